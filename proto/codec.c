@@ -1,0 +1,276 @@
+#include "proto/codec.h"
+
+enum {
+    VARINT_BYTES_MAX = 10,
+    FIELD_BYTES_MAX = 2 * VARINT_BYTES_MAX, /* a key, and a number or a length */
+};
+
+#define MEMBER(type, message, offset) (*(type *)(void *)((char *)(message) + (offset)))
+
+static inline bool is_oneof(const ProtobufCFieldDescriptor *field)
+{
+    return field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
+}
+
+/* Fields are sorted by number, and most messages number them without gaps. */
+static inline const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescriptor *type,
+                                                         uint64_t number)
+{
+    if (number - 1 < type->n_fields && type->fields[number - 1].id == number)
+        return &type->fields[number - 1];
+    return number > UINT32_MAX ? NULL
+                               : protobuf_c_message_descriptor_get_field(type, (unsigned)number);
+}
+
+/* ---- Packing -------------------------------------------------------------------------------- */
+
+static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
+}
+
+static inline uint8_t *put_number(uint8_t *out, uint32_t id, uint64_t value)
+{
+    return put_varint(put_varint(out, id << 3 | PROTOBUF_C_WIRE_TYPE_VARINT), value);
+}
+
+static inline uint64_t zigzag(int64_t value)
+{
+    return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static uint8_t *put_bytes(uint8_t *out, const uint8_t *end, uint32_t id, struct bytes bytes)
+{
+    out = put_varint(put_varint(out, id << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED), bytes.size);
+    if ((size_t)(end - out) < bytes.size)
+        return NULL;
+    bytes_copy(out, bytes);
+    return out + bytes.size;
+}
+
+/* It is packed behind one byte for its length, and moved if that needs more. */
+static uint8_t *put_message(uint8_t *out, const uint8_t *end, uint32_t id,
+                            const ProtobufCMessage *message)
+{
+    uint8_t *length = put_varint(out, id << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    uint8_t prefix[VARINT_BYTES_MAX];
+
+    out = message ? codec_pack(message, length + 1, end) : NULL;
+    if (!out)
+        return NULL;
+
+    size_t size = (size_t)(out - length - 1);
+
+    if (size < 0x80) {
+        *length = (uint8_t)size;
+        return out;
+    }
+
+    size_t prefix_size = (size_t)(put_varint(prefix, size) - prefix);
+
+    if ((size_t)(end - out) < prefix_size)
+        return NULL;
+    memmove(length + prefix_size, length + 1, size);
+    memcpy(length, prefix, prefix_size);
+    return length + prefix_size + size;
+}
+
+static inline uint8_t *put_field(uint8_t *out, const uint8_t *end,
+                                 const ProtobufCFieldDescriptor *field, const void *member)
+{
+    const ProtobufCBinaryData *binary = member;
+
+    if (end - out < FIELD_BYTES_MAX)
+        return NULL;
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_INT64:
+        return put_number(out, field->id, *(const uint64_t *)member);
+    case PROTOBUF_C_TYPE_SINT64:
+        return put_number(out, field->id, zigzag(*(const int64_t *)member));
+    case PROTOBUF_C_TYPE_UINT32:
+        return put_number(out, field->id, *(const uint32_t *)member);
+    case PROTOBUF_C_TYPE_ENUM:
+        return put_number(out, field->id, (uint64_t)(int64_t) * (const int32_t *)member);
+    case PROTOBUF_C_TYPE_SINT32:
+        return put_number(out, field->id, zigzag(*(const int32_t *)member));
+    case PROTOBUF_C_TYPE_BOOL:
+        return put_number(out, field->id, *(const protobuf_c_boolean *)member != 0);
+    case PROTOBUF_C_TYPE_STRING:
+        return put_bytes(out, end, field->id, bytes_of(*(char *const *)member));
+    case PROTOBUF_C_TYPE_BYTES:
+        return put_bytes(out, end, field->id,
+                         (struct bytes){(const char *)binary->data, binary->len});
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return put_message(out, end, field->id, *(ProtobufCMessage *const *)member);
+    default:
+        return NULL;
+    }
+}
+
+/* Of a message that has a oneof, whose members must be numbered in one run. */
+static const ProtobufCFieldDescriptor *end_of_oneof(const ProtobufCFieldDescriptor *last)
+{
+    while (!is_oneof(last - 1))
+        last--;
+    return last;
+}
+
+uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t *end)
+{
+    const ProtobufCFieldDescriptor *next = message->descriptor->fields;
+    const ProtobufCFieldDescriptor *last = next + message->descriptor->n_fields;
+
+    while (next < last) {
+        const ProtobufCFieldDescriptor *field = next++;
+        /* A `has_` flag, a oneof's case, or the low half of a count. Pointers have none. */
+        uint32_t quantity = field->quantifier_offset
+                                ? MEMBER(const uint32_t, message, field->quantifier_offset)
+                                : MEMBER(void *const, message, field->offset) != NULL;
+
+        if (quantity == 0)
+            continue;
+        if (is_oneof(field)) {
+            field = find_field(message->descriptor, quantity);
+            next = end_of_oneof(last);
+        }
+        if (!field || field->label != PROTOBUF_C_LABEL_OPTIONAL ||
+            !(out = put_field(out, end, field, (const char *)message + field->offset)))
+            return NULL;
+    }
+    return message->n_unknown_fields == 0 ? out : NULL;
+}
+
+/* ---- Unpacking ------------------------------------------------------------------------------ */
+
+/* These return what follows, or NULL. */
+static inline const uint8_t *take_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
+{
+    uint64_t sum = 0;
+
+    if (in < end && *in < 0x80) {
+        *value = *in;
+        return in + 1;
+    }
+    for (unsigned shift = 0; in < end && shift < 64; shift += 7) {
+        sum |= (uint64_t)(*in & 0x7f) << shift;
+        if (*in++ < 0x80) {
+            *value = sum;
+            return in;
+        }
+    }
+    return NULL;
+}
+
+static inline bool store_number(const ProtobufCFieldDescriptor *field, void *member, uint64_t value)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_INT64:
+        *(uint64_t *)member = value;
+        return true;
+    case PROTOBUF_C_TYPE_SINT64:
+        *(uint64_t *)member = value >> 1 ^ -(value & 1);
+        return true;
+    case PROTOBUF_C_TYPE_UINT32:
+    case PROTOBUF_C_TYPE_ENUM:
+        *(uint32_t *)member = (uint32_t)value;
+        return true;
+    case PROTOBUF_C_TYPE_SINT32:
+        *(uint32_t *)member = (uint32_t)value >> 1 ^ -((uint32_t)value & 1);
+        return true;
+    case PROTOBUF_C_TYPE_BOOL:
+        *(protobuf_c_boolean *)member = value == 1;
+        return value <= 1;
+    default:
+        return false;
+    }
+}
+
+static inline bool store_bytes(const ProtobufCFieldDescriptor *field, void *member,
+                               struct arena *arena, struct bytes bytes)
+{
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+        return !*(void **)member &&
+               (*(void **)member = codec_unpack(field->descriptor, arena, bytes));
+
+    char *copy = arena_allocate(arena, bytes.size + 1);
+
+    if (!copy)
+        return false;
+    memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    if (field->type == PROTOBUF_C_TYPE_BYTES)
+        *(ProtobufCBinaryData *)member = (ProtobufCBinaryData){bytes.size, (uint8_t *)copy};
+    else if (field->type == PROTOBUF_C_TYPE_STRING)
+        *(char **)member = copy;
+    return field->type == PROTOBUF_C_TYPE_BYTES || field->type == PROTOBUF_C_TYPE_STRING;
+}
+
+static inline const uint8_t *take_field(const uint8_t *in, const uint8_t *end,
+                                        ProtobufCMessage *message, struct arena *arena)
+{
+    uint64_t key;
+    uint64_t value;
+
+    if (!(in = take_varint(in, end, &key)) || !(in = take_varint(in, end, &value)))
+        return NULL;
+
+    const ProtobufCFieldDescriptor *field = find_field(message->descriptor, key >> 3);
+
+    if (!field || field->label != PROTOBUF_C_LABEL_OPTIONAL)
+        return NULL;
+
+    void *member = (char *)message + field->offset;
+
+    if (field->quantifier_offset) {
+        uint32_t *quantity = &MEMBER(uint32_t, message, field->quantifier_offset);
+
+        if (*quantity && is_oneof(field))
+            return NULL;
+        *quantity = is_oneof(field) ? field->id : 1;
+    }
+    if ((key & 7) == PROTOBUF_C_WIRE_TYPE_VARINT)
+        return store_number(field, member, value) ? in : NULL;
+    if ((key & 7) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || value > (size_t)(end - in))
+        return NULL;
+    return store_bytes(field, member, arena, (struct bytes){(const char *)in, value}) ? in + value
+                                                                                      : NULL;
+}
+
+void *codec_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body)
+{
+    ProtobufCMessage *message = arena_allocate(arena, type->sizeof_message);
+    const uint8_t *in = (const uint8_t *)body.data;
+    const uint8_t *end = in + body.size;
+
+    if (!message)
+        return NULL;
+    type->message_init(message);
+    while (in && in < end)
+        in = take_field(in, end, message, arena);
+    return in ? message : NULL;
+}
+
+bool codec_next_field(struct bytes *rest, struct codec_field *field)
+{
+    const uint8_t *in = (const uint8_t *)rest->data;
+    const uint8_t *end = in + rest->size;
+    uint64_t key;
+
+    if (!(in = take_varint(in, end, &key)) || !(in = take_varint(in, end, &field->value)))
+        return false;
+
+    bool has_bytes = (key & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+
+    if (has_bytes ? field->value > (size_t)(end - in) : (key & 7) != PROTOBUF_C_WIRE_TYPE_VARINT)
+        return false;
+    field->number = key >> 3;
+    field->bytes = (struct bytes){(const char *)in, has_bytes ? field->value : 0};
+    in += field->bytes.size;
+    *rest = (struct bytes){(const char *)in, (size_t)(end - in)};
+    return true;
+}

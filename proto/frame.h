@@ -1,0 +1,67 @@
+/* Messages on the socket: a 4-byte little-endian length, then that much protobuf. */
+#ifndef PROTO_FRAME_H
+#define PROTO_FRAME_H
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "proto/arena.h"
+#include "proto/buffer.h"
+#include "proto/bytes.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    FRAME_HEADER_BYTES = 4,
+    FRAME_BODY_MAX = 1 << 20,
+};
+
+/* Sets an optional field of a generated message, which is dropped without its `has_` flag. */
+#define PUT(message, field, value) ((message).has_##field = 1, (message).field = (value))
+
+/* The same, but leaves out a zero, which is what an absent field reads as. */
+#define PUT_NONZERO(message, field, value)                                                         \
+    ((message).has_##field = ((message).field = (value)) != 0)
+
+/* The same for struct bytes, which are borrowed; absent ones leave the field out. */
+#define PUT_BYTES(message, field, value)                                                           \
+    ((message).has_##field = ((message).field = frame_binary(value)).data != NULL)
+
+/* A `bytes` field as struct bytes. */
+#define GET_BYTES(message, field) frame_bytes((message).has_##field, (message).field)
+
+static inline ProtobufCBinaryData frame_binary(struct bytes bytes)
+{
+    return (ProtobufCBinaryData){.len = bytes.size, .data = (uint8_t *)bytes.data};
+}
+
+static inline struct bytes frame_bytes(bool present, ProtobufCBinaryData binary)
+{
+    if (!present)
+        return (struct bytes){0};
+    return (struct bytes){binary.len ? (const char *)binary.data : "", binary.len};
+}
+
+/* Appends a frame. Returns 0, -EMSGSIZE or -ENOMEM; a failure appends nothing. */
+int frame_write(struct buffer *buffer, const ProtobufCMessage *message);
+
+/*
+ * Looks at the frame that the buffer starts with. Returns 1 and lends its body, 0 if it is not all
+ * there yet, or -EMSGSIZE. To take it, consume FRAME_HEADER_BYTES + body->size.
+ */
+int frame_peek(const struct buffer *buffer, struct bytes *body);
+
+/* Takes a whole frame off a copy of a buffer, for looking ahead. Returns false if there is none. */
+static inline bool frame_take(struct buffer *rest, struct bytes *body)
+{
+    if (frame_peek(rest, body) <= 0)
+        return false;
+    rest->start += FRAME_HEADER_BYTES + body->size;
+    return true;
+}
+
+/*
+ * Resets the arena, and unpacks a body into it: the message keeps nothing of `body`. A 0 byte
+ * follows each `bytes` field that is not empty. NULL if it is malformed or needs too much memory.
+ */
+void *frame_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body);
+
+#endif

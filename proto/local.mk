@@ -1,0 +1,46 @@
+# What the daemon and the client library share.
+
+noinst_LTLIBRARIES += proto/libproto.la proto/libmessages.la
+dist_pkgdata_DATA += proto/timerd.proto
+
+proto_libproto_la_SOURCES = \
+	proto/arena.c \
+	proto/arena.h \
+	proto/buffer.c \
+	proto/buffer.h \
+	proto/bytes.h \
+	proto/codec.c \
+	proto/codec.h \
+	proto/frame.c \
+	proto/frame.h \
+	proto/hash.c \
+	proto/hash.h \
+	proto/list.h \
+	proto/name.c \
+	proto/name.h \
+	proto/name_tree.c \
+	proto/name_tree.h \
+	proto/pool.c \
+	proto/pool.h \
+	proto/scale.h \
+	proto/socket_path.c \
+	proto/socket_path.h \
+	proto/table.c \
+	proto/table.h \
+	proto/warm.h
+proto_libproto_la_LIBADD = proto/libmessages.la $(PROTOBUF_C_LIBS)
+
+# The generated code is a library of its own so that it is compiled without our warnings.
+generated_messages = proto/timerd.pb-c.c proto/timerd.pb-c.h
+nodist_proto_libmessages_la_SOURCES = $(generated_messages)
+proto_libmessages_la_CFLAGS = $(BASE_CFLAGS)
+BUILT_SOURCES += $(generated_messages)
+CLEANFILES += $(generated_messages)
+
+# A pattern rule, because it tells make that one run writes both files.
+generate_c = $(AM_V_GEN)$(PROTOC) -I$(top_srcdir) --c_out=$(top_builddir) $<
+proto/%.pb-c.c proto/%.pb-c.h: $(top_srcdir)/proto/%.proto
+	$(generate_c)
+
+proto/%_pb2.py: $(top_srcdir)/proto/%.proto
+	$(AM_V_GEN)$(PROTOC) -I$(top_srcdir) --python_out=$(top_builddir) $<

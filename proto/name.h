@@ -1,0 +1,46 @@
+/*
+ * The rules for names and other text.
+ *
+ * Each check returns NULL for what is valid, and otherwise a static phrase that completes a
+ * sentence such as "the timer's name ...".
+ */
+#ifndef PROTO_NAME_H
+#define PROTO_NAME_H
+
+#include "proto/bytes.h"
+
+enum {
+    NAME_BYTES_MAX = 255,
+    NAME_SIZE = NAME_BYTES_MAX + 1, /* of a buffer for one, with its 0 byte */
+    NAME_SEGMENTS_MAX = 16,
+    LABEL_BYTES_MAX = 64,
+    REASON_BYTES_MAX = 1024,
+};
+
+/* A name or a group. */
+const char *name_check_path(struct bytes path);
+
+/* A name, and not a group. */
+const char *name_check(struct bytes name);
+
+const char *name_check_space(struct bytes name);
+const char *name_check_client(struct bytes name);
+
+/* Why a task failed or was cancelled. It may be empty, and have control characters but 0. */
+const char *name_check_reason(struct bytes reason);
+
+static inline bool name_is_group(struct bytes path)
+{
+    return path.size > 0 && path.data[path.size - 1] == '/';
+}
+
+/* Whether the valid `path` is `name`, or a group that holds it. */
+bool name_covers(struct bytes path, struct bytes name);
+
+/* The length of the valid UTF-8 character that `text` starts with, or 0. */
+size_t utf8_character_size(struct bytes text);
+
+/* The length of the longest start of `text` that is valid UTF-8. */
+size_t utf8_valid_size(struct bytes text);
+
+#endif

@@ -1,0 +1,173 @@
+#include "proto/pool.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "proto/warm.h"
+
+enum {
+    SLAB_BYTES = 64 << 10,
+    REGION_BYTES = 2 << 20,
+    SLABS_PER_REGION = REGION_BYTES / SLAB_BYTES,
+    /* Further empty slabs give their memory back to the system, but for the page with their head.
+     */
+    SPARE_SLABS_KEPT = 64,
+    HEAD_PAGE_BYTES = 4 << 10,
+};
+
+/* At the start of a block that is aligned to its size, so a thing's address gives its slab. */
+struct slab {
+    struct pool *pool;
+    struct slab *next;
+    struct slab **link; /* NULL while it is full */
+    void *released;     /* each holds the address of the next */
+    uint32_t untouched; /* the offset from which nothing has been handed out yet */
+    uint32_t used;
+    uint32_t size;
+};
+
+struct region {
+    struct region *older;
+    char *memory;
+    size_t slabs_used;
+};
+
+static struct region *add_region(struct pool *pool)
+{
+    struct region *region = malloc(sizeof *region);
+    char *mapped = region ? mmap(NULL, 2 * REGION_BYTES, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                          : MAP_FAILED;
+
+    if (mapped == MAP_FAILED) {
+        free(region);
+        return NULL;
+    }
+
+    size_t lead = -(uintptr_t)mapped % REGION_BYTES;
+
+    if (lead > 0)
+        munmap(mapped, lead);
+    munmap(mapped + lead + REGION_BYTES, REGION_BYTES - lead);
+    *region = (struct region){pool->regions, mapped + lead, 0};
+    pool->regions = region;
+    return region;
+}
+
+static struct slab *take_empty_slab(struct pool *pool)
+{
+    struct slab *slab = pool->spare;
+    struct region *region = pool->regions;
+
+    if (slab) {
+        pool->spare = slab->next;
+        pool->spare_count--;
+        return slab;
+    }
+    if (!region || region->slabs_used == SLABS_PER_REGION)
+        region = add_region(pool);
+    if (!region)
+        return NULL;
+    slab = (void *)(region->memory + SLAB_BYTES * region->slabs_used++);
+#ifdef MADV_POPULATE_WRITE
+    /* A pool that has grown this far will fill the slab, and one call is cheaper than its faults.
+     */
+    if (region->older)
+        madvise(slab, SLAB_BYTES, MADV_POPULATE_WRITE);
+#endif
+    return slab;
+}
+
+static void link_slab(struct slab *slab)
+{
+    slab->link = &slab->pool->partial[slab->size / POOL_STEP - 1];
+    slab->next = *slab->link;
+    if (slab->next)
+        slab->next->link = &slab->next;
+    *slab->link = slab;
+}
+
+static void unlink_slab(struct slab *slab)
+{
+    *slab->link = slab->next;
+    if (slab->next)
+        slab->next->link = slab->link;
+    slab->link = NULL;
+}
+
+void *pool_allocate(struct pool *pool, size_t size)
+{
+    size_t steps = (size + POOL_STEP - 1) / POOL_STEP;
+
+#ifdef __SANITIZE_ADDRESS__
+    steps = 0; /* it can only watch over what comes from malloc */
+#endif
+    if (!pool || steps == 0 || size > POOL_BYTES_MAX)
+        return NULL;
+
+    struct slab *slab = pool->partial[steps - 1];
+
+    if (!slab) {
+        slab = take_empty_slab(pool);
+        if (!slab)
+            return NULL;
+        /* Things of 128 bytes then lie on two cache lines, not three. */
+        *slab = (struct slab){.pool = pool, .untouched = 64, .size = (uint32_t)(steps * POOL_STEP)};
+        link_slab(slab);
+    }
+
+    void *memory = slab->released;
+
+    if (memory) {
+        slab->released = *(void **)memory;
+        warm_bytes(slab->released, slab->size);
+    } else {
+        memory = (char *)slab + slab->untouched;
+        slab->untouched += slab->size;
+    }
+    slab->used++;
+    if (!slab->released && slab->untouched + slab->size > SLAB_BYTES)
+        unlink_slab(slab);
+    return memory;
+}
+
+static struct slab *slab_of(const void *memory)
+{
+    return (void *)((const char *)memory - (uintptr_t)memory % SLAB_BYTES);
+}
+
+void pool_warm_release(const void *memory)
+{
+    warm_line(slab_of(memory));
+}
+
+void pool_release(void *memory)
+{
+    struct slab *slab = slab_of(memory);
+    struct pool *pool = slab->pool;
+
+    *(void **)memory = slab->released;
+    slab->released = memory;
+    if (!slab->link)
+        link_slab(slab);
+    if (--slab->used > 0)
+        return;
+    unlink_slab(slab);
+    slab->next = pool->spare;
+    pool->spare = slab;
+    if (++pool->spare_count > SPARE_SLABS_KEPT)
+        madvise((char *)slab + HEAD_PAGE_BYTES, SLAB_BYTES - HEAD_PAGE_BYTES, MADV_DONTNEED);
+}
+
+void pool_free(struct pool *pool)
+{
+    while (pool->regions) {
+        struct region *region = pool->regions;
+
+        pool->regions = region->older;
+        munmap(region->memory, REGION_BYTES);
+        free(region);
+    }
+    *pool = (struct pool){0};
+}

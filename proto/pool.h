@@ -1,0 +1,32 @@
+/*
+ * Memory for millions of small things: slabs of one size each, with no header for a thing and sizes
+ * in steps of 8 bytes. malloc would add 15 bytes to each on average. Zeroed is empty.
+ */
+#ifndef PROTO_POOL_H
+#define PROTO_POOL_H
+
+#include <stddef.h>
+
+enum {
+    POOL_STEP = 8,
+    POOL_BYTES_MAX = 512,
+};
+
+struct pool {
+    struct slab *partial[POOL_BYTES_MAX / POOL_STEP]; /* by size: those with room */
+    struct region *regions;
+    struct slab *spare; /* empty ones */
+    size_t spare_count;
+};
+
+/* NULL without memory, without a pool, and for more than POOL_BYTES_MAX. */
+void *pool_allocate(struct pool *pool, size_t size);
+void pool_release(void *memory);
+
+/* Warms what releasing it needs. Memory that is not from a pool does no harm. */
+void pool_warm_release(const void *memory);
+
+/* All that was allocated must have been released. */
+void pool_free(struct pool *pool);
+
+#endif
