@@ -1,0 +1,162 @@
+#include "daemon/core/client.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/clock.h"
+#include "daemon/core/clock_remove.h"
+#include "daemon/core/lane.h"
+#include "daemon/core/ledger.h"
+#include "daemon/core/pause.h"
+#include "daemon/core/queue.h"
+#include "daemon/core/space.h"
+#include "daemon/core/sweep.h"
+#include "daemon/core/task.h"
+#include "daemon/core/timer.h"
+#include "daemon/core/worker.h"
+
+void client_init(struct client *client, struct space *space)
+{
+    struct list *lists[] = {
+        &client->link,           &client->sweeps,          &client->lanes,
+        &client->parked_lanes,   &client->stale_lanes,     &client->behind_link,
+        &client->workers,        &client->stalled_workers, &client->held_tasks,
+        &client->stalled_queues, &client->pushed_tasks,    &client->watchers,
+        &client->waiting_link,
+    };
+
+    *client = (struct client){.space = space};
+    for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++)
+        list_init(lists[i]);
+    name_tree_init(&client->timers, space->core->hash_key);
+    client->timers.pool = space->core->pool;
+    name_tree_init(&client->clocks, space->core->hash_key);
+    client->clocks.pool = space->core->pool;
+    name_tree_init(&client->pauses, space->core->hash_key);
+}
+
+struct client *client_join(struct space *space, struct bytes name, void *context)
+{
+    struct client *client = malloc(sizeof *client);
+
+    if (!client)
+        return NULL;
+    client_init(client, space);
+    client->id = space_next_id(space);
+    client->context = context;
+    bytes_copy(client->name, name);
+    list_append(&space->clients, &client->link);
+    table_insert(&space->client_index, &client->node, hash_id(client->id));
+    return client;
+}
+
+struct client *client_find(const struct space *space, uint64_t id)
+{
+    struct table_node *node = table_find(&space->client_index, hash_id(id));
+
+    while (node && container_of(node, struct client, node)->id != id)
+        node = table_find_next(node);
+    return node ? container_of(node, struct client, node) : NULL;
+}
+
+void client_catch_up(struct client *client)
+{
+    list_for_each(lane, &client->stale_lanes, struct lane, stale_link) {
+        struct event event = {.type = EVENT_CLOCK_STATE, .clock_state.clock = lane->clock};
+
+        list_remove(&lane->stale_link);
+        if (!client->gone && !clock_is_removed(lane->clock))
+            client->space->core->emit(client, &event);
+    }
+}
+
+void client_emit(struct client *client, const struct event *event)
+{
+    if (client->gone || client_is_durable(client))
+        return;
+    client_catch_up(client);
+    client->space->core->emit(client, event);
+}
+
+void client_resume(struct client *client)
+{
+    client->backlog = BACKLOG_NONE;
+    client_catch_up(client);
+    if (client->lost_events > 0) {
+        client_emit(client, &(struct event){.type = EVENT_OVERRUN, .overrun = client->lost_events});
+        client->lost_events = 0;
+    }
+    lanes_unpark(client);
+    workers_resume(client);
+    queues_stir_all(client->space, &client->stalled_queues);
+    if (client->job)
+        job_wake(client->job);
+}
+
+/* Tasks go first, because other clients wait for them. Returns false if there was nothing left. */
+static bool end_one_thing(struct client *client, int *budget)
+{
+    struct task *task;
+    struct timer *timer;
+    struct pause_flag *flag;
+
+    if ((task = list_first(&client->pushed_tasks, struct task, pusher_link)))
+        task_lose_pusher(task);
+    else if ((task = list_first(&client->held_tasks, struct task, link)))
+        task_fail(task, bytes_of("its worker disconnected"), false);
+    else if (!list_is_empty(&client->workers))
+        worker_free(list_first(&client->workers, struct worker, client_link));
+    else if (!list_is_empty(&client->watchers))
+        watcher_free(list_first(&client->watchers, struct watcher, client_link));
+    else if ((timer = name_tree_any(&client->timers)))
+        timer_end(timer, GONE_LOST, NULL);
+    else if ((flag = name_tree_any(&client->pauses)))
+        pause_flag_free(flag);
+    else if (!list_is_empty(&client->lanes))
+        lane_free(list_first(&client->lanes, struct lane, client_link));
+    else
+        return clocks_remove_own(client, budget);
+    return true;
+}
+
+bool client_clear(struct client *client, int *budget)
+{
+    while (end_one_thing(client, budget)) {
+        if (--*budget <= 0)
+            return false;
+    }
+    sweeps_forget_owner(client);
+    queues_stir_all(client->space, &client->stalled_queues);
+    list_remove(&client->behind_link);
+    name_tree_free(&client->timers);
+    name_tree_free(&client->clocks);
+    name_tree_free(&client->pauses);
+    table_free(&client->lane_index);
+    return true;
+}
+
+static enum job_progress run_departure(struct job *job, int *budget)
+{
+    return client_clear(container_of(job, struct client, departure), budget) ? JOB_DONE : JOB_MORE;
+}
+
+static void free_departed(struct job *job)
+{
+    free(container_of(job, struct client, departure));
+}
+
+void client_leave(struct client *client)
+{
+    static const struct job_type departure = {.run = run_departure, .free = free_departed};
+
+    client->gone = true;
+    if (client->ledger)
+        ledger_detach(client->ledger);
+    list_remove(&client->link);
+    list_remove(&client->waiting_link);
+    table_remove(&client->space->client_index, &client->node);
+    if (client->job) {
+        client->job->requester = NULL;
+        job_wake(client->job);
+    }
+    job_start(&client->departure, &departure, client->space, NULL);
+}

@@ -1,0 +1,94 @@
+/* A client of a space, and the owner of its ephemeral things. */
+#ifndef DAEMON_CORE_CLIENT_H
+#define DAEMON_CORE_CLIENT_H
+
+#include "daemon/core/event.h"
+#include "daemon/core/job.h"
+#include "proto/name_tree.h"
+
+/* How far behind a client is in reading its events. */
+enum backlog {
+    BACKLOG_NONE,
+    BACKLOG_SLOW,    /* it is sent no fires and no tasks */
+    BACKLOG_OVERRUN, /* and events for its watches are dropped */
+};
+
+struct client {
+    struct table_node node;
+    struct list link; /* in the space's clients, until it leaves */
+    struct space *space;
+    void *context; /* the driver's */
+    uint64_t id;   /* 0 for the owner of durable things */
+    char name[LABEL_BYTES_MAX + 1];
+    enum backlog backlog;
+    bool gone;
+
+    struct name_tree timers;
+    struct name_tree clocks;
+    struct name_tree pauses;
+    struct list sweeps; /* the parts of sweeps that have timers of its to visit, oldest first */
+
+    struct table lane_index; /* by the clock's id */
+    struct list lanes;
+    struct list parked_lanes;
+    struct list stale_lanes; /* whose clock has changed since it was last told */
+    struct list behind_link;
+
+    struct list workers;
+    struct list stalled_workers; /* these two wait for it to read */
+    struct list stalled_queues;
+    struct list held_tasks;
+    size_t held_count;
+    struct list pushed_tasks; /* that end with it, or whose end it wants to know */
+
+    struct list watchers;
+    uint64_t watch_round; /* the last in which it got an event */
+    uint64_t lost_events;
+
+    struct ledger *ledger; /* or NULL */
+    const struct clock
+        *moved_clock; /* by its latest request, and by how many ticks or nanoseconds */
+    int64_t moved;
+
+    struct job *job; /* that its unanswered request became */
+    struct list waiting_link;
+    struct job departure;
+    struct clock *dismantling;
+};
+
+/* `name` must be valid. NULL without memory. */
+struct client *client_join(struct space *space, struct bytes name, void *context);
+
+/* It gets no more events. Its things end, and it is freed, in the passes that follow. */
+void client_leave(struct client *client);
+
+/* NULL if no such client is in the space. */
+struct client *client_find(const struct space *space, uint64_t id);
+
+/* It has read its backlog: what was held back goes ahead. */
+void client_resume(struct client *client);
+
+static inline bool client_is_durable(const struct client *client)
+{
+    return client->id == 0;
+}
+
+static inline bool client_is_reading(const struct client *client)
+{
+    return client->backlog == BACKLOG_NONE && !client->gone;
+}
+
+/* Sends an event, after any clock states that it has coming. */
+void client_emit(struct client *client, const struct event *event);
+
+/* Sends only those. */
+void client_catch_up(struct client *client);
+
+/* For the owner of durable things, which is part of its space. */
+void client_init(struct client *client, struct space *space);
+
+/* Ends what it owns, within `budget`. Returns true, having released its memory, when all is gone.
+ */
+bool client_clear(struct client *client, int *budget);
+
+#endif

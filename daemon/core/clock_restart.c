@@ -1,0 +1,59 @@
+/* Clocks and the store: what is recorded, and how they come back after a restart. */
+#include "daemon/core/clock.h"
+
+void clock_record_with_ancestors(const struct clock *clock)
+{
+    if (!clock || clock_is_built_in(clock))
+        return;
+    clock_record_with_ancestors(clock->parent);
+    changes_note(&clock->space->changes, CHANGE_CLOCK_PUT, clock);
+}
+
+bool clock_is_uncommitted(const struct clock *clock)
+{
+    uint64_t committed = clock->space->changes.committed;
+
+    while (clock && clock->changed_in <= committed)
+        clock = clock->parent;
+    return clock != NULL;
+}
+
+void clock_set_progress(struct clock *clock, const struct clock_progress *progress)
+{
+    clock->time->slope = progress->time;
+    clock->time->stopped = progress->paused;
+    clock->carry = progress->carry;
+    timeline_refresh(clock->time);
+    if (clock->ticks) {
+        clock->ticks->slope = progress->ticks;
+        clock->ticks->stopped = progress->paused;
+        timeline_refresh(clock->ticks);
+    }
+}
+
+void clocks_skip_downtime(struct space *space, struct moment stopped)
+{
+    struct moment now = space->now;
+
+    space_set_time(space, stopped);
+    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
+        clock_begin_change(clock);
+        clock->time->slope.anchor = clock_now(clock);
+        clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
+    }
+    space_set_time(space, now);
+    /* A parent is older than its children, and so has been set right before them. */
+    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
+        clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
+        clock_end_change(clock);
+    }
+}
+
+bool clocks_need_heartbeat(const struct space *space)
+{
+    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
+        if (!clock_is_stopped(clock) && clock->time->slope.scale > 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,110 @@
+#include "daemon/core/job.h"
+
+#include <stdio.h>
+
+#include "daemon/core/dispatch.h"
+#include "daemon/core/ledger.h"
+#include "daemon/core/once.h"
+#include "daemon/core/space.h"
+
+enum {
+    SLICE_STEPS = 256
+};
+
+void job_start(struct job *job, const struct job_type *type, struct space *space,
+               struct client *requester)
+{
+    *job = (struct job){.type = type, .space = space, .requester = requester};
+    list_append(&space->jobs, &job->link);
+    list_append(&space->all_jobs, &job->space_link);
+    if (requester)
+        requester->job = job;
+}
+
+void jobs_retry_waiting(struct space *space)
+{
+    list_for_each(client, &space->waiting, struct client, waiting_link) {
+        list_remove(&client->waiting_link);
+        client_emit(client, &(struct event){.type = EVENT_RETRY});
+    }
+}
+
+void job_finish(struct job *job)
+{
+    struct space *space = job->space;
+    struct client *requester = job->requester;
+    struct once *once = job->once;
+    struct result result;
+
+    result_init(&result);
+    result.answer = job->answer;
+    if (job->message)
+        snprintf(result.message, sizeof result.message, "%s", job->message);
+    list_remove(&job->link);
+    list_remove(&job->space_link);
+    if (job->stored)
+        changes_note(&space->changes, CHANGE_PENDING, NULL);
+    if (job->ledger) {
+        job->ledger->job = NULL;
+        ledger_add(job->ledger, job->ledger->job_seq, job->ledger->job_is_ephemeral, &result);
+    }
+    job->type->free(job);
+    dispatch_tasks(space);
+    if (once)
+        once_remember(space, once, &result);
+    /* Those who waited hear first, or the requester's next request would always get in ahead. */
+    jobs_retry_waiting(space);
+    if (requester) {
+        requester->job = NULL;
+        client_emit(requester, &(struct event){.type = EVENT_ANSWER, .answer = &result});
+    }
+}
+
+/* Returns the steps taken. */
+static int run_slice(struct job *job)
+{
+    struct space *space = job->space;
+    int budget = SLICE_STEPS;
+
+    switch (job->type->run(job, &budget)) {
+    case JOB_DONE:
+        job_finish(job);
+        break;
+    case JOB_MORE:
+        list_move_to_back(&space->jobs, &job->link);
+        dispatch_tasks(space);
+        break;
+    case JOB_STALLED:
+        list_remove(&job->link);
+        dispatch_tasks(space);
+        jobs_retry_waiting(space);
+        break;
+    }
+    return SLICE_STEPS - budget + 1;
+}
+
+void job_run_first_slice(struct job *job)
+{
+    run_slice(job);
+}
+
+void job_wake(struct job *job)
+{
+    list_append_once(&job->space->jobs, &job->link);
+}
+
+void jobs_run(struct space *space, int budget)
+{
+    while (budget > 0 && !list_is_empty(&space->jobs))
+        budget -= run_slice(list_first(&space->jobs, struct job, link));
+}
+
+void jobs_abandon(struct space *space)
+{
+    for (struct job *job; (job = list_first(&space->jobs, struct job, link));) {
+        if (job->type->optional)
+            job_finish(job);
+        else
+            run_slice(job);
+    }
+}

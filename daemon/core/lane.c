@@ -1,0 +1,109 @@
+#include "daemon/core/lane.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/space.h"
+
+static struct lane *find_lane(const struct client *client, const struct clock *clock)
+{
+    struct table_node *node = table_find(&client->lane_index, hash_id(clock->id));
+
+    while (node && container_of(node, struct lane, node)->clock != clock)
+        node = table_find_next(node);
+    return node ? container_of(node, struct lane, node) : NULL;
+}
+
+struct lane *lane_get(struct client *client, struct clock *clock)
+{
+    struct lane *lane = find_lane(client, clock);
+
+    if (lane)
+        return lane;
+    if (clock->parent && !lane_get(client, clock->parent))
+        return NULL;
+
+    struct lane *pooled = pool_allocate(client->space->core->pool, sizeof *lane);
+
+    lane = pooled ? pooled : malloc(sizeof *lane);
+    if (!lane)
+        return NULL;
+    *lane = (struct lane){.node.flags = pooled ? LANE_POOLED : 0, .client = client, .clock = clock};
+    table_insert(&client->lane_index, &lane->node, hash_id(clock->id));
+    list_append(&client->lanes, &lane->client_link);
+    list_append(&clock->lanes, &lane->clock_link);
+    list_init(&lane->parked_link);
+    list_init(&lane->stale_link);
+    return lane;
+}
+
+void lane_free(struct lane *lane)
+{
+    table_remove(&lane->client->lane_index, &lane->node);
+    list_remove(&lane->client_link);
+    list_remove(&lane->clock_link);
+    list_remove(&lane->parked_link);
+    list_remove(&lane->stale_link);
+    timeline_free(lane->time);
+    timeline_free(lane->ticks);
+    (lane->node.flags & LANE_POOLED ? pool_release : free)(lane);
+}
+
+struct timeline *lane_timeline(struct lane *lane, bool ticks)
+{
+    struct timeline **timeline = ticks ? &lane->ticks : &lane->time;
+
+    if (!*timeline)
+        *timeline = timeline_new(lane->client->space->core->pool,
+                                 ticks ? lane->clock->ticks : lane->clock->time);
+    return *timeline;
+}
+
+static void mark_stale(struct lane *lane)
+{
+    struct client *client = lane->client;
+
+    list_append_once(&client->stale_lanes, &lane->stale_link);
+    list_append_once(&client->space->behind, &client->behind_link);
+}
+
+void lane_follow(struct lane *lane)
+{
+    if (lane_is_following(lane) || clock_is_built_in(lane->clock))
+        return;
+    if (lane->clock->parent)
+        lane_follow(find_lane(lane->client, lane->clock->parent));
+    lane->node.flags |= LANE_FOLLOWING;
+    mark_stale(lane);
+}
+
+void lanes_note_change(struct clock *clock)
+{
+    list_for_each(lane, &clock->lanes, struct lane, clock_link) {
+        if (lane_is_following(lane))
+            mark_stale(lane);
+    }
+}
+
+static void set_stopped(struct timeline *timeline, bool stopped)
+{
+    if (timeline) {
+        timeline->stopped = stopped;
+        timeline_refresh(timeline);
+    }
+}
+
+void lane_park(struct lane *lane)
+{
+    list_append_once(&lane->client->parked_lanes, &lane->parked_link);
+    set_stopped(lane->time, true);
+    set_stopped(lane->ticks, true);
+}
+
+void lanes_unpark(struct client *client)
+{
+    list_for_each(lane, &client->parked_lanes, struct lane, parked_link) {
+        list_remove(&lane->parked_link);
+        set_stopped(lane->time, false);
+        set_stopped(lane->ticks, false);
+    }
+}

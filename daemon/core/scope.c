@@ -1,0 +1,125 @@
+#include "daemon/core/scope.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/core/space.h"
+
+static bool parse_id(struct bytes text, uint64_t *id)
+{
+    *id = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9' || *id > UINT64_MAX / 16)
+            return false;
+        *id = *id * 10 + (uint64_t)(text.data[i] - '0');
+    }
+    return text.size > 0;
+}
+
+bool scope_parse(struct scope *scope, struct client *caller, struct bytes text,
+                 struct result *result)
+{
+    scope->kind = SCOPE_OWN;
+    scope->space = caller->space;
+    scope->id = caller->id;
+    if (!text.data || bytes_equal(text, bytes_of("own")))
+        return true;
+    if (bytes_equal(text, bytes_of("all"))) {
+        scope->kind = SCOPE_ALL;
+        return true;
+    }
+    if (parse_id(text, &scope->id)) {
+        scope->kind = SCOPE_ID;
+    } else {
+        const char *fault = name_check_client(text);
+
+        if (fault)
+            return REFUSE(result, STATUS_INVALID, "the client's name %s", fault);
+        scope->kind = SCOPE_NAMED;
+        snprintf(scope->name, sizeof scope->name, "%.*s", BYTES_ARG(text));
+    }
+    return scope_first(scope) ||
+           REFUSE(result, STATUS_NOT_FOUND, "no client '%.*s' is connected", BYTES_ARG(text));
+}
+
+struct client *scope_first(const struct scope *scope)
+{
+    bool has_durable = scope->kind == SCOPE_OWN || scope->kind == SCOPE_ALL;
+
+    return has_durable ? &scope->space->durable : scope_after(scope, 0);
+}
+
+struct client *scope_after(const struct scope *scope, uint64_t id)
+{
+    struct list *clients = &scope->space->clients;
+
+    if (scope->kind == SCOPE_OWN || scope->kind == SCOPE_ID)
+        return scope->id > id ? client_find(scope->space, scope->id) : NULL;
+
+    struct client *previous = client_find(scope->space, id);
+    struct list *link = previous ? previous->link.next : clients->next;
+
+    for (; link != clients; link = link->next) {
+        struct client *client = container_of(link, struct client, link);
+
+        if (client->id > id && (scope->kind == SCOPE_ALL || strcmp(client->name, scope->name) == 0))
+            return client;
+    }
+    return NULL;
+}
+
+static void refuse_several(const struct scope *scope, struct bytes name,
+                           const struct thing_type *type, struct result *result)
+{
+    char owners[MESSAGE_SIZE / 2] = "";
+    size_t used = 0;
+    size_t count = 0;
+
+    scope_for_each(owner, scope) {
+        if (!type->find(owner, name))
+            continue;
+
+        const char *comma = count++ > 0 ? ", " : "";
+        size_t room = sizeof owners - used;
+
+        if (room < LABEL_BYTES_MAX + 32)
+            snprintf(owners + used, room, " and more");
+        else if (client_is_durable(owner))
+            used += (size_t)snprintf(owners + used, room, "a durable one");
+        else
+            used += (size_t)snprintf(owners + used, room, "%sclient %" PRIu64 " (%s)", comma,
+                                     owner->id, owner->name);
+    }
+    result_refuse(result, STATUS_CONFLICT, "%zu %ss are named '%.*s'; say whose is meant: %s",
+                  count, type->noun, BYTES_ARG(name), owners);
+}
+
+void *scope_find(struct client *caller, struct target target, const struct thing_type *type,
+                 struct result *result)
+{
+    struct scope scope;
+    void *found = NULL;
+
+    if (!check_name(result, type->its_name, target.name) ||
+        !scope_parse(&scope, caller, target.client, result))
+        return NULL;
+    if (scope.kind == SCOPE_OWN) {
+        found = type->find(caller, target.name);
+        if (!found)
+            found = type->find(&caller->space->durable, target.name);
+    } else {
+        scope_for_each(owner, &scope) {
+            void *thing = type->find(owner, target.name);
+
+            if (thing && found) {
+                refuse_several(&scope, target.name, type, result);
+                return NULL;
+            }
+            found = thing ? thing : found;
+        }
+    }
+    if (!found)
+        result_refuse(result, STATUS_NOT_FOUND, "there is no %s '%.*s'", type->noun,
+                      BYTES_ARG(target.name));
+    return found;
+}

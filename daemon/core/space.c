@@ -1,0 +1,179 @@
+#include "daemon/core/space.h"
+
+#include <assert.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "daemon/core/clock.h"
+#include "daemon/core/dispatch.h"
+#include "daemon/core/lane.h"
+#include "daemon/core/ledger.h"
+#include "daemon/core/once.h"
+#include "daemon/core/queue.h"
+#include "daemon/core/ring.h"
+#include "daemon/core/rules.h"
+#include "daemon/core/task.h"
+
+/* How soon to try again what could not be done for lack of memory. */
+#define STARVED_RETRY_NS (10 * NS_PER_MILLISECOND)
+
+static void init_members(struct space *space)
+{
+    struct list *lists[] = {&space->clients,       &space->behind,         &space->waiting,
+                            &space->jobs,          &space->sweeps,         &space->task_walks,
+                            &space->ready,         &space->stirred,        &space->starved,
+                            &space->hungry_routes, &space->all_jobs,       &space->freezing,
+                            &space->once_list,     &space->once_walk,      &space->ledgers,
+                            &space->away_ledgers,  &space->changes.clocks, &space->changes.ledgers,
+                            &space->changes.queues};
+    struct name_tree *trees[] = {&space->queues,
+                                 &space->rules,
+                                 &space->routes,
+                                 &space->trails,
+                                 &space->watches[WATCH_QUEUES],
+                                 &space->watches[WATCH_TIMERS],
+                                 &space->watches[WATCH_PAUSES]};
+
+    for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++)
+        list_init(lists[i]);
+    for (size_t i = 0; i < sizeof trees / sizeof(struct name_tree *); i++)
+        name_tree_init(trees[i], space->core->hash_key);
+    name_tree_set_group_size(&space->queues, sizeof(struct queue_group));
+    space->queues.pool = space->core->pool;
+    space->trails.pool = space->core->pool;
+    client_init(&space->durable, space);
+}
+
+struct space *space_new(struct core *core, struct moment now)
+{
+    struct space *space = calloc(1, sizeof *space);
+
+    if (!space)
+        return NULL;
+    space->core = core;
+    space->rules_version = 1;
+    init_members(space);
+    space->real = clock_new_built_in(space, "real", CLOCK_ID_REAL);
+    space->wall = clock_new_built_in(space, "wall", CLOCK_ID_WALL);
+    if (!space->real || !space->wall) {
+        space_free(space);
+        return NULL;
+    }
+    space_set_time(space, now);
+    return space;
+}
+
+void space_free(struct space *space)
+{
+    assert(list_is_empty(&space->clients));
+    space->changes.record = NULL;
+    space_note_committed(space, UINT64_MAX);
+    space_set_store_behind(space, false);
+    jobs_abandon(space);
+    list_for_each(ledger, &space->ledgers, struct ledger, link)
+        ledger_free(ledger);
+    tasks_forget_all(space);
+    rules_forget_all(space);
+    once_forget_all(space);
+    for (int budget = INT_MAX; !client_clear(&space->durable, &budget);)
+        budget = INT_MAX;
+    name_tree_free(&space->queues);
+    name_tree_free(&space->rules);
+    name_tree_free(&space->routes);
+    name_tree_free(&space->trails);
+    for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
+        name_tree_free(&space->watches[subject]);
+    table_free(&space->client_index);
+    table_free(&space->tasks);
+    table_free(&space->once_keys);
+    table_free(&space->ledger_index);
+    free(space);
+}
+
+bool space_is_empty(const struct space *space)
+{
+    return list_is_empty(&space->clients) && list_is_empty(&space->all_jobs) &&
+           list_is_empty(&space->ledgers) && space->totals.timers == 0 &&
+           space->totals.clocks == 0 && space->durable.pauses.count == 0 &&
+           space->tasks.count == 0 && space->rules.count == 0 && space->once_keys.count == 0;
+}
+
+void space_set_time(struct space *space, struct moment now)
+{
+    space->now = now;
+    space->real->time->slope.anchor = now.real_ns;
+    space->wall->time->slope.anchor = now.wall_ns;
+}
+
+bool space_conclude(struct client *client, const struct result *result)
+{
+    struct space *space = client->space;
+
+    if (result->answer.status == STATUS_WAIT) {
+        list_append_once(&space->waiting, &client->waiting_link);
+        return false;
+    }
+    if (client->job) {
+        job_run_first_slice(client->job);
+        return false;
+    }
+    dispatch_tasks(space);
+    client_catch_up(client);
+    return true;
+}
+
+/* How long ago the root's first alarm was due. Negative if it is still ahead. */
+static int64_t overdue(const struct clock *root)
+{
+    int64_t due = timeline_next_due(root->time);
+
+    return due == TIME_NEVER ? -TIME_NEVER : time_subtract(clock_now(root), due);
+}
+
+static void ring_what_is_due(struct space *space, int budget)
+{
+    for (; budget > 0; budget--) {
+        struct clock *root =
+            overdue(space->wall) > overdue(space->real) ? space->wall : space->real;
+
+        if (overdue(root) < 0)
+            return;
+        ring_first(space, root->time);
+    }
+}
+
+void space_run(struct space *space, int budget)
+{
+    if (client_is_reading(&space->durable))
+        lanes_unpark(&space->durable);
+    queues_stir_all(space, &space->starved);
+    dispatch_tasks(space);
+    ring_what_is_due(space, budget);
+    jobs_run(space, budget);
+    once_expire(space, budget);
+    ledgers_expire(space, budget);
+    list_for_each(client, &space->behind, struct client, behind_link) {
+        list_remove(&client->behind_link);
+        if (client_is_reading(client))
+            client_catch_up(client);
+    }
+}
+
+int64_t space_next_run(const struct space *space)
+{
+    int64_t now = space->now.real_ns;
+
+    if (!list_is_empty(&space->jobs) || !list_is_empty(&space->behind) || dispatch_has_work(space))
+        return now;
+
+    int64_t next = time_min(timeline_next_due(space->real->time), once_next_expiry(space));
+
+    next = time_min(next, ledgers_next_expiry(space));
+    if (timeline_next_due(space->wall->time) != TIME_NEVER)
+        next = time_min(next, time_subtract(now, overdue(space->wall)));
+    if (client_is_reading(&space->durable) && !list_is_empty(&space->durable.parked_lanes))
+        next = time_min(next, now + STARVED_RETRY_NS);
+    if (!list_is_empty(&space->starved))
+        next = time_min(next, now + STARVED_RETRY_NS);
+    return next;
+}

@@ -1,0 +1,125 @@
+/*
+ * A space: an isolated set of clocks, timers and queues, and the clients that use them.
+ *
+ * The core does no I/O and reads no clock. Whoever drives it does this for each request:
+ *
+ *     space_set_time(space, now);
+ *     result_init(&result);
+ *     timer_set(client, &request, &result);       or any other request
+ *     if (space_conclude(client, &result))
+ *         answer with the result;                 otherwise an event follows: see job.h
+ *
+ * and calls space_run whenever the time has reached space_next_run.
+ */
+#ifndef DAEMON_CORE_SPACE_H
+#define DAEMON_CORE_SPACE_H
+
+#include "daemon/core/change.h"
+#include "daemon/core/client.h"
+#include "daemon/core/event.h"
+#include "daemon/core/heap.h"
+#include "daemon/core/watch.h"
+
+#define ID_CEILING (UINT64_C(1) << 53)
+
+/* One instant, on the two built-in clocks. */
+struct moment {
+    int64_t real_ns;
+    int64_t wall_ns;
+};
+
+/* What the spaces of a daemon share. */
+struct core {
+    struct hash_key hash_key;
+    struct pool *pool;     /* for what there may be millions of; may be NULL */
+    uint64_t next_id;      /* for everything that has an id, and for fences */
+    uint64_t forgotten_id; /* taken when a ledger last expired */
+    /* Must not call into the core, but may raise the client's `backlog`. */
+    void (*emit)(struct client *client, const struct event *event);
+};
+
+struct space_totals {
+    uint64_t timers;
+    uint64_t clocks;
+    uint64_t queues;
+    uint64_t fires;
+    uint64_t missed;
+    uint64_t durable_tasks;
+    uint64_t durable_payload_bytes;
+};
+
+struct space {
+    struct core *core;
+    struct moment now;
+    struct space_totals totals;
+    struct changes changes;
+
+    struct client durable;     /* the owner of all that is durable; it gets no events */
+    struct list clients;       /* by id */
+    struct table client_index; /* by id */
+    struct list behind;        /* clients that have clock states coming */
+    struct list waiting;       /* clients whose request got STATUS_WAIT */
+
+    struct clock *real;
+    struct clock *wall;
+    struct heap_scouts scouts;
+    struct list freezing; /* durable clocks that stand still while the daemon is down */
+    size_t removals;      /* clock trees that are being dismantled */
+
+    struct list jobs;     /* that can go on */
+    struct list all_jobs; /* oldest first, with those that are stalled */
+    struct list sweeps;   /* group pauses and resumes that are under way */
+
+    struct name_tree queues;
+    struct name_tree rules;
+    uint64_t rules_version;
+    uint64_t rules_changed_in;
+    struct name_tree routes;
+    struct name_tree trails;
+    struct table tasks;
+    struct list task_walks;
+    struct list ready;         /* the turns of the queue tree's root */
+    struct list stirred;       /* queues that may be able to start a task */
+    struct list starved;       /* queues that could not, for lack of memory */
+    struct list hungry_routes; /* that may have both a task and a worker for it */
+
+    struct name_tree watches[WATCH_SUBJECTS];
+    uint64_t watch_round;
+
+    struct table once_keys;
+    struct heap once_expiries;
+    struct list once_list; /* newest first */
+    struct list once_walk; /* a place in that list */
+
+    struct table ledger_index;
+    struct list ledgers;
+    struct list away_ledgers;
+};
+
+/* NULL without memory. */
+struct space *space_new(struct core *core, struct moment now);
+
+/* Every client must have left. The store is told nothing. This takes as long as it needs. */
+void space_free(struct space *space);
+
+/* Whether freeing it would lose nothing. */
+bool space_is_empty(const struct space *space);
+
+/* `real_ns` must not go back. */
+void space_set_time(struct space *space, struct moment now);
+
+/* Ends a request: hands out what it made ready. Returns whether `result` is its answer. */
+bool space_conclude(struct client *client, const struct result *result);
+
+/* One pass, of about `budget` steps each for what is due and for unfinished jobs. */
+void space_run(struct space *space, int budget);
+
+/* When the next pass is needed, on the real clock, if the date is not stepped; or TIME_NEVER. */
+int64_t space_next_run(const struct space *space);
+
+static inline uint64_t space_next_id(struct space *space)
+{
+    return space->core->next_id++;
+}
+
+#endif

@@ -1,0 +1,581 @@
+#include "daemon/core/task.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "daemon/core/clock.h"
+#include "daemon/core/space.h"
+#include "daemon/core/trail.h"
+#include "daemon/core/worker.h"
+
+struct task *task_find(const struct space *space, uint64_t id)
+{
+    struct table_node *node = table_find(&space->tasks, hash_id(id));
+
+    while (node && container_of(node, struct task, node)->alarm.id != id)
+        node = table_find_next(node);
+    return node ? container_of(node, struct task, node) : NULL;
+}
+
+void task_record(struct task *task, enum change_type type)
+{
+    const struct changes *changes = &task->queue->space->changes;
+
+    if (task->ephemeral)
+        return;
+    changes_note(changes, type, task);
+    queue_stamp(task->queue, changes->open);
+}
+
+/* ---- Walks ---------------------------------------------------------------------------------- */
+
+static void rest_on(struct task_walk *walk, struct task *task)
+{
+    walk->next = task && task->alarm.id < walk->id_ceiling ? task : NULL;
+    if (walk->next)
+        task->has_walk = true;
+    else
+        list_remove(&walk->link);
+}
+
+void task_walk_start(struct task_walk *walk, struct queue *queue)
+{
+    walk->id_ceiling = queue->space->core->next_id;
+    list_append(&queue->space->task_walks, &walk->link);
+    rest_on(walk, list_first(&queue->tasks, struct task, queue_link));
+}
+
+struct task *task_walk_next(struct task_walk *walk)
+{
+    struct task *task = walk->next;
+
+    if (task)
+        rest_on(walk, list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link));
+    return task;
+}
+
+void task_walk_stop(struct task_walk *walk)
+{
+    if (walk->next)
+        rest_on(walk, NULL);
+}
+
+/* ---- Counting for barriers ------------------------------------------------------------------ */
+
+/* Adds to the count of live tasks that the first barrier after `task` waits for. */
+static void count_ahead(const struct task *task, int64_t change)
+{
+    struct queue *queue = task->queue;
+    struct task *barrier = list_last(&queue->barriers, struct task, link);
+
+    if (!barrier || barrier->alarm.id <= task->alarm.id) {
+        queue->unbarred = (uint32_t)(queue->unbarred + change);
+        return;
+    }
+    barrier = list_first(&queue->barriers, struct task, link);
+    while (barrier->alarm.id <= task->alarm.id)
+        barrier = container_of(barrier->link.next, struct task, link);
+    barrier->ahead += (uint64_t)change;
+}
+
+/* ---- Between states ------------------------------------------------------------------------- */
+
+/*
+ * The priority, and as much of the id as fits. The heap breaks ties by reading the tasks, which in
+ * a deep queue is a cache miss at every step.
+ */
+static int64_t waiting_key(const struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (queue->waiting.count == 0)
+        queue->base_id = task->alarm.id;
+
+    int64_t age = (int64_t)task->alarm.id - (int64_t)queue->base_id;
+
+    return task->alarm.priority * (INT64_C(1) << 32) + time_max(1, time_min(age + 1, UINT32_MAX));
+}
+
+static void wait_in_queue(struct task *task, bool keeps_turn)
+{
+    task->state = TASK_WAITING;
+    task->keeps_turn = keeps_turn;
+    heap_push(&task->queue->waiting, &task->alarm, keeps_turn ? INT64_MIN : waiting_key(task));
+    queue_stir(task->queue);
+}
+
+static void return_to_queue(struct task *task, bool keeps_turn)
+{
+    wait_in_queue(task, keeps_turn);
+    task_record(task, CHANGE_TASK_STATE);
+}
+
+static void move_deadline(struct task *task, int64_t delay_ns)
+{
+    task->due_ns = time_add(clock_now(task->clock), delay_ns);
+    timeline_move(task->clock->time, &task->alarm, task->due_ns);
+}
+
+static void take_from_holder(struct task *task)
+{
+    if (task->holder) {
+        list_remove(&task->link);
+        task->holder->held_count--;
+    }
+    if (task->worker)
+        worker_give_back(task->worker);
+    task->holder = NULL;
+    task->worker = NULL;
+    task->queue->running--;
+    queue_stir(task->queue);
+}
+
+/* Takes a running or retrying task off its clock. */
+static void stop(struct task *task)
+{
+    if (task->state == TASK_RUNNING)
+        take_from_holder(task);
+    else
+        task->queue->retrying--;
+    timeline_drop(task->clock->time, &task->alarm);
+    task->clock->users--;
+}
+
+static bool is_serial(struct queue *queue)
+{
+    return queue_settings(queue)->value[SETTING_CONCURRENCY] == 1;
+}
+
+static void forget_pusher(struct task *task)
+{
+    list_remove(&task->pusher_link);
+    task->pusher = NULL;
+    task->report_end = false;
+}
+
+static void free_task(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (task->has_walk) {
+        list_for_each(walk, &queue->space->task_walks, struct task_walk, link) {
+            if (walk->next == task)
+                task_walk_next(walk);
+        }
+    }
+    task_record(task, CHANGE_TASK_DELETE);
+    if (!task->ephemeral) {
+        queue->space->totals.durable_tasks--;
+        queue->space->totals.durable_payload_bytes -= task->payload_size;
+    }
+    list_remove(&task->queue_link);
+    queue->space->totals.queues -= !queue_exists(queue);
+    list_remove(&task->pusher_link);
+    table_remove(&queue->space->tasks, &task->node);
+    heap_release(&queue->waiting);
+    if (task->has_origin)
+        trail_remove_task(task);
+    free(task->reason);
+    (task->pooled ? pool_release : free)(task);
+    queue_release(queue);
+}
+
+/* ---- Entering and starting ------------------------------------------------------------------ */
+
+struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload, bool has_origin)
+{
+    size_t size = sizeof(struct task) + has_origin * sizeof(struct origin) + payload.size;
+
+    if (!heap_reserve(&queue->waiting))
+        return NULL;
+
+    struct task *pooled = pool_allocate(queue->space->core->pool, size);
+    struct task *task = pooled ? pooled : malloc(size);
+
+    if (!task) {
+        heap_release(&queue->waiting);
+        return NULL;
+    }
+    *task = (struct task){
+        .alarm = alarm_make(ALARM_TASK, space_next_id(queue->space), priority),
+        .queue = queue,
+        .payload_size = (uint32_t)payload.size,
+        .state = TASK_WAITING,
+        .pooled = pooled != NULL,
+        .has_origin = has_origin,
+    };
+    list_init(&task->link);
+    list_init(&task->pusher_link);
+    bytes_copy(task->origin + has_origin, payload);
+    queue->references++;
+    return task;
+}
+
+void task_set_pusher(struct task *task, struct client *pusher, uint64_t tag)
+{
+    task->pusher = pusher;
+    task->tag = tag;
+    list_append(&pusher->pushed_tasks, &task->pusher_link);
+}
+
+static void enter(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
+    queue->space->totals.queues += !queue_exists(queue);
+    list_append(&queue->tasks, &task->queue_link);
+    queue->live++;
+    if (!task->ephemeral) {
+        queue->space->totals.durable_tasks++;
+        queue->space->totals.durable_payload_bytes += task->payload_size;
+    }
+    if (task->kind == TASK_BARRIER) {
+        task->ahead = queue->unbarred;
+        queue->unbarred = 0;
+        list_append(&queue->barriers, &task->link);
+        queue_pass_barriers(queue);
+        return;
+    }
+    if (task->kind == TASK_SLEEP)
+        list_append(&task->clock->sleepers, &task->link);
+    queue->unbarred++;
+    wait_in_queue(task, task->keeps_turn);
+}
+
+void task_enter(struct task *task)
+{
+    task_record(task, CHANGE_TASK_PUT);
+    enter(task);
+}
+
+/* Moves a waiting task to a clock. Returns false, changing nothing, without memory. */
+static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
+                         enum task_state state)
+{
+    struct queue *queue = task->queue;
+    int64_t key = heap_key(&queue->waiting, &task->alarm);
+
+    heap_remove(&queue->waiting, &task->alarm);
+    if (!timeline_add(clock->time, &task->alarm, due_ns)) {
+        heap_push(&queue->waiting, &task->alarm, key);
+        return false;
+    }
+    clock->users++;
+    task->clock = clock;
+    task->due_ns = due_ns;
+    task->state = (uint8_t)state;
+    ++*(state == TASK_RUNNING ? &queue->running : &queue->retrying);
+    return true;
+}
+
+static void withdraw(struct task *task);
+static void lay_dead(struct task *task);
+
+bool task_enter_restored(struct task *task)
+{
+    const struct settings *settings = queue_settings(task->queue);
+    enum task_state state = task->state;
+    bool held = task_is_held(task);
+
+    enter(task);
+    if (state == TASK_DEAD) {
+        withdraw(task);
+        lay_dead(task);
+    }
+    if (held)
+        return put_on_clock(
+            task, settings->lease_clock,
+            time_add(clock_now(settings->lease_clock), settings->value[SETTING_LEASE_NS]), state);
+    return state == TASK_WAITING || state == TASK_DEAD ||
+           put_on_clock(task, task->clock, task->due_ns, state);
+}
+
+static void give_to(struct task *task, struct client *holder, struct worker *worker)
+{
+    task->holder = holder;
+    task->worker = worker;
+    list_append(&holder->held_tasks, &task->link);
+    holder->held_count++;
+    if (worker)
+        worker_take(worker, task->fence);
+}
+
+void task_reattach(struct task *task, struct worker *worker)
+{
+    give_to(task, worker->client, worker);
+}
+
+static void hand_out(struct task *task, struct client *holder, struct worker *worker)
+{
+    give_to(task, holder, worker);
+    if (task->has_origin)
+        trail_note_hand_out(task);
+    client_emit(holder, &(struct event){.type = EVENT_START, .start = task});
+}
+
+bool task_start(struct task *task, struct client *holder, struct worker *worker)
+{
+    struct queue *queue = task->queue;
+    const struct settings *settings = queue_settings(queue);
+    struct clock *clock = holder ? settings->lease_clock : task->clock;
+    int64_t length_ns = holder ? settings->value[SETTING_LEASE_NS] : task->sleep_ns;
+
+    if (!put_on_clock(task, clock, time_add(clock_now(clock), length_ns), TASK_RUNNING))
+        return false;
+    task->attempt += task->attempt < UINT32_MAX;
+    if (holder)
+        task->fence = space_next_id(queue->space);
+    task_record(task, CHANGE_TASK_STATE);
+    if (holder)
+        hand_out(task, holder, worker);
+    return true;
+}
+
+/* ---- Ending --------------------------------------------------------------------------------- */
+
+static void announce_end(struct task *task, enum outcome outcome, struct bytes text)
+{
+    struct space *space = task->queue->space;
+    struct client *pusher = task->report_end ? task->pusher : NULL;
+    struct event event = {.type = EVENT_END, .end = {task, outcome, text}};
+    const struct watcher *own_watch = NULL;
+    char buffer[NAME_SIZE];
+
+    if (watches_exist(space, WATCH_QUEUES)) {
+        struct bytes name = name_entry_path(&task->queue->entry, buffer);
+
+        watches_tell(space, WATCH_QUEUES, name, &event, pusher);
+        own_watch = pusher ? watch_covering(pusher, WATCH_QUEUES, name) : NULL;
+    }
+    if (pusher) {
+        event.end.pushed = true;
+        event.watched = own_watch != NULL;
+        event.watch_tag = own_watch ? own_watch->tag : 0;
+        client_emit(pusher, &event);
+    }
+    forget_pusher(task);
+}
+
+static void announce_if_drained(struct queue *queue)
+{
+    char name[NAME_SIZE];
+
+    if (queue->live == 0 && watches_exist(queue->space, WATCH_QUEUES))
+        watches_tell(queue->space, WATCH_QUEUES, name_entry_path(&queue->entry, name),
+                     &(struct event){.type = EVENT_DRAINED, .drained = queue}, NULL);
+}
+
+/* Takes a live task out of all that it waits in. */
+static void withdraw(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (task->kind != TASK_BARRIER && task->state == TASK_WAITING)
+        heap_remove(&queue->waiting, &task->alarm);
+    else if (task->kind != TASK_BARRIER)
+        stop(task);
+    list_remove(&task->link);
+    /* What a barrier waited for, the next one now waits for. */
+    count_ahead(task, task->kind == TASK_BARRIER ? (int64_t)task->ahead : -1);
+    queue->live--;
+    queue_stir(queue);
+}
+
+static void lay_dead(struct task *task)
+{
+    task->state = TASK_DEAD;
+    task->queue->dead++;
+    if (task->has_origin)
+        trail_count_dead(task, 1);
+}
+
+static void end_alone(struct task *task, enum outcome outcome, struct bytes text)
+{
+    withdraw(task);
+    announce_end(task, outcome, text);
+    if (outcome != OUTCOME_DEAD || task->ephemeral) {
+        free_task(task);
+        return;
+    }
+    lay_dead(task);
+    task_record(task, CHANGE_TASK_STATE);
+}
+
+static bool pass_one_barrier(struct queue *queue)
+{
+    struct task *barrier = list_first(&queue->barriers, struct task, link);
+
+    if (!barrier || barrier->ahead > 0 || queue->clearing > 0)
+        return false;
+    end_alone(barrier, OUTCOME_DONE, (struct bytes){0});
+    return true;
+}
+
+void queue_pass_barriers(struct queue *queue)
+{
+    bool passed = false;
+
+    queue->references++;
+    while (pass_one_barrier(queue))
+        passed = true;
+    if (passed)
+        announce_if_drained(queue);
+    queue_release(queue);
+}
+
+static void end(struct task *task, enum outcome outcome, struct bytes text)
+{
+    struct queue *queue = task->queue;
+
+    queue->references++;
+    end_alone(task, outcome, text);
+    announce_if_drained(queue);
+    queue_pass_barriers(queue);
+    queue_release(queue);
+}
+
+void task_revoke(const struct task *task, struct bytes reason, bool reported)
+{
+    if (task->holder)
+        client_emit(task->holder,
+                    &(struct event){.type = EVENT_REVOKED, .revoked = {task, reason, reported}});
+}
+
+void task_complete(struct task *task, struct bytes result)
+{
+    end(task, OUTCOME_DONE, result);
+}
+
+void task_cancel(struct task *task, struct bytes reason)
+{
+    if (task->state == TASK_DEAD) {
+        task->queue->dead--;
+        queue_stir(task->queue);
+        free_task(task);
+        return;
+    }
+    task_revoke(task, reason.size > 0 ? reason : bytes_of("the task was cancelled"), false);
+    end(task, OUTCOME_CANCELLED, reason);
+}
+
+/* ---- Leases and retries --------------------------------------------------------------------- */
+
+void task_renew(struct task *task)
+{
+    move_deadline(task, queue_settings(task->queue)->value[SETTING_LEASE_NS]);
+}
+
+void task_release(struct task *task)
+{
+    stop(task);
+    task->attempt--;
+    return_to_queue(task, false);
+}
+
+static int64_t backoff_ns(const struct settings *settings, uint32_t attempt)
+{
+    uint32_t doublings = attempt - 1 < 63 ? attempt - 1 : 63;
+    int64_t backoff = time_narrow((wide_int)settings->value[SETTING_BACKOFF_NS] << doublings);
+
+    return time_min(backoff, settings->value[SETTING_BACKOFF_MAX_NS]);
+}
+
+void task_fail(struct task *task, struct bytes reason, bool final)
+{
+    const struct settings *settings = queue_settings(task->queue);
+    int64_t attempts = settings->value[SETTING_ATTEMPTS];
+    int64_t backoff = backoff_ns(settings, task->attempt);
+
+    /* Without memory, only the note of the reason is lost. */
+    free(task->reason);
+    task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
+    if (final || (attempts > 0 && task->attempt >= attempts)) {
+        end(task, OUTCOME_DEAD, reason);
+    } else if (backoff == 0) {
+        stop(task);
+        return_to_queue(task, is_serial(task->queue));
+    } else {
+        take_from_holder(task);
+        task->state = TASK_RETRYING;
+        task->queue->retrying++;
+        move_deadline(task, backoff);
+        task_record(task, CHANGE_TASK_STATE);
+    }
+}
+
+void task_revive(struct task *task)
+{
+    task->queue->dead--;
+    task->queue->live++;
+    task->attempt = 0;
+    if (task->has_origin)
+        trail_count_dead(task, -1);
+    count_ahead(task, 1);
+    return_to_queue(task, false);
+}
+
+void task_ring(struct task *task)
+{
+    struct bytes expired = bytes_of("its lease ran out");
+
+    if (task->kind == TASK_SLEEP) {
+        task_complete(task, (struct bytes){0});
+    } else if (task->state == TASK_RUNNING) {
+        task_revoke(task, expired, false);
+        task_fail(task, expired, false);
+    } else {
+        stop(task);
+        return_to_queue(task, is_serial(task->queue));
+    }
+}
+
+/* ---- Losing what it depends on -------------------------------------------------------------- */
+
+void task_lose_pusher(struct task *task)
+{
+    if (task->ephemeral)
+        task_cancel(task, bytes_of("its client disconnected"));
+    else
+        forget_pusher(task);
+}
+
+/* A sleep is cancelled. A lease or a back-off goes on with the time that it has left. */
+void task_lose_clock(struct task *task)
+{
+    struct clock *real = task->queue->space->real;
+    struct bytes reason = bytes_of("its clock was removed");
+
+    if (task->kind == TASK_SLEEP) {
+        task_cancel(task, reason);
+    } else if (heap_reserve(&real->time->heap)) {
+        int64_t left_ns = time_max(0, time_subtract(task->due_ns, clock_now(task->clock)));
+
+        timeline_drop(task->clock->time, &task->alarm);
+        task->clock->users--;
+        task->clock = real;
+        real->users++;
+        heap_push(&real->time->heap, &task->alarm, TIME_NEVER);
+        move_deadline(task, left_ns);
+        task_record(task, CHANGE_TASK_STATE);
+    } else {
+        task_revoke(task, reason, false);
+        stop(task);
+        return_to_queue(task, is_serial(task->queue));
+    }
+}
+
+void tasks_forget_all(struct space *space)
+{
+    struct name_walk queues;
+
+    name_walk_start(&queues, &space->queues, bytes_of("/"));
+    for (struct queue *queue; (queue = name_walk_next(&queues));) {
+        queue->references++;
+        queue->clearing++;
+        for (struct task *task; (task = list_first(&queue->tasks, struct task, queue_link));)
+            task_cancel(task, (struct bytes){0});
+        queue_release(queue);
+    }
+    assert(space->tasks.count == 0);
+}

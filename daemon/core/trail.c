@@ -1,0 +1,199 @@
+#include "daemon/core/trail.h"
+
+#include "daemon/core/space.h"
+
+struct trail *trail_of(const struct timer *timer)
+{
+    const struct space *space = timer_owner(timer)->space;
+    char name[NAME_SIZE];
+
+    if (!timer_is_durable(timer) || space->trails.count == 0 || timer_cadence(timer).n == 0)
+        return NULL;
+
+    struct trail *trail = name_tree_find(&space->trails, name_entry_path(&timer->entry, name));
+
+    return trail && trail->timer_id == timer->alarm.id && trail->own_tasks > 0 ? trail : NULL;
+}
+
+uint64_t trail_in_flight(const struct space *space, struct bytes name)
+{
+    const struct trail *trail = name_tree_find(&space->trails, name);
+
+    return trail ? trail->tasks : 0;
+}
+
+bool trail_is_dead(const struct timer *timer)
+{
+    const struct trail *trail = trail_of(timer);
+
+    return trail && trail->own_dead == trail->own_tasks;
+}
+
+uint64_t trail_fresh_count(const struct trail *trail)
+{
+    return trail ? trail->fresh_count : 0;
+}
+
+static struct task *task_of(struct origin *origin)
+{
+    return container_of(origin, struct task, origin);
+}
+
+uint64_t trail_withdraw(struct trail *trail, const char *reason)
+{
+    uint64_t count = trail_fresh_count(trail);
+
+    for (uint64_t i = 0; i < count; i++)
+        task_cancel(task_of(list_first(&trail->fresh, struct origin, fresh_link)),
+                    bytes_of(reason));
+    return count;
+}
+
+static void merge(struct fire *earlier, const struct fire *later)
+{
+    struct fire merged = *later;
+
+    merged.missed += earlier->missed + 1;
+    merged.dt_ns = time_add(earlier->dt_ns, later->dt_ns);
+    *earlier = merged;
+}
+
+/* The tasks of earlier timers go on, and from now only count toward `tasks`. */
+static void hand_over(struct trail *trail, uint64_t timer_id)
+{
+    list_for_each(origin, &trail->fresh, struct origin, fresh_link)
+        list_remove(&origin->fresh_link);
+    trail->timer_id = timer_id;
+    trail->own_tasks = 0;
+    trail->own_dead = 0;
+    trail->fresh_count = 0;
+}
+
+static void free_if_empty(struct space *space, struct trail *trail)
+{
+    if (trail->tasks == 0) {
+        name_tree_remove(&space->trails, &trail->entry);
+        name_entry_free(&trail->entry);
+    }
+}
+
+static struct trail *get_trail(struct space *space, struct bytes name)
+{
+    struct trail *trail = name_tree_find(&space->trails, name);
+
+    if (!trail && (trail = name_tree_add(&space->trails, name, sizeof *trail)))
+        list_init(&trail->fresh);
+    return trail;
+}
+
+static void join(struct trail *trail, struct task *task, const struct fire *fire)
+{
+    if (trail->timer_id != fire->timer_id)
+        hand_over(trail, fire->timer_id);
+    task->origin[0] = (struct origin){.trail = trail, .fire = *fire};
+    list_append(&trail->fresh, &task->origin->fresh_link);
+    trail->tasks++;
+    trail->own_tasks++;
+    trail->fresh_count++;
+}
+
+bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire)
+{
+    struct trail *trail = get_trail(task->queue->space, name);
+
+    if (!trail)
+        return false;
+    join(trail, task, fire);
+    if (task->fence != 0)
+        trail_note_hand_out(task);
+    return true;
+}
+
+bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *fire)
+{
+    struct space *space = timer->queue->space;
+    struct trail *trail = get_trail(space, name);
+    uint32_t room = timer->missed == MISSED_ALL ? CATCH_UP_MAX : 1;
+
+    if (!trail)
+        return false;
+    if (trail->timer_id == fire->timer_id && trail->fresh_count >= room) {
+        struct origin *newest = list_last(&trail->fresh, struct origin, fresh_link);
+
+        merge(&newest->fire, fire);
+        task_record(task_of(newest), CHANGE_TASK_STATE);
+        space->totals.missed++;
+        return true;
+    }
+
+    struct task *task = task_new(timer->queue, timer->alarm.priority, timer_payload(timer), true);
+
+    if (!task) {
+        free_if_empty(space, trail);
+        return false;
+    }
+    join(trail, task, fire);
+    task_enter(task);
+    timer->awaited = fire->last;
+    trail->finished_timer = fire->last ? timer : NULL;
+    return true;
+}
+
+void trail_forget_timer(struct timer *timer)
+{
+    char name[NAME_SIZE];
+
+    if (timer->awaited) {
+        struct trail *trail =
+            name_tree_find(&timer->queue->space->trails, name_entry_path(&timer->entry, name));
+
+        trail->finished_timer = NULL;
+    }
+}
+
+static bool is_own(const struct task *task)
+{
+    return task->origin->trail->timer_id == task->origin->fire.timer_id;
+}
+
+void trail_note_hand_out(struct task *task)
+{
+    if (list_is_linked(&task->origin->fresh_link)) {
+        list_remove(&task->origin->fresh_link);
+        task->origin->trail->fresh_count--;
+    }
+}
+
+void trail_count_dead(const struct task *task, int change)
+{
+    if (is_own(task))
+        task->origin->trail->own_dead += (uint32_t)change;
+}
+
+static void end_finished_timer(struct space *space, struct trail *trail)
+{
+    char name[NAME_SIZE];
+    struct timer *timer = trail->finished_timer;
+
+    if (!timer)
+        timer = name_tree_find(&space->durable.timers, name_entry_path(&trail->entry, name));
+    if (timer && timer->finished && timer->alarm.id == trail->timer_id) {
+        trail->finished_timer = NULL;
+        timer->awaited = false;
+        timer_free(timer);
+    }
+}
+
+void trail_remove_task(struct task *task)
+{
+    struct space *space = task->queue->space;
+    struct trail *trail = task->origin->trail;
+
+    trail_note_hand_out(task);
+    if (task->state == TASK_DEAD)
+        trail_count_dead(task, -1);
+    if (is_own(task) && --trail->own_tasks == 0)
+        end_finished_timer(space, trail);
+    trail->tasks--;
+    free_if_empty(space, trail);
+}

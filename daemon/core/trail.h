@@ -1,0 +1,51 @@
+/*
+ * The tasks that durable timers have fired under one name, and that remain. A trail outlasts a
+ * timer that is cancelled or replaced, and ends with its last task.
+ */
+#ifndef DAEMON_CORE_TRAIL_H
+#define DAEMON_CORE_TRAIL_H
+
+#include "daemon/core/task.h"
+#include "daemon/core/timer.h"
+
+struct trail {
+    struct name_entry entry;
+    uint32_t tasks;
+    /* The rest is about the tasks of the latest timer that fired. */
+    uint32_t own_tasks;
+    uint32_t own_dead;
+    uint32_t fresh_count;
+    uint64_t timer_id;
+    struct list fresh;            /* never handed out, oldest first */
+    struct timer *finished_timer; /* a shortcut to that timer, after its last fire; or NULL */
+};
+
+/* NULL unless tasks of this very timer remain. */
+struct trail *trail_of(const struct timer *timer);
+
+uint64_t trail_in_flight(const struct space *space, struct bytes name);
+
+/* Whether all of the timer's remaining tasks are dead. */
+bool trail_is_dead(const struct timer *timer);
+
+/* These two take NULL. */
+uint64_t trail_fresh_count(const struct trail *trail);
+
+/* Cancels the fresh tasks, and returns how many there were. The trail may end with them. */
+uint64_t trail_withdraw(struct trail *trail, const char *reason);
+
+/* Makes a fire a task, or merges it into one. Returns false, changing nothing, without memory. */
+bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *fire);
+
+/* Before a timer is freed, while it has its name. */
+void trail_forget_timer(struct timer *timer);
+
+/* Gives a task from the store its origin. They come by id. Returns false without memory. */
+bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire);
+
+/* What becomes of a task that has an origin. A finished timer ends with the last of its own. */
+void trail_note_hand_out(struct task *task);
+void trail_count_dead(const struct task *task, int change);
+void trail_remove_task(struct task *task);
+
+#endif
