@@ -1,0 +1,10 @@
+#include "daemon/store/commit.h"
+
+#include "proto/hash.h"
+
+uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body)
+{
+    struct hash_key key = {hash_bytes((struct hash_key){0}, bytes_of(space)), number};
+
+    return hash_bytes(key, body);
+}

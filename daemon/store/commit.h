@@ -1,0 +1,81 @@
+/* What passes between the service and a store: numbered batches of records, many spaces' at once.
+ */
+#ifndef DAEMON_STORE_COMMIT_H
+#define DAEMON_STORE_COMMIT_H
+
+#include "daemon/core/result.h"
+#include "proto/buffer.h"
+#include "proto/name.h"
+
+/* What a store keeps besides batches. */
+struct store_meta {
+    uint64_t store_id;
+    uint64_t id_ceiling; /* no id at or above it has been given out */
+    uint64_t forgotten_id;
+};
+
+/* A space's batches are numbered without gaps. */
+struct batch {
+    char space[LABEL_BYTES_MAX + 1];
+    uint64_t number;
+    uint64_t keep_from; /* earlier ones are dropped; above `number`, the whole space is */
+    struct buffer body;
+    void *owner; /* the service's */
+};
+
+/* One step of a backup, which rides along with a commit. */
+struct backup_step {
+    bool wanted;
+    bool restart; /* begin a new copy */
+    bool discard; /* it is no longer wanted */
+    uint64_t offset;
+    /* The outcome. */
+    struct buffer data;
+    bool last;
+    bool failed; /* with the commit's message */
+};
+
+enum commit_outcome {
+    COMMIT_DONE,
+    COMMIT_NO_ROOM, /* nothing was stored, and it may be tried again */
+    COMMIT_FAILED,  /* it may or may not be stored, and the daemon must exit */
+};
+
+/* All of it is stored, or none. It may have no batches. */
+struct commit {
+    struct batch *batches;
+    size_t count;
+    struct store_meta meta;
+    struct backup_step backup;
+
+    enum commit_outcome outcome;
+    bool low; /* only the reserve is left, or less */
+    char message[MESSAGE_SIZE];
+};
+
+/* It covers the space and the number too, so that a batch cannot pass for another. */
+uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body);
+
+static inline struct bytes batch_body(const struct batch *batch)
+{
+    size_t size = buffer_size(&batch->body);
+
+    return (struct bytes){size > 0 ? (const char *)buffer_data(&batch->body) : "", size};
+}
+
+/* Takes each batch of each space in order. Returns NULL, or why the batch makes no sense. */
+typedef const char *batch_visitor(void *context, const char *space, uint64_t number,
+                                  struct bytes body);
+
+/* A place where batches are kept. One thread uses it at a time, and every call may block. */
+struct store {
+    /* Verifies all that is stored. Returns false, with the place of any damage in `message`. */
+    bool (*load)(struct store *store, struct store_meta *meta, batch_visitor *visit, void *context);
+    void (*commit)(struct store *store, struct commit *commit);
+    /* Housekeeping that no answer waits for. Returns false, with `message`, on an I/O error. */
+    bool (*tidy)(struct store *store);
+    void (*close)(struct store *store);
+    char message[MESSAGE_SIZE];
+};
+
+#endif

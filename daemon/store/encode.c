@@ -1,0 +1,380 @@
+#include "daemon/store/encode.h"
+
+#include "daemon/core/job_image.h"
+#include "daemon/core/ledger.h"
+#include "daemon/core/once.h"
+#include "daemon/core/pause.h"
+#include "daemon/core/trail.h"
+#include "daemon/store/record.pb-c.h"
+#include "proto/frame.h"
+
+/* Appends a Record whose `field` is `value`. */
+#define WRITE(out, KIND, field, value)                                                             \
+    (frame_write(out,                                                                              \
+                 &(Stored__Record){.base = PROTOBUF_C_MESSAGE_INIT(&stored__record__descriptor),   \
+                                   .kind_case = STORED__RECORD__KIND_##KIND,                       \
+                                   .field = (value)}                                               \
+                      .base) == 0)
+
+static struct bytes unless_empty(struct bytes bytes)
+{
+    return bytes.size > 0 ? bytes : (struct bytes){0};
+}
+
+static Stored__Timer timer_state(const struct timer *timer, char name[static NAME_SIZE])
+{
+    Stored__Timer record = STORED__TIMER__INIT;
+    struct cadence cadence = timer_cadence(timer);
+
+    PUT_BYTES(record, name, name_entry_path(&timer->entry, name));
+    PUT(record, id, timer->alarm.id);
+    PUT_NONZERO(record, due, timer->due);
+    PUT_NONZERO(record, since_ns, timer->since_ns);
+    PUT_NONZERO(record, n, cadence.n);
+    PUT_NONZERO(record, dropped, cadence.dropped);
+    PUT_NONZERO(record, settled, timer->settled - timer->alarm.id);
+    PUT_NONZERO(record, holds, timer->holds);
+    PUT_NONZERO(record, paused, timer->paused);
+    PUT_NONZERO(record, finished, timer->finished);
+    return record;
+}
+
+static bool put_timer(struct buffer *out, const void *thing)
+{
+    const struct timer *timer = thing;
+    struct cadence cadence = timer_cadence(timer);
+    char name[NAME_SIZE];
+    char queue[NAME_SIZE];
+    Stored__Timer record = timer_state(timer, name);
+
+    PUT(record, clock, timer_clock(timer)->id);
+    PUT_BYTES(record, queue, name_entry_path(&timer->queue->entry, queue));
+    PUT_BYTES(record, payload, unless_empty(timer_payload(timer)));
+    PUT_NONZERO(record, delayed, timer->delayed);
+    PUT_NONZERO(record, priority, timer->alarm.priority);
+    PUT_NONZERO(record, period, cadence.period);
+    PUT_NONZERO(record, count, cadence.period ? cadence.count : 0);
+    PUT_NONZERO(record, frames, timer->unit != UNIT_NANOSECONDS);
+    PUT_NONZERO(record, missed, timer->missed);
+    if (timer->missed == MISSED_SKIP)
+        PUT(record, grace_ns, cadence.grace_ns);
+    return WRITE(out, TIMER, timer, &record);
+}
+
+static bool put_timer_state(struct buffer *out, const void *timer)
+{
+    char name[NAME_SIZE];
+    Stored__Timer record = timer_state(timer, name);
+
+    return WRITE(out, TIMER_STATE, timer_state, &record);
+}
+
+static bool delete_timer(struct buffer *out, const void *timer)
+{
+    char name[NAME_SIZE];
+
+    return WRITE(out, TIMER_DELETE, timer_delete, frame_binary(name_entry_path(timer, name)));
+}
+
+static Stored__Fire describe_fire(const struct fire *fire)
+{
+    Stored__Fire record = STORED__FIRE__INIT;
+
+    PUT(record, timer_id, fire->timer_id);
+    PUT(record, n, fire->n);
+    PUT_NONZERO(record, missed, fire->missed);
+    PUT_NONZERO(record, due_ns, fire->due_ns);
+    PUT_NONZERO(record, now_ns, fire->now_ns);
+    PUT_NONZERO(record, dt_ns, fire->dt_ns);
+    PUT_NONZERO(record, frame, fire->frame);
+    PUT_NONZERO(record, last, fire->last);
+    PUT_NONZERO(record, forced, fire->forced);
+    PUT_NONZERO(record, counts_frames, fire->counts_frames);
+    return record;
+}
+
+static Stored__Task task_state(const struct task *task)
+{
+    Stored__Task record = STORED__TASK__INIT;
+
+    PUT(record, id, task->alarm.id);
+    PUT(record, state, task->state);
+    PUT_NONZERO(record, attempt, task->attempt);
+    PUT_NONZERO(record, fence, task->kind == TASK_WORK ? task->fence : 0);
+    if (task->kind == TASK_SLEEP || task->state == TASK_RETRYING) {
+        PUT(record, clock, task->clock->id);
+        PUT_NONZERO(record, due_ns, task->due_ns);
+    }
+    PUT_NONZERO(record, keeps_turn, task->state == TASK_WAITING && task->keeps_turn);
+    PUT_BYTES(record, reason, bytes_of(task->reason));
+    return record;
+}
+
+static bool put_task(struct buffer *out, const void *thing)
+{
+    const struct task *task = thing;
+    Stored__Task record = task_state(task);
+    Stored__Fire fire;
+    char queue[NAME_SIZE];
+    char timer[NAME_SIZE];
+
+    PUT_BYTES(record, queue, name_entry_path(&task->queue->entry, queue));
+    PUT_BYTES(record, payload, unless_empty(task_payload(task)));
+    PUT_NONZERO(record, priority, task->alarm.priority);
+    PUT_NONZERO(record, kind, task->kind);
+    PUT_NONZERO(record, sleep_ns, task->kind == TASK_SLEEP ? task->sleep_ns : 0);
+    if (task->has_origin) {
+        fire = describe_fire(&task->origin->fire);
+        record.fire = &fire;
+        PUT_BYTES(record, timer, name_entry_path(&task->origin->trail->entry, timer));
+    }
+    return WRITE(out, TASK, task, &record);
+}
+
+static bool put_task_state(struct buffer *out, const void *thing)
+{
+    const struct task *task = thing;
+    Stored__Task record = task_state(task);
+    Stored__Fire fire;
+
+    if (task->has_origin && task->fence == 0) {
+        fire = describe_fire(&task->origin->fire);
+        record.fire = &fire;
+    }
+    return WRITE(out, TASK_STATE, task_state, &record);
+}
+
+static bool delete_task(struct buffer *out, const void *task)
+{
+    return WRITE(out, TASK_DELETE, task_delete, ((const struct task *)task)->alarm.id);
+}
+
+static bool put_clock(struct buffer *out, const void *thing)
+{
+    const struct clock *clock = thing;
+    Stored__Clock record = STORED__CLOCK__INIT;
+    char name[NAME_SIZE];
+
+    PUT(record, id, clock->id);
+    PUT_BYTES(record, name, name_entry_path(&clock->entry, name));
+    PUT_NONZERO(record, parent, clock->parent ? clock->parent->id : 0);
+    PUT_NONZERO(record, start_ns, clock->start_ns);
+    PUT_NONZERO(record, fps, clock->fps);
+    PUT_NONZERO(record, max_step_ns, clock->max_step_ns);
+    PUT_NONZERO(record, freezes, clock->freezes);
+    PUT_NONZERO(record, paused, clock->time->stopped);
+    PUT_NONZERO(record, scale, clock->time->slope.scale);
+    PUT_NONZERO(record, anchor_ns, clock->time->slope.anchor);
+    PUT_NONZERO(record, parent_anchor_ns, clock->time->slope.parent_anchor);
+    PUT_NONZERO(record, anchor_ticks, clock->ticks ? clock->ticks->slope.anchor : 0);
+    PUT_NONZERO(record, parent_anchor_ticks, clock->ticks ? clock->ticks->slope.parent_anchor : 0);
+    PUT_NONZERO(record, carry, clock->carry);
+    return WRITE(out, CLOCK, clock, &record);
+}
+
+static bool delete_clock(struct buffer *out, const void *clock)
+{
+    return WRITE(out, CLOCK_DELETE, clock_delete, ((const struct clock *)clock)->id);
+}
+
+static bool put_flag(struct buffer *out, const void *thing)
+{
+    const struct pause_flag *flag = thing;
+    Stored__Flag record = STORED__FLAG__INIT;
+    char name[NAME_SIZE];
+
+    PUT_BYTES(record, name, name_entry_path(&flag->entry, name));
+    PUT(record, min_priority, flag->min_priority);
+    return WRITE(out, FLAG, flag, &record);
+}
+
+static bool delete_flag(struct buffer *out, const void *flag)
+{
+    char name[NAME_SIZE];
+
+    return WRITE(out, FLAG_DELETE, flag_delete, frame_binary(name_entry_path(flag, name)));
+}
+
+static bool put_rule(struct buffer *out, const void *thing)
+{
+    const struct rule *rule = thing;
+    Stored__Rule record = STORED__RULE__INIT;
+    Stored__Rule__Setting settings[SETTINGS];
+    Stored__Rule__Setting *given[SETTINGS];
+    char name[NAME_SIZE];
+
+    for (uint32_t i = 0; i < SETTINGS; i++) {
+        stored__rule__setting__init(&settings[i]);
+        PUT(settings[i], which, i);
+        PUT(settings[i], value, rule->settings.value[i]);
+        if (settings[i].value != SETTING_UNSET)
+            given[record.n_settings++] = &settings[i];
+    }
+    record.settings = given;
+    PUT_BYTES(record, name, name_entry_path(&rule->entry, name));
+    PUT_NONZERO(record, lease_clock,
+                rule->settings.lease_clock ? rule->settings.lease_clock->id : 0);
+    PUT_NONZERO(record, paused, rule->settings.paused);
+    return WRITE(out, RULE, rule, &record);
+}
+
+static Stored__Answer describe_answer(const struct answer *answer, const char *message)
+{
+    Stored__Answer record = STORED__ANSWER__INIT;
+
+    PUT_NONZERO(record, status, answer->status);
+    PUT_NONZERO(record, id, answer->id);
+    PUT_NONZERO(record, created, answer->created);
+    PUT_NONZERO(record, phase, answer->phase);
+    PUT_NONZERO(record, in_flight, answer->in_flight);
+    PUT_NONZERO(record, withdrawn, answer->withdrawn);
+    PUT_NONZERO(record, count, answer->count);
+    PUT_NONZERO(record, moved, answer->moved);
+    PUT_NONZERO(record, left, answer->left);
+    PUT_NONZERO(record, frames, answer->frames);
+    PUT_NONZERO(record, replayed, answer->replayed);
+    PUT_BYTES(record, message, bytes_of(message));
+    return record;
+}
+
+static Stored__Once describe_once(const struct once *once, int64_t expiry_ns)
+{
+    Stored__Once record = STORED__ONCE__INIT;
+
+    PUT_BYTES(record, key, ((struct bytes){once->key, once->key_size}));
+    PUT(record, fingerprint, once->fingerprint);
+    PUT(record, expiry_ns, expiry_ns);
+    return record;
+}
+
+static bool put_once(struct buffer *out, const void *thing)
+{
+    const struct once *once = thing;
+    Stored__Once record = describe_once(once, once_expiry(once));
+    Stored__Answer answer = describe_answer(&once->answer, once->message);
+
+    record.answer = &answer;
+    return WRITE(out, ONCE, once, &record);
+}
+
+static bool continues_run(const struct receipt *last, const struct receipt *next)
+{
+    struct answer expected = last->answer;
+
+    expected.id += expected.id != 0;
+    return next->seq == last->seq + 1 && next->ephemeral == last->ephemeral &&
+           expected.status == STATUS_OK && answer_equals(&next->answer, &expected);
+}
+
+static bool put_ledger(struct buffer *out, const void *thing)
+{
+    const struct ledger *ledger = thing;
+
+    for (size_t i = ledger->unwritten; i < ledger->end; i++) {
+        const struct receipt *receipt = &ledger->receipts[i];
+        Stored__Receipt record = STORED__RECEIPT__INIT;
+        Stored__Answer answer = describe_answer(&receipt->answer, receipt->message);
+
+        if (i == ledger->unwritten) {
+            PUT(record, ledger, ledger->key);
+            PUT(record, acknowledged, ledger->acknowledged);
+        }
+        PUT(record, seq, receipt->seq);
+        PUT_NONZERO(record, ephemeral, receipt->ephemeral);
+        record.answer = &answer;
+        for (; i + 1 < ledger->end && continues_run(&ledger->receipts[i], &ledger->receipts[i + 1]);
+             i++)
+            PUT(record, more, record.more + 1);
+        if (!WRITE(out, RECEIPT, receipt, &record))
+            return false;
+    }
+    return true;
+}
+
+static bool delete_ledger(struct buffer *out, const void *ledger)
+{
+    return WRITE(out, LEDGER_DELETE, ledger_delete, ((const struct ledger *)ledger)->key);
+}
+
+static bool put_memos(struct buffer *out, const struct list *memos)
+{
+    list_for_each(memo, memos, struct memo, sweep_link) {
+        Stored__Memo record = STORED__MEMO__INIT;
+
+        PUT(record, clock, memo->clock->id);
+        PUT(record, time_ns, memo->reading.time_ns);
+        PUT_NONZERO(record, ticks, memo->reading.ticks);
+        if (memo->clock->durable && !WRITE(out, MEMO, memo, &record))
+            return false;
+    }
+    return true;
+}
+
+static bool put_job(struct buffer *out, const void *thing)
+{
+    const struct job_image *image = thing;
+    Stored__Job record = STORED__JOB__INIT;
+    Stored__Answer answer = describe_answer(&image->answer, NULL);
+    Stored__Receipt receipt = STORED__RECEIPT__INIT;
+    Stored__Once once;
+
+    record.answer = &answer;
+    if (image->once) {
+        once = describe_once(image->once, image->once->keep_ns);
+        record.once = &once;
+    }
+    if (image->ledger) {
+        PUT(receipt, ledger, image->ledger->key);
+        PUT(receipt, seq, image->ledger->job_seq);
+        PUT_NONZERO(receipt, ephemeral, image->ledger->job_is_ephemeral);
+        record.receipt = &receipt;
+    }
+    PUT_NONZERO(record, kind, image->kind);
+    PUT_NONZERO(record, id, image->id);
+    PUT_BYTES(record, name, image->name);
+    PUT_BYTES(record, text, image->text);
+    PUT_NONZERO(record, instant_real_ns, image->instant.real_ns);
+    PUT_NONZERO(record, instant_wall_ns, image->instant.wall_ns);
+    PUT_NONZERO(record, from, image->from);
+    PUT_NONZERO(record, to, image->to);
+    PUT_NONZERO(record, keep_fired, image->keep_fired);
+    PUT_NONZERO(record, clock, image->clock ? image->clock->id : 0);
+    PUT_NONZERO(record, left, image->left);
+    PUT_NONZERO(record, dt_ns, image->dt_ns);
+    PUT_NONZERO(record, in_tick, image->in_tick);
+    return WRITE(out, JOB, job, &record) && (!image->memos || put_memos(out, image->memos));
+}
+
+bool encode_change(struct buffer *out, enum change_type type, const void *thing)
+{
+    static bool (*const encoders[])(struct buffer *, const void *) = {
+        [CHANGE_TIMER_PUT] = put_timer,
+        [CHANGE_TIMER_STATE] = put_timer_state,
+        [CHANGE_TIMER_DELETE] = delete_timer,
+        [CHANGE_CLOCK_PUT] = put_clock,
+        [CHANGE_CLOCK_DELETE] = delete_clock,
+        [CHANGE_FLAG_PUT] = put_flag,
+        [CHANGE_FLAG_DELETE] = delete_flag,
+        [CHANGE_RULE_PUT] = put_rule,
+        [CHANGE_TASK_PUT] = put_task,
+        [CHANGE_TASK_STATE] = put_task_state,
+        [CHANGE_TASK_DELETE] = delete_task,
+        [CHANGE_ONCE_PUT] = put_once,
+        [CHANGE_LEDGER_PUT] = put_ledger,
+        [CHANGE_LEDGER_DELETE] = delete_ledger,
+        [CHANGE_JOB] = put_job,
+    };
+
+    return type == CHANGE_PENDING || encoders[type](out, thing);
+}
+
+bool encode_mark(struct buffer *out, const struct mark *mark)
+{
+    Stored__Mark record = STORED__MARK__INIT;
+
+    PUT(record, real_ns, mark->time.real_ns);
+    PUT(record, wall_ns, mark->time.wall_ns);
+    PUT(record, boot, mark->boot);
+    PUT(record, real_less_boottime_ns, mark->real_less_boottime_ns);
+    return WRITE(out, MARK, mark, &record);
+}

@@ -1,0 +1,79 @@
+/*
+ * One space's log: the batch that is open, and the compaction that keeps the log in proportion to
+ * what lives. Compaction records everything again, between other changes, and then has the batches
+ * from before it dropped.
+ */
+#ifndef DAEMON_STORE_JOURNAL_H
+#define DAEMON_STORE_JOURNAL_H
+
+#include "daemon/core/census.h"
+#include "daemon/store/commit.h"
+#include "daemon/store/encode.h"
+
+/* The simulator makes these small, so that everything happens often. */
+struct journal_limits {
+    size_t uncommitted_bytes; /* beyond this, durable work waits for the store */
+    size_t slack_bytes;       /* a log this much longer than it need be is left alone */
+    int64_t patience_ns;      /* for live data that has shrunk to shrink further */
+    int compaction_steps;     /* in a turn, besides two for each change */
+};
+
+struct journal {
+    struct space *space;
+    const struct journal_limits *limits;
+    struct buffer open;
+    bool dirty;          /* the open batch is needed */
+    bool no_memory;      /* a change could not be recorded, so no batch may follow */
+    size_t sealed_bytes; /* of the batch that is being committed */
+    int64_t sealed_real_ns;
+    uint64_t keep_from; /* the first batch that is needed */
+    uint64_t log_bytes; /* from that one on, without the open one */
+
+    uint64_t peak_estimate; /* of the live data, since the last compaction */
+    int64_t too_long_since_ns; /* the log, for what lives now; or TIME_NEVER */
+    bool compacting;
+    bool in_slice;
+    struct census census;
+    uint64_t pass_first;         /* the batch that was open when the compaction began */
+    uint64_t pass_log_bytes;     /* of the batches before that one */
+    uint64_t pass_bytes;         /* of the things that the compaction has recorded */
+    uint64_t pass_estimate;      /* what the same things were taken for */
+    uint64_t bytes_per_thousand; /* that the last wrote, for each thousand that were estimated */
+    int changes_since_slice;
+};
+
+/* `first` is the oldest batch in the store, and `next` the one to be opened; the same if none. */
+void journal_open(struct journal *journal, struct space *space, const struct journal_limits *limits,
+                  uint64_t first, uint64_t next, uint64_t log_bytes);
+void journal_close(struct journal *journal);
+
+/* The batch that whatever has happened so far is in. It may be committed already. */
+static inline uint64_t journal_latest(const struct journal *journal)
+{
+    return journal->space->changes.open - !journal->dirty;
+}
+
+static inline bool journal_is_behind(const struct journal *journal)
+{
+    return buffer_size(&journal->open) + journal->sealed_bytes > journal->limits->uncommitted_bytes;
+}
+
+/* Whether the store has any batch of it, or will. */
+static inline bool journal_is_stored(const struct journal *journal)
+{
+    return journal->keep_from < journal->space->changes.open;
+}
+
+/*
+ * When journal_compact has something to do, on the real clock; or TIME_NEVER. With `low` on disk
+ * space, only a small log does.
+ */
+int64_t journal_next_compaction(struct journal *journal, bool low);
+void journal_compact(struct journal *journal);
+
+/* Closes the open batch into `batch`. With `drop_all`, the space is empty and its log is to go. */
+void journal_seal(struct journal *journal, const struct mark *mark, bool drop_all,
+                  struct batch *batch);
+void journal_note_committed(struct journal *journal, struct batch *batch);
+
+#endif

@@ -1,0 +1,370 @@
+#include "daemon/store/replay.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/clock_remove.h"
+#include "daemon/core/ledger.h"
+#include "daemon/core/pause.h"
+#include "daemon/core/rules.h"
+#include "daemon/core/timer_set.h"
+#include "daemon/core/warming.h"
+#include "daemon/store/replay_state.h"
+#include "proto/codec.h"
+
+struct known_clock {
+    struct table_node node;
+    struct list link;
+    struct clock *clock;
+};
+
+struct replay *replay_new(struct space *space)
+{
+    struct replay *replay = calloc(1, sizeof *replay);
+
+    if (!replay)
+        return NULL;
+    replay->space = space;
+    list_init(&replay->clock_list);
+    list_init(&replay->task_list);
+    /* So that nothing expires before the real time is known. */
+    space_set_time(space, (struct moment){0});
+    return replay;
+}
+
+void replay_free(struct replay *replay)
+{
+    if (!replay)
+        return;
+    list_for_each(known, &replay->clock_list, struct known_clock, link)
+        free(known);
+    table_free(&replay->clocks);
+    replay_free_tasks(replay);
+    arena_free(&replay->arena);
+    buffer_free(&replay->jobs);
+    free(replay);
+}
+
+const struct mark *replay_mark(const struct replay *replay)
+{
+    return &replay->mark;
+}
+
+static struct known_clock *find_clock(const struct replay *replay, uint64_t id)
+{
+    struct table_node *node = table_find(&replay->clocks, hash_id(id));
+
+    while (node && ((struct known_clock *)node)->clock->id != id)
+        node = table_find_next(node);
+    return (struct known_clock *)node;
+}
+
+struct clock *replay_clock(const struct replay *replay, uint64_t id)
+{
+    if (id == CLOCK_ID_REAL || id == CLOCK_ID_WALL)
+        return id == CLOCK_ID_REAL ? replay->space->real : replay->space->wall;
+
+    const struct known_clock *known = find_clock(replay, id);
+
+    return known ? known->clock : NULL;
+}
+
+static bool clock_makes_sense(const struct replay *replay, const Stored__Clock *record,
+                              const struct clock *parent)
+{
+    struct bytes name = GET_BYTES(*record, name);
+
+    if (name_check(name))
+        return false;
+
+    const struct clock *namesake = name_tree_find(&replay->space->durable.clocks, name);
+
+    return record->id > CLOCK_ID_WALL && !(namesake && clock_is_built_in(namesake)) &&
+           record->scale >= 0 && record->scale <= SCALE_MAX && record->fps <= CLOCK_FPS_MAX &&
+           record->carry < SCALE_ONE && record->max_step_ns >= 0 && record->anchor_ns <= TIME_END &&
+           (!parent || parent->depth < CLOCK_DEPTH_MAX);
+}
+
+static bool put_clock(struct replay *replay, const Stored__Clock *record)
+{
+    struct clock *parent = replay_clock(replay, record->parent);
+    struct known_clock *known = find_clock(replay, record->id);
+    struct clock_progress progress = {
+        .time = {record->anchor_ns, record->parent_anchor_ns, record->scale},
+        .ticks = {record->anchor_ticks, record->parent_anchor_ticks, SCALE_ONE},
+        .carry = record->carry,
+        .paused = record->paused,
+    };
+    struct clock_create_request request = {
+        .name = GET_BYTES(*record, name),
+        .manual = record->parent == 0,
+        .freezes = record->freezes,
+        .has_start = true,
+        .start_ns = record->start_ns,
+        .fps = record->fps,
+        .max_step_ns = record->max_step_ns,
+        .progress = &progress,
+    };
+
+    if (!clock_makes_sense(replay, record, parent))
+        return REFUSE_RECORD(replay, "a clock is malformed");
+    if (known)
+        clock_set_progress(known->clock, &progress);
+    if (known || (record->parent && !parent))
+        return true;
+    known = malloc(sizeof *known);
+    if (!known || !(known->clock = clock_restore(replay->space, record->id, parent, &request))) {
+        free(known);
+        return REFUSE_NO_MEMORY(&replay->result);
+    }
+    table_insert(&replay->clocks, &known->node, hash_id(record->id));
+    list_append(&replay->clock_list, &known->link);
+    return true;
+}
+
+static bool delete_clock(struct replay *replay, uint64_t id)
+{
+    struct known_clock *known = find_clock(replay, id);
+
+    if (!known)
+        return true;
+    table_remove(&replay->clocks, &known->node);
+    list_remove(&known->link);
+    clock_destroy(known->clock);
+    free(known);
+    return true;
+}
+
+static struct timer_progress read_progress(const Stored__Timer *record)
+{
+    return (struct timer_progress){
+        .id = record->id,
+        .due = record->due,
+        .since_ns = record->since_ns,
+        .n = record->n,
+        .dropped = record->dropped,
+        .settled = record->id + record->settled,
+        .holds = record->holds,
+        .paused = record->paused,
+        .finished = record->finished,
+    };
+}
+
+static void take_progress(struct timer *timer, const Stored__Timer *record)
+{
+    struct timer_progress progress = read_progress(record);
+    int64_t deadline = timer_deadline(timer);
+
+    timer_set_progress(timer, &progress);
+    if (timer_deadline(timer) != deadline)
+        timer_reschedule(timer);
+}
+
+/* NULL for a name that is malformed, as for one that is not there. */
+static void *find_named(struct name_tree *tree, struct bytes name)
+{
+    return name_check_path(name) ? NULL : name_tree_find(tree, name);
+}
+
+static bool put_timer(struct replay *replay, const Stored__Timer *record)
+{
+    struct timer *old = find_named(&replay->space->durable.timers, GET_BYTES(*record, name));
+
+    /* A compaction's copy of what is there. An update would have raised `settled`. */
+    if (old && old->alarm.id == record->id && old->settled == record->id + record->settled) {
+        take_progress(old, record);
+        return true;
+    }
+
+    struct clock *clock = replay_clock(replay, record->clock);
+    struct timer_progress progress = read_progress(record);
+    struct set_request request = {
+        .name = GET_BYTES(*record, name),
+        .queue = GET_BYTES(*record, queue),
+        .payload = GET_BYTES(*record, payload),
+        .period = record->period,
+        .count = record->count,
+        .grace_ns = record->grace_ns,
+        .priority = record->priority,
+        .missed = (enum missed_rule)record->missed,
+        .has_delay = record->delayed,
+        .has_period = record->has_period,
+        .has_count = record->has_count,
+        .has_grace = record->has_grace_ns,
+        .frames = record->frames,
+        .progress = &progress,
+    };
+
+    if (!request.queue.data || record->missed > MISSED_DELAY)
+        return REFUSE_RECORD(replay, "a timer is malformed");
+    return !clock || timer_restore(clock, &request, old, &replay->result);
+}
+
+static bool put_timer_state(struct replay *replay, const Stored__Timer *record)
+{
+    struct timer *timer = find_named(&replay->space->durable.timers, GET_BYTES(*record, name));
+
+    if (timer && timer->alarm.id == record->id)
+        take_progress(timer, record);
+    return true;
+}
+
+static bool delete_timer(struct replay *replay, ProtobufCBinaryData name)
+{
+    struct timer *timer = find_named(&replay->space->durable.timers, frame_bytes(true, name));
+
+    if (timer)
+        timer_free(timer);
+    return true;
+}
+
+static bool put_flag(struct replay *replay, const Stored__Flag *record)
+{
+    struct bytes name = GET_BYTES(*record, name);
+
+    return check_path(&replay->result, "a paused group's name", name) &&
+           (pause_flag_restore(replay->space, name, record->min_priority) ||
+            REFUSE_NO_MEMORY(&replay->result));
+}
+
+static bool delete_flag(struct replay *replay, ProtobufCBinaryData name)
+{
+    struct pause_flag *flag = find_named(&replay->space->durable.pauses, frame_bytes(true, name));
+
+    if (flag)
+        pause_flag_free(flag);
+    return true;
+}
+
+static bool put_rule(struct replay *replay, const Stored__Rule *record)
+{
+    struct settings settings = {.lease_clock = replay_clock(replay, record->lease_clock),
+                                .paused = record->paused};
+
+    for (int i = 0; i < SETTINGS; i++)
+        settings.value[i] = SETTING_UNSET;
+    for (size_t i = 0; i < record->n_settings; i++) {
+        if (record->settings[i]->which >= SETTINGS)
+            return REFUSE_RECORD(replay, "a queue has an unknown setting");
+        settings.value[record->settings[i]->which] = record->settings[i]->value;
+    }
+    return rule_restore(replay->space, GET_BYTES(*record, name), &settings, &replay->result);
+}
+
+static bool delete_ledger(struct replay *replay, uint64_t key)
+{
+    struct ledger *ledger = ledger_find(replay->space, key);
+
+    if (ledger)
+        ledger_free(ledger);
+    replay->ledger = NULL;
+    return true;
+}
+
+static bool keep_for_the_end(struct replay *replay, const Stored__Record *record)
+{
+    return frame_write(&replay->jobs, &record->base) == 0 || REFUSE_NO_MEMORY(&replay->result);
+}
+
+static bool apply(struct replay *replay, const Stored__Record *record)
+{
+    switch (record->kind_case) {
+    case STORED__RECORD__KIND_TIMER:
+        return put_timer(replay, record->timer);
+    case STORED__RECORD__KIND_TIMER_STATE:
+        return put_timer_state(replay, record->timer_state);
+    case STORED__RECORD__KIND_TIMER_DELETE:
+        return delete_timer(replay, record->timer_delete);
+    case STORED__RECORD__KIND_TASK:
+        return replay_task(replay, record->task);
+    case STORED__RECORD__KIND_TASK_STATE:
+        return replay_task_state(replay, record->task_state);
+    case STORED__RECORD__KIND_TASK_DELETE:
+        replay_task_delete(replay, record->task_delete);
+        return true;
+    case STORED__RECORD__KIND_CLOCK:
+        return put_clock(replay, record->clock);
+    case STORED__RECORD__KIND_CLOCK_DELETE:
+        return delete_clock(replay, record->clock_delete);
+    case STORED__RECORD__KIND_FLAG:
+        return put_flag(replay, record->flag);
+    case STORED__RECORD__KIND_FLAG_DELETE:
+        return delete_flag(replay, record->flag_delete);
+    case STORED__RECORD__KIND_RULE:
+        return put_rule(replay, record->rule);
+    case STORED__RECORD__KIND_ONCE:
+        return replay_once(replay, record->once);
+    case STORED__RECORD__KIND_RECEIPT:
+        return replay_receipt(replay, record->receipt);
+    case STORED__RECORD__KIND_LEDGER_DELETE:
+        return delete_ledger(replay, record->ledger_delete);
+    case STORED__RECORD__KIND_JOB:
+    case STORED__RECORD__KIND_MEMO:
+        return keep_for_the_end(replay, record);
+    default:
+        return REFUSE_RECORD(replay, "a record is of an unknown kind");
+    }
+}
+
+/* Warms the timers that the next records are about. Returns how many records it looked at. */
+static int look_ahead(const struct replay *replay, struct buffer rest)
+{
+    struct bytes names[WARM_BATCH];
+    struct bytes packed;
+    struct codec_field field;
+    size_t named = 0;
+    int count = 0;
+
+    for (; count < WARM_BATCH && frame_take(&rest, &packed); count++) {
+        if (!codec_next_field(&packed, &field) || field.number > STORED__RECORD__KIND_TIMER_DELETE)
+            continue;
+        packed = field.bytes;
+        if (field.number == STORED__RECORD__KIND_TIMER_DELETE || codec_next_field(&packed, &field))
+            names[named++] = field.bytes;
+    }
+    warm_timers(&replay->space->durable, names, named);
+    return count;
+}
+
+const char *replay_batch(struct replay *replay, struct bytes body)
+{
+    struct buffer rest = {(uint8_t *)body.data, 0, body.size, body.size};
+    struct bytes packed;
+
+    buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
+    for (int warmed = 0; frame_peek(&rest, &packed) > 0; warmed--) {
+        if (warmed == 0)
+            warmed = look_ahead(replay, rest);
+
+        const Stored__Record *record =
+            frame_unpack(&stored__record__descriptor, &replay->arena, packed);
+
+        buffer_consume(&rest, FRAME_HEADER_BYTES + packed.size);
+        if (!record)
+            return "a record cannot be decoded";
+        if (record->kind_case == STORED__RECORD__KIND_MARK && buffer_size(&rest) == 0) {
+            const Stored__Mark *mark = record->mark;
+
+            replay->mark = (struct mark){
+                {mark->real_ns, mark->wall_ns}, mark->boot, mark->real_less_boottime_ns};
+            return NULL;
+        }
+        if (!apply(replay, record))
+            return replay->result.message;
+    }
+    return "it does not end with its mark";
+}
+
+const char *replay_finish(struct replay *replay)
+{
+    struct space *space = replay->space;
+
+    if (!replay_jobs(replay))
+        return replay->result.message;
+    clocks_skip_downtime(space, replay->mark.time);
+    list_for_each(ledger, &space->ledgers, struct ledger, link) {
+        ledger->stored = true;
+        ledger->unwritten = ledger->end;
+        ledger_detach(ledger);
+    }
+    return replay_enter_tasks(replay) ? NULL : replay->result.message;
+}

@@ -1,0 +1,25 @@
+/* Brings a space back from its batches. */
+#ifndef DAEMON_STORE_REPLAY_H
+#define DAEMON_STORE_REPLAY_H
+
+#include "daemon/store/encode.h"
+
+struct replay;
+
+/* The space must be new, and record no changes yet. NULL without memory. */
+struct replay *replay_new(struct space *space);
+void replay_free(struct replay *replay);
+
+/* These two return NULL, or what is wrong, which is lent until the replay is freed. */
+const char *replay_batch(struct replay *replay, struct bytes body);
+
+/*
+ * After the last batch, with the space's time set and its changes recorded again: takes up the
+ * unfinished jobs, accounts for the downtime, and puts the tasks in their queues.
+ */
+const char *replay_finish(struct replay *replay);
+
+/* That of the latest batch. */
+const struct mark *replay_mark(const struct replay *replay);
+
+#endif

@@ -1,0 +1,38 @@
+/* What the parts of a replay share. Their functions refuse in `result`, and return false. */
+#ifndef DAEMON_STORE_REPLAY_STATE_H
+#define DAEMON_STORE_REPLAY_STATE_H
+
+#include "daemon/core/clock.h"
+#include "daemon/store/record.pb-c.h"
+#include "daemon/store/replay.h"
+#include "proto/frame.h"
+
+struct replay {
+    struct space *space;
+    struct arena arena;
+    struct result result;
+    struct mark mark;
+    struct table clocks; /* by id */
+    struct list clock_list;
+    struct table tasks; /* by id; they enter their queues at the end, in that order */
+    struct list task_list;
+    struct ledger *ledger; /* of the latest receipt */
+    struct buffer jobs;    /* the latest batch's Job and Memo records */
+};
+
+#define REFUSE_RECORD(replay, what) REFUSE(&(replay)->result, STATUS_INVALID, "%s", what)
+
+/* NULL if it is not known. */
+struct clock *replay_clock(const struct replay *replay, uint64_t id);
+
+bool replay_task(struct replay *replay, const Stored__Task *record);
+bool replay_task_state(struct replay *replay, const Stored__Task *record);
+void replay_task_delete(struct replay *replay, uint64_t id);
+bool replay_enter_tasks(struct replay *replay);
+void replay_free_tasks(struct replay *replay);
+
+bool replay_once(struct replay *replay, const Stored__Once *record);
+bool replay_receipt(struct replay *replay, const Stored__Receipt *record);
+bool replay_jobs(struct replay *replay);
+
+#endif
