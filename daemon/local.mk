@@ -1,0 +1,157 @@
+# The daemon. Its parts are libraries so that tests can link them.
+
+noinst_LTLIBRARIES += daemon/libcore.la daemon/librecords.la daemon/libstore.la daemon/libserver.la
+bin_PROGRAMS += daemon/timerd
+
+daemon_libcore_la_SOURCES = \
+	daemon/core/census.c \
+	daemon/core/census.h \
+	daemon/core/change.c \
+	daemon/core/change.h \
+	daemon/core/client.c \
+	daemon/core/client.h \
+	daemon/core/clock.c \
+	daemon/core/clock.h \
+	daemon/core/clock_move.c \
+	daemon/core/clock_move.h \
+	daemon/core/clock_remove.c \
+	daemon/core/clock_remove.h \
+	daemon/core/clock_restart.c \
+	daemon/core/dispatch.c \
+	daemon/core/dispatch.h \
+	daemon/core/event.h \
+	daemon/core/heap.c \
+	daemon/core/heap.h \
+	daemon/core/job.c \
+	daemon/core/job.h \
+	daemon/core/job_image.c \
+	daemon/core/job_image.h \
+	daemon/core/lane.c \
+	daemon/core/lane.h \
+	daemon/core/ledger.c \
+	daemon/core/ledger.h \
+	daemon/core/listing.c \
+	daemon/core/listing.h \
+	daemon/core/once.c \
+	daemon/core/once.h \
+	daemon/core/pause.c \
+	daemon/core/pause.h \
+	daemon/core/queue.c \
+	daemon/core/queue.h \
+	daemon/core/ranking.c \
+	daemon/core/ranking.h \
+	daemon/core/result.c \
+	daemon/core/result.h \
+	daemon/core/ring.c \
+	daemon/core/ring.h \
+	daemon/core/rules.c \
+	daemon/core/rules.h \
+	daemon/core/scope.c \
+	daemon/core/scope.h \
+	daemon/core/space.c \
+	daemon/core/space.h \
+	daemon/core/sweep.c \
+	daemon/core/sweep.h \
+	daemon/core/task.c \
+	daemon/core/task.h \
+	daemon/core/task_request.c \
+	daemon/core/task_request.h \
+	daemon/core/timeline.c \
+	daemon/core/timeline.h \
+	daemon/core/timer.c \
+	daemon/core/timer.h \
+	daemon/core/timer_change.c \
+	daemon/core/timer_change.h \
+	daemon/core/timer_fire.c \
+	daemon/core/timer_set.c \
+	daemon/core/timer_set.h \
+	daemon/core/trail.c \
+	daemon/core/trail.h \
+	daemon/core/warming.c \
+	daemon/core/warming.h \
+	daemon/core/watch.c \
+	daemon/core/watch.h \
+	daemon/core/worker.c \
+	daemon/core/worker.h
+
+daemon_libstore_la_SOURCES = \
+	daemon/store/commit.c \
+	daemon/store/commit.h \
+	daemon/store/encode.c \
+	daemon/store/encode.h \
+	daemon/store/journal.c \
+	daemon/store/journal.h \
+	daemon/store/replay.c \
+	daemon/store/replay.h \
+	daemon/store/replay_answers.c \
+	daemon/store/replay_state.h \
+	daemon/store/replay_tasks.c \
+	daemon/store/reserve.c \
+	daemon/store/reserve.h \
+	daemon/store/sqlite_backup.c \
+	daemon/store/sqlite_commit.c \
+	daemon/store/sqlite_load.c \
+	daemon/store/sqlite_state.h \
+	daemon/store/sqlite_store.c \
+	daemon/store/sqlite_store.h \
+	daemon/store/writer.c \
+	daemon/store/writer.h
+daemon_libstore_la_LIBADD = daemon/librecords.la $(SQLITE_LIBS) -lpthread
+
+generated_records = daemon/store/record.pb-c.c daemon/store/record.pb-c.h
+nodist_daemon_librecords_la_SOURCES = $(generated_records)
+daemon_librecords_la_CFLAGS = $(BASE_CFLAGS)
+BUILT_SOURCES += $(generated_records)
+CLEANFILES += $(generated_records)
+EXTRA_DIST += daemon/store/record.proto
+
+daemon/store/%.pb-c.c daemon/store/%.pb-c.h: $(top_srcdir)/daemon/store/%.proto
+	$(generate_c)
+
+daemon_libserver_la_SOURCES = \
+	daemon/server/connection.c \
+	daemon/server/connection.h \
+	daemon/server/footprint.c \
+	daemon/server/footprint.h \
+	daemon/server/gate.c \
+	daemon/server/gate.h \
+	daemon/server/greeting.c \
+	daemon/server/greeting.h \
+	daemon/server/handlers.c \
+	daemon/server/handlers.h \
+	daemon/server/listener.c \
+	daemon/server/listener.h \
+	daemon/server/log.c \
+	daemon/server/log.h \
+	daemon/server/lookahead.c \
+	daemon/server/lookahead.h \
+	daemon/server/ordering.c \
+	daemon/server/ordering.h \
+	daemon/server/pages.c \
+	daemon/server/pages.h \
+	daemon/server/realm.c \
+	daemon/server/realm.h \
+	daemon/server/replies.c \
+	daemon/server/replies.h \
+	daemon/server/requests.c \
+	daemon/server/requests.h \
+	daemon/server/resend.c \
+	daemon/server/resend.h \
+	daemon/server/rows.c \
+	daemon/server/rows.h \
+	daemon/server/server.c \
+	daemon/server/server.h \
+	daemon/server/service.c \
+	daemon/server/service.h \
+	daemon/server/session.c \
+	daemon/server/session.h \
+	daemon/server/storage.c \
+	daemon/server/storage.h \
+	daemon/server/wakeup.c \
+	daemon/server/wakeup.h
+
+DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libcore.la proto/libproto.la \
+	$(LIBEVENT_LIBS)
+
+daemon_timerd_SOURCES = daemon/main.c
+daemon_timerd_LDADD = $(DAEMON_LIBS)

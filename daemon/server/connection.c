@@ -1,0 +1,169 @@
+#include "daemon/server/connection.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "daemon/server/replies.h"
+
+/* Reads start small and grow while they come back full, so that idle clients cost little. */
+enum {
+    READ_BYTES_MIN = 4 << 10,
+    READ_BYTES_MAX = 64 << 10,
+};
+
+/* libevent's call to add an event costs something even when it has been added. */
+struct interest {
+    struct event *event;
+    bool added;
+};
+
+struct connection {
+    struct session session;
+    struct list link;
+    int fd;
+    size_t read_size;
+    struct interest readable;
+    struct interest writable;
+};
+
+static void free_connection(struct connection *connection)
+{
+    if (connection->readable.event)
+        event_free(connection->readable.event);
+    if (connection->writable.event)
+        event_free(connection->writable.event);
+    session_free(&connection->session);
+    list_remove(&connection->link);
+    close(connection->fd);
+    free(connection);
+}
+
+static bool set_interest(struct interest *interest, bool wanted)
+{
+    if (wanted == interest->added)
+        return true;
+    interest->added = wanted;
+    return (wanted ? event_add(interest->event, NULL) : event_del(interest->event)) == 0;
+}
+
+static void send_output(struct connection *connection)
+{
+    struct session *session = &connection->session;
+
+    if (session->deaf || buffer_size(&session->output) == 0)
+        return;
+
+    ssize_t sent = send(connection->fd, buffer_data(&session->output),
+                        buffer_size(&session->output), MSG_NOSIGNAL);
+
+    if (sent >= 0)
+        session_note_sent(session, (size_t)sent);
+    else if (errno != EAGAIN && errno != EINTR)
+        session_note_deaf(session);
+}
+
+/* Waits for what its session now needs, or frees the connection. */
+static void settle(struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    bool has_output = !session->deaf && buffer_size(&session->output) > 0;
+
+    if (session_is_over(session) ||
+        !set_interest(&connection->readable, session_wants_input(session)) ||
+        !set_interest(&connection->writable, has_output))
+        free_connection(connection);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *argument)
+{
+    struct connection *connection = argument;
+    struct session *session = &connection->session;
+
+    (void)what;
+    buffer_trim(&session->input, 4 * connection->read_size);
+
+    uint8_t *room = buffer_reserve(&session->input, connection->read_size);
+    ssize_t size = room ? recv(fd, room, connection->read_size, 0) : 0;
+
+    if (size > 0) {
+        buffer_commit(&session->input, (size_t)size);
+        if ((size_t)size == connection->read_size && size < READ_BYTES_MAX)
+            connection->read_size *= 2;
+        else if (size < READ_BYTES_MIN && connection->read_size > READ_BYTES_MIN)
+            connection->read_size /= 2;
+        session_note_input(session);
+    } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
+        session_note_end_of_input(session);
+        /* One that has only shut down its sending side still waits for its answers. */
+        if (send(fd, "", 0, MSG_NOSIGNAL) < 0 && errno == EPIPE)
+            session_note_deaf(session);
+    }
+    settle(connection);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    (void)what;
+    send_output(argument);
+    settle(argument);
+}
+
+void connections_init(struct connections *connections, struct event_base *base,
+                      struct service *service)
+{
+    connections->base = base;
+    connections->service = service;
+    list_init(&connections->all);
+}
+
+void connections_add(struct connections *connections, int fd)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+    struct ucred peer;
+
+    if (!connection || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer})) {
+        free(connection);
+        close(fd);
+        return;
+    }
+    session_init(&connection->session, connections->service,
+                 (struct peer){(uint32_t)peer.pid, peer.uid});
+    list_append(&connections->all, &connection->link);
+    connection->fd = fd;
+    connection->read_size = READ_BYTES_MIN;
+    connection->readable.event =
+        event_new(connections->base, fd, EV_READ | EV_PERSIST, on_readable, connection);
+    connection->writable.event =
+        event_new(connections->base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
+    if (connection->readable.event && connection->writable.event)
+        settle(connection);
+    else
+        free_connection(connection);
+}
+
+void connections_flush(struct connections *connections)
+{
+    struct list *changed = &connections->service->changed;
+
+    for (struct session *session; (session = list_first(changed, struct session, changed_link));) {
+        struct connection *connection = container_of(session, struct connection, session);
+
+        list_remove(&session->changed_link);
+        /* A socket that was full says when it has room again. */
+        if (!connection->writable.added)
+            send_output(connection);
+        settle(connection);
+    }
+}
+
+void connections_close(struct connections *connections, const char *why)
+{
+    list_for_each(connection, &connections->all, struct connection, link) {
+        reply_closing(&connection->session, STATUS_UNAVAILABLE, why);
+        send_output(connection);
+        free_connection(connection);
+    }
+}

@@ -1,0 +1,27 @@
+/* A client's socket: it moves bytes between the kernel and the client's session. */
+#ifndef DAEMON_SERVER_CONNECTION_H
+#define DAEMON_SERVER_CONNECTION_H
+
+#include <event2/event.h>
+
+#include "daemon/server/service.h"
+
+struct connections {
+    struct event_base *base;
+    struct service *service;
+    struct list all;
+};
+
+void connections_init(struct connections *connections, struct event_base *base,
+                      struct service *service);
+
+/* Takes a non-blocking socket, and closes it if there is no memory. */
+void connections_add(struct connections *connections, int fd);
+
+/* After a turn: one write for each session that has output, and the end of those that are over. */
+void connections_flush(struct connections *connections);
+
+/* Tells each client why, as far as its socket takes that at once, and closes them all. */
+void connections_close(struct connections *connections, const char *why);
+
+#endif

@@ -1,0 +1,36 @@
+/* One handler for each operation. It turns the message into a call of the core. */
+#ifndef DAEMON_SERVER_HANDLERS_H
+#define DAEMON_SERVER_HANDLERS_H
+
+#include "daemon/core/pause.h"
+#include "daemon/core/timer_change.h"
+#include "daemon/server/footprint.h"
+#include "daemon/server/replies.h"
+
+struct call {
+    struct session *session;
+    struct client *client;
+    const Timerd__Request *request;
+    struct result *result;
+    enum footprint footprint;       /* of a changing request */
+    struct attachments attachments; /* these live in the service's reply arena */
+};
+
+struct operation {
+    void (*apply)(struct call *call);
+    bool changes;     /* so it may have a once key */
+    enum order order; /* of its answer, unless it is about the caller's own things */
+    /* What is owed to this caller although the change was made before; or NULL. */
+    void (*replay)(struct call *call);
+};
+
+/* NULL for none. */
+const struct operation *operation_of(Timerd__Request__OpCase op_case);
+
+struct cancel_request read_cancel(const Timerd__Cancel *cancel);
+struct pause_request read_pause(const Timerd__Pause *pause);
+
+/* Refuses a message with a field from a newer protocol, which must not be silently ignored. */
+bool check_known_fields(const ProtobufCMessage *message, struct result *result);
+
+#endif

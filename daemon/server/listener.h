@@ -1,0 +1,15 @@
+/* The daemon's socket: claiming its path, and accepting clients. */
+#ifndef DAEMON_SERVER_LISTENER_H
+#define DAEMON_SERVER_LISTENER_H
+
+#include "daemon/server/connection.h"
+
+struct listener;
+
+/* Logs why and returns NULL if it cannot listen, as when another daemon has the path. */
+struct listener *listener_open(const char *path, struct connections *connections);
+
+/* Removes the socket. NULL is ignored. */
+void listener_close(struct listener *listener);
+
+#endif

@@ -1,0 +1,11 @@
+/* Looks at the requests that wait in a session's input, to warm what they will need. */
+#ifndef DAEMON_SERVER_LOOKAHEAD_H
+#define DAEMON_SERVER_LOOKAHEAD_H
+
+#include "daemon/core/client.h"
+#include "proto/buffer.h"
+
+/* Returns how many requests it looked at. */
+int lookahead(const struct client *client, struct buffer input);
+
+#endif

@@ -1,0 +1,157 @@
+#include "daemon/server/realm.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/clock.h"
+#include "daemon/server/service.h"
+
+/* A clock that freezes may resume this far back after a crash, plus the time that a commit takes.
+ */
+#define HEARTBEAT_NS (800 * NS_PER_MILLISECOND)
+
+enum {
+    PASS_STEPS = 256
+};
+
+void realm_free(struct realm *realm)
+{
+    struct service *service = realm->service;
+
+    table_remove(&service->realm_index, &realm->node);
+    list_remove(&realm->link);
+    list_remove(&realm->dirty_link);
+    heap_remove(&service->schedule, &realm->alarm);
+    heap_release(&service->schedule);
+    journal_close(&realm->journal);
+    space_free(realm->space);
+    free(realm);
+}
+
+static struct realm *add_realm(struct service *service, struct bytes name, uint32_t hash)
+{
+    struct realm *realm = calloc(1, sizeof *realm);
+    struct space *space = realm ? space_new(&service->core, service_now(service)) : NULL;
+
+    if (!space || !heap_reserve(&service->schedule)) {
+        if (space)
+            space_free(space);
+        free(realm);
+        return NULL;
+    }
+    realm->service = service;
+    realm->space = space;
+    realm->alarm = alarm_make(ALARM_OTHER, 0, 0);
+    bytes_copy(realm->name, name);
+    list_init(&realm->dirty_link);
+    list_init(&realm->gated);
+    table_insert(&service->realm_index, &realm->node, hash);
+    list_append(&service->realms, &realm->link);
+    heap_push(&service->schedule, &realm->alarm, TIME_NEVER);
+    if (service->storage.in_use)
+        journal_open(&realm->journal, space, &service->storage.limits, 1, 1, 0);
+    return realm;
+}
+
+struct realm *realm_acquire(struct service *service, struct bytes name)
+{
+    uint32_t hash = (uint32_t)hash_bytes(service->core.hash_key, name);
+    struct table_node *node = table_find(&service->realm_index, hash);
+
+    while (node && !bytes_equal(name, bytes_of(container_of(node, struct realm, node)->name)))
+        node = table_find_next(node);
+
+    struct realm *realm =
+        node ? container_of(node, struct realm, node) : add_realm(service, name, hash);
+
+    if (realm)
+        realm->sessions++;
+    return realm;
+}
+
+void realm_release(struct realm *realm)
+{
+    realm->sessions--;
+    realm_reschedule(realm);
+}
+
+void realm_set_time(struct realm *realm, struct moment system_now)
+{
+    system_now.real_ns += realm->real_less_boottime_ns;
+    space_set_time(realm->space, system_now);
+}
+
+bool realm_is_idle(const struct realm *realm)
+{
+    return realm->sessions == 0 && space_is_empty(realm->space);
+}
+
+uint64_t realm_pending_batch(const struct realm *realm)
+{
+    uint64_t latest = realm_has_store(realm) ? journal_latest(&realm->journal) : 0;
+
+    return latest > realm->space->changes.committed ? latest : 0;
+}
+
+void realm_need_batch(struct realm *realm)
+{
+    changes_note(&realm->space->changes, CHANGE_PENDING, NULL);
+}
+
+static int64_t next_heartbeat(const struct realm *realm)
+{
+    return realm->may_need_heartbeat && !realm->journal.dirty
+               ? realm->journal.sealed_real_ns + HEARTBEAT_NS
+               : TIME_NEVER;
+}
+
+static int64_t next_compaction(struct realm *realm)
+{
+    return realm_has_store(realm)
+               ? journal_next_compaction(&realm->journal, realm->service->storage.low)
+               : TIME_NEVER;
+}
+
+void realm_run_pass(struct realm *realm)
+{
+    space_run(realm->space, PASS_STEPS);
+    if (next_compaction(realm) <= realm->space->now.real_ns)
+        journal_compact(&realm->journal);
+    if (next_heartbeat(realm) <= realm->space->now.real_ns) {
+        realm->may_need_heartbeat = false;
+        if (clocks_need_heartbeat(realm->space))
+            realm_need_batch(realm);
+    }
+}
+
+/* Returns whether the store still has a use for the realm. */
+static bool follow_journal(struct realm *realm)
+{
+    struct journal *journal = &realm->journal;
+
+    if (realm_is_idle(realm) && journal_is_stored(journal))
+        realm_need_batch(realm); /* to drop its log */
+    if (journal->dirty)
+        list_append_once(&realm->service->storage.dirty, &realm->dirty_link);
+    space_set_store_behind(realm->space, journal_is_behind(journal));
+    return realm_pending_batch(realm) != 0;
+}
+
+void realm_reschedule(struct realm *realm)
+{
+    bool writing = realm_has_store(realm) && follow_journal(realm);
+
+    if (!writing && realm_is_idle(realm)) {
+        realm_free(realm);
+        return;
+    }
+
+    int64_t now = realm->space->now.real_ns;
+    int64_t next = time_min(space_next_run(realm->space),
+                            time_min(next_heartbeat(realm), next_compaction(realm)));
+
+    /* No earlier than its own last turn, so that a space with a backlog cannot starve the others.
+     */
+    if (next != TIME_NEVER)
+        next = time_min(time_subtract(time_max(next, now), realm->real_less_boottime_ns), TIME_END);
+    heap_move(&realm->service->schedule, &realm->alarm, next);
+}

@@ -1,0 +1,192 @@
+#include "daemon/server/requests.h"
+
+#include "daemon/core/ledger.h"
+#include "daemon/core/once.h"
+#include "daemon/server/greeting.h"
+#include "daemon/server/resend.h"
+
+/* The members of the oneof share their place, and each starts with a ProtobufCMessage. */
+static const ProtobufCMessage *operation_message(const Timerd__Request *request)
+{
+    return &request->ping->base;
+}
+
+static const struct operation *find_operation(const Timerd__Request *request, struct result *result)
+{
+    if (!check_known_fields(&request->base, result))
+        return NULL;
+
+    const struct operation *operation = operation_of(request->op_case);
+
+    if (!operation) {
+        result_refuse(result, STATUS_INVALID, "the request has no operation");
+        return NULL;
+    }
+    if (request->once && !operation->changes) {
+        result_refuse(result, STATUS_INVALID, "a once key is for a request that changes something");
+        return NULL;
+    }
+    if (!check_known_fields(operation_message(request), result) ||
+        (request->once && !check_known_fields(&request->once->base, result)))
+        return NULL;
+    return operation;
+}
+
+/* Packing it again gives the same bytes however the client ordered the fields. */
+static bool fingerprint(struct buffer *scratch, const Timerd__Request *request, uint64_t *print)
+{
+    const ProtobufCMessage *message = operation_message(request);
+    uint8_t *packed = buffer_reserve(scratch, protobuf_c_message_get_packed_size(message) + 1);
+
+    if (!packed)
+        return false;
+
+    struct bytes bytes = {(const char *)packed, protobuf_c_message_pack(message, packed)};
+
+    *print = hash_bytes((struct hash_key){.k0 = request->op_case}, bytes);
+    return true;
+}
+
+static void apply_once(const struct operation *operation, struct call *call)
+{
+    const Timerd__Once *key = call->request->once;
+    struct once_request request = {
+        .key = GET_BYTES(*key, key),
+        .keep_ns = key->has_keep_ns ? key->keep_ns : ONCE_KEEP_MAX_NS,
+    };
+
+    if (!fingerprint(&call->session->service->scratch, call->request, &request.fingerprint)) {
+        (void)REFUSE_NO_MEMORY(call->result);
+        return;
+    }
+
+    struct once *once = once_begin(call->client, &request, call->result);
+    const struct answer *answer = &call->result->answer;
+
+    if (once) {
+        operation->apply(call);
+        once_end(call->client, once, call->result);
+    } else if (answer->replayed && answer->status == STATUS_OK && operation->replay) {
+        operation->replay(call);
+    }
+}
+
+/* Memory is ahead of the disk, and there is no undo, so this is where the store pushes back. */
+static bool admit(const struct call *call)
+{
+    const struct realm *realm = call->session->realm;
+    Timerd__Request__OpCase op = call->request->op_case;
+    bool low = realm->service->storage.low;
+    bool behind = realm_has_store(realm) && journal_is_behind(&realm->journal);
+    bool relieves = op == TIMERD__REQUEST__OP_CANCEL || op == TIMERD__REQUEST__OP_REPORT ||
+                    op == TIMERD__REQUEST__OP_TASK_CANCEL || op == TIMERD__REQUEST__OP_QUEUE_CLEAR;
+
+    if (low && (call->footprint == FOOTPRINT_ADDS || (behind && !relieves)))
+        return REFUSE(call->result, STATUS_UNAVAILABLE, "the store's disk is full");
+    if (behind && !relieves)
+        call->result->answer.status = STATUS_WAIT;
+    return !behind || relieves;
+}
+
+/* For what a reconnect does not undo. */
+static void apply_remembered(const struct operation *operation, struct call *call)
+{
+    struct ledger *ledger = call->client->ledger;
+    struct open_request *request = &call->session->request;
+
+    if (ledger && !ledger_reserve(ledger, call->result))
+        return;
+    if (admit(call)) {
+        request->orders_all =
+            call->footprint == FOOTPRINT_OWN || call->footprint == FOOTPRINT_FOREIGN;
+        if (request->orders_all) {
+            realm_need_batch(call->session->realm);
+            request->order = ORDER_MIXED;
+        }
+        if (call->request->once)
+            apply_once(operation, call);
+        else
+            operation->apply(call);
+    }
+    if (ledger)
+        ledger_end_request(ledger, call->request->seq, call->footprint == FOOTPRINT_OWN,
+                           call->result);
+}
+
+static void apply_change(const struct operation *operation, struct call *call)
+{
+    struct open_request *request = &call->session->request;
+
+    call->footprint = footprint_of(call->client, call->request);
+    request->is_own = call->footprint == FOOTPRINT_OWN;
+
+    bool undone_by_reconnect = request->is_own && !call->request->once;
+
+    if (undone_by_reconnect)
+        request->order = ORDER_FREE;
+    if (resend_is_settled(operation, call))
+        return;
+    if (undone_by_reconnect)
+        operation->apply(call);
+    else
+        apply_remembered(operation, call);
+}
+
+static void begin(struct call *call)
+{
+    struct session *session = call->session;
+    struct open_request *request = &session->request;
+
+    /* For each request, not each turn: a delay counts from when its request is handled. */
+    realm_set_time(session->realm, service_now(session->service));
+    if (call->client->ledger && call->request->has_acknowledged)
+        ledger_acknowledge(call->client->ledger, call->request->acknowledged);
+    call->client->moved_clock = NULL;
+    call->client->moved = 0;
+    request->seq = call->request->seq;
+    request->order = ORDER_FREE;
+    request->held_events = false;
+    request->repeats = false;
+    session->service->caller = session;
+}
+
+static bool apply(struct call *call)
+{
+    struct session *session = call->session;
+    const struct operation *operation = find_operation(call->request, call->result);
+
+    begin(call);
+    if (operation)
+        session->request.order = operation->order;
+    if (operation && operation->changes)
+        apply_change(operation, call);
+    else if (operation)
+        operation->apply(call);
+    if (space_conclude(call->client, call->result) && !session->awaits_backup)
+        reply_to_request(session, call->result, call->attachments);
+    session->request.is_own = false;
+    session->request.orders_all = false;
+    session->service->caller = NULL;
+    return call->result->answer.status != STATUS_WAIT;
+}
+
+bool request_handle(struct session *session, struct bytes body)
+{
+    const Timerd__Request *request =
+        frame_unpack(&timerd__request__descriptor, &session->service->request_arena, body);
+    struct result result;
+
+    result_init(&result);
+    if (request && session->client)
+        return apply(&(struct call){
+            .session = session, .client = session->client, .request = request, .result = &result});
+    if (request) {
+        greeting_handle(session, request);
+        return true;
+    }
+    result_refuse(&result, STATUS_INVALID, "the message cannot be decoded as a Request");
+    reply_answer(session, 0, &result, (struct attachments){0}, ORDER_FREE);
+    if (!session->client)
+        session_close(session);
+    return true;
+}

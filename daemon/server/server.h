@@ -1,0 +1,18 @@
+/* The daemon's event loop. */
+#ifndef DAEMON_SERVER_SERVER_H
+#define DAEMON_SERVER_SERVER_H
+
+#include <stdbool.h>
+
+struct server_options {
+    const char *socket_path;
+    const char *store_folder; /* NULL for none */
+};
+
+/* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */
+bool server_run(const struct server_options *options);
+
+/* Loads a store without changing it, and prints what it holds. Returns whether it is whole. */
+bool server_check_store(const char *folder);
+
+#endif

@@ -1,0 +1,66 @@
+/*
+ * All that the daemon does between bytes in and bytes out: its spaces, its sessions, and the turn
+ * that shares the processor among them. It has no descriptors, and its time is passed in.
+ */
+#ifndef DAEMON_SERVER_SERVICE_H
+#define DAEMON_SERVER_SERVICE_H
+
+#include "daemon/server/storage.h"
+#include "proto/arena.h"
+
+/* Here, and in all that the service is told or asked, `real_ns` is the system's boot time. */
+struct time_source {
+    struct moment (*read)(void *context);
+    void *context;
+    uint64_t boot; /* stands for this boot of this machine; 0 if that is not known */
+};
+
+struct process_identity {
+    uint32_t pid;
+    uint32_t uid;
+};
+
+struct service {
+    struct core core;
+    struct pool pool;
+    struct time_source time;
+    int64_t started_ns;
+    struct process_identity process;
+    struct storage storage;
+
+    struct table realm_index;
+    struct list realms;
+    struct heap schedule;
+
+    struct list runnable; /* sessions that may have requests to handle */
+    struct list changed;  /* sessions that their connection should look at */
+
+    struct session *caller; /* whose request is being handled, or NULL */
+
+    struct arena request_arena;
+    struct arena reply_arena;
+    struct buffer scratch;
+};
+
+/* It has no store until storage_load. `key` should be random. */
+void service_init(struct service *service, struct time_source time, struct hash_key key,
+                  struct process_identity process);
+
+/* Every session must have been freed. */
+void service_free(struct service *service);
+
+static inline struct moment service_now(const struct service *service)
+{
+    return service->time.read(service->time.context);
+}
+
+/* A bounded amount of work: some requests, and then a pass of each space that needs one. */
+void service_turn(struct service *service);
+
+/* When the next turn is needed, unless bytes come first; or TIME_NEVER. */
+int64_t service_next_turn(const struct service *service);
+
+/* The system's date was stepped, so deadlines on the wall clock have moved. */
+void service_note_date_step(struct service *service);
+
+#endif

@@ -1,0 +1,270 @@
+#include "daemon/server/session.h"
+
+#include <inttypes.h>
+
+#include "daemon/server/log.h"
+#include "daemon/server/lookahead.h"
+#include "daemon/server/pages.h"
+#include "daemon/server/replies.h"
+#include "daemon/server/requests.h"
+#include "proto/frame.h"
+
+enum {
+    INPUT_BYTES = 64 << 10, /* read no more than this ahead, unless one message is longer */
+    IDLE_BUFFER_BYTES = 64 << 10,
+
+    /* What happens as the output grows. */
+    RESUME_BYTES = 64 << 10,
+    SLOW_BYTES = 256 << 10,
+    OVERRUN_BYTES = 4 << 20,
+    REQUESTED_BYTES_MAX = 4 << 20, /* then its requests wait */
+    /* What cannot be held back: the ends of its tasks, and others' changes to its timers. */
+    OUTPUT_BYTES_MAX = 64 << 20,
+    OUTPUT_BYTES_PER_TIMER = 400,
+};
+
+void session_init(struct session *session, struct service *service, struct peer peer)
+{
+    *session = (struct session){
+        .service = service,
+        .peer = peer,
+        .opened_ns = service_now(service).real_ns,
+    };
+    list_init(&session->runnable_link);
+    list_init(&session->changed_link);
+    list_init(&session->gated_link);
+    list_init(&session->cursors);
+}
+
+static void leave_space(struct session *session)
+{
+    if (!session->client)
+        return;
+    realm_set_time(session->realm, service_now(session->service));
+    pages_close_cursors(session);
+    client_leave(session->client);
+    session->client = NULL;
+    storage_forget_session(session);
+    realm_reschedule(session->realm);
+}
+
+void session_free(struct session *session)
+{
+    leave_space(session);
+    list_remove(&session->gated_link);
+    if (session->realm)
+        realm_release(session->realm);
+    session->realm = NULL;
+    gate_free(&session->gate);
+    list_remove(&session->runnable_link);
+    list_remove(&session->changed_link);
+    buffer_free(&session->input);
+    buffer_free(&session->output);
+}
+
+static void note_change(struct session *session)
+{
+    list_append_once(&session->service->changed, &session->changed_link);
+}
+
+void session_wake(struct session *session)
+{
+    list_append_once(&session->service->runnable, &session->runnable_link);
+}
+
+void session_close(struct session *session)
+{
+    session->closing = true;
+    session_wake(session);
+}
+
+static bool has_request(const struct session *session)
+{
+    struct bytes body;
+
+    return frame_peek(&session->input, &body) != 0;
+}
+
+bool session_wants_input(const struct session *session)
+{
+    return !session->input_ended && !session->closing &&
+           (buffer_size(&session->input) < INPUT_BYTES || !has_request(session));
+}
+
+void session_note_input(struct session *session)
+{
+    session_wake(session);
+}
+
+void session_note_end_of_input(struct session *session)
+{
+    session->input_ended = true;
+    session_wake(session);
+}
+
+static size_t unsent_bytes(const struct session *session)
+{
+    return buffer_size(&session->output) + gate_size(&session->gate, GATE_DURABLE) +
+           gate_size(&session->gate, GATE_ORDERED);
+}
+
+/* What waits for the disk is not the client's fault, and up to a point must not stop its fires. */
+static size_t backlog_bytes(const struct session *session)
+{
+    size_t durable = gate_size(&session->gate, GATE_DURABLE);
+
+    return unsent_bytes(session) - (durable < REQUESTED_BYTES_MAX ? durable : REQUESTED_BYTES_MAX);
+}
+
+void session_note_sent(struct session *session, size_t size)
+{
+    struct client *client = session->client;
+
+    buffer_consume(&session->output, size);
+    if (session->requested_bytes > unsent_bytes(session)) {
+        session->requested_bytes = unsent_bytes(session);
+        if (has_request(session))
+            session_wake(session);
+    }
+    if (client && client->backlog != BACKLOG_NONE && backlog_bytes(session) <= RESUME_BYTES) {
+        client_resume(client);
+        realm_reschedule(session->realm);
+    } else if (list_is_empty(&session->service->runnable)) {
+        buffer_trim(&session->output, IDLE_BUFFER_BYTES);
+    }
+}
+
+/* The requests that it sent before it went still take effect. */
+void session_note_deaf(struct session *session)
+{
+    session->deaf = true;
+    gate_free(&session->gate);
+    session_note_sent(session, buffer_size(&session->output));
+    session_wake(session);
+}
+
+bool session_is_over(const struct session *session)
+{
+    return session->closing && !session->client && (session->deaf || unsent_bytes(session) == 0);
+}
+
+static void drop(struct session *session, const char *why)
+{
+    log_warning("dropping the client with pid %" PRIu32 ": %s", session->peer.pid, why);
+    session->deaf = true;
+    session_close(session);
+}
+
+void session_abandon(struct session *session)
+{
+    session->deaf = true;
+    session_close(session);
+    leave_space(session);
+}
+
+static bool enqueue(struct session *session, const Timerd__Reply *reply, enum order order)
+{
+    struct gate *gate = &session->gate;
+    uint64_t batch =
+        order == ORDER_FREE || !session->realm ? 0 : realm_pending_batch(session->realm);
+
+    if (order == ORDER_LAST && gate->count == 0)
+        batch = 0;
+    if (!session->realm || (batch == 0 && gate_size(gate, GATE_ORDERED) == 0))
+        return frame_write(&session->output, &reply->base) == 0;
+
+    enum gate_lane lane = batch == 0 || order == ORDER_MIXED ? GATE_ORDERED : GATE_DURABLE;
+
+    session->request.held_events |= lane == GATE_DURABLE && session->service->caller == session;
+    list_append_once(&session->realm->gated, &session->gated_link);
+    return gate_hold(gate, lane, batch, &reply->base);
+}
+
+static void note_backlog(struct session *session)
+{
+    struct client *client = session->client;
+    size_t size = backlog_bytes(session);
+
+    if (buffer_size(&session->output) > 0)
+        note_change(session);
+    if (size < SLOW_BYTES || !client)
+        return;
+    if (client->backlog != BACKLOG_OVERRUN)
+        client->backlog = size < OVERRUN_BYTES ? BACKLOG_SLOW : BACKLOG_OVERRUN;
+    if (size > OUTPUT_BYTES_MAX + session->most_timers * OUTPUT_BYTES_PER_TIMER)
+        drop(session, "it has not read its replies for too long");
+}
+
+void session_send(struct session *session, const Timerd__Reply *reply, enum order order)
+{
+    if (session->deaf)
+        return;
+    if (enqueue(session, reply, order))
+        note_backlog(session);
+    else
+        drop(session, "there is no memory for its replies");
+}
+
+void session_release_replies(struct session *session)
+{
+    if (!session->deaf &&
+        !gate_release(&session->gate, session->realm->space->changes.committed, &session->output))
+        drop(session, "there is no memory for its replies");
+    if (session->deaf || session->gate.count == 0)
+        list_remove(&session->gated_link);
+    if (!session->deaf)
+        note_backlog(session);
+}
+
+static bool is_busy(const struct session *session)
+{
+    return session->waiting || session->awaits_backup || (session->client && session->client->job);
+}
+
+/* Returns false if there was none to handle. */
+static bool handle_next(struct session *session)
+{
+    struct bytes body;
+    int found = frame_peek(&session->input, &body);
+    size_t unsent = unsent_bytes(session);
+
+    if (found < 0) {
+        reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
+        session_close(session);
+    }
+    if (found <= 0)
+        return false;
+    if (request_handle(session, body))
+        buffer_consume(&session->input, FRAME_HEADER_BYTES + body.size);
+    else
+        session->waiting = true;
+    session->requested_bytes += unsent_bytes(session) - unsent;
+    if (session->client && session->client->timers.count > session->most_timers)
+        session->most_timers = session->client->timers.count;
+    return true;
+}
+
+int session_run(struct session *session, int budget)
+{
+    int handled = 0;
+
+    while (!session->closing && !is_busy(session) &&
+           session->requested_bytes < REQUESTED_BYTES_MAX) {
+        if (session->client && session->warmed-- <= 0)
+            session->warmed = lookahead(session->client, session->input) - 1;
+        if (!handle_next(session))
+            break;
+        if (++handled == budget) {
+            session_wake(session);
+            break;
+        }
+    }
+    if (session->input_ended && !has_request(session) && (session->deaf || !is_busy(session)))
+        session->closing = true;
+    if (session->closing)
+        leave_space(session);
+    if (session->realm)
+        realm_reschedule(session->realm);
+    note_change(session);
+    return handled;
+}

@@ -1,0 +1,99 @@
+/*
+ * One client's conversation, as bytes in and bytes out.
+ *
+ * Its connection appends to `input` and sends from `output`, and says so. When either has something
+ * new for the connection to do, the session is in its service's `changed` list.
+ */
+#ifndef DAEMON_SERVER_SESSION_H
+#define DAEMON_SERVER_SESSION_H
+
+#include "daemon/server/gate.h"
+#include "daemon/server/service.h"
+#include "proto/timerd.pb-c.h"
+
+struct peer {
+    uint32_t pid;
+    uint32_t uid;
+};
+
+/* What a reply waits for. See gate.h. */
+enum order {
+    ORDER_FREE,    /* it rests on nothing durable */
+    ORDER_DURABLE, /* on all durable changes so far */
+    ORDER_MIXED,   /* the same, and the client's own things have changed with them */
+    ORDER_LAST,    /* on nothing, but it must not overtake any reply */
+};
+
+/* The request that is being handled, or that the client's job will answer. */
+struct open_request {
+    uint64_t seq;
+    enum order order; /* of its answer */
+    bool held_events; /* so its answer has to wait too */
+    /* These two only while its handler runs. */
+    bool is_own;
+    bool orders_all; /* no client learns of it before it is on disk */
+    bool repeats;    /* its answer is the next field, whatever its job finds */
+    struct result repeated;
+};
+
+struct session {
+    struct service *service;
+    struct peer peer;
+    int64_t opened_ns;
+    struct realm *realm;   /* NULL until the greeting */
+    struct client *client; /* the same, and once it has left its space */
+
+    struct buffer input;
+    struct buffer output;
+    struct gate gate;
+    size_t requested_bytes; /* of those two, the bytes that its own requests caused */
+    size_t most_timers;     /* that it has had at once */
+    int warmed;             /* requests in the input that have been looked ahead at */
+
+    struct list runnable_link;
+    struct list changed_link;
+    struct list gated_link;
+    struct list cursors; /* least recently used first */
+
+    uint64_t unknown_before; /* it cannot be told whether earlier requests were applied */
+    uint64_t cut_move_seq;   /* a tick or an advance of which this much was done */
+    int64_t cut_move_done;
+
+    struct open_request request;
+    bool awaits_backup;
+    bool waiting; /* for EVENT_RETRY */
+    bool input_ended;
+    bool deaf;    /* nothing more can be sent */
+    bool closing; /* it takes no more requests */
+};
+
+void session_init(struct session *session, struct service *service, struct peer peer);
+void session_free(struct session *session);
+
+/* For its connection. */
+bool session_wants_input(const struct session *session);
+void session_note_input(struct session *session);
+void session_note_end_of_input(struct session *session);
+void session_note_sent(struct session *session, size_t size);
+void session_note_deaf(struct session *session);
+bool session_is_over(const struct session *session);
+
+/* Handles at most `budget` requests, and returns how many. */
+int session_run(struct session *session, int budget);
+
+/* Has the next turn go on with its requests. */
+void session_wake(struct session *session);
+
+/* Appends to its output. It is safe to call from inside the core. */
+void session_send(struct session *session, const Timerd__Reply *reply, enum order order);
+
+/* A batch of its space is on disk. */
+void session_release_replies(struct session *session);
+
+/* Ends it, once its output has been sent. */
+void session_close(struct session *session);
+
+/* Ends it now, because its client has connected again. */
+void session_abandon(struct session *session);
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * The service's side of the store: it takes in what was stored, gathers the spaces' batches into
+ * commits, and lets replies go when theirs is on disk. Whoever drives the service does the I/O.
+ */
+#ifndef DAEMON_SERVER_STORAGE_H
+#define DAEMON_SERVER_STORAGE_H
+
+#include "daemon/server/realm.h"
+
+struct session;
+
+/* The space whose batches are coming in. */
+struct loading {
+    struct realm *realm;
+    struct replay *replay;
+    uint64_t first;
+    uint64_t next;
+    uint64_t bytes;
+};
+
+enum commit_state {
+    COMMIT_NONE,
+    COMMIT_UNDER_WAY,
+    COMMIT_TO_REPEAT,
+};
+
+struct storage {
+    bool in_use;
+    bool is_new;
+    bool stopping; /* no id is given out after the next commit, so that gives the reserved ones back
+                    */
+    const char *name; /* as operators are shown it */
+    struct journal_limits limits;
+    struct store_meta meta; /* as of the latest commit */
+    struct loading loading;
+    char failure[MESSAGE_SIZE]; /* not "" once the daemon must exit */
+
+    struct list dirty; /* realms that need a batch */
+    struct commit commit;
+    enum commit_state state;
+    bool low;         /* requests that add durable data are refused */
+    int64_t retry_ns; /* in boot time: when to look for room again */
+
+    struct session *backup_session; /* that is reading a backup, or NULL */
+    struct backup_step backup;      /* what it has asked for next */
+};
+
+void storage_init(struct storage *storage, uint64_t store_id);
+void storage_free(struct storage *storage);
+
+/*
+ * Loads a store into a service that has had no session. Returns false, with `failure`, if it is
+ * damaged. Make one commit before serving: it reserves the ids.
+ */
+bool storage_load(struct service *service, struct store *store, const char *name);
+
+/* What is to be committed now, or NULL. It stays the service's; pass it to storage_note_outcome. */
+struct commit *storage_take_commit(struct service *service);
+void storage_note_outcome(struct service *service, struct commit *commit);
+
+/* When there may be a commit although nothing has changed, in boot time; or TIME_NEVER. */
+int64_t storage_next_commit(const struct storage *storage);
+
+/* Has every stored space note the time: after a step of the date, and before stopping. */
+void storage_mark_time(struct service *service);
+
+/* Refuses, or has the next commit bring a chunk, with which the request is answered. */
+bool storage_ask_for_backup(struct session *session, bool restart, uint64_t offset,
+                            struct result *result);
+void storage_forget_session(struct session *session);
+
+#endif
