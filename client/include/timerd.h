@@ -1,0 +1,969 @@
+/*
+ * libtimerd: clocks, timers and task queues, kept by the timerd daemon.
+ *
+ *     timerd *td;
+ *     timerd_open(&td, TIMERD_OPTIONS(.space = "zone-7"));
+ *     timerd_after(td, "player/42/haste", TIMERD_SECONDS(30), on_haste_over, player);
+ *     while (running) {
+ *         timerd_dispatch(td, 256);
+ *         simulate_frame();
+ *     }
+ *     timerd_close(td);
+ *
+ * These rules hold for every call, unless its comment says otherwise.
+ *
+ * Threads    One handle belongs to one thread at a time. The library has no threads, globals or
+ *            signal handlers, and never prints, exits or aborts.
+ * Blocking   Only timerd_wait, timerd_sync, timerd_run, timerd_tick and timerd_close block, each
+ *            with a time limit. Requests are buffered, and leave at the next dispatch or flush.
+ * Ownership  Strings, payloads and options are copied before a call returns. What a callback is
+ *            given is lent until it returns. `data` is yours, and is only passed back.
+ * Callbacks  They run inside timerd_dispatch and the blocking calls, never inside a call that
+ *            makes a request. They may call anything, timerd_close included. One that dispatches,
+ *            blocks or closes runs other callbacks, perhaps the `on_end` that frees its `data`.
+ * Errors     A local failure is a negative errno value, and timerd_last_error describes it:
+ *              -EINVAL    a malformed argument
+ *              -EMSGSIZE  a payload or result over TIMERD_PAYLOAD_MAX
+ *              -ENOBUFS   the buffer is full: dispatch, then try again
+ *              -ENOMEM    out of memory
+ *              -ENOTCONN  the link to the daemon is gone for good, or the handle is closing
+ *              -ENOTSUP   options from a newer header, with a field set that this library lacks
+ *            A call that fails has changed nothing, and calls none of its callbacks.
+ * Requests   A call that returns timerd_request gives a positive number, and then completes
+ *            exactly once, with a timerd_answer. Take the answer with timerd_then or timerd_wait,
+ *            or leave it: a refusal that nobody takes goes to `on_error`.
+ * The link   While the daemon is away, requests are buffered. When it is back, the library restores
+ *            the handle's ephemeral clocks, pauses and timers, its tasks and subscriptions, and
+ *            sends the unanswered requests again; each is applied once. Just keep dispatching.
+ * Options    Build them with the TIMERD_* macros, or zero a struct and set `size`. NULL, and a
+ *            zero field, mean the default. See TIMERD_ZERO for saying zero itself.
+ * Growth     Structs gain fields at their end, and enums gain values. Expect unknown ones.
+ *
+ * A name is a path such as "player/42/haste". One that ends in "/" is a group, and means all below
+ * it; "/" is everything.
+ */
+#ifndef TIMERD_H
+#define TIMERD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+template <typename T> inline const T *timerd_address_of(const T &options)
+{
+    return &options;
+}
+#define TIMERD_MAKE(type, ...) timerd_address_of(type{.size = sizeof(type), __VA_ARGS__})
+extern "C" {
+#else
+#define TIMERD_MAKE(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
+#endif
+
+/* ---- Values --------------------------------------------------------------------------------- */
+
+typedef struct timerd timerd;
+
+/* A duration, or the reading of a clock, in nanoseconds. */
+typedef int64_t timerd_ns;
+
+/* The number of an accepted request, or a negative errno value. */
+typedef int64_t timerd_request;
+
+/* These take fractions too: TIMERD_SECONDS(0.25). */
+#define TIMERD_MICROS(n) ((timerd_ns)(INT64_C(1000) * (n)))
+#define TIMERD_MILLIS(n) ((timerd_ns)(INT64_C(1000000) * (n)))
+#define TIMERD_SECONDS(n) ((timerd_ns)(INT64_C(1000000000) * (n)))
+#define TIMERD_MINUTES(n) ((timerd_ns)(INT64_C(60000000000) * (n)))
+#define TIMERD_HOURS(n) ((timerd_ns)(INT64_C(3600000000000) * (n)))
+#define TIMERD_DAYS(n) ((timerd_ns)(INT64_C(86400000000000) * (n)))
+
+/* As a time limit, or as a queue's attempts. */
+#define TIMERD_FOREVER INT64_MAX
+
+/*
+ * Zero itself, in an option whose 0 means the default: `.backoff = TIMERD_ZERO`. The options that
+ * take it say so. TIMERD_EXACTLY is for a computed value that may be 0; it evaluates it twice.
+ */
+#define TIMERD_ZERO INT64_MIN
+#define TIMERD_EXACTLY(value) ((value) == 0 ? TIMERD_ZERO : (value))
+
+#define TIMERD_NAME_MAX 255
+#define TIMERD_PAYLOAD_MAX 65536
+
+/*
+ * The `client` option says where a name is looked up. NULL means this handle's own ephemeral
+ * things, then the durable ones. A client's name, or its id in decimal, means that client's own.
+ */
+#define TIMERD_ALL_CLIENTS "all" /* the durable ones and every client's */
+
+/* Whether a clock or a group's pause outlives this handle. There is no default. */
+typedef enum timerd_lifetime {
+    TIMERD_EPHEMERAL = 1,
+    TIMERD_DURABLE = 2
+} timerd_lifetime;
+
+/* The version of the library that is running, such as "1.2.0". */
+const char *timerd_version(void);
+
+/* ---- Answers -------------------------------------------------------------------------------- */
+
+typedef enum timerd_status {
+    TIMERD_OK = 0,
+    TIMERD_NOT_FOUND = 1,
+    TIMERD_CONFLICT = 2,   /* at odds with what exists */
+    TIMERD_TOO_LATE = 3,   /* the timer's last fire has happened */
+    TIMERD_LEASE_LOST = 4, /* the token is no longer current */
+    TIMERD_INVALID = 5,
+    TIMERD_LIMIT = 6,
+    TIMERD_DENIED = 7,
+    TIMERD_UNAVAILABLE = 8, /* not now; it may work later */
+    TIMERD_UNSUPPORTED = 9, /* the daemon is too old for this request */
+    TIMERD_UNKNOWN = 10     /* it may or may not have been applied */
+} timerd_status;
+
+/* "ok", "not_found" and so on. The string is static. */
+const char *timerd_status_name(timerd_status status);
+
+typedef enum timerd_timer_state {
+    TIMERD_TIMER_ARMED = 1,
+    TIMERD_TIMER_PAUSED = 2,
+    TIMERD_TIMER_FIRING = 3, /* durable, past its last period, with tasks that have not ended */
+    TIMERD_TIMER_DEAD = 4    /* the same, and only dead tasks remain */
+} timerd_timer_state;
+
+/* Each call says which fields its answer fills in. The others are 0. */
+typedef struct timerd_answer {
+    timerd_request request;
+    timerd_status status;
+    const char *message; /* the cause of a refusal; "" for TIMERD_OK */
+    uint64_t id;
+    timerd_timer_state state;
+    bool created;       /* false when it was there already */
+    bool replayed;      /* this is the first answer to a timerd_once key, again */
+    bool frames;        /* `moved` and `left` are frames, not nanoseconds */
+    uint64_t in_flight; /* tasks fired under the name that remain, replaced timers' too */
+    uint64_t withdrawn; /* tasks taken back before any worker saw them */
+    uint64_t count;     /* how many things a group operation changed, or a listing had */
+    int64_t moved;
+    int64_t left;
+} timerd_answer;
+
+typedef void timerd_answer_fn(timerd *td, const timerd_answer *answer, void *data);
+
+/*
+ * Has `on_answer` called with the answer to a request, in place of `on_error`:
+ *
+ *     timerd_then(td, timerd_cancel(td, "city/7/barracks", NULL), on_cancelled, city);
+ *
+ * With NULL the answer is ignored, a refusal too. Returns `request`, so a failure passes through,
+ * or -ENOENT if the request has completed.
+ */
+timerd_request timerd_then(timerd *td, timerd_request request, timerd_answer_fn *on_answer,
+                           void *data);
+
+/*
+ * Blocks until a request is answered, and runs the callbacks of all that comes before the answer.
+ * Returns its timerd_status, which `on_error` then does not get. If `answer` is not NULL, it is
+ * lent until the next timerd_wait, timerd_tick or timerd_close.
+ *
+ * A negative `request` passes through. -ENOENT: it has completed. -ETIMEDOUT: it is still under
+ * way. -ECANCELED: a callback closed the handle, which is gone.
+ */
+int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout,
+                const timerd_answer **answer);
+
+/*
+ * Gives the next request a key, so that it is applied once however often it is sent, by this
+ * process or a later one:
+ *
+ *     timerd_once(td, "item-7731", 0);
+ *     timerd_shift(td, "city/7/barracks", TIMERD_SHIFT(.by = -TIMERD_MINUTES(15)));
+ *
+ * A repeat gets the first answer; the key on a different request is TIMERD_CONFLICT. The daemon
+ * remembers it for `keep`: by default, and at most, 24 hours. The next call that returns a
+ * timerd_request uses the key up, even if it fails, and it fails if the key is not 1 to 255 bytes.
+ */
+void timerd_once(timerd *td, const char *key, timerd_ns keep);
+
+/* ---- The handle ----------------------------------------------------------------------------- */
+
+typedef struct timerd_link {
+    bool up;
+    bool for_good;        /* when down: the library has stopped trying */
+    uint64_t client_id;   /* when up: this handle, as listings show it */
+    timerd_status status; /* when down: TIMERD_UNAVAILABLE, or the daemon's refusal */
+    const char *message;  /* when down: why */
+} timerd_link;
+
+typedef void timerd_link_fn(timerd *td, const timerd_link *link, void *data);
+
+typedef struct timerd_options {
+    size_t size;
+    const char *socket; /* default: the first of timerd_default_socket that has a daemon */
+    const char *space;  /* default "default" */
+    const char *name;   /* shown to operators; default the program's name */
+    /* Refusals that nobody takes. Without it, timerd_sync and timerd_close report them. */
+    timerd_answer_fn *on_error;
+    /*
+     * The daemon has accepted the handle, or is away, which ends the handle's ephemeral tasks as
+     * lost. Once the link is down for good, every open request completes as TIMERD_UNKNOWN, and
+     * every ephemeral timer ends as lost.
+     */
+    timerd_link_fn *on_link;
+    void *data;
+    /* Most bytes of unanswered requests; default 16 MiB. Cancels and reports get extra room. */
+    size_t buffer_bytes;
+    /* How long to keep trying a daemon that is away; default for ever. TIMERD_ZERO: not at all. */
+    timerd_ns patience;
+} timerd_options;
+
+#define TIMERD_OPTIONS(...) TIMERD_MAKE(timerd_options, __VA_ARGS__)
+
+/*
+ * Makes a handle, without waiting for the daemon: requests may follow at once, even if it has not
+ * started yet. Returns 0, or leaves *td NULL and returns -EACCES, -EINVAL (a bad space or client
+ * name) or another errno value; with no `patience`, also -ENOENT or -ECONNREFUSED for no daemon.
+ */
+int timerd_open(timerd **td, const timerd_options *options);
+
+/*
+ * Writes the index'th place where timerd_open looks: $TIMERD_SOCKET alone if that is set, else the
+ * user's socket, then the system's. Returns 0, -ENOENT past the last, or -ENAMETOOLONG.
+ */
+int timerd_default_socket(unsigned index, char *path, size_t size);
+
+/*
+ * Releases the tasks in hand, waits up to a second for outstanding answers, and frees the handle.
+ * No fire or task is delivered any more, but every open request completes and every ephemeral
+ * timer and task reports its end. Returns how many requests were left unanswered, or were refused
+ * with no callback to tell: 0 means that nothing was lost. NULL is ignored.
+ */
+int timerd_close(timerd *td);
+
+/* Describes the handle's latest local failure. Lent until the next call on the handle. */
+const char *timerd_last_error(const timerd *td);
+
+/*
+ * Sends what is buffered, reads what has come, and handles at most `max_events` events, each with
+ * at most one callback. Never blocks; when idle, it makes one system call. Returns 1 if work
+ * remains, 0 if not, -ENOTCONN once the link is down for good and all has been reported, or
+ * -ECANCELED if a callback closed the handle, which is gone.
+ */
+int timerd_dispatch(timerd *td, unsigned max_events);
+
+/* Sends what is buffered, as far as the socket takes it. Returns 1 if some is left, else 0. */
+int timerd_flush(timerd *td);
+
+/*
+ * A descriptor for your event loop. It is readable whenever timerd_dispatch has something to do,
+ * sending included, and stays the same until timerd_close. Only poll it.
+ */
+int timerd_fd(timerd *td);
+
+/*
+ * The loop of a program that has no other: blocks until there are events, and handles a batch.
+ * Returns 0, -ETIMEDOUT, -EINTR after a signal, or fails as timerd_dispatch does.
+ */
+int timerd_run(timerd *td, timerd_ns timeout);
+
+/*
+ * Blocks, running callbacks, until every request made so far has completed. Returns TIMERD_OK, or
+ * the status of the first refusal since the last sync that had no callback to tell, with its
+ * message in timerd_last_error. Fails as timerd_wait does.
+ */
+int timerd_sync(timerd *td, timerd_ns timeout);
+
+/* ---- Timers --------------------------------------------------------------------------------- */
+
+/* (id, n) identifies a fire. Times are on the timer's clock. */
+typedef struct timerd_fire {
+    const char *name;
+    uint64_t id;
+    uint64_t n;      /* the period's number, from 1 */
+    uint64_t missed; /* earlier periods that this fire stands for */
+    timerd_ns due;   /* 0 for a timer that counts frames */
+    timerd_ns now;
+    timerd_ns dt; /* since the previous fire or the set, without time spent paused */
+    int64_t frame;
+    const void *payload; /* never NULL, and followed by a 0 byte */
+    size_t payload_size;
+    bool last;
+    bool counts_frames;
+} timerd_fire;
+
+typedef enum timerd_end_reason {
+    TIMERD_END_FIRED = 1, /* its last fire has been delivered */
+    TIMERD_END_CANCELLED = 2,
+    TIMERD_END_REPLACED = 3, /* a later set took the name, or updated the timer */
+    TIMERD_END_MISSED = 4,   /* TIMERD_MISSED_SKIP dropped its last period */
+    TIMERD_END_CLOCK_REMOVED = 5,
+    TIMERD_END_LOST = 6,    /* it could not be restored; for a watcher, its client went */
+    TIMERD_END_NOT_SET = 7, /* the set was refused or replayed, or kept the timer that was there */
+    TIMERD_END_CLOSED = 8
+} timerd_end_reason;
+
+typedef struct timerd_timer_end {
+    const char *name;
+    uint64_t id; /* 0 if it never got one */
+    timerd_end_reason reason;
+    bool own; /* by this handle's own cancel or set */
+} timerd_timer_end;
+
+typedef void timerd_fire_fn(timerd *td, const timerd_fire *fire, void *data);
+typedef void timerd_timer_end_fn(timerd *td, const timerd_timer_end *end, void *data);
+
+/* What happens when a timer is late, by one period or many. */
+typedef enum timerd_missed {
+    TIMERD_MISSED_MERGE = 0, /* one fire for the latest period; `missed` counts the others */
+    TIMERD_MISSED_ALL = 1,   /* every period fires; of more than 1,000, the oldest are merged */
+    TIMERD_MISSED_SKIP = 2,  /* as merge, but a fire later than `grace` is dropped */
+    TIMERD_MISSED_DELAY = 3  /* one fire; the next is due one period from now */
+} timerd_missed;
+
+/* What happens when the name is taken. */
+typedef enum timerd_if_exists {
+    TIMERD_IF_EXISTS_REPLACE = 0, /* start afresh, with a new id */
+    TIMERD_IF_EXISTS_KEEP = 1,    /* change nothing */
+    TIMERD_IF_EXISTS_UPDATE = 2,  /* take the options; keep the id, `n`, pause and time waited */
+    TIMERD_IF_EXISTS_FAIL = 3     /* TIMERD_CONFLICT */
+} timerd_if_exists;
+
+/*
+ * The name that the library made for an unnamed timer. It is a plain value: pass `handle.name` to
+ * any call. It outlasts a replace, and once the timer has ended it only gets TIMERD_NOT_FOUND.
+ */
+typedef struct timerd_handle {
+    char name[32];
+} timerd_handle;
+
+typedef struct timerd_timer_options {
+    size_t size;
+    const char *clock; /* default "real" */
+    /*
+     * Give time or frames, not both. With no field set, the timer fires at the next pass or tick.
+     * A repeating timer is first due after one period, or at once with `.in = TIMERD_ZERO`.
+     */
+    timerd_ns in;
+    timerd_ns every; /* at least 1 ms */
+    int64_t in_frames;
+    int64_t every_frames;
+    uint64_t count;   /* periods in all; default 1, or no end for a repeating timer */
+    int32_t priority; /* lower goes first */
+    timerd_missed missed;
+    timerd_ns grace; /* for TIMERD_MISSED_SKIP; default 1 s; takes TIMERD_ZERO */
+    timerd_if_exists if_exists;
+    bool paused;
+    uint64_t if_id; /* TIMERD_CONFLICT unless the timer of this name has this id */
+    /* Makes the timer durable: it fires as a task of this queue, and takes no callbacks. */
+    const char *queue;
+    const void *payload;
+    size_t payload_size; /* 0: `payload` is a string, or NULL */
+    timerd_fire_fn *on_fire;
+    /* Called exactly once for each accepted set, whatever ends it: the place to free `data`. */
+    timerd_timer_end_fn *on_end;
+    void *data;
+    timerd_handle *handle; /* with a NULL name: receives the one made, before the call returns */
+} timerd_timer_options;
+
+#define TIMERD_TIMER(...) TIMERD_MAKE(timerd_timer_options, __VA_ARGS__)
+
+/*
+ * Sets a timer; with a NULL name, an unnamed one. Fires of the timer that it replaces are no
+ * longer delivered, unless the set is refused. Answers `id`, `created`, `state` and `in_flight`.
+ */
+timerd_request timerd_set(timerd *td, const char *name, const timerd_timer_options *options);
+
+/* Short forms of timerd_set, for ephemeral timers on the real clock. */
+timerd_request timerd_after(timerd *td, const char *name, timerd_ns delay, timerd_fire_fn *on_fire,
+                            void *data);
+timerd_request timerd_every(timerd *td, const char *name, timerd_ns period, timerd_fire_fn *on_fire,
+                            void *data);
+
+/*
+ * Calls `on_fire` at the clock's next pass or tick (NULL is "real"), once, however often it is
+ * asked for under this name before then.
+ */
+timerd_request timerd_later(timerd *td, const char *clock, const char *name,
+                            timerd_fire_fn *on_fire, void *data);
+
+typedef struct timerd_cancel_options {
+    size_t size;
+    const char *client;
+    uint64_t if_id;  /* a single name only */
+    bool keep_fired; /* leave the tasks that have fired, and that no worker has seen */
+    /* For a group only. */
+    bool dry_run;         /* count, and change nothing */
+    const char *clock;    /* only timers on this clock */
+    int64_t min_priority; /* only this priority and above; takes TIMERD_ZERO */
+} timerd_cancel_options;
+
+#define TIMERD_CANCEL(...) TIMERD_MAKE(timerd_cancel_options, __VA_ARGS__)
+
+/*
+ * Ends a timer or a group. Once this has returned, no fire callback of those timers runs, even
+ * for a fire that was on its way. TIMERD_TOO_LATE: a worker has had a durable timer's last fire.
+ * Answers `withdrawn`, `in_flight`, and `count` for a group. A refund is safe after TIMERD_OK
+ * with `in_flight` 0.
+ */
+timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_options *options);
+
+typedef struct timerd_pause_options {
+    size_t size;
+    const char *client;
+    /* For pausing a group only. */
+    timerd_lifetime lifetime; /* a durable flag covers every client's timers */
+    int64_t min_priority;     /* only this priority and above; takes TIMERD_ZERO */
+} timerd_pause_options;
+
+#define TIMERD_PAUSE(...) TIMERD_MAKE(timerd_pause_options, __VA_ARGS__)
+
+/*
+ * Set and clear the pause flag of a timer or a group. A group's flag also covers what is set there
+ * later, and needs a `lifetime`. A timer runs when no flag covers it. A fire that was on its way
+ * is kept back until the resume. They answer `count` for a group.
+ */
+timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options);
+timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options);
+
+/* Give one of the four amounts, in the timer's unit. Each takes TIMERD_ZERO. */
+typedef struct timerd_shift_options {
+    size_t size;
+    const char *client;
+    uint64_t if_id;
+    timerd_ns by;       /* negative is sooner */
+    timerd_ns at_least; /* make sure that this much is left */
+    int64_t by_frames;
+    int64_t at_least_frames;
+} timerd_shift_options;
+
+#define TIMERD_SHIFT(...) TIMERD_MAKE(timerd_shift_options, __VA_ARGS__)
+
+/* Moves the next deadline and all after it, never to before now. Answers `moved` and `left`. */
+timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options);
+
+typedef struct timerd_fire_options {
+    size_t size;
+    bool last; /* and end the timer */
+    const char *client;
+} timerd_fire_options;
+
+#define TIMERD_FIRE(...) TIMERD_MAKE(timerd_fire_options, __VA_ARGS__)
+
+/* Fires the next period now, even when paused. Later periods keep their times. */
+timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_options *options);
+
+/*
+ * What is left of one of this handle's ephemeral timers, with no round trip. It reflects the
+ * requests that have been answered; before the set is, it is the delay asked for. Returns 0,
+ * -ENOENT, or -EINVAL if the timer counts the other unit.
+ */
+int timerd_left(timerd *td, const char *name, timerd_ns *left);
+int timerd_frames_left(timerd *td, const char *name, int64_t *left);
+
+/* ---- Clocks --------------------------------------------------------------------------------- */
+
+typedef struct timerd_clock_options {
+    size_t size;
+    const char *parent; /* default "real" */
+    bool manual;        /* no parent: only ticks and advances move it */
+    uint32_t fps;       /* frames follow the clock's own time, rather than ticks */
+    double scale;       /* against the parent, to six places; default 1; takes TIMERD_ZERO */
+    timerd_ns start;    /* the first reading; takes TIMERD_ZERO */
+    timerd_ns max_step; /* manual: a longer tick counts as this */
+    bool freeze;        /* durable: stands still while the daemon is down */
+} timerd_clock_options;
+
+#define TIMERD_CLOCK(...) TIMERD_MAKE(timerd_clock_options, __VA_ARGS__)
+
+/*
+ * Creates a clock. If it exists with the same parent, lifetime, `fps`, `max_step` and `freeze`,
+ * nothing changes; with others it is TIMERD_CONFLICT. Answers `id` and `created`.
+ */
+timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime lifetime,
+                                   const timerd_clock_options *options);
+
+/* For the calls that change a clock. A field that is for another call is -EINVAL. */
+typedef struct timerd_clock_change_options {
+    size_t size;
+    const char *client;
+    bool force;      /* remove: cancel what is on and below it, rather than TIMERD_CONFLICT */
+    bool jump;       /* advance: go there at once, as a stall would */
+    uint64_t frames; /* tick: how many; default 1 */
+} timerd_clock_change_options;
+
+#define TIMERD_CLOCK_CHANGE(...) TIMERD_MAKE(timerd_clock_change_options, __VA_ARGS__)
+
+/* Changes the speed from now on: 0 to 1,000,000, rounded to six places. */
+timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
+                                  const timerd_clock_change_options *options);
+
+/* Stop a clock and all below it, and let it go on. Fires on their way are kept back meanwhile. */
+timerd_request timerd_clock_pause(timerd *td, const char *name,
+                                  const timerd_clock_change_options *options);
+timerd_request timerd_clock_resume(timerd *td, const char *name,
+                                   const timerd_clock_change_options *options);
+
+timerd_request timerd_clock_remove(timerd *td, const char *name,
+                                   const timerd_clock_change_options *options);
+
+/* One frame of a manual clock. Its fires come before its answer, by priority, deadline and id. */
+timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
+                                 const timerd_clock_change_options *options);
+
+/*
+ * Moves a clock by exactly `by` of its own time, from deadline to deadline, so that each timer
+ * fires on time and in order. Answers `moved`.
+ */
+timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
+                                    const timerd_clock_change_options *options);
+
+/*
+ * For lockstep simulations: one tick, which returns after that frame's callbacks. Blocks for at
+ * most `timeout`, and returns what timerd_wait does.
+ */
+int timerd_tick(timerd *td, const char *clock, timerd_ns dt, timerd_ns timeout);
+
+/*
+ * A clock's reading and its frame, with no round trip; NULL is "real". The handle knows the
+ * built-in clocks once the link is up, and another once it has had the answer to creating it,
+ * following it, or setting an ephemeral timer on it. Returns 0, or -ENOENT for one it does not.
+ */
+int timerd_now(timerd *td, const char *clock, timerd_ns *now);
+int timerd_frame(timerd *td, const char *clock, int64_t *frame);
+
+/* Makes a clock that someone else created known to timerd_now. */
+timerd_request timerd_clock_follow(timerd *td, const char *name);
+
+/* ---- Queues --------------------------------------------------------------------------------- */
+
+/* The right to report on one hand-out of a task. A plain value: keep it as long as you like. */
+typedef struct timerd_token {
+    uint64_t task;
+    uint64_t fence; /* rises with each hand-out: have your database refuse an older one */
+} timerd_token;
+
+typedef struct timerd_task {
+    timerd_token token;
+    const char *queue;
+    const void *payload; /* never NULL, and followed by a 0 byte */
+    size_t payload_size;
+    const timerd_fire *fire; /* NULL unless a durable timer made the task */
+    timerd_ns lease;         /* time to report or renew */
+    uint32_t attempt;        /* from 1 */
+} timerd_task;
+
+/* A task that was started here is no longer this handle's. */
+typedef struct timerd_revoked {
+    timerd_token token;
+    const char *reason;
+} timerd_revoked;
+
+typedef enum timerd_outcome {
+    TIMERD_OUTCOME_DONE = 1,
+    TIMERD_OUTCOME_DEAD = 2,
+    TIMERD_OUTCOME_CANCELLED = 3,
+    TIMERD_OUTCOME_LOST = 4,      /* ephemeral, and the link went down or the handle was closed */
+    TIMERD_OUTCOME_UNKNOWN = 5,   /* durable, and this handle can no longer learn its end */
+    TIMERD_OUTCOME_NOT_PUSHED = 6 /* refused, or a replay whose task has ended or has a pusher */
+} timerd_outcome;
+
+typedef struct timerd_task_end {
+    uint64_t task; /* 0 if it never got an id */
+    const char *queue;
+    const void *result; /* never NULL, and followed by a 0 byte */
+    size_t result_size;
+    const char *reason; /* "" if there is none */
+    timerd_outcome outcome;
+    bool also_pushed; /* in a watch: the push's own `on_end` has just had this end */
+} timerd_task_end;
+
+typedef void timerd_task_fn(timerd *td, const timerd_task *task, void *data);
+typedef void timerd_revoked_fn(timerd *td, const timerd_revoked *revoked, void *data);
+typedef void timerd_task_end_fn(timerd *td, const timerd_task_end *end, void *data);
+
+typedef enum timerd_task_kind {
+    TIMERD_TASK_WORK = 0,   /* goes to a worker: see timerd_serve */
+    TIMERD_TASK_SELF = 1,   /* ephemeral, and goes to this push's `on_start` */
+    TIMERD_TASK_SLEEP = 2,  /* occupies its turn for a time */
+    TIMERD_TASK_BARRIER = 3 /* done when all tasks pushed before it have ended */
+} timerd_task_kind;
+
+typedef struct timerd_push_options {
+    size_t size;
+    timerd_task_kind kind; /* `on_start` implies self, and `sleep` implies sleep */
+    int32_t priority;      /* lower goes first; a running task is never displaced */
+    const void *payload;
+    size_t payload_size; /* 0: `payload` is a string, or NULL */
+    timerd_ns sleep;     /* counted from the task's start */
+    const char *clock;   /* of the sleep; default "real" */
+    bool ephemeral;      /* cancelled when this handle goes */
+    bool done_on_return; /* self: done when `on_start` returns, unless that reported on it */
+    bool report_end;     /* for timerd_next; `on_end` implies it */
+    timerd_task_fn *on_start;
+    timerd_revoked_fn *on_revoked;
+    /* Called exactly once for each accepted push: the place to free `data`. */
+    timerd_task_end_fn *on_end;
+    void *data;
+} timerd_push_options;
+
+#define TIMERD_PUSH(...) TIMERD_MAKE(timerd_push_options, __VA_ARGS__)
+
+/* Adds a task to a queue, which is serial unless timerd_queue_set widens it. Answers `id`. */
+timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_options *options);
+
+/* Short form of timerd_push: calls `on_start` here in its turn, and is done when that returns. */
+timerd_request timerd_push_call(timerd *td, const char *queue, timerd_task_fn *on_start,
+                                void *data);
+
+typedef struct timerd_serve_options {
+    size_t size;
+    /* Most tasks in hand; default 64. TIMERD_ZERO stops new ones, as before a deploy. */
+    int64_t credit;
+    bool done_on_return; /* done when `on_start` returns, unless that reported on the task */
+    timerd_revoked_fn *on_revoked;
+} timerd_serve_options;
+
+#define TIMERD_SERVE(...) TIMERD_MAKE(timerd_serve_options, __VA_ARGS__)
+
+/*
+ * Takes work from a queue or a group of queues. Report on each task, in `on_start` or any time
+ * before its lease ends. Serving the same name again replaces the options, the callback and
+ * `data`, which must stay valid until then or timerd_close. Tasks that have been read but not yet
+ * dispatched are renewed for you.
+ */
+timerd_request timerd_serve(timerd *td, const char *queue, const timerd_serve_options *options,
+                            timerd_task_fn *on_start, void *data);
+
+/* Reports on a task. Each answers TIMERD_LEASE_LOST if the token is no longer current. */
+timerd_request timerd_done(timerd *td, timerd_token token, const void *result, size_t size);
+/* To be tried again after the back-off, if attempts are left. `reason` may be NULL. */
+timerd_request timerd_fail(timerd *td, timerd_token token, const char *reason);
+/* Dead at once. */
+timerd_request timerd_fail_final(timerd *td, timerd_token token, const char *reason);
+/* Starts the lease afresh. */
+timerd_request timerd_renew(timerd *td, timerd_token token);
+/* Back to its place; the attempt is not counted. */
+timerd_request timerd_release(timerd *td, timerd_token token);
+
+/* Ends a task in any state, or forgets a dead one. `reason` may be NULL. */
+timerd_request timerd_task_cancel(timerd *td, uint64_t task, const char *reason);
+
+/* Returns a dead task to its place, with fresh attempts. */
+timerd_request timerd_task_retry(timerd *td, uint64_t task);
+
+typedef enum timerd_on_dead {
+    TIMERD_ON_DEAD_CONTINUE = 1,
+    TIMERD_ON_DEAD_BLOCK = 2 /* start nothing while the queue has a dead task */
+} timerd_on_dead;
+
+/* Here a zero field leaves the setting as it is. */
+typedef struct timerd_queue_options {
+    size_t size;
+    int64_t concurrency;   /* at first 1: strictly serial */
+    timerd_ns lease;       /* at first 30 s */
+    int64_t attempts;      /* at first 20; takes TIMERD_FOREVER */
+    timerd_ns backoff;     /* before the first retry, doubling; at first 1 s; takes TIMERD_ZERO */
+    timerd_ns backoff_max; /* at first 10 min; takes TIMERD_ZERO */
+    timerd_on_dead on_dead;
+    bool reset;              /* first forget the settings given to this name */
+    const char *lease_clock; /* a durable clock for leases and back-off; for tests */
+} timerd_queue_options;
+
+#define TIMERD_QUEUE(...) TIMERD_MAKE(timerd_queue_options, __VA_ARGS__)
+
+/* Gives settings to a queue or a group of queues. For each setting the longest name wins. */
+timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options);
+
+/* A paused queue, or one in a paused group, lets running tasks finish and starts none. */
+timerd_request timerd_queue_pause(timerd *td, const char *queue);
+timerd_request timerd_queue_resume(timerd *td, const char *queue);
+
+/* Cancels every task of one queue that has not ended. `reason` may be NULL. Answers `count`. */
+timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *reason);
+
+/* ---- Watching ------------------------------------------------------------------------------- */
+
+typedef void timerd_drained_fn(timerd *td, const char *queue, void *data);
+typedef void timerd_overrun_fn(timerd *td, uint64_t lost, void *data);
+
+typedef struct timerd_watch_options {
+    size_t size;
+    /* Queues. */
+    timerd_task_end_fn *on_task_end;
+    timerd_drained_fn *on_drained; /* the queue's last task has ended */
+    /* Timers: the durable ones and every client's. */
+    timerd_fire_fn *on_fire;
+    timerd_timer_end_fn *on_timer_end; /* one ended without a last fire */
+    /* The handle read so slowly that `lost` events were dropped, over all of its watches. */
+    timerd_overrun_fn *on_overrun;
+    void *data;
+} timerd_watch_options;
+
+#define TIMERD_WATCH(...) TIMERD_MAKE(timerd_watch_options, __VA_ARGS__)
+
+/*
+ * Watch a name or a group, which need not exist yet. Watching it again replaces the options, and
+ * NULL options stop the watch; the old callbacks are not called after that. Where watches overlap,
+ * the longest name gets the event.
+ */
+timerd_request timerd_watch_queues(timerd *td, const char *name,
+                                   const timerd_watch_options *options);
+timerd_request timerd_watch_timers(timerd *td, const char *name,
+                                   const timerd_watch_options *options);
+
+/* ---- Listing -------------------------------------------------------------------------------- */
+
+/* In rows, a string that does not apply is NULL. `client` is the owner of what is ephemeral. */
+
+typedef enum timerd_unit {
+    TIMERD_UNIT_TIME = 0,
+    TIMERD_UNIT_FRAMES = 1, /* of a clock with `fps` */
+    TIMERD_UNIT_TICKS = 2   /* frames that are counted by ticks */
+} timerd_unit;
+
+typedef enum timerd_paused_by {
+    TIMERD_NOT_PAUSED = 0,
+    TIMERD_PAUSED_BY_TIMER = 1,
+    TIMERD_PAUSED_BY_GROUP = 2,
+    TIMERD_PAUSED_BY_CLOCK = 3
+} timerd_paused_by;
+
+typedef struct timerd_timer_row {
+    const char *name;
+    uint64_t id;
+    timerd_timer_state state;
+    timerd_paused_by paused_by;
+    const char *clock;
+    const char *queue;
+    const char *client;
+    uint64_t client_id;
+    timerd_unit unit;
+    timerd_missed missed;
+    timerd_ns left;      /* not for TIMERD_UNIT_TICKS */
+    int64_t left_frames; /* not for TIMERD_UNIT_TIME */
+    int64_t every;       /* in `unit`; 0 for a one-shot */
+    uint64_t n;          /* periods so far */
+    uint64_t count;      /* 0 for no end */
+    const void *payload; /* never NULL, and followed by a 0 byte */
+    size_t payload_size;
+    int32_t priority;
+} timerd_timer_row;
+
+typedef struct timerd_clock_row {
+    const char *name;
+    const char *parent;
+    const char *client;
+    uint64_t client_id;
+    timerd_ns now;
+    int64_t frame;
+    double scale;
+    timerd_ns max_step;
+    uint32_t fps;
+    bool manual;
+    bool paused;  /* its own flag */
+    bool stopped; /* by that, or by a pause above it */
+    bool at_end;  /* it has reached the end of its range */
+    bool dated;   /* it reads UTC since 1970 */
+    bool freeze;
+} timerd_clock_row;
+
+typedef struct timerd_queue_row {
+    const char *name;
+    uint64_t waiting; /* retries and barriers too */
+    uint64_t running;
+    uint64_t dead;
+    bool paused;
+    bool blocked;
+    /* The settings in force. */
+    timerd_on_dead on_dead;
+    int64_t concurrency;
+    timerd_ns lease;
+    int64_t attempts; /* or TIMERD_FOREVER */
+    timerd_ns backoff;
+    timerd_ns backoff_max;
+    const char *lease_clock;
+} timerd_queue_row;
+
+typedef enum timerd_task_state {
+    TIMERD_TASK_WAITING = 1,
+    TIMERD_TASK_RUNNING = 2,
+    TIMERD_TASK_RETRYING = 3,
+    TIMERD_TASK_DEAD = 4
+} timerd_task_state;
+
+typedef struct timerd_task_row {
+    uint64_t id;
+    const char *queue;
+    timerd_task_state state;
+    timerd_task_kind kind;
+    uint32_t attempt; /* hand-outs so far */
+    int32_t priority;
+    const void *payload; /* never NULL, and followed by a 0 byte */
+    size_t payload_size;
+    const char *client;
+    uint64_t client_id;
+    const char *worker; /* who has it */
+    uint64_t worker_id;
+    timerd_ns left;     /* of its lease, back-off or sleep */
+    const char *timer;  /* that fired it */
+    const char *reason; /* of its latest failure */
+} timerd_task_row;
+
+typedef struct timerd_pause_row {
+    const char *name;
+    const char *client;
+    uint64_t client_id;
+    int32_t min_priority; /* INT32_MIN: every priority */
+} timerd_pause_row;
+
+typedef struct timerd_client_row {
+    uint64_t id;
+    const char *name;
+    uint32_t pid;
+    uint32_t uid;
+    timerd_ns age;
+    uint64_t timers;
+    uint64_t tasks; /* in hand */
+    uint64_t backlog_bytes;
+    bool slow; /* so far behind that it is sent no fires or tasks */
+} timerd_client_row;
+
+typedef struct timerd_status_row {
+    const char *version;
+    uint32_t pid;
+    timerd_ns uptime;
+    const char *store; /* its folder, or "none": durable things end with the daemon */
+    uint64_t spaces;
+    /* The rest is about this handle's space. */
+    const char *space;
+    uint64_t clients;
+    uint64_t timers;
+    uint64_t clocks;
+    uint64_t queues;
+    uint64_t tasks;
+    uint64_t fires;
+    uint64_t missed;       /* periods that were merged or dropped */
+    uint64_t stored_bytes; /* of its log in the store */
+    bool store_full;       /* requests that add durable data get TIMERD_UNAVAILABLE */
+} timerd_status_row;
+
+typedef void timerd_timer_row_fn(timerd *td, const timerd_timer_row *row, void *data);
+typedef void timerd_clock_row_fn(timerd *td, const timerd_clock_row *row, void *data);
+typedef void timerd_queue_row_fn(timerd *td, const timerd_queue_row *row, void *data);
+typedef void timerd_task_row_fn(timerd *td, const timerd_task_row *row, void *data);
+typedef void timerd_pause_row_fn(timerd *td, const timerd_pause_row *row, void *data);
+typedef void timerd_client_row_fn(timerd *td, const timerd_client_row *row, void *data);
+typedef void timerd_status_row_fn(timerd *td, const timerd_status_row *row, void *data);
+
+typedef struct timerd_list_options {
+    size_t size;
+    const char *client;
+    /* For timers only. */
+    const char *clock;
+    const char *queue; /* a queue or a group */
+    timerd_timer_state state;
+    /* Only the first so many, at most 10,000: fired ones, then by time left, then by ticks left. */
+    uint32_t limit;
+    timerd_ns due_within; /* takes TIMERD_ZERO */
+} timerd_list_options;
+
+#define TIMERD_LIST(...) TIMERD_MAKE(timerd_list_options, __VA_ARGS__)
+
+/*
+ * Each lists a group (NULL is "/"), or shows a single name: TIMERD_NOT_FOUND if there is none. The
+ * rows come a page at a time, and then the answer, with their `count`; `data` must last until
+ * then. Whatever exists throughout appears exactly once. A queue's tasks come by id, and timers
+ * with a `limit` in its order; other rows have no order. Of more than 16 listings that are between
+ * pages at once, the oldest end as TIMERD_LIMIT. One that a reconnect cuts short is
+ * TIMERD_UNAVAILABLE.
+ */
+timerd_request timerd_list_timers(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_timer_row_fn *on_row, void *data);
+timerd_request timerd_list_clocks(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_clock_row_fn *on_row, void *data);
+timerd_request timerd_list_pauses(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_pause_row_fn *on_row, void *data);
+/* A queue exists while it has tasks, or settings or a pause of its own. */
+timerd_request timerd_list_queues(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_queue_row_fn *on_row, void *data);
+/* The tasks of a queue or a group of queues. No rows is TIMERD_OK here. */
+timerd_request timerd_list_tasks(timerd *td, const char *queue, const timerd_list_options *options,
+                                 timerd_task_row_fn *on_row, void *data);
+timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *on_row, void *data);
+/* The clients of this handle's space. */
+timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data);
+timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data);
+
+typedef struct timerd_chunk {
+    const void *data;
+    size_t size;
+} timerd_chunk;
+
+typedef void timerd_chunk_fn(timerd *td, const timerd_chunk *chunk, void *data);
+
+/*
+ * Reads a copy of the whole store, every space's, while the daemon goes on. Write the chunks to a
+ * file in order: it is whole if the answer is TIMERD_OK. It is for root and the daemon's own user.
+ */
+timerd_request timerd_backup(timerd *td, timerd_chunk_fn *on_chunk, void *data);
+
+/* ---- Pulling events ------------------------------------------------------------------------- */
+
+typedef enum timerd_event_type {
+    TIMERD_EVENT_ANSWER = 1,
+    TIMERD_EVENT_LINK = 2,
+    TIMERD_EVENT_FIRE = 3,
+    TIMERD_EVENT_TIMER_END = 4,
+    TIMERD_EVENT_START = 5,
+    TIMERD_EVENT_REVOKED = 6,
+    TIMERD_EVENT_TASK_END = 7,
+    TIMERD_EVENT_DRAINED = 8,
+    TIMERD_EVENT_OVERRUN = 9,
+    TIMERD_EVENT_TIMER_ROW = 10,
+    TIMERD_EVENT_CLOCK_ROW = 11,
+    TIMERD_EVENT_QUEUE_ROW = 12,
+    TIMERD_EVENT_TASK_ROW = 13,
+    TIMERD_EVENT_PAUSE_ROW = 14,
+    TIMERD_EVENT_CLIENT_ROW = 15,
+    TIMERD_EVENT_STATUS_ROW = 16,
+    TIMERD_EVENT_CHUNK = 17
+} timerd_event_type;
+
+typedef struct timerd_event {
+    timerd_event_type type;
+    bool watched; /* it comes from a watch */
+    void *data;   /* what its callback would have been given */
+    union {
+        const timerd_answer *answer;
+        const timerd_link *link;
+        const timerd_fire *fire;
+        const timerd_timer_end *timer_end;
+        const timerd_task *start;
+        const timerd_revoked *revoked;
+        const timerd_task_end *task_end;
+        const char *drained;
+        uint64_t overrun;
+        const timerd_timer_row *timer_row;
+        const timerd_clock_row *clock_row;
+        const timerd_queue_row *queue_row;
+        const timerd_task_row *task_row;
+        const timerd_pause_row *pause_row;
+        const timerd_client_row *client_row;
+        const timerd_status_row *status_row;
+        const timerd_chunk *chunk;
+    } as;
+} timerd_event;
+
+/*
+ * timerd_dispatch without callbacks, for bindings: takes one event, and every answer is one.
+ * Never blocks. Returns 1 and lends *event until the next call that handles events, 0 if there is
+ * none, or -ENOTCONN. `done_on_return` does not apply to a task that is pulled.
+ */
+int timerd_next(timerd *td, const timerd_event **event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

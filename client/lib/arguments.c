@@ -1,0 +1,58 @@
+#include "client/lib/arguments.h"
+
+int read_options(timerd *td, void *known, size_t size, const void *given)
+{
+    size_t given_size = given ? *(const size_t *)given : 0;
+
+    memset(known, 0, size);
+    if (!given)
+        return 0;
+    if (given_size < sizeof given_size)
+        return FAIL(td, EINVAL, "the options have no size: make them with their TIMERD_ macro");
+    for (size_t i = size; i < given_size; i++) {
+        if (((const char *)given)[i])
+            return FAIL(td, ENOTSUP, "an option is set that libtimerd %s lacks", PACKAGE_VERSION);
+    }
+    memcpy(known, given, given_size < size ? given_size : size);
+    return 0;
+}
+
+static int check_text(timerd *td, const char *what, const char *fault)
+{
+    return fault ? FAIL(td, EINVAL, "%s %s", what, fault) : 0;
+}
+
+int check_name_argument(timerd *td, const char *what, const char *name)
+{
+    return check_text(td, what, name_check(bytes_of(name)));
+}
+
+int check_path_argument(timerd *td, const char *what, const char *path)
+{
+    return check_text(td, what, name_check_path(bytes_of(path)));
+}
+
+int check_reason_argument(timerd *td, const char *reason)
+{
+    return check_text(td, "the reason", name_check_reason(bytes_of(reason)));
+}
+
+int read_payload(timerd *td, const void *data, size_t size, struct bytes *payload)
+{
+    *payload = size > 0 ? (struct bytes){data, size} : bytes_of(data);
+    if (size > 0 && !data)
+        return FAIL(td, EINVAL, "a size is given for bytes that are NULL");
+    if (payload->size > TIMERD_PAYLOAD_MAX)
+        return FAIL(td, EMSGSIZE, "a payload or result has %zu bytes; the most is 64 KiB",
+                    payload->size);
+    return 0;
+}
+
+int read_min_priority(timerd *td, int64_t option, protobuf_c_boolean *has, int32_t *value)
+{
+    if (value_of(option) < INT32_MIN || value_of(option) > INT32_MAX)
+        return FAIL(td, EINVAL, "a priority must fit in 32 bits");
+    *has = option != 0;
+    *value = (int32_t)value_of(option);
+    return 0;
+}

@@ -1,0 +1,73 @@
+/* One event on its way to the application, with all that is lent with it. */
+#ifndef CLIENT_LIB_DELIVERY_H
+#define CLIENT_LIB_DELIVERY_H
+
+#include "client/lib/handle.h"
+
+/* A reply, unpacked. A callback may dispatch, so an older one can still be in use. */
+struct message {
+    struct arena arena;
+    unsigned references;
+    const Timerd__Reply *reply; /* NULL once it has been handled */
+    size_t step;                /* for a reply that makes several events */
+    struct listing *listing;    /* that its page is for */
+};
+
+struct delivery {
+    timerd_event event; /* its type is 0 if there is none */
+    /* Stored as this type, and called as the one that the event's type says. May be NULL. */
+    void (*callback)(void);
+    bool done_on_return;
+    struct timer *finishing; /* whose end follows the callback */
+    struct message *message;
+    void *owned; /* these two are freed afterwards */
+    struct timer *ended;
+
+    timerd_fire fire;
+    union {
+        timerd_answer answer;
+        timerd_link link;
+        timerd_timer_end timer_end;
+        timerd_task start;
+        timerd_revoked revoked;
+        timerd_task_end task_end;
+        timerd_timer_row timer_row;
+        timerd_clock_row clock_row;
+        timerd_queue_row queue_row;
+        timerd_task_row task_row;
+        timerd_pause_row pause_row;
+        timerd_client_row client_row;
+        timerd_status_row status_row;
+        timerd_chunk chunk;
+    };
+    char name[NAME_SIZE];
+};
+
+/* Makes the delivery an event of TIMERD_EVENT_<TYPE>, whose contents are in its `member`. */
+#define DELIVER(delivery, TYPE, member, function, user_data)                                       \
+    ((delivery)->event.type = TIMERD_EVENT_##TYPE,                                                 \
+     (delivery)->event.as.member = &(delivery)->member, (delivery)->event.data = (user_data),      \
+     (delivery)->callback = (void (*)(void))(function))
+
+/* What a handler of a reply has done with it. */
+enum handling {
+    HANDLED,
+    HANDLE_AGAIN,     /* it makes another event; `step` is one higher then */
+    HANDLE_NO_MEMORY, /* nothing has changed; the same step is tried later */
+};
+
+/*
+ * Takes one step, with no system call. Returns 1 if it took one, which may have filled in an event;
+ * 0 if there is nothing to do until more is read; or -ENOMEM. Release the delivery after a 1.
+ */
+int delivery_next(timerd *td, struct delivery *delivery);
+bool delivery_has_work(const timerd *td);
+
+/* Drops the replies that have been read, when there is no memory for them and no time to wait. */
+void delivery_skip_replies(timerd *td);
+
+void delivery_call(timerd *td, const struct delivery *delivery);
+void delivery_release(struct delivery *delivery);
+void message_release(struct message *message);
+
+#endif

@@ -1,0 +1,298 @@
+/* The calls that run callbacks or hand out events, and those that block. */
+#include "client/lib/dispatch.h"
+
+#include <limits.h>
+
+#include "client/lib/answers.h"
+#include "client/lib/link.h"
+#include "client/lib/renewal.h"
+#include "client/lib/restore.h"
+#include "client/lib/task_events.h"
+#include "client/lib/timer_mirror.h"
+
+enum {
+    /* Events without a callback do not count toward the caller's limit, so they have their own. */
+    SILENT_STEPS_MAX = 4096,
+    RUN_BATCH = 1024,
+};
+
+typedef bool goal_fn(const timerd *td, const void *argument);
+
+/* One call's share of the work. */
+struct pump {
+    unsigned callbacks_left;
+    goal_fn *goal; /* it stops early when this holds; or NULL */
+    const void *argument;
+    bool may_read;
+    bool stepped;
+};
+
+static void enter(timerd *td)
+{
+    td->depth++;
+    if (td->pulled)
+        delivery_release(td->pulled);
+}
+
+/* Returns `result`, unless the handle has been closed. It may then be gone. */
+static int leave(timerd *td, int result)
+{
+    td->depth--;
+    if (!td->closed) {
+        link_update_poller(td);
+        return result;
+    }
+    if (td->depth == 0)
+        handle_free(td);
+    return -ECANCELED;
+}
+
+static void deliver(timerd *td, struct delivery *delivery)
+{
+    if (delivery->callback)
+        delivery_call(td, delivery);
+    else
+        answers_note_untold(td, delivery);
+    if (td->closed)
+        return;
+    if (delivery->finishing)
+        timers_finish(td, delivery->finishing);
+    if (delivery->done_on_return)
+        tasks_done_unless_reported(td, delivery->start.token);
+    if (delivery->event.type == TIMERD_EVENT_START)
+        renewal_tend(td);
+}
+
+/* Like delivery_next, but reads from the socket when it has to. */
+static int next_step(timerd *td, struct delivery *delivery, bool *may_read)
+{
+    int stepped;
+
+    while ((stepped = delivery_next(td, delivery)) == 0 && *may_read) {
+        int more = link_receive(td);
+
+        if (more < 0)
+            return more;
+        *may_read = more;
+    }
+    return stepped;
+}
+
+/* Returns 0 or -ENOMEM. */
+static int run_pump(timerd *td, struct pump *pump)
+{
+    struct delivery delivery;
+    int stepped = 0;
+
+    link_send(td);
+    for (int silent = 0; silent < SILENT_STEPS_MAX && pump->callbacks_left > 0 && !td->closed;) {
+        if (pump->goal && pump->goal(td, pump->argument))
+            break;
+        stepped = next_step(td, &delivery, &pump->may_read);
+        if (stepped <= 0)
+            break;
+        pump->stepped = true;
+        if (delivery.callback)
+            pump->callbacks_left--;
+        else
+            silent++;
+        deliver(td, &delivery);
+        delivery_release(&delivery);
+    }
+    if (!td->closed) {
+        renewal_tend(td);
+        link_send(td);
+    }
+    return stepped < 0 ? FAIL_NO_MEMORY(td) : 0;
+}
+
+static int fail_if_down(timerd *td)
+{
+    if (td->link.state != LINK_DOWN || delivery_has_work(td))
+        return 0;
+    return FAIL(td, ENOTCONN, "the link to the daemon is gone: %s", td->link.message);
+}
+
+int timerd_dispatch(timerd *td, unsigned max_events)
+{
+    struct pump pump = {.callbacks_left = max_events, .may_read = true};
+
+    enter(td);
+
+    int result = run_pump(td, &pump);
+
+    if (result == 0)
+        result = fail_if_down(td);
+    if (result == 0)
+        result = delivery_has_work(td) || (pump.may_read && pump.stepped) ||
+                 (link_has_unsent(td) && !td->link.full);
+    return leave(td, result);
+}
+
+int timerd_flush(timerd *td)
+{
+    renewal_tend(td);
+    link_send(td);
+    link_update_poller(td);
+    return link_has_unsent(td) || (td->restore.diverts && !outbox_has_only_internal(&td->outbox));
+}
+
+int timerd_next(timerd *td, const timerd_event **event)
+{
+    bool may_read = true;
+    int result;
+
+    if (!td->pulled && !(td->pulled = calloc(1, sizeof *td->pulled)))
+        return FAIL_NO_MEMORY(td);
+    enter(td);
+    /* Not before every event, so that what a batch of them causes still leaves in one write. */
+    if (!delivery_has_work(td))
+        link_send(td);
+    renewal_tend(td);
+    while ((result = next_step(td, td->pulled, &may_read)) > 0 && !td->pulled->event.type)
+        delivery_release(td->pulled);
+    if (result > 0 && td->pulled->finishing)
+        timers_finish(td, td->pulled->finishing);
+    if (result == 0)
+        link_send(td);
+    *event = result > 0 ? &td->pulled->event : NULL;
+    return leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
+}
+
+static int64_t deadline_after(timerd_ns timeout)
+{
+    return timeout == TIMERD_FOREVER ? TIME_NEVER : time_add(system_boottime_ns(), timeout);
+}
+
+/* Sleeps unless there is work, and then does a batch of it. */
+static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
+{
+    int result = fail_if_down(td);
+
+    pump->callbacks_left = RUN_BATCH;
+    pump->may_read = true;
+    link_send(td);
+    if (result == 0 && !delivery_has_work(td))
+        result = link_wait(td, deadline);
+    return result < 0 ? result : run_pump(td, pump);
+}
+
+static int pump_until(timerd *td, goal_fn *goal, const void *argument, timerd_ns timeout)
+{
+    struct pump pump = {.goal = goal, .argument = argument};
+    int64_t deadline = deadline_after(timeout);
+
+    while (!td->closed && !goal(td, argument)) {
+        int result = wait_and_pump(td, &pump, deadline);
+
+        if (result < 0 && result != -EINTR && result != -ETIMEDOUT)
+            return result;
+        if (!goal(td, argument) && deadline != TIME_NEVER && system_boottime_ns() >= deadline)
+            return FAIL(td, ETIMEDOUT, "the daemon did not answer in time");
+    }
+    return 0;
+}
+
+int timerd_run(timerd *td, timerd_ns timeout)
+{
+    struct pump pump = {0};
+    int64_t deadline = deadline_after(timeout);
+    int result = 0;
+
+    enter(td);
+    while (result == 0 && !pump.stepped && !td->closed)
+        result = wait_and_pump(td, &pump, deadline);
+    if (result == -ETIMEDOUT || result == -EINTR)
+        note_error(td, "%s",
+                   result == -EINTR ? "a signal ended the wait" : "no event came in time");
+    return leave(td, result);
+}
+
+static bool is_answered(const timerd *td, const void *waiter)
+{
+    (void)td;
+    return ((const struct waiter *)waiter)->answered;
+}
+
+int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const timerd_answer **answer)
+{
+    struct answers *answers = &td->answers;
+    struct waiter waiter;
+
+    if (answer)
+        *answer = NULL;
+    if (request < 0)
+        return (int)request;
+    if (!answers_find(td, request))
+        return FAIL(td, ENOENT, "the request has completed");
+    waiter.outer = answers->waiters;
+    waiter.request = request;
+    waiter.answered = false;
+    answers->waiters = &waiter;
+    enter(td);
+
+    int result = pump_until(td, is_answered, &waiter, timeout);
+
+    answers->waiters = waiter.outer;
+    if (!waiter.answered || td->closed)
+        return leave(td, result);
+    answers->lent = waiter.answer;
+    answers->lent.message =
+        memcpy(answers->lent_message, waiter.message, strlen(waiter.message) + 1);
+    if (answer)
+        *answer = &answers->lent;
+    if (waiter.answer.status != TIMERD_OK)
+        note_error(td, "%s", waiter.message);
+    return leave(td, (int)waiter.answer.status);
+}
+
+static bool all_are_in(const timerd *td, const void *request)
+{
+    return answers_all_in(td, *(const timerd_request *)request);
+}
+
+int timerd_sync(timerd *td, timerd_ns timeout)
+{
+    struct answers *answers = &td->answers;
+    timerd_request last = (timerd_request)td->outbox.next - 1;
+
+    enter(td);
+
+    int result = pump_until(td, all_are_in, &last, timeout);
+
+    if (result == 0 && answers->untold > 0) {
+        note_error(td, "%s", answers->first_untold_message);
+        result = (int)answers->first_untold;
+        answers->untold = 0;
+    }
+    return leave(td, result);
+}
+
+static bool nothing_is_open(const timerd *td, const void *argument)
+{
+    (void)argument;
+    if (td->link.for_good || td->outbox.first == td->outbox.next)
+        return true;
+    return !link_has_socket(td) && outbox_has_only_internal(&td->outbox);
+}
+
+int dispatch_close(timerd *td, timerd_ns timeout)
+{
+    struct pump pump = {0};
+
+    enter(td);
+    (void)pump_until(td, nothing_is_open, NULL, timeout);
+    restore_say_goodbye(td);
+    link_end(td, "the handle was closed before the daemon answered");
+    while (td->link.state != LINK_DOWN || delivery_has_work(td)) {
+        pump.callbacks_left = UINT_MAX;
+        if (run_pump(td, &pump) < 0)
+            delivery_skip_replies(td);
+    }
+
+    int lost = td->answers.untold < INT_MAX ? (int)td->answers.untold : INT_MAX;
+
+    td->closed = true;
+    leave(td, 0);
+    return lost;
+}

@@ -1,0 +1,13 @@
+/* The part of closing that runs callbacks. */
+#ifndef CLIENT_LIB_DISPATCH_H
+#define CLIENT_LIB_DISPATCH_H
+
+#include "client/lib/handle.h"
+
+/*
+ * Waits for answers, reports all that is still open, and frees the handle, or has the outermost
+ * call do so. Returns what timerd_close does.
+ */
+int dispatch_close(timerd *td, timerd_ns timeout);
+
+#endif

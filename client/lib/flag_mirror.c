@@ -1,0 +1,141 @@
+#include "client/lib/flag_mirror.h"
+
+#include "client/lib/holds.h"
+#include "client/lib/restore.h"
+
+/* A flag is described by the least priority that it covers, and its absence by this. */
+#define NO_FLAG INT64_MAX
+
+struct group_flags {
+    struct name_entry entry;
+    int64_t own;
+    int64_t durable;
+};
+
+static void free_flags(timerd *td, struct group_flags *flags)
+{
+    name_tree_remove(&td->holds.flags, &flags->entry);
+    free(flags);
+}
+
+void flags_free(timerd *td)
+{
+    for (struct group_flags *flags; (flags = name_tree_any(&td->holds.flags));)
+        free_flags(td, flags);
+}
+
+static bool set_flag(timerd *td, struct bytes group, bool own, int64_t threshold)
+{
+    struct group_flags *flags = name_tree_find(&td->holds.flags, group);
+
+    if (!flags && threshold == NO_FLAG)
+        return true;
+    if (!flags) {
+        flags = name_tree_add(&td->holds.flags, group, sizeof *flags);
+        if (!flags)
+            return false;
+        flags->own = flags->durable = NO_FLAG;
+    }
+    *(own ? &flags->own : &flags->durable) = threshold;
+    if (flags->own == NO_FLAG && flags->durable == NO_FLAG)
+        free_flags(td, flags);
+    return true;
+}
+
+static bool is_word(struct bytes client, const char *word)
+{
+    return bytes_equal(client, bytes_of(word));
+}
+
+static bool names_a_client(struct bytes client)
+{
+    return client.data && !is_word(client, "all") && !is_word(client, "own");
+}
+
+static void apply_resume(timerd *td, struct bytes group, struct bytes client)
+{
+    const struct group_flags *flags = name_tree_find(&td->holds.flags, group);
+    bool had_own = flags && flags->own != NO_FLAG;
+
+    set_flag(td, group, true, NO_FLAG);
+    if (is_word(client, "all") || (!names_a_client(client) && !had_own))
+        set_flag(td, group, false, NO_FLAG);
+}
+
+bool flags_apply(timerd *td, const Timerd__Request *request)
+{
+    if (request->op_case == TIMERD__REQUEST__OP_RESUME) {
+        if (name_is_group(GET_BYTES(*request->resume, name)))
+            apply_resume(td, GET_BYTES(*request->resume, name),
+                         GET_BYTES(*request->resume, client));
+        return true;
+    }
+
+    const Timerd__Pause *pause = request->pause;
+
+    return !name_is_group(GET_BYTES(*pause, name)) ||
+           set_flag(td, GET_BYTES(*pause, name),
+                    pause->ephemeral || names_a_client(GET_BYTES(*pause, client)),
+                    pause->has_min_priority ? pause->min_priority : INT32_MIN);
+}
+
+bool flags_take_state(timerd *td, const Timerd__GroupState *state)
+{
+    struct bytes group = bytes_of(state->name);
+    int64_t threshold = state->has_min_priority ? state->min_priority : INT32_MIN;
+
+    if (name_check_path(group))
+        return true;
+
+    const struct group_flags *flags = name_tree_find(&td->holds.flags, group);
+
+    /* Only the end of a durable flag that this handle has set is sure to be told. */
+    if (!state->ephemeral && (!flags || flags->durable == NO_FLAG))
+        return true;
+    return set_flag(td, group, state->ephemeral, state->paused ? threshold : NO_FLAG);
+}
+
+void flags_forget_durable(timerd *td)
+{
+    struct name_walk walk;
+
+    name_walk_start(&walk, &td->holds.flags, bytes_of("/"));
+    for (struct group_flags *flags; (flags = name_walk_next(&walk));) {
+        flags->durable = NO_FLAG;
+        if (flags->own == NO_FLAG)
+            free_flags(td, flags);
+    }
+    holds_review_all(td);
+}
+
+bool flags_restore(timerd *td)
+{
+    struct name_walk walk;
+    bool appended = true;
+
+    name_walk_start(&walk, &td->holds.flags, bytes_of("/"));
+    for (const struct group_flags *flags; appended && (flags = name_walk_next(&walk));) {
+        Timerd__Pause pause = TIMERD__PAUSE__INIT;
+        char name[NAME_SIZE];
+
+        PUT_BYTES(pause, name, name_entry_path(&flags->entry, name));
+        PUT(pause, ephemeral, true);
+        PUT(pause, min_priority, (int32_t)flags->own);
+        appended = restore_append(td, RESTORE_OTHER, 0, REQUEST(PAUSE, pause, &pause));
+    }
+    name_walk_stop(&walk);
+    return appended;
+}
+
+bool flags_cover(const timerd *td, struct bytes name, int32_t priority)
+{
+    void *covering[NAME_COVERING_MAX];
+
+    for (size_t count = name_tree_covering(&td->holds.flags, name, covering); count > 0;) {
+        const struct group_flags *flags = covering[--count];
+
+        if (priority >= flags->own || priority >= flags->durable)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,20 @@
+/* The pause flags that this handle has set on groups, or that others have set for it. */
+#ifndef CLIENT_LIB_FLAG_MIRROR_H
+#define CLIENT_LIB_FLAG_MIRROR_H
+
+#include "client/lib/handle.h"
+
+/* For a Pause or a Resume that has been applied. These two return false without memory. */
+bool flags_apply(timerd *td, const Timerd__Request *request);
+bool flags_take_state(timerd *td, const Timerd__GroupState *state);
+
+/* The daemon no longer tells of them after a reconnect. */
+void flags_forget_durable(timerd *td);
+
+/* Appends the requests that set them again. Returns false without memory. */
+bool flags_restore(timerd *td);
+
+bool flags_cover(const timerd *td, struct bytes name, int32_t priority);
+void flags_free(timerd *td);
+
+#endif

@@ -1,0 +1,199 @@
+#include "client/lib/listing.h"
+
+#include "client/lib/answers.h"
+#include "client/lib/arguments.h"
+#include "client/lib/rows.h"
+
+struct listing {
+    struct list link;
+    timerd_request request;
+    struct completion completion;
+    timerd_event_type row_type;
+    void (*on_row)(void);
+    void *data;
+    uint64_t rows;
+    uint64_t client_id; /* that its cursor belongs to; 0 before it has one */
+    bool continues;     /* the next page has been asked for */
+};
+
+struct completion *listing_completion(timerd *td, timerd_request request)
+{
+    list_for_each(listing, &td->listings, struct listing, link) {
+        if (listing->request == request)
+            return &listing->completion;
+    }
+    return NULL;
+}
+
+timerd_request listing_oldest(const timerd *td)
+{
+    const struct listing *oldest = list_first(&td->listings, struct listing, link);
+
+    return oldest ? oldest->request : INT64_MAX;
+}
+
+static bool has_more(const Timerd__Answer *answer)
+{
+    return (answer->page && answer->page->cursor) || (answer->backup && !answer->backup->last);
+}
+
+static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd__Answer *answer)
+{
+    Timerd__List list = TIMERD__LIST__INIT;
+    Timerd__Backup backup = TIMERD__BACKUP__INIT;
+
+    PUT(list, cursor, answer->page ? answer->page->cursor : 0);
+    PUT(backup, offset, answer->backup ? answer->backup->next : 0);
+    listing->client_id = td->link.client_id;
+
+    timerd_request request = outbox_submit_internal(
+        td, answer->backup ? REQUEST(BACKUP, backup, &backup) : REQUEST(LIST, list, &list));
+
+    if (request > 0)
+        outbox_find(&td->outbox, (uint64_t)request)->listing = listing;
+    return request > 0;
+}
+
+static void complete(timerd *td, struct listing *listing, const Timerd__Answer *answer,
+                     struct delivery *delivery)
+{
+    bool cut_short =
+        has_more(answer) || (listing->client_id && listing->client_id != td->link.client_id &&
+                             answer->status == TIMERD__STATUS__NOT_FOUND);
+
+    delivery->answer = (timerd_answer){
+        .request = listing->request,
+        .status = cut_short ? TIMERD_UNAVAILABLE : answers_read_status(answer),
+        .message = cut_short ? "the listing was cut short" : text_of(answer->message),
+        .count = listing->rows,
+    };
+    /* For a later page, it is the cursor that was not found: newer listings have displaced it. */
+    if (delivery->answer.status == TIMERD_NOT_FOUND && answer->seq != (uint64_t)listing->request)
+        delivery->answer.status = TIMERD_LIMIT;
+    list_remove(&listing->link);
+    answers_complete(td, listing->completion, delivery);
+    free(listing);
+}
+
+enum handling listing_on_page(timerd *td, struct message *message, struct delivery *delivery)
+{
+    const Timerd__Answer *answer = message->reply->answer;
+    struct listing *listing = message->listing;
+
+    /* First, so that the daemon makes the next page while the application reads this one. */
+    if (message->step == 0)
+        listing->continues =
+            has_more(answer) && !td->closing && ask_for_next_page(td, listing, answer);
+    if (rows_read(answer, listing->row_type, message->step, delivery)) {
+        delivery->event.data = listing->data;
+        delivery->callback = listing->on_row;
+        listing->rows++;
+        return HANDLE_AGAIN;
+    }
+    if (!listing->continues)
+        complete(td, listing, answer, delivery);
+    return HANDLED;
+}
+
+static timerd_request start(timerd *td, Timerd__Request *request, timerd_event_type row_type,
+                            void (*on_row)(void), void *data)
+{
+    struct listing *listing = malloc(sizeof *listing);
+    timerd_request number =
+        listing ? outbox_submit(td, request, false) : outbox_reject(td, FAIL_NO_MEMORY(td));
+
+    if (!listing || number < 0) {
+        free(listing);
+        return number;
+    }
+    *listing =
+        (struct listing){.request = number, .row_type = row_type, .on_row = on_row, .data = data};
+    list_append(&td->listings, &listing->link);
+    outbox_find(&td->outbox, (uint64_t)number)->listing = listing;
+    return number;
+}
+
+static timerd_request list(timerd *td, Timerd__List__Subject subject, const char *name,
+                           const timerd_list_options *options, void (*on_row)(void), void *data)
+{
+    Timerd__List message = TIMERD__LIST__INIT;
+    timerd_list_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (name && (error = check_path_argument(td, "the name", name)) < 0))
+        return outbox_reject(td, error);
+    PUT(message, subject, subject);
+    PUT_STRING(message, name, name);
+    PUT_STRING(message, client, known.client);
+    PUT_STRING(message, clock, known.clock);
+    PUT_STRING(message, queue, known.queue);
+    PUT_NONZERO(message, phase, (Timerd__TimerPhase)known.state);
+    PUT_OPTION(message, due_within_ns, known.due_within);
+    PUT_NONZERO(message, limit, known.limit);
+    /* The protocol's subjects and the events of their rows are in the same order. */
+    return start(
+        td, REQUEST(LIST, list, &message),
+        (timerd_event_type)(TIMERD_EVENT_TIMER_ROW + subject - TIMERD__LIST__SUBJECT__TIMERS),
+        on_row, data);
+}
+
+timerd_request timerd_list_timers(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_timer_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__TIMERS, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_clocks(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_clock_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__CLOCKS, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_pauses(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_pause_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__PAUSES, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_queues(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_queue_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__QUEUES, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_tasks(timerd *td, const char *queue, const timerd_list_options *options,
+                                 timerd_task_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__TASKS, queue, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__CLIENTS, NULL, NULL, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *on_row, void *data)
+{
+    Timerd__List message = TIMERD__LIST__INIT;
+
+    PUT(message, subject, TIMERD__LIST__SUBJECT__TASKS);
+    PUT(message, task, task);
+    return start(td, REQUEST(LIST, list, &message), TIMERD_EVENT_TASK_ROW, (void (*)(void))on_row,
+                 data);
+}
+
+timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data)
+{
+    Timerd__GetStatus message = TIMERD__GET_STATUS__INIT;
+
+    return start(td, REQUEST(GET_STATUS, get_status, &message), TIMERD_EVENT_STATUS_ROW,
+                 (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_backup(timerd *td, timerd_chunk_fn *on_chunk, void *data)
+{
+    Timerd__Backup message = TIMERD__BACKUP__INIT;
+
+    return start(td, REQUEST(BACKUP, backup, &message), TIMERD_EVENT_CHUNK,
+                 (void (*)(void))on_chunk, data);
+}

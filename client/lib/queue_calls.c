@@ -1,0 +1,201 @@
+/* The public calls that make requests about tasks and queues. */
+#include "client/lib/arguments.h"
+#include "client/lib/outbox.h"
+#include "client/lib/task_events.h"
+
+static int choose_kind(timerd *td, const timerd_push_options *options, timerd_task_kind *kind)
+{
+    *kind = options->kind;
+    if (*kind == TIMERD_TASK_WORK && options->on_start)
+        *kind = TIMERD_TASK_SELF;
+    else if (*kind == TIMERD_TASK_WORK && options->sleep)
+        *kind = TIMERD_TASK_SLEEP;
+    if (*kind != TIMERD_TASK_SELF &&
+        (options->on_start || options->on_revoked || options->done_on_return))
+        return FAIL(td, EINVAL, "only a task for this handle itself is started here");
+    return 0;
+}
+
+timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_options *options)
+{
+    Timerd__Push message = TIMERD__PUSH__INIT;
+    timerd_push_options known;
+    timerd_task_kind kind;
+    struct bytes payload;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = check_name_argument(td, "the queue's name", queue)) < 0 ||
+        (error = choose_kind(td, &known, &kind)) < 0 ||
+        (error = read_payload(td, known.payload, known.payload_size, &payload)) < 0)
+        return outbox_reject(td, error);
+
+    bool tracked = kind == TIMERD_TASK_SELF || known.report_end || known.on_end;
+    struct push *push = tracked ? push_new(queue, &known, kind == TIMERD_TASK_SELF) : NULL;
+
+    if (tracked && !push)
+        return outbox_reject(td, FAIL_NO_MEMORY(td));
+    PUT_STRING(message, queue, queue);
+    PUT_BYTES(message, payload, payload);
+    PUT_NONZERO(message, priority, known.priority);
+    PUT_NONZERO(message, kind, (Timerd__TaskKind)kind);
+    PUT_NONZERO(message, ephemeral, known.ephemeral);
+    PUT_NONZERO(message, report_end, tracked);
+    PUT_OPTION(message, sleep_ns, known.sleep);
+    PUT_STRING(message, clock, known.clock);
+
+    timerd_request request = outbox_submit(td, REQUEST(PUSH, push, &message), tracked);
+
+    if (request < 0)
+        free(push);
+    else if (push)
+        pushes_add(td, push, (uint64_t)request);
+    return request;
+}
+
+timerd_request timerd_push_call(timerd *td, const char *queue, timerd_task_fn *on_start, void *data)
+{
+    return timerd_push(td, queue,
+                       TIMERD_PUSH(.kind = TIMERD_TASK_SELF, .done_on_return = true,
+                                   .on_start = on_start, .data = data));
+}
+
+static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict,
+                             struct bytes result, const char *reason)
+{
+    Timerd__Report message = TIMERD__REPORT__INIT;
+    int error = check_reason_argument(td, reason);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT(message, task, token.task);
+    PUT(message, fence, token.fence);
+    PUT(message, verdict, verdict);
+    PUT_BYTES(message, result, result);
+    PUT_STRING(message, reason, reason);
+
+    timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message), false);
+
+    if (request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW)
+        tasks_let_go(td, token);
+    return request;
+}
+
+timerd_request timerd_done(timerd *td, timerd_token token, const void *result, size_t size)
+{
+    struct bytes bytes;
+    int error = read_payload(td, size > 0 ? result : NULL, size, &bytes);
+
+    return error < 0 ? outbox_reject(td, error)
+                     : report(td, token, TIMERD__REPORT__VERDICT__DONE, bytes, NULL);
+}
+
+timerd_request timerd_fail(timerd *td, timerd_token token, const char *reason)
+{
+    return report(td, token, TIMERD__REPORT__VERDICT__FAILED, (struct bytes){0}, reason);
+}
+
+timerd_request timerd_fail_final(timerd *td, timerd_token token, const char *reason)
+{
+    return report(td, token, TIMERD__REPORT__VERDICT__FINAL, (struct bytes){0}, reason);
+}
+
+timerd_request timerd_renew(timerd *td, timerd_token token)
+{
+    return report(td, token, TIMERD__REPORT__VERDICT__RENEW, (struct bytes){0}, NULL);
+}
+
+timerd_request timerd_release(timerd *td, timerd_token token)
+{
+    return report(td, token, TIMERD__REPORT__VERDICT__RELEASE, (struct bytes){0}, NULL);
+}
+
+timerd_request timerd_task_cancel(timerd *td, uint64_t task, const char *reason)
+{
+    Timerd__TaskCancel cancel = TIMERD__TASK_CANCEL__INIT;
+    int error = check_reason_argument(td, reason);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT(cancel, task, task);
+    PUT_STRING(cancel, reason, reason);
+    return outbox_submit(td, REQUEST(TASK_CANCEL, task_cancel, &cancel), false);
+}
+
+timerd_request timerd_task_retry(timerd *td, uint64_t task)
+{
+    Timerd__TaskRetry retry = TIMERD__TASK_RETRY__INIT;
+
+    PUT(retry, task, task);
+    return outbox_submit(td, REQUEST(TASK_RETRY, task_retry, &retry), false);
+}
+
+static int read_settings(timerd *td, const timerd_queue_options *options,
+                         Timerd__QueueSettings *settings)
+{
+    bool forever = options->attempts == TIMERD_FOREVER;
+
+    if (options->concurrency < 0 || options->concurrency > UINT32_MAX)
+        return FAIL(td, EINVAL, "the concurrency must be from 1 to 1,000,000");
+    if (!forever && (options->attempts < 0 || options->attempts > UINT32_MAX))
+        return FAIL(td, EINVAL, "the attempts must be from 1 to 2^32 - 1, or for ever");
+    PUT_NONZERO(*settings, concurrency, (uint32_t)options->concurrency);
+    PUT_OPTION(*settings, lease_ns, options->lease);
+    if (options->attempts)
+        PUT(*settings, attempts, forever ? 0 : (uint32_t)options->attempts);
+    PUT_OPTION(*settings, backoff_ns, options->backoff);
+    PUT_OPTION(*settings, backoff_max_ns, options->backoff_max);
+    if (options->on_dead)
+        PUT(*settings, on_dead, (Timerd__QueueSettings__OnDead)(options->on_dead - 1));
+    PUT_STRING(*settings, lease_clock, options->lease_clock);
+    return 0;
+}
+
+timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options)
+{
+    Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
+    Timerd__QueueSet set = TIMERD__QUEUE_SET__INIT;
+    timerd_queue_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = check_path_argument(td, "the queue's name", queue)) < 0 ||
+        (error = read_settings(td, &known, &settings)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(set, queue, queue);
+    PUT_NONZERO(set, reset, known.reset);
+    set.settings = &settings;
+    return outbox_submit(td, REQUEST(QUEUE_SET, queue_set, &set), false);
+}
+
+static timerd_request set_paused(timerd *td, const char *queue, bool paused)
+{
+    Timerd__QueuePause pause = TIMERD__QUEUE_PAUSE__INIT;
+    int error = check_path_argument(td, "the queue's name", queue);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(pause, queue, queue);
+    PUT_NONZERO(pause, paused, paused);
+    return outbox_submit(td, REQUEST(QUEUE_PAUSE, queue_pause, &pause), false);
+}
+
+timerd_request timerd_queue_pause(timerd *td, const char *queue)
+{
+    return set_paused(td, queue, true);
+}
+
+timerd_request timerd_queue_resume(timerd *td, const char *queue)
+{
+    return set_paused(td, queue, false);
+}
+
+timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *reason)
+{
+    Timerd__QueueClear clear = TIMERD__QUEUE_CLEAR__INIT;
+    int error = check_name_argument(td, "the queue's name", queue);
+
+    if (error < 0 || (error = check_reason_argument(td, reason)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(clear, queue, queue);
+    PUT_STRING(clear, reason, reason);
+    return outbox_submit(td, REQUEST(QUEUE_CLEAR, queue_clear, &clear), false);
+}

@@ -1,0 +1,103 @@
+#include "client/lib/renewal.h"
+
+#include "client/lib/link.h"
+#include "client/lib/task_events.h"
+
+#define TEND_INTERVAL_NS INT64_C(2000000)
+
+enum {
+    READ_AHEAD_BYTES = 4 << 20,
+    RENEWALS_PER_LEASE = 3,
+    START_FIELD_KEY = 4 << 3 | 2, /* the first byte of a Reply that is a Start */
+};
+
+struct waiting_start {
+    struct list link;
+    timerd_token token;
+    int64_t interval_ns;
+    int64_t renew_ns;
+};
+
+void renewal_free(timerd *td)
+{
+    list_for_each(start, &td->tasks.undispatched, struct waiting_start, link)
+        free(start);
+    list_init(&td->tasks.undispatched);
+    td->tasks.scanned = 0;
+}
+
+void renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply)
+{
+    struct tasks *tasks = &td->tasks;
+    struct waiting_start *first = list_first(&tasks->undispatched, struct waiting_start, link);
+
+    tasks->scanned -= size < tasks->scanned ? size : tasks->scanned;
+    if (first && reply->kind_case == TIMERD__REPLY__KIND_START &&
+        reply->start->fence == first->token.fence) {
+        list_remove(&first->link);
+        free(first);
+    }
+}
+
+static bool note_start(timerd *td, struct bytes body)
+{
+    const Timerd__Reply *reply = frame_unpack(&timerd__reply__descriptor, &td->scratch, body);
+    struct waiting_start *start =
+        reply && reply->kind_case == TIMERD__REPLY__KIND_START ? malloc(sizeof *start) : NULL;
+
+    if (!start)
+        return false;
+    start->token = (timerd_token){reply->start->task, reply->start->fence};
+    start->interval_ns = reply->start->lease_ns / RENEWALS_PER_LEASE;
+    start->renew_ns = time_add(td->link.unread_since_ns, start->interval_ns);
+    list_append(&td->tasks.undispatched, &start->link);
+    td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+    return true;
+}
+
+static void scan_input(timerd *td)
+{
+    struct buffer rest = td->link.input;
+    struct bytes body;
+
+    rest.start += td->tasks.scanned;
+    while (frame_peek(&rest, &body) > 0) {
+        if (body.size > 0 && body.data[0] == START_FIELD_KEY && !note_start(td, body))
+            return;
+        rest.start += FRAME_HEADER_BYTES + body.size;
+        td->tasks.scanned += FRAME_HEADER_BYTES + body.size;
+    }
+}
+
+static void renew_what_is_due(timerd *td, int64_t now)
+{
+    td->tasks.next_renewal_ns = TIME_NEVER;
+    list_for_each(start, &td->tasks.undispatched, struct waiting_start, link) {
+        if (start->renew_ns <= now) {
+            tasks_report(td, start->token, TIMERD__REPORT__VERDICT__RENEW);
+            start->renew_ns = time_add(now, start->interval_ns);
+        }
+        td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+    }
+}
+
+void renewal_tend(timerd *td)
+{
+    bool takes_tasks = td->tasks.serves.count > 0 || !list_is_empty(&td->tasks.pushes);
+
+    if (!takes_tasks || !link_has_socket(td) ||
+        frame_peek(&td->link.input, &(struct bytes){0}) <= 0)
+        return;
+
+    int64_t now = system_boottime_ns();
+
+    if (now - time_max(td->tasks.tended_ns, td->link.unread_since_ns) < TEND_INTERVAL_NS)
+        return;
+    td->tasks.tended_ns = now;
+    if (buffer_size(&td->link.input) < READ_AHEAD_BYTES)
+        link_receive(td);
+    scan_input(td);
+    if (td->tasks.next_renewal_ns <= now)
+        renew_what_is_due(td, now);
+    link_send(td);
+}

@@ -1,0 +1,46 @@
+/*
+ * What a new connection is sent first: the handle's ephemeral things as they were last
+ * acknowledged, and its unanswered requests. "Reconnecting" in timerd.proto has the order.
+ *
+ * The answer to an ephemeral request may have overtaken earlier ones. So each timer is restored at
+ * its place among the requests, and an earlier cancel that is sent again cannot reach it.
+ */
+#ifndef CLIENT_LIB_RESTORE_H
+#define CLIENT_LIB_RESTORE_H
+
+#include "client/lib/delivery.h"
+#include "client/lib/outbox.h"
+
+/* What a restoring request is about. It is part of its number, along with an id or a tag. */
+enum restore_kind {
+    RESTORE_OTHER,
+    RESTORE_HELLO,
+    RESTORE_CLOCK,
+    RESTORE_TIMER,
+    RESTORE_HELD_TASK,
+    RESTORE_PUSH,
+};
+
+/* The first Hello. It borrows from the handle. */
+Timerd__Hello restore_hello(const timerd *td);
+
+/* These follow one another for each break. Those with a result return false without memory. */
+void restore_note_break(timerd *td);
+bool restore_greet(timerd *td);
+bool restore_begin(timerd *td);
+bool restore_continue(timerd *td); /* while it `has_more` */
+void restore_finish(timerd *td);   /* once all has been sent */
+
+bool restore_append(timerd *td, enum restore_kind kind, uint64_t number, Timerd__Request *request);
+
+static inline bool restore_is_its_answer(uint64_t seq)
+{
+    return seq >> 63;
+}
+
+void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
+
+/* Spares the daemon waiting for this handle to come back. */
+void restore_say_goodbye(timerd *td);
+
+#endif

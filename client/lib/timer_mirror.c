@@ -1,0 +1,375 @@
+#include "client/lib/timer_mirror.h"
+
+#include "client/lib/clock_mirror.h"
+#include "client/lib/holds.h"
+#include "client/lib/restore.h"
+
+struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options)
+{
+    struct bytes name = GET_BYTES(*set, name);
+    size_t size = sizeof(struct timer) + name.size + 1 + set->payload.len;
+    /* A handle with few timers is spared the pool's slabs. */
+    struct timer *pooled =
+        td->records.count >= WARM_THINGS_MIN ? pool_allocate(&td->timers.pool, size) : NULL;
+    struct timer *timer = pooled ? pooled : malloc(size);
+
+    if (!timer)
+        return NULL;
+    *timer = (struct timer){
+        .on_fire = options->on_fire,
+        .on_end = options->on_end,
+        .data = options->data,
+        .due = set->has_delay ? set->delay : set->period,
+        .period = set->period,
+        .count = set->count,
+        .grace_ns = set->has_grace_ns ? set->grace_ns : -1,
+        .payload_size = (uint32_t)set->payload.len,
+        .priority = set->priority,
+        .missed = (uint8_t)set->missed,
+        .replaces = set->if_exists == TIMERD__IF_EXISTS__REPLACE,
+        .delayed = set->has_delay,
+        .frames = set->frames,
+        .pooled = pooled != NULL,
+        .name_size = (uint8_t)name.size,
+    };
+    bytes_copy(timer->name, name);
+    timer->name[name.size] = '\0';
+    bytes_copy(timer->name + name.size + 1, GET_BYTES(*set, payload));
+    return timer;
+}
+
+void timer_discard(struct timer *timer)
+{
+    if (timer)
+        (timer->pooled ? pool_release : free)(timer);
+}
+
+static struct timer *first_named(struct table_node *node, struct bytes name)
+{
+    while (node && !bytes_equal(timer_name(container_of(node, struct timer, by_name)), name))
+        node = table_find_next(node);
+    return node ? container_of(node, struct timer, by_name) : NULL;
+}
+
+static uint32_t hash_name(const timerd *td, struct bytes name)
+{
+    return (uint32_t)hash_bytes(td->timers.key, name);
+}
+
+void timers_index_newest(timerd *td)
+{
+    struct timers *timers = &td->timers;
+    uint32_t hashes[WARM_BATCH];
+    struct table_node *nodes[WARM_BATCH];
+
+    if (timers->unindexed_count == 0)
+        return;
+    for (size_t i = 0; i < timers->unindexed_count; i++)
+        hashes[i] = timers->unindexed[i]->by_name.hash;
+    table_find_many(&timers->by_name, hashes, nodes, timers->unindexed_count);
+    for (size_t i = 0; i < timers->unindexed_count; i++) {
+        struct timer *timer = timers->unindexed[i];
+
+        if (timer->replaces && outbox_find(&td->outbox, timer->record.tag) &&
+            first_named(table_find(&timers->by_name, hashes[i]), timer_name(timer)))
+            holds_note_request(td, (timerd_request)timer->record.tag);
+        table_insert(&timers->by_name, &timer->by_name, hashes[i]);
+    }
+    timers->unindexed_count = 0;
+}
+
+struct timer *timers_first_named(timerd *td, struct bytes name)
+{
+    timers_index_newest(td);
+    return first_named(table_find(&td->timers.by_name, hash_name(td, name)), name);
+}
+
+struct timer *timers_next_named(const struct timer *timer)
+{
+    return first_named(table_find_next(&timer->by_name), timer_name(timer));
+}
+
+void timers_add(timerd *td, struct timer *timer, uint64_t tag)
+{
+    record_add(td, &timer->record, RECORD_TIMER, tag);
+    list_append(&td->timers.live, &timer->link);
+    timer->by_name.hash = hash_name(td, timer_name(timer));
+    td->timers.unindexed[td->timers.unindexed_count++] = timer;
+    if (td->timers.unindexed_count == WARM_BATCH)
+        timers_index_newest(td);
+}
+
+static struct timer *find_by_tag(const timerd *td, uint64_t tag)
+{
+    return (struct timer *)record_find(td, RECORD_TIMER, tag);
+}
+
+static void retire(timerd *td, struct timer *timer, struct list *into)
+{
+    if (td->restore.timer == timer)
+        td->restore.timer = list_after(&td->timers.live, &timer->link, struct timer, link);
+    holds_drop(timer);
+    record_remove(td, &timer->record);
+    table_remove(&td->timers.by_name, &timer->by_name);
+    list_move_to_back(into, &timer->link);
+}
+
+void timers_end(timerd *td, struct timer *timer, timerd_end_reason reason, bool own)
+{
+    timer->end_reason = (uint8_t)reason;
+    timer->own_end = own;
+    retire(td, timer, &td->timers.ended);
+}
+
+bool timers_end_one(timerd *td)
+{
+    struct timer *timer = list_first(&td->timers.live, struct timer, link);
+
+    if (timer)
+        timers_end(td, timer, td->closing ? TIMERD_END_CLOSED : TIMERD_END_LOST, false);
+    return timer != NULL;
+}
+
+bool timers_report_end(timerd *td, struct delivery *delivery)
+{
+    struct timer *timer = list_first(&td->timers.ended, struct timer, link);
+
+    if (!timer)
+        return false;
+    list_remove(&timer->link);
+    mirrored_clock_release(timer->clock);
+    delivery->timer_end =
+        (timerd_timer_end){timer->name, timer->id, timer->end_reason, timer->own_end};
+    delivery->ended = timer;
+    DELIVER(delivery, TIMER_END, timer_end, timer->on_end, timer->data);
+    return true;
+}
+
+/* What the daemon's times of it are ahead of the mirror's. */
+static int64_t offset_of(const timerd *td, const struct timer *timer)
+{
+    return timer->frozen ? 0 : mirrored_clock_offset(td, timer->clock);
+}
+
+static void take_state(const timerd *td, struct timer *timer, const Timerd__TimerState *state)
+{
+    timer->frozen = state->frozen;
+    timer->paused = state->paused;
+    timer->due = time_subtract(state->due, offset_of(td, timer));
+    timer->since_ns = time_subtract(state->since_ns, offset_of(td, timer));
+    timer->n = state->n;
+    timer->dropped = state->dropped;
+}
+
+static void take_fire(const timerd *td, struct timer *timer, const Timerd__Fire *fire)
+{
+    timer->due = time_subtract(fire->next, offset_of(td, timer));
+    timer->since_ns = timer->frozen ? 0 : time_subtract(fire->now_ns, offset_of(td, timer));
+    timer->n = fire->n;
+    timer->dropped = 0;
+}
+
+bool timers_restore_one(timerd *td, const struct timer *timer)
+{
+    Timerd__Set set = TIMERD__SET__INIT;
+    Timerd__TimerState state = TIMERD__TIMER_STATE__INIT;
+    Timerd__Request *request = REQUEST(SET, set, &set);
+    const char *payload = timer->payload_size > 0 ? timer->name + timer->name_size + 1 : NULL;
+
+    if (!timer->answered || timer->end_reason)
+        return true;
+    PUT(*request, tag, timer->record.tag);
+    PUT_BYTES(set, name, timer_name(timer));
+    PUT_BYTES(set, clock, mirrored_clock_name(timer->clock));
+    PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
+    set.has_delay = timer->delayed;
+    PUT_NONZERO(set, period, timer->period);
+    PUT_NONZERO(set, frames, timer->frames);
+    PUT_NONZERO(set, count, timer->count);
+    PUT_NONZERO(set, priority, timer->priority);
+    PUT_NONZERO(set, missed, (Timerd__Missed)timer->missed);
+    if (timer->grace_ns >= 0)
+        PUT(set, grace_ns, timer->grace_ns);
+    PUT(state, id, timer->id);
+    PUT_NONZERO(state, clock_id, timer->clock ? mirrored_clock_identity(timer->clock) : 0);
+    PUT(state, due, time_add(timer->due, offset_of(td, timer)));
+    PUT(state, since_ns, time_add(timer->since_ns, offset_of(td, timer)));
+    PUT_NONZERO(state, n, timer->n);
+    PUT_NONZERO(state, dropped, timer->dropped);
+    PUT_NONZERO(state, frozen, timer->frozen);
+    PUT_NONZERO(state, paused, timer->paused);
+    set.restore = &state;
+    return restore_append(td, RESTORE_TIMER, timer->record.tag, request);
+}
+
+void timers_on_restored(timerd *td, uint64_t tag, const Timerd__Answer *answer)
+{
+    struct timer *timer = find_by_tag(td, tag);
+
+    if (timer && answer->timer) {
+        take_state(td, timer, answer->timer);
+        holds_review(td, timer);
+    } else if (timer) {
+        timers_end(td, timer, TIMERD_END_LOST, false);
+    }
+}
+
+void timers_on_answer(timerd *td, const Timerd__Answer *answer)
+{
+    struct timer *timer = find_by_tag(td, answer->seq);
+
+    /* With no answer it may have been set, and ends with all the others. */
+    if (!timer || td->link.state == LINK_ENDING)
+        return;
+    if (!answer->tracked || !answer->timer) {
+        timers_end(td, timer, TIMERD_END_NOT_SET, true);
+        return;
+    }
+    timer->answered = true;
+    timer->id = answer->id;
+    timer->clock = mirrored_clock_acquire(td, answer->timer->clock_id);
+    take_state(td, timer, answer->timer);
+}
+
+enum handling timers_on_state(timerd *td, const Timerd__TimerState *state)
+{
+    struct timer *timer = find_by_tag(td, state->tag);
+
+    if (timer) {
+        take_state(td, timer, state);
+        holds_review(td, timer);
+    }
+    return HANDLED;
+}
+
+timerd_end_reason read_end_reason(const Timerd__Gone *gone)
+{
+    switch (gone->reason) {
+    case TIMERD__GONE__REASON__MISSED:
+        return TIMERD_END_MISSED;
+    case TIMERD__GONE__REASON__CLOCK_REMOVED:
+        return TIMERD_END_CLOCK_REMOVED;
+    case TIMERD__GONE__REASON__LOST:
+        return TIMERD_END_LOST;
+    case TIMERD__GONE__REASON__REPLACED:
+        return TIMERD_END_REPLACED;
+    default:
+        return TIMERD_END_CANCELLED;
+    }
+}
+
+enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
+{
+    struct timer *timer = find_by_tag(td, gone->tag);
+    timerd_end_reason reason = read_end_reason(gone);
+
+    /* The fires before a missed period still count, so the end waits for them. */
+    if (timer && timer->hold && reason == TIMERD_END_MISSED)
+        timer->end_reason = TIMERD_END_MISSED;
+    else if (timer)
+        timers_end(td, timer, reason, gone->own);
+    return HANDLED;
+}
+
+timerd_fire read_fire(const Timerd__Fire *fire)
+{
+    return (timerd_fire){
+        .name = text_of(fire->name),
+        .id = fire->id,
+        .n = fire->n,
+        .missed = fire->missed,
+        .due = fire->due_ns,
+        .now = fire->now_ns,
+        .dt = fire->dt_ns,
+        .frame = fire->frame,
+        .payload = data_of(fire->payload),
+        .payload_size = fire->payload.len,
+        .last = fire->last,
+        .counts_frames = !fire->has_due_ns,
+    };
+}
+
+void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *delivery)
+{
+    delivery->event =
+        (timerd_event){TIMERD_EVENT_FIRE, false, timer->data, .as.fire = &delivery->fire};
+    delivery->callback = (void (*)(void))timer->on_fire;
+    if (delivery->fire.last) {
+        retire(td, timer, &td->timers.finishing);
+        delivery->finishing = timer;
+    }
+}
+
+void timers_finish(timerd *td, struct timer *timer)
+{
+    list_move_to_back(&td->timers.ended, &timer->link);
+}
+
+void timers_finish_all(timerd *td)
+{
+    list_append_all(&td->timers.ended, &td->timers.finishing);
+}
+
+enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery)
+{
+    struct timer *timer = find_by_tag(td, fire->tag);
+
+    if (!timer || td->closing)
+        return HANDLED;
+    delivery->fire = read_fire(fire);
+
+    int held = holds_keep_back(td, timer, &delivery->fire, fire->forced);
+
+    if (held < 0)
+        return HANDLE_NO_MEMORY;
+    if (fire->last)
+        timer->end_reason = TIMERD_END_FIRED;
+    else
+        take_fire(td, timer, fire);
+    if (!held)
+        timers_deliver_fire(td, timer, delivery);
+    return HANDLED;
+}
+
+/* The newest of the name, but an unanswered set that may keep the timer there does not count. */
+static const struct timer *current_timer(timerd *td, struct bytes name)
+{
+    const struct timer *best = NULL;
+    uint64_t best_rank = 0;
+
+    for (struct timer *timer = timers_first_named(td, name); timer;
+         timer = timers_next_named(timer)) {
+        uint64_t rank = timer->answered || timer->replaces ? timer->record.tag : 1;
+
+        if (rank > best_rank) {
+            best = timer;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static int read_left(timerd *td, const char *name, bool frames, int64_t *left)
+{
+    const struct timer *timer = current_timer(td, bytes_of(name ? name : ""));
+    int64_t present = 0;
+
+    if (!timer)
+        return FAIL(td, ENOENT, "this handle has no ephemeral timer of that name");
+    if (timer->frames != frames)
+        return FAIL(td, EINVAL, "the timer counts %s", frames ? "time" : "frames");
+    if (timer->clock && !timer->frozen)
+        present = frames ? mirrored_clock_frame(timer->clock) : mirrored_clock_now(timer->clock);
+    *left = timer->end_reason ? 0 : time_max(0, time_subtract(timer->due, present));
+    return 0;
+}
+
+int timerd_left(timerd *td, const char *name, timerd_ns *left)
+{
+    return read_left(td, name, false, left);
+}
+
+int timerd_frames_left(timerd *td, const char *name, int64_t *left)
+{
+    return read_left(td, name, true, left);
+}
