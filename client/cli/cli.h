@@ -1,0 +1,75 @@
+/* One run of timerctl: its connection, its output, and how a command ends. */
+#ifndef CLIENT_CLI_CLI_H
+#define CLIENT_CLI_CLI_H
+
+#include <timerd.h>
+
+#include "client/cli/record.h"
+
+/* What commands return. */
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_OTHER = 1,
+    EXIT_INVALID = 2,
+    EXIT_NOT_FOUND = 3,
+    EXIT_CONFLICT = 4,
+    EXIT_UNREACHED = 5,
+};
+
+struct cli {
+    const char *socket; /* these two may be NULL */
+    const char *space;
+    bool json;
+    bool in_shell;
+    bool closing; /* what ends because timerctl does is not worth printing */
+    timerd *td;
+    timerd_ns deadline; /* of the command, by its --timeout; or TIMERD_FOREVER */
+    uint64_t client_id;
+    bool stays; /* the command outlasts any absence of the daemon, once it has been reached */
+    timerd_status link_status; /* not TIMERD_OK once the link is gone for good */
+    char link_message[512];
+};
+
+/* The fields of an answer that a command shows. */
+enum shown {
+    SHOW_ID = 1 << 0,
+    SHOW_CREATED = 1 << 1,
+    SHOW_STATE = 1 << 2,
+    SHOW_COUNT = 1 << 3,
+    SHOW_WITHDRAWN = 1 << 4,
+    SHOW_IN_FLIGHT = 1 << 5,
+    SHOW_MOVED = 1 << 6,
+    SHOW_LEFT = 1 << 7,
+    SHOW_NOTHING = 1 << 8, /* outside the shell, not even "ok" */
+};
+
+/* Does nothing if it is connected. Explains a failure. */
+enum exit_code cli_connect(struct cli *cli);
+
+bool cli_has_colour(void);
+void cli_print(const struct cli *cli, const struct record *record);
+
+/* Prints a refusal of the CLI's own, as it would the daemon's. */
+__attribute__((format(printf, 3, 4))) enum exit_code
+cli_refuse(const struct cli *cli, timerd_status status, const char *format, ...);
+#define cli_invalid(cli, ...) cli_refuse(cli, TIMERD_INVALID, __VA_ARGS__)
+
+/* Prints why a call of the library failed with `error`. */
+enum exit_code cli_fail(const struct cli *cli, int error);
+
+/* Waits for an answer. It prints a refusal, and otherwise copies it for cli_answer. */
+enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);
+enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, unsigned shown);
+
+/* Both: the usual end of a command. */
+enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned shown);
+
+/* Runs callbacks until `*done`, or for ever if that is NULL. It prints a time-out or a failure. */
+enum exit_code cli_run_until(struct cli *cli, const bool *done);
+
+/* How long to wait for an answer. Even past the deadline, the daemon gets a moment to give one. */
+timerd_ns cli_patience(const struct cli *cli, timerd_ns most);
+
+timerd_ns steady_now(void);
+
+#endif

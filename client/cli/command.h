@@ -1,0 +1,68 @@
+/* The commands: how each is described, and how a line of words finds and runs one. */
+#ifndef CLIENT_CLI_COMMAND_H
+#define CLIENT_CLI_COMMAND_H
+
+#include "client/cli/options.h"
+
+enum {
+    COMMAND_OPTIONS_MAX = 16
+};
+
+struct command_option {
+    enum option option;
+    const char *help;
+};
+
+struct command {
+    const char *name;     /* one word, or two */
+    const char *operands; /* as the help shows them; an optional one is in brackets */
+    const char *summary;
+    const char *details;  /* or NULL */
+    const char *examples; /* one a line, without "timerctl" */
+    struct command_option options[COMMAND_OPTIONS_MAX];
+    bool changes;      /* so it takes --once */
+    bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
+    bool runs_program; /* after "--" */
+    bool needs_no_daemon;
+    /* Its options and the number of its operands have been checked, and its daemon reached. */
+    enum exit_code (*run)(struct cli *cli, const struct arguments *arguments);
+};
+
+/* Each of these ends with an entry that has no name. */
+extern const struct command timer_commands[];
+extern const struct command cron_commands[];
+extern const struct command clock_commands[];
+extern const struct command queue_commands[];
+extern const struct command task_commands[];
+extern const struct command daemon_commands[];
+
+struct command_family {
+    const char *title;
+    const struct command *commands;
+};
+
+/* It ends with an entry that has no title. */
+extern const struct command_family command_families[];
+
+#define for_each_command(command)                                                                  \
+    for (const struct command_family *family = command_families; family->title; family++)          \
+        for (const struct command *(command) = family->commands; (command)->name; (command)++)
+
+#define CLIENT_OPTION                                                                              \
+    {                                                                                              \
+        OPT_CLIENT, "whose: a client's id or name, 'all', or 'own' with the durable ones"          \
+    }
+
+/* `words` ends in NULL. */
+enum exit_code command_run(struct cli *cli, char **words);
+
+/* To be called just before the request that a changing command is about. */
+void command_use_once_key(struct cli *cli, const struct arguments *arguments);
+
+/* The --client option, with its default. */
+const char *command_client(const struct cli *cli, const struct arguments *arguments);
+
+/* Outside the shell, warns that what --ephemeral makes ends with this command. */
+timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *arguments);
+
+#endif

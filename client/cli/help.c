@@ -1,0 +1,93 @@
+#include "client/cli/help.h"
+
+static const char introduction[] =
+    "Usage: timerctl [--socket PATH] [--space NAME] [--json] COMMAND\n"
+    "\n"
+    "Sets, inspects and cancels the timers, clocks and task queues of timerd.\n";
+
+static const char conclusion[] =
+    "\n"
+    "Options:\n"
+    "  --socket PATH  the daemon's socket; default $TIMERD_SOCKET, then the user's, then the "
+    "system's\n"
+    "  --space NAME   default $TIMERD_SPACE, then 'default'\n"
+    "  --json         one JSON object a line\n"
+    "  --help         after a command: its options and examples\n"
+    "  --version\n"
+    "\n"
+    "A name is a path such as player/42/haste. One that ends in / is a group; / is everything.\n"
+    "A duration D is such as 250ms, 0.25s, 1h15m, '2 days', or 30f for frames.\n"
+    "Exit codes: 0 ok; 2 invalid; 3 not found; 4 conflict, too late or lease lost; 5 daemon not\n"
+    "reached; 1 anything else.\n";
+
+static void print_summary(FILE *out, const struct command *command)
+{
+    fprintf(out, "  %-15s%s\n", command->name, command->summary);
+}
+
+static void print_overview(FILE *out)
+{
+    fputs(introduction, out);
+    for_each_command(command) {
+        if (command == family->commands)
+            fprintf(out, "\n%s:\n", family->title);
+        print_summary(out, command);
+    }
+    fputs(conclusion, out);
+}
+
+static void print_family(FILE *out, const char *word)
+{
+    fprintf(out, "Usage: timerctl %s COMMAND\n\n", word);
+    for_each_command(command) {
+        if (strncmp(command->name, word, strlen(word)) == 0 && command->name[strlen(word)] == ' ')
+            print_summary(out, command);
+    }
+    fprintf(out, "\nFor options and examples: timerctl %s COMMAND --help\n", word);
+}
+
+static void print_option(FILE *out, struct command_option option)
+{
+    struct text synopsis = {0};
+
+    option_synopsis(option.option, &synopsis);
+    fprintf(out, "  %-21s%s\n", synopsis.data, option.help);
+    text_free(&synopsis);
+}
+
+static void print_command(FILE *out, const struct command *command)
+{
+    bool has_options = command->options[0].option || command->changes;
+
+    fprintf(out, "Usage: timerctl %s%s%s%s\n\n%s.\n", command->name,
+            has_options ? " [OPTIONS]" : "", *command->operands ? " " : "", command->operands,
+            command->summary);
+    if (command->details)
+        fprintf(out, "%s\n", command->details);
+    fputs(has_options ? "\nOptions:\n" : "", out);
+    for (const struct command_option *option = command->options; option->option; option++)
+        print_option(out, *option);
+    if (command->changes) {
+        print_option(out, (struct command_option){OPT_ONCE, "apply it once, however often it is "
+                                                            "sent with this key"});
+        print_option(out, (struct command_option){OPT_ONCE_FOR, "how long the key is remembered; "
+                                                                "default and at most 24h"});
+    }
+    fputs("\nExamples:\n", out);
+    for (const char *line = command->examples; *line;) {
+        size_t length = strcspn(line, "\n");
+
+        fprintf(out, "  timerctl %.*s\n", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+void help_print(FILE *out, const struct command *command, const char *first_word)
+{
+    if (command)
+        print_command(out, command);
+    else if (first_word)
+        print_family(out, first_word);
+    else
+        print_overview(out);
+}

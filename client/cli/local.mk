@@ -1,0 +1,47 @@
+# timerctl. It reaches the daemon through the public library, and shares only the name rules and
+# the calendar.
+
+bin_PROGRAMS += client/cli/timerctl
+noinst_LTLIBRARIES += client/cli/libcli.la
+
+client_cli_libcli_la_SOURCES = \
+	client/cli/backup.c \
+	client/cli/backup.h \
+	client/cli/cli.c \
+	client/cli/cli.h \
+	client/cli/clock_commands.c \
+	client/cli/command.c \
+	client/cli/command.h \
+	client/cli/cron_command.c \
+	client/cli/daemon_commands.c \
+	client/cli/describe.c \
+	client/cli/describe.h \
+	client/cli/help.c \
+	client/cli/help.h \
+	client/cli/listing.c \
+	client/cli/listing.h \
+	client/cli/options.c \
+	client/cli/options.h \
+	client/cli/queue_commands.c \
+	client/cli/record.c \
+	client/cli/record.h \
+	client/cli/runner.c \
+	client/cli/runner.h \
+	client/cli/shell.c \
+	client/cli/shell.h \
+	client/cli/task_commands.c \
+	client/cli/task_wait.c \
+	client/cli/task_wait.h \
+	client/cli/text.c \
+	client/cli/text.h \
+	client/cli/timer_commands.c \
+	client/cli/values.c \
+	client/cli/values.h \
+	client/cli/words.c \
+	client/cli/words.h
+
+CLI_LIBS = client/cli/libcli.la client/lib/libtimerd.la proto/libproto.la \
+	proto/calendar/libcalendar.la $(JANSSON_LIBS) -lm
+
+client_cli_timerctl_SOURCES = client/cli/main.c
+client_cli_timerctl_LDADD = $(CLI_LIBS)

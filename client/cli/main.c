@@ -1,0 +1,36 @@
+/* timerctl. */
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "client/cli/help.h"
+
+int main(int argc, char **argv)
+{
+    const char *space = getenv("TIMERD_SPACE");
+    struct cli cli = {.space = space && *space ? space : NULL};
+
+    if (argc < 2) {
+        help_print(stderr, NULL, NULL);
+        return EXIT_INVALID;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("timerctl %s\n", timerd_version());
+        return EXIT_OK;
+    }
+    /* Names are UTF-8 whatever the locale, and tables need their widths. */
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "");
+
+    enum exit_code code = command_run(&cli, argv + 1);
+
+    cli.closing = true;
+    if (timerd_close(cli.td) > 0 && code == EXIT_OK)
+        code = EXIT_OTHER;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "timerctl: cannot write the output: %s\n", strerror(errno));
+        return EXIT_OTHER;
+    }
+    return code;
+}

@@ -1,0 +1,112 @@
+/* Every option that a command can take, and the reading of a command's arguments. */
+#ifndef CLIENT_CLI_OPTIONS_H
+#define CLIENT_CLI_OPTIONS_H
+
+#include "client/cli/cli.h"
+#include "client/cli/values.h"
+
+enum option {
+    OPT_END, /* of a list of them */
+    /* For every command. */
+    OPT_HELP,
+    OPT_JSON,
+    OPT_SOCKET,
+    OPT_SPACE,
+
+    OPT_AFTER,
+    OPT_AT_LEAST,
+    OPT_ATTEMPTS,
+    OPT_BACKOFF,
+    OPT_BACKOFF_MAX,
+    OPT_BARRIER,
+    OPT_BY,
+    OPT_CLIENT,
+    OPT_CLOCK,
+    OPT_CONCURRENCY,
+    OPT_COUNT,
+    OPT_CREDIT,
+    OPT_DRY_RUN,
+    OPT_DUE_WITHIN,
+    OPT_EPHEMERAL,
+    OPT_EVERY,
+    OPT_FINAL,
+    OPT_FORCE,
+    OPT_FPS,
+    OPT_FRAMES,
+    OPT_GRACE,
+    OPT_IF_EXISTS,
+    OPT_IF_ID,
+    OPT_IN,
+    OPT_JUMP,
+    OPT_KEEP_FIRED,
+    OPT_LAST,
+    OPT_LEASE,
+    OPT_LEASE_CLOCK,
+    OPT_LIMIT,
+    OPT_MANUAL,
+    OPT_MAX_STEP,
+    OPT_MIN_PRIORITY,
+    OPT_MISSED,
+    OPT_OFFLINE,
+    OPT_ON_DEAD,
+    OPT_ONCE,
+    OPT_ONCE_FOR,
+    OPT_PARENT,
+    OPT_PAUSED,
+    OPT_PAYLOAD,
+    OPT_PRIORITY,
+    OPT_QUEUE,
+    OPT_REASON,
+    OPT_RESET,
+    OPT_RESULT,
+    OPT_SCALE,
+    OPT_SELF,
+    OPT_SLEEP,
+    OPT_START,
+    OPT_STATE,
+    OPT_TIMEOUT,
+    OPT_TZ,
+    OPT_WAIT,
+    OPT_YES,
+    OPTIONS,
+};
+
+/* An option as it was given. Zeroed if it was not. */
+struct value {
+    bool given;
+    bool frames;
+    int64_t number; /* a duration, a number, a scale in millionths, or the index of a choice */
+    const char *text;
+};
+
+enum {
+    OPERANDS_MAX = 2
+};
+
+struct arguments {
+    struct value option[OPTIONS];
+    const char *operand[OPERANDS_MAX];
+    int operands;
+    char **program; /* what follows "--" in a command that runs one, ending in NULL; or NULL */
+};
+
+/* For the library's options that take TIMERD_ZERO. */
+static inline int64_t exactly(struct value value)
+{
+    return value.given ? TIMERD_EXACTLY(value.number) : 0;
+}
+
+/* Such as "--in D". */
+void option_synopsis(enum option option, struct text *out);
+
+/* OPT_END if `word`, which may go on with "=VALUE", is none. */
+enum option option_named(const char *word);
+
+/*
+ * Reads the option at words[*index], and moves the index to its last word. If it is malformed,
+ * this writes why to `fault` and returns false.
+ */
+bool option_read(enum option option, char **words, int *index, struct value *value,
+                 struct text *fault);
+
+#endif

@@ -1,0 +1,129 @@
+#include "client/cli/shell.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/cli/words.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+    READ_BYTES = 16 << 10,
+    DISPATCH_BATCH = 256,
+};
+
+struct shell {
+    struct cli *cli;
+    struct text line;  /* as far as it has come */
+    bool after_return; /* so a line feed is the rest of that line's end */
+    bool over;
+    enum exit_code code;
+};
+
+static bool is_word(const struct words *words, const char *word)
+{
+    return words->count == 1 && strcmp(words->word[0], word) == 0;
+}
+
+static char *without_mark(char *line)
+{
+    size_t size = strlen(BYTE_ORDER_MARK);
+
+    return strncmp(line, BYTE_ORDER_MARK, size) == 0 ? line + size : line;
+}
+
+static void run_line(struct shell *shell)
+{
+    char *line = shell->line.data;
+    struct words words = {0};
+
+    if (strlen(line) < shell->line.size) {
+        shell->code =
+            cli_invalid(shell->cli, "a line has a 0 byte: is the input UTF-16, not UTF-8?");
+        return;
+    }
+
+    const char *fault = words_split(&words, without_mark(line));
+
+    if (fault)
+        shell->code = cli_invalid(shell->cli, "%s", fault);
+    else if (is_word(&words, "exit") || is_word(&words, "quit"))
+        shell->over = true;
+    else if (words.count > 0)
+        shell->code = command_run(shell->cli, words.word);
+    words_free(&words);
+}
+
+static void prompt(const struct shell *shell)
+{
+    if (isatty(STDIN_FILENO) && !shell->over)
+        fputs("timerctl> ", stderr);
+}
+
+static void end_line(struct shell *shell)
+{
+    text_append(&shell->line, bytes_of(""));
+    if (words_continue(without_mark(shell->line.data))) {
+        shell->line.size--;
+        return;
+    }
+    run_line(shell);
+    shell->line.size = 0;
+    shell->over |= shell->code == EXIT_UNREACHED;
+}
+
+static void read_input(struct shell *shell)
+{
+    char bytes[READ_BYTES];
+    ssize_t size = read(STDIN_FILENO, bytes, sizeof bytes);
+
+    if (size < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
+    if (size < 0)
+        shell->code =
+            cli_refuse(shell->cli, TIMERD_UNAVAILABLE, "cannot read: %s", strerror(errno));
+    for (ssize_t i = 0; i < size && !shell->over; i++) {
+        if (bytes[i] == '\r' || (bytes[i] == '\n' && !shell->after_return))
+            end_line(shell);
+        else if (bytes[i] != '\n')
+            text_append(&shell->line, (struct bytes){&bytes[i], 1});
+        shell->after_return = bytes[i] == '\r';
+    }
+    if (size == 0) {
+        text_append(&shell->line, bytes_of(""));
+        run_line(shell);
+    }
+    shell->over |= size <= 0;
+    prompt(shell);
+}
+
+enum exit_code shell_run(struct cli *cli, const struct arguments *arguments)
+{
+    struct shell shell = {.cli = cli};
+    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {timerd_fd(cli->td), POLLIN, 0}};
+
+    (void)arguments;
+    if (cli->in_shell)
+        return cli_invalid(cli, "this is a shell already");
+    if (watched[1].fd < 0)
+        return cli_fail(cli, watched[1].fd);
+    cli->in_shell = true;
+    prompt(&shell);
+    while (!shell.over) {
+        if (poll(watched, 2, -1) < 0)
+            continue;
+
+        int error = watched[1].revents ? timerd_dispatch(cli->td, DISPATCH_BATCH) : 0;
+
+        if (error < 0) {
+            shell.code = cli_fail(cli, error);
+            break;
+        }
+        if (watched[0].revents)
+            read_input(&shell);
+    }
+    text_free(&shell.line);
+    return shell.code;
+}

@@ -1,0 +1,169 @@
+#include "client/cli/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#include "proto/calendar/date.h"
+#include "proto/name.h"
+
+#define SECOND UINT64_C(1000000000)
+
+void *must_have(void *memory)
+{
+    if (!memory) {
+        fputs("timerctl: out of memory\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+void *must_realloc(void *memory, size_t size)
+{
+    return must_have(realloc(memory, size));
+}
+
+void text_free(struct text *text)
+{
+    free(text->data);
+    *text = (struct text){0};
+}
+
+static char *extend(struct text *text, size_t size)
+{
+    if (text->size + size >= text->capacity) {
+        text->capacity = 2 * (text->size + size) + 64;
+        text->data = must_realloc(text->data, text->capacity);
+    }
+    text->size += size;
+    text->data[text->size] = '\0';
+    return text->data + text->size - size;
+}
+
+void text_append(struct text *text, struct bytes bytes)
+{
+    bytes_copy(extend(text, bytes.size), bytes);
+}
+
+void text_format(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    char *formatted;
+
+    va_start(arguments, format);
+    if (vasprintf(&formatted, format, arguments) < 0)
+        formatted = NULL;
+    va_end(arguments);
+    text_append(text, bytes_of(must_have(formatted)));
+    free(formatted);
+}
+
+void text_escaped(struct text *text, struct bytes bytes)
+{
+    extend(text, 0);
+    while (bytes.size > 0) {
+        const unsigned char *byte = (const unsigned char *)bytes.data;
+        size_t size = utf8_character_size(bytes);
+        bool control =
+            byte[0] < 0x20 || byte[0] == 0x7f || (size == 2 && byte[0] == 0xc2 && byte[1] < 0xa0);
+
+        if (byte[0] == '\n' || byte[0] == '\t')
+            text_append(text, bytes_of(byte[0] == '\n' ? "\\n" : "\\t"));
+        else if (size == 0 || control)
+            text_format(text, "\\x%02x", byte[0]);
+        else
+            text_append(text, (struct bytes){bytes.data, size});
+        size = size == 0 || control ? 1 : size;
+        bytes = (struct bytes){bytes.data + size, bytes.size - size};
+    }
+}
+
+void text_base64(struct text *text, struct bytes bytes)
+{
+    static const char digits[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+
+    extend(text, 0);
+    for (size_t start = 0; start < bytes.size; start += 3) {
+        size_t count = bytes.size - start < 3 ? bytes.size - start : 3;
+        char *out = extend(text, 4);
+        uint32_t group = 0;
+
+        for (size_t i = 0; i < count; i++)
+            group |= (uint32_t)(unsigned char)bytes.data[start + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            out[i] = digits[i <= count ? (group >> (18 - 6 * i)) & 63 : 64];
+    }
+}
+
+/* `amount` in units of `unit`, which is a power of ten, with no trailing zeros. */
+static void append_decimal(struct text *text, uint64_t amount, uint64_t unit)
+{
+    text_format(text, "%" PRIu64 "%s", amount / unit, amount % unit ? "." : "");
+    for (amount %= unit; amount > 0; amount %= unit) {
+        unit /= 10;
+        text_format(text, "%" PRIu64, amount / unit);
+    }
+}
+
+static uint64_t roughly(uint64_t ns)
+{
+    uint64_t step = 1;
+
+    if (ns >= 60 * SECOND)
+        step = ns >= 86400 * SECOND ? 60 * SECOND : SECOND;
+    while (step < SECOND && ns / step >= 10000)
+        step *= 10;
+    return (ns + step / 2) / step * step;
+}
+
+void text_duration(struct text *text, int64_t ns, bool exact)
+{
+    static const struct {
+        uint64_t ns;
+        const char *name;
+    } large[] = {{86400 * SECOND, "d"}, {3600 * SECOND, "h"}, {60 * SECOND, "m"}},
+      small[] = {{SECOND, "s"}, {1000000, "ms"}, {1000, "us"}, {1, "ns"}};
+    uint64_t size = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
+    uint64_t rest = exact ? size : roughly(size);
+    size_t unit = 0;
+
+    text_append(text, bytes_of(ns < 0 ? "-" : ns == 0 ? "0s" : ""));
+    while (rest > 0 && rest < small[unit].ns)
+        unit++;
+    for (size_t i = 0; i < sizeof large / sizeof *large; i++) {
+        if (rest >= large[i].ns)
+            text_format(text, "%" PRIu64 "%s", rest / large[i].ns, large[i].name);
+        rest %= large[i].ns;
+    }
+    if (rest > 0) {
+        append_decimal(text, rest, small[unit].ns);
+        text_append(text, bytes_of(small[unit].name));
+    }
+}
+
+void text_date(struct text *text, int64_t ns)
+{
+    char date[DATE_SIZE];
+
+    text_append(text, bytes_of(date_format(NULL, ns, date)));
+}
+
+size_t display_width(struct bytes bytes)
+{
+    size_t width = 0;
+
+    for (size_t i = 0; i < bytes.size;) {
+        wchar_t character;
+        size_t size = (unsigned char)bytes.data[i] < 0x80
+                          ? 1
+                          : mbrtowc(&character, bytes.data + i, bytes.size - i, &(mbstate_t){0});
+        int columns = size > 1 && size <= 4 ? wcwidth(character) : 1;
+
+        width += columns < 0 ? 1 : (size_t)columns;
+        i += size <= 4 ? size : 1;
+    }
+    return width;
+}

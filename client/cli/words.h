@@ -1,0 +1,20 @@
+/* Splits a line as a POSIX shell would, without expansion. */
+#ifndef CLIENT_CLI_WORDS_H
+#define CLIENT_CLI_WORDS_H
+
+#include <stdbool.h>
+
+/* Zeroed is empty. `word` ends in NULL. */
+struct words {
+    char **word;
+    int count;
+};
+
+/* The words are written over `line`. Returns NULL, or a static message that says what is wrong. */
+const char *words_split(struct words *words, char *line);
+void words_free(struct words *words);
+
+/* Whether it ends in a backslash that joins the next line: not escaped, quoted or in a comment. */
+bool words_continue(const char *line);
+
+#endif
