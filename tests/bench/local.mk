@@ -1,0 +1,31 @@
+# The benchmark. It needs hiredis, redis-server and beanstalkd, and is built only when asked for.
+
+EXTRA_PROGRAMS = tests/bench/bench
+
+tests_bench_bench_SOURCES = \
+	tests/bench/beanstalkd_rows.c \
+	tests/bench/bench.h \
+	tests/bench/floor.c \
+	tests/bench/load.c \
+	tests/bench/main.c \
+	tests/bench/peerless.c \
+	tests/bench/redis_rows.c \
+	tests/bench/results.c \
+	tests/bench/results.h \
+	tests/bench/server.c \
+	tests/bench/timerd_client.c \
+	tests/bench/timerd_client.h \
+	tests/bench/timerd_rows.c
+tests_bench_bench_LDADD = client/lib/libtimerd.la proto/libproto.la -lhiredis -lpthread
+
+EXTRA_LTLIBRARIES = tests/bench/turn_meter.la
+tests_bench_turn_meter_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) bench.jsonl bench.svg
+
+# make bench [BENCH='--timers 100000 --runs 1 set cancel']
+.PHONY: bench
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
+	tests/bench/bench --daemon $(abs_top_builddir)/daemon/timerd \
+		--turn-meter $(abs_top_builddir)/tests/bench/.libs/turn_meter.so $(BENCH)

@@ -1,0 +1,19 @@
+# The calendar: cron expressions, dates and time zones. These tests read the installed tzdata.
+
+calendar_tests = \
+	tests/calendar/test_cron \
+	tests/calendar/test_cron_random \
+	tests/calendar/test_date \
+	tests/calendar/test_zdump \
+	tests/calendar/test_zone
+check_PROGRAMS += $(calendar_tests)
+TESTS += $(calendar_tests) tests/calendar/test_preview.py
+EXTRA_DIST += tests/calendar/helpers.h tests/calendar/test_preview.py
+
+calendar_libs = proto/calendar/libcalendar.la $(TEST_LIBS)
+
+tests_calendar_test_cron_LDADD = $(calendar_libs)
+tests_calendar_test_cron_random_LDADD = $(calendar_libs)
+tests_calendar_test_date_LDADD = $(calendar_libs)
+tests_calendar_test_zone_LDADD = $(calendar_libs)
+tests_calendar_test_zdump_LDADD = proto/calendar/libcalendar.la $(STORY_LIBS)

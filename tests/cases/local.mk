@@ -1,0 +1,11 @@
+# Behaviour, as scripts for `timerctl shell`.
+
+TESTS += tests/cases/test_cases.py
+EXTRA_DIST += \
+	tests/cases/clocks.txt \
+	tests/cases/corners.txt \
+	tests/cases/durable-timers.txt \
+	tests/cases/queues.txt \
+	tests/cases/run_cases.py \
+	tests/cases/test_cases.py \
+	tests/cases/timers.txt

@@ -1,0 +1,140 @@
+#include "tests/sim/bystander.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <timerd.h>
+
+#include "tests/sim/machine.h"
+#include "tests/sim/sim.h"
+
+#define PERIOD MS(20)
+
+enum {
+    /* The daemon's turns in which a due pulse must arrive, whatever else there is to do. */
+    TURNS_ALLOWED = 12,
+    APPOINTMENTS_MAX = 64,
+};
+
+struct appointment {
+    int64_t not_before_ns;
+    bool owed;
+    bool fired;
+};
+
+/* Two handles, so that the one with the pulse does nothing durable. */
+static timerd *pulse;
+static timerd *planner;
+static bool pulse_is_up;
+static int64_t first_ns; /* when the first pulse is due, in boot time */
+static uint64_t pulses;
+static int turns_overdue;
+static struct appointment appointments[APPOINTMENTS_MAX];
+static int appointment_count;
+
+static void on_link(timerd *td, const timerd_link *link, void *data)
+{
+    (void)td;
+    (void)data;
+    pulse_is_up = link->up;
+}
+
+static void on_pulse(timerd *td, const timerd_fire *fire, void *data)
+{
+    (void)td;
+    (void)data;
+    REQUIRE(fire->n == pulses + fire->missed + 1,
+            "promise 5: a pulse came twice, or is not counted");
+    pulses = fire->n;
+    REQUIRE(sim.boottime_ns >= first_ns + (int64_t)(pulses - 1) * PERIOD,
+            "promise 1: a pulse is early");
+    turns_overdue = 0;
+}
+
+static void on_appointment(timerd *td, const timerd_task *task, void *data)
+{
+    struct appointment *appointment = &appointments[strtol(task->payload, NULL, 10)];
+
+    (void)td;
+    (void)data;
+    /* Across a reboot the daemon has only the date to go by, and that may have been stepped. */
+    REQUIRE(machine.rebooted || sim.boottime_ns >= appointment->not_before_ns,
+            "promise 1: a durable timer fired early");
+    appointment->fired = true;
+}
+
+static void on_set(timerd *td, const timerd_answer *answer, void *data)
+{
+    (void)td;
+    ((struct appointment *)data)->owed = answer->status == TIMERD_OK;
+}
+
+static void ignore(timerd *td, const timerd_answer *answer, void *data)
+{
+    (void)td;
+    (void)answer;
+    (void)data;
+}
+
+void bystander_open(void)
+{
+    timerd_ns left;
+
+    pulses = 0;
+    turns_overdue = appointment_count = 0;
+    machine_favour_connections(true);
+    timerd_open(&pulse, TIMERD_OPTIONS(.socket = "sim", .on_link = on_link));
+    machine_favour_connections(false);
+    timerd_wait(pulse, timerd_every(pulse, "pulse", PERIOD, on_pulse, NULL), MS(1000), NULL);
+    REQUIRE(timerd_left(pulse, "pulse", &left) == 0, "the pulse was not set");
+    first_ns = sim.boottime_ns + left;
+    timerd_open(&planner, TIMERD_OPTIONS(.socket = "sim", .on_error = ignore));
+    timerd_queue_set(
+        planner, "appointments",
+        TIMERD_QUEUE(.lease = MS(500), .backoff = TIMERD_ZERO, .attempts = TIMERD_FOREVER));
+    timerd_serve(planner, "appointments", TIMERD_SERVE(.done_on_return = true), on_appointment,
+                 NULL);
+    timerd_sync(planner, MS(1000));
+}
+
+void bystander_close(void)
+{
+    timerd_close(pulse);
+    timerd_close(planner);
+}
+
+void bystander_run(void)
+{
+    machine_favour_connections(true);
+    timerd_dispatch(pulse, 64);
+    machine_favour_connections(false);
+    timerd_dispatch(planner, 64);
+
+    bool overdue = sim.boottime_ns >= first_ns + (int64_t)pulses * PERIOD;
+
+    turns_overdue = overdue && pulse_is_up && machine.running ? turns_overdue + 1 : 0;
+    REQUIRE(turns_overdue <= TURNS_ALLOWED, "promise 7: the bystander's pulse is held up");
+}
+
+void bystander_set_durable_timer(void)
+{
+    int64_t delay = MS(roll(800));
+    char number[16];
+
+    if (appointment_count == APPOINTMENTS_MAX)
+        return;
+    snprintf(number, sizeof number, "%d", appointment_count);
+    appointments[appointment_count] = (struct appointment){sim.boottime_ns + delay, true, false};
+    timerd_then(planner,
+                timerd_set(planner, NULL,
+                           TIMERD_TIMER(.in = delay, .queue = "appointments", .payload = number)),
+                on_set, &appointments[appointment_count++]);
+}
+
+bool bystander_is_settled(void)
+{
+    for (int i = 0; i < appointment_count; i++) {
+        if (appointments[i].owed && !appointments[i].fired)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,122 @@
+/*
+ * Preloaded into a daemon under test, to move its clocks and to break its disk.
+ *
+ *   SHIM_BOOTTIME_NS, SHIM_DATE_NS   added to the two clocks
+ *   SHIM_BOOT_ID                     a file to read in place of the system's boot id
+ *   SHIM_FULL                        while this file exists, writes find no room
+ *   SHIM_FILL_AT                     write number N is cut short, and makes that file
+ *   SHIM_TIGHT                       the same, but only for as long as the file SHIM_RESERVE is
+ * there SHIM_STALL                       while this file exists, syncs wait SHIM_FAIL_SYNC sync
+ * number N fails
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "proto/scale.h"
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved. */
+#pragma GCC visibility push(default)
+
+static int64_t setting(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value ? strtoll(value, NULL, 10) : 0;
+}
+
+static bool is_switched_on(const char *name)
+{
+    const char *path = getenv(name);
+
+    return path && access(path, F_OK) == 0;
+}
+
+static struct timespec shifted(struct timespec time, int64_t by_ns)
+{
+    int64_t ns = time_max(1, time_add(time.tv_sec * NS_PER_SECOND + time.tv_nsec, by_ns));
+
+    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+}
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    int result = (int)syscall(SYS_clock_gettime, clock, time);
+
+    if (clock == CLOCK_BOOTTIME || clock == CLOCK_REALTIME)
+        *time =
+            shifted(*time, setting(clock == CLOCK_BOOTTIME ? "SHIM_BOOTTIME_NS" : "SHIM_DATE_NS"));
+    return result;
+}
+
+int timerfd_settime(int fd, int flags, const struct itimerspec *value, struct itimerspec *old)
+{
+    struct itimerspec unshifted = *value;
+
+    if (flags == TFD_TIMER_ABSTIME)
+        unshifted.it_value = shifted(value->it_value, -setting("SHIM_BOOTTIME_NS"));
+    return (int)syscall(SYS_timerfd_settime, fd, flags, &unshifted, old);
+}
+
+/* The daemon opens nothing else this way, and only to read. */
+FILE *fopen(const char *path, const char *mode)
+{
+    const char *other = strstr(path, "boot_id") ? getenv("SHIM_BOOT_ID") : NULL;
+    int fd = open(other ? other : path, O_RDONLY | O_CLOEXEC);
+
+    return fd < 0 ? NULL : fdopen(fd, mode);
+}
+
+ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset)
+{
+    static atomic_long writes;
+    const char *full = getenv("SHIM_FULL");
+
+    if (is_switched_on("SHIM_FULL") ||
+        (is_switched_on("SHIM_TIGHT") && is_switched_on("SHIM_RESERVE"))) {
+        errno = ENOSPC;
+        return -1;
+    }
+    if (++writes == setting("SHIM_FILL_AT") && full) {
+        close(open(full, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+        size = (size + 1) / 2;
+    }
+    return syscall(SYS_pwrite64, fd, bytes, size, offset);
+}
+
+int posix_fallocate(int fd, off_t offset, off_t size)
+{
+    if (is_switched_on("SHIM_FULL") || is_switched_on("SHIM_TIGHT"))
+        return ENOSPC;
+    return ftruncate(fd, offset + size) == 0 ? 0 : errno;
+}
+
+int fdatasync(int fd)
+{
+    static atomic_long syncs;
+
+    while (is_switched_on("SHIM_STALL"))
+        usleep(1000);
+    if (++syncs == setting("SHIM_FAIL_SYNC")) {
+        errno = EIO;
+        return -1;
+    }
+    return (int)syscall(SYS_fdatasync, fd);
+}
+
+int fsync(int fd)
+{
+    return fdatasync(fd);
+}
+
+#pragma GCC visibility pop
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

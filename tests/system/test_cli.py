@@ -1,0 +1,327 @@
+"""timerctl as people and scripts meet it. The rules that its shell can show are in tests/cases."""
+
+import json
+import os
+import pty
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+import time
+import unicodedata
+
+from harness import DEADLINE_SECONDS, DaemonTestCase
+
+
+class CliTestCase(DaemonTestCase):
+    def start(self, line, *more, environment=None, **streams):
+        """Starts timerctl. One that hangs is killed, so reading from it always ends."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+        command = [os.environ["TIMERCTL"], *shlex.split(line), *more]
+        process = subprocess.Popen(command, env={**self.daemon.environment(), **(environment or {})}, **streams)
+        watchdog = threading.Timer(DEADLINE_SECONDS, process.kill)
+        watchdog.start()
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        self.addCleanup(watchdog.cancel)
+        return process
+
+    def finish(self, process, code=0, script=None):
+        """Checks the exit code, and returns the rest of stdout and stderr."""
+        if script is None:
+            out, err = process.stdout.read() if process.stdout else b"", process.stderr.read()
+        else:
+            out, err = process.communicate(script)
+        self.assertEqual(process.wait(), code, (process.args, out, err))
+        return out.decode(), err.decode()
+
+    def ctl(self, line, *more, code=0, **options):
+        return self.finish(self.start(line, *more, **options), code)
+
+    def objects(self, line, *more, **options):
+        return [json.loads(text) for text in self.ctl("--json " + line, *more, **options)[0].splitlines()]
+
+    def column(self, line, key):
+        return [row[key] for row in self.objects(line)]
+
+    def next_object(self, process):
+        return json.loads(process.stdout.readline())
+
+    def until(self, condition):
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+
+    def terminal(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        return ours, theirs
+
+
+class Answers(CliTestCase):
+    def test_a_refusal_has_its_exit_code_and_names_its_cause(self):
+        self.ctl("set a --in 8h --queue q")
+        for line, code, cause in [
+            ("frobnicate", 2, "no command 'frobnicate'"),
+            ("clock", 2, "command is missing"),
+            ("show", 2, "argument is missing"),
+            ("cancel a b", 2, "unexpected argument 'b'"),
+            ("ls --bogus", 2, "no option '--bogus'"),
+            ("set a --queue q --in", 2, "--in"),
+            ("set a --queue q --in 45", 2, "needs a unit"),
+            ("set a --queue q --in 1s --priority 2147483648", 2, "--priority"),
+            ("set a --queue q --every 1s --count 0", 2, "--count"),
+            ("set a --queue q --in 1s --missed never", 2, "merge"),
+            ("set a//b --queue q --in 1s", 2, "empty segment"),
+            ("--space a/b ls", 2, "space's name"),
+            ("show b", 3, "no timer 'b'"),
+            ("set a --in 1s --queue q --if-exists fail", 4, "exists"),
+            ("task done 1.2", 4, "no longer current"),
+            ("task push q --payload " + "x" * 65537, 1, "64 KiB"),
+        ]:
+            with self.subTest(line[:50]):
+                out, err = self.ctl(line, code=code)
+                self.assertEqual(out, "")
+                self.assertIn(cause, err)
+                (answer,) = self.objects(line, code=code)
+                self.assertEqual(list(answer)[:2], ["status", "message"])
+        self.assertGreater(self.column("ls", "left_ns")[0], 7 * 3600 * 10**9)
+
+    def test_without_a_daemon_it_says_where_it_looked_and_what_to_do(self):
+        path = str(self.daemon.folder / "nobody.sock")
+        advice = f"no daemon is listening at {path}. Start one with: timerd --socket {path}"
+        self.assertIn(advice, self.ctl("ls --socket", path, code=5)[1])
+        self.assertIn(advice, self.ctl("ls", code=5, environment={"TIMERD_SOCKET": path})[1])
+
+    def test_the_space_comes_from_the_flag_or_else_the_environment(self):
+        environment = {"TIMERD_SPACE": "eu"}
+        self.assertEqual(self.objects("status", environment=environment)[0]["space"], "eu")
+        self.assertEqual(self.objects("--space us status", environment=environment)[0]["space"], "us")
+
+    def test_every_command_has_help_with_examples_that_parse(self):
+        nowhere = {"TIMERD_SOCKET": str(self.daemon.folder / "nobody.sock")}
+        overview = self.ctl("--help", environment=nowhere)[0]
+        commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  +[A-Z]", overview, re.MULTILINE)
+        self.assertGreaterEqual(len(commands), 40)
+        for command in commands:
+            with self.subTest(command):
+                text = self.ctl(command, "--help", environment=nowhere)[0]
+                self.assertTrue(text.startswith(f"Usage: timerctl {command}"), text)
+                examples = re.findall(r"^  timerctl ([^<|\n]+)", text, re.MULTILINE)
+                self.assertTrue(examples)
+                for example in examples:
+                    self.ctl(example, code=0 if command == "cron" else 5, environment=nowhere)
+
+    def test_output_that_cannot_be_written_is_a_failure(self):
+        with open("/dev/full", "wb") as full:
+            self.assertIn("cannot write", self.ctl("status", code=1, stdout=full)[1])
+
+
+class Output(CliTestCase):
+    def test_json_has_exact_numbers_and_starts_with_its_kind(self):
+        self.ctl("clock create g --manual")
+        (answer,) = self.objects("set a --clock g --in 36500d --queue q --payload", 'say "好"\n')
+        self.assertEqual(answer, dict(status="ok", id=answer["id"], state="armed", created=True, in_flight=0))
+        (row,) = self.objects("ls")
+        self.assertEqual(next(iter(row.items())), ("timer", "a"))
+        self.assertEqual((row["left_ns"], row["payload"]), (36500 * 86400 * 10**9, 'say "好"\n'))
+
+    def test_a_payload_that_is_not_utf8_comes_as_base64(self):
+        self.ctl("task push q --payload", b"\xff\xfea\x01")
+        (row,) = self.objects("task ls q")
+        self.assertEqual((row.get("payload"), row["payload_base64"]), (None, "//5hAQ=="))
+
+    def test_a_table_is_sorted_and_aligned_whatever_the_script_and_locale(self):
+        for name, delay in [("player/7/barracks", "3h"), ("玩家/7/建造兵营", "1h"), ("e\u0301", "2h")]:
+            self.ctl("set --queue q --in", delay, name)
+        lines = self.ctl("ls", environment={"LC_ALL": "C"})[0].splitlines()
+        self.assertEqual([line.split()[0] for line in lines], ["NAME", "玩家/7/建造兵营", "e\u0301", "player/7/barracks"])
+        before_state = [re.split("STATE|armed", line)[0] for line in lines]
+        self.assertEqual([columns(text) for text in before_state], [19] * 4)
+
+    def test_control_characters_never_reach_the_terminal(self):
+        nasty = "a\x1b[2J\n\t\x9b"
+        self.ctl("set t --in 1h --queue q --payload", nasty)
+        self.ctl("task push q --payload", nasty)
+        texts = [self.ctl(line)[0] for line in ("ls", "show t", "task ls q")]
+        texts += [self.ctl("set u --in 0 --payload", nasty)[0], self.ctl("", nasty, code=2)[1]]
+        for text in texts:
+            self.assertIn(r"a\x1b[2J\n\t\xc2\x9b", text)
+            self.assertNotRegex(text, "[\x1b\t\x9b]")
+
+    def test_a_terminal_gets_colour_unless_no_color_is_set(self):
+        for no_color, start in [("", b"\x1b[1mNAME"), ("1", b"NAME")]:
+            ours, theirs = self.terminal()
+            self.ctl("set a --in 1h --queue q")
+            self.ctl("ls", stdout=theirs, environment={"NO_COLOR": no_color, "TERM": "xterm"})
+            self.assertEqual(os.read(ours, len(start)), start)
+
+
+def columns(text):
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) == "W" else 1 for c in text)
+
+
+class Waiting(CliTestCase):
+    def test_set_stays_in_the_foreground_until_the_last_fire(self):
+        self.ctl("clock create g --manual")
+        process = self.start("--json set beat --clock g --every 1s --count 3")
+        self.assertEqual(self.next_object(process)["status"], "ok")
+        self.ctl("clock advance g 1m")
+        fires = [json.loads(line) for line in self.finish(process)[0].splitlines()]
+        self.assertEqual([(fire["n"], fire["last"]) for fire in fires], [(1, False), (2, False), (3, True)])
+
+    def test_set_fails_when_another_client_cancels_its_timer(self):
+        process = self.start("--json set a --in 1h")
+        self.next_object(process)
+        self.ctl("cancel a")
+        self.assertEqual(json.loads(self.finish(process, 1)[0])["reason"], "cancelled")
+
+    def test_wait_returns_at_the_next_fire(self):
+        self.ctl("set beat --every 5ms --queue q")
+        (fire,) = self.objects("wait beat")
+        self.assertEqual((fire["event"], fire["timer"]), ("fire", "beat"))
+
+    def test_wait_fails_for_a_timer_that_does_not_fire(self):
+        self.ctl("set a --in 1h --queue q")
+        self.assertIn("timed out", self.ctl("wait a --timeout 10ms", code=1)[1])
+        self.assertIn("no timer", self.ctl("wait b", code=3)[1])
+        self.ctl("fire a")
+        self.assertIn("last fire", self.ctl("wait a", code=4)[1])
+
+    def test_push_with_wait_tells_how_the_task_ended(self):
+        worker = self.start("--json serve q")
+        self.next_object(worker)
+        for report, code, outcome in [("done --result x", 0, "done"), ("fail --final", 1, "dead")]:
+            pusher = self.start("--json task push q --wait")
+            self.ctl("task " + report, self.next_object(worker)["token"])
+            self.assertEqual(self.next_object(worker)["event"], "revoked")
+            self.assertEqual(json.loads(self.finish(pusher, code)[0].splitlines()[-1])["outcome"], outcome)
+
+    def test_a_push_that_times_out_leaves_its_task(self):
+        self.assertIn("timed out", self.ctl("task push q --wait --timeout 10ms", code=1)[1])
+        self.assertEqual(self.column("task ls q", "state"), ["waiting"])
+
+    def start_queue_wait(self):
+        (first,) = self.column("task push q", "id")
+        waiter = self.start("queue wait q")
+        self.until(lambda: "barrier" in self.column("task ls q", "kind"))
+        return first, waiter
+
+    def test_queue_wait_waits_for_earlier_tasks_only(self):
+        first, waiter = self.start_queue_wait()
+        self.ctl("task push q --payload later")
+        self.assertIsNone(waiter.poll())
+        self.ctl(f"task cancel {first}")
+        self.finish(waiter)
+        self.assertEqual(self.column("task ls q", "payload"), ["later"])
+
+    def test_queue_wait_fails_when_the_queue_is_cleared(self):
+        _, waiter = self.start_queue_wait()
+        self.ctl("queue clear q")
+        self.assertIn("cleared", self.finish(waiter, 1)[1])
+
+
+class Serving(CliTestCase):
+    def serve(self, script):
+        return self.start("serve q --", "sh", "-c", script)
+
+    def test_the_command_gets_the_payload_and_the_fire(self):
+        worker = self.serve('echo "$(cat) $TIMERD_QUEUE $TIMERD_ATTEMPT ${TIMERD_TIMER-none}"')
+        self.ctl("set a --in 0 --queue q --payload fired")
+        self.assertEqual(worker.stdout.readline(), b"fired q 1 a\n")
+        self.ctl("task push q --payload pushed --wait")
+        worker.terminate()
+        self.assertEqual(self.finish(worker), ("pushed q 1 none\n", ""))
+
+    def test_a_command_that_fails_is_tried_again_until_the_task_is_dead(self):
+        self.ctl("queue set q --attempts 2 --backoff 0")
+        self.serve("exit 7")
+        self.ctl("task push q --wait", code=1)
+        (row,) = self.objects("task ls q")
+        self.assertEqual((row["state"], row["attempt"], row["reason"]), ("dead", 2, "the command exited with 7"))
+
+    def test_a_command_that_cannot_run_costs_no_attempt(self):
+        self.ctl("task push q")
+        self.assertIn("cannot run", self.ctl("serve q --", str(self.daemon.folder / "missing"), code=1)[1])
+        self.assertEqual([(row["state"], row["attempt"]) for row in self.objects("task ls q")], [("waiting", 0)])
+
+    def test_a_signal_lets_the_running_command_finish(self):
+        gate = self.daemon.folder / "gate"
+        os.mkfifo(gate)
+        self.ctl("task push q --payload first")
+        self.ctl("task push q --payload second")
+        worker = self.serve(f"cat {shlex.quote(str(gate))}")
+        with open(gate, "w") as opened:
+            worker.send_signal(signal.SIGINT)
+            opened.write("finished")
+        self.assertEqual(self.finish(worker)[0], "finished")
+        self.assertEqual([(row["payload"], row["attempt"]) for row in self.objects("task ls q")], [("second", 0)])
+
+    def test_cancelling_a_task_stops_its_command(self):
+        program = "import signal; print('running', flush=True); signal.pause()"
+        worker = self.start("serve q --", sys.executable, "-c", program)
+        (task,) = self.column("task push q", "id")
+        self.assertEqual(worker.stdout.readline(), b"running\n")
+        self.ctl(f"task cancel {task} --reason unwanted")
+        worker.terminate()
+        self.assertIn("unwanted", self.finish(worker)[0])
+
+
+class Confirmation(CliTestCase):
+    def cancel_on_terminal(self, line, typed, code):
+        self.ctl("set p/a --in 1h --queue q")
+        self.ctl("set p/b --in 1h --queue q")
+        ours, theirs = self.terminal()
+        os.write(ours, typed)
+        return self.ctl(line, code=code, stdin=theirs)[1], len(self.objects("ls"))
+
+    def test_a_group_is_cancelled_only_after_a_yes(self):
+        question = "Cancel 2 timers in p/? [y/N] "
+        for typed in (b"n\n", b"\n", b"\x04"):
+            self.assertEqual(self.cancel_on_terminal("cancel p/", typed, 1), (question + "Nothing was cancelled.\n", 2))
+        self.assertEqual(self.cancel_on_terminal("cancel p/", b"y\n", 0), (question, 0))
+
+    def test_nothing_else_asks(self):
+        self.assertEqual(self.cancel_on_terminal("cancel p/ --yes", b"n\n", 0), ("", 0))
+        self.assertEqual(self.cancel_on_terminal("cancel p/ --dry-run", b"n\n", 0), ("", 2))
+        self.assertEqual(self.cancel_on_terminal("cancel p/a", b"n\n", 0), ("", 1))
+        self.assertEqual(self.column("cancel p/", "count"), [1])
+
+
+class Shell(CliTestCase):
+    def shell(self, script, code=0):
+        process = self.start("--json shell", stdin=subprocess.PIPE)
+        return [json.loads(line) for line in self.finish(process, code, script)[0].splitlines()]
+
+    def test_a_script_means_the_same_however_it_was_saved(self):
+        script = "# 建造\n\nset a --in 1h \\\n  --payload '兵营 2'\nshow a"
+        for name, saved in {
+            "plain": script + "\n",
+            "no last newline": script,
+            "BOM and CRLF": "\ufeff" + script.replace("\n", "\r\n") + "\r\n",
+            "CR": script.replace("\n", "\r"),
+        }.items():
+            with self.subTest(name):
+                printed = self.shell(saved.encode())
+                self.assertEqual([line.get("status", line.get("payload")) for line in printed], ["ok", "兵营 2", "ok"])
+
+    def test_a_backslash_that_ends_a_comment_swallows_no_command(self):
+        printed = self.shell(b"\xef\xbb\xbf# C:\\\ntask push q # from C:\\saves\\\ntask push '#' \\\n --payload x\n")
+        self.assertEqual([line["status"] for line in printed], ["ok", "ok"])
+
+    def test_utf16_is_refused_by_name(self):
+        printed = self.shell("task push q\r\n".encode("utf-16"), code=2)
+        self.assertIn("UTF-16", printed[0]["message"])
+        self.assertEqual(self.objects("queue ls"), [])
+
+    def test_a_mistake_is_answered_and_the_last_command_gives_the_exit_code(self):
+        printed = self.shell(b"set 'a\nshell\nls --space x\nls\nshow a\nexit\nls\n", code=3)
+        self.assertEqual([line["status"] for line in printed], ["invalid"] * 3 + ["ok", "not_found"])
+
+    def test_a_shell_sees_others_timers_only_when_it_asks(self):
+        self.next_object(self.start("--json set theirs --in 1h"))
+        printed = self.shell(b"ls\nls --client all\n")
+        self.assertEqual([line.get("timer") for line in printed], [None, "theirs", None])

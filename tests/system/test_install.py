@@ -1,0 +1,141 @@
+"""What `make install` leaves works by itself, away from the checkout and the build."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import DEADLINE_SECONDS, Daemon
+
+SANITIZER_FLAGS = shlex.split(os.environ["TIMERD_SANITIZER_FLAGS"])
+
+# Valid as C99 and as C++. It has a global named like one inside the library, which must not clash.
+GAME = r"""
+#include <stdio.h>
+#include <timerd.h>
+
+int table_find = 0;
+
+static void on_fire(timerd *td, const timerd_fire *fire, void *data)
+{
+    (void)td;
+    printf("%s fired\n", fire->name);
+    *(int *)data = 1;
+}
+
+int main(void)
+{
+    timerd *td;
+
+    if (timerd_open(&td, NULL) < 0 || timerd_after(td, "haste", TIMERD_MILLIS(1), on_fire, &table_find) < 0)
+        return 1;
+    while (!table_find) {
+        if (timerd_run(td, TIMERD_SECONDS(60)) < 0)
+            return 1;
+    }
+    return timerd_close(td);
+}
+"""
+
+
+def run(*command, **options):
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=10 * DEADLINE_SECONDS, **options)
+    assert ended.returncode == 0, f"{command} ended with {ended.returncode}:\n{ended.stdout}{ended.stderr}"
+    return ended.stdout
+
+
+def needed_libraries(path):
+    return set(re.findall(r"\(NEEDED\).*\[(.+?)\.so", run("readelf", "--dynamic", path)))
+
+
+def defined_symbols(which, path):
+    return re.findall(r"^\w+ \w (\S+)$", run("nm", which, "--defined-only", path), re.MULTILINE)
+
+
+class Installed(unittest.TestCase):
+    """It installs under DESTDIR, which needs no second build and works for whatever prefix was configured."""
+
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory(prefix="timerd-install-")
+        cls.addClassCleanup(folder.cleanup)
+        cls.folder = Path(folder.name)
+        cls.root = cls.folder / "root"
+        cls.make("install", cls.root)
+        cls.lib = cls.find("libtimerd.so").parent
+
+    @staticmethod
+    def make(target, root):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))}
+        run("make", "-C", os.environ["TIMERD_BUILD_DIR"], target, f"DESTDIR={root}", env=environment)
+
+    @classmethod
+    def find(cls, name):
+        (path,) = [path for path in cls.root.rglob(name) if not path.is_dir()]
+        return path
+
+    def flags(self, *options):
+        environment = {**os.environ, "PKG_CONFIG_PATH": str(self.find("timerd.pc").parent)}
+        moved = []
+        for variable in ("libdir", "includedir"):
+            configured = run("pkg-config", f"--variable={variable}", "timerd", env=environment).strip()
+            moved.append(f"--define-variable={variable}={self.root}{configured}")
+        return shlex.split(run("pkg-config", *moved, *options, "timerd", env=environment))
+
+    def build(self, compiler, suffix, libraries):
+        source, program = self.folder / f"game.{suffix}", self.folder / "game"
+        source.write_text(GAME)
+        strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", *SANITIZER_FLAGS]
+        run(*compiler, *strict, source, "-o", program, *self.flags("--cflags"), *libraries, cwd=self.folder)
+        return program
+
+    def run_beside_daemon(self, *command):
+        with Daemon(str(self.find("timerd"))) as daemon:
+            return run(*command, cwd=self.folder, env={**daemon.environment(), "LD_LIBRARY_PATH": str(self.lib)})
+
+    def check_game(self, compiler, suffix):
+        static = ["-Wl,-Bstatic", *self.flags("--static", "--libs"), "-Wl,-Bdynamic"]
+        for shared, libraries in [(True, self.flags("--libs")), (False, static)]:
+            with self.subTest(shared=shared):
+                program = self.build(compiler, suffix, libraries)
+                self.assertEqual("libtimerd" in needed_libraries(program), shared)
+                self.assertEqual(self.run_beside_daemon(program), "haste fired\n")
+
+    def test_a_c99_program_with_either_library(self):
+        self.check_game(["cc", "-std=c99"], "c")
+
+    def test_a_cxx_program_with_either_library(self):
+        self.check_game(["c++", "-std=c++11"], "cc")
+
+    def test_the_programs_run_and_do_not_point_at_the_build(self):
+        self.assertIn("fire", self.run_beside_daemon(self.find("timerctl"), "set", "a", "--in", "1ms"))
+        for name in ("timerd", "timerctl", "libtimerd.so"):
+            self.assertNotIn(".libs", run("readelf", "--dynamic", self.find(name)))
+
+    def test_the_protocol_is_installed_and_compiles_alone(self):
+        proto = self.find("timerd.proto")
+        run("protoc", f"-I{proto.parent}", f"--python_out={self.folder}", proto)
+        self.assertTrue((self.folder / "timerd_pb2.py").exists())
+
+    def test_the_shared_library_exports_exactly_the_headers_functions_with_versions(self):
+        header = re.sub(r"/\*.*?\*/", "", self.find("timerd.h").read_text(), flags=re.DOTALL)
+        declared = re.findall(r"^(?!typedef|static|#)\w[\w *]*?\b(timerd_\w+)\(", header, re.MULTILINE)
+        symbols = defined_symbols("--dynamic", self.lib / "libtimerd.so")
+        exported = [symbol for symbol in symbols if not re.fullmatch(r"TIMERD_\d+", symbol)]
+        self.assertIn("timerd_open", declared)
+        self.assertCountEqual([re.sub(r"@@TIMERD_\d+$", " versioned", symbol) for symbol in exported],
+                              [f"{name} versioned" for name in declared])
+
+    @unittest.skipIf(SANITIZER_FLAGS, "the sanitizers add symbols")
+    def test_the_static_library_shows_only_public_names(self):
+        symbols = defined_symbols("--extern-only", self.lib / "libtimerd.a")
+        self.assertIn("timerd_open", symbols)
+        self.assertEqual([symbol for symbol in symbols if not re.match("timerd_[a-z]", symbol)], [])
+
+    @unittest.skipIf(SANITIZER_FLAGS, "the sanitizers add libraries")
+    def test_the_library_needs_only_libc_and_protobuf_c(self):
+        needed = {name for name in needed_libraries(self.lib / "libtimerd.so") if not name.startswith("ld-")}
+        self.assertEqual(needed, {"libc", "libprotobuf-c"})

@@ -1,0 +1,159 @@
+/* Clocks and the time left on a timer, read with no round trip. */
+#include <errno.h>
+
+#include "tests/support/story.h"
+
+static timerd_ns now_of(const char *clock)
+{
+    timerd_ns now;
+
+    ck_assert_int_eq(timerd_now(game, clock, &now), 0);
+    return now;
+}
+
+static timerd_ns left_of(const char *name)
+{
+    timerd_ns left;
+
+    ck_assert_int_eq(timerd_left(game, name, &left), 0);
+    return left;
+}
+
+START_TEST(running_clocks_agree_with_the_daemon)
+{
+    static const char *const clocks[] = {"real", "wall", "fast"};
+
+    ok(game, timerd_clock_create(game, "fast", TIMERD_EPHEMERAL, TIMERD_CLOCK(.scale = 2.5)));
+    for (size_t i = 0; i < COUNT(clocks); i++) {
+        timerd_ns before = now_of(clocks[i]);
+        timerd_ns theirs = clock_row(game, clocks[i]).now;
+
+        ck_assert_int_le(before, theirs);
+        ck_assert_int_le(theirs, now_of(clocks[i]));
+    }
+}
+END_TEST
+
+START_TEST(readings_need_no_daemon)
+{
+    ok(game, timerd_set(game, "a", ON_SIM(.in = MS(10))));
+    advance(MS(3));
+    process_freeze(&server.process);
+    ck_assert_int_eq(now_of("sim"), MS(3));
+    ck_assert_int_eq(left_of("a"), MS(7));
+    process_thaw(&server.process);
+}
+END_TEST
+
+START_TEST(a_clock_is_known_from_its_answer_until_its_removal)
+{
+    timerd *other = open_client("other");
+    timerd_ns now;
+
+    ok(other,
+       timerd_clock_create(other, "era", TIMERD_DURABLE,
+                           TIMERD_CLOCK(.parent = "sim", .start = MS(7), .scale = 0.333333)));
+    ck_assert_int_eq(timerd_now(game, "era", &now), -ENOENT);
+    ok(game, timerd_clock_follow(game, "era"));
+    ck_assert_int_eq(now_of("era"), MS(7));
+    advance(1000001);
+    ok(other, timerd_clock_scale(other, "era", 3, NULL));
+    advance(MS(1));
+    ck_assert_int_eq(now_of("era"), MS(10) + 333333);
+    ck_assert_int_eq(now_of("era"), clock_row(game, "era").now);
+    timerd_clock_remove(other, "era", NULL);
+    settle();
+    ck_assert_int_eq(timerd_now(game, "era", &now), -ENOENT);
+}
+END_TEST
+
+static void compare_readings(timerd *td, const timerd_fire *fire, void *data)
+{
+    int64_t frame;
+
+    ck_assert_int_eq(now_of("child"), fire->now);
+    ck_assert_int_eq(timerd_frame(td, "child", &frame), 0);
+    ck_assert_int_eq(frame, fire->frame);
+    ck_assert_int_eq(left_of(fire->name), MS(10));
+    count_fire(td, fire, data);
+}
+
+START_TEST(in_a_callback_a_manual_clock_reads_the_time_of_the_fire)
+{
+    static unsigned fires;
+
+    timerd_clock_create(game, "child", TIMERD_EPHEMERAL, TIMERD_CLOCK(.parent = "sim", .scale = 2));
+    timerd_set(game, "a",
+               TIMERD_TIMER(.clock = "child", .every = MS(10), .on_fire = compare_readings,
+                            .data = &fires));
+    advance(MS(15));
+    ticks(2, MS(5));
+    ck_assert_uint_eq(fires, 5);
+}
+END_TEST
+
+START_TEST(the_time_left_follows_each_answered_request)
+{
+    timerd_ns left;
+
+    advance(MS(1000));
+    timerd_set(game, "mob/a", ON_SIM(.in = MS(100)));
+    ck_assert_int_eq(left_of("mob/a"), MS(100));
+    advance(MS(10));
+    ck_assert_int_eq(left_of("mob/a"), MS(90));
+    ok(game, timerd_shift(game, "mob/a", TIMERD_SHIFT(.at_least = MS(95))));
+    ck_assert_int_eq(left_of("mob/a"), MS(95));
+    timerd_pause(game, "mob/", TIMERD_PAUSE(.lifetime = TIMERD_DURABLE));
+    advance(MS(50));
+    ck_assert_int_eq(left_of("mob/a"), MS(95));
+    timerd_resume(game, "mob/", NULL);
+    advance(MS(5));
+    timerd_set(game, "mob/a", ON_SIM(.in = MS(1), .if_exists = TIMERD_IF_EXISTS_KEEP));
+    ck_assert_int_eq(left_of("mob/a"), MS(90));
+    timerd_set(game, "mob/a", ON_SIM(.in = MS(7)));
+    ck_assert_int_eq(left_of("mob/a"), MS(7));
+    advance(MS(7));
+    ck_assert_int_eq(timerd_left(game, "mob/a", &left), -ENOENT);
+}
+END_TEST
+
+START_TEST(a_forced_fire_of_a_paused_timer_leaves_the_time_to_the_next)
+{
+    advance(MS(1000));
+    timerd_set(game, "a", ON_SIM(.every = MS(100), .paused = true));
+    ok(game, timerd_fire_now(game, "a", NULL));
+    ck_assert_int_eq(left_of("a"), timer_row(game, "a").left);
+}
+END_TEST
+
+START_TEST(a_skipped_fire_moves_the_time_left_on)
+{
+    timerd_set(game, "a", ON_SIM(.every = MS(100), .missed = TIMERD_MISSED_SKIP, .grace = MS(1)));
+    tick(MS(130));
+    ck_assert_int_eq(left_of("a"), MS(70));
+}
+END_TEST
+
+START_TEST(frames_left_are_apart_from_time_left)
+{
+    int64_t left;
+
+    timerd_set(game, "frames", ON_SIM(.in_frames = 5));
+    timerd_set(game, "time", ON_SIM(.in = MS(5)));
+    ticks(2, MS(1));
+    ck_assert_int_eq(timerd_frames_left(game, "frames", &left), 0);
+    ck_assert_int_eq(left, 3);
+    ck_assert_int_eq(timerd_left(game, "frames", &left), -EINVAL);
+    ck_assert_int_eq(timerd_frames_left(game, "time", &left), -EINVAL);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return story_suite("readings", running_clocks_agree_with_the_daemon, readings_need_no_daemon,
+                       a_clock_is_known_from_its_answer_until_its_removal,
+                       in_a_callback_a_manual_clock_reads_the_time_of_the_fire,
+                       the_time_left_follows_each_answered_request,
+                       a_forced_fire_of_a_paused_timer_leaves_the_time_to_the_next,
+                       a_skipped_fire_moves_the_time_left_on, frames_left_are_apart_from_time_left);
+}

@@ -1,0 +1,298 @@
+"""The wire protocol, through a client that knows only the .proto file."""
+
+import fcntl
+import random
+import socket
+import struct
+import termios
+import time
+
+from harness import DEADLINE_SECONDS, DaemonTestCase
+from pyclient import LENGTH, Client, Refused, frame, pb
+
+MS = 10**6
+HOUR = 3600 * 10**9
+CENTURY = 100 * 365 * 24 * HOUR
+MIB = 1 << 20
+RAW_SEQ = 1000000
+UNKNOWN_FIELD = b"\x98\x06\x01"  # number 99, with the value 1
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def nested(message, field, body):
+    """`body` as a field of a message type, for what the generated code refuses to write."""
+    return varint(message.DESCRIPTOR.fields_by_name[field].number << 3 | 2) + varint(len(body)) + body
+
+
+def number(message, field, value):
+    return varint(message.DESCRIPTOR.fields_by_name[field].number << 3) + varint(value)
+
+
+def request(**fields):
+    return pb.Request(seq=RAW_SEQ, **fields).SerializeToString()
+
+
+class ProtocolTestCase(DaemonTestCase):
+    def connect(self, **greeting):
+        client = self.connect_silently()
+        client.hello(**greeting)
+        return client
+
+    def connect_silently(self):
+        client = Client(self.daemon.socket, DEADLINE_SECONDS)
+        self.addCleanup(client.close)
+        return client
+
+    def assert_refusal(self, answer, status, cause):
+        self.assertEqual(pb.Status.Name(answer.status), pb.Status.Name(status), answer.message)
+        self.assertIn(cause, answer.message)
+
+
+class MainJob(ProtocolTestCase):
+    def test_a_timer_fires_on_the_real_clock_and_not_early(self):
+        client = self.connect_silently()
+        welcome = client.hello()
+        before = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+        answer = client.call(set=dict(name=b"haste", delay=20 * MS, payload=b"\0\xff"))
+        fire = client.event().fire
+        self.assertGreaterEqual(time.clock_gettime_ns(time.CLOCK_BOOTTIME) - before, 20 * MS)
+        self.assertGreaterEqual(fire.due_ns - welcome.real_ns + welcome.boottime_ns, before + 20 * MS)
+        self.assertEqual((fire.name, fire.id, fire.n, fire.last), ("haste", answer.id, 1, True))
+        self.assertEqual(fire.payload, b"\0\xff")
+
+    def test_a_durable_timer_outlives_its_client_and_reaches_a_worker(self):
+        game, worker, admin = self.connect(), self.connect(), self.connect()
+        game.call(clock_create=dict(name=b"g", manual=True))
+        game.call(set=dict(name=b"barracks", delay=8 * HOUR, clock=b"g", queue=b"builds/7", payload=b"level 2"))
+        game.close()
+        worker.call(tag=5, serve=dict(queue=b"builds/"))
+        admin.call(watch=dict(subject=pb.Watch.QUEUES, name=b"/"))
+        admin.call(clock_advance=dict(name=b"g", by_ns=9 * HOUR))
+        start = worker.event().start
+        self.assertEqual((start.tag, start.payload, start.fire.due_ns), (5, b"level 2", 8 * HOUR))
+        worker.call(report=dict(task=start.task, fence=start.fence, verdict=pb.Report.DONE, result=b"built"))
+        self.assertEqual(admin.event().end.result, b"built")
+        self.assertEqual(admin.event().drained.queue, "builds/7")
+
+    def test_an_operator_lists_and_cancels_anothers_timers(self):
+        game, admin = self.connect(name="game"), self.connect()
+        names = [f"mob/{i}" for i in range(1000)]
+        for seq in [game.send(set=dict(name=name.encode(), delay=HOUR)) for name in names]:
+            game.answer(seq)
+        pages = list(admin.pages(subject=pb.List.TIMERS, client=b"all"))
+        self.assertGreater(len(pages), 1)
+        self.assertCountEqual([row.name for page in pages for row in page.timers], names)
+        self.assertEqual(admin.call(cancel=dict(name=b"mob/", client=b"game")).count, 1000)
+        self.assertCountEqual([game.event().gone.name for _ in names], names)
+
+    def test_a_clock_can_be_read_from_its_states(self):
+        client = self.connect()
+        client.call(clock_create=dict(name=b"g", manual=True))
+        client.call(clock_create=dict(name=b"slow", parent=b"g", scale=333333, follow=True))
+        client.call(clock_tick=dict(name=b"g", dt_ns=1000, frames=7))
+        states = {event.clock_state.name: event.clock_state for event in client.events}
+        slow = states["slow"]
+        now = slow.anchor_ns + (states["g"].anchor_ns - slow.parent_anchor_ns) * slow.scale // 10**6
+        self.assertEqual(now, 2333)
+        self.assertEqual(client.call(list=dict(subject=pb.List.CLOCKS, name=b"slow")).page.clocks[0].now_ns, now)
+
+    def test_spaces_are_isolated(self):
+        one, two = self.connect(space="one"), self.connect(space="two")
+        task = one.call(push=dict(queue=b"q"), once=dict(key=b"k")).id
+        self.assertRaisesRegex(Refused, "NOT_FOUND", two.call, task_cancel=dict(task=task))
+        self.assertFalse(two.call(push=dict(queue=b"q"), once=dict(key=b"k")).replayed)
+
+    def test_only_the_16_latest_cursors_stay_open(self):
+        client = self.connect()
+        for _ in range(300):
+            client.call(push=dict(queue=b"q"))
+        cursors = [client.call(list=dict(subject=pb.List.TASKS)).page.cursor for _ in range(17)]
+        self.assertRaisesRegex(Refused, "NOT_FOUND.*16", client.call, list=dict(cursor=cursors[0]))
+        self.assertTrue(client.call(list=dict(cursor=cursors[1])).page.tasks)
+
+    def test_the_largest_rows_are_paged_within_the_message_limit(self):
+        client = self.connect()
+        for i in range(40):
+            client.call(set=dict(name=b"%0255d" % i, delay=CENTURY, payload=bytes(65536)))
+        pages = list(client.pages(subject=pb.List.TIMERS))
+        self.assertEqual(sum(len(page.timers) for page in pages), 40)
+        self.assertLess(max(page.ByteSize() for page in pages), MIB)
+
+    def test_requests_take_effect_although_their_client_closes_at_once(self):
+        worker, hasty = self.connect(), self.connect_silently()
+        worker.call(serve=dict(queue=b"last"))
+        hasty.send(hello=dict(version=1))
+        for _ in range(3000):
+            hasty.send(push=dict(queue=b"q"))
+        hasty.send(push=dict(queue=b"last"))
+        hasty.close()
+        self.assertEqual(worker.event().start.queue, "last")
+        self.assertEqual(worker.call(get_status={}).daemon_status.tasks, 3001)
+
+
+class Greeting(ProtocolTestCase):
+    def test_a_newer_client_is_met_at_this_version(self):
+        client = self.connect_silently()
+        hello = pb.Hello(version=7, require=[b"queues"]).SerializeToString() + UNKNOWN_FIELD
+        client.socket.sendall(frame(request() + nested(pb.Request, "hello", hello)))
+        self.assertEqual(client.answer(RAW_SEQ).welcome.version, 1)
+
+    def test_a_refused_greeting_ends_the_connection(self):
+        for fields, status, cause in [
+            (dict(ping={}), pb.INVALID, "must be a Hello"),
+            (dict(hello={}), pb.UNSUPPORTED, "version"),
+            (dict(hello=dict(version=1, require=[b"teleport"])), pb.UNSUPPORTED, "teleport"),
+            (dict(hello=dict(version=1, space=b"a/b")), pb.INVALID, "space's name"),
+            (dict(hello=dict(version=1, name=b"x" * 65)), pb.INVALID, "64 bytes"),
+        ]:
+            with self.subTest(cause):
+                client = self.connect_silently()
+                self.assert_refusal(client.answer(client.send(**fields)), status, cause)
+                self.assertRaises(EOFError, client.event)
+
+
+OUT_OF_RANGE = [
+    (dict(), pb.INVALID, "no operation"),
+    (dict(hello=dict(version=1)), pb.INVALID, "has had its Hello"),
+    (dict(set=dict(delay=1)), pb.INVALID, "is empty"),
+    (dict(set=dict(name=b"t")), pb.INVALID, "needs a delay"),
+    (dict(set=dict(name=b"t\0x", delay=1)), pb.INVALID, "control character"),
+    (dict(set=dict(name=b"\xff", delay=1)), pb.INVALID, "UTF-8"),
+    (dict(set=dict(name=b"x" * 256, delay=1)), pb.INVALID, "255 bytes"),
+    (dict(set=dict(name=b"t", delay=-(2**63))), pb.INVALID, "negative"),
+    (dict(set=dict(name=b"t", period=CENTURY + 1)), pb.INVALID, "100 years"),
+    (dict(set=dict(name=b"t", period=MS, count=2**64 - 1)), pb.INVALID, "count"),
+    (dict(set=dict(name=b"t", delay=1, queue=b"")), pb.INVALID, "queue's name"),
+    (dict(set=dict(name=b"t", delay=1, grace_ns=1)), pb.INVALID, "grace"),
+    (dict(set=dict(name=b"t", delay=1, payload=bytes(65537))), pb.LIMIT, "64 KiB"),
+    (dict(cancel=dict(name=b"/", if_id=1)), pb.INVALID, "group has no id"),
+    (dict(cancel=dict(name=b"t", dry_run=True)), pb.INVALID, "for a group"),
+    (dict(cancel=dict(name=b"/", client=b"9" * 30)), pb.INVALID, "client's name"),
+    (dict(shift=dict(name=b"t", by=-(2**63))), pb.INVALID, "100 years"),
+    (dict(shift=dict(name=b"t", by=1, at_least=1)), pb.INVALID, "either"),
+    (dict(pause=dict(name=b"//")), pb.INVALID, "empty segment"),
+    (dict(clock_create=dict(name=b"c", fps=0)), pb.INVALID, "frames a second"),
+    (dict(clock_create=dict(name=b"c", start_ns=2**63 - 1)), pb.INVALID, "range"),
+    (dict(clock_scale=dict(name=b"g", scale=10**12 + 1)), pb.INVALID, "scale"),
+    (dict(clock_tick=dict(name=b"g", dt_ns=-1)), pb.INVALID, "negative"),
+    (dict(clock_tick=dict(name=b"g", dt_ns=1, frames=2**64 - 1)), pb.INVALID, "number of frames"),
+    (dict(clock_advance=dict(name=b"g", by_ns=-1)), pb.INVALID, "negative"),
+    (dict(push=dict(queue=b"q/")), pb.INVALID, "group"),
+    (dict(push=dict(queue=b"q", sleep_ns=1)), pb.INVALID, "sleeps"),
+    (dict(serve=dict(queue=b"q", credit=10**6 + 1)), pb.INVALID, "credit"),
+    (dict(report=dict(task=1)), pb.INVALID, "verdict"),
+    (dict(report=dict(task=1, verdict=pb.Report.DONE, result=bytes(65537))), pb.LIMIT, "64 KiB"),
+    (dict(queue_set=dict(queue=b"q", settings=dict(attempts=3, concurrency=0))), pb.INVALID, "concurrency"),
+    (dict(queue_set=dict(queue=b"q", settings=dict(lease_ns=-(2**63)))), pb.INVALID, "lease"),
+    (dict(queue_clear=dict(queue=b"q", reason=b"x" * 1025)), pb.INVALID, "reason"),
+    (dict(watch=dict(name=b"q")), pb.INVALID, "subject"),
+    (dict(list=dict(subject=pb.List.TIMERS, limit=10001)), pb.INVALID, "limit"),
+    (dict(ping={}, once=dict(key=b"k")), pb.INVALID, "once key"),
+    (dict(push=dict(queue=b"q"), once=dict(key=b"k" * 256)), pb.INVALID, "once key"),
+    (dict(push=dict(queue=b"q"), once=dict(key=b"k", keep_ns=25 * HOUR)), pb.INVALID, "24 hours"),
+]
+
+
+class BadInput(ProtocolTestCase):
+    """Each test ends by checking that a bystander's timer, clock and task are as they were."""
+
+    def setUp(self):
+        super().setUp()
+        self.bystander = self.connect()
+        self.bystander.call(clock_create=dict(name=b"g", manual=True))
+        self.bystander.call(set=dict(name=b"t", delay=HOUR, clock=b"g", queue=b"q"))
+        self.bystander.call(set=dict(name=b"own", delay=HOUR, clock=b"g"))
+        self.bystander.call(push=dict(queue=b"q", report_end=True))
+        self.before = self.snapshot()
+        self.client = self.connect()
+
+    def tearDown(self):
+        self.assertEqual(self.snapshot(), self.before)
+        self.bystander.call(fire=dict(name=b"own"))
+        self.assertEqual([event.fire.name for event in self.bystander.events], ["own"])
+
+    def snapshot(self):
+        listings = [dict(subject=subject) for subject in (pb.List.TIMERS, pb.List.QUEUES, pb.List.TASKS)]
+        listings += [dict(subject=pb.List.PAUSES), dict(subject=pb.List.CLOCKS, name=b"g")]
+        pages = [self.bystander.call(list=listing).page for listing in listings]
+        return pages, self.bystander.call(get_status={}).daemon_status.clocks
+
+    def ask_raw(self, body, seq=RAW_SEQ):
+        self.client.socket.sendall(frame(body))
+        return self.client.answer(seq)
+
+    def wait_until_read(self):
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        while struct.unpack("i", fcntl.ioctl(self.client.socket, termios.TIOCOUTQ, bytes(4)))[0] > 0:
+            self.assertLess(time.monotonic(), deadline)
+            self.bystander.call(ping={})
+
+    def test_values_out_of_range(self):
+        for fields, status, cause in OUT_OF_RANGE:
+            with self.subTest(str(fields)[:100]):
+                self.assert_refusal(self.ask_raw(request(**fields)), status, cause)
+
+    def test_malformed_messages(self):
+        cut_short = request(cancel=dict(name=b"/"))[:-1]
+        wrong_type = request() + number(pb.Request, "set", 1)
+        for body in [b"\xff" * 20, b"\0", b"GET / HTTP/1.1\r\n", cut_short, wrong_type]:
+            with self.subTest(body):
+                self.assert_refusal(self.ask_raw(body, seq=0), pb.INVALID, "cannot be decoded")
+        self.assert_refusal(self.ask_raw(b"", seq=0), pb.INVALID, "no operation")
+
+    def test_an_unknown_operation(self):
+        self.assert_refusal(self.ask_raw(request() + b"\x9a\x06\x00"), pb.UNSUPPORTED, "field 99 of Request")
+
+    def test_an_unknown_field_in_any_message(self):
+        operations = [field for field in pb.Request.DESCRIPTOR.oneofs_by_name["op"].fields if field.name != "hello"]
+        bodies = {field.message_type.name: nested(pb.Request, field.name, UNKNOWN_FIELD) for field in operations}
+        bodies["Once"] = request(cancel=dict(name=b"/")) + nested(pb.Request, "once", UNKNOWN_FIELD)
+        bodies["QueueSettings"] = nested(pb.Request, "queue_set", nested(pb.QueueSet, "settings", UNKNOWN_FIELD))
+        for name, body in bodies.items():
+            with self.subTest(name):
+                self.assert_refusal(self.ask_raw(request() + body), pb.UNSUPPORTED, f"field 99 of {name}")
+
+    def test_an_unknown_value_of_any_enum(self):
+        settings = nested(pb.QueueSet, "settings", number(pb.QueueSettings, "on_dead", 99))
+        bodies = [nested(pb.Request, "queue_set", settings)]
+        for operation in pb.Request.DESCRIPTOR.oneofs_by_name["op"].fields:
+            for field in operation.message_type.fields:
+                if field.enum_type:
+                    bodies.append(nested(pb.Request, operation.name, varint(field.number << 3) + varint(99)))
+        self.assertGreaterEqual(len(bodies), 9)
+        for body in bodies:
+            with self.subTest(body):
+                self.assert_refusal(self.ask_raw(request() + body), pb.UNSUPPORTED, "value 99")
+
+    def test_a_message_of_1_mib_is_read_and_a_longer_one_ends_the_connection(self):
+        overhead = len(request(push=dict(queue=b"q", payload=bytes(MIB)))) - MIB
+        largest = request(push=dict(queue=b"q", payload=bytes(MIB - overhead)))
+        self.assertEqual(len(largest), MIB)
+        self.assert_refusal(self.ask_raw(largest), pb.LIMIT, "64 KiB")
+        self.client.socket.sendall(LENGTH.pack(MIB + 1))
+        self.assert_refusal(self.client.event().closing, pb.LIMIT, "1 MiB")
+        self.assertRaises(EOFError, self.client.event)
+
+    def test_a_message_that_comes_a_byte_at_a_time(self):
+        for byte in frame(request(list=dict(subject=pb.List.TIMERS))):
+            self.client.socket.sendall(bytes([byte]))
+            self.wait_until_read()
+        self.assertEqual([row.name for row in self.client.answer(RAW_SEQ).page.timers], ["t"])
+
+    def test_a_message_that_never_ends(self):
+        self.client.socket.sendall(frame(request(cancel=dict(name=b"/")) + b"\x10\x01")[:-2])
+        self.client.socket.shutdown(socket.SHUT_WR)
+        self.assertRaises(EOFError, self.client.answer, RAW_SEQ)
+
+    def test_damaged_requests_leave_the_connection_usable(self):
+        client = self.connect(space="elsewhere")
+        dice = random.Random(1)
+        samples = [body for fields, _, _ in OUT_OF_RANGE if len(body := request(**fields)) < 100]
+        for _ in range(3000):
+            body = bytearray(dice.choice(samples))
+            body[dice.randrange(len(request()), len(body) + 1) - 1] = dice.randrange(256)
+            client.socket.sendall(frame(body))
+            self.assertEqual(client.call(get_status={}).daemon_status.space, "elsewhere")

@@ -1,0 +1,124 @@
+/* Queues among several clients: turns, disconnects, and a clear that takes many slices. */
+#include "tests/unit/world.h"
+
+#define WORK(text) INTO("q"), .payload = bytes_of(text)
+
+START_TEST(workers_take_turns)
+{
+    set_concurrency("q", 10);
+    DO(&game, worker_serve, bytes_of("q"), 10, 0);
+    DO(&other, worker_serve, bytes_of("q"), 10, 0);
+    for (unsigned i = 1; i <= 4; i++)
+        DO(&admin, task_push, PUSH(WORK(numbered("", i))));
+    expect_story(&game, "start 1; start 3; ");
+    expect_story(&other, "start 2; start 4; ");
+}
+END_TEST
+
+START_TEST(a_worker_that_leaves_has_failed_its_task)
+{
+    DO(&game, worker_serve, bytes_of("q"), 1, 0);
+    DO(&admin, task_push, PUSH(WORK("a")));
+    DO(&other, worker_serve, bytes_of("q"), 1, 0);
+    leave(&game);
+    run_until_idle();
+    expect_story(&other, "");
+    elapse(SECONDS(1));
+    run_until_idle();
+    expect_story(&other, "start a; ");
+    ck_assert_uint_eq(task_find(world.space, other.token.task)->attempt, 2);
+    ck_assert_uint_gt(other.token.fence, game.token.fence);
+}
+END_TEST
+
+START_TEST(whoever_has_the_token_may_report)
+{
+    DO(&game, worker_serve, bytes_of("q"), 1, 0);
+    DO(&admin, task_push, PUSH(WORK("a"), .report_end = true));
+    other.token = game.token;
+    ck_assert_int_eq(report(&other, VERDICT_DONE).status, STATUS_OK);
+    expect_story(&game, "start a; revoked a; ");
+    expect_story(&admin, "done a; ");
+    ck_assert_int_eq(report(&game, VERDICT_DONE).status, STATUS_LEASE_LOST);
+}
+END_TEST
+
+START_TEST(only_ephemeral_tasks_end_with_their_client)
+{
+    DO(&other, worker_serve, bytes_of("q"), 1, 0);
+    DO(&game, task_push, PUSH(WORK("brief"), .ephemeral = true));
+    DO(&game, task_push, PUSH(WORK("lasting"), .report_end = true));
+    leave(&game);
+    run_until_idle();
+    expect_story(&other, "start brief; revoked brief; start lasting; ");
+}
+END_TEST
+
+START_TEST(no_ephemeral_task_starts_after_its_client_has_left)
+{
+    DO(&other, worker_serve, bytes_of("q"), 1, 0);
+    push_many(&game, PUSH(WORK("brief"), .ephemeral = true));
+    DO(&admin, task_push, PUSH(WORK("lasting")));
+    leave(&game);
+    run_until_idle();
+    expect_story(&other, "start brief; revoked brief; start lasting; ");
+}
+END_TEST
+
+START_TEST(a_clear_starts_nothing_and_spares_later_tasks)
+{
+    DO(&other, worker_serve, bytes_of("q"), 1, 0);
+    push_many(&game, PUSH(WORK("old"), .report_end = true));
+    BEGIN(&admin, queue_clear, bytes_of("q"), bytes_of("closed"));
+    DO(&game, task_push, PUSH(WORK("new"), .priority = -1));
+    expect_story(&other, "start old; revoked old; ");
+    ck_assert_uint_eq(await_answer(&admin).count, MANY);
+    ck_assert_uint_eq(game.heard[EVENT_END], MANY);
+    expect_story(&other, "start new; ");
+}
+END_TEST
+
+START_TEST(a_clear_cancels_old_barriers_and_lets_new_ones_pass)
+{
+    push_many(&game, PUSH(WORK("old")));
+    DO(&other, task_push, PUSH(WORK("before"), .kind = TASK_BARRIER, .report_end = true));
+    BEGIN(&admin, queue_clear, bytes_of("q"), bytes_of(NULL));
+    DO(&other, task_push, PUSH(WORK("after"), .kind = TASK_BARRIER, .report_end = true));
+    await_answer(&admin);
+    expect_story(&other, "cancelled before; done after; ");
+}
+END_TEST
+
+START_TEST(two_clears_end_each_task_once)
+{
+    push_many(&game, PUSH(WORK("old"), .report_end = true));
+    BEGIN(&admin, queue_clear, bytes_of("q"), bytes_of(NULL));
+    BEGIN(&other, queue_clear, bytes_of("q"), bytes_of(NULL));
+    run_until_idle();
+    ck_assert_uint_eq(admin.result.answer.count + other.result.answer.count, MANY);
+    ck_assert_uint_eq(game.heard[EVENT_END], MANY);
+    ck_assert_uint_eq(world.space->totals.queues, 0);
+}
+END_TEST
+
+START_TEST(resuming_a_group_of_queues_reaches_every_one)
+{
+    DO(&admin, queue_pause, bytes_of("player/"), true);
+    DO(&other, worker_serve, bytes_of("player/"), MANY, 0);
+    for (unsigned i = 0; i < MANY; i++)
+        DO(&game, task_push, PUSH(INTO(numbered("player/", i))));
+    ck_assert_uint_eq(other.heard[EVENT_START], 0);
+    DO(&admin, queue_pause, bytes_of("player/"), false);
+    ck_assert_uint_eq(other.heard[EVENT_START], MANY);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return WORLD_SUITE("queues", workers_take_turns, a_worker_that_leaves_has_failed_its_task,
+                       whoever_has_the_token_may_report, only_ephemeral_tasks_end_with_their_client,
+                       no_ephemeral_task_starts_after_its_client_has_left,
+                       a_clear_starts_nothing_and_spares_later_tasks,
+                       a_clear_cancels_old_barriers_and_lets_new_ones_pass,
+                       two_clears_end_each_task_once, resuming_a_group_of_queues_reaches_every_one);
+}
