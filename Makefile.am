@@ -1,0 +1,45 @@
+# One non-recursive build. Each folder's local.mk adds to the variables that start here.
+
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -DPACKAGE_VERSION='"$(PACKAGE_VERSION)"' \
+	-I$(top_builddir) -I$(top_srcdir) -I$(top_srcdir)/client/include \
+	$(LIBEVENT_CFLAGS) $(PROTOBUF_C_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(CHECK_CFLAGS)
+BASE_CFLAGS = -std=c11 -fvisibility=hidden $(SANITIZER_FLAGS)
+AM_CFLAGS = $(BASE_CFLAGS) $(WARNING_CFLAGS)
+AM_LDFLAGS = $(SANITIZER_FLAGS)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+include_HEADERS =
+pkgconfig_DATA =
+dist_pkgdata_DATA =
+check_DATA =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = README.md bootstrap docs
+
+include proto/local.mk
+include proto/calendar/local.mk
+include daemon/local.mk
+include client/lib/local.mk
+include client/cli/local.mk
+include client/examples/local.mk
+include tests/local.mk
+include tests/unit/local.mk
+include tests/calendar/local.mk
+include tests/cases/local.mk
+include tests/sim/local.mk
+include tests/bench/local.mk
+include tests/system/local.mk
+include tests/system/library.mk
+
+# Tells clang-tidy and clangd how the sources are compiled.
+compile_flags.txt: Makefile $(BUILT_SOURCES)
+	$(AM_V_GEN)printf '%s\n' -std=c11 $(AM_CPPFLAGS) >$@
+CLEANFILES += compile_flags.txt

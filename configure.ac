@@ -1,0 +1,59 @@
+AC_PREREQ([2.69])
+AC_INIT([timerd], [0.1.0])
+AC_CONFIG_SRCDIR([proto/timerd.proto])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing: run ./bootstrap deps])])
+AC_PATH_PROG([PROTOC], [protoc])
+AC_ARG_VAR([PROTOC], [the Protocol Buffers compiler])
+AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc is missing: run ./bootstrap deps])])
+
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: run ./bootstrap deps])])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
+
+# Only `make check` needs Check and Python. It says so when one of them is missing.
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
+AC_ARG_VAR([PYTHON], [a Python 3 that can import google.protobuf, for the tests])
+AC_CACHE_CHECK([for a Python with google.protobuf], [timerd_cv_python], [
+    timerd_cv_python=no
+    for candidate in "$PYTHON" /usr/bin/python3 python3; do
+        AS_IF([test -n "$candidate" && "$candidate" -c 'import google.protobuf' 2>&AS_MESSAGE_LOG_FD],
+              [timerd_cv_python=$candidate; break])
+    done])
+PYTHON=$timerd_cv_python
+AM_CONDITIONAL([HAVE_TEST_TOOLS], [test "$have_check" = yes && test "$PYTHON" != no])
+
+WARNING_CFLAGS=
+for flag in -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wpointer-arith \
+            -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+            -Wimplicit-fallthrough -Wduplicated-cond -Wlogical-op; do
+    TIMERD_ADD_CFLAG([WARNING_CFLAGS], [$flag])
+done
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers],
+    [AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
+
+# No source includes config.h: it only keeps the results of these checks off the command line.
+AC_CONFIG_HEADERS([config.h:build-aux/config.h.in])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
