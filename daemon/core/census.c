@@ -135,5 +135,6 @@ uint64_t census_estimate_bytes(const struct space *space)
     uint64_t things = durable->timers.count + durable->clocks.count + durable->pauses.count +
                       space->rules.count + space->once_keys.count;
 
-    return things * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES + space->totals.durable_payload_bytes;
+    return things * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES +
+           space->totals.durable_payload_bytes;
 }

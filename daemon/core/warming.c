@@ -121,7 +121,8 @@ void warm_tasks(const struct space *space, const uint64_t *ids, size_t count)
     for (size_t i = 0; i < count; i++) {
         warm_bytes(nodes[i], TASK_BYTES);
         if (nodes[i])
-            endings[found++] = (struct ending){.place = i, .task = container_of(nodes[i], struct task, node)};
+            endings[found++] =
+                (struct ending){.place = i, .task = container_of(nodes[i], struct task, node)};
     }
     for (size_t step = 0; step < sizeof steps / sizeof *steps; step++) {
         for (size_t i = 0; i < found; i++)

@@ -23,7 +23,8 @@ static void note_subject(struct wanted *wanted, struct bytes request)
             continue;
         if (field.number == TIMERD__REQUEST__OP_REPORT)
             wanted->tasks[wanted->task_count++] = subject.value;
-        else if (field.number >= TIMERD__REQUEST__OP_SET && field.number <= TIMERD__REQUEST__OP_FIRE)
+        else if (field.number >= TIMERD__REQUEST__OP_SET &&
+                 field.number <= TIMERD__REQUEST__OP_FIRE)
             wanted->timers[wanted->timer_count++] = subject.bytes;
         return;
     }

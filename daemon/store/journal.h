@@ -29,7 +29,7 @@ struct journal {
     uint64_t keep_from; /* the first batch that is needed */
     uint64_t log_bytes; /* from that one on, without the open one */
 
-    uint64_t peak_estimate; /* of the live data, since the last compaction */
+    uint64_t peak_estimate;    /* of the live data, since the last compaction */
     int64_t too_long_since_ns; /* the log, for what lives now; or TIME_NEVER */
     bool compacting;
     bool in_slice;
