@@ -7,9 +7,8 @@
 #include <wchar.h>
 
 #include "proto/calendar/date.h"
+#include "proto/calendar/duration.h"
 #include "proto/name.h"
-
-#define SECOND UINT64_C(1000000000)
 
 void *must_have(void *memory)
 {
@@ -98,50 +97,11 @@ void text_base64(struct text *text, struct bytes bytes)
     }
 }
 
-/* `amount` in units of `unit`, which is a power of ten, with no trailing zeros. */
-static void append_decimal(struct text *text, uint64_t amount, uint64_t unit)
-{
-    text_format(text, "%" PRIu64 "%s", amount / unit, amount % unit ? "." : "");
-    for (amount %= unit; amount > 0; amount %= unit) {
-        unit /= 10;
-        text_format(text, "%" PRIu64, amount / unit);
-    }
-}
-
-static uint64_t roughly(uint64_t ns)
-{
-    uint64_t step = 1;
-
-    if (ns >= 60 * SECOND)
-        step = ns >= 86400 * SECOND ? 60 * SECOND : SECOND;
-    while (step < SECOND && ns / step >= 10000)
-        step *= 10;
-    return (ns + step / 2) / step * step;
-}
-
 void text_duration(struct text *text, int64_t ns, bool exact)
 {
-    static const struct {
-        uint64_t ns;
-        const char *name;
-    } large[] = {{86400 * SECOND, "d"}, {3600 * SECOND, "h"}, {60 * SECOND, "m"}},
-      small[] = {{SECOND, "s"}, {1000000, "ms"}, {1000, "us"}, {1, "ns"}};
-    uint64_t size = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
-    uint64_t rest = exact ? size : roughly(size);
-    size_t unit = 0;
+    char buffer[DURATION_SIZE];
 
-    text_append(text, bytes_of(ns < 0 ? "-" : ns == 0 ? "0s" : ""));
-    while (rest > 0 && rest < small[unit].ns)
-        unit++;
-    for (size_t i = 0; i < sizeof large / sizeof *large; i++) {
-        if (rest >= large[i].ns)
-            text_format(text, "%" PRIu64 "%s", rest / large[i].ns, large[i].name);
-        rest %= large[i].ns;
-    }
-    if (rest > 0) {
-        append_decimal(text, rest, small[unit].ns);
-        text_append(text, bytes_of(small[unit].name));
-    }
+    text_append(text, bytes_of((exact ? duration_format_exactly : duration_format)(ns, buffer)));
 }
 
 void text_date(struct text *text, int64_t ns)

@@ -10,6 +10,8 @@ proto_calendar_libcalendar_la_SOURCES = \
 	proto/calendar/cron_search.c \
 	proto/calendar/date.c \
 	proto/calendar/date.h \
+	proto/calendar/duration.c \
+	proto/calendar/duration.h \
 	proto/calendar/reading.h \
 	proto/calendar/zone.c \
 	proto/calendar/zone.h \
