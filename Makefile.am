@@ -29,6 +29,8 @@ include proto/calendar/local.mk
 include daemon/local.mk
 include client/lib/local.mk
 include client/cli/local.mk
+include client/cli/top/local.mk
+include client/cli/transfer/local.mk
 include client/examples/local.mk
 include tests/local.mk
 include tests/unit/local.mk

@@ -18,7 +18,7 @@ AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc is missing: run ./bootstrap dep
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: run ./bootstrap deps])])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
-PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1 libevent_extra])
 PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])

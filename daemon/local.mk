@@ -1,9 +1,16 @@
 # The daemon. Its parts are libraries so that tests can link them.
 
-noinst_LTLIBRARIES += daemon/libcore.la daemon/librecords.la daemon/libstore.la daemon/libserver.la
+noinst_LTLIBRARIES += daemon/libcore.la daemon/librecords.la daemon/libstore.la daemon/libserver.la \
+	daemon/libconfig.la
 bin_PROGRAMS += daemon/timerd
 
 daemon_libcore_la_SOURCES = \
+	daemon/core/appointment.c \
+	daemon/core/appointment.h \
+	daemon/core/calendar.c \
+	daemon/core/calendar.h \
+	daemon/core/cause.c \
+	daemon/core/cause.h \
 	daemon/core/census.c \
 	daemon/core/census.h \
 	daemon/core/change.c \
@@ -17,11 +24,19 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/clock_remove.c \
 	daemon/core/clock_remove.h \
 	daemon/core/clock_restart.c \
+	daemon/core/counters.c \
+	daemon/core/counters.h \
 	daemon/core/dispatch.c \
 	daemon/core/dispatch.h \
 	daemon/core/event.h \
+	daemon/core/forecast.c \
+	daemon/core/forecast.h \
+	daemon/core/happening.c \
+	daemon/core/happening.h \
 	daemon/core/heap.c \
 	daemon/core/heap.h \
+	daemon/core/history.c \
+	daemon/core/history.h \
 	daemon/core/job.c \
 	daemon/core/job.h \
 	daemon/core/job_image.c \
@@ -32,6 +47,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/ledger.h \
 	daemon/core/listing.c \
 	daemon/core/listing.h \
+	daemon/core/listing_check.c \
+	daemon/core/listing_check.h \
 	daemon/core/once.c \
 	daemon/core/once.h \
 	daemon/core/pause.c \
@@ -40,6 +57,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/queue.h \
 	daemon/core/ranking.c \
 	daemon/core/ranking.h \
+	daemon/core/recollection.c \
+	daemon/core/recollection.h \
 	daemon/core/result.c \
 	daemon/core/result.h \
 	daemon/core/ring.c \
@@ -48,12 +67,16 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/rules.h \
 	daemon/core/scope.c \
 	daemon/core/scope.h \
+	daemon/core/settling.c \
+	daemon/core/settling.h \
 	daemon/core/space.c \
 	daemon/core/space.h \
 	daemon/core/sweep.c \
 	daemon/core/sweep.h \
 	daemon/core/task.c \
 	daemon/core/task.h \
+	daemon/core/task_import.c \
+	daemon/core/task_import.h \
 	daemon/core/task_request.c \
 	daemon/core/task_request.h \
 	daemon/core/timeline.c \
@@ -63,6 +86,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer_change.c \
 	daemon/core/timer_change.h \
 	daemon/core/timer_fire.c \
+	daemon/core/timer_order.c \
+	daemon/core/timer_order.h \
 	daemon/core/timer_set.c \
 	daemon/core/timer_set.h \
 	daemon/core/trail.c \
@@ -109,6 +134,8 @@ daemon/store/%.pb-c.c daemon/store/%.pb-c.h: $(top_srcdir)/daemon/store/%.proto
 	$(generate_c)
 
 daemon_libserver_la_SOURCES = \
+	daemon/server/audit.c \
+	daemon/server/audit.h \
 	daemon/server/connection.c \
 	daemon/server/connection.h \
 	daemon/server/footprint.c \
@@ -117,14 +144,24 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/gate.h \
 	daemon/server/greeting.c \
 	daemon/server/greeting.h \
+	daemon/server/handle_clocks.c \
+	daemon/server/handle_looks.c \
+	daemon/server/handle_queues.c \
+	daemon/server/handle_timers.c \
 	daemon/server/handlers.c \
 	daemon/server/handlers.h \
+	daemon/server/insight_rows.c \
+	daemon/server/insight_rows.h \
 	daemon/server/listener.c \
 	daemon/server/listener.h \
 	daemon/server/log.c \
 	daemon/server/log.h \
 	daemon/server/lookahead.c \
 	daemon/server/lookahead.h \
+	daemon/server/metrics.c \
+	daemon/server/metrics.h \
+	daemon/server/metrics_http.c \
+	daemon/server/metrics_http.h \
 	daemon/server/ordering.c \
 	daemon/server/ordering.h \
 	daemon/server/pages.c \
@@ -145,13 +182,21 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/service.h \
 	daemon/server/session.c \
 	daemon/server/session.h \
+	daemon/server/status.c \
+	daemon/server/status.h \
 	daemon/server/storage.c \
 	daemon/server/storage.h \
 	daemon/server/wakeup.c \
 	daemon/server/wakeup.h
 
-DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libcore.la proto/libproto.la \
-	$(LIBEVENT_LIBS)
+daemon_libconfig_la_SOURCES = \
+	daemon/config/address.c \
+	daemon/config/address.h \
+	daemon/config/size.c \
+	daemon/config/size.h
+
+DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libcore.la daemon/libconfig.la \
+	proto/libproto.la proto/calendar/libcalendar.la $(LIBEVENT_LIBS)
 
 daemon_timerd_SOURCES = daemon/main.c
 daemon_timerd_LDADD = $(DAEMON_LIBS)

@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/config/address.h"
+#include "daemon/config/size.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 #include "proto/socket_path.h"
@@ -24,11 +26,11 @@ enum {
 };
 
 static const char usage[] =
-    "Usage: timerd [--socket PATH] [--store DIR | none]\n"
+    "Usage: timerd [--socket PATH] [--store DIR | none] [--metrics ADDRESS] [--history SIZE]\n"
     "       timerd --check [--store DIR]\n"
     "\n"
     "Keeps clocks, timers and task queues for game servers. It runs in the foreground, logs to\n"
-    "standard error, and stops on SIGTERM or SIGINT.\n"
+    "standard error, and stops on SIGTERM or SIGINT. SIGHUP reads time zones again.\n"
     "\n"
     "  --socket PATH  where to listen. Default for root: " SOCKET_PATH_SYSTEM "\n"
     "                 For others: $XDG_RUNTIME_DIR/timerd/timerd.sock, or "
@@ -36,6 +38,9 @@ static const char usage[] =
     "  --store DIR    where durable things are kept. Default for root: " STORE_OF_SYSTEM "\n"
     "                 For others: $XDG_STATE_HOME/timerd, or ~/.local/state/timerd\n"
     "  --store none   keep them in memory: they outlive their client, but not the daemon\n"
+    "  --metrics ADDRESS\n"
+    "                 serve totals to Prometheus, on HOST:PORT, or on PORT of 127.0.0.1\n"
+    "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
     "  --check        verify the store of a daemon that is not running, without changing it\n"
     "  --help         show this\n"
     "  --version      show the version\n";
@@ -50,9 +55,10 @@ static int usage_error(void)
 static int parse_arguments(int argc, char **argv, struct server_options *options, bool *check)
 {
     static const struct option known[] = {
-        {"socket", required_argument, NULL, 's'}, {"store", required_argument, NULL, 'd'},
-        {"check", no_argument, NULL, 'c'},        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},      {0},
+        {"socket", required_argument, NULL, 's'},  {"store", required_argument, NULL, 'd'},
+        {"check", no_argument, NULL, 'c'},         {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {"metrics", required_argument, NULL, 'm'},
+        {"history", required_argument, NULL, 'y'}, {0},
     };
 
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
@@ -65,6 +71,17 @@ static int parse_arguments(int argc, char **argv, struct server_options *options
             if (*optarg && !strstr(optarg, "://"))
                 break;
             log_error("a store is a folder, or 'none'");
+            return usage_error();
+        case 'm':
+            options->metrics_address = optarg;
+            if (!address_parse(optarg, &(struct address){0}))
+                break;
+            log_error("--metrics: %s", address_parse(optarg, &(struct address){0}));
+            return usage_error();
+        case 'y':
+            if (size_parse(optarg, &options->history_bytes))
+                break;
+            log_error("--history takes a size, such as 64M");
             return usage_error();
         case 'c':
             *check = true;
@@ -153,7 +170,7 @@ static void fill_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-    struct server_options options = {0};
+    struct server_options options = {.history_bytes = 8 << 20};
     char default_socket[PATH_MAX];
     char default_store[PATH_MAX] = "";
     bool check = false;

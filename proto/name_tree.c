@@ -471,12 +471,10 @@ static bool probe_step(const struct name_tree *tree, struct probe *probe)
     if (probe->bucket) {
         probe->entry = (struct name_entry *)*probe->bucket;
         probe->bucket = NULL;
-    } else if (!entry) {
-        return false;
-    } else if (entry->node.hash != probe->hash ||
-               probe->wants_group != (entry->node.flags & IS_GROUP)) {
+    } else if (entry && (entry->node.hash != probe->hash ||
+                         probe->wants_group != (entry->node.flags & IS_GROUP))) {
         probe->entry = probe->indexed ? (struct name_entry *)entry->node.next : entry->next;
-    } else if (probe->wants_group) {
+    } else if (entry && probe->wants_group) {
         probe_group(tree, probe, (struct name_group *)entry);
     } else {
         return false;

@@ -10,6 +10,8 @@ const struct command_family command_families[] = {
     {"Clocks", clock_commands},
     {"Queues", queue_commands},
     {"Tasks", task_commands},
+    {"The live view", top_commands},
+    {"Export and import", transfer_commands},
     {"The daemon", daemon_commands},
     {NULL, NULL},
 };

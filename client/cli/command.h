@@ -34,6 +34,8 @@ extern const struct command cron_commands[];
 extern const struct command clock_commands[];
 extern const struct command queue_commands[];
 extern const struct command task_commands[];
+extern const struct command top_commands[];
+extern const struct command transfer_commands[];
 extern const struct command daemon_commands[];
 
 struct command_family {

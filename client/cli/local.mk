@@ -22,6 +22,8 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/listing.h \
 	client/cli/options.c \
 	client/cli/options.h \
+	client/cli/progress.c \
+	client/cli/progress.h \
 	client/cli/queue_commands.c \
 	client/cli/record.c \
 	client/cli/record.h \

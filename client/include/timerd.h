@@ -14,8 +14,9 @@
  *
  * Threads    One handle belongs to one thread at a time. The library has no threads, globals or
  *            signal handlers, and never prints, exits or aborts.
- * Blocking   Only timerd_wait, timerd_sync, timerd_run, timerd_tick and timerd_close block, each
- *            with a time limit. Requests are buffered, and leave at the next dispatch or flush.
+ * Blocking   Only timerd_wait, timerd_sync, timerd_run, timerd_tick, timerd_settle and timerd_close
+ *            block, each with a time limit. Requests are buffered, and leave at the next dispatch
+ *            or flush.
  * Ownership  Strings, payloads and options are copied before a call returns. What a callback is
  *            given is lent until it returns. `data` is yours, and is only passed back.
  * Callbacks  They run inside timerd_dispatch and the blocking calls, never inside a call that
@@ -64,7 +65,7 @@ extern "C" {
 
 typedef struct timerd timerd;
 
-/* A duration, or the reading of a clock, in nanoseconds. */
+/* A duration or the reading of a clock, in nanoseconds. A date is the time since 1970 UTC. */
 typedef int64_t timerd_ns;
 
 /* The number of an accepted request, or a negative errno value. */
@@ -364,6 +365,13 @@ typedef struct timerd_timer_options {
     timerd_timer_end_fn *on_end;
     void *data;
     timerd_handle *handle; /* with a NULL name: receives the one made, before the call returns */
+    /*
+     * These two, in place of `in` and `every`, make the timer dated. Its clock must be dated too,
+     * and is "wall" by default. A pause withholds its fires, and leaves its dates as they are.
+     */
+    timerd_ns at;     /* a date, such as TIMERD_SECONDS(a time_t); takes TIMERD_ZERO */
+    const char *cron; /* "[SECOND] MINUTE HOUR DAY MONTH WEEKDAY", or "@daily" and its kin */
+    const char *tz;   /* the IANA time zone of `cron`; default "UTC" */
 } timerd_timer_options;
 
 #define TIMERD_TIMER(...) TIMERD_MAKE(timerd_timer_options, __VA_ARGS__)
@@ -456,7 +464,7 @@ timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_o
 /*
  * What is left of one of this handle's ephemeral timers, with no round trip. It reflects the
  * requests that have been answered; before the set is, it is the delay asked for. Returns 0,
- * -ENOENT, or -EINVAL if the timer counts the other unit.
+ * -ENOENT, -EINVAL if the timer counts the other unit, or -EAGAIN until a dated set is answered.
  */
 int timerd_left(timerd *td, const char *name, timerd_ns *left);
 int timerd_frames_left(timerd *td, const char *name, int64_t *left);
@@ -472,6 +480,7 @@ typedef struct timerd_clock_options {
     timerd_ns start;    /* the first reading; takes TIMERD_ZERO */
     timerd_ns max_step; /* manual: a longer tick counts as this */
     bool freeze;        /* durable: stands still while the daemon is down */
+    bool dated;         /* `start` is a date; a clock below a dated one is dated anyway */
 } timerd_clock_options;
 
 #define TIMERD_CLOCK(...) TIMERD_MAKE(timerd_clock_options, __VA_ARGS__)
@@ -489,6 +498,7 @@ typedef struct timerd_clock_change_options {
     const char *client;
     bool force;      /* remove: cancel what is on and below it, rather than TIMERD_CONFLICT */
     bool jump;       /* advance: go there at once, as a stall would */
+    bool step;       /* advance: stop after the fires of the first deadline on the way */
     uint64_t frames; /* tick: how many; default 1 */
 } timerd_clock_change_options;
 
@@ -513,7 +523,7 @@ timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
 
 /*
  * Moves a clock by exactly `by` of its own time, from deadline to deadline, so that each timer
- * fires on time and in order. Answers `moved`.
+ * fires on time and in order. Answers `moved`, and for a step, the `count` of deadlines met.
  */
 timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
                                     const timerd_clock_change_options *options);
@@ -523,6 +533,27 @@ timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
  * most `timeout`, and returns what timerd_wait does.
  */
 int timerd_tick(timerd *td, const char *clock, timerd_ns dt, timerd_ns timeout);
+
+typedef void timerd_step_fn(timerd *td, timerd_ns moved, void *data);
+
+typedef struct timerd_settle_options {
+    size_t size;
+    const char *client;
+    timerd_ns timeout;       /* for each step and its handlers; default 10 s */
+    timerd_step_fn *on_step; /* after each, with how far the clock has moved in all */
+    void *data;
+} timerd_settle_options;
+
+#define TIMERD_SETTLE(...) TIMERD_MAKE(timerd_settle_options, __VA_ARGS__)
+
+/*
+ * Advances a clock in steps, and blocks after each until its fires have been handled, here, by
+ * other handles and by workers. So the timers that handlers set take part too. It does not wait for
+ * a task that has failed or that nobody serves. Returns what timerd_wait does; `*moved`, unless
+ * that is NULL, says how far the clock got in any case.
+ */
+int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
+                  timerd_ns *moved);
 
 /*
  * A clock's reading and its frame, with no round trip; NULL is "real". The handle knows the
@@ -684,6 +715,31 @@ timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *rea
 
 /* ---- Watching ------------------------------------------------------------------------------- */
 
+typedef enum timerd_thing {
+    TIMERD_THING_TIMER = 1,
+    TIMERD_THING_GROUP = 2, /* of timers */
+    TIMERD_THING_CLOCK = 3,
+    TIMERD_THING_QUEUE = 4, /* or a group of queues */
+    TIMERD_THING_TASK = 5   /* its name is its queue's */
+} timerd_thing;
+
+/* One entry of the history, which the daemon keeps in memory until newer ones need the room. */
+typedef struct timerd_happening {
+    timerd_ns date;
+    timerd_ns age;
+    timerd_thing thing;
+    bool ephemeral;
+    const char *name;
+    uint64_t id;        /* of the timer or task */
+    const char *timer;  /* that fired the task, or NULL */
+    const char *action; /* a word such as "set", "fired" or "paused" */
+    const char *detail; /* for people: "by -15m", a failure's reason, or "" */
+    const char *client; /* who did it; NULL if nobody did, as for a lease that ran out */
+    uint32_t uid;
+    uint32_t pid;
+} timerd_happening;
+
+typedef void timerd_happening_fn(timerd *td, const timerd_happening *happening, void *data);
 typedef void timerd_drained_fn(timerd *td, const char *queue, void *data);
 typedef void timerd_overrun_fn(timerd *td, uint64_t lost, void *data);
 
@@ -695,6 +751,8 @@ typedef struct timerd_watch_options {
     /* Timers: the durable ones and every client's. */
     timerd_fire_fn *on_fire;
     timerd_timer_end_fn *on_timer_end; /* one ended without a last fire */
+    /* History. */
+    timerd_happening_fn *on_happening;
     /* The handle read so slowly that `lost` events were dropped, over all of its watches. */
     timerd_overrun_fn *on_overrun;
     void *data;
@@ -711,6 +769,8 @@ timerd_request timerd_watch_queues(timerd *td, const char *name,
                                    const timerd_watch_options *options);
 timerd_request timerd_watch_timers(timerd *td, const char *name,
                                    const timerd_watch_options *options);
+timerd_request timerd_watch_history(timerd *td, const char *name,
+                                    const timerd_watch_options *options);
 
 /* ---- Listing -------------------------------------------------------------------------------- */
 
@@ -748,6 +808,14 @@ typedef struct timerd_timer_row {
     const void *payload; /* never NULL, and followed by a 0 byte */
     size_t payload_size;
     int32_t priority;
+    bool paused;          /* its own flag */
+    bool dated;           /* it was set with `at` or `cron` */
+    bool has_due;         /* it is dated, or runs on a dated clock; and has not had its last fire */
+    bool first_by_period; /* it was set with no first deadline */
+    timerd_ns due;        /* the next deadline, as a date */
+    timerd_ns grace;      /* for TIMERD_MISSED_SKIP */
+    const char *cron;
+    const char *tz;
 } timerd_timer_row;
 
 typedef struct timerd_clock_row {
@@ -766,6 +834,8 @@ typedef struct timerd_clock_row {
     bool at_end;  /* it has reached the end of its range */
     bool dated;   /* it reads UTC since 1970 */
     bool freeze;
+    timerd_ns start;
+    int64_t ticks;
 } timerd_clock_row;
 
 typedef struct timerd_queue_row {
@@ -805,10 +875,38 @@ typedef struct timerd_task_row {
     uint64_t client_id;
     const char *worker; /* who has it */
     uint64_t worker_id;
-    timerd_ns left;     /* of its lease, back-off or sleep */
-    const char *timer;  /* that fired it */
-    const char *reason; /* of its latest failure */
+    timerd_ns left;          /* of its lease, back-off or sleep */
+    const char *timer;       /* that fired it */
+    const char *reason;      /* of its latest failure */
+    const timerd_fire *fire; /* with `timer` */
+    timerd_ns sleep;
+    const char *clock; /* of a sleep */
 } timerd_task_row;
+
+typedef struct timerd_settings_row {
+    const char *name;                  /* a queue or a group */
+    const timerd_queue_options *given; /* to exactly this name, as timerd_queue_set takes them */
+    bool paused;
+} timerd_settings_row;
+
+typedef struct timerd_cause_row {
+    timerd_thing thing;
+    const char *name;
+    uint64_t id;
+    const char *client;
+    uint64_t client_id;
+    const char *cause; /* a word such as "clock_paused" or "no_worker" */
+    const char *text;  /* a sentence for people */
+} timerd_cause_row;
+
+/* How many timers are next due when, in real time. Each of the three series starts now. */
+typedef struct timerd_forecast_row {
+    const uint64_t *seconds; /* 60 of them; the first has the overdue ones too */
+    const uint64_t *minutes; /* 60 */
+    const uint64_t *hours;   /* 24 */
+    uint64_t later;
+    uint64_t stopped; /* paused, fired, or on a clock that does not run by itself */
+} timerd_forecast_row;
 
 typedef struct timerd_pause_row {
     const char *name;
@@ -826,7 +924,9 @@ typedef struct timerd_client_row {
     uint64_t timers;
     uint64_t tasks; /* in hand */
     uint64_t backlog_bytes;
-    bool slow; /* so far behind that it is sent no fires or tasks */
+    bool slow;         /* so far behind that it is sent no fires or tasks */
+    uint64_t requests; /* these two since it connected */
+    uint64_t sets;
 } timerd_client_row;
 
 typedef struct timerd_status_row {
@@ -846,6 +946,17 @@ typedef struct timerd_status_row {
     uint64_t missed;       /* periods that were merged or dropped */
     uint64_t stored_bytes; /* of its log in the store */
     bool store_full;       /* requests that add durable data get TIMERD_UNAVAILABLE */
+    uint64_t sets;
+    uint64_t cancels;
+    uint64_t tasks_started;
+    uint64_t tasks_done;
+    uint64_t tasks_failed; /* attempts */
+    uint64_t tasks_dead;
+    /* How late the daemon was for deadlines: so many were above the bound before, and up to this.
+     */
+    size_t late_buckets;
+    const timerd_ns *late_bounds;
+    const uint64_t *late_counts;
 } timerd_status_row;
 
 typedef void timerd_timer_row_fn(timerd *td, const timerd_timer_row *row, void *data);
@@ -855,6 +966,9 @@ typedef void timerd_task_row_fn(timerd *td, const timerd_task_row *row, void *da
 typedef void timerd_pause_row_fn(timerd *td, const timerd_pause_row *row, void *data);
 typedef void timerd_client_row_fn(timerd *td, const timerd_client_row *row, void *data);
 typedef void timerd_status_row_fn(timerd *td, const timerd_status_row *row, void *data);
+typedef void timerd_settings_row_fn(timerd *td, const timerd_settings_row *row, void *data);
+typedef void timerd_cause_row_fn(timerd *td, const timerd_cause_row *row, void *data);
+typedef void timerd_forecast_row_fn(timerd *td, const timerd_forecast_row *row, void *data);
 
 typedef struct timerd_list_options {
     size_t size;
@@ -866,6 +980,8 @@ typedef struct timerd_list_options {
     /* Only the first so many, at most 10,000: fired ones, then by time left, then by ticks left. */
     uint32_t limit;
     timerd_ns due_within; /* takes TIMERD_ZERO */
+    uint64_t task;        /* history and causes: this task's, in place of a name */
+    timerd_ns since;      /* history: no longer ago than this; and `limit` takes the latest */
 } timerd_list_options;
 
 #define TIMERD_LIST(...) TIMERD_MAKE(timerd_list_options, __VA_ARGS__)
@@ -894,6 +1010,18 @@ timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *o
 /* The clients of this handle's space. */
 timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data);
 timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data);
+timerd_request timerd_show_forecast(timerd *td, timerd_forecast_row_fn *on_row, void *data);
+timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settings_row_fn *on_row,
+                                    void *data);
+/* What the timers and the queue of one name are waiting for. */
+timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_cause_row_fn *on_row, void *data);
+/*
+ * What happened to all that has or had the name, to the groups above it, and to the tasks that it
+ * fired; oldest first. No rows is TIMERD_OK here.
+ */
+timerd_request timerd_list_history(timerd *td, const char *name, const timerd_list_options *options,
+                                   timerd_happening_fn *on_row, void *data);
 
 typedef struct timerd_chunk {
     const void *data;
@@ -907,6 +1035,64 @@ typedef void timerd_chunk_fn(timerd *td, const timerd_chunk *chunk, void *data);
  * file in order: it is whole if the answer is TIMERD_OK. It is for root and the daemon's own user.
  */
 timerd_request timerd_backup(timerd *td, timerd_chunk_fn *on_chunk, void *data);
+
+/* The metrics of the daemon and of this handle's space, in Prometheus's text format. */
+timerd_request timerd_metrics(timerd *td, timerd_chunk_fn *on_chunk, void *data);
+
+/* ---- Importing ------------------------------------------------------------------------------ */
+
+/*
+ * These bring back durable things as rows have shown them, with a past that the ordinary calls
+ * cannot give. Each leaves alone what exists, and answers `id` and `created`. Clocks go first, then
+ * tasks, then timers.
+ */
+
+typedef struct timerd_clock_past {
+    size_t size;
+    timerd_ns now;
+    int64_t ticks;
+    bool paused;
+} timerd_clock_past;
+
+typedef struct timerd_timer_past {
+    size_t size;
+    uint64_t id; /* 0 for a new one */
+    uint64_t n;
+    bool finished; /* it has had its last fire, and is made only if its tasks are there */
+    bool first_by_period;
+} timerd_timer_past;
+
+typedef struct timerd_task_past {
+    size_t size;
+    uint64_t id;
+    uint32_t attempt;
+    bool dead;
+    const char *reason;
+    /* If a timer fired it: as in timerd_fire. */
+    const char *timer;
+    uint64_t timer_id;
+    uint64_t n;
+    uint64_t missed;
+    timerd_ns due;
+    timerd_ns now;
+    timerd_ns dt;
+    int64_t frame;
+    bool last;
+    bool counts_frames;
+} timerd_task_past;
+
+#define TIMERD_CLOCK_PAST(...) TIMERD_MAKE(timerd_clock_past, __VA_ARGS__)
+#define TIMERD_TIMER_PAST(...) TIMERD_MAKE(timerd_timer_past, __VA_ARGS__)
+#define TIMERD_TASK_PAST(...) TIMERD_MAKE(timerd_task_past, __VA_ARGS__)
+
+timerd_request timerd_import_clock(timerd *td, const char *name,
+                                   const timerd_clock_options *options,
+                                   const timerd_clock_past *past);
+timerd_request timerd_import_timer(timerd *td, const char *name,
+                                   const timerd_timer_options *options,
+                                   const timerd_timer_past *past);
+timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_push_options *options,
+                                  const timerd_task_past *past);
 
 /* ---- Pulling events ------------------------------------------------------------------------- */
 
@@ -927,7 +1113,11 @@ typedef enum timerd_event_type {
     TIMERD_EVENT_PAUSE_ROW = 14,
     TIMERD_EVENT_CLIENT_ROW = 15,
     TIMERD_EVENT_STATUS_ROW = 16,
-    TIMERD_EVENT_CHUNK = 17
+    TIMERD_EVENT_CHUNK = 17,
+    TIMERD_EVENT_HAPPENING = 18,
+    TIMERD_EVENT_CAUSE_ROW = 19,
+    TIMERD_EVENT_SETTINGS_ROW = 20,
+    TIMERD_EVENT_FORECAST_ROW = 21
 } timerd_event_type;
 
 typedef struct timerd_event {
@@ -952,6 +1142,10 @@ typedef struct timerd_event {
         const timerd_client_row *client_row;
         const timerd_status_row *status_row;
         const timerd_chunk *chunk;
+        const timerd_happening *happening;
+        const timerd_cause_row *cause_row;
+        const timerd_settings_row *settings_row;
+        const timerd_forecast_row *forecast_row;
     } as;
 } timerd_event;
 

@@ -5,7 +5,7 @@
 /* The fields of timerd_clock_change_options that a call takes, besides `client`. */
 enum {
     TAKES_FORCE = 1,
-    TAKES_JUMP = 2,
+    TAKES_MODE = 2,
     TAKES_FRAMES = 4,
 };
 
@@ -26,7 +26,8 @@ static int read_change(timerd *td, const char *name, const timerd_clock_change_o
                        timerd_clock_change_options *known, unsigned takes)
 {
     int error = READ_OPTIONS(td, *known, options);
-    unsigned given = (known->force ? TAKES_FORCE : 0U) | (known->jump ? TAKES_JUMP : 0U) |
+    unsigned given = (known->force ? TAKES_FORCE : 0U) |
+                     (known->jump || known->step ? TAKES_MODE : 0U) |
                      (known->frames ? TAKES_FRAMES : 0U);
 
     if (error == 0 && (given & ~takes))
@@ -34,8 +35,9 @@ static int read_change(timerd *td, const char *name, const timerd_clock_change_o
     return error < 0 ? error : check_name_argument(td, "the clock's name", name);
 }
 
-timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime lifetime,
-                                   const timerd_clock_options *options)
+/* `past` may be NULL. */
+static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime lifetime,
+                                   const timerd_clock_options *options, Timerd__ClockPast *past)
 {
     Timerd__ClockCreate create = TIMERD__CLOCK_CREATE__INIT;
     timerd_clock_options known;
@@ -56,8 +58,32 @@ timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime
     PUT_NONZERO(create, fps, known.fps);
     PUT_OPTION(create, max_step_ns, known.max_step);
     PUT_NONZERO(create, freeze, known.freeze);
-    PUT(create, follow, true);
+    PUT_NONZERO(create, dated, known.dated);
+    PUT_NONZERO(create, follow, !past);
+    create.past = past;
     return outbox_submit(td, REQUEST(CLOCK_CREATE, clock_create, &create), false);
+}
+
+timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime lifetime,
+                                   const timerd_clock_options *options)
+{
+    return create_clock(td, name, lifetime, options, NULL);
+}
+
+timerd_request timerd_import_clock(timerd *td, const char *name,
+                                   const timerd_clock_options *options,
+                                   const timerd_clock_past *past)
+{
+    Timerd__ClockPast message = TIMERD__CLOCK_PAST__INIT;
+    timerd_clock_past known;
+    int error = READ_OPTIONS(td, known, past);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT(message, now_ns, known.now);
+    PUT_NONZERO(message, ticks, known.ticks);
+    PUT_NONZERO(message, paused, known.paused);
+    return create_clock(td, name, TIMERD_DURABLE, options, &message);
 }
 
 timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
@@ -145,8 +171,10 @@ timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
 {
     Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
     timerd_clock_change_options known;
-    int error = read_change(td, name, options, &known, TAKES_JUMP);
+    int error = read_change(td, name, options, &known, TAKES_MODE);
 
+    if (error == 0 && known.jump && known.step)
+        error = FAIL(td, EINVAL, "an advance jumps or steps, not both");
     if (error < 0)
         return outbox_reject(td, error);
     PUT_STRING(advance, name, name);
@@ -154,6 +182,8 @@ timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
     PUT(advance, by_ns, by);
     if (known.jump)
         PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__JUMP);
+    if (known.step)
+        PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__STEP);
     return outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false);
 }
 

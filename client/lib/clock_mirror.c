@@ -148,6 +148,7 @@ enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
     clock->paused = state->paused;
     clock->max_step_ns = state->max_step_ns;
     clock->carry = state->carry;
+    clock->dated = state->dated;
     return HANDLED;
 }
 
@@ -163,6 +164,7 @@ static bool restore_own(timerd *td, struct mirrored_clock *clock)
     PUT_NONZERO(create, manual, !clock->parent);
     PUT(create, start_ns, clock->start_ns);
     PUT(create, scale, clock->time.scale);
+    PUT_NONZERO(create, dated, clock->dated);
     PUT_NONZERO(create, fps, clock->fps);
     PUT_NONZERO(create, max_step_ns, clock->max_step_ns);
     PUT_NONZERO(state, parent_id, clock->parent ? mirrored_clock_identity(clock->parent) : 0);

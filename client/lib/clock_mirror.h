@@ -21,6 +21,7 @@ struct mirrored_clock {
     uint8_t depth;
     bool paused;
     bool ephemeral;
+    bool dated;
     bool restoring; /* it is about to get a new id */
 };
 

@@ -89,6 +89,16 @@ static int take_reply(timerd *td)
     return 1;
 }
 
+/* The callbacks of all earlier fires have run, so their requests are ahead of this one. */
+static enum handling answer_probe(timerd *td, const Timerd__Probe *probe)
+{
+    Timerd__Ping ping = TIMERD__PING__INIT;
+
+    PUT(ping, probe, probe->id);
+    return outbox_submit_internal(td, REQUEST(PING, ping, &ping)) == -ENOMEM ? HANDLE_NO_MEMORY
+                                                                             : HANDLED;
+}
+
 static enum handling handle_reply(timerd *td, struct message *message, struct delivery *delivery)
 {
     const Timerd__Reply *reply = message->reply;
@@ -118,6 +128,10 @@ static enum handling handle_reply(timerd *td, struct message *message, struct de
         return watch_on_drained(td, reply->drained, delivery);
     case TIMERD__REPLY__KIND_OVERRUN:
         return watch_on_overrun(td, reply->overrun, message->step, delivery);
+    case TIMERD__REPLY__KIND_HAPPENING:
+        return watch_on_happening(td, reply->happening, delivery);
+    case TIMERD__REPLY__KIND_PROBE:
+        return answer_probe(td, reply->probe);
     case TIMERD__REPLY__KIND_CLOSING:
         link_break(td, (timerd_status)reply->closing->status, text_of(reply->closing->message));
         return HANDLED;
@@ -221,5 +235,9 @@ void delivery_call(timerd *td, const struct delivery *delivery)
         CALL(CLIENT_ROW, timerd_client_row_fn, client_row);
         CALL(STATUS_ROW, timerd_status_row_fn, status_row);
         CALL(CHUNK, timerd_chunk_fn, chunk);
+        CALL(HAPPENING, timerd_happening_fn, happening);
+        CALL(CAUSE_ROW, timerd_cause_row_fn, cause_row);
+        CALL(SETTINGS_ROW, timerd_settings_row_fn, settings_row);
+        CALL(FORECAST_ROW, timerd_forecast_row_fn, forecast_row);
     }
 }

@@ -24,6 +24,7 @@ struct delivery {
     struct timer *ended;
 
     timerd_fire fire;
+    timerd_queue_options given; /* of a settings row */
     union {
         timerd_answer answer;
         timerd_link link;
@@ -39,6 +40,10 @@ struct delivery {
         timerd_client_row client_row;
         timerd_status_row status_row;
         timerd_chunk chunk;
+        timerd_happening happening;
+        timerd_cause_row cause_row;
+        timerd_settings_row settings_row;
+        timerd_forecast_row forecast_row;
     };
     char name[NAME_SIZE];
 };

@@ -27,15 +27,14 @@ struct pump {
     bool stepped;
 };
 
-static void enter(timerd *td)
+void dispatch_enter(timerd *td)
 {
     td->depth++;
     if (td->pulled)
         delivery_release(td->pulled);
 }
 
-/* Returns `result`, unless the handle has been closed. It may then be gone. */
-static int leave(timerd *td, int result)
+int dispatch_leave(timerd *td, int result)
 {
     td->depth--;
     if (!td->closed) {
@@ -117,7 +116,7 @@ int timerd_dispatch(timerd *td, unsigned max_events)
 {
     struct pump pump = {.callbacks_left = max_events, .may_read = true};
 
-    enter(td);
+    dispatch_enter(td);
 
     int result = run_pump(td, &pump);
 
@@ -126,7 +125,7 @@ int timerd_dispatch(timerd *td, unsigned max_events)
     if (result == 0)
         result = delivery_has_work(td) || (pump.may_read && pump.stepped) ||
                  (link_has_unsent(td) && !td->link.full);
-    return leave(td, result);
+    return dispatch_leave(td, result);
 }
 
 int timerd_flush(timerd *td)
@@ -144,7 +143,7 @@ int timerd_next(timerd *td, const timerd_event **event)
 
     if (!td->pulled && !(td->pulled = calloc(1, sizeof *td->pulled)))
         return FAIL_NO_MEMORY(td);
-    enter(td);
+    dispatch_enter(td);
     /* Not before every event, so that what a batch of them causes still leaves in one write. */
     if (!delivery_has_work(td))
         link_send(td);
@@ -156,7 +155,7 @@ int timerd_next(timerd *td, const timerd_event **event)
     if (result == 0)
         link_send(td);
     *event = result > 0 ? &td->pulled->event : NULL;
-    return leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
+    return dispatch_leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
 }
 
 static int64_t deadline_after(timerd_ns timeout)
@@ -199,13 +198,13 @@ int timerd_run(timerd *td, timerd_ns timeout)
     int64_t deadline = deadline_after(timeout);
     int result = 0;
 
-    enter(td);
+    dispatch_enter(td);
     while (result == 0 && !pump.stepped && !td->closed)
         result = wait_and_pump(td, &pump, deadline);
     if (result == -ETIMEDOUT || result == -EINTR)
         note_error(td, "%s",
                    result == -EINTR ? "a signal ended the wait" : "no event came in time");
-    return leave(td, result);
+    return dispatch_leave(td, result);
 }
 
 static bool is_answered(const timerd *td, const void *waiter)
@@ -229,13 +228,13 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
     waiter.request = request;
     waiter.answered = false;
     answers->waiters = &waiter;
-    enter(td);
+    dispatch_enter(td);
 
     int result = pump_until(td, is_answered, &waiter, timeout);
 
     answers->waiters = waiter.outer;
     if (!waiter.answered || td->closed)
-        return leave(td, result);
+        return dispatch_leave(td, result);
     answers->lent = waiter.answer;
     answers->lent.message =
         memcpy(answers->lent_message, waiter.message, strlen(waiter.message) + 1);
@@ -243,7 +242,7 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
         *answer = &answers->lent;
     if (waiter.answer.status != TIMERD_OK)
         note_error(td, "%s", waiter.message);
-    return leave(td, (int)waiter.answer.status);
+    return dispatch_leave(td, (int)waiter.answer.status);
 }
 
 static bool all_are_in(const timerd *td, const void *request)
@@ -256,7 +255,7 @@ int timerd_sync(timerd *td, timerd_ns timeout)
     struct answers *answers = &td->answers;
     timerd_request last = (timerd_request)td->outbox.next - 1;
 
-    enter(td);
+    dispatch_enter(td);
 
     int result = pump_until(td, all_are_in, &last, timeout);
 
@@ -265,7 +264,7 @@ int timerd_sync(timerd *td, timerd_ns timeout)
         result = (int)answers->first_untold;
         answers->untold = 0;
     }
-    return leave(td, result);
+    return dispatch_leave(td, result);
 }
 
 static bool nothing_is_open(const timerd *td, const void *argument)
@@ -280,7 +279,7 @@ int dispatch_close(timerd *td, timerd_ns timeout)
 {
     struct pump pump = {0};
 
-    enter(td);
+    dispatch_enter(td);
     (void)pump_until(td, nothing_is_open, NULL, timeout);
     restore_say_goodbye(td);
     link_end(td, "the handle was closed before the daemon answered");
@@ -293,6 +292,6 @@ int dispatch_close(timerd *td, timerd_ns timeout)
     int lost = td->answers.untold < INT_MAX ? (int)td->answers.untold : INT_MAX;
 
     td->closed = true;
-    leave(td, 0);
+    dispatch_leave(td, 0);
     return lost;
 }

@@ -10,4 +10,11 @@
  */
 int dispatch_close(timerd *td, timerd_ns timeout);
 
+/*
+ * A call that runs callbacks goes between these two. The second returns `result`, unless the handle
+ * has been closed. It may then be gone.
+ */
+void dispatch_enter(timerd *td);
+int dispatch_leave(timerd *td, int result);
+
 #endif

@@ -62,7 +62,7 @@ static void each_tree(timerd *td, void (*visit)(struct name_tree *, struct hash_
 {
     struct name_tree *trees[] = {&td->holds.claims, &td->holds.flags,    &td->clocks.own,
                                  &td->tasks.serves, &td->clocks.durable, &td->watches[0],
-                                 &td->watches[1]};
+                                 &td->watches[1],   &td->watches[2]};
 
     for (size_t i = 0; i < sizeof trees / sizeof(struct name_tree *); i++)
         visit(trees[i], key);

@@ -160,7 +160,7 @@ struct timerd {
     struct holds holds;
     struct clocks clocks;
     struct tasks tasks;
-    struct name_tree watches[2];
+    struct name_tree watches[3]; /* by the protocol's subject, less 1 */
     struct list listings;
     struct table records;
 

@@ -39,6 +39,7 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/restore.h \
 	client/lib/rows.c \
 	client/lib/rows.h \
+	client/lib/settle.c \
 	client/lib/subscription.c \
 	client/lib/subscription.h \
 	client/lib/system.h \

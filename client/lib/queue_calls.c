@@ -16,32 +16,45 @@ static int choose_kind(timerd *td, const timerd_push_options *options, timerd_ta
     return 0;
 }
 
+/* Checks a push, and fills in `known` and `message`. */
+static int describe_push(timerd *td, const char *queue, const timerd_push_options *options,
+                         timerd_push_options *known, Timerd__Push *message)
+{
+    timerd_task_kind kind;
+    struct bytes payload;
+    int error = READ_OPTIONS(td, *known, options);
+
+    if (error < 0 || (error = check_name_argument(td, "the queue's name", queue)) < 0 ||
+        (error = choose_kind(td, known, &kind)) < 0 ||
+        (error = read_payload(td, known->payload, known->payload_size, &payload)) < 0)
+        return error;
+    PUT_STRING(*message, queue, queue);
+    PUT_BYTES(*message, payload, payload);
+    PUT_NONZERO(*message, priority, known->priority);
+    PUT_NONZERO(*message, kind, (Timerd__TaskKind)kind);
+    PUT_NONZERO(*message, ephemeral, known->ephemeral);
+    PUT_NONZERO(*message, report_end,
+                kind == TIMERD_TASK_SELF || known->report_end || known->on_end);
+    PUT_OPTION(*message, sleep_ns, known->sleep);
+    PUT_STRING(*message, clock, known->clock);
+    return 0;
+}
+
 timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_options *options)
 {
     Timerd__Push message = TIMERD__PUSH__INIT;
     timerd_push_options known;
-    timerd_task_kind kind;
-    struct bytes payload;
-    int error = READ_OPTIONS(td, known, options);
+    int error = describe_push(td, queue, options, &known, &message);
 
-    if (error < 0 || (error = check_name_argument(td, "the queue's name", queue)) < 0 ||
-        (error = choose_kind(td, &known, &kind)) < 0 ||
-        (error = read_payload(td, known.payload, known.payload_size, &payload)) < 0)
+    if (error < 0)
         return outbox_reject(td, error);
 
-    bool tracked = kind == TIMERD_TASK_SELF || known.report_end || known.on_end;
-    struct push *push = tracked ? push_new(queue, &known, kind == TIMERD_TASK_SELF) : NULL;
+    bool tracked = message.report_end;
+    struct push *push =
+        tracked ? push_new(queue, &known, message.kind == TIMERD__TASK_KIND__SELF) : NULL;
 
     if (tracked && !push)
         return outbox_reject(td, FAIL_NO_MEMORY(td));
-    PUT_STRING(message, queue, queue);
-    PUT_BYTES(message, payload, payload);
-    PUT_NONZERO(message, priority, known.priority);
-    PUT_NONZERO(message, kind, (Timerd__TaskKind)kind);
-    PUT_NONZERO(message, ephemeral, known.ephemeral);
-    PUT_NONZERO(message, report_end, tracked);
-    PUT_OPTION(message, sleep_ns, known.sleep);
-    PUT_STRING(message, clock, known.clock);
 
     timerd_request request = outbox_submit(td, REQUEST(PUSH, push, &message), tracked);
 
@@ -50,6 +63,50 @@ timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_opti
     else if (push)
         pushes_add(td, push, (uint64_t)request);
     return request;
+}
+
+static Timerd__Fire describe_past_fire(const timerd_task_past *past)
+{
+    Timerd__Fire fire = TIMERD__FIRE__INIT;
+
+    PUT(fire, id, past->timer_id);
+    PUT(fire, n, past->n);
+    PUT_NONZERO(fire, missed, past->missed);
+    if (!past->counts_frames)
+        PUT(fire, due_ns, past->due);
+    PUT(fire, now_ns, past->now);
+    PUT_NONZERO(fire, dt_ns, past->dt);
+    PUT_NONZERO(fire, frame, past->frame);
+    PUT_NONZERO(fire, last, past->last);
+    return fire;
+}
+
+timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_push_options *options,
+                                  const timerd_task_past *past)
+{
+    Timerd__ImportTask message = TIMERD__IMPORT_TASK__INIT;
+    Timerd__Push push = TIMERD__PUSH__INIT;
+    timerd_push_options known;
+    timerd_task_past known_past;
+    int error = describe_push(td, queue, options, &known, &push);
+
+    if (error < 0 || (error = READ_OPTIONS(td, known_past, past)) < 0 ||
+        (error = check_reason_argument(td, known_past.reason)) < 0)
+        return outbox_reject(td, error);
+    if (push.ephemeral || push.report_end)
+        return outbox_reject(td,
+                             FAIL(td, EINVAL, "an imported task is durable, and has no callbacks"));
+
+    Timerd__Fire fire = describe_past_fire(&known_past);
+
+    PUT(message, id, known_past.id);
+    message.push = &push;
+    PUT_NONZERO(message, attempt, known_past.attempt);
+    PUT_NONZERO(message, dead, known_past.dead);
+    PUT_STRING(message, reason, known_past.reason);
+    PUT_STRING(message, timer, known_past.timer);
+    message.fire = known_past.timer ? &fire : NULL;
+    return outbox_submit(td, REQUEST(IMPORT_TASK, import_task, &message), false);
 }
 
 timerd_request timerd_push_call(timerd *td, const char *queue, timerd_task_fn *on_start, void *data)

@@ -23,6 +23,7 @@ Timerd__Hello restore_hello(const timerd *td)
     PUT(hello, version, PROTOCOL_VERSION);
     PUT_BYTES(hello, space, bytes_of(td->space));
     PUT_BYTES(hello, name, bytes_of(td->name));
+    PUT(hello, answers_probes, true);
     /* A handle that will not come back needs no answers kept for it. */
     if (td->link.patience_ns > 0)
         PUT(hello, session, td->restore.session);

@@ -1,5 +1,7 @@
 #include "client/lib/rows.h"
 
+#include "client/lib/timer_mirror.h"
+
 static timerd_timer_row timer_row(const Timerd__TimerRow *row)
 {
     return (timerd_timer_row){
@@ -21,6 +23,14 @@ static timerd_timer_row timer_row(const Timerd__TimerRow *row)
         .payload = data_of(row->payload),
         .payload_size = row->payload.len,
         .priority = row->priority,
+        .paused = row->paused,
+        .dated = row->dated,
+        .has_due = row->has_due_ns,
+        .first_by_period = row->first_by_period,
+        .due = row->due_ns,
+        .grace = row->grace_ns,
+        .cron = row->cron,
+        .tz = row->tz,
     };
 }
 
@@ -42,6 +52,8 @@ static timerd_clock_row clock_row(const Timerd__ClockRow *row)
         .at_end = row->at_end,
         .dated = row->dated,
         .freeze = row->freeze,
+        .start = row->start_ns,
+        .ticks = row->ticks,
     };
 }
 
@@ -67,8 +79,10 @@ static timerd_queue_row queue_row(const Timerd__QueueRow *row)
     };
 }
 
-static timerd_task_row task_row(const Timerd__TaskRow *row)
+static timerd_task_row task_row(const Timerd__TaskRow *row, timerd_fire *fire)
 {
+    if (row->fire)
+        *fire = read_fire(row->fire);
     return (timerd_task_row){
         .id = row->id,
         .queue = text_of(row->queue),
@@ -85,6 +99,73 @@ static timerd_task_row task_row(const Timerd__TaskRow *row)
         .left = row->left_ns,
         .timer = row->timer,
         .reason = row->reason,
+        .fire = row->fire ? fire : NULL,
+        .sleep = row->sleep_ns,
+        .clock = row->clock,
+    };
+}
+
+static timerd_settings_row settings_row(const Timerd__SettingsRow *row, timerd_queue_options *given)
+{
+    Timerd__QueueSettings none = TIMERD__QUEUE_SETTINGS__INIT;
+    const Timerd__QueueSettings *from = row->settings ? row->settings : &none;
+    int64_t attempts = from->attempts ? from->attempts : TIMERD_FOREVER;
+
+    *given = (timerd_queue_options){
+        .size = sizeof *given,
+        .concurrency = from->concurrency,
+        .lease = from->lease_ns,
+        .attempts = from->has_attempts ? attempts : 0,
+        .backoff = from->has_backoff_ns ? TIMERD_EXACTLY(from->backoff_ns) : 0,
+        .backoff_max = from->has_backoff_max_ns ? TIMERD_EXACTLY(from->backoff_max_ns) : 0,
+        .on_dead = (timerd_on_dead)(from->has_on_dead ? (unsigned)from->on_dead + 1 : 0),
+        .lease_clock = from->has_lease_clock ? data_of(from->lease_clock) : NULL,
+    };
+    return (timerd_settings_row){text_of(row->name), given, row->paused};
+}
+
+timerd_happening read_happening(const Timerd__Happening *row)
+{
+    return (timerd_happening){
+        .date = row->date_ns,
+        .age = row->age_ns,
+        .thing = (timerd_thing)row->thing,
+        .ephemeral = row->ephemeral,
+        .name = text_of(row->name),
+        .id = row->id,
+        .timer = row->timer,
+        .action = text_of(row->action),
+        .detail = text_of(row->detail),
+        .client = row->client_name,
+        .uid = row->uid,
+        .pid = row->pid,
+    };
+}
+
+static timerd_cause_row cause_row(const Timerd__CauseRow *row)
+{
+    return (timerd_cause_row){
+        .thing = (timerd_thing)row->thing,
+        .name = text_of(row->name),
+        .id = row->id,
+        .client = row->client_name,
+        .client_id = row->client_id,
+        .cause = text_of(row->cause),
+        .text = text_of(row->text),
+    };
+}
+
+/* The application is promised whole series, whatever the daemon sent. */
+static timerd_forecast_row forecast_row(const Timerd__ForecastRow *row)
+{
+    static const uint64_t none[60];
+
+    return (timerd_forecast_row){
+        .seconds = row->n_seconds >= 60 ? row->seconds : none,
+        .minutes = row->n_minutes >= 60 ? row->minutes : none,
+        .hours = row->n_hours >= 24 ? row->hours : none,
+        .later = row->later,
+        .stopped = row->stopped,
     };
 }
 
@@ -110,6 +191,8 @@ static timerd_client_row client_row(const Timerd__ClientRow *row)
         .tasks = row->tasks,
         .backlog_bytes = row->backlog_bytes,
         .slow = row->slow,
+        .requests = row->requests,
+        .sets = row->sets,
     };
 }
 
@@ -131,14 +214,25 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
         .missed = status->missed,
         .stored_bytes = status->stored_bytes,
         .store_full = status->store_full,
+        .sets = status->sets,
+        .cancels = status->cancels,
+        .tasks_started = status->tasks_started,
+        .tasks_done = status->tasks_done,
+        .tasks_failed = status->tasks_failed,
+        .tasks_dead = status->tasks_dead,
+        .late_buckets =
+            status->n_late_counts == status->n_late_bounds_ns ? status->n_late_counts : 0,
+        .late_bounds = status->late_bounds_ns,
+        .late_counts = status->late_counts,
     };
 }
 
-#define READ_ROW(TYPE, member, rows)                                                               \
+/* `reading` makes the public row of page->rows[index]. */
+#define READ_ROW(TYPE, member, rows, reading)                                                      \
     case TIMERD_EVENT_##TYPE:                                                                      \
         if (!page || index >= page->n_##rows)                                                      \
             return false;                                                                          \
-        delivery->member = member(page->rows[index]);                                              \
+        delivery->member = reading;                                                                \
         DELIVER(delivery, TYPE, member, NULL, NULL);                                               \
         return true
 
@@ -146,18 +240,24 @@ bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t inde
                struct delivery *delivery)
 {
     const Timerd__Page *page = answer->page;
+    ProtobufCBinaryData chunk = answer->backup ? answer->backup->data : answer->metrics;
 
     switch (type) {
-        READ_ROW(TIMER_ROW, timer_row, timers);
-        READ_ROW(CLOCK_ROW, clock_row, clocks);
-        READ_ROW(QUEUE_ROW, queue_row, queues);
-        READ_ROW(TASK_ROW, task_row, tasks);
-        READ_ROW(PAUSE_ROW, pause_row, pauses);
-        READ_ROW(CLIENT_ROW, client_row, clients);
+        READ_ROW(TIMER_ROW, timer_row, timers, timer_row(page->timers[index]));
+        READ_ROW(CLOCK_ROW, clock_row, clocks, clock_row(page->clocks[index]));
+        READ_ROW(QUEUE_ROW, queue_row, queues, queue_row(page->queues[index]));
+        READ_ROW(TASK_ROW, task_row, tasks, task_row(page->tasks[index], &delivery->fire));
+        READ_ROW(PAUSE_ROW, pause_row, pauses, pause_row(page->pauses[index]));
+        READ_ROW(CLIENT_ROW, client_row, clients, client_row(page->clients[index]));
+        READ_ROW(HAPPENING, happening, history, read_happening(page->history[index]));
+        READ_ROW(CAUSE_ROW, cause_row, causes, cause_row(page->causes[index]));
+        READ_ROW(SETTINGS_ROW, settings_row, settings,
+                 settings_row(page->settings[index], &delivery->given));
+        READ_ROW(FORECAST_ROW, forecast_row, forecasts, forecast_row(page->forecasts[index]));
     case TIMERD_EVENT_CHUNK:
-        if (!answer->backup || answer->backup->data.len == 0 || index > 0)
+        if (chunk.len == 0 || index > 0)
             return false;
-        delivery->chunk = (timerd_chunk){answer->backup->data.data, answer->backup->data.len};
+        delivery->chunk = (timerd_chunk){chunk.data, chunk.len};
         DELIVER(delivery, CHUNK, chunk, NULL, NULL);
         return true;
     default:

@@ -9,4 +9,6 @@
 bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t index,
                struct delivery *delivery);
 
+timerd_happening read_happening(const Timerd__Happening *row);
+
 #endif

@@ -3,6 +3,7 @@
 #include "client/lib/arguments.h"
 #include "client/lib/outbox.h"
 #include "client/lib/restore.h"
+#include "client/lib/rows.h"
 #include "client/lib/timer_mirror.h"
 
 enum {
@@ -121,8 +122,8 @@ static timerd_request watch(timerd *td, Timerd__Watch__Subject subject, const ch
     PUT_STRING(message, name, name);
     PUT_NONZERO(message, stop, options == NULL);
 
-    timerd_request request = subscribe(td, &td->watches[subject == TIMERD__WATCH__SUBJECT__TIMERS],
-                                       name, REQUEST(WATCH, watch, &message), &subscription);
+    timerd_request request = subscribe(td, &td->watches[subject - 1], name,
+                                       REQUEST(WATCH, watch, &message), &subscription);
 
     if (subscription) {
         subscription->stopped = options == NULL;
@@ -143,6 +144,12 @@ timerd_request timerd_watch_timers(timerd *td, const char *name,
     return watch(td, TIMERD__WATCH__SUBJECT__TIMERS, name, options);
 }
 
+timerd_request timerd_watch_history(timerd *td, const char *name,
+                                    const timerd_watch_options *options)
+{
+    return watch(td, TIMERD__WATCH__SUBJECT__HISTORY, name, options);
+}
+
 static bool subscribe_again(timerd *td, const struct subscription *subscription)
 {
     Timerd__Serve serve = TIMERD__SERVE__INIT;
@@ -156,9 +163,8 @@ static bool subscribe_again(timerd *td, const struct subscription *subscription)
     PUT_BYTES(serve, queue, name);
     PUT_NONZERO(serve, credit, (uint32_t)subscription->serve.credit);
     PUT_BYTES(message, name, name);
-    PUT(message, subject,
-        subscription->tree == &td->watches[0] ? TIMERD__WATCH__SUBJECT__QUEUES
-                                              : TIMERD__WATCH__SUBJECT__TIMERS);
+    if (subscription->tree != &td->tasks.serves)
+        PUT(message, subject, (Timerd__Watch__Subject)(subscription->tree - td->watches + 1));
     PUT(*request, tag, subscription->record.tag);
     return restore_append(td, RESTORE_OTHER, 0, request);
 }
@@ -216,6 +222,19 @@ enum handling watch_on_gone(timerd *td, const Timerd__Gone *gone, struct deliver
         delivery->timer_end =
             (timerd_timer_end){text_of(gone->name), gone->id, read_end_reason(gone), false};
         DELIVER(delivery, TIMER_END, timer_end, options->on_timer_end, options->data);
+        delivery->event.watched = true;
+    }
+    return HANDLED;
+}
+
+enum handling watch_on_happening(timerd *td, const Timerd__Happening *happening,
+                                 struct delivery *delivery)
+{
+    const timerd_watch_options *options = watch_find(td, happening->tag);
+
+    if (options) {
+        delivery->happening = read_happening(happening);
+        DELIVER(delivery, HAPPENING, happening, options->on_happening, options->data);
         delivery->event.watched = true;
     }
     return HANDLED;

@@ -9,6 +9,9 @@ static int check_timer_options(timerd *td, const timerd_timer_options *options)
 {
     if ((options->in || options->every) && (options->in_frames || options->every_frames))
         return FAIL(td, EINVAL, "a timer counts time or frames, not both");
+    if (bytes_of(options->cron).size > NAME_BYTES_MAX ||
+        bytes_of(options->tz).size > NAME_BYTES_MAX)
+        return FAIL(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
     if (options->queue && (options->on_fire || options->on_end))
         return FAIL(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
     return 0;
@@ -23,7 +26,10 @@ static Timerd__Set describe_set(const char *name, const timerd_timer_options *op
     PUT_STRING(set, name, name);
     PUT_OPTION(set, delay, frames ? options->in_frames : options->in);
     PUT_OPTION(set, period, frames ? options->every_frames : options->every);
-    set.has_delay |= !set.has_period;
+    PUT_OPTION(set, at_ns, options->at);
+    PUT_STRING(set, cron, options->cron);
+    PUT_STRING(set, tz, options->tz);
+    set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
     PUT_NONZERO(set, frames, frames);
     PUT_STRING(set, clock, options->clock);
     PUT_STRING(set, queue, options->queue);
@@ -38,7 +44,9 @@ static Timerd__Set describe_set(const char *name, const timerd_timer_options *op
     return set;
 }
 
-static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options)
+/* `past` may be NULL. */
+static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options,
+                                 Timerd__TimerPast *past)
 {
     struct bytes payload;
     int error = check_name_argument(td, "the timer's name", name);
@@ -49,6 +57,7 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
 
     Timerd__Set set = describe_set(name, options, payload);
 
+    set.past = past;
     if (options->queue)
         return outbox_submit(td, REQUEST(SET, set, &set), false);
 
@@ -75,15 +84,34 @@ timerd_request timerd_set(timerd *td, const char *name, const timerd_timer_optio
     if (error < 0)
         return outbox_reject(td, error);
     if (name)
-        return submit_set(td, name, &known);
+        return submit_set(td, name, &known, NULL);
     snprintf(handle.name, sizeof handle.name, "~/%s/%" PRIx64, td->timers.unnamed_prefix,
              ++td->timers.unnamed);
 
-    timerd_request request = submit_set(td, handle.name, &known);
+    timerd_request request = submit_set(td, handle.name, &known, NULL);
 
     if (request > 0 && known.handle)
         *known.handle = handle;
     return request;
+}
+
+timerd_request timerd_import_timer(timerd *td, const char *name,
+                                   const timerd_timer_options *options,
+                                   const timerd_timer_past *past)
+{
+    Timerd__TimerPast message = TIMERD__TIMER_PAST__INIT;
+    timerd_timer_options known;
+    timerd_timer_past known_past;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = READ_OPTIONS(td, known_past, past)) < 0)
+        return outbox_reject(td, error);
+    known.if_exists = TIMERD_IF_EXISTS_KEEP;
+    PUT_NONZERO(message, id, known_past.id);
+    PUT_NONZERO(message, n, known_past.n);
+    PUT_NONZERO(message, finished, known_past.finished);
+    PUT_NONZERO(message, first_by_period, known_past.first_by_period);
+    return submit_set(td, name, &known, &message);
 }
 
 timerd_request timerd_after(timerd *td, const char *name, timerd_ns delay, timerd_fire_fn *on_fire,

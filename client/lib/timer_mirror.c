@@ -7,7 +7,9 @@
 struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options)
 {
     struct bytes name = GET_BYTES(*set, name);
-    size_t size = sizeof(struct timer) + name.size + 1 + set->payload.len;
+    struct bytes zone = bytes_of(options->tz ? options->tz : "UTC");
+    size_t size = sizeof(struct timer) + name.size + 1 + set->payload.len +
+                  (set->has_cron ? set->cron.len + 1 + zone.size + 1 : 0);
     /* A handle with few timers is spared the pool's slabs. */
     struct timer *pooled =
         td->records.count >= WARM_THINGS_MIN ? pool_allocate(&td->timers.pool, size) : NULL;
@@ -27,7 +29,9 @@ struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_o
         .priority = set->priority,
         .missed = (uint8_t)set->missed,
         .replaces = set->if_exists == TIMERD__IF_EXISTS__REPLACE,
-        .delayed = set->has_delay,
+        .delayed = set->has_delay || set->has_at_ns,
+        .dated = set->has_at_ns || set->has_cron,
+        .has_cron = set->has_cron,
         .frames = set->frames,
         .pooled = pooled != NULL,
         .name_size = (uint8_t)name.size,
@@ -35,6 +39,12 @@ struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_o
     bytes_copy(timer->name, name);
     timer->name[name.size] = '\0';
     bytes_copy(timer->name + name.size + 1, GET_BYTES(*set, payload));
+    if (set->has_cron) {
+        char *cron = timer->name + name.size + 1 + set->payload.len;
+
+        memcpy(cron, options->cron, set->cron.len + 1);
+        memcpy(cron + set->cron.len + 1, zone.data, zone.size + 1);
+    }
     return timer;
 }
 
@@ -59,15 +69,16 @@ static uint32_t hash_name(const timerd *td, struct bytes name)
 void timers_index_newest(timerd *td)
 {
     struct timers *timers = &td->timers;
+    size_t count = timers->unindexed_count;
     uint32_t hashes[WARM_BATCH];
     struct table_node *nodes[WARM_BATCH];
 
-    if (timers->unindexed_count == 0)
+    if (count == 0)
         return;
-    for (size_t i = 0; i < timers->unindexed_count; i++)
+    for (size_t i = 0; i < count; i++)
         hashes[i] = timers->unindexed[i]->by_name.hash;
-    table_find_many(&timers->by_name, hashes, nodes, timers->unindexed_count);
-    for (size_t i = 0; i < timers->unindexed_count; i++) {
+    table_find_many(&timers->by_name, hashes, nodes, count);
+    for (size_t i = 0; i < count; i++) {
         struct timer *timer = timers->unindexed[i];
 
         if (timer->replaces && outbox_find(&td->outbox, timer->record.tag) &&
@@ -169,6 +180,20 @@ static void take_fire(const timerd *td, struct timer *timer, const Timerd__Fire 
     timer->dropped = 0;
 }
 
+static void describe_schedule(const struct timer *timer, Timerd__Set *set)
+{
+    set->has_delay = timer->delayed && !timer->dated;
+    set->has_at_ns = timer->delayed && timer->dated;
+    PUT_NONZERO(*set, period, timer->period);
+    PUT_NONZERO(*set, frames, timer->frames);
+    if (timer->has_cron) {
+        const char *cron = timer->name + timer->name_size + 1 + timer->payload_size;
+
+        PUT_BYTES(*set, cron, bytes_of(cron));
+        PUT_BYTES(*set, tz, bytes_of(cron + strlen(cron) + 1));
+    }
+}
+
 bool timers_restore_one(timerd *td, const struct timer *timer)
 {
     Timerd__Set set = TIMERD__SET__INIT;
@@ -182,9 +207,7 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_BYTES(set, name, timer_name(timer));
     PUT_BYTES(set, clock, mirrored_clock_name(timer->clock));
     PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
-    set.has_delay = timer->delayed;
-    PUT_NONZERO(set, period, timer->period);
-    PUT_NONZERO(set, frames, timer->frames);
+    describe_schedule(timer, &set);
     PUT_NONZERO(set, count, timer->count);
     PUT_NONZERO(set, priority, timer->priority);
     PUT_NONZERO(set, missed, (Timerd__Missed)timer->missed);
@@ -358,7 +381,9 @@ static int read_left(timerd *td, const char *name, bool frames, int64_t *left)
         return FAIL(td, ENOENT, "this handle has no ephemeral timer of that name");
     if (timer->frames != frames)
         return FAIL(td, EINVAL, "the timer counts %s", frames ? "time" : "frames");
-    if (timer->clock && !timer->frozen)
+    if (timer->dated && !timer->answered)
+        return FAIL(td, EAGAIN, "the daemon has not said yet when the timer is due");
+    if (timer->clock && (timer->dated || !timer->frozen))
         present = frames ? mirrored_clock_frame(timer->clock) : mirrored_clock_now(timer->clock);
     *left = timer->end_reason ? 0 : time_max(0, time_subtract(timer->due, present));
     return 0;

@@ -20,7 +20,7 @@ struct timer {
     uint64_t n;
     uint64_t dropped;
 
-    /* As it was set. The payload follows the name. */
+    /* As it was set. The name is followed by the payload, and by any `cron` and `tz`. */
     int64_t period;
     uint64_t count;
     int64_t grace_ns; /* -1 for the default */
@@ -36,6 +36,8 @@ struct timer {
     bool frozen : 1;
     bool paused : 1;
     bool pooled : 1;
+    bool dated : 1;
+    bool has_cron : 1;
     uint8_t name_size;
     char name[];
 };

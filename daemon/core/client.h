@@ -13,6 +13,13 @@ enum backlog {
     BACKLOG_OVERRUN, /* and events for its watches are dropped */
 };
 
+/* See settling.h. */
+struct settling {
+    uint64_t next_id; /* tasks from here to `end_id` may be open */
+    uint64_t end_id;
+    int64_t left_ns; /* of the way, after the latest step */
+};
+
 struct client {
     struct table_node node;
     struct list link; /* in the space's clients, until it leaves */
@@ -20,8 +27,13 @@ struct client {
     void *context; /* the driver's */
     uint64_t id;   /* 0 for the owner of durable things */
     char name[LABEL_BYTES_MAX + 1];
+    struct identity identity;
+    bool is_operator; /* what it does to clocks, groups and queues is logged */
+    bool answers_probes;
     enum backlog backlog;
     bool gone;
+    uint64_t requests;
+    uint64_t sets;
 
     struct name_tree timers;
     struct name_tree clocks;
@@ -40,6 +52,7 @@ struct client {
     struct list held_tasks;
     size_t held_count;
     struct list pushed_tasks; /* that end with it, or whose end it wants to know */
+    uint64_t last_import;     /* a task's id */
 
     struct list watchers;
     uint64_t watch_round; /* the last in which it got an event */
@@ -49,6 +62,10 @@ struct client {
     const struct clock
         *moved_clock; /* by its latest request, and by how many ticks or nanoseconds */
     int64_t moved;
+
+    struct settling settling;
+    bool has_fired; /* since a step began */
+    uint64_t probe; /* that it has not answered, or 0 */
 
     struct job *job; /* that its unanswered request became */
     struct list waiting_link;

@@ -165,6 +165,15 @@ static bool check_scale(int64_t scale, struct result *result)
            REFUSE(result, STATUS_INVALID, "a scale must be from 0 to 1,000,000");
 }
 
+static bool past_makes_sense(const struct clock_create_request *request)
+{
+    struct reading reading = request->past->reading;
+
+    return !request->ephemeral && reading.time_ns <= TIME_END && reading.ticks >= 0 &&
+           reading.ticks <= TIME_END / 2 &&
+           (!request->has_fps || reading.time_ns >= request->start_ns);
+}
+
 static bool check_create(const struct clock_create_request *request, struct result *result)
 {
     if (!check_name(result, clock_type.its_name, request->name) ||
@@ -185,6 +194,11 @@ static bool check_create(const struct clock_create_request *request, struct resu
     if (request->progress && (!request->ephemeral || request->progress->carry >= SCALE_ONE ||
                               request->progress->time.anchor > TIME_END))
         return REFUSE(result, STATUS_INVALID, "the clock cannot be restored to that state");
+    if (request->dated && !request->has_start)
+        return REFUSE(result, STATUS_INVALID, "a dated clock needs the date that it starts at");
+    if (request->past && !past_makes_sense(request))
+        return REFUSE(result, STATUS_INVALID,
+                      "an imported clock is durable, and has not gone back since its start");
     if (request->start_ns > TIME_END)
         return REFUSE(result, STATUS_INVALID, "the start is past the end of a clock's range");
     return true;
@@ -233,6 +247,13 @@ static void anchor(struct clock *clock, struct reading reading)
     }
 }
 
+static void set_stopped(struct clock *clock, bool stopped)
+{
+    clock->time->stopped = stopped;
+    if (clock->ticks)
+        clock->ticks->stopped = stopped;
+}
+
 static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *parent,
                                const struct clock_create_request *request)
 {
@@ -244,12 +265,14 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
     space->totals.clocks++;
     clock->id = id;
     clock->depth = parent ? parent->depth + 1 : 1;
-    clock->dated = parent && parent->dated;
-    clock->start_ns = clock->dated && !request->has_start ? clock_now(parent) : request->start_ns;
+    clock->dated = request->dated || (parent && parent->dated);
+    clock->start_ns =
+        parent && parent->dated && !request->has_start ? clock_now(parent) : request->start_ns;
     clock->fps = request->fps;
     clock->max_step_ns = request->max_step_ns;
     clock->time->slope.scale = request->scale;
-    anchor(clock, (struct reading){.time_ns = clock->start_ns});
+    anchor(clock, request->past ? request->past->reading : (struct reading){clock->start_ns, 0});
+    set_stopped(clock, request->past && request->past->paused);
     clock->freezes = request->freezes;
     if (clock->freezes && parent && !parent->ticks)
         list_append(&space->freezing, &clock->freezing_link);
@@ -312,6 +335,8 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
     }
     if (lane)
         lane_follow(lane);
+    if (!existing)
+        happening_note_clock(clock, caller, request->past ? ACTION_IMPORTED : ACTION_CREATED, 0);
     result->answer.id = clock->id;
     result->answer.created = !existing;
 }
@@ -347,16 +372,18 @@ void clock_end_change(struct clock *clock)
     }
 }
 
-static void set_speed(struct clock *clock, int64_t scale, bool paused)
+static void set_speed(const struct client *by, struct clock *clock, int64_t scale, bool paused)
 {
     if (scale == clock->time->slope.scale && paused == clock->time->stopped)
         return;
+    if (paused == clock->time->stopped)
+        happening_note_clock(clock, by, ACTION_SCALED, scale);
+    else
+        happening_note_clock(clock, by, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
     clock_begin_change(clock);
     anchor(clock, clock_read(clock));
     clock->time->slope.scale = scale;
-    clock->time->stopped = paused;
-    if (clock->ticks)
-        clock->ticks->stopped = paused;
+    set_stopped(clock, paused);
     clock_end_change(clock);
 }
 
@@ -365,7 +392,7 @@ void clock_scale(struct client *caller, struct target target, int64_t scale, str
     struct clock *clock = clock_resolve_to_change(caller, target, result);
 
     if (clock && check_scale(scale, result))
-        set_speed(clock, scale, clock->time->stopped);
+        set_speed(caller, clock, scale, clock->time->stopped);
 }
 
 void clock_pause(struct client *caller, struct target target, bool paused, struct result *result)
@@ -373,5 +400,5 @@ void clock_pause(struct client *caller, struct target target, bool paused, struc
     struct clock *clock = clock_resolve_to_change(caller, target, result);
 
     if (clock)
-        set_speed(clock, clock->time->slope.scale, paused);
+        set_speed(caller, clock, clock->time->slope.scale, paused);
 }

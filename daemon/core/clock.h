@@ -62,6 +62,12 @@ struct clock_progress {
     bool paused;
 };
 
+/* Where a clock that is imported has got to. */
+struct clock_past {
+    struct reading reading;
+    bool paused;
+};
+
 struct clock_create_request {
     struct bytes name;
     struct bytes parent;
@@ -69,6 +75,7 @@ struct clock_create_request {
     bool manual;
     bool follow;
     bool freezes;
+    bool dated;
     bool has_start;
     bool has_fps;
     bool has_max_step;
@@ -76,6 +83,7 @@ struct clock_create_request {
     int64_t scale;
     uint32_t fps;
     int64_t max_step_ns;
+    const struct clock_past *past; /* or NULL */
     /* For a client that restores its own clock. */
     const struct clock_progress *progress;
     uint64_t parent_id;

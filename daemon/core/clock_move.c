@@ -4,6 +4,7 @@
 
 #include "daemon/core/job_image.h"
 #include "daemon/core/ring.h"
+#include "daemon/core/settling.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer.h"
 #include "daemon/core/warming.h"
@@ -19,6 +20,7 @@ struct move {
     struct clock *clock;
 
     int64_t left_ns; /* of an advance */
+    enum advance_mode mode;
 
     int64_t dt_ns;
     uint64_t ticks_left;
@@ -59,6 +61,29 @@ static int64_t push_forward(struct clock *clock, int64_t by_ns, int64_t ticks)
     return by_ns;
 }
 
+static enum job_progress end_advance(const struct move *move)
+{
+    struct client *requester = move->job.requester;
+
+    if (move->mode == ADVANCE_STEP)
+        happening_note_clock(move->clock, requester, ACTION_ADVANCED, move->job.answer.moved);
+    if (requester && move->mode == ADVANCE_SETTLE) {
+        requester->settling.left_ns -= move->job.answer.moved;
+        settling_end(requester, move->clock);
+    }
+    return JOB_DONE;
+}
+
+static void ring_on_the_way(struct move *move, int *budget)
+{
+    ring_first(move->job.space, move->clock->time);
+    *budget -= space_take_overtime(move->job.space);
+    if (move->mode >= ADVANCE_STEP) {
+        move->job.answer.count++;
+        move->left_ns = 0;
+    }
+}
+
 static enum job_progress run_advance(struct job *job, int *budget)
 {
     struct move *move = container_of(job, struct move, job);
@@ -77,7 +102,7 @@ static enum job_progress run_advance(struct job *job, int *budget)
         if (must_wait(move))
             return JOB_STALLED;
         if (ahead <= 0) {
-            ring_first(job->space, clock->time);
+            ring_on_the_way(move, budget);
         } else if (move->left_ns > 0) {
             int64_t step = time_min(ahead, move->left_ns);
 
@@ -85,7 +110,7 @@ static enum job_progress run_advance(struct job *job, int *budget)
             move->left_ns -= step;
             note_progress(move, step);
         } else {
-            return JOB_DONE;
+            return end_advance(move);
         }
     }
     return JOB_MORE;
@@ -167,6 +192,7 @@ static enum job_progress run_ticks(struct job *job, int *budget)
             ring_next(move, heap_first(&move->batch));
         else if (!collect(move))
             move->phase = RINGING;
+        *budget -= space_take_overtime(job->space);
     }
     return JOB_MORE;
 }
@@ -215,6 +241,9 @@ static void describe_move(const struct job *job, struct job_image *image)
     image->kind = ticks ? JOB_TICK : JOB_ADVANCE;
     image->clock = move->clock;
     image->left = ticks ? (int64_t)move->ticks_left : move->left_ns;
+    /* A step may stop anywhere, since it says how far it got. */
+    if (move->mode >= ADVANCE_STEP)
+        image->left = 0;
     image->dt_ns = move->dt_ns;
     image->in_tick = move->phase != BETWEEN_TICKS;
 }
@@ -295,11 +324,33 @@ void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint
     if (move) {
         move->dt_ns = dt_ns;
         move->ticks_left = frames;
+        /* A game's ticks would leave room for nothing else. */
+        if (caller->is_operator)
+            happening_note_clock(clock, caller, ACTION_TICKED, (int64_t)frames);
     }
 }
 
-void clock_advance(struct client *caller, struct target target, int64_t by_ns, bool jump,
-                   struct result *result)
+/* The steps of settling are noted as the one advance that they make up, and a lone step when it
+ * ends. */
+static void begin_advance(struct move *move, struct client *caller, int64_t by_ns)
+{
+    if (move->mode != ADVANCE_STEP &&
+        (move->mode != ADVANCE_SETTLE || caller->settling.left_ns != by_ns))
+        happening_note_clock(move->clock, caller, ACTION_ADVANCED, by_ns);
+    if (move->mode == ADVANCE_SETTLE) {
+        caller->settling.left_ns = by_ns;
+        settling_begin(caller, move->clock);
+    }
+    if (move->mode == ADVANCE_JUMP) {
+        move->job.answer.moved = push_forward(move->clock, by_ns, 0);
+        note_progress(move, by_ns);
+    } else {
+        move->left_ns = by_ns;
+    }
+}
+
+void clock_advance(struct client *caller, struct target target, int64_t by_ns,
+                   enum advance_mode mode, struct result *result)
 {
     struct clock *clock = clock_resolve_to_change(caller, target, result);
 
@@ -313,11 +364,9 @@ void clock_advance(struct client *caller, struct target target, int64_t by_ns, b
 
     struct move *move = start_move(caller, clock, &advance_type, result);
 
-    if (move && jump) {
-        move->job.answer.moved = push_forward(clock, by_ns, 0);
-        note_progress(move, by_ns);
-    } else if (move) {
-        move->left_ns = by_ns;
+    if (move) {
+        move->mode = mode;
+        begin_advance(move, caller, by_ns);
     }
 }
 
@@ -338,7 +387,11 @@ void clock_continue_move(struct client *caller, struct target target,
     move->ticks_left = (uint64_t)rest->left;
     move->dt_ns = rest->dt_ns;
     move->phase = rest->ticks ? COLLECTING : BETWEEN_TICKS;
+    move->mode = rest->mode;
+    move->job.answer.count = rest->mode >= ADVANCE_STEP;
     move->job.answer.moved = rest->ticks ? 0 : rest->done;
+    if (rest->mode == ADVANCE_SETTLE)
+        settling_begin(caller, clock);
     note_progress(move, rest->done);
 }
 

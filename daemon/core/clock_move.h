@@ -8,14 +8,23 @@ enum {
     TICKS_PER_REQUEST_MAX = 100000000
 };
 
+/* The numbers are the protocol's. */
+enum advance_mode {
+    ADVANCE_WALK,
+    ADVANCE_JUMP,
+    ADVANCE_STEP,
+    ADVANCE_SETTLE, /* a step that settling.h follows */
+};
+
 void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint64_t frames,
                 struct result *result);
-void clock_advance(struct client *caller, struct target target, int64_t by_ns, bool jump,
-                   struct result *result);
+void clock_advance(struct client *caller, struct target target, int64_t by_ns,
+                   enum advance_mode mode, struct result *result);
 
 /* In ticks or nanoseconds. */
 struct unfinished_move {
     bool ticks;
+    enum advance_mode mode;
     int64_t done;
     int64_t left;
     int64_t dt_ns;

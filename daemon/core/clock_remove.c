@@ -146,6 +146,8 @@ static struct job *start_removal(struct clock *clock, struct client *requester)
 
     if (!removal)
         return NULL;
+    if (requester)
+        happening_note_clock(clock, requester, ACTION_REMOVED, 0);
     cut_off(clock);
     removal->clock = clock;
     job_start(&removal->job, &type, clock->space, requester);

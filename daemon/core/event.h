@@ -2,6 +2,7 @@
 #ifndef DAEMON_CORE_EVENT_H
 #define DAEMON_CORE_EVENT_H
 
+#include "daemon/core/happening.h"
 #include "daemon/core/result.h"
 
 struct fire {
@@ -43,6 +44,8 @@ enum event_type {
     EVENT_END,
     EVENT_DRAINED,
     EVENT_OVERRUN,
+    EVENT_HAPPENING,
+    EVENT_PROBE,
     EVENT_ANSWER, /* to the request that became the client's job */
     EVENT_RETRY,  /* the request that got STATUS_WAIT may be made again */
 };
@@ -86,6 +89,8 @@ struct event {
         } end;
         const struct queue *drained;
         uint64_t overrun;
+        const struct happening *happening;
+        uint64_t probe;
         const struct result *answer;
     };
 };

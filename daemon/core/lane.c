@@ -4,18 +4,18 @@
 
 #include "daemon/core/space.h"
 
-static struct lane *find_lane(const struct client *client, const struct clock *clock)
+struct lane *lane_find(const struct client *client, uint64_t clock_id)
 {
-    struct table_node *node = table_find(&client->lane_index, hash_id(clock->id));
+    struct table_node *node = table_find(&client->lane_index, hash_id(clock_id));
 
-    while (node && container_of(node, struct lane, node)->clock != clock)
+    while (node && container_of(node, struct lane, node)->clock->id != clock_id)
         node = table_find_next(node);
     return node ? container_of(node, struct lane, node) : NULL;
 }
 
 struct lane *lane_get(struct client *client, struct clock *clock)
 {
-    struct lane *lane = find_lane(client, clock);
+    struct lane *lane = lane_find(client, clock->id);
 
     if (lane)
         return lane;
@@ -71,7 +71,7 @@ void lane_follow(struct lane *lane)
     if (lane_is_following(lane) || clock_is_built_in(lane->clock))
         return;
     if (lane->clock->parent)
-        lane_follow(find_lane(lane->client, lane->clock->parent));
+        lane_follow(lane_find(lane->client, lane->clock->parent->id));
     lane->node.flags |= LANE_FOLLOWING;
     mark_stale(lane);
 }

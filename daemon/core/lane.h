@@ -31,6 +31,9 @@ static inline bool lane_is_following(const struct lane *lane)
     return lane->node.flags & LANE_FOLLOWING;
 }
 
+/* NULL if there is none. */
+struct lane *lane_find(const struct client *client, uint64_t clock_id);
+
 /* Finds or makes it, with the lanes of the clocks above. NULL without memory. */
 struct lane *lane_get(struct client *client, struct clock *clock);
 

@@ -1,9 +1,12 @@
 #include "daemon/core/listing.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/core/cause.h"
+#include "daemon/core/forecast.h"
+#include "daemon/core/listing_check.h"
 #include "daemon/core/ranking.h"
+#include "daemon/core/recollection.h"
 #include "daemon/core/space.h"
 #include "daemon/core/task_request.h"
 #include "daemon/core/timer.h"
@@ -26,12 +29,12 @@ struct listing {
     int64_t due_within_ns;
     struct ranking *ranking; /* for a limit */
     bool ranked;
-};
 
-static struct client *owner_by_id(struct space *space, uint64_t id)
-{
-    return id == 0 ? &space->durable : client_find(space, id);
-}
+    bool ended; /* causes and the forecast */
+    struct cause *cause;
+    struct forecast *forecast;
+    struct recollection *recollection;
+};
 
 static struct client *next_owner(struct listing *listing)
 {
@@ -43,13 +46,6 @@ static struct client *next_owner(struct listing *listing)
         listing->owner_id = owner->id;
     }
     return owner;
-}
-
-static struct name_tree *tree_of(struct client *owner, enum list_subject subject)
-{
-    if (subject == LIST_TIMERS)
-        return &owner->timers;
-    return subject == LIST_CLOCKS ? &owner->clocks : &owner->pauses;
 }
 
 static bool timer_matches(const struct listing *listing, const struct timer *timer)
@@ -72,14 +68,14 @@ static bool timer_matches(const struct listing *listing, const struct timer *tim
 /* Timers, clocks and pauses: each owner's in turn. */
 static bool step_owned(struct listing *listing, void **row)
 {
-    if (!owner_by_id(listing->scope.space, listing->owner_id))
+    if (!space_owner(listing->scope.space, listing->owner_id))
         name_walk_stop(&listing->walk);
     *row = name_walk_next(&listing->walk);
     if (!*row) {
         struct client *owner = next_owner(listing);
 
         if (owner)
-            name_walk_start(&listing->walk, tree_of(owner, listing->subject),
+            name_walk_start(&listing->walk, listing_tree_of(owner, listing->subject),
                             bytes_of(listing->name));
         return owner != NULL;
     }
@@ -102,7 +98,7 @@ static bool step_ranked(struct listing *listing, void **row)
     }
 
     const struct rank *rank = ranking_next(listing->ranking);
-    struct client *owner = rank ? owner_by_id(listing->scope.space, rank->owner_id) : NULL;
+    struct client *owner = rank ? space_owner(listing->scope.space, rank->owner_id) : NULL;
 
     *row = owner ? timer_find(owner, bytes_of(rank->name)) : NULL;
     return rank != NULL;
@@ -126,11 +122,51 @@ static bool step_tasks(struct listing *listing, void **row)
     return queue != NULL;
 }
 
+/* The timers of the name, and then its queue; or the one task. */
+static bool step_causes(struct listing *listing, void **row)
+{
+    struct space *space = listing->scope.space;
+    struct queue *queue = name_tree_find(&space->queues, bytes_of(listing->name));
+    void *thing = NULL;
+
+    if (listing->ended)
+        return false;
+    if (!listing->task && step_owned(listing, &thing)) {
+        if (thing && (thing = timer_settle(thing)))
+            cause_of_timer(listing->cause, thing);
+    } else {
+        listing->ended = true;
+        if (listing->task && (thing = task_find(space, listing->task)))
+            cause_of_task(listing->cause, thing);
+        else if (!listing->task && (thing = queue))
+            cause_of_queue(listing->cause, queue);
+    }
+    *row = thing ? listing->cause : NULL;
+    return true;
+}
+
+static bool step_forecast(struct listing *listing, void **row)
+{
+    if (listing->ended)
+        return false;
+    listing->ended = !forecast_step(listing->forecast, listing->scope.space);
+    *row = listing->ended ? listing->forecast : NULL;
+    return true;
+}
+
 bool listing_step(struct listing *listing, void **row)
 {
     switch (listing->subject) {
     case LIST_TASKS:
         return step_tasks(listing, row);
+    case LIST_HISTORY:
+        return recollection_step(listing->recollection, row);
+    case LIST_CAUSES:
+        return step_causes(listing, row);
+    case LIST_FORECAST:
+        return step_forecast(listing, row);
+    case LIST_SETTINGS:
+        return (*row = name_walk_next(&listing->walk)) != NULL;
     case LIST_QUEUES: {
         struct queue *queue = name_walk_next(&listing->walk);
 
@@ -148,84 +184,30 @@ bool listing_step(struct listing *listing, void **row)
     }
 }
 
-static bool check_request(const struct list_request *request, struct result *result)
+/* Returns false without memory. */
+static bool equip(struct listing *listing, const struct space *space,
+                  const struct list_request *request)
 {
-    enum list_subject subject = request->subject;
-    bool filters = request->clock.data || request->queue.data || request->phase != PHASE_NONE ||
-                   request->has_due_within || request->has_limit;
-    bool owned = subject == LIST_TIMERS || subject == LIST_CLOCKS || subject == LIST_PAUSES;
-
-    if (subject < LIST_TIMERS)
-        return REFUSE(result, STATUS_INVALID, "a listing needs a subject");
-    if (filters && subject != LIST_TIMERS)
-        return REFUSE(result, STATUS_INVALID, "only a listing of timers has filters and a limit");
-    if (request->target.client.data && !owned)
-        return REFUSE(result, STATUS_INVALID,
-                      "only timers, clocks and pauses are listed by client");
-    if (request->task && (subject != LIST_TASKS || request->target.name.data))
-        return REFUSE(result, STATUS_INVALID, "a task's id is for showing that task alone");
-    if (request->has_limit && (request->limit < 1 || request->limit > LIST_LIMIT_MAX))
-        return REFUSE(result, STATUS_INVALID, "the limit must be from 1 to 10,000");
-    return (!request->target.name.data || check_path(result, "the name", request->target.name)) &&
-
-           (!request->queue.data || check_path(result, "the queue's name", request->queue)) &&
-           check_duration(result, "the time to be due within", request->due_within_ns);
-}
-
-static bool owner_has(struct client *owner, enum list_subject subject, struct bytes name)
-{
-    if (subject == LIST_TIMERS)
-        return timer_find(owner, name) != NULL;
-
-    void *thing = name_tree_find(tree_of(owner, subject), name);
-
-    return thing && (subject != LIST_CLOCKS || !clock_is_removed(thing));
-}
-
-static bool check_exists(const struct list_request *request, const struct scope *scope,
-                         struct result *result)
-{
-    static const char *const nouns[] = {[LIST_TIMERS] = "timer",
-                                        [LIST_CLOCKS] = "clock",
-                                        [LIST_QUEUES] = "queue",
-                                        [LIST_PAUSES] = "paused group"};
-    struct bytes name = request->target.name;
-
-    if (request->task)
-        return task_resolve(scope->space, request->task, result) != NULL;
-    if (!name.data || name_is_group(name) || request->subject == LIST_TASKS ||
-        request->subject == LIST_CLIENTS)
-        return true;
-    if (request->subject == LIST_QUEUES) {
-        const struct queue *queue = name_tree_find(&scope->space->queues, name);
-
-        if (queue && queue_exists(queue))
-            return true;
-    } else {
-        scope_for_each(owner, scope) {
-            if (owner_has(owner, request->subject, name))
-                return true;
-        }
-    }
-    return REFUSE(result, STATUS_NOT_FOUND, "there is no %s '%.*s'", nouns[request->subject],
-                  BYTES_ARG(name));
+    if (request->subject == LIST_HISTORY)
+        return (listing->recollection = recollection_new(space, request)) != NULL;
+    if (request->subject == LIST_CAUSES)
+        return (listing->cause = malloc(sizeof *listing->cause)) != NULL;
+    if (request->subject == LIST_FORECAST)
+        return (listing->forecast = calloc(1, sizeof *listing->forecast)) != NULL;
+    return !request->has_limit || (listing->ranking = ranking_new(request->limit));
 }
 
 struct listing *listing_open(struct client *caller, const struct list_request *request,
                              struct result *result)
 {
-    struct bytes whose =
-        request->subject == LIST_CLIENTS ? bytes_of("all") : request->target.client;
     struct scope scope;
 
-    if (!check_request(request, result) || !scope_parse(&scope, caller, whose, result) ||
-        (request->clock.data && !clock_check_filter(&scope, request->clock, result)) ||
-        !check_exists(request, &scope, result))
+    if (!listing_check(caller, request, &scope, result))
         return NULL;
 
     struct listing *listing = calloc(1, sizeof *listing);
 
-    if (!listing || (request->has_limit && !(listing->ranking = ranking_new(request->limit)))) {
+    if (!listing || !equip(listing, caller->space, request)) {
         free(listing);
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
@@ -241,6 +223,8 @@ struct listing *listing_open(struct client *caller, const struct list_request *r
     bytes_copy(listing->queue, request->queue);
     if (request->subject == LIST_QUEUES || (request->subject == LIST_TASKS && !request->task))
         name_walk_start(&listing->walk, &caller->space->queues, bytes_of(listing->name));
+    if (request->subject == LIST_SETTINGS)
+        name_walk_start(&listing->walk, &caller->space->rules, bytes_of(listing->name));
     return listing;
 }
 
@@ -249,5 +233,8 @@ void listing_close(struct listing *listing)
     name_walk_stop(&listing->walk);
     task_walk_stop(&listing->tasks);
     ranking_free(listing->ranking);
+    recollection_free(listing->recollection);
+    free(listing->cause);
+    free(listing->forecast);
     free(listing);
 }

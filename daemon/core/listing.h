@@ -15,6 +15,10 @@ enum list_subject {
     LIST_TASKS,      /* task */
     LIST_PAUSES,     /* pause_flag */
     LIST_CLIENTS,    /* client */
+    LIST_HISTORY,    /* happening */
+    LIST_CAUSES,     /* cause */
+    LIST_SETTINGS,   /* rule */
+    LIST_FORECAST,   /* forecast */
 };
 
 enum {
@@ -25,7 +29,9 @@ struct list_request {
     enum list_subject subject;
     struct target target; /* an absent name is "/" */
     uint64_t task;
-    /* For timers only. */
+    bool has_since; /* history */
+    int64_t since_ns;
+    /* For timers only, but that history takes a limit too. */
     struct bytes clock;
     struct bytes queue;
     enum timer_phase phase;

@@ -50,6 +50,7 @@ static void set_own_flag(struct client *caller, struct target target, bool pause
         return;
     timer_set_holds(timer, paused, timer->holds, clock_read(timer_clock(timer)));
     timer_record_state(timer);
+    timer_note(timer, caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
     timer_tell_owner(timer, caller);
 }
 
@@ -107,6 +108,9 @@ static void commit_flag(const struct flag_request *request, struct client *owner
     flag->owner = owner;
     if (paused)
         flag->min_priority = (int32_t)request->threshold;
+    if (changed)
+        happening_note_name(request->caller, THING_GROUP, request->group,
+                            paused ? ACTION_PAUSED : ACTION_RESUMED, !client_is_durable(owner));
     if (changed && client_is_durable(owner)) {
         struct changes *changes = &owner->space->changes;
 

@@ -77,7 +77,7 @@ static int64_t left_at_first_offer(const struct ranking *ranking, const struct t
     const struct clock *clock = timer_clock(timer);
     int64_t elapsed = clock->space->now.real_ns - ranking->first_offer_ns;
 
-    if (timer_is_frozen(timer) || clock->ticks || clock_is_stopped(clock))
+    if (timer_keeps_time_left(timer) || clock->ticks || clock_is_stopped(clock))
         return timer_left_ns(timer);
     for (; clock->parent; clock = clock->parent)
         elapsed = time_narrow((wide_int)elapsed * clock->time->slope.scale / SCALE_ONE);

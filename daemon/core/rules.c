@@ -192,6 +192,7 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
     overlay(rule->settings.value, request->value);
     if (clock)
         set_lease_clock(rule, clock);
+    happening_note_name(caller, THING_QUEUE, request->queue, ACTION_CONFIGURED, false);
     publish(rule);
 }
 
@@ -201,6 +202,9 @@ void queue_pause(struct client *caller, struct bytes name, bool paused, struct r
         check_path(result, "the queue's name", name) ? begin_change(caller, name, result) : NULL;
 
     if (rule) {
+        if (paused != rule->settings.paused)
+            happening_note_name(caller, THING_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
+                                false);
         rule->settings.paused = paused;
         publish(rule);
     }

@@ -1,6 +1,7 @@
 #include "daemon/core/space.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -32,6 +33,7 @@ static void init_members(struct space *space)
                                  &space->trails,
                                  &space->watches[WATCH_QUEUES],
                                  &space->watches[WATCH_TIMERS],
+                                 &space->watches[WATCH_HISTORY],
                                  &space->watches[WATCH_PAUSES]};
 
     for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++)
@@ -105,10 +107,24 @@ void space_set_time(struct space *space, struct moment now)
     space->wall->time->slope.anchor = now.wall_ns;
 }
 
+bool space_admit_id(struct space *space, uint64_t id, struct result *result)
+{
+    /* Ids follow the date in microseconds. This leaves a century or more of them. */
+    uint64_t most = (uint64_t)time_max(space->now.wall_ns / 1000, 0) + ID_CEILING / 16;
+
+    if (id < space->core->next_id)
+        return true;
+    if (id > most || id >= ID_CEILING - ID_CEILING / 16)
+        return REFUSE(result, STATUS_INVALID, "no daemon can have given out the id %" PRIu64, id);
+    space->core->next_id = id + 1;
+    return true;
+}
+
 bool space_conclude(struct client *client, const struct result *result)
 {
     struct space *space = client->space;
 
+    space->actor = NULL;
     if (result->answer.status == STATUS_WAIT) {
         list_append_once(&space->waiting, &client->waiting_link);
         return false;
@@ -138,7 +154,8 @@ static void ring_what_is_due(struct space *space, int budget)
 
         if (overdue(root) < 0)
             return;
-        ring_first(space, root->time);
+        ring_late(space, root->time, overdue(root));
+        budget -= space_take_overtime(space);
     }
 }
 

@@ -4,6 +4,7 @@
  * The core does no I/O and reads no clock. Whoever drives it does this for each request:
  *
  *     space_set_time(space, now);
+ *     space->actor = client;
  *     result_init(&result);
  *     timer_set(client, &request, &result);       or any other request
  *     if (space_conclude(client, &result))
@@ -14,8 +15,10 @@
 #ifndef DAEMON_CORE_SPACE_H
 #define DAEMON_CORE_SPACE_H
 
+#include "daemon/core/calendar.h"
 #include "daemon/core/change.h"
 #include "daemon/core/client.h"
+#include "daemon/core/counters.h"
 #include "daemon/core/event.h"
 #include "daemon/core/heap.h"
 #include "daemon/core/watch.h"
@@ -34,6 +37,10 @@ struct core {
     struct pool *pool;     /* for what there may be millions of; may be NULL */
     uint64_t next_id;      /* for everything that has an id, and for fences */
     uint64_t forgotten_id; /* taken when a ledger last expired */
+    struct calendars calendars;
+    struct history *history; /* may be NULL */
+    /* Is told what operators do to clocks, groups and queues. May be NULL. */
+    void (*audit)(const struct client *by, const struct happening *happening);
     /* Must not call into the core, but may raise the client's `backlog`. */
     void (*emit)(struct client *client, const struct event *event);
 };
@@ -42,8 +49,7 @@ struct space_totals {
     uint64_t timers;
     uint64_t clocks;
     uint64_t queues;
-    uint64_t fires;
-    uint64_t missed;
+    uint64_t cron_timers;
     uint64_t durable_tasks;
     uint64_t durable_payload_bytes;
 };
@@ -52,7 +58,11 @@ struct space {
     struct core *core;
     struct moment now;
     struct space_totals totals;
+    struct counters counters;
     struct changes changes;
+    uint64_t history_key;
+    const struct client *actor; /* whose request is being carried out, or NULL */
+    int overtime;               /* steps that were taken inside others: see space_take_overtime */
 
     struct client durable;     /* the owner of all that is durable; it gets no events */
     struct list clients;       /* by id */
@@ -120,6 +130,30 @@ int64_t space_next_run(const struct space *space);
 static inline uint64_t space_next_id(struct space *space)
 {
     return space->core->next_id++;
+}
+
+/* Makes sure that an id from elsewhere is not given out again. Refuses one that is far too high. */
+bool space_admit_id(struct space *space, uint64_t id, struct result *result);
+
+/* A client, or for 0 the owner of durable things. NULL if there is none. */
+static inline struct client *space_owner(struct space *space, uint64_t id)
+{
+    return id == 0 ? &space->durable : client_find(space, id);
+}
+
+/* What a loop over alarms has to take off its budget besides one step for each. */
+static inline int space_take_overtime(struct space *space)
+{
+    int steps = space->overtime;
+
+    space->overtime = 0;
+    return steps;
+}
+
+/* So that no name is spelled out for nobody. */
+static inline bool happenings_matter(const struct space *space)
+{
+    return space->core->history || space->watches[WATCH_HISTORY].count > 0;
 }
 
 #endif

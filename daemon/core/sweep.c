@@ -370,6 +370,8 @@ void sweep_cancel(struct client *caller, const struct cancel_request *request,
     sweep->keep_fired = request->keep_fired;
     sweep->dry_run = request->dry_run;
     sweep->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
+    if (!sweep->dry_run)
+        happening_note_name(caller, THING_GROUP, sweep->group, ACTION_CANCELLED, false);
     sweep_start(sweep, caller);
 }
 

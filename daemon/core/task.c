@@ -153,6 +153,16 @@ static void forget_pusher(struct task *task)
     task->report_end = false;
 }
 
+void task_discard(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    heap_release(&queue->waiting);
+    free(task->reason);
+    (task->pooled ? pool_release : free)(task);
+    queue_release(queue);
+}
+
 static void free_task(struct task *task)
 {
     struct queue *queue = task->queue;
@@ -172,12 +182,9 @@ static void free_task(struct task *task)
     queue->space->totals.queues -= !queue_exists(queue);
     list_remove(&task->pusher_link);
     table_remove(&queue->space->tasks, &task->node);
-    heap_release(&queue->waiting);
     if (task->has_origin)
         trail_remove_task(task);
-    free(task->reason);
-    (task->pooled ? pool_release : free)(task);
-    queue_release(queue);
+    task_discard(task);
 }
 
 /* ---- Entering and starting ------------------------------------------------------------------ */
@@ -218,35 +225,59 @@ void task_set_pusher(struct task *task, struct client *pusher, uint64_t tag)
     list_append(&pusher->pushed_tasks, &task->pusher_link);
 }
 
-static void enter(struct task *task)
+/* Splits the count of the barrier after it, or of the tasks that have none. */
+static void enter_barrier(struct task *barrier)
+{
+    struct queue *queue = barrier->queue;
+    struct list *place = &queue->barriers;
+
+    if (barrier->queue_link.next == &queue->tasks) {
+        barrier->ahead = queue->unbarred;
+    } else {
+        for (struct list *link = barrier->queue_link.prev; link != &queue->tasks;
+             link = link->prev) {
+            const struct task *task = container_of(link, struct task, queue_link);
+
+            if (task->kind == TASK_BARRIER)
+                break;
+            barrier->ahead += task->state != TASK_DEAD;
+        }
+    }
+    count_ahead(barrier, -(int64_t)barrier->ahead);
+    while (place->prev != &queue->barriers &&
+           container_of(place->prev, struct task, link)->alarm.id > barrier->alarm.id)
+        place = place->prev;
+    list_insert_before(place, &barrier->link);
+    queue_pass_barriers(queue);
+}
+
+/* `place` is the link of the next task by id, or the head of the queue's list. */
+static void enter(struct task *task, struct list *place)
 {
     struct queue *queue = task->queue;
 
     table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
     queue->space->totals.queues += !queue_exists(queue);
-    list_append(&queue->tasks, &task->queue_link);
+    list_insert_before(place, &task->queue_link);
     queue->live++;
     if (!task->ephemeral) {
         queue->space->totals.durable_tasks++;
         queue->space->totals.durable_payload_bytes += task->payload_size;
     }
     if (task->kind == TASK_BARRIER) {
-        task->ahead = queue->unbarred;
-        queue->unbarred = 0;
-        list_append(&queue->barriers, &task->link);
-        queue_pass_barriers(queue);
+        enter_barrier(task);
         return;
     }
     if (task->kind == TASK_SLEEP)
         list_append(&task->clock->sleepers, &task->link);
-    queue->unbarred++;
+    count_ahead(task, 1);
     wait_in_queue(task, task->keeps_turn);
 }
 
 void task_enter(struct task *task)
 {
     task_record(task, CHANGE_TASK_PUT);
-    enter(task);
+    enter(task, &task->queue->tasks);
 }
 
 /* Moves a waiting task to a clock. Returns false, changing nothing, without memory. */
@@ -272,13 +303,13 @@ static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
 static void withdraw(struct task *task);
 static void lay_dead(struct task *task);
 
-bool task_enter_restored(struct task *task)
+bool task_enter_restored(struct task *task, struct task *next)
 {
     const struct settings *settings = queue_settings(task->queue);
     enum task_state state = task->state;
     bool held = task_is_held(task);
 
-    enter(task);
+    enter(task, next ? &next->queue_link : &task->queue->tasks);
     if (state == TASK_DEAD) {
         withdraw(task);
         lay_dead(task);
@@ -327,6 +358,8 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
     if (holder)
         task->fence = space_next_id(queue->space);
     task_record(task, CHANGE_TASK_STATE);
+    queue->space->counters.tasks_started++;
+    happening_note_task(task, holder, ACTION_STARTED, (struct bytes){0});
     if (holder)
         hand_out(task, holder, worker);
     return true;
@@ -390,8 +423,23 @@ static void lay_dead(struct task *task)
         trail_count_dead(task, 1);
 }
 
+static void note_end(const struct task *task, enum outcome outcome, struct bytes text)
+{
+    struct space *space = task->queue->space;
+
+    space->counters.tasks_done += outcome == OUTCOME_DONE;
+    space->counters.tasks_dead += outcome == OUTCOME_DEAD;
+    if (outcome == OUTCOME_DONE)
+        happening_note_task(task, task->kind == TASK_BARRIER ? NULL : space->actor, ACTION_DONE,
+                            (struct bytes){0});
+    else
+        happening_note_task(task, space->actor,
+                            outcome == OUTCOME_DEAD ? ACTION_DEAD : ACTION_CANCELLED, text);
+}
+
 static void end_alone(struct task *task, enum outcome outcome, struct bytes text)
 {
+    note_end(task, outcome, text);
     withdraw(task);
     announce_end(task, outcome, text);
     if (outcome != OUTCOME_DEAD || task->ephemeral) {
@@ -450,6 +498,7 @@ void task_complete(struct task *task, struct bytes result)
 void task_cancel(struct task *task, struct bytes reason)
 {
     if (task->state == TASK_DEAD) {
+        note_end(task, OUTCOME_CANCELLED, reason);
         task->queue->dead--;
         queue_stir(task->queue);
         free_task(task);
@@ -468,6 +517,7 @@ void task_renew(struct task *task)
 
 void task_release(struct task *task)
 {
+    happening_note_task(task, task->queue->space->actor, ACTION_RELEASED, (struct bytes){0});
     stop(task);
     task->attempt--;
     return_to_queue(task, false);
@@ -490,9 +540,13 @@ void task_fail(struct task *task, struct bytes reason, bool final)
     /* Without memory, only the note of the reason is lost. */
     free(task->reason);
     task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
+    task->queue->space->counters.tasks_failed++;
     if (final || (attempts > 0 && task->attempt >= attempts)) {
         end(task, OUTCOME_DEAD, reason);
-    } else if (backoff == 0) {
+        return;
+    }
+    happening_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
+    if (backoff == 0) {
         stop(task);
         return_to_queue(task, is_serial(task->queue));
     } else {
@@ -509,6 +563,7 @@ void task_revive(struct task *task)
     task->queue->dead--;
     task->queue->live++;
     task->attempt = 0;
+    happening_note_task(task, task->queue->space->actor, ACTION_RETRIED, (struct bytes){0});
     if (task->has_origin)
         trail_count_dead(task, -1);
     count_ahead(task, 1);

@@ -25,6 +25,7 @@ struct origin {
     struct trail *trail;
     struct list fresh_link;
     struct fire fire;
+    uint64_t era; /* see trail.h */
 };
 
 /* One block holds this, any origin, and the payload. */
@@ -89,16 +90,21 @@ struct task *task_find(const struct space *space, uint64_t id);
 
 /* A TASK_WORK that is in no queue yet. NULL without memory. Follow with task_enter. */
 struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload, bool has_origin);
+
+/* Frees such a task instead. */
+void task_discard(struct task *task);
+
 void task_set_pusher(struct task *task, struct client *pusher, uint64_t tag);
 
 /* Puts it in its queue. A barrier with nothing ahead of it ends at once. */
 void task_enter(struct task *task);
 
 /*
- * The same for a task from the store, whose fields have been filled in. They come in the order of
- * their ids. A lease starts afresh. Returns false without memory, and the task is then waiting.
+ * The same for a task from the store or an import, whose fields have been filled in. `next` is the
+ * one that follows it by id in its queue, or NULL. A lease starts afresh. Returns false without
+ * memory, and the task is then waiting.
  */
-bool task_enter_restored(struct task *task);
+bool task_enter_restored(struct task *task, struct task *next);
 
 /* Gives a running task that has no holder back to the worker that had it before a restart. */
 void task_reattach(struct task *task, struct worker *worker);

@@ -26,37 +26,49 @@ static bool check_push(const struct push_request *request, struct result *result
            REFUSE(result, STATUS_INVALID, "only a task that sleeps has a length and a clock");
 }
 
-void task_push(struct client *caller, const struct push_request *request, struct result *result)
+struct task *task_prepare(struct client *caller, const struct push_request *request,
+                          bool has_origin, struct result *result)
 {
     bool ephemeral = request->ephemeral || request->kind == TASK_SELF;
     struct clock *clock = NULL;
 
     if (!check_push(request, result))
-        return;
+        return NULL;
     if (request->kind == TASK_SLEEP) {
         clock = clock_resolve(caller, request->clock, result);
         if (!clock || (!ephemeral && !clock_check_durable(clock, "a durable task", result)))
-            return;
+            return NULL;
     }
 
     struct queue *queue = queue_acquire(caller->space, request->queue);
-    struct task *task = queue ? task_new(queue, request->priority, request->payload, false) : NULL;
+    struct task *task =
+        queue ? task_new(queue, request->priority, request->payload, has_origin) : NULL;
 
     if (queue)
         queue_release(queue);
     if (!task) {
         (void)REFUSE_NO_MEMORY(result);
-        return;
+        return NULL;
     }
     task->kind = (uint8_t)request->kind;
     task->ephemeral = ephemeral;
     task->report_end = request->report_end;
     task->clock = clock;
     task->sleep_ns = request->sleep_ns;
-    if (ephemeral || request->report_end)
+    return task;
+}
+
+void task_push(struct client *caller, const struct push_request *request, struct result *result)
+{
+    struct task *task = task_prepare(caller, request, false, result);
+
+    if (!task)
+        return;
+    if (task->ephemeral || request->report_end)
         task_set_pusher(task, caller, request->tag);
     result->answer.id = task->alarm.id;
     result->tracked = request->report_end || request->kind == TASK_SELF;
+    happening_note_task(task, caller, ACTION_PUSHED, (struct bytes){0});
     task_enter(task);
 }
 
@@ -179,7 +191,9 @@ static enum job_progress run_clearance(struct job *job, int *budget)
         if (!task || task->alarm.id >= clearance->id_ceiling)
             return JOB_DONE;
         if (task->state != TASK_DEAD) {
+            job->space->actor = job->requester;
             task_cancel(task, (struct bytes){clearance->reason, clearance->reason_size});
+            job->space->actor = NULL;
             job->answer.count++;
         }
     }
@@ -248,4 +262,6 @@ void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
 
     if (queue && !start_clearance(queue, reason, caller->space->core->next_id, caller))
         (void)REFUSE_NO_MEMORY(result);
+    else if (queue)
+        happening_note_name(caller, THING_QUEUE, name, ACTION_CLEARED, false);
 }

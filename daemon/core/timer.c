@@ -15,7 +15,7 @@ int64_t timer_position(const struct timer *timer, struct reading reading)
 
 int64_t timer_present(const struct timer *timer)
 {
-    return timer_is_frozen(timer) ? 0 : timer_position(timer, clock_read(timer_clock(timer)));
+    return timer_keeps_time_left(timer) ? 0 : timer_position(timer, clock_read(timer_clock(timer)));
 }
 
 int64_t timer_earliest(const struct timer *timer)
@@ -73,13 +73,12 @@ void timer_set_holds(struct timer *timer, bool paused, unsigned holds, struct re
     timer->holds = (uint8_t)holds;
     if (timer_is_frozen(timer) == was_frozen)
         return;
-    if (was_frozen) {
-        timer->due = time_add(timer->due, timer_position(timer, reading));
-        timer->since_ns = time_add(timer->since_ns, reading.time_ns);
-    } else {
-        timer->due = time_subtract(timer->due, timer_position(timer, reading));
-        timer->since_ns = time_subtract(timer->since_ns, reading.time_ns);
-    }
+
+    int sign = was_frozen ? 1 : -1;
+
+    if (!timer->dated)
+        timer->due = time_narrow(timer->due + (wide_int)sign * timer_position(timer, reading));
+    timer->since_ns = time_narrow(timer->since_ns + (wide_int)sign * reading.time_ns);
     timer_reschedule(timer);
 }
 
@@ -87,6 +86,16 @@ void timer_record_state(const struct timer *timer)
 {
     if (timer_is_durable(timer))
         changes_note(&timer_owner(timer)->space->changes, CHANGE_TIMER_STATE, timer);
+}
+
+void timer_note(const struct timer *timer, const struct client *by, enum action action,
+                int64_t value)
+{
+    struct space *space = timer_owner(timer)->space;
+    char name[NAME_SIZE];
+
+    if (happenings_matter(space))
+        happening_note_timer(timer, name_entry_path(&timer->entry, name), by, action, value);
 }
 
 void timer_tell_owner(const struct timer *timer, const struct client *by)
@@ -138,11 +147,18 @@ bool timer_check_id(const struct timer *timer, uint64_t if_id, struct result *re
 
 void timer_announce_end(const struct timer *timer, enum gone_reason reason, const struct client *by)
 {
+    static const enum action actions[] = {[GONE_CANCELLED] = ACTION_CANCELLED,
+                                          [GONE_MISSED] = ACTION_EXPIRED,
+                                          [GONE_CLOCK_REMOVED] = ACTION_LOST_CLOCK,
+                                          [GONE_LOST] = ACTION_LOST};
     struct client *owner = timer_owner(timer);
     bool tell_owner = !timer_is_durable(timer) && !owner->gone && (timer->tag || by != owner);
     bool tell_watchers = watches_exist(owner->space, WATCH_TIMERS) && !timer->finished;
     char buffer[NAME_SIZE];
 
+    owner->space->counters.cancels += reason == GONE_CANCELLED;
+    if (reason != GONE_REPLACED)
+        timer_note(timer, by, actions[reason], 0);
     if (!tell_owner && !tell_watchers)
         return;
 
@@ -165,6 +181,10 @@ void timer_release(struct timer *timer)
     if (timer_is_durable(timer)) {
         timer_owner(timer)->space->totals.durable_payload_bytes -= timer->payload_size;
         queue_release(timer->queue);
+    }
+    if (timer->has_cadence && timer->cadence->calendar) {
+        timer_owner(timer)->space->totals.cron_timers--;
+        calendar_release(timer->cadence->calendar);
     }
     name_entry_free(&timer->entry);
 }

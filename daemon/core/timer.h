@@ -27,7 +27,8 @@ enum {
 
 /* What a plain one-shot does without, so that a million of them stay small. */
 struct cadence {
-    int64_t period; /* 0 for a one-shot */
+    int64_t period; /* a one-shot has neither of these two */
+    struct calendar *calendar;
     uint64_t count; /* 0 for no end */
     uint64_t n;
     uint64_t dropped; /* periods that MISSED_SKIP dropped since the last fire */
@@ -39,7 +40,7 @@ struct timer {
     struct name_entry entry;
     struct alarm alarm; /* has the id and the priority */
     struct lane *lane;
-    /* While it is frozen, these two count from a present of 0. */
+    /* While it is frozen, these two count from a present of 0; but a dated `due` does not. */
     int64_t due;      /* in `unit` */
     int64_t since_ns; /* where the next fire's dt starts */
     union {
@@ -54,6 +55,7 @@ struct timer {
     bool paused : 1;
     bool has_cadence : 1;
     bool delayed : 1;  /* its first deadline was given, rather than taken from the period */
+    bool dated : 1;    /* it was set with a date or a calendar */
     bool finished : 1; /* durable, past its last period, and waiting for its tasks */
     bool awaited : 1;  /* it is its trail's `finished_timer` */
     struct cadence cadence[];
@@ -89,6 +91,12 @@ static inline bool timer_is_frozen(const struct timer *timer)
     return timer->paused || timer->holds > 0;
 }
 
+/* Whether `due` is what is left, rather than a deadline. */
+static inline bool timer_keeps_time_left(const struct timer *timer)
+{
+    return timer_is_frozen(timer) && !timer->dated;
+}
+
 static inline struct bytes timer_payload(const struct timer *timer)
 {
     return (struct bytes){name_entry_tail(&timer->entry), timer->payload_size};
@@ -105,7 +113,7 @@ static inline struct cadence timer_cadence(const struct timer *timer)
 /* A reading of its clock, in its unit. */
 int64_t timer_position(const struct timer *timer, struct reading reading);
 
-/* What `due` counts against: that position now, or 0 while it is frozen. */
+/* What `due` counts against: that position now, or 0 while it keeps its time left. */
 int64_t timer_present(const struct timer *timer);
 
 /* The earliest that a change may make it due: not before now, unless it is overdue already. */
@@ -126,6 +134,10 @@ void timer_set_holds(struct timer *timer, bool paused, unsigned holds, struct re
 
 /* To follow any change to where it stands. */
 void timer_record_state(const struct timer *timer);
+
+/* Adds to the history. `by` may be NULL. */
+void timer_note(const struct timer *timer, const struct client *by, enum action action,
+                int64_t value);
 
 /* Tells its owner of a change that `by` made, if it tracks the timer or is somebody else. */
 void timer_tell_owner(const struct timer *timer, const struct client *by);

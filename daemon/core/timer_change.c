@@ -2,7 +2,7 @@
 
 #include "daemon/core/space.h"
 #include "daemon/core/sweep.h"
-#include "daemon/core/timer_set.h"
+#include "daemon/core/timer_order.h"
 #include "daemon/core/trail.h"
 
 bool timer_can_be_cancelled(const struct timer *timer)
@@ -13,9 +13,17 @@ bool timer_can_be_cancelled(const struct timer *timer)
 uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by)
 {
     struct trail *trail = keep_fired ? NULL : trail_of(timer);
+    struct space *space = timer_owner(timer)->space;
+    const struct client *actor = space->actor;
 
     timer_end(timer, GONE_CANCELLED, by);
-    return trail_withdraw(trail, "its timer was cancelled");
+    /* A group's cancel may reach the timer during another client's request. */
+    space->actor = by;
+
+    uint64_t withdrawn = trail_withdraw(trail, "its timer was cancelled");
+
+    space->actor = actor;
+    return withdrawn;
 }
 
 static void cancel_single(struct client *caller, const struct cancel_request *request,
@@ -63,6 +71,9 @@ static bool check_shift(const struct timer *timer, const struct shift_request *r
 {
     int64_t amount = request->has_by ? request->by : request->at_least;
 
+    if (timer_cadence(timer).calendar)
+        return REFUSE(result, STATUS_INVALID,
+                      "a cron timer keeps its dates, and cannot be shifted");
     if (request->frames != (timer->unit != UNIT_NANOSECONDS))
         return REFUSE(result, STATUS_INVALID, "the timer counts %s",
                       request->frames ? "time, not frames" : "frames, not time");
@@ -96,6 +107,7 @@ void timer_shift(struct client *caller, const struct shift_request *request, str
         timer->due = due;
         timer_reschedule(timer);
         timer_record_state(timer);
+        timer_note(timer, caller, ACTION_SHIFTED, result->answer.moved);
         timer_tell_owner(timer, caller);
     }
     result->answer.left = timer_left(timer);

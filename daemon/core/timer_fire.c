@@ -11,33 +11,70 @@ struct firing {
     int64_t next_due;
 };
 
-/* How many periods one fire stands for, at `position`. */
-static uint64_t periods_due(const struct timer *timer, struct cadence cadence, int64_t position)
+/* Counting a calendar's fires over this much time is charged as one step of a pass. */
+#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 30)
+
+/* The periods after the one that is due first, up to `position` and at most `max`. */
+static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
+                              int64_t *last_due)
 {
-    if (cadence.period == 0 || timer->missed == MISSED_DELAY)
-        return 1;
+    const struct calendar *calendar = timer->cadence->calendar;
+    int64_t period = timer->cadence->period;
+    uint64_t count;
 
-    uint64_t due = ((uint64_t)position - (uint64_t)timer->due) / (uint64_t)cadence.period + 1;
-
-    if (cadence.count > 0 && due > cadence.count - cadence.n)
-        due = cadence.count - cadence.n;
-    if (timer->missed == MISSED_ALL)
-        return due > CATCH_UP_MAX ? due - (CATCH_UP_MAX - 1) : 1;
-    return due;
+    *last_due = timer->due;
+    if (calendar) {
+        count =
+            cron_scan(&calendar->cron, calendar->zone->rules, timer->due, position, max, last_due);
+        timer_owner(timer)->space->overtime +=
+            (int)(time_subtract(*last_due, timer->due) / SCAN_PER_STEP_NS);
+        return count;
+    }
+    count = ((uint64_t)position - (uint64_t)timer->due) / (uint64_t)period;
+    count = count < max ? count : max;
+    *last_due = time_narrow(timer->due + (wide_int)count * period);
+    return count;
 }
 
-static struct firing plan(const struct timer *timer, struct reading reading, uint64_t periods)
+/* How many periods one fire stands for at `position`, and when the last of them was due. */
+static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t *due)
+{
+    struct cadence cadence = timer_cadence(timer);
+    uint64_t max = cadence.count > 0 ? cadence.count - cadence.n - 1 : UINT64_MAX;
+
+    *due = timer->due;
+    if ((cadence.period == 0 && !cadence.calendar) || timer->missed == MISSED_DELAY)
+        return 1;
+
+    uint64_t later = later_periods(timer, position, max, due);
+
+    if (timer->missed == MISSED_ALL && later > 0)
+        later = later_periods(timer, position,
+                              later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
+    return later + 1;
+}
+
+static int64_t period_after(const struct timer *timer, int64_t position)
+{
+    struct cadence cadence = timer_cadence(timer);
+
+    return cadence.calendar ? calendar_next(cadence.calendar, position)
+                            : time_add(position, cadence.period);
+}
+
+static struct firing plan(const struct timer *timer, struct reading reading, uint64_t periods,
+                          int64_t due)
 {
     const struct clock *clock = timer_clock(timer);
     struct cadence cadence = timer_cadence(timer);
-    int64_t due = time_narrow(timer->due + (wide_int)(periods - 1) * cadence.period);
+    int64_t dt_ns = time_subtract(timer_is_frozen(timer) ? 0 : reading.time_ns, timer->since_ns);
     struct fire fire = {
         .timer_id = timer->alarm.id,
         .n = cadence.n + periods,
         .missed = cadence.dropped + periods - 1,
         .due_ns = due,
         .now_ns = reading.time_ns,
-        .dt_ns = time_subtract(timer_is_frozen(timer) ? 0 : reading.time_ns, timer->since_ns),
+        .dt_ns = time_max(dt_ns, 0), /* the date may have been stepped back */
         .frame = clock_frame(clock, reading),
         .last = cadence.n + periods == cadence.count,
         .counts_frames = timer->unit != UNIT_NANOSECONDS,
@@ -47,7 +84,7 @@ static struct firing plan(const struct timer *timer, struct reading reading, uin
         fire.due_ns = frame_start(clock->start_ns, clock->fps, due);
     else if (timer->unit == UNIT_TICKS)
         fire.due_ns = reading.time_ns;
-    return (struct firing){fire, periods, time_add(due, cadence.period)};
+    return (struct firing){fire, periods, period_after(timer, due)};
 }
 
 static void move_on(struct timer *timer, const struct firing *firing)
@@ -77,8 +114,12 @@ static bool deliver(struct timer *timer, const struct firing *firing)
         timer->cadence->dropped = 0;
     timer->since_ns = timer_is_frozen(timer) ? 0 : firing->fire.now_ns;
     move_on(timer, firing);
-    space->totals.fires++;
-    space->totals.missed += firing->periods - 1;
+    space->counters.fires++;
+    space->counters.missed += firing->periods - 1;
+    owner->has_fired = true;
+    if (happenings_matter(space))
+        happening_note_timer(timer, name, firing->fire.forced ? space->actor : NULL, ACTION_FIRED,
+                             (int64_t)firing->fire.missed);
     client_emit(owner, &event);
     if (watches_exist(space, WATCH_TIMERS))
         watches_tell(space, WATCH_TIMERS, name, &event, NULL);
@@ -89,7 +130,8 @@ static bool deliver(struct timer *timer, const struct firing *firing)
 
 static void skip(struct timer *timer, const struct firing *firing)
 {
-    timer_owner(timer)->space->totals.missed += firing->periods;
+    timer_owner(timer)->space->counters.missed += firing->periods;
+    timer_note(timer, NULL, ACTION_SKIPPED, (int64_t)firing->periods);
     if (firing->fire.last)
         timer_announce_end(timer, GONE_MISSED, NULL);
     if (firing->fire.last && !trail_of(timer)) {
@@ -130,14 +172,15 @@ struct timer *timer_ring(struct timer *timer)
         return NULL;
     }
 
-    struct cadence cadence = timer_cadence(timer);
     int64_t position = timer_position(timer, reading);
-    struct firing firing = plan(timer, reading, periods_due(timer, cadence, position));
+    int64_t due;
+    uint64_t periods = periods_due(timer, position, &due);
+    struct firing firing = plan(timer, reading, periods, due);
 
     if (timer->missed == MISSED_DELAY)
-        firing.next_due = time_add(position, cadence.period);
+        firing.next_due = period_after(timer, position);
     if (timer->missed == MISSED_SKIP &&
-        time_subtract(reading.time_ns, firing.fire.due_ns) > cadence.grace_ns) {
+        time_subtract(reading.time_ns, firing.fire.due_ns) > timer->cadence->grace_ns) {
         skip(timer, &firing);
         return NULL;
     }
@@ -150,7 +193,7 @@ struct timer *timer_ring(struct timer *timer)
 
 bool timer_force(struct timer *timer, bool last)
 {
-    struct firing firing = plan(timer, clock_read(timer_clock(timer)), 1);
+    struct firing firing = plan(timer, clock_read(timer_clock(timer)), 1, timer->due);
 
     firing.fire.due_ns = firing.fire.now_ns;
     firing.fire.forced = true;

@@ -1,91 +1,15 @@
 #include "daemon/core/timer_set.h"
 
-#include <inttypes.h>
-
+#include "daemon/core/appointment.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/queue.h"
 #include "daemon/core/space.h"
+#include "daemon/core/timer_order.h"
 #include "daemon/core/trail.h"
 
-/* A request, with what it refers to. */
-struct order {
-    const struct set_request *request;
-    struct client *owner;
-    struct clock *clock;
-    enum unit unit;
-    struct cadence cadence;
-};
-
-bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
-                       struct result *result)
-{
-    char name[NAME_SIZE];
-
-    *unit = !frames ? UNIT_NANOSECONDS : clock->fps ? UNIT_FRAMES : UNIT_TICKS;
-    return *unit != UNIT_TICKS || clock->ticks ||
-           REFUSE(result, STATUS_INVALID,
-                  "the clock '%s' has no frames: it has no fps, and no manual clock ticks it",
-                  name_entry_path(&clock->entry, name).data);
-}
-
-bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
-                        struct result *result)
-{
-    return check_duration(result, what,
-                          unit == UNIT_FRAMES ? frame_start(0, clock->fps, amount) : amount);
-}
-
-static bool check_options(const struct set_request *request, struct result *result)
-{
-    if (!check_name(result, "the timer's name", request->name) ||
-        !check_payload(result, "the payload", request->payload) ||
-        !check_duration(result, "the grace", request->grace_ns) ||
-        (request->queue.data && !check_name(result, "the queue's name", request->queue)))
-        return false;
-    if (!request->has_delay && !request->has_period)
-        return REFUSE(result, STATUS_INVALID, "a timer needs a delay, a period or both");
-    if (request->has_period && request->period < (request->frames ? 1 : NS_PER_MILLISECOND))
-        return REFUSE(result, STATUS_INVALID, "a period must be at least 1ms, or one frame");
-    if (request->has_count && (request->count == 0 || request->count > INT64_MAX))
-        return REFUSE(result, STATUS_INVALID, "the count must be from 1 to 2^63 - 1");
-    if (request->count > 1 && !request->has_period)
-        return REFUSE(result, STATUS_INVALID, "a count above 1 needs a period");
-    if (request->has_grace && request->missed != MISSED_SKIP)
-        return REFUSE(result, STATUS_INVALID, "only a timer that skips late fires has a grace");
-    return true;
-}
-
-static bool resolve(struct order *order, struct client *caller, struct clock *clock,
-                    struct result *result)
-{
-    const struct set_request *request = order->request;
-
-    order->owner = request->queue.data ? &caller->space->durable : caller;
-    order->clock = clock;
-    order->cadence = (struct cadence){
-        .period = request->period,
-        .count = request->has_period ? request->count : 1,
-        .grace_ns = request->has_grace ? request->grace_ns : GRACE_DEFAULT_NS,
-    };
-    return clock && timer_choose_unit(clock, request->frames, &order->unit, result) &&
-           timer_check_amount(clock, order->unit, "the delay", request->delay, result) &&
-           timer_check_amount(clock, order->unit, "the period", request->period, result) &&
-           (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
-}
-
-static bool check_progress(const struct order *order, struct result *result)
-{
-    const struct timer_progress *progress = order->request->progress;
-    uint64_t count = order->cadence.count ? order->cadence.count : INT64_MAX;
-
-    return (progress->id > 0 && progress->id < ID_CEILING && progress->dropped <= progress->n &&
-            progress->n < count + progress->finished && progress->holds <= 2 * NAME_COVERING_MAX) ||
-           REFUSE(result, STATUS_INVALID, "the timer cannot be restored to that state");
-}
-
 /* Finds the timer that has the name, if one does, and refuses if its lifetime is the other one. */
-static bool find_existing(struct client *caller, const struct order *order, struct timer **existing,
-                          struct result *result)
+static bool find_existing(struct client *caller, const struct timer_order *order,
+                          struct timer **existing, struct result *result)
 {
     struct bytes name = order->request->name;
 
@@ -100,34 +24,11 @@ static bool find_existing(struct client *caller, const struct order *order, stru
                                     : "ephemeral, and with a queue this one would not be");
 }
 
-static bool check_update(const struct timer *timer, const struct order *order,
-                         struct result *result)
-{
-    struct cadence old = timer_cadence(timer);
-    const char *change = NULL;
-    char queue[NAME_SIZE];
-
-    if (timer_clock(timer) != order->clock)
-        change = "clock";
-    else if (timer->unit != order->unit)
-        change = "unit, from time to frames or back";
-    else if ((old.period == 0) != (order->cadence.period == 0))
-        change = "schedule, from once to repeating or back";
-    else if (timer_is_durable(timer) &&
-             !bytes_equal(name_entry_path(&timer->queue->entry, queue), order->request->queue))
-        change = "queue";
-    if (change)
-        return REFUSE(result, STATUS_CONFLICT, "an update cannot change the timer's %s", change);
-    return order->cadence.count == 0 || order->cadence.count > old.n ||
-           REFUSE(result, STATUS_CONFLICT,
-                  "the timer has had %" PRIu64 " periods, so that count leaves it none", old.n);
-}
-
 /* A timer that has all that the order says, but no deadline and no place yet. */
-static struct timer *allocate(const struct order *order, struct lane *lane)
+static struct timer *allocate(const struct timer_order *order, struct lane *lane)
 {
     const struct set_request *request = order->request;
-    bool has_cadence = request->has_period || request->missed == MISSED_SKIP;
+    bool has_cadence = request->has_period || request->cron.data || request->missed == MISSED_SKIP;
     size_t size = sizeof(struct timer) + (has_cadence ? sizeof(struct cadence) : 0);
     struct timer *timer =
         name_entry_new_in(&order->owner->timers, size, request->name, request->payload.size);
@@ -138,6 +39,7 @@ static struct timer *allocate(const struct order *order, struct lane *lane)
     timer->unit = (uint8_t)order->unit;
     timer->missed = (uint8_t)request->missed;
     timer->holds = (uint8_t)pauses_covering(order->owner, request->name, request->priority);
+    timer->dated = order->dated;
     timer->has_cadence = has_cadence;
     if (has_cadence)
         timer->cadence[0] = order->cadence;
@@ -146,23 +48,40 @@ static struct timer *allocate(const struct order *order, struct lane *lane)
     return timer;
 }
 
-static void start_afresh(struct timer *timer, const struct order *order)
+static int64_t first_deadline(const struct timer *timer, const struct timer_order *order)
 {
     const struct set_request *request = order->request;
     int64_t delay = request->has_delay ? request->delay : request->period;
 
+    if (request->has_at)
+        return request->at_ns;
+    if (order->cadence.calendar && !request->has_delay)
+        return calendar_next(order->cadence.calendar, timer_present(timer));
+    /* The present frame has begun, so no delay means the next. */
+    return time_add(timer_present(timer), request->frames ? time_max(delay, 1) : delay);
+}
+
+static void take_past(struct timer *timer, const struct timer_past *past)
+{
+    timer->alarm.id = past->id ? past->id : timer->alarm.id;
+    timer->finished = past->finished;
+    timer->delayed &= !past->first_by_period;
+    if (timer->has_cadence)
+        timer->cadence->n = past->n;
+}
+
+static void start_afresh(struct timer *timer, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+
     timer->settled = space_next_id(order->owner->space);
     timer->alarm = alarm_make(ALARM_TIMER, timer->settled, request->priority);
     timer->paused = request->paused;
-    timer->delayed = request->has_delay;
-    /* The present frame has begun, so no delay means the next. */
-    timer->due = request->frames ? time_max(delay, 1) : delay;
-    if (!timer_is_frozen(timer)) {
-        struct reading reading = clock_read(order->clock);
-
-        timer->due = time_add(timer->due, timer_position(timer, reading));
-        timer->since_ns = reading.time_ns;
-    }
+    timer->delayed = request->has_delay || request->has_at;
+    timer->due = first_deadline(timer, order);
+    timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(order->clock);
+    if (request->past)
+        take_past(timer, request->past);
 }
 
 void timer_set_progress(struct timer *timer, const struct timer_progress *progress)
@@ -179,17 +98,17 @@ void timer_set_progress(struct timer *timer, const struct timer_progress *progre
     }
 }
 
-static void bring_back(struct timer *timer, const struct order *order)
+static void bring_back(struct timer *timer, const struct timer_order *order)
 {
     const struct set_request *request = order->request;
 
     timer->alarm = alarm_make(ALARM_TIMER, request->progress->id, request->priority);
-    timer->delayed = request->has_delay;
+    timer->delayed = request->has_delay || request->has_at;
     timer_set_progress(timer, request->progress);
 }
 
-/* Durable flags may have come or gone while the client was away. */
-static void catch_up_with_flags(struct timer *timer, const struct order *order)
+/* Durable flags may have come or gone while the client was away, and the date may have changed. */
+static void catch_up(struct timer *timer, const struct timer_order *order)
 {
     const struct set_request *request = order->request;
 
@@ -197,24 +116,42 @@ static void catch_up_with_flags(struct timer *timer, const struct order *order)
     timer_set_holds(timer, timer->paused,
                     pauses_covering(order->owner, request->name, request->priority),
                     clock_read(order->clock));
+    appointment_review(timer, false);
 }
 
-static void carry_on(struct timer *timer, const struct timer *old, const struct order *order)
+/* It counts against the same present as the old one's. */
+static int64_t updated_due(const struct timer *old, const struct timer_order *order)
 {
     struct cadence was = timer_cadence(old);
-    struct reading reading = clock_read(order->clock);
-    /* A new priority can bring it under a group's flag, or out from under one. */
-    int thaw = (int)timer_is_frozen(old) - (int)(old->paused || timer->holds > 0);
-    int64_t due = old->due;
+    const struct calendar *calendar = order->cadence.calendar;
 
-    if (was.n > 0 || !old->delayed)
-        due = time_max(time_add(due, order->cadence.period - was.period), timer_earliest(old));
-    timer->due = time_narrow(due + (wide_int)thaw * timer_position(old, reading));
-    timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * reading.time_ns);
+    if (was.n == 0 && old->delayed)
+        return old->due;
+    if (!calendar)
+        return time_max(time_add(old->due, order->cadence.period - was.period),
+                        timer_earliest(old));
+    return calendar == was.calendar || timer_left(old) == 0
+               ? old->due
+               : calendar_next(calendar, timer_present(old));
+}
+
+static void carry_on(struct timer *timer, const struct timer *old, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+    struct cadence was = timer_cadence(old);
+    bool takes_date = request->has_at && was.n == 0;
+
     timer->settled = space_next_id(order->owner->space);
-    timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, order->request->priority);
+    timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, request->priority);
     timer->paused = old->paused;
-    timer->delayed = old->delayed;
+    timer->delayed = old->delayed || takes_date;
+
+    /* A new priority can bring it under a group's flag, or out from under one. */
+    int thaw = (int)timer_is_frozen(old) - (int)timer_is_frozen(timer);
+    wide_int due = (wide_int)updated_due(old, order) - timer_present(old) + timer_present(timer);
+
+    timer->due = takes_date ? request->at_ns : time_narrow(due);
+    timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * clock_now(order->clock));
     if (timer->has_cadence) {
         timer->cadence->n = was.n;
         timer->cadence->dropped = was.dropped;
@@ -222,7 +159,7 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
 }
 
 /* Gives it its queue and its place on the clock. Without memory, it frees the timer. */
-static bool enlist(struct timer *timer, const struct order *order)
+static bool enlist(struct timer *timer, const struct timer_order *order)
 {
     struct space *space = order->owner->space;
     bool durable = timer_is_durable(timer);
@@ -239,13 +176,17 @@ static bool enlist(struct timer *timer, const struct order *order)
         return false;
     }
     order->clock->users++;
+    if (order->cadence.calendar) {
+        order->cadence.calendar->references++;
+        space->totals.cron_timers++;
+    }
     space->totals.timers++;
     space->totals.durable_payload_bytes += durable ? timer->payload_size : 0;
     return true;
 }
 
 /* An update makes a new timer too, as the payload may have another size. NULL without memory. */
-static struct timer *put(const struct order *order, struct timer *old, bool update)
+static struct timer *put(const struct timer_order *order, struct timer *old, bool update)
 {
     struct name_tree *timers = &order->owner->timers;
     struct lane *lane = lane_get(order->owner, order->clock);
@@ -274,23 +215,22 @@ static struct timer *put(const struct order *order, struct timer *old, bool upda
     if (timer_is_durable(timer))
         changes_note(&order->owner->space->changes, CHANGE_TIMER_PUT, timer);
     else if (order->request->progress)
-        catch_up_with_flags(timer, order);
+        catch_up(timer, order);
     return timer;
 }
 
 bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,
                    struct result *result)
 {
-    struct client *durable = &clock->space->durable;
-    struct order order = {.request = request};
+    struct timer_order order;
+    bool restored = timer_order_make(&order, &clock->space->durable, clock, request, result) &&
+                    (put(&order, old, false) || REFUSE_NO_MEMORY(result));
 
-    if (!check_options(request, result) || !resolve(&order, durable, clock, result) ||
-        !check_progress(&order, result))
-        return false;
-    return put(&order, old, false) || REFUSE_NO_MEMORY(result);
+    timer_order_release(&order);
+    return restored;
 }
 
-static bool check_own_restore(const struct order *order, struct result *result)
+static bool check_own_restore(const struct timer_order *order, struct result *result)
 {
     const struct set_request *request = order->request;
 
@@ -298,8 +238,7 @@ static bool check_own_restore(const struct order *order, struct result *result)
         request->if_exists != IF_EXISTS_REPLACE)
         return REFUSE(result, STATUS_INVALID,
                       "only an ephemeral timer is restored, and by replacing");
-    return check_progress(order, result) &&
-           clock_check_same(order->clock, request->clock_id, result);
+    return clock_check_same(order->clock, request->clock_id, result);
 }
 
 static void describe(const struct timer *timer, struct bytes name, struct result *result)
@@ -310,37 +249,56 @@ static void describe(const struct timer *timer, struct bytes name, struct result
         result->answer.in_flight = trail_in_flight(timer_owner(timer)->space, name);
 }
 
-void timer_set(struct client *caller, const struct set_request *request, struct result *result)
+static void note(struct client *caller, const struct timer *timer,
+                 const struct set_request *request, enum action action)
 {
-    struct order order = {.request = request};
+    struct space *space = caller->space;
+
+    caller->sets++;
+    space->counters.sets++;
+    if (happenings_matter(space))
+        happening_note_timer(timer, request->name, caller, request->past ? ACTION_IMPORTED : action,
+                             timer_left(timer));
+}
+
+/* Returns whether the request is to make a timer. If not, it has its answer. */
+static bool goes_ahead(const struct timer_order *order, const struct timer *old,
+                       struct result *result)
+{
+    const struct set_request *request = order->request;
+    bool update = request->if_exists == IF_EXISTS_UPDATE;
+
+    if (old && request->if_exists == IF_EXISTS_FAIL)
+        return REFUSE(result, STATUS_CONFLICT, "the timer '%.*s' exists", BYTES_ARG(request->name));
+    if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
+        describe(old, request->name, result);
+        return false;
+    }
+    /* Nothing would ever end it. */
+    if (request->past && request->past->finished)
+        return trail_has_tasks_of(order->owner->space, request->name, request->past->id);
+    return !update || timer_order_check_update(order, old, result);
+}
+
+static void carry_out(struct client *caller, const struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
     struct timer *old;
 
-    if (!check_options(request, result) ||
-        !resolve(&order, caller, clock_resolve(caller, request->clock, result), result) ||
-        (request->progress && !check_own_restore(&order, result)) ||
-        !find_existing(caller, &order, &old, result) ||
-        !timer_check_id(old, request->if_id, result))
+    if ((request->progress && !check_own_restore(order, result)) ||
+        !find_existing(caller, order, &old, result) ||
+        !timer_check_id(old, request->if_id, result) || !goes_ahead(order, old, result))
         return;
 
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
-
-    if (old && request->if_exists == IF_EXISTS_FAIL) {
-        result_refuse(result, STATUS_CONFLICT, "the timer '%.*s' exists", BYTES_ARG(request->name));
-        return;
-    }
-    if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
-        describe(old, request->name, result);
-        return;
-    }
-    if (update && !check_update(old, &order, result))
-        return;
-
-    struct timer *timer = put(&order, old, update);
+    enum action action = update ? ACTION_UPDATED : old ? ACTION_REPLACED : ACTION_SET;
+    struct timer *timer = put(order, old, update);
 
     if (!timer) {
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
+    note(caller, timer, request, request->progress ? ACTION_RESTORED : action);
     describe(timer, request->name, result);
     result->answer.created = !update;
     if (timer_tag(timer)) {
@@ -348,4 +306,13 @@ void timer_set(struct client *caller, const struct set_request *request, struct 
         result->tracked = true;
         result->timer = timer;
     }
+}
+
+void timer_set(struct client *caller, const struct set_request *request, struct result *result)
+{
+    struct timer_order order;
+
+    if (timer_order_make(&order, caller, NULL, request, result))
+        carry_out(caller, &order, result);
+    timer_order_release(&order);
 }

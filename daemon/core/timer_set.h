@@ -25,14 +25,25 @@ struct timer_progress {
     bool finished;
 };
 
+/* What a timer that is imported has been through. */
+struct timer_past {
+    uint64_t id; /* 0 for a new one */
+    uint64_t n;
+    bool finished;
+    bool first_by_period;
+};
+
 struct set_request {
     struct bytes name;
     struct bytes clock;
     struct bytes queue;
     struct bytes payload;
+    struct bytes cron;
+    struct bytes tz;
     uint64_t tag;
     uint64_t if_id;
     int64_t delay;
+    int64_t at_ns;
     int64_t period;
     uint64_t count;
     int64_t grace_ns;
@@ -40,11 +51,13 @@ struct set_request {
     enum missed_rule missed;
     enum if_exists if_exists;
     bool has_delay;
+    bool has_at;
     bool has_period;
     bool has_count;
     bool has_grace;
     bool frames;
     bool paused;
+    const struct timer_past *past; /* or NULL */
     /* For a client that restores its own timer. */
     const struct timer_progress *progress;
     uint64_t clock_id;
@@ -58,13 +71,5 @@ bool timer_restore(struct clock *clock, const struct set_request *request, struc
 
 /* It must be rescheduled afterwards. */
 void timer_set_progress(struct timer *timer, const struct timer_progress *progress);
-
-/* Finds the unit that frames or time mean on a clock. Refuses frames if the clock has none. */
-bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
-                       struct result *result);
-
-/* Refuses an amount that is negative, or longer than 100 years. */
-bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
-                        struct result *result);
 
 #endif

@@ -22,6 +22,13 @@ uint64_t trail_in_flight(const struct space *space, struct bytes name)
     return trail ? trail->tasks : 0;
 }
 
+bool trail_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id)
+{
+    const struct trail *trail = name_tree_find(&space->trails, name);
+
+    return trail && trail->timer_id == timer_id && trail->own_tasks > 0;
+}
+
 bool trail_is_dead(const struct timer *timer)
 {
     const struct trail *trail = trail_of(timer);
@@ -64,6 +71,7 @@ static void hand_over(struct trail *trail, uint64_t timer_id)
     list_for_each(origin, &trail->fresh, struct origin, fresh_link)
         list_remove(&origin->fresh_link);
     trail->timer_id = timer_id;
+    trail->era++;
     trail->own_tasks = 0;
     trail->own_dead = 0;
     trail->fresh_count = 0;
@@ -90,7 +98,7 @@ static void join(struct trail *trail, struct task *task, const struct fire *fire
 {
     if (trail->timer_id != fire->timer_id)
         hand_over(trail, fire->timer_id);
-    task->origin[0] = (struct origin){.trail = trail, .fire = *fire};
+    task->origin[0] = (struct origin){.trail = trail, .fire = *fire, .era = trail->era};
     list_append(&trail->fresh, &task->origin->fresh_link);
     trail->tasks++;
     trail->own_tasks++;
@@ -103,6 +111,16 @@ bool trail_restore_task(struct task *task, struct bytes name, const struct fire 
 
     if (!trail)
         return false;
+
+    const struct timer *timer = name_tree_find(&task->queue->space->durable.timers, name);
+
+    /* The timer that has the name keeps the trail, in whatever order the tasks come. */
+    if (timer && timer->alarm.id == trail->timer_id && fire->timer_id != trail->timer_id) {
+        task->origin[0] = (struct origin){.trail = trail, .fire = *fire};
+        list_init(&task->origin->fresh_link);
+        trail->tasks++;
+        return true;
+    }
     join(trail, task, fire);
     if (task->fence != 0)
         trail_note_hand_out(task);
@@ -122,7 +140,7 @@ bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *f
 
         merge(&newest->fire, fire);
         task_record(task_of(newest), CHANGE_TASK_STATE);
-        space->totals.missed++;
+        space->counters.missed++;
         return true;
     }
 
@@ -153,7 +171,7 @@ void trail_forget_timer(struct timer *timer)
 
 static bool is_own(const struct task *task)
 {
-    return task->origin->trail->timer_id == task->origin->fire.timer_id;
+    return task->origin->trail->era == task->origin->era;
 }
 
 void trail_note_hand_out(struct task *task)

@@ -16,6 +16,8 @@ struct trail {
     uint32_t own_dead;
     uint32_t fresh_count;
     uint64_t timer_id;
+    uint64_t era; /* from 1; it rises with each new timer, since an imported one may be an old one
+                     again */
     struct list fresh;            /* never handed out, oldest first */
     struct timer *finished_timer; /* a shortcut to that timer, after its last fire; or NULL */
 };
@@ -24,6 +26,8 @@ struct trail {
 struct trail *trail_of(const struct timer *timer);
 
 uint64_t trail_in_flight(const struct space *space, struct bytes name);
+
+bool trail_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id);
 
 /* Whether all of the timer's remaining tasks are dead. */
 bool trail_is_dead(const struct timer *timer);
@@ -40,7 +44,7 @@ bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *f
 /* Before a timer is freed, while it has its name. */
 void trail_forget_timer(struct timer *timer);
 
-/* Gives a task from the store its origin. They come by id. Returns false without memory. */
+/* Gives a task from the store or an import its origin. Returns false without memory. */
 bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire);
 
 /* What becomes of a task that has an origin. A finished timer ends with the last of its own. */

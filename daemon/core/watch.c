@@ -95,12 +95,13 @@ const struct watcher *watch_covering(const struct client *client, enum watch_sub
     return watcher;
 }
 
-void watches_tell(struct space *space, enum watch_subject subject, struct bytes name,
-                  const struct event *event, const struct client *except)
+/* Those who have had an event in the present round are left out. */
+static void tell(struct space *space, enum watch_subject subject, struct bytes name,
+                 const struct event *event, const struct client *except)
 {
     void *topics[NAME_COVERING_MAX];
     size_t count = name_tree_covering(&space->watches[subject], name, topics);
-    uint64_t round = ++space->watch_round;
+    uint64_t round = space->watch_round;
     struct event copy = *event;
 
     copy.watched = true;
@@ -120,4 +121,19 @@ void watches_tell(struct space *space, enum watch_subject subject, struct bytes 
                 client_emit(client, &copy);
         }
     }
+}
+
+void watches_tell(struct space *space, enum watch_subject subject, struct bytes name,
+                  const struct event *event, const struct client *except)
+{
+    space->watch_round++;
+    tell(space, subject, name, event, except);
+}
+
+void watches_tell_either(struct space *space, enum watch_subject subject, struct bytes name,
+                         struct bytes other_name, const struct event *event)
+{
+    watches_tell(space, subject, name, event, NULL);
+    if (other_name.data)
+        tell(space, subject, other_name, event, NULL);
 }

@@ -4,9 +4,11 @@
 
 #include "daemon/core/client.h"
 
+/* The first three are the protocol's numbers, less 1. */
 enum watch_subject {
     WATCH_QUEUES,
     WATCH_TIMERS,
+    WATCH_HISTORY,
     WATCH_PAUSES, /* a client watches the durable flags that it has set */
     WATCH_SUBJECTS,
 };
@@ -41,5 +43,9 @@ const struct watcher *watch_covering(const struct client *client, enum watch_sub
 /* Sends the event once to each client that watches `name`, but for `except`. */
 void watches_tell(struct space *space, enum watch_subject subject, struct bytes name,
                   const struct event *event, const struct client *except);
+
+/* Sends it once to each client that watches either name. The second may be absent. */
+void watches_tell_either(struct space *space, enum watch_subject subject, struct bytes name,
+                         struct bytes other_name, const struct event *event);
 
 #endif

@@ -97,6 +97,7 @@ enum footprint footprint_of(struct client *caller, const Timerd__Request *reques
     case TIMERD__REQUEST__OP_TASK_CANCEL:
         return of_task(caller, request->task_cancel->task);
     case TIMERD__REQUEST__OP_QUEUE_SET:
+    case TIMERD__REQUEST__OP_IMPORT_TASK:
         return FOOTPRINT_ADDS;
     default:
         return FOOTPRINT_SHARED;

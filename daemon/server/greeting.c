@@ -75,13 +75,18 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
         return REFUSE_NO_MEMORY(result);
     realm_set_time(session->realm, service_now(session->service));
     session->client = client_join(session->realm->space, name, session);
-    return (session->client && (!hello->session || open_ledger(session, hello))) ||
-           REFUSE_NO_MEMORY(result);
+    if (!session->client)
+        return REFUSE_NO_MEMORY(result);
+    session->client->identity =
+        (struct identity){.uid = session->peer.uid, .pid = session->peer.pid};
+    session->client->is_operator = bytes_equal(name, bytes_of("timerctl"));
+    session->client->answers_probes = hello->answers_probes;
+    return !hello->session || open_ledger(session, hello) || REFUSE_NO_MEMORY(result);
 }
 
 void greeting_handle(struct session *session, const Timerd__Request *request)
 {
-    static char *features[] = {"timers", "clocks", "queues", "once", "resend"};
+    static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
     Timerd__Welcome welcome = TIMERD__WELCOME__INIT;
     struct attachments attachments = {0};
     struct result result;

@@ -6,6 +6,7 @@
 #include "daemon/core/timer_change.h"
 #include "daemon/server/footprint.h"
 #include "daemon/server/replies.h"
+#include "proto/frame.h"
 
 struct call {
     struct session *session;
@@ -24,6 +25,16 @@ struct operation {
     void (*replay)(struct call *call);
 };
 
+enum {
+    OPERATIONS = 48 /* above the number of each */
+};
+
+/* By number, with gaps. */
+extern const struct operation timer_operations[OPERATIONS];
+extern const struct operation clock_operations[OPERATIONS];
+extern const struct operation queue_operations[OPERATIONS];
+extern const struct operation look_operations[OPERATIONS];
+
 /* NULL for none. */
 const struct operation *operation_of(Timerd__Request__OpCase op_case);
 
@@ -32,5 +43,11 @@ struct pause_request read_pause(const Timerd__Pause *pause);
 
 /* Refuses a message with a field from a newer protocol, which must not be silently ignored. */
 bool check_known_fields(const ProtobufCMessage *message, struct result *result);
+
+/* The same for an enum's value: protobuf-c lets any number through. */
+bool check_enum(const struct call *call, const ProtobufCEnumDescriptor *type, int value);
+
+/* An absent enum reads as its first value, which need not be 0. */
+#define ENUM(message, field) ((message)->has_##field ? (int)(message)->field : 0)
 
 #endif

@@ -63,6 +63,9 @@ static enum order of_subject(struct realm *realm, const struct event *event)
         return of_task(realm, event->end.task);
     case EVENT_DRAINED:
         return of_queue(realm, (struct queue *)event->drained, false);
+    case EVENT_HAPPENING:
+        return event->happening->ephemeral ? ORDER_LAST
+                                           : with_the_next_change(realm, ORDER_DURABLE);
     default:
         return ORDER_LAST;
     }

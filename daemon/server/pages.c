@@ -32,33 +32,25 @@ void pages_close_cursors(struct session *session)
         close_cursor(cursor);
 }
 
+#define ATTACH(SUBJECT, field)                                                                     \
+    case LIST_##SUBJECT:                                                                           \
+        page->field = rows;                                                                        \
+        page->n_##field = count;                                                                   \
+        break
+
 static void attach_rows(Timerd__Page *page, enum list_subject subject, void *rows, size_t count)
 {
     switch (subject) {
-    case LIST_TIMERS:
-        page->timers = rows;
-        page->n_timers = count;
-        break;
-    case LIST_CLOCKS:
-        page->clocks = rows;
-        page->n_clocks = count;
-        break;
-    case LIST_QUEUES:
-        page->queues = rows;
-        page->n_queues = count;
-        break;
-    case LIST_TASKS:
-        page->tasks = rows;
-        page->n_tasks = count;
-        break;
-    case LIST_PAUSES:
-        page->pauses = rows;
-        page->n_pauses = count;
-        break;
-    case LIST_CLIENTS:
-        page->clients = rows;
-        page->n_clients = count;
-        break;
+        ATTACH(TIMERS, timers);
+        ATTACH(CLOCKS, clocks);
+        ATTACH(QUEUES, queues);
+        ATTACH(TASKS, tasks);
+        ATTACH(PAUSES, pauses);
+        ATTACH(CLIENTS, clients);
+        ATTACH(HISTORY, history);
+        ATTACH(CAUSES, causes);
+        ATTACH(SETTINGS, settings);
+        ATTACH(FORECAST, forecasts);
     }
 }
 
@@ -66,7 +58,8 @@ static void attach_rows(Timerd__Page *page, enum list_subject subject, void *row
 static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
                                struct result *result)
 {
-    struct row_memory memory = {.arena = &session->service->reply_arena};
+    struct row_memory memory = {.arena = &session->service->reply_arena,
+                                .date_ns = session->realm->space->now.wall_ns};
     bool more = true;
     size_t count = 0;
 
@@ -141,36 +134,4 @@ Timerd__Page *pages_next(struct session *session, uint64_t cursor_id, struct res
     result_refuse(result, STATUS_NOT_FOUND,
                   "the cursor is not open: a client has at most 16 listings under way");
     return NULL;
-}
-
-Timerd__DaemonStatus *pages_status(struct session *session, struct result *result)
-{
-    struct service *service = session->service;
-    const struct space *space = session->client->space;
-
-    arena_reset(&service->reply_arena);
-
-    Timerd__DaemonStatus *status = arena_allocate(&service->reply_arena, sizeof *status);
-
-    if (!status) {
-        (void)REFUSE_NO_MEMORY(result);
-        return NULL;
-    }
-    timerd__daemon_status__init(status);
-    status->version = PACKAGE_VERSION;
-    PUT(*status, pid, service->process.pid);
-    PUT(*status, uptime_ns, service_now(service).real_ns - service->started_ns);
-    status->store = (char *)service->storage.name;
-    PUT_NONZERO(*status, store_full, service->storage.low);
-    PUT(*status, spaces, service->realm_index.count);
-    status->space = session->realm->name;
-    PUT(*status, clients, space->client_index.count);
-    PUT(*status, timers, space->totals.timers);
-    PUT(*status, clocks, space->totals.clocks);
-    PUT(*status, queues, space->totals.queues);
-    PUT(*status, tasks, space->tasks.count);
-    PUT(*status, fires, space->totals.fires);
-    PUT(*status, missed, space->totals.missed);
-    PUT(*status, stored_bytes, session->realm->journal.log_bytes);
-    return status;
 }

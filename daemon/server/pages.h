@@ -13,6 +13,4 @@ Timerd__Page *pages_first(struct session *session, const struct list_request *re
 Timerd__Page *pages_next(struct session *session, uint64_t cursor_id, struct result *result);
 void pages_close_cursors(struct session *session);
 
-Timerd__DaemonStatus *pages_status(struct session *session, struct result *result);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/core/clock.h"
+#include "daemon/core/appointment.h"
 #include "daemon/server/service.h"
 
 /* A clock that freezes may resume this far back after a crash, plus the time that a commit takes.
@@ -22,6 +22,7 @@ void realm_free(struct realm *realm)
     list_remove(&realm->dirty_link);
     heap_remove(&service->schedule, &realm->alarm);
     heap_release(&service->schedule);
+    counters_add(&service->retired, &realm->space->counters);
     journal_close(&realm->journal);
     space_free(realm->space);
     free(realm);
@@ -40,6 +41,7 @@ static struct realm *add_realm(struct service *service, struct bytes name, uint3
     }
     realm->service = service;
     realm->space = space;
+    space->history_key = hash_bytes(service->core.hash_key, name);
     realm->alarm = alarm_make(ALARM_OTHER, 0, 0);
     bytes_copy(realm->name, name);
     list_init(&realm->dirty_link);
@@ -77,7 +79,12 @@ void realm_release(struct realm *realm)
 void realm_set_time(struct realm *realm, struct moment system_now)
 {
     system_now.real_ns += realm->real_less_boottime_ns;
+
+    bool reset = date_was_reset(realm->space->now, system_now);
+
     space_set_time(realm->space, system_now);
+    if (reset)
+        appointments_review(realm->space, true);
 }
 
 bool realm_is_idle(const struct realm *realm)

@@ -3,6 +3,7 @@
 #include "daemon/core/pause.h"
 #include "daemon/core/trail.h"
 #include "daemon/core/worker.h"
+#include "daemon/server/insight_rows.h"
 #include "daemon/server/ordering.h"
 
 /* Sends `message` as the field `field` of a Reply. */
@@ -86,6 +87,7 @@ void reply_answer(struct session *session, uint64_t seq, const struct result *re
     answer.welcome = attachments.welcome;
     answer.daemon_status = attachments.status;
     answer.backup = attachments.backup;
+    PUT_BYTES(answer, metrics, attachments.metrics);
     SEND_AS(session, ANSWER, answer, &answer, order, false);
 }
 
@@ -126,7 +128,7 @@ void reply_closing(struct session *session, enum status status, const char *mess
     SEND_AS(session, CLOSING, closing, &closing, ORDER_LAST, false);
 }
 
-static Timerd__Fire describe_fire(const struct fire *from, const char *name)
+Timerd__Fire reply_describe_fire(const struct fire *from, const char *name)
 {
     Timerd__Fire fire = TIMERD__FIRE__INIT;
 
@@ -147,7 +149,7 @@ static Timerd__Fire describe_fire(const struct fire *from, const char *name)
 static void send_fire(struct session *session, const struct event *event)
 {
     const struct timer *timer = event->fire.timer;
-    Timerd__Fire fire = describe_fire(event->fire.fire, event->fire.name.data);
+    Timerd__Fire fire = reply_describe_fire(event->fire.fire, event->fire.name.data);
 
     PUT_NONZERO(fire, tag, event->watched ? event->watch_tag : timer_tag(timer));
     PUT_NONZERO(fire, watched, event->watched);
@@ -200,6 +202,7 @@ static void send_clock_state(struct session *session, const struct event *event)
         PUT_NONZERO(state, start_ns, clock->start_ns);
         PUT_NONZERO(state, max_step_ns, clock->max_step_ns);
         PUT_NONZERO(state, carry, clock->carry);
+        PUT_NONZERO(state, dated, clock->dated);
     }
     if (clock == session->client->moved_clock && clock->owner == session->client) {
         PUT(state, move_seq, session->request.seq);
@@ -244,7 +247,8 @@ static void send_start(struct session *session, const struct event *event)
     PUT(start, lease_ns, task->queue->settings.value[SETTING_LEASE_NS]);
     PUT_NONZERO(start, self, task->kind == TASK_SELF);
     if (task->has_origin) {
-        fire = describe_fire(&task->origin->fire, path_of(&task->origin->trail->entry, timer));
+        fire =
+            reply_describe_fire(&task->origin->fire, path_of(&task->origin->trail->entry, timer));
         start.fire = &fire;
     }
     SEND(session, START, start, &start);
@@ -303,6 +307,24 @@ static void send_overrun(struct session *session, const struct event *event)
     SEND(session, OVERRUN, overrun, &overrun);
 }
 
+static void send_happening(struct session *session, const struct event *event)
+{
+    struct happening_texts texts;
+    Timerd__Happening happening =
+        describe_happening(event->happening, event->happening->date_ns, &texts);
+
+    PUT_NONZERO(happening, tag, event->watch_tag);
+    SEND(session, HAPPENING, happening, &happening);
+}
+
+static void send_probe(struct session *session, const struct event *event)
+{
+    Timerd__Probe probe = TIMERD__PROBE__INIT;
+
+    PUT(probe, id, event->probe);
+    SEND(session, PROBE, probe, &probe);
+}
+
 static void answer_job(struct session *session, const struct event *event)
 {
     reply_to_request(session, event->answer, (struct attachments){0});
@@ -329,6 +351,8 @@ void reply_event(struct client *client, const struct event *event)
         [EVENT_END] = send_end,
         [EVENT_DRAINED] = send_drained,
         [EVENT_OVERRUN] = send_overrun,
+        [EVENT_HAPPENING] = send_happening,
+        [EVENT_PROBE] = send_probe,
         [EVENT_ANSWER] = answer_job,
         [EVENT_RETRY] = retry_request,
     };

@@ -10,6 +10,7 @@ struct attachments {
     Timerd__Welcome *welcome;
     Timerd__DaemonStatus *status;
     Timerd__BackupChunk *backup;
+    struct bytes metrics;
 };
 
 void reply_answer(struct session *session, uint64_t seq, const struct result *result,
@@ -21,6 +22,9 @@ void reply_to_request(struct session *session, const struct result *result,
 void reply_backup(struct session *session, const struct backup_step *step, const char *failure);
 
 void reply_closing(struct session *session, enum status status, const char *message);
+
+/* It borrows `name`. */
+Timerd__Fire reply_describe_fire(const struct fire *from, const char *name);
 
 /* The core's `emit`, for clients whose context is their session. */
 void reply_event(struct client *client, const struct event *event);

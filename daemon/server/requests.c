@@ -141,6 +141,8 @@ static void begin(struct call *call)
     realm_set_time(session->realm, service_now(session->service));
     if (call->client->ledger && call->request->has_acknowledged)
         ledger_acknowledge(call->client->ledger, call->request->acknowledged);
+    session->realm->space->actor = call->client;
+    call->client->requests++;
     call->client->moved_clock = NULL;
     call->client->moved = 0;
     request->seq = call->request->seq;

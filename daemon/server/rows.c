@@ -2,7 +2,8 @@
 
 #include "daemon/core/pause.h"
 #include "daemon/core/trail.h"
-#include "daemon/server/session.h"
+#include "daemon/server/insight_rows.h"
+#include "daemon/server/replies.h"
 #include "proto/frame.h"
 
 void *row_allocate(struct row_memory *memory, size_t size)
@@ -14,35 +15,31 @@ void *row_allocate(struct row_memory *memory, size_t size)
     return block;
 }
 
-static void *copy_of(struct row_memory *memory, const void *from, size_t size)
+void *row_copy(struct row_memory *memory, const void *from, size_t size)
 {
     void *copy = row_allocate(memory, size);
 
     return copy ? memcpy(copy, from, size) : NULL;
 }
 
-static char *copy_string(struct row_memory *memory, const char *string)
+char *row_copy_string(struct row_memory *memory, const char *string)
 {
-    return string ? copy_of(memory, string, strlen(string) + 1) : NULL;
+    return string ? row_copy(memory, string, strlen(string) + 1) : NULL;
 }
 
-static char *copy_path(struct row_memory *memory, const struct name_entry *entry)
+char *row_copy_path(struct row_memory *memory, const struct name_entry *entry)
 {
     char buffer[NAME_SIZE];
     struct bytes path = name_entry_path(entry, buffer);
 
-    return copy_of(memory, path.data, path.size + 1);
+    return row_copy(memory, path.data, path.size + 1);
 }
 
 static struct bytes copy_payload(struct row_memory *memory, struct bytes payload)
 {
-    return (struct bytes){payload.size ? copy_of(memory, payload.data, payload.size) : NULL,
+    return (struct bytes){payload.size ? row_copy(memory, payload.data, payload.size) : NULL,
                           payload.size};
 }
-
-#define PUT_OWNER(memory, row, owner)                                                              \
-    (PUT_NONZERO(row, client_id, (owner)->id),                                                     \
-     (row).client_name = client_is_durable(owner) ? NULL : copy_string(memory, (owner)->name))
 
 static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
 {
@@ -51,20 +48,34 @@ static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
     return timer->holds ? TIMERD__TIMER_ROW__PAUSED_BY__GROUP : TIMERD__TIMER_ROW__PAUSED_BY__CLOCK;
 }
 
+static void put_dates(struct row_memory *memory, Timerd__TimerRow *row, const struct timer *timer)
+{
+    const struct calendar *calendar = timer_cadence(timer).calendar;
+
+    if (!timer->finished && timer_clock(timer)->dated && timer->unit == UNIT_NANOSECONDS &&
+        !timer_keeps_time_left(timer))
+        PUT(*row, due_ns, timer->due);
+    PUT_NONZERO(*row, dated, timer->dated);
+    if (calendar) {
+        row->cron = row_copy_string(memory, calendar->text);
+        row->tz = row_copy_string(memory, calendar->zone->name);
+    }
+}
+
 static void *timer_row(struct row_memory *memory, void *thing)
 {
     const struct timer *timer = thing;
     struct cadence cadence = timer_cadence(timer);
     Timerd__TimerRow row = TIMERD__TIMER_ROW__INIT;
 
-    row.name = copy_path(memory, &timer->entry);
+    row.name = row_copy_path(memory, &timer->entry);
     PUT(row, id, timer->alarm.id);
     PUT(row, phase, (Timerd__TimerPhase)timer_phase(timer));
     if (row.phase == TIMERD__TIMER_PHASE__PAUSED)
         PUT(row, paused_by, paused_by(timer));
-    row.clock = copy_path(memory, &timer_clock(timer)->entry);
+    row.clock = row_copy_path(memory, &timer_clock(timer)->entry);
     if (timer_is_durable(timer))
-        row.queue = copy_path(memory, &timer->queue->entry);
+        row.queue = row_copy_path(memory, &timer->queue->entry);
     PUT_OWNER(memory, row, timer_owner(timer));
     PUT_NONZERO(row, unit, (Timerd__Unit)timer->unit);
     if (timer->unit != UNIT_TICKS)
@@ -77,7 +88,12 @@ static void *timer_row(struct row_memory *memory, void *thing)
     PUT_NONZERO(row, priority, timer->alarm.priority);
     PUT_NONZERO(row, missed, (Timerd__Missed)timer->missed);
     PUT_BYTES(row, payload, copy_payload(memory, timer_payload(timer)));
-    return copy_of(memory, &row, sizeof row);
+    PUT_NONZERO(row, paused, timer->paused);
+    PUT_NONZERO(row, first_by_period, !timer->delayed);
+    if (timer->missed == MISSED_SKIP)
+        PUT(row, grace_ns, cadence.grace_ns);
+    put_dates(memory, &row, timer);
+    return row_copy(memory, &row, sizeof row);
 }
 
 static void *clock_row(struct row_memory *memory, void *thing)
@@ -86,10 +102,10 @@ static void *clock_row(struct row_memory *memory, void *thing)
     struct reading reading = clock_read(clock);
     Timerd__ClockRow row = TIMERD__CLOCK_ROW__INIT;
 
-    row.name = copy_path(memory, &clock->entry);
+    row.name = row_copy_path(memory, &clock->entry);
     PUT(row, id, clock->id);
     if (clock->parent)
-        row.parent = copy_path(memory, &clock->parent->entry);
+        row.parent = row_copy_path(memory, &clock->parent->entry);
     PUT_NONZERO(row, manual, clock->manual);
     PUT_OWNER(memory, row, clock->owner);
     PUT(row, now_ns, reading.time_ns);
@@ -102,23 +118,42 @@ static void *clock_row(struct row_memory *memory, void *thing)
     PUT_NONZERO(row, dated, clock->dated);
     PUT_NONZERO(row, fps, clock->fps);
     PUT_NONZERO(row, max_step_ns, clock->max_step_ns);
-    return copy_of(memory, &row, sizeof row);
+    PUT_NONZERO(row, start_ns, clock->start_ns);
+    PUT_NONZERO(row, ticks, reading.ticks);
+    return row_copy(memory, &row, sizeof row);
 }
+
+#define PUT_SETTING(field, type, which)                                                            \
+    (settings.has_##field = from->value[which] != SETTING_UNSET,                                   \
+     settings.field = (type)from->value[which])
 
 static Timerd__QueueSettings *settings_of(struct row_memory *memory, const struct settings *from)
 {
     Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     const struct clock *clock = from->lease_clock;
 
-    PUT(settings, concurrency, (uint32_t)from->value[SETTING_CONCURRENCY]);
-    PUT(settings, lease_ns, from->value[SETTING_LEASE_NS]);
-    PUT(settings, attempts, (uint32_t)from->value[SETTING_ATTEMPTS]);
-    PUT(settings, backoff_ns, from->value[SETTING_BACKOFF_NS]);
-    PUT(settings, backoff_max_ns, from->value[SETTING_BACKOFF_MAX_NS]);
-    PUT(settings, on_dead, (Timerd__QueueSettings__OnDead)from->value[SETTING_BLOCK_ON_DEAD]);
-    PUT_BYTES(settings, lease_clock,
-              bytes_of(clock_is_removed(clock) ? "real" : copy_path(memory, &clock->entry)));
-    return copy_of(memory, &settings, sizeof settings);
+    PUT_SETTING(concurrency, uint32_t, SETTING_CONCURRENCY);
+    PUT_SETTING(lease_ns, int64_t, SETTING_LEASE_NS);
+    PUT_SETTING(attempts, uint32_t, SETTING_ATTEMPTS);
+    PUT_SETTING(backoff_ns, int64_t, SETTING_BACKOFF_NS);
+    PUT_SETTING(backoff_max_ns, int64_t, SETTING_BACKOFF_MAX_NS);
+    PUT_SETTING(on_dead, Timerd__QueueSettings__OnDead, SETTING_BLOCK_ON_DEAD);
+    if (clock)
+        PUT_BYTES(
+            settings, lease_clock,
+            bytes_of(clock_is_removed(clock) ? "real" : row_copy_path(memory, &clock->entry)));
+    return row_copy(memory, &settings, sizeof settings);
+}
+
+static void *settings_row(struct row_memory *memory, void *thing)
+{
+    const struct rule *rule = thing;
+    Timerd__SettingsRow row = TIMERD__SETTINGS_ROW__INIT;
+
+    row.name = row_copy_path(memory, &rule->entry);
+    row.settings = settings_of(memory, &rule->settings);
+    PUT_NONZERO(row, paused, rule->settings.paused);
+    return row_copy(memory, &row, sizeof row);
 }
 
 static void *queue_row(struct row_memory *memory, void *thing)
@@ -126,14 +161,14 @@ static void *queue_row(struct row_memory *memory, void *thing)
     struct queue *queue = thing;
     Timerd__QueueRow row = TIMERD__QUEUE_ROW__INIT;
 
-    row.name = copy_path(memory, &queue->entry);
+    row.name = row_copy_path(memory, &queue->entry);
     PUT(row, waiting, queue->live - queue->running);
     PUT(row, running, queue->running);
     PUT(row, dead, queue->dead);
     PUT_NONZERO(row, paused, queue_settings(queue)->paused);
     PUT_NONZERO(row, blocked, queue_is_blocked(queue));
     row.settings = settings_of(memory, queue_settings(queue));
-    return copy_of(memory, &row, sizeof row);
+    return row_copy(memory, &row, sizeof row);
 }
 
 static void *task_row(struct row_memory *memory, void *thing)
@@ -142,7 +177,7 @@ static void *task_row(struct row_memory *memory, void *thing)
     Timerd__TaskRow row = TIMERD__TASK_ROW__INIT;
 
     PUT(row, id, task->alarm.id);
-    row.queue = copy_path(memory, &task->queue->entry);
+    row.queue = row_copy_path(memory, &task->queue->entry);
     PUT(row, state, (Timerd__TaskRow__State)task->state);
     PUT_NONZERO(row, kind, (Timerd__TaskKind)task->kind);
     PUT_NONZERO(row, attempt, task->attempt);
@@ -152,14 +187,24 @@ static void *task_row(struct row_memory *memory, void *thing)
         PUT_OWNER(memory, row, task->pusher);
     if (task->holder) {
         PUT(row, worker_id, task->holder->id);
-        row.worker_name = copy_string(memory, task->holder->name);
+        row.worker_name = row_copy_string(memory, task->holder->name);
     }
     if (task->state == TASK_RUNNING || task->state == TASK_RETRYING)
         PUT(row, left_ns, time_max(0, time_subtract(task->due_ns, clock_now(task->clock))));
-    if (task->has_origin)
-        row.timer = copy_path(memory, &task->origin->trail->entry);
-    row.reason = copy_string(memory, task->reason);
-    return copy_of(memory, &row, sizeof row);
+    if (task->has_origin) {
+        row.timer = row_copy_path(memory, &task->origin->trail->entry);
+
+        Timerd__Fire fire = reply_describe_fire(&task->origin->fire, row.timer);
+
+        row.fire = row_copy(memory, &fire, sizeof fire);
+    }
+    if (task->kind == TASK_SLEEP) {
+        PUT(row, sleep_ns, task->sleep_ns);
+        row.clock =
+            clock_is_removed(task->clock) ? NULL : row_copy_path(memory, &task->clock->entry);
+    }
+    row.reason = row_copy_string(memory, task->reason);
+    return row_copy(memory, &row, sizeof row);
 }
 
 static void *pause_row(struct row_memory *memory, void *thing)
@@ -167,11 +212,11 @@ static void *pause_row(struct row_memory *memory, void *thing)
     const struct pause_flag *flag = thing;
     Timerd__PauseRow row = TIMERD__PAUSE_ROW__INIT;
 
-    row.name = copy_path(memory, &flag->entry);
+    row.name = row_copy_path(memory, &flag->entry);
     if (flag->min_priority != INT32_MIN)
         PUT(row, min_priority, flag->min_priority);
     PUT_OWNER(memory, row, flag->owner);
-    return copy_of(memory, &row, sizeof row);
+    return row_copy(memory, &row, sizeof row);
 }
 
 static void *client_row(struct row_memory *memory, void *thing)
@@ -181,7 +226,7 @@ static void *client_row(struct row_memory *memory, void *thing)
     Timerd__ClientRow row = TIMERD__CLIENT_ROW__INIT;
 
     PUT(row, id, client->id);
-    row.name = copy_string(memory, client->name);
+    row.name = row_copy_string(memory, client->name);
     PUT(row, pid, session->peer.pid);
     PUT(row, uid, session->peer.uid);
     PUT(row, age_ns, service_now(session->service).real_ns - session->opened_ns);
@@ -189,14 +234,18 @@ static void *client_row(struct row_memory *memory, void *thing)
     PUT(row, tasks, client->held_count);
     PUT(row, backlog_bytes, buffer_size(&session->output));
     PUT_NONZERO(row, slow, !client_is_reading(client));
-    return copy_of(memory, &row, sizeof row);
+    PUT(row, requests, client->requests);
+    PUT(row, sets, client->sets);
+    return row_copy(memory, &row, sizeof row);
 }
 
 void *row_describe(struct row_memory *memory, enum list_subject subject, void *thing)
 {
     static void *(*const describers[])(struct row_memory *, void *) = {
-        [LIST_TIMERS] = timer_row, [LIST_CLOCKS] = clock_row, [LIST_QUEUES] = queue_row,
-        [LIST_TASKS] = task_row,   [LIST_PAUSES] = pause_row, [LIST_CLIENTS] = client_row,
+        [LIST_TIMERS] = timer_row,      [LIST_CLOCKS] = clock_row, [LIST_QUEUES] = queue_row,
+        [LIST_TASKS] = task_row,        [LIST_PAUSES] = pause_row, [LIST_CLIENTS] = client_row,
+        [LIST_HISTORY] = happening_row, [LIST_CAUSES] = cause_row, [LIST_SETTINGS] = settings_row,
+        [LIST_FORECAST] = forecast_row,
     };
 
     return describers[subject](memory, thing);

@@ -7,8 +7,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "daemon/core/history.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
+#include "daemon/server/metrics_http.h"
 #include "daemon/server/wakeup.h"
 #include "daemon/store/sqlite_store.h"
 #include "daemon/store/writer.h"
@@ -22,6 +24,7 @@ struct server {
     struct store *store; /* these are NULL without one */
     struct writer *writer;
     struct event *committed;
+    struct evhttp *metrics; /* or NULL */
     const char *writer_failure;
     bool stopping;
 };
@@ -33,6 +36,16 @@ static void on_stop_signal(evutil_socket_t number, short what, void *argument)
     (void)what;
     log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
     server->stopping = true;
+}
+
+static void on_reload_signal(evutil_socket_t number, short what, void *argument)
+{
+    struct server *server = argument;
+
+    (void)number;
+    (void)what;
+    service_reload_zones(&server->service);
+    log_info("reloaded on SIGHUP");
 }
 
 static bool store_has_failed(struct server *server)
@@ -144,12 +157,34 @@ static void close_store(struct server *server)
         server->store->close(server->store);
 }
 
+/* After the store, whose replay is not history. */
+static bool open_insight(struct server *server, const struct server_options *options)
+{
+    struct service *service = &server->service;
+
+    for (const struct named_zone *zone = service->core.calendars.zones; zone; zone = zone->next) {
+        if (zone->missing)
+            log_warning(
+                "the time zone '%s' cannot be read; its timers use UTC after their next fire",
+                zone->name);
+    }
+    if (options->history_bytes > 0 &&
+        !(service->core.history = history_new(options->history_bytes))) {
+        log_error("there is not enough memory for that much history");
+        return false;
+    }
+    return !options->metrics_address ||
+           (server->metrics = metrics_http_open(server->base, service, options->metrics_address));
+}
+
 /* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
  * meanwhile. */
 static bool serve(struct server *server, const struct server_options *options)
 {
     struct listener *listener = listener_open(options->socket_path, &server->connections);
-    bool served = listener && (!options->store_folder || open_store(server, options->store_folder));
+    bool served = listener &&
+                  (!options->store_folder || open_store(server, options->store_folder)) &&
+                  open_insight(server, options);
 
     if (served && options->store_folder)
         log_info("%s %s",
@@ -163,6 +198,7 @@ static bool serve(struct server *server, const struct server_options *options)
     }
     /* From here on nothing is stored, so the workers that are cut off keep their tasks. */
     close_store(server);
+    metrics_http_close(server->metrics);
     listener_close(listener);
     connections_close(&server->connections, "the daemon is stopping");
     return served;
@@ -170,21 +206,24 @@ static bool serve(struct server *server, const struct server_options *options)
 
 static bool serve_until_signal(struct server *server, const struct server_options *options)
 {
-    struct event *terminate = evsignal_new(server->base, SIGTERM, on_stop_signal, server);
-    struct event *interrupt = evsignal_new(server->base, SIGINT, on_stop_signal, server);
-    bool ready = wakeup_open(&server->wakeup, server->base, &server->service) && terminate &&
-                 interrupt && event_add(terminate, NULL) == 0 && event_add(interrupt, NULL) == 0;
+    struct event *signals[] = {evsignal_new(server->base, SIGTERM, on_stop_signal, server),
+                               evsignal_new(server->base, SIGINT, on_stop_signal, server),
+                               evsignal_new(server->base, SIGHUP, on_reload_signal, server)};
+    size_t count = sizeof signals / sizeof(struct event *);
+    bool ready = wakeup_open(&server->wakeup, server->base, &server->service);
 
+    for (size_t i = 0; i < count; i++)
+        ready = ready && signals[i] && event_add(signals[i], NULL) == 0;
     if (!ready)
         log_error("cannot set up timers and signals: %s", strerror(errno));
 
     bool served = ready && serve(server, options);
 
     wakeup_close(&server->wakeup);
-    if (terminate)
-        event_free(terminate);
-    if (interrupt)
-        event_free(interrupt);
+    for (size_t i = 0; i < count; i++) {
+        if (signals[i])
+            event_free(signals[i]);
+    }
     return served;
 }
 

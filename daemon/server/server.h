@@ -3,10 +3,13 @@
 #define DAEMON_SERVER_SERVER_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct server_options {
     const char *socket_path;
-    const char *store_folder; /* NULL for none */
+    const char *store_folder;    /* NULL for none */
+    const char *metrics_address; /* the same */
+    uint64_t history_bytes;
 };
 
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */

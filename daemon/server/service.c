@@ -1,7 +1,12 @@
 #include "daemon/server/service.h"
 
+#include "daemon/core/appointment.h"
+#include "daemon/core/history.h"
+#include "daemon/server/audit.h"
+#include "daemon/server/log.h"
 #include "daemon/server/replies.h"
 #include "daemon/server/session.h"
+#include "proto/calendar/zone_file.h"
 
 /* A turn's budget. Each is some hundreds of microseconds of work. */
 enum {
@@ -20,6 +25,8 @@ void service_init(struct service *service, struct time_source time, struct hash_
         .core = {.hash_key = key,
                  .pool = &service->pool,
                  .next_id = (uint64_t)time_max(now.wall_ns / 1000, 1000),
+                 .calendars.load_zone = zone_load,
+                 .audit = audit_log,
                  .emit = reply_event},
         .time = time,
         .started_ns = now.real_ns,
@@ -37,6 +44,7 @@ void service_free(struct service *service)
     list_for_each(realm, &service->realms, struct realm, link)
         realm_free(realm);
     table_free(&service->realm_index);
+    history_free(service->core.history);
     pool_free(&service->pool);
     arena_free(&service->request_arena);
     arena_free(&service->reply_arena);
@@ -46,6 +54,23 @@ void service_free(struct service *service)
 void service_note_date_step(struct service *service)
 {
     storage_mark_time(service);
+}
+
+void service_reload_zones(struct service *service)
+{
+    struct moment now = service_now(service);
+    struct result result;
+
+    for (struct named_zone *zone = service->core.calendars.zones; zone; zone = zone->next) {
+        if (!calendars_reload_zone(&service->core.calendars, zone, &result))
+            log_warning("%s; its timers %s", result.message,
+                        zone->missing ? "use UTC after their next fire" : "keep the old rules");
+    }
+    list_for_each(realm, &service->realms, struct realm, link) {
+        realm_set_time(realm, now);
+        appointments_review(realm->space, false);
+        realm_reschedule(realm);
+    }
 }
 
 static void run_sessions(struct service *service)

@@ -31,6 +31,7 @@ struct service {
     struct table realm_index;
     struct list realms;
     struct heap schedule;
+    struct counters retired; /* of the spaces that have fallen idle */
 
     struct list runnable; /* sessions that may have requests to handle */
     struct list changed;  /* sessions that their connection should look at */
@@ -62,5 +63,8 @@ int64_t service_next_turn(const struct service *service);
 
 /* The system's date was stepped, so deadlines on the wall clock have moved. */
 void service_note_date_step(struct service *service);
+
+/* Reads the time zones that are in use again, and logs those that cannot be read. */
+void service_reload_zones(struct service *service);
 
 #endif

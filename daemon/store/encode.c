@@ -53,7 +53,12 @@ static bool put_timer(struct buffer *out, const void *thing)
     PUT_NONZERO(record, delayed, timer->delayed);
     PUT_NONZERO(record, priority, timer->alarm.priority);
     PUT_NONZERO(record, period, cadence.period);
-    PUT_NONZERO(record, count, cadence.period ? cadence.count : 0);
+    PUT_NONZERO(record, count, cadence.period || cadence.calendar ? cadence.count : 0);
+    PUT_NONZERO(record, dated, timer->dated);
+    if (cadence.calendar) {
+        PUT_BYTES(record, cron, bytes_of(cadence.calendar->text));
+        PUT_BYTES(record, tz, bytes_of(cadence.calendar->zone->name));
+    }
     PUT_NONZERO(record, frames, timer->unit != UNIT_NANOSECONDS);
     PUT_NONZERO(record, missed, timer->missed);
     if (timer->missed == MISSED_SKIP)
@@ -162,6 +167,7 @@ static bool put_clock(struct buffer *out, const void *thing)
     PUT_NONZERO(record, fps, clock->fps);
     PUT_NONZERO(record, max_step_ns, clock->max_step_ns);
     PUT_NONZERO(record, freezes, clock->freezes);
+    PUT_NONZERO(record, dated, clock->dated);
     PUT_NONZERO(record, paused, clock->time->stopped);
     PUT_NONZERO(record, scale, clock->time->slope.scale);
     PUT_NONZERO(record, anchor_ns, clock->time->slope.anchor);

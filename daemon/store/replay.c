@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/core/appointment.h"
 #include "daemon/core/clock_remove.h"
 #include "daemon/core/ledger.h"
 #include "daemon/core/pause.h"
@@ -98,6 +99,7 @@ static bool put_clock(struct replay *replay, const Stored__Clock *record)
         .name = GET_BYTES(*record, name),
         .manual = record->parent == 0,
         .freezes = record->freezes,
+        .dated = record->dated,
         .has_start = true,
         .start_ns = record->start_ns,
         .fps = record->fps,
@@ -186,7 +188,10 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
         .grace_ns = record->grace_ns,
         .priority = record->priority,
         .missed = (enum missed_rule)record->missed,
-        .has_delay = record->delayed,
+        .cron = GET_BYTES(*record, cron),
+        .tz = GET_BYTES(*record, tz),
+        .has_delay = record->delayed && !record->dated,
+        .has_at = record->dated && (record->delayed || !record->has_cron),
         .has_period = record->has_period,
         .has_count = record->has_count,
         .has_grace = record->has_grace_ns,
@@ -361,6 +366,8 @@ const char *replay_finish(struct replay *replay)
     if (!replay_jobs(replay))
         return replay->result.message;
     clocks_skip_downtime(space, replay->mark.time);
+    /* The date, and the rules of zones, may have changed while the daemon was down. */
+    appointments_review(space, date_was_reset(replay->mark.time, space->now));
     list_for_each(ledger, &space->ledgers, struct ledger, link) {
         ledger->stored = true;
         ledger->unwritten = ledger->end;

@@ -165,7 +165,7 @@ static bool enter_task(struct replay *replay, struct stored_task *stored)
     fill_in(task, stored, orphaned ? replay->space->real : clock);
     if ((fields->has_timer &&
          !trail_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) ||
-        !task_enter_restored(task))
+        !task_enter_restored(task, NULL))
         return REFUSE_NO_MEMORY(&replay->result);
     if (orphaned)
         task_cancel(task, (struct bytes){0});

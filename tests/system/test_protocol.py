@@ -158,7 +158,7 @@ OUT_OF_RANGE = [
     (dict(), pb.INVALID, "no operation"),
     (dict(hello=dict(version=1)), pb.INVALID, "has had its Hello"),
     (dict(set=dict(delay=1)), pb.INVALID, "is empty"),
-    (dict(set=dict(name=b"t")), pb.INVALID, "needs a delay"),
+    (dict(set=dict(name=b"t")), pb.INVALID, "needs a first deadline"),
     (dict(set=dict(name=b"t\0x", delay=1)), pb.INVALID, "control character"),
     (dict(set=dict(name=b"\xff", delay=1)), pb.INVALID, "UTF-8"),
     (dict(set=dict(name=b"x" * 256, delay=1)), pb.INVALID, "255 bytes"),

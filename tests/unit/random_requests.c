@@ -152,7 +152,7 @@ static void move_clock(struct dice *dice, struct actor *actor)
     if (one_in(dice, 2))
         SEND(actor, clock_tick, target, amount, 1 + roll(dice, 3));
     else
-        SEND(actor, clock_advance, target, amount, one_in(dice, 3));
+        SEND(actor, clock_advance, target, amount, one_in(dice, 3) ? ADVANCE_JUMP : ADVANCE_WALK);
 }
 
 static void push(struct dice *dice, struct actor *actor)

@@ -104,7 +104,7 @@ END_TEST
 START_TEST(an_advance_says_how_far_it_got_before_a_pause)
 {
     fill_manual_clock();
-    BEGIN(&game, clock_advance, NAMED("g"), SECONDS(5), false);
+    BEGIN(&game, clock_advance, NAMED("g"), SECONDS(5), ADVANCE_WALK);
     DO(&admin, clock_pause, NAMED("g"), true);
     ck_assert_int_eq(await_answer(&game).status, STATUS_CONFLICT);
     ck_assert_int_eq(game.result.answer.moved, SECONDS(1));

@@ -22,8 +22,9 @@ START_TEST(durations_run_from_1_ms_to_100_years)
     REFUSED(STATUS_INVALID, "1ms", &game, timer_set, TIMER("a", EVERY(NS_PER_MILLISECOND - 1)));
     REFUSED(STATUS_INVALID, "100 years", &game, timer_set,
             TIMER("a", IN(DURATION_MAX / NS_PER_SECOND + 1), .frames = true, ON("g")));
-    REFUSED(STATUS_INVALID, "100 years", &game, clock_advance, NAMED("g"), DURATION_MAX + 1, false);
-    DO(&game, clock_advance, NAMED("g"), DURATION_MAX, false);
+    REFUSED(STATUS_INVALID, "100 years", &game, clock_advance, NAMED("g"), DURATION_MAX + 1,
+            ADVANCE_WALK);
+    DO(&game, clock_advance, NAMED("g"), DURATION_MAX, ADVANCE_WALK);
     expect_story(&game, "fire a; ");
 }
 END_TEST
@@ -48,7 +49,7 @@ START_TEST(a_clock_stops_at_the_end_of_its_range)
     expect_story(&game, "fire beat; ");
     ck_assert_int_eq(game.fire.now_ns, TIME_END);
     ck_assert_uint_eq(game.fire.n, 2);
-    ck_assert_int_eq(ASK(&game, clock_advance, NAMED("g"), SECONDS(1), false).moved, 0);
+    ck_assert_int_eq(ASK(&game, clock_advance, NAMED("g"), SECONDS(1), ADVANCE_WALK).moved, 0);
 }
 END_TEST
 
@@ -59,7 +60,7 @@ START_TEST(a_stall_fires_at_most_1000_periods)
     run_until_idle();
     ck_assert_uint_eq(game.heard[EVENT_FIRE], 1000);
     ck_assert_uint_eq(game.fire.n, 2500);
-    ck_assert_uint_eq(world.space->totals.missed, 1500);
+    ck_assert_uint_eq(world.space->counters.missed, 1500);
 }
 END_TEST
 
@@ -68,7 +69,7 @@ START_TEST(at_most_1000_fires_of_a_timer_wait_in_a_queue)
     DO(&game, clock_create, MANUAL("g"));
     DO(&game, timer_set,
        TIMER("rent", EVERY(SECONDS(1)), ON("g"), INTO("q"), .missed = MISSED_ALL));
-    DO(&game, clock_advance, NAMED("g"), SECONDS(1200), false);
+    DO(&game, clock_advance, NAMED("g"), SECONDS(1200), ADVANCE_WALK);
     ck_assert_uint_eq(world.space->tasks.count, 1000);
     set_concurrency("q", MANY);
     DO(&other, worker_serve, bytes_of("q"), MANY, 0);

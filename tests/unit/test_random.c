@@ -232,7 +232,7 @@ START_TEST(invariants_hold_under_mixed_requests)
         close_listing(who);
     check_at_rest();
     check_all_ends(dice.last_tag);
-    ck_assert(world.space->totals.fires > 0 && last_fence > 0);
+    ck_assert(world.space->counters.fires > 0 && last_fence > 0);
 }
 END_TEST
 

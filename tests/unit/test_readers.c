@@ -44,7 +44,7 @@ START_TEST(a_walk_waits_for_its_requester_and_misses_nothing)
     DO(&game, clock_create, MANUAL("g"));
     DO(&game, timer_set, TIMER("beat", EVERY(SECONDS(1)), ON("g")));
     game.fires_until_slow = 3;
-    BEGIN(&game, clock_advance, NAMED("g"), SECONDS(10), false);
+    BEGIN(&game, clock_advance, NAMED("g"), SECONDS(10), ADVANCE_WALK);
     run_until_idle();
     ck_assert_uint_eq(game.heard[EVENT_FIRE], 3);
     client_resume(game.client);
@@ -58,9 +58,9 @@ START_TEST(a_walk_does_not_wait_for_others)
     DO(&game, clock_create, MANUAL("g"));
     DO(&other, timer_set, TIMER("beat", EVERY(SECONDS(1)), ON("g")));
     other.fires_until_slow = 3;
-    DO(&game, clock_advance, NAMED("g"), SECONDS(10), false);
+    DO(&game, clock_advance, NAMED("g"), SECONDS(10), ADVANCE_WALK);
     client_resume(other.client);
-    DO(&game, clock_advance, NAMED("g"), 0, false);
+    DO(&game, clock_advance, NAMED("g"), 0, ADVANCE_WALK);
     ck_assert_uint_eq(other.heard[EVENT_FIRE], 4);
     ck_assert_uint_eq(other.fire.missed, 6);
 }

@@ -1,0 +1,5 @@
+#include "client/cli/command.h"
+
+const struct command transfer_commands[] = {
+    {0},
+};

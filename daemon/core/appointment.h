@@ -1,0 +1,23 @@
+/* Keeps the next deadlines of cron timers right when the date or a zone's rules change. */
+#ifndef DAEMON_CORE_APPOINTMENT_H
+#define DAEMON_CORE_APPOINTMENT_H
+
+#include "daemon/core/timer.h"
+
+/* A step back by up to this much is taken for a correction, and repeats no fire. */
+#define DATE_CORRECTION_MAX_NS (NS_PER_SECOND * 3 * 3600)
+
+/* Whether the system's date went back by more than that between two moments. */
+static inline bool date_was_reset(struct moment before, struct moment after)
+{
+    return time_subtract(time_subtract(after.real_ns, before.real_ns),
+                         time_subtract(after.wall_ns, before.wall_ns)) > DATE_CORRECTION_MAX_NS;
+}
+
+/* Takes any timer, and tells its owner and the store if it moves. */
+void appointment_review(struct timer *timer, bool after_reset);
+
+/* Does that to all of a space's timers, in slices. */
+void appointments_review(struct space *space, bool after_reset);
+
+#endif

@@ -1,0 +1,58 @@
+#include "daemon/core/settling.h"
+
+#include "daemon/core/cause.h"
+
+enum {
+    IDS_PER_COUNT = 4096
+};
+
+/* Whoever has a timer on or below a clock has a lane on it. */
+void settling_begin(struct client *client, const struct clock *clock)
+{
+    client->settling.next_id = client->settling.end_id = client->space->core->next_id;
+    list_for_each(lane, &clock->lanes, struct lane, clock_link)
+        lane->client->has_fired = false;
+}
+
+void settling_end(struct client *client, const struct clock *clock)
+{
+    client->settling.end_id = client->space->core->next_id;
+    list_for_each(lane, &clock->lanes, struct lane, clock_link) {
+        struct client *other = lane->client;
+
+        if (other != client && other->has_fired && other->answers_probes) {
+            other->probe = space_next_id(client->space);
+            client_emit(other, &(struct event){.type = EVENT_PROBE, .probe = other->probe});
+        }
+    }
+}
+
+void settling_note_probed(struct client *client, uint64_t probe)
+{
+    if (probe == client->probe)
+        client->probe = 0;
+}
+
+/* The step's tasks are among the ids that were given out while it ran. */
+static bool has_open_task(struct client *client)
+{
+    struct settling *settling = &client->settling;
+
+    for (int i = 0; i < IDS_PER_COUNT && settling->next_id < settling->end_id; i++) {
+        const struct task *task = task_find(client->space, settling->next_id);
+
+        if (task && task->has_origin && cause_is_only_work(task))
+            break;
+        settling->next_id++;
+    }
+    return settling->next_id < settling->end_id;
+}
+
+uint64_t settling_count_open(struct client *client)
+{
+    uint64_t count = has_open_task(client);
+
+    list_for_each(other, &client->space->clients, struct client, link)
+        count += other->probe != 0 && other->probe >= client->settling.end_id;
+    return count;
+}

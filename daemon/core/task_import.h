@@ -1,0 +1,20 @@
+/* The request that brings back a task under the id that it had. */
+#ifndef DAEMON_CORE_TASK_IMPORT_H
+#define DAEMON_CORE_TASK_IMPORT_H
+
+#include "daemon/core/task_request.h"
+
+struct import_request {
+    uint64_t id;
+    struct push_request push;
+    uint32_t attempt;
+    bool dead;
+    struct bytes reason;
+    struct bytes timer; /* absent unless a timer fired it */
+    struct fire fire;
+};
+
+void task_import(struct client *caller, const struct import_request *request,
+                 struct result *result);
+
+#endif

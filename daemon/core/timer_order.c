@@ -1,0 +1,175 @@
+#include "daemon/core/timer_order.h"
+
+#include <inttypes.h>
+
+#include "daemon/core/queue.h"
+
+bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
+                       struct result *result)
+{
+    char name[NAME_SIZE];
+
+    *unit = !frames ? UNIT_NANOSECONDS : clock->fps ? UNIT_FRAMES : UNIT_TICKS;
+    return *unit != UNIT_TICKS || clock->ticks ||
+           REFUSE(result, STATUS_INVALID,
+                  "the clock '%s' has no frames: it has no fps, and no manual clock ticks it",
+                  name_entry_path(&clock->entry, name).data);
+}
+
+bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
+                        struct result *result)
+{
+    return check_duration(result, what,
+                          unit == UNIT_FRAMES ? frame_start(0, clock->fps, amount) : amount);
+}
+
+static bool repeats(const struct set_request *request)
+{
+    return request->has_period || request->cron.data;
+}
+
+static bool check_schedule(const struct set_request *request, struct result *result)
+{
+    if (!request->has_delay && !request->has_at && !repeats(request))
+        return REFUSE(result, STATUS_INVALID,
+                      "a timer needs a first deadline, a repetition or both");
+    if (request->has_delay && request->has_at)
+        return REFUSE(result, STATUS_INVALID,
+                      "a timer is first due after a delay or at a date, not both");
+    if (request->has_period && request->cron.data)
+        return REFUSE(result, STATUS_INVALID, "a timer repeats by a period or by cron, not both");
+    if (request->frames && (request->has_at || request->cron.data))
+        return REFUSE(result, STATUS_INVALID, "a timer counts frames or keeps dates, not both");
+    if (request->tz.data && !request->cron.data)
+        return REFUSE(result, STATUS_INVALID, "only a cron timer has a time zone");
+    if (request->has_period && request->period < (request->frames ? 1 : NS_PER_MILLISECOND))
+        return REFUSE(result, STATUS_INVALID, "a period must be at least 1ms, or one frame");
+    if (request->has_count && (request->count == 0 || request->count > INT64_MAX))
+        return REFUSE(result, STATUS_INVALID, "the count must be from 1 to 2^63 - 1");
+    if (request->count > 1 && !repeats(request))
+        return REFUSE(result, STATUS_INVALID, "a count above 1 needs a period");
+    if (request->has_grace && request->missed != MISSED_SKIP)
+        return REFUSE(result, STATUS_INVALID, "only a timer that skips late fires has a grace");
+    return true;
+}
+
+static bool check_options(const struct set_request *request, struct result *result)
+{
+    return check_name(result, "the timer's name", request->name) &&
+           check_payload(result, "the payload", request->payload) &&
+           check_duration(result, "the grace", request->grace_ns) &&
+           (!request->queue.data || check_name(result, "the queue's name", request->queue)) &&
+           check_schedule(request, result);
+}
+
+static bool check_clock(struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
+    const struct clock *clock = order->clock;
+    char name[NAME_SIZE];
+
+    if (order->dated && !clock->dated)
+        return REFUSE(
+            result, STATUS_INVALID,
+            "the clock '%s' does not tell the date: use 'wall', or a clock that starts at a date",
+            name_entry_path(&clock->entry, name).data);
+    return timer_choose_unit(clock, request->frames, &order->unit, result) &&
+           timer_check_amount(clock, order->unit, "the delay", request->delay, result) &&
+           timer_check_amount(clock, order->unit, "the period", request->period, result) &&
+           (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
+}
+
+static bool check_progress(const struct timer_order *order, struct result *result)
+{
+    const struct timer_progress *progress = order->request->progress;
+    uint64_t count = order->cadence.count ? order->cadence.count : INT64_MAX;
+
+    return (progress->id > 0 && progress->id < ID_CEILING && progress->dropped <= progress->n &&
+            progress->n < count + progress->finished && progress->holds <= 2 * NAME_COVERING_MAX) ||
+           REFUSE(result, STATUS_INVALID, "the timer cannot be restored to that state");
+}
+
+static bool check_past(const struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
+    const struct timer_past *past = request->past;
+    uint64_t count = order->cadence.count ? order->cadence.count : INT64_MAX;
+
+    if (!request->queue.data || request->progress || request->if_exists != IF_EXISTS_KEEP)
+        return REFUSE(result, STATUS_INVALID,
+                      "only a durable timer is imported, and by keeping one that is there");
+    if (past->n >= count + past->finished || (past->finished && past->n == 0))
+        return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
+                      past->n);
+    return past->id == 0 || space_admit_id(order->owner->space, past->id, result);
+}
+
+bool timer_order_make(struct timer_order *order, struct client *caller, struct clock *clock,
+                      const struct set_request *request, struct result *result)
+{
+    struct core *core = caller->space->core;
+
+    *order = (struct timer_order){
+        .request = request,
+        .owner = request->queue.data ? &caller->space->durable : caller,
+        .clock = clock,
+        .cadence.period = request->period,
+        .cadence.count = repeats(request) ? request->count : 1,
+        .cadence.grace_ns = request->has_grace ? request->grace_ns : GRACE_DEFAULT_NS,
+        .dated = request->has_at || request->cron.data,
+    };
+    if (!check_options(request, result))
+        return false;
+    if (!clock)
+        order->clock = order->dated && !request->clock.data
+                           ? caller->space->wall
+                           : clock_resolve(caller, request->clock, result);
+    if (!order->clock || !check_clock(order, result) ||
+        (request->progress && !check_progress(order, result)) ||
+        (request->past && !check_past(order, result)))
+        return false;
+    if (!request->cron.data)
+        return true;
+    order->cadence.calendar = calendar_acquire(
+        &core->calendars, core->hash_key,
+        (struct calendar_request){request->cron, request->tz, clock != NULL}, result);
+    return order->cadence.calendar != NULL;
+}
+
+static const char *forbidden_change(const struct timer_order *order, const struct timer *timer)
+{
+    struct cadence old = timer_cadence(timer);
+    char queue[NAME_SIZE];
+
+    if ((old.period == 0) != (order->cadence.period == 0) ||
+        !old.calendar != !order->cadence.calendar)
+        return "kind of schedule: once, every period or cron";
+    if (timer_clock(timer) != order->clock)
+        return "clock";
+    if (timer->unit != order->unit)
+        return "unit, from time to frames or back";
+    if (timer_is_durable(timer) &&
+        !bytes_equal(name_entry_path(&timer->queue->entry, queue), order->request->queue))
+        return "queue";
+    return NULL;
+}
+
+bool timer_order_check_update(const struct timer_order *order, const struct timer *timer,
+                              struct result *result)
+{
+    const struct set_request *request = order->request;
+
+    if (!timer)
+        return !request->has_at || repeats(request) || request->at_ns > clock_now(order->clock) ||
+               REFUSE(result, STATUS_TOO_LATE,
+                      "the date has passed, and an update does not make it happen again");
+
+    const char *change = forbidden_change(order, timer);
+    uint64_t n = timer_cadence(timer).n;
+
+    if (change)
+        return REFUSE(result, STATUS_CONFLICT, "an update cannot change the timer's %s", change);
+    return order->cadence.count == 0 || order->cadence.count > n ||
+           REFUSE(result, STATUS_CONFLICT,
+                  "the timer has had %" PRIu64 " periods, so that count leaves it none", n);
+}
