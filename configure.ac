@@ -23,6 +23,17 @@ PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 
+AC_ARG_WITH([ncurses],
+    [AS_HELP_STRING([--without-ncurses], [have timerctl top print plain frames, even on a terminal])],
+    [], [with_ncurses=check])
+have_ncurses=no
+AS_IF([test "$with_ncurses" != no],
+      [PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_ncurses=yes], [have_ncurses=no])])
+AS_IF([test "$with_ncurses,$have_ncurses" = yes,no],
+      [AC_MSG_ERROR([ncursesw is missing: run ./bootstrap deps])])
+AM_CONDITIONAL([HAVE_NCURSES], [test "$have_ncurses" = yes])
+AC_SUBST([have_ncurses])
+
 # Only `make check` needs Check and Python. It says so when one of them is missing.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AC_ARG_VAR([PYTHON], [a Python 3 that can import google.protobuf, for the tests])

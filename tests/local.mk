@@ -18,6 +18,7 @@ AM_TESTS_ENVIRONMENT = \
 	       TIMERD_BUILD_DIR='$(abs_top_builddir)' \
 	       TIMERD_SOURCE_DIR='$(abs_top_srcdir)' \
 	       TIMERD_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
+	       TIMERD_HAS_NCURSES='$(have_ncurses)' \
 	       PYTHON='$(PYTHON)' \
 	       PYTHONPATH='$(abs_top_srcdir)/tests/system:$(abs_top_builddir)/proto' \
 	       PYTHONDONTWRITEBYTECODE=1 \

@@ -1,4 +1,33 @@
 # timerctl top.
 
 client_cli_libcli_la_SOURCES += \
-	client/cli/top/commands.c
+	client/cli/top/canvas.c \
+	client/cli/top/canvas.h \
+	client/cli/top/commands.c \
+	client/cli/top/groups.c \
+	client/cli/top/groups.h \
+	client/cli/top/json.c \
+	client/cli/top/json.h \
+	client/cli/top/remedy.c \
+	client/cli/top/remedy.h \
+	client/cli/top/report.c \
+	client/cli/top/report.h \
+	client/cli/top/sample.c \
+	client/cli/top/sample.h \
+	client/cli/top/screen.h \
+	client/cli/top/view.c \
+	client/cli/top/view.h
+
+if HAVE_NCURSES
+client_cli_libcli_la_SOURCES += client/cli/top/screen_curses.c
+else
+client_cli_libcli_la_SOURCES += client/cli/top/screen_none.c
+endif
+CLI_LIBS += $(NCURSES_LIBS)
+
+TESTS += tests/system/test_top.py
+EXTRA_DIST += tests/system/stage.py tests/system/test_top.py
+
+.PHONY: top-picture
+top-picture: all proto/timerd_pb2.py
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) $(top_srcdir)/docs/top.py $(top_srcdir)/docs/top.svg

@@ -1,0 +1,221 @@
+#include "client/cli/top/groups.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "client/cli/text.h"
+
+/*
+ * Groups are visited from the deepest up, and one that is listed claims the events that are left in
+ * it. So thousands of players add up to "player/", while one who stands out gets a row.
+ */
+enum {
+    /* To stand out takes a fifth of the events of its outermost group, and more than chance. */
+    STANDS_OUT_ONE_IN = 5,
+    STANDS_OUT_EVENTS_MIN = 8,
+    /* A game's names come back, or are spread over many groups. A runaway's are neither. */
+    FLOOD_PER_SECOND_MIN = 50,
+    FLOOD_NAMES_MIN = 20,
+    FLOOD_FRESH_PERCENT_MIN = 90,
+};
+
+/* The library's names for unnamed timers, which are fresh by design. */
+#define UNNAMED_GROUP "~/"
+
+struct member {
+    const struct timer_event *event;
+    bool claimed;
+};
+
+/* The members of a group, which are sorted by name and all start with its `path_size` bytes. */
+struct span {
+    struct member *first;
+    struct member *end;
+    size_t path_size;
+};
+
+struct search {
+    struct busy_groups *groups;
+    double weight[COUNTERS]; /* the rate that one event stands for */
+    const struct timer_event **setters;
+};
+
+/* Of the sets of names that are directly in a group. */
+struct freshness {
+    size_t sets;
+    size_t fresh;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct member *)a)->event->name, ((const struct member *)b)->event->name);
+}
+
+static int compare_setters(const void *a, const void *b)
+{
+    const struct timer_event *first = *(const struct timer_event *const *)a;
+    const struct timer_event *second = *(const struct timer_event *const *)b;
+    int order = strcmp(first->client, second->client);
+
+    return order ? order : (first->pid > second->pid) - (first->pid < second->pid);
+}
+
+static void name_client(struct busy_group *group, const struct timer_event **setters, size_t count)
+{
+    size_t most = 0;
+
+    qsort(setters, count, sizeof(const struct timer_event *), compare_setters);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && strcmp(setters[end]->client, setters[first]->client) == 0)
+            end++;
+        if (end - first <= most)
+            continue;
+        most = end - first;
+
+        /* A process that did more than half is in the middle. */
+        uint32_t pid = setters[first + most / 2]->pid;
+        size_t by_pid = 0;
+
+        for (size_t i = first; i < end; i++)
+            by_pid += setters[i]->pid == pid;
+        memcpy(group->client, setters[first]->client, sizeof group->client);
+        group->pid = 2 * by_pid > most ? pid : 0;
+    }
+}
+
+static bool goes_before(const struct busy_group *a, const struct busy_group *b)
+{
+    if (a->flooded != b->flooded)
+        return a->flooded;
+    return a->sets + a->fires + a->cancels > b->sets + b->fires + b->cancels;
+}
+
+static void insert(struct busy_groups *groups, const struct busy_group *group)
+{
+    size_t place = groups->count;
+
+    if (groups->count < GROUPS_MAX)
+        groups->count++;
+    for (; place > 0 && goes_before(group, &groups->group[place - 1]); place--)
+        if (place < GROUPS_MAX)
+            groups->group[place] = groups->group[place - 1];
+    if (place < GROUPS_MAX)
+        groups->group[place] = *group;
+}
+
+/* Lists the group, with the events that no group below it has claimed. */
+static void claim(struct search *search, struct span span, struct busy_group *group)
+{
+    double rates[COUNTERS] = {0};
+    size_t setters = 0;
+
+    for (struct member *member = span.first; member < span.end; member++) {
+        const struct timer_event *event = member->event;
+        bool direct = !strchr(event->name + span.path_size, '/');
+
+        if (member->claimed)
+            continue;
+        member->claimed = true;
+        rates[event->counter] += search->weight[event->counter];
+        if (event->counter == COUNTER_SETS && (direct || !group->flooded))
+            search->setters[setters++] = event;
+    }
+    snprintf(group->name, sizeof group->name, "%.*s", span.path_size ? (int)span.path_size : 1,
+             span.path_size ? span.first->event->name : "/");
+    group->sets = rates[COUNTER_SETS];
+    group->fires = rates[COUNTER_FIRES];
+    group->cancels = rates[COUNTER_CANCELS];
+    name_client(group, search->setters, setters);
+    if (group->sets + group->fires + group->cancels > 0)
+        insert(search->groups, group);
+}
+
+/* The members from `first` on that have its next segment: one subgroup, or one timer. */
+static struct span next_part(struct span span, struct member *first)
+{
+    const char *name = first->event->name;
+    struct span part = {first, first, span.path_size + strcspn(name + span.path_size, "/") + 1};
+
+    while (part.end < span.end && strncmp(part.end->event->name, name, part.path_size) == 0)
+        part.end++;
+    return part;
+}
+
+static void count_sets(struct span timer, struct freshness *freshness)
+{
+    size_t sets = 0;
+    bool created = false;
+
+    for (const struct member *member = timer.first; member < timer.end; member++) {
+        sets += member->event->counter == COUNTER_SETS;
+        created |= member->event->created;
+    }
+    freshness->sets += sets;
+    freshness->fresh += sets == 1 && created;
+}
+
+static bool is_flood(struct span span, struct freshness freshness, double per_second)
+{
+    return per_second >= FLOOD_PER_SECOND_MIN && freshness.fresh >= FLOOD_NAMES_MIN &&
+           100 * freshness.fresh >= FLOOD_FRESH_PERCENT_MIN * freshness.sets &&
+           (span.path_size == 0 ||
+            strncmp(span.first->event->name, UNNAMED_GROUP, strlen(UNNAMED_GROUP)) != 0);
+}
+
+/*
+ * `outermost` is the number of events in the outermost group that holds it; 0 if it is one itself,
+ * or "/". Returns how many events it leaves unclaimed. It recurses as deep as a name has segments.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static size_t visit(struct search *search, struct span span, size_t outermost)
+{
+    size_t size = span.path_size ? (size_t)(span.end - span.first) : 0;
+    struct freshness freshness = {0};
+    struct busy_group group = {0};
+    size_t left = 0;
+
+    for (struct member *next = span.first; next < span.end;) {
+        struct span part = next_part(span, next);
+
+        if (next->event->name[part.path_size - 1] == '/') {
+            group.has_subgroups = true;
+            left += visit(search, part, outermost ? outermost : size);
+        } else {
+            count_sets(part, &freshness);
+            left += (size_t)(part.end - part.first);
+        }
+        next = part.end;
+    }
+    group.fresh = (double)freshness.fresh * search->weight[COUNTER_SETS];
+    group.flooded = is_flood(span, freshness, group.fresh);
+    if (!group.flooded && outermost > 0 &&
+        (left < STANDS_OUT_EVENTS_MIN || left * STANDS_OUT_ONE_IN < outermost))
+        return left;
+    claim(search, span, &group);
+    return 0;
+}
+
+void groups_find(struct busy_groups *groups, const struct sample *sample,
+                 const double rates[static COUNTERS])
+{
+    size_t count = sample->event_count;
+
+    groups->count = 0;
+    if (count == 0)
+        return;
+
+    struct member *members = must_realloc(NULL, count * sizeof *members);
+    struct search search = {
+        .groups = groups,
+        .setters = must_realloc(NULL, count * sizeof(const struct timer_event *)),
+    };
+
+    for (int i = 0; i < COUNTERS; i++)
+        search.weight[i] = sample->in_history[i] ? rates[i] / (double)sample->in_history[i] : 0;
+    for (size_t i = 0; i < count; i++)
+        members[i] = (struct member){.event = &sample->events[i]};
+    qsort(members, count, sizeof *members, compare_names);
+    visit(&search, (struct span){members, members + count, 0}, 0);
+    free(search.setters);
+    free(members);
+}

@@ -1,0 +1,97 @@
+#include "client/cli/top/remedy.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "client/cli/top/canvas.h"
+#include "proto/name.h"
+
+struct writer {
+    struct text *out;
+    struct remedy_form form;
+    size_t column;
+    const char *open; /* the quotes of the present word */
+    const char *close;
+};
+
+static void put(struct writer *writer, struct bytes text)
+{
+    text_append(writer->out, text);
+    writer->column += display_width(text);
+}
+
+/* A line that was simply cut would name a larger group when it is pasted. */
+static void put_or_continue(struct writer *writer, struct bytes text)
+{
+    size_t needed = writer->column + display_width(text) + strlen("'\\");
+
+    if (writer->form.width > 0 && needed > writer->form.width) {
+        text_format(writer->out, "%s\\\n", writer->close);
+        writer->column = 0;
+        put(writer, bytes_of(writer->open));
+    }
+    put(writer, text);
+}
+
+static bool needs_quotes(const char *word)
+{
+    for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
+        if (*byte < 0x80 && !isalnum(*byte) && !strchr("/._-+:,@%", *byte))
+            return true;
+    return false;
+}
+
+/* Returns the size of the character. */
+static size_t put_character(struct writer *writer, const char *text, bool in_bytes)
+{
+    unsigned char byte = (unsigned char)*text;
+    size_t size = in_bytes ? 1 : utf8_character_size(bytes_of(text));
+    char escaped[sizeof "\\xff"];
+
+    snprintf(escaped, sizeof escaped, "\\x%02x", byte);
+    if (in_bytes && (byte < 0x20 || byte > 0x7e || byte == '\'' || byte == '\\'))
+        put_or_continue(writer, bytes_of(escaped));
+    else
+        put_or_continue(writer, byte == '\'' ? bytes_of("'\\''") : (struct bytes){text, size});
+    return size;
+}
+
+static void put_word(struct writer *writer, const char *word)
+{
+    /* What cannot be shown cannot be copied from the screen, so it is spelled in bytes. */
+    bool in_bytes = !canvas_shows_as_it_is(word, writer->form.unicode);
+    const char *open = in_bytes ? "$'" : needs_quotes(word) ? "'" : "";
+
+    if (writer->column > 0)
+        put_or_continue(writer, bytes_of(" "));
+    put_or_continue(writer, bytes_of(open));
+    writer->open = open;
+    writer->close = *open ? "'" : "";
+    while (*word)
+        word += put_character(writer, word, in_bytes);
+    put(writer, bytes_of(writer->close));
+    writer->open = writer->close = "";
+}
+
+bool remedy_write(struct text *out, const struct cli *cli, const char *group,
+                  struct remedy_form form)
+{
+    struct writer writer = {.out = out, .form = form, .open = "", .close = ""};
+
+    if (strcmp(group, "/") == 0)
+        return false;
+    put_word(&writer, "timerctl");
+    if (cli->socket) {
+        put_word(&writer, "--socket");
+        put_word(&writer, cli->socket);
+    }
+    if (cli->space) {
+        put_word(&writer, "--space");
+        put_word(&writer, cli->space);
+    }
+    put_word(&writer, "pause");
+    if (group[0] == '-')
+        put_word(&writer, "--");
+    put_word(&writer, group);
+    return true;
+}

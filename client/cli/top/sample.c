@@ -1,0 +1,220 @@
+#include "client/cli/top/sample.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "client/cli/text.h"
+
+#define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", (text) ? (text) : "")
+
+static void take_status(timerd *td, const timerd_status_row *row, void *data)
+{
+    struct sample *sample = data;
+
+    (void)td;
+    sample->totals = (struct totals){.uptime = row->uptime,
+                                     .timers = row->timers,
+                                     .clocks = row->clocks,
+                                     .queues = row->queues,
+                                     .tasks = row->tasks,
+                                     .clients = row->clients,
+                                     .store_full = row->store_full};
+    COPY_TEXT(sample->totals.space, row->space);
+    sample->counters[COUNTER_SETS] = row->sets;
+    sample->counters[COUNTER_FIRES] = row->fires;
+    sample->counters[COUNTER_CANCELS] = row->cancels;
+    sample->counters[COUNTER_MISSED] = row->missed;
+    sample->counters[COUNTER_TASKS_STARTED] = row->tasks_started;
+    sample->counters[COUNTER_TASKS_DONE] = row->tasks_done;
+    sample->counters[COUNTER_TASKS_FAILED] = row->tasks_failed;
+    sample->counters[COUNTER_TASKS_DEAD] = row->tasks_dead;
+    sample->late_count = row->late_buckets;
+    sample->late = must_realloc(sample->late, (row->late_buckets + 1) * sizeof *sample->late);
+    for (size_t i = 0; i < row->late_buckets; i++)
+        sample->late[i] = (struct late_bucket){row->late_bounds[i], row->late_counts[i]};
+}
+
+static void take_forecast(timerd *td, const timerd_forecast_row *row, void *data)
+{
+    struct due *due = &((struct sample *)data)->due;
+
+    (void)td;
+    memcpy(due->seconds, row->seconds, sizeof due->seconds);
+    memcpy(due->minutes, row->minutes, sizeof due->minutes);
+    memcpy(due->hours, row->hours, sizeof due->hours);
+    due->later = row->later;
+    due->stopped = row->stopped;
+}
+
+static void take_client(timerd *td, const timerd_client_row *row, void *data)
+{
+    struct sample *sample = data;
+    size_t count = sample->client_count++;
+
+    (void)td;
+    if ((count & (count + 1)) == 0)
+        sample->clients = must_realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients);
+    COPY_TEXT(sample->clients[count].name, row->name);
+    sample->clients[count].row = *row;
+    sample->clients[count].row.name = NULL;
+}
+
+static bool is_deeper(const timerd_queue_row *row, const struct queue_sample *other)
+{
+    uint64_t depth = row->waiting + row->running + row->dead;
+    uint64_t other_depth = other->waiting + other->running + other->dead;
+
+    return depth != other_depth ? depth > other_depth : strcmp(row->name, other->name) < 0;
+}
+
+static void take_queue(timerd *td, const timerd_queue_row *row, void *data)
+{
+    struct sample *sample = data;
+    size_t place = sample->queue_count;
+
+    (void)td;
+    while (place > 0 && is_deeper(row, &sample->queues[place - 1]))
+        place--;
+    if (place == SAMPLE_QUEUES_MAX || row->waiting + row->running + row->dead == 0)
+        return;
+    if (sample->queue_count < SAMPLE_QUEUES_MAX)
+        sample->queue_count++;
+
+    struct queue_sample *queue = &sample->queues[place];
+
+    memmove(queue + 1, queue, (sample->queue_count - 1 - place) * sizeof *queue);
+    *queue = (struct queue_sample){.waiting = row->waiting,
+                                   .running = row->running,
+                                   .dead = row->dead,
+                                   .paused = row->paused,
+                                   .blocked = row->blocked};
+    COPY_TEXT(queue->name, row->name);
+}
+
+/* COUNTERS if none counts it. */
+static enum counter counter_of(const timerd_happening *happening)
+{
+    static const struct {
+        const char *action;
+        timerd_thing thing;
+        enum counter counter;
+    } counted[] = {
+        {"set", TIMERD_THING_TIMER, COUNTER_SETS},
+        {"fired", TIMERD_THING_TIMER, COUNTER_FIRES},
+        {"cancelled", TIMERD_THING_TIMER, COUNTER_CANCELS},
+        {"replaced", TIMERD_THING_TIMER, COUNTER_SETS},
+        {"updated", TIMERD_THING_TIMER, COUNTER_SETS},
+        {"restored", TIMERD_THING_TIMER, COUNTER_SETS},
+        {"imported", TIMERD_THING_TIMER, COUNTER_SETS},
+        {"started", TIMERD_THING_TASK, COUNTER_TASKS_STARTED},
+        {"done", TIMERD_THING_TASK, COUNTER_TASKS_DONE},
+        {"failed", TIMERD_THING_TASK, COUNTER_TASKS_FAILED},
+        {"dead", TIMERD_THING_TASK, COUNTER_TASKS_DEAD},
+    };
+
+    for (size_t i = 0; i < sizeof counted / sizeof *counted; i++)
+        if (counted[i].thing == happening->thing && !strcmp(counted[i].action, happening->action))
+            return counted[i].counter;
+    return COUNTERS;
+}
+
+static void take_happening(timerd *td, const timerd_happening *happening, void *data)
+{
+    struct sample *sample = data;
+    enum counter counter = counter_of(happening);
+
+    (void)td;
+    if (sample->history_rows++ == 0)
+        sample->oldest_date = happening->date;
+    sample->newest_date = happening->date;
+    if (counter == COUNTERS || sample->event_count == SAMPLE_EVENTS_MAX)
+        return;
+    sample->in_history[counter]++;
+    if (happening->thing != TIMERD_THING_TIMER)
+        return;
+
+    struct timer_event *event = &sample->events[sample->event_count++];
+
+    COPY_TEXT(event->name, happening->name);
+    COPY_TEXT(event->client, happening->client);
+    event->pid = happening->pid;
+    event->counter = counter;
+    event->created = strcmp(happening->action, "set") == 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    const struct client_sample *first = a;
+    const struct client_sample *second = b;
+
+    return (first->row.id > second->row.id) - (first->row.id < second->row.id);
+}
+
+static void complete(struct sample *sample)
+{
+    timerd_ns end = sample->date > sample->newest_date ? sample->date : sample->newest_date;
+
+    if (sample->history_rows == SAMPLE_EVENTS_MAX && end > sample->oldest_date)
+        sample->history_span = end - sample->oldest_date;
+    if (sample->clients)
+        qsort(sample->clients, sample->client_count, sizeof *sample->clients, compare_ids);
+}
+
+static void take_answer(timerd *td, const timerd_answer *answer, void *data)
+{
+    struct sample *sample = data;
+
+    (void)td;
+    if (sample->status == TIMERD_OK) {
+        sample->status = answer->status;
+        COPY_TEXT(sample->message, answer->message);
+    }
+    if (--sample->open_requests == 0)
+        complete(sample);
+}
+
+int sample_start(struct sample *sample, timerd *td, timerd_ns window)
+{
+    struct timespec now;
+    int error = 0;
+
+    sample_free(sample);
+    clock_gettime(CLOCK_REALTIME, &now);
+    sample->date = TIMERD_SECONDS(now.tv_sec) + now.tv_nsec;
+    sample->history_span = window;
+    sample->events = must_realloc(NULL, SAMPLE_EVENTS_MAX * sizeof *sample->events);
+
+    timerd_request requests[] = {
+        timerd_show_status(td, take_status, sample),
+        timerd_list_history(td, NULL, TIMERD_LIST(.since = window, .limit = SAMPLE_EVENTS_MAX),
+                            take_happening, sample),
+        timerd_list_clients(td, take_client, sample),
+        timerd_show_forecast(td, take_forecast, sample),
+        timerd_list_queues(td, NULL, NULL, take_queue, sample),
+    };
+
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++) {
+        if (timerd_then(td, requests[i], take_answer, sample) > 0)
+            sample->open_requests++;
+        else
+            error = (int)requests[i];
+    }
+    return error;
+}
+
+void sample_free(struct sample *sample)
+{
+    free(sample->late);
+    free(sample->clients);
+    free(sample->events);
+    memset(sample, 0, sizeof *sample);
+}
+
+const struct client_sample *sample_find_client(const struct sample *sample, uint64_t id)
+{
+    if (!sample->clients)
+        return NULL;
+    return bsearch(&(struct client_sample){.row.id = id}, sample->clients, sample->client_count,
+                   sizeof *sample->clients, compare_ids);
+}

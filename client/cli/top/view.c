@@ -1,0 +1,417 @@
+#include "client/cli/top/view.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "client/cli/top/remedy.h"
+#include "proto/calendar/duration.h"
+
+#define ALARM_TAG " FLOOD "
+
+enum {
+    GAP = 3, /* between things that are side by side */
+    HEADING_WIDTH = 15,
+    FIGURE_WIDTH = 16,
+    ALARMS_MAX = 2,
+    BAR_LINES_MIN = 2,
+    BAR_LINES_MAX = 6,
+    TABLE_WIDTH_MIN = 34,
+    NAME_WIDTH_MIN = 10,
+    GROUP_CLIENT_WIDTH = 26,
+};
+
+struct brief {
+    char text[DURATION_SIZE];
+};
+
+/* In at most five columns: "0.5", "9999", "12.3k", "456M". */
+static struct brief brief(double number)
+{
+    struct brief out;
+    const char *unit = "kMGTPE";
+
+    if (number < 9999.5) {
+        bool fraction = number < 9.95 && number != (int)number;
+
+        snprintf(out.text, sizeof out.text, "%.*f", fraction, number);
+        return out;
+    }
+    for (number /= 1000; number >= 999.5 && unit[1]; unit++)
+        number /= 1000;
+    snprintf(out.text, sizeof out.text, "%.*f%c", number < 99.95, number, *unit);
+    return out;
+}
+
+static struct brief brief_count(uint64_t count)
+{
+    return brief((double)count);
+}
+
+/* To two digits, which is all that a bucket of lateness knows. */
+static struct brief brief_time(timerd_ns time)
+{
+    struct brief out;
+    timerd_ns unit = 1;
+
+    while (time / unit >= 100)
+        unit *= 10;
+    duration_format((time + unit - 1) / unit * unit, out.text);
+    return out;
+}
+
+static struct pen line_at(struct canvas *canvas, int y)
+{
+    return (struct pen){canvas, 0, y, canvas->width};
+}
+
+/* Takes the next `width` columns from a pen. */
+static struct pen take(struct pen *pen, int width)
+{
+    struct pen part = *pen;
+
+    pen->x = pen->x + width < pen->end ? pen->x + width : pen->end;
+    part.end = pen->x;
+    return part;
+}
+
+static void draw_title(struct pen pen, const struct report *report)
+{
+    time_t date = (time_t)(report->date / TIMERD_SECONDS(1));
+    timerd_ns uptime = report->totals.uptime;
+    char duration[DURATION_SIZE];
+    char clock[16] = "";
+    struct tm local;
+
+    if (localtime_r(&date, &local))
+        strftime(clock, sizeof clock, " %H:%M:%S ", &local);
+    pen_write_right(&pen, STYLE_TITLE, clock);
+    pen_format(&pen, STYLE_TITLE, " timerd   space %s   up %s   clients %s   clocks %s",
+               report->totals.space, duration_format(uptime - uptime % TIMERD_SECONDS(1), duration),
+               brief_count(report->totals.clients).text, brief_count(report->totals.clocks).text);
+    pen_fill(&pen, STYLE_TITLE);
+}
+
+static void draw_heading(struct pen *line, const char *label, const char *value)
+{
+    struct pen pen = take(line, HEADING_WIDTH);
+
+    pen_format(&pen, STYLE_LABEL, "%-7s", label);
+    pen_write(&pen, STYLE_STRONG, value);
+}
+
+static void draw_figure(struct pen *line, const char *label, enum style style, const char *value,
+                        const char *unit)
+{
+    struct pen pen = take(line, FIGURE_WIDTH);
+
+    pen_format(&pen, STYLE_PLAIN, "%s ", label);
+    pen_format(&pen, style, "%s%s", value, unit);
+}
+
+static void draw_rate(struct pen *line, const char *label, double rate, bool is_trouble)
+{
+    draw_figure(line, label, is_trouble && rate > 0 ? STYLE_WARNING : STYLE_STRONG,
+                brief(rate).text, "/s");
+}
+
+static void draw_lateness(struct pen line, const struct report *report)
+{
+    draw_heading(&line, "Late", report->first ? "so far" : "now");
+    if (report->deadlines == 0)
+        pen_write(&line, STYLE_PLAIN, "nothing was due");
+    for (size_t i = 0; i < PERCENTILES && report->deadlines > 0; i++)
+        draw_figure(&line, report->late[i].name, STYLE_STRONG,
+                    brief_time(report->late[i].at_most).text, "");
+}
+
+/* This and the others that take a `y` return the first line below what they drew. */
+static int draw_summary(struct canvas *canvas, int y, const struct report *report)
+{
+    const double *rates = report->rates;
+    struct pen line = line_at(canvas, y);
+
+    draw_heading(&line, "Timers", brief_count(report->totals.timers).text);
+    draw_rate(&line, "set", rates[COUNTER_SETS], false);
+    draw_rate(&line, "fired", rates[COUNTER_FIRES], false);
+    draw_rate(&line, "cancel", rates[COUNTER_CANCELS], false);
+    if (!report->first)
+        draw_rate(&line, "missed", rates[COUNTER_MISSED], true);
+    line = line_at(canvas, y + 1);
+    draw_heading(&line, "Tasks", brief_count(report->totals.tasks).text);
+    draw_rate(&line, "started", rates[COUNTER_TASKS_STARTED], false);
+    draw_rate(&line, "done", rates[COUNTER_TASKS_DONE], false);
+    draw_rate(&line, "failed", rates[COUNTER_TASKS_FAILED], true);
+    draw_rate(&line, "dead", rates[COUNTER_TASKS_DEAD], true);
+    draw_lateness(line_at(canvas, y + 2), report);
+    if (!report->totals.store_full)
+        return y + 3;
+    line = line_at(canvas, y + 3);
+    pen_write(&line, STYLE_ALARM, "The store is full: new durable data is refused.");
+    return y + 4;
+}
+
+static void write_client(struct pen *pen, enum style style, const char *name, uint32_t pid)
+{
+    struct text suffix = {0};
+    struct pen rest = *pen;
+
+    text_format(&suffix, " (%" PRIu32 ")", pid);
+    rest.end -= pid ? (int)suffix.size : 0;
+    pen_write(&rest, style, name);
+    pen->x = rest.x;
+    if (pid)
+        pen_write(pen, style, suffix.data);
+    text_free(&suffix);
+}
+
+static int draw_remedy(struct canvas *canvas, int y, const struct busy_group *group,
+                       const struct cli *cli)
+{
+    struct remedy_form form = {canvas->unicode, (size_t)canvas->width};
+    struct pen line = line_at(canvas, y);
+    struct text command = {0};
+
+    take(&line, sizeof ALARM_TAG);
+    if (!remedy_write(&command, cli, group->name, form)) {
+        pen_write(&line, STYLE_PLAIN,
+                  "They are in no group that could be paused: stop the client.");
+        return y + 1;
+    }
+    pen_write(&line, STYLE_PLAIN,
+              group->has_subgroups ? "To stop it, and the groups below: " : "To stop it: ");
+    if (line.x + (int)display_width(bytes_of(command.data)) > line.end)
+        line = line_at(canvas, y + 1);
+    for (char *rest = command.data; rest; line = line_at(canvas, line.y + 1))
+        pen_write(&line, STYLE_STRONG, strsep(&rest, "\n"));
+    text_free(&command);
+    return line.y;
+}
+
+static int draw_alarm(struct canvas *canvas, int y, const struct busy_group *group,
+                      const struct cli *cli)
+{
+    struct pen line = line_at(canvas, y);
+
+    pen_write(&line, STYLE_BANNER, ALARM_TAG);
+    pen_format(&line, STYLE_ALARM, " %s fresh names/s from %s", brief(group->fresh).text,
+               group->client);
+    if (group->pid)
+        pen_format(&line, STYLE_ALARM, ", pid %" PRIu32 ",", group->pid);
+    pen_format(&line, STYLE_ALARM, " in %s", group->name);
+    return draw_remedy(canvas, y + 1, group, cli);
+}
+
+struct series {
+    const char *title;
+    const char *end;
+    const uint64_t *counts;
+    int size;
+};
+
+static uint64_t sum(const uint64_t *counts, int size)
+{
+    uint64_t total = 0;
+
+    for (int i = 0; i < size; i++)
+        total += counts[i];
+    return total;
+}
+
+/* From the pen's line down. Whatever is not 0 shows. */
+static void draw_bar(struct pen pen, int lines, double share)
+{
+    static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const letters[] = {" ", ".", ".", ":", ":", ":", "#", "#", "#"};
+    int eighths = share > 0 ? 1 + (int)(share * (8 * lines - 1)) : 0;
+
+    for (int below = lines - 1; below >= 0; below--, pen.y++) {
+        int part = eighths - 8 * below;
+        struct pen row = pen;
+
+        part = part < 0 ? 0 : part > 8 ? 8 : part;
+        while (row.x < row.end)
+            pen_write(&row, STYLE_BAR, (pen.canvas->unicode ? blocks : letters)[part]);
+    }
+}
+
+/* Each bar has the same number of buckets, or an even load would look ragged. */
+static void draw_histogram(struct pen pen, int lines, struct series series)
+{
+    int width = pen.end - pen.x;
+    int merged = 1;
+    uint64_t most = 1;
+
+    if (width < 1)
+        return;
+    while (series.size % merged != 0 || series.size / merged > width)
+        merged++;
+
+    int bar_width = width / (series.size / merged);
+    struct pen bars = {pen.canvas, pen.x, pen.y + 1, pen.end};
+    struct pen axis = {pen.canvas, pen.x, bars.y + lines, pen.x + series.size / merged * bar_width};
+
+    pen_format(&pen, STYLE_LABEL, "%s ", series.title);
+    pen_write(&pen, STYLE_STRONG, brief_count(sum(series.counts, series.size)).text);
+    for (int i = 0; i < series.size; i += merged)
+        if (sum(series.counts + i, merged) > most)
+            most = sum(series.counts + i, merged);
+    for (int i = 0; i < series.size; i += merged)
+        draw_bar(take(&bars, bar_width), lines,
+                 (double)sum(series.counts + i, merged) / (double)most);
+    pen_write_right(&axis, STYLE_PLAIN, series.end);
+    pen_write(&axis, STYLE_PLAIN, "now ");
+    while (axis.x < axis.end)
+        pen_write(&axis, STYLE_PLAIN, pen.canvas->unicode ? "─" : "-");
+}
+
+static int draw_forecast(struct canvas *canvas, int y, int lines, const struct due *due)
+{
+    const struct series all[] = {{"Due in a minute", " 60s", due->seconds, 60},
+                                 {"In an hour", " 60m", due->minutes, 60},
+                                 {"In a day", " 24h", due->hours, 24}};
+    struct pen line = line_at(canvas, y);
+
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
+        draw_histogram(take(&line, (canvas->width - 2 * GAP) / 3), lines, all[i]);
+        take(&line, GAP);
+    }
+    return y + lines + 2;
+}
+
+/* Takes a column from the end of a row, unless that would leave the name too little. */
+static void write_column(struct pen *row, enum style style, int width, const char *text)
+{
+    struct pen column = {row->canvas, row->end - width, row->y, row->end};
+
+    if (column.x - row->x < NAME_WIDTH_MIN)
+        return;
+    row->end = column.x;
+    pen_write_right(&column, style, text);
+    pen_fill(&column, style);
+}
+
+static void draw_group_row(struct pen row, enum style style, const char *name,
+                           const char *const figures[static 3])
+{
+    write_column(&row, style, 10, figures[2]);
+    write_column(&row, style, 9, figures[1]);
+    write_column(&row, style, 7, figures[0]);
+    pen_write(&row, style, name);
+    pen_fill(&row, style);
+}
+
+static void draw_groups(struct canvas *canvas, int y, int rows, const struct busy_groups *groups)
+{
+    int width = canvas->width - (canvas->width >= 2 * TABLE_WIDTH_MIN ? GROUP_CLIENT_WIDTH : 0);
+    struct pen line = line_at(canvas, y++);
+
+    draw_group_row(take(&line, width), STYLE_TITLE, "BUSIEST GROUPS",
+                   (const char *[]){"SET/s", "FIRED/s", "CANCEL/s"});
+    pen_write(&line, STYLE_TITLE, "  SET BY");
+    pen_fill(&line, STYLE_TITLE);
+    for (int i = 0; i < rows && i < (int)groups->count; i++) {
+        const struct busy_group *group = &groups->group[i];
+        enum style style = group->flooded ? STYLE_ALARM : STYLE_PLAIN;
+        struct brief rates[] = {brief(group->sets), brief(group->fires), brief(group->cancels)};
+
+        line = line_at(canvas, y++);
+        draw_group_row(take(&line, width), style, group->name,
+                       (const char *[]){rates[0].text, rates[1].text, rates[2].text});
+        take(&line, 2);
+        write_client(&line, style, group->client, group->pid);
+    }
+}
+
+static void draw_clients(struct pen pen, int rows, const struct report *report)
+{
+    struct pen row = pen;
+
+    write_column(&row, STYLE_TITLE, 7, "TIMERS");
+    write_column(&row, STYLE_TITLE, 6, "REQ/s");
+    pen_write(&row, STYLE_TITLE, "BUSIEST CLIENTS");
+    pen_fill(&row, STYLE_TITLE);
+    for (int i = 0; i < rows && i < (int)report->client_count; i++) {
+        const struct client_sample *client = &report->clients[i].client;
+        enum style style = client->row.slow ? STYLE_WARNING : STYLE_PLAIN;
+
+        pen.y++;
+        row = pen;
+        write_column(&row, style, 7, brief_count(client->row.timers).text);
+        write_column(&row, style, 6, brief(report->clients[i].requests).text);
+        pen_write_right(&row, style, client->row.slow ? " slow" : "");
+        write_client(&row, style, client->name, client->row.pid);
+    }
+}
+
+static void draw_queues(struct pen pen, int rows, const struct report *report)
+{
+    struct pen row = pen;
+
+    write_column(&row, STYLE_TITLE, 6, "DEAD");
+    write_column(&row, STYLE_TITLE, 6, "RUN");
+    write_column(&row, STYLE_TITLE, 6, "WAIT");
+    pen_write(&row, STYLE_TITLE, "DEEPEST QUEUES");
+    pen_fill(&row, STYLE_TITLE);
+    for (int i = 0; i < rows && i < (int)report->queue_count; i++) {
+        const struct queue_sample *queue = &report->queues[i];
+        const char *state = queue->paused ? " paused" : queue->blocked ? " blocked" : "";
+
+        pen.y++;
+        row = pen;
+        write_column(&row, queue->dead ? STYLE_WARNING : STYLE_PLAIN, 6,
+                     brief_count(queue->dead).text);
+        write_column(&row, STYLE_PLAIN, 6, brief_count(queue->running).text);
+        write_column(&row, STYLE_PLAIN, 6, brief_count(queue->waiting).text);
+        pen_write_right(&row, STYLE_WARNING, state);
+        pen_write(&row, STYLE_PLAIN, queue->name);
+    }
+}
+
+/* They share the lines that are left. The split depends on nothing that changes with each frame. */
+static void draw_tables(struct canvas *canvas, int y, const struct report *report)
+{
+    bool side_by_side = canvas->width >= 2 * TABLE_WIDTH_MIN;
+    int tables = side_by_side ? 2 : 3;
+    int rows = (canvas->height - y + 1) / tables - 2;
+
+    rows = rows < 1 ? 1 : rows;
+    draw_groups(canvas, y, rows, &report->groups);
+
+    struct pen line = line_at(canvas, y + rows + 2);
+
+    if (side_by_side) {
+        rows = canvas->height - line.y - 1;
+        draw_clients(take(&line, (canvas->width - GAP) / 2 - 2), rows, report);
+        take(&line, GAP);
+    } else {
+        draw_clients(line, rows, report);
+        line.y += rows + 2;
+    }
+    draw_queues(line, rows, report);
+}
+
+void view_draw(struct canvas *canvas, const struct report *report, const struct cli *cli)
+{
+    const struct busy_groups *groups = &report->groups;
+    int bar_lines = canvas->height / 8;
+
+    draw_title(line_at(canvas, 0), report);
+
+    int y = draw_summary(canvas, 1, report);
+
+    for (size_t i = 0; i < ALARMS_MAX && i < groups->count && groups->group[i].flooded; i++)
+        y = draw_alarm(canvas, y, &groups->group[i], cli);
+    if (bar_lines >= BAR_LINES_MIN)
+        y = draw_forecast(canvas, y + 1, bar_lines < BAR_LINES_MAX ? bar_lines : BAR_LINES_MAX,
+                          &report->due);
+    draw_tables(canvas, y + 1, report);
+}
+
+void view_draw_notice(struct canvas *canvas, const char *notice)
+{
+    struct pen line = line_at(canvas, 0);
+
+    pen_format(&line, STYLE_BANNER, " %s", notice);
+    pen_fill(&line, STYLE_BANNER);
+}
