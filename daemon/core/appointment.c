@@ -10,34 +10,84 @@ struct review {
     bool after_reset;
 };
 
-/* It can tell by itself if it last fired, or was set, in what is now the future. */
+/* Whether its next deadline is a date that its repetition gave it. */
+static bool repeats_by_date(const struct timer *timer)
+{
+    struct cadence cadence = timer_cadence(timer);
+    struct clock *clock = timer_clock(timer);
+
+    if (timer->finished || (timer->delayed && cadence.n == 0))
+        return false;
+    return cadence.calendar ||
+           (cadence.period > 0 && timer->unit == UNIT_NANOSECONDS &&
+            !timer_keeps_time_left(timer) && clock_root(clock) == clock->space->wall);
+}
+
+/* Whether a reading of its clock is further ahead than a correction of the date accounts for. */
+static bool is_far_ahead(const struct clock *clock, int64_t reading_ns)
+{
+    return time_subtract(reading_ns, clock_now(clock)) > DATE_CORRECTION_MAX_NS &&
+           time_subtract(timeline_root_time(clock->time, reading_ns), clock->space->now.wall_ns) >
+               DATE_CORRECTION_MAX_NS;
+}
+
+/* Whether it was set, or had its last period, at a date that has since been taken back. */
 static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool after_reset)
 {
     struct clock *clock = timer_clock(timer);
+    const struct cadence *cadence = timer->cadence;
+    /* A pause and a skipped period leave no note of when that was. */
+    bool knows_when = !timer_is_frozen(timer) && cadence->dropped == 0;
 
     if (clock_root(clock) != clock->space->wall)
         return false;
-    return after_reset || (!timer_is_frozen(timer) &&
-                           time_subtract(timer->since_ns, now_ns) > DATE_CORRECTION_MAX_NS);
+    if (knows_when)
+        return after_reset ? timer->since_ns > now_ns : is_far_ahead(clock, timer->since_ns);
+    return after_reset || (cadence->calendar && cadence->dropped > 0 &&
+                           calendar_next(cadence->calendar,
+                                         time_add(now_ns, DATE_CORRECTION_MAX_NS)) < timer->due);
+}
+
+/* Its first deadline after `now_ns`, which is before the one that it has. */
+static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
+{
+    const struct cadence *cadence = timer->cadence;
+
+    if (cadence->calendar)
+        return calendar_next(cadence->calendar, now_ns);
+
+    uint64_t periods = ((uint64_t)timer->due - (uint64_t)now_ns - 1) / (uint64_t)cadence->period;
+
+    /* A grid starts at the first deadline that it was given. */
+    if (timer->delayed && timer->missed != MISSED_DELAY && periods > cadence->n)
+        periods = cadence->n;
+    return time_narrow(timer->due - (wide_int)periods * cadence->period);
+}
+
+static bool zone_has_changed(const struct timer *timer)
+{
+    const struct calendar *calendar = timer->cadence->calendar;
+
+    return calendar && !calendar->zone->missing &&
+           calendar_next(calendar, timer->due - 1) != timer->due;
 }
 
 void appointment_review(struct timer *timer, bool after_reset)
 {
-    struct cadence cadence = timer_cadence(timer);
-    const struct calendar *calendar = cadence.calendar;
-
-    if (!calendar || calendar->zone->missing || timer->finished ||
-        (timer->delayed && cadence.n == 0))
+    if (!repeats_by_date(timer))
         return;
 
     int64_t now_ns = clock_now(timer_clock(timer));
     int64_t since_ns = timer_is_frozen(timer) ? now_ns : timer->since_ns;
 
+    if (timer->due <= now_ns)
+        return; /* that fire is owed, whatever has changed */
     if (is_from_the_future(timer, now_ns, after_reset)) {
-        timer->due = calendar_next(calendar, now_ns);
-        timer->since_ns = timer_is_frozen(timer) ? timer->since_ns : now_ns;
-    } else if (timer->due > now_ns && calendar_next(calendar, timer->due - 1) != timer->due) {
-        timer->due = calendar_next(calendar, time_max(now_ns, since_ns));
+        timer->due = rewound_due(timer, now_ns);
+        if (since_ns > now_ns)
+            timer->since_ns = now_ns;
+    } else if (zone_has_changed(timer)) {
+        timer->due = calendar_next(timer->cadence->calendar, time_max(now_ns, since_ns));
     } else {
         return;
     }
@@ -75,7 +125,10 @@ void appointments_review(struct space *space, bool after_reset)
 {
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
     struct list_request everything = {.subject = LIST_TIMERS, .target.client = bytes_of("all")};
-    struct review *review = space->totals.cron_timers > 0 ? malloc(sizeof *review) : NULL;
+    bool may_matter = space->totals.cron_timers > 0 ||
+                      timeline_next_due(space->wall->time) != TIME_NEVER ||
+                      (after_reset && space->totals.timers > 0);
+    struct review *review = may_matter ? malloc(sizeof *review) : NULL;
     struct result ignored;
 
     if (!review || !(review->timers = listing_open(&space->durable, &everything, &ignored))) {

@@ -1,4 +1,4 @@
-/* Keeps the next deadlines of cron timers right when the date or a zone's rules change. */
+/* Keeps the next deadlines of repeating timers right when the date or a zone's rules change. */
 #ifndef DAEMON_CORE_APPOINTMENT_H
 #define DAEMON_CORE_APPOINTMENT_H
 

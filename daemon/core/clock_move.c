@@ -330,8 +330,7 @@ void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint
     }
 }
 
-/* The steps of settling are noted as the one advance that they make up, and a lone step when it
- * ends. */
+/* Settling is noted as the one advance that its steps make up, and a lone step when it ends. */
 static void begin_advance(struct move *move, struct client *caller, int64_t by_ns)
 {
     if (move->mode != ADVANCE_STEP &&

@@ -8,8 +8,7 @@
 #include "daemon/core/happening.h"
 
 enum shelf {
-    SHELF_OPERATORS, /* what they did to clocks, groups and queues, and the timers that they paused
-                      */
+    SHELF_OPERATORS, /* what they did to clocks, groups and queues, and their pauses of timers */
     SHELF_CONTROLS,  /* what others did to durable clocks, groups and queues */
     SHELF_TIMERS,
     SHELF_TASKS,

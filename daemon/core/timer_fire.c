@@ -11,8 +11,11 @@ struct firing {
     int64_t next_due;
 };
 
-/* Counting a calendar's fires over this much time is charged as one step of a pass. */
-#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 30)
+/*
+ * Counting a calendar's fires over this much time is charged as one step of a pass. A step is about
+ * a microsecond, and cron_scan takes 50 to 260 ns for a month.
+ */
+#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 120)
 
 /* The periods after the one that is due first, up to `position` and at most `max`. */
 static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
@@ -98,8 +101,7 @@ static void move_on(struct timer *timer, const struct firing *firing)
     timer_record_state(timer);
 }
 
-/* Returns false, having changed nothing, without memory. After a last fire, the timer may be gone.
- */
+/* Returns false, having changed nothing, without memory. A last fire may free the timer. */
 static bool deliver(struct timer *timer, const struct firing *firing)
 {
     struct client *owner = timer_owner(timer);

@@ -160,7 +160,8 @@ bool timer_order_check_update(const struct timer_order *order, const struct time
     const struct set_request *request = order->request;
 
     if (!timer)
-        return !request->has_at || repeats(request) || request->at_ns > clock_now(order->clock) ||
+        return !request->has_at || order->cadence.count != 1 ||
+               request->at_ns > clock_now(order->clock) ||
                REFUSE(result, STATUS_TOO_LATE,
                       "the date has passed, and an update does not make it happen again");
 
