@@ -2,15 +2,17 @@
  * Preloaded into a daemon under test, to move its clocks and to break its disk.
  *
  *   SHIM_BOOTTIME_NS, SHIM_DATE_NS   added to the two clocks
+ *   SHIM_STEP_NS                     each SIGUSR1 steps the date by this much
  *   SHIM_BOOT_ID                     a file to read in place of the system's boot id
  *   SHIM_FULL                        while this file exists, writes find no room
  *   SHIM_FILL_AT                     write number N is cut short, and makes that file
- *   SHIM_TIGHT                       the same, but only for as long as the file SHIM_RESERVE is
- * there SHIM_STALL                       while this file exists, syncs wait SHIM_FAIL_SYNC sync
- * number N fails
+ *   SHIM_TIGHT                       as SHIM_FULL, but only while the file SHIM_RESERVE exists
+ *   SHIM_STALL                       while this file exists, syncs wait
+ *   SHIM_FAIL_SYNC                   sync number N fails
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -48,13 +50,28 @@ static struct timespec shifted(struct timespec time, int64_t by_ns)
     return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
 }
 
+static atomic_int date_steps;
+static atomic_int date_watcher; /* the timerfd that asks to hear of steps */
+
+/* The kernel would wake that timer, and nothing else. */
+static void step_date(int signal_number)
+{
+    const struct itimerspec at_once = {.it_value.tv_nsec = 1};
+
+    (void)signal_number;
+    date_steps++;
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call is safe here. */
+    syscall(SYS_timerfd_settime, date_watcher, 0, &at_once, NULL);
+}
+
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int result = (int)syscall(SYS_clock_gettime, clock, time);
 
-    if (clock == CLOCK_BOOTTIME || clock == CLOCK_REALTIME)
-        *time =
-            shifted(*time, setting(clock == CLOCK_BOOTTIME ? "SHIM_BOOTTIME_NS" : "SHIM_DATE_NS"));
+    if (clock == CLOCK_BOOTTIME)
+        *time = shifted(*time, setting("SHIM_BOOTTIME_NS"));
+    if (clock == CLOCK_REALTIME)
+        *time = shifted(*time, setting("SHIM_DATE_NS") + date_steps * setting("SHIM_STEP_NS"));
     return result;
 }
 
@@ -64,6 +81,11 @@ int timerfd_settime(int fd, int flags, const struct itimerspec *value, struct it
 
     if (flags == TFD_TIMER_ABSTIME)
         unshifted.it_value = shifted(value->it_value, -setting("SHIM_BOOTTIME_NS"));
+    if (flags & TFD_TIMER_CANCEL_ON_SET) {
+        date_watcher = fd;
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = step_date, .sa_flags = SA_RESTART},
+                  NULL);
+    }
     return (int)syscall(SYS_timerfd_settime, fd, flags, &unshifted, old);
 }
 

@@ -13,6 +13,7 @@ STORY_LIBS = tests/support/libstory.la client/lib/libtimerd.la $(TEST_LIBS)
 
 library_tests = \
 	tests/system/test_lib_clients \
+	tests/system/test_lib_dates \
 	tests/system/test_lib_ends \
 	tests/system/test_lib_engine_tasks \
 	tests/system/test_lib_engine_timers \
@@ -32,6 +33,7 @@ check_PROGRAMS += $(library_tests)
 TESTS += $(library_tests)
 
 tests_system_test_lib_clients_LDADD = $(STORY_LIBS)
+tests_system_test_lib_dates_LDADD = $(STORY_LIBS)
 tests_system_test_lib_ends_LDADD = $(STORY_LIBS)
 tests_system_test_lib_engine_tasks_LDADD = $(STORY_LIBS)
 tests_system_test_lib_engine_timers_LDADD = $(STORY_LIBS)

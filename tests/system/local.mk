@@ -6,6 +6,7 @@ system_tests = \
 	tests/system/test_disk.py \
 	tests/system/test_install.py \
 	tests/system/test_ledger.py \
+	tests/system/test_metrics_http.py \
 	tests/system/test_protocol.py \
 	tests/system/test_reconnect.py \
 	tests/system/test_restart.py

@@ -9,7 +9,7 @@ import unittest
 
 from durable import HOUR, MINUTE, SECOND, StoreTestCase
 from harness import DEADLINE_SECONDS
-from pyclient import pb
+from pyclient import frame, pb
 
 
 class Library(StoreTestCase):
@@ -191,6 +191,21 @@ class Resend(StoreTestCase):
         task, resumption = self.push_and_lose_the_answer()
         self.crash(boottime_ns=HOUR)
         self.assertEqual(self.resend(dict(resumption, away_ns=HOUR)).id, task)
+
+    def test_a_run_of_answers_comes_back_each_with_its_own_id(self):
+        """Sent in one write, they share a batch, where like answers are stored as one record."""
+        requests = [self.PUSH] * 20 + [dict(cancel=dict(name=b"none"))] + [dict(cancel=dict(name=b"g/"))] * 3
+        sent = [pb.Request(seq=seq, **fields) for seq, fields in enumerate(requests + [self.PUSH] * 5, 2)]
+        rounds = []
+        self.start()
+        for _ in range(2):
+            client = self.client(session=7)
+            client.socket.sendall(b"".join(frame(request.SerializeToString()) for request in sent))
+            rounds.append([client.answer(request.seq) for request in sent])
+            self.crash()
+        self.assertEqual(rounds[1], rounds[0])
+        self.assertEqual(len({answer.id for answer in rounds[1]} - {0}), 25)
+        self.assertEqual(self.client().call(get_status={}).daemon_status.tasks, 25)
 
     def test_another_store_cannot_tell(self):
         _, resumption = self.push_and_lose_the_answer()

@@ -5,9 +5,12 @@ unit_tests = \
 	tests/unit/test_cli_words \
 	tests/unit/test_clocks \
 	tests/unit/test_codec \
+	tests/unit/test_config \
+	tests/unit/test_counters \
 	tests/unit/test_frame \
 	tests/unit/test_groups \
 	tests/unit/test_heap \
+	tests/unit/test_history \
 	tests/unit/test_limits \
 	tests/unit/test_listings \
 	tests/unit/test_name \
@@ -40,6 +43,9 @@ tests_unit_test_readers_LDADD = $(world_libs)
 tests_unit_test_scopes_LDADD = $(world_libs)
 
 tests_unit_test_codec_LDADD = $(unit_libs)
+tests_unit_test_config_LDADD = daemon/libconfig.la $(TEST_LIBS)
+tests_unit_test_counters_LDADD = $(unit_libs)
+tests_unit_test_history_LDADD = $(unit_libs)
 tests_unit_test_pool_LDADD = $(unit_libs)
 tests_unit_test_frame_LDADD = $(unit_libs)
 tests_unit_test_heap_LDADD = $(unit_libs)

@@ -34,6 +34,30 @@ static struct target some_clock(struct dice *dice)
     return some_target(dice, PICK(dice, clocks));
 }
 
+/* A few seconds either side of the date, which is also where dated clocks start. */
+static int64_t some_date(struct dice *dice)
+{
+    return world.now.wall_ns + 4 * some_time(dice) - SECONDS(3);
+}
+
+static void make_dated(struct dice *dice, struct set_request *request)
+{
+    static const char *const crons[] = {"* * * * * *", "*/3 * * * * *", "@hourly"};
+    static const char *const zones[] = {NULL, "America/New_York", "Nowhere"};
+
+    if (request->has_period && one_in(dice, 2)) {
+        request->has_period = false;
+        request->period = 0;
+        request->cron = bytes_of(PICK(dice, crons));
+        request->tz = bytes_of(PICK(dice, zones));
+    }
+    if (one_in(dice, 2))
+        request->clock = bytes_of(NULL);
+    request->has_at = !request->cron.data || one_in(dice, 4);
+    request->at_ns = request->has_at ? some_date(dice) : 0;
+    request->has_delay = !request->has_at && one_in(dice, 4);
+}
+
 static struct set_request some_timer(struct dice *dice)
 {
     struct set_request request = {.has_delay = true};
@@ -52,6 +76,8 @@ static struct set_request some_timer(struct dice *dice)
     request.missed = roll(dice, 4);
     request.if_exists = roll(dice, 4);
     request.paused = one_in(dice, 10);
+    if (one_in(dice, 3))
+        make_dated(dice, &request);
     return request;
 }
 
@@ -125,6 +151,8 @@ static void create_clock(struct dice *dice, struct actor *actor)
     request.has_fps = one_in(dice, 3);
     request.fps = request.has_fps ? 3 : 0;
     request.follow = one_in(dice, 2);
+    request.dated = request.has_start = one_in(dice, 2);
+    request.start_ns = request.dated ? some_date(dice) : 0;
     SEND(actor, clock_create, &request);
 }
 
@@ -146,13 +174,15 @@ static void change_clock(struct dice *dice, struct actor *actor)
 
 static void move_clock(struct dice *dice, struct actor *actor)
 {
+    static const enum advance_mode modes[] = {ADVANCE_WALK, ADVANCE_WALK, ADVANCE_JUMP,
+                                              ADVANCE_STEP, ADVANCE_SETTLE};
     struct target target = some_clock(dice);
     int64_t amount = some_time(dice);
 
     if (one_in(dice, 2))
         SEND(actor, clock_tick, target, amount, 1 + roll(dice, 3));
     else
-        SEND(actor, clock_advance, target, amount, one_in(dice, 3) ? ADVANCE_JUMP : ADVANCE_WALK);
+        SEND(actor, clock_advance, target, amount, PICK(dice, modes));
 }
 
 static void push(struct dice *dice, struct actor *actor)
@@ -233,4 +263,33 @@ void send_random_request(struct dice *dice, struct actor *actor)
     };
 
     PICK(dice, kinds)(dice, actor);
+}
+
+struct list_request random_listing(struct dice *dice, const struct actor *actor)
+{
+    struct list_request request = {.subject = LIST_TIMERS + roll(dice, LIST_FORECAST)};
+    bool by_task = one_in(dice, 3) && actor->token.task;
+
+    if (request.subject == LIST_TIMERS || request.subject == LIST_CLOCKS)
+        request.target = OF("all", "/");
+    else if ((request.subject == LIST_CAUSES || request.subject == LIST_HISTORY) && by_task)
+        request.task = actor->token.task;
+    else if (request.subject == LIST_CAUSES)
+        request.target = OF("all", one_in(dice, 2) ? PICK(dice, timers) : PICK(dice, queues));
+    else if (request.subject == LIST_HISTORY)
+        request.target = NAMED(one_in(dice, 2) ? PICK(dice, timers) : PICK(dice, groups));
+    if (request.subject == LIST_HISTORY) {
+        request.has_limit = one_in(dice, 2);
+        request.limit = 1 + roll(dice, 200);
+        request.has_since = one_in(dice, 2);
+        request.since_ns = some_time(dice);
+    }
+    return request;
+}
+
+void step_date_at_random(struct dice *dice)
+{
+    static const int64_t steps[] = {SECONDS(-4 * 3600), SECONDS(-5), SECONDS(5), SECONDS(60)};
+
+    step_date(world.now.wall_ns + PICK(dice, steps));
 }

@@ -19,4 +19,9 @@ struct dice {
 /* The actor must have no job. It may have one afterwards. */
 void send_random_request(struct dice *dice, struct actor *actor);
 
+/* Of any subject. It may be refused. */
+struct list_request random_listing(struct dice *dice, const struct actor *actor);
+
+void step_date_at_random(struct dice *dice);
+
 #endif

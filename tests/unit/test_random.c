@@ -4,6 +4,9 @@
  */
 #include <stdlib.h>
 
+#include "daemon/core/cause.h"
+#include "daemon/core/forecast.h"
+#include "daemon/core/history.h"
 #include "tests/unit/random_requests.h"
 
 enum {
@@ -20,6 +23,7 @@ struct fate {
 
 static struct actor *const actors[] = {&game, &other, &admin};
 static struct listing *listings[sizeof actors / sizeof(struct actor *)];
+static enum list_subject subjects[COUNT_OF(listings)];
 static struct fate fates[TAGS_MAX];
 static uint64_t last_fence;
 
@@ -122,6 +126,20 @@ static void check_queue_at_rest(struct queue *queue)
     }
 }
 
+static uint64_t count_forecast(void)
+{
+    struct forecast forecast = {0};
+
+    while (forecast_step(&forecast, world.space))
+        continue;
+
+    uint64_t count = forecast.later + forecast.stopped;
+
+    for (size_t i = 0; i < COUNT_OF(forecast.hours); i++)
+        count += forecast.hours[i];
+    return count;
+}
+
 /* Lets everybody read and all work finish, and then checks the whole space. */
 static void check_at_rest(void)
 {
@@ -145,6 +163,7 @@ static void check_at_rest(void)
     for (struct queue *queue; (queue = name_walk_next(&walk)); queues += queue_exists(queue))
         check_queue_at_rest(queue);
     REQUIRE(timers == space->totals.timers && queues == space->totals.queues);
+    REQUIRE(timers == count_forecast());
     REQUIRE(count_rows(&game, LIST_CLOCKS, OF("all", "/")) == space->totals.clocks + 2);
 }
 
@@ -155,19 +174,32 @@ static void close_listing(size_t who)
     listings[who] = NULL;
 }
 
+static void check_row(enum list_subject subject, const void *row)
+{
+    const struct cause *cause = row;
+    const struct happening *happening = row;
+
+    if (subject == LIST_CAUSES)
+        REQUIRE(cause->word && cause->size > 0 && cause->size == strlen(cause->text));
+    if (subject == LIST_HISTORY)
+        REQUIRE(!name_check_path(happening->name) && happening_action_name(happening->action));
+}
+
 static void read_listing(struct dice *dice, size_t who)
 {
-    struct list_request request = {.subject = LIST_TIMERS + random_below(&dice->state, 6)};
+    struct list_request request = random_listing(dice, actors[who]);
     struct result ignored;
     void *row;
 
-    if (request.subject == LIST_TIMERS || request.subject == LIST_CLOCKS)
-        request.target = OF("all", "/");
-    if (!listings[who])
+    if (!listings[who]) {
         listings[who] = listing_open(actors[who]->client, &request, &ignored);
-    for (int i = 0; i < 100 && listings[who]; i++) {
+        subjects[who] = request.subject;
+    }
+    for (int i = 0; i < 400 && listings[who]; i++) {
         if (!listing_step(listings[who], &row))
             close_listing(who);
+        else if (row)
+            check_row(subjects[who], row);
     }
 }
 
@@ -192,6 +224,8 @@ static void take_step(struct dice *dice)
         actor->fires_until_slow = 1 + random_below(&dice->state, 300);
     else if (chance < 8)
         actor->client->backlog = BACKLOG_OVERRUN;
+    else if (chance < 9)
+        step_date_at_random(dice);
     else if (chance < 25)
         client_resume(actor->client);
     else if (chance < 40)
@@ -226,6 +260,7 @@ START_TEST(invariants_hold_under_mixed_requests)
     memset(fates, 0, sizeof fates);
     last_fence = 0;
     world.observer = check_event;
+    world.core.history = history_new(0);
     for (int step = 0; step < STEPS; step++)
         take_step(&dice);
     for (size_t who = 0; who < 3; who++)

@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "daemon/core/appointment.h"
+#include "daemon/core/history.h"
+#include "proto/calendar/zone_file.h"
+
 enum {
     PASS_STEPS = 256,
     PASSES_MAX = 1000000, /* more means that the space spins */
@@ -67,7 +71,10 @@ static void hear(struct client *client, const struct event *event)
 void world_setup(void)
 {
     world = (struct world){
-        .core = {.hash_key = {1, 2}, .next_id = 1000, .emit = hear},
+        .core = {.hash_key = {1, 2},
+                 .next_id = 1000,
+                 .calendars.load_zone = zone_load,
+                 .emit = hear},
         .now = {.wall_ns = SECONDS(1800000000)},
     };
     world.space = space_new(&world.core, world.now);
@@ -82,6 +89,8 @@ void world_teardown(void)
     list_for_each(client, &world.space->clients, struct client, link)
         client_leave(client);
     space_free(world.space);
+    history_free(world.core.history);
+    REQUIRE(!world.core.calendars.zones);
 }
 
 void join(struct actor *actor, const char *name)
@@ -100,6 +109,16 @@ void elapse(int64_t ns)
     world.now.real_ns += ns;
     world.now.wall_ns += ns;
     space_set_time(world.space, world.now);
+}
+
+void step_date(int64_t to_ns)
+{
+    struct moment before = world.now;
+
+    world.now.wall_ns = to_ns;
+    space_set_time(world.space, world.now);
+    if (date_was_reset(before, world.now))
+        appointments_review(world.space, true);
 }
 
 void run_pass(void)

@@ -55,6 +55,8 @@ void leave(struct actor *actor);
 
 /* Moves both built-in clocks, and runs nothing. */
 void elapse(int64_t ns);
+/* Moves only "wall", and runs nothing. */
+void step_date(int64_t to_ns);
 void run_pass(void);
 void run_until_idle(void);
 
@@ -83,6 +85,9 @@ struct answer await_answer(struct actor *actor);
 #define OF(whose, text) ((struct target){bytes_of(text), bytes_of(whose)})
 #define IN(ns) .has_delay = true, .delay = (ns)
 #define EVERY(ns) .has_period = true, .period = (ns)
+#define AT(ns) .has_at = true, .at_ns = (ns)
+#define CRON(text) .cron = bytes_of(text)
+#define ZONE(text) .tz = bytes_of(text)
 #define ON(text) .clock = bytes_of(text)
 #define INTO(text) .queue = bytes_of(text)
 #define TIMER(text, ...) (&(struct set_request){.name = bytes_of(text), __VA_ARGS__})
