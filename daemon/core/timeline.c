@@ -52,7 +52,12 @@ int64_t timeline_now(const struct timeline *timeline)
 
 static int64_t parent_time(const struct timeline *timeline, int64_t due)
 {
-    return timeline->stopped ? TIME_NEVER : slope_invert(timeline->slope, due);
+    int64_t reached = timeline->stopped ? TIME_NEVER : slope_invert(timeline->slope, due);
+
+    /* At scale 0 it has been reached even if the date has gone back to before the anchor. */
+    if (timeline->slope.scale == 0 && reached != TIME_NEVER)
+        return time_min(reached, timeline_now(timeline->parent));
+    return reached;
 }
 
 void timeline_refresh(struct timeline *timeline)

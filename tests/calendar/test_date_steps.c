@@ -72,6 +72,16 @@ START_TEST(the_three_hours_are_the_systems_and_not_a_fast_clocks)
 }
 END_TEST
 
+START_TEST(what_is_due_on_a_clock_at_scale_0_fires_after_a_step_back)
+{
+    DO(&game, clock_create, CLOCK("still", .parent = bytes_of("wall")));
+    DO(&game, clock_scale, NAMED("still"), 0);
+    set_date(TODAY("05:00"));
+    DO(&game, timer_set, TIMER("a", IN(0), ON("still")));
+    ck_assert_uint_eq(wake_at(TODAY("05:00")), 1);
+}
+END_TEST
+
 START_TEST(after_a_larger_step_back_schedules_follow_the_new_date)
 {
     DO(&game, timer_set, TIMER("a", CRON("@hourly")));
@@ -133,17 +143,17 @@ END_TEST
 
 START_TEST(a_restored_timer_follows_a_date_that_was_corrected_meanwhile)
 {
-    const struct set_request *requests[] = {
-        TIMER("a", CRON("@hourly")),
-        TIMER("b", CRON("@hourly"), .missed = MISSED_SKIP),
-        TIMER("c", AT(TODAY("07:00")), EVERY(HOURS(1))),
+    const struct set_request requests[] = {
+        *TIMER("a", CRON("@hourly")),
+        *TIMER("b", CRON("@hourly"), .missed = MISSED_SKIP),
+        *TIMER("c", AT(TODAY("07:00")), EVERY(HOURS(1))),
     };
 
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
-        DO(&game, timer_set, requests[i]);
+        DO(&game, timer_set, &requests[i]);
         set_date(FAR_FUTURE);
-        restore_at(TODAY("08:20"), requests[i]);
-        expect_due(requests[i]->name.data, TODAY("09:00"));
+        restore_at(TODAY("08:20"), &requests[i]);
+        expect_due(requests[i].name.data, TODAY("09:00"));
     }
 }
 END_TEST
@@ -161,6 +171,7 @@ Suite *test_suite(void)
 {
     return DATED_SUITE("date steps", a_step_forward_brings_dates_nearer_and_not_delays,
                        a_step_back_of_up_to_three_hours_repeats_no_fire,
+                       what_is_due_on_a_clock_at_scale_0_fires_after_a_step_back,
                        the_three_hours_are_the_systems_and_not_a_fast_clocks,
                        after_a_larger_step_back_schedules_follow_the_new_date,
                        so_do_periods_on_their_grid, what_the_wrong_date_never_touched_stays,

@@ -23,7 +23,7 @@ struct fate {
 
 static struct actor *const actors[] = {&game, &other, &admin};
 static struct listing *listings[sizeof actors / sizeof(struct actor *)];
-static enum list_subject subjects[COUNT_OF(listings)];
+static enum list_subject subjects[sizeof actors / sizeof(struct actor *)];
 static struct fate fates[TAGS_MAX];
 static uint64_t last_fence;
 
