@@ -1,5 +1,6 @@
 #include "daemon/core/task_import.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/trail.h"
 
 static bool check_import(struct space *space, const struct import_request *request,
@@ -40,12 +41,28 @@ static struct task *find_next(const struct task *task, struct task *previous)
     return NULL;
 }
 
+/* One that had started is not overtaken: a sleep goes on, and work is the first to start again. */
+static void resume_turn(struct task *task)
+{
+    struct queue *queue = task->queue;
+    int64_t concurrency = queue_settings(queue)->value[SETTING_CONCURRENCY];
+
+    if (task->kind == TASK_SLEEP && queue->running + queue->retrying < concurrency) {
+        task->state = TASK_RUNNING;
+        task->due_ns = time_add(clock_now(task->clock), task->sleep_ns);
+    } else {
+        task->keeps_turn = concurrency == 1;
+    }
+}
+
 /* Returns false without memory. */
 static bool take_past(struct task *task, const struct import_request *request)
 {
     task->alarm.id = request->id;
     task->attempt = request->attempt;
     task->state = request->dead ? TASK_DEAD : TASK_WAITING;
+    if (request->attempt > 0 && !request->dead && task->kind != TASK_BARRIER)
+        resume_turn(task);
     /* A worker has seen it, so no later fire may be merged into it. */
     if (task->kind == TASK_WORK && (request->attempt > 0 || request->dead))
         task->fence = space_next_id(task->queue->space);

@@ -113,9 +113,11 @@ bool trail_restore_task(struct task *task, struct bytes name, const struct fire 
         return false;
 
     const struct timer *timer = name_tree_find(&task->queue->space->durable.timers, name);
+    bool is_heir = timer && timer->alarm.id == fire->timer_id;
+    bool is_taken = timer && timer->alarm.id == trail->timer_id;
 
-    /* The timer that has the name keeps the trail, in whatever order the tasks come. */
-    if (timer && timer->alarm.id == trail->timer_id && fire->timer_id != trail->timer_id) {
+    /* In whatever order tasks come, the trail is the timer's that has the name, or the latest's. */
+    if (!is_heir && (is_taken || fire->timer_id < trail->timer_id)) {
         task->origin[0] = (struct origin){.trail = trail, .fire = *fire};
         list_init(&task->origin->fresh_link);
         trail->tasks++;
