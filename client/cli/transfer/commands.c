@@ -1,5 +1,34 @@
+/* The commands that take durable things out of a daemon, and bring them into one. */
 #include "client/cli/command.h"
+#include "client/cli/transfer/export.h"
+#include "client/cli/transfer/import.h"
 
 const struct command transfer_commands[] = {
+    {
+        .name = "export",
+        .operands = "[GROUP/]",
+        .summary = "Write the durable clocks, pauses, settings, timers and tasks as JSON Lines",
+        .details = "With a group, it writes what is named in the group, the tasks that its timers\n"
+                   "fired, and the clocks that these need. The daemon goes on meanwhile.",
+        .examples = "export > timers.jsonl\nexport city/7/",
+        .run = export_run,
+    },
+    {
+        .name = "import",
+        .operands = "[FILE]",
+        .summary = "Create what an export has and the daemon lacks",
+        .details = "It checks the whole input, from FILE or standard input, before it changes\n"
+                   "anything. What exists is left alone, so an import that was cut short can be\n"
+                   "run again. A line written by hand needs only what set would:\n"
+                   "  {\"timer\":\"city/7/barracks\",\"in\":\"8h\",\"queue\":\"builds\"}",
+        .examples = "import timers.jsonl\nimport --prune city/ --dry-run cities.jsonl",
+        .options =
+            {
+                {OPT_DRY_RUN, "check and count, and change nothing"},
+                {OPT_PRUNE, "also cancel the group's durable timers that are not in the input"},
+                {OPT_YES, "do not ask before pruning"},
+            },
+        .run = import_run,
+    },
     {0},
 };

@@ -1,0 +1,320 @@
+#include "client/cli/transfer/entry_read.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "client/cli/values.h"
+#include "proto/calendar/cron.h"
+#include "proto/calendar/date.h"
+#include "proto/calendar/duration.h"
+#include "proto/name.h"
+
+/* One field, as it is read. */
+struct slot {
+    struct entry_reader *reader;
+    struct entry *entry;
+    int field;
+    const struct field_format *format;
+    const char *key;
+    json_t *value;
+    const char *text; /* NULL unless the value is a string without a 0 byte */
+};
+
+/* `phrase` completes a sentence about the value. Returns false. */
+static bool refuse(const struct slot *slot, const char *phrase)
+{
+    if (slot->text && slot->format->type != VALUE_PAYLOAD)
+        return FAULT(slot->reader->faults, slot->entry, "%s: '%.80s' %s", slot->key, slot->text,
+                     phrase);
+    return FAULT(slot->reader->faults, slot->entry, "%s %s", slot->key, phrase);
+}
+
+static const char *check_name_or_reason(enum value_type type, struct bytes text)
+{
+    if (type == VALUE_REASON)
+        return name_check_reason(text);
+    if (type == VALUE_GROUP && !name_is_group(text))
+        return "is not a group, which ends in /";
+    return type == VALUE_NAME ? name_check(text) : name_check_path(text);
+}
+
+static bool read_text(const struct slot *slot)
+{
+    enum value_type type = slot->format->type;
+    struct bytes text = bytes_of(slot->text);
+    char message[CALENDAR_MESSAGE_SIZE];
+    const struct zone *zone;
+    const char *phrase;
+
+    if (!slot->text)
+        return refuse(slot, "must be a string, without \\u0000");
+    if (type == VALUE_CRON && text.size > NAME_BYTES_MAX)
+        return refuse(slot, "is longer than 255 bytes");
+    if ((type == VALUE_CRON &&
+         cron_parse(text.data, text.size, &(struct cron){0}, message, sizeof message) < 0) ||
+        (type == VALUE_ZONE && zones_get(slot->reader->zones, text.data, &zone, message) < 0))
+        return FAULT(slot->reader->faults, slot->entry, "%s: %s", slot->key, message);
+    if (type <= VALUE_REASON && (phrase = check_name_or_reason(type, text)))
+        return refuse(slot, phrase);
+    entry_put_text(slot->entry, slot->field, slot->text);
+    return true;
+}
+
+/* Line breaks are passed over, as SQL's encoders write them. Returns a phrase, or NULL. */
+static const char *decode_base64(struct bytes *payload, char out[static TIMERD_PAYLOAD_MAX])
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *end = payload->data + payload->size;
+    const char *at = payload->data;
+    uint32_t pending = 0;
+    unsigned bits = 0;
+    size_t size = 0;
+
+    for (; at < end && *at != '='; at++) {
+        const char *digit = memchr(digits, *at, sizeof digits - 1);
+
+        if (*at == '\n' || *at == '\r')
+            continue;
+        if (!digit)
+            return "is not base64";
+        pending = (pending & 0xff) << 6 | (uint32_t)(digit - digits);
+        if ((bits += 6) < 8)
+            continue;
+        if (size == TIMERD_PAYLOAD_MAX)
+            return "is larger than 64 KiB";
+        bits -= 8;
+        out[size++] = (char)(pending >> bits);
+    }
+    *payload = (struct bytes){out, size};
+    return bits == 6 || at + strspn(at, "=\r\n") != end ? "is not base64" : NULL;
+}
+
+static bool read_payload(const struct slot *slot)
+{
+    struct bytes payload = {json_string_value(slot->value), json_string_length(slot->value)};
+    bool encoded = strcmp(slot->key, PAYLOAD_BASE64_KEY) == 0;
+    const char *phrase;
+
+    if (!payload.data)
+        return refuse(slot, "must be a string");
+    if (encoded && (phrase = decode_base64(&payload, slot->reader->payload)))
+        return refuse(slot, phrase);
+    if (payload.size > TIMERD_PAYLOAD_MAX)
+        return refuse(slot, "is larger than 64 KiB");
+    entry_put_payload(slot->entry, slot->field, payload);
+    return true;
+}
+
+static bool read_flag(const struct slot *slot)
+{
+    entry_put_nonzero(slot->entry, slot->field, json_is_true(slot->value));
+    return json_is_boolean(slot->value) || refuse(slot, "must be true or false, without quotes");
+}
+
+static bool take_in_range(const struct slot *slot, int64_t number, bool marked)
+{
+    const struct field_format *format = slot->format;
+    int64_t bound = number < format->least ? format->least : format->most;
+    char time[DURATION_SIZE];
+    char phrase[64];
+
+    if (number >= format->least && number <= format->most) {
+        entry_put_marked(slot->entry, slot->field, number, marked);
+        return true;
+    }
+    if (format->type < VALUE_TIME)
+        snprintf(time, sizeof time, "%" PRId64, bound);
+    else
+        duration_format_exactly(bound, time);
+    snprintf(phrase, sizeof phrase, "is %s than %s", number < bound ? "less" : "more", time);
+    return refuse(slot, phrase);
+}
+
+/* Programs that hold every number as a double may write 5.0 or 1.8e+15. */
+static bool read_integer(const struct slot *slot)
+{
+    double real = json_real_value(slot->value);
+
+    if (slot->format->type == VALUE_ATTEMPTS && slot->text && strcmp(slot->text, "forever") == 0) {
+        entry_put(slot->entry, slot->field, TIMERD_FOREVER);
+        return true;
+    }
+    if (json_is_integer(slot->value))
+        return take_in_range(slot, json_integer_value(slot->value), false);
+    if (json_is_real(slot->value) && fabs(real) < 0x1p53 && real == floor(real))
+        return take_in_range(slot, (int64_t)real, false);
+    return refuse(slot, "must be a whole number, without quotes");
+}
+
+static bool read_choice(const struct slot *slot)
+{
+    const char *const *choices = slot->format->choices;
+    struct text phrase = {0};
+
+    for (int i = 0; slot->text && *slot->text && choices[i]; i++) {
+        if (strcmp(slot->text, choices[i]) == 0) {
+            entry_put(slot->entry, slot->field, i);
+            return true;
+        }
+    }
+    text_append(&phrase, bytes_of("is not one of:"));
+    for (; *choices; choices++) {
+        if (**choices)
+            text_format(&phrase, " %s%s", *choices, choices[1] ? "," : "");
+    }
+    refuse(slot, phrase.data);
+    text_free(&phrase);
+    return false;
+}
+
+static bool read_scale(const struct slot *slot)
+{
+    double scale = json_number_value(slot->value);
+
+    if (!json_is_number(slot->value) || scale < 0 || scale > 1e6)
+        return refuse(slot, "must be a number from 0 to 1000000");
+    if (round(scale * 1e6) / 1e6 != scale)
+        return refuse(slot, "has more than six decimal places");
+    entry_put(slot->entry, slot->field, llround(scale * 1e6));
+    return true;
+}
+
+static bool read_amount(const struct slot *slot)
+{
+    struct duration duration = {0};
+    const char *phrase;
+
+    if (!slot->text && !(json_is_integer(slot->value) && json_integer_value(slot->value) == 0))
+        return refuse(slot, "must be a string with a unit, such as \"90s\" or \"1h15m\"");
+    if (slot->text && (phrase = parse_duration(slot->text, &duration)))
+        return refuse(slot, phrase);
+    if (duration.frames && slot->format->type != VALUE_AMOUNT)
+        return refuse(slot, "is in frames, and this needs a time");
+    return take_in_range(slot, duration.amount, duration.frames);
+}
+
+static bool is_far_date(const json_t *value)
+{
+    return json_is_integer(value) && !date_has_text(json_integer_value(value));
+}
+
+static bool read_date_field(const struct slot *slot)
+{
+    const char *tz = slot->entry->kind == ENTRY_TIMER ? entry_text(slot->entry, TIMER_TZ) : NULL;
+    const char *text = slot->text;
+    char phrase[CALENDAR_MESSAGE_SIZE];
+    const struct zone *zone;
+    int64_t at_ns;
+
+    if (is_far_date(slot->value))
+        return take_in_range(slot, json_integer_value(slot->value), true);
+    if (!text)
+        return refuse(slot, "must be a date, such as \"2027-06-01T10:00:00Z\"");
+
+    int error = tz && zones_get(slot->reader->zones, tz, &zone, phrase) == 0
+                    ? date_parse_in(zone, text, strlen(text), &at_ns, phrase, sizeof phrase)
+                    : date_parse(text, strlen(text), &at_ns, phrase, sizeof phrase);
+
+    return error < 0 ? refuse(slot, phrase) : take_in_range(slot, at_ns, true);
+}
+
+/* A duration has no "-" but at its start. */
+static bool looks_like_date(const struct slot *slot)
+{
+    return is_far_date(slot->value) || (slot->text && *slot->text && strchr(slot->text + 1, '-'));
+}
+
+static bool read_value(const struct slot *slot)
+{
+    switch (slot->format->type) {
+    case VALUE_PAYLOAD:
+        return read_payload(slot);
+    case VALUE_FLAG:
+        return read_flag(slot);
+    case VALUE_INTEGER:
+    case VALUE_ATTEMPTS:
+        return read_integer(slot);
+    case VALUE_CHOICE:
+        return read_choice(slot);
+    case VALUE_SCALE:
+        return read_scale(slot);
+    case VALUE_TIME:
+    case VALUE_AMOUNT:
+        return read_amount(slot);
+    case VALUE_DATE:
+        return read_date_field(slot);
+    case VALUE_READING:
+        return looks_like_date(slot) ? read_date_field(slot) : read_amount(slot);
+    default:
+        return read_text(slot);
+    }
+}
+
+/* Not by the first key, as many writers of JSON keep no order. A task may name its timer, and a
+ * timer its queue and clock. */
+static bool find_kind(const json_t *object, struct entry *entry)
+{
+    static const enum entry_kind kinds[] = {ENTRY_TASK,  ENTRY_TIMER,  ENTRY_QUEUE, ENTRY_CLOCK,
+                                            ENTRY_PAUSE, ENTRY_HEADER, ENTRY_END};
+
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        entry->kind = (uint8_t)kinds[i];
+        if (json_object_get(object, entry_key(entry, 0)))
+            return true;
+    }
+    return false;
+}
+
+/* -1 if there is none. */
+static int find_field(const struct field_format *formats, const char *key)
+{
+    for (int i = 0; formats[i].key; i++) {
+        if (strcmp(key, formats[i].key) == 0 ||
+            (formats[i].type == VALUE_PAYLOAD && strcmp(key, PAYLOAD_BASE64_KEY) == 0))
+            return i;
+    }
+    return -1;
+}
+
+/* Gives each value its field's slot. A null is as good as absent, but in the first field. */
+static void fill_slots(struct entry_reader *reader, json_t *object, struct entry *entry,
+                       struct slot slots[static ENTRY_FIELDS_MAX])
+{
+    const struct entry_format *format = &entry_formats[entry->kind];
+
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        json_t *value = json_object_iter_value(at);
+        const char *text = json_string_value(value);
+        int field = find_field(format->fields, key);
+
+        if (json_is_null(value) && field > 0)
+            continue;
+        if (text && strlen(text) != json_string_length(value))
+            text = NULL;
+        if (field < 0)
+            faults_add(reader->faults, entry, "a %s has no field '%.80s'", format->noun, key);
+        else if (slots[field].key)
+            faults_add(reader->faults, entry, "give %s or %s, not both", slots[field].key, key);
+        else
+            slots[field] =
+                (struct slot){reader, entry, field, &format->fields[field], key, value, text};
+    }
+}
+
+bool entry_read(struct entry_reader *reader, json_t *object, struct entry *entry)
+{
+    struct slot slots[ENTRY_FIELDS_MAX] = {0};
+
+    if (!find_kind(object, entry))
+        return FAULT(
+            reader->faults, entry,
+            "a line is an object with one of the keys timer, task, queue, clock and pause");
+    fill_slots(reader, object, entry, slots);
+    for (const struct slot *slot = slots; slot < slots + ENTRY_FIELDS_MAX; slot++) {
+        if (slot->key)
+            read_value(slot);
+    }
+    return entry_has(entry, 0);
+}

@@ -1,0 +1,158 @@
+#include "client/cli/transfer/entry_rows.h"
+
+#include <math.h>
+
+#include "proto/scale.h"
+
+bool clock_is_built_in(const char *name)
+{
+    return strcmp(name, "real") == 0 || strcmp(name, "wall") == 0;
+}
+
+static const char *unless(const char *usual, const char *text)
+{
+    return text && strcmp(text, usual) != 0 ? text : NULL;
+}
+
+struct entry entry_of_clock(const timerd_clock_row *row)
+{
+    struct entry entry = {.kind = ENTRY_CLOCK};
+    int64_t scale = llround(row->scale * (double)SCALE_ONE);
+
+    entry_put_text(&entry, ENTRY_NAME, row->name);
+    entry_put_text(&entry, CLOCK_PARENT, unless("real", row->parent));
+    entry_put_nonzero(&entry, CLOCK_MANUAL, row->manual);
+    entry_put_marked(&entry, CLOCK_START, row->start, row->dated);
+    entry_put_marked(&entry, CLOCK_NOW, row->now, row->dated);
+    entry_put_nonzero(&entry, CLOCK_TICKS, row->ticks);
+    if (scale != SCALE_ONE)
+        entry_put(&entry, CLOCK_SCALE, scale);
+    entry_put_nonzero(&entry, CLOCK_FPS, row->fps);
+    entry_put_nonzero(&entry, CLOCK_MAX_STEP, row->max_step);
+    entry_put_nonzero(&entry, CLOCK_OFFLINE, row->freeze);
+    entry_put_nonzero(&entry, CLOCK_PAUSED, row->paused);
+    return entry;
+}
+
+struct entry entry_of_pause(const timerd_pause_row *row)
+{
+    struct entry entry = {.kind = ENTRY_PAUSE};
+
+    entry_put_text(&entry, ENTRY_NAME, row->name);
+    if (row->min_priority != INT32_MIN)
+        entry_put(&entry, PAUSE_MIN_PRIORITY, row->min_priority);
+    return entry;
+}
+
+static void put_option(struct entry *entry, int field, int64_t option)
+{
+    if (option != 0)
+        entry_put(entry, field, option == TIMERD_ZERO ? 0 : option);
+}
+
+struct entry entry_of_queue(const timerd_settings_row *row)
+{
+    struct entry entry = {.kind = ENTRY_QUEUE};
+
+    entry_put_text(&entry, ENTRY_NAME, row->name);
+    put_option(&entry, QUEUE_CONCURRENCY, row->given->concurrency);
+    put_option(&entry, QUEUE_LEASE, row->given->lease);
+    put_option(&entry, QUEUE_ATTEMPTS, row->given->attempts);
+    put_option(&entry, QUEUE_BACKOFF, row->given->backoff);
+    put_option(&entry, QUEUE_BACKOFF_MAX, row->given->backoff_max);
+    put_option(&entry, QUEUE_ON_DEAD, row->given->on_dead);
+    entry_put_text(&entry, QUEUE_LEASE_CLOCK, row->given->lease_clock);
+    entry_put_nonzero(&entry, QUEUE_PAUSED, row->paused);
+    return entry;
+}
+
+static void put_fire(struct entry *entry, const char *timer, const timerd_fire *fire)
+{
+    entry_put_text(entry, TASK_TIMER, timer);
+    entry_put(entry, TASK_TIMER_ID, (int64_t)fire->id);
+    entry_put(entry, TASK_N, (int64_t)fire->n);
+    entry_put_nonzero(entry, TASK_MISSED, (int64_t)fire->missed);
+    if (!fire->counts_frames)
+        entry_put(entry, TASK_DUE, fire->due);
+    entry_put(entry, TASK_NOW, fire->now);
+    entry_put_nonzero(entry, TASK_DT, fire->dt);
+    entry_put_nonzero(entry, TASK_FRAME, fire->frame);
+    entry_put_nonzero(entry, TASK_LAST, fire->last);
+}
+
+struct entry entry_of_task(const timerd_task_row *row)
+{
+    struct entry entry = {.kind = ENTRY_TASK};
+
+    entry_put(&entry, TASK_ID, (int64_t)row->id);
+    entry_put_text(&entry, TASK_QUEUE, row->queue);
+    entry_put_nonzero(&entry, TASK_PRIORITY, row->priority);
+    if (row->kind == TIMERD_TASK_SLEEP) {
+        entry_put(&entry, TASK_SLEEP, row->state == TIMERD_TASK_RUNNING ? row->left : row->sleep);
+        entry_put_text(&entry, TASK_CLOCK, unless("real", row->clock));
+    }
+    entry_put_nonzero(&entry, TASK_BARRIER, row->kind == TIMERD_TASK_BARRIER);
+    entry_put_nonzero(&entry, TASK_ATTEMPT, row->attempt);
+    entry_put_nonzero(&entry, TASK_DEAD, row->state == TIMERD_TASK_DEAD);
+    entry_put_text(&entry, TASK_REASON, row->reason);
+    if (row->fire)
+        put_fire(&entry, row->timer, row->fire);
+    entry_put_payload(&entry, TASK_PAYLOAD, (struct bytes){row->payload, row->payload_size});
+    return entry;
+}
+
+static void put_schedule(struct entry *entry, const timerd_timer_row *row)
+{
+    bool frames = row->unit != TIMERD_UNIT_TIME;
+
+    if (row->dated && row->has_due)
+        entry_put(entry, TIMER_AT, row->due);
+    else if (!row->cron)
+        entry_put_marked(entry, TIMER_IN, frames ? row->left_frames : row->left, frames);
+    if (row->every)
+        entry_put_marked(entry, TIMER_EVERY, row->every, frames);
+    entry_put_text(entry, TIMER_CRON, row->cron);
+    entry_put_text(entry, TIMER_TZ, unless("UTC", row->tz));
+    if (row->every || row->cron)
+        entry_put_nonzero(entry, TIMER_COUNT, (int64_t)row->count);
+    entry_put_text(entry, TIMER_CLOCK, unless(timer_is_dated(entry) ? "wall" : "real", row->clock));
+}
+
+struct entry entry_of_timer(const timerd_timer_row *row)
+{
+    struct entry entry = {.kind = ENTRY_TIMER};
+
+    entry_put_text(&entry, ENTRY_NAME, row->name);
+    entry_put(&entry, TIMER_ID, (int64_t)row->id);
+    entry_put_text(&entry, TIMER_QUEUE, row->queue);
+    put_schedule(&entry, row);
+    entry_put_nonzero(&entry, TIMER_PRIORITY, row->priority);
+    entry_put_nonzero(&entry, TIMER_MISSED, row->missed);
+    if (row->missed == TIMERD_MISSED_SKIP)
+        entry_put(&entry, TIMER_GRACE, row->grace);
+    entry_put_nonzero(&entry, TIMER_PAUSED, row->paused);
+    entry_put_nonzero(&entry, TIMER_N, (int64_t)row->n);
+    entry_put_nonzero(&entry, TIMER_FIRST_BY_PERIOD, row->first_by_period && row->n == 0);
+    entry_put_nonzero(&entry, TIMER_FINISHED,
+                      row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD);
+    entry_put_payload(&entry, TIMER_PAYLOAD, (struct bytes){row->payload, row->payload_size});
+    return entry;
+}
+
+static void add_clock(timerd *td, const timerd_clock_row *row, void *clocks)
+{
+    struct entry entry = entry_of_clock(row);
+
+    (void)td;
+    if (!row->client && !clock_is_built_in(row->name))
+        entries_add(clocks, &entry);
+}
+
+enum exit_code fetch_clocks(struct cli *cli, struct entries *clocks)
+{
+    enum exit_code code = cli_await(cli, timerd_list_clocks(cli->td, NULL, NULL, add_clock, clocks),
+                                    &(timerd_answer){0});
+
+    entries_sort(clocks, entry_by_name);
+    return code;
+}

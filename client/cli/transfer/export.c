@@ -1,0 +1,196 @@
+#include "client/cli/transfer/export.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "client/cli/progress.h"
+#include "client/cli/transfer/entry_rows.h"
+#include "client/cli/transfer/entry_write.h"
+#include "proto/name.h"
+
+struct exporter {
+    struct cli *cli;
+    const char *group;
+    struct entries clocks;
+    struct entries late_clocks; /* the names of those that were made after `clocks` was listed */
+    struct text line;
+    struct progress progress;
+    uint64_t lines;
+    int error; /* of the first write that failed */
+};
+
+static void write_line(struct exporter *exporter, const struct entry *entry)
+{
+    if (exporter->error)
+        return;
+    exporter->line.size = 0;
+    entry_write(entry, &exporter->line);
+    if (puts(exporter->line.data) < 0)
+        exporter->error = errno;
+    progress_show(&exporter->progress, "exported %" PRIu64 " lines", ++exporter->lines);
+}
+
+/* After the clocks above it, and only once. `name` may be NULL. */
+static void write_clock(struct exporter *exporter, const char *name)
+{
+    if (!name || clock_is_built_in(name))
+        return;
+
+    struct entry *clock = entries_find(&exporter->clocks, name);
+
+    if (!clock) {
+        struct entry late = {.kind = ENTRY_CLOCK};
+
+        entry_put_text(&late, ENTRY_NAME, name);
+        entries_add(&exporter->late_clocks, &late);
+    } else if (!clock->written) {
+        clock->written = true;
+        write_clock(exporter, entry_text(clock, CLOCK_PARENT));
+        write_line(exporter, clock);
+    }
+}
+
+static void write_after_clock(struct exporter *exporter, struct entry entry, int clock_field)
+{
+    write_clock(exporter, entry_text(&entry, clock_field));
+    write_line(exporter, &entry);
+}
+
+static bool is_in_group(const struct exporter *exporter, const char *name)
+{
+    return name && name_covers(bytes_of(exporter->group), bytes_of(name));
+}
+
+static void on_pause(timerd *td, const timerd_pause_row *row, void *exporter)
+{
+    struct entry entry = entry_of_pause(row);
+
+    (void)td;
+    if (!row->client)
+        write_line(exporter, &entry);
+}
+
+static void on_settings(timerd *td, const timerd_settings_row *row, void *exporter)
+{
+    (void)td;
+    write_after_clock(exporter, entry_of_queue(row), QUEUE_LEASE_CLOCK);
+}
+
+static void on_timer(timerd *td, const timerd_timer_row *row, void *exporter)
+{
+    (void)td;
+    if (row->queue)
+        write_after_clock(exporter, entry_of_timer(row), TIMER_CLOCK);
+}
+
+static void on_task(timerd *td, const timerd_task_row *row, void *exporter)
+{
+    (void)td;
+    if (!row->client && (is_in_group(exporter, row->queue) || is_in_group(exporter, row->timer)))
+        write_after_clock(exporter, entry_of_task(row), TASK_CLOCK);
+}
+
+static enum exit_code await(struct exporter *exporter, timerd_request listing)
+{
+    return cli_await(exporter->cli, listing, &(timerd_answer){0});
+}
+
+/* Timers go before tasks, so one that fires meanwhile is found as the one or the other, or both. */
+static enum exit_code write_records(struct exporter *exporter)
+{
+    timerd *td = exporter->cli->td;
+    const char *group = exporter->group;
+    enum exit_code code = fetch_clocks(exporter->cli, &exporter->clocks);
+
+    if (code != EXIT_OK)
+        return code;
+    for_each_entry(clock, &exporter->clocks) {
+        if (is_in_group(exporter, entry_text(clock, ENTRY_NAME)))
+            write_clock(exporter, entry_text(clock, ENTRY_NAME));
+    }
+    code = await(exporter, timerd_list_pauses(td, group, NULL, on_pause, exporter));
+    if (code == EXIT_OK)
+        code = await(exporter, timerd_list_settings(td, group, on_settings, exporter));
+    if (code == EXIT_OK)
+        code = await(exporter, timerd_list_timers(td, group, NULL, on_timer, exporter));
+    if (code == EXIT_OK)
+        code = await(exporter, timerd_list_tasks(td, NULL, NULL, on_task, exporter));
+    return code;
+}
+
+/* Without them, the lines that have been written could not be imported. */
+static enum exit_code write_late_clocks(struct exporter *exporter)
+{
+    struct entries earlier = exporter->clocks;
+    struct entries wanted = exporter->late_clocks;
+
+    exporter->clocks = exporter->late_clocks = (struct entries){0};
+
+    enum exit_code code = fetch_clocks(exporter->cli, &exporter->clocks);
+
+    for_each_entry(clock, &exporter->clocks) {
+        const struct entry *same = entries_find(&earlier, entry_text(clock, ENTRY_NAME));
+
+        clock->written = same && same->written;
+    }
+    for_each_entry(clock, &wanted)
+        write_clock(exporter, entry_text(clock, ENTRY_NAME));
+    entries_free(&earlier);
+    entries_free(&wanted);
+    if (code == EXIT_OK && exporter->late_clocks.count > 0)
+        return cli_refuse(exporter->cli, TIMERD_UNAVAILABLE,
+                          "the clock '%s' came and went during the export; run it again",
+                          entry_text(exporter->late_clocks.at, ENTRY_NAME));
+    return code;
+}
+
+static enum exit_code write_export(struct exporter *exporter)
+{
+    struct entry header = {.kind = ENTRY_HEADER};
+    struct entry end = {.kind = ENTRY_END};
+
+    entry_put(&header, HEADER_VERSION, FORMAT_VERSION);
+    entry_put_text(&header, HEADER_GROUP, exporter->group);
+    entry_put(&header, HEADER_DATE, TIMERD_SECONDS(time(NULL)));
+    entry_put(&end, END_MARK, true);
+    write_line(exporter, &header);
+
+    enum exit_code code = write_records(exporter);
+
+    if (code == EXIT_OK && exporter->late_clocks.count > 0)
+        code = write_late_clocks(exporter);
+    if (code == EXIT_OK)
+        write_line(exporter, &end);
+    if (fflush(stdout) != 0 && !exporter->error)
+        exporter->error = errno;
+    return code;
+}
+
+enum exit_code export_run(struct cli *cli, const struct arguments *arguments)
+{
+    const char *group = arguments->operand[0] ? arguments->operand[0] : "/";
+    const char *fault = name_check_path(bytes_of(group));
+    struct exporter exporter = {.cli = cli, .group = group, .progress = progress_start()};
+
+    if (fault)
+        return cli_invalid(cli, "the group's name %s", fault);
+    if (!name_is_group(bytes_of(group)))
+        return cli_invalid(
+            cli, "export takes a group, such as '%s/', and writes to standard output", group);
+    exporter.progress.wanted &= !isatty(STDOUT_FILENO);
+
+    enum exit_code code = write_export(&exporter);
+
+    progress_clear(&exporter.progress);
+    entries_free(&exporter.clocks);
+    entries_free(&exporter.late_clocks);
+    text_free(&exporter.line);
+    if (exporter.error) {
+        fprintf(stderr, "timerctl: cannot write the export: %s\n", strerror(exporter.error));
+        return EXIT_OTHER;
+    }
+    return code == EXIT_OK ? cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING) : code;
+}

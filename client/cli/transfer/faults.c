@@ -1,0 +1,74 @@
+#include "client/cli/transfer/faults.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "client/cli/transfer/entries.h"
+
+struct fault {
+    uint64_t line;
+    size_t number; /* keeps the order within a line */
+    char *message;
+};
+
+void faults_add(struct faults *faults, struct entry *entry, const char *format, ...)
+{
+    va_list arguments;
+    char *message;
+
+    if (faults->count == faults->capacity) {
+        faults->capacity = 2 * faults->capacity + 16;
+        faults->at = must_realloc(faults->at, faults->capacity * sizeof *faults->at);
+    }
+    va_start(arguments, format);
+    if (vasprintf(&message, format, arguments) < 0)
+        message = NULL;
+    va_end(arguments);
+    faults->at[faults->count] = (struct fault){entry->line, faults->count, must_have(message)};
+    faults->count++;
+    entry->faulty = true;
+}
+
+static int by_line(const void *a, const void *b)
+{
+    const struct fault *first = a;
+    const struct fault *second = b;
+
+    return first->line != second->line ? COMPARE(first->line, second->line)
+                                       : COMPARE(first->number, second->number);
+}
+
+static void print_fault(const struct fault *fault, const struct cli *cli, const char *source)
+{
+    struct record record = {0};
+    struct text message = {0};
+
+    if (cli->json) {
+        record_text(&record, "error", fault->message);
+        record_number(&record, "line", fault->line);
+        cli_print(cli, &record);
+        return;
+    }
+    text_escaped(&message, bytes_of(fault->message));
+    fprintf(cli->in_shell ? stdout : stderr, "%s:%" PRIu64 ": %s\n", source, fault->line,
+            message.data);
+    text_free(&message);
+}
+
+void faults_print(struct faults *faults, const struct cli *cli, const char *source)
+{
+    if (faults->count > 1)
+        qsort(faults->at, faults->count, sizeof *faults->at, by_line);
+    for (size_t i = 0; i < faults->count; i++)
+        print_fault(&faults->at[i], cli, source);
+}
+
+void faults_free(struct faults *faults)
+{
+    for (size_t i = 0; i < faults->count; i++)
+        free(faults->at[i].message);
+    free(faults->at);
+    *faults = (struct faults){0};
+}

@@ -1,0 +1,180 @@
+#include "client/cli/transfer/import.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "client/cli/transfer/arrange.h"
+#include "client/cli/transfer/check.h"
+#include "client/cli/transfer/entry_rows.h"
+#include "client/cli/transfer/prune.h"
+#include "client/cli/transfer/requests.h"
+#include "client/cli/transfer/survey.h"
+#include "client/cli/transfer/window.h"
+
+struct importer {
+    struct cli *cli;
+    struct input input;
+    struct prune prune; /* its group is NULL without --prune */
+    struct progress progress;
+    bool dry_run;
+    bool asks; /* before it prunes */
+};
+
+static size_t count_unskipped(const struct entries *entries)
+{
+    size_t count = 0;
+
+    for_each_entry(entry, entries)
+        count += !entry->skipped;
+    return count;
+}
+
+static enum exit_code refuse_if_faulty(struct importer *importer)
+{
+    struct input *input = &importer->input;
+    size_t count = input->faults.count;
+
+    if (count == 0)
+        return EXIT_OK;
+    faults_print(&input->faults, importer->cli, input->source);
+    return cli_invalid(importer->cli, "%s has %zu error%s; nothing was changed", input->source,
+                       count, count == 1 ? "" : "s");
+}
+
+/* All that comes before the first change. */
+static enum exit_code prepare(struct importer *importer, FILE *file)
+{
+    struct cli *cli = importer->cli;
+    struct input *input = &importer->input;
+    struct prune *prune = &importer->prune;
+    enum exit_code code;
+
+    if ((prune->group && (code = prune_list(prune, cli)) != EXIT_OK) ||
+        (code = input_read(input, file, cli, &importer->progress)) != EXIT_OK ||
+        (code = fetch_clocks(cli, &input->daemon_clocks)) != EXIT_OK)
+        return code;
+    input_check(input);
+    if ((code = refuse_if_faulty(importer)) != EXIT_OK ||
+        (code = survey_input(cli, &importer->progress, input)) != EXIT_OK ||
+        (code = refuse_if_faulty(importer)) != EXIT_OK ||
+        (prune->group && (code = prune_choose(prune, cli, input)) != EXIT_OK))
+        return code;
+    input_arrange(input);
+    return EXIT_OK;
+}
+
+static bool confirm_prune(const struct prune *prune)
+{
+    size_t count = count_unskipped(&prune->timers);
+    char reply[16] = "";
+
+    if (count == 0)
+        return true;
+    fprintf(stderr, "Import, and cancel %zu timer%s in %s? [y/N] ", count, count == 1 ? "" : "s",
+            prune->group);
+    if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
+        return true;
+    fputs("Nothing was changed.\n", stderr);
+    return false;
+}
+
+static bool take_created(struct entry *entry, const timerd_answer *answer)
+{
+    entry->skipped = !answer->created;
+    return answer->status == TIMERD_OK;
+}
+
+/* Each pass is answered before the next, so that nothing goes without what it rests on. */
+static enum exit_code apply(struct importer *importer)
+{
+    static const struct {
+        enum entry_kind kind;
+        struct pass pass;
+    } steps[] = {
+        {ENTRY_CLOCK, {"clocks", request_clock, take_created}},
+        {ENTRY_CLOCK, {"pauses of clocks", request_clock_pause, NULL}},
+        {ENTRY_PAUSE, {"pauses of groups", request_pause, NULL}},
+        {ENTRY_QUEUE, {"pauses of queues", request_queue_pause, NULL}},
+        {ENTRY_QUEUE, {"settings", request_settings, NULL}},
+        {ENTRY_TASK, {"tasks", request_task, take_created}},
+        {ENTRY_TIMER, {"timers", request_timer, take_created}},
+    };
+    struct input *input = &importer->input;
+    enum exit_code code = EXIT_OK;
+
+    if (importer->asks && !confirm_prune(&importer->prune))
+        return EXIT_OTHER;
+    for (size_t i = 0; i < sizeof steps / sizeof *steps && code == EXIT_OK; i++)
+        code = window_run(importer->cli, &importer->progress, input->source, &steps[i].pass,
+                          &input->of[steps[i].kind]);
+    if (code == EXIT_OK && importer->prune.group)
+        code = prune_cancel(&importer->prune, importer->cli, &importer->progress);
+    return code;
+}
+
+static void print_summary(const struct importer *importer)
+{
+    static const char *const keys[RECORD_KINDS] = {"clocks", "pauses", "queues", "tasks", "timers"};
+    struct record record = {0};
+    size_t skipped = 0;
+
+    record_text(&record, "status", "ok");
+    for (int kind = 0; kind < RECORD_KINDS; kind++) {
+        size_t created = count_unskipped(&importer->input.of[kind]);
+
+        record_number(&record, keys[kind], created);
+        skipped += importer->input.of[kind].count - created;
+    }
+    record_number(&record, "skipped", skipped);
+    if (importer->prune.group)
+        record_number(&record, "pruned", count_unskipped(&importer->prune.timers));
+    if (importer->dry_run)
+        record_add(&record, "dry_run", FIELD_FLAG, true);
+    cli_print(importer->cli, &record);
+}
+
+static enum exit_code import_file(struct importer *importer, FILE *file)
+{
+    enum exit_code code = prepare(importer, file);
+
+    if (code == EXIT_OK)
+        code = importer->dry_run
+                   ? survey_timers(importer->cli, &importer->progress, &importer->input)
+                   : apply(importer);
+    if (code == EXIT_OK)
+        print_summary(importer);
+    input_free(&importer->input);
+    entries_free(&importer->prune.timers);
+    return code;
+}
+
+enum exit_code import_run(struct cli *cli, const struct arguments *arguments)
+{
+    const char *path = arguments->operand[0];
+    bool from_stdin = !path || strcmp(path, "-") == 0;
+    struct importer importer = {
+        .cli = cli,
+        .input.source = from_stdin ? "stdin" : path,
+        .prune.group = arguments->option[OPT_PRUNE].text,
+        .progress = progress_start(),
+        .dry_run = arguments->option[OPT_DRY_RUN].given,
+        .asks = !arguments->option[OPT_YES].given && !cli->in_shell && !from_stdin &&
+                isatty(STDIN_FILENO),
+    };
+
+    if (from_stdin && cli->in_shell)
+        return cli_invalid(cli, "in the shell, import needs a file");
+    if (!path && isatty(STDIN_FILENO))
+        return cli_invalid(cli, "import needs a file, or its lines on standard input");
+
+    FILE *file = from_stdin ? stdin : fopen(path, "re");
+
+    if (!file)
+        return cli_invalid(cli, "cannot open '%s': %s", path, strerror(errno));
+
+    enum exit_code code = import_file(&importer, file);
+
+    if (!from_stdin)
+        fclose(file);
+    return code;
+}

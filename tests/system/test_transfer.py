@@ -1,0 +1,533 @@
+"""timerctl export and import, between daemons whose clocks move only when they are told to."""
+
+import base64
+import json
+import os
+import pty
+import signal
+import subprocess
+import time
+import unittest
+
+from durable import Shell, pipeline
+from harness import DEADLINE_SECONDS, Daemon
+from pyclient import Client
+
+HEADER = {"timerd_export": 1}
+END = {"end": True}
+NOTHING = dict(status="ok", clocks=0, pauses=0, queues=0, tasks=0, timers=0, skipped=0)
+
+
+def jsonl(*lines):
+    return "".join((line if isinstance(line, str) else json.dumps(line)) + "\n" for line in lines).encode()
+
+
+def timer(name, **fields):
+    return {"timer": name, "in": "8h", "queue": "q", **fields}
+
+
+class Site:
+    """A daemon with a store, and a shell on it."""
+
+    def __init__(self, test):
+        self.test = test
+        self.daemon = Daemon()
+        test.addCleanup(self.daemon.close)
+        self.start()
+
+    def start(self):
+        self.daemon.start(["--socket", self.daemon.socket, "--store", str(self.daemon.folder / "store")])
+        self.shell = Shell(self.daemon)
+        self.test.addCleanup(self.shell.close)
+        self.ok = self.shell.ok
+
+    def crash(self):
+        self.shell.close()
+        self.daemon.stop(signal.SIGKILL)
+        self.start()
+
+    def client(self):
+        client = Client(self.daemon.socket)
+        self.test.addCleanup(client.close)
+        client.hello()
+        return client
+
+    def spawn(self, *words, **streams):
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+        process = subprocess.Popen([os.environ["TIMERCTL"], *words], env=self.daemon.environment(), **streams)
+        self.test.addCleanup(process.__exit__, None, None, None)
+        self.test.addCleanup(process.kill)
+        return process
+
+    def finish(self, process, data=None, code=0):
+        out, err = process.communicate(data, DEADLINE_SECONDS)
+        self.test.assertEqual(process.returncode, code, (out and out[-2000:], err))
+        return out, err.decode()
+
+    def export(self, *group):
+        return self.finish(self.spawn("export", *group))[0]
+
+    def records(self, *group):
+        """An export without its first and last line, in a fixed order."""
+        return [json.loads(line) for line in sorted(self.export(*group).splitlines()[1:-1])]
+
+    def load(self, data, *options, code=0):
+        """Imports, and returns the answer. The errors are in `errors`."""
+        out, _ = self.finish(self.spawn("--json", "import", *options), data, code)
+        *self.errors, answer = map(json.loads, out.splitlines())
+        return answer
+
+    def rows(self, command):
+        self.ok(command)
+        return self.shell.rows
+
+    def timers(self):
+        return sorted(row["timer"] for row in self.rows("ls"))
+
+    def take(self, queue):
+        """The next task of a queue, which stays in hand."""
+        self.ok(f"serve {queue} --credit 1", f"serve {queue} --credit 0")
+        return self.shell.event("start")
+
+    def work_off(self, queue):
+        """Does the tasks that start, one at a time, and returns the events without their tokens."""
+        seen = []
+        self.ok(f"serve {queue} --credit 1")
+        while self.shell.events:
+            event = self.shell.events.pop(0)
+            if event["event"] == "start":
+                self.ok(f"task done {event['token']}")
+            seen.append({key: value for key, value in event.items() if key not in ("token", "fence")})
+        self.ok(f"serve {queue} --credit 0")
+        return seen
+
+    def push(self, *commands):
+        """Not in the shell, which would report their ends. Returns their ids."""
+        outputs = [self.finish(self.spawn("--json", "task", "push", *command.split()))[0] for command in commands]
+        return [json.loads(out)["id"] for out in outputs]
+
+
+def payloads(events):
+    return [event["payload"] for event in events if event["event"] == "start"]
+
+
+class TransferTestCase(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        self.old = Site(self)
+        self.new = Site(self)
+
+
+class RoundTrip(TransferTestCase):
+    def build_world(self):
+        old = self.old
+        old.load(
+            jsonl(
+                {"clock": "world", "manual": True, "start": "2027-03-27T00:00:00Z", "max_step": "1h"},
+                {"timer": "t/date", "at": "2027-03-27T05:00:00.000000001Z", "clock": "world", "queue": "f/date"},
+                {"timer": "t/cron", "cron": "30 2 * * *", "tz": "Europe/Berlin", "clock": "world", "queue": "f/cron"},
+                {"timer": "t/wall", "at": "2200-01-01T00:00:00Z", "every": "1d", "queue": "f/wall", "paused": True},
+            )
+        )
+        old.ok(
+            "clock create a/fast --parent world --scale 2.000001 --fps 30",
+            "clock create still --parent world --scale 0 --offline freeze",
+            "clock create plain --manual --start=-5s",
+            "clock pause plain",
+            "clock create mine --manual --ephemeral",
+            "pause held/ --min-priority 0",
+            "pause own/ --ephemeral",
+            "queue set f/ --lease-clock world --lease 100d --attempts forever --backoff 0 --backoff-max 1m",
+            "queue set wide --concurrency 3 --on-dead block",
+            "queue pause shut",
+            "set t/once --in 3h --clock world --queue f/once --payload 城市 --priority -4",
+            "set t/every --every 50m --count 9 --missed all --clock world --queue f/every",
+            "set t/skip --every 7h --missed skip --grace 0 --clock world --queue f/skip",
+            "set t/frames --in 500000f --every 900000f --clock a/fast --queue f/frames",
+            "set t/ticks --every 3f --clock world --queue f/ticks",
+            "set t/paused --in 1h --paused --clock world --queue f/paused",
+            "set held/yes --in 1h --clock world --queue f/held",
+            "set held/no --in 4h --priority -1 --clock world --queue f/free",
+            "set t/firing --in 1m --clock world --queue f/firing",
+            "set t/dead --in 1m --clock world --queue f/dead",
+            "set t/own --in 1h --clock mine",
+            "task push line --ephemeral",
+            "clock tick world 30m --frames 4",
+        )
+        old.ok(f"task fail {old.take('f/dead')['token']} --final --reason 'no such city'")
+        old.push(
+            "nap --sleep 5h --clock world --priority 7",
+            "nap --payload after",
+            "nap --barrier",
+            "nap --sleep 0 --clock world --priority 9",
+            "shut --payload never",
+        )
+        old.client().call(push=dict(queue=b"binary", payload=bytes(range(256)) * 256))
+        old.ok("clock advance world 10m")
+
+    def play(self, site):
+        """What happens from here on, but for the ids of new tasks and the `dt` that an import starts anew."""
+        site.ok("resume held/", "resume t/paused", "clock tick world 1h --frames 3", "clock advance world 2d")
+        queues = sorted(row["queue"] for row in site.rows("queue ls f/"))
+        events = [event for queue in [*queues, "nap", "shut"] for event in site.work_off(queue)]
+        return [{key: value for key, value in event.items() if key not in ("task", "dt_ns")} for event in events]
+
+    def test_every_kind_of_record_arrives_and_then_behaves_the_same(self):
+        self.build_world()
+        records = self.old.records()
+        answer = self.new.load(self.old.export())
+        self.assertEqual(answer, dict(NOTHING, clocks=4, pauses=1, queues=3, tasks=12, timers=13))
+        self.assertEqual(self.new.records(), records)
+        self.new.crash()
+        self.assertEqual(self.new.records(), records)
+        for command in "ls t/ --queue /", "ls held/", "task ls nap", "task ls f/dead", "clock show a/fast":
+            rows = [[row for row in site.rows(command) if row.get("clock") != "wall"] for site in (self.old, self.new)]
+            self.assertEqual(rows[1], rows[0])
+        expected = self.play(self.old)
+        self.assertEqual(self.play(self.new), expected)
+        self.assertEqual(len({event.get("timer") for event in expected}), 12)
+        self.assertEqual(self.new.timers(), ["t/cron", "t/dead", "t/frames", "t/skip", "t/ticks", "t/wall"])
+
+    def test_a_second_import_changes_nothing(self):
+        self.build_world()
+        export = self.old.export()
+        self.new.load(export)
+        self.new.ok("queue set wide --concurrency 2", "pause held/ --min-priority 5", "shift t/once --by 1h")
+        self.new.ok("clock scale still 3")
+        records = self.new.records()
+        self.assertEqual(self.new.load(export, "--dry-run"), dict(NOTHING, skipped=33, dry_run=True))
+        self.assertEqual(self.new.load(export), dict(NOTHING, skipped=33))
+        self.assertEqual(self.new.records(), records)
+
+    def test_an_import_that_stopped_anywhere_is_run_again(self):
+        self.build_world()
+        export = self.old.export()
+        lines = [json.loads(line) for line in export.splitlines()[1:-1]]
+        lines.sort(key=lambda line: ["clock", "pause", "queue", "task", "timer"].index(next(iter(line))))
+        for count in range(0, len(lines), 3):
+            space = ["--space", f"stopped-{count}"]
+            self.new.load(jsonl(*lines[:count]), *space)
+            self.assertEqual(self.new.load(export, *space)["skipped"], count)
+            self.assertEqual(self.new.records(*space), self.old.records())
+
+    def test_the_lines_of_version_1_keep_their_form(self):
+        lines = [
+            '{"clock":"w","manual":true,"start":"2027-01-01T00:00:00Z","now":"2027-01-02T00:00:00Z","ticks":4}',
+            '{"clock":"c","parent":"w","start":"1970-01-01T00:00:00Z","now":9220000000000000000,"scale":0.5}',
+            '{"pause":"p/","min_priority":0}',
+            '{"queue":"q/","lease":"1m30s","attempts":"forever","on_dead":"block","paused":true}',
+            '{"timer":"t","id":7,"queue":"q/1","clock":"w","in":"2f","every":"3f","n":1,"payload_base64":"AP8="}',
+            '{"task":8,"queue":"q/1","attempt":2,"reason":"no","timer":"t","timer_id":7,"n":1,"now":"1h","frame":3}',
+        ]
+        self.new.load(jsonl(HEADER, *lines, END))
+        header, *written, end = self.new.export().decode().splitlines()
+        self.assertRegex(header, r'^\{"timerd_export":1,"group":"/","date":"\d{4}-.*Z"\}$')
+        self.assertEqual((written, end), (lines, '{"end":true}'))
+
+    def test_a_group_brings_its_fires_and_the_clocks_that_it_needs(self):
+        self.old.ok(
+            "clock create root --manual",
+            "clock create leaf --parent root",
+            "clock create other --manual",
+            "pause city/7/x/",
+            "pause city/8/",
+            "queue set city/7/ --concurrency 2",
+            "queue set builds --concurrency 2",
+            "set city/7/a --in 1h --clock leaf --queue builds",
+            "set city/70/a --in 1h --clock other --queue builds",
+            "fire city/7/a",
+            "fire city/70/a",
+        )
+        self.old.push("city/7/mail", "builds")
+        export = self.old.export("city/7/")
+        self.assertLess(export.index(b'{"clock":"root"'), export.index(b'{"clock":"leaf"'))
+        self.assertEqual(self.new.load(export), dict(NOTHING, clocks=2, pauses=1, queues=1, tasks=2, timers=1))
+        self.assertEqual(self.new.shell.row("show city/7/a")["state"], "firing")
+        self.assertIn("'city/7/'", self.old.finish(self.old.spawn("export", "city/7"), code=2)[1])
+
+    def test_what_happens_during_an_export_is_not_lost(self):
+        """The export stands still while nobody reads it, and far more than a pipe holds comes first."""
+        self.old.ok("clock create c --manual", "set t --in 1h --clock c --queue q")
+        big = [dict(set=dict(name=b"big/%d" % i, delay=10**15, queue=b"q", payload=b"x" * 60000)) for i in range(60)]
+        pipeline(self.old.client(), big)
+        process = self.old.spawn("export", bufsize=0)
+        start = b""
+        while b'{"timer"' not in start:
+            start += process.stdout.read(4096)
+        self.old.ok("clock advance c 1h", "clock create late --manual")
+        self.old.push("nap --sleep 1h --clock late")
+        answer = self.new.load(start + self.old.finish(process)[0])
+        self.assertEqual(answer, dict(NOTHING, clocks=2, tasks=2, timers=61))
+        self.assertEqual(self.new.shell.row("show t")["state"], "firing")
+
+    def test_a_failed_write_is_an_error(self):
+        with open("/dev/full", "wb") as full:
+            self.assertIn("cannot write", self.old.finish(self.old.spawn("export", stdout=full), code=1)[1])
+
+    def test_more_than_fits_the_window_or_the_buffer(self):
+        payload = base64.b64encode(b"\xff" * 65536).decode()
+        lines = [timer(f"big/{i}", payload_base64=payload) for i in range(300)]
+        lines += [timer(f"small/{i}") for i in range(9000)]
+        self.assertEqual(self.new.load(jsonl(*lines)), dict(NOTHING, timers=9300))
+        self.assertEqual(self.new.load(jsonl(*lines[300:]), "--dry-run")["skipped"], 9000)
+
+
+class Tasks(TransferTestCase):
+    def test_older_tasks_and_barriers_take_their_places_among_newer_ones(self):
+        first = self.old.push("q --payload a", "q --barrier", "q --payload b", "q --payload c --priority 1")
+        later = self.new.push("q --payload d", "q --barrier", "q --payload e --priority 2")
+        self.new.load(self.old.export())
+        self.assertEqual([row["task"] for row in self.new.rows("task ls q")], first + later)
+        self.new.ok("queue watch q")
+        ended = [event["task"] for event in self.new.work_off("q") if event["event"] == "end"]
+        self.assertEqual(ended, [*first[:3], later[0], first[3], *later[1:]])
+
+    def test_a_task_that_had_started_is_not_overtaken(self):
+        self.old.ok("queue set retry --backoff 1h --backoff-max 1h")
+        for queue in "run", "retry":
+            self.old.push(f"{queue} --payload first --priority 5")
+            token = self.old.take(queue)["token"]
+            self.old.push(f"{queue} --payload second")
+        self.old.ok(f"task fail {token}")
+        self.new.load(self.old.export())
+        self.new.crash()
+        for queue in "run", "retry":
+            events = self.new.work_off(queue)
+            self.assertEqual([(event["payload"], event["attempt"]) for event in events], [("first", 2), ("second", 1)])
+
+    def test_a_sleep_does_not_start_ahead_of_its_turn(self):
+        self.old.ok("queue pause q")
+        self.old.push("q --sleep 1h --priority 5", "q --payload urgent")
+        self.old.ok("queue resume q")
+        self.new.load(self.old.export())
+        self.assertEqual(payloads(self.new.work_off("q")), ["urgent"])
+
+    def test_a_firing_timer_ends_with_its_own_task_and_not_with_its_namesake_s(self):
+        self.old.ok("set t --in 1h --queue z", "fire t", "set t --in 1h --queue a", "fire t")
+        self.assertEqual(self.new.load(self.old.export()), dict(NOTHING, tasks=2, timers=1))
+        self.new.work_off("z")
+        self.assertEqual(self.new.shell.row("show t")["state"], "firing")
+        self.new.work_off("a")
+        self.assertEqual(self.new.timers(), [])
+
+    def test_a_fire_that_a_worker_has_seen_cannot_be_withdrawn(self):
+        self.old.ok("set seen --in 1h --queue a", "fire seen", "set fresh --in 1h --queue b", "fire fresh")
+        self.old.take("a")
+        self.new.load(self.old.export())
+        self.assertEqual(self.new.shell.ask("cancel seen")["status"], "too_late")
+        self.assertEqual(self.new.ok("cancel fresh")["withdrawn"], 1)
+
+    def test_a_period_that_fired_between_its_timer_s_line_and_its_task_s_fires_once(self):
+        schedules = {"once": {"in": "1h"}, "every": {"every": "1h"}, "cron": {"cron": "@hourly"}}
+        schedules["dated"] = {"at": "2027-01-01T01:00:00Z", "every": "1h"}
+        clock = {"clock": "c", "manual": True, "start": "2027-01-01T00:00:00Z"}
+        self.old.load(jsonl(clock, *(dict(fields, timer=n, clock="c", queue=n) for n, fields in schedules.items())))
+        earlier = self.old.records()
+        self.old.ok("clock advance c 1h")
+        self.new.load(jsonl(*earlier, *(line for line in self.old.records() if "task" in line)))
+        for step, expected in ("90m", [(1, 0)]), ("30m", [(2, 0)]):
+            self.new.ok(f"clock advance c {step}")
+            for name in schedules:
+                fires = [(event["n"], event["missed"]) for event in self.new.work_off(name)]
+                self.assertEqual(fires, [] if (name, step) == ("once", "30m") else expected, name)
+
+    def test_ids_from_a_daemon_that_is_ahead_are_not_given_out_again(self):
+        ahead = int(time.time() + 86400) * 10**6
+        self.new.load(jsonl({"task": ahead, "queue": "q"}))
+        self.new.ok(f"task cancel {ahead}")
+        self.new.crash()
+        self.assertGreater(self.new.push("q")[0], ahead)
+
+    def test_an_id_that_another_queue_s_task_has_is_an_error(self):
+        (taken,) = self.new.push("q")
+        self.new.load(jsonl(timer("t"), {"task": taken, "queue": "other"}), code=2)
+        self.assertEqual(self.new.errors, [{"error": "the daemon has another task with this id", "line": 2}])
+        self.assertEqual(self.new.timers(), [])
+
+
+class Prune(unittest.TestCase):
+    def setUp(self):
+        self.site = Site(self)
+        self.site.load(jsonl(*map(timer, ["city/keep", "city/stale", "city/old", "town/x"])))
+        self.before = self.site.timers()
+        self.wanted = jsonl(timer("city/keep"), timer("city/new"))
+
+    def test_it_cancels_only_the_group_s_durable_timers_that_are_not_in_the_input(self):
+        self.site.ok("set city/own --in 1h", "set city/taken --in 1h --queue w", "fire city/taken")
+        self.site.take("w")
+        self.assertEqual(self.site.load(self.wanted, "--prune", "city/"), dict(NOTHING, timers=1, skipped=1, pruned=2))
+        self.assertEqual(self.site.timers(), ["city/keep", "city/new", "city/own", "city/taken", "town/x"])
+
+    def test_a_dry_run_counts_and_changes_nothing(self):
+        more = jsonl({"clock": "c"}, {"pause": "p/"}, {"queue": "q", "paused": True}, {"task": 1, "queue": "q"})
+        answer = self.site.load(self.wanted + more, "--prune", "city/", "--dry-run")
+        self.assertEqual([line.get("timer") for line in self.site.records()], self.before)
+        self.assertEqual(answer, dict(self.site.load(self.wanted + more, "--prune", "city/"), dry_run=True))
+
+    def test_a_timer_that_is_set_meanwhile_is_safe(self):
+        process = self.site.spawn("import", "--prune", "city/")
+        process.stdin.write(b"\n" * 2**20)  # more than a pipe holds, so it has listed the group
+        self.site.ok("set city/stale --in 1h --queue q", "set city/fresh --in 1h --queue q")
+        self.assertIn(b"pruned=1", self.site.finish(process, self.wanted)[0])
+        self.assertEqual(self.site.timers(), ["city/fresh", "city/keep", "city/new", "city/stale", "town/x"])
+
+    def test_an_export_that_was_cut_anywhere_is_refused(self):
+        export = self.site.export("city/")
+        ends = [index + 1 for index, byte in enumerate(export[:-1]) if byte == ord("\n")]
+        for size in 0, 9, *ends, ends[1] + 9, len(export) - 2:
+            self.site.load(export[:size], "--prune", "city/", code=2)
+        self.site.load(export[: ends[1]] + self.site.export("town/"), code=2)
+        self.assertRegex(self.site.errors[0]["error"], "starts on line 1 was cut short")
+        self.site.load(export[ends[1]:], "--prune", "city/", code=2)
+        self.assertEqual(self.site.timers(), self.before)
+
+    def test_the_input_must_be_about_the_group(self):
+        self.assertIn("export of 'city/'", self.site.load(self.site.export("city/"), "--prune", "/", code=2)["message"])
+        self.assertIn("'city/'", self.site.load(self.wanted, "--prune", "city", code=2)["message"])
+        self.assertEqual(self.site.timers(), self.before)
+        self.assertEqual(self.site.load(jsonl(HEADER, END), "--prune", "city/")["pruned"], 3)
+
+    def test_a_terminal_is_asked_first(self):
+        path = self.site.daemon.folder / "wanted.jsonl"
+        path.write_bytes(self.wanted)
+        keyboard, terminal = pty.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        for reply, code, left in (b"n\n", 1, self.before), (b"y\n", 0, ["city/keep", "city/new", "town/x"]):
+            os.write(keyboard, reply)
+            process = self.site.spawn("import", str(path), "--prune", "city/", stdin=terminal)
+            self.assertIn("cancel 2 timers in city/?", self.site.finish(process, code=code)[1])
+            self.assertEqual(self.site.timers(), left)
+
+
+BAD_LINES = [
+    ('{"timer":"a",', "JSON"),
+    ('{"timer":"a","in":"1s","in":"2s"}', "duplicate"),
+    ("[1]", "one of the keys"),
+    ({"timer": None}, "must be a string"),
+    (timer("a//b"), "empty segment"),
+    (timer("group/"), "group"),
+    (timer("nul\0"), "u0000"),
+    (timer("b1", evry="1h"), "no field 'evry'"),
+    (timer("b2", queue=None), "needs a 'queue'"),
+    (timer("b3", **{"in": None}), "needs 'in', 'at'"),
+    (timer("b4", **{"in": 30}), "with a unit"),
+    (timer("b5", **{"in": "-1s"}), "less than 0"),
+    (timer("b6", **{"in": "36501d"}), "more than 36500d"),
+    (timer("b7", every="1us"), "at least 1ms"),
+    (timer("b8", every="1f", clock="framed"), "time or frames"),
+    (timer("b9", **{"in": "1f"}), "'real' has no frames"),
+    (timer("c1", clock="framed", **{"in": "4000000000f"}), "100 years"),
+    (timer("c2", clock="nowhere"), "no clock 'nowhere'"),
+    (timer("c3", clock="framed", cron="@daily"), "does not tell the date"),
+    (timer("c4", cron="61 * * * *"), "cron: "),
+    (timer("c5", cron="@daily", tz="Mars/Olympus"), "Mars/Olympus"),
+    (timer("c6", cron="@daily", every="1h"), "'every' or 'cron', not both"),
+    (timer("c7", at="2030-01-01T00:00:00Z"), "'in' or 'at', not both"),
+    (timer("c8", at="2030-01-01 00:00"), "offset"),
+    (timer("c9", at=1900000000), "must be a date"),
+    (timer("d1", tz="UTC"), "needs 'cron' or 'at'"),
+    (timer("d2", count=2), "count above 1"),
+    (timer("d3", grace="1s"), "skip"),
+    (timer("d4", missed="never"), "merge, all, skip, delay"),
+    (timer("d5", priority=2**31), "more than 2147483647"),
+    (timer("d6", paused="yes"), "true or false"),
+    (timer("d7", n=1), "that many periods"),
+    (timer("d8", finished=True, id=3), "has had a period"),
+    (timer("d9", id=2**53 - 1), "no daemon can have given out"),
+    (timer("e1", payload="x" * 65537), "64 KiB"),
+    (timer("e2", payload_base64="A" * 87384), "64 KiB"),
+    (timer("e3", payload_base64="a!"), "not base64"),
+    (timer("e4", payload="", payload_base64=""), "not both"),
+    (timer("e5", payload={"city": 7}), "must be a string"),
+    (timer("good"), "'good' is on line 2 too"),
+    (timer("e6", id=1), "id 1 is on line 2 too"),
+    ({"clock": "wall"}, "built in"),
+    ({"clock": "k1", "parent": "k1"}, "below itself"),
+    ({"clock": "k2", "parent": "nowhere"}, "no clock 'nowhere'"),
+    ({"clock": "k3", "parent": "real", "manual": True}, "not both"),
+    ({"clock": "k4", "max_step": "1s"}, "needs 'manual'"),
+    ({"clock": "k5", "scale": 0.0000001}, "six decimal places"),
+    ({"clock": "k6", "fps": 1, "start": "2s", "now": "1s"}, "less than its 'start'"),
+    ({"clock": "k7", "start": "2030-01-01T00:00:00Z", "now": "1s"}, "both dates"),
+    ({"pause": "name"}, "not a group"),
+    ({"queue": "q1"}, "needs a setting"),
+    ({"queue": "q2", "lease": "0"}, "less than 1ms"),
+    ({"queue": "q3", "lease_clock": "nowhere"}, "no clock 'nowhere'"),
+    ({"task": 1}, "needs a 'queue'"),
+    ({"task": 2, "queue": "q", "barrier": True, "dead": True}, "not both"),
+    ({"task": 3, "queue": "q", "clock": "real"}, "needs 'sleep'"),
+    ({"task": 4, "queue": "q", "timer": "t"}, "needs 'timer_id'"),
+    ({"task": 5, "queue": "q", "sleep": "1s", "clock": "nowhere"}, "no clock 'nowhere'"),
+    ({"task": 5, "queue": "q"}, "id 5 is on line"),
+]
+
+
+class Input(unittest.TestCase):
+    def setUp(self):
+        self.site = Site(self)
+
+    def test_each_bad_line_is_named_and_nothing_changes(self):
+        good = [{"clock": "framed", "fps": 1}, timer("good", id=1), ""]
+        answer = self.site.load(jsonl(*good, *(line for line, _ in BAD_LINES)), code=2)
+        self.assertEqual([error["line"] for error in self.site.errors], list(range(4, 4 + len(BAD_LINES))))
+        for error, (_, cause) in zip(self.site.errors, BAD_LINES):
+            self.assertIn(cause, error["error"])
+        self.assertEqual(answer["message"], f"stdin has {len(BAD_LINES)} errors; nothing was changed")
+        self.assertEqual(self.site.records(), [])
+
+    def test_people_get_the_file_and_line_of_the_cause_alone(self):
+        path = self.site.daemon.folder / "in.jsonl"
+        path.write_bytes(jsonl(timer("t", clock="c"), {"clock": "c", "\x1b": 1}))
+        _, err = self.site.finish(self.site.spawn("import", str(path)), code=2)
+        self.assertEqual(err.splitlines()[:-1], [f"{path}:2: a clock has no field '\\x1b'"])
+        for unreadable, code in (path.with_name("missing"), 2), (path.parent, 1):
+            self.assertIn(str(unreadable), self.site.load(b"", str(unreadable), code=code)["message"])
+
+    def test_clocks_come_in_any_order_and_up_to_eight_deep(self):
+        chain = [{"clock": f"c{depth}", "parent": f"c{depth - 1}"} for depth in range(9, 1, -1)]
+        self.site.ok("clock create c1 --manual")
+        self.site.load(jsonl(*chain), code=2)
+        self.assertEqual([error["line"] for error in self.site.errors], [1])
+        answer = self.site.load(jsonl(timer("t", clock="c8", every="2f", **{"in": 0}), *chain[1:]))
+        self.assertEqual(answer, dict(NOTHING, clocks=7, timers=1))
+
+    def test_the_daemon_s_clock_counts_where_both_have_one(self):
+        self.site.ok("clock create c")
+        self.site.load(jsonl({"clock": "c", "fps": 30}, timer("t", clock="c", **{"in": "1f"})), code=2)
+        self.assertIn("no frames", self.site.errors[0]["error"])
+
+    def test_a_line_by_hand_needs_only_what_set_would(self):
+        self.site.load(
+            jsonl(
+                '{"queue":"builds","clock":null,"in":"1h 15min","paused":true,"priority":5.0,"timer":"a"}',
+                {"timer": "b", "at": "2200-07-01 10:00", "tz": "Asia/Shanghai", "queue": "q"},
+                {"clock": "c", "parent": "wall", "paused": True},
+            )
+        )
+        clock, a, b = self.site.records()
+        self.assertEqual((a["in"], a["priority"], b["at"]), ("1h15m", 5, "2200-07-01T02:00:00Z"))
+        self.assertEqual((clock["paused"], clock["now"] > "2020"), (True, True))
+
+    def test_files_as_people_save_them(self):
+        plain = jsonl(HEADER, timer("城", id=1, paused=True, payload="a\r\n"), END)
+        variants = [b"\xef\xbb\xbf" + plain, plain.replace(b"\n", b"\r\n"), plain.replace(b"\n", b"\n \t\r\n\n")]
+        self.site.load(plain)
+        for index, variant in enumerate([*variants, plain.rstrip()]):
+            self.site.load(variant, "--space", f"v{index}")
+            self.assertEqual(self.site.records("--space", f"v{index}"), self.site.records())
+        self.assertIn("UTF-16", self.site.load(plain.decode().encode("utf-16"), code=2)["message"])
+
+    def test_a_newer_version_is_refused(self):
+        answer = self.site.load(jsonl({"timerd_export": 2, "new": 1}, timer("t"), END), code=1)
+        self.assertEqual((answer["status"], self.site.errors, self.site.timers()), ("unsupported", [], []))
+
+    def test_a_refusal_by_the_daemon_names_its_line_and_nothing_is_pruned(self):
+        self.site.ok("set stale --in 1h --queue q", "set own --in 1h")
+        path = self.site.daemon.folder / "in.jsonl"
+        path.write_bytes(jsonl(timer("t"), timer("own")))
+        answer = self.site.shell.ask(f"import {path} --prune /")
+        self.assertEqual(answer["status"], "conflict")
+        self.assertRegex(answer["message"], r"in\.jsonl:2: .*ephemeral.*can be run again")
+        self.assertEqual(self.site.timers(), ["own", "stale", "t"])
