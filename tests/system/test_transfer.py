@@ -205,7 +205,7 @@ class RoundTrip(TransferTestCase):
         export = self.old.export()
         lines = [json.loads(line) for line in export.splitlines()[1:-1]]
         lines.sort(key=lambda line: ["clock", "pause", "queue", "task", "timer"].index(next(iter(line))))
-        for count in range(0, len(lines), 3):
+        for count in range(1, len(lines), 3):
             space = ["--space", f"stopped-{count}"]
             self.new.load(jsonl(*lines[:count]), *space)
             self.assertEqual(self.new.load(export, *space)["skipped"], count)
@@ -376,6 +376,7 @@ class Prune(unittest.TestCase):
         export = self.site.export("city/")
         ends = [index + 1 for index, byte in enumerate(export[:-1]) if byte == ord("\n")]
         for size in 0, 9, *ends, ends[1] + 9, len(export) - 2:
+            self.site.load(export[:size], code=2)
             self.site.load(export[:size], "--prune", "city/", code=2)
         self.site.load(export[: ends[1]] + self.site.export("town/"), code=2)
         self.assertRegex(self.site.errors[0]["error"], "starts on line 1 was cut short")
@@ -384,6 +385,7 @@ class Prune(unittest.TestCase):
 
     def test_the_input_must_be_about_the_group(self):
         self.assertIn("export of 'city/'", self.site.load(self.site.export("city/"), "--prune", "/", code=2)["message"])
+        self.assertIn("no timers", self.site.load(b"\n", "--prune", "city/", code=2)["message"])
         self.assertIn("'city/'", self.site.load(self.wanted, "--prune", "city", code=2)["message"])
         self.assertEqual(self.site.timers(), self.before)
         self.assertEqual(self.site.load(jsonl(HEADER, END), "--prune", "city/")["pruned"], 3)

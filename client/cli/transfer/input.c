@@ -108,6 +108,9 @@ enum exit_code input_read(struct input *input, FILE *file, const struct cli *cli
     if (!feof(file))
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot read %s: %s", input->source,
                           strerror(error));
+    /* That is what an export that failed leaves. One of nothing still has two lines. */
+    if (scan.line == 0)
+        return cli_invalid(cli, "%s is empty", input->source);
     note_if_cut_short(&scan, scan.line);
     return EXIT_OK;
 }

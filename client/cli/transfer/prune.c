@@ -42,7 +42,7 @@ enum exit_code prune_choose(struct prune *prune, const struct cli *cli, const st
     const struct entries *headers = &input->of[ENTRY_HEADER];
     const struct entries *timers = &input->of[ENTRY_TIMER];
 
-    /* This is what a program that failed leaves in a pipe. */
+    /* More likely a query that went wrong than a wish to cancel them all. */
     if (headers->count == 0 && timers->count == 0)
         return cli_invalid(cli,
                            "%s has no timers; to cancel all of a group's, use 'timerctl cancel %s'",
