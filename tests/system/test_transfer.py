@@ -275,13 +275,13 @@ class RoundTrip(TransferTestCase):
 
 class Tasks(TransferTestCase):
     def test_older_tasks_and_barriers_take_their_places_among_newer_ones(self):
-        first = self.old.push("q --payload a", "q --barrier", "q --payload b", "q --payload c --priority 1")
-        later = self.new.push("q --payload d", "q --barrier", "q --payload e --priority 2")
+        first = self.old.push("q", "q", "q --barrier", "q", "q --priority 1")
+        later = self.new.push("q", "q --barrier", "q --priority 2")
         self.new.load(self.old.export())
         self.assertEqual([row["task"] for row in self.new.rows("task ls q")], first + later)
         self.new.ok("queue watch q")
         ended = [event["task"] for event in self.new.work_off("q") if event["event"] == "end"]
-        self.assertEqual(ended, [*first[:3], later[0], first[3], *later[1:]])
+        self.assertEqual(ended, [*first[:4], later[0], first[4], *later[1:]])
 
     def test_a_task_that_had_started_is_not_overtaken(self):
         self.old.ok("queue set retry --backoff 1h --backoff-max 1h")
