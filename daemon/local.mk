@@ -69,6 +69,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/scope.h \
 	daemon/core/settling.c \
 	daemon/core/settling.h \
+	daemon/core/shortlist.c \
+	daemon/core/shortlist.h \
 	daemon/core/space.c \
 	daemon/core/space.h \
 	daemon/core/sweep.c \

@@ -1,7 +1,8 @@
-"""timerctl top: its figures, its alarm, and its screen."""
+"""timerctl top: its figures, its alarm and its screen; and the listings that read the heaps."""
 
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -113,6 +114,29 @@ class Forecast(TopTestCase):
         self.send(clients[1], [set_timer(f"b/{i}", 3.5 * HOUR, clock=b"c%d" % i) for i in range(3000)])
         due = self.frame()["due"]
         self.assertEqual((filled(due["hours"]), due["stopped"]), ({2: 100, 3: 3000}, 0))
+
+
+class FirstOfMany(TopTestCase):
+    """With so many timers, ls --limit reads the heaps as the forecast does."""
+
+    def check(self, *words):
+        def names(*more):
+            return [json.loads(row)["timer"] for row in self.ctl("--json", "ls", *words, *more).splitlines()]
+        everything = names()
+        for limit in (1, 20, 60, 5000):
+            self.assertEqual(names("--limit", str(limit)), everything[:limit], (words, limit))
+
+    def test_a_limit_gives_the_start_of_the_whole_listing(self):
+        self.prepare("clock create a --manual", "clock create b --manual")
+        delays = random.Random(1).choices(range(100, 9000), k=17000)
+        self.send(self.client(), [set_timer(f"g{i % 2}/{i}", delay, queue=b"q", clock=b"b" if i % 3 else b"a",
+                                            priority=i % 5, paused=i % 7 == 0) for i, delay in enumerate(delays)])
+        self.prepare("fire g0/2", "set g1/ticks --in 5f --clock a --queue q")
+        self.check()
+        self.check("g1/", "--clock", "b", "--state", "armed")
+        self.check("--state", "firing")
+        self.prepare("pause g0/")
+        self.check()
 
 
 class Figures(TopTestCase):
