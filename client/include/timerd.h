@@ -291,6 +291,7 @@ typedef struct timerd_fire {
     size_t payload_size;
     bool last;
     bool counts_frames;
+    bool dated; /* its clock is, so `due` and `now` are dates */
 } timerd_fire;
 
 typedef enum timerd_end_reason {
@@ -549,8 +550,9 @@ typedef struct timerd_settle_options {
 /*
  * Advances a clock in steps, and blocks after each until its fires have been handled, here, by
  * other handles and by workers. So the timers that handlers set take part too. It does not wait for
- * a task that has failed or that nobody serves. Returns what timerd_wait does; `*moved`, unless
- * that is NULL, says how far the clock got in any case.
+ * a task that has failed or that nobody serves. Returns what timerd_wait does, and -ETIMEDOUT too
+ * if handlers keep the clock from moving for `timeout`. `*moved`, unless that is NULL, says how far
+ * the clock got in any case.
  */
 int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
                   timerd_ns *moved);
@@ -1079,6 +1081,7 @@ typedef struct timerd_task_past {
     int64_t frame;
     bool last;
     bool counts_frames;
+    bool dated;
 } timerd_task_past;
 
 #define TIMERD_CLOCK_PAST(...) TIMERD_MAKE(timerd_clock_past, __VA_ARGS__)

@@ -75,6 +75,7 @@ static Timerd__Fire describe_past_fire(const timerd_task_past *past)
     if (!past->counts_frames)
         PUT(fire, due_ns, past->due);
     PUT(fire, now_ns, past->now);
+    PUT_NONZERO(fire, dated, past->dated);
     PUT_NONZERO(fire, dt_ns, past->dt);
     PUT_NONZERO(fire, frame, past->frame);
     PUT_NONZERO(fire, last, past->last);

@@ -309,6 +309,7 @@ timerd_fire read_fire(const Timerd__Fire *fire)
         .payload_size = fire->payload.len,
         .last = fire->last,
         .counts_frames = !fire->has_due_ns,
+        .dated = fire->dated,
     };
 }
 

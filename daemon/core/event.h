@@ -16,6 +16,7 @@ struct fire {
     bool last;
     bool forced;
     bool counts_frames;
+    bool dated; /* its clock is */
 };
 
 /* The numbers of these two are the protocol's. */

@@ -81,6 +81,7 @@ static struct firing plan(const struct timer *timer, struct reading reading, uin
         .frame = clock_frame(clock, reading),
         .last = cadence.n + periods == cadence.count,
         .counts_frames = timer->unit != UNIT_NANOSECONDS,
+        .dated = clock->dated,
     };
 
     if (timer->unit == UNIT_FRAMES)

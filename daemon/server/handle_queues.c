@@ -44,7 +44,8 @@ static struct fire read_fire(const Timerd__Fire *fire)
                          .dt_ns = fire->dt_ns,
                          .frame = fire->frame,
                          .last = fire->last,
-                         .counts_frames = !fire->has_due_ns};
+                         .counts_frames = !fire->has_due_ns,
+                         .dated = fire->dated};
 }
 
 static void handle_import_task(struct call *call)

@@ -139,6 +139,7 @@ Timerd__Fire reply_describe_fire(const struct fire *from, const char *name)
     if (!from->counts_frames)
         PUT(fire, due_ns, from->due_ns);
     PUT(fire, now_ns, from->now_ns);
+    PUT_NONZERO(fire, dated, from->dated);
     PUT_NONZERO(fire, dt_ns, from->dt_ns);
     PUT_NONZERO(fire, frame, from->frame);
     PUT_NONZERO(fire, last, from->last);

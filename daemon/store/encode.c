@@ -95,6 +95,7 @@ static Stored__Fire describe_fire(const struct fire *fire)
     PUT_NONZERO(record, last, fire->last);
     PUT_NONZERO(record, forced, fire->forced);
     PUT_NONZERO(record, counts_frames, fire->counts_frames);
+    PUT_NONZERO(record, dated, fire->dated);
     return record;
 }
 

@@ -48,8 +48,8 @@ void replay_free_tasks(struct replay *replay)
 static struct fire read_fire(const Stored__Fire *fire)
 {
     return (struct fire){
-        fire->timer_id, fire->n,     fire->missed, fire->due_ns, fire->now_ns,
-        fire->dt_ns,    fire->frame, fire->last,   fire->forced, fire->counts_frames};
+        fire->timer_id, fire->n,    fire->missed, fire->due_ns,        fire->now_ns, fire->dt_ns,
+        fire->frame,    fire->last, fire->forced, fire->counts_frames, fire->dated};
 }
 
 static bool state_makes_sense(uint32_t kind, const Stored__Task *record)
