@@ -21,8 +21,7 @@ static int step(timerd *td, const char *clock, timerd_ns by, const timerd_settle
                        options->timeout, answer);
 }
 
-/* It asks again and again: while a request is open, the daemon would not read this handle's
- * reports. */
+/* It polls: behind an open request, the daemon would not read this handle's own reports. */
 static int await_handlers(timerd *td, timerd_ns timeout)
 {
     Timerd__GetUnsettled question = TIMERD__GET_UNSETTLED__INIT;
@@ -47,6 +46,8 @@ static int await_handlers(timerd *td, timerd_ns timeout)
 static int settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
                   timerd_ns *moved)
 {
+    int64_t moved_at = system_boottime_ns();
+
     /* Even at the end of the way, handlers may set timers that are due at once. */
     for (;;) {
         const timerd_answer *answer;
@@ -57,6 +58,10 @@ static int settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
 
         bool met_deadline = answer->count > 0;
 
+        if (answer->moved > 0)
+            moved_at = system_boottime_ns();
+        else if (met_deadline && system_boottime_ns() - moved_at > options->timeout)
+            return FAIL(td, ETIMEDOUT, "handlers keep setting timers that are due at once");
         *moved += time_max(0, time_min(answer->moved, by - *moved));
         if (met_deadline && (result = await_handlers(td, options->timeout)) != TIMERD_OK)
             return result;

@@ -27,6 +27,7 @@ library_tests = \
 	tests/system/test_lib_readings \
 	tests/system/test_lib_requests \
 	tests/system/test_lib_scale \
+	tests/system/test_lib_settle \
 	tests/system/test_lib_watches \
 	tests/system/test_lib_workers
 check_PROGRAMS += $(library_tests)
@@ -47,5 +48,6 @@ tests_system_test_lib_random_LDADD = $(STORY_LIBS)
 tests_system_test_lib_readings_LDADD = $(STORY_LIBS)
 tests_system_test_lib_requests_LDADD = $(STORY_LIBS)
 tests_system_test_lib_scale_LDADD = $(STORY_LIBS)
+tests_system_test_lib_settle_LDADD = $(STORY_LIBS)
 tests_system_test_lib_watches_LDADD = $(STORY_LIBS)
 tests_system_test_lib_workers_LDADD = $(STORY_LIBS)

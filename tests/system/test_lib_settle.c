@@ -1,0 +1,122 @@
+/* timerd_settle: the timers that handlers set take part, whoever's handlers they are. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "tests/support/story.h"
+
+#define LIMIT TIMERD_SETTLE(.timeout = PATIENCE_NS)
+
+static const char *crop_queue;
+static timerd_ns crop_time;
+
+static timerd_fire_fn harvest;
+
+static void sow(timerd *td)
+{
+    timerd_set(td, "crop",
+               TIMERD_TIMER(.clock = "field", .in = crop_time, .queue = crop_queue,
+                            .on_fire = crop_queue ? NULL : harvest));
+}
+
+/* It dawdles, so that a clock that did not wait for it would be far ahead. */
+static void harvest(timerd *td, const timerd_fire *fire, void *data)
+{
+    (void)fire;
+    (void)data;
+    poll(NULL, 0, 5);
+    sow(td);
+}
+
+static void harvest_task(timerd *td, const timerd_task *task, void *data)
+{
+    harvest(td, task->fire, data);
+}
+
+static void start_farming(timerd *td)
+{
+    timerd_clock_create(td, "farm", TIMERD_DURABLE, TIMERD_CLOCK(.manual = true));
+    timerd_clock_create(td, "field", TIMERD_DURABLE, TIMERD_CLOCK(.parent = "farm"));
+    timerd_serve(td, "crops", TIMERD_SERVE(.done_on_return = true), harvest_task, NULL);
+    sow(td);
+    timerd_sync(td, PATIENCE_NS);
+}
+
+static void farm_for_ever(void)
+{
+    timerd *td;
+
+    timerd_open(&td, TIMERD_OPTIONS(.socket = server.socket));
+    start_farming(td);
+    puts("farming");
+    fflush(stdout);
+    while (timerd_run(td, TIMERD_FOREVER) == 0)
+        continue;
+}
+
+static void expect_a_week_of_harvests(const char *queue, bool elsewhere)
+{
+    struct process farmer;
+    timerd_ns moved;
+
+    crop_queue = queue;
+    crop_time = TIMERD_DAYS(1);
+    if (elsewhere) {
+        process_fork(&farmer, farm_for_ever);
+        process_await_output(&farmer, "farming");
+    } else {
+        start_farming(game);
+    }
+    ck_assert_int_eq(timerd_settle(game, "farm", TIMERD_DAYS(7), LIMIT, &moved), TIMERD_OK);
+    ck_assert_int_eq(moved, TIMERD_DAYS(7));
+    ck_assert_uint_eq(status_of(game).fires, 7);
+    ck_assert_uint_eq(status_of(game).sets, 8);
+    if (elsewhere)
+        process_finish(&farmer, SIGKILL);
+}
+
+START_TEST(own_callbacks)
+{
+    expect_a_week_of_harvests(NULL, false);
+}
+END_TEST
+
+START_TEST(own_work)
+{
+    expect_a_week_of_harvests("crops", false);
+}
+END_TEST
+
+START_TEST(another_clients_callbacks)
+{
+    expect_a_week_of_harvests(NULL, true);
+}
+END_TEST
+
+START_TEST(another_clients_work)
+{
+    expect_a_week_of_harvests("crops", true);
+}
+END_TEST
+
+START_TEST(a_handler_that_keeps_the_clock_from_moving_is_given_up_on)
+{
+    timerd_ns moved;
+
+    crop_queue = NULL;
+    crop_time = 0;
+    start_farming(game);
+    ck_assert_int_eq(
+        timerd_settle(game, "farm", TIMERD_DAYS(1), TIMERD_SETTLE(.timeout = MS(200)), &moved),
+        -ETIMEDOUT);
+    ck_assert_int_eq(moved, 0);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return story_suite("settle", own_callbacks, own_work, another_clients_callbacks,
+                       another_clients_work,
+                       a_handler_that_keeps_the_clock_from_moving_is_given_up_on);
+}
