@@ -42,9 +42,11 @@ static void say_paused(struct cause *cause, const struct space *space, struct ha
         say(cause, NULL, "is paused");
         return;
     }
+
+    int64_t ago_s = time_subtract(space->now.wall_ns, pause.date_ns) / NS_PER_SECOND;
+
     say(cause, NULL, "was paused %s ago by uid %" PRIu32 " (%.*s)",
-        DURATION(time_max(0, time_subtract(space->now.wall_ns, pause.date_ns))), pause.identity.uid,
-        BYTES_ARG(pause.actor));
+        DURATION(time_max(1, ago_s) * NS_PER_SECOND), pause.identity.uid, BYTES_ARG(pause.actor));
 }
 
 /* Returns false, having said nothing, for a clock that runs by itself. */
@@ -69,7 +71,7 @@ static bool explain_clock(struct cause *cause, const struct clock *clock, const 
         say(cause, "clock_manual", "%sclock %s is manual, and moves only by a tick or an advance",
             before, NAME_OF(still));
     else if (still->parent)
-        say(cause, "clock_still", "%sclock %s has scale 0", before, NAME_OF(still));
+        say(cause, "clock_still", "%sclock %s stands still, at scale 0", before, NAME_OF(still));
     return still->manual || still->parent;
 }
 
@@ -104,7 +106,7 @@ static void explain_on_clock(struct cause *cause, const struct task *task)
     if (task->state == TASK_RETRYING) {
         say(cause, "retrying", "attempt %" PRIu32 " failed", task->attempt);
         say_reason(cause, task);
-        say(cause, NULL, ", next in %s", DURATION(left_ns));
+        say(cause, NULL, ", the next is in %s", DURATION(left_ns));
     } else if (task->kind == TASK_SLEEP) {
         say(cause, "sleeping", "sleeping for another %s", DURATION(left_ns));
     } else if (task->holder) {
@@ -139,6 +141,20 @@ static void explain_paused_queue(struct cause *cause, const struct queue *queue)
     }
 }
 
+static void explain_blocked_queue(struct cause *cause, const struct queue *queue)
+{
+    const struct task *dead = find_task(queue, TASK_DEAD, 0);
+
+    say(cause, "queue_blocked", "queue %s is blocked until ", NAME_OF(queue));
+    if (dead) {
+        say(cause, NULL, "dead task %" PRIu64, dead->alarm.id);
+        say_reason(cause, dead);
+    } else {
+        say(cause, NULL, "a dead task");
+    }
+    say(cause, NULL, " is retried or cancelled");
+}
+
 /* A worker that takes the queue's tasks when it has room; or NULL. */
 static const struct worker *find_worker(const struct queue *queue)
 {
@@ -158,7 +174,8 @@ static const struct worker *find_worker(const struct queue *queue)
 
 static void explain_slow_client(struct cause *cause, const struct client *client)
 {
-    say(cause, "client_slow", "client %s, pid %" PRIu32 ", is not reading", client->name,
+    say(cause, "client_slow",
+        "client %s, pid %" PRIu32 ", is not reading its events and may be stuck", client->name,
         client->identity.pid);
 }
 
@@ -176,8 +193,10 @@ static void explain_turn(struct cause *cause, const struct task *task)
         explain_slow_client(cause, taker);
     else if (worker && worker->in_hand >= worker->credit)
         say(cause, "workers_busy",
-            "the workers of %s have no credit left: %s, pid %" PRIu32 ", holds %" PRIu32,
-            NAME_OF(worker->route), taker->name, taker->identity.pid, worker->in_hand);
+            "the workers of %s are busy: %s, pid %" PRIu32 ", holds %" PRIu32
+            " task%s and takes no more",
+            NAME_OF(worker->route), taker->name, taker->identity.pid, worker->in_hand,
+            worker->in_hand == 1 ? "" : "s");
     else
         say(cause, "starting", "about to start");
 }
@@ -199,11 +218,7 @@ static void explain_waiting(struct cause *cause, const struct task *task)
     if (queue_settings(queue)->paused) {
         explain_paused_queue(cause, queue);
     } else if (queue_is_blocked(queue)) {
-        say(cause, "queue_blocked", "queue %s is blocked by a dead task", NAME_OF(queue));
-        if ((other = find_task(queue, TASK_DEAD, 0))) {
-            say(cause, NULL, ", %" PRIu64, other->alarm.id);
-            say_reason(cause, other);
-        }
+        explain_blocked_queue(cause, queue);
     } else if (next && (next == task || next->kind == task->kind)) {
         explain_turn(cause, next);
     } else if ((other = next ? next : occupant(queue))) {
@@ -223,7 +238,7 @@ static void explain_task(struct cause *cause, const struct task *task)
         say(cause, "dead", "dead after %" PRIu32 " attempt%s", task->attempt,
             task->attempt == 1 ? "" : "s");
         say_reason(cause, task);
-        say(cause, NULL, ", until it is retried or cancelled");
+        say(cause, NULL, ", and will not run again without 'task retry'");
     } else if (task->state == TASK_WAITING) {
         explain_waiting(cause, task);
     } else {
@@ -329,24 +344,29 @@ static bool explain_hold(struct cause *cause, const struct timer *timer)
     if (client_is_reading(owner) || timer_left(timer) > 0)
         return explain_clock(cause, timer_clock(timer), "");
     if (client_is_durable(owner))
-        say(cause, "store_behind", "the store is behind with its writes");
+        say(cause, "store_behind", "the daemon is waiting for its disk to catch up");
     else
         explain_slow_client(cause, owner);
     return true;
 }
 
-static void say_when(struct cause *cause, const struct timer *timer)
+/* What is left of a timer that is held up is no promise of when it fires. */
+static void say_when(struct cause *cause, const struct timer *timer, bool held)
 {
     const struct calendar *calendar = timer_cadence(timer).calendar;
     const struct clock *clock = timer_clock(timer);
     char date[DATE_SIZE];
 
+    say(cause, NULL, held ? "; it has " : "nothing holds it up; it is due in ");
     if (timer->unit == UNIT_NANOSECONDS)
-        say(cause, NULL, "due in %s", DURATION(timer_left(timer)));
+        say(cause, NULL, "%s", DURATION(timer_left(timer)));
     else
-        say(cause, NULL, "due in %" PRId64 "f", timer_left(timer));
+        say(cause, NULL, "%" PRId64 " frame%s", timer_left(timer),
+            timer_left(timer) == 1 ? "" : "s");
+    if (held)
+        say(cause, NULL, " left");
     if (timer->dated)
-        say(cause, NULL, ", at %s",
+        say(cause, NULL, ", %s %s", held ? "until" : "at",
             date_format(calendar ? calendar->zone->rules : NULL, timer->due, date));
     if (!clock_is_built_in(clock))
         say(cause, NULL, " on clock %s", NAME_OF(clock));
@@ -365,9 +385,7 @@ void cause_of_timer(struct cause *cause, const struct timer *timer)
         explain_fired(cause, timer, trail);
         return;
     }
-    if (explain_hold(cause, timer))
-        say(cause, NULL, "; ");
-    say_when(cause, timer);
+    say_when(cause, timer, explain_hold(cause, timer));
     if (trail) {
         say(cause, NULL, "; meanwhile ");
         explain_fired(cause, timer, trail);

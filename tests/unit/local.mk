@@ -1,6 +1,7 @@
 # Check programs that start no process: the core on injected time, and the small parts.
 
 unit_tests = \
+	tests/unit/test_causes \
 	tests/unit/test_cli_values \
 	tests/unit/test_cli_words \
 	tests/unit/test_clocks \
@@ -33,6 +34,7 @@ tests_unit_libworld_la_SOURCES = tests/unit/suites.h tests/unit/world.c tests/un
 unit_libs = daemon/libcore.la proto/libproto.la proto/calendar/libcalendar.la $(TEST_LIBS)
 world_libs = tests/unit/libworld.la $(unit_libs)
 
+tests_unit_test_causes_LDADD = $(world_libs)
 tests_unit_test_clocks_LDADD = $(world_libs)
 tests_unit_test_groups_LDADD = $(world_libs)
 tests_unit_test_limits_LDADD = $(world_libs)
