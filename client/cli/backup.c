@@ -32,6 +32,8 @@ static void write_chunk(timerd *td, const timerd_chunk *chunk, void *data)
 
 static enum exit_code fetch(struct cli *cli, struct copy *copy)
 {
+    cli_may_take_long(cli, "Copying bytes", &copy->bytes);
+
     enum exit_code code =
         cli_await(cli, timerd_backup(cli->td, write_chunk, copy), &(timerd_answer){0});
 

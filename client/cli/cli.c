@@ -1,6 +1,7 @@
 #include "client/cli/cli.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "client/cli/describe.h"
+#include "client/cli/progress.h"
 #include "proto/name.h"
 
 /* How long to wait for a daemon that is not there: at first, and once it has been reached. */
@@ -44,10 +46,17 @@ bool cli_has_colour(void)
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+static void wipe_progress(const struct cli *cli)
+{
+    if (cli->progress)
+        progress_clear(cli->progress);
+}
+
 void cli_print(const struct cli *cli, const struct record *record)
 {
     struct text line = {0};
 
+    wipe_progress(cli);
     if (cli->json)
         record_as_json(record, &line);
     else
@@ -83,6 +92,7 @@ static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *
     struct record record = {0};
     struct text line = {0};
 
+    wipe_progress(cli);
     record_text(&record, "status", timerd_status_name(answer->status));
     record_text(&record, "message", answer->message);
     if (answer->in_flight > 0)
@@ -126,6 +136,7 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
     struct cli *cli = data;
 
     (void)td;
+    wipe_progress(cli);
     if (cli->client_id && !link->for_good)
         fprintf(stderr, "timerctl: %s\n",
                 link->up ? "the daemon is back" : "waiting for the daemon");
@@ -139,7 +150,7 @@ static void on_error(timerd *td, const timerd_answer *answer, void *data)
     struct text message = {0};
 
     (void)td;
-    (void)data;
+    wipe_progress(data);
     text_escaped(&message, bytes_of(answer->message));
     fprintf(stderr, "timerctl: %s: %s\n", timerd_status_name(answer->status), message.data);
     text_free(&message);
@@ -217,11 +228,39 @@ enum exit_code cli_connect(struct cli *cli)
     return cli->client_id ? EXIT_OK : explain_no_greeting(cli);
 }
 
+void cli_may_take_long(struct cli *cli, const char *doing, const uint64_t *so_far)
+{
+    cli->doing = doing;
+    cli->so_far = so_far;
+}
+
+/* As timerd_wait, without a time limit. */
+static int wait_with_progress(struct cli *cli, timerd_request request, const timerd_answer **answer)
+{
+    struct progress progress = progress_start();
+    int status;
+
+    cli->progress = &progress;
+    while ((status = timerd_wait(cli->td, request, PROGRESS_REDRAW_EVERY, answer)) == -ETIMEDOUT) {
+        if (cli->so_far)
+            progress_show(&progress, "%s: %" PRIu64, cli->doing, *cli->so_far);
+        else
+            progress_show(&progress, "%s", cli->doing);
+    }
+    progress_clear(&progress);
+    cli->progress = NULL;
+    return status;
+}
+
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer)
 {
     const timerd_answer *lent;
-    int status = timerd_wait(cli->td, request, cli_patience(cli, TIMERD_FOREVER), &lent);
+    timerd_ns patience = cli_patience(cli, TIMERD_FOREVER);
+    int status = cli->doing && patience == TIMERD_FOREVER
+                     ? wait_with_progress(cli, request, &lent)
+                     : timerd_wait(cli->td, request, patience, &lent);
 
+    cli_may_take_long(cli, NULL, NULL);
     if (status == -ETIMEDOUT)
         timerd_then(cli->td, request, NULL, NULL);
     if (status < 0)

@@ -28,6 +28,9 @@ struct cli {
     bool stays; /* the command outlasts any absence of the daemon, once it has been reached */
     timerd_status link_status; /* not TIMERD_OK once the link is gone for good */
     char link_message[512];
+    const char *doing; /* these two: see cli_may_take_long */
+    const uint64_t *so_far;
+    struct progress *progress; /* to be wiped before anything is printed; or NULL */
 };
 
 /* The fields of an answer that a command shows. */
@@ -56,6 +59,10 @@ cli_refuse(const struct cli *cli, timerd_status status, const char *format, ...)
 
 /* Prints why a call of the library failed with `error`. */
 enum exit_code cli_fail(const struct cli *cli, int error);
+
+/* Has the next cli_await show progress: `doing` and, unless it is NULL, a count that callbacks
+ * raise. */
+void cli_may_take_long(struct cli *cli, const char *doing, const uint64_t *so_far);
 
 /* Waits for an answer. It prints a refusal, and otherwise copies it for cli_answer. */
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);

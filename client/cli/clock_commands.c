@@ -1,11 +1,52 @@
 /* The commands about clocks. */
+#include <errno.h>
+
 #include "client/cli/command.h"
 #include "client/cli/describe.h"
 #include "client/cli/listing.h"
+#include "client/cli/progress.h"
+#include "proto/calendar/duration.h"
 
 static double scale_of(int64_t millionths)
 {
     return (double)millionths / 1e6;
+}
+
+/* No duration has a dash after its first character, and every date has. */
+static bool looks_like_date(const char *text)
+{
+    return *text && strchr(text + 1, '-');
+}
+
+static enum exit_code read_time(const struct cli *cli, const char *label, const char *text,
+                                timerd_ns *time)
+{
+    struct duration duration = {0};
+    const char *fault = parse_duration(text, &duration);
+
+    *time = duration.amount;
+    if (!fault && duration.frames)
+        fault = "is in frames, and this needs a time";
+    return fault ? cli_invalid(cli, "%s'%s' %s", label, text, fault) : EXIT_OK;
+}
+
+static enum exit_code read_start(const struct cli *cli, const struct value *option,
+                                 timerd_clock_options *options)
+{
+    const char *text = option[OPT_START].text;
+
+    options->dated = text && looks_like_date(text);
+    if (option[OPT_TZ].given && !options->dated)
+        return cli_invalid(cli, "--tz needs a date for --start");
+    if (!text)
+        return EXIT_OK;
+
+    enum exit_code code =
+        options->dated ? read_date(cli, "--start", text, option[OPT_TZ].text, &options->start)
+                       : read_time(cli, "--start: ", text, &options->start);
+
+    options->start = TIMERD_EXACTLY(options->start);
+    return code;
 }
 
 static enum exit_code run_create(struct cli *cli, const struct arguments *arguments)
@@ -15,9 +56,13 @@ static enum exit_code run_create(struct cli *cli, const struct arguments *argume
         *TIMERD_CLOCK(.parent = option[OPT_PARENT].text, .manual = option[OPT_MANUAL].given,
                       .fps = (uint32_t)option[OPT_FPS].number,
                       .scale = scale_of(option[OPT_SCALE].number),
-                      .start = exactly(option[OPT_START]),
                       .max_step = exactly(option[OPT_MAX_STEP]),
                       .freeze = option[OPT_OFFLINE].number);
+    enum exit_code code = read_start(cli, option, &options);
+
+    if (code != EXIT_OK)
+        return code;
+
     timerd_lifetime lifetime = command_lifetime(cli, arguments);
 
     if (exactly(option[OPT_SCALE]) == TIMERD_ZERO)
@@ -63,6 +108,7 @@ static timerd_clock_change_options begin_change(struct cli *cli, const struct ar
     command_use_once_key(cli, arguments);
     return *TIMERD_CLOCK_CHANGE(.client = command_client(cli, arguments),
                                 .force = option[OPT_FORCE].given, .jump = option[OPT_JUMP].given,
+                                .step = option[OPT_STEP].given,
                                 .frames = (uint64_t)option[OPT_FRAMES].number);
 }
 
@@ -88,6 +134,7 @@ static enum exit_code run_resume(struct cli *cli, const struct arguments *argume
 
 static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
 {
+    cli_may_take_long(cli, "Removing the clock", NULL);
     return change(cli, arguments, timerd_clock_remove);
 }
 
@@ -111,16 +158,16 @@ typedef timerd_request move_fn(timerd *td, const char *name, timerd_ns by,
 static enum exit_code move(struct cli *cli, const struct arguments *arguments, move_fn *call,
                            unsigned shown)
 {
-    struct duration by;
-    const char *fault = parse_duration(arguments->operand[1], &by);
+    timerd_ns by;
+    enum exit_code code = read_time(cli, "", arguments->operand[1], &by);
 
-    if (fault || by.frames)
-        return cli_invalid(cli, "'%s' %s", arguments->operand[1],
-                           fault ? fault : "is in frames, and this needs a time");
+    if (code != EXIT_OK)
+        return code;
+    cli_may_take_long(cli, "Moving the clock", NULL);
 
     timerd_clock_change_options options = begin_change(cli, arguments);
 
-    return cli_finish(cli, call(cli->td, arguments->operand[0], by.amount, &options), shown);
+    return cli_finish(cli, call(cli->td, arguments->operand[0], by, &options), shown);
 }
 
 static enum exit_code run_tick(struct cli *cli, const struct arguments *arguments)
@@ -128,8 +175,72 @@ static enum exit_code run_tick(struct cli *cli, const struct arguments *argument
     return move(cli, arguments, timerd_clock_tick, 0);
 }
 
+struct settling {
+    struct progress progress;
+    const char *whole; /* the way, as it was typed */
+};
+
+static void on_step(timerd *td, timerd_ns moved, void *data)
+{
+    struct settling *settling = data;
+    char text[DURATION_SIZE];
+
+    (void)td;
+    progress_show(&settling->progress, "Settling: %s of %s", duration_format(moved, text),
+                  settling->whole);
+}
+
+static enum exit_code explain_unsettled(const struct cli *cli, int result, timerd_ns moved)
+{
+    char text[DURATION_SIZE];
+
+    if (result < 0 && result != -ETIMEDOUT)
+        return cli_fail(cli, result);
+
+    timerd_status status = result < 0 ? TIMERD_UNAVAILABLE : (timerd_status)result;
+    enum exit_code code =
+        result > 0 && moved == 0
+            ? cli_refuse(cli, status, "%s", timerd_last_error(cli->td))
+            : cli_refuse(cli, status, "%s; the clock has moved by %s", timerd_last_error(cli->td),
+                         duration_format_exactly(moved, text));
+
+    return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
+}
+
+static enum exit_code settle(struct cli *cli, const struct arguments *arguments)
+{
+    struct settling settling = {progress_start(), arguments->operand[1]};
+    const timerd_settle_options *options =
+        TIMERD_SETTLE(.client = command_client(cli, arguments),
+                      .timeout = arguments->option[OPT_TIMEOUT].number, .on_step = on_step,
+                      .data = &settling);
+    timerd_ns by;
+    timerd_ns moved;
+    enum exit_code code = read_time(cli, "", settling.whole, &by);
+
+    if (code != EXIT_OK)
+        return code;
+    command_use_once_key(cli, arguments);
+    cli->progress = &settling.progress;
+
+    int result = timerd_settle(cli->td, arguments->operand[0], by, options, &moved);
+
+    progress_clear(&settling.progress);
+    cli->progress = NULL;
+    return result == TIMERD_OK ? cli_answer(cli, &(timerd_answer){.moved = moved}, SHOW_MOVED)
+                               : explain_unsettled(cli, result, moved);
+}
+
 static enum exit_code run_advance(struct cli *cli, const struct arguments *arguments)
 {
+    const struct value *option = arguments->option;
+
+    if (option[OPT_JUMP].given + option[OPT_STEP].given + option[OPT_SETTLE].given > 1)
+        return cli_invalid(cli, "give only one of --jump, --step and --settle");
+    if (option[OPT_TIMEOUT].given && (!option[OPT_SETTLE].given || option[OPT_TIMEOUT].number == 0))
+        return cli_invalid(cli, "--timeout needs --settle, and more than 0");
+    if (option[OPT_SETTLE].given)
+        return settle(cli, arguments);
     return move(cli, arguments, timerd_clock_advance, SHOW_MOVED);
 }
 
@@ -138,16 +249,19 @@ const struct command clock_commands[] = {
         .name = "clock create",
         .operands = "NAME",
         .summary = "Create a clock",
-        .details = "Creating one that exists changes nothing.",
+        .details =
+            "Creating one that exists changes nothing. One that starts at a date is dated, like\n"
+            "wall, and so takes timers with --at and --cron.",
         .examples =
-            "clock create realm/eu --scale 4\nclock create room/9 --manual --max-step 100ms",
+            "clock create realm/eu --scale 4\nclock create room/9 --manual --max-step 100ms\n"
+            "clock create qa --manual --start '2027-06-01 00:00' --tz Asia/Shanghai",
         .options =
             {
                 {OPT_PARENT, "the clock that it follows; default real"},
                 {OPT_MANUAL, "no parent: only ticks and advances move it"},
                 {OPT_SCALE, "its speed against the parent; default 1"},
-                {OPT_START,
-                 "its first reading; default 0, or that of a parent that tells the date"},
+                {OPT_START, "its first reading; default 0, or a dated parent's"},
+                {OPT_TZ, "the IANA time zone of a DATE without an offset"},
                 {OPT_FPS, "frames a second of its own time"},
                 {OPT_MAX_STEP, "a longer tick counts as D"},
                 {OPT_OFFLINE, "while the daemon is down: count (default), or freeze"},
@@ -213,8 +327,15 @@ const struct command clock_commands[] = {
         .name = "clock advance",
         .operands = "NAME D",
         .summary = "Move a clock forward, from deadline to deadline",
-        .examples = "clock advance realm/eu 8h",
-        .options = {{OPT_JUMP, "go there at once, as a stall would"}, CLIENT_OPTION},
+        .examples = "clock advance realm/eu 8h\nclock advance qa 1w --settle",
+        .options =
+            {
+                {OPT_JUMP, "go there at once, as a stall would"},
+                {OPT_STEP, "stop at the first deadline on the way"},
+                {OPT_SETTLE, "wait at each deadline until its fires have been handled"},
+                {OPT_TIMEOUT, "how long --settle waits at one deadline; default 10s"},
+                CLIENT_OPTION,
+            },
         .changes = true,
         .run = run_advance,
     },

@@ -5,24 +5,11 @@
 #include "client/cli/help.h"
 
 const struct command_family command_families[] = {
-    {"Timers", timer_commands},
-    {"Calendars", cron_commands},
-    {"Clocks", clock_commands},
-    {"Queues", queue_commands},
-    {"Tasks", task_commands},
-    {"The live view", top_commands},
-    {"Export and import", transfer_commands},
-    {"The daemon", daemon_commands},
-    {NULL, NULL},
-};
-
-/* A line of words, as it is read. */
-struct reading {
-    struct arguments arguments;
-    const struct command *command;
-    const char *family; /* the first word of a command that has two, until the second comes */
-    bool wants_help;
-    struct text fault;
+    {"Timers", timer_commands},      {"Calendars", cron_commands},
+    {"Clocks", clock_commands},      {"Queues", queue_commands},
+    {"Tasks", task_commands},        {"Finding out", insight_commands},
+    {"The live view", top_commands}, {"Export and import", transfer_commands},
+    {"The daemon", daemon_commands}, {NULL, NULL},
 };
 
 static const struct command *find_command(const char *family_word, const char *word)
@@ -47,7 +34,7 @@ static bool starts_commands(const char *word)
     return false;
 }
 
-static bool takes(const struct command *command, enum option option)
+bool command_takes(const struct command *command, enum option option)
 {
     if (option == OPT_ONCE || option == OPT_ONCE_FOR)
         return command->changes;
@@ -106,7 +93,7 @@ static void read_option(struct reading *reading, char **words, int *index)
     const struct command *command = reading->command;
     enum option option = option_named(words[*index]);
 
-    if (option != OPT_END && (command ? takes(command, option) : option <= OPT_SPACE))
+    if (option != OPT_END && (command ? command_takes(command, option) : option <= OPT_SPACE))
         option_read(option, words, index, &reading->arguments.option[option], &reading->fault);
     else if (command)
         text_format(&reading->fault, "%s has no option '%s'; see 'timerctl %s --help'",
@@ -122,7 +109,7 @@ static bool looks_like_option(const char *word)
     return word[0] == '-' && word[1] != '\0' && !strchr("0123456789.", word[1]);
 }
 
-static void read_words(struct reading *reading, char **words)
+void command_read(struct reading *reading, char **words)
 {
     bool options_ended = false;
 
@@ -199,7 +186,7 @@ enum exit_code command_run(struct cli *cli, char **words)
     struct reading reading = {0};
     bool was_json = cli->json;
 
-    read_words(&reading, words);
+    command_read(&reading, words);
     cli->json |= reading.arguments.option[OPT_JSON].given;
 
     enum exit_code code = run_reading(cli, &reading);

@@ -5,12 +5,19 @@
 #include "client/cli/options.h"
 
 enum {
-    COMMAND_OPTIONS_MAX = 16
+    COMMAND_OPTIONS_MAX = 20
 };
 
 struct command_option {
     enum option option;
     const char *help;
+};
+
+/* Kinds of names. */
+enum names {
+    NAMES_OF_TIMERS = 1 << 0,
+    NAMES_OF_CLOCKS = 1 << 1,
+    NAMES_OF_QUEUES = 1 << 2,
 };
 
 struct command {
@@ -20,6 +27,7 @@ struct command {
     const char *details;  /* or NULL */
     const char *examples; /* one a line, without "timerctl" */
     struct command_option options[COMMAND_OPTIONS_MAX];
+    unsigned names;    /* that complete its first operand, if its name and `operands` do not tell */
     bool changes;      /* so it takes --once */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool runs_program; /* after "--" */
@@ -34,6 +42,7 @@ extern const struct command cron_commands[];
 extern const struct command clock_commands[];
 extern const struct command queue_commands[];
 extern const struct command task_commands[];
+extern const struct command insight_commands[];
 extern const struct command top_commands[];
 extern const struct command transfer_commands[];
 extern const struct command daemon_commands[];
@@ -55,8 +64,20 @@ extern const struct command_family command_families[];
         OPT_CLIENT, "whose: a client's id or name, 'all', or 'own' with the durable ones"          \
     }
 
-/* `words` ends in NULL. */
+/* A line of words, as far as it has been read. */
+struct reading {
+    struct arguments arguments;
+    const struct command *command;
+    const char *family; /* the first word of a command that has two, until the second comes */
+    bool wants_help;
+    struct text fault; /* for the caller to free */
+};
+
+/* In these two, `words` ends in NULL. The first starts with a zeroed reading, and runs nothing. */
+void command_read(struct reading *reading, char **words);
 enum exit_code command_run(struct cli *cli, char **words);
+
+bool command_takes(const struct command *command, enum option option);
 
 /* To be called just before the request that a changing command is about. */
 void command_use_once_key(struct cli *cli, const struct arguments *arguments);

@@ -34,8 +34,7 @@ static void add_fire(struct listing *listing, const struct zone *zone, int64_t a
     struct record record = {0};
     char local[DATE_SIZE];
 
-    record_add(&record, "due", FIELD_TIME, due_ns);
-    record_add(&record, listing->cli->json ? "due" : "utc", FIELD_DATE, due_ns);
+    record_add(&record, "due", FIELD_INSTANT, due_ns);
     record_text(&record, "local", date_format(zone, due_ns, local));
     if (!listing->cli->json) {
         record_text(&record, "weekday", weekday_at(zone, due_ns));
@@ -49,7 +48,7 @@ static enum exit_code print_fires(struct cli *cli, const struct cron *cron, cons
 {
     struct listing listing = {
         .cli = cli,
-        .columns = zone ? "DAY=weekday LOCAL=local UTC=utc IN=in" : "DAY=weekday UTC=utc IN=in",
+        .columns = zone ? "DAY=weekday LOCAL=local UTC=due IN=in" : "DAY=weekday UTC=due IN=in",
         .nothing = "It does not fire again before dates end, in 2262.",
     };
     int64_t due_ns = after_ns;

@@ -2,6 +2,7 @@
 #include "client/cli/backup.h"
 #include "client/cli/describe.h"
 #include "client/cli/listing.h"
+#include "client/cli/metrics.h"
 #include "client/cli/shell.h"
 
 static void add_status(timerd *td, const timerd_status_row *row, void *listing)
@@ -52,6 +53,13 @@ const struct command daemon_commands[] = {
         .run = run_clients,
     },
     {
+        .name = "metrics",
+        .operands = "",
+        .summary = "Print the metrics of the space, in Prometheus's text format",
+        .examples = "metrics",
+        .run = metrics_run,
+    },
+    {
         .name = "backup",
         .operands = "FILE",
         .summary = "Copy the whole store to a file, while the daemon runs",
@@ -67,8 +75,8 @@ const struct command daemon_commands[] = {
         .summary = "Run commands from standard input, on one connection",
         .details = "Lines are split as a POSIX shell would, without expansion. Each command ends "
                    "with its\n"
-                   "answer, after the rows and events that it caused. Here set, serve and queue "
-                   "watch return\n"
+                   "answer, after the rows and events that it caused. Here set, serve and the "
+                   "watches return\n"
                    "at once, and names mean the shell's own and the durable ones. It exits with "
                    "the code of\n"
                    "its last command.",

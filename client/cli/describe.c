@@ -14,6 +14,7 @@ const char *const offline_rules[] = {"count", "freeze", NULL};
 static const char *const pausers[] = {"", "timer", "group", "clock", NULL};
 static const char *const task_states[] = {"", "waiting", "running", "retrying", "dead", NULL};
 static const char *const task_kinds[] = {"work", "self", "sleep", "barrier", NULL};
+static const char *const things[] = {"", "timer", "group", "clock", "queue", "task", NULL};
 static const char *const outcomes[] = {"", "done", "dead", "cancelled", "lost", "unknown", NULL};
 static const char *const end_reasons[] = {"",       "fired",         "cancelled", "replaced",
                                           "missed", "clock_removed", "lost",      NULL};
@@ -54,6 +55,12 @@ struct record describe_timer(const timerd_timer_row *row)
         record_text(&record, "queue", row->queue);
     add_owner(&record, row->client, row->client_id);
     record_add(&record, "left", unit, unit == FIELD_TIME ? row->left : row->left_frames);
+    if (row->has_due)
+        record_add(&record, "due", FIELD_INSTANT, row->due);
+    if (row->cron) {
+        record_text(&record, "cron", row->cron);
+        record_text(&record, "tz", row->tz ? row->tz : "UTC");
+    }
     if (row->every)
         record_add(&record, "every", unit, row->every);
     record_number(&record, "n", row->n);
@@ -73,9 +80,7 @@ struct record describe_clock(const timerd_clock_row *row)
     record_text(&record, "parent", row->parent);
     record_add(&record, "manual", FIELD_FLAG, row->manual);
     add_owner(&record, row->client, row->client_id);
-    if (row->dated)
-        record_add(&record, "now", FIELD_DATE, row->now);
-    record_add(&record, "now", FIELD_TIME, row->now);
+    record_add(&record, "now", row->dated ? FIELD_INSTANT : FIELD_TIME, row->now);
     record_add(&record, "frame", FIELD_NUMBER, row->frame);
     record_add(&record, "scale", FIELD_SCALE, llround(row->scale * 1e6));
     record_add(&record, "paused", FIELD_FLAG, row->paused);
@@ -187,6 +192,55 @@ struct record describe_status(const timerd_status_row *row)
     return record;
 }
 
+const char *thing_name(timerd_thing thing)
+{
+    return name_of(things, thing);
+}
+
+static void add_thing(struct record *record, timerd_thing thing, const char *name, uint64_t id)
+{
+    record_text(record, "thing", thing_name(thing));
+    record_text(record, "name", name);
+    if (id)
+        record_number(record, "id", id);
+}
+
+struct record describe_cause(const timerd_cause_row *row)
+{
+    struct record record = {0};
+
+    record_text(&record, "cause", row->cause);
+    add_thing(&record, row->thing, row->name, row->id);
+    add_owner(&record, row->client, row->client_id);
+    record_text(&record, "text", row->text);
+    return record;
+}
+
+static void add_happening(struct record *record, const timerd_happening *happening)
+{
+    record_text(record, "action", happening->action);
+    add_thing(record, happening->thing, happening->name, happening->id);
+    if (happening->timer)
+        record_text(record, "timer", happening->timer);
+    record_add(record, "ephemeral", FIELD_FLAG, happening->ephemeral);
+    record_add(record, "date", FIELD_INSTANT, happening->date);
+    record_text(record, "detail", happening->detail);
+    if (happening->client) {
+        record_text(record, "by", happening->client);
+        record_number(record, "uid", happening->uid);
+        record_number(record, "pid", happening->pid);
+    }
+}
+
+struct record describe_happening(const timerd_happening *happening)
+{
+    struct record record = {0};
+
+    add_happening(&record, happening);
+    record_add(&record, "age", FIELD_TIME, happening->age);
+    return record;
+}
+
 static struct record event_named(const char *name)
 {
     struct record record = {0};
@@ -195,18 +249,20 @@ static struct record event_named(const char *name)
     return record;
 }
 
-/* People are spared the readings, which on the real clock count from no meaningful start. */
+/* People are spared the readings that are not dates, which count from no meaningful start. */
 static void add_fire(struct record *record, const timerd_fire *fire, bool json)
 {
+    enum field_type reading = fire->dated ? FIELD_INSTANT : FIELD_TIME;
+
     record_text(record, "timer", fire->name);
     record_number(record, "id", fire->id);
     record_number(record, "n", fire->n);
     if (json || fire->missed)
         record_number(record, "missed", fire->missed);
-    if (json && !fire->counts_frames)
-        record_add(record, "due", FIELD_TIME, fire->due);
+    if ((json || fire->dated) && !fire->counts_frames)
+        record_add(record, "due", reading, fire->due);
     if (json)
-        record_add(record, "now", FIELD_TIME, fire->now);
+        record_add(record, "now", reading, fire->now);
     else if (!fire->counts_frames && fire->now > fire->due)
         record_add(record, "late", FIELD_TIME, fire->now - fire->due);
     record_add(record, "dt", FIELD_TIME, fire->dt);
@@ -295,6 +351,40 @@ void print_drained(timerd *td, const char *queue, void *data)
     (void)td;
     record_text(&record, "queue", queue);
     cli_print(data, &record);
+}
+
+static void write_happening(struct text *line, const timerd_happening *happening)
+{
+    text_date_to_second(line, happening->date);
+    text_format(line, " %s %s ", happening->action, thing_name(happening->thing));
+    if (happening->thing == TIMERD_THING_TASK)
+        text_format(line, "%" PRIu64 " of ", happening->id);
+    text_append(line, bytes_of(happening->name));
+    if (happening->timer)
+        text_format(line, " from timer %s", happening->timer);
+    if (*happening->detail)
+        text_format(line, ": %s", happening->detail);
+    if (happening->client)
+        text_format(line, " (%s, uid %" PRIu32 ", pid %" PRIu32 ")", happening->client,
+                    happening->uid, happening->pid);
+}
+
+void print_happening(timerd *td, const timerd_happening *happening, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = event_named("happening");
+    struct text line = {0};
+
+    (void)td;
+    if (cli->json) {
+        add_happening(&record, happening);
+    } else {
+        write_happening(&line, happening);
+        record = event_named(line.data);
+    }
+    if (!cli->closing)
+        cli_print(cli, &record);
+    text_free(&line);
 }
 
 void print_overrun(timerd *td, uint64_t lost, void *data)

@@ -15,6 +15,7 @@ extern const char *const offline_rules[];
 
 /* "unknown" for a value from a newer daemon. */
 const char *name_of(const char *const *names, unsigned value);
+const char *thing_name(timerd_thing thing);
 
 enum {
     TOKEN_SIZE = 48
@@ -29,6 +30,8 @@ struct record describe_task(const timerd_task_row *row);
 struct record describe_pause(const timerd_pause_row *row, bool json);
 struct record describe_client(const timerd_client_row *row);
 struct record describe_status(const timerd_status_row *row);
+struct record describe_cause(const timerd_cause_row *row);
+struct record describe_happening(const timerd_happening *happening);
 
 /* Callbacks that print their event. `data` is the struct cli. */
 timerd_fire_fn print_fire;
@@ -37,6 +40,7 @@ timerd_task_fn print_start;
 timerd_revoked_fn print_revoked;
 timerd_task_end_fn print_end;
 timerd_drained_fn print_drained;
+timerd_happening_fn print_happening;
 timerd_overrun_fn print_overrun;
 
 #endif

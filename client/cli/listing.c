@@ -85,11 +85,23 @@ static struct bytes take_cell(const char **cells)
     return cell;
 }
 
-static void widen(size_t widths[static COLUMNS_MAX], const char *cells)
+static bool is_optional(struct bytes heading)
+{
+    return heading.data[heading.size - 1] == '?';
+}
+
+/* A column that stays 0 wide is left out. */
+static void widen(size_t widths[static COLUMNS_MAX], const char *headings, const char *cells)
 {
     for (size_t i = 0; i < COLUMNS_MAX && *cells; i++) {
-        size_t width = display_width(take_cell(&cells));
+        struct bytes heading = take_cell(&headings);
+        struct bytes cell = take_cell(&cells);
+        size_t least = heading.size - is_optional(heading);
+        size_t width = display_width(cell);
 
+        if (is_optional(heading) && bytes_equal(cell, bytes_of("-")))
+            continue;
+        width = width > least ? width : least;
         widths[i] = width > widths[i] ? width : widths[i];
     }
 }
@@ -111,17 +123,21 @@ static void print_cells(const size_t widths[static COLUMNS_MAX], const char *hea
                         const char *cells, bool colour)
 {
     bool is_heading = cells == headings;
+    size_t gap = 0;
 
     for (size_t i = 0; i < COLUMNS_MAX && *cells; i++) {
         struct bytes cell = take_cell(&cells);
         const char *code = is_heading ? "1" : colour_of(take_cell(&headings), cell);
 
+        if (widths[i] == 0)
+            continue;
+        cell.size -= is_heading && is_optional(cell);
+        printf("%*s", (int)gap, "");
         if (colour && code)
             printf("\033[%sm%.*s\033[0m", code, BYTES_ARG(cell));
         else
             printf("%.*s", BYTES_ARG(cell));
-        if (*cells)
-            printf("%*s", (int)(widths[i] - display_width(cell)) + 2, "");
+        gap = widths[i] - display_width(cell) + 2;
     }
     putchar('\n');
 }
@@ -134,9 +150,8 @@ static void print_table(const struct listing *listing, size_t count)
 
     text_append(&headings, bytes_of(""));
     render_cells(listing->columns, NULL, &headings);
-    widen(widths, headings.data);
     for (size_t i = 0; i < count; i++)
-        widen(widths, listing->rows[i]->text);
+        widen(widths, headings.data, listing->rows[i]->text);
     print_cells(widths, headings.data, headings.data, colour);
     for (size_t i = 0; i < count; i++)
         print_cells(widths, headings.data, listing->rows[i]->text, colour);
@@ -185,6 +200,9 @@ enum exit_code listing_print(struct listing *listing)
 enum exit_code listing_finish(struct listing *listing, timerd_request request)
 {
     timerd_answer answer = {0};
+
+    cli_may_take_long(listing->cli, "Reading rows", &listing->count);
+
     enum exit_code code = cli_await(listing->cli, request, &answer);
 
     if (code == EXIT_OK)

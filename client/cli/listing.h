@@ -11,12 +11,15 @@ struct row_order {
 
 struct listing {
     struct cli *cli;
-    /* "HEADING=key HEADING=key|key ...", or NULL to show all fields of each row as a block. */
+    /*
+     * "HEADING=key HEADING=key|key ...", or NULL to show all fields of each row as a block. A
+     * column written "HEADING?=key" is left out when no row has anything in it.
+     */
     const char *columns;
     const char *nothing; /* what a person is told when there are no rows */
     size_t limit;        /* 0 for none */
     struct row **rows;
-    size_t count;
+    uint64_t count;
 };
 
 void listing_add(struct listing *listing, struct record record, struct row_order order);

@@ -12,14 +12,19 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/clock_commands.c \
 	client/cli/command.c \
 	client/cli/command.h \
+	client/cli/completion.c \
+	client/cli/completion.h \
 	client/cli/cron_command.c \
 	client/cli/daemon_commands.c \
 	client/cli/describe.c \
 	client/cli/describe.h \
 	client/cli/help.c \
 	client/cli/help.h \
+	client/cli/insight_commands.c \
 	client/cli/listing.c \
 	client/cli/listing.h \
+	client/cli/metrics.c \
+	client/cli/metrics.h \
 	client/cli/options.c \
 	client/cli/options.h \
 	client/cli/progress.c \
@@ -47,3 +52,8 @@ CLI_LIBS = client/cli/libcli.la client/lib/libtimerd.la proto/libproto.la \
 
 client_cli_timerctl_SOURCES = client/cli/main.c
 client_cli_timerctl_LDADD = $(CLI_LIBS)
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = client/cli/completions/timerctl.bash
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = client/cli/completions/_timerctl

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "client/cli/completion.h"
 #include "client/cli/help.h"
 
 int main(int argc, char **argv)
@@ -19,6 +20,8 @@ int main(int argc, char **argv)
         printf("timerctl %s\n", timerd_version());
         return EXIT_OK;
     }
+    if (strcmp(argv[1], "--complete") == 0 && argc > 2)
+        return (int)completion_print(&cli, argv[2], argv[3]);
     /* Names are UTF-8 whatever the locale, and tables need their widths. */
     if (!setlocale(LC_CTYPE, "C.UTF-8"))
         setlocale(LC_CTYPE, "");

@@ -28,6 +28,7 @@ static const struct specification {
     OPTION(SOCKET, "socket", TEXT, .placeholder = "PATH"),
     OPTION(SPACE, "space", TEXT, .placeholder = "NAME"),
     OPTION(AFTER, "after", TEXT, .placeholder = "DATE"),
+    OPTION(AT, "at", TEXT, .placeholder = "DATE"),
     OPTION(AT_LEAST, "at-least", TIME_OR_FRAMES, ),
     OPTION(ATTEMPTS, "attempts", ATTEMPTS, RANGE(1, UINT32_MAX)),
     OPTION(BACKOFF, "backoff", TIME, ),
@@ -39,6 +40,7 @@ static const struct specification {
     OPTION(CONCURRENCY, "concurrency", INTEGER, RANGE(1, 1000000)),
     OPTION(COUNT, "count", INTEGER, RANGE(1, INT64_MAX)),
     OPTION(CREDIT, "credit", INTEGER, RANGE(0, 1000000)),
+    OPTION(CRON, "cron", TEXT, .placeholder = "EXPR"),
     OPTION(DRY_RUN, "dry-run", FLAG, ),
     OPTION(DUE_WITHIN, "due-within", TIME, ),
     OPTION(EPHEMERAL, "ephemeral", FLAG, ),
@@ -77,22 +79,43 @@ static const struct specification {
     OPTION(RESULT, "result", TEXT, .placeholder = "TEXT"),
     OPTION(SCALE, "scale", SCALE, .placeholder = "X"),
     OPTION(SELF, "self", FLAG, ),
+    OPTION(SETTLE, "settle", FLAG, ),
+    OPTION(SINCE, "since", TIME, ),
     OPTION(SLEEP, "sleep", TIME, ),
-    OPTION(START, "start", TIME, .least = INT64_MIN),
+    OPTION(START, "start", TEXT, .placeholder = "D|DATE"),
     OPTION(STATE, "state", CHOICE, .placeholder = "STATE", .choices = timer_states),
+    OPTION(STEP, "step", FLAG, ),
+    OPTION(TASK, "task", INTEGER, .placeholder = "ID", .least = 1, .most = INT64_MAX),
     OPTION(TIMEOUT, "timeout", TIME, ),
     OPTION(TZ, "tz", TEXT, .placeholder = "ZONE"),
     OPTION(WAIT, "wait", FLAG, ),
     OPTION(YES, "yes", FLAG, ),
 };
 
-void option_synopsis(enum option option, struct text *out)
+const char *option_name(enum option option)
+{
+    return specifications[option].name;
+}
+
+const char *option_placeholder(enum option option)
 {
     const struct specification *specification = &specifications[option];
 
-    text_append(out, bytes_of(specification->name));
-    if (specification->kind != FLAG)
-        text_format(out, " %s", specification->placeholder ? specification->placeholder : "D");
+    if (specification->kind == FLAG)
+        return NULL;
+    return specification->placeholder ? specification->placeholder : "D";
+}
+
+const char *const *option_choices(enum option option)
+{
+    return specifications[option].choices;
+}
+
+void option_synopsis(enum option option, struct text *out)
+{
+    text_append(out, bytes_of(option_name(option)));
+    if (option_placeholder(option))
+        text_format(out, " %s", option_placeholder(option));
 }
 
 enum option option_named(const char *word)

@@ -14,6 +14,7 @@ enum option {
     OPT_SPACE,
 
     OPT_AFTER,
+    OPT_AT,
     OPT_AT_LEAST,
     OPT_ATTEMPTS,
     OPT_BACKOFF,
@@ -25,6 +26,7 @@ enum option {
     OPT_CONCURRENCY,
     OPT_COUNT,
     OPT_CREDIT,
+    OPT_CRON,
     OPT_DRY_RUN,
     OPT_DUE_WITHIN,
     OPT_EPHEMERAL,
@@ -63,9 +65,13 @@ enum option {
     OPT_RESULT,
     OPT_SCALE,
     OPT_SELF,
+    OPT_SETTLE,
+    OPT_SINCE,
     OPT_SLEEP,
     OPT_START,
     OPT_STATE,
+    OPT_STEP,
+    OPT_TASK,
     OPT_TIMEOUT,
     OPT_TZ,
     OPT_WAIT,
@@ -100,6 +106,15 @@ static inline int64_t exactly(struct value value)
 
 /* Such as "--in D". */
 void option_synopsis(enum option option, struct text *out);
+
+/* Such as "--in". */
+const char *option_name(enum option option);
+
+/* What the help calls its value, such as "CLOCK"; NULL if it takes none. */
+const char *option_placeholder(enum option option);
+
+/* The words that it takes, as in describe.h; or NULL. */
+const char *const *option_choices(enum option option);
 
 /* OPT_END if `word`, which may go on with "=VALUE", is none. */
 enum option option_named(const char *word);

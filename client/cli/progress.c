@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #define QUIET_AT_FIRST TIMERD_MILLIS(400)
-#define REDRAW_EVERY TIMERD_MILLIS(125)
 
 struct progress progress_start(void)
 {
@@ -22,7 +21,7 @@ void progress_show(struct progress *progress, const char *format, ...)
 
     if (!progress->wanted || now < progress->next)
         return;
-    progress->next = now + REDRAW_EVERY;
+    progress->next = now + PROGRESS_REDRAW_EVERY;
     progress->shown = true;
     fputc('\r', stderr);
     va_start(arguments, format);

@@ -4,6 +4,8 @@
 
 #include "client/cli/cli.h"
 
+#define PROGRESS_REDRAW_EVERY TIMERD_MILLIS(125)
+
 struct progress {
     bool wanted;
     bool shown;

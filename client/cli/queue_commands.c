@@ -59,6 +59,7 @@ static enum exit_code run_resume(struct cli *cli, const struct arguments *argume
 
 static enum exit_code run_clear(struct cli *cli, const struct arguments *arguments)
 {
+    cli_may_take_long(cli, "Cancelling tasks", NULL);
     command_use_once_key(cli, arguments);
     return cli_finish(
         cli, timerd_queue_clear(cli->td, arguments->operand[0], arguments->option[OPT_REASON].text),

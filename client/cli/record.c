@@ -68,6 +68,7 @@ static json_t *json_of(const struct field *field)
     case FIELD_NUMBER:
     case FIELD_TIME:
     case FIELD_FRAMES:
+    case FIELD_INSTANT:
         return json_integer(field->number);
     default:
         return json_of_text(field);
@@ -78,7 +79,18 @@ static const char *key_suffix(const struct field *field)
 {
     if (field->type == FIELD_BINARY && !is_utf8(field->bytes))
         return "_base64";
-    return field->type == FIELD_TIME ? "_ns" : field->type == FIELD_FRAMES ? "_frames" : "";
+    if (field->type == FIELD_TIME || field->type == FIELD_INSTANT)
+        return "_ns";
+    return field->type == FIELD_FRAMES ? "_frames" : "";
+}
+
+static void put_json(json_t *object, const struct field *field)
+{
+    char key[64];
+
+    snprintf(key, sizeof key, "%s%s", field->key, key_suffix(field));
+    if (json_object_set_new_nocheck(object, key, json_of(field)) < 0)
+        must_have(NULL);
 }
 
 static int append_json(const char *bytes, size_t size, void *out)
@@ -93,11 +105,10 @@ void record_as_json(const struct record *record, struct text *out)
 
     for (const struct field *field = record->fields; field < record->fields + record->count;
          field++) {
-        char key[64];
-
-        snprintf(key, sizeof key, "%s%s", field->key, key_suffix(field));
-        if (json_object_set_new_nocheck(object, key, json_of(field)) < 0)
-            must_have(NULL);
+        put_json(object, field);
+        if (field->type == FIELD_INSTANT)
+            put_json(object, &(struct field){
+                                 .key = field->key, .type = FIELD_DATE, .number = field->number});
     }
     json_dump_callback(object, append_json, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(object);
@@ -121,7 +132,8 @@ static void append_value(struct text *out, const struct field *field, bool exact
         text_duration(out, field->number, exact);
         break;
     case FIELD_DATE:
-        text_date(out, field->number);
+    case FIELD_INSTANT:
+        (exact ? text_date : text_date_to_second)(out, field->number);
         break;
     case FIELD_SCALE:
         text_format(out, "%.15g", (double)field->number / 1e6);

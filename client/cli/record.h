@@ -12,10 +12,11 @@ enum field_type {
     FIELD_BINARY, /* in JSON, KEY_base64 unless it is UTF-8 */
     FIELD_NUMBER,
     FIELD_FLAG,
-    FIELD_TIME,   /* in JSON, KEY_ns */
-    FIELD_FRAMES, /* in JSON, KEY_frames */
-    FIELD_DATE,
-    FIELD_SCALE, /* in millionths */
+    FIELD_TIME,    /* in JSON, KEY_ns */
+    FIELD_FRAMES,  /* in JSON, KEY_frames */
+    FIELD_DATE,    /* RFC 3339 */
+    FIELD_INSTANT, /* a date; in JSON, both KEY_ns and KEY */
+    FIELD_SCALE,   /* in millionths */
 };
 
 struct field {

@@ -111,6 +111,14 @@ void text_date(struct text *text, int64_t ns)
     text_append(text, bytes_of(date_format(NULL, ns, date)));
 }
 
+void text_date_to_second(struct text *text, int64_t ns)
+{
+    char date[DATE_SIZE];
+
+    date_format(NULL, ns, date);
+    text_format(text, "%.*sZ", (int)strcspn(date, ".Z"), date);
+}
+
 size_t display_width(struct bytes bytes)
 {
     size_t width = 0;

@@ -30,6 +30,7 @@ void text_duration(struct text *text, int64_t ns, bool exact);
 
 /* RFC 3339, in UTC. */
 void text_date(struct text *text, int64_t ns);
+void text_date_to_second(struct text *text, int64_t ns);
 
 /* The columns that UTF-8 takes on a terminal. */
 size_t display_width(struct bytes bytes);

@@ -45,7 +45,8 @@ static timerd_timer_options read_timer_options(const struct value *option)
                       .if_exists = (timerd_if_exists)option[OPT_IF_EXISTS].number,
                       .paused = option[OPT_PAUSED].given,
                       .if_id = (uint64_t)option[OPT_IF_ID].number, .queue = option[OPT_QUEUE].text,
-                      .payload = option[OPT_PAYLOAD].text);
+                      .payload = option[OPT_PAYLOAD].text, .cron = option[OPT_CRON].text,
+                      .tz = option[OPT_CRON].given ? option[OPT_TZ].text : NULL);
 
     /* A delay of 0 goes with either unit. */
     *(option[OPT_IN].frames || (frames && option[OPT_IN].number == 0) ? &options.in_frames
@@ -56,14 +57,34 @@ static timerd_timer_options read_timer_options(const struct value *option)
     return options;
 }
 
+/* Checks that there is a schedule, and reads its date. */
+static enum exit_code read_schedule(const struct cli *cli, const struct value *option,
+                                    timerd_ns *at)
+{
+    bool dated = option[OPT_AT].given || option[OPT_CRON].given;
+
+    if (!dated && !option[OPT_IN].given && !option[OPT_EVERY].given)
+        return cli_invalid(cli, "a timer needs --in, --at, --every or --cron");
+    if (!dated && option[OPT_TZ].given)
+        return cli_invalid(cli, "--tz needs --at or --cron");
+    if (!option[OPT_AT].given)
+        return EXIT_OK;
+
+    enum exit_code code = read_date(cli, "--at", option[OPT_AT].text, option[OPT_TZ].text, at);
+
+    *at = TIMERD_EXACTLY(*at);
+    return code;
+}
+
 static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
 {
     static struct vigil vigil; /* closing still reports the timer's end */
     timerd_timer_options options = read_timer_options(arguments->option);
     bool stays = !options.queue && !cli->in_shell;
+    enum exit_code code = read_schedule(cli, arguments->option, &options.at);
 
-    if (!arguments->option[OPT_IN].given && !arguments->option[OPT_EVERY].given)
-        return cli_invalid(cli, "a timer needs --in, --every or both");
+    if (code != EXIT_OK)
+        return code;
     vigil = (struct vigil){.cli = cli};
     if (!options.queue) {
         options.on_fire = stays ? on_own_fire : print_fire;
@@ -71,10 +92,8 @@ static enum exit_code run_set(struct cli *cli, const struct arguments *arguments
         options.data = stays ? (void *)&vigil : cli;
     }
     command_use_once_key(cli, arguments);
-
-    enum exit_code code = cli_finish(cli, timerd_set(cli->td, arguments->operand[0], &options),
-                                     SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_IN_FLIGHT);
-
+    code = cli_finish(cli, timerd_set(cli->td, arguments->operand[0], &options),
+                      SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_IN_FLIGHT);
     if (code != EXIT_OK || !stays)
         return code;
     code = cli_run_until(cli, &vigil.over);
@@ -98,8 +117,8 @@ static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
     int64_t limit = option[OPT_LIMIT].number;
     struct listing listing = {
         .cli = cli,
-        .columns = "NAME=timer STATE=state LEFT=left EVERY=every CLOCK=clock QUEUE=queue "
-                   "CLIENT=client PAYLOAD=payload",
+        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron TZ?=tz CLOCK=clock "
+                   "QUEUE=queue CLIENT=client PAYLOAD=payload",
         .nothing = "No timers.",
         .limit = (size_t)limit,
     };
@@ -212,6 +231,7 @@ static enum exit_code confirm_cancel(struct cli *cli, const char *group,
     char reply[16] = "";
 
     options.dry_run = true;
+    cli_may_take_long(cli, "Counting timers", NULL);
 
     enum exit_code code = cli_await(cli, timerd_cancel(cli->td, group, &options), &answer);
 
@@ -246,6 +266,7 @@ static enum exit_code run_cancel(struct cli *cli, const struct arguments *argume
 
     if (code != EXIT_OK)
         return code;
+    cli_may_take_long(cli, options->dry_run ? "Counting timers" : "Cancelling timers", NULL);
     if (!options->dry_run)
         command_use_once_key(cli, arguments);
     return cli_finish(cli, timerd_cancel(cli->td, name, options),
@@ -261,6 +282,7 @@ static enum exit_code run_pause(struct cli *cli, const struct arguments *argumen
                      .lifetime = has_lifetime ? command_lifetime(cli, arguments) : 0,
                      .min_priority = exactly(arguments->option[OPT_MIN_PRIORITY]));
 
+    cli_may_take_long(cli, "Pausing timers", NULL);
     command_use_once_key(cli, arguments);
     return cli_finish(cli, timerd_pause(cli->td, name, options), count_if_group(name));
 }
@@ -269,6 +291,7 @@ static enum exit_code run_resume(struct cli *cli, const struct arguments *argume
 {
     const char *name = arguments->operand[0];
 
+    cli_may_take_long(cli, "Resuming timers", NULL);
     command_use_once_key(cli, arguments);
     return cli_finish(
         cli, timerd_resume(cli->td, name, TIMERD_PAUSE(.client = command_client(cli, arguments))),
@@ -332,15 +355,20 @@ const struct command timer_commands[] = {
             "With --queue it is durable, and fires as a task of that queue. Without, it is this\n"
             "command's own: the command stays in the foreground and prints the fires.",
         .examples = "set city/7/barracks --in 8h --queue builds --payload 'level 2'\n"
-                    "set heartbeat --every 500ms --count 4",
+                    "set heartbeat --every 500ms --count 4\n"
+                    "set daily/reset --cron '0 4 * * *' --tz Asia/Shanghai --queue resets\n"
+                    "set sale/start --at '2027-06-01 10:00' --tz Europe/Berlin --queue events",
         .options =
             {
                 {OPT_IN, "first due after D; default one period"},
+                {OPT_AT, "first due at a date, with an offset or --tz"},
                 {OPT_EVERY, "repeat with this period"},
-                {OPT_COUNT, "periods in all; default 1, or no end with --every"},
+                {OPT_CRON, "repeat by the calendar; see 'timerctl cron --help'"},
+                {OPT_TZ, "the IANA time zone of EXPR (default UTC), or of DATE"},
+                {OPT_COUNT, "periods in all; default 1, or no end if it repeats"},
                 {OPT_QUEUE, "the queue that it fires into"},
                 {OPT_PAYLOAD, "passed on with each fire"},
-                {OPT_CLOCK, "default real"},
+                {OPT_CLOCK, "default real, or wall with --at or --cron"},
                 {OPT_PRIORITY, "lower goes first; default 0"},
                 {OPT_MISSED, "when it is late: merge (default), all, skip or delay"},
                 {OPT_GRACE, "how late a fire may be under skip; default 1s"},

@@ -50,21 +50,38 @@ const char *words_split(struct words *words, char *line)
     return NULL;
 }
 
-bool words_continue(const char *line)
+/* Returns the quote that is open at the end, and whether a backslash there awaits its character. */
+static char scan(const char *line, bool *escapes)
 {
     char quote = 0;
     bool in_word = false;
 
+    *escapes = false;
     for (const char *at = line; *at && (in_word || *at != '#'); at++) {
-        in_word = quote || !strchr(BLANKS, *at);
-        if (*at == '\\' && quote != '\'') {
-            if (*++at == '\0')
-                return true;
-        } else if (*at == quote) {
+        in_word = *escapes || quote || !strchr(BLANKS, *at);
+        if (*escapes)
+            *escapes = false;
+        else if (*at == '\\' && quote != '\'')
+            *escapes = true;
+        else if (*at == quote)
             quote = 0;
-        } else if (!quote && (*at == '\'' || *at == '"')) {
+        else if (!quote && (*at == '\'' || *at == '"'))
             quote = *at;
-        }
     }
-    return false;
+    return quote;
+}
+
+bool words_continue(const char *line)
+{
+    bool escapes;
+
+    scan(line, &escapes);
+    return escapes;
+}
+
+char words_open_quote(const char *line)
+{
+    bool escapes;
+
+    return scan(line, &escapes);
 }

@@ -17,4 +17,7 @@ void words_free(struct words *words);
 /* Whether it ends in a backslash that joins the next line: not escaped, quoted or in a comment. */
 bool words_continue(const char *line);
 
+/* The quote that is open at the end of a line, or 0. */
+char words_open_quote(const char *line);
+
 #endif

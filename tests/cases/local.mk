@@ -2,6 +2,8 @@
 
 TESTS += tests/cases/test_cases.py
 EXTRA_DIST += \
+	tests/cases/calendar.txt \
+	tests/cases/causes.txt \
 	tests/cases/clocks.txt \
 	tests/cases/corners.txt \
 	tests/cases/durable-timers.txt \

@@ -2,11 +2,14 @@
 
 system_tests = \
 	tests/system/test_cli.py \
+	tests/system/test_completion.py \
 	tests/system/test_daemon.py \
 	tests/system/test_disk.py \
+	tests/system/test_insight.py \
 	tests/system/test_install.py \
 	tests/system/test_ledger.py \
 	tests/system/test_metrics_http.py \
+	tests/system/test_long_commands.py \
 	tests/system/test_protocol.py \
 	tests/system/test_reconnect.py \
 	tests/system/test_restart.py

@@ -77,6 +77,24 @@ class Answers(CliTestCase):
             ("set a --queue q --in 1s --missed never", 2, "merge"),
             ("set a//b --queue q --in 1s", 2, "empty segment"),
             ("--space a/b ls", 2, "space's name"),
+            ("set a --queue q", 2, "--in, --at, --every or --cron"),
+            ("set a --queue q --in 1s --tz Asia/Tokyo", 2, "--tz needs"),
+            ("set a --queue q --in 1s --at 2200-01-01T00:00Z", 2, "date"),
+            ("set a --queue q --cron '0 25 * * *'", 2, "hour"),
+            ("set a --queue q --cron @daily --tz Mars/Olympus", 2, "Mars/Olympus"),
+            ("clock create c --start 2027-06-01T10:00", 2, "offset"),
+            ("clock create c --start 1h --tz Asia/Tokyo", 2, "--tz needs"),
+            ("clock create c --start 3f", 2, "frames"),
+            ("clock advance c 1h --step --settle", 2, "only one"),
+            ("clock advance c 1h --timeout 1s", 2, "needs --settle"),
+            ("clock advance c 1h --settle --once k", 2, "once key"),
+            ("clock advance c 1h --settle", 3, "no clock 'c'"),
+            ("why", 2, "a name or --task"),
+            ("why b", 3, "timerctl history b"),
+            ("why --task 7", 3, "timerctl history --task 7"),
+            ("history a --task 7", 2, "a name or --task"),
+            ("history --limit 4294967297", 2, "10,000"),
+            ("watch a//", 2, "empty segment"),
             ("show b", 3, "no timer 'b'"),
             ("set a --in 1s --queue q --if-exists fail", 4, "exists"),
             ("task done 1.2", 4, "no longer current"),
@@ -106,14 +124,16 @@ class Answers(CliTestCase):
         overview = self.ctl("--help", environment=nowhere)[0]
         commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  +[A-Z]", overview, re.MULTILINE)
         self.assertGreaterEqual(len(commands), 40)
+        started = []
         for command in commands:
             with self.subTest(command):
                 text = self.ctl(command, "--help", environment=nowhere)[0]
                 self.assertTrue(text.startswith(f"Usage: timerctl {command}"), text)
                 examples = re.findall(r"^  timerctl ([^<|\n]+)", text, re.MULTILINE)
                 self.assertTrue(examples)
-                for example in examples:
-                    self.ctl(example, code=0 if command == "cron" else 5, environment=nowhere)
+                started += [(command, self.start(example, environment=nowhere)) for example in examples]
+        for command, process in started:  # together, since each waits a while for a daemon
+            self.finish(process, 0 if command == "cron" else 5)
 
     def test_output_that_cannot_be_written_is_a_failure(self):
         with open("/dev/full", "wb") as full:
@@ -128,6 +148,27 @@ class Output(CliTestCase):
         (row,) = self.objects("ls")
         self.assertEqual(next(iter(row.items())), ("timer", "a"))
         self.assertEqual((row["left_ns"], row["payload"]), (36500 * 86400 * 10**9, 'say "好"\n'))
+
+    def test_what_is_on_a_dated_clock_has_dates(self):
+        self.ctl("clock create qa --manual --start '2027-06-01 08:00:00.5' --tz Asia/Shanghai")
+        self.ctl("set reset --clock qa --cron '0 4 * * *' --tz Asia/Shanghai --queue q")
+        self.assertEqual(self.column("clock show qa", "now"), ["2027-06-01T00:00:00.500000000Z"])
+        self.assertRegex(self.ctl("clock ls")[0], r"qa +- +2027-06-01T00:00:00Z ")
+        (row,) = self.objects("show reset")
+        self.assertEqual([row[key] for key in ("due", "due_ns", "cron", "tz")],
+                         ["2027-06-01T20:00:00Z", 1811880000 * 10**9, "0 4 * * *", "Asia/Shanghai"])
+        self.assertRegex(self.ctl("ls")[0], r" 2027-06-01T20:00:00Z  0 4 \* \* \*  Asia/Shanghai ")
+        self.ctl("clock advance qa 1d --jump")
+        worker = self.start("--json serve q")
+        (start,) = [line for line in (self.next_object(worker), self.next_object(worker)) if "event" in line]
+        self.assertEqual((start["due"], start["now"]), ("2027-06-01T20:00:00Z", "2027-06-02T00:00:00.500000000Z"))
+
+    def test_only_a_dated_clock_gives_dates(self):
+        self.assertEqual(self.objects("set a --at 1970-01-01T00:00Z")[-1]["due"], "1970-01-01T00:00:00Z")
+        self.assertIn(" due=1999-12-31T23:00:00Z ", self.ctl("set a --at 2000-01-01T00:00+01")[0])
+        self.assertFalse({"due", "now"} & set(self.objects("set a --in 0")[-1]))
+        self.ctl("set a --in 1h --queue q")
+        self.assertEqual(self.ctl("ls")[0].split()[:4], ["NAME", "STATE", "LEFT", "EVERY"])
 
     def test_a_payload_that_is_not_utf8_comes_as_base64(self):
         self.ctl("task push q --payload", b"\xff\xfea\x01")

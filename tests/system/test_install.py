@@ -115,6 +115,10 @@ class Installed(unittest.TestCase):
         for name in ("timerd", "timerctl", "libtimerd.so"):
             self.assertNotIn(".libs", run("readelf", "--dynamic", self.find(name)))
 
+    def test_the_completions_are_where_the_shells_look(self):
+        self.assertEqual(self.find("timerctl.bash").parts[-3:-1], ("bash-completion", "completions"))
+        self.assertEqual(self.find("_timerctl").parts[-3:-1], ("zsh", "site-functions"))
+
     def test_the_protocol_is_installed_and_compiles_alone(self):
         proto = self.find("timerd.proto")
         run("protoc", f"-I{proto.parent}", f"--python_out={self.folder}", proto)

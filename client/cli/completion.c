@@ -1,0 +1,306 @@
+#include "client/cli/completion.h"
+
+#include <stdio.h>
+
+#include "client/cli/command.h"
+#include "client/cli/words.h"
+
+#define NAMES_PATIENCE TIMERD_SECONDS(1)
+
+/* A line that ends in the middle of a word. */
+struct partial_line {
+    struct text text;
+    struct words words; /* those before that word, the program's name first */
+    const char *word;
+};
+
+struct completion {
+    const char *socket;
+    const char *space;
+    struct bytes lead; /* "--option=" if the word starts so */
+    const char *typed; /* the rest of the word */
+    bool for_bash;
+    size_t kept; /* bytes of the word that bash leaves as they are */
+    char quote;  /* that is open after them */
+    bool wants_file;
+    struct text latest;
+    struct text out;
+};
+
+/* A mark at the end makes a word even of nothing, and keeps a last backslash from being taken for
+ * text. */
+static bool split_partial(struct partial_line *line, struct bytes typed)
+{
+    text_append(&line->text, typed);
+
+    char quote = words_open_quote(line->text.data);
+
+    line->text.size -= words_continue(line->text.data);
+    text_format(&line->text, "_%.1s", &quote);
+    if (words_split(&line->words, line->text.data) || line->words.count < 2)
+        return false;
+
+    char *word = line->words.word[--line->words.count];
+
+    line->words.word[line->words.count] = NULL;
+    line->word = word;
+    if (*word)
+        word[strlen(word) - 1] = '\0';
+    return true;
+}
+
+static void free_partial(struct partial_line *line)
+{
+    words_free(&line->words);
+    text_free(&line->text);
+}
+
+static void append_quoted(struct text *out, const char *text, char quote)
+{
+    for (; *text; text++) {
+        if (quote == '\'' ? *text == '\'' : quote == '"' && *text == '!')
+            text_format(out, "%c\\%c%c", quote, *text, quote);
+        else if (quote != '\'' && strchr(quote ? "\"$\\`" : " !\"#$&'()*;<>?[\\]^`{|}~", *text))
+            text_format(out, "\\%c", *text);
+        else
+            text_append(out, (struct bytes){text, 1});
+    }
+}
+
+static void offer(struct completion *completion, struct bytes word, const char *description)
+{
+    size_t typed = strlen(completion->typed);
+    struct text whole = {0};
+
+    if (word.size < typed || strncmp(word.data, completion->typed, typed) != 0 ||
+        bytes_equal(word, (struct bytes){completion->latest.data, completion->latest.size}))
+        return;
+    completion->latest.size = 0;
+    text_append(&completion->latest, word);
+    text_append(&whole, completion->lead);
+    text_append(&whole, word);
+    if (completion->for_bash)
+        append_quoted(&completion->out, whole.data + completion->kept, completion->quote);
+    else
+        text_format(&completion->out, "%s%s%s", whole.data, description ? "\t" : "",
+                    description ? description : "");
+    text_append(&completion->out, bytes_of("\n"));
+    text_free(&whole);
+}
+
+/* ---- Names ---------------------------------------------------------------------------------- */
+
+/* One segment at a time, as with files. */
+static void offer_name(struct completion *completion, const char *name)
+{
+    const char *slash = strchr(name + strnlen(name, strlen(completion->typed)), '/');
+
+    offer(completion, slash ? (struct bytes){name, (size_t)(slash + 1 - name)} : bytes_of(name),
+          NULL);
+}
+
+static void offer_timer(timerd *td, const timerd_timer_row *row, void *completion)
+{
+    (void)td;
+    offer_name(completion, row->name);
+}
+
+static void offer_clock(timerd *td, const timerd_clock_row *row, void *completion)
+{
+    (void)td;
+    offer_name(completion, row->name);
+}
+
+static void offer_queue(timerd *td, const timerd_queue_row *row, void *completion)
+{
+    (void)td;
+    offer_name(completion, row->name);
+}
+
+/* It offers none if there are too many to read at once: a part of them would mislead. */
+static void offer_names(struct completion *completion, unsigned names)
+{
+    const timerd_list_options *everyones = TIMERD_LIST(.client = TIMERD_ALL_CLIENTS);
+    const char *slash = strrchr(completion->typed, '/');
+    struct text group = {0};
+    timerd *td;
+
+    if (timerd_open(&td, TIMERD_OPTIONS(.socket = completion->socket, .space = completion->space,
+                                        .name = "timerctl", .patience = TIMERD_ZERO)) < 0)
+        return;
+    if (slash)
+        text_format(&group, "%.*s", (int)(slash + 1 - completion->typed), completion->typed);
+    if (names & NAMES_OF_TIMERS)
+        timerd_list_timers(td, group.data, everyones, offer_timer, completion);
+    if (names & NAMES_OF_CLOCKS)
+        timerd_list_clocks(td, group.data, everyones, offer_clock, completion);
+    if (names & NAMES_OF_QUEUES)
+        timerd_list_queues(td, group.data, NULL, offer_queue, completion);
+
+    bool whole = timerd_sync(td, NAMES_PATIENCE) == TIMERD_OK;
+
+    timerd_close(td);
+    if (!whole)
+        text_free(&completion->out);
+    text_free(&group);
+}
+
+/* ---- Words ---------------------------------------------------------------------------------- */
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* `placeholder` is how the help shows a value or the operands. `names` are what a NAME would be. */
+static void offer_for(struct completion *completion, const char *placeholder, unsigned names)
+{
+    placeholder += *placeholder == '[';
+    if (starts_with(placeholder, "FILE") || starts_with(placeholder, "PATH"))
+        completion->wants_file = true;
+    else if (starts_with(placeholder, "CLOCK"))
+        offer_names(completion, NAMES_OF_CLOCKS);
+    else if (starts_with(placeholder, "QUEUE"))
+        offer_names(completion, NAMES_OF_QUEUES);
+    else if (names && (starts_with(placeholder, "NAME") || starts_with(placeholder, "GROUP/")))
+        offer_names(completion, names);
+}
+
+static void offer_values(struct completion *completion, enum option option)
+{
+    for (const char *const *choice = option_choices(option); choice && *choice; choice++) {
+        if (**choice)
+            offer(completion, bytes_of(*choice), NULL);
+    }
+    offer_for(completion, option_placeholder(option), option == OPT_SPACE ? 0 : NAMES_OF_TIMERS);
+}
+
+static void offer_operands(struct completion *completion, const struct command *command)
+{
+    unsigned names = starts_with(command->name, "clock ")   ? NAMES_OF_CLOCKS
+                     : starts_with(command->name, "queue ") ? NAMES_OF_QUEUES
+                                                            : NAMES_OF_TIMERS;
+
+    offer_for(completion, command->operands, command->names ? command->names : names);
+}
+
+static const char *help_of(const struct command *command, enum option option)
+{
+    const struct command_option *own = command ? command->options : NULL;
+
+    while (own && own->option && own->option != option)
+        own++;
+    return own ? own->help : NULL;
+}
+
+static void offer_options(struct completion *completion, const struct command *command)
+{
+    for (enum option option = OPT_HELP; option < OPTIONS; option++) {
+        if (command ? command_takes(command, option) : option <= OPT_SPACE)
+            offer(completion, bytes_of(option_name(option)), help_of(command, option));
+    }
+}
+
+static bool opens_its_family(const struct command *later, struct bytes first_word)
+{
+    for_each_command(command) {
+        if (strncmp(command->name, first_word.data, first_word.size + 1) == 0)
+            return command == later;
+    }
+    return false;
+}
+
+static void offer_commands(struct completion *completion, const char *first_word)
+{
+    for_each_command(command) {
+        struct bytes first = {command->name, strcspn(command->name, " ")};
+        const char *second = command->name[first.size] ? command->name + first.size + 1 : NULL;
+
+        if (!first_word && opens_its_family(command, first))
+            offer(completion, first, second ? family->title : command->summary);
+        else if (second && bytes_equal(first, bytes_of(first_word)))
+            offer(completion, bytes_of(second), command->summary);
+    }
+}
+
+/* The option whose value is being typed, which is taken off the line; or OPT_END. */
+static enum option take_open_option(struct completion *completion, struct words *words)
+{
+    const char *before = words->word[words->count - 1];
+    const char *equals = strchr(completion->typed, '=');
+    enum option option = option_named(before);
+
+    if (option && option_placeholder(option) && !strchr(before, '=') && words->count > 1) {
+        words->word[--words->count] = NULL;
+        return option;
+    }
+    option = option_named(completion->typed);
+    if (!equals || !option || !option_placeholder(option))
+        return OPT_END;
+    completion->lead = (struct bytes){completion->typed, (size_t)(equals + 1 - completion->typed)};
+    completion->typed = equals + 1;
+    return option;
+}
+
+static void offer_next(struct completion *completion, struct words *words)
+{
+    enum option open = take_open_option(completion, words);
+    struct reading reading = {0};
+    const struct value *option = reading.arguments.option;
+
+    command_read(&reading, words->word + 1);
+    completion->socket = option[OPT_SOCKET].text;
+    if (option[OPT_SPACE].given)
+        completion->space = option[OPT_SPACE].text;
+    if (reading.fault.size > 0)
+        text_free(&reading.fault);
+    else if (reading.arguments.program)
+        completion->wants_file = true;
+    else if (open)
+        offer_values(completion, open);
+    else if (*completion->typed == '-')
+        offer_options(completion, reading.command);
+    else if (!reading.command)
+        offer_commands(completion, reading.family);
+    else if (reading.arguments.operands == 0)
+        offer_operands(completion, reading.command);
+}
+
+/* Bash breaks words at "=", ":" and an open quote too. Returns false if `tail` does not fit. */
+static bool measure_kept(struct completion *completion, const char *line, const char *tail)
+{
+    struct partial_line head = {0};
+    struct text typed = {0};
+
+    if (strlen(tail) > strlen(line))
+        return false;
+    text_append(&typed, (struct bytes){line, strlen(line) - strlen(tail)});
+
+    bool fits =
+        split_partial(&head, bytes_of(typed.data)) && starts_with(completion->typed, head.word);
+
+    completion->for_bash = true;
+    completion->kept = fits ? strlen(head.word) : 0;
+    completion->quote = words_open_quote(typed.data);
+    free_partial(&head);
+    text_free(&typed);
+    return fits;
+}
+
+enum exit_code completion_print(const struct cli *cli, const char *line, const char *tail)
+{
+    struct completion completion = {.space = cli->space};
+    struct partial_line partial = {0};
+
+    if (split_partial(&partial, bytes_of(line))) {
+        completion.typed = partial.word;
+        if (!tail || measure_kept(&completion, line, tail))
+            offer_next(&completion, &partial.words);
+    }
+    if (completion.out.data)
+        fputs(completion.out.data, stdout);
+    text_free(&completion.out);
+    text_free(&completion.latest);
+    free_partial(&partial);
+    return completion.wants_file ? EXIT_NOT_FOUND : EXIT_OK;
+}
