@@ -8,8 +8,8 @@ system_tests = \
 	tests/system/test_insight.py \
 	tests/system/test_install.py \
 	tests/system/test_ledger.py \
-	tests/system/test_metrics_http.py \
 	tests/system/test_long_commands.py \
+	tests/system/test_metrics_http.py \
 	tests/system/test_protocol.py \
 	tests/system/test_reconnect.py \
 	tests/system/test_restart.py

@@ -129,7 +129,7 @@ class Answers(CliTestCase):
             with self.subTest(command):
                 text = self.ctl(command, "--help", environment=nowhere)[0]
                 self.assertTrue(text.startswith(f"Usage: timerctl {command}"), text)
-                examples = re.findall(r"^  timerctl ([^<|\n]+)", text, re.MULTILINE)
+                examples = re.findall(r"^  timerctl ([^<>|\n]+)", text, re.MULTILINE)
                 self.assertTrue(examples)
                 started += [(command, self.start(example, environment=nowhere)) for example in examples]
         for command, process in started:  # together, since each waits a while for a daemon

@@ -118,7 +118,7 @@ static bool check_queue(struct input *input, struct entry *queue)
 
 static bool check_task(struct input *input, struct entry *task)
 {
-    for (int field = TASK_TIMER_ID; field <= TASK_LAST; field++) {
+    for (int field = TASK_TIMER_ID; field <= TASK_DATED; field++) {
         if (!check_needs(input, task, field, TASK_TIMER))
             return false;
     }

@@ -62,6 +62,7 @@ static const struct field_format task_fields[] = {
     [TASK_DT] = {RANGE("dt", TIME, -INT64_MAX, INT64_MAX)},
     [TASK_FRAME] = {RANGE("frame", INTEGER, INT64_MIN, INT64_MAX)},
     [TASK_LAST] = {FIELD("last", FLAG)},
+    [TASK_DATED] = {FIELD("dated", FLAG)},
     [TASK_PAYLOAD] = {FIELD("payload", PAYLOAD)},
     {0},
 };

@@ -79,6 +79,7 @@ enum {
     TASK_DT,
     TASK_FRAME,
     TASK_LAST,
+    TASK_DATED,
     TASK_PAYLOAD,
     ENTRY_FIELDS_MAX,
 };

@@ -78,6 +78,7 @@ static void put_fire(struct entry *entry, const char *timer, const timerd_fire *
     entry_put_nonzero(entry, TASK_DT, fire->dt);
     entry_put_nonzero(entry, TASK_FRAME, fire->frame);
     entry_put_nonzero(entry, TASK_LAST, fire->last);
+    entry_put_nonzero(entry, TASK_DATED, fire->dated);
 }
 
 struct entry entry_of_task(const timerd_task_row *row)

@@ -102,6 +102,7 @@ timerd_request request_task(timerd *td, struct entry *task)
         .frame = entry_number(task, TASK_FRAME),
         .last = entry_has(task, TASK_LAST),
         .counts_frames = !entry_has(task, TASK_DUE),
+        .dated = entry_has(task, TASK_DATED),
     };
 
     return timerd_import_task(td, entry_text(task, TASK_QUEUE), &options, &past);
