@@ -41,7 +41,8 @@ def work(number, client):
     starts = [event.start for event in client.events if event.HasField("start")]
     reports = [dict(report=dict(task=start.task, fence=start.fence, verdict="DONE")) for start in starts]
     if number == 0:
-        return [dict(queue_set=dict(queue=b"builds/", settings=dict(concurrency=64))), dict(serve=dict(queue=b"builds/"))]
+        return [dict(queue_set=dict(queue=b"builds/", settings=dict(concurrency=64))),
+                dict(serve=dict(queue=b"builds/"))]
     return reports or [dict(ping={})]
 
 
