@@ -107,7 +107,7 @@ static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *
                 cli->in_shell ? "" : "timerctl: ", timerd_status_name(answer->status), line.data);
     fflush(stdout);
     text_free(&line);
-    return exit_code_of(answer->status);
+    return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : exit_code_of(answer->status);
 }
 
 enum exit_code cli_refuse(const struct cli *cli, timerd_status status, const char *format, ...)
@@ -188,11 +188,8 @@ static int open_handle(struct cli *cli, timerd_ns patience)
 
 static enum exit_code explain_no_greeting(struct cli *cli)
 {
-    if (cli->link_status != TIMERD_OK) {
-        enum exit_code code = cli_refuse(cli, cli->link_status, "%s", cli->link_message);
-
-        return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
-    }
+    if (cli->link_status != TIMERD_OK)
+        return cli_refuse(cli, cli->link_status, "%s", cli->link_message);
     cli_refuse(cli, TIMERD_UNAVAILABLE, "the daemon's socket is there, but it does not answer");
     return EXIT_UNREACHED;
 }
@@ -265,11 +262,8 @@ enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer 
         timerd_then(cli->td, request, NULL, NULL);
     if (status < 0)
         return cli_fail(cli, status);
-    if (status != TIMERD_OK) {
-        enum exit_code code = print_refusal(cli, lent);
-
-        return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
-    }
+    if (status != TIMERD_OK)
+        return print_refusal(cli, lent);
     *answer = *lent;
     return EXIT_OK;
 }

@@ -196,15 +196,11 @@ static enum exit_code explain_unsettled(const struct cli *cli, int result, timer
 
     if (result < 0 && result != -ETIMEDOUT)
         return cli_fail(cli, result);
-
-    timerd_status status = result < 0 ? TIMERD_UNAVAILABLE : (timerd_status)result;
-    enum exit_code code =
-        result > 0 && moved == 0
-            ? cli_refuse(cli, status, "%s", timerd_last_error(cli->td))
-            : cli_refuse(cli, status, "%s; the clock has moved by %s", timerd_last_error(cli->td),
-                         duration_format_exactly(moved, text));
-
-    return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
+    if (result > 0 && moved == 0)
+        return cli_refuse(cli, (timerd_status)result, "%s", timerd_last_error(cli->td));
+    return cli_refuse(cli, result < 0 ? TIMERD_UNAVAILABLE : (timerd_status)result,
+                      "%s; the clock has moved by %s", timerd_last_error(cli->td),
+                      duration_format_exactly(moved, text));
 }
 
 static enum exit_code settle(struct cli *cli, const struct arguments *arguments)

@@ -84,16 +84,12 @@ static enum exit_code run_why(struct cli *cli, const struct arguments *arguments
         return cli_fail(cli, result);
     if (result == TIMERD_OK)
         return cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING);
-
-    const char *given =
-        arguments->operands ? arguments->operand[0] : arguments->option[OPT_TASK].text;
-    enum exit_code code =
-        result == TIMERD_NOT_FOUND
-            ? cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history %s%s",
-                         timerd_last_error(cli->td), arguments->operands ? "" : "--task ", given)
-            : cli_refuse(cli, (timerd_status)result, "%s", timerd_last_error(cli->td));
-
-    return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
+    if (result != TIMERD_NOT_FOUND)
+        return cli_refuse(cli, (timerd_status)result, "%s", timerd_last_error(cli->td));
+    return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history %s%s",
+                      timerd_last_error(cli->td), arguments->operands ? "" : "--task ",
+                      arguments->operands ? arguments->operand[0]
+                                          : arguments->option[OPT_TASK].text);
 }
 
 static void add_happening(timerd *td, const timerd_happening *happening, void *data)

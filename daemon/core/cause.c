@@ -54,9 +54,9 @@ static bool explain_clock(struct cause *cause, const struct clock *clock, const 
 {
     const struct clock *still = clock;
 
-    while (still && !still->time->stopped)
+    while (still->parent && !still->time->stopped)
         still = still->parent;
-    if (still) {
+    if (still->time->stopped) {
         say(cause, "clock_paused", "%sclock %s ", before, NAME_OF(still));
         say_paused(cause, clock->space,
                    (struct happening){.thing = THING_CLOCK,
