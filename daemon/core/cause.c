@@ -183,20 +183,19 @@ static void explain_slow_client(struct cause *cause, const struct client *client
 static void explain_turn(struct cause *cause, const struct task *task)
 {
     const struct worker *worker = task->kind == TASK_WORK ? find_worker(task->queue) : NULL;
-    const struct client *taker = worker                    ? worker->client
-                                 : task->kind == TASK_SELF ? task->pusher
-                                                           : NULL;
 
     if (task->kind == TASK_WORK && !worker)
         say(cause, "no_worker", "no worker serves %s", NAME_OF(task->queue));
-    else if (taker && !client_is_reading(taker))
-        explain_slow_client(cause, taker);
+    else if (task->kind == TASK_SELF && task->pusher && !client_is_reading(task->pusher))
+        explain_slow_client(cause, task->pusher);
+    else if (worker && !client_is_reading(worker->client))
+        explain_slow_client(cause, worker->client);
     else if (worker && worker->in_hand >= worker->credit)
         say(cause, "workers_busy",
             "the workers of %s are busy: %s, pid %" PRIu32 ", holds %" PRIu32
             " task%s and takes no more",
-            NAME_OF(worker->route), taker->name, taker->identity.pid, worker->in_hand,
-            worker->in_hand == 1 ? "" : "s");
+            NAME_OF(worker->route), worker->client->name, worker->client->identity.pid,
+            worker->in_hand, worker->in_hand == 1 ? "" : "s");
     else
         say(cause, "starting", "about to start");
 }

@@ -13,7 +13,8 @@ import test_cli
 from harness import DEADLINE_SECONDS
 
 SCRIPTS = Path(os.environ["TIMERD_SOURCE_DIR"]) / "client/cli/completions"
-ODD_NAMES = ["a b", "b$(touch x)", "c`touch x`", "d'e\"f", "e;touch x", "f*", "g:h=i", "h\\j!k", "i建造"]
+ODD_NAMES = ["a b", "b$(touch x)", "c`touch x`", "d'e\"f", "e;touch x", "f*", "g:h=i", "h\\j!k", "i建造",
+             "j$HOME"]
 
 
 class Words(test_cli.CliTestCase):
