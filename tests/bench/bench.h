@@ -75,8 +75,9 @@ struct server {
 
 void remove_tree(const char *path);
 
-/* Makes its folder, empty. */
+/* Makes its folder, empty. Servers that run at once need names of their own. */
 void server_prepare(struct server *server);
+void server_prepare_named(struct server *server, const char *name);
 
 /* Returns when its socket accepts. `setting` is a NAME=VALUE for its environment, or NULL. */
 void server_start(struct server *server, const char *const argv[], const char *setting);
@@ -119,5 +120,6 @@ void measure_many_clients(void);
 void measure_latencies(void);
 void measure_restoring(void);
 void measure_idling(void);
+void measure_insight_cost(void);
 
 #endif

@@ -6,6 +6,7 @@ tests_bench_bench_SOURCES = \
 	tests/bench/beanstalkd_rows.c \
 	tests/bench/bench.h \
 	tests/bench/floor.c \
+	tests/bench/insight_cost.c \
 	tests/bench/load.c \
 	tests/bench/main.c \
 	tests/bench/peerless.c \

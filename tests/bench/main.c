@@ -35,6 +35,7 @@ static const struct trial {
     {" lockstep_tick durable_latency ", {measure_latencies}, false},
     {" library_bytes restore ", {measure_restoring}, true},
     {" idle_wakeups idle_dispatch ", {measure_idling}, true},
+    {" insight_set insight_durable insight_queue ", {measure_insight_cost}, false},
 };
 
 #define TRIALS_END (trials + sizeof trials / sizeof *trials)

@@ -62,6 +62,9 @@ static struct row rows[] = {
     ALONE("log_growth", "Longest log under rescheduling, against live data", "x", LESS, 3),
     ALONE("idle_wakeups", "Wake-ups of an idle daemon in two seconds", "", LESS, 0),
     ALONE("idle_dispatch", "System calls of an idle dispatch", "", LESS, 1),
+    ALONE("insight_set", "Time of `set` with history and metrics, against without", "x", LESS, 1.1),
+    ALONE("insight_durable", "The same for `set_durable`", "x", LESS, 1.1),
+    ALONE("insight_queue", "The same for `queue`", "x", LESS, 1.1),
 };
 
 #define ROWS_END (rows + sizeof rows / sizeof *rows)

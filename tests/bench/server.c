@@ -29,8 +29,13 @@ void remove_tree(const char *path)
 
 void server_prepare(struct server *server)
 {
-    snprintf(server->socket, sizeof server->socket, "%s/socket", settings.folder);
-    snprintf(server->data, sizeof server->data, "%s/data", settings.folder);
+    server_prepare_named(server, "data");
+}
+
+void server_prepare_named(struct server *server, const char *name)
+{
+    snprintf(server->socket, sizeof server->socket, "%s/%s.sock", settings.folder, name);
+    snprintf(server->data, sizeof server->data, "%s/%s", settings.folder, name);
     remove_tree(server->data);
     VERIFY(mkdir(server->data, 0700) == 0);
     /* So that what an earlier trial wrote is not flushed during this one. */

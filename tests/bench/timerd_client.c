@@ -55,6 +55,12 @@ timerd_request cancel_timer(timerd *td, size_t index, const struct load *load)
     return timerd_cancel(td, timer_name(load->order[index]), NULL);
 }
 
+timerd_request push_task(timerd *td, size_t index, const struct load *load)
+{
+    (void)load;
+    return timerd_push(td, queue_name(index), TIMERD_PUSH(.payload = PAYLOAD));
+}
+
 const timerd_answer *await_ok(timerd *td, timerd_request request)
 {
     const timerd_answer *answer;

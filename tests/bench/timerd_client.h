@@ -19,6 +19,7 @@ typedef timerd_request request_fn(timerd *td, size_t index, const struct load *l
 
 request_fn set_timer;
 request_fn cancel_timer;
+request_fn push_task;
 
 /* On the server's folder as it is. `setting` is as for server_start. */
 void daemon_start(struct server *server, const char *setting);

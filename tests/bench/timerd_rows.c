@@ -145,12 +145,6 @@ void timerd_durable_burst(void)
     daemon_stop(&server, td);
 }
 
-static timerd_request push_task(timerd *td, size_t index, const struct load *load)
-{
-    (void)load;
-    return timerd_push(td, queue_name(index), TIMERD_PUSH(.payload = PAYLOAD));
-}
-
 void timerd_queues(void)
 {
     struct server server;
