@@ -55,6 +55,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/pause.h \
 	daemon/core/queue.c \
 	daemon/core/queue.h \
+	daemon/core/quota.c \
+	daemon/core/quota.h \
 	daemon/core/ranking.c \
 	daemon/core/ranking.h \
 	daemon/core/recollection.c \
@@ -98,6 +100,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/warming.h \
 	daemon/core/watch.c \
 	daemon/core/watch.h \
+	daemon/core/wipe.c \
+	daemon/core/wipe.h \
 	daemon/core/worker.c \
 	daemon/core/worker.h
 
@@ -136,10 +140,14 @@ daemon/store/%.pb-c.c daemon/store/%.pb-c.h: $(top_srcdir)/daemon/store/%.proto
 	$(generate_c)
 
 daemon_libserver_la_SOURCES = \
+	daemon/server/admission.c \
+	daemon/server/admission.h \
 	daemon/server/audit.c \
 	daemon/server/audit.h \
 	daemon/server/connection.c \
 	daemon/server/connection.h \
+	daemon/server/deadlines.c \
+	daemon/server/deadlines.h \
 	daemon/server/footprint.c \
 	daemon/server/footprint.h \
 	daemon/server/gate.c \
@@ -149,6 +157,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/handle_clocks.c \
 	daemon/server/handle_looks.c \
 	daemon/server/handle_queues.c \
+	daemon/server/handle_spaces.c \
 	daemon/server/handle_timers.c \
 	daemon/server/handlers.c \
 	daemon/server/handlers.h \
@@ -194,11 +203,19 @@ daemon_libserver_la_SOURCES = \
 daemon_libconfig_la_SOURCES = \
 	daemon/config/address.c \
 	daemon/config/address.h \
+	daemon/config/config.c \
+	daemon/config/config.h \
+	daemon/config/config_file.c \
+	daemon/config/config_file.h \
+	daemon/config/config_values.c \
+	daemon/config/config_values.h \
+	daemon/config/ini_file.c \
+	daemon/config/ini_file.h \
 	daemon/config/size.c \
 	daemon/config/size.h
 
-DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libcore.la daemon/libconfig.la \
-	proto/libproto.la proto/calendar/libcalendar.la $(LIBEVENT_LIBS)
+DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libconfig.la daemon/libcore.la \
+	proto/libproto.la proto/calendar/libcalendar.la $(LIBEVENT_LIBS) $(INIH_LIBS)
 
-daemon_timerd_SOURCES = daemon/main.c
+daemon_timerd_SOURCES = daemon/arguments.c daemon/arguments.h daemon/main.c
 daemon_timerd_LDADD = $(DAEMON_LIBS)

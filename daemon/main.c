@@ -1,7 +1,6 @@
-/* timerd: its command line, and its place in the system. */
+/* timerd: its place in the system. */
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <limits.h>
 #include <malloc.h>
 #include <signal.h>
@@ -12,96 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/config/address.h"
-#include "daemon/config/size.h"
+#include "daemon/arguments.h"
+#include "daemon/config/config_file.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 #include "proto/socket_path.h"
-
-#define STORE_OF_SYSTEM "/var/lib/timerd"
-
-enum {
-    EXIT_USAGE = 2,
-    KEEP_GOING = -1,
-};
-
-static const char usage[] =
-    "Usage: timerd [--socket PATH] [--store DIR | none] [--metrics ADDRESS] [--history SIZE]\n"
-    "       timerd --check [--store DIR]\n"
-    "\n"
-    "Keeps clocks, timers and task queues for game servers. It runs in the foreground, logs to\n"
-    "standard error, and stops on SIGTERM or SIGINT. SIGHUP reads time zones again.\n"
-    "\n"
-    "  --socket PATH  where to listen. Default for root: " SOCKET_PATH_SYSTEM "\n"
-    "                 For others: $XDG_RUNTIME_DIR/timerd/timerd.sock, or "
-    "/tmp/timerd-UID/timerd.sock\n"
-    "  --store DIR    where durable things are kept. Default for root: " STORE_OF_SYSTEM "\n"
-    "                 For others: $XDG_STATE_HOME/timerd, or ~/.local/state/timerd\n"
-    "  --store none   keep them in memory: they outlive their client, but not the daemon\n"
-    "  --metrics ADDRESS\n"
-    "                 serve totals to Prometheus, on HOST:PORT, or on PORT of 127.0.0.1\n"
-    "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
-    "  --check        verify the store of a daemon that is not running, without changing it\n"
-    "  --help         show this\n"
-    "  --version      show the version\n";
-
-static int usage_error(void)
-{
-    fputs("Try 'timerd --help'.\n", stderr);
-    return EXIT_USAGE;
-}
-
-/* Returns KEEP_GOING or the exit status. */
-static int parse_arguments(int argc, char **argv, struct server_options *options, bool *check)
-{
-    static const struct option known[] = {
-        {"socket", required_argument, NULL, 's'},  {"store", required_argument, NULL, 'd'},
-        {"check", no_argument, NULL, 'c'},         {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},       {"metrics", required_argument, NULL, 'm'},
-        {"history", required_argument, NULL, 'y'}, {0},
-    };
-
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        switch (option) {
-        case 's':
-            options->socket_path = optarg;
-            break;
-        case 'd':
-            options->store_folder = optarg;
-            if (*optarg && !strstr(optarg, "://"))
-                break;
-            log_error("a store is a folder, or 'none'");
-            return usage_error();
-        case 'm':
-            options->metrics_address = optarg;
-            if (!address_parse(optarg, &(struct address){0}))
-                break;
-            log_error("--metrics: %s", address_parse(optarg, &(struct address){0}));
-            return usage_error();
-        case 'y':
-            if (size_parse(optarg, &options->history_bytes))
-                break;
-            log_error("--history takes a size, such as 64M");
-            return usage_error();
-        case 'c':
-            *check = true;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return EXIT_SUCCESS;
-        case 'v':
-            puts("timerd " PACKAGE_VERSION);
-            return EXIT_SUCCESS;
-        default:
-            return usage_error();
-        }
-    }
-    if (optind < argc) {
-        log_error("unexpected argument '%s'", argv[optind]);
-        return usage_error();
-    }
-    return KEEP_GOING;
-}
 
 /* Chooses the path, and makes its folder. */
 static bool prepare_default_socket(char path[static PATH_MAX])
@@ -168,17 +82,29 @@ static void fill_standard_streams(void)
         close(fd);
 }
 
-int main(int argc, char **argv)
+static void prepare_process(void)
 {
-    struct server_options options = {.history_bytes = 8 << 20};
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is a full disk */
+    /* So that a large table or heap always grows by remapping, with no copy and no hole left. */
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+    raise_descriptor_limit();
+}
+
+static int run(const struct arguments *arguments, const struct config *config)
+{
+    struct server_options options = {
+        .socket_path = arguments->socket ? arguments->socket : config->socket,
+        .store_folder = arguments->store ? arguments->store : config->store,
+        .metrics_address = arguments->metrics ? arguments->metrics : config->metrics,
+        .history_bytes = arguments->has_history ? arguments->history_bytes : config->history_bytes,
+        .config_path = arguments->config,
+        .config = config,
+    };
     char default_socket[PATH_MAX];
     char default_store[PATH_MAX] = "";
-    bool check = false;
-    int status = parse_arguments(argc, argv, &options, &check);
 
-    if (status != KEEP_GOING)
-        return status;
-    fill_standard_streams();
     if (!options.store_folder) {
         if (!choose_default_store(default_store))
             return EXIT_FAILURE;
@@ -186,23 +112,39 @@ int main(int argc, char **argv)
     } else if (strcmp(options.store_folder, "none") == 0) {
         options.store_folder = NULL;
     }
-    if (check && !options.store_folder) {
+    if (arguments->check_store && !options.store_folder) {
         log_error("--check needs a store");
-        return usage_error();
+        return EXIT_USAGE;
     }
-    if (check)
+    if (arguments->check_store)
         return server_check_store(options.store_folder) ? EXIT_SUCCESS : EXIT_FAILURE;
     if (!options.socket_path) {
         if (!prepare_default_socket(default_socket))
             return EXIT_FAILURE;
         options.socket_path = default_socket;
     }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is a full disk */
-    /* So that a large table or heap always grows by remapping, with no copy and no hole left
-     * behind. */
-    mallopt(M_MMAP_THRESHOLD, 512 << 10);
-    mallopt(M_TRIM_THRESHOLD, 2 << 20);
-    raise_descriptor_limit();
+    prepare_process();
     return server_run(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments;
+    struct config config = config_defaults;
+    struct result result;
+    int status = arguments_parse(argc, argv, &arguments);
+
+    if (status != KEEP_GOING)
+        return status;
+    fill_standard_streams();
+    if (arguments.config && !config_load(arguments.config, &config, &result)) {
+        log_error("%s", result.message);
+        return EXIT_FAILURE;
+    }
+    log_set_level(config.log_level);
+    if (arguments.check_config)
+        printf("%s is valid\n", arguments.config);
+    status = arguments.check_config ? EXIT_SUCCESS : run(&arguments, &config);
+    config_free(&config);
+    return status;
 }

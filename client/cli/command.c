@@ -5,11 +5,17 @@
 #include "client/cli/help.h"
 
 const struct command_family command_families[] = {
-    {"Timers", timer_commands},      {"Calendars", cron_commands},
-    {"Clocks", clock_commands},      {"Queues", queue_commands},
-    {"Tasks", task_commands},        {"Finding out", insight_commands},
-    {"The live view", top_commands}, {"Export and import", transfer_commands},
-    {"The daemon", daemon_commands}, {NULL, NULL},
+    {"Timers", timer_commands},
+    {"Calendars", cron_commands},
+    {"Clocks", clock_commands},
+    {"Queues", queue_commands},
+    {"Tasks", task_commands},
+    {"Finding out", insight_commands},
+    {"The live view", top_commands},
+    {"Export and import", transfer_commands},
+    {"The daemon", daemon_commands},
+    {"Spaces", space_commands},
+    {NULL, NULL},
 };
 
 static const struct command *find_command(const char *family_word, const char *word)

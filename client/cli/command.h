@@ -46,6 +46,7 @@ extern const struct command insight_commands[];
 extern const struct command top_commands[];
 extern const struct command transfer_commands[];
 extern const struct command daemon_commands[];
+extern const struct command space_commands[];
 
 struct command_family {
     const char *title;

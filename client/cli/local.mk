@@ -36,6 +36,7 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/runner.h \
 	client/cli/shell.c \
 	client/cli/shell.h \
+	client/cli/space_commands.c \
 	client/cli/task_commands.c \
 	client/cli/task_wait.c \
 	client/cli/task_wait.h \

@@ -931,12 +931,22 @@ typedef struct timerd_client_row {
     uint64_t sets;
 } timerd_client_row;
 
+typedef struct timerd_space_row {
+    const char *name;
+    uint64_t clients; /* without this handle */
+    uint64_t timers;
+    uint64_t clocks;
+    uint64_t tasks;
+    uint64_t stored_bytes;
+    bool read_only; /* for this user */
+} timerd_space_row;
+
 typedef struct timerd_status_row {
     const char *version;
     uint32_t pid;
     timerd_ns uptime;
     const char *store; /* its folder, or "none": durable things end with the daemon */
-    uint64_t spaces;
+    uint64_t spaces;   /* that this user may read */
     /* The rest is about this handle's space. */
     const char *space;
     uint64_t clients;
@@ -967,6 +977,7 @@ typedef void timerd_queue_row_fn(timerd *td, const timerd_queue_row *row, void *
 typedef void timerd_task_row_fn(timerd *td, const timerd_task_row *row, void *data);
 typedef void timerd_pause_row_fn(timerd *td, const timerd_pause_row *row, void *data);
 typedef void timerd_client_row_fn(timerd *td, const timerd_client_row *row, void *data);
+typedef void timerd_space_row_fn(timerd *td, const timerd_space_row *row, void *data);
 typedef void timerd_status_row_fn(timerd *td, const timerd_status_row *row, void *data);
 typedef void timerd_settings_row_fn(timerd *td, const timerd_settings_row *row, void *data);
 typedef void timerd_cause_row_fn(timerd *td, const timerd_cause_row *row, void *data);
@@ -1011,6 +1022,8 @@ timerd_request timerd_list_tasks(timerd *td, const char *queue, const timerd_lis
 timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *on_row, void *data);
 /* The clients of this handle's space. */
 timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data);
+/* The spaces that this user may read, and that hold something or have another client. */
+timerd_request timerd_list_spaces(timerd *td, timerd_space_row_fn *on_row, void *data);
 timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data);
 timerd_request timerd_show_forecast(timerd *td, timerd_forecast_row_fn *on_row, void *data);
 timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settings_row_fn *on_row,
@@ -1040,6 +1053,13 @@ timerd_request timerd_backup(timerd *td, timerd_chunk_fn *on_chunk, void *data);
 
 /* The metrics of the daemon and of this handle's space, in Prometheus's text format. */
 timerd_request timerd_metrics(timerd *td, timerd_chunk_fn *on_chunk, void *data);
+
+/*
+ * Removes all that this handle's space holds. It is for root and the daemon's own user, and is
+ * TIMERD_CONFLICT while the space has another client. Answers the `count` of timers, tasks and
+ * clocks.
+ */
+timerd_request timerd_space_remove(timerd *td);
 
 /* ---- Importing ------------------------------------------------------------------------------ */
 
@@ -1120,7 +1140,8 @@ typedef enum timerd_event_type {
     TIMERD_EVENT_HAPPENING = 18,
     TIMERD_EVENT_CAUSE_ROW = 19,
     TIMERD_EVENT_SETTINGS_ROW = 20,
-    TIMERD_EVENT_FORECAST_ROW = 21
+    TIMERD_EVENT_FORECAST_ROW = 21,
+    TIMERD_EVENT_SPACE_ROW = 22
 } timerd_event_type;
 
 typedef struct timerd_event {
@@ -1149,6 +1170,7 @@ typedef struct timerd_event {
         const timerd_cause_row *cause_row;
         const timerd_settings_row *settings_row;
         const timerd_forecast_row *forecast_row;
+        const timerd_space_row *space_row;
     } as;
 } timerd_event;
 

@@ -22,7 +22,8 @@ const char *timerd_status_name(timerd_status status)
 static bool is_listing(const struct slot *slot)
 {
     return slot->op == TIMERD__REQUEST__OP_LIST || slot->op == TIMERD__REQUEST__OP_GET_STATUS ||
-           slot->op == TIMERD__REQUEST__OP_BACKUP || slot->op == TIMERD__REQUEST__OP_GET_METRICS;
+           slot->op == TIMERD__REQUEST__OP_BACKUP || slot->op == TIMERD__REQUEST__OP_GET_METRICS ||
+           slot->op == TIMERD__REQUEST__OP_LIST_SPACES;
 }
 
 struct completion *answers_find(timerd *td, timerd_request request)

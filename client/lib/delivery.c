@@ -234,6 +234,7 @@ void delivery_call(timerd *td, const struct delivery *delivery)
         CALL(PAUSE_ROW, timerd_pause_row_fn, pause_row);
         CALL(CLIENT_ROW, timerd_client_row_fn, client_row);
         CALL(STATUS_ROW, timerd_status_row_fn, status_row);
+        CALL(SPACE_ROW, timerd_space_row_fn, space_row);
         CALL(CHUNK, timerd_chunk_fn, chunk);
         CALL(HAPPENING, timerd_happening_fn, happening);
         CALL(CAUSE_ROW, timerd_cause_row_fn, cause_row);

@@ -39,6 +39,7 @@ struct delivery {
         timerd_pause_row pause_row;
         timerd_client_row client_row;
         timerd_status_row status_row;
+        timerd_space_row space_row;
         timerd_chunk chunk;
         timerd_happening happening;
         timerd_cause_row cause_row;

@@ -30,6 +30,13 @@ void note_error(timerd *td, const char *format, ...)
     va_end(arguments);
 }
 
+timerd_request timerd_space_remove(timerd *td)
+{
+    Timerd__RemoveSpace message = TIMERD__REMOVE_SPACE__INIT;
+
+    return outbox_submit(td, REQUEST(REMOVE_SPACE, remove_space, &message), false);
+}
+
 const char *timerd_last_error(const timerd *td)
 {
     return td->last_error;

@@ -40,14 +40,19 @@ static bool has_more(const Timerd__Answer *answer)
 static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd__Answer *answer)
 {
     Timerd__List list = TIMERD__LIST__INIT;
+    Timerd__ListSpaces spaces = TIMERD__LIST_SPACES__INIT;
     Timerd__Backup backup = TIMERD__BACKUP__INIT;
+    Timerd__Request *more = listing->row_type == TIMERD_EVENT_SPACE_ROW
+                                ? REQUEST(LIST_SPACES, list_spaces, &spaces)
+                                : REQUEST(LIST, list, &list);
 
     PUT(list, cursor, answer->page ? answer->page->cursor : 0);
+    PUT(spaces, cursor, list.cursor);
     PUT(backup, offset, answer->backup ? answer->backup->next : 0);
     listing->client_id = td->link.client_id;
 
-    timerd_request request = outbox_submit_internal(
-        td, answer->backup ? REQUEST(BACKUP, backup, &backup) : REQUEST(LIST, list, &list));
+    timerd_request request =
+        outbox_submit_internal(td, answer->backup ? REQUEST(BACKUP, backup, &backup) : more);
 
     if (request > 0)
         outbox_find(&td->outbox, (uint64_t)request)->listing = listing;
@@ -213,6 +218,14 @@ timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *o
     PUT(message, task, task);
     return start(td, REQUEST(LIST, list, &message), TIMERD_EVENT_TASK_ROW, (void (*)(void))on_row,
                  data);
+}
+
+timerd_request timerd_list_spaces(timerd *td, timerd_space_row_fn *on_row, void *data)
+{
+    Timerd__ListSpaces message = TIMERD__LIST_SPACES__INIT;
+
+    return start(td, REQUEST(LIST_SPACES, list_spaces, &message), TIMERD_EVENT_SPACE_ROW,
+                 (void (*)(void))on_row, data);
 }
 
 timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data)

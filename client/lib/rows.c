@@ -196,6 +196,19 @@ static timerd_client_row client_row(const Timerd__ClientRow *row)
     };
 }
 
+static timerd_space_row space_row(const Timerd__SpaceRow *row)
+{
+    return (timerd_space_row){
+        .name = text_of(row->name),
+        .clients = row->clients,
+        .timers = row->timers,
+        .clocks = row->clocks,
+        .tasks = row->tasks,
+        .stored_bytes = row->stored_bytes,
+        .read_only = row->read_only,
+    };
+}
+
 static timerd_status_row status_row(const Timerd__DaemonStatus *status)
 {
     return (timerd_status_row){
@@ -254,6 +267,7 @@ bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t inde
         READ_ROW(SETTINGS_ROW, settings_row, settings,
                  settings_row(page->settings[index], &delivery->given));
         READ_ROW(FORECAST_ROW, forecast_row, forecasts, forecast_row(page->forecasts[index]));
+        READ_ROW(SPACE_ROW, space_row, spaces, space_row(page->spaces[index]));
     case TIMERD_EVENT_CHUNK:
         if (chunk.len == 0 || index > 0)
             return false;

@@ -319,7 +319,8 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
 
     if (!existing && !request->progress)
         existing = find_clock(&caller->space->durable, request->name);
-    if (existing && !check_same(existing, parent, request, result))
+    if (existing ? !check_same(existing, parent, request, result)
+                 : !quota_check(caller->space, QUOTA_CLOCKS, 1, result))
         return;
 
     struct client *owner = request->ephemeral ? caller : &caller->space->durable;

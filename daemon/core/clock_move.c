@@ -311,6 +311,13 @@ static bool check_tick(const struct clock *clock, struct bytes name, int64_t dt_
     return check_duration(result, "the length of a tick", dt_ns);
 }
 
+static bool check_may_advance(const struct clock *clock, struct result *result)
+{
+    return clock->manual || clock->space->quotas.may_advance ||
+           REFUSE(result, STATUS_DENIED,
+                  "in this space only manual clocks may be advanced: advance = no");
+}
+
 void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint64_t frames,
                 struct result *result)
 {
@@ -353,7 +360,8 @@ void clock_advance(struct client *caller, struct target target, int64_t by_ns,
 {
     struct clock *clock = clock_resolve_to_change(caller, target, result);
 
-    if (!clock || !check_duration(result, "the advance", by_ns))
+    if (!clock || !check_duration(result, "the advance", by_ns) ||
+        !check_may_advance(clock, result))
         return;
     if (clock_is_stopped(clock)) {
         result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is stopped by a pause",
@@ -375,7 +383,8 @@ void clock_continue_move(struct client *caller, struct target target,
     struct clock *clock = clock_resolve_to_change(caller, target, result);
 
     if (!clock || !check_duration(result, "what is left of the move", rest->left) ||
-        (rest->ticks && !check_tick(clock, target.name, rest->dt_ns, 1, result)))
+        !(rest->ticks ? check_tick(clock, target.name, rest->dt_ns, 1, result)
+                      : check_may_advance(clock, result)))
         return;
 
     struct move *move = start_move(caller, clock, rest->ticks ? &tick_type : &advance_type, result);

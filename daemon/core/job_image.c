@@ -47,7 +47,7 @@ struct job *job_restore(struct space *space, const struct job_image *image)
         [JOB_OTHER] = other_restore,    [JOB_CANCEL] = sweep_restore,
         [JOB_FLAG] = sweep_restore,     [JOB_CLEAR] = clearance_restore,
         [JOB_REMOVE] = removal_restore, [JOB_ADVANCE] = move_restore,
-        [JOB_TICK] = move_restore,
+        [JOB_TICK] = move_restore,      [JOB_WIPE] = wipe_restore,
     };
     struct job *job = restorers[image->kind](space, image);
 

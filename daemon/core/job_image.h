@@ -18,6 +18,7 @@ enum job_kind {
     JOB_REMOVE,
     JOB_ADVANCE,
     JOB_TICK,
+    JOB_WIPE,
 };
 
 /* What a clock read at a sweep's instant. Made only if the clock is changed during the sweep. */
@@ -62,6 +63,7 @@ struct job *sweep_restore(struct space *space, const struct job_image *image);
 struct job *clearance_restore(struct space *space, const struct job_image *image);
 struct job *removal_restore(struct space *space, const struct job_image *image);
 struct job *move_restore(struct space *space, const struct job_image *image);
+struct job *wipe_restore(struct space *space, const struct job_image *image);
 
 /* For the job of a JOB_FLAG. Returns false without memory. */
 bool sweep_restore_memo(struct job *job, struct clock *clock, struct reading reading);

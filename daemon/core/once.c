@@ -97,6 +97,8 @@ struct once *once_begin(struct client *caller, const struct once_request *reques
         replay(once, request->fingerprint, result);
         return NULL;
     }
+    if (!quota_check(space, QUOTA_ONCE_KEYS, 1, result))
+        return NULL;
     once = add(space, request, hash);
     if (!once)
         (void)REFUSE_NO_MEMORY(result);
@@ -163,6 +165,20 @@ void once_expire(struct space *space, int budget)
 {
     for (; budget > 0 && once_next_expiry(space) <= space->now.real_ns; budget--)
         forget(space, container_of(heap_first(&space->once_expiries), struct once, alarm));
+}
+
+bool once_remove_one(struct space *space)
+{
+    if (once_next_expiry(space) == TIME_NEVER)
+        return false;
+
+    struct once *once = container_of(heap_first(&space->once_expiries), struct once, alarm);
+
+    /* The store has no record for a key's end, but it drops one that has expired. */
+    heap_move(&space->once_expiries, &once->alarm, 0);
+    changes_note(&space->changes, CHANGE_ONCE_PUT, once);
+    forget(space, once);
+    return true;
 }
 
 void once_forget_all(struct space *space)

@@ -56,6 +56,10 @@ const struct once *once_walk_next(struct space *space);
 
 int64_t once_next_expiry(const struct space *space);
 void once_expire(struct space *space, int budget);
+
+/* Forgets a key that has its answer, also in the store. Returns false if there is none. */
+bool once_remove_one(struct space *space);
+
 void once_forget_all(struct space *space);
 
 #endif

@@ -24,8 +24,18 @@ unsigned pauses_covering(const struct client *owner, struct bytes name, int32_t 
     return client_is_durable(owner) ? durable : durable + flags_covering(owner, name, priority);
 }
 
+/* It has no owner yet. NULL without memory. */
+static struct pause_flag *add_flag(struct client *owner, struct bytes group)
+{
+    struct pause_flag *flag = name_tree_add(&owner->pauses, group, sizeof *flag);
+
+    owner->space->totals.paused_groups += flag != NULL;
+    return flag;
+}
+
 void pause_flag_free(struct pause_flag *flag)
 {
+    flag->owner->space->totals.paused_groups--;
     name_tree_remove(&flag->owner->pauses, &flag->entry);
     free(flag);
 }
@@ -34,7 +44,7 @@ bool pause_flag_restore(struct space *space, struct bytes group, int32_t min_pri
 {
     struct pause_flag *flag = name_tree_find(&space->durable.pauses, group);
 
-    if (!flag && !(flag = name_tree_add(&space->durable.pauses, group, sizeof *flag)))
+    if (!flag && !(flag = add_flag(&space->durable, group)))
         return false;
     flag->owner = &space->durable;
     flag->min_priority = min_priority;
@@ -71,7 +81,7 @@ static struct client *next_owner(const struct flag_request *request, const struc
 }
 
 /* Allocates all that the change needs. A flag that is only allocated has no owner yet. */
-static bool prepare(const struct flag_request *request, struct sweep *sweep)
+static bool prepare(const struct flag_request *request, struct sweep *sweep, struct result *result)
 {
     for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
@@ -79,9 +89,10 @@ static bool prepare(const struct flag_request *request, struct sweep *sweep)
 
         if (change.from == change.to)
             continue;
-        if ((!flag && !name_tree_add(&owner->pauses, request->group, sizeof *flag)) ||
-            !sweep_add_change(sweep, owner, change))
+        if (!quota_check(owner->space, QUOTA_PAUSED_GROUPS, !flag, result))
             return false;
+        if ((!flag && !add_flag(owner, request->group)) || !sweep_add_change(sweep, owner, change))
+            return REFUSE_NO_MEMORY(result);
     }
     return true;
 }
@@ -130,10 +141,13 @@ static void change_flags(const struct flag_request *request, struct result *resu
 {
     struct sweep *sweep = sweep_new(request->caller->space, request->group);
 
-    if (!sweep || !prepare(request, sweep)) {
+    if (!sweep) {
+        (void)REFUSE_NO_MEMORY(result);
+        return;
+    }
+    if (!prepare(request, sweep, result)) {
         undo_prepare(request);
         sweep_discard(sweep);
-        (void)REFUSE_NO_MEMORY(result);
         return;
     }
     for (struct client *owner = NULL; (owner = next_owner(request, owner));) {

@@ -142,10 +142,16 @@ static void free_review(struct job *job)
     free(review);
 }
 
-/* The rule to change, with the review that is to follow the change. Refuses without memory. */
-static struct rule *begin_change(struct client *caller, struct bytes name, struct result *result)
+/* The rule to change, with the review that is to follow the change. Refuses without room. */
+static struct rule *begin_change(struct client *caller, struct bytes name, bool adds,
+                                 struct result *result)
 {
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
+
+    if (adds && !quota_check(caller->space, QUOTA_QUEUE_SETTINGS,
+                             !name_tree_find(&caller->space->rules, name), result))
+        return NULL;
+
     struct review *review = malloc(sizeof *review);
     struct rule *rule = review ? get_rule(caller->space, name) : NULL;
 
@@ -183,7 +189,7 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
             return;
     }
 
-    struct rule *rule = begin_change(caller, request->queue, result);
+    struct rule *rule = begin_change(caller, request->queue, true, result);
 
     if (!rule)
         return;
@@ -198,8 +204,9 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
 
 void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result)
 {
-    struct rule *rule =
-        check_path(result, "the queue's name", name) ? begin_change(caller, name, result) : NULL;
+    struct rule *rule = check_path(result, "the queue's name", name)
+                            ? begin_change(caller, name, paused, result)
+                            : NULL;
 
     if (rule) {
         if (paused != rule->settings.paused)
@@ -230,6 +237,18 @@ void rule_lose_clock(struct rule *rule)
 {
     set_lease_clock(rule, NULL);
     publish(rule);
+}
+
+bool rules_remove_one(struct space *space)
+{
+    struct rule *rule = name_tree_any(&space->rules);
+
+    if (!rule)
+        return false;
+    unset_all(rule);
+    rule->settings.paused = false;
+    publish(rule);
+    return true;
 }
 
 void rules_forget_all(struct space *space)

@@ -52,6 +52,9 @@ bool rule_restore(struct space *space, struct bytes name, const struct settings 
 /* Its lease clock is being removed. */
 void rule_lose_clock(struct rule *rule);
 
+/* Returns false if there is none. No queue may have a task that it would have held back. */
+bool rules_remove_one(struct space *space);
+
 void rules_forget_all(struct space *space);
 
 #endif

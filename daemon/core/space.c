@@ -54,6 +54,7 @@ struct space *space_new(struct core *core, struct moment now)
         return NULL;
     space->core = core;
     space->rules_version = 1;
+    space->quotas = quotas_default();
     init_members(space);
     space->real = clock_new_built_in(space, "real", CLOCK_ID_REAL);
     space->wall = clock_new_built_in(space, "wall", CLOCK_ID_WALL);
@@ -92,12 +93,17 @@ void space_free(struct space *space)
     free(space);
 }
 
+bool space_holds_nothing(const struct space *space)
+{
+    return space->totals.timers == 0 && space->totals.clocks == 0 &&
+           space->durable.pauses.count == 0 && space->tasks.count == 0 && space->rules.count == 0 &&
+           space->once_keys.count == 0;
+}
+
 bool space_is_empty(const struct space *space)
 {
     return list_is_empty(&space->clients) && list_is_empty(&space->all_jobs) &&
-           list_is_empty(&space->ledgers) && space->totals.timers == 0 &&
-           space->totals.clocks == 0 && space->durable.pauses.count == 0 &&
-           space->tasks.count == 0 && space->rules.count == 0 && space->once_keys.count == 0;
+           list_is_empty(&space->ledgers) && space_holds_nothing(space);
 }
 
 void space_set_time(struct space *space, struct moment now)

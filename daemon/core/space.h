@@ -21,6 +21,7 @@
 #include "daemon/core/counters.h"
 #include "daemon/core/event.h"
 #include "daemon/core/heap.h"
+#include "daemon/core/quota.h"
 #include "daemon/core/watch.h"
 
 #define ID_CEILING (UINT64_C(1) << 53)
@@ -50,6 +51,8 @@ struct space_totals {
     uint64_t clocks;
     uint64_t queues;
     uint64_t cron_timers;
+    uint64_t paused_groups;
+    uint64_t payload_bytes;
     uint64_t durable_tasks;
     uint64_t durable_payload_bytes;
 };
@@ -58,6 +61,7 @@ struct space {
     struct core *core;
     struct moment now;
     struct space_totals totals;
+    struct quotas quotas;
     struct counters counters;
     struct changes changes;
     uint64_t history_key;
@@ -78,6 +82,7 @@ struct space {
 
     struct list jobs;     /* that can go on */
     struct list all_jobs; /* oldest first, with those that are stalled */
+    bool wiping;          /* see wipe.h */
     struct list sweeps;   /* group pauses and resumes that are under way */
 
     struct name_tree queues;
@@ -111,6 +116,9 @@ struct space *space_new(struct core *core, struct moment now);
 
 /* Every client must have left. The store is told nothing. This takes as long as it needs. */
 void space_free(struct space *space);
+
+/* Whether it has no timer, clock, task, setting, once key or durable pause. */
+bool space_holds_nothing(const struct space *space);
 
 /* Whether freeing it would lose nothing. */
 bool space_is_empty(const struct space *space);

@@ -174,6 +174,7 @@ static void free_task(struct task *task)
         }
     }
     task_record(task, CHANGE_TASK_DELETE);
+    queue->space->totals.payload_bytes -= task->payload_size;
     if (!task->ephemeral) {
         queue->space->totals.durable_tasks--;
         queue->space->totals.durable_payload_bytes -= task->payload_size;
@@ -260,6 +261,7 @@ static void enter(struct task *task, struct list *place)
     queue->space->totals.queues += !queue_exists(queue);
     list_insert_before(place, &task->queue_link);
     queue->live++;
+    queue->space->totals.payload_bytes += task->payload_size;
     if (!task->ephemeral) {
         queue->space->totals.durable_tasks++;
         queue->space->totals.durable_payload_bytes += task->payload_size;

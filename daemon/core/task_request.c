@@ -32,7 +32,8 @@ struct task *task_prepare(struct client *caller, const struct push_request *requ
     bool ephemeral = request->ephemeral || request->kind == TASK_SELF;
     struct clock *clock = NULL;
 
-    if (!check_push(request, result))
+    if (!check_push(request, result) || !quota_check(caller->space, QUOTA_TASKS, 1, result) ||
+        !quota_check(caller->space, QUOTA_BYTES, request->payload.size, result))
         return NULL;
     if (request->kind == TASK_SLEEP) {
         clock = clock_resolve(caller, request->clock, result);

@@ -178,6 +178,7 @@ void timer_release(struct timer *timer)
     timeline_drop(timer_timeline(timer), &timer->alarm);
     timer_clock(timer)->users--;
     timer_owner(timer)->space->totals.timers--;
+    timer_owner(timer)->space->totals.payload_bytes -= timer->payload_size;
     if (timer_is_durable(timer)) {
         timer_owner(timer)->space->totals.durable_payload_bytes -= timer->payload_size;
         queue_release(timer->queue);

@@ -181,6 +181,7 @@ static bool enlist(struct timer *timer, const struct timer_order *order)
         space->totals.cron_timers++;
     }
     space->totals.timers++;
+    space->totals.payload_bytes += timer->payload_size;
     space->totals.durable_payload_bytes += durable ? timer->payload_size : 0;
     return true;
 }
@@ -280,6 +281,17 @@ static bool goes_ahead(const struct timer_order *order, const struct timer *old,
     return !update || timer_order_check_update(order, old, result);
 }
 
+static bool check_room(const struct timer_order *order, const struct timer *old,
+                       struct result *result)
+{
+    const struct space *space = order->owner->space;
+    size_t size = order->request->payload.size;
+    size_t freed = old ? old->payload_size : 0;
+
+    return quota_check(space, QUOTA_TIMERS, !old, result) &&
+           quota_check(space, QUOTA_BYTES, size > freed ? size - freed : 0, result);
+}
+
 static void carry_out(struct client *caller, const struct timer_order *order, struct result *result)
 {
     const struct set_request *request = order->request;
@@ -287,7 +299,8 @@ static void carry_out(struct client *caller, const struct timer_order *order, st
 
     if ((request->progress && !check_own_restore(order, result)) ||
         !find_existing(caller, order, &old, result) ||
-        !timer_check_id(old, request->if_id, result) || !goes_ahead(order, old, result))
+        !timer_check_id(old, request->if_id, result) || !goes_ahead(order, old, result) ||
+        !check_room(order, old, result))
         return;
 
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;

@@ -56,7 +56,9 @@ void watch(struct client *caller, const struct watch_request *request, struct re
         watcher_free(watcher);
     else if (watcher)
         watcher->tag = request->tag;
-    if (watcher || request->stop)
+    if (watcher || request->stop ||
+        !quota_check(caller->space, QUOTA_SUBSCRIPTIONS, !topic && request->subject != WATCH_PAUSES,
+                     result))
         return;
 
     watcher = malloc(sizeof *watcher);

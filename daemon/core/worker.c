@@ -80,6 +80,8 @@ struct worker *worker_get(struct client *client, struct bytes queue, uint64_t ta
     struct route *route = name_tree_find(&client->space->routes, queue);
     struct worker *worker = route ? find_worker(route, client) : NULL;
 
+    if (!quota_check(client->space, QUOTA_SUBSCRIPTIONS, !route, result))
+        return NULL;
     if (!worker)
         worker = add_worker(client, route, queue);
     if (worker)

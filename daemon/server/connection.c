@@ -2,15 +2,23 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/server/log.h"
 #include "daemon/server/replies.h"
+#include "proto/frame.h"
 
 /* Reads start small and grow while they come back full, so that idle clients cost little. */
 enum {
     READ_BYTES_MIN = 4 << 10,
     READ_BYTES_MAX = 64 << 10,
+};
+
+enum {
+    /* Clients leave these for the loop, the store, a backup, metrics and time zones. */
+    OWN_DESCRIPTORS = 32
 };
 
 /* libevent's call to add an event costs something even when it has been added. */
@@ -26,6 +34,8 @@ struct connection {
     size_t read_size;
     struct interest readable;
     struct interest writable;
+    struct connections *all;
+    uint32_t groups[];
 };
 
 static void free_connection(struct connection *connection)
@@ -36,6 +46,7 @@ static void free_connection(struct connection *connection)
         event_free(connection->writable.event);
     session_free(&connection->session);
     list_remove(&connection->link);
+    connection->all->count--;
     close(connection->fd);
     free(connection);
 }
@@ -114,24 +125,75 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
 void connections_init(struct connections *connections, struct event_base *base,
                       struct service *service)
 {
-    connections->base = base;
-    connections->service = service;
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    *connections = (struct connections){
+        .base = base,
+        .service = service,
+        .most = files.rlim_cur > OWN_DESCRIPTORS ? files.rlim_cur - OWN_DESCRIPTORS : 1};
     list_init(&connections->all);
+}
+
+/* One whose peer is known, and nothing else yet. NULL without memory. */
+static struct connection *new_connection(int fd, struct peer *peer)
+{
+    struct ucred credentials;
+    socklen_t size = 0;
+
+    /* With no room for them, it says how many groups there are. */
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &(socklen_t){sizeof credentials}) <
+            0 ||
+        (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 && errno != ERANGE))
+        return NULL;
+
+    struct connection *connection = calloc(1, sizeof *connection + size);
+
+    if (!connection || getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, connection->groups, &size) < 0) {
+        free(connection);
+        return NULL;
+    }
+    *peer = (struct peer){(uint32_t)credentials.pid, credentials.uid, credentials.gid,
+                          size / sizeof *connection->groups, connection->groups};
+    return connection;
+}
+
+void connections_turn_away(struct connections *connections, int fd)
+{
+    Timerd__Closing closing = TIMERD__CLOSING__INIT;
+    Timerd__Reply reply = TIMERD__REPLY__INIT;
+    struct buffer *frame = &connections->service->scratch;
+
+    PUT(closing, status, TIMERD__STATUS__LIMIT);
+    closing.message = "the daemon has reached its limit of open files";
+    reply.kind_case = TIMERD__REPLY__KIND_CLOSING;
+    reply.closing = &closing;
+    if (service_may_complain(connections->service))
+        log_warning("out of descriptors: refusing a new client");
+    if (frame_write(frame, &reply.base) == 0)
+        send(fd, buffer_data(frame), buffer_size(frame), MSG_NOSIGNAL | MSG_DONTWAIT);
+    buffer_consume(frame, buffer_size(frame));
+    close(fd);
 }
 
 void connections_add(struct connections *connections, int fd)
 {
-    struct connection *connection = calloc(1, sizeof *connection);
-    struct ucred peer;
+    if (connections->count >= connections->most) {
+        connections_turn_away(connections, fd);
+        return;
+    }
 
-    if (!connection || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer})) {
-        free(connection);
+    struct peer peer;
+    struct connection *connection = new_connection(fd, &peer);
+
+    if (!connection) {
         close(fd);
         return;
     }
-    session_init(&connection->session, connections->service,
-                 (struct peer){(uint32_t)peer.pid, peer.uid});
+    session_init(&connection->session, connections->service, peer);
     list_append(&connections->all, &connection->link);
+    connections->count++;
+    connection->all = connections;
     connection->fd = fd;
     connection->read_size = READ_BYTES_MIN;
     connection->readable.event =

@@ -10,13 +10,18 @@ struct connections {
     struct event_base *base;
     struct service *service;
     struct list all;
+    uint64_t count;
+    uint64_t most; /* that there are descriptors for */
 };
 
 void connections_init(struct connections *connections, struct event_base *base,
                       struct service *service);
 
-/* Takes a non-blocking socket, and closes it if there is no memory. */
+/* Takes a non-blocking socket, and closes it if there is no room. */
 void connections_add(struct connections *connections, int fd);
+
+/* Takes a socket for which there is no descriptor to spare, and tells the client so. */
+void connections_turn_away(struct connections *connections, int fd);
 
 /* After a turn: one write for each session that has output, and the end of those that are over. */
 void connections_flush(struct connections *connections);

@@ -1,6 +1,7 @@
 #include "daemon/server/greeting.h"
 
 #include "daemon/core/ledger.h"
+#include "daemon/server/admission.h"
 #include "daemon/server/replies.h"
 
 static bool has_feature(ProtobufCBinaryData name, char *const *features, size_t count)
@@ -69,7 +70,10 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
 {
     struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
     struct bytes name = hello->has_name ? GET_BYTES(*hello, name) : bytes_of("unnamed");
+    bool is_operator = bytes_equal(name, bytes_of("timerctl"));
 
+    if (!admission_check(session, space, is_operator, result))
+        return false;
     session->realm = realm_acquire(session->service, space);
     if (!session->realm)
         return REFUSE_NO_MEMORY(result);
@@ -79,9 +83,12 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
         return REFUSE_NO_MEMORY(result);
     session->client->identity =
         (struct identity){.uid = session->peer.uid, .pid = session->peer.pid};
-    session->client->is_operator = bytes_equal(name, bytes_of("timerctl"));
+    session->service->client_count++;
+    session->client->is_operator = is_operator;
     session->client->answers_probes = hello->answers_probes;
-    return !hello->session || open_ledger(session, hello) || REFUSE_NO_MEMORY(result);
+    /* One that only looks has no answers to keep, and may not end another's session. */
+    return !hello->session || session->access < ACCESS_WRITE || open_ledger(session, hello) ||
+           REFUSE_NO_MEMORY(result);
 }
 
 void greeting_handle(struct session *session, const Timerd__Request *request)
@@ -106,7 +113,7 @@ void greeting_handle(struct session *session, const Timerd__Request *request)
         PUT(welcome, client_id, session->client->id);
         welcome.daemon_version = PACKAGE_VERSION;
         PUT(welcome, real_ns, real_ns);
-        PUT(welcome, boottime_ns, real_ns - session->realm->real_less_boottime_ns);
+        PUT(welcome, boottime_ns, realm_boottime(session->realm));
         PUT(welcome, store_id, session->service->storage.meta.store_id);
     }
     reply_answer(session, request->seq, &result, attachments, ORDER_FREE);

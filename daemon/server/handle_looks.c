@@ -56,7 +56,7 @@ static void handle_get_status(struct call *call)
 
 static void handle_get_metrics(struct call *call)
 {
-    call->attachments.metrics = metrics_write(call->session->service, call->session->realm);
+    call->attachments.metrics = metrics_write(call->session->service, call->session);
     if (!call->attachments.metrics.data)
         (void)REFUSE_NO_MEMORY(call->result);
 }

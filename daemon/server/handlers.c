@@ -39,8 +39,9 @@ static const struct operation link_operations[OPERATIONS] = {
 
 const struct operation *operation_of(Timerd__Request__OpCase op_case)
 {
-    static const struct operation *const tables[] = {
-        timer_operations, queue_operations, clock_operations, look_operations, link_operations};
+    static const struct operation *const tables[] = {timer_operations, queue_operations,
+                                                     clock_operations, look_operations,
+                                                     link_operations,  space_operations};
 
     for (size_t i = 0; (size_t)op_case < OPERATIONS && i < sizeof tables / sizeof(void *); i++) {
         if (tables[i][op_case].apply)

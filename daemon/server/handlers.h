@@ -33,6 +33,7 @@ enum {
 extern const struct operation timer_operations[OPERATIONS];
 extern const struct operation clock_operations[OPERATIONS];
 extern const struct operation queue_operations[OPERATIONS];
+extern const struct operation space_operations[OPERATIONS];
 extern const struct operation look_operations[OPERATIONS];
 
 /* NULL for none. */

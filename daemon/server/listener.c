@@ -24,7 +24,6 @@ struct listener {
     int fd;
     int spare_fd; /* given up for a moment to refuse a client, when no descriptors are left */
     bool bound;
-    bool refusing;
     struct event *event;
 };
 
@@ -94,6 +93,13 @@ static bool clear_path(const struct sockaddr_un *address)
     return false;
 }
 
+static bool give_to_group(const struct listener *listener)
+{
+    const struct roster *group = &listener->connections->service->config->socket_group;
+
+    return !group->given || lchown(listener->address.sun_path, (uid_t)-1, group->ids[0]) == 0;
+}
+
 static bool start_listening(struct listener *listener)
 {
     const struct sockaddr_un *address = &listener->address;
@@ -103,7 +109,7 @@ static bool start_listening(struct listener *listener)
     listener->bound = listener->fd >= 0 &&
                       bind(listener->fd, (const struct sockaddr *)address, sizeof *address) == 0;
     umask(mask);
-    if (listener->bound && listen(listener->fd, SOMAXCONN) == 0)
+    if (listener->bound && give_to_group(listener) && listen(listener->fd, SOMAXCONN) == 0)
         return true;
     log_error("cannot listen on %s: %s", address->sun_path, strerror(errno));
     return false;
@@ -117,15 +123,12 @@ static int open_spare(void)
 /* Left waiting, the client would hang, and the loop would spin on it. */
 static void refuse_one(struct listener *listener)
 {
-    if (!listener->refusing)
-        log_warning("out of descriptors: refusing new clients");
-    listener->refusing = true;
     close(listener->spare_fd);
 
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
 
     if (fd >= 0)
-        close(fd);
+        connections_turn_away(listener->connections, fd);
     listener->spare_fd = open_spare();
 }
 

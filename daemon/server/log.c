@@ -5,16 +5,24 @@
 
 #include "proto/name.h"
 
+static enum log_level most_detail = LOG_LEVEL_INFO;
+
 /* A message may quote a path or a damaged file, and must stay one line of text. */
 static void make_printable(char *line)
 {
     for (size_t size; *line; line += size) {
         size = utf8_character_size(bytes_of(line));
-        if (size == 0 || (unsigned char)*line < ' ' || *line == 0x7f) {
+        if (size == 0 || (unsigned char)*line < ' ' || *line == 0x7f ||
+            ((unsigned char)line[0] == 0xc2 && (unsigned char)line[1] < 0xa0)) {
             *line = '?';
             size = 1;
         }
     }
+}
+
+void log_set_level(enum log_level level)
+{
+    most_detail = level;
 }
 
 void log_write(enum log_level level, const char *format, ...)
@@ -23,6 +31,8 @@ void log_write(enum log_level level, const char *format, ...)
     char line[2048];
     va_list arguments;
 
+    if (level > most_detail)
+        return;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);

@@ -2,11 +2,10 @@
 #ifndef DAEMON_SERVER_LOG_H
 #define DAEMON_SERVER_LOG_H
 
-enum log_level {
-    LOG_LEVEL_ERROR,
-    LOG_LEVEL_WARNING,
-    LOG_LEVEL_INFO,
-};
+#include "daemon/config/config.h"
+
+/* Messages that matter less are left out. */
+void log_set_level(enum log_level level);
 
 __attribute__((format(printf, 2, 3))) void log_write(enum log_level level, const char *format, ...);
 

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "daemon/server/admission.h"
+
 enum {
     LINE_BYTES_MAX = 512,
     BUCKETS_PER_LINE = 4, /* so that each line doubles the bound */
@@ -130,15 +132,18 @@ static void add_space(struct figures *figures, const struct realm *realm)
     figures->stored_bytes += realm->journal.log_bytes;
 }
 
-struct bytes metrics_write(struct service *service, const struct realm *only)
+struct bytes metrics_write(struct service *service, const struct session *asker)
 {
+    const struct realm *only = asker ? asker->realm : NULL;
     struct page page = {.text = &service->scratch};
     struct figures figures = {0};
     int64_t uptime_ns = service_now(service).real_ns - service->started_ns;
 
     print_metric(&page, "uptime_seconds", (uint64_t)(uptime_ns / NS_PER_SECOND),
                  "Time since the daemon started.");
-    print_metric(&page, "spaces", service->realm_index.count, "Spaces that are in use.");
+    print_metric(&page, "spaces",
+                 asker ? admission_count_readable(asker) : service->realm_index.count,
+                 "Spaces that are in use.");
     print_metric(&page, "store_full", service->storage.low,
                  "1 while only the store's reserve is left.");
     if (only) {

@@ -5,9 +5,9 @@
 #include "daemon/server/service.h"
 
 /*
- * Those of the daemon, and either of one space or, for NULL, the totals of all without any name.
- * They are lent until the service next uses its scratch buffer, and absent without memory.
+ * Those of the daemon, and either of the asker's space or, for NULL, the totals of all without any
+ * name. They are lent until the service next uses its scratch buffer, and absent without memory.
  */
-struct bytes metrics_write(struct service *service, const struct realm *only);
+struct bytes metrics_write(struct service *service, const struct session *asker);
 
 #endif

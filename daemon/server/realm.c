@@ -28,7 +28,12 @@ void realm_free(struct realm *realm)
     free(realm);
 }
 
-static struct realm *add_realm(struct service *service, struct bytes name, uint32_t hash)
+static uint32_t hash_name(const struct service *service, struct bytes name)
+{
+    return (uint32_t)hash_bytes(service->core.hash_key, name);
+}
+
+static struct realm *add_realm(struct service *service, struct bytes name)
 {
     struct realm *realm = calloc(1, sizeof *realm);
     struct space *space = realm ? space_new(&service->core, service_now(service)) : NULL;
@@ -43,10 +48,12 @@ static struct realm *add_realm(struct service *service, struct bytes name, uint3
     realm->space = space;
     space->history_key = hash_bytes(service->core.hash_key, name);
     realm->alarm = alarm_make(ALARM_OTHER, 0, 0);
+    realm->number = ++service->realms_made;
     bytes_copy(realm->name, name);
+    space->quotas = config_quotas(service->config, realm->name);
     list_init(&realm->dirty_link);
     list_init(&realm->gated);
-    table_insert(&service->realm_index, &realm->node, hash);
+    table_insert(&service->realm_index, &realm->node, hash_name(service, name));
     list_append(&service->realms, &realm->link);
     heap_push(&service->schedule, &realm->alarm, TIME_NEVER);
     if (service->storage.in_use)
@@ -54,17 +61,21 @@ static struct realm *add_realm(struct service *service, struct bytes name, uint3
     return realm;
 }
 
-struct realm *realm_acquire(struct service *service, struct bytes name)
+struct realm *realm_find(const struct service *service, struct bytes name)
 {
-    uint32_t hash = (uint32_t)hash_bytes(service->core.hash_key, name);
-    struct table_node *node = table_find(&service->realm_index, hash);
+    struct table_node *node = table_find(&service->realm_index, hash_name(service, name));
 
     while (node && !bytes_equal(name, bytes_of(container_of(node, struct realm, node)->name)))
         node = table_find_next(node);
+    return node ? container_of(node, struct realm, node) : NULL;
+}
 
-    struct realm *realm =
-        node ? container_of(node, struct realm, node) : add_realm(service, name, hash);
+struct realm *realm_acquire(struct service *service, struct bytes name)
+{
+    struct realm *realm = realm_find(service, name);
 
+    if (!realm)
+        realm = add_realm(service, name);
     if (realm)
         realm->sessions++;
     return realm;

@@ -12,6 +12,7 @@ struct realm {
     struct list link;
     struct service *service;
     struct space *space;
+    uint64_t number;
     size_t sessions;
     char name[LABEL_BYTES_MAX + 1];
     /* So that `real` goes on from where it was after a reboot. */
@@ -22,6 +23,9 @@ struct realm {
     struct list gated; /* sessions that have replies waiting */
     bool may_need_heartbeat;
 };
+
+/* NULL if it is not in use. */
+struct realm *realm_find(const struct service *service, struct bytes name);
 
 /* Finds or makes a space for one more session. NULL without memory. */
 struct realm *realm_acquire(struct service *service, struct bytes name);
@@ -34,6 +38,12 @@ void realm_free(struct realm *realm);
 
 /* Gives its space the time. */
 void realm_set_time(struct realm *realm, struct moment system_now);
+
+/* When it was last given the time. */
+static inline int64_t realm_boottime(const struct realm *realm)
+{
+    return realm->space->now.real_ns - realm->real_less_boottime_ns;
+}
 
 void realm_run_pass(struct realm *realm);
 

@@ -1,5 +1,7 @@
 #include "daemon/server/requests.h"
 
+#include <inttypes.h>
+
 #include "daemon/core/ledger.h"
 #include "daemon/core/once.h"
 #include "daemon/server/greeting.h"
@@ -79,7 +81,8 @@ static bool admit(const struct call *call)
     bool low = realm->service->storage.low;
     bool behind = realm_has_store(realm) && journal_is_behind(&realm->journal);
     bool relieves = op == TIMERD__REQUEST__OP_CANCEL || op == TIMERD__REQUEST__OP_REPORT ||
-                    op == TIMERD__REQUEST__OP_TASK_CANCEL || op == TIMERD__REQUEST__OP_QUEUE_CLEAR;
+                    op == TIMERD__REQUEST__OP_TASK_CANCEL ||
+                    op == TIMERD__REQUEST__OP_QUEUE_CLEAR || op == TIMERD__REQUEST__OP_REMOVE_SPACE;
 
     if (low && (call->footprint == FOOTPRINT_ADDS || (behind && !relieves)))
         return REFUSE(call->result, STATUS_UNAVAILABLE, "the store's disk is full");
@@ -152,12 +155,29 @@ static void begin(struct call *call)
     session->service->caller = session;
 }
 
+/* Returns whether to go ahead now. */
+static bool check_allowed(const struct operation *operation, const struct call *call)
+{
+    Timerd__Request__OpCase op = call->request->op_case;
+    bool takes_tasks = op == TIMERD__REQUEST__OP_SERVE || op == TIMERD__REQUEST__OP_RECLAIM;
+
+    if (call->session->access < ACCESS_WRITE && (operation->changes || takes_tasks))
+        return REFUSE(call->result, STATUS_DENIED,
+                      "uid %" PRIu32 " may only look at the space '%s'", call->session->peer.uid,
+                      call->session->realm->name);
+    if (call->client->space->wiping)
+        call->result->answer.status = STATUS_WAIT;
+    return !call->client->space->wiping;
+}
+
 static bool apply(struct call *call)
 {
     struct session *session = call->session;
     const struct operation *operation = find_operation(call->request, call->result);
 
     begin(call);
+    if (operation && !check_allowed(operation, call))
+        operation = NULL;
     if (operation)
         session->request.order = operation->order;
     if (operation && operation->changes)

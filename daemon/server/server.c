@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "daemon/config/config_file.h"
 #include "daemon/core/history.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
@@ -16,6 +17,8 @@
 #include "daemon/store/writer.h"
 
 struct server {
+    const struct server_options *options;
+    struct config reloaded;
     struct event_base *base;
     struct service service;
     struct connections connections;
@@ -38,6 +41,27 @@ static void on_stop_signal(evutil_socket_t number, short what, void *argument)
     server->stopping = true;
 }
 
+static bool reload_config(struct server *server)
+{
+    struct config config;
+    struct result result;
+
+    if (!config_load(server->options->config_path, &config, &result)) {
+        log_error("%s; the old settings stay", result.message);
+        return false;
+    }
+
+    const char *fixed = config_needs_restart(server->options->config, &config);
+
+    config_free(&server->reloaded);
+    server->reloaded = config;
+    log_set_level(config.log_level);
+    service_configure(&server->service, &server->reloaded);
+    if (fixed)
+        log_warning("the new '%s' takes effect at the next start", fixed);
+    return true;
+}
+
 static void on_reload_signal(evutil_socket_t number, short what, void *argument)
 {
     struct server *server = argument;
@@ -45,7 +69,8 @@ static void on_reload_signal(evutil_socket_t number, short what, void *argument)
     (void)number;
     (void)what;
     service_reload_zones(&server->service);
-    log_info("reloaded on SIGHUP");
+    if (!server->options->config_path || reload_config(server))
+        log_info("reloaded on SIGHUP");
 }
 
 static bool store_has_failed(struct server *server)
@@ -229,7 +254,7 @@ static bool serve_until_signal(struct server *server, const struct server_option
 
 bool server_run(const struct server_options *options)
 {
-    struct server server = {0};
+    struct server server = {.options = options};
     struct hash_key key;
 
     if (getrandom(&key, sizeof key, 0) != sizeof key || !(server.base = event_base_new())) {
@@ -238,11 +263,13 @@ bool server_run(const struct server_options *options)
     }
     service_init(&server.service, system_time_source(&server.time), key,
                  (struct process_identity){(uint32_t)getpid(), geteuid()});
+    service_configure(&server.service, options->config);
     connections_init(&server.connections, server.base, &server.service);
 
     bool served = serve_until_signal(&server, options);
 
     service_free(&server.service);
+    config_free(&server.reloaded);
     event_base_free(server.base);
     return served;
 }

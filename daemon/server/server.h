@@ -2,14 +2,15 @@
 #ifndef DAEMON_SERVER_SERVER_H
 #define DAEMON_SERVER_SERVER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "daemon/config/config.h"
 
 struct server_options {
     const char *socket_path;
     const char *store_folder;    /* NULL for none */
     const char *metrics_address; /* the same */
     uint64_t history_bytes;
+    const char *config_path;     /* NULL for none */
+    const struct config *config; /* as it was at the start */
 };
 
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */

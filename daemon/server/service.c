@@ -2,7 +2,9 @@
 
 #include "daemon/core/appointment.h"
 #include "daemon/core/history.h"
+#include "daemon/server/admission.h"
 #include "daemon/server/audit.h"
+#include "daemon/server/deadlines.h"
 #include "daemon/server/log.h"
 #include "daemon/server/replies.h"
 #include "daemon/server/session.h"
@@ -13,6 +15,7 @@ enum {
     REQUESTS_PER_TURN = 1024,
     REQUESTS_PER_SESSION = 256,
     PASSES_PER_TURN = 8,
+    REQUESTS_NS = 500000, /* for each of the two kinds of session, should they be slow */
 };
 
 void service_init(struct service *service, struct time_source time, struct hash_key key,
@@ -31,10 +34,14 @@ void service_init(struct service *service, struct time_source time, struct hash_
         .time = time,
         .started_ns = now.real_ns,
         .process = process,
+        .config = &config_defaults,
     };
     storage_init(&service->storage, hash_bytes(key, bytes_of("store")) | 1);
     list_init(&service->realms);
-    list_init(&service->runnable);
+    list_init(&service->light);
+    list_init(&service->heavy);
+    list_init(&service->ungreeted);
+    list_init(&service->dawdling);
     list_init(&service->changed);
 }
 
@@ -49,6 +56,23 @@ void service_free(struct service *service)
     arena_free(&service->request_arena);
     arena_free(&service->reply_arena);
     buffer_free(&service->scratch);
+}
+
+void service_configure(struct service *service, const struct config *config)
+{
+    service->config = config;
+    admission_review(service);
+}
+
+bool service_may_complain(struct service *service)
+{
+    int64_t now_ns = service_now(service).real_ns;
+    int64_t until_ns = time_max(service->complaints_until_ns, now_ns) + NS_PER_SECOND;
+
+    if (until_ns > now_ns + 10 * NS_PER_SECOND)
+        return false;
+    service->complaints_until_ns = until_ns;
+    return true;
 }
 
 void service_note_date_step(struct service *service)
@@ -73,21 +97,26 @@ void service_reload_zones(struct service *service)
     }
 }
 
-static void run_sessions(struct service *service)
+static void run_sessions(struct service *service, struct list *runnable)
 {
+    if (list_is_empty(runnable))
+        return;
+
+    int64_t end_ns = service_now(service).real_ns + REQUESTS_NS;
+    int budget = REQUESTS_PER_TURN;
     struct list turn;
 
     list_init(&turn);
-    list_append_all(&turn, &service->runnable);
-    for (int budget = REQUESTS_PER_TURN; budget > 0 && !list_is_empty(&turn);) {
+    list_append_all(&turn, runnable);
+    do {
         struct session *session = list_first(&turn, struct session, runnable_link);
 
         list_remove(&session->runnable_link);
         budget -= session_run(session, REQUESTS_PER_SESSION) + 1;
-    }
+    } while (budget > 0 && !list_is_empty(&turn) && service_now(service).real_ns < end_ns);
     /* Those that had no turn go first in the next. */
-    list_append_all(&turn, &service->runnable);
-    list_append_all(&service->runnable, &turn);
+    list_append_all(&turn, runnable);
+    list_append_all(runnable, &turn);
 }
 
 static void run_passes(struct service *service)
@@ -110,13 +139,17 @@ static void run_passes(struct service *service)
 
 void service_turn(struct service *service)
 {
-    run_sessions(service);
+    /* In this order, one that turns out to be heavy does not get a second slice. */
+    run_sessions(service, &service->heavy);
+    run_sessions(service, &service->light);
     run_passes(service);
+    deadlines_enforce(service);
 }
 
 int64_t service_next_turn(const struct service *service)
 {
-    if (!list_is_empty(&service->runnable))
+    if (service_has_requests(service))
         return INT64_MIN;
-    return time_min(heap_first_key(&service->schedule), storage_next_commit(&service->storage));
+    return time_min(heap_first_key(&service->schedule),
+                    time_min(storage_next_commit(&service->storage), deadlines_next(service)));
 }

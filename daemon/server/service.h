@@ -5,6 +5,7 @@
 #ifndef DAEMON_SERVER_SERVICE_H
 #define DAEMON_SERVER_SERVICE_H
 
+#include "daemon/config/config.h"
 #include "daemon/server/storage.h"
 #include "proto/arena.h"
 
@@ -26,15 +27,24 @@ struct service {
     struct time_source time;
     int64_t started_ns;
     struct process_identity process;
+    const struct config *config;
     struct storage storage;
 
     struct table realm_index;
-    struct list realms;
+    struct list realms; /* by number */
+    uint64_t realms_made;
     struct heap schedule;
     struct counters retired; /* of the spaces that have fallen idle */
 
-    struct list runnable; /* sessions that may have requests to handle */
-    struct list changed;  /* sessions that their connection should look at */
+    /* Sessions that may have requests. Those that had few last time need not queue behind floods.
+     */
+    struct list light;
+    struct list heavy;
+    struct list ungreeted; /* see deadlines.h */
+    struct list dawdling;
+    uint64_t client_count;
+    int64_t complaints_until_ns; /* see service_may_complain */
+    struct list changed;         /* sessions that their connection should look at */
 
     struct session *caller; /* whose request is being handled, or NULL */
 
@@ -54,6 +64,17 @@ static inline struct moment service_now(const struct service *service)
 {
     return service->time.read(service->time.context);
 }
+
+static inline bool service_has_requests(const struct service *service)
+{
+    return !list_is_empty(&service->light) || !list_is_empty(&service->heavy);
+}
+
+/* Puts settings into force. They must last until the next are, or the service is freed. */
+void service_configure(struct service *service, const struct config *config);
+
+/* Whether to log something that clients can cause at will: ten at once, and then one a second. */
+bool service_may_complain(struct service *service);
 
 /* A bounded amount of work: some requests, and then a pass of each space that needs one. */
 void service_turn(struct service *service);

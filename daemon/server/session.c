@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/server/deadlines.h"
 #include "daemon/server/log.h"
 #include "daemon/server/lookahead.h"
 #include "daemon/server/pages.h"
@@ -21,6 +22,9 @@ enum {
     /* What cannot be held back: the ends of its tasks, and others' changes to its timers. */
     OUTPUT_BYTES_MAX = 64 << 20,
     OUTPUT_BYTES_PER_TIMER = 400,
+
+    SLICE_NS = 400000,
+    LIGHT_REQUESTS_MAX = 16,
 };
 
 void session_init(struct session *session, struct service *service, struct peer peer)
@@ -33,7 +37,9 @@ void session_init(struct session *session, struct service *service, struct peer 
     list_init(&session->runnable_link);
     list_init(&session->changed_link);
     list_init(&session->gated_link);
+    list_init(&session->deadline_link);
     list_init(&session->cursors);
+    deadlines_start(session);
 }
 
 static void leave_space(struct session *session)
@@ -44,6 +50,7 @@ static void leave_space(struct session *session)
     pages_close_cursors(session);
     client_leave(session->client);
     session->client = NULL;
+    session->service->client_count--;
     storage_forget_session(session);
     realm_reschedule(session->realm);
 }
@@ -58,6 +65,7 @@ void session_free(struct session *session)
     gate_free(&session->gate);
     list_remove(&session->runnable_link);
     list_remove(&session->changed_link);
+    list_remove(&session->deadline_link);
     buffer_free(&session->input);
     buffer_free(&session->output);
 }
@@ -69,7 +77,10 @@ static void note_change(struct session *session)
 
 void session_wake(struct session *session)
 {
-    list_append_once(&session->service->runnable, &session->runnable_link);
+    struct service *service = session->service;
+
+    list_append_once(session->is_heavy ? &service->heavy : &service->light,
+                     &session->runnable_link);
 }
 
 void session_close(struct session *session)
@@ -129,7 +140,7 @@ void session_note_sent(struct session *session, size_t size)
     if (client && client->backlog != BACKLOG_NONE && backlog_bytes(session) <= RESUME_BYTES) {
         client_resume(client);
         realm_reschedule(session->realm);
-    } else if (list_is_empty(&session->service->runnable)) {
+    } else if (!service_has_requests(session->service)) {
         buffer_trim(&session->output, IDLE_BUFFER_BYTES);
     }
 }
@@ -148,9 +159,10 @@ bool session_is_over(const struct session *session)
     return session->closing && !session->client && (session->deaf || unsent_bytes(session) == 0);
 }
 
-static void drop(struct session *session, const char *why)
+void session_drop(struct session *session, const char *why)
 {
-    log_warning("dropping the client with pid %" PRIu32 ": %s", session->peer.pid, why);
+    if (!session->deaf && service_may_complain(session->service))
+        log_warning("dropping the client with pid %" PRIu32 ": %s", session->peer.pid, why);
     session->deaf = true;
     session_close(session);
 }
@@ -192,24 +204,24 @@ static void note_backlog(struct session *session)
     if (client->backlog != BACKLOG_OVERRUN)
         client->backlog = size < OVERRUN_BYTES ? BACKLOG_SLOW : BACKLOG_OVERRUN;
     if (size > OUTPUT_BYTES_MAX + session->most_timers * OUTPUT_BYTES_PER_TIMER)
-        drop(session, "it has not read its replies for too long");
+        session_drop(session, "it has not read its replies for too long");
 }
 
 void session_send(struct session *session, const Timerd__Reply *reply, enum order order)
 {
-    if (session->deaf)
+    if (session->deaf || session->silenced)
         return;
     if (enqueue(session, reply, order))
         note_backlog(session);
     else
-        drop(session, "there is no memory for its replies");
+        session_drop(session, "there is no memory for its replies");
 }
 
 void session_release_replies(struct session *session)
 {
     if (!session->deaf &&
         !gate_release(&session->gate, session->realm->space->changes.committed, &session->output))
-        drop(session, "there is no memory for its replies");
+        session_drop(session, "there is no memory for its replies");
     if (session->deaf || session->gate.count == 0)
         list_remove(&session->gated_link);
     if (!session->deaf)
@@ -244,8 +256,11 @@ static bool handle_next(struct session *session)
     return true;
 }
 
-int session_run(struct session *session, int budget)
+/* Returns how many it handled. One that has more to do is woken again. */
+static int handle_requests(struct session *session, int budget)
 {
+    int64_t start_ns = service_now(session->service).real_ns;
+    int64_t spent_ns = 0;
     int handled = 0;
 
     while (!session->closing && !is_busy(session) &&
@@ -254,17 +269,32 @@ int session_run(struct session *session, int budget)
             session->warmed = lookahead(session->client, session->input) - 1;
         if (!handle_next(session))
             break;
-        if (++handled == budget) {
-            session_wake(session);
-            break;
+        /* Each request reads the time as it starts, so this lags by one, and costs nothing. */
+        if (session->realm)
+            spent_ns = realm_boottime(session->realm) - start_ns;
+        if (++handled == budget || spent_ns >= SLICE_NS) {
+            session->is_heavy = true;
+            list_remove(&session->runnable_link);
+            if (has_request(session))
+                session_wake(session);
+            return handled;
         }
     }
+    session->is_heavy = handled > LIGHT_REQUESTS_MAX;
+    return handled;
+}
+
+int session_run(struct session *session, int budget)
+{
+    int handled = handle_requests(session, budget);
+
     if (session->input_ended && !has_request(session) && (session->deaf || !is_busy(session)))
         session->closing = true;
     if (session->closing)
         leave_space(session);
     if (session->realm)
         realm_reschedule(session->realm);
+    deadlines_update(session, handled > 0);
     note_change(session);
     return handled;
 }

@@ -14,6 +14,9 @@
 struct peer {
     uint32_t pid;
     uint32_t uid;
+    uint32_t gid;
+    size_t group_count;
+    const uint32_t *groups; /* supplementary; they outlast the session */
 };
 
 /* What a reply waits for. See gate.h. */
@@ -39,6 +42,7 @@ struct open_request {
 struct session {
     struct service *service;
     struct peer peer;
+    enum access access; /* to its space */
     int64_t opened_ns;
     struct realm *realm;   /* NULL until the greeting */
     struct client *client; /* the same, and once it has left its space */
@@ -53,6 +57,8 @@ struct session {
     struct list runnable_link;
     struct list changed_link;
     struct list gated_link;
+    struct list deadline_link; /* see deadlines.h */
+    int64_t deadline_ns;
     struct list cursors; /* least recently used first */
 
     uint64_t unknown_before; /* it cannot be told whether earlier requests were applied */
@@ -63,8 +69,10 @@ struct session {
     bool awaits_backup;
     bool waiting; /* for EVENT_RETRY */
     bool input_ended;
-    bool deaf;    /* nothing more can be sent */
-    bool closing; /* it takes no more requests */
+    bool deaf;     /* nothing more can be sent */
+    bool silenced; /* nothing more is added to its output */
+    bool is_heavy; /* it had much to do in its last turn */
+    bool closing;  /* it takes no more requests */
 };
 
 void session_init(struct session *session, struct service *service, struct peer peer);
@@ -78,7 +86,7 @@ void session_note_sent(struct session *session, size_t size);
 void session_note_deaf(struct session *session);
 bool session_is_over(const struct session *session);
 
-/* Handles at most `budget` requests, and returns how many. */
+/* Handles at most `budget` requests, and fewer if they are slow. Returns how many. */
 int session_run(struct session *session, int budget);
 
 /* Has the next turn go on with its requests. */
@@ -92,6 +100,9 @@ void session_release_replies(struct session *session);
 
 /* Ends it, once its output has been sent. */
 void session_close(struct session *session);
+
+/* Ends it without that, and logs why. */
+void session_drop(struct session *session, const char *why);
 
 /* Ends it now, because its client has connected again. */
 void session_abandon(struct session *session);

@@ -1,5 +1,6 @@
 #include "daemon/server/status.h"
 
+#include "daemon/server/admission.h"
 #include "proto/frame.h"
 
 struct described {
@@ -50,7 +51,7 @@ Timerd__DaemonStatus *status_describe(struct session *session, struct result *re
     PUT(*status, uptime_ns, service_now(service).real_ns - service->started_ns);
     status->store = (char *)service->storage.name;
     PUT_NONZERO(*status, store_full, service->storage.low);
-    PUT(*status, spaces, service->realm_index.count);
+    PUT(*status, spaces, admission_count_readable(session));
     status->space = session->realm->name;
     PUT(*status, clients, space->client_index.count);
     PUT(*status, timers, space->totals.timers);

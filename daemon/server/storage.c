@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/server/admission.h"
 #include "daemon/server/log.h"
 #include "daemon/server/replies.h"
 #include "daemon/store/replay.h"
@@ -280,7 +281,7 @@ bool storage_ask_for_backup(struct session *session, bool restart, uint64_t offs
 {
     struct storage *storage = &session->service->storage;
 
-    if (session->peer.uid != 0 && session->peer.uid != session->service->process.uid)
+    if (!admission_is_privileged(session))
         return REFUSE(result, STATUS_DENIED, "a backup is for root and the daemon's own user");
     if (!storage->in_use)
         return REFUSE(result, STATUS_UNAVAILABLE, "the daemon has no store to back up");

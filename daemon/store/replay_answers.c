@@ -87,9 +87,10 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record, struct
     const struct clock *clock = image->clock;
 
     image->kind = (enum job_kind)record->kind;
-    if (record->kind > JOB_TICK)
+    if (record->kind > JOB_WIPE)
         return REFUSE_RECORD(replay, "an unfinished operation is of an unknown kind");
-    if (image->kind >= JOB_REMOVE && (!clock || clock_is_built_in(clock)))
+    if (image->kind >= JOB_REMOVE && image->kind <= JOB_TICK &&
+        (!clock || clock_is_built_in(clock)))
         image->kind = JOB_OTHER;
     if (image->kind == JOB_TICK && !clock->manual)
         return REFUSE_RECORD(replay, "an unfinished tick is not of a manual clock");

@@ -41,7 +41,11 @@ class Client:
     def __init__(self, path: str, timeout: float = 60.0) -> None:
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         self.socket.settimeout(timeout)
-        self.socket.connect(path)
+        try:
+            self.socket.connect(path)
+        except OSError:
+            self.socket.close()
+            raise
         self.events: deque[Any] = deque()  # read, but not yet taken by event()
         self._answers: dict[int, Any] = {}
         self._input = self.socket.makefile("rb")

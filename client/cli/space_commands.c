@@ -1,0 +1,107 @@
+/* The commands about whole spaces. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/cli/command.h"
+#include "client/cli/listing.h"
+
+static void add_space(timerd *td, const timerd_space_row *row, void *listing)
+{
+    struct record record = {0};
+
+    (void)td;
+    record_text(&record, "space", row->name);
+    record_number(&record, "clients", row->clients);
+    record_number(&record, "timers", row->timers);
+    record_number(&record, "clocks", row->clocks);
+    record_number(&record, "tasks", row->tasks);
+    record_number(&record, "stored_bytes", row->stored_bytes);
+    record_add(&record, "read_only", FIELD_FLAG, row->read_only);
+    listing_add(listing, record, (struct row_order){0});
+}
+
+static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {
+        .cli = cli,
+        .columns = "NAME=space CLIENTS=clients TIMERS=timers CLOCKS=clocks TASKS=tasks "
+                   "STORED=stored_bytes READ-ONLY=read_only",
+        .nothing = "No space is in use.",
+    };
+
+    (void)arguments;
+    return listing_finish(&listing, timerd_list_spaces(cli->td, add_space, &listing));
+}
+
+static void copy_status(timerd *td, const timerd_status_row *row, void *totals)
+{
+    (void)td;
+    *(timerd_status_row *)totals =
+        (timerd_status_row){.timers = row->timers, .tasks = row->tasks, .clocks = row->clocks};
+}
+
+static enum exit_code confirm_removal(struct cli *cli)
+{
+    timerd_status_row totals = {0};
+    timerd_answer answer;
+    char reply[16] = "";
+    enum exit_code code =
+        cli_await(cli, timerd_show_status(cli->td, copy_status, &totals), &answer);
+
+    if (code != EXIT_OK)
+        return code;
+    fprintf(stderr,
+            "Remove the space for good? Timers: %" PRIu64 ", tasks: %" PRIu64 ", clocks: %" PRIu64
+            ". [y/N] ",
+            totals.timers, totals.tasks, totals.clocks);
+    if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
+        return EXIT_OK;
+    fputs("Nothing was removed.\n", stderr);
+    return EXIT_OTHER;
+}
+
+static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
+{
+    const char *name = arguments->operand[0];
+
+    if (cli->in_shell && strcmp(name, cli->space ? cli->space : "default") != 0)
+        return cli_invalid(cli, "a shell can remove only the space that it started with");
+    if (!cli->in_shell)
+        cli->space = name;
+
+    enum exit_code code = cli_connect(cli);
+
+    if (code == EXIT_OK && !cli->in_shell && !arguments->option[OPT_YES].given &&
+        isatty(STDIN_FILENO))
+        code = confirm_removal(cli);
+    if (code != EXIT_OK)
+        return code;
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_space_remove(cli->td), SHOW_COUNT);
+}
+
+const struct command space_commands[] = {
+    {
+        .name = "space ls",
+        .operands = "",
+        .summary = "List the spaces that are in use",
+        .details = "It shows those that you may read. If you may not read 'default', name another "
+                   "with --space.",
+        .examples = "space ls",
+        .run = run_ls,
+    },
+    {
+        .name = "space rm",
+        .operands = "NAME",
+        .summary = "Remove a space with all that it holds",
+        .details =
+            "It is for root and the daemon's own user, and is refused while the space has clients.",
+        .examples = "space rm zone-7\nspace rm qa --yes",
+        .options = {{OPT_YES, "do not ask first on a terminal"}},
+        .changes = true,
+        .needs_no_daemon = true, /* it connects by itself, to that space */
+        .run = run_rm,
+    },
+    {0},
+};

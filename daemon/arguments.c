@@ -1,0 +1,114 @@
+#include "daemon/arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/config/address.h"
+#include "daemon/config/size.h"
+#include "daemon/server/log.h"
+#include "proto/socket_path.h"
+
+static const char usage[] =
+    "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | none]\n"
+    "              [--metrics ADDRESS] [--history SIZE]\n"
+    "       timerd --check-config FILE\n"
+    "       timerd --check [--store DIR]\n"
+    "\n"
+    "Keeps clocks, timers and task queues for game servers. It runs in the foreground, logs to\n"
+    "standard error, and stops on SIGTERM or SIGINT. SIGHUP reloads the configuration and\n"
+    "the time zones.\n"
+    "\n"
+    "  --config FILE  read limits, access rules and defaults for these flags\n"
+    "  --socket PATH  where to listen. Default for root: " SOCKET_PATH_SYSTEM "\n"
+    "                 For others: $XDG_RUNTIME_DIR/timerd/timerd.sock, or "
+    "/tmp/timerd-UID/timerd.sock\n"
+    "  --store DIR    where durable things are kept. Default for root: " STORE_OF_SYSTEM "\n"
+    "                 For others: $XDG_STATE_HOME/timerd, or ~/.local/state/timerd\n"
+    "  --store none   keep them in memory: they outlive their client, but not the daemon\n"
+    "  --metrics ADDRESS\n"
+    "                 serve totals to Prometheus, on HOST:PORT, or on PORT of 127.0.0.1\n"
+    "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
+    "  --check        verify the store of a daemon that is not running, without changing it\n"
+    "  --check-config verify a configuration file, and exit\n"
+    "  --help         show this\n"
+    "  --version      show the version\n";
+
+/* `fault` is NULL if it has been printed. */
+static int usage_error(const char *fault)
+{
+    if (fault)
+        log_error("%s", fault);
+    fputs("Try 'timerd --help'.\n", stderr);
+    return EXIT_USAGE;
+}
+
+static int take_option(int option, const char *value, struct arguments *arguments)
+{
+    const char *fault = NULL;
+
+    switch (option) {
+    case 'f':
+        arguments->config = value;
+        break;
+    case 's':
+        arguments->socket = value;
+        break;
+    case 'd':
+        arguments->store = value;
+        fault = *value && !strstr(value, "://") ? NULL : "a store is a folder, or 'none'";
+        break;
+    case 'm':
+        arguments->metrics = value;
+        fault = address_parse(value, &(struct address){0});
+        break;
+    case 'y':
+        arguments->has_history = size_parse(value, &arguments->history_bytes);
+        fault = arguments->has_history ? NULL : "--history takes a size, such as 64M";
+        break;
+    case 'c':
+        arguments->check_store = true;
+        break;
+    case 'k':
+        arguments->check_config = true;
+        break;
+    case 'h':
+        fputs(usage, stdout);
+        return EXIT_SUCCESS;
+    case 'v':
+        puts("timerd " PACKAGE_VERSION);
+        return EXIT_SUCCESS;
+    default:
+        return usage_error(NULL);
+    }
+    return fault ? usage_error(fault) : KEEP_GOING;
+}
+
+int arguments_parse(int argc, char **argv, struct arguments *arguments)
+{
+    static const struct option known[] = {
+        {"config", required_argument, NULL, 'f'},  {"socket", required_argument, NULL, 's'},
+        {"store", required_argument, NULL, 'd'},   {"metrics", required_argument, NULL, 'm'},
+        {"history", required_argument, NULL, 'y'}, {"check", no_argument, NULL, 'c'},
+        {"check-config", no_argument, NULL, 'k'},  {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {0},
+    };
+
+    *arguments = (struct arguments){0};
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+        int status = take_option(option, optarg, arguments);
+
+        if (status != KEEP_GOING)
+            return status;
+    }
+    if (arguments->check_config && !arguments->config && optind < argc)
+        arguments->config = argv[optind++];
+    if (optind < argc) {
+        log_error("unexpected argument '%s'", argv[optind]);
+        return usage_error(NULL);
+    }
+    return arguments->check_config && !arguments->config
+               ? usage_error("--check-config needs a file")
+               : KEEP_GOING;
+}

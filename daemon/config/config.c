@@ -1,0 +1,110 @@
+#include "daemon/config/config.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+const struct config config_defaults = {
+    .log_level = LOG_LEVEL_INFO,
+    .history_bytes = 8 << 20,
+    .clients_max = 16384,
+    .spaces_max = 4096,
+};
+
+void config_free(struct config *config)
+{
+    for (size_t i = 0; i < config->section_count; i++) {
+        free(config->sections[i].pattern);
+        for (int roster = 0; roster < ROSTERS; roster++)
+            free(config->sections[i].rosters[roster].ids);
+    }
+    free(config->sections);
+    free(config->socket_group.ids);
+    free(config->socket);
+    free(config->store);
+    free(config->metrics);
+    *config = config_defaults;
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return !bytes_equal(bytes_of(a), bytes_of(b));
+}
+
+const char *config_needs_restart(const struct config *old, const struct config *new)
+{
+    if (differ(old->socket, new->socket))
+        return "socket";
+    if (old->socket_group.given != new->socket_group.given ||
+        (old->socket_group.given && old->socket_group.ids[0] != new->socket_group.ids[0]))
+        return "socket_group";
+    if (differ(old->store, new->store))
+        return "store";
+    if (differ(old->metrics, new->metrics))
+        return "metrics";
+    return old->history_bytes != new->history_bytes ? "history" : NULL;
+}
+
+static bool covers(const struct space_section *section, const char *space)
+{
+    return strcmp(section->pattern, space) == 0 || fnmatch(section->pattern, space, 0) == 0;
+}
+
+struct quotas config_quotas(const struct config *config, const char *space)
+{
+    struct quotas quotas = quotas_default();
+
+    for (size_t i = 0; i < config->section_count; i++) {
+        const struct space_section *section = &config->sections[i];
+
+        if (!covers(section, space))
+            continue;
+        for (int quota = 0; quota < QUOTAS; quota++) {
+            if (section->has_quota[quota])
+                quotas.most[quota] = section->quotas.most[quota];
+        }
+        if (section->has_advance)
+            quotas.may_advance = section->quotas.may_advance;
+    }
+    return quotas;
+}
+
+static bool has_id(const struct roster *roster, uint32_t id)
+{
+    size_t place = 0;
+
+    while (place < roster->count && roster->ids[place] != id)
+        place++;
+    return roster->everyone || place < roster->count;
+}
+
+static bool admits(const struct roster *users, const struct roster *groups,
+                   const struct credentials *who)
+{
+    bool admitted = has_id(users, who->uid) || has_id(groups, who->gid);
+
+    for (size_t i = 0; i < who->group_count && !admitted; i++)
+        admitted = has_id(groups, who->groups[i]);
+    return admitted;
+}
+
+enum access config_access(const struct config *config, const char *space,
+                          const struct credentials *who)
+{
+    struct roster rosters[ROSTERS] = {0};
+    bool limited = false;
+
+    for (size_t i = 0; i < config->section_count; i++) {
+        const struct space_section *section = &config->sections[i];
+
+        for (int roster = 0; roster < ROSTERS; roster++) {
+            if (section->rosters[roster].given && covers(section, space)) {
+                rosters[roster] = section->rosters[roster];
+                limited = true;
+            }
+        }
+    }
+    if (!limited || admits(&rosters[ROSTER_USERS], &rosters[ROSTER_GROUPS], who))
+        return ACCESS_WRITE;
+    return admits(&rosters[ROSTER_READ_USERS], &rosters[ROSTER_READ_GROUPS], who) ? ACCESS_READ
+                                                                                  : ACCESS_NONE;
+}

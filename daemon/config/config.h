@@ -1,0 +1,81 @@
+/* The daemon's settings. systemd/timerd.conf describes them. */
+#ifndef DAEMON_CONFIG_CONFIG_H
+#define DAEMON_CONFIG_CONFIG_H
+
+#include <stddef.h>
+
+#include "daemon/core/quota.h"
+
+enum log_level {
+    LOG_LEVEL_ERROR,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_INFO,
+};
+
+/* Users or groups, by number. */
+struct roster {
+    bool given;
+    bool everyone;
+    size_t count;
+    uint32_t *ids;
+};
+
+enum {
+    ROSTER_USERS,
+    ROSTER_GROUPS,
+    ROSTER_READ_USERS,
+    ROSTER_READ_GROUPS,
+    ROSTERS,
+};
+
+/* What one section says about the spaces that match it. */
+struct space_section {
+    char *pattern;
+    struct roster rosters[ROSTERS];
+    struct quotas quotas;
+    bool has_quota[QUOTAS];
+    bool has_advance;
+};
+
+struct config {
+    char *socket; /* these three are NULL unless they were given */
+    char *store;
+    char *metrics;
+    struct roster socket_group; /* one, if given */
+    enum log_level log_level;
+    uint64_t history_bytes;
+    uint64_t clients_max;
+    uint64_t spaces_max;
+    size_t section_count;
+    struct space_section *sections; /* the least specific first */
+};
+
+/* Who is at the other end of a socket. */
+struct credentials {
+    uint32_t uid;
+    uint32_t gid;
+    size_t group_count;
+    const uint32_t *groups; /* supplementary */
+};
+
+enum access {
+    ACCESS_NONE,
+    ACCESS_READ,
+    ACCESS_WRITE,
+};
+
+/* What holds without a file. It need not be freed. */
+extern const struct config config_defaults;
+
+void config_free(struct config *config);
+
+/* The key of a setting that differs and that only a start puts into force, or NULL. */
+const char *config_needs_restart(const struct config *old, const struct config *new);
+
+struct quotas config_quotas(const struct config *config, const char *space);
+
+/* By the lists alone: it is for the caller to let root in. */
+enum access config_access(const struct config *config, const char *space,
+                          const struct credentials *who);
+
+#endif

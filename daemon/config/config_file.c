@@ -1,0 +1,254 @@
+#include "daemon/config/config_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "daemon/config/address.h"
+#include "daemon/config/config_values.h"
+#include "daemon/config/ini_file.h"
+#include "proto/name.h"
+
+enum {
+    FILE_BYTES_MAX = 1 << 20
+};
+
+enum daemon_key {
+    KEY_SOCKET,
+    KEY_SOCKET_GROUP,
+    KEY_STORE,
+    KEY_LOG_LEVEL,
+    KEY_METRICS,
+    KEY_HISTORY,
+    KEY_CLIENTS,
+    KEY_SPACES,
+    DAEMON_KEYS,
+};
+
+static const char *const daemon_keys[DAEMON_KEYS] = {
+    "socket", "socket_group", "store", "log_level", "metrics", "history", "clients", "spaces"};
+static const char *const roster_keys[ROSTERS] = {"users", "groups", "read_users", "read_groups"};
+
+struct parser {
+    struct config *config;
+    bool in_daemon;
+    struct space_section *section; /* or NULL */
+    bool seen[DAEMON_KEYS];
+};
+
+static int find_key(const char *key, const char *const *keys, int count)
+{
+    while (count > 0 && strcmp(keys[count - 1], key) != 0)
+        count--;
+    return count - 1;
+}
+
+static bool check_first(bool *seen, const char *key, struct result *result)
+{
+    if (*seen)
+        return REFUSE(result, STATUS_INVALID, "'%s' is given twice", key);
+    *seen = true;
+    return true;
+}
+
+/* ---- [daemon] ------------------------------------------------------------------------------- */
+
+static bool keep_text(const char *value, char **place, struct result *result)
+{
+    return (*place = strdup(value)) || REFUSE_NO_MEMORY(result);
+}
+
+static bool check_absolute(const char *path, struct result *result)
+{
+    return path[0] == '/' ||
+           REFUSE(result, STATUS_INVALID, "'%s' is not a path that starts with /", path);
+}
+
+static bool check_address(const char *text, struct result *result)
+{
+    const char *fault = address_parse(text, &(struct address){0});
+
+    return !fault || REFUSE(result, STATUS_INVALID, "%s", fault);
+}
+
+static bool read_socket_group(const char *value, struct roster *group, struct result *result)
+{
+    return config_read_roster(value, true, group, result) &&
+           ((group->count == 1 && !group->everyone) ||
+            REFUSE(result, STATUS_INVALID, "a socket has one group"));
+}
+
+static bool read_daemon_setting(struct config *config, enum daemon_key key, const char *value,
+                                struct result *result)
+{
+    switch (key) {
+    case KEY_SOCKET:
+        return check_absolute(value, result) && keep_text(value, &config->socket, result);
+    case KEY_SOCKET_GROUP:
+        return read_socket_group(value, &config->socket_group, result);
+    case KEY_STORE:
+        if (strcasecmp(value, "none") == 0)
+            return keep_text("none", &config->store, result);
+        return check_absolute(value, result) && keep_text(value, &config->store, result);
+    case KEY_LOG_LEVEL:
+        return config_read_log_level(value, &config->log_level, result);
+    case KEY_METRICS:
+        return check_address(value, result) && keep_text(value, &config->metrics, result);
+    case KEY_HISTORY:
+        return config_read_size(value, &config->history_bytes, result) &&
+               (config->history_bytes <= UINT64_C(1) << 40 ||
+                REFUSE(result, STATUS_INVALID, "the history takes at most 1T"));
+    case KEY_CLIENTS:
+        return config_read_count(value, &config->clients_max, result);
+    default:
+        return config_read_count(value, &config->spaces_max, result);
+    }
+}
+
+/* ---- [space PATTERN] ------------------------------------------------------------------------ */
+
+static bool read_space_setting(struct space_section *section, const char *key, const char *value,
+                               struct result *result)
+{
+    int roster = find_key(key, roster_keys, ROSTERS);
+
+    if (roster >= 0)
+        return config_read_roster(value, roster == ROSTER_GROUPS || roster == ROSTER_READ_GROUPS,
+                                  &section->rosters[roster], result);
+    if (strcmp(key, "advance") == 0)
+        return check_first(&section->has_advance, key, result) &&
+               config_read_switch(value, &section->quotas.may_advance, result);
+    for (enum quota quota = 0; quota < QUOTAS; quota++) {
+        if (strcmp(key, quota_name(quota)) == 0)
+            return check_first(&section->has_quota[quota], key, result) &&
+                   (quota == QUOTA_BYTES ? config_read_size : config_read_count)(
+                       value, &section->quotas.most[quota], result);
+    }
+    return REFUSE(result, STATUS_INVALID, "a [space] has no setting '%s'%s", key,
+                  find_key(key, daemon_keys, DAEMON_KEYS) >= 0 ? "; that is for [daemon]" : "");
+}
+
+/* A name comes after every pattern, and a longer pattern after a shorter. */
+static size_t specificity(const char *pattern)
+{
+    return strpbrk(pattern, "*?[") ? strlen(pattern) : SIZE_MAX;
+}
+
+static bool add_section(struct parser *parser, const char *pattern, struct result *result)
+{
+    struct config *config = parser->config;
+    const char *fault = name_check_space(bytes_of(pattern));
+    size_t place = 0;
+
+    if (fault)
+        return REFUSE(result, STATUS_INVALID, "the space's name or pattern %s", fault);
+    for (size_t i = 0; i < config->section_count; i++) {
+        if (strcmp(config->sections[i].pattern, pattern) == 0)
+            return REFUSE(result, STATUS_INVALID, "[space %s] is given twice", pattern);
+        place += specificity(config->sections[i].pattern) <= specificity(pattern);
+    }
+
+    struct space_section *sections =
+        reallocarray(config->sections, config->section_count + 1, sizeof *sections);
+
+    if (!sections)
+        return REFUSE_NO_MEMORY(result);
+    config->sections = sections;
+    memmove(sections + place + 1, sections + place,
+            (config->section_count++ - place) * sizeof *sections);
+    parser->section = &sections[place];
+    *parser->section = (struct space_section){0};
+    return keep_text(pattern, &parser->section->pattern, result);
+}
+
+/* ---- The file ------------------------------------------------------------------------------- */
+
+static bool on_section(void *context, const char *title, struct result *result)
+{
+    struct parser *parser = context;
+    size_t word = strcspn(title, " \t");
+    const char *pattern = title + word + strspn(title + word, " \t");
+    size_t size = strlen(pattern);
+    char bare[MESSAGE_SIZE];
+
+    parser->section = NULL;
+    parser->in_daemon = strcasecmp(title, "daemon") == 0;
+    if (parser->in_daemon)
+        return true;
+    if (word != strlen("space") || strncasecmp(title, "space", word) != 0 || size == 0)
+        return REFUSE(result, STATUS_INVALID, "a section is [daemon] or [space NAME], not [%s]",
+                      title);
+
+    /* Taken for part of the name, quotes would leave the space open. */
+    size_t quoted = size >= 2 && strchr("\"'", pattern[0]) && pattern[size - 1] == pattern[0];
+
+    snprintf(bare, sizeof bare, "%.*s", (int)(size - 2 * quoted), pattern + quoted);
+    return add_section(parser, bare, result);
+}
+
+static bool on_setting(void *context, const char *key, const char *value, struct result *result)
+{
+    struct parser *parser = context;
+    int known = find_key(key, daemon_keys, DAEMON_KEYS);
+
+    if (parser->section)
+        return read_space_setting(parser->section, key, value, result);
+    if (!parser->in_daemon)
+        return REFUSE(result, STATUS_INVALID,
+                      "'%s' is in no section: put [daemon] or [space NAME] above it", key);
+    if (known < 0)
+        return REFUSE(result, STATUS_INVALID, "[daemon] has no setting '%s'", key);
+    return check_first(&parser->seen[known], key, result) &&
+           read_daemon_setting(parser->config, (enum daemon_key)known, value, result);
+}
+
+bool config_parse(const char *path, struct bytes text, struct config *config, struct result *result)
+{
+    struct parser parser = {.config = config};
+    struct result fault;
+
+    *config = config_defaults;
+    result_init(&fault);
+
+    int line = ini_file_read(text, &(struct ini_listener){on_section, on_setting, &parser}, &fault);
+
+    if (line == 0)
+        return true;
+    config_free(config);
+    return REFUSE(result, fault.answer.status, "%.300s:%d: %.400s", path, line, fault.message);
+}
+
+/* Returns the size, or -1 with errno set. */
+static ssize_t read_file(const char *path, char *text, size_t room)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    size_t size = 0;
+    ssize_t got = fd < 0 ? -1 : 1;
+
+    while (got > 0 && size < room && (got = read(fd, text + size, room - size)) > 0)
+        size += (size_t)got;
+
+    int error = size == room ? EFBIG : errno;
+
+    if (fd >= 0)
+        close(fd);
+    errno = error;
+    return got == 0 ? (ssize_t)size : -1;
+}
+
+bool config_load(const char *path, struct config *config, struct result *result)
+{
+    char *text = malloc(FILE_BYTES_MAX);
+    ssize_t size = text ? read_file(path, text, FILE_BYTES_MAX) : -1;
+
+    *config = config_defaults;
+
+    bool loaded = size >= 0 ? config_parse(path, (struct bytes){text, (size_t)size}, config, result)
+                            : REFUSE(result, STATUS_INVALID, "%.600s: %s", path, strerror(errno));
+
+    free(text);
+    return loaded;
+}

@@ -1,0 +1,14 @@
+/*
+ * Removing all that a space holds. It is one change, like a group operation. While `wiping` is set,
+ * the driver has other clients' requests wait.
+ */
+#ifndef DAEMON_CORE_WIPE_H
+#define DAEMON_CORE_WIPE_H
+
+#include "daemon/core/client.h"
+
+/* Refuses while the space has another client, or the caller has timers of its own. Counts things.
+ */
+void space_wipe(struct client *caller, struct result *result);
+
+#endif

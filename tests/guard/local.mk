@@ -1,0 +1,13 @@
+# Tests of what protects clients from each other: the configuration, access rules and limits.
+
+guard_programs = tests/guard/test_config
+check_PROGRAMS += $(guard_programs)
+tests_guard_test_config_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
+
+guard_scripts = \
+	tests/guard/test_access.py \
+	tests/guard/test_limits.py \
+	tests/guard/test_reload.py \
+	tests/guard/test_spaces.py
+TESTS += $(guard_programs) $(guard_scripts)
+EXTRA_DIST += $(guard_scripts) tests/system/configured.py

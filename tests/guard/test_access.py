@@ -1,0 +1,129 @@
+"""Access rules, with sockets that real other users have connected."""
+
+import os
+import unittest
+
+from configured import ConfiguredTestCase
+from durable import HOUR
+from pyclient import Client, pb
+
+GAME, SUPPORT, STRANGER = 61001, 61002, 61003
+GAMES, HELPDESK, NOBODY = 62001, 62002, 62003
+
+RULES = f"""
+[space *]
+read_groups = {HELPDESK}
+[space zone-*]
+users = {GAME}
+groups = {GAMES}
+[space zone-secret]
+read_groups =
+[space sandbox]
+users = *
+"""
+
+LOOKING = "hello ping list watch get_status get_metrics get_unsettled clock_follow list_spaces".split()
+
+
+@unittest.skipUnless(os.geteuid() == 0, "only root can connect as other users")
+class Access(ConfiguredTestCase):
+    def setUp(self):
+        super().setUp()
+        self.start_with(RULES)
+        self.daemon.folder.chmod(0o711)
+        os.chmod(self.daemon.socket, 0o666)
+
+    def connect(self, uid, gid=NOBODY, groups=()):
+        own_groups, own_gid = os.getgroups(), os.getegid()
+        os.setgroups(list(groups))
+        os.setegid(gid)
+        os.seteuid(uid)
+        try:
+            client = Client(self.daemon.socket)
+        finally:
+            os.seteuid(0)
+            os.setegid(own_gid)
+            os.setgroups(own_groups)
+        self.addCleanup(client.close)
+        return client
+
+    def enter(self, space, *who):
+        client = self.connect(*who)
+        client.hello(space)
+        return client
+
+    def rights(self, space, *who):
+        client = self.connect(*who)
+        if client.answer(client.send(hello=dict(version=1, space=space.encode()))).status == pb.DENIED:
+            self.assertRaises(EOFError, client.event)
+            return "none"
+        status = client.answer(client.send(set=dict(name=b"t", delay=HOUR))).status
+        return {pb.OK: "write", pb.DENIED: "read"}[status]
+
+    def test_users_and_groups_get_what_the_most_specific_rule_gives(self):
+        many = range(63000, 63500)
+        for expected, *asked in [
+            ("write", "zone-1", GAME),
+            ("write", "zone-1", STRANGER, GAMES),
+            ("write", "zone-1", STRANGER, NOBODY, [*many, GAMES]),
+            ("write", "zone-1", GAME, HELPDESK),
+            ("read", "zone-1", SUPPORT, NOBODY, [HELPDESK]),
+            ("none", "zone-1", STRANGER, NOBODY, many),
+            ("none", "zone-1", GAMES, GAME),
+            ("none", "zone-secret", SUPPORT, HELPDESK),
+            ("write", "zone-secret", GAME),
+            ("none", "default", GAME),
+            ("write", "sandbox", STRANGER),
+            ("write", "zone-secret", 0),
+        ]:
+            with self.subTest(asked=asked[:3]):
+                self.assertEqual(self.rights(*asked), expected)
+
+    def test_a_reader_is_denied_every_operation_but_looking(self):
+        self.enter("zone-1", GAME).call(set=dict(name=b"t", delay=HOUR, queue=b"q"))
+        reader = self.enter("zone-1", SUPPORT, HELPDESK)
+        for field in pb.Request.DESCRIPTOR.oneofs_by_name["op"].fields:
+            with self.subTest(operation=field.name):
+                status = reader.answer(reader.send(**{field.name: {}})).status
+                self.assertEqual(status == pb.DENIED, field.name not in LOOKING)
+        self.assertEqual([row.name for row in reader.call(list=dict(subject="TIMERS")).page.timers], ["t"])
+
+    def test_backups_and_removals_are_not_for_writers(self):
+        game = self.enter("zone-1", GAME)
+        self.assert_refused(game, "DENIED", "root and the daemon's own user", backup={})
+        self.assert_refused(game, "DENIED", "root and the daemon's own user", remove_space={})
+
+    def test_nothing_shows_of_a_space_that_may_not_be_read(self):
+        reader = self.enter("zone-1", SUPPORT, HELPDESK)
+        reader.call(watch=dict(subject="HISTORY", name=b"/"))
+        self.enter("zone-secret", GAME).call(set=dict(name=b"secret", delay=HOUR, queue=b"secret"))
+        self.enter("zone-1", GAME).call(set=dict(name=b"open", delay=HOUR, queue=b"q"))
+        self.assertEqual(reader.event().happening.name, "open")
+        seen = [reader.call(**{look: {}}) for look in ["get_status", "get_metrics", "list_spaces"]]
+        for subject in ["TIMERS", "QUEUES", "CLIENTS", "HISTORY"]:
+            seen += reader.pages(subject=subject)
+        self.assertNotIn("secret", str(seen))
+        self.assertEqual(seen[0].daemon_status.spaces, 1)
+        self.assertIn(b"\ntimerd_spaces 1\n", seen[1].metrics)
+        self.assertEqual([(row.name, row.read_only) for row in seen[2].page.spaces], [("zone-1", True)])
+
+    def test_a_reader_cannot_end_a_writers_session(self):
+        game = self.connect(GAME)
+        game.call(hello=dict(version=1, space=b"zone-1", session=7))
+        self.connect(SUPPORT, HELPDESK).call(hello=dict(version=1, space=b"zone-1", session=7))
+        self.assertTrue(game.call(set=dict(name=b"t", delay=HOUR)).created)
+
+    def test_a_reload_ends_those_who_have_lost_a_right(self):
+        demoted, kept = self.enter("zone-1", GAME), self.enter("zone-1", STRANGER, GAMES)
+        promoted = self.enter("zone-1", SUPPORT, HELPDESK)
+        self.reload(f"[space zone-1]\ngroups = {GAMES}, {HELPDESK}\nread_users = {GAME}")
+        self.assertEqual(demoted.event().closing.status, pb.DENIED)
+        self.assertRaises(EOFError, demoted.event)
+        for client in [kept, promoted]:
+            self.assertTrue(client.call(set=dict(name=b"t", delay=HOUR)).created)
+
+    def test_the_socket_is_given_to_its_group(self):
+        self.stop()
+        self.start_with(f"[daemon]\nsocket_group = {GAMES}")
+        self.assertEqual(self.rights("default", STRANGER, NOBODY, [GAMES]), "write")
+        self.assertRaises(PermissionError, self.connect, STRANGER)
