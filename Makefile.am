@@ -23,9 +23,7 @@ check_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md bootstrap docs
-
-dist_doc_DATA = systemd/timerd.conf
+EXTRA_DIST = LICENSE README.md bootstrap docs
 
 include proto/local.mk
 include proto/calendar/local.mk
@@ -35,6 +33,7 @@ include client/cli/local.mk
 include client/cli/top/local.mk
 include client/cli/transfer/local.mk
 include client/examples/local.mk
+include systemd/local.mk
 include tests/local.mk
 include tests/unit/local.mk
 include tests/calendar/local.mk

@@ -35,6 +35,13 @@ AS_IF([test "$with_ncurses,$have_ncurses" = yes,no],
 AM_CONDITIONAL([HAVE_NCURSES], [test "$have_ncurses" = yes])
 AC_SUBST([have_ncurses])
 
+# Under the prefix, like every other file. systemd looks there for /usr and /usr/local.
+AC_ARG_WITH([systemdsystemunitdir],
+    [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [for the system's units @<:@PREFIX/lib/systemd/system@:>@])],
+    [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AS_CASE([$with_systemdsystemunitdir], [yes|no], [AC_MSG_ERROR([--with-systemdsystemunitdir takes a folder])])
+AC_SUBST([systemunitdir], [$with_systemdsystemunitdir])
+
 # Only `make check` needs Check and Python. It says so when one of them is missing.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AC_ARG_VAR([PYTHON], [a Python 3 that can import google.protobuf, for the tests])

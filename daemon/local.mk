@@ -169,6 +169,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/log.h \
 	daemon/server/lookahead.c \
 	daemon/server/lookahead.h \
+	daemon/server/manager.c \
+	daemon/server/manager.h \
 	daemon/server/metrics.c \
 	daemon/server/metrics.h \
 	daemon/server/metrics_http.c \

@@ -14,6 +14,7 @@
 #include "daemon/arguments.h"
 #include "daemon/config/config_file.h"
 #include "daemon/server/log.h"
+#include "daemon/server/manager.h"
 #include "daemon/server/server.h"
 #include "proto/socket_path.h"
 
@@ -118,6 +119,8 @@ static int run(const struct arguments *arguments, const struct config *config)
     }
     if (arguments->check_store)
         return server_check_store(options.store_folder) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!manager_take_socket(&options.socket_path))
+        return EXIT_FAILURE;
     if (!options.socket_path) {
         if (!prepare_default_socket(default_socket))
             return EXIT_FAILURE;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon/server/log.h"
+#include "daemon/server/manager.h"
 #include "proto/socket_path.h"
 
 enum {
@@ -115,6 +116,18 @@ static bool start_listening(struct listener *listener)
     return false;
 }
 
+/* The path of a socket that was passed is the manager's: clients wait on it across a restart. */
+static bool get_socket(struct listener *listener)
+{
+    listener->fd = manager_socket();
+    if (listener->fd < 0)
+        return take_lock(listener) && clear_path(&listener->address) && start_listening(listener);
+    if (listener->connections->service->config->socket_group.given)
+        log_warning("'socket_group' does not apply to a socket that the service manager passed: "
+                    "set SocketGroup= in the socket unit");
+    return true;
+}
+
 static int open_spare(void)
 {
     return open("/", O_PATH | O_CLOEXEC);
@@ -162,7 +175,7 @@ struct listener *listener_open(const char *path, struct connections *connections
     if (socket_path_to_address(path, &listener->address) < 0) {
         log_error("a socket's path must have 1 to %zu bytes: %s",
                   sizeof listener->address.sun_path - 1, path);
-    } else if (take_lock(listener) && clear_path(&listener->address) && start_listening(listener)) {
+    } else if (get_socket(listener)) {
         listener->event = event_new(connections->base, listener->fd, EV_READ | EV_PERSIST,
                                     on_acceptable, listener);
         if (listener->event && event_add(listener->event, NULL) == 0)

@@ -6,10 +6,13 @@
 
 struct listener;
 
-/* Logs why and returns NULL if it cannot listen, as when another daemon has the path. */
+/*
+ * Uses the service manager's socket, if one was taken. Logs why and returns NULL if it cannot
+ * listen, as when another daemon has the path.
+ */
 struct listener *listener_open(const char *path, struct connections *connections);
 
-/* Removes the socket. NULL is ignored. */
+/* Removes the socket, unless it is the manager's. NULL is ignored. */
 void listener_close(struct listener *listener);
 
 #endif

@@ -1,7 +1,11 @@
 #include "daemon/server/log.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "proto/name.h"
 
@@ -20,6 +24,19 @@ static void make_printable(char *line)
     }
 }
 
+/* The variable is inherited by processes whose standard error goes elsewhere. */
+static bool goes_to_journal(void)
+{
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char own[48];
+
+    if (!stream || fstat(STDERR_FILENO, &status) < 0)
+        return false;
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return strcmp(stream, own) == 0;
+}
+
 void log_set_level(enum log_level level)
 {
     most_detail = level;
@@ -28,6 +45,7 @@ void log_set_level(enum log_level level)
 void log_write(enum log_level level, const char *format, ...)
 {
     static const char *const prefixes[] = {"error: ", "warning: ", ""};
+    static const char *const priorities[] = {"<3>", "<4>", "<6>"}; /* syslog's */
     char line[2048];
     va_list arguments;
 
@@ -37,5 +55,6 @@ void log_write(enum log_level level, const char *format, ...)
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     make_printable(line);
-    fprintf(stderr, "timerd: %s%s\n", prefixes[level], line);
+    fprintf(stderr, "%s%s%s\n", goes_to_journal() ? priorities[level] : "timerd: ", prefixes[level],
+            line);
 }

@@ -1,4 +1,4 @@
-/* The daemon's log: one line for each message, on standard error. */
+/* The daemon's log: one line for each message, on standard error, which may be the journal. */
 #ifndef DAEMON_SERVER_LOG_H
 #define DAEMON_SERVER_LOG_H
 

@@ -11,6 +11,7 @@
 #include "daemon/core/history.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
+#include "daemon/server/manager.h"
 #include "daemon/server/metrics_http.h"
 #include "daemon/server/wakeup.h"
 #include "daemon/store/sqlite_store.h"
@@ -68,9 +69,11 @@ static void on_reload_signal(evutil_socket_t number, short what, void *argument)
 
     (void)number;
     (void)what;
+    manager_note_reloading();
     service_reload_zones(&server->service);
     if (!server->options->config_path || reload_config(server))
         log_info("reloaded on SIGHUP");
+    manager_note_reloaded();
 }
 
 static bool store_has_failed(struct server *server)
@@ -206,6 +209,8 @@ static bool open_insight(struct server *server, const struct server_options *opt
  * meanwhile. */
 static bool serve(struct server *server, const struct server_options *options)
 {
+    manager_note_starting();
+
     struct listener *listener = listener_open(options->socket_path, &server->connections);
     bool served = listener &&
                   (!options->store_folder || open_store(server, options->store_folder)) &&
@@ -219,8 +224,9 @@ static bool serve(struct server *server, const struct server_options *options)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
         log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
-        served = run_loop(server);
+        served = manager_note_ready(server->base, &server->service) && run_loop(server);
     }
+    manager_note_stopping();
     /* From here on nothing is stored, so the workers that are cut off keep their tasks. */
     close_store(server);
     metrics_http_close(server->metrics);

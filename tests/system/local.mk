@@ -12,7 +12,8 @@ system_tests = \
 	tests/system/test_metrics_http.py \
 	tests/system/test_protocol.py \
 	tests/system/test_reconnect.py \
-	tests/system/test_restart.py
+	tests/system/test_restart.py \
+	tests/system/test_systemd.py
 TESTS += $(system_tests)
 EXTRA_DIST += $(system_tests) tests/system/durable.py tests/system/pyclient.py
 

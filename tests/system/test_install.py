@@ -119,6 +119,24 @@ class Installed(unittest.TestCase):
         self.assertEqual(self.find("timerctl.bash").parts[-3:-1], ("bash-completion", "completions"))
         self.assertEqual(self.find("_timerctl").parts[-3:-1], ("zsh", "site-functions"))
 
+    def test_every_file_is_under_the_prefix(self):
+        prefix = re.search(r"^prefix=(.*)", self.find("timerd.pc").read_text(), re.MULTILINE)[1]
+        files = [f"/{path.relative_to(self.root)}" for path in self.root.rglob("*") if not path.is_dir()]
+        if prefix == "/usr":
+            self.skipTest("a distribution gives some folders of its own")
+        self.assertIn(f"{prefix}/lib/systemd/system/timerd.service", files)
+        self.assertEqual([file for file in files if not file.startswith(prefix + "/")], [])
+
+    def test_a_changed_configuration_outlasts_installing_and_uninstalling(self):
+        root = self.folder / "changed"
+        self.make("install", root)
+        (config,) = root.glob("**/etc/timerd/timerd.conf")
+        config.write_text("[daemon]\n")
+        self.make("install", root)
+        self.make("uninstall", root)
+        self.assertEqual([path for path in root.rglob("*") if not path.is_dir()], [config])
+        self.assertEqual(config.read_text(), "[daemon]\n")
+
     def test_the_protocol_is_installed_and_compiles_alone(self):
         proto = self.find("timerd.proto")
         run("protoc", f"-I{proto.parent}", f"--python_out={self.folder}", proto)
