@@ -34,6 +34,7 @@ include client/cli/top/local.mk
 include client/cli/transfer/local.mk
 include client/examples/local.mk
 include systemd/local.mk
+include man/local.mk
 include tests/local.mk
 include tests/unit/local.mk
 include tests/calendar/local.mk

@@ -35,6 +35,11 @@ AS_IF([test "$with_ncurses,$have_ncurses" = yes,no],
 AM_CONDITIONAL([HAVE_NCURSES], [test "$have_ncurses" = yes])
 AC_SUBST([have_ncurses])
 
+# A program that is built here writes part of the manual, so a cross build has none.
+AC_ARG_VAR([SCDOC], [the compiler of the manual pages; without it, none are built])
+AC_PATH_PROG([SCDOC], [scdoc])
+AM_CONDITIONAL([HAVE_SCDOC], [test -n "$SCDOC" && test "$cross_compiling" != yes])
+
 # Under the prefix, like every other file. systemd looks there for /usr and /usr/local.
 AC_ARG_WITH([systemdsystemunitdir],
     [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [for the system's units @<:@PREFIX/lib/systemd/system@:>@])],

@@ -17,7 +17,7 @@ dist_pkgdata_DATA += systemd/timerd.conf
 
 fill_in_folders = $(SED) -e 's|[@]bindir@|$(bindir)|g' -e 's|[@]pkgdatadir@|$(pkgdatadir)|g' \
 	-e 's|[@]pkgsysconfdir@|$(pkgsysconfdir)|g' -e 's|[@]docdir@|$(docdir)|g' \
-	-e 's|[@]includedir@|$(includedir)|g'
+	-e 's|[@]includedir@|$(includedir)|g' -e 's|[@]datadir@|$(datadir)|g'
 
 filled_in_units = $(systemunit_DATA) $(userunit_DATA) $(dropin_DATA)
 $(filled_in_units): %: $(top_srcdir)/%.in Makefile

@@ -15,7 +15,10 @@ system_tests = \
 	tests/system/test_restart.py \
 	tests/system/test_systemd.py
 TESTS += $(system_tests)
-EXTRA_DIST += $(system_tests) tests/system/durable.py tests/system/pyclient.py
+if HAVE_SCDOC
+TESTS += tests/system/test_manual.py
+endif
+EXTRA_DIST += $(system_tests) tests/system/durable.py tests/system/pyclient.py tests/system/test_manual.py
 
 check_PROGRAMS += tests/system/ledger_player
 tests_system_ledger_player_LDADD = client/lib/libtimerd.la

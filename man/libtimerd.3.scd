@@ -1,0 +1,167 @@
+libtimerd(3)
+
+# NAME
+
+libtimerd - use the clocks, timers and task queues of timerd from a C or C++ program
+
+# SYNOPSIS
+
+*#include <timerd.h>*
+
+cc game.c $(pkg-config --cflags --libs timerd)
+
+# DESCRIPTION
+
+*libtimerd* connects a program to *timerd*(8). This page is a map of its functions. Each one's contract is
+beside its declaration in _@includedir@/timerd.h_, which starts with the rules for threads, blocking,
+ownership and errors.
+
+To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs nothing else but libc.
+
+# FUNCTIONS
+
+## The handle
+
+*timerd_open*, *timerd_close*
+	Make a handle, and end it.
+
+*timerd_dispatch*, *timerd_fd*, *timerd_flush*
+	Drive it from your own loop.
+
+*timerd_libevent_attach*, *timerd_libevent_detach*
+	Have libevent drive it. These are in _<timerd-libevent.h>_.
+
+*timerd_run*
+	Drive it in a program that has no loop.
+
+*timerd_next*
+	Pull events, in place of being called back.
+
+*timerd_last_error*, *timerd_status_name*, *timerd_version*, *timerd_default_socket*
+	Describe a failure, a status, the library, and where it looks for a daemon.
+
+## Requests
+
+*timerd_then*, *timerd_wait*, *timerd_sync*
+	Take an answer in a callback, wait for one, or wait for all.
+
+*timerd_once*
+	Make the next request safe to repeat.
+
+## Timers
+
+*timerd_set*, *timerd_after*, *timerd_every*, *timerd_later*
+	Set a timer.
+
+*timerd_cancel*, *timerd_pause*, *timerd_resume*
+	Change a timer or a group.
+
+*timerd_shift*, *timerd_fire_now*
+	Move a deadline.
+
+*timerd_left*, *timerd_frames_left*
+	Read what is left, with no round trip.
+
+## Clocks
+
+*timerd_clock_create*, *timerd_clock_remove*
+	Make a clock, and end it.
+
+*timerd_clock_scale*, *timerd_clock_pause*, *timerd_clock_resume*
+	Change its speed.
+
+*timerd_clock_tick*, *timerd_clock_advance*
+	Move it.
+
+*timerd_tick*, *timerd_settle*
+	Move it, and wait until its fires have been handled.
+
+*timerd_clock_follow*, *timerd_now*, *timerd_frame*
+	Read it, with no round trip.
+
+## Queues
+
+*timerd_push*, *timerd_push_call*
+	Add a task.
+
+*timerd_serve*
+	Be a worker.
+
+*timerd_done*, *timerd_fail*, *timerd_fail_final*, *timerd_renew*, *timerd_release*
+	Report on a task in hand.
+
+*timerd_task_cancel*, *timerd_task_retry*
+	End any task, or revive a dead one.
+
+*timerd_queue_set*, *timerd_queue_pause*, *timerd_queue_resume*, *timerd_queue_clear*
+	Change a queue.
+
+## Looking
+
+*timerd_list_timers*, *timerd_list_clocks*, *timerd_list_pauses*, *timerd_list_queues*, *timerd_list_settings*, *timerd_list_tasks*, *timerd_show_task*
+	What a space holds.
+
+*timerd_list_causes*, *timerd_list_history*, *timerd_show_forecast*
+	What something waits for, what has happened, and what is due.
+
+*timerd_watch_timers*, *timerd_watch_queues*, *timerd_watch_history*
+	What happens, as it happens.
+
+*timerd_list_clients*, *timerd_list_spaces*, *timerd_show_status*, *timerd_metrics*
+	The daemon and its clients.
+
+## Moving data
+
+*timerd_backup*, *timerd_space_remove*
+	Copy the store, and remove a space.
+
+*timerd_import_clock*, *timerd_import_timer*, *timerd_import_task*
+	Create a thing with its id and its past.
+
+# ENVIRONMENT
+
+*TIMERD_SOCKET*
+	The daemon's socket, unless *timerd_open* is given one. Without either, the library tries the user's and
+	then the system's, as *timerd*(8) lists them.
+
+# EXAMPLE
+
+This program starts an upgrade unless one is under way, and finishes it. It may be killed and run again
+meanwhile, and so may the daemon.
+
+```
+#include <stdio.h>
+#include <timerd.h>
+
+static void on_build_due(timerd *td, const timerd_task *task,
+                         void *built)
+{
+    printf("built %s\\n", (const char *)task->payload);
+    timerd_done(td, task->token, NULL, 0);
+    *(bool *)built = true;
+}
+
+int main(void)
+{
+    timerd *td;
+    bool built = false;
+
+    if (timerd_open(&td, TIMERD_OPTIONS(.space = "zone-7")) < 0)
+        return 1;
+    timerd_set(td, "city/7/barracks",
+               TIMERD_TIMER(.in = TIMERD_SECONDS(1),
+                            .if_exists = TIMERD_IF_EXISTS_KEEP,
+                            .queue = "builds",
+                            .payload = "level 2"));
+    timerd_serve(td, "builds", NULL, on_build_due, &built);
+    while (!built && timerd_run(td, TIMERD_FOREVER) == 0)
+        continue;
+    return timerd_close(td) == 0 && built ? 0 : 1;
+}
+```
+
+# SEE ALSO
+
+*timerctl*(1), *timerd*(8)
+
+The guides in _@docdir@_: _library.md_, _concepts.md_ and _durability.md_.

@@ -1,0 +1,139 @@
+timerd(8)
+
+# NAME
+
+timerd - keep clocks, timers and task queues for game servers
+
+# SYNOPSIS
+
+*timerd* [*--config* _FILE_] [*--socket* _PATH_] [*--store* _STORE_] [*--metrics* _ADDRESS_]
+\[*--history* _SIZE_]
+
+*timerd --check-config* _FILE_
+
+*timerd --check* [*--store* _STORE_]
+
+# DESCRIPTION
+
+Game servers reach *timerd* through *libtimerd*(3), and operators through *timerctl*(1). It runs in
+the foreground, logs to standard error, and needs no privileges.
+
+A second daemon on the same socket exits with 1 and touches nothing. The socket of one that was
+killed is replaced.
+
+# OPTIONS
+
+*--config* _FILE_
+	Read limits, access rules and defaults for the other options: see *timerd.conf*(5). An option
+	beats the file.
+
+*--socket* _PATH_
+	Where to listen; see *FILES* for the default. The socket is open to its owner and its group.
+
+*--store* _STORE_
+	The folder where durable things are kept; see *FILES* for the default. With *none* they are
+	kept in memory, and outlive their client but not the daemon.
+
+*--metrics* _ADDRESS_
+	Serve totals to Prometheus over HTTP, on _HOST_:_PORT_, or on _PORT_ of 127.0.0.1. Without it,
+	the daemon opens no port.
+
+*--history* _SIZE_
+	Memory for *timerctl history*, such as 64M. The default is 8M, and 0 keeps none.
+
+*--check*
+	Verify a store that no daemon is using, change nothing, and exit.
+
+*--check-config* _FILE_
+	Verify a configuration file, and exit. An error comes with its line.
+
+*--help*, *--version*
+	Print a summary of the options, or the version.
+
+# SIGNALS
+
+*SIGTERM*, *SIGINT*
+	Store what has changed, and stop.
+
+*SIGHUP*
+	Read the configuration and the time zones again. If the new settings are bad, the old ones stay.
+
+# EXIT STATUS
+
+*0*
+	It was stopped by a signal, or a check found nothing wrong.
+
+*1*
+	It could not start, the store failed, or a check found a fault.
+
+*2*
+	The command line is wrong.
+
+# SYSTEMD
+
+*timerd.socket* listens, and starts *timerd.service* for the first client. Members of the group
+*timerd* may connect. The socket stays open while the service restarts, so clients wait on it. To keep
+the daemon stopped, stop both units.
+
+The service is ready when the store has been loaded, and is given more time for as long as the
+loading makes progress. If the daemon fails, or its loop stands still for 30 seconds, it is started
+again. *systemctl reload* checks the configuration, and then sends SIGHUP. *systemctl status* shows how
+many clients, timers and tasks there are, at most ten seconds ago.
+
+The service can write only to _/var/lib/timerd_, and has no network. For a store in another folder,
+add *ReadWritePaths=* with *systemctl edit timerd*. Two drop-ins in _@pkgdatadir@/drop-ins_ open the network:
+
+_metrics.conf_
+	Lets this host reach the metrics port. Name other hosts with *IPAddressAllow=*.
+
+_postgresql.conf_
+	Lets the daemon reach PostgreSQL over TCP. It reads passwords from _@pkgsysconfdir@/pgpass_,
+	which must belong to the user *timerd* and have mode 0600.
+
+To use one:
+
+```
+mkdir -p /etc/systemd/system/timerd.service.d
+ln -s @pkgdatadir@/drop-ins/metrics.conf \\
+    /etc/systemd/system/timerd.service.d/
+systemctl daemon-reload
+systemctl restart timerd
+```
+
+A user's own systemd has units of the same names, without the sandbox. Their socket is open to that
+user alone. At its first start, that service copies the sample configuration to
+_~/.config/timerd/timerd.conf_.
+
+# ENVIRONMENT
+
+*LISTEN_FDS*, *LISTEN_PID*
+	One listening Unix socket with a path, as in *sd_listen_fds*(3). It takes the place of *--socket*.
+
+*NOTIFY_SOCKET*, *WATCHDOG_USEC*, *WATCHDOG_PID*
+	Where to report readiness and status, and how often to feed the watchdog, as in *sd_notify*(3).
+
+*JOURNAL_STREAM*
+	If it names standard error, each line of the log carries its priority.
+
+# FILES
+
+_/run/timerd/timerd.sock_, _/var/lib/timerd_
+	The socket and the store of root, and of the system's service.
+
+_$XDG_RUNTIME_DIR/timerd/timerd.sock_
+	The socket of another user. Without that variable, it is _/tmp/timerd-UID/timerd.sock_.
+
+_$XDG_STATE_HOME/timerd_
+	The store of another user. Without that variable, it is _~/.local/state/timerd_.
+
+_@pkgsysconfdir@/timerd.conf_
+	The configuration of the system's service.
+
+_@pkgdatadir@/timerd.proto_
+	The protocol, for writing a client in another language.
+
+# SEE ALSO
+
+*timerctl*(1), *libtimerd*(3), *timerd.conf*(5)
+
+The guides in _@docdir@_: _service.md_ for setting it up, and _storage.md_ for backups and damage.

@@ -1,0 +1,116 @@
+timerd.conf(5)
+
+# NAME
+
+timerd.conf - settings, limits and access rules of timerd
+
+# SYNOPSIS
+
+_@pkgsysconfdir@/timerd.conf_
+
+# DESCRIPTION
+
+*timerd*(8) reads the file that *--config* names, at its start and on SIGHUP. Every setting is
+optional. An unknown key or a bad value is an error.
+
+The file is INI in UTF-8, with lines of up to 198 bytes. Keys may be indented and in any letter
+case. A comment starts with *#* or *;*, at the start of a line or after a space.
+
+_COUNT_
+	5000, 5,000, 5k or 2M (powers of 1,000), or *unlimited*.
+
+_SIZE_
+	4096, 512M, 512 MiB or 1.5GB (all powers of 1,024), or *unlimited*.
+
+_LIST_
+	Names or numbers between commas or spaces, or \* for everyone. The same key on another line
+	adds to it. Names are looked up when the file is loaded.
+
+# THE DAEMON
+
+These keys go under *[daemon]*.
+
+## Keys that take effect at the next start
+
+*socket* = _PATH_, *store* = _STORE_, *metrics* = _ADDRESS_, *history* = _SIZE_
+	As the options of the same names in *timerd*(8), which beat them. A path must be absolute.
+
+*socket_group* = _GROUP_
+	The group that may connect; by default the daemon's. Under systemd, set *SocketGroup=* in
+	*timerd.socket* instead.
+
+## Keys that take effect on SIGHUP
+
+*log_level* = *error* | *warning* | *info*
+	The default is *info*.
+
+*clients* = _COUNT_
+	The most clients at once. The default is 16384.
+
+*spaces* = _COUNT_
+	The most spaces in use. The default is 4096. One that is empty and has no client is not in
+	use, and costs nothing.
+
+# SPACES
+
+These keys go under *[space* _NAME_*]*, and take effect on SIGHUP. _NAME_ is one space, or a pattern
+with \*, ? or [...]; quote it if it has a space or a comma. Each key comes from the most specific section that
+has it: a name beats a pattern, a longer pattern a shorter one, and of two equally long the later.
+
+## Access
+
+*users* = _LIST_, *groups* = _LIST_
+	Who may use the space.
+
+*read_users* = _LIST_, *read_groups* = _LIST_
+	Who may only look.
+
+*advance* = *yes* | *no*
+	Whether clocks that are not manual may be advanced. The default is *yes*.
+
+## Quotas
+
+Each is the most that one space may hold.
+
+*timers* = _COUNT_, *tasks* = _COUNT_, *once_keys* = _COUNT_
+	The default is 50M.
+
+*clocks* = _COUNT_, *paused_groups* = _COUNT_
+	The default is 5M.
+
+*queue_settings* = _COUNT_
+	Queues and groups that have settings or a pause. The default is 5M.
+
+*subscriptions* = _COUNT_
+	Names that are served or watched. The default is 5M.
+
+*bytes* = _SIZE_
+	The size of all payloads. The default is 8G.
+
+# EXAMPLE
+
+Two users run the zones, anyone may use *qa*, and the group *staff* may look at every space. All other
+use is refused, since one list is enough to close a space to those who are not listed.
+
+```
+[daemon]
+metrics = 9464
+
+[space *]
+read_groups = staff
+
+[space zone-*]
+users = games, 1001
+advance = no
+timers = 20M
+
+[space qa]
+users = *
+bytes = 512 MiB
+```
+
+# SEE ALSO
+
+*timerd*(8), *timerctl*(1)
+
+_@docdir@/configuration.md_, for what happens at a limit and for the security model.
