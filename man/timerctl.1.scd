@@ -13,7 +13,8 @@ timerctl - set, inspect and cancel the timers, clocks and task queues of timerd
 A name is a path such as player/42/haste. One that ends in / is a group, and / is everything. A name
 reaches the durable things and every client's. *--client* narrows that to some clients' ephemeral things.
 
-Results go to standard output, and refusals to standard error. Tables escape control characters.
+Results go to standard output, and refusals to standard error. Control characters, bidirectional ones too,
+are escaped, and names that have them are not completed.
 If standard error is a terminal, a long listing, backup, group operation or advance shows its progress there.
 
 # OPTIONS

@@ -4,6 +4,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/words.h"
+#include "proto/name.h"
 
 #define NAMES_PATIENCE TIMERD_SECONDS(1)
 
@@ -94,9 +95,11 @@ static void offer(struct completion *completion, struct bytes word, const char *
 static void offer_name(struct completion *completion, const char *name)
 {
     const char *slash = strchr(name + strnlen(name, strlen(completion->typed)), '/');
+    struct bytes word = slash ? (struct bytes){name, (size_t)(slash + 1 - name)} : bytes_of(name);
 
-    offer(completion, slash ? (struct bytes){name, (size_t)(slash + 1 - name)} : bytes_of(name),
-          NULL);
+    /* A shell would show it as it is. */
+    if (utf8_is_harmless(word))
+        offer(completion, word, NULL);
 }
 
 static void offer_timer(timerd *td, const timerd_timer_row *row, void *completion)

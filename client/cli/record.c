@@ -93,12 +93,6 @@ static void put_json(json_t *object, const struct field *field)
         must_have(NULL);
 }
 
-static int append_json(const char *bytes, size_t size, void *out)
-{
-    text_append(out, (struct bytes){bytes, size});
-    return 0;
-}
-
 void record_as_json(const struct record *record, struct text *out)
 {
     json_t *object = must_have(json_object());
@@ -110,7 +104,7 @@ void record_as_json(const struct record *record, struct text *out)
             put_json(object, &(struct field){
                                  .key = field->key, .type = FIELD_DATE, .number = field->number});
     }
-    json_dump_callback(object, append_json, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_dump_callback(object, text_take_json, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(object);
 }
 

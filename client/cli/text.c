@@ -63,20 +63,45 @@ void text_escaped(struct text *text, struct bytes bytes)
 {
     extend(text, 0);
     while (bytes.size > 0) {
-        const unsigned char *byte = (const unsigned char *)bytes.data;
-        size_t size = utf8_character_size(bytes);
-        bool control =
-            byte[0] < 0x20 || byte[0] == 0x7f || (size == 2 && byte[0] == 0xc2 && byte[1] < 0xa0);
+        unsigned char byte = (unsigned char)bytes.data[0];
+        size_t size = utf8_harmless_size(bytes);
 
-        if (byte[0] == '\n' || byte[0] == '\t')
-            text_append(text, bytes_of(byte[0] == '\n' ? "\\n" : "\\t"));
-        else if (size == 0 || control)
-            text_format(text, "\\x%02x", byte[0]);
-        else
+        if (size > 0)
             text_append(text, (struct bytes){bytes.data, size});
-        size = size == 0 || control ? 1 : size;
+        else if (byte == '\n' || byte == '\t')
+            text_append(text, bytes_of(byte == '\n' ? "\\n" : "\\t"));
+        else
+            text_format(text, "\\x%02x", byte);
+        size += size == 0;
         bytes = (struct bytes){bytes.data + size, bytes.size - size};
     }
+}
+
+int text_take_json(const char *json, size_t size, void *text)
+{
+    const char *end = json + size;
+
+    while (json < end) {
+        const char *start = json;
+
+        while (json < end && *json >= ' ' && *json <= '~')
+            json++;
+        text_append(text, (struct bytes){start, (size_t)(json - start)});
+        if (json == end)
+            break;
+
+        struct bytes character = {json,
+                                  utf8_character_size((struct bytes){json, (size_t)(end - json)})};
+
+        if (character.size == 0)
+            return -1;
+        if (utf8_is_harmless(character))
+            text_append(text, character);
+        else
+            text_format(text, "\\u%04" PRIX32, utf8_code_point(json, character.size));
+        json += character.size;
+    }
+    return 0;
 }
 
 void text_base64(struct text *text, struct bytes bytes)

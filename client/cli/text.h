@@ -23,6 +23,10 @@ __attribute__((format(printf, 2, 3))) void text_format(struct text *text, const 
 
 /* With control characters and invalid UTF-8 escaped, so that it cannot drive a terminal. */
 void text_escaped(struct text *text, struct bytes bytes);
+
+/* For json_dump_callback with JSON_COMPACT. It escapes the controls that JSON lets through. */
+int text_take_json(const char *json, size_t size, void *text);
+
 void text_base64(struct text *text, struct bytes bytes);
 
 /* Such as "1h15m" or "2.5s": exact, or to about four digits. */

@@ -237,8 +237,13 @@ static enum exit_code confirm_cancel(struct cli *cli, const char *group,
 
     if (code != EXIT_OK || answer.count == 0)
         return code;
+
+    struct text shown = {0};
+
+    text_escaped(&shown, bytes_of(group));
     fprintf(stderr, "Cancel %" PRIu64 " timer%s in %s? [y/N] ", answer.count,
-            answer.count == 1 ? "" : "s", group);
+            answer.count == 1 ? "" : "s", shown.data);
+    text_free(&shown);
     if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
         return EXIT_OK;
     fputs("Nothing was cancelled.\n", stderr);

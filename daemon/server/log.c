@@ -15,9 +15,8 @@ static enum log_level most_detail = LOG_LEVEL_INFO;
 static void make_printable(char *line)
 {
     for (size_t size; *line; line += size) {
-        size = utf8_character_size(bytes_of(line));
-        if (size == 0 || (unsigned char)*line < ' ' || *line == 0x7f ||
-            ((unsigned char)line[0] == 0xc2 && (unsigned char)line[1] < 0xa0)) {
+        size = utf8_harmless_size(bytes_of(line));
+        if (size == 0) {
             *line = '?';
             size = 1;
         }

@@ -66,22 +66,14 @@ void canvas_as_text(const struct canvas *canvas, struct text *out)
     text_append(out, bytes_of("\n"));
 }
 
-/* These would have a terminal reorder the rest of the line. */
-static bool changes_direction(wchar_t character)
-{
-    return character == 0x200e || character == 0x200f ||
-           (character >= 0x202a && character <= 0x202e) ||
-           (character >= 0x2066 && character <= 0x2069);
-}
-
 static struct glyph first_glyph(const char *text, bool unicode)
 {
-    size_t size = utf8_character_size((struct bytes){text, strnlen(text, 4)});
+    size_t size = utf8_harmless_size((struct bytes){text, strnlen(text, 4)});
     struct glyph glyph = {{text, size ? size : 1}, UNSHOWN};
     wchar_t character;
 
     if (size > 0 && (size == 1 || unicode) &&
-        mbrtowc(&character, text, size, &(mbstate_t){0}) == size && !changes_direction(character))
+        mbrtowc(&character, text, size, &(mbstate_t){0}) == size)
         glyph.width = wcwidth(character);
     return glyph;
 }

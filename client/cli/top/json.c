@@ -1,7 +1,6 @@
 #include "client/cli/top/json.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 
 #include "client/cli/top/remedy.h"
 
@@ -163,10 +162,7 @@ void report_as_json(const struct report *report, const struct cli *cli, struct t
     put(frame, "busiest_groups", describe_groups(&report->groups, cli));
     put(frame, "busiest_clients", describe_clients(report));
     put(frame, "deepest_queues", describe_queues(report));
-
-    char *line = must_have(json_dumps(frame, JSON_COMPACT | JSON_REAL_PRECISION(7)));
-
-    text_format(out, "%s\n", line);
-    free(line);
+    json_dump_callback(frame, text_take_json, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
+    text_append(out, bytes_of("\n"));
     json_decref(frame);
 }

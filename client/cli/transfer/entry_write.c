@@ -73,12 +73,6 @@ static void put_payload(json_t *object, const char *key, struct bytes payload)
     text_free(&digits);
 }
 
-static int append(const char *bytes, size_t size, void *out)
-{
-    text_append(out, (struct bytes){bytes, size});
-    return 0;
-}
-
 void entry_write(const struct entry *entry, struct text *out)
 {
     const struct field_format *format = entry_formats[entry->kind].fields;
@@ -96,7 +90,7 @@ void entry_write(const struct entry *entry, struct text *out)
             put(object, format->key,
                 json_of_number(format, entry_number(entry, i), entry_is_marked(entry, i)));
     }
-    if (json_dump_callback(object, append, out, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0)
+    if (json_dump_callback(object, text_take_json, out, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0)
         must_have(NULL);
     json_decref(object);
 }

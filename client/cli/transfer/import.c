@@ -70,8 +70,13 @@ static bool confirm_prune(const struct prune *prune)
 
     if (count == 0)
         return true;
+
+    struct text shown = {0};
+
+    text_escaped(&shown, bytes_of(prune->group));
     fprintf(stderr, "Import, and cancel %zu timer%s in %s? [y/N] ", count, count == 1 ? "" : "s",
-            prune->group);
+            shown.data);
+    text_free(&shown);
     if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
         return true;
     fputs("Nothing was changed.\n", stderr);
