@@ -24,7 +24,8 @@ _SIZE_
 
 _LIST_
 	Names or numbers between commas or spaces, or \* for everyone. The same key on another line
-	adds to it. Names are looked up when the file is loaded.
+	adds to it. Names are looked up when the file is loaded, and timers wait for that: with a slow
+	directory service, use numbers.
 
 # THE DAEMON
 
@@ -54,8 +55,10 @@ These keys go under *[daemon]*.
 # SPACES
 
 These keys go under *[space* _NAME_*]*, and take effect on SIGHUP. _NAME_ is one space, or a pattern
-with \*, ? or [...]; quote it if it has a space or a comma. Each key comes from the most specific section that
+with \*, ? or [...]; quote it if it has a space, a comma, a |, a quote or anything but ASCII.
+Each key comes from the most specific section that
 has it: a name beats a pattern, a longer pattern a shorter one, and of two equally long the later.
+*users* and *groups* count as one key, and so do *read_users* and *read_groups*.
 
 ## Access
 

@@ -46,7 +46,8 @@ const char *config_needs_restart(const struct config *old, const struct config *
 
 static bool covers(const struct space_section *section, const char *space)
 {
-    return strcmp(section->pattern, space) == 0 || fnmatch(section->pattern, space, 0) == 0;
+    return strcmp(section->pattern, space) == 0 ||
+           (section->has_wildcard && fnmatch(section->pattern, space, 0) == 0);
 }
 
 struct quotas config_quotas(const struct config *config, const char *space)
@@ -77,34 +78,38 @@ static bool has_id(const struct roster *roster, uint32_t id)
     return roster->everyone || place < roster->count;
 }
 
-static bool admits(const struct roster *users, const struct roster *groups,
-                   const struct credentials *who)
+/*
+ * The users of the most specific section that gives a right, and then its groups; or NULL. The two
+ * go together, or `users = *` for all spaces would undo `groups = admins` for one.
+ */
+static const struct roster *find_holders(const struct config *config, const char *space, int users)
 {
-    bool admitted = has_id(users, who->uid) || has_id(groups, who->gid);
+    for (size_t i = config->section_count; i > 0; i--) {
+        const struct space_section *section = &config->sections[i - 1];
+        const struct roster *holders = &section->rosters[users];
 
-    for (size_t i = 0; i < who->group_count && !admitted; i++)
-        admitted = has_id(groups, who->groups[i]);
-    return admitted;
+        if ((holders[0].given || holders[1].given) && covers(section, space))
+            return holders;
+    }
+    return NULL;
+}
+
+static bool is_among(const struct roster holders[static 2], const struct credentials *who)
+{
+    bool found = has_id(&holders[0], who->uid) || has_id(&holders[1], who->gid);
+
+    for (size_t i = 0; i < who->group_count && !found; i++)
+        found = has_id(&holders[1], who->groups[i]);
+    return found;
 }
 
 enum access config_access(const struct config *config, const char *space,
                           const struct credentials *who)
 {
-    struct roster rosters[ROSTERS] = {0};
-    bool limited = false;
+    const struct roster *writers = find_holders(config, space, ROSTER_USERS);
+    const struct roster *readers = find_holders(config, space, ROSTER_READ_USERS);
 
-    for (size_t i = 0; i < config->section_count; i++) {
-        const struct space_section *section = &config->sections[i];
-
-        for (int roster = 0; roster < ROSTERS; roster++) {
-            if (section->rosters[roster].given && covers(section, space)) {
-                rosters[roster] = section->rosters[roster];
-                limited = true;
-            }
-        }
-    }
-    if (!limited || admits(&rosters[ROSTER_USERS], &rosters[ROSTER_GROUPS], who))
+    if (writers ? is_among(writers, who) : !readers)
         return ACCESS_WRITE;
-    return admits(&rosters[ROSTER_READ_USERS], &rosters[ROSTER_READ_GROUPS], who) ? ACCESS_READ
-                                                                                  : ACCESS_NONE;
+    return readers && is_among(readers, who) ? ACCESS_READ : ACCESS_NONE;
 }

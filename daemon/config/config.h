@@ -20,6 +20,7 @@ struct roster {
     uint32_t *ids;
 };
 
+/* For each right, the groups follow the users. */
 enum {
     ROSTER_USERS,
     ROSTER_GROUPS,
@@ -31,6 +32,7 @@ enum {
 /* What one section says about the spaces that match it. */
 struct space_section {
     char *pattern;
+    bool has_wildcard;
     struct roster rosters[ROSTERS];
     struct quotas quotas;
     bool has_quota[QUOTAS];

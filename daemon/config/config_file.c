@@ -160,8 +160,25 @@ static bool add_section(struct parser *parser, const char *pattern, struct resul
     memmove(sections + place + 1, sections + place,
             (config->section_count++ - place) * sizeof *sections);
     parser->section = &sections[place];
-    *parser->section = (struct space_section){0};
+    *parser->section = (struct space_section){.has_wildcard = specificity(pattern) != SIZE_MAX};
     return keep_text(pattern, &parser->section->pattern, result);
+}
+
+/* What is likely to be a slip, since a section that matches nothing leaves its spaces open. */
+static bool check_unquoted(const char *pattern, struct result *result)
+{
+    const char *bracket = strrchr(pattern, '[');
+
+    if (bracket && !strchr(bracket, ']'))
+        return REFUSE(result, STATUS_INVALID, "the pattern '%s' lacks a ']'", pattern);
+    for (const char *rest = pattern; *rest; rest++) {
+        if (strchr(" \t,|\"'", *rest) || (unsigned char)*rest > 0x7f)
+            return REFUSE(
+                result, STATUS_INVALID,
+                "a section is for one name or pattern; if this is one, write [space \"%s\"]",
+                pattern);
+    }
+    return true;
 }
 
 /* ---- The file ------------------------------------------------------------------------------- */
@@ -182,11 +199,10 @@ static bool on_section(void *context, const char *title, struct result *result)
         return REFUSE(result, STATUS_INVALID, "a section is [daemon] or [space NAME], not [%s]",
                       title);
 
-    /* Taken for part of the name, quotes would leave the space open. */
     size_t quoted = size >= 2 && strchr("\"'", pattern[0]) && pattern[size - 1] == pattern[0];
 
     snprintf(bare, sizeof bare, "%.*s", (int)(size - 2 * quoted), pattern + quoted);
-    return add_section(parser, bare, result);
+    return (quoted || check_unquoted(bare, result)) && add_section(parser, bare, result);
 }
 
 static bool on_setting(void *context, const char *key, const char *value, struct result *result)

@@ -76,13 +76,13 @@ void admission_review(struct service *service)
             struct session *session = client->context;
             enum access access = admission_access(session, realm->name);
 
+            /* One that gains a right must greet again: as a reader it got no ledger. */
             if (access < session->access && !session->closing) {
                 reply_closing(session, STATUS_DENIED,
                               "the configuration has taken away this client's access");
                 session_close(session);
                 session->silenced = true;
             }
-            session->access = access;
         }
     }
 }

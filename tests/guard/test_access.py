@@ -60,6 +60,19 @@ class Access(ConfiguredTestCase):
         status = client.answer(client.send(set=dict(name=b"t", delay=HOUR))).status
         return {pb.OK: "write", pb.DENIED: "read"}[status]
 
+    def furnish_secret(self):
+        """Returns the client and the id of its task."""
+        game = self.connect(GAME)
+        game.hello("zone-secret", name="secret")
+        game.call(clock_create=dict(name=b"secret"))
+        game.call(pause=dict(name=b"secret/"))
+        game.call(queue_pause=dict(queue=b"secret", paused=True))
+        game.call(set=dict(name=b"secret", delay=HOUR, queue=b"secret"))
+        game.call(set=dict(name=b"secret-own", delay=0, period=HOUR))
+        game.event()
+        game.call(task_cancel=dict(task=game.call(push=dict(queue=b"secret")).id))
+        return game, game.call(push=dict(queue=b"secret")).id
+
     def test_users_and_groups_get_what_the_most_specific_rule_gives(self):
         many = range(63000, 63500)
         for expected, *asked in [
@@ -95,17 +108,36 @@ class Access(ConfiguredTestCase):
 
     def test_nothing_shows_of_a_space_that_may_not_be_read(self):
         reader = self.enter("zone-1", SUPPORT, HELPDESK)
-        reader.call(watch=dict(subject="HISTORY", name=b"/"))
-        self.enter("zone-secret", GAME).call(set=dict(name=b"secret", delay=HOUR, queue=b"secret"))
+        for subject in pb.Watch.Subject.keys():
+            reader.call(watch=dict(subject=subject, name=b"/"))
+        self.furnish_secret()
         self.enter("zone-1", GAME).call(set=dict(name=b"open", delay=HOUR, queue=b"q"))
         self.assertEqual(reader.event().happening.name, "open")
         seen = [reader.call(**{look: {}}) for look in ["get_status", "get_metrics", "list_spaces"]]
-        for subject in ["TIMERS", "QUEUES", "CLIENTS", "HISTORY"]:
+        for subject in set(pb.List.Subject.keys()) - {"CAUSES"}:
             seen += reader.pages(subject=subject)
-        self.assertNotIn("secret", str(seen))
+        self.assertNotIn("secret", str([*seen, *reader.events]))
+        self.assertEqual(sum(seen[0].daemon_status.late_counts) + seen[0].daemon_status.fires, 0)
         self.assertEqual(seen[0].daemon_status.spaces, 1)
         self.assertIn(b"\ntimerd_spaces 1\n", seen[1].metrics)
         self.assertEqual([(row.name, row.read_only) for row in seen[2].page.spaces], [("zone-1", True)])
+
+    def test_an_id_reaches_nothing_in_another_space(self):
+        game, task = self.furnish_secret()
+        owner = b"%d" % game.welcome.client_id
+        stranger = self.enter("sandbox", STRANGER)
+        for request in [
+            dict(list=dict(subject="TASKS", task=task)),
+            dict(list=dict(subject="CAUSES", task=task)),
+            dict(list=dict(subject="HISTORY", task=task)),
+            dict(list=dict(subject="TIMERS", client=owner)),
+            dict(task_cancel=dict(task=task)),
+            dict(reclaim=dict(task=task)),
+            dict(cancel=dict(name=b"/", client=owner)),
+        ]:
+            self.assertNotIn("secret", str(stranger.answer(stranger.send(**request))), request)
+        status = game.call(get_status={}).daemon_status
+        self.assertEqual((status.timers, status.tasks), (2, 1))
 
     def test_a_reader_cannot_end_a_writers_session(self):
         game = self.connect(GAME)
@@ -119,7 +151,8 @@ class Access(ConfiguredTestCase):
         self.reload(f"[space zone-1]\ngroups = {GAMES}, {HELPDESK}\nread_users = {GAME}")
         self.assertEqual(demoted.event().closing.status, pb.DENIED)
         self.assertRaises(EOFError, demoted.event)
-        for client in [kept, promoted]:
+        self.assert_refused(promoted, "DENIED", "may only look", set=dict(name=b"t", delay=HOUR))
+        for client in [kept, self.enter("zone-1", SUPPORT, HELPDESK)]:
             self.assertTrue(client.call(set=dict(name=b"t", delay=HOUR)).created)
 
     def test_the_socket_is_given_to_its_group(self):

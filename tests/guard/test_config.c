@@ -53,6 +53,13 @@ START_TEST(a_fault_is_named_with_its_line)
         {"[space]", "f:1: a section is"},
         {"[space a", "f:1: a section's title ends with"},
         {"[space a/b]", "f:1: the space's name or pattern"},
+        {"[space a, b]", "f:1: a section is for one name or pattern"},
+        {"[space a b]", "write [space \"a b\"]"},
+        {"[space a|b]", "one name or pattern"},
+        {"[space \"a]", "one name or pattern"},
+        {"[space \u201ca\u201d]", "one name or pattern"},
+        {"[space a\u00a0]", "one name or pattern"},
+        {"[space zone-[0-9]", "f:1: the pattern 'zone-[0-9' lacks a ']'"},
         {"[space a]\n[space a]", "f:2: [space a] is given twice"},
         {"[space a]\ntimers = 1\n  timers = 2", "f:3: 'timers' is given twice"},
         {"[space a]\ntimers = 1\n  2", "f:3: expected 'key = value'"},
@@ -125,6 +132,19 @@ START_TEST(a_list_goes_on_in_another_line_and_an_empty_one_admits_nobody)
 END_TEST
 
 /* Its settings are the comments that have no space after the "#". */
+START_TEST(a_section_that_gives_a_right_inherits_neither_users_nor_groups_for_it)
+{
+    const struct credentials stranger = {.uid = 9, .gid = 9};
+
+    parse("[space *]\nusers = *\nread_groups = *\n[space a]\ngroups = 7\n"
+          "[space \"b, c\"]\ngroups = 7\nread_users = 8");
+    ck_assert_int_eq(config_access(&config, "a", &(struct credentials){.gid = 7}), ACCESS_WRITE);
+    ck_assert_int_eq(config_access(&config, "a", &stranger), ACCESS_READ);
+    ck_assert_int_eq(config_access(&config, "b, c", &stranger), ACCESS_NONE);
+    ck_assert_int_eq(config_access(&config, "d", &stranger), ACCESS_WRITE);
+}
+END_TEST
+
 START_TEST(the_sample_shows_the_defaults)
 {
     char path[4096];
@@ -155,5 +175,6 @@ Suite *test_suite(void)
                       a_long_line_is_refused_and_a_long_comment_or_name_is_not,
                       for_each_setting_the_most_specific_section_wins,
                       a_list_goes_on_in_another_line_and_an_empty_one_admits_nobody,
+                      a_section_that_gives_a_right_inherits_neither_users_nor_groups_for_it,
                       the_sample_shows_the_defaults);
 }
