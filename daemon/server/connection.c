@@ -18,7 +18,7 @@ enum {
 
 enum {
     /* Clients leave these for the loop, the store, a backup, metrics and time zones. */
-    OWN_DESCRIPTORS = 32
+    OWN_DESCRIPTORS = 40
 };
 
 /* libevent's call to add an event costs something even when it has been added. */

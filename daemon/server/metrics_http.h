@@ -6,16 +6,16 @@
 
 #include "daemon/server/service.h"
 
-struct evhttp;
+struct metrics_http;
 
 /*
  * Listens on "HOST:PORT", "[IPV6]:PORT", or "PORT" of the loopback address. Returns NULL, having
  * logged why, if it cannot.
  */
-struct evhttp *metrics_http_open(struct event_base *base, struct service *service,
-                                 const char *address);
+struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
+                                       const char *address);
 
 /* NULL is ignored. The loop must not run afterwards. */
-void metrics_http_close(struct evhttp *http);
+void metrics_http_close(struct metrics_http *metrics);
 
 #endif

@@ -28,7 +28,7 @@ struct server {
     struct store *store; /* these are NULL without one */
     struct writer *writer;
     struct event *committed;
-    struct evhttp *metrics; /* or NULL */
+    struct metrics_http *metrics; /* or NULL */
     const char *writer_failure;
     bool stopping;
 };

@@ -89,6 +89,25 @@ class Metrics(OptionsTestCase):
                     self.assertIn(int(reply.readline().split()[1]), statuses)
             self.assertEqual(self.scrape()["spaces"], 0)
 
+    def test_only_the_latest_eight_connections_are_kept(self):
+        self.serve()
+        idle = [self.connect() for _ in range(20)]
+        for peer in idle:
+            self.addCleanup(peer.close)
+        self.assertEqual(self.scrape()["spaces"], 0)
+        for peer in idle[:13]:
+            peer.settimeout(5)  # less than a connection's life
+            self.assertEqual(peer.recv(1), b"")
+        self.assertLessEqual(len(self.tcp_sockets()), 1 + 8)
+        idle[13].sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        self.assertIn(b" 200 OK", idle[13].recv(100))
+
+    def test_a_connection_has_one_request(self):
+        self.serve()
+        with self.connect() as peer, peer.makefile("rb") as reply:
+            peer.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n" * 3)
+            self.assertEqual(reply.read().count(b" 200 OK"), 1)
+
     def test_there_is_a_tcp_socket_only_with_the_option(self):
         self.daemon.start()
         self.assertEqual(self.tcp_sockets(), set())
