@@ -119,18 +119,25 @@ static void run_sessions(struct service *service, struct list *runnable)
     list_append_all(runnable, &turn);
 }
 
+static bool is_among(const struct realm *realm, const struct realm *const *realms, int count)
+{
+    while (count > 0 && realms[count - 1] != realm)
+        count--;
+    return count > 0;
+}
+
+/* At most one for each space, the longest due first. */
 static void run_passes(struct service *service)
 {
-    const struct realm *first = NULL;
+    const struct realm *served[PASSES_PER_TURN];
 
     for (int i = 0; i < PASSES_PER_TURN && heap_first_key(&service->schedule) != TIME_NEVER; i++) {
         struct realm *realm = container_of(heap_first(&service->schedule), struct realm, alarm);
         struct moment now = service_now(service);
 
-        if (heap_first_key(&service->schedule) > now.real_ns || realm == first)
+        if (heap_first_key(&service->schedule) > now.real_ns || is_among(realm, served, i))
             return;
-        if (!first)
-            first = realm;
+        served[i] = realm;
         realm_set_time(realm, now);
         realm_run_pass(realm);
         realm_reschedule(realm);

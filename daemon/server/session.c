@@ -243,6 +243,10 @@ static bool handle_next(struct session *session)
     if (found < 0) {
         reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
         session_close(session);
+    } else if (found == 0 && !session->client && buffer_size(&session->input) >= INPUT_BYTES) {
+        /* Until it has greeted, no limit counts it, and it may have no rights at all. */
+        reply_closing(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
+        session_close(session);
     }
     if (found <= 0)
         return false;

@@ -1,13 +1,16 @@
 # Tests of what protects clients from each other: the configuration, access rules and limits.
 
-guard_programs = tests/guard/test_config
+guard_programs = tests/guard/test_config tests/guard/test_deadlines tests/guard/test_fairness
 check_PROGRAMS += $(guard_programs)
 tests_guard_test_config_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
+tests_guard_test_deadlines_LDADD = $(rig_libs)
+tests_guard_test_fairness_LDADD = $(rig_libs)
 
 guard_scripts = \
 	tests/guard/test_access.py \
 	tests/guard/test_limits.py \
 	tests/guard/test_reload.py \
-	tests/guard/test_spaces.py
+	tests/guard/test_spaces.py \
+	tests/guard/test_text.py
 TESTS += $(guard_programs) $(guard_scripts)
 EXTRA_DIST += $(guard_scripts) tests/system/configured.py

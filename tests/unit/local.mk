@@ -59,7 +59,11 @@ tests_unit_test_table_LDADD = $(unit_libs)
 tests_unit_test_cli_values_LDADD = $(CLI_LIBS) $(TEST_LIBS)
 tests_unit_test_cli_words_LDADD = $(CLI_LIBS) $(TEST_LIBS)
 
-tests_unit_test_service_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
+check_LTLIBRARIES += tests/unit/librig.la
+tests_unit_librig_la_SOURCES = tests/unit/rig.c tests/unit/rig.h
+rig_libs = tests/unit/librig.la $(DAEMON_LIBS) $(TEST_LIBS)
+
+tests_unit_test_service_LDADD = $(rig_libs)
 
 tests_unit_test_random_SOURCES = \
 	tests/unit/random_requests.c \

@@ -1,96 +1,13 @@
 /* Sessions as bytes in and out, on an injected time source. */
-#include "daemon/server/session.h"
-#include "proto/frame.h"
+#include "tests/unit/rig.h"
 #include "tests/unit/suites.h"
 
-#define MS(n) ((n)*NS_PER_MILLISECOND)
-
-/* Sends a request whose operation is `message`. */
-#define SEND(session, field, FIELD, message)                                                       \
-    send_request(session,                                                                          \
-                 (Timerd__Request){.op_case = TIMERD__REQUEST__OP_##FIELD, .field = (message)})
-
-/* What a session has been sent. */
-struct inbox {
-    unsigned answers;
-    unsigned fires;
-    uint64_t periods; /* fires and missed */
-};
-
-static struct service service;
-static struct session first, second;
-static int64_t now_ns;
-static struct session *busy_until_answered; /* 40 ms pass as soon as it has output */
-
-static struct moment read_time(void *context)
+static void take_40_ms_after_the_first_answer(void)
 {
-    (void)context;
-    if (busy_until_answered && buffer_size(&busy_until_answered->output) > 0) {
-        busy_until_answered = NULL;
+    if (buffer_size(&first.output) > 0) {
+        on_time_read = NULL;
         now_ns += MS(40);
     }
-    return (struct moment){now_ns, now_ns};
-}
-
-static void send_request(struct session *session, Timerd__Request request)
-{
-    request.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&timerd__request__descriptor);
-    PUT(request, seq, 1);
-    REQUIRE(frame_write(&session->input, &request.base) == 0);
-    session_note_input(session);
-}
-
-static void run_until_idle(void)
-{
-    while (service_next_turn(&service) <= now_ns)
-        service_turn(&service);
-}
-
-static struct inbox read_all(struct session *session)
-{
-    struct inbox inbox = {0};
-    struct arena arena = {0};
-
-    for (struct bytes body; frame_peek(&session->output, &body) == 1;) {
-        const Timerd__Reply *reply = frame_unpack(&timerd__reply__descriptor, &arena, body);
-
-        if (reply->kind_case == TIMERD__REPLY__KIND_ANSWER) {
-            REQUIRE(reply->answer->status == TIMERD__STATUS__OK);
-            inbox.answers++;
-        } else if (reply->kind_case == TIMERD__REPLY__KIND_FIRE) {
-            inbox.fires++;
-            inbox.periods += 1 + reply->fire->missed;
-        }
-        session_note_sent(session, FRAME_HEADER_BYTES + body.size);
-    }
-    arena_free(&arena);
-    return inbox;
-}
-
-static void open_session(struct session *session)
-{
-    Timerd__Hello hello = TIMERD__HELLO__INIT;
-
-    session_init(session, &service, (struct peer){0});
-    PUT(hello, version, PROTOCOL_VERSION);
-    SEND(session, hello, HELLO, &hello);
-    run_until_idle();
-    ck_assert_uint_eq(read_all(session).answers, 1);
-}
-
-static void setup(void)
-{
-    service_init(&service, (struct time_source){.read = read_time}, (struct hash_key){1, 2},
-                 (struct process_identity){0});
-    open_session(&first);
-    open_session(&second);
-}
-
-static void teardown(void)
-{
-    session_free(&first);
-    session_free(&second);
-    service_free(&service);
 }
 
 static void send_set(struct session *session, int64_t delay, int64_t period, size_t payload_size)
@@ -105,19 +22,11 @@ static void send_set(struct session *session, int64_t delay, int64_t period, siz
     SEND(session, set, SET, &set);
 }
 
-static void send_pings(struct session *session, int count)
-{
-    Timerd__Ping ping = TIMERD__PING__INIT;
-
-    for (int i = 0; i < count; i++)
-        SEND(session, ping, PING, &ping);
-}
-
 START_TEST(a_delay_counts_from_its_request_and_not_from_the_turn)
 {
     send_pings(&first, 1);
     send_set(&first, MS(100), 0, 0);
-    busy_until_answered = &first;
+    on_time_read = take_40_ms_after_the_first_answer;
     service_turn(&service);
     ck_assert_uint_eq(read_all(&first).answers, 2);
     ck_assert_int_eq(service_next_turn(&service), MS(140));
@@ -127,16 +36,6 @@ START_TEST(a_delay_counts_from_its_request_and_not_from_the_turn)
     now_ns++;
     service_turn(&service);
     ck_assert_uint_eq(read_all(&first).fires, 1);
-}
-END_TEST
-
-START_TEST(a_flood_of_requests_leaves_room_for_others)
-{
-    send_pings(&first, 10000);
-    send_pings(&second, 1);
-    service_turn(&service);
-    ck_assert_uint_eq(read_all(&second).answers, 1);
-    ck_assert_uint_lt(read_all(&first).answers, 10000);
 }
 END_TEST
 
@@ -260,8 +159,7 @@ END_TEST
 Suite *test_suite(void)
 {
     return SUITE_WITH(
-        "service", setup, teardown, a_delay_counts_from_its_request_and_not_from_the_turn,
-        a_flood_of_requests_leaves_room_for_others,
+        "service", rig_setup, rig_teardown, a_delay_counts_from_its_request_and_not_from_the_turn,
         a_stuck_reader_costs_bounded_memory_and_loses_no_period,
         unread_listings_make_their_clients_requests_wait, clients_that_tick_one_clock_take_turns,
         a_space_with_nothing_durable_goes_with_its_last_client,
