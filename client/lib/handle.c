@@ -42,7 +42,7 @@ const char *timerd_last_error(const timerd *td)
     return td->last_error;
 }
 
-void record_add(timerd *td, struct record *record, enum record_kind kind, uint64_t tag)
+void record_insert(timerd *td, struct record *record, enum record_kind kind, uint64_t tag)
 {
     record->tag = tag;
     record->node.flags = (uint8_t)kind;

@@ -192,7 +192,7 @@ struct record {
     uint64_t tag;
 };
 
-void record_add(timerd *td, struct record *record, enum record_kind kind, uint64_t tag);
+void record_insert(timerd *td, struct record *record, enum record_kind kind, uint64_t tag);
 void record_remove(timerd *td, struct record *record);
 struct record *record_find(const timerd *td, enum record_kind kind, uint64_t tag);
 

@@ -49,7 +49,7 @@ static timerd_request subscribe(timerd *td, struct name_tree *tree, const char *
             return outbox_reject(td, FAIL_NO_MEMORY(td));
         subscription->tree = tree;
         subscription->stopped = true;
-        record_add(td, &subscription->record, RECORD_SUBSCRIPTION, td->outbox.next);
+        record_insert(td, &subscription->record, RECORD_SUBSCRIPTION, td->outbox.next);
         list_append(&td->tasks.subscriptions, &subscription->link);
     }
     subscription->references++;

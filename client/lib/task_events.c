@@ -50,7 +50,7 @@ struct push *push_new(const char *queue, const timerd_push_options *options, boo
 
 void pushes_add(timerd *td, struct push *push, uint64_t tag)
 {
-    record_add(td, &push->record, RECORD_PUSH, tag);
+    record_insert(td, &push->record, RECORD_PUSH, tag);
     list_append(&td->tasks.pushes, &push->link);
 }
 

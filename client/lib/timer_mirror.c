@@ -102,7 +102,7 @@ struct timer *timers_next_named(const struct timer *timer)
 
 void timers_add(timerd *td, struct timer *timer, uint64_t tag)
 {
-    record_add(td, &timer->record, RECORD_TIMER, tag);
+    record_insert(td, &timer->record, RECORD_TIMER, tag);
     list_append(&td->timers.live, &timer->link);
     timer->by_name.hash = hash_name(td, timer_name(timer));
     td->timers.unindexed[td->timers.unindexed_count++] = timer;

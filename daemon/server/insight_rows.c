@@ -12,8 +12,8 @@ static char *terminate(char *buffer, struct bytes text)
     return text.size > 0 ? buffer : NULL;
 }
 
-Timerd__Happening describe_happening(const struct happening *happening, int64_t now_date_ns,
-                                     struct happening_texts *texts)
+Timerd__Happening describe_history_row(const struct happening *happening, int64_t now_date_ns,
+                                       struct happening_texts *texts)
 {
     Timerd__Happening row = TIMERD__HAPPENING__INIT;
 
@@ -37,7 +37,7 @@ Timerd__Happening describe_happening(const struct happening *happening, int64_t 
 void *happening_row(struct row_memory *memory, void *thing)
 {
     struct happening_texts texts;
-    Timerd__Happening row = describe_happening(thing, memory->date_ns, &texts);
+    Timerd__Happening row = describe_history_row(thing, memory->date_ns, &texts);
 
     row.name = row_copy_string(memory, row.name);
     row.timer = row_copy_string(memory, row.timer);

@@ -13,8 +13,8 @@ struct happening_texts {
     char detail[HAPPENING_DETAIL_SIZE];
 };
 
-Timerd__Happening describe_happening(const struct happening *happening, int64_t now_date_ns,
-                                     struct happening_texts *texts);
+Timerd__Happening describe_history_row(const struct happening *happening, int64_t now_date_ns,
+                                       struct happening_texts *texts);
 
 /* As row_describe. */
 void *happening_row(struct row_memory *memory, void *thing);

@@ -312,7 +312,7 @@ static void send_happening(struct session *session, const struct event *event)
 {
     struct happening_texts texts;
     Timerd__Happening happening =
-        describe_happening(event->happening, event->happening->date_ns, &texts);
+        describe_history_row(event->happening, event->happening->date_ns, &texts);
 
     PUT_NONZERO(happening, tag, event->watch_tag);
     SEND(session, HAPPENING, happening, &happening);
