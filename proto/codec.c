@@ -122,9 +122,10 @@ static const ProtobufCFieldDescriptor *end_of_oneof(const ProtobufCFieldDescript
 uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t *end)
 {
     const ProtobufCFieldDescriptor *next = message->descriptor->fields;
-    const ProtobufCFieldDescriptor *last = next + message->descriptor->n_fields;
+    /* A message without fields has no array of them. */
+    const ProtobufCFieldDescriptor *last = next ? next + message->descriptor->n_fields : NULL;
 
-    while (next < last) {
+    while (next != last) {
         const ProtobufCFieldDescriptor *field = next++;
         /* A `has_` flag, a oneof's case, or the low half of a count. Pointers have none. */
         uint32_t quantity = field->quantifier_offset
