@@ -41,6 +41,7 @@ include tests/calendar/local.mk
 include tests/cases/local.mk
 include tests/guard/local.mk
 include tests/sim/local.mk
+include tests/fuzz/local.mk
 include tests/bench/local.mk
 include tests/system/local.mk
 include tests/system/library.mk

@@ -72,8 +72,16 @@ AC_SUBST([WARNING_CFLAGS])
 
 AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UBSan])])
+AC_ARG_ENABLE([fuzzers],
+    [AS_HELP_STRING([--enable-fuzzers], [the same, and build tests/fuzz with clang's libFuzzer])])
+AS_IF([test "$enable_fuzzers" = yes], [enable_sanitizers=yes])
 AS_IF([test "$enable_sanitizers" = yes],
       [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+# Unlike gcc, clang does not define that macro.
+AS_IF([test "$enable_fuzzers" = yes],
+      [SANITIZER_FLAGS="$SANITIZER_FLAGS -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__"])
+AC_SUBST([LIBFUZZER_FLAG], [-fsanitize=fuzzer])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 AC_SUBST([SANITIZER_FLAGS])
 AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
 

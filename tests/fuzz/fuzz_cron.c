@@ -1,0 +1,24 @@
+/* The input is a cron expression. */
+#include <ctype.h>
+
+#include "tests/fuzz/calendar_checks.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    uint64_t choice = digest(data, size);
+    const struct zone *zone = awkward_zone(choice);
+    char message[CALENDAR_MESSAGE_SIZE] = "";
+    struct cron cron;
+
+    if (cron_parse((const char *)data, size, &cron, message, sizeof message) < 0) {
+        REQUIRE(message[0]);
+        for (const char *byte = message; *byte; byte++)
+            REQUIRE(isprint((unsigned char)*byte));
+        return 0;
+    }
+    /* What is accepted names a day that exists. */
+    REQUIRE(cron_next(&cron, NULL, 0) != INT64_MAX);
+    check_next_fire(&cron, zone, awkward_instant(zone, choice));
+    check_next_fire(&cron, zone, INT64_MIN);
+    return 0;
+}
