@@ -32,6 +32,7 @@ include client/lib/local.mk
 include client/cli/local.mk
 include client/cli/top/local.mk
 include client/cli/transfer/local.mk
+include client/lua/local.mk
 include client/examples/local.mk
 include systemd/local.mk
 include man/local.mk
@@ -40,6 +41,7 @@ include tests/unit/local.mk
 include tests/calendar/local.mk
 include tests/cases/local.mk
 include tests/guard/local.mk
+include tests/lua/local.mk
 include tests/sim/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk
@@ -48,5 +50,5 @@ include tests/system/library.mk
 
 # Tells clang-tidy and clangd how the sources are compiled.
 compile_flags.txt: Makefile $(BUILT_SOURCES)
-	$(AM_V_GEN)printf '%s\n' -std=c11 $(AM_CPPFLAGS) >$@
+	$(AM_V_GEN)printf '%s\n' -std=c11 $(AM_CPPFLAGS) $(LUA54_CFLAGS) $(LUA53_CFLAGS) >$@
 CLEANFILES += compile_flags.txt

@@ -47,6 +47,15 @@ AC_ARG_WITH([systemdsystemunitdir],
 AS_CASE([$with_systemdsystemunitdir], [yes|no], [AC_MSG_ERROR([--with-systemdsystemunitdir takes a folder])])
 AC_SUBST([systemunitdir], [$with_systemdsystemunitdir])
 
+AC_ARG_WITH([lua],
+    [AS_HELP_STRING([--without-lua], [build no Lua module; by default, one for each of Lua 5.3 and 5.4 that is found])],
+    [], [with_lua=check])
+have_lua=no
+TIMERD_CHECK_LUA([5.3], [53])
+TIMERD_CHECK_LUA([5.4], [54])
+AS_IF([test "$with_lua,$have_lua" = yes,no],
+      [AC_MSG_ERROR([Lua 5.3 and 5.4 are missing: run ./bootstrap deps])])
+
 # Only `make check` needs Check and Python. It says so when one of them is missing.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AC_ARG_VAR([PYTHON], [a Python 3 that can import google.protobuf, for the tests])

@@ -6,7 +6,7 @@ tests_support_libcheckmain_la_SOURCES = tests/support/check_main.c tests/support
 tests_support_libcheckmain_la_LIBADD = $(CHECK_LIBS)
 TEST_LIBS = tests/support/libcheckmain.la
 
-TEST_EXTENSIONS = .py
+TEST_EXTENSIONS = .py .lua
 PY_LOG_COMPILER = $(PYTHON) $(top_srcdir)/tests/support/unittest_main.py
 check_DATA += proto/timerd_pb2.py
 CLEANFILES += proto/timerd_pb2.py
@@ -19,6 +19,7 @@ AM_TESTS_ENVIRONMENT = \
 	       TIMERD_SOURCE_DIR='$(abs_top_srcdir)' \
 	       TIMERD_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
 	       TIMERD_HAS_NCURSES='$(have_ncurses)' \
+	       LUA53='$(LUA53)' LUA54='$(LUA54)' CC='$(CC)' \
 	       PYTHON='$(PYTHON)' \
 	       PYTHONPATH='$(abs_top_srcdir)/tests/system:$(abs_top_builddir)/proto' \
 	       PYTHONDONTWRITEBYTECODE=1 \

@@ -8,3 +8,20 @@ AC_DEFUN([TIMERD_ADD_CFLAG], [
                       [AC_MSG_RESULT([yes]); $1="$$1 $2"], [AC_MSG_RESULT([no])])
     CFLAGS=$timerd_saved_CFLAGS
 ])
+
+# TIMERD_CHECK_LUA(VERSION, DIGITS), as in (5.4, 54)
+# Sets the conditional HAVE_LUA54, LUA54_CFLAGS, and LUA54: the interpreter for the tests, or nothing.
+# Distributions do not agree on what the package and the interpreter are called.
+AC_DEFUN([TIMERD_CHECK_LUA], [
+    AC_ARG_VAR([LUA$2], [the interpreter of Lua $1, for the tests])
+    timerd_lua_package=
+    AS_IF([test "$with_lua" != no], [
+        for candidate in lua$1 lua-$1 lua$2 lua; do
+            PKG_CHECK_EXISTS([$candidate >= $1 $candidate < $1.999], [timerd_lua_package=$candidate; break])
+        done])
+    AS_IF([test -n "$timerd_lua_package"], [
+        PKG_CHECK_MODULES([LUA$2], [$timerd_lua_package])
+        AC_PATH_PROGS([LUA$2], [$timerd_lua_package lua$1])
+        have_lua=yes], [LUA$2=])
+    AM_CONDITIONAL([HAVE_LUA$2], [test -n "$timerd_lua_package"])
+])

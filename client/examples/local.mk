@@ -7,4 +7,4 @@ client_examples_arena_LDADD = client/lib/libtimerd.la
 client_examples_lockstep_LDADD = client/lib/libtimerd.la
 client_examples_tutorial_LDADD = client/lib/libtimerd.la
 client_examples_worker_LDADD = client/lib/libtimerd.la $(LIBEVENT_LIBS)
-EXTRA_DIST += client/examples/demo.sh
+EXTRA_DIST += client/examples/demo.sh client/examples/zone.lua

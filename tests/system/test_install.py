@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 
 from harness import DEADLINE_SECONDS, Daemon
+from luas import LUAS
 
 SANITIZER_FLAGS = shlex.split(os.environ["TIMERD_SANITIZER_FLAGS"])
 
@@ -114,6 +115,18 @@ class Installed(unittest.TestCase):
         self.assertIn("fire", self.run_beside_daemon(self.find("timerctl"), "set", "a", "--in", "1ms"))
         for name in ("timerd", "timerctl", "libtimerd.so"):
             self.assertNotIn(".libs", run("readelf", "--dynamic", self.find(name)))
+
+    def test_the_lua_module_is_where_lua_looks_and_does_not_point_at_the_build(self):
+        script = 'local td = require("timerd").open() td:after("haste", 0, function(f) print(f.name) end) ' \
+                 'td:wait_fire("haste")'
+        for lua in LUAS:
+            with self.subTest(lua.version), Daemon(str(self.find("timerd"))) as daemon:
+                modules, sources = self.lib / "lua" / lua.version, self.find(f"lua/{lua.version}/timerd.lua").parent
+                self.assertNotIn(".libs", run("readelf", "--dynamic", modules / "timerd/core.so"))
+                self.assertEqual(defined_symbols("--dynamic", modules / "timerd/core.so")[-1], "luaopen_timerd_core")
+                environment = {**lua.environment(daemon), "LD_LIBRARY_PATH": str(self.lib),
+                               "LUA_PATH": f"{sources}/?.lua", "LUA_CPATH": f"{modules}/?.so"}
+                self.assertEqual(run(lua.program, "-e", script, cwd=self.folder, env=environment), "haste\n")
 
     def test_the_completions_are_where_the_shells_look(self):
         self.assertEqual(self.find("timerctl.bash").parts[-3:-1], ("bash-completion", "completions"))

@@ -1,0 +1,100 @@
+/* Requests about clocks. */
+#include "client/lua/call.h"
+#include "client/lua/words.h"
+
+#define NAME "the clock's name"
+
+struct creation {
+    timerd_clock_options options; /* first, so that its fields have the same offsets in both */
+    timerd_lifetime lifetime;
+};
+
+static const struct field create_fields[] = {
+    WORD_FIELD(struct creation, lifetime, lifetime_words),
+    FIELD(timerd_clock_options, parent, STRING),
+    FIELD(timerd_clock_options, manual, BOOLEAN),
+    FIELD(timerd_clock_options, fps, COUNT),
+    FIELD(timerd_clock_options, scale, SCALE),
+    FIELD(timerd_clock_options, start, SECONDS),
+    FIELD(timerd_clock_options, max_step, PERIOD),
+    FIELD(timerd_clock_options, freeze, BOOLEAN),
+    FIELD(timerd_clock_options, dated, BOOLEAN),
+    {0},
+};
+
+static int call_clock_create(lua_State *L)
+{
+    const char *name = read_string(L, CALL_FIRST, NAME);
+    struct creation creation = {.options.size = sizeof creation.options};
+    timerd *td = call_begin(L, create_fields, &creation);
+
+    return call_end(L, td, timerd_clock_create(td, name, creation.lifetime, &creation.options));
+}
+
+static const struct field change_fields[] = {
+    FIELD(timerd_clock_change_options, client, STRING),
+    {0},
+};
+NAMED_CALL(clock_pause, NAME, timerd_clock_change_options, change_fields)
+NAMED_CALL(clock_resume, NAME, timerd_clock_change_options, change_fields)
+
+static const struct field remove_fields[] = {
+    FIELD(timerd_clock_change_options, force, BOOLEAN),
+    FIELD(timerd_clock_change_options, client, STRING),
+    {0},
+};
+NAMED_CALL(clock_remove, NAME, timerd_clock_change_options, remove_fields)
+
+static int call_clock_scale(lua_State *L)
+{
+    const char *name = read_string(L, CALL_FIRST, NAME);
+    double scale = read_number(L, CALL_FIRST + 1, "the scale");
+    timerd_clock_change_options options = {.size = sizeof options};
+    timerd *td = call_begin(L, change_fields, &options);
+
+    return call_end(L, td, timerd_clock_scale(td, name, scale, &options));
+}
+
+typedef timerd_request move_fn(timerd *td, const char *name, timerd_ns by,
+                               const timerd_clock_change_options *options);
+
+static int move(lua_State *L, move_fn *request, const struct field *fields)
+{
+    const char *name = read_string(L, CALL_FIRST, NAME);
+    timerd_ns by = read_seconds(L, CALL_FIRST + 1, "the time");
+    timerd_clock_change_options options = {.size = sizeof options};
+    timerd *td = call_begin(L, fields, &options);
+
+    return call_end(L, td, request(td, name, by, &options));
+}
+
+static const struct field tick_fields[] = {
+    FIELD(timerd_clock_change_options, frames, COUNT),
+    FIELD(timerd_clock_change_options, client, STRING),
+    {0},
+};
+
+static int call_clock_tick(lua_State *L)
+{
+    return move(L, timerd_clock_tick, tick_fields);
+}
+
+static const struct field advance_fields[] = {
+    FIELD(timerd_clock_change_options, jump, BOOLEAN),
+    FIELD(timerd_clock_change_options, step, BOOLEAN),
+    FIELD(timerd_clock_change_options, client, STRING),
+    {0},
+};
+
+static int call_clock_advance(lua_State *L)
+{
+    return move(L, timerd_clock_advance, advance_fields);
+}
+
+BARE_CALL(clock_follow, NAME)
+
+const luaL_Reg clock_calls[] = {
+    CALL(clock_create),  CALL(clock_pause),  CALL(clock_resume),
+    CALL(clock_remove),  CALL(clock_scale),  CALL(clock_tick),
+    CALL(clock_advance), CALL(clock_follow), {0},
+};

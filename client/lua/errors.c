@@ -1,0 +1,71 @@
+#include "client/lua/errors.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+/* In the registry: the set of this module's Lua sources. */
+#define OWN_SOURCES "timerd.sources"
+
+static bool is_own_source(lua_State *L, const char *source)
+{
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, OWN_SOURCES);
+
+    bool own = lua_getfield(L, -1, source) != LUA_TNIL;
+
+    lua_pop(L, 2);
+    return own;
+}
+
+static int level_of_script(lua_State *L)
+{
+    lua_Debug frame;
+    int level = 1;
+
+    while (lua_getstack(L, level, &frame) && lua_getinfo(L, "Sl", &frame) &&
+           (frame.currentline < 0 || is_own_source(L, frame.source)))
+        level++;
+    return level;
+}
+
+void errors_raise(lua_State *L, const char *format, ...)
+{
+    va_list arguments;
+
+    luaL_checkstack(L, 4, NULL);
+    luaL_where(L, level_of_script(L));
+    lua_pushliteral(L, "timerd: ");
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_concat(L, 3);
+    lua_error(L);
+    abort(); /* lua_error does not return, but is not declared so */
+}
+
+/* raise(message) */
+static int raise_message(lua_State *L)
+{
+    errors_raise(L, "%s", luaL_checkstring(L, 1));
+}
+
+/* never_blame(): the file that calls this is a part of the module. */
+static int never_blame(lua_State *L)
+{
+    lua_Debug frame;
+
+    if (lua_getstack(L, 1, &frame) && lua_getinfo(L, "S", &frame)) {
+        luaL_getsubtable(L, LUA_REGISTRYINDEX, OWN_SOURCES);
+        lua_pushboolean(L, true);
+        lua_setfield(L, -2, frame.source);
+    }
+    return 0;
+}
+
+void errors_register(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"raise", raise_message}, {"never_blame", never_blame}, {0}};
+
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,232 @@
+#include "client/lua/events.h"
+
+#include "client/lua/pump.h"
+#include "client/lua/words.h"
+
+#define HANDLE_RECEIVER NULL
+
+/* Defines the callback `relay_<name>`, which has Lua call `callback` of a receiver. */
+#define RELAY(name, type, receiver, callback, fields)                                              \
+    void relay_##name(timerd *td, const type *event, void *data)                                   \
+    {                                                                                              \
+        (void)td;                                                                                  \
+        (void)data;                                                                                \
+        pump_deliver(receiver, callback, fields, event);                                           \
+    }
+
+/* ---- The handle */
+
+/* An amount that may be time or frames is given as both, here and in rows. The Lua side picks. */
+static const struct field answer_fields[] = {
+    FIELD(timerd_answer, request, INTEGER),
+    FIELD(timerd_answer, status, STATUS),
+    FIELD(timerd_answer, message, STRING),
+    FIELD(timerd_answer, id, COUNT),
+    WORD_FIELD(timerd_answer, state, timer_state_words),
+    FIELD(timerd_answer, created, BOOLEAN),
+    FIELD(timerd_answer, replayed, BOOLEAN),
+    FIELD(timerd_answer, in_flight, COUNT),
+    FIELD(timerd_answer, withdrawn, COUNT),
+    FIELD(timerd_answer, count, COUNT),
+    FIELD(timerd_answer, frames, BOOLEAN),
+    FIELD(timerd_answer, moved, SECONDS),
+    FIELD(timerd_answer, left, SECONDS),
+    FIELD_AS("moved_frames", timerd_answer, moved, INTEGER, NULL),
+    FIELD_AS("left_frames", timerd_answer, left, INTEGER, NULL),
+    {0},
+};
+RELAY(answer, timerd_answer, HANDLE_RECEIVER, "on_answer", answer_fields)
+
+static const struct field link_fields[] = {
+    FIELD(timerd_link, up, BOOLEAN),      FIELD(timerd_link, for_good, BOOLEAN),
+    FIELD(timerd_link, client_id, COUNT), FIELD(timerd_link, status, STATUS),
+    FIELD(timerd_link, message, STRING),  {0},
+};
+RELAY(link, timerd_link, HANDLE_RECEIVER, "on_link", link_fields)
+
+/* ---- Timers */
+
+static const struct field fire_fields[] = {
+    FIELD(timerd_fire, name, STRING),
+    FIELD(timerd_fire, id, COUNT),
+    FIELD(timerd_fire, n, COUNT),
+    FIELD(timerd_fire, missed, COUNT),
+    FIELD(timerd_fire, due, SECONDS),
+    FIELD(timerd_fire, now, SECONDS),
+    FIELD(timerd_fire, dt, SECONDS),
+    FIELD(timerd_fire, frame, INTEGER),
+    FIELD(timerd_fire, payload, BYTES),
+    FIELD(timerd_fire, last, BOOLEAN),
+    FIELD(timerd_fire, counts_frames, BOOLEAN),
+    FIELD(timerd_fire, dated, BOOLEAN),
+    {0},
+};
+RELAY(fire, timerd_fire, data, "on_fire", fire_fields)
+
+static const struct field timer_end_fields[] = {
+    FIELD(timerd_timer_end, name, STRING),
+    FIELD(timerd_timer_end, id, COUNT),
+    WORD_FIELD(timerd_timer_end, reason, end_reason_words),
+    FIELD(timerd_timer_end, own, BOOLEAN),
+    {0},
+};
+RELAY(timer_end, timerd_timer_end, data, "on_timer_end", timer_end_fields)
+
+/* ---- Tasks */
+
+static const struct field start_fields[] = {
+    FIELD_AS("id", timerd_task, token.task, COUNT, NULL),
+    FIELD_AS("fence", timerd_task, token.fence, COUNT, NULL),
+    FIELD(timerd_task, queue, STRING),
+    FIELD(timerd_task, payload, BYTES),
+    FIELD_AS("fire", timerd_task, fire, TABLE, fire_fields),
+    FIELD(timerd_task, lease, SECONDS),
+    FIELD(timerd_task, attempt, COUNT),
+    {0},
+};
+RELAY(start, timerd_task, data, "on_start", start_fields)
+
+static const struct field revoked_fields[] = {
+    FIELD_AS("id", timerd_revoked, token.task, COUNT, NULL),
+    FIELD_AS("fence", timerd_revoked, token.fence, COUNT, NULL),
+    FIELD(timerd_revoked, reason, STRING),
+    {0},
+};
+RELAY(revoked, timerd_revoked, HANDLE_RECEIVER, "on_revoked", revoked_fields)
+
+static const struct field task_end_fields[] = {
+    FIELD_AS("id", timerd_task_end, task, COUNT, NULL),
+    FIELD(timerd_task_end, queue, STRING),
+    FIELD(timerd_task_end, result, BYTES),
+    FIELD(timerd_task_end, reason, STRING),
+    WORD_FIELD(timerd_task_end, outcome, outcome_words),
+    FIELD(timerd_task_end, also_pushed, BOOLEAN),
+    {0},
+};
+RELAY(task_end, timerd_task_end, data, "on_task_end", task_end_fields)
+
+/* ---- Watches */
+
+RELAY(drained, char, data, "on_drained", NULL)
+
+static const struct field happening_fields[] = {
+    FIELD(timerd_happening, date, SECONDS),
+    FIELD(timerd_happening, age, SECONDS),
+    WORD_FIELD(timerd_happening, thing, thing_words),
+    FIELD(timerd_happening, ephemeral, BOOLEAN),
+    FIELD(timerd_happening, name, STRING),
+    FIELD(timerd_happening, id, COUNT),
+    FIELD(timerd_happening, timer, STRING),
+    FIELD(timerd_happening, action, STRING),
+    FIELD(timerd_happening, detail, STRING),
+    FIELD(timerd_happening, client, STRING),
+    FIELD(timerd_happening, uid, COUNT),
+    FIELD(timerd_happening, pid, COUNT),
+    {0},
+};
+RELAY(happening, timerd_happening, data, "on_happening", happening_fields)
+
+void relay_overrun(timerd *td, uint64_t lost, void *data)
+{
+    static const struct field fields[] = {{"lost", FIELD_COUNT, .size = sizeof lost}, {0}};
+
+    (void)td;
+    pump_deliver(data, "on_overrun", fields, &lost);
+}
+
+/* ---- Rows */
+
+static const struct field timer_row_fields[] = {
+    FIELD(timerd_timer_row, name, STRING),
+    FIELD(timerd_timer_row, id, COUNT),
+    WORD_FIELD(timerd_timer_row, state, timer_state_words),
+    WORD_FIELD(timerd_timer_row, paused_by, paused_by_words),
+    FIELD(timerd_timer_row, clock, STRING),
+    FIELD(timerd_timer_row, queue, STRING),
+    FIELD(timerd_timer_row, client, STRING),
+    WORD_FIELD(timerd_timer_row, unit, unit_words),
+    WORD_FIELD(timerd_timer_row, missed, missed_words),
+    FIELD(timerd_timer_row, left, SECONDS),
+    FIELD(timerd_timer_row, left_frames, INTEGER),
+    FIELD(timerd_timer_row, every, SECONDS),
+    FIELD_AS("every_frames", timerd_timer_row, every, INTEGER, NULL),
+    FIELD(timerd_timer_row, n, COUNT),
+    FIELD(timerd_timer_row, count, COUNT),
+    FIELD(timerd_timer_row, payload, BYTES),
+    FIELD(timerd_timer_row, priority, INTEGER),
+    FIELD(timerd_timer_row, paused, BOOLEAN),
+    FIELD(timerd_timer_row, dated, BOOLEAN),
+    FIELD(timerd_timer_row, has_due, BOOLEAN),
+    FIELD(timerd_timer_row, due, SECONDS),
+    FIELD(timerd_timer_row, cron, STRING),
+    FIELD(timerd_timer_row, tz, STRING),
+    {0},
+};
+RELAY(timer_row, timerd_timer_row, data, "on_row", timer_row_fields)
+
+static const struct field clock_row_fields[] = {
+    FIELD(timerd_clock_row, name, STRING),      FIELD(timerd_clock_row, parent, STRING),
+    FIELD(timerd_clock_row, client, STRING),    FIELD(timerd_clock_row, now, SECONDS),
+    FIELD(timerd_clock_row, frame, INTEGER),    FIELD(timerd_clock_row, scale, SCALE),
+    FIELD(timerd_clock_row, max_step, SECONDS), FIELD(timerd_clock_row, fps, COUNT),
+    FIELD(timerd_clock_row, manual, BOOLEAN),   FIELD(timerd_clock_row, paused, BOOLEAN),
+    FIELD(timerd_clock_row, stopped, BOOLEAN),  FIELD(timerd_clock_row, dated, BOOLEAN),
+    FIELD(timerd_clock_row, freeze, BOOLEAN),   {0},
+};
+RELAY(clock_row, timerd_clock_row, data, "on_row", clock_row_fields)
+
+static const struct field pause_row_fields[] = {
+    FIELD(timerd_pause_row, name, STRING),
+    FIELD(timerd_pause_row, client, STRING),
+    FIELD(timerd_pause_row, min_priority, INTEGER),
+    {0},
+};
+RELAY(pause_row, timerd_pause_row, data, "on_row", pause_row_fields)
+
+static const struct field queue_row_fields[] = {
+    FIELD(timerd_queue_row, name, STRING),
+    FIELD(timerd_queue_row, waiting, COUNT),
+    FIELD(timerd_queue_row, running, COUNT),
+    FIELD(timerd_queue_row, dead, COUNT),
+    FIELD(timerd_queue_row, paused, BOOLEAN),
+    FIELD(timerd_queue_row, blocked, BOOLEAN),
+    WORD_FIELD(timerd_queue_row, on_dead, on_dead_words),
+    FIELD(timerd_queue_row, concurrency, INTEGER),
+    FIELD(timerd_queue_row, lease, SECONDS),
+    FIELD(timerd_queue_row, attempts, LIMIT),
+    FIELD(timerd_queue_row, backoff, SECONDS),
+    FIELD(timerd_queue_row, backoff_max, SECONDS),
+    FIELD(timerd_queue_row, lease_clock, STRING),
+    {0},
+};
+RELAY(queue_row, timerd_queue_row, data, "on_row", queue_row_fields)
+
+static const struct field task_row_fields[] = {
+    FIELD(timerd_task_row, id, COUNT),
+    FIELD(timerd_task_row, queue, STRING),
+    WORD_FIELD(timerd_task_row, state, task_state_words),
+    WORD_FIELD(timerd_task_row, kind, task_kind_words),
+    FIELD(timerd_task_row, attempt, COUNT),
+    FIELD(timerd_task_row, priority, INTEGER),
+    FIELD(timerd_task_row, payload, BYTES),
+    FIELD(timerd_task_row, client, STRING),
+    FIELD(timerd_task_row, worker, STRING),
+    FIELD(timerd_task_row, left, SECONDS),
+    FIELD(timerd_task_row, reason, STRING),
+    FIELD_AS("fire", timerd_task_row, fire, TABLE, fire_fields),
+    {0},
+};
+RELAY(task_row, timerd_task_row, data, "on_row", task_row_fields)
+
+static const struct field cause_row_fields[] = {
+    WORD_FIELD(timerd_cause_row, thing, thing_words),
+    FIELD(timerd_cause_row, name, STRING),
+    FIELD(timerd_cause_row, id, COUNT),
+    FIELD(timerd_cause_row, client, STRING),
+    FIELD(timerd_cause_row, cause, STRING),
+    FIELD(timerd_cause_row, text, STRING),
+    {0},
+};
+RELAY(cause_row, timerd_cause_row, data, "on_row", cause_row_fields)
+
+RELAY(history_row, timerd_happening, data, "on_row", happening_fields)

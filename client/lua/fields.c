@@ -1,0 +1,295 @@
+#include "client/lua/fields.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/lua/errors.h"
+
+#define SECOND TIMERD_SECONDS(1)
+#define SECONDS_MAX 9223372035.0 /* what timerd_ns holds */
+
+/* ---- Single values */
+
+static void expect(lua_State *L, int index, const char *what, int type)
+{
+    if (lua_type(L, index) != type)
+        errors_raise(L, "%s must be a %s, not %s", what, lua_typename(L, type),
+                     lua_isnoneornil(L, index)
+                         ? "nil"
+                         : lua_pushfstring(L, "a %s", luaL_typename(L, index)));
+}
+
+const char *read_bytes(lua_State *L, int index, const char *what, size_t *size)
+{
+    expect(L, index, what, LUA_TSTRING);
+    return lua_tolstring(L, index, size);
+}
+
+const char *read_string(lua_State *L, int index, const char *what)
+{
+    size_t size;
+    const char *string = read_bytes(L, index, what, &size);
+
+    if (strlen(string) != size)
+        errors_raise(L, "%s has a 0 byte", what);
+    return string;
+}
+
+const char *read_optional_string(lua_State *L, int index, const char *what)
+{
+    return lua_isnoneornil(L, index) ? NULL : read_string(L, index, what);
+}
+
+lua_Number read_number(lua_State *L, int index, const char *what)
+{
+    expect(L, index, what, LUA_TNUMBER);
+    if (isnan(lua_tonumber(L, index)))
+        errors_raise(L, "%s must be a number, not NaN", what);
+    return lua_tonumber(L, index);
+}
+
+int64_t read_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most)
+{
+    lua_Number number = read_number(L, index, what);
+    int whole;
+    lua_Integer value = lua_tointegerx(L, index, &whole);
+
+    if (!whole)
+        errors_raise(L, "%s must be a whole number, not %f", what, number);
+    if (value < least)
+        errors_raise(L, "%s must be at least %I", what, (lua_Integer)least);
+    if (value > most)
+        errors_raise(L, "%s must be at most %I", what, (lua_Integer)most);
+    return value;
+}
+
+timerd_ns read_seconds(lua_State *L, int index, const char *what)
+{
+    lua_Number seconds = read_number(L, index, what);
+
+    if (seconds == HUGE_VAL)
+        return TIMERD_FOREVER;
+    if (seconds > SECONDS_MAX || seconds < -SECONDS_MAX)
+        errors_raise(L, "%s is out of range: times are in seconds", what);
+
+    /* In two parts, because a date in nanoseconds has more digits than a double. */
+    int64_t whole = (int64_t)seconds;
+    lua_Number rest = (seconds - (lua_Number)whole) * (lua_Number)SECOND;
+
+    return whole * SECOND + (int64_t)(rest < 0 ? rest - 0.5 : rest + 0.5);
+}
+
+void push_seconds(lua_State *L, timerd_ns time)
+{
+    /* A long double holds every timerd_ns, so whole seconds come out whole. */
+    lua_pushnumber(L, (lua_Number)((long double)time / SECOND));
+}
+
+/* ---- Options */
+
+static void add_to_list(luaL_Buffer *list, const char *word, bool *first)
+{
+    luaL_addstring(list, *first ? "" : ", ");
+    luaL_addstring(list, word);
+    *first = false;
+}
+
+static int64_t read_word(lua_State *L, int index, const char *what, const struct words *words)
+{
+    const char *word = read_string(L, index, what);
+    luaL_Buffer known;
+    bool first = true;
+
+    for (size_t i = 0; i < words->count; i++) {
+        if (words->names[i] && strcmp(words->names[i], word) == 0)
+            return (int64_t)i;
+    }
+    luaL_buffinit(L, &known);
+    for (size_t i = 0; i < words->count; i++) {
+        if (words->names[i])
+            add_to_list(&known, words->names[i], &first);
+    }
+    luaL_pushresult(&known);
+    errors_raise(L, "%s cannot be '%s' (known: %s)", what, word, lua_tostring(L, -1));
+}
+
+/* For the kinds that are kept as an integer. */
+static int64_t read_integral(lua_State *L, int index, const char *what, const struct field *field)
+{
+    int64_t most = field->size == sizeof(int32_t) ? INT32_MAX : INT64_MAX;
+    int64_t value;
+
+    switch (field->kind) {
+    case FIELD_WORD:
+        return read_word(L, index, what, field->detail);
+    case FIELD_INTEGER:
+        return read_integer(L, index, what, -most - 1, most);
+    case FIELD_EXACT_INTEGER:
+        value = read_integer(L, index, what, -most, most);
+        return TIMERD_EXACTLY(value);
+    case FIELD_SECONDS:
+        value = read_seconds(L, index, what);
+        return TIMERD_EXACTLY(value);
+    case FIELD_PERIOD:
+        value = read_seconds(L, index, what);
+        if (value <= 0)
+            errors_raise(L, "%s must be above 0", what);
+        return value;
+    default:
+        if (field->kind == FIELD_LIMIT && read_number(L, index, what) == HUGE_VAL)
+            return TIMERD_FOREVER;
+        return read_integer(L, index, what, 1, most);
+    }
+}
+
+static void read_option(lua_State *L, int index, const struct field *field, void *place)
+{
+    char what[64];
+
+    snprintf(what, sizeof what, "option '%s'", field->key);
+    switch (field->kind) {
+    case FIELD_FUNCTION:
+        expect(L, index, what, LUA_TFUNCTION);
+        break;
+    case FIELD_BOOLEAN:
+        expect(L, index, what, LUA_TBOOLEAN);
+        *(bool *)place = lua_toboolean(L, index);
+        break;
+    case FIELD_STRING:
+        *(const char **)place = read_string(L, index, what);
+        break;
+    case FIELD_BYTES:
+        *(const void **)place = read_bytes(L, index, what, (size_t *)((void **)place + 1));
+        break;
+    case FIELD_SCALE:
+        *(double *)place =
+            read_number(L, index, what) == 0 ? (double)TIMERD_ZERO : lua_tonumber(L, index);
+        break;
+    default:
+        if (field->size == sizeof(int32_t))
+            *(int32_t *)place = (int32_t)read_integral(L, index, what, field);
+        else
+            *(int64_t *)place = read_integral(L, index, what, field);
+    }
+}
+
+static bool is_known(const struct form *forms, const char *key)
+{
+    for (; forms->fields; forms++) {
+        for (const struct field *field = forms->fields; field->key; field++) {
+            if (strcmp(field->key, key) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static _Noreturn void refuse_key(lua_State *L, const struct form *forms, const char *key)
+{
+    luaL_Buffer known;
+    bool first = true;
+
+    luaL_buffinit(L, &known);
+    for (; forms->fields; forms++) {
+        for (const struct field *field = forms->fields; field->key; field++)
+            add_to_list(&known, field->key, &first);
+    }
+    luaL_pushresult(&known);
+    errors_raise(L, "unknown option '%s' (known: %s)", key, lua_tostring(L, -1));
+}
+
+void fields_read(lua_State *L, int index, const struct form *forms)
+{
+    if (lua_isnoneornil(L, index))
+        return;
+    expect(L, index, "the options", LUA_TTABLE);
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        const char *key = read_string(L, -2, "an option's key");
+
+        if (!is_known(forms, key))
+            refuse_key(L, forms, key);
+    }
+    /* By key, so that options may inherit from a table of defaults. */
+    for (; forms->fields; forms++) {
+        for (const struct field *field = forms->fields; field->key; field++) {
+            luaL_checkstack(L, LUA_MINSTACK, NULL);
+            if (lua_getfield(L, index, field->key) == LUA_TNIL)
+                lua_pop(L, 1);
+            else
+                read_option(L, lua_gettop(L), field, (char *)forms->target + field->offset);
+        }
+    }
+}
+
+/* ---- Events */
+
+static void push_word(lua_State *L, const struct words *words, uint32_t value)
+{
+    /* A newer library may have more values than this module has words. */
+    lua_pushstring(L, value < words->count ? words->names[value] : "unknown");
+}
+
+static void push_integer(lua_State *L, const struct field *field, const void *place)
+{
+    if (field->size == sizeof(int32_t) && field->kind == FIELD_COUNT)
+        lua_pushinteger(L, *(const uint32_t *)place);
+    else if (field->size == sizeof(int32_t))
+        lua_pushinteger(L, *(const int32_t *)place);
+    else if (field->kind == FIELD_LIMIT && *(const int64_t *)place == TIMERD_FOREVER)
+        lua_pushnumber(L, HUGE_VAL);
+    else
+        lua_pushinteger(L, *(const int64_t *)place);
+}
+
+static void push_field(lua_State *L, const struct field *field, const void *place)
+{
+    const void *const *pointer = place;
+
+    switch (field->kind) {
+    case FIELD_BOOLEAN:
+        lua_pushboolean(L, *(const bool *)place);
+        break;
+    case FIELD_STRING:
+        lua_pushstring(L, *(const char *const *)place);
+        break;
+    case FIELD_BYTES:
+        lua_pushlstring(L, *pointer, *(const size_t *)(pointer + 1));
+        break;
+    case FIELD_WORD:
+        push_word(L, field->detail, *(const uint32_t *)place);
+        break;
+    case FIELD_STATUS:
+        lua_pushstring(L, timerd_status_name(*(const timerd_status *)place));
+        break;
+    case FIELD_TABLE:
+        fields_push(L, field->detail, *pointer);
+        break;
+    case FIELD_SECONDS:
+    case FIELD_PERIOD:
+        push_seconds(L, *(const timerd_ns *)place);
+        break;
+    case FIELD_SCALE:
+        lua_pushnumber(L, *(const double *)place);
+        break;
+    default:
+        push_integer(L, field, place);
+    }
+}
+
+void fields_push(lua_State *L, const struct field *fields, const void *source)
+{
+    int count = 0;
+
+    if (!source) {
+        lua_pushnil(L);
+        return;
+    }
+    while (fields[count].key)
+        count++;
+    lua_createtable(L, 0, count);
+    for (const struct field *field = fields; field->key; field++) {
+        push_field(L, field, (const char *)source + field->offset);
+        lua_setfield(L, -2, field->key);
+    }
+}

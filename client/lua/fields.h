@@ -1,0 +1,84 @@
+/* Lua tables to and from the library's structs, by lists that describe the structs' fields. */
+#ifndef CLIENT_LUA_FIELDS_H
+#define CLIENT_LUA_FIELDS_H
+
+#include <lauxlib.h>
+#include <timerd.h>
+
+/* The kinds also say which values an option takes, and how it is told from one that is absent. */
+enum field_kind {
+    FIELD_BOOLEAN,
+    FIELD_STRING,
+    FIELD_BYTES,         /* a pointer, and after it a size_t */
+    FIELD_WORD,          /* an enum */
+    FIELD_STATUS,        /* in events only */
+    FIELD_TABLE,         /* in events only: a pointer to another struct */
+    FIELD_INTEGER,       /* signed; 0 is the default */
+    FIELD_EXACT_INTEGER, /* 0 is TIMERD_ZERO */
+    FIELD_COUNT,         /* unsigned; an option is at least 1 */
+    FIELD_LIMIT,         /* a count, or math.huge for TIMERD_FOREVER */
+    FIELD_SECONDS,       /* 0 is TIMERD_ZERO */
+    FIELD_PERIOD,        /* seconds, above 0 */
+    FIELD_SCALE,         /* a double; 0 is TIMERD_ZERO */
+    FIELD_FUNCTION,      /* in options only: checked here, and kept by the Lua side */
+};
+
+/* The names of an enum's values, by value. */
+struct words {
+    const char *const *names;
+    size_t count;
+};
+
+#define WORDS(...)                                                                                 \
+    {                                                                                              \
+        (const char *const[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *) \
+    }
+
+/* A list of these ends with one that has no key. */
+struct field {
+    const char *key;
+    enum field_kind kind;
+    size_t offset;
+    size_t size;
+    const void *detail; /* the words of FIELD_WORD, or the fields of FIELD_TABLE */
+};
+
+#define FIELD_AS(key, type, member, KIND, detail)                                                  \
+    {                                                                                              \
+        key, FIELD_##KIND, offsetof(type, member), sizeof(__typeof__(((type *)0)->member)), detail \
+    }
+#define FIELD(type, member, KIND) FIELD_AS(#member, type, member, KIND, NULL)
+#define WORD_FIELD(type, member, words) FIELD_AS(#member, type, member, WORD, &(words))
+#define FUNCTION_FIELD(name)                                                                       \
+    {                                                                                              \
+        .key = #name, .kind = FIELD_FUNCTION                                                       \
+    }
+
+/* Some fields, and the struct that they are read into. */
+struct form {
+    const struct field *fields;
+    void *target;
+};
+
+/*
+ * Reads a table of options, or nil, into forms; their list ends with one that has no fields. Raises
+ * an error for a bad value or an unknown key. The values stay on the stack, which keeps the
+ * strings.
+ */
+void fields_read(lua_State *L, int index, const struct form *forms);
+
+/* Pushes a struct as a table. A NULL pointer, to it or in it, becomes nil. */
+void fields_push(lua_State *L, const struct field *fields, const void *source);
+
+/* Each reads one value, or raises an error about `what`. */
+const char *read_string(lua_State *L, int index, const char *what);
+const char *read_optional_string(lua_State *L, int index, const char *what);
+const char *read_bytes(lua_State *L, int index, const char *what, size_t *size);
+lua_Number read_number(lua_State *L, int index, const char *what);
+int64_t read_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most);
+/* Rounds to the nearest nanosecond. math.huge is TIMERD_FOREVER. */
+timerd_ns read_seconds(lua_State *L, int index, const char *what);
+
+void push_seconds(lua_State *L, timerd_ns time);
+
+#endif

@@ -1,0 +1,287 @@
+#include "client/lua/handle.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "client/lua/errors.h"
+#include "client/lua/events.h"
+#include "client/lua/pump.h"
+
+#define HANDLE_TYPE "timerd.core"
+
+/* The userdata. It holds NULL once the handle is closed. */
+static timerd **box_of(lua_State *L)
+{
+    return luaL_checkudata(L, 1, HANDLE_TYPE);
+}
+
+timerd *handle_get(lua_State *L)
+{
+    timerd *td = *box_of(L);
+
+    if (!td)
+        errors_raise(L, "the handle is closed");
+    return td;
+}
+
+void handle_raise(lua_State *L, const timerd *td)
+{
+    /* Copied first: making the error may run a finalizer that closes the handle. */
+    errors_raise(L, "%s", lua_pushstring(L, timerd_last_error(td)));
+}
+
+/* ---- Opening and closing */
+
+static const struct field open_fields[] = {
+    FIELD(timerd_options, socket, STRING),
+    FIELD(timerd_options, space, STRING),
+    FIELD(timerd_options, name, STRING),
+    FIELD(timerd_options, buffer_bytes, COUNT),
+    FIELD(timerd_options, patience, SECONDS),
+    FUNCTION_FIELD(on_error),
+    FUNCTION_FIELD(on_link),
+    {0},
+};
+
+/* open(options, deliver): the handle, or nil, a message and an errno value. */
+static int open_handle(lua_State *L)
+{
+    timerd_options options = {sizeof options, .on_link = relay_link};
+
+    fields_read(L, 1, (struct form[]){{open_fields, &options}, {0}});
+
+    timerd **box = lua_newuserdata(L, sizeof(timerd *));
+
+    *box = NULL;
+    luaL_setmetatable(L, HANDLE_TYPE);
+    lua_pushvalue(L, 2);
+    lua_setuservalue(L, -2);
+
+    int error = -timerd_open(box, &options);
+
+    if (error == EINVAL)
+        errors_raise(L, "option 'space', 'name' or 'patience' is not valid");
+    errno = error;
+    return error ? luaL_fileresult(L, false, "cannot reach timerd") : 1;
+}
+
+/* Its last events go to `listener`, unless that is NULL. */
+static int close_box(timerd **box, lua_State *listener)
+{
+    struct pump pump;
+
+    pump_begin(&pump, listener);
+
+    int lost = timerd_close(*box);
+
+    *box = NULL;
+    pump_end(&pump);
+    return lost;
+}
+
+static int close_handle(lua_State *L)
+{
+    lua_pushinteger(L, close_box(box_of(L), L));
+    return 1;
+}
+
+/* A finalizer may run in the midst of any code, which must not find callbacks run under it. */
+static int collect_handle(lua_State *L)
+{
+    close_box(box_of(L), NULL);
+    return 0;
+}
+
+/* ---- Handling events */
+
+/*
+ * Ends a pump, and returns a word for what the library returned: a status, or one of those below.
+ * With it comes the library's message, which describes the result if that is not "ok".
+ */
+static int conclude(lua_State *L, struct pump *pump, int result)
+{
+    pump_end(pump);
+
+    timerd *td = *box_of(L);
+
+    if (!td)
+        lua_pushliteral(L, "closed");
+    else if (result >= 0)
+        lua_pushstring(L, timerd_status_name((timerd_status)result));
+    else if (result == -ETIMEDOUT || result == -EINTR)
+        lua_pushliteral(L, "timeout");
+    else if (result == -ENOTCONN)
+        lua_pushliteral(L, "gone");
+    else
+        handle_raise(L, td);
+    td = *box_of(L); /* the push may have run a finalizer */
+    lua_pushstring(L, td && result != 0 ? timerd_last_error(td) : NULL);
+    return 2;
+}
+
+static timerd_ns read_timeout(lua_State *L, int index)
+{
+    timerd_ns timeout =
+        lua_isnoneornil(L, index) ? TIMERD_FOREVER : read_seconds(L, index, "the time limit");
+
+    return timeout > 0 ? timeout : 0;
+}
+
+/* dispatch(max_events): also returns whether work remains. */
+static int dispatch(lua_State *L)
+{
+    unsigned most = (unsigned)read_integer(L, 2, "the number of events", 1, UINT_MAX);
+    timerd *td = handle_get(L);
+    struct pump pump;
+
+    pump_begin(&pump, L);
+
+    int result = timerd_dispatch(td, most);
+
+    conclude(L, &pump, result > 0 ? 0 : result);
+    lua_pushboolean(L, result > 0);
+    return 3;
+}
+
+static int block(lua_State *L, int call(timerd *, timerd_ns))
+{
+    timerd_ns timeout = read_timeout(L, 2);
+    timerd *td = handle_get(L);
+    struct pump pump;
+
+    pump_begin(&pump, L);
+    return conclude(L, &pump, call(td, timeout));
+}
+
+/* run(timeout) */
+static int run(lua_State *L)
+{
+    return block(L, timerd_run);
+}
+
+/* sync(timeout) */
+static int sync_requests(lua_State *L)
+{
+    return block(L, timerd_sync);
+}
+
+/* wait(request, timeout) */
+static int wait_for_answer(lua_State *L)
+{
+    timerd_request request = luaL_checkinteger(L, 2);
+    timerd_ns timeout = read_timeout(L, 3);
+    timerd *td = handle_get(L);
+    struct pump pump;
+
+    pump_begin(&pump, L);
+    return conclude(L, &pump, timerd_wait(td, request, timeout, NULL));
+}
+
+static const struct field settle_fields[] = {
+    FIELD(timerd_settle_options, timeout, PERIOD),
+    FIELD(timerd_settle_options, client, STRING),
+    {0},
+};
+
+/* settle(clock, by, options): also returns how far the clock got. */
+static int settle(lua_State *L)
+{
+    const char *clock = read_string(L, 2, "the clock's name");
+    timerd_ns by = read_seconds(L, 3, "the time");
+    timerd_settle_options options = {.size = sizeof options};
+    timerd_ns moved;
+    struct pump pump;
+
+    fields_read(L, 4, (struct form[]){{settle_fields, &options}, {0}});
+
+    timerd *td = handle_get(L);
+
+    pump_begin(&pump, L);
+    conclude(L, &pump, timerd_settle(td, clock, by, &options, &moved));
+    push_seconds(L, moved);
+    return 3;
+}
+
+static int flush(lua_State *L)
+{
+    lua_pushboolean(L, timerd_flush(handle_get(L)));
+    return 1;
+}
+
+static int get_fd(lua_State *L)
+{
+    timerd *td = handle_get(L);
+    int fd = timerd_fd(td);
+
+    if (fd < 0)
+        errors_raise(L, "%s", strerror(-fd));
+    lua_pushinteger(L, fd);
+    return 1;
+}
+
+/* ---- Readings. Each takes a name, and returns a number, or nil and a message. */
+
+static int take_reading(lua_State *L, int reading(timerd *, const char *, int64_t *), bool is_time)
+{
+    const char *name = read_string(L, 2, "the name");
+    timerd *td = handle_get(L);
+    int64_t value;
+
+    if (reading(td, name, &value) < 0) {
+        lua_pushnil(L);
+        lua_pushstring(L, timerd_last_error(td));
+        return 2;
+    }
+    if (is_time)
+        push_seconds(L, value);
+    else
+        lua_pushinteger(L, value);
+    return 1;
+}
+
+static int now(lua_State *L)
+{
+    return take_reading(L, timerd_now, true);
+}
+
+static int frame(lua_State *L)
+{
+    return take_reading(L, timerd_frame, false);
+}
+
+static int left(lua_State *L)
+{
+    return take_reading(L, timerd_left, true);
+}
+
+static int frames_left(lua_State *L)
+{
+    return take_reading(L, timerd_frames_left, false);
+}
+
+void handle_register(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        {"open", open_handle},
+        {"close", close_handle},
+        {"dispatch", dispatch},
+        {"run", run},
+        {"sync", sync_requests},
+        {"wait", wait_for_answer},
+        {"settle", settle},
+        {"flush", flush},
+        {"fd", get_fd},
+        {"now", now},
+        {"frame", frame},
+        {"left", left},
+        {"frames_left", frames_left},
+        {0},
+    };
+
+    luaL_setfuncs(L, functions, 0);
+    luaL_newmetatable(L, HANDLE_TYPE);
+    lua_pushcfunction(L, collect_handle);
+    lua_setfield(L, -2, "__gc");
+    lua_pop(L, 1);
+}

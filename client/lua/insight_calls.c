@@ -1,0 +1,120 @@
+/* Watches and listings. */
+#include "client/lua/call.h"
+#include "client/lua/events.h"
+#include "client/lua/words.h"
+
+typedef timerd_request watch_fn(timerd *td, const char *name, const timerd_watch_options *options);
+
+/* Without a receiver, it stops the watch. */
+static int watch(lua_State *L, watch_fn *request, const struct field *fields)
+{
+    const char *name = read_string(L, CALL_FIRST, "the name to watch");
+    timerd_watch_options options = {
+        .size = sizeof options,
+        .on_task_end = relay_task_end,
+        .on_drained = relay_drained,
+        .on_fire = relay_fire,
+        .on_timer_end = relay_timer_end,
+        .on_happening = relay_happening,
+        .on_overrun = relay_overrun,
+        .data = call_receiver(L),
+    };
+    timerd *td = call_begin(L, fields, &options);
+
+    return call_end(L, td, request(td, name, options.data ? &options : NULL));
+}
+
+static const struct field watch_queues_fields[] = {
+    FUNCTION_FIELD(on_task_end),
+    FUNCTION_FIELD(on_drained),
+    FUNCTION_FIELD(on_overrun),
+    {0},
+};
+
+static int call_watch_queues(lua_State *L)
+{
+    return watch(L, timerd_watch_queues, watch_queues_fields);
+}
+
+static const struct field watch_timers_fields[] = {
+    FUNCTION_FIELD(on_fire),
+    FUNCTION_FIELD(on_timer_end),
+    FUNCTION_FIELD(on_overrun),
+    {0},
+};
+
+static int call_watch_timers(lua_State *L)
+{
+    return watch(L, timerd_watch_timers, watch_timers_fields);
+}
+
+static const struct field watch_history_fields[] = {
+    FUNCTION_FIELD(on_happening),
+    FUNCTION_FIELD(on_overrun),
+    {0},
+};
+
+static int call_watch_history(lua_State *L)
+{
+    return watch(L, timerd_watch_history, watch_history_fields);
+}
+
+/* Defines the call for timerd_<name>, a listing. */
+#define LISTING_CALL(name, fields, on_row)                                                         \
+    static int call_##name(lua_State *L)                                                           \
+    {                                                                                              \
+        const char *path = read_optional_string(L, CALL_FIRST, "the name to list");                \
+        timerd_list_options options = {.size = sizeof options};                                    \
+        timerd *td = call_begin(L, fields, &options);                                              \
+                                                                                                   \
+        return call_end(L, td, timerd_##name(td, path, &options, on_row, call_receiver(L)));       \
+    }
+
+static const struct field list_timers_fields[] = {
+    FIELD(timerd_list_options, client, STRING),
+    FIELD(timerd_list_options, clock, STRING),
+    FIELD(timerd_list_options, queue, STRING),
+    WORD_FIELD(timerd_list_options, state, timer_state_words),
+    FIELD(timerd_list_options, limit, COUNT),
+    FIELD(timerd_list_options, due_within, SECONDS),
+    {0},
+};
+LISTING_CALL(list_timers, list_timers_fields, relay_timer_row)
+
+static const struct field list_fields[] = {
+    FIELD(timerd_list_options, client, STRING),
+    {0},
+};
+LISTING_CALL(list_clocks, list_fields, relay_clock_row)
+LISTING_CALL(list_pauses, list_fields, relay_pause_row)
+LISTING_CALL(list_queues, list_fields, relay_queue_row)
+LISTING_CALL(list_tasks, list_fields, relay_task_row)
+
+static const struct field list_causes_fields[] = {
+    FIELD(timerd_list_options, client, STRING),
+    FIELD(timerd_list_options, task, COUNT),
+    {0},
+};
+LISTING_CALL(list_causes, list_causes_fields, relay_cause_row)
+
+static const struct field list_history_fields[] = {
+    FIELD(timerd_list_options, task, COUNT),
+    FIELD(timerd_list_options, since, PERIOD),
+    FIELD(timerd_list_options, limit, COUNT),
+    {0},
+};
+LISTING_CALL(list_history, list_history_fields, relay_history_row)
+
+static int call_show_task(lua_State *L)
+{
+    uint64_t task = call_task_id(L);
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_show_task(td, task, relay_task_row, call_receiver(L)));
+}
+
+const luaL_Reg insight_calls[] = {
+    CALL(watch_queues), CALL(watch_timers), CALL(watch_history), CALL(list_timers),
+    CALL(list_clocks),  CALL(list_pauses),  CALL(list_queues),   CALL(list_tasks),
+    CALL(list_causes),  CALL(list_history), CALL(show_task),     {0},
+};

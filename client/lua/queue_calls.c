@@ -1,0 +1,166 @@
+/* Requests about queues and tasks. */
+#include "client/lua/call.h"
+#include "client/lua/events.h"
+#include "client/lua/words.h"
+
+#define NAME "the queue's name"
+
+static const struct field push_fields[] = {
+    FIELD(timerd_push_options, payload, BYTES),
+    FIELD(timerd_push_options, priority, INTEGER),
+    WORD_FIELD(timerd_push_options, kind, task_kind_words),
+    FIELD(timerd_push_options, sleep, SECONDS),
+    FIELD(timerd_push_options, clock, STRING),
+    FIELD(timerd_push_options, ephemeral, BOOLEAN),
+    FUNCTION_FIELD(on_start),
+    FUNCTION_FIELD(on_revoked),
+    FUNCTION_FIELD(on_end),
+    {0},
+};
+
+/* After the queue comes whether the task is for this handle. */
+static int call_push(lua_State *L)
+{
+    const char *queue = read_string(L, CALL_FIRST, NAME);
+    timerd_push_options options = {sizeof options, .data = call_receiver(L)};
+
+    if (lua_toboolean(L, CALL_FIRST + 1)) {
+        options.on_start = relay_start;
+        options.on_revoked = relay_revoked;
+    }
+    if (options.data)
+        options.on_end = relay_task_end;
+
+    timerd *td = call_begin(L, push_fields, &options);
+
+    return call_end(L, td, timerd_push(td, queue, &options));
+}
+
+static const struct field serve_fields[] = {
+    FIELD(timerd_serve_options, credit, COUNT),
+    FUNCTION_FIELD(on_revoked),
+    {0},
+};
+
+/* Without a receiver, it stops serving. */
+static int call_serve(lua_State *L)
+{
+    const char *queue = read_string(L, CALL_FIRST, NAME);
+    void *receiver = call_receiver(L);
+    timerd_serve_options options = {sizeof options, .credit = receiver ? 0 : TIMERD_ZERO,
+                                    .on_revoked = relay_revoked};
+    timerd *td = call_begin(L, serve_fields, &options);
+
+    return call_end(L, td, timerd_serve(td, queue, &options, relay_start, receiver));
+}
+
+static const struct field queue_set_fields[] = {
+    FIELD(timerd_queue_options, concurrency, COUNT),
+    FIELD(timerd_queue_options, lease, PERIOD),
+    FIELD(timerd_queue_options, attempts, LIMIT),
+    FIELD(timerd_queue_options, backoff, SECONDS),
+    FIELD(timerd_queue_options, backoff_max, SECONDS),
+    WORD_FIELD(timerd_queue_options, on_dead, on_dead_words),
+    FIELD(timerd_queue_options, reset, BOOLEAN),
+    FIELD(timerd_queue_options, lease_clock, STRING),
+    {0},
+};
+NAMED_CALL(queue_set, NAME, timerd_queue_options, queue_set_fields)
+
+BARE_CALL(queue_pause, NAME)
+BARE_CALL(queue_resume, NAME)
+
+static int call_queue_clear(lua_State *L)
+{
+    const char *queue = read_string(L, CALL_FIRST, NAME);
+    const char *reason = read_optional_string(L, CALL_FIRST + 1, "the reason");
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_queue_clear(td, queue, reason));
+}
+
+static int call_task_cancel(lua_State *L)
+{
+    uint64_t task = call_task_id(L);
+    const char *reason = read_optional_string(L, CALL_FIRST + 1, "the reason");
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_task_cancel(td, task, reason));
+}
+
+static int call_task_retry(lua_State *L)
+{
+    uint64_t task = call_task_id(L);
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_task_retry(td, task));
+}
+
+/* ---- Reports. Each takes the task's id and fence, and then a result or a reason. */
+
+enum {
+    REPORT_TEXT = CALL_FIRST + 2
+};
+
+static timerd_token read_token(lua_State *L)
+{
+    return (timerd_token){call_task_id(L), (uint64_t)luaL_checkinteger(L, CALL_FIRST + 1)};
+}
+
+static int call_done(lua_State *L)
+{
+    timerd_token token = read_token(L);
+    size_t size = 0;
+    const char *result =
+        lua_isnoneornil(L, REPORT_TEXT) ? NULL : read_bytes(L, REPORT_TEXT, "the result", &size);
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_done(td, token, result, size));
+}
+
+static int report_failure(lua_State *L, timerd_request report(timerd *, timerd_token, const char *))
+{
+    timerd_token token = read_token(L);
+    const char *reason = read_optional_string(L, REPORT_TEXT, "the reason");
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, report(td, token, reason));
+}
+
+static int call_fail(lua_State *L)
+{
+    return report_failure(L, timerd_fail);
+}
+
+static int call_fail_final(lua_State *L)
+{
+    return report_failure(L, timerd_fail_final);
+}
+
+static int report_on_lease(lua_State *L, timerd_request report(timerd *, timerd_token))
+{
+    timerd_token token = read_token(L);
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, report(td, token));
+}
+
+static int call_renew(lua_State *L)
+{
+    return report_on_lease(L, timerd_renew);
+}
+
+static int call_release(lua_State *L)
+{
+    return report_on_lease(L, timerd_release);
+}
+
+const luaL_Reg queue_calls[] = {
+    CALL(push),         CALL(serve),
+    CALL(queue_set),    CALL(queue_pause),
+    CALL(queue_resume), CALL(queue_clear),
+    CALL(task_cancel),  CALL(task_retry),
+    CALL(done),         CALL(fail),
+    CALL(fail_final),   CALL(renew),
+    CALL(release),      {0},
+};

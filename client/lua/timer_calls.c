@@ -1,0 +1,94 @@
+/* Requests about timers. */
+#include "client/lua/call.h"
+#include "client/lua/events.h"
+#include "client/lua/words.h"
+
+#define NAME "the timer's name"
+
+/* `in` is a keyword of Lua. */
+static const struct field set_fields[] = {
+    FIELD_AS("after", timerd_timer_options, in, SECONDS, NULL),
+    FIELD(timerd_timer_options, every, PERIOD),
+    FIELD_AS("after_frames", timerd_timer_options, in_frames, EXACT_INTEGER, NULL),
+    FIELD(timerd_timer_options, every_frames, COUNT),
+    FIELD(timerd_timer_options, at, SECONDS),
+    FIELD(timerd_timer_options, cron, STRING),
+    FIELD(timerd_timer_options, tz, STRING),
+    FIELD(timerd_timer_options, clock, STRING),
+    FIELD(timerd_timer_options, count, COUNT),
+    FIELD(timerd_timer_options, priority, INTEGER),
+    WORD_FIELD(timerd_timer_options, missed, missed_words),
+    FIELD(timerd_timer_options, grace, SECONDS),
+    WORD_FIELD(timerd_timer_options, if_exists, if_exists_words),
+    FIELD(timerd_timer_options, if_id, COUNT),
+    FIELD(timerd_timer_options, paused, BOOLEAN),
+    FIELD(timerd_timer_options, queue, STRING),
+    FIELD(timerd_timer_options, payload, BYTES),
+    FUNCTION_FIELD(on_fire),
+    FUNCTION_FIELD(on_end),
+    {0},
+};
+
+/* It also returns the name that it made for an unnamed timer. */
+static int call_set(lua_State *L)
+{
+    const char *name = read_optional_string(L, CALL_FIRST, NAME);
+    timerd_handle made = {0};
+    timerd_timer_options options = {sizeof options, .data = call_receiver(L), .handle = &made};
+    timerd *td = call_begin(L, set_fields, &options);
+
+    if (options.data) {
+        options.on_fire = relay_fire;
+        options.on_end = relay_timer_end;
+    }
+    call_end(L, td, timerd_set(td, name, &options));
+    lua_pushstring(L, name ? NULL : made.name);
+    return 2;
+}
+
+static const struct field cancel_fields[] = {
+    FIELD(timerd_cancel_options, client, STRING),
+    FIELD(timerd_cancel_options, if_id, COUNT),
+    FIELD(timerd_cancel_options, keep_fired, BOOLEAN),
+    FIELD(timerd_cancel_options, dry_run, BOOLEAN),
+    FIELD(timerd_cancel_options, clock, STRING),
+    FIELD(timerd_cancel_options, min_priority, EXACT_INTEGER),
+    {0},
+};
+NAMED_CALL(cancel, NAME, timerd_cancel_options, cancel_fields)
+
+static const struct field pause_fields[] = {
+    FIELD(timerd_pause_options, client, STRING),
+    WORD_FIELD(timerd_pause_options, lifetime, lifetime_words),
+    FIELD(timerd_pause_options, min_priority, EXACT_INTEGER),
+    {0},
+};
+NAMED_CALL(pause, NAME, timerd_pause_options, pause_fields)
+
+static const struct field resume_fields[] = {
+    FIELD(timerd_pause_options, client, STRING),
+    {0},
+};
+NAMED_CALL(resume, NAME, timerd_pause_options, resume_fields)
+
+static const struct field shift_fields[] = {
+    FIELD(timerd_shift_options, by, SECONDS),
+    FIELD(timerd_shift_options, at_least, SECONDS),
+    FIELD(timerd_shift_options, by_frames, EXACT_INTEGER),
+    FIELD(timerd_shift_options, at_least_frames, EXACT_INTEGER),
+    FIELD(timerd_shift_options, client, STRING),
+    FIELD(timerd_shift_options, if_id, COUNT),
+    {0},
+};
+NAMED_CALL(shift, NAME, timerd_shift_options, shift_fields)
+
+static const struct field fire_now_fields[] = {
+    FIELD(timerd_fire_options, last, BOOLEAN),
+    FIELD(timerd_fire_options, client, STRING),
+    {0},
+};
+NAMED_CALL(fire_now, NAME, timerd_fire_options, fire_now_fields)
+
+const luaL_Reg timer_calls[] = {
+    CALL(set), CALL(cancel), CALL(pause), CALL(resume), CALL(shift), CALL(fire_now), {0},
+};

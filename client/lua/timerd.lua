@@ -1,0 +1,33 @@
+--- Clocks, timers, task queues and coroutines for game servers, kept by the timerd daemon.
+---
+---     local td = assert(require("timerd").open { space = "zone-7" })
+---     td:after("player/42/haste", 30, function() print("haste is over") end)
+---     while td:run() do end
+---
+--- This is the only module to require. Each of the others is a part of it.
+
+local core = require "timerd.core"
+local Handle = require "timerd.handle"
+
+-- These add their methods to the handle.
+require "timerd.clocks"
+require "timerd.coroutines"
+require "timerd.insight"
+require "timerd.queues"
+require "timerd.timers"
+
+---@class timerd
+local timerd = {
+    --- Of the library that is running.
+    ---@type string
+    version = core.version,
+
+    -- Times are in seconds.
+    MINUTE = 60,
+    HOUR = 60 * 60,
+    DAY = 24 * 60 * 60,
+
+    open = Handle.open,
+}
+
+return timerd

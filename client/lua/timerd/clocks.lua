@@ -1,0 +1,133 @@
+--- The handle's methods for clocks.
+
+local arguments = require "timerd.arguments"
+local core = require "timerd.core"
+
+core.never_blame()
+
+---@class timerd.Handle
+local Handle = require "timerd.handle"
+
+---@class timerd.ClockOptions: timerd.Once
+---@field lifetime timerd.Lifetime
+---@field parent string? Default "real".
+---@field manual boolean? No parent: only ticks and advances move it.
+---@field fps integer? Frames follow the clock's own time, rather than ticks.
+---@field scale number?
+---@field start number? The first reading.
+---@field max_step number? Manual: a longer tick counts as this.
+---@field freeze boolean? Durable: stands still while the daemon is down.
+---@field dated boolean? `start` is a date.
+
+---@class timerd.ClockRemoveOptions: timerd.Scope
+---@field force boolean? Cancel what is on and below it.
+
+---@class timerd.TickOptions: timerd.Scope
+---@field frames integer? Default 1.
+
+---@class timerd.AdvanceOptions: timerd.Scope
+---@field jump boolean? Go there at once, as a stall would.
+---@field step boolean? Stop after the fires of the first deadline on the way.
+
+---@class timerd.SettleOptions
+---@field timeout number? For each step and its handlers; default 10.
+---@field client string?
+
+--- Creates a clock, unless it exists. Answers `id` and `created`.
+---@param name string
+---@param options timerd.ClockOptions
+---@return timerd.Request
+function Handle:clock_create(name, options)
+    arguments.expect_self(self, Handle)
+    if arguments.options(options).lifetime == nil then
+        arguments.raise("a clock needs option 'lifetime': 'ephemeral' or 'durable'")
+    end
+    return self:_request("clock_create", options, name)
+end
+
+---@param name string
+---@param scale number
+---@param options timerd.Scope?
+---@return timerd.Request
+function Handle:clock_scale(name, scale, options)
+    return Handle._request(self, "clock_scale", options, name, scale)
+end
+
+---@param name string
+---@param options timerd.Scope?
+---@return timerd.Request
+function Handle:clock_pause(name, options)
+    return Handle._request(self, "clock_pause", options, name)
+end
+
+---@param name string
+---@param options timerd.Scope?
+---@return timerd.Request
+function Handle:clock_resume(name, options)
+    return Handle._request(self, "clock_resume", options, name)
+end
+
+---@param name string
+---@param options timerd.ClockRemoveOptions?
+---@return timerd.Request
+function Handle:clock_remove(name, options)
+    return Handle._request(self, "clock_remove", options, name)
+end
+
+--- One frame of a manual clock. Its fires come before its answer, so wait for that to run in lockstep.
+---@param name string
+---@param dt number
+---@param options timerd.TickOptions?
+---@return timerd.Request
+function Handle:clock_tick(name, dt, options)
+    return Handle._request(self, "clock_tick", options, name, dt)
+end
+
+--- Moves a clock from deadline to deadline. Answers `moved`.
+---@param name string
+---@param by number
+---@param options timerd.AdvanceOptions?
+---@return timerd.Request
+function Handle:clock_advance(name, by, options)
+    return Handle._request(self, "clock_advance", options, name, by)
+end
+
+--- Makes a clock that someone else created known to `now` and `frame`.
+---@param name string
+---@return timerd.Request
+function Handle:clock_follow(name)
+    return Handle._request(self, "clock_follow", nil, name)
+end
+
+--- Advances a clock, and blocks at each deadline until its fires have been handled. So the timers that
+--- handlers set, and the sleeps that follow a sleep, take part too.
+---@param name string
+---@param by number
+---@param options timerd.SettleOptions?
+---@return number? moved
+---@return string? message
+---@return timerd.Status|"closed"|"timeout"|nil status
+function Handle:settle(name, by, options)
+    local ok, result, status = Handle._pump(self, "settle", name, by, options)
+    if ok then
+        return result
+    end
+    return nil, result, status
+end
+
+--- A clock's reading, with no round trip. Nil for a clock that the handle does not know yet.
+---@param name string? Default "real".
+---@return number? seconds
+---@return string? message
+function Handle:now(name)
+    arguments.expect_self(self, Handle)
+    return core.now(self._core, name or "real")
+end
+
+---@param name string
+---@return integer? frame
+---@return string? message
+function Handle:frame(name)
+    arguments.expect_self(self, Handle)
+    return core.frame(self._core, name)
+end

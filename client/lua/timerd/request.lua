@@ -1,0 +1,135 @@
+--- A request that the library has accepted. It gets exactly one answer.
+
+local Promise = require "timerd.promise"
+local arguments = require "timerd.arguments"
+
+require("timerd.core").never_blame()
+
+--- Later versions may add statuses.
+---@alias timerd.Status
+---| "ok" | "not_found" | "conflict" | "too_late" | "lease_lost" | "invalid" | "limit" | "denied"
+---| "unavailable" | "unsupported" | "unknown" | string
+
+--- Each call says which fields its answer fills in.
+---@class timerd.Answer
+---@field status timerd.Status
+---@field message string The cause of a refusal.
+---@field id integer
+---@field state timerd.TimerState?
+---@field created boolean False when it was there already.
+---@field replayed boolean This is the first answer to a `once` key, again.
+---@field in_flight integer Tasks fired under the name that remain.
+---@field withdrawn integer Tasks taken back before any worker saw them.
+---@field count integer How many things a group operation changed.
+---@field moved number?
+---@field left number?
+---@field moved_frames integer? In place of `moved`, for a timer that counts frames.
+---@field left_frames integer?
+---@field rows table[]? Of a listing.
+
+--- Every call that changes something takes these.
+---@class timerd.Once
+---@field once string? A key, under which the request is applied once however often it is sent.
+---@field once_keep number? How long the daemon remembers the key; by default, and at most, a day.
+
+---@class timerd.Request
+---@field name string|integer|nil What it is about. For an unnamed timer, the name that was made.
+---@field answer timerd.Answer? Once it has come.
+---@field package _handle timerd.Handle
+---@field package _number integer
+---@field package _call string
+---@field package _finish fun(answer: timerd.Answer)?
+---@field package _callbacks fun(answer: timerd.Answer)[]?
+---@field package _promise timerd.Promise?
+local Request = { __name = "timerd.Request" }
+Request.__index = Request
+
+---@param handle timerd.Handle
+---@param number integer
+---@param call string
+---@param name string|integer|nil
+---@return timerd.Request
+function Request._new(handle, number, call, name)
+    return setmetatable({ _handle = handle, _number = number, _call = call, name = name }, Request)
+end
+
+---@param answer timerd.Answer
+---@return timerd.Answer? answer
+---@return string? message
+---@return timerd.Status? status
+local function results_of(answer)
+    if answer.status == "ok" then
+        return answer
+    end
+    return nil, answer.message, answer.status
+end
+
+--- Reports a refusal as one that nobody has taken.
+function Request:_report()
+    local answer = self.answer
+    local subject = self.name and ("%s %s"):format(self._call, self.name) or self._call
+    self._handle._scheduler:report(("%s: %s: %s"):format(subject, answer.status, answer.message), answer.status)
+end
+
+--- Has `finish` called first of all, without taking the answer.
+---@param finish fun(answer: timerd.Answer)
+function Request:_before_answer(finish)
+    self._finish = finish
+end
+
+---@param answer timerd.Answer|table As timerd.core gives it.
+function Request:_complete(answer)
+    if answer.frames then
+        answer.moved, answer.left = nil, nil
+    else
+        answer.moved_frames, answer.left_frames = nil, nil
+    end
+    answer.frames, answer.request = nil, nil
+    self.answer = answer
+    if self._finish then
+        self._finish(answer)
+    end
+    if self._callbacks then
+        for _, callback in ipairs(self._callbacks) do
+            self._handle._scheduler:protect(callback, answer)
+        end
+    elseif answer.status ~= "ok" and not (self._promise and self._promise:_is_awaited()) then
+        self:_report()
+    end
+    if self._promise then
+        self._promise:resolve(results_of(answer))
+    end
+    self._finish, self._callbacks, self._promise = nil, nil, nil
+end
+
+--- Has a function called with the answer, whatever its status; at once, if that has come.
+---@param callback fun(answer: timerd.Answer)
+---@return timerd.Request self
+function Request:on_answer(callback)
+    arguments.expect_self(self, Request)
+    arguments.expect(callback, "function", "the callback")
+    if self.answer then
+        callback(self.answer)
+    else
+        self._callbacks = self._callbacks or {}
+        table.insert(self._callbacks, callback)
+    end
+    return self
+end
+
+--- Waits for the answer.
+---@async
+---@return timerd.Answer? answer Nil for a refusal.
+---@return string? message
+---@return timerd.Status? status
+function Request:wait()
+    arguments.expect_self(self, Request)
+    if self.answer then
+        return results_of(self.answer)
+    end
+    self._handle:_expect_wait()
+    self._promise = self._promise or Promise._new(self._handle)
+    return self._promise:_wait(self._number)
+end
+
+return Request

@@ -1,0 +1,143 @@
+--- A task in hand, and the coroutine that handles it.
+
+local Scheduler = require "timerd.scheduler"
+local arguments = require "timerd.arguments"
+
+require("timerd.core").never_blame()
+
+local REASON_BYTES_MAX = 1024
+
+--- Runs as a coroutine. Returning completes the task, with the result if that is a string. An error fails it.
+---@alias timerd.Handler async fun(task: timerd.Task): string?
+
+---@alias timerd.OnRevoked fun(task: timerd.Task, reason: string)
+
+---@class timerd.Task
+---@field id integer
+---@field fence integer Rises with each hand-out: have your database refuse an older one.
+---@field queue string
+---@field payload string
+---@field fire timerd.Fire? If a durable timer made the task.
+---@field lease number Time to report or renew.
+---@field attempt integer From 1.
+---@field package _handle timerd.Handle
+---@field package _thread timerd.Thread
+---@field package _on_revoked timerd.OnRevoked?
+local Task = { __name = "timerd.Task" }
+Task.__index = Task
+
+---@param task { id: integer, fence: integer }
+---@return string
+local function token_of(task)
+    return task.id .. ":" .. task.fence
+end
+
+---@param self timerd.Task
+---@param call string
+---@param text string?
+---@return timerd.Request
+local function report(self, call, text)
+    arguments.expect_self(self, Task)
+    local request = self._handle:_request(call, nil, self.id, self.fence, text)
+    if call ~= "renew" then
+        self._handle._tasks[token_of(self)] = nil
+    end
+    return request
+end
+
+--- Completes the task before its handler returns. After this or one of the next three, the handler goes
+--- on, and its end is not reported.
+---@param result string?
+---@return timerd.Request
+function Task:done(result)
+    return report(self, "done", result)
+end
+
+--- To be tried again after the back-off, if attempts are left.
+---@param reason string?
+---@return timerd.Request
+function Task:fail(reason)
+    return report(self, "fail", reason)
+end
+
+--- Dead at once.
+---@param reason string?
+---@return timerd.Request
+function Task:fail_final(reason)
+    return report(self, "fail_final", reason)
+end
+
+--- Back to its place; the attempt is not counted.
+---@return timerd.Request
+function Task:release()
+    return report(self, "release")
+end
+
+--- Starts the lease afresh.
+---@return timerd.Request
+function Task:renew()
+    return report(self, "renew")
+end
+
+--- An error may be any value and any bytes. A reason is a short text in UTF-8.
+---@param failure any
+---@return string
+local function reason_of(failure)
+    local text = Scheduler.describe(failure):sub(1, REASON_BYTES_MAX):gsub("\0", "?")
+    text = text:gsub("\xED[\xA0-\xBF]", "??") -- surrogates, which utf8.len of Lua 5.3 accepts
+    local valid, position = utf8.len(text)
+    while not valid do
+        text = text:sub(1, position - 1) .. "?" .. text:sub(position + 1)
+        valid, position = utf8.len(text, position)
+    end
+    return text
+end
+
+---@param self timerd.Task
+---@param outcome timerd.CoroutineOutcome
+---@param value any The first result, or the error.
+local function conclude(self, outcome, value)
+    local handle = self._handle
+    if handle._tasks[token_of(self)] ~= self or handle._state ~= "open" then
+        return
+    end
+    if outcome == "done" then
+        local ok, failure = pcall(self.done, self, type(value) == "string" and value or nil)
+        if not ok then
+            handle._scheduler:report(failure, "error")
+            self:fail(reason_of(failure))
+        end
+    else
+        self:fail(outcome == "failed" and reason_of(value) or "its handler was stopped")
+    end
+end
+
+---@param handle timerd.Handle
+---@param task timerd.Task As timerd.core gives it.
+---@param handler timerd.Handler
+---@param on_revoked timerd.OnRevoked?
+function Task._start(handle, task, handler, on_revoked)
+    setmetatable(task, Task)
+    task._handle, task._on_revoked = handle, on_revoked
+    task._thread = handle._scheduler:create("~/", {}, handler, function(...)
+        conclude(task, ...)
+    end)
+    handle._tasks[token_of(task)] = task
+    handle._scheduler:start(task._thread, task)
+end
+
+--- The task may be with another worker by now, so its handler must not go on.
+---@param handle timerd.Handle
+---@param revoked { id: integer, fence: integer, reason: string }
+function Task._revoke(handle, revoked)
+    local task = handle._tasks[token_of(revoked)]
+    if task then
+        handle._tasks[token_of(task)] = nil
+        handle._scheduler:stop(task._thread)
+        if task._on_revoked then
+            task._on_revoked(task, revoked.reason)
+        end
+    end
+end
+
+return Task

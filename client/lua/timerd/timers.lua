@@ -1,0 +1,261 @@
+--- The handle's methods for timers.
+
+local Promise = require "timerd.promise"
+local arguments = require "timerd.arguments"
+local core = require "timerd.core"
+
+core.never_blame()
+
+---@class timerd.Handle
+local Handle = require "timerd.handle"
+
+---@alias timerd.Lifetime "ephemeral"|"durable"
+---@alias timerd.Missed "merge"|"all"|"skip"|"delay"
+---@alias timerd.TimerState "armed"|"paused"|"firing"|"dead"
+---@alias timerd.EndReason "fired"|"cancelled"|"replaced"|"missed"|"clock_removed"|"lost"|"not_set"|"closed"
+---@alias timerd.OnFire fun(fire: timerd.Fire)
+
+--- (id, n) identifies a fire. Times are on the timer's clock.
+---@class timerd.Fire
+---@field name string
+---@field id integer
+---@field n integer The period's number, from 1.
+---@field missed integer Earlier periods that this fire stands for.
+---@field due number 0 for a timer that counts frames.
+---@field now number
+---@field dt number Since the previous fire or the set, without time spent paused.
+---@field frame integer
+---@field payload string
+---@field last boolean
+---@field counts_frames boolean
+---@field dated boolean Its clock is, so `due` and `now` are dates.
+
+---@class timerd.TimerEnd
+---@field name string
+---@field id integer
+---@field reason timerd.EndReason
+---@field own boolean By this handle's own cancel or set.
+
+---@class timerd.TimerOptions: timerd.Once
+---@field after number? The first deadline.
+---@field every number?
+---@field after_frames integer?
+---@field every_frames integer?
+---@field at number? A date, as os.time gives it.
+---@field cron string?
+---@field tz string? The IANA time zone of `cron`; default "UTC".
+---@field clock string? Default "real", or "wall" with `at` or `cron`.
+---@field count integer? Periods in all.
+---@field priority integer? Lower goes first.
+---@field missed timerd.Missed?
+---@field grace number?
+---@field if_exists "replace"|"keep"|"update"|"fail"|nil
+---@field if_id integer?
+---@field paused boolean?
+---@field queue string? Makes the timer durable: it fires as a task of this queue, and takes no callbacks.
+---@field payload string?
+---@field on_fire timerd.OnFire?
+---@field on_end fun(ended: timerd.TimerEnd)? Called exactly once, whatever ends the timer.
+
+---@class timerd.Scope: timerd.Once
+---@field client string? Where the name is looked up: a client's name or id, or "all".
+
+---@class timerd.CancelOptions: timerd.Scope
+---@field if_id integer?
+---@field keep_fired boolean? Leave the tasks that have fired, and that no worker has seen.
+---@field dry_run boolean?
+---@field clock string?
+---@field min_priority integer?
+
+---@class timerd.PauseOptions: timerd.Scope
+---@field lifetime timerd.Lifetime? A group needs one.
+---@field min_priority integer?
+
+--- Give one of the four amounts.
+---@class timerd.ShiftOptions: timerd.Scope
+---@field by number? Negative is sooner.
+---@field at_least number?
+---@field by_frames integer?
+---@field at_least_frames integer?
+---@field if_id integer?
+
+---@class timerd.FireOptions: timerd.Scope
+---@field last boolean? And end the timer.
+
+--- The ephemeral timers of one name. There are several while a later set is under way.
+---@class timerd.TimerName
+---@field count integer
+---@field newest integer The number of the latest set.
+---@field next_fire timerd.Promise?
+
+---@param timers timerd.TimerName
+---@param ... any
+local function wake_waiters(timers, ...)
+    local promise = timers.next_fire
+    if promise then
+        timers.next_fire = nil
+        promise:resolve(...)
+    end
+end
+
+---@param self timerd.Handle
+---@param name string?
+---@param options timerd.TimerOptions
+---@return timerd.Request
+local function set_ephemeral(self, name, options)
+    local on_fire, on_end = options.on_fire, options.on_end
+    local request, id, timers
+
+    request, id = Handle._request_for(self, {
+        on_fire = function(fire)
+            wake_waiters(timers, fire)
+            if on_fire then
+                on_fire(fire)
+            end
+        end,
+        on_timer_end = function(ended)
+            self._receivers[id], timers.count = nil, timers.count - 1
+            if timers.count == 0 then
+                self._timers[name] = nil
+                wake_waiters(timers, nil, "the timer has ended: " .. ended.reason, ended.reason)
+            end
+            if on_end then
+                on_end(ended)
+            end
+        end,
+    }, "set", options, name)
+
+    name = request.name
+    timers = self._timers[name] or { count = 0 }
+    self._timers[name], timers.count, timers.newest = timers, timers.count + 1, request._number
+    return request
+end
+
+--- Sets a timer. Answers `id`, `created`, `state` and `in_flight`.
+---@param name string? With nil, a name is made, and is the request's `name`.
+---@param options timerd.TimerOptions?
+---@return timerd.Request
+function Handle:set(name, options)
+    arguments.expect_self(self, Handle)
+    options = arguments.options(options)
+    if options.queue and not options.on_fire and not options.on_end then
+        return self:_request("set", options, name)
+    end
+    return set_ephemeral(self, name, options)
+end
+
+--- Sets a timer that fires once, on the real clock.
+---@param name string?
+---@param delay number
+---@param on_fire timerd.OnFire
+---@return timerd.Request
+function Handle:after(name, delay, on_fire)
+    arguments.expect_self(self, Handle)
+    arguments.expect(delay, "number", "the delay")
+    arguments.expect(on_fire, "function", "the callback")
+    return set_ephemeral(self, name, { after = delay, on_fire = on_fire })
+end
+
+--- Sets a timer that repeats, on the real clock.
+---@param name string?
+---@param period number
+---@param on_fire timerd.OnFire
+---@return timerd.Request
+function Handle:every(name, period, on_fire)
+    arguments.expect_self(self, Handle)
+    arguments.expect(period, "number", "the period")
+    arguments.expect(on_fire, "function", "the callback")
+    return set_ephemeral(self, name, { every = period, on_fire = on_fire })
+end
+
+--- Calls back at the clock's next pass or tick, once, however often it is asked for before then.
+---@param name string
+---@param on_fire timerd.OnFire
+---@param clock string? Default "real".
+---@return timerd.Request
+function Handle:later(name, on_fire, clock)
+    arguments.expect_self(self, Handle)
+    arguments.expect(name, "string", "the timer's name")
+    arguments.expect(on_fire, "function", "the callback")
+    return set_ephemeral(self, name, { clock = clock, if_exists = "keep", on_fire = on_fire })
+end
+
+--- Ends a timer or a group, and stops the coroutines there. With an option that narrows it, it stops
+--- only those whose sleep it ends. Answers `withdrawn`, `in_flight`, and `count` for a group.
+---@param name string
+---@param options timerd.CancelOptions?
+---@return timerd.Request
+function Handle:cancel(name, options)
+    local request = Handle._request(self, "cancel", options, name)
+    options = arguments.options(options)
+    if not (options.dry_run or options.client or options.if_id or options.clock or options.min_priority) then
+        self._scheduler:stop_all(name)
+    end
+    return request
+end
+
+--- Pauses a timer or a group, with the sleeps of the coroutines there. Answers `count` for a group.
+---@param name string
+---@param options timerd.PauseOptions?
+---@return timerd.Request
+function Handle:pause(name, options)
+    return Handle._request(self, "pause", options, name)
+end
+
+---@param name string
+---@param options timerd.Scope?
+---@return timerd.Request
+function Handle:resume(name, options)
+    return Handle._request(self, "resume", options, name)
+end
+
+--- Moves the next deadline and all after it. Answers `moved` and `left`, or the same in frames.
+---@param name string
+---@param options timerd.ShiftOptions
+---@return timerd.Request
+function Handle:shift(name, options)
+    return Handle._request(self, "shift", options, name)
+end
+
+--- Fires the next period now, even when paused.
+---@param name string
+---@param options timerd.FireOptions?
+---@return timerd.Request
+function Handle:fire_now(name, options)
+    return Handle._request(self, "fire_now", options, name)
+end
+
+--- What is left of one of this handle's ephemeral timers, with no round trip.
+---@param name string
+---@return number? seconds
+---@return string? message
+function Handle:left(name)
+    arguments.expect_self(self, Handle)
+    return core.left(self._core, name)
+end
+
+---@param name string
+---@return integer? frames
+---@return string? message
+function Handle:frames_left(name)
+    arguments.expect_self(self, Handle)
+    return core.frames_left(self._core, name)
+end
+
+--- Waits for the next fire of one of this handle's ephemeral timers, and goes on after its callback.
+---@async
+---@param name string
+---@return timerd.Fire? fire Nil if there is no such timer, or it ends first.
+---@return string? message
+---@return timerd.EndReason|"not_found"|nil reason
+function Handle:wait_fire(name)
+    arguments.expect_self(self, Handle)
+    arguments.expect(name, "string", "the timer's name")
+    self:_expect_wait()
+    local timers = self._timers[name]
+    if not timers then
+        return nil, "this handle has no ephemeral timer of that name", "not_found"
+    end
+    timers.next_fire = timers.next_fire or Promise._new(self)
+    return timers.next_fire:_wait()
+end
