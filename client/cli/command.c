@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "client/cli/group_hint.h"
 #include "client/cli/help.h"
 
 const struct command_family command_families[] = {
@@ -49,6 +50,15 @@ bool command_takes(const struct command *command, enum option option)
             return true;
     }
     return option <= OPT_SPACE;
+}
+
+unsigned command_names(const struct command *command)
+{
+    if (command->names)
+        return command->names;
+    if (strstr(command->name, "queue ") || strstr(command->operands, "QUEUE"))
+        return NAMES_OF_QUEUES;
+    return strstr(command->name, "clock ") ? NAMES_OF_CLOCKS : NAMES_OF_TIMERS;
 }
 
 static void count_operands(const struct command *command, int *least, int *most)
@@ -160,6 +170,19 @@ static void check_complete(struct reading *reading, const struct cli *cli)
         text_format(&reading->fault, "a shell keeps the socket and the space that it started with");
 }
 
+static enum exit_code run_with_hint(struct cli *cli, const struct command *command,
+                                    const struct arguments *arguments)
+{
+    if (command->takes_unused_name)
+        group_hint(cli, command, arguments);
+
+    enum exit_code code = command->run(cli, arguments);
+
+    if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
+        group_hint(cli, command, arguments);
+    return code;
+}
+
 static enum exit_code run_reading(struct cli *cli, struct reading *reading)
 {
     const struct value *option = reading->arguments.option;
@@ -184,7 +207,7 @@ static enum exit_code run_reading(struct cli *cli, struct reading *reading)
 
     enum exit_code code = reading->command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
 
-    return code == EXIT_OK ? reading->command->run(cli, &reading->arguments) : code;
+    return code == EXIT_OK ? run_with_hint(cli, reading->command, &reading->arguments) : code;
 }
 
 enum exit_code command_run(struct cli *cli, char **words)

@@ -32,6 +32,7 @@ struct command {
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool runs_program; /* after "--" */
     bool needs_no_daemon;
+    bool takes_unused_name; /* so a mistake in the name gets no `not_found` */
     /* Its options and the number of its operands have been checked, and its daemon reached. */
     enum exit_code (*run)(struct cli *cli, const struct arguments *arguments);
 };
@@ -79,6 +80,9 @@ void command_read(struct reading *reading, char **words);
 enum exit_code command_run(struct cli *cli, char **words);
 
 bool command_takes(const struct command *command, enum option option);
+
+/* The kinds of names that its first operand is, if that is a name. */
+unsigned command_names(const struct command *command);
 
 /* To be called just before the request that a changing command is about. */
 void command_use_once_key(struct cli *cli, const struct arguments *arguments);

@@ -178,15 +178,6 @@ static void offer_values(struct completion *completion, enum option option)
     offer_for(completion, option_placeholder(option), option == OPT_SPACE ? 0 : NAMES_OF_TIMERS);
 }
 
-static void offer_operands(struct completion *completion, const struct command *command)
-{
-    unsigned names = starts_with(command->name, "clock ")   ? NAMES_OF_CLOCKS
-                     : starts_with(command->name, "queue ") ? NAMES_OF_QUEUES
-                                                            : NAMES_OF_TIMERS;
-
-    offer_for(completion, command->operands, command->names ? command->names : names);
-}
-
 static const char *help_of(const struct command *command, enum option option)
 {
     const struct command_option *own = command ? command->options : NULL;
@@ -266,7 +257,7 @@ static void offer_next(struct completion *completion, struct words *words)
     else if (!reading.command)
         offer_commands(completion, reading.family);
     else if (reading.arguments.operands == 0)
-        offer_operands(completion, reading.command);
+        offer_for(completion, reading.command->operands, command_names(reading.command));
 }
 
 /* Bash breaks words at "=", ":" and an open quote too. Returns false if `tail` does not fit. */

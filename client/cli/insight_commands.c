@@ -188,6 +188,7 @@ const struct command insight_commands[] = {
                 {OPT_TASK, "this task's, in place of a name"},
             },
         .names = NAMES_OF_ALL,
+        .takes_unused_name = true,
         .run = run_history,
     },
     {
@@ -199,6 +200,7 @@ const struct command insight_commands[] = {
         .examples = "watch\nwatch player/42/",
         .names = NAMES_OF_ALL,
         .stays = true,
+        .takes_unused_name = true,
         .run = run_watch,
     },
     {0},

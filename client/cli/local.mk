@@ -18,6 +18,8 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/daemon_commands.c \
 	client/cli/describe.c \
 	client/cli/describe.h \
+	client/cli/group_hint.c \
+	client/cli/group_hint.h \
 	client/cli/help.c \
 	client/cli/help.h \
 	client/cli/insight_commands.c \

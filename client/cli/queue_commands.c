@@ -117,6 +117,7 @@ const struct command queue_commands[] = {
                 {OPT_RESET, "first forget the settings given to this name"},
             },
         .changes = true,
+        .takes_unused_name = true,
         .run = run_set,
     },
     {
@@ -125,6 +126,7 @@ const struct command queue_commands[] = {
         .summary = "Let running tasks finish, and start none",
         .examples = "queue pause builds/",
         .changes = true,
+        .takes_unused_name = true,
         .run = run_pause,
     },
     {
@@ -133,6 +135,7 @@ const struct command queue_commands[] = {
         .summary = "End the pause of a queue or a group of queues",
         .examples = "queue resume builds/",
         .changes = true,
+        .takes_unused_name = true,
         .run = run_resume,
     },
     {
@@ -150,6 +153,7 @@ const struct command queue_commands[] = {
         .summary = "Print the ends of tasks as they come",
         .examples = "queue watch builds/",
         .stays = true,
+        .takes_unused_name = true,
         .run = run_watch,
     },
     {

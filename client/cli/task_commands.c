@@ -200,6 +200,7 @@ const struct command task_commands[] = {
         .operands = "[QUEUE|GROUP/]",
         .summary = "List tasks, oldest first",
         .examples = "task ls builds/",
+        .takes_unused_name = true,
         .run = run_ls,
     },
     {
@@ -241,6 +242,7 @@ const struct command task_commands[] = {
         .options = {{OPT_CREDIT, "most tasks in hand; default 64, or 1 with a command"}},
         .stays = true,
         .runs_program = true,
+        .takes_unused_name = true,
         .run = run_serve,
     },
     {

@@ -61,6 +61,42 @@ class CliTestCase(DaemonTestCase):
         return ours, theirs
 
 
+class GroupsWithoutTheirSlash(CliTestCase):
+    @staticmethod
+    def hint(name):
+        return f"timerctl: hint: '{name}' is a single name; for the group, write '{name}/'\n"
+
+    def setUp(self):
+        super().setUp()
+        for line in ["set npc/wolf/1 --in 1h --queue q", "task push builds/7", "clock create realm/eu", "pause bots/",
+                     "queue pause mail/"]:
+            self.ctl(line)
+
+    def test_a_refusal_is_followed_by_a_hint(self):
+        for command, name in [("ls", "npc"), ("cancel", "npc/wolf"), ("pause", "npc/wolf"), ("resume", "bots"),
+                              ("pauses", "bots"), ("queue ls", "builds"), ("clock ls", "realm")]:
+            refusal, hint = self.ctl(command, name, code=3)[1].splitlines(keepends=True)
+            self.assertIn("not_found", refusal)
+            self.assertEqual(hint, self.hint(name))
+
+    def test_commands_that_take_any_name_give_it_and_go_on(self):
+        for command, name in [("history", "npc"), ("task ls", "builds"), ("queue resume", "mail"),
+                              ("queue pause", "builds")]:
+            self.assertIn(self.hint(name), self.ctl(command, name)[1])
+        self.assertIn("builds", self.column("queue ls", "queue"))
+        for command, name in [("watch", "npc"), ("queue watch", "mail"), ("serve", "mail")]:
+            process = self.start(command, name)
+            process.stdout.readline()
+            process.kill()
+            self.assertEqual(process.stderr.read().decode(), self.hint(name))
+
+    def test_there_is_none_where_it_would_mislead(self):
+        self.ctl("set npc --in 1h --queue q")
+        for line, code in [("ls nobody", 3), ("ls builds", 3), ("show npc/wolf", 3), ("--json ls npc/wolf", 3),
+                           ("history npc", 0), ("history npc/", 0), ("cancel npc", 0), ("queue pause new", 0)]:
+            self.assertNotIn("hint", "".join(self.ctl(line, code=code)), line)
+
+
 class Answers(CliTestCase):
     def test_a_refusal_has_its_exit_code_and_names_its_cause(self):
         self.ctl("set a --in 8h --queue q")
