@@ -549,10 +549,10 @@ typedef struct timerd_settle_options {
 
 /*
  * Advances a clock in steps, and blocks after each until its fires have been handled, here, by
- * other handles and by workers. So the timers that handlers set take part too. It does not wait for
- * a task that has failed or that nobody serves. Returns what timerd_wait does, and -ETIMEDOUT too
- * if handlers keep the clock from moving for `timeout`. `*moved`, unless that is NULL, says how far
- * the clock got in any case.
+ * other handles and by workers, and so has any work that was pushed in the space meanwhile. So the
+ * timers that handlers set take part too. It does not wait for a task that has failed or that
+ * nobody serves. Returns what timerd_wait does, and -ETIMEDOUT too if handlers keep the clock from
+ * moving for `timeout`. `*moved`, unless that is NULL, says how far the clock got in any case.
  */
 int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
                   timerd_ns *moved);

@@ -15,9 +15,9 @@ enum backlog {
 
 /* See settling.h. */
 struct settling {
-    uint64_t next_id; /* tasks from here to `end_id` may be open */
-    uint64_t end_id;
-    int64_t left_ns; /* of the way, after the latest step */
+    uint64_t next_id; /* tasks from here on may be open */
+    uint64_t end_id;  /* the first after those that the step gave out */
+    int64_t left_ns;  /* of the way, after the latest step */
 };
 
 struct client {

@@ -33,19 +33,28 @@ void settling_note_probed(struct client *client, uint64_t probe)
         client->probe = 0;
 }
 
-/* The step's tasks are among the ids that were given out while it ran. */
+/* A handler may push through any client, so all work that was pushed since counts as theirs. */
+static bool follows_from_step(const struct settling *settling, const struct task *task)
+{
+    return task->has_origin ? task->alarm.id < settling->end_id : task->kind == TASK_WORK;
+}
+
+/* Tasks are found by trying the ids that were given out since the step began. */
 static bool has_open_task(struct client *client)
 {
     struct settling *settling = &client->settling;
+    uint64_t end_id = settling->end_id;
 
-    for (int i = 0; i < IDS_PER_COUNT && settling->next_id < settling->end_id; i++) {
+    if (end_id != 0 && client->space->last_pushed_id >= end_id)
+        end_id = client->space->last_pushed_id + 1;
+    for (int i = 0; i < IDS_PER_COUNT && settling->next_id < end_id; i++) {
         const struct task *task = task_find(client->space, settling->next_id);
 
-        if (task && task->has_origin && cause_is_only_work(task))
+        if (task && follows_from_step(settling, task) && cause_is_only_work(task))
             break;
         settling->next_id++;
     }
-    return settling->next_id < settling->end_id;
+    return settling->next_id < end_id;
 }
 
 uint64_t settling_count_open(struct client *client)

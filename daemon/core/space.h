@@ -92,6 +92,7 @@ struct space {
     struct name_tree routes;
     struct name_tree trails;
     struct table tasks;
+    uint64_t last_pushed_id;
     struct list task_walks;
     struct list ready;         /* the turns of the queue tree's root */
     struct list stirred;       /* queues that may be able to start a task */

@@ -67,7 +67,7 @@ void task_push(struct client *caller, const struct push_request *request, struct
         return;
     if (task->ephemeral || request->report_end)
         task_set_pusher(task, caller, request->tag);
-    result->answer.id = task->alarm.id;
+    result->answer.id = caller->space->last_pushed_id = task->alarm.id;
     result->tracked = request->report_end || request->kind == TASK_SELF;
     happening_note_task(task, caller, ACTION_PUSHED, (struct bytes){0});
     task_enter(task);

@@ -10,6 +10,7 @@
 
 static const char *crop_queue;
 static timerd_ns crop_time;
+static int chores; /* tasks between a harvest and the next sowing, each pushed by the one before */
 
 static timerd_fire_fn harvest;
 
@@ -21,12 +22,24 @@ static void sow(timerd *td)
 }
 
 /* It dawdles, so that a clock that did not wait for it would be far ahead. */
+static void toil(timerd *td)
+{
+    static int chores_done;
+
+    poll(NULL, 0, 5);
+    if (chores_done++ < chores) {
+        timerd_push(td, "chores", NULL);
+    } else {
+        chores_done = 0;
+        sow(td);
+    }
+}
+
 static void harvest(timerd *td, const timerd_fire *fire, void *data)
 {
     (void)fire;
     (void)data;
-    poll(NULL, 0, 5);
-    sow(td);
+    toil(td);
 }
 
 static void harvest_task(timerd *td, const timerd_task *task, void *data)
@@ -39,6 +52,7 @@ static void start_farming(timerd *td)
     timerd_clock_create(td, "farm", TIMERD_DURABLE, TIMERD_CLOCK(.manual = true));
     timerd_clock_create(td, "field", TIMERD_DURABLE, TIMERD_CLOCK(.parent = "farm"));
     timerd_serve(td, "crops", TIMERD_SERVE(.done_on_return = true), harvest_task, NULL);
+    timerd_serve(td, "chores", TIMERD_SERVE(.done_on_return = true), harvest_task, NULL);
     sow(td);
     timerd_sync(td, PATIENCE_NS);
 }
@@ -100,6 +114,52 @@ START_TEST(another_clients_work)
 }
 END_TEST
 
+START_TEST(tasks_that_callbacks_push)
+{
+    chores = 3;
+    expect_a_week_of_harvests(NULL, true);
+}
+END_TEST
+
+START_TEST(tasks_that_workers_push)
+{
+    chores = 3;
+    expect_a_week_of_harvests("crops", true);
+}
+END_TEST
+
+static void never_finish(timerd *td, const timerd_task *task, void *data)
+{
+    (void)td;
+    (void)task;
+    (void)data;
+}
+
+static void start_what_does_not_end(timerd *td, const timerd_fire *fire, void *data)
+{
+    (void)fire;
+    (void)data;
+    timerd_push(td, "unserved", NULL);
+    timerd_push(td, "cutscene", TIMERD_PUSH(.kind = TIMERD_TASK_SELF, .on_start = never_finish));
+    timerd_push(td, "nap", TIMERD_PUSH(.kind = TIMERD_TASK_SLEEP, .sleep = TIMERD_DAYS(9)));
+    timerd_push(td, "nap", NULL);
+    timerd_set(td, "on-real", TIMERD_TIMER(.in = TIMERD_ZERO, .queue = "slow"));
+    timerd_sync(td, PATIENCE_NS);
+}
+
+START_TEST(tasks_that_wait_for_more_than_a_worker_or_come_from_other_clocks_hold_nothing_up)
+{
+    timerd_clock_create(game, "farm", TIMERD_DURABLE, TIMERD_CLOCK(.manual = true));
+    timerd_serve(game, "slow", NULL, never_finish, NULL);
+    timerd_serve(game, "nap", NULL, never_finish, NULL);
+    timerd_set(
+        game, "start",
+        TIMERD_TIMER(.clock = "farm", .in = TIMERD_DAYS(1), .on_fire = start_what_does_not_end));
+    ck_assert_int_eq(timerd_settle(game, "farm", TIMERD_DAYS(7), LIMIT, NULL), TIMERD_OK);
+    ck_assert_uint_eq(status_of(game).tasks, 5);
+}
+END_TEST
+
 START_TEST(a_handler_that_keeps_the_clock_from_moving_is_given_up_on)
 {
     timerd_ns moved;
@@ -116,7 +176,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return story_suite("settle", own_callbacks, own_work, another_clients_callbacks,
-                       another_clients_work,
-                       a_handler_that_keeps_the_clock_from_moving_is_given_up_on);
+    return story_suite(
+        "settle", own_callbacks, own_work, another_clients_callbacks, another_clients_work,
+        tasks_that_callbacks_push, tasks_that_workers_push,
+        tasks_that_wait_for_more_than_a_worker_or_come_from_other_clocks_hold_nothing_up,
+        a_handler_that_keeps_the_clock_from_moving_is_given_up_on);
 }
