@@ -84,10 +84,10 @@ typedef int64_t timerd_request;
 
 /*
  * Zero itself, in an option whose 0 means the default: `.backoff = TIMERD_ZERO`. The options that
- * take it say so. TIMERD_EXACTLY is for a computed value that may be 0; it evaluates it twice.
+ * take it say so. TIMERD_EXACTLY is for a computed value that may be 0.
  */
 #define TIMERD_ZERO INT64_MIN
-#define TIMERD_EXACTLY(value) ((value) == 0 ? TIMERD_ZERO : (value))
+#define TIMERD_EXACTLY(value) (__extension__((value) ?: TIMERD_ZERO))
 
 #define TIMERD_NAME_MAX 255
 #define TIMERD_PAYLOAD_MAX 65536

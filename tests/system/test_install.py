@@ -30,7 +30,10 @@ static void on_fire(timerd *td, const timerd_fire *fire, void *data)
 int main(void)
 {
     timerd *td;
+    timerd_ns left = 0;
 
+    if (TIMERD_EXACTLY(left++) != TIMERD_ZERO || TIMERD_EXACTLY(left++) != 1 || TIMERD_EXACTLY(0.5) != 0.5)
+        return 1;
     if (timerd_open(&td, NULL) < 0 || timerd_after(td, "haste", TIMERD_MILLIS(1), on_fire, &table_find) < 0)
         return 1;
     while (!table_find) {
