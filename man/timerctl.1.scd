@@ -12,6 +12,7 @@ timerctl - set, inspect and cancel the timers, clocks and task queues of timerd
 
 A name is a path such as player/42/haste. One that ends in / is a group, and / is everything. A name
 reaches the durable things and every client's. *--client* narrows that to some clients' ephemeral things.
+If a group's final / seems to be missing, a hint says so.
 
 Results go to standard output, and refusals to standard error. Control characters, bidirectional ones too,
 are escaped, and names that have them are not completed.
@@ -110,7 +111,7 @@ The first key says what an object is. These are the main fields.
 *status*
 	An answer, with message on a refusal. For *set*: id, state, created, in_flight. For *cancel*:
 	withdrawn, in_flight. For *shift*: moved_ns, left_ns. For *clock advance*: moved_ns. For
-	*task push*: id. For a group: count. For a repeat under *--once*: replayed.
+	*task push*: id. *resume*: state. For a group: count. For a repeat under *--once*: replayed.
 
 *timer*
 	id, state (armed, paused, firing, dead), paused_by (timer, group, clock), clock, queue or client,

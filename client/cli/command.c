@@ -174,12 +174,12 @@ static enum exit_code run_with_hint(struct cli *cli, const struct command *comma
                                     const struct arguments *arguments)
 {
     if (command->takes_unused_name)
-        group_hint(cli, command, arguments);
+        group_hint_missing_slash(cli, command, arguments);
 
     enum exit_code code = command->run(cli, arguments);
 
     if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
-        group_hint(cli, command, arguments);
+        group_hint_missing_slash(cli, command, arguments);
     return code;
 }
 

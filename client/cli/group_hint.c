@@ -32,7 +32,8 @@ static bool is_in_use(timerd *td, const char *path, unsigned names)
             has_rows(td, timerd_list_queues(td, path, NULL, NULL, NULL)));
 }
 
-void group_hint(struct cli *cli, const struct command *command, const struct arguments *arguments)
+void group_hint_missing_slash(struct cli *cli, const struct command *command,
+                              const struct arguments *arguments)
 {
     const char *name = arguments->operand[0];
     unsigned names = command_names(command);
@@ -45,4 +46,17 @@ void group_hint(struct cli *cli, const struct command *command, const struct arg
     if (!is_in_use(cli->td, name, names) && is_in_use(cli->td, group, names))
         fprintf(stderr, "timerctl: hint: '%s' is a single name; for the group, write '%s'\n", name,
                 group);
+}
+
+static void hint_if_above(timerd *td, const timerd_pause_row *row, void *path)
+{
+    (void)td;
+    if (!row->client && name_covers(bytes_of(row->name), bytes_of(path)))
+        fprintf(stderr, "timerctl: hint: the group '%s' is still paused\n", row->name);
+}
+
+void group_hint_still_paused(struct cli *cli, const char *path)
+{
+    if (!cli->json && !cli->in_shell)
+        has_rows(cli->td, timerd_list_pauses(cli->td, NULL, NULL, hint_if_above, (void *)path));
 }

@@ -5,6 +5,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/describe.h"
+#include "client/cli/group_hint.h"
 #include "client/cli/listing.h"
 #include "proto/name.h"
 
@@ -295,12 +296,17 @@ static enum exit_code run_pause(struct cli *cli, const struct arguments *argumen
 static enum exit_code run_resume(struct cli *cli, const struct arguments *arguments)
 {
     const char *name = arguments->operand[0];
+    const timerd_pause_options *options = TIMERD_PAUSE(.client = command_client(cli, arguments));
 
     cli_may_take_long(cli, "Resuming timers", NULL);
     command_use_once_key(cli, arguments);
-    return cli_finish(
-        cli, timerd_resume(cli->td, name, TIMERD_PAUSE(.client = command_client(cli, arguments))),
-        count_if_group(name));
+
+    enum exit_code code = cli_finish(cli, timerd_resume(cli->td, name, options),
+                                     count_if_group(name) ? SHOW_COUNT : SHOW_STATE);
+
+    if (code == EXIT_OK)
+        group_hint_still_paused(cli, name);
+    return code;
 }
 
 static void add_pause(timerd *td, const timerd_pause_row *row, void *data)

@@ -430,7 +430,7 @@ typedef struct timerd_pause_options {
 /*
  * Set and clear the pause flag of a timer or a group. A group's flag also covers what is set there
  * later, and needs a `lifetime`. A timer runs when no flag covers it. A fire that was on its way
- * is kept back until the resume. They answer `count` for a group.
+ * is kept back until the resume. They answer `count` for a group, and `state` for a timer.
  */
 timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options);
 timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options);

@@ -56,12 +56,15 @@ static void set_own_flag(struct client *caller, struct target target, bool pause
 {
     struct timer *timer = timer_resolve(caller, target, result);
 
-    if (!timer || !timer_check_unfinished(timer, result) || timer->paused == paused)
+    if (!timer || !timer_check_unfinished(timer, result))
         return;
-    timer_set_holds(timer, paused, timer->holds, clock_read(timer_clock(timer)));
-    timer_record_state(timer);
-    timer_note(timer, caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
-    timer_tell_owner(timer, caller);
+    if (timer->paused != paused) {
+        timer_set_holds(timer, paused, timer->holds, clock_read(timer_clock(timer)));
+        timer_record_state(timer);
+        timer_note(timer, caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
+        timer_tell_owner(timer, caller);
+    }
+    result->answer.phase = timer_phase(timer);
 }
 
 /* The owners whose flags on one group a request changes. */

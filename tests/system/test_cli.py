@@ -98,6 +98,15 @@ class GroupsWithoutTheirSlash(CliTestCase):
 
 
 class Answers(CliTestCase):
+    def test_resume_says_what_still_holds_a_timer(self):
+        for line in ["set npc/wolf/1 --in 1h --queue q --paused", "pause npc/", "pause npc/wolf/", "pause bots/"]:
+            self.ctl(line)
+        hint = "timerctl: hint: the group 'npc/' is still paused\n"
+        self.assertEqual(self.ctl("resume npc/wolf/")[1], hint)
+        self.assertEqual(self.ctl("resume npc/wolf/1"), ("ok state=paused\n", hint))
+        self.assertEqual(self.ctl("resume npc/")[1], "")
+        self.assertEqual(self.ctl("resume npc/wolf/1"), ("ok state=armed\n", ""))
+
     def test_a_refusal_has_its_exit_code_and_names_its_cause(self):
         self.ctl("set a --in 8h --queue q")
         for line, code, cause in [
