@@ -386,6 +386,8 @@ class Prune(unittest.TestCase):
     def test_the_input_must_be_about_the_group(self):
         self.assertIn("export of 'city/'", self.site.load(self.site.export("city/"), "--prune", "/", code=2)["message"])
         self.assertIn("no timers", self.site.load(b"\n", "--prune", "city/", code=2)["message"])
+        elsewhere = jsonl({"timer": "town/y", "in": "1h", "queue": "q"})
+        self.assertIn("no timers in 'city/'", self.site.load(elsewhere, "--prune", "city/", code=2)["message"])
         self.assertIn("'city/'", self.site.load(self.wanted, "--prune", "city", code=2)["message"])
         self.assertEqual(self.site.timers(), self.before)
         self.assertEqual(self.site.load(jsonl(HEADER, END), "--prune", "city/")["pruned"], 3)
