@@ -25,20 +25,6 @@ void ring_first(struct space *space, struct timeline *timeline)
     ring(space, alarm);
 }
 
-void ring_late(struct space *space, struct timeline *timeline, int64_t late_ns)
-{
-    struct alarm *alarm = timeline_first(&timeline);
-    const struct timer *timer =
-        alarm->kind == ALARM_TIMER ? container_of(alarm, struct timer, alarm) : NULL;
-
-    /* A date that was past when it was set is not the daemon's lateness. */
-    if (timer && timer->dated && timer->since_ns > timer->due)
-        late_ns = 0;
-    counters_note_lateness(&space->counters, late_ns);
-    warm_next_alarms(space, &timeline->heap);
-    ring(space, alarm);
-}
-
 struct clock *alarm_clock(const struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER)

@@ -15,9 +15,6 @@ struct timer *ring(struct space *space, struct alarm *alarm);
 /* The same for the first alarm on or below `timeline`, which must be due. */
 void ring_first(struct space *space, struct timeline *timeline);
 
-/* The same for a built-in clock's, which was due `late_ns` ago. */
-void ring_late(struct space *space, struct timeline *timeline, int64_t late_ns);
-
 /* The clock that a timer's or a task's alarm is on. */
 struct clock *alarm_clock(const struct alarm *alarm);
 

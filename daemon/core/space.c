@@ -106,8 +106,21 @@ bool space_is_empty(const struct space *space)
            list_is_empty(&space->ledgers) && space_holds_nothing(space);
 }
 
+/* How long ago the root's first alarm was due. Negative if it is still ahead. */
+static int64_t overdue(const struct clock *root)
+{
+    int64_t due = timeline_next_due(root->time);
+
+    return due == TIME_NEVER ? -TIME_NEVER : time_subtract(root->time->slope.anchor, due);
+}
+
 void space_set_time(struct space *space, struct moment now)
 {
+    int64_t behind_ns = time_max(overdue(space->real), overdue(space->wall));
+
+    if (behind_ns < 0)
+        space->on_time_until_ns =
+            time_min(now.real_ns, time_subtract(space->now.real_ns, behind_ns));
     space->now = now;
     space->real->time->slope.anchor = now.real_ns;
     space->wall->time->slope.anchor = now.wall_ns;
@@ -144,14 +157,6 @@ bool space_conclude(struct client *client, const struct result *result)
     return true;
 }
 
-/* How long ago the root's first alarm was due. Negative if it is still ahead. */
-static int64_t overdue(const struct clock *root)
-{
-    int64_t due = timeline_next_due(root->time);
-
-    return due == TIME_NEVER ? -TIME_NEVER : time_subtract(clock_now(root), due);
-}
-
 static void ring_what_is_due(struct space *space, int budget)
 {
     for (; budget > 0; budget--) {
@@ -160,7 +165,11 @@ static void ring_what_is_due(struct space *space, int budget)
 
         if (overdue(root) < 0)
             return;
-        ring_late(space, root->time, overdue(root));
+        /* A step of the date, a resume or a past date makes a deadline older than the wait. */
+        counters_note_lateness(
+            &space->counters,
+            time_min(overdue(root), time_subtract(space->now.real_ns, space->on_time_until_ns)));
+        ring_first(space, root->time);
         budget -= space_take_overtime(space);
     }
 }

@@ -60,6 +60,7 @@ struct space_totals {
 struct space {
     struct core *core;
     struct moment now;
+    int64_t on_time_until_ns; /* the latest reading of `real` before which nothing was due */
     struct space_totals totals;
     struct quotas quotas;
     struct counters counters;
