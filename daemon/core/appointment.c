@@ -4,6 +4,10 @@
 
 #include "daemon/core/listing.h"
 
+enum {
+    FORCED_IN_A_ROW_MAX = 1000 /* more than anybody would `fire` ahead of their time */
+};
+
 struct review {
     struct job job;
     struct listing *timers;
@@ -31,6 +35,29 @@ static bool is_far_ahead(const struct clock *clock, int64_t reading_ns)
                DATE_CORRECTION_MAX_NS;
 }
 
+/* How many of the periods just before its deadline `fire` may have taken ahead of their time. */
+static uint64_t periods_maybe_forced(const struct cadence *cadence)
+{
+    if (cadence->dropped > 0)
+        return 0;
+    return cadence->n < FORCED_IN_A_ROW_MAX ? cadence->n : FORCED_IN_A_ROW_MAX;
+}
+
+/* Whether a cron timer has let a period go by that is still far ahead. */
+static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
+{
+    const struct cron *cron = &timer->cadence->calendar->cron;
+    const struct zone *zone = timer->cadence->calendar->zone->rules;
+    uint64_t forced = periods_maybe_forced(timer->cadence);
+    int64_t last_ns;
+    uint64_t passed = cron_scan(cron, zone, now_ns, timer->due - 1, UINT64_MAX, &last_ns);
+
+    if (passed <= forced)
+        return false;
+    cron_scan(cron, zone, now_ns, timer->due - 1, passed - forced, &last_ns);
+    return is_far_ahead(timer_clock(timer), last_ns);
+}
+
 /* Whether it was set, or had its last period, at a date that has since been taken back. */
 static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool after_reset)
 {
@@ -43,9 +70,7 @@ static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool a
         return false;
     if (knows_when)
         return after_reset ? timer->since_ns > now_ns : is_far_ahead(clock, timer->since_ns);
-    return after_reset || (cadence->calendar && cadence->dropped > 0 &&
-                           calendar_next(cadence->calendar,
-                                         time_add(now_ns, DATE_CORRECTION_MAX_NS)) < timer->due);
+    return after_reset || (cadence->calendar && has_passed_the_future(timer, now_ns));
 }
 
 /* Its first deadline after `now_ns`, which is before the one that it has. */
@@ -64,12 +89,19 @@ static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
     return time_narrow(timer->due - (wide_int)periods * cadence->period);
 }
 
-static bool zone_has_changed(const struct timer *timer)
+/* Whether its deadline is not the one that the zone's present rules give it after `from_ns`. */
+static bool zone_has_changed(const struct timer *timer, int64_t from_ns)
 {
     const struct calendar *calendar = timer->cadence->calendar;
 
-    return calendar && !calendar->zone->missing &&
-           calendar_next(calendar, timer->due - 1) != timer->due;
+    if (!calendar || calendar->zone->missing || calendar_next(calendar, from_ns) == timer->due)
+        return false;
+    if (calendar_next(calendar, timer->due - 1) != timer->due)
+        return true;
+    /* It still matches, after another match: one that is new, or one that has fired already. */
+    return timer->cadence->n == 0 ||
+           (calendar->zone->was_reloaded &&
+            cron_next(&calendar->cron, calendar->zone->former_rules, from_ns) == timer->due);
 }
 
 void appointment_review(struct timer *timer, bool after_reset)
@@ -86,7 +118,7 @@ void appointment_review(struct timer *timer, bool after_reset)
         timer->due = rewound_due(timer, now_ns);
         if (since_ns > now_ns)
             timer->since_ns = now_ns;
-    } else if (zone_has_changed(timer)) {
+    } else if (zone_has_changed(timer, time_max(now_ns, since_ns))) {
         timer->due = calendar_next(timer->cadence->calendar, time_max(now_ns, since_ns));
     } else {
         return;

@@ -6,8 +6,7 @@
 #include "proto/list.h"
 #include "proto/name.h"
 
-bool calendars_reload_zone(const struct calendars *all, struct named_zone *zone,
-                           struct result *result)
+static bool load_rules(const struct calendars *all, struct named_zone *zone, struct result *result)
 {
     char message[CALENDAR_MESSAGE_SIZE];
     struct zone *rules = NULL;
@@ -17,9 +16,19 @@ bool calendars_reload_zone(const struct calendars *all, struct named_zone *zone,
         return REFUSE(result,
                       error == -EINVAL || error == -ENOENT ? STATUS_INVALID : STATUS_UNAVAILABLE,
                       "%s", message);
-    zone_free(zone->rules);
+    zone_free(zone->former_rules);
+    zone->former_rules = zone->rules;
     zone->rules = rules;
     zone->missing = false;
+    return true;
+}
+
+bool calendars_reload_zone(const struct calendars *all, struct named_zone *zone,
+                           struct result *result)
+{
+    if (!load_rules(all, zone, result))
+        return false;
+    zone->was_reloaded = true;
     return true;
 }
 
@@ -33,6 +42,7 @@ static void release_zone(struct calendars *all, struct named_zone *zone)
         link = &(*link)->next;
     *link = zone->next;
     zone_free(zone->rules);
+    zone_free(zone->former_rules);
     free(zone);
 }
 
@@ -61,9 +71,9 @@ static bool check_zone(const struct calendars *all, struct named_zone *zone, boo
     struct result ignored;
 
     if (!is_stored)
-        return !zone->missing || calendars_reload_zone(all, zone, result);
+        return !zone->missing || load_rules(all, zone, result);
     if (zone->references == 1)
-        calendars_reload_zone(all, zone, &ignored);
+        load_rules(all, zone, &ignored);
     return true;
 }
 

@@ -9,8 +9,10 @@
 
 struct named_zone {
     struct named_zone *next;
-    struct zone *rules; /* NULL is UTC */
+    struct zone *rules;        /* NULL is UTC */
+    struct zone *former_rules; /* if it `was_reloaded` */
     size_t references;
+    bool was_reloaded;
     bool missing; /* stored timers have it, but it could not be read */
     char name[ZONE_NAME_BYTES_MAX + 1];
 };

@@ -171,6 +171,24 @@ class Zones(DatedTestCase):
         self.start_at("07:00")
         self.await_due(b"a", "22:30")
 
+    def test_new_rules_bring_a_match_before_a_deadline_that_still_matches(self):
+        self.set(b"fired", cron=b"0 4,5 * * *", tz=b"Realm", at_ns=date("05:00"))
+        self.work()
+        self.set(b"early", cron=b"0 4,5 * * *", tz=b"Realm")
+        self.game.call(fire=dict(name=b"early"))
+        self.reload()
+        self.assert_next(b"early", "21:00", 1)
+        self.assert_next(b"fired", "20:00", 1)
+        self.install("Asia/Tokyo")
+        self.reload()
+        self.await_due(b"fired", "19:00")
+
+    def test_they_do_at_a_restart_for_a_timer_that_has_not_fired(self):
+        self.set(b"twice", cron=b"0 4,5 * * *", tz=b"Realm")
+        self.install("Asia/Tokyo")
+        self.start_at("07:00")
+        self.await_due(b"twice", "19:00")
+
     def test_a_zone_that_is_missing_or_damaged_at_a_reload_keeps_its_rules(self):
         for spoil in (lambda: self.zone.write_bytes(b"TZif2"), self.zone.unlink):
             spoil()

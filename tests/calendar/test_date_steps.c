@@ -26,7 +26,8 @@ static void restore_at(int64_t date_ns, const struct set_request *as_set)
                                       .due = timer->due,
                                       .since_ns = timer->since_ns,
                                       .n = timer->cadence->n,
-                                      .dropped = timer->cadence->dropped};
+                                      .dropped = timer->cadence->dropped,
+                                      .paused = timer->paused};
 
     request.progress = &progress;
     request.clock_id = timer_clock(timer)->id;
@@ -167,6 +168,52 @@ START_TEST(a_restored_timer_repeats_no_fire_after_a_small_step)
 }
 END_TEST
 
+START_TEST(a_paused_cron_timer_that_is_restored_follows_a_corrected_date)
+{
+    DO(&game, timer_set, TIMER("fired", CRON("@hourly")));
+    set_date(FAR_FUTURE);
+    DO(&game, timer_pause, PAUSE(NAMED("fired")));
+    restore_at(TODAY("08:20"), TIMER("fired", CRON("@hourly")));
+    expect_due("fired", TODAY("09:00"));
+    set_date(TODAY("13:30"));
+    DO(&game, timer_set, TIMER("new", CRON("@hourly"), .paused = true));
+    restore_at(TODAY("08:20"), TIMER("new", CRON("@hourly")));
+    expect_due("new", TODAY("09:00"));
+}
+END_TEST
+
+START_TEST(periods_that_were_fired_early_do_not_come_back)
+{
+    DO(&game, timer_set, TIMER("a", CRON("@daily"), .paused = true));
+    DO(&game, timer_fire_now, NAMED("a"), false);
+    DO(&game, timer_fire_now, NAMED("a"), false);
+    restore_at(TODAY("06:10"), TIMER("a", CRON("@daily")));
+    review();
+    expect_due("a", TODAY("00:00") + DAYS(3));
+}
+END_TEST
+
+START_TEST(lateness_is_only_the_daemons_own)
+{
+    const struct counters *counters = &world.space->counters;
+
+    DO(&game, timer_set, TIMER("stepped over", AT(TODAY("07:00"))));
+    DO(&game, timer_set, TIMER("resumed", AT(TODAY("10:00"))));
+    DO(&game, timer_set, TIMER("slept through", AT(TODAY("12:00"))));
+    set_date(TODAY("08:00"));
+    wake_at(TODAY("09:59"));
+    DO(&game, timer_pause, PAUSE(NAMED("resumed")));
+    wake_at(TODAY("11:00"));
+    DO(&game, timer_resume, NAMED("resumed"));
+    DO(&game, timer_set, TIMER("past", AT(TODAY("01:00"))));
+    wake_at(TODAY("11:00:01"));
+    ck_assert_double_eq(counters->late_seconds, 2);
+    wake_at(TODAY("12:00:05"));
+    ck_assert_double_eq(counters->late_seconds, 7);
+    ck_assert_uint_eq(counters->fires, 4);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return DATED_SUITE("date steps", a_step_forward_brings_dates_nearer_and_not_delays,
@@ -176,5 +223,8 @@ Suite *test_suite(void)
                        after_a_larger_step_back_schedules_follow_the_new_date,
                        so_do_periods_on_their_grid, what_the_wrong_date_never_touched_stays,
                        a_restored_timer_follows_a_date_that_was_corrected_meanwhile,
-                       a_restored_timer_repeats_no_fire_after_a_small_step);
+                       a_restored_timer_repeats_no_fire_after_a_small_step,
+                       a_paused_cron_timer_that_is_restored_follows_a_corrected_date,
+                       periods_that_were_fired_early_do_not_come_back,
+                       lateness_is_only_the_daemons_own);
 }
