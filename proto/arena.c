@@ -27,11 +27,14 @@ void *arena_allocate(struct arena *arena, size_t size)
 
         struct arena_block *block = malloc(sizeof *block + block_size);
 
+        arena->no_memory |= !block;
         if (!block)
             return NULL;
         block->older = arena->block;
         block->size = block_size;
-        *arena = (struct arena){.block = block, .total = arena->total + block_size};
+        arena->block = block;
+        arena->used = 0;
+        arena->total += block_size;
     }
 
     void *memory = (char *)arena->block->words + arena->used;
@@ -50,6 +53,7 @@ static void release_down_to(struct arena *arena, size_t total)
         free(block);
     }
     arena->used = 0;
+    arena->no_memory = false;
 }
 
 void arena_reset(struct arena *arena)

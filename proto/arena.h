@@ -5,6 +5,7 @@
 #ifndef PROTO_ARENA_H
 #define PROTO_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed is empty. */
@@ -12,6 +13,7 @@ struct arena {
     struct arena_block *block; /* the newest */
     size_t used;               /* of that block */
     size_t total;              /* the size of all blocks */
+    bool no_memory;            /* malloc has failed since the last reset */
 };
 
 enum {

@@ -60,7 +60,8 @@ static inline bool frame_take(struct buffer *rest, struct bytes *body)
 
 /*
  * Resets the arena, and unpacks a body into it: the message keeps nothing of `body`. A 0 byte
- * follows each `bytes` field that is not empty. NULL if it is malformed or needs too much memory.
+ * follows each `bytes` field that is not empty. NULL if it is malformed or needs too much memory;
+ * the arena's `no_memory` says whether it may do another time.
  */
 void *frame_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body);
 

@@ -168,8 +168,8 @@ timerd_request timerd_then(timerd *td, timerd_request request, timerd_answer_fn 
  * Returns its timerd_status, which `on_error` then does not get. If `answer` is not NULL, it is
  * lent until the next timerd_wait, timerd_tick or timerd_close.
  *
- * A negative `request` passes through. -ENOENT: it has completed. -ETIMEDOUT: it is still under
- * way. -ECANCELED: a callback closed the handle, which is gone.
+ * A negative `request` passes through. -ENOENT: it has completed. -ETIMEDOUT, -ENOMEM: it is still
+ * under way. -ECANCELED: a callback closed the handle, which is gone.
  */
 int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout,
                 const timerd_answer **answer);
@@ -249,7 +249,8 @@ const char *timerd_last_error(const timerd *td);
  * Sends what is buffered, reads what has come, and handles at most `max_events` events, each with
  * at most one callback. Never blocks; when idle, it makes one system call. Returns 1 if work
  * remains, 0 if not, -ENOTCONN once the link is down for good and all has been reported, or
- * -ECANCELED if a callback closed the handle, which is gone.
+ * -ECANCELED if a callback closed the handle, which is gone. After -ENOMEM nothing is lost: the
+ * next call goes on from there.
  */
 int timerd_dispatch(timerd *td, unsigned max_events);
 

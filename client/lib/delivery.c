@@ -70,10 +70,9 @@ static int take_reply(timerd *td)
     }
     if (td->link.warmed-- <= 0)
         td->link.warmed = lookahead_at_replies(td) - 1;
-    errno = 0;
     td->message->step = 0;
     td->message->reply = frame_unpack(&timerd__reply__descriptor, &td->message->arena, body);
-    if (!td->message->reply && errno == ENOMEM)
+    if (!td->message->reply && td->message->arena.no_memory)
         return -ENOMEM;
     if (!td->message->reply) {
         link_abandon(td, "the daemon sent a message that cannot be decoded");
@@ -175,11 +174,14 @@ int delivery_next(timerd *td, struct delivery *delivery)
     delivery->message = NULL;
     delivery->owned = NULL;
     timers_index_newest(td);
-    if (timers_report_end(td, delivery) || holds_release_one(td, delivery) ||
-        tasks_report_locally(td, delivery))
+    if (timers_report_end(td, delivery))
         return 1;
 
-    int found = has_unhandled_reply(td) ? 1 : take_reply(td);
+    int found = holds_release_one(td, delivery);
+
+    if (found != 0 || tasks_report_locally(td, delivery))
+        return found < 0 ? found : 1;
+    found = has_unhandled_reply(td) ? 1 : take_reply(td);
 
     if (found != 0)
         return found < 0 ? found : step_reply(td, delivery);
@@ -196,7 +198,7 @@ bool delivery_has_work(const timerd *td)
 
     return !list_is_empty(&td->timers.ended) || !list_is_empty(&td->holds.released) ||
            !list_is_empty(&td->tasks.unpushed) || has_unhandled_reply(td) ||
-           !list_is_empty(&td->tasks.revoked) ||
+           !list_is_empty(&td->tasks.revoked) || td->tasks.owes_reports ||
            (!td->link.awaits_pair && frame_peek(&td->link.input, &body) != 0) ||
            td->link.state == LINK_BROKEN || td->link.state == LINK_ENDING;
 }

@@ -74,7 +74,8 @@ static int next_step(timerd *td, struct delivery *delivery, bool *may_read)
             return more;
         *may_read = more;
     }
-    return stepped;
+    /* Last, since the answers that come first may free the memory for it. */
+    return stepped == 0 ? tasks_report_finished(td) : stepped;
 }
 
 /* Returns 0 or -ENOMEM. */

@@ -145,6 +145,7 @@ struct tasks {
     struct list in_hand;
     struct list revoked;      /* the same, but to be reported as revoked without the daemon */
     struct list undispatched; /* see renewal.h */
+    bool owes_reports;        /* some in hand are `finished` */
     size_t scanned;           /* of the link's input */
     int64_t next_renewal_ns;
     int64_t tended_ns;

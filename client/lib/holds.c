@@ -157,7 +157,7 @@ static void sort_by_arrival(struct list *fires)
     }
 }
 
-bool holds_release_one(timerd *td, struct delivery *delivery)
+int holds_release_one(timerd *td, struct delivery *delivery)
 {
     if (td->holds.unsorted)
         sort_by_arrival(&td->holds.released);
@@ -166,21 +166,20 @@ bool holds_release_one(timerd *td, struct delivery *delivery)
     struct held_fire *held = list_first(&td->holds.released, struct held_fire, review);
 
     if (!held)
-        return false;
+        return 0;
 
     struct hold *hold = held->hold;
+    /* A fire waits behind an older one that stayed. */
+    int kept = td->closing || hold->fires.next != &held->link ? 1 : claims_cover(td, hold->timer);
 
+    if (kept < 0)
+        return kept;
     list_remove(&held->review);
-    /*
-     * A fire waits behind an older one that stayed. Without memory to tell whether there is a
-     * claim, there are requests to be answered, and so another review.
-     */
     if (td->closing)
         holds_drop(hold->timer);
-    else if (hold->fires.next == &held->link && claims_cover(td, hold->timer) == 0 &&
-             (hold->forced > 0 || !is_paused(td, hold->timer)))
+    else if (!kept && (hold->forced > 0 || !is_paused(td, hold->timer)))
         deliver_oldest(td, hold, delivery);
-    return true;
+    return 1;
 }
 
 static void force_newest(struct hold *hold)

@@ -29,8 +29,9 @@ enum handling holds_on_group_state(timerd *td, const Timerd__GroupState *state);
 void holds_review(timerd *td, const struct timer *timer);
 void holds_review_all(timerd *td);
 
-/* Looks at one fire that is under review, and may make an event. Returns false if there is none. */
-bool holds_release_one(timerd *td, struct delivery *delivery);
+/* Looks at one fire that is under review, and may make an event. Returns 1, 0 if there is none, or
+ * -ENOMEM. */
+int holds_release_one(timerd *td, struct delivery *delivery);
 
 void holds_drop(struct timer *timer);
 void holds_free(timerd *td);

@@ -132,6 +132,12 @@ void link_abandon(timerd *td, const char *message)
     link_end(td, message);
 }
 
+void link_start_over(timerd *td, const char *message)
+{
+    drop_input(td);
+    link_break(td, TIMERD_UNAVAILABLE, message);
+}
+
 static void plan_retry(struct link *link, int64_t now)
 {
     link->backoff_ns = time_min(time_max(2 * link->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);

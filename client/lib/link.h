@@ -34,6 +34,9 @@ void link_break(timerd *td, timerd_status status, const char *message);
 void link_end(timerd *td, const char *message);
 void link_abandon(timerd *td, const char *message);
 
+/* As if it had been cut just before the reply that is being handled. */
+void link_start_over(timerd *td, const char *message);
+
 void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
 
 /* Once all that came has been handled. */

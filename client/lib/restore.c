@@ -153,6 +153,8 @@ void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery
         link_on_welcome(td, answer, delivery);
     else if (kind == RESTORE_TIMER)
         timers_on_restored(td, number, answer);
+    else if (answer->status == TIMERD__STATUS__UNAVAILABLE) /* the daemon is out of memory */
+        link_start_over(td, text_of(answer->message));
     else if (kind == RESTORE_CLOCK && refused)
         clocks_on_restore_refused(td, number);
     else if (kind == RESTORE_HELD_TASK && refused)

@@ -1,5 +1,7 @@
 #include "client/lib/task_events.h"
 
+#include <errno.h>
+
 #include "client/lib/outbox.h"
 #include "client/lib/restore.h"
 #include "client/lib/subscription.h"
@@ -26,6 +28,7 @@ struct held_task {
     timerd_token token;
     struct subscription *serve; /* NULL for a task of its own push */
     uint64_t push_tag;
+    bool finished; /* it is done, but there was no memory to say so */
 };
 
 struct push *push_new(const char *queue, const timerd_push_options *options, bool self)
@@ -166,11 +169,12 @@ void tasks_let_go(timerd *td, timerd_token token)
         free_held(td, held);
 }
 
-void tasks_done_unless_reported(timerd *td, timerd_token token)
+static void report_done(timerd *td, struct held_task *held)
 {
-    struct held_task *held = find_held(td, token);
-    timerd_request request = held ? tasks_report(td, token, TIMERD__REPORT__VERDICT__DONE) : -1;
+    timerd_request request = tasks_report(td, held->token, TIMERD__REPORT__VERDICT__DONE);
 
+    held->finished = request == -ENOMEM;
+    td->tasks.owes_reports |= held->finished;
     if (request < 0)
         return;
     /* The application should learn of a lost lease, as it would from its own report. */
@@ -178,10 +182,31 @@ void tasks_done_unless_reported(timerd *td, timerd_token token)
     free_held(td, held);
 }
 
+void tasks_done_unless_reported(timerd *td, timerd_token token)
+{
+    struct held_task *held = find_held(td, token);
+
+    if (held)
+        report_done(td, held);
+}
+
+int tasks_report_finished(timerd *td)
+{
+    if (!td->tasks.owes_reports)
+        return 0;
+    td->tasks.owes_reports = false;
+    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
+        if (held->finished)
+            report_done(td, held);
+    }
+    return td->tasks.owes_reports ? -ENOMEM : 1;
+}
+
 void tasks_release_all(timerd *td)
 {
+    (void)tasks_report_finished(td);
     list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
-        if (held->serve)
+        if (held->serve && !held->finished)
             tasks_report(td, held->token, TIMERD__REPORT__VERDICT__RELEASE);
     }
 }

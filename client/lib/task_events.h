@@ -27,6 +27,9 @@ timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verd
 void tasks_done_unless_reported(timerd *td, timerd_token token);
 void tasks_release_all(timerd *td);
 
+/* Makes the reports that found no memory before. Returns 1, 0 if there are none, or -ENOMEM. */
+int tasks_report_finished(timerd *td);
+
 /* The link is down, and the daemon cancels the ephemeral tasks of a client that has gone. */
 void tasks_lose_ephemeral(timerd *td);
 
