@@ -33,6 +33,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/forecast.h \
 	daemon/core/happening.c \
 	daemon/core/happening.h \
+	daemon/core/headroom.c \
+	daemon/core/headroom.h \
 	daemon/core/heap.c \
 	daemon/core/heap.h \
 	daemon/core/history.c \
@@ -195,6 +197,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/service.h \
 	daemon/server/session.c \
 	daemon/server/session.h \
+	daemon/server/shortage.c \
+	daemon/server/shortage.h \
 	daemon/server/status.c \
 	daemon/server/status.h \
 	daemon/server/storage.c \

@@ -19,6 +19,7 @@ enum {
 /* At the start of a block that is aligned to its size, so a thing's address gives its slab. */
 struct slab {
     struct pool *pool;
+    struct region *region;
     struct slab *next;
     struct slab **link; /* NULL while it is full */
     void *released;     /* each holds the address of the next */
@@ -31,6 +32,7 @@ struct region {
     struct region *older;
     char *memory;
     size_t slabs_used;
+    size_t slabs_spare; /* of those */
 };
 
 static struct region *add_region(struct pool *pool)
@@ -50,7 +52,7 @@ static struct region *add_region(struct pool *pool)
     if (lead > 0)
         munmap(mapped, lead);
     munmap(mapped + lead + REGION_BYTES, REGION_BYTES - lead);
-    *region = (struct region){pool->regions, mapped + lead, 0};
+    *region = (struct region){pool->regions, mapped + lead, 0, 0};
     pool->regions = region;
     return region;
 }
@@ -63,6 +65,7 @@ static struct slab *take_empty_slab(struct pool *pool)
     if (slab) {
         pool->spare = slab->next;
         pool->spare_count--;
+        slab->region->slabs_spare--;
         return slab;
     }
     if (!region || region->slabs_used == SLABS_PER_REGION)
@@ -70,6 +73,7 @@ static struct slab *take_empty_slab(struct pool *pool)
     if (!region)
         return NULL;
     slab = (void *)(region->memory + SLAB_BYTES * region->slabs_used++);
+    slab->region = region;
 #ifdef MADV_POPULATE_WRITE
     /* A pool that has grown this far will fill the slab, and one call is cheaper than its faults.
      */
@@ -113,7 +117,10 @@ void *pool_allocate(struct pool *pool, size_t size)
         if (!slab)
             return NULL;
         /* Things of 128 bytes then lie on two cache lines, not three. */
-        *slab = (struct slab){.pool = pool, .untouched = 64, .size = (uint32_t)(steps * POOL_STEP)};
+        *slab = (struct slab){.pool = pool,
+                              .region = slab->region,
+                              .untouched = 64,
+                              .size = (uint32_t)(steps * POOL_STEP)};
         link_slab(slab);
     }
 
@@ -156,18 +163,58 @@ void pool_release(void *memory)
     unlink_slab(slab);
     slab->next = pool->spare;
     pool->spare = slab;
+    pool->has_emptied |= ++slab->region->slabs_spare == slab->region->slabs_used;
     if (++pool->spare_count > SPARE_SLABS_KEPT)
         madvise((char *)slab + HEAD_PAGE_BYTES, SLAB_BYTES - HEAD_PAGE_BYTES, MADV_DONTNEED);
 }
 
+static bool is_empty(const struct region *region)
+{
+    return region->slabs_spare == region->slabs_used;
+}
+
+static void remove_region(struct region **link)
+{
+    struct region *region = *link;
+
+    *link = region->older;
+    munmap(region->memory, REGION_BYTES);
+    free(region);
+}
+
+static void forget_slabs_of_empty_regions(struct pool *pool)
+{
+    for (struct slab **link = &pool->spare; *link;) {
+        if (is_empty((*link)->region)) {
+            *link = (*link)->next;
+            pool->spare_count--;
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
+bool pool_trim(struct pool *pool)
+{
+    if (!pool->has_emptied)
+        return false;
+
+    size_t spare_count = pool->spare_count;
+
+    pool->has_emptied = false;
+    forget_slabs_of_empty_regions(pool);
+    for (struct region **link = &pool->regions; *link;) {
+        if (is_empty(*link))
+            remove_region(link);
+        else
+            link = &(*link)->older;
+    }
+    return pool->spare_count < spare_count;
+}
+
 void pool_free(struct pool *pool)
 {
-    while (pool->regions) {
-        struct region *region = pool->regions;
-
-        pool->regions = region->older;
-        munmap(region->memory, REGION_BYTES);
-        free(region);
-    }
+    while (pool->regions)
+        remove_region(&pool->regions);
     *pool = (struct pool){0};
 }

@@ -5,6 +5,7 @@
 #ifndef PROTO_POOL_H
 #define PROTO_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -17,6 +18,7 @@ struct pool {
     struct region *regions;
     struct slab *spare; /* empty ones */
     size_t spare_count;
+    bool has_emptied; /* a region, since it was last trimmed */
 };
 
 /* NULL without memory, without a pool, and for more than POOL_BYTES_MAX. */
@@ -25,6 +27,9 @@ void pool_release(void *memory);
 
 /* Warms what releasing it needs. Memory that is not from a pool does no harm. */
 void pool_warm_release(const void *memory);
+
+/* Unmaps the regions that hold nothing. Returns whether there were any. */
+bool pool_trim(struct pool *pool);
 
 /* All that was allocated must have been released. */
 void pool_free(struct pool *pool);

@@ -152,21 +152,36 @@ static void free_review(struct job *job)
     free(review);
 }
 
-/* Without memory the timers stay as they are, until the next reload or restart. */
-void appointments_review(struct space *space, bool after_reset)
+/* Returns false without memory. */
+static bool start_review(struct space *space, bool after_reset)
 {
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
     struct list_request everything = {.subject = LIST_TIMERS, .target.client = bytes_of("all")};
-    bool may_matter = space->totals.cron_timers > 0 ||
-                      timeline_next_due(space->wall->time) != TIME_NEVER ||
-                      (after_reset && space->totals.timers > 0);
-    struct review *review = may_matter ? malloc(sizeof *review) : NULL;
+    struct review *review = malloc(sizeof *review);
     struct result ignored;
 
     if (!review || !(review->timers = listing_open(&space->durable, &everything, &ignored))) {
         free(review);
-        return;
+        return false;
     }
     review->after_reset = after_reset;
     job_start(&review->job, &type, space, NULL);
+    return true;
+}
+
+void appointments_review(struct space *space, bool after_reset)
+{
+    after_reset |= space->review_owed == REVIEW_AFTER_RESET;
+    space->review_owed = REVIEW_NONE;
+
+    bool may_matter = space->totals.cron_timers > 0 ||
+                      timeline_next_due(space->wall->time) != TIME_NEVER ||
+                      (after_reset && space->totals.timers > 0);
+
+    while (may_matter && !start_review(space, after_reset)) {
+        if (!headroom_draw(&space->core->headroom, DEMAND_TRAFFIC)) {
+            space->review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
+            return;
+        }
+    }
 }

@@ -17,7 +17,7 @@ static inline bool date_was_reset(struct moment before, struct moment after)
 /* Takes any timer, and tells its owner and the store if it moves. */
 void appointment_review(struct timer *timer, bool after_reset);
 
-/* Does that to all of a space's timers, in slices. */
+/* Does that to all of a space's timers, in slices. Without memory, the next pass tries again. */
 void appointments_review(struct space *space, bool after_reset);
 
 #endif

@@ -12,6 +12,8 @@ static bool load_rules(const struct calendars *all, struct named_zone *zone, str
     struct zone *rules = NULL;
     int error = all->load_zone(zone->name, strlen(zone->name), &rules, message, sizeof message);
 
+    if (error == -ENOMEM)
+        return REFUSE_NO_MEMORY(result);
     if (error < 0)
         return REFUSE(result,
                       error == -EINVAL || error == -ENOENT ? STATUS_INVALID : STATUS_UNAVAILABLE,
@@ -68,13 +70,14 @@ static struct named_zone *acquire_zone(struct calendars *all, struct bytes name)
 static bool check_zone(const struct calendars *all, struct named_zone *zone, bool is_stored,
                        struct result *result)
 {
-    struct result ignored;
+    struct result reload;
 
     if (!is_stored)
         return !zone->missing || load_rules(all, zone, result);
+    result_init(&reload);
     if (zone->references == 1)
-        load_rules(all, zone, &ignored);
-    return true;
+        load_rules(all, zone, &reload);
+    return !reload.no_memory || REFUSE_NO_MEMORY(result);
 }
 
 static struct calendar *find(const struct calendars *all, uint32_t hash, struct bytes text,

@@ -36,7 +36,8 @@ void client_init(struct client *client, struct space *space)
 
 struct client *client_join(struct space *space, struct bytes name, void *context)
 {
-    struct client *client = malloc(sizeof *client);
+    struct client *client =
+        headroom_allocate(&space->core->headroom, DEMAND_TRAFFIC, sizeof *client);
 
     if (!client)
         return NULL;

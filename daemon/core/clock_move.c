@@ -129,6 +129,16 @@ static void begin_tick(struct move *move)
     move->phase = COLLECTING;
 }
 
+static bool add_to_batch(struct move *move, struct timeline *timeline, struct alarm *alarm,
+                         int64_t key)
+{
+    while (!timeline_batch(timeline, alarm, &move->batch, key)) {
+        if (!headroom_draw(&move->job.space->core->headroom, DEMAND_TRAFFIC))
+            return false;
+    }
+    return true;
+}
+
 /* Moves one alarm that is due into the batch. Returns false if there is none. */
 static bool collect(struct move *move)
 {
@@ -146,7 +156,7 @@ static bool collect(struct move *move)
 
     warm_next_alarms(move->job.space, &timeline->heap);
     /* Without memory, out of order is better than never. */
-    if (!timeline_batch(timeline, alarm, &move->batch, key))
+    if (!add_to_batch(move, timeline, alarm, key))
         ring(move->job.space, alarm);
     return true;
 }
@@ -171,7 +181,7 @@ static void ring_next(struct move *move, struct alarm *alarm)
     int64_t key = timer->unit == UNIT_TICKS ? clock_now(move->clock)
                                             : timeline_root_time(timeline, timer_deadline(timer));
 
-    if (!timeline_batch(timeline, &timer->alarm, &move->batch, key))
+    if (!add_to_batch(move, timeline, &timer->alarm, key))
         move->phase = COLLECTING;
 }
 

@@ -33,7 +33,8 @@ struct ledger *ledger_get(struct space *space, uint64_t key)
 {
     struct ledger *ledger = ledger_find(space, key);
 
-    if (ledger || !(ledger = malloc(sizeof *ledger)))
+    if (ledger ||
+        !(ledger = headroom_allocate(&space->core->headroom, DEMAND_TRAFFIC, sizeof *ledger)))
         return ledger;
     *ledger = (struct ledger){.space = space, .key = key};
     table_insert(&space->ledger_index, &ledger->node, hash_key_of(space, &key));
@@ -143,10 +144,12 @@ bool ledger_reserve(struct ledger *ledger, struct result *result)
     }
 
     size_t capacity = 2 * ledger->capacity + 4;
-    struct receipt *receipts = realloc(ledger->receipts, capacity * sizeof *receipts);
+    struct receipt *receipts;
 
-    if (!receipts)
-        return REFUSE_NO_MEMORY(result);
+    while (!(receipts = realloc(ledger->receipts, capacity * sizeof *receipts))) {
+        if (!headroom_draw(&ledger->space->core->headroom, DEMAND_TRAFFIC))
+            return REFUSE_NO_MEMORY(result);
+    }
     ledger->receipts = receipts;
     ledger->capacity = capacity;
     return true;
@@ -167,7 +170,10 @@ void ledger_add(struct ledger *ledger, uint64_t seq, bool ephemeral, const struc
     *receipt = (struct receipt){
         .seq = seq,
         .answer = result->answer,
-        .message = result->answer.status == STATUS_OK ? NULL : strdup(result->message),
+        .message = result->answer.status == STATUS_OK
+                       ? NULL
+                       : headroom_copy_text(&ledger->space->core->headroom, DEMAND_TRAFFIC,
+                                            bytes_of(result->message)),
         .ephemeral = ephemeral,
     };
     if (ledger->unwritten > index)

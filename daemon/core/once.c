@@ -99,7 +99,9 @@ struct once *once_begin(struct client *caller, const struct once_request *reques
     }
     if (!quota_check(space, QUOTA_ONCE_KEYS, 1, result))
         return NULL;
-    once = add(space, request, hash);
+    while (!(once = add(space, request, hash)) &&
+           headroom_draw(&space->core->headroom, DEMAND_UPKEEP))
+        continue;
     if (!once)
         (void)REFUSE_NO_MEMORY(result);
     return once;
@@ -116,7 +118,9 @@ void once_remember(struct space *space, struct once *once, const struct result *
         return;
     }
     once->answer = result->answer;
-    once->message = status == STATUS_OK ? NULL : strdup(result->message);
+    once->message = status == STATUS_OK ? NULL
+                                        : headroom_copy_text(&space->core->headroom, DEMAND_UPKEEP,
+                                                             bytes_of(result->message));
     heap_move(&space->once_expiries, &once->alarm,
               time_min(time_add(space->now.real_ns, once->keep_ns), TIME_END));
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);

@@ -162,6 +162,20 @@ static void change_flags(const struct flag_request *request, struct result *resu
     sweep_start(sweep, request->caller);
 }
 
+/* Whoever sets a durable flag is told of its end. */
+static void change_and_watch(const struct flag_request *request, struct result *result)
+{
+    struct watch_request own = {.subject = WATCH_PAUSES, .name = request->group};
+    const struct list *newest = request->caller->watchers.prev;
+
+    watch(request->caller, &own, result);
+    if (result->answer.status != STATUS_OK)
+        return;
+    change_flags(request, result);
+    if (result->answer.status != STATUS_OK && request->caller->watchers.prev != newest)
+        watcher_free(list_last(&request->caller->watchers, struct watcher, client_link));
+}
+
 static bool parse_group(struct flag_request *request, struct client *caller, struct target target,
                         struct result *result)
 {
@@ -188,9 +202,8 @@ void timer_pause(struct client *caller, const struct pause_request *request, str
     if (flags.scope.kind == SCOPE_OWN || flags.scope.kind == SCOPE_ALL)
         flags.only = request->ephemeral ? caller : &caller->space->durable;
     if (flags.only == &caller->space->durable)
-        watch(caller, &(struct watch_request){.subject = WATCH_PAUSES, .name = flags.group},
-              result);
-    if (result->answer.status == STATUS_OK)
+        change_and_watch(&flags, result);
+    else
         change_flags(&flags, result);
 }
 

@@ -66,6 +66,7 @@ enum {
 
 struct result {
     struct answer answer;
+    bool no_memory;             /* that is why it was refused */
     bool tracked;               /* the request's tag was taken */
     const struct timer *timer;  /* the tracked timer, until the next call into the core */
     char message[MESSAGE_SIZE]; /* of a refusal */
@@ -74,6 +75,7 @@ struct result {
 static inline void result_init(struct result *result)
 {
     result->answer = (struct answer){0};
+    result->no_memory = false;
     result->tracked = false;
     result->timer = NULL;
     result->message[0] = '\0';
@@ -85,7 +87,9 @@ __attribute__((format(printf, 3, 4))) void result_refuse(struct result *result, 
 
 /* The same as an expression that is false, for `return REFUSE(...)`. */
 #define REFUSE(result, ...) (result_refuse(result, __VA_ARGS__), false)
-#define REFUSE_NO_MEMORY(result) REFUSE(result, STATUS_UNAVAILABLE, "the daemon is out of memory")
+#define NO_MEMORY_MESSAGE "the daemon is out of memory"
+#define REFUSE_NO_MEMORY(result)                                                                   \
+    ((result)->no_memory = true, REFUSE(result, STATUS_UNAVAILABLE, NO_MEMORY_MESSAGE))
 
 /* Each of these refuses what is not valid, and returns whether it is. `what` starts the message. */
 bool check_name(struct result *result, const char *what, struct bytes name);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "daemon/core/appointment.h"
 #include "daemon/core/clock.h"
 #include "daemon/core/dispatch.h"
 #include "daemon/core/lane.h"
@@ -178,6 +179,8 @@ void space_run(struct space *space, int budget)
 {
     if (client_is_reading(&space->durable))
         lanes_unpark(&space->durable);
+    if (space->review_owed)
+        appointments_review(space, false);
     queues_stir_all(space, &space->starved);
     dispatch_tasks(space);
     ring_what_is_due(space, budget);
@@ -205,7 +208,7 @@ int64_t space_next_run(const struct space *space)
         next = time_min(next, time_subtract(now, overdue(space->wall)));
     if (client_is_reading(&space->durable) && !list_is_empty(&space->durable.parked_lanes))
         next = time_min(next, now + STARVED_RETRY_NS);
-    if (!list_is_empty(&space->starved))
+    if (!list_is_empty(&space->starved) || space->review_owed)
         next = time_min(next, now + STARVED_RETRY_NS);
     return next;
 }

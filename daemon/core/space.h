@@ -20,6 +20,7 @@
 #include "daemon/core/client.h"
 #include "daemon/core/counters.h"
 #include "daemon/core/event.h"
+#include "daemon/core/headroom.h"
 #include "daemon/core/heap.h"
 #include "daemon/core/quota.h"
 #include "daemon/core/watch.h"
@@ -38,12 +39,20 @@ struct core {
     struct pool *pool;     /* for what there may be millions of; may be NULL */
     uint64_t next_id;      /* for everything that has an id, and for fences */
     uint64_t forgotten_id; /* taken when a ledger last expired */
+    struct headroom headroom;
     struct calendars calendars;
     struct history *history; /* may be NULL */
     /* Is told what operators do to clocks, groups and queues. May be NULL. */
     void (*audit)(const struct client *by, const struct happening *happening);
     /* Must not call into the core, but may raise the client's `backlog`. */
     void (*emit)(struct client *client, const struct event *event);
+};
+
+/* A review of dated timers that found no memory. See appointment.h. */
+enum review_owed {
+    REVIEW_NONE,
+    REVIEW_ZONES,
+    REVIEW_AFTER_RESET,
 };
 
 struct space_totals {
@@ -77,6 +86,7 @@ struct space {
 
     struct clock *real;
     struct clock *wall;
+    enum review_owed review_owed;
     struct heap_scouts scouts;
     struct list freezing; /* durable clocks that stand still while the daemon is down */
     size_t removals;      /* clock trees that are being dismantled */

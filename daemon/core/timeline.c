@@ -76,13 +76,18 @@ void timeline_refresh(struct timeline *timeline)
     }
 }
 
+void timeline_add_reserved(struct timeline *timeline, struct alarm *alarm, int64_t due)
+{
+    heap_push(&timeline->heap, alarm, due);
+    if (alarm->index == 0)
+        timeline_refresh(timeline);
+}
+
 bool timeline_add(struct timeline *timeline, struct alarm *alarm, int64_t due)
 {
     if (!heap_reserve(&timeline->heap))
         return false;
-    heap_push(&timeline->heap, alarm, due);
-    if (alarm->index == 0)
-        timeline_refresh(timeline);
+    timeline_add_reserved(timeline, alarm, due);
     return true;
 }
 

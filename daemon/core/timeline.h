@@ -36,8 +36,9 @@ int64_t timeline_now(const struct timeline *timeline);
 /* To be called after a change to `slope` or `stopped`. */
 void timeline_refresh(struct timeline *timeline);
 
-/* Returns false without memory. */
+/* The first returns false without memory. The second takes up a reservation in its heap. */
 bool timeline_add(struct timeline *timeline, struct alarm *alarm, int64_t due);
+void timeline_add_reserved(struct timeline *timeline, struct alarm *alarm, int64_t due);
 void timeline_move(struct timeline *timeline, struct alarm *alarm, int64_t due);
 void timeline_drop(struct timeline *timeline, struct alarm *alarm);
 

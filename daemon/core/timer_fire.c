@@ -102,6 +102,20 @@ static void move_on(struct timer *timer, const struct firing *firing)
     timer_record_state(timer);
 }
 
+/* Tasks pile up if nobody takes them, so they stop short of what replies and records need. */
+static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire)
+{
+    struct headroom *headroom = &timer_owner(timer)->space->core->headroom;
+
+    if (!headroom_allows(headroom, DEMAND_UPKEEP))
+        return false;
+    while (!trail_add_fire(timer, name, fire)) {
+        if (!headroom_draw(headroom, DEMAND_UPKEEP))
+            return false;
+    }
+    return true;
+}
+
 /* Returns false, having changed nothing, without memory. A last fire may free the timer. */
 static bool deliver(struct timer *timer, const struct firing *firing)
 {
@@ -111,7 +125,7 @@ static bool deliver(struct timer *timer, const struct firing *firing)
     struct bytes name = name_entry_path(&timer->entry, buffer);
     struct event event = {.type = EVENT_FIRE, .fire = {timer, name, &firing->fire}};
 
-    if (timer_is_durable(timer) && !trail_add_fire(timer, name, &firing->fire))
+    if (timer_is_durable(timer) && !fire_into_queue(timer, name, &firing->fire))
         return false;
     if (timer->has_cadence)
         timer->cadence->dropped = 0;

@@ -95,7 +95,12 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     (void)what;
     buffer_trim(&session->input, 4 * connection->read_size);
 
-    uint8_t *room = buffer_reserve(&session->input, connection->read_size);
+    uint8_t *room;
+
+    while (!(room = buffer_reserve(&session->input, connection->read_size)) &&
+           session_find_memory(session))
+        continue;
+
     ssize_t size = room ? recv(fd, room, connection->read_size, 0) : 0;
 
     if (size > 0) {
@@ -136,7 +141,7 @@ void connections_init(struct connections *connections, struct event_base *base,
 }
 
 /* One whose peer is known, and nothing else yet. NULL without memory. */
-static struct connection *new_connection(int fd, struct peer *peer)
+static struct connection *new_connection(struct headroom *headroom, int fd, struct peer *peer)
 {
     struct ucred credentials;
     socklen_t size = 0;
@@ -147,8 +152,11 @@ static struct connection *new_connection(int fd, struct peer *peer)
         (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 && errno != ERANGE))
         return NULL;
 
-    struct connection *connection = calloc(1, sizeof *connection + size);
+    struct connection *connection =
+        headroom_allocate(headroom, DEMAND_TRAFFIC, sizeof *connection + size);
 
+    if (connection)
+        *connection = (struct connection){0};
     if (!connection || getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, connection->groups, &size) < 0) {
         free(connection);
         return NULL;
@@ -176,6 +184,23 @@ void connections_turn_away(struct connections *connections, int fd)
     close(fd);
 }
 
+/* Returns false without memory, and may then be tried again. */
+static bool start_reading(struct connection *connection)
+{
+    struct event_base *base = connection->all->base;
+    struct interest *readable = &connection->readable;
+    struct interest *writable = &connection->writable;
+
+    if (!readable->event)
+        readable->event =
+            event_new(base, connection->fd, EV_READ | EV_PERSIST, on_readable, connection);
+    if (!writable->event)
+        writable->event =
+            event_new(base, connection->fd, EV_WRITE | EV_PERSIST, on_writable, connection);
+    readable->added = readable->event && writable->event && event_add(readable->event, NULL) == 0;
+    return readable->added;
+}
+
 void connections_add(struct connections *connections, int fd)
 {
     if (connections->count >= connections->most) {
@@ -183,8 +208,9 @@ void connections_add(struct connections *connections, int fd)
         return;
     }
 
+    struct headroom *headroom = &connections->service->core.headroom;
     struct peer peer;
-    struct connection *connection = new_connection(fd, &peer);
+    struct connection *connection = new_connection(headroom, fd, &peer);
 
     if (!connection) {
         close(fd);
@@ -196,14 +222,12 @@ void connections_add(struct connections *connections, int fd)
     connection->all = connections;
     connection->fd = fd;
     connection->read_size = READ_BYTES_MIN;
-    connection->readable.event =
-        event_new(connections->base, fd, EV_READ | EV_PERSIST, on_readable, connection);
-    connection->writable.event =
-        event_new(connections->base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
-    if (connection->readable.event && connection->writable.event)
-        settle(connection);
-    else
-        free_connection(connection);
+    while (!start_reading(connection)) {
+        if (!headroom_draw(headroom, DEMAND_TRAFFIC)) {
+            free_connection(connection);
+            return;
+        }
+    }
 }
 
 void connections_flush(struct connections *connections)

@@ -55,30 +55,31 @@ bool gate_hold(struct gate *gate, enum gate_lane lane, uint64_t batch,
     return true;
 }
 
-static bool move_bytes(struct buffer *from, size_t size, struct buffer *to)
+/* `to` has the room. */
+static void move_bytes(struct buffer *from, size_t size, struct buffer *to)
 {
-    uint8_t *room = size > 0 ? buffer_reserve(to, size) : NULL;
-
-    if (room) {
-        memcpy(room, buffer_data(from), size);
-        buffer_commit(to, size);
-        buffer_consume(from, size);
-        buffer_trim(from, IDLE_BYTES);
-    }
-    return room || size == 0;
+    memcpy(buffer_reserve(to, size), buffer_data(from), size);
+    buffer_commit(to, size);
+    buffer_consume(from, size);
+    buffer_trim(from, IDLE_BYTES);
 }
 
 bool gate_release(struct gate *gate, uint64_t committed, struct buffer *output)
 {
     size_t kept = 0;
+    size_t freed = 0;
 
+    for (size_t i = 0; i < gate->count; i++)
+        freed += gate->runs[i].batch <= committed ? gate->runs[i].size : 0;
+    if (freed > 0 && !buffer_reserve(output, freed))
+        return false;
     for (size_t i = 0; i < gate->count; i++) {
         struct gate_run run = gate->runs[i];
 
         if (run.batch > committed)
             gate->runs[kept++] = run;
-        else if (!move_bytes(&gate->lanes[run.lane], run.size, output))
-            return false;
+        else if (run.size > 0)
+            move_bytes(&gate->lanes[run.lane], run.size, output);
     }
     gate->count = kept;
     return true;

@@ -32,7 +32,9 @@ static inline size_t gate_size(const struct gate *gate, enum gate_lane lane)
     return buffer_size(&gate->lanes[lane]);
 }
 
-/* It waits for `batch`, and for all that is ahead in its lane. These return false without memory.
+/*
+ * It waits for `batch`, and for all that is ahead in its lane. These return false without memory,
+ * and may then be tried again.
  */
 bool gate_hold(struct gate *gate, enum gate_lane lane, uint64_t batch,
                const ProtobufCMessage *reply);

@@ -53,8 +53,11 @@ static void replay_clock_create(struct call *call)
     struct result ignored; /* the clock may have been removed since */
 
     result_init(&ignored);
-    if (create->follow)
+    if (!create->follow)
+        return;
+    do
         clock_follow(call->client, GET_BYTES(*create, name), &ignored);
+    while (headroom_retry(&call->session->service->core.headroom, DEMAND_TRAFFIC, &ignored));
 }
 
 static void handle_clock_scale(struct call *call)

@@ -59,6 +59,7 @@ static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
                                struct result *result)
 {
     struct row_memory memory = {.arena = &session->service->reply_arena,
+                                .headroom = &session->service->core.headroom,
                                 .date_ns = session->realm->space->now.wall_ns};
     bool more = true;
     size_t count = 0;

@@ -74,8 +74,9 @@ struct realm *realm_acquire(struct service *service, struct bytes name)
 {
     struct realm *realm = realm_find(service, name);
 
-    if (!realm)
-        realm = add_realm(service, name);
+    while (!realm && !(realm = add_realm(service, name)) &&
+           headroom_draw(&service->core.headroom, DEMAND_TRAFFIC))
+        continue;
     if (realm)
         realm->sessions++;
     return realm;

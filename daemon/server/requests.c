@@ -6,6 +6,7 @@
 #include "daemon/core/once.h"
 #include "daemon/server/greeting.h"
 #include "daemon/server/resend.h"
+#include "daemon/server/shortage.h"
 
 /* The members of the oneof share their place, and each starts with a ProtobufCMessage. */
 static const ProtobufCMessage *operation_message(const Timerd__Request *request)
@@ -51,22 +52,25 @@ static bool fingerprint(struct buffer *scratch, const Timerd__Request *request, 
 
 static void apply_once(const struct operation *operation, struct call *call)
 {
+    struct service *service = call->session->service;
     const Timerd__Once *key = call->request->once;
     struct once_request request = {
         .key = GET_BYTES(*key, key),
         .keep_ns = key->has_keep_ns ? key->keep_ns : ONCE_KEEP_MAX_NS,
     };
 
-    if (!fingerprint(&call->session->service->scratch, call->request, &request.fingerprint)) {
-        (void)REFUSE_NO_MEMORY(call->result);
-        return;
+    while (!fingerprint(&service->scratch, call->request, &request.fingerprint)) {
+        if (!headroom_draw(&service->core.headroom, DEMAND_TRAFFIC)) {
+            (void)REFUSE_NO_MEMORY(call->result);
+            return;
+        }
     }
 
     struct once *once = once_begin(call->client, &request, call->result);
     const struct answer *answer = &call->result->answer;
 
     if (once) {
-        operation->apply(call);
+        shortage_apply(operation, call);
         once_end(call->client, once, call->result);
     } else if (answer->replayed && answer->status == STATUS_OK && operation->replay) {
         operation->replay(call);
@@ -109,7 +113,7 @@ static void apply_remembered(const struct operation *operation, struct call *cal
         if (call->request->once)
             apply_once(operation, call);
         else
-            operation->apply(call);
+            shortage_apply(operation, call);
     }
     if (ledger)
         ledger_end_request(ledger, call->request->seq, call->footprint == FOOTPRINT_OWN,
@@ -130,7 +134,7 @@ static void apply_change(const struct operation *operation, struct call *call)
     if (resend_is_settled(operation, call))
         return;
     if (undone_by_reconnect)
-        operation->apply(call);
+        shortage_apply(operation, call);
     else
         apply_remembered(operation, call);
 }
@@ -183,7 +187,7 @@ static bool apply(struct call *call)
     if (operation && operation->changes)
         apply_change(operation, call);
     else if (operation)
-        operation->apply(call);
+        shortage_apply(operation, call);
     if (space_conclude(call->client, call->result) && !session->awaits_backup)
         reply_to_request(session, call->result, call->attachments);
     session->request.is_own = false;
@@ -192,10 +196,20 @@ static bool apply(struct call *call)
     return call->result->answer.status != STATUS_WAIT;
 }
 
+static const Timerd__Request *unpack(struct service *service, struct bytes body)
+{
+    struct arena *arena = &service->request_arena;
+    const Timerd__Request *request;
+
+    do
+        request = frame_unpack(&timerd__request__descriptor, arena, body);
+    while (!request && arena->no_memory && headroom_draw(&service->core.headroom, DEMAND_TRAFFIC));
+    return request;
+}
+
 bool request_handle(struct session *session, struct bytes body)
 {
-    const Timerd__Request *request =
-        frame_unpack(&timerd__request__descriptor, &session->service->request_arena, body);
+    const Timerd__Request *request = unpack(session->service, body);
     struct result result;
 
     result_init(&result);
@@ -204,6 +218,11 @@ bool request_handle(struct session *session, struct bytes body)
             .session = session, .client = session->client, .request = request, .result = &result});
     if (request) {
         greeting_handle(session, request);
+        return true;
+    }
+    /* It cannot be refused unread: it may be a resend of one that was applied. */
+    if (session->service->request_arena.no_memory) {
+        session_drop(session, "there is no memory for its requests");
         return true;
     }
     result_refuse(&result, STATUS_INVALID, "the message cannot be decoded as a Request");

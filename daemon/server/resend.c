@@ -8,6 +8,7 @@
 #include "daemon/core/pause.h"
 #include "daemon/core/timer_change.h"
 #include "daemon/server/footprint.h"
+#include "daemon/server/shortage.h"
 
 enum {
     ID_SIZE = 24
@@ -63,15 +64,21 @@ static void fire_what_is_due(const struct call *call, struct result *outcome)
 static void repeat(const struct operation *operation, struct call *call)
 {
     const struct answer *answer = &call->result->answer;
+    bool applied = answer->status == STATUS_OK && !answer->replayed;
     struct result outcome;
 
     result_init(&outcome);
     if (answer->status == STATUS_OK && operation->replay)
         operation->replay(call);
-    if (answer->status == STATUS_OK && !answer->replayed)
-        fire_what_is_due(call, &outcome);
-    if ((answer->status == STATUS_OK && !answer->replayed) || answer->status == STATUS_UNKNOWN)
-        redo_on_own_timers(call, &outcome);
+    do {
+        if (applied)
+            fire_what_is_due(call, &outcome);
+        if (applied || answer->status == STATUS_UNKNOWN)
+            redo_on_own_timers(call, &outcome);
+    } while (headroom_retry(&call->session->service->core.headroom, DEMAND_TRAFFIC, &outcome));
+    /* The answer would be only half true. The client will ask again. */
+    if (outcome.no_memory)
+        session_drop(call->session, "there is no memory for its requests");
     if (outcome.answer.status == STATUS_WAIT)
         call->result->answer.status = STATUS_WAIT;
     call->session->request.repeated = *call->result;
@@ -92,7 +99,7 @@ bool resend_is_settled(const struct operation *operation, struct call *call)
     /* Only its once key made it durable work, and the key has been used. */
     if (receipt && receipt->ephemeral && receipt->answer.status == STATUS_OK &&
         !receipt->answer.replayed) {
-        operation->apply(call);
+        shortage_apply(operation, call);
         return true;
     }
     if (receipt) {

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/config/config_file.h"
@@ -13,9 +14,15 @@
 #include "daemon/server/log.h"
 #include "daemon/server/manager.h"
 #include "daemon/server/metrics_http.h"
+#include "daemon/server/shortage.h"
 #include "daemon/server/wakeup.h"
 #include "daemon/store/sqlite_store.h"
 #include "daemon/store/writer.h"
+
+enum {
+    HEADROOM_BYTES = 64 << 20,
+    SHARE_OF_MEMORY = 8, /* under a low limit, at most an eighth */
+};
 
 struct server {
     const struct server_options *options;
@@ -205,6 +212,20 @@ static bool open_insight(struct server *server, const struct server_options *opt
            (server->metrics = metrics_http_open(server->base, service, options->metrics_address));
 }
 
+static size_t headroom_bytes(void)
+{
+    static const int limits[] = {RLIMIT_AS, RLIMIT_DATA};
+    size_t bytes = HEADROOM_BYTES;
+
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        struct rlimit limit;
+
+        if (getrlimit(limits[i], &limit) == 0 && limit.rlim_cur / SHARE_OF_MEMORY < bytes)
+            bytes = limit.rlim_cur / SHARE_OF_MEMORY;
+    }
+    return bytes;
+}
+
 /* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
  * meanwhile. */
 static bool serve(struct server *server, const struct server_options *options)
@@ -223,6 +244,9 @@ static bool serve(struct server *server, const struct server_options *options)
     else if (served)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
+        /* After loading, which may need all that there is. */
+        headroom_init(&server->service.core.headroom, &server->service.pool, headroom_bytes());
+        shortage_tend(&server->service);
         log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
         served = manager_note_ready(server->base, &server->service) && run_loop(server);
     }

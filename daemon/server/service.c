@@ -8,6 +8,7 @@
 #include "daemon/server/log.h"
 #include "daemon/server/replies.h"
 #include "daemon/server/session.h"
+#include "daemon/server/shortage.h"
 #include "proto/calendar/zone_file.h"
 
 /* A turn's budget. Each is some hundreds of microseconds of work. */
@@ -52,6 +53,7 @@ void service_free(struct service *service)
         realm_free(realm);
     table_free(&service->realm_index);
     history_free(service->core.history);
+    headroom_free(&service->core.headroom);
     pool_free(&service->pool);
     arena_free(&service->request_arena);
     arena_free(&service->reply_arena);
@@ -146,6 +148,7 @@ static void run_passes(struct service *service)
 
 void service_turn(struct service *service)
 {
+    shortage_tend(service);
     /* In this order, one that turns out to be heavy does not get a second slice. */
     run_sessions(service, &service->heavy);
     run_sessions(service, &service->light);

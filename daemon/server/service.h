@@ -44,7 +44,8 @@ struct service {
     struct list dawdling;
     uint64_t client_count;
     int64_t complaints_until_ns; /* see service_may_complain */
-    struct list changed;         /* sessions that their connection should look at */
+    int64_t next_memory_warning_ns;
+    struct list changed; /* sessions that their connection should look at */
 
     struct session *caller; /* whose request is being handled, or NULL */
 

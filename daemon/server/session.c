@@ -167,6 +167,14 @@ void session_drop(struct session *session, const char *why)
     session_close(session);
 }
 
+bool session_find_memory(struct session *session)
+{
+    if (headroom_draw(&session->service->core.headroom, DEMAND_TRAFFIC))
+        return true;
+    session_drop(session, "there is no memory for its messages");
+    return false;
+}
+
 void session_abandon(struct session *session)
 {
     session->deaf = true;
@@ -211,17 +219,19 @@ void session_send(struct session *session, const Timerd__Reply *reply, enum orde
 {
     if (session->deaf || session->silenced)
         return;
-    if (enqueue(session, reply, order))
-        note_backlog(session);
-    else
-        session_drop(session, "there is no memory for its replies");
+    while (!enqueue(session, reply, order)) {
+        if (!session_find_memory(session))
+            return;
+    }
+    note_backlog(session);
 }
 
 void session_release_replies(struct session *session)
 {
-    if (!session->deaf &&
-        !gate_release(&session->gate, session->realm->space->changes.committed, &session->output))
-        session_drop(session, "there is no memory for its replies");
+    uint64_t committed = session->realm->space->changes.committed;
+
+    while (!session->deaf && !gate_release(&session->gate, committed, &session->output))
+        session_find_memory(session);
     if (session->deaf || session->gate.count == 0)
         list_remove(&session->gated_link);
     if (!session->deaf)

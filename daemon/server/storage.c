@@ -104,7 +104,7 @@ static const char *load_batch(void *context, const char *space, uint64_t number,
         loading->first = number;
     }
     if (!loading->replay)
-        return "there is not enough memory for it";
+        return NO_MEMORY_MESSAGE;
     loading->next = number + 1;
     loading->bytes += body.size;
     return replay_batch(loading->replay, body);
@@ -120,9 +120,8 @@ bool storage_load(struct service *service, struct store *store, const char *name
     if (!loaded)
         fail(storage, store->message);
     if (fault)
-        snprintf(storage->failure, sizeof storage->failure,
-                 "%.200s: is damaged in space '%s': %.400s", name, storage->loading.realm->name,
-                 fault);
+        snprintf(storage->failure, sizeof storage->failure, "%.200s: %s in space '%s': %.400s",
+                 name, store_verdict(fault), storage->loading.realm->name, fault);
     if (!loaded || fault)
         return false;
     if (stored.store_id)
@@ -182,9 +181,13 @@ static bool gather(struct service *service, struct moment now)
 
     list_for_each(realm, &storage->dirty, struct realm, dirty_link)
         count++;
-    commit->batches = malloc((count + 1) * sizeof *commit->batches);
-    if (!commit->batches)
+    commit->batches = headroom_allocate(&service->core.headroom, DEMAND_STORE,
+                                        (count + 1) * sizeof *commit->batches);
+    storage->starved = !commit->batches;
+    if (storage->starved) {
+        storage->retry_ns = now.real_ns + RETRY_NS;
         return false;
+    }
     list_for_each(realm, &storage->dirty, struct realm, dirty_link)
         seal(realm, now, &commit->batches[commit->count++]);
     if (needs_more_ids(service))
@@ -198,7 +201,9 @@ static bool gather(struct service *service, struct moment now)
 
 int64_t storage_next_commit(const struct storage *storage)
 {
-    return storage->low && storage->state != COMMIT_UNDER_WAY ? storage->retry_ns : TIME_NEVER;
+    return (storage->low || storage->starved) && storage->state != COMMIT_UNDER_WAY
+               ? storage->retry_ns
+               : TIME_NEVER;
 }
 
 struct commit *storage_take_commit(struct service *service)
@@ -207,7 +212,8 @@ struct commit *storage_take_commit(struct service *service)
     bool has_news = !list_is_empty(&storage->dirty) || needs_more_ids(service) ||
                     storage->backup.wanted || storage->backup.discard;
 
-    if (!storage->in_use || storage->state == COMMIT_UNDER_WAY || (!has_news && !storage->low))
+    if (!storage->in_use || storage->state == COMMIT_UNDER_WAY ||
+        (!has_news && !storage->low && !storage->starved))
         return NULL;
 
     struct moment now = service_now(service);
@@ -259,6 +265,13 @@ void storage_note_outcome(struct service *service, struct commit *commit)
         return;
     }
     storage->state = commit->outcome == COMMIT_DONE ? COMMIT_NONE : COMMIT_TO_REPEAT;
+    storage->starved = commit->outcome == COMMIT_NO_MEMORY;
+    if (storage->starved) {
+        bool freed = headroom_draw(&service->core.headroom, DEMAND_STORE);
+
+        storage->retry_ns = service_now(service).real_ns + (freed ? 0 : RETRY_NS);
+        return;
+    }
     note_room(service, commit->low || commit->outcome == COMMIT_NO_ROOM);
     if (commit->outcome != COMMIT_DONE)
         return;

@@ -39,7 +39,8 @@ struct storage {
     struct commit commit;
     enum commit_state state;
     bool low;         /* requests that add durable data are refused */
-    int64_t retry_ns; /* in boot time: when to look for room again */
+    bool starved;     /* the latest commit found no memory */
+    int64_t retry_ns; /* in boot time: when to look for room or memory again */
 
     struct session *backup_session; /* that is reading a backup, or NULL */
     struct backup_step backup;      /* what it has asked for next */

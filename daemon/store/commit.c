@@ -8,3 +8,8 @@ uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body)
 
     return hash_bytes(key, body);
 }
+
+const char *store_verdict(const char *fault)
+{
+    return strcmp(fault, NO_MEMORY_MESSAGE) == 0 ? "cannot be loaded" : "is damaged";
+}

@@ -37,8 +37,9 @@ struct backup_step {
 
 enum commit_outcome {
     COMMIT_DONE,
-    COMMIT_NO_ROOM, /* nothing was stored, and it may be tried again */
-    COMMIT_FAILED,  /* it may or may not be stored, and the daemon must exit */
+    COMMIT_NO_ROOM,   /* nothing was stored, and it may be tried again */
+    COMMIT_NO_MEMORY, /* the same */
+    COMMIT_FAILED,    /* it may or may not be stored, and the daemon must exit */
 };
 
 /* All of it is stored, or none. It may have no batches. */
@@ -62,6 +63,9 @@ static inline struct bytes batch_body(const struct batch *batch)
 
     return (struct bytes){size > 0 ? (const char *)buffer_data(&batch->body) : "", size};
 }
+
+/* For a message about a store that did not load. Lack of memory must not be taken for damage. */
+const char *store_verdict(const char *fault);
 
 /* Takes each batch of each space in order. Returns NULL, or why the batch makes no sense. */
 typedef const char *batch_visitor(void *context, const char *space, uint64_t number,

@@ -6,6 +6,14 @@ enum {
     LOW_COMPACTION_BYTES_MAX = 4 << 20,
 };
 
+/* After a change that did not fit behind `size` bytes. Returns whether to try again. */
+static bool make_room(struct journal *journal, size_t size)
+{
+    journal->open.end = journal->open.start + size;
+    journal->no_memory |= !headroom_draw(&journal->space->core->headroom, DEMAND_STORE);
+    return !journal->no_memory;
+}
+
 static void record(void *context, enum change_type type, const void *thing)
 {
     struct journal *journal = context;
@@ -14,7 +22,8 @@ static void record(void *context, enum change_type type, const void *thing)
 
     journal->dirty = true;
     journal->changes_since_slice += journal->changes_since_slice < COMPACTION_STEPS_MAX;
-    journal->no_memory |= !encode_change(&journal->open, type, thing);
+    while (!encode_change(&journal->open, type, thing) && make_room(journal, size))
+        continue;
     journal->pass_estimate += estimate;
     journal->pass_bytes += estimate > 0 ? buffer_size(&journal->open) - size : 0;
 }
@@ -124,7 +133,8 @@ void journal_seal(struct journal *journal, const struct mark *mark, bool drop_al
                   struct batch *batch)
 {
     space_close_batch(journal->space);
-    journal->no_memory |= !encode_mark(&journal->open, mark);
+    while (!encode_mark(&journal->open, mark) && make_room(journal, buffer_size(&journal->open)))
+        continue;
     batch->number = journal->space->changes.open++;
     batch->body = journal->open;
     journal->open = (struct buffer){0};

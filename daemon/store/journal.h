@@ -53,9 +53,13 @@ static inline uint64_t journal_latest(const struct journal *journal)
     return journal->space->changes.open - !journal->dirty;
 }
 
+/* It is so much sooner while its bytes come out of the headroom. */
 static inline bool journal_is_behind(const struct journal *journal)
 {
-    return buffer_size(&journal->open) + journal->sealed_bytes > journal->limits->uncommitted_bytes;
+    size_t most = journal->limits->uncommitted_bytes;
+
+    return buffer_size(&journal->open) + journal->sealed_bytes >
+           (journal->space->core->headroom.lacking > 0 ? most / 8 : most);
 }
 
 /* Whether the store has any batch of it, or will. */

@@ -345,7 +345,7 @@ const char *replay_batch(struct replay *replay, struct bytes body)
 
         buffer_consume(&rest, FRAME_HEADER_BYTES + packed.size);
         if (!record)
-            return "a record cannot be decoded";
+            return replay->arena.no_memory ? NO_MEMORY_MESSAGE : "a record cannot be decoded";
         if (record->kind_case == STORED__RECORD__KIND_MARK && buffer_size(&rest) == 0) {
             const Stored__Mark *mark = record->mark;
 

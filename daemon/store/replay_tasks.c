@@ -163,9 +163,11 @@ static bool enter_task(struct replay *replay, struct stored_task *stored)
     if (!task)
         return REFUSE_NO_MEMORY(&replay->result);
     fill_in(task, stored, orphaned ? replay->space->real : clock);
-    if ((fields->has_timer &&
-         !trail_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) ||
-        !task_enter_restored(task, NULL))
+    if (fields->has_timer && !trail_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) {
+        task_discard(task);
+        return REFUSE_NO_MEMORY(&replay->result);
+    }
+    if (!task_enter_restored(task, NULL))
         return REFUSE_NO_MEMORY(&replay->result);
     if (orphaned)
         task_cancel(task, (struct bytes){0});

@@ -30,7 +30,7 @@ static const char schema[] =
     "CREATE TABLE batches (id INTEGER PRIMARY KEY, checksum, body BLOB);"
     "PRAGMA application_id = " STRING_OF(APPLICATION_ID) ";";
 
-/* A commit that found no room may be repeated, so every write replaces. */
+/* A commit that found no room or memory may be repeated, so every write replaces. */
 static const char *const statement_texts[STATEMENTS] = {
     [BEGIN] = "BEGIN",
     [COMMIT] = "COMMIT",
@@ -89,12 +89,25 @@ static int prepare_statements(struct sqlite_store *store)
     return code;
 }
 
+/* Ends any transaction. If there is no memory even for that, it is left to the next commit. */
+static int roll_back(struct sqlite_store *store)
+{
+    return sqlite3_get_autocommit(store->db) ? SQLITE_OK : execute(store, "ROLLBACK");
+}
+
+static bool is_lack_of_memory(int code)
+{
+    return code == SQLITE_NOMEM || code == SQLITE_IOERR_NOMEM;
+}
+
 /* The tables of a new store are made in its first commit, so it is either whole or still empty. */
 static int begin(struct sqlite_store *store)
 {
     char format[48];
-    int code = SQLITE_OK;
+    int code;
 
+    if ((code = roll_back(store)))
+        return code;
     if (store->has_written)
         return run(store, BEGIN, NULL, 0, NULL);
     snprintf(format, sizeof format, "PRAGMA user_version = %d", STORE_FORMAT);
@@ -164,9 +177,12 @@ static enum commit_outcome outcome_of(struct sqlite_store *store, int code)
         return COMMIT_DONE;
     sqlite_fail(store, "cannot be written: %s%s%s", sqlite3_errstr(code),
                 no_room || !error ? "" : ": ", no_room || !error ? "" : strerror(error));
-    if (!sqlite3_get_autocommit(store->db) && execute(store, "ROLLBACK") != SQLITE_OK)
+
+    int undone = roll_back(store);
+
+    if (undone != SQLITE_OK && !is_lack_of_memory(undone))
         return COMMIT_FAILED;
-    return no_room ? COMMIT_NO_ROOM : COMMIT_FAILED;
+    return no_room ? COMMIT_NO_ROOM : is_lack_of_memory(code) ? COMMIT_NO_MEMORY : COMMIT_FAILED;
 }
 
 static enum commit_outcome checkpoint(struct sqlite_store *store, int mode)

@@ -16,9 +16,22 @@ static uint64_t column(sqlite3_stmt *row, int index)
     return (uint64_t)sqlite3_column_int64(row, index);
 }
 
+static bool lacked_memory(const struct sqlite_store *store)
+{
+    return sqlite3_errcode(store->db) == SQLITE_NOMEM;
+}
+
+/* SQLite's own words do not always say that it was memory. */
+static const char *latest_fault(const struct sqlite_store *store)
+{
+    return lacked_memory(store) ? NO_MEMORY_MESSAGE : sqlite3_errmsg(store->db);
+}
+
 static bool unreadable(struct sqlite_store *store, const char *what)
 {
-    return sqlite_fail(store, "is damaged: %s cannot be read: %s", what, sqlite3_errmsg(store->db));
+    const char *fault = latest_fault(store);
+
+    return sqlite_fail(store, "%s: %s cannot be read: %s", store_verdict(fault), what, fault);
 }
 
 static bool load_meta(struct sqlite_store *store)
@@ -36,7 +49,8 @@ static bool load_meta(struct sqlite_store *store)
         store->meta = (struct store_meta){column(row, 0), column(row, 1), column(row, 2)};
         whole = column(row, 3) == meta_checksum(&store->meta);
     }
-    sqlite3_finalize(row);
+    if (sqlite3_finalize(row) == SQLITE_NOMEM)
+        return unreadable(store, "the table 'meta'");
     return whole || sqlite_fail(store, "is damaged: the table 'meta' does not match its checksum");
 }
 
@@ -48,11 +62,15 @@ static const char *load_batch(struct loading *loading, const char *space, uint64
     int code = sqlite3_step(row);
 
     if (code != SQLITE_ROW && code != SQLITE_DONE)
-        return sqlite3_errmsg(loading->store->db);
+        return latest_fault(loading->store);
     if (code == SQLITE_DONE || column(row, 0) != (id << NUMBER_BITS | number))
         return "it is missing";
 
     const char *data = sqlite3_column_blob(row, 2);
+
+    if (!data && lacked_memory(loading->store))
+        return NO_MEMORY_MESSAGE;
+
     struct bytes body = {data ? data : "", (size_t)sqlite3_column_bytes(row, 2)};
 
     if (column(row, 1) != batch_checksum(space, number, body))
@@ -64,6 +82,10 @@ static const char *load_batch(struct loading *loading, const char *space, uint64
 static bool load_space(struct loading *loading, sqlite3_stmt *row)
 {
     const char *name = (const char *)sqlite3_column_text(row, 1);
+
+    if (!name && lacked_memory(loading->store))
+        return unreadable(loading->store, "the table 'spaces'");
+
     uint64_t id = column(row, 0);
     uint64_t first = column(row, 2);
     uint64_t last = column(row, 3);
@@ -76,8 +98,8 @@ static bool load_space(struct loading *loading, sqlite3_stmt *row)
         const char *fault = load_batch(loading, name, id, number);
 
         if (fault)
-            return sqlite_fail(loading->store, "is damaged at batch %" PRIu64 " of space '%s': %s",
-                               number, name, fault);
+            return sqlite_fail(loading->store, "%s at batch %" PRIu64 " of space '%s': %s",
+                               store_verdict(fault), number, name, fault);
     }
     return true;
 }

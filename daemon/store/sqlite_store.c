@@ -116,7 +116,9 @@ static bool check_identity(struct sqlite_store *store)
     if (sqlite_ask(store->db, "PRAGMA application_id", &application) != SQLITE_OK ||
         sqlite_ask(store->db, "PRAGMA user_version", &format) != SQLITE_OK ||
         sqlite_ask(store->db, "SELECT count(*) FROM sqlite_master", &tables) != SQLITE_OK)
-        return sqlite_fail(store, "cannot be read, or is damaged: %s", sqlite3_errmsg(store->db));
+        return sqlite_fail(store, "cannot be read%s: %s",
+                           sqlite3_errcode(store->db) == SQLITE_NOMEM ? "" : ", or is damaged",
+                           sqlite3_errmsg(store->db));
     store->is_new = application == 0 && format == 0 && tables == 0;
     if (!store->is_new && application != APPLICATION_ID)
         return sqlite_fail(store, "is not a store of timerd's");

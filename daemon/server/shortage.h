@@ -1,0 +1,13 @@
+/* What the service does when memory is short: which requests go ahead, and how it recovers. */
+#ifndef DAEMON_SERVER_SHORTAGE_H
+#define DAEMON_SERVER_SHORTAGE_H
+
+#include "daemon/server/handlers.h"
+
+/* Applies a request, with what it may have of the headroom, or refuses it. */
+void shortage_apply(const struct operation *operation, struct call *call);
+
+/* Before each turn, so that memory that has come free goes to the headroom first. */
+void shortage_tend(struct service *service);
+
+#endif
