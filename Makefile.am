@@ -42,6 +42,7 @@ include tests/calendar/local.mk
 include tests/cases/local.mk
 include tests/guard/local.mk
 include tests/lua/local.mk
+include tests/memory/local.mk
 include tests/sim/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk

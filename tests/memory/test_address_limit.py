@@ -1,0 +1,101 @@
+"""The real daemon under a limit on its address space."""
+
+import os
+import re
+import resource
+import unittest
+from pathlib import Path
+
+from durable import HOUR, SECOND, StoreTestCase, pipeline
+from pyclient import pb
+
+MIB = 1 << 20
+
+
+def timer(name, size, **more):
+    return dict(set=dict(name=name.encode(), delay=HOUR, payload=b"x" * size, **more))
+
+
+@unittest.skipIf(os.environ["TIMERD_SANITIZER_FLAGS"], "the sanitizers need terabytes of addresses")
+class AddressLimit(StoreTestCase):
+    def setUp(self):
+        super().setUp()
+        self.start()
+        self.game = self.client()
+        self.game.call(clock_create=dict(name=b"world", manual=True))
+        pid = self.game.call(get_status={}).daemon_status.pid
+        mapped = int(re.search(r"VmSize:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
+        resource.prlimit(pid, resource.RLIMIT_AS, (mapped + 8 * MIB, resource.RLIM_INFINITY))
+
+    def fill(self, group, size, **more):
+        """Sets timers until a whole round of them is refused. Returns the names of the others."""
+        accepted = []
+        for start in range(0, 10**6, 200):
+            names = [f"{group}/{number}" for number in range(start, start + 200)]
+            answers = pipeline(self.game, [timer(name, size, clock=b"world", **more) for name in names])
+            refusals = [(answer.status, answer.message) for answer in answers if answer.status != pb.OK]
+            self.assertLessEqual(set(refusals), {(pb.UNAVAILABLE, "the daemon is out of memory")})
+            accepted += [name for name, answer in zip(names, answers) if answer.status == pb.OK]
+            if len(refusals) == len(names):
+                return accepted
+        self.fail("nothing was refused")
+
+    def status(self):
+        """From a client that has to get in first."""
+        return self.client(name=b"timerctl").call(get_status={}).daemon_status
+
+    def work_off(self, count):
+        """Returns the timers that the tasks came from."""
+        worker = self.client()
+        worker.call(serve=dict(queue=b"q", credit=500))
+        names = []
+        for _ in range(count):
+            start = worker.event().start
+            names.append(start.fire.name)
+            last = worker.send(report=dict(task=start.task, fence=start.fence, verdict="DONE"))
+        self.assertEqual(worker.answer(last).status, pb.OK)
+        return names
+
+    def test_it_refuses_more_and_fires_all_that_it_accepted(self):
+        names = self.fill("a", 300)
+        self.assertGreater(len(names), 10000)
+        self.assertEqual(self.status().timers, len(names))
+        self.assertIn("out of memory", self.daemon.log())
+        self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))
+        self.assertEqual([reply.fire.name for reply in self.game.events], names)
+        self.assertGreater(len(self.fill("b", 300)), len(names) // 2)
+
+    def test_durable_timers_fire_into_tasks_that_are_stored(self):
+        self.game.call(queue_set=dict(queue=b"q", settings=dict(concurrency=500)))
+        names = self.fill("a", 2000, queue=b"q")
+        self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))
+        self.assertEqual(self.status().tasks, len(names))
+        self.assertEqual(self.work_off(len(names)), names)
+        self.game.call(**timer("after", 2000, queue=b"q"))
+        self.crash()
+        self.assertEqual((self.status().timers, self.status().tasks), (1, 0))
+
+    def test_fires_wait_for_a_worker_when_their_tasks_outgrow_the_headroom(self):
+        count = 900
+        self.game.call(queue_set=dict(queue=b"q", settings=dict(concurrency=4)))
+        self.game.call(
+            set=dict(name=b"flood", queue=b"q", period=SECOND // 1000, count=count, missed="ALL", payload=b"x" * 65536)
+        )
+        while "out of memory" not in self.daemon.log() or self.status().fires != self.status().fires:
+            self.game.call(ping={})
+        self.assertEqual(self.work_off(count), ["flood"] * count)
+        self.game.call(**timer("after", 2000, queue=b"q"))
+
+    def test_a_cancelled_group_makes_room_for_timers_of_another_size(self):
+        small = self.fill("small", 300, queue=b"q")
+        self.assertEqual(self.game.call(cancel=dict(name=b"small/")).count, len(small))
+        large = self.fill("large", 10000, queue=b"q")
+        self.assertGreater(len(large) * 10000, 4 * MIB)
+        self.crash()
+        self.assertEqual(self.status().timers, len(large))
+
+    def test_cancels_here_and_there_make_room(self):
+        names = self.fill("a", 300, queue=b"q")
+        answers = pipeline(self.game, [dict(cancel=dict(name=name.encode())) for name in names[::2]])
+        self.assertEqual({answer.status for answer in answers}, {pb.OK})
+        self.assertGreater(len(self.fill("b", 300, queue=b"q")), len(names) // 8)
