@@ -36,6 +36,7 @@ include client/lua/local.mk
 include client/examples/local.mk
 include systemd/local.mk
 include man/local.mk
+include debian/local.mk
 include tests/local.mk
 include tests/unit/local.mk
 include tests/calendar/local.mk
@@ -48,6 +49,8 @@ include tests/fuzz/local.mk
 include tests/bench/local.mk
 include tests/system/local.mk
 include tests/system/library.mk
+include tests/installs/local.mk
+include tests/vm/local.mk
 
 # Tells clang-tidy and clangd how the sources are compiled.
 compile_flags.txt: Makefile $(BUILT_SOURCES)
