@@ -191,8 +191,7 @@ static bool check_create(const struct clock_create_request *request, struct resu
     if (request->freezes && request->ephemeral)
         return REFUSE(result, STATUS_INVALID,
                       "only a durable clock can freeze while the daemon is down");
-    if (request->progress && (!request->ephemeral || request->progress->carry >= SCALE_ONE ||
-                              request->progress->time.anchor > TIME_END))
+    if (request->progress && (!request->ephemeral || !clock_progress_is_valid(request->progress)))
         return REFUSE(result, STATUS_INVALID, "the clock cannot be restored to that state");
     if (request->dated && !request->has_start)
         return REFUSE(result, STATUS_INVALID, "a dated clock needs the date that it starts at");

@@ -120,6 +120,7 @@ bool clock_check_same(const struct clock *clock, uint64_t id, struct result *res
 /* A durable clock from the store. It takes the name from any other. NULL without memory. */
 struct clock *clock_restore(struct space *space, uint64_t id, struct clock *parent,
                             const struct clock_create_request *request);
+bool clock_progress_is_valid(const struct clock_progress *progress);
 void clock_set_progress(struct clock *clock, const struct clock_progress *progress);
 
 /* Takes the time since `stopped`, when the daemon went down, off the clocks that freeze. */

@@ -49,14 +49,19 @@ static void note_progress(const struct move *move, int64_t amount)
     }
 }
 
+static void push_anchor(struct slope *slope, int64_t by)
+{
+    slope->anchor = time_min(time_add(slope->anchor, by), TIME_END);
+}
+
 /* A clock stops at the end of its range. Returns how far it moved. */
 static int64_t push_forward(struct clock *clock, int64_t by_ns, int64_t ticks)
 {
     by_ns = time_min(by_ns, time_subtract(TIME_END, clock_now(clock)));
     clock_begin_change(clock);
-    clock->time->slope.anchor += by_ns;
+    push_anchor(&clock->time->slope, by_ns);
     if (ticks)
-        clock->ticks->slope.anchor += ticks;
+        push_anchor(&clock->ticks->slope, ticks);
     clock_end_change(clock);
     return by_ns;
 }
@@ -222,10 +227,13 @@ static void lend_batch(struct clock *root, struct heap *batch)
         root->ticks->batch = batch;
 }
 
-/* The built-in clocks are not moved by request, so each clock just below one heads its own tree. */
+/*
+ * The built-in clocks are not moved by request, so each clock just below one heads its own tree. So
+ * does one that has been cut off for its removal.
+ */
 static struct clock *tree_head(struct clock *clock)
 {
-    while (clock->depth > 1)
+    while (clock->depth > 1 && clock->parent)
         clock = clock->parent;
     return clock;
 }
@@ -276,6 +284,11 @@ static struct move *new_move(struct clock *clock, const struct job_type *type,
     head->mover = &move->job;
     lend_batch(head, &move->batch);
     return move;
+}
+
+bool clock_is_free_to_move(struct clock *clock)
+{
+    return !clock_is_removed(clock) && !tree_head(clock)->mover;
 }
 
 struct job *move_restore(struct space *space, const struct job_image *image)

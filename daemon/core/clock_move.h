@@ -40,6 +40,9 @@ void clock_continue_move(struct client *caller, struct target target,
  */
 void clock_fire_own_due(struct client *caller, struct target target, struct result *result);
 
+/* It is not being removed, and its tree has no move. */
+bool clock_is_free_to_move(struct clock *clock);
+
 /* Makes way for the removal of `clock`: no move has it or one below it, nor any of their alarms. */
 void clock_move_yield(struct clock *clock);
 

@@ -18,6 +18,12 @@ bool clock_is_uncommitted(const struct clock *clock)
     return clock != NULL;
 }
 
+bool clock_progress_is_valid(const struct clock_progress *progress)
+{
+    return progress->carry < SCALE_ONE && progress->time.anchor <= TIME_END &&
+           progress->ticks.anchor <= TIME_END;
+}
+
 void clock_set_progress(struct clock *clock, const struct clock_progress *progress)
 {
     clock->time->slope = progress->time;

@@ -64,7 +64,8 @@ void job_finish(struct job *job)
 static int run_slice(struct job *job)
 {
     struct space *space = job->space;
-    int budget = SLICE_STEPS;
+    int steps = space->core->job_steps ? space->core->job_steps : SLICE_STEPS;
+    int budget = steps;
 
     switch (job->type->run(job, &budget)) {
     case JOB_DONE:
@@ -80,7 +81,7 @@ static int run_slice(struct job *job)
         jobs_retry_waiting(space);
         break;
     }
-    return SLICE_STEPS - budget + 1;
+    return steps - budget + 1;
 }
 
 void job_run_first_slice(struct job *job)
@@ -95,6 +96,8 @@ void job_wake(struct job *job)
 
 void jobs_run(struct space *space, int budget)
 {
+    if (space->core->job_steps)
+        budget = space->core->job_steps;
     while (budget > 0 && !list_is_empty(&space->jobs))
         budget -= run_slice(list_first(&space->jobs, struct job, link));
 }

@@ -27,6 +27,10 @@
 
 #define ID_CEILING (UINT64_C(1) << 53)
 
+/* Where "real" stops, should wrong dates across reboots take it so far. A year can be added to it.
+ */
+#define REAL_END_NS (TIME_END - DURATION_MAX / 100)
+
 /* One instant, on the two built-in clocks. */
 struct moment {
     int64_t real_ns;
@@ -40,6 +44,7 @@ struct core {
     uint64_t next_id;      /* for everything that has an id, and for fences */
     uint64_t forgotten_id; /* taken when a ledger last expired */
     struct headroom headroom;
+    int job_steps; /* 0, or a smaller slice for jobs, so that a test need not be large */
     struct calendars calendars;
     struct history *history; /* may be NULL */
     /* Is told what operators do to clocks, groups and queues. May be NULL. */

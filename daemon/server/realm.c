@@ -90,7 +90,8 @@ void realm_release(struct realm *realm)
 
 void realm_set_time(struct realm *realm, struct moment system_now)
 {
-    system_now.real_ns += realm->real_less_boottime_ns;
+    system_now.real_ns =
+        time_min(time_add(system_now.real_ns, realm->real_less_boottime_ns), REAL_END_NS);
 
     bool reset = date_was_reset(realm->space->now, system_now);
 

@@ -101,6 +101,11 @@ static void apply_remembered(const struct operation *operation, struct call *cal
     struct ledger *ledger = call->client->ledger;
     struct open_request *request = &call->session->request;
 
+    /* A ledger follows one job, and this one is from the client's last connection. */
+    if (ledger && ledger->job) {
+        call->result->answer.status = STATUS_WAIT;
+        return;
+    }
     if (ledger && !ledger_reserve(ledger, call->result))
         return;
     if (admit(call)) {

@@ -56,7 +56,7 @@ static void fail(struct storage *storage, const char *why)
 static int64_t real_less_boottime(const struct mark *last, uint64_t boot, struct moment now)
 {
     if (last->boot == boot && boot != 0 &&
-        now.real_ns + last->real_less_boottime_ns >= last->time.real_ns)
+        time_add(now.real_ns, last->real_less_boottime_ns) >= last->time.real_ns)
         return last->real_less_boottime_ns;
 
     int64_t down_ns = time_max(0, time_subtract(now.wall_ns, last->time.wall_ns));

@@ -4,6 +4,7 @@
 
 #include "daemon/core/appointment.h"
 #include "daemon/core/clock_remove.h"
+#include "daemon/core/job_image.h"
 #include "daemon/core/ledger.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/rules.h"
@@ -16,6 +17,7 @@ struct known_clock {
     struct table_node node;
     struct list link;
     struct clock *clock;
+    bool has_removal;
 };
 
 struct replay *replay_new(struct space *space)
@@ -69,6 +71,15 @@ struct clock *replay_clock(const struct replay *replay, uint64_t id)
     return known ? known->clock : NULL;
 }
 
+bool replay_claim_removal(struct replay *replay, uint64_t id)
+{
+    struct known_clock *known = find_clock(replay, id);
+    bool is_first = !known->has_removal;
+
+    known->has_removal = true;
+    return is_first;
+}
+
 static bool clock_makes_sense(const struct replay *replay, const Stored__Clock *record,
                               const struct clock *parent)
 {
@@ -81,8 +92,7 @@ static bool clock_makes_sense(const struct replay *replay, const Stored__Clock *
 
     return record->id > CLOCK_ID_WALL && !(namesake && clock_is_built_in(namesake)) &&
            record->scale >= 0 && record->scale <= SCALE_MAX && record->fps <= CLOCK_FPS_MAX &&
-           record->carry < SCALE_ONE && record->max_step_ns >= 0 && record->anchor_ns <= TIME_END &&
-           (!parent || parent->depth < CLOCK_DEPTH_MAX);
+           record->max_step_ns >= 0 && (!parent || parent->depth < CLOCK_DEPTH_MAX);
 }
 
 static bool put_clock(struct replay *replay, const Stored__Clock *record)
@@ -107,13 +117,13 @@ static bool put_clock(struct replay *replay, const Stored__Clock *record)
         .progress = &progress,
     };
 
-    if (!clock_makes_sense(replay, record, parent))
+    if (!clock_makes_sense(replay, record, parent) || !clock_progress_is_valid(&progress))
         return REFUSE_RECORD(replay, "a clock is malformed");
     if (known)
         clock_set_progress(known->clock, &progress);
     if (known || (record->parent && !parent))
         return true;
-    known = malloc(sizeof *known);
+    known = calloc(1, sizeof *known);
     if (!known || !(known->clock = clock_restore(replay->space, record->id, parent, &request))) {
         free(known);
         return REFUSE_NO_MEMORY(&replay->result);
@@ -351,7 +361,8 @@ const char *replay_batch(struct replay *replay, struct bytes body)
 
             replay->mark = (struct mark){
                 {mark->real_ns, mark->wall_ns}, mark->boot, mark->real_less_boottime_ns};
-            return NULL;
+            return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed"
+                                                                    : NULL;
         }
         if (!apply(replay, record))
             return replay->result.message;
@@ -359,11 +370,23 @@ const char *replay_batch(struct replay *replay, struct bytes body)
     return "it does not end with its mark";
 }
 
+/* A clock whose parent was deleted is on its way out, whether or not a job says so. */
+static bool remove_orphans(struct replay *replay)
+{
+    list_for_each(known, &replay->clock_list, struct known_clock, link) {
+        struct job_image image = {.kind = JOB_REMOVE, .clock = known->clock};
+
+        if (known->clock->removed && !known->has_removal && !job_restore(replay->space, &image))
+            return REFUSE_NO_MEMORY(&replay->result);
+    }
+    return true;
+}
+
 const char *replay_finish(struct replay *replay)
 {
     struct space *space = replay->space;
 
-    if (!replay_jobs(replay))
+    if (!replay_jobs(replay) || !remove_orphans(replay))
         return replay->result.message;
     clocks_skip_downtime(space, replay->mark.time);
     /* The date, and the rules of zones, may have changed while the daemon was down. */

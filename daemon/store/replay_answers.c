@@ -1,6 +1,7 @@
 /* Remembered answers, and the unfinished jobs that still owe theirs. */
 #include <stdio.h>
 
+#include "daemon/core/clock_move.h"
 #include "daemon/core/job_image.h"
 #include "daemon/core/ledger.h"
 #include "daemon/core/once.h"
@@ -8,7 +9,8 @@
 
 static bool read_answer(struct replay *replay, const Stored__Answer *record, struct result *result)
 {
-    if (!record || record->status > STATUS_UNKNOWN || record->phase > PHASE_DEAD)
+    if (!record || record->status > STATUS_UNKNOWN || record->phase > PHASE_DEAD ||
+        record->message.len >= MESSAGE_SIZE || name_check_reason(GET_BYTES(*record, message)))
         return REFUSE_RECORD(replay, "a remembered answer is malformed");
     result_init(result);
     result->answer = (struct answer){
@@ -81,6 +83,28 @@ bool replay_receipt(struct replay *replay, const Stored__Receipt *record)
     return true;
 }
 
+static bool is_amount(int64_t amount)
+{
+    return amount >= 0 && amount <= DURATION_MAX;
+}
+
+/* Whether it could have been under way beside those before it. */
+static bool fits_in(struct replay *replay, const struct job_image *image)
+{
+    switch (image->kind) {
+    case JOB_REMOVE:
+        return replay_claim_removal(replay, image->clock->id);
+    case JOB_ADVANCE:
+    case JOB_TICK:
+        return clock_is_free_to_move(image->clock) && is_amount(image->left) &&
+               is_amount(image->dt_ns);
+    case JOB_WIPE:
+        return !replay->space->wiping;
+    default:
+        return true;
+    }
+}
+
 /* A job whose clock is unknown has nothing left to do: a compaction has seen to its removal. */
 static bool choose_kind(struct replay *replay, const Stored__Job *record, struct job_image *image)
 {
@@ -94,11 +118,29 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record, struct
         image->kind = JOB_OTHER;
     if (image->kind == JOB_TICK && !clock->manual)
         return REFUSE_RECORD(replay, "an unfinished tick is not of a manual clock");
+    if (!fits_in(replay, image))
+        return REFUSE_RECORD(replay,
+                             "an unfinished operation is malformed, or at odds with another");
     if (image->kind == JOB_CLEAR)
         return check_name(&replay->result, "a cleared queue's name", image->name) &&
                check_reason(&replay->result, image->text);
     return (image->kind != JOB_CANCEL && image->kind != JOB_FLAG) ||
            check_path(&replay->result, "a group's name", image->name);
+}
+
+/* A once key waits for one job, and so does a client. */
+static bool check_unclaimed(struct replay *replay, const Stored__Job *record)
+{
+    bool claimed = record->receipt && replay->ledger->job;
+
+    if (record->once) {
+        struct bytes key = GET_BYTES(*record->once, key);
+
+        list_for_each(job, &replay->space->all_jobs, struct job, space_link)
+            claimed |=
+                job->once && bytes_equal(key, (struct bytes){job->once->key, job->once->key_size});
+    }
+    return !claimed || REFUSE_RECORD(replay, "two unfinished operations owe the same answer");
 }
 
 static struct job *restore_job(struct replay *replay, const Stored__Job *record)
@@ -119,8 +161,9 @@ static struct job *restore_job(struct replay *replay, const Stored__Job *record)
     };
 
     if (!choose_kind(replay, record, &image) || !read_answer(replay, record->answer, &so_far) ||
-        (record->once && !(image.once = restore_key(replay, record->once))) ||
-        (record->receipt && !open_ledger(replay, record->receipt)))
+        (record->receipt && !open_ledger(replay, record->receipt)) ||
+        !check_unclaimed(replay, record) ||
+        (record->once && !(image.once = restore_key(replay, record->once))))
         return NULL;
     image.answer = so_far.answer;
     if (record->receipt) {

@@ -25,6 +25,9 @@ struct replay {
 /* NULL if it is not known. */
 struct clock *replay_clock(const struct replay *replay, uint64_t id);
 
+/* Notes that a job removes a known clock. Returns false if another does. It refuses nothing. */
+bool replay_claim_removal(struct replay *replay, uint64_t id);
+
 bool replay_task(struct replay *replay, const Stored__Task *record);
 bool replay_task_state(struct replay *replay, const Stored__Task *record);
 void replay_task_delete(struct replay *replay, uint64_t id);

@@ -134,6 +134,7 @@ bool host_start(void)
                  (struct hash_key){1, 2}, (struct process_identity){0});
     running = true;
     service->core.next_id = FIRST_ID;
+    service->core.job_steps = host.job_steps;
     service->storage.limits = (struct journal_limits){
         .uncommitted_bytes = 2048, .slack_bytes = 256, .compaction_steps = 1};
     if (!storage_load(service, &store, "memory")) {

@@ -17,6 +17,7 @@ struct host {
     struct session *sessions[HOST_CLIENTS]; /* NULL while not connected */
     bool disk_stalled;
     bool disk_low;
+    int job_steps; /* as in struct core, for each start */
 };
 
 extern struct host host;

@@ -21,11 +21,13 @@ config | cron | duration | import)
     ;;
 esac
 
+# Both make it faster. A finding that is run again by itself has whole stacks.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-quarantine_size_mb=16:malloc_context_size=2}
 export UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1}
 if "tests/fuzz/fuzz_$target" "${options[@]}" "grown/$target" "$seeds" >"$target.log" 2>&1; then
-    echo "$target: $(grep DONE "$target.log")"
+    echo "$target: $(grep -a DONE "$target.log")"
 else
-    grep -v '^#[0-9]' "$target.log" | tail -n 80
+    grep -av '^#[0-9]' "$target.log" | tail -n 80
     echo "$target: FAILED; see $PWD/$target.log"
     exit 1
 fi

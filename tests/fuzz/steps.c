@@ -115,6 +115,9 @@ static void play_event(struct play *play, size_t client, Fuzz__Step__Event event
     case FUZZ__STEP__EVENT__TOGGLE_ROOM:
         host.disk_low = !host.disk_low;
         break;
+    case FUZZ__STEP__EVENT__TOGGLE_SLICES:
+        host.service.core.job_steps = host.job_steps = !host.job_steps;
+        break;
     case FUZZ__STEP__EVENT__RELOAD:
         reload();
         break;
