@@ -79,27 +79,25 @@ void text_escaped(struct text *text, struct bytes bytes)
 
 int text_take_json(const char *json, size_t size, void *text)
 {
-    const char *end = json + size;
+    for (size_t at = 0; at < size;) {
+        size_t start = at;
 
-    while (json < end) {
-        const char *start = json;
-
-        while (json < end && *json >= ' ' && *json <= '~')
-            json++;
-        text_append(text, (struct bytes){start, (size_t)(json - start)});
-        if (json == end)
+        while (at < size && json[at] >= ' ' && json[at] <= '~')
+            at++;
+        text_append(text, (struct bytes){json + start, at - start});
+        if (at == size)
             break;
 
-        struct bytes character = {json,
-                                  utf8_character_size((struct bytes){json, (size_t)(end - json)})};
+        struct bytes character = {json + at,
+                                  utf8_character_size((struct bytes){json + at, size - at})};
 
         if (character.size == 0)
             return -1;
         if (utf8_is_harmless(character))
             text_append(text, character);
         else
-            text_format(text, "\\u%04" PRIX32, utf8_code_point(json, character.size));
-        json += character.size;
+            text_format(text, "\\u%04" PRIX32, utf8_code_point(character.data, character.size));
+        at += character.size;
     }
     return 0;
 }

@@ -7,7 +7,7 @@
 
 #include "tests/support/suite.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* `tests` ends in NULL. `setup` and `teardown` may be NULL. */
 static inline Suite *suite_of(const char *name, SFun setup, SFun teardown,
