@@ -17,12 +17,22 @@
 #define FIRST_PATIENCE TIMERD_SECONDS(2)
 #define PATIENCE TIMERD_SECONDS(30)
 
-timerd_ns steady_now(void)
+static timerd_ns read_clock(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_BOOTTIME, &now);
+    clock_gettime(clock, &now);
     return TIMERD_SECONDS(now.tv_sec) + now.tv_nsec;
+}
+
+timerd_ns steady_now(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
+timerd_ns wall_now(void)
+{
+    return read_clock(CLOCK_REALTIME);
 }
 
 static timerd_ns time_left(const struct cli *cli)

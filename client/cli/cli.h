@@ -78,5 +78,6 @@ enum exit_code cli_run_until(struct cli *cli, const bool *done);
 timerd_ns cli_patience(const struct cli *cli, timerd_ns most);
 
 timerd_ns steady_now(void);
+timerd_ns wall_now(void);
 
 #endif

@@ -1,6 +1,4 @@
 /* The preview of a cron expression. */
-#include <time.h>
-
 #include "client/cli/command.h"
 #include "client/cli/listing.h"
 #include "proto/calendar/civil.h"
@@ -12,14 +10,6 @@ enum {
     FIRES_DEFAULT = 5,
     FIRES_MAX = 100000, /* they are all held, to be aligned */
 };
-
-static int64_t wall_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    return TIMERD_SECONDS(now.tv_sec) + now.tv_nsec;
-}
 
 static const char *weekday_at(const struct zone *zone, int64_t at_ns)
 {

@@ -7,8 +7,6 @@
 
 #include "client/cli/words.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     READ_BYTES = 16 << 10,
     DISPATCH_BATCH = 256,
@@ -29,9 +27,7 @@ static bool is_word(const struct words *words, const char *word)
 
 static char *without_mark(char *line)
 {
-    size_t size = strlen(BYTE_ORDER_MARK);
-
-    return strncmp(line, BYTE_ORDER_MARK, size) == 0 ? line + size : line;
+    return line + text_mark_size(line);
 }
 
 static void run_line(struct shell *shell)

@@ -102,6 +102,13 @@ int text_take_json(const char *json, size_t size, void *text)
     return 0;
 }
 
+size_t text_mark_size(const char *line)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+
+    return strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
 void text_base64(struct text *text, struct bytes bytes)
 {
     static const char digits[] =

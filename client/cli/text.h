@@ -27,6 +27,9 @@ void text_escaped(struct text *text, struct bytes bytes);
 /* For json_dump_callback with JSON_COMPACT. It escapes the controls that JSON lets through. */
 int text_take_json(const char *json, size_t size, void *text);
 
+/* The size of the byte-order mark that a line starts with, or 0. */
+size_t text_mark_size(const char *line);
+
 void text_base64(struct text *text, struct bytes bytes);
 
 /* Such as "1h15m" or "2.5s": exact, or to about four digits. */

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "client/cli/cli.h"
 #include "client/cli/text.h"
 
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", (text) ? (text) : "")
@@ -176,12 +176,10 @@ static void take_answer(timerd *td, const timerd_answer *answer, void *data)
 
 int sample_start(struct sample *sample, timerd *td, timerd_ns window)
 {
-    struct timespec now;
     int error = 0;
 
     sample_free(sample);
-    clock_gettime(CLOCK_REALTIME, &now);
-    sample->date = TIMERD_SECONDS(now.tv_sec) + now.tv_nsec;
+    sample->date = wall_now();
     sample->history_span = window;
     sample->events = must_realloc(NULL, SAMPLE_EVENTS_MAX * sizeof *sample->events);
 

@@ -6,8 +6,6 @@
 
 #include "client/cli/transfer/entry_read.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct scan {
     struct input *input;
     uint64_t line;
@@ -53,7 +51,7 @@ static void take_object(struct scan *scan, json_t *object)
 /* `text` ends in a 0 byte. Files that were joined may have a mark on any line. */
 static void take_line(struct scan *scan, const char *text, size_t size)
 {
-    size_t start = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    size_t start = text_mark_size(text);
     json_error_t error;
 
     start += strspn(text + start, " \t\r\n");
