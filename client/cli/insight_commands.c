@@ -4,6 +4,7 @@
 #include "client/cli/command.h"
 #include "client/cli/describe.h"
 #include "client/cli/listing.h"
+#include "proto/name.h"
 
 #define NAMES_OF_ALL (NAMES_OF_TIMERS | NAMES_OF_CLOCKS | NAMES_OF_QUEUES)
 
@@ -75,6 +76,8 @@ static enum exit_code run_why(struct cli *cli, const struct arguments *arguments
 
     if (!subject.name == !subject.task)
         return cli_invalid(cli, "why needs either a name or --task");
+    if (subject.name && name_is_group(bytes_of(subject.name)))
+        return cli_invalid(cli, "why takes one name; 'ls' and 'queue ls' list those of a group");
 
     int result = print_causes(cli, arguments, subject);
 

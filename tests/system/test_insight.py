@@ -45,6 +45,9 @@ class Why(InsightTestCase):
                          rf"^task {second} of builds/7: behind task {first}, held by zone-3, pid {os.getpid()}, "
                          r"lease ends in \d\S*s\n$")
 
+    def test_for_a_group_it_says_how_to_find_a_name(self):
+        self.assertIn("'ls' and 'queue ls'", self.ctl("why builds/", code=2)[1])
+
     def test_it_tells_the_timers_of_two_clients_apart(self):
         for name in ("zone-1", "zone-2"):
             self.client(name).call(set=dict(name=b"autosave", delay=HOUR))
