@@ -7,4 +7,5 @@ client_examples_arena_LDADD = client/lib/libtimerd.la
 client_examples_lockstep_LDADD = client/lib/libtimerd.la
 client_examples_tutorial_LDADD = client/lib/libtimerd.la
 client_examples_worker_LDADD = client/lib/libtimerd.la $(LIBEVENT_LIBS)
-EXTRA_DIST += client/examples/demo.sh client/examples/zone.lua
+EXTRA_DIST += client/examples/demo.sh client/examples/zone.lua \
+	client/examples/zone-cpp/CMakeLists.txt client/examples/zone-cpp/zone.cpp

@@ -38,6 +38,9 @@
  *            sends the unanswered requests again; each is applied once. Just keep dispatching.
  * Options    Build them with the TIMERD_* macros, or zero a struct and set `size`. NULL, and a
  *            zero field, mean the default. See TIMERD_ZERO for saying zero itself.
+ * C++        The macros work from C++11 on, with the fields in any order. What they make lasts to
+ *            the end of the statement. A value with a bare comma, as in `{a, b}` inside a lambda,
+ *            needs parentheses. A callback must not let an exception out.
  * Growth     Structs gain fields at their end, and enums gain values. Expect unknown ones.
  *
  * A name is a path such as "player/42/haste". One that ends in "/" is a group, and means all below
@@ -51,11 +54,7 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-template <typename T> inline const T *timerd_address_of(const T &options)
-{
-    return &options;
-}
-#define TIMERD_MAKE(type, ...) timerd_address_of(type{.size = sizeof(type), __VA_ARGS__})
+#include "timerd-cxx.h"
 extern "C" {
 #else
 #define TIMERD_MAKE(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})

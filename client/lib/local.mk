@@ -1,6 +1,6 @@
 # libtimerd, shared and static.
 
-include_HEADERS += client/include/timerd.h client/include/timerd-libevent.h
+include_HEADERS += client/include/timerd.h client/include/timerd-cxx.h client/include/timerd-libevent.h
 noinst_LTLIBRARIES += client/lib/libclient.la client/lib/libsystem.la
 lib_LTLIBRARIES += client/lib/libtimerd.la
 

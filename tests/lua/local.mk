@@ -4,10 +4,12 @@ lua_tests = \
 	tests/lua/test_arguments.lua \
 	tests/lua/test_coroutines.lua \
 	tests/lua/test_handle.lua \
+	tests/lua/test_manual.lua \
+	tests/lua/test_processes.py \
 	tests/lua/test_queues.lua \
 	tests/lua/test_timers.lua
 TESTS += $(lua_tests)
-EXTRA_DIST += $(lua_tests) tests/lua/run_lua.py tests/lua/stage.lua tests/system/luas.py
+EXTRA_DIST += $(lua_tests) tests/lua/run_lua.py tests/lua/stage.lua
 LUA_LOG_COMPILER = $(PYTHON) $(top_srcdir)/tests/lua/run_lua.py
 
 # Copies, laid out as `require` expects. An install in another test moves the originals for a moment.

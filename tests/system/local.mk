@@ -5,6 +5,7 @@ system_tests = \
 	tests/system/test_completion.py \
 	tests/system/test_daemon.py \
 	tests/system/test_disk.py \
+	tests/system/test_guides.py \
 	tests/system/test_insight.py \
 	tests/system/test_install.py \
 	tests/system/test_ledger.py \
@@ -19,6 +20,7 @@ if HAVE_SCDOC
 TESTS += tests/system/test_manual.py
 endif
 EXTRA_DIST += $(system_tests) tests/system/durable.py tests/system/pyclient.py tests/system/test_manual.py
+EXTRA_DIST += tests/system/guide_context.h tests/system/luas.py tests/system/zone_story.py
 
 check_PROGRAMS += tests/system/ledger_player
 tests_system_ledger_player_LDADD = client/lib/libtimerd.la

@@ -8,6 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import zone_story
 from harness import DEADLINE_SECONDS, Daemon
 from luas import LUAS
 
@@ -41,6 +42,31 @@ int main(void)
             return 1;
     }
     return timerd_close(td);
+}
+"""
+
+# Options out of order, of other integer types, from temporaries, and none at all.
+CXX_OPTIONS = r"""
+#include <cstdio>
+#include <string>
+extern "C" {
+#include <timerd.h>
+}
+
+static void show(const timerd_timer_options *options)
+{
+    std::printf("%d %s %d %d %d %d\n", options->size == sizeof *options, options->queue ? options->queue : "-",
+                (int)options->in, (int)options->count, (int)options->if_exists, options->on_fire != nullptr);
+}
+
+int main(int argc, char **)
+{
+    std::string city = "a city with a name too long to be kept inline";
+
+    show(TIMERD_TIMER(.queue = ("builds/" + city).c_str(), .count = argc, .if_exists = TIMERD_IF_EXISTS_FAIL,
+                      .on_fire = [](timerd *, const timerd_fire *, void *) {}, .in = 5, .cron = NULL,));
+    show(TIMERD_TIMER());
+    return TIMERD_CLOCK(.scale = TIMERD_ZERO)->scale < 0 ? 0 : 1;
 }
 """
 
@@ -113,6 +139,31 @@ class Installed(unittest.TestCase):
 
     def test_a_cxx_program_with_either_library(self):
         self.check_game(["c++", "-std=c++11"], "cc")
+
+    def test_options_in_cxx_are_written_as_in_c(self):
+        for standard in ("c++11", "c++20"):
+            program = self.folder / "options"
+            run("c++", f"-std={standard}", "-O2", "-Wall", "-Wextra", "-pedantic", "-Werror", *SANITIZER_FLAGS,
+                *self.flags("--cflags"), "-xc++", "-", "-o", program, input=CXX_OPTIONS)
+            self.assertEqual(run(program),
+                             "1 builds/a city with a name too long to be kept inline 5 1 3 1\n1 - 0 0 0 0\n")
+
+    def test_the_cxx_macros_have_room_for_every_field(self):
+        room = re.search(r"#define TIMERD_BUILD\(type, (.*), \.\.\.\)", self.find("timerd-cxx.h").read_text())[1]
+        header = re.sub(r"/\*.*?\*/", "", self.find("timerd.h").read_text(), flags=re.DOTALL)
+        structs = re.findall(r"\{\s*size_t size;(.*?)\}", header, re.DOTALL)
+        self.assertLessEqual(max(fields.count(";") for fields in structs), len(room.split(",")))
+
+    def test_the_zone_server_in_cxx_with_cmake(self):
+        build, source = self.folder / "zone", os.environ["TIMERD_SOURCE_DIR"] + "/client/examples/zone-cpp"
+        moved = re.sub(r"(?m)^(\w+=)/", rf"\g<1>{self.root}/", self.find("timerd.pc").read_text())
+        (self.folder / "timerd.pc").write_text(moved)
+        environment = {**os.environ, "PKG_CONFIG_PATH": str(self.folder),
+                       "CXXFLAGS": shlex.join(["-Wall", "-Wextra", "-pedantic", "-Werror", *SANITIZER_FLAGS])}
+        run("cmake", "-S", source, "-B", build, env=environment)
+        run("cmake", "--build", build, env={**environment, "MAKEFLAGS": ""})
+        with Daemon(str(self.find("timerd"))) as daemon:
+            zone_story.play(self, daemon, [build / "zone"], daemon.environment())
 
     def test_the_programs_run_and_do_not_point_at_the_build(self):
         self.assertIn("fire", self.run_beside_daemon(self.find("timerctl"), "set", "a", "--in", "1ms"))
