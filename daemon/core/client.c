@@ -14,6 +14,10 @@
 #include "daemon/core/timer.h"
 #include "daemon/core/worker.h"
 
+enum {
+    CLEARING_PER_REQUEST = 2 /* steps: more than it takes to end what a request makes */
+};
+
 void client_init(struct client *client, struct space *space)
 {
     struct list *lists[] = {
@@ -142,7 +146,10 @@ static enum job_progress run_departure(struct job *job, int *budget)
 
 static void free_departed(struct job *job)
 {
-    free(container_of(job, struct client, departure));
+    struct client *client = container_of(job, struct client, departure);
+
+    list_remove(&client->link);
+    free(client);
 }
 
 void client_leave(struct client *client)
@@ -152,7 +159,7 @@ void client_leave(struct client *client)
     client->gone = true;
     if (client->ledger)
         ledger_detach(client->ledger);
-    list_remove(&client->link);
+    list_move_to_back(&client->space->departed, &client->link);
     list_remove(&client->waiting_link);
     table_remove(&client->space->client_index, &client->node);
     if (client->job) {
@@ -160,4 +167,15 @@ void client_leave(struct client *client)
         job_wake(client->job);
     }
     job_start(&client->departure, &departure, client->space, NULL);
+}
+
+void clients_clear_departed(struct space *space, int requests)
+{
+    struct client *client = list_first(&space->departed, struct client, link);
+
+    space->clearing_owed = client ? space->clearing_owed + CLEARING_PER_REQUEST * requests : 0;
+    while (client && space->clearing_owed >= JOB_SLICE_STEPS) {
+        space->clearing_owed -= job_run_slice(&client->departure);
+        client = list_first(&space->departed, struct client, link);
+    }
 }

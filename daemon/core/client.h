@@ -22,7 +22,7 @@ struct settling {
 
 struct client {
     struct table_node node;
-    struct list link; /* in the space's clients, until it leaves */
+    struct list link; /* in the space's clients, and then among its departed */
     struct space *space;
     void *context; /* the driver's */
     uint64_t id;   /* 0 for the owner of durable things */
@@ -78,6 +78,12 @@ struct client *client_join(struct space *space, struct bytes name, void *context
 
 /* It gets no more events. Its things end, and it is freed, in the passes that follow. */
 void client_leave(struct client *client);
+
+/*
+ * Between requests: has these pay for clearing up after clients that have left. Passes alone would
+ * fall ever further behind clients that come, set many timers and go.
+ */
+void clients_clear_departed(struct space *space, int requests);
 
 /* NULL if no such client is in the space. */
 struct client *client_find(const struct space *space, uint64_t id);

@@ -7,10 +7,6 @@
 #include "daemon/core/once.h"
 #include "daemon/core/space.h"
 
-enum {
-    SLICE_STEPS = 256
-};
-
 void job_start(struct job *job, const struct job_type *type, struct space *space,
                struct client *requester)
 {
@@ -60,11 +56,10 @@ void job_finish(struct job *job)
     }
 }
 
-/* Returns the steps taken. */
-static int run_slice(struct job *job)
+int job_run_slice(struct job *job)
 {
     struct space *space = job->space;
-    int steps = space->core->job_steps ? space->core->job_steps : SLICE_STEPS;
+    int steps = space->core->job_steps ? space->core->job_steps : JOB_SLICE_STEPS;
     int budget = steps;
 
     switch (job->type->run(job, &budget)) {
@@ -84,11 +79,6 @@ static int run_slice(struct job *job)
     return steps - budget + 1;
 }
 
-void job_run_first_slice(struct job *job)
-{
-    run_slice(job);
-}
-
 void job_wake(struct job *job)
 {
     list_append_once(&job->space->jobs, &job->link);
@@ -99,7 +89,7 @@ void jobs_run(struct space *space, int budget)
     if (space->core->job_steps)
         budget = space->core->job_steps;
     while (budget > 0 && !list_is_empty(&space->jobs))
-        budget -= run_slice(list_first(&space->jobs, struct job, link));
+        budget -= job_run_slice(list_first(&space->jobs, struct job, link));
 }
 
 void jobs_abandon(struct space *space)
@@ -108,6 +98,6 @@ void jobs_abandon(struct space *space)
         if (job->type->optional)
             job_finish(job);
         else
-            run_slice(job);
+            job_run_slice(job);
     }
 }

@@ -15,6 +15,10 @@ struct job;
 struct job_image;
 struct space;
 
+enum {
+    JOB_SLICE_STEPS = 256
+};
+
 enum job_progress {
     JOB_DONE,
     JOB_MORE,
@@ -47,8 +51,8 @@ struct job {
 void job_start(struct job *job, const struct job_type *type, struct space *space,
                struct client *requester);
 
-/* Most jobs end in this slice, and so are answered as soon as any other request. */
-void job_run_first_slice(struct job *job);
+/* Returns the steps taken. It may free the job: most end in their first slice. */
+int job_run_slice(struct job *job);
 
 /* Answers and frees it, done or not. */
 void job_finish(struct job *job);

@@ -21,13 +21,13 @@
 
 static void init_members(struct space *space)
 {
-    struct list *lists[] = {&space->clients,       &space->behind,         &space->waiting,
-                            &space->jobs,          &space->sweeps,         &space->task_walks,
-                            &space->ready,         &space->stirred,        &space->starved,
-                            &space->hungry_routes, &space->all_jobs,       &space->freezing,
-                            &space->once_list,     &space->once_walk,      &space->ledgers,
-                            &space->away_ledgers,  &space->changes.clocks, &space->changes.ledgers,
-                            &space->changes.queues};
+    struct list *lists[] = {&space->clients,        &space->behind,         &space->waiting,
+                            &space->jobs,           &space->sweeps,         &space->task_walks,
+                            &space->ready,          &space->stirred,        &space->starved,
+                            &space->hungry_routes,  &space->all_jobs,       &space->freezing,
+                            &space->once_list,      &space->once_walk,      &space->ledgers,
+                            &space->away_ledgers,   &space->changes.clocks, &space->changes.ledgers,
+                            &space->changes.queues, &space->departed};
     struct name_tree *trees[] = {&space->queues,
                                  &space->rules,
                                  &space->routes,
@@ -150,7 +150,7 @@ bool space_conclude(struct client *client, const struct result *result)
         return false;
     }
     if (client->job) {
-        job_run_first_slice(client->job);
+        job_run_slice(client->job);
         return false;
     }
     dispatch_tasks(space);

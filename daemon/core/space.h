@@ -86,6 +86,8 @@ struct space {
     struct client durable;     /* the owner of all that is durable; it gets no events */
     struct list clients;       /* by id */
     struct table client_index; /* by id */
+    struct list departed;      /* clients whose things are still being ended, oldest first */
+    int clearing_owed;         /* see clients_clear_departed */
     struct list behind;        /* clients that have clock states coming */
     struct list waiting;       /* clients whose request got STATUS_WAIT */
 

@@ -18,6 +18,7 @@ void realm_free(struct realm *realm)
     struct service *service = realm->service;
 
     table_remove(&service->realm_index, &realm->node);
+    list_remove(&realm->backlog_link);
     list_remove(&realm->link);
     list_remove(&realm->dirty_link);
     heap_remove(&service->schedule, &realm->alarm);
@@ -52,6 +53,7 @@ static struct realm *add_realm(struct service *service, struct bytes name)
     bytes_copy(realm->name, name);
     space->quotas = config_quotas(service->config, realm->name);
     list_init(&realm->dirty_link);
+    list_init(&realm->backlog_link);
     list_init(&realm->gated);
     table_insert(&service->realm_index, &realm->node, hash_name(service, name));
     list_append(&service->realms, &realm->link);
@@ -131,7 +133,7 @@ static int64_t next_compaction(struct realm *realm)
                : TIME_NEVER;
 }
 
-void realm_run_pass(struct realm *realm)
+bool realm_run_pass(struct realm *realm)
 {
     space_run(realm->space, PASS_STEPS);
     if (next_compaction(realm) <= realm->space->now.real_ns)
@@ -141,6 +143,8 @@ void realm_run_pass(struct realm *realm)
         if (clocks_need_heartbeat(realm->space))
             realm_need_batch(realm);
     }
+    return time_min(space_next_run(realm->space), next_compaction(realm)) <=
+           realm->space->now.real_ns;
 }
 
 /* Returns whether the store still has a use for the realm. */
@@ -169,8 +173,7 @@ void realm_reschedule(struct realm *realm)
     int64_t next = time_min(space_next_run(realm->space),
                             time_min(next_heartbeat(realm), next_compaction(realm)));
 
-    /* No earlier than its own last turn, so that a space with a backlog cannot starve the others.
-     */
+    /* No earlier than now, so that it does not overtake the spaces that are waiting. */
     if (next != TIME_NEVER)
         next = time_min(time_subtract(time_max(next, now), realm->real_less_boottime_ns), TIME_END);
     heap_move(&realm->service->schedule, &realm->alarm, next);

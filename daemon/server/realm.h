@@ -9,6 +9,7 @@ struct service;
 struct realm {
     struct table_node node;
     struct alarm alarm; /* in the service's schedule */
+    struct list backlog_link;
     struct list link;
     struct service *service;
     struct space *space;
@@ -45,7 +46,8 @@ static inline int64_t realm_boottime(const struct realm *realm)
     return realm->space->now.real_ns - realm->real_less_boottime_ns;
 }
 
-void realm_run_pass(struct realm *realm);
+/* Returns whether it has more to do at once. */
+bool realm_run_pass(struct realm *realm);
 
 static inline bool realm_has_store(const struct realm *realm)
 {

@@ -179,13 +179,23 @@ static bool check_allowed(const struct operation *operation, const struct call *
     return !call->client->space->wiping;
 }
 
+/* A client that hung up on unread listings may have left thousands more in its socket. */
+static bool is_in_vain(const struct call *call)
+{
+    Timerd__Request__OpCase op = call->request->op_case;
+
+    return call->session->deaf &&
+           (op == TIMERD__REQUEST__OP_LIST || op == TIMERD__REQUEST__OP_LIST_SPACES ||
+            op == TIMERD__REQUEST__OP_GET_STATUS || op == TIMERD__REQUEST__OP_GET_METRICS);
+}
+
 static bool apply(struct call *call)
 {
     struct session *session = call->session;
     const struct operation *operation = find_operation(call->request, call->result);
 
     begin(call);
-    if (operation && !check_allowed(operation, call))
+    if (operation && (!check_allowed(operation, call) || is_in_vain(call)))
         operation = NULL;
     if (operation)
         session->request.order = operation->order;

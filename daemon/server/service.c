@@ -15,8 +15,10 @@
 enum {
     REQUESTS_PER_TURN = 1024,
     REQUESTS_PER_SESSION = 256,
-    PASSES_PER_TURN = 8,
     REQUESTS_NS = 500000, /* for each of the two kinds of session, should they be slow */
+    DUE_PASSES_PER_TURN = 64,
+    BACKLOG_PASSES_PER_TURN = 8,
+    PASSES_NS = 500000, /* the same, for each of the two kinds of space */
 };
 
 void service_init(struct service *service, struct time_source time, struct hash_key key,
@@ -41,6 +43,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
     list_init(&service->realms);
     list_init(&service->light);
     list_init(&service->heavy);
+    list_init(&service->backlogged);
     list_init(&service->ungreeted);
     list_init(&service->dawdling);
     list_init(&service->changed);
@@ -121,28 +124,57 @@ static void run_sessions(struct service *service, struct list *runnable)
     list_append_all(runnable, &turn);
 }
 
-static bool is_among(const struct realm *realm, const struct realm *const *realms, int count)
+static void run_pass(struct service *service, struct realm *realm, struct moment now)
 {
-    while (count > 0 && realms[count - 1] != realm)
-        count--;
-    return count > 0;
+    realm_set_time(realm, now);
+    if (realm_run_pass(realm))
+        list_append(&service->backlogged, &realm->backlog_link);
+    realm_reschedule(realm);
 }
 
-/* At most one for each space, the longest due first. */
-static void run_passes(struct service *service)
+static void run_backlogged_spaces(struct service *service)
 {
-    const struct realm *served[PASSES_PER_TURN];
+    if (list_is_empty(&service->backlogged))
+        return;
 
-    for (int i = 0; i < PASSES_PER_TURN && heap_first_key(&service->schedule) != TIME_NEVER; i++) {
+    struct moment now = service_now(service);
+    int64_t end_ns = now.real_ns + PASSES_NS;
+    struct list turn;
+
+    list_init(&turn);
+    list_append_all(&turn, &service->backlogged);
+    for (int i = 0; i < BACKLOG_PASSES_PER_TURN && !list_is_empty(&turn) && now.real_ns < end_ns;
+         i++) {
+        struct realm *realm = list_first(&turn, struct realm, backlog_link);
+
+        list_remove(&realm->backlog_link);
+        run_pass(service, realm, now);
+        now = service_now(service);
+    }
+    list_append_all(&turn, &service->backlogged);
+    list_append_all(&service->backlogged, &turn);
+}
+
+/* What falls due meanwhile waits for the next turn, or a fast clock would keep this one going. */
+static void run_due_spaces(struct service *service)
+{
+    if (heap_first_key(&service->schedule) == TIME_NEVER)
+        return;
+
+    struct moment now = service_now(service);
+    int64_t start_ns = now.real_ns;
+
+    for (int passes = 0; passes < DUE_PASSES_PER_TURN && now.real_ns < start_ns + PASSES_NS &&
+                         heap_first_key(&service->schedule) <= start_ns;) {
         struct realm *realm = container_of(heap_first(&service->schedule), struct realm, alarm);
-        struct moment now = service_now(service);
 
-        if (heap_first_key(&service->schedule) > now.real_ns || is_among(realm, served, i))
-            return;
-        served[i] = realm;
-        realm_set_time(realm, now);
-        realm_run_pass(realm);
-        realm_reschedule(realm);
+        if (list_is_linked(&realm->backlog_link)) {
+            heap_move(&service->schedule, &realm->alarm, TIME_NEVER);
+            continue;
+        }
+        run_pass(service, realm, now);
+        now = service_now(service);
+        passes++;
     }
 }
 
@@ -152,13 +184,14 @@ void service_turn(struct service *service)
     /* In this order, one that turns out to be heavy does not get a second slice. */
     run_sessions(service, &service->heavy);
     run_sessions(service, &service->light);
-    run_passes(service);
+    run_backlogged_spaces(service);
+    run_due_spaces(service);
     deadlines_enforce(service);
 }
 
 int64_t service_next_turn(const struct service *service)
 {
-    if (service_has_requests(service))
+    if (service_has_requests(service) || !list_is_empty(&service->backlogged))
         return INT64_MIN;
     return time_min(heap_first_key(&service->schedule),
                     time_min(storage_next_commit(&service->storage), deadlines_next(service)));

@@ -34,6 +34,8 @@ struct service {
     struct list realms; /* by number */
     uint64_t realms_made;
     struct heap schedule;
+    /* Spaces whose last pass left work over. They take turns, and those on time do not wait. */
+    struct list backlogged;
     struct counters retired; /* of the spaces that have fallen idle */
 
     /* Sessions that may have requests. Those that had few last time need not queue behind floods.

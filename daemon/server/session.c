@@ -304,6 +304,8 @@ int session_run(struct session *session, int budget)
 
     if (session->input_ended && !has_request(session) && (session->deaf || !is_busy(session)))
         session->closing = true;
+    if (session->client && handled > 0)
+        clients_clear_departed(session->client->space, handled);
     if (session->closing)
         leave_space(session);
     if (session->realm)

@@ -142,6 +142,49 @@ START_TEST(slow_requests_end_a_turn_by_time)
 }
 END_TEST
 
+START_TEST(a_client_that_has_hung_up_gets_its_changes_made_but_no_listings)
+{
+    Timerd__List list = TIMERD__LIST__INIT;
+    Timerd__Push push = TIMERD__PUSH__INIT;
+    uint64_t next_id = service.core.next_id;
+
+    PUT(list, subject, TIMERD__LIST__SUBJECT__CLOCKS);
+    for (int i = 0; i < 1000; i++)
+        SEND(&first, list, LIST, &list);
+    PUT_BYTES(push, queue, bytes_of("q"));
+    SEND(&first, push, PUSH, &push);
+    session_note_deaf(&first);
+    run_until_idle();
+    ck_assert_uint_eq(second.client->space->tasks.count, 1);
+    /* Each listing would have taken an id for its cursor. */
+    ck_assert_uint_eq(service.core.next_id, next_id + 1);
+}
+END_TEST
+
+START_TEST(clients_that_set_many_timers_and_go_cannot_outrun_the_clearing_up)
+{
+    Timerd__Set set = TIMERD__SET__INIT;
+    struct session *visitors[4];
+    char name[16];
+
+    PUT(set, delay, MS(1000));
+    for (int round = 0; round < 10; round++) {
+        for (size_t i = 0; i < COUNT_OF(visitors); i++)
+            visitors[i] = add_session("default");
+        for (int timer = 0; timer < 4 * 5000; timer++) {
+            snprintf(name, sizeof name, "t%d", timer);
+            PUT_BYTES(set, name, bytes_of(name));
+            SEND(visitors[timer % 4], set, SET, &set);
+        }
+        for (size_t i = 0; i < COUNT_OF(visitors); i++)
+            session_note_end_of_input(visitors[i]);
+        while (service.client_count > 2)
+            service_turn(&service);
+        ck_assert_uint_le(first.client->space->totals.timers, 4 * 5000);
+    }
+}
+END_TEST
+
 START_TEST(a_runaway_timer_gets_one_slice_a_turn)
 {
     struct session *bystanders[] = {add_bystander("default"), add_bystander("other")};
@@ -151,7 +194,7 @@ START_TEST(a_runaway_timer_gets_one_slice_a_turn)
 }
 END_TEST
 
-START_TEST(spaces_with_a_backlog_take_turns)
+START_TEST(spaces_with_a_backlog_take_turns_and_delay_no_other)
 {
     struct session *bystander = add_bystander("other");
     struct session *runaways[CROWD];
@@ -171,9 +214,9 @@ START_TEST(spaces_with_a_backlog_take_turns)
         for (int i = 0; i < CROWD; i++)
             fires[i] += read_all(runaways[i]).fires;
         heard += read_all(bystander).fires;
-        /* A turn has eight passes, so a round of all takes three. */
-        ck_assert_uint_ge(heard, turn < 3 ? 0 : (turn - 3) / 10);
+        ck_assert_uint_eq(heard, turn / 10);
     }
+    /* A turn has eight passes for them. */
     for (int i = 0; i < CROWD; i++) {
         ck_assert_uint_ge(fires[i], 50 / 3 * SLICE);
         ck_assert_uint_le(fires[i], 50 / 2 * SLICE);
@@ -223,9 +266,12 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return SUITE_WITH("fairness", rig_setup, rig_teardown, a_flood_gets_one_slice_a_turn,
-                      floods_share_alike_and_a_light_client_does_not_queue_behind_them,
-                      slow_requests_end_a_turn_by_time, a_runaway_timer_gets_one_slice_a_turn,
-                      spaces_with_a_backlog_take_turns, a_huge_advance_gets_slices,
-                      a_huge_advance_lets_a_small_one_by_and_ends_with_a_pause);
+    return SUITE_WITH(
+        "fairness", rig_setup, rig_teardown, a_flood_gets_one_slice_a_turn,
+        floods_share_alike_and_a_light_client_does_not_queue_behind_them,
+        slow_requests_end_a_turn_by_time,
+        a_client_that_has_hung_up_gets_its_changes_made_but_no_listings,
+        clients_that_set_many_timers_and_go_cannot_outrun_the_clearing_up,
+        a_runaway_timer_gets_one_slice_a_turn, spaces_with_a_backlog_take_turns_and_delay_no_other,
+        a_huge_advance_gets_slices, a_huge_advance_lets_a_small_one_by_and_ends_with_a_pause);
 }
