@@ -46,11 +46,13 @@ include tests/lua/local.mk
 include tests/memory/local.mk
 include tests/sim/local.mk
 include tests/fuzz/local.mk
+include tests/soak/local.mk
 include tests/bench/local.mk
 include tests/system/local.mk
 include tests/system/library.mk
 include tests/installs/local.mk
 include tests/vm/local.mk
+include tests/instrumented.mk
 
 # Tells clang-tidy and clangd how the sources are compiled.
 compile_flags.txt: Makefile $(BUILT_SOURCES)
