@@ -24,7 +24,7 @@ static bool has_failed(const struct reading *reading)
 
 static bool is_blank(char character)
 {
-    return character == ' ' || character == '\t' || character == '\r';
+    return character == ' ' || character == '\t';
 }
 
 static struct bytes trim(struct bytes text)
@@ -41,21 +41,32 @@ static bool starts_comment(char character)
     return character == '#' || character == ';';
 }
 
+/* A lone CR ends a line too, or a file of such lines could pass for one comment. */
+static struct bytes take_whole_line(struct bytes *rest)
+{
+    struct bytes line = {rest->data, 0};
+
+    while (line.size < rest->size && line.data[line.size] != '\n' && line.data[line.size] != '\r')
+        line.size++;
+
+    size_t left = rest->size - line.size;
+    size_t ending = left >= 2 && memcmp(line.data + line.size, "\r\n", 2) == 0 ? 2 : left > 0;
+
+    *rest = (struct bytes){line.data + line.size + ending, left - ending};
+    return line;
+}
+
 /* Without its indentation, which inih takes for a continuation, and without a comment. */
 static struct bytes take_line(struct reading *reading)
 {
-    struct bytes rest = reading->rest;
-    const char *end = memchr(rest.data, '\n', rest.size);
-    size_t size = end ? (size_t)(end - rest.data) + 1 : rest.size;
-    struct bytes line = {rest.data, 0};
+    struct bytes line = take_whole_line(&reading->rest);
+    size_t size = 0;
 
-    reading->rest = (struct bytes){rest.data + size, rest.size - size};
     reading->line++;
-    while (line.size < size - (end != NULL) &&
-           !(starts_comment(rest.data[line.size]) &&
-             (line.size == 0 || is_blank(rest.data[line.size - 1]))))
-        line.size++;
-    return trim(line);
+    while (size < line.size &&
+           !(starts_comment(line.data[size]) && (size == 0 || is_blank(line.data[size - 1]))))
+        size++;
+    return trim((struct bytes){line.data, size});
 }
 
 static bool check_line(struct bytes line, size_t room, struct result *result)
@@ -66,6 +77,8 @@ static bool check_line(struct bytes line, size_t room, struct result *result)
         size = utf8_character_size(line);
         if (size == 0 || ((unsigned char)line.data[0] < ' ' && line.data[0] != '\t'))
             return REFUSE(result, STATUS_INVALID, "this is not UTF-8 text");
+        if (size == 2 && memcmp(line.data, "\u00a0", 2) == 0)
+            return REFUSE(result, STATUS_INVALID, "the line has a no-break space; use a plain one");
     }
     return true;
 }

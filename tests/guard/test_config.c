@@ -30,6 +30,7 @@ START_TEST(it_is_read_as_people_save_it)
     static const char *const texts[] = {
         "[daemon]\nlog_level = error\n[space a]\ntimers = 2000\nbytes = 512M\n",
         "\xef\xbb\xbf[daemon]\r\nlog_level=error\r\n\r\n[space a]\r\ntimers=2000\r\nbytes=512 MiB",
+        "# old\r[daemon]\rlog_level = error\r[space a]\rtimers = 2000\rbytes = 512M\r",
         "  [ Daemon ]\n\tLOG-LEVEL = Error\n  [SPACE  a]\n    Timers: 2k\n    Bytes = 0.5gb  \n",
         "[daemon] # one\nlog_level = \"error\" ; two\n[space \"a\"]\n#timers = 1\ntimers = "
         "2,000\t# three\n"
@@ -58,7 +59,7 @@ START_TEST(a_fault_is_named_with_its_line)
         {"[space a|b]", "one name or pattern"},
         {"[space \"a]", "one name or pattern"},
         {"[space \u201ca\u201d]", "one name or pattern"},
-        {"[space a\u00a0]", "one name or pattern"},
+        {"[daemon]\r\n\r\nclients =\u00a01", "f:3: the line has a no-break space"},
         {"[space zone-[0-9]", "f:1: the pattern 'zone-[0-9' lacks a ']'"},
         {"[space a]\n[space a]", "f:2: [space a] is given twice"},
         {"[space a]\ntimers = 1\n  timers = 2", "f:3: 'timers' is given twice"},
