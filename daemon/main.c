@@ -85,11 +85,16 @@ static void fill_standard_streams(void)
 
 static void prepare_process(void)
 {
+    struct rlimit addresses;
+
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is a full disk */
     /* So that a large table or heap always grows by remapping, with no copy and no hole left. */
     mallopt(M_MMAP_THRESHOLD, 512 << 10);
     mallopt(M_TRIM_THRESHOLD, 2 << 20);
+    /* A second arena, for the store's thread, would take 64 MiB of what the limit allows. */
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
     raise_descriptor_limit();
 }
 

@@ -245,8 +245,7 @@ static bool serve(struct server *server, const struct server_options *options)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
         /* After loading, which may need all that there is. */
-        headroom_init(&server->service.core.headroom, &server->service.pool, headroom_bytes());
-        shortage_tend(&server->service);
+        shortage_prepare(&server->service, headroom_bytes());
         log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
         served = manager_note_ready(server->base, &server->service) && run_loop(server);
     }

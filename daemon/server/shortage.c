@@ -88,9 +88,22 @@ void shortage_tend(struct service *service)
 
     if (headroom->lacking == 0 && !headroom->strained)
         return;
-    headroom_refill(headroom);
+    /* What was drawn for a commit stays free until that has been tried again. */
+    if (!service->storage.starved)
+        headroom_refill(headroom);
     headroom_note_load(headroom, estimate_load(service));
     if (headroom->strained || !headroom_allows(headroom, DEMAND_GROWTH))
         warn(service);
     headroom->strained = false;
+}
+
+void shortage_prepare(struct service *service, size_t bytes)
+{
+    size_t *uncommitted_bytes = &service->storage.limits.uncommitted_bytes;
+
+    /* The store's share has to hold a batch, and the copy that the database makes of it. */
+    if (*uncommitted_bytes > bytes / 8)
+        *uncommitted_bytes = bytes / 8;
+    headroom_init(&service->core.headroom, &service->pool, bytes);
+    shortage_tend(service);
 }

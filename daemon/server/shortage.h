@@ -4,6 +4,9 @@
 
 #include "daemon/server/handlers.h"
 
+/* Sets the headroom aside. Without this the service has none. */
+void shortage_prepare(struct service *service, size_t bytes);
+
 /* Applies a request, with what it may have of the headroom, or refuses it. */
 void shortage_apply(const struct operation *operation, struct call *call);
 

@@ -7,6 +7,7 @@
 #include "daemon/core/history.h"
 #include "daemon/server/log.h"
 #include "daemon/server/session.h"
+#include "daemon/server/shortage.h"
 #include "tests/memory/faults.h"
 
 enum {
@@ -151,21 +152,46 @@ static void each_link(void (*visit)(struct rig_link *))
     }
 }
 
+static void turn(void)
+{
+    each_link(take_input);
+    service_turn(&rig.service);
+    commit_what_has_changed();
+    each_link(give_output);
+    if (rig.service.storage.failure[0])
+        rig_crash();
+}
+
+static bool has_work(void)
+{
+    const struct storage *storage = &rig.service.storage;
+
+    return service_next_turn(&rig.service) <= rig.now.real_ns ||
+           (!list_is_empty(&storage->dirty) && !storage->starved);
+}
+
+static void lose_output(struct rig_link *link)
+{
+    link->down.size = 0;
+}
+
+void rig_turn_in_vain(void)
+{
+    bool was_exposed = faults_expose(false);
+
+    turn();
+    each_link(lose_output);
+    faults_expose(was_exposed);
+}
+
 void rig_run(void)
 {
     bool was_exposed = faults_expose(rig.exposes_daemon);
 
     for (int turns = 0; rig.running; turns++) {
         REQUIRE(turns < TURNS_MAX, "the daemon spins");
-        each_link(take_input);
-        service_turn(&rig.service);
-        commit_what_has_changed();
-        each_link(give_output);
-        commit_what_has_changed();
-        each_link(give_output);
-        if (rig.service.storage.failure[0])
-            rig_crash();
-        else if (service_next_turn(&rig.service) > rig.now.real_ns)
+        turn();
+        if (rig.running && !has_work())
             break;
     }
     faults_expose(was_exposed);
@@ -181,6 +207,7 @@ void rig_recover(void)
         realm_run_pass(realm);
         realm_reschedule(realm);
     }
+    rig_run();
 }
 
 static struct moment read_time(void *context)
@@ -209,9 +236,7 @@ bool rig_start(void)
     rig.running = true;
     if (storage_load(service, &store, "rig") && (service->core.history = history_new(0))) {
         faults_expose(false);
-        headroom_init(&service->core.headroom, &service->pool,
-                      (size_t)HEADROOM_PIECES * PIECE_BYTES);
-        headroom_refill(&service->core.headroom);
+        shortage_prepare(service, (size_t)HEADROOM_PIECES * PIECE_BYTES);
         rig_run();
     } else {
         rig_crash();

@@ -28,6 +28,9 @@ void rig_crash(void);
 /* Turns until the daemon has nothing to do. It crashes if it would exit. */
 void rig_run(void);
 
+/* One turn, without faults, of which the clients learn nothing. */
+void rig_turn_in_vain(void);
+
 void rig_pass_time(int64_t ns);
 
 /* The daemon's memory is back, and the time for trying again has come. */

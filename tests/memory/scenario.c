@@ -192,13 +192,32 @@ static void race_with_fires(void)
     ASK(GAME, timerd_cancel(GAME, "hero/regen", NULL));
 }
 
+/* The library's own report is the request for which the outbox has to grow. */
+static void finish_with_a_full_outbox(void)
+{
+    ADD(GAME, SET_DURABLE("chore", "auto", .in = SECONDS(1)));
+    trial_pass_time_unheard(SECONDS(1));
+    for (int i = 0; i < 16; i++)
+        SEND(timerd_clock_follow(WORKER, "zone/1"));
+    trial_pass_time(0);
+}
+
+/* The cancel is stored, and is done again to the restored timer. The tick is left unfinished. */
+static void crash_midway(void)
+{
+    ADD(GAME, SET("ruin/ghost", .in = SECONDS(60)));
+    SEND(timerd_cancel(GAME, "ruin/", NULL));
+    SEND(timerd_clock_tick(GAME, "world", 1, TIMERD_CLOCK_CHANGE(.frames = 500)));
+    trial_restart();
+}
+
 static void end_things(void)
 {
     trial_step_date(-TIMERD_DAYS(2));
     ADD(GAME, timerd_queue_set(GAME, "work/mine", TIMERD_QUEUE(.lease_clock = "zone/1")));
     ADD(GAME, PUSH("work/mine", .priority = 1));
     ASK(GAME, timerd_clock_remove(GAME, "world", TIMERD_CLOCK_CHANGE(.force = true)));
-    ASK(GAME, timerd_cancel(GAME, "ruin/", NULL));
+    ASK(GAME, timerd_cancel(GAME, "city/", NULL));
     trial_close(&WORKER);
     trial_restart();
     ASK(GAME, timerd_cancel(GAME, "reset", NULL));
@@ -215,5 +234,7 @@ void scenario_play(void)
     run_tasks();
     look();
     race_with_fires();
+    finish_with_a_full_outbox();
+    crash_midway();
     end_things();
 }

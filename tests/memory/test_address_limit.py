@@ -3,10 +3,12 @@
 import os
 import re
 import resource
+import time
 import unittest
 from pathlib import Path
 
 from durable import HOUR, SECOND, StoreTestCase, pipeline
+from harness import DEADLINE_SECONDS
 from pyclient import pb
 
 MIB = 1 << 20
@@ -81,8 +83,11 @@ class AddressLimit(StoreTestCase):
         self.game.call(
             set=dict(name=b"flood", queue=b"q", period=SECOND // 1000, count=count, missed="ALL", payload=b"x" * 65536)
         )
-        while "out of memory" not in self.daemon.log() or self.status().fires != self.status().fires:
-            self.game.call(ping={})
+        all_due_ns = self.status().uptime_ns + SECOND
+        while (status := self.game.call(get_status={}).daemon_status).uptime_ns < all_due_ns or status.tasks < 400:
+            self.assertLess(status.uptime_ns, DEADLINE_SECONDS * SECOND, status)
+            time.sleep(0.01)
+        self.assertLess(status.tasks, count)
         self.assertEqual(self.work_off(count), ["flood"] * count)
         self.game.call(**timer("after", 2000, queue=b"q"))
 

@@ -6,10 +6,15 @@
 #include "tests/support/suite.h"
 
 static const struct plan plans[] = {
-    {SIDE_DAEMON, FAULT_ONCE, .uses_pool = false},  {SIDE_DAEMON, FAULT_CAPPED, .uses_pool = false},
-    {SIDE_DAEMON, FAULT_TOTAL, .uses_pool = false}, {SIDE_DAEMON, FAULT_CAPPED, .uses_pool = true},
-    {SIDE_LIBRARY, FAULT_ONCE, .gives_up = false},  {SIDE_LIBRARY, FAULT_TOTAL, .gives_up = false},
-    {SIDE_LIBRARY, FAULT_TOTAL, .gives_up = true},
+    {.side = SIDE_DAEMON, .kind = FAULT_ONCE},
+    {.side = SIDE_DAEMON, .kind = FAULT_CAPPED},
+    {.side = SIDE_DAEMON, .kind = FAULT_TOTAL},
+    {.side = SIDE_LIBRARY, .kind = FAULT_ONCE},
+    {.side = SIDE_LIBRARY, .kind = FAULT_TOTAL},
+    {.side = SIDE_LIBRARY, .kind = FAULT_TOTAL, .gives_up = true},
+#ifndef __SANITIZE_ADDRESS__ /* under which the pool hands out nothing */
+    {.side = SIDE_DAEMON, .kind = FAULT_CAPPED, .uses_pool = true},
+#endif
 };
 
 START_TEST(nothing_is_lost_leaked_or_half_applied)

@@ -28,6 +28,7 @@ struct run {
     int step; /* from 1 */
     const char *name;
     int links_down;
+    bool tasks_were_upset; /* in this step, by a broken link or a refused report */
     bool has_unheard;
     bool was_struck; /* before this step */
     bool over;
@@ -64,13 +65,15 @@ static void check_state(int as_after_step)
 {
     static struct text state;
     const struct step_end *outcome = &outcomes[as_after_step];
+    /* Past the headroom, a task that fails loses the note of its reason. */
+    bool lasting_only = is_past_headroom() && (run.tasks_were_upset || as_after_step == run.step);
 
-    snapshot_take(&state, &rig.service, is_past_headroom());
+    snapshot_take(&state, &rig.service, lasting_only);
     /* A timer that could not be restored is reported lost; a fire into a queue awaits the next
      * tick. */
     if (is_past_headroom() && (trial.has_lost_timer || strstr(state.bytes, " left_ns=0 period=")))
         return;
-    compare(&state, is_past_headroom() ? &outcome->lasting_state : &outcome->state);
+    compare(&state, lasting_only ? &outcome->lasting_state : &outcome->state);
 }
 
 /* After a call of the library's has failed. */
@@ -134,6 +137,7 @@ bool trial_begin_step(const char *name)
         return false;
     run.name = name;
     run.step++;
+    run.tasks_were_upset = false;
     EXPECT(run.step < STEPS_MAX, "there are too many steps", "");
     return true;
 }
@@ -224,6 +228,15 @@ static void on_link(timerd *td, const timerd_link *link, void *is_down)
     EXPECT(!link->for_good, "the link is gone: ", link->message);
     run.links_down += !link->up - *(bool *)is_down;
     *(bool *)is_down = !link->up;
+    run.tasks_were_upset |= !link->up;
+}
+
+static void on_error(timerd *td, const timerd_answer *answer, void *data)
+{
+    (void)td, (void)data;
+    EXPECT(is_past_headroom() || run.over || answer->status == TIMERD_UNKNOWN,
+           "a request is refused: ", answer->message);
+    run.tasks_were_upset = true;
 }
 
 void trial_open(timerd **td, const char *name)
@@ -235,8 +248,9 @@ void trial_open(timerd **td, const char *name)
     if (!trial_begin_step(name))
         return;
     *own = false;
-    while (!run.over && (error = timerd_open(td, TIMERD_OPTIONS(.socket = "rig", .name = name,
-                                                                .on_link = on_link, .data = own))))
+    while (!run.over && (error = timerd_open(
+                             td, TIMERD_OPTIONS(.socket = "rig", .name = name, .on_link = on_link,
+                                                .on_error = on_error, .data = own))))
         bring_memory_back(error);
     come_to_rest();
     end_step();
@@ -312,6 +326,13 @@ void trial_restart(void)
     if (!trial_begin_step("restart"))
         return;
 
+    bool cuts_in = run.has_unheard;
+
+    if (cuts_in) {
+        timerd_flush(trial.game);
+        rig_turn_in_vain();
+    }
+
     bool was_exposed = faults_expose(false);
 
     rig_crash();
@@ -323,7 +344,7 @@ void trial_restart(void)
     bool is_last = run.was_struck && !run.over;
 
     end_step();
-    if (run.nth == 0)
+    if (run.nth == 0 && !cuts_in)
         compare(&outcomes[run.step].lasting_state, &outcomes[run.step - 1].lasting_state);
     if (is_last)
         check_state(run.step);

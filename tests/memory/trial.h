@@ -51,7 +51,7 @@ void trial_pass_time(int64_t ns);
 void trial_step_date(int64_t by_ns);
 void trial_settle(const char *clock, int64_t ns);
 
-/* A crash, and a start from the store. */
+/* A crash, and a start from the store. What has just been sent gets one turn, and no answer. */
 void trial_restart(void);
 
 /* These two are part of the next step: what they send is on its way when that begins. */
