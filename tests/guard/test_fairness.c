@@ -202,7 +202,7 @@ START_TEST(spaces_with_a_backlog_take_turns_and_delay_no_other)
     unsigned heard = 0;
 
     for (int i = 0; i < CROWD; i++) {
-        char space[16];
+        char space[32];
 
         snprintf(space, sizeof space, "zone-%d", i);
         runaways[i] = add_session(space);
