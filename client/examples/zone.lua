@@ -97,5 +97,8 @@ end)
 
 assert(td:sync())
 say("zone-7 is open")
-while td:run() do end
+repeat
+    local handled, message = td:run()
+    assert(handled ~= nil, message) -- the link is down for good
+until not handled -- a signal
 td:close()

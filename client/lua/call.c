@@ -41,6 +41,12 @@ timerd *call_begin(lua_State *L, const struct field *fields, void *options)
     return td;
 }
 
+timerd *call_begin_keyless(lua_State *L, const struct field *fields, void *options)
+{
+    fields_read(L, CALL_OPTIONS, (struct form[]){{fields, options}, {0}});
+    return handle_get(L);
+}
+
 int call_end(lua_State *L, timerd *td, timerd_request request)
 {
     if (timerd_then(td, request, relay_answer, NULL) < 0)

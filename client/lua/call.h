@@ -27,6 +27,9 @@ uint64_t call_task_id(lua_State *L);
  */
 timerd *call_begin(lua_State *L, const struct field *fields, void *options);
 
+/* The same for a serve, a watch or a listing, which take no `once` key. */
+timerd *call_begin_keyless(lua_State *L, const struct field *fields, void *options);
+
 /* Has the answer relayed and returns the request to Lua, or raises the library's error. */
 int call_end(lua_State *L, timerd *td, timerd_request request);
 

@@ -19,7 +19,7 @@ static int watch(lua_State *L, watch_fn *request, const struct field *fields)
         .on_overrun = relay_overrun,
         .data = call_receiver(L),
     };
-    timerd *td = call_begin(L, fields, &options);
+    timerd *td = call_begin_keyless(L, fields, &options);
 
     return call_end(L, td, request(td, name, options.data ? &options : NULL));
 }
@@ -65,7 +65,7 @@ static int call_watch_history(lua_State *L)
     {                                                                                              \
         const char *path = read_optional_string(L, CALL_FIRST, "the name to list");                \
         timerd_list_options options = {.size = sizeof options};                                    \
-        timerd *td = call_begin(L, fields, &options);                                              \
+        timerd *td = call_begin_keyless(L, fields, &options);                                      \
                                                                                                    \
         return call_end(L, td, timerd_##name(td, path, &options, on_row, call_receiver(L)));       \
     }
@@ -108,7 +108,7 @@ LISTING_CALL(list_history, list_history_fields, relay_history_row)
 static int call_show_task(lua_State *L)
 {
     uint64_t task = call_task_id(L);
-    timerd *td = call_begin(L, NULL, NULL);
+    timerd *td = call_begin_keyless(L, NULL, NULL);
 
     return call_end(L, td, timerd_show_task(td, task, relay_task_row, call_receiver(L)));
 }

@@ -49,7 +49,7 @@ static int call_serve(lua_State *L)
     void *receiver = call_receiver(L);
     timerd_serve_options options = {sizeof options, .credit = receiver ? 0 : TIMERD_ZERO,
                                     .on_revoked = relay_revoked};
-    timerd *td = call_begin(L, serve_fields, &options);
+    timerd *td = call_begin_keyless(L, serve_fields, &options);
 
     return call_end(L, td, timerd_serve(td, queue, &options, relay_start, receiver));
 }

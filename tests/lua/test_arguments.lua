@@ -50,6 +50,7 @@ local mistakes = {
     { 'td:queue_pause("q", { client = "all" })', "unknown option 'client' (known: once, once_keep)" },
     { 'td:task_cancel("7")', "the task's id must be a number, not a string" },
     { 'td:watch_queues("q", { on_fire = print })', "unknown option 'on_fire'" },
+    { 'td:list_clocks(nil, { once = "key" })', "unknown option 'once' (known: client)" },
     { 'td:spawn(print)', "the coroutine's name must be a string, not a function" },
     { 'td:spawn("a")', "the coroutine's body must be a function, not nil" },
     { 'td:spawn("a//b", print)', "the coroutine's name " },

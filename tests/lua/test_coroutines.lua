@@ -164,6 +164,17 @@ test("a chain of waits may be longer than the stack", function(_, td)
     lu.assertEquals({ last:wait() }, { true, 1000 })
 end)
 
+test("spawning without end is an error, after which all goes on", function(s, td)
+    local function again() td:spawn(nil, again) end
+    pcall(again)
+    lu.assertStrContains(s.errors[1].message, "stack overflow")
+    s.errors = {}
+    spawn_pulse(s, "a")
+    s:tick(1)
+    s:expect("a")
+    lu.assertEquals(td:stop("/"), 1)
+end)
+
 test("the main program blocks where a coroutine would wait", function(_, td)
     local spawned = td:spawn(nil, function() td:sleep(0.001) return "awake" end)
     lu.assertEquals({ spawned:wait() }, { true, "awake" })
