@@ -29,6 +29,8 @@ class Lua:
         environment["LUA_CPATH"] = f"{build}/tests/lua/{self.version}/?.so"
         if os.environ["TIMERD_SANITIZER_FLAGS"]:
             environment["LD_PRELOAD"] = sanitizer_runtime()
+            # Else LeakSanitizer guesses where a loaded module's thread-local data ends, and may crash.
+            environment["ASAN_OPTIONS"] = environment.get("ASAN_OPTIONS", "") + ":intercept_tls_get_addr=0"
         return environment
 
 
