@@ -17,10 +17,11 @@ local Handle = require "timerd.handle"
 ---@class timerd.SleepOptions
 ---@field clock string? Default the coroutine's, or "real".
 ---@field priority integer? Its place within a frame; default the coroutine's, or 0.
-local SLEEP_OPTIONS = { clock = "string", priority = "number" }
 
 ---@class timerd.SpawnOptions: timerd.SleepOptions
 ---@field on_end fun(outcome: timerd.CoroutineOutcome)? Called exactly once, whatever ends it.
+
+local SLEEP_OPTIONS = { clock = "string", priority = "number" }
 local SPAWN_OPTIONS = { clock = "string", priority = "number", on_end = "function" }
 
 ---@class timerd.Coroutine

@@ -72,7 +72,7 @@ local function push(self, queue, options, ending)
     local request, id
     request, id = self:_request_for({
         on_start = function(task)
-            Task._start(self, task, on_start, on_revoked)
+            Task._start(self, task, on_start --[[@as timerd.Handler]], on_revoked)
         end,
         on_task_end = function(ended)
             self._receivers[id] = nil

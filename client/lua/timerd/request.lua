@@ -33,10 +33,10 @@ require("timerd.core").never_blame()
 ---@field once_keep number? How long the daemon remembers the key; by default, and at most, a day.
 
 ---@class timerd.Request
----@field name string|integer|nil What it is about. For an unnamed timer, the name that was made.
+---@field name any The name or id that it is about. For an unnamed timer, the name that was made.
 ---@field answer timerd.Answer? Once it has come.
 ---@field package _handle timerd.Handle
----@field package _number integer
+---@field _number integer
 ---@field package _call string
 ---@field package _finish fun(answer: timerd.Answer)?
 ---@field package _callbacks fun(answer: timerd.Answer)[]?
@@ -65,8 +65,8 @@ local function results_of(answer)
 end
 
 --- Reports a refusal as one that nobody has taken.
-function Request:_report()
-    local answer = self.answer
+---@param answer timerd.Answer
+function Request:_report(answer)
     local subject = self.name and ("%s %s"):format(self._call, self.name) or self._call
     self._handle._scheduler:report(("%s: %s: %s"):format(subject, answer.status, answer.message), answer.status)
 end
@@ -94,7 +94,7 @@ function Request:_complete(answer)
             self._handle._scheduler:protect(callback, answer)
         end
     elseif answer.status ~= "ok" and not (self._promise and self._promise:_is_awaited()) then
-        self:_report()
+        self:_report(answer)
     end
     if self._promise then
         self._promise:resolve(results_of(answer))

@@ -104,7 +104,7 @@ local function conclude(self, outcome, value)
     if outcome == "done" then
         local ok, failure = pcall(self.done, self, type(value) == "string" and value or nil)
         if not ok then
-            handle._scheduler:report(failure, "error")
+            handle._scheduler:report(Scheduler.describe(failure), "error")
             self:fail(reason_of(failure))
         end
     else

@@ -116,7 +116,7 @@ local function set_ephemeral(self, name, options)
         on_timer_end = function(ended)
             self._receivers[id], timers.count = nil, timers.count - 1
             if timers.count == 0 then
-                self._timers[name] = nil
+                self._timers[request.name] = nil
                 wake_waiters(timers, nil, "the timer has ended: " .. ended.reason, ended.reason)
             end
             if on_end then
@@ -125,9 +125,8 @@ local function set_ephemeral(self, name, options)
         end,
     }, "set", options, name)
 
-    name = request.name
-    timers = self._timers[name] or { count = 0 }
-    self._timers[name], timers.count, timers.newest = timers, timers.count + 1, request._number
+    timers = self._timers[request.name] or { count = 0 }
+    self._timers[request.name], timers.count, timers.newest = timers, timers.count + 1, request._number
     return request
 end
 
