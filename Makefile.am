@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -DPACKAGE_VERSION='"$(PACKAGE_VERSION)"' \
 	-I$(top_builddir) -I$(top_srcdir) -I$(top_srcdir)/client/include \
 	$(LIBEVENT_CFLAGS) $(PROTOBUF_C_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
-	$(INIH_CFLAGS) $(NCURSES_CFLAGS) $(CHECK_CFLAGS)
+	$(INIH_CFLAGS) $(LIBPQ_CFLAGS) $(NCURSES_CFLAGS) $(CHECK_CFLAGS)
 BASE_CFLAGS = -std=c11 -fvisibility=hidden $(SANITIZER_FLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(WARNING_CFLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
@@ -41,6 +41,7 @@ include tests/local.mk
 include tests/unit/local.mk
 include tests/calendar/local.mk
 include tests/cases/local.mk
+include tests/fleet/local.mk
 include tests/guard/local.mk
 include tests/lua/local.mk
 include tests/memory/local.mk

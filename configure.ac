@@ -56,6 +56,16 @@ TIMERD_CHECK_LUA([5.4], [54])
 AS_IF([test "$with_lua,$have_lua" = yes,no],
       [AC_MSG_ERROR([Lua 5.3 and 5.4 are missing: run ./bootstrap deps])])
 
+AC_ARG_WITH([postgresql],
+    [AS_HELP_STRING([--without-postgresql], [build a daemon that has only the embedded store])],
+    [], [with_postgresql=check])
+have_postgresql=no
+AS_IF([test "$with_postgresql" != no],
+      [PKG_CHECK_MODULES([LIBPQ], [libpq >= 12], [have_postgresql=yes], [have_postgresql=no])])
+AS_IF([test "$with_postgresql,$have_postgresql" = yes,no],
+      [AC_MSG_ERROR([libpq is missing: run ./bootstrap deps])])
+AM_CONDITIONAL([HAVE_POSTGRESQL], [test "$have_postgresql" = yes])
+
 # Only `make check` needs Check and Python. It says so when one of them is missing.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AC_ARG_VAR([PYTHON], [a Python 3 that can import google.protobuf, for the tests])

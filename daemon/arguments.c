@@ -8,13 +8,15 @@
 #include "daemon/config/address.h"
 #include "daemon/config/size.h"
 #include "daemon/server/log.h"
+#include "proto/name.h"
 #include "proto/socket_path.h"
 
 static const char usage[] =
-    "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | none]\n"
+    "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | URL | none]\n"
     "              [--metrics ADDRESS] [--history SIZE]\n"
     "       timerd --check-config FILE\n"
-    "       timerd --check [--store DIR]\n"
+    "       timerd --check [--store DIR | URL]\n"
+    "       timerd --move-space NAME [--store DIR | URL] --to DIR | URL\n"
     "\n"
     "Keeps clocks, timers and task queues for game servers. It runs in the foreground, logs to\n"
     "standard error, and stops on SIGTERM or SIGINT. SIGHUP reloads the configuration and\n"
@@ -26,12 +28,16 @@ static const char usage[] =
     "/tmp/timerd-UID/timerd.sock\n"
     "  --store DIR    where durable things are kept. Default for root: " STORE_OF_SYSTEM "\n"
     "                 For others: $XDG_STATE_HOME/timerd, or ~/.local/state/timerd\n"
+    "  --store postgresql://USER@HOST/DATABASE\n"
+    "                 keep them there, so that spaces can move between hosts\n"
     "  --store none   keep them in memory: they outlive their client, but not the daemon\n"
     "  --metrics ADDRESS\n"
     "                 serve totals to Prometheus, on HOST:PORT, or on PORT of 127.0.0.1\n"
     "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
     "  --check        verify the store of a daemon that is not running, without changing it\n"
     "  --check-config verify a configuration file, and exit\n"
+    "  --move-space NAME --to DIR | URL\n"
+    "                 move a space that is not being served from the store to another\n"
     "  --help         show this\n"
     "  --version      show the version\n";
 
@@ -44,7 +50,35 @@ static int usage_error(const char *fault)
     return EXIT_USAGE;
 }
 
-static int take_option(int option, const char *value, struct arguments *arguments)
+static const char *take_store(char *value, char **store)
+{
+    free(*store);
+    if (!(*store = strdup(value)))
+        return "out of memory";
+    if (config_is_url(value))
+        memset(strstr(value, "://") + 3, 0, strlen(strstr(value, "://") + 3));
+    return config_check_store(*store);
+}
+
+static const char *check_together(const struct arguments *arguments)
+{
+    if (arguments->check_config && !arguments->config)
+        return "--check-config needs a file";
+    if (!arguments->space_to_move != !arguments->target)
+        return "--move-space and --to go together";
+    if (arguments->target && (arguments->check_store || arguments->check_config))
+        return "--move-space does not go with a check";
+    return arguments->target && strcmp(arguments->target, "none") == 0 ? "--to needs a store"
+                                                                       : NULL;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    free(arguments->store);
+    free(arguments->target);
+}
+
+static int take_option(int option, char *value, struct arguments *arguments)
 {
     const char *fault = NULL;
 
@@ -56,8 +90,14 @@ static int take_option(int option, const char *value, struct arguments *argument
         arguments->socket = value;
         break;
     case 'd':
-        arguments->store = value;
-        fault = *value && !strstr(value, "://") ? NULL : "a store is a folder, or 'none'";
+        fault = take_store(value, &arguments->store);
+        break;
+    case 't':
+        fault = take_store(value, &arguments->target);
+        break;
+    case 'e':
+        arguments->space_to_move = value;
+        fault = name_check_space(bytes_of(value)) ? "--move-space takes a space's name" : NULL;
         break;
     case 'm':
         arguments->metrics = value;
@@ -92,7 +132,8 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
         {"store", required_argument, NULL, 'd'},   {"metrics", required_argument, NULL, 'm'},
         {"history", required_argument, NULL, 'y'}, {"check", no_argument, NULL, 'c'},
         {"check-config", no_argument, NULL, 'k'},  {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},       {0},
+        {"version", no_argument, NULL, 'v'},       {"move-space", required_argument, NULL, 'e'},
+        {"to", required_argument, NULL, 't'},      {0},
     };
 
     *arguments = (struct arguments){0};
@@ -105,10 +146,12 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
     if (arguments->check_config && !arguments->config && optind < argc)
         arguments->config = argv[optind++];
     if (optind < argc) {
-        log_error("unexpected argument '%s'", argv[optind]);
+        log_error("unexpected argument '%s'",
+                  strstr(argv[optind], "://") ? "(a URL)" : argv[optind]);
         return usage_error(NULL);
     }
-    return arguments->check_config && !arguments->config
-               ? usage_error("--check-config needs a file")
-               : KEEP_GOING;
+
+    const char *fault = check_together(arguments);
+
+    return fault ? usage_error(fault) : KEEP_GOING;
 }

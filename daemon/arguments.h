@@ -16,7 +16,9 @@ enum {
 struct arguments {
     const char *config;
     const char *socket;
-    const char *store;
+    char *store; /* these two are copies */
+    char *target;
+    const char *space_to_move;
     const char *metrics;
     bool has_history;
     uint64_t history_bytes;
@@ -24,7 +26,9 @@ struct arguments {
     bool check_config;
 };
 
-/* Returns KEEP_GOING or, having printed the help or an error, the exit status. */
+/* Returns KEEP_GOING or, having printed the help or an error, the exit status. It blanks URLs in
+ * `argv`, which every user can read. */
 int arguments_parse(int argc, char **argv, struct arguments *arguments);
+void arguments_free(struct arguments *arguments);
 
 #endif

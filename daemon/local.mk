@@ -112,8 +112,10 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/commit.h \
 	daemon/store/encode.c \
 	daemon/store/encode.h \
+	daemon/store/errand.h \
 	daemon/store/journal.c \
 	daemon/store/journal.h \
+	daemon/store/postgres_store.h \
 	daemon/store/replay.c \
 	daemon/store/replay.h \
 	daemon/store/replay_answers.c \
@@ -127,9 +129,21 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/sqlite_state.h \
 	daemon/store/sqlite_store.c \
 	daemon/store/sqlite_store.h \
-	daemon/store/writer.c \
-	daemon/store/writer.h
-daemon_libstore_la_LIBADD = daemon/librecords.la $(SQLITE_LIBS) -lpthread
+	daemon/store/store_thread.c \
+	daemon/store/store_thread.h
+daemon_libstore_la_LIBADD = daemon/librecords.la $(SQLITE_LIBS) $(LIBPQ_LIBS) -lpthread
+
+if HAVE_POSTGRESQL
+daemon_libstore_la_SOURCES += \
+	daemon/store/postgres_commit.c \
+	daemon/store/postgres_errands.c \
+	daemon/store/postgres_link.c \
+	daemon/store/postgres_load.c \
+	daemon/store/postgres_state.h \
+	daemon/store/postgres_store.c
+else
+daemon_libstore_la_SOURCES += daemon/store/postgres_none.c
+endif
 
 generated_records = daemon/store/record.pb-c.c daemon/store/record.pb-c.h
 nodist_daemon_librecords_la_SOURCES = $(generated_records)
@@ -150,6 +164,10 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/connection.h \
 	daemon/server/deadlines.c \
 	daemon/server/deadlines.h \
+	daemon/server/eviction.c \
+	daemon/server/eviction.h \
+	daemon/server/fleet.c \
+	daemon/server/fleet.h \
 	daemon/server/footprint.c \
 	daemon/server/footprint.h \
 	daemon/server/gate.c \
@@ -160,13 +178,20 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/handle_looks.c \
 	daemon/server/handle_queues.c \
 	daemon/server/handle_spaces.c \
+	daemon/server/handle_spaces.h \
 	daemon/server/handle_timers.c \
 	daemon/server/handlers.c \
 	daemon/server/handlers.h \
 	daemon/server/insight_rows.c \
 	daemon/server/insight_rows.h \
+	daemon/server/intake.c \
+	daemon/server/intake.h \
+	daemon/server/lease.c \
+	daemon/server/lease.h \
 	daemon/server/listener.c \
 	daemon/server/listener.h \
+	daemon/server/loading.c \
+	daemon/server/loading.h \
 	daemon/server/log.c \
 	daemon/server/log.h \
 	daemon/server/lookahead.c \
@@ -203,6 +228,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/status.h \
 	daemon/server/storage.c \
 	daemon/server/storage.h \
+	daemon/server/store_driver.c \
+	daemon/server/store_driver.h \
 	daemon/server/wakeup.c \
 	daemon/server/wakeup.h
 
@@ -223,5 +250,13 @@ daemon_libconfig_la_SOURCES = \
 DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libconfig.la daemon/libcore.la \
 	proto/libproto.la proto/calendar/libcalendar.la $(LIBEVENT_LIBS) $(INIH_LIBS)
 
-daemon_timerd_SOURCES = daemon/arguments.c daemon/arguments.h daemon/main.c
+daemon_timerd_SOURCES = \
+	daemon/arguments.c \
+	daemon/arguments.h \
+	daemon/main.c \
+	daemon/offline/check.c \
+	daemon/offline/move.c \
+	daemon/offline/offline.h \
+	daemon/offline/workshop.c \
+	daemon/offline/workshop.h
 daemon_timerd_LDADD = $(DAEMON_LIBS)

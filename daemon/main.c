@@ -13,6 +13,7 @@
 
 #include "daemon/arguments.h"
 #include "daemon/config/config_file.h"
+#include "daemon/offline/offline.h"
 #include "daemon/server/log.h"
 #include "daemon/server/manager.h"
 #include "daemon/server/server.h"
@@ -98,11 +99,25 @@ static void prepare_process(void)
     raise_descriptor_limit();
 }
 
+static int run_offline(const struct arguments *arguments, const char *store)
+{
+    if (!store) {
+        log_error("%s needs a store", arguments->check_store ? "--check" : "--move-space");
+        return EXIT_USAGE;
+    }
+
+    bool done = arguments->check_store
+                    ? offline_check_store(store)
+                    : offline_move_space(arguments->space_to_move, store, arguments->target);
+
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static int run(const struct arguments *arguments, const struct config *config)
 {
     struct server_options options = {
         .socket_path = arguments->socket ? arguments->socket : config->socket,
-        .store_folder = arguments->store ? arguments->store : config->store,
+        .store = arguments->store ? arguments->store : config->store,
         .metrics_address = arguments->metrics ? arguments->metrics : config->metrics,
         .history_bytes = arguments->has_history ? arguments->history_bytes : config->history_bytes,
         .config_path = arguments->config,
@@ -111,19 +126,15 @@ static int run(const struct arguments *arguments, const struct config *config)
     char default_socket[PATH_MAX];
     char default_store[PATH_MAX] = "";
 
-    if (!options.store_folder) {
+    if (!options.store) {
         if (!choose_default_store(default_store))
             return EXIT_FAILURE;
-        options.store_folder = default_store;
-    } else if (strcmp(options.store_folder, "none") == 0) {
-        options.store_folder = NULL;
+        options.store = default_store;
+    } else if (strcmp(options.store, "none") == 0) {
+        options.store = NULL;
     }
-    if (arguments->check_store && !options.store_folder) {
-        log_error("--check needs a store");
-        return EXIT_USAGE;
-    }
-    if (arguments->check_store)
-        return server_check_store(options.store_folder) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (arguments->check_store || arguments->space_to_move)
+        return run_offline(arguments, options.store);
     if (!manager_take_socket(&options.socket_path))
         return EXIT_FAILURE;
     if (!options.socket_path) {
@@ -135,24 +146,33 @@ static int run(const struct arguments *arguments, const struct config *config)
     return server_run(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int main(int argc, char **argv)
+static int configure_and_run(const struct arguments *arguments)
 {
-    struct arguments arguments;
     struct config config = config_defaults;
     struct result result;
-    int status = arguments_parse(argc, argv, &arguments);
 
-    if (status != KEEP_GOING)
-        return status;
     fill_standard_streams();
-    if (arguments.config && !config_load(arguments.config, &config, &result)) {
+    if (arguments->config && !config_load(arguments->config, &config, &result)) {
         log_error("%s", result.message);
         return EXIT_FAILURE;
     }
     log_set_level(config.log_level);
-    if (arguments.check_config)
-        printf("%s is valid\n", arguments.config);
-    status = arguments.check_config ? EXIT_SUCCESS : run(&arguments, &config);
+    if (arguments->check_config)
+        printf("%s is valid\n", arguments->config);
+
+    int status = arguments->check_config ? EXIT_SUCCESS : run(arguments, &config);
+
     config_free(&config);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments;
+    int status = arguments_parse(argc, argv, &arguments);
+
+    if (status == KEEP_GOING)
+        status = configure_and_run(&arguments);
+    arguments_free(&arguments);
     return status;
 }

@@ -112,8 +112,8 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 
 ## Moving data
 
-*timerd_backup*, *timerd_space_remove*
-	Copy the store, and remove a space.
+*timerd_backup*, *timerd_space_remove*, *timerd_space_release*
+	Copy the store, remove a space, and let another host have one.
 
 *timerd_import_clock*, *timerd_import_timer*, *timerd_import_task*
 	Create a thing with its id and its past.

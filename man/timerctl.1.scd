@@ -133,7 +133,8 @@ The first key says what an object is. These are the main fields.
 	id, pid, uid, timers, tasks, slow.
 
 *daemon*
-	pid, uptime_ns, store, store_full, space, and the space's totals.
+	pid, uptime_ns, store, store_full, store_away, space, and either not_served or the space's
+	totals.
 
 *due_ns*
 	From *cron*: due, local.

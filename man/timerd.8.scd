@@ -13,6 +13,8 @@ timerd - keep clocks, timers and task queues for game servers
 
 *timerd --check* [*--store* _STORE_]
 
+*timerd --move-space* _NAME_ [*--store* _STORE_] *--to* _STORE_
+
 # DESCRIPTION
 
 Game servers reach *timerd* through *libtimerd*(3), and operators through *timerctl*(1). It runs in
@@ -34,6 +36,9 @@ killed is replaced.
 	The folder where durable things are kept; see *FILES* for the default. With *none* they are
 	kept in memory, and outlive their client but not the daemon.
 
+	A URL that starts with *postgresql://* names a database that the daemons of several hosts
+	share. It takes all of libpq's options and variables, and its password file.
+
 *--metrics* _ADDRESS_
 	Serve totals to Prometheus over HTTP, on _HOST_:_PORT_, or on _PORT_ of 127.0.0.1. Without it,
 	the daemon opens no port.
@@ -42,7 +47,11 @@ killed is replaced.
 	Memory for *timerctl history*, such as 64M. The default is 8M, and 0 keeps none.
 
 *--check*
-	Verify a store that no daemon is using, change nothing, and exit.
+	Verify a store, change nothing, and exit. A folder must not be in use. It loads every space.
+
+*--move-space* _NAME_, *--to* _STORE_
+	Move a space that no daemon is serving to another store, and exit. A folder must not be in
+	use. If it was cut short, run it again.
 
 *--check-config* _FILE_
 	Verify a configuration file, and exit. An error comes with its line.
@@ -61,10 +70,10 @@ killed is replaced.
 # EXIT STATUS
 
 *0*
-	It was stopped by a signal, or a check found nothing wrong.
+	It was stopped by a signal, or a check or a move went well.
 
 *1*
-	It could not start, the store failed, or a check found a fault.
+	It could not start, the store failed, a check found a fault, or a move failed.
 
 *2*
 	The command line is wrong.
@@ -136,4 +145,5 @@ _@pkgdatadir@/timerd.proto_
 
 *timerctl*(1), *libtimerd*(3), *timerd.conf*(5)
 
-The guides in _@docdir@_: _service.md_ for setting it up, and _storage.md_ for backups and damage.
+The guides in _@docdir@_: _service.md_ for setting it up, _storage.md_ for backups and damage, and
+_fleets.md_ for PostgreSQL.

@@ -22,6 +22,9 @@ _COUNT_
 _SIZE_
 	4096, 512M, 512 MiB or 1.5GB (all powers of 1,024), or *unlimited*.
 
+_DURATION_
+	10s, 500ms or 1m30s.
+
 _LIST_
 	Names or numbers between commas or spaces, or \* for everyone. The same key on another line
 	adds to it. Names are looked up when the file is loaded, and timers wait for that: with a slow
@@ -40,7 +43,14 @@ These keys go under *[daemon]*.
 	The group that may connect; by default the daemon's. Under systemd, set *SocketGroup=* in
 	*timerd.socket* instead.
 
+*lease* = _DURATION_
+	With a store in PostgreSQL: how long a space stays with a daemon that has gone silent, from 1s
+	to 10m. The default is 10s.
+
 ## Keys that take effect on SIGHUP
+
+*release_after* = _DURATION_ | *never*
+	With a store in PostgreSQL: how long to keep a space that has no client. The default is 30s.
 
 *log_level* = *error* | *warning* | *info*
 	The default is *info*.

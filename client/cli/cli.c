@@ -133,12 +133,24 @@ enum exit_code cli_refuse(const struct cli *cli, timerd_status status, const cha
 
 enum exit_code cli_fail(const struct cli *cli, int error)
 {
-    timerd_status status = error == -EINVAL     ? TIMERD_INVALID
-                           : error == -EMSGSIZE ? TIMERD_LIMIT
-                                                : TIMERD_UNAVAILABLE;
+    timerd_status status = error == -EINVAL                        ? TIMERD_INVALID
+                           : error == -EMSGSIZE                    ? TIMERD_LIMIT
+                           : cli->link_status == TIMERD_SPACE_LOST ? TIMERD_SPACE_LOST
+                                                                   : TIMERD_UNAVAILABLE;
     enum exit_code code = cli_refuse(cli, status, "%s", timerd_last_error(cli->td));
 
     return error == -ENOTCONN ? EXIT_UNREACHED : code;
+}
+
+static void tell_of_link(const timerd_link *link)
+{
+    struct text cause = {0};
+
+    text_escaped(&cause, bytes_of(link->refused ? link->message : ""));
+    fprintf(stderr, "timerctl: %s%s%s\n",
+            link->up ? "the daemon is back" : "waiting for the daemon", link->refused ? ": " : "",
+            cause.data);
+    text_free(&cause);
 }
 
 static void on_link(timerd *td, const timerd_link *link, void *data)
@@ -147,9 +159,9 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
 
     (void)td;
     wipe_progress(cli);
-    if (cli->client_id && !link->for_good)
-        fprintf(stderr, "timerctl: %s\n",
-                link->up ? "the daemon is back" : "waiting for the daemon");
+    if (!link->for_good && (cli->client_id || (cli->stays && link->refused)))
+        tell_of_link(link);
+    cli->refused = link->refused;
     cli->client_id = link->up ? link->client_id : cli->client_id;
     cli->link_status = link->for_good ? link->status : TIMERD_OK;
     snprintf(cli->link_message, sizeof cli->link_message, "%s", link->message);
@@ -190,17 +202,19 @@ static enum exit_code explain_no_daemon(const struct cli *cli, int error)
 
 static int open_handle(struct cli *cli, timerd_ns patience)
 {
-    return timerd_open(&cli->td,
-                       TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space,
-                                      .name = "timerctl", .on_error = on_error, .on_link = on_link,
-                                      .data = cli, .patience = patience));
+    return timerd_open(
+        &cli->td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space, .name = "timerctl",
+                                 .on_error = on_error, .on_link = on_link, .data = cli,
+                                 .only_looks = cli->only_looks, .patience = patience));
 }
 
 static enum exit_code explain_no_greeting(struct cli *cli)
 {
     if (cli->link_status != TIMERD_OK)
         return cli_refuse(cli, cli->link_status, "%s", cli->link_message);
-    cli_refuse(cli, TIMERD_UNAVAILABLE, "the daemon's socket is there, but it does not answer");
+    cli_refuse(cli, TIMERD_UNAVAILABLE, "%s",
+               cli->refused ? cli->link_message
+                            : "the daemon's socket is there, but it does not answer");
     return EXIT_UNREACHED;
 }
 
@@ -210,10 +224,22 @@ static int probe(struct cli *cli)
 {
     timerd *td;
     int error = timerd_open(&td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space,
-                                                .name = "timerctl", .patience = TIMERD_ZERO));
+                                                .name = "timerctl", .only_looks = true,
+                                                .patience = TIMERD_ZERO));
 
     timerd_close(td);
     return error;
+}
+
+/* A command that stays waits for a space that another daemon serves. The others say so at once. */
+static void await_greeting(struct cli *cli)
+{
+    timerd_ns give_up = steady_now() + cli_patience(cli, PATIENCE);
+
+    while (cli->refused ? cli->stays && time_left(cli) > 0 : steady_now() < give_up) {
+        if (timerd_sync(cli->td, FIRST_PATIENCE) != -ETIMEDOUT)
+            return;
+    }
 }
 
 enum exit_code cli_connect(struct cli *cli)
@@ -229,7 +255,7 @@ enum exit_code cli_connect(struct cli *cli)
 
     if (error == 0 && timerd_sync(cli->td, FIRST_PATIENCE) == -ETIMEDOUT &&
         (error = probe(cli)) == 0)
-        timerd_sync(cli->td, cli_patience(cli, PATIENCE));
+        await_greeting(cli);
     if (error < 0)
         return explain_no_daemon(cli, error);
     return cli->client_id ? EXIT_OK : explain_no_greeting(cli);

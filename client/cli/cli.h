@@ -25,7 +25,9 @@ struct cli {
     timerd *td;
     timerd_ns deadline; /* of the command, by its --timeout; or TIMERD_FOREVER */
     uint64_t client_id;
-    bool stays; /* the command outlasts any absence of the daemon, once it has been reached */
+    bool stays;      /* the command outlasts any absence of the daemon, once it has been reached */
+    bool only_looks; /* as the option of timerd_open */
+    bool refused;    /* by a daemon that is there, when it was last tried */
     timerd_status link_status; /* not TIMERD_OK once the link is gone for good */
     char link_message[512];
     const char *doing; /* these two: see cli_may_take_long */

@@ -204,6 +204,7 @@ static enum exit_code run_reading(struct cli *cli, struct reading *reading)
                         ? steady_now() + option[OPT_TIMEOUT].number
                         : TIMERD_FOREVER;
     cli->stays |= reading->command->stays;
+    cli->only_looks = reading->command->only_looks;
 
     enum exit_code code = reading->command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
 

@@ -30,6 +30,7 @@ struct command {
     unsigned names;    /* that complete its first operand, if its name and `operands` do not tell */
     bool changes;      /* so it takes --once */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
+    bool only_looks;   /* at the daemon, which need not serve the space for that */
     bool runs_program; /* after "--" */
     bool needs_no_daemon;
     bool takes_unused_name; /* so a mistake in the name gets no `not_found` */

@@ -43,6 +43,7 @@ const struct command daemon_commands[] = {
         .operands = "",
         .summary = "Show the daemon, and the totals of the space",
         .examples = "status\n--space zone-7 --json status",
+        .only_looks = true,
         .run = run_status,
     },
     {
@@ -57,6 +58,7 @@ const struct command daemon_commands[] = {
         .operands = "",
         .summary = "Print the metrics of the space, in Prometheus's text format",
         .examples = "metrics",
+        .only_looks = true,
         .run = metrics_run,
     },
     {
@@ -67,6 +69,7 @@ const struct command daemon_commands[] = {
                    "copy; - is\n"
                    "standard output. To restore, put it in an empty store folder as timerd.db.",
         .examples = "backup /var/backups/timerd.db",
+        .only_looks = true,
         .run = backup_run,
     },
     {

@@ -179,8 +179,12 @@ struct record describe_status(const timerd_status_row *row)
     record_add(&record, "uptime", FIELD_TIME, row->uptime);
     record_text(&record, "store", row->store);
     record_add(&record, "store_full", FIELD_FLAG, row->store_full);
+    record_add(&record, "store_away", FIELD_FLAG, row->store_away);
     record_number(&record, "spaces", row->spaces);
     record_text(&record, "space", row->space);
+    record_add(&record, "not_served", FIELD_FLAG, !row->served);
+    if (!row->served)
+        return record;
     record_number(&record, "clients", row->clients);
     record_number(&record, "timers", row->timers);
     record_number(&record, "clocks", row->clocks);

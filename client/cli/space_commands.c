@@ -18,6 +18,8 @@ static void add_space(timerd *td, const timerd_space_row *row, void *listing)
     record_number(&record, "tasks", row->tasks);
     record_number(&record, "stored_bytes", row->stored_bytes);
     record_add(&record, "read_only", FIELD_FLAG, row->read_only);
+    if (*row->owner)
+        record_text(&record, "owner", row->owner);
     listing_add(listing, record, (struct row_order){0});
 }
 
@@ -26,7 +28,7 @@ static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
     struct listing listing = {
         .cli = cli,
         .columns = "NAME=space CLIENTS=clients TIMERS=timers CLOCKS=clocks TASKS=tasks "
-                   "STORED=stored_bytes READ-ONLY=read_only",
+                   "STORED=stored_bytes READ-ONLY=read_only OWNER?=owner",
         .nothing = "No space is in use.",
     };
 
@@ -61,16 +63,25 @@ static enum exit_code confirm_removal(struct cli *cli)
     return EXIT_OTHER;
 }
 
+static enum exit_code connect_to(struct cli *cli, const char *space)
+{
+    if (cli->in_shell && strcmp(space, cli->space ? cli->space : "default") != 0)
+        return cli_invalid(cli, "a shell can do that only to the space that it started with");
+    if (!cli->in_shell)
+        cli->space = space;
+    return cli_connect(cli);
+}
+
+static enum exit_code run_release(struct cli *cli, const struct arguments *arguments)
+{
+    enum exit_code code = connect_to(cli, arguments->operand[0]);
+
+    return code == EXIT_OK ? cli_finish(cli, timerd_space_release(cli->td), 0) : code;
+}
+
 static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
 {
-    const char *name = arguments->operand[0];
-
-    if (cli->in_shell && strcmp(name, cli->space ? cli->space : "default") != 0)
-        return cli_invalid(cli, "a shell can remove only the space that it started with");
-    if (!cli->in_shell)
-        cli->space = name;
-
-    enum exit_code code = cli_connect(cli);
+    enum exit_code code = connect_to(cli, arguments->operand[0]);
 
     if (code == EXIT_OK && !cli->in_shell && !arguments->option[OPT_YES].given &&
         isatty(STDIN_FILENO))
@@ -87,9 +98,22 @@ const struct command space_commands[] = {
         .operands = "",
         .summary = "List the spaces that are in use",
         .details = "It shows those that you may read. If you may not read 'default', name another "
-                   "with --space.",
+                   "with --space.\nIn a fleet it shows those of every host, each with its owner.",
         .examples = "space ls",
+        .only_looks = true,
         .run = run_ls,
+    },
+    {
+        .name = "space release",
+        .operands = "NAME",
+        .summary = "Let any host of the fleet have a space at once",
+        .details =
+            "It is for root and the daemon's own user, on the host that serves the space. The\n"
+            "space's clients are told that they have lost it, and do not reconnect.",
+        .examples = "space release zone-7",
+        .only_looks = true,
+        .needs_no_daemon = true, /* it connects by itself, to that space */
+        .run = run_release,
     },
     {
         .name = "space rm",

@@ -119,7 +119,8 @@ typedef enum timerd_status {
     TIMERD_DENIED = 7,
     TIMERD_UNAVAILABLE = 8, /* not now; it may work later */
     TIMERD_UNSUPPORTED = 9, /* the daemon is too old for this request */
-    TIMERD_UNKNOWN = 10     /* it may or may not have been applied */
+    TIMERD_UNKNOWN = 10,    /* it may or may not have been applied */
+    TIMERD_SPACE_LOST = 11  /* only of a link: the space has moved to another host, or may have */
 } timerd_status;
 
 /* "ok", "not_found" and so on. The string is static. */
@@ -191,6 +192,7 @@ void timerd_once(timerd *td, const char *key, timerd_ns keep);
 typedef struct timerd_link {
     bool up;
     bool for_good;        /* when down: the library has stopped trying */
+    bool refused;         /* when down: the daemon is there, but cannot serve this handle */
     uint64_t client_id;   /* when up: this handle, as listings show it */
     timerd_status status; /* when down: TIMERD_UNAVAILABLE, or the daemon's refusal */
     const char *message;  /* when down: why */
@@ -208,10 +210,13 @@ typedef struct timerd_options {
     /*
      * The daemon has accepted the handle, or is away, which ends the handle's ephemeral tasks as
      * lost. Once the link is down for good, every open request completes as TIMERD_UNKNOWN, and
-     * every ephemeral timer ends as lost.
+     * every ephemeral timer ends as lost. After TIMERD_SPACE_LOST another process may be running
+     * this part of the game: stop, and do not open the space again by yourself.
      */
     timerd_link_fn *on_link;
     void *data;
+    /* It may change nothing, and never makes a daemon of a fleet take or keep the space. */
+    bool only_looks;
     /* Most bytes of unanswered requests; default 16 MiB. Cancels and reports get extra room. */
     size_t buffer_bytes;
     /* How long to keep trying a daemon that is away; default for ever. TIMERD_ZERO: not at all. */
@@ -938,17 +943,21 @@ typedef struct timerd_space_row {
     uint64_t clocks;
     uint64_t tasks;
     uint64_t stored_bytes;
-    bool read_only; /* for this user */
+    bool read_only;    /* for this user */
+    const char *owner; /* in a fleet, "HOST:SOCKET" of the daemon that serves it; else "" */
 } timerd_space_row;
 
 typedef struct timerd_status_row {
     const char *version;
     uint32_t pid;
     timerd_ns uptime;
-    const char *store; /* its folder, or "none": durable things end with the daemon */
+    const char *store; /* a folder, a URL, or "none": durable things end with the daemon */
     uint64_t spaces;   /* that this user may read */
+    bool store_full;   /* requests that add durable data get TIMERD_UNAVAILABLE */
+    bool store_away;   /* PostgreSQL did not answer when it was last asked */
     /* The rest is about this handle's space. */
     const char *space;
+    bool served; /* by this daemon; only a handle that only looks can find it false */
     uint64_t clients;
     uint64_t timers;
     uint64_t clocks;
@@ -957,7 +966,6 @@ typedef struct timerd_status_row {
     uint64_t fires;
     uint64_t missed;       /* periods that were merged or dropped */
     uint64_t stored_bytes; /* of its log in the store */
-    bool store_full;       /* requests that add durable data get TIMERD_UNAVAILABLE */
     uint64_t sets;
     uint64_t cancels;
     uint64_t tasks_started;
@@ -1060,6 +1068,13 @@ timerd_request timerd_metrics(timerd *td, timerd_chunk_fn *on_chunk, void *data)
  * clocks.
  */
 timerd_request timerd_space_remove(timerd *td);
+
+/*
+ * Stores this handle's space, and lets any daemon of the fleet have it at once. After the answer,
+ * the links of all its handles end with TIMERD_SPACE_LOST. It is for root and the daemon's own
+ * user, also with `only_looks`. TIMERD_NOT_FOUND: this daemon does not serve the space.
+ */
+timerd_request timerd_space_release(timerd *td);
 
 /* ---- Importing ------------------------------------------------------------------------------ */
 

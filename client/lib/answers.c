@@ -12,9 +12,9 @@
 
 const char *timerd_status_name(timerd_status status)
 {
-    static const char names[][12] = {"ok",          "not_found",  "conflict", "too_late",
-                                     "lease_lost",  "invalid",    "limit",    "denied",
-                                     "unavailable", "unsupported"};
+    static const char names[][12] = {"ok",          "not_found",   "conflict", "too_late",
+                                     "lease_lost",  "invalid",     "limit",    "denied",
+                                     "unavailable", "unsupported", "unknown",  "space_lost"};
 
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }

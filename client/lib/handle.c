@@ -37,6 +37,13 @@ timerd_request timerd_space_remove(timerd *td)
     return outbox_submit(td, REQUEST(REMOVE_SPACE, remove_space, &message), false);
 }
 
+timerd_request timerd_space_release(timerd *td)
+{
+    Timerd__ReleaseSpace message = TIMERD__RELEASE_SPACE__INIT;
+
+    return outbox_submit(td, REQUEST(RELEASE_SPACE, release_space, &message), false);
+}
+
 const char *timerd_last_error(const timerd *td)
 {
     return td->last_error;
@@ -162,6 +169,7 @@ int timerd_open(timerd **td, const timerd_options *options)
         handle->on_error = known.on_error;
         handle->on_link = known.on_link;
         handle->data = known.data;
+        handle->only_looks = known.only_looks;
         outbox_init(&handle->outbox, known.buffer_bytes);
         error =
             link_open(handle, known.socket, known.patience ? value_of(known.patience) : TIME_NEVER);

@@ -44,6 +44,7 @@ struct link {
     /* From the latest Welcome. */
     uint64_t client_id;
     uint64_t store_id;
+    uint64_t tenure;
     int64_t real_less_boottime_ns;
 
     /* Times are boot times. */
@@ -52,6 +53,8 @@ struct link {
     int64_t retry_ns;
     int64_t backoff_ns;
     bool told_down;
+    bool refused; /* the latest greeting */
+    bool told_refused;
     bool for_good;
     timerd_status status; /* these two say why it went down */
     char message[TEXT_SIZE];
@@ -176,6 +179,7 @@ struct timerd {
     timerd_answer_fn *on_error;
     timerd_link_fn *on_link;
     void *data;
+    bool only_looks;
     char space[LABEL_BYTES_MAX + 1];
     char name[LABEL_BYTES_MAX + 1];
     char last_error[TEXT_SIZE];

@@ -67,6 +67,7 @@ static int connect_socket(struct link *link)
     link->fd = fd;
     link->state = LINK_GREETING;
     link->full = false;
+    link->refused = false;
     return 0;
 }
 
@@ -275,6 +276,7 @@ void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *
 
     if (answer->status != TIMERD__STATUS__OK || !welcome) {
         link->for_good |= answer->status == TIMERD__STATUS__OK;
+        link->refused = true;
         link_break(td, (timerd_status)answer->status, text_of(answer->message));
         return;
     }
@@ -282,8 +284,9 @@ void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *
         outbox_mark_answered(&td->outbox, first_hello);
     link->client_id = welcome->client_id;
     link->store_id = welcome->store_id;
+    link->tenure = welcome->tenure;
     link->real_less_boottime_ns = time_subtract(welcome->real_ns, welcome->boottime_ns);
-    link->told_down = false;
+    link->told_down = link->told_refused = false;
     if (link->state == LINK_GREETING) {
         link->state = LINK_UP;
         if (td->restore.diverts && !restore_begin(td))
@@ -320,9 +323,13 @@ void link_report_down(timerd *td, struct delivery *delivery)
         link->state = LINK_ENDING;
     else
         wait_to_reconnect(td);
-    delivery->link =
-        (timerd_link){.for_good = link->for_good, .status = link->status, .message = link->message};
-    if (!td->closing && (link->for_good || !link->told_down))
+    delivery->link = (timerd_link){.for_good = link->for_good,
+                                   .refused = link->refused,
+                                   .status = link->status,
+                                   .message = link->message};
+    if (!td->closing &&
+        (link->for_good || !link->told_down || (link->refused && !link->told_refused)))
         DELIVER(delivery, LINK, link, td->on_link, td->data);
     link->told_down = true;
+    link->told_refused |= link->refused;
 }

@@ -24,6 +24,7 @@ Timerd__Hello restore_hello(const timerd *td)
     PUT_BYTES(hello, space, bytes_of(td->space));
     PUT_BYTES(hello, name, bytes_of(td->name));
     PUT(hello, answers_probes, true);
+    PUT_NONZERO(hello, only_looks, td->only_looks);
     /* A handle that will not come back needs no answers kept for it. */
     if (td->link.patience_ns > 0)
         PUT(hello, session, td->restore.session);
@@ -64,6 +65,7 @@ bool restore_greet(timerd *td)
     PUT(resumption, away_ns, system_boottime_ns() - restore->last_send_ns);
     PUT_NONZERO(resumption, store_id, td->link.store_id);
     PUT_NONZERO(resumption, client_id, td->link.client_id);
+    PUT_NONZERO(resumption, tenure, td->link.tenure);
     PUT_NONZERO(resumption, move_seq, restore->move_seq);
     PUT_NONZERO(resumption, moved, restore->moved);
     hello.resumption = &resumption;

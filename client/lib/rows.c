@@ -206,6 +206,7 @@ static timerd_space_row space_row(const Timerd__SpaceRow *row)
         .tasks = row->tasks,
         .stored_bytes = row->stored_bytes,
         .read_only = row->read_only,
+        .owner = text_of(row->owner),
     };
 }
 
@@ -227,6 +228,8 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
         .missed = status->missed,
         .stored_bytes = status->stored_bytes,
         .store_full = status->store_full,
+        .store_away = status->store_away,
+        .served = !status->not_served,
         .sets = status->sets,
         .cancels = status->cancels,
         .tasks_started = status->tasks_started,

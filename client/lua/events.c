@@ -38,9 +38,13 @@ static const struct field answer_fields[] = {
 RELAY(answer, timerd_answer, HANDLE_RECEIVER, "on_answer", answer_fields)
 
 static const struct field link_fields[] = {
-    FIELD(timerd_link, up, BOOLEAN),      FIELD(timerd_link, for_good, BOOLEAN),
-    FIELD(timerd_link, client_id, COUNT), FIELD(timerd_link, status, STATUS),
-    FIELD(timerd_link, message, STRING),  {0},
+    FIELD(timerd_link, up, BOOLEAN),
+    FIELD(timerd_link, for_good, BOOLEAN),
+    FIELD(timerd_link, refused, BOOLEAN),
+    FIELD(timerd_link, client_id, COUNT),
+    FIELD(timerd_link, status, STATUS),
+    FIELD(timerd_link, message, STRING),
+    {0},
 };
 RELAY(link, timerd_link, HANDLE_RECEIVER, "on_link", link_fields)
 

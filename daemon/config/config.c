@@ -3,12 +3,35 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "proto/scale.h"
+
 const struct config config_defaults = {
     .log_level = LOG_LEVEL_INFO,
     .history_bytes = 8 << 20,
+    .lease_ns = 10 * NS_PER_SECOND,
+    .release_after_ns = 30 * NS_PER_SECOND,
     .clients_max = 16384,
     .spaces_max = 4096,
 };
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool config_is_url(const char *store)
+{
+    return starts_with(store, "postgresql://") || starts_with(store, "postgres://");
+}
+
+const char *config_check_store(const char *store)
+{
+    bool is_folder = *store && !strstr(store, "://") && !strstr(store, "password=") &&
+                     !strstr(store, "dbname=") && !starts_with(store, "postgresql:");
+
+    return is_folder || config_is_url(store) ? NULL
+                                             : "a store is a folder, postgresql://... or 'none'";
+}
 
 void config_free(struct config *config)
 {
@@ -41,6 +64,8 @@ const char *config_needs_restart(const struct config *old, const struct config *
         return "store";
     if (differ(old->metrics, new->metrics))
         return "metrics";
+    if (old->lease_ns != new->lease_ns)
+        return "lease";
     return old->history_bytes != new->history_bytes ? "history" : NULL;
 }
 

@@ -46,6 +46,8 @@ struct config {
     struct roster socket_group; /* one, if given */
     enum log_level log_level;
     uint64_t history_bytes;
+    int64_t lease_ns; /* these two for a store in PostgreSQL */
+    int64_t release_after_ns;
     uint64_t clients_max;
     uint64_t spaces_max;
     size_t section_count;
@@ -68,6 +70,12 @@ enum access {
 
 /* What holds without a file. It need not be freed. */
 extern const struct config config_defaults;
+
+/* Whether a store's place is a URL of PostgreSQL's, and not a folder. */
+bool config_is_url(const char *store);
+
+/* NULL, or what is wrong with a store's place. That does not quote it: it may have a password. */
+const char *config_check_store(const char *store);
 
 void config_free(struct config *config);
 

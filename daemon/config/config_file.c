@@ -11,6 +11,7 @@
 #include "daemon/config/config_values.h"
 #include "daemon/config/ini_file.h"
 #include "proto/name.h"
+#include "proto/scale.h"
 
 enum {
     FILE_BYTES_MAX = 1 << 20
@@ -20,6 +21,8 @@ enum daemon_key {
     KEY_SOCKET,
     KEY_SOCKET_GROUP,
     KEY_STORE,
+    KEY_LEASE,
+    KEY_RELEASE_AFTER,
     KEY_LOG_LEVEL,
     KEY_METRICS,
     KEY_HISTORY,
@@ -29,7 +32,8 @@ enum daemon_key {
 };
 
 static const char *const daemon_keys[DAEMON_KEYS] = {
-    "socket", "socket_group", "store", "log_level", "metrics", "history", "clients", "spaces"};
+    "socket",    "socket_group", "store",   "lease",   "release_after",
+    "log_level", "metrics",      "history", "clients", "spaces"};
 static const char *const roster_keys[ROSTERS] = {"users", "groups", "read_users", "read_groups"};
 
 struct parser {
@@ -74,6 +78,18 @@ static bool check_address(const char *text, struct result *result)
     return !fault || REFUSE(result, STATUS_INVALID, "%s", fault);
 }
 
+static bool read_store(const char *value, char **store, struct result *result)
+{
+    const char *fault = config_check_store(value);
+
+    if (fault)
+        return REFUSE(result, STATUS_INVALID, "%s", fault);
+    if (strcasecmp(value, "none") == 0)
+        return keep_text("none", store, result);
+    return (config_is_url(value) || check_absolute(value, result)) &&
+           keep_text(value, store, result);
+}
+
 static bool read_socket_group(const char *value, struct roster *group, struct result *result)
 {
     return config_read_roster(value, true, group, result) &&
@@ -90,9 +106,12 @@ static bool read_daemon_setting(struct config *config, enum daemon_key key, cons
     case KEY_SOCKET_GROUP:
         return read_socket_group(value, &config->socket_group, result);
     case KEY_STORE:
-        if (strcasecmp(value, "none") == 0)
-            return keep_text("none", &config->store, result);
-        return check_absolute(value, result) && keep_text(value, &config->store, result);
+        return read_store(value, &config->store, result);
+    case KEY_LEASE:
+        return config_read_duration(value, NS_PER_SECOND, 600 * NS_PER_SECOND, &config->lease_ns,
+                                    result);
+    case KEY_RELEASE_AFTER:
+        return config_read_duration(value, 0, TIME_NEVER, &config->release_after_ns, result);
     case KEY_LOG_LEVEL:
         return config_read_log_level(value, &config->log_level, result);
     case KEY_METRICS:

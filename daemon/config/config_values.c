@@ -8,6 +8,9 @@
 #include <strings.h>
 
 #include "daemon/config/size.h"
+#include "proto/calendar/amount.h"
+#include "proto/calendar/duration.h"
+#include "proto/scale.h"
 
 #define UNLIMITED (UINT64_C(1) << 62)
 
@@ -60,6 +63,23 @@ bool config_read_size(const char *text, uint64_t *size, struct result *result)
         return REFUSE(result, STATUS_INVALID, "'%s' is not a size, such as 4096, 512M or 2 GiB",
                       text);
     *size = read;
+    return true;
+}
+
+bool config_read_duration(const char *text, int64_t least_ns, int64_t most_ns, int64_t *duration_ns,
+                          struct result *result)
+{
+    struct duration read = {.amount = TIME_NEVER};
+    const char *fault = strcasecmp(text, "never") == 0 ? NULL : parse_duration(text, &read);
+    char bound[DURATION_SIZE];
+
+    if (fault || read.frames)
+        return REFUSE(result, STATUS_INVALID, "'%s' is not a duration, such as 10s or 2m", text);
+    if (read.amount < least_ns || read.amount > most_ns)
+        return REFUSE(result, STATUS_INVALID, "'%s' is %s than %s", text,
+                      read.amount < least_ns ? "less" : "more",
+                      duration_format(read.amount < least_ns ? least_ns : most_ns, bound));
+    *duration_ns = read.amount;
     return true;
 }
 

@@ -10,6 +10,10 @@ bool config_read_count(const char *text, uint64_t *count, struct result *result)
 /* As size_parse, or "unlimited". */
 bool config_read_size(const char *text, uint64_t *size, struct result *result);
 
+/* "10s" or "1m30s", from `least_ns` up to `most_ns`. If that is TIME_NEVER, also "never". */
+bool config_read_duration(const char *text, int64_t least_ns, int64_t most_ns, int64_t *duration_ns,
+                          struct result *result);
+
 bool config_read_switch(const char *text, bool *on, struct result *result);
 bool config_read_log_level(const char *text, enum log_level *level, struct result *result);
 

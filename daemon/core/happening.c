@@ -30,7 +30,7 @@ static void note(struct space *space, const struct client *by, struct happening 
         happening->actor = bytes_of(by->name);
         happening->identity = by->identity;
     }
-    if (core->history)
+    if (core->history && !space->is_dismantled)
         history_add(core->history, shelf, space->history_key, happening);
     if (shelf == SHELF_OPERATORS && happening->thing != THING_TIMER && core->audit)
         core->audit(by, happening);

@@ -20,6 +20,7 @@ enum status {
     STATUS_UNAVAILABLE,
     STATUS_UNSUPPORTED,
     STATUS_UNKNOWN,
+    STATUS_SPACE_LOST,
     /* No answer: nothing has changed, and the request is to be made again after EVENT_RETRY. */
     STATUS_WAIT,
 };

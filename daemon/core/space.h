@@ -100,8 +100,10 @@ struct space {
 
     struct list jobs;     /* that can go on */
     struct list all_jobs; /* oldest first, with those that are stalled */
-    bool wiping;          /* see wipe.h */
-    struct list sweeps;   /* group pauses and resumes that are under way */
+    bool wiping;          /* these three: see wipe.h */
+    bool is_dismantled;
+    bool was_wiped;
+    struct list sweeps; /* group pauses and resumes that are under way */
 
     struct name_tree queues;
     struct name_tree rules;

@@ -128,6 +128,20 @@ struct job *wipe_restore(struct space *space, const struct job_image *image)
     return start_wipe(space, NULL);
 }
 
+bool space_dismantle(struct space *space, int budget)
+{
+    space->is_dismantled = true;
+    space->changes.record = NULL;
+    space_note_committed(space, UINT64_MAX);
+    space_set_store_behind(space, false);
+    if (list_is_empty(&space->jobs) && !space->was_wiped) {
+        space->was_wiped = true;
+        start_wipe(space, NULL);
+    }
+    jobs_run(space, budget);
+    return space->was_wiped && list_is_empty(&space->jobs);
+}
+
 void space_wipe(struct client *caller, struct result *result)
 {
     struct space *space = caller->space;

@@ -11,4 +11,10 @@
  */
 void space_wipe(struct client *caller, struct result *result);
 
+/*
+ * For a space that is to be freed and has no client: does a slice of what space_free would do at
+ * once. Neither the store nor the history is told. Returns true when little is left.
+ */
+bool space_dismantle(struct space *space, int budget);
+
 #endif

@@ -54,6 +54,8 @@ bool admission_check(struct session *session, struct bytes space, bool is_operat
 {
     const struct service *service = session->service;
     uint64_t room = is_operator && admission_is_privileged(session) ? OPERATORS_ROOM : 0;
+    size_t spaces =
+        fleet_is_joined(&service->fleet) ? service->fleet.lease_count : service->realm_index.count;
     char name[LABEL_BYTES_MAX + 1] = "";
 
     bytes_copy(name, space);
@@ -64,8 +66,7 @@ bool admission_check(struct session *session, struct bytes space, bool is_operat
     return check_limit(service->client_count, service->config->clients_max, room, "clients",
                        result) &&
            (realm_find(service, space) ||
-            check_limit(service->realm_index.count, service->config->spaces_max, room, "spaces",
-                        result));
+            check_limit(spaces, service->config->spaces_max, room, "spaces", result));
 }
 
 void admission_review(struct service *service)

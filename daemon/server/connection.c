@@ -63,7 +63,7 @@ static void send_output(struct connection *connection)
 {
     struct session *session = &connection->session;
 
-    if (session->deaf || buffer_size(&session->output) == 0)
+    if (buffer_size(&session->output) == 0 || !session_may_send(session))
         return;
 
     ssize_t sent = send(connection->fd, buffer_data(&session->output),

@@ -19,7 +19,8 @@ void deadlines_update(struct session *session, bool took_a_message)
 {
     struct bytes body;
 
-    if (!session->realm)
+    /* One that waits for its space has done its part. */
+    if (!session->realm && !session->closing && !session->awaited_lease)
         return;
 
     /* One that is closing has that long to read its last replies. */

@@ -2,6 +2,7 @@
 
 #include "daemon/core/ledger.h"
 #include "daemon/server/admission.h"
+#include "daemon/server/lease.h"
 #include "daemon/server/replies.h"
 
 static bool has_feature(ProtobufCBinaryData name, char *const *features, size_t count)
@@ -66,6 +67,18 @@ static bool open_ledger(struct session *session, const Timerd__Hello *hello)
     return ledger != NULL;
 }
 
+static struct realm *find_realm(struct session *session, struct bytes space, struct result *result)
+{
+    if (fleet_is_joined(&session->service->fleet))
+        return fleet_find_realm(session, space, result);
+
+    struct realm *realm = realm_get(session->service, space);
+
+    if (!realm)
+        (void)REFUSE_NO_MEMORY(result);
+    return realm;
+}
+
 static bool join(struct session *session, const Timerd__Hello *hello, struct result *result)
 {
     struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
@@ -74,9 +87,15 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
 
     if (!admission_check(session, space, is_operator, result))
         return false;
-    session->realm = realm_acquire(session->service, space);
-    if (!session->realm)
-        return REFUSE_NO_MEMORY(result);
+    session->only_looks = hello->only_looks;
+    session->is_onlooker = session->only_looks || session->access < ACCESS_WRITE;
+    session->tenure = hello->resumption ? hello->resumption->tenure : 0;
+
+    struct realm *realm = find_realm(session, space, result);
+
+    if (!realm)
+        return false;
+    session_enter_realm(session, realm);
     realm_set_time(session->realm, service_now(session->service));
     session->client = client_join(session->realm->space, name, session);
     if (!session->client)
@@ -87,11 +106,11 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->client->is_operator = is_operator;
     session->client->answers_probes = hello->answers_probes;
     /* One that only looks has no answers to keep, and may not end another's session. */
-    return !hello->session || session->access < ACCESS_WRITE || open_ledger(session, hello) ||
+    return !hello->session || session->is_onlooker || open_ledger(session, hello) ||
            REFUSE_NO_MEMORY(result);
 }
 
-void greeting_handle(struct session *session, const Timerd__Request *request)
+bool greeting_handle(struct session *session, const Timerd__Request *request)
 {
     static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
     Timerd__Welcome welcome = TIMERD__WELCOME__INIT;
@@ -106,6 +125,10 @@ void greeting_handle(struct session *session, const Timerd__Request *request)
     else if (check_hello(request->hello, &welcome, &result) &&
              join(session, request->hello, &result))
         attachments.welcome = &welcome;
+    session->request.seq = request->seq;
+    if (result.answer.status == STATUS_WAIT)
+        return false;
+    lease_forget_greeter(session);
     if (attachments.welcome) {
         int64_t real_ns = session->realm->space->now.real_ns;
 
@@ -115,8 +138,11 @@ void greeting_handle(struct session *session, const Timerd__Request *request)
         PUT(welcome, real_ns, real_ns);
         PUT(welcome, boottime_ns, realm_boottime(session->realm));
         PUT(welcome, store_id, session->service->storage.meta.store_id);
+        if (session->realm->lease && !session->is_onlooker)
+            PUT(welcome, tenure, session->realm->lease->claim.tenure);
     }
     reply_answer(session, request->seq, &result, attachments, ORDER_FREE);
     if (!attachments.welcome)
         session_close(session);
+    return true;
 }

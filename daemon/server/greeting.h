@@ -5,7 +5,7 @@
 
 #include "daemon/server/session.h"
 
-/* Answers it. The session then has a client, or is closing. */
-void greeting_handle(struct session *session, const Timerd__Request *request);
+/* Answers it, and the session then has a client or is closing. Returns false if it has to wait. */
+bool greeting_handle(struct session *session, const Timerd__Request *request);
 
 #endif

@@ -65,7 +65,7 @@ static void handle_backup(struct call *call)
 {
     const Timerd__Backup *backup = call->request->backup;
 
-    call->session->awaits_backup =
+    call->session->awaits_store =
         storage_ask_for_backup(call->session, !backup->has_offset, backup->offset, call->result);
 }
 

@@ -146,6 +146,8 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
                  "Spaces that are in use.");
     print_metric(&page, "store_full", service->storage.low,
                  "1 while only the store's reserve is left.");
+    print_metric(&page, "store_away", service->storage.is_away,
+                 "1 while PostgreSQL does not answer.");
     if (only) {
         label_space(&page, only->name);
         add_space(&figures, only);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/appointment.h"
+#include "daemon/server/lease.h"
 #include "daemon/server/service.h"
 
 /* A clock that freezes may resume this far back after a crash, plus the time that a commit takes.
@@ -13,17 +14,28 @@ enum {
     PASS_STEPS = 256
 };
 
+void realm_withdraw(struct realm *realm)
+{
+    struct service *service = realm->service;
+
+    if (realm->state == REALM_SERVED) {
+        table_remove(&service->realm_index, &realm->node);
+        counters_add(&service->retired, &realm->space->counters);
+    }
+    list_remove(&realm->link);
+    list_remove(&realm->backlog_link);
+    heap_move(&service->schedule, &realm->alarm, TIME_NEVER);
+    realm->state = REALM_WITHDRAWN;
+}
+
 void realm_free(struct realm *realm)
 {
     struct service *service = realm->service;
 
-    table_remove(&service->realm_index, &realm->node);
-    list_remove(&realm->backlog_link);
-    list_remove(&realm->link);
+    realm_withdraw(realm);
     list_remove(&realm->dirty_link);
     heap_remove(&service->schedule, &realm->alarm);
     heap_release(&service->schedule);
-    counters_add(&service->retired, &realm->space->counters);
     journal_close(&realm->journal);
     space_free(realm->space);
     free(realm);
@@ -34,7 +46,7 @@ static uint32_t hash_name(const struct service *service, struct bytes name)
     return (uint32_t)hash_bytes(service->core.hash_key, name);
 }
 
-static struct realm *add_realm(struct service *service, struct bytes name)
+struct realm *realm_new(struct service *service, struct bytes name)
 {
     struct realm *realm = calloc(1, sizeof *realm);
     struct space *space = realm ? space_new(&service->core, service_now(service)) : NULL;
@@ -49,18 +61,36 @@ static struct realm *add_realm(struct service *service, struct bytes name)
     realm->space = space;
     space->history_key = hash_bytes(service->core.hash_key, name);
     realm->alarm = alarm_make(ALARM_OTHER, 0, 0);
-    realm->number = ++service->realms_made;
     bytes_copy(realm->name, name);
-    space->quotas = config_quotas(service->config, realm->name);
     list_init(&realm->dirty_link);
     list_init(&realm->backlog_link);
     list_init(&realm->gated);
-    table_insert(&service->realm_index, &realm->node, hash_name(service, name));
-    list_append(&service->realms, &realm->link);
+    list_init(&realm->members);
+    list_init(&realm->link);
     heap_push(&service->schedule, &realm->alarm, TIME_NEVER);
-    if (service->storage.in_use)
-        journal_open(&realm->journal, space, &service->storage.limits, 1, 1, 0);
     return realm;
+}
+
+struct realm *realm_new_stand_in(struct service *service, struct bytes name)
+{
+    struct realm *realm = realm_new(service, name);
+
+    if (realm) {
+        realm->state = REALM_STAND_IN;
+        list_append(&service->stand_ins, &realm->link);
+    }
+    return realm;
+}
+
+void realm_serve(struct realm *realm)
+{
+    struct service *service = realm->service;
+
+    realm->state = REALM_SERVED;
+    realm->number = ++service->realms_made;
+    realm->space->quotas = config_quotas(service->config, realm->name);
+    table_insert(&service->realm_index, &realm->node, hash_name(service, bytes_of(realm->name)));
+    list_append(&service->realms, &realm->link);
 }
 
 struct realm *realm_find(const struct service *service, struct bytes name)
@@ -72,22 +102,20 @@ struct realm *realm_find(const struct service *service, struct bytes name)
     return node ? container_of(node, struct realm, node) : NULL;
 }
 
-struct realm *realm_acquire(struct service *service, struct bytes name)
+struct realm *realm_get(struct service *service, struct bytes name)
 {
     struct realm *realm = realm_find(service, name);
 
-    while (!realm && !(realm = add_realm(service, name)) &&
-           headroom_draw(&service->core.headroom, DEMAND_TRAFFIC))
-        continue;
     if (realm)
-        realm->sessions++;
+        return realm;
+    while (!(realm = realm_new(service, name))) {
+        if (!headroom_draw(&service->core.headroom, DEMAND_TRAFFIC))
+            return NULL;
+    }
+    if (service->storage.in_use)
+        journal_open(&realm->journal, realm->space, &service->storage.limits, 1, 1, 0);
+    realm_serve(realm);
     return realm;
-}
-
-void realm_release(struct realm *realm)
-{
-    realm->sessions--;
-    realm_reschedule(realm);
 }
 
 void realm_set_time(struct realm *realm, struct moment system_now)
@@ -100,6 +128,15 @@ void realm_set_time(struct realm *realm, struct moment system_now)
     space_set_time(realm->space, system_now);
     if (reset)
         appointments_review(realm->space, true);
+}
+
+struct space_figures realm_figures(const struct realm *realm)
+{
+    const struct space *space = realm->space;
+
+    return (struct space_figures){space->client_index.count, space->totals.timers,
+                                  space->totals.clocks, space->tasks.count,
+                                  realm->journal.log_bytes};
 }
 
 bool realm_is_idle(const struct realm *realm)
@@ -162,9 +199,14 @@ static bool follow_journal(struct realm *realm)
 
 void realm_reschedule(struct realm *realm)
 {
+    if (!realm_is_running(realm))
+        return;
+
     bool writing = realm_has_store(realm) && follow_journal(realm);
 
-    if (!writing && realm_is_idle(realm)) {
+    if (realm->lease) {
+        lease_note_use(realm->lease);
+    } else if (!writing && realm_is_idle(realm)) {
         realm_free(realm);
         return;
     }

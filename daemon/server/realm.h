@@ -4,7 +4,16 @@
 
 #include "daemon/store/journal.h"
 
+struct lease;
 struct service;
+
+/* Only one that is served can be found by its name, and is in the service's `realms`. */
+enum realm_state {
+    REALM_LOADING,
+    REALM_SERVED,
+    REALM_STAND_IN,  /* empty, for onlookers of a space that this daemon does not serve */
+    REALM_WITHDRAWN, /* nothing happens in it any more */
+};
 
 struct realm {
     struct table_node node;
@@ -14,7 +23,11 @@ struct realm {
     struct service *service;
     struct space *space;
     uint64_t number;
+    enum realm_state state;
+    struct lease *lease; /* NULL unless the store is shared */
+    struct list members; /* sessions */
     size_t sessions;
+    size_t onlookers; /* of those */
     char name[LABEL_BYTES_MAX + 1];
     /* So that `real` goes on from where it was after a reboot. */
     int64_t real_less_boottime_ns;
@@ -28,11 +41,15 @@ struct realm {
 /* NULL if it is not in use. */
 struct realm *realm_find(const struct service *service, struct bytes name);
 
-/* Finds or makes a space for one more session. NULL without memory. */
-struct realm *realm_acquire(struct service *service, struct bytes name);
+/* These give NULL without memory. The first is for loading, and the last finds or makes one. */
+struct realm *realm_new(struct service *service, struct bytes name);
+struct realm *realm_new_stand_in(struct service *service, struct bytes name);
+struct realm *realm_get(struct service *service, struct bytes name);
 
-/* These two may free it. Reschedule it after calls into its space. */
-void realm_release(struct realm *realm);
+void realm_serve(struct realm *realm);
+void realm_withdraw(struct realm *realm);
+
+/* Call it after calls into its space. It frees a realm that is idle and has no lease. */
 void realm_reschedule(struct realm *realm);
 
 void realm_free(struct realm *realm);
@@ -53,6 +70,13 @@ static inline bool realm_has_store(const struct realm *realm)
 {
     return realm->space->changes.record != NULL;
 }
+
+static inline bool realm_is_running(const struct realm *realm)
+{
+    return realm->state == REALM_SERVED || realm->state == REALM_STAND_IN;
+}
+
+struct space_figures realm_figures(const struct realm *realm);
 
 /* Nobody uses it, and it holds nothing. */
 bool realm_is_idle(const struct realm *realm);

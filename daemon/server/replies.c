@@ -115,7 +115,7 @@ void reply_backup(struct session *session, const struct backup_step *step, const
     PUT_NONZERO(chunk, last, step->last);
     reply_to_request(session, &result,
                      (struct attachments){.backup = step->failed ? NULL : &chunk});
-    session->awaits_backup = false;
+    session->awaits_store = false;
     session_wake(session);
 }
 

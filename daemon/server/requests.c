@@ -164,15 +164,27 @@ static void begin(struct call *call)
     session->service->caller = session;
 }
 
+static bool is_about_the_daemon(Timerd__Request__OpCase op)
+{
+    return op == TIMERD__REQUEST__OP_PING || op == TIMERD__REQUEST__OP_GET_STATUS ||
+           op == TIMERD__REQUEST__OP_GET_METRICS || op == TIMERD__REQUEST__OP_BACKUP ||
+           op == TIMERD__REQUEST__OP_LIST_SPACES || op == TIMERD__REQUEST__OP_RELEASE_SPACE;
+}
+
 /* Returns whether to go ahead now. */
 static bool check_allowed(const struct operation *operation, const struct call *call)
 {
     Timerd__Request__OpCase op = call->request->op_case;
     bool takes_tasks = op == TIMERD__REQUEST__OP_SERVE || op == TIMERD__REQUEST__OP_RECLAIM;
 
+    if (call->session->only_looks && (operation->changes || takes_tasks))
+        return REFUSE(call->result, STATUS_DENIED, "this client said that it would only look");
     if (call->session->access < ACCESS_WRITE && (operation->changes || takes_tasks))
         return REFUSE(call->result, STATUS_DENIED,
                       "uid %" PRIu32 " may only look at the space '%s'", call->session->peer.uid,
+                      call->session->realm->name);
+    if (call->session->realm->state == REALM_STAND_IN && !is_about_the_daemon(op))
+        return REFUSE(call->result, STATUS_UNAVAILABLE, "this daemon does not serve the space '%s'",
                       call->session->realm->name);
     if (call->client->space->wiping)
         call->result->answer.status = STATUS_WAIT;
@@ -203,7 +215,7 @@ static bool apply(struct call *call)
         apply_change(operation, call);
     else if (operation)
         shortage_apply(operation, call);
-    if (space_conclude(call->client, call->result) && !session->awaits_backup)
+    if (space_conclude(call->client, call->result) && !session->awaits_store)
         reply_to_request(session, call->result, call->attachments);
     session->request.is_own = false;
     session->request.orders_all = false;
@@ -231,10 +243,8 @@ bool request_handle(struct session *session, struct bytes body)
     if (request && session->client)
         return apply(&(struct call){
             .session = session, .client = session->client, .request = request, .result = &result});
-    if (request) {
-        greeting_handle(session, request);
-        return true;
-    }
+    if (request)
+        return greeting_handle(session, request);
     /* It cannot be refused unread: it may be a resend of one that was applied. */
     if (session->service->request_arena.no_memory) {
         session_drop(session, "there is no memory for its requests");

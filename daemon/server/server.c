@@ -1,9 +1,7 @@
 #include "daemon/server/server.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,9 +13,8 @@
 #include "daemon/server/manager.h"
 #include "daemon/server/metrics_http.h"
 #include "daemon/server/shortage.h"
+#include "daemon/server/store_driver.h"
 #include "daemon/server/wakeup.h"
-#include "daemon/store/sqlite_store.h"
-#include "daemon/store/writer.h"
 
 enum {
     HEADROOM_BYTES = 64 << 20,
@@ -32,11 +29,8 @@ struct server {
     struct connections connections;
     struct system_time time;
     struct wakeup wakeup;
-    struct store *store; /* these are NULL without one */
-    struct writer *writer;
-    struct event *committed;
+    struct store_driver store;
     struct metrics_http *metrics; /* or NULL */
-    const char *writer_failure;
     bool stopping;
 };
 
@@ -83,58 +77,6 @@ static void on_reload_signal(evutil_socket_t number, short what, void *argument)
     manager_note_reloaded();
 }
 
-static bool store_has_failed(struct server *server)
-{
-    const char *failure = server->service.storage.failure;
-
-    if (!*failure && server->writer_failure)
-        failure = server->writer_failure;
-    if (*failure)
-        log_error("%s", failure);
-    return *failure;
-}
-
-static void start_commit(struct server *server)
-{
-    struct commit *commit = storage_take_commit(&server->service);
-
-    if (commit)
-        writer_submit(server->writer, commit);
-}
-
-static void collect_commit(struct server *server, bool wait)
-{
-    struct commit *commit = writer_collect(server->writer, wait);
-
-    if (commit)
-        storage_note_outcome(&server->service, commit);
-    server->writer_failure = writer_failure(server->writer);
-}
-
-static void on_committed(evutil_socket_t fd, short what, void *argument)
-{
-    (void)fd;
-    (void)what;
-    collect_commit(argument, false);
-}
-
-/* Waits until what has changed is on disk. Returns false if it is not. */
-static bool commit_all(struct server *server)
-{
-    struct storage *storage = &server->service.storage;
-
-    if (storage->state == COMMIT_UNDER_WAY)
-        collect_commit(server, true);
-    if (store_has_failed(server))
-        return false;
-    start_commit(server);
-    if (storage->state == COMMIT_UNDER_WAY)
-        collect_commit(server, true);
-    if (storage->state == COMMIT_TO_REPEAT)
-        log_error("%s", storage->commit.message);
-    return !store_has_failed(server) && storage->state == COMMIT_NONE;
-}
-
 static bool run_loop(struct server *server)
 {
     while (!server->stopping) {
@@ -149,47 +91,14 @@ static bool run_loop(struct server *server)
         }
         wakeup_check_date(&server->wakeup);
         service_turn(&server->service);
-        start_commit(server);
+        store_driver_submit(&server->store);
         connections_flush(&server->connections);
         /* A connection that ended may have left changes behind. */
-        start_commit(server);
-        if (store_has_failed(server))
+        store_driver_submit(&server->store);
+        if (store_driver_has_failed(&server->store))
             return false;
     }
-    server->service.storage.stopping = true;
-    storage_mark_time(&server->service);
-    return commit_all(server);
-}
-
-static bool open_store(struct server *server, const char *folder)
-{
-    char message[MESSAGE_SIZE];
-
-    server->store = sqlite_store_open(folder, true, message);
-    if (!server->store) {
-        log_error("%s", message);
-        return false;
-    }
-    if (!storage_load(&server->service, server->store, folder))
-        return !store_has_failed(server);
-    server->writer = writer_start(server->store);
-    if (server->writer)
-        server->committed = event_new(server->base, writer_fd(server->writer), EV_READ | EV_PERSIST,
-                                      on_committed, server);
-    if (!server->committed || event_add(server->committed, NULL) < 0) {
-        log_error("cannot start the store's thread: %s", strerror(errno));
-        return false;
-    }
-    return commit_all(server);
-}
-
-static void close_store(struct server *server)
-{
-    if (server->committed)
-        event_free(server->committed);
-    writer_stop(server->writer);
-    if (server->store)
-        server->store->close(server->store);
+    return store_driver_finish(&server->store);
 }
 
 /* After the store, whose replay is not history. */
@@ -234,14 +143,11 @@ static bool serve(struct server *server, const struct server_options *options)
 
     struct listener *listener = listener_open(options->socket_path, &server->connections);
     bool served = listener &&
-                  (!options->store_folder || open_store(server, options->store_folder)) &&
+                  (!options->store || store_driver_open(&server->store, server->base,
+                                                        options->store, options->socket_path)) &&
                   open_insight(server, options);
 
-    if (served && options->store_folder)
-        log_info("%s %s",
-                 server->service.storage.is_new ? "made a new, empty store in" : "the store is",
-                 options->store_folder);
-    else if (served)
+    if (served && !options->store)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
         /* After loading, which may need all that there is. */
@@ -251,7 +157,7 @@ static bool serve(struct server *server, const struct server_options *options)
     }
     manager_note_stopping();
     /* From here on nothing is stored, so the workers that are cut off keep their tasks. */
-    close_store(server);
+    store_driver_close(&server->store);
     metrics_http_close(server->metrics);
     listener_close(listener);
     connections_close(&server->connections, "the daemon is stopping");
@@ -283,7 +189,7 @@ static bool serve_until_signal(struct server *server, const struct server_option
 
 bool server_run(const struct server_options *options)
 {
-    struct server server = {.options = options};
+    struct server server = {.options = options, .store.service = &server.service};
     struct hash_key key;
 
     if (getrandom(&key, sizeof key, 0) != sizeof key || !(server.base = event_base_new())) {
@@ -301,33 +207,4 @@ bool server_run(const struct server_options *options)
     config_free(&server.reloaded);
     event_base_free(server.base);
     return served;
-}
-
-bool server_check_store(const char *folder)
-{
-    struct system_time time;
-    struct service service;
-    struct store *store;
-
-    service_init(&service, system_time_source(&time), (struct hash_key){0},
-                 (struct process_identity){0});
-    store = sqlite_store_open(folder, false, service.storage.failure);
-
-    bool whole = store && storage_load(&service, store, folder);
-
-    if (whole) {
-        list_for_each(realm, &service.realms, struct realm, link) {
-            const struct space_totals *totals = &realm->space->totals;
-
-            printf("space %s: %" PRIu64 " timers, %" PRIu64 " clocks, %" PRIu64 " tasks\n",
-                   realm->name, totals->timers, totals->clocks, totals->durable_tasks);
-        }
-        printf("%s is whole (format %d)\n", folder, STORE_FORMAT);
-    } else {
-        log_error("%s", service.storage.failure);
-    }
-    if (store)
-        store->close(store);
-    service_free(&service);
-    return whole;
 }

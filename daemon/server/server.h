@@ -6,7 +6,7 @@
 
 struct server_options {
     const char *socket_path;
-    const char *store_folder;    /* NULL for none */
+    const char *store;           /* a folder or a URL; NULL for none */
     const char *metrics_address; /* the same */
     uint64_t history_bytes;
     const char *config_path;     /* NULL for none */
@@ -15,8 +15,5 @@ struct server_options {
 
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */
 bool server_run(const struct server_options *options);
-
-/* Loads a store without changing it, and prints what it holds. Returns whether it is whole. */
-bool server_check_store(const char *folder);
 
 #endif

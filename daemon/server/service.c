@@ -40,7 +40,9 @@ void service_init(struct service *service, struct time_source time, struct hash_
         .config = &config_defaults,
     };
     storage_init(&service->storage, hash_bytes(key, bytes_of("store")) | 1);
+    fleet_init(&service->fleet);
     list_init(&service->realms);
+    list_init(&service->stand_ins);
     list_init(&service->light);
     list_init(&service->heavy);
     list_init(&service->backlogged);
@@ -51,7 +53,9 @@ void service_init(struct service *service, struct time_source time, struct hash_
 
 void service_free(struct service *service)
 {
+    fleet_free(service);
     storage_free(&service->storage);
+    list_append_all(&service->realms, &service->stand_ins);
     list_for_each(realm, &service->realms, struct realm, link)
         realm_free(realm);
     table_free(&service->realm_index);
@@ -181,6 +185,7 @@ static void run_due_spaces(struct service *service)
 void service_turn(struct service *service)
 {
     shortage_tend(service);
+    fleet_turn(service);
     /* In this order, one that turns out to be heavy does not get a second slice. */
     run_sessions(service, &service->heavy);
     run_sessions(service, &service->light);
@@ -193,6 +198,6 @@ int64_t service_next_turn(const struct service *service)
 {
     if (service_has_requests(service) || !list_is_empty(&service->backlogged))
         return INT64_MIN;
-    return time_min(heap_first_key(&service->schedule),
+    return time_min(time_min(heap_first_key(&service->schedule), fleet_next_turn(&service->fleet)),
                     time_min(storage_next_commit(&service->storage), deadlines_next(service)));
 }

@@ -6,6 +6,7 @@
 #define DAEMON_SERVER_SERVICE_H
 
 #include "daemon/config/config.h"
+#include "daemon/server/fleet.h"
 #include "daemon/server/storage.h"
 #include "proto/arena.h"
 
@@ -29,9 +30,11 @@ struct service {
     struct process_identity process;
     const struct config *config;
     struct storage storage;
+    struct fleet fleet;
 
     struct table realm_index;
     struct list realms; /* by number */
+    struct list stand_ins;
     uint64_t realms_made;
     struct heap schedule;
     /* Spaces whose last pass left work over. They take turns, and those on time do not wait. */
@@ -56,7 +59,7 @@ struct service {
     struct buffer scratch;
 };
 
-/* It has no store until storage_load. `key` should be random. */
+/* It has no store until storage_load or fleet_join. `key` should be random. */
 void service_init(struct service *service, struct time_source time, struct hash_key key,
                   struct process_identity process);
 

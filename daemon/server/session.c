@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/server/deadlines.h"
+#include "daemon/server/lease.h"
 #include "daemon/server/log.h"
 #include "daemon/server/lookahead.h"
 #include "daemon/server/pages.h"
@@ -34,6 +35,9 @@ void session_init(struct session *session, struct service *service, struct peer 
         .peer = peer,
         .opened_ns = service_now(service).real_ns,
     };
+    list_init(&session->member_link);
+    list_init(&session->greeter_link);
+    list_init(&session->wish.link);
     list_init(&session->runnable_link);
     list_init(&session->changed_link);
     list_init(&session->gated_link);
@@ -52,17 +56,38 @@ static void leave_space(struct session *session)
     session->client = NULL;
     session->service->client_count--;
     storage_forget_session(session);
+    fleet_withdraw_wish(&session->service->fleet, &session->wish);
     realm_reschedule(session->realm);
+}
+
+void session_enter_realm(struct session *session, struct realm *realm)
+{
+    session->realm = realm;
+    list_append(&realm->members, &session->member_link);
+    realm->sessions++;
+    realm->onlookers += session->is_onlooker;
+}
+
+void session_leave_realm(struct session *session)
+{
+    struct realm *realm = session->realm;
+
+    leave_space(session);
+    list_remove(&session->gated_link);
+    list_remove(&session->member_link);
+    gate_free(&session->gate);
+    session->realm = NULL;
+    if (!realm)
+        return;
+    realm->sessions--;
+    realm->onlookers -= session->is_onlooker;
+    realm_reschedule(realm);
 }
 
 void session_free(struct session *session)
 {
-    leave_space(session);
-    list_remove(&session->gated_link);
-    if (session->realm)
-        realm_release(session->realm);
-    session->realm = NULL;
-    gate_free(&session->gate);
+    session_leave_realm(session);
+    lease_forget_greeter(session);
     list_remove(&session->runnable_link);
     list_remove(&session->changed_link);
     list_remove(&session->deadline_link);
@@ -94,6 +119,13 @@ static bool has_request(const struct session *session)
     struct bytes body;
 
     return frame_peek(&session->input, &body) != 0;
+}
+
+bool session_may_send(const struct session *session)
+{
+    const struct lease *lease = session->realm ? session->realm->lease : NULL;
+
+    return !session->deaf && !(lease && lease_has_lapsed(lease));
 }
 
 bool session_wants_input(const struct session *session)
@@ -240,7 +272,8 @@ void session_release_replies(struct session *session)
 
 static bool is_busy(const struct session *session)
 {
-    return session->waiting || session->awaits_backup || (session->client && session->client->job);
+    return session->waiting || session->awaits_store ||
+           (session->client && (session->client->job || !realm_is_running(session->realm)));
 }
 
 /* Returns false if there was none to handle. */

@@ -43,8 +43,10 @@ struct session {
     struct service *service;
     struct peer peer;
     enum access access; /* to its space */
+    bool only_looks;    /* by its own wish */
+    bool is_onlooker;   /* for that or for lack of rights: it neither takes nor keeps a lease */
     int64_t opened_ns;
-    struct realm *realm;   /* NULL until the greeting */
+    struct realm *realm;   /* NULL until the greeting, and after an eviction */
     struct client *client; /* the same, and once it has left its space */
 
     struct buffer input;
@@ -54,6 +56,7 @@ struct session {
     size_t most_timers;     /* that it has had at once */
     int warmed;             /* requests in the input that have been looked ahead at */
 
+    struct list member_link;
     struct list runnable_link;
     struct list changed_link;
     struct list gated_link;
@@ -61,13 +64,21 @@ struct session {
     int64_t deadline_ns;
     struct list cursors; /* least recently used first */
 
+    /* With a shared store. */
+    uint64_t tenure; /* that its client has known, or 0 */
+    struct lease *awaited_lease;
+    struct list greeter_link;
+    struct wish wish;
+    uint64_t roll_after;
+
     uint64_t unknown_before; /* it cannot be told whether earlier requests were applied */
     uint64_t cut_move_seq;   /* a tick or an advance of which this much was done */
     int64_t cut_move_done;
 
     struct open_request request;
-    bool awaits_backup;
-    bool waiting; /* for EVENT_RETRY */
+    bool awaits_store;   /* which will have the answer to its request */
+    bool awaits_release; /* the same, for a ReleaseSpace */
+    bool waiting;        /* for EVENT_RETRY, or for its space */
     bool input_ended;
     bool deaf;     /* nothing more can be sent */
     bool silenced; /* nothing more is added to its output */
@@ -78,7 +89,13 @@ struct session {
 void session_init(struct session *session, struct service *service, struct peer peer);
 void session_free(struct session *session);
 
+void session_enter_realm(struct session *session, struct realm *realm);
+
+/* The replies that wait for the disk are dropped. */
+void session_leave_realm(struct session *session);
+
 /* For its connection. */
+bool session_may_send(const struct session *session);
 bool session_wants_input(const struct session *session);
 void session_note_input(struct session *session);
 void session_note_end_of_input(struct session *session);

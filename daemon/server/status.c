@@ -51,6 +51,8 @@ Timerd__DaemonStatus *status_describe(struct session *session, struct result *re
     PUT(*status, uptime_ns, service_now(service).real_ns - service->started_ns);
     status->store = (char *)service->storage.name;
     PUT_NONZERO(*status, store_full, service->storage.low);
+    PUT_NONZERO(*status, store_away, service->storage.is_away);
+    PUT_NONZERO(*status, not_served, session->realm->state == REALM_STAND_IN);
     PUT(*status, spaces, admission_count_readable(session));
     status->space = session->realm->name;
     PUT(*status, clients, space->client_index.count);

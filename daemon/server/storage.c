@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "daemon/server/admission.h"
+#include "daemon/server/lease.h"
 #include "daemon/server/log.h"
 #include "daemon/server/replies.h"
-#include "daemon/store/replay.h"
 
 /*
  * Ids are reserved this far ahead, and again when half are used, so none waits for the disk. A
@@ -40,7 +40,11 @@ static void clear_commit(struct commit *commit)
 
 void storage_free(struct storage *storage)
 {
-    replay_free(storage->loading.replay);
+    struct realm *half_loaded = storage->loading.realm;
+
+    loading_end(&storage->loading);
+    if (half_loaded)
+        realm_free(half_loaded);
     clear_commit(&storage->commit);
 }
 
@@ -52,40 +56,21 @@ static void fail(struct storage *storage, const char *why)
 
 /* ---- Loading -------------------------------------------------------------------------------- */
 
-/* Across a reboot, only the dates can tell how long the daemon was down. */
-static int64_t real_less_boottime(const struct mark *last, uint64_t boot, struct moment now)
+static const char *finish_space(struct loading *loading)
 {
-    if (last->boot == boot && boot != 0 &&
-        time_add(now.real_ns, last->real_less_boottime_ns) >= last->time.real_ns)
-        return last->real_less_boottime_ns;
-
-    int64_t down_ns = time_max(0, time_subtract(now.wall_ns, last->time.wall_ns));
-
-    return time_subtract(time_add(last->time.real_ns, down_ns), now.real_ns);
-}
-
-static const char *finish_space(struct service *service)
-{
-    struct loading *loading = &service->storage.loading;
     struct realm *realm = loading->realm;
-    struct moment now = service_now(service);
 
     if (!realm)
         return NULL;
-    realm->real_less_boottime_ns =
-        real_less_boottime(replay_mark(loading->replay), service->time.boot, now);
-    realm_set_time(realm, now);
-    journal_open(&realm->journal, realm->space, &service->storage.limits, loading->first,
-                 loading->next, loading->bytes);
+    loading_resume_time(loading, loading_guess_offset(loading));
 
     const char *fault = replay_finish(loading->replay);
 
     if (fault)
         return fault;
-    replay_free(loading->replay);
-    *loading = (struct loading){0};
-    realm_need_batch(realm);
-    realm_release(realm);
+    loading_end(loading);
+    realm_serve(realm);
+    realm_reschedule(realm);
     return NULL;
 }
 
@@ -93,21 +78,25 @@ static const char *load_batch(void *context, const char *space, uint64_t number,
 {
     struct service *service = context;
     struct loading *loading = &service->storage.loading;
+    const char *fault = NULL;
 
-    if (!loading->realm || strcmp(loading->realm->name, space) != 0) {
-        const char *fault = finish_space(service);
-
-        if (fault)
-            return fault;
-        loading->realm = realm_acquire(service, bytes_of(space));
-        loading->replay = loading->realm ? replay_new(loading->realm->space) : NULL;
-        loading->first = number;
-    }
-    if (!loading->replay)
-        return NO_MEMORY_MESSAGE;
-    loading->next = number + 1;
-    loading->bytes += body.size;
+    if ((!loading->realm || strcmp(loading->realm->name, space) != 0) &&
+        ((fault = finish_space(loading)) ||
+         (fault = loading_start(loading, service, space, number))))
+        return fault;
+    loading_count_batch(loading, body);
     return replay_batch(loading->replay, body);
+}
+
+void storage_adopt_meta(struct service *service, const struct store_meta *stored)
+{
+    struct core *core = &service->core;
+
+    service->storage.meta.store_id = stored->store_id;
+    if (core->next_id < stored->id_ceiling)
+        core->next_id = stored->id_ceiling;
+    if (core->forgotten_id < stored->forgotten_id)
+        core->forgotten_id = stored->forgotten_id;
 }
 
 bool storage_load(struct service *service, struct store *store, const char *name)
@@ -115,7 +104,7 @@ bool storage_load(struct service *service, struct store *store, const char *name
     struct storage *storage = &service->storage;
     struct store_meta stored;
     bool loaded = store->load(store, &stored, load_batch, service);
-    const char *fault = loaded ? finish_space(service) : NULL;
+    const char *fault = loaded ? finish_space(&storage->loading) : NULL;
 
     if (!loaded)
         fail(storage, store->message);
@@ -125,11 +114,8 @@ bool storage_load(struct service *service, struct store *store, const char *name
     if (!loaded || fault)
         return false;
     if (stored.store_id)
-        storage->meta = stored;
+        storage_adopt_meta(service, &stored);
     storage->is_new = stored.store_id == 0;
-    if (service->core.next_id < stored.id_ceiling)
-        service->core.next_id = stored.id_ceiling;
-    service->core.forgotten_id = stored.forgotten_id;
     storage->in_use = true;
     storage->name = name;
     return true;
@@ -163,14 +149,22 @@ static void seal(struct realm *realm, struct moment now, struct batch *batch)
 
     struct mark mark = {realm->space->now, service->time.boot, realm->real_less_boottime_ns};
 
-    *batch = (struct batch){.owner = realm};
-    memcpy(batch->space, realm->name, sizeof batch->space);
     journal_seal(&realm->journal, &mark, realm_is_idle(realm), batch);
-    list_remove(&realm->dirty_link);
     realm->may_need_heartbeat = !list_is_empty(&realm->space->freezing);
     /* Memory is ahead of the log, and nothing can be undone. */
     if (realm->journal.no_memory)
         fail(&service->storage, "there is no memory to record a change");
+}
+
+static void take_batch(struct realm *realm, struct moment now, struct batch *batch)
+{
+    *batch = (struct batch){.owner = realm};
+    memcpy(batch->space, realm->name, sizeof batch->space);
+    list_remove(&realm->dirty_link);
+    if (!realm->lease || (realm->lease->is_loaded && realm->journal.dirty))
+        seal(realm, now, batch);
+    if (realm->lease)
+        lease_describe_batch(realm->lease, batch);
 }
 
 static bool gather(struct service *service, struct moment now)
@@ -179,6 +173,8 @@ static bool gather(struct service *service, struct moment now)
     struct commit *commit = &storage->commit;
     size_t count = 0;
 
+    if (needs_more_ids(service))
+        fleet_renew_all(service);
     list_for_each(realm, &storage->dirty, struct realm, dirty_link)
         count++;
     commit->batches = headroom_allocate(&service->core.headroom, DEMAND_STORE,
@@ -188,10 +184,10 @@ static bool gather(struct service *service, struct moment now)
         storage->retry_ns = now.real_ns + RETRY_NS;
         return false;
     }
-    list_for_each(realm, &storage->dirty, struct realm, dirty_link)
-        seal(realm, now, &commit->batches[commit->count++]);
     if (needs_more_ids(service))
         storage->meta.id_ceiling = service->core.next_id + (storage->stopping ? 0 : IDS_RESERVED);
+    list_for_each(realm, &storage->dirty, struct realm, dirty_link)
+        take_batch(realm, now, &commit->batches[commit->count++]);
     storage->meta.forgotten_id = service->core.forgotten_id;
     commit->meta = storage->meta;
     commit->backup = storage->backup;
@@ -201,9 +197,34 @@ static bool gather(struct service *service, struct moment now)
 
 int64_t storage_next_commit(const struct storage *storage)
 {
-    return (storage->low || storage->starved) && storage->state != COMMIT_UNDER_WAY
-               ? storage->retry_ns
-               : TIME_NEVER;
+    bool retries = storage->state == COMMIT_TO_REPEAT ||
+                   (storage->state == COMMIT_NONE && (storage->low || storage->starved));
+
+    return retries ? storage->retry_ns : TIME_NEVER;
+}
+
+void storage_forget_realm(struct realm *realm)
+{
+    struct commit *commit = &realm->service->storage.commit;
+
+    list_remove(&realm->dirty_link);
+    for (size_t i = 0; i < commit->count; i++) {
+        if (commit->batches[i].owner == realm)
+            commit->batches[i].owner = NULL;
+    }
+}
+
+static void drop_forgotten_batches(struct commit *commit)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < commit->count; i++) {
+        if (commit->batches[i].owner)
+            commit->batches[kept++] = commit->batches[i];
+        else
+            buffer_free(&commit->batches[i].body);
+    }
+    commit->count = kept;
 }
 
 struct commit *storage_take_commit(struct service *service)
@@ -213,7 +234,7 @@ struct commit *storage_take_commit(struct service *service)
                     storage->backup.wanted || storage->backup.discard;
 
     if (!storage->in_use || storage->state == COMMIT_UNDER_WAY ||
-        (!has_news && !storage->low && !storage->starved))
+        (!has_news && storage_next_commit(storage) == TIME_NEVER))
         return NULL;
 
     struct moment now = service_now(service);
@@ -222,7 +243,9 @@ struct commit *storage_take_commit(struct service *service)
         return NULL;
     if ((storage->state == COMMIT_NONE && !gather(service, now)) || storage->failure[0])
         return NULL;
+    drop_forgotten_batches(&storage->commit);
     storage->state = COMMIT_UNDER_WAY;
+    storage->sent_ns = now.real_ns;
     return &storage->commit;
 }
 
@@ -244,12 +267,35 @@ static void note_room(struct service *service, bool low)
     }
 }
 
+void storage_note_presence(struct storage *storage, const char *cause)
+{
+    if (cause && !storage->is_away)
+        log_warning("%s; trying again", cause);
+    if (!cause && storage->is_away)
+        log_info("the store answers again");
+    storage->is_away = cause != NULL;
+}
+
+static void note_committed(struct realm *realm, struct batch *batch)
+{
+    struct lease *lease = realm->lease;
+
+    if (buffer_size(&batch->body) > 0 && !batch->lease.lost) {
+        journal_note_committed(&realm->journal, batch);
+        list_for_each(session, &realm->gated, struct session, gated_link)
+            session_release_replies(session);
+        realm_reschedule(realm);
+    }
+    if (lease)
+        lease_note_committed(lease, &batch->lease, lease->service->storage.sent_ns);
+}
+
 static void answer_backup(struct storage *storage, const struct commit *commit)
 {
     struct session *session = storage->backup_session;
 
     /* The session that asked may have gone, and another have begun. */
-    if (!commit->backup.wanted || !session || storage->backup.wanted || !session->awaits_backup)
+    if (!commit->backup.wanted || !session || storage->backup.wanted || !session->awaits_store)
         return;
     if (commit->backup.failed || commit->backup.last)
         storage->backup_session = NULL;
@@ -273,15 +319,13 @@ void storage_note_outcome(struct service *service, struct commit *commit)
         return;
     }
     note_room(service, commit->low || commit->outcome == COMMIT_NO_ROOM);
+    if (commit->count > 0)
+        storage_note_presence(storage, commit->outcome == COMMIT_AWAY ? commit->message : NULL);
     if (commit->outcome != COMMIT_DONE)
         return;
     for (size_t i = 0; i < commit->count; i++) {
-        struct realm *realm = commit->batches[i].owner;
-
-        journal_note_committed(&realm->journal, &commit->batches[i]);
-        list_for_each(session, &realm->gated, struct session, gated_link)
-            session_release_replies(session);
-        realm_reschedule(realm);
+        if (commit->batches[i].owner)
+            note_committed(commit->batches[i].owner, &commit->batches[i]);
     }
     answer_backup(storage, commit);
     clear_commit(commit);
@@ -298,6 +342,9 @@ bool storage_ask_for_backup(struct session *session, bool restart, uint64_t offs
         return REFUSE(result, STATUS_DENIED, "a backup is for root and the daemon's own user");
     if (!storage->in_use)
         return REFUSE(result, STATUS_UNAVAILABLE, "the daemon has no store to back up");
+    if (fleet_is_joined(&session->service->fleet))
+        return REFUSE(result, STATUS_UNSUPPORTED,
+                      "a store in PostgreSQL is backed up with pg_dump");
     if (storage->backup_session && storage->backup_session != session)
         return REFUSE(result, STATUS_UNAVAILABLE, "another client is making a backup");
     if (!restart && !storage->backup_session)

@@ -5,18 +5,9 @@
 #ifndef DAEMON_SERVER_STORAGE_H
 #define DAEMON_SERVER_STORAGE_H
 
-#include "daemon/server/realm.h"
+#include "daemon/server/loading.h"
 
 struct session;
-
-/* The space whose batches are coming in. */
-struct loading {
-    struct realm *realm;
-    struct replay *replay;
-    uint64_t first;
-    uint64_t next;
-    uint64_t bytes;
-};
 
 enum commit_state {
     COMMIT_NONE,
@@ -31,16 +22,18 @@ struct storage {
                     */
     const char *name; /* as operators are shown it */
     struct journal_limits limits;
-    struct store_meta meta; /* as of the latest commit */
-    struct loading loading;
+    struct store_meta meta;     /* as of the latest commit */
+    struct loading loading;     /* of the space whose batches are coming in */
     char failure[MESSAGE_SIZE]; /* not "" once the daemon must exit */
 
-    struct list dirty; /* realms that need a batch */
+    struct list dirty; /* realms that need a batch, or their lease renewed */
     struct commit commit;
     enum commit_state state;
     bool low;         /* requests that add durable data are refused */
     bool starved;     /* the latest commit found no memory */
-    int64_t retry_ns; /* in boot time: when to look for room or memory again */
+    bool is_away;     /* a shared store has not answered */
+    int64_t sent_ns;  /* these two are boot times */
+    int64_t retry_ns; /* when to look again for room, memory or the store */
 
     struct session *backup_session; /* that is reading a backup, or NULL */
     struct backup_step backup;      /* what it has asked for next */
@@ -54,6 +47,15 @@ void storage_free(struct storage *storage);
  * damaged. Make one commit before serving: it reserves the ids.
  */
 bool storage_load(struct service *service, struct store *store, const char *name);
+
+/* Takes in what a store has kept besides batches. */
+void storage_adopt_meta(struct service *service, const struct store_meta *stored);
+
+/* Logs when a shared store goes, with the cause, and when it is back, for which that is NULL. */
+void storage_note_presence(struct storage *storage, const char *cause);
+
+/* Nothing more of it is to be committed, and the outcome of what is under way is ignored. */
+void storage_forget_realm(struct realm *realm);
 
 /* What is to be committed now, or NULL. It stays the service's; pass it to storage_note_outcome. */
 struct commit *storage_take_commit(struct service *service);

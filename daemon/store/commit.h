@@ -7,6 +7,10 @@
 #include "proto/buffer.h"
 #include "proto/name.h"
 
+enum {
+    STORE_FORMAT = 1
+};
+
 /* What a store keeps besides batches. */
 struct store_meta {
     uint64_t store_id;
@@ -14,13 +18,40 @@ struct store_meta {
     uint64_t forgotten_id;
 };
 
+/* What a shared store can tell of a space without its being loaded. */
+struct space_figures {
+    uint64_t clients;
+    uint64_t timers;
+    uint64_t clocks;
+    uint64_t tasks;
+    uint64_t stored_bytes;
+};
+
+/* postgres_commit.c uses the numbers. */
+enum lease_fate {
+    LEASE_RENEWED,
+    LEASE_RETURNED,  /* its clients may have the space back, unless another daemon has it first */
+    LEASE_FORFEITED, /* they may not */
+};
+
+/* What goes with each batch to a store that daemons share. See errand.h. */
+struct lease_terms {
+    uint64_t epoch;
+    enum lease_fate fate;
+    int64_t real_ns;
+    uint64_t id_ceiling;
+    struct space_figures figures;
+    bool lost; /* the outcome: the epoch is over, and nothing of this space was stored */
+};
+
 /* A space's batches are numbered without gaps. */
 struct batch {
     char space[LABEL_BYTES_MAX + 1];
     uint64_t number;
     uint64_t keep_from; /* earlier ones are dropped; above `number`, the whole space is */
-    struct buffer body;
-    void *owner; /* the service's */
+    struct buffer body; /* empty: there is only `lease`, and `number` is the last that is stored */
+    struct lease_terms lease;
+    void *owner; /* the service's, which may change it at any time */
 };
 
 /* One step of a backup, which rides along with a commit. */
@@ -39,10 +70,11 @@ enum commit_outcome {
     COMMIT_DONE,
     COMMIT_NO_ROOM,   /* nothing was stored, and it may be tried again */
     COMMIT_NO_MEMORY, /* the same */
+    COMMIT_AWAY,      /* it may or may not be stored; trying it again settles that */
     COMMIT_FAILED,    /* it may or may not be stored, and the daemon must exit */
 };
 
-/* All of it is stored, or none. It may have no batches. */
+/* All of it is stored, or none. It may have no batches; those of one space are side by side. */
 struct commit {
     struct batch *batches;
     size_t count;
@@ -71,6 +103,8 @@ const char *store_verdict(const char *fault);
 typedef const char *batch_visitor(void *context, const char *space, uint64_t number,
                                   struct bytes body);
 
+struct errand;
+
 /* A place where batches are kept. One thread uses it at a time, and every call may block. */
 struct store {
     /* Verifies all that is stored. Returns false, with the place of any damage in `message`. */
@@ -79,6 +113,7 @@ struct store {
     /* Housekeeping that no answer waits for. Returns false, with `message`, on an I/O error. */
     bool (*tidy)(struct store *store);
     void (*close)(struct store *store);
+    void (*run_errand)(struct store *store, struct errand *errand); /* NULL unless it is shared */
     char message[MESSAGE_SIZE];
 };
 

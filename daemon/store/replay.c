@@ -1,5 +1,6 @@
 #include "daemon/store/replay.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "daemon/core/appointment.h"
@@ -28,7 +29,6 @@ struct replay *replay_new(struct space *space)
         return NULL;
     replay->space = space;
     list_init(&replay->clock_list);
-    list_init(&replay->task_list);
     /* So that nothing expires before the real time is known. */
     space_set_time(space, (struct moment){0});
     return replay;
@@ -340,13 +340,27 @@ static int look_ahead(const struct replay *replay, struct buffer rest)
     return count;
 }
 
-const char *replay_batch(struct replay *replay, struct bytes body)
+static const char *take_mark(struct replay *replay, const Stored__Mark *mark)
 {
-    struct buffer rest = {(uint8_t *)body.data, 0, body.size, body.size};
+    replay->mark =
+        (struct mark){{mark->real_ns, mark->wall_ns}, mark->boot, mark->real_less_boottime_ns};
+    replay->is_in_batch = false;
+    return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed" : NULL;
+}
+
+const char *replay_batch_slice(struct replay *replay, struct bytes *body, int *budget)
+{
+    struct buffer rest = {(uint8_t *)body->data, 0, body->size, body->size};
     struct bytes packed;
 
-    buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
-    for (int warmed = 0; frame_peek(&rest, &packed) > 0; warmed--) {
+    if (!replay->is_in_batch)
+        buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
+    replay->is_in_batch = true;
+    for (int warmed = 0; frame_peek(&rest, &packed) > 0; warmed--, --*budget) {
+        if (*budget <= 0) {
+            *body = (struct bytes){(const char *)buffer_data(&rest), buffer_size(&rest)};
+            return NULL;
+        }
         if (warmed == 0)
             warmed = look_ahead(replay, rest);
 
@@ -357,17 +371,19 @@ const char *replay_batch(struct replay *replay, struct bytes body)
         if (!record)
             return replay->arena.no_memory ? NO_MEMORY_MESSAGE : "a record cannot be decoded";
         if (record->kind_case == STORED__RECORD__KIND_MARK && buffer_size(&rest) == 0) {
-            const Stored__Mark *mark = record->mark;
-
-            replay->mark = (struct mark){
-                {mark->real_ns, mark->wall_ns}, mark->boot, mark->real_less_boottime_ns};
-            return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed"
-                                                                    : NULL;
+            body->size = 0;
+            --*budget;
+            return take_mark(replay, record->mark);
         }
         if (!apply(replay, record))
             return replay->result.message;
     }
     return "it does not end with its mark";
+}
+
+const char *replay_batch(struct replay *replay, struct bytes body)
+{
+    return replay_batch_slice(replay, &body, &(int){INT_MAX});
 }
 
 /* A clock whose parent was deleted is on its way out, whether or not a job says so. */
@@ -382,12 +398,12 @@ static bool remove_orphans(struct replay *replay)
     return true;
 }
 
-const char *replay_finish(struct replay *replay)
+static bool catch_up(struct replay *replay)
 {
     struct space *space = replay->space;
 
     if (!replay_jobs(replay) || !remove_orphans(replay))
-        return replay->result.message;
+        return false;
     clocks_skip_downtime(space, replay->mark.time);
     /* The date, and the rules of zones, may have changed while the daemon was down. */
     appointments_review(space, date_was_reset(replay->mark.time, space->now));
@@ -396,5 +412,17 @@ const char *replay_finish(struct replay *replay)
         ledger->unwritten = ledger->end;
         ledger_detach(ledger);
     }
-    return replay_enter_tasks(replay) ? NULL : replay->result.message;
+    return true;
+}
+
+const char *replay_finish_slice(struct replay *replay, int *budget)
+{
+    replay->has_caught_up = replay->has_caught_up || catch_up(replay);
+    return replay->has_caught_up && replay_enter_tasks(replay, budget) ? NULL
+                                                                       : replay->result.message;
+}
+
+const char *replay_finish(struct replay *replay)
+{
+    return replay_finish_slice(replay, &(int){INT_MAX});
 }

@@ -15,9 +15,11 @@ struct replay {
     struct table clocks; /* by id */
     struct list clock_list;
     struct table tasks; /* by id; they enter their queues at the end, in that order */
-    struct list task_list;
+    struct heap task_order;
     struct ledger *ledger; /* of the latest receipt */
     struct buffer jobs;    /* the latest batch's Job and Memo records */
+    bool is_in_batch;
+    bool has_caught_up;
 };
 
 #define REFUSE_RECORD(replay, what) REFUSE(&(replay)->result, STATUS_INVALID, "%s", what)
@@ -31,7 +33,7 @@ bool replay_claim_removal(struct replay *replay, uint64_t id);
 bool replay_task(struct replay *replay, const Stored__Task *record);
 bool replay_task_state(struct replay *replay, const Stored__Task *record);
 void replay_task_delete(struct replay *replay, uint64_t id);
-bool replay_enter_tasks(struct replay *replay);
+bool replay_enter_tasks(struct replay *replay, int *budget);
 void replay_free_tasks(struct replay *replay);
 
 bool replay_once(struct replay *replay, const Stored__Once *record);

@@ -6,7 +6,7 @@
 
 struct stored_task {
     struct table_node node;
-    struct list link;
+    struct alarm alarm;  /* in the replay's task_order */
     Stored__Task fields; /* its bytes are in `bytes`, but for the reason */
     struct fire fire;
     char *reason;
@@ -25,7 +25,8 @@ static struct stored_task *find_task(const struct replay *replay, uint64_t id)
 static void free_task(struct replay *replay, struct stored_task *task)
 {
     table_remove(&replay->tasks, &task->node);
-    list_remove(&task->link);
+    heap_remove(&replay->task_order, &task->alarm);
+    heap_release(&replay->task_order);
     free(task->reason);
     free(task);
 }
@@ -40,8 +41,8 @@ void replay_task_delete(struct replay *replay, uint64_t id)
 
 void replay_free_tasks(struct replay *replay)
 {
-    list_for_each(task, &replay->task_list, struct stored_task, link)
-        free_task(replay, task);
+    for (struct alarm *alarm; (alarm = heap_any(&replay->task_order));)
+        free_task(replay, container_of(alarm, struct stored_task, alarm));
     table_free(&replay->tasks);
 }
 
@@ -113,14 +114,16 @@ bool replay_task(struct replay *replay, const Stored__Task *record)
     struct stored_task *task =
         malloc(sizeof *task + record->queue.len + record->payload.len + record->timer.len);
 
-    if (!task)
+    if (!task || !heap_reserve(&replay->task_order)) {
+        free(task);
         return REFUSE_NO_MEMORY(&replay->result);
+    }
     replay_task_delete(replay, record->id);
-    *task = (struct stored_task){.fields = *record};
+    *task = (struct stored_task){.alarm = alarm_make(ALARM_OTHER, 0, 0), .fields = *record};
     keep_bytes(keep_bytes(keep_bytes(task->bytes, &task->fields.queue), &task->fields.payload),
                &task->fields.timer);
     table_insert(&replay->tasks, &task->node, hash_id(record->id));
-    list_append(&replay->task_list, &task->link);
+    heap_push(&replay->task_order, &task->alarm, (int64_t)record->id);
     return take_state(replay, task, record);
 }
 
@@ -174,29 +177,15 @@ static bool enter_task(struct replay *replay, struct stored_task *stored)
     return true;
 }
 
-static int compare_ids(const void *a, const void *b)
+bool replay_enter_tasks(struct replay *replay, int *budget)
 {
-    uint64_t first = (*(struct stored_task *const *)a)->fields.id;
-    uint64_t second = (*(struct stored_task *const *)b)->fields.id;
+    for (; *budget > 0 && replay->tasks.count > 0; --*budget) {
+        struct stored_task *task =
+            container_of(heap_first(&replay->task_order), struct stored_task, alarm);
 
-    return (first > second) - (first < second);
-}
-
-bool replay_enter_tasks(struct replay *replay)
-{
-    struct stored_task **order = malloc((replay->tasks.count + 1) * sizeof(struct stored_task *));
-    size_t count = 0;
-    bool entered = true;
-
-    if (!order)
-        return REFUSE_NO_MEMORY(&replay->result);
-    list_for_each(task, &replay->task_list, struct stored_task, link)
-        order[count++] = task;
-    qsort(order, count, sizeof(struct stored_task *), compare_ids);
-    for (size_t i = 0; i < count && entered; i++) {
-        entered = enter_task(replay, order[i]);
-        free_task(replay, order[i]);
+        if (!enter_task(replay, task))
+            return false;
+        free_task(replay, task);
     }
-    free(order);
-    return entered;
+    return true;
 }

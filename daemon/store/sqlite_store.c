@@ -159,7 +159,10 @@ struct store *sqlite_store_open(const char *folder, bool may_create,
         return NULL;
     }
     *store = (struct sqlite_store){
-        .store = {sqlite_load, sqlite_commit, sqlite_tidy, close_store, ""},
+        .store = {.load = sqlite_load,
+                  .commit = sqlite_commit,
+                  .tidy = sqlite_tidy,
+                  .close = close_store},
         .folder_fd = -1,
         .copy_fd = -1,
     };

@@ -4,10 +4,6 @@
 
 #include "daemon/store/commit.h"
 
-enum {
-    STORE_FORMAT = 1
-};
-
 /*
  * Locks the folder, which is made if `may_create`, and opens its store. Nothing that is there is
  * changed before the first commit. Returns NULL with the reason in `message`.

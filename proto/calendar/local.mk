@@ -3,6 +3,8 @@
 noinst_LTLIBRARIES += proto/calendar/libcalendar.la
 
 proto_calendar_libcalendar_la_SOURCES = \
+	proto/calendar/amount.c \
+	proto/calendar/amount.h \
 	proto/calendar/civil.c \
 	proto/calendar/civil.h \
 	proto/calendar/cron.h \

@@ -6,10 +6,15 @@ import hashlib
 import json
 import os
 import queue
+import shutil
 import signal
+import sqlite3
 import subprocess
+import tempfile
 import threading
 import unittest
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +65,8 @@ class Shell:
     def close(self) -> None:
         self._process.kill()
         self._reader.join()
-        if self._process.returncode is None:
-            self._process.communicate()
+        with suppress(BrokenPipeError), self._process:
+            pass  # closes its pipes, and waits
 
     def send(self, command: str) -> None:
         self.rows = []
@@ -96,6 +101,16 @@ class Shell:
         return self.events.pop(0)
 
 
+def shim_environment(shim: dict[str, object]) -> dict[str, str]:
+    """The keys are the settings of tests/support/shim.c, in lower case and without "shim_"."""
+    environment = dict(os.environ)
+    if shim:
+        environment["LD_PRELOAD"] = os.environ["TIMERD_BUILD_DIR"] + "/tests/support/.libs/shim.so"
+        environment["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+        environment.update({f"SHIM_{name.upper()}": str(value) for name, value in shim.items()})
+    return environment
+
+
 class StoreTestCase(unittest.TestCase):
     """Gives each test a daemon and a store of its own. The daemon is not started."""
 
@@ -103,15 +118,10 @@ class StoreTestCase(unittest.TestCase):
         self.daemon = Daemon()
         self.addCleanup(self.daemon.close)
         self.store = self.daemon.folder / "store"
+        self.store_name = str(self.store)
 
     def start(self, **shim: object) -> None:
-        """The keywords are the settings of tests/support/shim.c, in lower case and without "shim_"."""
-        environment = dict(os.environ)
-        if shim:
-            environment["LD_PRELOAD"] = os.environ["TIMERD_BUILD_DIR"] + "/tests/support/.libs/shim.so"
-            environment["ASAN_OPTIONS"] = "verify_asan_link_order=0"
-            environment.update({f"SHIM_{name.upper()}": str(value) for name, value in shim.items()})
-        self.daemon.start(["--socket", self.daemon.socket, "--store", str(self.store)], environment)
+        self.daemon.start(["--socket", self.daemon.socket, "--store", str(self.store)], shim_environment(shim))
 
     def kill(self) -> None:
         self.assertEqual(self.daemon.stop(signal.SIGKILL), -signal.SIGKILL)
@@ -140,8 +150,28 @@ class StoreTestCase(unittest.TestCase):
             [os.environ["TIMERD"], *arguments], capture_output=True, text=True, timeout=DEADLINE_SECONDS
         )
 
+    # tests/fleet/test_as_store.py has the rest for PostgreSQL.
+
     def store_digest(self) -> dict[str, str]:
         return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in self.store.iterdir()}
+
+    def stored_batches(self) -> list[tuple[int, bytes]]:
+        """Each with its number. This looks at a copy, as opening a store changes it."""
+        with tempfile.TemporaryDirectory() as copy:
+            shutil.copytree(self.store, copy, ignore=shutil.ignore_patterns("reserve"), dirs_exist_ok=True)
+            with closing(sqlite3.connect(f"{copy}/timerd.db")) as db:
+                return db.execute("SELECT id % (1 << 42), body FROM batches ORDER BY id").fetchall()
+
+    def store_file_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.store.glob("timerd.db*"))
+
+    def back_up_store(self) -> Callable[[], object]:
+        """While the daemon is stopped. Returns what restores it."""
+        backup = (self.store / "timerd.db").read_bytes()
+        return lambda: (self.store / "timerd.db").write_bytes(backup)
+
+    def wipe_store(self) -> None:
+        shutil.rmtree(self.store)
 
 
 def pipeline(client: Client, requests: list[dict[str, Any]]) -> list[Any]:

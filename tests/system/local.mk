@@ -33,7 +33,8 @@ tests_support_shim_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 # The same tests at full size, which is too long for CI.
 .PHONY: test-kills test-endless-log test-every-write
 test-kills:
-	KILLS=$${KILLS:-1000} $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/system/test_ledger.py
+	KILLS=$${KILLS:-1000} $(MAKE) $(AM_MAKEFLAGS) check \
+		TESTS='tests/system/test_ledger.py $(filter %/test_as_store.py,$(TESTS))'
 test-endless-log:
 	SHIFTS=20000 $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/system/test_restart.py
 test-every-write:

@@ -6,13 +6,10 @@ The clients are ledger_player.c. KILLS and SEED come from the environment; make 
 import os
 import random
 import select
-import shutil
-import sqlite3
 import subprocess
 import time
 import unittest
 from collections import defaultdict
-from contextlib import closing
 from itertools import groupby
 
 from durable import HOUR, MINUTE, SECOND, StoreTestCase, pipeline, timer_names
@@ -59,12 +56,8 @@ class Ledger(StoreTestCase):
         return at_cancel
 
     def was_compacting(self):
-        """Only a compaction writes the ballast again. This looks at a copy, as opening a store changes it."""
-        copy = self.daemon.folder / "copy"
-        shutil.copytree(self.store, copy, ignore=shutil.ignore_patterns("reserve"))
-        with closing(sqlite3.connect(copy / "timerd.db")) as db:
-            counts = [body.count(b"ballast/") for body, in db.execute("SELECT body FROM batches ORDER BY id")]
-        shutil.rmtree(copy)
+        """Only a compaction writes the ballast again."""
+        counts = [body.count(b"ballast/") for _, body in self.stored_batches()]
         return counts[-1] > 0 and sum(counts) % len(BALLAST) != 0
 
     def wreak_havoc(self):

@@ -1,7 +1,6 @@
 """Clients that outlast the daemon, or their connection."""
 
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -39,7 +38,7 @@ class Library(StoreTestCase):
         shell.event("start")
         other = shell.ok("task push work")["id"]
         self.kill()
-        shutil.rmtree(self.store)
+        self.wipe_store()
         self.start()
         self.assertEqual(shell.event("revoked")["task"], own)
         self.assertEqual(shell.event("end")["outcome"], "lost")
@@ -210,7 +209,7 @@ class Resend(StoreTestCase):
     def test_another_store_cannot_tell(self):
         _, resumption = self.push_and_lose_the_answer()
         self.kill()
-        shutil.rmtree(self.store)
+        self.wipe_store()
         self.start()
         self.assertEqual(self.resend(resumption).status, pb.UNKNOWN)
 

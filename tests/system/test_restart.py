@@ -2,11 +2,9 @@
 
 import os
 import signal
-import sqlite3
 import subprocess
 import time
 import unittest
-from contextlib import closing
 
 from durable import HOUR, MINUTE, SECOND, StoreTestCase, pipeline, timer_names
 from harness import DEADLINE_SECONDS
@@ -83,8 +81,7 @@ class Restart(StoreTestCase):
             pipeline(client, [ballast] * 30)
         client.call(cancel=dict(name=b"ballast"))
         self.kill()
-        with closing(sqlite3.connect(self.store / "timerd.db")) as db:
-            self.assertGreater(db.execute("SELECT first FROM spaces").fetchone()[0], 1)
+        self.assertGreater(self.stored_batches()[0][0], 1)
         self.start()
 
     def test_ephemeral_things_never_touch_the_disk(self):
@@ -118,10 +115,10 @@ class Restart(StoreTestCase):
     def test_ids_are_not_used_again_after_restarts_and_a_restore(self):
         self.start()
         self.stop()
-        backup = (self.store / "timerd.db").read_bytes()
+        restore = self.back_up_store()
         ids = []
         for _ in range(2):
-            (self.store / "timerd.db").write_bytes(backup)
+            restore()
             for _ in range(2):
                 self.start()
                 ids.append(self.client().call(push=dict(queue=b"q")).id)
@@ -222,10 +219,9 @@ class Restart(StoreTestCase):
         for _ in range(shifts):
             client.socket.sendall(one_round)
             client.skip_replies(500)
-            largest = max(largest, sum(path.stat().st_size for path in self.store.glob("timerd.db*")))
+            largest = max(largest, self.store_file_bytes())
         self.kill()
-        with closing(sqlite3.connect(self.store / "timerd.db")) as db:
-            log_bytes = db.execute("SELECT sum(length(body)) FROM batches").fetchone()[0]
+        log_bytes = sum(len(body) for _, body in self.stored_batches())
         print(f"log {log_bytes} bytes, files at most {largest}")
         self.assertLess(log_bytes, 2**20 + 4 * 501 * 64)
         self.assertLess(largest, 8 * 2**20)
@@ -240,7 +236,8 @@ class Restart(StoreTestCase):
         for command in [["set", "a", "--in", "1h", "--queue", "q"], ["cancel", "a"], ["--space", "other", "ls"]]:
             subprocess.run([os.environ["TIMERCTL"], *command], env=self.daemon.environment(), check=True)
         self.stop()
-        self.assertEqual(self.timerd("--check", "--store", self.store).stdout, f"{self.store} is whole (format 1)\n")
+        checked = self.timerd("--check", "--store", self.store)
+        self.assertEqual(checked.stdout, f"{self.store_name} is whole (format 1)\n")
 
 
 class Clocks(StoreTestCase):

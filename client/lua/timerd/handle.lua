@@ -20,6 +20,7 @@ local HANDLE_RECEIVER = 0
 ---@class timerd.Link
 ---@field up boolean
 ---@field for_good boolean When down: the library has stopped trying.
+---@field refused boolean When down: the daemon is there, but cannot serve this handle.
 ---@field client_id integer When up: this handle, as listings show it.
 ---@field status timerd.Status When down: "unavailable", or the daemon's refusal.
 ---@field message string When down: why.

@@ -8,7 +8,7 @@ require("timerd.core").never_blame()
 --- Later versions may add statuses.
 ---@alias timerd.Status
 ---| "ok" | "not_found" | "conflict" | "too_late" | "lease_lost" | "invalid" | "limit" | "denied"
----| "unavailable" | "unsupported" | "unknown" | string
+---| "unavailable" | "unsupported" | "unknown" | "space_lost" | string
 
 --- Each call says which fields its answer fills in.
 ---@class timerd.Answer

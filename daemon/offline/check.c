@@ -1,0 +1,31 @@
+#include <stdio.h>
+
+#include "daemon/offline/offline.h"
+#include "daemon/offline/workshop.h"
+#include "daemon/server/log.h"
+
+bool offline_check_store(const char *location)
+{
+    struct workshop workshop;
+    struct service *service = &workshop.service;
+    char name[STORE_NAME_SIZE];
+
+    workshop_init(&workshop);
+
+    struct store *store = workshop_open_store(&workshop, location, false, name);
+    bool whole = store && storage_load(service, store, name);
+
+    if (whole) {
+        list_for_each(realm, &service->realms, struct realm, link) {
+            workshop_print_space(realm);
+            putchar('\n');
+        }
+        printf("%s is whole (format %d)\n", name, STORE_FORMAT);
+    } else if (store) {
+        log_error("%s", service->storage.failure);
+    }
+    if (store)
+        store->close(store);
+    service_free(service);
+    return whole;
+}

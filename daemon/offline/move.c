@@ -1,0 +1,243 @@
+/* The batches are copied as they are, so ids, tokens and remembered answers all go along. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/offline/offline.h"
+#include "daemon/offline/workshop.h"
+#include "daemon/server/log.h"
+
+/* The space in one of the two stores. */
+struct side {
+    const char *space;
+    struct store *store;
+    char name[STORE_NAME_SIZE];
+    struct store_meta meta;
+    struct lease_terms lease; /* its epoch is 0 unless one is held */
+    struct buffer log;        /* of struct batch */
+    uint64_t last;            /* the number of the latest batch, even if that was dropped */
+};
+
+#define FAIL(...) (log_error(__VA_ARGS__), false)
+
+static size_t count_of(const struct side *side)
+{
+    return buffer_size(&side->log) / sizeof(struct batch);
+}
+
+static struct batch *batches_of(const struct side *side)
+{
+    return (struct batch *)(void *)side->log.block;
+}
+
+static const char *keep_batch(void *context, const char *space, uint64_t number, struct bytes body)
+{
+    struct side *side = context;
+    struct batch batch = {.number = number};
+
+    if (strcmp(space, side->space) != 0)
+        return NULL;
+
+    uint8_t *place = buffer_reserve(&side->log, sizeof batch);
+
+    /* A buffer's own growth would waste much on a million small ones. */
+    batch.body = (struct buffer){place ? malloc(body.size + 1) : NULL, 0, body.size, body.size + 1};
+    if (!batch.body.block)
+        return NO_MEMORY_MESSAGE;
+    bytes_copy(batch.body.block, body);
+    bytes_copy(batch.space, bytes_of(space));
+    memcpy(place, &batch, sizeof batch);
+    buffer_commit(&side->log, sizeof batch);
+    side->last = number;
+    return NULL;
+}
+
+static bool run_errand(struct side *side, struct errand *errand, enum errand_kind kind)
+{
+    errand->kind = kind;
+    side->store->run_errand(side->store, errand);
+    return !errand->failed || FAIL("%s", errand->message);
+}
+
+static bool read_shared(struct side *side, struct errand *errand)
+{
+    const struct claim *claim = &errand->claim;
+    struct fetch *fetch = &errand->fetch;
+    const char *fault = NULL;
+
+    bytes_copy(errand->space, bytes_of(side->space));
+    if (!run_errand(side, errand, ERRAND_CLAIM))
+        return false;
+    if (claim->outcome != CLAIM_GRANTED)
+        return FAIL("%s: the space '%s' is served by %s; release it there first", side->name,
+                    side->space, claim->owner);
+    side->meta = claim->meta;
+    side->lease = (struct lease_terms){.epoch = claim->epoch,
+                                       .real_ns = claim->real_ns,
+                                       .id_ceiling = claim->meta.id_ceiling,
+                                       .figures = claim->figures};
+    *fetch = (struct fetch){.from = claim->first, .last = claim->last};
+    for (uint64_t number = claim->first; !fault && number <= claim->last; number++) {
+        if (buffer_size(&fetch->bodies) == 0 && !run_errand(side, errand, ERRAND_FETCH))
+            break;
+        fault = keep_batch(side, side->space, number, fetch_take_body(&fetch->bodies));
+    }
+    side->last = claim->last;
+    buffer_free(&fetch->bodies);
+    return fault ? FAIL("%s: %s", side->name, fault) : !errand->failed;
+}
+
+static bool read_side(struct side *side)
+{
+    if (!side->store->run_errand)
+        return side->store->load(side->store, &side->meta, keep_batch, side) ||
+               FAIL("%s", side->store->message);
+
+    struct errand *errand = calloc(1, sizeof *errand);
+    bool was_read = errand ? read_shared(side, errand) : FAIL("out of memory");
+
+    free(errand);
+    return was_read;
+}
+
+static bool commit(struct side *side, struct batch *batches, size_t count)
+{
+    struct commit commit = {.batches = batches, .count = count, .meta = side->meta};
+
+    for (size_t i = 0; i < count; i++)
+        batches[i].lease = side->lease;
+    side->store->commit(side->store, &commit);
+    if (commit.outcome != COMMIT_DONE)
+        return FAIL("%s", commit.message);
+    side->last = batches[count - 1].number;
+    return !batches[count - 1].lease.lost ||
+           FAIL("%s: a daemon has opened the space '%s' meanwhile", side->name, side->space);
+}
+
+/* Gives back any lease, and with `drops` removes the log. */
+static bool leave(struct side *side, bool drops)
+{
+    struct batch batch = {.number = side->last, .keep_from = drops ? side->last + 1 : 0};
+
+    if (!drops && !side->lease.epoch)
+        return true;
+    bytes_copy(batch.space, bytes_of(side->space));
+    side->lease.fate = LEASE_FORFEITED;
+    if (drops)
+        side->lease.figures = (struct space_figures){0};
+
+    bool left = commit(side, &batch, 1);
+
+    side->lease.epoch = 0;
+    return left;
+}
+
+/* So that nothing is moved that a daemon could not load. */
+static bool replay_side(struct service *service, const struct side *side)
+{
+    struct loading *loading = &service->storage.loading;
+    const char *fault = loading_start(loading, service, side->space, 1);
+
+    for (size_t i = 0; !fault && i < count_of(side); i++) {
+        loading_count_batch(loading, batch_body(&batches_of(side)[i]));
+        fault = replay_batch(loading->replay, batch_body(&batches_of(side)[i]));
+    }
+    if (!fault) {
+        loading_resume_time(loading, loading_guess_offset(loading));
+        fault = replay_finish(loading->replay);
+    }
+    return !fault ||
+           FAIL("%s: %s in space '%s': %s", side->name, store_verdict(fault), side->space, fault);
+}
+
+static bool have_same_log(const struct side *a, const struct side *b)
+{
+    bool same = count_of(a) == count_of(b);
+
+    for (size_t i = 0; same && i < count_of(a); i++)
+        same = bytes_equal(batch_body(&batches_of(a)[i]), batch_body(&batches_of(b)[i]));
+    return same;
+}
+
+static uint64_t higher(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static bool copy(struct side *from, struct side *to, const struct realm *realm)
+{
+    struct batch *batches = batches_of(from);
+
+    if (count_of(to) > 0)
+        return have_same_log(from, to) ||
+               FAIL("%s has a space '%s' already; remove that first", to->name, to->space);
+    for (size_t i = 0; i < count_of(from); i++) {
+        batches[i].number = to->last + 1 + i;
+        batches[i].keep_from = to->last + 1;
+    }
+    to->meta = (struct store_meta){
+        .store_id = to->meta.store_id ? to->meta.store_id : realm->service->storage.meta.store_id,
+        .id_ceiling = higher(to->meta.id_ceiling, from->meta.id_ceiling),
+        .forgotten_id = higher(to->meta.forgotten_id, from->meta.forgotten_id),
+    };
+    to->lease.id_ceiling = to->meta.id_ceiling;
+    to->lease.real_ns = from->lease.epoch ? from->lease.real_ns : realm->space->now.real_ns;
+    to->lease.figures = realm_figures(realm);
+    return commit(to, batches, count_of(from));
+}
+
+static bool open_side(struct workshop *workshop, struct side *side, const char *location,
+                      bool may_create)
+{
+    side->store = workshop_open_store(workshop, location, may_create, side->name);
+    return side->store && read_side(side);
+}
+
+static bool move(struct workshop *workshop, struct side *from, struct side *to)
+{
+    /* The same database may have two URLs, and the copy would seem to be done. */
+    if (from->lease.epoch && to->lease.epoch && from->meta.store_id == to->meta.store_id) {
+        from->lease.epoch = 0;
+        return FAIL("%s and %s are one store, or one is a copy of the other", from->name, to->name);
+    }
+    if (!replay_side(&workshop->service, from))
+        return false;
+
+    const struct realm *realm = workshop->service.storage.loading.realm;
+
+    if (!copy(from, to, realm))
+        return false;
+    if (!leave(from, true))
+        return FAIL("the space may now be in both stores: run this again before it is served");
+    workshop_print_space(realm);
+    printf(", moved to %s\n", to->name);
+    return true;
+}
+
+static void close_side(struct side *side)
+{
+    if (side->store) {
+        leave(side, false);
+        side->store->close(side->store);
+    }
+    for (size_t i = 0; i < count_of(side); i++)
+        buffer_free(&batches_of(side)[i].body);
+    buffer_free(&side->log);
+}
+
+bool offline_move_space(const char *space, const char *from, const char *to)
+{
+    struct workshop workshop;
+    struct side source = {.space = space};
+    struct side target = {.space = space};
+
+    workshop_init(&workshop);
+
+    bool moved = open_side(&workshop, &source, from, false) &&
+                 (count_of(&source) > 0 || FAIL("%s has no space '%s'", source.name, space)) &&
+                 open_side(&workshop, &target, to, true) && move(&workshop, &source, &target);
+
+    close_side(&source);
+    close_side(&target);
+    service_free(&workshop.service);
+    return moved;
+}

@@ -1,0 +1,16 @@
+/* What `timerd` does to a store in place of serving it. Each logs why it returns false. */
+#ifndef DAEMON_OFFLINE_OFFLINE_H
+#define DAEMON_OFFLINE_OFFLINE_H
+
+#include <stdbool.h>
+
+/* Loads a store without changing it, and prints what it holds. Returns whether it is whole. */
+bool offline_check_store(const char *location);
+
+/*
+ * Copies a space's log to another store, and then removes it from the first. If it was cut short,
+ * it can be run again.
+ */
+bool offline_move_space(const char *space, const char *from, const char *to);
+
+#endif

@@ -1,0 +1,24 @@
+/* What the offline commands share: a service without clients, and stores of either kind. */
+#ifndef DAEMON_OFFLINE_WORKSHOP_H
+#define DAEMON_OFFLINE_WORKSHOP_H
+
+#include "daemon/server/service.h"
+#include "daemon/server/wakeup.h"
+#include "daemon/store/postgres_store.h"
+
+struct workshop {
+    struct system_time time;
+    struct service service;
+};
+
+/* Free its service afterwards. */
+void workshop_init(struct workshop *workshop);
+
+/* `name` gets what may be shown of `location`. Returns NULL, having logged why. */
+struct store *workshop_open_store(const struct workshop *workshop, const char *location,
+                                  bool may_create, char name[static STORE_NAME_SIZE]);
+
+/* "space NAME: 2 timers, ...", without an end of line. */
+void workshop_print_space(const struct realm *realm);
+
+#endif

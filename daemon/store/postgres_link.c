@@ -1,0 +1,190 @@
+/* One connection: making it, and running a statement on it without waiting for ever. */
+#include <endian.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "daemon/store/postgres_state.h"
+#include "proto/scale.h"
+
+#define RECONNECT_NS (100 * NS_PER_MILLISECOND)
+
+void parameters_add(struct parameters *parameters, struct bytes bytes)
+{
+    parameters->values[parameters->count] = bytes.data;
+    parameters->sizes[parameters->count++] = (int)bytes.size;
+}
+
+void parameters_add_number(struct parameters *parameters, uint64_t number)
+{
+    uint64_t *place = &parameters->numbers[parameters->count];
+
+    *place = htobe64(number);
+    parameters_add(parameters, (struct bytes){(const char *)place, sizeof *place});
+}
+
+struct bytes postgres_bytes(const PGresult *rows, int row, int column)
+{
+    return (struct bytes){PQgetvalue(rows, row, column), (size_t)PQgetlength(rows, row, column)};
+}
+
+uint64_t postgres_number(const PGresult *rows, int row, int column)
+{
+    struct bytes value = postgres_bytes(rows, row, column);
+    uint64_t number = 0;
+
+    if (value.size == sizeof number)
+        bytes_copy(&number, value);
+    return be64toh(number);
+}
+
+bool postgres_fail(struct postgres_store *store, const char *format, ...)
+{
+    char *message = store->store.message;
+    size_t used = (size_t)snprintf(message, MESSAGE_SIZE, "%s: ", store->name);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message + used, MESSAGE_SIZE - used, format, arguments);
+    va_end(arguments);
+    /* libpq's further lines are guesses. */
+    message[strcspn(message, "\n")] = '\0';
+    return false;
+}
+
+int64_t postgres_steady_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+/* A commit whose wait for a standby is cancelled "succeeds" with no more than a warning. */
+static void on_notice(void *context, const PGresult *notice)
+{
+    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+
+    if (severity && strcmp(severity, "WARNING") == 0) {
+        ((struct postgres_store *)context)->was_warned = true;
+        postgres_fail(context, "%s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+    }
+}
+
+void postgres_disconnect(struct postgres_store *store)
+{
+    PQfinish(store->connection);
+    store->connection = NULL;
+}
+
+/* The URL overrules what is before it. PQconnectPoll would ignore the time limit for each host. */
+bool postgres_connect(struct postgres_store *store)
+{
+    const char *const keys[] = {"connect_timeout", "target_session_attrs", "application_name",
+                                "dbname",          "client_encoding",      NULL};
+    const char *const values[] = {"2", "read-write", "timerd", store->url, "UTF8", NULL};
+
+    if (postgres_steady_ns() < store->retry_ns)
+        return false;
+    store->connection = PQconnectdbParams(keys, values, true);
+    if (PQstatus(store->connection) == CONNECTION_OK &&
+        PQsetnonblocking(store->connection, true) == 0) {
+        PQsetNoticeReceiver(store->connection, on_notice, store);
+        store->is_absent = false;
+        return true;
+    }
+    postgres_fail(store, "%s", PQerrorMessage(store->connection));
+    postgres_disconnect(store);
+    if (store->retry_ns == 0)
+        store->is_absent = PQpingParams(keys, values, true) != PQPING_OK;
+    store->retry_ns = postgres_steady_ns() + RECONNECT_NS;
+    return false;
+}
+
+/* A silent server is given up in time to try once more within the lease. */
+static bool await_socket(struct postgres_store *store, short events)
+{
+    int patience_ms = (int)time_max(store->tenant.lease_ns / 3 / NS_PER_MILLISECOND, 1500);
+    struct pollfd socket = {.fd = PQsocket(store->connection), .events = events};
+    int ready;
+
+    while ((ready = poll(&socket, 1, patience_ms)) < 0 && errno == EINTR)
+        continue;
+    if (ready <= 0)
+        return postgres_fail(store, "the server has not answered in %d ms", patience_ms);
+    return PQconsumeInput(store->connection) ||
+           postgres_fail(store, "%s", PQerrorMessage(store->connection));
+}
+
+static bool send_statement(struct postgres_store *store, const char *sql,
+                           const struct parameters *parameters)
+{
+    int binary[PARAMETERS_MAX];
+    int unsent = -1;
+
+    for (int i = 0; i < PARAMETERS_MAX; i++)
+        binary[i] = 1;
+    if (PQsendQueryParams(store->connection, sql, parameters->count, NULL, parameters->values,
+                          parameters->sizes, binary, 1)) {
+        while ((unsent = PQflush(store->connection)) > 0) {
+            if (!await_socket(store, POLLIN | POLLOUT))
+                return false;
+        }
+    }
+    return unsent == 0 || postgres_fail(store, "%s", PQerrorMessage(store->connection));
+}
+
+static bool check_result(struct postgres_store *store, const PGresult *result)
+{
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+
+    return PQresultStatus(result) == PGRES_TUPLES_OK ||
+           PQresultStatus(result) == PGRES_COMMAND_OK ||
+           postgres_fail(store, "%s", message ? message : PQresultErrorMessage(result));
+}
+
+/* The rows come before the commit, which may yet fail; so this reads on to the end. */
+static bool receive(struct postgres_store *store, PGresult **rows)
+{
+    for (;;) {
+        while (PQisBusy(store->connection)) {
+            if (!await_socket(store, POLLIN))
+                return false;
+        }
+
+        PGresult *next = PQgetResult(store->connection);
+
+        if (!next)
+            return *rows && !store->was_warned;
+        PQclear(*rows);
+        *rows = next;
+        if (!check_result(store, next))
+            return false;
+    }
+}
+
+PGresult *postgres_ask(struct postgres_store *store, const char *sql,
+                       const struct parameters *parameters)
+{
+    PGresult *rows = NULL;
+
+    store->was_warned = false;
+    if (store->connection &&
+        send_statement(store, sql, parameters ? parameters : &(struct parameters){0}) &&
+        receive(store, &rows))
+        return rows;
+    PQclear(rows);
+    postgres_disconnect(store);
+    return NULL;
+}
+
+bool postgres_execute(struct postgres_store *store, const char *sql)
+{
+    PGresult *rows = postgres_ask(store, sql, NULL);
+    bool done = rows != NULL;
+
+    PQclear(rows);
+    return done;
+}

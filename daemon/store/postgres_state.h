@@ -1,0 +1,82 @@
+/*
+ * What the parts of the PostgreSQL back end share. No statement relies on its session, so a pooler
+ * may stand between. Values go both ways in binary, and every number is an int8.
+ */
+#ifndef DAEMON_STORE_POSTGRES_STATE_H
+#define DAEMON_STORE_POSTGRES_STATE_H
+
+#include <libpq-fe.h>
+
+#include "daemon/store/postgres_store.h"
+
+enum {
+    PARAMETERS_MAX = 24
+};
+
+struct postgres_store {
+    struct store store;
+    struct tenant tenant;
+    char *url;
+    char name[STORE_NAME_SIZE];
+    bool may_create;
+    PGconn *connection; /* or NULL */
+    bool is_absent;     /* the latest attempt to connect found no server that is up */
+    bool was_warned;    /* during the latest statement */
+    int64_t retry_ns;
+    int64_t prune_ns;
+    uint64_t store_id;
+};
+
+/* Zeroed is empty. It borrows what is not a number. */
+struct parameters {
+    int count;
+    const char *values[PARAMETERS_MAX];
+    int sizes[PARAMETERS_MAX];
+    uint64_t numbers[PARAMETERS_MAX];
+};
+
+/*
+ * A FROM item for each statement that writes. Its commit waits for the disk and for any synchronous
+ * standby whatever the server's default, and it neither waits long for a row nor holds one idly.
+ */
+#define WRITE_SETTINGS                                                                             \
+    " (SELECT set_config('lock_timeout', '1s', true) AS a,"                                        \
+    "   set_config('idle_in_transaction_session_timeout', '2s', true) AS b,"                       \
+    "   CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')"                       \
+    "     THEN set_config('synchronous_commit', 'on', true) END AS c) AS settings "
+
+void parameters_add(struct parameters *parameters, struct bytes bytes);
+void parameters_add_number(struct parameters *parameters, uint64_t number);
+
+/* NULL reads as 0, or as empty. Text is followed by a 0 byte. */
+uint64_t postgres_number(const PGresult *rows, int row, int column);
+struct bytes postgres_bytes(const PGresult *rows, int row, int column);
+
+/* Sets the store's message, and returns false. */
+__attribute__((format(printf, 2, 3))) bool postgres_fail(struct postgres_store *store,
+                                                         const char *format, ...);
+
+/* These two are for postgres_reach. */
+bool postgres_connect(struct postgres_store *store);
+void postgres_disconnect(struct postgres_store *store);
+
+/* Makes sure of a connection to tables that this daemon understands. */
+bool postgres_reach(struct postgres_store *store);
+
+/*
+ * Runs a statement, for which `parameters` may be NULL. A failure gives NULL or false, and ends the
+ * connection; the statement may have been committed nonetheless.
+ */
+PGresult *postgres_ask(struct postgres_store *store, const char *sql,
+                       const struct parameters *parameters);
+bool postgres_execute(struct postgres_store *store, const char *sql);
+
+int64_t postgres_steady_ns(void);
+
+void postgres_commit(struct store *base, struct commit *commit);
+void postgres_run_errand(struct store *base, struct errand *errand);
+bool postgres_load(struct store *base, struct store_meta *meta, batch_visitor *visit,
+                   void *context);
+bool postgres_fetch(struct postgres_store *store, const char *space, struct fetch *fetch);
+
+#endif

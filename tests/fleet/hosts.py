@@ -1,0 +1,104 @@
+"""Daemons that share a store in PostgreSQL."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import subprocess
+import time
+import unittest
+from collections.abc import Callable
+from typing import Any
+
+from cluster import Cluster
+from durable import Shell, shim_environment
+from harness import DEADLINE_SECONDS, Daemon
+from pyclient import Client, Refused, pb
+from relay import Relay
+
+
+@functools.cache
+def shared_cluster() -> Cluster:
+    cluster = Cluster()
+    atexit.register(cluster.close)
+    cluster.start()
+    return cluster
+
+
+def empty_cluster() -> Cluster:
+    """The tests of a file take turns with one."""
+    shared_cluster().sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return shared_cluster()
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.02)
+
+
+class Host(Daemon):
+    def __init__(self, url: str, settings: str) -> None:
+        super().__init__()
+        self.url = url
+        (self.folder / "timerd.conf").write_text(f"[daemon]\n{settings}\n")
+
+    def boot(self, **shim: object) -> None:
+        arguments = ["--socket", self.socket, "--store", self.url, "--config", str(self.folder / "timerd.conf")]
+        self.start(arguments, shim_environment(shim))
+
+    def await_log(self, text: str) -> None:
+        wait_until(lambda: text in self.log(), f"the log has '{text}'")
+
+    def timerctl(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [os.environ["TIMERCTL"], *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=self.environment(), timeout=DEADLINE_SECONDS)
+
+
+class FleetTestCase(unittest.TestCase):
+    def setUp(self) -> None:
+        self.cluster = empty_cluster()
+
+    def host(self, settings: str = "", url: str | None = None, **shim: object) -> Host:
+        host = Host(url or self.cluster.url, settings)
+        self.addCleanup(host.close)
+        host.boot(**shim)
+        return host
+
+    def relay(self) -> Relay:
+        relay = Relay(self.cluster.socket)
+        self.addCleanup(relay.close)
+        return relay
+
+    def shell(self, host: Daemon) -> Shell:
+        shell = Shell(host)
+        self.addCleanup(shell.close)
+        return shell
+
+    def connect(self, host: Daemon) -> Client:
+        client = Client(host.socket)
+        self.addCleanup(client.close)
+        return client
+
+    def client(self, host: Daemon, **hello: Any) -> Client:
+        client = self.connect(host)
+        client.call(hello=dict(version=1, **hello))
+        return client
+
+    def refusal(self, host: Daemon, **hello: Any) -> tuple[str, str]:
+        with self.assertRaises(Refused) as raised:
+            self.client(host, **hello)
+        return pb.Status.Name(raised.exception.answer.status), raised.exception.answer.message
+
+    def patient_client(self, host: Daemon, **hello: Any) -> Client:
+        """It keeps trying, as the library does."""
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        while True:
+            try:
+                return self.client(host, **hello)
+            except Refused as refused:
+                if refused.answer.status != pb.UNAVAILABLE or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
