@@ -39,6 +39,7 @@ static const struct field open_fields[] = {
     FIELD(timerd_options, name, STRING),
     FIELD(timerd_options, buffer_bytes, COUNT),
     FIELD(timerd_options, patience, SECONDS),
+    FIELD(timerd_options, only_looks, BOOLEAN),
     FUNCTION_FIELD(on_error),
     FUNCTION_FIELD(on_link),
     {0},

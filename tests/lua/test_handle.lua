@@ -62,6 +62,12 @@ test("the link is reported when it is up", function(s)
     lu.assertTrue(td.link.client_id > 0)
 end)
 
+test("a handle that only looks changes nothing", function(s)
+    local td = s:open { only_looks = true }
+    lu.assertEquals(td:list_clocks("game"):wait().count, 1)
+    lu.assertEquals(select(3, td:clock_pause("game"):wait()), "denied")
+end)
+
 test("with no daemon and no patience, open fails", function()
     lu.assertEquals({ timerd.open { socket = NO_DAEMON, patience = 0 } },
                     { nil, "cannot reach timerd: No such file or directory", 2 })

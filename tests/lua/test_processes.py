@@ -2,12 +2,14 @@
 
 import os
 import signal
+import socket
 import subprocess
 import unittest
 
 import zone_story
 from harness import DEADLINE_SECONDS, Daemon
 from luas import LUAS
+from pyclient import LENGTH, frame, pb
 
 SLEEPER = """
 io.stdout:setvbuf("line")
@@ -22,9 +24,41 @@ td:clock_tick("game", 2)
 print(sleeper:wait())
 """
 
+LEFT_BEHIND = """
+local td = require("timerd").open { on_link = function(link)
+    if link.for_good then print(link.status, link.refused, link.message) end
+end }
+td:spawn(nil, { on_end = print }, td.sleep, td, 3600)
+td:sync()
+print("asleep")
+io.stdout:flush()
+while td:run() do end
+print((select(3, td:dispatch())))
+"""
+
+
+def refuse_one_hello(path, status, message):
+    """Stands in for a daemon that has come back."""
+    os.unlink(path)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.settimeout(DEADLINE_SECONDS)
+        listener.bind(path)
+        listener.listen()
+        connection, _ = listener.accept()
+    with connection, connection.makefile("rb") as stream:
+        hello = pb.Request.FromString(stream.read(LENGTH.unpack(stream.read(LENGTH.size))[0]))
+        answer = pb.Answer(seq=hello.seq, status=status, message=message)
+        connection.sendall(frame(pb.Reply(answer=answer).SerializeToString()))
+
 
 @unittest.skipUnless(LUAS, "configure found no Lua")
 class Processes(unittest.TestCase):
+    def start(self, lua, daemon, code):
+        script = subprocess.Popen([lua.program, "-e", code], env=lua.environment(daemon), stdout=subprocess.PIPE,
+                                  text=True)
+        self.addCleanup(script.kill)
+        return script
+
     def test_the_zone_server(self):
         for lua in LUAS:
             with self.subTest(lua.version), Daemon() as daemon:
@@ -34,12 +68,20 @@ class Processes(unittest.TestCase):
     def test_a_sleep_outlasts_a_crash_of_the_daemon(self):
         for lua in LUAS:
             with self.subTest(lua.version), Daemon() as daemon:
-                script = subprocess.Popen([lua.program, "-e", SLEEPER], env=lua.environment(daemon),
-                                          stdout=subprocess.PIPE, text=True)
-                self.addCleanup(script.kill)
+                script = self.start(lua, daemon, SLEEPER)
                 self.assertEqual([script.stdout.readline() for _ in range(2)], ["true\tok\tfalse\n", "asleep\n"])
                 daemon.stop(signal.SIGKILL)
                 daemon.start()
                 self.assertEqual(script.communicate(timeout=DEADLINE_SECONDS)[0].splitlines(),
                                  ["false\tunavailable\tfalse", "true\tok\tfalse", "true\t3.0"])
                 self.assertEqual(script.returncode, 0)
+
+    def test_a_lost_space_ends_the_loop_and_the_sleeps(self):
+        for lua in LUAS:
+            with self.subTest(lua.version), Daemon() as daemon:
+                script = self.start(lua, daemon, LEFT_BEHIND)
+                self.assertEqual(script.stdout.readline(), "asleep\n")
+                daemon.stop(signal.SIGKILL)
+                refuse_one_hello(daemon.socket, pb.SPACE_LOST, "it has moved")
+                self.assertEqual(script.communicate(timeout=DEADLINE_SECONDS)[0].splitlines(),
+                                 ["space_lost\ttrue\tit has moved", "stopped", "space_lost"])

@@ -22,7 +22,7 @@ local HANDLE_RECEIVER = 0
 ---@field for_good boolean When down: the library has stopped trying.
 ---@field refused boolean When down: the daemon is there, but cannot serve this handle.
 ---@field client_id integer When up: this handle, as listings show it.
----@field status timerd.Status When down: "unavailable", or the daemon's refusal.
+---@field status timerd.Status When down: "unavailable", or the daemon's refusal, such as "space_lost".
 ---@field message string When down: why.
 
 ---@class timerd.OpenOptions
@@ -31,6 +31,7 @@ local HANDLE_RECEIVER = 0
 ---@field name string? Shown to operators.
 ---@field patience number? How long to keep trying a daemon that is away; default for ever.
 ---@field buffer_bytes integer? Most bytes of unanswered requests; default 16 MiB.
+---@field only_looks boolean? It may change nothing, and never makes a daemon of a fleet take the space.
 ---@field on_error timerd.OnError? Errors in callbacks and coroutines, and refusals that nobody takes.
 ---@field on_link fun(link: timerd.Link)?
 
