@@ -41,7 +41,9 @@
  * C++        The macros work from C++11 on, with the fields in any order. What they make lasts to
  *            the end of the statement. A value with a bare comma, as in `{a, b}` inside a lambda,
  *            needs parentheses. A callback must not let an exception out.
- * Growth     Structs gain fields at their end, and enums gain values. Expect unknown ones.
+ * Growth     Enums gain values: expect unknown ones. Structs gain fields at their end, except
+ *            timerd_token and the name of an unnamed timer. What is lent has only the fields that
+ *            the running library knows, so run with one at least as new as your header.
  *
  * A name is a path such as "player/42/haste". One that ends in "/" is a group, and means all below
  * it; "/" is everything.
@@ -118,7 +120,7 @@ typedef enum timerd_status {
     TIMERD_LIMIT = 6,
     TIMERD_DENIED = 7,
     TIMERD_UNAVAILABLE = 8, /* not now; it may work later */
-    TIMERD_UNSUPPORTED = 9, /* the daemon is too old for this request */
+    TIMERD_UNSUPPORTED = 9, /* the daemon is too old for this request, or its store cannot do it */
     TIMERD_UNKNOWN = 10,    /* it may or may not have been applied */
     TIMERD_SPACE_LOST = 11  /* only of a link: the space has moved to another host, or may have */
 } timerd_status;
@@ -673,7 +675,10 @@ typedef struct timerd_serve_options {
 timerd_request timerd_serve(timerd *td, const char *queue, const timerd_serve_options *options,
                             timerd_task_fn *on_start, void *data);
 
-/* Reports on a task. Each answers TIMERD_LEASE_LOST if the token is no longer current. */
+/*
+ * Reports on a task. Each answers TIMERD_LEASE_LOST if the token is no longer current. Unlike a
+ * payload, a result of size 0 is empty, whatever it points to.
+ */
 timerd_request timerd_done(timerd *td, timerd_token token, const void *result, size_t size);
 /* To be tried again after the back-off, if attempts are left. `reason` may be NULL. */
 timerd_request timerd_fail(timerd *td, timerd_token token, const char *reason);
@@ -891,8 +896,9 @@ typedef struct timerd_task_row {
 } timerd_task_row;
 
 typedef struct timerd_settings_row {
-    const char *name;                  /* a queue or a group */
-    const timerd_queue_options *given; /* to exactly this name, as timerd_queue_set takes them */
+    const char *name; /* a queue or a group */
+    /* To exactly this name, as timerd_queue_set takes them. In a copy, set `size` to your own. */
+    const timerd_queue_options *given;
     bool paused;
 } timerd_settings_row;
 
@@ -972,8 +978,7 @@ typedef struct timerd_status_row {
     uint64_t tasks_done;
     uint64_t tasks_failed; /* attempts */
     uint64_t tasks_dead;
-    /* How late the daemon was for deadlines: so many were above the bound before, and up to this.
-     */
+    /* How late the daemon was for deadlines. Each bucket starts above the bound before its own. */
     size_t late_buckets;
     const timerd_ns *late_bounds;
     const uint64_t *late_counts;
@@ -1010,10 +1015,10 @@ typedef struct timerd_list_options {
 /*
  * Each lists a group (NULL is "/"), or shows a single name: TIMERD_NOT_FOUND if there is none. The
  * rows come a page at a time, and then the answer, with their `count`; `data` must last until
- * then. Whatever exists throughout appears exactly once. A queue's tasks come by id, and timers
- * with a `limit` in its order; other rows have no order. Of more than 16 listings that are between
- * pages at once, the oldest end as TIMERD_LIMIT. One that a reconnect cuts short is
- * TIMERD_UNAVAILABLE.
+ * then. Whatever exists throughout appears exactly once. A queue's tasks come by id, history
+ * oldest first, and timers with a `limit` in its order; other rows have no order. Of more than 16
+ * listings that are between pages at once, the oldest end as TIMERD_LIMIT. One that a reconnect
+ * cuts short is TIMERD_UNAVAILABLE.
  */
 timerd_request timerd_list_timers(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_timer_row_fn *on_row, void *data);
@@ -1041,10 +1046,12 @@ timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_lis
                                   timerd_cause_row_fn *on_row, void *data);
 /*
  * What happened to all that has or had the name, to the groups above it, and to the tasks that it
- * fired; oldest first. No rows is TIMERD_OK here.
+ * fired. No rows is TIMERD_OK here.
  */
 timerd_request timerd_list_history(timerd *td, const char *name, const timerd_list_options *options,
                                    timerd_happening_fn *on_row, void *data);
+
+/* ---- Administration ------------------------------------------------------------------------- */
 
 typedef struct timerd_chunk {
     const void *data;
@@ -1073,6 +1080,7 @@ timerd_request timerd_space_remove(timerd *td);
  * Stores this handle's space, and lets any daemon of the fleet have it at once. After the answer,
  * the links of all its handles end with TIMERD_SPACE_LOST. It is for root and the daemon's own
  * user, also with `only_looks`. TIMERD_NOT_FOUND: this daemon does not serve the space.
+ * TIMERD_UNSUPPORTED: its store is not shared.
  */
 timerd_request timerd_space_release(timerd *td);
 
