@@ -31,7 +31,8 @@ If standard error is a terminal, a long listing, backup, group operation or adva
 	Print one object a line: see *JSON*.
 
 *--once* _KEY_
-	Apply a change once, however often it is sent with this key. A repeat gets the first answer.
+	After a command that changes something: apply it once, however often it is sent with this key.
+	A repeat gets the first answer.
 
 *--once-for* _D_
 	How long the key is remembered: by default, and at most, 24h.
@@ -100,7 +101,8 @@ ok moved=1m
 # JSON
 
 *--json* prints one object a line on standard output, refusals too. Times are integer nanoseconds,
-in fields that end in \_ns. JavaScript rounds those of a date, so on a dated clock due_ns and now_ns come with
+in fields that end in \_ns. Amounts of frames end in \_frames. JavaScript rounds those of a date,
+so on a dated clock due_ns and now_ns come with
 due and now in RFC 3339. A payload or result that is not UTF-8 comes as payload_base64 or
 result_base64. Fields may be added.
 
@@ -111,30 +113,35 @@ The first key says what an object is. These are the main fields.
 *status*
 	An answer, with message on a refusal. For *set*: id, state, created, in_flight. For *cancel*:
 	withdrawn, in_flight. For *shift*: moved_ns, left_ns. For *clock advance*: moved_ns. For
-	*task push*: id. *resume*: state. For a group: count. For a repeat under *--once*: replayed.
+	*task push*: id. For *resume*: state. For *backup*: bytes. For a group: count.
+	For a repeat under *--once*: replayed.
 
 *timer*
 	id, state (armed, paused, firing, dead), paused_by (timer, group, clock), clock, queue or client,
-	left_ns or left_frames, n, payload; on a dated clock due_ns; every_ns, or cron and tz.
+	left_ns or left_frames, n, count, priority, missed_rule, payload; on a dated clock due_ns;
+	every_ns or every_frames, or cron and tz.
 
 *clock*
 	parent, now_ns, frame, scale, paused, offline.
 
 *queue*
-	waiting, running, dead, paused, blocked, and the settings in force.
+	waiting, running, dead, paused, blocked, and the settings in force. attempts is a number or "forever".
 
 *task*
 	queue, state (waiting, running, retrying, dead), kind, attempt, payload.
 
 *group*
-	min_priority.
+	From *pauses*: min_priority, which is -2147483648 for every priority.
 
 *client*
 	id, pid, uid, timers, tasks, slow.
 
 *daemon*
-	pid, uptime_ns, store, store_full, store_away, space, and either not_served or the space's
-	totals.
+	Its version; pid, uptime_ns, store, store_full, store_away, space, not_served, and unless that
+	is true, the space's totals.
+
+*space*
+	clients, timers, clocks, tasks, stored_bytes, read_only; in a fleet, owner.
 
 *due_ns*
 	From *cron*: due, local.
@@ -149,6 +156,9 @@ The first key says what an object is. These are the main fields.
 
 *metric*
 	From *metrics*: value; le for a histogram's bucket.
+
+*top*, *error*
+	A frame of *top*, and a bad line of *import*: see _top.md_ and _export.md_.
 
 *event*
 	One of the following.
@@ -197,7 +207,7 @@ The first key says what an object is. These are the main fields.
 	The daemon was not reached
 
 *1*
-	Anything else
+	Anything else, such as limit, denied, or a *--timeout* that ran out
 
 # ENVIRONMENT
 
