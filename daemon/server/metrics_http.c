@@ -158,6 +158,8 @@ static struct evconnlistener *listen_on(struct event_base *base, const char *tex
                     LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
                     (struct sockaddr *)&address.socket, (int)address.size);
 
+    if (!listener && !fault && errno == EAFNOSUPPORT)
+        fault = "such addresses are not available; under systemd, add metrics.conf: see timerd(8)";
     if (!listener)
         log_error("cannot serve metrics on '%s': %s", text, fault ? fault : strerror(errno));
     return listener;
