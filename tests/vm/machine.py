@@ -9,7 +9,12 @@ import time
 from pathlib import Path
 
 DEADLINE_SECONDS = 600.0
-KERNEL_ARGUMENTS = "root=/dev/vda rw console=ttyS0 panic=-1 no_timer_check quiet systemd.wants=agent.service"
+
+# Emulation is slow, and slower on a busy host: so nothing starts that is not needed, and little times out.
+# Debian's cloud kernel has NVMe and ext4 built in, and so needs neither an initrd nor udev.
+KERNEL_ARGUMENTS = """root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet panic=-1 no_timer_check mitigations=off
+    cryptomgr.notests systemd.default_timeout_start_sec=600 systemd.mask=getty.target systemd.mask=timers.target
+    systemd.wants=agent.service"""
 
 
 class Machine:
@@ -22,10 +27,10 @@ class Machine:
 
     def boot(self) -> None:
         self._qemu = subprocess.Popen(
-            ["qemu-system-x86_64", "-accel", "tcg", "-m", "1024",
-             "-nodefaults", "-nic", "none", "-display", "none",
-             "-no-reboot", "-kernel", "vmlinuz", "-initrd", "initrd.img", "-append", KERNEL_ARGUMENTS,
-             "-drive", "file=disk,format=raw,if=virtio", "-device", "virtio-rng-pci",
+            ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "qemu64,+rdrand", "-m", "1024", "-nodefaults",
+             "-nic", "none", "-display", "none", "-no-reboot",
+             "-kernel", "vmlinuz", "-append", " ".join(KERNEL_ARGUMENTS.split()),
+             "-drive", "id=disk,file=disk,format=raw,if=none", "-device", "nvme,drive=disk,serial=1",
              "-chardev", "file,id=console,path=console.log,append=on", "-serial", "chardev:console",
              "-serial", "stdio"],
             cwd=self._folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", errors="replace")
@@ -71,7 +76,7 @@ class Machine:
         deadline = time.monotonic() + DEADLINE_SECONDS
         while self.ask(f"if {command}; then echo met; fi").splitlines()[-1:] != ["met"]:
             assert time.monotonic() < deadline, f"'{command}' never succeeded"
-            time.sleep(0.5)
+            time.sleep(2)
 
     def _result(self) -> tuple[int, str]:
         lines = []

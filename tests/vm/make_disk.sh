@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes a kernel, an initrd and a disk for machine.py: make_disk.sh PACKAGE_FOLDER FOLDER
+# Makes a kernel and a disk for machine.py: make_disk.sh PACKAGE_FOLDER FOLDER
 # The disk has the packages in /srv/first, and with a higher version in /srv/next, not yet installed.
 set -euo pipefail
 
@@ -27,7 +27,7 @@ raise_version() {
 }
 
 # shellcheck disable=SC2046 # one word for each package
-"$here/../support/debian_root.sh" "$root" linux-image-cloud-amd64 systemd systemd-sysv udev kmod dbus \
+"$here/../support/debian_root.sh" "$root" linux-image-cloud-amd64 tiny-initramfs systemd systemd-sysv dbus \
     libpam-systemd curl postgresql $(dependencies)
 
 mkdir -p "$root/srv/first" "$root/srv/next" "$folder"
@@ -41,6 +41,6 @@ cp "$here/agent.service" "$root/etc/systemd/system"
 rm "$root/etc/systemd/system/multi-user.target.wants/postgresql.service"
 echo guest >"$root/etc/hostname"
 
-cp -L "$root/vmlinuz" "$root/initrd.img" "$folder"
+cp -L "$root/vmlinuz" "$folder"
 rm -f "$folder/disk"
-mke2fs -q -t ext4 -d "$root" "$folder/disk" 3G
+mke2fs -q -t ext4 -d "$root" "$folder/disk" 3G >/dev/null

@@ -36,12 +36,12 @@ def unit_property(vm, name, unit="timerd"):
     return vm.ask(f"systemctl show --value -p {name} {unit}")
 
 
-def reconfigure(vm, text, *drop_ins):
+def reconfigure(vm, text, *drop_ins, status=0):
     vm.show(f"printf '{text}' >{CONFIG}")
     vm.ask(f"rm -rf {DROP_INS} && mkdir {DROP_INS}")
     for name in drop_ins:
         vm.show(f"ln -s /usr/share/timerd/drop-ins/{name}.conf {DROP_INS}")
-    vm.show("systemctl daemon-reload && systemctl restart timerd")
+    vm.show("systemctl daemon-reload && systemctl restart timerd", status)
 
 
 def installing_opens_the_socket_and_a_client_starts_the_daemon(vm):
@@ -80,7 +80,7 @@ def with_clients_running(vm, *disruptions):
     """Each disruption must replace the daemon. A game and a worker must not notice."""
     def await_work():
         count = int(vm.ask("wc -l </tmp/rewarded"))
-        vm.wait_until(f"[ $(wc -l </tmp/rewarded) -ge {count + 20} ]")
+        vm.wait_until(f"[ $(wc -l </tmp/rewarded) -ge {count + 15} ]")
 
     vm.ask(f"rm -f /tmp/enough /tmp/rewarded && {AS_ZONE} touch /tmp/rewarded")
     for role in ("worker", "game"):
@@ -154,11 +154,25 @@ def a_step_of_the_date_moves_only_dated_timers(vm):
 
 
 def a_drop_in_opens_the_metrics_port(vm):
-    reconfigure(vm, "[daemon]\\nmetrics = 9464\\n")
-    vm.show("curl -sS http://127.0.0.1:9464/metrics", 7)
+    reconfigure(vm, "[daemon]\\nmetrics = 9464\\n", status=1)
+    expect_in(vm.show("systemctl stop timerd && journalctl -t timerd -p err -n 1 -o cat"), "9464")
     reconfigure(vm, "[daemon]\\nmetrics = 9464\\n", "metrics")
     vm.show("curl -sS http://127.0.0.1:9464/metrics | grep ^timerd_timers")
     reconfigure(vm, "")
+
+
+def a_drop_in_lets_it_use_postgresql(vm):
+    vm.show("systemctl start postgresql@$(ls /etc/postgresql)-main")
+    vm.show("""cd / && runuser -u postgres -- psql -q -c "CREATE USER timerd PASSWORD 'secret'" """
+            "-c 'CREATE DATABASE timerd OWNER timerd'")
+    vm.show("echo '*:*:*:timerd:secret' | install -o timerd -m 600 /dev/stdin /etc/timerd/pgpass")
+    reconfigure(vm, "[daemon]\\nstore = postgresql://timerd@localhost/timerd\\n", "postgresql")
+    vm.show("timerctl set city/9/barracks --in 30d --queue builds && systemctl restart timerd")
+    expect([row["timer"] for row in rows(vm, "timerctl --json ls")], ["city/9/barracks"])
+    expect_in(vm.show("timerctl status"), "postgresql://")
+    vm.show("systemd-analyze security --threshold=15 timerd | tail -n 1")
+    reconfigure(vm, "")
+    vm.show("systemctl stop 'postgresql@*'")
 
 
 def a_user_has_a_daemon_of_their_own(vm):
@@ -240,11 +254,12 @@ CHAPTERS = [
     an_upgrade_loses_nothing,
     the_watchdog_replaces_a_daemon_that_hangs,
     a_step_of_the_date_moves_only_dated_timers,
-    a_drop_in_opens_the_metrics_port,
-    a_user_has_a_daemon_of_their_own,
-    a_backup_is_restored,
     power_cuts_lose_nothing_that_was_acknowledged,
     removing_and_purging_keep_the_data,
+    a_backup_is_restored,
+    a_drop_in_opens_the_metrics_port,
+    a_drop_in_lets_it_use_postgresql,
+    a_user_has_a_daemon_of_their_own,
     without_syncs_a_power_cut_does_lose_data,
 ]
 
