@@ -42,9 +42,9 @@ static void count(struct forecast *forecast, double left_s)
 /* Returns whether the lane has more. */
 static bool count_some(struct forecast *forecast, const struct lane *lane)
 {
-    double rate = lane->time ? seconds_per_nanosecond(lane->clock) : 0;
+    double rate = seconds_per_nanosecond(lane->clock);
 
-    if (rate == 0)
+    if (!lane->time || rate == 0)
         return false;
 
     const struct heap *heap = &lane->time->heap;
