@@ -28,13 +28,15 @@ check-threads:
 # The lines of the daemon and the library that `make check` runs. It needs gcc and gcovr. A daemon
 # that a test kills writes no counts, so what only such a one runs counts as not run.
 COVERAGE_MIN = 90
+# That one checks what the libraries export and need, which counting changes.
+covering_tests = $(filter-out tests/system/test_install.py,$(TESTS))
 
 .PHONY: coverage
 coverage:
 	@command -v gcovr >/dev/null || { echo 'This needs gcovr.' >&2; exit 1; }
 	$(call configure_in,coverage,-O0 --coverage)
 	find coverage -name '*.gcda' -delete
-	$(MAKE) $(AM_MAKEFLAGS) -C coverage check
+	$(MAKE) $(AM_MAKEFLAGS) -C coverage check TESTS='$(covering_tests)'
 	$(MKDIR_P) coverage/html
 	cd $(abs_top_srcdir) && gcovr --filter daemon/ --filter client/lib/ --print-summary \
 		--fail-under-line $(COVERAGE_MIN) --txt $(abs_top_builddir)/coverage/lines.txt \
