@@ -123,7 +123,9 @@ static void apply_flags(const struct part *part, struct timer *timer)
 
     if (gained == 0)
         return;
-    timer_set_holds(timer, timer->paused, (unsigned)(timer->holds + gained),
+    /* A damaged store may have had a count that disagrees with the flags. */
+    timer_set_holds(timer, timer->paused,
+                    (unsigned)time_min(time_max(timer->holds + gained, 0), TIMER_HOLDS_MAX),
                     reading_at_instant(sweep, timer_clock(timer)));
     timer_record_state(timer);
     if (!timer->finished && (gained > 0 || resumes))

@@ -129,6 +129,16 @@ enum timer_phase timer_phase(const struct timer *timer);
 int64_t timer_deadline(const struct timer *timer);
 void timer_reschedule(struct timer *timer);
 
+enum {
+    TIMER_HOLDS_MAX = 2 * NAME_COVERING_MAX /* its client's flags, and the durable ones */
+};
+
+/* The number of its last period. Even one without an end runs out of numbers. */
+static inline uint64_t cadence_last(struct cadence cadence)
+{
+    return cadence.count ? cadence.count : INT64_MAX;
+}
+
 /* Changes what holds it still, as of `reading`. */
 void timer_set_holds(struct timer *timer, bool paused, unsigned holds, struct reading reading);
 

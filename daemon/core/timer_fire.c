@@ -43,7 +43,7 @@ static uint64_t later_periods(const struct timer *timer, int64_t position, uint6
 static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t *due)
 {
     struct cadence cadence = timer_cadence(timer);
-    uint64_t max = cadence.count > 0 ? cadence.count - cadence.n - 1 : UINT64_MAX;
+    uint64_t max = cadence_last(cadence) - cadence.n - 1;
 
     *due = timer->due;
     if ((cadence.period == 0 && !cadence.calendar) || timer->missed == MISSED_DELAY)
@@ -79,7 +79,7 @@ static struct firing plan(const struct timer *timer, struct reading reading, uin
         .now_ns = reading.time_ns,
         .dt_ns = time_max(dt_ns, 0), /* the date may have been stepped back */
         .frame = clock_frame(clock, reading),
-        .last = cadence.n + periods == cadence.count,
+        .last = cadence.n + periods == cadence_last(cadence),
         .counts_frames = timer->unit != UNIT_NANOSECONDS,
         .dated = clock->dated,
     };

@@ -79,13 +79,12 @@ static bool check_clock(struct timer_order *order, struct result *result)
            (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
 }
 
-static bool check_progress(const struct timer_order *order, struct result *result)
+bool timer_check_progress(const struct timer_progress *progress, struct cadence cadence,
+                          struct result *result)
 {
-    const struct timer_progress *progress = order->request->progress;
-    uint64_t count = order->cadence.count ? order->cadence.count : INT64_MAX;
-
     return (progress->id > 0 && progress->id < ID_CEILING && progress->dropped <= progress->n &&
-            progress->n < count + progress->finished && progress->holds <= 2 * NAME_COVERING_MAX) ||
+            progress->n < cadence_last(cadence) + progress->finished &&
+            progress->holds <= TIMER_HOLDS_MAX) ||
            REFUSE(result, STATUS_INVALID, "the timer cannot be restored to that state");
 }
 
@@ -93,12 +92,12 @@ static bool check_past(const struct timer_order *order, struct result *result)
 {
     const struct set_request *request = order->request;
     const struct timer_past *past = request->past;
-    uint64_t count = order->cadence.count ? order->cadence.count : INT64_MAX;
 
     if (!request->queue.data || request->progress || request->if_exists != IF_EXISTS_KEEP)
         return REFUSE(result, STATUS_INVALID,
                       "only a durable timer is imported, and by keeping one that is there");
-    if (past->n >= count + past->finished || (past->finished && past->n == 0))
+    if (past->n >= cadence_last(order->cadence) + past->finished ||
+        (past->finished && past->n == 0))
         return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
                       past->n);
     return past->id == 0 || space_admit_id(order->owner->space, past->id, result);
@@ -125,7 +124,7 @@ bool timer_order_make(struct timer_order *order, struct client *caller, struct c
                            ? caller->space->wall
                            : clock_resolve(caller, request->clock, result);
     if (!order->clock || !check_clock(order, result) ||
-        (request->progress && !check_progress(order, result)) ||
+        (request->progress && !timer_check_progress(request->progress, order->cadence, result)) ||
         (request->past && !check_past(order, result)))
         return false;
     if (!request->cron.data)

@@ -37,4 +37,8 @@ bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
 bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
                         struct result *result);
 
+/* Refuses a state that a timer of this cadence cannot be in. */
+bool timer_check_progress(const struct timer_progress *progress, struct cadence cadence,
+                          struct result *result);
+
 #endif

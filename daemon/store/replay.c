@@ -9,6 +9,7 @@
 #include "daemon/core/ledger.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/rules.h"
+#include "daemon/core/timer_order.h"
 #include "daemon/core/timer_set.h"
 #include "daemon/core/warming.h"
 #include "daemon/store/replay_state.h"
@@ -161,14 +162,17 @@ static struct timer_progress read_progress(const Stored__Timer *record)
     };
 }
 
-static void take_progress(struct timer *timer, const Stored__Timer *record)
+static bool take_progress(struct replay *replay, struct timer *timer, const Stored__Timer *record)
 {
     struct timer_progress progress = read_progress(record);
     int64_t deadline = timer_deadline(timer);
 
+    if (!timer_check_progress(&progress, timer_cadence(timer), &replay->result))
+        return false;
     timer_set_progress(timer, &progress);
     if (timer_deadline(timer) != deadline)
         timer_reschedule(timer);
+    return true;
 }
 
 /* NULL for a name that is malformed, as for one that is not there. */
@@ -182,10 +186,8 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
     struct timer *old = find_named(&replay->space->durable.timers, GET_BYTES(*record, name));
 
     /* A compaction's copy of what is there. An update would have raised `settled`. */
-    if (old && old->alarm.id == record->id && old->settled == record->id + record->settled) {
-        take_progress(old, record);
-        return true;
-    }
+    if (old && old->alarm.id == record->id && old->settled == record->id + record->settled)
+        return take_progress(replay, old, record);
 
     struct clock *clock = replay_clock(replay, record->clock);
     struct timer_progress progress = read_progress(record);
@@ -218,9 +220,7 @@ static bool put_timer_state(struct replay *replay, const Stored__Timer *record)
 {
     struct timer *timer = find_named(&replay->space->durable.timers, GET_BYTES(*record, name));
 
-    if (timer && timer->alarm.id == record->id)
-        take_progress(timer, record);
-    return true;
+    return !timer || timer->alarm.id != record->id || take_progress(replay, timer, record);
 }
 
 static bool delete_timer(struct replay *replay, ProtobufCBinaryData name)
