@@ -69,9 +69,9 @@ bool admission_check(struct session *session, struct bytes space, bool is_operat
             check_limit(spaces, service->config->spaces_max, room, "spaces", result));
 }
 
-void admission_review(struct service *service)
+static void review_realms(const struct service *service, struct list *realms)
 {
-    list_for_each(realm, &service->realms, struct realm, link) {
+    list_for_each(realm, realms, struct realm, link) {
         realm->space->quotas = config_quotas(service->config, realm->name);
         list_for_each(client, &realm->space->clients, struct client, link) {
             struct session *session = client->context;
@@ -86,4 +86,10 @@ void admission_review(struct service *service)
             }
         }
     }
+}
+
+void admission_review(struct service *service)
+{
+    review_realms(service, &service->realms);
+    review_realms(service, &service->stand_ins);
 }
