@@ -120,12 +120,18 @@ static void begin_leaving(struct member *member)
 
     if (role->is_dropped && now_ns >= member->leave_ns)
         give_up("the daemon has not dropped a %s", role->name);
-    if (role->hear && random_below(100) >= role->crash_percent) {
-        say_goodbye(member);
-        member->leaving = true;
-    } else {
-        totals.crashes++;
+    if (role->is_dropped || random_below(100) < role->crash_percent) {
+        totals.crashes += !role->is_dropped;
         depart(member);
+        return;
+    }
+    member->leaving = true;
+    if (role->hear) {
+        say_goodbye(member);
+    } else {
+        buffer_free(&member->flood);
+        buffer_free(&member->output);
+        shutdown(member->fd, SHUT_WR);
     }
 }
 
@@ -133,7 +139,7 @@ static void note_end_of_input(struct member *member)
 {
     if (!member->leaving && !member->role->is_dropped)
         give_up("the daemon has dropped a %s", member->role->name);
-    if (member->leaving && member->unanswered > 0)
+    if (member->role->hear && member->unanswered > 0)
         give_up("a %s is owed %" PRIu64 " answers", member->role->name, member->unanswered);
     totals.drops += member->role->is_dropped;
     depart(member);
