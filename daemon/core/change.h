@@ -34,7 +34,7 @@ enum change_type {
 };
 
 struct changes {
-    /* NULL without a store. It must not call into the core. */
+    /* NULL without a store. It must not call into the core, but to say that it is behind. */
     void (*record)(void *context, enum change_type type, const void *thing);
     void *context;
     uint64_t open;

@@ -1,6 +1,8 @@
 #include "daemon/core/headroom.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     EXCUSED_MAX = HEADROOM_PIECES / 8 /* since the holes may be of no use to what comes next */
@@ -8,14 +10,25 @@ enum {
 
 void headroom_init(struct headroom *headroom, struct pool *pool, size_t bytes)
 {
-    *headroom = (struct headroom){
-        .pool = pool, .piece_bytes = bytes / HEADROOM_PIECES, .lacking = HEADROOM_PIECES};
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+
+    *headroom = (struct headroom){.pool = pool,
+                                  .piece_bytes = (bytes / HEADROOM_PIECES + page - 1) / page * page,
+                                  .lacking = HEADROOM_PIECES};
+}
+
+static size_t mapped_bytes(const struct headroom *headroom)
+{
+    return (size_t)headroom->mapped * headroom->piece_bytes;
 }
 
 void headroom_free(struct headroom *headroom)
 {
-    while (headroom->held > 0)
-        free(headroom->pieces[--headroom->held]);
+    while (headroom->allocated_count > 0)
+        free(headroom->allocated[--headroom->allocated_count]);
+    if (headroom->mapped > 0)
+        munmap(headroom->mapping, mapped_bytes(headroom));
+    headroom->mapped = 0;
 }
 
 static bool trim_pool(const struct headroom *headroom)
@@ -23,19 +36,44 @@ static bool trim_pool(const struct headroom *headroom)
     return headroom->pool && pool_trim(headroom->pool);
 }
 
-/* The pieces come from malloc, not mmap, because what was drawn may have become part of its heap.
+static bool map_pieces(struct headroom *headroom, int count)
+{
+    size_t size = mapped_bytes(headroom) + (size_t)count * headroom->piece_bytes;
+    char *mapping =
+        headroom->mapped > 0
+            ? mremap(headroom->mapping, mapped_bytes(headroom), size, MREMAP_MAYMOVE)
+            : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (mapping == MAP_FAILED)
+        return false;
+    headroom->mapping = mapping;
+    headroom->mapped += count;
+    headroom->lacking -= count;
+    return true;
+}
+
+static bool allocate_piece(struct headroom *headroom)
+{
+    void *piece = malloc(headroom->piece_bytes);
+
+    if (piece) {
+        headroom->allocated[headroom->allocated_count++] = piece;
+        headroom->lacking--;
+    }
+    return piece != NULL;
+}
+
+/*
+ * Mapped pieces are best, since they add up to a block of any size. But what was drawn may have
+ * become part of malloc's heap for good.
  */
 void headroom_refill(struct headroom *headroom)
 {
+    if (headroom->lacking > 1)
+        map_pieces(headroom, headroom->lacking);
     while (headroom->lacking > 0) {
-        void *piece = malloc(headroom->piece_bytes);
-
-        if (piece) {
-            headroom->pieces[headroom->held++] = piece;
-            headroom->lacking--;
-        } else if (!trim_pool(headroom)) {
+        if (!map_pieces(headroom, 1) && !trim_pool(headroom) && !allocate_piece(headroom))
             return;
-        }
     }
 }
 
@@ -54,9 +92,14 @@ bool headroom_draw(struct headroom *headroom, enum demand demand)
     headroom->strained = true;
     if (trim_pool(headroom))
         return true;
-    if (headroom->held <= (int)demand)
+    if (headroom->mapped + headroom->allocated_count <= (int)demand)
         return false;
-    free(headroom->pieces[--headroom->held]);
+    if (headroom->allocated_count > 0) {
+        free(headroom->allocated[--headroom->allocated_count]);
+    } else {
+        headroom->mapped--;
+        munmap(headroom->mapping + mapped_bytes(headroom), headroom->piece_bytes);
+    }
     headroom->lacking++;
     return true;
 }

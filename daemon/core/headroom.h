@@ -29,8 +29,10 @@ enum demand {
 struct headroom {
     struct pool *pool; /* whose empty regions go first; may be NULL */
     size_t piece_bytes;
-    void *pieces[HEADROOM_PIECES];
-    int held;
+    char *mapping; /* of so many pieces; the others are from malloc, and go first */
+    int mapped;
+    void *allocated[HEADROOM_PIECES];
+    int allocated_count;
     int lacking;
     int excused;        /* of those that it lacks: see headroom_note_load */
     uint64_t peak_load; /* at which memory was short */

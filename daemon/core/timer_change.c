@@ -123,7 +123,7 @@ void timer_fire_now(struct client *caller, struct target target, bool last, stru
 
     const struct client *owner = timer_owner(timer);
 
-    if (owner != caller && !client_is_reading(owner))
+    if (owner != caller && !client_is_durable(owner) && !client_is_reading(owner))
         result_refuse(result, STATUS_UNAVAILABLE,
                       "the timer's client '%s' is not reading its fires", owner->name);
     else if (!timer_force(timer, last))

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/config/config_file.h"
@@ -17,8 +16,8 @@
 #include "daemon/server/wakeup.h"
 
 enum {
-    HEADROOM_BYTES = 64 << 20,
-    SHARE_OF_MEMORY = 8, /* under a low limit, at most an eighth */
+    /* So that one piece of it holds any client's buffer, and the store's share two full batches. */
+    HEADROOM_BYTES = 64 << 20
 };
 
 struct server {
@@ -121,20 +120,6 @@ static bool open_insight(struct server *server, const struct server_options *opt
            (server->metrics = metrics_http_open(server->base, service, options->metrics_address));
 }
 
-static size_t headroom_bytes(void)
-{
-    static const int limits[] = {RLIMIT_AS, RLIMIT_DATA};
-    size_t bytes = HEADROOM_BYTES;
-
-    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
-        struct rlimit limit;
-
-        if (getrlimit(limits[i], &limit) == 0 && limit.rlim_cur / SHARE_OF_MEMORY < bytes)
-            bytes = limit.rlim_cur / SHARE_OF_MEMORY;
-    }
-    return bytes;
-}
-
 /* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
  * meanwhile. */
 static bool serve(struct server *server, const struct server_options *options)
@@ -151,7 +136,7 @@ static bool serve(struct server *server, const struct server_options *options)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
         /* After loading, which may need all that there is. */
-        shortage_prepare(&server->service, headroom_bytes());
+        shortage_prepare(&server->service, HEADROOM_BYTES);
         log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
         served = manager_note_ready(server->base, &server->service) && run_loop(server);
     }

@@ -151,12 +151,16 @@ static size_t unsent_bytes(const struct session *session)
            gate_size(&session->gate, GATE_ORDERED);
 }
 
-/* What waits for the disk is not the client's fault, and up to a point must not stop its fires. */
+/*
+ * What waits for the disk is not the client's fault, and up to a point must not stop its fires;
+ * unless memory is short.
+ */
 static size_t backlog_bytes(const struct session *session)
 {
     size_t durable = gate_size(&session->gate, GATE_DURABLE);
+    size_t allowed = session->service->core.headroom.lacking > 0 ? 0 : REQUESTED_BYTES_MAX;
 
-    return unsent_bytes(session) - (durable < REQUESTED_BYTES_MAX ? durable : REQUESTED_BYTES_MAX);
+    return unsent_bytes(session) - (durable < allowed ? durable : allowed);
 }
 
 void session_note_sent(struct session *session, size_t size)

@@ -99,11 +99,7 @@ void shortage_tend(struct service *service)
 
 void shortage_prepare(struct service *service, size_t bytes)
 {
-    size_t *uncommitted_bytes = &service->storage.limits.uncommitted_bytes;
 
-    /* The store's share has to hold a batch, and the copy that the database makes of it. */
-    if (*uncommitted_bytes > bytes / 8)
-        *uncommitted_bytes = bytes / 8;
     headroom_init(&service->core.headroom, &service->pool, bytes);
     shortage_tend(service);
 }

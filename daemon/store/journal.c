@@ -24,6 +24,9 @@ static void record(void *context, enum change_type type, const void *thing)
     journal->changes_since_slice += journal->changes_since_slice < COMPACTION_STEPS_MAX;
     while (!encode_change(&journal->open, type, thing) && make_room(journal, size))
         continue;
+    /* At once: the rest of a pass could be hundreds of payloads. */
+    if (journal_is_behind(journal))
+        space_set_store_behind(journal->space, true);
     journal->pass_estimate += estimate;
     journal->pass_bytes += estimate > 0 ? buffer_size(&journal->open) - size : 0;
 }
@@ -104,6 +107,16 @@ static void start_compacting(struct journal *journal)
     census_start(&journal->census, journal->space);
 }
 
+/* A step may be a whole payload, so the batch's size ends a slice too. */
+static bool run_census(struct journal *journal, int steps)
+{
+    bool complete = false;
+
+    for (; steps > 0 && !complete && !journal_is_behind(journal); steps--)
+        complete = census_run(&journal->census, 1);
+    return complete;
+}
+
 void journal_compact(struct journal *journal)
 {
     if (!journal->compacting)
@@ -112,7 +125,7 @@ void journal_compact(struct journal *journal)
     journal->in_slice = true;
 
     int steps = journal->limits->compaction_steps + 2 * journal->changes_since_slice;
-    bool complete = census_run(&journal->census, (int)time_min(steps, COMPACTION_STEPS_MAX));
+    bool complete = run_census(journal, (int)time_min(steps, COMPACTION_STEPS_MAX));
 
     journal->in_slice = false;
     journal->changes_since_slice = 0;

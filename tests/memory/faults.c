@@ -105,6 +105,14 @@ WRAP(void *, mmap, void *address, size_t size, int protection, int flags, int fd
     return real_mmap(address, size, protection, flags, fd, offset);
 }
 
+WRAP(void *, mremap, void *address, size_t had, size_t size, int flags, ...)
+{
+    if (fails(size - had))
+        return MAP_FAILED;
+    note_growth((int64_t)(size - had), (int64_t)(size - had));
+    return real_mremap(address, had, size, flags);
+}
+
 WRAP(int, munmap, void *address, size_t size)
 {
     note_growth(-(int64_t)size, -(int64_t)size);

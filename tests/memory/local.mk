@@ -9,7 +9,7 @@ check_LTLIBRARIES += tests/memory/libfaults.la
 tests_memory_libfaults_la_SOURCES = tests/memory/faults.c tests/memory/faults.h
 FAULT_LIBS = tests/memory/libfaults.la $(DAEMON_LIBS) $(TEST_LIBS)
 FAULT_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
-	-Wl,--wrap=strdup,--wrap=strndup,--wrap=free,--wrap=mmap,--wrap=munmap
+	-Wl,--wrap=strdup,--wrap=strndup,--wrap=free,--wrap=mmap,--wrap=mremap,--wrap=munmap
 
 tests_memory_test_each_allocation_SOURCES = \
 	tests/memory/rig.c \

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from durable import HOUR, SECOND, StoreTestCase, pipeline
-from harness import DEADLINE_SECONDS
+from harness import DEADLINE_SECONDS, Daemon
 from pyclient import pb
 
 MIB = 1 << 20
@@ -25,9 +25,17 @@ class AddressLimit(StoreTestCase):
         self.start()
         self.game = self.client()
         self.game.call(clock_create=dict(name=b"world", manual=True))
-        pid = self.game.call(get_status={}).daemon_status.pid
-        mapped = int(re.search(r"VmSize:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
-        resource.prlimit(pid, resource.RLIMIT_AS, (mapped + 8 * MIB, resource.RLIM_INFINITY))
+        resource.prlimit(self.status().pid, resource.RLIMIT_AS, (self.mapped() + 8 * MIB, resource.RLIM_INFINITY))
+
+    def mapped(self):
+        return int(re.search(r"VmSize:\s*(\d+)", Path(f"/proc/{self.status().pid}/status").read_text())[1]) << 10
+
+    def restart_under(self, limit):
+        self.kill()
+        self.daemon = Daemon("prlimit")
+        self.addCleanup(self.daemon.close)
+        self.daemon.start([f"--as={limit}", os.environ["TIMERD"], "--socket", self.daemon.socket, "--store", self.store])
+        self.game = self.client()
 
     def fill(self, group, size, **more):
         """Sets timers until a whole round of them is refused. Returns the names of the others."""
@@ -104,3 +112,22 @@ class AddressLimit(StoreTestCase):
         answers = pipeline(self.game, [dict(cancel=dict(name=name.encode())) for name in names[::2]])
         self.assertEqual({answer.status for answer in answers}, {pb.OK})
         self.assertGreater(len(self.fill("b", 300, queue=b"q")), len(names) // 8)
+
+    def test_what_filled_the_limit_loads_under_it_and_is_worked_off(self):
+        self.game.call(queue_set=dict(queue=b"q", settings=dict(concurrency=500)))
+        self.restart_under(1024 * MIB)
+        limit = self.mapped() + 40 * MIB
+        self.restart_under(limit)
+        names = self.fill("a", 20000, queue=b"q")
+        self.restart_under(limit)
+        self.assertEqual(self.status().timers, len(names))
+        self.game.call(serve=dict(queue=b"q", credit=500))
+        self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))
+        self.assertLess(self.status().tasks, len(names))
+        fired = []
+        while self.game.events:
+            starts = [self.game.events.popleft().start for _ in range(len(self.game.events))]
+            fired += [start.fire.name for start in starts]
+            pipeline(self.game, [dict(report=dict(task=one.task, fence=one.fence, verdict="DONE")) for one in starts])
+            self.game.call(clock_advance=dict(name=b"world", by_ns=0))
+        self.assertEqual(fired, names)

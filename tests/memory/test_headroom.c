@@ -1,12 +1,14 @@
 /* Who gets how much of the headroom, and how it comes back. */
 #include "daemon/core/headroom.h"
+#include "daemon/core/timer_set.h"
+#include "daemon/store/journal.h"
 #include "tests/memory/faults.h"
 #include "tests/support/suite.h"
 
 #define HOLDS(condition) REQUIRE(condition, "%s", #condition)
 
 enum {
-    PIECE_BYTES = 4 << 10,
+    PIECE_BYTES = 64 << 10,
     THINGS = 20000,
 };
 
@@ -98,6 +100,34 @@ START_TEST(the_pool_gives_up_its_empty_regions_and_no_others)
 }
 END_TEST
 
+START_TEST(a_slice_of_a_compaction_ends_at_the_limit_of_a_batch)
+{
+    static const char payload[PAYLOAD_BYTES_MAX];
+    static const struct journal_limits limits = {.uncommitted_bytes = 1 << 20,
+                                                 .compaction_steps = 256};
+    struct core core = {.next_id = 1000};
+    struct space *space = space_new(&core, (struct moment){0});
+    struct journal journal;
+    struct result result;
+
+    for (char name = 'A'; name <= 'Z'; name++) {
+        struct set_request request = {.name = {&name, 1},
+                                      .queue = bytes_of("q"),
+                                      .payload = {payload, sizeof payload},
+                                      .has_delay = true};
+
+        result_init(&result);
+        timer_set(&space->durable, &request, &result);
+        HOLDS(result.answer.status == STATUS_OK);
+    }
+    journal_open(&journal, space, &limits, 1, 1, 0);
+    journal_compact(&journal);
+    HOLDS(journal.compacting && buffer_size(&journal.open) / sizeof payload == 16);
+    journal_close(&journal);
+    space_free(space);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("headroom");
@@ -106,6 +136,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, each_demand_leaves_a_share_for_those_that_matter_more);
     tcase_add_test(tests, a_few_pieces_are_excused_while_the_load_is_below_its_peak);
     tcase_add_test(tests, the_pool_gives_up_its_empty_regions_and_no_others);
+    tcase_add_test(tests, a_slice_of_a_compaction_ends_at_the_limit_of_a_batch);
     suite_add_tcase(suite, tests);
     return suite;
 }
