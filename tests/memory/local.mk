@@ -8,7 +8,7 @@ EXTRA_DIST += tests/memory/test_address_limit.py
 check_LTLIBRARIES += tests/memory/libfaults.la
 tests_memory_libfaults_la_SOURCES = tests/memory/faults.c tests/memory/faults.h
 FAULT_LIBS = tests/memory/libfaults.la $(DAEMON_LIBS) $(TEST_LIBS)
-FAULT_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
+FAULT_LINK_FLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
 	-Wl,--wrap=strdup,--wrap=strndup,--wrap=free,--wrap=mmap,--wrap=mremap,--wrap=munmap
 
 tests_memory_test_each_allocation_SOURCES = \
@@ -22,10 +22,10 @@ tests_memory_test_each_allocation_SOURCES = \
 	tests/memory/trial.c \
 	tests/memory/trial.h
 tests_memory_test_each_allocation_LDADD = client/lib/libclient.la $(FAULT_LIBS)
-tests_memory_test_each_allocation_LDFLAGS = $(FAULT_LDFLAGS)
+tests_memory_test_each_allocation_LDFLAGS = $(FAULT_LINK_FLAGS)
 
 tests_memory_test_headroom_LDADD = $(FAULT_LIBS)
-tests_memory_test_headroom_LDFLAGS = $(FAULT_LDFLAGS)
+tests_memory_test_headroom_LDFLAGS = $(FAULT_LINK_FLAGS)
 
 tests_memory_test_sqlite_LDADD = $(FAULT_LIBS) $(SQLITE_LIBS)
-tests_memory_test_sqlite_LDFLAGS = $(FAULT_LDFLAGS)
+tests_memory_test_sqlite_LDFLAGS = $(FAULT_LINK_FLAGS)

@@ -34,7 +34,8 @@ class AddressLimit(StoreTestCase):
         self.kill()
         self.daemon = Daemon("prlimit")
         self.addCleanup(self.daemon.close)
-        self.daemon.start([f"--as={limit}", os.environ["TIMERD"], "--socket", self.daemon.socket, "--store", self.store])
+        command = [os.environ["TIMERD"], "--socket", self.daemon.socket, "--store", self.store]
+        self.daemon.start([f"--as={limit}", *command])
         self.game = self.client()
 
     def fill(self, group, size, **more):

@@ -110,8 +110,8 @@ START_TEST(a_slice_of_a_compaction_ends_at_the_limit_of_a_batch)
     struct journal journal;
     struct result result;
 
-    for (char name = 'A'; name <= 'Z'; name++) {
-        struct set_request request = {.name = {&name, 1},
+    for (const char *name = "abcdefghijklmnopqrstuvwxyz"; *name; name++) {
+        struct set_request request = {.name = {name, 1},
                                       .queue = bytes_of("q"),
                                       .payload = {payload, sizeof payload},
                                       .has_delay = true};

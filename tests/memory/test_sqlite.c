@@ -98,8 +98,10 @@ static struct store *open_and_load(void)
 /* One more batch. What found no memory is repeated once there is some. */
 static void commit_and_tidy(struct store *store)
 {
+    batches++;
+
     struct batch batch = {.space = "zone",
-                          .number = ++batches,
+                          .number = batches,
                           .keep_from = batches > BATCHES_KEPT ? batches - BATCHES_KEPT : 1,
                           .body = {(uint8_t *)body, 0, sizeof body, sizeof body}};
     struct commit commit = {.batches = &batch, .count = 1, .meta = {1, batches, 0}};
