@@ -53,7 +53,8 @@ class Cluster:
         if primary:
             self._run("pg_basebackup", "-D", self.data, "-d", primary.url, "-R", "--no-sync", "--checkpoint=fast")
         else:
-            self._run("initdb", "-D", self.data, "-U", "timerd", "--no-sync", "--no-locale", "-E", "UTF8", "-A", "trust")
+            self._run("initdb", "-D", self.data, "-U", "timerd", "--no-sync", "--no-locale",
+                      "-E", "UTF8", "-A", "trust")
 
     def _run(self, program: str, *arguments: str | Path) -> str:
         command = [self._programs / program, *arguments]

@@ -197,7 +197,8 @@ class Loading(FleetTestCase):
     def test_a_large_space_arrives_whole_and_in_order(self):
         a, b = self.host(), self.host()
         client = self.client(a)
-        pipeline(client, [dict(set=dict(name=b"t/%d" % i, delay=HOUR, queue=b"q", payload=b"x" * 3000)) for i in range(5000)])
+        pipeline(client, [dict(set=dict(name=b"t/%d" % i, delay=HOUR, queue=b"q", payload=b"x" * 3000))
+                          for i in range(5000)])
         tasks = [answer.id for answer in pipeline(client, [dict(push=dict(queue=b"work"))] * 3000)]
         client.call(release_space={})
         client = self.client(b)

@@ -50,7 +50,8 @@ class Opening(FleetTestCase):
             host = self.host(url=url)
             status = self.client(host, space=url[:9].encode()).call(get_status={}).daemon_status
             self.assertEqual(status.store, f"postgresql://game@{self.cluster.folder}/postgres")
-            shown = [host.log(), Path(f"/proc/{status.pid}/cmdline").read_text(), timerd("--check", "--store", url).stdout]
+            shown = [host.log(), Path(f"/proc/{status.pid}/cmdline").read_text(),
+                     timerd("--check", "--store", url).stdout]
             self.assertNotIn(PASSWORD, "".join(shown))
 
         wrong = {
@@ -82,7 +83,8 @@ class Opening(FleetTestCase):
 
     def test_a_lease_is_a_duration_within_reason(self):
         with Daemon() as daemon:
-            for line, cause in [("lease = 10", "not a duration"), ("lease = 5ms", "less than 1s"), ("lease = never", "more than 10m")]:
+            for line, cause in [("lease = 10", "not a duration"), ("lease = 5ms", "less than 1s"),
+                                ("lease = never", "more than 10m")]:
                 (daemon.folder / "conf").write_text(f"[daemon]\n{line}\n")
                 self.assertRegex(timerd("--check-config", daemon.folder / "conf").stderr, f"conf:2: .*{cause}")
 
@@ -130,7 +132,8 @@ class Moving(FleetTestCase):
         shell.close()
 
         moved = self.move(self.folder, self.cluster.url)
-        self.assertRegex(moved.stdout, "^space default: 401 timers, 1 clocks, 2 tasks, moved to postgresql://", moved.stderr)
+        self.assertRegex(moved.stdout, "^space default: 401 timers, 1 clocks, 2 tasks, moved to postgresql://",
+                         moved.stderr)
         self.assertRegex(timerd("--check", "--store", self.folder).stdout, "^space stays: [^\n]*\n[^\n]* is whole")
         host = self.host(date_ns=-1000 * HOUR)
         self.assertEqual(self.look(host), before)
