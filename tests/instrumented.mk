@@ -7,6 +7,7 @@ configure_in = test -f $(1)/Makefile || { $(MKDIR_P) $(1) && cd $(1) && \
 # The tests that have a store, against a daemon under ThreadSanitizer. It reports into files, since
 # many of those daemons are killed.
 threaded_tests = \
+	$(filter tests/fleet/test_leases.py,$(TESTS)) \
 	tests/guard/test_limits.py \
 	tests/guard/test_spaces.py \
 	tests/system/test_disk.py \
