@@ -5,7 +5,6 @@
 
 #include "daemon/core/appointment.h"
 #include "daemon/core/clock_remove.h"
-#include "daemon/core/job_image.h"
 #include "daemon/core/ledger.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/rules.h"
@@ -35,12 +34,27 @@ struct replay *replay_new(struct space *space)
     return replay;
 }
 
+static bool is_orphan(const struct known_clock *known)
+{
+    return known->clock->removed && !known->has_removal;
+}
+
+/* Only a clock that is being removed gives up its name. */
+static bool is_displaced(const struct known_clock *known)
+{
+    return !known->clock->owner && !clock_is_removed(known->clock);
+}
+
 void replay_free(struct replay *replay)
 {
     if (!replay)
         return;
-    list_for_each(known, &replay->clock_list, struct known_clock, link)
+    list_for_each(known, &replay->clock_list, struct known_clock, link) {
+        /* Only a failure leaves one, which its space no longer reaches. Its children come later. */
+        if (is_orphan(known) || is_displaced(known))
+            clock_destroy(known->clock);
         free(known);
+    }
     table_free(&replay->clocks);
     replay_free_tasks(replay);
     arena_free(&replay->arena);
@@ -72,13 +86,20 @@ struct clock *replay_clock(const struct replay *replay, uint64_t id)
     return known ? known->clock : NULL;
 }
 
-bool replay_claim_removal(struct replay *replay, uint64_t id)
+bool replay_has_removal(const struct replay *replay, const struct clock *clock)
 {
-    struct known_clock *known = find_clock(replay, id);
-    bool is_first = !known->has_removal;
+    return find_clock(replay, clock->id)->has_removal;
+}
 
-    known->has_removal = true;
-    return is_first;
+struct job *replay_start_job(struct replay *replay, const struct job_image *image)
+{
+    struct job *job = job_restore(replay->space, image);
+
+    if (!job)
+        (void)REFUSE_NO_MEMORY(&replay->result);
+    else if (image->kind == JOB_REMOVE)
+        find_clock(replay, image->clock->id)->has_removal = true;
+    return job;
 }
 
 static bool clock_makes_sense(const struct replay *replay, const Stored__Clock *record,
@@ -392,8 +413,10 @@ static bool remove_orphans(struct replay *replay)
     list_for_each(known, &replay->clock_list, struct known_clock, link) {
         struct job_image image = {.kind = JOB_REMOVE, .clock = known->clock};
 
-        if (known->clock->removed && !known->has_removal && !job_restore(replay->space, &image))
-            return REFUSE_NO_MEMORY(&replay->result);
+        if (is_displaced(known))
+            return REFUSE_RECORD(replay, "two clocks have one name");
+        if (is_orphan(known) && !replay_start_job(replay, &image))
+            return false;
     }
     return true;
 }

@@ -93,7 +93,7 @@ static bool fits_in(struct replay *replay, const struct job_image *image)
 {
     switch (image->kind) {
     case JOB_REMOVE:
-        return replay_claim_removal(replay, image->clock->id);
+        return !replay_has_removal(replay, image->clock);
     case JOB_ADVANCE:
     case JOB_TICK:
         return clock_is_free_to_move(image->clock) && is_amount(image->left) &&
@@ -171,12 +171,7 @@ static struct job *restore_job(struct replay *replay, const Stored__Job *record)
         image.ledger->job_seq = record->receipt->seq;
         image.ledger->job_is_ephemeral = record->receipt->ephemeral;
     }
-
-    struct job *job = job_restore(replay->space, &image);
-
-    if (!job)
-        (void)REFUSE_NO_MEMORY(&replay->result);
-    return job;
+    return replay_start_job(replay, &image);
 }
 
 static bool restore_memo(struct replay *replay, struct job *sweep, const Stored__Memo *record)

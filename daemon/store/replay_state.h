@@ -2,7 +2,7 @@
 #ifndef DAEMON_STORE_REPLAY_STATE_H
 #define DAEMON_STORE_REPLAY_STATE_H
 
-#include "daemon/core/clock.h"
+#include "daemon/core/job_image.h"
 #include "daemon/store/record.pb-c.h"
 #include "daemon/store/replay.h"
 #include "proto/frame.h"
@@ -27,8 +27,11 @@ struct replay {
 /* NULL if it is not known. */
 struct clock *replay_clock(const struct replay *replay, uint64_t id);
 
-/* Notes that a job removes a known clock. Returns false if another does. It refuses nothing. */
-bool replay_claim_removal(struct replay *replay, uint64_t id);
+/* Refuses, and returns NULL, without memory. */
+struct job *replay_start_job(struct replay *replay, const struct job_image *image);
+
+/* Whether one of those removes this stored clock. */
+bool replay_has_removal(const struct replay *replay, const struct clock *clock);
 
 bool replay_task(struct replay *replay, const Stored__Task *record);
 bool replay_task_state(struct replay *replay, const Stored__Task *record);
