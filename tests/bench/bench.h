@@ -19,7 +19,7 @@ enum {
 
 enum system {
     TIMERD,
-    PEER, /* Redis, or for lateness the floor */
+    PEER, /* Redis, unless the row names another */
     BEANSTALKD,
     SYSTEMS,
 };
@@ -28,6 +28,8 @@ struct settings {
     size_t timers;
     const char *daemon;
     const char *turn_meter;
+    const char *cluster; /* tests/fleet/cluster.py */
+    const char *parent_folder;
     const char *folder;
 };
 
@@ -88,6 +90,9 @@ int server_connect(const struct server *server);
 double process_status(pid_t pid, const char *field);
 double resident_bytes(pid_t pid);
 
+/* Of a daemon that has the turn meter preloaded. */
+double longest_turn_ms(const struct server *server);
+
 /* ---- The trials. Each starts its own server, checks that the work was done, and reports. */
 
 void timerd_lifecycle(void);
@@ -98,6 +103,7 @@ void timerd_durable_burst(void);
 void timerd_queues(void);
 void timerd_round_trips(void);
 void timerd_lateness(void);
+void timerd_on_postgres(void);
 
 void redis_lifecycle(void);
 void redis_durable_lifecycle(void);
@@ -107,6 +113,7 @@ void redis_durable_burst(void);
 void redis_queues(void);
 void redis_round_trips(void);
 void floor_lateness(void);
+void postgres_inserts(void);
 
 void beanstalkd_lifecycle(void);
 void beanstalkd_durable_lifecycle(void);

@@ -1,4 +1,4 @@
-# The benchmark. It needs hiredis, redis-server and beanstalkd, and is built only when asked for.
+# The benchmark. It needs hiredis, libpq and the three servers, and is built only when asked for.
 
 EXTRA_PROGRAMS = tests/bench/bench
 
@@ -10,6 +10,7 @@ tests_bench_bench_SOURCES = \
 	tests/bench/load.c \
 	tests/bench/main.c \
 	tests/bench/peerless.c \
+	tests/bench/postgres_rows.c \
 	tests/bench/redis_rows.c \
 	tests/bench/results.c \
 	tests/bench/results.h \
@@ -17,7 +18,7 @@ tests_bench_bench_SOURCES = \
 	tests/bench/timerd_client.c \
 	tests/bench/timerd_client.h \
 	tests/bench/timerd_rows.c
-tests_bench_bench_LDADD = client/lib/libtimerd.la proto/libproto.la -lhiredis -lpthread
+tests_bench_bench_LDADD = client/lib/libtimerd.la proto/libproto.la $(LIBPQ_LIBS) -lhiredis -lpthread
 
 EXTRA_LTLIBRARIES = tests/bench/turn_meter.la
 tests_bench_turn_meter_la_LDFLAGS = -module -avoid-version -rpath /nowhere
@@ -29,4 +30,5 @@ CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) bench.jsonl bench.svg
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
 	tests/bench/bench --daemon $(abs_top_builddir)/daemon/timerd \
+		--cluster $(abs_top_srcdir)/tests/fleet/cluster.py \
 		--turn-meter $(abs_top_builddir)/tests/bench/.libs/turn_meter.so $(BENCH)

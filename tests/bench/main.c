@@ -9,7 +9,8 @@
 #include "tests/bench/results.h"
 
 static const char usage[] =
-    "Usage: bench --daemon PATH --turn-meter PATH [--timers N] [--runs N] [--no-peers] [ROW...]\n"
+    "Usage: bench --daemon PATH --turn-meter PATH --cluster PATH\n"
+    "             [--timers N] [--runs N] [--no-peers] [ROW...]\n"
     "It prints a table, and writes bench.jsonl and bench.svg. Data goes under $TMPDIR.\n";
 
 /* The systems take turns within each run, so that a slow minute of the machine hits all of them. */
@@ -28,6 +29,10 @@ static const struct trial {
     {" round_trip ", {timerd_round_trips, redis_round_trips, beanstalkd_round_trips}, false},
     {" lateness ", {timerd_lateness, floor_lateness}, false},
     {" restart log_growth ", {timerd_restart, redis_restart}, false},
+    {" set_postgres takeover takeover_turn postgres_latency postgres_commit_cpu postgres_commit_wal"
+     " postgres_set_cpu postgres_set_wal postgres_bytes ",
+     {timerd_on_postgres, postgres_inserts},
+     false},
     {" longest_turn ", {measure_turns}, true},
     {" tenfold_set tenfold_cancel tenfold_memory ", {measure_growth}, true},
     {" pause_many clock_bytes queue_bytes ", {measure_clocks_and_queues}, false},
@@ -108,9 +113,13 @@ static void write_file(const char *path, void (*write)(FILE *))
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"daemon", required_argument, NULL, 'd'}, {"turn-meter", required_argument, NULL, 'm'},
-        {"timers", required_argument, NULL, 't'}, {"runs", required_argument, NULL, 'r'},
-        {"no-peers", no_argument, NULL, 'n'},     {0},
+        {"daemon", required_argument, NULL, 'd'},
+        {"turn-meter", required_argument, NULL, 'm'},
+        {"timers", required_argument, NULL, 't'},
+        {"runs", required_argument, NULL, 'r'},
+        {"no-peers", no_argument, NULL, 'n'},
+        {"cluster", required_argument, NULL, 'c'},
+        {0},
     };
     static char folder[TEXT_BYTES - 32];
     long runs = 3;
@@ -121,6 +130,8 @@ int main(int argc, char **argv)
             settings.daemon = optarg;
         else if (option == 'm')
             settings.turn_meter = optarg;
+        else if (option == 'c')
+            settings.cluster = optarg;
         else if (option == 't')
             settings.timers = strtoul(optarg, NULL, 10) / DEPTH * DEPTH;
         else if (option == 'r')
@@ -130,14 +141,15 @@ int main(int argc, char **argv)
         else
             runs = 0;
     }
-    if (!settings.daemon || !settings.turn_meter || settings.timers == 0 || runs < 1 || runs > 31) {
+    if (!settings.daemon || !settings.turn_meter || !settings.cluster || settings.timers == 0 ||
+        runs < 1 || runs > 31) {
         fputs(usage, stderr);
         return 2;
     }
     check_keys(argv + optind);
     signal(SIGPIPE, SIG_IGN);
-    snprintf(folder, sizeof folder, "%s/timerd-bench-XXXXXX",
-             getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp");
+    settings.parent_folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    snprintf(folder, sizeof folder, "%s/timerd-bench-XXXXXX", settings.parent_folder);
     VERIFY((settings.folder = mkdtemp(folder)));
     run_trials(argv + optind, runs, systems);
     remove_tree(folder);

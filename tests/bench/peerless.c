@@ -16,20 +16,6 @@ enum {
     CLIENTS = 1000,
 };
 
-static double longest_turn_ms(const struct server *server)
-{
-    char path[2 * TEXT_BYTES];
-    int64_t ns = 0;
-
-    snprintf(path, sizeof path, "%s/longest-turn", server->data);
-
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-    VERIFY(fd >= 0 && read(fd, &ns, sizeof ns) == sizeof ns);
-    close(fd);
-    return (double)ns / 1e6;
-}
-
 static void note_turn(const struct server *server, const char *after)
 {
     fprintf(stderr, "  longest turn after %s: %.2f ms\n", after, longest_turn_ms(server));

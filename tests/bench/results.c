@@ -47,6 +47,7 @@ static struct row rows[] = {
     AGAINST("bystander", "Another client's p99 during a burst", " us", LESS, 3),
     AGAINST("memory", "Resident memory for each durable timer", " B", LESS, 1.4),
     AGAINST("restart", "Ready after a crash", " s", LESS, 1),
+    AGAINST("set_postgres", "Set in PostgreSQL, against an INSERT each", "/s", MORE, 5),
     ALONE("longest_turn", "Longest turn of the loop, in CPU time", " ms", LESS, 5),
     ALONE("tenfold_set", "Cost of a set with ten times the timers", "x", LESS, 2),
     ALONE("tenfold_cancel", "Cost of a cancel with ten times the timers", "x", LESS, 2),
@@ -65,6 +66,14 @@ static struct row rows[] = {
     ALONE("insight_set", "Time of `set` with history and metrics, against without", "x", LESS, 1.1),
     ALONE("insight_durable", "The same for `set_durable`", "x", LESS, 1.1),
     ALONE("insight_queue", "The same for `queue`", "x", LESS, 1.1),
+    ALONE("takeover", "Another host opens all timers from PostgreSQL", " s", LESS, -1),
+    ALONE("takeover_turn", "Longest turn in loading and releasing them", " ms", LESS, 5),
+    ALONE("postgres_latency", "A durable request on its own, in PostgreSQL", " us", LESS, -1),
+    ALONE("postgres_commit_cpu", "The server's CPU time for that", " us", LESS, -1),
+    ALONE("postgres_commit_wal", "The server's WAL for that", " B", LESS, -1),
+    ALONE("postgres_set_cpu", "The server's CPU time for a pipelined set", " us", LESS, -1),
+    ALONE("postgres_set_wal", "The server's WAL for that", " B", LESS, -1),
+    ALONE("postgres_bytes", "The server's disk for each timer", " B", LESS, -1),
 };
 
 #define ROWS_END (rows + sizeof rows / sizeof *rows)
@@ -126,7 +135,7 @@ static void write_peerless_row(FILE *out, struct row *row)
 
 void results_write_table(FILE *out)
 {
-    fputs("| Row | Work | timerd | Redis | beanstalkd | Ratio | Target "
+    fputs("| Row | Work | timerd | Peer | beanstalkd | Ratio | Target "
           "|\n|---|---|--:|--:|--:|--:|--:|\n",
           out);
     for (struct row *row = rows; row < ROWS_END; row++) {

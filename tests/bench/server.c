@@ -109,6 +109,20 @@ double process_status(pid_t pid, const char *field)
     return value;
 }
 
+double longest_turn_ms(const struct server *server)
+{
+    char path[2 * TEXT_BYTES];
+    int64_t ns = 0;
+
+    snprintf(path, sizeof path, "%s/longest-turn", server->data);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    VERIFY(fd >= 0 && read(fd, &ns, sizeof ns) == sizeof ns);
+    close(fd);
+    return (double)ns / 1e6;
+}
+
 double resident_bytes(pid_t pid)
 {
     return 1024 * process_status(pid, "VmRSS");
