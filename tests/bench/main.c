@@ -28,7 +28,7 @@ static const struct trial {
     {" queue ", {timerd_queues, redis_queues}, false},
     {" round_trip ", {timerd_round_trips, redis_round_trips, beanstalkd_round_trips}, false},
     {" lateness ", {timerd_lateness, floor_lateness}, false},
-    {" restart log_growth ", {timerd_restart, redis_restart}, false},
+    {" restart log_bytes log_growth ", {timerd_restart, redis_restart}, false},
     {" set_postgres takeover takeover_turn postgres_latency postgres_commit_cpu postgres_commit_wal"
      " postgres_set_cpu postgres_set_wal postgres_bytes ",
      {timerd_on_postgres, postgres_inserts},

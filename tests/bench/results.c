@@ -60,6 +60,7 @@ static struct row rows[] = {
     ALONE("durable_latency", "A durable request, in disk syncs", "x", LESS, 1.5),
     ALONE("library_bytes", "The library's memory for each timer", " B", LESS, -1),
     ALONE("restore", "Restoring all ephemeral timers", " s", LESS, -1),
+    ALONE("log_bytes", "The log for each durable timer, when it is new", " B", LESS, -1),
     ALONE("log_growth", "Longest log under rescheduling, against live data", "x", LESS, 3),
     ALONE("idle_wakeups", "Wake-ups of an idle daemon in two seconds", "", LESS, 0),
     ALONE("idle_dispatch", "System calls of an idle dispatch", "", LESS, 1),

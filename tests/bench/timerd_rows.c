@@ -44,6 +44,7 @@ static void lengthen_log(timerd *td)
         else if (length >= longest - longest / 25)
             break;
     }
+    report("log_bytes", TIMERD, (double)live / (double)settings.timers);
     report("log_growth", TIMERD, (double)longest / (double)live);
     free(order);
 }
