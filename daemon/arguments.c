@@ -34,7 +34,7 @@ static const char usage[] =
     "  --metrics ADDRESS\n"
     "                 serve totals to Prometheus, on HOST:PORT, or on PORT of 127.0.0.1\n"
     "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
-    "  --check        verify the store of a daemon that is not running, without changing it\n"
+    "  --check        verify a store without changing it. A folder must not be in use\n"
     "  --check-config verify a configuration file, and exit\n"
     "  --move-space NAME --to DIR | URL\n"
     "                 move a space that is not being served from the store to another\n"
@@ -120,9 +120,22 @@ static int take_option(int option, char *value, struct arguments *arguments)
         puts("timerd " PACKAGE_VERSION);
         return EXIT_SUCCESS;
     default:
-        return usage_error(NULL);
+        break;
     }
     return fault ? usage_error(fault) : KEEP_GOING;
+}
+
+/* getopt's own message would repeat a value, which may have a password. */
+static int refuse_option(int option, const char *word)
+{
+    if (option == '?' && optopt && strncmp(word, "--", 2) != 0)
+        log_error("unknown option '-%c'", optopt);
+    else
+        log_error("'%.*s' %s", (int)strcspn(word, "="), word,
+                  option == ':' ? "requires an argument"
+                  : optopt      ? "takes no argument"
+                                : "is not an option");
+    return usage_error(NULL);
 }
 
 int arguments_parse(int argc, char **argv, struct arguments *arguments)
@@ -137,8 +150,9 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
     };
 
     *arguments = (struct arguments){0};
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        int status = take_option(option, optarg, arguments);
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        int status = option == '?' || option == ':' ? refuse_option(option, argv[optind - 1])
+                                                    : take_option(option, optarg, arguments);
 
         if (status != KEEP_GOING)
             return status;

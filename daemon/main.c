@@ -17,6 +17,7 @@
 #include "daemon/server/log.h"
 #include "daemon/server/manager.h"
 #include "daemon/server/server.h"
+#include "daemon/store/postgres_store.h"
 #include "proto/socket_path.h"
 
 /* Chooses the path, and makes its folder. */
@@ -146,6 +147,20 @@ static int run(const struct arguments *arguments, const struct config *config)
     return server_run(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+/* For one that has been read. What is left is what only libpq can judge. */
+static int check_config(const char *path, const struct config *config)
+{
+    char name[STORE_NAME_SIZE];
+    bool has_url = config->store && config_is_url(config->store);
+    const char *fault = has_url ? postgres_store_name(config->store, name) : NULL;
+
+    if (fault)
+        log_error("%s: %s", path, fault);
+    else
+        printf("%s is valid\n", path);
+    return fault ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static int configure_and_run(const struct arguments *arguments)
 {
     struct config config = config_defaults;
@@ -157,10 +172,9 @@ static int configure_and_run(const struct arguments *arguments)
         return EXIT_FAILURE;
     }
     log_set_level(config.log_level);
-    if (arguments->check_config)
-        printf("%s is valid\n", arguments->config);
 
-    int status = arguments->check_config ? EXIT_SUCCESS : run(arguments, &config);
+    int status = arguments->check_config ? check_config(arguments->config, &config)
+                                         : run(arguments, &config);
 
     config_free(&config);
     return status;

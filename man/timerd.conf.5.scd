@@ -43,7 +43,7 @@ These keys go under *[daemon]*.
 	The group that may connect; by default the daemon's. Under systemd, set *SocketGroup=* in
 	*timerd.socket* instead.
 
-*lease* = _DURATION_
+*space_lease* = _DURATION_
 	With a store in PostgreSQL: how long a space stays with a daemon that has gone silent, from 1s
 	to 10m. The default is 10s.
 

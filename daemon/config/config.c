@@ -65,7 +65,7 @@ const char *config_needs_restart(const struct config *old, const struct config *
     if (differ(old->metrics, new->metrics))
         return "metrics";
     if (old->lease_ns != new->lease_ns)
-        return "lease";
+        return "space_lease";
     return old->history_bytes != new->history_bytes ? "history" : NULL;
 }
 

@@ -21,7 +21,7 @@ enum daemon_key {
     KEY_SOCKET,
     KEY_SOCKET_GROUP,
     KEY_STORE,
-    KEY_LEASE,
+    KEY_SPACE_LEASE,
     KEY_RELEASE_AFTER,
     KEY_LOG_LEVEL,
     KEY_METRICS,
@@ -32,8 +32,8 @@ enum daemon_key {
 };
 
 static const char *const daemon_keys[DAEMON_KEYS] = {
-    "socket",    "socket_group", "store",   "lease",   "release_after",
-    "log_level", "metrics",      "history", "clients", "spaces"};
+    "socket",    "socket_group", "store",   "space_lease", "release_after",
+    "log_level", "metrics",      "history", "clients",     "spaces"};
 static const char *const roster_keys[ROSTERS] = {"users", "groups", "read_users", "read_groups"};
 
 struct parser {
@@ -107,7 +107,7 @@ static bool read_daemon_setting(struct config *config, enum daemon_key key, cons
         return read_socket_group(value, &config->socket_group, result);
     case KEY_STORE:
         return read_store(value, &config->store, result);
-    case KEY_LEASE:
+    case KEY_SPACE_LEASE:
         return config_read_duration(value, NS_PER_SECOND, 600 * NS_PER_SECOND, &config->lease_ns,
                                     result);
     case KEY_RELEASE_AFTER:

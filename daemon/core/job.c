@@ -92,12 +92,14 @@ void jobs_run(struct space *space, int budget)
         budget -= job_run_slice(list_first(&space->jobs, struct job, link));
 }
 
-void jobs_abandon(struct space *space)
+bool jobs_wind_down(struct space *space, int budget)
 {
-    for (struct job *job; (job = list_first(&space->jobs, struct job, link));) {
+    for (struct job *job; budget > 0 && (job = list_first(&space->jobs, struct job, link));
+         budget--) {
         if (job->type->optional)
             job_finish(job);
         else
-            job_run_slice(job);
+            budget -= job_run_slice(job);
     }
+    return list_is_empty(&space->jobs);
 }

@@ -71,7 +71,8 @@ void jobs_retry_waiting(struct space *space);
 /* Gives the space's jobs turns until `budget` is spent. */
 void jobs_run(struct space *space, int budget);
 
-/* Ends them all, for a space that is about to be freed. */
-void jobs_abandon(struct space *space);
+/* For a space that is about to be freed: ends them within `budget`. Returns whether none is left.
+ */
+bool jobs_wind_down(struct space *space, int budget);
 
 #endif

@@ -73,7 +73,8 @@ void space_free(struct space *space)
     space->changes.record = NULL;
     space_note_committed(space, UINT64_MAX);
     space_set_store_behind(space, false);
-    jobs_abandon(space);
+    while (!jobs_wind_down(space, INT_MAX))
+        continue;
     list_for_each(ledger, &space->ledgers, struct ledger, link)
         ledger_free(ledger);
     tasks_forget_all(space);

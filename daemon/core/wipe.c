@@ -134,12 +134,12 @@ bool space_dismantle(struct space *space, int budget)
     space->changes.record = NULL;
     space_note_committed(space, UINT64_MAX);
     space_set_store_behind(space, false);
-    if (list_is_empty(&space->jobs) && !space->was_wiped) {
-        space->was_wiped = true;
-        start_wipe(space, NULL);
-    }
-    jobs_run(space, budget);
-    return space->was_wiped && list_is_empty(&space->jobs);
+    if (!jobs_wind_down(space, budget))
+        return false;
+    if (space->was_wiped)
+        return true;
+    space->was_wiped = true;
+    return !start_wipe(space, NULL);
 }
 
 void space_wipe(struct client *caller, struct result *result)

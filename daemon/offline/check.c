@@ -1,3 +1,4 @@
+/* timerd --check. */
 #include <stdio.h>
 
 #include "daemon/offline/offline.h"

@@ -15,6 +15,7 @@ struct side {
     struct lease_terms lease; /* its epoch is 0 unless one is held */
     struct buffer log;        /* of struct batch */
     uint64_t last;            /* the number of the latest batch, even if that was dropped */
+    bool was_written;
 };
 
 #define FAIL(...) (log_error(__VA_ARGS__), false)
@@ -65,6 +66,7 @@ static bool read_shared(struct side *side, struct errand *errand)
     const char *fault = NULL;
 
     bytes_copy(errand->space, bytes_of(side->space));
+    errand->claim.keeps_owner = true; /* so that a refused move costs no client its space */
     if (!run_errand(side, errand, ERRAND_CLAIM))
         return false;
     if (claim->outcome != CLAIM_GRANTED)
@@ -109,7 +111,8 @@ static bool commit(struct side *side, struct batch *batches, size_t count)
     if (commit.outcome != COMMIT_DONE)
         return FAIL("%s", commit.message);
     side->last = batches[count - 1].number;
-    return !batches[count - 1].lease.lost ||
+    side->was_written = true;
+    return batches[count - 1].lease.outcome == LEASE_HELD ||
            FAIL("%s: a daemon has opened the space '%s' meanwhile", side->name, side->space);
 }
 
@@ -121,7 +124,7 @@ static bool leave(struct side *side, bool drops)
     if (!drops && !side->lease.epoch)
         return true;
     bytes_copy(batch.space, bytes_of(side->space));
-    side->lease.fate = LEASE_FORFEITED;
+    side->lease.fate = drops || side->was_written ? LEASE_FORFEITED : LEASE_RETURNED;
     if (drops)
         side->lease.figures = (struct space_figures){0};
 
@@ -149,9 +152,10 @@ static bool replay_side(struct service *service, const struct side *side)
            FAIL("%s: %s in space '%s': %s", side->name, store_verdict(fault), side->space, fault);
 }
 
-static bool have_same_log(const struct side *a, const struct side *b)
+/* A daemon may have gone on with the copy of a move that was cut short. */
+static bool is_start_of(const struct side *a, const struct side *b)
 {
-    bool same = count_of(a) == count_of(b);
+    bool same = count_of(a) <= count_of(b);
 
     for (size_t i = 0; same && i < count_of(a); i++)
         same = bytes_equal(batch_body(&batches_of(a)[i]), batch_body(&batches_of(b)[i]));
@@ -168,8 +172,9 @@ static bool copy(struct side *from, struct side *to, const struct realm *realm)
     struct batch *batches = batches_of(from);
 
     if (count_of(to) > 0)
-        return have_same_log(from, to) ||
-               FAIL("%s has a space '%s' already; remove that first", to->name, to->space);
+        return is_start_of(from, to) ||
+               FAIL("%s has a space '%s' already, which differs: remove the one that is not wanted",
+                    to->name, to->space);
     for (size_t i = 0; i < count_of(from); i++) {
         batches[i].number = to->last + 1 + i;
         batches[i].keep_from = to->last + 1;

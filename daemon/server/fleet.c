@@ -19,6 +19,7 @@ void fleet_init(struct fleet *fleet)
     list_init(&fleet->busy);
     list_init(&fleet->ruins);
     list_init(&fleet->wishes);
+    list_init(&fleet->probe.link);
 }
 
 void fleet_free(struct service *service)
@@ -99,15 +100,19 @@ struct errand *fleet_take_errand(struct service *service)
     list_remove(&fleet->wish->link);
     errand->kind = fleet->wish->kind;
     errand->fetch = (struct fetch){0};
-    if (errand->kind == ERRAND_ROLL)
+    if (fleet->wish == &fleet->probe)
+        errand->roll.after = INT64_MAX;
+    else if (errand->kind == ERRAND_ROLL)
         errand->roll.after = container_of(fleet->wish, struct session, wish)->roll_after;
     else
         lease_describe_errand(container_of(fleet->wish, struct lease, wish), errand);
     return errand;
 }
 
-static void answer_wish(struct wish *wish, struct errand *errand)
+static void answer_wish(struct fleet *fleet, struct wish *wish, struct errand *errand)
 {
+    if (wish == &fleet->probe)
+        return;
     if (wish->kind == ERRAND_ROLL)
         answer_with_roll(container_of(wish, struct session, wish), errand);
     else
@@ -124,12 +129,12 @@ void fleet_note_errand(struct service *service, struct errand *errand)
     fleet->wish = NULL;
     storage_note_presence(&service->storage, is_away ? errand->message : NULL);
     if (wish)
-        answer_wish(wish, errand);
+        answer_wish(fleet, wish, errand);
     buffer_free(&errand->fetch.bodies);
     /* One after the other, each of the rest would wait as long to learn the same. */
     while (is_away && (wish = list_first(&fleet->wishes, struct wish, link))) {
         list_remove(&wish->link);
-        answer_wish(wish, errand);
+        answer_wish(fleet, wish, errand);
     }
 }
 
@@ -164,6 +169,13 @@ static void review(struct service *service, int64_t now_ns)
     fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
 }
 
+/* With a lease, its renewals find out. */
+static int64_t next_probe(const struct service *service)
+{
+    return service->storage.is_away && service->fleet.lease_count == 0 ? service->fleet.probe_ns
+                                                                       : TIME_NEVER;
+}
+
 void fleet_turn(struct service *service)
 {
     struct fleet *fleet = &service->fleet;
@@ -175,6 +187,10 @@ void fleet_turn(struct service *service)
 
     if (now_ns >= fleet->review_ns)
         review(service, now_ns);
+    if (now_ns >= next_probe(service)) {
+        fleet->probe_ns = now_ns + NS_PER_SECOND;
+        fleet_add_wish(fleet, &fleet->probe, ERRAND_ROLL);
+    }
 
     struct lease *lease = list_first(&fleet->busy, struct lease, busy_link);
     struct realm *ruin = list_first(&fleet->ruins, struct realm, link);
@@ -185,8 +201,11 @@ void fleet_turn(struct service *service)
         realm_free(ruin);
 }
 
-int64_t fleet_next_turn(const struct fleet *fleet)
+int64_t fleet_next_turn(const struct service *service)
 {
-    return list_is_empty(&fleet->busy) && list_is_empty(&fleet->ruins) ? fleet->review_ns
-                                                                       : INT64_MIN;
+    const struct fleet *fleet = &service->fleet;
+
+    if (!list_is_empty(&fleet->busy) || !list_is_empty(&fleet->ruins))
+        return INT64_MIN;
+    return time_min(fleet->review_ns, next_probe(service));
 }

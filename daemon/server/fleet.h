@@ -12,7 +12,7 @@ struct realm;
 struct service;
 struct session;
 
-/* For an errand. A session wishes for the roll, and a lease for the other kinds. */
+/* For an errand. A session or the probe wishes for the roll, and a lease for the other kinds. */
 struct wish {
     struct list link;
     enum errand_kind kind;
@@ -33,6 +33,8 @@ struct fleet {
     bool errand_is_out;
     struct wish *wish; /* that it is for; NULL if that was withdrawn */
     int64_t sent_ns;
+    struct wish probe; /* to find out when a store that is away is back */
+    int64_t probe_ns;
 };
 
 void fleet_init(struct fleet *fleet);
@@ -61,7 +63,7 @@ void fleet_note_errand(struct service *service, struct errand *errand);
 
 /* Ends the leases that are over, and does a slice of loading. It comes first in a turn. */
 void fleet_turn(struct service *service);
-int64_t fleet_next_turn(const struct fleet *fleet);
+int64_t fleet_next_turn(const struct service *service);
 
 /* These two take effect with the next commit. */
 void fleet_renew_all(struct service *service);

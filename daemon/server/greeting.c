@@ -79,6 +79,14 @@ static struct realm *find_realm(struct session *session, struct bytes space, str
     return realm;
 }
 
+/* A client that had its space from an embedded store cannot tell where that has been since. */
+static uint64_t tenure_of(const Timerd__Resumption *last)
+{
+    const uint64_t long_over = 1;
+
+    return !last ? 0 : last->tenure ? last->tenure : last->client_id ? long_over : 0;
+}
+
 static bool join(struct session *session, const Timerd__Hello *hello, struct result *result)
 {
     struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
@@ -89,7 +97,7 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
         return false;
     session->only_looks = hello->only_looks;
     session->is_onlooker = session->only_looks || session->access < ACCESS_WRITE;
-    session->tenure = hello->resumption ? hello->resumption->tenure : 0;
+    session->tenure = tenure_of(hello->resumption);
 
     struct realm *realm = find_realm(session, space, result);
 

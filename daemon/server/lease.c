@@ -8,6 +8,8 @@
 #include "daemon/server/log.h"
 #include "daemon/server/session.h"
 
+#define LOCKED_RETRY_NS (50 * NS_PER_MILLISECOND)
+
 static int64_t now_of(const struct lease *lease)
 {
     return service_now(lease->service).real_ns;
@@ -17,7 +19,9 @@ static void plan_review(const struct lease *lease)
 {
     struct fleet *fleet = &lease->service->fleet;
 
-    fleet->review_ns = time_min(fleet->review_ns, time_min(lease->until_ns, lease->idle_until_ns));
+    fleet->review_ns =
+        time_min(fleet->review_ns,
+                 time_min(lease->until_ns, time_min(lease->idle_until_ns, lease->retry_ns)));
 }
 
 /* The store began to count no earlier than `sent_ns`. A tenth is for clocks that differ in rate. */
@@ -42,6 +46,7 @@ struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wa
         .claim.wanted_tenure = wanted_tenure,
         .until_ns = TIME_NEVER,
         .idle_until_ns = TIME_NEVER,
+        .retry_ns = TIME_NEVER,
     };
     bytes_copy(lease->space, space);
     list_init(&lease->busy_link);
@@ -63,6 +68,8 @@ static void stop_loading(struct lease *lease)
 static void give_up_realm(struct lease *lease)
 {
     stop_loading(lease);
+    buffer_free(&lease->locked_out.body);
+    lease->locked_out.owner = NULL;
     if (!lease->realm)
         return;
     realm_withdraw(lease->realm);
@@ -259,6 +266,8 @@ void lease_note_errand(struct lease *lease, struct errand *errand)
         refuse_greeters(lease, &refusal, errand->failed);
         if (errand->fetch.damaged)
             bar(lease, &refusal);
+        else if (errand->kind == ERRAND_FETCH)
+            lease_end(lease, LEASE_RETURNED);
         else
             lease_free(lease);
     } else if (errand->kind == ERRAND_CLAIM) {
@@ -277,10 +286,15 @@ static bool is_held(const struct lease *lease)
     return lease->state == LEASE_LOADING || lease->state == LEASE_SERVED;
 }
 
+static void join_next_commit(const struct lease *lease)
+{
+    list_append_once(&lease->service->storage.dirty, &lease->realm->dirty_link);
+}
+
 void lease_renew(struct lease *lease)
 {
     if (is_held(lease))
-        list_append_once(&lease->service->storage.dirty, &lease->realm->dirty_link);
+        join_next_commit(lease);
 }
 
 void lease_end(struct lease *lease, enum lease_fate fate)
@@ -339,6 +353,7 @@ static void lose(struct lease *lease, const char *why)
     result_refuse(&refusal, STATUS_UNAVAILABLE, "no longer serving the space '%s': %s",
                   lease->space, why);
     log_warning("%s", refusal.message);
+    refuse_greeters(lease, &refusal, true);
     eviction_at_once(lease->realm, &refusal);
     lease_free(lease);
 }
@@ -357,16 +372,28 @@ static void finish(struct lease *lease)
     lease_free(lease);
 }
 
-void lease_note_committed(struct lease *lease, const struct lease_terms *terms, int64_t sent_ns)
+void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent_ns)
 {
-    if (terms->lost) {
+    const struct lease_terms *terms = &batch->lease;
+
+    lease->retry_ns = TIME_NEVER;
+    if (terms->outcome == LEASE_LOCKED) {
+        lease->locked_out = *batch;
+        batch->body = (struct buffer){0};
+        list_remove(&lease->realm->dirty_link);
+        lease->retry_ns = now_of(lease) + LOCKED_RETRY_NS;
+        plan_review(lease);
+    } else if (terms->outcome == LEASE_LOST) {
         lose(lease, "the store has given it to another daemon, or has lost its latest commits");
     } else if (terms->fate != LEASE_RENEWED) {
         finish(lease);
     } else {
         extend(lease, sent_ns);
         lease->was_renewed = true;
+        if (lease->state == LEASE_ENDING)
+            join_next_commit(lease);
         serve_if_ready(lease);
+        realm_reschedule(lease->realm);
     }
 }
 
@@ -375,6 +402,10 @@ void lease_review(struct lease *lease, int64_t now_ns)
     if (now_ns < lease->until_ns) {
         if (now_ns >= lease->idle_until_ns)
             lease_end(lease, LEASE_RETURNED);
+        if (now_ns >= lease->retry_ns && lease_is_locked_out(lease))
+            join_next_commit(lease);
+        if (now_ns >= lease->retry_ns)
+            lease->retry_ns = TIME_NEVER;
         plan_review(lease);
     } else if (lease->state == LEASE_BARRED) {
         lease_free(lease);

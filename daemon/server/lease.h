@@ -34,8 +34,10 @@ struct lease {
     bool is_loaded;
     bool was_renewed;              /* so the store has a ceiling above the ids that it will use */
     int64_t real_less_boottime_ns; /* by the store's clock */
-    int64_t until_ns;              /* these two are boot times, or TIME_NEVER */
+    int64_t until_ns;              /* these times are boot times, or TIME_NEVER */
     int64_t idle_until_ns;
+    struct batch locked_out; /* it has an `owner` while it waits to be tried again */
+    int64_t retry_ns;
     char refusal[MESSAGE_SIZE]; /* while it is barred */
 };
 
@@ -59,12 +61,18 @@ bool lease_has_lapsed(const struct lease *lease);
 void lease_renew(struct lease *lease);
 void lease_end(struct lease *lease, enum lease_fate fate);
 
+/* Whether a batch of its is waiting, so that no other may be committed. */
+static inline bool lease_is_locked_out(const struct lease *lease)
+{
+    return lease && lease->locked_out.owner;
+}
+
 void lease_describe_errand(const struct lease *lease, struct errand *errand);
 void lease_describe_batch(const struct lease *lease, struct batch *batch);
 
 /* Each of these may free the lease. */
 void lease_note_errand(struct lease *lease, struct errand *errand);
-void lease_note_committed(struct lease *lease, const struct lease_terms *terms, int64_t sent_ns);
+void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent_ns);
 void lease_review(struct lease *lease, int64_t now_ns);
 
 void lease_load_slice(struct lease *lease);

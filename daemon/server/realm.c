@@ -191,7 +191,7 @@ static bool follow_journal(struct realm *realm)
 
     if (realm_is_idle(realm) && journal_is_stored(journal))
         realm_need_batch(realm); /* to drop its log */
-    if (journal->dirty)
+    if (journal->dirty && !lease_is_locked_out(realm->lease))
         list_append_once(&realm->service->storage.dirty, &realm->dirty_link);
     space_set_store_behind(realm->space, journal_is_behind(journal));
     return realm_pending_batch(realm) != 0;

@@ -198,6 +198,6 @@ int64_t service_next_turn(const struct service *service)
 {
     if (service_has_requests(service) || !list_is_empty(&service->backlogged))
         return INT64_MIN;
-    return time_min(time_min(heap_first_key(&service->schedule), fleet_next_turn(&service->fleet)),
+    return time_min(time_min(heap_first_key(&service->schedule), fleet_next_turn(service)),
                     time_min(storage_next_commit(&service->storage), deadlines_next(service)));
 }

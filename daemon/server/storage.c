@@ -158,9 +158,14 @@ static void seal(struct realm *realm, struct moment now, struct batch *batch)
 
 static void take_batch(struct realm *realm, struct moment now, struct batch *batch)
 {
+    list_remove(&realm->dirty_link);
+    if (lease_is_locked_out(realm->lease)) {
+        *batch = realm->lease->locked_out;
+        realm->lease->locked_out = (struct batch){0};
+        return;
+    }
     *batch = (struct batch){.owner = realm};
     memcpy(batch->space, realm->name, sizeof batch->space);
-    list_remove(&realm->dirty_link);
     if (!realm->lease || (realm->lease->is_loaded && realm->journal.dirty))
         seal(realm, now, batch);
     if (realm->lease)
@@ -280,14 +285,14 @@ static void note_committed(struct realm *realm, struct batch *batch)
 {
     struct lease *lease = realm->lease;
 
-    if (buffer_size(&batch->body) > 0 && !batch->lease.lost) {
+    if (buffer_size(&batch->body) > 0 && batch->lease.outcome == LEASE_HELD) {
         journal_note_committed(&realm->journal, batch);
         list_for_each(session, &realm->gated, struct session, gated_link)
             session_release_replies(session);
         realm_reschedule(realm);
     }
     if (lease)
-        lease_note_committed(lease, &batch->lease, lease->service->storage.sent_ns);
+        lease_note_committed(lease, batch, lease->service->storage.sent_ns);
 }
 
 static void answer_backup(struct storage *storage, const struct commit *commit)

@@ -1,5 +1,8 @@
 #include "daemon/store/commit.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "proto/hash.h"
 
 uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body)
@@ -12,4 +15,17 @@ uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body)
 const char *store_verdict(const char *fault)
 {
     return strcmp(fault, NO_MEMORY_MESSAGE) == 0 ? "cannot be loaded" : "is damaged";
+}
+
+bool store_fail(struct store *store, const char *place, const char *format, ...)
+{
+    char *message = store->message;
+    size_t used = (size_t)snprintf(message, MESSAGE_SIZE, "%.400s: ", place);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message + used, MESSAGE_SIZE - used, format, arguments);
+    va_end(arguments);
+    message[used + strcspn(message + used, "\n")] = '\0';
+    return false;
 }

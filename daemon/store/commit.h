@@ -34,6 +34,13 @@ enum lease_fate {
     LEASE_FORFEITED, /* they may not */
 };
 
+/* Of a commit that is done. Unless the lease held, nothing of its space was stored this time. */
+enum lease_outcome {
+    LEASE_HELD,
+    LEASE_LOCKED, /* somebody has its row for now, perhaps an earlier try of the same commit */
+    LEASE_LOST,
+};
+
 /* What goes with each batch to a store that daemons share. See errand.h. */
 struct lease_terms {
     uint64_t epoch;
@@ -41,7 +48,7 @@ struct lease_terms {
     int64_t real_ns;
     uint64_t id_ceiling;
     struct space_figures figures;
-    bool lost; /* the outcome: the epoch is over, and nothing of this space was stored */
+    enum lease_outcome outcome;
 };
 
 /* A space's batches are numbered without gaps. */
@@ -116,5 +123,9 @@ struct store {
     void (*run_errand)(struct store *store, struct errand *errand); /* NULL unless it is shared */
     char message[MESSAGE_SIZE];
 };
+
+/* Sets the store's message to one line that starts with `place`. Returns false. */
+__attribute__((format(printf, 3, 4))) bool store_fail(struct store *store, const char *place,
+                                                      const char *format, ...);
 
 #endif

@@ -30,6 +30,7 @@ enum claim_outcome {
 
 struct claim {
     uint64_t wanted_tenure; /* or 0 for any */
+    bool keeps_owner;       /* and so its tenure: the lease is not for serving it */
     int64_t real_ns;        /* for a new space; afterwards, its `real` by the store's own clock */
 
     enum claim_outcome outcome;

@@ -2,8 +2,8 @@
  * Writing. A commit is one statement, which renews the leases and appends under those that held.
  * So it takes one round trip, and a daemon that freezes leaves no row locked.
  *
- * It may be repeated after its answer was lost. The UPDATE then waits for the first attempt if that
- * is still under way, and accepts either outcome. Being a write itself, it also waits for the
+ * It may be repeated after its answer was lost. It then passes over the rows that the first attempt
+ * still has, and later accepts either outcome of that. Being a write itself, it also waits for the
  * standby, which the first attempt may never have reached.
  */
 #include <endian.h>
@@ -42,8 +42,18 @@ enum column {
     COLUMNS,
 };
 
+#define STILL_OURS                                                                                 \
+    " FROM timerd_spaces s JOIN lease l USING (name)"                                              \
+    " WHERE s.epoch = l.epoch AND s.last IN (l.before, l.last)"
+
 static const char statement[] =
-    "WITH held AS ("
+    "WITH lease AS (SELECT * FROM"
+    " unnest($1::text[], $2::int8[], $3::int8[], $4::int8[], $5::int8[], $6::int8[], $7::int8[],"
+    "  $8::int8[], $9::int8[], $10::int8[], $11::int8[], $12::int8[], $13::int8[], $14::int8[])"
+    " AS l(name, place, epoch, fate, before, last, keep_from,"
+    "  real_ns, id_ceiling, clients, timers, clocks, tasks, stored_bytes)),"
+    "locked AS (SELECT name" STILL_OURS " FOR UPDATE OF s SKIP LOCKED),"
+    "held AS ("
     " UPDATE timerd_spaces s SET"
     "  first = greatest(s.first, l.keep_from), last = l.last,"
     "  renewed = clock_timestamp(), real_ns = l.real_ns,"
@@ -54,13 +64,8 @@ static const char statement[] =
     "  forgotten_id = greatest(s.forgotten_id, $20::int8),"
     "  clients = l.clients, timers = l.timers, clocks = l.clocks, tasks = l.tasks,"
     "  stored_bytes = l.stored_bytes"
-    " FROM" WRITE_SETTINGS ","
-    "  unnest($1::text[], $2::int8[], $3::int8[], $4::int8[], $5::int8[], $6::int8[], $7::int8[],"
-    "   $8::int8[], $9::int8[], $10::int8[], $11::int8[], $12::int8[], $13::int8[], $14::int8[])"
-    "  AS l(name, place, epoch, fate, before, last, keep_from,"
-    "   real_ns, id_ceiling, clients, timers, clocks, tasks, stored_bytes)"
-    " WHERE s.name = l.name AND s.epoch = l.epoch AND s.last IN (l.before, l.last)"
-    " RETURNING s.name, s.first, l.place),"
+    " FROM" WRITE_SETTINGS ", locked JOIN lease l USING (name) WHERE s.name = l.name"
+    " RETURNING s.name, s.first),"
     "dropped AS ("
     " DELETE FROM timerd_batches b USING held JOIN timerd_spaces was USING (name)"
     " WHERE held.first > was.first"
@@ -69,7 +74,7 @@ static const char statement[] =
     " INSERT INTO timerd_batches"
     " SELECT * FROM unnest($15::text[], $16::int8[], $17::int8[], $18::bytea[]) AS b(space)"
     " WHERE b.space IN (SELECT name FROM held) ON CONFLICT DO NOTHING)"
-    "SELECT place FROM held";
+    "SELECT place, (name IN (SELECT name FROM held))::int::int8" STILL_OURS;
 
 /* As PostgreSQL reads an array of one dimension. */
 struct array_header {
@@ -203,10 +208,11 @@ static bool write_batches(struct postgres_store *store, struct commit *commit, s
     if (!held)
         return false;
     for (size_t i = from; i < end; i++)
-        commit->batches[i].lease.lost = true;
+        commit->batches[i].lease.outcome = LEASE_LOST;
     for (int row = 0; row < PQntuples(held); row++) {
         if (postgres_number(held, row, 0) < end)
-            commit->batches[postgres_number(held, row, 0)].lease.lost = false;
+            commit->batches[postgres_number(held, row, 0)].lease.outcome =
+                postgres_number(held, row, 1) ? LEASE_HELD : LEASE_LOCKED;
     }
     PQclear(held);
     return true;

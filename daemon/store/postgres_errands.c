@@ -130,6 +130,10 @@ static bool claim_space(struct postgres_store *store, const char *space, struct 
             return false;
         if (claim->outcome != CLAIM_GRANTED)
             return true;
+        if (claim->keeps_owner && claim->owner[0]) {
+            parameters.values[1] = claim->owner;
+            parameters.sizes[1] = (int)strlen(claim->owner);
+        }
         if (!take(store, &parameters, claim))
             return false;
     }

@@ -2,8 +2,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <poll.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "daemon/store/postgres_state.h"
@@ -40,20 +38,6 @@ uint64_t postgres_number(const PGresult *rows, int row, int column)
     return be64toh(number);
 }
 
-bool postgres_fail(struct postgres_store *store, const char *format, ...)
-{
-    char *message = store->store.message;
-    size_t used = (size_t)snprintf(message, MESSAGE_SIZE, "%s: ", store->name);
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(message + used, MESSAGE_SIZE - used, format, arguments);
-    va_end(arguments);
-    /* libpq's further lines are guesses. */
-    message[strcspn(message, "\n")] = '\0';
-    return false;
-}
-
 int64_t postgres_steady_ns(void)
 {
     struct timespec now;
@@ -65,11 +49,12 @@ int64_t postgres_steady_ns(void)
 /* A commit whose wait for a standby is cancelled "succeeds" with no more than a warning. */
 static void on_notice(void *context, const PGresult *notice)
 {
+    struct postgres_store *store = context;
     const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
 
     if (severity && strcmp(severity, "WARNING") == 0) {
-        ((struct postgres_store *)context)->was_warned = true;
-        postgres_fail(context, "%s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+        store->was_warned = true;
+        postgres_fail(store, "%s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
     }
 }
 

@@ -37,13 +37,13 @@ struct parameters {
 
 /*
  * A FROM item for each statement that writes. Its commit waits for the disk and for any synchronous
- * standby whatever the server's default, and it neither waits long for a row nor holds one idly.
+ * standby whatever the server's default, and it holds no row idly.
  */
 #define WRITE_SETTINGS                                                                             \
-    " (SELECT set_config('lock_timeout', '1s', true) AS a,"                                        \
-    "   set_config('idle_in_transaction_session_timeout', '2s', true) AS b,"                       \
+    " (SELECT"                                                                                     \
+    "   set_config('idle_in_transaction_session_timeout', '2s', true) AS a,"                       \
     "   CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')"                       \
-    "     THEN set_config('synchronous_commit', 'on', true) END AS c) AS settings "
+    "     THEN set_config('synchronous_commit', 'on', true) END AS b) AS settings "
 
 void parameters_add(struct parameters *parameters, struct bytes bytes);
 void parameters_add_number(struct parameters *parameters, uint64_t number);
@@ -52,9 +52,7 @@ void parameters_add_number(struct parameters *parameters, uint64_t number);
 uint64_t postgres_number(const PGresult *rows, int row, int column);
 struct bytes postgres_bytes(const PGresult *rows, int row, int column);
 
-/* Sets the store's message, and returns false. */
-__attribute__((format(printf, 2, 3))) bool postgres_fail(struct postgres_store *store,
-                                                         const char *format, ...);
+#define postgres_fail(postgres, ...) store_fail(&(postgres)->store, (postgres)->name, __VA_ARGS__)
 
 /* These two are for postgres_reach. */
 bool postgres_connect(struct postgres_store *store);

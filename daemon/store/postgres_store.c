@@ -52,8 +52,8 @@ const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZ
     const char *port = option_of(options, "port");
     const char *database = option_of(options, "dbname");
     /* Then these have part of the password. */
-    bool is_cut_wrongly =
-        strchr(host, '@') || strchr(database, '@') || port[strspn(port, "0123456789,")] != '\0';
+    bool is_cut_wrongly = strpbrk(user, "?=") || strchr(host, '@') || strchr(database, '@') ||
+                          port[strspn(port, "0123456789,")] != '\0';
 
     snprintf(name, STORE_NAME_SIZE, "postgresql://%s%s%s%s%s/%s", user, *user ? "@" : "", host,
              *port ? ":" : "", port, database);
@@ -104,12 +104,14 @@ static bool is_alive(PGconn *connection)
     return reads;
 }
 
+/* Without a time-out, a statement that was given up would wait on for a locked table. */
 bool postgres_reach(struct postgres_store *store)
 {
     if (store->connection && is_alive(store->connection))
         return true;
     postgres_disconnect(store);
-    if (postgres_connect(store) && make_sure_of_tables(store) && check_format(store))
+    if (postgres_connect(store) && make_sure_of_tables(store) &&
+        postgres_execute(store, "SET lock_timeout = '1s'") && check_format(store))
         return true;
     postgres_disconnect(store);
     return false;

@@ -48,8 +48,7 @@ struct sqlite_store {
 uint64_t meta_checksum(const struct store_meta *meta);
 
 /* Sets the store's message, after the file's path. Returns false. */
-__attribute__((format(printf, 2, 3))) bool sqlite_fail(struct sqlite_store *store,
-                                                       const char *format, ...);
+#define sqlite_fail(sqlite, ...) store_fail(&(sqlite)->store, (sqlite)->path, __VA_ARGS__)
 
 /* Runs a query that gives one number. Returns an SQLite code. */
 int sqlite_ask(sqlite3 *db, const char *sql, int64_t *number);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -12,18 +11,6 @@
 #include "daemon/store/sqlite_state.h"
 
 #define STORE_FILE "timerd.db"
-
-bool sqlite_fail(struct sqlite_store *store, const char *format, ...)
-{
-    char *message = store->store.message;
-    size_t used = (size_t)snprintf(message, MESSAGE_SIZE, "%.400s: ", store->path);
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(message + used, MESSAGE_SIZE - used, format, arguments);
-    va_end(arguments);
-    return false;
-}
 
 int sqlite_ask(sqlite3 *db, const char *sql, int64_t *number)
 {

@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +95,22 @@ class Cluster:
         commands = [word for statement in statements for word in ["-c", statement]]
         output = self._run("psql", "-XqAt", "-F", "\t", "-v", "ON_ERROR_STOP=1", "-d", self.url, *commands)
         return [line.split("\t") for line in output.splitlines()]
+
+    @contextmanager
+    def holding(self, statement: str) -> Iterator[None]:
+        """Keeps the locks that a statement takes."""
+        command: list[str | Path] = [self._programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", self.url]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as psql:
+            print(f"BEGIN; {statement}; SELECT 'held';", file=psql.stdin, flush=True)
+            assert psql.stdout and "held\n" in psql.stdout
+            yield
+
+    def dump(self) -> str:
+        return self._run("pg_dump", "--no-owner", "--no-comments", "-d", self.url)
+
+    def restore(self, dump: str) -> None:
+        (self.folder / "dump.sql").write_text(dump)
+        self._run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-d", self.url, "-f", self.folder / "dump.sql")
 
     def await_row(self, query: str) -> None:
         deadline = time.monotonic() + DEADLINE_SECONDS

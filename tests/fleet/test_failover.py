@@ -15,7 +15,7 @@ from harness import DEADLINE_SECONDS
 from hosts import FleetTestCase, wait_until
 from pyclient import pb
 
-SHORT_LEASE = "lease = 3s"
+SHORT_LEASE = "space_lease = 3s"
 
 
 class Player(threading.Thread):
@@ -138,7 +138,7 @@ class ThreeDaemons(FleetTestCase):
             lose_the_answer(daemon, server, request)
 
         relay = self.relay()
-        owner = self.begin("lease = 1m", owners_url=relay.url)
+        owner = self.begin("space_lease = 1m", owners_url=relay.url)
         witness = self.client(owner)
         for trap in [lose_the_answer, lose_half_the_request, deliver_it_late]:
             relay.trap(trap.__name__.encode(), trap)
@@ -183,7 +183,7 @@ class ThreeDaemons(FleetTestCase):
         settings = ["synchronous_standby_names = '*'", "synchronous_commit = off"]
         primary.sql(*[f"ALTER SYSTEM SET {setting}" for setting in settings], "SELECT pg_reload_conf()")
         primary.await_row("SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'")
-        self.begin("lease = 10s", f"{primary.url},{standby.folder}")
+        self.begin("space_lease = 10s", f"{primary.url},{standby.folder}")
 
         # A commit that only the primary has must not count, even if its wait is cancelled.
         standby.crash()
@@ -201,7 +201,7 @@ class ThreeDaemons(FleetTestCase):
 class Outage(FleetTestCase):
     def test_nothing_is_acknowledged_and_memory_is_bounded(self):
         relay = self.relay()
-        host = self.host("lease = 30s", relay.url)
+        host = self.host("space_lease = 30s", relay.url)
         flooder, other = self.client(host), self.client(host)
         request = flooder.encode([dict(set=dict(name=b"t", delay=HOUR, queue=b"q", payload=b"x" * 60000))])
         relay.is_silent = True
@@ -227,12 +227,33 @@ class Outage(FleetTestCase):
             self.assertIn('"store_away":true', host.timerctl("--json", "status").stdout.replace(" ", ""))
         finally:
             self.cluster.start()
-        self.patient_client(host).call(push=dict(queue=b"q"))
-        self.assertIn("the store answers again", host.log())
+        host.await_log("the store answers again")
+        self.client(host).call(push=dict(queue=b"q"))
+
+    def test_a_locked_row_holds_up_its_own_space_only(self):
+        host = self.host("space_lease = 10m")
+        locked, other = self.client(host, space=b"locked"), self.client(host)
+        with self.cluster.holding("SELECT 1 FROM timerd_spaces WHERE name = 'locked' FOR UPDATE"):
+            pushes = []
+            for _ in range(3):
+                pushes.append(locked.send(push=dict(queue=b"q")))
+                other.call(push=dict(queue=b"q"))
+            self.assertEqual(locked.call(get_status={}).daemon_status.tasks, 3)
+            self.assertEqual(locked.early_answers(), [])
+            pushes.append(locked.send(release_space={}))
+            other.call(push=dict(queue=b"q"))
+        self.assertEqual([locked.answer(seq).status for seq in pushes], [pb.OK] * 4)
+        self.assertEqual(self.client(host, space=b"locked").call(get_status={}).daemon_status.tasks, 3)
+
+    def test_a_greeting_is_answered_although_only_commits_fail(self):
+        host = self.host("space_lease = 2s")
+        with self.cluster.holding("LOCK timerd_batches"):
+            self.assertIn("could not be renewed", self.refusal(host)[1])
+            self.cluster.await_row("SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
 
     def test_a_write_under_an_old_epoch_is_not_stored(self):
         """As when the database's clock jumps ahead, so that the owner's own sees no end."""
-        a, b = self.host("lease = 10m"), self.host()
+        a, b = self.host("space_lease = 10m"), self.host()
         old = self.client(a)
         self.cluster.sql("UPDATE timerd_spaces SET expires = now()")
         self.client(b)

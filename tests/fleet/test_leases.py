@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 import unittest
+from pathlib import Path
 
 from durable import HOUR, MINUTE, SECOND, pipeline, timer_names
 from harness import DEADLINE_SECONDS
@@ -42,7 +43,7 @@ class Ownership(FleetTestCase):
             self.assertEqual(statuses, [pb.OK, pb.UNAVAILABLE, pb.UNAVAILABLE])
 
     def test_a_restart_on_one_host_neither_waits_for_the_lease_nor_loses_the_space(self):
-        a = self.host("lease = 10m")
+        a = self.host("space_lease = 10m")
         client = self.client(a)
         for how in [9, 15]:
             a.stop(how)
@@ -50,7 +51,7 @@ class Ownership(FleetTestCase):
             self.assertEqual(self.client(a, **resuming(client)).welcome.tenure, client.welcome.tenure)
 
     def test_reconnecting_never_takes_a_space_back(self):
-        a, b = self.host("lease = 10m"), self.host("lease = 10m")
+        a, b = self.host("space_lease = 10m"), self.host("space_lease = 10m")
         old = self.client(a)
         self.assertEqual(a.stop(), 0)
         self.client(b)
@@ -63,7 +64,7 @@ class Ownership(FleetTestCase):
         self.assertEqual(self.refusal(a, **resuming(old))[0], "SPACE_LOST")
 
     def test_a_release_hands_over_at_once_with_tokens_and_once_keys(self):
-        a, b = self.host("lease = 10m"), self.host()
+        a, b = self.host("space_lease = 10m"), self.host()
         game, other = self.shell(a), self.client(a)
         game.ok("clock create g --manual", "set t --clock g --in 8h --queue q", "shift t --by -15m --once k")
         game.ok("set own --in 1h", "serve work")
@@ -91,6 +92,22 @@ class Ownership(FleetTestCase):
         self.assertEqual({client.answer(seq).status for seq in [*sets, release]}, {pb.OK})
         self.assertEqual(len(timer_names(self.client(b))), 300)
 
+    def test_a_release_leaves_a_long_advance_to_the_next_owner(self):
+        a = self.host()
+        game = self.client(a)
+        pid = game.call(get_status={}).daemon_status.pid
+        game.call(clock_create=dict(name=b"g", manual=True))
+        game.call(set=dict(name=b"t", clock=b"g", period=10**6, queue=b"q"))
+        game.send(clock_advance=dict(name=b"g", by_ns=10000 * HOUR))
+        self.assertEqual(a.timerctl("space", "release", "default").returncode, 0)
+        wait_until(lambda: Path(f"/proc/{pid}/stat").read_text().split()[2] == "S", "the daemon rests")
+        shell = self.shell(self.host())
+        first = shell.row("clock show g")["now_ns"]
+        wait_until(lambda: shell.row("clock show g")["now_ns"] > first, "the advance goes on")
+
+    def test_a_client_of_an_embedded_store_takes_no_space(self):
+        self.assertEqual(self.refusal(self.host(), resumption=dict(client_id=5, store_id=9))[0], "SPACE_LOST")
+
     def test_only_its_owner_releases_a_space(self):
         a, b = self.host(), self.host()
         client = self.client(a)
@@ -99,7 +116,7 @@ class Ownership(FleetTestCase):
         client.call(**TIMER)
 
     def test_a_space_without_clients_is_released_whoever_looks_on(self):
-        a, b = self.host("lease = 10m\nrelease_after = 300ms"), self.host()
+        a, b = self.host("space_lease = 10m\nrelease_after = 300ms"), self.host()
         game = self.client(a)
         game.call(**TIMER)
         onlooker = self.client(a, only_looks=True)
@@ -117,7 +134,7 @@ class Ownership(FleetTestCase):
         self.assertEqual(timer_names(self.client(a, **resuming(game))), {"t"})
 
     def test_an_empty_space_is_let_go_at_once_and_its_row_in_a_week(self):
-        a = self.host("lease = 10m\nrelease_after = never")
+        a = self.host("space_lease = 10m\nrelease_after = never")
         self.client(a, space=b"empty").close()
         self.client(a, space=b"kept").call(**TIMER)
         self.cluster.await_row("SELECT 1 FROM timerd_spaces WHERE name = 'empty' AND seat IS NULL")
@@ -206,10 +223,25 @@ class Loading(FleetTestCase):
         self.assertEqual([task.id for page in client.pages(subject="TASKS") for task in page.tasks], tasks)
         self.assertEqual(a.stop(), 0)
 
+    def test_a_daemon_that_stops_in_mid_load_gives_the_space_back(self):
+        relay, may_end = self.relay(), threading.Event()
+        self.addCleanup(may_end.set)
+        a, b = self.host("space_lease = 10m", relay.url), self.host()
+        self.client(b).call(**TIMER)
+        self.assertEqual(b.timerctl("space", "release", "default").returncode, 0)
+        relay.trap(b"SELECT number, checksum, body", lambda *_: may_end.wait())
+        self.connect(a).send(hello=dict(version=1))
+        self.assertTrue(relay.sprung.wait(DEADLINE_SECONDS))
+        a.send_signal(15)
+        a.await_log("stopping")
+        may_end.set()
+        self.assertEqual(a.stop(), 0)
+        self.assertEqual(timer_names(self.client(b)), {"t"})
+
     def test_a_slow_load_delays_no_other_space(self):
         relay, may_end = self.relay(), threading.Event()
         self.addCleanup(may_end.set)
-        a = self.host("lease = 10m", relay.url)
+        a = self.host("space_lease = 10m", relay.url)
         self.client(a, space=b"slow").call(**TIMER)
         self.assertEqual(a.timerctl("space", "release", "slow").returncode, 0)
         other, slow = self.client(a), self.connect(a)

@@ -60,6 +60,7 @@ class Opening(FleetTestCase):
             f"postgresql://game:x@{PASSWORD}@/postgres": "malformed",
             f"postgresql://game:{PASSWORD}/x@{place}": "malformed",
             f"postgresql://game:{PASSWORD}@{place}&typo=1": "unknown option",
+            f"postgresql://?password={PASSWORD}@{place}": "malformed",
             f"postgress://game:{PASSWORD}@{place}": "a store is a folder",
             f"host={self.cluster.folder} password={PASSWORD}": "a store is a folder",
         }
@@ -67,7 +68,9 @@ class Opening(FleetTestCase):
             said = self.refused_start(url)
             self.assertIn(cause, said)
             (host.folder / "bad.conf").write_text(f"[daemon]\nstore = {url}\n")
-            self.assertNotIn(PASSWORD, said + timerd("--check-config", host.folder / "bad.conf").stderr)
+            checked = timerd("--check-config", host.folder / "bad.conf")
+            self.assertEqual(checked.returncode, 0 if "authentication" in cause else 1)
+            self.assertNotIn(PASSWORD, said + checked.stderr + timerd(f"--stroe={url}").stderr)
 
     def test_a_check_needs_no_lease_and_a_backup_is_left_to_postgresql(self):
         self.assertIn("there is no store here", timerd("--check", "--store", self.cluster.url).stderr)
@@ -83,8 +86,8 @@ class Opening(FleetTestCase):
 
     def test_a_lease_is_a_duration_within_reason(self):
         with Daemon() as daemon:
-            for line, cause in [("lease = 10", "not a duration"), ("lease = 5ms", "less than 1s"),
-                                ("lease = never", "more than 10m")]:
+            for line, cause in [("space_lease = 10", "not a duration"), ("space_lease = 5ms", "less than 1s"),
+                                ("space_lease = never", "more than 10m")]:
                 (daemon.folder / "conf").write_text(f"[daemon]\n{line}\n")
                 self.assertRegex(timerd("--check-config", daemon.folder / "conf").stderr, f"conf:2: .*{cause}")
 
@@ -151,14 +154,15 @@ class Moving(FleetTestCase):
         self.store_a_task(self.alone)
         shutil.copytree(self.folder, self.folder + "-before")
         self.assertEqual(self.move(self.folder, self.cluster.url).returncode, 0)
+        self.store_a_task(self.host())
         self.assertEqual(self.move(self.folder + "-before", self.cluster.url).returncode, 0)
         self.assertIn("has no space 'default'", self.move(self.folder + "-before", self.cluster.url).stderr)
-        self.assertEqual(self.client(self.host()).call(get_status={}).daemon_status.tasks, 1)
+        self.assertEqual(self.client(self.host()).call(get_status={}).daemon_status.tasks, 2)
 
     def test_a_refusal_changes_nothing(self):
         host = self.host()
         self.start_alone()
-        self.client(host)
+        resumption = dict(tenure=self.client(host).welcome.tenure)
         self.assertIn("another timerd is using this store", self.move(self.folder, self.cluster.url).stderr)
         self.store_a_task(self.alone)
         self.assertIn("release it there first", self.move(self.folder, self.cluster.url).stderr)
@@ -166,8 +170,9 @@ class Moving(FleetTestCase):
         self.assertIn("has a space 'default' already", self.move(self.folder, self.cluster.url).stderr)
         self.assertIn("are one store", self.move(self.cluster.url, self.cluster.url + "&port=5432").stderr)
         self.start_alone()
-        for daemon in [self.alone, self.host()]:
-            self.assertEqual(self.client(daemon).call(get_status={}).daemon_status.tasks, 1)
+        host.boot()
+        for daemon in [self.alone, host]:
+            self.assertEqual(self.client(daemon, resumption=resumption).call(get_status={}).daemon_status.tasks, 1)
 
     def test_the_embedded_store_has_nothing_to_release(self):
         self.start_alone()

@@ -31,9 +31,9 @@ Line = dict[str, Any]
 class Shell:
     """`timerctl --json shell`: the real library, on one handle."""
 
-    def __init__(self, daemon: Daemon) -> None:
+    def __init__(self, daemon: Daemon, space: str = "default") -> None:
         self._process = subprocess.Popen(
-            [os.environ["TIMERCTL"], "--json", "shell"],
+            [os.environ["TIMERCTL"], "--space", space, "--json", "shell"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -138,9 +138,13 @@ class StoreTestCase(unittest.TestCase):
         self.addCleanup(shell.close)
         return shell
 
-    def client(self, **hello: Any) -> Client:
+    def connect(self) -> Client:
         client = Client(self.daemon.socket)
         self.addCleanup(client.close)
+        return client
+
+    def client(self, **hello: Any) -> Client:
+        client = self.connect()
         client.call(hello=dict(version=1, **hello))
         return client
 
