@@ -56,6 +56,17 @@ bool cli_has_colour(void)
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+bool cli_confirm(const char *done)
+{
+    char reply[16];
+
+    fputs(" [y/N] ", stderr);
+    if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
+        return true;
+    fprintf(stderr, "Nothing was %s.\n", done);
+    return false;
+}
+
 static void wipe_progress(const struct cli *cli)
 {
     if (cli->progress)

@@ -51,6 +51,9 @@ enum shown {
 /* Does nothing if it is connected. Explains a failure. */
 enum exit_code cli_connect(struct cli *cli);
 
+/* Ends a question on standard error, and reads the reply. After a no: "Nothing was `done`." */
+bool cli_confirm(const char *done);
+
 bool cli_has_colour(void);
 void cli_print(const struct cli *cli, const struct record *record);
 

@@ -68,6 +68,8 @@ struct record describe_timer(const timerd_timer_row *row)
         record_number(&record, "count", row->count);
     record_add(&record, "priority", FIELD_NUMBER, row->priority);
     record_text(&record, "missed_rule", name_of(missed_rules, row->missed));
+    if (row->missed == TIMERD_MISSED_SKIP)
+        record_add(&record, "grace", FIELD_TIME, row->grace);
     record_binary(&record, "payload", row->payload, row->payload_size);
     return record;
 }
@@ -182,8 +184,8 @@ struct record describe_status(const timerd_status_row *row)
     record_add(&record, "store_away", FIELD_FLAG, row->store_away);
     record_number(&record, "spaces", row->spaces);
     record_text(&record, "space", row->space);
-    record_add(&record, "not_served", FIELD_FLAG, !row->served);
-    if (!row->served)
+    record_add(&record, "not_served", FIELD_FLAG, row->not_served);
+    if (row->not_served)
         return record;
     record_number(&record, "clients", row->clients);
     record_number(&record, "timers", row->timers);

@@ -18,7 +18,7 @@ static void add_space(timerd *td, const timerd_space_row *row, void *listing)
     record_number(&record, "tasks", row->tasks);
     record_number(&record, "stored_bytes", row->stored_bytes);
     record_add(&record, "read_only", FIELD_FLAG, row->read_only);
-    if (*row->owner)
+    if (row->owner)
         record_text(&record, "owner", row->owner);
     listing_add(listing, record, (struct row_order){0});
 }
@@ -47,7 +47,6 @@ static enum exit_code confirm_removal(struct cli *cli)
 {
     timerd_status_row totals = {0};
     timerd_answer answer;
-    char reply[16] = "";
     enum exit_code code =
         cli_await(cli, timerd_show_status(cli->td, copy_status, &totals), &answer);
 
@@ -55,12 +54,9 @@ static enum exit_code confirm_removal(struct cli *cli)
         return code;
     fprintf(stderr,
             "Remove the space for good? Timers: %" PRIu64 ", tasks: %" PRIu64 ", clocks: %" PRIu64
-            ". [y/N] ",
+            ".",
             totals.timers, totals.tasks, totals.clocks);
-    if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
-        return EXIT_OK;
-    fputs("Nothing was removed.\n", stderr);
-    return EXIT_OTHER;
+    return cli_confirm("removed") ? EXIT_OK : EXIT_OTHER;
 }
 
 static enum exit_code connect_to(struct cli *cli, const char *space)

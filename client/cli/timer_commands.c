@@ -229,7 +229,6 @@ static enum exit_code confirm_cancel(struct cli *cli, const char *group,
                                      timerd_cancel_options options)
 {
     timerd_answer answer = {0};
-    char reply[16] = "";
 
     options.dry_run = true;
     cli_may_take_long(cli, "Counting timers", NULL);
@@ -242,13 +241,10 @@ static enum exit_code confirm_cancel(struct cli *cli, const char *group,
     struct text shown = {0};
 
     text_escaped(&shown, bytes_of(group));
-    fprintf(stderr, "Cancel %" PRIu64 " timer%s in %s? [y/N] ", answer.count,
-            answer.count == 1 ? "" : "s", shown.data);
+    fprintf(stderr, "Cancel %" PRIu64 " timer%s in %s?", answer.count, answer.count == 1 ? "" : "s",
+            shown.data);
     text_free(&shown);
-    if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
-        return EXIT_OK;
-    fputs("Nothing was cancelled.\n", stderr);
-    return EXIT_OTHER;
+    return cli_confirm("cancelled") ? EXIT_OK : EXIT_OTHER;
 }
 
 static unsigned count_if_group(const char *name)

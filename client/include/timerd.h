@@ -42,7 +42,7 @@
  *            the end of the statement. A value with a bare comma, as in `{a, b}` inside a lambda,
  *            needs parentheses. A callback must not let an exception out.
  * Growth     Enums gain values: expect unknown ones. Structs gain fields at their end, except
- *            timerd_token and the name of an unnamed timer. What is lent has only the fields that
+ *            timerd_token and timerd_name. What is lent has only the fields that
  *            the running library knows, so run with one at least as new as your header.
  *
  * A name is a path such as "player/42/haste". One that ends in "/" is a group, and means all below
@@ -105,6 +105,10 @@ typedef enum timerd_lifetime {
     TIMERD_DURABLE = 2
 } timerd_lifetime;
 
+/* Of this header. The major version stays 1 for as long as old programs keep working. */
+#define TIMERD_VERSION_MAJOR 1
+#define TIMERD_VERSION_MINOR 0
+
 /* The version of the library that is running, such as "1.2.0". */
 const char *timerd_version(void);
 
@@ -125,7 +129,7 @@ typedef enum timerd_status {
     TIMERD_SPACE_LOST = 11  /* only of a link: the space has moved to another host, or may have */
 } timerd_status;
 
-/* "ok", "not_found" and so on. The string is static. */
+/* "ok", "not_found" and so on; "unrecognized" for a newer one. The string is static. */
 const char *timerd_status_name(timerd_status status);
 
 typedef enum timerd_timer_state {
@@ -342,9 +346,9 @@ typedef enum timerd_if_exists {
  * The name that the library made for an unnamed timer. It is a plain value: pass `handle.name` to
  * any call. It outlasts a replace, and once the timer has ended it only gets TIMERD_NOT_FOUND.
  */
-typedef struct timerd_handle {
+typedef struct timerd_name {
     char name[32];
-} timerd_handle;
+} timerd_name;
 
 typedef struct timerd_timer_options {
     size_t size;
@@ -372,7 +376,7 @@ typedef struct timerd_timer_options {
     /* Called exactly once for each accepted set, whatever ends it: the place to free `data`. */
     timerd_timer_end_fn *on_end;
     void *data;
-    timerd_handle *handle; /* with a NULL name: receives the one made, before the call returns */
+    timerd_name *made_name; /* with a NULL name: receives one, before the call returns */
     /*
      * These two, in place of `in` and `every`, make the timer dated. Its clock must be dated too,
      * and is "wall" by default. A pause withholds its fires, and leaves its dates as they are.
@@ -483,12 +487,12 @@ typedef struct timerd_clock_options {
     size_t size;
     const char *parent; /* default "real" */
     bool manual;        /* no parent: only ticks and advances move it */
+    bool freeze;        /* durable: stands still while the daemon is down */
+    bool dated;         /* `start` is a date; a clock below a dated one is dated anyway */
     uint32_t fps;       /* frames follow the clock's own time, rather than ticks */
     double scale;       /* against the parent, to six places; default 1; takes TIMERD_ZERO */
     timerd_ns start;    /* the first reading; takes TIMERD_ZERO */
     timerd_ns max_step; /* manual: a longer tick counts as this */
-    bool freeze;        /* durable: stands still while the daemon is down */
-    bool dated;         /* `start` is a date; a clock below a dated one is dated anyway */
 } timerd_clock_options;
 
 #define TIMERD_CLOCK(...) TIMERD_MAKE(timerd_clock_options, __VA_ARGS__)
@@ -950,7 +954,7 @@ typedef struct timerd_space_row {
     uint64_t tasks;
     uint64_t stored_bytes;
     bool read_only;    /* for this user */
-    const char *owner; /* in a fleet, "HOST:SOCKET" of the daemon that serves it; else "" */
+    const char *owner; /* in a fleet, "HOST:SOCKET" of the daemon that serves it; or NULL */
 } timerd_space_row;
 
 typedef struct timerd_status_row {
@@ -963,7 +967,7 @@ typedef struct timerd_status_row {
     bool store_away;   /* PostgreSQL did not answer when it was last asked */
     /* The rest is about this handle's space. */
     const char *space;
-    bool served; /* by this daemon; only a handle that only looks can find it false */
+    bool not_served; /* by this daemon; only a handle that only looks can find that */
     uint64_t clients;
     uint64_t timers;
     uint64_t clocks;
@@ -1094,17 +1098,17 @@ timerd_request timerd_space_release(timerd *td);
 
 typedef struct timerd_clock_past {
     size_t size;
+    bool paused;
     timerd_ns now;
     int64_t ticks;
-    bool paused;
 } timerd_clock_past;
 
 typedef struct timerd_timer_past {
     size_t size;
-    uint64_t id; /* 0 for a new one */
-    uint64_t n;
     bool finished; /* it has had its last fire, and is made only if its tasks are there */
     bool first_by_period;
+    uint64_t id; /* 0 for a new one */
+    uint64_t n;
 } timerd_timer_past;
 
 typedef struct timerd_task_past {
@@ -1115,6 +1119,9 @@ typedef struct timerd_task_past {
     const char *reason;
     /* If a timer fired it: as in timerd_fire. */
     const char *timer;
+    bool last;
+    bool counts_frames;
+    bool dated;
     uint64_t timer_id;
     uint64_t n;
     uint64_t missed;
@@ -1122,9 +1129,6 @@ typedef struct timerd_task_past {
     timerd_ns now;
     timerd_ns dt;
     int64_t frame;
-    bool last;
-    bool counts_frames;
-    bool dated;
 } timerd_task_past;
 
 #define TIMERD_CLOCK_PAST(...) TIMERD_MAKE(timerd_clock_past, __VA_ARGS__)

@@ -16,7 +16,7 @@ const char *timerd_status_name(timerd_status status)
                                      "lease_lost",  "invalid",     "limit",    "denied",
                                      "unavailable", "unsupported", "unknown",  "space_lost"};
 
-    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
+    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unrecognized";
 }
 
 static bool is_listing(const struct slot *slot)

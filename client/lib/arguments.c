@@ -1,5 +1,29 @@
 #include "client/lib/arguments.h"
 
+/* A later field must not fall into an older struct's padding, where its `size` would not tell. */
+#define ENDS_WITH(type, field)                                                                     \
+    _Static_assert(sizeof(void *) < 8 ||                                                           \
+                       offsetof(type, field) + sizeof((type *)0)->field == sizeof(type),           \
+                   #type)
+
+ENDS_WITH(timerd_options, patience);
+ENDS_WITH(timerd_timer_options, tz);
+ENDS_WITH(timerd_cancel_options, min_priority);
+ENDS_WITH(timerd_pause_options, min_priority);
+ENDS_WITH(timerd_shift_options, at_least_frames);
+ENDS_WITH(timerd_fire_options, client);
+ENDS_WITH(timerd_clock_options, max_step);
+ENDS_WITH(timerd_clock_change_options, frames);
+ENDS_WITH(timerd_settle_options, data);
+ENDS_WITH(timerd_push_options, data);
+ENDS_WITH(timerd_serve_options, on_revoked);
+ENDS_WITH(timerd_queue_options, lease_clock);
+ENDS_WITH(timerd_watch_options, data);
+ENDS_WITH(timerd_list_options, since);
+ENDS_WITH(timerd_clock_past, ticks);
+ENDS_WITH(timerd_timer_past, n);
+ENDS_WITH(timerd_task_past, frame);
+
 int read_options(timerd *td, void *known, size_t size, const void *given)
 {
     size_t given_size = given ? *(const size_t *)given : 0;

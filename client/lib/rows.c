@@ -206,7 +206,7 @@ static timerd_space_row space_row(const Timerd__SpaceRow *row)
         .tasks = row->tasks,
         .stored_bytes = row->stored_bytes,
         .read_only = row->read_only,
-        .owner = text_of(row->owner),
+        .owner = row->owner,
     };
 }
 
@@ -229,7 +229,7 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
         .stored_bytes = status->stored_bytes,
         .store_full = status->store_full,
         .store_away = status->store_away,
-        .served = !status->not_served,
+        .not_served = status->not_served,
         .sets = status->sets,
         .cancels = status->cancels,
         .tasks_started = status->tasks_started,

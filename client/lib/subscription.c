@@ -108,6 +108,17 @@ void serves_stop_all(timerd *td)
     }
 }
 
+static int check_callbacks(timerd *td, Timerd__Watch__Subject subject,
+                           const timerd_watch_options *known)
+{
+    bool is_misplaced =
+        (subject != TIMERD__WATCH__SUBJECT__QUEUES && (known->on_task_end || known->on_drained)) ||
+        (subject != TIMERD__WATCH__SUBJECT__TIMERS && (known->on_fire || known->on_timer_end)) ||
+        (subject != TIMERD__WATCH__SUBJECT__HISTORY && known->on_happening);
+
+    return is_misplaced ? FAIL(td, EINVAL, "a callback is for another kind of watch") : 0;
+}
+
 static timerd_request watch(timerd *td, Timerd__Watch__Subject subject, const char *name,
                             const timerd_watch_options *options)
 {
@@ -116,7 +127,8 @@ static timerd_request watch(timerd *td, Timerd__Watch__Subject subject, const ch
     timerd_watch_options known;
     int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (error = check_path_argument(td, "the name to watch", name)) < 0)
+    if (error < 0 || (error = check_path_argument(td, "the name to watch", name)) < 0 ||
+        (error = check_callbacks(td, subject, &known)) < 0)
         return outbox_reject(td, error);
     PUT(message, subject, subject);
     PUT_STRING(message, name, name);

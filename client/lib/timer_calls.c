@@ -78,20 +78,20 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
 timerd_request timerd_set(timerd *td, const char *name, const timerd_timer_options *options)
 {
     timerd_timer_options known;
-    timerd_handle handle = {0};
+    timerd_name made = {0};
     int error = READ_OPTIONS(td, known, options);
 
     if (error < 0)
         return outbox_reject(td, error);
     if (name)
         return submit_set(td, name, &known, NULL);
-    snprintf(handle.name, sizeof handle.name, "~/%s/%" PRIx64, td->timers.unnamed_prefix,
+    snprintf(made.name, sizeof made.name, "~/%s/%" PRIx64, td->timers.unnamed_prefix,
              ++td->timers.unnamed);
 
-    timerd_request request = submit_set(td, handle.name, &known, NULL);
+    timerd_request request = submit_set(td, made.name, &known, NULL);
 
-    if (request > 0 && known.handle)
-        *known.handle = handle;
+    if (request > 0 && known.made_name)
+        *known.made_name = made;
     return request;
 }
 

@@ -33,8 +33,8 @@ static const struct field set_fields[] = {
 static int call_set(lua_State *L)
 {
     const char *name = read_optional_string(L, CALL_FIRST, NAME);
-    timerd_handle made = {0};
-    timerd_timer_options options = {sizeof options, .data = call_receiver(L), .handle = &made};
+    timerd_name made = {0};
+    timerd_timer_options options = {sizeof options, .data = call_receiver(L), .made_name = &made};
     timerd *td = call_begin(L, set_fields, &options);
 
     if (options.data) {

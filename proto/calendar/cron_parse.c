@@ -1,3 +1,4 @@
+/* From the text of a cron expression to its sets of values. */
 #include "proto/calendar/cron.h"
 
 #include <assert.h>

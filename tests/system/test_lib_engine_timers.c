@@ -259,12 +259,12 @@ END_TEST
 
 START_TEST(unity_delete_and_replace_by_id)
 {
-    timerd_handle first;
-    timerd_handle second;
+    timerd_name first;
+    timerd_name second;
     unsigned fires = 0;
 
-    timerd_set(game, NULL, ON_SIM(.in = MS(10), .on_fire = note_fire, .handle = &first));
-    timerd_set(game, NULL, ON_SIM(.in = MS(10), .on_fire = note_fire, .handle = &second));
+    timerd_set(game, NULL, ON_SIM(.in = MS(10), .on_fire = note_fire, .made_name = &first));
+    timerd_set(game, NULL, ON_SIM(.in = MS(10), .on_fire = note_fire, .made_name = &second));
     ck_assert_str_ne(first.name, second.name);
     timerd_set(game, first.name, ON_SIM(.every = MS(20), .on_fire = count_fire, .data = &fires));
     ok(game, timerd_cancel(game, second.name, NULL));

@@ -95,6 +95,7 @@ START_TEST(a_call_that_fails_changes_nothing_and_calls_nothing)
         timerd_push(game, NULL, TIMERD_PUSH(.on_end = note_task_end)),
         timerd_serve(game, "q", TIMERD_SERVE(.credit = -1), note_start, NULL),
         timerd_watch_timers(game, NULL, NULL),
+        timerd_watch_timers(game, "a", TIMERD_WATCH(.on_drained = note_drained)),
         timerd_then(game, -EINVAL, note_answer, NULL),
         timerd_wait(game, -EINVAL, 0, NULL),
     };

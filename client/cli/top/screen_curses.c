@@ -1,3 +1,4 @@
+/* The screen of `top`, on a terminal. */
 #include <curses.h>
 #include <poll.h>
 #include <signal.h>

@@ -66,7 +66,6 @@ static enum exit_code prepare(struct importer *importer, FILE *file)
 static bool confirm_prune(const struct prune *prune)
 {
     size_t count = count_unskipped(&prune->timers);
-    char reply[16] = "";
 
     if (count == 0)
         return true;
@@ -74,13 +73,10 @@ static bool confirm_prune(const struct prune *prune)
     struct text shown = {0};
 
     text_escaped(&shown, bytes_of(prune->group));
-    fprintf(stderr, "Import, and cancel %zu timer%s in %s? [y/N] ", count, count == 1 ? "" : "s",
+    fprintf(stderr, "Import, and cancel %zu timer%s in %s?", count, count == 1 ? "" : "s",
             shown.data);
     text_free(&shown);
-    if (fgets(reply, sizeof reply, stdin) && (reply[0] == 'y' || reply[0] == 'Y'))
-        return true;
-    fputs("Nothing was changed.\n", stderr);
-    return false;
+    return cli_confirm("changed");
 }
 
 static bool take_created(struct entry *entry, const timerd_answer *answer)
