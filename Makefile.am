@@ -45,6 +45,7 @@ include tests/fleet/local.mk
 include tests/guard/local.mk
 include tests/lua/local.mk
 include tests/memory/local.mk
+include tests/release/local.mk
 include tests/sim/local.mk
 include tests/fuzz/local.mk
 include tests/soak/local.mk

@@ -65,6 +65,7 @@ AS_IF([test "$with_postgresql" != no],
 AS_IF([test "$with_postgresql,$have_postgresql" = yes,no],
       [AC_MSG_ERROR([libpq is missing: run ./bootstrap deps])])
 AM_CONDITIONAL([HAVE_POSTGRESQL], [test "$have_postgresql" = yes])
+AC_SUBST([have_postgresql])
 
 # Only `make check` needs Check and Python. It says so when one of them is missing.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])

@@ -20,8 +20,9 @@ AM_TESTS_ENVIRONMENT = \
 	       TIMERD_SANITIZER_FLAGS='$(SANITIZER_FLAGS)' \
 	       TIMERD_HAS_NCURSES='$(have_ncurses)' \
 	       LUA53='$(LUA53)' LUA54='$(LUA54)' CC='$(CC)' \
+	       TIMERD_HAS_POSTGRESQL='$(have_postgresql)' \
 	       PYTHON='$(PYTHON)' \
-	       PYTHONPATH='$(abs_top_srcdir)/tests/system:$(abs_top_builddir)/proto' \
+	       PYTHONPATH='$(abs_top_srcdir)/tests/system:$(abs_top_srcdir)/tests/fleet:$(abs_top_builddir)/proto' \
 	       PYTHONDONTWRITEBYTECODE=1 \
 	       CK_TIMEOUT_MULTIPLIER=$${CK_TIMEOUT_MULTIPLIER:-10}; \
 	unset TIMERD_SOCKET TIMERD_SPACE;
