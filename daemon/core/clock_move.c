@@ -111,7 +111,7 @@ static enum job_progress run_advance(struct job *job, int *budget)
         } else if (move->left_ns > 0) {
             int64_t step = time_min(ahead, move->left_ns);
 
-            job->answer.moved += push_forward(clock, step, 0);
+            job->answer.moved = time_add(job->answer.moved, push_forward(clock, step, 0));
             move->left_ns -= step;
             note_progress(move, step);
         } else {

@@ -74,6 +74,11 @@ bool postgres_connect(struct postgres_store *store)
     if (postgres_steady_ns() < store->retry_ns)
         return false;
     store->connection = PQconnectdbParams(keys, values, true);
+    /* At the start, a refusal ends the daemon. A server that was only slow must not pass for one.
+     */
+    if (PQstatus(store->connection) != CONNECTION_OK && store->retry_ns == 0 &&
+        !(store->is_absent = PQpingParams(keys, values, true) != PQPING_OK))
+        PQreset(store->connection);
     if (PQstatus(store->connection) == CONNECTION_OK &&
         PQsetnonblocking(store->connection, true) == 0) {
         PQsetNoticeReceiver(store->connection, on_notice, store);
@@ -82,8 +87,6 @@ bool postgres_connect(struct postgres_store *store)
     }
     postgres_fail(store, "%s", PQerrorMessage(store->connection));
     postgres_disconnect(store);
-    if (store->retry_ns == 0)
-        store->is_absent = PQpingParams(keys, values, true) != PQPING_OK;
     store->retry_ns = postgres_steady_ns() + RECONNECT_NS;
     return false;
 }
