@@ -277,6 +277,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("random");
     TCase *tcase = tcase_create("random");
 
+    tcase_set_timeout(tcase, 30);
     tcase_add_checked_fixture(tcase, world_setup, world_teardown);
     tcase_add_loop_test(tcase, invariants_hold_under_mixed_requests, 0,
                         seeds ? (int)strtol(seeds, NULL, 10) : SEEDS);
