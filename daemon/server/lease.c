@@ -233,8 +233,9 @@ static void start_loading(struct lease *lease)
     storage_adopt_meta(service, &lease->claim.meta);
     extend(lease, service->fleet.sent_ns);
     service->fleet.review_ns = time_min(service->fleet.review_ns, service->fleet.renew_ns);
+    if (lease->realm)
+        lease_renew(lease);
     go_on_loading(lease, fault);
-    lease_renew(lease);
 }
 
 void lease_describe_errand(const struct lease *lease, struct errand *errand)

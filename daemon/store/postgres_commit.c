@@ -191,7 +191,7 @@ static PGresult *ask(struct postgres_store *store, const struct commit *commit,
         parameters_add(&parameters, finish_array(arrays, column));
     parameters_add_number(&parameters, (uint64_t)(store->tenant.lease_ns / NS_PER_MILLISECOND));
     parameters_add_number(&parameters, commit->meta.forgotten_id);
-    return postgres_ask(store, statement, &parameters);
+    return postgres_ask_prepared(store, statement, &parameters);
 }
 
 static bool write_batches(struct postgres_store *store, struct commit *commit, size_t from,

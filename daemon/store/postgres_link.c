@@ -7,11 +7,17 @@
 #include "daemon/store/postgres_state.h"
 #include "proto/scale.h"
 
+#define PREPARED "timerd_commit_1"
 #define RECONNECT_NS (100 * NS_PER_MILLISECOND)
+
+enum {
+    BINARY = 1
+};
 
 void parameters_add(struct parameters *parameters, struct bytes bytes)
 {
     parameters->values[parameters->count] = bytes.data;
+    parameters->formats[parameters->count] = BINARY;
     parameters->sizes[parameters->count++] = (int)bytes.size;
 }
 
@@ -62,6 +68,7 @@ void postgres_disconnect(struct postgres_store *store)
 {
     PQfinish(store->connection);
     store->connection = NULL;
+    store->has_prepared = false;
 }
 
 /* The URL overrules what is before it. PQconnectPoll would ignore the time limit for each host. */
@@ -106,20 +113,13 @@ static bool await_socket(struct postgres_store *store, short events)
            postgres_fail(store, "%s", PQerrorMessage(store->connection));
 }
 
-static bool send_statement(struct postgres_store *store, const char *sql,
-                           const struct parameters *parameters)
+static bool flush(struct postgres_store *store, bool was_queued)
 {
-    int binary[PARAMETERS_MAX];
     int unsent = -1;
 
-    for (int i = 0; i < PARAMETERS_MAX; i++)
-        binary[i] = 1;
-    if (PQsendQueryParams(store->connection, sql, parameters->count, NULL, parameters->values,
-                          parameters->sizes, binary, 1)) {
-        while ((unsent = PQflush(store->connection)) > 0) {
-            if (!await_socket(store, POLLIN | POLLOUT))
-                return false;
-        }
+    while (was_queued && (unsent = PQflush(store->connection)) > 0) {
+        if (!await_socket(store, POLLIN | POLLOUT))
+            return false;
     }
     return unsent == 0 || postgres_fail(store, "%s", PQerrorMessage(store->connection));
 }
@@ -127,7 +127,10 @@ static bool send_statement(struct postgres_store *store, const char *sql,
 static bool check_result(struct postgres_store *store, const PGresult *result)
 {
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
+    /* There is no such prepared statement, or there is one already. */
+    store->is_pooled |= code && (strcmp(code, "26000") == 0 || strcmp(code, "42P05") == 0);
     return PQresultStatus(result) == PGRES_TUPLES_OK ||
            PQresultStatus(result) == PGRES_COMMAND_OK ||
            postgres_fail(store, "%s", message ? message : PQresultErrorMessage(result));
@@ -153,19 +156,38 @@ static bool receive(struct postgres_store *store, PGresult **rows)
     }
 }
 
-PGresult *postgres_ask(struct postgres_store *store, const char *sql,
-                       const struct parameters *parameters)
+static PGresult *exchange(struct postgres_store *store, bool was_queued)
 {
     PGresult *rows = NULL;
 
     store->was_warned = false;
-    if (store->connection &&
-        send_statement(store, sql, parameters ? parameters : &(struct parameters){0}) &&
-        receive(store, &rows))
+    if (store->connection && flush(store, was_queued) && receive(store, &rows))
         return rows;
     PQclear(rows);
     postgres_disconnect(store);
     return NULL;
+}
+
+PGresult *postgres_ask(struct postgres_store *store, const char *sql,
+                       const struct parameters *parameters)
+{
+    const struct parameters *given = parameters ? parameters : &(struct parameters){0};
+
+    return exchange(store, PQsendQueryParams(store->connection, sql, given->count, NULL,
+                                             given->values, given->sizes, given->formats, BINARY));
+}
+
+PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
+                                const struct parameters *parameters)
+{
+    if (store->is_pooled)
+        return postgres_ask(store, sql, parameters);
+    if (!store->has_prepared)
+        PQclear(exchange(store, PQsendPrepare(store->connection, PREPARED, sql, 0, NULL)));
+    store->has_prepared = store->connection != NULL;
+    return exchange(store, PQsendQueryPrepared(store->connection, PREPARED, parameters->count,
+                                               parameters->values, parameters->sizes,
+                                               parameters->formats, BINARY));
 }
 
 bool postgres_execute(struct postgres_store *store, const char *sql)

@@ -1,6 +1,6 @@
 /*
- * What the parts of the PostgreSQL back end share. No statement relies on its session, so a pooler
- * may stand between. Values go both ways in binary, and every number is an int8.
+ * What the parts of the PostgreSQL back end share. No statement needs its session to last, so a
+ * pooler may stand between. Values go both ways in binary, and every number is an int8.
  */
 #ifndef DAEMON_STORE_POSTGRES_STATE_H
 #define DAEMON_STORE_POSTGRES_STATE_H
@@ -22,6 +22,8 @@ struct postgres_store {
     PGconn *connection; /* or NULL */
     bool is_absent;     /* the latest attempt to connect found no server that is up */
     bool was_warned;    /* during the latest statement */
+    bool has_prepared;  /* on this connection */
+    bool is_pooled;     /* so a prepared statement may be gone by the next transaction */
     int64_t retry_ns;
     int64_t prune_ns;
     uint64_t store_id;
@@ -32,6 +34,7 @@ struct parameters {
     int count;
     const char *values[PARAMETERS_MAX];
     int sizes[PARAMETERS_MAX];
+    int formats[PARAMETERS_MAX];
     uint64_t numbers[PARAMETERS_MAX];
 };
 
@@ -67,6 +70,9 @@ bool postgres_reach(struct postgres_store *store);
  */
 PGresult *postgres_ask(struct postgres_store *store, const char *sql,
                        const struct parameters *parameters);
+/* The same for the one statement that is worth planning only once. */
+PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
+                                const struct parameters *parameters);
 bool postgres_execute(struct postgres_store *store, const char *sql);
 
 int64_t postgres_steady_ns(void);

@@ -30,6 +30,15 @@ static const char schema[] =
     " ALTER TABLE timerd_batches ALTER body SET STORAGE EXTERNAL;"
     " END $$";
 
+/*
+ * Without the first, a statement that was given up would wait on for a locked table. The others
+ * have a commit planned once, in a way that still suits when the tables have grown.
+ */
+static const char session_settings[] =
+    "SELECT set_config('lock_timeout', '1s', false), set_config('jit', 'off', false),"
+    " set_config('plan_cache_mode', 'force_generic_plan', false),"
+    " set_config('enable_seqscan', 'off', false)";
+
 static const char *option_of(const PQconninfoOption *options, const char *keyword)
 {
     while (options->keyword && strcmp(options->keyword, keyword) != 0)
@@ -104,14 +113,13 @@ static bool is_alive(PGconn *connection)
     return reads;
 }
 
-/* Without a time-out, a statement that was given up would wait on for a locked table. */
 bool postgres_reach(struct postgres_store *store)
 {
     if (store->connection && is_alive(store->connection))
         return true;
     postgres_disconnect(store);
     if (postgres_connect(store) && make_sure_of_tables(store) &&
-        postgres_execute(store, "SET lock_timeout = '1s'") && check_format(store))
+        postgres_execute(store, session_settings) && check_format(store))
         return true;
     postgres_disconnect(store);
     return false;

@@ -28,7 +28,7 @@ for variable in [name for name in os.environ if name.startswith("PG")]:
 def find_programs() -> Path:
     """Debian keeps the server's programs off the PATH."""
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
-    initdb = found[-1] if found else shutil.which("initdb")
+    initdb = str(found[-1]) if found else shutil.which("initdb")
     if not initdb:
         raise AssertionError("PostgreSQL's server is not installed: run ./bootstrap deps")
     return Path(initdb).resolve().parent

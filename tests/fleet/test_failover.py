@@ -230,6 +230,18 @@ class Outage(FleetTestCase):
         host.await_log("the store answers again")
         self.client(host).call(push=dict(queue=b"q"))
 
+    def test_a_pooler_that_loses_prepared_statements_is_noticed(self):
+        def reach_another_backend(daemon, server, request):
+            server.sendall(request.replace(b"timerd_commit", b"timerd_absent"))
+            daemon.sendall(server.recv(4096))
+
+        relay = self.relay()
+        client = self.client(self.host(url=relay.url))
+        for is_prepared in [True, False]:
+            relay.trap(b"timerd_commit", reach_another_backend)
+            client.call(push=dict(queue=b"q"))
+            self.assertEqual(relay.sprung.is_set(), is_prepared)
+
     def test_a_locked_row_holds_up_its_own_space_only(self):
         host = self.host("space_lease = 10m")
         locked, other = self.client(host, space=b"locked"), self.client(host)
