@@ -77,6 +77,18 @@ static bool is_too_long(const struct journal *journal, uint64_t estimate)
     return journal->log_bytes > live + live / 2 + journal->limits->slack_bytes;
 }
 
+/* The wait starts afresh for as long as the live data shrinks briskly. */
+static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
+{
+    if (!is_too_long(journal, estimate)) {
+        journal->too_long_since_ns = TIME_NEVER;
+    } else if (journal->too_long_since_ns == TIME_NEVER ||
+               estimate + journal->peak_estimate / 64 < journal->waiting_estimate) {
+        journal->too_long_since_ns = now;
+        journal->waiting_estimate = estimate;
+    }
+}
+
 /* A log that is only too long because things are ending can wait: the rest may be about to end. */
 int64_t journal_next_compaction(struct journal *journal, bool low)
 {
@@ -85,8 +97,7 @@ int64_t journal_next_compaction(struct journal *journal, bool low)
 
     if (estimate > journal->peak_estimate)
         journal->peak_estimate = estimate;
-    journal->too_long_since_ns =
-        is_too_long(journal, estimate) ? time_min(journal->too_long_since_ns, now) : TIME_NEVER;
+    note_length(journal, estimate, now);
     if (journal_is_behind(journal) ||
         (low && bytes_of_estimate(journal, estimate) > LOW_COMPACTION_BYTES_MAX))
         return TIME_NEVER;

@@ -31,6 +31,7 @@ struct journal {
 
     uint64_t peak_estimate;    /* of the live data, since the last compaction */
     int64_t too_long_since_ns; /* the log, for what lives now; or TIME_NEVER */
+    uint64_t waiting_estimate; /* of the live data at that time */
     bool compacting;
     bool in_slice;
     struct census census;

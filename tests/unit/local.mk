@@ -12,6 +12,7 @@ unit_tests = \
 	tests/unit/test_groups \
 	tests/unit/test_heap \
 	tests/unit/test_history \
+	tests/unit/test_journal \
 	tests/unit/test_limits \
 	tests/unit/test_listings \
 	tests/unit/test_name \
@@ -64,6 +65,7 @@ tests_unit_librig_la_SOURCES = tests/unit/rig.c tests/unit/rig.h
 rig_libs = tests/unit/librig.la $(DAEMON_LIBS) $(TEST_LIBS)
 
 tests_unit_test_service_LDADD = $(rig_libs)
+tests_unit_test_journal_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 
 tests_unit_test_random_SOURCES = \
 	tests/unit/random_requests.c \

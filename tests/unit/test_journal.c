@@ -1,0 +1,78 @@
+#include <stdio.h>
+
+#include "daemon/core/timer_change.h"
+#include "daemon/core/timer_set.h"
+#include "daemon/store/journal.h"
+#include "tests/support/suite.h"
+
+enum {
+    TIMERS = 1000
+};
+
+static struct bytes name_of(int index)
+{
+    static char name[16];
+
+    snprintf(name, sizeof name, "t%d", index);
+    return bytes_of(name);
+}
+
+static void set_timers(struct space *space)
+{
+    struct result result;
+
+    for (int i = 0; i < TIMERS; i++) {
+        struct set_request request = {
+            .name = name_of(i), .queue = bytes_of("q"), .has_delay = true};
+
+        result_init(&result);
+        timer_set(&space->durable, &request, &result);
+        ck_assert_int_eq(result.answer.status, STATUS_OK);
+    }
+}
+
+static void cancel_timers(struct space *space, int first, int end)
+{
+    struct result result;
+
+    for (int i = first; i < end; i++) {
+        result_init(&result);
+        timer_cancel(&space->durable, &(struct cancel_request){.target.name = name_of(i)}, &result);
+        ck_assert_int_eq(result.answer.status, STATUS_OK);
+    }
+}
+
+START_TEST(a_compaction_waits_for_as_long_as_things_end_briskly)
+{
+    static const struct journal_limits limits = {.uncommitted_bytes = 1 << 20, .patience_ns = 30};
+    struct core core = {.next_id = 1000};
+    struct space *space = space_new(&core, (struct moment){0});
+    struct journal journal;
+
+    set_timers(space);
+    journal_open(&journal, space, &limits, 1, 2, census_estimate_bytes(space));
+    ck_assert_int_eq(journal_next_compaction(&journal, false), TIME_NEVER);
+    cancel_timers(space, 0, 500);
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 30);
+
+    space_set_time(space, (struct moment){.real_ns = 20});
+    cancel_timers(space, 500, 600);
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 50);
+
+    space_set_time(space, (struct moment){.real_ns = 40});
+    cancel_timers(space, 600, 601);
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 50);
+    journal_close(&journal);
+    space_free(space);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("journal");
+    TCase *tcase = tcase_create("journal");
+
+    tcase_add_test(tcase, a_compaction_waits_for_as_long_as_things_end_briskly);
+    suite_add_tcase(suite, tcase);
+    return suite;
+}
