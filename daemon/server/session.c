@@ -276,8 +276,8 @@ void session_release_replies(struct session *session)
 
 static bool is_busy(const struct session *session)
 {
-    return session->waiting || session->awaits_store ||
-           (session->client && (session->client->job || !realm_is_running(session->realm)));
+    return session->waiting || session->awaits_store || (session->client && session->client->job) ||
+           (session->realm && !realm_is_running(session->realm));
 }
 
 /* Returns false if there was none to handle. */
