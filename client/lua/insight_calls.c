@@ -6,19 +6,15 @@
 typedef timerd_request watch_fn(timerd *td, const char *name, const timerd_watch_options *options);
 
 /* Without a receiver, it stops the watch. */
-static int watch(lua_State *L, watch_fn *request, const struct field *fields)
+static int watch(lua_State *L, watch_fn *request, const struct field *fields,
+                 timerd_watch_options options)
 {
     const char *name = read_string(L, CALL_FIRST, "the name to watch");
-    timerd_watch_options options = {
-        .size = sizeof options,
-        .on_task_end = relay_task_end,
-        .on_drained = relay_drained,
-        .on_fire = relay_fire,
-        .on_timer_end = relay_timer_end,
-        .on_happening = relay_happening,
-        .on_overrun = relay_overrun,
-        .data = call_receiver(L),
-    };
+
+    options.size = sizeof options;
+    options.on_overrun = relay_overrun;
+    options.data = call_receiver(L);
+
     timerd *td = call_begin_keyless(L, fields, &options);
 
     return call_end(L, td, request(td, name, options.data ? &options : NULL));
@@ -33,7 +29,9 @@ static const struct field watch_queues_fields[] = {
 
 static int call_watch_queues(lua_State *L)
 {
-    return watch(L, timerd_watch_queues, watch_queues_fields);
+    return watch(
+        L, timerd_watch_queues, watch_queues_fields,
+        (timerd_watch_options){.on_task_end = relay_task_end, .on_drained = relay_drained});
 }
 
 static const struct field watch_timers_fields[] = {
@@ -45,7 +43,8 @@ static const struct field watch_timers_fields[] = {
 
 static int call_watch_timers(lua_State *L)
 {
-    return watch(L, timerd_watch_timers, watch_timers_fields);
+    return watch(L, timerd_watch_timers, watch_timers_fields,
+                 (timerd_watch_options){.on_fire = relay_fire, .on_timer_end = relay_timer_end});
 }
 
 static const struct field watch_history_fields[] = {
@@ -56,7 +55,8 @@ static const struct field watch_history_fields[] = {
 
 static int call_watch_history(lua_State *L)
 {
-    return watch(L, timerd_watch_history, watch_history_fields);
+    return watch(L, timerd_watch_history, watch_history_fields,
+                 (timerd_watch_options){.on_happening = relay_happening});
 }
 
 /* Defines the call for timerd_<name>, a listing. */
