@@ -104,7 +104,7 @@ void timerd_burst(void)
     run_until(td, &fired, settings.timers);
     report("burst", TIMERD, rate_since(start, fired));
     report("bystander", TIMERD, bystander_stop_us());
-    VERIFY(daemon_status(td).timers == 0);
+    VERIFY(daemon_status(td).timers == 1); /* the bystander's */
     timerd_close(other);
     daemon_stop(&server, td);
 }

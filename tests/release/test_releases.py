@@ -71,7 +71,7 @@ class Release(StoreTestCase):
 
     def test_the_conversation(self):
         self.daemon.start()
-        client, ids = self.connect(), {}
+        client, ids = self.ungreeted_client(), {}
         with client.socket.makefile("rb") as replies:
             for number, line in enumerate((self.folder / "conversation.txt").read_text().splitlines(), 1):
                 if line.startswith(">"):

@@ -138,13 +138,13 @@ class StoreTestCase(unittest.TestCase):
         self.addCleanup(shell.close)
         return shell
 
-    def connect(self) -> Client:
+    def ungreeted_client(self) -> Client:
         client = Client(self.daemon.socket)
         self.addCleanup(client.close)
         return client
 
     def client(self, **hello: Any) -> Client:
-        client = self.connect()
+        client = self.ungreeted_client()
         client.call(hello=dict(version=1, **hello))
         return client
 
