@@ -166,7 +166,7 @@ def a_drop_in_lets_it_use_postgresql(vm):
     vm.show("""cd / && runuser -u postgres -- psql -q -c "CREATE USER timerd PASSWORD 'secret'" """
             "-c 'CREATE DATABASE timerd OWNER timerd'")
     vm.show("echo '*:*:*:timerd:secret' | install -o timerd -m 600 /dev/stdin /etc/timerd/pgpass")
-    reconfigure(vm, "[daemon]\\nstore = postgresql://timerd@localhost/timerd?connect_timeout=120\\nlease = 5m\\n",
+    reconfigure(vm, "[daemon]\\nstore = postgresql://timerd@localhost/timerd?connect_timeout=120\\nspace_lease = 5m\\n",
                 "postgresql")
     vm.show("timerctl set city/9/barracks --in 30d --queue builds && systemctl restart timerd")
     expect([row["timer"] for row in rows(vm, "timerctl --json ls")], ["city/9/barracks"])
