@@ -32,9 +32,8 @@ START_TEST(it_is_read_as_people_save_it)
         "\xef\xbb\xbf[daemon]\r\nlog_level=error\r\n\r\n[space a]\r\ntimers=2000\r\nbytes=512 MiB",
         "# old\r[daemon]\rlog_level = error\r[space a]\rtimers = 2000\rbytes = 512M\r",
         "  [ Daemon ]\n\tLOG-LEVEL = Error\n  [SPACE  a]\n    Timers: 2k\n    Bytes = 0.5gb  \n",
-        "[daemon] # one\nlog_level = \"error\" ; two\n[space \"a\"]\n#timers = 1\ntimers = "
-        "2,000\t# three\n"
-        "bytes = '536870912'\n",
+        ("[daemon] # one\nlog_level = \"error\" ; two\n[space \"a\"]\n#timers = 1\n"
+         "timers = 2,000\t# three\nbytes = '536870912'\n"),
     };
 
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
