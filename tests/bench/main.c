@@ -95,7 +95,10 @@ static void run_trials(char **keys, long runs, int systems)
 {
     for (const struct trial *trial = trials; trial < TRIALS_END; trial++) {
         for (long run = 0; run < (trial->is_long ? 1 : runs) && is_wanted(trial, keys); run++) {
-            for (int system = 0; system < systems && trial->run[system]; system++)
+            /* No ratio rests on beanstalkd, so once is enough for it. */
+            int end = run > 0 && systems > BEANSTALKD ? BEANSTALKD : systems;
+
+            for (int system = 0; system < end && trial->run[system]; system++)
                 trial->run[system]();
         }
     }

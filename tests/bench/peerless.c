@@ -13,6 +13,7 @@
 
 enum {
     SAMPLES = 2000,
+    SAMPLES_PER_TURN = 50,
     CLIENTS = 1000,
 };
 
@@ -91,18 +92,32 @@ void measure_growth(void)
     report("tenfold_memory", TIMERD, tenfold.bytes / usual.bytes);
 }
 
-/* The median time of an action. */
-static double typical_us(void (*act)(void *), void *argument)
+struct action {
+    void (*act)(void *);
+    void *argument;
+};
+
+static double time_ns(struct action action)
 {
-    double samples[SAMPLES];
+    int64_t start = now_ns();
 
-    for (size_t i = 0; i < SAMPLES; i++) {
-        int64_t start = now_ns();
+    action.act(action.argument);
+    return (double)(now_ns() - start);
+}
 
-        act(argument);
-        samples[i] = (double)(now_ns() - start) / 1e3;
+/* The median time of one action over that of another. They take turns, as the machine drifts. */
+static double typical_ratio(struct action one, struct action other)
+{
+    double ones[SAMPLES];
+    double others[SAMPLES];
+
+    for (size_t first = 0; first < SAMPLES; first += SAMPLES_PER_TURN) {
+        for (size_t i = first; i < first + SAMPLES_PER_TURN; i++)
+            ones[i] = time_ns(one);
+        for (size_t i = first; i < first + SAMPLES_PER_TURN; i++)
+            others[i] = time_ns(other);
     }
-    return percentile(samples, SAMPLES, 0.5);
+    return percentile(ones, SAMPLES, 0.5) / percentile(others, SAMPLES, 0.5);
 }
 
 struct clock_at {
@@ -170,8 +185,8 @@ void measure_clocks_and_queues(void)
     pipeline(td, set_timer, 0, 10, &(struct load){.clock = "few"});
     pipeline(td, set_timer, 10, settings.timers, &(struct load){.clock = "many"});
     report("pause_many", TIMERD,
-           typical_us(pause_and_scale, &(struct clock_at){td, "many"}) /
-               typical_us(pause_and_scale, &(struct clock_at){td, "few"}));
+           typical_ratio((struct action){pause_and_scale, &(struct clock_at){td, "many"}},
+                         (struct action){pause_and_scale, &(struct clock_at){td, "few"}}));
     daemon_stop(&server, td);
     report("clock_bytes", TIMERD, bytes_each(create_clock));
     report("queue_bytes", TIMERD, bytes_each(create_queue));
@@ -242,14 +257,16 @@ void measure_latencies(void)
         timerd_set(td, NULL,
                    TIMERD_TIMER(.clock = "room", .every_frames = 1, .payload = PAYLOAD,
                                 .on_fire = count_fire, .data = &fired));
-    report("lockstep_tick", TIMERD, typical_us(tick, td) / typical_us(round_trip, td));
+    report("lockstep_tick", TIMERD,
+           typical_ratio((struct action){tick, td}, (struct action){round_trip, td}));
     VERIFY(fired == 10 * SAMPLES);
     snprintf(path, sizeof path, "%s/plain", server.data);
 
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
     report("durable_latency", TIMERD,
-           typical_us(durable_round_trip, td) / typical_us(append_and_sync, &fd));
+           typical_ratio((struct action){durable_round_trip, td},
+                         (struct action){append_and_sync, &fd}));
     close(fd);
     daemon_stop(&server, td);
 }
