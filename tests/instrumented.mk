@@ -35,7 +35,7 @@ covering_tests = $(filter-out tests/system/test_install.py,$(TESTS))
 .PHONY: coverage
 coverage:
 	@command -v gcovr >/dev/null || { echo 'This needs gcovr.' >&2; exit 1; }
-	$(call configure_in,coverage,-O0 --coverage)
+	$(call configure_in,coverage,-O0 -g --coverage)
 	find coverage -name '*.gcda' -delete
 	$(MAKE) $(AM_MAKEFLAGS) -C coverage check TESTS='$(covering_tests)'
 	$(MKDIR_P) coverage/html
