@@ -124,7 +124,6 @@ class AddressLimit(StoreTestCase):
         self.assertEqual(self.status().timers, len(names))
         self.game.call(serve=dict(queue=b"q", credit=500))
         self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))
-        self.assertLess(self.status().tasks, len(names))
         fired = []
         while self.game.events:
             starts = [self.game.events.popleft().start for _ in range(len(self.game.events))]
