@@ -19,6 +19,8 @@ enum {
 static inline void warm_line(const void *address)
 {
     __builtin_prefetch(address);
+    /* GCC takes a function that only prefetches for one without effect, and drops calls to it. */
+    __asm__ volatile("");
 }
 
 static inline void warm_bytes(const void *start, size_t size)
