@@ -41,6 +41,7 @@ void journal_open(struct journal *journal, struct space *space, const struct jou
         .keep_from = first,
         .log_bytes = log_bytes,
         .too_long_since_ns = TIME_NEVER,
+        .fewest_fired = SIZE_MAX,
         .bytes_per_thousand = 1000,
     };
     space->changes.record = record;
@@ -77,33 +78,57 @@ static bool is_too_long(const struct journal *journal, uint64_t estimate)
     return journal->log_bytes > live + live / 2 + journal->limits->slack_bytes;
 }
 
-/* The wait starts afresh for as long as the live data shrinks briskly. */
+/* Whether the live data has shrunk by a `share`th of its peak since it was `before`. */
+static bool has_shrunk(const struct journal *journal, uint64_t estimate, uint64_t before,
+                       unsigned share)
+{
+    return estimate + journal->peak_estimate / share < before;
+}
+
+/* Whether a `share`th of the timers have fired, and wait for their tasks, beyond those `before`. */
+static bool has_burst(const struct journal *journal, size_t before, unsigned share)
+{
+    return journal->space->trails.count > before + journal->space->durable.timers.count / share;
+}
+
+/* The wait starts afresh for as long as things end, or fire, briskly. */
 static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
 {
+    size_t fired = journal->space->trails.count;
+
+    if (estimate > journal->peak_estimate)
+        journal->peak_estimate = estimate;
+    if (fired < journal->fewest_fired)
+        journal->fewest_fired = fired;
     if (!is_too_long(journal, estimate)) {
         journal->too_long_since_ns = TIME_NEVER;
     } else if (journal->too_long_since_ns == TIME_NEVER ||
-               estimate + journal->peak_estimate / 64 < journal->waiting_estimate) {
+               has_shrunk(journal, estimate, journal->waiting_estimate, 64) ||
+               has_burst(journal, journal->waiting_fired, 64)) {
         journal->too_long_since_ns = now;
         journal->waiting_estimate = estimate;
+        journal->waiting_fired = fired;
     }
 }
 
-/* A log that is only too long because things are ending can wait: the rest may be about to end. */
+/*
+ * A log that is only too long because things are ending can wait: the rest may be about to end. So
+ * can one in a burst of fires, whose tasks are about to.
+ */
 int64_t journal_next_compaction(struct journal *journal, bool low)
 {
     uint64_t estimate = census_estimate_bytes(journal->space);
     int64_t now = journal->space->now.real_ns;
 
-    if (estimate > journal->peak_estimate)
-        journal->peak_estimate = estimate;
     note_length(journal, estimate, now);
     if (journal_is_behind(journal) ||
         (low && bytes_of_estimate(journal, estimate) > LOW_COMPACTION_BYTES_MAX))
         return TIME_NEVER;
     if (journal->compacting || is_too_long(journal, low ? estimate : 2 * journal->peak_estimate))
         return now;
-    if (is_too_long(journal, journal->peak_estimate) && estimate > journal->peak_estimate / 16 * 15)
+    if (is_too_long(journal, journal->peak_estimate) &&
+        !has_shrunk(journal, estimate, journal->peak_estimate, 16) &&
+        !has_burst(journal, journal->fewest_fired, 16))
         return now;
     return time_add(journal->too_long_since_ns, journal->limits->patience_ns);
 }
@@ -146,6 +171,7 @@ void journal_compact(struct journal *journal)
      */
     journal->compacting = false;
     journal->peak_estimate = 0;
+    journal->fewest_fired = SIZE_MAX;
     journal->dirty = true;
     journal->keep_from = journal->pass_first;
     journal->log_bytes -= journal->pass_log_bytes;

@@ -32,6 +32,8 @@ struct journal {
     uint64_t peak_estimate;    /* of the live data, since the last compaction */
     int64_t too_long_since_ns; /* the log, for what lives now; or TIME_NEVER */
     uint64_t waiting_estimate; /* of the live data at that time */
+    size_t waiting_fired;      /* timers that had tasks at that time */
+    size_t fewest_fired;       /* the same, since the last compaction */
     bool compacting;
     bool in_slice;
     struct census census;

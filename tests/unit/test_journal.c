@@ -67,12 +67,38 @@ START_TEST(a_compaction_waits_for_as_long_as_things_end_briskly)
 }
 END_TEST
 
+START_TEST(a_compaction_waits_for_as_long_as_timers_fire_briskly)
+{
+    static const struct journal_limits limits = {.uncommitted_bytes = 1 << 20, .patience_ns = 30};
+    struct core core = {.next_id = 1000};
+    struct space *space = space_new(&core, (struct moment){0});
+    struct journal journal;
+
+    set_timers(space);
+    journal_open(&journal, space, &limits, 1, 2, 2 * census_estimate_bytes(space));
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 0);
+    space_run(space, 100);
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 30);
+
+    space_set_time(space, (struct moment){.real_ns = 20});
+    space_run(space, 50);
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 50);
+
+    space_set_time(space, (struct moment){.real_ns = 40});
+    space_run(space, 1);
+    ck_assert_int_eq(journal_next_compaction(&journal, false), 50);
+    journal_close(&journal);
+    space_free(space);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("journal");
     TCase *tcase = tcase_create("journal");
 
     tcase_add_test(tcase, a_compaction_waits_for_as_long_as_things_end_briskly);
+    tcase_add_test(tcase, a_compaction_waits_for_as_long_as_timers_fire_briskly);
     suite_add_tcase(suite, tcase);
     return suite;
 }
