@@ -47,6 +47,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/lane.h \
 	daemon/core/ledger.c \
 	daemon/core/ledger.h \
+	daemon/core/lineup.c \
+	daemon/core/lineup.h \
 	daemon/core/listing.c \
 	daemon/core/listing.h \
 	daemon/core/listing_check.c \
@@ -98,6 +100,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer_set.h \
 	daemon/core/trail.c \
 	daemon/core/trail.h \
+	daemon/core/trail_index.c \
+	daemon/core/trail_index.h \
 	daemon/core/warming.c \
 	daemon/core/warming.h \
 	daemon/core/watch.c \
@@ -116,6 +120,10 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/journal.c \
 	daemon/store/journal.h \
 	daemon/store/postgres_store.h \
+	daemon/store/reader.c \
+	daemon/store/reader.h \
+	daemon/store/record_run.c \
+	daemon/store/record_run.h \
 	daemon/store/replay.c \
 	daemon/store/replay.h \
 	daemon/store/replay_answers.c \

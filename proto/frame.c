@@ -73,16 +73,19 @@ static void keep(void *arena, void *memory)
     (void)memory;
 }
 
-void *frame_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body)
+void *frame_unpack_another(const ProtobufCMessageDescriptor *type, struct arena *arena,
+                           struct bytes body)
 {
     ProtobufCAllocator allocator = {.alloc = allocate, .free = keep, .allocator_data = arena};
-
-    arena_reset(arena);
-
     void *message = body.size > 0 ? codec_unpack(type, arena, body) : NULL;
 
-    if (message)
+    if (message || arena->no_memory)
         return message;
-    arena_reset(arena);
     return protobuf_c_message_unpack(type, &allocator, body.size, (const uint8_t *)body.data);
+}
+
+void *frame_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body)
+{
+    arena_reset(arena);
+    return frame_unpack_another(type, arena, body);
 }

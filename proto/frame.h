@@ -65,4 +65,8 @@ static inline bool frame_take(struct buffer *rest, struct bytes *body)
  */
 void *frame_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body);
 
+/* The same beside what the arena holds. */
+void *frame_unpack_another(const ProtobufCMessageDescriptor *type, struct arena *arena,
+                           struct bytes body);
+
 #endif

@@ -288,7 +288,7 @@ bool cause_is_only_work(const struct task *task)
 
 static void explain_fired(struct cause *cause, const struct timer *timer, const struct trail *trail)
 {
-    const struct task *task = find_task(timer->queue, 0, timer->alarm.id);
+    const struct task *task = find_task(timer_queue(timer), 0, timer->alarm.id);
     const struct origin *fresh =
         trail ? list_first(&trail->fresh, struct origin, fresh_link) : NULL;
 
@@ -296,7 +296,7 @@ static void explain_fired(struct cause *cause, const struct timer *timer, const 
         task = container_of(fresh, struct task, origin);
     if (!task) {
         say(cause, "behind", "it has fired, and its task is deep in queue %s",
-            NAME_OF(timer->queue));
+            NAME_OF(timer_queue(timer)));
         return;
     }
     say(cause, NULL, "it has fired, as task %" PRIu64 ": ", task->alarm.id);

@@ -17,7 +17,6 @@ static bool settle(struct task *task)
 {
     struct space *space = task->queue->space;
     uint64_t id = task->alarm.id;
-    char name[NAME_SIZE];
 
     if (task->ephemeral && task->pusher->gone) {
         task_lose_pusher(task);
@@ -25,7 +24,8 @@ static bool settle(struct task *task)
     }
     if (!task->has_origin || (list_is_empty(&space->durable.sweeps) && space->removals == 0))
         return true;
-    timer_find(&space->durable, name_entry_path(&task->origin->trail->entry, name));
+    if (task->origin->trail->timer)
+        timer_settle(task->origin->trail->timer);
     return task_find(space, id) != NULL;
 }
 

@@ -88,7 +88,6 @@ void happening_note_task(const struct task *task, const struct client *by, enum 
                          struct bytes reason)
 {
     char queue[NAME_SIZE];
-    char timer[NAME_SIZE];
 
     if (!happenings_matter(task->queue->space))
         return;
@@ -99,9 +98,8 @@ void happening_note_task(const struct task *task, const struct client *by, enum 
                              .id = task->alarm.id,
                              .value = task->attempt,
                              .name = name_entry_path(&task->queue->entry, queue),
-                             .timer = task->has_origin
-                                          ? name_entry_path(&task->origin->trail->entry, timer)
-                                          : (struct bytes){0},
+                             .timer = task->has_origin ? trail_name(task->origin->trail)
+                                                       : (struct bytes){0},
                              .text = shorten(reason)});
 }
 

@@ -11,6 +11,7 @@
 #include "daemon/core/space.h"
 #include "daemon/core/task_request.h"
 #include "daemon/core/timer.h"
+#include "daemon/core/trail.h"
 
 enum {
     /* A shortlist is far more than a step's work, so it is paid for with steps that do nothing. */
@@ -65,7 +66,7 @@ static bool timer_matches(const struct listing *listing, const struct timer *tim
         return false;
     if (listing->queue[0] &&
         (!timer_is_durable(timer) ||
-         !name_covers(bytes_of(listing->queue), name_entry_path(&timer->queue->entry, name))))
+         !name_covers(bytes_of(listing->queue), name_entry_path(&timer_queue(timer)->entry, name))))
         return false;
     if (listing->has_due_within &&
         (timer->unit == UNIT_TICKS || timer_left_ns(timer) > listing->due_within_ns))

@@ -27,7 +27,7 @@ struct queue {
     bool has_rule;
 
     struct list tasks;    /* by id, the dead ones too */
-    struct heap waiting;  /* has a reservation for each of them */
+    struct heap waiting;  /* see lineup.h; it has a reservation for each of them */
     uint64_t base_id;     /* of that heap's keys */
     struct list barriers; /* by id */
     uint32_t live;        /* tasks that have not ended, barriers too */

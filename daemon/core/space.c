@@ -27,11 +27,11 @@ static void init_members(struct space *space)
                             &space->hungry_routes,  &space->all_jobs,       &space->freezing,
                             &space->once_list,      &space->once_walk,      &space->ledgers,
                             &space->away_ledgers,   &space->changes.clocks, &space->changes.ledgers,
-                            &space->changes.queues, &space->departed};
+                            &space->changes.queues, &space->departed,       &space->trails.strays};
     struct name_tree *trees[] = {&space->queues,
                                  &space->rules,
                                  &space->routes,
-                                 &space->trails,
+                                 &space->trails.tree,
                                  &space->watches[WATCH_QUEUES],
                                  &space->watches[WATCH_TIMERS],
                                  &space->watches[WATCH_HISTORY],
@@ -43,7 +43,7 @@ static void init_members(struct space *space)
         name_tree_init(trees[i], space->core->hash_key);
     name_tree_set_group_size(&space->queues, sizeof(struct queue_group));
     space->queues.pool = space->core->pool;
-    space->trails.pool = space->core->pool;
+    space->trails.tree.pool = space->core->pool;
     client_init(&space->durable, space);
 }
 
@@ -85,7 +85,7 @@ void space_free(struct space *space)
     name_tree_free(&space->queues);
     name_tree_free(&space->rules);
     name_tree_free(&space->routes);
-    name_tree_free(&space->trails);
+    name_tree_free(&space->trails.tree);
     for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
         name_tree_free(&space->watches[subject]);
     table_free(&space->client_index);

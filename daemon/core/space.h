@@ -71,6 +71,13 @@ struct space_totals {
     uint64_t durable_payload_bytes;
 };
 
+/* See trail_index.h. */
+struct trails {
+    struct name_tree tree;
+    struct list strays; /* that belong in the tree, had there been memory */
+    size_t count;       /* with those that only their timers hold */
+};
+
 struct space {
     struct core *core;
     struct moment now;
@@ -110,7 +117,7 @@ struct space {
     uint64_t rules_version;
     uint64_t rules_changed_in;
     struct name_tree routes;
-    struct name_tree trails;
+    struct trails trails;
     struct table tasks;
     uint64_t last_pushed_id;
     struct list task_walks;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/job_image.h"
-#include "daemon/core/trail.h"
+#include "daemon/core/trail_index.h"
 
 /* A sweep's share of one owner's timers. */
 struct part {
@@ -31,8 +31,8 @@ struct sweep {
     bool dry_run;
     int32_t min_priority;
     struct bytes clock; /* absent for any */
-    bool counts_trails; /* still has to, which it does last */
-    struct name_walk trails;
+    bool counts_trails; /* which it does last */
+    struct trail_tally tally;
 
     char names[];
 };
@@ -179,15 +179,9 @@ static enum job_progress run_sweep(struct job *job, int *budget)
             return JOB_MORE;
         visit_one(part);
     }
-    if (sweep->counts_trails) {
-        sweep->counts_trails = false;
-        name_walk_start(&sweep->trails, &job->space->trails, sweep->group);
-    }
-    for (const struct trail *trail; (trail = name_walk_next(&sweep->trails));) {
-        job->answer.in_flight += trail->tasks;
-        if (--*budget <= 0)
-            return JOB_MORE;
-    }
+    if (sweep->counts_trails &&
+        !trail_tally_run(&sweep->tally, job->space, sweep->group, &job->answer.in_flight, budget))
+        return JOB_MORE;
     if (sweep->dry_run)
         job->answer.in_flight -=
             (uint64_t)time_min((int64_t)job->answer.withdrawn, (int64_t)job->answer.in_flight);
@@ -202,7 +196,7 @@ void sweep_discard(struct sweep *sweep)
         free_part(part);
     list_for_each(memo, &sweep->memos, struct memo, sweep_link)
         free_memo(memo);
-    name_walk_stop(&sweep->trails);
+    trail_tally_stop(&sweep->tally);
     list_remove(&sweep->link);
     free(sweep);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/clock.h"
+#include "daemon/core/lineup.h"
 #include "daemon/core/space.h"
 #include "daemon/core/trail.h"
 #include "daemon/core/worker.h"
@@ -80,27 +81,11 @@ static void count_ahead(const struct task *task, int64_t change)
 
 /* ---- Between states ------------------------------------------------------------------------- */
 
-/*
- * The priority, and as much of the id as fits. The heap breaks ties by reading the tasks, which in
- * a deep queue is a cache miss at every step.
- */
-static int64_t waiting_key(const struct task *task)
-{
-    struct queue *queue = task->queue;
-
-    if (queue->waiting.count == 0)
-        queue->base_id = task->alarm.id;
-
-    int64_t age = (int64_t)task->alarm.id - (int64_t)queue->base_id;
-
-    return task->alarm.priority * (INT64_C(1) << 32) + time_max(1, time_min(age + 1, UINT32_MAX));
-}
-
 static void wait_in_queue(struct task *task, bool keeps_turn)
 {
     task->state = TASK_WAITING;
     task->keeps_turn = keeps_turn;
-    heap_push(&task->queue->waiting, &task->alarm, keeps_turn ? INT64_MIN : waiting_key(task));
+    lineup_add(task);
     queue_stir(task->queue);
 }
 
@@ -260,6 +245,7 @@ static void enter(struct task *task, struct list *place)
     table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
     queue->space->totals.queues += !queue_exists(queue);
     list_insert_before(place, &task->queue_link);
+    lineup_drop_follower(task);
     queue->live++;
     queue->space->totals.payload_bytes += task->payload_size;
     if (!task->ephemeral) {
@@ -300,7 +286,7 @@ static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
 
     if (!reserve_on(clock))
         return false;
-    heap_remove(&queue->waiting, &task->alarm);
+    lineup_remove(task);
     timeline_add_reserved(clock->time, &task->alarm, due_ns);
     clock->users++;
     task->clock = clock;
@@ -415,7 +401,7 @@ static void withdraw(struct task *task)
     struct queue *queue = task->queue;
 
     if (task->kind != TASK_BARRIER && task->state == TASK_WAITING)
-        heap_remove(&queue->waiting, &task->alarm);
+        lineup_remove(task);
     else if (task->kind != TASK_BARRIER)
         stop(task);
     list_remove(&task->link);

@@ -31,7 +31,7 @@ struct origin {
 /* One block holds this, any origin, and the payload. */
 struct task {
     struct table_node node;
-    /* Has the id and the priority. It is in the queue's heap while the task waits, and on `clock`
+    /* Has the id and the priority. It is in the queue's lineup while the task waits, and on `clock`
      * while it runs or retries. */
     struct alarm alarm;
     struct queue *queue;
@@ -60,9 +60,10 @@ struct task {
     bool ephemeral;
     bool report_end;
     bool keeps_turn; /* it waits ahead of all others, to be retried */
-    bool pooled;
-    bool has_origin;
-    bool has_walk; /* one may be resting on it */
+    bool follows;    /* see lineup.h */
+    bool pooled : 1;
+    bool has_origin : 1;
+    bool has_walk : 1; /* one may be resting on it */
     struct origin origin[];
 };
 

@@ -5,7 +5,7 @@
 #include "daemon/core/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/sweep.h"
-#include "daemon/core/trail.h"
+#include "daemon/core/trail_index.h"
 
 int64_t timer_position(const struct timer *timer, struct reading reading)
 {
@@ -194,7 +194,7 @@ void timer_free(struct timer *timer)
 {
     if (timer_is_durable(timer))
         changes_note(&timer_owner(timer)->space->changes, CHANGE_TIMER_DELETE, timer);
-    trail_forget_timer(timer);
+    trail_leave(timer);
     name_tree_remove(&timer_owner(timer)->timers, &timer->entry);
     timer_release(timer);
 }

@@ -45,7 +45,8 @@ struct timer {
     int64_t since_ns; /* where the next fire's dt starts */
     union {
         uint64_t tag;        /* if ephemeral; 0 for none */
-        struct queue *queue; /* if durable */
+        struct queue *queue; /* if durable; see timer_queue */
+        struct trail *trail; /* instead, if it has one */
     };
     uint64_t settled; /* every sweep with an id up to this has been applied */
     uint32_t payload_size;
@@ -57,7 +58,7 @@ struct timer {
     bool delayed : 1;  /* its first deadline was given, rather than taken from the period */
     bool dated : 1;    /* it was set with a date or a calendar */
     bool finished : 1; /* durable, past its last period, and waiting for its tasks */
-    bool awaited : 1;  /* it is its trail's `finished_timer` */
+    bool has_trail : 1;
     struct cadence cadence[];
 };
 

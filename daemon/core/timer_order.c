@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/core/queue.h"
+#include "daemon/core/trail.h"
 
 bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
                        struct result *result)
@@ -148,7 +148,7 @@ static const char *forbidden_change(const struct timer_order *order, const struc
     if (timer->unit != order->unit)
         return "unit, from time to frames or back";
     if (timer_is_durable(timer) &&
-        !bytes_equal(name_entry_path(&timer->queue->entry, queue), order->request->queue))
+        !bytes_equal(name_entry_path(&timer_queue(timer)->entry, queue), order->request->queue))
         return "queue";
     return NULL;
 }

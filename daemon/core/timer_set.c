@@ -5,7 +5,7 @@
 #include "daemon/core/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer_order.h"
-#include "daemon/core/trail.h"
+#include "daemon/core/trail_index.h"
 
 /* Finds the timer that has the name, if one does, and refuses if its lifetime is the other one. */
 static bool find_existing(struct client *caller, const struct timer_order *order,
@@ -206,12 +206,14 @@ static struct timer *put(const struct timer_order *order, struct timer *old, boo
         return NULL;
     if (old) {
         timer_announce_end(old, GONE_REPLACED, order->owner);
-        trail_forget_timer(old);
+        trail_adopt(timer, order->request->name, old);
         name_tree_replace(timers, &old->entry, &timer->entry);
         timer_release(old);
     } else if (name_tree_insert(timers, order->request->name, &timer->entry) < 0) {
         timer_release(timer);
         return NULL;
+    } else if (timer_is_durable(timer)) {
+        trail_adopt(timer, order->request->name, NULL);
     }
     if (timer_is_durable(timer))
         changes_note(&order->owner->space->changes, CHANGE_TIMER_PUT, timer);
@@ -242,12 +244,12 @@ static bool check_own_restore(const struct timer_order *order, struct result *re
     return clock_check_same(order->clock, request->clock_id, result);
 }
 
-static void describe(const struct timer *timer, struct bytes name, struct result *result)
+static void describe(const struct timer *timer, struct result *result)
 {
     result->answer.id = timer->alarm.id;
     result->answer.phase = timer_phase(timer);
-    if (timer_is_durable(timer))
-        result->answer.in_flight = trail_in_flight(timer_owner(timer)->space, name);
+    if (timer->has_trail)
+        result->answer.in_flight = timer->trail->tasks;
 }
 
 static void note(struct client *caller, const struct timer *timer,
@@ -272,7 +274,7 @@ static bool goes_ahead(const struct timer_order *order, const struct timer *old,
     if (old && request->if_exists == IF_EXISTS_FAIL)
         return REFUSE(result, STATUS_CONFLICT, "the timer '%.*s' exists", BYTES_ARG(request->name));
     if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
-        describe(old, request->name, result);
+        describe(old, result);
         return false;
     }
     /* Nothing would ever end it. */
@@ -312,7 +314,7 @@ static void carry_out(struct client *caller, const struct timer_order *order, st
         return;
     }
     note(caller, timer, request, request->progress ? ACTION_RESTORED : action);
-    describe(timer, request->name, result);
+    describe(timer, result);
     result->answer.created = !update;
     if (timer_tag(timer)) {
         lane_follow(timer->lane);

@@ -1,30 +1,25 @@
 #include "daemon/core/trail.h"
 
 #include "daemon/core/space.h"
+#include "daemon/core/trail_index.h"
 
 struct trail *trail_of(const struct timer *timer)
 {
-    const struct space *space = timer_owner(timer)->space;
-    char name[NAME_SIZE];
-
-    if (!timer_is_durable(timer) || space->trails.count == 0 || timer_cadence(timer).n == 0)
-        return NULL;
-
-    struct trail *trail = name_tree_find(&space->trails, name_entry_path(&timer->entry, name));
+    struct trail *trail = timer_trail(timer);
 
     return trail && trail->timer_id == timer->alarm.id && trail->own_tasks > 0 ? trail : NULL;
 }
 
 uint64_t trail_in_flight(const struct space *space, struct bytes name)
 {
-    const struct trail *trail = name_tree_find(&space->trails, name);
+    const struct trail *trail = trail_find(space, name);
 
     return trail ? trail->tasks : 0;
 }
 
 bool trail_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id)
 {
-    const struct trail *trail = name_tree_find(&space->trails, name);
+    const struct trail *trail = trail_find(space, name);
 
     return trail && trail->timer_id == timer_id && trail->own_tasks > 0;
 }
@@ -79,19 +74,8 @@ static void hand_over(struct trail *trail, uint64_t timer_id)
 
 static void free_if_empty(struct space *space, struct trail *trail)
 {
-    if (trail->tasks == 0) {
-        name_tree_remove(&space->trails, &trail->entry);
-        name_entry_free(&trail->entry);
-    }
-}
-
-static struct trail *get_trail(struct space *space, struct bytes name)
-{
-    struct trail *trail = name_tree_find(&space->trails, name);
-
-    if (!trail && (trail = name_tree_add(&space->trails, name, sizeof *trail)))
-        list_init(&trail->fresh);
-    return trail;
+    if (trail->tasks == 0)
+        trail_free(space, trail);
 }
 
 static void join(struct trail *trail, struct task *task, const struct fire *fire)
@@ -107,12 +91,13 @@ static void join(struct trail *trail, struct task *task, const struct fire *fire
 
 bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire)
 {
-    struct trail *trail = get_trail(task->queue->space, name);
+    struct space *space = task->queue->space;
+    struct timer *timer = name_tree_find(&space->durable.timers, name);
+    struct trail *trail = trail_find(space, name);
 
-    if (!trail)
+    if (!trail && !(trail = trail_new(space, name, timer)))
         return false;
 
-    const struct timer *timer = name_tree_find(&task->queue->space->durable.timers, name);
     bool is_heir = timer && timer->alarm.id == fire->timer_id;
     bool is_taken = timer && timer->alarm.id == trail->timer_id;
 
@@ -131,8 +116,9 @@ bool trail_restore_task(struct task *task, struct bytes name, const struct fire 
 
 bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *fire)
 {
-    struct space *space = timer->queue->space;
-    struct trail *trail = get_trail(space, name);
+    struct queue *queue = timer_queue(timer);
+    struct space *space = queue->space;
+    struct trail *trail = timer->has_trail ? timer->trail : trail_new(space, name, timer);
     uint32_t room = timer->missed == MISSED_ALL ? CATCH_UP_MAX : 1;
 
     if (!trail)
@@ -146,7 +132,7 @@ bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *f
         return true;
     }
 
-    struct task *task = task_new(timer->queue, timer->alarm.priority, timer_payload(timer), true);
+    struct task *task = task_new(queue, timer->alarm.priority, timer_payload(timer), true);
 
     if (!task) {
         free_if_empty(space, trail);
@@ -154,21 +140,7 @@ bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *f
     }
     join(trail, task, fire);
     task_enter(task);
-    timer->awaited = fire->last;
-    trail->finished_timer = fire->last ? timer : NULL;
     return true;
-}
-
-void trail_forget_timer(struct timer *timer)
-{
-    char name[NAME_SIZE];
-
-    if (timer->awaited) {
-        struct trail *trail =
-            name_tree_find(&timer->queue->space->trails, name_entry_path(&timer->entry, name));
-
-        trail->finished_timer = NULL;
-    }
 }
 
 static bool is_own(const struct task *task)
@@ -190,20 +162,6 @@ void trail_count_dead(const struct task *task, int change)
         task->origin->trail->own_dead += (uint32_t)change;
 }
 
-static void end_finished_timer(struct space *space, struct trail *trail)
-{
-    char name[NAME_SIZE];
-    struct timer *timer = trail->finished_timer;
-
-    if (!timer)
-        timer = name_tree_find(&space->durable.timers, name_entry_path(&trail->entry, name));
-    if (timer && timer->finished && timer->alarm.id == trail->timer_id) {
-        trail->finished_timer = NULL;
-        timer->awaited = false;
-        timer_free(timer);
-    }
-}
-
 void trail_remove_task(struct task *task)
 {
     struct space *space = task->queue->space;
@@ -212,8 +170,9 @@ void trail_remove_task(struct task *task)
     trail_note_hand_out(task);
     if (task->state == TASK_DEAD)
         trail_count_dead(task, -1);
-    if (is_own(task) && --trail->own_tasks == 0)
-        end_finished_timer(space, trail);
     trail->tasks--;
+    if (is_own(task) && --trail->own_tasks == 0 && trail->timer && trail->timer->finished &&
+        trail->timer->alarm.id == trail->timer_id)
+        timer_free(trail->timer);
     free_if_empty(space, trail);
 }

@@ -8,8 +8,13 @@
 #include "daemon/core/task.h"
 #include "daemon/core/timer.h"
 
+/* Its whole name follows it, with a 0 byte. */
 struct trail {
-    struct name_entry entry;
+    struct name_entry entry; /* these four: see trail_index.h */
+    struct list stray_link;
+    struct timer *timer; /* that has the name now, or NULL */
+    struct queue *queue; /* that timer's, which has no room for both */
+    uint8_t name_size;
     uint32_t tasks;
     /* The rest is about the tasks of the latest timer that fired. */
     uint32_t own_tasks;
@@ -18,9 +23,25 @@ struct trail {
     uint64_t timer_id;
     uint64_t era; /* from 1; it rises with each new timer, since an imported one may be an old one
                      again */
-    struct list fresh;            /* never handed out, oldest first */
-    struct timer *finished_timer; /* a shortcut to that timer, after its last fire; or NULL */
+    struct list fresh; /* never handed out, oldest first */
 };
+
+static inline struct bytes trail_name(const struct trail *trail)
+{
+    return (struct bytes){name_entry_tail(&trail->entry), trail->name_size};
+}
+
+/* That of its name, whichever timers fired the tasks; or NULL. */
+static inline struct trail *timer_trail(const struct timer *timer)
+{
+    return timer->has_trail ? timer->trail : NULL;
+}
+
+/* Of a durable timer. */
+static inline struct queue *timer_queue(const struct timer *timer)
+{
+    return timer->has_trail ? timer->trail->queue : timer->queue;
+}
 
 /* NULL unless tasks of this very timer remain. */
 struct trail *trail_of(const struct timer *timer);
@@ -40,9 +61,6 @@ uint64_t trail_withdraw(struct trail *trail, const char *reason);
 
 /* Makes a fire a task, or merges it into one. Returns false, changing nothing, without memory. */
 bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *fire);
-
-/* Before a timer is freed, while it has its name. */
-void trail_forget_timer(struct timer *timer);
 
 /* Gives a task from the store or an import its origin. Returns false without memory. */
 bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire);

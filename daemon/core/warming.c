@@ -5,6 +5,7 @@
 enum {
     TIMER_BYTES = sizeof(struct timer) + 32, /* with a usual name and payload */
     TASK_BYTES = sizeof(struct task) + sizeof(struct origin) + 16,
+    TRAIL_BYTES = sizeof(struct trail) + 32,
 };
 
 /* The timer itself must be warm. */
@@ -49,7 +50,6 @@ struct ending {
     const struct trail *trail;
     const struct timer *timer;
     const struct task *next;
-    const struct trail *next_trail;
 };
 
 static const struct trail *trail_of_task(const struct task *task)
@@ -60,7 +60,7 @@ static const struct trail *trail_of_task(const struct task *task)
 static void warm_queue_and_trail(struct ending *ending)
 {
     ending->trail = trail_of_task(ending->task);
-    warm_bytes(ending->trail, sizeof *ending->trail);
+    warm_bytes(ending->trail, TRAIL_BYTES);
     warm_bytes(ending->task->queue, sizeof(struct queue));
     warm_line(ending->task->queue_link.next);
     warm_line(ending->task->queue_link.prev);
@@ -71,9 +71,9 @@ static void warm_timer_and_heap(struct ending *ending)
 {
     heap_warm_top(&ending->task->queue->waiting);
     if (ending->trail) {
-        ending->timer = ending->trail->finished_timer;
+        ending->timer = ending->trail->timer;
         warm_bytes(ending->timer, TIMER_BYTES);
-        name_entry_warm_around(&ending->trail->entry);
+        pool_warm_release(ending->trail);
     }
 }
 
@@ -89,24 +89,21 @@ static void warm_next_task(struct ending *ending)
 
 static void warm_next_trail(struct ending *ending)
 {
-    ending->next_trail = trail_of_task(ending->next);
-    warm_bytes(ending->next_trail, sizeof(struct trail) + 8);
-    if (ending->trail)
-        name_entry_warm_group(&ending->task->queue->space->trails, &ending->trail->entry);
+    if (ending->next)
+        warm_bytes(container_of(ending->next->queue_link.next, struct task, queue_link),
+                   sizeof(struct task));
+    warm_bytes(trail_of_task(ending->next), TRAIL_BYTES);
     if (ending->timer)
         warm_removal(ending->timer, ending->place);
-}
-
-static void warm_next_name(struct ending *ending)
-{
-    if (ending->next_trail)
-        name_entry_warm_around(&ending->next_trail->entry);
 }
 
 void warm_tasks(const struct space *space, const uint64_t *ids, size_t count)
 {
     static void (*const steps[])(struct ending *) = {
-        warm_queue_and_trail, warm_timer_and_heap, warm_next_task, warm_next_trail, warm_next_name,
+        warm_queue_and_trail,
+        warm_timer_and_heap,
+        warm_next_task,
+        warm_next_trail,
     };
     uint32_t hashes[WARM_BATCH] = {0};
     struct table_node *nodes[WARM_BATCH];

@@ -141,7 +141,7 @@ static bool replay_side(struct service *service, const struct side *side)
     const char *fault = loading_start(loading, service, side->space, 1);
 
     for (size_t i = 0; !fault && i < count_of(side); i++) {
-        loading_count_batch(loading, batch_body(&batches_of(side)[i]));
+        loading_count_batch(loading, buffer_size(&batches_of(side)[i].body));
         fault = replay_batch(loading->replay, batch_body(&batches_of(side)[i]));
     }
     if (!fault) {

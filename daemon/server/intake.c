@@ -52,7 +52,7 @@ static void begin_batch(struct intake *intake)
         intake->next_bodies = (struct buffer){0};
     }
     intake->rest = fetch_take_body(&intake->bodies);
-    loading_count_batch(&intake->loading, intake->rest);
+    loading_count_batch(&intake->loading, intake->rest.size);
 }
 
 const char *intake_run_slice(struct intake *intake, int64_t real_less_boottime_ns)

@@ -11,10 +11,10 @@ const char *loading_start(struct loading *loading, struct service *service, cons
     return loading->replay ? NULL : NO_MEMORY_MESSAGE;
 }
 
-void loading_count_batch(struct loading *loading, struct bytes body)
+void loading_count_batch(struct loading *loading, size_t size)
 {
     loading->next++;
-    loading->bytes += body.size;
+    loading->bytes += size;
 }
 
 bool loading_is_of_this_boot(const struct loading *loading)

@@ -19,7 +19,7 @@ const char *loading_start(struct loading *loading, struct service *service, cons
                           uint64_t first);
 
 /* Counts a batch that is about to be given to the replay. */
-void loading_count_batch(struct loading *loading, struct bytes body);
+void loading_count_batch(struct loading *loading, size_t size);
 
 /* After the last batch: `real` less boot time, by the boot of that batch, or else by its date. */
 int64_t loading_guess_offset(const struct loading *loading);

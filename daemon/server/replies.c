@@ -128,30 +128,29 @@ void reply_closing(struct session *session, enum status status, const char *mess
     SEND_AS(session, CLOSING, closing, &closing, ORDER_LAST, false);
 }
 
-Timerd__Fire reply_describe_fire(const struct fire *from, const char *name)
+void reply_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name)
 {
-    Timerd__Fire fire = TIMERD__FIRE__INIT;
-
-    fire.name = (char *)name;
-    PUT(fire, id, from->timer_id);
-    PUT(fire, n, from->n);
-    PUT_NONZERO(fire, missed, from->missed);
+    timerd__fire__init(fire);
+    fire->name = (char *)name;
+    PUT(*fire, id, from->timer_id);
+    PUT(*fire, n, from->n);
+    PUT_NONZERO(*fire, missed, from->missed);
     if (!from->counts_frames)
-        PUT(fire, due_ns, from->due_ns);
-    PUT(fire, now_ns, from->now_ns);
-    PUT_NONZERO(fire, dated, from->dated);
-    PUT_NONZERO(fire, dt_ns, from->dt_ns);
-    PUT_NONZERO(fire, frame, from->frame);
-    PUT_NONZERO(fire, last, from->last);
-    PUT_NONZERO(fire, forced, from->forced);
-    return fire;
+        PUT(*fire, due_ns, from->due_ns);
+    PUT(*fire, now_ns, from->now_ns);
+    PUT_NONZERO(*fire, dated, from->dated);
+    PUT_NONZERO(*fire, dt_ns, from->dt_ns);
+    PUT_NONZERO(*fire, frame, from->frame);
+    PUT_NONZERO(*fire, last, from->last);
+    PUT_NONZERO(*fire, forced, from->forced);
 }
 
 static void send_fire(struct session *session, const struct event *event)
 {
     const struct timer *timer = event->fire.timer;
-    Timerd__Fire fire = reply_describe_fire(event->fire.fire, event->fire.name.data);
+    Timerd__Fire fire;
 
+    reply_fill_fire(&fire, event->fire.fire, event->fire.name.data);
     PUT_NONZERO(fire, tag, event->watched ? event->watch_tag : timer_tag(timer));
     PUT_NONZERO(fire, watched, event->watched);
     PUT_BYTES(fire, payload, unless_empty(timer_payload(timer)));
@@ -237,7 +236,6 @@ static void send_start(struct session *session, const struct event *event)
     Timerd__Start start = TIMERD__START__INIT;
     Timerd__Fire fire;
     char queue[NAME_SIZE];
-    char timer[NAME_SIZE];
 
     PUT_NONZERO(start, tag, holder_tag(task));
     PUT(start, task, task->alarm.id);
@@ -248,8 +246,7 @@ static void send_start(struct session *session, const struct event *event)
     PUT(start, lease_ns, task->queue->settings.value[SETTING_LEASE_NS]);
     PUT_NONZERO(start, self, task->kind == TASK_SELF);
     if (task->has_origin) {
-        fire =
-            reply_describe_fire(&task->origin->fire, path_of(&task->origin->trail->entry, timer));
+        reply_fill_fire(&fire, &task->origin->fire, trail_name(task->origin->trail).data);
         start.fire = &fire;
     }
     SEND(session, START, start, &start);

@@ -77,7 +77,7 @@ static void *timer_row(struct row_memory *memory, void *thing)
         PUT(row, paused_by, paused_by(timer));
     row.clock = row_copy_path(memory, &timer_clock(timer)->entry);
     if (timer_is_durable(timer))
-        row.queue = row_copy_path(memory, &timer->queue->entry);
+        row.queue = row_copy_path(memory, &timer_queue(timer)->entry);
     PUT_OWNER(memory, row, timer_owner(timer));
     PUT_NONZERO(row, unit, (Timerd__Unit)timer->unit);
     if (timer->unit != UNIT_TICKS)
@@ -194,10 +194,11 @@ static void *task_row(struct row_memory *memory, void *thing)
     if (task->state == TASK_RUNNING || task->state == TASK_RETRYING)
         PUT(row, left_ns, time_max(0, time_subtract(task->due_ns, clock_now(task->clock))));
     if (task->has_origin) {
-        row.timer = row_copy_path(memory, &task->origin->trail->entry);
+        row.timer = row_copy_string(memory, trail_name(task->origin->trail).data);
 
-        Timerd__Fire fire = reply_describe_fire(&task->origin->fire, row.timer);
+        Timerd__Fire fire;
 
+        reply_fill_fire(&fire, &task->origin->fire, row.timer);
         row.fire = row_copy(memory, &fire, sizeof fire);
     }
     if (task->kind == TASK_SLEEP) {

@@ -7,6 +7,7 @@
 #include "daemon/server/lease.h"
 #include "daemon/server/log.h"
 #include "daemon/server/replies.h"
+#include "daemon/store/reader.h"
 
 /*
  * Ids are reserved this far ahead, and again when half are used, so none waits for the disk. A
@@ -74,18 +75,19 @@ static const char *finish_space(struct loading *loading)
     return NULL;
 }
 
-static const char *load_batch(void *context, const char *space, uint64_t number, struct bytes body)
+static const char *load_part(void *context, const struct batch_part *part)
 {
     struct service *service = context;
     struct loading *loading = &service->storage.loading;
     const char *fault = NULL;
 
-    if ((!loading->realm || strcmp(loading->realm->name, space) != 0) &&
+    if ((!loading->realm || strcmp(loading->realm->name, part->space) != 0) &&
         ((fault = finish_space(loading)) ||
-         (fault = loading_start(loading, service, space, number))))
+         (fault = loading_start(loading, service, part->space, part->number))))
         return fault;
-    loading_count_batch(loading, body);
-    return replay_batch(loading->replay, body);
+    if (part->is_first)
+        loading_count_batch(loading, part->batch_size);
+    return replay_run(loading->replay, &part->run);
 }
 
 void storage_adopt_meta(struct service *service, const struct store_meta *stored)
@@ -103,7 +105,7 @@ bool storage_load(struct service *service, struct store *store, const char *name
 {
     struct storage *storage = &service->storage;
     struct store_meta stored;
-    bool loaded = store->load(store, &stored, load_batch, service);
+    bool loaded = store_read(store, &stored, load_part, service);
     const char *fault = loaded ? finish_space(&storage->loading) : NULL;
 
     if (!loaded)

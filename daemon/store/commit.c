@@ -1,5 +1,6 @@
 #include "daemon/store/commit.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -28,4 +29,11 @@ bool store_fail(struct store *store, const char *place, const char *format, ...)
     va_end(arguments);
     message[used + strcspn(message + used, "\n")] = '\0';
     return false;
+}
+
+bool store_fail_batch(struct store *store, const char *place, const char *space, uint64_t number,
+                      const char *fault)
+{
+    return store_fail(store, place, "%s at batch %" PRIu64 " of space '%s': %s",
+                      store_verdict(fault), number, space, fault);
 }

@@ -121,11 +121,17 @@ struct store {
     bool (*tidy)(struct store *store);
     void (*close)(struct store *store);
     void (*run_errand)(struct store *store, struct errand *errand); /* NULL unless it is shared */
+    bool reads_ahead;                                               /* see reader.h */
+    const char *place;                                              /* for messages, if it does */
     char message[MESSAGE_SIZE];
 };
 
 /* Sets the store's message to one line that starts with `place`. Returns false. */
 __attribute__((format(printf, 3, 4))) bool store_fail(struct store *store, const char *place,
                                                       const char *format, ...);
+
+/* The same for a fault of one batch. */
+bool store_fail_batch(struct store *store, const char *place, const char *space, uint64_t number,
+                      const char *fault);
 
 #endif

@@ -21,22 +21,23 @@ static struct bytes unless_empty(struct bytes bytes)
     return bytes.size > 0 ? bytes : (struct bytes){0};
 }
 
-static Stored__Timer timer_state(const struct timer *timer, char name[static NAME_SIZE])
+/* The busiest records are filled in where they lie: returning one costs as much as packing it. */
+static void fill_timer_state(Stored__Timer *record, const struct timer *timer,
+                             char name[static NAME_SIZE])
 {
-    Stored__Timer record = STORED__TIMER__INIT;
     struct cadence cadence = timer_cadence(timer);
 
-    PUT_BYTES(record, name, name_entry_path(&timer->entry, name));
-    PUT(record, id, timer->alarm.id);
-    PUT_NONZERO(record, due, timer->due);
-    PUT_NONZERO(record, since_ns, timer->since_ns);
-    PUT_NONZERO(record, n, cadence.n);
-    PUT_NONZERO(record, dropped, cadence.dropped);
-    PUT_NONZERO(record, settled, timer->settled - timer->alarm.id);
-    PUT_NONZERO(record, holds, timer->holds);
-    PUT_NONZERO(record, paused, timer->paused);
-    PUT_NONZERO(record, finished, timer->finished);
-    return record;
+    stored__timer__init(record);
+    PUT_BYTES(*record, name, name_entry_path(&timer->entry, name));
+    PUT(*record, id, timer->alarm.id);
+    PUT_NONZERO(*record, due, timer->due);
+    PUT_NONZERO(*record, since_ns, timer->since_ns);
+    PUT_NONZERO(*record, n, cadence.n);
+    PUT_NONZERO(*record, dropped, cadence.dropped);
+    PUT_NONZERO(*record, settled, timer->settled - timer->alarm.id);
+    PUT_NONZERO(*record, holds, timer->holds);
+    PUT_NONZERO(*record, paused, timer->paused);
+    PUT_NONZERO(*record, finished, timer->finished);
 }
 
 static bool put_timer(struct buffer *out, const void *thing)
@@ -45,10 +46,11 @@ static bool put_timer(struct buffer *out, const void *thing)
     struct cadence cadence = timer_cadence(timer);
     char name[NAME_SIZE];
     char queue[NAME_SIZE];
-    Stored__Timer record = timer_state(timer, name);
+    Stored__Timer record;
 
+    fill_timer_state(&record, timer, name);
     PUT(record, clock, timer_clock(timer)->id);
-    PUT_BYTES(record, queue, name_entry_path(&timer->queue->entry, queue));
+    PUT_BYTES(record, queue, name_entry_path(&timer_queue(timer)->entry, queue));
     PUT_BYTES(record, payload, unless_empty(timer_payload(timer)));
     PUT_NONZERO(record, delayed, timer->delayed);
     PUT_NONZERO(record, priority, timer->alarm.priority);
@@ -69,8 +71,9 @@ static bool put_timer(struct buffer *out, const void *thing)
 static bool put_timer_state(struct buffer *out, const void *timer)
 {
     char name[NAME_SIZE];
-    Stored__Timer record = timer_state(timer, name);
+    Stored__Timer record;
 
+    fill_timer_state(&record, timer, name);
     return WRITE(out, TIMER_STATE, timer_state, &record);
 }
 
@@ -81,58 +84,54 @@ static bool delete_timer(struct buffer *out, const void *timer)
     return WRITE(out, TIMER_DELETE, timer_delete, frame_binary(name_entry_path(timer, name)));
 }
 
-static Stored__Fire describe_fire(const struct fire *fire)
+static void fill_fire(Stored__Fire *record, const struct fire *fire)
 {
-    Stored__Fire record = STORED__FIRE__INIT;
-
-    PUT(record, timer_id, fire->timer_id);
-    PUT(record, n, fire->n);
-    PUT_NONZERO(record, missed, fire->missed);
-    PUT_NONZERO(record, due_ns, fire->due_ns);
-    PUT_NONZERO(record, now_ns, fire->now_ns);
-    PUT_NONZERO(record, dt_ns, fire->dt_ns);
-    PUT_NONZERO(record, frame, fire->frame);
-    PUT_NONZERO(record, last, fire->last);
-    PUT_NONZERO(record, forced, fire->forced);
-    PUT_NONZERO(record, counts_frames, fire->counts_frames);
-    PUT_NONZERO(record, dated, fire->dated);
-    return record;
+    stored__fire__init(record);
+    PUT(*record, timer_id, fire->timer_id);
+    PUT(*record, n, fire->n);
+    PUT_NONZERO(*record, missed, fire->missed);
+    PUT_NONZERO(*record, due_ns, fire->due_ns);
+    PUT_NONZERO(*record, now_ns, fire->now_ns);
+    PUT_NONZERO(*record, dt_ns, fire->dt_ns);
+    PUT_NONZERO(*record, frame, fire->frame);
+    PUT_NONZERO(*record, last, fire->last);
+    PUT_NONZERO(*record, forced, fire->forced);
+    PUT_NONZERO(*record, counts_frames, fire->counts_frames);
+    PUT_NONZERO(*record, dated, fire->dated);
 }
 
-static Stored__Task task_state(const struct task *task)
+static void fill_task_state(Stored__Task *record, const struct task *task)
 {
-    Stored__Task record = STORED__TASK__INIT;
-
-    PUT(record, id, task->alarm.id);
-    PUT(record, state, task->state);
-    PUT_NONZERO(record, attempt, task->attempt);
-    PUT_NONZERO(record, fence, task->kind == TASK_WORK ? task->fence : 0);
+    stored__task__init(record);
+    PUT(*record, id, task->alarm.id);
+    PUT(*record, state, task->state);
+    PUT_NONZERO(*record, attempt, task->attempt);
+    PUT_NONZERO(*record, fence, task->kind == TASK_WORK ? task->fence : 0);
     if (task->kind == TASK_SLEEP || task->state == TASK_RETRYING) {
-        PUT(record, clock, task->clock->id);
-        PUT_NONZERO(record, due_ns, task->due_ns);
+        PUT(*record, clock, task->clock->id);
+        PUT_NONZERO(*record, due_ns, task->due_ns);
     }
-    PUT_NONZERO(record, keeps_turn, task->state == TASK_WAITING && task->keeps_turn);
-    PUT_BYTES(record, reason, bytes_of(task->reason));
-    return record;
+    PUT_NONZERO(*record, keeps_turn, task->state == TASK_WAITING && task->keeps_turn);
+    PUT_BYTES(*record, reason, bytes_of(task->reason));
 }
 
 static bool put_task(struct buffer *out, const void *thing)
 {
     const struct task *task = thing;
-    Stored__Task record = task_state(task);
+    Stored__Task record;
     Stored__Fire fire;
     char queue[NAME_SIZE];
-    char timer[NAME_SIZE];
 
+    fill_task_state(&record, task);
     PUT_BYTES(record, queue, name_entry_path(&task->queue->entry, queue));
     PUT_BYTES(record, payload, unless_empty(task_payload(task)));
     PUT_NONZERO(record, priority, task->alarm.priority);
     PUT_NONZERO(record, kind, task->kind);
     PUT_NONZERO(record, sleep_ns, task->kind == TASK_SLEEP ? task->sleep_ns : 0);
     if (task->has_origin) {
-        fire = describe_fire(&task->origin->fire);
+        fill_fire(&fire, &task->origin->fire);
         record.fire = &fire;
-        PUT_BYTES(record, timer, name_entry_path(&task->origin->trail->entry, timer));
+        PUT_BYTES(record, timer, trail_name(task->origin->trail));
     }
     return WRITE(out, TASK, task, &record);
 }
@@ -140,11 +139,12 @@ static bool put_task(struct buffer *out, const void *thing)
 static bool put_task_state(struct buffer *out, const void *thing)
 {
     const struct task *task = thing;
-    Stored__Task record = task_state(task);
+    Stored__Task record;
     Stored__Fire fire;
 
+    fill_task_state(&record, task);
     if (task->has_origin && task->fence == 0) {
-        fire = describe_fire(&task->origin->fire);
+        fill_fire(&fire, &task->origin->fire);
         record.fire = &fire;
     }
     return WRITE(out, TASK_STATE, task_state, &record);

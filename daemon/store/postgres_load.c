@@ -1,6 +1,4 @@
 /* Reading batches, and checking that they are whole. */
-#include <inttypes.h>
-
 #include "daemon/store/postgres_state.h"
 
 /* Those that start within 4 MiB. A length is known without reading the body. */
@@ -18,8 +16,7 @@ enum {
 static bool report_damage(struct postgres_store *store, const char *space, uint64_t number,
                           const char *fault)
 {
-    return postgres_fail(store, "%s at batch %" PRIu64 " of space '%s': %s", store_verdict(fault),
-                         number, space, fault);
+    return store_fail_batch(&store->store, store->name, space, number, fault);
 }
 
 static bool take_row(struct postgres_store *store, const char *space, const PGresult *rows, int row,

@@ -12,7 +12,11 @@
 #include "daemon/core/timer_set.h"
 #include "daemon/core/warming.h"
 #include "daemon/store/replay_state.h"
-#include "proto/codec.h"
+
+enum {
+    /* One that another thread unpacked is in that thread's cache. */
+    RECORD_BYTES = sizeof(Stored__Record) + sizeof(Stored__Timer) + 64
+};
 
 struct known_clock {
     struct table_node node;
@@ -57,7 +61,7 @@ void replay_free(struct replay *replay)
     }
     table_free(&replay->clocks);
     replay_free_tasks(replay);
-    arena_free(&replay->arena);
+    record_run_free(&replay->run);
     buffer_free(&replay->jobs);
     free(replay);
 }
@@ -341,24 +345,24 @@ static bool apply(struct replay *replay, const Stored__Record *record)
     }
 }
 
-/* Warms the timers that the next records are about. Returns how many records it looked at. */
-static int look_ahead(const struct replay *replay, struct buffer rest)
+static void warm_run(const struct replay *replay, const struct record_run *run)
 {
     struct bytes names[WARM_BATCH];
-    struct bytes packed;
-    struct codec_field field;
-    size_t named = 0;
-    int count = 0;
+    size_t count = 0;
 
-    for (; count < WARM_BATCH && frame_take(&rest, &packed); count++) {
-        if (!codec_next_field(&packed, &field) || field.number > STORED__RECORD__KIND_TIMER_DELETE)
-            continue;
-        packed = field.bytes;
-        if (field.number == STORED__RECORD__KIND_TIMER_DELETE || codec_next_field(&packed, &field))
-            names[named++] = field.bytes;
+    for (size_t i = 0; i < run->count; i++)
+        warm_bytes(run->records[i], RECORD_BYTES);
+    for (size_t i = 0; i < run->count; i++) {
+        const Stored__Record *record = run->records[i];
+
+        if (record->kind_case == STORED__RECORD__KIND_TIMER_DELETE)
+            names[count++] = frame_bytes(true, record->timer_delete);
+        else if (record->kind_case == STORED__RECORD__KIND_TIMER)
+            names[count++] = GET_BYTES(*record->timer, name);
+        else if (record->kind_case == STORED__RECORD__KIND_TIMER_STATE)
+            names[count++] = GET_BYTES(*record->timer_state, name);
     }
-    warm_timers(&replay->space->durable, names, named);
-    return count;
+    warm_timers(&replay->space->durable, names, count);
 }
 
 static const char *take_mark(struct replay *replay, const Stored__Mark *mark)
@@ -369,37 +373,33 @@ static const char *take_mark(struct replay *replay, const Stored__Mark *mark)
     return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed" : NULL;
 }
 
-const char *replay_batch_slice(struct replay *replay, struct bytes *body, int *budget)
+const char *replay_run(struct replay *replay, const struct record_run *run)
 {
-    struct buffer rest = {(uint8_t *)body->data, 0, body->size, body->size};
-    struct bytes packed;
-
     if (!replay->is_in_batch)
         buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
     replay->is_in_batch = true;
-    for (int warmed = 0; frame_peek(&rest, &packed) > 0; warmed--, --*budget) {
-        if (*budget <= 0) {
-            *body = (struct bytes){(const char *)buffer_data(&rest), buffer_size(&rest)};
-            return NULL;
-        }
-        if (warmed == 0)
-            warmed = look_ahead(replay, rest);
-
-        const Stored__Record *record =
-            frame_unpack(&stored__record__descriptor, &replay->arena, packed);
-
-        buffer_consume(&rest, FRAME_HEADER_BYTES + packed.size);
-        if (!record)
-            return replay->arena.no_memory ? NO_MEMORY_MESSAGE : "a record cannot be decoded";
-        if (record->kind_case == STORED__RECORD__KIND_MARK && buffer_size(&rest) == 0) {
-            body->size = 0;
-            --*budget;
-            return take_mark(replay, record->mark);
-        }
-        if (!apply(replay, record))
+    warm_run(replay, run);
+    for (size_t i = 0; i < run->count; i++) {
+        if (!apply(replay, run->records[i]))
             return replay->result.message;
     }
-    return "it does not end with its mark";
+    return run->mark ? take_mark(replay, run->mark) : run->fault;
+}
+
+const char *replay_batch_slice(struct replay *replay, struct bytes *body, int *budget)
+{
+    struct record_run *run = &replay->run;
+
+    while (*budget > 0) {
+        record_run_take(run, body, (size_t)*budget);
+        *budget -= (int)run->count + record_run_is_last(run);
+
+        const char *fault = replay_run(replay, run);
+
+        if (fault || run->mark)
+            return fault;
+    }
+    return NULL;
 }
 
 const char *replay_batch(struct replay *replay, struct bytes body)

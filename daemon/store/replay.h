@@ -3,6 +3,7 @@
 #define DAEMON_STORE_REPLAY_H
 
 #include "daemon/store/encode.h"
+#include "daemon/store/record_run.h"
 
 struct replay;
 
@@ -16,6 +17,9 @@ void replay_free(struct replay *replay);
  */
 
 const char *replay_batch(struct replay *replay, struct bytes body);
+
+/* The next records of a batch, for a caller that unpacks them itself. */
+const char *replay_run(struct replay *replay, const struct record_run *run);
 
 /* Takes records off `*body`, which is whole at first, and empty when that is done. */
 const char *replay_batch_slice(struct replay *replay, struct bytes *body, int *budget);

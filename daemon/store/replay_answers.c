@@ -192,7 +192,7 @@ bool replay_jobs(struct replay *replay)
 
     while (frame_peek(&replay->jobs, &packed) > 0) {
         const Stored__Record *record =
-            frame_unpack(&stored__record__descriptor, &replay->arena, packed);
+            frame_unpack(&stored__record__descriptor, &replay->run.arena, packed);
 
         buffer_consume(&replay->jobs, FRAME_HEADER_BYTES + packed.size);
         if (!record)

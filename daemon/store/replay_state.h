@@ -9,7 +9,7 @@
 
 struct replay {
     struct space *space;
-    struct arena arena;
+    struct record_run run;
     struct result result;
     struct mark mark;
     struct table clocks; /* by id */

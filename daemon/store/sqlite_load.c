@@ -98,8 +98,8 @@ static bool load_space(struct loading *loading, sqlite3_stmt *row)
         const char *fault = load_batch(loading, name, id, number);
 
         if (fault)
-            return sqlite_fail(loading->store, "%s at batch %" PRIu64 " of space '%s': %s",
-                               store_verdict(fault), number, name, fault);
+            return store_fail_batch(&loading->store->store, loading->store->path, name, number,
+                                    fault);
     }
     return true;
 }

@@ -1,7 +1,6 @@
 #include "daemon/store/store_thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -77,12 +76,24 @@ static void *run_errands(void *argument)
     return NULL;
 }
 
+int thread_start_without_signals(pthread_t *id, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+
+    int error = pthread_create(id, NULL, run, argument);
+
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
 struct store_thread *store_thread_start(struct store *store, enum store_duty duty)
 {
     void *(*run)(void *) = duty == DUTY_COMMITS ? run_commits : run_errands;
     struct store_thread *thread = malloc(sizeof *thread);
-    sigset_t all;
-    sigset_t before;
 
     if (!thread)
         return NULL;
@@ -92,12 +103,10 @@ struct store_thread *store_thread_start(struct store *store, enum store_duty dut
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
 
-    int error = thread->event_fd < 0 ? errno : pthread_create(&thread->id, NULL, run, thread);
+    int error =
+        thread->event_fd < 0 ? errno : thread_start_without_signals(&thread->id, run, thread);
 
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error == 0)
         return thread;
     if (thread->event_fd >= 0)

@@ -2,6 +2,8 @@
 #ifndef DAEMON_STORE_STORE_THREAD_H
 #define DAEMON_STORE_STORE_THREAD_H
 
+#include <pthread.h>
+
 #include "daemon/store/commit.h"
 
 struct store_thread;
@@ -28,5 +30,8 @@ void *store_thread_collect(struct store_thread *thread, bool wait);
 
 /* After an I/O error outside a commit, the store's message; otherwise NULL. */
 const char *store_thread_failure(struct store_thread *thread);
+
+/* As pthread_create, for a thread that leaves all signals to the loop's. */
+int thread_start_without_signals(pthread_t *id, void *(*run)(void *), void *argument);
 
 #endif

@@ -1,6 +1,8 @@
 /* Who gets how much of the headroom, and how it comes back. */
 #include "daemon/core/headroom.h"
+#include "daemon/core/timer_change.h"
 #include "daemon/core/timer_set.h"
+#include "daemon/core/trail_index.h"
 #include "daemon/store/journal.h"
 #include "tests/memory/faults.h"
 #include "tests/support/suite.h"
@@ -128,6 +130,31 @@ START_TEST(a_slice_of_a_compaction_ends_at_the_limit_of_a_batch)
 }
 END_TEST
 
+START_TEST(a_task_stays_in_flight_when_its_timer_ends_without_memory)
+{
+    struct core core = {.next_id = 1000};
+    struct space *space = space_new(&core, (struct moment){0});
+    struct set_request request = {
+        .name = bytes_of("a/b"), .queue = bytes_of("q"), .has_delay = true};
+    struct result result;
+    uint64_t tally = 0;
+
+    result_init(&result);
+    timer_set(&space->durable, &request, &result);
+    space_run(space, 1);
+    faults = (struct faults){.kind = FAULT_TOTAL, .exposed = true, .struck = true};
+    timer_cancel_one(timer_find(&space->durable, request.name), true, NULL);
+    faults_expose(false);
+    HOLDS(faults.failures > 0 && trail_in_flight(space, request.name) == 1);
+    HOLDS(trail_tally_run(&(struct trail_tally){0}, space, bytes_of("a/"), &tally, &(int){10}));
+    HOLDS(tally == 1);
+    result_init(&result);
+    timer_set(&space->durable, &request, &result);
+    HOLDS(result.answer.in_flight == 1);
+    space_free(space);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("headroom");
@@ -137,6 +164,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_few_pieces_are_excused_while_the_load_is_below_its_peak);
     tcase_add_test(tests, the_pool_gives_up_its_empty_regions_and_no_others);
     tcase_add_test(tests, a_slice_of_a_compaction_ends_at_the_limit_of_a_batch);
+    tcase_add_test(tests, a_task_stays_in_flight_when_its_timer_ends_without_memory);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -25,7 +25,9 @@ unit_tests = \
 	tests/unit/test_scale \
 	tests/unit/test_scopes \
 	tests/unit/test_service \
-	tests/unit/test_table
+	tests/unit/test_store_reader \
+	tests/unit/test_table \
+	tests/unit/test_trails
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
@@ -44,6 +46,7 @@ tests_unit_test_once_LDADD = $(world_libs)
 tests_unit_test_queues_LDADD = $(world_libs)
 tests_unit_test_readers_LDADD = $(world_libs)
 tests_unit_test_scopes_LDADD = $(world_libs)
+tests_unit_test_trails_LDADD = $(world_libs)
 
 tests_unit_test_codec_LDADD = $(unit_libs)
 tests_unit_test_config_LDADD = daemon/libconfig.la $(TEST_LIBS)
@@ -66,6 +69,7 @@ rig_libs = tests/unit/librig.la $(DAEMON_LIBS) $(TEST_LIBS)
 
 tests_unit_test_service_LDADD = $(rig_libs)
 tests_unit_test_journal_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
+tests_unit_test_store_reader_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 
 tests_unit_test_random_SOURCES = \
 	tests/unit/random_requests.c \

@@ -1,4 +1,5 @@
 /* Queues among several clients: turns, disconnects, and a clear that takes many slices. */
+#include "daemon/core/task_import.h"
 #include "tests/unit/world.h"
 
 #define WORK(text) INTO("q"), .payload = bytes_of(text)
@@ -113,6 +114,43 @@ START_TEST(resuming_a_group_of_queues_reaches_every_one)
 }
 END_TEST
 
+static void work_off_queue(void)
+{
+    DO(&other, worker_serve, bytes_of("q"), 1, 0);
+    while (report(&other, VERDICT_DONE).status == STATUS_OK)
+        continue;
+}
+
+START_TEST(tasks_start_by_priority_and_id_whichever_are_cancelled)
+{
+    static const int32_t priorities[] = {1, 1, 1, 0, 0, 2, 2, 0, 1, 1};
+    uint64_t ids[COUNT_OF(priorities)];
+
+    for (unsigned i = 0; i < COUNT_OF(priorities); i++)
+        ids[i] = ASK(&game, task_push, PUSH(WORK(numbered("", i)), .priority = priorities[i])).id;
+    DO(&game, task_cancel_by_id, ids[0], bytes_of(NULL));
+    DO(&game, task_cancel_by_id, ids[5], bytes_of(NULL));
+    work_off_queue();
+    expect_story(&other,
+                 "start 3; start 4; start 7; start 1; start 2; start 8; start 9; start 6; ");
+}
+END_TEST
+
+START_TEST(a_task_that_is_imported_between_two_holds_neither_back)
+{
+    DO(&game, task_push, PUSH(WORK("first")));
+
+    uint64_t between = space_next_id(world.space);
+
+    DO(&game, task_push, PUSH(WORK("second")));
+    DO(&game, task_push, PUSH(WORK("third"), .priority = 1));
+    DO(&game, task_import,
+       &(struct import_request){.id = between, .push = {WORK("last"), .priority = 2}});
+    work_off_queue();
+    expect_story(&other, "start first; start second; start third; start last; ");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return WORLD_SUITE("queues", workers_take_turns, a_worker_that_leaves_has_failed_its_task,
@@ -120,5 +158,7 @@ Suite *test_suite(void)
                        no_ephemeral_task_starts_after_its_client_has_left,
                        a_clear_starts_nothing_and_spares_later_tasks,
                        a_clear_cancels_old_barriers_and_lets_new_ones_pass,
-                       two_clears_end_each_task_once, resuming_a_group_of_queues_reaches_every_one);
+                       two_clears_end_each_task_once, resuming_a_group_of_queues_reaches_every_one,
+                       tasks_start_by_priority_and_id_whichever_are_cancelled,
+                       a_task_that_is_imported_between_two_holds_neither_back);
 }

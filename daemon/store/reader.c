@@ -1,0 +1,158 @@
+#include "daemon/store/reader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/store/store_thread.h"
+
+enum {
+    RING_PARTS = 128,
+    /* A thread that waits is woken for so many parts, not for each. */
+    WAKING_PARTS = RING_PARTS / 2,
+};
+
+struct reader {
+    struct store *store;
+    struct store_meta *meta;
+    part_visitor *visit;
+    void *context;
+    struct batch_part *ring; /* of one part without a second thread */
+
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t changed;
+    uint64_t filled;
+    uint64_t visited;
+    bool is_refused; /* by the visitor */
+    bool has_ended;
+    bool is_whole;
+};
+
+static void fill(struct batch_part *part, const char *space, uint64_t number, size_t size,
+                 struct bytes *rest)
+{
+    snprintf(part->space, sizeof part->space, "%s", space);
+    part->number = number;
+    part->batch_size = size;
+    part->is_first = rest->size == size;
+    record_run_take(&part->run, rest, WARM_BATCH);
+}
+
+static const char *visit_at_once(void *context, const char *space, uint64_t number,
+                                 struct bytes body)
+{
+    struct reader *reader = context;
+    struct bytes rest = body;
+    const char *fault;
+
+    do {
+        fill(reader->ring, space, number, body.size, &rest);
+        fault = reader->visit(reader->context, reader->ring);
+    } while (!fault && !record_run_is_last(&reader->ring->run));
+    return fault;
+}
+
+/* ---- The second thread ---------------------------------------------------------------------- */
+
+/* Hands over the part that it has filled. Returns whether another is wanted, and there is room. */
+static bool publish(struct reader *reader)
+{
+    pthread_mutex_lock(&reader->mutex);
+    if (++reader->filled - reader->visited == WAKING_PARTS)
+        pthread_cond_signal(&reader->changed);
+    while (reader->filled - reader->visited == RING_PARTS && !reader->is_refused)
+        pthread_cond_wait(&reader->changed, &reader->mutex);
+
+    bool is_wanted = !reader->is_refused;
+
+    pthread_mutex_unlock(&reader->mutex);
+    return is_wanted;
+}
+
+static const char *queue_batch(void *context, const char *space, uint64_t number, struct bytes body)
+{
+    struct reader *reader = context;
+    struct bytes rest = body;
+
+    for (bool is_last = false; !is_last;) {
+        struct batch_part *part = &reader->ring[reader->filled % RING_PARTS];
+
+        fill(part, space, number, body.size, &rest);
+        is_last = record_run_is_last(&part->run);
+        if (!publish(reader))
+            return "an earlier batch was refused";
+    }
+    return NULL;
+}
+
+static void *read_ahead(void *argument)
+{
+    struct reader *reader = argument;
+    bool is_whole = reader->store->load(reader->store, reader->meta, queue_batch, reader);
+
+    pthread_mutex_lock(&reader->mutex);
+    reader->has_ended = true;
+    reader->is_whole = is_whole;
+    pthread_cond_signal(&reader->changed);
+    pthread_mutex_unlock(&reader->mutex);
+    return NULL;
+}
+
+/* ---- The caller's --------------------------------------------------------------------------- */
+
+/* Gives back the part that it has visited, if any, and returns the next; NULL at the end. */
+static const struct batch_part *await_part(struct reader *reader, bool has_visited)
+{
+    pthread_mutex_lock(&reader->mutex);
+    reader->visited += has_visited;
+    if (reader->filled - reader->visited == RING_PARTS - WAKING_PARTS)
+        pthread_cond_signal(&reader->changed);
+    while (reader->filled == reader->visited && !reader->has_ended)
+        pthread_cond_wait(&reader->changed, &reader->mutex);
+
+    bool has_part = reader->filled > reader->visited;
+
+    pthread_mutex_unlock(&reader->mutex);
+    return has_part ? &reader->ring[reader->visited % RING_PARTS] : NULL;
+}
+
+static bool follow(struct reader *reader, pthread_t thread)
+{
+    const struct batch_part *part = NULL;
+    const char *fault = NULL;
+
+    while (!fault && (part = await_part(reader, part != NULL)))
+        fault = reader->visit(reader->context, part);
+    pthread_mutex_lock(&reader->mutex);
+    reader->is_refused = fault != NULL;
+    pthread_cond_signal(&reader->changed);
+    pthread_mutex_unlock(&reader->mutex);
+    pthread_join(thread, NULL);
+    if (fault)
+        return store_fail_batch(reader->store, reader->store->place, part->space, part->number,
+                                fault);
+    return reader->is_whole;
+}
+
+bool store_read(struct store *store, struct store_meta *meta, part_visitor *visit, void *context)
+{
+    struct batch_part only = {0};
+    struct batch_part *ring = store->reads_ahead ? calloc(RING_PARTS, sizeof *ring) : NULL;
+    struct reader reader = {
+        .store = store,
+        .meta = meta,
+        .visit = visit,
+        .context = context,
+        .ring = ring ? ring : &only,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    pthread_t thread;
+    bool is_whole = ring && thread_start_without_signals(&thread, read_ahead, &reader) == 0
+                        ? follow(&reader, thread)
+                        : store->load(store, meta, visit_at_once, &reader);
+
+    for (int i = 0; i < (ring ? RING_PARTS : 1); i++)
+        record_run_free(&reader.ring[i].run);
+    free(ring);
+    return is_whole;
+}

@@ -1,0 +1,52 @@
+#include "daemon/store/record_run.h"
+
+#include "daemon/core/result.h"
+#include "proto/frame.h"
+
+enum {
+    /* Packed. So a run of large records stays small, and far from the arena's limit. */
+    RUN_BYTES = 4 << 10
+};
+
+static void take_one(struct record_run *run, struct buffer *rest)
+{
+    static const char no_mark[] = "it does not end with its mark";
+    struct bytes packed;
+
+    if (!frame_take(rest, &packed)) {
+        run->fault = no_mark;
+        return;
+    }
+
+    const Stored__Record *record =
+        frame_unpack_another(&stored__record__descriptor, &run->arena, packed);
+
+    if (!record)
+        run->fault = run->arena.no_memory ? NO_MEMORY_MESSAGE : "a record cannot be decoded";
+    else if (record->kind_case == STORED__RECORD__KIND_MARK && buffer_size(rest) == 0)
+        run->mark = record->mark;
+    else
+        run->records[run->count++] = record;
+    if (buffer_size(rest) == 0 && !record_run_is_last(run))
+        run->fault = no_mark;
+}
+
+void record_run_take(struct record_run *run, struct bytes *body, size_t most)
+{
+    struct buffer rest = {(uint8_t *)body->data, 0, body->size, body->size};
+
+    arena_reset(&run->arena);
+    run->count = 0;
+    run->mark = NULL;
+    run->fault = NULL;
+    do
+        take_one(run, &rest);
+    while (!record_run_is_last(run) && run->count < most && run->count < WARM_BATCH &&
+           rest.start < RUN_BYTES);
+    *body = (struct bytes){body->data + rest.start, buffer_size(&rest)};
+}
+
+void record_run_free(struct record_run *run)
+{
+    arena_free(&run->arena);
+}
