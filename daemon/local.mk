@@ -164,6 +164,8 @@ daemon/store/%.pb-c.c daemon/store/%.pb-c.h: $(top_srcdir)/daemon/store/%.proto
 	$(generate_c)
 
 daemon_libserver_la_SOURCES = \
+	daemon/server/activation.c \
+	daemon/server/activation.h \
 	daemon/server/admission.c \
 	daemon/server/admission.h \
 	daemon/server/audit.c \
@@ -172,6 +174,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/connection.h \
 	daemon/server/deadlines.c \
 	daemon/server/deadlines.h \
+	daemon/server/environment.h \
 	daemon/server/eviction.c \
 	daemon/server/eviction.h \
 	daemon/server/fleet.c \

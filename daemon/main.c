@@ -14,8 +14,8 @@
 #include "daemon/arguments.h"
 #include "daemon/config/config_file.h"
 #include "daemon/offline/offline.h"
+#include "daemon/server/activation.h"
 #include "daemon/server/log.h"
-#include "daemon/server/manager.h"
 #include "daemon/server/server.h"
 #include "daemon/store/postgres_store.h"
 #include "proto/socket_path.h"
@@ -136,7 +136,7 @@ static int run(const struct arguments *arguments, const struct config *config)
     }
     if (arguments->check_store || arguments->space_to_move)
         return run_offline(arguments, options.store);
-    if (!manager_take_socket(&options.socket_path))
+    if (!activation_take_socket(&options.socket_path))
         return EXIT_FAILURE;
     if (!options.socket_path) {
         if (!prepare_default_socket(default_socket))

@@ -25,8 +25,11 @@ proto_libproto_la_SOURCES = \
 	proto/scale.h \
 	proto/socket_path.c \
 	proto/socket_path.h \
+	proto/system_clock.h \
 	proto/table.c \
 	proto/table.h \
+	proto/utf8.c \
+	proto/utf8.h \
 	proto/warm.h
 proto_libproto_la_LIBADD = proto/libmessages.la $(PROTOBUF_C_LIBS)
 

@@ -54,6 +54,9 @@ enum exit_code cli_connect(struct cli *cli);
 /* Ends a question on standard error, and reads the reply. After a no: "Nothing was `done`." */
 bool cli_confirm(const char *done);
 
+/* To precede any output, while progress may be shown. */
+void cli_wipe_progress(const struct cli *cli);
+
 bool cli_has_colour(void);
 void cli_print(const struct cli *cli, const struct record *record);
 
@@ -78,6 +81,9 @@ enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned show
 
 /* Runs callbacks until `*done`, or for ever if that is NULL. It prints a time-out or a failure. */
 enum exit_code cli_run_until(struct cli *cli, const bool *done);
+
+/* Until `deadline`, or TIMERD_FOREVER. */
+timerd_ns cli_time_left(const struct cli *cli);
 
 /* How long to wait for an answer. Even past the deadline, the daemon gets a moment to give one. */
 timerd_ns cli_patience(const struct cli *cli, timerd_ns most);

@@ -14,6 +14,7 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/command.h \
 	client/cli/completion.c \
 	client/cli/completion.h \
+	client/cli/connect.c \
 	client/cli/cron_command.c \
 	client/cli/daemon_commands.c \
 	client/cli/describe.c \

@@ -8,7 +8,7 @@
 
 #include "proto/calendar/date.h"
 #include "proto/calendar/duration.h"
-#include "proto/name.h"
+#include "proto/utf8.h"
 
 void *must_have(void *memory)
 {

@@ -13,14 +13,7 @@
 
 #include "proto/scale.h"
 #include "proto/socket_path.h"
-
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
+#include "proto/system_clock.h"
 
 static struct timespec timespec_of(int64_t ns)
 {
@@ -29,12 +22,12 @@ static struct timespec timespec_of(int64_t ns)
 
 int64_t system_boottime_ns(void)
 {
-    return read_clock(CLOCK_BOOTTIME);
+    return system_clock_ns(CLOCK_BOOTTIME);
 }
 
 int64_t system_date_ns(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return system_clock_ns(CLOCK_REALTIME);
 }
 
 void system_random(void *bytes, size_t size)

@@ -4,7 +4,7 @@
 #include <ini.h>
 #include <stdio.h>
 
-#include "proto/name.h"
+#include "proto/utf8.h"
 
 enum {
     LINE_SIZE = 200 /* inih splits longer lines */

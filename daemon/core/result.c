@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "proto/name.h"
+#include "proto/utf8.h"
 
 void result_refuse(struct result *result, enum status status, const char *format, ...)
 {

@@ -298,6 +298,11 @@ void lease_renew(struct lease *lease)
         join_next_commit(lease);
 }
 
+static bool has_stored_space(const struct lease *lease)
+{
+    return lease->is_loaded && journal_is_stored(&lease->realm->journal);
+}
+
 void lease_end(struct lease *lease, enum lease_fate fate)
 {
     if (!is_held(lease))
@@ -305,7 +310,7 @@ void lease_end(struct lease *lease, enum lease_fate fate)
     lease_renew(lease);
     stop_loading(lease);
     realm_withdraw(lease->realm);
-    if (lease->is_loaded && journal_is_stored(&lease->realm->journal))
+    if (has_stored_space(lease))
         realm_need_batch(lease->realm);
     lease->state = LEASE_ENDING;
     lease->fate = fate;
@@ -366,8 +371,7 @@ static void finish(struct lease *lease)
     result_init(&refusal);
     result_refuse(&refusal, lease->fate == LEASE_FORFEITED ? STATUS_SPACE_LOST : STATUS_UNAVAILABLE,
                   "the space '%s' has been released", lease->space);
-    if (lease->fate == LEASE_FORFEITED ||
-        (lease->is_loaded && journal_is_stored(&lease->realm->journal)))
+    if (lease->fate == LEASE_FORFEITED || has_stored_space(lease))
         log_info("%s", refusal.message);
     eviction_in_order(lease->realm, &refusal);
     lease_free(lease);

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/server/activation.h"
 #include "daemon/server/log.h"
-#include "daemon/server/manager.h"
 #include "proto/socket_path.h"
 
 enum {
@@ -119,7 +119,7 @@ static bool start_listening(struct listener *listener)
 /* The path of a socket that was passed is the manager's: clients wait on it across a restart. */
 static bool get_socket(struct listener *listener)
 {
-    listener->fd = manager_socket();
+    listener->fd = activation_socket();
     if (listener->fd < 0)
         return take_lock(listener) && clear_path(&listener->address) && start_listening(listener);
     if (listener->connections->service->config->socket_group.given)

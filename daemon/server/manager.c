@@ -11,21 +11,21 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "daemon/server/environment.h"
 #include "daemon/server/log.h"
 #include "proto/socket_path.h"
+#include "proto/system_clock.h"
 
 enum {
-    PASSED_FD = 3,
     US_PER_SECOND = 1000000,
     EXTENSION_US = 90 * US_PER_SECOND,
     FEEDS_PER_PERIOD = 3,
+    /* The other threads' processor time is a difference of two readings, which is not exact. */
+    WORK_NOISE_NS = 100000,
 };
 
 /* A process has one manager, as it has one environment. */
 static struct {
-    int passed_fd;
-    struct sockaddr_un passed_address;
-
     int notify_fd;
     struct sockaddr_un notify_address;
     socklen_t notify_address_size;
@@ -33,80 +33,10 @@ static struct {
     bool extending;
     pthread_t extender;
     sem_t start_is_over;
-    clockid_t work_clock; /* the processor time of the thread that recovers */
 
     const struct service *service; /* NULL until it is ready */
     struct event *feeding;         /* NULL without a watchdog */
-} manager = {.passed_fd = -1, .notify_fd = -1};
-
-/* 0 unless the variable holds a number. */
-static uint64_t number_from(const char *variable)
-{
-    const char *text = getenv(variable);
-    char *end = NULL;
-    uint64_t number = text && *text != '-' ? strtoull(text, &end, 10) : 0;
-
-    return end && !*end ? number : 0;
-}
-
-/* A variable may have been meant for a process that started this one. */
-static bool names_this_process(const char *variable)
-{
-    return number_from(variable) == (uint64_t)getpid();
-}
-
-static int64_t read_us(clockid_t clock)
-{
-    struct timespec now = {0};
-
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * US_PER_SECOND + now.tv_nsec / 1000;
-}
-
-/* ---- The socket ----------------------------------------------------------------------------- */
-
-static bool has_option(int fd, int option, int wanted)
-{
-    int value;
-
-    return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){sizeof value}) == 0 &&
-           value == wanted;
-}
-
-/* One without a path would have no permissions to keep strangers out. */
-static bool listens_on_path(int fd, struct sockaddr_un *address)
-{
-    return has_option(fd, SO_DOMAIN, AF_UNIX) && has_option(fd, SO_TYPE, SOCK_STREAM) &&
-           has_option(fd, SO_ACCEPTCONN, 1) &&
-           getsockname(fd, (struct sockaddr *)address, &(socklen_t){sizeof *address - 1}) == 0 &&
-           address->sun_path[0];
-}
-
-bool manager_take_socket(const char **path)
-{
-    uint64_t count = names_this_process("LISTEN_PID") ? number_from("LISTEN_FDS") : 0;
-    const char *passed = manager.passed_address.sun_path;
-
-    if (count == 0)
-        return true;
-    if (count > 1 || !listens_on_path(PASSED_FD, &manager.passed_address) ||
-        evutil_make_socket_nonblocking(PASSED_FD) < 0 ||
-        evutil_make_socket_closeonexec(PASSED_FD) < 0) {
-        log_error("the service manager must pass one listening Unix socket: "
-                  "give the socket unit one ListenStream=PATH, and Accept=no");
-        return false;
-    }
-    if (*path && strcmp(*path, passed) != 0)
-        log_warning("not listening on %s, since the service manager passed %s", *path, passed);
-    manager.passed_fd = PASSED_FD;
-    *path = passed;
-    return true;
-}
-
-int manager_socket(void)
-{
-    return manager.passed_fd;
-}
+} manager = {.notify_fd = -1};
 
 /* ---- Notifications -------------------------------------------------------------------------- */
 
@@ -155,14 +85,15 @@ __attribute__((format(printf, 2, 3))) static void notify(int flags, const char *
 /* A large store may take any time to load, but one that hangs on its disk should time out. */
 static void *extend_while_working(void *unused)
 {
-    int64_t worked_us = 0;
+    int64_t worked_ns = -WORK_NOISE_NS;
     struct timespec until;
 
     do {
-        int64_t before_us = worked_us;
+        int64_t before_ns = worked_ns;
 
-        worked_us = read_us(manager.work_clock);
-        if (worked_us > before_us)
+        worked_ns =
+            system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        if (worked_ns - before_ns >= WORK_NOISE_NS)
             notify(MSG_DONTWAIT, "EXTEND_TIMEOUT_USEC=%d", EXTENSION_US);
         clock_gettime(CLOCK_MONOTONIC, &until);
         until.tv_sec++;
@@ -177,7 +108,6 @@ void manager_note_starting(void)
         return;
     notify(0, "STATUS=Loading the store");
     manager.extending = sem_init(&manager.start_is_over, 0, 0) == 0 &&
-                        pthread_getcpuclockid(pthread_self(), &manager.work_clock) == 0 &&
                         pthread_create(&manager.extender, NULL, extend_while_working, NULL) == 0;
     if (!manager.extending)
         log_warning("cannot ask the service manager for more time to start");
@@ -225,12 +155,12 @@ static void feed_watchdog(evutil_socket_t fd, short what, void *argument)
 
 static bool start_feeding(struct event_base *base)
 {
-    uint64_t every_us = number_from("WATCHDOG_USEC") / FEEDS_PER_PERIOD;
+    uint64_t every_us = environment_number("WATCHDOG_USEC") / FEEDS_PER_PERIOD;
     struct timeval every = {(time_t)(every_us / US_PER_SECOND),
                             (suseconds_t)(every_us % US_PER_SECOND)};
 
     if (manager.notify_fd < 0 || every_us == 0 ||
-        (getenv("WATCHDOG_PID") && !names_this_process("WATCHDOG_PID")))
+        (getenv("WATCHDOG_PID") && !environment_names_us("WATCHDOG_PID")))
         return true;
     manager.feeding = event_new(base, -1, EV_PERSIST, feed_watchdog, NULL);
     return manager.feeding && event_add(manager.feeding, &every) == 0;
@@ -250,7 +180,7 @@ bool manager_note_ready(struct event_base *base, const struct service *service)
 
 void manager_note_reloading(void)
 {
-    notify(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, read_us(CLOCK_MONOTONIC));
+    notify(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, system_clock_ns(CLOCK_MONOTONIC) / 1000);
 }
 
 void manager_note_reloaded(void)

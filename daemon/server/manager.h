@@ -1,6 +1,6 @@
 /*
- * What the daemon and a service manager tell each other, by the protocols of sd_listen_fds(3) and
- * sd_notify(3). Without a manager, every call does nothing.
+ * What the daemon tells a service manager, by the protocol of sd_notify(3). Without a manager,
+ * every call does nothing.
  */
 #ifndef DAEMON_SERVER_MANAGER_H
 #define DAEMON_SERVER_MANAGER_H
@@ -9,16 +9,7 @@
 
 #include "daemon/server/service.h"
 
-/*
- * If the manager passed a socket, replaces `*path`, which may be NULL, with that socket's. Returns
- * false, having logged why, if what it passed is of no use.
- */
-bool manager_take_socket(const char **path);
-
-/* The socket that was taken, which is listening and does not block; or -1. */
-int manager_socket(void);
-
-/* From now until the daemon is ready, asks for more time whenever the calling thread has worked. */
+/* From now until the daemon is ready, asks for more time whenever it has worked. */
 void manager_note_starting(void);
 
 /* From now on the loop feeds the watchdog. Returns false, having logged why, if it cannot. */

@@ -10,6 +10,7 @@
 
 #include "daemon/server/log.h"
 #include "daemon/store/sqlite_store.h"
+#include "proto/utf8.h"
 
 bool store_driver_has_failed(const struct store_driver *driver)
 {

@@ -5,21 +5,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "proto/system_clock.h"
+
 #define DATE_NOISE_NS NS_PER_MILLISECOND
-
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 /* The two clocks run at one rate, so each request needs only one reading. */
 static struct moment read_system_time(void *context)
 {
     const struct system_time *time = context;
-    int64_t boottime_ns = read_clock(CLOCK_BOOTTIME);
+    int64_t boottime_ns = system_clock_ns(CLOCK_BOOTTIME);
 
     return (struct moment){boottime_ns, boottime_ns + time->date_less_boottime_ns};
 }
@@ -27,9 +21,9 @@ static struct moment read_system_time(void *context)
 /* Returns whether the date has been stepped. The difference errs low, so no date comes early. */
 static bool measure_date(struct system_time *time)
 {
-    int64_t before = read_clock(CLOCK_BOOTTIME);
-    int64_t date = read_clock(CLOCK_REALTIME);
-    int64_t least = date - read_clock(CLOCK_BOOTTIME);
+    int64_t before = system_clock_ns(CLOCK_BOOTTIME);
+    int64_t date = system_clock_ns(CLOCK_REALTIME);
+    int64_t least = date - system_clock_ns(CLOCK_BOOTTIME);
     int64_t known = time->date_less_boottime_ns;
     bool stepped = known > date - before || known < least - DATE_NOISE_NS;
 

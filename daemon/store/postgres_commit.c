@@ -205,6 +205,8 @@ static bool write_batches(struct postgres_store *store, struct commit *commit, s
 
     for (enum column column = 0; column < COLUMNS; column++)
         buffer_free(&arrays.bytes[column]);
+    if (arrays.no_memory)
+        commit->outcome = COMMIT_NO_MEMORY;
     if (!held)
         return false;
     for (size_t i = from; i < end; i++)
@@ -241,8 +243,8 @@ static bool write_all(struct postgres_store *store, struct commit *commit)
 
 void postgres_commit(struct store *base, struct commit *commit)
 {
-    bool done = commit->count == 0 || write_all((struct postgres_store *)base, commit);
-
-    commit->outcome = done ? COMMIT_DONE : COMMIT_AWAY;
+    commit->outcome = COMMIT_AWAY;
+    if (commit->count == 0 || write_all((struct postgres_store *)base, commit))
+        commit->outcome = COMMIT_DONE;
     memcpy(commit->message, base->message, MESSAGE_SIZE);
 }

@@ -3,6 +3,8 @@
 
 #include "daemon/store/postgres_state.h"
 #include "proto/scale.h"
+#include "proto/system_clock.h"
+#include "proto/utf8.h"
 
 #define PRUNE_EVERY_NS (3600 * NS_PER_SECOND)
 
@@ -108,9 +110,9 @@ static bool take(struct postgres_store *store, struct parameters *parameters, st
 
 static bool prune_if_due(struct postgres_store *store)
 {
-    if (postgres_steady_ns() < store->prune_ns)
+    if (system_clock_ns(CLOCK_MONOTONIC) < store->prune_ns)
         return true;
-    store->prune_ns = postgres_steady_ns() + PRUNE_EVERY_NS;
+    store->prune_ns = system_clock_ns(CLOCK_MONOTONIC) + PRUNE_EVERY_NS;
     return postgres_execute(store, prune_statement);
 }
 

@@ -6,6 +6,7 @@
 
 #include "daemon/store/postgres_state.h"
 #include "proto/scale.h"
+#include "proto/system_clock.h"
 
 #define PREPARED "timerd_commit_1"
 #define RECONNECT_NS (100 * NS_PER_MILLISECOND)
@@ -44,14 +45,6 @@ uint64_t postgres_number(const PGresult *rows, int row, int column)
     return be64toh(number);
 }
 
-int64_t postgres_steady_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 /* A commit whose wait for a standby is cancelled "succeeds" with no more than a warning. */
 static void on_notice(void *context, const PGresult *notice)
 {
@@ -78,7 +71,7 @@ bool postgres_connect(struct postgres_store *store)
                                 "dbname",          "client_encoding",      NULL};
     const char *const values[] = {"2", "read-write", "timerd", store->url, "UTF8", NULL};
 
-    if (postgres_steady_ns() < store->retry_ns)
+    if (system_clock_ns(CLOCK_MONOTONIC) < store->retry_ns)
         return false;
     store->connection = PQconnectdbParams(keys, values, true);
     /* At the start, a refusal ends the daemon. A server that was only slow must not pass for one.
@@ -94,7 +87,7 @@ bool postgres_connect(struct postgres_store *store)
     }
     postgres_fail(store, "%s", PQerrorMessage(store->connection));
     postgres_disconnect(store);
-    store->retry_ns = postgres_steady_ns() + RECONNECT_NS;
+    store->retry_ns = system_clock_ns(CLOCK_MONOTONIC) + RECONNECT_NS;
     return false;
 }
 

@@ -75,8 +75,6 @@ PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
                                 const struct parameters *parameters);
 bool postgres_execute(struct postgres_store *store, const char *sql);
 
-int64_t postgres_steady_ns(void);
-
 void postgres_commit(struct store *base, struct commit *commit);
 void postgres_run_errand(struct store *base, struct errand *errand);
 bool postgres_load(struct store *base, struct store_meta *meta, batch_visitor *visit,

@@ -34,7 +34,7 @@ tests/fuzz/%.pb-c.c tests/fuzz/%.pb-c.h: $(top_srcdir)/tests/fuzz/%.proto
 	$(generate_c)
 
 script_sources = tests/fuzz/script.c
-wire_sources = tests/fuzz/wire.c tests/fuzz/wire.h
+wire_sources = tests/fuzz/wire.c tests/fuzz/wire.h tests/support/no_poller.c
 tests_fuzz_fuzz_import_SOURCES = tests/fuzz/fuzz_import.c $(wire_sources)
 tests_fuzz_fuzz_requests_SOURCES = tests/fuzz/fuzz_requests.c $(script_sources)
 tests_fuzz_fuzz_store_SOURCES = tests/fuzz/fuzz_store.c $(script_sources)

@@ -99,22 +99,3 @@ int system_wait(int fd, bool writing, int64_t until_boottime_ns)
         host_pass_time(ran || readable ? time_min(left_ns, 100 * NS_PER_MILLISECOND) : left_ns);
     return host.now.real_ns < until_boottime_ns ? 0 : -ETIMEDOUT;
 }
-
-int poller_open(struct poller *poller)
-{
-    (void)poller;
-    return -ENOSYS;
-}
-
-void poller_close(struct poller *poller)
-{
-    (void)poller;
-}
-
-void poller_set(struct poller *poller, int socket_fd, bool writing, int64_t wake_ns)
-{
-    (void)poller;
-    (void)socket_fd;
-    (void)writing;
-    (void)wake_ns;
-}

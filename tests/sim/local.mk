@@ -17,7 +17,8 @@ tests_sim_sim_SOURCES = \
 	tests/sim/model.h \
 	tests/sim/player.c \
 	tests/sim/player.h \
-	tests/sim/sim.h
+	tests/sim/sim.h \
+	tests/support/no_poller.c
 tests_sim_sim_LDADD = client/lib/libclient.la $(DAEMON_LIBS)
 
 # make simulate [SIMULATE='--seconds 3600 --first 50000']

@@ -308,22 +308,3 @@ int system_wait(int fd, bool writing, int64_t until_boottime_ns)
     machine_turn();
     return sim.boottime_ns >= until_boottime_ns ? -ETIMEDOUT : 0;
 }
-
-int poller_open(struct poller *poller)
-{
-    (void)poller;
-    return -ENOSYS;
-}
-
-void poller_close(struct poller *poller)
-{
-    (void)poller;
-}
-
-void poller_set(struct poller *poller, int socket_fd, bool writing, int64_t wake_ns)
-{
-    (void)poller;
-    (void)socket_fd;
-    (void)writing;
-    (void)wake_ns;
-}

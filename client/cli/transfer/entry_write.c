@@ -7,8 +7,8 @@
 #include "client/cli/describe.h"
 #include "proto/calendar/date.h"
 #include "proto/calendar/duration.h"
-#include "proto/name.h"
 #include "proto/scale.h"
+#include "proto/utf8.h"
 
 static json_t *json_of_date(int64_t at_ns)
 {

@@ -1,0 +1,138 @@
+/* Reaching the daemon, and telling of the link to it. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "client/cli/cli.h"
+#include "proto/name.h"
+
+/* How long to wait for a daemon that is not there: at first, and once it has been reached. */
+#define FIRST_PATIENCE TIMERD_SECONDS(2)
+#define PATIENCE TIMERD_SECONDS(30)
+
+timerd_ns cli_patience(const struct cli *cli, timerd_ns most)
+{
+    timerd_ns left = cli_time_left(cli) > FIRST_PATIENCE ? cli_time_left(cli) : FIRST_PATIENCE;
+
+    return left < most ? left : most;
+}
+
+static void tell_of_link(const timerd_link *link)
+{
+    struct text cause = {0};
+
+    text_escaped(&cause, bytes_of(link->refused ? link->message : ""));
+    fprintf(stderr, "timerctl: %s%s%s\n",
+            link->up ? "the daemon is back" : "waiting for the daemon", link->refused ? ": " : "",
+            cause.data);
+    text_free(&cause);
+}
+
+static void on_link(timerd *td, const timerd_link *link, void *data)
+{
+    struct cli *cli = data;
+
+    (void)td;
+    cli_wipe_progress(cli);
+    if (!link->for_good && (cli->client_id || (cli->stays && link->refused)))
+        tell_of_link(link);
+    cli->refused = link->refused;
+    cli->client_id = link->up ? link->client_id : cli->client_id;
+    cli->link_status = link->for_good ? link->status : TIMERD_OK;
+    snprintf(cli->link_message, sizeof cli->link_message, "%s", link->message);
+}
+
+static void on_error(timerd *td, const timerd_answer *answer, void *data)
+{
+    struct text message = {0};
+
+    (void)td;
+    cli_wipe_progress(data);
+    text_escaped(&message, bytes_of(answer->message));
+    fprintf(stderr, "timerctl: %s: %s\n", timerd_status_name(answer->status), message.data);
+    text_free(&message);
+}
+
+static enum exit_code explain_no_daemon(const struct cli *cli, int error)
+{
+    struct text places = {0};
+    char path[PATH_MAX];
+    const char *chosen = cli->socket ? cli->socket : getenv("TIMERD_SOCKET");
+    bool has_chosen = chosen && *chosen;
+
+    text_append(&places, bytes_of(cli->socket));
+    for (unsigned i = 0; !cli->socket && timerd_default_socket(i, path, sizeof path) == 0; i++)
+        text_format(&places, "%s%s", i > 0 ? " or " : "", path);
+    if (error == -ENOENT || error == -ECONNREFUSED)
+        cli_refuse(cli, TIMERD_UNAVAILABLE,
+                   "no daemon is listening at %s. Start one with: timerd%s%s", places.data,
+                   has_chosen ? " --socket " : "", has_chosen ? chosen : "");
+    else
+        cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot connect to %s: %s%s", places.data,
+                   strerror(-error),
+                   error == -EACCES ? ". The socket is open to its owner and its group" : "");
+    text_free(&places);
+    return EXIT_UNREACHED;
+}
+
+static int open_handle(struct cli *cli, timerd_ns patience)
+{
+    return timerd_open(
+        &cli->td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space, .name = "timerctl",
+                                 .on_error = on_error, .on_link = on_link, .data = cli,
+                                 .only_looks = cli->only_looks, .patience = patience));
+}
+
+static enum exit_code explain_no_greeting(struct cli *cli)
+{
+    if (cli->link_status != TIMERD_OK)
+        return cli_refuse(cli, cli->link_status, "%s", cli->link_message);
+    cli_refuse(cli, TIMERD_UNAVAILABLE, "%s",
+               cli->refused ? cli->link_message
+                            : "the daemon's socket is there, but it does not answer");
+    return EXIT_UNREACHED;
+}
+
+/* Whether a daemon has the socket, although it may still be loading its store. Else an errno value.
+ */
+static int probe(struct cli *cli)
+{
+    timerd *td;
+    int error = timerd_open(&td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space,
+                                                .name = "timerctl", .only_looks = true,
+                                                .patience = TIMERD_ZERO));
+
+    timerd_close(td);
+    return error;
+}
+
+/* A command that stays waits for a space that another daemon serves. The others say so at once. */
+static void await_greeting(struct cli *cli)
+{
+    timerd_ns give_up = steady_now() + cli_patience(cli, PATIENCE);
+
+    while (cli->refused ? cli->stays && cli_time_left(cli) > 0 : steady_now() < give_up) {
+        if (timerd_sync(cli->td, FIRST_PATIENCE) != -ETIMEDOUT)
+            return;
+    }
+}
+
+enum exit_code cli_connect(struct cli *cli)
+{
+    const char *fault = cli->space ? name_check_space(bytes_of(cli->space)) : NULL;
+
+    if (cli->td)
+        return EXIT_OK;
+    if (fault)
+        return cli_invalid(cli, "the space's name %s", fault);
+
+    int error = open_handle(cli, cli->stays ? TIMERD_FOREVER : PATIENCE);
+
+    if (error == 0 && timerd_sync(cli->td, FIRST_PATIENCE) == -ETIMEDOUT &&
+        (error = probe(cli)) == 0)
+        await_greeting(cli);
+    if (error < 0)
+        return explain_no_daemon(cli, error);
+    return cli->client_id ? EXIT_OK : explain_no_greeting(cli);
+}

@@ -1,0 +1,23 @@
+/* For programs that stand in for the library's system calls, and have no descriptor to poll. */
+#include <errno.h>
+
+#include "client/lib/system.h"
+
+int poller_open(struct poller *poller)
+{
+    (void)poller;
+    return -ENOSYS;
+}
+
+void poller_close(struct poller *poller)
+{
+    (void)poller;
+}
+
+void poller_set(struct poller *poller, int socket_fd, bool writing, int64_t wake_ns)
+{
+    (void)poller;
+    (void)socket_fd;
+    (void)writing;
+    (void)wake_ns;
+}
