@@ -211,7 +211,10 @@ typedef struct timerd_options {
     const char *socket; /* default: the first of timerd_default_socket that has a daemon */
     const char *space;  /* default "default" */
     const char *name;   /* shown to operators; default the program's name */
-    /* Refusals that nobody takes. Without it, timerd_sync and timerd_close report them. */
+    /*
+     * Refusals that nobody takes. Without it, timerd_sync and timerd_close report them. `request`
+     * is 0 where a daemon that has come back refuses a serve, a watch or an ephemeral pause.
+     */
     timerd_answer_fn *on_error;
     /*
      * The daemon has accepted the handle, or is away, which ends the handle's ephemeral tasks as

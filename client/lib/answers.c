@@ -92,6 +92,17 @@ void answers_complete(timerd *td, struct completion completion, struct delivery 
     DELIVER(delivery, ANSWER, answer, completion.on_answer, completion.data);
 }
 
+void answers_tell_unrestored(timerd *td, const char *what, struct bytes name,
+                             const Timerd__Answer *refusal, struct delivery *delivery)
+{
+    char *message = td->answers.unrestored_message;
+
+    snprintf(message, TEXT_SIZE, "%s%.*s was refused after reconnecting: %s", what, (int)name.size,
+             (const char *)name.data, text_of(refusal->message));
+    delivery->answer = (timerd_answer){.status = answers_read_status(refusal), .message = message};
+    DELIVER(delivery, ANSWER, answer, td->on_error, td->data);
+}
+
 void answers_note_untold(timerd *td, const struct delivery *delivery)
 {
     struct answers *answers = &td->answers;
@@ -136,7 +147,7 @@ static enum handling settle(timerd *td, struct slot *slot, const Timerd__Answer 
     else if (settled.op == TIMERD__REQUEST__OP_PUSH)
         tasks_on_answer(td, from);
     else if (settled.op == TIMERD__REQUEST__OP_SERVE || settled.op == TIMERD__REQUEST__OP_WATCH)
-        subscription_on_answer(td, settled.subscription);
+        subscription_on_answer(td, settled.subscription, from->status == TIMERD__STATUS__OK);
     outbox_mark_answered(&td->outbox, slot);
     if (!settled.internal)
         answers_complete(td, settled.completion, delivery);

@@ -31,6 +31,10 @@ enum handling answers_on_answer(timerd *td, struct message *message, struct deli
 /* Makes an event of delivery->answer. */
 void answers_complete(timerd *td, struct completion completion, struct delivery *delivery);
 
+/* Makes a refusal of request 0: a new connection did not get `what` and `name` back. */
+void answers_tell_unrestored(timerd *td, const char *what, struct bytes name,
+                             const Timerd__Answer *refusal, struct delivery *delivery);
+
 /* Notes a refusal that reached neither a callback nor a waiter. */
 void answers_note_untold(timerd *td, const struct delivery *delivery);
 

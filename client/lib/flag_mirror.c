@@ -121,7 +121,7 @@ bool flags_restore(timerd *td)
         PUT_BYTES(pause, name, name_entry_path(&flags->entry, name));
         PUT(pause, ephemeral, true);
         PUT(pause, min_priority, (int32_t)flags->own);
-        appended = restore_append(td, RESTORE_OTHER, 0, REQUEST(PAUSE, pause, &pause));
+        appended = restore_append(td, RESTORE_PAUSE, 0, REQUEST(PAUSE, pause, &pause));
     }
     name_walk_stop(&walk);
     return appended;

@@ -104,6 +104,7 @@ struct answers {
     unsigned untold; /* refusals since the last sync that had no callback */
     timerd_status first_untold;
     char first_untold_message[TEXT_SIZE];
+    char unrestored_message[TEXT_SIZE];
 };
 
 /* The mirror of this handle's ephemeral timers. */

@@ -1,5 +1,6 @@
 #include "client/lib/restore.h"
 
+#include "client/lib/answers.h"
 #include "client/lib/clock_mirror.h"
 #include "client/lib/flag_mirror.h"
 #include "client/lib/link.h"
@@ -163,6 +164,10 @@ void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery
         tasks_on_reclaim_refused(td, number);
     else if (kind == RESTORE_PUSH && !answer->tracked)
         tasks_on_push_untracked(td, number);
+    else if (kind == RESTORE_PAUSE && refused)
+        answers_tell_unrestored(td, "the pause of a group", bytes_of(""), answer, delivery);
+    else if (kind == RESTORE_SUBSCRIPTION && refused)
+        subscription_on_restore_refused(td, number, answer, delivery);
 }
 
 void restore_say_goodbye(timerd *td)
@@ -171,7 +176,7 @@ void restore_say_goodbye(timerd *td)
 
     PUT(ping, goodbye, true);
     if (td->link.state != LINK_UP || td->link.patience_ns <= 0 || link_has_unsent(td) ||
-        !restore_append(td, RESTORE_OTHER, 0, REQUEST(PING, ping, &ping)))
+        !restore_append(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
         return;
     system_send(td->link.fd, buffer_data(&td->restore.bytes), buffer_size(&td->restore.bytes));
 }

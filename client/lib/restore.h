@@ -13,12 +13,14 @@
 
 /* What a restoring request is about. It is part of its number, along with an id or a tag. */
 enum restore_kind {
-    RESTORE_OTHER,
+    RESTORE_GOODBYE,
     RESTORE_HELLO,
     RESTORE_CLOCK,
     RESTORE_TIMER,
     RESTORE_HELD_TASK,
     RESTORE_PUSH,
+    RESTORE_PAUSE,
+    RESTORE_SUBSCRIPTION,
 };
 
 /* The first Hello. It borrows from the handle. */

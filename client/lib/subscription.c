@@ -1,5 +1,6 @@
 #include "client/lib/subscription.h"
 
+#include "client/lib/answers.h"
 #include "client/lib/arguments.h"
 #include "client/lib/outbox.h"
 #include "client/lib/restore.h"
@@ -29,6 +30,15 @@ void subscription_release(timerd *td, struct subscription *subscription)
 {
     if (--subscription->references == 0 && subscription->stopped)
         free_subscription(td, subscription);
+}
+
+void subscription_on_answer(timerd *td, struct subscription *subscription, bool accepted)
+{
+    if (!subscription)
+        return;
+    subscription->was_accepted |= accepted;
+    subscription->stopped |= !subscription->was_accepted && subscription->references == 1;
+    subscription_release(td, subscription);
 }
 
 void subscriptions_free(timerd *td)
@@ -178,7 +188,7 @@ static bool subscribe_again(timerd *td, const struct subscription *subscription)
     if (subscription->tree != &td->tasks.serves)
         PUT(message, subject, (Timerd__Watch__Subject)(subscription->tree - td->watches + 1));
     PUT(*request, tag, subscription->record.tag);
-    return restore_append(td, RESTORE_OTHER, 0, request);
+    return restore_append(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
 }
 
 bool subscriptions_restore(timerd *td)
@@ -192,6 +202,18 @@ bool subscriptions_restore(timerd *td)
             return false;
     }
     return true;
+}
+
+void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,
+                                     struct delivery *delivery)
+{
+    const struct subscription *subscription = subscription_find(td, tag);
+    char name[NAME_SIZE];
+
+    if (subscription && !subscription->stopped)
+        answers_tell_unrestored(td,
+                                subscription->tree == &td->tasks.serves ? "serving " : "watching ",
+                                name_entry_path(&subscription->entry, name), refusal, delivery);
 }
 
 static bool is_watching(const timerd *td, const struct subscription *subscription)

@@ -12,6 +12,7 @@ struct subscription {
     struct name_tree *tree;
     size_t references; /* by unanswered requests, and tasks in hand */
     bool stopped;      /* it is freed with its last reference */
+    bool was_accepted;
 
     timerd_watch_options watch; /* of a serve, only `data` */
     timerd_serve_options serve;
@@ -22,14 +23,15 @@ struct subscription *subscription_find(const timerd *td, uint64_t tag);
 void subscription_release(timerd *td, struct subscription *subscription);
 void subscriptions_free(timerd *td);
 
-static inline void subscription_on_answer(timerd *td, struct subscription *subscription)
-{
-    if (subscription)
-        subscription_release(td, subscription);
-}
+/* NULL is ignored. One that the daemon has only ever refused ends here. */
+void subscription_on_answer(timerd *td, struct subscription *subscription, bool accepted);
 
 /* Appends the requests that subscribe again. Returns false without memory. */
 bool subscriptions_restore(timerd *td);
+
+/* Tells the application. The subscription stays, and is tried again on the next connection. */
+void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,
+                                     struct delivery *delivery);
 
 /* Asks for no more tasks. */
 void serves_stop_all(timerd *td);

@@ -48,7 +48,7 @@ static const struct field open_fields[] = {
 /* open(options, deliver): the handle, or nil, a message and an errno value. */
 static int open_handle(lua_State *L)
 {
-    timerd_options options = {sizeof options, .on_link = relay_link};
+    timerd_options options = {sizeof options, .on_error = relay_answer, .on_link = relay_link};
 
     fields_read(L, 1, (struct form[]){{open_fields, &options}, {0}});
 

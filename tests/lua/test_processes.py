@@ -36,6 +36,21 @@ while td:run() do end
 print((select(3, td:dispatch())))
 """
 
+CROWDED_OUT = """
+local refusals = 0
+local td = require("timerd").open { on_error = function(message, status)
+    refusals = refusals + 1
+    print(status, (message:gsub("reconnecting: .*", "")))
+end }
+td:serve("builds/", print)
+td:watch_queues("mail", {})
+td:pause("hero/", { lifetime = "ephemeral" })
+td:sync()
+print("ready")
+io.stdout:flush()
+while refusals < 3 do td:run() end
+"""
+
 
 def refuse_one_hello(path, status, message):
     """Stands in for a daemon that has come back."""
@@ -75,6 +90,19 @@ class Processes(unittest.TestCase):
                 self.assertEqual(script.communicate(timeout=DEADLINE_SECONDS)[0].splitlines(),
                                  ["false\tunavailable\tfalse", "true\tok\tfalse", "true\t3.0"])
                 self.assertEqual(script.returncode, 0)
+
+    def test_what_a_restarted_daemon_refuses_to_restore_is_reported(self):
+        for lua in LUAS:
+            with self.subTest(lua.version), Daemon() as daemon:
+                script = self.start(lua, daemon, CROWDED_OUT)
+                self.assertEqual(script.stdout.readline(), "ready\n")
+                daemon.stop(signal.SIGKILL)
+                config = daemon.folder / "timerd.conf"
+                config.write_text("[space *]\nsubscriptions = 0\npaused_groups = 0\n")
+                daemon.start(["--socket", daemon.socket, "--store", "none", "--config", str(config)])
+                self.assertEqual(script.communicate(timeout=DEADLINE_SECONDS)[0].splitlines(),
+                                 [f"limit\tlimit: {what} was refused after "
+                                  for what in ["the pause of a group", "serving builds/", "watching mail"]])
 
     def test_a_lost_space_ends_the_loop_and_the_sleeps(self):
         for lua in LUAS:

@@ -8,18 +8,29 @@
 #include <string.h>
 #include <unistd.h>
 
-void test_daemon_start(struct test_daemon *daemon)
+static void launch(struct test_daemon *daemon)
 {
     const char *program = getenv("TIMERD");
 
     ck_assert_msg(program != NULL, "set TIMERD to the daemon to test, or run `make check`");
+    process_start(&daemon->process,
+                  (const char *[]){program, "--socket", daemon->socket, "--store", "none", NULL});
+    process_await_output(&daemon->process, "listening on");
+}
+
+void test_daemon_start(struct test_daemon *daemon)
+{
     /* Not $TMPDIR, which may be too long for a socket's address. */
     snprintf(daemon->folder, sizeof daemon->folder, "/tmp/timerd-story-XXXXXX");
     ck_assert_ptr_nonnull(mkdtemp(daemon->folder));
     snprintf(daemon->socket, sizeof daemon->socket, "%s/timerd.sock", daemon->folder);
-    process_start(&daemon->process,
-                  (const char *[]){program, "--socket", daemon->socket, "--store", "none", NULL});
-    process_await_output(&daemon->process, "listening on");
+    launch(daemon);
+}
+
+void test_daemon_restart(struct test_daemon *daemon)
+{
+    ck_assert_int_eq(process_finish(&daemon->process, SIGTERM), 0);
+    launch(daemon);
 }
 
 static void remove_folder(const char *path)

@@ -12,6 +12,7 @@ struct test_daemon {
 
 /* Returns once it accepts connections. */
 void test_daemon_start(struct test_daemon *daemon);
+void test_daemon_restart(struct test_daemon *daemon);
 
 /*
  * Stops it with SIGTERM, unless it has been reaped, and removes its folder. The test fails unless

@@ -226,6 +226,21 @@ START_TEST(a_close_releases_tasks_in_hand_and_on_their_way)
 }
 END_TEST
 
+START_TEST(a_refused_serve_is_not_made_again_after_a_restart)
+{
+    unsigned refusals = 0;
+    timerd *onlooker = open_unattended(
+        TIMERD_OPTIONS(.only_looks = true, .on_error = count_answer, .data = &refusals));
+
+    expect_status(onlooker, timerd_serve(onlooker, "q", NULL, note_start, NULL), TIMERD_DENIED);
+    test_daemon_restart(&server);
+    status_of(onlooker); /* answered after all that was restored */
+    timerd_dispatch(onlooker, 100);
+    ck_assert_uint_eq(refusals, 0);
+    timerd_close(onlooker);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite(
@@ -234,5 +249,6 @@ Suite *test_suite(void)
         a_lease_runs_out_unless_it_is_renewed,
         a_failed_task_is_retried_then_dead_until_it_is_revived, done_on_return_yields_to_a_report,
         the_task_of_a_durable_timer_carries_its_fire, tasks_that_wait_to_be_dispatched_are_renewed,
-        a_close_releases_tasks_in_hand_and_on_their_way);
+        a_close_releases_tasks_in_hand_and_on_their_way,
+        a_refused_serve_is_not_made_again_after_a_restart);
 }

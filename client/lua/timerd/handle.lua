@@ -58,6 +58,9 @@ Handle.__index = Handle
 local function own_receiver(self, on_link)
     return {
         on_answer = function(answer)
+            if answer.request == 0 then -- the library's own, made on reconnecting
+                return self._scheduler:report(("%s: %s"):format(answer.status, answer.message), answer.status)
+            end
             local request = self._requests[answer.request]
             self._requests[answer.request] = nil
             request:_complete(answer)
