@@ -55,6 +55,8 @@ If standard error is a terminal, a long listing, backup, group operation or adva
 *serve* exits with 1 if its command cannot be run. A command whose task is cancelled gets SIGTERM.
 SIGHUP stops *serve* as SIGTERM does.
 
+A command that serves or watches exits with 1 if a daemon that has come back refuses to let it.
+
 A *clock tick* or *clock advance* goes on in the daemon if the command is interrupted; *clock pause*
 stops it. With *--settle* it stops where it is, and exits with 1 if handlers take longer than *--timeout*
 at one deadline.

@@ -220,6 +220,8 @@ enum exit_code cli_run_until(struct cli *cli, const bool *done)
         timerd_ns left = cli_time_left(cli);
         int error = timerd_run(cli->td, left);
 
+        if (cli->cut_off != EXIT_OK)
+            return cli->cut_off;
         if ((error == -ETIMEDOUT || left < 0) && !(done && *done))
             return cli_refuse(cli, TIMERD_UNAVAILABLE, "timed out");
         if (error < 0 && error != -EINTR && error != -ETIMEDOUT)

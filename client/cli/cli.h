@@ -30,7 +30,8 @@ struct cli {
     bool refused;    /* by a daemon that is there, when it was last tried */
     timerd_status link_status; /* not TIMERD_OK once the link is gone for good */
     char link_message[512];
-    const char *doing; /* these two: see cli_may_take_long */
+    enum exit_code cut_off; /* not EXIT_OK once the command has lost its subscription */
+    const char *doing;      /* these two: see cli_may_take_long */
     const uint64_t *so_far;
     struct progress *progress; /* to be wiped before anything is printed; or NULL */
 };

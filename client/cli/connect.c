@@ -45,10 +45,15 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
 
 static void on_error(timerd *td, const timerd_answer *answer, void *data)
 {
+    struct cli *cli = data;
     struct text message = {0};
 
     (void)td;
-    cli_wipe_progress(data);
+    if (answer->request == 0 && !cli->in_shell) {
+        cli->cut_off = cli_refuse(cli, answer->status, "%s", answer->message);
+        return;
+    }
+    cli_wipe_progress(cli);
     text_escaped(&message, bytes_of(answer->message));
     fprintf(stderr, "timerctl: %s: %s\n", timerd_status_name(answer->status), message.data);
     text_free(&message);
@@ -94,8 +99,7 @@ static enum exit_code explain_no_greeting(struct cli *cli)
     return EXIT_UNREACHED;
 }
 
-/* Whether a daemon has the socket, although it may still be loading its store. Else an errno value.
- */
+/* 0 if a daemon has the socket, even one that is still loading its store. Else an errno value. */
 static int probe(struct cli *cli)
 {
     timerd *td;

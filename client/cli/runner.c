@@ -241,6 +241,9 @@ static void run_loop(struct runner *runner, int signal_fd)
             runner->code = cli_fail(runner->cli, error);
             runner->stopping = true;
             watched[1].fd = -1;
+        } else if (runner->cli->cut_off != EXIT_OK) {
+            runner->code = runner->cli->cut_off;
+            runner->stopping = true;
         }
     }
 }

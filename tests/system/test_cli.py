@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import select
 import shlex
 import signal
 import subprocess
@@ -354,6 +355,21 @@ class Serving(CliTestCase):
         self.ctl(f"task cancel {task} --reason unwanted")
         worker.terminate()
         self.assertIn("unwanted", self.finish(worker)[0])
+
+    def test_a_command_ends_if_a_restarted_daemon_refuses_its_subscription(self):
+        worker, watcher = self.serve("echo served"), self.start("queue watch q")
+
+        def both_have_subscribed():
+            self.ctl("task push q --wait")
+            return select.select([watcher.stdout], [], [], 0)[0]
+
+        self.until(both_have_subscribed)
+        self.daemon.stop()
+        config = self.daemon.folder / "timerd.conf"
+        config.write_text("[space *]\nsubscriptions = 0\n")
+        self.daemon.start(["--socket", self.daemon.socket, "--store", "none", "--config", str(config)])
+        self.assertIn("limit: serving q was refused after reconnecting", self.finish(worker, 1)[1])
+        self.assertIn("limit: watching q was refused after reconnecting", self.finish(watcher, 1)[1])
 
 
 class Confirmation(CliTestCase):
