@@ -243,7 +243,8 @@ static void run_loop(struct runner *runner, int signal_fd)
             watched[1].fd = -1;
         } else if (runner->cli->cut_off != EXIT_OK) {
             runner->code = runner->cli->cut_off;
-            runner->stopping = true;
+            if (!runner->stopping)
+                stop_taking_tasks(runner);
         }
     }
 }

@@ -103,6 +103,8 @@ void task_reclaim(struct client *caller, const struct report_request *token, str
         result_refuse(result, STATUS_LEASE_LOST, "the task was taken back while the link was down");
         return;
     }
+    if (!check_path(result, "the queue's name", served))
+        return;
 
     struct worker *worker = worker_get(caller, served, tag, result);
 

@@ -74,14 +74,9 @@ static void reconsider(struct worker *worker)
 struct worker *worker_get(struct client *client, struct bytes queue, uint64_t tag,
                           struct result *result)
 {
-    if (!check_path(result, "the queue's name", queue))
-        return NULL;
-
     struct route *route = name_tree_find(&client->space->routes, queue);
     struct worker *worker = route ? find_worker(route, client) : NULL;
 
-    if (!quota_check(client->space, QUOTA_SUBSCRIPTIONS, !route, result))
-        return NULL;
     if (!worker)
         worker = add_worker(client, route, queue);
     if (worker)
@@ -98,6 +93,13 @@ void worker_serve(struct client *caller, struct bytes queue, uint32_t credit, ui
         result_refuse(result, STATUS_INVALID, "the credit must be from 0 to 1,000,000");
         return;
     }
+    if (!check_path(result, "the queue's name", queue))
+        return;
+
+    bool adds_route = credit > 0 && !name_tree_find(&caller->space->routes, queue);
+
+    if (!quota_check(caller->space, QUOTA_SUBSCRIPTIONS, adds_route, result))
+        return;
 
     struct worker *worker = worker_get(caller, queue, tag, result);
 

@@ -33,7 +33,10 @@ struct worker {
 void worker_serve(struct client *caller, struct bytes queue, uint32_t credit, uint64_t tag,
                   struct result *result);
 
-/* Finds one, or makes one with no credit, to be given some or a task. Refuses and returns NULL. */
+/*
+ * Finds one, or makes one with no credit, to be given some or a task. The name must be valid. It
+ * heeds no quota, so that a task in hand can always be taken up again. Refuses and returns NULL.
+ */
 struct worker *worker_get(struct client *client, struct bytes queue, uint64_t tag,
                           struct result *result);
 

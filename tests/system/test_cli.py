@@ -356,6 +356,46 @@ class Serving(CliTestCase):
         worker.terminate()
         self.assertIn("unwanted", self.finish(worker)[0])
 
+    def restart(self, subscriptions, keep=False):
+        """With `keep`, the daemon finds what it stored the last time that it had that."""
+        config = self.daemon.folder / "timerd.conf"
+        config.write_text(f"[space *]\nsubscriptions = {subscriptions}\n")
+        store = str(self.daemon.folder / "store") if keep else "none"
+        self.daemon.stop()
+        self.daemon.start(["--socket", self.daemon.socket, "--store", store, "--config", str(config)])
+
+    def serve_until_told(self):
+        """A worker with a task in hand, whose command ends only when the pipe that is returned is closed."""
+        pipe = self.daemon.folder / "pipe"
+        os.mkfifo(pipe)
+        worker = self.start("serve q --credit 2 --", "sh", "-c", f"trap '' TERM; cat {pipe}")
+        self.ctl("task push q")
+        writer = open(pipe, "wb")
+        self.addCleanup(writer.close)
+        return worker, writer
+
+    def test_a_task_in_hand_outlasts_a_restart_with_a_lower_quota(self):
+        self.restart(subscriptions=1, keep=True)
+        worker, pipe = self.serve_until_told()
+        self.restart(subscriptions=0, keep=True)
+        self.until(lambda: len(self.objects("clients")) == 2)
+        pipe.close()
+        self.ctl("queue wait q --timeout 10s")
+        worker.terminate()
+        self.assertEqual(self.finish(worker)[0], "")
+
+    def test_a_worker_that_was_refused_takes_no_more_tasks(self):
+        worker, pipe = self.serve_until_told()
+        self.restart(subscriptions=0)
+        while b"refused after reconnecting" not in worker.stderr.readline():
+            self.assertIsNone(worker.poll())
+        self.restart(subscriptions=1)
+        self.until(lambda: len(self.objects("clients")) == 2)
+        self.ctl("task push q")
+        self.assertIn("no worker serves", self.ctl("why q")[0])
+        pipe.close()
+        self.finish(worker, 1)
+
     def test_a_command_ends_if_a_restarted_daemon_refuses_its_subscription(self):
         worker, watcher = self.serve("echo served"), self.start("queue watch q")
 
@@ -364,10 +404,7 @@ class Serving(CliTestCase):
             return select.select([watcher.stdout], [], [], 0)[0]
 
         self.until(both_have_subscribed)
-        self.daemon.stop()
-        config = self.daemon.folder / "timerd.conf"
-        config.write_text("[space *]\nsubscriptions = 0\n")
-        self.daemon.start(["--socket", self.daemon.socket, "--store", "none", "--config", str(config)])
+        self.restart(subscriptions=0)
         self.assertIn("limit: serving q was refused after reconnecting", self.finish(worker, 1)[1])
         self.assertIn("limit: watching q was refused after reconnecting", self.finish(watcher, 1)[1])
 
