@@ -1,5 +1,6 @@
 #include "client/lib/flag_mirror.h"
 
+#include "client/lib/answers.h"
 #include "client/lib/holds.h"
 #include "client/lib/restore.h"
 
@@ -10,10 +11,13 @@ struct group_flags {
     struct name_entry entry;
     int64_t own;
     int64_t durable;
+    struct list restoring_link;
+    uint64_t restoring_number;
 };
 
 static void free_flags(timerd *td, struct group_flags *flags)
 {
+    list_remove(&flags->restoring_link);
     name_tree_remove(&td->holds.flags, &flags->entry);
     free(flags);
 }
@@ -35,6 +39,7 @@ static bool set_flag(timerd *td, struct bytes group, bool own, int64_t threshold
         if (!flags)
             return false;
         flags->own = flags->durable = NO_FLAG;
+        list_init(&flags->restoring_link);
     }
     *(own ? &flags->own : &flags->durable) = threshold;
     if (flags->own == NO_FLAG && flags->durable == NO_FLAG)
@@ -112,19 +117,42 @@ bool flags_restore(timerd *td)
 {
     struct name_walk walk;
     bool appended = true;
+    uint64_t number = 0;
 
     name_walk_start(&walk, &td->holds.flags, bytes_of("/"));
-    for (const struct group_flags *flags; appended && (flags = name_walk_next(&walk));) {
+    for (struct group_flags *flags; appended && (flags = name_walk_next(&walk));) {
         Timerd__Pause pause = TIMERD__PAUSE__INIT;
         char name[NAME_SIZE];
 
         PUT_BYTES(pause, name, name_entry_path(&flags->entry, name));
         PUT(pause, ephemeral, true);
         PUT(pause, min_priority, (int32_t)flags->own);
-        appended = restore_append(td, RESTORE_PAUSE, 0, REQUEST(PAUSE, pause, &pause));
+        flags->restoring_number = ++number;
+        list_move_to_back(&td->holds.restoring_flags, &flags->restoring_link);
+        appended = restore_append(td, RESTORE_PAUSE, number, REQUEST(PAUSE, pause, &pause));
     }
     name_walk_stop(&walk);
     return appended;
+}
+
+void flags_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
+                       struct delivery *delivery)
+{
+    struct group_flags *flags =
+        list_first(&td->holds.restoring_flags, struct group_flags, restoring_link);
+    char name[NAME_SIZE];
+
+    if (!flags || flags->restoring_number != number)
+        return;
+    list_remove(&flags->restoring_link);
+    if (answer->status == TIMERD__STATUS__OK)
+        return;
+
+    struct bytes group = name_entry_path(&flags->entry, name);
+
+    set_flag(td, group, true, NO_FLAG);
+    holds_review_all(td);
+    answers_tell_unrestored(td, "pausing ", group, answer, delivery);
 }
 
 bool flags_cover(const timerd *td, struct bytes name, int32_t priority)

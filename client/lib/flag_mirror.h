@@ -2,7 +2,7 @@
 #ifndef CLIENT_LIB_FLAG_MIRROR_H
 #define CLIENT_LIB_FLAG_MIRROR_H
 
-#include "client/lib/handle.h"
+#include "client/lib/delivery.h"
 
 /* For a Pause or a Resume that has been applied. These two return false without memory. */
 bool flags_apply(timerd *td, const Timerd__Request *request);
@@ -13,6 +13,10 @@ void flags_forget_durable(timerd *td);
 
 /* Appends the requests that set them again. Returns false without memory. */
 bool flags_restore(timerd *td);
+
+/* For the answer to each of those. A flag that is refused is forgotten, and on_error is told. */
+void flags_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
+                       struct delivery *delivery);
 
 bool flags_cover(const timerd *td, struct bytes name, int32_t priority);
 void flags_free(timerd *td);

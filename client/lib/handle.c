@@ -91,10 +91,10 @@ static void free_tree(struct name_tree *tree, struct hash_key key)
 static void init_members(timerd *td)
 {
     struct list *lists[] = {
-        &td->timers.live,    &td->timers.ended,       &td->timers.finishing,    &td->holds.held,
-        &td->holds.released, &td->holds.clock_claims, &td->tasks.subscriptions, &td->tasks.pushes,
-        &td->tasks.unpushed, &td->tasks.in_hand,      &td->tasks.undispatched,  &td->listings,
-        &td->tasks.revoked,  &td->clocks.all,
+        &td->timers.live,    &td->timers.ended,       &td->timers.finishing,      &td->holds.held,
+        &td->holds.released, &td->holds.clock_claims, &td->tasks.subscriptions,   &td->tasks.pushes,
+        &td->tasks.unpushed, &td->tasks.in_hand,      &td->tasks.undispatched,    &td->listings,
+        &td->tasks.revoked,  &td->clocks.all,         &td->holds.restoring_flags,
     };
     struct hash_key key;
 

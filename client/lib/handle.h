@@ -131,6 +131,7 @@ struct holds {
     struct list clock_claims;
     uint64_t indexed; /* the requests before this one are in the claims */
     struct name_tree flags;
+    struct list restoring_flags; /* whose Pause is unanswered, in the order of sending */
 };
 
 struct clocks {

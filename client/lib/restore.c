@@ -1,6 +1,5 @@
 #include "client/lib/restore.h"
 
-#include "client/lib/answers.h"
 #include "client/lib/clock_mirror.h"
 #include "client/lib/flag_mirror.h"
 #include "client/lib/link.h"
@@ -164,8 +163,8 @@ void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery
         tasks_on_reclaim_refused(td, number);
     else if (kind == RESTORE_PUSH && !answer->tracked)
         tasks_on_push_untracked(td, number);
-    else if (kind == RESTORE_PAUSE && refused)
-        answers_tell_unrestored(td, "the pause of a group", bytes_of(""), answer, delivery);
+    else if (kind == RESTORE_PAUSE)
+        flags_on_restored(td, number, answer, delivery);
     else if (kind == RESTORE_SUBSCRIPTION && refused)
         subscription_on_restore_refused(td, number, answer, delivery);
 }

@@ -45,10 +45,11 @@ end }
 td:serve("builds/", print)
 td:watch_queues("mail", {})
 td:pause("hero/", { lifetime = "ephemeral" })
+td:pause("pet/", { lifetime = "ephemeral" })
 td:sync()
 print("ready")
 io.stdout:flush()
-while refusals < 3 do td:run() end
+while refusals < 4 do td:run() end
 """
 
 
@@ -100,9 +101,9 @@ class Processes(unittest.TestCase):
                 config = daemon.folder / "timerd.conf"
                 config.write_text("[space *]\nsubscriptions = 0\npaused_groups = 0\n")
                 daemon.start(["--socket", daemon.socket, "--store", "none", "--config", str(config)])
-                self.assertEqual(script.communicate(timeout=DEADLINE_SECONDS)[0].splitlines(),
+                self.assertEqual(sorted(script.communicate(timeout=DEADLINE_SECONDS)[0].splitlines()),
                                  [f"limit\tlimit: {what} was refused after "
-                                  for what in ["the pause of a group", "serving builds/", "watching mail"]])
+                                  for what in ["pausing hero/", "pausing pet/", "serving builds/", "watching mail"]])
 
     def test_a_lost_space_ends_the_loop_and_the_sleeps(self):
         for lua in LUAS:
