@@ -42,6 +42,16 @@ static void enter(struct space *space, struct trail *trail)
     }
 }
 
+/* Every set would search them for as long as their tasks remain. */
+static void enter_strays(struct space *space)
+{
+    list_for_each(stray, &space->trails.strays, struct trail, stray_link) {
+        if (name_tree_insert(&space->trails.tree, trail_name(stray), &stray->entry) < 0)
+            return;
+        list_remove(&stray->stray_link);
+    }
+}
+
 static void attach(struct trail *trail, struct timer *timer)
 {
     trail->timer = timer;
@@ -90,7 +100,11 @@ void trail_free(struct space *space, struct trail *trail)
 
 void trail_adopt(struct timer *timer, struct bytes name, struct timer *old)
 {
-    struct trail *trail = old ? timer_trail(old) : find_entered(timer_owner(timer)->space, name);
+    struct space *space = timer_owner(timer)->space;
+
+    enter_strays(space);
+
+    struct trail *trail = old ? timer_trail(old) : find_entered(space, name);
 
     if (trail && old)
         detach(trail);
@@ -132,7 +146,7 @@ static bool add_up(struct trail_tally *tally, uint64_t *tasks, int *budget)
     return true;
 }
 
-/* The timers go first: a trail can move from there to the tree, but never back. */
+/* Timers, strays, tree: a trail can move on in that order, but never back. */
 bool trail_tally_run(struct trail_tally *tally, struct space *space, struct bytes group,
                      uint64_t *tasks, int *budget)
 {
@@ -144,13 +158,11 @@ bool trail_tally_run(struct trail_tally *tally, struct space *space, struct byte
     if (tally->stage == TALLY_OF_TIMERS) {
         if (!add_up(tally, tasks, budget))
             return false;
+        *tasks += tasks_of_strays(space, group);
         tally->stage = TALLY_OF_TREE;
         name_walk_start(&tally->walk, &space->trails.tree, group);
     }
-    if (!add_up(tally, tasks, budget))
-        return false;
-    *tasks += tasks_of_strays(space, group);
-    return true;
+    return add_up(tally, tasks, budget);
 }
 
 void trail_tally_stop(struct trail_tally *tally)

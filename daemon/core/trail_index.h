@@ -22,8 +22,8 @@ void trail_adopt(struct timer *timer, struct bytes name, struct timer *old);
 void trail_leave(struct timer *timer);
 
 /*
- * Adds up the tasks of a group's trails, in slices. None that remains is left out, but one whose
- * timer ends meanwhile may count twice. Zeroed, it is ready to start.
+ * Adds up the tasks of a group's trails, in slices. None that remains is left out, but one that
+ * moves meanwhile may count twice. Zeroed, it is ready to start.
  */
 struct trail_tally {
     struct name_walk walk;
