@@ -96,6 +96,8 @@ static bool check_past(const struct timer_order *order, struct result *result)
     if (!request->queue.data || request->progress || request->if_exists != IF_EXISTS_KEEP)
         return REFUSE(result, STATUS_INVALID,
                       "only a durable timer is imported, and by keeping one that is there");
+    if (past->first_by_period && !repeats(request))
+        return REFUSE(result, STATUS_INVALID, "only a timer that repeats is first_by_period");
     if (past->n >= cadence_last(order->cadence) + past->finished ||
         (past->finished && past->n == 0))
         return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
