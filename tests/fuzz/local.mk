@@ -68,8 +68,8 @@ tests_fuzz_fuzz_zone_LDADD = $(fuzz_calendar_libs)
 
 fuzz_corpus = $(top_srcdir)/tests/fuzz/corpus
 tests/fuzz/inputs/made: $(top_srcdir)/tests/fuzz/make_corpus.py $(top_srcdir)/systemd/timerd.conf \
-		$(generated_scripts) $(shell find $(fuzz_corpus))
-	$(AM_V_GEN)$(PYTHON) $< $(top_srcdir) $(@D) $(PROTOC) && touch $@
+		$(top_srcdir)/tests/fuzz/combinations.py $(generated_scripts) $(shell find $(fuzz_corpus))
+	$(AM_V_GEN)$(PYTHON) -B $< $(top_srcdir) $(@D) $(PROTOC) && touch $@
 check_DATA += tests/fuzz/inputs/made
 CLEANFILES += tests/fuzz/inputs/made tests/fuzz/inputs/*/*
 
@@ -89,5 +89,5 @@ fuzz:
 fuzzers: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) tests/fuzz/inputs/made $(FUZZ:%=tests/fuzz/fuzz_%)
 
-EXTRA_DIST += tests/fuzz/README.md tests/fuzz/corpus tests/fuzz/make_corpus.py tests/fuzz/run.sh \
-	tests/fuzz/script.proto
+EXTRA_DIST += tests/fuzz/README.md tests/fuzz/combinations.py tests/fuzz/corpus \
+	tests/fuzz/make_corpus.py tests/fuzz/run.sh tests/fuzz/script.proto

@@ -5,8 +5,11 @@ import shutil
 import struct
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Iterator
+
+import combinations
 
 Inputs = Iterator[tuple[str, bytes]]
 
@@ -21,12 +24,12 @@ def files(folder: Path) -> Inputs:
         yield path.stem, path.read_bytes()
 
 
-def scripts(folder: Path, message: str, source: Path, protoc: str) -> Inputs:
+def scripts(texts: Inputs, message: str, source: Path, protoc: str) -> Inputs:
     command = [protoc, f"-I{source}", f"--encode=fuzz.{message}", "tests/fuzz/script.proto"]
-    for name, text in files(folder):
+    for name, text in texts:
         encoded = subprocess.run(command, input=text, stdout=subprocess.PIPE)
         if encoded.returncode != 0:
-            sys.exit(f"{folder / name}.txtpb is not a {message}")
+            sys.exit(f"the script {name} is not a {message}")
         yield name, encoded.stdout
 
 
@@ -70,9 +73,9 @@ def main(source: Path, output: Path, protoc: str) -> None:
         "date": lines(corpus / "date.txt"),
         "duration": lines(corpus / "duration.txt"),
         "import": files(corpus / "import"),
-        "replies": scripts(corpus / "replies", "Replies", source, protoc),
-        "requests": scripts(corpus / "requests", "Requests", source, protoc),
-        "store": scripts(corpus / "store", "Store", source, protoc),
+        "replies": scripts(files(corpus / "replies"), "Replies", source, protoc),
+        "requests": scripts(chain(files(corpus / "requests"), combinations.scripts()), "Requests", source, protoc),
+        "store": scripts(files(corpus / "store"), "Store", source, protoc),
         "zone": zones(),
     }
     for target, inputs in targets.items():
