@@ -440,6 +440,7 @@ BAD_LINES = [
     (timer("d7", n=1), "that many periods"),
     (timer("d8", finished=True, id=3), "has had a period"),
     (timer("d9", id=2**53 - 1), "no daemon can have given out"),
+    (timer("e0", first_by_period=True), "'first_by_period' needs 'every' or 'cron'"),
     (timer("e1", payload="x" * 65537), "64 KiB"),
     (timer("e2", payload_base64="A" * 87384), "64 KiB"),
     (timer("e3", payload_base64="a!"), "not base64"),

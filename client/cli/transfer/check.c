@@ -163,6 +163,8 @@ static const char *find_schedule_fault(const struct entry *timer)
         return "a timer with 'tz' needs 'cron' or 'at'";
     if (count > 1 && !repeats)
         return "a count above 1 needs 'every' or 'cron'";
+    if (entry_has(timer, TIMER_FIRST_BY_PERIOD) && !repeats)
+        return "a timer with 'first_by_period' needs 'every' or 'cron'";
     if (entry_has(timer, TIMER_GRACE) && entry_number(timer, TIMER_MISSED) != TIMERD_MISSED_SKIP)
         return "a timer with 'grace' needs \"missed\":\"skip\"";
     if (entry_number(timer, TIMER_N) - finished >= periods)
