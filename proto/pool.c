@@ -59,12 +59,13 @@ static struct region *add_region(struct pool *pool)
 
 static struct slab *take_empty_slab(struct pool *pool)
 {
-    struct slab *slab = pool->spare;
+    struct slab **empty = pool->spare ? &pool->spare : &pool->bare;
+    struct slab *slab = *empty;
     struct region *region = pool->regions;
 
     if (slab) {
-        pool->spare = slab->next;
-        pool->spare_count--;
+        *empty = slab->next;
+        pool->spare_count -= empty == &pool->spare;
         slab->region->slabs_spare--;
         return slab;
     }
@@ -149,6 +150,24 @@ void pool_warm_release(const void *memory)
     warm_line(slab_of(memory));
 }
 
+bool pool_has_surplus(const struct pool *pool)
+{
+    return pool->spare_count > SPARE_SLABS_KEPT;
+}
+
+void pool_give_back(struct pool *pool, int most_slabs)
+{
+    for (; most_slabs > 0 && pool_has_surplus(pool); most_slabs--) {
+        struct slab *slab = pool->spare;
+
+        pool->spare = slab->next;
+        pool->spare_count--;
+        slab->next = pool->bare;
+        pool->bare = slab;
+        madvise((char *)slab + HEAD_PAGE_BYTES, SLAB_BYTES - HEAD_PAGE_BYTES, MADV_DONTNEED);
+    }
+}
+
 void pool_release(void *memory)
 {
     struct slab *slab = slab_of(memory);
@@ -164,8 +183,9 @@ void pool_release(void *memory)
     slab->next = pool->spare;
     pool->spare = slab;
     pool->has_emptied |= ++slab->region->slabs_spare == slab->region->slabs_used;
-    if (++pool->spare_count > SPARE_SLABS_KEPT)
-        madvise((char *)slab + HEAD_PAGE_BYTES, SLAB_BYTES - HEAD_PAGE_BYTES, MADV_DONTNEED);
+    pool->spare_count++;
+    if (!pool->is_paced)
+        pool_give_back(pool, 1);
 }
 
 static bool is_empty(const struct region *region)
@@ -182,16 +202,20 @@ static void remove_region(struct region **link)
     free(region);
 }
 
-static void forget_slabs_of_empty_regions(struct pool *pool)
+/* Returns how many it took off the list. */
+static size_t forget_slabs_of_empty_regions(struct slab **link)
 {
-    for (struct slab **link = &pool->spare; *link;) {
+    size_t count = 0;
+
+    while (*link) {
         if (is_empty((*link)->region)) {
             *link = (*link)->next;
-            pool->spare_count--;
+            count++;
         } else {
             link = &(*link)->next;
         }
     }
+    return count;
 }
 
 bool pool_trim(struct pool *pool)
@@ -199,17 +223,18 @@ bool pool_trim(struct pool *pool)
     if (!pool->has_emptied)
         return false;
 
-    size_t spare_count = pool->spare_count;
+    size_t spare = forget_slabs_of_empty_regions(&pool->spare);
+    size_t bare = forget_slabs_of_empty_regions(&pool->bare);
 
     pool->has_emptied = false;
-    forget_slabs_of_empty_regions(pool);
+    pool->spare_count -= spare;
     for (struct region **link = &pool->regions; *link;) {
         if (is_empty(*link))
             remove_region(link);
         else
             link = &(*link)->older;
     }
-    return pool->spare_count < spare_count;
+    return spare + bare > 0;
 }
 
 void pool_free(struct pool *pool)

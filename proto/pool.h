@@ -18,7 +18,9 @@ struct pool {
     struct region *regions;
     struct slab *spare; /* empty ones */
     size_t spare_count;
-    bool has_emptied; /* a region, since it was last trimmed */
+    struct slab *bare; /* empty ones that have given their memory back */
+    bool is_paced;     /* only pool_give_back does that, and not a release */
+    bool has_emptied;  /* a region, since it was last trimmed */
 };
 
 /* NULL without memory, without a pool, and for more than POOL_BYTES_MAX. */
@@ -27,6 +29,13 @@ void pool_release(void *memory);
 
 /* Warms what releasing it needs. Memory that is not from a pool does no harm. */
 void pool_warm_release(const void *memory);
+
+/*
+ * Things that end in random order empty nearly all their slabs at the very last, and each costs a
+ * system call. So an owner that minds its latency paces the pool, and gives back a few at a time.
+ */
+bool pool_has_surplus(const struct pool *pool);
+void pool_give_back(struct pool *pool, int most_slabs);
 
 /* Unmaps the regions that hold nothing. Returns whether there were any. */
 bool pool_trim(struct pool *pool);

@@ -19,6 +19,7 @@ enum {
     DUE_PASSES_PER_TURN = 64,
     BACKLOG_PASSES_PER_TURN = 8,
     PASSES_NS = 500000, /* the same, for each of the two kinds of space */
+    SLABS_PER_TURN = 32,
 };
 
 void service_init(struct service *service, struct time_source time, struct hash_key key,
@@ -34,6 +35,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
                  .calendars.load_zone = zone_load,
                  .audit = audit_log,
                  .emit = reply_event},
+        .pool.is_paced = true,
         .time = time,
         .started_ns = now.real_ns,
         .process = process,
@@ -192,11 +194,13 @@ void service_turn(struct service *service)
     run_backlogged_spaces(service);
     run_due_spaces(service);
     deadlines_enforce(service);
+    pool_give_back(&service->pool, SLABS_PER_TURN);
 }
 
 int64_t service_next_turn(const struct service *service)
 {
-    if (service_has_requests(service) || !list_is_empty(&service->backlogged))
+    if (service_has_requests(service) || !list_is_empty(&service->backlogged) ||
+        pool_has_surplus(&service->pool))
         return INT64_MIN;
     return time_min(time_min(heap_first_key(&service->schedule), fleet_next_turn(service)),
                     time_min(storage_next_commit(&service->storage), deadlines_next(service)));

@@ -1,6 +1,8 @@
 /* The pool. Under ASan it hands out nothing, so that malloc is used, and that is all there is to
  * test. */
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "proto/pool.h"
 #include "tests/unit/suites.h"
@@ -56,7 +58,49 @@ START_TEST(things_do_not_overlap_and_their_memory_is_used_again)
 }
 END_TEST
 
+static size_t count_resident(unsigned char **things)
+{
+    uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+    size_t count = 0;
+
+    for (size_t i = 0; i < THINGS; i++) {
+        unsigned char state;
+
+        REQUIRE(mincore(things[i] - (uintptr_t)things[i] % page_size, 1, &state) == 0);
+        count += state & 1;
+    }
+    return count;
+}
+
+START_TEST(a_paced_pool_gives_memory_back_only_when_told)
+{
+    static unsigned char *things[THINGS];
+    struct pool pool = {.is_paced = true};
+
+    if (!(things[0] = pool_allocate(&pool, 1)))
+        return;
+    pool_release(things[0]);
+    fill(&pool, things, 1);
+    check_and_release(things, 1);
+    ck_assert_uint_eq(count_resident(things), THINGS);
+    pool_give_back(&pool, 10);
+    ck_assert_uint_gt(count_resident(things), THINGS / 2);
+    while (pool_has_surplus(&pool))
+        pool_give_back(&pool, 10);
+    ck_assert_uint_lt(count_resident(things), THINGS / 2);
+
+    const struct region *newest = pool.regions;
+
+    fill(&pool, things, 1);
+    ck_assert_ptr_eq(pool.regions, newest);
+    check_and_release(things, 1);
+    pool_give_back(&pool, 10);
+    ck_assert(pool_trim(&pool) && !pool.regions && !pool.bare && pool.spare_count == 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
-    return SUITE("pool", things_do_not_overlap_and_their_memory_is_used_again);
+    return SUITE("pool", things_do_not_overlap_and_their_memory_is_used_again,
+                 a_paced_pool_gives_memory_back_only_when_told);
 }
