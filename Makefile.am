@@ -25,8 +25,9 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = CHANGELOG.md LICENSE README.md bootstrap docs
 
+include common/local.mk
+include common/calendar/local.mk
 include proto/local.mk
-include proto/calendar/local.mk
 include daemon/core/local.mk
 include daemon/store/local.mk
 include daemon/local.mk

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/name.h"
+#include "common/socket_path.h"
 #include "daemon/config/address.h"
 #include "daemon/config/places.h"
 #include "daemon/config/size.h"
 #include "daemon/server/log.h"
-#include "proto/name.h"
-#include "proto/socket_path.h"
 
 static const char usage[] =
     "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | URL | none]\n"

@@ -138,7 +138,7 @@ AM_CPPFLAGS += -DPKGSYSCONFDIR='"$(pkgsysconfdir)"'
 $(builddir)/daemon/config/places.lo: Makefile
 
 DAEMON_LIBS = daemon/libserver.la daemon/libstore.la daemon/libconfig.la daemon/libcore.la \
-	proto/libproto.la proto/calendar/libcalendar.la $(LIBEVENT_LIBS)
+	proto/libproto.la common/calendar/libcalendar.la $(LIBEVENT_LIBS)
 
 daemon_timerd_SOURCES = \
 	daemon/arguments.c \

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/socket_path.h"
 #include "daemon/arguments.h"
 #include "daemon/config/config_file.h"
 #include "daemon/config/places.h"
@@ -19,7 +20,6 @@
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 #include "daemon/store/postgres_store.h"
-#include "proto/socket_path.h"
 
 /* Chooses the path, and makes its folder. */
 static bool prepare_default_socket(char path[static PATH_MAX])

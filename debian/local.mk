@@ -11,8 +11,8 @@ EXTRA_DIST += \
 	debian/lua-timerd.install \
 	debian/not-installed \
 	debian/rules \
-	debian/source/format \
-	debian/timerd.install
+	debian/timerd.install \
+	debian/source/format
 
 .PHONY: deb
 deb: dist

@@ -10,8 +10,8 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "proto/arena.h"
-#include "proto/bytes.h"
+#include "common/arena.h"
+#include "common/bytes.h"
 
 /* Returns the end of what it wrote, or NULL: there is too little room, or a field of another kind.
  */

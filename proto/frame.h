@@ -4,9 +4,9 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "proto/arena.h"
-#include "proto/buffer.h"
-#include "proto/bytes.h"
+#include "common/arena.h"
+#include "common/buffer.h"
+#include "common/bytes.h"
 
 enum {
     PROTOCOL_VERSION = 1,

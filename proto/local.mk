@@ -1,37 +1,14 @@
-# What the daemon and the client library share.
+# The protocol: its messages, and how they are framed and packed.
 
 noinst_LTLIBRARIES += proto/libproto.la proto/libmessages.la
 dist_pkgdata_DATA += proto/timerd.proto
 
 proto_libproto_la_SOURCES = \
-	proto/arena.c \
-	proto/arena.h \
-	proto/buffer.c \
-	proto/buffer.h \
-	proto/bytes.h \
 	proto/codec.c \
 	proto/codec.h \
 	proto/frame.c \
-	proto/frame.h \
-	proto/hash.c \
-	proto/hash.h \
-	proto/list.h \
-	proto/name.c \
-	proto/name.h \
-	proto/name_tree.c \
-	proto/name_tree.h \
-	proto/pool.c \
-	proto/pool.h \
-	proto/scale.h \
-	proto/socket_path.c \
-	proto/socket_path.h \
-	proto/system_clock.h \
-	proto/table.c \
-	proto/table.h \
-	proto/utf8.c \
-	proto/utf8.h \
-	proto/warm.h
-proto_libproto_la_LIBADD = proto/libmessages.la $(PROTOBUF_C_LIBS)
+	proto/frame.h
+proto_libproto_la_LIBADD = proto/libmessages.la common/libcommon.la $(PROTOBUF_C_LIBS)
 
 # The generated code is a library of its own so that it is compiled without our warnings.
 generated_messages = proto/timerd.pb-c.c proto/timerd.pb-c.h

@@ -10,7 +10,7 @@
 
 #include "client/cli/describe.h"
 #include "client/cli/progress.h"
-#include "proto/system_clock.h"
+#include "common/system_clock.h"
 
 timerd_ns steady_now(void)
 {

@@ -5,8 +5,8 @@
 #include "client/cli/describe.h"
 #include "client/cli/listing.h"
 #include "client/cli/progress.h"
-#include "proto/calendar/date.h"
-#include "proto/calendar/duration.h"
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
 
 static double scale_of(int64_t millionths)
 {

@@ -4,7 +4,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/words.h"
-#include "proto/utf8.h"
+#include "common/utf8.h"
 
 #define NAMES_PATIENCE TIMERD_SECONDS(1)
 

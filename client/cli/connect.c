@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "client/cli/cli.h"
-#include "proto/name.h"
+#include "common/name.h"
 
 /* How long to wait for a daemon that is not there: at first, and once it has been reached. */
 #define FIRST_PATIENCE TIMERD_SECONDS(2)

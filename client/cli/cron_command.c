@@ -1,10 +1,10 @@
 /* The preview of a cron expression. */
 #include "client/cli/command.h"
 #include "client/cli/listing.h"
-#include "proto/calendar/civil.h"
-#include "proto/calendar/cron.h"
-#include "proto/calendar/date.h"
-#include "proto/scale.h"
+#include "common/calendar/civil.h"
+#include "common/calendar/cron.h"
+#include "common/calendar/date.h"
+#include "common/scale.h"
 
 enum {
     FIRES_DEFAULT = 5,

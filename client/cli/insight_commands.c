@@ -4,7 +4,7 @@
 #include "client/cli/command.h"
 #include "client/cli/describe.h"
 #include "client/cli/listing.h"
-#include "proto/name.h"
+#include "common/name.h"
 
 #define NAMES_OF_ALL (NAMES_OF_TIMERS | NAMES_OF_CLOCKS | NAMES_OF_QUEUES)
 

@@ -58,7 +58,7 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/words.h
 
 CLI_LIBS = client/cli/libcli.la client/lib/libtimerd.la proto/libproto.la \
-	proto/calendar/libcalendar.la $(JANSSON_LIBS) -lm -lpthread
+	common/calendar/libcalendar.la $(JANSSON_LIBS) -lm -lpthread
 
 client_cli_timerctl_SOURCES = client/cli/main.c
 client_cli_timerctl_LDADD = $(CLI_LIBS)

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "proto/utf8.h"
+#include "common/utf8.h"
 
 enum {
     CELL_BYTES_MAX = 40 /* of a payload in a table */

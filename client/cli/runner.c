@@ -14,8 +14,8 @@
 
 #include "client/cli/describe.h"
 #include "client/cli/supervisor.h"
-#include "proto/list.h"
-#include "proto/utf8.h"
+#include "common/list.h"
+#include "common/utf8.h"
 
 enum {
     RENEWALS_PER_LEASE = 3,

@@ -2,7 +2,7 @@
 #ifndef CLIENT_CLI_SPELLING_H
 #define CLIENT_CLI_SPELLING_H
 
-#include "proto/name.h"
+#include "common/name.h"
 
 /* Start it with `typed` alone. */
 struct spelling {

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "client/cli/cli.h"
-#include "proto/scale.h"
+#include "common/scale.h"
 
 /* Not SIGTERM, which a service manager may send to every process at once. */
 #define SIGNAL_STOP SIGUSR1

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-#include "proto/calendar/date.h"
-#include "proto/calendar/duration.h"
-#include "proto/utf8.h"
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
+#include "common/utf8.h"
 
 void *must_have(void *memory)
 {

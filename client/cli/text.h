@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "proto/bytes.h"
+#include "common/bytes.h"
 
 /* Zeroed is empty. Once it has been appended to, `data` ends in a 0 byte. */
 struct text {

@@ -7,9 +7,9 @@
 #include "client/cli/describe.h"
 #include "client/cli/hints.h"
 #include "client/cli/listing.h"
-#include "proto/calendar/duration.h"
-#include "proto/name.h"
-#include "proto/scale.h"
+#include "common/calendar/duration.h"
+#include "common/name.h"
+#include "common/scale.h"
 
 enum {
     DAEMON_LIMIT_MAX = 10000 /* beyond it, all rows are fetched, and cut here */

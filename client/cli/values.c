@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/calendar/date.h"
-#include "proto/calendar/zone_file.h"
+#include "common/calendar/date.h"
+#include "common/calendar/zone_file.h"
 
 #define DIGITS "0123456789"
 

@@ -3,8 +3,8 @@
 #define CLIENT_CLI_VALUES_H
 
 #include "client/cli/cli.h"
-#include "proto/calendar/amount.h"
-#include "proto/calendar/zone.h"
+#include "common/calendar/amount.h"
+#include "common/calendar/zone.h"
 
 /* "TASK.FENCE". It returns what those in amount.h do. */
 const char *parse_token(const char *text, timerd_token *token);

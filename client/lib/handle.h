@@ -12,11 +12,11 @@
 
 #include "client/lib/fork.h"
 #include "client/lib/system.h"
+#include "common/name_tree.h"
+#include "common/prefetch.h"
+#include "common/scale.h"
 #include "proto/frame.h"
-#include "proto/name_tree.h"
-#include "proto/scale.h"
 #include "proto/timerd.pb-c.h"
-#include "proto/warm.h"
 
 enum {
     TEXT_SIZE = 768

@@ -9,7 +9,7 @@
 #include "client/lib/renewal.h"
 #include "client/lib/restore.h"
 #include "client/lib/task_events.h"
-#include "proto/socket_path.h"
+#include "common/socket_path.h"
 
 #define BACKOFF_MIN_NS INT64_C(5000000)
 #define BACKOFF_MAX_NS INT64_C(250000000)

@@ -1,8 +1,8 @@
 #include "client/lib/lookahead.h"
 
 #include "client/lib/timer_mirror.h"
+#include "common/prefetch.h"
 #include "proto/codec.h"
-#include "proto/warm.h"
 
 /* Of a Fire or a Gone, which have it in their first field. */
 static bool read_tag(struct bytes reply, uint64_t *tag)

@@ -5,7 +5,7 @@
 #ifndef CLIENT_LIB_NAMED_LIST_H
 #define CLIENT_LIB_NAMED_LIST_H
 
-#include "proto/name_tree.h"
+#include "common/name_tree.h"
 
 struct named_list {
     struct name_entry entry;

@@ -11,9 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/scale.h"
-#include "proto/socket_path.h"
-#include "proto/system_clock.h"
+#include "common/scale.h"
+#include "common/socket_path.h"
+#include "common/system_clock.h"
 
 static struct timespec timespec_of(int64_t ns)
 {

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "proto/scale.h"
+#include "common/scale.h"
 
 const struct config config_defaults = {
     .log_level = LOG_LEVEL_INFO,

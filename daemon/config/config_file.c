@@ -7,11 +7,11 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "common/name.h"
+#include "common/scale.h"
 #include "daemon/config/address.h"
 #include "daemon/config/config_values.h"
 #include "daemon/config/ini_file.h"
-#include "proto/name.h"
-#include "proto/scale.h"
 
 enum {
     FILE_BYTES_MAX = 1 << 20,

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "common/calendar/amount.h"
+#include "common/calendar/duration.h"
+#include "common/scale.h"
 #include "daemon/config/size.h"
-#include "proto/calendar/amount.h"
-#include "proto/calendar/duration.h"
-#include "proto/scale.h"
 
 #define UNLIMITED (UINT64_C(1) << 62)
 

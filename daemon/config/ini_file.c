@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "proto/utf8.h"
+#include "common/utf8.h"
 
 enum {
     LINE_BYTES_MAX = 4096 /* without indentation and comment */

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/socket_path.h"
 #include "daemon/config/config_file.h"
-#include "proto/socket_path.h"
 
 const char installed_config[] = PKGSYSCONFDIR "/timerd.conf";
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "proto/list.h"
-#include "proto/name.h"
+#include "common/list.h"
+#include "common/name.h"
 
 enum {
     /* IANA has about 600 names, so more can only come from a faulty client. */

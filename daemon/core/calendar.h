@@ -2,10 +2,10 @@
 #ifndef DAEMON_CORE_CALENDAR_H
 #define DAEMON_CORE_CALENDAR_H
 
+#include "common/calendar/cron.h"
+#include "common/hash.h"
+#include "common/table.h"
 #include "daemon/core/named_zone.h"
-#include "proto/calendar/cron.h"
-#include "proto/hash.h"
-#include "proto/table.h"
 
 struct calendar {
     struct table_node node;

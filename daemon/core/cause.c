@@ -4,12 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
 #include "daemon/core/history.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/trail.h"
 #include "daemon/core/worker.h"
-#include "proto/calendar/date.h"
-#include "proto/calendar/duration.h"
 
 enum {
     SEARCH_TASKS_MAX = 10000 /* so that a deep queue does not stall the loop */

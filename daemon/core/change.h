@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/list.h"
+#include "common/list.h"
 
 /* Each has the struct that comes with it. A PUT has all of a thing; a STATE lacks its payload. */
 enum change_type {

@@ -2,9 +2,9 @@
 #ifndef DAEMON_CORE_CLIENT_H
 #define DAEMON_CORE_CLIENT_H
 
+#include "common/name_tree.h"
 #include "daemon/core/event.h"
 #include "daemon/core/job.h"
-#include "proto/name_tree.h"
 
 /* How far behind a client is in reading its events. */
 enum backlog {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/calendar/duration.h"
 #include "daemon/core/history.h"
 #include "daemon/core/trail.h"
-#include "proto/calendar/duration.h"
 
 static enum shelf shelf_of(const struct happening *happening, const struct client *by)
 {

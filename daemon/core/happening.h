@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/bytes.h"
+#include "common/bytes.h"
 
 struct client;
 struct clock;

@@ -10,8 +10,8 @@
 #ifndef DAEMON_CORE_HEADROOM_H
 #define DAEMON_CORE_HEADROOM_H
 
+#include "common/pool.h"
 #include "daemon/core/result.h"
-#include "proto/pool.h"
 
 enum {
     HEADROOM_PIECES = 32

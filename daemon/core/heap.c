@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "proto/warm.h"
+#include "common/prefetch.h"
 
 enum {
     ARITY = 4,

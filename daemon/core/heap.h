@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proto/scale.h"
+#include "common/scale.h"
 
 /* The struct that an alarm is part of. */
 enum alarm_kind {
@@ -60,7 +60,7 @@ void heap_remove(struct heap *heap, struct alarm *alarm);
 /* Also to be called when the alarm's priority or id has changed. */
 void heap_move(struct heap *heap, struct alarm *alarm, int64_t key);
 
-/* Warm what removing this alarm needs, in two steps, or the first alarm. See proto/warm.h. */
+/* Warm what removing this alarm needs, in two steps, or the first alarm. See common/prefetch.h. */
 void heap_warm_around(const struct heap *heap, const struct alarm *alarm);
 void heap_warm_moves(const struct heap *heap, const struct alarm *alarm, size_t removals_before);
 void heap_warm_top(const struct heap *heap);

@@ -7,8 +7,8 @@
 #ifndef DAEMON_CORE_JOB_H
 #define DAEMON_CORE_JOB_H
 
+#include "common/list.h"
 #include "daemon/core/result.h"
-#include "proto/list.h"
 
 struct client;
 struct job;

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/calendar/reading.h"
 #include "daemon/core/space.h"
-#include "proto/calendar/reading.h"
 
 static void take_rules(struct named_zones *all, struct named_zone *zone, struct zone *rules,
                        enum zone_origin origin)

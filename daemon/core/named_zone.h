@@ -8,8 +8,8 @@
 #ifndef DAEMON_CORE_NAMED_ZONE_H
 #define DAEMON_CORE_NAMED_ZONE_H
 
+#include "common/calendar/zone.h"
 #include "daemon/core/result.h"
-#include "proto/calendar/zone.h"
 
 /* Where a zone's rules came from. */
 enum zone_origin {

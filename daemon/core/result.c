@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/name.h"
-#include "proto/utf8.h"
+#include "common/name.h"
+#include "common/utf8.h"
 
 void result_refuse(struct result *result, enum status status, const char *format, ...)
 {

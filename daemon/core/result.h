@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/bytes.h"
+#include "common/bytes.h"
 
 /* The numbers are the protocol's. */
 enum status {

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "proto/list.h"
+#include "common/list.h"
 
 struct timeline *timeline_new(struct pool *pool, struct timeline *parent)
 {

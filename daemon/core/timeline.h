@@ -9,8 +9,8 @@
 #ifndef DAEMON_CORE_TIMELINE_H
 #define DAEMON_CORE_TIMELINE_H
 
+#include "common/pool.h"
 #include "daemon/core/heap.h"
-#include "proto/pool.h"
 
 struct timeline {
     struct alarm alarm;

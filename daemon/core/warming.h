@@ -1,9 +1,10 @@
-/* Warms what a batch of work is about to need: see proto/warm.h. A batch is WARM_BATCH at most. */
+/* Warms what a batch of work is about to need: see common/prefetch.h. A batch is WARM_BATCH at
+ * most. */
 #ifndef DAEMON_CORE_WARMING_H
 #define DAEMON_CORE_WARMING_H
 
+#include "common/prefetch.h"
 #include "daemon/core/space.h"
-#include "proto/warm.h"
 
 /* For setting, changing or ending these timers. The names need not be valid. */
 void warm_timers(const struct client *owner, const struct bytes *names, size_t count);

@@ -3,9 +3,9 @@
 #include <event2/util.h>
 #include <sys/socket.h>
 
+#include "common/socket_path.h"
 #include "daemon/server/environment.h"
 #include "daemon/server/log.h"
-#include "proto/socket_path.h"
 
 enum {
     PASSED_FD = 3

@@ -5,8 +5,8 @@
 #ifndef DAEMON_SERVER_FLEET_H
 #define DAEMON_SERVER_FLEET_H
 
+#include "common/list.h"
 #include "daemon/store/errand.h"
-#include "proto/list.h"
 
 struct realm;
 struct service;

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/socket_path.h"
 #include "daemon/server/activation.h"
 #include "daemon/server/log.h"
-#include "proto/socket_path.h"
 
 enum {
     ACCEPTS_PER_TURN = 64

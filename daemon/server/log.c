@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/utf8.h"
+#include "common/utf8.h"
 
 static enum log_level most_detail = LOG_LEVEL_INFO;
 

@@ -2,8 +2,8 @@
 #ifndef DAEMON_SERVER_LOOKAHEAD_H
 #define DAEMON_SERVER_LOOKAHEAD_H
 
+#include "common/buffer.h"
 #include "daemon/core/client.h"
-#include "proto/buffer.h"
 
 /* Returns how many requests it looked at. */
 int lookahead(const struct client *client, struct buffer input);

@@ -11,10 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/socket_path.h"
+#include "common/system_clock.h"
 #include "daemon/server/environment.h"
 #include "daemon/server/log.h"
-#include "proto/socket_path.h"
-#include "proto/system_clock.h"
 
 enum {
     US_PER_SECOND = 1000000,

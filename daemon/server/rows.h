@@ -2,8 +2,8 @@
 #ifndef DAEMON_SERVER_ROWS_H
 #define DAEMON_SERVER_ROWS_H
 
+#include "common/arena.h"
 #include "daemon/core/listing.h"
-#include "proto/arena.h"
 
 /* Rows borrow nothing from the core, which may change before their page is full. */
 struct row_memory {

@@ -1,5 +1,6 @@
 #include "daemon/server/service.h"
 
+#include "common/calendar/zone_file.h"
 #include "daemon/core/appointment.h"
 #include "daemon/core/history.h"
 #include "daemon/server/admission.h"
@@ -9,7 +10,6 @@
 #include "daemon/server/replies.h"
 #include "daemon/server/session.h"
 #include "daemon/server/shortage.h"
-#include "proto/calendar/zone_file.h"
 
 /* How soon an update of tzdata is noticed without a SIGHUP. */
 #define ZONE_RELOAD_NS (60 * NS_PER_SECOND)

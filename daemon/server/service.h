@@ -5,10 +5,10 @@
 #ifndef DAEMON_SERVER_SERVICE_H
 #define DAEMON_SERVER_SERVICE_H
 
+#include "common/arena.h"
 #include "daemon/config/config.h"
 #include "daemon/server/fleet.h"
 #include "daemon/server/storage.h"
-#include "proto/arena.h"
 
 /* Here, and in all that the service is told or asked, `real_ns` is the system's boot time. */
 struct time_source {

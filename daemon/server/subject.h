@@ -9,8 +9,8 @@
 #ifndef DAEMON_SERVER_SUBJECT_H
 #define DAEMON_SERVER_SUBJECT_H
 
+#include "common/arena.h"
 #include "daemon/core/clock.h"
-#include "proto/arena.h"
 
 enum subject_kind {
     SUBJECT_NONE,   /* overlaps with nothing */

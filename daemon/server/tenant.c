@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/utf8.h"
 #include "daemon/config/places.h"
 #include "daemon/server/log.h"
 #include "daemon/server/wakeup.h"
-#include "proto/utf8.h"
 
 enum {
     ID_DIGITS = 32

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/system_clock.h"
+#include "common/system_clock.h"
 
 #define DATE_NOISE_NS NS_PER_MILLISECOND
 

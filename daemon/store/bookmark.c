@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "common/hash.h"
 #include "daemon/core/once.h"
 #include "daemon/core/task.h"
 #include "daemon/core/timer.h"
 #include "proto/frame.h"
-#include "proto/hash.h"
 
 /* Where a census that had reached each stage goes on. */
 static const enum change_type kind_of_stage[] = {

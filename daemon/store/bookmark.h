@@ -8,9 +8,9 @@
 #ifndef DAEMON_STORE_BOOKMARK_H
 #define DAEMON_STORE_BOOKMARK_H
 
+#include "common/buffer.h"
 #include "daemon/core/change.h"
 #include "daemon/store/record_run.h"
-#include "proto/buffer.h"
 
 /* What a log says of its compactions. Zeroed, it says nothing. */
 struct bookmark {

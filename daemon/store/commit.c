@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/hash.h"
+#include "common/hash.h"
 
 uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body)
 {

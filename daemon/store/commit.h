@@ -3,9 +3,9 @@
 #ifndef DAEMON_STORE_COMMIT_H
 #define DAEMON_STORE_COMMIT_H
 
+#include "common/buffer.h"
+#include "common/name.h"
 #include "daemon/core/result.h"
-#include "proto/buffer.h"
-#include "proto/name.h"
 
 enum {
     STORE_FORMAT = 2

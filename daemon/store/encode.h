@@ -2,8 +2,8 @@
 #ifndef DAEMON_STORE_ENCODE_H
 #define DAEMON_STORE_ENCODE_H
 
+#include "common/buffer.h"
 #include "daemon/core/space.h"
-#include "proto/buffer.h"
 
 /* When a batch was closed, and what ties the space's real clock to the system's. */
 struct mark {

@@ -1,10 +1,10 @@
 /* Taking leases, and telling who has them. */
 #include <stdio.h>
 
+#include "common/scale.h"
+#include "common/system_clock.h"
+#include "common/utf8.h"
 #include "daemon/store/postgres_state.h"
-#include "proto/scale.h"
-#include "proto/system_clock.h"
-#include "proto/utf8.h"
 
 #define PRUNE_EVERY_NS (3600 * NS_PER_SECOND)
 

@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <time.h>
 
+#include "common/scale.h"
+#include "common/system_clock.h"
 #include "daemon/store/postgres_state.h"
-#include "proto/scale.h"
-#include "proto/system_clock.h"
 
 #define PREPARED "timerd_commit_1"
 #define RECONNECT_NS (100 * NS_PER_MILLISECOND)

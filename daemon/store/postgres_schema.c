@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "common/system_clock.h"
 #include "daemon/store/postgres_state.h"
-#include "proto/system_clock.h"
 
 /* Daemons that start together take turns at changing the tables. */
 #define TAKE_TURNS " PERFORM pg_advisory_xact_lock(x'746d7264'::int8);"

@@ -2,10 +2,10 @@
 #ifndef DAEMON_STORE_RECORD_RUN_H
 #define DAEMON_STORE_RECORD_RUN_H
 
+#include "common/arena.h"
+#include "common/bytes.h"
+#include "common/prefetch.h"
 #include "daemon/store/record.pb-c.h"
-#include "proto/arena.h"
-#include "proto/bytes.h"
-#include "proto/warm.h"
 
 /* Zeroed is empty. It keeps nothing of the batch. */
 struct record_run {

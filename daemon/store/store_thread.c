@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/scale.h"
+#include "common/scale.h"
 
 /* Shorter than the time between the commits of a clock that freezes. */
 #define IDLE_NS (500 * NS_PER_MILLISECOND)

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/socket_path.h"
+#include "common/socket_path.h"
 #include "tests/bench/bench.h"
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

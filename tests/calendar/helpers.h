@@ -4,10 +4,10 @@
 
 #include <stdlib.h>
 
-#include "proto/calendar/cron.h"
-#include "proto/calendar/date.h"
-#include "proto/calendar/zone_file.h"
-#include "proto/scale.h"
+#include "common/calendar/cron.h"
+#include "common/calendar/date.h"
+#include "common/calendar/zone_file.h"
+#include "common/scale.h"
 #include "tests/unit/suites.h"
 
 #define HOUR_NS (3600 * NS_PER_SECOND)

@@ -17,7 +17,7 @@ calendar_scripts = \
 TESTS += $(calendar_tests) $(calendar_scripts)
 EXTRA_DIST += tests/calendar/dated_world.h tests/calendar/helpers.h $(calendar_scripts)
 
-calendar_libs = proto/calendar/libcalendar.la $(TEST_LIBS)
+calendar_libs = common/calendar/libcalendar.la $(TEST_LIBS)
 
 tests_calendar_test_cron_LDADD = $(calendar_libs)
 tests_calendar_test_cron_random_LDADD = $(calendar_libs)
@@ -26,4 +26,4 @@ tests_calendar_test_date_steps_LDADD = $(world_libs)
 tests_calendar_test_dated_timers_LDADD = $(world_libs)
 tests_calendar_test_zone_LDADD = $(calendar_libs)
 tests_calendar_test_zone_reload_LDADD = $(rig_libs)
-tests_calendar_test_zdump_LDADD = proto/calendar/libcalendar.la $(STORY_LIBS)
+tests_calendar_test_zdump_LDADD = common/calendar/libcalendar.la $(STORY_LIBS)

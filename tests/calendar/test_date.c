@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "proto/calendar/civil.h"
+#include "common/calendar/civil.h"
 #include "tests/calendar/helpers.h"
 
 #define JUNE_1_NS (INT64_C(1811808000) * NS_PER_SECOND) /* of 2027 */

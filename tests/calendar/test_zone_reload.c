@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "proto/calendar/zone_file.h"
+#include "common/calendar/zone_file.h"
 #include "tests/unit/rig.h"
 #include "tests/unit/suites.h"
 

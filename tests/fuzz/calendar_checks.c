@@ -2,11 +2,11 @@
 
 #include <time.h>
 
-#include "proto/calendar/civil.h"
-#include "proto/calendar/date.h"
-#include "proto/calendar/zone_file.h"
-#include "proto/hash.h"
-#include "proto/scale.h"
+#include "common/calendar/civil.h"
+#include "common/calendar/date.h"
+#include "common/calendar/zone_file.h"
+#include "common/hash.h"
+#include "common/scale.h"
 
 uint64_t digest(const uint8_t *data, size_t size)
 {

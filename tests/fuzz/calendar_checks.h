@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_CALENDAR_CHECKS_H
 #define TESTS_FUZZ_CALENDAR_CHECKS_H
 
-#include "proto/calendar/cron.h"
+#include "common/calendar/cron.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A number that follows from an input, for what the input does not choose itself. */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/bytes.h"
+#include "common/bytes.h"
 
 /* A target defines this. It returns 0, and keeps nothing of one input for the next. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
 /* The input is a date. */
-#include "proto/calendar/date.h"
+#include "common/calendar/date.h"
 #include "tests/fuzz/calendar_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

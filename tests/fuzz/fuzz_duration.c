@@ -1,7 +1,7 @@
 /* The input is a duration, or one of the other values that people type for timerctl. */
 #include "client/cli/values.h"
-#include "proto/calendar/duration.h"
-#include "proto/scale.h"
+#include "common/calendar/duration.h"
+#include "common/scale.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_round_trip(int64_t ns)

@@ -1,6 +1,6 @@
 /* The input is a TZif file. */
-#include "proto/calendar/civil.h"
-#include "proto/scale.h"
+#include "common/calendar/civil.h"
+#include "common/scale.h"
 #include "tests/fuzz/calendar_checks.h"
 
 enum {

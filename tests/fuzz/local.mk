@@ -51,7 +51,7 @@ tests_fuzz_libfuzz_la_SOURCES += tests/fuzz/corpus_suite.c
 TESTS += $(fuzz_programs)
 endif
 
-fuzz_calendar_libs = $(fuzz_libs) proto/calendar/libcalendar.la proto/libproto.la
+fuzz_calendar_libs = $(fuzz_libs) common/calendar/libcalendar.la proto/libproto.la
 fuzz_script_libs = $(fuzz_libs) tests/fuzz/libscript.la
 fuzz_cli_libs = $(fuzz_libs) client/cli/libcli.la client/lib/libclient.la
 

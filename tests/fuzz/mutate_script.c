@@ -1,7 +1,7 @@
 /* Changes a script field by field, by protobuf-c's descriptors, so that it stays well formed. */
+#include "common/scale.h"
 #include "proto/codec.h"
 #include "proto/frame.h"
-#include "proto/scale.h"
 #include "tests/fuzz/mutator.h"
 #include "tests/fuzz/script.h"
 

@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/socket_path.h"
+#include "common/socket_path.h"
 #include "tests/soak/ledger.h"
 
 #define ROUND_NS MS(5)

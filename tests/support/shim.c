@@ -28,7 +28,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/scale.h"
+#include "common/scale.h"
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved. */
 #pragma GCC visibility push(default)

@@ -34,7 +34,7 @@ TESTS += $(unit_tests)
 check_LTLIBRARIES += tests/unit/libworld.la
 tests_unit_libworld_la_SOURCES = tests/unit/suites.h tests/unit/world.c tests/unit/world.h
 
-unit_libs = daemon/libcore.la proto/libproto.la proto/calendar/libcalendar.la $(TEST_LIBS)
+unit_libs = daemon/libcore.la proto/libproto.la common/calendar/libcalendar.la $(TEST_LIBS)
 world_libs = tests/unit/libworld.la $(unit_libs)
 
 tests_unit_test_causes_LDADD = $(world_libs)

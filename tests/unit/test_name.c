@@ -1,5 +1,5 @@
 /* The rules for names and other text. */
-#include "proto/name.h"
+#include "common/name.h"
 #include "tests/unit/suites.h"
 
 #define EXPECT(check, text, part) expect_fault(text, check(bytes_of(text)), part)

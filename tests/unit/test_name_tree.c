@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/name_tree.h"
-#include "proto/warm.h"
+#include "common/name_tree.h"
+#include "common/prefetch.h"
 #include "tests/unit/suites.h"
 
 struct thing {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/pool.h"
+#include "common/pool.h"
 #include "tests/unit/suites.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The arithmetic of scaled time and frames. */
-#include "proto/scale.h"
+#include "common/scale.h"
 #include "tests/unit/suites.h"
 
 START_TEST(readings_round_down_on_both_sides_of_the_anchor)

@@ -1,6 +1,6 @@
 /* The hash table. */
-#include "proto/hash.h"
-#include "proto/table.h"
+#include "common/hash.h"
+#include "common/table.h"
 #include "tests/unit/suites.h"
 
 enum {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/calendar/zone_file.h"
 #include "daemon/core/appointment.h"
 #include "daemon/core/history.h"
-#include "proto/calendar/zone_file.h"
 
 enum {
     PASS_STEPS = 256,

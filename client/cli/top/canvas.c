@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-#include "proto/utf8.h"
+#include "common/utf8.h"
 
 enum {
     UNSHOWN = -1

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "client/cli/top/canvas.h"
-#include "proto/utf8.h"
+#include "common/utf8.h"
 
 struct writer {
     struct text *out;

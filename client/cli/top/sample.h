@@ -4,7 +4,7 @@
 
 #include <timerd.h>
 
-#include "proto/name.h"
+#include "common/name.h"
 
 enum {
     SAMPLE_EVENTS_MAX = 4096,

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "client/cli/top/remedy.h"
-#include "proto/calendar/duration.h"
+#include "common/calendar/duration.h"
 
 #define ALARM_TAG " FLOOD "
 

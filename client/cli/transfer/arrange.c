@@ -1,8 +1,8 @@
 #include "client/cli/transfer/arrange.h"
 
 #include "client/cli/transfer/check.h"
-#include "proto/calendar/cron.h"
-#include "proto/scale.h"
+#include "common/calendar/cron.h"
+#include "common/scale.h"
 
 static int64_t next_by_cron(struct input *input, const struct entry *timer, int64_t after_ns)
 {

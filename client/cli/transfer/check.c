@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "client/cli/transfer/entry_rows.h"
-#include "proto/calendar/cron.h"
-#include "proto/scale.h"
+#include "common/calendar/cron.h"
+#include "common/scale.h"
 
 enum {
     CLOCK_DEPTH_MAX = 8

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "proto/scale.h"
+#include "common/scale.h"
 
 #define BIT(field) (1U << (field))
 

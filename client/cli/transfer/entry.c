@@ -1,7 +1,7 @@
 #include "client/cli/transfer/entry.h"
 
 #include "client/cli/describe.h"
-#include "proto/scale.h"
+#include "common/scale.h"
 
 #define ID_MAX ((INT64_C(1) << 53) - 1)
 

@@ -7,7 +7,7 @@
 
 #include <timerd.h>
 
-#include "proto/bytes.h"
+#include "common/bytes.h"
 
 enum {
     /* It rises when an export gets a field or a kind of line, which older readers would refuse. */

@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #include "client/cli/values.h"
-#include "proto/calendar/cron.h"
-#include "proto/calendar/date.h"
-#include "proto/calendar/duration.h"
-#include "proto/name.h"
+#include "common/calendar/cron.h"
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
+#include "common/name.h"
 
 /* One field, as it is read. */
 struct slot {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "proto/scale.h"
+#include "common/scale.h"
 
 bool clock_is_built_in(const char *name)
 {

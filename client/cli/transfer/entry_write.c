@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #include "client/cli/describe.h"
-#include "proto/calendar/date.h"
-#include "proto/calendar/duration.h"
-#include "proto/scale.h"
-#include "proto/utf8.h"
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
+#include "common/scale.h"
+#include "common/utf8.h"
 
 static json_t *json_of_date(int64_t at_ns)
 {

@@ -9,7 +9,7 @@
 #include "client/cli/progress.h"
 #include "client/cli/transfer/entry_rows.h"
 #include "client/cli/transfer/entry_write.h"
-#include "proto/name.h"
+#include "common/name.h"
 
 struct exporter {
     struct cli *cli;

@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "proto/bytes.h"
+#include "common/bytes.h"
 
 enum {
     /* Room for the largest payload, even with each of its bytes escaped. */

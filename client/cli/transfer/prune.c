@@ -1,7 +1,7 @@
 #include "client/cli/transfer/prune.h"
 
 #include "client/cli/transfer/window.h"
-#include "proto/name.h"
+#include "common/name.h"
 
 static void on_timer(timerd *td, const timerd_timer_row *row, void *timers)
 {

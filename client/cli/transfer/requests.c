@@ -1,7 +1,7 @@
 #include "client/cli/transfer/requests.h"
 
 #include "client/cli/transfer/entries.h"
-#include "proto/scale.h"
+#include "common/scale.h"
 
 /* For the library's options that take TIMERD_ZERO. */
 static int64_t option(const struct entry *entry, int field)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/cli/text.h"
-#include "proto/calendar/zone_file.h"
+#include "common/calendar/zone_file.h"
 
 struct known_zone {
     struct known_zone *next;

@@ -2,7 +2,7 @@
 #ifndef CLIENT_CLI_TRANSFER_ZONES_H
 #define CLIENT_CLI_TRANSFER_ZONES_H
 
-#include "proto/calendar/zone.h"
+#include "common/calendar/zone.h"
 
 /* Zeroed is empty. */
 struct zones {

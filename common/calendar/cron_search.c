@@ -1,0 +1,186 @@
+/*
+ * A second of a month is a number of four digits (day, hour, minute, second), and it matches if
+ * each digit is in its set. So the matches before any second can be counted, and the Nth match can
+ * be found, digit by digit, without visiting the others. A search is cut into pieces that lie in
+ * one month and have one offset from UTC, and each piece is counted that way.
+ */
+#include "common/calendar/cron.h"
+
+#include <stdbool.h>
+
+#include "common/calendar/civil.h"
+#include "common/scale.h"
+
+enum {
+    PLACES = 4
+};
+
+static const uint32_t place_seconds[PLACES] = {SECONDS_PER_DAY, SECONDS_PER_HOUR,
+                                               SECONDS_PER_MINUTE, 1};
+
+/* The digits that match in one place. */
+struct place {
+    uint64_t set;
+    uint32_t size;
+};
+
+struct tally {
+    uint64_t count;
+    int64_t last_s; /* if `count` is not 0 */
+};
+
+static uint64_t bits_below(uint32_t bit)
+{
+    return (UINT64_C(1) << bit) - 1;
+}
+
+static uint32_t count_bits(uint64_t set)
+{
+    return (uint32_t)__builtin_popcountll(set);
+}
+
+/* `n` is from 0, and less than the size of the set. */
+static uint32_t nth_bit(uint64_t set, uint32_t n)
+{
+    for (; n > 0; n--)
+        set &= set - 1;
+    return (uint32_t)__builtin_ctzll(set);
+}
+
+static struct place place_of(uint64_t set)
+{
+    return (struct place){set, count_bits(set)};
+}
+
+/* Bit 0 is the month's first day. */
+static uint64_t matching_days(const struct cron *cron, int64_t first_day, uint32_t length)
+{
+    uint64_t days = cron->days >> 1;
+    int first_weekday = civil_weekday(first_day);
+
+    if (cron->days & CRON_LAST_DAY)
+        days |= UINT64_C(1) << (length - 1);
+    /* Each week's seven bits are rotated, so that they start with the month's first weekday. */
+    for (uint32_t day = 0; cron->weekdays >> day != 0; day += 7) {
+        uint64_t week = cron->weekdays >> day & bits_below(7);
+
+        days |= ((week | week << 7) >> first_weekday & bits_below(7)) << day;
+    }
+    return days & bits_below(length);
+}
+
+/* `second` is from the start of the month, and may be its end. */
+static uint32_t matches_before(const struct place places[PLACES], uint32_t second)
+{
+    uint32_t count = 0;
+    bool matches_so_far = true;
+
+    for (size_t i = 0; i < PLACES; i++) {
+        uint32_t digit = second / place_seconds[i];
+
+        second %= place_seconds[i];
+        count *= places[i].size;
+        if (matches_so_far)
+            count += count_bits(places[i].set & bits_below(digit));
+        matches_so_far = matches_so_far && (places[i].set >> digit & 1);
+    }
+    return count;
+}
+
+/* The inverse: the match that has `n` others before it. */
+static uint32_t nth_match(const struct place places[PLACES], uint32_t n)
+{
+    uint32_t second = 0;
+
+    for (size_t i = PLACES; i-- > 0; n /= places[i].size)
+        second += nth_bit(places[i].set, n % places[i].size) * place_seconds[i];
+    return second;
+}
+
+/* Counts up to `max` of the local times in [from_s, to_s) that match. */
+static struct tally scan_local(const struct cron *cron, int64_t from_s, int64_t to_s, uint64_t max)
+{
+    struct place places[PLACES] = {
+        {0}, place_of(cron->hours), place_of(cron->minutes), place_of(cron->seconds)};
+    struct tally tally = {0};
+
+    while (from_s < to_s && tally.count < max) {
+        int32_t day = (int32_t)floor_divide(from_s, SECONDS_PER_DAY);
+        struct civil_date date = civil_date_of(day);
+        int64_t first_day = day - date.day + 1;
+        uint32_t length = (uint32_t)civil_month_length(date.year, date.month);
+        int64_t month_s = first_day * SECONDS_PER_DAY;
+        int64_t end_s = time_min(to_s, (first_day + length) * SECONDS_PER_DAY);
+
+        if (cron->months >> date.month & 1) {
+            places[0] = place_of(matching_days(cron, first_day, length));
+
+            uint32_t passed = matches_before(places, (uint32_t)(from_s - month_s));
+            uint32_t found = matches_before(places, (uint32_t)(end_s - month_s)) - passed;
+
+            if (found > max - tally.count)
+                found = (uint32_t)(max - tally.count);
+            if (found > 0)
+                tally.last_s = month_s + nth_match(places, passed + found - 1);
+            tally.count += found;
+        }
+        from_s = end_s;
+    }
+    return tally;
+}
+
+/* Adds the fires in [from_s, to_s), which is within `span`. The tally has not reached `max`. */
+static void scan_span(const struct cron *cron, struct zone_span span, int64_t from_s, int64_t to_s,
+                      uint64_t max, struct tally *tally)
+{
+    int64_t start_s = floor_divide(span.start_ns, NS_PER_SECOND);
+
+    if (cron->fixed_time && span.jump_s < 0) {
+        from_s = time_max(from_s, start_s - span.jump_s);
+    } else if (cron->fixed_time && span.jump_s > 0 && from_s == start_s) {
+        /* The span's first second stands for the whole gap, as well as for itself. */
+        int64_t local_s = start_s + span.offset_s;
+
+        if (scan_local(cron, local_s - span.jump_s, local_s + 1, 1).count > 0)
+            *tally = (struct tally){tally->count + 1, start_s};
+        from_s++;
+    }
+
+    struct tally local =
+        scan_local(cron, from_s + span.offset_s, to_s + span.offset_s, max - tally->count);
+
+    if (local.count > 0)
+        *tally = (struct tally){tally->count + local.count, local.last_s - span.offset_s};
+}
+
+static int64_t second_after(int64_t ns)
+{
+    return floor_divide(ns, NS_PER_SECOND) + 1;
+}
+
+uint64_t cron_scan(const struct cron *cron, const struct zone *zone, int64_t after_ns,
+                   int64_t until_ns, uint64_t max, int64_t *last_ns)
+{
+    int64_t from_s = second_after(after_ns);
+    int64_t to_s = second_after(until_ns);
+    struct tally tally = {0};
+
+    while (from_s < to_s && tally.count < max) {
+        struct zone_span span = zone_span_at(zone, from_s * NS_PER_SECOND);
+        int64_t end_s = time_min(to_s, second_after(span.end_ns - 1));
+
+        scan_span(cron, span, from_s, end_s, max, &tally);
+        from_s = end_s;
+    }
+    if (tally.count > 0)
+        *last_ns = tally.last_s * NS_PER_SECOND;
+    return tally.count;
+}
+
+int64_t cron_next(const struct cron *cron, const struct zone *zone, int64_t after_ns)
+{
+    int64_t next_ns = INT64_MAX;
+
+    cron_scan(cron, zone, after_ns, INT64_MAX, 1, &next_ns);
+    return next_ns;
+}

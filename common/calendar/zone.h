@@ -1,0 +1,66 @@
+/*
+ * Time zones, read from the bytes of a TZif file (RFC 8536).
+ *
+ * Instants are nanoseconds since 1970 UTC, and any value is allowed. A NULL zone is UTC. A zone
+ * never changes once it is made.
+ */
+#ifndef COMMON_CALENDAR_ZONE_H
+#define COMMON_CALENDAR_ZONE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/bytes.h"
+
+enum {
+    ZONE_NAME_BYTES_MAX = 64,
+    CALENDAR_MESSAGE_SIZE = 256, /* enough for the messages of everything in this folder */
+};
+
+struct zone;
+
+/* The time from one change of a zone's offset to the next. Changes are on whole seconds. */
+struct zone_span {
+    int64_t start_ns; /* INT64_MIN for the first */
+    int64_t end_ns;   /* the next change; INT64_MAX for the last */
+    int32_t offset_s; /* local time less UTC; less than a day either way */
+    /*
+     * How far the local clock starts ahead of the furthest that it had come: it skips so many
+     * seconds or, if this is negative, shows so many again.
+     */
+    int32_t jump_s;
+};
+
+/*
+ * Whether this is an offset such as "+08:00", or could be an IANA name and so is safe to look for
+ * in a folder. Returns NULL, or a static phrase that completes "the time zone's name ...".
+ */
+const char *zone_name_check(const char *name, size_t size);
+
+/*
+ * Makes a zone, which the caller frees, from bytes that need not be trusted. It copies them.
+ * Returns 0, or -EINVAL or -ENOMEM with a message.
+ */
+int zone_parse(const void *data, size_t size, struct zone **zone, char *message,
+               size_t message_size);
+
+/* Makes a zone whose offset never changes. NULL without memory. */
+struct zone *zone_fixed(int32_t offset_s);
+void zone_free(struct zone *zone);
+
+/* The bytes that a zone was parsed from, which it lends. Empty for UTC and for a fixed one. */
+struct bytes zone_source(const struct zone *zone);
+
+/* Whether a zone's name is an offset such as "+08:00", and which. */
+bool zone_name_is_offset(struct bytes name, int32_t *offset_s);
+
+/* The offset at an instant, and the changes on either side. */
+struct zone_span zone_span_at(const struct zone *zone, int64_t at_ns);
+
+/*
+ * The instants at which the local clock reads `local_ns`, the earlier first. Returns how many: 0 if
+ * that time is skipped or out of range, 2 if it is repeated.
+ */
+int zone_instants(const struct zone *zone, int64_t local_ns, int64_t instants_ns[2]);
+
+#endif

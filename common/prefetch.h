@@ -1,0 +1,35 @@
+/*
+ * With a million timers, nearly all of a request's time is spent waiting for memory: a cache miss
+ * costs twenty times as much alone as among others. So whoever has a batch of work first "warms"
+ * what it will need, for all of the batch in step. Warming changes nothing, and may guess wrong.
+ */
+#ifndef COMMON_PREFETCH_H
+#define COMMON_PREFETCH_H
+
+#include <stddef.h>
+
+enum {
+    WARM_BATCH = 32,
+    /* So few things stay in the cache anyway. */
+    WARM_THINGS_MIN = 2048,
+    CACHE_LINE_BYTES = 64,
+};
+
+/* Any address will do, NULL too. */
+static inline void warm_line(const void *address)
+{
+    __builtin_prefetch(address);
+    /* GCC takes a function that only prefetches for one without effect, and drops calls to it. */
+    __asm__ volatile("");
+}
+
+static inline void warm_bytes(const void *start, size_t size)
+{
+    if (!start)
+        return;
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
+        warm_line((const char *)start + offset);
+    warm_line((const char *)start + size - 1);
+}
+
+#endif

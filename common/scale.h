@@ -1,0 +1,96 @@
+/* The arithmetic of scaled time and frames. Daemon and library must agree on it exactly. */
+#ifndef COMMON_SCALE_H
+#define COMMON_SCALE_H
+
+#include <stdint.h>
+
+#define NS_PER_SECOND INT64_C(1000000000)
+
+#define SCALE_ONE INT64_C(1000000)
+#define SCALE_MAX (SCALE_ONE * SCALE_ONE)
+
+/* A clock stops at TIME_END, so a deadline of TIME_NEVER is never reached. */
+#define TIME_NEVER INT64_MAX
+#define TIME_END (INT64_MAX - 1)
+
+__extension__ typedef __int128 wide_int;
+
+static inline int64_t time_narrow(wide_int value)
+{
+    return value > INT64_MAX ? INT64_MAX : value < INT64_MIN ? INT64_MIN : (int64_t)value;
+}
+
+/* These saturate. */
+static inline int64_t time_add(int64_t a, int64_t b)
+{
+    return time_narrow((wide_int)a + b);
+}
+
+static inline int64_t time_subtract(int64_t a, int64_t b)
+{
+    return time_narrow((wide_int)a - b);
+}
+
+static inline int64_t time_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t time_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* `divisor` is positive. */
+static inline wide_int divide_down(wide_int dividend, int64_t divisor)
+{
+    return dividend / divisor - (dividend % divisor < 0);
+}
+
+static inline wide_int divide_up(wide_int dividend, int64_t divisor)
+{
+    return -divide_down(-dividend, divisor);
+}
+
+/* A clock that read `anchor` when its parent read `parent_anchor`. */
+struct slope {
+    int64_t anchor;
+    int64_t parent_anchor;
+    int64_t scale;
+};
+
+static inline int64_t slope_read(struct slope slope, int64_t parent_now)
+{
+    wide_int elapsed = (wide_int)parent_now - slope.parent_anchor;
+
+    if (slope.scale != SCALE_ONE)
+        elapsed = divide_down(elapsed * slope.scale, SCALE_ONE);
+    return time_min(time_narrow(slope.anchor + elapsed), TIME_END);
+}
+
+/* The parent's first reading at which the clock has reached `due`. */
+static inline int64_t slope_invert(struct slope slope, int64_t due)
+{
+    wide_int elapsed = (wide_int)due - slope.anchor;
+
+    if (due == TIME_NEVER)
+        return TIME_NEVER;
+    if (slope.scale == 0)
+        return elapsed > 0 ? TIME_NEVER : slope.parent_anchor;
+    if (slope.scale != SCALE_ONE)
+        elapsed = divide_up(elapsed * SCALE_ONE, slope.scale);
+    return time_narrow(slope.parent_anchor + elapsed);
+}
+
+/* The frame at `now` of a clock that first read `start`, and the reading at which one begins. */
+static inline int64_t frame_at(int64_t start, uint32_t fps, int64_t now)
+{
+    return time_narrow(divide_down(((wide_int)now - start) * fps, NS_PER_SECOND));
+}
+
+static inline int64_t frame_start(int64_t start, uint32_t fps, int64_t frame)
+{
+    return time_narrow(start + divide_up((wide_int)frame * NS_PER_SECOND, fps));
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* Where the daemon listens unless it is told otherwise, and so where clients look. */
+#ifndef COMMON_SOCKET_PATH_H
+#define COMMON_SOCKET_PATH_H
+
+#include <stddef.h>
+#include <sys/un.h>
+
+#define SOCKET_PATH_SYSTEM "/run/timerd/timerd.sock"
+
+/*
+ * Writes the path of this user's socket: under $XDG_RUNTIME_DIR, or without that in a folder of
+ * /tmp that is named after the user's id. Returns 0 or -ENAMETOOLONG.
+ */
+int socket_path_of_user(char *path, size_t size);
+
+/*
+ * Anyone may create the folder in /tmp, so check before using the user's socket. Returns 0 if the
+ * folder of `path` is a real one that only this user can change, else -EPERM or another errno.
+ */
+int socket_path_check_folder(const char *path);
+
+/* Returns 0, -EINVAL for an empty path, or -ENAMETOOLONG. */
+int socket_path_to_address(const char *path, struct sockaddr_un *address);
+
+#endif
