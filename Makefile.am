@@ -30,6 +30,8 @@ include common/calendar/local.mk
 include proto/local.mk
 include daemon/core/local.mk
 include daemon/store/local.mk
+include daemon/service/local.mk
+include daemon/io/local.mk
 include daemon/local.mk
 include client/lib/local.mk
 include client/cli/local.mk

@@ -10,7 +10,7 @@
 #include "daemon/config/address.h"
 #include "daemon/config/places.h"
 #include "daemon/config/size.h"
-#include "daemon/server/log.h"
+#include "daemon/service/log.h"
 
 static const char usage[] =
     "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | URL | none]\n"

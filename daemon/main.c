@@ -15,11 +15,11 @@
 #include "daemon/arguments.h"
 #include "daemon/config/config_file.h"
 #include "daemon/config/places.h"
+#include "daemon/io/activation.h"
+#include "daemon/io/event_loop.h"
 #include "daemon/offline/offline.h"
-#include "daemon/server/activation.h"
-#include "daemon/server/log.h"
-#include "daemon/server/server.h"
-#include "daemon/store/postgres_store.h"
+#include "daemon/service/log.h"
+#include "daemon/store/postgres/postgres_store.h"
 
 /* Chooses the path, and makes its folder. */
 static bool prepare_default_socket(char path[static PATH_MAX])

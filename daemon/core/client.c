@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-#include "daemon/core/clock.h"
-#include "daemon/core/clock_remove.h"
-#include "daemon/core/lane.h"
-#include "daemon/core/ledger.h"
-#include "daemon/core/pause.h"
-#include "daemon/core/queue.h"
+#include "daemon/core/clock/clock.h"
+#include "daemon/core/clock/clock_remove.h"
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/queue/queue.h"
+#include "daemon/core/queue/task.h"
+#include "daemon/core/queue/worker.h"
+#include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
-#include "daemon/core/sweep.h"
-#include "daemon/core/task.h"
-#include "daemon/core/timer.h"
-#include "daemon/core/worker.h"
+#include "daemon/core/timer/group_op.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer.h"
 
 enum {
     CLEARING_PER_REQUEST = 2 /* steps: more than it takes to end what a request makes */

@@ -13,7 +13,7 @@ enum backlog {
     BACKLOG_OVERRUN, /* and events for its watches are dropped */
 };
 
-/* See settling.h. */
+/* See clock_settle.h. */
 struct settling {
     uint64_t next_id; /* tasks from here on may be open */
     uint64_t end_id;  /* the first after those that the step gave out */

@@ -2,7 +2,7 @@
 #ifndef DAEMON_CORE_EVENT_H
 #define DAEMON_CORE_EVENT_H
 
-#include "daemon/core/happening.h"
+#include "daemon/core/inspect/history_entry.h"
 #include "daemon/core/result.h"
 
 struct fire {

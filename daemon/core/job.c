@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "daemon/core/dispatch.h"
-#include "daemon/core/ledger.h"
-#include "daemon/core/once.h"
+#include "daemon/core/durable/once_key.h"
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/queue/dispatch.h"
 #include "daemon/core/space.h"
 
 void job_start(struct job *job, const struct job_type *type, struct space *space,

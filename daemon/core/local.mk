@@ -1,110 +1,112 @@
 # One space: clocks, timers and queues.
 
+noinst_LTLIBRARIES += daemon/libcore.la
+
 daemon_libcore_la_SOURCES = \
-	daemon/core/appointment.c \
-	daemon/core/appointment.h \
-	daemon/core/calendar.c \
-	daemon/core/calendar.h \
-	daemon/core/cause.c \
-	daemon/core/cause.h \
-	daemon/core/census.c \
-	daemon/core/census.h \
-	daemon/core/change.c \
-	daemon/core/change.h \
 	daemon/core/client.c \
 	daemon/core/client.h \
-	daemon/core/clock.c \
-	daemon/core/clock.h \
-	daemon/core/clock_move.c \
-	daemon/core/clock_move.h \
-	daemon/core/clock_remove.c \
-	daemon/core/clock_remove.h \
-	daemon/core/clock_restart.c \
-	daemon/core/counters.c \
-	daemon/core/counters.h \
-	daemon/core/dispatch.c \
-	daemon/core/dispatch.h \
 	daemon/core/event.h \
-	daemon/core/forecast.c \
-	daemon/core/forecast.h \
-	daemon/core/happening.c \
-	daemon/core/happening.h \
 	daemon/core/headroom.c \
 	daemon/core/headroom.h \
-	daemon/core/heap.c \
-	daemon/core/heap.h \
-	daemon/core/history.c \
-	daemon/core/history.h \
 	daemon/core/job.c \
 	daemon/core/job.h \
-	daemon/core/job_image.c \
-	daemon/core/job_image.h \
-	daemon/core/lane.c \
-	daemon/core/lane.h \
-	daemon/core/ledger.c \
-	daemon/core/ledger.h \
-	daemon/core/lineup.c \
-	daemon/core/lineup.h \
-	daemon/core/listing.c \
-	daemon/core/listing.h \
-	daemon/core/listing_check.c \
-	daemon/core/listing_check.h \
-	daemon/core/named_zone.c \
-	daemon/core/named_zone.h \
-	daemon/core/once.c \
-	daemon/core/once.h \
-	daemon/core/pause.c \
-	daemon/core/pause.h \
-	daemon/core/queue.c \
-	daemon/core/queue.h \
+	daemon/core/prefetch.c \
+	daemon/core/prefetch.h \
 	daemon/core/quota.c \
 	daemon/core/quota.h \
-	daemon/core/ranking.c \
-	daemon/core/ranking.h \
-	daemon/core/recollection.c \
-	daemon/core/recollection.h \
 	daemon/core/result.c \
 	daemon/core/result.h \
-	daemon/core/ring.c \
-	daemon/core/ring.h \
-	daemon/core/rules.c \
-	daemon/core/rules.h \
 	daemon/core/scope.c \
 	daemon/core/scope.h \
-	daemon/core/settling.c \
-	daemon/core/settling.h \
-	daemon/core/shortlist.c \
-	daemon/core/shortlist.h \
 	daemon/core/space.c \
 	daemon/core/space.h \
-	daemon/core/sweep.c \
-	daemon/core/sweep.h \
-	daemon/core/task.c \
-	daemon/core/task.h \
-	daemon/core/task_import.c \
-	daemon/core/task_import.h \
-	daemon/core/task_request.c \
-	daemon/core/task_request.h \
-	daemon/core/timeline.c \
-	daemon/core/timeline.h \
-	daemon/core/timer.c \
-	daemon/core/timer.h \
-	daemon/core/timer_change.c \
-	daemon/core/timer_change.h \
-	daemon/core/timer_fire.c \
-	daemon/core/timer_order.c \
-	daemon/core/timer_order.h \
-	daemon/core/timer_set.c \
-	daemon/core/timer_set.h \
-	daemon/core/trail.c \
-	daemon/core/trail.h \
-	daemon/core/trail_index.c \
-	daemon/core/trail_index.h \
-	daemon/core/warming.c \
-	daemon/core/warming.h \
-	daemon/core/watch.c \
-	daemon/core/watch.h \
-	daemon/core/wipe.c \
-	daemon/core/wipe.h \
-	daemon/core/worker.c \
-	daemon/core/worker.h
+	daemon/core/space_remove.c \
+	daemon/core/space_remove.h \
+	daemon/core/clock/clock.c \
+	daemon/core/clock/clock.h \
+	daemon/core/clock/clock_advance.c \
+	daemon/core/clock/clock_advance.h \
+	daemon/core/clock/clock_remove.c \
+	daemon/core/clock/clock_remove.h \
+	daemon/core/clock/clock_restart.c \
+	daemon/core/clock/clock_settle.c \
+	daemon/core/clock/clock_settle.h \
+	daemon/core/durable/change.c \
+	daemon/core/durable/change.h \
+	daemon/core/durable/job_checkpoint.c \
+	daemon/core/durable/job_checkpoint.h \
+	daemon/core/durable/once_key.c \
+	daemon/core/durable/once_key.h \
+	daemon/core/durable/reply_cache.c \
+	daemon/core/durable/reply_cache.h \
+	daemon/core/durable/snapshot.c \
+	daemon/core/durable/snapshot.h \
+	daemon/core/inspect/counters.c \
+	daemon/core/inspect/counters.h \
+	daemon/core/inspect/due_histogram.c \
+	daemon/core/inspect/due_histogram.h \
+	daemon/core/inspect/history.c \
+	daemon/core/inspect/history.h \
+	daemon/core/inspect/history_entry.c \
+	daemon/core/inspect/history_entry.h \
+	daemon/core/inspect/history_query.c \
+	daemon/core/inspect/history_query.h \
+	daemon/core/inspect/listing.c \
+	daemon/core/inspect/listing.h \
+	daemon/core/inspect/listing_check.c \
+	daemon/core/inspect/listing_check.h \
+	daemon/core/inspect/shortlist.c \
+	daemon/core/inspect/shortlist.h \
+	daemon/core/inspect/top_n.c \
+	daemon/core/inspect/top_n.h \
+	daemon/core/inspect/watch.c \
+	daemon/core/inspect/watch.h \
+	daemon/core/inspect/why.c \
+	daemon/core/inspect/why.h \
+	daemon/core/queue/dispatch.c \
+	daemon/core/queue/dispatch.h \
+	daemon/core/queue/queue.c \
+	daemon/core/queue/queue.h \
+	daemon/core/queue/queue_settings.c \
+	daemon/core/queue/queue_settings.h \
+	daemon/core/queue/task.c \
+	daemon/core/queue/task.h \
+	daemon/core/queue/task_import.c \
+	daemon/core/queue/task_import.h \
+	daemon/core/queue/task_request.c \
+	daemon/core/queue/task_request.h \
+	daemon/core/queue/wait_list.c \
+	daemon/core/queue/wait_list.h \
+	daemon/core/queue/worker.c \
+	daemon/core/queue/worker.h \
+	daemon/core/sched/alarm.c \
+	daemon/core/sched/alarm.h \
+	daemon/core/sched/client_timeline.c \
+	daemon/core/sched/client_timeline.h \
+	daemon/core/sched/heap.c \
+	daemon/core/sched/heap.h \
+	daemon/core/sched/timeline.c \
+	daemon/core/sched/timeline.h \
+	daemon/core/timer/cron_cache.c \
+	daemon/core/timer/cron_cache.h \
+	daemon/core/timer/date_change.c \
+	daemon/core/timer/date_change.h \
+	daemon/core/timer/group_op.c \
+	daemon/core/timer/group_op.h \
+	daemon/core/timer/in_flight.c \
+	daemon/core/timer/in_flight.h \
+	daemon/core/timer/in_flight_index.c \
+	daemon/core/timer/in_flight_index.h \
+	daemon/core/timer/named_zone.c \
+	daemon/core/timer/named_zone.h \
+	daemon/core/timer/pause.c \
+	daemon/core/timer/pause.h \
+	daemon/core/timer/timer.c \
+	daemon/core/timer/timer.h \
+	daemon/core/timer/timer_change.c \
+	daemon/core/timer/timer_change.h \
+	daemon/core/timer/timer_fire.c \
+	daemon/core/timer/timer_set.c \
+	daemon/core/timer/timer_set.h \
+	daemon/core/timer/timer_validate.c \
+	daemon/core/timer/timer_validate.h

@@ -5,16 +5,16 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "daemon/core/appointment.h"
-#include "daemon/core/clock.h"
-#include "daemon/core/dispatch.h"
-#include "daemon/core/lane.h"
-#include "daemon/core/ledger.h"
-#include "daemon/core/once.h"
-#include "daemon/core/queue.h"
-#include "daemon/core/ring.h"
-#include "daemon/core/rules.h"
-#include "daemon/core/task.h"
+#include "daemon/core/clock/clock.h"
+#include "daemon/core/durable/once_key.h"
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/queue/dispatch.h"
+#include "daemon/core/queue/queue.h"
+#include "daemon/core/queue/queue_settings.h"
+#include "daemon/core/queue/task.h"
+#include "daemon/core/sched/alarm.h"
+#include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/timer/date_change.h"
 
 /* How soon to try again what could not be done for lack of memory. */
 #define STARVED_RETRY_NS (10 * NS_PER_MILLISECOND)

@@ -15,15 +15,15 @@
 #ifndef DAEMON_CORE_SPACE_H
 #define DAEMON_CORE_SPACE_H
 
-#include "daemon/core/calendar.h"
-#include "daemon/core/change.h"
 #include "daemon/core/client.h"
-#include "daemon/core/counters.h"
+#include "daemon/core/durable/change.h"
 #include "daemon/core/event.h"
 #include "daemon/core/headroom.h"
-#include "daemon/core/heap.h"
+#include "daemon/core/inspect/counters.h"
+#include "daemon/core/inspect/watch.h"
 #include "daemon/core/quota.h"
-#include "daemon/core/watch.h"
+#include "daemon/core/sched/heap.h"
+#include "daemon/core/timer/cron_cache.h"
 
 #define ID_CEILING (UINT64_C(1) << 53)
 
@@ -53,7 +53,7 @@ struct core {
     void (*emit)(struct client *client, const struct event *event);
 };
 
-/* A review of dated timers that found no memory. See appointment.h. */
+/* A review of dated timers that found no memory. See date_change.h. */
 enum review_owed {
     REVIEW_NONE,
     REVIEW_ZONES,
@@ -71,7 +71,7 @@ struct space_totals {
     uint64_t durable_payload_bytes;
 };
 
-/* See trail_index.h. */
+/* See in_flight_index.h. */
 struct trails {
     struct name_tree tree;
     struct list strays; /* that belong in the tree, had there been memory */
@@ -107,7 +107,7 @@ struct space {
 
     struct list jobs;     /* that can go on */
     struct list all_jobs; /* oldest first, with those that are stalled */
-    bool wiping;          /* these three: see wipe.h */
+    bool wiping;          /* these three: see space_remove.h */
     bool is_dismantled;
     bool was_wiped;
     struct list sweeps; /* group pauses and resumes that are under way */

@@ -1,9 +1,9 @@
 /* timerd --check. */
 #include <stdio.h>
 
+#include "daemon/offline/common.h"
 #include "daemon/offline/offline.h"
-#include "daemon/offline/workshop.h"
-#include "daemon/server/log.h"
+#include "daemon/service/log.h"
 
 bool offline_check_store(const char *location)
 {

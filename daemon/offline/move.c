@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/offline/common.h"
 #include "daemon/offline/offline.h"
-#include "daemon/offline/workshop.h"
-#include "daemon/server/log.h"
+#include "daemon/service/log.h"
 
 /* The space in one of the two stores. */
 struct side {

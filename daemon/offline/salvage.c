@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "daemon/offline/common.h"
 #include "daemon/offline/offline.h"
-#include "daemon/offline/workshop.h"
-#include "daemon/server/log.h"
-#include "daemon/store/sqlite_store.h"
+#include "daemon/service/log.h"
+#include "daemon/store/sqlite/sqlite_store.h"
 
 static void print_loss(const struct storage *storage, const struct wal_loss *loss)
 {

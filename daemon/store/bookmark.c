@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "common/hash.h"
-#include "daemon/core/once.h"
-#include "daemon/core/task.h"
-#include "daemon/core/timer.h"
+#include "daemon/core/durable/once_key.h"
+#include "daemon/core/queue/task.h"
+#include "daemon/core/timer/timer.h"
 #include "proto/frame.h"
 
 /* Where a census that had reached each stage goes on. */

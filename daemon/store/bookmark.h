@@ -9,7 +9,7 @@
 #define DAEMON_STORE_BOOKMARK_H
 
 #include "common/buffer.h"
-#include "daemon/core/change.h"
+#include "daemon/core/durable/change.h"
 #include "daemon/store/record_run.h"
 
 /* What a log says of its compactions. Zeroed, it says nothing. */

@@ -42,7 +42,7 @@ enum lease_outcome {
     LEASE_LOST,
 };
 
-/* What goes with each batch to a store that daemons share. See errand.h. */
+/* What goes with each batch to a store that daemons share. See fleet_query.h. */
 struct lease_terms {
     uint64_t epoch;
     enum lease_fate fate;

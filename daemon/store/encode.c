@@ -1,10 +1,10 @@
 #include "daemon/store/encode.h"
 
-#include "daemon/core/job_image.h"
-#include "daemon/core/ledger.h"
-#include "daemon/core/once.h"
-#include "daemon/core/pause.h"
-#include "daemon/core/trail.h"
+#include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/durable/once_key.h"
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/pause.h"
 #include "daemon/store/record.pb-c.h"
 #include "proto/frame.h"
 

@@ -6,10 +6,10 @@
 #ifndef DAEMON_STORE_JOURNAL_H
 #define DAEMON_STORE_JOURNAL_H
 
-#include "daemon/core/census.h"
+#include "daemon/core/durable/snapshot.h"
 #include "daemon/store/bookmark.h"
+#include "daemon/store/disk_budget.h"
 #include "daemon/store/encode.h"
-#include "daemon/store/room.h"
 
 /* The simulator makes these small, so that everything happens often. */
 struct journal_limits {

@@ -1,16 +1,19 @@
-# A space's log, and the embedded store.
+# A space's log, and the back ends that keep it.
+
+noinst_LTLIBRARIES += daemon/librecords.la daemon/libstore.la
 
 daemon_libstore_la_SOURCES = \
 	daemon/store/bookmark.c \
 	daemon/store/bookmark.h \
 	daemon/store/commit.c \
 	daemon/store/commit.h \
+	daemon/store/disk_budget.c \
+	daemon/store/disk_budget.h \
 	daemon/store/encode.c \
 	daemon/store/encode.h \
-	daemon/store/errand.h \
+	daemon/store/fleet_query.h \
 	daemon/store/journal.c \
 	daemon/store/journal.h \
-	daemon/store/postgres_store.h \
 	daemon/store/reader.c \
 	daemon/store/reader.h \
 	daemon/store/record_run.c \
@@ -20,20 +23,43 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/replay_answers.c \
 	daemon/store/replay_state.h \
 	daemon/store/replay_tasks.c \
-	daemon/store/reserve.c \
-	daemon/store/reserve.h \
-	daemon/store/room.c \
-	daemon/store/room.h \
-	daemon/store/sqlite_backup.c \
-	daemon/store/sqlite_commit.c \
-	daemon/store/sqlite_load.c \
-	daemon/store/sqlite_room.c \
-	daemon/store/sqlite_schema.c \
-	daemon/store/sqlite_state.h \
-	daemon/store/sqlite_store.c \
-	daemon/store/sqlite_store.h \
-	daemon/store/sqlite_wal.c \
-	daemon/store/sqlite_wal.h \
 	daemon/store/store_thread.c \
-	daemon/store/store_thread.h
+	daemon/store/store_thread.h \
+	daemon/store/postgres/postgres_store.h \
+	daemon/store/sqlite/reserve.c \
+	daemon/store/sqlite/reserve.h \
+	daemon/store/sqlite/sqlite_backup.c \
+	daemon/store/sqlite/sqlite_commit.c \
+	daemon/store/sqlite/sqlite_load.c \
+	daemon/store/sqlite/sqlite_room.c \
+	daemon/store/sqlite/sqlite_schema.c \
+	daemon/store/sqlite/sqlite_state.h \
+	daemon/store/sqlite/sqlite_store.c \
+	daemon/store/sqlite/sqlite_store.h \
+	daemon/store/sqlite/sqlite_wal.c \
+	daemon/store/sqlite/sqlite_wal.h
 daemon_libstore_la_LIBADD = daemon/librecords.la $(SQLITE_LIBS) $(LIBPQ_LIBS) -lpthread
+
+if HAVE_POSTGRESQL
+daemon_libstore_la_SOURCES += \
+	daemon/store/postgres/postgres_commit.c \
+	daemon/store/postgres/postgres_link.c \
+	daemon/store/postgres/postgres_load.c \
+	daemon/store/postgres/postgres_queries.c \
+	daemon/store/postgres/postgres_schema.c \
+	daemon/store/postgres/postgres_state.h \
+	daemon/store/postgres/postgres_store.c \
+	daemon/store/postgres/postgres_url.c
+else
+daemon_libstore_la_SOURCES += daemon/store/postgres/postgres_none.c
+endif
+
+generated_records = daemon/store/record.pb-c.c daemon/store/record.pb-c.h
+nodist_daemon_librecords_la_SOURCES = $(generated_records)
+daemon_librecords_la_CFLAGS = $(BASE_CFLAGS)
+BUILT_SOURCES += $(generated_records)
+CLEANFILES += $(generated_records)
+EXTRA_DIST += daemon/store/record.proto
+
+daemon/store/%.pb-c.c daemon/store/%.pb-c.h: $(top_srcdir)/daemon/store/%.proto
+	$(generate_c)

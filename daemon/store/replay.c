@@ -3,14 +3,14 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "daemon/core/appointment.h"
-#include "daemon/core/clock_remove.h"
-#include "daemon/core/ledger.h"
-#include "daemon/core/pause.h"
-#include "daemon/core/rules.h"
-#include "daemon/core/timer_order.h"
-#include "daemon/core/timer_set.h"
-#include "daemon/core/warming.h"
+#include "daemon/core/clock/clock_remove.h"
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/prefetch.h"
+#include "daemon/core/queue/queue_settings.h"
+#include "daemon/core/timer/date_change.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_set.h"
+#include "daemon/core/timer/timer_validate.h"
 #include "daemon/store/replay_state.h"
 
 enum {

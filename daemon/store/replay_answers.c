@@ -1,10 +1,10 @@
 /* Remembered answers, and the unfinished jobs that still owe theirs. */
 #include <stdio.h>
 
-#include "daemon/core/clock_move.h"
-#include "daemon/core/job_image.h"
-#include "daemon/core/ledger.h"
-#include "daemon/core/once.h"
+#include "daemon/core/clock/clock_advance.h"
+#include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/durable/once_key.h"
+#include "daemon/core/durable/reply_cache.h"
 #include "daemon/store/replay_state.h"
 
 static bool read_answer(struct replay *replay, const Stored__Answer *record, struct result *result)

@@ -2,7 +2,7 @@
 #ifndef DAEMON_STORE_REPLAY_STATE_H
 #define DAEMON_STORE_REPLAY_STATE_H
 
-#include "daemon/core/job_image.h"
+#include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/store/record.pb-c.h"
 #include "daemon/store/replay.h"
 #include "proto/frame.h"

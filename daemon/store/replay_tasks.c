@@ -1,7 +1,7 @@
 /* Tasks are stored in any order, and have to enter their queues in the order of their ids. */
 #include <stdlib.h>
 
-#include "daemon/core/trail.h"
+#include "daemon/core/timer/in_flight.h"
 #include "daemon/store/replay_state.h"
 
 struct stored_task {

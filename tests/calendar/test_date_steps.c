@@ -1,5 +1,5 @@
 /* What steps of the system's date do to timers. Each test starts at 06:00. */
-#include "daemon/core/appointment.h"
+#include "daemon/core/timer/date_change.h"
 #include "tests/calendar/dated_world.h"
 
 #define FAR_FUTURE instant("2071-06-01 12:30Z")

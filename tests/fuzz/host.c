@@ -1,6 +1,6 @@
 #include "tests/fuzz/host.h"
 
-#include "daemon/core/history.h"
+#include "daemon/core/inspect/history.h"
 
 #define FIRST_DATE_NS (INT64_C(1800000000) * NS_PER_SECOND)
 #define LAST_DATE_NS (INT64_C(8000000000) * NS_PER_SECOND)

@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_HOST_H
 #define TESTS_FUZZ_HOST_H
 
-#include "daemon/server/session.h"
+#include "daemon/service/session.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

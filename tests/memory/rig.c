@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "client/lib/system.h"
-#include "daemon/core/history.h"
-#include "daemon/server/log.h"
-#include "daemon/server/session.h"
-#include "daemon/server/shortage.h"
+#include "daemon/core/inspect/history.h"
+#include "daemon/service/log.h"
+#include "daemon/service/low_memory.h"
+#include "daemon/service/session.h"
 #include "tests/memory/faults.h"
 
 enum {

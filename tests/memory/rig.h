@@ -5,7 +5,7 @@
 #ifndef TESTS_MEMORY_RIG_H
 #define TESTS_MEMORY_RIG_H
 
-#include "daemon/server/service.h"
+#include "daemon/service/service.h"
 
 struct rig {
     struct service service;

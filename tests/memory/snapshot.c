@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "daemon/core/timer.h"
-#include "daemon/server/rows.h"
+#include "daemon/core/timer/timer.h"
+#include "daemon/service/reply/rows.h"
 #include "proto/frame.h"
 #include "tests/memory/faults.h"
 

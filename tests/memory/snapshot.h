@@ -2,7 +2,7 @@
 #ifndef TESTS_MEMORY_SNAPSHOT_H
 #define TESTS_MEMORY_SNAPSHOT_H
 
-#include "daemon/server/service.h"
+#include "daemon/service/service.h"
 
 struct text {
     size_t size;

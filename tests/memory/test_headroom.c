@@ -1,8 +1,8 @@
 /* Who gets how much of the headroom, and how it comes back. */
 #include "daemon/core/headroom.h"
-#include "daemon/core/timer_change.h"
-#include "daemon/core/timer_set.h"
-#include "daemon/core/trail_index.h"
+#include "daemon/core/timer/in_flight_index.h"
+#include "daemon/core/timer/timer_change.h"
+#include "daemon/core/timer/timer_set.h"
 #include "daemon/store/journal.h"
 #include "tests/memory/faults.h"
 #include "tests/support/suite.h"

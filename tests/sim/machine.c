@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "client/lib/system.h"
-#include "daemon/server/log.h"
-#include "daemon/server/session.h"
+#include "daemon/service/log.h"
+#include "daemon/service/session.h"
 #include "tests/sim/sim.h"
 
 enum {

@@ -56,8 +56,8 @@ class Why(InsightTestCase):
                          r"^timer autosave of client zone-2 \(id \d+\): nothing holds it up; it is due in \S+\n$")
 
     def test_the_manual_has_every_cause_and_action(self):
-        causes = set(re.findall(r'(?:say\(cause,|word =) "(\w+)"', (SOURCE / "daemon/core/cause.c").read_text()))
-        actions = set(re.findall(r'\[ACTION_\w+\] = "(\w+)"', (SOURCE / "daemon/core/happening.c").read_text()))
+        causes = set(re.findall(r'(?:say\(cause,|word =) "(\w+)"', (SOURCE / "daemon/core/inspect/why.c").read_text()))
+        actions = set(re.findall(r'\[ACTION_\w+\] = "(\w+)"', (SOURCE / "daemon/core/inspect/history_entry.c").read_text()))
         self.assertLessEqual({"counting", "no_worker", "fired"}, causes | actions)
         self.assertEqual((causes | actions) - set(re.findall(r"`(\w+)`", MANUAL.read_text())), set())
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_RIG_H
 #define TESTS_UNIT_RIG_H
 
-#include "daemon/server/session.h"
+#include "daemon/service/session.h"
 #include "proto/frame.h"
 
 #define MS(n) ((n)*NS_PER_MILLISECOND)

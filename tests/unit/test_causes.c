@@ -1,5 +1,5 @@
 /* The causes that pass too quickly for timerctl to see. The others are in tests/cases. */
-#include "daemon/core/cause.h"
+#include "daemon/core/inspect/why.h"
 #include "tests/unit/world.h"
 
 static struct cause cause;

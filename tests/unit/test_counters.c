@@ -1,6 +1,6 @@
 /* The buckets of lateness. */
 #include "common/scale.h"
-#include "daemon/core/counters.h"
+#include "daemon/core/inspect/counters.h"
 #include "tests/unit/suites.h"
 
 static int bucket_of(int64_t late_ns)

@@ -1,5 +1,5 @@
 /* The heap of alarms. */
-#include "daemon/core/heap.h"
+#include "daemon/core/sched/heap.h"
 #include "tests/unit/suites.h"
 
 enum {

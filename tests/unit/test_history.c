@@ -1,5 +1,5 @@
 /* The rings that the history is kept in, at their smallest size. */
-#include "daemon/core/history.h"
+#include "daemon/core/inspect/history.h"
 #include "tests/unit/suites.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "daemon/core/timer_change.h"
-#include "daemon/core/timer_set.h"
+#include "daemon/core/timer/timer_change.h"
+#include "daemon/core/timer/timer_set.h"
 #include "daemon/store/journal.h"
 #include "tests/support/suite.h"
 

@@ -1,5 +1,5 @@
 /* Once keys across clients, across time, and while their request is still at work. */
-#include "daemon/core/once.h"
+#include "daemon/core/durable/once_key.h"
 #include "tests/unit/world.h"
 
 #define KEY(text) ((struct once_request){.key = bytes_of(text), .keep_ns = SECONDS(60)})

@@ -4,9 +4,9 @@
  */
 #include <stdlib.h>
 
-#include "daemon/core/cause.h"
-#include "daemon/core/forecast.h"
-#include "daemon/core/history.h"
+#include "daemon/core/inspect/due_histogram.h"
+#include "daemon/core/inspect/history.h"
+#include "daemon/core/inspect/why.h"
 #include "tests/unit/random_requests.h"
 
 enum {

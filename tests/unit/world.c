@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "common/calendar/zone_file.h"
-#include "daemon/core/appointment.h"
-#include "daemon/core/history.h"
+#include "daemon/core/inspect/history.h"
+#include "daemon/core/timer/date_change.h"
 
 enum {
     PASS_STEPS = 256,

@@ -7,15 +7,15 @@
 #ifndef TESTS_UNIT_WORLD_H
 #define TESTS_UNIT_WORLD_H
 
-#include "daemon/core/clock_move.h"
-#include "daemon/core/clock_remove.h"
-#include "daemon/core/listing.h"
-#include "daemon/core/pause.h"
+#include "daemon/core/clock/clock_advance.h"
+#include "daemon/core/clock/clock_remove.h"
+#include "daemon/core/inspect/listing.h"
+#include "daemon/core/queue/task_request.h"
+#include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"
-#include "daemon/core/task_request.h"
-#include "daemon/core/timer_change.h"
-#include "daemon/core/timer_set.h"
-#include "daemon/core/worker.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
+#include "daemon/core/timer/timer_set.h"
 #include "tests/unit/suites.h"
 
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)

@@ -1,0 +1,418 @@
+#include "daemon/core/clock/clock.h"
+
+#include <assert.h>
+
+#include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/group_op.h"
+
+struct clock *clock_root(struct clock *clock)
+{
+    while (clock->parent)
+        clock = clock->parent;
+    return clock;
+}
+
+bool clock_is_stopped(const struct clock *clock)
+{
+    while (clock && !clock->time->stopped)
+        clock = clock->parent;
+    return clock != NULL;
+}
+
+bool clock_is_removed(const struct clock *clock)
+{
+    if (clock->space->removals == 0)
+        return false;
+    while (clock->parent)
+        clock = clock->parent;
+    return clock->removed;
+}
+
+void clock_unname(struct clock *clock)
+{
+    if (!clock->owner)
+        return;
+    name_tree_remove(&clock->owner->clocks, &clock->entry);
+    clock->owner = NULL;
+    if (!clock_is_built_in(clock))
+        clock->space->totals.clocks--;
+}
+
+void clock_free(struct clock *clock)
+{
+    assert(list_is_empty(&clock->children) && list_is_empty(&clock->lanes) && clock->users == 0);
+    clock_unname(clock);
+    if (clock->durable && clock->id)
+        changes_note(&clock->space->changes, CHANGE_CLOCK_DELETE, clock);
+    clock->removed = true;
+    clock_review_heartbeat(clock);
+    sweeps_forget_clock(clock);
+    list_remove(&clock->change_link);
+    list_remove(&clock->freezing_link);
+    list_remove(&clock->sibling_link);
+    timeline_free(clock->time);
+    timeline_free(clock->ticks);
+    name_entry_free(&clock->entry);
+}
+
+/* A named clock that reads 0. NULL without memory. */
+static struct clock *clock_new(struct client *owner, struct bytes name, struct clock *parent,
+                               bool manual)
+{
+    struct clock *clock = name_entry_new_in(&owner->clocks, sizeof *clock, name, 0);
+
+    if (!clock)
+        return NULL;
+
+    bool has_ticks = manual || (parent && parent->ticks);
+
+    clock->space = owner->space;
+    clock->parent = parent;
+    clock->manual = manual;
+    clock->durable = client_is_durable(owner);
+    list_init(&clock->children);
+    list_init(&clock->sibling_link);
+    list_init(&clock->lanes);
+    list_init(&clock->sleepers);
+    list_init(&clock->rules);
+    list_init(&clock->memos);
+    list_init(&clock->change_link);
+    list_init(&clock->freezing_link);
+    clock->time = timeline_new(owner->space->core->pool, parent ? parent->time : NULL);
+    clock->ticks =
+        has_ticks ? timeline_new(owner->space->core->pool, parent ? parent->ticks : NULL) : NULL;
+    if (!clock->time || (has_ticks && !clock->ticks) ||
+        name_tree_insert(&owner->clocks, name, &clock->entry) < 0) {
+        clock_free(clock);
+        return NULL;
+    }
+    clock->owner = owner;
+    if (parent)
+        list_append(&parent->children, &clock->sibling_link);
+    return clock;
+}
+
+struct clock *clock_new_built_in(struct space *space, const char *name, uint64_t id)
+{
+    struct clock *clock = clock_new(&space->durable, bytes_of(name), NULL, false);
+
+    if (clock) {
+        clock->id = id;
+        clock->dated = id == CLOCK_ID_WALL;
+    }
+    return clock;
+}
+
+/* A clock below one that is being removed gives up its name when somebody asks for it. */
+static void *find_clock(struct client *owner, struct bytes name)
+{
+    struct clock *clock = name_tree_find(&owner->clocks, name);
+
+    if (!clock || !clock_is_removed(clock))
+        return clock;
+    clock_unname(clock);
+    return NULL;
+}
+
+static const struct thing_type clock_type = {"clock", "the clock's name", find_clock};
+
+struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result)
+{
+    if (!name.data)
+        return caller->space->real;
+    return scope_find(caller, (struct target){.name = name}, &clock_type, result);
+}
+
+static bool check_changeable(const struct clock *clock, struct bytes name, struct result *result)
+{
+    return !clock_is_built_in(clock) ||
+           REFUSE(result, STATUS_INVALID, "the clock '%.*s' is built in, and cannot be changed",
+                  BYTES_ARG(name));
+}
+
+struct clock *clock_resolve_to_change(struct client *caller, struct target target,
+                                      struct result *result)
+{
+    struct clock *clock = scope_find(caller, target, &clock_type, result);
+
+    return clock && check_changeable(clock, target.name, result) ? clock : NULL;
+}
+
+bool clock_check_filter(const struct scope *scope, struct bytes name, struct result *result)
+{
+    if (!check_name(result, clock_type.its_name, name))
+        return false;
+    if (find_clock(&scope->space->durable, name))
+        return true;
+    scope_for_each(owner, scope) {
+        if (find_clock(owner, name))
+            return true;
+    }
+    return REFUSE(result, STATUS_NOT_FOUND, "there is no clock '%.*s'", BYTES_ARG(name));
+}
+
+bool clock_check_durable(const struct clock *clock, const char *dependent, struct result *result)
+{
+    char name[NAME_SIZE];
+
+    return clock->durable ||
+           REFUSE(result, STATUS_INVALID, "%s cannot depend on the ephemeral clock '%s'", dependent,
+                  name_entry_path(&clock->entry, name).data);
+}
+
+static bool check_scale(int64_t scale, struct result *result)
+{
+    return (scale >= 0 && scale <= SCALE_MAX) ||
+           REFUSE(result, STATUS_INVALID, "a scale must be from 0 to 1,000,000");
+}
+
+static bool past_makes_sense(const struct clock_create_request *request)
+{
+    struct reading reading = request->past->reading;
+
+    return !request->ephemeral && reading.time_ns <= TIME_END && reading.ticks >= 0 &&
+           reading.ticks <= TIME_END / 2 &&
+           (!request->has_fps || reading.time_ns >= request->start_ns);
+}
+
+static bool check_create(const struct clock_create_request *request, struct result *result)
+{
+    if (!check_name(result, clock_type.its_name, request->name) ||
+        !check_scale(request->scale, result) ||
+        !check_duration(result, "the maximum step", request->max_step_ns))
+        return false;
+    if (request->manual && request->parent.data)
+        return REFUSE(result, STATUS_INVALID, "a manual clock has no parent");
+    if (request->has_max_step && !request->manual)
+        return REFUSE(result, STATUS_INVALID, "only a manual clock has a maximum step");
+    if (request->has_max_step && request->max_step_ns == 0)
+        return REFUSE(result, STATUS_INVALID, "the maximum step must be longer than 0");
+    if (request->has_fps && (request->fps < 1 || request->fps > CLOCK_FPS_MAX))
+        return REFUSE(result, STATUS_INVALID, "frames a second must be from 1 to 1,000,000");
+    if (request->freezes && request->ephemeral)
+        return REFUSE(result, STATUS_INVALID,
+                      "only a durable clock can freeze while the daemon is down");
+    if (request->progress && (!request->ephemeral || !clock_progress_is_valid(request->progress)))
+        return REFUSE(result, STATUS_INVALID, "the clock cannot be restored to that state");
+    if (request->dated && !request->has_start)
+        return REFUSE(result, STATUS_INVALID, "a dated clock needs the date that it starts at");
+    if (request->past && !past_makes_sense(request))
+        return REFUSE(result, STATUS_INVALID,
+                      "an imported clock is durable, and has not gone back since its start");
+    if (request->start_ns > TIME_END)
+        return REFUSE(result, STATUS_INVALID, "the start is past the end of a clock's range");
+    return true;
+}
+
+static bool check_parent(const struct clock *parent, bool ephemeral, struct result *result)
+{
+    if (!ephemeral && !clock_check_durable(parent, "a durable clock", result))
+        return false;
+    return parent->depth < CLOCK_DEPTH_MAX ||
+           REFUSE(result, STATUS_LIMIT, "a tree of clocks is at most 8 deep");
+}
+
+static bool check_same(const struct clock *clock, const struct clock *parent,
+                       const struct clock_create_request *request, struct result *result)
+{
+    const char *difference = NULL;
+
+    if (clock->durable == request->ephemeral)
+        difference = "lifetime";
+    else if (clock->parent != parent)
+        difference = "parent";
+    else if (clock->fps != request->fps)
+        difference = "number of frames a second";
+    else if (clock->max_step_ns != request->max_step_ns)
+        difference = "maximum step";
+    else if (clock->freezes != request->freezes)
+        difference = "rule for the daemon's downtime";
+    return check_changeable(clock, request->name, result) &&
+           (!difference ||
+            REFUSE(result, STATUS_CONFLICT, "the clock '%.*s' exists, with another %s",
+                   BYTES_ARG(request->name), difference));
+}
+
+/* From now on the clock counts from `reading`, so that no earlier rounding carries over. */
+static void anchor(struct clock *clock, struct reading reading)
+{
+    struct reading above = clock->parent ? clock_read(clock->parent) : (struct reading){0};
+
+    clock->carry = 0;
+    clock->time->slope.anchor = reading.time_ns;
+    clock->time->slope.parent_anchor = above.time_ns;
+    if (clock->ticks) {
+        clock->ticks->slope.anchor = reading.ticks;
+        clock->ticks->slope.parent_anchor = above.ticks;
+    }
+}
+
+static void set_stopped(struct clock *clock, bool stopped)
+{
+    clock->time->stopped = stopped;
+    if (clock->ticks)
+        clock->ticks->stopped = stopped;
+}
+
+static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *parent,
+                               const struct clock_create_request *request)
+{
+    struct space *space = owner->space;
+    struct clock *clock = clock_new(owner, request->name, parent, request->manual);
+
+    if (!clock)
+        return NULL;
+    space->totals.clocks++;
+    clock->id = id;
+    clock->depth = parent ? parent->depth + 1 : 1;
+    clock->dated = request->dated || (parent && parent->dated);
+    clock->start_ns =
+        parent && parent->dated && !request->has_start ? clock_now(parent) : request->start_ns;
+    clock->fps = request->fps;
+    clock->max_step_ns = request->max_step_ns;
+    clock->time->slope.scale = request->scale;
+    anchor(clock, request->past ? request->past->reading : (struct reading){clock->start_ns, 0});
+    set_stopped(clock, request->past && request->past->paused);
+    clock->freezes = request->freezes;
+    if (clock->freezes && parent && !parent->ticks)
+        list_append(&space->freezing, &clock->freezing_link);
+    clock_review_heartbeat(clock);
+    if (request->progress)
+        clock_set_progress(clock, request->progress);
+    if (clock->durable) {
+        clock->changed_in = space->changes.open;
+        clock_record_with_ancestors(clock);
+    }
+    return clock;
+}
+
+struct clock *clock_restore(struct space *space, uint64_t id, struct clock *parent,
+                            const struct clock_create_request *request)
+{
+    struct clock *namesake = name_tree_find(&space->durable.clocks, request->name);
+
+    if (namesake)
+        clock_unname(namesake);
+    return add_clock(&space->durable, id, parent, request);
+}
+
+bool clock_check_same(const struct clock *clock, uint64_t id, struct result *result)
+{
+    return id == (clock->durable ? clock->id : 0) ||
+           REFUSE(result, STATUS_NOT_FOUND, "the clock of that name is another one by now");
+}
+
+void clock_create(struct client *caller, const struct clock_create_request *request,
+                  struct result *result)
+{
+    struct clock *parent = NULL;
+
+    if (!check_create(request, result))
+        return;
+    if (!request->manual) {
+        parent = clock_resolve(caller, request->parent, result);
+        if (!parent || !check_parent(parent, request->ephemeral, result) ||
+            (request->progress && !clock_check_same(parent, request->parent_id, result)))
+            return;
+    }
+
+    struct clock *existing = find_clock(caller, request->name);
+
+    if (!existing && !request->progress)
+        existing = find_clock(&caller->space->durable, request->name);
+    if (existing ? !check_same(existing, parent, request, result)
+                 : !quota_check(caller->space, QUOTA_CLOCKS, 1, result))
+        return;
+
+    struct client *owner = request->ephemeral ? caller : &caller->space->durable;
+    struct clock *clock =
+        existing ? existing : add_clock(owner, space_next_id(caller->space), parent, request);
+    struct lane *lane = clock && request->follow ? lane_get(caller, clock) : NULL;
+
+    if (!clock || (request->follow && !lane)) {
+        if (clock && !existing)
+            clock_free(clock);
+        (void)REFUSE_NO_MEMORY(result);
+        return;
+    }
+    if (lane)
+        lane_follow(lane);
+    if (!existing)
+        happening_note_clock(clock, caller, request->past ? ACTION_IMPORTED : ACTION_CREATED, 0);
+    result->answer.id = clock->id;
+    result->answer.created = !existing;
+}
+
+void clock_follow(struct client *caller, struct bytes name, struct result *result)
+{
+    struct clock *clock = clock_resolve(caller, name, result);
+    struct lane *lane = clock ? lane_get(caller, clock) : NULL;
+
+    if (lane)
+        lane_follow(lane);
+    else if (clock)
+        (void)REFUSE_NO_MEMORY(result);
+}
+
+void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struct result *result)
+{
+    const struct clock *named = id == 0 ? clock_resolve(caller, name, result) : NULL;
+    struct lane *lane = lane_find(caller, named ? named->id : id);
+
+    /* The removal of a clock ends the following by itself, with a state that says so. */
+    if (lane && !clock_is_built_in(lane->clock) && !clock_is_removed(lane->clock))
+        lane_unfollow(lane);
+}
+
+void clock_begin_change(struct clock *clock)
+{
+    sweeps_note_reading(clock);
+}
+
+void clock_end_change(struct clock *clock)
+{
+    struct changes *changes = &clock->space->changes;
+
+    timeline_refresh(clock->time);
+    if (clock->ticks)
+        timeline_refresh(clock->ticks);
+    lanes_note_change(clock);
+    if (clock->durable && changes->record) {
+        clock->changed_in = changes->open;
+        list_append_once(&changes->clocks, &clock->change_link);
+        changes_note(changes, CHANGE_PENDING, NULL);
+    }
+}
+
+static void set_speed(const struct client *by, struct clock *clock, int64_t scale, bool paused)
+{
+    if (scale == clock->time->slope.scale && paused == clock->time->stopped)
+        return;
+    if (paused == clock->time->stopped)
+        happening_note_clock(clock, by, ACTION_SCALED, scale);
+    else
+        happening_note_clock(clock, by, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
+    clock_begin_change(clock);
+    anchor(clock, clock_read(clock));
+    clock->time->slope.scale = scale;
+    set_stopped(clock, paused);
+    clock_review_heartbeat(clock);
+    clock_end_change(clock);
+}
+
+void clock_scale(struct client *caller, struct target target, int64_t scale, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+
+    if (clock && check_scale(scale, result))
+        set_speed(caller, clock, scale, clock->time->stopped);
+}
+
+void clock_pause(struct client *caller, struct target target, bool paused, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+
+    if (clock)
+        set_speed(caller, clock, clock->time->slope.scale, paused);
+}

@@ -1,0 +1,460 @@
+#include "daemon/core/clock/clock_advance.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/clock/clock_settle.h"
+#include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/prefetch.h"
+#include "daemon/core/sched/alarm.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/timer.h"
+
+enum tick_phase {
+    BETWEEN_TICKS,
+    COLLECTING,
+    RINGING,
+};
+
+struct move {
+    struct job job;
+    struct clock *clock;
+
+    int64_t left_ns; /* of an advance */
+    enum advance_mode mode;
+
+    int64_t dt_ns;
+    uint64_t ticks_left;
+    enum tick_phase phase;
+    bool own_only; /* it leaves all but its requester's timers */
+    struct heap batch;
+};
+
+static bool requester_is_behind(const struct job *job)
+{
+    return job->requester && !client_is_reading(job->requester);
+}
+
+static bool must_wait(const struct move *move)
+{
+    return requester_is_behind(&move->job) ||
+           (move->clock->durable && !client_is_reading(&move->job.space->durable));
+}
+
+/* So that a requester that is cut off can ask for just the rest. */
+static void note_progress(const struct move *move, int64_t amount)
+{
+    if (move->job.requester) {
+        move->job.requester->moved_clock = move->clock;
+        move->job.requester->moved += amount;
+    }
+}
+
+static void push_anchor(struct slope *slope, int64_t by)
+{
+    slope->anchor = time_min(time_add(slope->anchor, by), TIME_END);
+}
+
+/* A clock stops at the end of its range. Returns how far it moved. */
+static int64_t push_forward(struct clock *clock, int64_t by_ns, int64_t ticks)
+{
+    by_ns = time_min(by_ns, time_subtract(TIME_END, clock_now(clock)));
+    clock_begin_change(clock);
+    push_anchor(&clock->time->slope, by_ns);
+    if (ticks)
+        push_anchor(&clock->ticks->slope, ticks);
+    clock_end_change(clock);
+    return by_ns;
+}
+
+static enum job_progress end_advance(const struct move *move)
+{
+    struct client *requester = move->job.requester;
+
+    if (move->mode == ADVANCE_STEP)
+        happening_note_clock(move->clock, requester, ACTION_ADVANCED, move->job.answer.moved);
+    if (requester && move->mode == ADVANCE_SETTLE) {
+        requester->settling.left_ns -= move->job.answer.moved;
+        settling_end(requester, move->clock);
+    }
+    return JOB_DONE;
+}
+
+static void ring_on_the_way(struct move *move, int *budget)
+{
+    ring_first(move->job.space, move->clock->time);
+    *budget -= space_take_overtime(move->job.space);
+    if (move->mode >= ADVANCE_STEP) {
+        move->job.answer.count++;
+        move->left_ns = 0;
+    }
+}
+
+static enum job_progress run_advance(struct job *job, int *budget)
+{
+    struct move *move = container_of(job, struct move, job);
+    struct clock *clock = move->clock;
+
+    if (clock_is_stopped(clock)) {
+        job->answer.status = STATUS_CONFLICT;
+        job->message = "the clock was paused before the advance had ended";
+        return JOB_DONE;
+    }
+    for (; *budget > 0; --*budget) {
+        int64_t due = timeline_next_due(clock->time);
+        int64_t ahead = due == TIME_NEVER ? TIME_NEVER : time_subtract(due, clock_now(clock));
+
+        /* Before the last step too: the requester's lanes may be parked, and hide deadlines. */
+        if (must_wait(move))
+            return JOB_STALLED;
+        if (ahead <= 0) {
+            ring_on_the_way(move, budget);
+        } else if (move->left_ns > 0) {
+            int64_t step = time_min(ahead, move->left_ns);
+
+            job->answer.moved = time_add(job->answer.moved, push_forward(clock, step, 0));
+            move->left_ns -= step;
+            note_progress(move, step);
+        } else {
+            return end_advance(move);
+        }
+    }
+    return JOB_MORE;
+}
+
+static void begin_tick(struct move *move)
+{
+    struct clock *clock = move->clock;
+    int64_t dt_ns = clock->max_step_ns ? time_min(move->dt_ns, clock->max_step_ns) : move->dt_ns;
+    wide_int scaled = (wide_int)dt_ns * clock->time->slope.scale + clock->carry;
+
+    clock->carry = (uint32_t)(scaled % SCALE_ONE);
+    push_forward(clock, time_narrow(scaled / SCALE_ONE), 1);
+    move->ticks_left--;
+    note_progress(move, 1);
+    move->phase = COLLECTING;
+}
+
+static bool add_to_batch(struct move *move, struct timeline *timeline, struct alarm *alarm,
+                         int64_t key)
+{
+    while (!timeline_batch(timeline, alarm, &move->batch, key)) {
+        if (!headroom_draw(&move->job.space->core->headroom, DEMAND_TRAFFIC))
+            return false;
+    }
+    return true;
+}
+
+/* Moves one alarm that is due into the batch. Returns false if there is none. */
+static bool collect(struct move *move)
+{
+    struct timeline *timeline = move->clock->time;
+    int64_t key = timeline_next_due(timeline);
+
+    if (key > timeline_now(timeline)) {
+        key = timeline_now(timeline);
+        timeline = move->clock->ticks;
+        if (timeline_next_due(timeline) > timeline_now(timeline))
+            return false;
+    }
+
+    struct alarm *alarm = timeline_first(&timeline);
+
+    warm_next_alarms(move->job.space, &timeline->heap);
+    /* Without memory, out of order is better than never. */
+    if (!add_to_batch(move, timeline, alarm, key))
+        ring(move->job.space, alarm);
+    return true;
+}
+
+static void ring_next(struct move *move, struct alarm *alarm)
+{
+    bool is_own = alarm->kind == ALARM_TIMER &&
+                  timer_owner(container_of(alarm, struct timer, alarm)) == move->job.requester;
+
+    warm_next_alarms(move->job.space, &move->batch);
+    if (clock_is_stopped(alarm_clock(alarm)) || (move->own_only && !is_own)) {
+        alarm_put_back(alarm);
+        return;
+    }
+
+    struct timer *timer = ring(move->job.space, alarm);
+
+    if (!timer)
+        return;
+
+    struct timeline *timeline = timer_timeline(timer);
+    int64_t key = timer->unit == UNIT_TICKS ? clock_now(move->clock)
+                                            : timeline_root_time(timeline, timer_deadline(timer));
+
+    if (!add_to_batch(move, timeline, &timer->alarm, key))
+        move->phase = COLLECTING;
+}
+
+static enum job_progress run_ticks(struct job *job, int *budget)
+{
+    struct move *move = container_of(job, struct move, job);
+
+    for (; *budget > 0; --*budget) {
+        if (move->phase == RINGING && !heap_first(&move->batch))
+            move->phase = BETWEEN_TICKS;
+        if (move->phase == BETWEEN_TICKS && (move->ticks_left == 0 || move->clock->time->stopped))
+            return JOB_DONE;
+        if (must_wait(move))
+            return JOB_STALLED;
+        if (move->phase == BETWEEN_TICKS)
+            begin_tick(move);
+        else if (move->phase == RINGING)
+            ring_next(move, heap_first(&move->batch));
+        else if (!collect(move))
+            move->phase = RINGING;
+        *budget -= space_take_overtime(job->space);
+    }
+    return JOB_MORE;
+}
+
+static void put_back_batch(struct move *move)
+{
+    for (struct alarm *alarm; (alarm = heap_any(&move->batch));)
+        alarm_put_back(alarm);
+    if (move->phase == RINGING)
+        move->phase = COLLECTING;
+}
+
+static void lend_batch(struct clock *root, struct heap *batch)
+{
+    root->time->batch = batch;
+    if (root->ticks)
+        root->ticks->batch = batch;
+}
+
+/*
+ * The built-in clocks are not moved by request, so each clock just below one heads its own tree. So
+ * does one that has been cut off for its removal.
+ */
+static struct clock *tree_head(struct clock *clock)
+{
+    while (clock->depth > 1 && clock->parent)
+        clock = clock->parent;
+    return clock;
+}
+
+static void free_move(struct job *job)
+{
+    struct move *move = container_of(job, struct move, job);
+    struct clock *head = tree_head(move->clock);
+
+    put_back_batch(move);
+    lend_batch(head, NULL);
+    head->mover = NULL;
+    free(move);
+}
+
+static void describe_move(const struct job *job, struct job_image *image)
+{
+    const struct move *move = container_of(job, struct move, job);
+    bool ticks = job->type->run == run_ticks;
+
+    if (!move->clock->durable || move->own_only)
+        return;
+    image->kind = ticks ? JOB_TICK : JOB_ADVANCE;
+    image->clock = move->clock;
+    image->left = ticks ? (int64_t)move->ticks_left : move->left_ns;
+    /* A step may stop anywhere, since it says how far it got. */
+    if (move->mode >= ADVANCE_STEP)
+        image->left = 0;
+    image->dt_ns = move->dt_ns;
+    image->in_tick = move->phase != BETWEEN_TICKS;
+}
+
+static const struct job_type tick_type = {run_ticks, free_move, describe_move, .optional = true};
+static const struct job_type advance_type = {run_advance, free_move, describe_move,
+                                             .optional = true};
+
+/* NULL without memory. */
+static struct move *new_move(struct clock *clock, const struct job_type *type,
+                             struct client *requester)
+{
+    struct clock *head = tree_head(clock);
+    struct move *move = malloc(sizeof *move);
+
+    if (!move)
+        return NULL;
+    *move = (struct move){.clock = clock, .batch.priority_first = true};
+    job_start(&move->job, type, clock->space, requester);
+    head->mover = &move->job;
+    lend_batch(head, &move->batch);
+    return move;
+}
+
+bool clock_is_free_to_move(struct clock *clock)
+{
+    return !clock_is_removed(clock) && !tree_head(clock)->mover;
+}
+
+struct job *move_restore(struct space *space, const struct job_image *image)
+{
+    bool ticks = image->kind == JOB_TICK;
+    struct move *move = new_move(image->clock, ticks ? &tick_type : &advance_type, NULL);
+
+    (void)space;
+    if (!move)
+        return NULL;
+    move->left_ns = image->left;
+    move->ticks_left = (uint64_t)image->left;
+    move->dt_ns = image->dt_ns;
+    move->phase = image->in_tick ? COLLECTING : BETWEEN_TICKS;
+    return &move->job;
+}
+
+static struct move *start_move(struct client *caller, struct clock *clock,
+                               const struct job_type *type, struct result *result)
+{
+    const struct job *mover = tree_head(clock)->mover;
+    struct move *move = mover ? NULL : new_move(clock, type, caller);
+
+    if (mover && job_is_stalled(mover) && requester_is_behind(mover))
+        result_refuse(result, STATUS_UNAVAILABLE,
+                      "the clock is being moved by client '%s', which is not reading its fires",
+                      mover->requester->name);
+    else if (mover)
+        result->answer.status = STATUS_WAIT;
+    else if (!move)
+        (void)REFUSE_NO_MEMORY(result);
+    return move;
+}
+
+static bool check_tick(const struct clock *clock, struct bytes name, int64_t dt_ns, uint64_t frames,
+                       struct result *result)
+{
+    if (!clock->manual)
+        return REFUSE(result, STATUS_INVALID, "the clock '%.*s' is not manual, so it has no ticks",
+                      BYTES_ARG(name));
+    if (frames < 1 || frames > TICKS_PER_REQUEST_MAX)
+        return REFUSE(result, STATUS_INVALID, "the number of frames must be from 1 to 100,000,000");
+    return check_duration(result, "the length of a tick", dt_ns);
+}
+
+static bool check_may_advance(const struct clock *clock, struct result *result)
+{
+    return clock->manual || clock->space->quotas.may_advance ||
+           REFUSE(result, STATUS_DENIED,
+                  "in this space only manual clocks may be advanced: advance = no");
+}
+
+void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint64_t frames,
+                struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+
+    if (!clock || !check_tick(clock, target.name, dt_ns, frames, result))
+        return;
+
+    struct move *move = start_move(caller, clock, &tick_type, result);
+
+    if (move) {
+        move->dt_ns = dt_ns;
+        move->ticks_left = frames;
+        /* A game's ticks would leave room for nothing else. */
+        if (caller->is_operator)
+            happening_note_clock(clock, caller, ACTION_TICKED, (int64_t)frames);
+    }
+}
+
+/* Settling is noted as the one advance that its steps make up, and a lone step when it ends. */
+static void begin_advance(struct move *move, struct client *caller, int64_t by_ns)
+{
+    if (move->mode != ADVANCE_STEP &&
+        (move->mode != ADVANCE_SETTLE || caller->settling.left_ns != by_ns))
+        happening_note_clock(move->clock, caller, ACTION_ADVANCED, by_ns);
+    if (move->mode == ADVANCE_SETTLE) {
+        caller->settling.left_ns = by_ns;
+        settling_begin(caller, move->clock);
+    }
+    if (move->mode == ADVANCE_JUMP) {
+        move->job.answer.moved = push_forward(move->clock, by_ns, 0);
+        note_progress(move, by_ns);
+    } else {
+        move->left_ns = by_ns;
+    }
+}
+
+void clock_advance(struct client *caller, struct target target, int64_t by_ns,
+                   enum advance_mode mode, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+
+    if (!clock || !check_duration(result, "the advance", by_ns) ||
+        !check_may_advance(clock, result))
+        return;
+    if (clock_is_stopped(clock)) {
+        result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is stopped by a pause",
+                      BYTES_ARG(target.name));
+        return;
+    }
+
+    struct move *move = start_move(caller, clock, &advance_type, result);
+
+    if (move) {
+        move->mode = mode;
+        begin_advance(move, caller, by_ns);
+    }
+}
+
+void clock_continue_move(struct client *caller, struct target target,
+                         const struct unfinished_move *rest, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+
+    if (!clock || !check_duration(result, "what is left of the move", rest->left) ||
+        !(rest->ticks ? check_tick(clock, target.name, rest->dt_ns, 1, result)
+                      : check_may_advance(clock, result)))
+        return;
+
+    struct move *move = start_move(caller, clock, rest->ticks ? &tick_type : &advance_type, result);
+
+    if (!move)
+        return;
+    move->left_ns = rest->left;
+    move->ticks_left = (uint64_t)rest->left;
+    move->dt_ns = rest->dt_ns;
+    move->phase = rest->ticks ? COLLECTING : BETWEEN_TICKS;
+    move->mode = rest->mode;
+    move->job.answer.count = rest->mode >= ADVANCE_STEP;
+    move->job.answer.moved = rest->ticks ? 0 : rest->done;
+    if (rest->mode == ADVANCE_SETTLE)
+        settling_begin(caller, clock);
+    note_progress(move, rest->done);
+}
+
+void clock_fire_own_due(struct client *caller, struct target target, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    /* Under a built-in clock, the next pass does it. */
+    struct move *move =
+        clock && clock->ticks ? start_move(caller, clock_root(clock), &tick_type, result) : NULL;
+
+    if (move) {
+        move->own_only = true;
+        move->phase = COLLECTING;
+    }
+}
+
+void clock_move_yield(struct clock *clock)
+{
+    struct job *job = tree_head(clock)->mover;
+
+    if (!job)
+        return;
+
+    struct move *move = container_of(job, struct move, job);
+    const struct clock *moved = move->clock;
+
+    put_back_batch(move);
+    while (moved && moved != clock)
+        moved = moved->parent;
+    if (moved) {
+        job->answer.status = STATUS_CONFLICT;
+        job->message = "the clock was removed while it was being moved";
+        job_finish(job);
+    }
+}

@@ -1,0 +1,186 @@
+#include "daemon/core/clock/clock_remove.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "daemon/core/clock/clock_advance.h"
+#include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/queue/queue_settings.h"
+#include "daemon/core/queue/task.h"
+#include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/timer.h"
+
+struct removal {
+    struct job job;
+    struct clock *clock;
+};
+
+static void cut_off(struct clock *clock)
+{
+    if (clock->removed)
+        return;
+    clock_move_yield(clock);
+    clock_unname(clock);
+    lanes_leave_parent(clock);
+    timeline_detach(clock->time);
+    if (clock->ticks)
+        timeline_detach(clock->ticks);
+    list_remove(&clock->sibling_link);
+    clock->removed = true;
+    clock_review_heartbeat(clock);
+    clock->parent = NULL;
+    clock->space->removals++;
+    if (clock->durable) {
+        clock->changed_in = clock->space->changes.open;
+        changes_note(&clock->space->changes, CHANGE_PENDING, NULL);
+    }
+}
+
+static struct alarm *any_alarm(const struct timeline *timeline)
+{
+    return timeline ? heap_any(&timeline->heap) : NULL;
+}
+
+static void dismantle_lane(struct lane *lane)
+{
+    struct alarm *alarm = any_alarm(lane->time) ? any_alarm(lane->time) : any_alarm(lane->ticks);
+    struct event event = {.type = EVENT_CLOCK_STATE,
+                          .clock_state = {.clock = lane->clock, .removed = true}};
+
+    if (alarm) {
+        timer_lose_clock(container_of(alarm, struct timer, alarm));
+        return;
+    }
+    if (lane_is_following(lane))
+        client_emit(lane->client, &event);
+    lane_free(lane);
+}
+
+/* Takes one thing off a clock that has no children. Returns false if there was none. */
+static bool dismantle_leaf(struct clock *clock)
+{
+    if (!list_is_empty(&clock->lanes))
+        dismantle_lane(list_first(&clock->lanes, struct lane, clock_link));
+    else if (!list_is_empty(&clock->rules))
+        rule_lose_clock(list_first(&clock->rules, struct rule, clock_link));
+    else if (!list_is_empty(&clock->sleepers))
+        task_lose_clock(list_first(&clock->sleepers, struct task, link));
+    else if (any_alarm(clock->time))
+        task_lose_clock(container_of(any_alarm(clock->time), struct task, alarm));
+    else
+        return false;
+    return true;
+}
+
+/* Returns true once it has freed `top`. */
+static bool dismantle(struct clock *top, int *budget)
+{
+    for (; *budget > 0; --*budget) {
+        struct clock *clock = top;
+
+        while (!list_is_empty(&clock->children))
+            clock = list_first(&clock->children, struct clock, sibling_link);
+        if (dismantle_leaf(clock))
+            continue;
+        if (clock == top) {
+            top->space->removals--;
+            clock_free(top);
+            return true;
+        }
+        clock_free(clock);
+    }
+    return false;
+}
+
+void clock_destroy(struct clock *clock)
+{
+    /* Any that are left had been cut off by a removal of their own, whose end is still to come. */
+    list_for_each(child, &clock->children, struct clock, sibling_link)
+        cut_off(child);
+    cut_off(clock);
+    while (!dismantle(clock, &(int){INT_MAX}))
+        continue;
+}
+
+bool clocks_remove_own(struct client *owner, int *budget)
+{
+    if (owner->dismantling) {
+        if (dismantle(owner->dismantling, budget))
+            owner->dismantling = NULL;
+        return true;
+    }
+
+    struct clock *clock = name_tree_any(&owner->clocks);
+
+    if (!clock)
+        return false;
+    if (clock_is_removed(clock)) {
+        clock_unname(clock);
+    } else {
+        cut_off(clock);
+        owner->dismantling = clock;
+    }
+    return true;
+}
+
+static enum job_progress run_removal(struct job *job, int *budget)
+{
+    return dismantle(container_of(job, struct removal, job)->clock, budget) ? JOB_DONE : JOB_MORE;
+}
+
+static void free_removal(struct job *job)
+{
+    free(container_of(job, struct removal, job));
+}
+
+static void describe_removal(const struct job *job, struct job_image *image)
+{
+    image->clock = container_of(job, struct removal, job)->clock;
+    image->kind = image->clock->durable ? JOB_REMOVE : JOB_OTHER;
+}
+
+/* NULL without memory. */
+static struct job *start_removal(struct clock *clock, struct client *requester)
+{
+    static const struct job_type type = {
+        .run = run_removal, .free = free_removal, .describe = describe_removal};
+    struct removal *removal = malloc(sizeof *removal);
+
+    if (!removal)
+        return NULL;
+    if (requester)
+        happening_note_clock(clock, requester, ACTION_REMOVED, 0);
+    cut_off(clock);
+    removal->clock = clock;
+    job_start(&removal->job, &type, clock->space, requester);
+    return &removal->job;
+}
+
+struct job *removal_restore(struct space *space, const struct job_image *image)
+{
+    (void)space;
+    return start_removal(image->clock, NULL);
+}
+
+static const char *use_of(const struct clock *clock)
+{
+    if (!list_is_empty(&clock->children))
+        return "there are clocks below it";
+    if (!list_is_empty(&clock->rules))
+        return "it is a queue's lease clock";
+    if (!list_is_empty(&clock->sleepers))
+        return "tasks sleep on it";
+    return clock->users > 0 ? "there are timers or leases on it" : NULL;
+}
+
+void clock_remove(struct client *caller, struct target target, bool force, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(caller, target, result);
+
+    if (clock && !force && use_of(clock))
+        result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is in use: %s",
+                      BYTES_ARG(target.name), use_of(clock));
+    else if (clock && !start_removal(clock, caller))
+        (void)REFUSE_NO_MEMORY(result);
+}

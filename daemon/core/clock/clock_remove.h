@@ -1,0 +1,18 @@
+/*
+ * Removing a clock. It is cut from its tree at once, and then dismantled in slices. Meanwhile,
+ * whatever is on or below it is ended as soon as a request touches it.
+ */
+#ifndef DAEMON_CORE_CLOCK_CLOCK_REMOVE_H
+#define DAEMON_CORE_CLOCK_CLOCK_REMOVE_H
+
+#include "daemon/core/clock/clock.h"
+
+void clock_remove(struct client *caller, struct target target, bool force, struct result *result);
+
+/* All at once, for a replay. */
+void clock_destroy(struct clock *clock);
+
+/* A step in removing all the clocks of an owner. Returns false if none were left. */
+bool clocks_remove_own(struct client *owner, int *budget);
+
+#endif

@@ -1,0 +1,47 @@
+#include "daemon/core/durable/change.h"
+
+#include "daemon/core/clock/clock.h"
+#include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/queue/queue.h"
+#include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/space.h"
+
+void space_close_batch(struct space *space)
+{
+    struct changes *changes = &space->changes;
+
+    list_for_each(clock, &changes->clocks, struct clock, change_link) {
+        list_remove(&clock->change_link);
+        if (!clock_is_removed(clock))
+            changes_note(changes, CHANGE_CLOCK_PUT, clock);
+    }
+    list_for_each(ledger, &changes->ledgers, struct ledger, change_link)
+        ledger_record(ledger);
+    zone_uses_record(space);
+    jobs_record(space);
+}
+
+void space_note_committed(struct space *space, uint64_t batch)
+{
+    space->changes.committed = batch;
+    list_for_each(queue, &space->changes.queues, struct queue, change_link) {
+        if (queue->changed_in > batch)
+            break;
+        list_remove(&queue->change_link);
+        queue_release(queue);
+    }
+}
+
+void space_set_store_behind(struct space *space, bool behind)
+{
+    if (behind == (space->durable.backlog != BACKLOG_NONE))
+        return;
+    space->durable.backlog = behind ? BACKLOG_SLOW : BACKLOG_NONE;
+    if (behind)
+        return;
+    lanes_unpark(&space->durable);
+    jobs_retry_waiting(space);
+    list_for_each(job, &space->all_jobs, struct job, space_link)
+        job_wake(job);
+}

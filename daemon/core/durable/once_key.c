@@ -1,0 +1,208 @@
+#include "daemon/core/durable/once_key.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/core/space.h"
+
+static void forget(struct space *space, struct once *once)
+{
+    table_remove(&space->once_keys, &once->node);
+    heap_remove(&space->once_expiries, &once->alarm);
+    heap_release(&space->once_expiries);
+    list_remove(&once->link);
+    free(once->message);
+    free(once);
+}
+
+int64_t once_expiry(const struct once *once)
+{
+    return heap_key(&once->space->once_expiries, &once->alarm);
+}
+
+static struct once *find(struct space *space, struct bytes key, uint32_t hash)
+{
+    for (struct table_node *node = table_find(&space->once_keys, hash); node;
+         node = table_find_next(node)) {
+        struct once *once = container_of(node, struct once, node);
+
+        if (!bytes_equal(key, (struct bytes){once->key, once->key_size}))
+            continue;
+        if (once_expiry(once) > space->now.real_ns)
+            return once;
+        forget(space, once);
+        break;
+    }
+    return NULL;
+}
+
+static struct once *add(struct space *space, const struct once_request *request, uint32_t hash)
+{
+    struct once *once = malloc(sizeof *once + request->key.size);
+
+    if (!once || !heap_reserve(&space->once_expiries)) {
+        free(once);
+        return NULL;
+    }
+    *once = (struct once){
+        .alarm = alarm_make(ALARM_OTHER, 0, 0),
+        .space = space,
+        .fingerprint = request->keeps_literal ? request->literal_fingerprint : request->fingerprint,
+        .keep_ns = request->keep_ns,
+        .key_size = (uint8_t)request->key.size,
+    };
+    bytes_copy(once->key, request->key);
+    table_insert(&space->once_keys, &once->node, hash);
+    list_insert_before(space->once_list.next, &once->link);
+    heap_push(&space->once_expiries, &once->alarm, TIME_NEVER);
+    return once;
+}
+
+static bool check_request(const struct once_request *request, struct result *result)
+{
+    if (request->key.size == 0 || request->key.size > UINT8_MAX)
+        return REFUSE(result, STATUS_INVALID, "a once key must have 1 to 255 bytes");
+    return (request->keep_ns > 0 && request->keep_ns <= ONCE_KEEP_MAX_NS) ||
+           REFUSE(result, STATUS_INVALID,
+                  "a once key is kept for more than 0, and at most 24 hours");
+}
+
+/*
+ * A space that has its fill of keys must still be able to cancel and finish things, each under a
+ * key. So such requests may exceed the quota, by one key for each timer and task that it may hold.
+ */
+static bool check_room(const struct space *space, const struct once_request *request,
+                       struct result *result)
+{
+    const uint64_t *most = space->quotas.most;
+    wide_int ceiling = (wide_int)most[QUOTA_ONCE_KEYS] + most[QUOTA_TIMERS] + most[QUOTA_TASKS];
+
+    return (!request->adds && space->once_keys.count < ceiling) ||
+           quota_check(space, QUOTA_ONCE_KEYS, 1, result);
+}
+
+static void replay(const struct once *once, const struct once_request *request,
+                   struct result *result)
+{
+    if (!once_is_answered(once)) {
+        result->answer.status = STATUS_WAIT;
+    } else if (once->fingerprint != request->fingerprint &&
+               once->fingerprint != request->literal_fingerprint) {
+        result_refuse(result, STATUS_CONFLICT, "the once key was used for a different request");
+    } else {
+        result->answer = once->answer;
+        result->answer.replayed = true;
+        if (once->answer.status != STATUS_OK)
+            snprintf(result->message, sizeof result->message, "%s",
+                     once->message ? once->message : "it was refused the first time");
+    }
+}
+
+struct once *once_begin(struct client *caller, const struct once_request *request,
+                        struct result *result)
+{
+    struct space *space = caller->space;
+
+    if (!check_request(request, result))
+        return NULL;
+
+    uint32_t hash = (uint32_t)hash_bytes(space->core->hash_key, request->key);
+    struct once *once = find(space, request->key, hash);
+
+    if (once) {
+        replay(once, request, result);
+        return NULL;
+    }
+    if (!check_room(space, request, result))
+        return NULL;
+    while (!(once = add(space, request, hash)) &&
+           headroom_draw(&space->core->headroom, DEMAND_UPKEEP))
+        continue;
+    if (!once)
+        (void)REFUSE_NO_MEMORY(result);
+    return once;
+}
+
+void once_remember(struct space *space, struct once *once, const struct result *result)
+{
+    enum status status = result->answer.status;
+
+    /* Any other refusal says nothing about the state of things, and a retry may well succeed. */
+    if (status != STATUS_OK && status != STATUS_NOT_FOUND && status != STATUS_CONFLICT &&
+        status != STATUS_TOO_LATE) {
+        forget(space, once);
+        return;
+    }
+    once->answer = result->answer;
+    once->message = status == STATUS_OK ? NULL
+                                        : headroom_copy_text(&space->core->headroom, DEMAND_UPKEEP,
+                                                             bytes_of(result->message));
+    heap_move(&space->once_expiries, &once->alarm,
+              time_min(time_add(space->now.real_ns, once->keep_ns), TIME_END));
+    changes_note(&space->changes, CHANGE_ONCE_PUT, once);
+}
+
+void once_end(struct client *caller, struct once *once, const struct result *result)
+{
+    if (caller->job)
+        caller->job->once = once;
+    else
+        once_remember(caller->space, once, result);
+}
+
+struct once *once_restore(struct space *space, const struct once_request *request)
+{
+    uint32_t hash = (uint32_t)hash_bytes(space->core->hash_key, request->key);
+    struct once *old = find(space, request->key, hash);
+
+    if (old)
+        forget(space, old);
+    return add(space, request, hash);
+}
+
+void once_start_walk(struct space *space)
+{
+    list_remove(&space->once_walk);
+    list_insert_before(space->once_list.next, &space->once_walk);
+}
+
+const struct once *once_walk_next(struct space *space)
+{
+    struct once *once = list_after(&space->once_list, &space->once_walk, struct once, link);
+
+    list_remove(&space->once_walk);
+    if (once)
+        list_insert_before(once->link.next, &space->once_walk);
+    return once;
+}
+
+int64_t once_next_expiry(const struct space *space)
+{
+    return heap_first_key(&space->once_expiries);
+}
+
+void once_expire(struct space *space, int budget)
+{
+    for (; budget > 0 && once_next_expiry(space) <= space->now.real_ns; budget--)
+        forget(space, container_of(heap_first(&space->once_expiries), struct once, alarm));
+}
+
+bool once_remove_one(struct space *space)
+{
+    if (once_next_expiry(space) == TIME_NEVER)
+        return false;
+
+    struct once *once = container_of(heap_first(&space->once_expiries), struct once, alarm);
+
+    /* The store has no record for a key's end, but it drops one that has expired. */
+    heap_move(&space->once_expiries, &once->alarm, 0);
+    changes_note(&space->changes, CHANGE_ONCE_PUT, once);
+    forget(space, once);
+    return true;
+}
+
+void once_forget_all(struct space *space)
+{
+    for (struct alarm *alarm; (alarm = heap_any(&space->once_expiries));)
+        forget(space, container_of(alarm, struct once, alarm));
+}

@@ -1,0 +1,280 @@
+#include "daemon/core/inspect/listing.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/inspect/due_histogram.h"
+#include "daemon/core/inspect/history_query.h"
+#include "daemon/core/inspect/listing_check.h"
+#include "daemon/core/inspect/shortlist.h"
+#include "daemon/core/inspect/top_n.h"
+#include "daemon/core/inspect/why.h"
+#include "daemon/core/queue/task_request.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/timer.h"
+
+enum {
+    /* A shortlist is far more than a step's work, so it is paid for with steps that do nothing. */
+    STEPS_PER_SHORTLIST = 2048
+};
+
+struct listing {
+    enum list_subject subject;
+    struct scope scope;
+    char name[NAME_SIZE];
+
+    bool started;
+    uint64_t owner_id; /* whose things are being walked */
+    struct name_walk walk;
+    struct task_walk tasks;
+    uint64_t task;
+
+    char clock[NAME_SIZE]; /* these two are "" for any */
+    char queue[NAME_SIZE];
+    enum timer_phase phase;
+    bool has_due_within;
+    int64_t due_within_ns;
+    uint32_t limit;
+    struct ranking *ranking; /* for a limit */
+    bool ranked;
+    uint32_t steps_owed;
+
+    bool ended; /* causes and the forecast */
+    struct cause *cause;
+    struct forecast *forecast;
+    struct recollection *recollection;
+};
+
+static struct client *next_owner(struct listing *listing)
+{
+    struct client *owner = listing->started ? scope_after(&listing->scope, listing->owner_id)
+                                            : scope_first(&listing->scope);
+
+    if (owner) {
+        listing->started = true;
+        listing->owner_id = owner->id;
+    }
+    return owner;
+}
+
+static bool timer_matches(const struct listing *listing, const struct timer *timer)
+{
+    char name[NAME_SIZE];
+
+    if (listing->clock[0] &&
+        strcmp(listing->clock, name_entry_path(&timer_clock(timer)->entry, name).data) != 0)
+        return false;
+    if (listing->queue[0] &&
+        (!timer_is_durable(timer) ||
+         !name_covers(bytes_of(listing->queue), name_entry_path(&timer_queue(timer)->entry, name))))
+        return false;
+    if (listing->has_due_within &&
+        (timer->unit == UNIT_TICKS || timer_left_ns(timer) > listing->due_within_ns))
+        return false;
+    return listing->phase == PHASE_NONE || listing->phase == timer_phase(timer);
+}
+
+static bool is_listed(const struct timer *timer, const void *data)
+{
+    const struct listing *listing = data;
+    char name[NAME_SIZE];
+
+    return name_covers(bytes_of(listing->name), name_entry_path(&timer->entry, name)) &&
+           timer_matches(listing, timer);
+}
+
+/* Returns false if the owner's timers have to be walked. */
+static bool rank_by_shortlist(struct listing *listing, const struct client *owner)
+{
+    if (!listing->ranking || !name_is_group(bytes_of(listing->name)) || !shortlist_suits(owner))
+        return false;
+
+    struct shortlist shortlist = {.limit = listing->limit, .wanted = is_listed, .data = listing};
+
+    listing->steps_owed = STEPS_PER_SHORTLIST;
+    if (!shortlist_draw_up(&shortlist, owner))
+        return false;
+    for (uint32_t i = 0; i < shortlist.count; i++)
+        ranking_offer(listing->ranking, shortlist.timers[i]);
+    return true;
+}
+
+/* Timers, clocks and pauses: each owner's in turn. */
+static bool step_owned(struct listing *listing, void **row)
+{
+    if (!space_owner(listing->scope.space, listing->owner_id))
+        name_walk_stop(&listing->walk);
+    *row = name_walk_next(&listing->walk);
+    if (!*row) {
+        struct client *owner = next_owner(listing);
+
+        if (owner && !rank_by_shortlist(listing, owner))
+            name_walk_start(&listing->walk, listing_tree_of(owner, listing->subject),
+                            bytes_of(listing->name));
+        return owner != NULL;
+    }
+    if (listing->subject == LIST_TIMERS && (!timer_settle(*row) || !timer_matches(listing, *row)))
+        *row = NULL;
+    if (listing->subject == LIST_CLOCKS && clock_is_removed(*row))
+        *row = NULL;
+    return true;
+}
+
+/* First all timers are ranked. Then those that made it are looked up again, as they are by now. */
+static bool step_ranked(struct listing *listing, void **row)
+{
+    if (listing->steps_owed > 0) {
+        listing->steps_owed--;
+        *row = NULL;
+        return true;
+    }
+    if (!listing->ranked) {
+        listing->ranked = !step_owned(listing, row);
+        if (*row)
+            ranking_offer(listing->ranking, *row);
+        *row = NULL;
+        return true;
+    }
+
+    const struct rank *rank = ranking_next(listing->ranking);
+    struct client *owner = rank ? space_owner(listing->scope.space, rank->owner_id) : NULL;
+
+    *row = owner ? timer_find(owner, bytes_of(rank->name)) : NULL;
+    return rank != NULL;
+}
+
+static bool step_tasks(struct listing *listing, void **row)
+{
+    if (listing->task) {
+        *row = task_find(listing->scope.space, listing->task);
+        listing->task = 0;
+        return true;
+    }
+    *row = task_walk_next(&listing->tasks);
+    if (*row)
+        return true;
+
+    struct queue *queue = name_walk_next(&listing->walk);
+
+    if (queue)
+        task_walk_start(&listing->tasks, queue);
+    return queue != NULL;
+}
+
+/* The timers of the name, and then its queue; or the one task. */
+static bool step_causes(struct listing *listing, void **row)
+{
+    struct space *space = listing->scope.space;
+    struct queue *queue = name_tree_find(&space->queues, bytes_of(listing->name));
+    void *thing = NULL;
+
+    if (listing->ended)
+        return false;
+    if (!listing->task && step_owned(listing, &thing)) {
+        if (thing && (thing = timer_settle(thing)))
+            cause_of_timer(listing->cause, thing);
+    } else {
+        listing->ended = true;
+        if (listing->task && (thing = task_find(space, listing->task)))
+            cause_of_task(listing->cause, thing);
+        else if (!listing->task && (thing = queue))
+            cause_of_queue(listing->cause, queue);
+    }
+    *row = thing ? listing->cause : NULL;
+    return true;
+}
+
+static bool step_forecast(struct listing *listing, void **row)
+{
+    if (listing->ended)
+        return false;
+    listing->ended = !forecast_step(listing->forecast, listing->scope.space);
+    *row = listing->ended ? listing->forecast : NULL;
+    return true;
+}
+
+bool listing_step(struct listing *listing, void **row)
+{
+    switch (listing->subject) {
+    case LIST_TASKS:
+        return step_tasks(listing, row);
+    case LIST_HISTORY:
+        return recollection_step(listing->recollection, row);
+    case LIST_CAUSES:
+        return step_causes(listing, row);
+    case LIST_FORECAST:
+        return step_forecast(listing, row);
+    case LIST_SETTINGS:
+        return (*row = name_walk_next(&listing->walk)) != NULL;
+    case LIST_QUEUES: {
+        struct queue *queue = name_walk_next(&listing->walk);
+
+        *row = queue && queue_exists(queue) ? queue : NULL;
+        return queue != NULL;
+    }
+    case LIST_CLIENTS: {
+        struct client *client = next_owner(listing);
+
+        *row = client && !client_is_durable(client) ? client : NULL;
+        return client != NULL;
+    }
+    default:
+        return listing->ranking ? step_ranked(listing, row) : step_owned(listing, row);
+    }
+}
+
+/* Returns false without memory. */
+static bool equip(struct listing *listing, const struct space *space,
+                  const struct list_request *request)
+{
+    if (request->subject == LIST_HISTORY)
+        return (listing->recollection = recollection_new(space, request)) != NULL;
+    if (request->subject == LIST_CAUSES)
+        return (listing->cause = malloc(sizeof *listing->cause)) != NULL;
+    if (request->subject == LIST_FORECAST)
+        return (listing->forecast = calloc(1, sizeof *listing->forecast)) != NULL;
+    return !request->has_limit || (listing->ranking = ranking_new(request->limit));
+}
+
+struct listing *listing_open(struct client *caller, const struct list_request *request,
+                             struct result *result)
+{
+    struct scope scope;
+
+    if (!listing_check(caller, request, &scope, result))
+        return NULL;
+
+    struct listing *listing = calloc(1, sizeof *listing);
+
+    if (!listing || !equip(listing, caller->space, request)) {
+        free(listing);
+        (void)REFUSE_NO_MEMORY(result);
+        return NULL;
+    }
+    listing->subject = request->subject;
+    listing->scope = scope;
+    listing->task = request->task;
+    listing->phase = request->phase;
+    listing->limit = request->limit;
+    listing->has_due_within = request->has_due_within;
+    listing->due_within_ns = request->due_within_ns;
+    bytes_copy(listing->name, request->target.name.data ? request->target.name : bytes_of("/"));
+    bytes_copy(listing->clock, request->clock);
+    bytes_copy(listing->queue, request->queue);
+    if (request->subject == LIST_QUEUES || (request->subject == LIST_TASKS && !request->task))
+        name_walk_start(&listing->walk, &caller->space->queues, bytes_of(listing->name));
+    if (request->subject == LIST_SETTINGS)
+        name_walk_start(&listing->walk, &caller->space->rules, bytes_of(listing->name));
+    return listing;
+}
+
+void listing_close(struct listing *listing)
+{
+    name_walk_stop(&listing->walk);
+    task_walk_stop(&listing->tasks);
+    ranking_free(listing->ranking);
+    recollection_free(listing->recollection);
+    free(listing->cause);
+    free(listing->forecast);
+    free(listing);
+}

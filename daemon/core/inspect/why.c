@@ -1,0 +1,397 @@
+#include "daemon/core/inspect/why.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
+#include "daemon/core/inspect/history.h"
+#include "daemon/core/queue/worker.h"
+#include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/pause.h"
+
+enum {
+    SEARCH_TASKS_MAX = 10000 /* so that a deep queue does not stall the loop */
+};
+
+/* These last until the end of their block. */
+#define NAME_OF(thing) (name_entry_path(&(thing)->entry, (char[NAME_SIZE]){0}).data)
+#define DURATION(ns) duration_format(ns, (char[DURATION_SIZE]){0})
+
+/* Adds to the sentence. A `word` replaces the one before, and NULL leaves it. */
+__attribute__((format(printf, 3, 4))) static void say(struct cause *cause, const char *word,
+                                                      const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(cause->text + cause->size, sizeof cause->text - cause->size, format, arguments);
+    va_end(arguments);
+    cause->size += strlen(cause->text + cause->size);
+    cause->word = word ? word : cause->word;
+}
+
+/* Ends "... " with when and by whom, if the history still knows. */
+static void say_paused(struct cause *cause, const struct space *space, struct happening pause)
+{
+    const struct history *history = space->core->history;
+
+    pause.action = ACTION_PAUSED;
+    if (!history || !history_find_latest(history, space->history_key, &pause)) {
+        say(cause, NULL, "is paused");
+        return;
+    }
+
+    int64_t ago_s = time_subtract(space->now.wall_ns, pause.date_ns) / NS_PER_SECOND;
+
+    say(cause, NULL, "was paused %s ago by uid %" PRIu32 " (%.*s)",
+        DURATION(time_max(1, ago_s) * NS_PER_SECOND), pause.identity.uid, BYTES_ARG(pause.actor));
+}
+
+/* Returns false, having said nothing, for a clock that runs by itself. */
+static bool explain_clock(struct cause *cause, const struct clock *clock, const char *before)
+{
+    const struct clock *still = clock;
+
+    while (still->parent && !still->time->stopped)
+        still = still->parent;
+    if (still->time->stopped) {
+        say(cause, "clock_paused", "%sclock %s ", before, NAME_OF(still));
+        say_paused(cause, clock->space,
+                   (struct happening){.thing = THING_CLOCK,
+                                      .id = still->id,
+                                      .ephemeral = !still->durable,
+                                      .name = bytes_of(NAME_OF(still))});
+        return true;
+    }
+    for (still = clock; still->parent && still->time->slope.scale > 0;)
+        still = still->parent;
+    if (still->manual)
+        say(cause, "clock_manual", "%sclock %s is manual, and moves only by a tick or an advance",
+            before, NAME_OF(still));
+    else if (still->parent)
+        say(cause, "clock_still", "%sclock %s stands still, at scale 0", before, NAME_OF(still));
+    return still->manual || still->parent;
+}
+
+/* ---- Tasks ---------------------------------------------------------------------------------- */
+
+/* The oldest that is in a state and, if `timer_id` is not 0, that this timer fired; or NULL. */
+static const struct task *find_task(const struct queue *queue, enum task_state state,
+                                    uint64_t timer_id)
+{
+    int budget = SEARCH_TASKS_MAX;
+
+    list_for_each(task, &queue->tasks, struct task, queue_link) {
+        if (timer_id ? task->has_origin && task->origin->fire.timer_id == timer_id
+                     : task->state == state)
+            return task;
+        if (--budget == 0)
+            break;
+    }
+    return NULL;
+}
+
+static void say_reason(struct cause *cause, const struct task *task)
+{
+    if (task->reason)
+        say(cause, NULL, " (%s)", task->reason);
+}
+
+static void explain_on_clock(struct cause *cause, const struct task *task)
+{
+    int64_t left_ns = time_max(0, time_subtract(task->due_ns, clock_now(task->clock)));
+
+    if (task->state == TASK_RETRYING) {
+        say(cause, "retrying", "attempt %" PRIu32 " failed", task->attempt);
+        say_reason(cause, task);
+        say(cause, NULL, ", the next is in %s", DURATION(left_ns));
+    } else if (task->kind == TASK_SLEEP) {
+        say(cause, "sleeping", "sleeping for another %s", DURATION(left_ns));
+    } else if (task->holder) {
+        say(cause, "running", "held by %s, pid %" PRIu32 ", lease ends in %s", task->holder->name,
+            task->holder->identity.pid, DURATION(left_ns));
+    } else {
+        say(cause, "worker_away",
+            "held by a worker that has not come back since the daemon restarted, lease ends in %s",
+            DURATION(left_ns));
+    }
+
+    const char *word = cause->word;
+
+    explain_clock(cause, task->clock, ", but ");
+    cause->word = word;
+}
+
+static void explain_paused_queue(struct cause *cause, const struct queue *queue)
+{
+    void *rules[NAME_COVERING_MAX];
+    size_t count = name_tree_covering(&queue->space->rules, bytes_of(NAME_OF(queue)), rules);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct rule *rule = rules[i];
+
+        if (rule->settings.paused) {
+            say(cause, "queue_paused", "queue %s ", NAME_OF(rule));
+            say_paused(cause, queue->space,
+                       (struct happening){.thing = THING_QUEUE, .name = bytes_of(NAME_OF(rule))});
+            return;
+        }
+    }
+}
+
+static void explain_blocked_queue(struct cause *cause, const struct queue *queue)
+{
+    const struct task *dead = find_task(queue, TASK_DEAD, 0);
+
+    say(cause, "queue_blocked", "queue %s is blocked until ", NAME_OF(queue));
+    if (dead) {
+        say(cause, NULL, "dead task %" PRIu64, dead->alarm.id);
+        say_reason(cause, dead);
+    } else {
+        say(cause, NULL, "a dead task");
+    }
+    say(cause, NULL, " is retried or cancelled");
+}
+
+/* A worker that takes the queue's tasks when it has room; or NULL. */
+static const struct worker *find_worker(const struct queue *queue)
+{
+    void *routes[NAME_COVERING_MAX];
+    size_t count = name_tree_covering(&queue->space->routes, bytes_of(NAME_OF(queue)), routes);
+
+    while (count > 0) {
+        const struct route *route = routes[--count];
+
+        list_for_each(worker, &route->workers, struct worker, route_link) {
+            if (worker->credit > 0 && !worker->client->gone)
+                return worker;
+        }
+    }
+    return NULL;
+}
+
+static void explain_slow_client(struct cause *cause, const struct client *client)
+{
+    say(cause, "client_slow",
+        "client %s, pid %" PRIu32 ", is not reading its events and may be stuck", client->name,
+        client->identity.pid);
+}
+
+/* For the task that is next, in a queue that has room for it. */
+static void explain_turn(struct cause *cause, const struct task *task)
+{
+    const struct worker *worker = task->kind == TASK_WORK ? find_worker(task->queue) : NULL;
+
+    if (task->kind == TASK_WORK && !worker)
+        say(cause, "no_worker", "no worker serves %s", NAME_OF(task->queue));
+    else if (task->kind == TASK_SELF && task->pusher && !client_takes_tasks(task->pusher))
+        explain_slow_client(cause, task->pusher);
+    else if (worker && !client_takes_tasks(worker->client))
+        explain_slow_client(cause, worker->client);
+    else if (worker && worker->in_hand >= worker->credit)
+        say(cause, "workers_busy",
+            "the workers of %s are busy: %s, pid %" PRIu32 ", holds %" PRIu32
+            " task%s and takes no more",
+            NAME_OF(worker->route), worker->client->name, worker->client->identity.pid,
+            worker->in_hand, worker->in_hand == 1 ? "" : "s");
+    else
+        say(cause, "starting", "about to start");
+}
+
+/* The running or retrying task that takes up the queue's last turn. */
+static const struct task *occupant(const struct queue *queue)
+{
+    return find_task(queue, queue->running > 0 ? TASK_RUNNING : TASK_RETRYING, 0);
+}
+
+static void explain_task(struct cause *cause, const struct task *task);
+
+static void explain_waiting(struct cause *cause, const struct task *task)
+{
+    struct queue *queue = task->queue;
+    const struct task *next = queue_next_task(queue);
+    const struct task *other;
+
+    if (queue_settings(queue)->paused) {
+        explain_paused_queue(cause, queue);
+    } else if (queue_is_blocked(queue)) {
+        explain_blocked_queue(cause, queue);
+    } else if (next && (next == task || next->kind == task->kind)) {
+        explain_turn(cause, next);
+    } else if ((other = next ? next : occupant(queue))) {
+        say(cause, NULL, "behind task %" PRIu64 ", ", other->alarm.id);
+        explain_task(cause, other);
+        cause->word = "behind";
+    } else {
+        say(cause, "behind", "behind other tasks of queue %s", NAME_OF(queue));
+    }
+}
+
+static void explain_task(struct cause *cause, const struct task *task)
+{
+    if (task->kind == TASK_BARRIER) {
+        say(cause, "barrier", "a barrier, waiting for the tasks that were pushed before it");
+    } else if (task->state == TASK_DEAD) {
+        say(cause, "dead", "dead after %" PRIu32 " attempt%s", task->attempt,
+            task->attempt == 1 ? "" : "s");
+        say_reason(cause, task);
+        say(cause, NULL, ", and will not run again without 'task retry'");
+    } else if (task->state == TASK_WAITING) {
+        explain_waiting(cause, task);
+    } else {
+        explain_on_clock(cause, task);
+    }
+}
+
+void cause_of_task(struct cause *cause, const struct task *task)
+{
+    *cause =
+        (struct cause){.thing = THING_TASK, .id = task->alarm.id, .entry = &task->queue->entry};
+    explain_task(cause, task);
+}
+
+void cause_of_queue(struct cause *cause, struct queue *queue)
+{
+    const struct alarm *first = heap_first(&queue->waiting);
+    const struct task *task = first ? container_of(first, struct task, alarm) : occupant(queue);
+
+    *cause = (struct cause){.thing = THING_QUEUE, .entry = &queue->entry};
+    if (!task)
+        task = list_first(&queue->tasks, struct task, queue_link);
+    if (task) {
+        say(cause, NULL, "task %" PRIu64 ": ", task->alarm.id);
+        explain_task(cause, task);
+    } else if (queue_settings(queue)->paused) {
+        explain_paused_queue(cause, queue);
+    } else {
+        say(cause, "empty", "it has no tasks");
+    }
+}
+
+bool cause_is_only_work(const struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (task->state != TASK_WAITING)
+        return task->state == TASK_RUNNING;
+    if (queue_settings(queue)->paused || queue_is_blocked(queue) || !find_worker(queue))
+        return false;
+
+    const struct task *other = queue_next_task(queue) ? NULL : occupant(queue);
+
+    return !other || task_is_held(other);
+}
+
+/* ---- Timers --------------------------------------------------------------------------------- */
+
+static void explain_fired(struct cause *cause, const struct timer *timer, const struct trail *trail)
+{
+    const struct task *task = find_task(timer_queue(timer), 0, timer->alarm.id);
+    const struct origin *fresh =
+        trail ? list_first(&trail->fresh, struct origin, fresh_link) : NULL;
+
+    if (!task && fresh)
+        task = container_of(fresh, struct task, origin);
+    if (!task) {
+        say(cause, "behind", "it has fired, and its task is deep in queue %s",
+            NAME_OF(timer_queue(timer)));
+        return;
+    }
+    say(cause, NULL, "it has fired, as task %" PRIu64 ": ", task->alarm.id);
+    explain_task(cause, task);
+}
+
+static bool explain_flags(struct cause *cause, const struct timer *timer,
+                          const struct client *owner)
+{
+    void *flags[NAME_COVERING_MAX];
+    size_t count = name_tree_covering(&owner->pauses, bytes_of(NAME_OF(timer)), flags);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct pause_flag *flag = flags[i];
+
+        if (timer->alarm.priority >= flag->min_priority) {
+            say(cause, "group_paused", "group %s ", NAME_OF(flag));
+            say_paused(cause, owner->space,
+                       (struct happening){.thing = THING_GROUP,
+                                          .ephemeral = !client_is_durable(owner),
+                                          .name = bytes_of(NAME_OF(flag))});
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns false, having said nothing, if nothing holds it up. */
+static bool explain_hold(struct cause *cause, const struct timer *timer)
+{
+    const struct client *owner = timer_owner(timer);
+
+    if (timer->paused) {
+        say(cause, "timer_paused", "the timer ");
+        say_paused(cause, owner->space,
+                   (struct happening){.thing = THING_TIMER,
+                                      .id = timer->alarm.id,
+                                      .ephemeral = !timer_is_durable(timer),
+                                      .name = bytes_of(NAME_OF(timer))});
+        return true;
+    }
+    if (explain_flags(cause, timer, &owner->space->durable) || explain_flags(cause, timer, owner))
+        return true;
+    if (timer_lacks_zone(timer)) {
+        say(cause, "zone_missing", "it cannot fire without its time zone (%s)",
+            timer->cadence->calendar->zone->message);
+        return true;
+    }
+    if (client_is_reading(owner) || timer_left(timer) > 0)
+        return explain_clock(cause, timer_clock(timer), "");
+    if (client_is_durable(owner))
+        say(cause, "store_behind", "the daemon is waiting for its disk to catch up");
+    else
+        explain_slow_client(cause, owner);
+    return true;
+}
+
+/* What is left of a timer that is held up is no promise of when it fires. */
+static void say_when(struct cause *cause, const struct timer *timer, bool held)
+{
+    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct clock *clock = timer_clock(timer);
+    char date[DATE_SIZE];
+
+    say(cause, NULL, held ? "; it has " : "nothing holds it up; it is due in ");
+    if (timer->unit == UNIT_NANOSECONDS)
+        say(cause, NULL, "%s", DURATION(timer_left(timer)));
+    else
+        say(cause, NULL, "%" PRId64 " frame%s", timer_left(timer),
+            timer_left(timer) == 1 ? "" : "s");
+    if (held)
+        say(cause, NULL, " left");
+    if (timer->dated)
+        say(cause, NULL, ", %s %s", held ? "until" : "at",
+            date_format(calendar ? calendar->zone->rules : NULL, timer->due, date));
+    if (!clock_is_built_in(clock))
+        say(cause, NULL, " on clock %s", NAME_OF(clock));
+}
+
+void cause_of_timer(struct cause *cause, const struct timer *timer)
+{
+    const struct trail *trail = trail_of(timer);
+
+    *cause = (struct cause){.thing = THING_TIMER,
+                            .id = timer->alarm.id,
+                            .entry = &timer->entry,
+                            .owner = timer_owner(timer),
+                            .word = "counting"};
+    if (timer->finished) {
+        explain_fired(cause, timer, trail);
+        return;
+    }
+    say_when(cause, timer, explain_hold(cause, timer));
+    if (trail) {
+        say(cause, NULL, "; meanwhile ");
+        explain_fired(cause, timer, trail);
+    }
+}

@@ -1,0 +1,106 @@
+#include "daemon/core/queue/dispatch.h"
+
+#include "daemon/core/queue/task.h"
+#include "daemon/core/queue/worker.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/in_flight.h"
+
+enum {
+    DISPATCH_STEPS = 4096
+};
+
+/*
+ * A disconnect, a group's cancel and a clock's removal hold from one instant, but reach their tasks
+ * in slices. Applies them to a task that is about to start, and returns false if one ended it.
+ */
+static bool settle(struct task *task)
+{
+    struct space *space = task->queue->space;
+    uint64_t id = task->alarm.id;
+
+    if (task->ephemeral && task->pusher->gone) {
+        task_lose_pusher(task);
+        return false;
+    }
+    if (!task->has_origin || (list_is_empty(&space->durable.sweeps) && space->removals == 0))
+        return true;
+    if (task->origin->trail->timer)
+        timer_settle(task->origin->trail->timer);
+    return task_find(space, id) != NULL;
+}
+
+static void start(struct task *task, struct client *holder, struct worker *worker)
+{
+    struct queue *queue = task->queue;
+
+    if (!settle(task))
+        return;
+    if (task_start(task, holder, worker))
+        queue_stir(queue);
+    else
+        list_move_to_back(&queue->space->starved, &queue->stir_link);
+}
+
+/* Starts the queue's next task if that needs no worker, and otherwise offers it to them. */
+static void examine(struct queue *queue)
+{
+    struct task *task = queue_next_task(queue);
+    char name[NAME_SIZE];
+
+    list_remove(&queue->stir_link);
+    if (task && task->kind == TASK_WORK) {
+        if (!queue_is_ready(queue)) {
+            queue_join_rotation(queue);
+            if (queue->space->routes.count > 0)
+                routes_note_ready(queue->space, name_entry_path(&queue->entry, name));
+        }
+        return;
+    }
+    queue_leave_rotation(queue);
+    if (!task)
+        return;
+    if (task->kind == TASK_SLEEP)
+        start(task, NULL, NULL);
+    else if (client_takes_tasks(task->pusher))
+        start(task, task->pusher, NULL);
+    else
+        list_append(&task->pusher->stalled_queues, &queue->stir_link);
+}
+
+static void feed(struct space *space, struct route *route)
+{
+    char path[NAME_SIZE];
+    struct worker *worker = route_next_worker(route);
+    struct queue *queue =
+        worker ? queue_whose_turn(space, name_entry_path(&route->entry, path)) : NULL;
+
+    if (!queue) {
+        list_remove(&route->hungry_link);
+        return;
+    }
+
+    /* A rule may have changed since the queue became ready. */
+    struct task *task = queue_next_task(queue);
+
+    queue_end_turn(queue);
+    list_move_to_back(&space->hungry_routes, &route->hungry_link);
+    if (task && task->kind == TASK_WORK)
+        start(task, worker->client, worker);
+    else
+        queue_stir(queue);
+}
+
+bool dispatch_has_work(const struct space *space)
+{
+    return !list_is_empty(&space->stirred) || !list_is_empty(&space->hungry_routes);
+}
+
+void dispatch_tasks(struct space *space)
+{
+    for (int step = 0; step < DISPATCH_STEPS && dispatch_has_work(space); step++) {
+        if (!list_is_empty(&space->stirred))
+            examine(list_first(&space->stirred, struct queue, stir_link));
+        else
+            feed(space, list_first(&space->hungry_routes, struct route, hungry_link));
+    }
+}

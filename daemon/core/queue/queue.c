@@ -1,0 +1,166 @@
+#include "daemon/core/queue/queue.h"
+
+#include "daemon/core/queue/task.h"
+#include "daemon/core/space.h"
+
+struct queue *queue_acquire(struct space *space, struct bytes name)
+{
+    struct queue *queue = name_tree_find(&space->queues, name);
+
+    if (!queue) {
+        queue = name_tree_add(&space->queues, name, sizeof *queue);
+        if (!queue)
+            return NULL;
+        queue->space = space;
+        queue->turn.queue = queue;
+        list_init(&queue->tasks);
+        list_init(&queue->turn.link);
+        list_init(&queue->stir_link);
+        list_init(&queue->change_link);
+    }
+    queue->references++;
+    return queue;
+}
+
+void queue_release(struct queue *queue)
+{
+    if (--queue->references > 0)
+        return;
+    queue_leave_rotation(queue);
+    list_remove(&queue->stir_link);
+    name_tree_remove(&queue->space->queues, &queue->entry);
+    name_entry_free(&queue->entry);
+}
+
+void queue_set_has_rule(struct queue *queue, bool has_rule)
+{
+    queue->space->totals.queues -= queue_exists(queue);
+    queue->has_rule = has_rule;
+    queue->space->totals.queues += queue_exists(queue);
+}
+
+void queue_stamp(struct queue *queue, uint64_t batch)
+{
+    struct changes *changes = &queue->space->changes;
+
+    if (!changes->record || batch <= changes->committed || batch <= queue->changed_in)
+        return;
+    queue->references += !list_is_linked(&queue->change_link);
+    queue->changed_in = batch;
+    list_move_to_back(&changes->queues, &queue->change_link);
+}
+
+const struct settings *queue_settings(struct queue *queue)
+{
+    char name[NAME_SIZE];
+
+    if (queue->settings_version != queue->space->rules_version) {
+        queue->settings = rules_resolve(queue->space, name_entry_path(&queue->entry, name));
+        queue->settings_version = queue->space->rules_version;
+    }
+    return &queue->settings;
+}
+
+bool queue_is_blocked(struct queue *queue)
+{
+    return queue->dead > 0 && queue_settings(queue)->value[SETTING_BLOCK_ON_DEAD];
+}
+
+struct task *queue_next_task(struct queue *queue)
+{
+    struct alarm *first = heap_first(&queue->waiting);
+
+    if (!first || queue->clearing > 0)
+        return NULL;
+
+    const struct settings *settings = queue_settings(queue);
+    int64_t concurrency = settings->value[SETTING_CONCURRENCY];
+    /* In a serial queue, a task that waits to retry keeps its turn. */
+    int64_t busy = (int64_t)queue->running + (concurrency == 1 ? queue->retrying : 0);
+
+    if (settings->paused || busy >= concurrency || queue_is_blocked(queue))
+        return NULL;
+    return container_of(first, struct task, alarm);
+}
+
+void queue_stir(struct queue *queue)
+{
+    list_move_to_back(&queue->space->stirred, &queue->stir_link);
+}
+
+void queues_stir_all(struct space *space, struct list *queues)
+{
+    list_append_all(&space->stirred, queues);
+}
+
+static struct list *rotation_of(struct space *space, struct name_group *group)
+{
+    if (group == &space->queues.root)
+        return &space->ready;
+
+    struct list *ready = &((struct queue_group *)group)->ready;
+
+    if (!ready->next)
+        list_init(ready);
+    return ready;
+}
+
+/* NULL for the root. */
+static struct turn *turn_of(struct name_group *group)
+{
+    return group->entry.group ? &((struct queue_group *)group)->turn : NULL;
+}
+
+void queue_join_rotation(struct queue *queue)
+{
+    struct name_group *group = queue->entry.group;
+
+    for (struct turn *turn = &queue->turn; turn;
+         turn = turn_of(group), group = group->entry.group) {
+        struct list *rotation = rotation_of(queue->space, group);
+        bool had_turn = !list_is_empty(rotation);
+
+        list_append(rotation, &turn->link);
+        if (had_turn)
+            return;
+    }
+}
+
+void queue_leave_rotation(struct queue *queue)
+{
+    struct name_group *group = queue->entry.group;
+
+    if (!queue_is_ready(queue))
+        return;
+    for (struct turn *turn = &queue->turn; turn;
+         turn = turn_of(group), group = group->entry.group) {
+        list_remove(&turn->link);
+        if (!list_is_empty(rotation_of(queue->space, group)))
+            return;
+    }
+}
+
+void queue_end_turn(struct queue *queue)
+{
+    for (struct name_group *group = queue->entry.group; turn_of(group); group = group->entry.group)
+        list_move_to_back(rotation_of(queue->space, group->entry.group), &turn_of(group)->link);
+    queue_leave_rotation(queue);
+}
+
+struct queue *queue_whose_turn(struct space *space, struct bytes path)
+{
+    if (list_is_empty(&space->ready))
+        return NULL;
+    if (!name_is_group(path)) {
+        struct queue *queue = name_tree_find(&space->queues, path);
+
+        return queue && queue_is_ready(queue) ? queue : NULL;
+    }
+
+    struct name_group *group = name_tree_group(&space->queues, path);
+    struct turn *turn = group ? list_first(rotation_of(space, group), struct turn, link) : NULL;
+
+    while (turn && !turn->queue)
+        turn = list_first(&container_of(turn, struct queue_group, turn)->ready, struct turn, link);
+    return turn ? turn->queue : NULL;
+}

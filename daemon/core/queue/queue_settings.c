@@ -1,0 +1,258 @@
+#include "daemon/core/queue/queue_settings.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/clock/clock.h"
+#include "daemon/core/queue/queue.h"
+#include "daemon/core/space.h"
+
+static const struct {
+    int64_t initial;
+    int64_t least;
+    int64_t most;
+    const char *range;
+} specifications[SETTINGS] = {
+    [SETTING_CONCURRENCY] = {1, 1, 1000000, "the concurrency must be from 1 to 1,000,000"},
+    [SETTING_LEASE_NS] = {30 * NS_PER_SECOND, NS_PER_MILLISECOND, DURATION_MAX,
+                          "the lease must be from 1ms to 100 years"},
+    [SETTING_ATTEMPTS] = {20, 0, UINT32_MAX, "the attempts must be below 2^32"},
+    [SETTING_BACKOFF_NS] = {NS_PER_SECOND, 0, DURATION_MAX,
+                            "the back-off must be from 0 to 100 years"},
+    [SETTING_BACKOFF_MAX_NS] = {600 * NS_PER_SECOND, 0, DURATION_MAX,
+                                "the longest back-off must be from 0 to 100 years"},
+    [SETTING_BLOCK_ON_DEAD] = {0, 0, 1, "a dead task must either block its queue or not"},
+};
+
+/* Looks at each queue that a changed rule covers: some may now be able to start a task. */
+struct review {
+    struct job job;
+    struct name_walk walk;
+};
+
+static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
+{
+    for (int i = 0; i < SETTINGS; i++) {
+        if (given[i] != SETTING_UNSET)
+            values[i] = given[i];
+    }
+}
+
+struct settings rules_resolve(const struct space *space, struct bytes name)
+{
+    void *rules[NAME_COVERING_MAX];
+    size_t count = name_tree_covering(&space->rules, name, rules);
+    struct settings settings = {.lease_clock = space->real};
+
+    for (int i = 0; i < SETTINGS; i++)
+        settings.value[i] = specifications[i].initial;
+    for (size_t i = 0; i < count; i++) {
+        const struct settings *given = &((const struct rule *)rules[i])->settings;
+
+        overlay(settings.value, given->value);
+        if (given->lease_clock)
+            settings.lease_clock = given->lease_clock;
+        settings.paused |= given->paused;
+    }
+    return settings;
+}
+
+static void set_lease_clock(struct rule *rule, struct clock *clock)
+{
+    list_remove(&rule->clock_link);
+    rule->settings.lease_clock = clock;
+    if (clock)
+        list_append(&clock->rules, &rule->clock_link);
+}
+
+static void unset_all(struct rule *rule)
+{
+    for (int i = 0; i < SETTINGS; i++)
+        rule->settings.value[i] = SETTING_UNSET;
+    set_lease_clock(rule, NULL);
+}
+
+static void free_rule(struct rule *rule)
+{
+    set_lease_clock(rule, NULL);
+    if (rule->queue) {
+        queue_set_has_rule(rule->queue, false);
+        queue_release(rule->queue);
+    }
+    name_tree_remove(&rule->space->rules, &rule->entry);
+    free(rule);
+}
+
+static struct rule *get_rule(struct space *space, struct bytes name)
+{
+    struct rule *rule = name_tree_find(&space->rules, name);
+
+    if (rule)
+        return rule;
+    rule = name_tree_add(&space->rules, name, sizeof *rule);
+    if (!rule)
+        return NULL;
+    rule->space = space;
+    list_init(&rule->clock_link);
+    unset_all(rule);
+    if (name_is_group(name))
+        return rule;
+    rule->queue = queue_acquire(space, name);
+    if (!rule->queue) {
+        free_rule(rule);
+        return NULL;
+    }
+    queue_set_has_rule(rule->queue, true);
+    return rule;
+}
+
+/* Puts a change into force. A rule that no longer says anything is freed. */
+static void publish(struct rule *rule)
+{
+    bool says_something = rule->settings.paused || rule->settings.lease_clock;
+
+    rule->space->rules_version++;
+    rule->space->rules_changed_in = rule->space->changes.open;
+    changes_note(&rule->space->changes, CHANGE_RULE_PUT, rule);
+    for (int i = 0; i < SETTINGS; i++)
+        says_something |= rule->settings.value[i] != SETTING_UNSET;
+    if (!says_something)
+        free_rule(rule);
+}
+
+static enum job_progress run_review(struct job *job, int *budget)
+{
+    struct review *review = container_of(job, struct review, job);
+
+    for (; *budget > 0; --*budget) {
+        struct queue *queue = name_walk_next(&review->walk);
+
+        if (!queue)
+            return JOB_DONE;
+        queue_stamp(queue, job->space->rules_changed_in);
+        queue_stir(queue);
+    }
+    return JOB_MORE;
+}
+
+static void free_review(struct job *job)
+{
+    struct review *review = container_of(job, struct review, job);
+
+    name_walk_stop(&review->walk);
+    free(review);
+}
+
+/* The rule to change, with the review that is to follow the change. Refuses without room. */
+static struct rule *begin_change(struct client *caller, struct bytes name, bool adds,
+                                 struct result *result)
+{
+    static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
+
+    if (adds && !quota_check(caller->space, QUOTA_QUEUE_SETTINGS,
+                             !name_tree_find(&caller->space->rules, name), result))
+        return NULL;
+
+    struct review *review = malloc(sizeof *review);
+    struct rule *rule = review ? get_rule(caller->space, name) : NULL;
+
+    if (!rule) {
+        free(review);
+        (void)REFUSE_NO_MEMORY(result);
+        return NULL;
+    }
+    name_walk_start(&review->walk, &caller->space->queues, name);
+    job_start(&review->job, &type, caller->space, caller);
+    return rule;
+}
+
+static bool check_values(const int64_t values[SETTINGS], struct result *result)
+{
+    for (int i = 0; i < SETTINGS; i++) {
+        if (values[i] != SETTING_UNSET &&
+            (values[i] < specifications[i].least || values[i] > specifications[i].most))
+            return REFUSE(result, STATUS_INVALID, "%s", specifications[i].range);
+    }
+    return true;
+}
+
+void queue_set(struct client *caller, const struct queue_set_request *request,
+               struct result *result)
+{
+    struct clock *clock = NULL;
+
+    if (!check_path(result, "the queue's name", request->queue) ||
+        !check_values(request->value, result))
+        return;
+    if (request->lease_clock.data) {
+        clock = clock_resolve(caller, request->lease_clock, result);
+        if (!clock || !clock_check_durable(clock, "a queue's settings", result))
+            return;
+    }
+
+    struct rule *rule = begin_change(caller, request->queue, true, result);
+
+    if (!rule)
+        return;
+    if (request->reset)
+        unset_all(rule);
+    overlay(rule->settings.value, request->value);
+    if (clock)
+        set_lease_clock(rule, clock);
+    happening_note_name(caller, THING_QUEUE, request->queue, ACTION_CONFIGURED, false);
+    publish(rule);
+}
+
+void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result)
+{
+    struct rule *rule = check_path(result, "the queue's name", name)
+                            ? begin_change(caller, name, paused, result)
+                            : NULL;
+
+    if (rule) {
+        if (paused != rule->settings.paused)
+            happening_note_name(caller, THING_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
+                                false);
+        rule->settings.paused = paused;
+        publish(rule);
+    }
+}
+
+bool rule_restore(struct space *space, struct bytes name, const struct settings *settings,
+                  struct result *result)
+{
+    if (!check_path(result, "the queue's name", name) || !check_values(settings->value, result))
+        return false;
+
+    struct rule *rule = get_rule(space, name);
+
+    if (!rule)
+        return REFUSE_NO_MEMORY(result);
+    rule->settings = *settings;
+    set_lease_clock(rule, settings->lease_clock);
+    publish(rule);
+    return true;
+}
+
+void rule_lose_clock(struct rule *rule)
+{
+    set_lease_clock(rule, NULL);
+    publish(rule);
+}
+
+bool rules_remove_one(struct space *space)
+{
+    struct rule *rule = name_tree_any(&space->rules);
+
+    if (!rule)
+        return false;
+    unset_all(rule);
+    rule->settings.paused = false;
+    publish(rule);
+    return true;
+}
+
+void rules_forget_all(struct space *space)
+{
+    for (struct rule *rule; (rule = name_tree_any(&space->rules));)
+        free_rule(rule);
+}

@@ -1,0 +1,60 @@
+/* The settings and pauses that are given to queues and to groups of queues. */
+#ifndef DAEMON_CORE_QUEUE_QUEUE_SETTINGS_H
+#define DAEMON_CORE_QUEUE_QUEUE_SETTINGS_H
+
+#include "daemon/core/client.h"
+
+enum setting {
+    SETTING_CONCURRENCY,
+    SETTING_LEASE_NS,
+    SETTING_ATTEMPTS, /* 0 is for ever */
+    SETTING_BACKOFF_NS,
+    SETTING_BACKOFF_MAX_NS,
+    SETTING_BLOCK_ON_DEAD,
+    SETTINGS,
+};
+
+#define SETTING_UNSET INT64_MIN
+
+struct settings {
+    int64_t value[SETTINGS];
+    struct clock *lease_clock;
+    bool paused;
+};
+
+/* What was given to one name. */
+struct rule {
+    struct name_entry entry;
+    struct settings settings; /* with SETTING_UNSET and NULL for what was not */
+    struct list clock_link;
+    struct space *space;
+    struct queue *queue; /* that it keeps in existence; NULL for a group */
+};
+
+struct queue_set_request {
+    struct bytes queue;
+    int64_t value[SETTINGS]; /* SETTING_UNSET leaves one as it is */
+    struct bytes lease_clock;
+    bool reset;
+};
+
+void queue_set(struct client *caller, const struct queue_set_request *request,
+               struct result *result);
+void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result);
+
+/* What is in force for a queue of this name. */
+struct settings rules_resolve(const struct space *space, struct bytes name);
+
+/* A rule from the store. Refuses one that makes no sense. */
+bool rule_restore(struct space *space, struct bytes name, const struct settings *settings,
+                  struct result *result);
+
+/* Its lease clock is being removed. */
+void rule_lose_clock(struct rule *rule);
+
+/* Returns false if there is none. No queue may have a task that it would have held back. */
+bool rules_remove_one(struct space *space);
+
+void rules_forget_all(struct space *space);
+
+#endif

@@ -1,0 +1,684 @@
+#include "daemon/core/queue/task.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "daemon/core/clock/clock.h"
+#include "daemon/core/queue/wait_list.h"
+#include "daemon/core/queue/worker.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/in_flight.h"
+
+struct task *task_find(const struct space *space, uint64_t id)
+{
+    struct table_node *node = table_find(&space->tasks, hash_id(id));
+
+    while (node && container_of(node, struct task, node)->alarm.id != id)
+        node = table_find_next(node);
+    return node ? container_of(node, struct task, node) : NULL;
+}
+
+void task_record(struct task *task, enum change_type type)
+{
+    const struct changes *changes = &task->queue->space->changes;
+
+    if (task->ephemeral)
+        return;
+    changes_note(changes, type, task);
+    queue_stamp(task->queue, changes->open);
+}
+
+/* ---- Walks ---------------------------------------------------------------------------------- */
+
+static void rest_on(struct task_walk *walk, struct task *task)
+{
+    walk->next = task && task->alarm.id < walk->id_ceiling ? task : NULL;
+    if (walk->next)
+        task->has_walk = true;
+    else
+        list_remove(&walk->link);
+}
+
+void task_walk_start(struct task_walk *walk, struct queue *queue)
+{
+    walk->id_ceiling = queue->space->core->next_id;
+    list_append(&queue->space->task_walks, &walk->link);
+    rest_on(walk, list_first(&queue->tasks, struct task, queue_link));
+}
+
+struct task *task_walk_next(struct task_walk *walk)
+{
+    struct task *task = walk->next;
+
+    if (task)
+        rest_on(walk, list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link));
+    return task;
+}
+
+void task_walk_stop(struct task_walk *walk)
+{
+    if (walk->next)
+        rest_on(walk, NULL);
+}
+
+/* ---- What barriers wait for ----------------------------------------------------------------- */
+
+/*
+ * A barrier is done when it is the oldest live task of its queue. So the queue keeps `front`, which
+ * moves on over the dead as tasks end. A task that comes to life behind it, by a retry or an
+ * import, is only counted, as a straggler: moving back would mean passing the same dead tasks
+ * again. No barrier is behind the front, so each waits for every straggler.
+ */
+
+static bool is_behind_front(const struct task *task)
+{
+    const struct task *front = task->queue->front;
+
+    return !front || task->alarm.id < front->alarm.id;
+}
+
+/* To the first live task from `link` on. */
+static void move_front(struct queue *queue, struct list *link)
+{
+    for (; link != &queue->tasks && container_of(link, struct task, queue_link)->state == TASK_DEAD;
+         link = link->next)
+        queue->space->overtime++;
+    queue->front = link != &queue->tasks ? container_of(link, struct task, queue_link) : NULL;
+}
+
+/* The task is in its queue's list, and not in the state TASK_DEAD. */
+static void count_as_live(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    queue->live++;
+    if (!is_behind_front(task))
+        return;
+    if (!queue->front && task->queue_link.next == &queue->tasks) {
+        queue->front = task;
+    } else if (task->kind != TASK_BARRIER) {
+        queue->stragglers++;
+    } else {
+        /* An imported barrier, which some of the stragglers may come after. */
+        queue->stragglers = 0;
+        move_front(queue, queue->tasks.next);
+    }
+}
+
+static void count_as_ended(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    queue->live--;
+    if (task == queue->front)
+        move_front(queue, task->queue_link.next);
+    else if (is_behind_front(task))
+        queue->stragglers--;
+}
+
+/* ---- Between states ------------------------------------------------------------------------- */
+
+static void wait_in_queue(struct task *task, bool keeps_turn)
+{
+    task->state = TASK_WAITING;
+    task->keeps_turn = keeps_turn;
+    lineup_add(task);
+    queue_stir(task->queue);
+}
+
+static void return_to_queue(struct task *task, bool keeps_turn)
+{
+    wait_in_queue(task, keeps_turn);
+    task_record(task, CHANGE_TASK_STATE);
+}
+
+static void move_deadline(struct task *task, int64_t delay_ns)
+{
+    task->due_ns = time_add(clock_now(task->clock), delay_ns);
+    timeline_move(task->clock->time, &task->alarm, task->due_ns);
+}
+
+static void take_from_holder(struct task *task)
+{
+    if (task->holder) {
+        list_remove(&task->link);
+        task->holder->held_count--;
+    }
+    if (task->worker)
+        worker_give_back(task->worker);
+    task->holder = NULL;
+    task->worker = NULL;
+    task->queue->running--;
+    queue_stir(task->queue);
+}
+
+/* Takes a running or retrying task off its clock. */
+static void stop(struct task *task)
+{
+    if (task->state == TASK_RUNNING)
+        take_from_holder(task);
+    else
+        task->queue->retrying--;
+    timeline_drop(task->clock->time, &task->alarm);
+    task->clock->users--;
+}
+
+static bool is_serial(struct queue *queue)
+{
+    return queue_settings(queue)->value[SETTING_CONCURRENCY] == 1;
+}
+
+static void forget_pusher(struct task *task)
+{
+    list_remove(&task->pusher_link);
+    task->pusher = NULL;
+    task->report_end = false;
+}
+
+void task_discard(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    heap_release(&queue->waiting);
+    free(task->reason);
+    (task->pooled ? pool_release : free)(task);
+    queue_release(queue);
+}
+
+static void free_task(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (task->has_walk) {
+        list_for_each(walk, &queue->space->task_walks, struct task_walk, link) {
+            if (walk->next == task)
+                task_walk_next(walk);
+        }
+    }
+    task_record(task, CHANGE_TASK_DELETE);
+    queue->space->totals.payload_bytes -= task->payload_size;
+    if (!task->ephemeral) {
+        queue->space->totals.durable_tasks--;
+        queue->space->totals.durable_payload_bytes -= task->payload_size;
+    }
+    list_remove(&task->queue_link);
+    queue->space->totals.queues -= !queue_exists(queue);
+    list_remove(&task->pusher_link);
+    table_remove(&queue->space->tasks, &task->node);
+    if (task->has_origin)
+        trail_remove_task(task);
+    task_discard(task);
+}
+
+/* ---- Entering and starting ------------------------------------------------------------------ */
+
+struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload, bool has_origin)
+{
+    size_t size = sizeof(struct task) + has_origin * sizeof(struct origin) + payload.size;
+
+    if (!heap_reserve(&queue->waiting))
+        return NULL;
+
+    struct task *pooled = pool_allocate(queue->space->core->pool, size);
+    struct task *task = pooled ? pooled : malloc(size);
+
+    if (!task) {
+        heap_release(&queue->waiting);
+        return NULL;
+    }
+    *task = (struct task){
+        .alarm = alarm_make(ALARM_TASK, space_next_id(queue->space), priority),
+        .queue = queue,
+        .payload_size = (uint32_t)payload.size,
+        .state = TASK_WAITING,
+        .pooled = pooled != NULL,
+        .has_origin = has_origin,
+    };
+    list_init(&task->link);
+    list_init(&task->pusher_link);
+    bytes_copy(task->origin + has_origin, payload);
+    queue->references++;
+    return task;
+}
+
+void task_set_pusher(struct task *task, struct client *pusher, uint64_t tag)
+{
+    task->pusher = pusher;
+    task->tag = tag;
+    list_append(&pusher->pushed_tasks, &task->pusher_link);
+}
+
+/* `place` is the link of the next task by id, or the head of the queue's list. */
+static void enter(struct task *task, struct list *place)
+{
+    struct queue *queue = task->queue;
+
+    table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
+    queue->space->totals.queues += !queue_exists(queue);
+    list_insert_before(place, &task->queue_link);
+    lineup_drop_follower(task);
+    task->state = TASK_WAITING;
+    count_as_live(task);
+    queue->space->totals.payload_bytes += task->payload_size;
+    if (!task->ephemeral) {
+        queue->space->totals.durable_tasks++;
+        queue->space->totals.durable_payload_bytes += task->payload_size;
+    }
+    if (task->kind == TASK_BARRIER) {
+        queue_pass_barriers(queue);
+        return;
+    }
+    if (task->kind == TASK_SLEEP)
+        list_append(&task->clock->sleepers, &task->link);
+    wait_in_queue(task, task->keeps_turn);
+}
+
+void task_enter(struct task *task)
+{
+    task_record(task, CHANGE_TASK_PUT);
+    enter(task, &task->queue->tasks);
+}
+
+static void take_place(struct list *link, struct list *old)
+{
+    list_insert_before(old, link);
+    list_remove(old);
+}
+
+struct task *task_rewrite(struct task *old, int32_t priority, struct bytes payload)
+{
+    struct queue *queue = old->queue;
+    struct space *space = queue->space;
+    struct task *task = task_new(queue, priority, payload, true);
+
+    if (!task)
+        return NULL;
+    lineup_remove(old);
+    task->alarm.id = old->alarm.id;
+    task->origin[0] = old->origin[0];
+    take_place(&task->origin->fresh_link, &old->origin->fresh_link);
+    take_place(&task->queue_link, &old->queue_link);
+    table_remove(&space->tasks, &old->node);
+    table_insert(&space->tasks, &task->node, hash_id(task->alarm.id));
+    if (queue->front == old)
+        queue->front = task;
+    list_for_each(walk, &space->task_walks, struct task_walk, link) {
+        if (walk->next == old)
+            rest_on(walk, task);
+    }
+    if (old->pusher)
+        task_set_pusher(task, old->pusher, old->tag);
+    task->report_end = old->report_end;
+    forget_pusher(old);
+    space->totals.payload_bytes += (uint64_t)task->payload_size - old->payload_size;
+    space->totals.durable_payload_bytes += (uint64_t)task->payload_size - old->payload_size;
+    task_discard(old);
+    wait_in_queue(task, false);
+    task_record(task, CHANGE_TASK_PUT);
+    return task;
+}
+
+/* Makes room on a clock for a task. That is how tasks come to end, so it may draw deep. */
+static bool reserve_on(struct clock *clock)
+{
+    while (!heap_reserve(&clock->time->heap)) {
+        if (!headroom_draw(&clock->space->core->headroom, DEMAND_TRAFFIC))
+            return false;
+    }
+    return true;
+}
+
+/* Moves a waiting task to a clock. Returns false, changing nothing, without memory. */
+static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
+                         enum task_state state)
+{
+    struct queue *queue = task->queue;
+
+    if (!reserve_on(clock))
+        return false;
+    lineup_remove(task);
+    timeline_add_reserved(clock->time, &task->alarm, due_ns);
+    clock->users++;
+    task->clock = clock;
+    task->due_ns = due_ns;
+    task->state = (uint8_t)state;
+    ++*(state == TASK_RUNNING ? &queue->running : &queue->retrying);
+    return true;
+}
+
+static void withdraw(struct task *task);
+static void lay_dead(struct task *task);
+
+bool task_enter_restored(struct task *task, struct task *next)
+{
+    const struct settings *settings = queue_settings(task->queue);
+    enum task_state state = task->state;
+    bool held = task_is_held(task);
+
+    enter(task, next ? &next->queue_link : &task->queue->tasks);
+    if (state == TASK_DEAD) {
+        withdraw(task);
+        lay_dead(task);
+    }
+    if (held)
+        return put_on_clock(
+            task, settings->lease_clock,
+            time_add(clock_now(settings->lease_clock), settings->value[SETTING_LEASE_NS]), state);
+    return state == TASK_WAITING || state == TASK_DEAD ||
+           put_on_clock(task, task->clock, task->due_ns, state);
+}
+
+static void give_to(struct task *task, struct client *holder, struct worker *worker)
+{
+    task->holder = holder;
+    task->worker = worker;
+    list_append(&holder->held_tasks, &task->link);
+    holder->held_count++;
+    if (worker)
+        worker_take(worker, task->fence);
+}
+
+void task_reattach(struct task *task, struct worker *worker)
+{
+    give_to(task, worker->client, worker);
+}
+
+static void hand_out(struct task *task, struct client *holder, struct worker *worker)
+{
+    give_to(task, holder, worker);
+    if (task->has_origin)
+        trail_note_hand_out(task);
+    client_emit(holder, &(struct event){.type = EVENT_START, .start = task});
+}
+
+bool task_start(struct task *task, struct client *holder, struct worker *worker)
+{
+    struct queue *queue = task->queue;
+    const struct settings *settings = queue_settings(queue);
+    struct clock *clock = holder ? settings->lease_clock : task->clock;
+    int64_t length_ns = holder ? settings->value[SETTING_LEASE_NS] : task->sleep_ns;
+
+    if (!put_on_clock(task, clock, time_add(clock_now(clock), length_ns), TASK_RUNNING))
+        return false;
+    task->attempt += task->attempt < UINT32_MAX;
+    if (holder)
+        task->fence = space_next_id(queue->space);
+    task_record(task, CHANGE_TASK_STATE);
+    queue->space->counters.tasks_started++;
+    happening_note_task(task, holder, ACTION_STARTED, (struct bytes){0});
+    if (holder)
+        hand_out(task, holder, worker);
+    return true;
+}
+
+/* ---- Ending --------------------------------------------------------------------------------- */
+
+static void announce_end(struct task *task, enum outcome outcome, struct bytes text)
+{
+    struct space *space = task->queue->space;
+    struct client *pusher = task->report_end ? task->pusher : NULL;
+    struct event event = {.type = EVENT_END, .end = {task, outcome, text}};
+    const struct watcher *own_watch = NULL;
+    char buffer[NAME_SIZE];
+
+    if (watches_exist(space, WATCH_QUEUES)) {
+        struct bytes name = name_entry_path(&task->queue->entry, buffer);
+
+        watches_tell(space, WATCH_QUEUES, name, &event, pusher);
+        own_watch = pusher ? watch_covering(pusher, WATCH_QUEUES, name) : NULL;
+    }
+    if (pusher) {
+        event.end.pushed = true;
+        event.watched = own_watch != NULL;
+        event.watch_tag = own_watch ? own_watch->tag : 0;
+        client_emit(pusher, &event);
+    }
+    forget_pusher(task);
+}
+
+static void announce_if_drained(struct queue *queue)
+{
+    char name[NAME_SIZE];
+
+    if (queue->live == 0 && watches_exist(queue->space, WATCH_QUEUES))
+        watches_tell(queue->space, WATCH_QUEUES, name_entry_path(&queue->entry, name),
+                     &(struct event){.type = EVENT_DRAINED, .drained = queue}, NULL);
+}
+
+/* Takes a live task out of all that it waits in. */
+static void withdraw(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (task->kind != TASK_BARRIER && task->state == TASK_WAITING)
+        lineup_remove(task);
+    else if (task->kind != TASK_BARRIER)
+        stop(task);
+    list_remove(&task->link);
+    count_as_ended(task);
+    queue_stir(queue);
+}
+
+static void lay_dead(struct task *task)
+{
+    task->state = TASK_DEAD;
+    task->queue->dead++;
+    if (task->has_origin)
+        trail_count_dead(task, 1);
+}
+
+static void note_end(const struct task *task, enum outcome outcome, struct bytes text)
+{
+    struct space *space = task->queue->space;
+
+    space->counters.tasks_done += outcome == OUTCOME_DONE;
+    space->counters.tasks_dead += outcome == OUTCOME_DEAD;
+    if (outcome == OUTCOME_DONE)
+        happening_note_task(task, task->kind == TASK_BARRIER ? NULL : space->actor, ACTION_DONE,
+                            (struct bytes){0});
+    else
+        happening_note_task(task, space->actor,
+                            outcome == OUTCOME_DEAD ? ACTION_DEAD : ACTION_CANCELLED, text);
+}
+
+static void end_alone(struct task *task, enum outcome outcome, struct bytes text)
+{
+    note_end(task, outcome, text);
+    withdraw(task);
+    announce_end(task, outcome, text);
+    if (outcome != OUTCOME_DEAD || task->ephemeral) {
+        free_task(task);
+        return;
+    }
+    lay_dead(task);
+    task_record(task, CHANGE_TASK_STATE);
+}
+
+static bool pass_one_barrier(struct queue *queue)
+{
+    struct task *front = queue->front;
+
+    if (!front || front->kind != TASK_BARRIER || queue->stragglers > 0 || queue->clearing > 0)
+        return false;
+    end_alone(front, OUTCOME_DONE, (struct bytes){0});
+    return true;
+}
+
+void queue_pass_barriers(struct queue *queue)
+{
+    bool passed = false;
+
+    queue->references++;
+    while (pass_one_barrier(queue))
+        passed = true;
+    if (passed)
+        announce_if_drained(queue);
+    queue_release(queue);
+}
+
+static void end(struct task *task, enum outcome outcome, struct bytes text)
+{
+    struct queue *queue = task->queue;
+
+    queue->references++;
+    end_alone(task, outcome, text);
+    announce_if_drained(queue);
+    queue_pass_barriers(queue);
+    queue_release(queue);
+}
+
+void task_revoke(const struct task *task, struct bytes reason, bool reported)
+{
+    if (task->holder)
+        client_emit(task->holder,
+                    &(struct event){.type = EVENT_REVOKED, .revoked = {task, reason, reported}});
+}
+
+void task_complete(struct task *task, struct bytes result)
+{
+    end(task, OUTCOME_DONE, result);
+}
+
+void task_cancel(struct task *task, struct bytes reason)
+{
+    if (task->state == TASK_DEAD) {
+        note_end(task, OUTCOME_CANCELLED, reason);
+        task->queue->dead--;
+        queue_stir(task->queue);
+        free_task(task);
+        return;
+    }
+    task_revoke(task, reason.size > 0 ? reason : bytes_of("the task was cancelled"), false);
+    end(task, OUTCOME_CANCELLED, reason);
+}
+
+/* ---- Leases and retries --------------------------------------------------------------------- */
+
+void task_renew(struct task *task)
+{
+    move_deadline(task, queue_settings(task->queue)->value[SETTING_LEASE_NS]);
+}
+
+void task_release(struct task *task)
+{
+    happening_note_task(task, task->queue->space->actor, ACTION_RELEASED, (struct bytes){0});
+    stop(task);
+    task->attempt--;
+    return_to_queue(task, false);
+}
+
+static int64_t backoff_ns(const struct settings *settings, uint32_t attempt)
+{
+    uint32_t doublings = attempt - 1 < 63 ? attempt - 1 : 63;
+    int64_t backoff = time_narrow((wide_int)settings->value[SETTING_BACKOFF_NS] << doublings);
+
+    return time_min(backoff, settings->value[SETTING_BACKOFF_MAX_NS]);
+}
+
+void task_fail(struct task *task, struct bytes reason, bool final)
+{
+    const struct settings *settings = queue_settings(task->queue);
+    int64_t attempts = settings->value[SETTING_ATTEMPTS];
+    int64_t backoff = backoff_ns(settings, task->attempt);
+
+    /* Without memory, only the note of the reason is lost. */
+    free(task->reason);
+    task->reason = reason.size > 0 ? headroom_copy_text(&task->queue->space->core->headroom,
+                                                        DEMAND_UPKEEP, reason)
+                                   : NULL;
+    task->queue->space->counters.tasks_failed++;
+    if (final || (attempts > 0 && task->attempt >= attempts)) {
+        end(task, OUTCOME_DEAD, reason);
+        return;
+    }
+    happening_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
+    if (backoff == 0) {
+        stop(task);
+        return_to_queue(task, is_serial(task->queue));
+    } else {
+        take_from_holder(task);
+        task->state = TASK_RETRYING;
+        task->queue->retrying++;
+        move_deadline(task, backoff);
+        task_record(task, CHANGE_TASK_STATE);
+    }
+}
+
+void task_revive(struct task *task)
+{
+    task->queue->dead--;
+    task->attempt = 0;
+    happening_note_task(task, task->queue->space->actor, ACTION_RETRIED, (struct bytes){0});
+    if (task->has_origin)
+        trail_count_dead(task, -1);
+    return_to_queue(task, false);
+    count_as_live(task);
+}
+
+void task_ring(struct task *task)
+{
+    struct bytes expired = bytes_of("its lease ran out");
+
+    if (task->kind == TASK_SLEEP) {
+        task_complete(task, (struct bytes){0});
+    } else if (task->state == TASK_RUNNING) {
+        /* A holder whose own advance of a clock ends the lease is evidently alive. */
+        if (task->holder && !task->holder->job)
+            task->holder->unresponsive = true;
+        task_revoke(task, expired, false);
+        task_fail(task, expired, false);
+    } else {
+        stop(task);
+        return_to_queue(task, is_serial(task->queue));
+    }
+}
+
+/* ---- Losing what it depends on -------------------------------------------------------------- */
+
+void task_lose_pusher(struct task *task)
+{
+    if (task->ephemeral)
+        task_cancel(task, bytes_of("its client disconnected"));
+    else
+        forget_pusher(task);
+}
+
+/* A sleep is cancelled. A lease or a back-off goes on with the time that it has left. */
+void task_lose_clock(struct task *task)
+{
+    struct clock *real = task->queue->space->real;
+    struct bytes reason = bytes_of("its clock was removed");
+
+    if (task->kind == TASK_SLEEP) {
+        task_cancel(task, reason);
+    } else if (reserve_on(real)) {
+        int64_t left_ns = time_max(0, time_subtract(task->due_ns, clock_now(task->clock)));
+
+        timeline_drop(task->clock->time, &task->alarm);
+        task->clock->users--;
+        task->clock = real;
+        real->users++;
+        heap_push(&real->time->heap, &task->alarm, TIME_NEVER);
+        move_deadline(task, left_ns);
+        task_record(task, CHANGE_TASK_STATE);
+    } else {
+        task_revoke(task, reason, false);
+        stop(task);
+        return_to_queue(task, is_serial(task->queue));
+    }
+}
+
+void tasks_forget_all(struct space *space)
+{
+    struct name_walk queues;
+
+    name_walk_start(&queues, &space->queues, bytes_of("/"));
+    for (struct queue *queue; (queue = name_walk_next(&queues));) {
+        queue->references++;
+        queue->clearing++;
+        for (struct task *task; (task = list_first(&queue->tasks, struct task, queue_link));)
+            task_cancel(task, (struct bytes){0});
+        queue_release(queue);
+    }
+    assert(space->tasks.count == 0);
+}

@@ -1,0 +1,65 @@
+/* The requests that push tasks, report on them, and cancel them. */
+#ifndef DAEMON_CORE_QUEUE_TASK_REQUEST_H
+#define DAEMON_CORE_QUEUE_TASK_REQUEST_H
+
+#include "daemon/core/queue/task.h"
+
+struct push_request {
+    struct bytes queue;
+    struct bytes payload;
+    struct bytes clock;
+    uint64_t tag;
+    int64_t sleep_ns;
+    int32_t priority;
+    enum task_kind kind;
+    bool has_sleep;
+    bool ephemeral;
+    bool report_end;
+};
+
+/* The numbers are the protocol's. */
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_DONE,
+    VERDICT_FAILED,
+    VERDICT_FINAL,
+    VERDICT_RENEW,
+    VERDICT_RELEASE,
+};
+
+struct report_request {
+    uint64_t task;
+    uint64_t fence;
+    enum verdict verdict;
+    struct bytes result;
+    struct bytes reason;
+};
+
+void task_push(struct client *caller, const struct push_request *request, struct result *result);
+
+/* What task_new gives, with the request's fields. Refuses and returns NULL. */
+struct task *task_prepare(struct client *caller, const struct push_request *request,
+                          bool has_origin, struct result *result);
+
+/* After a push's answer was replayed: has its task report to this caller, if to nobody else. */
+void task_adopt(struct client *caller, const struct push_request *request, struct result *result);
+
+/* For a client that has reconnected: has a task report its end here again. */
+void task_track(struct client *caller, uint64_t id, uint64_t tag, struct result *result);
+
+/* The same for a worker, which still has a task that it got through `served`. */
+void task_reclaim(struct client *caller, const struct report_request *token, struct bytes served,
+                  uint64_t tag, struct result *result);
+
+void task_report(struct client *caller, const struct report_request *request,
+                 struct result *result);
+void task_cancel_by_id(struct client *caller, uint64_t id, struct bytes reason,
+                       struct result *result);
+void task_retry(struct client *caller, uint64_t id, struct result *result);
+void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
+                 struct result *result);
+
+/* Refuses and returns NULL if there is no such task. */
+struct task *task_resolve(const struct space *space, uint64_t id, struct result *result);
+
+#endif

@@ -1,0 +1,57 @@
+#include "daemon/core/queue/wait_list.h"
+
+/*
+ * The priority, and as much of the id as fits. The heap breaks ties by reading the tasks, which in
+ * a deep queue is a cache miss at every step.
+ */
+static int64_t key_of(const struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (queue->waiting.count == 0)
+        queue->base_id = task->alarm.id;
+
+    int64_t age = (int64_t)task->alarm.id - (int64_t)queue->base_id;
+
+    return task->alarm.priority * (INT64_C(1) << 32) + time_max(1, time_min(age + 1, UINT32_MAX));
+}
+
+static void enter_heap(struct task *task)
+{
+    task->follows = false;
+    heap_push(&task->queue->waiting, &task->alarm, task->keeps_turn ? INT64_MIN : key_of(task));
+}
+
+static bool can_follow(const struct task *task)
+{
+    if (task->keeps_turn || task->queue_link.prev == &task->queue->tasks)
+        return false;
+
+    const struct task *before = container_of(task->queue_link.prev, struct task, queue_link);
+
+    return before->state == TASK_WAITING && before->kind != TASK_BARRIER &&
+           before->alarm.priority <= task->alarm.priority;
+}
+
+void lineup_add(struct task *task)
+{
+    task->follows = can_follow(task);
+    if (!task->follows)
+        enter_heap(task);
+}
+
+void lineup_drop_follower(const struct task *task)
+{
+    struct task *next = list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link);
+
+    if (next && next->follows)
+        enter_heap(next);
+}
+
+void lineup_remove(struct task *task)
+{
+    if (!task->follows)
+        heap_remove(&task->queue->waiting, &task->alarm);
+    task->follows = false;
+    lineup_drop_follower(task);
+}

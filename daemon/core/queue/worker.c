@@ -1,0 +1,165 @@
+#include "daemon/core/queue/worker.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/space.h"
+
+static struct route *add_route(struct space *space, struct bytes path)
+{
+    struct route *route = name_tree_add(&space->routes, path, sizeof *route);
+
+    if (route) {
+        list_init(&route->workers);
+        list_init(&route->available);
+        list_init(&route->hungry_link);
+    }
+    return route;
+}
+
+static struct worker *find_worker(struct route *route, const struct client *client)
+{
+    list_for_each(worker, &route->workers, struct worker, route_link) {
+        if (worker->client == client)
+            return worker;
+    }
+    return NULL;
+}
+
+static struct worker *add_worker(struct client *client, struct route *route, struct bytes path)
+{
+    struct worker *worker = malloc(sizeof *worker);
+
+    if (worker && !route)
+        route = add_route(client->space, path);
+    if (!worker || !route) {
+        free(worker);
+        return NULL;
+    }
+    *worker = (struct worker){.client = client, .route = route};
+    list_append(&client->workers, &worker->client_link);
+    list_append(&route->workers, &worker->route_link);
+    list_init(&worker->turn_link);
+    return worker;
+}
+
+void worker_free(struct worker *worker)
+{
+    struct route *route = worker->route;
+    struct space *space = worker->client->space;
+
+    list_remove(&worker->client_link);
+    list_remove(&worker->route_link);
+    list_remove(&worker->turn_link);
+    free(worker);
+    if (list_is_empty(&route->workers)) {
+        list_remove(&route->hungry_link);
+        name_tree_remove(&space->routes, &route->entry);
+        free(route);
+    }
+}
+
+/* Follows a change to its credit, or to what it has in hand. */
+static void reconsider(struct worker *worker)
+{
+    if (worker->in_hand < worker->credit) {
+        list_append_once(&worker->route->available, &worker->turn_link);
+        list_append_once(&worker->client->space->hungry_routes, &worker->route->hungry_link);
+    } else if (worker->in_hand > 0) {
+        list_remove(&worker->turn_link);
+    } else {
+        worker_free(worker);
+    }
+}
+
+struct worker *worker_get(struct client *client, struct bytes queue, uint64_t tag,
+                          struct result *result)
+{
+    struct route *route = name_tree_find(&client->space->routes, queue);
+    struct worker *worker = route ? find_worker(route, client) : NULL;
+
+    if (!worker)
+        worker = add_worker(client, route, queue);
+    if (worker)
+        worker->tag = tag;
+    else
+        (void)REFUSE_NO_MEMORY(result);
+    return worker;
+}
+
+void worker_serve(struct client *caller, struct bytes queue, uint32_t credit, uint64_t tag,
+                  struct result *result)
+{
+    if (credit > CREDIT_MAX) {
+        result_refuse(result, STATUS_INVALID, "the credit must be from 0 to 1,000,000");
+        return;
+    }
+    if (!check_path(result, "the queue's name", queue))
+        return;
+
+    bool adds_route = credit > 0 && !name_tree_find(&caller->space->routes, queue);
+
+    if (!quota_check(caller->space, QUOTA_SUBSCRIPTIONS, adds_route, result))
+        return;
+
+    struct worker *worker = worker_get(caller, queue, tag, result);
+
+    if (worker) {
+        worker->credit = credit;
+        reconsider(worker);
+    }
+}
+
+void worker_take(struct worker *worker, uint64_t fence)
+{
+    worker->in_hand++;
+    worker->route->last_fence = fence;
+    list_remove(&worker->turn_link);
+    reconsider(worker);
+}
+
+void worker_give_back(struct worker *worker)
+{
+    worker->in_hand--;
+    reconsider(worker);
+}
+
+void workers_resume(struct client *client)
+{
+    list_for_each(worker, &client->stalled_workers, struct worker, turn_link) {
+        list_remove(&worker->turn_link);
+        reconsider(worker);
+    }
+}
+
+struct worker *route_next_worker(struct route *route)
+{
+    list_for_each(worker, &route->available, struct worker, turn_link) {
+        if (client_takes_tasks(worker->client))
+            return worker;
+        list_move_to_back(&worker->client->stalled_workers, &worker->turn_link);
+    }
+    return NULL;
+}
+
+/* Routes that overlap take turns too: the one that has waited longest goes first. */
+void routes_note_ready(struct space *space, struct bytes queue)
+{
+    void *routes[NAME_COVERING_MAX];
+    size_t count = name_tree_covering(&space->routes, queue, routes);
+
+    while (count > 0) {
+        size_t longest = 0;
+
+        for (size_t i = 1; i < count; i++) {
+            if (((struct route *)routes[i])->last_fence <
+                ((struct route *)routes[longest])->last_fence)
+                longest = i;
+        }
+
+        struct route *route = routes[longest];
+
+        routes[longest] = routes[--count];
+        if (!list_is_empty(&route->available))
+            list_move_to_back(&space->hungry_routes, &route->hungry_link);
+    }
+}

@@ -1,0 +1,44 @@
+#include "daemon/core/sched/alarm.h"
+
+#include "daemon/core/prefetch.h"
+#include "daemon/core/queue/dispatch.h"
+#include "daemon/core/queue/task.h"
+#include "daemon/core/timer/timer.h"
+
+struct timer *ring(struct space *space, struct alarm *alarm)
+{
+    struct timer *due_again = NULL;
+
+    if (alarm->kind == ALARM_TIMER)
+        due_again = timer_ring(container_of(alarm, struct timer, alarm));
+    else
+        task_ring(container_of(alarm, struct task, alarm));
+    dispatch_tasks(space);
+    return due_again;
+}
+
+void ring_first(struct space *space, struct timeline *timeline)
+{
+    struct alarm *alarm = timeline_first(&timeline);
+
+    warm_next_alarms(space, &timeline->heap);
+    ring(space, alarm);
+}
+
+struct clock *alarm_clock(const struct alarm *alarm)
+{
+    if (alarm->kind == ALARM_TIMER)
+        return timer_clock(container_of(alarm, struct timer, alarm));
+    return container_of(alarm, struct task, alarm)->clock;
+}
+
+void alarm_put_back(struct alarm *alarm)
+{
+    if (alarm->kind == ALARM_TIMER) {
+        timer_reschedule(container_of(alarm, struct timer, alarm));
+    } else {
+        struct task *task = container_of(alarm, struct task, alarm);
+
+        timeline_move(task->clock->time, alarm, task->due_ns);
+    }
+}

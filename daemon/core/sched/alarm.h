@@ -1,0 +1,24 @@
+/* What happens when an alarm's time has come. */
+#ifndef DAEMON_CORE_SCHED_ALARM_H
+#define DAEMON_CORE_SCHED_ALARM_H
+
+#include "daemon/core/sched/timeline.h"
+
+struct space;
+
+/*
+ * Fires a timer or ends a task's wait, and hands out the tasks that this made ready. Returns the
+ * timer if it is still due, with another period to fire; otherwise NULL.
+ */
+struct timer *ring(struct space *space, struct alarm *alarm);
+
+/* The same for the first alarm on or below `timeline`, which must be due. */
+void ring_first(struct space *space, struct timeline *timeline);
+
+/* The clock that a timer's or a task's alarm is on. */
+struct clock *alarm_clock(const struct alarm *alarm);
+
+/* Puts an alarm that is in a tick's batch back on its clock. */
+void alarm_put_back(struct alarm *alarm);
+
+#endif

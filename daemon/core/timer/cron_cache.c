@@ -1,0 +1,132 @@
+#include "daemon/core/timer/cron_cache.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/list.h"
+#include "common/name.h"
+
+enum {
+    /* IANA has about 600 names, so more can only come from a faulty client. */
+    ZONES_WITHOUT_RULES_MAX = 1000
+};
+
+static size_t count_zones_without_rules(const struct named_zones *all)
+{
+    size_t count = 0;
+
+    for (const struct named_zone *zone = all->first; zone; zone = zone->next)
+        count += !named_zone_has_rules(zone);
+    return count;
+}
+
+/* Refuses a zone without rules, unless the timer may wait for them. */
+static bool check_zone(struct named_zones *all, struct named_zone *zone, enum timer_source source,
+                       struct result *result)
+{
+    if (named_zone_has_rules(zone) || source == SOURCE_STORE)
+        return true;
+    if (source == SOURCE_CLIENT)
+        return count_zones_without_rules(all) <= ZONES_WITHOUT_RULES_MAX ||
+               REFUSE(result, STATUS_LIMIT, "too many time zones are missing already");
+    /* Other timers wait for it, and it may have been installed since the last try. */
+    if (zone->references > 1)
+        named_zone_reload(all, zone);
+    if (zone->error == -ENOMEM)
+        return REFUSE_NO_MEMORY(result);
+    return zone->error == 0 ||
+           REFUSE(result,
+                  zone->error == -EINVAL || zone->error == -ENOENT ? STATUS_INVALID
+                                                                   : STATUS_UNAVAILABLE,
+                  "%s", zone->message);
+}
+
+static struct calendar *find(const struct calendars *all, uint32_t hash, struct bytes text,
+                             const struct named_zone *zone)
+{
+    for (struct table_node *node = table_find(&all->index, hash); node;
+         node = table_find_next(node)) {
+        struct calendar *calendar = container_of(node, struct calendar, node);
+
+        if (calendar->zone == zone && bytes_equal(bytes_of(calendar->text), text))
+            return calendar;
+    }
+    return NULL;
+}
+
+static struct calendar *add(struct calendars *all, uint32_t hash, struct bytes text,
+                            struct named_zone *zone, struct result *result)
+{
+    char message[CALENDAR_MESSAGE_SIZE];
+    struct cron cron;
+
+    if (cron_parse_lenient(text.data, text.size, &cron, message, sizeof message) < 0) {
+        result_refuse(result, STATUS_INVALID, "%s", message);
+        return NULL;
+    }
+
+    struct calendar *calendar = calloc(1, sizeof *calendar + text.size + 1);
+
+    if (!calendar) {
+        (void)REFUSE_NO_MEMORY(result);
+        return NULL;
+    }
+    calendar->all = all;
+    calendar->zone = zone;
+    calendar->cron = cron;
+    bytes_copy(calendar->text, text);
+    zone->references++;
+    table_insert(&all->index, &calendar->node, hash);
+    return calendar;
+}
+
+static bool check_expression(struct bytes text, enum timer_source source, struct result *result)
+{
+    char message[CALENDAR_MESSAGE_SIZE];
+
+    if (text.size > NAME_BYTES_MAX)
+        return REFUSE(result, STATUS_INVALID, "a cron expression has at most 255 bytes");
+    return source != SOURCE_NEW ||
+           cron_parse(text.data, text.size, &(struct cron){0}, message, sizeof message) == 0 ||
+           REFUSE(result, STATUS_INVALID, "%s", message);
+}
+
+struct calendar *calendar_acquire(struct calendars *all, struct hash_key key,
+                                  struct calendar_request request, struct result *result)
+{
+    if (!check_expression(request.cron, request.source, result))
+        return NULL;
+
+    struct named_zone *zone =
+        named_zone_acquire(&all->zones, request.zone.data ? request.zone : bytes_of("UTC"), result);
+    struct calendar *calendar = NULL;
+
+    if (!zone)
+        return NULL;
+    if (check_zone(&all->zones, zone, request.source, result)) {
+        uint32_t hash = (uint32_t)(hash_bytes(key, request.cron) + hash_id((uintptr_t)zone));
+
+        if (!(calendar = find(all, hash, request.cron, zone)))
+            calendar = add(all, hash, request.cron, zone, result);
+    }
+    if (calendar)
+        calendar->references++;
+    named_zone_release(&all->zones, zone);
+    return calendar;
+}
+
+void calendar_release(struct calendar *calendar)
+{
+    if (!calendar || --calendar->references > 0)
+        return;
+
+    struct calendars *all = calendar->all;
+
+    table_remove(&all->index, &calendar->node);
+    if (all->index.count == 0) {
+        table_free(&all->index);
+        all->index = (struct table){0};
+    }
+    named_zone_release(&all->zones, calendar->zone);
+    free(calendar);
+}

@@ -1,0 +1,213 @@
+#include "daemon/core/timer/date_change.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/inspect/listing.h"
+
+enum {
+    FORCED_IN_A_ROW_MAX = 1000 /* more than anybody would `fire` ahead of their time */
+};
+
+struct review {
+    struct job job;
+    struct listing *timers;
+    bool after_reset;
+};
+
+/* Whether it waits for a first deadline or a start date that it was given. */
+static bool awaits_given_start(const struct timer *timer)
+{
+    return timer->delayed && timer_cadence(timer).n == 0;
+}
+
+/* Whether its next deadline is a date that its repetition gave it. */
+static bool repeats_by_date(const struct timer *timer)
+{
+    struct cadence cadence = timer_cadence(timer);
+
+    return !awaits_given_start(timer) &&
+           (cadence.calendar || (cadence.period > 0 && timer->unit == UNIT_NANOSECONDS &&
+                                 !timer_keeps_time_left(timer)));
+}
+
+bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
+{
+    return clock_root(clock) == clock->space->wall &&
+           time_subtract(reading_ns, clock_now(clock)) > DATE_CORRECTION_MAX_NS &&
+           time_subtract(timeline_root_time(clock->time, reading_ns), clock->space->now.wall_ns) >
+               DATE_CORRECTION_MAX_NS;
+}
+
+/* How many of the periods just before its deadline `fire` may have taken ahead of their time. */
+static uint64_t periods_maybe_forced(const struct cadence *cadence)
+{
+    if (cadence->dropped > 0)
+        return 0;
+    return cadence->n < FORCED_IN_A_ROW_MAX ? cadence->n : FORCED_IN_A_ROW_MAX;
+}
+
+/* Whether a cron timer has let a period go by that is still far ahead. */
+static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
+{
+    const struct cron *cron = &timer->cadence->calendar->cron;
+    const struct zone *zone = timer->cadence->calendar->zone->rules;
+    uint64_t forced = periods_maybe_forced(timer->cadence);
+    int64_t last_ns;
+    uint64_t passed = cron_scan(cron, zone, now_ns, timer->due - 1, UINT64_MAX, &last_ns);
+
+    if (passed <= forced)
+        return false;
+    cron_scan(cron, zone, now_ns, timer->due - 1, passed - forced, &last_ns);
+    return date_was_reset_since(timer_clock(timer), last_ns);
+}
+
+/* Whether it was set, or had its last period, at a date that has since been taken back. */
+static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool after_reset)
+{
+    struct clock *clock = timer_clock(timer);
+    const struct cadence *cadence = timer->cadence;
+    /* A pause and a skipped period leave no note of when that was. */
+    bool knows_when = !timer_is_frozen(timer) && cadence->dropped == 0;
+
+    if (clock_root(clock) != clock->space->wall)
+        return false;
+    if (knows_when)
+        return after_reset ? timer->since_ns > now_ns
+                           : date_was_reset_since(clock, timer->since_ns);
+    return after_reset || (cadence->calendar && has_passed_the_future(timer, now_ns));
+}
+
+/* Its first deadline after `now_ns`, which is before the one that it has. */
+static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
+{
+    const struct cadence *cadence = timer->cadence;
+
+    if (cadence->calendar)
+        return calendar_next(cadence->calendar, now_ns);
+
+    uint64_t periods = ((uint64_t)timer->due - (uint64_t)now_ns - 1) / (uint64_t)cadence->period;
+
+    /* A grid starts at the first deadline that it was given. */
+    if (timer->delayed && timer->missed != MISSED_DELAY && periods > cadence->n)
+        periods = cadence->n;
+    return time_narrow(timer->due - (wide_int)periods * cadence->period);
+}
+
+void appointment_infer_start(struct timer *timer)
+{
+    const struct calendar *calendar = timer_cadence(timer).calendar;
+
+    if (!calendar || timer->cadence->after_ns != AFTER_NONE || awaits_given_start(timer))
+        return;
+
+    int64_t now_ns = clock_now(timer_clock(timer));
+    int64_t after_ns = timer_is_frozen(timer) ? now_ns : time_max(now_ns, timer->since_ns);
+    int64_t before_due_ns = time_subtract(timer->due, 1);
+
+    /* If its deadline is a match, any matches before that may have been fired already. */
+    if (timer->cadence->n > 0 && calendar_next(calendar, before_due_ns) == timer->due)
+        cron_scan(&calendar->cron, calendar->zone->rules, after_ns, before_due_ns, UINT64_MAX,
+                  &after_ns);
+    timer->cadence->after_ns = after_ns;
+}
+
+/* Goes on from a date that was set back. */
+static void rewind_to(struct timer *timer, int64_t now_ns)
+{
+    timer->due = rewound_due(timer, now_ns);
+    timer->cadence->after_ns = now_ns;
+    if (!timer_is_frozen(timer))
+        timer->since_ns = time_min(timer->since_ns, now_ns);
+}
+
+/* Works a cron timer's deadline out by its zone's present rules. Returns whether it has moved. */
+static bool follow_zone(struct timer *timer, int64_t now_ns)
+{
+    const struct calendar *calendar = timer_cadence(timer).calendar;
+    int64_t old_due = timer->due;
+
+    appointment_infer_start(timer);
+    if (calendar && timer->cadence->after_ns != AFTER_NONE)
+        timer->due = calendar_next(calendar, time_max(now_ns, timer->cadence->after_ns));
+    return timer->due != old_due;
+}
+
+void appointment_review(struct timer *timer, bool after_reset)
+{
+    if (timer->finished || !timer->has_cadence || timer_lacks_zone(timer))
+        return;
+    if (timer->awaits_zone) {
+        timer->awaits_zone = false;
+        timer_reschedule(timer);
+    }
+
+    int64_t now_ns = clock_now(timer_clock(timer));
+
+    if (timer->due <= now_ns)
+        return; /* that fire is owed, whatever has changed */
+    if (repeats_by_date(timer) && is_from_the_future(timer, now_ns, after_reset))
+        rewind_to(timer, now_ns);
+    else if (!follow_zone(timer, now_ns))
+        return;
+    timer_reschedule(timer);
+    timer_record_state(timer);
+    if (timer_tag(timer))
+        timer_tell_owner(timer, NULL);
+}
+
+static enum job_progress run_review(struct job *job, int *budget)
+{
+    struct review *review = container_of(job, struct review, job);
+
+    for (; *budget > 0; --*budget) {
+        void *timer;
+
+        if (!listing_step(review->timers, &timer))
+            return JOB_DONE;
+        if (timer)
+            appointment_review(timer, review->after_reset);
+    }
+    return JOB_MORE;
+}
+
+static void free_review(struct job *job)
+{
+    struct review *review = container_of(job, struct review, job);
+
+    listing_close(review->timers);
+    free(review);
+}
+
+/* Returns false without memory. */
+static bool start_review(struct space *space, bool after_reset)
+{
+    static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
+    struct list_request everything = {.subject = LIST_TIMERS, .target.client = bytes_of("all")};
+    struct review *review = malloc(sizeof *review);
+    struct result ignored;
+
+    if (!review || !(review->timers = listing_open(&space->durable, &everything, &ignored))) {
+        free(review);
+        return false;
+    }
+    review->after_reset = after_reset;
+    job_start(&review->job, &type, space, NULL);
+    return true;
+}
+
+void appointments_review(struct space *space, bool after_reset)
+{
+    after_reset |= space->review_owed == REVIEW_AFTER_RESET;
+    space->review_owed = REVIEW_NONE;
+
+    bool may_matter = space->totals.cron_timers > 0 ||
+                      timeline_next_due(space->wall->time) != TIME_NEVER ||
+                      (after_reset && space->totals.timers > 0);
+
+    while (may_matter && !start_review(space, after_reset)) {
+        if (!headroom_draw(&space->core->headroom, DEMAND_TRAFFIC)) {
+            space->review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
+            return;
+        }
+    }
+}

@@ -1,0 +1,40 @@
+/*
+ * A cancel, pause or resume of a group of timers.
+ *
+ * It holds from one instant, but visits its timers in slices. It has an id from the same counter
+ * as timers, and each timer knows the id up to which it is settled. So a timer that is touched
+ * before its visit can be brought up to date, and one that is set later is left alone.
+ */
+#ifndef DAEMON_CORE_TIMER_GROUP_OP_H
+#define DAEMON_CORE_TIMER_GROUP_OP_H
+
+#include "daemon/core/timer/timer_change.h"
+
+/* A flag is described by the least priority that it covers, and its absence by this. */
+#define NO_FLAG INT64_MAX
+
+struct flag_change {
+    int64_t from;
+    int64_t to;
+};
+
+struct sweep;
+
+void sweep_cancel(struct client *caller, const struct cancel_request *request,
+                  struct result *result);
+
+/* A pause or resume is put together, which can fail for lack of memory, and then started. */
+struct sweep *sweep_new(struct space *space, struct bytes group);
+bool sweep_add_change(struct sweep *sweep, struct client *flag_owner, struct flag_change change);
+void sweep_discard(struct sweep *sweep);
+void sweep_start(struct sweep *sweep, struct client *requester);
+
+/* Applies the sweeps that are owed to a timer. Returns false if one ended it. */
+bool sweeps_apply(struct timer *timer);
+
+/* To be called before a clock's readings change, and before a clock or an owner is freed. */
+void sweeps_note_reading(struct clock *clock);
+void sweeps_forget_clock(struct clock *clock);
+void sweeps_forget_owner(struct client *owner);
+
+#endif

@@ -1,0 +1,215 @@
+#include "daemon/core/timer/timer.h"
+
+#include <inttypes.h>
+
+#include "daemon/core/queue/queue.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/group_op.h"
+#include "daemon/core/timer/in_flight_index.h"
+
+int64_t timer_position(const struct timer *timer, struct reading reading)
+{
+    return timer->unit == UNIT_NANOSECONDS ? reading.time_ns
+                                           : clock_frame(timer_clock(timer), reading);
+}
+
+int64_t timer_present(const struct timer *timer)
+{
+    return timer_keeps_time_left(timer) ? 0 : timer_position(timer, clock_read(timer_clock(timer)));
+}
+
+int64_t timer_earliest(const struct timer *timer)
+{
+    /* The present tick has been, so the soonest is the next. */
+    return time_min(timer->due, timer_present(timer) + (timer->unit == UNIT_TICKS));
+}
+
+int64_t timer_left(const struct timer *timer)
+{
+    return timer->finished ? 0 : time_max(0, time_subtract(timer->due, timer_present(timer)));
+}
+
+int64_t timer_left_ns(const struct timer *timer)
+{
+    const struct clock *clock = timer_clock(timer);
+
+    if (timer->unit != UNIT_FRAMES || timer->finished)
+        return timer_left(timer);
+    if (timer_is_frozen(timer))
+        return frame_start(0, clock->fps, timer_left(timer));
+    return time_max(0, time_subtract(timer_deadline(timer), clock_now(clock)));
+}
+
+enum timer_phase timer_phase(const struct timer *timer)
+{
+    if (timer->finished)
+        return trail_is_dead(timer) ? PHASE_DEAD : PHASE_FIRING;
+    if (timer_is_frozen(timer) || clock_is_stopped(timer_clock(timer)))
+        return PHASE_PAUSED;
+    return PHASE_ARMED;
+}
+
+int64_t timer_deadline(const struct timer *timer)
+{
+    const struct clock *clock = timer_clock(timer);
+
+    if (timer->finished || timer_is_frozen(timer) || timer->awaits_zone)
+        return TIME_NEVER;
+    if (timer->unit == UNIT_FRAMES)
+        return frame_start(clock->start_ns, clock->fps, timer->due);
+    return timer->due;
+}
+
+void timer_reschedule(struct timer *timer)
+{
+    timeline_move(timer_timeline(timer), &timer->alarm, timer_deadline(timer));
+}
+
+void timer_set_holds(struct timer *timer, bool paused, unsigned holds, struct reading reading)
+{
+    bool was_frozen = timer_is_frozen(timer);
+
+    timer->paused = paused;
+    timer->holds = (uint8_t)holds;
+    if (timer_is_frozen(timer) == was_frozen)
+        return;
+
+    int sign = was_frozen ? 1 : -1;
+
+    if (!timer->dated)
+        timer->due = time_narrow(timer->due + (wide_int)sign * timer_position(timer, reading));
+    timer->since_ns = time_narrow(timer->since_ns + (wide_int)sign * reading.time_ns);
+    timer_reschedule(timer);
+}
+
+void timer_record_state(const struct timer *timer)
+{
+    if (timer_is_durable(timer))
+        changes_note(&timer_owner(timer)->space->changes, CHANGE_TIMER_STATE, timer);
+}
+
+void timer_note(const struct timer *timer, const struct client *by, enum action action,
+                int64_t value)
+{
+    struct space *space = timer_owner(timer)->space;
+    char name[NAME_SIZE];
+
+    if (happenings_matter(space))
+        happening_note_timer(timer, name_entry_path(&timer->entry, name), by, action, value);
+}
+
+void timer_tell_owner(const struct timer *timer, const struct client *by)
+{
+    if (timer_tag(timer) || by != timer_owner(timer))
+        client_emit(timer_owner(timer),
+                    &(struct event){.type = EVENT_TIMER_STATE, .timer_state = timer});
+}
+
+struct timer *timer_settle(struct timer *timer)
+{
+    if (!list_is_empty(&timer_owner(timer)->sweeps) && !sweeps_apply(timer))
+        return NULL;
+    if (!clock_is_removed(timer_clock(timer)))
+        return timer;
+    timer_lose_clock(timer);
+    return NULL;
+}
+
+struct timer *timer_find(struct client *owner, struct bytes name)
+{
+    struct timer *timer = name_tree_find(&owner->timers, name);
+
+    return timer ? timer_settle(timer) : NULL;
+}
+
+static void *find_timer(struct client *owner, struct bytes name)
+{
+    return timer_find(owner, name);
+}
+
+struct timer *timer_resolve(struct client *caller, struct target target, struct result *result)
+{
+    static const struct thing_type type = {"timer", "the timer's name", find_timer};
+
+    return scope_find(caller, target, &type, result);
+}
+
+bool timer_check_id(const struct timer *timer, uint64_t if_id, struct result *result)
+{
+    if (if_id == 0 || (timer && timer->alarm.id == if_id))
+        return true;
+    if (!timer)
+        return REFUSE(result, STATUS_CONFLICT, "no timer has that name, so none has id %" PRIu64,
+                      if_id);
+    return REFUSE(result, STATUS_CONFLICT, "the timer has id %" PRIu64 ", not %" PRIu64,
+                  timer->alarm.id, if_id);
+}
+
+void timer_announce_end(const struct timer *timer, enum gone_reason reason, const struct client *by)
+{
+    static const enum action actions[] = {[GONE_CANCELLED] = ACTION_CANCELLED,
+                                          [GONE_MISSED] = ACTION_EXPIRED,
+                                          [GONE_CLOCK_REMOVED] = ACTION_LOST_CLOCK,
+                                          [GONE_LOST] = ACTION_LOST};
+    struct client *owner = timer_owner(timer);
+    bool tell_owner = !timer_is_durable(timer) && !owner->gone && (timer->tag || by != owner);
+    bool tell_watchers = watches_exist(owner->space, WATCH_TIMERS) && !timer->finished;
+    char buffer[NAME_SIZE];
+
+    owner->space->counters.cancels += reason == GONE_CANCELLED;
+    if (reason != GONE_REPLACED)
+        timer_note(timer, by, actions[reason], 0);
+    if (!tell_owner && !tell_watchers)
+        return;
+
+    struct bytes name = name_entry_path(&timer->entry, buffer);
+    struct event event = {.type = EVENT_GONE, .gone = {timer, name, reason, by == owner}};
+
+    if (tell_owner)
+        client_emit(owner, &event);
+    event.gone.own = false;
+    /* To a watcher the name goes on, under the timer that took it. */
+    if (tell_watchers && reason != GONE_REPLACED)
+        watches_tell(owner->space, WATCH_TIMERS, name, &event, NULL);
+}
+
+void timer_release(struct timer *timer)
+{
+    timeline_drop(timer_timeline(timer), &timer->alarm);
+    timer_clock(timer)->users--;
+    timer_owner(timer)->space->totals.timers--;
+    timer_owner(timer)->space->totals.payload_bytes -= timer->payload_size;
+    if (timer_is_durable(timer)) {
+        timer_owner(timer)->space->totals.durable_payload_bytes -= timer->payload_size;
+        queue_release(timer->queue);
+    }
+    if (timer->has_cadence && timer->cadence->calendar) {
+        timer_owner(timer)->space->totals.cron_timers--;
+        zone_use_remove(timer_owner(timer)->space, timer->cadence->calendar->zone);
+        calendar_release(timer->cadence->calendar);
+    }
+    name_entry_free(&timer->entry);
+}
+
+void timer_free(struct timer *timer)
+{
+    if (timer_is_durable(timer))
+        changes_note(&timer_owner(timer)->space->changes, CHANGE_TIMER_DELETE, timer);
+    trail_leave(timer);
+    name_tree_remove(&timer_owner(timer)->timers, &timer->entry);
+    timer_release(timer);
+}
+
+void timer_end(struct timer *timer, enum gone_reason reason, const struct client *by)
+{
+    timer_announce_end(timer, reason, by);
+    timer_free(timer);
+}
+
+void timer_lose_clock(struct timer *timer)
+{
+    struct trail *trail = trail_of(timer);
+
+    timer_end(timer, GONE_CLOCK_REMOVED, NULL);
+    trail_withdraw(trail, "its timer's clock was removed");
+}

@@ -1,0 +1,45 @@
+/* The requests that cancel, shift and fire timers. For pauses, see pause.h. */
+#ifndef DAEMON_CORE_TIMER_TIMER_CHANGE_H
+#define DAEMON_CORE_TIMER_TIMER_CHANGE_H
+
+#include "daemon/core/timer/timer.h"
+
+struct cancel_request {
+    struct target target;
+    uint64_t if_id;
+    bool keep_fired;
+    /* For a group only. */
+    struct bytes clock;
+    bool has_min_priority;
+    int32_t min_priority;
+    bool dry_run;
+};
+
+struct shift_request {
+    struct target target;
+    uint64_t if_id;
+    bool has_by;
+    bool has_at_least;
+    int64_t by;
+    int64_t at_least;
+    bool frames;
+};
+
+void timer_cancel(struct client *caller, const struct cancel_request *request,
+                  struct result *result);
+void timer_shift(struct client *caller, const struct shift_request *request, struct result *result);
+void timer_fire_now(struct client *caller, struct target target, bool last, struct result *result);
+
+/* Whether a cancel would stop anything: its last fire has not been handed out. */
+bool timer_can_be_cancelled(const struct timer *timer);
+
+/* Refuses, as too late, a timer that cannot be. */
+bool timer_check_cancel(const struct timer *timer, struct result *result);
+
+/* Cancels one that can be. Returns the number of tasks withdrawn. */
+uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by);
+
+/* Refuses a timer that is past its last period. */
+bool timer_check_unfinished(const struct timer *timer, struct result *result);
+
+#endif

@@ -1,0 +1,222 @@
+/* Firing: the rules for late timers, and the delivery of a fire to its client or its queue. */
+#include "daemon/core/timer/timer.h"
+
+#include "daemon/core/space.h"
+#include "daemon/core/timer/in_flight.h"
+
+/* One fire, worked out before anything changes. */
+struct firing {
+    struct fire fire;
+    uint64_t periods; /* that it stands for */
+    int64_t next_due;
+};
+
+/*
+ * Counting a calendar's fires over this much time is charged as one step of a pass. A step is about
+ * a microsecond, and cron_scan takes 50 to 260 ns for a month.
+ */
+#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 120)
+
+/* The periods after the one that is due first, up to `position` and at most `max`. */
+static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
+                              int64_t *last_due)
+{
+    const struct calendar *calendar = timer->cadence->calendar;
+    int64_t period = timer->cadence->period;
+    uint64_t count;
+
+    *last_due = timer->due;
+    if (calendar) {
+        count =
+            cron_scan(&calendar->cron, calendar->zone->rules, timer->due, position, max, last_due);
+        timer_owner(timer)->space->overtime +=
+            (int)(time_subtract(*last_due, timer->due) / SCAN_PER_STEP_NS);
+        return count;
+    }
+    count = ((uint64_t)position - (uint64_t)timer->due) / (uint64_t)period;
+    count = count < max ? count : max;
+    *last_due = time_narrow(timer->due + (wide_int)count * period);
+    return count;
+}
+
+/* How many periods one fire stands for at `position`, and when the last of them was due. */
+static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t *due)
+{
+    struct cadence cadence = timer_cadence(timer);
+    uint64_t max = cadence_last(cadence) - cadence.n - 1;
+
+    *due = timer->due;
+    if ((cadence.period == 0 && !cadence.calendar) || timer->missed == MISSED_DELAY)
+        return 1;
+
+    uint64_t later = later_periods(timer, position, max, due);
+
+    if (timer->missed == MISSED_ALL && later > 0)
+        later = later_periods(timer, position,
+                              later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
+    return later + 1;
+}
+
+static int64_t period_after(const struct timer *timer, int64_t position)
+{
+    struct cadence cadence = timer_cadence(timer);
+
+    return cadence.calendar ? calendar_next(cadence.calendar, position)
+                            : time_add(position, cadence.period);
+}
+
+static struct firing plan(const struct timer *timer, struct reading reading, uint64_t periods,
+                          int64_t due)
+{
+    const struct clock *clock = timer_clock(timer);
+    struct cadence cadence = timer_cadence(timer);
+    int64_t dt_ns = time_subtract(timer_is_frozen(timer) ? 0 : reading.time_ns, timer->since_ns);
+    struct fire fire = {
+        .timer_id = timer->alarm.id,
+        .n = cadence.n + periods,
+        .missed = cadence.dropped + periods - 1,
+        .due_ns = due,
+        .now_ns = reading.time_ns,
+        .dt_ns = time_max(dt_ns, 0), /* the date may have been stepped back */
+        .frame = clock_frame(clock, reading),
+        .last = cadence.n + periods == cadence_last(cadence),
+        .counts_frames = timer->unit != UNIT_NANOSECONDS,
+        .dated = clock->dated,
+    };
+
+    if (timer->unit == UNIT_FRAMES)
+        fire.due_ns = frame_start(clock->start_ns, clock->fps, due);
+    else if (timer->unit == UNIT_TICKS)
+        fire.due_ns = reading.time_ns;
+    return (struct firing){fire, periods, period_after(timer, due)};
+}
+
+static void move_on(struct timer *timer, const struct firing *firing)
+{
+    if (timer->has_cadence) {
+        timer->cadence->n = firing->fire.n;
+        timer->cadence->after_ns = time_max(firing->fire.now_ns, timer->due);
+    }
+    timer->due = firing->next_due;
+    timer->finished = firing->fire.last;
+    if (!timer->finished || timer_is_durable(timer))
+        timer_reschedule(timer);
+    timer_record_state(timer);
+}
+
+/* Tasks pile up if nobody takes them, so they stop short of what replies and records need. */
+static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire)
+{
+    struct headroom *headroom = &timer_owner(timer)->space->core->headroom;
+
+    if (!headroom_allows(headroom, DEMAND_UPKEEP))
+        return false;
+    while (!trail_add_fire(timer, name, fire)) {
+        if (!headroom_draw(headroom, DEMAND_UPKEEP))
+            return false;
+    }
+    return true;
+}
+
+/* Returns false, having changed nothing, without memory. A last fire may free the timer. */
+static bool deliver(struct timer *timer, const struct firing *firing)
+{
+    struct client *owner = timer_owner(timer);
+    struct space *space = owner->space;
+    char buffer[NAME_SIZE];
+    struct bytes name = name_entry_path(&timer->entry, buffer);
+    struct event event = {.type = EVENT_FIRE, .fire = {timer, name, &firing->fire}};
+
+    if (timer_is_durable(timer) && !fire_into_queue(timer, name, &firing->fire))
+        return false;
+    if (timer->has_cadence)
+        timer->cadence->dropped = 0;
+    timer->since_ns = timer_is_frozen(timer) ? 0 : firing->fire.now_ns;
+    move_on(timer, firing);
+    space->counters.fires++;
+    space->counters.missed += firing->periods - 1;
+    owner->has_fired = true;
+    if (happenings_matter(space))
+        happening_note_timer(timer, name, firing->fire.forced ? space->actor : NULL, ACTION_FIRED,
+                             (int64_t)firing->fire.missed);
+    client_emit(owner, &event);
+    if (watches_exist(space, WATCH_TIMERS))
+        watches_tell(space, WATCH_TIMERS, name, &event, NULL);
+    if (timer->finished && !timer_is_durable(timer))
+        timer_free(timer);
+    return true;
+}
+
+static void skip(struct timer *timer, const struct firing *firing)
+{
+    timer_owner(timer)->space->counters.missed += firing->periods;
+    timer_note(timer, NULL, ACTION_SKIPPED, (int64_t)firing->periods);
+    if (firing->fire.last)
+        timer_announce_end(timer, GONE_MISSED, NULL);
+    if (firing->fire.last && !trail_of(timer)) {
+        timer_free(timer);
+        return;
+    }
+    timer->cadence->dropped += firing->periods;
+    move_on(timer, firing);
+    if (timer_tag(timer))
+        timer_tell_owner(timer, NULL);
+}
+
+static bool is_due(const struct timer *timer, struct reading reading)
+{
+    return timer_deadline(timer) <= (timer->unit == UNIT_TICKS ? reading.ticks : reading.time_ns);
+}
+
+static void hold_back(struct timer *timer)
+{
+    lane_park(timer->lane);
+    timer_reschedule(timer);
+}
+
+struct timer *timer_ring(struct timer *timer)
+{
+    if (!timer_settle(timer))
+        return NULL;
+
+    struct reading reading = clock_read(timer_clock(timer));
+
+    if (!client_is_reading(timer_owner(timer))) {
+        hold_back(timer);
+        return NULL;
+    }
+    timer->awaits_zone = timer_lacks_zone(timer);
+    /* Settling may have paused it, or moved it by the length of a pause. */
+    if (!is_due(timer, reading)) {
+        timer_reschedule(timer);
+        return NULL;
+    }
+
+    int64_t position = timer_position(timer, reading);
+    int64_t due;
+    uint64_t periods = periods_due(timer, position, &due);
+    struct firing firing = plan(timer, reading, periods, due);
+
+    if (timer->missed == MISSED_DELAY)
+        firing.next_due = period_after(timer, position);
+    if (timer->missed == MISSED_SKIP &&
+        time_subtract(reading.time_ns, firing.fire.due_ns) > timer->cadence->grace_ns) {
+        skip(timer, &firing);
+        return NULL;
+    }
+    if (!deliver(timer, &firing)) {
+        hold_back(timer);
+        return NULL;
+    }
+    return !firing.fire.last && is_due(timer, reading) ? timer : NULL;
+}
+
+bool timer_force(struct timer *timer, bool last)
+{
+    struct firing firing = plan(timer, clock_read(timer_clock(timer)), 1, timer->due);
+
+    firing.fire.due_ns = firing.fire.now_ns;
+    firing.fire.forced = true;
+    firing.fire.last |= last;
+    return deliver(timer, &firing);
+}

@@ -1,0 +1,408 @@
+#include "daemon/core/timer/timer_set.h"
+
+#include "daemon/core/queue/queue.h"
+#include "daemon/core/space.h"
+#include "daemon/core/timer/date_change.h"
+#include "daemon/core/timer/in_flight_index.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
+#include "daemon/core/timer/timer_validate.h"
+
+/* Finds the timer that has the name, if one does, and refuses if its lifetime is the other one. */
+static bool find_existing(struct client *caller, const struct timer_order *order,
+                          struct timer **existing, struct result *result)
+{
+    struct bytes name = order->request->name;
+
+    *existing = timer_find(caller, name);
+    if (!*existing && !order->request->progress)
+        *existing = timer_find(&caller->space->durable, name);
+    if (!*existing || timer_owner(*existing) == order->owner)
+        return true;
+    return REFUSE(
+        result, STATUS_CONFLICT, "the timer '%.*s' is %s; cancel it first", BYTES_ARG(name),
+        timer_is_durable(*existing) ? "durable, and without a queue this one would not be"
+                                    : "ephemeral, and with a queue this one would not be");
+}
+
+/* A timer that has all that the order says, but no deadline and no place yet. */
+static struct timer *allocate(const struct timer_order *order, struct lane *lane)
+{
+    const struct set_request *request = order->request;
+    bool has_cadence = request->has_period || request->cron.data || request->missed == MISSED_SKIP;
+    size_t size = sizeof(struct timer) + (has_cadence ? sizeof(struct cadence) : 0);
+    struct timer *timer =
+        name_entry_new_in(&order->owner->timers, size, request->name, request->payload.size);
+
+    if (!timer)
+        return NULL;
+    timer->lane = lane;
+    timer->unit = (uint8_t)order->unit;
+    timer->missed = (uint8_t)request->missed;
+    timer->holds = (uint8_t)pauses_covering(order->owner, request->name, request->priority);
+    timer->dated = order->dated;
+    timer->has_cadence = has_cadence;
+    if (has_cadence)
+        timer->cadence[0] = order->cadence;
+    timer->payload_size = (uint32_t)request->payload.size;
+    bytes_copy(name_entry_tail(&timer->entry), request->payload);
+    return timer;
+}
+
+/* Makes a cron timer due at its first match after an instant. */
+static void follow_calendar(struct timer *timer, int64_t after_ns)
+{
+    timer->cadence->after_ns = after_ns;
+    timer->due = calendar_next(timer->cadence->calendar, after_ns);
+}
+
+static void take_first_deadline(struct timer *timer, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+    const struct calendar *calendar = order->cadence.calendar;
+    int64_t delay = request->has_delay ? request->delay : request->period;
+
+    /* Beside a calendar, a date says when that starts; but an export has the very deadline. */
+    if (request->has_at && calendar && order->source == SOURCE_NEW)
+        follow_calendar(timer, time_subtract(request->at_ns, 1));
+    else if (request->has_at)
+        timer->due = request->at_ns;
+    else if (calendar && !request->has_delay)
+        follow_calendar(timer, timer_present(timer));
+    else /* The present frame has begun, so no delay means the next. */
+        timer->due = time_add(timer_present(timer), request->frames ? time_max(delay, 1) : delay);
+}
+
+static void take_past(struct timer *timer, const struct timer_past *past)
+{
+    timer->alarm.id = past->id ? past->id : timer->alarm.id;
+    timer->finished = past->finished;
+    timer->delayed &= !past->first_by_period;
+    if (timer->has_cadence)
+        timer->cadence->n = past->n;
+    appointment_infer_start(timer);
+}
+
+static void start_afresh(struct timer *timer, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+
+    timer->settled = space_next_id(order->owner->space);
+    timer->alarm = alarm_make(ALARM_TIMER, timer->settled, request->priority);
+    timer->paused = request->paused;
+    timer->delayed = request->has_delay || request->has_at;
+    take_first_deadline(timer, order);
+    timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(order->clock);
+    if (request->past)
+        take_past(timer, request->past);
+}
+
+void timer_set_progress(struct timer *timer, const struct timer_progress *progress)
+{
+    timer->due = progress->due;
+    timer->since_ns = progress->since_ns;
+    timer->settled = progress->settled;
+    timer->holds = (uint8_t)progress->holds;
+    timer->paused = progress->paused;
+    timer->finished = progress->finished;
+    if (timer->has_cadence) {
+        timer->cadence->n = progress->n;
+        timer->cadence->dropped = progress->dropped;
+        timer->cadence->after_ns = progress->has_after ? progress->after_ns : AFTER_NONE;
+    }
+}
+
+static void bring_back(struct timer *timer, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+
+    timer->alarm = alarm_make(ALARM_TIMER, request->progress->id, request->priority);
+    timer->delayed = request->has_delay || request->has_at;
+    timer_set_progress(timer, request->progress);
+}
+
+/* Durable flags may have come or gone while the client was away, and the date may have changed. */
+static void catch_up(struct timer *timer, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+
+    timer->settled = space_next_id(order->owner->space);
+    timer_set_holds(timer, timer->paused,
+                    pauses_covering(order->owner, request->name, request->priority),
+                    clock_read(order->clock));
+    appointment_review(timer, request->progress->has_seen &&
+                                  date_was_reset_since(order->clock, request->progress->seen_ns));
+}
+
+/* For a timer without a calendar. It counts against the same present as the old one's. */
+static int64_t updated_due(const struct timer *old, const struct timer_order *order)
+{
+    struct cadence was = timer_cadence(old);
+
+    if (was.n == 0 && old->delayed)
+        return old->due;
+    return time_max(time_add(old->due, order->cadence.period - was.period), timer_earliest(old));
+}
+
+/* A new expression or zone counts from now or from a start date, after any fire that is overdue. */
+static void update_calendar(struct timer *timer, const struct timer *old)
+{
+    const struct cadence *was = old->cadence;
+    bool awaits_first = was->n == 0 && old->delayed;
+
+    timer->due = old->due;
+    timer->cadence->after_ns = was->after_ns;
+    if (timer->cadence->calendar == was->calendar || timer_left(old) == 0)
+        return;
+    if (!awaits_first)
+        follow_calendar(timer, timer_present(old));
+    else if (was->after_ns != AFTER_NONE)
+        follow_calendar(timer, time_max(timer_present(old), was->after_ns));
+}
+
+static void carry_on(struct timer *timer, const struct timer *old, const struct timer_order *order)
+{
+    const struct set_request *request = order->request;
+    struct cadence was = timer_cadence(old);
+    bool takes_date = request->has_at && was.n == 0;
+
+    timer->settled = space_next_id(order->owner->space);
+    timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, request->priority);
+    timer->paused = old->paused;
+    timer->delayed = old->delayed || takes_date;
+
+    /* A new priority can bring it under a group's flag, or out from under one. */
+    int thaw = (int)timer_is_frozen(old) - (int)timer_is_frozen(timer);
+
+    if (takes_date)
+        take_first_deadline(timer, order);
+    else if (was.calendar)
+        update_calendar(timer, old);
+    else
+        timer->due = time_narrow((wide_int)updated_due(old, order) - timer_present(old) +
+                                 timer_present(timer));
+    timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * clock_now(order->clock));
+    if (timer->has_cadence) {
+        timer->cadence->n = was.n;
+        timer->cadence->dropped = was.dropped;
+    }
+}
+
+/* Returns false, having done neither, without memory. */
+static bool enter_zone_and_clock(struct timer *timer)
+{
+    struct space *space = timer_owner(timer)->space;
+    const struct calendar *calendar = timer_cadence(timer).calendar;
+
+    if (calendar && !zone_use_add(space, calendar->zone))
+        return false;
+    if (timeline_add(timer_timeline(timer), &timer->alarm, timer_deadline(timer)))
+        return true;
+    if (calendar)
+        zone_use_remove(space, calendar->zone);
+    return false;
+}
+
+/* Gives it its queue and its place on the clock. Without memory, it frees the timer. */
+static bool enlist(struct timer *timer, const struct timer_order *order)
+{
+    struct space *space = order->owner->space;
+    bool durable = timer_is_durable(timer);
+
+    if (durable)
+        timer->queue = queue_acquire(space, order->request->queue);
+    else
+        timer->tag = order->request->tag;
+    if ((durable && !timer->queue) || !enter_zone_and_clock(timer)) {
+        if (durable && timer->queue)
+            queue_release(timer->queue);
+        name_entry_free(&timer->entry);
+        return false;
+    }
+    order->clock->users++;
+    if (order->cadence.calendar) {
+        order->cadence.calendar->references++;
+        space->totals.cron_timers++;
+    }
+    space->totals.timers++;
+    space->totals.payload_bytes += timer->payload_size;
+    space->totals.durable_payload_bytes += durable ? timer->payload_size : 0;
+    return true;
+}
+
+/* An update makes a new timer too, as the payload may have another size. NULL without memory. */
+static struct timer *put(const struct timer_order *order, struct timer *old, bool update)
+{
+    struct name_tree *timers = &order->owner->timers;
+    struct lane *lane = lane_get(order->owner, order->clock);
+    struct timer *timer =
+        lane && lane_timeline(lane, order->unit == UNIT_TICKS) ? allocate(order, lane) : NULL;
+
+    if (!timer)
+        return NULL;
+    if (order->request->progress)
+        bring_back(timer, order);
+    else if (update)
+        carry_on(timer, old, order);
+    else
+        start_afresh(timer, order);
+    if (!enlist(timer, order))
+        return NULL;
+    if (old) {
+        timer_announce_end(old, GONE_REPLACED, order->owner);
+        trail_adopt(timer, order->request->name, old);
+        name_tree_replace(timers, &old->entry, &timer->entry);
+        timer_release(old);
+    } else if (name_tree_insert(timers, order->request->name, &timer->entry) < 0) {
+        timer_release(timer);
+        return NULL;
+    } else if (timer_is_durable(timer)) {
+        trail_adopt(timer, order->request->name, NULL);
+    }
+    if (order->request->past) {
+        /* Only now, so that a refusal leaves the ids alone. */
+        space_reserve_id(order->owner->space, timer->alarm.id);
+        timer->settled = space_next_id(order->owner->space);
+    }
+    if (timer_is_durable(timer))
+        changes_note(&order->owner->space->changes, CHANGE_TIMER_PUT, timer);
+    else if (order->request->progress)
+        catch_up(timer, order);
+    return timer;
+}
+
+bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,
+                   struct result *result)
+{
+    struct timer_order order;
+    bool restored = timer_order_make(&order, &clock->space->durable, clock, request, result) &&
+                    (put(&order, old, false) || REFUSE_NO_MEMORY(result));
+
+    timer_order_release(&order);
+    return restored;
+}
+
+static bool check_own_restore(const struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
+
+    if (request->queue.data || request->progress->finished ||
+        request->if_exists != IF_EXISTS_REPLACE)
+        return REFUSE(result, STATUS_INVALID,
+                      "only an ephemeral timer is restored, and by replacing");
+    return clock_check_same(order->clock, request->clock_id, result);
+}
+
+static void describe(const struct timer *timer, struct result *result)
+{
+    result->answer.id = timer->alarm.id;
+    result->answer.phase = timer_phase(timer);
+    if (timer->has_trail)
+        result->answer.in_flight = timer->trail->tasks;
+}
+
+static void note(struct client *caller, const struct timer *timer,
+                 const struct set_request *request, enum action action)
+{
+    struct space *space = caller->space;
+
+    caller->sets++;
+    space->counters.sets++;
+    if (happenings_matter(space))
+        happening_note_timer(timer, request->name, caller, request->past ? ACTION_IMPORTED : action,
+                             timer_left(timer));
+}
+
+/*
+ * Whether the request names by its id a timer whose last fire has happened. Then either that fire
+ * takes effect or the request does, as with a cancel, and never both.
+ */
+static bool races_last_fire(const struct set_request *request, const struct timer *old)
+{
+    return old && request->if_id && old->finished;
+}
+
+static bool check_in_time(const struct set_request *request, const struct timer *old,
+                          struct result *result)
+{
+    /* An update keeps `n`, and so would have no period left. */
+    bool is_in_time = request->if_exists == IF_EXISTS_UPDATE ? timer_check_unfinished(old, result)
+                                                             : timer_check_cancel(old, result);
+
+    if (!is_in_time)
+        result->answer.in_flight = trail_in_flight(timer_owner(old)->space, request->name);
+    return is_in_time;
+}
+
+/* Returns whether the request is to make a timer. If not, it has its answer. */
+static bool goes_ahead(const struct timer_order *order, const struct timer *old,
+                       struct result *result)
+{
+    const struct set_request *request = order->request;
+    bool update = request->if_exists == IF_EXISTS_UPDATE;
+
+    if (old && request->if_exists == IF_EXISTS_FAIL)
+        return REFUSE(result, STATUS_CONFLICT, "the timer '%.*s' exists", BYTES_ARG(request->name));
+    if (request->if_exists != IF_EXISTS_KEEP && races_last_fire(request, old) &&
+        !check_in_time(request, old, result))
+        return false;
+    if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
+        describe(old, result);
+        return false;
+    }
+    /* Nothing would ever end it. */
+    if (request->past && request->past->finished)
+        return trail_has_tasks_of(order->owner->space, request->name, request->past->id);
+    return !update || timer_order_check_update(order, old, result);
+}
+
+static bool check_room(const struct timer_order *order, const struct timer *old,
+                       struct result *result)
+{
+    const struct space *space = order->owner->space;
+    size_t size = order->request->payload.size;
+    size_t freed = old ? old->payload_size : 0;
+
+    return quota_check(space, QUOTA_TIMERS, !old, result) &&
+           quota_check(space, QUOTA_BYTES, size > freed ? size - freed : 0, result);
+}
+
+static void carry_out(struct client *caller, const struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
+    struct timer *old;
+
+    if ((request->progress && !check_own_restore(order, result)) ||
+        !find_existing(caller, order, &old, result) ||
+        !timer_check_id(old, request->if_id, result) || !goes_ahead(order, old, result) ||
+        !check_room(order, old, result))
+        return;
+
+    bool update = old && request->if_exists == IF_EXISTS_UPDATE;
+    enum action action = update ? ACTION_UPDATED : old ? ACTION_REPLACED : ACTION_SET;
+    struct trail *recalled = races_last_fire(request, old) ? trail_of(old) : NULL;
+    struct timer *timer = put(order, old, update);
+
+    if (!timer) {
+        (void)REFUSE_NO_MEMORY(result);
+        return;
+    }
+    result->answer.withdrawn = trail_withdraw(recalled, "its timer was replaced");
+    note(caller, timer, request, request->progress ? ACTION_RESTORED : action);
+    describe(timer, result);
+    result->answer.created = !update;
+    if (timer_tag(timer)) {
+        lane_follow(timer->lane);
+        result->tracked = true;
+        result->timer = timer;
+    }
+}
+
+void timer_set(struct client *caller, const struct set_request *request, struct result *result)
+{
+    struct timer_order order;
+
+    if (timer_order_make(&order, caller, NULL, request, result))
+        carry_out(caller, &order, result);
+    timer_order_release(&order);
+}

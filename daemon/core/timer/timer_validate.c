@@ -1,0 +1,220 @@
+#include "daemon/core/timer/timer_validate.h"
+
+#include <inttypes.h>
+
+#include "daemon/core/timer/in_flight.h"
+
+bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
+                       struct result *result)
+{
+    char name[NAME_SIZE];
+
+    *unit = !frames ? UNIT_NANOSECONDS : clock->fps ? UNIT_FRAMES : UNIT_TICKS;
+    return *unit != UNIT_TICKS || clock->ticks ||
+           REFUSE(result, STATUS_INVALID,
+                  "the clock '%s' has no frames: it has no fps, and no manual clock ticks it",
+                  name_entry_path(&clock->entry, name).data);
+}
+
+bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
+                        struct result *result)
+{
+    return check_duration(result, what,
+                          unit == UNIT_FRAMES ? frame_start(0, clock->fps, amount) : amount);
+}
+
+static bool repeats(const struct set_request *request)
+{
+    return request->has_period || request->cron.data;
+}
+
+static bool check_schedule(const struct set_request *request, struct result *result)
+{
+    if (!request->has_delay && !request->has_at && !repeats(request))
+        return REFUSE(result, STATUS_INVALID,
+                      "a timer needs a first deadline, a repetition or both");
+    if (request->has_delay && request->has_at)
+        return REFUSE(result, STATUS_INVALID,
+                      "a timer is first due after a delay or at a date, not both");
+    if (request->has_period && request->cron.data)
+        return REFUSE(result, STATUS_INVALID, "a timer repeats by a period or by cron, not both");
+    if (request->frames && (request->has_at || request->cron.data))
+        return REFUSE(result, STATUS_INVALID, "a timer counts frames or keeps dates, not both");
+    if (request->tz.data && !request->cron.data)
+        return REFUSE(result, STATUS_INVALID, "only a cron timer has a time zone");
+    if (request->has_period && request->period < (request->frames ? 1 : NS_PER_MILLISECOND))
+        return REFUSE(result, STATUS_INVALID, "a period must be at least 1ms, or one frame");
+    if (request->has_count && (request->count == 0 || request->count > INT64_MAX))
+        return REFUSE(result, STATUS_INVALID, "the count must be from 1 to 2^63 - 1");
+    if (request->count > 1 && !repeats(request))
+        return REFUSE(result, STATUS_INVALID, "a count above 1 needs a period");
+    if (request->has_grace && request->missed != MISSED_SKIP)
+        return REFUSE(result, STATUS_INVALID, "only a timer that skips late fires has a grace");
+    return true;
+}
+
+static bool check_options(const struct set_request *request, struct result *result)
+{
+    return check_name(result, "the timer's name", request->name) &&
+           check_payload(result, "the payload", request->payload) &&
+           check_duration(result, "the grace", request->grace_ns) &&
+           (!request->queue.data || check_name(result, "the queue's name", request->queue)) &&
+           check_schedule(request, result);
+}
+
+/* A date in seconds, milliseconds or microseconds falls in 1970 when it is read as nanoseconds. */
+static bool has_date_in_wrong_unit(const struct timer_order *order)
+{
+    const int64_t end_of_1970_ns = NS_PER_SECOND * 86400 * 365;
+    const struct set_request *request = order->request;
+
+    return request->has_at && request->at_ns > 0 && request->at_ns < end_of_1970_ns &&
+           clock_root(order->clock) == order->clock->space->wall &&
+           clock_now(order->clock) >= end_of_1970_ns && order->source == SOURCE_NEW;
+}
+
+static bool check_clock(struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
+    const struct clock *clock = order->clock;
+    char name[NAME_SIZE];
+
+    if (order->dated && !clock->dated)
+        return REFUSE(
+            result, STATUS_INVALID,
+            "the clock '%s' does not tell the date: use 'wall', or a clock that starts at a date",
+            name_entry_path(&clock->entry, name).data);
+    if (has_date_in_wrong_unit(order))
+        return REFUSE(result, STATUS_INVALID,
+                      "the date is in 1970: a date counts nanoseconds since 1970, not seconds or "
+                      "milliseconds; in C, write TIMERD_SECONDS(a time_t)");
+    return timer_choose_unit(clock, request->frames, &order->unit, result) &&
+           timer_check_amount(clock, order->unit, "the delay", request->delay, result) &&
+           timer_check_amount(clock, order->unit, "the period", request->period, result) &&
+           (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
+}
+
+bool timer_check_progress(const struct timer_progress *progress, struct cadence cadence,
+                          struct result *result)
+{
+    return (progress->id > 0 && progress->id < ID_CEILING && progress->dropped <= progress->n &&
+            progress->n < cadence_last(cadence) + progress->finished &&
+            progress->holds <= TIMER_HOLDS_MAX) ||
+           REFUSE(result, STATUS_INVALID, "the timer cannot be restored to that state");
+}
+
+static bool check_past(const struct timer_order *order, struct result *result)
+{
+    const struct set_request *request = order->request;
+    const struct timer_past *past = request->past;
+
+    if (!request->queue.data || request->progress ||
+        (request->if_exists != IF_EXISTS_KEEP && request->if_exists != IF_EXISTS_REPLACE))
+        return REFUSE(
+            result, STATUS_INVALID,
+            "only a durable timer is imported, and it keeps or replaces one that is there");
+    /* `if_id` may withdraw the very tasks that a finished timer lives by. */
+    if (past->finished && request->if_id)
+        return REFUSE(result, STATUS_INVALID, "a finished timer is imported without if_id");
+    if (past->first_by_period && !repeats(request))
+        return REFUSE(result, STATUS_INVALID, "only a timer that repeats is first_by_period");
+    if (past->n >= cadence_last(order->cadence) + past->finished ||
+        (past->finished && past->n == 0))
+        return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
+                      past->n);
+    return past->id == 0 || space_check_id(order->owner->space, past->id, result);
+}
+
+static enum timer_source source_of(const struct set_request *request)
+{
+    if (request->progress)
+        return request->queue.data ? SOURCE_STORE : SOURCE_CLIENT;
+    return request->past ? SOURCE_IMPORT : SOURCE_NEW;
+}
+
+bool timer_order_make(struct timer_order *order, struct client *caller, struct clock *clock,
+                      const struct set_request *request, struct result *result)
+{
+    struct core *core = caller->space->core;
+
+    *order = (struct timer_order){
+        .request = request,
+        .owner = request->queue.data ? &caller->space->durable : caller,
+        .clock = clock,
+        .source = source_of(request),
+        .cadence.period = request->period,
+        .cadence.count = repeats(request) ? request->count : 1,
+        .cadence.grace_ns = request->has_grace ? request->grace_ns : GRACE_DEFAULT_NS,
+        .cadence.after_ns = AFTER_NONE,
+        .dated = request->has_at || request->cron.data,
+    };
+    if (!check_options(request, result))
+        return false;
+    if (!clock)
+        order->clock = order->dated && !request->clock.data
+                           ? caller->space->wall
+                           : clock_resolve(caller, request->clock, result);
+    if (!order->clock || !check_clock(order, result) ||
+        (request->progress && !timer_check_progress(request->progress, order->cadence, result)) ||
+        (request->past && !check_past(order, result)))
+        return false;
+    if (!request->cron.data)
+        return true;
+    order->cadence.calendar = calendar_acquire(
+        &core->calendars, core->hash_key,
+        (struct calendar_request){request->cron, request->tz, order->source}, result);
+    return order->cadence.calendar != NULL;
+}
+
+static const char *forbidden_change(const struct timer_order *order, const struct timer *timer)
+{
+    struct cadence old = timer_cadence(timer);
+    char queue[NAME_SIZE];
+
+    if ((old.period == 0) != (order->cadence.period == 0) ||
+        !old.calendar != !order->cadence.calendar)
+        return "kind of schedule: once, every period or cron";
+    if (timer_clock(timer) != order->clock)
+        return "clock";
+    if (timer->unit != order->unit)
+        return "unit, from time to frames or back";
+    if (timer_is_durable(timer) &&
+        !bytes_equal(name_entry_path(&timer_queue(timer)->entry, queue), order->request->queue))
+        return "queue";
+    return NULL;
+}
+
+/* Whether the last of the periods that start at the request's date is no longer ahead. */
+static bool is_over(const struct timer_order *order)
+{
+    const struct cadence *cadence = &order->cadence;
+    int64_t at_ns = order->request->at_ns;
+    int64_t now_ns = clock_now(order->clock);
+
+    if (!order->request->has_at || cadence->count == 0)
+        return false;
+    if (!cadence->calendar)
+        return at_ns + (wide_int)(cadence->count - 1) * cadence->period <= now_ns;
+    return cron_scan(&cadence->calendar->cron, cadence->calendar->zone->rules,
+                     time_subtract(at_ns, 1), now_ns, cadence->count,
+                     &(int64_t){0}) == cadence->count;
+}
+
+bool timer_order_check_update(const struct timer_order *order, const struct timer *timer,
+                              struct result *result)
+{
+    if (!timer)
+        return !is_over(order) ||
+               REFUSE(
+                   result, STATUS_TOO_LATE,
+                   "the timer's last date has passed, and an update does not make it happen again");
+
+    const char *change = forbidden_change(order, timer);
+    uint64_t n = timer_cadence(timer).n;
+
+    if (change)
+        return REFUSE(result, STATUS_CONFLICT, "an update cannot change the timer's %s", change);
+    return order->cadence.count == 0 || order->cadence.count > n ||
+           REFUSE(result, STATUS_CONFLICT,
+                  "the timer has had period %" PRIu64 ", so that count leaves it none", n);
+}

@@ -1,0 +1,45 @@
+/* Checking a request to set a timer, and finding what it refers to. */
+#ifndef DAEMON_CORE_TIMER_TIMER_VALIDATE_H
+#define DAEMON_CORE_TIMER_TIMER_VALIDATE_H
+
+#include "daemon/core/timer/timer_set.h"
+
+struct timer_order {
+    const struct set_request *request;
+    struct client *owner;
+    struct clock *clock;
+    enum timer_source source;
+    enum unit unit;
+    struct cadence cadence; /* with a reference to any calendar */
+    bool dated;
+};
+
+/*
+ * Refuses what makes no sense. `clock` is for a timer from the store, and otherwise NULL. Release
+ * the order either way.
+ */
+bool timer_order_make(struct timer_order *order, struct client *caller, struct clock *clock,
+                      const struct set_request *request, struct result *result);
+
+static inline void timer_order_release(struct timer_order *order)
+{
+    calendar_release(order->cadence.calendar);
+}
+
+/* Refuses an update that would change too much. `timer` is NULL if the name is free. */
+bool timer_order_check_update(const struct timer_order *order, const struct timer *timer,
+                              struct result *result);
+
+/* Finds the unit that frames or time mean on a clock. Refuses frames if the clock has none. */
+bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
+                       struct result *result);
+
+/* Refuses an amount that is negative, or longer than 100 years. */
+bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
+                        struct result *result);
+
+/* Refuses a state that a timer of this cadence cannot be in. */
+bool timer_check_progress(const struct timer_progress *progress, struct cadence cadence,
+                          struct result *result);
+
+#endif

@@ -1,0 +1,284 @@
+#include "daemon/io/connection.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "daemon/service/log.h"
+#include "daemon/service/reply/reply.h"
+#include "proto/frame.h"
+
+/* Reads start small and grow while they come back full, so that idle clients cost little. */
+enum {
+    READ_BYTES_MIN = 4 << 10,
+    READ_BYTES_MAX = 64 << 10,
+};
+
+enum {
+    /* Clients leave these for the loop, the store, a backup, metrics and time zones. */
+    OWN_DESCRIPTORS = 40
+};
+
+/* The waits between looks at an unresponsive client's socket. They double. */
+enum {
+    READ_CHECK_MIN_US = 1000,
+    READ_CHECK_MAX_US = 256000,
+};
+
+/* libevent's call to add an event costs something even when it has been added. */
+struct interest {
+    struct event *event;
+    bool added;
+};
+
+struct connection {
+    struct session session;
+    struct list link;
+    int fd;
+    size_t read_size;
+    struct interest readable;
+    struct interest writable;
+    struct event *read_check;
+    int read_check_us; /* its present wait, or 0 while it is not pending */
+    struct connections *all;
+    uint32_t groups[];
+};
+
+static void free_connection(struct connection *connection)
+{
+    if (connection->readable.event)
+        event_free(connection->readable.event);
+    if (connection->writable.event)
+        event_free(connection->writable.event);
+    if (connection->read_check)
+        event_free(connection->read_check);
+    session_free(&connection->session);
+    list_remove(&connection->link);
+    connection->all->count--;
+    close(connection->fd);
+    free(connection);
+}
+
+static bool set_interest(struct interest *interest, bool wanted)
+{
+    if (wanted == interest->added)
+        return true;
+    interest->added = wanted;
+    return (wanted ? event_add(interest->event, NULL) : event_del(interest->event)) == 0;
+}
+
+static void send_output(struct connection *connection)
+{
+    struct session *session = &connection->session;
+
+    if (buffer_size(&session->output) == 0 || !session_may_send(session))
+        return;
+
+    ssize_t sent = send(connection->fd, buffer_data(&session->output),
+                        buffer_size(&session->output), MSG_NOSIGNAL);
+
+    if (sent >= 0)
+        session_note_sent(session, (size_t)sent);
+    else if (errno != EAGAIN && errno != EINTR)
+        session_note_deaf(session);
+}
+
+static bool schedule_read_check(struct connection *connection, int wait_us)
+{
+    connection->read_check_us = wait_us;
+    return event_add(connection->read_check, &(struct timeval){.tv_usec = wait_us}) == 0;
+}
+
+/* The kernel has no event for a peer that has read everything, so we have to ask it. */
+static void on_read_check(evutil_socket_t fd, short what, void *argument)
+{
+    struct connection *connection = argument;
+    int wait_us = connection->read_check_us;
+    int unread = 0;
+
+    (void)fd;
+    (void)what;
+    connection->read_check_us = 0;
+    if (ioctl(connection->fd, SIOCOUTQ, &unread) < 0 || unread == 0)
+        session_note_all_read(&connection->session);
+    else if (session_awaits_reading(&connection->session) &&
+             !schedule_read_check(connection, wait_us < READ_CHECK_MAX_US ? 2 * wait_us : wait_us))
+        free_connection(connection);
+}
+
+/* Waits for what its session now needs, or frees the connection. */
+static void settle(struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    bool has_output = !session->deaf && buffer_size(&session->output) > 0;
+
+    if (session_is_over(session) ||
+        !set_interest(&connection->readable, session_wants_input(session)) ||
+        !set_interest(&connection->writable, has_output) ||
+        (session_awaits_reading(session) && connection->read_check_us == 0 &&
+         !schedule_read_check(connection, READ_CHECK_MIN_US)))
+        free_connection(connection);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *argument)
+{
+    struct connection *connection = argument;
+    struct session *session = &connection->session;
+
+    (void)what;
+    buffer_trim(&session->input, 4 * connection->read_size);
+
+    uint8_t *room;
+
+    while (!(room = buffer_reserve(&session->input, connection->read_size)) &&
+           session_find_memory(session))
+        continue;
+
+    ssize_t size = room ? recv(fd, room, connection->read_size, 0) : 0;
+
+    if (size > 0) {
+        buffer_commit(&session->input, (size_t)size);
+        if ((size_t)size == connection->read_size && size < READ_BYTES_MAX)
+            connection->read_size *= 2;
+        else if (size < READ_BYTES_MIN && connection->read_size > READ_BYTES_MIN)
+            connection->read_size /= 2;
+        session_note_input(session);
+    } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
+        session_note_end_of_input(session);
+        /* One that has only shut down its sending side still waits for its answers. */
+        if (send(fd, "", 0, MSG_NOSIGNAL) < 0 && errno == EPIPE)
+            session_note_deaf(session);
+    }
+    settle(connection);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    (void)what;
+    send_output(argument);
+    settle(argument);
+}
+
+void connections_init(struct connections *connections, struct event_base *base,
+                      struct service *service)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    *connections = (struct connections){
+        .base = base,
+        .service = service,
+        .overflow_ids = peer_find_overflow_ids(),
+        .most = files.rlim_cur > OWN_DESCRIPTORS ? files.rlim_cur - OWN_DESCRIPTORS : 1};
+    list_init(&connections->all);
+}
+
+static size_t count_groups(struct connections *connections, int fd)
+{
+    int count = peer_count_groups(fd);
+
+    if (count < 0 && !connections->lacks_groups)
+        log_warning("this system does not report a client's supplementary groups: access rules "
+                    "see only its primary group");
+    connections->lacks_groups |= count < 0;
+    return count < 0 ? 0 : (size_t)count;
+}
+
+void connections_turn_away(struct connections *connections, int fd)
+{
+    Timerd__Closing closing = TIMERD__CLOSING__INIT;
+    Timerd__Reply reply = TIMERD__REPLY__INIT;
+    struct buffer *frame = &connections->service->scratch;
+
+    PUT(closing, status, TIMERD__STATUS__LIMIT);
+    closing.message = "the daemon has reached its limit of open files";
+    reply.kind_case = TIMERD__REPLY__KIND_CLOSING;
+    reply.closing = &closing;
+    if (service_may_complain(connections->service))
+        log_warning("out of descriptors: refusing a new client");
+    if (frame_write(frame, &reply.base) == 0)
+        send(fd, buffer_data(frame), buffer_size(frame), MSG_NOSIGNAL | MSG_DONTWAIT);
+    buffer_consume(frame, buffer_size(frame));
+    close(fd);
+}
+
+/* Returns false without memory, and may then be tried again. */
+static bool start_reading(struct connection *connection)
+{
+    struct event_base *base = connection->all->base;
+    struct interest *readable = &connection->readable;
+    struct interest *writable = &connection->writable;
+
+    if (!readable->event)
+        readable->event =
+            event_new(base, connection->fd, EV_READ | EV_PERSIST, on_readable, connection);
+    if (!writable->event)
+        writable->event =
+            event_new(base, connection->fd, EV_WRITE | EV_PERSIST, on_writable, connection);
+    if (!connection->read_check)
+        connection->read_check = evtimer_new(base, on_read_check, connection);
+    readable->added = readable->event && writable->event && connection->read_check &&
+                      event_add(readable->event, NULL) == 0;
+    return readable->added;
+}
+
+void connections_add(struct connections *connections, int fd)
+{
+    if (connections->count >= connections->most) {
+        connections_turn_away(connections, fd);
+        return;
+    }
+
+    struct headroom *headroom = &connections->service->core.headroom;
+    size_t group_count = count_groups(connections, fd);
+    struct connection *connection = headroom_allocate(
+        headroom, DEMAND_TRAFFIC, sizeof *connection + group_count * sizeof *connection->groups);
+
+    if (!connection) {
+        close(fd);
+        return;
+    }
+    *connection = (struct connection){0};
+    session_init(&connection->session, connections->service,
+                 peer_identify(fd, connections->overflow_ids, connection->groups, group_count));
+    list_append(&connections->all, &connection->link);
+    connections->count++;
+    connection->all = connections;
+    connection->fd = fd;
+    connection->read_size = READ_BYTES_MIN;
+    while (!start_reading(connection)) {
+        if (!headroom_draw(headroom, DEMAND_TRAFFIC)) {
+            free_connection(connection);
+            return;
+        }
+    }
+}
+
+void connections_flush(struct connections *connections)
+{
+    struct list *changed = &connections->service->changed;
+
+    for (struct session *session; (session = list_first(changed, struct session, changed_link));) {
+        struct connection *connection = container_of(session, struct connection, session);
+
+        list_remove(&session->changed_link);
+        /* A socket that was full says when it has room again. */
+        if (!connection->writable.added)
+            send_output(connection);
+        settle(connection);
+    }
+}
+
+void connections_close(struct connections *connections, const char *why)
+{
+    list_for_each(connection, &connections->all, struct connection, link) {
+        reply_closing(&connection->session, STATUS_UNAVAILABLE, why);
+        send_output(connection);
+        free_connection(connection);
+    }
+}

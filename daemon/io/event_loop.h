@@ -1,0 +1,19 @@
+/* The daemon's event loop. */
+#ifndef DAEMON_IO_EVENT_LOOP_H
+#define DAEMON_IO_EVENT_LOOP_H
+
+#include "daemon/config/config.h"
+
+struct server_options {
+    const char *socket_path;
+    const char *store;           /* a folder or a URL; NULL for none */
+    const char *metrics_address; /* the same */
+    uint64_t history_bytes;
+    const char *config_path;     /* NULL for none */
+    const struct config *config; /* as it was at the start */
+};
+
+/* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */
+bool server_run(const struct server_options *options);
+
+#endif

@@ -1,0 +1,26 @@
+# What ties the service to libevent and Linux.
+
+noinst_LTLIBRARIES += daemon/libio.la
+
+daemon_libio_la_SOURCES = \
+	daemon/io/activation.c \
+	daemon/io/activation.h \
+	daemon/io/connection.c \
+	daemon/io/connection.h \
+	daemon/io/environment.h \
+	daemon/io/event_loop.c \
+	daemon/io/event_loop.h \
+	daemon/io/listener.c \
+	daemon/io/listener.h \
+	daemon/io/metrics_http.c \
+	daemon/io/metrics_http.h \
+	daemon/io/node_identity.c \
+	daemon/io/node_identity.h \
+	daemon/io/peer.c \
+	daemon/io/peer.h \
+	daemon/io/store_driver.c \
+	daemon/io/store_driver.h \
+	daemon/io/systemd.c \
+	daemon/io/systemd.h \
+	daemon/io/timerfd.c \
+	daemon/io/timerfd.h

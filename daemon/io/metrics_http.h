@@ -1,0 +1,21 @@
+/* Serves the daemon's totals to Prometheus. */
+#ifndef DAEMON_IO_METRICS_HTTP_H
+#define DAEMON_IO_METRICS_HTTP_H
+
+#include <event2/event.h>
+
+#include "daemon/service/service.h"
+
+struct metrics_http;
+
+/*
+ * Listens on "HOST:PORT", "[IPV6]:PORT", or "PORT" of the loopback address. Returns NULL, having
+ * logged why, if it cannot.
+ */
+struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
+                                       const char *address);
+
+/* NULL is ignored. The loop must not run afterwards. */
+void metrics_http_close(struct metrics_http *metrics);
+
+#endif

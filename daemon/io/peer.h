@@ -1,0 +1,30 @@
+/* Finding out who is at the other end of a connection. */
+#ifndef DAEMON_IO_PEER_H
+#define DAEMON_IO_PEER_H
+
+#include "daemon/service/session.h"
+
+/* Stands for a user or group that the kernel cannot name. No access rule can list it but "*". */
+#define PEER_UNKNOWN_ID UINT32_MAX
+
+/*
+ * In a user namespace, the kernel reports every user or group that the namespace does not map under
+ * one "overflow" id, usually 65534. So that id says nothing about a peer, even if it is the
+ * daemon's own. These are PEER_UNKNOWN_ID where all ids are mapped.
+ */
+struct overflow_ids {
+    uint32_t uid;
+    uint32_t gid;
+};
+
+struct overflow_ids peer_find_overflow_ids(void);
+
+/* The number of a peer's supplementary groups, or -1 if the kernel does not report them. */
+int peer_count_groups(int fd);
+
+/* `groups` has room for `group_count`, and is lent to the result. What cannot be read is unknown.
+ */
+struct peer peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
+                          size_t group_count);
+
+#endif

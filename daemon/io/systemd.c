@@ -1,0 +1,201 @@
+#include "daemon/io/systemd.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/socket_path.h"
+#include "common/system_clock.h"
+#include "daemon/io/environment.h"
+#include "daemon/service/log.h"
+
+enum {
+    US_PER_SECOND = 1000000,
+    EXTENSION_US = 90 * US_PER_SECOND,
+    FEEDS_PER_PERIOD = 3,
+    /* The other threads' processor time is a difference of two readings, which is not exact. */
+    WORK_NOISE_NS = 100000,
+};
+
+/* A process has one manager, as it has one environment. */
+static struct {
+    int notify_fd;
+    struct sockaddr_un notify_address;
+    socklen_t notify_address_size;
+
+    bool extending;
+    pthread_t extender;
+    sem_t start_is_over;
+
+    const struct service *service; /* NULL until it is ready */
+    struct event *feeding;         /* NULL without a watchdog */
+} manager = {.notify_fd = -1};
+
+/* ---- Notifications -------------------------------------------------------------------------- */
+
+/* It is not connected, so it outlasts a manager that executes itself again. */
+static void open_notifications(void)
+{
+    const char *path = getenv("NOTIFY_SOCKET");
+
+    if (!path || !*path)
+        return;
+    if (!strchr("/@", path[0]) || socket_path_to_address(path, &manager.notify_address) < 0) {
+        log_warning("NOTIFY_SOCKET is not the address of a Unix socket: %s", path);
+        return;
+    }
+    if (path[0] == '@')
+        manager.notify_address.sun_path[0] = '\0';
+    manager.notify_address_size =
+        (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
+    manager.notify_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (manager.notify_fd < 0)
+        log_warning("cannot notify the service manager: %s", strerror(errno));
+}
+
+/* What will be said again is sent with MSG_DONTWAIT, so that a busy manager stalls no timer. */
+__attribute__((format(printf, 2, 3))) static void notify(int flags, const char *format, ...)
+{
+    char message[512];
+    va_list arguments;
+    ssize_t sent;
+
+    if (manager.notify_fd < 0)
+        return;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    do {
+        sent = sendto(manager.notify_fd, message, strlen(message), flags | MSG_NOSIGNAL,
+                      (struct sockaddr *)&manager.notify_address, manager.notify_address_size);
+    } while (sent < 0 && errno == EINTR);
+    if (sent < 0 && !(flags & MSG_DONTWAIT))
+        log_warning("cannot notify the service manager: %s", strerror(errno));
+}
+
+/* ---- Starting ------------------------------------------------------------------------------- */
+
+/* A large store may take any time to load, but one that hangs on its disk should time out. */
+static void *extend_while_working(void *unused)
+{
+    int64_t worked_ns = -WORK_NOISE_NS;
+    struct timespec until;
+
+    do {
+        int64_t before_ns = worked_ns;
+
+        worked_ns =
+            system_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        if (worked_ns - before_ns >= WORK_NOISE_NS)
+            notify(MSG_DONTWAIT, "EXTEND_TIMEOUT_USEC=%d", EXTENSION_US);
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        until.tv_sec++;
+    } while (sem_clockwait(&manager.start_is_over, CLOCK_MONOTONIC, &until) < 0);
+    return unused;
+}
+
+void manager_note_starting(void)
+{
+    open_notifications();
+    if (manager.notify_fd < 0)
+        return;
+    notify(0, "STATUS=Loading the store");
+    manager.extending = sem_init(&manager.start_is_over, 0, 0) == 0 &&
+                        pthread_create(&manager.extender, NULL, extend_while_working, NULL) == 0;
+    if (!manager.extending)
+        log_warning("cannot ask the service manager for more time to start");
+}
+
+static void stop_extending(void)
+{
+    if (!manager.extending)
+        return;
+    sem_post(&manager.start_is_over);
+    pthread_join(manager.extender, NULL);
+    sem_destroy(&manager.start_is_over);
+    manager.extending = false;
+}
+
+/* ---- Serving -------------------------------------------------------------------------------- */
+
+/* An idle daemon wakes only for the watchdog. Without one, figures would go stale: so, none. */
+static void notify_with_status(int flags, const char *news)
+{
+    const struct service *service = manager.service;
+    uint64_t timers = 0;
+    uint64_t tasks = 0;
+
+    if (!manager.feeding) {
+        notify(flags, "%s\nSTATUS=Serving", news);
+        return;
+    }
+    list_for_each(realm, &service->realms, struct realm, link) {
+        timers += realm->space->totals.timers;
+        tasks += realm->space->tasks.count;
+    }
+    notify(flags, "%s\nSTATUS=%s. Clients: %" PRIu64 ", timers: %" PRIu64 ", tasks: %" PRIu64, news,
+           service->storage.low ? "The store is full" : "Serving", service->client_count, timers,
+           tasks);
+}
+
+static void feed_watchdog(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    (void)what;
+    (void)argument;
+    notify_with_status(MSG_DONTWAIT, "WATCHDOG=1");
+}
+
+static bool start_feeding(struct event_base *base)
+{
+    uint64_t every_us = environment_number("WATCHDOG_USEC") / FEEDS_PER_PERIOD;
+    struct timeval every = {(time_t)(every_us / US_PER_SECOND),
+                            (suseconds_t)(every_us % US_PER_SECOND)};
+
+    if (manager.notify_fd < 0 || every_us == 0 ||
+        (getenv("WATCHDOG_PID") && !environment_names_us("WATCHDOG_PID")))
+        return true;
+    manager.feeding = event_new(base, -1, EV_PERSIST, feed_watchdog, NULL);
+    return manager.feeding && event_add(manager.feeding, &every) == 0;
+}
+
+bool manager_note_ready(struct event_base *base, const struct service *service)
+{
+    stop_extending();
+    if (!start_feeding(base)) {
+        log_error("cannot set a timer for the watchdog");
+        return false;
+    }
+    manager.service = service;
+    notify_with_status(0, "READY=1");
+    return true;
+}
+
+void manager_note_reloading(void)
+{
+    notify(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, system_clock_ns(CLOCK_MONOTONIC) / 1000);
+}
+
+void manager_note_reloaded(void)
+{
+    notify_with_status(0, "READY=1");
+}
+
+void manager_note_stopping(void)
+{
+    stop_extending();
+    notify(0, "STOPPING=1\nSTATUS=");
+    if (manager.feeding)
+        event_free(manager.feeding);
+    if (manager.notify_fd >= 0)
+        close(manager.notify_fd);
+    manager.feeding = NULL;
+    manager.notify_fd = -1;
+}

@@ -1,0 +1,55 @@
+#include "daemon/offline/common.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "daemon/service/log.h"
+#include "daemon/store/sqlite/sqlite_store.h"
+
+void workshop_init(struct workshop *workshop)
+{
+    struct hash_key key = {0};
+
+    if (getrandom(&key, sizeof key, 0) != sizeof key)
+        log_warning("the system has no random numbers");
+    service_init(&workshop->service, system_time_source(&workshop->time), key,
+                 (struct process_identity){0});
+}
+
+struct store *workshop_open_store(const struct workshop *workshop, const char *location,
+                                  bool may_create, char name[static STORE_NAME_SIZE])
+{
+    /* A second run on this host need not wait for the lease of one that was cut short. */
+    struct tenant tenant = {.name = "timerd --move-space",
+                            .seat = workshop->service.time.boot,
+                            .lease_ns = 60 * NS_PER_SECOND};
+    char message[MESSAGE_SIZE];
+    bool is_url = config_is_url(location);
+    struct store *store = is_url ? postgres_store_open(location, &tenant, may_create, message)
+                                 : sqlite_store_open(location, may_create, message);
+
+    if (!store)
+        log_error("%s", message);
+    else if (is_url)
+        postgres_store_name(location, name);
+    else
+        snprintf(name, STORE_NAME_SIZE, "%s", location);
+    return store;
+}
+
+void workshop_print_space(const struct realm *realm)
+{
+    const struct space_totals *totals = &realm->space->totals;
+
+    printf("space %s: %" PRIu64 " timers, %" PRIu64 " clocks, %" PRIu64 " tasks", realm->name,
+           totals->timers, totals->clocks, totals->durable_tasks);
+}
+
+void workshop_print_spaces(const struct service *service)
+{
+    list_for_each(realm, &service->realms, struct realm, link) {
+        workshop_print_space(realm);
+        putchar('\n');
+    }
+}

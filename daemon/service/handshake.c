@@ -1,0 +1,157 @@
+#include "daemon/service/handshake.h"
+
+#include "daemon/core/durable/reply_cache.h"
+#include "daemon/service/access.h"
+#include "daemon/service/fleet/lease.h"
+#include "daemon/service/reply/reply.h"
+
+static bool has_feature(ProtobufCBinaryData name, char *const *features, size_t count)
+{
+    while (count > 0 && !bytes_equal(frame_bytes(true, name), bytes_of(features[count - 1])))
+        count--;
+    return count > 0;
+}
+
+static bool check_hello(const Timerd__Hello *hello, const Timerd__Welcome *welcome,
+                        struct result *result)
+{
+    const char *space_fault = hello->has_space ? name_check_space(GET_BYTES(*hello, space)) : NULL;
+    const char *name_fault = hello->has_name ? name_check_client(GET_BYTES(*hello, name)) : NULL;
+
+    if (hello->version < 1)
+        return REFUSE(result, STATUS_UNSUPPORTED, "the greeting needs a version, from 1");
+    if (space_fault)
+        return REFUSE(result, STATUS_INVALID, "the space's name %s", space_fault);
+    if (name_fault)
+        return REFUSE(result, STATUS_INVALID, "the client's name %s", name_fault);
+    for (size_t i = 0; i < hello->n_require; i++) {
+        struct bytes feature = frame_bytes(true, hello->require[i]);
+
+        if (!check_name(result, "a feature's name", feature))
+            return false;
+        if (!has_feature(hello->require[i], welcome->features, welcome->n_features))
+            return REFUSE(result, STATUS_UNSUPPORTED, "this daemon lacks the feature '%.*s'",
+                          BYTES_ARG(feature));
+    }
+    return true;
+}
+
+/*
+ * No ledger means that nothing was applied, unless one may have been dropped since. The client's
+ * own count of its time away is never less than the daemon's.
+ */
+static bool can_tell_what_was_applied(const struct service *service, const Timerd__Resumption *last)
+{
+    if (last->has_store_id && last->store_id != service->storage.meta.store_id)
+        return false;
+    return last->away_ns < LEDGER_KEEP_NS || last->client_id > service->core.forgotten_id;
+}
+
+static bool open_ledger(struct session *session, const Timerd__Hello *hello)
+{
+    const Timerd__Resumption *last = hello->resumption;
+    struct space *space = session->realm->space;
+    struct ledger *ledger = ledger_find(space, hello->session);
+
+    if (last && !ledger && !can_tell_what_was_applied(session->service, last))
+        session->unknown_before = last->sent_through + 1;
+    if (last) {
+        session->cut_move_seq = last->move_seq;
+        session->cut_move_done = last->moved;
+    }
+    if (ledger && ledger->client)
+        session_abandon(ledger->client->context);
+    ledger = ledger_get(space, hello->session);
+    if (ledger)
+        ledger_attach(ledger, session->client);
+    return ledger != NULL;
+}
+
+static struct realm *find_realm(struct session *session, struct bytes space, struct result *result)
+{
+    if (fleet_is_joined(&session->service->fleet))
+        return fleet_find_realm(session, space, result);
+
+    struct realm *realm = realm_get(session->service, space);
+
+    if (!realm)
+        (void)REFUSE_NO_MEMORY(result);
+    return realm;
+}
+
+/* A client that had its space from an embedded store cannot tell where that has been since. */
+static uint64_t tenure_of(const Timerd__Resumption *last)
+{
+    const uint64_t long_over = 1;
+
+    return !last ? 0 : last->tenure ? last->tenure : last->client_id ? long_over : 0;
+}
+
+static bool join(struct session *session, const Timerd__Hello *hello, struct result *result)
+{
+    struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
+    struct bytes name = hello->has_name ? GET_BYTES(*hello, name) : bytes_of("unnamed");
+    bool is_operator = bytes_equal(name, bytes_of("timerctl"));
+
+    if (!admission_check(session, space, is_operator, result))
+        return false;
+    session->only_looks = hello->only_looks;
+    session->finishes_listings = hello->finishes_listings;
+    session->is_onlooker = session->only_looks || session->access < ACCESS_WRITE;
+    session->tenure = tenure_of(hello->resumption);
+
+    struct realm *realm = find_realm(session, space, result);
+
+    if (!realm)
+        return false;
+    session_enter_realm(session, realm);
+    realm_set_time(session->realm, service_now(session->service));
+    session->client = client_join(session->realm->space, name, session);
+    if (!session->client)
+        return REFUSE_NO_MEMORY(result);
+    session->client->identity =
+        (struct identity){.uid = session->peer.uid, .pid = session->peer.pid};
+    session->service->client_count++;
+    session->client->is_operator = is_operator;
+    session->client->answers_probes = hello->answers_probes;
+    /* One that only looks has no answers to keep, and may not end another's session. */
+    return !hello->session || session->is_onlooker || open_ledger(session, hello) ||
+           REFUSE_NO_MEMORY(result);
+}
+
+bool greeting_handle(struct session *session, const Timerd__Request *request)
+{
+    static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
+    Timerd__Welcome welcome = TIMERD__WELCOME__INIT;
+    struct attachments attachments = {0};
+    struct result result;
+
+    result_init(&result);
+    welcome.features = features;
+    welcome.n_features = sizeof features / sizeof *features;
+    if (request->op_case != TIMERD__REQUEST__OP_HELLO)
+        result_refuse(&result, STATUS_INVALID, "the first request must be a Hello");
+    else if (check_hello(request->hello, &welcome, &result) &&
+             join(session, request->hello, &result))
+        attachments.welcome = &welcome;
+    session->request.seq = request->seq;
+    if (result.answer.status == STATUS_WAIT)
+        return false;
+    lease_forget_greeter(session);
+    if (attachments.welcome) {
+        int64_t real_ns = session->realm->space->now.real_ns;
+
+        PUT(welcome, version, PROTOCOL_VERSION);
+        PUT(welcome, client_id, session->client->id);
+        welcome.daemon_version = PACKAGE_VERSION;
+        PUT(welcome, real_ns, real_ns);
+        PUT(welcome, boottime_ns, realm_boottime(session->realm));
+        PUT(welcome, store_id, session->service->storage.meta.store_id);
+        if (session->realm->lease && !session->is_onlooker)
+            PUT(welcome, tenure, session->realm->lease->claim.tenure);
+    }
+    reply_answer(session, request->seq, &result, attachments, ORDER_FREE);
+    if (!attachments.welcome)
+        session_close(session);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* The daemon's log: one line for each message, on standard error, which may be the journal. */
+#ifndef DAEMON_SERVICE_LOG_H
+#define DAEMON_SERVICE_LOG_H
+
+#include "daemon/config/config.h"
+
+/* Messages that matter less are left out. */
+void log_set_level(enum log_level level);
+
+__attribute__((format(printf, 2, 3))) void log_write(enum log_level level, const char *format, ...);
+
+#define log_error(...) log_write(LOG_LEVEL_ERROR, __VA_ARGS__)
+#define log_warning(...) log_write(LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_info(...) log_write(LOG_LEVEL_INFO, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,106 @@
+#include "daemon/service/low_memory.h"
+
+#include "daemon/service/log.h"
+
+#define WARNING_INTERVAL_NS (60 * NS_PER_SECOND)
+
+/* Less than they take, so that no more is thought free than is. */
+enum {
+    THING_BYTES = 128
+};
+
+/* What a client restores after a reconnect had been accepted before. */
+static enum demand demand_of(const Timerd__Request *request)
+{
+    switch (request->op_case) {
+    case TIMERD__REQUEST__OP_SET:
+        return request->set->restore ? DEMAND_UPKEEP : DEMAND_GROWTH;
+    case TIMERD__REQUEST__OP_CLOCK_CREATE:
+        return request->clock_create->restore ? DEMAND_TRAFFIC : DEMAND_GROWTH;
+    case TIMERD__REQUEST__OP_PUSH:
+    case TIMERD__REQUEST__OP_IMPORT_TASK:
+    case TIMERD__REQUEST__OP_QUEUE_SET:
+        return DEMAND_GROWTH;
+    default:
+        return DEMAND_TRAFFIC;
+    }
+}
+
+/* The other requests are always tried, since they are how memory comes back. */
+static bool keeps_memory(const Timerd__Request *request, enum demand demand)
+{
+    switch (request->op_case) {
+    case TIMERD__REQUEST__OP_PAUSE:
+    case TIMERD__REQUEST__OP_CLOCK_CREATE:
+        return true;
+    case TIMERD__REQUEST__OP_CLOCK_FOLLOW:
+        return !request->clock_follow->stop;
+    case TIMERD__REQUEST__OP_QUEUE_PAUSE:
+        return request->queue_pause->paused;
+    case TIMERD__REQUEST__OP_WATCH:
+        return !request->watch->stop;
+    default:
+        return demand != DEMAND_TRAFFIC;
+    }
+}
+
+/* A refused request has changed nothing, so it can be tried again. */
+void shortage_apply(const struct operation *operation, struct call *call)
+{
+    struct headroom *headroom = &call->session->service->core.headroom;
+    enum demand demand = demand_of(call->request);
+
+    if (!headroom_allows(headroom, demand) && keeps_memory(call->request, demand)) {
+        (void)REFUSE_NO_MEMORY(call->result);
+        return;
+    }
+    do
+        operation->apply(call);
+    while (headroom_retry(headroom, demand, call->result));
+}
+
+static uint64_t estimate_load(const struct service *service)
+{
+    uint64_t load = 0;
+
+    list_for_each(realm, &service->realms, struct realm, link) {
+        const struct space *space = realm->space;
+
+        load += space->totals.payload_bytes +
+                THING_BYTES * (space->totals.timers + space->totals.clocks + space->tasks.count +
+                               space->rules.count + space->once_keys.count);
+    }
+    return load;
+}
+
+static void warn(struct service *service)
+{
+    int64_t now_ns = service_now(service).real_ns;
+
+    if (now_ns < service->next_memory_warning_ns)
+        return;
+    service->next_memory_warning_ns = now_ns + WARNING_INTERVAL_NS;
+    log_warning("out of memory: refusing new timers, tasks and clocks until some have ended");
+}
+
+void shortage_tend(struct service *service)
+{
+    struct headroom *headroom = &service->core.headroom;
+
+    if (headroom->lacking == 0 && !headroom->strained)
+        return;
+    /* What was drawn for a commit stays free until that has been tried again. */
+    if (!service->storage.starved)
+        headroom_refill(headroom);
+    headroom_note_load(headroom, estimate_load(service));
+    if (headroom->strained || !headroom_allows(headroom, DEMAND_GROWTH))
+        warn(service);
+    headroom->strained = false;
+}
+
+void shortage_prepare(struct service *service, size_t bytes)
+{
+
+    headroom_init(&service->core.headroom, &service->pool, bytes);
+    shortage_tend(service);
+}

@@ -1,0 +1,49 @@
+/*
+ * A session's replies that wait for a batch to be on disk.
+ *
+ * Each batch has its own queue of replies, which leave in order when it is committed. By itself a
+ * waiting reply holds up nothing. One that later replies must not overtake also blocks its subject,
+ * or all replies, until its batch.
+ */
+#ifndef DAEMON_SERVICE_REPLY_COMMIT_WAIT_H
+#define DAEMON_SERVICE_REPLY_COMMIT_WAIT_H
+
+#include "daemon/service/reply/subject.h"
+#include "proto/frame.h"
+
+enum {
+    GATE_BATCHES = 2 /* the one that is being committed, and the open one */
+};
+
+struct gate_batch {
+    uint64_t number; /* 0 while nothing waits for it */
+    struct buffer replies;
+    struct subject_set blocked;
+    bool blocks_all;
+};
+
+/* Zeroed is empty. */
+struct gate {
+    struct gate_batch batches[GATE_BATCHES];
+    struct hash_key hash_key;
+};
+
+void gate_free(struct gate *gate);
+
+/* The bytes of the replies that wait. */
+size_t gate_size(const struct gate *gate);
+
+/* The latest batch that anything waits for, or 0. */
+uint64_t gate_last_batch(const struct gate *gate);
+
+/* The latest batch that blocks a reply about `subject`, or 0. */
+uint64_t gate_blocking_batch(const struct gate *gate, const struct subject *subject);
+
+/* For SUBJECT_NONE, and without memory, it blocks all replies. */
+void gate_block(struct gate *gate, uint64_t batch, const struct subject *subject);
+
+/* These return false without memory, and may then be tried again. */
+bool gate_hold(struct gate *gate, uint64_t batch, const ProtobufCMessage *reply);
+bool gate_release(struct gate *gate, uint64_t committed, struct buffer *output);
+
+#endif

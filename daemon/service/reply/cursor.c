@@ -1,0 +1,144 @@
+#include "daemon/service/reply/cursor.h"
+
+#include <stdlib.h>
+
+#include "daemon/service/reply/rows.h"
+#include "proto/frame.h"
+
+enum {
+    CURSORS_MAX = 16,
+    PAGE_ROWS = 256,
+    PAGE_BYTES = 256 << 10,
+    PAGE_STEPS = 2048,
+};
+
+struct cursor {
+    struct list link;
+    uint64_t id;
+    enum list_subject subject;
+    struct listing *listing;
+};
+
+static void close_cursor(struct cursor *cursor)
+{
+    list_remove(&cursor->link);
+    listing_close(cursor->listing);
+    free(cursor);
+}
+
+void pages_close_cursors(struct session *session)
+{
+    list_for_each(cursor, &session->cursors, struct cursor, link)
+        close_cursor(cursor);
+}
+
+#define ATTACH(SUBJECT, field)                                                                     \
+    case LIST_##SUBJECT:                                                                           \
+        page->field = rows;                                                                        \
+        page->n_##field = count;                                                                   \
+        break
+
+static void attach_rows(Timerd__Page *page, enum list_subject subject, void *rows, size_t count)
+{
+    switch (subject) {
+        ATTACH(TIMERS, timers);
+        ATTACH(CLOCKS, clocks);
+        ATTACH(QUEUES, queues);
+        ATTACH(TASKS, tasks);
+        ATTACH(PAUSES, pauses);
+        ATTACH(CLIENTS, clients);
+        ATTACH(HISTORY, history);
+        ATTACH(CAUSES, causes);
+        ATTACH(SETTINGS, settings);
+        ATTACH(FORECAST, forecasts);
+    }
+}
+
+/* Closes the cursor after its last page, and when memory runs out. */
+static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
+                               struct result *result)
+{
+    struct row_memory memory = {.arena = &session->service->reply_arena,
+                                .headroom = &session->service->core.headroom,
+                                .date_ns = session->realm->space->now.wall_ns};
+    bool more = true;
+    size_t count = 0;
+
+    arena_reset(memory.arena);
+
+    Timerd__Page *page = row_allocate(&memory, sizeof *page);
+    void **rows = row_allocate(&memory, PAGE_ROWS * sizeof *rows);
+
+    for (int step = 0; step < PAGE_STEPS && count < PAGE_ROWS && memory.used < PAGE_BYTES; step++) {
+        void *thing;
+
+        if (memory.failed || !(more = listing_step(cursor->listing, &thing)))
+            break;
+        if (thing)
+            rows[count++] = row_describe(&memory, cursor->subject, thing);
+    }
+    if (memory.failed) {
+        close_cursor(cursor);
+        (void)REFUSE_NO_MEMORY(result);
+        return NULL;
+    }
+    timerd__page__init(page);
+    attach_rows(page, cursor->subject, rows, count);
+    if (more)
+        PUT(*page, cursor, cursor->id);
+    else
+        close_cursor(cursor);
+    return page;
+}
+
+static size_t count_cursors(struct session *session)
+{
+    size_t count = 0;
+
+    list_for_each(cursor, &session->cursors, struct cursor, link)
+        count++;
+    return count;
+}
+
+Timerd__Page *pages_first(struct session *session, const struct list_request *request,
+                          struct result *result)
+{
+    struct listing *listing = listing_open(session->client, request, result);
+    struct cursor *cursor = listing ? malloc(sizeof *cursor) : NULL;
+
+    if (listing && !cursor) {
+        listing_close(listing);
+        (void)REFUSE_NO_MEMORY(result);
+    }
+    if (!cursor)
+        return NULL;
+    *cursor = (struct cursor){.id = space_next_id(session->client->space),
+                              .subject = request->subject,
+                              .listing = listing};
+    list_append(&session->cursors, &cursor->link);
+
+    Timerd__Page *page = fill_page(session, cursor, result);
+
+    if (count_cursors(session) <= CURSORS_MAX)
+        return page;
+    if (session->finishes_listings) {
+        close_cursor(list_last(&session->cursors, struct cursor, link));
+        result_refuse(result, STATUS_LIMIT, "a client has at most 16 listings under way");
+        return NULL;
+    }
+    close_cursor(list_first(&session->cursors, struct cursor, link));
+    return page;
+}
+
+Timerd__Page *pages_next(struct session *session, uint64_t cursor_id, struct result *result)
+{
+    list_for_each(cursor, &session->cursors, struct cursor, link) {
+        if (cursor->id == cursor_id) {
+            list_move_to_back(&session->cursors, &cursor->link);
+            return fill_page(session, cursor, result);
+        }
+    }
+    result_refuse(result, STATUS_NOT_FOUND,
+                  "the cursor is not open: a client has at most 16 listings under way");
+    return NULL;
+}

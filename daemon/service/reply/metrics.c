@@ -1,0 +1,178 @@
+#include "daemon/service/reply/metrics.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "daemon/service/access.h"
+
+enum {
+    LINE_BYTES_MAX = 512,
+    BUCKETS_PER_LINE = 4, /* so that each line doubles the bound */
+};
+
+struct page {
+    struct buffer *text;
+    bool failed;
+    char label[2 * LABEL_BYTES_MAX + 16]; /* of the space, or "" */
+};
+
+/* One space, or the sum of all. */
+struct figures {
+    struct counters counters;
+    uint64_t clients;
+    uint64_t timers;
+    uint64_t clocks;
+    uint64_t queues;
+    uint64_t tasks;
+    uint64_t stored_bytes;
+    uint64_t timers_on_old_zones;
+    uint64_t timers_without_zone;
+};
+
+__attribute__((format(printf, 2, 3))) static void print(struct page *page, const char *format, ...)
+{
+    char *room = (char *)buffer_reserve(page->text, LINE_BYTES_MAX);
+    va_list arguments;
+
+    page->failed |= !room;
+    if (!room)
+        return;
+    va_start(arguments, format);
+    vsnprintf(room, LINE_BYTES_MAX, format, arguments);
+    va_end(arguments);
+    buffer_commit(page->text, strlen(room));
+}
+
+/* A space's name has no control character, so only these two need escaping. */
+static void label_space(struct page *page, const char *name)
+{
+    char *end = stpcpy(page->label, "space=\"");
+
+    for (; *name; name++) {
+        if (*name == '"' || *name == '\\')
+            *end++ = '\\';
+        *end++ = *name;
+    }
+    memcpy(end, "\"", 2);
+}
+
+static void print_header(struct page *page, const char *name, const char *type, const char *help)
+{
+    print(page, "# HELP timerd_%s %s\n# TYPE timerd_%s %s\n", name, help, name, type);
+}
+
+static void print_name(struct page *page, const char *name)
+{
+    if (page->label[0])
+        print(page, "timerd_%s{%s} ", name, page->label);
+    else
+        print(page, "timerd_%s ", name);
+}
+
+static void print_metric(struct page *page, const char *name, uint64_t value, const char *help)
+{
+    print_header(page, name, strstr(name, "_total") ? "counter" : "gauge", help);
+    print_name(page, name);
+    print(page, "%" PRIu64 "\n", value);
+}
+
+static void print_lateness(struct page *page, const struct counters *counters)
+{
+    const char *comma = page->label[0] ? "," : "";
+    uint64_t count = 0;
+
+    print_header(page, "lateness_seconds", "histogram", "How late the daemon was for deadlines.");
+    for (int i = 0; i < LATE_BUCKETS; i++) {
+        char bound[32] = "+Inf";
+
+        count += counters->late[i];
+        if ((i + 1) % BUCKETS_PER_LINE != 0)
+            continue;
+        if (i < LATE_BUCKETS - 1)
+            snprintf(bound, sizeof bound, "%.13g", (double)counters_late_bound(i) / 1e9);
+        print(page, "timerd_lateness_seconds_bucket{%s%sle=\"%s\"} %" PRIu64 "\n", page->label,
+              comma, bound, count);
+    }
+    print_name(page, "lateness_seconds_sum");
+    print(page, "%.9f\n", counters->late_seconds);
+    print_name(page, "lateness_seconds_count");
+    print(page, "%" PRIu64 "\n", count);
+}
+
+static void print_figures(struct page *page, const struct figures *figures)
+{
+    const struct counters *counters = &figures->counters;
+
+    print_metric(page, "clients", figures->clients, "Connected clients.");
+    print_metric(page, "timers", figures->timers, "Timers, durable and ephemeral.");
+    print_metric(page, "clocks", figures->clocks, "Clocks, without the built-in ones.");
+    print_metric(page, "queues", figures->queues, "Queues that have tasks or settings.");
+    print_metric(page, "tasks", figures->tasks, "Tasks, the dead ones too.");
+    print_metric(page, "stored_bytes", figures->stored_bytes, "The size of the log in the store.");
+    print_metric(page, "timers_on_old_zones", figures->timers_on_old_zones,
+                 "Timers whose time zone cannot be read, and that go by its rules as last seen.");
+    print_metric(page, "timers_without_zone", figures->timers_without_zone,
+                 "Timers that cannot fire until their time zone is installed.");
+    print_metric(page, "sets_total", counters->sets, "Timers that were set or updated.");
+    print_metric(page, "cancels_total", counters->cancels, "Timers that were cancelled.");
+    print_metric(page, "fires_total", counters->fires, "Fires.");
+    print_metric(page, "missed_total", counters->missed, "Periods that were merged or dropped.");
+    print_metric(page, "tasks_started_total", counters->tasks_started, "Attempts at tasks.");
+    print_metric(page, "tasks_done_total", counters->tasks_done, "Tasks that were done.");
+    print_metric(page, "tasks_failed_total", counters->tasks_failed, "Attempts that failed.");
+    print_metric(page, "tasks_dead_total", counters->tasks_dead, "Tasks that failed for good.");
+    print_lateness(page, counters);
+}
+
+static void add_space(struct figures *figures, const struct realm *realm)
+{
+    const struct space *space = realm->space;
+
+    counters_add(&figures->counters, &space->counters);
+    figures->clients += space->client_index.count;
+    figures->timers += space->totals.timers;
+    figures->clocks += space->totals.clocks;
+    figures->queues += space->totals.queues;
+    figures->tasks += space->tasks.count;
+    figures->stored_bytes += realm->journal.log_bytes;
+    for (const struct zone_use *use = space->changes.zones; use; use = use->next) {
+        if (!named_zone_has_rules(use->zone))
+            figures->timers_without_zone += use->timers;
+        else if (use->zone->error < 0)
+            figures->timers_on_old_zones += use->timers;
+    }
+}
+
+struct bytes metrics_write(struct service *service, const struct session *asker)
+{
+    const struct realm *only = asker ? asker->realm : NULL;
+    struct page page = {.text = &service->scratch};
+    struct figures figures = {0};
+    int64_t uptime_ns = service_now(service).real_ns - service->started_ns;
+
+    print_metric(&page, "uptime_seconds", (uint64_t)(uptime_ns / NS_PER_SECOND),
+                 "Time since the daemon started.");
+    print_metric(&page, "spaces",
+                 asker ? admission_count_readable(asker) : service->realm_index.count,
+                 "Spaces that are in use.");
+    print_metric(&page, "store_full", service->storage.low,
+                 "1 while only the store's reserve is left.");
+    print_metric(&page, "store_away", service->storage.is_away,
+                 "1 while PostgreSQL does not answer.");
+    if (only) {
+        label_space(&page, only->name);
+        add_space(&figures, only);
+    } else {
+        figures.counters = service->retired;
+        list_for_each(realm, &service->realms, struct realm, link)
+            add_space(&figures, realm);
+    }
+    print_figures(&page, &figures);
+
+    size_t size = buffer_size(page.text);
+    struct bytes text = {page.failed ? NULL : (const char *)buffer_data(page.text), size};
+
+    buffer_consume(page.text, size);
+    return text;
+}

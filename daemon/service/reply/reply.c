@@ -1,0 +1,373 @@
+#include "daemon/service/reply/reply.h"
+
+#include "daemon/core/queue/worker.h"
+#include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/service/reply/insight_rows.h"
+#include "daemon/service/reply/reply_order.h"
+
+/* Sends `message` as the field `field` of a Reply. */
+#define SEND_AS(session, KIND, field, message, batch, is_paired)                                   \
+    do {                                                                                           \
+        Timerd__Reply reply = TIMERD__REPLY__INIT;                                                 \
+                                                                                                   \
+        reply.kind_case = TIMERD__REPLY__KIND_##KIND;                                              \
+        reply.field = (message);                                                                   \
+        PUT_NONZERO(reply, paired, is_paired);                                                     \
+        session_send(session, &reply, batch);                                                      \
+    } while (0)
+
+/* The same for the message of `event`. */
+#define SEND(session, KIND, field, message)                                                        \
+    SEND_AS(session, KIND, field, message, ordering_of_event(session, event),                      \
+            ordering_is_paired(session, event))
+
+static char *path_of(const struct name_entry *entry, char buffer[static NAME_SIZE])
+{
+    return (char *)name_entry_path(entry, buffer).data;
+}
+
+static char *reason_text(struct bytes reason, char buffer[static REASON_SIZE])
+{
+    bytes_copy(buffer, reason);
+    buffer[reason.size] = '\0';
+    return reason.size > 0 ? buffer : NULL;
+}
+
+/* Leaves an empty payload out of its message. */
+static struct bytes unless_empty(struct bytes bytes)
+{
+    return bytes.size > 0 ? bytes : (struct bytes){0};
+}
+
+static Timerd__TimerState describe_timer(const struct timer *timer)
+{
+    Timerd__TimerState state = TIMERD__TIMER_STATE__INIT;
+
+    PUT_NONZERO(state, tag, timer_tag(timer));
+    PUT(state, id, timer->alarm.id);
+    PUT(state, clock_id, timer_clock(timer)->id);
+    PUT(state, unit, (Timerd__Unit)timer->unit);
+    PUT(state, due, timer->due);
+    PUT_NONZERO(state, n, timer_cadence(timer).n);
+    PUT_NONZERO(state, since_ns, timer->since_ns);
+    PUT(state, now_ns, clock_now(timer_clock(timer)));
+    if (timer_cadence(timer).calendar && timer->cadence->after_ns != AFTER_NONE)
+        PUT(state, after_ns, timer->cadence->after_ns);
+    PUT_NONZERO(state, dropped, timer_cadence(timer).dropped);
+    PUT_NONZERO(state, frozen, timer_is_frozen(timer));
+    PUT_NONZERO(state, paused, timer->paused);
+    return state;
+}
+
+static void send_answer(struct session *session, uint64_t seq, const struct result *result,
+                        struct attachments attachments, uint64_t batch)
+{
+    const struct answer *from = &result->answer;
+    Timerd__Answer answer = TIMERD__ANSWER__INIT;
+    Timerd__TimerState timer;
+
+    PUT(answer, seq, seq);
+    PUT(answer, status, (Timerd__Status)from->status);
+    PUT_NONZERO(answer, id, from->id);
+    PUT_NONZERO(answer, created, from->created);
+    PUT_NONZERO(answer, in_flight, from->in_flight);
+    PUT_NONZERO(answer, withdrawn, from->withdrawn);
+    PUT_NONZERO(answer, count, from->count);
+    PUT_NONZERO(answer, moved, from->moved);
+    PUT_NONZERO(answer, left, from->left);
+    PUT_NONZERO(answer, frames, from->frames);
+    PUT_NONZERO(answer, replayed, from->replayed);
+    PUT_NONZERO(answer, tracked, result->tracked);
+    PUT_NONZERO(answer, phase, (Timerd__TimerPhase)from->phase);
+    if (from->status != STATUS_OK)
+        answer.message = (char *)result->message;
+    if (result->timer) {
+        timer = describe_timer(result->timer);
+        answer.timer = &timer;
+    }
+    answer.page = attachments.page;
+    answer.welcome = attachments.welcome;
+    answer.daemon_status = attachments.status;
+    answer.backup = attachments.backup;
+    PUT_BYTES(answer, metrics, attachments.metrics);
+    SEND_AS(session, ANSWER, answer, &answer, batch, false);
+}
+
+void reply_answer(struct session *session, uint64_t seq, const struct result *result,
+                  struct attachments attachments, enum order order)
+{
+    send_answer(session, seq, result, attachments, ordering_of_notice(session, order));
+}
+
+void reply_to_request(struct session *session, const struct result *result,
+                      struct attachments attachments)
+{
+    const struct open_request *request = &session->request;
+
+    send_answer(session, request->seq, request->repeats ? &request->repeated : result, attachments,
+                ordering_of_answer(session, result));
+}
+
+void reply_backup(struct session *session, const struct backup_step *step, const char *failure)
+{
+    Timerd__BackupChunk chunk = TIMERD__BACKUP_CHUNK__INIT;
+    size_t size = buffer_size(&step->data);
+    struct result result;
+
+    result_init(&result);
+    if (step->failed)
+        result_refuse(&result, STATUS_UNAVAILABLE, "%s", failure);
+    if (size > 0)
+        PUT_BYTES(chunk, data, ((struct bytes){(const char *)buffer_data(&step->data), size}));
+    PUT(chunk, next, step->offset + size);
+    PUT_NONZERO(chunk, last, step->last);
+    reply_to_request(session, &result,
+                     (struct attachments){.backup = step->failed ? NULL : &chunk});
+    session->awaits_store = false;
+    session_wake(session);
+}
+
+void reply_closing(struct session *session, enum status status, const char *message)
+{
+    Timerd__Closing closing = TIMERD__CLOSING__INIT;
+
+    PUT(closing, status, (Timerd__Status)status);
+    closing.message = (char *)message;
+    SEND_AS(session, CLOSING, closing, &closing, ordering_of_notice(session, ORDER_LAST), false);
+}
+
+void reply_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name)
+{
+    timerd__fire__init(fire);
+    fire->name = (char *)name;
+    PUT(*fire, id, from->timer_id);
+    PUT(*fire, n, from->n);
+    PUT_NONZERO(*fire, missed, from->missed);
+    if (!from->counts_frames)
+        PUT(*fire, due_ns, from->due_ns);
+    PUT(*fire, now_ns, from->now_ns);
+    PUT_NONZERO(*fire, dated, from->dated);
+    PUT_NONZERO(*fire, dt_ns, from->dt_ns);
+    PUT_NONZERO(*fire, frame, from->frame);
+    PUT_NONZERO(*fire, last, from->last);
+    PUT_NONZERO(*fire, forced, from->forced);
+}
+
+static void send_fire(struct session *session, const struct event *event)
+{
+    const struct timer *timer = event->fire.timer;
+    Timerd__Fire fire;
+
+    reply_fill_fire(&fire, event->fire.fire, event->fire.name.data);
+    PUT_NONZERO(fire, tag, event->watched ? event->watch_tag : timer_tag(timer));
+    PUT_NONZERO(fire, watched, event->watched);
+    PUT_BYTES(fire, payload, unless_empty(timer_payload(timer)));
+    if (fire.tag && !fire.watched && !fire.last)
+        PUT(fire, next, timer->due);
+    SEND(session, FIRE, fire, &fire);
+}
+
+static void send_gone(struct session *session, const struct event *event)
+{
+    Timerd__Gone gone = TIMERD__GONE__INIT;
+
+    PUT_NONZERO(gone, tag, event->watched ? event->watch_tag : timer_tag(event->gone.timer));
+    gone.name = (char *)event->gone.name.data;
+    PUT(gone, id, event->gone.timer->alarm.id);
+    PUT(gone, reason, (Timerd__Gone__Reason)event->gone.reason);
+    PUT_NONZERO(gone, own, event->gone.own);
+    PUT_NONZERO(gone, watched, event->watched);
+    SEND(session, GONE, gone, &gone);
+}
+
+static void send_timer_state(struct session *session, const struct event *event)
+{
+    Timerd__TimerState state = describe_timer(event->timer_state);
+
+    SEND(session, TIMER_STATE, timer_state, &state);
+}
+
+static void send_clock_state(struct session *session, const struct event *event)
+{
+    const struct clock *clock = event->clock_state.clock;
+    Timerd__ClockState state = TIMERD__CLOCK_STATE__INIT;
+    char name[NAME_SIZE];
+
+    PUT(state, id, clock->id);
+    PUT_NONZERO(state, removed, event->clock_state.removed);
+    PUT_NONZERO(state, unfollowed, event->clock_state.unfollowed);
+    if (!state.removed && !state.unfollowed) {
+        state.name = path_of(&clock->entry, name);
+        PUT_NONZERO(state, ephemeral, !clock->durable);
+        PUT_NONZERO(state, parent_id, clock->parent ? clock->parent->id : 0);
+        PUT_NONZERO(state, paused, clock->time->stopped);
+        PUT(state, scale, clock->time->slope.scale);
+        PUT_NONZERO(state, anchor_ns, clock->time->slope.anchor);
+        PUT_NONZERO(state, parent_anchor_ns, clock->time->slope.parent_anchor);
+        PUT_NONZERO(state, anchor_ticks, clock->ticks ? clock->ticks->slope.anchor : 0);
+        PUT_NONZERO(state, parent_anchor_ticks,
+                    clock->ticks ? clock->ticks->slope.parent_anchor : 0);
+        PUT_NONZERO(state, fps, clock->fps);
+        PUT_NONZERO(state, start_ns, clock->start_ns);
+        PUT_NONZERO(state, max_step_ns, clock->max_step_ns);
+        PUT_NONZERO(state, carry, clock->carry);
+        PUT_NONZERO(state, dated, clock->dated);
+    }
+    if (clock == session->client->moved_clock && clock->owner == session->client) {
+        session->request.moved_own_clock = true;
+        PUT(state, move_seq, session->request.seq);
+        PUT(state, moved, session->client->moved);
+    }
+    SEND(session, CLOCK_STATE, clock_state, &state);
+}
+
+static void send_group_state(struct session *session, const struct event *event)
+{
+    const struct pause_flag *flag = event->group_state.flag;
+    Timerd__GroupState state = TIMERD__GROUP_STATE__INIT;
+    char name[NAME_SIZE];
+
+    state.name = path_of(&flag->entry, name);
+    PUT_NONZERO(state, ephemeral, !client_is_durable(flag->owner));
+    PUT_NONZERO(state, paused, event->group_state.paused);
+    if (flag->min_priority != INT32_MIN)
+        PUT(state, min_priority, flag->min_priority);
+    SEND(session, GROUP_STATE, group_state, &state);
+}
+
+static uint64_t holder_tag(const struct task *task)
+{
+    return task->worker ? task->worker->tag : task->tag;
+}
+
+static void send_start(struct session *session, const struct event *event)
+{
+    const struct task *task = event->start;
+    Timerd__Start start = TIMERD__START__INIT;
+    Timerd__Fire fire;
+    char queue[NAME_SIZE];
+
+    PUT_NONZERO(start, tag, holder_tag(task));
+    PUT(start, task, task->alarm.id);
+    PUT(start, fence, task->fence);
+    start.queue = path_of(&task->queue->entry, queue);
+    PUT(start, attempt, task->attempt);
+    PUT_BYTES(start, payload, unless_empty(task_payload(task)));
+    PUT(start, lease_ns, task->queue->settings.value[SETTING_LEASE_NS]);
+    if (task->clock->id == CLOCK_ID_REAL)
+        PUT(start, lease_end_ns, task->due_ns);
+    PUT_NONZERO(start, self, task->kind == TASK_SELF);
+    if (task->has_origin) {
+        reply_fill_fire(&fire, &task->origin->fire, trail_name(task->origin->trail).data);
+        start.fire = &fire;
+    }
+    SEND(session, START, start, &start);
+}
+
+static void send_revoked(struct session *session, const struct event *event)
+{
+    const struct task *task = event->revoked.task;
+    Timerd__Revoked revoked = TIMERD__REVOKED__INIT;
+    char reason[REASON_SIZE];
+
+    PUT_NONZERO(revoked, tag, holder_tag(task));
+    PUT(revoked, task, task->alarm.id);
+    PUT(revoked, fence, task->fence);
+    revoked.reason = reason_text(event->revoked.reason, reason);
+    PUT_NONZERO(revoked, reported, event->revoked.reported);
+    SEND(session, REVOKED, revoked, &revoked);
+    session->revoked_in = gate_last_batch(&session->gate);
+}
+
+static void send_end(struct session *session, const struct event *event)
+{
+    const struct task *task = event->end.task;
+    Timerd__End end = TIMERD__END__INIT;
+    char queue[NAME_SIZE];
+    char reason[REASON_SIZE];
+
+    PUT_NONZERO(end, tag, event->end.pushed ? task->tag : event->watch_tag);
+    PUT(end, task, task->alarm.id);
+    end.queue = path_of(&task->queue->entry, queue);
+    PUT(end, outcome, (Timerd__End__Outcome)event->end.outcome);
+    if (event->end.outcome == OUTCOME_DONE)
+        PUT_BYTES(end, result, unless_empty(event->end.text));
+    else
+        end.reason = reason_text(event->end.text, reason);
+    PUT_NONZERO(end, pushed, event->end.pushed);
+    if (event->watched)
+        PUT(end, watch_tag, event->watch_tag);
+    SEND(session, END, end, &end);
+}
+
+static void send_drained(struct session *session, const struct event *event)
+{
+    Timerd__Drained drained = TIMERD__DRAINED__INIT;
+    char queue[NAME_SIZE];
+
+    PUT_NONZERO(drained, tag, event->watch_tag);
+    drained.queue = path_of(&event->drained->entry, queue);
+    SEND(session, DRAINED, drained, &drained);
+}
+
+static void send_overrun(struct session *session, const struct event *event)
+{
+    Timerd__Overrun overrun = TIMERD__OVERRUN__INIT;
+
+    PUT(overrun, lost, event->overrun);
+    SEND(session, OVERRUN, overrun, &overrun);
+}
+
+static void send_happening(struct session *session, const struct event *event)
+{
+    struct happening_texts texts;
+    Timerd__Happening happening =
+        describe_history_row(event->happening, event->happening->date_ns, &texts);
+
+    PUT_NONZERO(happening, tag, event->watch_tag);
+    SEND(session, HAPPENING, happening, &happening);
+}
+
+static void send_probe(struct session *session, const struct event *event)
+{
+    Timerd__Probe probe = TIMERD__PROBE__INIT;
+
+    PUT(probe, id, event->probe);
+    SEND(session, PROBE, probe, &probe);
+}
+
+static void answer_job(struct session *session, const struct event *event)
+{
+    reply_to_request(session, event->answer, (struct attachments){0});
+    session_wake(session);
+}
+
+static void retry_request(struct session *session, const struct event *event)
+{
+    (void)event;
+    session->waiting = false;
+    session_wake(session);
+}
+
+void reply_event(struct client *client, const struct event *event)
+{
+    static void (*const handlers[])(struct session *, const struct event *) = {
+        [EVENT_FIRE] = send_fire,
+        [EVENT_GONE] = send_gone,
+        [EVENT_TIMER_STATE] = send_timer_state,
+        [EVENT_CLOCK_STATE] = send_clock_state,
+        [EVENT_GROUP_STATE] = send_group_state,
+        [EVENT_START] = send_start,
+        [EVENT_REVOKED] = send_revoked,
+        [EVENT_END] = send_end,
+        [EVENT_DRAINED] = send_drained,
+        [EVENT_OVERRUN] = send_overrun,
+        [EVENT_HAPPENING] = send_happening,
+        [EVENT_PROBE] = send_probe,
+        [EVENT_ANSWER] = answer_job,
+        [EVENT_RETRY] = retry_request,
+    };
+
+    handlers[event->type](client->context, event);
+}

@@ -1,0 +1,288 @@
+#include "daemon/service/reply/reply_order.h"
+
+#include "daemon/core/queue/task.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer.h"
+#include "daemon/service/request/request_effect.h"
+
+static const struct subject no_subject = {SUBJECT_NONE};
+
+static uint64_t later(uint64_t batch, uint64_t other)
+{
+    return batch > other ? batch : other;
+}
+
+/* Whether anything can wait, or is waiting. */
+static bool is_gated(const struct session *session)
+{
+    return session->realm && realm_has_store(session->realm) && !session->deaf &&
+           !session->silenced;
+}
+
+static uint64_t unless_committed(const struct session *session, uint64_t batch)
+{
+    return batch > session->realm->space->changes.committed ? batch : 0;
+}
+
+/* The batch with the latest change that a clock's readings rest on, or 0 if that is on disk. */
+static uint64_t batch_of_clock(const struct realm *realm, const struct clock *clock)
+{
+    uint64_t batch = 0;
+
+    for (; clock; clock = clock->parent)
+        batch = later(batch, clock->changed_in);
+    if (batch <= realm->space->changes.committed)
+        return 0;
+
+    /* A clock that was loaded from the store has the open batch's stamp, but needs no batch. */
+    uint64_t pending = realm_pending_batch(realm);
+
+    return batch < pending ? batch : pending;
+}
+
+/*
+ * The batch for a reply that waits at least until `batch`. If it does wait, later replies about its
+ * subject will too, unless it is about durable things alone: those all wait in order anyway.
+ */
+static uint64_t place(struct session *session, enum order order, const struct subject *subject,
+                      uint64_t batch)
+{
+    struct gate *gate = &session->gate;
+
+    if (order == ORDER_DURABLE)
+        return realm_pending_batch(session->realm);
+    if (order == ORDER_LAST)
+        return gate_last_batch(gate);
+    if (order == ORDER_MIXED)
+        batch = realm_pending_batch(session->realm);
+    else
+        batch = later(batch, gate_blocking_batch(gate, subject));
+    if (batch > 0 && (order == ORDER_MIXED || subject->kind != SUBJECT_NONE))
+        gate_block(gate, batch, subject);
+    return batch;
+}
+
+uint64_t ordering_of_notice(struct session *session, enum order order)
+{
+    return is_gated(session) ? place(session, order, &no_subject, 0) : 0;
+}
+
+/* ---- Events --------------------------------------------------------------------------------- */
+
+/* For an event that comes just before the change that it tells of. */
+static enum order with_the_next_change(struct realm *realm)
+{
+    realm_need_batch(realm);
+    return ORDER_DURABLE;
+}
+
+static bool flags_are_uncommitted(const struct space *space)
+{
+    return space->changes.flags_changed_in > space->changes.committed;
+}
+
+static enum order of_timer(struct realm *realm, const struct timer *timer)
+{
+    return timer_is_durable(timer) ? with_the_next_change(realm) : ORDER_FREE;
+}
+
+/* A state may show a group's pause or resume, unless it shows only what its owner has just done. */
+static enum order of_timer_state(const struct session *session, const struct timer *timer)
+{
+    const struct space *space = session->realm->space;
+    bool is_own_doing =
+        session->request.is_own && timer->holds == 0 && list_is_empty(&space->sweeps);
+
+    return flags_are_uncommitted(space) && !is_own_doing ? ORDER_MIXED : ORDER_FREE;
+}
+
+/* Once one of a queue's events waits, the later ones must too. */
+static enum order of_queue(struct realm *realm, struct queue *queue, bool durable)
+{
+    if (durable)
+        realm_need_batch(realm);
+    else if (queue->changed_in <= realm->space->changes.committed)
+        return ORDER_FREE;
+    queue_stamp(queue, realm_pending_batch(realm));
+    return ORDER_DURABLE;
+}
+
+static enum order of_task(const struct session *session, const struct task *task)
+{
+    struct subject clock = {.kind = SUBJECT_CLOCK, .clock = task->clock};
+    bool waits_for_clock = task->kind == TASK_SLEEP && !clock_is_built_in(task->clock) &&
+                           (batch_of_clock(session->realm, task->clock) > 0 ||
+                            gate_blocking_batch(&session->gate, &clock) > 0);
+
+    return of_queue(session->realm, task->queue, !task->ephemeral || waits_for_clock);
+}
+
+/* Leaves aside the changes to the clock of the event's subject. */
+static enum order order_of(const struct session *session, const struct event *event)
+{
+    struct realm *realm = session->realm;
+
+    switch (event->type) {
+    case EVENT_FIRE:
+        return of_timer(realm, event->fire.timer);
+    case EVENT_GONE:
+        return of_timer(realm, event->gone.timer);
+    case EVENT_TIMER_STATE:
+        return of_timer_state(session, event->timer_state);
+    case EVENT_CLOCK_STATE:
+        return ORDER_FREE;
+    case EVENT_GROUP_STATE:
+        return client_is_durable(event->group_state.flag->owner) ? ORDER_MIXED : ORDER_FREE;
+    case EVENT_START:
+        return of_task(session, event->start);
+    case EVENT_REVOKED:
+        return of_task(session, event->revoked.task);
+    case EVENT_END:
+        return of_task(session, event->end.task);
+    case EVENT_DRAINED:
+        return of_queue(realm, (struct queue *)event->drained, false);
+    case EVENT_HAPPENING:
+        return event->happening->ephemeral ? ORDER_LAST : with_the_next_change(realm);
+    default:
+        return ORDER_LAST;
+    }
+}
+
+static struct subject subject_of(const struct event *event, char buffer[static NAME_SIZE])
+{
+    const struct clock *clock = event->clock_state.clock;
+
+    switch (event->type) {
+    case EVENT_FIRE:
+        return (struct subject){SUBJECT_TIMERS, event->fire.name, timer_clock(event->fire.timer)};
+    case EVENT_GONE:
+        return (struct subject){SUBJECT_TIMERS, event->gone.name, timer_clock(event->gone.timer)};
+    case EVENT_TIMER_STATE:
+        return (struct subject){SUBJECT_TIMERS, name_entry_path(&event->timer_state->entry, buffer),
+                                timer_clock(event->timer_state)};
+    case EVENT_CLOCK_STATE:
+        return (struct subject){
+            SUBJECT_CLOCK,
+            clock->owner ? name_entry_path(&clock->entry, buffer) : (struct bytes){0}, clock};
+    case EVENT_GROUP_STATE:
+        return (struct subject){SUBJECT_TIMERS,
+                                name_entry_path(&event->group_state.flag->entry, buffer), NULL};
+    default:
+        return no_subject;
+    }
+}
+
+/*
+ * Whether the open request may have caused an event, so that its answer must not come first. The
+ * states of clocks are sent ahead of any reply, whoever changed them.
+ */
+static bool belongs_to_request(const struct session *session, const struct subject *subject)
+{
+    if (subject->kind == SUBJECT_CLOCK && session->request.subject_kind != SUBJECT_CLOCK)
+        return false;
+    return session->service->caller == session ||
+           (session->client->job && subject->kind != SUBJECT_NONE);
+}
+
+uint64_t ordering_of_event(struct session *session, const struct event *event)
+{
+    const struct session *caller = session->service->caller;
+    struct open_request *request = &session->request;
+    char name[NAME_SIZE];
+
+    if (!is_gated(session))
+        return 0;
+
+    struct subject subject = subject_of(event, name);
+    enum order order = order_of(session, event);
+
+    if (order == ORDER_FREE && caller && caller->request.orders_all)
+        order = ORDER_MIXED;
+
+    uint64_t batch = batch_of_clock(session->realm, subject.clock);
+
+    /* A client that reconnects can resume only its latest move, so it hears of its moves in order.
+     */
+    if (request->moved_own_clock && subject.kind == SUBJECT_CLOCK &&
+        subject.clock == session->client->moved_clock)
+        batch = later(batch, unless_committed(session, session->own_move_batch));
+    batch = place(session, order, &subject, batch);
+    if (belongs_to_request(session, &subject)) {
+        request->last_event_batch = later(request->last_event_batch, batch);
+        if (batch < request->first_paired_batch && ordering_is_paired(session, event))
+            request->first_paired_batch = batch;
+    }
+    return batch;
+}
+
+/* ---- Answers -------------------------------------------------------------------------------- */
+
+void ordering_begin_request(struct session *session, const Timerd__Request *request)
+{
+    struct open_request *open = &session->request;
+    struct bytes name = target_of(request).name;
+
+    open->subject_kind = is_about_a_clock(request) ? SUBJECT_CLOCK
+                         : name.data               ? SUBJECT_TIMERS
+                                                   : SUBJECT_NONE;
+    open->subject_size = name.size <= NAME_BYTES_MAX ? name.size : 0;
+    bytes_copy(open->subject_name, (struct bytes){name.data, open->subject_size});
+    open->first_paired_batch = UINT64_MAX;
+    open->last_event_batch = 0;
+    open->moved_own_clock = false;
+}
+
+static struct subject subject_of_answer(const struct session *session, const struct result *result)
+{
+    const struct open_request *request = &session->request;
+    struct subject subject = {
+        request->subject_kind, {request->subject_name, request->subject_size}, NULL};
+    struct result ignored;
+
+    if (name_check_path(subject.name))
+        return no_subject;
+    if (subject.kind == SUBJECT_CLOCK)
+        subject.clock = clock_resolve(session->client, subject.name, &ignored);
+    else if (result->timer)
+        subject.clock = timer_clock(result->timer);
+    return subject;
+}
+
+static enum order order_of_answer(const struct session *session, const struct result *result)
+{
+    enum status status = result->answer.status;
+
+    if (session->request.order != ORDER_FREE)
+        return session->request.order;
+    if (result->timer && result->timer->holds > 0 && flags_are_uncommitted(session->realm->space))
+        return ORDER_MIXED;
+    /* What it did not find, or found in its way, may be a durable thing. */
+    return status == STATUS_NOT_FOUND || status == STATUS_CONFLICT ? ORDER_DURABLE : ORDER_FREE;
+}
+
+uint64_t ordering_of_answer(struct session *session, const struct result *result)
+{
+    if (!is_gated(session) || realm_pending_batch(session->realm) == 0)
+        return 0;
+
+    const struct open_request *request = &session->request;
+    enum order order = order_of_answer(session, result);
+    struct subject subject =
+        order == ORDER_DURABLE ? no_subject : subject_of_answer(session, result);
+    uint64_t batch = batch_of_clock(session->realm, subject.clock);
+
+    batch = place(session, order, &subject,
+                  later(batch, unless_committed(session, request->last_event_batch)));
+    /* The client takes the first answer after a paired event for that event's own. */
+    if (batch > request->first_paired_batch)
+        gate_block(&session->gate, batch, &no_subject);
+    if (request->moved_own_clock)
+        session->own_move_batch = batch;
+    return batch;
+}
+
+bool ordering_is_paired(const struct session *session, const struct event *event)
+{
+    return session->request.is_own && session->client->ledger && !session->client->job &&
+           event->type != EVENT_CLOCK_STATE && !event->watched;
+}

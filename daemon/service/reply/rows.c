@@ -1,0 +1,256 @@
+#include "daemon/service/reply/rows.h"
+
+#include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/pause.h"
+#include "daemon/service/reply/insight_rows.h"
+#include "daemon/service/reply/reply.h"
+#include "proto/frame.h"
+
+void *row_allocate(struct row_memory *memory, size_t size)
+{
+    void *block = arena_allocate(memory->arena, size);
+
+    while (!block && memory->headroom && headroom_draw(memory->headroom, DEMAND_TRAFFIC))
+        block = arena_allocate(memory->arena, size);
+    memory->used += size;
+    memory->failed |= !block;
+    return block;
+}
+
+void *row_copy(struct row_memory *memory, const void *from, size_t size)
+{
+    void *copy = row_allocate(memory, size);
+
+    return copy ? memcpy(copy, from, size) : NULL;
+}
+
+char *row_copy_string(struct row_memory *memory, const char *string)
+{
+    return string ? row_copy(memory, string, strlen(string) + 1) : NULL;
+}
+
+char *row_copy_path(struct row_memory *memory, const struct name_entry *entry)
+{
+    char buffer[NAME_SIZE];
+    struct bytes path = name_entry_path(entry, buffer);
+
+    return row_copy(memory, path.data, path.size + 1);
+}
+
+static struct bytes copy_payload(struct row_memory *memory, struct bytes payload)
+{
+    return (struct bytes){payload.size ? row_copy(memory, payload.data, payload.size) : NULL,
+                          payload.size};
+}
+
+static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
+{
+    if (timer->paused)
+        return TIMERD__TIMER_ROW__PAUSED_BY__TIMER;
+    return timer->holds ? TIMERD__TIMER_ROW__PAUSED_BY__GROUP : TIMERD__TIMER_ROW__PAUSED_BY__CLOCK;
+}
+
+static void put_dates(struct row_memory *memory, Timerd__TimerRow *row, const struct timer *timer)
+{
+    const struct calendar *calendar = timer_cadence(timer).calendar;
+
+    if (!timer->finished && timer_clock(timer)->dated && timer->unit == UNIT_NANOSECONDS &&
+        !timer_keeps_time_left(timer))
+        PUT(*row, due_ns, timer->due);
+    PUT_NONZERO(*row, dated, timer->dated);
+    if (calendar) {
+        row->cron = row_copy_string(memory, calendar->text);
+        row->tz = row_copy_string(memory, calendar->zone->name);
+    }
+}
+
+static void *timer_row(struct row_memory *memory, void *thing)
+{
+    const struct timer *timer = thing;
+    struct cadence cadence = timer_cadence(timer);
+    Timerd__TimerRow row = TIMERD__TIMER_ROW__INIT;
+
+    row.name = row_copy_path(memory, &timer->entry);
+    PUT(row, id, timer->alarm.id);
+    PUT(row, phase, (Timerd__TimerPhase)timer_phase(timer));
+    if (row.phase == TIMERD__TIMER_PHASE__PAUSED)
+        PUT(row, paused_by, paused_by(timer));
+    row.clock = row_copy_path(memory, &timer_clock(timer)->entry);
+    if (timer_is_durable(timer))
+        row.queue = row_copy_path(memory, &timer_queue(timer)->entry);
+    PUT_OWNER(memory, row, timer_owner(timer));
+    PUT(row, unit, (Timerd__Unit)timer->unit);
+    if (timer->unit != UNIT_TICKS)
+        PUT(row, left_ns, timer_left_ns(timer));
+    if (timer->unit != UNIT_NANOSECONDS)
+        PUT(row, left_frames, timer_left(timer));
+    PUT_NONZERO(row, period, cadence.period);
+    PUT_NONZERO(row, n, cadence.n);
+    PUT_NONZERO(row, count, cadence.count);
+    PUT_NONZERO(row, priority, timer->alarm.priority);
+    PUT(row, missed, (Timerd__Missed)timer->missed);
+    PUT_BYTES(row, payload, copy_payload(memory, timer_payload(timer)));
+    PUT_NONZERO(row, paused, timer->paused);
+    PUT_NONZERO(row, first_by_period, !timer->delayed);
+    if (timer->missed == MISSED_SKIP)
+        PUT(row, grace_ns, cadence.grace_ns);
+    put_dates(memory, &row, timer);
+    return row_copy(memory, &row, sizeof row);
+}
+
+static void *clock_row(struct row_memory *memory, void *thing)
+{
+    const struct clock *clock = thing;
+    struct reading reading = clock_read(clock);
+    Timerd__ClockRow row = TIMERD__CLOCK_ROW__INIT;
+
+    row.name = row_copy_path(memory, &clock->entry);
+    PUT(row, id, clock->id);
+    if (clock->parent)
+        row.parent = row_copy_path(memory, &clock->parent->entry);
+    PUT_NONZERO(row, manual, clock->manual);
+    PUT_OWNER(memory, row, clock->owner);
+    PUT(row, now_ns, reading.time_ns);
+    PUT(row, frame, clock_frame(clock, reading));
+    PUT(row, scale, clock->time->slope.scale);
+    PUT_NONZERO(row, paused, clock->time->stopped);
+    PUT_NONZERO(row, stopped, clock_is_stopped(clock));
+    PUT_NONZERO(row, at_end, reading.time_ns == TIME_END);
+    PUT_NONZERO(row, freeze, clock->freezes);
+    PUT_NONZERO(row, dated, clock->dated);
+    PUT_NONZERO(row, fps, clock->fps);
+    PUT_NONZERO(row, max_step_ns, clock->max_step_ns);
+    PUT_NONZERO(row, start_ns, clock->start_ns);
+    PUT_NONZERO(row, ticks, reading.ticks);
+    return row_copy(memory, &row, sizeof row);
+}
+
+#define PUT_SETTING(field, type, which)                                                            \
+    (settings.has_##field = from->value[which] != SETTING_UNSET,                                   \
+     settings.field = (type)from->value[which])
+
+static Timerd__QueueSettings *settings_of(struct row_memory *memory, const struct settings *from)
+{
+    Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
+    const struct clock *clock = from->lease_clock;
+
+    PUT_SETTING(concurrency, uint32_t, SETTING_CONCURRENCY);
+    PUT_SETTING(lease_ns, int64_t, SETTING_LEASE_NS);
+    PUT_SETTING(attempts, uint32_t, SETTING_ATTEMPTS);
+    PUT_SETTING(backoff_ns, int64_t, SETTING_BACKOFF_NS);
+    PUT_SETTING(backoff_max_ns, int64_t, SETTING_BACKOFF_MAX_NS);
+    PUT_SETTING(on_dead, Timerd__QueueSettings__OnDead, SETTING_BLOCK_ON_DEAD);
+    if (clock)
+        PUT_BYTES(
+            settings, lease_clock,
+            bytes_of(clock_is_removed(clock) ? "real" : row_copy_path(memory, &clock->entry)));
+    return row_copy(memory, &settings, sizeof settings);
+}
+
+static void *settings_row(struct row_memory *memory, void *thing)
+{
+    const struct rule *rule = thing;
+    Timerd__SettingsRow row = TIMERD__SETTINGS_ROW__INIT;
+
+    row.name = row_copy_path(memory, &rule->entry);
+    row.settings = settings_of(memory, &rule->settings);
+    PUT_NONZERO(row, paused, rule->settings.paused);
+    return row_copy(memory, &row, sizeof row);
+}
+
+static void *queue_row(struct row_memory *memory, void *thing)
+{
+    struct queue *queue = thing;
+    Timerd__QueueRow row = TIMERD__QUEUE_ROW__INIT;
+
+    row.name = row_copy_path(memory, &queue->entry);
+    PUT(row, waiting, queue->live - queue->running);
+    PUT(row, running, queue->running);
+    PUT(row, dead, queue->dead);
+    PUT_NONZERO(row, paused, queue_settings(queue)->paused);
+    PUT_NONZERO(row, blocked, queue_is_blocked(queue));
+    row.settings = settings_of(memory, queue_settings(queue));
+    return row_copy(memory, &row, sizeof row);
+}
+
+static void *task_row(struct row_memory *memory, void *thing)
+{
+    const struct task *task = thing;
+    Timerd__TaskRow row = TIMERD__TASK_ROW__INIT;
+
+    PUT(row, id, task->alarm.id);
+    row.queue = row_copy_path(memory, &task->queue->entry);
+    PUT(row, state, (Timerd__TaskRow__State)task->state);
+    PUT(row, kind, (Timerd__TaskKind)task->kind);
+    PUT_NONZERO(row, attempt, task->attempt);
+    PUT_NONZERO(row, seen, task->kind == TASK_WORK && task->fence != 0);
+    PUT_NONZERO(row, priority, task->alarm.priority);
+    PUT_BYTES(row, payload, copy_payload(memory, task_payload(task)));
+    if (task->ephemeral)
+        PUT_OWNER(memory, row, task->pusher);
+    if (task->holder) {
+        PUT(row, worker_id, task->holder->id);
+        row.worker_name = row_copy_string(memory, task->holder->name);
+    }
+    if (task->state == TASK_RUNNING || task->state == TASK_RETRYING)
+        PUT(row, left_ns, time_max(0, time_subtract(task->due_ns, clock_now(task->clock))));
+    if (task->has_origin) {
+        row.timer = row_copy_string(memory, trail_name(task->origin->trail).data);
+
+        Timerd__Fire fire;
+
+        reply_fill_fire(&fire, &task->origin->fire, row.timer);
+        row.fire = row_copy(memory, &fire, sizeof fire);
+    }
+    if (task->kind == TASK_SLEEP) {
+        PUT(row, sleep_ns, task->sleep_ns);
+        row.clock =
+            clock_is_removed(task->clock) ? NULL : row_copy_path(memory, &task->clock->entry);
+    }
+    row.reason = row_copy_string(memory, task->reason);
+    return row_copy(memory, &row, sizeof row);
+}
+
+static void *pause_row(struct row_memory *memory, void *thing)
+{
+    const struct pause_flag *flag = thing;
+    Timerd__PauseRow row = TIMERD__PAUSE_ROW__INIT;
+
+    row.name = row_copy_path(memory, &flag->entry);
+    if (flag->min_priority != INT32_MIN)
+        PUT(row, min_priority, flag->min_priority);
+    PUT_OWNER(memory, row, flag->owner);
+    return row_copy(memory, &row, sizeof row);
+}
+
+static void *client_row(struct row_memory *memory, void *thing)
+{
+    const struct client *client = thing;
+    const struct session *session = client->context;
+    Timerd__ClientRow row = TIMERD__CLIENT_ROW__INIT;
+
+    PUT(row, id, client->id);
+    row.name = row_copy_string(memory, client->name);
+    PUT(row, pid, session->peer.pid);
+    PUT(row, uid, session->peer.uid);
+    PUT(row, age_ns, service_now(session->service).real_ns - session->opened_ns);
+    PUT(row, timers, client->timers.count);
+    PUT(row, tasks, client->held_count);
+    PUT(row, backlog_bytes, buffer_size(&session->output));
+    PUT_NONZERO(row, slow, !client_takes_tasks(client));
+    PUT(row, requests, client->requests);
+    PUT(row, sets, client->sets);
+    return row_copy(memory, &row, sizeof row);
+}
+
+void *row_describe(struct row_memory *memory, enum list_subject subject, void *thing)
+{
+    static void *(*const describers[])(struct row_memory *, void *) = {
+        [LIST_TIMERS] = timer_row,      [LIST_CLOCKS] = clock_row, [LIST_QUEUES] = queue_row,
+        [LIST_TASKS] = task_row,        [LIST_PAUSES] = pause_row, [LIST_CLIENTS] = client_row,
+        [LIST_HISTORY] = happening_row, [LIST_CAUSES] = cause_row, [LIST_SETTINGS] = settings_row,
+        [LIST_FORECAST] = forecast_row,
+    };
+
+    return describers[subject](memory, thing);
+}

@@ -1,0 +1,31 @@
+/* The core's things, as rows of a listing. */
+#ifndef DAEMON_SERVICE_REPLY_ROWS_H
+#define DAEMON_SERVICE_REPLY_ROWS_H
+
+#include "common/arena.h"
+#include "daemon/core/inspect/listing.h"
+
+/* Rows borrow nothing from the core, which may change before their page is full. */
+struct row_memory {
+    struct arena *arena;
+    struct headroom *headroom; /* or NULL */
+    int64_t date_ns;           /* now */
+    size_t used;
+    bool failed; /* it stays set, and no row is then to be used */
+};
+
+void *row_allocate(struct row_memory *memory, size_t size);
+
+/* These return NULL without memory, and for a NULL string. */
+void *row_copy(struct row_memory *memory, const void *from, size_t size);
+char *row_copy_string(struct row_memory *memory, const char *string);
+char *row_copy_path(struct row_memory *memory, const struct name_entry *entry);
+
+#define PUT_OWNER(memory, row, owner)                                                              \
+    (PUT_NONZERO(row, client_id, (owner)->id),                                                     \
+     (row).client_name = client_is_durable(owner) ? NULL : row_copy_string(memory, (owner)->name))
+
+/* Returns the subject's row message. */
+void *row_describe(struct row_memory *memory, enum list_subject subject, void *thing);
+
+#endif

@@ -1,0 +1,48 @@
+#include "daemon/service/request/prefetch.h"
+
+#include "daemon/core/prefetch.h"
+#include "proto/codec.h"
+#include "proto/frame.h"
+#include "proto/timerd.pb-c.h"
+
+struct wanted {
+    struct bytes timers[WARM_BATCH];
+    uint64_t tasks[WARM_BATCH];
+    size_t timer_count;
+    size_t task_count;
+};
+
+/* Each of these operations has its subject in its first field. */
+static void note_subject(struct wanted *wanted, struct bytes request)
+{
+    struct codec_field field;
+    struct codec_field subject;
+
+    while (codec_next_field(&request, &field)) {
+        if (!codec_next_field(&field.bytes, &subject))
+            continue;
+        if (field.number == TIMERD__REQUEST__OP_REPORT)
+            wanted->tasks[wanted->task_count++] = subject.value;
+        else if (field.number >= TIMERD__REQUEST__OP_SET &&
+                 field.number <= TIMERD__REQUEST__OP_FIRE)
+            wanted->timers[wanted->timer_count++] = subject.bytes;
+        return;
+    }
+}
+
+int lookahead(const struct client *client, struct buffer input)
+{
+    struct wanted wanted;
+    struct bytes request;
+    int count = 0;
+
+    wanted.timer_count = wanted.task_count = 0;
+    for (; count < WARM_BATCH && frame_take(&input, &request); count++)
+        note_subject(&wanted, request);
+    if (count > 1) {
+        warm_timers(client, wanted.timers, wanted.timer_count);
+        warm_timers(&client->space->durable, wanted.timers, wanted.timer_count);
+        warm_tasks(client->space, wanted.tasks, wanted.task_count);
+    }
+    return count;
+}

@@ -1,0 +1,179 @@
+/* The operations for queues and tasks. */
+#include "daemon/core/queue/task_import.h"
+#include "daemon/core/queue/worker.h"
+#include "daemon/service/request/handlers.h"
+
+static struct push_request read_push(const Timerd__Push *push, uint64_t tag)
+{
+    return (struct push_request){
+        .queue = GET_BYTES(*push, queue),
+        .payload = GET_BYTES(*push, payload),
+        .clock = GET_BYTES(*push, clock),
+        .tag = tag,
+        .sleep_ns = push->sleep_ns,
+        .priority = push->priority,
+        .kind = (enum task_kind)push->kind,
+        .has_sleep = push->has_sleep_ns,
+        .ephemeral = push->ephemeral,
+        .report_end = push->report_end,
+    };
+}
+
+static void handle_push(struct call *call)
+{
+    struct push_request request = read_push(call->request->push, call->request->tag);
+
+    if (check_enum(call, &timerd__task_kind__descriptor, call->request->push->kind))
+        task_push(call->client, &request, call->result);
+}
+
+static void replay_push(struct call *call)
+{
+    struct push_request request = read_push(call->request->push, call->request->tag);
+
+    task_adopt(call->client, &request, call->result);
+}
+
+static struct fire read_fire(const Timerd__Fire *fire)
+{
+    return (struct fire){.timer_id = fire->id,
+                         .n = fire->n,
+                         .missed = fire->missed,
+                         .due_ns = fire->due_ns,
+                         .now_ns = fire->now_ns,
+                         .dt_ns = fire->dt_ns,
+                         .frame = fire->frame,
+                         .last = fire->last,
+                         .counts_frames = !fire->has_due_ns,
+                         .dated = fire->dated};
+}
+
+static void handle_import_task(struct call *call)
+{
+    const Timerd__ImportTask *import = call->request->import_task;
+
+    if (!import->push || import->has_timer != (import->fire != NULL)) {
+        result_refuse(call->result, STATUS_INVALID,
+                      "an imported task needs a push, and a fire needs its timer");
+        return;
+    }
+
+    struct import_request request = {
+        .id = import->id,
+        .push = read_push(import->push, 0),
+        .attempt = import->attempt,
+        .dead = import->dead,
+        .seen = import->seen,
+        .wait_ns = import->wait_ns,
+        .reason = GET_BYTES(*import, reason),
+        .timer = GET_BYTES(*import, timer),
+        .fire = import->fire ? read_fire(import->fire) : (struct fire){0},
+    };
+
+    if (check_known_fields(&import->push->base, call->result) &&
+        (!import->fire || check_known_fields(&import->fire->base, call->result)) &&
+        check_enum(call, &timerd__task_kind__descriptor, import->push->kind))
+        task_import(call->client, &request, call->result);
+}
+
+static void handle_report(struct call *call)
+{
+    const Timerd__Report *report = call->request->report;
+    struct report_request request = {
+        .task = report->task,
+        .fence = report->fence,
+        .verdict = (enum verdict)ENUM(report, verdict),
+        .result = GET_BYTES(*report, result),
+        .reason = GET_BYTES(*report, reason),
+    };
+
+    if (check_enum(call, &timerd__report__verdict__descriptor, ENUM(report, verdict)))
+        task_report(call->client, &request, call->result);
+}
+
+static void handle_serve(struct call *call)
+{
+    const Timerd__Serve *serve = call->request->serve;
+
+    worker_serve(call->client, GET_BYTES(*serve, queue),
+                 serve->has_credit ? serve->credit : CREDIT_DEFAULT, call->request->tag,
+                 call->result);
+}
+
+static void handle_reclaim(struct call *call)
+{
+    const Timerd__Reclaim *reclaim = call->request->reclaim;
+    struct report_request token = {.task = reclaim->task, .fence = reclaim->fence};
+
+    if (reclaim->has_fence)
+        task_reclaim(call->client, &token, GET_BYTES(*reclaim, served), call->request->tag,
+                     call->result);
+    else
+        task_track(call->client, reclaim->task, call->request->tag, call->result);
+}
+
+static void handle_task_cancel(struct call *call)
+{
+    const Timerd__TaskCancel *cancel = call->request->task_cancel;
+
+    task_cancel_by_id(call->client, cancel->task, GET_BYTES(*cancel, reason), call->result);
+}
+
+static void handle_task_retry(struct call *call)
+{
+    task_retry(call->client, call->request->task_retry->task, call->result);
+}
+
+static int64_t setting(bool present, int64_t value)
+{
+    return present ? time_max(value, SETTING_UNSET + 1) : SETTING_UNSET;
+}
+
+static void handle_queue_set(struct call *call)
+{
+    static const Timerd__QueueSettings none = TIMERD__QUEUE_SETTINGS__INIT;
+    const Timerd__QueueSet *set = call->request->queue_set;
+    const Timerd__QueueSettings *given = set->settings ? set->settings : &none;
+    struct queue_set_request request = {
+        .queue = GET_BYTES(*set, queue),
+        .value[SETTING_CONCURRENCY] = setting(given->has_concurrency, given->concurrency),
+        .value[SETTING_LEASE_NS] = setting(given->has_lease_ns, given->lease_ns),
+        .value[SETTING_ATTEMPTS] = setting(given->has_attempts, given->attempts),
+        .value[SETTING_BACKOFF_NS] = setting(given->has_backoff_ns, given->backoff_ns),
+        .value[SETTING_BACKOFF_MAX_NS] = setting(given->has_backoff_max_ns, given->backoff_max_ns),
+        .value[SETTING_BLOCK_ON_DEAD] = setting(given->has_on_dead, given->on_dead),
+        .lease_clock = GET_BYTES(*given, lease_clock),
+        .reset = set->reset,
+    };
+
+    if (check_known_fields(&given->base, call->result) &&
+        check_enum(call, &timerd__queue_settings__on_dead__descriptor, given->on_dead))
+        queue_set(call->client, &request, call->result);
+}
+
+static void handle_queue_pause(struct call *call)
+{
+    const Timerd__QueuePause *pause = call->request->queue_pause;
+
+    queue_pause(call->client, GET_BYTES(*pause, queue), pause->paused, call->result);
+}
+
+static void handle_queue_clear(struct call *call)
+{
+    const Timerd__QueueClear *clear = call->request->queue_clear;
+
+    queue_clear(call->client, GET_BYTES(*clear, queue), GET_BYTES(*clear, reason), call->result);
+}
+
+const struct operation queue_operations[OPERATIONS] = {
+    [TIMERD__REQUEST__OP_PUSH] = {handle_push, true, ORDER_DURABLE, replay_push},
+    [TIMERD__REQUEST__OP_REPORT] = {handle_report, true, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_SERVE] = {handle_serve, false, ORDER_LAST, NULL},
+    [TIMERD__REQUEST__OP_TASK_CANCEL] = {handle_task_cancel, true, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_TASK_RETRY] = {handle_task_retry, true, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_QUEUE_SET] = {handle_queue_set, true, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_QUEUE_PAUSE] = {handle_queue_pause, true, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_QUEUE_CLEAR] = {handle_queue_clear, true, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_RECLAIM] = {handle_reclaim, false, ORDER_DURABLE, NULL},
+    [TIMERD__REQUEST__OP_IMPORT_TASK] = {handle_import_task, true, ORDER_DURABLE, NULL},
+};

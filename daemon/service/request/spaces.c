@@ -1,0 +1,152 @@
+/* The operations for whole spaces. */
+#include "daemon/service/request/spaces.h"
+
+#include "daemon/core/space_remove.h"
+#include "daemon/service/access.h"
+#include "daemon/service/fleet/lease.h"
+#include "daemon/service/reply/rows.h"
+#include "daemon/service/request/handlers.h"
+
+/* A page of spaces that is being filled. */
+struct space_page {
+    struct session *session;
+    struct row_memory memory;
+    Timerd__Page page;
+};
+
+static struct space_page start_page(struct session *session)
+{
+    struct space_page filling = {
+        session, {.arena = &session->service->reply_arena}, TIMERD__PAGE__INIT};
+
+    arena_reset(filling.memory.arena);
+    filling.page.spaces =
+        row_allocate(&filling.memory, ROLL_SPACES_MAX * sizeof(Timerd__SpaceRow *));
+    return filling;
+}
+
+/* What this daemon serves, it knows better than the store does. */
+static void add_row(struct space_page *filling, const char *name, const char *owner,
+                    struct space_figures figures)
+{
+    const struct session *session = filling->session;
+    const struct realm *realm = realm_find(session->service, bytes_of(name));
+    Timerd__SpaceRow row = TIMERD__SPACE_ROW__INIT;
+
+    if (filling->memory.failed ||
+        (realm ? !admission_may_see(session, realm) : !admission_access(session, name)))
+        return;
+    if (realm)
+        figures = realm_figures(realm);
+    row.name = row_copy_string(&filling->memory, name);
+    row.owner = *owner ? row_copy_string(&filling->memory, owner) : NULL;
+    PUT(row, clients, figures.clients - (realm == session->realm));
+    PUT(row, timers, figures.timers);
+    PUT(row, clocks, figures.clocks);
+    PUT(row, tasks, figures.tasks);
+    PUT(row, stored_bytes, figures.stored_bytes);
+    PUT_NONZERO(row, read_only, admission_access(session, name) < ACCESS_WRITE);
+    filling->page.spaces[filling->page.n_spaces++] = row_copy(&filling->memory, &row, sizeof row);
+}
+
+static Timerd__Page *finish_page(struct space_page *filling, struct result *result)
+{
+    Timerd__Page *copy = row_copy(&filling->memory, &filling->page, sizeof filling->page);
+
+    return !filling->memory.failed || REFUSE_NO_MEMORY(result) ? copy : NULL;
+}
+
+static void list_realms(struct call *call)
+{
+    struct space_page filling = start_page(call->session);
+
+    list_for_each(realm, &call->session->service->realms, struct realm, link) {
+        if (realm->number > call->request->list_spaces->cursor)
+            add_row(&filling, realm->name, "", (struct space_figures){0});
+        if (filling.page.n_spaces == ROLL_SPACES_MAX) {
+            PUT(filling.page, cursor, realm->number);
+            break;
+        }
+    }
+    call->attachments.page = finish_page(&filling, call->result);
+}
+
+static Timerd__Page *page_of_roll(struct session *session, const struct roll *roll,
+                                  struct result *result)
+{
+    struct space_page filling = start_page(session);
+
+    for (const struct roll_entry *entry = roll->entries; entry < roll->entries + roll->count;
+         entry++)
+        add_row(&filling, entry->name, entry->owner, entry->figures);
+    if (roll->count == ROLL_SPACES_MAX)
+        PUT(filling.page, cursor, roll->entries[roll->count - 1].id);
+    return finish_page(&filling, result);
+}
+
+void answer_with_roll(struct session *session, const struct errand *errand)
+{
+    struct attachments attachments = {0};
+    struct result result;
+
+    result_init(&result);
+    if (errand->failed)
+        result_refuse(&result, STATUS_UNAVAILABLE, "%s", errand->message);
+    else
+        attachments.page = page_of_roll(session, &errand->roll, &result);
+    reply_to_request(session, &result, attachments);
+    session->awaits_store = false;
+    session_wake(session);
+}
+
+static void handle_list_spaces(struct call *call)
+{
+    struct session *session = call->session;
+    struct fleet *fleet = &session->service->fleet;
+
+    if (!fleet_is_joined(fleet)) {
+        list_realms(call);
+        return;
+    }
+    session->awaits_store = true;
+    session->roll_after = call->request->list_spaces->cursor;
+    fleet_add_wish(fleet, &session->wish, ERRAND_ROLL);
+}
+
+static bool check_privileged(const struct call *call, const char *doing)
+{
+    return admission_is_privileged(call->session) ||
+           REFUSE(call->result, STATUS_DENIED, "%s a space is for root and the daemon's own user",
+                  doing);
+}
+
+static void handle_remove_space(struct call *call)
+{
+    if (check_privileged(call, "removing"))
+        space_wipe(call->client, call->result);
+}
+
+static void handle_release_space(struct call *call)
+{
+    struct session *session = call->session;
+
+    if (!check_privileged(call, "releasing"))
+        return;
+    if (!fleet_is_joined(&session->service->fleet)) {
+        result_refuse(call->result, STATUS_UNSUPPORTED,
+                      "only a space that is stored in PostgreSQL can be released");
+    } else if (!session->realm->lease) {
+        result_refuse(call->result, STATUS_NOT_FOUND,
+                      "this daemon does not serve the space '%s'; 'space ls' shows which does",
+                      session->realm->name);
+    } else {
+        session->awaits_store = session->awaits_release = true;
+        lease_end(session->realm->lease, LEASE_FORFEITED);
+    }
+}
+
+const struct operation space_operations[OPERATIONS] = {
+    [TIMERD__REQUEST__OP_LIST_SPACES] = {handle_list_spaces, false, ORDER_FREE, NULL},
+    [TIMERD__REQUEST__OP_REMOVE_SPACE] = {handle_remove_space, true, ORDER_MIXED, NULL},
+    [TIMERD__REQUEST__OP_RELEASE_SPACE] = {handle_release_space, false, ORDER_FREE, NULL},
+};

@@ -1,0 +1,361 @@
+#include "daemon/service/session.h"
+
+#include <inttypes.h>
+
+#include "daemon/service/fleet/lease.h"
+#include "daemon/service/log.h"
+#include "daemon/service/reply/cursor.h"
+#include "daemon/service/reply/reply.h"
+#include "daemon/service/request/prefetch.h"
+#include "daemon/service/request/request.h"
+#include "daemon/service/session_timeout.h"
+#include "proto/frame.h"
+
+enum {
+    INPUT_BYTES = 64 << 10, /* read no more than this ahead, unless one message is longer */
+    IDLE_BUFFER_BYTES = 64 << 10,
+
+    /* What happens as the output grows. */
+    RESUME_BYTES = 64 << 10,
+    SLOW_BYTES = 256 << 10,
+    OVERRUN_BYTES = 4 << 20,
+    REQUESTED_BYTES_MAX = 4 << 20, /* then its requests wait */
+    /* What cannot be held back: the ends of its tasks, and others' changes to its timers. */
+    OUTPUT_BYTES_MAX = 64 << 20,
+    OUTPUT_BYTES_PER_TIMER = 400,
+
+    SLICE_NS = 400000,
+    LIGHT_REQUESTS_MAX = 16,
+};
+
+void session_init(struct session *session, struct service *service, struct peer peer)
+{
+    *session = (struct session){
+        .service = service,
+        .peer = peer,
+        .gate.hash_key = service->core.hash_key,
+        .opened_ns = service_now(service).real_ns,
+    };
+    list_init(&session->member_link);
+    list_init(&session->greeter_link);
+    list_init(&session->wish.link);
+    list_init(&session->runnable_link);
+    list_init(&session->changed_link);
+    list_init(&session->gated_link);
+    list_init(&session->deadline_link);
+    list_init(&session->cursors);
+    deadlines_start(session);
+}
+
+static void leave_space(struct session *session)
+{
+    if (!session->client)
+        return;
+    realm_set_time(session->realm, service_now(session->service));
+    pages_close_cursors(session);
+    client_leave(session->client);
+    session->client = NULL;
+    session->service->client_count--;
+    storage_forget_session(session);
+    fleet_withdraw_wish(&session->service->fleet, &session->wish);
+    realm_reschedule(session->realm);
+}
+
+void session_enter_realm(struct session *session, struct realm *realm)
+{
+    session->realm = realm;
+    list_append(&realm->members, &session->member_link);
+    realm->sessions++;
+    realm->onlookers += session->is_onlooker;
+}
+
+void session_leave_realm(struct session *session)
+{
+    struct realm *realm = session->realm;
+
+    leave_space(session);
+    list_remove(&session->gated_link);
+    list_remove(&session->member_link);
+    gate_free(&session->gate);
+    session->realm = NULL;
+    if (!realm)
+        return;
+    realm->sessions--;
+    realm->onlookers -= session->is_onlooker;
+    realm_reschedule(realm);
+}
+
+void session_free(struct session *session)
+{
+    session_leave_realm(session);
+    lease_forget_greeter(session);
+    list_remove(&session->runnable_link);
+    list_remove(&session->changed_link);
+    list_remove(&session->deadline_link);
+    buffer_free(&session->input);
+    buffer_free(&session->output);
+}
+
+static void note_change(struct session *session)
+{
+    list_append_once(&session->service->changed, &session->changed_link);
+}
+
+void session_wake(struct session *session)
+{
+    struct service *service = session->service;
+
+    list_append_once(session->is_heavy ? &service->heavy : &service->light,
+                     &session->runnable_link);
+}
+
+void session_close(struct session *session)
+{
+    session->closing = true;
+    session_wake(session);
+}
+
+static bool has_request(const struct session *session)
+{
+    struct bytes body;
+
+    return frame_peek(&session->input, &body) != 0;
+}
+
+bool session_may_send(const struct session *session)
+{
+    const struct lease *lease = session->realm ? session->realm->lease : NULL;
+
+    return !session->deaf && !(lease && lease_has_lapsed(lease));
+}
+
+bool session_wants_input(const struct session *session)
+{
+    return !session->input_ended && !session->closing &&
+           (buffer_size(&session->input) < INPUT_BYTES || !has_request(session));
+}
+
+void session_note_input(struct session *session)
+{
+    session_wake(session);
+}
+
+void session_note_end_of_input(struct session *session)
+{
+    session->input_ended = true;
+    session_wake(session);
+}
+
+static size_t unsent_bytes(const struct session *session)
+{
+    return buffer_size(&session->output) + gate_size(&session->gate);
+}
+
+/*
+ * What waits for the disk is not the client's fault, and up to a point must not stop its fires;
+ * unless memory is short.
+ */
+static size_t backlog_bytes(const struct session *session)
+{
+    size_t held = gate_size(&session->gate);
+    size_t allowed = session->service->core.headroom.lacking > 0 ? 0 : REQUESTED_BYTES_MAX;
+
+    return unsent_bytes(session) - (held < allowed ? held : allowed);
+}
+
+void session_note_sent(struct session *session, size_t size)
+{
+    struct client *client = session->client;
+
+    buffer_consume(&session->output, size);
+    if (session->requested_bytes > unsent_bytes(session)) {
+        session->requested_bytes = unsent_bytes(session);
+        if (has_request(session))
+            session_wake(session);
+    }
+    if (client && client->backlog != BACKLOG_NONE && backlog_bytes(session) <= RESUME_BYTES) {
+        client_resume(client);
+        realm_reschedule(session->realm);
+    } else if (!service_has_requests(session->service)) {
+        buffer_trim(&session->output, IDLE_BUFFER_BYTES);
+    }
+}
+
+bool session_awaits_reading(const struct session *session)
+{
+    const struct client *client = session->client;
+
+    return client && client->unresponsive && buffer_size(&session->output) == 0 &&
+           session->revoked_in <= client->space->changes.committed;
+}
+
+void session_note_all_read(struct session *session)
+{
+    if (!session_awaits_reading(session))
+        return;
+    client_note_responsive(session->client);
+    realm_reschedule(session->realm);
+}
+
+/* The requests that it sent before it went still take effect. */
+void session_note_deaf(struct session *session)
+{
+    session->deaf = true;
+    gate_free(&session->gate);
+    session_note_sent(session, buffer_size(&session->output));
+    session_wake(session);
+}
+
+bool session_is_over(const struct session *session)
+{
+    return session->closing && !session->client && (session->deaf || unsent_bytes(session) == 0);
+}
+
+void session_drop(struct session *session, const char *why)
+{
+    if (!session->deaf && service_may_complain(session->service))
+        log_warning("dropping the client with pid %" PRIu32 ": %s", session->peer.pid, why);
+    session->deaf = true;
+    session_close(session);
+}
+
+bool session_find_memory(struct session *session)
+{
+    if (headroom_draw(&session->service->core.headroom, DEMAND_TRAFFIC))
+        return true;
+    session_drop(session, "there is no memory for its messages");
+    return false;
+}
+
+void session_abandon(struct session *session)
+{
+    session->deaf = true;
+    session_close(session);
+    leave_space(session);
+}
+
+static bool enqueue(struct session *session, const Timerd__Reply *reply, uint64_t batch)
+{
+    if (batch == 0)
+        return frame_write(&session->output, &reply->base) == 0;
+    list_append_once(&session->realm->gated, &session->gated_link);
+    return gate_hold(&session->gate, batch, &reply->base);
+}
+
+static void note_backlog(struct session *session)
+{
+    struct client *client = session->client;
+    size_t size = backlog_bytes(session);
+
+    if (buffer_size(&session->output) > 0)
+        note_change(session);
+    if (size < SLOW_BYTES || !client)
+        return;
+    if (client->backlog != BACKLOG_OVERRUN)
+        client->backlog = size < OVERRUN_BYTES ? BACKLOG_SLOW : BACKLOG_OVERRUN;
+    if (size > OUTPUT_BYTES_MAX + session->most_timers * OUTPUT_BYTES_PER_TIMER)
+        session_drop(session, "it has not read its replies for too long");
+}
+
+void session_send(struct session *session, const Timerd__Reply *reply, uint64_t batch)
+{
+    if (session->deaf || session->silenced)
+        return;
+    while (!enqueue(session, reply, batch)) {
+        if (!session_find_memory(session))
+            return;
+    }
+    note_backlog(session);
+}
+
+void session_release_replies(struct session *session)
+{
+    uint64_t committed = session->realm->space->changes.committed;
+
+    while (!session->deaf && !gate_release(&session->gate, committed, &session->output))
+        session_find_memory(session);
+    if (session->deaf)
+        gate_free(&session->gate);
+    if (gate_last_batch(&session->gate) == 0)
+        list_remove(&session->gated_link);
+    if (!session->deaf)
+        note_backlog(session);
+}
+
+static bool is_busy(const struct session *session)
+{
+    return session->waiting || session->awaits_store || (session->client && session->client->job) ||
+           (session->realm && !realm_is_running(session->realm));
+}
+
+/* Returns false if there was none to handle. */
+static bool handle_next(struct session *session)
+{
+    struct bytes body;
+    int found = frame_peek(&session->input, &body);
+    size_t unsent = unsent_bytes(session);
+
+    if (found < 0) {
+        reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
+        session_close(session);
+    } else if (found == 0 && !session->client && buffer_size(&session->input) >= INPUT_BYTES) {
+        /* Until it has greeted, no limit counts it, and it may have no rights at all. */
+        reply_closing(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
+        session_close(session);
+    }
+    if (found <= 0)
+        return false;
+    if (request_handle(session, body))
+        buffer_consume(&session->input, FRAME_HEADER_BYTES + body.size);
+    else
+        session->waiting = true;
+    session->requested_bytes += unsent_bytes(session) - unsent;
+    if (session->client && session->client->timers.count > session->most_timers)
+        session->most_timers = session->client->timers.count;
+    return true;
+}
+
+/* Returns how many it handled. One that has more to do is woken again. */
+static int handle_requests(struct session *session, int budget)
+{
+    int64_t start_ns = service_now(session->service).real_ns;
+    int64_t spent_ns = 0;
+    int handled = 0;
+
+    while (!session->closing && !is_busy(session) &&
+           session->requested_bytes < REQUESTED_BYTES_MAX) {
+        if (session->client && session->warmed-- <= 0)
+            session->warmed = lookahead(session->client, session->input) - 1;
+        if (!handle_next(session))
+            break;
+        /* Each request reads the time as it starts, so this lags by one, and costs nothing. */
+        if (session->realm)
+            spent_ns = realm_boottime(session->realm) - start_ns;
+        if (++handled == budget || spent_ns >= SLICE_NS) {
+            session->is_heavy = true;
+            list_remove(&session->runnable_link);
+            if (has_request(session))
+                session_wake(session);
+            return handled;
+        }
+    }
+    session->is_heavy = handled > LIGHT_REQUESTS_MAX;
+    return handled;
+}
+
+int session_run(struct session *session, int budget)
+{
+    int handled = handle_requests(session, budget);
+
+    if (session->input_ended && !has_request(session) && (session->deaf || !is_busy(session)))
+        session->closing = true;
+    if (session->client && handled > 0)
+        clients_clear_departed(session->client->space, handled);
+    if (session->closing)
+        leave_space(session);
+    if (session->realm)
+        realm_reschedule(session->realm);
+    deadlines_update(session, handled > 0);
+    note_change(session);
+    return handled;
+}

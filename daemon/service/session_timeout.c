@@ -1,0 +1,70 @@
+#include "daemon/service/session_timeout.h"
+
+#include "daemon/service/session.h"
+#include "proto/frame.h"
+
+/* All in a list have the same patience, so the list is in order. */
+static void start(struct session *session, struct list *list, int64_t patience_ns)
+{
+    session->deadline_ns = service_now(session->service).real_ns + patience_ns;
+    list_move_to_back(list, &session->deadline_link);
+}
+
+void deadlines_start(struct session *session)
+{
+    start(session, &session->service->ungreeted, GREETING_PATIENCE_NS);
+}
+
+void deadlines_update(struct session *session, bool took_a_message)
+{
+    struct bytes body;
+
+    /* One that waits for its space has done its part. */
+    if (!session->realm && !session->closing && !session->awaited_lease)
+        return;
+
+    /* One that is closing has that long to read its last replies. */
+    bool owes = session->closing ||
+                (buffer_size(&session->input) > 0 && frame_peek(&session->input, &body) == 0);
+
+    if (!owes)
+        list_remove(&session->deadline_link);
+    else if (took_a_message || !list_is_linked(&session->deadline_link))
+        start(session, &session->service->dawdling, MESSAGE_PATIENCE_NS);
+}
+
+static int64_t first_deadline(const struct list *list)
+{
+    const struct session *first = list_first(list, struct session, deadline_link);
+
+    return first ? first->deadline_ns : TIME_NEVER;
+}
+
+int64_t deadlines_next(const struct service *service)
+{
+    return time_min(first_deadline(&service->ungreeted), first_deadline(&service->dawdling));
+}
+
+static void enforce(struct list *list, int64_t now_ns, const char *why)
+{
+    list_for_each(session, list, struct session, deadline_link) {
+        if (session->deadline_ns > now_ns)
+            return;
+        /* It may be the daemon that is late, with what it waits for already read. */
+        if (list_is_linked(&session->runnable_link))
+            continue;
+        list_remove(&session->deadline_link);
+        session_drop(session, session->closing ? "it has not read its last replies" : why);
+    }
+}
+
+void deadlines_enforce(struct service *service)
+{
+    if (deadlines_next(service) == TIME_NEVER)
+        return;
+
+    int64_t now_ns = service_now(service).real_ns;
+
+    enforce(&service->ungreeted, now_ns, "it has not greeted in 10 seconds");
+    enforce(&service->dawdling, now_ns, "it has not finished a message in a minute");
+}

@@ -1,0 +1,261 @@
+/*
+ * Writing. A commit is one statement, which renews the leases and appends under those that held.
+ * So it takes one round trip, and a daemon that freezes leaves no row locked.
+ *
+ * It may be repeated after its answer was lost. It then passes over the rows that the first attempt
+ * still has, and later accepts either outcome of that. Being a write itself, it also waits for the
+ * standby, which the first attempt may never have reached.
+ */
+#include <endian.h>
+
+#include "daemon/store/postgres/postgres_state.h"
+
+enum {
+    STATEMENT_BYTES = 16 << 20, /* a longer commit is a transaction of several */
+    ROW_BYTES = 256,            /* about what a batch takes besides its body */
+    /* PostgreSQL's numbers for types. */
+    BYTEA = 17,
+    INT8 = 20,
+    TEXT = 25,
+};
+
+/* The statement's arrays: first a row for each space, then one for each batch. */
+enum column {
+    NAME,
+    PLACE,
+    EPOCH,
+    FATE,
+    BEFORE,
+    LAST,
+    KEEP_FROM,
+    REAL_NS,
+    ID_CEILING,
+    CLIENTS,
+    TIMERS,
+    CLOCKS,
+    TASKS,
+    STORED_BYTES,
+    SPACE,
+    NUMBER,
+    CHECKSUM,
+    BODY,
+    COLUMNS,
+};
+
+#define STILL_OURS                                                                                 \
+    " FROM timerd_spaces s JOIN lease l USING (name)"                                              \
+    " WHERE s.epoch = l.epoch AND s.last IN (l.before, l.last)"
+
+/*
+ * A daemon that freezes between the statements of a long commit keeps its rows locked for no longer
+ * than a lease. The limit cannot be much shorter: the server counts as idle all the time that the
+ * next statement takes to arrive.
+ */
+#define IDLE_LIMIT                                                                                 \
+    " set_config('idle_in_transaction_session_timeout', $19::int8::text, true) AS idle_limit"
+
+static const char statement[] =
+    "WITH lease AS (SELECT * FROM"
+    " unnest($1::text[], $2::int8[], $3::int8[], $4::int8[], $5::int8[], $6::int8[], $7::int8[],"
+    "  $8::int8[], $9::int8[], $10::int8[], $11::int8[], $12::int8[], $13::int8[], $14::int8[])"
+    " AS l(name, place, epoch, fate, before, last, keep_from,"
+    "  real_ns, id_ceiling, clients, timers, clocks, tasks, stored_bytes)),"
+    "locked AS (SELECT name" STILL_OURS " FOR UPDATE OF s SKIP LOCKED),"
+    "held AS ("
+    " UPDATE timerd_spaces s SET"
+    "  first = greatest(s.first, l.keep_from), last = l.last,"
+    "  renewed = clock_timestamp(), real_ns = l.real_ns,"
+    "  expires = clock_timestamp() + $19::int8 * interval '1 ms',"
+    "  seat = CASE l.fate WHEN 0 THEN s.seat END,"
+    "  tenure = CASE l.fate WHEN 2 THEN 0 ELSE s.tenure END,"
+    "  id_ceiling = greatest(l.id_ceiling, CASE l.fate WHEN 0 THEN s.id_ceiling END),"
+    "  forgotten_id = greatest(s.forgotten_id, $20::int8),"
+    "  id_lead = greatest(s.id_lead, $21::int8),"
+    "  clients = l.clients, timers = l.timers, clocks = l.clocks, tasks = l.tasks,"
+    "  stored_bytes = l.stored_bytes"
+    " FROM" WRITE_SETTINGS "," IDLE_LIMIT ","
+    "  locked JOIN lease l USING (name) WHERE s.name = l.name"
+    " RETURNING s.name, s.first),"
+    "dropped AS ("
+    " DELETE FROM timerd_batches b USING held JOIN timerd_spaces was USING (name)"
+    " WHERE held.first > was.first"
+    "  AND b.space = held.name AND b.number >= was.first AND b.number < held.first),"
+    "added AS ("
+    " INSERT INTO timerd_batches"
+    " SELECT * FROM unnest($15::text[], $16::int8[], $17::int8[], $18::bytea[]) AS b(space)"
+    " WHERE b.space IN (SELECT name FROM held) ON CONFLICT DO NOTHING)"
+    "SELECT place, (name IN (SELECT name FROM held))::int::int8" STILL_OURS;
+
+/* As PostgreSQL reads an array of one dimension. */
+struct array_header {
+    uint32_t dimensions;
+    uint32_t has_nulls;
+    uint32_t type;
+    uint32_t length;
+    uint32_t first_index;
+};
+
+struct arrays {
+    struct buffer bytes[COLUMNS];
+    uint32_t lengths[COLUMNS];
+    bool no_memory;
+};
+
+static void append(struct arrays *arrays, enum column column, const void *data, size_t size)
+{
+    uint8_t *room = buffer_reserve(&arrays->bytes[column], size);
+
+    arrays->no_memory |= !room;
+    if (room) {
+        memcpy(room, data, size);
+        buffer_commit(&arrays->bytes[column], size);
+    }
+}
+
+/* `value` is not empty. */
+static void put(struct arrays *arrays, enum column column, struct bytes value)
+{
+    append(arrays, column, &(uint32_t){htobe32((uint32_t)value.size)}, sizeof(uint32_t));
+    append(arrays, column, value.data, value.size);
+    arrays->lengths[column]++;
+}
+
+static void put_number(struct arrays *arrays, enum column column, uint64_t number)
+{
+    put(arrays, column, (struct bytes){(const char *)&(uint64_t){htobe64(number)}, sizeof number});
+}
+
+/* For a space's batches from `first` to `last`. The latter is at `place` in its commit. */
+static void put_lease(struct arrays *arrays, const struct batch *first, const struct batch *last,
+                      size_t place)
+{
+    const struct lease_terms *lease = &last->lease;
+    const uint64_t numbers[] = {
+        [PLACE] = place,
+        [EPOCH] = lease->epoch,
+        [FATE] = lease->fate,
+        [BEFORE] = first->number - (buffer_size(&first->body) > 0),
+        [LAST] = last->number,
+        [KEEP_FROM] = last->keep_from,
+        [REAL_NS] = (uint64_t)lease->real_ns,
+        [ID_CEILING] = lease->id_ceiling,
+        [CLIENTS] = lease->figures.clients,
+        [TIMERS] = lease->figures.timers,
+        [CLOCKS] = lease->figures.clocks,
+        [TASKS] = lease->figures.tasks,
+        [STORED_BYTES] = lease->figures.stored_bytes,
+    };
+
+    put(arrays, NAME, bytes_of(last->space));
+    for (enum column column = PLACE; column <= STORED_BYTES; column++)
+        put_number(arrays, column, numbers[column]);
+}
+
+static void put_batch(struct arrays *arrays, const struct batch *batch)
+{
+    struct bytes body = batch_body(batch);
+
+    if (body.size == 0 || batch->keep_from > batch->number)
+        return;
+    put(arrays, SPACE, bytes_of(batch->space));
+    put_number(arrays, NUMBER, batch->number);
+    put_number(arrays, CHECKSUM, batch_checksum(batch->space, batch->number, body));
+    put(arrays, BODY, body);
+}
+
+static void fill(struct arrays *arrays, const struct batch *batches, size_t from, size_t end)
+{
+    for (enum column column = 0; column < COLUMNS; column++)
+        append(arrays, column, &(struct array_header){0}, sizeof(struct array_header));
+    for (size_t i = from, first = from; i < end; i++) {
+        put_batch(arrays, &batches[i]);
+        if (i + 1 < end && strcmp(batches[i + 1].space, batches[i].space) == 0)
+            continue;
+        put_lease(arrays, &batches[first], &batches[i], i);
+        first = i + 1;
+    }
+}
+
+static struct bytes finish_array(struct arrays *arrays, enum column column)
+{
+    struct buffer *bytes = &arrays->bytes[column];
+    uint32_t type = column == NAME || column == SPACE ? TEXT : column == BODY ? BYTEA : INT8;
+    struct array_header header = {htobe32(1), 0, htobe32(type), htobe32(arrays->lengths[column]),
+                                  htobe32(1)};
+
+    memcpy(buffer_data(bytes), &header, sizeof header);
+    return (struct bytes){(const char *)buffer_data(bytes), buffer_size(bytes)};
+}
+
+static PGresult *ask(struct postgres_store *store, const struct commit *commit,
+                     struct arrays *arrays)
+{
+    struct parameters parameters = {0};
+
+    if (arrays->no_memory) {
+        postgres_fail(store, "there is no memory for a commit");
+        postgres_disconnect(store);
+        return NULL;
+    }
+    for (enum column column = 0; column < COLUMNS; column++)
+        parameters_add(&parameters, finish_array(arrays, column));
+    parameters_add_number(&parameters, (uint64_t)(store->tenant.lease_ns / NS_PER_MILLISECOND));
+    parameters_add_number(&parameters, commit->meta.forgotten_id);
+    parameters_add_number(&parameters, commit->meta.id_lead);
+    return postgres_ask_prepared(store, statement, &parameters);
+}
+
+static bool write_batches(struct postgres_store *store, struct commit *commit, size_t from,
+                          size_t end)
+{
+    struct arrays arrays = {0};
+
+    fill(&arrays, commit->batches, from, end);
+
+    PGresult *held = ask(store, commit, &arrays);
+
+    for (enum column column = 0; column < COLUMNS; column++)
+        buffer_free(&arrays.bytes[column]);
+    if (arrays.no_memory)
+        commit->outcome = COMMIT_NO_MEMORY;
+    if (!held)
+        return false;
+    for (size_t i = from; i < end; i++)
+        commit->batches[i].lease.outcome = LEASE_LOST;
+    for (int row = 0; row < PQntuples(held); row++) {
+        if (postgres_number(held, row, 0) < end)
+            commit->batches[postgres_number(held, row, 0)].lease.outcome =
+                postgres_number(held, row, 1) ? LEASE_HELD : LEASE_LOCKED;
+    }
+    PQclear(held);
+    return true;
+}
+
+static size_t end_of_statement(const struct commit *commit, size_t end)
+{
+    for (size_t bytes = 0; end < commit->count && bytes < STATEMENT_BYTES; end++)
+        bytes += ROW_BYTES + buffer_size(&commit->batches[end].body);
+    return end;
+}
+
+static bool write_all(struct postgres_store *store, struct commit *commit)
+{
+    bool is_long = end_of_statement(commit, 0) < commit->count;
+
+    if (!postgres_reach(store) || (is_long && !postgres_execute(store, "BEGIN")))
+        return false;
+    for (size_t from = 0, end; from < commit->count; from = end) {
+        end = end_of_statement(commit, from);
+        if (!write_batches(store, commit, from, end))
+            return false;
+    }
+    return !is_long || postgres_execute(store, "COMMIT");
+}
+
+void postgres_commit(struct store *base, struct commit *commit)
+{
+    commit->outcome = COMMIT_AWAY;
+    if (commit->count == 0 || write_all((struct postgres_store *)base, commit))
+        commit->outcome = COMMIT_DONE;
+    memcpy(commit->message, base->message, MESSAGE_SIZE);
+}

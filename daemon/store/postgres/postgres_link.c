@@ -1,0 +1,214 @@
+/* One connection: making it, and running a statement on it without waiting for ever. */
+#include <endian.h>
+#include <errno.h>
+#include <poll.h>
+#include <time.h>
+
+#include "common/scale.h"
+#include "common/system_clock.h"
+#include "daemon/store/postgres/postgres_state.h"
+
+#define PREPARED "timerd_commit_1"
+#define RECONNECT_NS (100 * NS_PER_MILLISECOND)
+
+enum {
+    BINARY = 1
+};
+
+void parameters_add(struct parameters *parameters, struct bytes bytes)
+{
+    parameters->values[parameters->count] = bytes.data;
+    parameters->formats[parameters->count] = BINARY;
+    parameters->sizes[parameters->count++] = (int)bytes.size;
+}
+
+void parameters_add_number(struct parameters *parameters, uint64_t number)
+{
+    uint64_t *place = &parameters->numbers[parameters->count];
+
+    *place = htobe64(number);
+    parameters_add(parameters, (struct bytes){(const char *)place, sizeof *place});
+}
+
+struct bytes postgres_bytes(const PGresult *rows, int row, int column)
+{
+    return (struct bytes){PQgetvalue(rows, row, column), (size_t)PQgetlength(rows, row, column)};
+}
+
+uint64_t postgres_number(const PGresult *rows, int row, int column)
+{
+    struct bytes value = postgres_bytes(rows, row, column);
+    uint64_t number = 0;
+
+    if (value.size == sizeof number)
+        bytes_copy(&number, value);
+    return be64toh(number);
+}
+
+/*
+ * A commit whose wait for a standby is cancelled "succeeds" with no more than a warning. That has
+ * no SQLSTATE of its own, and its text may be translated, so we know it by where it was raised.
+ */
+static void on_notice(void *context, const PGresult *notice)
+{
+    struct postgres_store *store = context;
+    const char *function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+
+    if (function && strcmp(function, "SyncRepWaitForLSN") == 0) {
+        store->is_unreplicated = true;
+        postgres_fail(store, "%s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+    }
+}
+
+void postgres_disconnect(struct postgres_store *store)
+{
+    PQfinish(store->connection);
+    store->connection = NULL;
+    store->has_prepared = false;
+}
+
+/*
+ * Whether a server is up and turns us away, as for a wrong password. One that is down, was slow to
+ * answer or takes no writes for now does not.
+ */
+static bool is_refused(const char *url)
+{
+    const char *const keys[] = {"connect_timeout", "dbname", "target_session_attrs", NULL};
+    const char *const values[] = {"2", url, "any", NULL};
+
+    if (PQpingParams(keys, values, true) != PQPING_OK)
+        return false;
+
+    PGconn *connection = PQconnectdbParams(keys, values, true);
+    bool refused = PQstatus(connection) != CONNECTION_OK;
+
+    PQfinish(connection);
+    return refused;
+}
+
+/* The URL overrules what is before it. PQconnectPoll would ignore the time limit for each host. */
+bool postgres_connect(struct postgres_store *store)
+{
+    const char *const keys[] = {"connect_timeout", "target_session_attrs", "application_name",
+                                "dbname",          "client_encoding",      NULL};
+    const char *const values[] = {"2", "read-write", "timerd", store->url, "UTF8", NULL};
+
+    if (system_clock_ns(CLOCK_MONOTONIC) < store->retry_ns)
+        return false;
+    store->connection = PQconnectdbParams(keys, values, true);
+    /* The reason matters only at the first attempt, when a refusal ends the daemon. */
+    if (PQstatus(store->connection) != CONNECTION_OK && store->retry_ns == 0)
+        store->is_absent = !is_refused(store->url);
+    if (PQstatus(store->connection) == CONNECTION_OK &&
+        PQsetnonblocking(store->connection, true) == 0) {
+        PQsetNoticeReceiver(store->connection, on_notice, store);
+        return true;
+    }
+    postgres_fail(store, "%s", PQerrorMessage(store->connection));
+    postgres_disconnect(store);
+    store->retry_ns = system_clock_ns(CLOCK_MONOTONIC) + RECONNECT_NS;
+    return false;
+}
+
+/* A silent server is given up in time to try once more within the lease. */
+static bool await_socket(struct postgres_store *store, short events)
+{
+    int patience_ms = (int)time_max(store->tenant.lease_ns / 3 / NS_PER_MILLISECOND, 1500);
+    struct pollfd socket = {.fd = PQsocket(store->connection), .events = events};
+    int ready;
+
+    while ((ready = poll(&socket, 1, patience_ms)) < 0 && errno == EINTR)
+        continue;
+    if (ready <= 0)
+        return postgres_fail(store, "the server has not answered in %d ms", patience_ms);
+    return PQconsumeInput(store->connection) ||
+           postgres_fail(store, "%s", PQerrorMessage(store->connection));
+}
+
+static bool flush(struct postgres_store *store, bool was_queued)
+{
+    int unsent = -1;
+
+    while (was_queued && (unsent = PQflush(store->connection)) > 0) {
+        if (!await_socket(store, POLLIN | POLLOUT))
+            return false;
+    }
+    return unsent == 0 || postgres_fail(store, "%s", PQerrorMessage(store->connection));
+}
+
+static bool check_result(struct postgres_store *store, const PGresult *result)
+{
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+
+    /* There is no such prepared statement, or there is one already. */
+    store->is_pooled |= code && (strcmp(code, "26000") == 0 || strcmp(code, "42P05") == 0);
+    /* Somebody has a lock that we need. */
+    store->is_absent |= code && strcmp(code, "55P03") == 0;
+    return PQresultStatus(result) == PGRES_TUPLES_OK ||
+           PQresultStatus(result) == PGRES_COMMAND_OK ||
+           postgres_fail(store, "%s", message ? message : PQresultErrorMessage(result));
+}
+
+/* The rows come before the commit, which may yet fail; so this reads on to the end. */
+static bool receive(struct postgres_store *store, PGresult **rows)
+{
+    for (;;) {
+        while (PQisBusy(store->connection)) {
+            if (!await_socket(store, POLLIN))
+                return false;
+        }
+
+        PGresult *next = PQgetResult(store->connection);
+
+        if (!next)
+            return *rows && !store->is_unreplicated;
+        PQclear(*rows);
+        *rows = next;
+        if (!check_result(store, next))
+            return false;
+    }
+}
+
+static PGresult *exchange(struct postgres_store *store, bool was_queued)
+{
+    PGresult *rows = NULL;
+
+    store->is_unreplicated = false;
+    if (store->connection && flush(store, was_queued) && receive(store, &rows))
+        return rows;
+    PQclear(rows);
+    postgres_disconnect(store);
+    return NULL;
+}
+
+PGresult *postgres_ask(struct postgres_store *store, const char *sql,
+                       const struct parameters *parameters)
+{
+    const struct parameters *given = parameters ? parameters : &(struct parameters){0};
+
+    return exchange(store, PQsendQueryParams(store->connection, sql, given->count, NULL,
+                                             given->values, given->sizes, given->formats, BINARY));
+}
+
+PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
+                                const struct parameters *parameters)
+{
+    if (store->is_pooled)
+        return postgres_ask(store, sql, parameters);
+    if (!store->has_prepared)
+        PQclear(exchange(store, PQsendPrepare(store->connection, PREPARED, sql, 0, NULL)));
+    store->has_prepared = store->connection != NULL;
+    return exchange(store, PQsendQueryPrepared(store->connection, PREPARED, parameters->count,
+                                               parameters->values, parameters->sizes,
+                                               parameters->formats, BINARY));
+}
+
+bool postgres_execute(struct postgres_store *store, const char *sql)
+{
+    PGresult *rows = postgres_ask(store, sql, NULL);
+    bool done = rows != NULL;
+
+    PQclear(rows);
+    return done;
+}

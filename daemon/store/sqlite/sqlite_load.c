@@ -1,0 +1,174 @@
+/* Reads all that is stored, and checks that it is whole. */
+#include <inttypes.h>
+
+#include "daemon/store/sqlite/sqlite_state.h"
+
+struct loading {
+    struct sqlite_store *store;
+    batch_visitor *visit;
+    void *context;
+    sqlite3_stmt *batches;
+    int64_t batch_count;
+};
+
+static uint64_t column(sqlite3_stmt *row, int index)
+{
+    return (uint64_t)sqlite3_column_int64(row, index);
+}
+
+static bool lacked_memory(const struct sqlite_store *store)
+{
+    return sqlite3_errcode(store->db) == SQLITE_NOMEM;
+}
+
+/* SQLite's own words do not always say that it was memory. */
+static const char *latest_fault(const struct sqlite_store *store)
+{
+    return lacked_memory(store) ? NO_MEMORY_MESSAGE : sqlite3_errmsg(store->db);
+}
+
+static bool unreadable(struct sqlite_store *store, const char *what)
+{
+    const char *fault = latest_fault(store);
+
+    return sqlite_fail(store, "%s: %s cannot be read: %s", store_verdict(fault), what, fault);
+}
+
+static bool load_meta(struct sqlite_store *store)
+{
+    bool is_old = store->store.format == 1;
+    const char *query =
+        is_old ? "SELECT store_id, id_ceiling, forgotten_id, checksum, 0 FROM meta"
+               : "SELECT store_id, id_ceiling, forgotten_id, checksum, id_lead FROM meta";
+    sqlite3_stmt *row;
+
+    if (sqlite3_prepare_v2(store->db, query, -1, &row, NULL))
+        return unreadable(store, "the table 'meta'");
+
+    bool whole = sqlite3_step(row) == SQLITE_ROW;
+
+    if (whole) {
+        store->meta =
+            (struct store_meta){column(row, 0), column(row, 1), column(row, 2), column(row, 4)};
+        whole =
+            column(row, 3) == meta_checksum(&store->meta) && (is_old || store->stamp.current != 0);
+    }
+    if (sqlite3_finalize(row) == SQLITE_NOMEM)
+        return unreadable(store, "the table 'meta'");
+    return whole || sqlite_fail(store, "is damaged: the table 'meta' does not match its checksum");
+}
+
+/* Takes the next row of the space's batches. Returns NULL, or what is wrong with it. */
+static const char *load_batch(struct loading *loading, const char *space, uint64_t id,
+                              uint64_t number)
+{
+    sqlite3_stmt *row = loading->batches;
+    int code = sqlite3_step(row);
+
+    if (code != SQLITE_ROW && code != SQLITE_DONE)
+        return latest_fault(loading->store);
+    if (code == SQLITE_DONE || column(row, 0) != (id << NUMBER_BITS | number))
+        return "it is missing";
+
+    const char *data = sqlite3_column_blob(row, 2);
+
+    if (!data && lacked_memory(loading->store))
+        return NO_MEMORY_MESSAGE;
+
+    struct bytes body = {data ? data : "", (size_t)sqlite3_column_bytes(row, 2)};
+
+    if (column(row, 1) != batch_checksum(space, number, body))
+        return "it does not match its checksum";
+    loading->batch_count++;
+    return loading->visit(loading->context, space, number, body);
+}
+
+static bool load_space(struct loading *loading, sqlite3_stmt *row)
+{
+    const char *name = (const char *)sqlite3_column_text(row, 1);
+
+    if (!name && lacked_memory(loading->store))
+        return unreadable(loading->store, "the table 'spaces'");
+
+    uint64_t id = column(row, 0);
+    uint64_t first = column(row, 2);
+    uint64_t last = column(row, 3);
+
+    if (name_check_space(bytes_of(name)) || first == 0 || first > last)
+        return sqlite_fail(loading->store, "is damaged: row %" PRIu64 " of the table 'spaces'", id);
+    sqlite3_reset(loading->batches);
+    sqlite3_bind_int64(loading->batches, 1, (int64_t)(id << NUMBER_BITS | first));
+    for (uint64_t number = first; number <= last; number++) {
+        const char *fault = load_batch(loading, name, id, number);
+
+        if (fault)
+            return store_fail_batch(&loading->store->store, loading->store->path, name, number,
+                                    fault);
+    }
+    return true;
+}
+
+static bool load_spaces(struct loading *loading)
+{
+    struct sqlite_store *store = loading->store;
+    sqlite3_stmt *row;
+    bool whole = true;
+
+    if (sqlite3_prepare_v2(store->db, "SELECT id, name, first, last FROM spaces", -1, &row, NULL))
+        return unreadable(store, "the table 'spaces'");
+    while (whole && sqlite3_step(row) == SQLITE_ROW)
+        whole = load_space(loading, row);
+    return (sqlite3_finalize(row) == SQLITE_OK || !whole ||
+            unreadable(store, "the table 'spaces'")) &&
+           whole;
+}
+
+/* Finds what no checksum covers: batches that their space has lost track of, and SQLite's indexes.
+ */
+static bool check_the_rest(const struct loading *loading)
+{
+    struct sqlite_store *store = loading->store;
+    int64_t count;
+    int64_t dropped = 0;
+    int64_t faults;
+
+    if (sqlite_ask(store->db, "SELECT count(*) FROM batches", &count) != SQLITE_OK ||
+        (store->store.format > 1 &&
+         sqlite_ask(
+             store->db,
+             "SELECT count(*) FROM dropped CROSS JOIN batches WHERE id BETWEEN first AND last",
+             &dropped) != SQLITE_OK) ||
+        sqlite_ask(store->db,
+                   "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'",
+                   &faults) != SQLITE_OK)
+        return unreadable(store, "one of its pages");
+    count -= dropped;
+    if (count != loading->batch_count)
+        return sqlite_fail(store,
+                           "is damaged: the table 'spaces' accounts for %" PRId64 " of its %" PRId64
+                           " batches",
+                           loading->batch_count, count);
+    return faults == 0 || sqlite_fail(store, "is damaged: SQLite's integrity_check finds faults");
+}
+
+bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *visit, void *context)
+{
+    struct sqlite_store *store = (struct sqlite_store *)base;
+    struct loading loading = {.store = store, .visit = visit, .context = context};
+
+    *meta = (struct store_meta){0};
+    if (!store->db)
+        return true;
+    if (!load_meta(store))
+        return false;
+    *meta = store->meta;
+    if (sqlite3_prepare_v2(store->db,
+                           "SELECT id, checksum, body FROM batches WHERE id >= ? ORDER BY id", -1,
+                           &loading.batches, NULL))
+        return unreadable(store, "the table 'batches'");
+
+    bool whole = load_spaces(&loading);
+
+    sqlite3_finalize(loading.batches);
+    return whole && check_the_rest(&loading);
+}
