@@ -4,7 +4,7 @@
 
 #include <timerd.h>
 
-#include "client/cli/record.h"
+#include "client/cli/output/record.h"
 
 /* What commands return. */
 enum exit_code {

@@ -5,57 +5,57 @@ bin_PROGRAMS += client/cli/timerctl
 noinst_LTLIBRARIES += client/cli/libcli.la
 
 client_cli_libcli_la_SOURCES = \
-	client/cli/backup.c \
-	client/cli/backup.h \
 	client/cli/cli.c \
 	client/cli/cli.h \
-	client/cli/clock_commands.c \
 	client/cli/command.c \
 	client/cli/command.h \
 	client/cli/completion.c \
 	client/cli/completion.h \
 	client/cli/connect.c \
-	client/cli/cron_command.c \
-	client/cli/daemon_commands.c \
-	client/cli/describe.c \
-	client/cli/describe.h \
 	client/cli/help.c \
 	client/cli/help.h \
 	client/cli/hints.c \
 	client/cli/hints.h \
-	client/cli/insight_commands.c \
-	client/cli/listing.c \
-	client/cli/listing.h \
-	client/cli/metrics.c \
-	client/cli/metrics.h \
 	client/cli/options.c \
 	client/cli/options.h \
-	client/cli/progress.c \
-	client/cli/progress.h \
-	client/cli/queue_commands.c \
-	client/cli/record.c \
-	client/cli/record.h \
-	client/cli/runner.c \
-	client/cli/runner.h \
 	client/cli/shell.c \
 	client/cli/shell.h \
-	client/cli/space_commands.c \
 	client/cli/spelling.c \
 	client/cli/spelling.h \
 	client/cli/suggest.c \
 	client/cli/suggest.h \
-	client/cli/supervisor.c \
-	client/cli/supervisor.h \
-	client/cli/task_commands.c \
-	client/cli/task_wait.c \
-	client/cli/task_wait.h \
-	client/cli/text.c \
-	client/cli/text.h \
-	client/cli/timer_commands.c \
 	client/cli/values.c \
 	client/cli/values.h \
 	client/cli/words.c \
-	client/cli/words.h
+	client/cli/words.h \
+	client/cli/commands/backup.c \
+	client/cli/commands/backup.h \
+	client/cli/commands/clocks.c \
+	client/cli/commands/cron.c \
+	client/cli/commands/daemon.c \
+	client/cli/commands/inspect.c \
+	client/cli/commands/metrics.c \
+	client/cli/commands/metrics.h \
+	client/cli/commands/queues.c \
+	client/cli/commands/runner.c \
+	client/cli/commands/runner.h \
+	client/cli/commands/spaces.c \
+	client/cli/commands/supervisor.c \
+	client/cli/commands/supervisor.h \
+	client/cli/commands/task_wait.c \
+	client/cli/commands/task_wait.h \
+	client/cli/commands/tasks.c \
+	client/cli/commands/timers.c \
+	client/cli/output/describe.c \
+	client/cli/output/describe.h \
+	client/cli/output/listing.c \
+	client/cli/output/listing.h \
+	client/cli/output/progress.c \
+	client/cli/output/progress.h \
+	client/cli/output/record.c \
+	client/cli/output/record.h \
+	client/cli/output/text.c \
+	client/cli/output/text.h
 
 CLI_LIBS = client/cli/libcli.la client/lib/libtimerd.la proto/libproto.la \
 	common/calendar/libcalendar.la $(JANSSON_LIBS) -lm -lpthread

@@ -1,6 +1,6 @@
 #include "client/cli/options.h"
 
-#include "client/cli/describe.h"
+#include "client/cli/output/describe.h"
 
 enum kind {
     FLAG,

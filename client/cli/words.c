@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 
 #define BLANKS " \t"
 

@@ -1,14 +1,14 @@
 #include "client/lib/delivery.h"
 
-#include "client/lib/answers.h"
-#include "client/lib/clock_mirror.h"
-#include "client/lib/holds.h"
-#include "client/lib/link.h"
-#include "client/lib/lookahead.h"
-#include "client/lib/renewal.h"
-#include "client/lib/subscription.h"
-#include "client/lib/task_events.h"
-#include "client/lib/timer_mirror.h"
+#include "client/lib/link/answers.h"
+#include "client/lib/link/link.h"
+#include "client/lib/link/prefetch.h"
+#include "client/lib/mirror/clocks.h"
+#include "client/lib/mirror/held_fires.h"
+#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/subscription.h"
+#include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 
 enum {
     ANSWER_FIELD_KEY = 1 << 3 | 2 /* the first byte of a Reply that is an Answer */

@@ -3,12 +3,12 @@
 
 #include <limits.h>
 
-#include "client/lib/answers.h"
-#include "client/lib/link.h"
-#include "client/lib/renewal.h"
-#include "client/lib/restore.h"
-#include "client/lib/task_events.h"
-#include "client/lib/timer_mirror.h"
+#include "client/lib/link/answers.h"
+#include "client/lib/link/link.h"
+#include "client/lib/link/reconnect.h"
+#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 
 enum {
     /* Events without a callback do not count toward the caller's limit, so they have their own. */

@@ -3,17 +3,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "client/lib/arguments.h"
-#include "client/lib/clock_mirror.h"
+#include "client/lib/api/arguments.h"
+#include "client/lib/api/once_key.h"
 #include "client/lib/dispatch.h"
-#include "client/lib/holds.h"
-#include "client/lib/link.h"
-#include "client/lib/once.h"
-#include "client/lib/outbox.h"
-#include "client/lib/renewal.h"
-#include "client/lib/subscription.h"
-#include "client/lib/task_events.h"
-#include "client/lib/timer_mirror.h"
+#include "client/lib/link/link.h"
+#include "client/lib/link/outbox.h"
+#include "client/lib/mirror/clocks.h"
+#include "client/lib/mirror/held_fires.h"
+#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/subscription.h"
+#include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 
 #define CLOSE_WAIT_NS NS_PER_SECOND
 

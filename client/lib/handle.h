@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "client/lib/fork.h"
-#include "client/lib/system.h"
+#include "client/lib/link/fork.h"
+#include "client/lib/link/transport.h"
 #include "common/name_tree.h"
 #include "common/prefetch.h"
 #include "common/scale.h"
@@ -78,7 +78,7 @@ enum restore_stage {
     STAGE_REQUESTS,
 };
 
-/* See restore.h. */
+/* See reconnect.h. */
 struct restore {
     uint64_t breaks;
     int64_t broke_ns; /* the boot time when the link was last seen to go from up to down */
@@ -120,7 +120,7 @@ struct once_key {
     char bytes[NAME_BYTES_MAX];
 };
 
-/* See once.h. */
+/* See once_key.h. */
 struct once {
     bool is_given;
     struct once_key next;
@@ -153,7 +153,7 @@ struct timers {
     char unnamed_prefix[12];
 };
 
-/* See holds.h. */
+/* See held_fires.h. */
 struct holds {
     struct name_tree by_timer; /* named lists of holds */
     struct name_tree by_clock;
@@ -186,7 +186,7 @@ struct tasks {
     struct table by_id;   /* in hand */
     struct list in_hand;
     struct list revoked;      /* the same, but to be reported as revoked without the daemon */
-    struct list undispatched; /* see renewal.h */
+    struct list undispatched; /* see lease_renewal.h */
     bool owes_reports;        /* some in hand are `finished` */
     size_t scanned;           /* of the link's input */
     int64_t lease_end_ns;     /* of the Start that is being handled, as a boot time */

@@ -5,64 +5,64 @@ noinst_LTLIBRARIES += client/lib/libclient.la client/lib/libsystem.la
 lib_LTLIBRARIES += client/lib/libtimerd.la
 
 client_lib_libclient_la_SOURCES = \
-	client/lib/answers.c \
-	client/lib/answers.h \
-	client/lib/arguments.c \
-	client/lib/arguments.h \
-	client/lib/claims.c \
-	client/lib/claims.h \
-	client/lib/clock_calls.c \
-	client/lib/clock_mirror.c \
-	client/lib/clock_mirror.h \
-	client/lib/clock_restore.c \
-	client/lib/clock_restore.h \
 	client/lib/delivery.c \
 	client/lib/delivery.h \
 	client/lib/dispatch.c \
 	client/lib/dispatch.h \
-	client/lib/flag_mirror.c \
-	client/lib/flag_mirror.h \
-	client/lib/following.c \
-	client/lib/following.h \
-	client/lib/fork.c \
-	client/lib/fork.h \
 	client/lib/handle.c \
 	client/lib/handle.h \
-	client/lib/holds.c \
-	client/lib/holds.h \
-	client/lib/link.c \
-	client/lib/link.h \
-	client/lib/listing.c \
-	client/lib/listing.h \
-	client/lib/lookahead.c \
-	client/lib/lookahead.h \
-	client/lib/named_list.c \
-	client/lib/named_list.h \
-	client/lib/once.c \
-	client/lib/once.h \
-	client/lib/outbox.c \
-	client/lib/outbox.h \
-	client/lib/queue_calls.c \
-	client/lib/real_time.c \
-	client/lib/real_time.h \
-	client/lib/renewal.c \
-	client/lib/renewal.h \
-	client/lib/restore.c \
-	client/lib/restore.h \
-	client/lib/rows.c \
-	client/lib/rows.h \
-	client/lib/settle.c \
-	client/lib/subscription.c \
-	client/lib/subscription.h \
-	client/lib/system.h \
-	client/lib/task_events.c \
-	client/lib/task_events.h \
-	client/lib/timer_calls.c \
-	client/lib/timer_mirror.c \
-	client/lib/timer_mirror.h
+	client/lib/api/arguments.c \
+	client/lib/api/arguments.h \
+	client/lib/api/clock_calls.c \
+	client/lib/api/listing.c \
+	client/lib/api/listing.h \
+	client/lib/api/once_key.c \
+	client/lib/api/once_key.h \
+	client/lib/api/queue_calls.c \
+	client/lib/api/rows.c \
+	client/lib/api/rows.h \
+	client/lib/api/settle.c \
+	client/lib/api/timer_calls.c \
+	client/lib/link/answers.c \
+	client/lib/link/answers.h \
+	client/lib/link/clock_restore.c \
+	client/lib/link/clock_restore.h \
+	client/lib/link/fork.c \
+	client/lib/link/fork.h \
+	client/lib/link/link.c \
+	client/lib/link/link.h \
+	client/lib/link/outbox.c \
+	client/lib/link/outbox.h \
+	client/lib/link/prefetch.c \
+	client/lib/link/prefetch.h \
+	client/lib/link/real_time.c \
+	client/lib/link/real_time.h \
+	client/lib/link/reconnect.c \
+	client/lib/link/reconnect.h \
+	client/lib/link/transport.h \
+	client/lib/mirror/claims.c \
+	client/lib/mirror/claims.h \
+	client/lib/mirror/clocks.c \
+	client/lib/mirror/clocks.h \
+	client/lib/mirror/following.c \
+	client/lib/mirror/following.h \
+	client/lib/mirror/held_fires.c \
+	client/lib/mirror/held_fires.h \
+	client/lib/mirror/lease_renewal.c \
+	client/lib/mirror/lease_renewal.h \
+	client/lib/mirror/named_list.c \
+	client/lib/mirror/named_list.h \
+	client/lib/mirror/pauses.c \
+	client/lib/mirror/pauses.h \
+	client/lib/mirror/subscription.c \
+	client/lib/mirror/subscription.h \
+	client/lib/mirror/tasks.c \
+	client/lib/mirror/tasks.h \
+	client/lib/mirror/timers.c \
+	client/lib/mirror/timers.h
 
 # Apart, so that a test can put its own system under the library.
-client_lib_libsystem_la_SOURCES = client/lib/system.c
+client_lib_libsystem_la_SOURCES = client/lib/link/transport.c
 
 library_parts = client/lib/libclient.la client/lib/libsystem.la proto/libproto.la
 symbol_map = $(top_srcdir)/client/lib/libtimerd.map

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/cli/transfer/export.h"
-#include "client/cli/transfer/import.h"
+#include "client/cli/transfer/import/import.h"
 #include "tests/fuzz/host.h"
 
 static enum exit_code timerctl(enum exit_code (*run)(struct cli *, const struct arguments *),

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "client/lib/system.h"
+#include "client/lib/link/transport.h"
 
 enum {
     SOCKET_FD = 100

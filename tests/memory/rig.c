@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "client/lib/system.h"
+#include "client/lib/link/transport.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/service/log.h"
 #include "daemon/service/low_memory.h"

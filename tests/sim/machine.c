@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "client/lib/system.h"
+#include "client/lib/link/transport.h"
 #include "daemon/service/log.h"
 #include "daemon/service/session.h"
 #include "tests/sim/sim.h"

@@ -1,7 +1,7 @@
 /* For programs that stand in for the library's system calls, and have no descriptor to poll. */
 #include <errno.h>
 
-#include "client/lib/system.h"
+#include "client/lib/link/transport.h"
 
 int poller_open(struct poller *poller)
 {

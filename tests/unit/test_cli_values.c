@@ -1,7 +1,7 @@
 /* Durations, scales and tokens as people type them, and durations as timerctl prints them. */
 #include <stdlib.h>
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 #include "client/cli/values.h"
 #include "tests/unit/suites.h"
 

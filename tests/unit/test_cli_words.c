@@ -1,7 +1,7 @@
 /* How timerctl's shell splits a line. */
 #include <stdio.h>
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 #include "client/cli/words.h"
 #include "tests/unit/suites.h"
 

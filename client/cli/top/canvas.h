@@ -2,7 +2,7 @@
 #ifndef CLIENT_CLI_TOP_CANVAS_H
 #define CLIENT_CLI_TOP_CANVAS_H
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 
 enum style {
     STYLE_PLAIN,

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 
 /*
  * Groups are visited from the deepest up, and one that is listed claims the events that are left in

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "client/cli/cli.h"
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", (text) ? (text) : "")
 

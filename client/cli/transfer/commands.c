@@ -1,7 +1,7 @@
 /* The commands that take durable things out of a daemon, and bring them into one. */
 #include "client/cli/command.h"
 #include "client/cli/transfer/export.h"
-#include "client/cli/transfer/import.h"
+#include "client/cli/transfer/import/import.h"
 
 const struct command transfer_commands[] = {
     {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 
 enum {
     TEXT_BLOCK_BYTES = 16 * TIMERD_PAYLOAD_MAX

@@ -1,6 +1,6 @@
 #include "client/cli/transfer/entry.h"
 
-#include "client/cli/describe.h"
+#include "client/cli/output/describe.h"
 #include "common/scale.h"
 
 #define ID_MAX ((INT64_C(1) << 53) - 1)

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "client/cli/describe.h"
+#include "client/cli/output/describe.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 #include "common/scale.h"

@@ -2,7 +2,7 @@
 #ifndef CLIENT_CLI_TRANSFER_ENTRY_WRITE_H
 #define CLIENT_CLI_TRANSFER_ENTRY_WRITE_H
 
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 #include "client/cli/transfer/entry.h"
 
 /* Appends, without a final newline. */

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "client/cli/progress.h"
+#include "client/cli/output/progress.h"
 #include "client/cli/transfer/entry_rows.h"
 #include "client/cli/transfer/entry_write.h"
 #include "common/name.h"

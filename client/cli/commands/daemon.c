@@ -1,0 +1,91 @@
+/* The commands about the daemon as a whole. */
+#include "client/cli/commands/backup.h"
+#include "client/cli/commands/metrics.h"
+#include "client/cli/output/describe.h"
+#include "client/cli/output/listing.h"
+#include "client/cli/shell.h"
+
+static void add_status(timerd *td, const timerd_status_row *row, void *listing)
+{
+    (void)td;
+    listing_add(listing, describe_status(row), (struct row_order){0});
+}
+
+static enum exit_code run_status(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {.cli = cli};
+
+    (void)arguments;
+    return listing_finish(&listing, timerd_show_status(cli->td, add_status, &listing));
+}
+
+static void add_client(timerd *td, const timerd_client_row *row, void *listing)
+{
+    (void)td;
+    listing_add(listing, describe_client(row), (struct row_order){{(int64_t)row->id}});
+}
+
+static enum exit_code run_clients(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {
+        .cli = cli,
+        .columns = "NAME=client ID=id PID=pid UID=uid AGE=age TIMERS=timers TASKS=tasks "
+                   "BACKLOG=backlog_bytes SLOW=slow",
+    };
+
+    (void)arguments;
+    return listing_finish(&listing, timerd_list_clients(cli->td, add_client, &listing));
+}
+
+const struct command daemon_commands[] = {
+    {
+        .name = "status",
+        .operands = "",
+        .summary = "Show the daemon, and the totals of the space",
+        .examples = "status\n--space zone-7 --json status",
+        .only_looks = true,
+        .run = run_status,
+    },
+    {
+        .name = "clients",
+        .operands = "",
+        .summary = "List the clients of the space",
+        .examples = "clients",
+        .run = run_clients,
+    },
+    {
+        .name = "metrics",
+        .operands = "",
+        .summary = "Print the metrics of the space, in Prometheus's text format",
+        .examples = "metrics",
+        .only_looks = true,
+        .run = metrics_run,
+    },
+    {
+        .name = "backup",
+        .operands = "FILE",
+        .summary = "Copy the whole store to a file, while the daemon runs",
+        .details = "It is for root and the daemon's own user. FILE is replaced only by a whole "
+                   "copy; - is\n"
+                   "standard output. To restore, put it in an empty store folder as timerd.db.",
+        .examples = "backup /var/backups/timerd.db",
+        .only_looks = true,
+        .run = backup_run,
+    },
+    {
+        .name = "shell",
+        .operands = "",
+        .summary = "Run commands from standard input, on one connection",
+        .details = "Lines are split as a POSIX shell would, without expansion. Each command ends "
+                   "with its\n"
+                   "answer, after the rows and events that it caused. Here set, serve and the "
+                   "watches return\n"
+                   "at once, and names mean the shell's own and the durable ones. A script goes on "
+                   "after a\n"
+                   "command fails, and exits with the code of the last one that did.",
+        .examples = "shell\n--json shell < script.txt",
+        .stays = true,
+        .run = shell_run,
+    },
+    {0},
+};

@@ -1,0 +1,210 @@
+/* The commands that tell what things wait for, what happened to them, and what is happening. */
+#include <inttypes.h>
+
+#include "client/cli/command.h"
+#include "client/cli/output/describe.h"
+#include "client/cli/output/listing.h"
+#include "common/name.h"
+
+#define NAMES_OF_ALL (NAMES_OF_TIMERS | NAMES_OF_CLOCKS | NAMES_OF_QUEUES)
+
+/* What a command asks about: a name, a task, or with neither, everything. */
+struct subject {
+    const char *name;
+    uint64_t task;
+};
+
+static struct subject subject_of(const struct arguments *arguments)
+{
+    return (struct subject){arguments->operand[0], (uint64_t)arguments->option[OPT_TASK].number};
+}
+
+/* For a name that nothing has: makes it a task, if it reads as an id. */
+static bool retake_as_task(struct subject *subject)
+{
+    int64_t id;
+
+    if (!subject->name || parse_integer(subject->name, &id) || id <= 0)
+        return false;
+    *subject = (struct subject){.task = (uint64_t)id};
+    return true;
+}
+
+static void write_cause(struct text *line, const timerd_cause_row *row)
+{
+    text_format(line, "%s ", thing_name(row->thing));
+    if (row->thing == TIMERD_THING_TASK)
+        text_format(line, "%" PRIu64 " of ", row->id);
+    text_append(line, bytes_of(row->name));
+    if (row->client)
+        text_format(line, " of client %s (id %" PRIu64 ")", row->client, row->client_id);
+    text_format(line, ": %s", row->text);
+}
+
+static void print_cause(timerd *td, const timerd_cause_row *row, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = {0};
+    struct text line = {0};
+
+    (void)td;
+    if (cli->json) {
+        record = describe_cause(row);
+    } else {
+        write_cause(&line, row);
+        record_text(&record, "text", line.data);
+    }
+    cli_print(cli, &record);
+    text_free(&line);
+}
+
+/* Returns what timerd_wait does. */
+static int print_causes(struct cli *cli, const struct arguments *arguments, struct subject subject)
+{
+    const timerd_list_options *options =
+        TIMERD_LIST(.client = subject.task ? NULL : command_client(cli, arguments),
+                    .task = subject.task);
+
+    return timerd_wait(cli->td,
+                       timerd_list_causes(cli->td, subject.name, options, print_cause, cli),
+                       TIMERD_FOREVER, NULL);
+}
+
+static enum exit_code run_why(struct cli *cli, const struct arguments *arguments)
+{
+    struct subject subject = subject_of(arguments);
+
+    if (!subject.name == !subject.task)
+        return cli_invalid(cli, "why needs either a name or --task");
+    if (subject.name && name_is_group(bytes_of(subject.name)))
+        return cli_invalid(cli, "why takes one name; 'ls' and 'queue ls' list those of a group");
+
+    int result = print_causes(cli, arguments, subject);
+
+    if (result == TIMERD_NOT_FOUND && retake_as_task(&subject))
+        result = print_causes(cli, arguments, subject);
+    if (result < 0)
+        return cli_fail(cli, result);
+    if (result == TIMERD_OK)
+        return cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING);
+    if (result != TIMERD_NOT_FOUND)
+        return cli_refuse(cli, (timerd_status)result, "%s", timerd_last_error(cli->td));
+    return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history %s%s",
+                      timerd_last_error(cli->td), arguments->operands ? "" : "--task ",
+                      arguments->operands ? arguments->operand[0]
+                                          : arguments->option[OPT_TASK].text);
+}
+
+static void add_happening(timerd *td, const timerd_happening *happening, void *data)
+{
+    struct listing *listing = data;
+
+    (void)td;
+    listing_add(listing, describe_happening(happening),
+                (struct row_order){{(int64_t)listing->count}});
+}
+
+static void note_found(timerd *td, const timerd_happening *happening, void *found)
+{
+    (void)td;
+    (void)happening;
+    *(bool *)found = true;
+}
+
+/* A number is a task's id if the history knows such a task, and otherwise a name. */
+static enum exit_code resolve_number(struct cli *cli, struct subject *subject)
+{
+    struct subject task = *subject;
+    bool found = false;
+
+    if (!retake_as_task(&task))
+        return EXIT_OK;
+
+    const timerd_list_options *options = TIMERD_LIST(.task = task.task, .limit = 1);
+    enum exit_code code = cli_await(
+        cli, timerd_list_history(cli->td, NULL, options, note_found, &found), &(timerd_answer){0});
+
+    if (found)
+        *subject = task;
+    return code;
+}
+
+static enum exit_code run_history(struct cli *cli, const struct arguments *arguments)
+{
+    int64_t limit = arguments->option[OPT_LIMIT].number;
+    struct subject subject = subject_of(arguments);
+    struct listing listing = {
+        .cli = cli,
+        .columns = "DATE=date AGO=age ACTION=action THING=thing NAME=name ID?=id TIMER?=timer "
+                   "BY=by UID=uid PID=pid DETAIL?=detail",
+        .nothing =
+            "Nothing in the history. It has only the latest events since the daemon started.",
+    };
+
+    if (subject.name && subject.task)
+        return cli_invalid(cli, "history takes either a name or --task");
+
+    enum exit_code code = resolve_number(cli, &subject);
+    const timerd_list_options *options =
+        TIMERD_LIST(.limit = limit < UINT32_MAX ? (uint32_t)limit : UINT32_MAX,
+                    .task = subject.task, .since = exactly(arguments->option[OPT_SINCE]));
+
+    if (code != EXIT_OK)
+        return code;
+    return listing_finish(
+        &listing, timerd_list_history(cli->td, subject.name, options, add_happening, &listing));
+}
+
+static enum exit_code run_watch(struct cli *cli, const struct arguments *arguments)
+{
+    const char *name = arguments->operands ? arguments->operand[0] : "/";
+    const timerd_watch_options *options =
+        TIMERD_WATCH(.on_happening = print_happening, .on_overrun = print_overrun, .data = cli);
+    enum exit_code code = cli_finish(cli, timerd_watch_history(cli->td, name, options), 0);
+
+    return code != EXIT_OK || cli->in_shell ? code : cli_run_until(cli, NULL);
+}
+
+const struct command insight_commands[] = {
+    {
+        .name = "why",
+        .operands = "[NAME|ID]",
+        .summary = "Say what a timer, a queue or a task is waiting for",
+        .details = "A number that names no timer or queue is a task's id.",
+        .examples = "why city/7/barracks\nwhy builds/city-7\nwhy --task 1798190297501423",
+        .options = {{OPT_TASK, "this task, in place of a name"}, CLIENT_OPTION},
+        .names = NAMES_OF_TIMERS | NAMES_OF_QUEUES,
+        .run = run_why,
+    },
+    {
+        .name = "history",
+        .operands = "[NAME|GROUP/|ID]",
+        .summary = "List what happened to a name, and who did it",
+        .details =
+            "It covers the timers, clocks and queues that have or had the name, the groups above\n"
+            "it, and their tasks; oldest first. The daemon keeps the latest events, in memory.",
+        .examples = "history city/7/barracks\nhistory player/42/ --since 2h --limit 20",
+        .options =
+            {
+                {OPT_LIMIT, "only the latest N, at most 10000"},
+                {OPT_SINCE, "only what is at most D ago"},
+                {OPT_TASK, "this task's, in place of a name"},
+            },
+        .names = NAMES_OF_ALL,
+        .takes_unused_name = true,
+        .run = run_history,
+    },
+    {
+        .name = "watch",
+        .operands = "[NAME|GROUP/]",
+        .summary = "Print what happens, as it happens",
+        .details =
+            "If the output is read too slowly, an 'overrun' line says how many events were lost.",
+        .examples = "watch\nwatch player/42/",
+        .names = NAMES_OF_ALL,
+        .stays = true,
+        .takes_unused_name = true,
+        .run = run_watch,
+    },
+    {0},
+};

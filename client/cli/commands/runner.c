@@ -1,0 +1,458 @@
+#include "client/cli/commands/runner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/cli/commands/supervisor.h"
+#include "client/cli/output/describe.h"
+#include "common/list.h"
+#include "common/utf8.h"
+
+enum {
+    RENEWALS_PER_LEASE = 3,
+    DISPATCH_BATCH = 256,
+};
+
+#define KILL_AFTER_DEFAULT TIMERD_SECONDS(10)
+
+/* One run of the program, for as long as its supervisor lives. */
+struct run {
+    struct list link;
+    pid_t supervisor;
+    timerd_token token;
+    timerd_ns renew_every;
+    timerd_ns renew_at;
+    enum {
+        RUN_ACTIVE,   /* the task is in hand */
+        RUN_REVOKED,  /* the task is not, but the program has yet to end, and takes up credit */
+        RUN_FINISHED, /* at most what it started in the background is left */
+    } state;
+    bool offered_again; /* its task, which must wait until this run has ended */
+};
+
+struct runner {
+    struct cli *cli;
+    const char *queue;
+    int64_t credit;  /* as the user wants it; TIMERD_ZERO for none */
+    int64_t offered; /* as the daemon was last told */
+    struct supervisor_options options;
+    int signal_fd;
+    int reports_fd;
+    struct list runs;
+    unsigned signals; /* how often it has been asked to end */
+    bool draining;    /* it takes no more tasks, and ends with its runs */
+    enum exit_code code;
+};
+
+static void set_number(const char *name, uint64_t value)
+{
+    char text[24];
+
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    setenv(name, text, 1);
+}
+
+static void describe_in_environment(const timerd_task *task)
+{
+    static const char *const of_a_fire[] = {"TIMERD_TIMER", "TIMERD_TIMER_ID", "TIMERD_N",
+                                            "TIMERD_MISSED"};
+
+    set_number("TIMERD_TASK", task->token.task);
+    set_number("TIMERD_FENCE", task->token.fence);
+    set_number("TIMERD_ATTEMPT", task->attempt);
+    setenv("TIMERD_QUEUE", task->queue, 1);
+    for (size_t i = 0; i < sizeof of_a_fire / sizeof *of_a_fire; i++)
+        unsetenv(of_a_fire[i]);
+    if (task->fire) {
+        setenv("TIMERD_TIMER", task->fire->name, 1);
+        set_number("TIMERD_TIMER_ID", task->fire->id);
+        set_number("TIMERD_N", task->fire->n);
+        set_number("TIMERD_MISSED", task->fire->missed);
+    }
+}
+
+/*
+ * The payload is in a file, not a pipe, so it does not matter whether the program reads it. Returns
+ * 0 or an errno value.
+ */
+static int start_run(struct runner *runner, const timerd_task *task)
+{
+    int fd = memfd_create("payload", MFD_CLOEXEC);
+    pid_t pid = -1;
+
+    if (fd < 0)
+        return errno;
+    describe_in_environment(task);
+    errno = ENOMEM; /* for a write that falls short */
+    if (pwrite(fd, task->payload, task->payload_size, 0) == (ssize_t)task->payload_size)
+        pid = supervisor_start(&runner->options, fd);
+
+    int error = errno;
+
+    close(fd);
+    if (pid < 0)
+        return error;
+
+    struct run *run = must_realloc(NULL, sizeof *run);
+    timerd_ns every = task->lease / RENEWALS_PER_LEASE;
+
+    *run = (struct run){.supervisor = pid,
+                        .token = task->token,
+                        .renew_every = every,
+                        .renew_at = steady_now() + every};
+    list_append(&runner->runs, &run->link);
+    return 0;
+}
+
+static int64_t count_unfinished(struct runner *runner)
+{
+    int64_t count = 0;
+
+    list_for_each(run, &runner->runs, struct run, link)
+        count += run->state != RUN_FINISHED;
+    return count;
+}
+
+/* The daemon counts a revoked task's credit as free at once, so that much is taken off here. */
+static int64_t credit_to_offer(struct runner *runner)
+{
+    int64_t credit = runner->draining ? TIMERD_ZERO : runner->credit;
+
+    list_for_each(run, &runner->runs, struct run, link) {
+        if (run->state == RUN_REVOKED)
+            credit = credit > 1 && !run->offered_again ? credit - 1 : TIMERD_ZERO;
+    }
+    return credit;
+}
+
+static timerd_task_fn on_start;
+static timerd_revoked_fn on_revoked;
+
+static timerd_request serve(struct runner *runner)
+{
+    runner->offered = credit_to_offer(runner);
+    return timerd_serve(runner->cli->td, runner->queue,
+                        TIMERD_SERVE(.credit = runner->offered, .on_revoked = on_revoked), on_start,
+                        runner);
+}
+
+static void update_credit(struct runner *runner)
+{
+    if (credit_to_offer(runner) != runner->offered)
+        serve(runner);
+}
+
+/* Without counting the attempt. The credit goes first, or the task would come straight back. */
+static void give_back(struct runner *runner, timerd_token token)
+{
+    update_credit(runner);
+    timerd_release(runner->cli->td, token);
+}
+
+/* A program that cannot be run is not the task's fault, and must not use up its attempts. */
+static void give_up(struct runner *runner, timerd_token token, int error)
+{
+    if (runner->code == EXIT_OK)
+        runner->code = cli_refuse(runner->cli, TIMERD_UNAVAILABLE, "cannot run '%s': %s",
+                                  runner->options.program[0], strerror(error));
+    runner->draining = true;
+    give_back(runner, token);
+}
+
+/* A task may have been on its way before the daemon heard of a lower credit. */
+static bool has_room_for(struct runner *runner, const timerd_task *task)
+{
+    list_for_each(run, &runner->runs, struct run, link) {
+        if (run->state == RUN_REVOKED && run->token.task == task->token.task) {
+            run->offered_again = true;
+            return false;
+        }
+    }
+    return !runner->draining && count_unfinished(runner) < runner->credit;
+}
+
+static void on_start(timerd *td, const timerd_task *task, void *data)
+{
+    struct runner *runner = data;
+    int error;
+
+    if (!runner->options.program)
+        print_start(td, task, runner->cli);
+    else if (!has_room_for(runner, task))
+        give_back(runner, task->token);
+    else if ((error = start_run(runner, task)) != 0)
+        give_up(runner, task->token, error);
+}
+
+static void revoke_run(struct run *run)
+{
+    run->state = RUN_REVOKED;
+    supervisor_stop(run->supervisor);
+}
+
+static void on_revoked(timerd *td, const timerd_revoked *revoked, void *data)
+{
+    struct runner *runner = data;
+
+    print_revoked(td, revoked, runner->cli);
+    list_for_each(run, &runner->runs, struct run, link) {
+        if (run->state == RUN_ACTIVE && run->token.fence == revoked->token.fence)
+            revoke_run(run);
+    }
+}
+
+/* Appends the last whole lines of standard error, as valid UTF-8 of no greater size. */
+static void append_tail(struct text *reason, const struct run_report *report)
+{
+    const char *end = report->tail + report->tail_size;
+    const char *at = report->tail;
+
+    while (end > at && strchr(" \t\r\n", end[-1]))
+        end--;
+
+    const char *newline = memchr(at, '\n', (size_t)(end - at));
+
+    if (newline && report->tail_size == sizeof report->tail)
+        at = newline + 1;
+    text_append(reason, bytes_of(at < end ? ": " : ""));
+    while (at < end) {
+        size_t size = *at ? utf8_character_size((struct bytes){at, (size_t)(end - at)}) : 0;
+
+        text_append(reason, size > 0 ? (struct bytes){at, size} : bytes_of("?"));
+        at += size > 0 ? size : 1;
+    }
+}
+
+static void fail_task(struct runner *runner, timerd_token token, const struct run_report *report)
+{
+    struct text reason = {0};
+
+    if (report->outcome == RUN_TIMED_OUT) {
+        text_append(&reason, bytes_of("the command timed out after "));
+        text_duration(&reason, runner->options.timeout, true);
+    } else if (WIFEXITED(report->code)) {
+        text_format(&reason, "the command exited with %d", WEXITSTATUS(report->code));
+    } else {
+        text_format(&reason, "the command was ended by signal %d", WTERMSIG(report->code));
+    }
+
+    int cause_size = (int)reason.size;
+
+    append_tail(&reason, report);
+    timerd_fail(runner->cli->td, token, reason.data);
+    timerd_flush(runner->cli->td); /* first, as standard error may block */
+    fprintf(stderr, "timerctl: task %" PRIu64 " failed: %.*s\n", token.task, cause_size,
+            reason.data);
+    text_free(&reason);
+}
+
+/*
+ * A command that was stopped may have left its work half done, whatever its exit code. One that
+ * dies of a signal while `serve` ends was most likely stopped too, as by a service manager.
+ */
+static bool was_interrupted(const struct runner *runner, const struct run_report *report)
+{
+    if (report->outcome != RUN_ENDED)
+        return report->outcome == RUN_STOPPED;
+    return runner->signals > 0 && WIFSIGNALED(report->code) &&
+           (WTERMSIG(report->code) == SIGTERM || WTERMSIG(report->code) == SIGKILL);
+}
+
+static void finish_run(struct runner *runner, struct run *run, const struct run_report *report)
+{
+    bool in_hand = run->state == RUN_ACTIVE;
+
+    run->state = RUN_FINISHED;
+    if (!in_hand)
+        return;
+    if (report->outcome == RUN_NOT_STARTED)
+        give_up(runner, run->token, report->code);
+    else if (was_interrupted(runner, report))
+        give_back(runner, run->token);
+    else if (report->outcome == RUN_ENDED && report->code == 0)
+        timerd_done(runner->cli->td, run->token, NULL, 0);
+    else
+        fail_task(runner, run->token, report);
+}
+
+static struct run *find_run(struct runner *runner, pid_t supervisor)
+{
+    list_for_each(run, &runner->runs, struct run, link) {
+        if (run->supervisor == supervisor)
+            return run;
+    }
+    return NULL;
+}
+
+/* The first lets the runs finish, the second stops them, and any further one kills them. */
+static void take_signals(struct runner *runner)
+{
+    struct signalfd_siginfo signal;
+
+    while (read(runner->signal_fd, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGCHLD)
+            continue;
+        runner->draining = true;
+        runner->signals++;
+        list_for_each(run, &runner->runs, struct run, link) {
+            if (runner->signals > 1)
+                (runner->signals == 2 ? supervisor_stop : supervisor_kill)(run->supervisor);
+        }
+    }
+}
+
+static void read_reports(struct runner *runner)
+{
+    struct run_report report;
+
+    while (read(runner->reports_fd, &report, sizeof report) == sizeof report) {
+        struct run *run = find_run(runner, report.supervisor);
+
+        /* What the report means depends on whether a signal came before it. */
+        take_signals(runner);
+        if (run)
+            finish_run(runner, run, &report);
+    }
+}
+
+static void reap_supervisors(struct runner *runner)
+{
+    int status;
+
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        struct run *run = find_run(runner, pid);
+
+        if (!run)
+            continue;
+        read_reports(runner);
+        /* One that was killed has neither cleaned up nor reported. */
+        if (status != 0)
+            kill(-pid, SIGKILL);
+        finish_run(runner, run, &(struct run_report){.code = W_EXITCODE(0, SIGKILL)});
+        list_remove(&run->link);
+        free(run);
+    }
+}
+
+/* Returns the milliseconds until the next is due, as poll takes them. */
+static int renew_leases(struct runner *runner)
+{
+    timerd_ns now = steady_now();
+    timerd_ns wait = TIMERD_HOURS(1);
+
+    list_for_each(run, &runner->runs, struct run, link) {
+        if (run->state != RUN_ACTIVE)
+            continue;
+        if (run->renew_at <= now) {
+            timerd_renew(runner->cli->td, run->token);
+            run->renew_at = now + run->renew_every;
+        }
+        wait = run->renew_at - now < wait ? run->renew_at - now : wait;
+    }
+    return (int)(wait / TIMERD_MILLIS(1)) + 1;
+}
+
+/* Returns false once the link is gone for good. Its tasks may then be given to other workers. */
+static bool dispatch(struct runner *runner)
+{
+    int error = timerd_dispatch(runner->cli->td, DISPATCH_BATCH);
+
+    if (error >= 0 && runner->cli->cut_off == EXIT_OK)
+        return true;
+    runner->draining = true;
+    runner->code = error < 0 ? cli_fail(runner->cli, error) : runner->cli->cut_off;
+    list_for_each(run, &runner->runs, struct run, link) {
+        if (error < 0 && run->state == RUN_ACTIVE)
+            revoke_run(run);
+    }
+    return error >= 0;
+}
+
+static void run_loop(struct runner *runner)
+{
+    struct pollfd watched[] = {{timerd_fd(runner->cli->td), POLLIN, 0},
+                               {runner->signal_fd, POLLIN, 0},
+                               {runner->reports_fd, POLLIN, 0}};
+    bool stopped_leftovers = false;
+
+    while (!runner->draining || !list_is_empty(&runner->runs)) {
+        poll(watched, 3, renew_leases(runner));
+        take_signals(runner);
+        read_reports(runner);
+        reap_supervisors(runner);
+        if (watched[0].fd >= 0 && !dispatch(runner))
+            watched[0].fd = -1;
+        update_credit(runner);
+        if (runner->draining && !stopped_leftovers && count_unfinished(runner) == 0) {
+            stopped_leftovers = true;
+            list_for_each(run, &runner->runs, struct run, link)
+                supervisor_stop(run->supervisor);
+        }
+    }
+}
+
+/* Returns false with errno set. What it opens lasts until timerctl exits. */
+static bool open_event_sources(struct runner *runner)
+{
+    sigset_t signals;
+    int reports[2];
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    /* Under nohup it is ignored, and a blocked signal would be taken all the same. */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+        signal(SIGHUP, SIG_DFL);
+        sigaddset(&signals, SIGHUP);
+    }
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    /* If it were ignored, as a parent may have left it, children would leave no exit code. */
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    runner->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (runner->signal_fd < 0 || pipe2(reports, O_CLOEXEC) < 0)
+        return false;
+    runner->reports_fd = reports[0];
+    runner->options.report_fd = reports[1];
+    return fcntl(reports[0], F_SETFL, O_NONBLOCK) == 0 && timerd_fd(runner->cli->td) >= 0;
+}
+
+static int64_t number_or(struct value value, int64_t otherwise)
+{
+    return value.given ? value.number : otherwise;
+}
+
+enum exit_code runner_serve(struct cli *cli, const struct arguments *arguments)
+{
+    static struct runner runner; /* closing still revokes what is in hand */
+    const struct value *option = arguments->option;
+    char **program = arguments->program;
+
+    runner = (struct runner){
+        .cli = cli,
+        .queue = arguments->operand[0],
+        .credit = program && !option[OPT_CREDIT].given ? 1 : exactly(option[OPT_CREDIT]),
+        .options = {.program = program,
+                    .timeout = number_or(option[OPT_TIMEOUT], TIMERD_FOREVER),
+                    .kill_after = number_or(option[OPT_KILL_AFTER], KILL_AFTER_DEFAULT)},
+    };
+    list_init(&runner.runs);
+    if (!open_event_sources(&runner))
+        return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot wait for events: %s", strerror(errno));
+
+    enum exit_code code = cli_finish(cli, serve(&runner), program ? SHOW_NOTHING : 0);
+
+    if (code != EXIT_OK)
+        return code;
+    run_loop(&runner);
+    return runner.code;
+}

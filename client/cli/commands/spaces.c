@@ -1,0 +1,127 @@
+/* The commands about whole spaces. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/cli/command.h"
+#include "client/cli/output/listing.h"
+
+static void add_space(timerd *td, const timerd_space_row *row, void *listing)
+{
+    struct record record = {0};
+
+    (void)td;
+    record_text(&record, "space", row->name);
+    record_number(&record, "clients", row->clients);
+    record_number(&record, "timers", row->timers);
+    record_number(&record, "clocks", row->clocks);
+    record_number(&record, "tasks", row->tasks);
+    record_number(&record, "stored_bytes", row->stored_bytes);
+    record_add(&record, "read_only", FIELD_FLAG, row->read_only);
+    if (row->owner)
+        record_text(&record, "owner", row->owner);
+    listing_add(listing, record, (struct row_order){0});
+}
+
+static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {
+        .cli = cli,
+        .columns = "NAME=space CLIENTS=clients TIMERS=timers CLOCKS=clocks TASKS=tasks "
+                   "STORED=stored_bytes READ-ONLY=read_only OWNER?=owner",
+        .nothing = "No space is in use.",
+    };
+
+    (void)arguments;
+    return listing_finish(&listing, timerd_list_spaces(cli->td, add_space, &listing));
+}
+
+static void copy_status(timerd *td, const timerd_status_row *row, void *totals)
+{
+    (void)td;
+    *(timerd_status_row *)totals =
+        (timerd_status_row){.timers = row->timers, .tasks = row->tasks, .clocks = row->clocks};
+}
+
+static enum exit_code confirm_removal(struct cli *cli)
+{
+    timerd_status_row totals = {0};
+    timerd_answer answer;
+    enum exit_code code =
+        cli_await(cli, timerd_show_status(cli->td, copy_status, &totals), &answer);
+
+    if (code != EXIT_OK)
+        return code;
+    fprintf(stderr,
+            "Remove the space for good? Timers: %" PRIu64 ", tasks: %" PRIu64 ", clocks: %" PRIu64
+            ".",
+            totals.timers, totals.tasks, totals.clocks);
+    return cli_confirm("removed") ? EXIT_OK : EXIT_OTHER;
+}
+
+static enum exit_code connect_to(struct cli *cli, const char *space)
+{
+    if (cli->in_shell && strcmp(space, cli->space ? cli->space : "default") != 0)
+        return cli_invalid(cli, "a shell can do that only to the space that it started with");
+    if (!cli->in_shell)
+        cli->space = space;
+    return cli_connect(cli);
+}
+
+static enum exit_code run_release(struct cli *cli, const struct arguments *arguments)
+{
+    enum exit_code code = connect_to(cli, arguments->operand[0]);
+
+    return code == EXIT_OK ? cli_finish(cli, timerd_space_release(cli->td), 0) : code;
+}
+
+static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
+{
+    enum exit_code code = connect_to(cli, arguments->operand[0]);
+
+    if (code == EXIT_OK && !cli->in_shell && !arguments->option[OPT_YES].given &&
+        isatty(STDIN_FILENO))
+        code = confirm_removal(cli);
+    if (code != EXIT_OK)
+        return code;
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_space_remove(cli->td), SHOW_COUNT);
+}
+
+const struct command space_commands[] = {
+    {
+        .name = "space ls",
+        .operands = "",
+        .summary = "List the spaces that are in use",
+        .details = "It shows those that you may read. If you may not read 'default', name another "
+                   "with --space.\nIn a fleet it shows those of every host, each with its owner.",
+        .examples = "space ls",
+        .only_looks = true,
+        .run = run_ls,
+    },
+    {
+        .name = "space release",
+        .operands = "NAME",
+        .summary = "Let any host of the fleet have a space at once",
+        .details =
+            "It is for root and the daemon's own user, on the host that serves the space. The\n"
+            "space's clients are told that they have lost it, and do not reconnect.",
+        .examples = "space release zone-7",
+        .only_looks = true,
+        .needs_no_daemon = true, /* it connects by itself, to that space */
+        .run = run_release,
+    },
+    {
+        .name = "space rm",
+        .operands = "NAME",
+        .summary = "Remove a space with all that it holds",
+        .details =
+            "It is for root and the daemon's own user, and is refused while the space has clients.",
+        .examples = "space rm zone-7\nspace rm qa --yes",
+        .options = {{OPT_YES, "do not ask first on a terminal"}},
+        .changes = true,
+        .needs_no_daemon = true, /* it connects by itself, to that space */
+        .run = run_rm,
+    },
+    {0},
+};

@@ -1,0 +1,302 @@
+/* The commands about tasks. */
+#include "client/cli/command.h"
+#include "client/cli/commands/runner.h"
+#include "client/cli/commands/task_wait.h"
+#include "client/cli/hints.h"
+#include "client/cli/output/describe.h"
+#include "client/cli/output/listing.h"
+
+static timerd_task_kind kind_of(const struct value *option)
+{
+    if (option[OPT_SELF].given)
+        return TIMERD_TASK_SELF;
+    if (option[OPT_SLEEP].given)
+        return TIMERD_TASK_SLEEP;
+    return option[OPT_BARRIER].given ? TIMERD_TASK_BARRIER : TIMERD_TASK_WORK;
+}
+
+static enum exit_code run_push(struct cli *cli, const struct arguments *arguments)
+{
+    const struct value *option = arguments->option;
+    timerd_push_options options =
+        *TIMERD_PUSH(.kind = kind_of(option), .priority = (int32_t)option[OPT_PRIORITY].number,
+                     .payload = option[OPT_PAYLOAD].text, .sleep = option[OPT_SLEEP].number,
+                     .clock = option[OPT_CLOCK].text, .ephemeral = option[OPT_EPHEMERAL].given);
+    bool self = options.kind == TIMERD_TASK_SELF;
+    /* An ephemeral task would be cancelled as soon as the command exits. */
+    bool waits = option[OPT_WAIT].given || (!cli->in_shell && (self || options.ephemeral));
+
+    if (option[OPT_SELF].given + option[OPT_SLEEP].given + option[OPT_BARRIER].given > 1)
+        return cli_invalid(cli, "give only one of --self, --sleep and --barrier");
+    if (option[OPT_TIMEOUT].given && !waits)
+        return cli_invalid(cli, "--timeout needs --wait");
+    command_use_once_key(cli, arguments);
+    if (waits)
+        return push_and_wait(cli, arguments, options, false);
+    options.on_start = self ? print_start : NULL;
+    options.on_revoked = self ? print_revoked : NULL;
+    options.on_end = cli->in_shell ? print_end : NULL;
+    options.data = cli;
+
+    timerd_answer answer = {0};
+    enum exit_code code =
+        cli_await(cli, timerd_push(cli->td, arguments->operand[0], &options), &answer);
+
+    if (code != EXIT_OK)
+        return code;
+    hint_no_worker(cli, answer.id);
+    return cli_answer(cli, &answer, SHOW_ID);
+}
+
+static void add_task(timerd *td, const timerd_task_row *row, void *listing)
+{
+    (void)td;
+    listing_add(listing, describe_task(row), (struct row_order){{(int64_t)row->id}});
+}
+
+static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {
+        .cli = cli,
+        .columns = "ID=task QUEUE=queue STATE=state KIND=kind ATTEMPT=attempt WORKER=worker "
+                   "LEFT=left PAYLOAD=payload",
+        .nothing = "No tasks.",
+    };
+
+    return listing_finish(
+        &listing, timerd_list_tasks(cli->td, arguments->operand[0], NULL, add_task, &listing));
+}
+
+/* Prints a refusal if the operand is not one. */
+static bool read_id(struct cli *cli, const struct arguments *arguments, uint64_t *id)
+{
+    int64_t number = -1;
+
+    if (parse_integer(arguments->operand[0], &number) || number < 0) {
+        cli_invalid(cli, "'%s' is not a task's id", arguments->operand[0]);
+        return false;
+    }
+    *id = (uint64_t)number;
+    command_use_once_key(cli, arguments);
+    return true;
+}
+
+static enum exit_code run_show(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {.cli = cli};
+    uint64_t id;
+
+    if (!read_id(cli, arguments, &id))
+        return EXIT_INVALID;
+    return listing_finish(&listing, timerd_show_task(cli->td, id, add_task, &listing));
+}
+
+static enum exit_code run_retry(struct cli *cli, const struct arguments *arguments)
+{
+    uint64_t id;
+
+    if (!read_id(cli, arguments, &id))
+        return EXIT_INVALID;
+    return cli_finish(cli, timerd_task_retry(cli->td, id), 0);
+}
+
+static enum exit_code run_cancel(struct cli *cli, const struct arguments *arguments)
+{
+    uint64_t id;
+
+    if (!read_id(cli, arguments, &id))
+        return EXIT_INVALID;
+    return cli_finish(cli, timerd_task_cancel(cli->td, id, arguments->option[OPT_REASON].text), 0);
+}
+
+static bool read_token(struct cli *cli, const struct arguments *arguments, timerd_token *token)
+{
+    const char *fault = parse_token(arguments->operand[0], token);
+
+    if (fault)
+        cli_invalid(cli, "'%s' %s", arguments->operand[0], fault);
+    else
+        command_use_once_key(cli, arguments);
+    return !fault;
+}
+
+static enum exit_code run_done(struct cli *cli, const struct arguments *arguments)
+{
+    struct bytes result = bytes_of(arguments->option[OPT_RESULT].text);
+    timerd_token token;
+
+    if (!read_token(cli, arguments, &token))
+        return EXIT_INVALID;
+    return cli_finish(cli, timerd_done(cli->td, token, result.data, result.size), 0);
+}
+
+static enum exit_code run_fail(struct cli *cli, const struct arguments *arguments)
+{
+    const char *reason = arguments->option[OPT_REASON].text;
+    timerd_token token;
+
+    if (!read_token(cli, arguments, &token))
+        return EXIT_INVALID;
+    return cli_finish(cli,
+                      arguments->option[OPT_FINAL].given ? timerd_fail_final(cli->td, token, reason)
+                                                         : timerd_fail(cli->td, token, reason),
+                      0);
+}
+
+static enum exit_code run_renew(struct cli *cli, const struct arguments *arguments)
+{
+    timerd_token token;
+
+    if (!read_token(cli, arguments, &token))
+        return EXIT_INVALID;
+    return cli_finish(cli, timerd_renew(cli->td, token), 0);
+}
+
+static enum exit_code run_release(struct cli *cli, const struct arguments *arguments)
+{
+    timerd_token token;
+
+    if (!read_token(cli, arguments, &token))
+        return EXIT_INVALID;
+    return cli_finish(cli, timerd_release(cli->td, token), 0);
+}
+
+static enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
+{
+    const struct value *option = arguments->option;
+    const timerd_serve_options *options =
+        TIMERD_SERVE(.credit = exactly(option[OPT_CREDIT]), .on_revoked = print_revoked);
+
+    if (arguments->program && !arguments->program[0])
+        return cli_invalid(cli, "a command is missing after '--'");
+    if (!arguments->program && (option[OPT_TIMEOUT].given || option[OPT_KILL_AFTER].given))
+        return cli_invalid(cli, "--timeout and --kill-after need a command, after '--'");
+    if (option[OPT_TIMEOUT].given && option[OPT_TIMEOUT].number == 0)
+        return cli_invalid(cli, "--timeout must be more than 0; leave it out for no limit");
+    if (!cli->in_shell)
+        return runner_serve(cli, arguments);
+    if (arguments->program)
+        return cli_invalid(cli, "in the shell, serve prints its tasks and runs no command");
+    return cli_finish(cli, timerd_serve(cli->td, arguments->operand[0], options, print_start, cli),
+                      0);
+}
+
+const struct command task_commands[] = {
+    {
+        .name = "task push",
+        .operands = "QUEUE",
+        .summary = "Add a task to a queue",
+        .details =
+            "With --wait, it exits with 1 on a time-out, a cancel or a death. Outside the shell,\n"
+            "--self and --ephemeral wait too.",
+        .examples = "task push rewards/42 --payload '100 gold' --once order-55\n"
+                    "task push mail --payload welcome --wait --timeout 1m",
+        .options =
+            {
+                {OPT_PAYLOAD, "passed to the worker"},
+                {OPT_PRIORITY, "lower goes first; default 0"},
+                {OPT_SELF, "start it here, not at a worker"},
+                {OPT_SLEEP, "just occupy its turn for D"},
+                {OPT_CLOCK, "the clock of the sleep; default real"},
+                {OPT_BARRIER, "be done when all tasks before it have ended"},
+                {OPT_EPHEMERAL, "be cancelled when this client goes"},
+                {OPT_WAIT, "stay until the task has ended"},
+                {OPT_TIMEOUT, "stop waiting after D"},
+            },
+        .changes = true,
+        .run = run_push,
+    },
+    {
+        .name = "task ls",
+        .operands = "[QUEUE|GROUP/]",
+        .summary = "List tasks, oldest first",
+        .examples = "task ls builds/",
+        .takes_unused_name = true,
+        .run = run_ls,
+    },
+    {
+        .name = "task show",
+        .operands = "ID",
+        .summary = "Show all about a task",
+        .examples = "task show 1798187200000017",
+        .run = run_show,
+    },
+    {
+        .name = "task retry",
+        .operands = "ID",
+        .summary = "Return a dead task to its place, with fresh attempts",
+        .examples = "task retry 1798187200000017",
+        .changes = true,
+        .run = run_retry,
+    },
+    {
+        .name = "task cancel",
+        .operands = "ID",
+        .summary = "End a task in any state, or forget a dead one",
+        .examples = "task cancel 1798187200000017 --reason refunded",
+        .options = {{OPT_REASON, "passed on to its worker and its pusher"}},
+        .changes = true,
+        .run = run_cancel,
+    },
+    {
+        .name = "serve",
+        .operands = "QUEUE|GROUP/ [-- COMMAND ...]",
+        .summary = "Be a worker: run a command for each task, or print them",
+        .details =
+            "The command gets the payload on standard input, and TIMERD_TASK, TIMERD_QUEUE,\n"
+            "TIMERD_ATTEMPT and TIMERD_FENCE in its environment; from a timer, also TIMERD_TIMER,\n"
+            "TIMERD_TIMER_ID, TIMERD_N and TIMERD_MISSED. Exit code 0 is done, and any other is a\n"
+            "failure, with the end of its standard error as the reason. Its lease is renewed "
+            "while\n"
+            "it runs. On SIGTERM or SIGINT, serve takes no new tasks and waits for those that "
+            "run;\n"
+            "a second signal stops them, and gives their tasks back.",
+        .examples = "serve builds/ --timeout 5m -- ./finish-build.sh\nserve rewards/ --credit 8",
+        .options =
+            {
+                {OPT_CREDIT, "most tasks in hand; default 64, or 1 with a command"},
+                {OPT_TIMEOUT,
+                 "stop a command that runs for longer, as a failure; default no limit"},
+                {OPT_KILL_AFTER, "from SIGTERM to SIGKILL, when a command is stopped; default 10s"},
+            },
+        .stays = true,
+        .runs_program = true,
+        .takes_unused_name = true,
+        .run = run_serve,
+    },
+    {
+        .name = "task done",
+        .operands = "TOKEN",
+        .summary = "Report that a task is done",
+        .examples = "task done 1798187200000017.1798187200000018 --result sent",
+        .options = {{OPT_RESULT, "passed on to its pusher"}},
+        .changes = true,
+        .run = run_done,
+    },
+    {
+        .name = "task fail",
+        .operands = "TOKEN",
+        .summary = "Report that a task failed",
+        .examples = "task fail 1798187200000017.1798187200000018 --reason 'database busy'",
+        .options = {{OPT_REASON, "why"}, {OPT_FINAL, "do not try again"}},
+        .changes = true,
+        .run = run_fail,
+    },
+    {
+        .name = "task renew",
+        .operands = "TOKEN",
+        .summary = "Start a task's lease afresh",
+        .examples = "task renew 1798187200000017.1798187200000018",
+        .changes = true,
+        .run = run_renew,
+    },
+    {
+        .name = "task release",
+        .operands = "TOKEN",
+        .summary = "Give a task back, without counting the attempt",
+        .examples = "task release 1798187200000017.1798187200000018",
+        .changes = true,
+        .run = run_release,
+    },
+    {0},
+};

@@ -1,0 +1,570 @@
+/* The commands about timers. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/cli/command.h"
+#include "client/cli/hints.h"
+#include "client/cli/output/describe.h"
+#include "client/cli/output/listing.h"
+#include "common/calendar/duration.h"
+#include "common/name.h"
+#include "common/scale.h"
+
+enum {
+    DAEMON_LIMIT_MAX = 10000 /* beyond it, all rows are fetched, and cut here */
+};
+
+/* A timer that a command stays for. */
+struct vigil {
+    struct cli *cli;
+    bool over;
+    bool fired;
+};
+
+static void on_own_fire(timerd *td, const timerd_fire *fire, void *data)
+{
+    print_fire(td, fire, ((struct vigil *)data)->cli);
+}
+
+static void on_end(timerd *td, const timerd_timer_end *end, void *data)
+{
+    struct vigil *vigil = data;
+
+    if (!vigil->over)
+        print_gone(td, end, vigil->cli);
+    vigil->fired |= end->reason == TIMERD_END_FIRED || end->reason == TIMERD_END_NOT_SET;
+    vigil->over = true;
+}
+
+static timerd_timer_options read_timer_options(const struct value *option)
+{
+    bool frames = option[OPT_IN].frames || option[OPT_EVERY].frames;
+    timerd_timer_options options =
+        *TIMERD_TIMER(.clock = option[OPT_CLOCK].text, .count = (uint64_t)option[OPT_COUNT].number,
+                      .priority = (int32_t)option[OPT_PRIORITY].number,
+                      .missed = (timerd_missed)option[OPT_MISSED].number,
+                      .grace = exactly(option[OPT_GRACE]),
+                      .if_exists = (timerd_if_exists)option[OPT_IF_EXISTS].number,
+                      .paused = option[OPT_PAUSED].given,
+                      .if_id = (uint64_t)option[OPT_IF_ID].number, .queue = option[OPT_QUEUE].text,
+                      .payload = option[OPT_PAYLOAD].text, .cron = option[OPT_CRON].text,
+                      .tz = option[OPT_CRON].given ? option[OPT_TZ].text : NULL);
+
+    /* A delay of 0 goes with either unit. */
+    *(option[OPT_IN].frames || (frames && option[OPT_IN].number == 0) ? &options.in_frames
+                                                                      : &options.in) =
+        exactly(option[OPT_IN]);
+    *(option[OPT_EVERY].frames ? &options.every_frames : &options.every) =
+        exactly(option[OPT_EVERY]);
+    return options;
+}
+
+/* Checks that there is a schedule, and reads its date. */
+static enum exit_code read_schedule(const struct cli *cli, const struct value *option,
+                                    timerd_ns *at)
+{
+    bool dated = option[OPT_AT].given || option[OPT_CRON].given;
+
+    if (!dated && !option[OPT_IN].given && !option[OPT_EVERY].given)
+        return cli_invalid(cli, "a timer needs --in, --at, --every or --cron");
+    if (!dated && option[OPT_TZ].given)
+        return cli_invalid(cli, "--tz needs --at or --cron");
+    if (!option[OPT_AT].given)
+        return EXIT_OK;
+
+    enum exit_code code = read_date(cli, "--at", option[OPT_AT].text, option[OPT_TZ].text, at);
+
+    *at = TIMERD_EXACTLY(*at);
+    return code;
+}
+
+static void copy_reading(timerd *td, const timerd_clock_row *row, void *now)
+{
+    (void)td;
+    *(timerd_ns *)now = row->now;
+}
+
+/* How long ago --at was on the timer's clock. It is 0 or less for a date to come, or for none. */
+static timerd_ns time_since_date(timerd *td, const timerd_timer_options *options)
+{
+    timerd_ns at = options->at == TIMERD_ZERO ? 0 : options->at;
+    timerd_ns now = options->clock ? at : wall_now();
+
+    if (options->at == 0)
+        return 0;
+    /* If there is no such clock, the set itself says so. */
+    if (options->clock)
+        timerd_wait(td, timerd_list_clocks(td, options->clock, NULL, copy_reading, &now),
+                    TIMERD_FOREVER, NULL);
+    return time_subtract(now, at);
+}
+
+/* Sends the set, and prints its answer. A date that has passed is allowed, but is often a slip. */
+static enum exit_code set_timer(struct cli *cli, const struct arguments *arguments,
+                                const timerd_timer_options *options)
+{
+    timerd_ns passed = time_since_date(cli->td, options);
+    timerd_answer answer = {0};
+    char ago[DURATION_SIZE];
+
+    command_use_once_key(cli, arguments);
+
+    enum exit_code code =
+        cli_await(cli, timerd_set(cli->td, arguments->operand[0], options), &answer);
+    bool is_new = answer.created || options->if_exists == TIMERD_IF_EXISTS_REPLACE;
+
+    if (code != EXIT_OK)
+        return code;
+    if (passed > 0 && is_new && !answer.replayed)
+        fprintf(stderr, "timerctl: note: the date of --at has passed; it was %s ago\n",
+                duration_format(passed, ago));
+    return cli_answer(cli, &answer,
+                      SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
+}
+
+static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
+{
+    static struct vigil vigil; /* closing still reports the timer's end */
+    timerd_timer_options options = read_timer_options(arguments->option);
+    bool stays = !options.queue && !cli->in_shell;
+    enum exit_code code = read_schedule(cli, arguments->option, &options.at);
+
+    if (code != EXIT_OK)
+        return code;
+    vigil = (struct vigil){.cli = cli};
+    if (!options.queue) {
+        options.on_fire = stays ? on_own_fire : print_fire;
+        options.on_end = stays ? on_end : print_gone;
+        options.data = stays ? (void *)&vigil : cli;
+    }
+    code = set_timer(cli, arguments, &options);
+    if (code != EXIT_OK || !stays)
+        return code;
+    code = cli_run_until(cli, &vigil.over);
+    return code == EXIT_OK && !vigil.fired ? EXIT_OTHER : code;
+}
+
+static void add_timer(timerd *td, const timerd_timer_row *row, void *listing)
+{
+    bool fired = row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD;
+    bool ticks = row->unit == TIMERD_UNIT_TICKS;
+    struct row_order order = {{fired ? 0 : 1 + ticks, ticks ? row->left_frames : row->left,
+                               row->priority, (int64_t)row->id}};
+
+    (void)td;
+    listing_add(listing, describe_timer(row), order);
+}
+
+static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+{
+    const struct value *option = arguments->option;
+    int64_t limit = option[OPT_LIMIT].number;
+    struct listing listing = {
+        .cli = cli,
+        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron TZ?=tz CLOCK=clock "
+                   "QUEUE=queue CLIENT=client PAYLOAD=payload",
+        .nothing = "No timers.",
+        .limit = (size_t)limit,
+    };
+    const timerd_list_options *options =
+        TIMERD_LIST(.client = command_client(cli, arguments), .clock = option[OPT_CLOCK].text,
+                    .queue = option[OPT_QUEUE].text,
+                    .state = (timerd_timer_state)option[OPT_STATE].number,
+                    .limit = limit <= DAEMON_LIMIT_MAX ? (uint32_t)limit : 0,
+                    .due_within = exactly(option[OPT_DUE_WITHIN]));
+
+    return listing_finish(
+        &listing, timerd_list_timers(cli->td, arguments->operand[0], options, add_timer, &listing));
+}
+
+static enum exit_code run_show(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {.cli = cli, .nothing = "No timers."};
+
+    return listing_finish(&listing,
+                          timerd_list_timers(cli->td, arguments->operand[0],
+                                             TIMERD_LIST(.client = command_client(cli, arguments)),
+                                             add_timer, &listing));
+}
+
+/* In the shell, an own timer's callbacks have printed the same already. */
+struct watch {
+    struct vigil vigil;
+    uint64_t own_id;
+    bool exists;
+    bool can_fire;
+};
+
+static void on_watched_fire(timerd *td, const timerd_fire *fire, void *data)
+{
+    struct watch *watch = data;
+
+    if (!watch->vigil.over && fire->id != watch->own_id)
+        print_fire(td, fire, watch->vigil.cli);
+    watch->vigil.fired |= !watch->vigil.over;
+    watch->vigil.over = true;
+}
+
+static void on_watched_end(timerd *td, const timerd_timer_end *end, void *data)
+{
+    struct watch *watch = data;
+
+    if (end->id == watch->own_id)
+        watch->vigil.over = true;
+    else
+        on_end(td, end, &watch->vigil);
+}
+
+static void note_watched(timerd *td, const timerd_timer_row *row, void *data)
+{
+    struct watch *watch = data;
+
+    (void)td;
+    watch->exists = true;
+    watch->can_fire |= row->state == TIMERD_TIMER_ARMED || row->state == TIMERD_TIMER_PAUSED;
+    if (row->client && row->client_id == watch->vigil.cli->client_id)
+        watch->own_id = row->id;
+}
+
+static enum exit_code await_fire(struct cli *cli, const struct arguments *arguments,
+                                 struct watch *watch)
+{
+    const char *name = arguments->operand[0];
+    timerd_request shown = timerd_list_timers(
+        cli->td, name, TIMERD_LIST(.client = command_client(cli, arguments)), note_watched, watch);
+    int status = timerd_wait(cli->td, shown, cli_patience(cli, TIMERD_FOREVER), NULL);
+
+    if (status < 0)
+        return cli_fail(cli, status);
+    if (!watch->vigil.over && !watch->exists)
+        return cli_refuse(cli, (timerd_status)status, "%s", timerd_last_error(cli->td));
+    if (!watch->vigil.over && !watch->can_fire)
+        return cli_refuse(cli, TIMERD_TOO_LATE, "the timer has had its last fire");
+
+    enum exit_code code = cli_run_until(cli, &watch->vigil.over);
+
+    if (code == EXIT_OK && !watch->vigil.fired)
+        return cli_refuse(cli, TIMERD_UNAVAILABLE, "the timer ended without a fire");
+    return code == EXIT_OK ? cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING) : code;
+}
+
+static enum exit_code run_wait(struct cli *cli, const struct arguments *arguments)
+{
+    const char *name = arguments->operand[0];
+    const char *fault = name_check(bytes_of(name));
+    static struct watch watch; /* after a time-out, its rows may still come */
+
+    watch = (struct watch){.vigil.cli = cli};
+    if (fault)
+        return cli_invalid(cli, "the timer's name %s", fault);
+    /* Before looking whether it exists, so that no fire can slip between the two. */
+    timerd_watch_timers(
+        cli->td, name,
+        TIMERD_WATCH(.on_fire = on_watched_fire, .on_timer_end = on_watched_end, .data = &watch));
+
+    enum exit_code code = await_fire(cli, arguments, &watch);
+
+    timerd_then(cli->td, timerd_watch_timers(cli->td, name, NULL), NULL, NULL);
+    return code;
+}
+
+static enum exit_code confirm_cancel(struct cli *cli, const char *group,
+                                     timerd_cancel_options options)
+{
+    timerd_answer answer = {0};
+
+    options.dry_run = true;
+    cli_may_take_long(cli, "Counting timers", NULL);
+
+    enum exit_code code = cli_await(cli, timerd_cancel(cli->td, group, &options), &answer);
+
+    if (code != EXIT_OK || answer.count == 0)
+        return code;
+
+    struct text shown = {0};
+
+    text_escaped(&shown, bytes_of(group));
+    fprintf(stderr, "Cancel %" PRIu64 " timer%s in %s?", answer.count, answer.count == 1 ? "" : "s",
+            shown.data);
+    text_free(&shown);
+    return cli_confirm("cancelled") ? EXIT_OK : EXIT_OTHER;
+}
+
+static unsigned count_if_group(const char *name)
+{
+    return name_is_group(bytes_of(name)) ? SHOW_COUNT : 0;
+}
+
+/* What --ephemeral or --durable narrows a cancel or a resume to; 0 if neither is given. */
+static timerd_lifetime chosen_lifetime(const struct value *option)
+{
+    if (option[OPT_EPHEMERAL].given)
+        return TIMERD_EPHEMERAL;
+    return option[OPT_DURABLE].given ? TIMERD_DURABLE : 0;
+}
+
+static enum exit_code run_cancel(struct cli *cli, const struct arguments *arguments)
+{
+    const struct value *option = arguments->option;
+    const char *name = arguments->operand[0];
+    const timerd_cancel_options *options =
+        TIMERD_CANCEL(.client = command_client(cli, arguments),
+                      .if_id = (uint64_t)option[OPT_IF_ID].number,
+                      .keep_fired = option[OPT_KEEP_FIRED].given,
+                      .lifetime = chosen_lifetime(option), .dry_run = option[OPT_DRY_RUN].given,
+                      .clock = option[OPT_CLOCK].text,
+                      .min_priority = exactly(option[OPT_MIN_PRIORITY]));
+    bool asks = count_if_group(name) && !cli->in_shell && !option[OPT_YES].given &&
+                !options->dry_run && isatty(STDIN_FILENO);
+    enum exit_code code = asks ? confirm_cancel(cli, name, *options) : EXIT_OK;
+
+    if (code != EXIT_OK)
+        return code;
+    cli_may_take_long(cli, options->dry_run ? "Counting timers" : "Cancelling timers", NULL);
+    if (!options->dry_run)
+        command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_cancel(cli->td, name, options),
+                      count_if_group(name) | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
+}
+
+static enum exit_code run_pause(struct cli *cli, const struct arguments *arguments)
+{
+    const char *name = arguments->operand[0];
+    bool has_lifetime = count_if_group(name) || arguments->option[OPT_EPHEMERAL].given;
+    const timerd_pause_options *options =
+        TIMERD_PAUSE(.client = command_client(cli, arguments),
+                     .lifetime = has_lifetime ? command_lifetime(cli, arguments) : 0,
+                     .min_priority = exactly(arguments->option[OPT_MIN_PRIORITY]));
+
+    cli_may_take_long(cli, "Pausing timers", NULL);
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_pause(cli->td, name, options), count_if_group(name));
+}
+
+static enum exit_code run_resume(struct cli *cli, const struct arguments *arguments)
+{
+    const char *name = arguments->operand[0];
+    const timerd_pause_options *options =
+        TIMERD_PAUSE(.client = command_client(cli, arguments),
+                     .lifetime = chosen_lifetime(arguments->option));
+
+    cli_may_take_long(cli, "Resuming timers", NULL);
+    command_use_once_key(cli, arguments);
+
+    enum exit_code code = cli_finish(cli, timerd_resume(cli->td, name, options),
+                                     count_if_group(name) ? SHOW_COUNT : SHOW_STATE);
+
+    if (code == EXIT_OK)
+        hint_still_paused(cli, name);
+    return code;
+}
+
+static void add_pause(timerd *td, const timerd_pause_row *row, void *data)
+{
+    struct listing *listing = data;
+
+    (void)td;
+    listing_add(listing, describe_pause(row, listing->cli->json), (struct row_order){0});
+}
+
+static enum exit_code run_pauses(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {
+        .cli = cli,
+        .columns = "GROUP=group MIN-PRIORITY=min_priority CLIENT=client",
+        .nothing = "No group is paused.",
+    };
+
+    return listing_finish(&listing,
+                          timerd_list_pauses(cli->td, arguments->operand[0],
+                                             TIMERD_LIST(.client = command_client(cli, arguments)),
+                                             add_pause, &listing));
+}
+
+static enum exit_code run_shift(struct cli *cli, const struct arguments *arguments)
+{
+    struct value by = arguments->option[OPT_BY];
+    struct value at_least = arguments->option[OPT_AT_LEAST];
+    timerd_shift_options options =
+        *TIMERD_SHIFT(.client = command_client(cli, arguments),
+                      .if_id = (uint64_t)arguments->option[OPT_IF_ID].number);
+
+    if (by.given == at_least.given)
+        return cli_invalid(cli, "shift needs either --by or --at-least");
+    *(by.frames ? &options.by_frames : &options.by) = exactly(by);
+    *(at_least.frames ? &options.at_least_frames : &options.at_least) = exactly(at_least);
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_shift(cli->td, arguments->operand[0], &options),
+                      SHOW_MOVED | SHOW_LEFT);
+}
+
+static enum exit_code run_fire(struct cli *cli, const struct arguments *arguments)
+{
+    const timerd_fire_options *options = TIMERD_FIRE(.last = arguments->option[OPT_LAST].given,
+                                                     .client = command_client(cli, arguments));
+
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_fire_now(cli->td, arguments->operand[0], options), 0);
+}
+
+const struct command timer_commands[] = {
+    {
+        .name = "set",
+        .operands = "NAME",
+        .summary = "Set a timer",
+        .details =
+            "With --queue it is durable, and fires as a task of that queue. Without, it is this\n"
+            "command's own: the command stays in the foreground and prints the fires.\n"
+            "With --if-id, a last fire that no worker has seen is withdrawn; after that, the set "
+            "is\n"
+            "too late.",
+        .examples = "set city/7/barracks --in 8h --queue builds --payload 'level 2'\n"
+                    "set heartbeat --every 500ms --count 4\n"
+                    "set daily/reset --cron '0 4 * * *' --tz Asia/Shanghai --queue resets\n"
+                    "set sale/start --at '2027-06-01 10:00' --tz Europe/Berlin --queue events",
+        .options =
+            {
+                {OPT_IN, "first due after D; default one period"},
+                {OPT_AT, "first due at a date, with an offset or --tz; with --cron, from then on"},
+                {OPT_EVERY, "repeat with this period"},
+                {OPT_CRON, "repeat by the calendar; see 'timerctl cron --help'"},
+                {OPT_TZ, "the IANA time zone or offset of EXPR (default UTC), or of DATE"},
+                {OPT_COUNT, "periods in all; default 1, or no end if it repeats"},
+                {OPT_QUEUE, "the queue that it fires into"},
+                {OPT_PAYLOAD, "passed on with each fire"},
+                {OPT_CLOCK, "default real, or wall with --at or --cron"},
+                {OPT_PRIORITY, "lower goes first; default 0"},
+                {OPT_MISSED, "when it is late: merge (default), all, skip or delay"},
+                {OPT_GRACE, "how late a fire may be under skip; default 1s"},
+                {OPT_IF_EXISTS, "if the name is taken: replace (default), keep, update or fail"},
+                {OPT_IF_ID, "only if the timer of that name has this id"},
+                {OPT_PAUSED, "start paused"},
+            },
+        .changes = true,
+        .run = run_set,
+    },
+    {
+        .name = "ls",
+        .operands = "[GROUP/]",
+        .summary = "List timers, least time left first",
+        .examples = "ls player/42/\nls --due-within 5m --limit 20",
+        .options =
+            {
+                {OPT_CLOCK, "only those on this clock"},
+                {OPT_QUEUE, "only those that fire into this queue, or group of queues"},
+                {OPT_STATE, "only those that are armed, paused, firing or dead"},
+                {OPT_DUE_WITHIN, "only those with at most D left"},
+                {OPT_LIMIT, "only the first N"},
+                CLIENT_OPTION,
+            },
+        .run = run_ls,
+    },
+    {
+        .name = "show",
+        .operands = "NAME",
+        .summary = "Show all about a timer",
+        .examples = "show city/7/barracks",
+        .options = {CLIENT_OPTION},
+        .run = run_show,
+    },
+    {
+        .name = "wait",
+        .operands = "NAME",
+        .summary = "Wait for a timer's next fire",
+        .details = "It exits with 1 on a time-out, or if the timer ends without a fire.",
+        .examples = "wait city/7/barracks --timeout 1m",
+        .options = {{OPT_TIMEOUT, "give up after D"}},
+        .run = run_wait,
+    },
+    {
+        .name = "cancel",
+        .operands = "NAME|GROUP/",
+        .summary = "Cancel a timer or a group",
+        .details =
+            "It also withdraws their tasks that no worker has seen. On a terminal, it asks before\n"
+            "it cancels a group. For / with --client own, as in the shell, the default is\n"
+            "--ephemeral; otherwise it cancels both kinds.",
+        .examples = "cancel city/7/barracks\ncancel player/42/ --dry-run",
+        .options =
+            {
+                {OPT_KEEP_FIRED, "leave the tasks that have fired"},
+                {OPT_IF_ID, "only if the timer has this id"},
+                {OPT_EPHEMERAL, "only ephemeral timers"},
+                {OPT_DURABLE, "only durable timers"},
+                {OPT_CLOCK, "of a group, only those on this clock"},
+                {OPT_MIN_PRIORITY, "of a group, only this priority and above"},
+                {OPT_DRY_RUN, "count a group's timers, and change nothing"},
+                {OPT_YES, "do not ask"},
+                CLIENT_OPTION,
+            },
+        .changes = true,
+        .run = run_cancel,
+    },
+    {
+        .name = "pause",
+        .operands = "NAME|GROUP/",
+        .summary = "Pause a timer or a group",
+        .details = "A group's pause also covers what is set there later.",
+        .examples = "pause player/42/\npause / --min-priority 0",
+        .options =
+            {
+                {OPT_MIN_PRIORITY, "of a group, only this priority and above"},
+                {OPT_EPHEMERAL, "cover only this client's timers, and end with it"},
+                CLIENT_OPTION,
+            },
+        .changes = true,
+        .run = run_pause,
+    },
+    {
+        .name = "resume",
+        .operands = "NAME|GROUP/",
+        .summary = "End the pause of a timer or a group",
+        .details =
+            "A timer runs again when no other pause covers it. For / with --client own, as in\n"
+            "the shell, the default is --ephemeral; otherwise it ends both kinds of pause.",
+        .examples = "resume player/42/\nresume / --durable",
+        .options =
+            {
+                {OPT_EPHEMERAL, "only an ephemeral pause, or timer"},
+                {OPT_DURABLE, "only a durable pause, or timer"},
+                CLIENT_OPTION,
+            },
+        .changes = true,
+        .run = run_resume,
+    },
+    {
+        .name = "pauses",
+        .operands = "[GROUP/]",
+        .summary = "List the paused groups",
+        .examples = "pauses",
+        .options = {CLIENT_OPTION},
+        .run = run_pauses,
+    },
+    {
+        .name = "shift",
+        .operands = "NAME",
+        .summary = "Move a timer's deadlines, never to before now",
+        .examples =
+            "shift city/7/barracks --by -15m --once item-7731\nshift auction/9 --at-least 30s",
+        .options =
+            {
+                {OPT_BY, "later by D, or sooner by -D"},
+                {OPT_AT_LEAST, "make sure that D is left"},
+                {OPT_IF_ID, "only if the timer has this id"},
+                CLIENT_OPTION,
+            },
+        .changes = true,
+        .run = run_shift,
+    },
+    {
+        .name = "fire",
+        .operands = "NAME",
+        .summary = "Fire a timer's next period now",
+        .examples = "fire city/7/barracks",
+        .options = {{OPT_LAST, "and end the timer"}, CLIENT_OPTION},
+        .changes = true,
+        .run = run_fire,
+    },
+    {0},
+};

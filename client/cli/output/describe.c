@@ -1,0 +1,404 @@
+#include "client/cli/output/describe.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "client/cli/cli.h"
+
+const char *const timer_states[] = {"", "armed", "paused", "firing", "dead", NULL};
+const char *const missed_rules[] = {"merge", "all", "skip", "delay", NULL};
+const char *const if_exists_rules[] = {"replace", "keep", "update", "fail", NULL};
+const char *const on_conflict_rules[] = {"fail", "keep", "replace", NULL};
+const char *const on_dead_rules[] = {"", "continue", "block", NULL};
+const char *const offline_rules[] = {"count", "freeze", NULL};
+static const char *const pausers[] = {"", "timer", "group", "clock", NULL};
+static const char *const task_states[] = {"", "waiting", "running", "retrying", "dead", NULL};
+static const char *const task_kinds[] = {"work", "self", "sleep", "barrier", NULL};
+static const char *const things[] = {"", "timer", "group", "clock", "queue", "task", NULL};
+static const char *const outcomes[] = {"", "done", "dead", "cancelled", "lost", "unknown", NULL};
+static const char *const end_reasons[] = {"",       "fired",         "cancelled", "replaced",
+                                          "missed", "clock_removed", "lost",      NULL};
+
+const char *name_of(const char *const *names, unsigned value)
+{
+    for (; *names && value > 0; value--)
+        names++;
+    return *names && **names ? *names : "unknown";
+}
+
+const char *token_text(timerd_token token, char buffer[static TOKEN_SIZE])
+{
+    snprintf(buffer, TOKEN_SIZE, "%" PRIu64 ".%" PRIu64, token.task, token.fence);
+    return buffer;
+}
+
+static void add_owner(struct record *record, const char *name, uint64_t id)
+{
+    if (name) {
+        record_text(record, "client", name);
+        record_number(record, "client_id", id);
+    }
+}
+
+struct record describe_timer(const timerd_timer_row *row)
+{
+    enum field_type unit = row->unit == TIMERD_UNIT_TIME ? FIELD_TIME : FIELD_FRAMES;
+    struct record record = {0};
+
+    record_text(&record, "timer", row->name);
+    record_number(&record, "id", row->id);
+    record_text(&record, "state", name_of(timer_states, row->state));
+    if (row->paused_by)
+        record_text(&record, "paused_by", name_of(pausers, row->paused_by));
+    record_text(&record, "clock", row->clock);
+    if (row->queue)
+        record_text(&record, "queue", row->queue);
+    add_owner(&record, row->client, row->client_id);
+    record_add(&record, "left", unit, unit == FIELD_TIME ? row->left : row->left_frames);
+    if (row->has_due)
+        record_add(&record, "due", FIELD_INSTANT, row->due);
+    if (row->cron) {
+        record_text(&record, "cron", row->cron);
+        record_text(&record, "tz", row->tz ? row->tz : "UTC");
+    }
+    if (row->every)
+        record_add(&record, "every", unit, row->every);
+    record_number(&record, "n", row->n);
+    if (row->count)
+        record_number(&record, "count", row->count);
+    record_add(&record, "priority", FIELD_NUMBER, row->priority);
+    record_text(&record, "missed_rule", name_of(missed_rules, row->missed));
+    if (row->missed == TIMERD_MISSED_SKIP)
+        record_add(&record, "grace", FIELD_TIME, row->grace);
+    record_binary(&record, "payload", row->payload, row->payload_size);
+    return record;
+}
+
+struct record describe_clock(const timerd_clock_row *row)
+{
+    struct record record = {0};
+
+    record_text(&record, "clock", row->name);
+    record_text(&record, "parent", row->parent);
+    record_add(&record, "manual", FIELD_FLAG, row->manual);
+    add_owner(&record, row->client, row->client_id);
+    record_add(&record, "now", row->dated ? FIELD_INSTANT : FIELD_TIME, row->now);
+    record_add(&record, "frame", FIELD_NUMBER, row->frame);
+    record_add(&record, "scale", FIELD_SCALE, llround(row->scale * 1e6));
+    record_add(&record, "paused", FIELD_FLAG, row->paused);
+    record_add(&record, "stopped", FIELD_FLAG, row->stopped);
+    record_text(&record, "offline", name_of(offline_rules, row->freeze));
+    if (row->fps)
+        record_number(&record, "fps", row->fps);
+    if (row->max_step)
+        record_add(&record, "max_step", FIELD_TIME, row->max_step);
+    if (row->at_end)
+        record_add(&record, "at_end", FIELD_FLAG, true);
+    return record;
+}
+
+struct record describe_queue(const timerd_queue_row *row)
+{
+    struct record record = {0};
+
+    record_text(&record, "queue", row->name);
+    record_number(&record, "waiting", row->waiting);
+    record_number(&record, "running", row->running);
+    record_number(&record, "dead", row->dead);
+    record_add(&record, "paused", FIELD_FLAG, row->paused);
+    record_add(&record, "blocked", FIELD_FLAG, row->blocked);
+    record_add(&record, "concurrency", FIELD_NUMBER, row->concurrency);
+    record_add(&record, "lease", FIELD_TIME, row->lease);
+    if (row->attempts == TIMERD_FOREVER)
+        record_text(&record, "attempts", "forever");
+    else
+        record_add(&record, "attempts", FIELD_NUMBER, row->attempts);
+    record_add(&record, "backoff", FIELD_TIME, row->backoff);
+    record_add(&record, "backoff_max", FIELD_TIME, row->backoff_max);
+    record_text(&record, "on_dead", name_of(on_dead_rules, row->on_dead));
+    record_text(&record, "lease_clock", row->lease_clock);
+    return record;
+}
+
+struct record describe_task(const timerd_task_row *row)
+{
+    struct record record = {0};
+
+    record_number(&record, "task", row->id);
+    record_text(&record, "queue", row->queue);
+    record_text(&record, "state", name_of(task_states, row->state));
+    record_text(&record, "kind", name_of(task_kinds, row->kind));
+    record_number(&record, "attempt", row->attempt);
+    record_add(&record, "priority", FIELD_NUMBER, row->priority);
+    add_owner(&record, row->client, row->client_id);
+    if (row->worker) {
+        record_text(&record, "worker", row->worker);
+        record_number(&record, "worker_id", row->worker_id);
+    }
+    if (row->state == TIMERD_TASK_RUNNING || row->state == TIMERD_TASK_RETRYING)
+        record_add(&record, "left", FIELD_TIME, row->left);
+    if (row->timer)
+        record_text(&record, "timer", row->timer);
+    if (row->reason)
+        record_text(&record, "reason", row->reason);
+    record_binary(&record, "payload", row->payload, row->payload_size);
+    return record;
+}
+
+struct record describe_pause(const timerd_pause_row *row, bool json)
+{
+    struct record record = {0};
+
+    record_text(&record, "group", row->name);
+    if (json || row->min_priority != INT32_MIN)
+        record_add(&record, "min_priority", FIELD_NUMBER, row->min_priority);
+    add_owner(&record, row->client, row->client_id);
+    return record;
+}
+
+struct record describe_client(const timerd_client_row *row)
+{
+    struct record record = {0};
+
+    record_text(&record, "client", row->name);
+    record_number(&record, "id", row->id);
+    record_number(&record, "pid", row->pid);
+    record_number(&record, "uid", row->uid);
+    record_add(&record, "age", FIELD_TIME, row->age);
+    record_number(&record, "timers", row->timers);
+    record_number(&record, "tasks", row->tasks);
+    record_number(&record, "backlog_bytes", row->backlog_bytes);
+    record_add(&record, "slow", FIELD_FLAG, row->slow);
+    return record;
+}
+
+struct record describe_status(const timerd_status_row *row)
+{
+    struct record record = {0};
+
+    record_text(&record, "daemon", row->version);
+    record_number(&record, "pid", row->pid);
+    record_add(&record, "uptime", FIELD_TIME, row->uptime);
+    record_text(&record, "store", row->store);
+    record_add(&record, "store_full", FIELD_FLAG, row->store_full);
+    record_add(&record, "store_away", FIELD_FLAG, row->store_away);
+    record_number(&record, "spaces", row->spaces);
+    record_text(&record, "space", row->space);
+    record_add(&record, "not_served", FIELD_FLAG, row->not_served);
+    if (row->not_served)
+        return record;
+    record_number(&record, "clients", row->clients);
+    record_number(&record, "timers", row->timers);
+    record_number(&record, "clocks", row->clocks);
+    record_number(&record, "queues", row->queues);
+    record_number(&record, "tasks", row->tasks);
+    record_number(&record, "fires", row->fires);
+    record_number(&record, "missed", row->missed);
+    record_number(&record, "stored_bytes", row->stored_bytes);
+    return record;
+}
+
+const char *thing_name(timerd_thing thing)
+{
+    return name_of(things, thing);
+}
+
+static void add_thing(struct record *record, timerd_thing thing, const char *name, uint64_t id)
+{
+    record_text(record, "thing", thing_name(thing));
+    record_text(record, "name", name);
+    if (id)
+        record_number(record, "id", id);
+}
+
+struct record describe_cause(const timerd_cause_row *row)
+{
+    struct record record = {0};
+
+    record_text(&record, "cause", row->cause);
+    add_thing(&record, row->thing, row->name, row->id);
+    add_owner(&record, row->client, row->client_id);
+    record_text(&record, "text", row->text);
+    return record;
+}
+
+static void add_happening(struct record *record, const timerd_happening *happening)
+{
+    record_text(record, "action", happening->action);
+    add_thing(record, happening->thing, happening->name, happening->id);
+    if (happening->timer)
+        record_text(record, "timer", happening->timer);
+    record_add(record, "ephemeral", FIELD_FLAG, happening->ephemeral);
+    record_add(record, "date", FIELD_INSTANT, happening->date);
+    record_text(record, "detail", happening->detail);
+    if (happening->client) {
+        record_text(record, "by", happening->client);
+        record_number(record, "uid", happening->uid);
+        record_number(record, "pid", happening->pid);
+    }
+}
+
+struct record describe_happening(const timerd_happening *happening)
+{
+    struct record record = {0};
+
+    add_happening(&record, happening);
+    record_add(&record, "age", FIELD_TIME, happening->age);
+    return record;
+}
+
+static struct record event_named(const char *name)
+{
+    struct record record = {0};
+
+    record_text(&record, "event", name);
+    return record;
+}
+
+/* People are spared the readings that are not dates, which count from no meaningful start. */
+static void add_fire(struct record *record, const timerd_fire *fire, bool json)
+{
+    enum field_type reading = fire->dated ? FIELD_INSTANT : FIELD_TIME;
+
+    record_text(record, "timer", fire->name);
+    record_number(record, "id", fire->id);
+    record_number(record, "n", fire->n);
+    if (json || fire->missed)
+        record_number(record, "missed", fire->missed);
+    if ((json || fire->dated) && !fire->counts_frames)
+        record_add(record, "due", reading, fire->due);
+    if (json)
+        record_add(record, "now", reading, fire->now);
+    else if (!fire->counts_frames && fire->now > fire->due)
+        record_add(record, "late", FIELD_TIME, fire->now - fire->due);
+    record_add(record, "dt", FIELD_TIME, fire->dt);
+    if (json || fire->frame)
+        record_add(record, "frame", FIELD_NUMBER, fire->frame);
+    record_add(record, "last", FIELD_FLAG, fire->last);
+}
+
+void print_fire(timerd *td, const timerd_fire *fire, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = event_named("fire");
+
+    (void)td;
+    add_fire(&record, fire, cli->json);
+    record_binary(&record, "payload", fire->payload, fire->payload_size);
+    cli_print(cli, &record);
+}
+
+void print_gone(timerd *td, const timerd_timer_end *end, void *data)
+{
+    struct record record = event_named("gone");
+
+    (void)td;
+    if (end->own || end->reason == TIMERD_END_FIRED || end->reason == TIMERD_END_CLOSED)
+        return;
+    record_text(&record, "timer", end->name);
+    record_number(&record, "id", end->id);
+    record_text(&record, "reason", name_of(end_reasons, end->reason));
+    cli_print(data, &record);
+}
+
+void print_start(timerd *td, const timerd_task *task, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = event_named("start");
+    char token[TOKEN_SIZE];
+
+    (void)td;
+    record_number(&record, "task", task->token.task);
+    record_text(&record, "queue", task->queue);
+    record_text(&record, "token", token_text(task->token, token));
+    if (cli->json)
+        record_number(&record, "fence", task->token.fence);
+    record_number(&record, "attempt", task->attempt);
+    if (task->fire)
+        add_fire(&record, task->fire, cli->json);
+    record_binary(&record, "payload", task->payload, task->payload_size);
+    cli_print(cli, &record);
+}
+
+void print_revoked(timerd *td, const timerd_revoked *revoked, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = event_named("revoked");
+
+    (void)td;
+    record_number(&record, "task", revoked->token.task);
+    record_text(&record, "reason", revoked->reason);
+    if (!cli->closing)
+        cli_print(cli, &record);
+}
+
+void print_end(timerd *td, const timerd_task_end *end, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = event_named("end");
+
+    (void)td;
+    if (cli->closing || end->also_pushed || end->outcome == TIMERD_OUTCOME_NOT_PUSHED)
+        return;
+    record_number(&record, "task", end->task);
+    record_text(&record, "queue", end->queue);
+    record_text(&record, "outcome", name_of(outcomes, end->outcome));
+    if (end->outcome == TIMERD_OUTCOME_DONE)
+        record_binary(&record, "result", end->result, end->result_size);
+    else
+        record_text(&record, "reason", end->reason);
+    cli_print(cli, &record);
+}
+
+void print_drained(timerd *td, const char *queue, void *data)
+{
+    struct record record = event_named("drained");
+
+    (void)td;
+    record_text(&record, "queue", queue);
+    cli_print(data, &record);
+}
+
+static void write_happening(struct text *line, const timerd_happening *happening)
+{
+    text_date_to_second(line, happening->date);
+    text_format(line, " %s %s ", happening->action, thing_name(happening->thing));
+    if (happening->thing == TIMERD_THING_TASK)
+        text_format(line, "%" PRIu64 " of ", happening->id);
+    text_append(line, bytes_of(happening->name));
+    if (happening->timer)
+        text_format(line, " from timer %s", happening->timer);
+    if (*happening->detail)
+        text_format(line, ": %s", happening->detail);
+    if (happening->client)
+        text_format(line, " (%s, uid %" PRIu32 ", pid %" PRIu32 ")", happening->client,
+                    happening->uid, happening->pid);
+}
+
+void print_happening(timerd *td, const timerd_happening *happening, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = event_named("happening");
+    struct text line = {0};
+
+    (void)td;
+    if (cli->json) {
+        add_happening(&record, happening);
+    } else {
+        write_happening(&line, happening);
+        record = event_named(line.data);
+    }
+    if (!cli->closing)
+        cli_print(cli, &record);
+    text_free(&line);
+}
+
+void print_overrun(timerd *td, uint64_t lost, void *data)
+{
+    struct record record = event_named("overrun");
+
+    (void)td;
+    record_number(&record, "lost", lost);
+    cli_print(data, &record);
+}

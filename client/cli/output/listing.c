@@ -1,0 +1,212 @@
+#include "client/cli/output/listing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    COLUMNS_MAX = 12
+};
+
+/* It is rendered when it comes, because what the library lends does not last. */
+struct row {
+    struct row_order order;
+    char text[]; /* for a table, its cells, each ending in a tab */
+};
+
+/* Takes the next "HEADING=keys" off `*columns`. */
+static bool take_column(const char **columns, struct bytes *heading, struct bytes *keys)
+{
+    size_t size = strcspn(*columns, " ");
+
+    if (size == 0)
+        return false;
+    *heading = (struct bytes){*columns, strcspn(*columns, "=")};
+    *keys = (struct bytes){*columns + heading->size + 1, size - heading->size - 1};
+    *columns += size + ((*columns)[size] == ' ');
+    return true;
+}
+
+/* With a NULL record, the headings. */
+static void render_cells(const char *columns, const struct record *record, struct text *out)
+{
+    struct bytes heading;
+    struct bytes keys;
+
+    while (take_column(&columns, &heading, &keys)) {
+        if (record)
+            record_as_cell(record, keys, out);
+        else
+            text_append(out, heading);
+        text_append(out, bytes_of("\t"));
+    }
+}
+
+void listing_add(struct listing *listing, struct record record, struct row_order order)
+{
+    struct text text = {0};
+
+    if (listing->cli->json)
+        record_as_json(&record, &text);
+    else if (listing->columns)
+        render_cells(listing->columns, &record, &text);
+    else
+        record_as_block(&record, &text);
+
+    struct row *row = must_realloc(NULL, sizeof *row + text.size + 1);
+
+    row->order = order;
+    bytes_copy(row->text, (struct bytes){text.data, text.size});
+    row->text[text.size] = '\0';
+    text_free(&text);
+    /* It doubles whenever the count reaches a power of two. */
+    if ((listing->count & (listing->count - 1)) == 0)
+        listing->rows =
+            must_realloc(listing->rows, (2 * listing->count + 1) * sizeof(struct row *));
+    listing->rows[listing->count++] = row;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct row *first = *(struct row *const *)a;
+    const struct row *second = *(struct row *const *)b;
+
+    for (size_t i = 0; i < sizeof first->order.key / sizeof *first->order.key; i++) {
+        if (first->order.key[i] != second->order.key[i])
+            return first->order.key[i] < second->order.key[i] ? -1 : 1;
+    }
+    return strcmp(first->text, second->text);
+}
+
+static struct bytes take_cell(const char **cells)
+{
+    struct bytes cell = {*cells, strcspn(*cells, "\t")};
+
+    *cells += cell.size + 1;
+    return cell;
+}
+
+static bool is_optional(struct bytes heading)
+{
+    return heading.data[heading.size - 1] == '?';
+}
+
+/* A column that stays 0 wide is left out. */
+static void widen(size_t widths[static COLUMNS_MAX], const char *headings, const char *cells)
+{
+    for (size_t i = 0; i < COLUMNS_MAX && *cells; i++) {
+        struct bytes heading = take_cell(&headings);
+        struct bytes cell = take_cell(&cells);
+        size_t least = heading.size - is_optional(heading);
+        size_t width = display_width(cell);
+
+        if (is_optional(heading) && bytes_equal(cell, bytes_of("-")))
+            continue;
+        width = width > least ? width : least;
+        widths[i] = width > widths[i] ? width : widths[i];
+    }
+}
+
+/* The terminal's code for a state that should catch the eye, or NULL. */
+static const char *colour_of(struct bytes heading, struct bytes cell)
+{
+    if (!bytes_equal(heading, bytes_of("STATE")))
+        return NULL;
+    if (bytes_equal(cell, bytes_of("dead")))
+        return "31";
+    if (bytes_equal(cell, bytes_of("paused")) || bytes_equal(cell, bytes_of("retrying")))
+        return "33";
+    return bytes_equal(cell, bytes_of("running")) || bytes_equal(cell, bytes_of("firing")) ? "32"
+                                                                                           : NULL;
+}
+
+static void print_cells(const size_t widths[static COLUMNS_MAX], const char *headings,
+                        const char *cells, bool colour)
+{
+    bool is_heading = cells == headings;
+    size_t gap = 0;
+
+    for (size_t i = 0; i < COLUMNS_MAX && *cells; i++) {
+        struct bytes cell = take_cell(&cells);
+        const char *code = is_heading ? "1" : colour_of(take_cell(&headings), cell);
+
+        if (widths[i] == 0)
+            continue;
+        cell.size -= is_heading && is_optional(cell);
+        printf("%*s", (int)gap, "");
+        if (colour && code)
+            printf("\033[%sm%.*s\033[0m", code, BYTES_ARG(cell));
+        else
+            printf("%.*s", BYTES_ARG(cell));
+        gap = widths[i] - display_width(cell) + 2;
+    }
+    putchar('\n');
+}
+
+static void print_table(const struct listing *listing, size_t count)
+{
+    size_t widths[COLUMNS_MAX] = {0};
+    struct text headings = {0};
+    bool colour = cli_has_colour();
+
+    text_append(&headings, bytes_of(""));
+    render_cells(listing->columns, NULL, &headings);
+    for (size_t i = 0; i < count; i++)
+        widen(widths, headings.data, listing->rows[i]->text);
+    print_cells(widths, headings.data, headings.data, colour);
+    for (size_t i = 0; i < count; i++)
+        print_cells(widths, headings.data, listing->rows[i]->text, colour);
+    text_free(&headings);
+}
+
+static void print_rows(struct listing *listing)
+{
+    bool json = listing->cli->json;
+    size_t count =
+        listing->limit && listing->limit < listing->count ? listing->limit : listing->count;
+
+    if (count == 0) {
+        if (!json && listing->nothing)
+            fprintf(stderr, "%s\n", listing->nothing);
+        return;
+    }
+    qsort(listing->rows, listing->count, sizeof(struct row *), compare_rows);
+    if (!json && listing->columns) {
+        print_table(listing, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        printf("%s%s\n", i > 0 && !json ? "\n" : "", listing->rows[i]->text);
+}
+
+static void free_rows(struct listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->rows[i]);
+    free(listing->rows);
+}
+
+static enum exit_code print_with_answer(struct listing *listing, const timerd_answer *answer)
+{
+    print_rows(listing);
+    free_rows(listing);
+    return cli_answer(listing->cli, answer, SHOW_NOTHING);
+}
+
+enum exit_code listing_print(struct listing *listing)
+{
+    return print_with_answer(listing, &(timerd_answer){0});
+}
+
+enum exit_code listing_finish(struct listing *listing, timerd_request request)
+{
+    timerd_answer answer = {0};
+
+    cli_may_take_long(listing->cli, "Reading rows", &listing->count);
+
+    enum exit_code code = cli_await(listing->cli, request, &answer);
+
+    if (code == EXIT_OK)
+        return print_with_answer(listing, &answer);
+    free_rows(listing);
+    return code;
+}

@@ -1,0 +1,215 @@
+/* The public calls that make requests about clocks. */
+#include "client/lib/api/arguments.h"
+#include "client/lib/mirror/held_fires.h"
+
+/* The fields of timerd_clock_change_options that a call takes, besides `client`. */
+enum {
+    TAKES_FORCE = 1,
+    TAKES_MODE = 2,
+    TAKES_FRAMES = 4,
+};
+
+static int read_scale(timerd *td, double scale, int64_t *millionths)
+{
+    /* Written so that a NaN fails too. */
+    if (!(scale >= 0 && scale <= (double)SCALE_ONE))
+        return FAIL(td, EINVAL, "a scale must be from 0 to 1,000,000");
+
+    double exact = scale * (double)SCALE_ONE;
+
+    *millionths = (int64_t)exact;
+    *millionths += exact - (double)*millionths >= 0.5;
+    return 0;
+}
+
+static int read_change(timerd *td, const char *name, const timerd_clock_change_options *options,
+                       timerd_clock_change_options *known, unsigned takes)
+{
+    int error = READ_OPTIONS(td, *known, options);
+    unsigned given = (known->force ? TAKES_FORCE : 0U) |
+                     (known->jump || known->step ? TAKES_MODE : 0U) |
+                     (known->frames ? TAKES_FRAMES : 0U);
+
+    if (error == 0 && (given & ~takes))
+        return FAIL(td, EINVAL, "an option is set that is for another call");
+    return error < 0 ? error : check_name_argument(td, "the clock's name", name);
+}
+
+/* `past` may be NULL. */
+static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime lifetime,
+                                   const timerd_clock_options *options, Timerd__ClockPast *past)
+{
+    Timerd__ClockCreate create = TIMERD__CLOCK_CREATE__INIT;
+    timerd_clock_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error == 0 && lifetime != TIMERD_EPHEMERAL && lifetime != TIMERD_DURABLE)
+        error = FAIL(td, EINVAL, "a clock needs a lifetime");
+    create.has_scale = known.scale != 0;
+    if (error < 0 || (error = check_name_argument(td, "the clock's name", name)) < 0 ||
+        (error = read_scale(td, known.scale == (double)TIMERD_ZERO ? 0 : known.scale,
+                            &create.scale)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(create, name, name);
+    PUT_NONZERO(create, ephemeral, lifetime == TIMERD_EPHEMERAL);
+    PUT_STRING(create, parent, known.parent);
+    PUT_NONZERO(create, manual, known.manual);
+    PUT_OPTION(create, start_ns, known.start);
+    PUT_NONZERO(create, fps, known.fps);
+    PUT_OPTION(create, max_step_ns, known.max_step);
+    PUT_NONZERO(create, freeze, known.freeze);
+    PUT_NONZERO(create, dated, known.dated);
+    PUT_NONZERO(create, follow, !past);
+    create.past = past;
+    return outbox_submit(td, REQUEST(CLOCK_CREATE, clock_create, &create), false);
+}
+
+timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime lifetime,
+                                   const timerd_clock_options *options)
+{
+    return create_clock(td, name, lifetime, options, NULL);
+}
+
+timerd_request timerd_import_clock(timerd *td, const char *name,
+                                   const timerd_clock_options *options,
+                                   const timerd_clock_past *past)
+{
+    Timerd__ClockPast message = TIMERD__CLOCK_PAST__INIT;
+    timerd_clock_past known;
+    int error = READ_OPTIONS(td, known, past);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT(message, now_ns, known.now);
+    PUT_NONZERO(message, ticks, known.ticks);
+    PUT_NONZERO(message, paused, known.paused);
+    return create_clock(td, name, TIMERD_DURABLE, options, &message);
+}
+
+timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
+                                  const timerd_clock_change_options *options)
+{
+    Timerd__ClockScale message = TIMERD__CLOCK_SCALE__INIT;
+    timerd_clock_change_options known;
+    int error = read_change(td, name, options, &known, 0);
+
+    if (error < 0 || (error = read_scale(td, scale, &message.scale)) < 0)
+        return outbox_reject(td, error);
+    message.has_scale = true;
+    PUT_STRING(message, name, name);
+    PUT_STRING(message, client, known.client);
+    return outbox_submit(td, REQUEST(CLOCK_SCALE, clock_scale, &message), false);
+}
+
+static timerd_request set_paused(timerd *td, const char *name,
+                                 const timerd_clock_change_options *options, bool paused)
+{
+    Timerd__ClockPause pause = TIMERD__CLOCK_PAUSE__INIT;
+    timerd_clock_change_options known;
+    int error = read_change(td, name, options, &known, 0);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(pause, name, name);
+    PUT_STRING(pause, client, known.client);
+    PUT_NONZERO(pause, paused, paused);
+
+    timerd_request request = outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
+
+    return paused ? holds_note_request(td, request) : request;
+}
+
+timerd_request timerd_clock_pause(timerd *td, const char *name,
+                                  const timerd_clock_change_options *options)
+{
+    return set_paused(td, name, options, true);
+}
+
+timerd_request timerd_clock_resume(timerd *td, const char *name,
+                                   const timerd_clock_change_options *options)
+{
+    return set_paused(td, name, options, false);
+}
+
+timerd_request timerd_clock_remove(timerd *td, const char *name,
+                                   const timerd_clock_change_options *options)
+{
+    Timerd__ClockRemove message = TIMERD__CLOCK_REMOVE__INIT;
+    timerd_clock_change_options known;
+    int error = read_change(td, name, options, &known, TAKES_FORCE);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(message, name, name);
+    PUT_STRING(message, client, known.client);
+    PUT_NONZERO(message, force, known.force);
+
+    timerd_request request =
+        outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
+
+    return known.force ? holds_note_request(td, request) : request;
+}
+
+timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
+                                 const timerd_clock_change_options *options)
+{
+    Timerd__ClockTick tick = TIMERD__CLOCK_TICK__INIT;
+    timerd_clock_change_options known;
+    int error = read_change(td, name, options, &known, TAKES_FRAMES);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(tick, name, name);
+    PUT_STRING(tick, client, known.client);
+    PUT(tick, dt_ns, dt);
+    PUT_NONZERO(tick, frames, known.frames);
+    return outbox_submit(td, REQUEST(CLOCK_TICK, clock_tick, &tick), false);
+}
+
+timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
+                                    const timerd_clock_change_options *options)
+{
+    Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
+    timerd_clock_change_options known;
+    int error = read_change(td, name, options, &known, TAKES_MODE);
+
+    if (error == 0 && known.jump && known.step)
+        error = FAIL(td, EINVAL, "an advance jumps or steps, not both");
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(advance, name, name);
+    PUT_STRING(advance, client, known.client);
+    PUT(advance, by_ns, by);
+    if (known.jump)
+        PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__JUMP);
+    if (known.step)
+        PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__STEP);
+    return outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false);
+}
+
+int timerd_tick(timerd *td, const char *clock, timerd_ns dt, timerd_ns timeout)
+{
+    return timerd_wait(td, timerd_clock_tick(td, clock, dt, NULL), timeout, NULL);
+}
+
+static timerd_request follow_clock(timerd *td, const char *name, bool stop)
+{
+    Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
+    int error = check_name_argument(td, "the clock's name", name);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(follow, name, name);
+    PUT_NONZERO(follow, stop, stop);
+    return outbox_submit(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow), false);
+}
+
+timerd_request timerd_clock_follow(timerd *td, const char *name)
+{
+    return follow_clock(td, name, false);
+}
+
+timerd_request timerd_clock_unfollow(timerd *td, const char *name)
+{
+    return follow_clock(td, name, true);
+}

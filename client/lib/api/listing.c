@@ -1,0 +1,322 @@
+#include "client/lib/api/listing.h"
+
+#include "client/lib/api/arguments.h"
+#include "client/lib/api/rows.h"
+#include "client/lib/link/answers.h"
+
+struct listing {
+    struct list link;
+    timerd_request request;
+    struct completion completion;
+    timerd_event_type row_type;
+    void (*on_row)(void);
+    void *data;
+    uint64_t rows;
+    uint64_t client_id; /* that its cursor belongs to; 0 before it has one */
+    bool continues;     /* the next page has been asked for */
+
+    /* While it waits for its turn: its request, as it was first sent. */
+    struct list waiting_link;
+    char *first_frame;
+    size_t first_size;
+};
+
+struct completion *listing_completion(timerd *td, timerd_request request)
+{
+    const struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
+
+    if (slot)
+        return slot->internal ? NULL : &slot->listing->completion;
+    list_for_each(listing, &td->listings.all, struct listing, link) {
+        if (listing->request == request)
+            return &listing->completion;
+    }
+    return NULL;
+}
+
+timerd_request listing_oldest(const timerd *td)
+{
+    const struct listing *oldest = list_first(&td->listings.all, struct listing, link);
+
+    return oldest ? oldest->request : INT64_MAX;
+}
+
+static bool has_more(const Timerd__Answer *answer)
+{
+    return (answer->page && answer->page->cursor) || (answer->backup && !answer->backup->last);
+}
+
+static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd__Answer *answer)
+{
+    Timerd__List list = TIMERD__LIST__INIT;
+    Timerd__ListSpaces spaces = TIMERD__LIST_SPACES__INIT;
+    Timerd__Backup backup = TIMERD__BACKUP__INIT;
+    Timerd__Request *more = listing->row_type == TIMERD_EVENT_SPACE_ROW
+                                ? REQUEST(LIST_SPACES, list_spaces, &spaces)
+                                : REQUEST(LIST, list, &list);
+
+    PUT(list, cursor, answer->page ? answer->page->cursor : 0);
+    PUT(spaces, cursor, list.cursor);
+    PUT(backup, offset, answer->backup ? answer->backup->next : 0);
+    td->listings.paging += listing->client_id == 0;
+    listing->client_id = td->link.client_id;
+
+    timerd_request request =
+        outbox_submit_internal(td, answer->backup ? REQUEST(BACKUP, backup, &backup) : more);
+
+    if (request > 0)
+        outbox_find(&td->outbox, (uint64_t)request)->listing = listing;
+    return request > 0;
+}
+
+bool listing_must_wait(const timerd *td, const struct listing *listing,
+                       const Timerd__Answer *answer)
+{
+    return answer->status == TIMERD__STATUS__LIMIT && listing->client_id == 0 &&
+           td->listings.paging > 0 && !td->closing;
+}
+
+bool listing_wait(timerd *td, struct listing *listing, uint64_t seq)
+{
+    struct bytes frame = outbox_frame(&td->outbox, seq);
+
+    listing->first_frame = malloc(frame.size);
+    if (!listing->first_frame)
+        return false;
+    listing->first_size = frame.size;
+    bytes_copy(listing->first_frame, frame);
+    list_append(&td->listings.waiting, &listing->waiting_link);
+    return true;
+}
+
+/* Sends the request of the listing that has waited longest again. Returns false without memory. */
+static bool give_next_turn(timerd *td)
+{
+    struct listing *listing = list_first(&td->listings.waiting, struct listing, waiting_link);
+
+    if (!listing || td->closing || td->link.for_good)
+        return true;
+
+    struct bytes body = {listing->first_frame + FRAME_HEADER_BYTES,
+                         listing->first_size - FRAME_HEADER_BYTES};
+    const Timerd__Request *first = frame_unpack(&timerd__request__descriptor, &td->scratch, body);
+    timerd_request request =
+        first ? outbox_submit_internal(td, REQUEST(LIST, list, first->list)) : -ENOMEM;
+
+    if (request < 0)
+        return false;
+    outbox_find(&td->outbox, (uint64_t)request)->listing = listing;
+    list_remove(&listing->waiting_link);
+    free(listing->first_frame);
+    listing->first_frame = NULL;
+    return true;
+}
+
+static void complete(timerd *td, struct listing *listing, const Timerd__Answer *answer,
+                     struct delivery *delivery)
+{
+    bool cut_short =
+        has_more(answer) || (listing->client_id && listing->client_id != td->link.client_id &&
+                             answer->status == TIMERD__STATUS__NOT_FOUND);
+
+    delivery->answer = (timerd_answer){
+        .request = listing->request,
+        .status = cut_short ? TIMERD_UNAVAILABLE : answers_read_status(answer),
+        .message = cut_short ? "the listing was cut short" : text_of(answer->message),
+        .count = listing->rows,
+    };
+    /* For a later page, it is the cursor that was not found: the daemon has had to close it. */
+    if (delivery->answer.status == TIMERD_NOT_FOUND && listing->client_id)
+        delivery->answer.status = TIMERD_LIMIT;
+    td->listings.paging -= listing->client_id != 0;
+    list_remove(&listing->link);
+    list_remove(&listing->waiting_link);
+    answers_complete(td, listing->completion, delivery);
+    free(listing->first_frame);
+    free(listing);
+}
+
+bool listing_end_one(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
+{
+    struct listing *listing = list_first(&td->listings.waiting, struct listing, waiting_link);
+
+    if (listing)
+        complete(td, listing, answer, delivery);
+    return listing != NULL;
+}
+
+enum handling listing_on_page(timerd *td, struct message *message, struct delivery *delivery)
+{
+    const Timerd__Answer *answer = message->reply->answer;
+    struct listing *listing = message->listing;
+
+    /* First, so that the daemon makes the next page while the application reads this one. */
+    if (message->step == 0)
+        listing->continues =
+            has_more(answer) && !td->closing && ask_for_next_page(td, listing, answer);
+    if (rows_read(answer, listing->row_type, message->step, delivery)) {
+        delivery->event.data = listing->data;
+        delivery->callback = listing->on_row;
+        listing->rows++;
+        return HANDLE_AGAIN;
+    }
+    if (listing->continues)
+        return HANDLED;
+    if (!give_next_turn(td))
+        return HANDLE_NO_MEMORY;
+    complete(td, listing, answer, delivery);
+    return HANDLED;
+}
+
+static timerd_request start(timerd *td, Timerd__Request *request, timerd_event_type row_type,
+                            void (*on_row)(void), void *data)
+{
+    struct listing *listing = malloc(sizeof *listing);
+    timerd_request number =
+        listing ? outbox_submit(td, request, false) : outbox_reject(td, FAIL_NO_MEMORY(td));
+
+    if (!listing || number < 0) {
+        free(listing);
+        return number;
+    }
+    *listing =
+        (struct listing){.request = number, .row_type = row_type, .on_row = on_row, .data = data};
+    list_init(&listing->waiting_link);
+    list_append(&td->listings.all, &listing->link);
+    outbox_find(&td->outbox, (uint64_t)number)->listing = listing;
+    return number;
+}
+
+static timerd_request list(timerd *td, Timerd__List__Subject subject, const char *name,
+                           const timerd_list_options *options, void (*on_row)(void), void *data)
+{
+    static const timerd_event_type row_types[] = {
+        [TIMERD__LIST__SUBJECT__TIMERS] = TIMERD_EVENT_TIMER_ROW,
+        [TIMERD__LIST__SUBJECT__CLOCKS] = TIMERD_EVENT_CLOCK_ROW,
+        [TIMERD__LIST__SUBJECT__QUEUES] = TIMERD_EVENT_QUEUE_ROW,
+        [TIMERD__LIST__SUBJECT__TASKS] = TIMERD_EVENT_TASK_ROW,
+        [TIMERD__LIST__SUBJECT__PAUSES] = TIMERD_EVENT_PAUSE_ROW,
+        [TIMERD__LIST__SUBJECT__CLIENTS] = TIMERD_EVENT_CLIENT_ROW,
+        [TIMERD__LIST__SUBJECT__HISTORY] = TIMERD_EVENT_HAPPENING,
+        [TIMERD__LIST__SUBJECT__CAUSES] = TIMERD_EVENT_CAUSE_ROW,
+        [TIMERD__LIST__SUBJECT__SETTINGS] = TIMERD_EVENT_SETTINGS_ROW,
+        [TIMERD__LIST__SUBJECT__FORECAST] = TIMERD_EVENT_FORECAST_ROW,
+    };
+    Timerd__List message = TIMERD__LIST__INIT;
+    timerd_list_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (name && (error = check_path_argument(td, "the name", name)) < 0))
+        return outbox_reject(td, error);
+    PUT(message, subject, subject);
+    PUT_STRING(message, name, name);
+    PUT_STRING(message, client, known.client);
+    PUT_STRING(message, clock, known.clock);
+    PUT_STRING(message, queue, known.queue);
+    PUT_NONZERO(message, phase, (Timerd__TimerPhase)known.state);
+    PUT_OPTION(message, due_within_ns, known.due_within);
+    PUT_NONZERO(message, limit, known.limit);
+    PUT_NONZERO(message, task, known.task);
+    PUT_OPTION(message, since_ns, known.since);
+    return start(td, REQUEST(LIST, list, &message), row_types[subject], on_row, data);
+}
+
+timerd_request timerd_list_timers(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_timer_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__TIMERS, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_clocks(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_clock_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__CLOCKS, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_pauses(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_pause_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__PAUSES, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_queues(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_queue_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__QUEUES, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_tasks(timerd *td, const char *queue, const timerd_list_options *options,
+                                 timerd_task_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__TASKS, queue, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__CLIENTS, NULL, NULL, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settings_row_fn *on_row,
+                                    void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__SETTINGS, queue, NULL, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_list_options *options,
+                                  timerd_cause_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__CAUSES, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_list_history(timerd *td, const char *name, const timerd_list_options *options,
+                                   timerd_happening_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__HISTORY, name, options, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_show_forecast(timerd *td, timerd_forecast_row_fn *on_row, void *data)
+{
+    return list(td, TIMERD__LIST__SUBJECT__FORECAST, NULL, NULL, (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *on_row, void *data)
+{
+    Timerd__List message = TIMERD__LIST__INIT;
+
+    PUT(message, subject, TIMERD__LIST__SUBJECT__TASKS);
+    PUT(message, task, task);
+    return start(td, REQUEST(LIST, list, &message), TIMERD_EVENT_TASK_ROW, (void (*)(void))on_row,
+                 data);
+}
+
+timerd_request timerd_list_spaces(timerd *td, timerd_space_row_fn *on_row, void *data)
+{
+    Timerd__ListSpaces message = TIMERD__LIST_SPACES__INIT;
+
+    return start(td, REQUEST(LIST_SPACES, list_spaces, &message), TIMERD_EVENT_SPACE_ROW,
+                 (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data)
+{
+    Timerd__GetStatus message = TIMERD__GET_STATUS__INIT;
+
+    return start(td, REQUEST(GET_STATUS, get_status, &message), TIMERD_EVENT_STATUS_ROW,
+                 (void (*)(void))on_row, data);
+}
+
+timerd_request timerd_backup(timerd *td, timerd_chunk_fn *on_chunk, void *data)
+{
+    Timerd__Backup message = TIMERD__BACKUP__INIT;
+
+    return start(td, REQUEST(BACKUP, backup, &message), TIMERD_EVENT_CHUNK,
+                 (void (*)(void))on_chunk, data);
+}
+
+timerd_request timerd_metrics(timerd *td, timerd_chunk_fn *on_chunk, void *data)
+{
+    Timerd__GetMetrics message = TIMERD__GET_METRICS__INIT;
+
+    return start(td, REQUEST(GET_METRICS, get_metrics, &message), TIMERD_EVENT_CHUNK,
+                 (void (*)(void))on_chunk, data);
+}

@@ -1,0 +1,100 @@
+#include "client/lib/api/once_key.h"
+
+enum {
+    /* A program that gives up on a call never takes its key back, so the oldest are dropped. */
+    RETRIES_MAX = 64
+};
+
+struct retry {
+    struct list link;
+    struct once_key key;
+    Timerd__Request__OpCase op;
+    struct buffer frame;
+};
+
+void timerd_once(timerd *td, const char *key, timerd_ns keep)
+{
+    struct once_key *next = &td->once.next;
+
+    td->once.is_given = true;
+    next->size = bytes_of(key).size;
+    next->keep_ns = keep;
+    if (next->size <= sizeof next->bytes)
+        bytes_copy(next->bytes, bytes_of(key));
+}
+
+static void free_retry(timerd *td, struct retry *retry)
+{
+    td->once.retry_count--;
+    list_remove(&retry->link);
+    buffer_free(&retry->frame);
+    free(retry);
+}
+
+void once_free(timerd *td)
+{
+    list_for_each(retry, &td->once.retries, struct retry, link)
+        free_retry(td, retry);
+}
+
+static struct bytes bytes_in(const struct buffer *frame)
+{
+    return (struct bytes){(const char *)buffer_data(frame), buffer_size(frame)};
+}
+
+static int take_kept_key(timerd *td, const Timerd__Request *request, struct once_key *key)
+{
+    struct buffer frame = {0};
+    int result = 0;
+
+    list_for_each(retry, &td->once.retries, struct retry, link) {
+        if (retry->op != request->op_case)
+            continue;
+        if (buffer_size(&frame) == 0 && frame_write(&frame, &request->base) < 0) {
+            result = FAIL_NO_MEMORY(td);
+            break;
+        }
+        if (bytes_equal(bytes_in(&frame), bytes_in(&retry->frame))) {
+            *key = retry->key;
+            free_retry(td, retry);
+            result = 1;
+            break;
+        }
+    }
+    buffer_free(&frame);
+    return result;
+}
+
+int once_take(timerd *td, const Timerd__Request *request, struct once_key *key)
+{
+    if (!td->once.is_given)
+        return td->once.retry_count > 0 ? take_kept_key(td, request, key) : 0;
+    td->once.is_given = false;
+    *key = td->once.next;
+    if (key->size == 0 || key->size > sizeof key->bytes)
+        return FAIL(td, EINVAL, "a once key must have 1 to 255 bytes");
+    /* The program gives the key again itself. */
+    list_for_each(retry, &td->once.retries, struct retry, link) {
+        if (retry->key.size == key->size && memcmp(retry->key.bytes, key->bytes, key->size) == 0)
+            free_retry(td, retry);
+    }
+    return 1;
+}
+
+bool once_keep_for_retry(timerd *td, const Timerd__Request *request, const struct once_key *key)
+{
+    struct retry *retry = malloc(sizeof *retry);
+
+    if (!retry)
+        return false;
+    *retry = (struct retry){.key = *key, .op = request->op_case};
+    list_append(&td->once.retries, &retry->link);
+    td->once.retry_count++;
+    if (frame_write(&retry->frame, &request->base) < 0) {
+        free_retry(td, retry);
+        return false;
+    }
+    if (td->once.retry_count > RETRIES_MAX)
+        free_retry(td, list_first(&td->once.retries, struct retry, link));
+    return true;
+}

@@ -1,0 +1,94 @@
+/* Advancing a clock in steps, and waiting after each until its fires have been handled. */
+#include "client/lib/api/arguments.h"
+#include "client/lib/dispatch.h"
+#include "client/lib/link/outbox.h"
+
+#define TIMEOUT_DEFAULT TIMERD_SECONDS(10)
+#define PAUSE_LEAST TIMERD_MICROS(50)
+#define PAUSE_MOST TIMERD_MILLIS(20)
+
+static int step(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
+                const timerd_answer **answer)
+{
+    Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
+
+    PUT_STRING(advance, name, clock);
+    PUT_STRING(advance, client, options->client);
+    PUT(advance, by_ns, by);
+    PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__SETTLE);
+    return timerd_wait(td,
+                       outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false),
+                       options->timeout, answer);
+}
+
+/* It polls: behind an open request, the daemon would not read this handle's own reports. */
+static int await_handlers(timerd *td, timerd_ns timeout)
+{
+    Timerd__GetUnsettled question = TIMERD__GET_UNSETTLED__INIT;
+    int64_t deadline = time_add(system_boottime_ns(), timeout);
+
+    for (timerd_ns pause = PAUSE_LEAST;; pause = time_min(2 * pause, PAUSE_MOST)) {
+        const timerd_answer *answer;
+        int result = timerd_wait(
+            td, outbox_submit(td, REQUEST(GET_UNSETTLED, get_unsettled, &question), false), timeout,
+            &answer);
+
+        if (result != TIMERD_OK || answer->count == 0)
+            return result;
+        if (system_boottime_ns() >= deadline)
+            return FAIL(td, ETIMEDOUT, "the fires of a step were not handled in time");
+        result = timerd_run(td, pause);
+        if (result < 0 && result != -ETIMEDOUT && result != -EINTR)
+            return result;
+    }
+}
+
+static int settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
+                  timerd_ns *moved)
+{
+    int64_t moved_at = system_boottime_ns();
+
+    /* Even at the end of the way, handlers may set timers that are due at once. */
+    for (;;) {
+        const timerd_answer *answer;
+        int result = step(td, clock, by - *moved, options, &answer);
+
+        if (result != TIMERD_OK)
+            return result;
+
+        bool met_deadline = answer->count > 0;
+
+        if (answer->moved > 0)
+            moved_at = system_boottime_ns();
+        else if (met_deadline && system_boottime_ns() - moved_at > options->timeout)
+            return FAIL(td, ETIMEDOUT, "handlers keep setting timers that are due at once");
+        *moved += time_max(0, time_min(answer->moved, by - *moved));
+        if (met_deadline && (result = await_handlers(td, options->timeout)) != TIMERD_OK)
+            return result;
+        if (options->on_step)
+            options->on_step(td, *moved, options->data);
+        if (!met_deadline || td->closed)
+            return TIMERD_OK;
+    }
+}
+
+int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
+                  timerd_ns *moved)
+{
+    timerd_settle_options known;
+    timerd_ns so_far = 0;
+    int result = READ_OPTIONS(td, known, options);
+
+    if (result == 0 && td->once.is_given)
+        result = FAIL(td, EINVAL, "settling makes many requests, so it takes no once key");
+    if (result < 0 || (result = check_name_argument(td, "the clock's name", clock)) < 0) {
+        result = (int)outbox_reject(td, result);
+    } else {
+        known.timeout = known.timeout ? known.timeout : TIMEOUT_DEFAULT;
+        dispatch_enter(td);
+        result = dispatch_leave(td, settle(td, clock, by, &known, &so_far));
+    }
+    if (moved)
+        *moved = so_far;
+    return result;
+}

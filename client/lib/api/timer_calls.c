@@ -1,0 +1,254 @@
+/* The public calls that make requests about timers. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "client/lib/api/arguments.h"
+#include "client/lib/mirror/held_fires.h"
+
+static int check_timer_options(timerd *td, const timerd_timer_options *options)
+{
+    if ((options->in || options->every) && (options->in_frames || options->every_frames))
+        return FAIL(td, EINVAL, "a timer counts time or frames, not both");
+    if (bytes_of(options->cron).size > NAME_BYTES_MAX ||
+        bytes_of(options->tz).size > NAME_BYTES_MAX)
+        return FAIL(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
+    if (options->queue && (options->on_fire || options->on_end))
+        return FAIL(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
+    return 0;
+}
+
+static Timerd__Set describe_set(const char *name, const timerd_timer_options *options,
+                                struct bytes payload)
+{
+    Timerd__Set set = TIMERD__SET__INIT;
+    bool frames = options->in_frames || options->every_frames;
+
+    PUT_STRING(set, name, name);
+    PUT_OPTION(set, delay, frames ? options->in_frames : options->in);
+    PUT_OPTION(set, period, frames ? options->every_frames : options->every);
+    PUT_OPTION(set, at_ns, options->at);
+    PUT_STRING(set, cron, options->cron);
+    PUT_STRING(set, tz, options->tz);
+    set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
+    PUT_NONZERO(set, frames, frames);
+    PUT_STRING(set, clock, options->clock);
+    PUT_STRING(set, queue, options->queue);
+    PUT_BYTES(set, payload, payload);
+    PUT_NONZERO(set, count, options->count);
+    PUT_NONZERO(set, priority, options->priority);
+    PUT_NONZERO(set, missed, (Timerd__Missed)options->missed);
+    PUT_OPTION(set, grace_ns, options->grace);
+    PUT_NONZERO(set, if_exists, (Timerd__IfExists)options->if_exists);
+    PUT_NONZERO(set, if_id, options->if_id);
+    PUT_NONZERO(set, paused, options->paused);
+    return set;
+}
+
+/* `past` may be NULL. */
+static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options,
+                                 Timerd__TimerPast *past)
+{
+    struct bytes payload;
+    int error = check_name_argument(td, "the timer's name", name);
+
+    if (error < 0 || (error = check_timer_options(td, options)) < 0 ||
+        (error =
+             read_payload(td, options->payload, options->bytes, options->bytes_size, &payload)) < 0)
+        return outbox_reject(td, error);
+
+    Timerd__Set set = describe_set(name, options, payload);
+
+    set.past = past;
+    if (options->queue)
+        return outbox_submit(td, REQUEST(SET, set, &set), false);
+
+    struct timer *timer = timer_new(td, &set, options);
+
+    if (!timer)
+        return outbox_reject(td, FAIL_NO_MEMORY(td));
+
+    timerd_request request = outbox_submit(td, REQUEST(SET, set, &set), true);
+
+    if (request < 0)
+        timer_discard(timer);
+    else
+        timers_add(td, timer, (uint64_t)request);
+    return request;
+}
+
+timerd_request timerd_set(timerd *td, const char *name, const timerd_timer_options *options)
+{
+    timerd_timer_options known;
+    timerd_name made = {0};
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0)
+        return outbox_reject(td, error);
+    if (name)
+        return submit_set(td, name, &known, NULL);
+    snprintf(made.name, sizeof made.name, "~/%s/%" PRIx64, td->timers.unnamed_prefix,
+             ++td->timers.unnamed);
+
+    timerd_request request = submit_set(td, made.name, &known, NULL);
+
+    if (request > 0 && known.made_name)
+        *known.made_name = made;
+    return request;
+}
+
+timerd_request timerd_import_timer(timerd *td, const char *name,
+                                   const timerd_timer_options *options,
+                                   const timerd_timer_past *past)
+{
+    Timerd__TimerPast message = TIMERD__TIMER_PAST__INIT;
+    timerd_timer_options known;
+    timerd_timer_past known_past;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = READ_OPTIONS(td, known_past, past)) < 0)
+        return outbox_reject(td, error);
+    known.if_exists = known_past.replace ? TIMERD_IF_EXISTS_REPLACE : TIMERD_IF_EXISTS_KEEP;
+    PUT_NONZERO(message, id, known_past.id);
+    PUT_NONZERO(message, n, known_past.n);
+    PUT_NONZERO(message, finished, known_past.finished);
+    PUT_NONZERO(message, first_by_period, known_past.first_by_period);
+    return submit_set(td, name, &known, &message);
+}
+
+timerd_request timerd_after(timerd *td, const char *name, timerd_ns delay, timerd_fire_fn *on_fire,
+                            void *data)
+{
+    return timerd_set(td, name, TIMERD_TIMER(.in = delay, .on_fire = on_fire, .data = data));
+}
+
+timerd_request timerd_every(timerd *td, const char *name, timerd_ns period, timerd_fire_fn *on_fire,
+                            void *data)
+{
+    return timerd_set(
+        td, name, TIMERD_TIMER(.every = TIMERD_EXACTLY(period), .on_fire = on_fire, .data = data));
+}
+
+timerd_request timerd_later(timerd *td, const char *clock, const char *name,
+                            timerd_fire_fn *on_fire, void *data)
+{
+    return timerd_set(td, name,
+                      TIMERD_TIMER(.clock = clock, .if_exists = TIMERD_IF_EXISTS_KEEP,
+                                   .on_fire = on_fire, .data = data));
+}
+
+/*
+ * The lifetime that narrows a cancel or a resume, where 0 reaches both. A game that says "/" means
+ * all that it has scheduled itself, and not the space's durable timers or an operator's pause.
+ */
+static int read_lifetime(timerd *td, const char *name, const char *client,
+                         timerd_lifetime *lifetime)
+{
+    bool is_own = !client || strcmp(client, "own") == 0;
+
+    if (*lifetime != 0 && *lifetime != TIMERD_EPHEMERAL && *lifetime != TIMERD_DURABLE)
+        return FAIL(td, EINVAL, "a lifetime is TIMERD_EPHEMERAL or TIMERD_DURABLE");
+    if (*lifetime == 0 && is_own && strcmp(name, "/") == 0)
+        *lifetime = TIMERD_EPHEMERAL;
+    return 0;
+}
+
+timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_options *options)
+{
+    Timerd__Cancel cancel = TIMERD__CANCEL__INIT;
+    timerd_cancel_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
+        (error = read_lifetime(td, name, known.client, &known.lifetime)) < 0 ||
+        (error = read_min_priority(td, known.min_priority, &cancel.has_min_priority,
+                                   &cancel.min_priority)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(cancel, name, name);
+    PUT_STRING(cancel, client, known.client);
+    PUT_NONZERO(cancel, if_id, known.if_id);
+    PUT_NONZERO(cancel, keep_fired, known.keep_fired);
+    PUT_NONZERO(cancel, lifetime, (Timerd__Lifetime)known.lifetime);
+    PUT_STRING(cancel, clock, known.clock);
+    PUT_NONZERO(cancel, dry_run, known.dry_run);
+
+    timerd_request request = outbox_submit(td, REQUEST(CANCEL, cancel, &cancel), false);
+
+    return known.dry_run ? request : holds_note_request(td, request);
+}
+
+static int check_lifetime(timerd *td, const char *name, timerd_lifetime lifetime)
+{
+    bool given = lifetime == TIMERD_EPHEMERAL || lifetime == TIMERD_DURABLE;
+
+    if (name_is_group(bytes_of(name)))
+        return given ? 0 : FAIL(td, EINVAL, "a group's pause needs a lifetime");
+    return lifetime == 0 ? 0 : FAIL(td, EINVAL, "only a group's pause has a lifetime");
+}
+
+timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options)
+{
+    Timerd__Pause pause = TIMERD__PAUSE__INIT;
+    timerd_pause_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
+        (error = check_lifetime(td, name, known.lifetime)) < 0 ||
+        (error = read_min_priority(td, known.min_priority, &pause.has_min_priority,
+                                   &pause.min_priority)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(pause, name, name);
+    PUT_STRING(pause, client, known.client);
+    PUT_NONZERO(pause, ephemeral, known.lifetime == TIMERD_EPHEMERAL);
+    return holds_note_request(td, outbox_submit(td, REQUEST(PAUSE, pause, &pause), false));
+}
+
+timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options)
+{
+    Timerd__Resume resume = TIMERD__RESUME__INIT;
+    timerd_pause_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error == 0 && known.min_priority)
+        error = FAIL(td, EINVAL, "a resume has no least priority");
+    if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
+        (error = read_lifetime(td, name, known.client, &known.lifetime)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(resume, name, name);
+    PUT_STRING(resume, client, known.client);
+    PUT_NONZERO(resume, lifetime, (Timerd__Lifetime)known.lifetime);
+    return holds_note_request(td, outbox_submit(td, REQUEST(RESUME, resume, &resume), false));
+}
+
+timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options)
+{
+    Timerd__Shift shift = TIMERD__SHIFT__INIT;
+    timerd_shift_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error == 0 &&
+        !!known.by + !!known.at_least + !!known.by_frames + !!known.at_least_frames != 1)
+        error = FAIL(td, EINVAL, "a shift needs exactly one amount");
+    if (error < 0 || (error = check_name_argument(td, "the timer's name", name)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(shift, name, name);
+    PUT_STRING(shift, client, known.client);
+    PUT_NONZERO(shift, if_id, known.if_id);
+    PUT_OPTION(shift, by, known.by ? known.by : known.by_frames);
+    PUT_OPTION(shift, at_least, known.at_least ? known.at_least : known.at_least_frames);
+    PUT_NONZERO(shift, frames, known.by_frames || known.at_least_frames);
+    return outbox_submit(td, REQUEST(SHIFT, shift, &shift), false);
+}
+
+timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_options *options)
+{
+    Timerd__FireNow fire = TIMERD__FIRE_NOW__INIT;
+    timerd_fire_options known;
+    int error = READ_OPTIONS(td, known, options);
+
+    if (error < 0 || (error = check_name_argument(td, "the timer's name", name)) < 0)
+        return outbox_reject(td, error);
+    PUT_STRING(fire, name, name);
+    PUT_STRING(fire, client, known.client);
+    PUT_NONZERO(fire, last, known.last);
+    return holds_note_request(td, outbox_submit(td, REQUEST(FIRE, fire, &fire), false));
+}

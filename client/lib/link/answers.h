@@ -1,0 +1,49 @@
+/* Completing requests: each exactly once, to its callback, its waiter or the error callback. */
+#ifndef CLIENT_LIB_LINK_ANSWERS_H
+#define CLIENT_LIB_LINK_ANSWERS_H
+
+#include "client/lib/delivery.h"
+#include "client/lib/link/outbox.h"
+
+/* A timerd_wait that is under way. */
+struct waiter {
+    struct waiter *outer;
+    timerd_request request;
+    bool answered;
+    timerd_answer answer;
+    char message[TEXT_SIZE];
+};
+
+/* The blocking calls return a status, so it must not look like a negative errno value. */
+static inline timerd_status answers_read_status(const Timerd__Answer *answer)
+{
+    return (int)answer->status < 0 ? TIMERD_UNKNOWN : (timerd_status)answer->status;
+}
+
+/* That of a request that has not completed, or NULL. */
+struct completion *answers_find(timerd *td, timerd_request request);
+
+/* Whether every request up to this one has completed. */
+bool answers_all_in(const timerd *td, timerd_request request);
+
+enum handling answers_on_answer(timerd *td, struct message *message, struct delivery *delivery);
+
+/* Makes an event of delivery->answer. */
+void answers_complete(timerd *td, struct completion completion, struct delivery *delivery);
+
+/* Makes a refusal of request 0, for a failure that belongs to no request of the application's. */
+__attribute__((format(printf, 4, 5))) void answers_tell_unasked(timerd *td, timerd_status status,
+                                                                struct delivery *delivery,
+                                                                const char *format, ...);
+
+/* One such refusal: a new connection did not get `what` and `name` back. */
+void answers_tell_unrestored(timerd *td, const char *what, struct bytes name,
+                             const Timerd__Answer *refusal, struct delivery *delivery);
+
+/* Notes a refusal that reached neither a callback nor a waiter. */
+void answers_note_untold(timerd *td, const struct delivery *delivery);
+
+/* After the link has gone: completes one request as unknown. Returns false if none is left. */
+bool answers_end_one(timerd *td, struct delivery *delivery);
+
+#endif

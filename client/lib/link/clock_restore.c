@@ -1,0 +1,127 @@
+#include "client/lib/link/clock_restore.h"
+
+#include "client/lib/link/reconnect.h"
+
+static struct clock_reading subtract(struct clock_reading a, struct clock_reading b)
+{
+    return (struct clock_reading){time_subtract(a.time_ns, b.time_ns),
+                                  time_subtract(a.ticks, b.ticks), time_subtract(a.frame, b.frame)};
+}
+
+static struct clock_reading reading_of(const struct mirrored_clock *clock, int64_t time_ns,
+                                       int64_t ticks)
+{
+    return (struct clock_reading){
+        time_ns, ticks, clock->fps ? frame_at(clock->start_ns, clock->fps, time_ns) : ticks};
+}
+
+/* By the last state that the daemon gave before the break. The parent's has been noted already. */
+static void note_reading_at_break(const timerd *td, struct mirrored_clock *clock)
+{
+    int64_t time_ns = clock->time.anchor;
+    int64_t ticks = clock->ticks.anchor;
+
+    if (mirrored_clock_is_built_in(clock)) {
+        time_ns =
+            time_subtract(mirrored_clock_now(clock), system_boottime_ns() - td->restore.broke_ns);
+    } else if (clock->parent && !clock->paused) {
+        time_ns = slope_read(clock->time, clock->parent->at_break.time_ns);
+        ticks = slope_read(clock->ticks, clock->parent->at_break.ticks);
+    }
+    clock->at_break = subtract(reading_of(clock, time_ns, ticks), clock->shift);
+}
+
+bool clock_restore_durable(timerd *td, struct mirrored_clock *clock)
+{
+    Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
+
+    if (clock->ephemeral)
+        return true;
+    note_reading_at_break(td, clock);
+    if (mirrored_clock_is_built_in(clock))
+        return true;
+    PUT_BYTES(follow, name, mirrored_clock_name(clock));
+    td->restore.open_follows++;
+    return restore_append(td, RESTORE_DURABLE_CLOCK, clock->id,
+                          REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
+}
+
+bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
+{
+    Timerd__ClockCreate create = TIMERD__CLOCK_CREATE__INIT;
+    Timerd__ClockState state = TIMERD__CLOCK_STATE__INIT;
+    struct clock_reading above = mirrored_clock_shift(clock->parent);
+
+    if (!clock->ephemeral)
+        return true;
+    PUT_BYTES(create, name, mirrored_clock_name(clock));
+    PUT(create, ephemeral, true);
+    PUT(create, follow, true);
+    PUT_BYTES(create, parent, mirrored_clock_name(clock->parent));
+    PUT_NONZERO(create, manual, !clock->parent);
+    PUT(create, start_ns, clock->start_ns);
+    PUT(create, scale, clock->time.scale);
+    PUT_NONZERO(create, dated, clock->dated);
+    PUT_NONZERO(create, fps, clock->fps);
+    PUT_NONZERO(create, max_step_ns, clock->max_step_ns);
+    PUT_NONZERO(state, parent_id, clock->parent ? mirrored_clock_identity(clock->parent) : 0);
+    PUT_NONZERO(state, paused, clock->paused);
+    PUT_NONZERO(state, anchor_ns, clock->time.anchor);
+    PUT_NONZERO(state, parent_anchor_ns, time_add(clock->time.parent_anchor, above.time_ns));
+    PUT_NONZERO(state, anchor_ticks, clock->ticks.anchor);
+    PUT_NONZERO(state, parent_anchor_ticks, time_add(clock->ticks.parent_anchor, above.ticks));
+    PUT_NONZERO(state, carry, clock->carry);
+    create.restore = &state;
+    return restore_append(td, RESTORE_OWN_CLOCK, clock->id,
+                          REQUEST(CLOCK_CREATE, clock_create, &create));
+}
+
+/*
+ * Below 0 if the state is older than the mirror's, above 0 if it is newer, and 0 for the same. Each
+ * change anchors a clock afresh at its own and its parent's readings, so no anchor ever falls.
+ */
+static int compare_age(const Timerd__ClockState *state, const struct mirrored_clock *clock)
+{
+    const int64_t pairs[][2] = {
+        {state->anchor_ns, clock->time.anchor},
+        {state->anchor_ticks, clock->ticks.anchor},
+        {state->parent_anchor_ns, clock->told_parent_anchor_ns},
+        {state->parent_anchor_ticks, clock->told_parent_anchor_ticks},
+    };
+    int age = 0;
+
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        if (pairs[i][0] < pairs[i][1])
+            return -1;
+        age |= pairs[i][0] > pairs[i][1];
+    }
+    return age;
+}
+
+/* Whether the parent's shift is another than when the clock's latest state came. */
+static bool parent_has_jumped(const struct mirrored_clock *clock)
+{
+    const struct mirrored_clock *parent = clock->parent;
+
+    return parent && !mirrored_clock_is_built_in(parent) &&
+           (clock->time.parent_anchor !=
+                time_subtract(clock->told_parent_anchor_ns, parent->shift.time_ns) ||
+            clock->ticks.parent_anchor !=
+                time_subtract(clock->told_parent_anchor_ticks, parent->shift.ticks));
+}
+
+/* A restored backup has a new store id. A copy of the store's files has not, but may be older. */
+bool clock_has_jumped(const timerd *td, const struct mirrored_clock *clock,
+                      const Timerd__ClockState *state)
+{
+    int age = compare_age(state, clock);
+
+    return !clock->ephemeral && (age < 0 || (age > 0 && clock->store_id != td->link.store_id) ||
+                                 parent_has_jumped(clock));
+}
+
+void clock_absorb_jump(struct mirrored_clock *clock)
+{
+    clock->shift = subtract(
+        reading_of(clock, mirrored_clock_now(clock), mirrored_clock_ticks(clock)), clock->at_break);
+}

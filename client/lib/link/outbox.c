@@ -1,0 +1,195 @@
+#include "client/lib/link/outbox.h"
+
+#include "client/lib/api/once_key.h"
+#include "client/lib/link/link.h"
+
+enum {
+    LIMIT_DEFAULT = 16 << 20,
+    /* Beyond the limit, so that a full buffer never keeps a game from finishing what it has. */
+    RELIEF_BYTES = 1 << 20,
+    SLOTS_MIN = 16,
+    IDLE_SLOTS = 4096,
+    IDLE_BYTES = 256 << 10,
+};
+
+void outbox_init(struct outbox *outbox, size_t limit)
+{
+    *outbox = (struct outbox){.first = 1, .next = 1, .limit = limit ? limit : LIMIT_DEFAULT};
+}
+
+void outbox_free(struct outbox *outbox)
+{
+    free(outbox->slots);
+    buffer_free(&outbox->bytes);
+}
+
+static struct slot *slot_at(const struct outbox *outbox, uint64_t seq)
+{
+    return &outbox->slots[seq & (outbox->capacity - 1)];
+}
+
+struct slot *outbox_find(const struct outbox *outbox, uint64_t seq)
+{
+    if (seq < outbox->first || seq >= outbox->next || slot_at(outbox, seq)->answered)
+        return NULL;
+    return slot_at(outbox, seq);
+}
+
+static bool reserve_slot(struct outbox *outbox)
+{
+    if (outbox->next - outbox->first < outbox->capacity)
+        return true;
+
+    size_t capacity = outbox->capacity ? 2 * outbox->capacity : SLOTS_MIN;
+    struct slot *slots = malloc(capacity * sizeof *slots);
+
+    if (!slots)
+        return false;
+    for (uint64_t seq = outbox->first; seq < outbox->next; seq++)
+        slots[seq & (capacity - 1)] = *slot_at(outbox, seq);
+    free(outbox->slots);
+    outbox->slots = slots;
+    outbox->capacity = capacity;
+    return true;
+}
+
+static timerd_request append(timerd *td, Timerd__Request *request, bool internal)
+{
+    struct outbox *outbox = &td->outbox;
+    uint64_t offset = outbox->consumed + buffer_size(&outbox->bytes);
+
+    if (td->link.for_good)
+        return FAIL(td, ENOTCONN, "the link to the daemon is gone: %s", td->link.message);
+    PUT(*request, seq, outbox->next);
+    if (outbox->first - 1 > outbox->acknowledged)
+        PUT(*request, acknowledged, outbox->first - 1);
+
+    int error = reserve_slot(outbox) ? frame_write(&outbox->bytes, &request->base) : -ENOMEM;
+
+    if (error == -EMSGSIZE)
+        return FAIL(td, EMSGSIZE, "the request is longer than 1 MiB");
+    if (error < 0)
+        return FAIL_NO_MEMORY(td);
+    *slot_at(outbox, outbox->next) =
+        (struct slot){.offset = offset, .op = (uint8_t)request->op_case, .internal = internal};
+    outbox->next++;
+    outbox->acknowledged = outbox->first - 1;
+    link_update_poller(td);
+    return (timerd_request)request->seq;
+}
+
+timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
+{
+    return append(td, request, true);
+}
+
+static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
+{
+    bool relieves = op == TIMERD__REQUEST__OP_REPORT || op == TIMERD__REQUEST__OP_CANCEL ||
+                    op == TIMERD__REQUEST__OP_TASK_CANCEL || op == TIMERD__REQUEST__OP_QUEUE_CLEAR;
+    size_t size = buffer_size(&outbox->bytes);
+
+    return size < outbox->limit ||
+           (relieves && size - outbox->limit < outbox->limit / 2 + RELIEF_BYTES);
+}
+
+timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
+{
+    Timerd__Once once = TIMERD__ONCE__INIT;
+    struct once_key key;
+    int has_key = once_take(td, request, &key);
+
+    if (check_process(td) < 0)
+        return -ECHILD;
+    if (td->closing)
+        return FAIL(td, ENOTCONN, "the handle is closing");
+    if (has_key < 0)
+        return has_key;
+    if (!has_room(&td->outbox, request->op_case) && !td->link.for_good) {
+        if (has_key && !once_keep_for_retry(td, request, &key))
+            return FAIL_NO_MEMORY(td);
+        return FAIL(td, ENOBUFS, "too many requests are unanswered: dispatch, then try again");
+    }
+    if (tagged)
+        PUT(*request, tag, td->outbox.next);
+    if (has_key) {
+        PUT_BYTES(once, key, ((struct bytes){key.bytes, key.size}));
+        PUT_NONZERO(once, keep_ns, key.keep_ns);
+        request->once = &once;
+    }
+
+    timerd_request number = append(td, request, false);
+
+    request->once = NULL;
+    return number;
+}
+
+timerd_request outbox_reject(timerd *td, int error)
+{
+    td->once.is_given = false;
+    return error;
+}
+
+static uint64_t offset_of(const struct outbox *outbox, uint64_t seq)
+{
+    return seq < outbox->next ? slot_at(outbox, seq)->offset
+                              : outbox->consumed + buffer_size(&outbox->bytes);
+}
+
+struct bytes outbox_frame(const struct outbox *outbox, uint64_t seq)
+{
+    uint64_t start = offset_of(outbox, seq);
+
+    return (struct bytes){(const char *)buffer_data(&outbox->bytes) + (start - outbox->consumed),
+                          offset_of(outbox, seq + 1) - start};
+}
+
+const Timerd__Request *outbox_unpack(timerd *td, uint64_t seq)
+{
+    struct bytes frame = outbox_frame(&td->outbox, seq);
+    struct bytes body = {frame.data + FRAME_HEADER_BYTES, frame.size - FRAME_HEADER_BYTES};
+
+    return frame_unpack(&timerd__request__descriptor, &td->scratch, body);
+}
+
+uint64_t outbox_sent_through(const struct outbox *outbox)
+{
+    uint64_t seq = outbox->first;
+
+    while (seq < outbox->next && offset_of(outbox, seq) < outbox->consumed + outbox->sent)
+        seq++;
+    return seq - 1;
+}
+
+void outbox_send_from(struct outbox *outbox, uint64_t seq)
+{
+    outbox->sent = seq > outbox->first ? offset_of(outbox, seq) - outbox->consumed : 0;
+}
+
+bool outbox_has_only_internal(const struct outbox *outbox)
+{
+    uint64_t seq = outbox->first;
+
+    while (seq < outbox->next && (slot_at(outbox, seq)->answered || slot_at(outbox, seq)->internal))
+        seq++;
+    return seq == outbox->next;
+}
+
+void outbox_mark_answered(struct outbox *outbox, struct slot *slot)
+{
+    slot->answered = true;
+    while (outbox->first < outbox->next && slot_at(outbox, outbox->first)->answered)
+        outbox->first++;
+
+    size_t size = offset_of(outbox, outbox->first) - outbox->consumed;
+
+    buffer_consume(&outbox->bytes, size);
+    outbox->consumed += size;
+    outbox->sent -= size < outbox->sent ? size : outbox->sent;
+    if (outbox->first == outbox->next && outbox->capacity > IDLE_SLOTS) {
+        free(outbox->slots);
+        outbox->slots = NULL;
+        outbox->capacity = 0;
+    }
+    buffer_trim(&outbox->bytes, IDLE_BYTES);
+}

@@ -1,0 +1,299 @@
+#include "client/lib/mirror/clocks.h"
+
+#include "client/lib/api/arguments.h"
+#include "client/lib/link/clock_restore.h"
+#include "client/lib/link/reconnect.h"
+#include "client/lib/mirror/following.h"
+#include "client/lib/mirror/held_fires.h"
+
+enum {
+    DEPTH_MAX = 8
+};
+
+/* Whether no state of it has come since the link last broke. Its id may be another clock's now. */
+static bool is_stale(const timerd *td, const struct mirrored_clock *clock)
+{
+    return clock->breaks != td->restore.breaks && !mirrored_clock_is_built_in(clock);
+}
+
+static struct mirrored_clock *find_by_id(const timerd *td, uint64_t id, bool stale)
+{
+    for (struct table_node *node = table_find(&td->clocks.by_id, hash_id(id)); node;
+         node = table_find_next(node)) {
+        struct mirrored_clock *clock = container_of(node, struct mirrored_clock, node);
+
+        if (clock->id == id && is_stale(td, clock) == stale)
+            return clock;
+    }
+    return NULL;
+}
+
+struct mirrored_clock *clocks_find(const timerd *td, uint64_t id)
+{
+    return find_by_id(td, id, false);
+}
+
+struct mirrored_clock *mirrored_clock_acquire(timerd *td, uint64_t id)
+{
+    struct mirrored_clock *clock = clocks_find(td, id);
+
+    if (clock) {
+        clock->references++;
+        following_leave_idle(td, clock);
+    }
+    return clock;
+}
+
+void mirrored_clock_release(timerd *td, struct mirrored_clock *clock)
+{
+    while (clock && --clock->references == 0) {
+        struct mirrored_clock *parent = clock->parent;
+
+        free(clock);
+        clock = parent;
+    }
+    if (clock && clock->references == 1)
+        following_note_use(td, clock);
+}
+
+void clocks_forget(timerd *td, struct mirrored_clock *clock)
+{
+    if (!clock)
+        return;
+    holds_review_clock(td, clock);
+    following_leave_idle(td, clock);
+    restore_step_over(td, &clock->link);
+    table_remove(&td->clocks.by_id, &clock->node);
+    name_tree_remove(clock->tree, &clock->entry);
+    list_remove(&clock->link);
+    clock->tree = NULL;
+    mirrored_clock_release(td, clock);
+}
+
+/* The name is kept behind the entry too, for the timers that outlast a clock's removal. */
+static struct mirrored_clock *add(timerd *td, struct name_tree *tree, struct bytes name,
+                                  uint64_t id)
+{
+    struct mirrored_clock *namesake = name_tree_find(tree, name);
+    struct mirrored_clock *clock = name_entry_new(sizeof *clock, name, name.size + 1);
+
+    if (clock)
+        clocks_forget(td, namesake);
+    if (!clock || name_tree_insert(tree, name, &clock->entry) < 0) {
+        free(clock);
+        return NULL;
+    }
+    bytes_copy(name_entry_tail(&clock->entry), (struct bytes){name.data, name.size + 1});
+    table_insert(&td->clocks.by_id, &clock->node, hash_id(id));
+    list_append(&td->clocks.all, &clock->link);
+    list_init(&clock->idle_link);
+    clock->tree = tree;
+    clock->ephemeral = tree == &td->clocks.own;
+    clock->references = 1;
+    clock->id = id;
+    return clock;
+}
+
+int clocks_init(timerd *td)
+{
+    bool made = add(td, &td->clocks.durable, bytes_of("real"), CLOCK_ID_REAL) &&
+                add(td, &td->clocks.durable, bytes_of("wall"), CLOCK_ID_WALL);
+
+    return made ? 0 : -ENOMEM;
+}
+
+void clocks_free(timerd *td)
+{
+    for (struct mirrored_clock *clock; (clock = name_tree_any(&td->clocks.own));)
+        clocks_forget(td, clock);
+    for (struct mirrored_clock *clock; (clock = name_tree_any(&td->clocks.durable));)
+        clocks_forget(td, clock);
+    table_free(&td->clocks.by_id);
+}
+
+static bool makes_sense(const timerd *td, const Timerd__ClockState *state)
+{
+    const struct mirrored_clock *parent = clocks_find(td, state->parent_id);
+
+    return !name_check(bytes_of(state->name)) && state->scale >= 0 && state->scale <= SCALE_MAX &&
+           (state->parent_id == 0 || (parent && parent->depth < DEPTH_MAX));
+}
+
+/*
+ * The stale mirror of the clock that this state is of, or NULL. An ephemeral clock has a new id
+ * after a reconnect, and its timers go on referring to the same mirror.
+ */
+static struct mirrored_clock *find_again(timerd *td, const Timerd__ClockState *state)
+{
+    struct mirrored_clock *clock = name_tree_find(
+        state->ephemeral ? &td->clocks.own : &td->clocks.durable, bytes_of(state->name));
+
+    if (!clock || !is_stale(td, clock) || (!clock->ephemeral && clock->id != state->id))
+        return NULL;
+    table_remove(&td->clocks.by_id, &clock->node);
+    table_insert(&td->clocks.by_id, &clock->node, hash_id(state->id));
+    clock->id = state->id;
+    return clock;
+}
+
+static struct mirrored_clock *add_from_state(timerd *td, const Timerd__ClockState *state)
+{
+    struct mirrored_clock *parent = mirrored_clock_acquire(td, state->parent_id);
+    struct mirrored_clock *clock = add(td, state->ephemeral ? &td->clocks.own : &td->clocks.durable,
+                                       bytes_of(state->name), state->id);
+
+    if (!clock) {
+        mirrored_clock_release(td, parent);
+        return NULL;
+    }
+    clock->parent = parent;
+    clock->depth = parent ? parent->depth + 1 : 1;
+    clock->breaks = td->restore.breaks;
+    return clock;
+}
+
+static void take_state(const timerd *td, struct mirrored_clock *clock,
+                       const Timerd__ClockState *state)
+{
+    struct clock_reading above = mirrored_clock_shift(clock->parent);
+
+    clock->time = (struct slope){
+        state->anchor_ns, time_subtract(state->parent_anchor_ns, above.time_ns), state->scale};
+    clock->ticks = (struct slope){
+        state->anchor_ticks, time_subtract(state->parent_anchor_ticks, above.ticks), SCALE_ONE};
+    clock->start_ns = state->start_ns;
+    clock->fps = state->fps;
+    clock->paused = state->paused;
+    clock->max_step_ns = state->max_step_ns;
+    clock->carry = state->carry;
+    clock->dated = state->dated;
+    clock->unfollowed = false;
+    clock->breaks = td->restore.breaks;
+    clock->store_id = td->link.store_id;
+    clock->told_parent_anchor_ns = state->parent_anchor_ns;
+    clock->told_parent_anchor_ticks = state->parent_anchor_ticks;
+}
+
+void clocks_on_restore_refused(timerd *td, uint64_t id)
+{
+    clocks_forget(td, find_by_id(td, id, true));
+}
+
+enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
+{
+    struct mirrored_clock *clock = clocks_find(td, state->id);
+
+    if (state->id <= CLOCK_ID_WALL)
+        return HANDLED;
+    if (clock && state->unfollowed)
+        clock->unfollowed = true;
+    if (state->removed)
+        clocks_forget(td, clock);
+    if (state->removed || state->unfollowed || !makes_sense(td, state))
+        return HANDLED;
+    if (!clock && !(clock = find_again(td, state)) && !(clock = add_from_state(td, state)))
+        return HANDLE_NO_MEMORY;
+    if (state->move_seq) {
+        td->restore.move_seq = state->move_seq;
+        td->restore.moved = state->moved;
+    }
+    if (clock->paused)
+        holds_review_clock(td, clock);
+
+    bool jumped = is_stale(td, clock) && clock_has_jumped(td, clock, state);
+
+    take_state(td, clock, state);
+    if (jumped)
+        clock_absorb_jump(clock);
+    return HANDLED;
+}
+
+struct bytes mirrored_clock_name(const struct mirrored_clock *clock)
+{
+    return bytes_of(clock ? name_entry_tail(&clock->entry) : NULL);
+}
+
+int64_t mirrored_clock_now(const struct mirrored_clock *clock)
+{
+    const struct mirrored_clock *parent = clock->parent;
+
+    if (clock->id == CLOCK_ID_REAL)
+        return time_add(system_boottime_ns(), clock->time.anchor);
+    if (clock->id == CLOCK_ID_WALL)
+        return system_date_ns();
+    if (!parent || clock->paused)
+        return clock->time.anchor;
+    return slope_read(clock->time,
+                      time_subtract(mirrored_clock_now(parent), parent->shift.time_ns));
+}
+
+int64_t mirrored_clock_ticks(const struct mirrored_clock *clock)
+{
+    const struct mirrored_clock *parent = clock->parent;
+
+    if (!parent || clock->paused)
+        return clock->ticks.anchor;
+    return slope_read(clock->ticks,
+                      time_subtract(mirrored_clock_ticks(parent), parent->shift.ticks));
+}
+
+int64_t mirrored_clock_frame(const struct mirrored_clock *clock)
+{
+    return clock->fps ? frame_at(clock->start_ns, clock->fps, mirrored_clock_now(clock))
+                      : mirrored_clock_ticks(clock);
+}
+
+bool mirrored_clock_is_stopped(const struct mirrored_clock *clock)
+{
+    while (clock && clock->tree && !clock->paused)
+        clock = clock->parent;
+    return clock && clock->tree;
+}
+
+bool mirrored_clock_is_named(const struct mirrored_clock *clock, struct bytes name)
+{
+    return clock && bytes_equal(mirrored_clock_name(clock), name);
+}
+
+bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name)
+{
+    while (clock && !mirrored_clock_is_named(clock, name))
+        clock = clock->parent;
+    return clock != NULL;
+}
+
+static int find_by_name(timerd *td, const char *name, struct mirrored_clock **clock)
+{
+    struct bytes path = bytes_of(name ? name : "real");
+    int error = check_process(td);
+
+    if (error < 0 || (error = check_name_argument(td, "the clock's name", path.data)) < 0)
+        return error;
+    *clock = name_tree_find(&td->clocks.own, path);
+    if (!*clock)
+        *clock = name_tree_find(&td->clocks.durable, path);
+    if (!*clock || td->link.client_id == 0)
+        return FAIL(td, ENOENT, "this handle does not know the clock '%s' yet", path.data);
+    following_note_use(td, *clock);
+    return 0;
+}
+
+int timerd_now(timerd *td, const char *clock, timerd_ns *now)
+{
+    struct mirrored_clock *found;
+    int error = find_by_name(td, clock, &found);
+
+    if (error == 0)
+        *now = mirrored_clock_now(found);
+    return error;
+}
+
+int timerd_frame(timerd *td, const char *clock, int64_t *frame)
+{
+    struct mirrored_clock *found;
+    int error = find_by_name(td, clock, &found);
+
+    if (error == 0)
+        *frame = mirrored_clock_frame(found);
+    return error;
+}

@@ -1,0 +1,99 @@
+#include "client/lib/mirror/following.h"
+
+#include "client/lib/link/outbox.h"
+
+enum {
+    IDLE_CLOCKS_MAX = 64
+};
+
+/* Its one reference is then that of its tree. */
+static bool is_idle(const struct mirrored_clock *clock)
+{
+    return clock->tree && clock->references == 1 && !clock->pinned && !clock->ephemeral &&
+           !mirrored_clock_is_built_in(clock);
+}
+
+void following_leave_idle(timerd *td, struct mirrored_clock *clock)
+{
+    td->clocks.idle_count -= list_is_linked(&clock->idle_link);
+    list_remove(&clock->idle_link);
+}
+
+/* The mirror stays until the daemon has agreed, since a set on this clock may be under way. */
+static void stop_following_oldest(timerd *td)
+{
+    struct mirrored_clock *oldest = list_first(&td->clocks.idle, struct mirrored_clock, idle_link);
+    Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
+
+    PUT(follow, stop, true);
+    PUT(follow, id, oldest->id);
+    if (outbox_submit_internal(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow)) > 0)
+        following_leave_idle(td, oldest);
+}
+
+void following_note_use(timerd *td, struct mirrored_clock *clock)
+{
+    following_leave_idle(td, clock);
+    if (!is_idle(clock) || td->closing || td->link.for_good)
+        return;
+    list_append(&td->clocks.idle, &clock->idle_link);
+    if (++td->clocks.idle_count > IDLE_CLOCKS_MAX)
+        stop_following_oldest(td);
+}
+
+/*
+ * The daemon has stopped sending the clock's states. It may be needed even so: by a fire that is
+ * kept back, of which the daemon knows nothing, or because it was pinned while the stop was under
+ * way.
+ */
+static bool conclude_stop(timerd *td, struct mirrored_clock *clock)
+{
+    Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
+
+    if (is_idle(clock)) {
+        clocks_forget(td, clock);
+        return true;
+    }
+    PUT_BYTES(follow, name, mirrored_clock_name(clock));
+    return outbox_submit_internal(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow)) != -ENOMEM;
+}
+
+/* The durable clock that the request is about, or NULL. */
+static struct mirrored_clock *subject_of(timerd *td, const Timerd__Request *request)
+{
+    const Timerd__ClockFollow *follow = request->clock_follow;
+    bool creates = request->op_case == TIMERD__REQUEST__OP_CLOCK_CREATE;
+
+    if (creates && (request->clock_create->ephemeral || !request->clock_create->follow))
+        return NULL;
+    if (!creates && follow->has_id)
+        return clocks_find(td, follow->id);
+    return name_tree_find(&td->clocks.durable, creates ? GET_BYTES(*request->clock_create, name)
+                                                       : GET_BYTES(*follow, name));
+}
+
+bool following_on_answer(timerd *td, const Timerd__Answer *answer, bool internal)
+{
+    if (td->link.state == LINK_ENDING)
+        return true;
+
+    const Timerd__Request *request = outbox_unpack(td, answer->seq);
+    struct mirrored_clock *clock = request ? subject_of(td, request) : NULL;
+
+    if (!clock)
+        return request != NULL;
+
+    bool stops =
+        request->op_case == TIMERD__REQUEST__OP_CLOCK_FOLLOW && request->clock_follow->stop;
+
+    if (!internal && answer->status == TIMERD__STATUS__OK)
+        clock->pinned = !stops;
+    if (stops && clock->unfollowed)
+        return conclude_stop(td, clock);
+    /* Following it again brought no state, so it has been removed meanwhile. */
+    if (internal && clock->unfollowed)
+        clocks_forget(td, clock);
+    else if (!internal)
+        following_note_use(td, clock);
+    return true;
+}

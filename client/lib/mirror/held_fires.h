@@ -1,0 +1,42 @@
+/*
+ * Fires that were on their way when this handle cancelled, replaced or paused their timer.
+ *
+ * The daemon answers in order, so a fire that arrives before such a request's answer left before
+ * the request was applied. It is held until the answer. Then it is dropped if the timer was ended,
+ * kept if it was paused, and delivered if the request was refused.
+ *
+ * If that was its last fire, the daemon no longer has the timer. The library then plays the
+ * daemon's part: it can still be cancelled, paused, resumed and fired, and the answer is "ok".
+ *
+ * Fires that are let go together are delivered in the order that they came.
+ */
+#ifndef CLIENT_LIB_MIRROR_HELD_FIRES_H
+#define CLIENT_LIB_MIRROR_HELD_FIRES_H
+
+#include "client/lib/mirror/claims.h"
+
+/* Marks a request that has just been submitted, or failed to be. Returns `request`. */
+timerd_request holds_note_request(timerd *td, timerd_request request);
+
+/* Returns 1 if it has kept a copy of the fire, 0 if that is to be delivered, or -ENOMEM. */
+int holds_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
+
+/* May change the answer. Returns false, having changed nothing, without memory. */
+bool holds_on_answer(timerd *td, struct slot *slot, timerd_answer *answer);
+enum handling holds_on_group_state(timerd *td, const Timerd__GroupState *state);
+
+/* What kept back the fires of a timer, of a group, or on and below a clock may have changed. */
+void holds_review(timerd *td, const struct timer *timer);
+void holds_review_group(timerd *td, struct bytes group);
+void holds_review_clock(timerd *td, const struct mirrored_clock *clock);
+
+/*
+ * Looks at one fire that is under review, and may make an event. Returns 1, 0 if there is none, or
+ * fails as delivery_next does.
+ */
+int holds_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled);
+
+void holds_drop(struct timer *timer);
+void holds_free(timerd *td);
+
+#endif

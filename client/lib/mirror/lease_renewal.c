@@ -1,0 +1,149 @@
+#include "client/lib/mirror/lease_renewal.h"
+
+#include "client/lib/link/link.h"
+#include "client/lib/mirror/clocks.h"
+#include "client/lib/mirror/tasks.h"
+
+#define TEND_INTERVAL_NS INT64_C(2000000)
+
+enum {
+    READ_AHEAD_BYTES = 4 << 20,
+    RENEWALS_PER_LEASE = 3,
+    START_FIELD_KEY = 4 << 3 | 2, /* the first byte of a Reply that is a Start */
+};
+
+struct waiting_start {
+    struct list link;
+    timerd_token token;
+    int64_t lease_ns;
+    int64_t end_ns; /* of the lease, as a boot time, like the next; TIME_NEVER if that is unknown */
+    int64_t renew_ns;
+};
+
+static int64_t end_of_lease(const timerd *td, const Timerd__Start *start)
+{
+    return start->has_lease_end_ns
+               ? time_subtract(start->lease_end_ns, clocks_find(td, CLOCK_ID_REAL)->time.anchor)
+               : TIME_NEVER;
+}
+
+/* When a third of a lease that ends then has passed. */
+static int64_t time_to_renew(int64_t end_ns, int64_t lease_ns)
+{
+    return time_subtract(end_ns, lease_ns - lease_ns / RENEWALS_PER_LEASE);
+}
+
+void renewal_free(timerd *td)
+{
+    list_for_each(start, &td->tasks.undispatched, struct waiting_start, link)
+        free(start);
+    list_init(&td->tasks.undispatched);
+    td->tasks.scanned = 0;
+}
+
+void renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply)
+{
+    struct tasks *tasks = &td->tasks;
+    struct waiting_start *first = list_first(&tasks->undispatched, struct waiting_start, link);
+
+    tasks->scanned -= size < tasks->scanned ? size : tasks->scanned;
+    if (reply->kind_case != TIMERD__REPLY__KIND_START)
+        return;
+    tasks->lease_end_ns = end_of_lease(td, reply->start);
+    if (first && reply->start->fence == first->token.fence) {
+        tasks->lease_end_ns = first->end_ns;
+        list_remove(&first->link);
+        free(first);
+    }
+}
+
+bool renewal_check_start(timerd *td, const Timerd__Start *start)
+{
+    timerd_token token = {start->task, start->fence};
+    int64_t now = system_boottime_ns();
+
+    /* The release matters if the daemon has restarted, and so has started the lease afresh. */
+    if (now >= td->tasks.lease_end_ns) {
+        tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
+        return false;
+    }
+    if (td->tasks.lease_end_ns != TIME_NEVER &&
+        now >= time_to_renew(td->tasks.lease_end_ns, start->lease_ns)) {
+        tasks_report(td, token, TIMERD__REPORT__VERDICT__RENEW);
+        link_send_requests(td);
+    }
+    return true;
+}
+
+static bool note_start(timerd *td, struct bytes body)
+{
+    const Timerd__Reply *reply = frame_unpack(&timerd__reply__descriptor, &td->scratch, body);
+    struct waiting_start *start =
+        reply && reply->kind_case == TIMERD__REPLY__KIND_START ? malloc(sizeof *start) : NULL;
+
+    if (!start)
+        return false;
+    start->token = (timerd_token){reply->start->task, reply->start->fence};
+    start->lease_ns = reply->start->lease_ns;
+    start->end_ns = end_of_lease(td, reply->start);
+    start->renew_ns =
+        time_to_renew(time_min(start->end_ns, time_add(td->link.unread_since_ns, start->lease_ns)),
+                      start->lease_ns);
+    list_append(&td->tasks.undispatched, &start->link);
+    td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+    return true;
+}
+
+static void scan_input(timerd *td)
+{
+    struct buffer rest = td->link.input;
+    struct bytes body;
+
+    rest.start += td->tasks.scanned;
+    while (frame_peek(&rest, &body) > 0) {
+        if (body.size > 0 && body.data[0] == START_FIELD_KEY && !note_start(td, body))
+            return;
+        rest.start += FRAME_HEADER_BYTES + body.size;
+        td->tasks.scanned += FRAME_HEADER_BYTES + body.size;
+    }
+}
+
+static void renew(timerd *td, struct waiting_start *start, int64_t now)
+{
+    int64_t end_ns = time_add(now, start->lease_ns);
+
+    start->renew_ns = time_to_renew(end_ns, start->lease_ns);
+    if (now < start->end_ns && tasks_report(td, start->token, TIMERD__REPORT__VERDICT__RENEW) > 0)
+        start->end_ns = time_max(start->end_ns, end_ns);
+}
+
+static void renew_what_is_due(timerd *td, int64_t now)
+{
+    td->tasks.next_renewal_ns = TIME_NEVER;
+    list_for_each(start, &td->tasks.undispatched, struct waiting_start, link) {
+        if (start->renew_ns <= now)
+            renew(td, start, now);
+        td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+    }
+}
+
+void renewal_tend(timerd *td)
+{
+    bool takes_tasks = td->tasks.serves.count > 0 || !list_is_empty(&td->tasks.pushes);
+
+    if (!takes_tasks || !link_has_socket(td) ||
+        frame_peek(&td->link.input, &(struct bytes){0}) <= 0)
+        return;
+
+    int64_t now = system_boottime_ns();
+
+    if (now - time_max(td->tasks.tended_ns, td->link.unread_since_ns) < TEND_INTERVAL_NS)
+        return;
+    td->tasks.tended_ns = now;
+    if (buffer_size(&td->link.input) < READ_AHEAD_BYTES)
+        link_receive(td);
+    scan_input(td);
+    if (td->tasks.next_renewal_ns <= now)
+        renew_what_is_due(td, now);
+    link_send_requests(td);
+}

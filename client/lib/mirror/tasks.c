@@ -1,0 +1,406 @@
+#include "client/lib/mirror/tasks.h"
+
+#include <errno.h>
+
+#include "client/lib/link/outbox.h"
+#include "client/lib/link/reconnect.h"
+#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/subscription.h"
+#include "client/lib/mirror/timers.h"
+
+struct push {
+    struct record record;
+    struct list link;
+    timerd_task_fn *on_start;
+    timerd_revoked_fn *on_revoked;
+    timerd_task_end_fn *on_end;
+    void *data;
+    uint64_t task;
+    timerd_outcome outcome; /* once it is among the unpushed */
+    bool ephemeral;
+    bool done_on_return;
+    bool report_end;
+    char queue[];
+};
+
+struct held_task {
+    struct table_node node;
+    struct list link;
+    timerd_token token;
+    struct subscription *serve; /* NULL for a task of its own push */
+    uint64_t push_tag;
+    bool finished; /* it is done, but there was no memory to say so */
+};
+
+struct push *push_new(const char *queue, const timerd_push_options *options, bool self)
+{
+    size_t size = strlen(queue) + 1;
+    struct push *push = malloc(sizeof *push + size);
+
+    if (!push)
+        return NULL;
+    *push = (struct push){
+        .on_start = options->on_start,
+        .on_revoked = options->on_revoked,
+        .on_end = options->on_end,
+        .data = options->data,
+        .ephemeral = options->ephemeral || self,
+        .done_on_return = options->done_on_return,
+        .report_end = options->report_end || options->on_end,
+    };
+    memcpy(push->queue, queue, size);
+    return push;
+}
+
+void pushes_add(timerd *td, struct push *push, uint64_t tag)
+{
+    record_insert(td, &push->record, RECORD_PUSH, tag);
+    list_append(&td->tasks.pushes, &push->link);
+}
+
+static struct push *find_push(const timerd *td, uint64_t tag)
+{
+    return (struct push *)record_find(td, RECORD_PUSH, tag);
+}
+
+static void give_up_on(timerd *td, struct push *push, timerd_outcome outcome)
+{
+    push->outcome = outcome;
+    restore_step_over(td, &push->link);
+    list_move_to_back(&td->tasks.unpushed, &push->link);
+}
+
+void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
+{
+    struct push *push = find_push(td, answer->seq);
+    /* Accepted on an earlier connection, and ended since. */
+    bool missed = answer->status == TIMERD__STATUS__OK && !answer->replayed;
+
+    if (!push || td->link.state == LINK_ENDING)
+        return;
+    push->task = answer->id;
+    if (!answer->tracked)
+        give_up_on(td, push,
+                   missed || answer->status == TIMERD__STATUS__UNKNOWN ? TIMERD_OUTCOME_UNKNOWN
+                                                                       : TIMERD_OUTCOME_NOT_PUSHED);
+}
+
+/* Makes an event of delivery->task_end. The push is freed after it. */
+static void end_push(timerd *td, struct push *push, struct delivery *delivery)
+{
+    record_remove(td, &push->record);
+    restore_step_over(td, &push->link);
+    list_remove(&push->link);
+    delivery->owned = push;
+    if (push->report_end)
+        DELIVER(delivery, TASK_END, task_end, push->on_end, push->data);
+}
+
+static void end_locally(timerd *td, struct push *push, timerd_outcome outcome,
+                        struct delivery *delivery)
+{
+    delivery->task_end = (timerd_task_end){
+        .task = push->task, .queue = push->queue, .result = "", .reason = "", .outcome = outcome};
+    end_push(td, push, delivery);
+}
+
+/* A newer daemon's outcome must not be taken for one of those that the library adds. */
+static timerd_outcome read_outcome(const Timerd__End *end)
+{
+    bool is_known = end->has_outcome && end->outcome >= TIMERD__END__OUTCOME__DONE &&
+                    end->outcome <= TIMERD__END__OUTCOME__CANCELLED;
+
+    return is_known ? (timerd_outcome)end->outcome : TIMERD_OUTCOME_UNKNOWN;
+}
+
+/* The pusher's event comes first, and then the watch's. */
+enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
+                           struct delivery *delivery)
+{
+    struct push *push = step == 0 && end->pushed ? find_push(td, end->tag) : NULL;
+    const timerd_watch_options *watch = end->has_watch_tag ? watch_find(td, end->watch_tag) : NULL;
+
+    delivery->task_end = (timerd_task_end){
+        .task = end->task,
+        .queue = text_of(end->queue),
+        .result = data_of(end->result),
+        .result_size = end->result.len,
+        .reason = text_of(end->reason),
+        .outcome = read_outcome(end),
+        .also_pushed = step > 0,
+    };
+    if (push) {
+        end_push(td, push, delivery);
+        if (push->report_end)
+            return watch ? HANDLE_AGAIN : HANDLED;
+    }
+    if (watch) {
+        DELIVER(delivery, TASK_END, task_end, watch->on_task_end, watch->data);
+        delivery->event.watched = true;
+    }
+    return HANDLED;
+}
+
+timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict)
+{
+    Timerd__Report report = TIMERD__REPORT__INIT;
+
+    PUT(report, task, token.task);
+    PUT(report, fence, token.fence);
+    PUT(report, verdict, verdict);
+    return outbox_submit_internal(td, REQUEST(REPORT, report, &report));
+}
+
+static struct held_task *find_held(const timerd *td, timerd_token token)
+{
+    struct table_node *node = table_find(&td->tasks.by_id, hash_id(token.fence));
+
+    for (; node; node = table_find_next(node)) {
+        struct held_task *held = container_of(node, struct held_task, node);
+
+        if (held->token.task == token.task && held->token.fence == token.fence)
+            return held;
+    }
+    return NULL;
+}
+
+static void free_held(timerd *td, struct held_task *held)
+{
+    table_remove(&td->tasks.by_id, &held->node);
+    restore_step_over(td, &held->link);
+    list_remove(&held->link);
+    if (held->serve)
+        subscription_release(td, held->serve);
+    free(held);
+}
+
+void tasks_let_go(timerd *td, timerd_token token)
+{
+    struct held_task *held = find_held(td, token);
+
+    if (held)
+        free_held(td, held);
+}
+
+static void report_done(timerd *td, struct held_task *held)
+{
+    timerd_request request = tasks_report(td, held->token, TIMERD__REPORT__VERDICT__DONE);
+
+    held->finished = request == -ENOMEM;
+    td->tasks.owes_reports |= held->finished;
+    if (request < 0)
+        return;
+    /* The application should learn of a lost lease, as it would from its own report. */
+    outbox_find(&td->outbox, (uint64_t)request)->internal = false;
+    free_held(td, held);
+}
+
+void tasks_done_unless_reported(timerd *td, timerd_token token)
+{
+    struct held_task *held = find_held(td, token);
+
+    if (held)
+        report_done(td, held);
+}
+
+int tasks_report_finished(timerd *td)
+{
+    if (!td->tasks.owes_reports)
+        return 0;
+    td->tasks.owes_reports = false;
+    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
+        if (held->finished)
+            report_done(td, held);
+    }
+    return td->tasks.owes_reports ? -ENOMEM : 1;
+}
+
+void tasks_release_all(timerd *td)
+{
+    (void)tasks_report_finished(td);
+    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
+        if (held->serve && !held->finished)
+            tasks_report(td, held->token, TIMERD__REPORT__VERDICT__RELEASE);
+    }
+}
+
+static void describe_start(const Timerd__Start *start, struct delivery *delivery)
+{
+    delivery->start = (timerd_task){
+        .token = {start->task, start->fence},
+        .queue = text_of(start->queue),
+        .payload = data_of(start->payload),
+        .payload_size = start->payload.len,
+        .lease = start->lease_ns,
+        .attempt = start->attempt,
+    };
+    if (start->fire) {
+        delivery->fire = read_fire(start->fire);
+        delivery->fire.payload = delivery->start.payload;
+        delivery->fire.payload_size = delivery->start.payload_size;
+        delivery->start.fire = &delivery->fire;
+    }
+}
+
+enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct delivery *delivery)
+{
+    timerd_token token = {start->task, start->fence};
+    struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
+    const struct push *push = start->self ? find_push(td, start->tag) : NULL;
+
+    if (td->closing && !start->self)
+        tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
+    if (td->closing || (!serve && !push) || !renewal_check_start(td, start))
+        return HANDLED;
+
+    struct held_task *held = malloc(sizeof *held);
+
+    if (!held)
+        return HANDLE_NO_MEMORY;
+    *held = (struct held_task){.token = token, .serve = serve, .push_tag = start->tag};
+    table_insert(&td->tasks.by_id, &held->node, hash_id(token.fence));
+    list_append(&td->tasks.in_hand, &held->link);
+    describe_start(start, delivery);
+    if (serve) {
+        serve->references++;
+        DELIVER(delivery, START, start, serve->on_start, serve->watch.data);
+    } else {
+        DELIVER(delivery, START, start, push->on_start, push->data);
+    }
+    delivery->done_on_return = serve ? serve->serve.done_on_return : push->done_on_return;
+    return HANDLED;
+}
+
+bool tasks_lack_start_callback(const timerd *td, const Timerd__Start *start)
+{
+    const struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
+    const struct push *push = start->self ? find_push(td, start->tag) : NULL;
+
+    return (serve && !serve->on_start) || (push && !push->on_start);
+}
+
+bool tasks_lack_end_callback(const timerd *td, const Timerd__End *end)
+{
+    const struct push *push = end->pushed ? find_push(td, end->tag) : NULL;
+
+    return push && push->report_end && !push->on_end;
+}
+
+static void revoke(timerd *td, struct held_task *held, const char *reason,
+                   struct delivery *delivery)
+{
+    const struct push *push = held->serve ? NULL : find_push(td, held->push_tag);
+
+    delivery->revoked = (timerd_revoked){held->token, reason};
+    if (held->serve)
+        DELIVER(delivery, REVOKED, revoked, held->serve->serve.on_revoked, held->serve->watch.data);
+    else if (push)
+        DELIVER(delivery, REVOKED, revoked, push->on_revoked, push->data);
+    free_held(td, held);
+}
+
+enum handling tasks_on_revoked(timerd *td, const Timerd__Revoked *revoked,
+                               struct delivery *delivery)
+{
+    struct held_task *held = find_held(td, (timerd_token){revoked->task, revoked->fence});
+
+    if (held)
+        revoke(td, held, text_of(revoked->reason), delivery);
+    return HANDLED;
+}
+
+bool tasks_end_one(timerd *td, struct delivery *delivery)
+{
+    struct held_task *held = list_first(&td->tasks.in_hand, struct held_task, link);
+    struct push *push = list_first(&td->tasks.pushes, struct push, link);
+
+    if (held)
+        revoke(td, held, td->closing ? "the handle was closed" : td->link.message, delivery);
+    else if (push)
+        end_locally(td, push, push->ephemeral ? TIMERD_OUTCOME_LOST : TIMERD_OUTCOME_UNKNOWN,
+                    delivery);
+    return held || push;
+}
+
+bool tasks_report_locally(timerd *td, struct delivery *delivery)
+{
+    struct held_task *held = list_first(&td->tasks.revoked, struct held_task, link);
+    struct push *push = list_first(&td->tasks.unpushed, struct push, link);
+
+    if (held)
+        revoke(td, held, "it was taken back while the link was down", delivery);
+    else if (push)
+        end_locally(td, push, push->outcome, delivery);
+    return held || push;
+}
+
+static bool was_answered(const timerd *td, const struct push *push)
+{
+    return !outbox_find(&td->outbox, push->record.tag);
+}
+
+static void note_taken_back(timerd *td, struct held_task *held)
+{
+    restore_step_over(td, &held->link);
+    list_move_to_back(&td->tasks.revoked, &held->link);
+}
+
+void tasks_lose_ephemeral(timerd *td)
+{
+    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
+        if (!held->serve)
+            note_taken_back(td, held);
+    }
+    list_for_each(push, &td->tasks.pushes, struct push, link) {
+        if (push->ephemeral && was_answered(td, push))
+            give_up_on(td, push, TIMERD_OUTCOME_LOST);
+    }
+}
+
+bool tasks_restore_held(timerd *td, struct list *link)
+{
+    const struct held_task *held = container_of(link, struct held_task, link);
+    Timerd__Reclaim reclaim = TIMERD__RECLAIM__INIT;
+    Timerd__Request *request = REQUEST(RECLAIM, reclaim, &reclaim);
+    char name[NAME_SIZE];
+
+    if (!held->serve)
+        return true;
+    PUT(*request, tag, held->serve->record.tag);
+    PUT(reclaim, task, held->token.task);
+    PUT(reclaim, fence, held->token.fence);
+    PUT_BYTES(reclaim, served, name_entry_path(&held->serve->entry, name));
+    return restore_append(td, RESTORE_HELD_TASK, held->token.fence, request);
+}
+
+bool tasks_restore_push(timerd *td, struct list *link)
+{
+    const struct push *push = container_of(link, struct push, link);
+    Timerd__Reclaim reclaim = TIMERD__RECLAIM__INIT;
+    Timerd__Request *request = REQUEST(RECLAIM, reclaim, &reclaim);
+
+    if (!was_answered(td, push))
+        return true;
+    PUT(*request, tag, push->record.tag);
+    PUT(reclaim, task, push->task);
+    return restore_append(td, RESTORE_PUSH, push->record.tag, request);
+}
+
+void tasks_on_reclaim_refused(timerd *td, uint64_t fence)
+{
+    for (struct table_node *node = table_find(&td->tasks.by_id, hash_id(fence)); node;
+         node = table_find_next(node)) {
+        struct held_task *held = container_of(node, struct held_task, node);
+
+        if (held->token.fence == fence)
+            note_taken_back(td, held);
+    }
+}
+
+void tasks_on_push_untracked(timerd *td, uint64_t tag)
+{
+    struct push *push = find_push(td, tag);
+
+    if (push)
+        give_up_on(td, push, TIMERD_OUTCOME_UNKNOWN);
+}

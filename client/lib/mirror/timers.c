@@ -1,0 +1,425 @@
+#include "client/lib/mirror/timers.h"
+
+#include "client/lib/link/reconnect.h"
+#include "client/lib/mirror/clocks.h"
+#include "client/lib/mirror/held_fires.h"
+
+struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options)
+{
+    struct bytes name = GET_BYTES(*set, name);
+    struct bytes zone = bytes_of(options->tz ? options->tz : "UTC");
+    size_t size = sizeof(struct timer) + name.size + 1 + set->payload.len +
+                  (set->has_cron ? set->cron.len + 1 + zone.size + 1 : 0);
+    /* A handle with few timers is spared the pool's slabs. */
+    struct timer *pooled =
+        td->records.count >= WARM_THINGS_MIN ? pool_allocate(&td->timers.pool, size) : NULL;
+    struct timer *timer = pooled ? pooled : malloc(size);
+
+    if (!timer)
+        return NULL;
+    *timer = (struct timer){
+        .on_fire = options->on_fire,
+        .on_end = options->on_end,
+        .data = options->data,
+        .due = set->has_delay ? set->delay : set->period,
+        .period = set->period,
+        .count = set->count,
+        .grace_ns = set->has_grace_ns ? set->grace_ns : -1,
+        .payload_size = (uint32_t)set->payload.len,
+        .priority = set->priority,
+        .missed = (uint8_t)set->missed,
+        .replaces = set->if_exists == TIMERD__IF_EXISTS__REPLACE,
+        .delayed = set->has_delay || set->has_at_ns,
+        .dated = set->has_at_ns || set->has_cron,
+        .has_cron = set->has_cron,
+        .frames = set->frames,
+        .pooled = pooled != NULL,
+        .name_size = (uint8_t)name.size,
+    };
+    bytes_copy(timer->name, name);
+    timer->name[name.size] = '\0';
+    bytes_copy(timer->name + name.size + 1, GET_BYTES(*set, payload));
+    if (set->has_cron) {
+        char *cron = timer->name + name.size + 1 + set->payload.len;
+
+        memcpy(cron, options->cron, set->cron.len + 1);
+        memcpy(cron + set->cron.len + 1, zone.data, zone.size + 1);
+    }
+    return timer;
+}
+
+void timer_discard(struct timer *timer)
+{
+    if (timer)
+        (timer->pooled ? pool_release : free)(timer);
+}
+
+static struct timer *first_named(struct table_node *node, struct bytes name)
+{
+    while (node && !bytes_equal(timer_name(container_of(node, struct timer, by_name)), name))
+        node = table_find_next(node);
+    return node ? container_of(node, struct timer, by_name) : NULL;
+}
+
+static uint32_t hash_name(const timerd *td, struct bytes name)
+{
+    return (uint32_t)hash_bytes(td->timers.key, name);
+}
+
+void timers_index_newest(timerd *td)
+{
+    struct timers *timers = &td->timers;
+    size_t count = timers->unindexed_count;
+    uint32_t hashes[WARM_BATCH];
+    struct table_node *nodes[WARM_BATCH];
+
+    if (count == 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = timers->unindexed[i]->by_name.hash;
+    table_find_many(&timers->by_name, hashes, nodes, count);
+    for (size_t i = 0; i < count; i++) {
+        struct timer *timer = timers->unindexed[i];
+
+        if (timer->replaces && outbox_find(&td->outbox, timer->record.tag) &&
+            first_named(table_find(&timers->by_name, hashes[i]), timer_name(timer)))
+            holds_note_request(td, (timerd_request)timer->record.tag);
+        table_insert(&timers->by_name, &timer->by_name, hashes[i]);
+    }
+    timers->unindexed_count = 0;
+}
+
+void timers_add(timerd *td, struct timer *timer, uint64_t tag)
+{
+    record_insert(td, &timer->record, RECORD_TIMER, tag);
+    list_append(&td->timers.live, &timer->link);
+    timer->by_name.hash = hash_name(td, timer_name(timer));
+    td->timers.unindexed[td->timers.unindexed_count++] = timer;
+    if (td->timers.unindexed_count == WARM_BATCH)
+        timers_index_newest(td);
+}
+
+static struct timer *find_by_tag(const timerd *td, uint64_t tag)
+{
+    return (struct timer *)record_find(td, RECORD_TIMER, tag);
+}
+
+static void retire(timerd *td, struct timer *timer, struct list *into)
+{
+    if (td->restore.timer == timer)
+        td->restore.timer = list_after(&td->timers.live, &timer->link, struct timer, link);
+    holds_drop(timer);
+    record_remove(td, &timer->record);
+    table_remove(&td->timers.by_name, &timer->by_name);
+    list_move_to_back(into, &timer->link);
+}
+
+void timers_end(timerd *td, struct timer *timer, timerd_end_reason reason, bool own)
+{
+    timer->end_reason = (uint8_t)reason;
+    timer->own_end = own;
+    retire(td, timer, &td->timers.ended);
+}
+
+bool timers_end_one(timerd *td)
+{
+    struct timer *timer = list_first(&td->timers.live, struct timer, link);
+
+    if (timer)
+        timers_end(td, timer, td->closing ? TIMERD_END_CLOSED : TIMERD_END_LOST, false);
+    return timer != NULL;
+}
+
+bool timers_report_end(timerd *td, struct delivery *delivery)
+{
+    struct timer *timer = list_first(&td->timers.ended, struct timer, link);
+
+    if (!timer)
+        return false;
+    list_remove(&timer->link);
+    mirrored_clock_release(td, timer->clock);
+    delivery->timer_end =
+        (timerd_timer_end){timer->name, timer->id, timer->end_reason, timer->own_end};
+    delivery->ended = timer;
+    DELIVER(delivery, TIMER_END, timer_end, timer->on_end, timer->data);
+    return true;
+}
+
+/* What the daemon's times of it are ahead of the mirror's: see struct mirrored_clock. */
+static int64_t since_shift(const struct timer *timer)
+{
+    return timer->frozen ? 0 : mirrored_clock_shift(timer->clock).time_ns;
+}
+
+/* A date stays that date, wherever its clock jumps to. */
+static int64_t due_shift(const struct timer *timer)
+{
+    struct clock_reading shift = mirrored_clock_shift(timer->clock);
+
+    return timer->frozen || timer->dated ? 0 : timer->frames ? shift.frame : shift.time_ns;
+}
+
+/* So it is the daemon that finds a dated timer's clock set back, and acts on that. */
+static int64_t seen_shift(const struct timer *timer)
+{
+    return timer->dated ? 0 : mirrored_clock_shift(timer->clock).time_ns;
+}
+
+static void take_state(struct timer *timer, const Timerd__TimerState *state)
+{
+    timer->frozen = state->frozen;
+    timer->paused = state->paused;
+    timer->due = time_subtract(state->due, due_shift(timer));
+    timer->since_ns = time_subtract(state->since_ns, since_shift(timer));
+    timer->seen_ns = time_subtract(state->now_ns, seen_shift(timer));
+    timer->after_ns = state->has_after_ns ? state->after_ns : TIME_NEVER;
+    timer->n = state->n;
+    timer->dropped = state->dropped;
+}
+
+static void take_fire(struct timer *timer, const Timerd__Fire *fire)
+{
+    timer->seen_ns = time_subtract(fire->now_ns, seen_shift(timer));
+    timer->after_ns = time_max(fire->now_ns, timer->due);
+    timer->due = time_subtract(fire->next, due_shift(timer));
+    timer->since_ns = timer->frozen ? 0 : time_subtract(fire->now_ns, since_shift(timer));
+    timer->n = fire->n;
+    timer->dropped = 0;
+}
+
+static void describe_schedule(const struct timer *timer, Timerd__Set *set)
+{
+    set->has_delay = timer->delayed && !timer->dated;
+    set->has_at_ns = timer->delayed && timer->dated;
+    PUT_NONZERO(*set, period, timer->period);
+    PUT_NONZERO(*set, frames, timer->frames);
+    if (timer->has_cron) {
+        const char *cron = timer->name + timer->name_size + 1 + timer->payload_size;
+
+        PUT_BYTES(*set, cron, bytes_of(cron));
+        PUT_BYTES(*set, tz, bytes_of(cron + strlen(cron) + 1));
+    }
+}
+
+bool timers_restore_one(timerd *td, const struct timer *timer)
+{
+    Timerd__Set set = TIMERD__SET__INIT;
+    Timerd__TimerState state = TIMERD__TIMER_STATE__INIT;
+    Timerd__Request *request = REQUEST(SET, set, &set);
+    const char *payload = timer->payload_size > 0 ? timer->name + timer->name_size + 1 : NULL;
+
+    if (!timer->answered || timer->end_reason)
+        return true;
+    PUT(*request, tag, timer->record.tag);
+    PUT_BYTES(set, name, timer_name(timer));
+    PUT_BYTES(set, clock, mirrored_clock_name(timer->clock));
+    PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
+    describe_schedule(timer, &set);
+    PUT_NONZERO(set, count, timer->count);
+    PUT_NONZERO(set, priority, timer->priority);
+    PUT_NONZERO(set, missed, (Timerd__Missed)timer->missed);
+    if (timer->grace_ns >= 0)
+        PUT(set, grace_ns, timer->grace_ns);
+    PUT(state, id, timer->id);
+    PUT_NONZERO(state, clock_id, timer->clock ? mirrored_clock_identity(timer->clock) : 0);
+    PUT(state, due, time_add(timer->due, due_shift(timer)));
+    PUT(state, since_ns, time_add(timer->since_ns, since_shift(timer)));
+    if (timer->period || timer->has_cron)
+        PUT(state, now_ns, time_add(timer->seen_ns, seen_shift(timer)));
+    if (timer->has_cron && timer->after_ns != TIME_NEVER)
+        PUT(state, after_ns, timer->after_ns);
+    PUT_NONZERO(state, n, timer->n);
+    PUT_NONZERO(state, dropped, timer->dropped);
+    PUT_NONZERO(state, frozen, timer->frozen);
+    PUT_NONZERO(state, paused, timer->paused);
+    set.restore = &state;
+    return restore_append(td, RESTORE_TIMER, timer->record.tag, request);
+}
+
+void timers_on_restored(timerd *td, uint64_t tag, const Timerd__Answer *answer)
+{
+    struct timer *timer = find_by_tag(td, tag);
+
+    if (timer && answer->timer) {
+        take_state(timer, answer->timer);
+        holds_review(td, timer);
+    } else if (timer) {
+        timers_end(td, timer, TIMERD_END_LOST, false);
+    }
+}
+
+void timers_on_answer(timerd *td, const Timerd__Answer *answer)
+{
+    struct timer *timer = find_by_tag(td, answer->seq);
+
+    /* With no answer it may have been set, and ends with all the others. */
+    if (!timer || td->link.state == LINK_ENDING)
+        return;
+    if (!answer->tracked || !answer->timer) {
+        timers_end(td, timer, TIMERD_END_NOT_SET, true);
+        return;
+    }
+    timer->answered = true;
+    timer->id = answer->id;
+    timer->clock = mirrored_clock_acquire(td, answer->timer->clock_id);
+    take_state(timer, answer->timer);
+}
+
+enum handling timers_on_state(timerd *td, const Timerd__TimerState *state)
+{
+    struct timer *timer = find_by_tag(td, state->tag);
+
+    if (timer) {
+        take_state(timer, state);
+        holds_review(td, timer);
+    }
+    return HANDLED;
+}
+
+timerd_end_reason read_end_reason(const Timerd__Gone *gone)
+{
+    switch (gone->reason) {
+    case TIMERD__GONE__REASON__MISSED:
+        return TIMERD_END_MISSED;
+    case TIMERD__GONE__REASON__CLOCK_REMOVED:
+        return TIMERD_END_CLOCK_REMOVED;
+    case TIMERD__GONE__REASON__LOST:
+        return TIMERD_END_LOST;
+    case TIMERD__GONE__REASON__REPLACED:
+        return TIMERD_END_REPLACED;
+    default:
+        return TIMERD_END_CANCELLED;
+    }
+}
+
+enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
+{
+    struct timer *timer = find_by_tag(td, gone->tag);
+    timerd_end_reason reason = read_end_reason(gone);
+
+    /* The fires before a missed period still count, so the end waits for them. */
+    if (timer && timer->hold && reason == TIMERD_END_MISSED)
+        timer->end_reason = TIMERD_END_MISSED;
+    else if (timer)
+        timers_end(td, timer, reason, gone->own);
+    return HANDLED;
+}
+
+timerd_fire read_fire(const Timerd__Fire *fire)
+{
+    return (timerd_fire){
+        .name = text_of(fire->name),
+        .id = fire->id,
+        .n = fire->n,
+        .missed = fire->missed,
+        .due = fire->due_ns,
+        .now = fire->now_ns,
+        .dt = fire->dt_ns,
+        .frame = fire->frame,
+        .payload = data_of(fire->payload),
+        .payload_size = fire->payload.len,
+        .last = fire->last,
+        .counts_frames = !fire->has_due_ns,
+        .dated = fire->dated,
+    };
+}
+
+void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *delivery)
+{
+    delivery->event =
+        (timerd_event){TIMERD_EVENT_FIRE, false, timer->data, .as.fire = &delivery->fire};
+    delivery->callback = (void (*)(void))timer->on_fire;
+    if (delivery->fire.last) {
+        retire(td, timer, &td->timers.finishing);
+        delivery->finishing = timer;
+    }
+}
+
+void timers_finish(timerd *td, struct timer *timer)
+{
+    list_move_to_back(&td->timers.ended, &timer->link);
+}
+
+void timers_finish_all(timerd *td)
+{
+    list_append_all(&td->timers.ended, &td->timers.finishing);
+}
+
+bool timers_lack_callback(timerd *td, const Timerd__Fire *fire)
+{
+    const struct timer *timer = find_by_tag(td, fire->tag);
+
+    return timer && timer_lacks_callback(timer) && !timer->hold && claims_cover(td, timer) != 1;
+}
+
+enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery)
+{
+    struct timer *timer = find_by_tag(td, fire->tag);
+
+    if (!timer || td->closing)
+        return HANDLED;
+    delivery->fire = read_fire(fire);
+
+    int held = holds_keep_back(td, timer, &delivery->fire, fire->forced);
+
+    if (held < 0)
+        return HANDLE_NO_MEMORY;
+    if (fire->last)
+        timer->end_reason = TIMERD_END_FIRED;
+    else
+        take_fire(timer, fire);
+    if (!held)
+        timers_deliver_fire(td, timer, delivery);
+    return HANDLED;
+}
+
+/* The newest of the name, but an unanswered set that may keep the timer there does not count. */
+static const struct timer *current_timer(timerd *td, struct bytes name)
+{
+    const struct timer *best = NULL;
+    uint64_t best_rank = 0;
+
+    timers_index_newest(td);
+    for (struct timer *timer =
+             first_named(table_find(&td->timers.by_name, hash_name(td, name)), name);
+         timer; timer = first_named(table_find_next(&timer->by_name), name)) {
+        uint64_t rank = timer->answered || timer->replaces ? timer->record.tag : 1;
+
+        if (rank > best_rank) {
+            best = timer;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static int read_left(timerd *td, const char *name, bool frames, int64_t *left)
+{
+    const struct timer *timer = current_timer(td, bytes_of(name ? name : ""));
+    int64_t present = 0;
+
+    if (check_process(td) < 0)
+        return -ECHILD;
+    if (!timer)
+        return FAIL(td, ENOENT, "this handle has no ephemeral timer of that name");
+    if (timer->frames != frames)
+        return FAIL(td, EINVAL, "the timer counts %s", frames ? "time" : "frames");
+    if (timer->dated && !timer->answered)
+        return FAIL(td, EAGAIN, "the daemon has not said yet when the timer is due");
+    if (timer->clock && (timer->dated || !timer->frozen))
+        present = frames ? mirrored_clock_frame(timer->clock) : mirrored_clock_now(timer->clock);
+    *left = timer->end_reason
+                ? 0
+                : time_max(0, time_subtract(time_add(timer->due, due_shift(timer)), present));
+    return 0;
+}
+
+int timerd_left(timerd *td, const char *name, timerd_ns *left)
+{
+    return read_left(td, name, false, left);
+}
+
+int timerd_frames_left(timerd *td, const char *name, int64_t *left)
+{
+    return read_left(td, name, true, left);
+}
