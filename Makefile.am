@@ -23,7 +23,7 @@ check_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CHANGELOG.md LICENSE README.md bootstrap docs
+EXTRA_DIST = CHANGELOG.md LICENSE README.md bootstrap
 
 include common/local.mk
 include common/calendar/local.mk
@@ -40,7 +40,7 @@ include client/cli/transfer/local.mk
 include client/lua/local.mk
 include client/examples/local.mk
 include systemd/local.mk
-include man/local.mk
+include docs/man/local.mk
 include debian/local.mk
 include tests/local.mk
 include tests/unit/local.mk

@@ -22,7 +22,7 @@ def output(*command, **options):
 
 def page(name):
     """As it was built, with bold as *bold* and without the other escapes of roff."""
-    text = re.sub(r"\\fB(.*?)\\fR", r"*\1*", (BUILD / "man" / name).read_text())
+    text = re.sub(r"\\fB(.*?)\\fR", r"*\1*", (BUILD / "docs/man" / name).read_text())
     return re.sub(r"\\(f[IR]|&)", "", text).replace("\\-", "-").replace("\\\\", "\\").replace("\\e", "\\")
 
 
@@ -62,7 +62,7 @@ class Coverage(unittest.TestCase):
                          {*exported, "timerd_libevent_attach", "timerd_libevent_detach"})
 
     def test_every_folder_is_filled_in(self):
-        for source in (SOURCE / "man").glob("*.scd"):
+        for source in (SOURCE / "docs/man").glob("*.scd"):
             self.assertEqual(re.findall(r"@\w+@", page(source.stem)), [], source.stem)
 
     def test_the_guides_link_to_what_exists(self):

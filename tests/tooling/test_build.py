@@ -59,7 +59,7 @@ class Bootstrap(InFolder):
         source.mkdir()
         for name in ["bootstrap", "configure.ac", "Makefile.am"]:
             shutil.copy(SOURCE / name, source)
-        for name in ["build-aux", "client", "common", "daemon", "debian", "man", "proto", "systemd", "tests"]:
+        for name in ["build-aux", "client", "common", "daemon", "debian", "docs", "proto", "systemd", "tests"]:
             shutil.copytree(SOURCE / name, source / name, ignore=shutil.ignore_patterns(".libs", ".deps", "*.o"))
         self.run_here("chmod", "-R", "u+w", source)
         self.stand_in("dpkg-query", "printf installed")

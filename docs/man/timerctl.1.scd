@@ -48,7 +48,7 @@ If standard error is a terminal, a long listing, backup, group operation or adva
 *--version*
 	Print the version.
 
-; man/print_commands.c puts a section here for each family of commands.
+; docs/man/print_commands.c puts a section here for each family of commands.
 @commands@
 
 # COMMANDS THAT STAY
