@@ -7,12 +7,12 @@ configure_in = test -f $(1)/Makefile || { $(MKDIR_P) $(1) && cd $(1) && \
 # The tests that have a store, against a daemon under ThreadSanitizer. It reports into files, since
 # many of those daemons are killed.
 threaded_tests = \
-	$(filter tests/fleet/test_leases.py,$(TESTS)) \
-	tests/guard/test_limits.py \
-	tests/guard/test_spaces.py \
-	tests/system/test_disk.py \
-	tests/system/test_ledger.py \
-	tests/system/test_restart.py
+	$(filter tests/integration/fleet/test_leases.py,$(TESTS)) \
+	tests/integration/access/test_limits.py \
+	tests/integration/daemon/test_spaces.py \
+	tests/integration/store/test_crash_consistency.py \
+	tests/integration/store/test_disk.py \
+	tests/integration/store/test_restart.py
 threaded_daemon = $(abs_top_builddir)/threads/daemon/timerd
 races = $(abs_top_builddir)/threads/race
 
@@ -30,7 +30,7 @@ check-threads:
 # that a test kills writes no counts, so what only such a one runs counts as not run.
 COVERAGE_MIN = 90
 # That one checks what the libraries export and need, which counting changes.
-covering_tests = $(filter-out tests/system/test_install.py,$(TESTS))
+covering_tests = $(filter-out tests/integration/install/test_install.py,$(TESTS))
 
 .PHONY: coverage
 coverage:

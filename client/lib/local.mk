@@ -1,7 +1,7 @@
 # libtimerd, shared and static.
 
 include_HEADERS += client/include/timerd.h client/include/timerd-cxx.h client/include/timerd-libevent.h
-noinst_LTLIBRARIES += client/lib/libclient.la client/lib/libsystem.la
+noinst_LTLIBRARIES += client/lib/libclient.la client/lib/libtransport.la
 lib_LTLIBRARIES += client/lib/libtimerd.la
 
 client_lib_libclient_la_SOURCES = \
@@ -62,9 +62,9 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/timers.h
 
 # Apart, so that a test can put its own system under the library.
-client_lib_libsystem_la_SOURCES = client/lib/link/transport.c
+client_lib_libtransport_la_SOURCES = client/lib/link/transport.c
 
-library_parts = client/lib/libclient.la client/lib/libsystem.la proto/libproto.la
+library_parts = client/lib/libclient.la client/lib/libtransport.la proto/libproto.la
 symbol_map = $(top_srcdir)/client/lib/libtimerd.map
 
 client_lib_libtimerd_la_SOURCES =
@@ -79,7 +79,7 @@ staticlibdir = $(libdir)
 staticlib_DATA = client/lib/libtimerd.a
 client/lib/libtimerd.a: $(library_parts)
 	$(AM_V_GEN)$(LD) -r -o client/lib/timerd.o --whole-archive \
-		client/lib/.libs/libclient.a client/lib/.libs/libsystem.a proto/.libs/libproto.a && \
+		client/lib/.libs/libclient.a client/lib/.libs/libtransport.a proto/.libs/libproto.a && \
 	$(OBJCOPY) --localize-hidden client/lib/timerd.o && \
 	rm -f $@ && $(AR) crs $@ client/lib/timerd.o
 

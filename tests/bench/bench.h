@@ -28,7 +28,7 @@ struct settings {
     size_t timers;
     const char *daemon;
     const char *turn_meter;
-    const char *cluster; /* tests/fleet/cluster.py */
+    const char *cluster; /* tests/support/python/cluster.py */
     const char *parent_folder;
     const char *folder;
 };

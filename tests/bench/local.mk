@@ -30,5 +30,5 @@ CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) bench.jsonl bench.svg
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
 	tests/bench/bench --daemon $(abs_top_builddir)/daemon/timerd \
-		--cluster $(abs_top_srcdir)/tests/fleet/cluster.py \
+		--cluster $(abs_top_srcdir)/tests/support/python/cluster.py \
 		--turn-meter $(abs_top_builddir)/tests/bench/.libs/turn_meter.so $(BENCH)

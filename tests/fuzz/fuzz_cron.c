@@ -1,7 +1,7 @@
 /* The input is a cron expression. */
 #include <ctype.h>
 
-#include "tests/fuzz/calendar_checks.h"
+#include "tests/fuzz/harness/calendar_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* The input is a date. */
 #include "common/calendar/date.h"
-#include "tests/fuzz/calendar_checks.h"
+#include "tests/fuzz/harness/calendar_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

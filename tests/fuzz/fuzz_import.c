@@ -7,7 +7,7 @@
 
 #include "client/cli/transfer/export.h"
 #include "client/cli/transfer/import/import.h"
-#include "tests/fuzz/host.h"
+#include "tests/fuzz/harness/host.h"
 
 static enum exit_code timerctl(enum exit_code (*run)(struct cli *, const struct arguments *),
                                const char *operand)

@@ -1,8 +1,8 @@
 /* The library, with a daemon that may say anything. */
 #include "proto/frame.h"
-#include "tests/fuzz/game.h"
-#include "tests/fuzz/script.h"
-#include "tests/fuzz/wire.h"
+#include "tests/fuzz/harness/game.h"
+#include "tests/fuzz/harness/script.h"
+#include "tests/fuzz/harness/wire.h"
 
 #define PASS_MAX_NS (INT64_C(40) * 86400 * NS_PER_SECOND)
 

@@ -1,6 +1,6 @@
 /* Requests from several clients, into the real handlers and core, while time passes. */
-#include "tests/fuzz/script.h"
-#include "tests/fuzz/steps.h"
+#include "tests/fuzz/harness/script.h"
+#include "tests/fuzz/harness/steps.h"
 
 const ProtobufCMessageDescriptor *const script_type = &fuzz__requests__descriptor;
 

@@ -3,8 +3,8 @@
  * work with them and be able to start again from what it then stores.
  */
 #include "proto/frame.h"
-#include "tests/fuzz/script.h"
-#include "tests/fuzz/steps.h"
+#include "tests/fuzz/harness/script.h"
+#include "tests/fuzz/harness/steps.h"
 
 const ProtobufCMessageDescriptor *const script_type = &fuzz__store__descriptor;
 

@@ -1,7 +1,7 @@
 /* The input is a TZif file. */
 #include "common/calendar/civil.h"
 #include "common/scale.h"
-#include "tests/fuzz/calendar_checks.h"
+#include "tests/fuzz/harness/calendar_checks.h"
 
 enum {
     SPANS_CHECKED = 6

@@ -14,15 +14,15 @@ check_PROGRAMS += $(fuzz_programs)
 check_LTLIBRARIES += tests/fuzz/libfuzz.la tests/fuzz/libscript.la
 
 tests_fuzz_libfuzz_la_SOURCES = \
-	tests/fuzz/calendar_checks.c \
-	tests/fuzz/calendar_checks.h \
 	tests/fuzz/fuzz.h \
-	tests/fuzz/host.c \
-	tests/fuzz/host.h \
-	tests/fuzz/mutator.h \
-	tests/fuzz/script.h \
-	tests/fuzz/steps.c \
-	tests/fuzz/steps.h
+	tests/fuzz/harness/calendar_checks.c \
+	tests/fuzz/harness/calendar_checks.h \
+	tests/fuzz/harness/host.c \
+	tests/fuzz/harness/host.h \
+	tests/fuzz/harness/mutator.h \
+	tests/fuzz/harness/script.h \
+	tests/fuzz/harness/steps.c \
+	tests/fuzz/harness/steps.h
 
 generated_scripts = tests/fuzz/script.pb-c.c tests/fuzz/script.pb-c.h
 nodist_tests_fuzz_libscript_la_SOURCES = $(generated_scripts)
@@ -33,21 +33,21 @@ CLEANFILES += $(generated_scripts)
 tests/fuzz/%.pb-c.c tests/fuzz/%.pb-c.h: $(top_srcdir)/tests/fuzz/%.proto
 	$(generate_c)
 
-script_sources = tests/fuzz/script.c
-wire_sources = tests/fuzz/wire.c tests/fuzz/wire.h tests/support/no_poller.c
+script_sources = tests/fuzz/harness/script.c
+wire_sources = tests/fuzz/harness/wire.c tests/fuzz/harness/wire.h tests/support/no_poller.c
 tests_fuzz_fuzz_import_SOURCES = tests/fuzz/fuzz_import.c $(wire_sources)
 tests_fuzz_fuzz_requests_SOURCES = tests/fuzz/fuzz_requests.c $(script_sources)
 tests_fuzz_fuzz_store_SOURCES = tests/fuzz/fuzz_store.c $(script_sources)
 tests_fuzz_fuzz_replies_SOURCES = tests/fuzz/fuzz_replies.c $(script_sources) $(wire_sources) \
-	tests/fuzz/game.c tests/fuzz/game.h tests/fuzz/inspect.c tests/fuzz/inspect.h
+	tests/fuzz/harness/game.c tests/fuzz/harness/game.h tests/fuzz/harness/inspect.c tests/fuzz/harness/inspect.h
 
 if FUZZERS
 fuzz_libs = tests/fuzz/libfuzz.la $(LIBFUZZER_FLAG)
-script_sources += tests/fuzz/mutate_script.c
-tests_fuzz_fuzz_import_SOURCES += tests/fuzz/mutate_json.c
+script_sources += tests/fuzz/harness/mutate_script.c
+tests_fuzz_fuzz_import_SOURCES += tests/fuzz/harness/mutate_json.c
 else
 fuzz_libs = $(TEST_LIBS) tests/fuzz/libfuzz.la
-tests_fuzz_libfuzz_la_SOURCES += tests/fuzz/corpus_suite.c
+tests_fuzz_libfuzz_la_SOURCES += tests/fuzz/harness/corpus_suite.c
 TESTS += $(fuzz_programs)
 endif
 
@@ -58,7 +58,7 @@ fuzz_cli_libs = $(fuzz_libs) client/cli/libcli.la client/lib/libclient.la
 tests_fuzz_fuzz_config_LDADD = $(fuzz_libs) $(DAEMON_LIBS)
 tests_fuzz_fuzz_cron_LDADD = $(fuzz_calendar_libs)
 tests_fuzz_fuzz_date_LDADD = $(fuzz_calendar_libs)
-tests_fuzz_fuzz_duration_LDADD = $(fuzz_cli_libs) client/lib/libsystem.la $(fuzz_calendar_libs) \
+tests_fuzz_fuzz_duration_LDADD = $(fuzz_cli_libs) client/lib/libtransport.la $(fuzz_calendar_libs) \
 	$(JANSSON_LIBS) -lm
 tests_fuzz_fuzz_import_LDADD = $(fuzz_cli_libs) $(DAEMON_LIBS) $(JANSSON_LIBS) -lm
 tests_fuzz_fuzz_replies_LDADD = $(fuzz_script_libs) client/lib/libclient.la $(DAEMON_LIBS)

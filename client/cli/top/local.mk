@@ -25,9 +25,6 @@ client_cli_libcli_la_SOURCES += client/cli/top/screen_none.c
 endif
 CLI_LIBS += $(NCURSES_LIBS)
 
-TESTS += tests/system/test_top.py
-EXTRA_DIST += tests/system/stage.py tests/system/test_top.py
-
 .PHONY: top-picture
 top-picture: all proto/timerd_pb2.py
 	$(AM_TESTS_ENVIRONMENT) $(PYTHON) $(top_srcdir)/docs/top.py $(top_srcdir)/docs/top.svg

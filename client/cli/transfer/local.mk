@@ -38,6 +38,3 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/import/survey.h \
 	client/cli/transfer/import/window.c \
 	client/cli/transfer/import/window.h
-
-TESTS += tests/system/test_transfer.py
-EXTRA_DIST += tests/system/test_transfer.py

@@ -1,0 +1,22 @@
+# What the manual and the examples show is true.
+
+docs_programs = \
+	tests/integration/docs/test_engine_tasks \
+	tests/integration/docs/test_engine_timers \
+	tests/integration/docs/test_examples
+check_PROGRAMS += $(docs_programs)
+TESTS += $(docs_programs)
+
+tests_integration_docs_test_engine_tasks_LDADD = $(STORY_LIBS)
+tests_integration_docs_test_engine_timers_LDADD = $(STORY_LIBS)
+tests_integration_docs_test_examples_LDADD = $(STORY_LIBS)
+
+docs_scripts = \
+	tests/integration/docs/test_guides.py
+TESTS += $(docs_scripts)
+EXTRA_DIST += $(docs_scripts)
+
+if HAVE_SCDOC
+TESTS += tests/integration/docs/test_manual.py
+endif
+EXTRA_DIST += tests/integration/docs/guide_context.h tests/integration/docs/test_manual.py

@@ -1,7 +1,0 @@
-/* A game and a worker make every kind of request, and live through restarts of the daemon. */
-#ifndef TESTS_MEMORY_SCENARIO_H
-#define TESTS_MEMORY_SCENARIO_H
-
-void scenario_play(void);
-
-#endif

@@ -1,0 +1,20 @@
+# The containers, the rules for names, and the protocol's frames and codec.
+
+unit_common_programs = \
+	tests/unit/common/test_codec \
+	tests/unit/common/test_frame \
+	tests/unit/common/test_name \
+	tests/unit/common/test_name_tree \
+	tests/unit/common/test_pool \
+	tests/unit/common/test_scale \
+	tests/unit/common/test_table
+check_PROGRAMS += $(unit_common_programs)
+TESTS += $(unit_common_programs)
+
+tests_unit_common_test_codec_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_frame_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_name_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_name_tree_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_pool_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_scale_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_table_LDADD = proto/libproto.la $(TEST_LIBS)

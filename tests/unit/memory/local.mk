@@ -1,0 +1,30 @@
+# Tests of running out of memory. The programs are linked so that any allocation can be failed.
+
+memory_programs = tests/unit/memory/test_each_allocation tests/unit/memory/test_headroom tests/unit/memory/test_sqlite
+check_PROGRAMS += $(memory_programs)
+TESTS += $(memory_programs)
+
+check_LTLIBRARIES += tests/unit/memory/libfaults.la
+tests_unit_memory_libfaults_la_SOURCES = tests/unit/memory/faults.c tests/unit/memory/faults.h
+FAULT_LIBS = tests/unit/memory/libfaults.la $(DAEMON_LIBS) $(TEST_LIBS)
+FAULT_LINK_FLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
+	-Wl,--wrap=strdup,--wrap=strndup,--wrap=free,--wrap=mmap,--wrap=mremap,--wrap=munmap
+
+tests_unit_memory_test_each_allocation_SOURCES = \
+	tests/unit/memory/rig.c \
+	tests/unit/memory/rig.h \
+	tests/unit/memory/scenario.c \
+	tests/unit/memory/scenario.h \
+	tests/unit/memory/snapshot.c \
+	tests/unit/memory/snapshot.h \
+	tests/unit/memory/test_each_allocation.c \
+	tests/unit/memory/trial.c \
+	tests/unit/memory/trial.h
+tests_unit_memory_test_each_allocation_LDADD = client/lib/libclient.la $(FAULT_LIBS)
+tests_unit_memory_test_each_allocation_LDFLAGS = $(FAULT_LINK_FLAGS)
+
+tests_unit_memory_test_headroom_LDADD = $(FAULT_LIBS)
+tests_unit_memory_test_headroom_LDFLAGS = $(FAULT_LINK_FLAGS)
+
+tests_unit_memory_test_sqlite_LDADD = $(FAULT_LIBS) $(SQLITE_LIBS)
+tests_unit_memory_test_sqlite_LDFLAGS = $(FAULT_LINK_FLAGS)
