@@ -310,15 +310,15 @@ static void rest_on(struct name_walk *walk, struct name_entry *entry)
 }
 
 /* The next entry, and a step at a time, the next two groups. */
-static void warm_ahead_of_walk(const struct name_entry *entry, bool entered_group)
+static void prefetch_ahead_of_walk(const struct name_entry *entry, bool entered_group)
 {
     const struct name_entry *after_group = entry->group->entry.next;
 
-    warm_bytes(entry->next, 2 * CACHE_LINE_BYTES);
+    prefetch_bytes(entry->next, 2 * CACHE_LINE_BYTES);
     if (!entered_group || !after_group || !(after_group->node.flags & IS_GROUP))
         return;
-    warm_bytes(((const struct name_group *)after_group)->members, 2 * CACHE_LINE_BYTES);
-    warm_bytes(after_group->next, CACHE_LINE_BYTES);
+    prefetch_bytes(((const struct name_group *)after_group)->members, 2 * CACHE_LINE_BYTES);
+    prefetch_bytes(after_group->next, CACHE_LINE_BYTES);
 }
 
 static void step(struct name_walk *walk)
@@ -334,7 +334,7 @@ static void step(struct name_walk *walk)
         member = &member->group->entry;
     rest_on(walk, first_below(member->next));
     if (walk->next)
-        warm_ahead_of_walk(walk->next, member != from);
+        prefetch_ahead_of_walk(walk->next, member != from);
 }
 
 static void move_walks(struct name_tree *tree, const struct name_entry *from, struct name_entry *to)
@@ -460,7 +460,7 @@ static void probe_group(const struct name_tree *tree, struct probe *probe,
     probe->hash = probe->indexed ? hash_member(tree, group, key) : key_ending(key);
     probe->bucket = probe->indexed ? table_bucket(&tree->table, probe->hash) : NULL;
     probe->entry = group->members;
-    warm_line(probe->bucket);
+    prefetch_line(probe->bucket);
 }
 
 /* Returns false once `entry` is the guess. */
@@ -479,15 +479,15 @@ static bool probe_step(const struct name_tree *tree, struct probe *probe)
     } else {
         return false;
     }
-    warm_bytes(probe->entry, CACHE_LINE_BYTES);
+    prefetch_bytes(probe->entry, CACHE_LINE_BYTES);
     return true;
 }
 
 void name_tree_guess(const struct name_tree *tree, const struct bytes *paths, void **guesses,
                      size_t count)
 {
-    struct probe probes[WARM_BATCH];
-    uint8_t active[WARM_BATCH];
+    struct probe probes[PREFETCH_BATCH];
+    uint8_t active[PREFETCH_BATCH];
     size_t left = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -511,21 +511,21 @@ void name_tree_guess(const struct name_tree *tree, const struct bytes *paths, vo
     }
 }
 
-void name_entry_warm_around(const struct name_entry *entry)
+void name_entry_prefetch_around(const struct name_entry *entry)
 {
-    warm_bytes(entry->group, CACHE_LINE_BYTES);
-    warm_line(entry->link);
-    warm_bytes(entry->next, sizeof *entry);
-    pool_warm_release(entry);
+    prefetch_bytes(entry->group, CACHE_LINE_BYTES);
+    prefetch_line(entry->link);
+    prefetch_bytes(entry->next, sizeof *entry);
+    pool_prefetch_release(entry);
 }
 
-void name_entry_warm_group(const struct name_tree *tree, const struct name_entry *entry)
+void name_entry_prefetch_group(const struct name_tree *tree, const struct name_entry *entry)
 {
     const struct name_group *group = entry->group;
 
     /* Only as its last member does the entry take the group with it. */
     if (group->members == entry && !entry->next && group->entry.group) {
-        name_entry_warm_around(&group->entry);
-        warm_line(table_bucket(&tree->table, group->entry.node.hash));
+        name_entry_prefetch_around(&group->entry);
+        prefetch_line(table_bucket(&tree->table, group->entry.node.hash));
     }
 }

@@ -92,15 +92,16 @@ void name_tree_replace(struct name_tree *tree, struct name_entry *entry,
 void *name_tree_find(const struct name_tree *tree, struct bytes path);
 
 /*
- * Warms the lookups of up to WARM_BATCH paths, which need not be valid. Each guess is NULL, or an
- * entry that most likely has the path.
+ * Prefetches the lookups of up to PREFETCH_BATCH paths, which need not be valid. Each guess is
+ * NULL, or an entry that most likely has the path.
  */
 void name_tree_guess(const struct name_tree *tree, const struct bytes *paths, void **guesses,
                      size_t count);
 
-/* Warm what spelling and removing an entry need. The second follows the first, a while later. */
-void name_entry_warm_around(const struct name_entry *entry);
-void name_entry_warm_group(const struct name_tree *tree, const struct name_entry *entry);
+/* Prefetch what spelling and removing an entry need. The second follows the first, a while later.
+ */
+void name_entry_prefetch_around(const struct name_entry *entry);
+void name_entry_prefetch_group(const struct name_tree *tree, const struct name_entry *entry);
 
 /* Any entry: removing these until there is none empties the tree. */
 void *name_tree_any(const struct name_tree *tree);

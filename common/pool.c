@@ -147,7 +147,7 @@ void *pool_allocate(struct pool *pool, size_t size)
 
     if (memory) {
         slab->released = *(void **)memory;
-        warm_bytes(slab->released, slab->size);
+        prefetch_bytes(slab->released, slab->size);
     } else {
         memory = (char *)slab + slab->untouched;
         slab->untouched += slab->size;
@@ -163,9 +163,9 @@ static struct slab *slab_of(const void *memory)
     return (void *)((const char *)memory - (uintptr_t)memory % SLAB_BYTES);
 }
 
-void pool_warm_release(const void *memory)
+void pool_prefetch_release(const void *memory)
 {
-    warm_line(slab_of(memory));
+    prefetch_line(slab_of(memory));
 }
 
 bool pool_has_surplus(const struct pool *pool)

@@ -27,8 +27,8 @@ struct pool {
 void *pool_allocate(struct pool *pool, size_t size);
 void pool_release(void *memory);
 
-/* Warms what releasing it needs. Memory that is not from a pool does no harm. */
-void pool_warm_release(const void *memory);
+/* Prefetches what releasing it needs. Memory that is not from a pool does no harm. */
+void pool_prefetch_release(const void *memory);
 
 /*
  * Things that end in random order empty nearly all their slabs at the very last, and each costs a

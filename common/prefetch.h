@@ -1,7 +1,8 @@
 /*
  * With a million timers, nearly all of a request's time is spent waiting for memory: a cache miss
- * costs twenty times as much alone as among others. So whoever has a batch of work first "warms"
- * what it will need, for all of the batch in step. Warming changes nothing, and may guess wrong.
+ * costs twenty times as much alone as among others. So whoever has a batch of work first
+ * "prefetches" what it will need, for all of the batch in step. Prefetching changes nothing, and
+ * may guess wrong.
  */
 #ifndef COMMON_PREFETCH_H
 #define COMMON_PREFETCH_H
@@ -9,27 +10,27 @@
 #include <stddef.h>
 
 enum {
-    WARM_BATCH = 32,
+    PREFETCH_BATCH = 32,
     /* So few things stay in the cache anyway. */
-    WARM_THINGS_MIN = 2048,
+    PREFETCH_OBJECTS_MIN = 2048,
     CACHE_LINE_BYTES = 64,
 };
 
 /* Any address will do, NULL too. */
-static inline void warm_line(const void *address)
+static inline void prefetch_line(const void *address)
 {
     __builtin_prefetch(address);
     /* GCC takes a function that only prefetches for one without effect, and drops calls to it. */
     __asm__ volatile("");
 }
 
-static inline void warm_bytes(const void *start, size_t size)
+static inline void prefetch_bytes(const void *start, size_t size)
 {
     if (!start)
         return;
     for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
-        warm_line((const char *)start + offset);
-    warm_line((const char *)start + size - 1);
+        prefetch_line((const char *)start + offset);
+    prefetch_line((const char *)start + size - 1);
 }
 
 #endif

@@ -8,7 +8,7 @@
 enum {
     MIN_CAPACITY = 8,
     SPLITS_AHEAD = 32,
-    WARMED_DEPTH = 4,
+    PREFETCHED_DEPTH = 4,
     MERGES_AHEAD = 32,
     /* Shrinking starts at a quarter full, and must outpace the removals that cause it. */
     SPARSE = 4,
@@ -54,14 +54,14 @@ void table_find_many(const struct table *table, const uint32_t *hashes, struct t
                      size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        warm_line(table_bucket(table, hashes[i]));
+        prefetch_line(table_bucket(table, hashes[i]));
     for (size_t i = 0; i < count; i++)
-        warm_line(nodes[i] = *table_bucket(table, hashes[i]));
+        prefetch_line(nodes[i] = *table_bucket(table, hashes[i]));
     for (bool searching = true; searching;) {
         searching = false;
         for (size_t i = 0; i < count; i++) {
             if (nodes[i] && nodes[i]->hash != hashes[i]) {
-                warm_line(nodes[i] = nodes[i]->next);
+                prefetch_line(nodes[i] = nodes[i]->next);
                 searching = true;
             }
         }
@@ -105,16 +105,17 @@ static void link_chain(struct table *table, struct table_node *chain)
     }
 }
 
-/* The buckets are split in order. Each is warmed one node further as its turn comes nearer. */
-static void warm_next_splits(struct table_node *const *source)
+/* The buckets are split in order. Each is prefetched one node further as its turn comes nearer. */
+static void prefetch_next_splits(struct table_node *const *source)
 {
-    for (int depth = 0; depth < WARMED_DEPTH; depth++) {
-        const struct table_node *node = source[SPLITS_AHEAD - depth * SPLITS_AHEAD / WARMED_DEPTH];
+    for (int depth = 0; depth < PREFETCHED_DEPTH; depth++) {
+        const struct table_node *node =
+            source[SPLITS_AHEAD - depth * SPLITS_AHEAD / PREFETCHED_DEPTH];
 
         for (int passed = 0; node && passed < depth; passed++)
             node = node->next;
         if (node)
-            warm_line(node);
+            prefetch_line(node);
     }
 }
 
@@ -133,7 +134,7 @@ static void split_bucket(struct table *table)
     struct table_node *chain = *source;
 
     if (source + SPLITS_AHEAD < &table->buckets[table->last])
-        warm_next_splits(source);
+        prefetch_next_splits(source);
     *source = NULL;
     table->buckets[table->last] = NULL;
     link_chain(table, chain);
@@ -144,7 +145,7 @@ static void merge_bucket(struct table *table)
     struct table_node *chain = table->buckets[table->last];
 
     if (table->last > MERGES_AHEAD)
-        warm_line(table->buckets[table->last - MERGES_AHEAD]);
+        prefetch_line(table->buckets[table->last - MERGES_AHEAD]);
     if (--table->last <= table->mask >> 1)
         table->mask >>= 1;
     link_chain(table, chain);

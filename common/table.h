@@ -35,7 +35,7 @@ void table_free(struct table *table);
 struct table_node *table_find(const struct table *table, uint32_t hash);
 struct table_node *table_find_next(const struct table_node *node);
 
-/* table_find for up to WARM_BATCH hashes, with their cache misses in step. */
+/* table_find for up to PREFETCH_BATCH hashes, with their cache misses in step. */
 void table_find_many(const struct table *table, const uint32_t *hashes, struct table_node **nodes,
                      size_t count);
 

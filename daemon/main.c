@@ -111,7 +111,7 @@ static int run_offline(const struct arguments *arguments, const char *store)
 
 static int run(const struct arguments *arguments, const struct config *config)
 {
-    struct server_options options = {
+    struct event_loop_options options = {
         .socket_path = arguments->socket ? arguments->socket : config->socket,
         .store = arguments->store ? arguments->store : config->store,
         .metrics_address = arguments->metrics ? arguments->metrics : config->metrics,
@@ -147,7 +147,7 @@ static int run(const struct arguments *arguments, const struct config *config)
         options.socket_path = default_socket;
     }
     prepare_process();
-    return server_run(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return event_loop_run(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* For one that has been read. What is left is what only libpq can judge. */

@@ -68,8 +68,8 @@ static int take_reply(timerd *td)
         message->references = 1;
         td->message = message;
     }
-    if (td->link.warmed-- <= 0)
-        td->link.warmed = lookahead_at_replies(td) - 1;
+    if (td->link.prefetched-- <= 0)
+        td->link.prefetched = prefetch_for_replies(td) - 1;
     td->message->step = 0;
     td->message->listing = NULL;
     td->message->reply = frame_unpack(&timerd__reply__descriptor, &td->message->arena, body);
@@ -84,7 +84,7 @@ static int take_reply(timerd *td)
         td->link.awaits_pair = true;
         return 0;
     }
-    renewal_note_taken(td, FRAME_HEADER_BYTES + body.size, td->message->reply);
+    lease_renewal_note_taken(td, FRAME_HEADER_BYTES + body.size, td->message->reply);
     buffer_consume(&td->link.input, FRAME_HEADER_BYTES + body.size);
     return 1;
 }
@@ -117,7 +117,7 @@ static enum handling handle_reply(timerd *td, struct message *message, struct de
     case TIMERD__REPLY__KIND_CLOCK_STATE:
         return clocks_on_state(td, reply->clock_state);
     case TIMERD__REPLY__KIND_GROUP_STATE:
-        return holds_on_group_state(td, reply->group_state);
+        return held_fires_on_group_state(td, reply->group_state);
     case TIMERD__REPLY__KIND_START:
         return tasks_on_start(td, reply->start, delivery);
     case TIMERD__REPLY__KIND_REVOKED:
@@ -192,7 +192,7 @@ int delivery_next(timerd *td, struct delivery *delivery, bool leaves_pulled)
     if (timers_report_end(td, delivery))
         return 1;
 
-    int found = holds_release_one(td, delivery, leaves_pulled);
+    int found = held_fires_release_one(td, delivery, leaves_pulled);
 
     if (found != 0 || tasks_report_locally(td, delivery))
         return found < 0 ? found : 1;
@@ -212,7 +212,7 @@ bool delivery_has_work(const timerd *td)
 {
     struct bytes body;
 
-    return !list_is_empty(&td->timers.ended) || !list_is_empty(&td->holds.released) ||
+    return !list_is_empty(&td->timers.ended) || !list_is_empty(&td->held_fires.released) ||
            !list_is_empty(&td->tasks.unpushed) || has_unhandled_reply(td) ||
            !list_is_empty(&td->tasks.revoked) || td->tasks.owes_reports ||
            (!td->link.awaits_pair && frame_peek(&td->link.input, &body) != 0) ||

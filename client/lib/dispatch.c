@@ -60,7 +60,7 @@ static void deliver(timerd *td, struct delivery *delivery)
     if (delivery->done_on_return)
         tasks_done_unless_reported(td, delivery->start.token);
     if (delivery->event.type == TIMERD_EVENT_START)
-        renewal_tend(td);
+        lease_renewal_tend(td);
 }
 
 /* Like delivery_next, but reads from the socket when it has to. */
@@ -103,7 +103,7 @@ static int run_pump(timerd *td, struct pump *pump)
         delivery_release(&delivery);
     }
     if (!td->closed) {
-        renewal_tend(td);
+        lease_renewal_tend(td);
         link_send(td);
     }
     if (stepped == -EAGAIN)
@@ -141,10 +141,10 @@ int timerd_flush(timerd *td)
 {
     if (check_process(td) < 0)
         return -ECHILD;
-    renewal_tend(td);
+    lease_renewal_tend(td);
     link_send(td);
     link_update_poller(td);
-    return link_has_unsent(td) || (td->restore.diverts && !outbox_has_only_internal(&td->outbox));
+    return link_has_unsent(td) || (td->reconnect.diverts && !outbox_has_only_internal(&td->outbox));
 }
 
 int timerd_next(timerd *td, const timerd_event **event)
@@ -161,7 +161,7 @@ int timerd_next(timerd *td, const timerd_event **event)
     /* Not before every event, so that what a batch of them causes still leaves in one write. */
     if (!delivery_has_work(td))
         link_send(td);
-    renewal_tend(td);
+    lease_renewal_tend(td);
     while ((result = next_step(td, td->pulled, false, &may_read)) > 0 && !td->pulled->event.type)
         delivery_release(td->pulled);
     if (result > 0 && td->pulled->finishing)
@@ -312,7 +312,7 @@ int dispatch_close(timerd *td, timerd_ns timeout)
 
     dispatch_enter(td);
     await_open_requests(td, timeout);
-    restore_say_goodbye(td);
+    reconnect_say_goodbye(td);
     link_end(td, "the handle was closed before the daemon answered");
     while (td->link.state != LINK_DOWN || delivery_has_work(td)) {
         pump.callbacks_left = UINT_MAX;

@@ -75,10 +75,11 @@ struct record *record_find(const timerd *td, enum record_kind kind, uint64_t tag
 static void each_tree(timerd *td, void (*visit)(struct name_tree *, struct hash_key),
                       struct hash_key key)
 {
-    struct name_tree *trees[] = {&td->holds.by_timer, &td->holds.by_clock, &td->holds.clock_claims,
-                                 &td->holds.claims,   &td->holds.flags,    &td->clocks.own,
-                                 &td->tasks.serves,   &td->clocks.durable, &td->watches[0],
-                                 &td->watches[1],     &td->watches[2]};
+    struct name_tree *trees[] = {
+        &td->held_fires.by_timer, &td->held_fires.by_clock, &td->held_fires.clock_claims,
+        &td->held_fires.claims,   &td->held_fires.flags,    &td->clocks.own,
+        &td->tasks.serves,        &td->clocks.durable,      &td->watches[0],
+        &td->watches[1],          &td->watches[2]};
 
     for (size_t i = 0; i < sizeof trees / sizeof(struct name_tree *); i++)
         visit(trees[i], key);
@@ -94,13 +95,13 @@ static void init_members(timerd *td)
 {
     struct list *lists[] = {
         &td->timers.live,         &td->timers.ended,
-        &td->timers.finishing,    &td->holds.released,
+        &td->timers.finishing,    &td->held_fires.released,
         &td->tasks.subscriptions, &td->tasks.pushes,
         &td->tasks.unpushed,      &td->tasks.in_hand,
         &td->tasks.undispatched,  &td->listings.all,
         &td->listings.waiting,    &td->tasks.revoked,
         &td->clocks.all,          &td->once.retries,
-        &td->clocks.idle,         &td->holds.restoring_flags,
+        &td->clocks.idle,         &td->held_fires.restoring_flags,
     };
     struct hash_key key;
 
@@ -111,7 +112,7 @@ static void init_members(timerd *td)
     td->timers.key = key;
     snprintf(td->timers.unnamed_prefix, sizeof td->timers.unnamed_prefix, "%011llx",
              (unsigned long long)(hash_bytes(key, bytes_of("unnamed")) >> 20));
-    td->restore.session = hash_bytes(key, bytes_of("session")) | 1;
+    td->reconnect.session = hash_bytes(key, bytes_of("session")) | 1;
     td->generation = fork_generation();
     td->link.fd = -1;
     td->poller.fd = -1;
@@ -120,13 +121,13 @@ static void init_members(timerd *td)
 void handle_free(timerd *td)
 {
     if (td->link.fd >= 0)
-        (handle_is_inherited(td) ? fork_close_inherited : system_close)(td->link.fd);
+        (handle_is_inherited(td) ? fork_close_inherited : transport_close)(td->link.fd);
     poller_close(&td->poller);
-    name_walk_stop(&td->restore.flags);
+    name_walk_stop(&td->reconnect.flags);
     subscriptions_free(td);
-    renewal_free(td);
+    lease_renewal_free(td);
     once_free(td);
-    holds_free(td);
+    held_fires_free(td);
     clocks_free(td);
     each_tree(td, free_tree, (struct hash_key){0});
     table_free(&td->records);
@@ -139,7 +140,7 @@ void handle_free(timerd *td)
     message_release(td->message);
     arena_free(&td->scratch);
     buffer_free(&td->link.input);
-    buffer_free(&td->restore.bytes);
+    buffer_free(&td->reconnect.bytes);
     outbox_free(&td->outbox);
     free(td);
 }

@@ -39,7 +39,7 @@ struct link {
     bool full;      /* the last send was cut short */
     struct buffer input;
     int64_t unread_since_ns; /* when the oldest whole message in it came, at the earliest */
-    int warmed;              /* messages in it that have been looked ahead at */
+    int prefetched;          /* messages in it that have been looked ahead at */
     bool awaits_pair;        /* its first message is not to be handled before more has come */
 
     /* From the latest Welcome. */
@@ -66,7 +66,7 @@ struct link {
 };
 
 /* What a restoration sends, in this order. */
-enum restore_stage {
+enum reconnect_stage {
     STAGE_DONE,
     STAGE_DURABLE_CLOCKS,
     STAGE_OWN_CLOCKS,
@@ -79,7 +79,7 @@ enum restore_stage {
 };
 
 /* See reconnect.h. */
-struct restore {
+struct reconnect {
     uint64_t breaks;
     int64_t broke_ns; /* the boot time when the link was last seen to go from up to down */
     uint64_t session;
@@ -90,7 +90,7 @@ struct restore {
 
     bool diverts; /* the socket gets `bytes`, and not the outbox */
     struct buffer bytes;
-    enum restore_stage stage;
+    enum reconnect_stage stage;
     struct list *next;      /* in the list that the stage goes through */
     struct name_walk flags; /* in place of that, for STAGE_FLAGS */
     uint64_t flags_sent;
@@ -144,7 +144,7 @@ struct timers {
     struct table by_name; /* a timer and those that are to replace it share a name */
     struct hash_key key;
     struct pool pool;
-    struct timer *unindexed[WARM_BATCH]; /* the newest, which join `by_name` together */
+    struct timer *unindexed[PREFETCH_BATCH]; /* the newest, which join `by_name` together */
     size_t unindexed_count;
     struct list live;
     struct list ended;     /* whose end is to be reported */
@@ -154,7 +154,7 @@ struct timers {
 };
 
 /* See held_fires.h. */
-struct holds {
+struct held_fires {
     struct name_tree by_timer; /* named lists of holds */
     struct name_tree by_clock;
     struct list released; /* fires to look at again */
@@ -190,7 +190,7 @@ struct tasks {
     bool owes_reports;        /* some in hand are `finished` */
     size_t scanned;           /* of the link's input */
     int64_t lease_end_ns;     /* of the Start that is being handled, as a boot time */
-    int64_t next_renewal_ns;
+    int64_t next_lease_renewal_ns;
     int64_t tended_ns;
 };
 
@@ -203,13 +203,13 @@ struct listings {
 
 struct timerd {
     struct link link;
-    struct restore restore;
+    struct reconnect reconnect;
     struct poller poller;
     struct outbox outbox;
     struct once once;
     struct answers answers;
     struct timers timers;
-    struct holds holds;
+    struct held_fires held_fires;
     struct clocks clocks;
     struct tasks tasks;
     struct name_tree watches[3]; /* by the protocol's subject, less 1 */

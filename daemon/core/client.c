@@ -21,10 +21,18 @@ enum {
 void client_init(struct client *client, struct space *space)
 {
     struct list *lists[] = {
-        &client->link,           &client->sweeps,          &client->lanes,
-        &client->parked_lanes,   &client->stale_lanes,     &client->behind_link,
-        &client->workers,        &client->stalled_workers, &client->held_tasks,
-        &client->stalled_queues, &client->pushed_tasks,    &client->watchers,
+        &client->link,
+        &client->group_ops,
+        &client->client_timelines,
+        &client->parked_client_timelines,
+        &client->stale_client_timelines,
+        &client->behind_link,
+        &client->workers,
+        &client->stalled_workers,
+        &client->held_tasks,
+        &client->stalled_queues,
+        &client->pushed_tasks,
+        &client->watchers,
         &client->waiting_link,
     };
 
@@ -65,11 +73,13 @@ struct client *client_find(const struct space *space, uint64_t id)
 
 void client_catch_up(struct client *client)
 {
-    list_for_each(lane, &client->stale_lanes, struct lane, stale_link) {
-        struct event event = {.type = EVENT_CLOCK_STATE, .clock_state.clock = lane->clock};
+    list_for_each(client_timeline, &client->stale_client_timelines, struct client_timeline,
+                  stale_link) {
+        struct event event = {.type = EVENT_CLOCK_STATE,
+                              .clock_state.clock = client_timeline->clock};
 
-        list_remove(&lane->stale_link);
-        if (!client->gone && !clock_is_removed(lane->clock))
+        list_remove(&client_timeline->stale_link);
+        if (!client->gone && !clock_is_removed(client_timeline->clock))
             client->space->core->emit(client, &event);
     }
 }
@@ -90,9 +100,9 @@ void client_resume(struct client *client)
         client_emit(client, &(struct event){.type = EVENT_OVERRUN, .overrun = client->lost_events});
         client->lost_events = 0;
     }
-    lanes_unpark(client);
+    client_timelines_unpark(client);
     workers_resume(client);
-    queues_stir_all(client->space, &client->stalled_queues);
+    queues_mark_dirty(client->space, &client->stalled_queues);
     if (client->job)
         job_wake(client->job);
 }
@@ -103,11 +113,11 @@ void client_note_responsive(struct client *client)
         return;
     client->unresponsive = false;
     workers_resume(client);
-    queues_stir_all(client->space, &client->stalled_queues);
+    queues_mark_dirty(client->space, &client->stalled_queues);
 }
 
 /* Tasks go first, because other clients wait for them. Returns false if there was nothing left. */
-static bool end_one_thing(struct client *client, int *budget)
+static bool end_one_object(struct client *client, int *budget)
 {
     struct task *task;
     struct timer *timer;
@@ -125,8 +135,9 @@ static bool end_one_thing(struct client *client, int *budget)
         timer_end(timer, GONE_LOST, NULL);
     else if ((flag = name_tree_any(&client->pauses)))
         pause_flag_free(flag);
-    else if (!list_is_empty(&client->lanes))
-        lane_free(list_first(&client->lanes, struct lane, client_link));
+    else if (!list_is_empty(&client->client_timelines))
+        client_timeline_free(
+            list_first(&client->client_timelines, struct client_timeline, client_link));
     else
         return clocks_remove_own(client, budget);
     return true;
@@ -134,17 +145,17 @@ static bool end_one_thing(struct client *client, int *budget)
 
 bool client_clear(struct client *client, int *budget)
 {
-    while (end_one_thing(client, budget)) {
+    while (end_one_object(client, budget)) {
         if (--*budget <= 0)
             return false;
     }
-    sweeps_forget_owner(client);
-    queues_stir_all(client->space, &client->stalled_queues);
+    group_ops_forget_owner(client);
+    queues_mark_dirty(client->space, &client->stalled_queues);
     list_remove(&client->behind_link);
     name_tree_free(&client->timers);
     name_tree_free(&client->clocks);
     name_tree_free(&client->pauses);
-    table_free(&client->lane_index);
+    table_free(&client->client_timeline_index);
     return true;
 }
 
@@ -166,8 +177,8 @@ void client_leave(struct client *client)
     static const struct job_type departure = {.run = run_departure, .free = free_departed};
 
     client->gone = true;
-    if (client->ledger)
-        ledger_detach(client->ledger);
+    if (client->reply_cache)
+        reply_cache_detach(client->reply_cache);
     list_move_to_back(&client->space->departed, &client->link);
     list_remove(&client->waiting_link);
     table_remove(&client->space->client_index, &client->node);

@@ -14,7 +14,7 @@ enum backlog {
 };
 
 /* See clock_settle.h. */
-struct settling {
+struct clock_settle {
     uint64_t next_id; /* tasks from here on may be open */
     uint64_t end_id;  /* the first after those that the step gave out */
     int64_t left_ns;  /* of the way, after the latest step */
@@ -43,12 +43,13 @@ struct client {
     struct name_tree timers;
     struct name_tree clocks;
     struct name_tree pauses;
-    struct list sweeps; /* the parts of sweeps that have timers of its to visit, oldest first */
+    struct list group_ops; /* the parts of group operations that have timers of its to visit, oldest
+                              first */
 
-    struct table lane_index; /* by the clock's id */
-    struct list lanes;
-    struct list parked_lanes;
-    struct list stale_lanes; /* whose clock has changed since it was last told */
+    struct table client_timeline_index; /* by the clock's id */
+    struct list client_timelines;
+    struct list parked_client_timelines;
+    struct list stale_client_timelines; /* whose clock has changed since it was last told */
     struct list behind_link;
 
     struct list workers;
@@ -63,12 +64,12 @@ struct client {
     uint64_t watch_round; /* the last in which it got an event */
     uint64_t lost_events;
 
-    struct ledger *ledger; /* or NULL */
+    struct reply_cache *reply_cache; /* or NULL */
     const struct clock
         *moved_clock; /* by its latest request, and by how many ticks or nanoseconds */
     int64_t moved;
 
-    struct settling settling;
+    struct clock_settle clock_settle;
     bool has_fired; /* since a step began */
     uint64_t probe; /* that it has not answered, or 0 */
 

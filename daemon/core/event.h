@@ -45,7 +45,7 @@ enum event_type {
     EVENT_END,
     EVENT_DRAINED,
     EVENT_OVERRUN,
-    EVENT_HAPPENING,
+    EVENT_HISTORY_ENTRY,
     EVENT_PROBE,
     EVENT_ANSWER, /* to the request that became the client's job */
     EVENT_RETRY,  /* the request that got STATUS_WAIT may be made again */
@@ -91,7 +91,7 @@ struct event {
         } end;
         const struct queue *drained;
         uint64_t overrun;
-        const struct happening *happening;
+        const struct history_entry *history_entry;
         uint64_t probe;
         const struct result *answer;
     };

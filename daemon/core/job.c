@@ -29,7 +29,7 @@ void job_finish(struct job *job)
 {
     struct space *space = job->space;
     struct client *requester = job->requester;
-    struct once *once = job->once;
+    struct once_key *once = job->once;
     struct result result;
 
     result_init(&result);
@@ -40,14 +40,15 @@ void job_finish(struct job *job)
     list_remove(&job->space_link);
     if (job->stored)
         changes_note(&space->changes, CHANGE_PENDING, NULL);
-    if (job->ledger) {
-        job->ledger->job = NULL;
-        ledger_add(job->ledger, job->ledger->job_seq, job->ledger->job_is_ephemeral, &result);
+    if (job->reply_cache) {
+        job->reply_cache->job = NULL;
+        reply_cache_add(job->reply_cache, job->reply_cache->job_seq,
+                        job->reply_cache->job_is_ephemeral, &result);
     }
     job->type->free(job);
     dispatch_tasks(space);
     if (once)
-        once_remember(space, once, &result);
+        once_key_remember(space, once, &result);
     /* Those who waited hear first, or the requester's next request would always get in ahead. */
     jobs_retry_waiting(space);
     if (requester) {

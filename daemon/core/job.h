@@ -12,7 +12,7 @@
 
 struct client;
 struct job;
-struct job_image;
+struct job_checkpoint;
 struct space;
 
 enum {
@@ -31,7 +31,7 @@ struct job_type {
     /* Releases the job and what it holds, whether or not it is done. */
     void (*free)(struct job *job);
     /* Says what is left to do to durable things. May be NULL. */
-    void (*describe)(const struct job *job, struct job_image *image);
+    void (*describe)(const struct job *job, struct job_checkpoint *checkpoint);
     bool optional; /* it need not be finished before its space is freed */
 };
 
@@ -40,10 +40,10 @@ struct job {
     struct list space_link;
     const struct job_type *type;
     struct space *space;
-    struct client *requester; /* or NULL */
-    struct once *once;        /* the key that waits for its answer, or NULL */
-    struct ledger *ledger;    /* the same */
-    bool stored;              /* a batch has its image */
+    struct client *requester;        /* or NULL */
+    struct once_key *once;           /* the key that waits for its answer, or NULL */
+    struct reply_cache *reply_cache; /* the same */
+    bool stored;                     /* a batch has its image */
     struct answer answer;
     const char *message; /* static; the cause if `answer` is a refusal */
 };

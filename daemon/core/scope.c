@@ -88,7 +88,7 @@ struct client *scope_after(const struct scope *scope, uint64_t id)
 }
 
 static void refuse_several(const struct scope *scope, struct bytes name,
-                           const struct thing_type *type, struct result *result)
+                           const struct object_type *type, struct result *result)
 {
     char owners[MESSAGE_SIZE / 2] = "";
     size_t used = 0;
@@ -113,7 +113,7 @@ static void refuse_several(const struct scope *scope, struct bytes name,
                   count, type->noun, BYTES_ARG(name), owners);
 }
 
-void *scope_find(struct client *caller, struct target target, const struct thing_type *type,
+void *scope_find(struct client *caller, struct target target, const struct object_type *type,
                  struct result *result)
 {
     static const char *const adjectives[] = {
@@ -130,13 +130,13 @@ void *scope_find(struct client *caller, struct target target, const struct thing
             found = type->find(&caller->space->durable, target.name);
     } else {
         scope_for_each(owner, &scope) {
-            void *thing = type->find(owner, target.name);
+            void *object = type->find(owner, target.name);
 
-            if (thing && found) {
+            if (object && found) {
                 refuse_several(&scope, target.name, type, result);
                 return NULL;
             }
-            found = thing ? thing : found;
+            found = object ? object : found;
         }
     }
     if (!found)

@@ -50,14 +50,14 @@ struct client *scope_after(const struct scope *scope, uint64_t id);
          (owner) = scope_after(scope, (owner)->id))
 
 /* A kind of thing that owners have by name. */
-struct thing_type {
+struct object_type {
     const char *noun;
     const char *its_name; /* for messages: "the timer's name" */
     void *(*find)(struct client *owner, struct bytes name);
 };
 
 /* The one thing that `target` names. Refuses, and returns NULL, if there are none or several. */
-void *scope_find(struct client *caller, struct target target, const struct thing_type *type,
+void *scope_find(struct client *caller, struct target target, const struct object_type *type,
                  struct result *result);
 
 #endif

@@ -17,21 +17,35 @@
 #include "daemon/core/timer/date_change.h"
 
 /* How soon to try again what could not be done for lack of memory. */
-#define STARVED_RETRY_NS (10 * NS_PER_MILLISECOND)
+#define NO_MEMORY_RETRY_NS (10 * NS_PER_MILLISECOND)
 
 static void init_members(struct space *space)
 {
-    struct list *lists[] = {&space->clients,        &space->behind,         &space->waiting,
-                            &space->jobs,           &space->sweeps,         &space->task_walks,
-                            &space->ready,          &space->stirred,        &space->starved,
-                            &space->hungry_routes,  &space->all_jobs,       &space->freezing,
-                            &space->once_list,      &space->once_walk,      &space->ledgers,
-                            &space->away_ledgers,   &space->changes.clocks, &space->changes.ledgers,
-                            &space->changes.queues, &space->departed,       &space->trails.strays};
+    struct list *lists[] = {&space->clients,
+                            &space->behind,
+                            &space->waiting,
+                            &space->jobs,
+                            &space->group_ops,
+                            &space->task_walks,
+                            &space->ready,
+                            &space->dirty_queues,
+                            &space->no_memory_queues,
+                            &space->ready_routes,
+                            &space->all_jobs,
+                            &space->freezing,
+                            &space->once_list,
+                            &space->once_walk,
+                            &space->reply_caches,
+                            &space->away_reply_caches,
+                            &space->changes.clocks,
+                            &space->changes.reply_caches,
+                            &space->changes.queues,
+                            &space->departed,
+                            &space->in_flight_index.strays};
     struct name_tree *trees[] = {&space->queues,
                                  &space->rules,
                                  &space->routes,
-                                 &space->trails.tree,
+                                 &space->in_flight_index.tree,
                                  &space->watches[WATCH_QUEUES],
                                  &space->watches[WATCH_TIMERS],
                                  &space->watches[WATCH_HISTORY],
@@ -43,7 +57,7 @@ static void init_members(struct space *space)
         name_tree_init(trees[i], space->core->hash_key);
     name_tree_set_group_size(&space->queues, sizeof(struct queue_group));
     space->queues.pool = space->core->pool;
-    space->trails.tree.pool = space->core->pool;
+    space->in_flight_index.tree.pool = space->core->pool;
     client_init(&space->durable, space);
 }
 
@@ -54,7 +68,7 @@ struct space *space_new(struct core *core, struct moment now)
     if (!space)
         return NULL;
     space->core = core;
-    space->rules_version = 1;
+    space->settings_version = 1;
     space->quotas = quotas_default();
     init_members(space);
     space->real = clock_new_built_in(space, "real", CLOCK_ID_REAL);
@@ -75,23 +89,23 @@ void space_free(struct space *space)
     space_set_store_behind(space, false);
     while (!jobs_wind_down(space, INT_MAX))
         continue;
-    list_for_each(ledger, &space->ledgers, struct ledger, link)
-        ledger_free(ledger);
+    list_for_each(reply_cache, &space->reply_caches, struct reply_cache, link)
+        reply_cache_free(reply_cache);
     tasks_forget_all(space);
-    rules_forget_all(space);
-    once_forget_all(space);
+    queue_settings_forget_all(space);
+    once_keys_forget_all(space);
     for (int budget = INT_MAX; !client_clear(&space->durable, &budget);)
         budget = INT_MAX;
     name_tree_free(&space->queues);
     name_tree_free(&space->rules);
     name_tree_free(&space->routes);
-    name_tree_free(&space->trails.tree);
+    name_tree_free(&space->in_flight_index.tree);
     for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
         name_tree_free(&space->watches[subject]);
     table_free(&space->client_index);
     table_free(&space->tasks);
     table_free(&space->once_keys);
-    table_free(&space->ledger_index);
+    table_free(&space->reply_cache_index);
     free(space);
 }
 
@@ -105,7 +119,7 @@ bool space_holds_nothing(const struct space *space)
 bool space_is_empty(const struct space *space)
 {
     return list_is_empty(&space->clients) && list_is_empty(&space->all_jobs) &&
-           list_is_empty(&space->ledgers) && space_holds_nothing(space);
+           list_is_empty(&space->reply_caches) && space_holds_nothing(space);
 }
 
 /* How long ago the root's first alarm was due. Negative if it is still ahead. */
@@ -155,7 +169,7 @@ bool space_conclude(struct client *client, const struct result *result)
     return true;
 }
 
-static void ring_what_is_due(struct space *space, int budget)
+static void dispatch_due_alarms(struct space *space, int budget)
 {
     for (; budget > 0; budget--) {
         struct clock *root =
@@ -167,23 +181,23 @@ static void ring_what_is_due(struct space *space, int budget)
         counters_note_lateness(
             &space->counters,
             time_min(overdue(root), time_subtract(space->now.real_ns, space->on_time_until_ns)));
-        ring_first(space, root->time);
-        budget -= space_take_overtime(space);
+        alarm_dispatch_first(space, root->time);
+        budget -= space_take_extra_steps(space);
     }
 }
 
 void space_run(struct space *space, int budget)
 {
     if (client_is_reading(&space->durable))
-        lanes_unpark(&space->durable);
+        client_timelines_unpark(&space->durable);
     if (space->review_owed)
-        appointments_review(space, false);
-    queues_stir_all(space, &space->starved);
+        date_change_review_all(space, false);
+    queues_mark_dirty(space, &space->no_memory_queues);
     dispatch_tasks(space);
-    ring_what_is_due(space, budget);
+    dispatch_due_alarms(space, budget);
     jobs_run(space, budget);
-    once_expire(space, budget);
-    ledgers_expire(space, budget);
+    once_keys_expire(space, budget);
+    reply_caches_expire(space, budget);
     list_for_each(client, &space->behind, struct client, behind_link) {
         list_remove(&client->behind_link);
         if (client_is_reading(client))
@@ -198,14 +212,15 @@ int64_t space_next_run(const struct space *space)
     if (!list_is_empty(&space->jobs) || !list_is_empty(&space->behind) || dispatch_has_work(space))
         return now;
 
-    int64_t next = time_min(timeline_next_due(space->real->time), once_next_expiry(space));
+    int64_t next = time_min(timeline_next_due(space->real->time), once_keys_next_expiry(space));
 
-    next = time_min(next, ledgers_next_expiry(space));
+    next = time_min(next, reply_caches_next_expiry(space));
     if (timeline_next_due(space->wall->time) != TIME_NEVER)
         next = time_min(next, time_subtract(now, overdue(space->wall)));
-    if (client_is_reading(&space->durable) && !list_is_empty(&space->durable.parked_lanes))
-        next = time_min(next, now + STARVED_RETRY_NS);
-    if (!list_is_empty(&space->starved) || space->review_owed)
-        next = time_min(next, now + STARVED_RETRY_NS);
+    if (client_is_reading(&space->durable) &&
+        !list_is_empty(&space->durable.parked_client_timelines))
+        next = time_min(next, now + NO_MEMORY_RETRY_NS);
+    if (!list_is_empty(&space->no_memory_queues) || space->review_owed)
+        next = time_min(next, now + NO_MEMORY_RETRY_NS);
     return next;
 }

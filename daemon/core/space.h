@@ -42,13 +42,13 @@ struct core {
     struct hash_key hash_key;
     struct pool *pool;     /* for what there may be millions of; may be NULL */
     uint64_t next_id;      /* for everything that has an id, and for fences */
-    uint64_t forgotten_id; /* taken when a ledger last expired */
+    uint64_t forgotten_id; /* taken when a reply cache last expired */
     struct headroom headroom;
     int job_steps; /* 0, or a smaller slice for jobs, so that a test need not be large */
-    struct calendars calendars;
+    struct cron_cache cron_cache;
     struct history *history; /* may be NULL */
     /* Is told what operators do to clocks, groups and queues. May be NULL. */
-    void (*audit)(const struct client *by, const struct happening *happening);
+    void (*audit)(const struct client *by, const struct history_entry *history_entry);
     /* Must not call into the core, but may raise the client's `backlog`. */
     void (*emit)(struct client *client, const struct event *event);
 };
@@ -72,7 +72,7 @@ struct space_totals {
 };
 
 /* See in_flight_index.h. */
-struct trails {
+struct in_flight_index {
     struct name_tree tree;
     struct list strays; /* that belong in the tree, had there been memory */
     size_t count;       /* with those that only their timers hold */
@@ -88,7 +88,7 @@ struct space {
     struct changes changes;
     uint64_t history_key;
     const struct client *actor; /* whose request is being carried out, or NULL */
-    int overtime;               /* steps that were taken inside others: see space_take_overtime */
+    int extra_steps; /* steps that were taken inside others: see space_take_extra_steps */
 
     struct client durable;     /* the owner of all that is durable; it gets no events */
     struct list clients;       /* by id */
@@ -101,30 +101,30 @@ struct space {
     struct clock *real;
     struct clock *wall;
     enum review_owed review_owed;
-    struct heap_scouts scouts;
+    struct prefetch_cursor prefetch_cursor;
     struct list freezing; /* durable clocks that stand still while the daemon is down */
     size_t removals;      /* clock trees that are being dismantled */
 
-    struct list jobs;     /* that can go on */
-    struct list all_jobs; /* oldest first, with those that are stalled */
-    bool wiping;          /* these three: see space_remove.h */
+    struct list jobs;      /* that can go on */
+    struct list all_jobs;  /* oldest first, with those that are stalled */
+    bool is_being_removed; /* these three: see space_remove.h */
     bool is_dismantled;
-    bool was_wiped;
-    struct list sweeps; /* group pauses and resumes that are under way */
+    bool was_removed;
+    struct list group_ops; /* group pauses and resumes that are under way */
 
     struct name_tree queues;
     struct name_tree rules;
-    uint64_t rules_version;
-    uint64_t rules_changed_in;
+    uint64_t settings_version;
+    uint64_t settings_changed_in;
     struct name_tree routes;
-    struct trails trails;
+    struct in_flight_index in_flight_index;
     struct table tasks;
     uint64_t last_pushed_id;
     struct list task_walks;
-    struct list ready;         /* the turns of the queue tree's root */
-    struct list stirred;       /* queues that may be able to start a task */
-    struct list starved;       /* queues that could not, for lack of memory */
-    struct list hungry_routes; /* that may have both a task and a worker for it */
+    struct list ready;            /* the turns of the queue tree's root */
+    struct list dirty_queues;     /* queues that may be able to start a task */
+    struct list no_memory_queues; /* queues that could not, for lack of memory */
+    struct list ready_routes;     /* that may have both a task and a worker for it */
 
     struct name_tree watches[WATCH_SUBJECTS];
     uint64_t watch_round;
@@ -134,9 +134,9 @@ struct space {
     struct list once_list; /* newest first */
     struct list once_walk; /* a place in that list */
 
-    struct table ledger_index;
-    struct list ledgers;
-    struct list away_ledgers;
+    struct table reply_cache_index;
+    struct list reply_caches;
+    struct list away_reply_caches;
 };
 
 /* NULL without memory. */
@@ -188,16 +188,16 @@ static inline struct client *space_owner(struct space *space, uint64_t id)
 }
 
 /* What a loop over alarms has to take off its budget besides one step for each. */
-static inline int space_take_overtime(struct space *space)
+static inline int space_take_extra_steps(struct space *space)
 {
-    int steps = space->overtime;
+    int steps = space->extra_steps;
 
-    space->overtime = 0;
+    space->extra_steps = 0;
     return steps;
 }
 
 /* So that no name is spelled out for nobody. */
-static inline bool happenings_matter(const struct space *space)
+static inline bool history_is_wanted(const struct space *space)
 {
     return space->core->history || space->watches[WATCH_HISTORY].count > 0;
 }

@@ -9,7 +9,7 @@
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
 
-struct wipe {
+struct removal {
     struct job job;
     bool started;
     struct name_walk clocks;
@@ -20,38 +20,38 @@ struct wipe {
 
 /* Each of these takes one step, and returns false if there was nothing left to do. */
 
-static bool wipe_timer(struct wipe *wipe)
+static bool remove_timer(struct removal *removal)
 {
-    struct timer *timer = name_tree_any(&wipe->job.space->durable.timers);
+    struct timer *timer = name_tree_any(&removal->job.space->durable.timers);
 
     if (timer) {
         timer_free(timer);
-        wipe->job.answer.count++;
+        removal->job.answer.count++;
     }
     return timer != NULL;
 }
 
-static bool wipe_task(struct wipe *wipe)
+static bool remove_task(struct removal *removal)
 {
     struct task *task =
-        wipe->queue ? list_first(&wipe->queue->tasks, struct task, queue_link) : NULL;
+        removal->queue ? list_first(&removal->queue->tasks, struct task, queue_link) : NULL;
 
     if (task) {
         task_cancel(task, bytes_of("its space was removed"));
-        wipe->job.answer.count++;
+        removal->job.answer.count++;
         return true;
     }
-    if (wipe->queue)
-        queue_release(wipe->queue);
-    wipe->queue = name_walk_next(&wipe->queues);
-    if (wipe->queue)
-        wipe->queue->references++;
-    return wipe->queue != NULL;
+    if (removal->queue)
+        queue_release(removal->queue);
+    removal->queue = name_walk_next(&removal->queues);
+    if (removal->queue)
+        removal->queue->references++;
+    return removal->queue != NULL;
 }
 
-static bool wipe_flag(struct wipe *wipe)
+static bool remove_flag(struct removal *removal)
 {
-    struct space *space = wipe->job.space;
+    struct space *space = removal->job.space;
     struct pause_flag *flag = name_tree_any(&space->durable.pauses);
 
     if (flag) {
@@ -61,71 +61,71 @@ static bool wipe_flag(struct wipe *wipe)
     return flag != NULL;
 }
 
-static bool wipe_clock(struct wipe *wipe)
+static bool remove_clock(struct removal *removal)
 {
-    struct clock *leaf = wipe->clock ? wipe->clock : name_walk_next(&wipe->clocks);
+    struct clock *leaf = removal->clock ? removal->clock : name_walk_next(&removal->clocks);
 
     if (!leaf || clock_is_built_in(leaf) || clock_is_removed(leaf))
         return leaf != NULL;
-    wipe->clock = list_is_empty(&leaf->children) ? NULL : leaf;
+    removal->clock = list_is_empty(&leaf->children) ? NULL : leaf;
     while (!list_is_empty(&leaf->children))
         leaf = list_first(&leaf->children, struct clock, sibling_link);
     clock_destroy(leaf);
-    wipe->job.answer.count++;
+    removal->job.answer.count++;
     return true;
 }
 
-static enum job_progress run_wipe(struct job *job, int *budget)
+static enum job_progress run_removal(struct job *job, int *budget)
 {
-    struct wipe *wipe = container_of(job, struct wipe, job);
+    struct removal *removal = container_of(job, struct removal, job);
     struct space *space = job->space;
 
     for (; *budget > 0; --*budget) {
-        if (wipe_timer(wipe))
+        if (remove_timer(removal))
             continue;
         /* Only now can no fire make another queue. */
-        if (!wipe->started) {
-            name_walk_start(&wipe->queues, &space->queues, bytes_of("/"));
-            name_walk_start(&wipe->clocks, &space->durable.clocks, bytes_of("/"));
-            wipe->started = true;
+        if (!removal->started) {
+            name_walk_start(&removal->queues, &space->queues, bytes_of("/"));
+            name_walk_start(&removal->clocks, &space->durable.clocks, bytes_of("/"));
+            removal->started = true;
         }
-        if (!wipe_task(wipe) && !rules_remove_one(space) && !wipe_flag(wipe) && !wipe_clock(wipe) &&
-            !once_remove_one(space))
+        if (!remove_task(removal) && !queue_settings_remove_one(space) && !remove_flag(removal) &&
+            !remove_clock(removal) && !once_keys_remove_one(space))
             return JOB_DONE;
     }
     return JOB_MORE;
 }
 
-static void free_wipe(struct job *job)
+static void free_removal(struct job *job)
 {
-    job->space->wiping = false;
-    free(container_of(job, struct wipe, job));
+    job->space->is_being_removed = false;
+    free(container_of(job, struct removal, job));
 }
 
-static void describe_wipe(const struct job *job, struct job_image *image)
+static void describe_removal(const struct job *job, struct job_checkpoint *checkpoint)
 {
     (void)job;
-    image->kind = JOB_WIPE;
+    checkpoint->kind = JOB_SPACE_REMOVE;
 }
 
 /* NULL without memory. */
-static struct job *start_wipe(struct space *space, struct client *requester)
+static struct job *start_removal(struct space *space, struct client *requester)
 {
     static const struct job_type type = {
-        .run = run_wipe, .free = free_wipe, .describe = describe_wipe};
-    struct wipe *wipe = calloc(1, sizeof *wipe);
+        .run = run_removal, .free = free_removal, .describe = describe_removal};
+    struct removal *removal = calloc(1, sizeof *removal);
 
-    if (!wipe)
+    if (!removal)
         return NULL;
-    space->wiping = true;
-    job_start(&wipe->job, &type, space, requester);
-    return &wipe->job;
+    space->is_being_removed = true;
+    job_start(&removal->job, &type, space, requester);
+    return &removal->job;
 }
 
-struct job *wipe_restore(struct space *space, const struct job_image *image)
+struct job *space_remove_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    (void)image;
-    return start_wipe(space, NULL);
+    (void)checkpoint;
+    return start_removal(space, NULL);
 }
 
 bool space_dismantle(struct space *space, int budget)
@@ -136,13 +136,13 @@ bool space_dismantle(struct space *space, int budget)
     space_set_store_behind(space, false);
     if (!jobs_wind_down(space, budget))
         return false;
-    if (space->was_wiped)
+    if (space->was_removed)
         return true;
-    space->was_wiped = true;
-    return !start_wipe(space, NULL);
+    space->was_removed = true;
+    return !start_removal(space, NULL);
 }
 
-void space_wipe(struct client *caller, struct result *result)
+void space_remove(struct client *caller, struct result *result)
 {
     struct space *space = caller->space;
 
@@ -155,8 +155,8 @@ void space_wipe(struct client *caller, struct result *result)
     }
     if (caller->timers.count > 0)
         result_refuse(result, STATUS_CONFLICT, "the space is in use by this client's own timers");
-    else if (!start_wipe(space, caller))
+    else if (!start_removal(space, caller))
         (void)REFUSE_NO_MEMORY(result);
     else
-        happening_note_name(caller, THING_GROUP, bytes_of("/"), ACTION_REMOVED, false);
+        history_note_name(caller, OBJECT_GROUP, bytes_of("/"), ACTION_REMOVED, false);
 }

@@ -1,6 +1,6 @@
 /*
- * Removing all that a space holds. It is one change, like a group operation. While `wiping` is set,
- * the driver has other clients' requests wait.
+ * Removing all that a space holds. It is one change, like a group operation. While
+ * `is_being_removed` is set, the driver has other clients' requests wait.
  */
 #ifndef DAEMON_CORE_SPACE_REMOVE_H
 #define DAEMON_CORE_SPACE_REMOVE_H
@@ -9,7 +9,7 @@
 
 /* Refuses while the space has another client, or the caller has timers of its own. Counts things.
  */
-void space_wipe(struct client *caller, struct result *result);
+void space_remove(struct client *caller, struct result *result);
 
 /*
  * For a space that is to be freed and has no client: does a slice of what space_free would do at

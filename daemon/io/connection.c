@@ -84,7 +84,7 @@ static void send_output(struct connection *connection)
     if (sent >= 0)
         session_note_sent(session, (size_t)sent);
     else if (errno != EAGAIN && errno != EINTR)
-        session_note_deaf(session);
+        session_note_write_closed(session);
 }
 
 static bool schedule_read_check(struct connection *connection, int wait_us)
@@ -114,7 +114,7 @@ static void on_read_check(evutil_socket_t fd, short what, void *argument)
 static void settle(struct connection *connection)
 {
     const struct session *session = &connection->session;
-    bool has_output = !session->deaf && buffer_size(&session->output) > 0;
+    bool has_output = !session->write_closed && buffer_size(&session->output) > 0;
 
     if (session_is_over(session) ||
         !set_interest(&connection->readable, session_wants_input(session)) ||
@@ -151,7 +151,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
         session_note_end_of_input(session);
         /* One that has only shut down its sending side still waits for its answers. */
         if (send(fd, "", 0, MSG_NOSIGNAL) < 0 && errno == EPIPE)
-            session_note_deaf(session);
+            session_note_write_closed(session);
     }
     settle(connection);
 }

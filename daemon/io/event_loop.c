@@ -21,13 +21,13 @@ enum {
 };
 
 struct server {
-    const struct server_options *options;
+    const struct event_loop_options *options;
     struct config reloaded;
     struct event_base *base;
     struct service service;
     struct connections connections;
     struct system_time time;
-    struct wakeup wakeup;
+    struct timerfds timerfds;
     struct store_driver store;
     struct metrics_http *metrics; /* or NULL */
     bool stopping;
@@ -69,11 +69,11 @@ static void on_reload_signal(evutil_socket_t number, short what, void *argument)
 
     (void)number;
     (void)what;
-    manager_note_reloading();
+    systemd_notify_reloading();
     service_reload_zones(&server->service);
     if (!server->options->config_path || reload_config(server))
         log_info("reloaded on SIGHUP");
-    manager_note_reloaded();
+    systemd_notify_reloaded();
 }
 
 static bool run_loop(struct server *server)
@@ -83,12 +83,12 @@ static bool run_loop(struct server *server)
         bool busy = next != TIME_NEVER && next <= service_now(&server->service).real_ns;
 
         if (!busy)
-            wakeup_at(&server->wakeup, next);
+            timerfds_wake_at(&server->timerfds, next);
         if (event_base_loop(server->base, busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE) < 0) {
             log_error("the event loop failed: %s", strerror(errno));
             return false;
         }
-        wakeup_check_date(&server->wakeup);
+        timerfds_check_date(&server->timerfds);
         service_turn(&server->service);
         store_driver_submit(&server->store);
         connections_flush(&server->connections);
@@ -101,7 +101,7 @@ static bool run_loop(struct server *server)
 }
 
 /* After the store, whose replay is not history. */
-static bool open_insight(struct server *server, const struct server_options *options)
+static bool open_insight(struct server *server, const struct event_loop_options *options)
 {
     struct service *service = &server->service;
 
@@ -116,9 +116,9 @@ static bool open_insight(struct server *server, const struct server_options *opt
 
 /* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
  * meanwhile. */
-static bool serve(struct server *server, const struct server_options *options)
+static bool serve(struct server *server, const struct event_loop_options *options)
 {
-    manager_note_starting();
+    systemd_notify_starting();
 
     struct listener *listener = listener_open(options->socket_path, &server->connections);
     bool served = listener &&
@@ -132,9 +132,9 @@ static bool serve(struct server *server, const struct server_options *options)
         /* After loading, which may need all that there is. */
         shortage_prepare(&server->service, HEADROOM_BYTES);
         log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
-        served = manager_note_ready(server->base, &server->service) && run_loop(server);
+        served = systemd_notify_ready(server->base, &server->service) && run_loop(server);
     }
-    manager_note_stopping();
+    systemd_notify_stopping();
     /* From here on nothing is stored, so the workers that are cut off keep their tasks. */
     store_driver_close(&server->store);
     metrics_http_close(server->metrics);
@@ -143,13 +143,13 @@ static bool serve(struct server *server, const struct server_options *options)
     return served;
 }
 
-static bool serve_until_signal(struct server *server, const struct server_options *options)
+static bool serve_until_signal(struct server *server, const struct event_loop_options *options)
 {
     struct event *signals[] = {evsignal_new(server->base, SIGTERM, on_stop_signal, server),
                                evsignal_new(server->base, SIGINT, on_stop_signal, server),
                                evsignal_new(server->base, SIGHUP, on_reload_signal, server)};
     size_t count = sizeof signals / sizeof(struct event *);
-    bool ready = wakeup_open(&server->wakeup, server->base, &server->service);
+    bool ready = timerfds_open(&server->timerfds, server->base, &server->service);
 
     for (size_t i = 0; i < count; i++)
         ready = ready && signals[i] && event_add(signals[i], NULL) == 0;
@@ -158,7 +158,7 @@ static bool serve_until_signal(struct server *server, const struct server_option
 
     bool served = ready && serve(server, options);
 
-    wakeup_close(&server->wakeup);
+    timerfds_close(&server->timerfds);
     for (size_t i = 0; i < count; i++) {
         if (signals[i])
             event_free(signals[i]);
@@ -166,7 +166,7 @@ static bool serve_until_signal(struct server *server, const struct server_option
     return served;
 }
 
-bool server_run(const struct server_options *options)
+bool event_loop_run(const struct event_loop_options *options)
 {
     struct server server = {.options = options, .store.service = &server.service};
     struct hash_key key;

@@ -4,7 +4,7 @@
 
 #include "daemon/config/config.h"
 
-struct server_options {
+struct event_loop_options {
     const char *socket_path;
     const char *store;           /* a folder or a URL; NULL for none */
     const char *metrics_address; /* the same */
@@ -14,6 +14,6 @@ struct server_options {
 };
 
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */
-bool server_run(const struct server_options *options);
+bool event_loop_run(const struct event_loop_options *options);
 
 #endif

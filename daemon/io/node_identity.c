@@ -77,7 +77,8 @@ static bool find_default_node(const char *socket_path, char node[static NODE_SIZ
 }
 
 /* One daemon at a time has a socket. Its folder's inode tells containers with one name apart. */
-static uint64_t find_seat(const struct service *service, const char *socket_path, const char *name)
+static uint64_t find_instance_id(const struct service *service, const char *socket_path,
+                                 const char *name)
 {
     uint64_t boot_id = system_boot_id();
     char path[PATH_MAX];
@@ -91,21 +92,22 @@ static uint64_t find_seat(const struct service *service, const char *socket_path
     return hash_bytes(is_known ? place : service->core.hash_key, bytes_of(name));
 }
 
-bool tenant_identify(struct tenant *tenant, const struct service *service, const char *socket_path)
+bool lease_holder_identify(struct lease_holder *lease_holder, const struct service *service,
+                           const char *socket_path)
 {
     const struct config *config = service->config;
     char host[HOST_NAME_MAX + 1] = "";
     char path[PATH_MAX];
 
-    *tenant = (struct tenant){.lease_ns = config->lease_ns};
+    *lease_holder = (struct lease_holder){.lease_ns = config->lease_ns};
     gethostname(host, sizeof host - 1);
     if (!realpath(socket_path, path))
         snprintf(path, sizeof path, "%s", socket_path);
-    snprintf(tenant->name, sizeof tenant->name, "%s:%.180s", host, path);
-    tenant->name[utf8_valid_size(bytes_of(tenant->name))] = '\0';
-    tenant->seat = find_seat(service, path, tenant->name);
+    snprintf(lease_holder->name, sizeof lease_holder->name, "%s:%.180s", host, path);
+    lease_holder->name[utf8_valid_size(bytes_of(lease_holder->name))] = '\0';
+    lease_holder->instance_id = find_instance_id(service, path, lease_holder->name);
     if (!config->node)
-        return find_default_node(path, tenant->node);
-    snprintf(tenant->node, sizeof tenant->node, "%s", config->node);
+        return find_default_node(path, lease_holder->node);
+    snprintf(lease_holder->node, sizeof lease_holder->node, "%s", config->node);
     return true;
 }

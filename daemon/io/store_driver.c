@@ -9,7 +9,7 @@
 
 bool store_driver_has_failed(const struct store_driver *driver)
 {
-    const char *failure = driver->service->storage.failure;
+    const char *failure = driver->service->committer.failure;
 
     if (!*failure && driver->thread_failure)
         failure = driver->thread_failure;
@@ -20,7 +20,7 @@ bool store_driver_has_failed(const struct store_driver *driver)
 
 static void start_commit(struct store_driver *driver)
 {
-    struct commit *commit = storage_take_commit(driver->service);
+    struct commit *commit = committer_take_commit(driver->service);
 
     if (commit)
         store_thread_submit(driver->commits.thread, commit);
@@ -28,11 +28,11 @@ static void start_commit(struct store_driver *driver)
 
 void store_driver_submit(struct store_driver *driver)
 {
-    struct errand *errand = fleet_take_errand(driver->service);
+    struct fleet_query *fleet_query = fleet_take_fleet_query(driver->service);
 
     start_commit(driver);
-    if (errand)
-        store_thread_submit(driver->errands.thread, errand);
+    if (fleet_query)
+        store_thread_submit(driver->fleet_queries.thread, fleet_query);
 }
 
 static void collect_commit(struct store_driver *driver, bool wait)
@@ -40,7 +40,7 @@ static void collect_commit(struct store_driver *driver, bool wait)
     struct commit *commit = store_thread_collect(driver->commits.thread, wait);
 
     if (commit)
-        storage_note_outcome(driver->service, commit);
+        committer_note_outcome(driver->service, commit);
     driver->thread_failure = store_thread_failure(driver->commits.thread);
 }
 
@@ -51,58 +51,60 @@ static void on_commit_done(evutil_socket_t fd, short what, void *argument)
     collect_commit(argument, false);
 }
 
-static void on_errand_done(evutil_socket_t fd, short what, void *argument)
+static void on_fleet_query_done(evutil_socket_t fd, short what, void *argument)
 {
     struct store_driver *driver = argument;
-    struct errand *errand = store_thread_collect(driver->errands.thread, false);
+    struct fleet_query *fleet_query = store_thread_collect(driver->fleet_queries.thread, false);
 
     (void)fd;
     (void)what;
-    if (errand)
-        fleet_note_errand(driver->service, errand);
+    if (fleet_query)
+        fleet_note_fleet_query(driver->service, fleet_query);
 }
 
 /* Waits until what has changed is on disk. Returns false if it is not. */
 static bool commit_all(struct store_driver *driver)
 {
-    struct storage *storage = &driver->service->storage;
+    struct committer *committer = &driver->service->committer;
 
     /* The one that is under way, then perhaps that again, and then the rest. */
     for (int round = 0; round < 3; round++) {
-        storage->retry_ns = 0;
+        committer->retry_ns = 0;
         start_commit(driver);
-        if (storage->state == COMMIT_UNDER_WAY)
+        if (committer->state == COMMIT_UNDER_WAY)
             collect_commit(driver, true);
         if (store_driver_has_failed(driver))
             return false;
-        if (storage->state == COMMIT_NONE && round > 0 && list_is_empty(&storage->dirty))
+        if (committer->state == COMMIT_NONE && round > 0 && list_is_empty(&committer->dirty))
             break;
     }
-    if (storage->state == COMMIT_TO_REPEAT)
-        log_error("%s", storage->commit.message);
-    return storage->state == COMMIT_NONE;
+    if (committer->state == COMMIT_TO_REPEAT)
+        log_error("%s", committer->commit.message);
+    return committer->state == COMMIT_NONE;
 }
 
 bool store_driver_finish(struct store_driver *driver)
 {
     struct service *service = driver->service;
 
-    if (service->fleet.errand_is_out)
-        fleet_note_errand(service, store_thread_collect(driver->errands.thread, true));
-    service->storage.stopping = true;
-    storage_mark_time(service);
+    if (service->fleet.fleet_query_is_out)
+        fleet_note_fleet_query(service, store_thread_collect(driver->fleet_queries.thread, true));
+    service->committer.stopping = true;
+    committer_mark_time(service);
     fleet_return_all(service);
     return commit_all(driver);
 }
 
 static bool start_thread(struct store_driver *driver, struct event_base *base, enum store_duty duty)
 {
-    struct store_channel *channel = duty == DUTY_COMMITS ? &driver->commits : &driver->errands;
+    struct store_channel *channel =
+        duty == DUTY_COMMITS ? &driver->commits : &driver->fleet_queries;
 
     channel->thread = store_thread_start(channel->store, duty);
     if (channel->thread)
-        channel->done = event_new(base, store_thread_fd(channel->thread), EV_READ | EV_PERSIST,
-                                  duty == DUTY_COMMITS ? on_commit_done : on_errand_done, driver);
+        channel->done =
+            event_new(base, store_thread_fd(channel->thread), EV_READ | EV_PERSIST,
+                      duty == DUTY_COMMITS ? on_commit_done : on_fleet_query_done, driver);
     if (channel->done && event_add(channel->done, NULL) == 0)
         return true;
     log_error("cannot start the store's thread: %s", strerror(errno));
@@ -119,15 +121,15 @@ static void pause_for(int64_t ns)
 
 static bool open_folder(struct store_driver *driver, struct event_base *base, const char *folder)
 {
-    struct storage *storage = &driver->service->storage;
+    struct committer *committer = &driver->service->committer;
 
-    driver->commits.store = sqlite_store_open(folder, true, storage->failure);
-    if (!driver->commits.store || !storage_load(driver->service, driver->commits.store, folder))
+    driver->commits.store = sqlite_store_open(folder, true, committer->failure);
+    if (!driver->commits.store || !committer_load(driver->service, driver->commits.store, folder))
         return !store_driver_has_failed(driver);
-    pause_for(storage_id_wait(driver->service));
+    pause_for(committer_id_wait(driver->service));
     if (!start_thread(driver, base, DUTY_COMMITS) || !commit_all(driver))
         return false;
-    log_info("%s %s", storage->is_new ? "made a new, empty store in" : "the store is", folder);
+    log_info("%s %s", committer->is_new ? "made a new, empty store in" : "the store is", folder);
     return true;
 }
 
@@ -135,23 +137,25 @@ static bool open_url(struct store_driver *driver, struct event_base *base, const
                      const char *socket_path)
 {
     struct service *service = driver->service;
-    struct tenant tenant;
+    struct lease_holder lease_holder;
     char message[MESSAGE_SIZE];
 
-    if (!tenant_identify(&tenant, service, socket_path))
+    if (!lease_holder_identify(&lease_holder, service, socket_path))
         return false;
-    if (!(driver->commits.store = postgres_store_open(url, &tenant, true, message)) ||
-        !(driver->errands.store = postgres_store_open(url, &tenant, true, message)) ||
-        postgres_store_name(url, driver->name) || !fleet_join(service, &tenant, driver->name)) {
+    if (!(driver->commits.store = postgres_store_open(url, &lease_holder, true, message)) ||
+        !(driver->fleet_queries.store = postgres_store_open(url, &lease_holder, true, message)) ||
+        postgres_store_name(url, driver->name) ||
+        !fleet_join(service, &lease_holder, driver->name)) {
         log_error("%s", message);
         return false;
     }
-    log_info("the store is %s, and this daemon is %s", driver->name, tenant.name);
-    if (driver->errands.store->message[0])
-        storage_note_presence(&service->storage, driver->errands.store->message);
-    /* Spaces are loaded later, inside the loop, which cannot wait as storage_id_wait asks. */
-    pause_for(STORAGE_ID_WAIT_NS);
-    return start_thread(driver, base, DUTY_COMMITS) && start_thread(driver, base, DUTY_ERRANDS);
+    log_info("the store is %s, and this daemon is %s", driver->name, lease_holder.name);
+    if (driver->fleet_queries.store->message[0])
+        committer_note_presence(&service->committer, driver->fleet_queries.store->message);
+    /* Spaces are loaded later, inside the loop, which cannot wait as committer_id_wait asks. */
+    pause_for(COMMITTER_ID_WAIT_NS);
+    return start_thread(driver, base, DUTY_COMMITS) &&
+           start_thread(driver, base, DUTY_FLEET_QUERIES);
 }
 
 bool store_driver_open(struct store_driver *driver, struct event_base *base, const char *location,
@@ -173,5 +177,5 @@ static void close_channel(struct store_channel *channel)
 void store_driver_close(struct store_driver *driver)
 {
     close_channel(&driver->commits);
-    close_channel(&driver->errands);
+    close_channel(&driver->fleet_queries);
 }

@@ -101,7 +101,7 @@ static void *extend_while_working(void *unused)
     return unused;
 }
 
-void manager_note_starting(void)
+void systemd_notify_starting(void)
 {
     open_notifications();
     if (manager.notify_fd < 0)
@@ -136,12 +136,12 @@ static void notify_with_status(int flags, const char *news)
         notify(flags, "%s\nSTATUS=Serving", news);
         return;
     }
-    list_for_each(realm, &service->realms, struct realm, link) {
-        timers += realm->space->totals.timers;
-        tasks += realm->space->tasks.count;
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        timers += space_host->space->totals.timers;
+        tasks += space_host->space->tasks.count;
     }
     notify(flags, "%s\nSTATUS=%s. Clients: %" PRIu64 ", timers: %" PRIu64 ", tasks: %" PRIu64, news,
-           service->storage.low ? "The store is full" : "Serving", service->client_count, timers,
+           service->committer.low ? "The store is full" : "Serving", service->client_count, timers,
            tasks);
 }
 
@@ -166,7 +166,7 @@ static bool start_feeding(struct event_base *base)
     return manager.feeding && event_add(manager.feeding, &every) == 0;
 }
 
-bool manager_note_ready(struct event_base *base, const struct service *service)
+bool systemd_notify_ready(struct event_base *base, const struct service *service)
 {
     stop_extending();
     if (!start_feeding(base)) {
@@ -178,17 +178,17 @@ bool manager_note_ready(struct event_base *base, const struct service *service)
     return true;
 }
 
-void manager_note_reloading(void)
+void systemd_notify_reloading(void)
 {
     notify(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, system_clock_ns(CLOCK_MONOTONIC) / 1000);
 }
 
-void manager_note_reloaded(void)
+void systemd_notify_reloaded(void)
 {
     notify_with_status(0, "READY=1");
 }
 
-void manager_note_stopping(void)
+void systemd_notify_stopping(void)
 {
     stop_extending();
     notify(0, "STOPPING=1\nSTATUS=");

@@ -10,15 +10,15 @@
 #include "daemon/service/service.h"
 
 /* From now until the daemon is ready, asks for more time whenever it has worked. */
-void manager_note_starting(void);
+void systemd_notify_starting(void);
 
 /* From now on the loop feeds the watchdog. Returns false, having logged why, if it cannot. */
-bool manager_note_ready(struct event_base *base, const struct service *service);
+bool systemd_notify_ready(struct event_base *base, const struct service *service);
 
-void manager_note_reloading(void);
-void manager_note_reloaded(void);
+void systemd_notify_reloading(void);
+void systemd_notify_reloaded(void);
 
 /* Ends what the calls above began, whether or not the daemon became ready. */
-void manager_note_stopping(void);
+void systemd_notify_stopping(void);
 
 #endif

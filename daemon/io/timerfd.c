@@ -79,13 +79,13 @@ struct time_source system_time_source(struct system_time *time)
         .read = read_system_time, .context = time, .boot = identify_boot_clock()};
 }
 
-void wakeup_check_date(struct wakeup *wakeup)
+void timerfds_check_date(struct timerfds *timerfds)
 {
-    if (measure_date(wakeup->service->time.context))
-        service_note_date_step(wakeup->service);
+    if (measure_date(timerfds->service->time.context))
+        service_note_date_step(timerfds->service);
 }
 
-static void arm(const struct wakeup_timer *timer, int flags, int64_t at_ns)
+static void arm(const struct timerfd *timer, int flags, int64_t at_ns)
 {
     struct itimerspec setting = {.it_value = {at_ns / NS_PER_SECOND, at_ns % NS_PER_SECOND}};
 
@@ -102,44 +102,44 @@ static void drain(int fd)
 
 static void on_deadline(evutil_socket_t fd, short what, void *argument)
 {
-    struct wakeup *wakeup = argument;
+    struct timerfds *timerfds = argument;
 
     (void)what;
     drain(fd);
-    wakeup->armed_ns = TIME_NEVER;
+    timerfds->armed_ns = TIME_NEVER;
 }
 
 /* This timer never expires. The kernel cancels it when the date is set, and after a suspend. */
 static void on_date_step(evutil_socket_t fd, short what, void *argument)
 {
-    struct wakeup *wakeup = argument;
+    struct timerfds *timerfds = argument;
 
     (void)what;
     drain(fd);
-    arm(&wakeup->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
+    arm(&timerfds->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
 }
 
-static bool open_timer(struct wakeup_timer *timer, struct event_base *base, clockid_t clock,
-                       event_callback_fn callback, struct wakeup *wakeup)
+static bool open_timer(struct timerfd *timer, struct event_base *base, clockid_t clock,
+                       event_callback_fn callback, struct timerfds *timerfds)
 {
     timer->fd = timerfd_create(clock, TFD_NONBLOCK | TFD_CLOEXEC);
     if (timer->fd >= 0)
-        timer->event = event_new(base, timer->fd, EV_READ | EV_PERSIST, callback, wakeup);
+        timer->event = event_new(base, timer->fd, EV_READ | EV_PERSIST, callback, timerfds);
     return timer->event && event_add(timer->event, NULL) == 0;
 }
 
-bool wakeup_open(struct wakeup *wakeup, struct event_base *base, struct service *service)
+bool timerfds_open(struct timerfds *timerfds, struct event_base *base, struct service *service)
 {
-    *wakeup = (struct wakeup){
+    *timerfds = (struct timerfds){
         .service = service, .deadline.fd = -1, .date_step.fd = -1, .armed_ns = TIME_NEVER};
-    if (!open_timer(&wakeup->deadline, base, CLOCK_BOOTTIME, on_deadline, wakeup) ||
-        !open_timer(&wakeup->date_step, base, CLOCK_REALTIME, on_date_step, wakeup))
+    if (!open_timer(&timerfds->deadline, base, CLOCK_BOOTTIME, on_deadline, timerfds) ||
+        !open_timer(&timerfds->date_step, base, CLOCK_REALTIME, on_date_step, timerfds))
         return false;
-    arm(&wakeup->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
+    arm(&timerfds->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
     return true;
 }
 
-static void close_timer(struct wakeup_timer *timer)
+static void close_timer(struct timerfd *timer)
 {
     if (timer->event)
         event_free(timer->event);
@@ -147,17 +147,17 @@ static void close_timer(struct wakeup_timer *timer)
         close(timer->fd);
 }
 
-void wakeup_close(struct wakeup *wakeup)
+void timerfds_close(struct timerfds *timerfds)
 {
-    close_timer(&wakeup->deadline);
-    close_timer(&wakeup->date_step);
+    close_timer(&timerfds->deadline);
+    close_timer(&timerfds->date_step);
 }
 
 /* A timer that is armed for too early costs one idle turn, which is cheaper than moving it. */
-void wakeup_at(struct wakeup *wakeup, int64_t real_ns)
+void timerfds_wake_at(struct timerfds *timerfds, int64_t real_ns)
 {
-    if (real_ns >= wakeup->armed_ns)
+    if (real_ns >= timerfds->armed_ns)
         return;
-    wakeup->armed_ns = real_ns;
-    arm(&wakeup->deadline, 0, time_max(1, real_ns));
+    timerfds->armed_ns = real_ns;
+    arm(&timerfds->deadline, 0, time_max(1, real_ns));
 }

@@ -9,15 +9,15 @@
 
 #include "daemon/service/service.h"
 
-struct wakeup_timer {
+struct timerfd {
     int fd;
     struct event *event;
 };
 
-struct wakeup {
+struct timerfds {
     struct service *service;
-    struct wakeup_timer deadline;
-    struct wakeup_timer date_step;
+    struct timerfd deadline;
+    struct timerfd date_step;
     int64_t armed_ns; /* in boot time, or TIME_NEVER */
 };
 
@@ -32,13 +32,13 @@ uint64_t system_boot_id(void);
 struct time_source system_time_source(struct system_time *time);
 
 /* Returns false with errno set. Close it either way. */
-bool wakeup_open(struct wakeup *wakeup, struct event_base *base, struct service *service);
-void wakeup_close(struct wakeup *wakeup);
+bool timerfds_open(struct timerfds *timerfds, struct event_base *base, struct service *service);
+void timerfds_close(struct timerfds *timerfds);
 
 /* Before each turn of a service that has the system's time: notices a step of the date. */
-void wakeup_check_date(struct wakeup *wakeup);
+void timerfds_check_date(struct timerfds *timerfds);
 
 /* Has the loop wake no later than this boot time. */
-void wakeup_at(struct wakeup *wakeup, int64_t real_ns);
+void timerfds_wake_at(struct timerfds *timerfds, int64_t real_ns);
 
 #endif

@@ -7,20 +7,20 @@
 
 bool offline_check_store(const char *location)
 {
-    struct workshop workshop;
-    struct service *service = &workshop.service;
+    struct offline offline;
+    struct service *service = &offline.service;
     char name[STORE_NAME_SIZE];
 
-    workshop_init(&workshop);
+    offline_init(&offline);
 
-    struct store *store = workshop_open_store(&workshop, location, false, name);
-    bool whole = store && storage_load(service, store, name);
+    struct store *store = offline_open_store(&offline, location, false, name);
+    bool whole = store && committer_load(service, store, name);
 
     if (whole) {
-        workshop_print_spaces(service);
+        offline_print_spaces(service);
         printf("%s is whole (format %d)\n", name, store->format);
     } else if (store) {
-        log_error("%s", service->storage.failure);
+        log_error("%s", service->committer.failure);
     }
     if (store)
         store->close(store);

@@ -7,26 +7,26 @@
 #include "daemon/service/log.h"
 #include "daemon/store/sqlite/sqlite_store.h"
 
-void workshop_init(struct workshop *workshop)
+void offline_init(struct offline *offline)
 {
     struct hash_key key = {0};
 
     if (getrandom(&key, sizeof key, 0) != sizeof key)
         log_warning("the system has no random numbers");
-    service_init(&workshop->service, system_time_source(&workshop->time), key,
+    service_init(&offline->service, system_time_source(&offline->time), key,
                  (struct process_identity){0});
 }
 
-struct store *workshop_open_store(const struct workshop *workshop, const char *location,
-                                  bool may_create, char name[static STORE_NAME_SIZE])
+struct store *offline_open_store(const struct offline *offline, const char *location,
+                                 bool may_create, char name[static STORE_NAME_SIZE])
 {
     /* A second run on this host need not wait for the lease of one that was cut short. */
-    struct tenant tenant = {.name = "timerd --move-space",
-                            .seat = workshop->service.time.boot,
-                            .lease_ns = 60 * NS_PER_SECOND};
+    struct lease_holder lease_holder = {.name = "timerd --move-space",
+                                        .instance_id = offline->service.time.boot,
+                                        .lease_ns = 60 * NS_PER_SECOND};
     char message[MESSAGE_SIZE];
     bool is_url = config_is_url(location);
-    struct store *store = is_url ? postgres_store_open(location, &tenant, may_create, message)
+    struct store *store = is_url ? postgres_store_open(location, &lease_holder, may_create, message)
                                  : sqlite_store_open(location, may_create, message);
 
     if (!store)
@@ -38,18 +38,18 @@ struct store *workshop_open_store(const struct workshop *workshop, const char *l
     return store;
 }
 
-void workshop_print_space(const struct realm *realm)
+void offline_print_space(const struct space_host *space_host)
 {
-    const struct space_totals *totals = &realm->space->totals;
+    const struct space_totals *totals = &space_host->space->totals;
 
-    printf("space %s: %" PRIu64 " timers, %" PRIu64 " clocks, %" PRIu64 " tasks", realm->name,
+    printf("space %s: %" PRIu64 " timers, %" PRIu64 " clocks, %" PRIu64 " tasks", space_host->name,
            totals->timers, totals->clocks, totals->durable_tasks);
 }
 
-void workshop_print_spaces(const struct service *service)
+void offline_print_spaces(const struct service *service)
 {
-    list_for_each(realm, &service->realms, struct realm, link) {
-        workshop_print_space(realm);
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        offline_print_space(space_host);
         putchar('\n');
     }
 }

@@ -6,22 +6,22 @@
 #include "daemon/service/service.h"
 #include "daemon/store/postgres/postgres_store.h"
 
-struct workshop {
+struct offline {
     struct system_time time;
     struct service service;
 };
 
 /* Free its service afterwards. */
-void workshop_init(struct workshop *workshop);
+void offline_init(struct offline *offline);
 
 /* `name` gets what may be shown of `location`. Returns NULL, having logged why. */
-struct store *workshop_open_store(const struct workshop *workshop, const char *location,
-                                  bool may_create, char name[static STORE_NAME_SIZE]);
+struct store *offline_open_store(const struct offline *offline, const char *location,
+                                 bool may_create, char name[static STORE_NAME_SIZE]);
 
 /* "space NAME: 2 timers, ...", without an end of line. */
-void workshop_print_space(const struct realm *realm);
+void offline_print_space(const struct space_host *space_host);
 
 /* A line like that for each space. */
-void workshop_print_spaces(const struct service *service);
+void offline_print_spaces(const struct service *service);
 
 #endif

@@ -52,22 +52,23 @@ static const char *keep_batch(void *context, const char *space, uint64_t number,
     return NULL;
 }
 
-static bool run_errand(struct side *side, struct errand *errand, enum errand_kind kind)
+static bool run_fleet_query(struct side *side, struct fleet_query *fleet_query,
+                            enum fleet_query_kind kind)
 {
-    errand->kind = kind;
-    side->store->run_errand(side->store, errand);
-    return !errand->failed || FAIL("%s", errand->message);
+    fleet_query->kind = kind;
+    side->store->run_fleet_query(side->store, fleet_query);
+    return !fleet_query->failed || FAIL("%s", fleet_query->message);
 }
 
-static bool read_shared(struct side *side, struct errand *errand)
+static bool read_shared(struct side *side, struct fleet_query *fleet_query)
 {
-    const struct claim *claim = &errand->claim;
-    struct fetch *fetch = &errand->fetch;
+    const struct claim *claim = &fleet_query->claim;
+    struct fetch *fetch = &fleet_query->fetch;
     const char *fault = NULL;
 
-    bytes_copy(errand->space, bytes_of(side->space));
-    errand->claim.keeps_owner = true; /* so that a refused move costs no client its space */
-    if (!run_errand(side, errand, ERRAND_CLAIM))
+    bytes_copy(fleet_query->space, bytes_of(side->space));
+    fleet_query->claim.keeps_owner = true; /* so that a refused move costs no client its space */
+    if (!run_fleet_query(side, fleet_query, FLEET_QUERY_CLAIM))
         return false;
     if (claim->outcome != CLAIM_GRANTED)
         return FAIL("%s: the space '%s' is served by %s; release it there first", side->name,
@@ -79,25 +80,26 @@ static bool read_shared(struct side *side, struct errand *errand)
                                        .figures = claim->figures};
     *fetch = (struct fetch){.from = claim->first, .last = claim->last};
     for (uint64_t number = claim->first; !fault && number <= claim->last; number++) {
-        if (buffer_size(&fetch->bodies) == 0 && !run_errand(side, errand, ERRAND_FETCH))
+        if (buffer_size(&fetch->bodies) == 0 &&
+            !run_fleet_query(side, fleet_query, FLEET_QUERY_FETCH))
             break;
         fault = keep_batch(side, side->space, number, fetch_take_body(&fetch->bodies));
     }
     side->last = claim->last;
     buffer_free(&fetch->bodies);
-    return fault ? FAIL("%s: %s", side->name, fault) : !errand->failed;
+    return fault ? FAIL("%s: %s", side->name, fault) : !fleet_query->failed;
 }
 
 static bool read_side(struct side *side)
 {
-    if (!side->store->run_errand)
+    if (!side->store->run_fleet_query)
         return side->store->load(side->store, &side->meta, keep_batch, side) ||
                FAIL("%s", side->store->message);
 
-    struct errand *errand = calloc(1, sizeof *errand);
-    bool was_read = errand ? read_shared(side, errand) : FAIL("out of memory");
+    struct fleet_query *fleet_query = calloc(1, sizeof *fleet_query);
+    bool was_read = fleet_query ? read_shared(side, fleet_query) : FAIL("out of memory");
 
-    free(errand);
+    free(fleet_query);
     return was_read;
 }
 
@@ -137,16 +139,16 @@ static bool leave(struct side *side, bool drops)
 /* So that nothing is moved that a daemon could not load. */
 static bool replay_side(struct service *service, const struct side *side)
 {
-    struct loading *loading = &service->storage.loading;
-    const char *fault = loading_start(loading, service, side->space, 1);
+    struct space_load *space_load = &service->committer.space_load;
+    const char *fault = space_load_start(space_load, service, side->space, 1);
 
     for (size_t i = 0; !fault && i < count_of(side); i++) {
-        loading_count_batch(loading, buffer_size(&batches_of(side)[i].body));
-        fault = replay_batch(loading->replay, batch_body(&batches_of(side)[i]));
+        space_load_count_batch(space_load, buffer_size(&batches_of(side)[i].body));
+        fault = replay_batch(space_load->replay, batch_body(&batches_of(side)[i]));
     }
     if (!fault) {
-        loading_resume_time(loading, loading_guess_offset(loading));
-        fault = replay_finish(loading->replay);
+        space_load_resume_time(space_load, space_load_guess_offset(space_load));
+        fault = replay_finish(space_load->replay);
     }
     return !fault ||
            FAIL("%s: %s in space '%s': %s", side->name, store_verdict(fault), side->space, fault);
@@ -167,7 +169,7 @@ static uint64_t higher(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-static bool copy(struct side *from, struct side *to, const struct realm *realm)
+static bool copy(struct side *from, struct side *to, const struct space_host *space_host)
 {
     struct batch *batches = batches_of(from);
 
@@ -180,41 +182,42 @@ static bool copy(struct side *from, struct side *to, const struct realm *realm)
         batches[i].keep_from = to->last + 1;
     }
     to->meta = (struct store_meta){
-        .store_id = to->meta.store_id ? to->meta.store_id : realm->service->storage.meta.store_id,
+        .store_id =
+            to->meta.store_id ? to->meta.store_id : space_host->service->committer.meta.store_id,
         .id_ceiling = higher(to->meta.id_ceiling, from->meta.id_ceiling),
         .forgotten_id = higher(to->meta.forgotten_id, from->meta.forgotten_id),
         .id_lead = higher(to->meta.id_lead, from->meta.id_lead),
     };
     to->lease.id_ceiling = to->meta.id_ceiling;
-    to->lease.real_ns = from->lease.epoch ? from->lease.real_ns : realm->space->now.real_ns;
-    to->lease.figures = realm_figures(realm);
+    to->lease.real_ns = from->lease.epoch ? from->lease.real_ns : space_host->space->now.real_ns;
+    to->lease.figures = space_host_figures(space_host);
     return commit(to, batches, count_of(from));
 }
 
-static bool open_side(struct workshop *workshop, struct side *side, const char *location,
+static bool open_side(struct offline *offline, struct side *side, const char *location,
                       bool may_create)
 {
-    side->store = workshop_open_store(workshop, location, may_create, side->name);
+    side->store = offline_open_store(offline, location, may_create, side->name);
     return side->store && read_side(side);
 }
 
-static bool move(struct workshop *workshop, struct side *from, struct side *to)
+static bool move(struct offline *offline, struct side *from, struct side *to)
 {
     /* The same database may have two URLs, and the copy would seem to be done. */
     if (from->lease.epoch && to->lease.epoch && from->meta.store_id == to->meta.store_id) {
         from->lease.epoch = 0;
         return FAIL("%s and %s are one store, or one is a copy of the other", from->name, to->name);
     }
-    if (!replay_side(&workshop->service, from))
+    if (!replay_side(&offline->service, from))
         return false;
 
-    const struct realm *realm = workshop->service.storage.loading.realm;
+    const struct space_host *space_host = offline->service.committer.space_load.space_host;
 
-    if (!copy(from, to, realm))
+    if (!copy(from, to, space_host))
         return false;
     if (!leave(from, true))
         return FAIL("the space may now be in both stores: run this again before it is served");
-    workshop_print_space(realm);
+    offline_print_space(space_host);
     printf(", moved to %s\n", to->name);
     return true;
 }
@@ -232,18 +235,18 @@ static void close_side(struct side *side)
 
 bool offline_move_space(const char *space, const char *from, const char *to)
 {
-    struct workshop workshop;
+    struct offline offline;
     struct side source = {.space = space};
     struct side target = {.space = space};
 
-    workshop_init(&workshop);
+    offline_init(&offline);
 
-    bool moved = open_side(&workshop, &source, from, false) &&
+    bool moved = open_side(&offline, &source, from, false) &&
                  (count_of(&source) > 0 || FAIL("%s has no space '%s'", source.name, space)) &&
-                 open_side(&workshop, &target, to, true) && move(&workshop, &source, &target);
+                 open_side(&offline, &target, to, true) && move(&offline, &source, &target);
 
     close_side(&source);
     close_side(&target);
-    service_free(&workshop.service);
+    service_free(&offline.service);
     return moved;
 }

@@ -9,36 +9,36 @@ enum {
     OPERATORS_ROOM = 16 /* past a limit, so that somebody can find out what has filled it */
 };
 
-bool admission_is_privileged(const struct session *session)
+bool access_is_privileged(const struct session *session)
 {
     return session->peer.uid == 0 || session->peer.uid == session->service->process.uid;
 }
 
-enum access admission_access(const struct session *session, const char *space)
+enum access access_of_session(const struct session *session, const char *space)
 {
     const struct peer *peer = &session->peer;
     struct credentials who = {peer->uid, peer->gid, peer->group_count, peer->groups};
 
-    return admission_is_privileged(session) ? ACCESS_WRITE
-                                            : config_access(session->service->config, space, &who);
+    return access_is_privileged(session) ? ACCESS_WRITE
+                                         : config_access(session->service->config, space, &who);
 }
 
-bool admission_may_see(const struct session *session, const struct realm *realm)
+bool access_may_see(const struct session *session, const struct space_host *space_host)
 {
-    size_t others = realm->sessions - (realm == session->realm);
+    size_t others = space_host->sessions - (space_host == session->space_host);
 
-    return (others > 0 || !space_holds_nothing(realm->space)) &&
-           admission_access(session, realm->name) != ACCESS_NONE;
+    return (others > 0 || !space_holds_nothing(space_host->space)) &&
+           access_of_session(session, space_host->name) != ACCESS_NONE;
 }
 
-uint64_t admission_count_readable(const struct session *session)
+uint64_t access_count_readable(const struct session *session)
 {
     uint64_t count = 0;
 
-    if (admission_is_privileged(session))
-        return session->service->realm_index.count;
-    list_for_each(realm, &session->service->realms, struct realm, link)
-        count += admission_access(session, realm->name) != ACCESS_NONE;
+    if (access_is_privileged(session))
+        return session->service->space_host_index.count;
+    list_for_each(space_host, &session->service->space_hosts, struct space_host, link)
+        count += access_of_session(session, space_host->name) != ACCESS_NONE;
     return count;
 }
 
@@ -50,17 +50,17 @@ static bool check_limit(uint64_t count, uint64_t most, uint64_t room, const char
                   most);
 }
 
-bool admission_check(struct session *session, struct bytes space, bool is_operator,
-                     struct result *result)
+bool access_check(struct session *session, struct bytes space, bool is_operator,
+                  struct result *result)
 {
     const struct service *service = session->service;
-    uint64_t room = is_operator && admission_is_privileged(session) ? OPERATORS_ROOM : 0;
-    size_t spaces =
-        fleet_is_joined(&service->fleet) ? service->fleet.lease_count : service->realm_index.count;
+    uint64_t room = is_operator && access_is_privileged(session) ? OPERATORS_ROOM : 0;
+    size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_count
+                                                     : service->space_host_index.count;
     char name[LABEL_BYTES_MAX + 1] = "";
 
     bytes_copy(name, space);
-    session->access = admission_access(session, name);
+    session->access = access_of_session(session, name);
     if (session->access == ACCESS_NONE && session->peer.uid == PEER_UNKNOWN_ID)
         return REFUSE(result, STATUS_DENIED,
                       "a user whom the daemon cannot identify, such as one outside its user "
@@ -71,31 +71,31 @@ bool admission_check(struct session *session, struct bytes space, bool is_operat
                       session->peer.uid, name);
     return check_limit(service->client_count, service->config->clients_max, room, "clients",
                        result) &&
-           (realm_find(service, space) ||
+           (space_host_find(service, space) ||
             check_limit(spaces, service->config->spaces_max, room, "spaces", result));
 }
 
-static void review_realms(const struct service *service, struct list *realms)
+static void review_space_hosts(const struct service *service, struct list *space_hosts)
 {
-    list_for_each(realm, realms, struct realm, link) {
-        realm->space->quotas = config_quotas(service->config, realm->name);
-        list_for_each(client, &realm->space->clients, struct client, link) {
+    list_for_each(space_host, space_hosts, struct space_host, link) {
+        space_host->space->quotas = config_quotas(service->config, space_host->name);
+        list_for_each(client, &space_host->space->clients, struct client, link) {
             struct session *session = client->context;
-            enum access access = admission_access(session, realm->name);
+            enum access access = access_of_session(session, space_host->name);
 
-            /* One that gains a right must greet again: as a reader it got no ledger. */
+            /* One that gains a right must greet again: as a reader it got no reply cache. */
             if (access < session->access && !session->closing) {
                 reply_closing(session, STATUS_DENIED,
                               "the configuration has taken away this client's access");
                 session_close(session);
-                session->silenced = true;
+                session->muted = true;
             }
         }
     }
 }
 
-void admission_review(struct service *service)
+void access_review(struct service *service)
 {
-    review_realms(service, &service->realms);
-    review_realms(service, &service->stand_ins);
+    review_space_hosts(service, &service->space_hosts);
+    review_space_hosts(service, &service->stand_ins);
 }

@@ -5,19 +5,19 @@
 #include "daemon/service/session.h"
 
 /* Root, or the daemon's own user. */
-bool admission_is_privileged(const struct session *session);
+bool access_is_privileged(const struct session *session);
 
-enum access admission_access(const struct session *session, const char *space);
+enum access access_of_session(const struct session *session, const char *space);
 
 /* Whether a session may learn that a space is there. Its own counts only if it holds something. */
-bool admission_may_see(const struct session *session, const struct realm *realm);
-uint64_t admission_count_readable(const struct session *session);
+bool access_may_see(const struct session *session, const struct space_host *space_host);
+uint64_t access_count_readable(const struct session *session);
 
 /* Refuses a greeting for lack of rights or of room. Otherwise it sets the session's `access`. */
-bool admission_check(struct session *session, struct bytes space, bool is_operator,
-                     struct result *result);
+bool access_check(struct session *session, struct bytes space, bool is_operator,
+                  struct result *result);
 
 /* After the configuration has changed: ends the sessions that have lost a right. */
-void admission_review(struct service *service);
+void access_review(struct service *service);
 
 #endif

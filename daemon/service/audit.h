@@ -5,6 +5,6 @@
 #include "daemon/core/inspect/history_entry.h"
 
 /* The core's `audit`, for clients whose context is their session. */
-void audit_log(const struct client *by, const struct happening *happening);
+void audit_log(const struct client *by, const struct history_entry *history_entry);
 
 #endif

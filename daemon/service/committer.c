@@ -20,15 +20,15 @@
  * it must take beyond that, the next start waits.
  */
 #define IDS_RESERVED_MAX (INT64_C(1) << 22)
-#define IDS_RESERVED_MIN (STORAGE_ID_WAIT_NS / 1000)
+#define IDS_RESERVED_MIN (COMMITTER_ID_WAIT_NS / 1000)
 /* As far ahead as space_check_id lets an import be. Wild dates cannot use the ids up. */
 #define ID_LEAD_MAX ((int64_t)(ID_CEILING / 16))
 #define RETRY_NS (200 * NS_PER_MILLISECOND)
 #define NO_ROOM_FOR_BACKUP "the store's disk has no room for a copy"
 
-void storage_init(struct storage *storage, uint64_t store_id)
+void committer_init(struct committer *committer, uint64_t store_id)
 {
-    *storage = (struct storage){
+    *committer = (struct committer){
         .name = "none",
         .limits = {.uncommitted_bytes = 8 << 20,
                    .slack_bytes = 1 << 20,
@@ -36,8 +36,8 @@ void storage_init(struct storage *storage, uint64_t store_id)
                    .compaction_steps = 256},
         .meta.store_id = store_id,
     };
-    room_init(&storage->room);
-    list_init(&storage->dirty);
+    disk_budget_init(&committer->disk_budget);
+    list_init(&committer->dirty);
 }
 
 static void clear_commit(struct commit *commit)
@@ -49,68 +49,68 @@ static void clear_commit(struct commit *commit)
     *commit = (struct commit){0};
 }
 
-void storage_free(struct storage *storage)
+void committer_free(struct committer *committer)
 {
-    struct realm *half_loaded = storage->loading.realm;
+    struct space_host *half_loaded = committer->space_load.space_host;
 
-    loading_end(&storage->loading);
+    space_load_end(&committer->space_load);
     if (half_loaded)
-        realm_free(half_loaded);
-    clear_commit(&storage->commit);
+        space_host_free(half_loaded);
+    clear_commit(&committer->commit);
 }
 
-static void fail(struct storage *storage, const char *why)
+static void fail(struct committer *committer, const char *why)
 {
-    if (!storage->failure[0])
-        snprintf(storage->failure, sizeof storage->failure, "%s", why);
+    if (!committer->failure[0])
+        snprintf(committer->failure, sizeof committer->failure, "%s", why);
 }
 
 /* ---- Loading -------------------------------------------------------------------------------- */
 
-static const char *finish_space(struct loading *loading)
+static const char *finish_space(struct space_load *space_load)
 {
-    struct realm *realm = loading->realm;
+    struct space_host *space_host = space_load->space_host;
 
-    if (!realm)
+    if (!space_host)
         return NULL;
 
-    struct storage *storage = &realm->service->storage;
+    struct committer *committer = &space_host->service->committer;
 
-    storage->last_stored_ns =
-        time_max(storage->last_stored_ns, replay_mark(loading->replay)->time.wall_ns);
-    loading_resume_time(loading, loading_guess_offset(loading));
+    committer->last_stored_ns =
+        time_max(committer->last_stored_ns, replay_mark(space_load->replay)->time.wall_ns);
+    space_load_resume_time(space_load, space_load_guess_offset(space_load));
 
-    const char *fault = replay_finish(loading->replay);
+    const char *fault = replay_finish(space_load->replay);
 
     if (fault)
         return fault;
-    journal_resume(&realm->journal, &loading->bookmark);
-    loading_end(loading);
-    realm_serve(realm);
-    realm_reschedule(realm);
+    journal_resume(&space_host->journal, &space_load->bookmark);
+    space_load_end(space_load);
+    space_host_serve(space_host);
+    space_host_reschedule(space_host);
     return NULL;
 }
 
 static const char *load_part(void *context, const struct batch_part *part)
 {
     struct service *service = context;
-    struct loading *loading = &service->storage.loading;
+    struct space_load *space_load = &service->committer.space_load;
     const char *fault = NULL;
 
-    if ((!loading->realm || strcmp(loading->realm->name, part->space) != 0) &&
-        ((fault = finish_space(loading)) ||
-         (fault = loading_start(loading, service, part->space, part->number))))
+    if ((!space_load->space_host || strcmp(space_load->space_host->name, part->space) != 0) &&
+        ((fault = finish_space(space_load)) ||
+         (fault = space_load_start(space_load, service, part->space, part->number))))
         return fault;
     if (part->is_first)
-        loading_count_batch(loading, part->batch_size);
-    bookmark_follow(&loading->bookmark, &part->run, part->number,
-                    loading->bytes - part->batch_size);
-    return replay_run(loading->replay, &part->run);
+        space_load_count_batch(space_load, part->batch_size);
+    bookmark_follow(&space_load->bookmark, &part->run, part->number,
+                    space_load->bytes - part->batch_size);
+    return replay_run(space_load->replay, &part->run);
 }
 
-static int64_t read_id_clock(const struct storage *storage, struct moment now)
+static int64_t read_id_clock(const struct committer *committer, struct moment now)
 {
-    return time_max(now.wall_ns / 1000, 0) + (int64_t)storage->meta.id_lead;
+    return time_max(now.wall_ns / 1000, 0) + (int64_t)committer->meta.id_lead;
 }
 
 static void skip_ids(struct core *core, uint64_t next_id)
@@ -119,188 +119,190 @@ static void skip_ids(struct core *core, uint64_t next_id)
         core->next_id = next_id;
 }
 
-void storage_adopt_meta(struct service *service, const struct store_meta *stored)
+void committer_adopt_meta(struct service *service, const struct store_meta *stored)
 {
-    struct storage *storage = &service->storage;
+    struct committer *committer = &service->committer;
     struct core *core = &service->core;
 
     /* A backup has none, and keeps the random one that a new store gets. */
     if (stored->store_id)
-        storage->meta.store_id = stored->store_id;
-    if (storage->meta.id_lead < stored->id_lead) {
-        storage->meta.id_lead = stored->id_lead;
-        skip_ids(core, (uint64_t)read_id_clock(storage, service_now(service)));
+        committer->meta.store_id = stored->store_id;
+    if (committer->meta.id_lead < stored->id_lead) {
+        committer->meta.id_lead = stored->id_lead;
+        skip_ids(core, (uint64_t)read_id_clock(committer, service_now(service)));
     }
     skip_ids(core, stored->id_ceiling);
     if (core->forgotten_id < stored->forgotten_id)
         core->forgotten_id = stored->forgotten_id;
 }
 
-int64_t storage_id_wait(const struct service *service)
+int64_t committer_id_wait(const struct service *service)
 {
     int64_t ahead =
-        (int64_t)service->core.next_id - read_id_clock(&service->storage, service_now(service));
+        (int64_t)service->core.next_id - read_id_clock(&service->committer, service_now(service));
 
     return ahead > 0 && ahead <= IDS_RESERVED_MIN ? ahead * 1000 : 0;
 }
 
-bool storage_load(struct service *service, struct store *store, const char *name)
+bool committer_load(struct service *service, struct store *store, const char *name)
 {
-    struct storage *storage = &service->storage;
+    struct committer *committer = &service->committer;
     struct store_meta stored;
     bool loaded = store_read(store, &stored, load_part, service);
-    const char *fault = loaded ? finish_space(&storage->loading) : NULL;
+    const char *fault = loaded ? finish_space(&committer->space_load) : NULL;
 
     if (!loaded)
-        fail(storage, store->message);
+        fail(committer, store->message);
     if (fault)
-        snprintf(storage->failure, sizeof storage->failure, "%.200s: %s in space '%s': %.400s",
-                 name, store_verdict(fault), storage->loading.realm->name, fault);
+        snprintf(committer->failure, sizeof committer->failure, "%.200s: %s in space '%s': %.400s",
+                 name, store_verdict(fault), committer->space_load.space_host->name, fault);
     if (!loaded || fault)
         return false;
-    storage_adopt_meta(service, &stored);
-    storage->is_new = stored.store_id == 0 && stored.id_ceiling == 0;
-    storage->in_use = true;
-    storage->name = name;
+    committer_adopt_meta(service, &stored);
+    committer->is_new = stored.store_id == 0 && stored.id_ceiling == 0;
+    committer->in_use = true;
+    committer->name = name;
     return true;
 }
 
 /* ---- A full disk ---------------------------------------------------------------------------- */
 
 /* The compactions that it waits for may never fit. */
-static void refuse_waiting_backup(struct storage *storage)
+static void refuse_waiting_backup(struct committer *committer)
 {
-    struct session *session = storage->backup_session;
+    struct session *session = committer->backup_session;
 
-    storage_forget_session(session);
+    committer_forget_session(session);
     reply_backup(session, &(struct backup_step){.failed = true}, NO_ROOM_FOR_BACKUP);
 }
 
 /* After the room's level has changed: tells the operator, and lets each space act on it. */
 static void review_room(struct service *service)
 {
-    struct storage *storage = &service->storage;
-    bool low = !storage_has_room(storage, true);
-    bool holds_fires = !storage_has_room(storage, false);
+    struct committer *committer = &service->committer;
+    bool low = !committer_has_room(committer, true);
+    bool holds_fires = !committer_has_room(committer, false);
 
-    if (!storage->room.has_changed)
+    if (!committer->disk_budget.has_changed)
         return;
-    storage->room.has_changed = false;
-    if (low && !storage->low)
+    committer->disk_budget.has_changed = false;
+    if (low && !committer->low)
         log_warning("the store's disk is full: refusing requests that add durable data until "
                     "things have ended, or %" PRId64 " MiB more are free",
-                    (room_shortfall(&storage->room) >> 20) + 1);
-    if (holds_fires && !storage->holds_fires)
+                    (disk_budget_shortfall(&committer->disk_budget) >> 20) + 1);
+    if (holds_fires && !committer->holds_fires)
         log_warning("the store's disk has no room for a compaction: durable timers wait to fire");
-    if (!holds_fires && storage->holds_fires)
+    if (!holds_fires && committer->holds_fires)
         log_info("durable timers fire again");
-    if (!low && storage->low)
+    if (!low && committer->low)
         log_info("the store's disk has room again");
-    storage->low = low;
-    storage->holds_fires = holds_fires;
-    if (holds_fires && storage->backup.restart)
-        refuse_waiting_backup(storage);
-    list_for_each(realm, &service->realms, struct realm, link) {
-        jobs_retry_waiting(realm->space);
-        realm_reschedule(realm);
+    committer->low = low;
+    committer->holds_fires = holds_fires;
+    if (holds_fires && committer->backup.restart)
+        refuse_waiting_backup(committer);
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        jobs_retry_waiting(space_host->space);
+        space_host_reschedule(space_host);
     }
 }
 
 static void note_room(struct service *service, const struct commit *commit)
 {
-    struct storage *storage = &service->storage;
+    struct committer *committer = &service->committer;
     int64_t now_ns = service_now(service).real_ns;
 
-    storage->retry_ns = now_ns + RETRY_NS;
-    room_note_report(&storage->room, commit);
+    committer->retry_ns = now_ns + RETRY_NS;
+    disk_budget_note_report(&committer->disk_budget, commit);
     /* A compaction that did not fit may do so now, although the level is the same. */
-    if (storage->low && now_ns >= storage->review_ns) {
-        storage->review_ns = now_ns + RETRY_NS;
-        storage->room.has_changed = true;
+    if (committer->low && now_ns >= committer->review_ns) {
+        committer->review_ns = now_ns + RETRY_NS;
+        committer->disk_budget.has_changed = true;
     }
 }
 
 /* ---- Committing ----------------------------------------------------------------------------- */
 
-void storage_mark_time(struct service *service)
+void committer_mark_time(struct service *service)
 {
     struct moment now = service_now(service);
 
-    list_for_each(realm, &service->realms, struct realm, link) {
-        realm_set_time(realm, now);
-        if (realm_has_store(realm) && journal_is_stored(&realm->journal))
-            realm_need_batch(realm);
-        realm_reschedule(realm);
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        space_host_set_time(space_host, now);
+        if (space_host_has_store(space_host) && journal_is_stored(&space_host->journal))
+            space_host_need_batch(space_host);
+        space_host_reschedule(space_host);
     }
 }
 
 static bool needs_more_ids(const struct service *service)
 {
-    return service->storage.stopping || service->core.next_id >= service->storage.reserve_again_id;
+    return service->committer.stopping ||
+           service->core.next_id >= service->committer.reserve_again_id;
 }
 
 static void reserve_ids(struct service *service, struct moment now)
 {
-    struct storage *storage = &service->storage;
+    struct committer *committer = &service->committer;
     uint64_t next_id = service->core.next_id;
-    int64_t behind = read_id_clock(storage, now) - (int64_t)next_id;
+    int64_t behind = read_id_clock(committer, now) - (int64_t)next_id;
     uint64_t count = (uint64_t)time_max(IDS_RESERVED_MIN, time_min(behind, IDS_RESERVED_MAX));
 
-    storage->meta.id_ceiling = next_id + (storage->stopping ? 0 : count);
-    storage->reserve_again_id = next_id + count / 2;
+    committer->meta.id_ceiling = next_id + (committer->stopping ? 0 : count);
+    committer->reserve_again_id = next_id + count / 2;
 }
 
 /* If the date has been set back, or ids were imported from a host whose date was ahead. */
-static void raise_id_lead(struct storage *storage, struct moment now)
+static void raise_id_lead(struct committer *committer, struct moment now)
 {
     int64_t ahead =
-        (int64_t)storage->meta.id_ceiling - IDS_RESERVED_MIN - read_id_clock(storage, now);
+        (int64_t)committer->meta.id_ceiling - IDS_RESERVED_MIN - read_id_clock(committer, now);
 
     if (ahead > 0)
-        storage->meta.id_lead =
-            (uint64_t)time_min((int64_t)storage->meta.id_lead + ahead, ID_LEAD_MAX);
+        committer->meta.id_lead =
+            (uint64_t)time_min((int64_t)committer->meta.id_lead + ahead, ID_LEAD_MAX);
 }
 
-static void seal(struct realm *realm, struct moment now, struct batch *batch)
+static void seal(struct space_host *space_host, struct moment now, struct batch *batch)
 {
-    struct service *service = realm->service;
+    struct service *service = space_host->service;
 
-    realm_set_time(realm, now);
+    space_host_set_time(space_host, now);
 
-    struct mark mark = {realm->space->now, service->time.boot, realm->real_less_boottime_ns};
+    struct mark mark = {space_host->space->now, service->time.boot,
+                        space_host->real_less_boottime_ns};
 
-    journal_seal(&realm->journal, &mark, realm_is_idle(realm), batch);
-    realm->may_need_heartbeat = !list_is_empty(&realm->space->freezing);
+    journal_seal(&space_host->journal, &mark, space_host_is_idle(space_host), batch);
+    space_host->may_need_heartbeat = !list_is_empty(&space_host->space->freezing);
     /* Memory is ahead of the log, and nothing can be undone. */
-    if (realm->journal.no_memory)
-        fail(&service->storage, "there is no memory to record a change");
+    if (space_host->journal.no_memory)
+        fail(&service->committer, "there is no memory to record a change");
 }
 
-static void take_batch(struct realm *realm, struct moment now, struct batch *batch)
+static void take_batch(struct space_host *space_host, struct moment now, struct batch *batch)
 {
-    list_remove(&realm->dirty_link);
-    if (lease_is_locked_out(realm->lease)) {
-        *batch = realm->lease->locked_out;
-        realm->lease->locked_out = (struct batch){0};
+    list_remove(&space_host->dirty_link);
+    if (lease_is_locked_out(space_host->lease)) {
+        *batch = space_host->lease->locked_out;
+        space_host->lease->locked_out = (struct batch){0};
         return;
     }
-    *batch = (struct batch){.owner = realm};
-    memcpy(batch->space, realm->name, sizeof batch->space);
-    if (!realm->lease || (realm->lease->is_loaded && realm->journal.dirty))
-        seal(realm, now, batch);
-    if (realm->lease)
-        lease_describe_batch(realm->lease, batch);
+    *batch = (struct batch){.owner = space_host};
+    memcpy(batch->space, space_host->name, sizeof batch->space);
+    if (!space_host->lease || (space_host->lease->is_loaded && space_host->journal.dirty))
+        seal(space_host, now, batch);
+    if (space_host->lease)
+        lease_describe_batch(space_host->lease, batch);
 }
 
 /* A new backup waits for the compactions that rid the logs of what has ended. */
 static bool has_backup_step(const struct service *service)
 {
-    const struct backup_step *step = &service->storage.backup;
+    const struct backup_step *step = &service->committer.backup;
 
     if (!step->restart)
         return step->wanted || step->discard;
-    list_for_each(realm, &service->realms, struct realm, link) {
-        if (journal_owes_compaction(&realm->journal))
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        if (journal_owes_compaction(&space_host->journal))
             return false;
     }
     return true;
@@ -308,50 +310,50 @@ static bool has_backup_step(const struct service *service)
 
 static bool gather(struct service *service, struct moment now)
 {
-    struct storage *storage = &service->storage;
-    struct commit *commit = &storage->commit;
+    struct committer *committer = &service->committer;
+    struct commit *commit = &committer->commit;
     size_t count = 0;
 
     if (needs_more_ids(service))
         fleet_renew_all(service);
-    list_for_each(realm, &storage->dirty, struct realm, dirty_link)
+    list_for_each(space_host, &committer->dirty, struct space_host, dirty_link)
         count++;
     commit->batches = headroom_allocate(&service->core.headroom, DEMAND_STORE,
                                         (count + 1) * sizeof *commit->batches);
-    storage->starved = !commit->batches;
-    if (storage->starved) {
-        storage->retry_ns = now.real_ns + RETRY_NS;
+    committer->no_memory = !commit->batches;
+    if (committer->no_memory) {
+        committer->retry_ns = now.real_ns + RETRY_NS;
         return false;
     }
     if (needs_more_ids(service))
         reserve_ids(service, now);
-    raise_id_lead(storage, now);
-    list_for_each(realm, &storage->dirty, struct realm, dirty_link)
-        take_batch(realm, now, &commit->batches[commit->count++]);
-    storage->meta.forgotten_id = service->core.forgotten_id;
-    commit->meta = storage->meta;
+    raise_id_lead(committer, now);
+    list_for_each(space_host, &committer->dirty, struct space_host, dirty_link)
+        take_batch(space_host, now, &commit->batches[commit->count++]);
+    committer->meta.forgotten_id = service->core.forgotten_id;
+    commit->meta = committer->meta;
     if (has_backup_step(service)) {
-        commit->backup = storage->backup;
-        storage->backup = (struct backup_step){0};
+        commit->backup = committer->backup;
+        committer->backup = (struct backup_step){0};
     }
     return true;
 }
 
-int64_t storage_next_commit(const struct storage *storage)
+int64_t committer_next_commit(const struct committer *committer)
 {
-    bool retries = storage->state == COMMIT_TO_REPEAT ||
-                   (storage->state == COMMIT_NONE && (storage->low || storage->starved));
+    bool retries = committer->state == COMMIT_TO_REPEAT ||
+                   (committer->state == COMMIT_NONE && (committer->low || committer->no_memory));
 
-    return retries ? storage->retry_ns : TIME_NEVER;
+    return retries ? committer->retry_ns : TIME_NEVER;
 }
 
-void storage_forget_realm(struct realm *realm)
+void committer_forget_space_host(struct space_host *space_host)
 {
-    struct commit *commit = &realm->service->storage.commit;
+    struct commit *commit = &space_host->service->committer.commit;
 
-    list_remove(&realm->dirty_link);
+    list_remove(&space_host->dirty_link);
     for (size_t i = 0; i < commit->count; i++) {
-        if (commit->batches[i].owner == realm)
+        if (commit->batches[i].owner == space_host)
             commit->batches[i].owner = NULL;
     }
 }
@@ -369,97 +371,97 @@ static void drop_forgotten_batches(struct commit *commit)
     commit->count = kept;
 }
 
-struct commit *storage_take_commit(struct service *service)
+struct commit *committer_take_commit(struct service *service)
 {
-    struct storage *storage = &service->storage;
+    struct committer *committer = &service->committer;
 
     review_room(service);
 
     bool has_news =
-        !list_is_empty(&storage->dirty) || needs_more_ids(service) || has_backup_step(service);
+        !list_is_empty(&committer->dirty) || needs_more_ids(service) || has_backup_step(service);
 
-    if (!storage->in_use || storage->state == COMMIT_UNDER_WAY ||
-        (!has_news && storage_next_commit(storage) == TIME_NEVER))
+    if (!committer->in_use || committer->state == COMMIT_UNDER_WAY ||
+        (!has_news && committer_next_commit(committer) == TIME_NEVER))
         return NULL;
 
     struct moment now = service_now(service);
 
-    if ((storage->state == COMMIT_TO_REPEAT || !has_news) && now.real_ns < storage->retry_ns)
+    if ((committer->state == COMMIT_TO_REPEAT || !has_news) && now.real_ns < committer->retry_ns)
         return NULL;
-    if ((storage->state == COMMIT_NONE && !gather(service, now)) || storage->failure[0])
+    if ((committer->state == COMMIT_NONE && !gather(service, now)) || committer->failure[0])
         return NULL;
-    drop_forgotten_batches(&storage->commit);
-    storage->state = COMMIT_UNDER_WAY;
-    storage->sent_ns = now.real_ns;
-    return &storage->commit;
+    drop_forgotten_batches(&committer->commit);
+    committer->state = COMMIT_UNDER_WAY;
+    committer->sent_ns = now.real_ns;
+    return &committer->commit;
 }
 
-void storage_note_presence(struct storage *storage, const char *cause)
+void committer_note_presence(struct committer *committer, const char *cause)
 {
-    if (cause && !storage->is_away)
+    if (cause && !committer->is_away)
         log_warning("%s; trying again", cause);
-    if (!cause && storage->is_away)
+    if (!cause && committer->is_away)
         log_info("the store answers again");
-    storage->is_away = cause != NULL;
+    committer->is_away = cause != NULL;
 }
 
-static void note_committed(struct realm *realm, struct batch *batch)
+static void note_committed(struct space_host *space_host, struct batch *batch)
 {
-    struct lease *lease = realm->lease;
+    struct lease *lease = space_host->lease;
 
     if (buffer_size(&batch->body) > 0 && batch->lease.outcome == LEASE_HELD) {
-        journal_note_committed(&realm->journal, batch);
-        list_for_each(session, &realm->gated, struct session, gated_link)
+        journal_note_committed(&space_host->journal, batch);
+        list_for_each(session, &space_host->commit_waiting, struct session, commit_waiting_link)
             session_release_replies(session);
-        realm_reschedule(realm);
+        space_host_reschedule(space_host);
     }
     if (lease)
-        lease_note_committed(lease, batch, lease->service->storage.sent_ns);
+        lease_note_committed(lease, batch, lease->service->committer.sent_ns);
 }
 
-static void answer_backup(struct storage *storage, const struct commit *commit)
+static void answer_backup(struct committer *committer, const struct commit *commit)
 {
-    struct session *session = storage->backup_session;
+    struct session *session = committer->backup_session;
 
     /* The session that asked may have gone, and another have begun. */
-    if (!commit->backup.wanted || !session || storage->backup.wanted || !session->awaits_store)
+    if (!commit->backup.wanted || !session || committer->backup.wanted || !session->awaits_store)
         return;
     if (commit->backup.failed || commit->backup.last)
-        storage->backup_session = NULL;
+        committer->backup_session = NULL;
     reply_backup(session, &commit->backup, commit->message);
 }
 
-static void finish_commit(struct storage *storage, struct commit *commit)
+static void finish_commit(struct committer *committer, struct commit *commit)
 {
     for (size_t i = 0; i < commit->count; i++) {
         if (commit->batches[i].owner)
             note_committed(commit->batches[i].owner, &commit->batches[i]);
     }
-    answer_backup(storage, commit);
+    answer_backup(committer, commit);
     clear_commit(commit);
 }
 
-void storage_note_outcome(struct service *service, struct commit *commit)
+void committer_note_outcome(struct service *service, struct commit *commit)
 {
-    struct storage *storage = &service->storage;
+    struct committer *committer = &service->committer;
 
     if (commit->outcome == COMMIT_FAILED) {
-        fail(storage, commit->message);
+        fail(committer, commit->message);
         return;
     }
-    storage->state = commit->outcome == COMMIT_DONE ? COMMIT_NONE : COMMIT_TO_REPEAT;
-    storage->starved = commit->outcome == COMMIT_NO_MEMORY;
-    if (storage->starved) {
+    committer->state = commit->outcome == COMMIT_DONE ? COMMIT_NONE : COMMIT_TO_REPEAT;
+    committer->no_memory = commit->outcome == COMMIT_NO_MEMORY;
+    if (committer->no_memory) {
         bool freed = headroom_draw(&service->core.headroom, DEMAND_STORE);
 
-        storage->retry_ns = service_now(service).real_ns + (freed ? 0 : RETRY_NS);
+        committer->retry_ns = service_now(service).real_ns + (freed ? 0 : RETRY_NS);
         return;
     }
     note_room(service, commit);
     if (commit->count > 0)
-        storage_note_presence(storage, commit->outcome == COMMIT_AWAY ? commit->message : NULL);
+        committer_note_presence(committer, commit->outcome == COMMIT_AWAY ? commit->message : NULL);
     if (commit->outcome == COMMIT_DONE)
-        finish_commit(storage, commit);
+        finish_commit(committer, commit);
     review_room(service);
 }
 
@@ -467,43 +469,43 @@ void storage_note_outcome(struct service *service, struct commit *commit)
 
 static void compact_all(struct service *service)
 {
-    list_for_each(realm, &service->realms, struct realm, link) {
-        journal_demand_compaction(&realm->journal);
-        realm_reschedule(realm);
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        journal_demand_compaction(&space_host->journal);
+        space_host_reschedule(space_host);
     }
 }
 
-bool storage_ask_for_backup(struct session *session, bool restart, uint64_t offset,
-                            struct result *result)
+bool committer_ask_for_backup(struct session *session, bool restart, uint64_t offset,
+                              struct result *result)
 {
-    struct storage *storage = &session->service->storage;
+    struct committer *committer = &session->service->committer;
 
-    if (!admission_is_privileged(session))
+    if (!access_is_privileged(session))
         return REFUSE(result, STATUS_DENIED, "a backup is for root and the daemon's own user");
-    if (!storage->in_use)
+    if (!committer->in_use)
         return REFUSE(result, STATUS_UNAVAILABLE, "the daemon has no store to back up");
     if (fleet_is_joined(&session->service->fleet))
         return REFUSE(result, STATUS_UNSUPPORTED,
                       "a store in PostgreSQL is backed up with pg_dump");
-    if (storage->backup_session && storage->backup_session != session)
+    if (committer->backup_session && committer->backup_session != session)
         return REFUSE(result, STATUS_UNAVAILABLE, "another client is making a backup");
-    if (!restart && !storage->backup_session)
+    if (!restart && !committer->backup_session)
         return REFUSE(result, STATUS_UNAVAILABLE, "the backup was cut short");
-    if (restart && storage->room.level == ROOM_EXHAUSTED)
+    if (restart && committer->disk_budget.level == DISK_EXHAUSTED)
         return REFUSE(result, STATUS_UNAVAILABLE, NO_ROOM_FOR_BACKUP);
     if (restart)
         compact_all(session->service);
-    storage->backup_session = session;
-    storage->backup = (struct backup_step){.wanted = true, .restart = restart, .offset = offset};
+    committer->backup_session = session;
+    committer->backup = (struct backup_step){.wanted = true, .restart = restart, .offset = offset};
     return true;
 }
 
-void storage_forget_session(struct session *session)
+void committer_forget_session(struct session *session)
 {
-    struct storage *storage = &session->service->storage;
+    struct committer *committer = &session->service->committer;
 
-    if (storage->backup_session == session) {
-        storage->backup_session = NULL;
-        storage->backup = (struct backup_step){.discard = true};
+    if (committer->backup_session == session) {
+        committer->backup_session = NULL;
+        committer->backup = (struct backup_step){.discard = true};
     }
 }

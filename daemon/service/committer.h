@@ -9,8 +9,8 @@
 
 struct session;
 
-/* The most that storage_id_wait asks for. */
-#define STORAGE_ID_WAIT_NS (64 * NS_PER_MILLISECOND)
+/* The most that committer_id_wait asks for. */
+#define COMMITTER_ID_WAIT_NS (64 * NS_PER_MILLISECOND)
 
 enum commit_state {
     COMMIT_NONE,
@@ -18,26 +18,26 @@ enum commit_state {
     COMMIT_TO_REPEAT,
 };
 
-struct storage {
+struct committer {
     bool in_use;
     bool is_new;
     bool stopping; /* no id is given out after the next commit, so that gives the reserved ones back
                     */
     const char *name; /* as operators are shown it */
     struct journal_limits limits;
-    struct store_meta meta;     /* as of the latest commit */
-    uint64_t reserve_again_id;  /* once the ids reach it, more are reserved */
-    int64_t last_stored_ns;     /* the date of the latest batch that storage_load found, or 0 */
-    struct loading loading;     /* of the space whose batches are coming in */
-    char failure[MESSAGE_SIZE]; /* not "" once the daemon must exit */
+    struct store_meta meta;       /* as of the latest commit */
+    uint64_t reserve_again_id;    /* once the ids reach it, more are reserved */
+    int64_t last_stored_ns;       /* the date of the latest batch that committer_load found, or 0 */
+    struct space_load space_load; /* of the space whose batches are coming in */
+    char failure[MESSAGE_SIZE];   /* not "" once the daemon must exit */
 
-    struct list dirty; /* realms that need a batch, or their lease renewed */
+    struct list dirty; /* space hosts that need a batch, or their lease renewed */
     struct commit commit;
     enum commit_state state;
-    struct room room;
+    struct disk_budget disk_budget;
     bool low;          /* operators have been told that the disk is full */
     bool holds_fires;  /* and that durable timers wait for it */
-    bool starved;      /* the latest commit found no memory */
+    bool no_memory;    /* the latest commit found no memory */
     bool is_away;      /* a shared store has not answered */
     int64_t sent_ns;   /* these three are boot times */
     int64_t review_ns; /* while it is low: when the spaces next look for room to compact */
@@ -47,50 +47,51 @@ struct storage {
     struct backup_step backup;      /* what it has asked for next */
 };
 
-void storage_init(struct storage *storage, uint64_t store_id);
-void storage_free(struct storage *storage);
+void committer_init(struct committer *committer, uint64_t store_id);
+void committer_free(struct committer *committer);
 
 /*
  * Loads a store into a service that has had no session. Returns false, with `failure`, if it is
  * damaged. Make one commit before serving: it reserves the ids.
  */
-bool storage_load(struct service *service, struct store *store, const char *name);
+bool committer_load(struct service *service, struct store *store, const char *name);
 
 /*
  * How long to wait between loading and that commit, for the date to catch up with the ids that were
  * reserved just before a crash. Otherwise each crash would put the ids further ahead of the date,
  * where a restored store could repeat them.
  */
-int64_t storage_id_wait(const struct service *service);
+int64_t committer_id_wait(const struct service *service);
 
 /* Takes in what a store has kept besides batches. */
-void storage_adopt_meta(struct service *service, const struct store_meta *stored);
+void committer_adopt_meta(struct service *service, const struct store_meta *stored);
 
 /* Whether the disk has room for a request: one that `adds` durable data, or one that changes it. */
-static inline bool storage_has_room(const struct storage *storage, bool adds)
+static inline bool committer_has_room(const struct committer *committer, bool adds)
 {
-    return storage->room.level < (adds ? ROOM_FULL : ROOM_EXHAUSTED);
+    return committer->disk_budget.level < (adds ? DISK_FULL : DISK_EXHAUSTED);
 }
 
 /* Logs when a shared store goes, with the cause, and when it is back, for which that is NULL. */
-void storage_note_presence(struct storage *storage, const char *cause);
+void committer_note_presence(struct committer *committer, const char *cause);
 
 /* Nothing more of it is to be committed, and the outcome of what is under way is ignored. */
-void storage_forget_realm(struct realm *realm);
+void committer_forget_space_host(struct space_host *space_host);
 
-/* What is to be committed now, or NULL. It stays the service's; pass it to storage_note_outcome. */
-struct commit *storage_take_commit(struct service *service);
-void storage_note_outcome(struct service *service, struct commit *commit);
+/* What is to be committed now, or NULL. It stays the service's; pass it to committer_note_outcome.
+ */
+struct commit *committer_take_commit(struct service *service);
+void committer_note_outcome(struct service *service, struct commit *commit);
 
 /* When there may be a commit although nothing has changed, in boot time; or TIME_NEVER. */
-int64_t storage_next_commit(const struct storage *storage);
+int64_t committer_next_commit(const struct committer *committer);
 
 /* Has every stored space note the time: after a step of the date, and before stopping. */
-void storage_mark_time(struct service *service);
+void committer_mark_time(struct service *service);
 
 /* Refuses, or has the next commit bring a chunk, with which the request is answered. */
-bool storage_ask_for_backup(struct session *session, bool restart, uint64_t offset,
-                            struct result *result);
-void storage_forget_session(struct session *session);
+bool committer_ask_for_backup(struct session *session, bool restart, uint64_t offset,
+                              struct result *result);
+void committer_forget_session(struct session *session);
 
 #endif

@@ -37,46 +37,47 @@ static bool check_hello(const Timerd__Hello *hello, const Timerd__Welcome *welco
 }
 
 /*
- * No ledger means that nothing was applied, unless one may have been dropped since. The client's
- * own count of its time away is never less than the daemon's.
+ * No reply cache means that nothing was applied, unless one may have been dropped since. The
+ * client's own count of its time away is never less than the daemon's.
  */
 static bool can_tell_what_was_applied(const struct service *service, const Timerd__Resumption *last)
 {
-    if (last->has_store_id && last->store_id != service->storage.meta.store_id)
+    if (last->has_store_id && last->store_id != service->committer.meta.store_id)
         return false;
-    return last->away_ns < LEDGER_KEEP_NS || last->client_id > service->core.forgotten_id;
+    return last->away_ns < REPLY_CACHE_KEEP_NS || last->client_id > service->core.forgotten_id;
 }
 
-static bool open_ledger(struct session *session, const Timerd__Hello *hello)
+static bool open_reply_cache(struct session *session, const Timerd__Hello *hello)
 {
     const Timerd__Resumption *last = hello->resumption;
-    struct space *space = session->realm->space;
-    struct ledger *ledger = ledger_find(space, hello->session);
+    struct space *space = session->space_host->space;
+    struct reply_cache *reply_cache = reply_cache_find(space, hello->session);
 
-    if (last && !ledger && !can_tell_what_was_applied(session->service, last))
+    if (last && !reply_cache && !can_tell_what_was_applied(session->service, last))
         session->unknown_before = last->sent_through + 1;
     if (last) {
         session->cut_move_seq = last->move_seq;
         session->cut_move_done = last->moved;
     }
-    if (ledger && ledger->client)
-        session_abandon(ledger->client->context);
-    ledger = ledger_get(space, hello->session);
-    if (ledger)
-        ledger_attach(ledger, session->client);
-    return ledger != NULL;
+    if (reply_cache && reply_cache->client)
+        session_abandon(reply_cache->client->context);
+    reply_cache = reply_cache_get(space, hello->session);
+    if (reply_cache)
+        reply_cache_attach(reply_cache, session->client);
+    return reply_cache != NULL;
 }
 
-static struct realm *find_realm(struct session *session, struct bytes space, struct result *result)
+static struct space_host *find_space_host(struct session *session, struct bytes space,
+                                          struct result *result)
 {
     if (fleet_is_joined(&session->service->fleet))
-        return fleet_find_realm(session, space, result);
+        return fleet_find_space_host(session, space, result);
 
-    struct realm *realm = realm_get(session->service, space);
+    struct space_host *space_host = space_host_get(session->service, space);
 
-    if (!realm)
+    if (!space_host)
         (void)REFUSE_NO_MEMORY(result);
-    return realm;
+    return space_host;
 }
 
 /* A client that had its space from an embedded store cannot tell where that has been since. */
@@ -93,20 +94,20 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     struct bytes name = hello->has_name ? GET_BYTES(*hello, name) : bytes_of("unnamed");
     bool is_operator = bytes_equal(name, bytes_of("timerctl"));
 
-    if (!admission_check(session, space, is_operator, result))
+    if (!access_check(session, space, is_operator, result))
         return false;
     session->only_looks = hello->only_looks;
     session->finishes_listings = hello->finishes_listings;
-    session->is_onlooker = session->only_looks || session->access < ACCESS_WRITE;
+    session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
     session->tenure = tenure_of(hello->resumption);
 
-    struct realm *realm = find_realm(session, space, result);
+    struct space_host *space_host = find_space_host(session, space, result);
 
-    if (!realm)
+    if (!space_host)
         return false;
-    session_enter_realm(session, realm);
-    realm_set_time(session->realm, service_now(session->service));
-    session->client = client_join(session->realm->space, name, session);
+    session_enter_space_host(session, space_host);
+    space_host_set_time(session->space_host, service_now(session->service));
+    session->client = client_join(session->space_host->space, name, session);
     if (!session->client)
         return REFUSE_NO_MEMORY(result);
     session->client->identity =
@@ -115,11 +116,11 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->client->is_operator = is_operator;
     session->client->answers_probes = hello->answers_probes;
     /* One that only looks has no answers to keep, and may not end another's session. */
-    return !hello->session || session->is_onlooker || open_ledger(session, hello) ||
+    return !hello->session || session->is_read_only || open_reply_cache(session, hello) ||
            REFUSE_NO_MEMORY(result);
 }
 
-bool greeting_handle(struct session *session, const Timerd__Request *request)
+bool handshake_handle(struct session *session, const Timerd__Request *request)
 {
     static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
     Timerd__Welcome welcome = TIMERD__WELCOME__INIT;
@@ -137,18 +138,18 @@ bool greeting_handle(struct session *session, const Timerd__Request *request)
     session->request.seq = request->seq;
     if (result.answer.status == STATUS_WAIT)
         return false;
-    lease_forget_greeter(session);
+    lease_forget_pending_hello(session);
     if (attachments.welcome) {
-        int64_t real_ns = session->realm->space->now.real_ns;
+        int64_t real_ns = session->space_host->space->now.real_ns;
 
         PUT(welcome, version, PROTOCOL_VERSION);
         PUT(welcome, client_id, session->client->id);
         welcome.daemon_version = PACKAGE_VERSION;
         PUT(welcome, real_ns, real_ns);
-        PUT(welcome, boottime_ns, realm_boottime(session->realm));
-        PUT(welcome, store_id, session->service->storage.meta.store_id);
-        if (session->realm->lease && !session->is_onlooker)
-            PUT(welcome, tenure, session->realm->lease->claim.tenure);
+        PUT(welcome, boottime_ns, space_host_boottime(session->space_host));
+        PUT(welcome, store_id, session->service->committer.meta.store_id);
+        if (session->space_host->lease && !session->is_read_only)
+            PUT(welcome, tenure, session->space_host->lease->claim.tenure);
     }
     reply_answer(session, request->seq, &result, attachments, ORDER_FREE);
     if (!attachments.welcome)

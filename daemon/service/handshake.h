@@ -6,6 +6,6 @@
 #include "daemon/service/session.h"
 
 /* Answers it, and the session then has a client or is closing. Returns false if it has to wait. */
-bool greeting_handle(struct session *session, const Timerd__Request *request);
+bool handshake_handle(struct session *session, const Timerd__Request *request);
 
 #endif

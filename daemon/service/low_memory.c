@@ -6,7 +6,7 @@
 
 /* Less than they take, so that no more is thought free than is. */
 enum {
-    THING_BYTES = 128
+    OBJECT_BYTES = 128
 };
 
 /* What a client restores after a reconnect had been accepted before. */
@@ -63,12 +63,12 @@ static uint64_t estimate_load(const struct service *service)
 {
     uint64_t load = 0;
 
-    list_for_each(realm, &service->realms, struct realm, link) {
-        const struct space *space = realm->space;
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        const struct space *space = space_host->space;
 
         load += space->totals.payload_bytes +
-                THING_BYTES * (space->totals.timers + space->totals.clocks + space->tasks.count +
-                               space->rules.count + space->once_keys.count);
+                OBJECT_BYTES * (space->totals.timers + space->totals.clocks + space->tasks.count +
+                                space->rules.count + space->once_keys.count);
     }
     return load;
 }
@@ -90,7 +90,7 @@ void shortage_tend(struct service *service)
     if (headroom->lacking == 0 && !headroom->strained)
         return;
     /* What was drawn for a commit stays free until that has been tried again. */
-    if (!service->storage.starved)
+    if (!service->committer.no_memory)
         headroom_refill(headroom);
     headroom_note_load(headroom, estimate_load(service));
     if (headroom->strained || !headroom_allows(headroom, DEMAND_GROWTH))

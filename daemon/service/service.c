@@ -35,7 +35,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
         .core = {.hash_key = key,
                  .pool = &service->pool,
                  .next_id = (uint64_t)time_max(now.wall_ns / 1000, 1000),
-                 .calendars.zones.load = zone_load_and_spell,
+                 .cron_cache.zones.load = zone_load_and_spell,
                  .audit = audit_log,
                  .emit = reply_event},
         .pool.is_paced = true,
@@ -44,27 +44,27 @@ void service_init(struct service *service, struct time_source time, struct hash_
         .process = process,
         .config = &config_defaults,
     };
-    storage_init(&service->storage, hash_bytes(key, bytes_of("store")) | 1);
+    committer_init(&service->committer, hash_bytes(key, bytes_of("store")) | 1);
     fleet_init(&service->fleet);
-    list_init(&service->realms);
+    list_init(&service->space_hosts);
     list_init(&service->stand_ins);
     list_init(&service->light);
     list_init(&service->heavy);
     list_init(&service->backlogged);
-    list_init(&service->ungreeted);
-    list_init(&service->dawdling);
+    list_init(&service->awaiting_hello);
+    list_init(&service->partial_frames);
     list_init(&service->changed);
 }
 
 void service_free(struct service *service)
 {
     fleet_free(service);
-    storage_free(&service->storage);
-    list_append_all(&service->realms, &service->stand_ins);
-    list_for_each(realm, &service->realms, struct realm, link)
-        realm_free(realm);
-    table_free(&service->realm_index);
-    named_zones_free(&service->core.calendars.zones);
+    committer_free(&service->committer);
+    list_append_all(&service->space_hosts, &service->stand_ins);
+    list_for_each(space_host, &service->space_hosts, struct space_host, link)
+        space_host_free(space_host);
+    table_free(&service->space_host_index);
+    named_zones_free(&service->core.cron_cache.zones);
     history_free(service->core.history);
     headroom_free(&service->core.headroom);
     pool_free(&service->pool);
@@ -76,7 +76,7 @@ void service_free(struct service *service)
 void service_configure(struct service *service, const struct config *config)
 {
     service->config = config;
-    admission_review(service);
+    access_review(service);
 }
 
 bool service_may_complain(struct service *service)
@@ -92,12 +92,12 @@ bool service_may_complain(struct service *service)
 
 void service_note_date_step(struct service *service)
 {
-    storage_mark_time(service);
+    committer_mark_time(service);
 }
 
 static void reload_zones(struct service *service)
 {
-    struct named_zones *zones = &service->core.calendars.zones;
+    struct named_zones *zones = &service->core.cron_cache.zones;
 
     for (struct named_zone *zone = zones->first; zone; zone = zone->next)
         named_zone_reload(zones, zone);
@@ -106,7 +106,7 @@ static void reload_zones(struct service *service)
 
 static void log_zone_errors(struct service *service)
 {
-    for (struct named_zone *zone = service->core.calendars.zones.first; zone; zone = zone->next) {
+    for (struct named_zone *zone = service->core.cron_cache.zones.first; zone; zone = zone->next) {
         if (zone->error == 0 || zone->is_logged || !service_may_complain(service))
             continue;
         log_warning("%s; its timers %s", zone->message,
@@ -119,18 +119,18 @@ static void log_zone_errors(struct service *service)
 /* Acts on what has become of the zones, by a reload, a request or the loading of a space. */
 static void follow_zones(struct service *service)
 {
-    struct named_zones *zones = &service->core.calendars.zones;
+    struct named_zones *zones = &service->core.cron_cache.zones;
 
     if (zones->have_errors)
         log_zone_errors(service);
     if (zones->have_new_rules) {
         struct moment now = service_now(service);
 
-        list_for_each(realm, &service->realms, struct realm, link) {
-            realm_set_time(realm, now);
-            zone_uses_touch(realm->space);
-            appointments_review(realm->space, false);
-            realm_reschedule(realm);
+        list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+            space_host_set_time(space_host, now);
+            zone_uses_touch(space_host->space);
+            date_change_review_all(space_host->space, false);
+            space_host_reschedule(space_host);
         }
     }
     zones->have_errors = zones->have_new_rules = false;
@@ -138,12 +138,12 @@ static void follow_zones(struct service *service)
 
 static int64_t next_zone_reload(const struct service *service)
 {
-    return service->core.calendars.zones.first ? service->next_zone_reload_ns : TIME_NEVER;
+    return service->core.cron_cache.zones.first ? service->next_zone_reload_ns : TIME_NEVER;
 }
 
 void service_reload_zones(struct service *service)
 {
-    for (struct named_zone *zone = service->core.calendars.zones.first; zone; zone = zone->next)
+    for (struct named_zone *zone = service->core.cron_cache.zones.first; zone; zone = zone->next)
         zone->is_logged = false;
     reload_zones(service);
     follow_zones(service);
@@ -180,12 +180,12 @@ static void run_sessions(struct service *service, struct list *runnable)
     list_append_all(runnable, &turn);
 }
 
-static void run_pass(struct service *service, struct realm *realm, struct moment now)
+static void run_pass(struct service *service, struct space_host *space_host, struct moment now)
 {
-    realm_set_time(realm, now);
-    if (realm_run_pass(realm))
-        list_append(&service->backlogged, &realm->backlog_link);
-    realm_reschedule(realm);
+    space_host_set_time(space_host, now);
+    if (space_host_run_pass(space_host))
+        list_append(&service->backlogged, &space_host->backlog_link);
+    space_host_reschedule(space_host);
 }
 
 static void run_backlogged_spaces(struct service *service)
@@ -201,10 +201,10 @@ static void run_backlogged_spaces(struct service *service)
     list_append_all(&turn, &service->backlogged);
     for (int i = 0; i < BACKLOG_PASSES_PER_TURN && !list_is_empty(&turn) && now.real_ns < end_ns;
          i++) {
-        struct realm *realm = list_first(&turn, struct realm, backlog_link);
+        struct space_host *space_host = list_first(&turn, struct space_host, backlog_link);
 
-        list_remove(&realm->backlog_link);
-        run_pass(service, realm, now);
+        list_remove(&space_host->backlog_link);
+        run_pass(service, space_host, now);
         now = service_now(service);
     }
     list_append_all(&turn, &service->backlogged);
@@ -222,13 +222,14 @@ static void run_due_spaces(struct service *service)
 
     for (int passes = 0; passes < DUE_PASSES_PER_TURN && now.real_ns < start_ns + PASSES_NS &&
                          heap_first_key(&service->schedule) <= start_ns;) {
-        struct realm *realm = container_of(heap_first(&service->schedule), struct realm, alarm);
+        struct space_host *space_host =
+            container_of(heap_first(&service->schedule), struct space_host, alarm);
 
-        if (list_is_linked(&realm->backlog_link)) {
-            heap_move(&service->schedule, &realm->alarm, TIME_NEVER);
+        if (list_is_linked(&space_host->backlog_link)) {
+            heap_move(&service->schedule, &space_host->alarm, TIME_NEVER);
             continue;
         }
-        run_pass(service, realm, now);
+        run_pass(service, space_host, now);
         now = service_now(service);
         passes++;
     }
@@ -244,7 +245,7 @@ void service_turn(struct service *service)
     tend_zones(service);
     run_backlogged_spaces(service);
     run_due_spaces(service);
-    deadlines_enforce(service);
+    session_timeouts_enforce(service);
     pool_give_back(&service->pool, SLABS_PER_TURN);
 }
 
@@ -256,6 +257,6 @@ int64_t service_next_turn(const struct service *service)
 
     int64_t next_ns = time_min(heap_first_key(&service->schedule), fleet_next_turn(service));
 
-    next_ns = time_min(next_ns, storage_next_commit(&service->storage));
-    return time_min(next_ns, time_min(deadlines_next(service), next_zone_reload(service)));
+    next_ns = time_min(next_ns, committer_next_commit(&service->committer));
+    return time_min(next_ns, time_min(session_timeouts_next(service), next_zone_reload(service)));
 }

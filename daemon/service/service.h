@@ -29,13 +29,13 @@ struct service {
     int64_t started_ns;
     struct process_identity process;
     const struct config *config;
-    struct storage storage;
+    struct committer committer;
     struct fleet fleet;
 
-    struct table realm_index;
-    struct list realms; /* by number */
+    struct table space_host_index;
+    struct list space_hosts; /* by number */
     struct list stand_ins;
-    uint64_t realms_made;
+    uint64_t space_hosts_made;
     struct heap schedule;
     /* Spaces whose last pass left work over. They take turns, and those on time do not wait. */
     struct list backlogged;
@@ -45,8 +45,8 @@ struct service {
      */
     struct list light;
     struct list heavy;
-    struct list ungreeted; /* see session_timeout.h */
-    struct list dawdling;
+    struct list awaiting_hello; /* see session_timeout.h */
+    struct list partial_frames;
     uint64_t client_count;
     int64_t complaints_until_ns; /* see service_may_complain */
     int64_t next_memory_warning_ns;
@@ -60,7 +60,7 @@ struct service {
     struct buffer scratch;
 };
 
-/* It has no store until storage_load or fleet_join. `key` should be random. */
+/* It has no store until committer_load or fleet_join. `key` should be random. */
 void service_init(struct service *service, struct time_source time, struct hash_key key,
                   struct process_identity process);
 

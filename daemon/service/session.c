@@ -33,62 +33,62 @@ void session_init(struct session *session, struct service *service, struct peer 
     *session = (struct session){
         .service = service,
         .peer = peer,
-        .gate.hash_key = service->core.hash_key,
+        .commit_wait.hash_key = service->core.hash_key,
         .opened_ns = service_now(service).real_ns,
     };
     list_init(&session->member_link);
-    list_init(&session->greeter_link);
-    list_init(&session->wish.link);
+    list_init(&session->pending_hello_link);
+    list_init(&session->pending_query.link);
     list_init(&session->runnable_link);
     list_init(&session->changed_link);
-    list_init(&session->gated_link);
+    list_init(&session->commit_waiting_link);
     list_init(&session->deadline_link);
     list_init(&session->cursors);
-    deadlines_start(session);
+    session_timeout_start(session);
 }
 
 static void leave_space(struct session *session)
 {
     if (!session->client)
         return;
-    realm_set_time(session->realm, service_now(session->service));
-    pages_close_cursors(session);
+    space_host_set_time(session->space_host, service_now(session->service));
+    cursors_close(session);
     client_leave(session->client);
     session->client = NULL;
     session->service->client_count--;
-    storage_forget_session(session);
-    fleet_withdraw_wish(&session->service->fleet, &session->wish);
-    realm_reschedule(session->realm);
+    committer_forget_session(session);
+    fleet_withdraw_pending_query(&session->service->fleet, &session->pending_query);
+    space_host_reschedule(session->space_host);
 }
 
-void session_enter_realm(struct session *session, struct realm *realm)
+void session_enter_space_host(struct session *session, struct space_host *space_host)
 {
-    session->realm = realm;
-    list_append(&realm->members, &session->member_link);
-    realm->sessions++;
-    realm->onlookers += session->is_onlooker;
+    session->space_host = space_host;
+    list_append(&space_host->members, &session->member_link);
+    space_host->sessions++;
+    space_host->read_only_sessions += session->is_read_only;
 }
 
-void session_leave_realm(struct session *session)
+void session_leave_space_host(struct session *session)
 {
-    struct realm *realm = session->realm;
+    struct space_host *space_host = session->space_host;
 
     leave_space(session);
-    list_remove(&session->gated_link);
+    list_remove(&session->commit_waiting_link);
     list_remove(&session->member_link);
-    gate_free(&session->gate);
-    session->realm = NULL;
-    if (!realm)
+    commit_wait_free(&session->commit_wait);
+    session->space_host = NULL;
+    if (!space_host)
         return;
-    realm->sessions--;
-    realm->onlookers -= session->is_onlooker;
-    realm_reschedule(realm);
+    space_host->sessions--;
+    space_host->read_only_sessions -= session->is_read_only;
+    space_host_reschedule(space_host);
 }
 
 void session_free(struct session *session)
 {
-    session_leave_realm(session);
-    lease_forget_greeter(session);
+    session_leave_space_host(session);
+    lease_forget_pending_hello(session);
     list_remove(&session->runnable_link);
     list_remove(&session->changed_link);
     list_remove(&session->deadline_link);
@@ -124,9 +124,9 @@ static bool has_request(const struct session *session)
 
 bool session_may_send(const struct session *session)
 {
-    const struct lease *lease = session->realm ? session->realm->lease : NULL;
+    const struct lease *lease = session->space_host ? session->space_host->lease : NULL;
 
-    return !session->deaf && !(lease && lease_has_lapsed(lease));
+    return !session->write_closed && !(lease && lease_has_lapsed(lease));
 }
 
 bool session_wants_input(const struct session *session)
@@ -148,7 +148,7 @@ void session_note_end_of_input(struct session *session)
 
 static size_t unsent_bytes(const struct session *session)
 {
-    return buffer_size(&session->output) + gate_size(&session->gate);
+    return buffer_size(&session->output) + commit_wait_size(&session->commit_wait);
 }
 
 /*
@@ -157,7 +157,7 @@ static size_t unsent_bytes(const struct session *session)
  */
 static size_t backlog_bytes(const struct session *session)
 {
-    size_t held = gate_size(&session->gate);
+    size_t held = commit_wait_size(&session->commit_wait);
     size_t allowed = session->service->core.headroom.lacking > 0 ? 0 : REQUESTED_BYTES_MAX;
 
     return unsent_bytes(session) - (held < allowed ? held : allowed);
@@ -175,7 +175,7 @@ void session_note_sent(struct session *session, size_t size)
     }
     if (client && client->backlog != BACKLOG_NONE && backlog_bytes(session) <= RESUME_BYTES) {
         client_resume(client);
-        realm_reschedule(session->realm);
+        space_host_reschedule(session->space_host);
     } else if (!service_has_requests(session->service)) {
         buffer_trim(&session->output, IDLE_BUFFER_BYTES);
     }
@@ -194,28 +194,29 @@ void session_note_all_read(struct session *session)
     if (!session_awaits_reading(session))
         return;
     client_note_responsive(session->client);
-    realm_reschedule(session->realm);
+    space_host_reschedule(session->space_host);
 }
 
 /* The requests that it sent before it went still take effect. */
-void session_note_deaf(struct session *session)
+void session_note_write_closed(struct session *session)
 {
-    session->deaf = true;
-    gate_free(&session->gate);
+    session->write_closed = true;
+    commit_wait_free(&session->commit_wait);
     session_note_sent(session, buffer_size(&session->output));
     session_wake(session);
 }
 
 bool session_is_over(const struct session *session)
 {
-    return session->closing && !session->client && (session->deaf || unsent_bytes(session) == 0);
+    return session->closing && !session->client &&
+           (session->write_closed || unsent_bytes(session) == 0);
 }
 
 void session_drop(struct session *session, const char *why)
 {
-    if (!session->deaf && service_may_complain(session->service))
+    if (!session->write_closed && service_may_complain(session->service))
         log_warning("dropping the client with pid %" PRIu32 ": %s", session->peer.pid, why);
-    session->deaf = true;
+    session->write_closed = true;
     session_close(session);
 }
 
@@ -229,7 +230,7 @@ bool session_find_memory(struct session *session)
 
 void session_abandon(struct session *session)
 {
-    session->deaf = true;
+    session->write_closed = true;
     session_close(session);
     leave_space(session);
 }
@@ -238,8 +239,8 @@ static bool enqueue(struct session *session, const Timerd__Reply *reply, uint64_
 {
     if (batch == 0)
         return frame_write(&session->output, &reply->base) == 0;
-    list_append_once(&session->realm->gated, &session->gated_link);
-    return gate_hold(&session->gate, batch, &reply->base);
+    list_append_once(&session->space_host->commit_waiting, &session->commit_waiting_link);
+    return commit_wait_hold(&session->commit_wait, batch, &reply->base);
 }
 
 static void note_backlog(struct session *session)
@@ -259,7 +260,7 @@ static void note_backlog(struct session *session)
 
 void session_send(struct session *session, const Timerd__Reply *reply, uint64_t batch)
 {
-    if (session->deaf || session->silenced)
+    if (session->write_closed || session->muted)
         return;
     while (!enqueue(session, reply, batch)) {
         if (!session_find_memory(session))
@@ -270,22 +271,23 @@ void session_send(struct session *session, const Timerd__Reply *reply, uint64_t 
 
 void session_release_replies(struct session *session)
 {
-    uint64_t committed = session->realm->space->changes.committed;
+    uint64_t committed = session->space_host->space->changes.committed;
 
-    while (!session->deaf && !gate_release(&session->gate, committed, &session->output))
+    while (!session->write_closed &&
+           !commit_wait_release(&session->commit_wait, committed, &session->output))
         session_find_memory(session);
-    if (session->deaf)
-        gate_free(&session->gate);
-    if (gate_last_batch(&session->gate) == 0)
-        list_remove(&session->gated_link);
-    if (!session->deaf)
+    if (session->write_closed)
+        commit_wait_free(&session->commit_wait);
+    if (commit_wait_last_batch(&session->commit_wait) == 0)
+        list_remove(&session->commit_waiting_link);
+    if (!session->write_closed)
         note_backlog(session);
 }
 
 static bool is_busy(const struct session *session)
 {
     return session->waiting || session->awaits_store || (session->client && session->client->job) ||
-           (session->realm && !realm_is_running(session->realm));
+           (session->space_host && !space_host_is_running(session->space_host));
 }
 
 /* Returns false if there was none to handle. */
@@ -324,13 +326,13 @@ static int handle_requests(struct session *session, int budget)
 
     while (!session->closing && !is_busy(session) &&
            session->requested_bytes < REQUESTED_BYTES_MAX) {
-        if (session->client && session->warmed-- <= 0)
-            session->warmed = lookahead(session->client, session->input) - 1;
+        if (session->client && session->prefetched-- <= 0)
+            session->prefetched = prefetch_requests(session->client, session->input) - 1;
         if (!handle_next(session))
             break;
         /* Each request reads the time as it starts, so this lags by one, and costs nothing. */
-        if (session->realm)
-            spent_ns = realm_boottime(session->realm) - start_ns;
+        if (session->space_host)
+            spent_ns = space_host_boottime(session->space_host) - start_ns;
         if (++handled == budget || spent_ns >= SLICE_NS) {
             session->is_heavy = true;
             list_remove(&session->runnable_link);
@@ -347,15 +349,16 @@ int session_run(struct session *session, int budget)
 {
     int handled = handle_requests(session, budget);
 
-    if (session->input_ended && !has_request(session) && (session->deaf || !is_busy(session)))
+    if (session->input_ended && !has_request(session) &&
+        (session->write_closed || !is_busy(session)))
         session->closing = true;
     if (session->client && handled > 0)
         clients_clear_departed(session->client->space, handled);
     if (session->closing)
         leave_space(session);
-    if (session->realm)
-        realm_reschedule(session->realm);
-    deadlines_update(session, handled > 0);
+    if (session->space_host)
+        space_host_reschedule(session->space_host);
+    session_timeout_update(session, handled > 0);
     note_change(session);
     return handled;
 }

@@ -50,24 +50,24 @@ struct session {
     struct peer peer;
     enum access access; /* to its space */
     bool only_looks;    /* by its own wish */
-    bool is_onlooker;   /* for that or for lack of rights: it neither takes nor keeps a lease */
+    bool is_read_only;  /* for that or for lack of rights: it neither takes nor keeps a lease */
     int64_t opened_ns;
-    struct realm *realm;   /* NULL until the greeting, and after an eviction */
-    struct client *client; /* the same, and once it has left its space */
+    struct space_host *space_host; /* NULL until the greeting, and after an eviction */
+    struct client *client;         /* the same, and once it has left its space */
 
     struct buffer input;
     struct buffer output;
-    struct gate gate;
+    struct commit_wait commit_wait;
     size_t requested_bytes; /* of the output and the gate, the bytes that its own requests caused */
     uint64_t revoked_in;    /* the batch that its latest Revoked may have to wait for */
     uint64_t own_move_batch; /* the same for the answer to its latest move of its own clock */
     size_t most_timers;      /* that it has had at once */
-    int warmed;              /* requests in the input that have been looked ahead at */
+    int prefetched;          /* requests in the input that have been looked ahead at */
 
     struct list member_link;
     struct list runnable_link;
     struct list changed_link;
-    struct list gated_link;
+    struct list commit_waiting_link;
     struct list deadline_link; /* see session_timeout.h */
     int64_t deadline_ns;
     struct list cursors;    /* least recently used first */
@@ -76,9 +76,9 @@ struct session {
     /* With a shared store. */
     uint64_t tenure; /* that its client has known, or 0 */
     struct lease *awaited_lease;
-    struct list greeter_link;
-    struct wish wish;
-    uint64_t roll_after;
+    struct list pending_hello_link;
+    struct pending_query pending_query;
+    uint64_t space_list_after;
 
     uint64_t unknown_before; /* it cannot be told whether earlier requests were applied */
     uint64_t cut_move_seq;   /* a tick or an advance of which this much was done */
@@ -89,19 +89,19 @@ struct session {
     bool awaits_release; /* the same, for a ReleaseSpace */
     bool waiting;        /* for EVENT_RETRY, or for its space */
     bool input_ended;
-    bool deaf;     /* nothing more can be sent */
-    bool silenced; /* nothing more is added to its output */
-    bool is_heavy; /* it had much to do in its last turn */
-    bool closing;  /* it takes no more requests */
+    bool write_closed; /* nothing more can be sent */
+    bool muted;        /* nothing more is added to its output */
+    bool is_heavy;     /* it had much to do in its last turn */
+    bool closing;      /* it takes no more requests */
 };
 
 void session_init(struct session *session, struct service *service, struct peer peer);
 void session_free(struct session *session);
 
-void session_enter_realm(struct session *session, struct realm *realm);
+void session_enter_space_host(struct session *session, struct space_host *space_host);
 
 /* The replies that wait for the disk are dropped. */
-void session_leave_realm(struct session *session);
+void session_leave_space_host(struct session *session);
 
 /* For its connection. */
 bool session_may_send(const struct session *session);
@@ -109,7 +109,7 @@ bool session_wants_input(const struct session *session);
 void session_note_input(struct session *session);
 void session_note_end_of_input(struct session *session);
 void session_note_sent(struct session *session, size_t size);
-void session_note_deaf(struct session *session);
+void session_note_write_closed(struct session *session);
 bool session_is_over(const struct session *session);
 
 /*

@@ -10,17 +10,17 @@ static void start(struct session *session, struct list *list, int64_t patience_n
     list_move_to_back(list, &session->deadline_link);
 }
 
-void deadlines_start(struct session *session)
+void session_timeout_start(struct session *session)
 {
-    start(session, &session->service->ungreeted, GREETING_PATIENCE_NS);
+    start(session, &session->service->awaiting_hello, HANDSHAKE_TIMEOUT_NS);
 }
 
-void deadlines_update(struct session *session, bool took_a_message)
+void session_timeout_update(struct session *session, bool took_a_message)
 {
     struct bytes body;
 
     /* One that waits for its space has done its part. */
-    if (!session->realm && !session->closing && !session->awaited_lease)
+    if (!session->space_host && !session->closing && !session->awaited_lease)
         return;
 
     /* One that is closing has that long to read its last replies. */
@@ -30,7 +30,7 @@ void deadlines_update(struct session *session, bool took_a_message)
     if (!owes)
         list_remove(&session->deadline_link);
     else if (took_a_message || !list_is_linked(&session->deadline_link))
-        start(session, &session->service->dawdling, MESSAGE_PATIENCE_NS);
+        start(session, &session->service->partial_frames, FRAME_TIMEOUT_NS);
 }
 
 static int64_t first_deadline(const struct list *list)
@@ -40,9 +40,10 @@ static int64_t first_deadline(const struct list *list)
     return first ? first->deadline_ns : TIME_NEVER;
 }
 
-int64_t deadlines_next(const struct service *service)
+int64_t session_timeouts_next(const struct service *service)
 {
-    return time_min(first_deadline(&service->ungreeted), first_deadline(&service->dawdling));
+    return time_min(first_deadline(&service->awaiting_hello),
+                    first_deadline(&service->partial_frames));
 }
 
 static void enforce(struct list *list, int64_t now_ns, const char *why)
@@ -58,13 +59,13 @@ static void enforce(struct list *list, int64_t now_ns, const char *why)
     }
 }
 
-void deadlines_enforce(struct service *service)
+void session_timeouts_enforce(struct service *service)
 {
-    if (deadlines_next(service) == TIME_NEVER)
+    if (session_timeouts_next(service) == TIME_NEVER)
         return;
 
     int64_t now_ns = service_now(service).real_ns;
 
-    enforce(&service->ungreeted, now_ns, "it has not greeted in 10 seconds");
-    enforce(&service->dawdling, now_ns, "it has not finished a message in a minute");
+    enforce(&service->awaiting_hello, now_ns, "it has not greeted in 10 seconds");
+    enforce(&service->partial_frames, now_ns, "it has not finished a message in a minute");
 }

@@ -4,17 +4,17 @@
 
 #include "daemon/service/service.h"
 
-#define GREETING_PATIENCE_NS (10 * NS_PER_SECOND)
+#define HANDSHAKE_TIMEOUT_NS (10 * NS_PER_SECOND)
 /* Long enough for a game that sent half a message just before it loaded a level. */
-#define MESSAGE_PATIENCE_NS (60 * NS_PER_SECOND)
+#define FRAME_TIMEOUT_NS (60 * NS_PER_SECOND)
 
-void deadlines_start(struct session *session);
+void session_timeout_start(struct session *session);
 
 /* After its requests have had their turn. */
-void deadlines_update(struct session *session, bool took_a_message);
+void session_timeout_update(struct session *session, bool took_a_message);
 
 /* In boot time, or TIME_NEVER. */
-int64_t deadlines_next(const struct service *service);
-void deadlines_enforce(struct service *service);
+int64_t session_timeouts_next(const struct service *service);
+void session_timeouts_enforce(struct service *service);
 
 #endif

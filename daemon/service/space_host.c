@@ -14,31 +14,31 @@ enum {
     PASS_STEPS = 256
 };
 
-void realm_withdraw(struct realm *realm)
+void space_host_withdraw(struct space_host *space_host)
 {
-    struct service *service = realm->service;
+    struct service *service = space_host->service;
 
-    if (realm->state == REALM_SERVED) {
-        table_remove(&service->realm_index, &realm->node);
-        counters_add(&service->retired, &realm->space->counters);
+    if (space_host->state == SPACE_HOST_SERVED) {
+        table_remove(&service->space_host_index, &space_host->node);
+        counters_add(&service->retired, &space_host->space->counters);
     }
-    list_remove(&realm->link);
-    list_remove(&realm->backlog_link);
-    heap_move(&service->schedule, &realm->alarm, TIME_NEVER);
-    realm->state = REALM_WITHDRAWN;
+    list_remove(&space_host->link);
+    list_remove(&space_host->backlog_link);
+    heap_move(&service->schedule, &space_host->alarm, TIME_NEVER);
+    space_host->state = SPACE_HOST_WITHDRAWN;
 }
 
-void realm_free(struct realm *realm)
+void space_host_free(struct space_host *space_host)
 {
-    struct service *service = realm->service;
+    struct service *service = space_host->service;
 
-    realm_withdraw(realm);
-    list_remove(&realm->dirty_link);
-    heap_remove(&service->schedule, &realm->alarm);
+    space_host_withdraw(space_host);
+    list_remove(&space_host->dirty_link);
+    heap_remove(&service->schedule, &space_host->alarm);
     heap_release(&service->schedule);
-    journal_close(&realm->journal);
-    space_free(realm->space);
-    free(realm);
+    journal_close(&space_host->journal);
+    space_free(space_host->space);
+    free(space_host);
 }
 
 static uint32_t hash_name(const struct service *service, struct bytes name)
@@ -46,176 +46,179 @@ static uint32_t hash_name(const struct service *service, struct bytes name)
     return (uint32_t)hash_bytes(service->core.hash_key, name);
 }
 
-struct realm *realm_new(struct service *service, struct bytes name)
+struct space_host *space_host_new(struct service *service, struct bytes name)
 {
-    struct realm *realm = calloc(1, sizeof *realm);
-    struct space *space = realm ? space_new(&service->core, service_now(service)) : NULL;
+    struct space_host *space_host = calloc(1, sizeof *space_host);
+    struct space *space = space_host ? space_new(&service->core, service_now(service)) : NULL;
 
     if (!space || !heap_reserve(&service->schedule)) {
         if (space)
             space_free(space);
-        free(realm);
+        free(space_host);
         return NULL;
     }
-    realm->service = service;
-    realm->space = space;
+    space_host->service = service;
+    space_host->space = space;
     space->history_key = hash_bytes(service->core.hash_key, name);
-    realm->alarm = alarm_make(ALARM_OTHER, 0, 0);
-    bytes_copy(realm->name, name);
-    list_init(&realm->dirty_link);
-    list_init(&realm->backlog_link);
-    list_init(&realm->gated);
-    list_init(&realm->members);
-    list_init(&realm->link);
-    heap_push(&service->schedule, &realm->alarm, TIME_NEVER);
-    return realm;
+    space_host->alarm = alarm_make(ALARM_OTHER, 0, 0);
+    bytes_copy(space_host->name, name);
+    list_init(&space_host->dirty_link);
+    list_init(&space_host->backlog_link);
+    list_init(&space_host->commit_waiting);
+    list_init(&space_host->members);
+    list_init(&space_host->link);
+    heap_push(&service->schedule, &space_host->alarm, TIME_NEVER);
+    return space_host;
 }
 
-struct realm *realm_new_stand_in(struct service *service, struct bytes name)
+struct space_host *space_host_new_stand_in(struct service *service, struct bytes name)
 {
-    struct realm *realm = realm_new(service, name);
+    struct space_host *space_host = space_host_new(service, name);
 
-    if (realm) {
-        realm->state = REALM_STAND_IN;
-        list_append(&service->stand_ins, &realm->link);
+    if (space_host) {
+        space_host->state = SPACE_HOST_STAND_IN;
+        list_append(&service->stand_ins, &space_host->link);
     }
-    return realm;
+    return space_host;
 }
 
-void realm_serve(struct realm *realm)
+void space_host_serve(struct space_host *space_host)
 {
-    struct service *service = realm->service;
+    struct service *service = space_host->service;
 
-    realm->state = REALM_SERVED;
-    realm->number = ++service->realms_made;
-    realm->space->quotas = config_quotas(service->config, realm->name);
-    table_insert(&service->realm_index, &realm->node, hash_name(service, bytes_of(realm->name)));
-    list_append(&service->realms, &realm->link);
+    space_host->state = SPACE_HOST_SERVED;
+    space_host->number = ++service->space_hosts_made;
+    space_host->space->quotas = config_quotas(service->config, space_host->name);
+    table_insert(&service->space_host_index, &space_host->node,
+                 hash_name(service, bytes_of(space_host->name)));
+    list_append(&service->space_hosts, &space_host->link);
 }
 
-struct realm *realm_find(const struct service *service, struct bytes name)
+struct space_host *space_host_find(const struct service *service, struct bytes name)
 {
-    struct table_node *node = table_find(&service->realm_index, hash_name(service, name));
+    struct table_node *node = table_find(&service->space_host_index, hash_name(service, name));
 
-    while (node && !bytes_equal(name, bytes_of(container_of(node, struct realm, node)->name)))
+    while (node && !bytes_equal(name, bytes_of(container_of(node, struct space_host, node)->name)))
         node = table_find_next(node);
-    return node ? container_of(node, struct realm, node) : NULL;
+    return node ? container_of(node, struct space_host, node) : NULL;
 }
 
-struct realm *realm_get(struct service *service, struct bytes name)
+struct space_host *space_host_get(struct service *service, struct bytes name)
 {
-    struct realm *realm = realm_find(service, name);
+    struct space_host *space_host = space_host_find(service, name);
 
-    if (realm)
-        return realm;
-    while (!(realm = realm_new(service, name))) {
+    if (space_host)
+        return space_host;
+    while (!(space_host = space_host_new(service, name))) {
         if (!headroom_draw(&service->core.headroom, DEMAND_TRAFFIC))
             return NULL;
     }
-    if (service->storage.in_use)
-        journal_open(&realm->journal, realm->space, &service->storage.limits,
-                     &service->storage.room, 1, 1, 0);
-    realm_serve(realm);
-    return realm;
+    if (service->committer.in_use)
+        journal_open(&space_host->journal, space_host->space, &service->committer.limits,
+                     &service->committer.disk_budget, 1, 1, 0);
+    space_host_serve(space_host);
+    return space_host;
 }
 
-void realm_set_time(struct realm *realm, struct moment system_now)
+void space_host_set_time(struct space_host *space_host, struct moment system_now)
 {
     system_now.real_ns =
-        time_min(time_add(system_now.real_ns, realm->real_less_boottime_ns), REAL_END_NS);
+        time_min(time_add(system_now.real_ns, space_host->real_less_boottime_ns), REAL_END_NS);
 
-    bool reset = date_was_reset(realm->space->now, system_now);
+    bool reset = date_was_reset(space_host->space->now, system_now);
 
-    space_set_time(realm->space, system_now);
+    space_set_time(space_host->space, system_now);
     if (reset)
-        appointments_review(realm->space, true);
+        date_change_review_all(space_host->space, true);
 }
 
-struct space_figures realm_figures(const struct realm *realm)
+struct space_figures space_host_figures(const struct space_host *space_host)
 {
-    const struct space *space = realm->space;
+    const struct space *space = space_host->space;
 
     return (struct space_figures){space->client_index.count, space->totals.timers,
                                   space->totals.clocks, space->tasks.count,
-                                  realm->journal.log_bytes};
+                                  space_host->journal.log_bytes};
 }
 
-bool realm_is_idle(const struct realm *realm)
+bool space_host_is_idle(const struct space_host *space_host)
 {
-    return realm->sessions == 0 && space_is_empty(realm->space);
+    return space_host->sessions == 0 && space_is_empty(space_host->space);
 }
 
-uint64_t realm_pending_batch(const struct realm *realm)
+uint64_t space_host_pending_batch(const struct space_host *space_host)
 {
-    uint64_t latest = realm_has_store(realm) ? journal_latest(&realm->journal) : 0;
+    uint64_t latest = space_host_has_store(space_host) ? journal_latest(&space_host->journal) : 0;
 
-    return latest > realm->space->changes.committed ? latest : 0;
+    return latest > space_host->space->changes.committed ? latest : 0;
 }
 
-void realm_need_batch(struct realm *realm)
+void space_host_need_batch(struct space_host *space_host)
 {
-    changes_note(&realm->space->changes, CHANGE_PENDING, NULL);
+    changes_note(&space_host->space->changes, CHANGE_PENDING, NULL);
 }
 
-static int64_t next_heartbeat(const struct realm *realm)
+static int64_t next_heartbeat(const struct space_host *space_host)
 {
-    return realm->may_need_heartbeat && !realm->journal.dirty
-               ? realm->journal.sealed_real_ns + HEARTBEAT_NS
+    return space_host->may_need_heartbeat && !space_host->journal.dirty
+               ? space_host->journal.sealed_real_ns + HEARTBEAT_NS
                : TIME_NEVER;
 }
 
-static int64_t next_compaction(struct realm *realm)
+static int64_t next_compaction(struct space_host *space_host)
 {
-    return realm_has_store(realm) ? journal_next_compaction(&realm->journal) : TIME_NEVER;
+    return space_host_has_store(space_host) ? journal_next_compaction(&space_host->journal)
+                                            : TIME_NEVER;
 }
 
-bool realm_run_pass(struct realm *realm)
+bool space_host_run_pass(struct space_host *space_host)
 {
-    space_run(realm->space, PASS_STEPS);
-    if (next_compaction(realm) <= realm->space->now.real_ns)
-        journal_compact(&realm->journal);
-    if (next_heartbeat(realm) <= realm->space->now.real_ns) {
-        realm->may_need_heartbeat = false;
-        if (clocks_need_heartbeat(realm->space))
-            realm_need_batch(realm);
+    space_run(space_host->space, PASS_STEPS);
+    if (next_compaction(space_host) <= space_host->space->now.real_ns)
+        journal_compact(&space_host->journal);
+    if (next_heartbeat(space_host) <= space_host->space->now.real_ns) {
+        space_host->may_need_heartbeat = false;
+        if (clocks_need_heartbeat(space_host->space))
+            space_host_need_batch(space_host);
     }
-    return time_min(space_next_run(realm->space), next_compaction(realm)) <=
-           realm->space->now.real_ns;
+    return time_min(space_next_run(space_host->space), next_compaction(space_host)) <=
+           space_host->space->now.real_ns;
 }
 
-/* Returns whether the store still has a use for the realm. */
-static bool follow_journal(struct realm *realm)
+/* Returns whether the store still has a use for the space host. */
+static bool follow_journal(struct space_host *space_host)
 {
-    struct journal *journal = &realm->journal;
+    struct journal *journal = &space_host->journal;
 
-    if (realm_is_idle(realm) && journal_is_stored(journal))
-        realm_need_batch(realm); /* to drop its log */
-    if (journal->dirty && !lease_is_locked_out(realm->lease))
-        list_append_once(&realm->service->storage.dirty, &realm->dirty_link);
-    space_set_store_behind(realm->space, journal_is_behind(journal));
-    return realm_pending_batch(realm) != 0;
+    if (space_host_is_idle(space_host) && journal_is_stored(journal))
+        space_host_need_batch(space_host); /* to drop its log */
+    if (journal->dirty && !lease_is_locked_out(space_host->lease))
+        list_append_once(&space_host->service->committer.dirty, &space_host->dirty_link);
+    space_set_store_behind(space_host->space, journal_is_behind(journal));
+    return space_host_pending_batch(space_host) != 0;
 }
 
-void realm_reschedule(struct realm *realm)
+void space_host_reschedule(struct space_host *space_host)
 {
-    if (!realm_is_running(realm))
+    if (!space_host_is_running(space_host))
         return;
 
-    bool writing = realm_has_store(realm) && follow_journal(realm);
+    bool writing = space_host_has_store(space_host) && follow_journal(space_host);
 
-    if (realm->lease) {
-        lease_note_use(realm->lease);
-    } else if (!writing && realm_is_idle(realm)) {
-        realm_free(realm);
+    if (space_host->lease) {
+        lease_note_use(space_host->lease);
+    } else if (!writing && space_host_is_idle(space_host)) {
+        space_host_free(space_host);
         return;
     }
 
-    int64_t now = realm->space->now.real_ns;
-    int64_t next = time_min(space_next_run(realm->space),
-                            time_min(next_heartbeat(realm), next_compaction(realm)));
+    int64_t now = space_host->space->now.real_ns;
+    int64_t next = time_min(space_next_run(space_host->space),
+                            time_min(next_heartbeat(space_host), next_compaction(space_host)));
 
     /* No earlier than now, so that it does not overtake the spaces that are waiting. */
     if (next != TIME_NEVER)
-        next = time_min(time_subtract(time_max(next, now), realm->real_less_boottime_ns), TIME_END);
-    heap_move(&realm->service->schedule, &realm->alarm, next);
+        next = time_min(time_subtract(time_max(next, now), space_host->real_less_boottime_ns),
+                        TIME_END);
+    heap_move(&space_host->service->schedule, &space_host->alarm, next);
 }

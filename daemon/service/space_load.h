@@ -1,4 +1,4 @@
-/* A space on its way from its batches into a realm. Faults are as replay.h has them. */
+/* A space on its way from its batches into a space host. Faults are as replay.h has them. */
 #ifndef DAEMON_SERVICE_SPACE_LOAD_H
 #define DAEMON_SERVICE_SPACE_LOAD_H
 
@@ -6,8 +6,8 @@
 #include "daemon/store/replay.h"
 
 /* Zeroed is none. */
-struct loading {
-    struct realm *realm;
+struct space_load {
+    struct space_host *space_host;
     struct replay *replay;
     uint64_t first;
     uint64_t next;
@@ -15,21 +15,21 @@ struct loading {
     struct bookmark bookmark; /* not for a shared store, whose room has no limit that we know */
 };
 
-/* Makes the realm, which is not served yet. `first` is the number of its first batch. */
-const char *loading_start(struct loading *loading, struct service *service, const char *space,
-                          uint64_t first);
+/* Makes the space host, which is not served yet. `first` is the number of its first batch. */
+const char *space_load_start(struct space_load *space_load, struct service *service,
+                             const char *space, uint64_t first);
 
 /* Counts a batch that is about to be given to the replay. */
-void loading_count_batch(struct loading *loading, size_t size);
+void space_load_count_batch(struct space_load *space_load, size_t size);
 
 /* After the last batch: `real` less boot time, by the boot of that batch, or else by its date. */
-int64_t loading_guess_offset(const struct loading *loading);
-bool loading_is_of_this_boot(const struct loading *loading);
+int64_t space_load_guess_offset(const struct space_load *space_load);
+bool space_load_is_of_this_boot(const struct space_load *space_load);
 
 /* Sets `real`, though never back, and opens the journal. What is left is to finish the replay. */
-void loading_resume_time(struct loading *loading, int64_t real_less_boottime_ns);
+void space_load_resume_time(struct space_load *space_load, int64_t real_less_boottime_ns);
 
-/* Frees all but the realm. */
-void loading_end(struct loading *loading);
+/* Frees all but the space host. */
+void space_load_end(struct space_load *space_load);
 
 #endif

@@ -8,7 +8,7 @@
 #include "daemon/core/timer/timer.h"
 #include "proto/frame.h"
 
-/* Where a census that had reached each stage goes on. */
+/* Where a snapshot that had reached each stage goes on. */
 static const enum change_type kind_of_stage[] = {
     [STORED__BOOKMARK__STAGE__BEGUN] = CHANGE_CLOCK_PUT,
     [STORED__BOOKMARK__STAGE__TIMERS] = CHANGE_TIMER_PUT,
@@ -140,11 +140,12 @@ void bookmark_sort(struct bookmark *bookmark)
         qsort(bookmark->written.block, count_written(bookmark), sizeof(uint64_t), compare_keys);
 }
 
-bool bookmark_has_written(const struct bookmark *bookmark, enum change_type type, const void *thing)
+bool bookmark_has_written(const struct bookmark *bookmark, enum change_type type,
+                          const void *object)
 {
-    const struct timer *timer = thing;
-    const struct task *task = thing;
-    const struct once *once = thing;
+    const struct timer *timer = object;
+    const struct task *task = object;
+    const struct once_key *once = object;
     char name[NAME_SIZE];
 
     if (count_written(bookmark) == 0 || type != bookmark->kind)

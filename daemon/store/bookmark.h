@@ -3,7 +3,7 @@
  * log, and a disk that had room for one copy would then never have room to finish.
  *
  * The compaction writes bookmarks among its records. Loading follows them, and notes which things
- * of the latest kind are written already, since the order of a census differs from run to run.
+ * of the latest kind are written already, since the order of a snapshot differs from run to run.
  */
 #ifndef DAEMON_STORE_BOOKMARK_H
 #define DAEMON_STORE_BOOKMARK_H
@@ -17,7 +17,7 @@ struct bookmark {
     uint64_t first;        /* the batch in which one began that has not ended; or 0 */
     uint64_t bytes_before; /* of the batches before that one */
     int64_t bytes_left;
-    enum change_type kind;       /* as census_kind has it */
+    enum change_type kind;       /* as snapshot_kind has it */
     uint32_t bytes_per_thousand; /* of the last one that was completed, or 0 */
     struct buffer written; /* a uint64_t for each thing of that kind, sorted by bookmark_sort */
 };
@@ -36,7 +36,7 @@ void bookmark_follow(struct bookmark *bookmark, const struct record_run *run, ui
 void bookmark_sort(struct bookmark *bookmark);
 
 bool bookmark_has_written(const struct bookmark *bookmark, enum change_type type,
-                          const void *thing);
+                          const void *object);
 
 void bookmark_free(struct bookmark *bookmark);
 

@@ -117,7 +117,7 @@ const char *store_verdict(const char *fault);
 typedef const char *batch_visitor(void *context, const char *space, uint64_t number,
                                   struct bytes body);
 
-struct errand;
+struct fleet_query;
 
 /* When a store wants to be tidied again, if no commit comes first. */
 enum chores {
@@ -137,9 +137,10 @@ struct store {
      */
     bool (*tidy)(struct store *store);
     void (*close)(struct store *store);
-    void (*run_errand)(struct store *store, struct errand *errand); /* NULL unless it is shared */
-    bool reads_ahead;                                               /* see reader.h */
-    const char *place;                                              /* for messages, if it does */
+    void (*run_fleet_query)(struct store *store,
+                            struct fleet_query *fleet_query); /* NULL unless it is shared */
+    bool reads_ahead;                                         /* see reader.h */
+    const char *place;                                        /* for messages, if it does */
     enum chores chores;
     int format; /* of what is stored, once that is loaded */
     char message[MESSAGE_SIZE];

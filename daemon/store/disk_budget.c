@@ -10,89 +10,93 @@ static int64_t cost_of_rewriting(int64_t bytes)
 }
 
 /* What would still be free at the peak of compacting every log at once. */
-static int64_t spare_bytes(const struct room *room)
+static int64_t spare_bytes(const struct disk_budget *disk_budget)
 {
-    return room->free - room->total.uncommitted - cost_of_rewriting(room->total.to_rewrite);
+    return disk_budget->free - disk_budget->total.uncommitted -
+           cost_of_rewriting(disk_budget->total.to_rewrite);
 }
 
 /*
  * A level holds while no more than this is spare. The gap between the last two lets a full store go
  * on firing: its garbage is worth a compaction before that gap is used up.
  */
-static int64_t threshold(const struct room *room, enum room_level level)
+static int64_t threshold(const struct disk_budget *disk_budget, enum disk_level level)
 {
-    int64_t full = room->reserve + room->total.live / 4;
+    int64_t full = disk_budget->reserve + disk_budget->total.live / 4;
     /* It takes a little more to leave a level than to enter it, so that it does not flap. */
-    int64_t hysteresis = room->level >= level ? room->reserve / 8 : 0;
+    int64_t hysteresis = disk_budget->level >= level ? disk_budget->reserve / 8 : 0;
 
-    if (level == ROOM_EXHAUSTED)
-        return room->reserve / 4 + hysteresis;
-    return full + (level == ROOM_TIGHT ? room->total.garbage : 0) + hysteresis;
+    if (level == DISK_EXHAUSTED)
+        return disk_budget->reserve / 4 + hysteresis;
+    return full + (level == DISK_TIGHT ? disk_budget->total.garbage : 0) + hysteresis;
 }
 
 /*
  * Another program, or release 1.0, may have left less room than a compaction needs. Holding fires
  * cannot keep what is gone, so they go on for as long as cancelling most would still make one fit.
  */
-static bool fires_despite_overdraft(struct room *room, int64_t spare)
+static bool fires_despite_overdraft(struct disk_budget *disk_budget, int64_t spare)
 {
-    if (spare < -room->reserve / 8)
-        room->is_overdrawn = true;
-    else if (spare > room->reserve / 2)
-        room->is_overdrawn = false;
-    return room->is_overdrawn && room->free - room->total.uncommitted > threshold(room, ROOM_FULL);
+    if (spare < -disk_budget->reserve / 8)
+        disk_budget->is_overdrawn = true;
+    else if (spare > disk_budget->reserve / 2)
+        disk_budget->is_overdrawn = false;
+    return disk_budget->is_overdrawn &&
+           disk_budget->free - disk_budget->total.uncommitted > threshold(disk_budget, DISK_FULL);
 }
 
-static void update_level(struct room *room)
+static void update_level(struct disk_budget *disk_budget)
 {
-    int64_t spare = spare_bytes(room);
-    enum room_level highest = fires_despite_overdraft(room, spare) ? ROOM_FULL : ROOM_EXHAUSTED;
-    enum room_level level = ROOM_AMPLE;
+    int64_t spare = spare_bytes(disk_budget);
+    enum disk_level highest =
+        fires_despite_overdraft(disk_budget, spare) ? DISK_FULL : DISK_EXHAUSTED;
+    enum disk_level level = DISK_AMPLE;
 
-    while (level < highest && spare <= threshold(room, level + 1))
+    while (level < highest && spare <= threshold(disk_budget, level + 1))
         level++;
-    room->has_changed |= level != room->level;
-    room->level = level;
+    disk_budget->has_changed |= level != disk_budget->level;
+    disk_budget->level = level;
 }
 
-void room_init(struct room *room)
+void disk_budget_init(struct disk_budget *disk_budget)
 {
-    *room = (struct room){.free = UNLIMITED};
+    *disk_budget = (struct disk_budget){.free = UNLIMITED};
 }
 
-void room_note_report(struct room *room, const struct commit *commit)
+void disk_budget_note_report(struct disk_budget *disk_budget, const struct commit *commit)
 {
     bool is_limited = commit->room.reserve > 0 && commit->room.free < UNLIMITED;
 
-    room->free = is_limited ? (int64_t)commit->room.free : UNLIMITED;
-    room->reserve = (int64_t)commit->room.reserve;
+    disk_budget->free = is_limited ? (int64_t)commit->room.free : UNLIMITED;
+    disk_budget->reserve = (int64_t)commit->room.reserve;
     if (commit->outcome == COMMIT_NO_ROOM)
-        room->free = 0;
-    update_level(room);
+        disk_budget->free = 0;
+    update_level(disk_budget);
 }
 
-void room_note_usage(struct room *room, struct room_usage *share, struct room_usage usage)
+void disk_budget_note_usage(struct disk_budget *disk_budget, struct disk_usage *share,
+                            struct disk_usage usage)
 {
-    room->total.live += usage.live - share->live;
-    room->total.garbage += usage.garbage - share->garbage;
-    room->total.to_rewrite += usage.to_rewrite - share->to_rewrite;
-    room->total.uncommitted += usage.uncommitted - share->uncommitted;
+    disk_budget->total.live += usage.live - share->live;
+    disk_budget->total.garbage += usage.garbage - share->garbage;
+    disk_budget->total.to_rewrite += usage.to_rewrite - share->to_rewrite;
+    disk_budget->total.uncommitted += usage.uncommitted - share->uncommitted;
     *share = usage;
-    update_level(room);
+    update_level(disk_budget);
 }
 
 /* An eighth of the reserve is left for cancels. */
-bool room_fits(const struct room *room, int64_t bytes)
+bool disk_budget_fits(const struct disk_budget *disk_budget, int64_t bytes)
 {
-    return room->free - room->total.uncommitted - bytes > room->reserve / 8;
+    return disk_budget->free - disk_budget->total.uncommitted - bytes > disk_budget->reserve / 8;
 }
 
-bool room_fits_compaction(const struct room *room, int64_t live)
+bool disk_budget_fits_compaction(const struct disk_budget *disk_budget, int64_t live)
 {
-    return room_fits(room, cost_of_rewriting(live));
+    return disk_budget_fits(disk_budget, cost_of_rewriting(live));
 }
 
-int64_t room_shortfall(const struct room *room)
+int64_t disk_budget_shortfall(const struct disk_budget *disk_budget)
 {
-    return threshold(room, ROOM_FULL) - spare_bytes(room);
+    return threshold(disk_budget, DISK_FULL) - spare_bytes(disk_budget);
 }

@@ -11,52 +11,53 @@
 #include "daemon/store/commit.h"
 
 /* Each level has the effects of those before it too. */
-enum room_level {
-    ROOM_AMPLE,
-    ROOM_TIGHT,     /* logs are compacted early */
-    ROOM_FULL,      /* requests that add durable data are refused */
-    ROOM_EXHAUSTED, /* durable timers wait to fire, and only requests that end things are taken */
+enum disk_level {
+    DISK_AMPLE,
+    DISK_TIGHT,     /* logs are compacted early */
+    DISK_FULL,      /* requests that add durable data are refused */
+    DISK_EXHAUSTED, /* durable timers wait to fire, and only requests that end things are taken */
 };
 
 /* In bytes: of one space's log, or the sum of all. */
-struct room_usage {
+struct disk_usage {
     int64_t live;
     int64_t garbage;     /* what a compaction would free */
     int64_t to_rewrite;  /* what a compaction has yet to write: all that lives, until one starts */
     int64_t uncommitted; /* recorded, but not on disk yet */
 };
 
-struct room {
+struct disk_budget {
     int64_t free;    /* as of the latest commit */
     int64_t reserve; /* the same */
-    struct room_usage total;
-    enum room_level level;
+    struct disk_usage total;
+    enum disk_level level;
     bool is_overdrawn; /* it has had less room than a compaction needs, and not recovered yet */
     bool has_changed;  /* the level has; for the room's owner to clear */
 };
 
 /* There is no limit until the first report. */
-void room_init(struct room *room);
+void disk_budget_init(struct disk_budget *disk_budget);
 
 /* Takes in what a commit has found. */
-void room_note_report(struct room *room, const struct commit *commit);
+void disk_budget_note_report(struct disk_budget *disk_budget, const struct commit *commit);
 
 /* Replaces one log's share of the total, which is `*share` and is zero at first, by `usage`. */
-void room_note_usage(struct room *room, struct room_usage *share, struct room_usage usage);
+void disk_budget_note_usage(struct disk_budget *disk_budget, struct disk_usage *share,
+                            struct disk_usage usage);
 
 /* Whether a compaction may write so many more bytes. */
-bool room_fits(const struct room *room, int64_t bytes);
+bool disk_budget_fits(const struct disk_budget *disk_budget, int64_t bytes);
 
 /* Whether one of so much live data is sure to fit. */
-bool room_fits_compaction(const struct room *room, int64_t live);
+bool disk_budget_fits_compaction(const struct disk_budget *disk_budget, int64_t live);
 
 /* A commit takes twice its size while it is written, so commits stay small beside the free room. */
-static inline bool room_limits_commit(const struct room *room)
+static inline bool disk_budget_limits_commit(const struct disk_budget *disk_budget)
 {
-    return room->total.uncommitted > room->free / 8;
+    return disk_budget->total.uncommitted > disk_budget->free / 8;
 }
 
-/* How many more bytes would have to be free for the level to fall below ROOM_FULL. */
-int64_t room_shortfall(const struct room *room);
+/* How many more bytes would have to be free for the level to fall below DISK_FULL. */
+int64_t disk_budget_shortfall(const struct disk_budget *disk_budget);
 
 #endif

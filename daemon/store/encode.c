@@ -25,27 +25,27 @@ static struct bytes unless_empty(struct bytes bytes)
 static void fill_timer_state(Stored__Timer *record, const struct timer *timer,
                              char name[static NAME_SIZE])
 {
-    struct cadence cadence = timer_cadence(timer);
+    struct repeat repeat = timer_repeat(timer);
 
     stored__timer__init(record);
     PUT_BYTES(*record, name, name_entry_path(&timer->entry, name));
     PUT(*record, id, timer->alarm.id);
     PUT_NONZERO(*record, due, timer->due);
     PUT_NONZERO(*record, since_ns, timer->since_ns);
-    PUT_NONZERO(*record, n, cadence.n);
-    PUT_NONZERO(*record, dropped, cadence.dropped);
-    PUT_NONZERO(*record, settled, timer->settled - timer->alarm.id);
-    PUT_NONZERO(*record, holds, timer->holds);
+    PUT_NONZERO(*record, n, repeat.n);
+    PUT_NONZERO(*record, dropped, repeat.dropped);
+    PUT_NONZERO(*record, applied_through, timer->applied_through - timer->alarm.id);
+    PUT_NONZERO(*record, pause_count, timer->pause_count);
     PUT_NONZERO(*record, paused, timer->paused);
     PUT_NONZERO(*record, finished, timer->finished);
-    if (cadence.calendar && cadence.after_ns != AFTER_NONE)
-        PUT(*record, after_ns, cadence.after_ns);
+    if (repeat.cached_cron && repeat.after_ns != AFTER_NONE)
+        PUT(*record, after_ns, repeat.after_ns);
 }
 
-static bool put_timer(struct buffer *out, const void *thing)
+static bool put_timer(struct buffer *out, const void *object)
 {
-    const struct timer *timer = thing;
-    struct cadence cadence = timer_cadence(timer);
+    const struct timer *timer = object;
+    struct repeat repeat = timer_repeat(timer);
     char name[NAME_SIZE];
     char queue[NAME_SIZE];
     Stored__Timer record;
@@ -56,17 +56,17 @@ static bool put_timer(struct buffer *out, const void *thing)
     PUT_BYTES(record, payload, unless_empty(timer_payload(timer)));
     PUT_NONZERO(record, delayed, timer->delayed);
     PUT_NONZERO(record, priority, timer->alarm.priority);
-    PUT_NONZERO(record, period, cadence.period);
-    PUT_NONZERO(record, count, cadence.period || cadence.calendar ? cadence.count : 0);
+    PUT_NONZERO(record, period, repeat.period);
+    PUT_NONZERO(record, count, repeat.period || repeat.cached_cron ? repeat.count : 0);
     PUT_NONZERO(record, dated, timer->dated);
-    if (cadence.calendar) {
-        PUT_BYTES(record, cron, bytes_of(cadence.calendar->text));
-        PUT_BYTES(record, tz, bytes_of(cadence.calendar->zone->name));
+    if (repeat.cached_cron) {
+        PUT_BYTES(record, cron, bytes_of(repeat.cached_cron->text));
+        PUT_BYTES(record, tz, bytes_of(repeat.cached_cron->zone->name));
     }
     PUT_NONZERO(record, frames, timer->unit != UNIT_NANOSECONDS);
     PUT_NONZERO(record, missed, timer->missed);
     if (timer->missed == MISSED_SKIP)
-        PUT(record, grace_ns, cadence.grace_ns);
+        PUT(record, grace_ns, repeat.grace_ns);
     return WRITE(out, TIMER, timer, &record);
 }
 
@@ -86,9 +86,9 @@ static bool delete_timer(struct buffer *out, const void *timer)
     return WRITE(out, TIMER_DELETE, timer_delete, frame_binary(name_entry_path(timer, name)));
 }
 
-static bool put_zone(struct buffer *out, const void *thing)
+static bool put_zone(struct buffer *out, const void *object)
 {
-    const struct named_zone *zone = thing;
+    const struct named_zone *zone = object;
     Stored__Zone record = STORED__ZONE__INIT;
 
     PUT_BYTES(record, name, bytes_of(zone->name));
@@ -127,9 +127,9 @@ static void fill_task_state(Stored__Task *record, const struct task *task)
     PUT_BYTES(*record, reason, bytes_of(task->reason));
 }
 
-static bool put_task(struct buffer *out, const void *thing)
+static bool put_task(struct buffer *out, const void *object)
 {
-    const struct task *task = thing;
+    const struct task *task = object;
     Stored__Task record;
     Stored__Fire fire;
     char queue[NAME_SIZE];
@@ -140,23 +140,23 @@ static bool put_task(struct buffer *out, const void *thing)
     PUT_NONZERO(record, priority, task->alarm.priority);
     PUT_NONZERO(record, kind, task->kind);
     PUT_NONZERO(record, sleep_ns, task->kind == TASK_SLEEP ? task->sleep_ns : 0);
-    if (task->has_origin) {
-        fill_fire(&fire, &task->origin->fire);
+    if (task->has_fired_by) {
+        fill_fire(&fire, &task->fired_by->fire);
         record.fire = &fire;
-        PUT_BYTES(record, timer, trail_name(task->origin->trail));
+        PUT_BYTES(record, timer, in_flight_name(task->fired_by->in_flight));
     }
     return WRITE(out, TASK, task, &record);
 }
 
-static bool put_task_state(struct buffer *out, const void *thing)
+static bool put_task_state(struct buffer *out, const void *object)
 {
-    const struct task *task = thing;
+    const struct task *task = object;
     Stored__Task record;
     Stored__Fire fire;
 
     fill_task_state(&record, task);
-    if (task->has_origin && task->fence == 0) {
-        fill_fire(&fire, &task->origin->fire);
+    if (task->has_fired_by && task->fence == 0) {
+        fill_fire(&fire, &task->fired_by->fire);
         record.fire = &fire;
     }
     return WRITE(out, TASK_STATE, task_state, &record);
@@ -167,9 +167,9 @@ static bool delete_task(struct buffer *out, const void *task)
     return WRITE(out, TASK_DELETE, task_delete, ((const struct task *)task)->alarm.id);
 }
 
-static bool put_clock(struct buffer *out, const void *thing)
+static bool put_clock(struct buffer *out, const void *object)
 {
-    const struct clock *clock = thing;
+    const struct clock *clock = object;
     Stored__Clock record = STORED__CLOCK__INIT;
     char name[NAME_SIZE];
 
@@ -196,9 +196,9 @@ static bool delete_clock(struct buffer *out, const void *clock)
     return WRITE(out, CLOCK_DELETE, clock_delete, ((const struct clock *)clock)->id);
 }
 
-static bool put_flag(struct buffer *out, const void *thing)
+static bool put_flag(struct buffer *out, const void *object)
 {
-    const struct pause_flag *flag = thing;
+    const struct pause_flag *flag = object;
     Stored__Flag record = STORED__FLAG__INIT;
     char name[NAME_SIZE];
 
@@ -214,9 +214,9 @@ static bool delete_flag(struct buffer *out, const void *flag)
     return WRITE(out, FLAG_DELETE, flag_delete, frame_binary(name_entry_path(flag, name)));
 }
 
-static bool put_rule(struct buffer *out, const void *thing)
+static bool put_rule(struct buffer *out, const void *object)
 {
-    const struct rule *rule = thing;
+    const struct settings_entry *rule = object;
     Stored__Rule record = STORED__RULE__INIT;
     Stored__Rule__Setting settings[SETTINGS];
     Stored__Rule__Setting *given[SETTINGS];
@@ -256,7 +256,7 @@ static Stored__Answer describe_answer(const struct answer *answer, const char *m
     return record;
 }
 
-static Stored__Once describe_once(const struct once *once, int64_t expiry_ns)
+static Stored__Once describe_once(const struct once_key *once, int64_t expiry_ns)
 {
     Stored__Once record = STORED__ONCE__INIT;
 
@@ -266,17 +266,17 @@ static Stored__Once describe_once(const struct once *once, int64_t expiry_ns)
     return record;
 }
 
-static bool put_once(struct buffer *out, const void *thing)
+static bool put_once(struct buffer *out, const void *object)
 {
-    const struct once *once = thing;
-    Stored__Once record = describe_once(once, once_expiry(once));
+    const struct once_key *once = object;
+    Stored__Once record = describe_once(once, once_key_expiry(once));
     Stored__Answer answer = describe_answer(&once->answer, once->message);
 
     record.answer = &answer;
     return WRITE(out, ONCE, once, &record);
 }
 
-static bool continues_run(const struct receipt *last, const struct receipt *next)
+static bool continues_run(const struct cached_reply *last, const struct cached_reply *next)
 {
     struct answer expected = last->answer;
 
@@ -285,99 +285,110 @@ static bool continues_run(const struct receipt *last, const struct receipt *next
            expected.status == STATUS_OK && answer_equals(&next->answer, &expected);
 }
 
-static bool put_ledger(struct buffer *out, const void *thing)
+static bool put_reply_cache(struct buffer *out, const void *object)
 {
-    const struct ledger *ledger = thing;
+    const struct reply_cache *reply_cache = object;
 
-    for (size_t i = ledger->unwritten; i < ledger->end; i++) {
-        const struct receipt *receipt = &ledger->receipts[i];
-        Stored__Receipt record = STORED__RECEIPT__INIT;
-        Stored__Answer answer = describe_answer(&receipt->answer, receipt->message);
+    for (size_t i = reply_cache->unwritten; i < reply_cache->end; i++) {
+        const struct cached_reply *cached_reply = &reply_cache->cached_replies[i];
+        Stored__CachedReply record = STORED__CACHED_REPLY__INIT;
+        Stored__Answer answer = describe_answer(&cached_reply->answer, cached_reply->message);
 
-        if (i == ledger->unwritten) {
-            PUT(record, ledger, ledger->key);
-            PUT(record, acknowledged, ledger->acknowledged);
+        if (i == reply_cache->unwritten) {
+            PUT(record, reply_cache, reply_cache->key);
+            PUT(record, acknowledged, reply_cache->acknowledged);
         }
-        PUT(record, seq, receipt->seq);
-        PUT_NONZERO(record, ephemeral, receipt->ephemeral);
+        PUT(record, seq, cached_reply->seq);
+        PUT_NONZERO(record, ephemeral, cached_reply->ephemeral);
         record.answer = &answer;
-        for (; i + 1 < ledger->end && continues_run(&ledger->receipts[i], &ledger->receipts[i + 1]);
+        for (; i + 1 < reply_cache->end &&
+               continues_run(&reply_cache->cached_replies[i], &reply_cache->cached_replies[i + 1]);
              i++)
             PUT(record, more, record.more + 1);
-        if (!WRITE(out, RECEIPT, receipt, &record))
+        if (!WRITE(out, CACHED_REPLY, cached_reply, &record))
             return false;
     }
     return true;
 }
 
-static bool delete_ledger(struct buffer *out, const void *ledger)
+static bool delete_reply_cache(struct buffer *out, const void *reply_cache)
 {
-    return WRITE(out, LEDGER_DELETE, ledger_delete, ((const struct ledger *)ledger)->key);
+    return WRITE(out, REPLY_CACHE_DELETE, reply_cache_delete,
+                 ((const struct reply_cache *)reply_cache)->key);
 }
 
-static bool put_memos(struct buffer *out, const struct list *memos)
+static bool put_saved_readings(struct buffer *out, const struct list *saved_readings)
 {
-    list_for_each(memo, memos, struct memo, sweep_link) {
-        Stored__Memo record = STORED__MEMO__INIT;
+    list_for_each(saved_reading, saved_readings, struct saved_reading, group_op_link) {
+        Stored__SavedReading record = STORED__SAVED_READING__INIT;
 
-        PUT(record, clock, memo->clock->id);
-        PUT(record, time_ns, memo->reading.time_ns);
-        PUT_NONZERO(record, ticks, memo->reading.ticks);
-        if (memo->clock->durable && !WRITE(out, MEMO, memo, &record))
+        PUT(record, clock, saved_reading->clock->id);
+        PUT(record, time_ns, saved_reading->reading.time_ns);
+        PUT_NONZERO(record, ticks, saved_reading->reading.ticks);
+        if (saved_reading->clock->durable && !WRITE(out, SAVED_READING, saved_reading, &record))
             return false;
     }
     return true;
 }
 
-static bool put_job(struct buffer *out, const void *thing)
+static bool put_job(struct buffer *out, const void *object)
 {
-    const struct job_image *image = thing;
+    const struct job_checkpoint *checkpoint = object;
     Stored__Job record = STORED__JOB__INIT;
-    Stored__Answer answer = describe_answer(&image->answer, NULL);
-    Stored__Receipt receipt = STORED__RECEIPT__INIT;
+    Stored__Answer answer = describe_answer(&checkpoint->answer, NULL);
+    Stored__CachedReply cached_reply = STORED__CACHED_REPLY__INIT;
     Stored__Once once;
 
     record.answer = &answer;
-    if (image->once) {
-        once = describe_once(image->once, image->once->keep_ns);
+    if (checkpoint->once) {
+        once = describe_once(checkpoint->once, checkpoint->once->keep_ns);
         record.once = &once;
     }
-    if (image->ledger) {
-        PUT(receipt, ledger, image->ledger->key);
-        PUT(receipt, seq, image->ledger->job_seq);
-        PUT_NONZERO(receipt, ephemeral, image->ledger->job_is_ephemeral);
-        record.receipt = &receipt;
+    if (checkpoint->reply_cache) {
+        PUT(cached_reply, reply_cache, checkpoint->reply_cache->key);
+        PUT(cached_reply, seq, checkpoint->reply_cache->job_seq);
+        PUT_NONZERO(cached_reply, ephemeral, checkpoint->reply_cache->job_is_ephemeral);
+        record.cached_reply = &cached_reply;
     }
-    PUT_NONZERO(record, kind, image->kind);
-    PUT_NONZERO(record, id, image->id);
-    PUT_BYTES(record, name, image->name);
-    PUT_BYTES(record, text, image->text);
-    PUT_NONZERO(record, instant_real_ns, image->instant.real_ns);
-    PUT_NONZERO(record, instant_wall_ns, image->instant.wall_ns);
-    PUT_NONZERO(record, from, image->from);
-    PUT_NONZERO(record, to, image->to);
-    PUT_NONZERO(record, keep_fired, image->keep_fired);
-    PUT_NONZERO(record, clock, image->clock ? image->clock->id : 0);
-    PUT_NONZERO(record, left, image->left);
-    PUT_NONZERO(record, dt_ns, image->dt_ns);
-    PUT_NONZERO(record, in_tick, image->in_tick);
-    return WRITE(out, JOB, job, &record) && (!image->memos || put_memos(out, image->memos));
+    PUT_NONZERO(record, kind, checkpoint->kind);
+    PUT_NONZERO(record, id, checkpoint->id);
+    PUT_BYTES(record, name, checkpoint->name);
+    PUT_BYTES(record, text, checkpoint->text);
+    PUT_NONZERO(record, instant_real_ns, checkpoint->instant.real_ns);
+    PUT_NONZERO(record, instant_wall_ns, checkpoint->instant.wall_ns);
+    PUT_NONZERO(record, from, checkpoint->from);
+    PUT_NONZERO(record, to, checkpoint->to);
+    PUT_NONZERO(record, keep_fired, checkpoint->keep_fired);
+    PUT_NONZERO(record, clock, checkpoint->clock ? checkpoint->clock->id : 0);
+    PUT_NONZERO(record, left, checkpoint->left);
+    PUT_NONZERO(record, dt_ns, checkpoint->dt_ns);
+    PUT_NONZERO(record, in_tick, checkpoint->in_tick);
+    return WRITE(out, JOB, job, &record) &&
+           (!checkpoint->saved_readings || put_saved_readings(out, checkpoint->saved_readings));
 }
 
-bool encode_change(struct buffer *out, enum change_type type, const void *thing)
+bool encode_change(struct buffer *out, enum change_type type, const void *object)
 {
     static bool (*const encoders[])(struct buffer *, const void *) = {
-        [CHANGE_TIMER_PUT] = put_timer,       [CHANGE_TIMER_STATE] = put_timer_state,
-        [CHANGE_TIMER_DELETE] = delete_timer, [CHANGE_CLOCK_PUT] = put_clock,
-        [CHANGE_CLOCK_DELETE] = delete_clock, [CHANGE_FLAG_PUT] = put_flag,
-        [CHANGE_FLAG_DELETE] = delete_flag,   [CHANGE_RULE_PUT] = put_rule,
-        [CHANGE_TASK_PUT] = put_task,         [CHANGE_TASK_STATE] = put_task_state,
-        [CHANGE_TASK_DELETE] = delete_task,   [CHANGE_ONCE_PUT] = put_once,
-        [CHANGE_LEDGER_PUT] = put_ledger,     [CHANGE_LEDGER_DELETE] = delete_ledger,
-        [CHANGE_ZONE_PUT] = put_zone,         [CHANGE_JOB] = put_job,
+        [CHANGE_TIMER_PUT] = put_timer,
+        [CHANGE_TIMER_STATE] = put_timer_state,
+        [CHANGE_TIMER_DELETE] = delete_timer,
+        [CHANGE_CLOCK_PUT] = put_clock,
+        [CHANGE_CLOCK_DELETE] = delete_clock,
+        [CHANGE_FLAG_PUT] = put_flag,
+        [CHANGE_FLAG_DELETE] = delete_flag,
+        [CHANGE_SETTINGS_PUT] = put_rule,
+        [CHANGE_TASK_PUT] = put_task,
+        [CHANGE_TASK_STATE] = put_task_state,
+        [CHANGE_TASK_DELETE] = delete_task,
+        [CHANGE_ONCE_PUT] = put_once,
+        [CHANGE_REPLY_CACHE_PUT] = put_reply_cache,
+        [CHANGE_REPLY_CACHE_DELETE] = delete_reply_cache,
+        [CHANGE_ZONE_PUT] = put_zone,
+        [CHANGE_JOB] = put_job,
     };
 
-    return type == CHANGE_PENDING || encoders[type](out, thing);
+    return type == CHANGE_PENDING || encoders[type](out, object);
 }
 
 bool encode_mark(struct buffer *out, const struct mark *mark)

@@ -13,7 +13,7 @@ struct mark {
 };
 
 /* These append, and return false without memory. */
-bool encode_change(struct buffer *out, enum change_type type, const void *thing);
+bool encode_change(struct buffer *out, enum change_type type, const void *object);
 bool encode_mark(struct buffer *out, const struct mark *mark);
 
 #endif

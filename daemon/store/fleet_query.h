@@ -13,14 +13,14 @@
 enum {
     OWNER_SIZE = 256,
     NODE_SIZE = 256,
-    ROLL_SPACES_MAX = 256,
+    SPACE_LIST_MAX = 256,
 };
 
 /* Who takes leases. */
-struct tenant {
+struct lease_holder {
     char name[OWNER_SIZE]; /* for people to read */
     char node[NODE_SIZE];  /* tells daemons apart, and is the same after a restart */
-    uint64_t seat;         /* no two living daemons have the same, so its lease need not run out */
+    uint64_t instance_id;  /* no two living daemons have the same, so its lease need not run out */
     int64_t lease_ns;
 };
 
@@ -55,7 +55,7 @@ struct fetch {
     bool damaged;         /* if it failed */
 };
 
-struct roll_entry {
+struct space_list_entry {
     uint64_t id;
     char name[LABEL_BYTES_MAX + 1];
     char owner[OWNER_SIZE]; /* "" if it is free */
@@ -63,24 +63,24 @@ struct roll_entry {
 };
 
 /* The spaces that are leased or hold something, by id. */
-struct roll {
+struct space_list {
     uint64_t after;
     size_t count;
-    struct roll_entry entries[ROLL_SPACES_MAX];
+    struct space_list_entry entries[SPACE_LIST_MAX];
 };
 
-enum errand_kind {
-    ERRAND_CLAIM,
-    ERRAND_FETCH,
-    ERRAND_ROLL,
+enum fleet_query_kind {
+    FLEET_QUERY_CLAIM,
+    FLEET_QUERY_FETCH,
+    FLEET_QUERY_SPACE_LIST,
 };
 
-struct errand {
-    enum errand_kind kind;
+struct fleet_query {
+    enum fleet_query_kind kind;
     char space[LABEL_BYTES_MAX + 1];
     struct claim claim;
     struct fetch fetch;
-    struct roll roll;
+    struct space_list space_list;
 
     bool failed;
     char message[MESSAGE_SIZE];

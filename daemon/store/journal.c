@@ -35,16 +35,16 @@ static void update_usage(struct journal *journal)
 {
     /* All that lives is in the log, so that bounds an estimate which is too high. */
     int64_t live =
-        time_min((int64_t)bytes_of_estimate(journal, census_estimate_bytes(journal->space)),
+        time_min((int64_t)bytes_of_estimate(journal, snapshot_estimate_bytes(journal->space)),
                  (int64_t)(journal->log_bytes + buffer_size(&journal->open)));
 
-    room_note_usage(journal->room, &journal->usage,
-                    (struct room_usage){
-                        .live = live,
-                        .garbage = time_max(0, (int64_t)journal->log_bytes - live),
-                        .to_rewrite = bytes_to_rewrite(journal, live),
-                        .uncommitted = (int64_t)uncommitted_bytes(journal),
-                    });
+    disk_budget_note_usage(journal->disk_budget, &journal->usage,
+                           (struct disk_usage){
+                               .live = live,
+                               .garbage = time_max(0, (int64_t)journal->log_bytes - live),
+                               .to_rewrite = bytes_to_rewrite(journal, live),
+                               .uncommitted = (int64_t)uncommitted_bytes(journal),
+                           });
 }
 
 /* Whether it has as much waiting for the disk as it may. That is less while memory is short. */
@@ -54,14 +54,14 @@ static bool has_backlog(const struct journal *journal)
 
     if (journal->space->core->headroom.lacking > 0)
         most /= 8;
-    if (room_limits_commit(journal->room))
+    if (disk_budget_limits_commit(journal->disk_budget))
         most = 0;
     return uncommitted_bytes(journal) > most;
 }
 
 bool journal_is_behind(const struct journal *journal)
 {
-    return journal->room->level == ROOM_EXHAUSTED || has_backlog(journal);
+    return journal->disk_budget->level == DISK_EXHAUSTED || has_backlog(journal);
 }
 
 /* After a change that did not fit behind `size` bytes. Returns whether to try again. */
@@ -72,18 +72,18 @@ static bool make_room(struct journal *journal, size_t size)
     return !journal->no_memory;
 }
 
-static void record(void *context, enum change_type type, const void *thing)
+static void record(void *context, enum change_type type, const void *object)
 {
     struct journal *journal = context;
     size_t size = buffer_size(&journal->open);
-    uint64_t estimate = journal->in_slice ? census_estimate_change(type, thing) : 0;
+    uint64_t estimate = journal->in_slice ? snapshot_estimate_change(type, object) : 0;
 
-    if (journal->in_slice && bookmark_has_written(&journal->bookmark, type, thing))
+    if (journal->in_slice && bookmark_has_written(&journal->bookmark, type, object))
         return;
     journal->dirty = true;
     journal->has_changed |= !journal->in_slice && type != CHANGE_PENDING;
     journal->changes_since_slice += journal->changes_since_slice < COMPACTION_STEPS_MAX;
-    while (!encode_change(&journal->open, type, thing) && make_room(journal, size))
+    while (!encode_change(&journal->open, type, object) && make_room(journal, size))
         continue;
     journal->pass_estimate += estimate;
     journal->pass_bytes += estimate > 0 ? buffer_size(&journal->open) - size : 0;
@@ -94,12 +94,13 @@ static void record(void *context, enum change_type type, const void *thing)
 }
 
 void journal_open(struct journal *journal, struct space *space, const struct journal_limits *limits,
-                  struct room *room, uint64_t first, uint64_t next, uint64_t log_bytes)
+                  struct disk_budget *disk_budget, uint64_t first, uint64_t next,
+                  uint64_t log_bytes)
 {
     *journal = (struct journal){
         .space = space,
         .limits = limits,
-        .room = room,
+        .disk_budget = disk_budget,
         .has_changed = first < next,
         .sealed_real_ns = space->now.real_ns,
         .keep_from = first,
@@ -116,7 +117,7 @@ void journal_open(struct journal *journal, struct space *space, const struct jou
 
 static void stop_compacting(struct journal *journal)
 {
-    census_stop(&journal->census);
+    snapshot_stop(&journal->snapshot);
     bookmark_free(&journal->bookmark);
     journal->compacting = journal->must_compact = false;
 }
@@ -125,8 +126,8 @@ void journal_close(struct journal *journal)
 {
     stop_compacting(journal);
     buffer_free(&journal->open);
-    if (journal->room)
-        room_note_usage(journal->room, &journal->usage, (struct room_usage){0});
+    if (journal->disk_budget)
+        disk_budget_note_usage(journal->disk_budget, &journal->usage, (struct disk_usage){0});
 }
 
 /*
@@ -150,13 +151,14 @@ static bool has_shrunk(const struct journal *journal, uint64_t estimate, uint64_
 /* Whether a `share`th of the timers have fired, and wait for their tasks, beyond those `before`. */
 static bool has_burst(const struct journal *journal, size_t before, unsigned share)
 {
-    return journal->space->trails.count > before + journal->space->durable.timers.count / share;
+    return journal->space->in_flight_index.count >
+           before + journal->space->durable.timers.count / share;
 }
 
 /* The wait starts afresh for as long as things end, or fire, briskly. */
 static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
 {
-    size_t fired = journal->space->trails.count;
+    size_t fired = journal->space->in_flight_index.count;
 
     if (estimate > journal->peak_estimate)
         journal->peak_estimate = estimate;
@@ -176,11 +178,11 @@ static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
 /* With room short, less garbage is worth a compaction; but not what the last one itself left. */
 static bool is_worth_compacting_early(const struct journal *journal)
 {
-    enum room_level level = journal->room->level;
-    int64_t least = journal->usage.live / (level == ROOM_EXHAUSTED ? 32 : 8) +
+    enum disk_level level = journal->disk_budget->level;
+    int64_t least = journal->usage.live / (level == DISK_EXHAUSTED ? 32 : 8) +
                     (int64_t)journal->limits->slack_bytes / 64;
 
-    return level >= ROOM_TIGHT && journal->has_changed && journal->usage.garbage > least;
+    return level >= DISK_TIGHT && journal->has_changed && journal->usage.garbage > least;
 }
 
 /*
@@ -196,8 +198,8 @@ static bool can_compact(const struct journal *journal)
 
     if (has_backlog(journal))
         return false;
-    return journal->compacting ? room_fits(journal->room, time_max(0, least_left))
-                               : room_fits_compaction(journal->room, live);
+    return journal->compacting ? disk_budget_fits(journal->disk_budget, time_max(0, least_left))
+                               : disk_budget_fits_compaction(journal->disk_budget, live);
 }
 
 /*
@@ -206,7 +208,7 @@ static bool can_compact(const struct journal *journal)
  */
 int64_t journal_next_compaction(struct journal *journal)
 {
-    uint64_t estimate = census_estimate_bytes(journal->space);
+    uint64_t estimate = snapshot_estimate_bytes(journal->space);
     int64_t now = journal->space->now.real_ns;
 
     note_length(journal, estimate, now);
@@ -241,7 +243,7 @@ static void start_compacting(struct journal *journal)
     journal->pass_log_bytes = journal->log_bytes;
     journal->pass_bytes = journal->pass_estimate = 0;
     journal->changes_since_slice = 0;
-    census_start(&journal->census, journal->space);
+    snapshot_start(&journal->snapshot, journal->space);
     journal->dirty = true;
     while (!bookmark_encode_start(&journal->open, (uint64_t)journal->usage.live) &&
            make_room(journal, buffer_size(&journal->open)))
@@ -263,28 +265,28 @@ void journal_resume(struct journal *journal, struct bookmark *bookmark)
     journal->pass_log_bytes = journal->bookmark.bytes_before;
     journal->pass_live_bytes = journal->usage.live;
     journal->pass_bytes_left = journal->bookmark.bytes_left;
-    census_start_at(&journal->census, journal->space, journal->bookmark.kind);
+    snapshot_start_at(&journal->snapshot, journal->space, journal->bookmark.kind);
 }
 
 static void write_bookmark(struct journal *journal)
 {
     journal->dirty = true;
-    while (!bookmark_encode_progress(&journal->open, census_kind(&journal->census),
+    while (!bookmark_encode_progress(&journal->open, snapshot_kind(&journal->snapshot),
                                      (uint64_t)journal->usage.to_rewrite) &&
            make_room(journal, buffer_size(&journal->open)))
         continue;
 }
 
 /* A step may be a whole payload, so the batch's size ends a slice too. */
-static bool run_census(struct journal *journal, int steps)
+static bool run_snapshot(struct journal *journal, int steps)
 {
     bool complete = false;
 
     for (; steps > 0 && !complete && !has_backlog(journal); steps--) {
-        enum change_type kind = census_kind(&journal->census);
+        enum change_type kind = snapshot_kind(&journal->snapshot);
 
-        complete = census_run(&journal->census, 1);
-        if (census_kind(&journal->census) != kind)
+        complete = snapshot_run(&journal->snapshot, 1);
+        if (snapshot_kind(&journal->snapshot) != kind)
             write_bookmark(journal);
     }
     return complete;
@@ -315,11 +317,11 @@ void journal_compact(struct journal *journal)
 
     int steps = journal->limits->compaction_steps + 2 * journal->changes_since_slice;
 
-    if (journal->room->level >= ROOM_TIGHT)
+    if (journal->disk_budget->level >= DISK_TIGHT)
         steps *= TIGHT_STEPS_FACTOR;
     journal->in_slice = true;
 
-    bool complete = run_census(journal, (int)time_min(steps, COMPACTION_STEPS_MAX));
+    bool complete = run_snapshot(journal, (int)time_min(steps, COMPACTION_STEPS_MAX));
 
     journal->in_slice = false;
     journal->changes_since_slice = 0;

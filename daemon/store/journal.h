@@ -22,8 +22,8 @@ struct journal_limits {
 struct journal {
     struct space *space;
     const struct journal_limits *limits;
-    struct room *room; /* shared with the store's other logs */
-    struct room_usage usage;
+    struct disk_budget *disk_budget; /* shared with the store's other logs */
+    struct disk_usage usage;
     struct buffer open;
     bool dirty;          /* the open batch is needed */
     bool no_memory;      /* a change could not be recorded, so no batch may follow */
@@ -42,7 +42,7 @@ struct journal {
     bool compacting;
     bool pass_was_demanded;
     bool in_slice;
-    struct census census;
+    struct snapshot snapshot;
     struct bookmark bookmark;    /* if it goes on from before a restart */
     uint64_t pass_first;         /* the batch that was open when the compaction began */
     uint64_t pass_log_bytes;     /* of the batches before that one */
@@ -57,7 +57,8 @@ struct journal {
 
 /* `first` is the oldest batch in the store, and `next` the one to be opened; the same if none. */
 void journal_open(struct journal *journal, struct space *space, const struct journal_limits *limits,
-                  struct room *room, uint64_t first, uint64_t next, uint64_t log_bytes);
+                  struct disk_budget *disk_budget, uint64_t first, uint64_t next,
+                  uint64_t log_bytes);
 
 /* Takes over the loaded log's `bookmark`, and goes on with any compaction that was under way. */
 void journal_resume(struct journal *journal, struct bookmark *bookmark);

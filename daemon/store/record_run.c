@@ -71,7 +71,7 @@ void record_run_take(struct record_run *run, struct bytes *body, size_t most)
     run->fault = NULL;
     do
         take_one(run, &rest);
-    while (!record_run_is_last(run) && run->count < most && run->count < WARM_BATCH &&
+    while (!record_run_is_last(run) && run->count < most && run->count < PREFETCH_BATCH &&
            rest.start < RUN_BYTES);
     *body = (struct bytes){body->data + rest.start, buffer_size(&rest)};
 }

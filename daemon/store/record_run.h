@@ -10,7 +10,7 @@
 /* Zeroed is empty. It keeps nothing of the batch. */
 struct record_run {
     struct arena arena;
-    const Stored__Record *records[WARM_BATCH];
+    const Stored__Record *records[PREFETCH_BATCH];
     size_t count;
     const Stored__Mark *mark; /* these two come after the records, and end the batch; or NULL */
     const char *fault;

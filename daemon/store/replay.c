@@ -95,14 +95,14 @@ bool replay_has_removal(const struct replay *replay, const struct clock *clock)
     return find_clock(replay, clock->id)->has_removal;
 }
 
-struct job *replay_start_job(struct replay *replay, const struct job_image *image)
+struct job *replay_start_job(struct replay *replay, const struct job_checkpoint *checkpoint)
 {
-    struct job *job = job_restore(replay->space, image);
+    struct job *job = job_restore(replay->space, checkpoint);
 
     if (!job)
         (void)REFUSE_NO_MEMORY(&replay->result);
-    else if (image->kind == JOB_REMOVE)
-        find_clock(replay, image->clock->id)->has_removal = true;
+    else if (checkpoint->kind == JOB_CLOCK_REMOVE)
+        find_clock(replay, checkpoint->clock->id)->has_removal = true;
     return job;
 }
 
@@ -182,8 +182,8 @@ static struct timer_progress read_progress(const Stored__Timer *record)
         .has_after = record->has_after_ns,
         .n = record->n,
         .dropped = record->dropped,
-        .settled = record->id + record->settled,
-        .holds = record->holds,
+        .applied_through = record->id + record->applied_through,
+        .pause_count = record->pause_count,
         .paused = record->paused,
         .finished = record->finished,
     };
@@ -194,7 +194,7 @@ static bool take_progress(struct replay *replay, struct timer *timer, const Stor
     struct timer_progress progress = read_progress(record);
     int64_t deadline = timer_deadline(timer);
 
-    if (!timer_check_progress(&progress, timer_cadence(timer), &replay->result))
+    if (!timer_check_progress(&progress, timer_repeat(timer), &replay->result))
         return false;
     timer_set_progress(timer, &progress);
     if (timer_deadline(timer) != deadline)
@@ -214,8 +214,9 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
 
     if (!record->has_queue || record->missed > MISSED_DELAY)
         return REFUSE_RECORD(replay, "a timer is malformed");
-    /* A compaction's copy of what is there. An update would have raised `settled`. */
-    if (old && old->alarm.id == record->id && old->settled == record->id + record->settled)
+    /* A compaction's copy of what is there. An update would have raised `applied_through`. */
+    if (old && old->alarm.id == record->id &&
+        old->applied_through == record->id + record->applied_through)
         return take_progress(replay, old, record);
 
     struct clock *clock = replay_clock(replay, record->clock);
@@ -261,7 +262,7 @@ static bool delete_timer(struct replay *replay, ProtobufCBinaryData name)
 
 static bool put_zone(struct replay *replay, const Stored__Zone *record)
 {
-    return named_zone_restore(&replay->space->core->calendars.zones, GET_BYTES(*record, name),
+    return named_zone_restore(&replay->space->core->cron_cache.zones, GET_BYTES(*record, name),
                               GET_BYTES(*record, file), &replay->result);
 }
 
@@ -295,16 +296,17 @@ static bool put_rule(struct replay *replay, const Stored__Rule *record)
             return REFUSE_RECORD(replay, "a queue has an unknown setting");
         settings.value[record->settings[i]->which] = record->settings[i]->value;
     }
-    return rule_restore(replay->space, GET_BYTES(*record, name), &settings, &replay->result);
+    return queue_settings_restore(replay->space, GET_BYTES(*record, name), &settings,
+                                  &replay->result);
 }
 
-static bool delete_ledger(struct replay *replay, uint64_t key)
+static bool delete_reply_cache(struct replay *replay, uint64_t key)
 {
-    struct ledger *ledger = ledger_find(replay->space, key);
+    struct reply_cache *reply_cache = reply_cache_find(replay->space, key);
 
-    if (ledger)
-        ledger_free(ledger);
-    replay->ledger = NULL;
+    if (reply_cache)
+        reply_cache_free(reply_cache);
+    replay->reply_cache = NULL;
     return true;
 }
 
@@ -343,12 +345,12 @@ static bool apply(struct replay *replay, const Stored__Record *record)
         return put_zone(replay, record->zone);
     case STORED__RECORD__KIND_ONCE:
         return replay_once(replay, record->once);
-    case STORED__RECORD__KIND_RECEIPT:
-        return replay_receipt(replay, record->receipt);
-    case STORED__RECORD__KIND_LEDGER_DELETE:
-        return delete_ledger(replay, record->ledger_delete);
+    case STORED__RECORD__KIND_CACHED_REPLY:
+        return replay_cached_reply(replay, record->cached_reply);
+    case STORED__RECORD__KIND_REPLY_CACHE_DELETE:
+        return delete_reply_cache(replay, record->reply_cache_delete);
     case STORED__RECORD__KIND_JOB:
-    case STORED__RECORD__KIND_MEMO:
+    case STORED__RECORD__KIND_SAVED_READING:
         return keep_for_the_end(replay, record);
     case STORED__RECORD__KIND_BOOKMARK:
         return record->bookmark->stage <= STORED__BOOKMARK__STAGE__ONCE_KEYS ||
@@ -358,13 +360,13 @@ static bool apply(struct replay *replay, const Stored__Record *record)
     }
 }
 
-static void warm_run(const struct replay *replay, const struct record_run *run)
+static void prefetch_run(const struct replay *replay, const struct record_run *run)
 {
-    struct bytes names[WARM_BATCH];
+    struct bytes names[PREFETCH_BATCH];
     size_t count = 0;
 
     for (size_t i = 0; i < run->count; i++)
-        warm_bytes(run->records[i], RECORD_BYTES);
+        prefetch_bytes(run->records[i], RECORD_BYTES);
     for (size_t i = 0; i < run->count; i++) {
         const Stored__Record *record = run->records[i];
 
@@ -375,7 +377,7 @@ static void warm_run(const struct replay *replay, const struct record_run *run)
         else if (record->kind_case == STORED__RECORD__KIND_TIMER_STATE)
             names[count++] = GET_BYTES(*record->timer_state, name);
     }
-    warm_timers(&replay->space->durable, names, count);
+    prefetch_timers(&replay->space->durable, names, count);
 }
 
 static const char *take_mark(struct replay *replay, const Stored__Mark *mark)
@@ -391,7 +393,7 @@ const char *replay_run(struct replay *replay, const struct record_run *run)
     if (!replay->is_in_batch)
         buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
     replay->is_in_batch = true;
-    warm_run(replay, run);
+    prefetch_run(replay, run);
     for (size_t i = 0; i < run->count; i++) {
         if (!apply(replay, run->records[i]))
             return replay->result.message;
@@ -424,11 +426,11 @@ const char *replay_batch(struct replay *replay, struct bytes body)
 static bool remove_orphans(struct replay *replay)
 {
     list_for_each(known, &replay->clock_list, struct known_clock, link) {
-        struct job_image image = {.kind = JOB_REMOVE, .clock = known->clock};
+        struct job_checkpoint checkpoint = {.kind = JOB_CLOCK_REMOVE, .clock = known->clock};
 
         if (is_displaced(known))
             return REFUSE_RECORD(replay, "two clocks have one name");
-        if (is_orphan(known) && !replay_start_job(replay, &image))
+        if (is_orphan(known) && !replay_start_job(replay, &checkpoint))
             return false;
     }
     return true;
@@ -442,11 +444,11 @@ static bool catch_up(struct replay *replay)
         return false;
     clocks_skip_downtime(space, replay->mark.time);
     /* The date, and the rules of zones, may have changed while the daemon was down. */
-    appointments_review(space, date_was_reset(replay->mark.time, space->now));
-    list_for_each(ledger, &space->ledgers, struct ledger, link) {
-        ledger->stored = true;
-        ledger->unwritten = ledger->end;
-        ledger_detach(ledger);
+    date_change_review_all(space, date_was_reset(replay->mark.time, space->now));
+    list_for_each(reply_cache, &space->reply_caches, struct reply_cache, link) {
+        reply_cache->stored = true;
+        reply_cache->unwritten = reply_cache->end;
+        reply_cache_detach(reply_cache);
     }
     return true;
 }

@@ -31,16 +31,16 @@ static bool read_answer(struct replay *replay, const Stored__Answer *record, str
     return true;
 }
 
-static struct once *restore_key(struct replay *replay, const Stored__Once *record)
+static struct once_key *restore_key(struct replay *replay, const Stored__Once *record)
 {
     struct once_request request = {.key = GET_BYTES(*record, key),
                                    .keep_ns = record->expiry_ns,
                                    .fingerprint = record->fingerprint};
-    struct once *once = NULL;
+    struct once_key *once = NULL;
 
     if (request.key.size == 0 || request.key.size > UINT8_MAX)
         (void)REFUSE_RECORD(replay, "a once key is malformed");
-    else if (!(once = once_restore(replay->space, &request)))
+    else if (!(once = once_key_restore(replay->space, &request)))
         (void)REFUSE_NO_MEMORY(&replay->result);
     return once;
 }
@@ -49,37 +49,38 @@ static struct once *restore_key(struct replay *replay, const Stored__Once *recor
 bool replay_once(struct replay *replay, const Stored__Once *record)
 {
     struct result first;
-    struct once *once =
+    struct once_key *once =
         read_answer(replay, record->answer, &first) ? restore_key(replay, record) : NULL;
 
     if (once)
-        once_remember(replay->space, once, &first);
+        once_key_remember(replay->space, once, &first);
     return once != NULL;
 }
 
-/* Finds its ledger, with room for it. */
-static bool open_ledger(struct replay *replay, const Stored__Receipt *record)
+/* Finds its reply cache, with room for it. */
+static bool open_reply_cache(struct replay *replay, const Stored__CachedReply *record)
 {
-    if (record->has_ledger && !(replay->ledger = ledger_get(replay->space, record->ledger)))
+    if (record->has_reply_cache &&
+        !(replay->reply_cache = reply_cache_get(replay->space, record->reply_cache)))
         return REFUSE_NO_MEMORY(&replay->result);
-    if (!replay->ledger)
+    if (!replay->reply_cache)
         return REFUSE_RECORD(replay, "a remembered answer belongs to no client");
-    ledger_acknowledge(replay->ledger, record->acknowledged);
-    return ledger_reserve(replay->ledger, &replay->result);
+    reply_cache_acknowledge(replay->reply_cache, record->acknowledged);
+    return reply_cache_reserve(replay->reply_cache, &replay->result);
 }
 
-bool replay_receipt(struct replay *replay, const Stored__Receipt *record)
+bool replay_cached_reply(struct replay *replay, const Stored__CachedReply *record)
 {
     struct result first;
 
-    if (record->more >= RECEIPTS_MAX)
+    if (record->more >= CACHED_REPLIES_MAX)
         return REFUSE_RECORD(replay, "a run of remembered answers is too long");
-    if (!read_answer(replay, record->answer, &first) || !open_ledger(replay, record))
+    if (!read_answer(replay, record->answer, &first) || !open_reply_cache(replay, record))
         return false;
     for (uint64_t i = 0; i <= record->more; i++) {
-        if (!ledger_reserve(replay->ledger, &replay->result))
+        if (!reply_cache_reserve(replay->reply_cache, &replay->result))
             return false;
-        ledger_add(replay->ledger, record->seq + i, record->ephemeral, &first);
+        reply_cache_add(replay->reply_cache, record->seq + i, record->ephemeral, &first);
         first.answer.id += first.answer.id != 0;
     }
     return true;
@@ -91,49 +92,50 @@ static bool is_amount(int64_t amount)
 }
 
 /* Whether it could have been under way beside those before it. */
-static bool fits_in(struct replay *replay, const struct job_image *image)
+static bool fits_in(struct replay *replay, const struct job_checkpoint *checkpoint)
 {
-    switch (image->kind) {
-    case JOB_REMOVE:
-        return !replay_has_removal(replay, image->clock);
+    switch (checkpoint->kind) {
+    case JOB_CLOCK_REMOVE:
+        return !replay_has_removal(replay, checkpoint->clock);
     case JOB_ADVANCE:
     case JOB_TICK:
-        return clock_is_free_to_move(image->clock) && is_amount(image->left) &&
-               is_amount(image->dt_ns);
-    case JOB_WIPE:
-        return !replay->space->wiping;
+        return clock_is_free_to_move(checkpoint->clock) && is_amount(checkpoint->left) &&
+               is_amount(checkpoint->dt_ns);
+    case JOB_SPACE_REMOVE:
+        return !replay->space->is_being_removed;
     default:
         return true;
     }
 }
 
 /* A job whose clock is unknown has nothing left to do: a compaction has seen to its removal. */
-static bool choose_kind(struct replay *replay, const Stored__Job *record, struct job_image *image)
+static bool choose_kind(struct replay *replay, const Stored__Job *record,
+                        struct job_checkpoint *checkpoint)
 {
-    const struct clock *clock = image->clock;
+    const struct clock *clock = checkpoint->clock;
 
-    image->kind = (enum job_kind)record->kind;
-    if (record->kind > JOB_WIPE)
+    checkpoint->kind = (enum job_kind)record->kind;
+    if (record->kind > JOB_SPACE_REMOVE)
         return REFUSE_RECORD(replay, "an unfinished operation is of an unknown kind");
-    if (image->kind >= JOB_REMOVE && image->kind <= JOB_TICK &&
+    if (checkpoint->kind >= JOB_CLOCK_REMOVE && checkpoint->kind <= JOB_TICK &&
         (!clock || clock_is_built_in(clock)))
-        image->kind = JOB_OTHER;
-    if (image->kind == JOB_TICK && !clock->manual)
+        checkpoint->kind = JOB_OTHER;
+    if (checkpoint->kind == JOB_TICK && !clock->manual)
         return REFUSE_RECORD(replay, "an unfinished tick is not of a manual clock");
-    if (!fits_in(replay, image))
+    if (!fits_in(replay, checkpoint))
         return REFUSE_RECORD(replay,
                              "an unfinished operation is malformed, or at odds with another");
-    if (image->kind == JOB_CLEAR)
-        return check_name(&replay->result, "a cleared queue's name", image->name) &&
-               check_reason(&replay->result, image->text);
-    return (image->kind != JOB_CANCEL && image->kind != JOB_FLAG) ||
-           check_path(&replay->result, "a group's name", image->name);
+    if (checkpoint->kind == JOB_CLEAR)
+        return check_name(&replay->result, "a cleared queue's name", checkpoint->name) &&
+               check_reason(&replay->result, checkpoint->text);
+    return (checkpoint->kind != JOB_CANCEL && checkpoint->kind != JOB_FLAG) ||
+           check_path(&replay->result, "a group's name", checkpoint->name);
 }
 
 /* A once key waits for one job, and so does a client. */
 static bool check_unclaimed(struct replay *replay, const Stored__Job *record)
 {
-    bool claimed = record->receipt && replay->ledger->job;
+    bool claimed = record->cached_reply && replay->reply_cache->job;
 
     if (record->once) {
         struct bytes key = GET_BYTES(*record->once, key);
@@ -148,7 +150,7 @@ static bool check_unclaimed(struct replay *replay, const Stored__Job *record)
 static struct job *restore_job(struct replay *replay, const Stored__Job *record)
 {
     struct result so_far;
-    struct job_image image = {
+    struct job_checkpoint checkpoint = {
         .id = record->id,
         .name = GET_BYTES(*record, name),
         .text = GET_BYTES(*record, text),
@@ -162,34 +164,37 @@ static struct job *restore_job(struct replay *replay, const Stored__Job *record)
         .in_tick = record->in_tick,
     };
 
-    if (!choose_kind(replay, record, &image) || !read_answer(replay, record->answer, &so_far) ||
-        (record->receipt && !open_ledger(replay, record->receipt)) ||
+    if (!choose_kind(replay, record, &checkpoint) ||
+        !read_answer(replay, record->answer, &so_far) ||
+        (record->cached_reply && !open_reply_cache(replay, record->cached_reply)) ||
         !check_unclaimed(replay, record) ||
-        (record->once && !(image.once = restore_key(replay, record->once))))
+        (record->once && !(checkpoint.once = restore_key(replay, record->once))))
         return NULL;
-    image.answer = so_far.answer;
-    if (record->receipt) {
-        image.ledger = replay->ledger;
-        image.ledger->job_seq = record->receipt->seq;
-        image.ledger->job_is_ephemeral = record->receipt->ephemeral;
+    checkpoint.answer = so_far.answer;
+    if (record->cached_reply) {
+        checkpoint.reply_cache = replay->reply_cache;
+        checkpoint.reply_cache->job_seq = record->cached_reply->seq;
+        checkpoint.reply_cache->job_is_ephemeral = record->cached_reply->ephemeral;
     }
-    return replay_start_job(replay, &image);
+    return replay_start_job(replay, &checkpoint);
 }
 
-static bool restore_memo(struct replay *replay, struct job *sweep, const Stored__Memo *record)
+static bool restore_saved_reading(struct replay *replay, struct job *group_op,
+                                  const Stored__SavedReading *record)
 {
     struct clock *clock = replay_clock(replay, record->clock);
 
-    if (!sweep)
+    if (!group_op)
         return REFUSE_RECORD(replay, "a clock's reading belongs to no operation");
     return !clock ||
-           sweep_restore_memo(sweep, clock, (struct reading){record->time_ns, record->ticks}) ||
+           group_op_restore_saved_reading(group_op, clock,
+                                          (struct reading){record->time_ns, record->ticks}) ||
            REFUSE_NO_MEMORY(&replay->result);
 }
 
 bool replay_jobs(struct replay *replay)
 {
-    struct job *sweep = NULL;
+    struct job *group_op = NULL;
     struct bytes packed;
 
     while (frame_peek(&replay->jobs, &packed) > 0) {
@@ -199,8 +204,8 @@ bool replay_jobs(struct replay *replay)
         buffer_consume(&replay->jobs, FRAME_HEADER_BYTES + packed.size);
         if (!record)
             return REFUSE_NO_MEMORY(&replay->result);
-        if (record->kind_case == STORED__RECORD__KIND_MEMO) {
-            if (!restore_memo(replay, sweep, record->memo))
+        if (record->kind_case == STORED__RECORD__KIND_SAVED_READING) {
+            if (!restore_saved_reading(replay, group_op, record->saved_reading))
                 return false;
             continue;
         }
@@ -209,7 +214,7 @@ bool replay_jobs(struct replay *replay)
 
         if (!job)
             return false;
-        sweep = record->job->kind == JOB_FLAG ? job : NULL;
+        group_op = record->job->kind == JOB_FLAG ? job : NULL;
     }
     return true;
 }

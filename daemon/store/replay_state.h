@@ -16,8 +16,8 @@ struct replay {
     struct list clock_list;
     struct table tasks; /* by id; they enter their queues at the end, in that order */
     struct heap task_order;
-    struct ledger *ledger; /* of the latest receipt */
-    struct buffer jobs;    /* the latest batch's Job and Memo records */
+    struct reply_cache *reply_cache; /* of the latest cached reply */
+    struct buffer jobs;              /* the latest batch's Job and Saved reading records */
     bool is_in_batch;
     bool has_caught_up;
 };
@@ -28,7 +28,7 @@ struct replay {
 struct clock *replay_clock(const struct replay *replay, uint64_t id);
 
 /* Refuses, and returns NULL, without memory. */
-struct job *replay_start_job(struct replay *replay, const struct job_image *image);
+struct job *replay_start_job(struct replay *replay, const struct job_checkpoint *checkpoint);
 
 /* Whether one of those removes this stored clock. */
 bool replay_has_removal(const struct replay *replay, const struct clock *clock);
@@ -40,7 +40,7 @@ bool replay_enter_tasks(struct replay *replay, int *budget);
 void replay_free_tasks(struct replay *replay);
 
 bool replay_once(struct replay *replay, const Stored__Once *record);
-bool replay_receipt(struct replay *replay, const Stored__Receipt *record);
+bool replay_cached_reply(struct replay *replay, const Stored__CachedReply *record);
 bool replay_jobs(struct replay *replay);
 
 #endif

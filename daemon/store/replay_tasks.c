@@ -166,7 +166,8 @@ static bool enter_task(struct replay *replay, struct stored_task *stored)
     if (!task)
         return REFUSE_NO_MEMORY(&replay->result);
     fill_in(task, stored, orphaned ? replay->space->real : clock);
-    if (fields->has_timer && !trail_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) {
+    if (fields->has_timer &&
+        !in_flight_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) {
         task_discard(task);
         return REFUSE_NO_MEMORY(&replay->result);
     }

@@ -94,13 +94,13 @@ static void *run_commits(void *argument)
     return NULL;
 }
 
-static void *run_errands(void *argument)
+static void *run_fleet_queries(void *argument)
 {
     struct store_thread *thread = argument;
 
-    for (void *errand; take_work(thread, &errand);) {
-        thread->store->run_errand(thread->store, errand);
-        publish(thread, errand, false);
+    for (void *fleet_query; take_work(thread, &fleet_query);) {
+        thread->store->run_fleet_query(thread->store, fleet_query);
+        publish(thread, fleet_query, false);
     }
     return NULL;
 }
@@ -121,7 +121,7 @@ int thread_start_without_signals(pthread_t *id, void *(*run)(void *), void *argu
 
 struct store_thread *store_thread_start(struct store *store, enum store_duty duty)
 {
-    void *(*run)(void *) = duty == DUTY_COMMITS ? run_commits : run_errands;
+    void *(*run)(void *) = duty == DUTY_COMMITS ? run_commits : run_fleet_queries;
     struct store_thread *thread = malloc(sizeof *thread);
 
     if (!thread)

@@ -9,8 +9,8 @@
 struct store_thread;
 
 enum store_duty {
-    DUTY_COMMITS, /* each item is a struct commit */
-    DUTY_ERRANDS, /* a struct errand */
+    DUTY_COMMITS,       /* each item is a struct commit */
+    DUTY_FLEET_QUERIES, /* a struct fleet query */
 };
 
 /* Until it is stopped, nobody else may use the store. Returns NULL with errno set. */

@@ -25,9 +25,9 @@ static enum exit_code timerctl(enum exit_code (*run)(struct cli *, const struct 
 
 static bool daemon_holds_nothing(void)
 {
-    const struct realm *realm = realm_find(&host.service, bytes_of("default"));
+    const struct space_host *space_host = space_host_find(&host.service, bytes_of("default"));
 
-    return !realm || space_holds_nothing(realm->space);
+    return !space_host || space_holds_nothing(space_host->space);
 }
 
 /* Into a new daemon, which is left running. */

@@ -17,8 +17,8 @@ static struct holdings count_holdings(void)
 {
     struct holdings sum = {0};
 
-    list_for_each(realm, &host.service.realms, struct realm, link) {
-        const struct space *space = realm->space;
+    list_for_each(space_host, &host.service.space_hosts, struct space_host, link) {
+        const struct space *space = space_host->space;
 
         sum.timers += space->totals.timers;
         sum.clocks += space->totals.clocks;
@@ -32,8 +32,8 @@ static struct holdings count_holdings(void)
 
 static bool has_jobs(void)
 {
-    list_for_each(realm, &host.service.realms, struct realm, link) {
-        if (!list_is_empty(&realm->space->all_jobs))
+    list_for_each(space_host, &host.service.space_hosts, struct space_host, link) {
+        if (!list_is_empty(&space_host->space->all_jobs))
             return true;
     }
     return false;

@@ -9,7 +9,7 @@
 
 #define PATIENCE MS(20000)
 
-struct census {
+struct snapshot {
     const struct player *player;
     bool listed[SIDES][SLOTS];
     uint64_t crowd;
@@ -115,12 +115,12 @@ static void audit_fires(const struct player *player)
 
 static void check_row(timerd *td, const timerd_timer_row *row, void *data)
 {
-    struct census *census = data;
-    const struct model *model = &census->player->model;
+    struct snapshot *snapshot = data;
+    const struct model *model = &snapshot->player->model;
 
     (void)td;
     if (strstr(row->name, "/crowd/")) {
-        census->crowd++;
+        snapshot->crowd++;
         REQUIRE((row->state == TIMERD_TIMER_PAUSED) == model->crowd_paused,
                 "promise 2: a group's pause is half applied");
         return;
@@ -130,7 +130,7 @@ static void check_row(timerd *td, const timerd_timer_row *row, void *data)
     int slot = row->name[strlen(row->name) - 1] - '0';
     const struct model_timer *timer = &model->side[side].timers[slot];
 
-    census->listed[side][slot] = true;
+    snapshot->listed[side][slot] = true;
     REQUIRE(timer->armed && row->id == timer->id && row->n == timer->n &&
                 row->left == timer->left &&
                 (row->state == TIMERD_TIMER_PAUSED) == model_is_frozen(&model->side[side], slot) &&
@@ -142,15 +142,17 @@ static void check_row(timerd *td, const timerd_timer_row *row, void *data)
 
 static void audit_timers(const struct player *player)
 {
-    struct census census = {.player = player};
+    struct snapshot snapshot = {.player = player};
     char group[NAME_SIZE_IN_SIM];
 
     snprintf(group, sizeof group, "p%d/", player->number);
-    REQUIRE(timerd_wait(player->td, timerd_list_timers(player->td, group, NULL, check_row, &census),
-                        PATIENCE, NULL) == TIMERD_OK,
+    REQUIRE(timerd_wait(player->td,
+                        timerd_list_timers(player->td, group, NULL, check_row, &snapshot), PATIENCE,
+                        NULL) == TIMERD_OK,
             "%s", timerd_last_error(player->td));
-    REQUIRE(census.crowd == player->model.crowd, "promise 2: the crowd has %" PRIu64 " of %" PRIu64,
-            census.crowd, player->model.crowd);
+    REQUIRE(snapshot.crowd == player->model.crowd,
+            "promise 2: the crowd has %" PRIu64 " of %" PRIu64, snapshot.crowd,
+            player->model.crowd);
     for (int side = 0; side < SIDES; side++) {
         const struct model_side *modelled = &player->model.side[side];
         timerd_ns now = -1;
@@ -160,7 +162,7 @@ static void audit_timers(const struct player *player)
         REQUIRE(now == modelled->now, "promises 2 and 5: the clock %s is not where the model's is",
                 group);
         for (int slot = 0; slot < SLOTS; slot++)
-            REQUIRE(census.listed[side][slot] == modelled->timers[slot].armed,
+            REQUIRE(snapshot.listed[side][slot] == modelled->timers[slot].armed,
                     "promise 2: %s is lost", player_timer_name(player, (enum side)side, slot));
     }
 }

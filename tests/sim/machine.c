@@ -97,7 +97,7 @@ static void carry_to_daemon(struct wire *wire)
     if (hung_up && buffer_size(&wire->to_daemon) == 0 && !session->input_ended &&
         (!machine.rough || one_in(20))) {
         session_note_end_of_input(session);
-        session_note_deaf(session);
+        session_note_write_closed(session);
     }
 }
 
@@ -105,7 +105,8 @@ static void carry_to_client(struct wire *wire)
 {
     struct session *session = &wire->session;
     size_t room = WIRE_BYTES - buffer_size(&wire->to_client);
-    size_t size = session->deaf ? 0 : portion(wire, least(room, buffer_size(&session->output)));
+    size_t size =
+        session->write_closed ? 0 : portion(wire, least(room, buffer_size(&session->output)));
 
     list_remove(&session->changed_link);
     if (size > 0) {
@@ -122,7 +123,7 @@ static void carry_to_client(struct wire *wire)
 static void run_disk(void)
 {
     if (!commit_under_way) {
-        commit_under_way = storage_take_commit(&service);
+        commit_under_way = committer_take_commit(&service);
         commit_stored = false;
     }
     if (!commit_under_way || machine.disk_stalled || (machine.rough && one_in(2)))
@@ -132,7 +133,7 @@ static void run_disk(void)
     commit_stored = true;
     if (machine.rough && one_in(2))
         return;
-    storage_note_outcome(&service, commit_under_way);
+    committer_note_outcome(&service, commit_under_way);
     commit_under_way = NULL;
 }
 
@@ -152,7 +153,7 @@ void machine_turn(void)
         if (wire->daemon_open)
             carry_to_client(wire);
     }
-    REQUIRE(!service.storage.failure[0], "the store failed: %s", service.storage.failure);
+    REQUIRE(!service.committer.failure[0], "the store failed: %s", service.committer.failure);
 }
 
 static void cut_short(struct buffer *buffer)
@@ -198,19 +199,19 @@ void machine_start(bool as_after_reboot)
     machine.rebooted |= as_after_reboot;
     service_init(&service, (struct time_source){.read = read_time, .boot = boot},
                  (struct hash_key){(uint64_t)roll(INT64_MAX), 1}, (struct process_identity){0});
-    service.storage.limits = (struct journal_limits){
+    service.committer.limits = (struct journal_limits){
         .uncommitted_bytes = one_in(2) ? 2048 : 1 << 20,
         .slack_bytes = (size_t)roll(2048) + 256,
         .patience_ns = one_in(2) ? 0 : roll(NS_PER_SECOND),
         .compaction_steps = (int)roll(8) + 1,
     };
-    REQUIRE(storage_load(&service, &machine.disk.store, "sim"), "promise 2: %s",
-            service.storage.failure);
+    REQUIRE(committer_load(&service, &machine.disk.store, "sim"), "promise 2: %s",
+            service.committer.failure);
 
-    struct commit *first = storage_take_commit(&service);
+    struct commit *first = committer_take_commit(&service);
 
     machine.disk.store.commit(&machine.disk.store, first);
-    storage_note_outcome(&service, first);
+    committer_note_outcome(&service, first);
     machine.running = true;
 }
 
@@ -266,7 +267,7 @@ const char *system_program_name(void)
     return "sim";
 }
 
-int system_connect(const char *path)
+int transport_connect(const char *path)
 {
     struct wire *wire = wires;
 
@@ -282,13 +283,13 @@ int system_connect(const char *path)
     return (int)(wire - wires);
 }
 
-void system_close(int fd)
+void transport_close(int fd)
 {
     wires[fd].client_open = false;
     buffer_free(&wires[fd].to_client);
 }
 
-ssize_t system_send(int fd, const void *bytes, size_t size)
+ssize_t transport_send(int fd, const void *bytes, size_t size)
 {
     struct wire *wire = &wires[fd];
 
@@ -299,7 +300,7 @@ ssize_t system_send(int fd, const void *bytes, size_t size)
     return size > 0 ? (ssize_t)size : -EAGAIN;
 }
 
-ssize_t system_receive(int fd, void *bytes, size_t size)
+ssize_t transport_receive(int fd, void *bytes, size_t size)
 {
     struct wire *wire = &wires[fd];
 
@@ -311,7 +312,7 @@ ssize_t system_receive(int fd, void *bytes, size_t size)
     return (ssize_t)size;
 }
 
-int system_wait(int fd, bool writing, int64_t until_boottime_ns)
+int transport_wait(int fd, bool writing, int64_t until_boottime_ns)
 {
     (void)fd;
     (void)writing;

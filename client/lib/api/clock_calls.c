@@ -116,7 +116,7 @@ static timerd_request set_paused(timerd *td, const char *name,
 
     timerd_request request = outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
 
-    return paused ? holds_note_request(td, request) : request;
+    return paused ? held_fires_note_request(td, request) : request;
 }
 
 timerd_request timerd_clock_pause(timerd *td, const char *name,
@@ -147,7 +147,7 @@ timerd_request timerd_clock_remove(timerd *td, const char *name,
     timerd_request request =
         outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
 
-    return known.force ? holds_note_request(td, request) : request;
+    return known.force ? held_fires_note_request(td, request) : request;
 }
 
 timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,

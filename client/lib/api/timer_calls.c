@@ -173,7 +173,7 @@ timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_o
 
     timerd_request request = outbox_submit(td, REQUEST(CANCEL, cancel, &cancel), false);
 
-    return known.dry_run ? request : holds_note_request(td, request);
+    return known.dry_run ? request : held_fires_note_request(td, request);
 }
 
 static int check_lifetime(timerd *td, const char *name, timerd_lifetime lifetime)
@@ -199,7 +199,7 @@ timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_opt
     PUT_STRING(pause, name, name);
     PUT_STRING(pause, client, known.client);
     PUT_NONZERO(pause, ephemeral, known.lifetime == TIMERD_EPHEMERAL);
-    return holds_note_request(td, outbox_submit(td, REQUEST(PAUSE, pause, &pause), false));
+    return held_fires_note_request(td, outbox_submit(td, REQUEST(PAUSE, pause, &pause), false));
 }
 
 timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options)
@@ -216,7 +216,7 @@ timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_op
     PUT_STRING(resume, name, name);
     PUT_STRING(resume, client, known.client);
     PUT_NONZERO(resume, lifetime, (Timerd__Lifetime)known.lifetime);
-    return holds_note_request(td, outbox_submit(td, REQUEST(RESUME, resume, &resume), false));
+    return held_fires_note_request(td, outbox_submit(td, REQUEST(RESUME, resume, &resume), false));
 }
 
 timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options)
@@ -250,5 +250,5 @@ timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_o
     PUT_STRING(fire, name, name);
     PUT_STRING(fire, client, known.client);
     PUT_NONZERO(fire, last, known.last);
-    return holds_note_request(td, outbox_submit(td, REQUEST(FIRE, fire, &fire), false));
+    return held_fires_note_request(td, outbox_submit(td, REQUEST(FIRE, fire, &fire), false));
 }

@@ -160,7 +160,7 @@ static enum handling settle(timerd *td, struct slot *slot, const Timerd__Answer 
         return HANDLE_NO_MEMORY;
     slot = outbox_find(&td->outbox, from->seq); /* that may have made a request, and moved it */
     delivery->answer = read_answer(from);
-    if (slot->concerns_holds && !holds_on_answer(td, slot, &delivery->answer))
+    if (slot->concerns_held_fires && !held_fires_on_answer(td, slot, &delivery->answer))
         return HANDLE_NO_MEMORY;
     if (settled.op == TIMERD__REQUEST__OP_SET)
         timers_on_answer(td, from);
@@ -198,8 +198,8 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
     const Timerd__Answer *answer = message->reply->answer;
     struct slot *slot = outbox_find(&td->outbox, answer->seq);
 
-    if (restore_is_its_answer(answer->seq)) {
-        restore_on_answer(td, answer, delivery);
+    if (reconnect_owns_seq(answer->seq)) {
+        reconnect_on_answer(td, answer, delivery);
         return HANDLED;
     }
     if (!slot) {

@@ -23,7 +23,7 @@ static void note_reading_at_break(const timerd *td, struct mirrored_clock *clock
 
     if (mirrored_clock_is_built_in(clock)) {
         time_ns =
-            time_subtract(mirrored_clock_now(clock), system_boottime_ns() - td->restore.broke_ns);
+            time_subtract(mirrored_clock_now(clock), system_boottime_ns() - td->reconnect.broke_ns);
     } else if (clock->parent && !clock->paused) {
         time_ns = slope_read(clock->time, clock->parent->at_break.time_ns);
         ticks = slope_read(clock->ticks, clock->parent->at_break.ticks);
@@ -41,9 +41,9 @@ bool clock_restore_durable(timerd *td, struct mirrored_clock *clock)
     if (mirrored_clock_is_built_in(clock))
         return true;
     PUT_BYTES(follow, name, mirrored_clock_name(clock));
-    td->restore.open_follows++;
-    return restore_append(td, RESTORE_DURABLE_CLOCK, clock->id,
-                          REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
+    td->reconnect.open_follows++;
+    return reconnect_append(td, RESTORE_DURABLE_CLOCK, clock->id,
+                            REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
 }
 
 bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
@@ -72,8 +72,8 @@ bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
     PUT_NONZERO(state, parent_anchor_ticks, time_add(clock->ticks.parent_anchor, above.ticks));
     PUT_NONZERO(state, carry, clock->carry);
     create.restore = &state;
-    return restore_append(td, RESTORE_OWN_CLOCK, clock->id,
-                          REQUEST(CLOCK_CREATE, clock_create, &create));
+    return reconnect_append(td, RESTORE_OWN_CLOCK, clock->id,
+                            REQUEST(CLOCK_CREATE, clock_create, &create));
 }
 
 /*

@@ -49,7 +49,7 @@ static int connect_to_default(struct link *link)
         if (fd == 0 && strcmp(path, users) == 0)
             fd = socket_path_check_folder(path);
         if (fd == 0)
-            fd = system_connect(path);
+            fd = transport_connect(path);
         if (fd >= 0) {
             memcpy(link->path, path, strlen(path) + 1);
             return fd;
@@ -61,7 +61,7 @@ static int connect_to_default(struct link *link)
 
 static int connect_socket(struct link *link)
 {
-    int fd = link->path[0] ? system_connect(link->path) : connect_to_default(link);
+    int fd = link->path[0] ? transport_connect(link->path) : connect_to_default(link);
 
     if (fd < 0)
         return fd;
@@ -82,14 +82,14 @@ int link_open(timerd *td, const char *path, int64_t patience_ns)
     snprintf(link->path, sizeof link->path, "%s", path ? path : "");
     link->patience_ns = patience_ns;
 
-    Timerd__Hello hello = restore_hello(td);
+    Timerd__Hello hello = reconnect_hello(td);
     timerd_request greeting = outbox_submit_internal(td, REQUEST(HELLO, hello, &hello));
     int error = greeting < 0 ? (int)greeting : connect_socket(link);
     bool absent = error == -ENOENT || error == -ECONNREFUSED || error == -EAGAIN;
 
     if (error < 0 && (!absent || patience_ns <= 0))
         return error;
-    td->restore.last_send_ns = system_boottime_ns();
+    td->reconnect.last_send_ns = system_boottime_ns();
     if (absent)
         link_break(td, TIMERD_UNAVAILABLE, "no daemon is listening");
     link_send(td);
@@ -112,7 +112,7 @@ void link_break(timerd *td, timerd_status status, const char *message)
         snprintf(link->message, sizeof link->message, "%s", message);
     if (link_has_socket(td)) {
         poller_set(&td->poller, -1, false, 0);
-        system_close(link->fd);
+        transport_close(link->fd);
         link->fd = -1;
     }
 }
@@ -126,7 +126,7 @@ void link_end(timerd *td, const char *message)
 static void drop_input(timerd *td)
 {
     buffer_consume(&td->link.input, buffer_size(&td->link.input));
-    renewal_free(td);
+    lease_renewal_free(td);
 }
 
 void link_abandon(timerd *td, const char *message)
@@ -155,7 +155,7 @@ static void reconnect_if_due(timerd *td)
     if (now < link->retry_ns)
         return;
     if (connect_socket(link) == 0) {
-        if (!restore_greet(td))
+        if (!reconnect_greet(td))
             link_break(td, TIMERD_UNAVAILABLE, "out of memory");
     } else if (now >= link->give_up_ns) {
         link_end(td, link->message);
@@ -166,31 +166,31 @@ static void reconnect_if_due(timerd *td)
 
 bool link_has_unsent(const timerd *td)
 {
-    const struct restore *restore = &td->restore;
+    const struct reconnect *restore = &td->reconnect;
 
     if (!link_has_socket(td))
         return false;
-    return restore->diverts ? buffer_size(&restore->bytes) > 0 || restore_can_continue(td)
+    return restore->diverts ? buffer_size(&restore->bytes) > 0 || reconnect_can_continue(td)
                             : outbox_has_unsent(&td->outbox);
 }
 
 /* A failure shows when reading, after whatever the daemon still had to say. */
 static size_t send_bytes(timerd *td, const uint8_t *bytes, size_t size)
 {
-    ssize_t sent = size > 0 ? system_send(td->link.fd, bytes, size) : 0;
+    ssize_t sent = size > 0 ? transport_send(td->link.fd, bytes, size) : 0;
 
     td->link.full = sent != (ssize_t)size;
-    if (sent > 0 && (td->link.state == LINK_UP || !td->restore.diverts))
-        td->restore.last_send_ns = system_boottime_ns();
+    if (sent > 0 && (td->link.state == LINK_UP || !td->reconnect.diverts))
+        td->reconnect.last_send_ns = system_boottime_ns();
     return sent > 0 ? (size_t)sent : 0;
 }
 
 /* One portion, so that restoring a million timers does not hold up a frame. */
 static void send_restoration(timerd *td)
 {
-    struct restore *restore = &td->restore;
+    struct reconnect *restore = &td->reconnect;
 
-    if (!restore_continue(td)) {
+    if (!reconnect_continue(td)) {
         link_break(td, TIMERD_UNAVAILABLE, "out of memory");
         return;
     }
@@ -198,14 +198,14 @@ static void send_restoration(timerd *td)
         buffer_consume(&restore->bytes,
                        send_bytes(td, buffer_data(&restore->bytes), buffer_size(&restore->bytes)));
     if (td->link.state == LINK_UP && restore->stage == STAGE_DONE && !link_has_unsent(td))
-        restore_finish(td);
+        reconnect_finish(td);
 }
 
 void link_send_requests(timerd *td)
 {
     struct outbox *outbox = &td->outbox;
 
-    if (!td->restore.diverts && link_has_unsent(td))
+    if (!td->reconnect.diverts && link_has_unsent(td))
         outbox->sent += send_bytes(td, buffer_data(&outbox->bytes) + outbox->sent,
                                    buffer_size(&outbox->bytes) - outbox->sent);
 }
@@ -214,7 +214,7 @@ void link_send(timerd *td)
 {
     if (td->link.state == LINK_WAITING && !handle_is_inherited(td))
         reconnect_if_due(td);
-    if (td->restore.diverts && link_has_socket(td))
+    if (td->reconnect.diverts && link_has_socket(td))
         send_restoration(td);
     link_send_requests(td);
 }
@@ -229,7 +229,7 @@ int link_receive(timerd *td)
     if (!room)
         return -ENOMEM;
 
-    ssize_t size = system_receive(td->link.fd, room, READ_BYTES);
+    ssize_t size = transport_receive(td->link.fd, room, READ_BYTES);
 
     if (size > 0 && frame_peek(&td->link.input, &(struct bytes){0}) == 0)
         td->link.unread_since_ns = system_boottime_ns();
@@ -249,7 +249,7 @@ static int64_t next_attempt(const timerd *td)
 int link_wait(timerd *td, int64_t until_boottime_ns)
 {
     int64_t until = time_min(until_boottime_ns, next_attempt(td));
-    int result = system_wait(td->link.fd, link_has_unsent(td), until);
+    int result = transport_wait(td->link.fd, link_has_unsent(td), until);
 
     return result == -ETIMEDOUT && until < until_boottime_ns ? 0 : result;
 }
@@ -297,8 +297,8 @@ void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *
     link->told_down = link->told_refused = false;
     if (link->state == LINK_GREETING) {
         link->state = LINK_UP;
-        if (td->restore.diverts)
-            restore_begin(td);
+        if (td->reconnect.diverts)
+            reconnect_begin(td);
     }
     real_time_on_welcome(td, welcome);
     delivery->link = (timerd_link){.up = true, .client_id = welcome->client_id, .message = ""};
@@ -314,15 +314,15 @@ static void wait_to_reconnect(timerd *td)
     if (!link->told_down) {
         link->give_up_ns = time_add(now, link->patience_ns);
         link->backoff_ns = 0;
-        td->restore.broke_ns = now;
+        td->reconnect.broke_ns = now;
     }
     link->state = LINK_WAITING;
     plan_retry(link, now);
     drop_input(td);
-    restore_note_break(td);
+    reconnect_note_break(td);
     tasks_lose_ephemeral(td);
     /* Durable flags no longer count: see pauses.c. */
-    holds_review_group(td, bytes_of("/"));
+    held_fires_review_group(td, bytes_of("/"));
 }
 
 void link_report_down(timerd *td, struct delivery *delivery)

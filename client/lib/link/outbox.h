@@ -15,8 +15,8 @@ struct slot {
     uint64_t offset; /* of its frame in the whole stream */
     uint8_t op;      /* Timerd__Request__OpCase */
     bool answered;
-    bool internal;       /* the library's own: nobody is told its answer */
-    bool concerns_holds; /* it may end, pause or resume a timer whose fire is on its way */
+    bool internal;            /* the library's own: nobody is told its answer */
+    bool concerns_held_fires; /* it may end, pause or resume a timer whose fire is on its way */
     struct completion completion;
     union {
         struct subscription *subscription;

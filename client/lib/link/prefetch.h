@@ -1,10 +1,10 @@
-/* Looks at the replies that have been read, to warm the timers that they are about. */
+/* Looks at the replies that have been read, to prefetch the timers that they are about. */
 #ifndef CLIENT_LIB_LINK_PREFETCH_H
 #define CLIENT_LIB_LINK_PREFETCH_H
 
 #include "client/lib/handle.h"
 
 /* Returns how many replies it looked at. */
-int lookahead_at_replies(const timerd *td);
+int prefetch_for_replies(const timerd *td);
 
 #endif

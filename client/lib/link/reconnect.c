@@ -16,7 +16,7 @@ enum {
     PORTION_STEPS = 4096,
 };
 
-Timerd__Hello restore_hello(const timerd *td)
+Timerd__Hello reconnect_hello(const timerd *td)
 {
     Timerd__Hello hello = TIMERD__HELLO__INIT;
 
@@ -28,25 +28,25 @@ Timerd__Hello restore_hello(const timerd *td)
     PUT_NONZERO(hello, only_looks, td->only_looks);
     /* A handle that will not come back needs no answers kept for it. */
     if (td->link.patience_ns > 0)
-        PUT(hello, session, td->restore.session);
+        PUT(hello, session, td->reconnect.session);
     return hello;
 }
 
-bool restore_append(timerd *td, enum restore_kind kind, uint64_t number, Timerd__Request *request)
+bool reconnect_append(timerd *td, enum restore_kind kind, uint64_t number, Timerd__Request *request)
 {
     PUT(*request, seq, UINT64_C(1) << 63 | (uint64_t)kind << KIND_SHIFT | (number & NUMBER_MASK));
-    return frame_write(&td->restore.bytes, &request->base) == 0;
+    return frame_write(&td->reconnect.bytes, &request->base) == 0;
 }
 
-static void note_sent(struct restore *restore, uint64_t seq)
+static void note_sent(struct reconnect *restore, uint64_t seq)
 {
     if (seq > restore->sent_through)
         restore->sent_through = seq;
 }
 
-void restore_note_break(timerd *td)
+void reconnect_note_break(timerd *td)
 {
-    struct restore *restore = &td->restore;
+    struct reconnect *restore = &td->reconnect;
 
     if (!restore->diverts)
         note_sent(restore, outbox_sent_through(&td->outbox));
@@ -58,10 +58,10 @@ void restore_note_break(timerd *td)
     buffer_free(&restore->bytes);
 }
 
-bool restore_greet(timerd *td)
+bool reconnect_greet(timerd *td)
 {
-    const struct restore *restore = &td->restore;
-    Timerd__Hello hello = restore_hello(td);
+    const struct reconnect *restore = &td->reconnect;
+    Timerd__Hello hello = reconnect_hello(td);
     Timerd__Resumption resumption = TIMERD__RESUMPTION__INIT;
 
     PUT(resumption, sent_through, restore->sent_through);
@@ -72,11 +72,11 @@ bool restore_greet(timerd *td)
     PUT_NONZERO(resumption, move_seq, restore->move_seq);
     PUT_NONZERO(resumption, moved, restore->moved);
     hello.resumption = &resumption;
-    return restore_append(td, RESTORE_HELLO, 0, REQUEST(HELLO, hello, &hello));
+    return reconnect_append(td, RESTORE_HELLO, 0, REQUEST(HELLO, hello, &hello));
 }
 
 /* The list that a stage goes through, or NULL for one that keeps its place in another way. */
-static struct list *list_of(timerd *td, enum restore_stage stage)
+static struct list *list_of(timerd *td, enum reconnect_stage stage)
 {
     switch (stage) {
     case STAGE_DURABLE_CLOCKS:
@@ -95,7 +95,7 @@ static struct list *list_of(timerd *td, enum restore_stage stage)
 
 static void next_stage(timerd *td)
 {
-    struct restore *restore = &td->restore;
+    struct reconnect *restore = &td->reconnect;
 
     restore->stage = restore->stage == STAGE_REQUESTS ? STAGE_DONE : restore->stage + 1;
 
@@ -103,12 +103,12 @@ static void next_stage(timerd *td)
 
     restore->next = list ? list->next : NULL;
     if (restore->stage == STAGE_FLAGS)
-        name_walk_start(&restore->flags, &td->holds.flags, bytes_of("/"));
+        name_walk_start(&restore->flags, &td->held_fires.flags, bytes_of("/"));
 }
 
-void restore_begin(timerd *td)
+void reconnect_begin(timerd *td)
 {
-    struct restore *restore = &td->restore;
+    struct reconnect *restore = &td->reconnect;
 
     restore->open_follows = 0;
     restore->resent = 0;
@@ -124,22 +124,22 @@ static bool send_again(timerd *td, uint64_t seq)
         return true;
 
     struct bytes frame = outbox_frame(&td->outbox, seq);
-    uint8_t *room = buffer_reserve(&td->restore.bytes, frame.size);
+    uint8_t *room = buffer_reserve(&td->reconnect.bytes, frame.size);
 
     if (!room)
         return false;
     bytes_copy(room, frame);
-    buffer_commit(&td->restore.bytes, frame.size);
-    note_sent(&td->restore, seq);
+    buffer_commit(&td->reconnect.bytes, frame.size);
+    note_sent(&td->reconnect, seq);
     return true;
 }
 
 static bool restore_next_member(timerd *td)
 {
-    struct list *link = td->restore.next;
+    struct list *link = td->reconnect.next;
 
-    td->restore.next = link->next;
-    switch (td->restore.stage) {
+    td->reconnect.next = link->next;
+    switch (td->reconnect.stage) {
     case STAGE_DURABLE_CLOCKS:
         return clock_restore_durable(td, container_of(link, struct mirrored_clock, link));
     case STAGE_OWN_CLOCKS:
@@ -155,14 +155,14 @@ static bool restore_next_member(timerd *td)
 
 static bool step(timerd *td)
 {
-    struct restore *restore = &td->restore;
+    struct reconnect *restore = &td->reconnect;
     const struct timer *timer = restore->timer;
     struct group_flags *flags;
 
     if (restore->next != list_of(td, restore->stage))
         return restore_next_member(td);
     if (restore->stage == STAGE_FLAGS && (flags = name_walk_next(&restore->flags)))
-        return flags_restore(td, flags);
+        return pauses_restore(td, flags);
     if (restore->stage >= STAGE_OLDER_TIMERS && timer && timer->record.tag < restore->seq) {
         restore->timer = list_after(&td->timers.live, &timer->link, struct timer, link);
         /* One that was sent again just before has been set afresh. */
@@ -176,18 +176,18 @@ static bool step(timerd *td)
     return true;
 }
 
-bool restore_can_continue(const timerd *td)
+bool reconnect_can_continue(const timerd *td)
 {
-    const struct restore *restore = &td->restore;
+    const struct reconnect *restore = &td->reconnect;
 
     return restore->stage == STAGE_DURABLE_CLOCKS ||
            (restore->stage != STAGE_DONE && restore->open_follows == 0);
 }
 
-bool restore_continue(timerd *td)
+bool reconnect_continue(timerd *td)
 {
-    for (int i = 0; i < PORTION_STEPS && restore_can_continue(td); i++) {
-        if (buffer_size(&td->restore.bytes) >= PORTION_BYTES)
+    for (int i = 0; i < PORTION_STEPS && reconnect_can_continue(td); i++) {
+        if (buffer_size(&td->reconnect.bytes) >= PORTION_BYTES)
             break;
         if (!step(td))
             return false;
@@ -195,9 +195,9 @@ bool restore_continue(timerd *td)
     return true;
 }
 
-void restore_finish(timerd *td)
+void reconnect_finish(timerd *td)
 {
-    struct restore *restore = &td->restore;
+    struct reconnect *restore = &td->reconnect;
 
     restore->diverts = false;
     restore->timer = NULL;
@@ -205,14 +205,14 @@ void restore_finish(timerd *td)
     outbox_send_from(&td->outbox, restore->end);
 }
 
-void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
+void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
 {
     enum restore_kind kind = (enum restore_kind)(answer->seq >> KIND_SHIFT & KIND_MASK);
     uint64_t number = answer->seq & NUMBER_MASK;
     bool refused = answer->status != TIMERD__STATUS__OK;
 
-    if (kind == RESTORE_DURABLE_CLOCK && td->restore.open_follows > 0)
-        td->restore.open_follows--;
+    if (kind == RESTORE_DURABLE_CLOCK && td->reconnect.open_follows > 0)
+        td->reconnect.open_follows--;
     if (kind == RESTORE_HELLO)
         link_on_welcome(td, answer, delivery);
     else if (kind == RESTORE_TIMER)
@@ -226,18 +226,19 @@ void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery
     else if (kind == RESTORE_PUSH && !answer->tracked)
         tasks_on_push_untracked(td, number);
     else if (kind == RESTORE_PAUSE)
-        flags_on_restored(td, number, answer, delivery);
+        pauses_on_restored(td, number, answer, delivery);
     else if (kind == RESTORE_SUBSCRIPTION && refused)
         subscription_on_restore_refused(td, number, answer, delivery);
 }
 
-void restore_say_goodbye(timerd *td)
+void reconnect_say_goodbye(timerd *td)
 {
     Timerd__Ping ping = TIMERD__PING__INIT;
 
     PUT(ping, goodbye, true);
     if (td->link.state != LINK_UP || td->link.patience_ns <= 0 || link_has_unsent(td) ||
-        !restore_append(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
+        !reconnect_append(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
         return;
-    system_send(td->link.fd, buffer_data(&td->restore.bytes), buffer_size(&td->restore.bytes));
+    transport_send(td->link.fd, buffer_data(&td->reconnect.bytes),
+                   buffer_size(&td->reconnect.bytes));
 }

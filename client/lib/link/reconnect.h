@@ -25,38 +25,39 @@ enum restore_kind {
 };
 
 /* The first Hello. It borrows from the handle. */
-Timerd__Hello restore_hello(const timerd *td);
+Timerd__Hello reconnect_hello(const timerd *td);
 
 /* These follow one another for each break. Those with a result return false without memory. */
-void restore_note_break(timerd *td);
-bool restore_greet(timerd *td);
-void restore_begin(timerd *td);
-bool restore_continue(timerd *td); /* appends one portion, until the stage is STAGE_DONE */
-void restore_finish(timerd *td);   /* once all has been sent */
+void reconnect_note_break(timerd *td);
+bool reconnect_greet(timerd *td);
+void reconnect_begin(timerd *td);
+bool reconnect_continue(timerd *td); /* appends one portion, until the stage is STAGE_DONE */
+void reconnect_finish(timerd *td);   /* once all has been sent */
 
 /*
  * False when all has been appended, and while the states of the durable clocks are awaited. What is
  * on those clocks can only be restored once it is known whether they have jumped.
  */
-bool restore_can_continue(const timerd *td);
+bool reconnect_can_continue(const timerd *td);
 
 /* To be called before a clock, a task in hand, a push or a subscription leaves its list. */
-static inline void restore_step_over(timerd *td, const struct list *link)
+static inline void reconnect_step_over(timerd *td, const struct list *link)
 {
-    if (td->restore.next == link)
-        td->restore.next = link->next;
+    if (td->reconnect.next == link)
+        td->reconnect.next = link->next;
 }
 
-bool restore_append(timerd *td, enum restore_kind kind, uint64_t number, Timerd__Request *request);
+bool reconnect_append(timerd *td, enum restore_kind kind, uint64_t number,
+                      Timerd__Request *request);
 
-static inline bool restore_is_its_answer(uint64_t seq)
+static inline bool reconnect_owns_seq(uint64_t seq)
 {
     return seq >> 63;
 }
 
-void restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
+void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
 
 /* Spares the daemon waiting for this handle to come back. */
-void restore_say_goodbye(timerd *td);
+void reconnect_say_goodbye(timerd *td);
 
 #endif

@@ -63,7 +63,7 @@ static int above_standard_streams(int fd)
     return moved;
 }
 
-int system_connect(const char *path)
+int transport_connect(const char *path)
 {
     struct sockaddr_un address;
     int error = socket_path_to_address(path, &address);
@@ -82,7 +82,7 @@ int system_connect(const char *path)
     return error;
 }
 
-void system_close(int fd)
+void transport_close(int fd)
 {
     shutdown(fd, SHUT_RDWR);
     close(fd);
@@ -93,17 +93,17 @@ static ssize_t outcome_of(ssize_t result)
     return result >= 0 ? result : errno == EINTR ? -EAGAIN : -errno;
 }
 
-ssize_t system_send(int fd, const void *bytes, size_t size)
+ssize_t transport_send(int fd, const void *bytes, size_t size)
 {
     return outcome_of(send(fd, bytes, size, MSG_NOSIGNAL));
 }
 
-ssize_t system_receive(int fd, void *bytes, size_t size)
+ssize_t transport_receive(int fd, void *bytes, size_t size)
 {
     return outcome_of(recv(fd, bytes, size, 0));
 }
 
-int system_wait(int fd, bool writing, int64_t until_boottime_ns)
+int transport_wait(int fd, bool writing, int64_t until_boottime_ns)
 {
     struct pollfd watched = {.fd = fd, .events = writing ? POLLIN | POLLOUT : POLLIN};
     bool limited = until_boottime_ns != TIME_NEVER;

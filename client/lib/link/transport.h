@@ -23,17 +23,17 @@ void system_random(void *bytes, size_t size);
 const char *system_program_name(void);
 
 /* Returns a non-blocking socket. */
-int system_connect(const char *path);
+int transport_connect(const char *path);
 
 /* Ends the connection, even if a child process still has a descriptor of it. */
-void system_close(int fd);
+void transport_close(int fd);
 
 /* These return -EAGAIN rather than block. Receiving 0 bytes is the end of the stream. */
-ssize_t system_send(int fd, const void *bytes, size_t size);
-ssize_t system_receive(int fd, void *bytes, size_t size);
+ssize_t transport_send(int fd, const void *bytes, size_t size);
+ssize_t transport_receive(int fd, void *bytes, size_t size);
 
 /* Blocks until `fd` is ready, which -1 never is. Returns 0, -ETIMEDOUT or -EINTR. */
-int system_wait(int fd, bool writing, int64_t until_boottime_ns);
+int transport_wait(int fd, bool writing, int64_t until_boottime_ns);
 
 int poller_open(struct poller *poller);
 void poller_close(struct poller *poller);

@@ -100,7 +100,8 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
         return true;
 
     struct claim *claim = malloc(sizeof *claim + effect.name.size + effect.clock.size);
-    struct name_tree *tree = effect.on_clock ? &td->holds.clock_claims : &td->holds.claims;
+    struct name_tree *tree =
+        effect.on_clock ? &td->held_fires.clock_claims : &td->held_fires.claims;
 
     if (!claim || !named_list_append(tree, effect.name, &claim->member)) {
         free(claim);
@@ -117,14 +118,14 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
 
 static bool index_new_requests(timerd *td)
 {
-    uint64_t *seq = &td->holds.indexed;
+    uint64_t *seq = &td->held_fires.indexed;
 
     if (*seq < td->outbox.first)
         *seq = td->outbox.first;
     for (; *seq < td->outbox.next; ++*seq) {
         struct slot *slot = outbox_find(&td->outbox, *seq);
 
-        if (slot && slot->concerns_holds && !index_request(td, slot, *seq))
+        if (slot && slot->concerns_held_fires && !index_request(td, slot, *seq))
             return false;
     }
     return true;
@@ -133,7 +134,7 @@ static bool index_new_requests(timerd *td)
 static bool any_covers(struct named_list *claims, const struct timer *timer)
 {
     list_for_each(claim, &claims->members, struct claim, member.link) {
-        if ((claim->effect.action != ACTION_RESUME || timer->hold) &&
+        if ((claim->effect.action != ACTION_RESUME || timer->held_fire_list) &&
             effect_covers(&claim->effect, timer))
             return true;
     }
@@ -146,16 +147,16 @@ int claims_cover(timerd *td, const struct timer *timer)
 
     if (!index_new_requests(td))
         return -ENOMEM;
-    for (size_t count = name_tree_covering(&td->holds.claims, timer_name(timer), lists);
+    for (size_t count = name_tree_covering(&td->held_fires.claims, timer_name(timer), lists);
          count > 0;) {
         if (any_covers(lists[--count], timer))
             return 1;
     }
-    if (td->holds.clock_claims.count == 0)
+    if (td->held_fires.clock_claims.count == 0)
         return 0;
     for (const struct mirrored_clock *clock = timer->clock; clock; clock = clock->parent) {
         struct named_list *claims =
-            name_tree_find(&td->holds.clock_claims, mirrored_clock_name(clock));
+            name_tree_find(&td->held_fires.clock_claims, mirrored_clock_name(clock));
 
         if (claims && any_covers(claims, timer))
             return 1;

@@ -13,7 +13,7 @@ enum {
 /* Whether no state of it has come since the link last broke. Its id may be another clock's now. */
 static bool is_stale(const timerd *td, const struct mirrored_clock *clock)
 {
-    return clock->breaks != td->restore.breaks && !mirrored_clock_is_built_in(clock);
+    return clock->breaks != td->reconnect.breaks && !mirrored_clock_is_built_in(clock);
 }
 
 static struct mirrored_clock *find_by_id(const timerd *td, uint64_t id, bool stale)
@@ -60,9 +60,9 @@ void clocks_forget(timerd *td, struct mirrored_clock *clock)
 {
     if (!clock)
         return;
-    holds_review_clock(td, clock);
+    held_fires_review_clock(td, clock);
     following_leave_idle(td, clock);
-    restore_step_over(td, &clock->link);
+    reconnect_step_over(td, &clock->link);
     table_remove(&td->clocks.by_id, &clock->node);
     name_tree_remove(clock->tree, &clock->entry);
     list_remove(&clock->link);
@@ -148,7 +148,7 @@ static struct mirrored_clock *add_from_state(timerd *td, const Timerd__ClockStat
     }
     clock->parent = parent;
     clock->depth = parent ? parent->depth + 1 : 1;
-    clock->breaks = td->restore.breaks;
+    clock->breaks = td->reconnect.breaks;
     return clock;
 }
 
@@ -168,7 +168,7 @@ static void take_state(const timerd *td, struct mirrored_clock *clock,
     clock->carry = state->carry;
     clock->dated = state->dated;
     clock->unfollowed = false;
-    clock->breaks = td->restore.breaks;
+    clock->breaks = td->reconnect.breaks;
     clock->store_id = td->link.store_id;
     clock->told_parent_anchor_ns = state->parent_anchor_ns;
     clock->told_parent_anchor_ticks = state->parent_anchor_ticks;
@@ -194,11 +194,11 @@ enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
     if (!clock && !(clock = find_again(td, state)) && !(clock = add_from_state(td, state)))
         return HANDLE_NO_MEMORY;
     if (state->move_seq) {
-        td->restore.move_seq = state->move_seq;
-        td->restore.moved = state->moved;
+        td->reconnect.move_seq = state->move_seq;
+        td->reconnect.moved = state->moved;
     }
     if (clock->paused)
-        holds_review_clock(td, clock);
+        held_fires_review_clock(td, clock);
 
     bool jumped = is_stale(td, clock) && clock_has_jumped(td, clock, state);
 

@@ -4,72 +4,72 @@
 #include "client/lib/mirror/named_list.h"
 #include "client/lib/mirror/pauses.h"
 
-struct hold_key {
+struct held_fire_key {
     struct named_member member;
-    struct hold *hold;
+    struct held_fire_list *held_fire_list;
 };
 
 /*
  * The fires that one timer has kept back. A hold is listed under the timer's name, and under the
  * name of each clock from the timer's up. So a change looks only at the holds that it concerns.
  */
-struct hold {
+struct held_fire_list {
     struct timer *timer;
     struct list fires;
     size_t forced; /* of its fires: no pause keeps those back, or what is ahead of them */
     size_t key_count;
-    struct hold_key keys[];
+    struct held_fire_key keys[];
 };
 
 struct held_fire {
     struct list link;
     struct list review; /* in the released, or in no list */
-    struct hold *hold;
+    struct held_fire_list *held_fire_list;
     uint64_t arrival;
     timerd_fire fire;
     bool forced;
     char payload[];
 };
 
-timerd_request holds_note_request(timerd *td, timerd_request request)
+timerd_request held_fires_note_request(timerd *td, timerd_request request)
 {
     if (request > 0)
-        outbox_find(&td->outbox, (uint64_t)request)->concerns_holds = true;
+        outbox_find(&td->outbox, (uint64_t)request)->concerns_held_fires = true;
     return request;
 }
 
-void holds_drop(struct timer *timer)
+void held_fires_drop(struct timer *timer)
 {
-    if (!timer->hold)
+    if (!timer->held_fire_list)
         return;
-    list_for_each(held, &timer->hold->fires, struct held_fire, link) {
+    list_for_each(held, &timer->held_fire_list->fires, struct held_fire, link) {
         list_remove(&held->review);
         free(held);
     }
-    for (size_t i = 0; i < timer->hold->key_count; i++)
-        named_list_remove(&timer->hold->keys[i].member);
-    free(timer->hold);
-    timer->hold = NULL;
+    for (size_t i = 0; i < timer->held_fire_list->key_count; i++)
+        named_list_remove(&timer->held_fire_list->keys[i].member);
+    free(timer->held_fire_list);
+    timer->held_fire_list = NULL;
 }
 
-void holds_free(timerd *td)
+void held_fires_free(timerd *td)
 {
     for (uint64_t seq = td->outbox.first; seq < td->outbox.next; seq++) {
         struct slot *slot = outbox_find(&td->outbox, seq);
 
-        if (slot && slot->concerns_holds)
+        if (slot && slot->concerns_held_fires)
             claims_remove(slot);
     }
-    flags_free(td);
+    pauses_free(td);
 }
 
-void holds_review(timerd *td, const struct timer *timer)
+void held_fires_review(timerd *td, const struct timer *timer)
 {
-    if (!timer->hold)
+    if (!timer->held_fire_list)
         return;
-    list_for_each(held, &timer->hold->fires, struct held_fire, link)
-        list_append_once(&td->holds.released, &held->review);
-    td->holds.unsorted = true;
+    list_for_each(held, &timer->held_fire_list->fires, struct held_fire, link)
+        list_append_once(&td->held_fires.released, &held->review);
+    td->held_fires.unsorted = true;
 }
 
 static void review_each(timerd *td, struct name_tree *tree, struct bytes path)
@@ -77,45 +77,47 @@ static void review_each(timerd *td, struct name_tree *tree, struct bytes path)
     struct name_walk walk;
 
     name_walk_start(&walk, tree, path);
-    for (struct named_list *holds; (holds = name_walk_next(&walk));) {
-        list_for_each(key, &holds->members, struct hold_key, member.link)
-            holds_review(td, key->hold->timer);
+    for (struct named_list *held_fires; (held_fires = name_walk_next(&walk));) {
+        list_for_each(key, &held_fires->members, struct held_fire_key, member.link)
+            held_fires_review(td, key->held_fire_list->timer);
     }
 }
 
-void holds_review_group(timerd *td, struct bytes group)
+void held_fires_review_group(timerd *td, struct bytes group)
 {
-    review_each(td, &td->holds.by_timer, group);
+    review_each(td, &td->held_fires.by_timer, group);
 }
 
-void holds_review_clock(timerd *td, const struct mirrored_clock *clock)
+void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock)
 {
-    review_each(td, &td->holds.by_clock, mirrored_clock_name(clock));
+    review_each(td, &td->held_fires.by_clock, mirrored_clock_name(clock));
 }
 
-static bool add_key(struct hold *hold, struct name_tree *tree, struct bytes name)
+static bool add_key(struct held_fire_list *held_fire_list, struct name_tree *tree,
+                    struct bytes name)
 {
-    struct hold_key *key = &hold->keys[hold->key_count];
+    struct held_fire_key *key = &held_fire_list->keys[held_fire_list->key_count];
 
     if (!named_list_append(tree, name, &key->member))
         return false;
-    key->hold = hold;
-    hold->key_count++;
+    key->held_fire_list = held_fire_list;
+    held_fire_list->key_count++;
     return true;
 }
 
-static bool add_hold(timerd *td, struct timer *timer)
+static bool add_held_fire(timerd *td, struct timer *timer)
 {
     size_t clocks = timer->clock ? timer->clock->depth + 1U : 0;
-    struct hold *hold = malloc(sizeof *hold + (1 + clocks) * sizeof *hold->keys);
+    struct held_fire_list *held_fire_list =
+        malloc(sizeof *held_fire_list + (1 + clocks) * sizeof *held_fire_list->keys);
 
-    if (!hold)
+    if (!held_fire_list)
         return false;
-    *hold = (struct hold){.timer = timer};
-    list_init(&hold->fires);
-    timer->hold = hold;
+    *held_fire_list = (struct held_fire_list){.timer = timer};
+    list_init(&held_fire_list->fires);
+    timer->held_fire_list = held_fire_list;
 
-    bool added = add_key(hold, &td->holds.by_timer, timer_name(timer));
+    bool added = add_key(held_fire_list, &td->held_fires.by_timer, timer_name(timer));
 
     for (const struct mirrored_clock *clock = timer->clock; clock && added; clock = clock->parent) {
         struct bytes name = mirrored_clock_name(clock);
@@ -123,34 +125,36 @@ static bool add_hold(timerd *td, struct timer *timer)
         /* An ephemeral clock may have the name of a durable one above it. Once in a list will do.
          */
         if (!mirrored_clock_is_within(clock->parent, name))
-            added = add_key(hold, &td->holds.by_clock, name);
+            added = add_key(held_fire_list, &td->held_fires.by_clock, name);
     }
     if (!added)
-        holds_drop(timer);
+        held_fires_drop(timer);
     return added;
 }
 
-int holds_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced)
+int held_fires_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced)
 {
-    int claimed = timer->hold ? 1 : claims_cover(td, timer);
+    int claimed = timer->held_fire_list ? 1 : claims_cover(td, timer);
 
     if (claimed <= 0)
         return claimed;
 
     struct held_fire *held = malloc(sizeof *held + fire->payload_size + 1);
 
-    if (!held || (!timer->hold && !add_hold(td, timer))) {
+    if (!held || (!timer->held_fire_list && !add_held_fire(td, timer))) {
         free(held);
         return -ENOMEM;
     }
-    *held = (struct held_fire){
-        .hold = timer->hold, .arrival = td->holds.arrivals++, .fire = *fire, .forced = forced};
+    *held = (struct held_fire){.held_fire_list = timer->held_fire_list,
+                               .arrival = td->held_fires.arrivals++,
+                               .fire = *fire,
+                               .forced = forced};
     list_init(&held->review);
     held->fire.payload = memcpy(held->payload, fire->payload, fire->payload_size + 1);
-    list_append(&timer->hold->fires, &held->link);
-    timer->hold->forced += forced;
+    list_append(&timer->held_fire_list->fires, &held->link);
+    timer->held_fire_list->forced += forced;
     if (forced)
-        holds_review(td, timer);
+        held_fires_review(td, timer);
     return 1;
 }
 
@@ -160,23 +164,24 @@ static bool is_paused(const timerd *td, const struct timer *timer)
         return true;
     if (!timer->end_reason)
         return timer->frozen;
-    return timer->paused || flags_cover(td, timer_name(timer), timer->priority);
+    return timer->paused || pauses_cover(td, timer_name(timer), timer->priority);
 }
 
-static void deliver_oldest(timerd *td, struct hold *hold, struct delivery *delivery)
+static void deliver_oldest(timerd *td, struct held_fire_list *held_fire_list,
+                           struct delivery *delivery)
 {
-    struct timer *timer = hold->timer;
-    struct held_fire *held = list_first(&hold->fires, struct held_fire, link);
+    struct timer *timer = held_fire_list->timer;
+    struct held_fire *held = list_first(&held_fire_list->fires, struct held_fire, link);
 
     list_remove(&held->link);
-    hold->forced -= held->forced;
+    held_fire_list->forced -= held->forced;
     delivery->owned = held;
     delivery->fire = held->fire;
     delivery->fire.name = memcpy(delivery->name, timer->name, timer->name_size + 1U);
-    if (list_is_empty(&hold->fires))
-        holds_drop(timer);
+    if (list_is_empty(&held_fire_list->fires))
+        held_fires_drop(timer);
     timers_deliver_fire(td, timer, delivery);
-    if (!timer->hold && timer->end_reason == TIMERD_END_MISSED)
+    if (!timer->held_fire_list && timer->end_reason == TIMERD_END_MISSED)
         timers_end(td, timer, TIMERD_END_MISSED, false);
 }
 
@@ -210,41 +215,43 @@ static void sort_by_arrival(struct list *fires)
     }
 }
 
-int holds_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled)
+int held_fires_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled)
 {
-    if (td->holds.unsorted)
-        sort_by_arrival(&td->holds.released);
-    td->holds.unsorted = false;
+    if (td->held_fires.unsorted)
+        sort_by_arrival(&td->held_fires.released);
+    td->held_fires.unsorted = false;
 
-    struct held_fire *held = list_first(&td->holds.released, struct held_fire, review);
+    struct held_fire *held = list_first(&td->held_fires.released, struct held_fire, review);
 
     if (!held)
         return 0;
 
-    struct hold *hold = held->hold;
+    struct held_fire_list *held_fire_list = held->held_fire_list;
     /* A fire waits behind an older one that stayed. */
-    int kept = td->closing || hold->fires.next != &held->link ? 1 : claims_cover(td, hold->timer);
+    int kept = td->closing || held_fire_list->fires.next != &held->link
+                   ? 1
+                   : claims_cover(td, held_fire_list->timer);
 
     if (kept < 0)
         return kept;
 
-    bool is_due = !kept && (hold->forced > 0 || !is_paused(td, hold->timer));
+    bool is_due = !kept && (held_fire_list->forced > 0 || !is_paused(td, held_fire_list->timer));
 
-    if (is_due && leaves_pulled && timer_lacks_callback(hold->timer))
+    if (is_due && leaves_pulled && timer_lacks_callback(held_fire_list->timer))
         return -EAGAIN;
     list_remove(&held->review);
     if (td->closing)
-        holds_drop(hold->timer);
+        held_fires_drop(held_fire_list->timer);
     else if (is_due)
-        deliver_oldest(td, hold, delivery);
+        deliver_oldest(td, held_fire_list, delivery);
     return 1;
 }
 
-static void force_newest(struct hold *hold)
+static void force_newest(struct held_fire_list *held_fire_list)
 {
-    struct held_fire *held = list_last(&hold->fires, struct held_fire, link);
+    struct held_fire *held = list_last(&held_fire_list->fires, struct held_fire, link);
 
-    hold->forced += !held->forced;
+    held_fire_list->forced += !held->forced;
     held->forced = true;
 }
 
@@ -272,7 +279,7 @@ static void stand_in(timerd *td, struct timer *timer, const struct effect *effec
         timers_end(td, timer, TIMERD_END_CANCELLED, true);
         answer->count += !single;
     } else if (effect->action == ACTION_FIRE) {
-        force_newest(timer->hold);
+        force_newest(timer->held_fire_list);
     } else if (single) {
         timer->paused = effect->action == ACTION_PAUSE;
     }
@@ -283,7 +290,7 @@ static void settle(timerd *td, struct timer *timer, const struct effect *effect,
 {
     if (!effect_covers(effect, timer))
         return;
-    holds_review(td, timer);
+    held_fires_review(td, timer);
     if (timer->end_reason)
         stand_in(td, timer, effect, answer);
 }
@@ -292,21 +299,21 @@ static void settle_all(timerd *td, const struct effect *effect, timerd_answer *a
 {
     struct name_walk walk;
 
-    name_walk_start(&walk, effect->on_clock ? &td->holds.by_clock : &td->holds.by_timer,
+    name_walk_start(&walk, effect->on_clock ? &td->held_fires.by_clock : &td->held_fires.by_timer,
                     effect->name);
-    for (struct named_list *holds; (holds = name_walk_next(&walk));) {
-        list_for_each(key, &holds->members, struct hold_key, member.link)
-            settle(td, key->hold->timer, effect, answer);
+    for (struct named_list *held_fires; (held_fires = name_walk_next(&walk));) {
+        list_for_each(key, &held_fires->members, struct held_fire_key, member.link)
+            settle(td, key->held_fire_list->timer, effect, answer);
     }
 }
 
-bool holds_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
+bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
 {
     bool applied = answer->status == TIMERD_OK && !answer->replayed;
     bool changes_flag = applied && (slot->op == TIMERD__REQUEST__OP_PAUSE ||
                                     slot->op == TIMERD__REQUEST__OP_RESUME);
 
-    if (td->link.state != LINK_ENDING && (changes_flag || td->holds.by_timer.count > 0)) {
+    if (td->link.state != LINK_ENDING && (changes_flag || td->held_fires.by_timer.count > 0)) {
         const Timerd__Request *request = outbox_unpack(td, (uint64_t)answer->request);
 
         if (!request)
@@ -314,7 +321,7 @@ bool holds_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
 
         struct effect effect = effect_of(td, request);
 
-        if (changes_flag && effect.action != ACTION_NONE && !flags_apply(td, request))
+        if (changes_flag && effect.action != ACTION_NONE && !pauses_apply(td, request))
             return false;
         if (effect.action != ACTION_NONE)
             settle_all(td, &effect, answer);
@@ -323,11 +330,11 @@ bool holds_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
     return true;
 }
 
-enum handling holds_on_group_state(timerd *td, const Timerd__GroupState *state)
+enum handling held_fires_on_group_state(timerd *td, const Timerd__GroupState *state)
 {
-    if (!flags_take_state(td, state))
+    if (!pauses_take_state(td, state))
         return HANDLE_NO_MEMORY;
     if (!name_check_path(bytes_of(state->name)))
-        holds_review_group(td, bytes_of(state->name));
+        held_fires_review_group(td, bytes_of(state->name));
     return HANDLED;
 }

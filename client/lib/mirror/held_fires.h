@@ -16,27 +16,27 @@
 #include "client/lib/mirror/claims.h"
 
 /* Marks a request that has just been submitted, or failed to be. Returns `request`. */
-timerd_request holds_note_request(timerd *td, timerd_request request);
+timerd_request held_fires_note_request(timerd *td, timerd_request request);
 
 /* Returns 1 if it has kept a copy of the fire, 0 if that is to be delivered, or -ENOMEM. */
-int holds_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
+int held_fires_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
 
 /* May change the answer. Returns false, having changed nothing, without memory. */
-bool holds_on_answer(timerd *td, struct slot *slot, timerd_answer *answer);
-enum handling holds_on_group_state(timerd *td, const Timerd__GroupState *state);
+bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer);
+enum handling held_fires_on_group_state(timerd *td, const Timerd__GroupState *state);
 
 /* What kept back the fires of a timer, of a group, or on and below a clock may have changed. */
-void holds_review(timerd *td, const struct timer *timer);
-void holds_review_group(timerd *td, struct bytes group);
-void holds_review_clock(timerd *td, const struct mirrored_clock *clock);
+void held_fires_review(timerd *td, const struct timer *timer);
+void held_fires_review_group(timerd *td, struct bytes group);
+void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock);
 
 /*
  * Looks at one fire that is under review, and may make an event. Returns 1, 0 if there is none, or
  * fails as delivery_next does.
  */
-int holds_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled);
+int held_fires_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled);
 
-void holds_drop(struct timer *timer);
-void holds_free(timerd *td);
+void held_fires_drop(struct timer *timer);
+void held_fires_free(timerd *td);
 
 #endif

@@ -33,7 +33,7 @@ static int64_t time_to_renew(int64_t end_ns, int64_t lease_ns)
     return time_subtract(end_ns, lease_ns - lease_ns / RENEWALS_PER_LEASE);
 }
 
-void renewal_free(timerd *td)
+void lease_renewal_free(timerd *td)
 {
     list_for_each(start, &td->tasks.undispatched, struct waiting_start, link)
         free(start);
@@ -41,7 +41,7 @@ void renewal_free(timerd *td)
     td->tasks.scanned = 0;
 }
 
-void renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply)
+void lease_renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply)
 {
     struct tasks *tasks = &td->tasks;
     struct waiting_start *first = list_first(&tasks->undispatched, struct waiting_start, link);
@@ -57,7 +57,7 @@ void renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply)
     }
 }
 
-bool renewal_check_start(timerd *td, const Timerd__Start *start)
+bool lease_renewal_check_start(timerd *td, const Timerd__Start *start)
 {
     timerd_token token = {start->task, start->fence};
     int64_t now = system_boottime_ns();
@@ -90,7 +90,7 @@ static bool note_start(timerd *td, struct bytes body)
         time_to_renew(time_min(start->end_ns, time_add(td->link.unread_since_ns, start->lease_ns)),
                       start->lease_ns);
     list_append(&td->tasks.undispatched, &start->link);
-    td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+    td->tasks.next_lease_renewal_ns = time_min(td->tasks.next_lease_renewal_ns, start->renew_ns);
     return true;
 }
 
@@ -119,15 +119,16 @@ static void renew(timerd *td, struct waiting_start *start, int64_t now)
 
 static void renew_what_is_due(timerd *td, int64_t now)
 {
-    td->tasks.next_renewal_ns = TIME_NEVER;
+    td->tasks.next_lease_renewal_ns = TIME_NEVER;
     list_for_each(start, &td->tasks.undispatched, struct waiting_start, link) {
         if (start->renew_ns <= now)
             renew(td, start, now);
-        td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+        td->tasks.next_lease_renewal_ns =
+            time_min(td->tasks.next_lease_renewal_ns, start->renew_ns);
     }
 }
 
-void renewal_tend(timerd *td)
+void lease_renewal_tend(timerd *td)
 {
     bool takes_tasks = td->tasks.serves.count > 0 || !list_is_empty(&td->tasks.pushes);
 
@@ -143,7 +144,7 @@ void renewal_tend(timerd *td)
     if (buffer_size(&td->link.input) < READ_AHEAD_BYTES)
         link_receive(td);
     scan_input(td);
-    if (td->tasks.next_renewal_ns <= now)
+    if (td->tasks.next_lease_renewal_ns <= now)
         renew_what_is_due(td, now);
     link_send_requests(td);
 }

@@ -8,18 +8,18 @@
 #include "client/lib/handle.h"
 
 /* Cheap enough to call after every task. It also sends the reports that have been buffered. */
-void renewal_tend(timerd *td);
+void lease_renewal_tend(timerd *td);
 
 /* A reply of `size` bytes is leaving the link's input. */
-void renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply);
+void lease_renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply);
 
 /*
  * For the Start that was taken last, which may have lain in the socket for any time. Returns false
  * if its lease is over: another worker may have the task by now. If much of the lease has passed,
  * it is renewed, so that the application has at least two thirds of the time that it is told.
  */
-bool renewal_check_start(timerd *td, const Timerd__Start *start);
+bool lease_renewal_check_start(timerd *td, const Timerd__Start *start);
 
-void renewal_free(timerd *td);
+void lease_renewal_free(timerd *td);
 
 #endif

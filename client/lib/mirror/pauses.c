@@ -19,37 +19,37 @@ struct group_flags {
 /* After a break the daemon no longer tells when a durable flag ends, so it is forgotten. */
 static int64_t durable_flag(const timerd *td, const struct group_flags *flags)
 {
-    return flags->breaks == td->restore.breaks ? flags->durable : NO_FLAG;
+    return flags->breaks == td->reconnect.breaks ? flags->durable : NO_FLAG;
 }
 
 static void free_flags(timerd *td, struct group_flags *flags)
 {
     list_remove(&flags->restoring_link);
-    name_tree_remove(&td->holds.flags, &flags->entry);
+    name_tree_remove(&td->held_fires.flags, &flags->entry);
     free(flags);
 }
 
-void flags_free(timerd *td)
+void pauses_free(timerd *td)
 {
-    for (struct group_flags *flags; (flags = name_tree_any(&td->holds.flags));)
+    for (struct group_flags *flags; (flags = name_tree_any(&td->held_fires.flags));)
         free_flags(td, flags);
 }
 
 static bool set_flag(timerd *td, struct bytes group, bool own, int64_t threshold)
 {
-    struct group_flags *flags = name_tree_find(&td->holds.flags, group);
+    struct group_flags *flags = name_tree_find(&td->held_fires.flags, group);
 
     if (!flags && threshold == NO_FLAG)
         return true;
     if (!flags) {
-        flags = name_tree_add(&td->holds.flags, group, sizeof *flags);
+        flags = name_tree_add(&td->held_fires.flags, group, sizeof *flags);
         if (!flags)
             return false;
         flags->own = flags->durable = NO_FLAG;
         list_init(&flags->restoring_link);
     }
     flags->durable = durable_flag(td, flags);
-    flags->breaks = td->restore.breaks;
+    flags->breaks = td->reconnect.breaks;
     *(own ? &flags->own : &flags->durable) = threshold;
     if (flags->own == NO_FLAG && flags->durable == NO_FLAG)
         free_flags(td, flags);
@@ -71,7 +71,7 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
 {
     struct bytes group = GET_BYTES(*resume, name);
     struct bytes client = GET_BYTES(*resume, client);
-    const struct group_flags *flags = name_tree_find(&td->holds.flags, group);
+    const struct group_flags *flags = name_tree_find(&td->held_fires.flags, group);
     bool clears_own = true;
     bool clears_durable = is_word(client, "all") || !flags || flags->own == NO_FLAG;
 
@@ -85,7 +85,7 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
         set_flag(td, group, false, NO_FLAG);
 }
 
-bool flags_apply(timerd *td, const Timerd__Request *request)
+bool pauses_apply(timerd *td, const Timerd__Request *request)
 {
     if (request->op_case == TIMERD__REQUEST__OP_RESUME) {
         if (name_is_group(GET_BYTES(*request->resume, name)))
@@ -101,7 +101,7 @@ bool flags_apply(timerd *td, const Timerd__Request *request)
                     pause->has_min_priority ? pause->min_priority : INT32_MIN);
 }
 
-bool flags_take_state(timerd *td, const Timerd__GroupState *state)
+bool pauses_take_state(timerd *td, const Timerd__GroupState *state)
 {
     struct bytes group = bytes_of(state->name);
     int64_t threshold = state->has_min_priority ? state->min_priority : INT32_MIN;
@@ -109,7 +109,7 @@ bool flags_take_state(timerd *td, const Timerd__GroupState *state)
     if (name_check_path(group))
         return true;
 
-    const struct group_flags *flags = name_tree_find(&td->holds.flags, group);
+    const struct group_flags *flags = name_tree_find(&td->held_fires.flags, group);
 
     /* Only the end of a durable flag that this handle has set is sure to be told. */
     if (!state->ephemeral && (!flags || durable_flag(td, flags) == NO_FLAG))
@@ -117,7 +117,7 @@ bool flags_take_state(timerd *td, const Timerd__GroupState *state)
     return set_flag(td, group, state->ephemeral, state->paused ? threshold : NO_FLAG);
 }
 
-bool flags_restore(timerd *td, struct group_flags *flags)
+bool pauses_restore(timerd *td, struct group_flags *flags)
 {
     Timerd__Pause pause = TIMERD__PAUSE__INIT;
     char name[NAME_SIZE];
@@ -129,17 +129,17 @@ bool flags_restore(timerd *td, struct group_flags *flags)
     PUT_BYTES(pause, name, name_entry_path(&flags->entry, name));
     PUT(pause, ephemeral, true);
     PUT(pause, min_priority, (int32_t)flags->own);
-    flags->restoring_number = ++td->restore.flags_sent;
-    list_move_to_back(&td->holds.restoring_flags, &flags->restoring_link);
-    return restore_append(td, RESTORE_PAUSE, flags->restoring_number,
-                          REQUEST(PAUSE, pause, &pause));
+    flags->restoring_number = ++td->reconnect.flags_sent;
+    list_move_to_back(&td->held_fires.restoring_flags, &flags->restoring_link);
+    return reconnect_append(td, RESTORE_PAUSE, flags->restoring_number,
+                            REQUEST(PAUSE, pause, &pause));
 }
 
-void flags_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
-                       struct delivery *delivery)
+void pauses_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
+                        struct delivery *delivery)
 {
     struct group_flags *flags =
-        list_first(&td->holds.restoring_flags, struct group_flags, restoring_link);
+        list_first(&td->held_fires.restoring_flags, struct group_flags, restoring_link);
     char name[NAME_SIZE];
 
     if (!flags || flags->restoring_number != number)
@@ -151,15 +151,15 @@ void flags_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer
     struct bytes group = name_entry_path(&flags->entry, name);
 
     set_flag(td, group, true, NO_FLAG);
-    holds_review_group(td, group);
+    held_fires_review_group(td, group);
     answers_tell_unrestored(td, "pausing ", group, answer, delivery);
 }
 
-bool flags_cover(const timerd *td, struct bytes name, int32_t priority)
+bool pauses_cover(const timerd *td, struct bytes name, int32_t priority)
 {
     void *covering[NAME_COVERING_MAX];
 
-    for (size_t count = name_tree_covering(&td->holds.flags, name, covering); count > 0;) {
+    for (size_t count = name_tree_covering(&td->held_fires.flags, name, covering); count > 0;) {
         const struct group_flags *flags = covering[--count];
 
         if (priority >= flags->own || priority >= durable_flag(td, flags))

@@ -5,19 +5,19 @@
 #include "client/lib/delivery.h"
 
 /* For a Pause or a Resume that has been applied. These two return false without memory. */
-bool flags_apply(timerd *td, const Timerd__Request *request);
-bool flags_take_state(timerd *td, const Timerd__GroupState *state);
+bool pauses_apply(timerd *td, const Timerd__Request *request);
+bool pauses_take_state(timerd *td, const Timerd__GroupState *state);
 
 struct group_flags;
 
 /* Appends the request that sets a group's ephemeral flag again. Returns false without memory. */
-bool flags_restore(timerd *td, struct group_flags *flags);
+bool pauses_restore(timerd *td, struct group_flags *flags);
 
 /* For the answer to that. A flag that is refused is forgotten, and on_error is told. */
-void flags_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
-                       struct delivery *delivery);
+void pauses_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
+                        struct delivery *delivery);
 
-bool flags_cover(const timerd *td, struct bytes name, int32_t priority);
-void flags_free(timerd *td);
+bool pauses_cover(const timerd *td, struct bytes name, int32_t priority);
+void pauses_free(timerd *td);
 
 #endif

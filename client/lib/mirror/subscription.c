@@ -25,7 +25,7 @@ static void free_subscription(timerd *td, struct subscription *subscription)
     if (td->tasks.next_overrun == &subscription->link)
         td->tasks.next_overrun = subscription->link.next;
     record_remove(td, &subscription->record);
-    restore_step_over(td, &subscription->link);
+    reconnect_step_over(td, &subscription->link);
     list_remove(&subscription->link);
     name_tree_remove(subscription->tree, &subscription->entry);
     free(subscription);
@@ -193,7 +193,7 @@ static bool subscribe_again(timerd *td, const struct subscription *subscription)
     if (subscription->tree != &td->tasks.serves)
         PUT(message, subject, (Timerd__Watch__Subject)(subscription->tree - td->watches + 1));
     PUT(*request, tag, subscription->record.tag);
-    return restore_append(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
+    return reconnect_append(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
 }
 
 bool subscription_restore(timerd *td, const struct subscription *subscription)

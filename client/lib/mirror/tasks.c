@@ -66,7 +66,7 @@ static struct push *find_push(const timerd *td, uint64_t tag)
 static void give_up_on(timerd *td, struct push *push, timerd_outcome outcome)
 {
     push->outcome = outcome;
-    restore_step_over(td, &push->link);
+    reconnect_step_over(td, &push->link);
     list_move_to_back(&td->tasks.unpushed, &push->link);
 }
 
@@ -89,7 +89,7 @@ void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
 static void end_push(timerd *td, struct push *push, struct delivery *delivery)
 {
     record_remove(td, &push->record);
-    restore_step_over(td, &push->link);
+    reconnect_step_over(td, &push->link);
     list_remove(&push->link);
     delivery->owned = push;
     if (push->report_end)
@@ -167,7 +167,7 @@ static struct held_task *find_held(const timerd *td, timerd_token token)
 static void free_held(timerd *td, struct held_task *held)
 {
     table_remove(&td->tasks.by_id, &held->node);
-    restore_step_over(td, &held->link);
+    reconnect_step_over(td, &held->link);
     list_remove(&held->link);
     if (held->serve)
         subscription_release(td, held->serve);
@@ -250,7 +250,7 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
 
     if (td->closing && !start->self)
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
-    if (td->closing || (!serve && !push) || !renewal_check_start(td, start))
+    if (td->closing || (!serve && !push) || !lease_renewal_check_start(td, start))
         return HANDLED;
 
     struct held_task *held = malloc(sizeof *held);
@@ -341,7 +341,7 @@ static bool was_answered(const timerd *td, const struct push *push)
 
 static void note_taken_back(timerd *td, struct held_task *held)
 {
-    restore_step_over(td, &held->link);
+    reconnect_step_over(td, &held->link);
     list_move_to_back(&td->tasks.revoked, &held->link);
 }
 
@@ -370,7 +370,7 @@ bool tasks_restore_held(timerd *td, struct list *link)
     PUT(reclaim, task, held->token.task);
     PUT(reclaim, fence, held->token.fence);
     PUT_BYTES(reclaim, served, name_entry_path(&held->serve->entry, name));
-    return restore_append(td, RESTORE_HELD_TASK, held->token.fence, request);
+    return reconnect_append(td, RESTORE_HELD_TASK, held->token.fence, request);
 }
 
 bool tasks_restore_push(timerd *td, struct list *link)
@@ -383,7 +383,7 @@ bool tasks_restore_push(timerd *td, struct list *link)
         return true;
     PUT(*request, tag, push->record.tag);
     PUT(reclaim, task, push->task);
-    return restore_append(td, RESTORE_PUSH, push->record.tag, request);
+    return reconnect_append(td, RESTORE_PUSH, push->record.tag, request);
 }
 
 void tasks_on_reclaim_refused(timerd *td, uint64_t fence)

@@ -12,7 +12,7 @@ struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_o
                   (set->has_cron ? set->cron.len + 1 + zone.size + 1 : 0);
     /* A handle with few timers is spared the pool's slabs. */
     struct timer *pooled =
-        td->records.count >= WARM_THINGS_MIN ? pool_allocate(&td->timers.pool, size) : NULL;
+        td->records.count >= PREFETCH_OBJECTS_MIN ? pool_allocate(&td->timers.pool, size) : NULL;
     struct timer *timer = pooled ? pooled : malloc(size);
 
     if (!timer)
@@ -70,8 +70,8 @@ void timers_index_newest(timerd *td)
 {
     struct timers *timers = &td->timers;
     size_t count = timers->unindexed_count;
-    uint32_t hashes[WARM_BATCH];
-    struct table_node *nodes[WARM_BATCH];
+    uint32_t hashes[PREFETCH_BATCH];
+    struct table_node *nodes[PREFETCH_BATCH];
 
     if (count == 0)
         return;
@@ -83,7 +83,7 @@ void timers_index_newest(timerd *td)
 
         if (timer->replaces && outbox_find(&td->outbox, timer->record.tag) &&
             first_named(table_find(&timers->by_name, hashes[i]), timer_name(timer)))
-            holds_note_request(td, (timerd_request)timer->record.tag);
+            held_fires_note_request(td, (timerd_request)timer->record.tag);
         table_insert(&timers->by_name, &timer->by_name, hashes[i]);
     }
     timers->unindexed_count = 0;
@@ -95,7 +95,7 @@ void timers_add(timerd *td, struct timer *timer, uint64_t tag)
     list_append(&td->timers.live, &timer->link);
     timer->by_name.hash = hash_name(td, timer_name(timer));
     td->timers.unindexed[td->timers.unindexed_count++] = timer;
-    if (td->timers.unindexed_count == WARM_BATCH)
+    if (td->timers.unindexed_count == PREFETCH_BATCH)
         timers_index_newest(td);
 }
 
@@ -106,9 +106,9 @@ static struct timer *find_by_tag(const timerd *td, uint64_t tag)
 
 static void retire(timerd *td, struct timer *timer, struct list *into)
 {
-    if (td->restore.timer == timer)
-        td->restore.timer = list_after(&td->timers.live, &timer->link, struct timer, link);
-    holds_drop(timer);
+    if (td->reconnect.timer == timer)
+        td->reconnect.timer = list_after(&td->timers.live, &timer->link, struct timer, link);
+    held_fires_drop(timer);
     record_remove(td, &timer->record);
     table_remove(&td->timers.by_name, &timer->by_name);
     list_move_to_back(into, &timer->link);
@@ -233,7 +233,7 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(state, frozen, timer->frozen);
     PUT_NONZERO(state, paused, timer->paused);
     set.restore = &state;
-    return restore_append(td, RESTORE_TIMER, timer->record.tag, request);
+    return reconnect_append(td, RESTORE_TIMER, timer->record.tag, request);
 }
 
 void timers_on_restored(timerd *td, uint64_t tag, const Timerd__Answer *answer)
@@ -242,7 +242,7 @@ void timers_on_restored(timerd *td, uint64_t tag, const Timerd__Answer *answer)
 
     if (timer && answer->timer) {
         take_state(timer, answer->timer);
-        holds_review(td, timer);
+        held_fires_review(td, timer);
     } else if (timer) {
         timers_end(td, timer, TIMERD_END_LOST, false);
     }
@@ -271,7 +271,7 @@ enum handling timers_on_state(timerd *td, const Timerd__TimerState *state)
 
     if (timer) {
         take_state(timer, state);
-        holds_review(td, timer);
+        held_fires_review(td, timer);
     }
     return HANDLED;
 }
@@ -298,7 +298,7 @@ enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
     timerd_end_reason reason = read_end_reason(gone);
 
     /* The fires before a missed period still count, so the end waits for them. */
-    if (timer && timer->hold && reason == TIMERD_END_MISSED)
+    if (timer && timer->held_fire_list && reason == TIMERD_END_MISSED)
         timer->end_reason = TIMERD_END_MISSED;
     else if (timer)
         timers_end(td, timer, reason, gone->own);
@@ -349,7 +349,8 @@ bool timers_lack_callback(timerd *td, const Timerd__Fire *fire)
 {
     const struct timer *timer = find_by_tag(td, fire->tag);
 
-    return timer && timer_lacks_callback(timer) && !timer->hold && claims_cover(td, timer) != 1;
+    return timer && timer_lacks_callback(timer) && !timer->held_fire_list &&
+           claims_cover(td, timer) != 1;
 }
 
 enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery)
@@ -360,7 +361,7 @@ enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delive
         return HANDLED;
     delivery->fire = read_fire(fire);
 
-    int held = holds_keep_back(td, timer, &delivery->fire, fire->forced);
+    int held = held_fires_keep_back(td, timer, &delivery->fire, fire->forced);
 
     if (held < 0)
         return HANDLE_NO_MEMORY;

@@ -12,8 +12,8 @@ struct timer {
     timerd_timer_end_fn *on_end;
     void *data;
 
-    struct mirrored_clock *clock; /* NULL until the set is answered */
-    struct hold *hold;            /* its fires that are kept back, or NULL */
+    struct mirrored_clock *clock;          /* NULL until the set is answered */
+    struct held_fire_list *held_fire_list; /* its fires that are kept back, or NULL */
     uint64_t id;
     int64_t due; /* what is left, while it is frozen or not answered */
     int64_t since_ns;

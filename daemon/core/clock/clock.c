@@ -41,13 +41,14 @@ void clock_unname(struct clock *clock)
 
 void clock_free(struct clock *clock)
 {
-    assert(list_is_empty(&clock->children) && list_is_empty(&clock->lanes) && clock->users == 0);
+    assert(list_is_empty(&clock->children) && list_is_empty(&clock->client_timelines) &&
+           clock->users == 0);
     clock_unname(clock);
     if (clock->durable && clock->id)
         changes_note(&clock->space->changes, CHANGE_CLOCK_DELETE, clock);
     clock->removed = true;
     clock_review_heartbeat(clock);
-    sweeps_forget_clock(clock);
+    group_ops_forget_clock(clock);
     list_remove(&clock->change_link);
     list_remove(&clock->freezing_link);
     list_remove(&clock->sibling_link);
@@ -73,10 +74,10 @@ static struct clock *clock_new(struct client *owner, struct bytes name, struct c
     clock->durable = client_is_durable(owner);
     list_init(&clock->children);
     list_init(&clock->sibling_link);
-    list_init(&clock->lanes);
+    list_init(&clock->client_timelines);
     list_init(&clock->sleepers);
     list_init(&clock->rules);
-    list_init(&clock->memos);
+    list_init(&clock->saved_readings);
     list_init(&clock->change_link);
     list_init(&clock->freezing_link);
     clock->time = timeline_new(owner->space->core->pool, parent ? parent->time : NULL);
@@ -115,7 +116,7 @@ static void *find_clock(struct client *owner, struct bytes name)
     return NULL;
 }
 
-static const struct thing_type clock_type = {"clock", "the clock's name", find_clock};
+static const struct object_type clock_type = {"clock", "the clock's name", find_clock};
 
 struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result)
 {
@@ -328,18 +329,19 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
     struct client *owner = request->ephemeral ? caller : &caller->space->durable;
     struct clock *clock =
         existing ? existing : add_clock(owner, space_next_id(caller->space), parent, request);
-    struct lane *lane = clock && request->follow ? lane_get(caller, clock) : NULL;
+    struct client_timeline *client_timeline =
+        clock && request->follow ? client_timeline_get(caller, clock) : NULL;
 
-    if (!clock || (request->follow && !lane)) {
+    if (!clock || (request->follow && !client_timeline)) {
         if (clock && !existing)
             clock_free(clock);
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    if (lane)
-        lane_follow(lane);
+    if (client_timeline)
+        client_timeline_follow(client_timeline);
     if (!existing)
-        happening_note_clock(clock, caller, request->past ? ACTION_IMPORTED : ACTION_CREATED, 0);
+        history_note_clock(clock, caller, request->past ? ACTION_IMPORTED : ACTION_CREATED, 0);
     result->answer.id = clock->id;
     result->answer.created = !existing;
 }
@@ -347,10 +349,10 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
 void clock_follow(struct client *caller, struct bytes name, struct result *result)
 {
     struct clock *clock = clock_resolve(caller, name, result);
-    struct lane *lane = clock ? lane_get(caller, clock) : NULL;
+    struct client_timeline *client_timeline = clock ? client_timeline_get(caller, clock) : NULL;
 
-    if (lane)
-        lane_follow(lane);
+    if (client_timeline)
+        client_timeline_follow(client_timeline);
     else if (clock)
         (void)REFUSE_NO_MEMORY(result);
 }
@@ -358,16 +360,17 @@ void clock_follow(struct client *caller, struct bytes name, struct result *resul
 void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struct result *result)
 {
     const struct clock *named = id == 0 ? clock_resolve(caller, name, result) : NULL;
-    struct lane *lane = lane_find(caller, named ? named->id : id);
+    struct client_timeline *client_timeline = client_timeline_find(caller, named ? named->id : id);
 
     /* The removal of a clock ends the following by itself, with a state that says so. */
-    if (lane && !clock_is_built_in(lane->clock) && !clock_is_removed(lane->clock))
-        lane_unfollow(lane);
+    if (client_timeline && !clock_is_built_in(client_timeline->clock) &&
+        !clock_is_removed(client_timeline->clock))
+        client_timeline_unfollow(client_timeline);
 }
 
 void clock_begin_change(struct clock *clock)
 {
-    sweeps_note_reading(clock);
+    group_ops_note_reading(clock);
 }
 
 void clock_end_change(struct clock *clock)
@@ -377,7 +380,7 @@ void clock_end_change(struct clock *clock)
     timeline_refresh(clock->time);
     if (clock->ticks)
         timeline_refresh(clock->ticks);
-    lanes_note_change(clock);
+    client_timelines_note_change(clock);
     if (clock->durable && changes->record) {
         clock->changed_in = changes->open;
         list_append_once(&changes->clocks, &clock->change_link);
@@ -390,9 +393,9 @@ static void set_speed(const struct client *by, struct clock *clock, int64_t scal
     if (scale == clock->time->slope.scale && paused == clock->time->stopped)
         return;
     if (paused == clock->time->stopped)
-        happening_note_clock(clock, by, ACTION_SCALED, scale);
+        history_note_clock(clock, by, ACTION_SCALED, scale);
     else
-        happening_note_clock(clock, by, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
+        history_note_clock(clock, by, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
     clock_begin_change(clock);
     anchor(clock, clock_read(clock));
     clock->time->slope.scale = scale;

@@ -29,11 +29,11 @@ struct clock {
     uint32_t carry;      /* the millionths of a nanosecond that scaled ticks have left over */
     uint32_t fps;        /* 0 for none */
 
-    struct list lanes;
-    struct list sleepers; /* the tasks that sleep on it, or will */
-    struct list rules;    /* that have it as their lease clock */
-    struct list memos;    /* see group_op.c */
-    struct job *mover;    /* at depth 1: the tick or advance that is under way in its tree */
+    struct list client_timelines;
+    struct list sleepers;       /* the tasks that sleep on it, or will */
+    struct list rules;          /* that have it as their lease clock */
+    struct list saved_readings; /* see group_op.c */
+    struct job *mover;          /* at depth 1: the tick or advance that is under way in its tree */
 
     struct list change_link;
     struct list freezing_link;

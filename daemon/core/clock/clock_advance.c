@@ -71,18 +71,18 @@ static enum job_progress end_advance(const struct move *move)
     struct client *requester = move->job.requester;
 
     if (move->mode == ADVANCE_STEP)
-        happening_note_clock(move->clock, requester, ACTION_ADVANCED, move->job.answer.moved);
+        history_note_clock(move->clock, requester, ACTION_ADVANCED, move->job.answer.moved);
     if (requester && move->mode == ADVANCE_SETTLE) {
-        requester->settling.left_ns -= move->job.answer.moved;
-        settling_end(requester, move->clock);
+        requester->clock_settle.left_ns -= move->job.answer.moved;
+        clock_settle_end(requester, move->clock);
     }
     return JOB_DONE;
 }
 
-static void ring_on_the_way(struct move *move, int *budget)
+static void dispatch_alarms_on_the_way(struct move *move, int *budget)
 {
-    ring_first(move->job.space, move->clock->time);
-    *budget -= space_take_overtime(move->job.space);
+    alarm_dispatch_first(move->job.space, move->clock->time);
+    *budget -= space_take_extra_steps(move->job.space);
     if (move->mode >= ADVANCE_STEP) {
         move->job.answer.count++;
         move->left_ns = 0;
@@ -103,11 +103,12 @@ static enum job_progress run_advance(struct job *job, int *budget)
         int64_t due = timeline_next_due(clock->time);
         int64_t ahead = due == TIME_NEVER ? TIME_NEVER : time_subtract(due, clock_now(clock));
 
-        /* Before the last step too: the requester's lanes may be parked, and hide deadlines. */
+        /* Before the last step too: the requester's client timelines may be parked, and hide
+         * deadlines. */
         if (must_wait(move))
             return JOB_STALLED;
         if (ahead <= 0) {
-            ring_on_the_way(move, budget);
+            dispatch_alarms_on_the_way(move, budget);
         } else if (move->left_ns > 0) {
             int64_t step = time_min(ahead, move->left_ns);
 
@@ -159,25 +160,25 @@ static bool collect(struct move *move)
 
     struct alarm *alarm = timeline_first(&timeline);
 
-    warm_next_alarms(move->job.space, &timeline->heap);
+    prefetch_next_alarms(move->job.space, &timeline->heap);
     /* Without memory, out of order is better than never. */
     if (!add_to_batch(move, timeline, alarm, key))
-        ring(move->job.space, alarm);
+        alarm_dispatch(move->job.space, alarm);
     return true;
 }
 
-static void ring_next(struct move *move, struct alarm *alarm)
+static void dispatch_next_alarm(struct move *move, struct alarm *alarm)
 {
     bool is_own = alarm->kind == ALARM_TIMER &&
                   timer_owner(container_of(alarm, struct timer, alarm)) == move->job.requester;
 
-    warm_next_alarms(move->job.space, &move->batch);
+    prefetch_next_alarms(move->job.space, &move->batch);
     if (clock_is_stopped(alarm_clock(alarm)) || (move->own_only && !is_own)) {
         alarm_put_back(alarm);
         return;
     }
 
-    struct timer *timer = ring(move->job.space, alarm);
+    struct timer *timer = alarm_dispatch(move->job.space, alarm);
 
     if (!timer)
         return;
@@ -204,10 +205,10 @@ static enum job_progress run_ticks(struct job *job, int *budget)
         if (move->phase == BETWEEN_TICKS)
             begin_tick(move);
         else if (move->phase == RINGING)
-            ring_next(move, heap_first(&move->batch));
+            dispatch_next_alarm(move, heap_first(&move->batch));
         else if (!collect(move))
             move->phase = RINGING;
-        *budget -= space_take_overtime(job->space);
+        *budget -= space_take_extra_steps(job->space);
     }
     return JOB_MORE;
 }
@@ -249,21 +250,21 @@ static void free_move(struct job *job)
     free(move);
 }
 
-static void describe_move(const struct job *job, struct job_image *image)
+static void describe_move(const struct job *job, struct job_checkpoint *checkpoint)
 {
     const struct move *move = container_of(job, struct move, job);
     bool ticks = job->type->run == run_ticks;
 
     if (!move->clock->durable || move->own_only)
         return;
-    image->kind = ticks ? JOB_TICK : JOB_ADVANCE;
-    image->clock = move->clock;
-    image->left = ticks ? (int64_t)move->ticks_left : move->left_ns;
+    checkpoint->kind = ticks ? JOB_TICK : JOB_ADVANCE;
+    checkpoint->clock = move->clock;
+    checkpoint->left = ticks ? (int64_t)move->ticks_left : move->left_ns;
     /* A step may stop anywhere, since it says how far it got. */
     if (move->mode >= ADVANCE_STEP)
-        image->left = 0;
-    image->dt_ns = move->dt_ns;
-    image->in_tick = move->phase != BETWEEN_TICKS;
+        checkpoint->left = 0;
+    checkpoint->dt_ns = move->dt_ns;
+    checkpoint->in_tick = move->phase != BETWEEN_TICKS;
 }
 
 static const struct job_type tick_type = {run_ticks, free_move, describe_move, .optional = true};
@@ -291,18 +292,18 @@ bool clock_is_free_to_move(struct clock *clock)
     return !clock_is_removed(clock) && !tree_head(clock)->mover;
 }
 
-struct job *move_restore(struct space *space, const struct job_image *image)
+struct job *move_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    bool ticks = image->kind == JOB_TICK;
-    struct move *move = new_move(image->clock, ticks ? &tick_type : &advance_type, NULL);
+    bool ticks = checkpoint->kind == JOB_TICK;
+    struct move *move = new_move(checkpoint->clock, ticks ? &tick_type : &advance_type, NULL);
 
     (void)space;
     if (!move)
         return NULL;
-    move->left_ns = image->left;
-    move->ticks_left = (uint64_t)image->left;
-    move->dt_ns = image->dt_ns;
-    move->phase = image->in_tick ? COLLECTING : BETWEEN_TICKS;
+    move->left_ns = checkpoint->left;
+    move->ticks_left = (uint64_t)checkpoint->left;
+    move->dt_ns = checkpoint->dt_ns;
+    move->phase = checkpoint->in_tick ? COLLECTING : BETWEEN_TICKS;
     return &move->job;
 }
 
@@ -356,7 +357,7 @@ void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint
         move->ticks_left = frames;
         /* A game's ticks would leave room for nothing else. */
         if (caller->is_operator)
-            happening_note_clock(clock, caller, ACTION_TICKED, (int64_t)frames);
+            history_note_clock(clock, caller, ACTION_TICKED, (int64_t)frames);
     }
 }
 
@@ -364,11 +365,11 @@ void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint
 static void begin_advance(struct move *move, struct client *caller, int64_t by_ns)
 {
     if (move->mode != ADVANCE_STEP &&
-        (move->mode != ADVANCE_SETTLE || caller->settling.left_ns != by_ns))
-        happening_note_clock(move->clock, caller, ACTION_ADVANCED, by_ns);
+        (move->mode != ADVANCE_SETTLE || caller->clock_settle.left_ns != by_ns))
+        history_note_clock(move->clock, caller, ACTION_ADVANCED, by_ns);
     if (move->mode == ADVANCE_SETTLE) {
-        caller->settling.left_ns = by_ns;
-        settling_begin(caller, move->clock);
+        caller->clock_settle.left_ns = by_ns;
+        clock_settle_begin(caller, move->clock);
     }
     if (move->mode == ADVANCE_JUMP) {
         move->job.answer.moved = push_forward(move->clock, by_ns, 0);
@@ -422,7 +423,7 @@ void clock_continue_move(struct client *caller, struct target target,
     move->job.answer.count = rest->mode >= ADVANCE_STEP;
     move->job.answer.moved = rest->ticks ? 0 : rest->done;
     if (rest->mode == ADVANCE_SETTLE)
-        settling_begin(caller, clock);
+        clock_settle_begin(caller, clock);
     note_progress(move, rest->done);
 }
 

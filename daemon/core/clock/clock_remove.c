@@ -22,7 +22,7 @@ static void cut_off(struct clock *clock)
         return;
     clock_move_yield(clock);
     clock_unname(clock);
-    lanes_leave_parent(clock);
+    client_timelines_leave_parent(clock);
     timeline_detach(clock->time);
     if (clock->ticks)
         timeline_detach(clock->ticks);
@@ -42,28 +42,30 @@ static struct alarm *any_alarm(const struct timeline *timeline)
     return timeline ? heap_any(&timeline->heap) : NULL;
 }
 
-static void dismantle_lane(struct lane *lane)
+static void dismantle_client_timeline(struct client_timeline *client_timeline)
 {
-    struct alarm *alarm = any_alarm(lane->time) ? any_alarm(lane->time) : any_alarm(lane->ticks);
+    struct alarm *alarm = any_alarm(client_timeline->time) ? any_alarm(client_timeline->time)
+                                                           : any_alarm(client_timeline->ticks);
     struct event event = {.type = EVENT_CLOCK_STATE,
-                          .clock_state = {.clock = lane->clock, .removed = true}};
+                          .clock_state = {.clock = client_timeline->clock, .removed = true}};
 
     if (alarm) {
         timer_lose_clock(container_of(alarm, struct timer, alarm));
         return;
     }
-    if (lane_is_following(lane))
-        client_emit(lane->client, &event);
-    lane_free(lane);
+    if (client_timeline_is_following(client_timeline))
+        client_emit(client_timeline->client, &event);
+    client_timeline_free(client_timeline);
 }
 
 /* Takes one thing off a clock that has no children. Returns false if there was none. */
 static bool dismantle_leaf(struct clock *clock)
 {
-    if (!list_is_empty(&clock->lanes))
-        dismantle_lane(list_first(&clock->lanes, struct lane, clock_link));
+    if (!list_is_empty(&clock->client_timelines))
+        dismantle_client_timeline(
+            list_first(&clock->client_timelines, struct client_timeline, clock_link));
     else if (!list_is_empty(&clock->rules))
-        rule_lose_clock(list_first(&clock->rules, struct rule, clock_link));
+        queue_settings_lose_clock(list_first(&clock->rules, struct settings_entry, clock_link));
     else if (!list_is_empty(&clock->sleepers))
         task_lose_clock(list_first(&clock->sleepers, struct task, link));
     else if (any_alarm(clock->time))
@@ -134,10 +136,10 @@ static void free_removal(struct job *job)
     free(container_of(job, struct removal, job));
 }
 
-static void describe_removal(const struct job *job, struct job_image *image)
+static void describe_removal(const struct job *job, struct job_checkpoint *checkpoint)
 {
-    image->clock = container_of(job, struct removal, job)->clock;
-    image->kind = image->clock->durable ? JOB_REMOVE : JOB_OTHER;
+    checkpoint->clock = container_of(job, struct removal, job)->clock;
+    checkpoint->kind = checkpoint->clock->durable ? JOB_CLOCK_REMOVE : JOB_OTHER;
 }
 
 /* NULL without memory. */
@@ -150,17 +152,17 @@ static struct job *start_removal(struct clock *clock, struct client *requester)
     if (!removal)
         return NULL;
     if (requester)
-        happening_note_clock(clock, requester, ACTION_REMOVED, 0);
+        history_note_clock(clock, requester, ACTION_REMOVED, 0);
     cut_off(clock);
     removal->clock = clock;
     job_start(&removal->job, &type, clock->space, requester);
     return &removal->job;
 }
 
-struct job *removal_restore(struct space *space, const struct job_image *image)
+struct job *clock_remove_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
     (void)space;
-    return start_removal(image->clock, NULL);
+    return start_removal(checkpoint->clock, NULL);
 }
 
 static const char *use_of(const struct clock *clock)

@@ -16,8 +16,8 @@ void space_close_batch(struct space *space)
         if (!clock_is_removed(clock))
             changes_note(changes, CHANGE_CLOCK_PUT, clock);
     }
-    list_for_each(ledger, &changes->ledgers, struct ledger, change_link)
-        ledger_record(ledger);
+    list_for_each(reply_cache, &changes->reply_caches, struct reply_cache, change_link)
+        reply_cache_record(reply_cache);
     zone_uses_record(space);
     jobs_record(space);
 }
@@ -40,7 +40,7 @@ void space_set_store_behind(struct space *space, bool behind)
     space->durable.backlog = behind ? BACKLOG_SLOW : BACKLOG_NONE;
     if (behind)
         return;
-    lanes_unpark(&space->durable);
+    client_timelines_unpark(&space->durable);
     jobs_retry_waiting(space);
     list_for_each(job, &space->all_jobs, struct job, space_link)
         job_wake(job);

@@ -22,29 +22,29 @@ enum change_type {
     CHANGE_CLOCK_DELETE,
     CHANGE_FLAG_PUT, /* pause_flag */
     CHANGE_FLAG_DELETE,
-    CHANGE_RULE_PUT, /* rule; one that says nothing is gone */
-    CHANGE_TASK_PUT, /* task */
+    CHANGE_SETTINGS_PUT, /* rule; one that says nothing is gone */
+    CHANGE_TASK_PUT,     /* task */
     CHANGE_TASK_STATE,
     CHANGE_TASK_DELETE,
-    CHANGE_ONCE_PUT,   /* once */
-    CHANGE_LEDGER_PUT, /* ledger, with the receipts that have not been written */
-    CHANGE_LEDGER_DELETE,
+    CHANGE_ONCE_PUT,        /* once */
+    CHANGE_REPLY_CACHE_PUT, /* reply cache, with the cached replies that have not been written */
+    CHANGE_REPLY_CACHE_DELETE,
     CHANGE_ZONE_PUT, /* named_zone */
-    CHANGE_JOB,      /* job_image */
+    CHANGE_JOB,      /* job_checkpoint */
     CHANGE_PENDING,  /* nothing: the batch is needed for what space_close_batch will add */
 };
 
 struct changes {
     /* NULL without a store. It must not call into the core, but to say that it is behind. */
-    void (*record)(void *context, enum change_type type, const void *thing);
+    void (*record)(void *context, enum change_type type, const void *object);
     void *context;
     uint64_t open;
     uint64_t committed;
 
     uint64_t flags_changed_in;
-    struct list clocks;  /* whose readings have changed in the open batch */
-    struct list ledgers; /* that have news for it */
-    struct list queues;  /* that are stamped, and kept until that batch is on disk */
+    struct list clocks;       /* whose readings have changed in the open batch */
+    struct list reply_caches; /* that have news for it */
+    struct list queues;       /* that are stamped, and kept until that batch is on disk */
 
     struct zone_use *zones; /* of the space's timers; see named_zone.h */
     uint64_t zone_bytes;    /* that their rules take in the log */
@@ -52,16 +52,16 @@ struct changes {
 };
 
 static inline void changes_note(const struct changes *changes, enum change_type type,
-                                const void *thing)
+                                const void *object)
 {
     if (changes->record)
-        changes->record(changes->context, type, thing);
+        changes->record(changes->context, type, object);
 }
 
 struct space;
 
-/* Records what changes too often to be recorded each time: clocks, ledgers, zones and unfinished
- * jobs. */
+/* Records what changes too often to be recorded each time: clocks, reply caches, zones and
+ * unfinished jobs. */
 void space_close_batch(struct space *space);
 
 void space_note_committed(struct space *space, uint64_t batch);

@@ -7,14 +7,15 @@
 void jobs_record(struct space *space)
 {
     list_for_each(job, &space->all_jobs, struct job, space_link) {
-        struct job_image image = {.answer = job->answer, .once = job->once, .ledger = job->ledger};
+        struct job_checkpoint checkpoint = {
+            .answer = job->answer, .once = job->once, .reply_cache = job->reply_cache};
 
         if (job->type->describe)
-            job->type->describe(job, &image);
-        if (image.kind == JOB_OTHER && !image.once && !image.ledger)
+            job->type->describe(job, &checkpoint);
+        if (checkpoint.kind == JOB_OTHER && !checkpoint.once && !checkpoint.reply_cache)
             continue;
         job->stored = true;
-        changes_note(&space->changes, CHANGE_JOB, &image);
+        changes_note(&space->changes, CHANGE_JOB, &checkpoint);
     }
 }
 
@@ -30,34 +31,38 @@ static void free_other(struct job *job)
     free(job);
 }
 
-static struct job *other_restore(struct space *space, const struct job_image *image)
+static struct job *other_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
     static const struct job_type type = {.run = run_other, .free = free_other};
     struct job *job = malloc(sizeof *job);
 
-    (void)image;
+    (void)checkpoint;
     if (job)
         job_start(job, &type, space, NULL);
     return job;
 }
 
-struct job *job_restore(struct space *space, const struct job_image *image)
+struct job *job_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    static struct job *(*const restorers[])(struct space *, const struct job_image *) = {
-        [JOB_OTHER] = other_restore,    [JOB_CANCEL] = sweep_restore,
-        [JOB_FLAG] = sweep_restore,     [JOB_CLEAR] = clearance_restore,
-        [JOB_REMOVE] = removal_restore, [JOB_ADVANCE] = move_restore,
-        [JOB_TICK] = move_restore,      [JOB_WIPE] = wipe_restore,
+    static struct job *(*const restorers[])(struct space *, const struct job_checkpoint *) = {
+        [JOB_OTHER] = other_restore,
+        [JOB_CANCEL] = group_op_restore,
+        [JOB_FLAG] = group_op_restore,
+        [JOB_CLEAR] = queue_clear_job_restore,
+        [JOB_CLOCK_REMOVE] = clock_remove_restore,
+        [JOB_ADVANCE] = move_restore,
+        [JOB_TICK] = move_restore,
+        [JOB_SPACE_REMOVE] = space_remove_restore,
     };
-    struct job *job = restorers[image->kind](space, image);
+    struct job *job = restorers[checkpoint->kind](space, checkpoint);
 
     if (!job)
         return NULL;
-    job->answer = image->answer;
-    job->once = image->once;
-    job->ledger = image->ledger;
+    job->answer = checkpoint->answer;
+    job->once = checkpoint->once;
+    job->reply_cache = checkpoint->reply_cache;
     job->stored = true;
-    if (job->ledger)
-        job->ledger->job = job;
+    if (job->reply_cache)
+        job->reply_cache->job = job;
     return job;
 }

@@ -15,35 +15,36 @@ enum job_kind {
     JOB_CANCEL,
     JOB_FLAG,
     JOB_CLEAR,
-    JOB_REMOVE,
+    JOB_CLOCK_REMOVE,
     JOB_ADVANCE,
     JOB_TICK,
-    JOB_WIPE,
+    JOB_SPACE_REMOVE,
 };
 
-/* What a clock read at a sweep's instant. Made only if the clock is changed during the sweep. */
-struct memo {
-    struct list sweep_link;
+/* What a clock read at a group operation's instant. Made only if the clock is changed during the
+ * group operation. */
+struct saved_reading {
+    struct list group_op_link;
     struct list clock_link;
-    const struct sweep *sweep;
+    const struct group_op *group_op;
     struct clock *clock;
     struct reading reading;
 };
 
-struct job_image {
+struct job_checkpoint {
     enum job_kind kind;
-    struct answer answer; /* so far */
-    struct once *once;    /* these two wait for it, or are NULL */
-    struct ledger *ledger;
+    struct answer answer;  /* so far */
+    struct once_key *once; /* these two wait for it, or are NULL */
+    struct reply_cache *reply_cache;
 
-    uint64_t id;       /* of a sweep; of a clearing, the first that it spares */
+    uint64_t id;       /* of a group operation; of a clearing, the first that it spares */
     struct bytes name; /* the group, or the queue */
     struct bytes text; /* the clock that a cancel is narrowed to, or the reason for a clearing */
     struct moment instant;
     int64_t from; /* the flag before and after; of a cancel, `to` is the least priority */
     int64_t to;
     bool keep_fired;
-    const struct list *memos;
+    const struct list *saved_readings;
 
     struct clock *clock; /* that is removed or moved */
     int64_t left;        /* nanoseconds or ticks */
@@ -56,16 +57,16 @@ struct job_image {
 void jobs_record(struct space *space);
 
 /* Starts it again, without a requester. NULL without memory. */
-struct job *job_restore(struct space *space, const struct job_image *image);
+struct job *job_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
 /* Each kind's part of that. */
-struct job *sweep_restore(struct space *space, const struct job_image *image);
-struct job *clearance_restore(struct space *space, const struct job_image *image);
-struct job *removal_restore(struct space *space, const struct job_image *image);
-struct job *move_restore(struct space *space, const struct job_image *image);
-struct job *wipe_restore(struct space *space, const struct job_image *image);
+struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint);
+struct job *queue_clear_job_restore(struct space *space, const struct job_checkpoint *checkpoint);
+struct job *clock_remove_restore(struct space *space, const struct job_checkpoint *checkpoint);
+struct job *move_restore(struct space *space, const struct job_checkpoint *checkpoint);
+struct job *space_remove_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
 /* For the job of a JOB_FLAG. Returns false without memory. */
-bool sweep_restore_memo(struct job *job, struct clock *clock, struct reading reading);
+bool group_op_restore_saved_reading(struct job *job, struct clock *clock, struct reading reading);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "daemon/core/space.h"
 
-static void forget(struct space *space, struct once *once)
+static void forget(struct space *space, struct once_key *once)
 {
     table_remove(&space->once_keys, &once->node);
     heap_remove(&space->once_expiries, &once->alarm);
@@ -15,20 +15,20 @@ static void forget(struct space *space, struct once *once)
     free(once);
 }
 
-int64_t once_expiry(const struct once *once)
+int64_t once_key_expiry(const struct once_key *once)
 {
     return heap_key(&once->space->once_expiries, &once->alarm);
 }
 
-static struct once *find(struct space *space, struct bytes key, uint32_t hash)
+static struct once_key *find(struct space *space, struct bytes key, uint32_t hash)
 {
     for (struct table_node *node = table_find(&space->once_keys, hash); node;
          node = table_find_next(node)) {
-        struct once *once = container_of(node, struct once, node);
+        struct once_key *once = container_of(node, struct once_key, node);
 
         if (!bytes_equal(key, (struct bytes){once->key, once->key_size}))
             continue;
-        if (once_expiry(once) > space->now.real_ns)
+        if (once_key_expiry(once) > space->now.real_ns)
             return once;
         forget(space, once);
         break;
@@ -36,15 +36,15 @@ static struct once *find(struct space *space, struct bytes key, uint32_t hash)
     return NULL;
 }
 
-static struct once *add(struct space *space, const struct once_request *request, uint32_t hash)
+static struct once_key *add(struct space *space, const struct once_request *request, uint32_t hash)
 {
-    struct once *once = malloc(sizeof *once + request->key.size);
+    struct once_key *once = malloc(sizeof *once + request->key.size);
 
     if (!once || !heap_reserve(&space->once_expiries)) {
         free(once);
         return NULL;
     }
-    *once = (struct once){
+    *once = (struct once_key){
         .alarm = alarm_make(ALARM_OTHER, 0, 0),
         .space = space,
         .fingerprint = request->keeps_literal ? request->literal_fingerprint : request->fingerprint,
@@ -81,10 +81,10 @@ static bool check_room(const struct space *space, const struct once_request *req
            quota_check(space, QUOTA_ONCE_KEYS, 1, result);
 }
 
-static void replay(const struct once *once, const struct once_request *request,
+static void replay(const struct once_key *once, const struct once_request *request,
                    struct result *result)
 {
-    if (!once_is_answered(once)) {
+    if (!once_key_is_answered(once)) {
         result->answer.status = STATUS_WAIT;
     } else if (once->fingerprint != request->fingerprint &&
                once->fingerprint != request->literal_fingerprint) {
@@ -98,8 +98,8 @@ static void replay(const struct once *once, const struct once_request *request,
     }
 }
 
-struct once *once_begin(struct client *caller, const struct once_request *request,
-                        struct result *result)
+struct once_key *once_key_begin(struct client *caller, const struct once_request *request,
+                                struct result *result)
 {
     struct space *space = caller->space;
 
@@ -107,7 +107,7 @@ struct once *once_begin(struct client *caller, const struct once_request *reques
         return NULL;
 
     uint32_t hash = (uint32_t)hash_bytes(space->core->hash_key, request->key);
-    struct once *once = find(space, request->key, hash);
+    struct once_key *once = find(space, request->key, hash);
 
     if (once) {
         replay(once, request, result);
@@ -123,7 +123,7 @@ struct once *once_begin(struct client *caller, const struct once_request *reques
     return once;
 }
 
-void once_remember(struct space *space, struct once *once, const struct result *result)
+void once_key_remember(struct space *space, struct once_key *once, const struct result *result)
 {
     enum status status = result->answer.status;
 
@@ -142,33 +142,33 @@ void once_remember(struct space *space, struct once *once, const struct result *
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);
 }
 
-void once_end(struct client *caller, struct once *once, const struct result *result)
+void once_key_end(struct client *caller, struct once_key *once, const struct result *result)
 {
     if (caller->job)
         caller->job->once = once;
     else
-        once_remember(caller->space, once, result);
+        once_key_remember(caller->space, once, result);
 }
 
-struct once *once_restore(struct space *space, const struct once_request *request)
+struct once_key *once_key_restore(struct space *space, const struct once_request *request)
 {
     uint32_t hash = (uint32_t)hash_bytes(space->core->hash_key, request->key);
-    struct once *old = find(space, request->key, hash);
+    struct once_key *old = find(space, request->key, hash);
 
     if (old)
         forget(space, old);
     return add(space, request, hash);
 }
 
-void once_start_walk(struct space *space)
+void once_keys_start_walk(struct space *space)
 {
     list_remove(&space->once_walk);
     list_insert_before(space->once_list.next, &space->once_walk);
 }
 
-const struct once *once_walk_next(struct space *space)
+const struct once_key *once_keys_walk_next(struct space *space)
 {
-    struct once *once = list_after(&space->once_list, &space->once_walk, struct once, link);
+    struct once_key *once = list_after(&space->once_list, &space->once_walk, struct once_key, link);
 
     list_remove(&space->once_walk);
     if (once)
@@ -176,23 +176,23 @@ const struct once *once_walk_next(struct space *space)
     return once;
 }
 
-int64_t once_next_expiry(const struct space *space)
+int64_t once_keys_next_expiry(const struct space *space)
 {
     return heap_first_key(&space->once_expiries);
 }
 
-void once_expire(struct space *space, int budget)
+void once_keys_expire(struct space *space, int budget)
 {
-    for (; budget > 0 && once_next_expiry(space) <= space->now.real_ns; budget--)
-        forget(space, container_of(heap_first(&space->once_expiries), struct once, alarm));
+    for (; budget > 0 && once_keys_next_expiry(space) <= space->now.real_ns; budget--)
+        forget(space, container_of(heap_first(&space->once_expiries), struct once_key, alarm));
 }
 
-bool once_remove_one(struct space *space)
+bool once_keys_remove_one(struct space *space)
 {
-    if (once_next_expiry(space) == TIME_NEVER)
+    if (once_keys_next_expiry(space) == TIME_NEVER)
         return false;
 
-    struct once *once = container_of(heap_first(&space->once_expiries), struct once, alarm);
+    struct once_key *once = container_of(heap_first(&space->once_expiries), struct once_key, alarm);
 
     /* The store has no record for a key's end, but it drops one that has expired. */
     heap_move(&space->once_expiries, &once->alarm, 0);
@@ -201,8 +201,8 @@ bool once_remove_one(struct space *space)
     return true;
 }
 
-void once_forget_all(struct space *space)
+void once_keys_forget_all(struct space *space)
 {
     for (struct alarm *alarm; (alarm = heap_any(&space->once_expiries));)
-        forget(space, container_of(alarm, struct once, alarm));
+        forget(space, container_of(alarm, struct once_key, alarm));
 }

@@ -7,7 +7,7 @@
 
 #define ONCE_KEEP_MAX_NS (86400 * NS_PER_SECOND)
 
-struct once {
+struct once_key {
     struct table_node node;
     struct alarm alarm; /* in the space's expiries; at TIME_NEVER until it has its answer */
     struct list link;
@@ -31,38 +31,38 @@ struct once_request {
 
 /*
  * Comes before the request. Returns NULL if `result` is already the answer: the first one again, a
- * refusal, or STATUS_WAIT. Otherwise apply the request, and then call once_end.
+ * refusal, or STATUS_WAIT. Otherwise apply the request, and then call once_key_end.
  */
-struct once *once_begin(struct client *caller, const struct once_request *request,
-                        struct result *result);
+struct once_key *once_key_begin(struct client *caller, const struct once_request *request,
+                                struct result *result);
 
 /* Remembers the result, or has the caller's job do so when it has one. */
-void once_end(struct client *caller, struct once *once, const struct result *result);
+void once_key_end(struct client *caller, struct once_key *once, const struct result *result);
 
-void once_remember(struct space *space, struct once *once, const struct result *result);
+void once_key_remember(struct space *space, struct once_key *once, const struct result *result);
 
 /* Until then it is TIME_NEVER. */
-int64_t once_expiry(const struct once *once);
+int64_t once_key_expiry(const struct once_key *once);
 
-static inline bool once_is_answered(const struct once *once)
+static inline bool once_key_is_answered(const struct once_key *once)
 {
-    return once_expiry(once) != TIME_NEVER;
+    return once_key_expiry(once) != TIME_NEVER;
 }
 
 /* A key from the store, in place of any that is there, and without an answer. NULL without memory.
  */
-struct once *once_restore(struct space *space, const struct once_request *request);
+struct once_key *once_key_restore(struct space *space, const struct once_request *request);
 
 /* A space has one walk over its keys, which leaves out those that are added meanwhile. */
-void once_start_walk(struct space *space);
-const struct once *once_walk_next(struct space *space);
+void once_keys_start_walk(struct space *space);
+const struct once_key *once_keys_walk_next(struct space *space);
 
-int64_t once_next_expiry(const struct space *space);
-void once_expire(struct space *space, int budget);
+int64_t once_keys_next_expiry(const struct space *space);
+void once_keys_expire(struct space *space, int budget);
 
 /* Forgets a key that has its answer, also in the store. Returns false if there is none. */
-bool once_remove_one(struct space *space);
+bool once_keys_remove_one(struct space *space);
 
-void once_forget_all(struct space *space);
+void once_keys_forget_all(struct space *space);
 
 #endif

@@ -14,103 +14,105 @@ static uint32_t hash_key_of(const struct space *space, const uint64_t *key)
                                 (struct bytes){(const char *)key, sizeof *key});
 }
 
-struct ledger *ledger_find(const struct space *space, uint64_t key)
+struct reply_cache *reply_cache_find(const struct space *space, uint64_t key)
 {
-    struct table_node *node = table_find(&space->ledger_index, hash_key_of(space, &key));
+    struct table_node *node = table_find(&space->reply_cache_index, hash_key_of(space, &key));
 
-    while (node && container_of(node, struct ledger, node)->key != key)
+    while (node && container_of(node, struct reply_cache, node)->key != key)
         node = table_find_next(node);
-    return node ? container_of(node, struct ledger, node) : NULL;
+    return node ? container_of(node, struct reply_cache, node) : NULL;
 }
 
-static void start_waiting(struct ledger *ledger)
+static void start_waiting(struct reply_cache *reply_cache)
 {
-    ledger->expiry_ns = ledger->space->now.real_ns + LEDGER_KEEP_NS;
-    list_move_to_back(&ledger->space->away_ledgers, &ledger->away_link);
+    reply_cache->expiry_ns = reply_cache->space->now.real_ns + REPLY_CACHE_KEEP_NS;
+    list_move_to_back(&reply_cache->space->away_reply_caches, &reply_cache->away_link);
 }
 
-struct ledger *ledger_get(struct space *space, uint64_t key)
+struct reply_cache *reply_cache_get(struct space *space, uint64_t key)
 {
-    struct ledger *ledger = ledger_find(space, key);
+    struct reply_cache *reply_cache = reply_cache_find(space, key);
 
-    if (ledger ||
-        !(ledger = headroom_allocate(&space->core->headroom, DEMAND_TRAFFIC, sizeof *ledger)))
-        return ledger;
-    *ledger = (struct ledger){.space = space, .key = key};
-    table_insert(&space->ledger_index, &ledger->node, hash_key_of(space, &key));
-    list_append(&space->ledgers, &ledger->link);
-    list_init(&ledger->away_link);
-    list_init(&ledger->change_link);
-    start_waiting(ledger);
-    return ledger;
+    if (reply_cache || !(reply_cache = headroom_allocate(&space->core->headroom, DEMAND_TRAFFIC,
+                                                         sizeof *reply_cache)))
+        return reply_cache;
+    *reply_cache = (struct reply_cache){.space = space, .key = key};
+    table_insert(&space->reply_cache_index, &reply_cache->node, hash_key_of(space, &key));
+    list_append(&space->reply_caches, &reply_cache->link);
+    list_init(&reply_cache->away_link);
+    list_init(&reply_cache->change_link);
+    start_waiting(reply_cache);
+    return reply_cache;
 }
 
-void ledger_attach(struct ledger *ledger, struct client *client)
+void reply_cache_attach(struct reply_cache *reply_cache, struct client *client)
 {
-    list_remove(&ledger->away_link);
-    ledger->client = client;
-    client->ledger = ledger;
+    list_remove(&reply_cache->away_link);
+    reply_cache->client = client;
+    client->reply_cache = reply_cache;
 }
 
-static void part_from_client(struct ledger *ledger)
+static void part_from_client(struct reply_cache *reply_cache)
 {
-    if (ledger->client)
-        ledger->client->ledger = NULL;
-    ledger->client = NULL;
+    if (reply_cache->client)
+        reply_cache->client->reply_cache = NULL;
+    reply_cache->client = NULL;
 }
 
-void ledger_detach(struct ledger *ledger)
+void reply_cache_detach(struct reply_cache *reply_cache)
 {
-    part_from_client(ledger);
-    if (ledger->first == ledger->end && !ledger->job)
-        ledger_free(ledger);
+    part_from_client(reply_cache);
+    if (reply_cache->first == reply_cache->end && !reply_cache->job)
+        reply_cache_free(reply_cache);
     else
-        start_waiting(ledger);
+        start_waiting(reply_cache);
 }
 
-void ledger_free(struct ledger *ledger)
+void reply_cache_free(struct reply_cache *reply_cache)
 {
-    if (ledger->stored)
-        changes_note(&ledger->space->changes, CHANGE_LEDGER_DELETE, ledger);
-    if (ledger->job)
-        ledger->job->ledger = NULL;
-    part_from_client(ledger);
-    ledger_acknowledge(ledger, UINT64_MAX);
-    table_remove(&ledger->space->ledger_index, &ledger->node);
-    list_remove(&ledger->link);
-    list_remove(&ledger->away_link);
-    list_remove(&ledger->change_link);
-    free(ledger->receipts);
-    free(ledger);
+    if (reply_cache->stored)
+        changes_note(&reply_cache->space->changes, CHANGE_REPLY_CACHE_DELETE, reply_cache);
+    if (reply_cache->job)
+        reply_cache->job->reply_cache = NULL;
+    part_from_client(reply_cache);
+    reply_cache_acknowledge(reply_cache, UINT64_MAX);
+    table_remove(&reply_cache->space->reply_cache_index, &reply_cache->node);
+    list_remove(&reply_cache->link);
+    list_remove(&reply_cache->away_link);
+    list_remove(&reply_cache->change_link);
+    free(reply_cache->cached_replies);
+    free(reply_cache);
 }
 
-void ledger_acknowledge(struct ledger *ledger, uint64_t seq)
+void reply_cache_acknowledge(struct reply_cache *reply_cache, uint64_t seq)
 {
-    if (seq > ledger->acknowledged)
-        ledger->acknowledged = seq;
-    while (ledger->first < ledger->end && ledger->receipts[ledger->first].seq <= seq)
-        free(ledger->receipts[ledger->first++].message);
-    if (ledger->unwritten < ledger->first)
-        ledger->unwritten = ledger->first;
-    if (ledger->first == ledger->end && ledger->capacity > IDLE_CAPACITY && !ledger->job) {
-        free(ledger->receipts);
-        ledger->receipts = NULL;
-        ledger->first = ledger->unwritten = ledger->end = ledger->capacity = 0;
+    if (seq > reply_cache->acknowledged)
+        reply_cache->acknowledged = seq;
+    while (reply_cache->first < reply_cache->end &&
+           reply_cache->cached_replies[reply_cache->first].seq <= seq)
+        free(reply_cache->cached_replies[reply_cache->first++].message);
+    if (reply_cache->unwritten < reply_cache->first)
+        reply_cache->unwritten = reply_cache->first;
+    if (reply_cache->first == reply_cache->end && reply_cache->capacity > IDLE_CAPACITY &&
+        !reply_cache->job) {
+        free(reply_cache->cached_replies);
+        reply_cache->cached_replies = NULL;
+        reply_cache->first = reply_cache->unwritten = reply_cache->end = reply_cache->capacity = 0;
     }
 }
 
-/* The index of the first receipt that is not before `seq`. */
-static size_t position_of(const struct ledger *ledger, uint64_t seq)
+/* The index of the first cached reply that is not before `seq`. */
+static size_t position_of(const struct reply_cache *reply_cache, uint64_t seq)
 {
-    size_t low = ledger->first;
-    size_t high = ledger->end;
+    size_t low = reply_cache->first;
+    size_t high = reply_cache->end;
 
-    if (low < high && ledger->receipts[high - 1].seq < seq)
+    if (low < high && reply_cache->cached_replies[high - 1].seq < seq)
         return high;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (ledger->receipts[middle].seq < seq)
+        if (reply_cache->cached_replies[middle].seq < seq)
             low = middle + 1;
         else
             high = middle;
@@ -118,106 +120,110 @@ static size_t position_of(const struct ledger *ledger, uint64_t seq)
     return low;
 }
 
-const struct receipt *ledger_receipt(const struct ledger *ledger, uint64_t seq)
+const struct cached_reply *reply_cache_lookup(const struct reply_cache *reply_cache, uint64_t seq)
 {
-    size_t index = position_of(ledger, seq);
+    size_t index = position_of(reply_cache, seq);
 
-    return index < ledger->end && ledger->receipts[index].seq == seq ? &ledger->receipts[index]
-                                                                     : NULL;
+    return index < reply_cache->end && reply_cache->cached_replies[index].seq == seq
+               ? &reply_cache->cached_replies[index]
+               : NULL;
 }
 
-bool ledger_reserve(struct ledger *ledger, struct result *result)
+bool reply_cache_reserve(struct reply_cache *reply_cache, struct result *result)
 {
-    size_t count = ledger->end - ledger->first;
+    size_t count = reply_cache->end - reply_cache->first;
 
-    if (count >= RECEIPTS_MAX)
+    if (count >= CACHED_REPLIES_MAX)
         return REFUSE(result, STATUS_LIMIT, "too many answers have not been acknowledged");
-    if (ledger->end < ledger->capacity)
+    if (reply_cache->end < reply_cache->capacity)
         return true;
-    if (ledger->first > count) {
-        memcpy(ledger->receipts, ledger->receipts + ledger->first,
-               count * sizeof *ledger->receipts);
-        ledger->unwritten -= ledger->first;
-        ledger->end = count;
-        ledger->first = 0;
+    if (reply_cache->first > count) {
+        memcpy(reply_cache->cached_replies, reply_cache->cached_replies + reply_cache->first,
+               count * sizeof *reply_cache->cached_replies);
+        reply_cache->unwritten -= reply_cache->first;
+        reply_cache->end = count;
+        reply_cache->first = 0;
         return true;
     }
 
-    size_t capacity = 2 * ledger->capacity + 4;
-    struct receipt *receipts;
+    size_t capacity = 2 * reply_cache->capacity + 4;
+    struct cached_reply *cached_replies;
 
-    while (!(receipts = realloc(ledger->receipts, capacity * sizeof *receipts))) {
-        if (!headroom_draw(&ledger->space->core->headroom, DEMAND_TRAFFIC))
+    while (!(cached_replies =
+                 realloc(reply_cache->cached_replies, capacity * sizeof *cached_replies))) {
+        if (!headroom_draw(&reply_cache->space->core->headroom, DEMAND_TRAFFIC))
             return REFUSE_NO_MEMORY(result);
     }
-    ledger->receipts = receipts;
-    ledger->capacity = capacity;
+    reply_cache->cached_replies = cached_replies;
+    reply_cache->capacity = capacity;
     return true;
 }
 
 /*
- * A receipt does not ask for a batch. It only has to be on disk no later than the client's next
- * durable change, and it goes into whichever batch comes first.
+ * A cached reply does not ask for a batch. It only has to be on disk no later than the client's
+ * next durable change, and it goes into whichever batch comes first.
  */
-void ledger_add(struct ledger *ledger, uint64_t seq, bool ephemeral, const struct result *result)
+void reply_cache_add(struct reply_cache *reply_cache, uint64_t seq, bool ephemeral,
+                     const struct result *result)
 {
-    size_t index = position_of(ledger, seq);
-    struct receipt *receipt = &ledger->receipts[index];
+    size_t index = position_of(reply_cache, seq);
+    struct cached_reply *cached_reply = &reply_cache->cached_replies[index];
 
-    if (seq <= ledger->acknowledged || (index < ledger->end && receipt->seq == seq))
+    if (seq <= reply_cache->acknowledged || (index < reply_cache->end && cached_reply->seq == seq))
         return;
-    memmove(receipt + 1, receipt, (ledger->end++ - index) * sizeof *receipt);
-    *receipt = (struct receipt){
+    memmove(cached_reply + 1, cached_reply, (reply_cache->end++ - index) * sizeof *cached_reply);
+    *cached_reply = (struct cached_reply){
         .seq = seq,
         .answer = result->answer,
         .message = result->answer.status == STATUS_OK
                        ? NULL
-                       : headroom_copy_text(&ledger->space->core->headroom, DEMAND_TRAFFIC,
+                       : headroom_copy_text(&reply_cache->space->core->headroom, DEMAND_TRAFFIC,
                                             bytes_of(result->message)),
         .ephemeral = ephemeral,
     };
-    if (ledger->unwritten > index)
-        ledger->unwritten = index;
-    if (ledger->space->changes.record)
-        list_append_once(&ledger->space->changes.ledgers, &ledger->change_link);
+    if (reply_cache->unwritten > index)
+        reply_cache->unwritten = index;
+    if (reply_cache->space->changes.record)
+        list_append_once(&reply_cache->space->changes.reply_caches, &reply_cache->change_link);
 }
 
-void ledger_end_request(struct ledger *ledger, uint64_t seq, bool ephemeral,
-                        const struct result *result)
+void reply_cache_end_request(struct reply_cache *reply_cache, uint64_t seq, bool ephemeral,
+                             const struct result *result)
 {
-    struct job *job = ledger->client->job;
+    struct job *job = reply_cache->client->job;
 
     if (job) {
-        job->ledger = ledger;
-        ledger->job = job;
-        ledger->job_seq = seq;
-        ledger->job_is_ephemeral = ephemeral;
+        job->reply_cache = reply_cache;
+        reply_cache->job = job;
+        reply_cache->job_seq = seq;
+        reply_cache->job_is_ephemeral = ephemeral;
     } else if (result->answer.status != STATUS_WAIT) {
-        ledger_add(ledger, seq, ephemeral, result);
+        reply_cache_add(reply_cache, seq, ephemeral, result);
     }
 }
 
-void ledger_record(struct ledger *ledger)
+void reply_cache_record(struct reply_cache *reply_cache)
 {
-    list_remove(&ledger->change_link);
-    if (ledger->unwritten == ledger->end)
+    list_remove(&reply_cache->change_link);
+    if (reply_cache->unwritten == reply_cache->end)
         return;
-    changes_note(&ledger->space->changes, CHANGE_LEDGER_PUT, ledger);
-    ledger->unwritten = ledger->end;
-    ledger->stored = true;
+    changes_note(&reply_cache->space->changes, CHANGE_REPLY_CACHE_PUT, reply_cache);
+    reply_cache->unwritten = reply_cache->end;
+    reply_cache->stored = true;
 }
 
-int64_t ledgers_next_expiry(const struct space *space)
+int64_t reply_caches_next_expiry(const struct space *space)
 {
-    const struct ledger *oldest = list_first(&space->away_ledgers, struct ledger, away_link);
+    const struct reply_cache *oldest =
+        list_first(&space->away_reply_caches, struct reply_cache, away_link);
 
     return oldest ? oldest->expiry_ns : TIME_NEVER;
 }
 
-void ledgers_expire(struct space *space, int budget)
+void reply_caches_expire(struct space *space, int budget)
 {
-    for (; budget > 0 && ledgers_next_expiry(space) <= space->now.real_ns; budget--) {
-        ledger_free(list_first(&space->away_ledgers, struct ledger, away_link));
+    for (; budget > 0 && reply_caches_next_expiry(space) <= space->now.real_ns; budget--) {
+        reply_cache_free(list_first(&space->away_reply_caches, struct reply_cache, away_link));
         space->core->forgotten_id = space_next_id(space);
     }
 }

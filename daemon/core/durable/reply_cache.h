@@ -1,6 +1,6 @@
 /*
  * The answers that a client has not acknowledged, so that it can send requests again after a
- * reconnect and have each applied once. A ledger outlasts its connection, and the daemon.
+ * reconnect and have each applied once. A reply cache outlasts its connection, and the daemon.
  */
 #ifndef DAEMON_CORE_DURABLE_REPLY_CACHE_H
 #define DAEMON_CORE_DURABLE_REPLY_CACHE_H
@@ -8,23 +8,23 @@
 #include "daemon/core/client.h"
 #include "daemon/core/sched/heap.h"
 
-/* How long a ledger waits for its client, in time that this daemon has been running. */
-#define LEDGER_KEEP_NS (600 * NS_PER_SECOND)
+/* How long a reply cache waits for its client, in time that this daemon has been running. */
+#define REPLY_CACHE_KEEP_NS (600 * NS_PER_SECOND)
 
 enum {
-    RECEIPTS_MAX = 1 << 22
+    CACHED_REPLIES_MAX = 1 << 22
 };
 
-struct receipt {
+struct cached_reply {
     uint64_t seq;
     struct answer answer;
     char *message;  /* or NULL */
     bool ephemeral; /* only the client's own things changed, and a reconnect undoes that */
 };
 
-struct ledger {
+struct reply_cache {
     struct table_node node;
-    struct list link;      /* in the space's ledgers */
+    struct list link;      /* in the space's reply caches */
     struct list away_link; /* by expiry, while it has no client */
     struct list change_link;
     struct space *space;
@@ -37,41 +37,42 @@ struct ledger {
     bool job_is_ephemeral;
     bool stored;
 
-    struct receipt *receipts; /* by seq, from `first` up to `end` */
+    struct cached_reply *cached_replies; /* by seq, from `first` up to `end` */
     size_t first;
     size_t unwritten; /* the first that the store has not had */
     size_t end;
     size_t capacity;
 };
 
-struct ledger *ledger_find(const struct space *space, uint64_t key);
+struct reply_cache *reply_cache_find(const struct space *space, uint64_t key);
 
 /* Finds or makes one. A new one has no client. NULL without memory. */
-struct ledger *ledger_get(struct space *space, uint64_t key);
+struct reply_cache *reply_cache_get(struct space *space, uint64_t key);
 
-void ledger_attach(struct ledger *ledger, struct client *client);
+void reply_cache_attach(struct reply_cache *reply_cache, struct client *client);
 
 /* Its client has gone, and may come back. */
-void ledger_detach(struct ledger *ledger);
-void ledger_free(struct ledger *ledger);
+void reply_cache_detach(struct reply_cache *reply_cache);
+void reply_cache_free(struct reply_cache *reply_cache);
 
 /* The client has had every answer up to this one. */
-void ledger_acknowledge(struct ledger *ledger, uint64_t seq);
+void reply_cache_acknowledge(struct reply_cache *reply_cache, uint64_t seq);
 
-const struct receipt *ledger_receipt(const struct ledger *ledger, uint64_t seq);
+const struct cached_reply *reply_cache_lookup(const struct reply_cache *reply_cache, uint64_t seq);
 
-/* Makes room for one more receipt. Refuses if there is none. */
-bool ledger_reserve(struct ledger *ledger, struct result *result);
+/* Makes room for one more cached reply. Refuses if there is none. */
+bool reply_cache_reserve(struct reply_cache *reply_cache, struct result *result);
 
-/* After ledger_reserve: keeps the result, or has the client's job do so when it has one. */
-void ledger_end_request(struct ledger *ledger, uint64_t seq, bool ephemeral,
-                        const struct result *result);
-void ledger_add(struct ledger *ledger, uint64_t seq, bool ephemeral, const struct result *result);
+/* After reply_cache_reserve: keeps the result, or has the client's job do so when it has one. */
+void reply_cache_end_request(struct reply_cache *reply_cache, uint64_t seq, bool ephemeral,
+                             const struct result *result);
+void reply_cache_add(struct reply_cache *reply_cache, uint64_t seq, bool ephemeral,
+                     const struct result *result);
 
 /* Gives the store what is new. */
-void ledger_record(struct ledger *ledger);
+void reply_cache_record(struct reply_cache *reply_cache);
 
-int64_t ledgers_next_expiry(const struct space *space);
-void ledgers_expire(struct space *space, int budget);
+int64_t reply_caches_next_expiry(const struct space *space);
+void reply_caches_expire(struct space *space, int budget);
 
 #endif

@@ -12,7 +12,7 @@ enum phase {
     TIMERS,
     TASKS,
     ONCE_KEYS,
-    LEDGERS,
+    REPLY_CACHES,
     PHASES,
 };
 
@@ -21,127 +21,128 @@ enum {
     TASK_BYTES = 104,
 };
 
-static void begin_phase(struct census *census)
+static void begin_phase(struct snapshot *snapshot)
 {
-    struct space *space = census->space;
+    struct space *space = snapshot->space;
     struct name_tree *trees[PHASES] = {
         [CLOCKS] = &space->durable.clocks, [FLAGS] = &space->durable.pauses,
         [RULES] = &space->rules,           [TIMERS] = &space->durable.timers,
         [TASKS] = &space->queues,
     };
 
-    if (trees[census->phase])
-        name_walk_start(&census->names, trees[census->phase], bytes_of("/"));
-    if (census->phase == ONCE_KEYS)
-        once_start_walk(space);
+    if (trees[snapshot->phase])
+        name_walk_start(&snapshot->names, trees[snapshot->phase], bytes_of("/"));
+    if (snapshot->phase == ONCE_KEYS)
+        once_keys_start_walk(space);
 }
 
-void census_start(struct census *census, struct space *space)
+void snapshot_start(struct snapshot *snapshot, struct space *space)
 {
-    *census = (struct census){.space = space};
+    *snapshot = (struct snapshot){.space = space};
     zone_uses_touch(space);
-    begin_phase(census);
+    begin_phase(snapshot);
 }
 
-enum change_type census_kind(const struct census *census)
+enum change_type snapshot_kind(const struct snapshot *snapshot)
 {
     static const enum change_type kinds[PHASES] = {
-        CHANGE_CLOCK_PUT, CHANGE_FLAG_PUT, CHANGE_RULE_PUT,   CHANGE_TIMER_PUT,
-        CHANGE_TASK_PUT,  CHANGE_ONCE_PUT, CHANGE_LEDGER_PUT,
+        CHANGE_CLOCK_PUT, CHANGE_FLAG_PUT, CHANGE_SETTINGS_PUT,    CHANGE_TIMER_PUT,
+        CHANGE_TASK_PUT,  CHANGE_ONCE_PUT, CHANGE_REPLY_CACHE_PUT,
     };
 
-    return kinds[census->phase < PHASES ? census->phase : PHASES - 1];
+    return kinds[snapshot->phase < PHASES ? snapshot->phase : PHASES - 1];
 }
 
-void census_start_at(struct census *census, struct space *space, enum change_type kind)
+void snapshot_start_at(struct snapshot *snapshot, struct space *space, enum change_type kind)
 {
-    census_start(census, space);
-    census_stop(census);
-    for (census->phase = CLOCKS; census_kind(census) != kind;)
-        census->phase++;
-    begin_phase(census);
+    snapshot_start(snapshot, space);
+    snapshot_stop(snapshot);
+    for (snapshot->phase = CLOCKS; snapshot_kind(snapshot) != kind;)
+        snapshot->phase++;
+    begin_phase(snapshot);
 }
 
-void census_stop(struct census *census)
+void snapshot_stop(struct snapshot *snapshot)
 {
-    name_walk_stop(&census->names);
-    task_walk_stop(&census->tasks);
+    name_walk_stop(&snapshot->names);
+    task_walk_stop(&snapshot->tasks);
 }
 
 /* Each of these records at most one thing, and returns false at the end of its phase. */
 
-static bool step_named(struct census *census)
+static bool step_named(struct snapshot *snapshot)
 {
-    const struct changes *changes = &census->space->changes;
-    void *thing = name_walk_next(&census->names);
+    const struct changes *changes = &snapshot->space->changes;
+    void *object = name_walk_next(&snapshot->names);
 
-    if (!thing)
+    if (!object)
         return false;
-    if (census->phase == FLAGS)
-        changes_note(changes, CHANGE_FLAG_PUT, thing);
-    else if (census->phase == RULES)
-        changes_note(changes, CHANGE_RULE_PUT, thing);
-    else if (census->phase == TIMERS && timer_settle(thing))
-        changes_note(changes, CHANGE_TIMER_PUT, thing);
-    else if (census->phase == CLOCKS && !clock_is_removed(thing))
-        clock_record_with_ancestors(thing);
+    if (snapshot->phase == FLAGS)
+        changes_note(changes, CHANGE_FLAG_PUT, object);
+    else if (snapshot->phase == RULES)
+        changes_note(changes, CHANGE_SETTINGS_PUT, object);
+    else if (snapshot->phase == TIMERS && timer_apply_pending(object))
+        changes_note(changes, CHANGE_TIMER_PUT, object);
+    else if (snapshot->phase == CLOCKS && !clock_is_removed(object))
+        clock_record_with_ancestors(object);
     return true;
 }
 
-static bool step_tasks(struct census *census)
+static bool step_tasks(struct snapshot *snapshot)
 {
-    const struct task *task = task_walk_next(&census->tasks);
-    struct queue *queue = task ? NULL : name_walk_next(&census->names);
+    const struct task *task = task_walk_next(&snapshot->tasks);
+    struct queue *queue = task ? NULL : name_walk_next(&snapshot->names);
 
     if (task && !task->ephemeral)
-        changes_note(&census->space->changes, CHANGE_TASK_PUT, task);
+        changes_note(&snapshot->space->changes, CHANGE_TASK_PUT, task);
     if (queue)
-        task_walk_start(&census->tasks, queue);
+        task_walk_start(&snapshot->tasks, queue);
     return task || queue;
 }
 
-static bool step_once_keys(struct census *census)
+static bool step_once_keys(struct snapshot *snapshot)
 {
-    const struct once *once = once_walk_next(census->space);
+    const struct once_key *once = once_keys_walk_next(snapshot->space);
 
-    if (once && once_is_answered(once))
-        changes_note(&census->space->changes, CHANGE_ONCE_PUT, once);
+    if (once && once_key_is_answered(once))
+        changes_note(&snapshot->space->changes, CHANGE_ONCE_PUT, once);
     return once != NULL;
 }
 
 /* There is one for each client, and they hold only what is in flight, so this is one step. */
-static bool step_ledgers(struct census *census)
+static bool step_reply_caches(struct snapshot *snapshot)
 {
-    list_for_each(ledger, &census->space->ledgers, struct ledger, link) {
-        ledger->unwritten = ledger->first;
-        ledger_record(ledger);
+    list_for_each(reply_cache, &snapshot->space->reply_caches, struct reply_cache, link) {
+        reply_cache->unwritten = reply_cache->first;
+        reply_cache_record(reply_cache);
     }
     return false;
 }
 
-bool census_run(struct census *census, int budget)
+bool snapshot_run(struct snapshot *snapshot, int budget)
 {
-    static bool (*const steps[PHASES])(struct census *) = {
-        step_named, step_named, step_named, step_named, step_tasks, step_once_keys, step_ledgers,
+    static bool (*const steps[PHASES])(struct snapshot *) = {
+        step_named, step_named,     step_named,        step_named,
+        step_tasks, step_once_keys, step_reply_caches,
     };
 
-    for (; budget > 0 && census->phase < PHASES; budget--) {
-        if (!steps[census->phase](census) && ++census->phase < PHASES)
-            begin_phase(census);
+    for (; budget > 0 && snapshot->phase < PHASES; budget--) {
+        if (!steps[snapshot->phase](snapshot) && ++snapshot->phase < PHASES)
+            begin_phase(snapshot);
     }
-    return census->phase == PHASES;
+    return snapshot->phase == PHASES;
 }
 
-uint64_t census_estimate_change(enum change_type type, const void *thing)
+uint64_t snapshot_estimate_change(enum change_type type, const void *object)
 {
     switch (type) {
     case CHANGE_TIMER_PUT:
-        return RECORD_BYTES + timer_payload(thing).size;
+        return RECORD_BYTES + timer_payload(object).size;
     case CHANGE_TASK_PUT:
-        return TASK_BYTES + task_payload(thing).size;
+        return TASK_BYTES + task_payload(object).size;
     case CHANGE_CLOCK_PUT:
     case CHANGE_FLAG_PUT:
-    case CHANGE_RULE_PUT:
+    case CHANGE_SETTINGS_PUT:
     case CHANGE_ONCE_PUT:
         return RECORD_BYTES;
     default:
@@ -149,12 +150,12 @@ uint64_t census_estimate_change(enum change_type type, const void *thing)
     }
 }
 
-uint64_t census_estimate_bytes(const struct space *space)
+uint64_t snapshot_estimate_bytes(const struct space *space)
 {
     const struct client *durable = &space->durable;
-    uint64_t things = durable->timers.count + durable->clocks.count + durable->pauses.count +
-                      space->rules.count + space->once_keys.count;
+    uint64_t objects = durable->timers.count + durable->clocks.count + durable->pauses.count +
+                       space->rules.count + space->once_keys.count;
 
-    return things * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES +
+    return objects * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES +
            space->totals.durable_payload_bytes + space->changes.zone_bytes;
 }

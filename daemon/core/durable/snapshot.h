@@ -3,38 +3,38 @@
  * it began can be dropped.
  *
  * It goes by kind, and no kind refers to a later one. So a replay may skip a record that refers to
- * something it has not seen: the census had not reached that record's kind, and repeats it later.
+ * something it has not seen: the snapshot had not reached that record's kind, and repeats it later.
  */
 #ifndef DAEMON_CORE_DURABLE_SNAPSHOT_H
 #define DAEMON_CORE_DURABLE_SNAPSHOT_H
 
 #include "daemon/core/queue/task.h"
 
-struct census {
+struct snapshot {
     struct space *space;
     int phase;
     struct name_walk names;
     struct task_walk tasks;
 };
 
-void census_start(struct census *census, struct space *space);
+void snapshot_start(struct snapshot *snapshot, struct space *space);
 
 /* The kind of PUT that it has reached. It has recorded all things of the kinds before that. */
-enum change_type census_kind(const struct census *census);
+enum change_type snapshot_kind(const struct snapshot *snapshot);
 
-/* Starts one that leaves out the kinds before `kind`, which census_kind once gave. */
-void census_start_at(struct census *census, struct space *space, enum change_type kind);
+/* Starts one that leaves out the kinds before `kind`, which snapshot_kind once gave. */
+void snapshot_start_at(struct snapshot *snapshot, struct space *space, enum change_type kind);
 
 /* Returns true when it is complete. */
-bool census_run(struct census *census, int budget);
+bool snapshot_run(struct snapshot *snapshot, int budget);
 
 /* For one that is not. */
-void census_stop(struct census *census);
+void snapshot_stop(struct snapshot *snapshot);
 
-/* What census_estimate_bytes counts for the thing of a PUT; 0 for any other change. */
-uint64_t census_estimate_change(enum change_type type, const void *thing);
+/* What snapshot_estimate_bytes counts for the thing of a PUT; 0 for any other change. */
+uint64_t snapshot_estimate_change(enum change_type type, const void *object);
 
-/* Roughly what a census would write. */
-uint64_t census_estimate_bytes(const struct space *space);
+/* Roughly what a snapshot would write. */
+uint64_t snapshot_estimate_bytes(const struct space *space);
 
 #endif

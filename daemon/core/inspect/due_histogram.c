@@ -22,72 +22,77 @@ static double seconds_per_nanosecond(const struct clock *clock)
     return seconds;
 }
 
-static void count(struct forecast *forecast, double left_s)
+static void count(struct due_histogram *due_histogram, double left_s)
 {
-    forecast->running++;
+    due_histogram->running++;
     if (left_s >= 24 * 3600) {
-        forecast->later++;
+        due_histogram->later++;
         return;
     }
 
     unsigned second = left_s > 0 ? (unsigned)left_s : 0;
 
-    forecast->hours[second / 3600]++;
+    due_histogram->hours[second / 3600]++;
     if (second < 3600)
-        forecast->minutes[second / 60]++;
+        due_histogram->minutes[second / 60]++;
     if (second < 60)
-        forecast->seconds[second]++;
+        due_histogram->seconds[second]++;
 }
 
-/* Returns whether the lane has more. */
-static bool count_some(struct forecast *forecast, const struct lane *lane)
+/* Returns whether the client timeline has more. */
+static bool count_some(struct due_histogram *due_histogram,
+                       const struct client_timeline *client_timeline)
 {
-    double rate = seconds_per_nanosecond(lane->clock);
+    double rate = seconds_per_nanosecond(client_timeline->clock);
 
-    if (!lane->time || rate == 0)
+    if (!client_timeline->time || rate == 0)
         return false;
 
-    const struct heap *heap = &lane->time->heap;
-    int64_t now_ns = clock_now(lane->clock);
+    const struct heap *heap = &client_timeline->time->heap;
+    int64_t now_ns = clock_now(client_timeline->clock);
 
-    for (int i = 0; i < SLOTS_PER_STEP && forecast->slot < heap->count; i++) {
-        int64_t due_ns = heap->slots[forecast->slot++].key;
+    for (int i = 0; i < SLOTS_PER_STEP && due_histogram->slot < heap->count; i++) {
+        int64_t due_ns = heap->slots[due_histogram->slot++].key;
 
         if (due_ns != TIME_NEVER)
-            count(forecast, (double)time_subtract(due_ns, now_ns) * rate);
+            count(due_histogram, (double)time_subtract(due_ns, now_ns) * rate);
     }
-    return forecast->slot < heap->count;
+    return due_histogram->slot < heap->count;
 }
 
-static struct lane *present_lane(const struct forecast *forecast, struct space *space)
+static struct client_timeline *current_client_timeline(const struct due_histogram *due_histogram,
+                                                       struct space *space)
 {
-    struct client *owner = space_owner(space, forecast->owner_id);
+    struct client *owner = space_owner(space, due_histogram->owner_id);
 
     if (!owner)
         return NULL;
-    return forecast->clock_id ? lane_find(owner, forecast->clock_id)
-                              : list_first(&owner->lanes, struct lane, client_link);
+    return due_histogram->clock_id
+               ? client_timeline_find(owner, due_histogram->clock_id)
+               : list_first(&owner->client_timelines, struct client_timeline, client_link);
 }
 
-bool forecast_step(struct forecast *forecast, struct space *space)
+bool due_histogram_step(struct due_histogram *due_histogram, struct space *space)
 {
-    struct lane *lane = present_lane(forecast, space);
+    struct client_timeline *client_timeline = current_client_timeline(due_histogram, space);
 
-    if (lane && !count_some(forecast, lane)) {
-        lane = list_after(&lane->client->lanes, &lane->client_link, struct lane, client_link);
-        forecast->slot = 0;
+    if (client_timeline && !count_some(due_histogram, client_timeline)) {
+        client_timeline =
+            list_after(&client_timeline->client->client_timelines, &client_timeline->client_link,
+                       struct client_timeline, client_link);
+        due_histogram->slot = 0;
     }
-    forecast->clock_id = lane ? lane->clock->id : 0;
-    if (lane)
+    due_histogram->clock_id = client_timeline ? client_timeline->clock->id : 0;
+    if (client_timeline)
         return true;
 
     const struct client *next =
-        scope_after(&(struct scope){.kind = SCOPE_ALL, .space = space}, forecast->owner_id);
+        scope_after(&(struct scope){.kind = SCOPE_ALL, .space = space}, due_histogram->owner_id);
 
-    forecast->slot = 0;
+    due_histogram->slot = 0;
     if (next)
-        forecast->owner_id = next->id;
-    else if (space->totals.timers > forecast->running)
-        forecast->stopped = space->totals.timers - forecast->running;
+        due_histogram->owner_id = next->id;
+    else if (space->totals.timers > due_histogram->running)
+        due_histogram->stopped = space->totals.timers - due_histogram->running;
     return next != NULL;
 }

@@ -5,22 +5,22 @@
 #include "daemon/core/space.h"
 
 /* Zeroed, it is about to start. Each series starts now, in real time. */
-struct forecast {
+struct due_histogram {
     uint64_t seconds[60];
     uint64_t minutes[60];
     uint64_t hours[24];
     uint64_t later;
     uint64_t stopped;
 
-    /* Where it has got to. Lanes and their heaps may change between steps, so these are no
-     * pointers. */
+    /* Where it has got to. Client timelines and their heaps may change between steps, so these are
+     * no pointers. */
     uint64_t owner_id;
-    uint64_t clock_id; /* 0 for the owner's first lane */
+    uint64_t clock_id; /* 0 for the owner's first client timeline */
     uint32_t slot;
     uint64_t running;
 };
 
 /* Returns false once it is complete. */
-bool forecast_step(struct forecast *forecast, struct space *space);
+bool due_histogram_step(struct due_histogram *due_histogram, struct space *space);
 
 #endif

@@ -15,7 +15,7 @@ struct entry {
     uint64_t id;
     int64_t value;
     struct identity identity;
-    uint8_t thing;
+    uint8_t object;
     uint8_t action;
     bool ephemeral;
     bool frames;
@@ -98,11 +98,11 @@ static char *append(char *place, struct bytes text)
 }
 
 void history_add(struct history *history, enum shelf shelf, uint64_t space,
-                 const struct happening *happening)
+                 const struct history_entry *history_entry)
 {
     struct ring *ring = &history->rings[shelf];
-    uint32_t size = padded(happening->name.size + happening->timer.size + happening->text.size +
-                           happening->actor.size);
+    uint32_t size = padded(history_entry->name.size + history_entry->timer.size +
+                           history_entry->text.size + history_entry->actor.size);
 
     if (ring->open->used + size > CHUNK_BYTES) {
         ring->open = chunk_at(ring, ++ring->newest);
@@ -114,22 +114,22 @@ void history_add(struct history *history, enum shelf shelf, uint64_t space,
     *entry = (struct entry){
         .sequence = history->next_sequence++,
         .space = space,
-        .date_ns = happening->date_ns,
-        .id = happening->id,
-        .value = happening->value,
-        .identity = happening->identity,
-        .thing = (uint8_t)happening->thing,
-        .action = (uint8_t)happening->action,
-        .ephemeral = happening->ephemeral,
-        .frames = happening->frames,
-        .sizes = {(uint8_t)happening->name.size, (uint8_t)happening->timer.size,
-                  (uint8_t)happening->text.size, (uint8_t)happening->actor.size},
+        .date_ns = history_entry->date_ns,
+        .id = history_entry->id,
+        .value = history_entry->value,
+        .identity = history_entry->identity,
+        .object = (uint8_t)history_entry->object,
+        .action = (uint8_t)history_entry->action,
+        .ephemeral = history_entry->ephemeral,
+        .frames = history_entry->frames,
+        .sizes = {(uint8_t)history_entry->name.size, (uint8_t)history_entry->timer.size,
+                  (uint8_t)history_entry->text.size, (uint8_t)history_entry->actor.size},
     };
-    append(append(append(append((char *)(entry + 1), happening->name), happening->timer),
-                  happening->text),
-           happening->actor);
+    append(append(append(append((char *)(entry + 1), history_entry->name), history_entry->timer),
+                  history_entry->text),
+           history_entry->actor);
     ring->open->used += size;
-    ring->open->last_date_ns = happening->date_ns;
+    ring->open->last_date_ns = history_entry->date_ns;
 }
 
 static const struct entry *entry_at(const struct history *history, struct history_place place)
@@ -139,11 +139,11 @@ static const struct entry *entry_at(const struct history *history, struct histor
     return (const struct entry *)(chunk_at(ring, place.chunk)->bytes + place.offset);
 }
 
-static struct happening unpack(const struct entry *entry)
+static struct history_entry unpack(const struct entry *entry)
 {
-    struct happening happening = {
+    struct history_entry history_entry = {
         .date_ns = entry->date_ns,
-        .thing = entry->thing,
+        .object = entry->object,
         .action = entry->action,
         .ephemeral = entry->ephemeral,
         .frames = entry->frames,
@@ -151,21 +151,22 @@ static struct happening unpack(const struct entry *entry)
         .value = entry->value,
         .identity = entry->identity,
     };
-    struct bytes *texts[] = {&happening.name, &happening.timer, &happening.text, &happening.actor};
+    struct bytes *texts[] = {&history_entry.name, &history_entry.timer, &history_entry.text,
+                             &history_entry.actor};
     const char *next = (const char *)(entry + 1);
 
     for (size_t i = 0; i < sizeof entry->sizes; next += entry->sizes[i++])
         *texts[i] = (struct bytes){entry->sizes[i] > 0 ? next : NULL, entry->sizes[i]};
-    return happening;
+    return history_entry;
 }
 
 bool history_read(const struct history *history, struct history_place place, uint64_t space,
-                  struct happening *happening)
+                  struct history_entry *history_entry)
 {
     if (place.chunk < oldest_chunk(&history->rings[place.shelf]) ||
         entry_at(history, place)->space != space)
         return false;
-    *happening = unpack(entry_at(history, place));
+    *history_entry = unpack(entry_at(history, place));
     return true;
 }
 
@@ -216,14 +217,14 @@ bool history_walk_next(struct history_walk *walk, const struct history *history,
 }
 
 static const struct entry *latest_in(const struct chunk *chunk, uint64_t space,
-                                     const struct happening *wanted)
+                                     const struct history_entry *wanted)
 {
     const struct entry *latest = NULL;
 
     for (uint32_t offset = 0; offset < chunk->used;) {
         const struct entry *entry = (const struct entry *)(chunk->bytes + offset);
 
-        if (entry->action == wanted->action && entry->thing == wanted->thing &&
+        if (entry->action == wanted->action && entry->object == wanted->object &&
             entry->id == wanted->id && entry->space == space &&
             entry->ephemeral == wanted->ephemeral && bytes_equal(unpack(entry).name, wanted->name))
             latest = entry;
@@ -232,7 +233,8 @@ static const struct entry *latest_in(const struct chunk *chunk, uint64_t space,
     return latest;
 }
 
-bool history_find_latest(const struct history *history, uint64_t space, struct happening *happening)
+bool history_find_latest(const struct history *history, uint64_t space,
+                         struct history_entry *history_entry)
 {
     const struct entry *latest = NULL;
 
@@ -242,11 +244,11 @@ bool history_find_latest(const struct history *history, uint64_t space, struct h
         const struct entry *found = NULL;
 
         for (uint64_t back = 0; back < depth && back < SEARCH_CHUNKS_MAX && !found; back++)
-            found = latest_in(chunk_at(ring, ring->newest - back), space, happening);
+            found = latest_in(chunk_at(ring, ring->newest - back), space, history_entry);
         if (found && (!latest || found->sequence > latest->sequence))
             latest = found;
     }
     if (latest)
-        *happening = unpack(latest);
+        *history_entry = unpack(latest);
     return latest != NULL;
 }

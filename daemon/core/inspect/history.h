@@ -1,6 +1,6 @@
 /*
- * The latest happenings of all spaces, in a fixed amount of memory. It outlasts a space that falls
- * idle. Each shelf is a ring of its own, so a flood of one kind does not push out the others.
+ * The latest history entries of all spaces, in a fixed amount of memory. It outlasts a space that
+ * falls idle. Each shelf is a ring of its own, so a flood of one kind does not push out the others.
  */
 #ifndef DAEMON_CORE_INSPECT_HISTORY_H
 #define DAEMON_CORE_INSPECT_HISTORY_H
@@ -37,7 +37,7 @@ void history_free(struct history *history);
 
 /* `space` tells the spaces apart. */
 void history_add(struct history *history, enum shelf shelf, uint64_t space,
-                 const struct happening *happening);
+                 const struct history_entry *history_entry);
 
 /* It may skip entries from before `since_ns`, a date. */
 void history_walk_start(struct history_walk *walk, const struct history *history, int64_t since_ns);
@@ -48,13 +48,13 @@ bool history_walk_next(struct history_walk *walk, const struct history *history,
 
 /* Returns false if the entry is another space's, or gone. It is lent until the next add. */
 bool history_read(const struct history *history, struct history_place place, uint64_t space,
-                  struct happening *happening);
+                  struct history_entry *history_entry);
 
 /*
  * Finds the latest entry with the thing, action, id, name and lifetime of `*happening`, which is
  * not a task's, and overwrites that. It looks back only so far that it is quick.
  */
 bool history_find_latest(const struct history *history, uint64_t space,
-                         struct happening *happening);
+                         struct history_entry *history_entry);
 
 #endif

@@ -7,114 +7,116 @@
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/timer/in_flight.h"
 
-static enum shelf shelf_of(const struct happening *happening, const struct client *by)
+static enum shelf shelf_of(const struct history_entry *history_entry, const struct client *by)
 {
-    bool is_control = happening->thing != THING_TIMER && happening->thing != THING_TASK;
+    bool is_control = history_entry->object != OBJECT_TIMER && history_entry->object != OBJECT_TASK;
 
-    if (by && by->is_operator && (is_control || happening->action == ACTION_PAUSED))
+    if (by && by->is_operator && (is_control || history_entry->action == ACTION_PAUSED))
         return SHELF_OPERATORS;
-    if (happening->ephemeral)
+    if (history_entry->ephemeral)
         return SHELF_EPHEMERAL;
-    return is_control                       ? SHELF_CONTROLS
-           : happening->thing == THING_TASK ? SHELF_TASKS
-                                            : SHELF_TIMERS;
+    return is_control                             ? SHELF_CONTROLS
+           : history_entry->object == OBJECT_TASK ? SHELF_TASKS
+                                                  : SHELF_TIMERS;
 }
 
-static void note(struct space *space, const struct client *by, struct happening *happening)
+static void note(struct space *space, const struct client *by, struct history_entry *history_entry)
 {
     struct core *core = space->core;
-    enum shelf shelf = shelf_of(happening, by);
+    enum shelf shelf = shelf_of(history_entry, by);
 
-    happening->date_ns = space->now.wall_ns;
+    history_entry->date_ns = space->now.wall_ns;
     if (by) {
-        happening->actor = bytes_of(by->name);
-        happening->identity = by->identity;
+        history_entry->actor = bytes_of(by->name);
+        history_entry->identity = by->identity;
     }
     if (core->history && !space->is_dismantled)
-        history_add(core->history, shelf, space->history_key, happening);
-    if (shelf == SHELF_OPERATORS && happening->thing != THING_TIMER && core->audit)
-        core->audit(by, happening);
+        history_add(core->history, shelf, space->history_key, history_entry);
+    if (shelf == SHELF_OPERATORS && history_entry->object != OBJECT_TIMER && core->audit)
+        core->audit(by, history_entry);
     if (watches_exist(space, WATCH_HISTORY))
-        watches_tell_either(space, WATCH_HISTORY, happening->name, happening->timer,
-                            &(struct event){.type = EVENT_HAPPENING, .happening = happening});
+        watches_tell_either(
+            space, WATCH_HISTORY, history_entry->name, history_entry->timer,
+            &(struct event){.type = EVENT_HISTORY_ENTRY, .history_entry = history_entry});
 }
 
-void happening_note_name(const struct client *by, enum thing thing, struct bytes name,
-                         enum action action, bool ephemeral)
+void history_note_name(const struct client *by, enum object object, struct bytes name,
+                       enum action action, bool ephemeral)
 {
     note(by->space, by,
-         &(struct happening){
-             .thing = thing, .action = action, .ephemeral = ephemeral, .name = name});
+         &(struct history_entry){
+             .object = object, .action = action, .ephemeral = ephemeral, .name = name});
 }
 
-void happening_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
-                          enum action action, int64_t value)
+void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
+                        enum action action, int64_t value)
 {
     note(timer_owner(timer)->space, by,
-         &(struct happening){.thing = THING_TIMER,
-                             .action = action,
-                             .ephemeral = !timer_is_durable(timer),
-                             .frames = timer->unit != UNIT_NANOSECONDS,
-                             .id = timer->alarm.id,
-                             .value = value,
-                             .name = name});
+         &(struct history_entry){.object = OBJECT_TIMER,
+                                 .action = action,
+                                 .ephemeral = !timer_is_durable(timer),
+                                 .frames = timer->unit != UNIT_NANOSECONDS,
+                                 .id = timer->alarm.id,
+                                 .value = value,
+                                 .name = name});
 }
 
-void happening_note_clock(const struct clock *clock, const struct client *by, enum action action,
-                          int64_t value)
+void history_note_clock(const struct clock *clock, const struct client *by, enum action action,
+                        int64_t value)
 {
     char name[NAME_SIZE];
 
     note(clock->space, by,
-         &(struct happening){.thing = THING_CLOCK,
-                             .action = action,
-                             .ephemeral = !clock->durable,
-                             .id = clock->id,
-                             .value = value,
-                             .name = name_entry_path(&clock->entry, name)});
+         &(struct history_entry){.object = OBJECT_CLOCK,
+                                 .action = action,
+                                 .ephemeral = !clock->durable,
+                                 .id = clock->id,
+                                 .value = value,
+                                 .name = name_entry_path(&clock->entry, name)});
 }
 
 /* Cuts between characters. */
 static struct bytes shorten(struct bytes text)
 {
-    size_t size = text.size < HAPPENING_TEXT_MAX ? text.size : HAPPENING_TEXT_MAX;
+    size_t size = text.size < HISTORY_TEXT_MAX ? text.size : HISTORY_TEXT_MAX;
 
     while (size < text.size && size > 0 && (text.data[size] & 0xc0) == 0x80)
         size--;
     return (struct bytes){text.data, size};
 }
 
-void happening_note_task(const struct task *task, const struct client *by, enum action action,
-                         struct bytes reason)
+void history_note_task(const struct task *task, const struct client *by, enum action action,
+                       struct bytes reason)
 {
     char queue[NAME_SIZE];
 
-    if (!happenings_matter(task->queue->space))
+    if (!history_is_wanted(task->queue->space))
         return;
     note(task->queue->space, by,
-         &(struct happening){.thing = THING_TASK,
-                             .action = action,
-                             .ephemeral = task->ephemeral,
-                             .id = task->alarm.id,
-                             .value = task->attempt,
-                             .name = name_entry_path(&task->queue->entry, queue),
-                             .timer = task->has_origin ? trail_name(task->origin->trail)
-                                                       : (struct bytes){0},
-                             .text = shorten(reason)});
+         &(struct history_entry){.object = OBJECT_TASK,
+                                 .action = action,
+                                 .ephemeral = task->ephemeral,
+                                 .id = task->alarm.id,
+                                 .value = task->attempt,
+                                 .name = name_entry_path(&task->queue->entry, queue),
+                                 .timer = task->has_fired_by
+                                              ? in_flight_name(task->fired_by->in_flight)
+                                              : (struct bytes){0},
+                                 .text = shorten(reason)});
 }
 
-const char *happening_thing_name(enum thing thing)
+const char *history_object_name(enum object object)
 {
-    static const char *const names[] = {[THING_TIMER] = "timer",
-                                        [THING_GROUP] = "group",
-                                        [THING_CLOCK] = "clock",
-                                        [THING_QUEUE] = "queue",
-                                        [THING_TASK] = "task"};
+    static const char *const names[] = {[OBJECT_TIMER] = "timer",
+                                        [OBJECT_GROUP] = "group",
+                                        [OBJECT_CLOCK] = "clock",
+                                        [OBJECT_QUEUE] = "queue",
+                                        [OBJECT_TASK] = "task"};
 
-    return names[thing];
+    return names[object];
 }
 
-const char *happening_action_name(enum action action)
+const char *history_action_name(enum action action)
 {
     static const char *const names[] = {
         [ACTION_SET] = "set",           [ACTION_REPLACED] = "replaced",
@@ -136,21 +138,22 @@ const char *happening_action_name(enum action action)
     return names[action];
 }
 
-static void write_amount(char *buffer, const char *before, const struct happening *happening)
+static void write_amount(char *buffer, const char *before,
+                         const struct history_entry *history_entry)
 {
     char text[DURATION_SIZE];
 
-    if (happening->frames)
-        snprintf(buffer, HAPPENING_DETAIL_SIZE, "%s %" PRId64 "f", before, happening->value);
+    if (history_entry->frames)
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %" PRId64 "f", before, history_entry->value);
     else
-        snprintf(buffer, HAPPENING_DETAIL_SIZE, "%s %s", before,
-                 duration_format(happening->value, text));
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %s", before,
+                 duration_format(history_entry->value, text));
 }
 
 static void write_count(char *buffer, int64_t count, const char *noun, const char *after)
 {
     if (count > 0)
-        snprintf(buffer, HAPPENING_DETAIL_SIZE, "%" PRId64 " %s%s%s", count, noun,
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%" PRId64 " %s%s%s", count, noun,
                  count > 1 ? "s" : "", after);
 }
 
@@ -161,24 +164,26 @@ static const char *fixed_detail(enum action action)
     return action == ACTION_LOST_CLOCK ? "its clock was removed" : "";
 }
 
-char *happening_detail(const struct happening *happening, char buffer[static HAPPENING_DETAIL_SIZE])
+char *history_entry_detail(const struct history_entry *history_entry,
+                           char buffer[static HISTORY_DETAIL_SIZE])
 {
-    enum action action = happening->action;
-    struct bytes text = happening->text.size > 0 ? happening->text : bytes_of(fixed_detail(action));
+    enum action action = history_entry->action;
+    struct bytes text =
+        history_entry->text.size > 0 ? history_entry->text : bytes_of(fixed_detail(action));
 
-    snprintf(buffer, HAPPENING_DETAIL_SIZE, "%.*s", BYTES_ARG(text));
-    if (action <= ACTION_IMPORTED && happening->thing == THING_TIMER)
-        write_amount(buffer, "due in", happening);
+    snprintf(buffer, HISTORY_DETAIL_SIZE, "%.*s", BYTES_ARG(text));
+    if (action <= ACTION_IMPORTED && history_entry->object == OBJECT_TIMER)
+        write_amount(buffer, "due in", history_entry);
     else if (action == ACTION_SHIFTED || action == ACTION_ADVANCED)
-        write_amount(buffer, "by", happening);
+        write_amount(buffer, "by", history_entry);
     else if (action == ACTION_FIRED || action == ACTION_SKIPPED)
-        write_count(buffer, happening->value, "period", " missed");
+        write_count(buffer, history_entry->value, "period", " missed");
     else if (action == ACTION_TICKED)
-        write_count(buffer, happening->value, "frame", "");
+        write_count(buffer, history_entry->value, "frame", "");
     else if (action == ACTION_SCALED)
-        snprintf(buffer, HAPPENING_DETAIL_SIZE, "to %.13g",
-                 (double)happening->value / (double)SCALE_ONE);
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.13g",
+                 (double)history_entry->value / (double)SCALE_ONE);
     else if (action == ACTION_STARTED)
-        snprintf(buffer, HAPPENING_DETAIL_SIZE, "attempt %" PRId64, happening->value);
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "attempt %" PRId64, history_entry->value);
     return buffer;
 }

@@ -14,12 +14,12 @@ struct task;
 struct timer;
 
 /* The numbers are the protocol's. */
-enum thing {
-    THING_TIMER = 1,
-    THING_GROUP,
-    THING_CLOCK,
-    THING_QUEUE,
-    THING_TASK,
+enum object {
+    OBJECT_TIMER = 1,
+    OBJECT_GROUP,
+    OBJECT_CLOCK,
+    OBJECT_QUEUE,
+    OBJECT_TASK,
 };
 
 /* The comments say what `value` is. */
@@ -61,9 +61,9 @@ struct identity {
 };
 
 /* All that it points to is lent. */
-struct happening {
+struct history_entry {
     int64_t date_ns;
-    enum thing thing;
+    enum object object;
     enum action action;
     bool ephemeral;
     bool frames; /* an amount in `value` is frames */
@@ -77,28 +77,28 @@ struct happening {
 };
 
 enum {
-    HAPPENING_TEXT_MAX = 255, /* a longer reason is cut */
-    HAPPENING_DETAIL_SIZE = HAPPENING_TEXT_MAX + 1,
+    HISTORY_TEXT_MAX = 255, /* a longer reason is cut */
+    HISTORY_DETAIL_SIZE = HISTORY_TEXT_MAX + 1,
 };
 
 /* For a group or a queue. */
-void happening_note_name(const struct client *by, enum thing thing, struct bytes name,
-                         enum action action, bool ephemeral);
+void history_note_name(const struct client *by, enum object object, struct bytes name,
+                       enum action action, bool ephemeral);
 
 /* In these, `by` may be NULL. */
-void happening_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
-                          enum action action, int64_t value);
-void happening_note_clock(const struct clock *clock, const struct client *by, enum action action,
-                          int64_t value);
-void happening_note_task(const struct task *task, const struct client *by, enum action action,
-                         struct bytes reason);
+void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
+                        enum action action, int64_t value);
+void history_note_clock(const struct clock *clock, const struct client *by, enum action action,
+                        int64_t value);
+void history_note_task(const struct task *task, const struct client *by, enum action action,
+                       struct bytes reason);
 
 /* Static words, as clients see them. */
-const char *happening_thing_name(enum thing thing);
-const char *happening_action_name(enum action action);
+const char *history_object_name(enum object object);
+const char *history_action_name(enum action action);
 
 /* A phrase for people, such as "by -15m", or "". Returns `buffer`. */
-char *happening_detail(const struct happening *happening,
-                       char buffer[static HAPPENING_DETAIL_SIZE]);
+char *history_entry_detail(const struct history_entry *history_entry,
+                           char buffer[static HISTORY_DETAIL_SIZE]);
 
 #endif

@@ -4,14 +4,14 @@
 
 #include "daemon/core/inspect/listing.h"
 
-struct recollection;
+struct history_query;
 
 /* NULL without memory. */
-struct recollection *recollection_new(const struct space *space,
-                                      const struct list_request *request);
-void recollection_free(struct recollection *recollection);
+struct history_query *history_query_new(const struct space *space,
+                                        const struct list_request *request);
+void history_query_free(struct history_query *history_query);
 
 /* As listing_step. */
-bool recollection_step(struct recollection *recollection, void **row);
+bool history_query_step(struct history_query *history_query, void **row);
 
 #endif

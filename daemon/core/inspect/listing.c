@@ -35,14 +35,14 @@ struct listing {
     bool has_due_within;
     int64_t due_within_ns;
     uint32_t limit;
-    struct ranking *ranking; /* for a limit */
+    struct top_n *top_n; /* for a limit */
     bool ranked;
     uint32_t steps_owed;
 
     bool ended; /* causes and the forecast */
     struct cause *cause;
-    struct forecast *forecast;
-    struct recollection *recollection;
+    struct due_histogram *due_histogram;
+    struct history_query *history_query;
 };
 
 static struct client *next_owner(struct listing *listing)
@@ -86,7 +86,7 @@ static bool is_listed(const struct timer *timer, const void *data)
 /* Returns false if the owner's timers have to be walked. */
 static bool rank_by_shortlist(struct listing *listing, const struct client *owner)
 {
-    if (!listing->ranking || !name_is_group(bytes_of(listing->name)) || !shortlist_suits(owner))
+    if (!listing->top_n || !name_is_group(bytes_of(listing->name)) || !shortlist_suits(owner))
         return false;
 
     struct shortlist shortlist = {.limit = listing->limit, .wanted = is_listed, .data = listing};
@@ -95,7 +95,7 @@ static bool rank_by_shortlist(struct listing *listing, const struct client *owne
     if (!shortlist_draw_up(&shortlist, owner))
         return false;
     for (uint32_t i = 0; i < shortlist.count; i++)
-        ranking_offer(listing->ranking, shortlist.timers[i]);
+        top_n_offer(listing->top_n, shortlist.timers[i]);
     return true;
 }
 
@@ -113,7 +113,8 @@ static bool step_owned(struct listing *listing, void **row)
                             bytes_of(listing->name));
         return owner != NULL;
     }
-    if (listing->subject == LIST_TIMERS && (!timer_settle(*row) || !timer_matches(listing, *row)))
+    if (listing->subject == LIST_TIMERS &&
+        (!timer_apply_pending(*row) || !timer_matches(listing, *row)))
         *row = NULL;
     if (listing->subject == LIST_CLOCKS && clock_is_removed(*row))
         *row = NULL;
@@ -131,12 +132,12 @@ static bool step_ranked(struct listing *listing, void **row)
     if (!listing->ranked) {
         listing->ranked = !step_owned(listing, row);
         if (*row)
-            ranking_offer(listing->ranking, *row);
+            top_n_offer(listing->top_n, *row);
         *row = NULL;
         return true;
     }
 
-    const struct rank *rank = ranking_next(listing->ranking);
+    const struct rank *rank = top_n_next(listing->top_n);
     struct client *owner = rank ? space_owner(listing->scope.space, rank->owner_id) : NULL;
 
     *row = owner ? timer_find(owner, bytes_of(rank->name)) : NULL;
@@ -166,30 +167,30 @@ static bool step_causes(struct listing *listing, void **row)
 {
     struct space *space = listing->scope.space;
     struct queue *queue = name_tree_find(&space->queues, bytes_of(listing->name));
-    void *thing = NULL;
+    void *object = NULL;
 
     if (listing->ended)
         return false;
-    if (!listing->task && step_owned(listing, &thing)) {
-        if (thing && (thing = timer_settle(thing)))
-            cause_of_timer(listing->cause, thing);
+    if (!listing->task && step_owned(listing, &object)) {
+        if (object && (object = timer_apply_pending(object)))
+            why_timer(listing->cause, object);
     } else {
         listing->ended = true;
-        if (listing->task && (thing = task_find(space, listing->task)))
-            cause_of_task(listing->cause, thing);
-        else if (!listing->task && (thing = queue))
-            cause_of_queue(listing->cause, queue);
+        if (listing->task && (object = task_find(space, listing->task)))
+            why_task(listing->cause, object);
+        else if (!listing->task && (object = queue))
+            why_queue(listing->cause, queue);
     }
-    *row = thing ? listing->cause : NULL;
+    *row = object ? listing->cause : NULL;
     return true;
 }
 
-static bool step_forecast(struct listing *listing, void **row)
+static bool step_due_histogram(struct listing *listing, void **row)
 {
     if (listing->ended)
         return false;
-    listing->ended = !forecast_step(listing->forecast, listing->scope.space);
-    *row = listing->ended ? listing->forecast : NULL;
+    listing->ended = !due_histogram_step(listing->due_histogram, listing->scope.space);
+    *row = listing->ended ? listing->due_histogram : NULL;
     return true;
 }
 
@@ -199,11 +200,11 @@ bool listing_step(struct listing *listing, void **row)
     case LIST_TASKS:
         return step_tasks(listing, row);
     case LIST_HISTORY:
-        return recollection_step(listing->recollection, row);
+        return history_query_step(listing->history_query, row);
     case LIST_CAUSES:
         return step_causes(listing, row);
     case LIST_FORECAST:
-        return step_forecast(listing, row);
+        return step_due_histogram(listing, row);
     case LIST_SETTINGS:
         return (*row = name_walk_next(&listing->walk)) != NULL;
     case LIST_QUEUES: {
@@ -219,7 +220,7 @@ bool listing_step(struct listing *listing, void **row)
         return client != NULL;
     }
     default:
-        return listing->ranking ? step_ranked(listing, row) : step_owned(listing, row);
+        return listing->top_n ? step_ranked(listing, row) : step_owned(listing, row);
     }
 }
 
@@ -228,12 +229,12 @@ static bool equip(struct listing *listing, const struct space *space,
                   const struct list_request *request)
 {
     if (request->subject == LIST_HISTORY)
-        return (listing->recollection = recollection_new(space, request)) != NULL;
+        return (listing->history_query = history_query_new(space, request)) != NULL;
     if (request->subject == LIST_CAUSES)
         return (listing->cause = malloc(sizeof *listing->cause)) != NULL;
     if (request->subject == LIST_FORECAST)
-        return (listing->forecast = calloc(1, sizeof *listing->forecast)) != NULL;
-    return !request->has_limit || (listing->ranking = ranking_new(request->limit));
+        return (listing->due_histogram = calloc(1, sizeof *listing->due_histogram)) != NULL;
+    return !request->has_limit || (listing->top_n = top_n_new(request->limit));
 }
 
 struct listing *listing_open(struct client *caller, const struct list_request *request,
@@ -272,9 +273,9 @@ void listing_close(struct listing *listing)
 {
     name_walk_stop(&listing->walk);
     task_walk_stop(&listing->tasks);
-    ranking_free(listing->ranking);
-    recollection_free(listing->recollection);
+    top_n_free(listing->top_n);
+    history_query_free(listing->history_query);
     free(listing->cause);
-    free(listing->forecast);
+    free(listing->due_histogram);
     free(listing);
 }

@@ -52,11 +52,11 @@ static bool check_values(const struct list_request *request, struct result *resu
 static bool anyone_has(const struct scope *scope, enum list_subject subject, struct bytes name)
 {
     scope_for_each(owner, scope) {
-        void *thing = subject == LIST_TIMERS
-                          ? timer_find(owner, name)
-                          : name_tree_find(listing_tree_of(owner, subject), name);
+        void *object = subject == LIST_TIMERS
+                           ? timer_find(owner, name)
+                           : name_tree_find(listing_tree_of(owner, subject), name);
 
-        if (thing && (subject != LIST_CLOCKS || !clock_is_removed(thing)))
+        if (object && (subject != LIST_CLOCKS || !clock_is_removed(object)))
             return true;
     }
     return false;

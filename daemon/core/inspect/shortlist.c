@@ -55,12 +55,12 @@ bool shortlist_draw_up(struct shortlist *shortlist, const struct client *owner)
     size_t covered = 0;
 
     shortlist->count = shortlist->visits = 0;
-    if (!list_is_empty(&owner->sweeps))
+    if (!list_is_empty(&owner->group_ops))
         return false;
-    list_for_each(lane, &owner->lanes, struct lane, client_link) {
-        if (++shortlist->visits > SHORTLIST_MAX || clock_is_removed(lane->clock) ||
-            !add_from_timeline(shortlist, lane->time, &covered) ||
-            !add_from_timeline(shortlist, lane->ticks, &covered))
+    list_for_each(client_timeline, &owner->client_timelines, struct client_timeline, client_link) {
+        if (++shortlist->visits > SHORTLIST_MAX || clock_is_removed(client_timeline->clock) ||
+            !add_from_timeline(shortlist, client_timeline->time, &covered) ||
+            !add_from_timeline(shortlist, client_timeline->ticks, &covered))
             return false;
     }
     /* During a tick, some are in its batch instead. */

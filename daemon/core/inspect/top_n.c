@@ -11,7 +11,7 @@ enum {
 };
 
 /* Candidates gather up to twice the limit, and are then sorted and cut back to it. */
-struct ranking {
+struct top_n {
     uint32_t limit;
     uint32_t count;
     uint32_t read;
@@ -21,29 +21,29 @@ struct ranking {
     struct rank *order[];
 };
 
-struct ranking *ranking_new(uint32_t limit)
+struct top_n *top_n_new(uint32_t limit)
 {
     size_t size = 2 * (size_t)limit;
-    struct ranking *ranking = calloc(1, sizeof *ranking + size * sizeof(struct rank *));
+    struct top_n *top_n = calloc(1, sizeof *top_n + size * sizeof(struct rank *));
     struct rank *pool = malloc(size * sizeof *pool);
 
-    if (!ranking || !pool) {
-        free(ranking);
+    if (!top_n || !pool) {
+        free(top_n);
         free(pool);
         return NULL;
     }
-    ranking->limit = limit;
-    ranking->pool = pool;
+    top_n->limit = limit;
+    top_n->pool = pool;
     for (size_t i = 0; i < size; i++)
-        ranking->order[i] = &pool[i];
-    return ranking;
+        top_n->order[i] = &pool[i];
+    return top_n;
 }
 
-void ranking_free(struct ranking *ranking)
+void top_n_free(struct top_n *top_n)
 {
-    if (ranking)
-        free(ranking->pool);
-    free(ranking);
+    if (top_n)
+        free(top_n->pool);
+    free(top_n);
 }
 
 static int compare(const struct rank *a, const struct rank *b)
@@ -62,20 +62,20 @@ static int compare_pointers(const void *a, const void *b)
     return compare(*(struct rank *const *)a, *(struct rank *const *)b);
 }
 
-static void cut(struct ranking *ranking)
+static void cut(struct top_n *top_n)
 {
-    qsort(ranking->order, ranking->count, sizeof(struct rank *), compare_pointers);
-    if (ranking->count >= ranking->limit) {
-        ranking->count = ranking->limit;
-        ranking->was_cut = true;
+    qsort(top_n->order, top_n->count, sizeof(struct rank *), compare_pointers);
+    if (top_n->count >= top_n->limit) {
+        top_n->count = top_n->limit;
+        top_n->was_cut = true;
     }
 }
 
 /* Time passes between offers. What real time has taken off a timer since the first is put back. */
-static int64_t left_at_first_offer(const struct ranking *ranking, const struct timer *timer)
+static int64_t left_at_first_offer(const struct top_n *top_n, const struct timer *timer)
 {
     const struct clock *clock = timer_clock(timer);
-    int64_t elapsed = clock->space->now.real_ns - ranking->first_offer_ns;
+    int64_t elapsed = clock->space->now.real_ns - top_n->first_offer_ns;
 
     if (timer_keeps_time_left(timer) || clock->ticks || clock_is_stopped(clock))
         return timer_left_ns(timer);
@@ -84,31 +84,31 @@ static int64_t left_at_first_offer(const struct ranking *ranking, const struct t
     return time_add(timer_left_ns(timer), elapsed);
 }
 
-void ranking_offer(struct ranking *ranking, const struct timer *timer)
+void top_n_offer(struct top_n *top_n, const struct timer *timer)
 {
-    struct rank *rank = ranking->order[ranking->count];
+    struct rank *rank = top_n->order[top_n->count];
     char buffer[NAME_SIZE];
 
-    if (ranking->count == 0)
-        ranking->first_offer_ns = timer_clock(timer)->space->now.real_ns;
+    if (top_n->count == 0)
+        top_n->first_offer_ns = timer_clock(timer)->space->now.real_ns;
     rank->tier = timer->finished ? TIER_FIRED : timer->unit == UNIT_TICKS ? TIER_TICKS : TIER_TIME;
-    rank->key = rank->tier == TIER_TIME ? left_at_first_offer(ranking, timer) : timer_left(timer);
+    rank->key = rank->tier == TIER_TIME ? left_at_first_offer(top_n, timer) : timer_left(timer);
     rank->priority = timer->alarm.priority;
     rank->id = timer->alarm.id;
-    if (ranking->was_cut && compare(rank, ranking->order[ranking->limit - 1]) > 0)
+    if (top_n->was_cut && compare(rank, top_n->order[top_n->limit - 1]) > 0)
         return;
 
     struct bytes name = name_entry_path(&timer->entry, buffer);
 
     rank->owner_id = timer_owner(timer)->id;
     memcpy(rank->name, name.data, name.size + 1);
-    if (++ranking->count == 2 * ranking->limit)
-        cut(ranking);
+    if (++top_n->count == 2 * top_n->limit)
+        cut(top_n);
 }
 
-const struct rank *ranking_next(struct ranking *ranking)
+const struct rank *top_n_next(struct top_n *top_n)
 {
-    if (ranking->read == 0)
-        cut(ranking);
-    return ranking->read < ranking->count ? ranking->order[ranking->read++] : NULL;
+    if (top_n->read == 0)
+        cut(top_n);
+    return top_n->read < top_n->count ? top_n->order[top_n->read++] : NULL;
 }

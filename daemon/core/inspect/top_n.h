@@ -14,15 +14,15 @@ struct rank {
     char name[NAME_SIZE];
 };
 
-struct ranking;
+struct top_n;
 
 /* NULL without memory. */
-struct ranking *ranking_new(uint32_t limit);
-void ranking_free(struct ranking *ranking);
+struct top_n *top_n_new(uint32_t limit);
+void top_n_free(struct top_n *top_n);
 
-void ranking_offer(struct ranking *ranking, const struct timer *timer);
+void top_n_offer(struct top_n *top_n, const struct timer *timer);
 
 /* After the last offer: each in order, and then NULL. */
-const struct rank *ranking_next(struct ranking *ranking);
+const struct rank *top_n_next(struct top_n *top_n);
 
 #endif

@@ -16,7 +16,7 @@ enum {
 };
 
 /* These last until the end of their block. */
-#define NAME_OF(thing) (name_entry_path(&(thing)->entry, (char[NAME_SIZE]){0}).data)
+#define NAME_OF(object) (name_entry_path(&(object)->entry, (char[NAME_SIZE]){0}).data)
 #define DURATION(ns) duration_format(ns, (char[DURATION_SIZE]){0})
 
 /* Adds to the sentence. A `word` replaces the one before, and NULL leaves it. */
@@ -33,7 +33,7 @@ __attribute__((format(printf, 3, 4))) static void say(struct cause *cause, const
 }
 
 /* Ends "... " with when and by whom, if the history still knows. */
-static void say_paused(struct cause *cause, const struct space *space, struct happening pause)
+static void say_paused(struct cause *cause, const struct space *space, struct history_entry pause)
 {
     const struct history *history = space->core->history;
 
@@ -59,10 +59,10 @@ static bool explain_clock(struct cause *cause, const struct clock *clock, const 
     if (still->time->stopped) {
         say(cause, "clock_paused", "%sclock %s ", before, NAME_OF(still));
         say_paused(cause, clock->space,
-                   (struct happening){.thing = THING_CLOCK,
-                                      .id = still->id,
-                                      .ephemeral = !still->durable,
-                                      .name = bytes_of(NAME_OF(still))});
+                   (struct history_entry){.object = OBJECT_CLOCK,
+                                          .id = still->id,
+                                          .ephemeral = !still->durable,
+                                          .name = bytes_of(NAME_OF(still))});
         return true;
     }
     for (still = clock; still->parent && still->time->slope.scale > 0;)
@@ -84,7 +84,7 @@ static const struct task *find_task(const struct queue *queue, enum task_state s
     int budget = SEARCH_TASKS_MAX;
 
     list_for_each(task, &queue->tasks, struct task, queue_link) {
-        if (timer_id ? task->has_origin && task->origin->fire.timer_id == timer_id
+        if (timer_id ? task->has_fired_by && task->fired_by->fire.timer_id == timer_id
                      : task->state == state)
             return task;
         if (--budget == 0)
@@ -130,12 +130,13 @@ static void explain_paused_queue(struct cause *cause, const struct queue *queue)
     size_t count = name_tree_covering(&queue->space->rules, bytes_of(NAME_OF(queue)), rules);
 
     for (size_t i = 0; i < count; i++) {
-        const struct rule *rule = rules[i];
+        const struct settings_entry *rule = rules[i];
 
         if (rule->settings.paused) {
             say(cause, "queue_paused", "queue %s ", NAME_OF(rule));
-            say_paused(cause, queue->space,
-                       (struct happening){.thing = THING_QUEUE, .name = bytes_of(NAME_OF(rule))});
+            say_paused(
+                cause, queue->space,
+                (struct history_entry){.object = OBJECT_QUEUE, .name = bytes_of(NAME_OF(rule))});
             return;
         }
     }
@@ -245,19 +246,19 @@ static void explain_task(struct cause *cause, const struct task *task)
     }
 }
 
-void cause_of_task(struct cause *cause, const struct task *task)
+void why_task(struct cause *cause, const struct task *task)
 {
     *cause =
-        (struct cause){.thing = THING_TASK, .id = task->alarm.id, .entry = &task->queue->entry};
+        (struct cause){.object = OBJECT_TASK, .id = task->alarm.id, .entry = &task->queue->entry};
     explain_task(cause, task);
 }
 
-void cause_of_queue(struct cause *cause, struct queue *queue)
+void why_queue(struct cause *cause, struct queue *queue)
 {
     const struct alarm *first = heap_first(&queue->waiting);
     const struct task *task = first ? container_of(first, struct task, alarm) : occupant(queue);
 
-    *cause = (struct cause){.thing = THING_QUEUE, .entry = &queue->entry};
+    *cause = (struct cause){.object = OBJECT_QUEUE, .entry = &queue->entry};
     if (!task)
         task = list_first(&queue->tasks, struct task, queue_link);
     if (task) {
@@ -270,7 +271,7 @@ void cause_of_queue(struct cause *cause, struct queue *queue)
     }
 }
 
-bool cause_is_only_work(const struct task *task)
+bool why_is_only_work(const struct task *task)
 {
     struct queue *queue = task->queue;
 
@@ -286,14 +287,15 @@ bool cause_is_only_work(const struct task *task)
 
 /* ---- Timers --------------------------------------------------------------------------------- */
 
-static void explain_fired(struct cause *cause, const struct timer *timer, const struct trail *trail)
+static void explain_fired(struct cause *cause, const struct timer *timer,
+                          const struct in_flight *in_flight)
 {
     const struct task *task = find_task(timer_queue(timer), 0, timer->alarm.id);
-    const struct origin *fresh =
-        trail ? list_first(&trail->fresh, struct origin, fresh_link) : NULL;
+    const struct fired_by *fresh =
+        in_flight ? list_first(&in_flight->fresh, struct fired_by, fresh_link) : NULL;
 
     if (!task && fresh)
-        task = container_of(fresh, struct task, origin);
+        task = container_of(fresh, struct task, fired_by);
     if (!task) {
         say(cause, "behind", "it has fired, and its task is deep in queue %s",
             NAME_OF(timer_queue(timer)));
@@ -315,9 +317,9 @@ static bool explain_flags(struct cause *cause, const struct timer *timer,
         if (timer->alarm.priority >= flag->min_priority) {
             say(cause, "group_paused", "group %s ", NAME_OF(flag));
             say_paused(cause, owner->space,
-                       (struct happening){.thing = THING_GROUP,
-                                          .ephemeral = !client_is_durable(owner),
-                                          .name = bytes_of(NAME_OF(flag))});
+                       (struct history_entry){.object = OBJECT_GROUP,
+                                              .ephemeral = !client_is_durable(owner),
+                                              .name = bytes_of(NAME_OF(flag))});
             return true;
         }
     }
@@ -332,17 +334,17 @@ static bool explain_hold(struct cause *cause, const struct timer *timer)
     if (timer->paused) {
         say(cause, "timer_paused", "the timer ");
         say_paused(cause, owner->space,
-                   (struct happening){.thing = THING_TIMER,
-                                      .id = timer->alarm.id,
-                                      .ephemeral = !timer_is_durable(timer),
-                                      .name = bytes_of(NAME_OF(timer))});
+                   (struct history_entry){.object = OBJECT_TIMER,
+                                          .id = timer->alarm.id,
+                                          .ephemeral = !timer_is_durable(timer),
+                                          .name = bytes_of(NAME_OF(timer))});
         return true;
     }
     if (explain_flags(cause, timer, &owner->space->durable) || explain_flags(cause, timer, owner))
         return true;
     if (timer_lacks_zone(timer)) {
         say(cause, "zone_missing", "it cannot fire without its time zone (%s)",
-            timer->cadence->calendar->zone->message);
+            timer->repeat->cached_cron->zone->message);
         return true;
     }
     if (client_is_reading(owner) || timer_left(timer) > 0)
@@ -357,7 +359,7 @@ static bool explain_hold(struct cause *cause, const struct timer *timer)
 /* What is left of a timer that is held up is no promise of when it fires. */
 static void say_when(struct cause *cause, const struct timer *timer, bool held)
 {
-    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
     const struct clock *clock = timer_clock(timer);
     char date[DATE_SIZE];
 
@@ -371,27 +373,27 @@ static void say_when(struct cause *cause, const struct timer *timer, bool held)
         say(cause, NULL, " left");
     if (timer->dated)
         say(cause, NULL, ", %s %s", held ? "until" : "at",
-            date_format(calendar ? calendar->zone->rules : NULL, timer->due, date));
+            date_format(cached_cron ? cached_cron->zone->rules : NULL, timer->due, date));
     if (!clock_is_built_in(clock))
         say(cause, NULL, " on clock %s", NAME_OF(clock));
 }
 
-void cause_of_timer(struct cause *cause, const struct timer *timer)
+void why_timer(struct cause *cause, const struct timer *timer)
 {
-    const struct trail *trail = trail_of(timer);
+    const struct in_flight *in_flight = in_flight_of_timer(timer);
 
-    *cause = (struct cause){.thing = THING_TIMER,
+    *cause = (struct cause){.object = OBJECT_TIMER,
                             .id = timer->alarm.id,
                             .entry = &timer->entry,
                             .owner = timer_owner(timer),
                             .word = "counting"};
     if (timer->finished) {
-        explain_fired(cause, timer, trail);
+        explain_fired(cause, timer, in_flight);
         return;
     }
     say_when(cause, timer, explain_hold(cause, timer));
-    if (trail) {
+    if (in_flight) {
         say(cause, NULL, "; meanwhile ");
-        explain_fired(cause, timer, trail);
+        explain_fired(cause, timer, in_flight);
     }
 }

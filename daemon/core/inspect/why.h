@@ -10,7 +10,7 @@ enum {
 };
 
 struct cause {
-    enum thing thing;
+    enum object object;
     uint64_t id;
     const struct name_entry *entry; /* the timer, or the queue */
     const struct client *owner;     /* of an ephemeral timer, or NULL */
@@ -19,11 +19,11 @@ struct cause {
     char text[CAUSE_TEXT_SIZE];
 };
 
-void cause_of_timer(struct cause *cause, const struct timer *timer);
-void cause_of_task(struct cause *cause, const struct task *task);
-void cause_of_queue(struct cause *cause, struct queue *queue);
+void why_timer(struct cause *cause, const struct timer *timer);
+void why_task(struct cause *cause, const struct task *task);
+void why_queue(struct cause *cause, struct queue *queue);
 
 /* Whether a worker has it, or will as soon as the workers are done with what they have. */
-bool cause_is_only_work(const struct task *task);
+bool why_is_only_work(const struct task *task);
 
 #endif

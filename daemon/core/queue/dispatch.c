@@ -22,10 +22,10 @@ static bool settle(struct task *task)
         task_lose_pusher(task);
         return false;
     }
-    if (!task->has_origin || (list_is_empty(&space->durable.sweeps) && space->removals == 0))
+    if (!task->has_fired_by || (list_is_empty(&space->durable.group_ops) && space->removals == 0))
         return true;
-    if (task->origin->trail->timer)
-        timer_settle(task->origin->trail->timer);
+    if (task->fired_by->in_flight->timer)
+        timer_apply_pending(task->fired_by->in_flight->timer);
     return task_find(space, id) != NULL;
 }
 
@@ -36,9 +36,9 @@ static void start(struct task *task, struct client *holder, struct worker *worke
     if (!settle(task))
         return;
     if (task_start(task, holder, worker))
-        queue_stir(queue);
+        queue_mark_dirty(queue);
     else
-        list_move_to_back(&queue->space->starved, &queue->stir_link);
+        list_move_to_back(&queue->space->no_memory_queues, &queue->dirty_link);
 }
 
 /* Starts the queue's next task if that needs no worker, and otherwise offers it to them. */
@@ -47,7 +47,7 @@ static void examine(struct queue *queue)
     struct task *task = queue_next_task(queue);
     char name[NAME_SIZE];
 
-    list_remove(&queue->stir_link);
+    list_remove(&queue->dirty_link);
     if (task && task->kind == TASK_WORK) {
         if (!queue_is_ready(queue)) {
             queue_join_rotation(queue);
@@ -64,7 +64,7 @@ static void examine(struct queue *queue)
     else if (client_takes_tasks(task->pusher))
         start(task, task->pusher, NULL);
     else
-        list_append(&task->pusher->stalled_queues, &queue->stir_link);
+        list_append(&task->pusher->stalled_queues, &queue->dirty_link);
 }
 
 static void feed(struct space *space, struct route *route)
@@ -75,7 +75,7 @@ static void feed(struct space *space, struct route *route)
         worker ? queue_whose_turn(space, name_entry_path(&route->entry, path)) : NULL;
 
     if (!queue) {
-        list_remove(&route->hungry_link);
+        list_remove(&route->ready_link);
         return;
     }
 
@@ -83,24 +83,24 @@ static void feed(struct space *space, struct route *route)
     struct task *task = queue_next_task(queue);
 
     queue_end_turn(queue);
-    list_move_to_back(&space->hungry_routes, &route->hungry_link);
+    list_move_to_back(&space->ready_routes, &route->ready_link);
     if (task && task->kind == TASK_WORK)
         start(task, worker->client, worker);
     else
-        queue_stir(queue);
+        queue_mark_dirty(queue);
 }
 
 bool dispatch_has_work(const struct space *space)
 {
-    return !list_is_empty(&space->stirred) || !list_is_empty(&space->hungry_routes);
+    return !list_is_empty(&space->dirty_queues) || !list_is_empty(&space->ready_routes);
 }
 
 void dispatch_tasks(struct space *space)
 {
     for (int step = 0; step < DISPATCH_STEPS && dispatch_has_work(space); step++) {
-        if (!list_is_empty(&space->stirred))
-            examine(list_first(&space->stirred, struct queue, stir_link));
+        if (!list_is_empty(&space->dirty_queues))
+            examine(list_first(&space->dirty_queues, struct queue, dirty_link));
         else
-            feed(space, list_first(&space->hungry_routes, struct route, hungry_link));
+            feed(space, list_first(&space->ready_routes, struct route, ready_link));
     }
 }

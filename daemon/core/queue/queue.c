@@ -15,7 +15,7 @@ struct queue *queue_acquire(struct space *space, struct bytes name)
         queue->turn.queue = queue;
         list_init(&queue->tasks);
         list_init(&queue->turn.link);
-        list_init(&queue->stir_link);
+        list_init(&queue->dirty_link);
         list_init(&queue->change_link);
     }
     queue->references++;
@@ -27,15 +27,15 @@ void queue_release(struct queue *queue)
     if (--queue->references > 0)
         return;
     queue_leave_rotation(queue);
-    list_remove(&queue->stir_link);
+    list_remove(&queue->dirty_link);
     name_tree_remove(&queue->space->queues, &queue->entry);
     name_entry_free(&queue->entry);
 }
 
-void queue_set_has_rule(struct queue *queue, bool has_rule)
+void queue_set_has_settings(struct queue *queue, bool has_settings)
 {
     queue->space->totals.queues -= queue_exists(queue);
-    queue->has_rule = has_rule;
+    queue->has_settings = has_settings;
     queue->space->totals.queues += queue_exists(queue);
 }
 
@@ -54,9 +54,10 @@ const struct settings *queue_settings(struct queue *queue)
 {
     char name[NAME_SIZE];
 
-    if (queue->settings_version != queue->space->rules_version) {
-        queue->settings = rules_resolve(queue->space, name_entry_path(&queue->entry, name));
-        queue->settings_version = queue->space->rules_version;
+    if (queue->settings_version != queue->space->settings_version) {
+        queue->settings =
+            queue_settings_resolve(queue->space, name_entry_path(&queue->entry, name));
+        queue->settings_version = queue->space->settings_version;
     }
     return &queue->settings;
 }
@@ -83,14 +84,14 @@ struct task *queue_next_task(struct queue *queue)
     return container_of(first, struct task, alarm);
 }
 
-void queue_stir(struct queue *queue)
+void queue_mark_dirty(struct queue *queue)
 {
-    list_move_to_back(&queue->space->stirred, &queue->stir_link);
+    list_move_to_back(&queue->space->dirty_queues, &queue->dirty_link);
 }
 
-void queues_stir_all(struct space *space, struct list *queues)
+void queues_mark_dirty(struct space *space, struct list *queues)
 {
-    list_append_all(&space->stirred, queues);
+    list_append_all(&space->dirty_queues, queues);
 }
 
 static struct list *rotation_of(struct space *space, struct name_group *group)

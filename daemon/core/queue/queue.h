@@ -24,7 +24,7 @@ struct queue {
     struct name_entry entry;
     struct space *space;
     uint32_t references; /* by its tasks, the timers that fire into it, its rule and jobs */
-    bool has_rule;
+    bool has_settings;
 
     struct list tasks;   /* by id, the dead ones too */
     struct heap waiting; /* see wait_list.h; it has a reservation for each of them */
@@ -38,7 +38,7 @@ struct queue {
     uint32_t clearing; /* jobs; meanwhile nothing starts, and no barrier is done */
 
     struct turn turn;
-    struct list stir_link; /* in the space's stirred or starved, or a client's stalled */
+    struct list dirty_link; /* in the space's stirred or no_memory_queues, or a client's stalled */
     struct list change_link;
     uint64_t changed_in; /* the batch that its events wait for */
 
@@ -53,10 +53,10 @@ void queue_release(struct queue *queue);
 /* To clients, one that timers merely refer to does not. */
 static inline bool queue_exists(const struct queue *queue)
 {
-    return queue->has_rule || !list_is_empty(&queue->tasks);
+    return queue->has_settings || !list_is_empty(&queue->tasks);
 }
 
-void queue_set_has_rule(struct queue *queue, bool has_rule);
+void queue_set_has_settings(struct queue *queue, bool has_settings);
 
 /* Has its events wait for a batch. The queue is kept until then, so that they stay in order. */
 void queue_stamp(struct queue *queue, uint64_t batch);
@@ -67,9 +67,9 @@ bool queue_is_blocked(struct queue *queue);
 /* The task that may start now, or NULL. */
 struct task *queue_next_task(struct queue *queue);
 
-/* Has the next dispatch look at a queue, or at each that is in a list by its `stir_link`. */
-void queue_stir(struct queue *queue);
-void queues_stir_all(struct space *space, struct list *queues);
+/* Has the next dispatch look at a queue, or at each that is in a list by its `dirty_link`. */
+void queue_mark_dirty(struct queue *queue);
+void queues_mark_dirty(struct space *space, struct list *queues);
 
 static inline bool queue_is_ready(const struct queue *queue)
 {

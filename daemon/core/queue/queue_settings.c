@@ -37,7 +37,7 @@ static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
     }
 }
 
-struct settings rules_resolve(const struct space *space, struct bytes name)
+struct settings queue_settings_resolve(const struct space *space, struct bytes name)
 {
     void *rules[NAME_COVERING_MAX];
     size_t count = name_tree_covering(&space->rules, name, rules);
@@ -46,7 +46,7 @@ struct settings rules_resolve(const struct space *space, struct bytes name)
     for (int i = 0; i < SETTINGS; i++)
         settings.value[i] = specifications[i].initial;
     for (size_t i = 0; i < count; i++) {
-        const struct settings *given = &((const struct rule *)rules[i])->settings;
+        const struct settings *given = &((const struct settings_entry *)rules[i])->settings;
 
         overlay(settings.value, given->value);
         if (given->lease_clock)
@@ -56,7 +56,7 @@ struct settings rules_resolve(const struct space *space, struct bytes name)
     return settings;
 }
 
-static void set_lease_clock(struct rule *rule, struct clock *clock)
+static void set_lease_clock(struct settings_entry *rule, struct clock *clock)
 {
     list_remove(&rule->clock_link);
     rule->settings.lease_clock = clock;
@@ -64,27 +64,27 @@ static void set_lease_clock(struct rule *rule, struct clock *clock)
         list_append(&clock->rules, &rule->clock_link);
 }
 
-static void unset_all(struct rule *rule)
+static void unset_all(struct settings_entry *rule)
 {
     for (int i = 0; i < SETTINGS; i++)
         rule->settings.value[i] = SETTING_UNSET;
     set_lease_clock(rule, NULL);
 }
 
-static void free_rule(struct rule *rule)
+static void free_rule(struct settings_entry *rule)
 {
     set_lease_clock(rule, NULL);
     if (rule->queue) {
-        queue_set_has_rule(rule->queue, false);
+        queue_set_has_settings(rule->queue, false);
         queue_release(rule->queue);
     }
     name_tree_remove(&rule->space->rules, &rule->entry);
     free(rule);
 }
 
-static struct rule *get_rule(struct space *space, struct bytes name)
+static struct settings_entry *get_rule(struct space *space, struct bytes name)
 {
-    struct rule *rule = name_tree_find(&space->rules, name);
+    struct settings_entry *rule = name_tree_find(&space->rules, name);
 
     if (rule)
         return rule;
@@ -101,18 +101,18 @@ static struct rule *get_rule(struct space *space, struct bytes name)
         free_rule(rule);
         return NULL;
     }
-    queue_set_has_rule(rule->queue, true);
+    queue_set_has_settings(rule->queue, true);
     return rule;
 }
 
 /* Puts a change into force. A rule that no longer says anything is freed. */
-static void publish(struct rule *rule)
+static void publish(struct settings_entry *rule)
 {
     bool says_something = rule->settings.paused || rule->settings.lease_clock;
 
-    rule->space->rules_version++;
-    rule->space->rules_changed_in = rule->space->changes.open;
-    changes_note(&rule->space->changes, CHANGE_RULE_PUT, rule);
+    rule->space->settings_version++;
+    rule->space->settings_changed_in = rule->space->changes.open;
+    changes_note(&rule->space->changes, CHANGE_SETTINGS_PUT, rule);
     for (int i = 0; i < SETTINGS; i++)
         says_something |= rule->settings.value[i] != SETTING_UNSET;
     if (!says_something)
@@ -128,8 +128,8 @@ static enum job_progress run_review(struct job *job, int *budget)
 
         if (!queue)
             return JOB_DONE;
-        queue_stamp(queue, job->space->rules_changed_in);
-        queue_stir(queue);
+        queue_stamp(queue, job->space->settings_changed_in);
+        queue_mark_dirty(queue);
     }
     return JOB_MORE;
 }
@@ -143,8 +143,8 @@ static void free_review(struct job *job)
 }
 
 /* The rule to change, with the review that is to follow the change. Refuses without room. */
-static struct rule *begin_change(struct client *caller, struct bytes name, bool adds,
-                                 struct result *result)
+static struct settings_entry *begin_change(struct client *caller, struct bytes name, bool adds,
+                                           struct result *result)
 {
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
 
@@ -153,7 +153,7 @@ static struct rule *begin_change(struct client *caller, struct bytes name, bool 
         return NULL;
 
     struct review *review = malloc(sizeof *review);
-    struct rule *rule = review ? get_rule(caller->space, name) : NULL;
+    struct settings_entry *rule = review ? get_rule(caller->space, name) : NULL;
 
     if (!rule) {
         free(review);
@@ -189,7 +189,7 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
             return;
     }
 
-    struct rule *rule = begin_change(caller, request->queue, true, result);
+    struct settings_entry *rule = begin_change(caller, request->queue, true, result);
 
     if (!rule)
         return;
@@ -198,32 +198,32 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
     overlay(rule->settings.value, request->value);
     if (clock)
         set_lease_clock(rule, clock);
-    happening_note_name(caller, THING_QUEUE, request->queue, ACTION_CONFIGURED, false);
+    history_note_name(caller, OBJECT_QUEUE, request->queue, ACTION_CONFIGURED, false);
     publish(rule);
 }
 
 void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result)
 {
-    struct rule *rule = check_path(result, "the queue's name", name)
-                            ? begin_change(caller, name, paused, result)
-                            : NULL;
+    struct settings_entry *rule = check_path(result, "the queue's name", name)
+                                      ? begin_change(caller, name, paused, result)
+                                      : NULL;
 
     if (rule) {
         if (paused != rule->settings.paused)
-            happening_note_name(caller, THING_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
-                                false);
+            history_note_name(caller, OBJECT_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
+                              false);
         rule->settings.paused = paused;
         publish(rule);
     }
 }
 
-bool rule_restore(struct space *space, struct bytes name, const struct settings *settings,
-                  struct result *result)
+bool queue_settings_restore(struct space *space, struct bytes name, const struct settings *settings,
+                            struct result *result)
 {
     if (!check_path(result, "the queue's name", name) || !check_values(settings->value, result))
         return false;
 
-    struct rule *rule = get_rule(space, name);
+    struct settings_entry *rule = get_rule(space, name);
 
     if (!rule)
         return REFUSE_NO_MEMORY(result);
@@ -233,15 +233,15 @@ bool rule_restore(struct space *space, struct bytes name, const struct settings 
     return true;
 }
 
-void rule_lose_clock(struct rule *rule)
+void queue_settings_lose_clock(struct settings_entry *rule)
 {
     set_lease_clock(rule, NULL);
     publish(rule);
 }
 
-bool rules_remove_one(struct space *space)
+bool queue_settings_remove_one(struct space *space)
 {
-    struct rule *rule = name_tree_any(&space->rules);
+    struct settings_entry *rule = name_tree_any(&space->rules);
 
     if (!rule)
         return false;
@@ -251,8 +251,8 @@ bool rules_remove_one(struct space *space)
     return true;
 }
 
-void rules_forget_all(struct space *space)
+void queue_settings_forget_all(struct space *space)
 {
-    for (struct rule *rule; (rule = name_tree_any(&space->rules));)
+    for (struct settings_entry *rule; (rule = name_tree_any(&space->rules));)
         free_rule(rule);
 }

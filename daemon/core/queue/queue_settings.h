@@ -23,7 +23,7 @@ struct settings {
 };
 
 /* What was given to one name. */
-struct rule {
+struct settings_entry {
     struct name_entry entry;
     struct settings settings; /* with SETTING_UNSET and NULL for what was not */
     struct list clock_link;
@@ -43,18 +43,18 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
 void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result);
 
 /* What is in force for a queue of this name. */
-struct settings rules_resolve(const struct space *space, struct bytes name);
+struct settings queue_settings_resolve(const struct space *space, struct bytes name);
 
 /* A rule from the store. Refuses one that makes no sense. */
-bool rule_restore(struct space *space, struct bytes name, const struct settings *settings,
-                  struct result *result);
+bool queue_settings_restore(struct space *space, struct bytes name, const struct settings *settings,
+                            struct result *result);
 
 /* Its lease clock is being removed. */
-void rule_lose_clock(struct rule *rule);
+void queue_settings_lose_clock(struct settings_entry *rule);
 
 /* Returns false if there is none. No queue may have a task that it would have held back. */
-bool rules_remove_one(struct space *space);
+bool queue_settings_remove_one(struct space *space);
 
-void rules_forget_all(struct space *space);
+void queue_settings_forget_all(struct space *space);
 
 #endif

@@ -82,7 +82,7 @@ static void move_front(struct queue *queue, struct list *link)
 {
     for (; link != &queue->tasks && container_of(link, struct task, queue_link)->state == TASK_DEAD;
          link = link->next)
-        queue->space->overtime++;
+        queue->space->extra_steps++;
     queue->front = link != &queue->tasks ? container_of(link, struct task, queue_link) : NULL;
 }
 
@@ -122,8 +122,8 @@ static void wait_in_queue(struct task *task, bool keeps_turn)
 {
     task->state = TASK_WAITING;
     task->keeps_turn = keeps_turn;
-    lineup_add(task);
-    queue_stir(task->queue);
+    wait_list_add(task);
+    queue_mark_dirty(task->queue);
 }
 
 static void return_to_queue(struct task *task, bool keeps_turn)
@@ -149,7 +149,7 @@ static void take_from_holder(struct task *task)
     task->holder = NULL;
     task->worker = NULL;
     task->queue->running--;
-    queue_stir(task->queue);
+    queue_mark_dirty(task->queue);
 }
 
 /* Takes a running or retrying task off its clock. */
@@ -205,16 +205,17 @@ static void free_task(struct task *task)
     queue->space->totals.queues -= !queue_exists(queue);
     list_remove(&task->pusher_link);
     table_remove(&queue->space->tasks, &task->node);
-    if (task->has_origin)
-        trail_remove_task(task);
+    if (task->has_fired_by)
+        in_flight_remove_task(task);
     task_discard(task);
 }
 
 /* ---- Entering and starting ------------------------------------------------------------------ */
 
-struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload, bool has_origin)
+struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload,
+                      bool has_fired_by)
 {
-    size_t size = sizeof(struct task) + has_origin * sizeof(struct origin) + payload.size;
+    size_t size = sizeof(struct task) + has_fired_by * sizeof(struct fired_by) + payload.size;
 
     if (!heap_reserve(&queue->waiting))
         return NULL;
@@ -232,11 +233,11 @@ struct task *task_new(struct queue *queue, int32_t priority, struct bytes payloa
         .payload_size = (uint32_t)payload.size,
         .state = TASK_WAITING,
         .pooled = pooled != NULL,
-        .has_origin = has_origin,
+        .has_fired_by = has_fired_by,
     };
     list_init(&task->link);
     list_init(&task->pusher_link);
-    bytes_copy(task->origin + has_origin, payload);
+    bytes_copy(task->fired_by + has_fired_by, payload);
     queue->references++;
     return task;
 }
@@ -256,7 +257,7 @@ static void enter(struct task *task, struct list *place)
     table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
     queue->space->totals.queues += !queue_exists(queue);
     list_insert_before(place, &task->queue_link);
-    lineup_drop_follower(task);
+    wait_list_drop_follower(task);
     task->state = TASK_WAITING;
     count_as_live(task);
     queue->space->totals.payload_bytes += task->payload_size;
@@ -293,10 +294,10 @@ struct task *task_rewrite(struct task *old, int32_t priority, struct bytes paylo
 
     if (!task)
         return NULL;
-    lineup_remove(old);
+    wait_list_remove(old);
     task->alarm.id = old->alarm.id;
-    task->origin[0] = old->origin[0];
-    take_place(&task->origin->fresh_link, &old->origin->fresh_link);
+    task->fired_by[0] = old->fired_by[0];
+    take_place(&task->fired_by->fresh_link, &old->fired_by->fresh_link);
     take_place(&task->queue_link, &old->queue_link);
     table_remove(&space->tasks, &old->node);
     table_insert(&space->tasks, &task->node, hash_id(task->alarm.id));
@@ -336,7 +337,7 @@ static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
 
     if (!reserve_on(clock))
         return false;
-    lineup_remove(task);
+    wait_list_remove(task);
     timeline_add_reserved(clock->time, &task->alarm, due_ns);
     clock->users++;
     task->clock = clock;
@@ -386,8 +387,8 @@ void task_reattach(struct task *task, struct worker *worker)
 static void hand_out(struct task *task, struct client *holder, struct worker *worker)
 {
     give_to(task, holder, worker);
-    if (task->has_origin)
-        trail_note_hand_out(task);
+    if (task->has_fired_by)
+        in_flight_note_hand_out(task);
     client_emit(holder, &(struct event){.type = EVENT_START, .start = task});
 }
 
@@ -405,7 +406,7 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
         task->fence = space_next_id(queue->space);
     task_record(task, CHANGE_TASK_STATE);
     queue->space->counters.tasks_started++;
-    happening_note_task(task, holder, ACTION_STARTED, (struct bytes){0});
+    history_note_task(task, holder, ACTION_STARTED, (struct bytes){0});
     if (holder)
         hand_out(task, holder, worker);
     return true;
@@ -451,20 +452,20 @@ static void withdraw(struct task *task)
     struct queue *queue = task->queue;
 
     if (task->kind != TASK_BARRIER && task->state == TASK_WAITING)
-        lineup_remove(task);
+        wait_list_remove(task);
     else if (task->kind != TASK_BARRIER)
         stop(task);
     list_remove(&task->link);
     count_as_ended(task);
-    queue_stir(queue);
+    queue_mark_dirty(queue);
 }
 
 static void lay_dead(struct task *task)
 {
     task->state = TASK_DEAD;
     task->queue->dead++;
-    if (task->has_origin)
-        trail_count_dead(task, 1);
+    if (task->has_fired_by)
+        in_flight_count_dead(task, 1);
 }
 
 static void note_end(const struct task *task, enum outcome outcome, struct bytes text)
@@ -474,11 +475,11 @@ static void note_end(const struct task *task, enum outcome outcome, struct bytes
     space->counters.tasks_done += outcome == OUTCOME_DONE;
     space->counters.tasks_dead += outcome == OUTCOME_DEAD;
     if (outcome == OUTCOME_DONE)
-        happening_note_task(task, task->kind == TASK_BARRIER ? NULL : space->actor, ACTION_DONE,
-                            (struct bytes){0});
+        history_note_task(task, task->kind == TASK_BARRIER ? NULL : space->actor, ACTION_DONE,
+                          (struct bytes){0});
     else
-        happening_note_task(task, space->actor,
-                            outcome == OUTCOME_DEAD ? ACTION_DEAD : ACTION_CANCELLED, text);
+        history_note_task(task, space->actor,
+                          outcome == OUTCOME_DEAD ? ACTION_DEAD : ACTION_CANCELLED, text);
 }
 
 static void end_alone(struct task *task, enum outcome outcome, struct bytes text)
@@ -544,7 +545,7 @@ void task_cancel(struct task *task, struct bytes reason)
     if (task->state == TASK_DEAD) {
         note_end(task, OUTCOME_CANCELLED, reason);
         task->queue->dead--;
-        queue_stir(task->queue);
+        queue_mark_dirty(task->queue);
         free_task(task);
         return;
     }
@@ -561,7 +562,7 @@ void task_renew(struct task *task)
 
 void task_release(struct task *task)
 {
-    happening_note_task(task, task->queue->space->actor, ACTION_RELEASED, (struct bytes){0});
+    history_note_task(task, task->queue->space->actor, ACTION_RELEASED, (struct bytes){0});
     stop(task);
     task->attempt--;
     return_to_queue(task, false);
@@ -591,7 +592,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
         end(task, OUTCOME_DEAD, reason);
         return;
     }
-    happening_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
+    history_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
     if (backoff == 0) {
         stop(task);
         return_to_queue(task, is_serial(task->queue));
@@ -608,14 +609,14 @@ void task_revive(struct task *task)
 {
     task->queue->dead--;
     task->attempt = 0;
-    happening_note_task(task, task->queue->space->actor, ACTION_RETRIED, (struct bytes){0});
-    if (task->has_origin)
-        trail_count_dead(task, -1);
+    history_note_task(task, task->queue->space->actor, ACTION_RETRIED, (struct bytes){0});
+    if (task->has_fired_by)
+        in_flight_count_dead(task, -1);
     return_to_queue(task, false);
     count_as_live(task);
 }
 
-void task_ring(struct task *task)
+void task_on_alarm(struct task *task)
 {
     struct bytes expired = bytes_of("its lease ran out");
 

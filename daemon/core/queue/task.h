@@ -21,8 +21,8 @@ enum task_state {
 };
 
 /* What a task that a timer fired has besides. */
-struct origin {
-    struct trail *trail;
+struct fired_by {
+    struct in_flight *in_flight;
     struct list fresh_link;
     struct fire fire;
     uint64_t era; /* see in_flight.h */
@@ -31,8 +31,8 @@ struct origin {
 /* One block holds this, any origin, and the payload. */
 struct task {
     struct table_node node;
-    /* Has the id and the priority. It is in the queue's lineup while the task waits, and on `clock`
-     * while it runs or retries. */
+    /* Has the id and the priority. It is in the queue's wait list while the task waits, and on
+     * `clock` while it runs or retries. */
     struct alarm alarm;
     struct queue *queue;
     struct list queue_link;
@@ -61,9 +61,9 @@ struct task {
     bool keeps_turn; /* it waits ahead of all others, to be retried */
     bool follows;    /* see wait_list.h */
     bool pooled : 1;
-    bool has_origin : 1;
+    bool has_fired_by : 1;
     bool has_walk : 1; /* one may be resting on it */
-    struct origin origin[];
+    struct fired_by fired_by[];
 };
 
 /* A position among a queue's tasks that stays good however they change. */
@@ -75,7 +75,7 @@ struct task_walk {
 
 static inline struct bytes task_payload(const struct task *task)
 {
-    return (struct bytes){(const char *)(task->origin + task->has_origin), task->payload_size};
+    return (struct bytes){(const char *)(task->fired_by + task->has_fired_by), task->payload_size};
 }
 
 /* By a client, or by one that has not come back since a restart. */
@@ -89,7 +89,8 @@ void task_record(struct task *task, enum change_type type);
 struct task *task_find(const struct space *space, uint64_t id);
 
 /* A TASK_WORK that is in no queue yet. NULL without memory. Follow with task_enter. */
-struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload, bool has_origin);
+struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload,
+                      bool has_fired_by);
 
 /* Frees such a task instead. */
 void task_discard(struct task *task);
@@ -135,7 +136,7 @@ void task_cancel(struct task *task, struct bytes reason);
 void task_revive(struct task *task);
 
 /* Its lease, back-off or sleep has run out. */
-void task_ring(struct task *task);
+void task_on_alarm(struct task *task);
 
 void task_lose_pusher(struct task *task);
 void task_lose_clock(struct task *task);

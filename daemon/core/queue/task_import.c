@@ -80,7 +80,7 @@ static bool take_past(struct task *task, const struct import_request *request)
     if (request->reason.size > 0 &&
         !(task->reason = strdup(name_clean_reason(request->reason, buffer).data)))
         return false;
-    return !task->has_origin || trail_restore_task(task, request->timer, &request->fire);
+    return !task->has_fired_by || in_flight_restore_task(task, request->timer, &request->fire);
 }
 
 void task_import(struct client *caller, const struct import_request *request, struct result *result)
@@ -103,7 +103,7 @@ void task_import(struct client *caller, const struct import_request *request, st
     }
     space_reserve_id(caller->space, request->id);
     space_reserve_id(caller->space, request->fire.timer_id);
-    happening_note_task(task, caller, ACTION_IMPORTED, (struct bytes){0});
+    history_note_task(task, caller, ACTION_IMPORTED, (struct bytes){0});
     task_record(task, CHANGE_TASK_PUT);
     task_enter_restored(task, find_next(task, task_find(caller->space, caller->last_import)));
     caller->last_import = request->id;

@@ -6,7 +6,7 @@
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/queue/worker.h"
 
-struct clearance {
+struct queue_clear_job {
     struct job job;
     struct queue *queue;
     struct task_walk walk;
@@ -27,7 +27,7 @@ static bool check_push(const struct push_request *request, struct result *result
 }
 
 struct task *task_prepare(struct client *caller, const struct push_request *request,
-                          bool has_origin, struct result *result)
+                          bool has_fired_by, struct result *result)
 {
     bool ephemeral = request->ephemeral || request->kind == TASK_SELF;
     struct clock *clock = NULL;
@@ -43,7 +43,7 @@ struct task *task_prepare(struct client *caller, const struct push_request *requ
 
     struct queue *queue = queue_acquire(caller->space, request->queue);
     struct task *task =
-        queue ? task_new(queue, request->priority, request->payload, has_origin) : NULL;
+        queue ? task_new(queue, request->priority, request->payload, has_fired_by) : NULL;
 
     if (queue)
         queue_release(queue);
@@ -69,7 +69,7 @@ void task_push(struct client *caller, const struct push_request *request, struct
         task_set_pusher(task, caller, request->tag);
     result->answer.id = caller->space->last_pushed_id = task->alarm.id;
     result->tracked = request->report_end || request->kind == TASK_SELF;
-    happening_note_task(task, caller, ACTION_PUSHED, (struct bytes){0});
+    history_note_task(task, caller, ACTION_PUSHED, (struct bytes){0});
     task_enter(task);
 }
 
@@ -181,22 +181,23 @@ void task_retry(struct client *caller, uint64_t id, struct result *result)
         result_refuse(result, STATUS_CONFLICT, "task %" PRIu64 " is not dead", id);
 }
 
-static enum job_progress run_clearance(struct job *job, int *budget)
+static enum job_progress run_queue_clear_job(struct job *job, int *budget)
 {
-    struct clearance *clearance = container_of(job, struct clearance, job);
+    struct queue_clear_job *queue_clear_job = container_of(job, struct queue_clear_job, job);
 
     /* Not before now, because after a restart the job is there before its tasks. */
-    if (!clearance->walking)
-        task_walk_start(&clearance->walk, clearance->queue);
-    clearance->walking = true;
+    if (!queue_clear_job->walking)
+        task_walk_start(&queue_clear_job->walk, queue_clear_job->queue);
+    queue_clear_job->walking = true;
     for (; *budget > 0; --*budget) {
-        struct task *task = task_walk_next(&clearance->walk);
+        struct task *task = task_walk_next(&queue_clear_job->walk);
 
-        if (!task || task->alarm.id >= clearance->id_ceiling)
+        if (!task || task->alarm.id >= queue_clear_job->id_ceiling)
             return JOB_DONE;
         if (task->state != TASK_DEAD) {
             job->space->actor = job->requester;
-            task_cancel(task, (struct bytes){clearance->reason, clearance->reason_size});
+            task_cancel(task,
+                        (struct bytes){queue_clear_job->reason, queue_clear_job->reason_size});
             job->space->actor = NULL;
             job->answer.count++;
         }
@@ -204,52 +205,54 @@ static enum job_progress run_clearance(struct job *job, int *budget)
     return JOB_MORE;
 }
 
-static void free_clearance(struct job *job)
+static void free_queue_clear_job(struct job *job)
 {
-    struct clearance *clearance = container_of(job, struct clearance, job);
-    struct queue *queue = clearance->queue;
+    struct queue_clear_job *queue_clear_job = container_of(job, struct queue_clear_job, job);
+    struct queue *queue = queue_clear_job->queue;
 
-    task_walk_stop(&clearance->walk);
-    free(clearance);
+    task_walk_stop(&queue_clear_job->walk);
+    free(queue_clear_job);
     queue->clearing--;
     queue_pass_barriers(queue);
-    queue_stir(queue);
+    queue_mark_dirty(queue);
     queue_release(queue);
 }
 
-static void describe_clearance(const struct job *job, struct job_image *image)
+static void describe_queue_clear_job(const struct job *job, struct job_checkpoint *checkpoint)
 {
-    const struct clearance *clearance = container_of(job, struct clearance, job);
+    const struct queue_clear_job *queue_clear_job = container_of(job, struct queue_clear_job, job);
 
-    image->kind = JOB_CLEAR;
-    image->id = clearance->id_ceiling;
-    image->name = name_entry_path(&clearance->queue->entry, image->buffer);
-    image->text = (struct bytes){clearance->reason, clearance->reason_size};
+    checkpoint->kind = JOB_CLEAR;
+    checkpoint->id = queue_clear_job->id_ceiling;
+    checkpoint->name = name_entry_path(&queue_clear_job->queue->entry, checkpoint->buffer);
+    checkpoint->text = (struct bytes){queue_clear_job->reason, queue_clear_job->reason_size};
 }
 
 /* NULL without memory. */
-static struct job *start_clearance(struct queue *queue, struct bytes reason, uint64_t id_ceiling,
-                                   struct client *requester)
+static struct job *start_queue_clear_job(struct queue *queue, struct bytes reason,
+                                         uint64_t id_ceiling, struct client *requester)
 {
-    static const struct job_type type = {
-        .run = run_clearance, .free = free_clearance, .describe = describe_clearance};
-    struct clearance *clearance = malloc(sizeof *clearance + reason.size);
+    static const struct job_type type = {.run = run_queue_clear_job,
+                                         .free = free_queue_clear_job,
+                                         .describe = describe_queue_clear_job};
+    struct queue_clear_job *queue_clear_job = malloc(sizeof *queue_clear_job + reason.size);
 
-    if (!clearance)
+    if (!queue_clear_job)
         return NULL;
-    *clearance =
-        (struct clearance){.queue = queue, .id_ceiling = id_ceiling, .reason_size = reason.size};
-    bytes_copy(clearance->reason, reason);
+    *queue_clear_job = (struct queue_clear_job){
+        .queue = queue, .id_ceiling = id_ceiling, .reason_size = reason.size};
+    bytes_copy(queue_clear_job->reason, reason);
     queue->references++;
     queue->clearing++;
-    job_start(&clearance->job, &type, queue->space, requester);
-    return &clearance->job;
+    job_start(&queue_clear_job->job, &type, queue->space, requester);
+    return &queue_clear_job->job;
 }
 
-struct job *clearance_restore(struct space *space, const struct job_image *image)
+struct job *queue_clear_job_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    struct queue *queue = queue_acquire(space, image->name);
-    struct job *job = queue ? start_clearance(queue, image->text, image->id, NULL) : NULL;
+    struct queue *queue = queue_acquire(space, checkpoint->name);
+    struct job *job =
+        queue ? start_queue_clear_job(queue, checkpoint->text, checkpoint->id, NULL) : NULL;
 
     if (queue)
         queue_release(queue);
@@ -266,8 +269,8 @@ void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
     char clean[REASON_SIZE];
 
     reason = name_clean_reason(reason, clean);
-    if (queue && !start_clearance(queue, reason, caller->space->core->next_id, caller))
+    if (queue && !start_queue_clear_job(queue, reason, caller->space->core->next_id, caller))
         (void)REFUSE_NO_MEMORY(result);
     else if (queue)
-        happening_note_name(caller, THING_QUEUE, name, ACTION_CLEARED, false);
+        history_note_name(caller, OBJECT_QUEUE, name, ACTION_CLEARED, false);
 }

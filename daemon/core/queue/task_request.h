@@ -39,7 +39,7 @@ void task_push(struct client *caller, const struct push_request *request, struct
 
 /* What task_new gives, with the request's fields. Refuses and returns NULL. */
 struct task *task_prepare(struct client *caller, const struct push_request *request,
-                          bool has_origin, struct result *result);
+                          bool has_fired_by, struct result *result);
 
 /* After a push's answer was replayed: has its task report to this caller, if to nobody else. */
 void task_adopt(struct client *caller, const struct push_request *request, struct result *result);

@@ -33,14 +33,14 @@ static bool can_follow(const struct task *task)
            before->alarm.priority <= task->alarm.priority;
 }
 
-void lineup_add(struct task *task)
+void wait_list_add(struct task *task)
 {
     task->follows = can_follow(task);
     if (!task->follows)
         enter_heap(task);
 }
 
-void lineup_drop_follower(const struct task *task)
+void wait_list_drop_follower(const struct task *task)
 {
     struct task *next = list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link);
 
@@ -48,10 +48,10 @@ void lineup_drop_follower(const struct task *task)
         enter_heap(next);
 }
 
-void lineup_remove(struct task *task)
+void wait_list_remove(struct task *task)
 {
     if (!task->follows)
         heap_remove(&task->queue->waiting, &task->alarm);
     task->follows = false;
-    lineup_drop_follower(task);
+    wait_list_drop_follower(task);
 }

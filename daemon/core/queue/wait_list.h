@@ -11,10 +11,10 @@
 #include "daemon/core/queue/task.h"
 
 /* The task must be in its queue's list. */
-void lineup_add(struct task *task);
-void lineup_remove(struct task *task);
+void wait_list_add(struct task *task);
+void wait_list_remove(struct task *task);
 
 /* For any task that has just been put in the list, where it may have come between two. */
-void lineup_drop_follower(const struct task *task);
+void wait_list_drop_follower(const struct task *task);
 
 #endif

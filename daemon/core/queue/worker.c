@@ -11,7 +11,7 @@ static struct route *add_route(struct space *space, struct bytes path)
     if (route) {
         list_init(&route->workers);
         list_init(&route->available);
-        list_init(&route->hungry_link);
+        list_init(&route->ready_link);
     }
     return route;
 }
@@ -52,7 +52,7 @@ void worker_free(struct worker *worker)
     list_remove(&worker->turn_link);
     free(worker);
     if (list_is_empty(&route->workers)) {
-        list_remove(&route->hungry_link);
+        list_remove(&route->ready_link);
         name_tree_remove(&space->routes, &route->entry);
         free(route);
     }
@@ -63,7 +63,7 @@ static void reconsider(struct worker *worker)
 {
     if (worker->in_hand < worker->credit) {
         list_append_once(&worker->route->available, &worker->turn_link);
-        list_append_once(&worker->client->space->hungry_routes, &worker->route->hungry_link);
+        list_append_once(&worker->client->space->ready_routes, &worker->route->ready_link);
     } else if (worker->in_hand > 0) {
         list_remove(&worker->turn_link);
     } else {
@@ -160,6 +160,6 @@ void routes_note_ready(struct space *space, struct bytes queue)
 
         routes[longest] = routes[--count];
         if (!list_is_empty(&route->available))
-            list_move_to_back(&space->hungry_routes, &route->hungry_link);
+            list_move_to_back(&space->ready_routes, &route->ready_link);
     }
 }

@@ -14,7 +14,7 @@ struct route {
     struct name_entry entry;
     struct list workers;
     struct list available; /* those with credit left, in the order of their turns */
-    struct list hungry_link;
+    struct list ready_link;
     uint64_t last_fence; /* of the last task that went this way */
 };
 

@@ -5,24 +5,24 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/timer/timer.h"
 
-struct timer *ring(struct space *space, struct alarm *alarm)
+struct timer *alarm_dispatch(struct space *space, struct alarm *alarm)
 {
     struct timer *due_again = NULL;
 
     if (alarm->kind == ALARM_TIMER)
-        due_again = timer_ring(container_of(alarm, struct timer, alarm));
+        due_again = timer_on_alarm(container_of(alarm, struct timer, alarm));
     else
-        task_ring(container_of(alarm, struct task, alarm));
+        task_on_alarm(container_of(alarm, struct task, alarm));
     dispatch_tasks(space);
     return due_again;
 }
 
-void ring_first(struct space *space, struct timeline *timeline)
+void alarm_dispatch_first(struct space *space, struct timeline *timeline)
 {
     struct alarm *alarm = timeline_first(&timeline);
 
-    warm_next_alarms(space, &timeline->heap);
-    ring(space, alarm);
+    prefetch_next_alarms(space, &timeline->heap);
+    alarm_dispatch(space, alarm);
 }
 
 struct clock *alarm_clock(const struct alarm *alarm)

@@ -10,10 +10,10 @@ struct space;
  * Fires a timer or ends a task's wait, and hands out the tasks that this made ready. Returns the
  * timer if it is still due, with another period to fire; otherwise NULL.
  */
-struct timer *ring(struct space *space, struct alarm *alarm);
+struct timer *alarm_dispatch(struct space *space, struct alarm *alarm);
 
 /* The same for the first alarm on or below `timeline`, which must be due. */
-void ring_first(struct space *space, struct timeline *timeline);
+void alarm_dispatch_first(struct space *space, struct timeline *timeline);
 
 /* The clock that a timer's or a task's alarm is on. */
 struct clock *alarm_clock(const struct alarm *alarm);

@@ -126,9 +126,9 @@ void heap_push(struct heap *heap, struct alarm *alarm, int64_t key)
 {
     assert(heap->count < heap->reserved);
     /* The alarms that the next pushes may pass. */
-    if (heap->count >= WARM_THINGS_MIN) {
-        warm_line(heap->slots[heap->count / ARITY + 2].alarm);
-        warm_line(heap->slots[heap->count / ARITY / ARITY + 1].alarm);
+    if (heap->count >= PREFETCH_OBJECTS_MIN) {
+        prefetch_line(heap->slots[heap->count / ARITY + 2].alarm);
+        prefetch_line(heap->slots[heap->count / ARITY / ARITY + 1].alarm);
     }
     fill_hole(heap, heap->count++, (struct heap_slot){key, alarm});
 }
@@ -148,21 +148,21 @@ void heap_move(struct heap *heap, struct alarm *alarm, int64_t key)
     fill_hole(heap, alarm->index, (struct heap_slot){key, alarm});
 }
 
-static void warm_children(const struct heap *heap, uint32_t index)
+static void prefetch_children(const struct heap *heap, uint32_t index)
 {
     if (index * ARITY + 1 < heap->count)
-        warm_bytes(&heap->slots[index * ARITY + 1], ARITY * sizeof *heap->slots);
+        prefetch_bytes(&heap->slots[index * ARITY + 1], ARITY * sizeof *heap->slots);
 }
 
-void heap_warm_around(const struct heap *heap, const struct alarm *alarm)
+void heap_prefetch_around(const struct heap *heap, const struct alarm *alarm)
 {
-    warm_line(&heap->slots[alarm->index]);
+    prefetch_line(&heap->slots[alarm->index]);
     if (alarm->index > 0)
-        warm_line(&heap->slots[(alarm->index - 1U) / ARITY]);
-    warm_children(heap, alarm->index);
+        prefetch_line(&heap->slots[(alarm->index - 1U) / ARITY]);
+    prefetch_children(heap, alarm->index);
 }
 
-void heap_warm_moves(const struct heap *heap, const struct alarm *alarm, size_t removals_before)
+void heap_prefetch_moves(const struct heap *heap, const struct alarm *alarm, size_t removals_before)
 {
     uint32_t index = alarm->index;
 
@@ -171,35 +171,35 @@ void heap_warm_moves(const struct heap *heap, const struct alarm *alarm, size_t 
 
     const struct heap_slot *filler = &heap->slots[heap->count - 1 - removals_before];
 
-    warm_line(filler->alarm);
+    prefetch_line(filler->alarm);
     if (filler->key < heap->slots[(index - 1) / ARITY].key) {
-        warm_line(heap->slots[(index - 1) / ARITY].alarm);
+        prefetch_line(heap->slots[(index - 1) / ARITY].alarm);
     } else if (index * ARITY + ARITY < heap->count) {
         index = earliest_child(heap, index * ARITY + 1);
-        warm_line(heap->slots[index].alarm);
-        warm_children(heap, index);
+        prefetch_line(heap->slots[index].alarm);
+        prefetch_children(heap, index);
     }
 }
 
-void heap_warm_top(const struct heap *heap)
+void heap_prefetch_top(const struct heap *heap)
 {
-    warm_bytes(heap->slots, heap->count > 0 ? (ARITY + 1) * sizeof *heap->slots : 1);
+    prefetch_bytes(heap->slots, heap->count > 0 ? (ARITY + 1) * sizeof *heap->slots : 1);
 }
 
-void heap_scout(const struct heap *heap, struct heap_scouts *scouts,
-                uint32_t rising[static HEAP_SCOUT_DEPTH])
+void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *prefetch_cursor,
+                        uint32_t rising[static HEAP_PREFETCH_DEPTH])
 {
     uint32_t index = 0;
 
-    for (uint32_t *at = scouts->at; at < scouts->at + HEAP_SCOUTS; at++) {
+    for (uint32_t *at = prefetch_cursor->at; at < prefetch_cursor->at + HEAP_PREFETCH_PATHS; at++) {
         if (*at * ARITY + ARITY >= heap->count)
             continue;
         *at = earliest_child(heap, *at * ARITY + 1);
-        warm_line(heap->slots[*at].alarm);
-        warm_children(heap, *at);
+        prefetch_line(heap->slots[*at].alarm);
+        prefetch_children(heap, *at);
     }
-    for (int depth = 0; depth < HEAP_SCOUT_DEPTH; depth++)
+    for (int depth = 0; depth < HEAP_PREFETCH_DEPTH; depth++)
         rising[depth] = index = earliest_child(heap, index * ARITY + 1);
-    scouts->at[scouts->turn++ % HEAP_SCOUTS] = index;
-    warm_line(heap->slots[heap->count - WARM_BATCH].alarm);
+    prefetch_cursor->at[prefetch_cursor->turn++ % HEAP_PREFETCH_PATHS] = index;
+    prefetch_line(heap->slots[heap->count - PREFETCH_BATCH].alarm);
 }

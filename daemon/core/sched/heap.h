@@ -60,14 +60,16 @@ void heap_remove(struct heap *heap, struct alarm *alarm);
 /* Also to be called when the alarm's priority or id has changed. */
 void heap_move(struct heap *heap, struct alarm *alarm, int64_t key);
 
-/* Warm what removing this alarm needs, in two steps, or the first alarm. See common/prefetch.h. */
-void heap_warm_around(const struct heap *heap, const struct alarm *alarm);
-void heap_warm_moves(const struct heap *heap, const struct alarm *alarm, size_t removals_before);
-void heap_warm_top(const struct heap *heap);
+/* Prefetch what removing this alarm needs, in two steps, or the first alarm. See common/prefetch.h.
+ */
+void heap_prefetch_around(const struct heap *heap, const struct alarm *alarm);
+void heap_prefetch_moves(const struct heap *heap, const struct alarm *alarm,
+                         size_t removals_before);
+void heap_prefetch_top(const struct heap *heap);
 
 enum {
-    HEAP_SCOUT_DEPTH = 3,
-    HEAP_SCOUTS = 8,
+    HEAP_PREFETCH_DEPTH = 3,
+    HEAP_PREFETCH_PATHS = 8,
 };
 
 /*
@@ -75,14 +77,14 @@ enum {
  * branch keeps its path until it is next taken, so scouts go down it meanwhile, a level at a time.
  * Any values will do, also those from another heap.
  */
-struct heap_scouts {
-    uint32_t at[HEAP_SCOUTS];
+struct prefetch_cursor {
+    uint32_t at[HEAP_PREFETCH_PATHS];
     uint32_t turn;
 };
 
 /* For a heap of thousands, before each such removal. `rising` gets the top of its path. */
-void heap_scout(const struct heap *heap, struct heap_scouts *scouts,
-                uint32_t rising[static HEAP_SCOUT_DEPTH]);
+void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *prefetch_cursor,
+                        uint32_t rising[static HEAP_PREFETCH_DEPTH]);
 
 static inline struct alarm *heap_first(const struct heap *heap)
 {

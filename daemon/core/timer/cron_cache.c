@@ -41,21 +41,21 @@ static bool check_zone(struct named_zones *all, struct named_zone *zone, enum ti
                   "%s", zone->message);
 }
 
-static struct calendar *find(const struct calendars *all, uint32_t hash, struct bytes text,
-                             const struct named_zone *zone)
+static struct cached_cron *find(const struct cron_cache *all, uint32_t hash, struct bytes text,
+                                const struct named_zone *zone)
 {
     for (struct table_node *node = table_find(&all->index, hash); node;
          node = table_find_next(node)) {
-        struct calendar *calendar = container_of(node, struct calendar, node);
+        struct cached_cron *cached_cron = container_of(node, struct cached_cron, node);
 
-        if (calendar->zone == zone && bytes_equal(bytes_of(calendar->text), text))
-            return calendar;
+        if (cached_cron->zone == zone && bytes_equal(bytes_of(cached_cron->text), text))
+            return cached_cron;
     }
     return NULL;
 }
 
-static struct calendar *add(struct calendars *all, uint32_t hash, struct bytes text,
-                            struct named_zone *zone, struct result *result)
+static struct cached_cron *add(struct cron_cache *all, uint32_t hash, struct bytes text,
+                               struct named_zone *zone, struct result *result)
 {
     char message[CALENDAR_MESSAGE_SIZE];
     struct cron cron;
@@ -65,19 +65,19 @@ static struct calendar *add(struct calendars *all, uint32_t hash, struct bytes t
         return NULL;
     }
 
-    struct calendar *calendar = calloc(1, sizeof *calendar + text.size + 1);
+    struct cached_cron *cached_cron = calloc(1, sizeof *cached_cron + text.size + 1);
 
-    if (!calendar) {
+    if (!cached_cron) {
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
     }
-    calendar->all = all;
-    calendar->zone = zone;
-    calendar->cron = cron;
-    bytes_copy(calendar->text, text);
+    cached_cron->all = all;
+    cached_cron->zone = zone;
+    cached_cron->cron = cron;
+    bytes_copy(cached_cron->text, text);
     zone->references++;
-    table_insert(&all->index, &calendar->node, hash);
-    return calendar;
+    table_insert(&all->index, &cached_cron->node, hash);
+    return cached_cron;
 }
 
 static bool check_expression(struct bytes text, enum timer_source source, struct result *result)
@@ -91,42 +91,42 @@ static bool check_expression(struct bytes text, enum timer_source source, struct
            REFUSE(result, STATUS_INVALID, "%s", message);
 }
 
-struct calendar *calendar_acquire(struct calendars *all, struct hash_key key,
-                                  struct calendar_request request, struct result *result)
+struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
+                                       struct cron_request request, struct result *result)
 {
     if (!check_expression(request.cron, request.source, result))
         return NULL;
 
     struct named_zone *zone =
         named_zone_acquire(&all->zones, request.zone.data ? request.zone : bytes_of("UTC"), result);
-    struct calendar *calendar = NULL;
+    struct cached_cron *cached_cron = NULL;
 
     if (!zone)
         return NULL;
     if (check_zone(&all->zones, zone, request.source, result)) {
         uint32_t hash = (uint32_t)(hash_bytes(key, request.cron) + hash_id((uintptr_t)zone));
 
-        if (!(calendar = find(all, hash, request.cron, zone)))
-            calendar = add(all, hash, request.cron, zone, result);
+        if (!(cached_cron = find(all, hash, request.cron, zone)))
+            cached_cron = add(all, hash, request.cron, zone, result);
     }
-    if (calendar)
-        calendar->references++;
+    if (cached_cron)
+        cached_cron->references++;
     named_zone_release(&all->zones, zone);
-    return calendar;
+    return cached_cron;
 }
 
-void calendar_release(struct calendar *calendar)
+void cron_cache_release(struct cached_cron *cached_cron)
 {
-    if (!calendar || --calendar->references > 0)
+    if (!cached_cron || --cached_cron->references > 0)
         return;
 
-    struct calendars *all = calendar->all;
+    struct cron_cache *all = cached_cron->all;
 
-    table_remove(&all->index, &calendar->node);
+    table_remove(&all->index, &cached_cron->node);
     if (all->index.count == 0) {
         table_free(&all->index);
         all->index = (struct table){0};
     }
-    named_zone_release(&all->zones, calendar->zone);
-    free(calendar);
+    named_zone_release(&all->zones, cached_cron->zone);
+    free(cached_cron);
 }

@@ -7,9 +7,9 @@
 #include "common/table.h"
 #include "daemon/core/timer/named_zone.h"
 
-struct calendar {
+struct cached_cron {
     struct table_node node;
-    struct calendars *all;
+    struct cron_cache *all;
     struct named_zone *zone;
     size_t references;
     struct cron cron;
@@ -17,7 +17,7 @@ struct calendar {
 };
 
 /* Zeroed but for `zones.load`, it is empty. */
-struct calendars {
+struct cron_cache {
     struct table index;
     struct named_zones zones;
 };
@@ -32,23 +32,23 @@ enum timer_source {
     SOURCE_STORE,
 };
 
-struct calendar_request {
+struct cron_request {
     struct bytes cron;
     struct bytes zone; /* absent for UTC */
     enum timer_source source;
 };
 
 /* Finds or makes one, and takes a reference. Refuses and returns NULL. */
-struct calendar *calendar_acquire(struct calendars *all, struct hash_key key,
-                                  struct calendar_request request, struct result *result);
+struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
+                                       struct cron_request request, struct result *result);
 
 /* NULL is ignored. */
-void calendar_release(struct calendar *calendar);
+void cron_cache_release(struct cached_cron *cached_cron);
 
 /* The first fire after an instant, or TIME_NEVER. The zone must have rules. */
-static inline int64_t calendar_next(const struct calendar *calendar, int64_t after_ns)
+static inline int64_t cached_cron_next(const struct cached_cron *cached_cron, int64_t after_ns)
 {
-    return cron_next(&calendar->cron, calendar->zone->rules, after_ns);
+    return cron_next(&cached_cron->cron, cached_cron->zone->rules, after_ns);
 }
 
 #endif

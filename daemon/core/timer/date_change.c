@@ -17,17 +17,17 @@ struct review {
 /* Whether it waits for a first deadline or a start date that it was given. */
 static bool awaits_given_start(const struct timer *timer)
 {
-    return timer->delayed && timer_cadence(timer).n == 0;
+    return timer->delayed && timer_repeat(timer).n == 0;
 }
 
 /* Whether its next deadline is a date that its repetition gave it. */
 static bool repeats_by_date(const struct timer *timer)
 {
-    struct cadence cadence = timer_cadence(timer);
+    struct repeat repeat = timer_repeat(timer);
 
     return !awaits_given_start(timer) &&
-           (cadence.calendar || (cadence.period > 0 && timer->unit == UNIT_NANOSECONDS &&
-                                 !timer_keeps_time_left(timer)));
+           (repeat.cached_cron || (repeat.period > 0 && timer->unit == UNIT_NANOSECONDS &&
+                                   !timer_keeps_time_left(timer)));
 }
 
 bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
@@ -39,19 +39,19 @@ bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
 }
 
 /* How many of the periods just before its deadline `fire` may have taken ahead of their time. */
-static uint64_t periods_maybe_forced(const struct cadence *cadence)
+static uint64_t periods_maybe_forced(const struct repeat *repeat)
 {
-    if (cadence->dropped > 0)
+    if (repeat->dropped > 0)
         return 0;
-    return cadence->n < FORCED_IN_A_ROW_MAX ? cadence->n : FORCED_IN_A_ROW_MAX;
+    return repeat->n < FORCED_IN_A_ROW_MAX ? repeat->n : FORCED_IN_A_ROW_MAX;
 }
 
 /* Whether a cron timer has let a period go by that is still far ahead. */
 static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
 {
-    const struct cron *cron = &timer->cadence->calendar->cron;
-    const struct zone *zone = timer->cadence->calendar->zone->rules;
-    uint64_t forced = periods_maybe_forced(timer->cadence);
+    const struct cron *cron = &timer->repeat->cached_cron->cron;
+    const struct zone *zone = timer->repeat->cached_cron->zone->rules;
+    uint64_t forced = periods_maybe_forced(timer->repeat);
     int64_t last_ns;
     uint64_t passed = cron_scan(cron, zone, now_ns, timer->due - 1, UINT64_MAX, &last_ns);
 
@@ -65,39 +65,39 @@ static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
 static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool after_reset)
 {
     struct clock *clock = timer_clock(timer);
-    const struct cadence *cadence = timer->cadence;
+    const struct repeat *repeat = timer->repeat;
     /* A pause and a skipped period leave no note of when that was. */
-    bool knows_when = !timer_is_frozen(timer) && cadence->dropped == 0;
+    bool knows_when = !timer_is_frozen(timer) && repeat->dropped == 0;
 
     if (clock_root(clock) != clock->space->wall)
         return false;
     if (knows_when)
         return after_reset ? timer->since_ns > now_ns
                            : date_was_reset_since(clock, timer->since_ns);
-    return after_reset || (cadence->calendar && has_passed_the_future(timer, now_ns));
+    return after_reset || (repeat->cached_cron && has_passed_the_future(timer, now_ns));
 }
 
 /* Its first deadline after `now_ns`, which is before the one that it has. */
 static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
 {
-    const struct cadence *cadence = timer->cadence;
+    const struct repeat *repeat = timer->repeat;
 
-    if (cadence->calendar)
-        return calendar_next(cadence->calendar, now_ns);
+    if (repeat->cached_cron)
+        return cached_cron_next(repeat->cached_cron, now_ns);
 
-    uint64_t periods = ((uint64_t)timer->due - (uint64_t)now_ns - 1) / (uint64_t)cadence->period;
+    uint64_t periods = ((uint64_t)timer->due - (uint64_t)now_ns - 1) / (uint64_t)repeat->period;
 
     /* A grid starts at the first deadline that it was given. */
-    if (timer->delayed && timer->missed != MISSED_DELAY && periods > cadence->n)
-        periods = cadence->n;
-    return time_narrow(timer->due - (wide_int)periods * cadence->period);
+    if (timer->delayed && timer->missed != MISSED_DELAY && periods > repeat->n)
+        periods = repeat->n;
+    return time_narrow(timer->due - (wide_int)periods * repeat->period);
 }
 
-void appointment_infer_start(struct timer *timer)
+void date_change_infer_start(struct timer *timer)
 {
-    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
 
-    if (!calendar || timer->cadence->after_ns != AFTER_NONE || awaits_given_start(timer))
+    if (!cached_cron || timer->repeat->after_ns != AFTER_NONE || awaits_given_start(timer))
         return;
 
     int64_t now_ns = clock_now(timer_clock(timer));
@@ -105,17 +105,17 @@ void appointment_infer_start(struct timer *timer)
     int64_t before_due_ns = time_subtract(timer->due, 1);
 
     /* If its deadline is a match, any matches before that may have been fired already. */
-    if (timer->cadence->n > 0 && calendar_next(calendar, before_due_ns) == timer->due)
-        cron_scan(&calendar->cron, calendar->zone->rules, after_ns, before_due_ns, UINT64_MAX,
+    if (timer->repeat->n > 0 && cached_cron_next(cached_cron, before_due_ns) == timer->due)
+        cron_scan(&cached_cron->cron, cached_cron->zone->rules, after_ns, before_due_ns, UINT64_MAX,
                   &after_ns);
-    timer->cadence->after_ns = after_ns;
+    timer->repeat->after_ns = after_ns;
 }
 
 /* Goes on from a date that was set back. */
 static void rewind_to(struct timer *timer, int64_t now_ns)
 {
     timer->due = rewound_due(timer, now_ns);
-    timer->cadence->after_ns = now_ns;
+    timer->repeat->after_ns = now_ns;
     if (!timer_is_frozen(timer))
         timer->since_ns = time_min(timer->since_ns, now_ns);
 }
@@ -123,18 +123,18 @@ static void rewind_to(struct timer *timer, int64_t now_ns)
 /* Works a cron timer's deadline out by its zone's present rules. Returns whether it has moved. */
 static bool follow_zone(struct timer *timer, int64_t now_ns)
 {
-    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
     int64_t old_due = timer->due;
 
-    appointment_infer_start(timer);
-    if (calendar && timer->cadence->after_ns != AFTER_NONE)
-        timer->due = calendar_next(calendar, time_max(now_ns, timer->cadence->after_ns));
+    date_change_infer_start(timer);
+    if (cached_cron && timer->repeat->after_ns != AFTER_NONE)
+        timer->due = cached_cron_next(cached_cron, time_max(now_ns, timer->repeat->after_ns));
     return timer->due != old_due;
 }
 
-void appointment_review(struct timer *timer, bool after_reset)
+void date_change_review_timer(struct timer *timer, bool after_reset)
 {
-    if (timer->finished || !timer->has_cadence || timer_lacks_zone(timer))
+    if (timer->finished || !timer->has_repeat || timer_lacks_zone(timer))
         return;
     if (timer->awaits_zone) {
         timer->awaits_zone = false;
@@ -165,7 +165,7 @@ static enum job_progress run_review(struct job *job, int *budget)
         if (!listing_step(review->timers, &timer))
             return JOB_DONE;
         if (timer)
-            appointment_review(timer, review->after_reset);
+            date_change_review_timer(timer, review->after_reset);
     }
     return JOB_MORE;
 }
@@ -195,7 +195,7 @@ static bool start_review(struct space *space, bool after_reset)
     return true;
 }
 
-void appointments_review(struct space *space, bool after_reset)
+void date_change_review_all(struct space *space, bool after_reset)
 {
     after_reset |= space->review_owed == REVIEW_AFTER_RESET;
     space->review_owed = REVIEW_NONE;

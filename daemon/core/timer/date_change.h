@@ -18,12 +18,12 @@ static inline bool date_was_reset(struct moment before, struct moment after)
 bool date_was_reset_since(struct clock *clock, int64_t reading_ns);
 
 /* Takes any timer. A cron timer that came without its `after_ns` gets the likeliest one. */
-void appointment_infer_start(struct timer *timer);
+void date_change_infer_start(struct timer *timer);
 
 /* Takes any timer, and tells its owner and the store if it moves. */
-void appointment_review(struct timer *timer, bool after_reset);
+void date_change_review_timer(struct timer *timer, bool after_reset);
 
 /* Does that to all of a space's timers, in slices. Without memory, the next pass tries again. */
-void appointments_review(struct space *space, bool after_reset);
+void date_change_review_all(struct space *space, bool after_reset);
 
 #endif

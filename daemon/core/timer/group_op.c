@@ -5,23 +5,23 @@
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/timer/in_flight_index.h"
 
-/* A sweep's share of one owner's timers. */
+/* A group operation's share of one owner's timers. */
 struct part {
-    struct list sweep_link;
+    struct list group_op_link;
     struct list owner_link;
-    struct sweep *sweep;
+    struct group_op *group_op;
     struct client *owner;
     struct name_walk walk;
     struct flag_change own_flag;
 };
 
-struct sweep {
+struct group_op {
     struct job job;
-    struct list link; /* in the space's sweeps, if it needs memos */
+    struct list link; /* in the space's group operations, if it needs saved readings */
     uint64_t id;
     struct moment instant;
     struct list parts;
-    struct list memos;
+    struct list saved_readings;
     struct bytes group;
 
     struct flag_change durable_flag;
@@ -30,128 +30,130 @@ struct sweep {
     bool keep_fired;
     bool dry_run;
     int32_t min_priority;
-    struct bytes clock; /* absent for any */
-    bool counts_trails; /* which it does last */
-    struct trail_tally tally;
+    struct bytes clock;    /* absent for any */
+    bool counts_in_flight; /* which it does last */
+    struct in_flight_tally tally;
 
     char names[];
 };
 
 static const struct flag_change no_change = {NO_FLAG, NO_FLAG};
 
-static const struct memo *find_memo(const struct sweep *sweep, struct clock *clock)
+static const struct saved_reading *find_saved_reading(const struct group_op *group_op,
+                                                      struct clock *clock)
 {
-    list_for_each(memo, &clock->memos, struct memo, clock_link) {
-        if (memo->sweep == sweep)
-            return memo;
+    list_for_each(saved_reading, &clock->saved_readings, struct saved_reading, clock_link) {
+        if (saved_reading->group_op == group_op)
+            return saved_reading;
     }
     return NULL;
 }
 
-static struct reading reading_at_instant(const struct sweep *sweep, struct clock *clock)
+static struct reading reading_at_instant(const struct group_op *group_op, struct clock *clock)
 {
-    const struct memo *memo = find_memo(sweep, clock);
+    const struct saved_reading *saved_reading = find_saved_reading(group_op, clock);
 
-    if (memo)
-        return memo->reading;
+    if (saved_reading)
+        return saved_reading->reading;
     if (clock_is_built_in(clock))
-        return (struct reading){.time_ns = clock->id == CLOCK_ID_REAL ? sweep->instant.real_ns
-                                                                      : sweep->instant.wall_ns};
+        return (struct reading){.time_ns = clock->id == CLOCK_ID_REAL ? group_op->instant.real_ns
+                                                                      : group_op->instant.wall_ns};
     if (!clock->parent || clock->time->stopped)
         return clock_read(clock);
 
-    struct reading above = reading_at_instant(sweep, clock->parent);
+    struct reading above = reading_at_instant(group_op, clock->parent);
 
     return (struct reading){slope_read(clock->time->slope, above.time_ns),
                             clock->ticks ? slope_read(clock->ticks->slope, above.ticks) : 0};
 }
 
-static void free_memo(struct memo *memo)
+static void free_saved_reading(struct saved_reading *saved_reading)
 {
-    list_remove(&memo->sweep_link);
-    list_remove(&memo->clock_link);
-    free(memo);
+    list_remove(&saved_reading->group_op_link);
+    list_remove(&saved_reading->clock_link);
+    free(saved_reading);
 }
 
 static void free_part(struct part *part)
 {
     name_walk_stop(&part->walk);
-    list_remove(&part->sweep_link);
+    list_remove(&part->group_op_link);
     list_remove(&part->owner_link);
     free(part);
 }
 
-static bool cancel_covers(const struct sweep *sweep, const struct timer *timer)
+static bool cancel_covers(const struct group_op *group_op, const struct timer *timer)
 {
     const struct clock *clock = timer_clock(timer);
     char name[NAME_SIZE];
 
-    if (timer->alarm.priority < sweep->min_priority || !timer_can_be_cancelled(timer))
+    if (timer->alarm.priority < group_op->min_priority || !timer_can_be_cancelled(timer))
         return false;
-    return !sweep->clock.data ||
-           (clock->owner && bytes_equal(name_entry_path(&clock->entry, name), sweep->clock));
+    return !group_op->clock.data ||
+           (clock->owner && bytes_equal(name_entry_path(&clock->entry, name), group_op->clock));
 }
 
 /* Returns false if it ended the timer. */
-static bool apply_cancel(struct sweep *sweep, struct timer *timer)
+static bool apply_cancel(struct group_op *group_op, struct timer *timer)
 {
-    struct answer *answer = &sweep->job.answer;
+    struct answer *answer = &group_op->job.answer;
 
-    if (!cancel_covers(sweep, timer))
+    if (!cancel_covers(group_op, timer))
         return true;
     answer->count++;
-    if (!sweep->dry_run)
-        answer->withdrawn += timer_cancel_one(timer, sweep->keep_fired, sweep->job.requester);
-    else if (!sweep->keep_fired)
-        answer->withdrawn += trail_fresh_count(trail_of(timer));
-    return sweep->dry_run;
+    if (!group_op->dry_run)
+        answer->withdrawn += timer_cancel_one(timer, group_op->keep_fired, group_op->job.requester);
+    else if (!group_op->keep_fired)
+        answer->withdrawn += in_flight_fresh_count(in_flight_of_timer(timer));
+    return group_op->dry_run;
 }
 
-static int holds_gained(struct flag_change change, int32_t priority)
+static int pauses_gained(struct flag_change change, int32_t priority)
 {
     return (priority >= change.to) - (priority >= change.from);
 }
 
 static void apply_flags(const struct part *part, struct timer *timer)
 {
-    struct sweep *sweep = part->sweep;
+    struct group_op *group_op = part->group_op;
     int32_t priority = timer->alarm.priority;
     int gained =
-        holds_gained(sweep->durable_flag, priority) + holds_gained(part->own_flag, priority);
-    bool resumes = sweep->durable_flag.to == NO_FLAG && part->own_flag.to == NO_FLAG;
+        pauses_gained(group_op->durable_flag, priority) + pauses_gained(part->own_flag, priority);
+    bool resumes = group_op->durable_flag.to == NO_FLAG && part->own_flag.to == NO_FLAG;
     bool was_frozen = timer_is_frozen(timer);
 
     if (gained == 0)
         return;
     /* A damaged store may have had a count that disagrees with the flags. */
-    timer_set_holds(timer, timer->paused,
-                    (unsigned)time_min(time_max(timer->holds + gained, 0), TIMER_HOLDS_MAX),
-                    reading_at_instant(sweep, timer_clock(timer)));
+    timer_set_pauses(
+        timer, timer->paused,
+        (unsigned)time_min(time_max(timer->pause_count + gained, 0), TIMER_PAUSE_COUNT_MAX),
+        reading_at_instant(group_op, timer_clock(timer)));
     timer_record_state(timer);
     if (!timer->finished && (gained > 0 || resumes))
-        sweep->job.answer.count++;
+        group_op->job.answer.count++;
     if (timer_is_frozen(timer) != was_frozen)
-        timer_tell_owner(timer, sweep->job.requester);
+        timer_tell_owner(timer, group_op->job.requester);
 }
 
-bool sweeps_apply(struct timer *timer)
+bool group_ops_apply(struct timer *timer)
 {
     char buffer[NAME_SIZE];
     struct bytes name = {0};
 
-    list_for_each(part, &timer_owner(timer)->sweeps, struct part, owner_link) {
-        struct sweep *sweep = part->sweep;
+    list_for_each(part, &timer_owner(timer)->group_ops, struct part, owner_link) {
+        struct group_op *group_op = part->group_op;
 
-        if (sweep->id <= timer->settled)
+        if (group_op->id <= timer->applied_through)
             continue;
-        timer->settled = sweep->id;
+        timer->applied_through = group_op->id;
         if (!name.data)
             name = name_entry_path(&timer->entry, buffer);
-        if (!name_covers(sweep->group, name) || clock_is_removed(timer_clock(timer)))
+        if (!name_covers(group_op->group, name) || clock_is_removed(timer_clock(timer)))
             continue;
-        if (!sweep->cancels)
+        if (!group_op->cancels)
             apply_flags(part, timer);
-        else if (!apply_cancel(sweep, timer))
+        else if (!apply_cancel(group_op, timer))
             return false;
     }
     return true;
@@ -162,16 +164,16 @@ static void visit_one(struct part *part)
     struct timer *timer = name_walk_next(&part->walk);
 
     if (timer)
-        timer_settle(timer);
+        timer_apply_pending(timer);
     else
         free_part(part);
 }
 
-static enum job_progress run_sweep(struct job *job, int *budget)
+static enum job_progress run_group_op(struct job *job, int *budget)
 {
-    struct sweep *sweep = container_of(job, struct sweep, job);
+    struct group_op *group_op = container_of(job, struct group_op, job);
 
-    for (struct part *part; (part = list_first(&sweep->parts, struct part, sweep_link));) {
+    for (struct part *part; (part = list_first(&group_op->parts, struct part, group_op_link));) {
         /* Its own part is the last, so a requester that does not read holds up only itself. */
         if (part->owner == job->requester && !client_is_reading(job->requester))
             return JOB_STALLED;
@@ -179,171 +181,175 @@ static enum job_progress run_sweep(struct job *job, int *budget)
             return JOB_MORE;
         visit_one(part);
     }
-    if (sweep->counts_trails &&
-        !trail_tally_run(&sweep->tally, job->space, sweep->group, &job->answer.in_flight, budget))
+    if (group_op->counts_in_flight &&
+        !in_flight_tally_run(&group_op->tally, job->space, group_op->group, &job->answer.in_flight,
+                             budget))
         return JOB_MORE;
-    if (sweep->dry_run)
+    if (group_op->dry_run)
         job->answer.in_flight -=
             (uint64_t)time_min((int64_t)job->answer.withdrawn, (int64_t)job->answer.in_flight);
     return JOB_DONE;
 }
 
-void sweep_discard(struct sweep *sweep)
+void group_op_discard(struct group_op *group_op)
 {
-    if (!sweep)
+    if (!group_op)
         return;
-    list_for_each(part, &sweep->parts, struct part, sweep_link)
+    list_for_each(part, &group_op->parts, struct part, group_op_link)
         free_part(part);
-    list_for_each(memo, &sweep->memos, struct memo, sweep_link)
-        free_memo(memo);
-    trail_tally_stop(&sweep->tally);
-    list_remove(&sweep->link);
-    free(sweep);
+    list_for_each(saved_reading, &group_op->saved_readings, struct saved_reading, group_op_link)
+        free_saved_reading(saved_reading);
+    in_flight_tally_stop(&group_op->tally);
+    list_remove(&group_op->link);
+    free(group_op);
 }
 
-static void free_sweep(struct job *job)
+static void free_group_op(struct job *job)
 {
-    sweep_discard(container_of(job, struct sweep, job));
+    group_op_discard(container_of(job, struct group_op, job));
 }
 
-static struct sweep *allocate(struct space *space, struct bytes group, struct bytes clock)
+static struct group_op *allocate(struct space *space, struct bytes group, struct bytes clock)
 {
-    struct sweep *sweep = malloc(sizeof *sweep + group.size + clock.size);
+    struct group_op *group_op = malloc(sizeof *group_op + group.size + clock.size);
 
-    if (!sweep)
+    if (!group_op)
         return NULL;
-    *sweep = (struct sweep){
+    *group_op = (struct group_op){
         .id = space_next_id(space),
         .instant = space->now,
-        .group = {sweep->names, group.size},
-        .clock = {clock.data ? sweep->names + group.size : NULL, clock.size},
+        .group = {group_op->names, group.size},
+        .clock = {clock.data ? group_op->names + group.size : NULL, clock.size},
         .durable_flag = no_change,
     };
-    bytes_copy(sweep->names, group);
-    bytes_copy(sweep->names + group.size, clock);
-    list_init(&sweep->link);
-    list_init(&sweep->parts);
-    list_init(&sweep->memos);
-    return sweep;
+    bytes_copy(group_op->names, group);
+    bytes_copy(group_op->names + group.size, clock);
+    list_init(&group_op->link);
+    list_init(&group_op->parts);
+    list_init(&group_op->saved_readings);
+    return group_op;
 }
 
-struct sweep *sweep_new(struct space *space, struct bytes group)
+struct group_op *group_op_new(struct space *space, struct bytes group)
 {
     return allocate(space, group, (struct bytes){0});
 }
 
 /* Gives an owner a part, unless it has no timers in the group. Returns false without memory. */
-static bool add_part(struct sweep *sweep, struct client *owner, struct flag_change own_flag)
+static bool add_part(struct group_op *group_op, struct client *owner, struct flag_change own_flag)
 {
-    struct part *part = list_last(&owner->sweeps, struct part, owner_link);
+    struct part *part = list_last(&owner->group_ops, struct part, owner_link);
 
-    if (!name_tree_group(&owner->timers, sweep->group))
+    if (!name_tree_group(&owner->timers, group_op->group))
         return true;
-    if (!part || part->sweep != sweep) {
+    if (!part || part->group_op != group_op) {
         part = malloc(sizeof *part);
         if (!part)
             return false;
-        *part = (struct part){.sweep = sweep, .owner = owner};
-        name_walk_start(&part->walk, &owner->timers, sweep->group);
-        list_append(&sweep->parts, &part->sweep_link);
-        list_append(&owner->sweeps, &part->owner_link);
+        *part = (struct part){.group_op = group_op, .owner = owner};
+        name_walk_start(&part->walk, &owner->timers, group_op->group);
+        list_append(&group_op->parts, &part->group_op_link);
+        list_append(&owner->group_ops, &part->owner_link);
     }
     part->own_flag = own_flag;
     return true;
 }
 
 /* The durable flag must come first, as it does in a scope. */
-bool sweep_add_change(struct sweep *sweep, struct client *flag_owner, struct flag_change change)
+bool group_op_add_change(struct group_op *group_op, struct client *flag_owner,
+                         struct flag_change change)
 {
     if (!client_is_durable(flag_owner))
-        return add_part(sweep, flag_owner, change);
+        return add_part(group_op, flag_owner, change);
 
     struct scope everyone = {.kind = SCOPE_ALL, .space = flag_owner->space};
 
-    sweep->durable_flag = change;
+    group_op->durable_flag = change;
     scope_for_each(owner, &everyone) {
-        if (!add_part(sweep, owner, no_change))
+        if (!add_part(group_op, owner, no_change))
             return false;
     }
     return true;
 }
 
-static void describe_sweep(const struct job *job, struct job_image *image)
+static void describe_group_op(const struct job *job, struct job_checkpoint *checkpoint)
 {
-    const struct sweep *sweep = container_of(job, struct sweep, job);
-    const struct part *first = list_first(&sweep->parts, struct part, sweep_link);
+    const struct group_op *group_op = container_of(job, struct group_op, job);
+    const struct part *first = list_first(&group_op->parts, struct part, group_op_link);
 
-    if (!first || !client_is_durable(first->owner) || sweep->dry_run)
+    if (!first || !client_is_durable(first->owner) || group_op->dry_run)
         return;
-    image->kind = sweep->cancels ? JOB_CANCEL : JOB_FLAG;
-    image->id = sweep->id;
-    image->name = sweep->group;
-    image->text = sweep->clock;
-    image->instant = sweep->instant;
-    image->from = sweep->durable_flag.from;
-    image->to = sweep->cancels ? sweep->min_priority : sweep->durable_flag.to;
-    image->keep_fired = sweep->keep_fired;
-    image->memos = &sweep->memos;
+    checkpoint->kind = group_op->cancels ? JOB_CANCEL : JOB_FLAG;
+    checkpoint->id = group_op->id;
+    checkpoint->name = group_op->group;
+    checkpoint->text = group_op->clock;
+    checkpoint->instant = group_op->instant;
+    checkpoint->from = group_op->durable_flag.from;
+    checkpoint->to = group_op->cancels ? group_op->min_priority : group_op->durable_flag.to;
+    checkpoint->keep_fired = group_op->keep_fired;
+    checkpoint->saved_readings = &group_op->saved_readings;
 }
 
-static void start(struct sweep *sweep, struct space *space, struct client *requester)
+static void start(struct group_op *group_op, struct space *space, struct client *requester)
 {
     static const struct job_type type = {
-        .run = run_sweep, .free = free_sweep, .describe = describe_sweep};
+        .run = run_group_op, .free = free_group_op, .describe = describe_group_op};
 
-    if (!sweep->cancels)
-        list_append(&space->sweeps, &sweep->link);
-    job_start(&sweep->job, &type, space, requester);
+    if (!group_op->cancels)
+        list_append(&space->group_ops, &group_op->link);
+    job_start(&group_op->job, &type, space, requester);
 }
 
-void sweep_start(struct sweep *sweep, struct client *requester)
+void group_op_start(struct group_op *group_op, struct client *requester)
 {
-    struct part *own = list_last(&requester->sweeps, struct part, owner_link);
+    struct part *own = list_last(&requester->group_ops, struct part, owner_link);
 
-    if (own && own->sweep == sweep)
-        list_move_to_back(&sweep->parts, &own->sweep_link);
-    start(sweep, requester->space, requester);
+    if (own && own->group_op == group_op)
+        list_move_to_back(&group_op->parts, &own->group_op_link);
+    start(group_op, requester->space, requester);
 }
 
-struct job *sweep_restore(struct space *space, const struct job_image *image)
+struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    struct sweep *sweep = allocate(space, image->name, image->text);
+    struct group_op *group_op = allocate(space, checkpoint->name, checkpoint->text);
 
-    if (!sweep || !add_part(sweep, &space->durable, no_change)) {
-        sweep_discard(sweep);
+    if (!group_op || !add_part(group_op, &space->durable, no_change)) {
+        group_op_discard(group_op);
         return NULL;
     }
-    sweep->id = image->id;
-    sweep->instant = image->instant;
-    sweep->cancels = sweep->counts_trails = image->kind == JOB_CANCEL;
-    sweep->keep_fired = image->keep_fired;
-    if (sweep->cancels)
-        sweep->min_priority = (int32_t)image->to;
+    group_op->id = checkpoint->id;
+    group_op->instant = checkpoint->instant;
+    group_op->cancels = group_op->counts_in_flight = checkpoint->kind == JOB_CANCEL;
+    group_op->keep_fired = checkpoint->keep_fired;
+    if (group_op->cancels)
+        group_op->min_priority = (int32_t)checkpoint->to;
     else
-        sweep->durable_flag = (struct flag_change){image->from, image->to};
-    start(sweep, space, NULL);
-    return &sweep->job;
+        group_op->durable_flag = (struct flag_change){checkpoint->from, checkpoint->to};
+    start(group_op, space, NULL);
+    return &group_op->job;
 }
 
-static bool add_memo(struct sweep *sweep, struct clock *clock, struct reading reading)
+static bool add_saved_reading(struct group_op *group_op, struct clock *clock,
+                              struct reading reading)
 {
-    struct memo *memo = malloc(sizeof *memo);
+    struct saved_reading *saved_reading = malloc(sizeof *saved_reading);
 
-    if (!memo)
+    if (!saved_reading)
         return false;
-    *memo = (struct memo){.sweep = sweep, .clock = clock, .reading = reading};
-    list_append(&sweep->memos, &memo->sweep_link);
-    list_append(&clock->memos, &memo->clock_link);
+    *saved_reading =
+        (struct saved_reading){.group_op = group_op, .clock = clock, .reading = reading};
+    list_append(&group_op->saved_readings, &saved_reading->group_op_link);
+    list_append(&clock->saved_readings, &saved_reading->clock_link);
     return true;
 }
 
-bool sweep_restore_memo(struct job *job, struct clock *clock, struct reading reading)
+bool group_op_restore_saved_reading(struct job *job, struct clock *clock, struct reading reading)
 {
-    return add_memo(container_of(job, struct sweep, job), clock, reading);
+    return add_saved_reading(container_of(job, struct group_op, job), clock, reading);
 }
 
-void sweep_cancel(struct client *caller, const struct cancel_request *request,
-                  struct result *result)
+void group_op_cancel(struct client *caller, const struct cancel_request *request,
+                     struct result *result)
 {
     struct scope scope;
 
@@ -352,45 +358,46 @@ void sweep_cancel(struct client *caller, const struct cancel_request *request,
         (request->clock.data && !clock_check_filter(&scope, request->clock, result)))
         return;
 
-    struct sweep *sweep = allocate(caller->space, request->target.name, request->clock);
+    struct group_op *group_op = allocate(caller->space, request->target.name, request->clock);
 
     scope_for_each(owner, &scope) {
-        if (!sweep || !add_part(sweep, owner, no_change)) {
-            sweep_discard(sweep);
+        if (!group_op || !add_part(group_op, owner, no_change)) {
+            group_op_discard(group_op);
             (void)REFUSE_NO_MEMORY(result);
             return;
         }
-        sweep->counts_trails |= client_is_durable(owner);
+        group_op->counts_in_flight |= client_is_durable(owner);
     }
-    sweep->cancels = true;
-    sweep->keep_fired = request->keep_fired;
-    sweep->dry_run = request->dry_run;
-    sweep->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
-    if (!sweep->dry_run)
-        happening_note_name(caller, THING_GROUP, sweep->group, ACTION_CANCELLED,
-                            scope.lifetime == LIFETIME_EPHEMERAL);
-    sweep_start(sweep, caller);
+    group_op->cancels = true;
+    group_op->keep_fired = request->keep_fired;
+    group_op->dry_run = request->dry_run;
+    group_op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
+    if (!group_op->dry_run)
+        history_note_name(caller, OBJECT_GROUP, group_op->group, ACTION_CANCELLED,
+                          scope.lifetime == LIFETIME_EPHEMERAL);
+    group_op_start(group_op, caller);
 }
 
-void sweeps_note_reading(struct clock *clock)
+void group_ops_note_reading(struct clock *clock)
 {
-    list_for_each(sweep, &clock->space->sweeps, struct sweep, link) {
-        if (find_memo(sweep, clock) || add_memo(sweep, clock, reading_at_instant(sweep, clock)))
+    list_for_each(group_op, &clock->space->group_ops, struct group_op, link) {
+        if (find_saved_reading(group_op, clock) ||
+            add_saved_reading(group_op, clock, reading_at_instant(group_op, clock)))
             continue;
         /* Without memory for the reading, use it up now. */
-        while (!list_is_empty(&sweep->parts))
-            visit_one(list_first(&sweep->parts, struct part, sweep_link));
+        while (!list_is_empty(&group_op->parts))
+            visit_one(list_first(&group_op->parts, struct part, group_op_link));
     }
 }
 
-void sweeps_forget_clock(struct clock *clock)
+void group_ops_forget_clock(struct clock *clock)
 {
-    list_for_each(memo, &clock->memos, struct memo, clock_link)
-        free_memo(memo);
+    list_for_each(saved_reading, &clock->saved_readings, struct saved_reading, clock_link)
+        free_saved_reading(saved_reading);
 }
 
-void sweeps_forget_owner(struct client *owner)
+void group_ops_forget_owner(struct client *owner)
 {
-    list_for_each(part, &owner->sweeps, struct part, owner_link)
+    list_for_each(part, &owner->group_ops, struct part, owner_link)
         free_part(part);
 }

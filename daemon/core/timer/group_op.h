@@ -18,23 +18,24 @@ struct flag_change {
     int64_t to;
 };
 
-struct sweep;
+struct group_op;
 
-void sweep_cancel(struct client *caller, const struct cancel_request *request,
-                  struct result *result);
+void group_op_cancel(struct client *caller, const struct cancel_request *request,
+                     struct result *result);
 
 /* A pause or resume is put together, which can fail for lack of memory, and then started. */
-struct sweep *sweep_new(struct space *space, struct bytes group);
-bool sweep_add_change(struct sweep *sweep, struct client *flag_owner, struct flag_change change);
-void sweep_discard(struct sweep *sweep);
-void sweep_start(struct sweep *sweep, struct client *requester);
+struct group_op *group_op_new(struct space *space, struct bytes group);
+bool group_op_add_change(struct group_op *group_op, struct client *flag_owner,
+                         struct flag_change change);
+void group_op_discard(struct group_op *group_op);
+void group_op_start(struct group_op *group_op, struct client *requester);
 
-/* Applies the sweeps that are owed to a timer. Returns false if one ended it. */
-bool sweeps_apply(struct timer *timer);
+/* Applies the group operations that are owed to a timer. Returns false if one ended it. */
+bool group_ops_apply(struct timer *timer);
 
 /* To be called before a clock's readings change, and before a clock or an owner is freed. */
-void sweeps_note_reading(struct clock *clock);
-void sweeps_forget_clock(struct clock *clock);
-void sweeps_forget_owner(struct client *owner);
+void group_ops_note_reading(struct clock *clock);
+void group_ops_forget_clock(struct clock *clock);
+void group_ops_forget_owner(struct client *owner);
 
 #endif

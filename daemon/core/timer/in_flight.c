@@ -3,50 +3,52 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight_index.h"
 
-struct trail *trail_of(const struct timer *timer)
+struct in_flight *in_flight_of_timer(const struct timer *timer)
 {
-    struct trail *trail = timer_trail(timer);
+    struct in_flight *in_flight = timer_in_flight(timer);
 
-    return trail && trail->timer_id == timer->alarm.id && trail->own_tasks > 0 ? trail : NULL;
+    return in_flight && in_flight->timer_id == timer->alarm.id && in_flight->own_tasks > 0
+               ? in_flight
+               : NULL;
 }
 
-uint64_t trail_in_flight(const struct space *space, struct bytes name)
+uint64_t in_flight_count(const struct space *space, struct bytes name)
 {
-    const struct trail *trail = trail_find(space, name);
+    const struct in_flight *in_flight = in_flight_find(space, name);
 
-    return trail ? trail->tasks : 0;
+    return in_flight ? in_flight->tasks : 0;
 }
 
-bool trail_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id)
+bool in_flight_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id)
 {
-    const struct trail *trail = trail_find(space, name);
+    const struct in_flight *in_flight = in_flight_find(space, name);
 
-    return trail && trail->timer_id == timer_id && trail->own_tasks > 0;
+    return in_flight && in_flight->timer_id == timer_id && in_flight->own_tasks > 0;
 }
 
-bool trail_is_dead(const struct timer *timer)
+bool in_flight_is_dead(const struct timer *timer)
 {
-    const struct trail *trail = trail_of(timer);
+    const struct in_flight *in_flight = in_flight_of_timer(timer);
 
-    return trail && trail->own_dead == trail->own_tasks;
+    return in_flight && in_flight->own_dead == in_flight->own_tasks;
 }
 
-uint64_t trail_fresh_count(const struct trail *trail)
+uint64_t in_flight_fresh_count(const struct in_flight *in_flight)
 {
-    return trail ? trail->fresh_count : 0;
+    return in_flight ? in_flight->fresh_count : 0;
 }
 
-static struct task *task_of(struct origin *origin)
+static struct task *task_of(struct fired_by *fired_by)
 {
-    return container_of(origin, struct task, origin);
+    return container_of(fired_by, struct task, fired_by);
 }
 
-uint64_t trail_withdraw(struct trail *trail, const char *reason)
+uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason)
 {
-    uint64_t count = trail_fresh_count(trail);
+    uint64_t count = in_flight_fresh_count(in_flight);
 
     for (uint64_t i = 0; i < count; i++)
-        task_cancel(task_of(list_first(&trail->fresh, struct origin, fresh_link)),
+        task_cancel(task_of(list_first(&in_flight->fresh, struct fired_by, fresh_link)),
                     bytes_of(reason));
     return count;
 }
@@ -63,79 +65,82 @@ static bool merge(struct task *task, const struct timer *timer, const struct fir
 
     if (is_outdated && !(task = task_rewrite(task, timer->alarm.priority, timer_payload(timer))))
         return false;
-    merged.missed += task->origin->fire.missed + 1;
-    merged.dt_ns = time_add(task->origin->fire.dt_ns, later->dt_ns);
-    task->origin->fire = merged;
+    merged.missed += task->fired_by->fire.missed + 1;
+    merged.dt_ns = time_add(task->fired_by->fire.dt_ns, later->dt_ns);
+    task->fired_by->fire = merged;
     task_record(task, CHANGE_TASK_STATE);
     task->queue->space->counters.missed++;
     return true;
 }
 
 /* The tasks of earlier timers go on, and from now only count toward `tasks`. */
-static void hand_over(struct trail *trail, uint64_t timer_id)
+static void hand_over(struct in_flight *in_flight, uint64_t timer_id)
 {
-    list_for_each(origin, &trail->fresh, struct origin, fresh_link)
-        list_remove(&origin->fresh_link);
-    trail->timer_id = timer_id;
-    trail->era++;
-    trail->own_tasks = 0;
-    trail->own_dead = 0;
-    trail->fresh_count = 0;
+    list_for_each(fired_by, &in_flight->fresh, struct fired_by, fresh_link)
+        list_remove(&fired_by->fresh_link);
+    in_flight->timer_id = timer_id;
+    in_flight->era++;
+    in_flight->own_tasks = 0;
+    in_flight->own_dead = 0;
+    in_flight->fresh_count = 0;
 }
 
-static void free_if_empty(struct space *space, struct trail *trail)
+static void free_if_empty(struct space *space, struct in_flight *in_flight)
 {
-    if (trail->tasks == 0)
-        trail_free(space, trail);
+    if (in_flight->tasks == 0)
+        in_flight_free(space, in_flight);
 }
 
-static void join(struct trail *trail, struct task *task, const struct fire *fire)
+static void join(struct in_flight *in_flight, struct task *task, const struct fire *fire)
 {
-    if (trail->timer_id != fire->timer_id)
-        hand_over(trail, fire->timer_id);
-    task->origin[0] = (struct origin){.trail = trail, .fire = *fire, .era = trail->era};
-    list_append(&trail->fresh, &task->origin->fresh_link);
-    trail->tasks++;
-    trail->own_tasks++;
-    trail->fresh_count++;
+    if (in_flight->timer_id != fire->timer_id)
+        hand_over(in_flight, fire->timer_id);
+    task->fired_by[0] =
+        (struct fired_by){.in_flight = in_flight, .fire = *fire, .era = in_flight->era};
+    list_append(&in_flight->fresh, &task->fired_by->fresh_link);
+    in_flight->tasks++;
+    in_flight->own_tasks++;
+    in_flight->fresh_count++;
 }
 
-bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire)
+bool in_flight_restore_task(struct task *task, struct bytes name, const struct fire *fire)
 {
     struct space *space = task->queue->space;
     struct timer *timer = name_tree_find(&space->durable.timers, name);
-    struct trail *trail = trail_find(space, name);
+    struct in_flight *in_flight = in_flight_find(space, name);
 
-    if (!trail && !(trail = trail_new(space, name, timer)))
+    if (!in_flight && !(in_flight = in_flight_new(space, name, timer)))
         return false;
 
     bool is_heir = timer && timer->alarm.id == fire->timer_id;
-    bool is_taken = timer && timer->alarm.id == trail->timer_id;
+    bool is_taken = timer && timer->alarm.id == in_flight->timer_id;
 
-    /* In whatever order tasks come, the trail is the timer's that has the name, or the latest's. */
-    if (!is_heir && (is_taken || fire->timer_id < trail->timer_id)) {
-        task->origin[0] = (struct origin){.trail = trail, .fire = *fire};
-        list_init(&task->origin->fresh_link);
-        trail->tasks++;
+    /* In whatever order tasks come, the in-flight set is the timer's that has the name, or the
+     * latest's. */
+    if (!is_heir && (is_taken || fire->timer_id < in_flight->timer_id)) {
+        task->fired_by[0] = (struct fired_by){.in_flight = in_flight, .fire = *fire};
+        list_init(&task->fired_by->fresh_link);
+        in_flight->tasks++;
         return true;
     }
-    join(trail, task, fire);
+    join(in_flight, task, fire);
     if (task->fence != 0)
-        trail_note_hand_out(task);
+        in_flight_note_hand_out(task);
     return true;
 }
 
-bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *fire)
+bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire)
 {
     struct queue *queue = timer_queue(timer);
     struct space *space = queue->space;
-    struct trail *trail = timer->has_trail ? timer->trail : trail_new(space, name, timer);
+    struct in_flight *in_flight =
+        timer->has_in_flight ? timer->in_flight : in_flight_new(space, name, timer);
     uint32_t room = timer->missed == MISSED_ALL ? CATCH_UP_MAX : 1;
 
-    if (!trail)
+    if (!in_flight)
         return false;
-    if (trail->timer_id == fire->timer_id && trail->fresh_count >= room) {
-        struct task *newest = task_of(list_last(&trail->fresh, struct origin, fresh_link));
+    if (in_flight->timer_id == fire->timer_id && in_flight->fresh_count >= room) {
+        struct task *newest = task_of(list_last(&in_flight->fresh, struct fired_by, fresh_link));
 
         /* A fresh task always waits, unless a stored record has claimed otherwise. */
         if (newest->state == TASK_WAITING)
@@ -145,44 +150,44 @@ bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *f
     struct task *task = task_new(queue, timer->alarm.priority, timer_payload(timer), true);
 
     if (!task) {
-        free_if_empty(space, trail);
+        free_if_empty(space, in_flight);
         return false;
     }
-    join(trail, task, fire);
+    join(in_flight, task, fire);
     task_enter(task);
     return true;
 }
 
 static bool is_own(const struct task *task)
 {
-    return task->origin->trail->era == task->origin->era;
+    return task->fired_by->in_flight->era == task->fired_by->era;
 }
 
-void trail_note_hand_out(struct task *task)
+void in_flight_note_hand_out(struct task *task)
 {
-    if (list_is_linked(&task->origin->fresh_link)) {
-        list_remove(&task->origin->fresh_link);
-        task->origin->trail->fresh_count--;
+    if (list_is_linked(&task->fired_by->fresh_link)) {
+        list_remove(&task->fired_by->fresh_link);
+        task->fired_by->in_flight->fresh_count--;
     }
 }
 
-void trail_count_dead(const struct task *task, int change)
+void in_flight_count_dead(const struct task *task, int change)
 {
     if (is_own(task))
-        task->origin->trail->own_dead += (uint32_t)change;
+        task->fired_by->in_flight->own_dead += (uint32_t)change;
 }
 
-void trail_remove_task(struct task *task)
+void in_flight_remove_task(struct task *task)
 {
     struct space *space = task->queue->space;
-    struct trail *trail = task->origin->trail;
+    struct in_flight *in_flight = task->fired_by->in_flight;
 
-    trail_note_hand_out(task);
+    in_flight_note_hand_out(task);
     if (task->state == TASK_DEAD)
-        trail_count_dead(task, -1);
-    trail->tasks--;
-    if (is_own(task) && --trail->own_tasks == 0 && trail->timer && trail->timer->finished &&
-        trail->timer->alarm.id == trail->timer_id)
-        timer_free(trail->timer);
-    free_if_empty(space, trail);
+        in_flight_count_dead(task, -1);
+    in_flight->tasks--;
+    if (is_own(task) && --in_flight->own_tasks == 0 && in_flight->timer &&
+        in_flight->timer->finished && in_flight->timer->alarm.id == in_flight->timer_id)
+        timer_free(in_flight->timer);
+    free_if_empty(space, in_flight);
 }

@@ -1,6 +1,6 @@
 /*
- * The tasks that durable timers have fired under one name, and that remain. A trail outlasts a
- * timer that is cancelled or replaced, and ends with its last task.
+ * The tasks that durable timers have fired under one name, and that remain. A in-flight set
+ * outlasts a timer that is cancelled or replaced, and ends with its last task.
  */
 #ifndef DAEMON_CORE_TIMER_IN_FLIGHT_H
 #define DAEMON_CORE_TIMER_IN_FLIGHT_H
@@ -9,7 +9,7 @@
 #include "daemon/core/timer/timer.h"
 
 /* Its whole name follows it, with a 0 byte. */
-struct trail {
+struct in_flight {
     struct name_entry entry; /* these four: see in_flight_index.h */
     struct list stray_link;
     struct timer *timer; /* that has the name now, or NULL */
@@ -26,48 +26,48 @@ struct trail {
     struct list fresh; /* never handed out, oldest first */
 };
 
-static inline struct bytes trail_name(const struct trail *trail)
+static inline struct bytes in_flight_name(const struct in_flight *in_flight)
 {
-    return (struct bytes){name_entry_tail(&trail->entry), trail->name_size};
+    return (struct bytes){name_entry_tail(&in_flight->entry), in_flight->name_size};
 }
 
 /* That of its name, whichever timers fired the tasks; or NULL. */
-static inline struct trail *timer_trail(const struct timer *timer)
+static inline struct in_flight *timer_in_flight(const struct timer *timer)
 {
-    return timer->has_trail ? timer->trail : NULL;
+    return timer->has_in_flight ? timer->in_flight : NULL;
 }
 
 /* Of a durable timer. */
 static inline struct queue *timer_queue(const struct timer *timer)
 {
-    return timer->has_trail ? timer->trail->queue : timer->queue;
+    return timer->has_in_flight ? timer->in_flight->queue : timer->queue;
 }
 
 /* NULL unless tasks of this very timer remain. */
-struct trail *trail_of(const struct timer *timer);
+struct in_flight *in_flight_of_timer(const struct timer *timer);
 
-uint64_t trail_in_flight(const struct space *space, struct bytes name);
+uint64_t in_flight_count(const struct space *space, struct bytes name);
 
-bool trail_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id);
+bool in_flight_has_tasks_of(const struct space *space, struct bytes name, uint64_t timer_id);
 
 /* Whether all of the timer's remaining tasks are dead. */
-bool trail_is_dead(const struct timer *timer);
+bool in_flight_is_dead(const struct timer *timer);
 
 /* These two take NULL. */
-uint64_t trail_fresh_count(const struct trail *trail);
+uint64_t in_flight_fresh_count(const struct in_flight *in_flight);
 
-/* Cancels the fresh tasks, and returns how many there were. The trail may end with them. */
-uint64_t trail_withdraw(struct trail *trail, const char *reason);
+/* Cancels the fresh tasks, and returns how many there were. The in-flight set may end with them. */
+uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason);
 
 /* Makes a fire a task, or merges it into one. Returns false, changing nothing, without memory. */
-bool trail_add_fire(struct timer *timer, struct bytes name, const struct fire *fire);
+bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire);
 
 /* Gives a task from the store or an import its origin. Returns false without memory. */
-bool trail_restore_task(struct task *task, struct bytes name, const struct fire *fire);
+bool in_flight_restore_task(struct task *task, struct bytes name, const struct fire *fire);
 
 /* What becomes of a task that has an origin. A finished timer ends with the last of its own. */
-void trail_note_hand_out(struct task *task);
-void trail_count_dead(const struct task *task, int change);
-void trail_remove_task(struct task *task);
+void in_flight_note_hand_out(struct task *task);
+void in_flight_count_dead(const struct task *task, int change);
+void in_flight_remove_task(struct task *task);
 
 #endif

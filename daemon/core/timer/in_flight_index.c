@@ -8,35 +8,36 @@ enum stage {
     TALLY_OF_TREE,
 };
 
-static struct trail *find_entered(const struct space *space, struct bytes name)
+static struct in_flight *find_entered(const struct space *space, struct bytes name)
 {
-    list_for_each(stray, &space->trails.strays, struct trail, stray_link) {
-        if (bytes_equal(trail_name(stray), name))
+    list_for_each(stray, &space->in_flight_index.strays, struct in_flight, stray_link) {
+        if (bytes_equal(in_flight_name(stray), name))
             return stray;
     }
-    return name_tree_find(&space->trails.tree, name);
+    return name_tree_find(&space->in_flight_index.tree, name);
 }
 
-struct trail *trail_find(const struct space *space, struct bytes name)
+struct in_flight *in_flight_find(const struct space *space, struct bytes name)
 {
-    if (space->trails.count == 0)
+    if (space->in_flight_index.count == 0)
         return NULL;
 
     const struct timer *timer = name_tree_find(&space->durable.timers, name);
 
-    return timer ? timer_trail(timer) : find_entered(space, name);
+    return timer ? timer_in_flight(timer) : find_entered(space, name);
 }
 
-static bool is_entered(const struct trail *trail)
+static bool is_entered(const struct in_flight *in_flight)
 {
-    return trail->entry.group || list_is_linked(&trail->stray_link);
+    return in_flight->entry.group || list_is_linked(&in_flight->stray_link);
 }
 
-static void enter(struct space *space, struct trail *trail)
+static void enter(struct space *space, struct in_flight *in_flight)
 {
-    while (name_tree_insert(&space->trails.tree, trail_name(trail), &trail->entry) < 0) {
+    while (name_tree_insert(&space->in_flight_index.tree, in_flight_name(in_flight),
+                            &in_flight->entry) < 0) {
         if (!headroom_draw(&space->core->headroom, DEMAND_TRAFFIC)) {
-            list_append(&space->trails.strays, &trail->stray_link);
+            list_append(&space->in_flight_index.strays, &in_flight->stray_link);
             return;
         }
     }
@@ -45,114 +46,116 @@ static void enter(struct space *space, struct trail *trail)
 /* Every set would search them for as long as their tasks remain. */
 static void enter_strays(struct space *space)
 {
-    list_for_each(stray, &space->trails.strays, struct trail, stray_link) {
-        if (name_tree_insert(&space->trails.tree, trail_name(stray), &stray->entry) < 0)
+    list_for_each(stray, &space->in_flight_index.strays, struct in_flight, stray_link) {
+        if (name_tree_insert(&space->in_flight_index.tree, in_flight_name(stray), &stray->entry) <
+            0)
             return;
         list_remove(&stray->stray_link);
     }
 }
 
-static void attach(struct trail *trail, struct timer *timer)
+static void attach(struct in_flight *in_flight, struct timer *timer)
 {
-    trail->timer = timer;
-    trail->queue = timer->queue;
-    timer->trail = trail;
-    timer->has_trail = true;
+    in_flight->timer = timer;
+    in_flight->queue = timer->queue;
+    timer->in_flight = in_flight;
+    timer->has_in_flight = true;
 }
 
-static void detach(struct trail *trail)
+static void detach(struct in_flight *in_flight)
 {
-    trail->timer->queue = trail->queue;
-    trail->timer->has_trail = false;
-    trail->timer = NULL;
+    in_flight->timer->queue = in_flight->queue;
+    in_flight->timer->has_in_flight = false;
+    in_flight->timer = NULL;
 }
 
-struct trail *trail_new(struct space *space, struct bytes name, struct timer *timer)
+struct in_flight *in_flight_new(struct space *space, struct bytes name, struct timer *timer)
 {
-    struct trail *trail =
-        name_entry_new_in(&space->trails.tree, sizeof *trail, name, name.size + 1);
+    struct in_flight *in_flight =
+        name_entry_new_in(&space->in_flight_index.tree, sizeof *in_flight, name, name.size + 1);
 
-    if (!trail)
+    if (!in_flight)
         return NULL;
-    trail->name_size = (uint8_t)name.size;
-    bytes_copy(name_entry_tail(&trail->entry), name);
-    name_entry_tail(&trail->entry)[name.size] = '\0';
-    list_init(&trail->fresh);
-    list_init(&trail->stray_link);
+    in_flight->name_size = (uint8_t)name.size;
+    bytes_copy(name_entry_tail(&in_flight->entry), name);
+    name_entry_tail(&in_flight->entry)[name.size] = '\0';
+    list_init(&in_flight->fresh);
+    list_init(&in_flight->stray_link);
     if (timer)
-        attach(trail, timer);
+        attach(in_flight, timer);
     else
-        enter(space, trail);
-    space->trails.count++;
-    return trail;
+        enter(space, in_flight);
+    space->in_flight_index.count++;
+    return in_flight;
 }
 
-void trail_free(struct space *space, struct trail *trail)
+void in_flight_free(struct space *space, struct in_flight *in_flight)
 {
-    if (trail->timer)
-        detach(trail);
-    if (trail->entry.group)
-        name_tree_remove(&space->trails.tree, &trail->entry);
-    list_remove(&trail->stray_link);
-    name_entry_free(&trail->entry);
-    space->trails.count--;
+    if (in_flight->timer)
+        detach(in_flight);
+    if (in_flight->entry.group)
+        name_tree_remove(&space->in_flight_index.tree, &in_flight->entry);
+    list_remove(&in_flight->stray_link);
+    name_entry_free(&in_flight->entry);
+    space->in_flight_index.count--;
 }
 
-void trail_adopt(struct timer *timer, struct bytes name, struct timer *old)
+void in_flight_adopt(struct timer *timer, struct bytes name, struct timer *old)
 {
     struct space *space = timer_owner(timer)->space;
 
     enter_strays(space);
 
-    struct trail *trail = old ? timer_trail(old) : find_entered(space, name);
+    struct in_flight *in_flight = old ? timer_in_flight(old) : find_entered(space, name);
 
-    if (trail && old)
-        detach(trail);
-    if (trail)
-        attach(trail, timer);
+    if (in_flight && old)
+        detach(in_flight);
+    if (in_flight)
+        attach(in_flight, timer);
 }
 
-void trail_leave(struct timer *timer)
+void in_flight_leave(struct timer *timer)
 {
-    struct trail *trail = timer_trail(timer);
+    struct in_flight *in_flight = timer_in_flight(timer);
 
-    if (!trail)
+    if (!in_flight)
         return;
-    detach(trail);
-    if (trail->tasks > 0 && !is_entered(trail))
-        enter(timer_owner(timer)->space, trail);
+    detach(in_flight);
+    if (in_flight->tasks > 0 && !is_entered(in_flight))
+        enter(timer_owner(timer)->space, in_flight);
 }
 
 static uint64_t tasks_of_strays(const struct space *space, struct bytes group)
 {
     uint64_t tasks = 0;
 
-    list_for_each(stray, &space->trails.strays, struct trail, stray_link)
-        tasks += name_covers(group, trail_name(stray)) ? stray->tasks : 0;
+    list_for_each(stray, &space->in_flight_index.strays, struct in_flight, stray_link)
+        tasks += name_covers(group, in_flight_name(stray)) ? stray->tasks : 0;
     return tasks;
 }
 
 /* Returns whether the walk has ended. */
-static bool add_up(struct trail_tally *tally, uint64_t *tasks, int *budget)
+static bool add_up(struct in_flight_tally *tally, uint64_t *tasks, int *budget)
 {
     for (const void *next; (next = name_walk_next(&tally->walk));) {
-        const struct trail *trail = tally->stage == TALLY_OF_TREE ? next : timer_trail(next);
+        const struct in_flight *in_flight =
+            tally->stage == TALLY_OF_TREE ? next : timer_in_flight(next);
 
-        if (trail && (tally->stage == TALLY_OF_TREE || !is_entered(trail)))
-            *tasks += trail->tasks;
+        if (in_flight && (tally->stage == TALLY_OF_TREE || !is_entered(in_flight)))
+            *tasks += in_flight->tasks;
         if (--*budget <= 0)
             return false;
     }
     return true;
 }
 
-/* Timers, strays, tree: a trail can move on in that order, but never back. */
-bool trail_tally_run(struct trail_tally *tally, struct space *space, struct bytes group,
-                     uint64_t *tasks, int *budget)
+/* Timers, strays, tree: a in-flight set can move on in that order, but never back. */
+bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, struct bytes group,
+                         uint64_t *tasks, int *budget)
 {
     if (tally->stage == TALLY_NEW) {
         tally->stage = TALLY_OF_TIMERS;
-        if (space->trails.count > space->trails.tree.count)
+        if (space->in_flight_index.count > space->in_flight_index.tree.count)
             name_walk_start(&tally->walk, &space->durable.timers, group);
     }
     if (tally->stage == TALLY_OF_TIMERS) {
@@ -160,12 +163,12 @@ bool trail_tally_run(struct trail_tally *tally, struct space *space, struct byte
             return false;
         *tasks += tasks_of_strays(space, group);
         tally->stage = TALLY_OF_TREE;
-        name_walk_start(&tally->walk, &space->trails.tree, group);
+        name_walk_start(&tally->walk, &space->in_flight_index.tree, group);
     }
     return add_up(tally, tasks, budget);
 }
 
-void trail_tally_stop(struct trail_tally *tally)
+void in_flight_tally_stop(struct in_flight_tally *tally)
 {
     name_walk_stop(&tally->walk);
 }

@@ -8,7 +8,7 @@
 #include "daemon/core/space.h"
 
 static void take_rules(struct named_zones *all, struct named_zone *zone, struct zone *rules,
-                       enum zone_origin origin)
+                       enum zone_source source)
 {
     bool are_new =
         !named_zone_has_rules(zone) || !bytes_equal(zone_source(rules), zone_source(zone->rules));
@@ -17,7 +17,7 @@ static void take_rules(struct named_zones *all, struct named_zone *zone, struct 
     all->have_new_rules |= are_new && zone->references > 0;
     zone_free(zone->rules);
     zone->rules = rules;
-    zone->origin = origin;
+    zone->source = source;
 }
 
 void named_zone_reload(struct named_zones *all, struct named_zone *zone)
@@ -98,7 +98,7 @@ bool named_zone_restore(struct named_zones *all, struct bytes name, struct bytes
 
     struct named_zone *zone = named_zone_acquire(all, name, result);
 
-    if (!zone || zone->origin == ZONE_FROM_SYSTEM) {
+    if (!zone || zone->source == ZONE_FROM_SYSTEM) {
         zone_free(rules);
     } else {
         take_rules(all, zone, rules, ZONE_FROM_STORE);

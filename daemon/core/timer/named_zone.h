@@ -12,7 +12,7 @@
 #include "daemon/core/result.h"
 
 /* Where a zone's rules came from. */
-enum zone_origin {
+enum zone_source {
     ZONE_WITHOUT_RULES,
     ZONE_FROM_STORE,
     ZONE_FROM_SYSTEM,
@@ -22,7 +22,7 @@ enum zone_origin {
 struct named_zone {
     struct named_zone *next;
     struct zone *rules; /* NULL is UTC, unless it is without rules */
-    enum zone_origin origin;
+    enum zone_source source;
     size_t references;
     bool is_pinned; /* one reference is its own, to keep stored rules for clients that reconnect */
     int error;      /* of the latest try to read its file: 0, or a negative errno value */
@@ -52,7 +52,7 @@ struct zone_use {
 
 static inline bool named_zone_has_rules(const struct named_zone *zone)
 {
-    return zone->origin != ZONE_WITHOUT_RULES;
+    return zone->source != ZONE_WITHOUT_RULES;
 }
 
 /*

@@ -59,7 +59,7 @@ static void set_own_flag(struct client *caller, struct target target, bool pause
     if (!timer || !timer_check_unfinished(timer, result))
         return;
     if (timer->paused != paused) {
-        timer_set_holds(timer, paused, timer->holds, clock_read(timer_clock(timer)));
+        timer_set_pauses(timer, paused, timer->pause_count, clock_read(timer_clock(timer)));
         timer_record_state(timer);
         timer_note(timer, caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
         timer_tell_owner(timer, caller);
@@ -84,7 +84,8 @@ static struct client *next_owner(const struct flag_request *request, const struc
 }
 
 /* Allocates all that the change needs. A flag that is only allocated has no owner yet. */
-static bool prepare(const struct flag_request *request, struct sweep *sweep, struct result *result)
+static bool prepare(const struct flag_request *request, struct group_op *group_op,
+                    struct result *result)
 {
     for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
@@ -94,7 +95,8 @@ static bool prepare(const struct flag_request *request, struct sweep *sweep, str
             continue;
         if (!quota_check(owner->space, QUOTA_PAUSED_GROUPS, !flag, result))
             return false;
-        if ((!flag && !add_flag(owner, request->group)) || !sweep_add_change(sweep, owner, change))
+        if ((!flag && !add_flag(owner, request->group)) ||
+            !group_op_add_change(group_op, owner, change))
             return REFUSE_NO_MEMORY(result);
     }
     return true;
@@ -123,8 +125,8 @@ static void commit_flag(const struct flag_request *request, struct client *owner
     if (paused)
         flag->min_priority = (int32_t)request->threshold;
     if (changed)
-        happening_note_name(request->caller, THING_GROUP, request->group,
-                            paused ? ACTION_PAUSED : ACTION_RESUMED, !client_is_durable(owner));
+        history_note_name(request->caller, OBJECT_GROUP, request->group,
+                          paused ? ACTION_PAUSED : ACTION_RESUMED, !client_is_durable(owner));
     if (changed && client_is_durable(owner)) {
         struct changes *changes = &owner->space->changes;
 
@@ -142,15 +144,15 @@ static void commit_flag(const struct flag_request *request, struct client *owner
 
 static void change_flags(const struct flag_request *request, struct result *result)
 {
-    struct sweep *sweep = sweep_new(request->caller->space, request->group);
+    struct group_op *group_op = group_op_new(request->caller->space, request->group);
 
-    if (!sweep) {
+    if (!group_op) {
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    if (!prepare(request, sweep, result)) {
+    if (!prepare(request, group_op, result)) {
         undo_prepare(request);
-        sweep_discard(sweep);
+        group_op_discard(group_op);
         return;
     }
     for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
@@ -159,7 +161,7 @@ static void change_flags(const struct flag_request *request, struct result *resu
         if (flag)
             commit_flag(request, owner, flag);
     }
-    sweep_start(sweep, request->caller);
+    group_op_start(group_op, request->caller);
 }
 
 /* Whoever sets a durable flag is told of its end. */

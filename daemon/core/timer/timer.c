@@ -43,7 +43,7 @@ int64_t timer_left_ns(const struct timer *timer)
 enum timer_phase timer_phase(const struct timer *timer)
 {
     if (timer->finished)
-        return trail_is_dead(timer) ? PHASE_DEAD : PHASE_FIRING;
+        return in_flight_is_dead(timer) ? PHASE_DEAD : PHASE_FIRING;
     if (timer_is_frozen(timer) || clock_is_stopped(timer_clock(timer)))
         return PHASE_PAUSED;
     return PHASE_ARMED;
@@ -65,12 +65,13 @@ void timer_reschedule(struct timer *timer)
     timeline_move(timer_timeline(timer), &timer->alarm, timer_deadline(timer));
 }
 
-void timer_set_holds(struct timer *timer, bool paused, unsigned holds, struct reading reading)
+void timer_set_pauses(struct timer *timer, bool paused, unsigned pause_count,
+                      struct reading reading)
 {
     bool was_frozen = timer_is_frozen(timer);
 
     timer->paused = paused;
-    timer->holds = (uint8_t)holds;
+    timer->pause_count = (uint8_t)pause_count;
     if (timer_is_frozen(timer) == was_frozen)
         return;
 
@@ -94,8 +95,8 @@ void timer_note(const struct timer *timer, const struct client *by, enum action 
     struct space *space = timer_owner(timer)->space;
     char name[NAME_SIZE];
 
-    if (happenings_matter(space))
-        happening_note_timer(timer, name_entry_path(&timer->entry, name), by, action, value);
+    if (history_is_wanted(space))
+        history_note_timer(timer, name_entry_path(&timer->entry, name), by, action, value);
 }
 
 void timer_tell_owner(const struct timer *timer, const struct client *by)
@@ -105,9 +106,9 @@ void timer_tell_owner(const struct timer *timer, const struct client *by)
                     &(struct event){.type = EVENT_TIMER_STATE, .timer_state = timer});
 }
 
-struct timer *timer_settle(struct timer *timer)
+struct timer *timer_apply_pending(struct timer *timer)
 {
-    if (!list_is_empty(&timer_owner(timer)->sweeps) && !sweeps_apply(timer))
+    if (!list_is_empty(&timer_owner(timer)->group_ops) && !group_ops_apply(timer))
         return NULL;
     if (!clock_is_removed(timer_clock(timer)))
         return timer;
@@ -119,7 +120,7 @@ struct timer *timer_find(struct client *owner, struct bytes name)
 {
     struct timer *timer = name_tree_find(&owner->timers, name);
 
-    return timer ? timer_settle(timer) : NULL;
+    return timer ? timer_apply_pending(timer) : NULL;
 }
 
 static void *find_timer(struct client *owner, struct bytes name)
@@ -129,7 +130,7 @@ static void *find_timer(struct client *owner, struct bytes name)
 
 struct timer *timer_resolve(struct client *caller, struct target target, struct result *result)
 {
-    static const struct thing_type type = {"timer", "the timer's name", find_timer};
+    static const struct object_type type = {"timer", "the timer's name", find_timer};
 
     return scope_find(caller, target, &type, result);
 }
@@ -183,10 +184,10 @@ void timer_release(struct timer *timer)
         timer_owner(timer)->space->totals.durable_payload_bytes -= timer->payload_size;
         queue_release(timer->queue);
     }
-    if (timer->has_cadence && timer->cadence->calendar) {
+    if (timer->has_repeat && timer->repeat->cached_cron) {
         timer_owner(timer)->space->totals.cron_timers--;
-        zone_use_remove(timer_owner(timer)->space, timer->cadence->calendar->zone);
-        calendar_release(timer->cadence->calendar);
+        zone_use_remove(timer_owner(timer)->space, timer->repeat->cached_cron->zone);
+        cron_cache_release(timer->repeat->cached_cron);
     }
     name_entry_free(&timer->entry);
 }
@@ -195,7 +196,7 @@ void timer_free(struct timer *timer)
 {
     if (timer_is_durable(timer))
         changes_note(&timer_owner(timer)->space->changes, CHANGE_TIMER_DELETE, timer);
-    trail_leave(timer);
+    in_flight_leave(timer);
     name_tree_remove(&timer_owner(timer)->timers, &timer->entry);
     timer_release(timer);
 }
@@ -208,8 +209,8 @@ void timer_end(struct timer *timer, enum gone_reason reason, const struct client
 
 void timer_lose_clock(struct timer *timer)
 {
-    struct trail *trail = trail_of(timer);
+    struct in_flight *in_flight = in_flight_of_timer(timer);
 
     timer_end(timer, GONE_CLOCK_REMOVED, NULL);
-    trail_withdraw(trail, "its timer's clock was removed");
+    in_flight_withdraw(in_flight, "its timer's clock was removed");
 }

@@ -27,9 +27,9 @@ enum {
 };
 
 /* What a plain one-shot does without, so that a million of them stay small. */
-struct cadence {
+struct repeat {
     int64_t period; /* a one-shot has neither of these two */
-    struct calendar *calendar;
+    struct cached_cron *cached_cron;
     uint64_t count; /* 0 for no end */
     uint64_t n;
     uint64_t dropped; /* periods that MISSED_SKIP dropped since the last fire */
@@ -43,47 +43,47 @@ struct cadence {
     int64_t after_ns;
 };
 
-/* One block holds this, any cadence, the last segment of the name, and the payload. */
+/* One block holds this, any repeat state, the last segment of the name, and the payload. */
 struct timer {
     struct name_entry entry;
     struct alarm alarm; /* has the id and the priority */
-    struct lane *lane;
+    struct client_timeline *client_timeline;
     /* While it is frozen, these two count from a present of 0; but a dated `due` does not. */
     int64_t due;      /* in `unit` */
     int64_t since_ns; /* where the next fire's dt starts */
     union {
-        uint64_t tag;        /* if ephemeral; 0 for none */
-        struct queue *queue; /* if durable; see timer_queue */
-        struct trail *trail; /* instead, if it has one */
+        uint64_t tag;                /* if ephemeral; 0 for none */
+        struct queue *queue;         /* if durable; see timer_queue */
+        struct in_flight *in_flight; /* instead, if it has one */
     };
-    uint64_t settled; /* every sweep with an id up to this has been applied */
+    uint64_t applied_through; /* every group operation with an id up to this has been applied */
     uint32_t payload_size;
     uint8_t unit;
     uint8_t missed;
-    uint8_t holds; /* the number of groups' flags that cover it */
+    uint8_t pause_count; /* the number of groups' flags that cover it */
     bool paused : 1;
-    bool has_cadence : 1;
+    bool has_repeat : 1;
     bool delayed : 1;  /* its first deadline was given, rather than taken from the period */
     bool dated : 1;    /* it was set with a date or a calendar */
     bool finished : 1; /* durable, past its last period, and waiting for its tasks */
-    bool has_trail : 1;
+    bool has_in_flight : 1;
     bool awaits_zone : 1; /* it has come due while its time zone has no rules */
-    struct cadence cadence[];
+    struct repeat repeat[];
 };
 
 static inline struct client *timer_owner(const struct timer *timer)
 {
-    return timer->lane->client;
+    return timer->client_timeline->client;
 }
 
 static inline struct clock *timer_clock(const struct timer *timer)
 {
-    return timer->lane->clock;
+    return timer->client_timeline->clock;
 }
 
 static inline struct timeline *timer_timeline(const struct timer *timer)
 {
-    return timer->unit == UNIT_TICKS ? timer->lane->ticks : timer->lane->time;
+    return timer->unit == UNIT_TICKS ? timer->client_timeline->ticks : timer->client_timeline->time;
 }
 
 static inline bool timer_is_durable(const struct timer *timer)
@@ -98,7 +98,7 @@ static inline uint64_t timer_tag(const struct timer *timer)
 
 static inline bool timer_is_frozen(const struct timer *timer)
 {
-    return timer->paused || timer->holds > 0;
+    return timer->paused || timer->pause_count > 0;
 }
 
 /* Whether `due` is what is left, rather than a deadline. */
@@ -113,19 +113,19 @@ static inline struct bytes timer_payload(const struct timer *timer)
 }
 
 /* Its own, or that of a plain one-shot. */
-static inline struct cadence timer_cadence(const struct timer *timer)
+static inline struct repeat timer_repeat(const struct timer *timer)
 {
-    if (timer->has_cadence)
-        return timer->cadence[0];
-    return (struct cadence){.count = 1, .n = timer->finished, .grace_ns = GRACE_DEFAULT_NS};
+    if (timer->has_repeat)
+        return timer->repeat[0];
+    return (struct repeat){.count = 1, .n = timer->finished, .grace_ns = GRACE_DEFAULT_NS};
 }
 
 /* Whether it has a calendar whose zone is without rules, so that it cannot fire. */
 static inline bool timer_lacks_zone(const struct timer *timer)
 {
-    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
 
-    return calendar && !named_zone_has_rules(calendar->zone);
+    return cached_cron && !named_zone_has_rules(cached_cron->zone);
 }
 
 /* A reading of its clock, in its unit. */
@@ -148,17 +148,18 @@ int64_t timer_deadline(const struct timer *timer);
 void timer_reschedule(struct timer *timer);
 
 enum {
-    TIMER_HOLDS_MAX = 2 * NAME_COVERING_MAX /* its client's flags, and the durable ones */
+    TIMER_PAUSE_COUNT_MAX = 2 * NAME_COVERING_MAX /* its client's flags, and the durable ones */
 };
 
 /* The number of its last period. Even one without an end runs out of numbers. */
-static inline uint64_t cadence_last(struct cadence cadence)
+static inline uint64_t repeat_last(struct repeat repeat)
 {
-    return cadence.count ? cadence.count : INT64_MAX;
+    return repeat.count ? repeat.count : INT64_MAX;
 }
 
 /* Changes what holds it still, as of `reading`. */
-void timer_set_holds(struct timer *timer, bool paused, unsigned holds, struct reading reading);
+void timer_set_pauses(struct timer *timer, bool paused, unsigned pause_count,
+                      struct reading reading);
 
 /* To follow any change to where it stands. */
 void timer_record_state(const struct timer *timer);
@@ -174,7 +175,7 @@ void timer_tell_owner(const struct timer *timer, const struct client *by);
  * Applies the group operations and clock removals that are under way and have not reached it yet.
  * Every use of a timer starts with this. Returns NULL if that ended it.
  */
-struct timer *timer_settle(struct timer *timer);
+struct timer *timer_apply_pending(struct timer *timer);
 
 /* A settled timer, or NULL. */
 struct timer *timer_find(struct client *owner, struct bytes name);
@@ -200,7 +201,7 @@ void timer_end(struct timer *timer, enum gone_reason reason, const struct client
 void timer_lose_clock(struct timer *timer);
 
 /* Its deadline has come. Returns it if another of its periods is due too, and otherwise NULL. */
-struct timer *timer_ring(struct timer *timer);
+struct timer *timer_on_alarm(struct timer *timer);
 
 /* Fires its next period now. Returns false, having changed nothing, without memory. */
 bool timer_force(struct timer *timer, bool last);

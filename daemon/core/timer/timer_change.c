@@ -7,7 +7,7 @@
 
 bool timer_can_be_cancelled(const struct timer *timer)
 {
-    return !timer->finished || trail_fresh_count(trail_of(timer)) > 0;
+    return !timer->finished || in_flight_fresh_count(in_flight_of_timer(timer)) > 0;
 }
 
 bool timer_check_cancel(const struct timer *timer, struct result *result)
@@ -21,7 +21,7 @@ bool timer_check_cancel(const struct timer *timer, struct result *result)
 
 uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by)
 {
-    struct trail *trail = keep_fired ? NULL : trail_of(timer);
+    struct in_flight *in_flight = keep_fired ? NULL : in_flight_of_timer(timer);
     struct space *space = timer_owner(timer)->space;
     const struct client *actor = space->actor;
 
@@ -29,7 +29,7 @@ uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct cli
     /* A group's cancel may reach the timer during another client's request. */
     space->actor = by;
 
-    uint64_t withdrawn = trail_withdraw(trail, "its timer was cancelled");
+    uint64_t withdrawn = in_flight_withdraw(in_flight, "its timer was cancelled");
 
     space->actor = actor;
     return withdrawn;
@@ -45,7 +45,7 @@ static void cancel_single(struct client *caller, const struct cancel_request *re
     if (timer && timer_check_id(timer, request->if_id, result) && timer_check_cancel(timer, result))
         result->answer.withdrawn = timer_cancel_one(timer, request->keep_fired, caller);
     if (durable)
-        result->answer.in_flight = trail_in_flight(caller->space, name);
+        result->answer.in_flight = in_flight_count(caller->space, name);
 }
 
 void timer_cancel(struct client *caller, const struct cancel_request *request,
@@ -56,7 +56,7 @@ void timer_cancel(struct client *caller, const struct cancel_request *request,
     if (group && request->if_id)
         result_refuse(result, STATUS_INVALID, "a group has no id to check");
     else if (group)
-        sweep_cancel(caller, request, result);
+        group_op_cancel(caller, request, result);
     else if (request->clock.data || request->has_min_priority || request->dry_run)
         result_refuse(
             result, STATUS_INVALID,
@@ -75,7 +75,7 @@ static bool check_shift(const struct timer *timer, const struct shift_request *r
 {
     int64_t amount = request->has_by ? request->by : request->at_least;
 
-    if (timer_cadence(timer).calendar)
+    if (timer_repeat(timer).cached_cron)
         return REFUSE(result, STATUS_INVALID,
                       "a cron timer keeps its dates, and cannot be shifted");
     if (request->frames != (timer->unit != UNIT_NANOSECONDS))
@@ -132,7 +132,7 @@ void timer_fire_now(struct client *caller, struct target target, bool last, stru
                       "the timer's client '%s' is not reading its fires", owner->name);
     else if (timer_lacks_zone(timer))
         result_refuse(result, STATUS_UNAVAILABLE, "the timer's next period is not known, as %s",
-                      timer->cadence->calendar->zone->message);
+                      timer->repeat->cached_cron->zone->message);
     else if (!timer_force(timer, last))
         (void)REFUSE_NO_MEMORY(result);
 }

@@ -21,15 +21,15 @@ struct firing {
 static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
                               int64_t *last_due)
 {
-    const struct calendar *calendar = timer->cadence->calendar;
-    int64_t period = timer->cadence->period;
+    const struct cached_cron *cached_cron = timer->repeat->cached_cron;
+    int64_t period = timer->repeat->period;
     uint64_t count;
 
     *last_due = timer->due;
-    if (calendar) {
-        count =
-            cron_scan(&calendar->cron, calendar->zone->rules, timer->due, position, max, last_due);
-        timer_owner(timer)->space->overtime +=
+    if (cached_cron) {
+        count = cron_scan(&cached_cron->cron, cached_cron->zone->rules, timer->due, position, max,
+                          last_due);
+        timer_owner(timer)->space->extra_steps +=
             (int)(time_subtract(*last_due, timer->due) / SCAN_PER_STEP_NS);
         return count;
     }
@@ -42,11 +42,11 @@ static uint64_t later_periods(const struct timer *timer, int64_t position, uint6
 /* How many periods one fire stands for at `position`, and when the last of them was due. */
 static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t *due)
 {
-    struct cadence cadence = timer_cadence(timer);
-    uint64_t max = cadence_last(cadence) - cadence.n - 1;
+    struct repeat repeat = timer_repeat(timer);
+    uint64_t max = repeat_last(repeat) - repeat.n - 1;
 
     *due = timer->due;
-    if ((cadence.period == 0 && !cadence.calendar) || timer->missed == MISSED_DELAY)
+    if ((repeat.period == 0 && !repeat.cached_cron) || timer->missed == MISSED_DELAY)
         return 1;
 
     uint64_t later = later_periods(timer, position, max, due);
@@ -59,27 +59,27 @@ static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t
 
 static int64_t period_after(const struct timer *timer, int64_t position)
 {
-    struct cadence cadence = timer_cadence(timer);
+    struct repeat repeat = timer_repeat(timer);
 
-    return cadence.calendar ? calendar_next(cadence.calendar, position)
-                            : time_add(position, cadence.period);
+    return repeat.cached_cron ? cached_cron_next(repeat.cached_cron, position)
+                              : time_add(position, repeat.period);
 }
 
 static struct firing plan(const struct timer *timer, struct reading reading, uint64_t periods,
                           int64_t due)
 {
     const struct clock *clock = timer_clock(timer);
-    struct cadence cadence = timer_cadence(timer);
+    struct repeat repeat = timer_repeat(timer);
     int64_t dt_ns = time_subtract(timer_is_frozen(timer) ? 0 : reading.time_ns, timer->since_ns);
     struct fire fire = {
         .timer_id = timer->alarm.id,
-        .n = cadence.n + periods,
-        .missed = cadence.dropped + periods - 1,
+        .n = repeat.n + periods,
+        .missed = repeat.dropped + periods - 1,
         .due_ns = due,
         .now_ns = reading.time_ns,
         .dt_ns = time_max(dt_ns, 0), /* the date may have been stepped back */
         .frame = clock_frame(clock, reading),
-        .last = cadence.n + periods == cadence_last(cadence),
+        .last = repeat.n + periods == repeat_last(repeat),
         .counts_frames = timer->unit != UNIT_NANOSECONDS,
         .dated = clock->dated,
     };
@@ -93,9 +93,9 @@ static struct firing plan(const struct timer *timer, struct reading reading, uin
 
 static void move_on(struct timer *timer, const struct firing *firing)
 {
-    if (timer->has_cadence) {
-        timer->cadence->n = firing->fire.n;
-        timer->cadence->after_ns = time_max(firing->fire.now_ns, timer->due);
+    if (timer->has_repeat) {
+        timer->repeat->n = firing->fire.n;
+        timer->repeat->after_ns = time_max(firing->fire.now_ns, timer->due);
     }
     timer->due = firing->next_due;
     timer->finished = firing->fire.last;
@@ -111,7 +111,7 @@ static bool fire_into_queue(struct timer *timer, struct bytes name, const struct
 
     if (!headroom_allows(headroom, DEMAND_UPKEEP))
         return false;
-    while (!trail_add_fire(timer, name, fire)) {
+    while (!in_flight_add_fire(timer, name, fire)) {
         if (!headroom_draw(headroom, DEMAND_UPKEEP))
             return false;
     }
@@ -129,16 +129,16 @@ static bool deliver(struct timer *timer, const struct firing *firing)
 
     if (timer_is_durable(timer) && !fire_into_queue(timer, name, &firing->fire))
         return false;
-    if (timer->has_cadence)
-        timer->cadence->dropped = 0;
+    if (timer->has_repeat)
+        timer->repeat->dropped = 0;
     timer->since_ns = timer_is_frozen(timer) ? 0 : firing->fire.now_ns;
     move_on(timer, firing);
     space->counters.fires++;
     space->counters.missed += firing->periods - 1;
     owner->has_fired = true;
-    if (happenings_matter(space))
-        happening_note_timer(timer, name, firing->fire.forced ? space->actor : NULL, ACTION_FIRED,
-                             (int64_t)firing->fire.missed);
+    if (history_is_wanted(space))
+        history_note_timer(timer, name, firing->fire.forced ? space->actor : NULL, ACTION_FIRED,
+                           (int64_t)firing->fire.missed);
     client_emit(owner, &event);
     if (watches_exist(space, WATCH_TIMERS))
         watches_tell(space, WATCH_TIMERS, name, &event, NULL);
@@ -153,11 +153,11 @@ static void skip(struct timer *timer, const struct firing *firing)
     timer_note(timer, NULL, ACTION_SKIPPED, (int64_t)firing->periods);
     if (firing->fire.last)
         timer_announce_end(timer, GONE_MISSED, NULL);
-    if (firing->fire.last && !trail_of(timer)) {
+    if (firing->fire.last && !in_flight_of_timer(timer)) {
         timer_free(timer);
         return;
     }
-    timer->cadence->dropped += firing->periods;
+    timer->repeat->dropped += firing->periods;
     move_on(timer, firing);
     if (timer_tag(timer))
         timer_tell_owner(timer, NULL);
@@ -170,13 +170,13 @@ static bool is_due(const struct timer *timer, struct reading reading)
 
 static void hold_back(struct timer *timer)
 {
-    lane_park(timer->lane);
+    client_timeline_park(timer->client_timeline);
     timer_reschedule(timer);
 }
 
-struct timer *timer_ring(struct timer *timer)
+struct timer *timer_on_alarm(struct timer *timer)
 {
-    if (!timer_settle(timer))
+    if (!timer_apply_pending(timer))
         return NULL;
 
     struct reading reading = clock_read(timer_clock(timer));
@@ -200,7 +200,7 @@ struct timer *timer_ring(struct timer *timer)
     if (timer->missed == MISSED_DELAY)
         firing.next_due = period_after(timer, position);
     if (timer->missed == MISSED_SKIP &&
-        time_subtract(reading.time_ns, firing.fire.due_ns) > timer->cadence->grace_ns) {
+        time_subtract(reading.time_ns, firing.fire.due_ns) > timer->repeat->grace_ns) {
         skip(timer, &firing);
         return NULL;
     }

@@ -9,7 +9,7 @@
 #include "daemon/core/timer/timer_validate.h"
 
 /* Finds the timer that has the name, if one does, and refuses if its lifetime is the other one. */
-static bool find_existing(struct client *caller, const struct timer_order *order,
+static bool find_existing(struct client *caller, const struct checked_set *order,
                           struct timer **existing, struct result *result)
 {
     struct bytes name = order->request->name;
@@ -26,49 +26,50 @@ static bool find_existing(struct client *caller, const struct timer_order *order
 }
 
 /* A timer that has all that the order says, but no deadline and no place yet. */
-static struct timer *allocate(const struct timer_order *order, struct lane *lane)
+static struct timer *allocate(const struct checked_set *order,
+                              struct client_timeline *client_timeline)
 {
     const struct set_request *request = order->request;
-    bool has_cadence = request->has_period || request->cron.data || request->missed == MISSED_SKIP;
-    size_t size = sizeof(struct timer) + (has_cadence ? sizeof(struct cadence) : 0);
+    bool has_repeat = request->has_period || request->cron.data || request->missed == MISSED_SKIP;
+    size_t size = sizeof(struct timer) + (has_repeat ? sizeof(struct repeat) : 0);
     struct timer *timer =
         name_entry_new_in(&order->owner->timers, size, request->name, request->payload.size);
 
     if (!timer)
         return NULL;
-    timer->lane = lane;
+    timer->client_timeline = client_timeline;
     timer->unit = (uint8_t)order->unit;
     timer->missed = (uint8_t)request->missed;
-    timer->holds = (uint8_t)pauses_covering(order->owner, request->name, request->priority);
+    timer->pause_count = (uint8_t)pauses_covering(order->owner, request->name, request->priority);
     timer->dated = order->dated;
-    timer->has_cadence = has_cadence;
-    if (has_cadence)
-        timer->cadence[0] = order->cadence;
+    timer->has_repeat = has_repeat;
+    if (has_repeat)
+        timer->repeat[0] = order->repeat;
     timer->payload_size = (uint32_t)request->payload.size;
     bytes_copy(name_entry_tail(&timer->entry), request->payload);
     return timer;
 }
 
 /* Makes a cron timer due at its first match after an instant. */
-static void follow_calendar(struct timer *timer, int64_t after_ns)
+static void follow_cron(struct timer *timer, int64_t after_ns)
 {
-    timer->cadence->after_ns = after_ns;
-    timer->due = calendar_next(timer->cadence->calendar, after_ns);
+    timer->repeat->after_ns = after_ns;
+    timer->due = cached_cron_next(timer->repeat->cached_cron, after_ns);
 }
 
-static void take_first_deadline(struct timer *timer, const struct timer_order *order)
+static void take_first_deadline(struct timer *timer, const struct checked_set *order)
 {
     const struct set_request *request = order->request;
-    const struct calendar *calendar = order->cadence.calendar;
+    const struct cached_cron *cached_cron = order->repeat.cached_cron;
     int64_t delay = request->has_delay ? request->delay : request->period;
 
     /* Beside a calendar, a date says when that starts; but an export has the very deadline. */
-    if (request->has_at && calendar && order->source == SOURCE_NEW)
-        follow_calendar(timer, time_subtract(request->at_ns, 1));
+    if (request->has_at && cached_cron && order->source == SOURCE_NEW)
+        follow_cron(timer, time_subtract(request->at_ns, 1));
     else if (request->has_at)
         timer->due = request->at_ns;
-    else if (calendar && !request->has_delay)
-        follow_calendar(timer, timer_present(timer));
+    else if (cached_cron && !request->has_delay)
+        follow_cron(timer, timer_present(timer));
     else /* The present frame has begun, so no delay means the next. */
         timer->due = time_add(timer_present(timer), request->frames ? time_max(delay, 1) : delay);
 }
@@ -78,17 +79,17 @@ static void take_past(struct timer *timer, const struct timer_past *past)
     timer->alarm.id = past->id ? past->id : timer->alarm.id;
     timer->finished = past->finished;
     timer->delayed &= !past->first_by_period;
-    if (timer->has_cadence)
-        timer->cadence->n = past->n;
-    appointment_infer_start(timer);
+    if (timer->has_repeat)
+        timer->repeat->n = past->n;
+    date_change_infer_start(timer);
 }
 
-static void start_afresh(struct timer *timer, const struct timer_order *order)
+static void start_afresh(struct timer *timer, const struct checked_set *order)
 {
     const struct set_request *request = order->request;
 
-    timer->settled = space_next_id(order->owner->space);
-    timer->alarm = alarm_make(ALARM_TIMER, timer->settled, request->priority);
+    timer->applied_through = space_next_id(order->owner->space);
+    timer->alarm = alarm_make(ALARM_TIMER, timer->applied_through, request->priority);
     timer->paused = request->paused;
     timer->delayed = request->has_delay || request->has_at;
     take_first_deadline(timer, order);
@@ -101,18 +102,18 @@ void timer_set_progress(struct timer *timer, const struct timer_progress *progre
 {
     timer->due = progress->due;
     timer->since_ns = progress->since_ns;
-    timer->settled = progress->settled;
-    timer->holds = (uint8_t)progress->holds;
+    timer->applied_through = progress->applied_through;
+    timer->pause_count = (uint8_t)progress->pause_count;
     timer->paused = progress->paused;
     timer->finished = progress->finished;
-    if (timer->has_cadence) {
-        timer->cadence->n = progress->n;
-        timer->cadence->dropped = progress->dropped;
-        timer->cadence->after_ns = progress->has_after ? progress->after_ns : AFTER_NONE;
+    if (timer->has_repeat) {
+        timer->repeat->n = progress->n;
+        timer->repeat->dropped = progress->dropped;
+        timer->repeat->after_ns = progress->has_after ? progress->after_ns : AFTER_NONE;
     }
 }
 
-static void bring_back(struct timer *timer, const struct timer_order *order)
+static void bring_back(struct timer *timer, const struct checked_set *order)
 {
     const struct set_request *request = order->request;
 
@@ -122,51 +123,52 @@ static void bring_back(struct timer *timer, const struct timer_order *order)
 }
 
 /* Durable flags may have come or gone while the client was away, and the date may have changed. */
-static void catch_up(struct timer *timer, const struct timer_order *order)
+static void catch_up(struct timer *timer, const struct checked_set *order)
 {
     const struct set_request *request = order->request;
 
-    timer->settled = space_next_id(order->owner->space);
-    timer_set_holds(timer, timer->paused,
-                    pauses_covering(order->owner, request->name, request->priority),
-                    clock_read(order->clock));
-    appointment_review(timer, request->progress->has_seen &&
-                                  date_was_reset_since(order->clock, request->progress->seen_ns));
+    timer->applied_through = space_next_id(order->owner->space);
+    timer_set_pauses(timer, timer->paused,
+                     pauses_covering(order->owner, request->name, request->priority),
+                     clock_read(order->clock));
+    date_change_review_timer(timer,
+                             request->progress->has_seen &&
+                                 date_was_reset_since(order->clock, request->progress->seen_ns));
 }
 
 /* For a timer without a calendar. It counts against the same present as the old one's. */
-static int64_t updated_due(const struct timer *old, const struct timer_order *order)
+static int64_t updated_due(const struct timer *old, const struct checked_set *order)
 {
-    struct cadence was = timer_cadence(old);
+    struct repeat was = timer_repeat(old);
 
     if (was.n == 0 && old->delayed)
         return old->due;
-    return time_max(time_add(old->due, order->cadence.period - was.period), timer_earliest(old));
+    return time_max(time_add(old->due, order->repeat.period - was.period), timer_earliest(old));
 }
 
 /* A new expression or zone counts from now or from a start date, after any fire that is overdue. */
-static void update_calendar(struct timer *timer, const struct timer *old)
+static void update_cron(struct timer *timer, const struct timer *old)
 {
-    const struct cadence *was = old->cadence;
+    const struct repeat *was = old->repeat;
     bool awaits_first = was->n == 0 && old->delayed;
 
     timer->due = old->due;
-    timer->cadence->after_ns = was->after_ns;
-    if (timer->cadence->calendar == was->calendar || timer_left(old) == 0)
+    timer->repeat->after_ns = was->after_ns;
+    if (timer->repeat->cached_cron == was->cached_cron || timer_left(old) == 0)
         return;
     if (!awaits_first)
-        follow_calendar(timer, timer_present(old));
+        follow_cron(timer, timer_present(old));
     else if (was->after_ns != AFTER_NONE)
-        follow_calendar(timer, time_max(timer_present(old), was->after_ns));
+        follow_cron(timer, time_max(timer_present(old), was->after_ns));
 }
 
-static void carry_on(struct timer *timer, const struct timer *old, const struct timer_order *order)
+static void carry_on(struct timer *timer, const struct timer *old, const struct checked_set *order)
 {
     const struct set_request *request = order->request;
-    struct cadence was = timer_cadence(old);
+    struct repeat was = timer_repeat(old);
     bool takes_date = request->has_at && was.n == 0;
 
-    timer->settled = space_next_id(order->owner->space);
+    timer->applied_through = space_next_id(order->owner->space);
     timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, request->priority);
     timer->paused = old->paused;
     timer->delayed = old->delayed || takes_date;
@@ -176,15 +178,15 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
 
     if (takes_date)
         take_first_deadline(timer, order);
-    else if (was.calendar)
-        update_calendar(timer, old);
+    else if (was.cached_cron)
+        update_cron(timer, old);
     else
         timer->due = time_narrow((wide_int)updated_due(old, order) - timer_present(old) +
                                  timer_present(timer));
     timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * clock_now(order->clock));
-    if (timer->has_cadence) {
-        timer->cadence->n = was.n;
-        timer->cadence->dropped = was.dropped;
+    if (timer->has_repeat) {
+        timer->repeat->n = was.n;
+        timer->repeat->dropped = was.dropped;
     }
 }
 
@@ -192,19 +194,19 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
 static bool enter_zone_and_clock(struct timer *timer)
 {
     struct space *space = timer_owner(timer)->space;
-    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
 
-    if (calendar && !zone_use_add(space, calendar->zone))
+    if (cached_cron && !zone_use_add(space, cached_cron->zone))
         return false;
     if (timeline_add(timer_timeline(timer), &timer->alarm, timer_deadline(timer)))
         return true;
-    if (calendar)
-        zone_use_remove(space, calendar->zone);
+    if (cached_cron)
+        zone_use_remove(space, cached_cron->zone);
     return false;
 }
 
 /* Gives it its queue and its place on the clock. Without memory, it frees the timer. */
-static bool enlist(struct timer *timer, const struct timer_order *order)
+static bool enlist(struct timer *timer, const struct checked_set *order)
 {
     struct space *space = order->owner->space;
     bool durable = timer_is_durable(timer);
@@ -220,8 +222,8 @@ static bool enlist(struct timer *timer, const struct timer_order *order)
         return false;
     }
     order->clock->users++;
-    if (order->cadence.calendar) {
-        order->cadence.calendar->references++;
+    if (order->repeat.cached_cron) {
+        order->repeat.cached_cron->references++;
         space->totals.cron_timers++;
     }
     space->totals.timers++;
@@ -231,12 +233,14 @@ static bool enlist(struct timer *timer, const struct timer_order *order)
 }
 
 /* An update makes a new timer too, as the payload may have another size. NULL without memory. */
-static struct timer *put(const struct timer_order *order, struct timer *old, bool update)
+static struct timer *put(const struct checked_set *order, struct timer *old, bool update)
 {
     struct name_tree *timers = &order->owner->timers;
-    struct lane *lane = lane_get(order->owner, order->clock);
+    struct client_timeline *client_timeline = client_timeline_get(order->owner, order->clock);
     struct timer *timer =
-        lane && lane_timeline(lane, order->unit == UNIT_TICKS) ? allocate(order, lane) : NULL;
+        client_timeline && client_timeline_for_unit(client_timeline, order->unit == UNIT_TICKS)
+            ? allocate(order, client_timeline)
+            : NULL;
 
     if (!timer)
         return NULL;
@@ -250,19 +254,19 @@ static struct timer *put(const struct timer_order *order, struct timer *old, boo
         return NULL;
     if (old) {
         timer_announce_end(old, GONE_REPLACED, order->owner);
-        trail_adopt(timer, order->request->name, old);
+        in_flight_adopt(timer, order->request->name, old);
         name_tree_replace(timers, &old->entry, &timer->entry);
         timer_release(old);
     } else if (name_tree_insert(timers, order->request->name, &timer->entry) < 0) {
         timer_release(timer);
         return NULL;
     } else if (timer_is_durable(timer)) {
-        trail_adopt(timer, order->request->name, NULL);
+        in_flight_adopt(timer, order->request->name, NULL);
     }
     if (order->request->past) {
         /* Only now, so that a refusal leaves the ids alone. */
         space_reserve_id(order->owner->space, timer->alarm.id);
-        timer->settled = space_next_id(order->owner->space);
+        timer->applied_through = space_next_id(order->owner->space);
     }
     if (timer_is_durable(timer))
         changes_note(&order->owner->space->changes, CHANGE_TIMER_PUT, timer);
@@ -274,15 +278,15 @@ static struct timer *put(const struct timer_order *order, struct timer *old, boo
 bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,
                    struct result *result)
 {
-    struct timer_order order;
-    bool restored = timer_order_make(&order, &clock->space->durable, clock, request, result) &&
+    struct checked_set order;
+    bool restored = timer_validate(&order, &clock->space->durable, clock, request, result) &&
                     (put(&order, old, false) || REFUSE_NO_MEMORY(result));
 
-    timer_order_release(&order);
+    checked_set_release(&order);
     return restored;
 }
 
-static bool check_own_restore(const struct timer_order *order, struct result *result)
+static bool check_own_restore(const struct checked_set *order, struct result *result)
 {
     const struct set_request *request = order->request;
 
@@ -297,8 +301,8 @@ static void describe(const struct timer *timer, struct result *result)
 {
     result->answer.id = timer->alarm.id;
     result->answer.phase = timer_phase(timer);
-    if (timer->has_trail)
-        result->answer.in_flight = timer->trail->tasks;
+    if (timer->has_in_flight)
+        result->answer.in_flight = timer->in_flight->tasks;
 }
 
 static void note(struct client *caller, const struct timer *timer,
@@ -308,9 +312,9 @@ static void note(struct client *caller, const struct timer *timer,
 
     caller->sets++;
     space->counters.sets++;
-    if (happenings_matter(space))
-        happening_note_timer(timer, request->name, caller, request->past ? ACTION_IMPORTED : action,
-                             timer_left(timer));
+    if (history_is_wanted(space))
+        history_note_timer(timer, request->name, caller, request->past ? ACTION_IMPORTED : action,
+                           timer_left(timer));
 }
 
 /*
@@ -330,12 +334,12 @@ static bool check_in_time(const struct set_request *request, const struct timer 
                                                              : timer_check_cancel(old, result);
 
     if (!is_in_time)
-        result->answer.in_flight = trail_in_flight(timer_owner(old)->space, request->name);
+        result->answer.in_flight = in_flight_count(timer_owner(old)->space, request->name);
     return is_in_time;
 }
 
 /* Returns whether the request is to make a timer. If not, it has its answer. */
-static bool goes_ahead(const struct timer_order *order, const struct timer *old,
+static bool goes_ahead(const struct checked_set *order, const struct timer *old,
                        struct result *result)
 {
     const struct set_request *request = order->request;
@@ -352,11 +356,11 @@ static bool goes_ahead(const struct timer_order *order, const struct timer *old,
     }
     /* Nothing would ever end it. */
     if (request->past && request->past->finished)
-        return trail_has_tasks_of(order->owner->space, request->name, request->past->id);
-    return !update || timer_order_check_update(order, old, result);
+        return in_flight_has_tasks_of(order->owner->space, request->name, request->past->id);
+    return !update || timer_validate_update(order, old, result);
 }
 
-static bool check_room(const struct timer_order *order, const struct timer *old,
+static bool check_room(const struct checked_set *order, const struct timer *old,
                        struct result *result)
 {
     const struct space *space = order->owner->space;
@@ -367,7 +371,7 @@ static bool check_room(const struct timer_order *order, const struct timer *old,
            quota_check(space, QUOTA_BYTES, size > freed ? size - freed : 0, result);
 }
 
-static void carry_out(struct client *caller, const struct timer_order *order, struct result *result)
+static void carry_out(struct client *caller, const struct checked_set *order, struct result *result)
 {
     const struct set_request *request = order->request;
     struct timer *old;
@@ -380,19 +384,19 @@ static void carry_out(struct client *caller, const struct timer_order *order, st
 
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
     enum action action = update ? ACTION_UPDATED : old ? ACTION_REPLACED : ACTION_SET;
-    struct trail *recalled = races_last_fire(request, old) ? trail_of(old) : NULL;
+    struct in_flight *recalled = races_last_fire(request, old) ? in_flight_of_timer(old) : NULL;
     struct timer *timer = put(order, old, update);
 
     if (!timer) {
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    result->answer.withdrawn = trail_withdraw(recalled, "its timer was replaced");
+    result->answer.withdrawn = in_flight_withdraw(recalled, "its timer was replaced");
     note(caller, timer, request, request->progress ? ACTION_RESTORED : action);
     describe(timer, result);
     result->answer.created = !update;
     if (timer_tag(timer)) {
-        lane_follow(timer->lane);
+        client_timeline_follow(timer->client_timeline);
         result->tracked = true;
         result->timer = timer;
     }
@@ -400,9 +404,9 @@ static void carry_out(struct client *caller, const struct timer_order *order, st
 
 void timer_set(struct client *caller, const struct set_request *request, struct result *result)
 {
-    struct timer_order order;
+    struct checked_set order;
 
-    if (timer_order_make(&order, caller, NULL, request, result))
+    if (timer_validate(&order, caller, NULL, request, result))
         carry_out(caller, &order, result);
-    timer_order_release(&order);
+    checked_set_release(&order);
 }

@@ -21,8 +21,8 @@ struct timer_progress {
     int64_t seen_ns;  /* from a client: the clock's reading when it last heard of the timer */
     uint64_t n;
     uint64_t dropped;
-    uint64_t settled;
-    unsigned holds; /* from a client, only whether there were any */
+    uint64_t applied_through;
+    unsigned pause_count; /* from a client, only whether there were any */
     bool has_after;
     bool has_seen;
     bool paused;

@@ -63,7 +63,7 @@ static bool check_options(const struct set_request *request, struct result *resu
 }
 
 /* A date in seconds, milliseconds or microseconds falls in 1970 when it is read as nanoseconds. */
-static bool has_date_in_wrong_unit(const struct timer_order *order)
+static bool has_date_in_wrong_unit(const struct checked_set *order)
 {
     const int64_t end_of_1970_ns = NS_PER_SECOND * 86400 * 365;
     const struct set_request *request = order->request;
@@ -73,7 +73,7 @@ static bool has_date_in_wrong_unit(const struct timer_order *order)
            clock_now(order->clock) >= end_of_1970_ns && order->source == SOURCE_NEW;
 }
 
-static bool check_clock(struct timer_order *order, struct result *result)
+static bool check_clock(struct checked_set *order, struct result *result)
 {
     const struct set_request *request = order->request;
     const struct clock *clock = order->clock;
@@ -94,16 +94,16 @@ static bool check_clock(struct timer_order *order, struct result *result)
            (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
 }
 
-bool timer_check_progress(const struct timer_progress *progress, struct cadence cadence,
+bool timer_check_progress(const struct timer_progress *progress, struct repeat repeat,
                           struct result *result)
 {
     return (progress->id > 0 && progress->id < ID_CEILING && progress->dropped <= progress->n &&
-            progress->n < cadence_last(cadence) + progress->finished &&
-            progress->holds <= TIMER_HOLDS_MAX) ||
+            progress->n < repeat_last(repeat) + progress->finished &&
+            progress->pause_count <= TIMER_PAUSE_COUNT_MAX) ||
            REFUSE(result, STATUS_INVALID, "the timer cannot be restored to that state");
 }
 
-static bool check_past(const struct timer_order *order, struct result *result)
+static bool check_past(const struct checked_set *order, struct result *result)
 {
     const struct set_request *request = order->request;
     const struct timer_past *past = request->past;
@@ -118,8 +118,7 @@ static bool check_past(const struct timer_order *order, struct result *result)
         return REFUSE(result, STATUS_INVALID, "a finished timer is imported without if_id");
     if (past->first_by_period && !repeats(request))
         return REFUSE(result, STATUS_INVALID, "only a timer that repeats is first_by_period");
-    if (past->n >= cadence_last(order->cadence) + past->finished ||
-        (past->finished && past->n == 0))
+    if (past->n >= repeat_last(order->repeat) + past->finished || (past->finished && past->n == 0))
         return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
                       past->n);
     return past->id == 0 || space_check_id(order->owner->space, past->id, result);
@@ -132,20 +131,20 @@ static enum timer_source source_of(const struct set_request *request)
     return request->past ? SOURCE_IMPORT : SOURCE_NEW;
 }
 
-bool timer_order_make(struct timer_order *order, struct client *caller, struct clock *clock,
-                      const struct set_request *request, struct result *result)
+bool timer_validate(struct checked_set *order, struct client *caller, struct clock *clock,
+                    const struct set_request *request, struct result *result)
 {
     struct core *core = caller->space->core;
 
-    *order = (struct timer_order){
+    *order = (struct checked_set){
         .request = request,
         .owner = request->queue.data ? &caller->space->durable : caller,
         .clock = clock,
         .source = source_of(request),
-        .cadence.period = request->period,
-        .cadence.count = repeats(request) ? request->count : 1,
-        .cadence.grace_ns = request->has_grace ? request->grace_ns : GRACE_DEFAULT_NS,
-        .cadence.after_ns = AFTER_NONE,
+        .repeat.period = request->period,
+        .repeat.count = repeats(request) ? request->count : 1,
+        .repeat.grace_ns = request->has_grace ? request->grace_ns : GRACE_DEFAULT_NS,
+        .repeat.after_ns = AFTER_NONE,
         .dated = request->has_at || request->cron.data,
     };
     if (!check_options(request, result))
@@ -155,24 +154,24 @@ bool timer_order_make(struct timer_order *order, struct client *caller, struct c
                            ? caller->space->wall
                            : clock_resolve(caller, request->clock, result);
     if (!order->clock || !check_clock(order, result) ||
-        (request->progress && !timer_check_progress(request->progress, order->cadence, result)) ||
+        (request->progress && !timer_check_progress(request->progress, order->repeat, result)) ||
         (request->past && !check_past(order, result)))
         return false;
     if (!request->cron.data)
         return true;
-    order->cadence.calendar = calendar_acquire(
-        &core->calendars, core->hash_key,
-        (struct calendar_request){request->cron, request->tz, order->source}, result);
-    return order->cadence.calendar != NULL;
+    order->repeat.cached_cron = cron_cache_acquire(
+        &core->cron_cache, core->hash_key,
+        (struct cron_request){request->cron, request->tz, order->source}, result);
+    return order->repeat.cached_cron != NULL;
 }
 
-static const char *forbidden_change(const struct timer_order *order, const struct timer *timer)
+static const char *forbidden_change(const struct checked_set *order, const struct timer *timer)
 {
-    struct cadence old = timer_cadence(timer);
+    struct repeat old = timer_repeat(timer);
     char queue[NAME_SIZE];
 
-    if ((old.period == 0) != (order->cadence.period == 0) ||
-        !old.calendar != !order->cadence.calendar)
+    if ((old.period == 0) != (order->repeat.period == 0) ||
+        !old.cached_cron != !order->repeat.cached_cron)
         return "kind of schedule: once, every period or cron";
     if (timer_clock(timer) != order->clock)
         return "clock";
@@ -185,23 +184,23 @@ static const char *forbidden_change(const struct timer_order *order, const struc
 }
 
 /* Whether the last of the periods that start at the request's date is no longer ahead. */
-static bool is_over(const struct timer_order *order)
+static bool is_over(const struct checked_set *order)
 {
-    const struct cadence *cadence = &order->cadence;
+    const struct repeat *repeat = &order->repeat;
     int64_t at_ns = order->request->at_ns;
     int64_t now_ns = clock_now(order->clock);
 
-    if (!order->request->has_at || cadence->count == 0)
+    if (!order->request->has_at || repeat->count == 0)
         return false;
-    if (!cadence->calendar)
-        return at_ns + (wide_int)(cadence->count - 1) * cadence->period <= now_ns;
-    return cron_scan(&cadence->calendar->cron, cadence->calendar->zone->rules,
-                     time_subtract(at_ns, 1), now_ns, cadence->count,
-                     &(int64_t){0}) == cadence->count;
+    if (!repeat->cached_cron)
+        return at_ns + (wide_int)(repeat->count - 1) * repeat->period <= now_ns;
+    return cron_scan(&repeat->cached_cron->cron, repeat->cached_cron->zone->rules,
+                     time_subtract(at_ns, 1), now_ns, repeat->count,
+                     &(int64_t){0}) == repeat->count;
 }
 
-bool timer_order_check_update(const struct timer_order *order, const struct timer *timer,
-                              struct result *result)
+bool timer_validate_update(const struct checked_set *order, const struct timer *timer,
+                           struct result *result)
 {
     if (!timer)
         return !is_over(order) ||
@@ -210,11 +209,11 @@ bool timer_order_check_update(const struct timer_order *order, const struct time
                    "the timer's last date has passed, and an update does not make it happen again");
 
     const char *change = forbidden_change(order, timer);
-    uint64_t n = timer_cadence(timer).n;
+    uint64_t n = timer_repeat(timer).n;
 
     if (change)
         return REFUSE(result, STATUS_CONFLICT, "an update cannot change the timer's %s", change);
-    return order->cadence.count == 0 || order->cadence.count > n ||
+    return order->repeat.count == 0 || order->repeat.count > n ||
            REFUSE(result, STATUS_CONFLICT,
                   "the timer has had period %" PRIu64 ", so that count leaves it none", n);
 }

@@ -4,13 +4,13 @@
 
 #include "daemon/core/timer/timer_set.h"
 
-struct timer_order {
+struct checked_set {
     const struct set_request *request;
     struct client *owner;
     struct clock *clock;
     enum timer_source source;
     enum unit unit;
-    struct cadence cadence; /* with a reference to any calendar */
+    struct repeat repeat; /* with a reference to any calendar */
     bool dated;
 };
 
@@ -18,17 +18,17 @@ struct timer_order {
  * Refuses what makes no sense. `clock` is for a timer from the store, and otherwise NULL. Release
  * the order either way.
  */
-bool timer_order_make(struct timer_order *order, struct client *caller, struct clock *clock,
-                      const struct set_request *request, struct result *result);
+bool timer_validate(struct checked_set *order, struct client *caller, struct clock *clock,
+                    const struct set_request *request, struct result *result);
 
-static inline void timer_order_release(struct timer_order *order)
+static inline void checked_set_release(struct checked_set *order)
 {
-    calendar_release(order->cadence.calendar);
+    cron_cache_release(order->repeat.cached_cron);
 }
 
 /* Refuses an update that would change too much. `timer` is NULL if the name is free. */
-bool timer_order_check_update(const struct timer_order *order, const struct timer *timer,
-                              struct result *result);
+bool timer_validate_update(const struct checked_set *order, const struct timer *timer,
+                           struct result *result);
 
 /* Finds the unit that frames or time mean on a clock. Refuses frames if the clock has none. */
 bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
@@ -38,8 +38,8 @@ bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
 bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
                         struct result *result);
 
-/* Refuses a state that a timer of this cadence cannot be in. */
-bool timer_check_progress(const struct timer_progress *progress, struct cadence cadence,
+/* Refuses a state that a timer of this repeat state cannot be in. */
+bool timer_check_progress(const struct timer_progress *progress, struct repeat repeat,
                           struct result *result);
 
 #endif

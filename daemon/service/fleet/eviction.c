@@ -2,7 +2,7 @@
 
 #include "daemon/service/reply/reply.h"
 
-void eviction_of_greeter(struct session *session, const struct result *refusal)
+void eviction_of_pending_hello(struct session *session, const struct result *refusal)
 {
     reply_answer(session, session->request.seq, refusal, (struct attachments){0}, ORDER_FREE);
     session_close(session);
@@ -15,30 +15,30 @@ static void evict(struct session *session, const struct result *why, bool in_ord
 
     result_init(&answer);
     /* Part of its first message may have gone, so there is no cutting the output short. */
-    session->deaf |= !in_order && buffer_size(&session->output) > 0;
-    session_leave_realm(session);
+    session->write_closed |= !in_order && buffer_size(&session->output) > 0;
+    session_leave_space_host(session);
     if (!in_order)
         result_refuse(&answer, STATUS_UNKNOWN, "%s", why->message);
     if (awaits_release)
         reply_answer(session, session->request.seq, &answer, (struct attachments){0}, ORDER_FREE);
     reply_closing(session, why->answer.status, why->message);
-    session->silenced = true;
+    session->muted = true;
     session_close(session);
 }
 
-static void evict_all(struct realm *realm, const struct result *why, bool in_order)
+static void evict_all(struct space_host *space_host, const struct result *why, bool in_order)
 {
-    realm_withdraw(realm);
-    list_for_each(session, &realm->members, struct session, member_link)
+    space_host_withdraw(space_host);
+    list_for_each(session, &space_host->members, struct session, member_link)
         evict(session, why, in_order);
 }
 
-void eviction_in_order(struct realm *realm, const struct result *why)
+void eviction_in_order(struct space_host *space_host, const struct result *why)
 {
-    evict_all(realm, why, true);
+    evict_all(space_host, why, true);
 }
 
-void eviction_at_once(struct realm *realm, const struct result *why)
+void eviction_at_once(struct space_host *space_host, const struct result *why)
 {
-    evict_all(realm, why, false);
+    evict_all(space_host, why, false);
 }

@@ -5,12 +5,12 @@
 #include "daemon/service/session.h"
 
 /* Refuses the greeting that has been waiting. */
-void eviction_of_greeter(struct session *session, const struct result *refusal);
+void eviction_of_pending_hello(struct session *session, const struct result *refusal);
 
 /* After the space's last commit: its sessions get all that they have coming, and then `why`. */
-void eviction_in_order(struct realm *realm, const struct result *why);
+void eviction_in_order(struct space_host *space_host, const struct result *why);
 
 /* Another daemon may have the space by now, so what they have coming is never sent. */
-void eviction_at_once(struct realm *realm, const struct result *why);
+void eviction_at_once(struct space_host *space_host, const struct result *why);
 
 #endif

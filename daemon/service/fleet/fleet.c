@@ -17,8 +17,8 @@ void fleet_init(struct fleet *fleet)
     *fleet = (struct fleet){.review_ns = TIME_NEVER};
     list_init(&fleet->leases);
     list_init(&fleet->busy);
-    list_init(&fleet->ruins);
-    list_init(&fleet->wishes);
+    list_init(&fleet->spaces_to_free);
+    list_init(&fleet->pending_queries);
     list_init(&fleet->probe.link);
 }
 
@@ -28,20 +28,21 @@ void fleet_free(struct service *service)
 
     list_for_each(lease, &fleet->leases, struct lease, link)
         lease_free(lease);
-    list_for_each(realm, &fleet->ruins, struct realm, link)
-        realm_free(realm);
-    if (fleet->errand)
-        buffer_free(&fleet->errand->fetch.bodies);
-    free(fleet->errand);
+    list_for_each(space_host, &fleet->spaces_to_free, struct space_host, link)
+        space_host_free(space_host);
+    if (fleet->fleet_query)
+        buffer_free(&fleet->fleet_query->fetch.bodies);
+    free(fleet->fleet_query);
 }
 
-bool fleet_join(struct service *service, const struct tenant *tenant, const char *store_name)
+bool fleet_join(struct service *service, const struct lease_holder *lease_holder,
+                const char *store_name)
 {
-    service->fleet.errand = calloc(1, sizeof *service->fleet.errand);
-    service->fleet.tenant = *tenant;
-    service->storage.in_use = service->fleet.errand != NULL;
-    service->storage.name = store_name;
-    return service->storage.in_use;
+    service->fleet.fleet_query = calloc(1, sizeof *service->fleet.fleet_query);
+    service->fleet.lease_holder = *lease_holder;
+    service->committer.in_use = service->fleet.fleet_query != NULL;
+    service->committer.name = store_name;
+    return service->committer.in_use;
 }
 
 static struct lease *find_lease(const struct fleet *fleet, struct bytes space)
@@ -53,88 +54,97 @@ static struct lease *find_lease(const struct fleet *fleet, struct bytes space)
     return NULL;
 }
 
-struct realm *fleet_find_realm(struct session *session, struct bytes space, struct result *result)
+struct space_host *fleet_find_space_host(struct session *session, struct bytes space,
+                                         struct result *result)
 {
     struct service *service = session->service;
-    struct realm *realm = realm_find(service, space);
+    struct space_host *space_host = space_host_find(service, space);
 
-    if (session->is_onlooker) {
-        if (!realm && !(realm = realm_new_stand_in(service, space)))
+    if (session->is_read_only) {
+        if (!space_host && !(space_host = space_host_new_stand_in(service, space)))
             (void)REFUSE_NO_MEMORY(result);
-        return realm;
+        return space_host;
     }
 
-    struct lease *lease = realm ? realm->lease : find_lease(&service->fleet, space);
+    struct lease *lease = space_host ? space_host->lease : find_lease(&service->fleet, space);
 
     if (!lease && !(lease = lease_ask(service, space, session->tenure)))
         (void)REFUSE_NO_MEMORY(result);
-    return lease && lease_admit(lease, session, result) ? realm : NULL;
+    return lease && lease_admit(lease, session, result) ? space_host : NULL;
 }
 
-/* ---- Errands -------------------------------------------------------------------------------- */
+/* ---- Fleet queries
+ * -------------------------------------------------------------------------------- */
 
-void fleet_add_wish(struct fleet *fleet, struct wish *wish, enum errand_kind kind)
+void fleet_add_pending_query(struct fleet *fleet, struct pending_query *pending_query,
+                             enum fleet_query_kind kind)
 {
-    wish->kind = kind;
-    if (fleet->wish != wish)
-        list_append_once(&fleet->wishes, &wish->link);
+    pending_query->kind = kind;
+    if (fleet->pending_query != pending_query)
+        list_append_once(&fleet->pending_queries, &pending_query->link);
 }
 
-void fleet_withdraw_wish(struct fleet *fleet, struct wish *wish)
+void fleet_withdraw_pending_query(struct fleet *fleet, struct pending_query *pending_query)
 {
-    list_remove(&wish->link);
-    if (fleet->wish == wish)
-        fleet->wish = NULL;
+    list_remove(&pending_query->link);
+    if (fleet->pending_query == pending_query)
+        fleet->pending_query = NULL;
 }
 
-struct errand *fleet_take_errand(struct service *service)
+struct fleet_query *fleet_take_fleet_query(struct service *service)
 {
     struct fleet *fleet = &service->fleet;
-    struct errand *errand = fleet->errand;
+    struct fleet_query *fleet_query = fleet->fleet_query;
 
-    if (fleet->errand_is_out || list_is_empty(&fleet->wishes))
+    if (fleet->fleet_query_is_out || list_is_empty(&fleet->pending_queries))
         return NULL;
-    fleet->wish = list_first(&fleet->wishes, struct wish, link);
-    fleet->errand_is_out = true;
+    fleet->pending_query = list_first(&fleet->pending_queries, struct pending_query, link);
+    fleet->fleet_query_is_out = true;
     fleet->sent_ns = service_now(service).real_ns;
-    list_remove(&fleet->wish->link);
-    errand->kind = fleet->wish->kind;
-    errand->fetch = (struct fetch){0};
-    if (fleet->wish == &fleet->probe)
-        errand->roll.after = INT64_MAX;
-    else if (errand->kind == ERRAND_ROLL)
-        errand->roll.after = container_of(fleet->wish, struct session, wish)->roll_after;
+    list_remove(&fleet->pending_query->link);
+    fleet_query->kind = fleet->pending_query->kind;
+    fleet_query->fetch = (struct fetch){0};
+    if (fleet->pending_query == &fleet->probe)
+        fleet_query->space_list.after = INT64_MAX;
+    else if (fleet_query->kind == FLEET_QUERY_SPACE_LIST)
+        fleet_query->space_list.after =
+            container_of(fleet->pending_query, struct session, pending_query)->space_list_after;
     else
-        lease_describe_errand(container_of(fleet->wish, struct lease, wish), errand);
-    return errand;
+        lease_describe_fleet_query(container_of(fleet->pending_query, struct lease, pending_query),
+                                   fleet_query);
+    return fleet_query;
 }
 
-static void answer_wish(struct fleet *fleet, struct wish *wish, struct errand *errand)
+static void answer_pending_query(struct fleet *fleet, struct pending_query *pending_query,
+                                 struct fleet_query *fleet_query)
 {
-    if (wish == &fleet->probe)
+    if (pending_query == &fleet->probe)
         return;
-    if (wish->kind == ERRAND_ROLL)
-        answer_with_roll(container_of(wish, struct session, wish), errand);
+    if (pending_query->kind == FLEET_QUERY_SPACE_LIST)
+        answer_with_space_list(container_of(pending_query, struct session, pending_query),
+                               fleet_query);
     else
-        lease_note_errand(container_of(wish, struct lease, wish), errand);
+        lease_note_fleet_query(container_of(pending_query, struct lease, pending_query),
+                               fleet_query);
 }
 
-void fleet_note_errand(struct service *service, struct errand *errand)
+void fleet_note_fleet_query(struct service *service, struct fleet_query *fleet_query)
 {
     struct fleet *fleet = &service->fleet;
-    struct wish *wish = fleet->wish;
-    bool is_away = errand->failed && !errand->fetch.damaged;
+    struct pending_query *pending_query = fleet->pending_query;
+    bool is_away = fleet_query->failed && !fleet_query->fetch.damaged;
 
-    fleet->errand_is_out = false;
-    fleet->wish = NULL;
-    storage_note_presence(&service->storage, is_away ? errand->message : NULL);
-    if (wish)
-        answer_wish(fleet, wish, errand);
-    buffer_free(&errand->fetch.bodies);
+    fleet->fleet_query_is_out = false;
+    fleet->pending_query = NULL;
+    committer_note_presence(&service->committer, is_away ? fleet_query->message : NULL);
+    if (pending_query)
+        answer_pending_query(fleet, pending_query, fleet_query);
+    buffer_free(&fleet_query->fetch.bodies);
     /* One after the other, each of the rest would wait as long to learn the same. */
-    while (is_away && (wish = list_first(&fleet->wishes, struct wish, link))) {
-        list_remove(&wish->link);
-        answer_wish(fleet, wish, errand);
+    while (is_away &&
+           (pending_query = list_first(&fleet->pending_queries, struct pending_query, link))) {
+        list_remove(&pending_query->link);
+        answer_pending_query(fleet, pending_query, fleet_query);
     }
 }
 
@@ -144,7 +154,8 @@ void fleet_renew_all(struct service *service)
 {
     struct fleet *fleet = &service->fleet;
 
-    fleet->renew_ns = service_now(service).real_ns + fleet->tenant.lease_ns / RENEWALS_PER_LEASE;
+    fleet->renew_ns =
+        service_now(service).real_ns + fleet->lease_holder.lease_ns / RENEWALS_PER_LEASE;
     list_for_each(lease, &fleet->leases, struct lease, link)
         lease_renew(lease);
 }
@@ -172,8 +183,8 @@ static void review(struct service *service, int64_t now_ns)
 /* With a lease, its renewals find out. */
 static int64_t next_probe(const struct service *service)
 {
-    return service->storage.is_away && service->fleet.lease_count == 0 ? service->fleet.probe_ns
-                                                                       : TIME_NEVER;
+    return service->committer.is_away && service->fleet.lease_count == 0 ? service->fleet.probe_ns
+                                                                         : TIME_NEVER;
 }
 
 void fleet_turn(struct service *service)
@@ -189,23 +200,23 @@ void fleet_turn(struct service *service)
         review(service, now_ns);
     if (now_ns >= next_probe(service)) {
         fleet->probe_ns = now_ns + NS_PER_SECOND;
-        fleet_add_wish(fleet, &fleet->probe, ERRAND_ROLL);
+        fleet_add_pending_query(fleet, &fleet->probe, FLEET_QUERY_SPACE_LIST);
     }
 
     struct lease *lease = list_first(&fleet->busy, struct lease, busy_link);
-    struct realm *ruin = list_first(&fleet->ruins, struct realm, link);
+    struct space_host *space_to_free = list_first(&fleet->spaces_to_free, struct space_host, link);
 
     if (lease)
         lease_load_slice(lease);
-    if (ruin && space_dismantle(ruin->space, DISMANTLE_STEPS))
-        realm_free(ruin);
+    if (space_to_free && space_dismantle(space_to_free->space, DISMANTLE_STEPS))
+        space_host_free(space_to_free);
 }
 
 int64_t fleet_next_turn(const struct service *service)
 {
     const struct fleet *fleet = &service->fleet;
 
-    if (!list_is_empty(&fleet->busy) || !list_is_empty(&fleet->ruins))
+    if (!list_is_empty(&fleet->busy) || !list_is_empty(&fleet->spaces_to_free))
         return INT64_MIN;
     return time_min(fleet->review_ns, next_probe(service));
 }

@@ -27,7 +27,7 @@ static void plan_review(const struct lease *lease)
 /* The store began to count no earlier than `sent_ns`. A tenth is for clocks that differ in rate. */
 static void extend(struct lease *lease, int64_t sent_ns)
 {
-    lease->until_ns = sent_ns + lease->service->fleet.tenant.lease_ns / 10 * 9;
+    lease->until_ns = sent_ns + lease->service->fleet.lease_holder.lease_ns / 10 * 9;
 }
 
 bool lease_has_lapsed(const struct lease *lease)
@@ -50,55 +50,55 @@ struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wa
     };
     bytes_copy(lease->space, space);
     list_init(&lease->busy_link);
-    list_init(&lease->wish.link);
-    list_init(&lease->greeters);
+    list_init(&lease->pending_query.link);
+    list_init(&lease->pending_hellos);
     list_append(&service->fleet.leases, &lease->link);
     service->fleet.lease_count++;
-    fleet_add_wish(&service->fleet, &lease->wish, ERRAND_CLAIM);
+    fleet_add_pending_query(&service->fleet, &lease->pending_query, FLEET_QUERY_CLAIM);
     return lease;
 }
 
 static void stop_loading(struct lease *lease)
 {
     list_remove(&lease->busy_link);
-    fleet_withdraw_wish(&lease->service->fleet, &lease->wish);
-    intake_end(&lease->intake);
+    fleet_withdraw_pending_query(&lease->service->fleet, &lease->pending_query);
+    lease_load_end(&lease->lease_load);
 }
 
-static void give_up_realm(struct lease *lease)
+static void give_up_space_host(struct lease *lease)
 {
     stop_loading(lease);
     buffer_free(&lease->locked_out.body);
     lease->locked_out.owner = NULL;
-    if (!lease->realm)
+    if (!lease->space_host)
         return;
-    realm_withdraw(lease->realm);
-    storage_forget_realm(lease->realm);
-    lease->realm->lease = NULL;
-    list_append(&lease->service->fleet.ruins, &lease->realm->link);
-    lease->realm = NULL;
+    space_host_withdraw(lease->space_host);
+    committer_forget_space_host(lease->space_host);
+    lease->space_host->lease = NULL;
+    list_append(&lease->service->fleet.spaces_to_free, &lease->space_host->link);
+    lease->space_host = NULL;
 }
 
-/* They greet again, and so enter the realm or ask for another lease. */
-static void wake_greeters(struct lease *lease)
+/* They greet again, and so enter the space host or ask for another lease. */
+static void wake_pending_hellos(struct lease *lease)
 {
-    list_for_each(session, &lease->greeters, struct session, greeter_link) {
+    list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link) {
         session->waiting = false;
         session_wake(session);
     }
 }
 
-static void part_from(struct session *greeter)
+static void part_from(struct session *pending_hello)
 {
-    list_remove(&greeter->greeter_link);
-    greeter->awaited_lease = NULL;
+    list_remove(&pending_hello->pending_hello_link);
+    pending_hello->awaited_lease = NULL;
 }
 
 void lease_free(struct lease *lease)
 {
-    give_up_realm(lease);
-    wake_greeters(lease);
-    list_for_each(session, &lease->greeters, struct session, greeter_link)
+    give_up_space_host(lease);
+    wake_pending_hellos(lease);
+    list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link)
         part_from(session);
     list_remove(&lease->link);
     lease->service->fleet.lease_count--;
@@ -122,13 +122,13 @@ bool lease_admit(struct lease *lease, struct session *session, struct result *re
     if (lease->state == LEASE_SERVED)
         return !session->tenure || session->tenure == lease->claim.tenure ||
                refuse_as_lost(lease, result);
-    list_append_once(&lease->greeters, &session->greeter_link);
+    list_append_once(&lease->pending_hellos, &session->pending_hello_link);
     session->awaited_lease = lease;
     result->answer.status = STATUS_WAIT;
     return false;
 }
 
-void lease_forget_greeter(struct session *session)
+void lease_forget_pending_hello(struct session *session)
 {
     struct lease *lease = session->awaited_lease;
 
@@ -138,12 +138,12 @@ void lease_forget_greeter(struct session *session)
 }
 
 /* The others are left to ask for themselves. */
-static void refuse_greeters(struct lease *lease, const struct result *refusal, bool all)
+static void refuse_pending_hellos(struct lease *lease, const struct result *refusal, bool all)
 {
-    list_for_each(session, &lease->greeters, struct session, greeter_link) {
+    list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link) {
         if (all || session->tenure == lease->claim.wanted_tenure) {
             part_from(session);
-            eviction_of_greeter(session, refusal);
+            eviction_of_pending_hello(session, refusal);
         }
     }
 }
@@ -156,22 +156,22 @@ static void bar(struct lease *lease, const struct result *refusal)
     log_error("%s", refusal->message);
     memcpy(lease->refusal, refusal->message, MESSAGE_SIZE);
     lease->state = LEASE_BARRED;
-    refuse_greeters(lease, refusal, true);
-    give_up_realm(lease);
+    refuse_pending_hellos(lease, refusal, true);
+    give_up_space_host(lease);
 }
 
 /* They connect again, and find the real thing. */
-static void dismiss_onlookers(const struct lease *lease)
+static void dismiss_read_only_sessions(const struct lease *lease)
 {
     struct service *service = lease->service;
     struct result why;
 
     result_init(&why);
     result_refuse(&why, STATUS_UNAVAILABLE, "the space '%s' has come to this daemon", lease->space);
-    list_for_each(realm, &service->stand_ins, struct realm, link) {
-        if (strcmp(realm->name, lease->space) == 0) {
-            eviction_in_order(realm, &why);
-            list_append(&service->fleet.ruins, &realm->link);
+    list_for_each(space_host, &service->stand_ins, struct space_host, link) {
+        if (strcmp(space_host->name, lease->space) == 0) {
+            eviction_in_order(space_host, &why);
+            list_append(&service->fleet.spaces_to_free, &space_host->link);
         }
     }
 }
@@ -184,10 +184,10 @@ static void serve_if_ready(struct lease *lease)
         log_info("serving the space '%s', which was last with %s", lease->space,
                  lease->claim.owner);
     lease->state = LEASE_SERVED;
-    realm_serve(lease->realm);
-    dismiss_onlookers(lease);
-    wake_greeters(lease);
-    realm_reschedule(lease->realm);
+    space_host_serve(lease->space_host);
+    dismiss_read_only_sessions(lease);
+    wake_pending_hellos(lease);
+    space_host_reschedule(lease->space_host);
 }
 
 static void go_on_loading(struct lease *lease, const char *fault)
@@ -200,82 +200,83 @@ static void go_on_loading(struct lease *lease, const char *fault)
         result_init(&refusal);
         result_refuse(&refusal, STATUS_UNAVAILABLE,
                       "%s: cannot load the space '%s', at batch %" PRIu64 ": %s",
-                      lease->service->storage.name, lease->space, lease->intake.loading.next - 1,
-                      fault);
+                      lease->service->committer.name, lease->space,
+                      lease->lease_load.space_load.next - 1, fault);
         bar(lease, &refusal);
-    } else if (lease->intake.is_done) {
+    } else if (lease->lease_load.is_done) {
         stop_loading(lease);
         lease->is_loaded = true;
         serve_if_ready(lease);
     } else {
-        if (intake_wants_batches(&lease->intake))
-            fleet_add_wish(fleet, &lease->wish, ERRAND_FETCH);
-        if (intake_has_work(&lease->intake))
+        if (lease_load_wants_batches(&lease->lease_load))
+            fleet_add_pending_query(fleet, &lease->pending_query, FLEET_QUERY_FETCH);
+        if (lease_load_has_work(&lease->lease_load))
             list_append(&fleet->busy, &lease->busy_link);
     }
 }
 
 void lease_load_slice(struct lease *lease)
 {
-    go_on_loading(lease, intake_run_slice(&lease->intake, lease->real_less_boottime_ns));
+    go_on_loading(lease, lease_load_run_slice(&lease->lease_load, lease->real_less_boottime_ns));
 }
 
 static void start_loading(struct lease *lease)
 {
     struct service *service = lease->service;
-    const char *fault = intake_start(&lease->intake, service, lease->space, &lease->claim);
+    const char *fault = lease_load_start(&lease->lease_load, service, lease->space, &lease->claim);
 
     lease->state = LEASE_LOADING;
-    lease->realm = lease->intake.loading.realm;
+    lease->space_host = lease->lease_load.space_load.space_host;
     lease->real_less_boottime_ns = time_subtract(lease->claim.real_ns, now_of(lease));
-    if (lease->realm)
-        lease->realm->lease = lease;
-    storage_adopt_meta(service, &lease->claim.meta);
+    if (lease->space_host)
+        lease->space_host->lease = lease;
+    committer_adopt_meta(service, &lease->claim.meta);
     extend(lease, service->fleet.sent_ns);
     service->fleet.review_ns = time_min(service->fleet.review_ns, service->fleet.renew_ns);
-    if (lease->realm)
+    if (lease->space_host)
         lease_renew(lease);
     go_on_loading(lease, fault);
 }
 
-void lease_describe_errand(const struct lease *lease, struct errand *errand)
+void lease_describe_fleet_query(const struct lease *lease, struct fleet_query *fleet_query)
 {
-    memcpy(errand->space, lease->space, sizeof errand->space);
-    errand->claim = (struct claim){lease->claim.wanted_tenure, .real_ns = now_of(lease)};
-    errand->fetch = (struct fetch){.from = lease->intake.unfetched, .last = lease->intake.last};
+    memcpy(fleet_query->space, lease->space, sizeof fleet_query->space);
+    fleet_query->claim = (struct claim){lease->claim.wanted_tenure, .real_ns = now_of(lease)};
+    fleet_query->fetch =
+        (struct fetch){.from = lease->lease_load.unfetched, .last = lease->lease_load.last};
 }
 
 /* Returns false with what its greeters are to be told. */
-static bool check_errand(const struct lease *lease, const struct errand *errand,
-                         struct result *refusal)
+static bool check_fleet_query(const struct lease *lease, const struct fleet_query *fleet_query,
+                              struct result *refusal)
 {
-    if (errand->failed)
-        return REFUSE(refusal, STATUS_UNAVAILABLE, "%s", errand->message);
-    if (errand->kind == ERRAND_CLAIM && errand->claim.outcome == CLAIM_HELD)
+    if (fleet_query->failed)
+        return REFUSE(refusal, STATUS_UNAVAILABLE, "%s", fleet_query->message);
+    if (fleet_query->kind == FLEET_QUERY_CLAIM && fleet_query->claim.outcome == CLAIM_HELD)
         return REFUSE(refusal, STATUS_UNAVAILABLE, "the space '%s' is served by %s", lease->space,
-                      errand->claim.owner);
-    return errand->kind != ERRAND_CLAIM || errand->claim.outcome == CLAIM_GRANTED ||
+                      fleet_query->claim.owner);
+    return fleet_query->kind != FLEET_QUERY_CLAIM || fleet_query->claim.outcome == CLAIM_GRANTED ||
            refuse_as_lost(lease, refusal);
 }
 
-void lease_note_errand(struct lease *lease, struct errand *errand)
+void lease_note_fleet_query(struct lease *lease, struct fleet_query *fleet_query)
 {
     struct result refusal;
 
     result_init(&refusal);
-    if (!check_errand(lease, errand, &refusal)) {
-        refuse_greeters(lease, &refusal, errand->failed);
-        if (errand->fetch.damaged)
+    if (!check_fleet_query(lease, fleet_query, &refusal)) {
+        refuse_pending_hellos(lease, &refusal, fleet_query->failed);
+        if (fleet_query->fetch.damaged)
             bar(lease, &refusal);
-        else if (errand->kind == ERRAND_FETCH)
+        else if (fleet_query->kind == FLEET_QUERY_FETCH)
             lease_end(lease, LEASE_RETURNED);
         else
             lease_free(lease);
-    } else if (errand->kind == ERRAND_CLAIM) {
-        lease->claim = errand->claim;
+    } else if (fleet_query->kind == FLEET_QUERY_CLAIM) {
+        lease->claim = fleet_query->claim;
         start_loading(lease);
     } else {
-        intake_add(&lease->intake, &errand->fetch);
+        lease_load_add(&lease->lease_load, &fleet_query->fetch);
         go_on_loading(lease, NULL);
     }
 }
@@ -289,7 +290,7 @@ static bool is_held(const struct lease *lease)
 
 static void join_next_commit(const struct lease *lease)
 {
-    list_append_once(&lease->service->storage.dirty, &lease->realm->dirty_link);
+    list_append_once(&lease->service->committer.dirty, &lease->space_host->dirty_link);
 }
 
 void lease_renew(struct lease *lease)
@@ -300,7 +301,7 @@ void lease_renew(struct lease *lease)
 
 static bool has_stored_space(const struct lease *lease)
 {
-    return lease->is_loaded && journal_is_stored(&lease->realm->journal);
+    return lease->is_loaded && journal_is_stored(&lease->space_host->journal);
 }
 
 void lease_end(struct lease *lease, enum lease_fate fate)
@@ -309,9 +310,9 @@ void lease_end(struct lease *lease, enum lease_fate fate)
         return;
     lease_renew(lease);
     stop_loading(lease);
-    realm_withdraw(lease->realm);
+    space_host_withdraw(lease->space_host);
     if (has_stored_space(lease))
-        realm_need_batch(lease->realm);
+        space_host_need_batch(lease->space_host);
     lease->state = LEASE_ENDING;
     lease->fate = fate;
     lease->idle_until_ns = TIME_NEVER;
@@ -319,13 +320,14 @@ void lease_end(struct lease *lease, enum lease_fate fate)
 
 void lease_note_use(struct lease *lease)
 {
-    const struct realm *realm = lease->realm;
+    const struct space_host *space_host = lease->space_host;
 
     if (lease->state != LEASE_SERVED)
         return;
-    if (realm->sessions > realm->onlookers || !list_is_empty(&lease->greeters))
+    if (space_host->sessions > space_host->read_only_sessions ||
+        !list_is_empty(&lease->pending_hellos))
         lease->idle_until_ns = TIME_NEVER;
-    else if (realm_is_idle(realm))
+    else if (space_host_is_idle(space_host))
         lease->idle_until_ns = 0;
     else if (lease->idle_until_ns == TIME_NEVER)
         lease->idle_until_ns = time_add(now_of(lease), lease->service->config->release_after_ns);
@@ -335,20 +337,20 @@ void lease_note_use(struct lease *lease)
 void lease_describe_batch(const struct lease *lease, struct batch *batch)
 {
     const struct service *service = lease->service;
-    const struct realm *realm = lease->realm;
+    const struct space_host *space_host = lease->space_host;
     bool goes_on = lease->fate == LEASE_RENEWED;
 
     batch->lease = (struct lease_terms){
         .epoch = lease->claim.epoch,
         .fate = lease->fate,
-        .real_ns = time_add(now_of(lease), lease->is_loaded ? realm->real_less_boottime_ns
+        .real_ns = time_add(now_of(lease), lease->is_loaded ? space_host->real_less_boottime_ns
                                                             : lease->real_less_boottime_ns),
         /* What was reserved is given back, or each move would put the ids further ahead. */
-        .id_ceiling = goes_on ? service->storage.meta.id_ceiling : service->core.next_id,
-        .figures = lease->is_loaded ? realm_figures(realm) : lease->claim.figures,
+        .id_ceiling = goes_on ? service->committer.meta.id_ceiling : service->core.next_id,
+        .figures = lease->is_loaded ? space_host_figures(space_host) : lease->claim.figures,
     };
     if (buffer_size(&batch->body) == 0)
-        batch->number = lease->is_loaded ? realm->space->changes.committed : lease->claim.last;
+        batch->number = lease->is_loaded ? space_host->space->changes.committed : lease->claim.last;
 }
 
 static void lose(struct lease *lease, const char *why)
@@ -359,8 +361,8 @@ static void lose(struct lease *lease, const char *why)
     result_refuse(&refusal, STATUS_UNAVAILABLE, "no longer serving the space '%s': %s",
                   lease->space, why);
     log_warning("%s", refusal.message);
-    refuse_greeters(lease, &refusal, true);
-    eviction_at_once(lease->realm, &refusal);
+    refuse_pending_hellos(lease, &refusal, true);
+    eviction_at_once(lease->space_host, &refusal);
     lease_free(lease);
 }
 
@@ -373,7 +375,7 @@ static void finish(struct lease *lease)
                   "the space '%s' has been released", lease->space);
     if (lease->fate == LEASE_FORFEITED || has_stored_space(lease))
         log_info("%s", refusal.message);
-    eviction_in_order(lease->realm, &refusal);
+    eviction_in_order(lease->space_host, &refusal);
     lease_free(lease);
 }
 
@@ -385,7 +387,7 @@ void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent
     if (terms->outcome == LEASE_LOCKED) {
         lease->locked_out = *batch;
         batch->body = (struct buffer){0};
-        list_remove(&lease->realm->dirty_link);
+        list_remove(&lease->space_host->dirty_link);
         lease->retry_ns = now_of(lease) + LOCKED_RETRY_NS;
         plan_review(lease);
     } else if (terms->outcome == LEASE_LOST) {
@@ -398,7 +400,7 @@ void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent
         if (lease->state == LEASE_ENDING)
             join_next_commit(lease);
         serve_if_ready(lease);
-        realm_reschedule(lease->realm);
+        space_host_reschedule(lease->space_host);
     }
 }
 

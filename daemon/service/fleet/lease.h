@@ -22,15 +22,15 @@ enum lease_state {
 struct lease {
     struct list link;
     struct list busy_link;
-    struct wish wish;
+    struct pending_query pending_query;
     struct service *service;
     char space[LABEL_BYTES_MAX + 1];
     enum lease_state state;
     enum lease_fate fate;
     struct claim claim;
-    struct intake intake;
-    struct realm *realm;  /* from when it is granted */
-    struct list greeters; /* sessions that wait for it */
+    struct lease_load lease_load;
+    struct space_host *space_host; /* from when it is granted */
+    struct list pending_hellos;    /* sessions that wait for it */
     bool is_loaded;
     bool was_renewed;              /* so the store has a ceiling above the ids that it will use */
     int64_t real_less_boottime_ns; /* by the store's clock */
@@ -44,12 +44,12 @@ struct lease {
 /* NULL without memory. */
 struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wanted_tenure);
 
-/* Its realm, which must have no session, joins the fleet's ruins. */
+/* Its space host, which must have no session, joins the fleet's ruins. */
 void lease_free(struct lease *lease);
 
 /* Whether a greeting may enter now. Otherwise it refuses, or has the session wait. */
 bool lease_admit(struct lease *lease, struct session *session, struct result *result);
-void lease_forget_greeter(struct session *session);
+void lease_forget_pending_hello(struct session *session);
 
 /* After a client has come or gone, or the space has become empty. */
 void lease_note_use(struct lease *lease);
@@ -67,11 +67,11 @@ static inline bool lease_is_locked_out(const struct lease *lease)
     return lease && lease->locked_out.owner;
 }
 
-void lease_describe_errand(const struct lease *lease, struct errand *errand);
+void lease_describe_fleet_query(const struct lease *lease, struct fleet_query *fleet_query);
 void lease_describe_batch(const struct lease *lease, struct batch *batch);
 
 /* Each of these may free the lease. */
-void lease_note_errand(struct lease *lease, struct errand *errand);
+void lease_note_fleet_query(struct lease *lease, struct fleet_query *fleet_query);
 void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent_ns);
 void lease_review(struct lease *lease, int64_t now_ns);
 

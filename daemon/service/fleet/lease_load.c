@@ -6,81 +6,83 @@ enum {
     SLICE_STEPS = 512
 };
 
-const char *intake_start(struct intake *intake, struct service *service, const char *space,
-                         const struct claim *claim)
+const char *lease_load_start(struct lease_load *lease_load, struct service *service,
+                             const char *space, const struct claim *claim)
 {
-    *intake = (struct intake){
+    *lease_load = (struct lease_load){
         .unfetched = claim->first,
         .last = claim->last,
-        .trusts_boot = strcmp(claim->owner, service->fleet.tenant.name) == 0,
+        .trusts_boot = strcmp(claim->owner, service->fleet.lease_holder.name) == 0,
     };
-    return loading_start(&intake->loading, service, space, claim->first);
+    return space_load_start(&lease_load->space_load, service, space, claim->first);
 }
 
-static bool is_in_batch(const struct intake *intake)
+static bool is_in_batch(const struct lease_load *lease_load)
 {
-    return intake->rest.size > 0;
+    return lease_load->rest.size > 0;
 }
 
-static bool has_batch(const struct intake *intake)
+static bool has_batch(const struct lease_load *lease_load)
 {
-    return is_in_batch(intake) || intake->loading.next < intake->unfetched;
+    return is_in_batch(lease_load) || lease_load->space_load.next < lease_load->unfetched;
 }
 
-bool intake_has_work(const struct intake *intake)
+bool lease_load_has_work(const struct lease_load *lease_load)
 {
-    return !intake->is_done && (has_batch(intake) || intake->unfetched > intake->last);
+    return !lease_load->is_done &&
+           (has_batch(lease_load) || lease_load->unfetched > lease_load->last);
 }
 
-bool intake_wants_batches(const struct intake *intake)
+bool lease_load_wants_batches(const struct lease_load *lease_load)
 {
-    return intake->unfetched <= intake->last && buffer_size(&intake->next_bodies) == 0;
+    return lease_load->unfetched <= lease_load->last && buffer_size(&lease_load->next_bodies) == 0;
 }
 
-void intake_add(struct intake *intake, struct fetch *fetch)
+void lease_load_add(struct lease_load *lease_load, struct fetch *fetch)
 {
-    intake->unfetched = fetch->from;
-    intake->next_bodies = fetch->bodies;
+    lease_load->unfetched = fetch->from;
+    lease_load->next_bodies = fetch->bodies;
     fetch->bodies = (struct buffer){0};
 }
 
-static void begin_batch(struct intake *intake)
+static void begin_batch(struct lease_load *lease_load)
 {
-    if (buffer_size(&intake->bodies) == 0) {
-        buffer_free(&intake->bodies);
-        intake->bodies = intake->next_bodies;
-        intake->next_bodies = (struct buffer){0};
+    if (buffer_size(&lease_load->bodies) == 0) {
+        buffer_free(&lease_load->bodies);
+        lease_load->bodies = lease_load->next_bodies;
+        lease_load->next_bodies = (struct buffer){0};
     }
-    intake->rest = fetch_take_body(&intake->bodies);
-    loading_count_batch(&intake->loading, intake->rest.size);
+    lease_load->rest = fetch_take_body(&lease_load->bodies);
+    space_load_count_batch(&lease_load->space_load, lease_load->rest.size);
 }
 
-const char *intake_run_slice(struct intake *intake, int64_t real_less_boottime_ns)
+const char *lease_load_run_slice(struct lease_load *lease_load, int64_t real_less_boottime_ns)
 {
-    struct loading *loading = &intake->loading;
+    struct space_load *space_load = &lease_load->space_load;
     const char *fault = NULL;
     int budget = SLICE_STEPS;
 
-    while (!fault && budget > 0 && has_batch(intake)) {
-        if (!is_in_batch(intake))
-            begin_batch(intake);
-        fault = replay_batch_slice(loading->replay, &intake->rest, &budget);
+    while (!fault && budget > 0 && has_batch(lease_load)) {
+        if (!is_in_batch(lease_load))
+            begin_batch(lease_load);
+        fault = replay_batch_slice(space_load->replay, &lease_load->rest, &budget);
     }
-    if (fault || has_batch(intake) || intake->unfetched <= intake->last)
+    if (fault || has_batch(lease_load) || lease_load->unfetched <= lease_load->last)
         return fault;
-    if (!intake->is_finishing)
-        loading_resume_time(loading, intake->trusts_boot && loading_is_of_this_boot(loading)
-                                         ? loading_guess_offset(loading)
-                                         : real_less_boottime_ns);
-    intake->is_finishing = true;
-    fault = replay_finish_slice(loading->replay, &budget);
-    intake->is_done = !fault && budget > 0;
+    if (!lease_load->is_finishing)
+        space_load_resume_time(space_load,
+                               lease_load->trusts_boot && space_load_is_of_this_boot(space_load)
+                                   ? space_load_guess_offset(space_load)
+                                   : real_less_boottime_ns);
+    lease_load->is_finishing = true;
+    fault = replay_finish_slice(space_load->replay, &budget);
+    lease_load->is_done = !fault && budget > 0;
     return fault;
 }
 
-void intake_end(struct intake *intake)
+void lease_load_end(struct lease_load *lease_load)
 {
-    loading_end(&intake->loading);
-    buffer_free(&intake->bodies);
-    buffer_free(&intake->next_bodies);
+    space_load_end(&lease_load->space_load);
+    buffer_free(&lease_load->bodies);
+    buffer_free(&lease_load->next_bodies);
 }

@@ -5,8 +5,8 @@
 #include "daemon/service/space_load.h"
 #include "daemon/store/fleet_query.h"
 
-struct intake {
-    struct loading loading;
+struct lease_load {
+    struct space_load space_load;
     uint64_t unfetched; /* the first such batch */
     uint64_t last;
     struct buffer bodies; /* as they were fetched */
@@ -18,17 +18,17 @@ struct intake {
 };
 
 /* These two return NULL or a fault, as replay.h does. */
-const char *intake_start(struct intake *intake, struct service *service, const char *space,
-                         const struct claim *claim);
-const char *intake_run_slice(struct intake *intake, int64_t real_less_boottime_ns);
+const char *lease_load_start(struct lease_load *lease_load, struct service *service,
+                             const char *space, const struct claim *claim);
+const char *lease_load_run_slice(struct lease_load *lease_load, int64_t real_less_boottime_ns);
 
-bool intake_has_work(const struct intake *intake);
-bool intake_wants_batches(const struct intake *intake);
+bool lease_load_has_work(const struct lease_load *lease_load);
+bool lease_load_wants_batches(const struct lease_load *lease_load);
 
 /* It takes the bodies. */
-void intake_add(struct intake *intake, struct fetch *fetch);
+void lease_load_add(struct lease_load *lease_load, struct fetch *fetch);
 
-/* Frees all but the realm. A zeroed one is ignored. */
-void intake_end(struct intake *intake);
+/* Frees all but the space host. A zeroed one is ignored. */
+void lease_load_end(struct lease_load *lease_load);
 
 #endif

@@ -6,73 +6,77 @@ enum {
     IDLE_BYTES = 64 << 10
 };
 
-void gate_free(struct gate *gate)
+void commit_wait_free(struct commit_wait *commit_wait)
 {
-    for (int i = 0; i < GATE_BATCHES; i++) {
-        buffer_free(&gate->batches[i].replies);
-        subject_set_clear(&gate->batches[i].blocked);
-        gate->batches[i] = (struct gate_batch){0};
+    for (int i = 0; i < COMMIT_WAIT_BATCHES; i++) {
+        buffer_free(&commit_wait->batches[i].replies);
+        subject_set_clear(&commit_wait->batches[i].blocked);
+        commit_wait->batches[i] = (struct commit_wait_batch){0};
     }
 }
 
-size_t gate_size(const struct gate *gate)
+size_t commit_wait_size(const struct commit_wait *commit_wait)
 {
     size_t size = 0;
 
-    for (int i = 0; i < GATE_BATCHES; i++)
-        size += buffer_size(&gate->batches[i].replies);
+    for (int i = 0; i < COMMIT_WAIT_BATCHES; i++)
+        size += buffer_size(&commit_wait->batches[i].replies);
     return size;
 }
 
-uint64_t gate_last_batch(const struct gate *gate)
+uint64_t commit_wait_last_batch(const struct commit_wait *commit_wait)
 {
     uint64_t last = 0;
 
-    for (int i = 0; i < GATE_BATCHES; i++) {
-        if (gate->batches[i].number > last)
-            last = gate->batches[i].number;
+    for (int i = 0; i < COMMIT_WAIT_BATCHES; i++) {
+        if (commit_wait->batches[i].number > last)
+            last = commit_wait->batches[i].number;
     }
     return last;
 }
 
-uint64_t gate_blocking_batch(const struct gate *gate, const struct subject *subject)
+uint64_t commit_wait_blocking_batch(const struct commit_wait *commit_wait,
+                                    const struct subject *subject)
 {
     uint64_t last = 0;
 
-    for (int i = 0; i < GATE_BATCHES; i++) {
-        const struct gate_batch *batch = &gate->batches[i];
+    for (int i = 0; i < COMMIT_WAIT_BATCHES; i++) {
+        const struct commit_wait_batch *batch = &commit_wait->batches[i];
 
         if (batch->number > last &&
-            (batch->blocks_all || subject_set_overlaps(&batch->blocked, gate->hash_key, subject)))
+            (batch->blocks_all ||
+             subject_set_overlaps(&batch->blocked, commit_wait->hash_key, subject)))
             last = batch->number;
     }
     return last;
 }
 
-static struct gate_batch *open_batch(struct gate *gate, uint64_t number)
+static struct commit_wait_batch *open_batch(struct commit_wait *commit_wait, uint64_t number)
 {
-    struct gate_batch *batch = &gate->batches[number % GATE_BATCHES];
+    struct commit_wait_batch *batch = &commit_wait->batches[number % COMMIT_WAIT_BATCHES];
 
     assert(batch->number == 0 || batch->number == number);
     batch->number = number;
     return batch;
 }
 
-void gate_block(struct gate *gate, uint64_t batch, const struct subject *subject)
+void commit_wait_block(struct commit_wait *commit_wait, uint64_t batch,
+                       const struct subject *subject)
 {
-    struct gate_batch *blocker = open_batch(gate, batch);
+    struct commit_wait_batch *blocker = open_batch(commit_wait, batch);
 
     if (subject->kind == SUBJECT_NONE ||
-        !subject_set_add(&blocker->blocked, gate->hash_key, subject))
+        !subject_set_add(&blocker->blocked, commit_wait->hash_key, subject))
         blocker->blocks_all = true;
 }
 
-bool gate_hold(struct gate *gate, uint64_t batch, const ProtobufCMessage *reply)
+bool commit_wait_hold(struct commit_wait *commit_wait, uint64_t batch,
+                      const ProtobufCMessage *reply)
 {
-    return frame_write(&open_batch(gate, batch)->replies, reply) == 0;
+    return frame_write(&open_batch(commit_wait, batch)->replies, reply) == 0;
 }
 
-static bool release_batch(struct gate_batch *batch, struct buffer *output)
+static bool release_batch(struct commit_wait_batch *batch, struct buffer *output)
 {
     size_t size = buffer_size(&batch->replies);
 
@@ -92,11 +96,12 @@ static bool release_batch(struct gate_batch *batch, struct buffer *output)
     return true;
 }
 
-bool gate_release(struct gate *gate, uint64_t committed, struct buffer *output)
+bool commit_wait_release(struct commit_wait *commit_wait, uint64_t committed, struct buffer *output)
 {
     /* The earlier batch first. */
-    for (uint64_t i = 1; i <= GATE_BATCHES; i++) {
-        struct gate_batch *batch = &gate->batches[(committed + i) % GATE_BATCHES];
+    for (uint64_t i = 1; i <= COMMIT_WAIT_BATCHES; i++) {
+        struct commit_wait_batch *batch =
+            &commit_wait->batches[(committed + i) % COMMIT_WAIT_BATCHES];
 
         if (batch->number <= committed && !release_batch(batch, output))
             return false;

@@ -12,10 +12,10 @@
 #include "proto/frame.h"
 
 enum {
-    GATE_BATCHES = 2 /* the one that is being committed, and the open one */
+    COMMIT_WAIT_BATCHES = 2 /* the one that is being committed, and the open one */
 };
 
-struct gate_batch {
+struct commit_wait_batch {
     uint64_t number; /* 0 while nothing waits for it */
     struct buffer replies;
     struct subject_set blocked;
@@ -23,27 +23,31 @@ struct gate_batch {
 };
 
 /* Zeroed is empty. */
-struct gate {
-    struct gate_batch batches[GATE_BATCHES];
+struct commit_wait {
+    struct commit_wait_batch batches[COMMIT_WAIT_BATCHES];
     struct hash_key hash_key;
 };
 
-void gate_free(struct gate *gate);
+void commit_wait_free(struct commit_wait *commit_wait);
 
 /* The bytes of the replies that wait. */
-size_t gate_size(const struct gate *gate);
+size_t commit_wait_size(const struct commit_wait *commit_wait);
 
 /* The latest batch that anything waits for, or 0. */
-uint64_t gate_last_batch(const struct gate *gate);
+uint64_t commit_wait_last_batch(const struct commit_wait *commit_wait);
 
 /* The latest batch that blocks a reply about `subject`, or 0. */
-uint64_t gate_blocking_batch(const struct gate *gate, const struct subject *subject);
+uint64_t commit_wait_blocking_batch(const struct commit_wait *commit_wait,
+                                    const struct subject *subject);
 
 /* For SUBJECT_NONE, and without memory, it blocks all replies. */
-void gate_block(struct gate *gate, uint64_t batch, const struct subject *subject);
+void commit_wait_block(struct commit_wait *commit_wait, uint64_t batch,
+                       const struct subject *subject);
 
 /* These return false without memory, and may then be tried again. */
-bool gate_hold(struct gate *gate, uint64_t batch, const ProtobufCMessage *reply);
-bool gate_release(struct gate *gate, uint64_t committed, struct buffer *output);
+bool commit_wait_hold(struct commit_wait *commit_wait, uint64_t batch,
+                      const ProtobufCMessage *reply);
+bool commit_wait_release(struct commit_wait *commit_wait, uint64_t committed,
+                         struct buffer *output);
 
 #endif

@@ -26,7 +26,7 @@ static void close_cursor(struct cursor *cursor)
     free(cursor);
 }
 
-void pages_close_cursors(struct session *session)
+void cursors_close(struct session *session)
 {
     list_for_each(cursor, &session->cursors, struct cursor, link)
         close_cursor(cursor);
@@ -60,7 +60,7 @@ static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
 {
     struct row_memory memory = {.arena = &session->service->reply_arena,
                                 .headroom = &session->service->core.headroom,
-                                .date_ns = session->realm->space->now.wall_ns};
+                                .date_ns = session->space_host->space->now.wall_ns};
     bool more = true;
     size_t count = 0;
 
@@ -70,12 +70,12 @@ static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
     void **rows = row_allocate(&memory, PAGE_ROWS * sizeof *rows);
 
     for (int step = 0; step < PAGE_STEPS && count < PAGE_ROWS && memory.used < PAGE_BYTES; step++) {
-        void *thing;
+        void *object;
 
-        if (memory.failed || !(more = listing_step(cursor->listing, &thing)))
+        if (memory.failed || !(more = listing_step(cursor->listing, &object)))
             break;
-        if (thing)
-            rows[count++] = row_describe(&memory, cursor->subject, thing);
+        if (object)
+            rows[count++] = row_describe(&memory, cursor->subject, object);
     }
     if (memory.failed) {
         close_cursor(cursor);
@@ -100,8 +100,8 @@ static size_t count_cursors(struct session *session)
     return count;
 }
 
-Timerd__Page *pages_first(struct session *session, const struct list_request *request,
-                          struct result *result)
+Timerd__Page *cursor_first_page(struct session *session, const struct list_request *request,
+                                struct result *result)
 {
     struct listing *listing = listing_open(session->client, request, result);
     struct cursor *cursor = listing ? malloc(sizeof *cursor) : NULL;
@@ -130,7 +130,7 @@ Timerd__Page *pages_first(struct session *session, const struct list_request *re
     return page;
 }
 
-Timerd__Page *pages_next(struct session *session, uint64_t cursor_id, struct result *result)
+Timerd__Page *cursor_next_page(struct session *session, uint64_t cursor_id, struct result *result)
 {
     list_for_each(cursor, &session->cursors, struct cursor, link) {
         if (cursor->id == cursor_id) {

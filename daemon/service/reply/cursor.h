@@ -8,9 +8,9 @@
 #include "daemon/core/inspect/listing.h"
 #include "daemon/service/session.h"
 
-Timerd__Page *pages_first(struct session *session, const struct list_request *request,
-                          struct result *result);
-Timerd__Page *pages_next(struct session *session, uint64_t cursor_id, struct result *result);
-void pages_close_cursors(struct session *session);
+Timerd__Page *cursor_first_page(struct session *session, const struct list_request *request,
+                                struct result *result);
+Timerd__Page *cursor_next_page(struct session *session, uint64_t cursor_id, struct result *result);
+void cursors_close(struct session *session);
 
 #endif

@@ -6,19 +6,19 @@
 #include "proto/timerd.pb-c.h"
 
 /* Room for the strings of one message. */
-struct happening_texts {
+struct history_texts {
     char name[NAME_SIZE];
     char timer[NAME_SIZE];
     char actor[LABEL_BYTES_MAX + 1];
-    char detail[HAPPENING_DETAIL_SIZE];
+    char detail[HISTORY_DETAIL_SIZE];
 };
 
-Timerd__Happening describe_history_row(const struct happening *happening, int64_t now_date_ns,
-                                       struct happening_texts *texts);
+Timerd__Happening describe_history_row(const struct history_entry *history_entry,
+                                       int64_t now_date_ns, struct history_texts *texts);
 
 /* As row_describe. */
-void *happening_row(struct row_memory *memory, void *thing);
-void *cause_row(struct row_memory *memory, void *thing);
-void *forecast_row(struct row_memory *memory, void *thing);
+void *history_row(struct row_memory *memory, void *object);
+void *cause_row(struct row_memory *memory, void *object);
+void *forecast_row(struct row_memory *memory, void *object);
 
 #endif

@@ -125,9 +125,9 @@ static void print_figures(struct page *page, const struct figures *figures)
     print_lateness(page, counters);
 }
 
-static void add_space(struct figures *figures, const struct realm *realm)
+static void add_space(struct figures *figures, const struct space_host *space_host)
 {
-    const struct space *space = realm->space;
+    const struct space *space = space_host->space;
 
     counters_add(&figures->counters, &space->counters);
     figures->clients += space->client_index.count;
@@ -135,7 +135,7 @@ static void add_space(struct figures *figures, const struct realm *realm)
     figures->clocks += space->totals.clocks;
     figures->queues += space->totals.queues;
     figures->tasks += space->tasks.count;
-    figures->stored_bytes += realm->journal.log_bytes;
+    figures->stored_bytes += space_host->journal.log_bytes;
     for (const struct zone_use *use = space->changes.zones; use; use = use->next) {
         if (!named_zone_has_rules(use->zone))
             figures->timers_without_zone += use->timers;
@@ -146,7 +146,7 @@ static void add_space(struct figures *figures, const struct realm *realm)
 
 struct bytes metrics_write(struct service *service, const struct session *asker)
 {
-    const struct realm *only = asker ? asker->realm : NULL;
+    const struct space_host *only = asker ? asker->space_host : NULL;
     struct page page = {.text = &service->scratch};
     struct figures figures = {0};
     int64_t uptime_ns = service_now(service).real_ns - service->started_ns;
@@ -154,19 +154,19 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
     print_metric(&page, "uptime_seconds", (uint64_t)(uptime_ns / NS_PER_SECOND),
                  "Time since the daemon started.");
     print_metric(&page, "spaces",
-                 asker ? admission_count_readable(asker) : service->realm_index.count,
+                 asker ? access_count_readable(asker) : service->space_host_index.count,
                  "Spaces that are in use.");
-    print_metric(&page, "store_full", service->storage.low,
+    print_metric(&page, "store_full", service->committer.low,
                  "1 while only the store's reserve is left.");
-    print_metric(&page, "store_away", service->storage.is_away,
+    print_metric(&page, "store_away", service->committer.is_away,
                  "1 while PostgreSQL does not answer.");
     if (only) {
         label_space(&page, only->name);
         add_space(&figures, only);
     } else {
         figures.counters = service->retired;
-        list_for_each(realm, &service->realms, struct realm, link)
-            add_space(&figures, realm);
+        list_for_each(space_host, &service->space_hosts, struct space_host, link)
+            add_space(&figures, space_host);
     }
     print_figures(&page, &figures);
 

@@ -19,8 +19,8 @@
 
 /* The same for the message of `event`. */
 #define SEND(session, KIND, field, message)                                                        \
-    SEND_AS(session, KIND, field, message, ordering_of_event(session, event),                      \
-            ordering_is_paired(session, event))
+    SEND_AS(session, KIND, field, message, reply_order_of_event(session, event),                   \
+            reply_order_is_paired(session, event))
 
 static char *path_of(const struct name_entry *entry, char buffer[static NAME_SIZE])
 {
@@ -49,12 +49,12 @@ static Timerd__TimerState describe_timer(const struct timer *timer)
     PUT(state, clock_id, timer_clock(timer)->id);
     PUT(state, unit, (Timerd__Unit)timer->unit);
     PUT(state, due, timer->due);
-    PUT_NONZERO(state, n, timer_cadence(timer).n);
+    PUT_NONZERO(state, n, timer_repeat(timer).n);
     PUT_NONZERO(state, since_ns, timer->since_ns);
     PUT(state, now_ns, clock_now(timer_clock(timer)));
-    if (timer_cadence(timer).calendar && timer->cadence->after_ns != AFTER_NONE)
-        PUT(state, after_ns, timer->cadence->after_ns);
-    PUT_NONZERO(state, dropped, timer_cadence(timer).dropped);
+    if (timer_repeat(timer).cached_cron && timer->repeat->after_ns != AFTER_NONE)
+        PUT(state, after_ns, timer->repeat->after_ns);
+    PUT_NONZERO(state, dropped, timer_repeat(timer).dropped);
     PUT_NONZERO(state, frozen, timer_is_frozen(timer));
     PUT_NONZERO(state, paused, timer->paused);
     return state;
@@ -97,7 +97,7 @@ static void send_answer(struct session *session, uint64_t seq, const struct resu
 void reply_answer(struct session *session, uint64_t seq, const struct result *result,
                   struct attachments attachments, enum order order)
 {
-    send_answer(session, seq, result, attachments, ordering_of_notice(session, order));
+    send_answer(session, seq, result, attachments, reply_order_of_notice(session, order));
 }
 
 void reply_to_request(struct session *session, const struct result *result,
@@ -106,7 +106,7 @@ void reply_to_request(struct session *session, const struct result *result,
     const struct open_request *request = &session->request;
 
     send_answer(session, request->seq, request->repeats ? &request->repeated : result, attachments,
-                ordering_of_answer(session, result));
+                reply_order_of_answer(session, result));
 }
 
 void reply_backup(struct session *session, const struct backup_step *step, const char *failure)
@@ -134,7 +134,7 @@ void reply_closing(struct session *session, enum status status, const char *mess
 
     PUT(closing, status, (Timerd__Status)status);
     closing.message = (char *)message;
-    SEND_AS(session, CLOSING, closing, &closing, ordering_of_notice(session, ORDER_LAST), false);
+    SEND_AS(session, CLOSING, closing, &closing, reply_order_of_notice(session, ORDER_LAST), false);
 }
 
 void reply_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name)
@@ -258,8 +258,9 @@ static void send_start(struct session *session, const struct event *event)
     if (task->clock->id == CLOCK_ID_REAL)
         PUT(start, lease_end_ns, task->due_ns);
     PUT_NONZERO(start, self, task->kind == TASK_SELF);
-    if (task->has_origin) {
-        reply_fill_fire(&fire, &task->origin->fire, trail_name(task->origin->trail).data);
+    if (task->has_fired_by) {
+        reply_fill_fire(&fire, &task->fired_by->fire,
+                        in_flight_name(task->fired_by->in_flight).data);
         start.fire = &fire;
     }
     SEND(session, START, start, &start);
@@ -277,7 +278,7 @@ static void send_revoked(struct session *session, const struct event *event)
     revoked.reason = reason_text(event->revoked.reason, reason);
     PUT_NONZERO(revoked, reported, event->revoked.reported);
     SEND(session, REVOKED, revoked, &revoked);
-    session->revoked_in = gate_last_batch(&session->gate);
+    session->revoked_in = commit_wait_last_batch(&session->commit_wait);
 }
 
 static void send_end(struct session *session, const struct event *event)
@@ -319,14 +320,14 @@ static void send_overrun(struct session *session, const struct event *event)
     SEND(session, OVERRUN, overrun, &overrun);
 }
 
-static void send_happening(struct session *session, const struct event *event)
+static void send_history_entry(struct session *session, const struct event *event)
 {
-    struct happening_texts texts;
-    Timerd__Happening happening =
-        describe_history_row(event->happening, event->happening->date_ns, &texts);
+    struct history_texts texts;
+    Timerd__Happening row =
+        describe_history_row(event->history_entry, event->history_entry->date_ns, &texts);
 
-    PUT_NONZERO(happening, tag, event->watch_tag);
-    SEND(session, HAPPENING, happening, &happening);
+    PUT_NONZERO(row, tag, event->watch_tag);
+    SEND(session, HAPPENING, happening, &row);
 }
 
 static void send_probe(struct session *session, const struct event *event)
@@ -363,7 +364,7 @@ void reply_event(struct client *client, const struct event *event)
         [EVENT_END] = send_end,
         [EVENT_DRAINED] = send_drained,
         [EVENT_OVERRUN] = send_overrun,
-        [EVENT_HAPPENING] = send_happening,
+        [EVENT_HISTORY_ENTRY] = send_history_entry,
         [EVENT_PROBE] = send_probe,
         [EVENT_ANSWER] = answer_job,
         [EVENT_RETRY] = retry_request,

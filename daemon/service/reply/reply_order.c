@@ -13,29 +13,29 @@ static uint64_t later(uint64_t batch, uint64_t other)
 }
 
 /* Whether anything can wait, or is waiting. */
-static bool is_gated(const struct session *session)
+static bool is_commit_waiting(const struct session *session)
 {
-    return session->realm && realm_has_store(session->realm) && !session->deaf &&
-           !session->silenced;
+    return session->space_host && space_host_has_store(session->space_host) &&
+           !session->write_closed && !session->muted;
 }
 
 static uint64_t unless_committed(const struct session *session, uint64_t batch)
 {
-    return batch > session->realm->space->changes.committed ? batch : 0;
+    return batch > session->space_host->space->changes.committed ? batch : 0;
 }
 
 /* The batch with the latest change that a clock's readings rest on, or 0 if that is on disk. */
-static uint64_t batch_of_clock(const struct realm *realm, const struct clock *clock)
+static uint64_t batch_of_clock(const struct space_host *space_host, const struct clock *clock)
 {
     uint64_t batch = 0;
 
     for (; clock; clock = clock->parent)
         batch = later(batch, clock->changed_in);
-    if (batch <= realm->space->changes.committed)
+    if (batch <= space_host->space->changes.committed)
         return 0;
 
     /* A clock that was loaded from the store has the open batch's stamp, but needs no batch. */
-    uint64_t pending = realm_pending_batch(realm);
+    uint64_t pending = space_host_pending_batch(space_host);
 
     return batch < pending ? batch : pending;
 }
@@ -47,32 +47,32 @@ static uint64_t batch_of_clock(const struct realm *realm, const struct clock *cl
 static uint64_t place(struct session *session, enum order order, const struct subject *subject,
                       uint64_t batch)
 {
-    struct gate *gate = &session->gate;
+    struct commit_wait *commit_wait = &session->commit_wait;
 
     if (order == ORDER_DURABLE)
-        return realm_pending_batch(session->realm);
+        return space_host_pending_batch(session->space_host);
     if (order == ORDER_LAST)
-        return gate_last_batch(gate);
+        return commit_wait_last_batch(commit_wait);
     if (order == ORDER_MIXED)
-        batch = realm_pending_batch(session->realm);
+        batch = space_host_pending_batch(session->space_host);
     else
-        batch = later(batch, gate_blocking_batch(gate, subject));
+        batch = later(batch, commit_wait_blocking_batch(commit_wait, subject));
     if (batch > 0 && (order == ORDER_MIXED || subject->kind != SUBJECT_NONE))
-        gate_block(gate, batch, subject);
+        commit_wait_block(commit_wait, batch, subject);
     return batch;
 }
 
-uint64_t ordering_of_notice(struct session *session, enum order order)
+uint64_t reply_order_of_notice(struct session *session, enum order order)
 {
-    return is_gated(session) ? place(session, order, &no_subject, 0) : 0;
+    return is_commit_waiting(session) ? place(session, order, &no_subject, 0) : 0;
 }
 
 /* ---- Events --------------------------------------------------------------------------------- */
 
 /* For an event that comes just before the change that it tells of. */
-static enum order with_the_next_change(struct realm *realm)
+static enum order with_the_next_change(struct space_host *space_host)
 {
-    realm_need_batch(realm);
+    space_host_need_batch(space_host);
     return ORDER_DURABLE;
 }
 
@@ -81,29 +81,29 @@ static bool flags_are_uncommitted(const struct space *space)
     return space->changes.flags_changed_in > space->changes.committed;
 }
 
-static enum order of_timer(struct realm *realm, const struct timer *timer)
+static enum order of_timer(struct space_host *space_host, const struct timer *timer)
 {
-    return timer_is_durable(timer) ? with_the_next_change(realm) : ORDER_FREE;
+    return timer_is_durable(timer) ? with_the_next_change(space_host) : ORDER_FREE;
 }
 
 /* A state may show a group's pause or resume, unless it shows only what its owner has just done. */
 static enum order of_timer_state(const struct session *session, const struct timer *timer)
 {
-    const struct space *space = session->realm->space;
+    const struct space *space = session->space_host->space;
     bool is_own_doing =
-        session->request.is_own && timer->holds == 0 && list_is_empty(&space->sweeps);
+        session->request.is_own && timer->pause_count == 0 && list_is_empty(&space->group_ops);
 
     return flags_are_uncommitted(space) && !is_own_doing ? ORDER_MIXED : ORDER_FREE;
 }
 
 /* Once one of a queue's events waits, the later ones must too. */
-static enum order of_queue(struct realm *realm, struct queue *queue, bool durable)
+static enum order of_queue(struct space_host *space_host, struct queue *queue, bool durable)
 {
     if (durable)
-        realm_need_batch(realm);
-    else if (queue->changed_in <= realm->space->changes.committed)
+        space_host_need_batch(space_host);
+    else if (queue->changed_in <= space_host->space->changes.committed)
         return ORDER_FREE;
-    queue_stamp(queue, realm_pending_batch(realm));
+    queue_stamp(queue, space_host_pending_batch(space_host));
     return ORDER_DURABLE;
 }
 
@@ -111,22 +111,22 @@ static enum order of_task(const struct session *session, const struct task *task
 {
     struct subject clock = {.kind = SUBJECT_CLOCK, .clock = task->clock};
     bool waits_for_clock = task->kind == TASK_SLEEP && !clock_is_built_in(task->clock) &&
-                           (batch_of_clock(session->realm, task->clock) > 0 ||
-                            gate_blocking_batch(&session->gate, &clock) > 0);
+                           (batch_of_clock(session->space_host, task->clock) > 0 ||
+                            commit_wait_blocking_batch(&session->commit_wait, &clock) > 0);
 
-    return of_queue(session->realm, task->queue, !task->ephemeral || waits_for_clock);
+    return of_queue(session->space_host, task->queue, !task->ephemeral || waits_for_clock);
 }
 
 /* Leaves aside the changes to the clock of the event's subject. */
 static enum order order_of(const struct session *session, const struct event *event)
 {
-    struct realm *realm = session->realm;
+    struct space_host *space_host = session->space_host;
 
     switch (event->type) {
     case EVENT_FIRE:
-        return of_timer(realm, event->fire.timer);
+        return of_timer(space_host, event->fire.timer);
     case EVENT_GONE:
-        return of_timer(realm, event->gone.timer);
+        return of_timer(space_host, event->gone.timer);
     case EVENT_TIMER_STATE:
         return of_timer_state(session, event->timer_state);
     case EVENT_CLOCK_STATE:
@@ -140,9 +140,9 @@ static enum order order_of(const struct session *session, const struct event *ev
     case EVENT_END:
         return of_task(session, event->end.task);
     case EVENT_DRAINED:
-        return of_queue(realm, (struct queue *)event->drained, false);
-    case EVENT_HAPPENING:
-        return event->happening->ephemeral ? ORDER_LAST : with_the_next_change(realm);
+        return of_queue(space_host, (struct queue *)event->drained, false);
+    case EVENT_HISTORY_ENTRY:
+        return event->history_entry->ephemeral ? ORDER_LAST : with_the_next_change(space_host);
     default:
         return ORDER_LAST;
     }
@@ -184,13 +184,13 @@ static bool belongs_to_request(const struct session *session, const struct subje
            (session->client->job && subject->kind != SUBJECT_NONE);
 }
 
-uint64_t ordering_of_event(struct session *session, const struct event *event)
+uint64_t reply_order_of_event(struct session *session, const struct event *event)
 {
     const struct session *caller = session->service->caller;
     struct open_request *request = &session->request;
     char name[NAME_SIZE];
 
-    if (!is_gated(session))
+    if (!is_commit_waiting(session))
         return 0;
 
     struct subject subject = subject_of(event, name);
@@ -199,7 +199,7 @@ uint64_t ordering_of_event(struct session *session, const struct event *event)
     if (order == ORDER_FREE && caller && caller->request.orders_all)
         order = ORDER_MIXED;
 
-    uint64_t batch = batch_of_clock(session->realm, subject.clock);
+    uint64_t batch = batch_of_clock(session->space_host, subject.clock);
 
     /* A client that reconnects can resume only its latest move, so it hears of its moves in order.
      */
@@ -209,7 +209,7 @@ uint64_t ordering_of_event(struct session *session, const struct event *event)
     batch = place(session, order, &subject, batch);
     if (belongs_to_request(session, &subject)) {
         request->last_event_batch = later(request->last_event_batch, batch);
-        if (batch < request->first_paired_batch && ordering_is_paired(session, event))
+        if (batch < request->first_paired_batch && reply_order_is_paired(session, event))
             request->first_paired_batch = batch;
     }
     return batch;
@@ -217,7 +217,7 @@ uint64_t ordering_of_event(struct session *session, const struct event *event)
 
 /* ---- Answers -------------------------------------------------------------------------------- */
 
-void ordering_begin_request(struct session *session, const Timerd__Request *request)
+void reply_order_begin_request(struct session *session, const Timerd__Request *request)
 {
     struct open_request *open = &session->request;
     struct bytes name = target_of(request).name;
@@ -254,35 +254,36 @@ static enum order order_of_answer(const struct session *session, const struct re
 
     if (session->request.order != ORDER_FREE)
         return session->request.order;
-    if (result->timer && result->timer->holds > 0 && flags_are_uncommitted(session->realm->space))
+    if (result->timer && result->timer->pause_count > 0 &&
+        flags_are_uncommitted(session->space_host->space))
         return ORDER_MIXED;
     /* What it did not find, or found in its way, may be a durable thing. */
     return status == STATUS_NOT_FOUND || status == STATUS_CONFLICT ? ORDER_DURABLE : ORDER_FREE;
 }
 
-uint64_t ordering_of_answer(struct session *session, const struct result *result)
+uint64_t reply_order_of_answer(struct session *session, const struct result *result)
 {
-    if (!is_gated(session) || realm_pending_batch(session->realm) == 0)
+    if (!is_commit_waiting(session) || space_host_pending_batch(session->space_host) == 0)
         return 0;
 
     const struct open_request *request = &session->request;
     enum order order = order_of_answer(session, result);
     struct subject subject =
         order == ORDER_DURABLE ? no_subject : subject_of_answer(session, result);
-    uint64_t batch = batch_of_clock(session->realm, subject.clock);
+    uint64_t batch = batch_of_clock(session->space_host, subject.clock);
 
     batch = place(session, order, &subject,
                   later(batch, unless_committed(session, request->last_event_batch)));
     /* The client takes the first answer after a paired event for that event's own. */
     if (batch > request->first_paired_batch)
-        gate_block(&session->gate, batch, &no_subject);
+        commit_wait_block(&session->commit_wait, batch, &no_subject);
     if (request->moved_own_clock)
         session->own_move_batch = batch;
     return batch;
 }
 
-bool ordering_is_paired(const struct session *session, const struct event *event)
+bool reply_order_is_paired(const struct session *session, const struct event *event)
 {
-    return session->request.is_own && session->client->ledger && !session->client->job &&
+    return session->request.is_own && session->client->reply_cache && !session->client->job &&
            event->type != EVENT_CLOCK_STATE && !event->watched;
 }

@@ -15,17 +15,17 @@
 #include "daemon/service/session.h"
 
 /* Notes what a request is about, before any of its events. */
-void ordering_begin_request(struct session *session, const Timerd__Request *request);
+void reply_order_begin_request(struct session *session, const Timerd__Request *request);
 
-uint64_t ordering_of_event(struct session *session, const struct event *event);
+uint64_t reply_order_of_event(struct session *session, const struct event *event);
 
 /* For the answer to the session's open request. */
-uint64_t ordering_of_answer(struct session *session, const struct result *result);
+uint64_t reply_order_of_answer(struct session *session, const struct result *result);
 
 /* For a reply about the connection itself. */
-uint64_t ordering_of_notice(struct session *session, enum order order);
+uint64_t reply_order_of_notice(struct session *session, enum order order);
 
 /* See Reply.paired in the protocol. */
-bool ordering_is_paired(const struct session *session, const struct event *event);
+bool reply_order_is_paired(const struct session *session, const struct event *event);
 
 #endif

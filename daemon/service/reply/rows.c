@@ -47,27 +47,28 @@ static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
 {
     if (timer->paused)
         return TIMERD__TIMER_ROW__PAUSED_BY__TIMER;
-    return timer->holds ? TIMERD__TIMER_ROW__PAUSED_BY__GROUP : TIMERD__TIMER_ROW__PAUSED_BY__CLOCK;
+    return timer->pause_count ? TIMERD__TIMER_ROW__PAUSED_BY__GROUP
+                              : TIMERD__TIMER_ROW__PAUSED_BY__CLOCK;
 }
 
 static void put_dates(struct row_memory *memory, Timerd__TimerRow *row, const struct timer *timer)
 {
-    const struct calendar *calendar = timer_cadence(timer).calendar;
+    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
 
     if (!timer->finished && timer_clock(timer)->dated && timer->unit == UNIT_NANOSECONDS &&
         !timer_keeps_time_left(timer))
         PUT(*row, due_ns, timer->due);
     PUT_NONZERO(*row, dated, timer->dated);
-    if (calendar) {
-        row->cron = row_copy_string(memory, calendar->text);
-        row->tz = row_copy_string(memory, calendar->zone->name);
+    if (cached_cron) {
+        row->cron = row_copy_string(memory, cached_cron->text);
+        row->tz = row_copy_string(memory, cached_cron->zone->name);
     }
 }
 
-static void *timer_row(struct row_memory *memory, void *thing)
+static void *timer_row(struct row_memory *memory, void *object)
 {
-    const struct timer *timer = thing;
-    struct cadence cadence = timer_cadence(timer);
+    const struct timer *timer = object;
+    struct repeat repeat = timer_repeat(timer);
     Timerd__TimerRow row = TIMERD__TIMER_ROW__INIT;
 
     row.name = row_copy_path(memory, &timer->entry);
@@ -84,23 +85,23 @@ static void *timer_row(struct row_memory *memory, void *thing)
         PUT(row, left_ns, timer_left_ns(timer));
     if (timer->unit != UNIT_NANOSECONDS)
         PUT(row, left_frames, timer_left(timer));
-    PUT_NONZERO(row, period, cadence.period);
-    PUT_NONZERO(row, n, cadence.n);
-    PUT_NONZERO(row, count, cadence.count);
+    PUT_NONZERO(row, period, repeat.period);
+    PUT_NONZERO(row, n, repeat.n);
+    PUT_NONZERO(row, count, repeat.count);
     PUT_NONZERO(row, priority, timer->alarm.priority);
     PUT(row, missed, (Timerd__Missed)timer->missed);
     PUT_BYTES(row, payload, copy_payload(memory, timer_payload(timer)));
     PUT_NONZERO(row, paused, timer->paused);
     PUT_NONZERO(row, first_by_period, !timer->delayed);
     if (timer->missed == MISSED_SKIP)
-        PUT(row, grace_ns, cadence.grace_ns);
+        PUT(row, grace_ns, repeat.grace_ns);
     put_dates(memory, &row, timer);
     return row_copy(memory, &row, sizeof row);
 }
 
-static void *clock_row(struct row_memory *memory, void *thing)
+static void *clock_row(struct row_memory *memory, void *object)
 {
-    const struct clock *clock = thing;
+    const struct clock *clock = object;
     struct reading reading = clock_read(clock);
     Timerd__ClockRow row = TIMERD__CLOCK_ROW__INIT;
 
@@ -147,9 +148,9 @@ static Timerd__QueueSettings *settings_of(struct row_memory *memory, const struc
     return row_copy(memory, &settings, sizeof settings);
 }
 
-static void *settings_row(struct row_memory *memory, void *thing)
+static void *settings_row(struct row_memory *memory, void *object)
 {
-    const struct rule *rule = thing;
+    const struct settings_entry *rule = object;
     Timerd__SettingsRow row = TIMERD__SETTINGS_ROW__INIT;
 
     row.name = row_copy_path(memory, &rule->entry);
@@ -158,9 +159,9 @@ static void *settings_row(struct row_memory *memory, void *thing)
     return row_copy(memory, &row, sizeof row);
 }
 
-static void *queue_row(struct row_memory *memory, void *thing)
+static void *queue_row(struct row_memory *memory, void *object)
 {
-    struct queue *queue = thing;
+    struct queue *queue = object;
     Timerd__QueueRow row = TIMERD__QUEUE_ROW__INIT;
 
     row.name = row_copy_path(memory, &queue->entry);
@@ -173,9 +174,9 @@ static void *queue_row(struct row_memory *memory, void *thing)
     return row_copy(memory, &row, sizeof row);
 }
 
-static void *task_row(struct row_memory *memory, void *thing)
+static void *task_row(struct row_memory *memory, void *object)
 {
-    const struct task *task = thing;
+    const struct task *task = object;
     Timerd__TaskRow row = TIMERD__TASK_ROW__INIT;
 
     PUT(row, id, task->alarm.id);
@@ -194,12 +195,12 @@ static void *task_row(struct row_memory *memory, void *thing)
     }
     if (task->state == TASK_RUNNING || task->state == TASK_RETRYING)
         PUT(row, left_ns, time_max(0, time_subtract(task->due_ns, clock_now(task->clock))));
-    if (task->has_origin) {
-        row.timer = row_copy_string(memory, trail_name(task->origin->trail).data);
+    if (task->has_fired_by) {
+        row.timer = row_copy_string(memory, in_flight_name(task->fired_by->in_flight).data);
 
         Timerd__Fire fire;
 
-        reply_fill_fire(&fire, &task->origin->fire, row.timer);
+        reply_fill_fire(&fire, &task->fired_by->fire, row.timer);
         row.fire = row_copy(memory, &fire, sizeof fire);
     }
     if (task->kind == TASK_SLEEP) {
@@ -211,9 +212,9 @@ static void *task_row(struct row_memory *memory, void *thing)
     return row_copy(memory, &row, sizeof row);
 }
 
-static void *pause_row(struct row_memory *memory, void *thing)
+static void *pause_row(struct row_memory *memory, void *object)
 {
-    const struct pause_flag *flag = thing;
+    const struct pause_flag *flag = object;
     Timerd__PauseRow row = TIMERD__PAUSE_ROW__INIT;
 
     row.name = row_copy_path(memory, &flag->entry);
@@ -223,9 +224,9 @@ static void *pause_row(struct row_memory *memory, void *thing)
     return row_copy(memory, &row, sizeof row);
 }
 
-static void *client_row(struct row_memory *memory, void *thing)
+static void *client_row(struct row_memory *memory, void *object)
 {
-    const struct client *client = thing;
+    const struct client *client = object;
     const struct session *session = client->context;
     Timerd__ClientRow row = TIMERD__CLIENT_ROW__INIT;
 
@@ -243,14 +244,14 @@ static void *client_row(struct row_memory *memory, void *thing)
     return row_copy(memory, &row, sizeof row);
 }
 
-void *row_describe(struct row_memory *memory, enum list_subject subject, void *thing)
+void *row_describe(struct row_memory *memory, enum list_subject subject, void *object)
 {
     static void *(*const describers[])(struct row_memory *, void *) = {
         [LIST_TIMERS] = timer_row,      [LIST_CLOCKS] = clock_row, [LIST_QUEUES] = queue_row,
         [LIST_TASKS] = task_row,        [LIST_PAUSES] = pause_row, [LIST_CLIENTS] = client_row,
-        [LIST_HISTORY] = happening_row, [LIST_CAUSES] = cause_row, [LIST_SETTINGS] = settings_row,
+        [LIST_HISTORY] = history_row,   [LIST_CAUSES] = cause_row, [LIST_SETTINGS] = settings_row,
         [LIST_FORECAST] = forecast_row,
     };
 
-    return describers[subject](memory, thing);
+    return describers[subject](memory, object);
 }

@@ -26,6 +26,6 @@ char *row_copy_path(struct row_memory *memory, const struct name_entry *entry);
      (row).client_name = client_is_durable(owner) ? NULL : row_copy_string(memory, (owner)->name))
 
 /* Returns the subject's row message. */
-void *row_describe(struct row_memory *memory, enum list_subject subject, void *thing);
+void *row_describe(struct row_memory *memory, enum list_subject subject, void *object);
 
 #endif

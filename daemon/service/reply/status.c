@@ -49,18 +49,18 @@ Timerd__DaemonStatus *status_describe(struct session *session, struct result *re
     status->version = PACKAGE_VERSION;
     PUT(*status, pid, service->process.pid);
     PUT(*status, uptime_ns, service_now(service).real_ns - service->started_ns);
-    status->store = (char *)service->storage.name;
-    PUT_NONZERO(*status, store_full, service->storage.low);
-    PUT_NONZERO(*status, store_away, service->storage.is_away);
-    PUT_NONZERO(*status, not_served, session->realm->state == REALM_STAND_IN);
-    PUT(*status, spaces, admission_count_readable(session));
-    status->space = session->realm->name;
+    status->store = (char *)service->committer.name;
+    PUT_NONZERO(*status, store_full, service->committer.low);
+    PUT_NONZERO(*status, store_away, service->committer.is_away);
+    PUT_NONZERO(*status, not_served, session->space_host->state == SPACE_HOST_STAND_IN);
+    PUT(*status, spaces, access_count_readable(session));
+    status->space = session->space_host->name;
     PUT(*status, clients, space->client_index.count);
     PUT(*status, timers, space->totals.timers);
     PUT(*status, clocks, space->totals.clocks);
     PUT(*status, queues, space->totals.queues);
     PUT(*status, tasks, space->tasks.count);
     put_counters(described, &space->counters);
-    PUT(*status, stored_bytes, session->realm->journal.log_bytes);
+    PUT(*status, stored_bytes, session->space_host->journal.log_bytes);
     return status;
 }

@@ -122,7 +122,7 @@ static void handle_clock_advance(struct call *call)
 
 static void handle_get_unsettled(struct call *call)
 {
-    call->result->answer.count = settling_count_open(call->client);
+    call->result->answer.count = clock_settle_count_open(call->client);
 }
 
 static void handle_clock_follow(struct call *call)

@@ -27,9 +27,9 @@ static void handle_hello(struct call *call)
 static void handle_ping(struct call *call)
 {
     if (call->request->ping->has_probe)
-        settling_note_probed(call->client, call->request->ping->probe);
-    if (call->request->ping->goodbye && call->client->ledger)
-        ledger_free(call->client->ledger);
+        clock_settle_note_probed(call->client, call->request->ping->probe);
+    if (call->request->ping->goodbye && call->client->reply_cache)
+        reply_cache_free(call->client->reply_cache);
 }
 
 static const struct operation link_operations[OPERATIONS] = {

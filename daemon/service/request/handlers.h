@@ -13,7 +13,7 @@ struct call {
     struct client *client;
     const Timerd__Request *request;
     struct result *result;
-    enum footprint footprint;       /* of a changing request */
+    enum request_effect effect;     /* of a changing request */
     struct attachments attachments; /* these live in the service's reply arena */
 };
 

@@ -43,10 +43,10 @@ static void handle_list(struct call *call)
     if (list->has_task && list->task == 0)
         result_refuse(call->result, STATUS_NOT_FOUND, "there is no task 0");
     else if (list->cursor)
-        call->attachments.page = pages_next(call->session, list->cursor, call->result);
+        call->attachments.page = cursor_next_page(call->session, list->cursor, call->result);
     else if (check_enum(call, &timerd__list__subject__descriptor, ENUM(list, subject)) &&
              check_enum(call, &timerd__timer_phase__descriptor, ENUM(list, phase)))
-        call->attachments.page = pages_first(call->session, &request, call->result);
+        call->attachments.page = cursor_first_page(call->session, &request, call->result);
 }
 
 static void handle_get_status(struct call *call)
@@ -66,7 +66,7 @@ static void handle_backup(struct call *call)
     const Timerd__Backup *backup = call->request->backup;
 
     call->session->awaits_store =
-        storage_ask_for_backup(call->session, !backup->has_offset, backup->offset, call->result);
+        committer_ask_for_backup(call->session, !backup->has_offset, backup->offset, call->result);
 }
 
 const struct operation look_operations[OPERATIONS] = {

@@ -6,8 +6,8 @@
 #include "proto/timerd.pb-c.h"
 
 struct wanted {
-    struct bytes timers[WARM_BATCH];
-    uint64_t tasks[WARM_BATCH];
+    struct bytes timers[PREFETCH_BATCH];
+    uint64_t tasks[PREFETCH_BATCH];
     size_t timer_count;
     size_t task_count;
 };
@@ -30,19 +30,19 @@ static void note_subject(struct wanted *wanted, struct bytes request)
     }
 }
 
-int lookahead(const struct client *client, struct buffer input)
+int prefetch_requests(const struct client *client, struct buffer input)
 {
     struct wanted wanted;
     struct bytes request;
     int count = 0;
 
     wanted.timer_count = wanted.task_count = 0;
-    for (; count < WARM_BATCH && frame_take(&input, &request); count++)
+    for (; count < PREFETCH_BATCH && frame_take(&input, &request); count++)
         note_subject(&wanted, request);
     if (count > 1) {
-        warm_timers(client, wanted.timers, wanted.timer_count);
-        warm_timers(&client->space->durable, wanted.timers, wanted.timer_count);
-        warm_tasks(client->space, wanted.tasks, wanted.task_count);
+        prefetch_timers(client, wanted.timers, wanted.timer_count);
+        prefetch_timers(&client->space->durable, wanted.timers, wanted.timer_count);
+        prefetch_tasks(client->space, wanted.tasks, wanted.task_count);
     }
     return count;
 }

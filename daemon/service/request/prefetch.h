@@ -1,4 +1,4 @@
-/* Looks at the requests that wait in a session's input, to warm what they will need. */
+/* Looks at the requests that wait in a session's input, to prefetch what they will need. */
 #ifndef DAEMON_SERVICE_REQUEST_PREFETCH_H
 #define DAEMON_SERVICE_REQUEST_PREFETCH_H
 
@@ -6,6 +6,6 @@
 #include "daemon/core/client.h"
 
 /* Returns how many requests it looked at. */
-int lookahead(const struct client *client, struct buffer input);
+int prefetch_requests(const struct client *client, struct buffer input);
 
 #endif

@@ -36,7 +36,7 @@ static bool adds_something(const struct call *call)
 {
     Timerd__Request__OpCase op = call->request->op_case;
 
-    return call->footprint == FOOTPRINT_ADDS || op == TIMERD__REQUEST__OP_SET ||
+    return call->effect == EFFECT_ADDS || op == TIMERD__REQUEST__OP_SET ||
            op == TIMERD__REQUEST__OP_PUSH || op == TIMERD__REQUEST__OP_CLOCK_CREATE;
 }
 
@@ -57,12 +57,12 @@ static void apply_once(const struct operation *operation, struct call *call)
         }
     }
 
-    struct once *once = once_begin(call->client, &request, call->result);
+    struct once_key *once = once_key_begin(call->client, &request, call->result);
     const struct answer *answer = &call->result->answer;
 
     if (once) {
         shortage_apply(operation, call);
-        once_end(call->client, once, call->result);
+        once_key_end(call->client, once, call->result);
     } else if (answer->replayed && answer->status == STATUS_OK && operation->replay) {
         operation->replay(call);
     }
@@ -76,7 +76,7 @@ static bool finds_no_timer(const struct call *call)
 {
     struct target target = target_of(call->request);
 
-    return call->footprint == FOOTPRINT_SHARED && !call->request->once &&
+    return call->effect == EFFECT_SHARED && !call->request->once &&
            !is_about_a_clock(call->request) && !target.client.data && !name_check(target.name) &&
            !name_tree_find(&call->client->space->durable.timers, target.name);
 }
@@ -84,14 +84,15 @@ static bool finds_no_timer(const struct call *call)
 /* Memory is ahead of the disk, and there is no undo, so this is where the store pushes back. */
 static bool admit(const struct call *call)
 {
-    const struct realm *realm = call->session->realm;
+    const struct space_host *space_host = call->session->space_host;
     Timerd__Request__OpCase op = call->request->op_case;
-    bool behind = realm_has_store(realm) && journal_is_behind(&realm->journal);
+    bool behind = space_host_has_store(space_host) && journal_is_behind(&space_host->journal);
     bool relieves =
         op == TIMERD__REQUEST__OP_CANCEL || op == TIMERD__REQUEST__OP_REPORT ||
         op == TIMERD__REQUEST__OP_TASK_CANCEL || op == TIMERD__REQUEST__OP_QUEUE_CLEAR ||
         op == TIMERD__REQUEST__OP_CLOCK_REMOVE || op == TIMERD__REQUEST__OP_REMOVE_SPACE;
-    bool has_room = storage_has_room(&realm->service->storage, call->footprint == FOOTPRINT_ADDS);
+    bool has_room =
+        committer_has_room(&space_host->service->committer, call->effect == EFFECT_ADDS);
 
     if (relieves || (has_room && !behind) || finds_no_timer(call))
         return true;
@@ -104,21 +105,20 @@ static bool admit(const struct call *call)
 /* For what a reconnect does not undo. */
 static void apply_remembered(const struct operation *operation, struct call *call)
 {
-    struct ledger *ledger = call->client->ledger;
+    struct reply_cache *reply_cache = call->client->reply_cache;
     struct open_request *request = &call->session->request;
 
-    /* A ledger follows one job, and this one is from the client's last connection. */
-    if (ledger && ledger->job) {
+    /* A reply cache follows one job, and this one is from the client's last connection. */
+    if (reply_cache && reply_cache->job) {
         call->result->answer.status = STATUS_WAIT;
         return;
     }
-    if (ledger && !ledger_reserve(ledger, call->result))
+    if (reply_cache && !reply_cache_reserve(reply_cache, call->result))
         return;
     if (admit(call)) {
-        request->orders_all =
-            call->footprint == FOOTPRINT_OWN || call->footprint == FOOTPRINT_FOREIGN;
+        request->orders_all = call->effect == EFFECT_OWN || call->effect == EFFECT_FOREIGN;
         if (request->orders_all) {
-            realm_need_batch(call->session->realm);
+            space_host_need_batch(call->session->space_host);
             request->order = ORDER_MIXED;
         }
         if (call->request->once)
@@ -126,23 +126,23 @@ static void apply_remembered(const struct operation *operation, struct call *cal
         else
             shortage_apply(operation, call);
     }
-    if (ledger)
-        ledger_end_request(ledger, call->request->seq, call->footprint == FOOTPRINT_OWN,
-                           call->result);
+    if (reply_cache)
+        reply_cache_end_request(reply_cache, call->request->seq, call->effect == EFFECT_OWN,
+                                call->result);
 }
 
 static void apply_change(const struct operation *operation, struct call *call)
 {
     struct open_request *request = &call->session->request;
 
-    call->footprint = footprint_of(call->client, call->request);
-    request->is_own = call->footprint == FOOTPRINT_OWN;
+    call->effect = request_effect_of(call->client, call->request);
+    request->is_own = call->effect == EFFECT_OWN;
 
     bool undone_by_reconnect = request->is_own && !call->request->once;
 
     if (undone_by_reconnect)
         request->order = ORDER_FREE;
-    if (resend_is_settled(operation, call))
+    if (resend_has_answer(operation, call))
         return;
     if (undone_by_reconnect)
         shortage_apply(operation, call);
@@ -156,17 +156,17 @@ static void begin(struct call *call)
     struct open_request *request = &session->request;
 
     /* For each request, not each turn: a delay counts from when its request is handled. */
-    realm_set_time(session->realm, service_now(session->service));
-    if (call->client->ledger && call->request->has_acknowledged)
-        ledger_acknowledge(call->client->ledger, call->request->acknowledged);
-    session->realm->space->actor = call->client;
+    space_host_set_time(session->space_host, service_now(session->service));
+    if (call->client->reply_cache && call->request->has_acknowledged)
+        reply_cache_acknowledge(call->client->reply_cache, call->request->acknowledged);
+    session->space_host->space->actor = call->client;
     call->client->requests++;
     client_note_responsive(call->client);
     call->client->moved_clock = NULL;
     call->client->moved = 0;
     request->seq = call->request->seq;
     request->order = ORDER_FREE;
-    ordering_begin_request(session, call->request);
+    reply_order_begin_request(session, call->request);
     request->repeats = false;
     session->service->caller = session;
 }
@@ -189,13 +189,13 @@ static bool check_allowed(const struct operation *operation, const struct call *
     if (call->session->access < ACCESS_WRITE && (operation->changes || takes_tasks))
         return REFUSE(call->result, STATUS_DENIED,
                       "uid %" PRIu32 " may only look at the space '%s'", call->session->peer.uid,
-                      call->session->realm->name);
-    if (call->session->realm->state == REALM_STAND_IN && !is_about_the_daemon(op))
+                      call->session->space_host->name);
+    if (call->session->space_host->state == SPACE_HOST_STAND_IN && !is_about_the_daemon(op))
         return REFUSE(call->result, STATUS_UNAVAILABLE, "this daemon does not serve the space '%s'",
-                      call->session->realm->name);
-    if (call->client->space->wiping)
+                      call->session->space_host->name);
+    if (call->client->space->is_being_removed)
         call->result->answer.status = STATUS_WAIT;
-    return !call->client->space->wiping;
+    return !call->client->space->is_being_removed;
 }
 
 /* A client that hung up on unread listings may have left thousands more in its socket. */
@@ -203,7 +203,7 @@ static bool is_in_vain(const struct call *call)
 {
     Timerd__Request__OpCase op = call->request->op_case;
 
-    return call->session->deaf &&
+    return call->session->write_closed &&
            (op == TIMERD__REQUEST__OP_LIST || op == TIMERD__REQUEST__OP_LIST_SPACES ||
             op == TIMERD__REQUEST__OP_GET_STATUS || op == TIMERD__REQUEST__OP_GET_METRICS);
 }
@@ -251,7 +251,7 @@ bool request_handle(struct session *session, struct bytes body)
         return apply(&(struct call){
             .session = session, .client = session->client, .request = request, .result = &result});
     if (request)
-        return greeting_handle(session, request);
+        return handshake_handle(session, request);
     /* It cannot be refused unread: it may be a resend of one that was applied. */
     if (session->service->request_arena.no_memory) {
         session_drop(session, "there is no memory for its requests");

@@ -2,7 +2,7 @@
 
 #include "daemon/core/queue/task.h"
 
-bool footprint_reaches_own(struct client *caller, struct target target)
+bool target_reaches_own(struct client *caller, struct target target)
 {
     struct result ignored;
     struct scope scope;
@@ -19,53 +19,53 @@ bool footprint_reaches_own(struct client *caller, struct target target)
 static bool is_own(struct client *caller, const struct name_tree *own, struct target target)
 {
     return own->count > 0 && !name_check_path(target.name) && name_tree_find(own, target.name) &&
-           footprint_reaches_own(caller, target);
+           target_reaches_own(caller, target);
 }
 
-static enum footprint of_change(struct client *caller, const struct name_tree *own,
-                                struct target target)
+static enum request_effect of_change(struct client *caller, const struct name_tree *own,
+                                     struct target target)
 {
-    return is_own(caller, own, target) ? FOOTPRINT_OWN : FOOTPRINT_SHARED;
+    return is_own(caller, own, target) ? EFFECT_OWN : EFFECT_SHARED;
 }
 
-static enum footprint of_move(struct client *caller, const struct name_tree *own,
-                              struct target target)
+static enum request_effect of_move(struct client *caller, const struct name_tree *own,
+                                   struct target target)
 {
     if (is_own(caller, own, target))
-        return FOOTPRINT_OWN;
-    return target.client.data ? FOOTPRINT_FOREIGN : FOOTPRINT_SHARED;
+        return EFFECT_OWN;
+    return target.client.data ? EFFECT_FOREIGN : EFFECT_SHARED;
 }
 
-static enum footprint of_pause(struct client *caller, struct target target, bool ephemeral)
+static enum request_effect of_pause(struct client *caller, struct target target, bool ephemeral)
 {
     if (!name_is_group(target.name))
         return of_change(caller, &caller->timers, target);
     if (!target.client.data)
-        return ephemeral ? FOOTPRINT_OWN : FOOTPRINT_ADDS;
-    return FOOTPRINT_SHARED;
+        return ephemeral ? EFFECT_OWN : EFFECT_ADDS;
+    return EFFECT_SHARED;
 }
 
-static enum footprint of_resume(struct client *caller, struct target target)
+static enum request_effect of_resume(struct client *caller, struct target target)
 {
     if (!name_is_group(target.name))
         return of_change(caller, &caller->timers, target);
     if (target.client.data)
-        return FOOTPRINT_SHARED;
+        return EFFECT_SHARED;
     if (target.lifetime == LIFETIME_EPHEMERAL)
-        return FOOTPRINT_OWN;
+        return EFFECT_OWN;
     return of_change(caller, &caller->pauses, target);
 }
 
-static enum footprint of_task(const struct client *caller, uint64_t id)
+static enum request_effect of_task(const struct client *caller, uint64_t id)
 {
     const struct task *task = task_find(caller->space, id);
 
-    return task && task->ephemeral ? FOOTPRINT_OWN : FOOTPRINT_SHARED;
+    return task && task->ephemeral ? EFFECT_OWN : EFFECT_SHARED;
 }
 
-static enum footprint of_creation(bool ephemeral)
+static enum request_effect of_creation(bool ephemeral)
 {
-    return ephemeral ? FOOTPRINT_OWN : FOOTPRINT_ADDS;
+    return ephemeral ? EFFECT_OWN : EFFECT_ADDS;
 }
 
 struct target target_of(const Timerd__Request *request)
@@ -110,7 +110,7 @@ bool is_about_a_clock(const Timerd__Request *request)
            (op >= TIMERD__REQUEST__OP_CLOCK_ADVANCE && op <= TIMERD__REQUEST__OP_CLOCK_FOLLOW);
 }
 
-enum footprint footprint_of(struct client *caller, const Timerd__Request *request)
+enum request_effect request_effect_of(struct client *caller, const Timerd__Request *request)
 {
     struct target target = target_of(request);
     const struct name_tree *own = is_about_a_clock(request) ? &caller->clocks : &caller->timers;
@@ -143,8 +143,8 @@ enum footprint footprint_of(struct client *caller, const Timerd__Request *reques
         return of_task(caller, request->task_cancel->task);
     case TIMERD__REQUEST__OP_QUEUE_SET:
     case TIMERD__REQUEST__OP_IMPORT_TASK:
-        return FOOTPRINT_ADDS;
+        return EFFECT_ADDS;
     default:
-        return FOOTPRINT_SHARED;
+        return EFFECT_SHARED;
     }
 }

@@ -18,7 +18,7 @@ enum {
  */
 static bool narrow_to_own(struct client *caller, struct target *target, char id[static ID_SIZE])
 {
-    if (!name_is_group(target->name) || !footprint_reaches_own(caller, *target))
+    if (!name_is_group(target->name) || !target_reaches_own(caller, *target))
         return false;
     snprintf(id, ID_SIZE, "%" PRIu64, caller->id);
     target->client = bytes_of(id);
@@ -85,28 +85,29 @@ static void repeat(const struct operation *operation, struct call *call)
     call->session->request.repeats = true;
 }
 
-bool resend_is_settled(const struct operation *operation, struct call *call)
+bool resend_has_answer(const struct operation *operation, struct call *call)
 {
-    const struct ledger *ledger = call->client->ledger;
+    const struct reply_cache *reply_cache = call->client->reply_cache;
     uint64_t seq = call->request->seq;
-    const struct receipt *receipt = ledger ? ledger_receipt(ledger, seq) : NULL;
+    const struct cached_reply *cached_reply =
+        reply_cache ? reply_cache_lookup(reply_cache, seq) : NULL;
     struct result *result = call->result;
 
-    if (ledger && ledger->job && ledger->job_seq == seq) {
+    if (reply_cache && reply_cache->job && reply_cache->job_seq == seq) {
         result->answer.status = STATUS_WAIT;
         return true;
     }
     /* Only its once key made it durable work, and the key has been used. */
-    if (receipt && receipt->ephemeral && receipt->answer.status == STATUS_OK &&
-        !receipt->answer.replayed) {
+    if (cached_reply && cached_reply->ephemeral && cached_reply->answer.status == STATUS_OK &&
+        !cached_reply->answer.replayed) {
         shortage_apply(operation, call);
         return true;
     }
-    if (receipt) {
-        result->answer = receipt->answer;
+    if (cached_reply) {
+        result->answer = cached_reply->answer;
         snprintf(result->message, sizeof result->message, "%s",
-                 receipt->message ? receipt->message : "it was refused the first time");
-    } else if (seq < call->session->unknown_before && call->footprint != FOOTPRINT_OWN) {
+                 cached_reply->message ? cached_reply->message : "it was refused the first time");
+    } else if (seq < call->session->unknown_before && call->effect != EFFECT_OWN) {
         result_refuse(
             result, STATUS_UNKNOWN,
             "it was sent before the link went down, and the daemon cannot tell whether it "

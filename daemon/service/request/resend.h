@@ -8,6 +8,6 @@
  * Returns true if the call's result is its answer, or STATUS_WAIT. A reconnect has undone the
  * request's effect on the caller's own things, so that part is done again, and may be a job.
  */
-bool resend_is_settled(const struct operation *operation, struct call *call);
+bool resend_has_answer(const struct operation *operation, struct call *call);
 
 #endif

@@ -21,7 +21,7 @@ static struct space_page start_page(struct session *session)
 
     arena_reset(filling.memory.arena);
     filling.page.spaces =
-        row_allocate(&filling.memory, ROLL_SPACES_MAX * sizeof(Timerd__SpaceRow *));
+        row_allocate(&filling.memory, SPACE_LIST_MAX * sizeof(Timerd__SpaceRow *));
     return filling;
 }
 
@@ -30,22 +30,22 @@ static void add_row(struct space_page *filling, const char *name, const char *ow
                     struct space_figures figures)
 {
     const struct session *session = filling->session;
-    const struct realm *realm = realm_find(session->service, bytes_of(name));
+    const struct space_host *space_host = space_host_find(session->service, bytes_of(name));
     Timerd__SpaceRow row = TIMERD__SPACE_ROW__INIT;
 
     if (filling->memory.failed ||
-        (realm ? !admission_may_see(session, realm) : !admission_access(session, name)))
+        (space_host ? !access_may_see(session, space_host) : !access_of_session(session, name)))
         return;
-    if (realm)
-        figures = realm_figures(realm);
+    if (space_host)
+        figures = space_host_figures(space_host);
     row.name = row_copy_string(&filling->memory, name);
     row.owner = *owner ? row_copy_string(&filling->memory, owner) : NULL;
-    PUT(row, clients, figures.clients - (realm == session->realm));
+    PUT(row, clients, figures.clients - (space_host == session->space_host));
     PUT(row, timers, figures.timers);
     PUT(row, clocks, figures.clocks);
     PUT(row, tasks, figures.tasks);
     PUT(row, stored_bytes, figures.stored_bytes);
-    PUT_NONZERO(row, read_only, admission_access(session, name) < ACCESS_WRITE);
+    PUT_NONZERO(row, read_only, access_of_session(session, name) < ACCESS_WRITE);
     filling->page.spaces[filling->page.n_spaces++] = row_copy(&filling->memory, &row, sizeof row);
 }
 
@@ -56,44 +56,44 @@ static Timerd__Page *finish_page(struct space_page *filling, struct result *resu
     return !filling->memory.failed || REFUSE_NO_MEMORY(result) ? copy : NULL;
 }
 
-static void list_realms(struct call *call)
+static void list_space_hosts(struct call *call)
 {
     struct space_page filling = start_page(call->session);
 
-    list_for_each(realm, &call->session->service->realms, struct realm, link) {
-        if (realm->number > call->request->list_spaces->cursor)
-            add_row(&filling, realm->name, "", (struct space_figures){0});
-        if (filling.page.n_spaces == ROLL_SPACES_MAX) {
-            PUT(filling.page, cursor, realm->number);
+    list_for_each(space_host, &call->session->service->space_hosts, struct space_host, link) {
+        if (space_host->number > call->request->list_spaces->cursor)
+            add_row(&filling, space_host->name, "", (struct space_figures){0});
+        if (filling.page.n_spaces == SPACE_LIST_MAX) {
+            PUT(filling.page, cursor, space_host->number);
             break;
         }
     }
     call->attachments.page = finish_page(&filling, call->result);
 }
 
-static Timerd__Page *page_of_roll(struct session *session, const struct roll *roll,
-                                  struct result *result)
+static Timerd__Page *page_of_space_list(struct session *session,
+                                        const struct space_list *space_list, struct result *result)
 {
     struct space_page filling = start_page(session);
 
-    for (const struct roll_entry *entry = roll->entries; entry < roll->entries + roll->count;
-         entry++)
+    for (const struct space_list_entry *entry = space_list->entries;
+         entry < space_list->entries + space_list->count; entry++)
         add_row(&filling, entry->name, entry->owner, entry->figures);
-    if (roll->count == ROLL_SPACES_MAX)
-        PUT(filling.page, cursor, roll->entries[roll->count - 1].id);
+    if (space_list->count == SPACE_LIST_MAX)
+        PUT(filling.page, cursor, space_list->entries[space_list->count - 1].id);
     return finish_page(&filling, result);
 }
 
-void answer_with_roll(struct session *session, const struct errand *errand)
+void answer_with_space_list(struct session *session, const struct fleet_query *fleet_query)
 {
     struct attachments attachments = {0};
     struct result result;
 
     result_init(&result);
-    if (errand->failed)
-        result_refuse(&result, STATUS_UNAVAILABLE, "%s", errand->message);
+    if (fleet_query->failed)
+        result_refuse(&result, STATUS_UNAVAILABLE, "%s", fleet_query->message);
     else
-        attachments.page = page_of_roll(session, &errand->roll, &result);
+        attachments.page = page_of_space_list(session, &fleet_query->space_list, &result);
     reply_to_request(session, &result, attachments);
     session->awaits_store = false;
     session_wake(session);
@@ -105,17 +105,17 @@ static void handle_list_spaces(struct call *call)
     struct fleet *fleet = &session->service->fleet;
 
     if (!fleet_is_joined(fleet)) {
-        list_realms(call);
+        list_space_hosts(call);
         return;
     }
     session->awaits_store = true;
-    session->roll_after = call->request->list_spaces->cursor;
-    fleet_add_wish(fleet, &session->wish, ERRAND_ROLL);
+    session->space_list_after = call->request->list_spaces->cursor;
+    fleet_add_pending_query(fleet, &session->pending_query, FLEET_QUERY_SPACE_LIST);
 }
 
 static bool check_privileged(const struct call *call, const char *doing)
 {
-    return admission_is_privileged(call->session) ||
+    return access_is_privileged(call->session) ||
            REFUSE(call->result, STATUS_DENIED, "%s a space is for root and the daemon's own user",
                   doing);
 }
@@ -123,7 +123,7 @@ static bool check_privileged(const struct call *call, const char *doing)
 static void handle_remove_space(struct call *call)
 {
     if (check_privileged(call, "removing"))
-        space_wipe(call->client, call->result);
+        space_remove(call->client, call->result);
 }
 
 static void handle_release_space(struct call *call)
@@ -135,13 +135,13 @@ static void handle_release_space(struct call *call)
     if (!fleet_is_joined(&session->service->fleet)) {
         result_refuse(call->result, STATUS_UNSUPPORTED,
                       "only a space that is stored in PostgreSQL can be released");
-    } else if (!session->realm->lease) {
+    } else if (!session->space_host->lease) {
         result_refuse(call->result, STATUS_NOT_FOUND,
                       "this daemon does not serve the space '%s'; 'space ls' shows which does",
-                      session->realm->name);
+                      session->space_host->name);
     } else {
         session->awaits_store = session->awaits_release = true;
-        lease_end(session->realm->lease, LEASE_FORFEITED);
+        lease_end(session->space_host->lease, LEASE_FORFEITED);
     }
 }
 

@@ -5,6 +5,6 @@
 #include "daemon/service/session.h"
 
 /* Answers a ListSpaces that has waited for a shared store. */
-void answer_with_roll(struct session *session, const struct errand *errand);
+void answer_with_space_list(struct session *session, const struct fleet_query *fleet_query);
 
 #endif

@@ -13,7 +13,7 @@ static struct timer_progress read_timer_progress(const Timerd__TimerState *state
                                    .has_seen = state->has_now_ns,
                                    .n = state->n,
                                    .dropped = state->dropped,
-                                   .holds = state->frozen && !state->paused,
+                                   .pause_count = state->frozen && !state->paused,
                                    .paused = state->paused};
 }
 

@@ -199,7 +199,8 @@ static PGresult *ask(struct postgres_store *store, const struct commit *commit,
     }
     for (enum column column = 0; column < COLUMNS; column++)
         parameters_add(&parameters, finish_array(arrays, column));
-    parameters_add_number(&parameters, (uint64_t)(store->tenant.lease_ns / NS_PER_MILLISECOND));
+    parameters_add_number(&parameters,
+                          (uint64_t)(store->lease_holder.lease_ns / NS_PER_MILLISECOND));
     parameters_add_number(&parameters, commit->meta.forgotten_id);
     parameters_add_number(&parameters, commit->meta.id_lead);
     return postgres_ask_prepared(store, statement, &parameters);

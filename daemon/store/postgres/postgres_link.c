@@ -113,7 +113,7 @@ bool postgres_connect(struct postgres_store *store)
 /* A silent server is given up in time to try once more within the lease. */
 static bool await_socket(struct postgres_store *store, short events)
 {
-    int patience_ms = (int)time_max(store->tenant.lease_ns / 3 / NS_PER_MILLISECOND, 1500);
+    int patience_ms = (int)time_max(store->lease_holder.lease_ns / 3 / NS_PER_MILLISECOND, 1500);
     struct pollfd socket = {.fd = PQsocket(store->connection), .events = events};
     int ready;
 

@@ -12,11 +12,11 @@ const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZ
     return absent;
 }
 
-struct store *postgres_store_open(const char *url, const struct tenant *tenant, bool may_create,
-                                  char message[static MESSAGE_SIZE])
+struct store *postgres_store_open(const char *url, const struct lease_holder *lease_holder,
+                                  bool may_create, char message[static MESSAGE_SIZE])
 {
     (void)url;
-    (void)tenant;
+    (void)lease_holder;
     (void)may_create;
     snprintf(message, MESSAGE_SIZE, "%s", absent);
     return NULL;

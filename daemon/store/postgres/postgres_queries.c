@@ -9,8 +9,9 @@
 #define PRUNE_EVERY_NS (3600 * NS_PER_SECOND)
 
 /*
- * In these, $1 is the space; $2, $3 and $4 are the tenant's name, node and seat; and $5 is the
- * wanted tenure. A row that was last taken under format 1 has no node, and goes by the name.
+ * In these, $1 is the space; $2, $3 and $4 are the lease holder's name, node and instance id; and
+ * $5 is the wanted tenure. A row that was last taken under format 1 has no node, and goes by the
+ * name.
  */
 #define IS_FREE "(s.seat IS NULL OR s.seat = $4::int8 OR s.expires <= clock_timestamp())"
 #define WAS_OURS "(CASE s.node WHEN '' THEN s.owner = $2::text ELSE s.node = $3::text END)"
@@ -51,7 +52,7 @@ static const char prune_statement[] =
     " WHERE first > last AND expires < clock_timestamp() - interval '7 days'"
     " FOR UPDATE SKIP LOCKED)";
 
-static const char roll_statement[] =
+static const char space_list_statement[] =
     "SELECT id, name, CASE WHEN is_held THEN owner END,"
     " CASE WHEN is_held THEN clients END, timers, clocks, tasks, stored_bytes"
     " FROM timerd_spaces, LATERAL (SELECT seat IS NOT NULL AND expires > now() AS is_held) AS lease"
@@ -73,12 +74,12 @@ static struct space_figures read_figures(const PGresult *rows, int row, int colu
 
 /* Adds $1 to $5. */
 static void describe_claim(struct parameters *parameters, const char *space,
-                           const struct tenant *tenant, const struct claim *claim)
+                           const struct lease_holder *lease_holder, const struct claim *claim)
 {
     parameters_add(parameters, bytes_of(space));
-    parameters_add(parameters, bytes_of(tenant->name));
-    parameters_add(parameters, bytes_of(tenant->node));
-    parameters_add_number(parameters, tenant->seat);
+    parameters_add(parameters, bytes_of(lease_holder->name));
+    parameters_add(parameters, bytes_of(lease_holder->node));
+    parameters_add_number(parameters, lease_holder->instance_id);
     parameters_add_number(parameters, claim->wanted_tenure);
 }
 
@@ -87,7 +88,7 @@ static bool look(struct postgres_store *store, const char *space, struct claim *
 {
     struct parameters parameters = {0};
 
-    describe_claim(&parameters, space, &store->tenant, claim);
+    describe_claim(&parameters, space, &store->lease_holder, claim);
 
     PGresult *rows = postgres_ask(store, look_statement, &parameters);
 
@@ -106,13 +107,13 @@ static bool look(struct postgres_store *store, const char *space, struct claim *
     return true;
 }
 
-static bool take(struct postgres_store *store, const char *space, const struct tenant *tenant,
-                 struct claim *claim)
+static bool take(struct postgres_store *store, const char *space,
+                 const struct lease_holder *lease_holder, struct claim *claim)
 {
     struct parameters parameters = {0};
 
-    describe_claim(&parameters, space, tenant, claim);
-    parameters_add_number(&parameters, (uint64_t)(tenant->lease_ns / NS_PER_MILLISECOND));
+    describe_claim(&parameters, space, lease_holder, claim);
+    parameters_add_number(&parameters, (uint64_t)(lease_holder->lease_ns / NS_PER_MILLISECOND));
     parameters_add_number(&parameters, (uint64_t)claim->real_ns);
 
     PGresult *rows = postgres_ask(store, take_statement, &parameters);
@@ -156,7 +157,7 @@ static bool claim_space(struct postgres_store *store, const char *space, struct 
         if (claim->outcome != CLAIM_GRANTED)
             return true;
 
-        struct tenant taker = store->tenant;
+        struct lease_holder taker = store->lease_holder;
 
         if (claim->keeps_owner && claim->owner[0]) {
             memcpy(taker.name, claim->owner, sizeof taker.name);
@@ -168,20 +169,20 @@ static bool claim_space(struct postgres_store *store, const char *space, struct 
     return true;
 }
 
-static bool call_roll(struct postgres_store *store, struct roll *roll)
+static bool list_spaces(struct postgres_store *store, struct space_list *space_list)
 {
     struct parameters parameters = {0};
 
-    parameters_add_number(&parameters, roll->after);
-    parameters_add_number(&parameters, ROLL_SPACES_MAX);
+    parameters_add_number(&parameters, space_list->after);
+    parameters_add_number(&parameters, SPACE_LIST_MAX);
 
-    PGresult *rows = postgres_ask(store, roll_statement, &parameters);
+    PGresult *rows = postgres_ask(store, space_list_statement, &parameters);
 
     if (!rows)
         return false;
-    roll->count = 0;
-    for (int row = 0; row < PQntuples(rows) && row < ROLL_SPACES_MAX; row++) {
-        struct roll_entry *entry = &roll->entries[roll->count++];
+    space_list->count = 0;
+    for (int row = 0; row < PQntuples(rows) && row < SPACE_LIST_MAX; row++) {
+        struct space_list_entry *entry = &space_list->entries[space_list->count++];
 
         entry->id = postgres_number(rows, row, 0);
         copy_text(entry->name, sizeof entry->name, postgres_bytes(rows, row, 1));
@@ -192,22 +193,22 @@ static bool call_roll(struct postgres_store *store, struct roll *roll)
     return true;
 }
 
-static bool run(struct postgres_store *store, struct errand *errand)
+static bool run(struct postgres_store *store, struct fleet_query *fleet_query)
 {
-    switch (errand->kind) {
-    case ERRAND_CLAIM:
-        return claim_space(store, errand->space, &errand->claim);
-    case ERRAND_FETCH:
-        return postgres_fetch(store, errand->space, &errand->fetch);
+    switch (fleet_query->kind) {
+    case FLEET_QUERY_CLAIM:
+        return claim_space(store, fleet_query->space, &fleet_query->claim);
+    case FLEET_QUERY_FETCH:
+        return postgres_fetch(store, fleet_query->space, &fleet_query->fetch);
     default:
-        return call_roll(store, &errand->roll);
+        return list_spaces(store, &fleet_query->space_list);
     }
 }
 
-void postgres_run_errand(struct store *base, struct errand *errand)
+void postgres_run_fleet_query(struct store *base, struct fleet_query *fleet_query)
 {
     struct postgres_store *store = (struct postgres_store *)base;
 
-    errand->failed = !postgres_reach(store) || !run(store, errand);
-    memcpy(errand->message, base->message, MESSAGE_SIZE);
+    fleet_query->failed = !postgres_reach(store) || !run(store, fleet_query);
+    memcpy(fleet_query->message, base->message, MESSAGE_SIZE);
 }

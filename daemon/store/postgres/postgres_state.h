@@ -15,7 +15,7 @@ enum {
 
 struct postgres_store {
     struct store store;
-    struct tenant tenant;
+    struct lease_holder lease_holder;
     char *url;
     char name[STORE_NAME_SIZE];
     bool may_create;
@@ -83,7 +83,7 @@ PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
 bool postgres_execute(struct postgres_store *store, const char *sql);
 
 void postgres_commit(struct store *base, struct commit *commit);
-void postgres_run_errand(struct store *base, struct errand *errand);
+void postgres_run_fleet_query(struct store *base, struct fleet_query *fleet_query);
 bool postgres_load(struct store *base, struct store_meta *meta, batch_visitor *visit,
                    void *context);
 bool postgres_fetch(struct postgres_store *store, const char *space, struct fetch *fetch);

@@ -52,8 +52,8 @@ static void close_store(struct store *base)
     free(store);
 }
 
-struct store *postgres_store_open(const char *url, const struct tenant *tenant, bool may_create,
-                                  char message[static MESSAGE_SIZE])
+struct store *postgres_store_open(const char *url, const struct lease_holder *lease_holder,
+                                  bool may_create, char message[static MESSAGE_SIZE])
 {
     struct postgres_store *store = malloc(sizeof *store);
 
@@ -65,10 +65,10 @@ struct store *postgres_store_open(const char *url, const struct tenant *tenant, 
                   .commit = postgres_commit,
                   .tidy = tidy,
                   .close = close_store,
-                  .run_errand = postgres_run_errand,
+                  .run_fleet_query = postgres_run_fleet_query,
                   .reads_ahead = true,
                   .place = store->name},
-        .tenant = *tenant,
+        .lease_holder = *lease_holder,
         .url = strdup(url),
         .may_create = may_create,
     };

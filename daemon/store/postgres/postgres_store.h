@@ -17,7 +17,7 @@ const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZ
  * failure: the store's `message` then says so, and each later call tries again. Returns NULL with
  * the reason in `message`. No message has the password.
  */
-struct store *postgres_store_open(const char *url, const struct tenant *tenant, bool may_create,
-                                  char message[static MESSAGE_SIZE]);
+struct store *postgres_store_open(const char *url, const struct lease_holder *lease_holder,
+                                  bool may_create, char message[static MESSAGE_SIZE]);
 
 #endif

@@ -177,7 +177,7 @@ enum commit_outcome sqlite_checkpoint(struct sqlite_store *store)
 static enum commit_outcome prepare_to_write(struct sqlite_store *store,
                                             const struct store_meta *meta)
 {
-    if (!sqlite_settle_salvage(store)) {
+    if (!sqlite_finish_salvage(store)) {
         sqlite_fail(store, "its log cannot be cut to the good part: %s", strerror(errno));
         return COMMIT_FAILED;
     }

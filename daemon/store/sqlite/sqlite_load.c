@@ -3,7 +3,7 @@
 
 #include "daemon/store/sqlite/sqlite_state.h"
 
-struct loading {
+struct space_load {
     struct sqlite_store *store;
     batch_visitor *visit;
     void *context;
@@ -59,65 +59,66 @@ static bool load_meta(struct sqlite_store *store)
 }
 
 /* Takes the next row of the space's batches. Returns NULL, or what is wrong with it. */
-static const char *load_batch(struct loading *loading, const char *space, uint64_t id,
+static const char *load_batch(struct space_load *space_load, const char *space, uint64_t id,
                               uint64_t number)
 {
-    sqlite3_stmt *row = loading->batches;
+    sqlite3_stmt *row = space_load->batches;
     int code = sqlite3_step(row);
 
     if (code != SQLITE_ROW && code != SQLITE_DONE)
-        return latest_fault(loading->store);
+        return latest_fault(space_load->store);
     if (code == SQLITE_DONE || column(row, 0) != (id << NUMBER_BITS | number))
         return "it is missing";
 
     const char *data = sqlite3_column_blob(row, 2);
 
-    if (!data && lacked_memory(loading->store))
+    if (!data && lacked_memory(space_load->store))
         return NO_MEMORY_MESSAGE;
 
     struct bytes body = {data ? data : "", (size_t)sqlite3_column_bytes(row, 2)};
 
     if (column(row, 1) != batch_checksum(space, number, body))
         return "it does not match its checksum";
-    loading->batch_count++;
-    return loading->visit(loading->context, space, number, body);
+    space_load->batch_count++;
+    return space_load->visit(space_load->context, space, number, body);
 }
 
-static bool load_space(struct loading *loading, sqlite3_stmt *row)
+static bool load_space(struct space_load *space_load, sqlite3_stmt *row)
 {
     const char *name = (const char *)sqlite3_column_text(row, 1);
 
-    if (!name && lacked_memory(loading->store))
-        return unreadable(loading->store, "the table 'spaces'");
+    if (!name && lacked_memory(space_load->store))
+        return unreadable(space_load->store, "the table 'spaces'");
 
     uint64_t id = column(row, 0);
     uint64_t first = column(row, 2);
     uint64_t last = column(row, 3);
 
     if (name_check_space(bytes_of(name)) || first == 0 || first > last)
-        return sqlite_fail(loading->store, "is damaged: row %" PRIu64 " of the table 'spaces'", id);
-    sqlite3_reset(loading->batches);
-    sqlite3_bind_int64(loading->batches, 1, (int64_t)(id << NUMBER_BITS | first));
+        return sqlite_fail(space_load->store, "is damaged: row %" PRIu64 " of the table 'spaces'",
+                           id);
+    sqlite3_reset(space_load->batches);
+    sqlite3_bind_int64(space_load->batches, 1, (int64_t)(id << NUMBER_BITS | first));
     for (uint64_t number = first; number <= last; number++) {
-        const char *fault = load_batch(loading, name, id, number);
+        const char *fault = load_batch(space_load, name, id, number);
 
         if (fault)
-            return store_fail_batch(&loading->store->store, loading->store->path, name, number,
-                                    fault);
+            return store_fail_batch(&space_load->store->store, space_load->store->path, name,
+                                    number, fault);
     }
     return true;
 }
 
-static bool load_spaces(struct loading *loading)
+static bool load_spaces(struct space_load *space_load)
 {
-    struct sqlite_store *store = loading->store;
+    struct sqlite_store *store = space_load->store;
     sqlite3_stmt *row;
     bool whole = true;
 
     if (sqlite3_prepare_v2(store->db, "SELECT id, name, first, last FROM spaces", -1, &row, NULL))
         return unreadable(store, "the table 'spaces'");
     while (whole && sqlite3_step(row) == SQLITE_ROW)
-        whole = load_space(loading, row);
+        whole = load_space(space_load, row);
     return (sqlite3_finalize(row) == SQLITE_OK || !whole ||
             unreadable(store, "the table 'spaces'")) &&
            whole;
@@ -125,9 +126,9 @@ static bool load_spaces(struct loading *loading)
 
 /* Finds what no checksum covers: batches that their space has lost track of, and SQLite's indexes.
  */
-static bool check_the_rest(const struct loading *loading)
+static bool check_the_rest(const struct space_load *space_load)
 {
-    struct sqlite_store *store = loading->store;
+    struct sqlite_store *store = space_load->store;
     int64_t count;
     int64_t dropped = 0;
     int64_t faults;
@@ -143,18 +144,18 @@ static bool check_the_rest(const struct loading *loading)
                    &faults) != SQLITE_OK)
         return unreadable(store, "one of its pages");
     count -= dropped;
-    if (count != loading->batch_count)
+    if (count != space_load->batch_count)
         return sqlite_fail(store,
                            "is damaged: the table 'spaces' accounts for %" PRId64 " of its %" PRId64
                            " batches",
-                           loading->batch_count, count);
+                           space_load->batch_count, count);
     return faults == 0 || sqlite_fail(store, "is damaged: SQLite's integrity_check finds faults");
 }
 
 bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *visit, void *context)
 {
     struct sqlite_store *store = (struct sqlite_store *)base;
-    struct loading loading = {.store = store, .visit = visit, .context = context};
+    struct space_load space_load = {.store = store, .visit = visit, .context = context};
 
     *meta = (struct store_meta){0};
     if (!store->db)
@@ -164,11 +165,11 @@ bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *vis
     *meta = store->meta;
     if (sqlite3_prepare_v2(store->db,
                            "SELECT id, checksum, body FROM batches WHERE id >= ? ORDER BY id", -1,
-                           &loading.batches, NULL))
+                           &space_load.batches, NULL))
         return unreadable(store, "the table 'batches'");
 
-    bool whole = load_spaces(&loading);
+    bool whole = load_spaces(&space_load);
 
-    sqlite3_finalize(loading.batches);
-    return whole && check_the_rest(&loading);
+    sqlite3_finalize(space_load.batches);
+    return whole && check_the_rest(&space_load);
 }

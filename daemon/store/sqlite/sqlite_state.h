@@ -96,7 +96,7 @@ off_t sqlite_file_size(const struct sqlite_store *store, const char *name);
 int sqlite_connect(struct sqlite_store *store);
 
 /* Before the first write: cuts a copied log to its good part. Returns false with errno set. */
-bool sqlite_settle_salvage(struct sqlite_store *store);
+bool sqlite_finish_salvage(struct sqlite_store *store);
 
 /* ---- sqlite_schema.c ---- */
 

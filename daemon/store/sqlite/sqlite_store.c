@@ -92,7 +92,7 @@ static bool put_wal_aside(struct sqlite_store *store, const struct wal_report *r
  * A checkpoint that is cut short can only be finished from its log. So the log must be whole before
  * one begins, or the next salvage would put it aside.
  */
-bool sqlite_settle_salvage(struct sqlite_store *store)
+bool sqlite_finish_salvage(struct sqlite_store *store)
 {
     if (store->salvage != SALVAGE_COPIED_WAL)
         return true;

@@ -82,9 +82,9 @@ static bool load(struct store *store, struct store_meta *meta, batch_visitor *vi
 static bool run_disk(void)
 {
     struct commit *commit =
-        commit_under_way ? commit_under_way : storage_take_commit(&host.service);
+        commit_under_way ? commit_under_way : committer_take_commit(&host.service);
 
-    REQUIRE(!host.service.storage.failure[0]);
+    REQUIRE(!host.service.committer.failure[0]);
     commit_under_way = host.disk_stalled ? commit : NULL;
     if (!commit || host.disk_stalled)
         return false;
@@ -99,7 +99,7 @@ static bool run_disk(void)
     commit->backup.last = commit->backup.offset > 0;
     commit->room = (struct store_room){.free = 1 << 20, .reserve = host.disk_low ? 1 << 20 : 0};
     commit->outcome = COMMIT_DONE;
-    storage_note_outcome(&host.service, commit);
+    committer_note_outcome(&host.service, commit);
     return true;
 }
 
@@ -135,10 +135,10 @@ bool host_start(void)
     running = true;
     service->core.next_id = FIRST_ID;
     service->core.job_steps = host.job_steps;
-    service->storage.limits = (struct journal_limits){
+    service->committer.limits = (struct journal_limits){
         .uncommitted_bytes = 2048, .slack_bytes = 256, .compaction_steps = 1};
-    if (!storage_load(service, &store, "memory")) {
-        fprintf(stderr, "%s\n", service->storage.failure);
+    if (!committer_load(service, &store, "memory")) {
+        fprintf(stderr, "%s\n", service->committer.failure);
         return false;
     }
     service->core.history = history_new(1);
@@ -156,8 +156,8 @@ void host_stop(bool cleanly)
     if (cleanly) {
         host.disk_stalled = false;
         run_disk();
-        host.service.storage.stopping = true;
-        storage_mark_time(&host.service);
+        host.service.committer.stopping = true;
+        committer_mark_time(&host.service);
         run_disk();
     }
     service_free(&host.service);
@@ -228,7 +228,7 @@ void host_receive(size_t client, struct buffer *into)
     if (!session)
         return;
     list_remove(&session->changed_link);
-    if (!session->deaf && buffer_size(&session->output) > 0) {
+    if (!session->write_closed && buffer_size(&session->output) > 0) {
         append_bytes(into, bytes_in(&session->output));
         session_note_sent(session, buffer_size(&session->output));
     }

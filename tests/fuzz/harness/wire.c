@@ -47,7 +47,7 @@ const char *system_program_name(void)
     return "fuzz";
 }
 
-int system_connect(const char *path)
+int transport_connect(const char *path)
 {
     (void)path;
     host_connect(WIRE_CLIENT);
@@ -55,7 +55,7 @@ int system_connect(const char *path)
     return SOCKET_FD;
 }
 
-void system_close(int fd)
+void transport_close(int fd)
 {
     REQUIRE(connected && fd == SOCKET_FD);
     host_hang_up(WIRE_CLIENT);
@@ -63,7 +63,7 @@ void system_close(int fd)
     connected = false;
 }
 
-ssize_t system_send(int fd, const void *bytes, size_t size)
+ssize_t transport_send(int fd, const void *bytes, size_t size)
 {
     const struct session *session = host.sessions[WIRE_CLIENT];
 
@@ -74,7 +74,7 @@ ssize_t system_send(int fd, const void *bytes, size_t size)
     return (ssize_t)size;
 }
 
-ssize_t system_receive(int fd, void *bytes, size_t size)
+ssize_t transport_receive(int fd, void *bytes, size_t size)
 {
     REQUIRE(connected && fd == SOCKET_FD);
     if (buffer_size(&incoming) == 0)
@@ -86,7 +86,7 @@ ssize_t system_receive(int fd, void *bytes, size_t size)
 }
 
 /* Time passes while the daemon works too, so that a time limit always ends a wait. */
-int system_wait(int fd, bool writing, int64_t until_boottime_ns)
+int transport_wait(int fd, bool writing, int64_t until_boottime_ns)
 {
     int64_t left_ns = time_subtract(until_boottime_ns, host.now.real_ns);
     bool ran = wire_run_daemon(true);

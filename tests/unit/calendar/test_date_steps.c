@@ -13,7 +13,7 @@ static void set_date(int64_t to_ns)
 /* As a restart or a reload does. */
 static void review(void)
 {
-    appointments_review(world.space, false);
+    date_change_review_all(world.space, false);
     run_until_idle();
 }
 
@@ -25,12 +25,12 @@ static void restore_at(int64_t date_ns, const struct set_request *as_set)
     struct timer_progress progress = {.id = timer->alarm.id,
                                       .due = timer->due,
                                       .since_ns = timer->since_ns,
-                                      .after_ns = timer->cadence->after_ns,
+                                      .after_ns = timer->repeat->after_ns,
                                       .seen_ns = world.now.wall_ns,
                                       .has_after = true,
                                       .has_seen = true,
-                                      .n = timer->cadence->n,
-                                      .dropped = timer->cadence->dropped,
+                                      .n = timer->repeat->n,
+                                      .dropped = timer->repeat->dropped,
                                       .paused = timer->paused};
 
     request.progress = &progress;

@@ -190,7 +190,7 @@ START_TEST(a_name_that_is_taken_is_kept_refused_or_replaced)
     expect_due("a", TODAY("07:00"));
     ck_assert_uint_gt(ASK(&game, timer_set, TIMER("a", CRON("0 9 * * *"))).id, id);
     expect_due("a", TODAY("09:00"));
-    ck_assert_uint_eq(world.core.calendars.index.count, 1);
+    ck_assert_uint_eq(world.core.cron_cache.index.count, 1);
 }
 END_TEST
 

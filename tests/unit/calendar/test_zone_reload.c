@@ -23,7 +23,7 @@ static void set_reset(struct session *session, Timerd__TimerState *state)
 {
     Timerd__Set set = TIMERD__SET__INIT;
 
-    service.core.calendars.zones.load = load_realm;
+    service.core.cron_cache.zones.load = load_realm;
     PUT_BYTES(set, name, bytes_of("reset"));
     PUT_BYTES(set, cron, bytes_of("0 4 * * *"));
     PUT_BYTES(set, tz, bytes_of("realm"));

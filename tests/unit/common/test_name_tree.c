@@ -115,23 +115,23 @@ END_TEST
 START_TEST(guesses_find_what_is_there_and_survive_any_path)
 {
     static const char *const odd[] = {"", "/", "//", "g/7", "g/7/", "g/7/a/b", "h/1/a"};
-    char paths[WARM_BATCH][32];
-    struct bytes wanted[WARM_BATCH];
-    void *guesses[WARM_BATCH];
+    char paths[PREFETCH_BATCH][32];
+    struct bytes wanted[PREFETCH_BATCH];
+    void *guesses[PREFETCH_BATCH];
 
     for (unsigned i = 0; i < 1000; i++) {
         snprintf(paths[0], sizeof paths[0], "g/%u/%c", i / 3, 'a' + i % 3);
         add(paths[0]);
     }
-    for (unsigned i = 0; i < WARM_BATCH; i++) {
+    for (unsigned i = 0; i < PREFETCH_BATCH; i++) {
         snprintf(paths[i], sizeof paths[i], "g/%u/%c", 10 * i, 'a' + i % 4);
         wanted[i] = bytes_of(i < sizeof odd / sizeof *odd ? odd[i] : paths[i]);
     }
-    name_tree_guess(&tree, wanted, guesses, WARM_BATCH);
-    for (unsigned i = 0; i < WARM_BATCH; i++)
+    name_tree_guess(&tree, wanted, guesses, PREFETCH_BATCH);
+    for (unsigned i = 0; i < PREFETCH_BATCH; i++)
         REQUIRE(guesses[i] ==
                 (i < sizeof odd / sizeof *odd ? NULL : name_tree_find(&tree, wanted[i])));
-    REQUIRE(guesses[WARM_BATCH - 2] && !guesses[WARM_BATCH - 1]);
+    REQUIRE(guesses[PREFETCH_BATCH - 2] && !guesses[PREFETCH_BATCH - 1]);
 }
 END_TEST
 

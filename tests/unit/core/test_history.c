@@ -21,21 +21,21 @@ static void teardown(void)
 }
 
 /* An entry's number is its value and its date. */
-static struct happening numbered(int64_t number)
+static struct history_entry numbered(int64_t number)
 {
-    return (struct happening){.date_ns = number,
-                              .thing = THING_CLOCK,
-                              .action = ACTION_PAUSED,
-                              .value = number,
-                              .name = {"abcdefghijk", 1 + (size_t)number % 11}};
+    return (struct history_entry){.date_ns = number,
+                                  .object = OBJECT_CLOCK,
+                                  .action = ACTION_PAUSED,
+                                  .value = number,
+                                  .name = {"abcdefghijk", 1 + (size_t)number % 11}};
 }
 
 static void add(enum shelf shelf, int64_t first, int64_t last)
 {
     for (int64_t number = first; number <= last; number++) {
-        struct happening happening = numbered(number);
+        struct history_entry history_entry = numbered(number);
 
-        history_add(history, shelf, SPACE, &happening);
+        history_add(history, shelf, SPACE, &history_entry);
     }
 }
 
@@ -43,13 +43,13 @@ static void add(enum shelf shelf, int64_t first, int64_t last)
 static int64_t next(void)
 {
     struct history_place place;
-    struct happening happening;
+    struct history_entry history_entry;
 
     if (!history_walk_next(&walk, history, &place))
         return 0;
-    REQUIRE(history_read(history, place, SPACE, &happening));
-    REQUIRE(bytes_equal(happening.name, numbered(happening.value).name));
-    return happening.value;
+    REQUIRE(history_read(history, place, SPACE, &history_entry));
+    REQUIRE(bytes_equal(history_entry.name, numbered(history_entry.value).name));
+    return history_entry.value;
 }
 
 static void expect_rest(int64_t first, int64_t last)
@@ -104,13 +104,13 @@ END_TEST
 START_TEST(a_place_that_was_overwritten_is_not_read)
 {
     struct history_place place;
-    struct happening happening;
+    struct history_entry history_entry;
 
     add(SHELF_TASKS, 1, 2);
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert(history_walk_next(&walk, history, &place));
     add(SHELF_TASKS, 3, FLOOD);
-    ck_assert(!history_read(history, place, SPACE, &happening));
+    ck_assert(!history_read(history, place, SPACE, &history_entry));
     ck_assert_int_eq(next(), 0);
 }
 END_TEST
@@ -130,20 +130,20 @@ END_TEST
 START_TEST(spaces_are_kept_apart)
 {
     struct history_place place;
-    struct happening happening = numbered(1);
+    struct history_entry history_entry = numbered(1);
 
     add(SHELF_CONTROLS, 1, 1);
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert(history_walk_next(&walk, history, &place));
-    ck_assert(!history_read(history, place, SPACE + 1, &happening));
-    ck_assert(!history_find_latest(history, SPACE + 1, &happening));
-    ck_assert(history_find_latest(history, SPACE, &happening));
+    ck_assert(!history_read(history, place, SPACE + 1, &history_entry));
+    ck_assert(!history_find_latest(history, SPACE + 1, &history_entry));
+    ck_assert(history_find_latest(history, SPACE, &history_entry));
 }
 END_TEST
 
 START_TEST(the_latest_match_is_found_on_any_shelf)
 {
-    struct happening wanted = numbered(1);
+    struct history_entry wanted = numbered(1);
 
     add(SHELF_CONTROLS, 1, 12);
     add(SHELF_OPERATORS, 13, 30);
@@ -159,17 +159,17 @@ START_TEST(the_longest_entries_come_back_whole)
 {
     char texts[4][UINT8_MAX];
     struct history_place place;
-    struct happening read;
-    struct happening longest = {.thing = THING_TASK,
-                                .action = ACTION_RETRIED,
-                                .ephemeral = true,
-                                .id = UINT64_MAX,
-                                .value = INT64_MIN,
-                                .name = {texts[0], UINT8_MAX},
-                                .timer = {texts[1], UINT8_MAX},
-                                .text = {texts[2], UINT8_MAX},
-                                .actor = {texts[3], UINT8_MAX},
-                                .identity = {1000, 912}};
+    struct history_entry read;
+    struct history_entry longest = {.object = OBJECT_TASK,
+                                    .action = ACTION_RETRIED,
+                                    .ephemeral = true,
+                                    .id = UINT64_MAX,
+                                    .value = INT64_MIN,
+                                    .name = {texts[0], UINT8_MAX},
+                                    .timer = {texts[1], UINT8_MAX},
+                                    .text = {texts[2], UINT8_MAX},
+                                    .actor = {texts[3], UINT8_MAX},
+                                    .identity = {1000, 912}};
     unsigned count = 0;
 
     for (int i = 0; i < 4; i++)
@@ -181,7 +181,7 @@ START_TEST(the_longest_entries_come_back_whole)
         ck_assert(history_read(history, place, SPACE, &read));
         ck_assert(bytes_equal(read.name, longest.name) && bytes_equal(read.timer, longest.timer));
         ck_assert(bytes_equal(read.text, longest.text) && bytes_equal(read.actor, longest.actor));
-        ck_assert(read.thing == THING_TASK && read.action == ACTION_RETRIED && read.ephemeral);
+        ck_assert(read.object == OBJECT_TASK && read.action == ACTION_RETRIED && read.ephemeral);
         ck_assert(read.id == UINT64_MAX && read.value == INT64_MIN && read.identity.pid == 912);
     }
     ck_assert_uint_ge(count, 15);

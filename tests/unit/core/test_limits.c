@@ -74,7 +74,7 @@ START_TEST(at_most_1000_fires_of_a_timer_wait_in_a_queue)
     set_concurrency("q", MANY);
     DO(&other, worker_serve, bytes_of("q"), MANY, 0);
 
-    const struct fire *newest = &task_find(world.space, other.token.task)->origin->fire;
+    const struct fire *newest = &task_find(world.space, other.token.task)->fired_by->fire;
 
     ck_assert_uint_eq(newest->n, 1200);
     ck_assert_uint_eq(newest->missed, 200);

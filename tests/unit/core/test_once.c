@@ -9,11 +9,11 @@ static void cancel_once(struct client *caller, struct once_request key, const ch
 {
     key.fingerprint = hash_bytes(world.core.hash_key, bytes_of(name));
 
-    struct once *once = once_begin(caller, &key, result);
+    struct once_key *once = once_key_begin(caller, &key, result);
 
     if (once) {
         timer_cancel(caller, CANCEL(NAMED(name)), result);
-        once_end(caller, once, result);
+        once_key_end(caller, once, result);
     }
 }
 
@@ -54,7 +54,7 @@ START_TEST(a_key_that_was_stored_with_the_literal_fingerprint_still_matches)
 
     result_init(&first);
     key.fingerprint = 77;
-    once_remember(world.space, once_restore(world.space, &key), &first);
+    once_key_remember(world.space, once_key_restore(world.space, &key), &first);
     REFUSED(STATUS_CONFLICT, "different request", &game, cancel_once, key, "build");
     key.literal_fingerprint = 77;
     ck_assert(ASK(&game, cancel_once, key, "build").replayed);

@@ -245,7 +245,7 @@ static int steps_for_barriers(int32_t pairs)
     static uint64_t ids[20000];
     uint64_t done = world.space->counters.tasks_done;
 
-    space_take_overtime(world.space);
+    space_take_extra_steps(world.space);
     for (int32_t i = 0; i < pairs; i++) {
         ids[i] = ASK(&game, task_push, PUSH(INTO("q"), .priority = -i)).id;
         DO(&game, task_push, PUSH(INTO("q"), .kind = TASK_BARRIER));
@@ -261,7 +261,7 @@ static int steps_for_barriers(int32_t pairs)
         REQUIRE(report(&other, VERDICT_DONE).status == STATUS_OK);
     }
     DO(&other, worker_serve, bytes_of("q"), 0, 0);
-    return space_take_overtime(world.space);
+    return space_take_extra_steps(world.space);
 }
 
 START_TEST(barriers_pass_each_dead_task_once)

@@ -98,7 +98,7 @@ static uint64_t check_timers_at_rest(struct client *owner)
     for (struct timer *timer; (timer = name_walk_next(&walk));) {
         struct bytes path = name_entry_path(&timer->entry, name);
 
-        REQUIRE(timer->holds == pauses_covering(owner, path, timer->alarm.priority));
+        REQUIRE(timer->pause_count == pauses_covering(owner, path, timer->alarm.priority));
         REQUIRE(heap_key(&timer_timeline(timer)->heap, &timer->alarm) == timer_deadline(timer));
         REQUIRE(timer_phase(timer) != PHASE_ARMED || timer_left(timer) > 0 ||
                 clock_root(timer_clock(timer))->manual);
@@ -134,15 +134,15 @@ static void check_queue_at_rest(struct queue *queue)
 
 static uint64_t count_forecast(void)
 {
-    struct forecast forecast = {0};
+    struct due_histogram due_histogram = {0};
 
-    while (forecast_step(&forecast, world.space))
+    while (due_histogram_step(&due_histogram, world.space))
         continue;
 
-    uint64_t count = forecast.later + forecast.stopped;
+    uint64_t count = due_histogram.later + due_histogram.stopped;
 
-    for (size_t i = 0; i < COUNT_OF(forecast.hours); i++)
-        count += forecast.hours[i];
+    for (size_t i = 0; i < COUNT_OF(due_histogram.hours); i++)
+        count += due_histogram.hours[i];
     return count;
 }
 
@@ -187,12 +187,13 @@ static void close_listing(size_t who)
 static void check_row(enum list_subject subject, const void *row)
 {
     const struct cause *cause = row;
-    const struct happening *happening = row;
+    const struct history_entry *history_entry = row;
 
     if (subject == LIST_CAUSES)
         REQUIRE(cause->word && cause->size > 0 && cause->size == strlen(cause->text));
     if (subject == LIST_HISTORY)
-        REQUIRE(!name_check_path(happening->name) && happening_action_name(happening->action));
+        REQUIRE(!name_check_path(history_entry->name) &&
+                history_action_name(history_entry->action));
 }
 
 static void read_listing(struct dice *dice, size_t who)

@@ -8,11 +8,11 @@ START_TEST(a_due_timer_waits_for_a_store_that_is_behind)
 {
     DO(&game, timer_set, TIMER("a", IN(SECONDS(1)), INTO("q")));
     world.space->durable.backlog = BACKLOG_SLOW;
-    cause_of_timer(&cause, look_up(&game, "a"));
+    why_timer(&cause, look_up(&game, "a"));
     ck_assert_str_eq(cause.word, "counting");
     elapse(SECONDS(1));
     run_pass();
-    cause_of_timer(&cause, look_up(&game, "a"));
+    why_timer(&cause, look_up(&game, "a"));
     ck_assert_str_eq(cause.word, "store_behind");
 }
 END_TEST
@@ -23,7 +23,7 @@ START_TEST(a_due_timer_waits_for_a_client_that_is_not_reading)
     game.client->backlog = BACKLOG_SLOW;
     elapse(SECONDS(1));
     run_pass();
-    cause_of_timer(&cause, look_up(&game, "a"));
+    why_timer(&cause, look_up(&game, "a"));
     ck_assert_str_eq(cause.word, "client_slow");
     ck_assert_str_eq(
         cause.text,
@@ -38,10 +38,10 @@ START_TEST(a_task_waits_for_a_worker_that_is_not_reading_and_then_for_its_hand_o
 
     const struct task *task = task_find(world.space, ASK(&admin, task_push, PUSH(INTO("q"))).id);
 
-    cause_of_task(&cause, task);
+    why_task(&cause, task);
     ck_assert_str_eq(cause.word, "client_slow");
     game.client->backlog = BACKLOG_NONE;
-    cause_of_task(&cause, task);
+    why_task(&cause, task);
     ck_assert_str_eq(cause.word, "starting");
 }
 END_TEST

@@ -54,7 +54,7 @@ static void pour(struct pipe *pipe, const void *bytes, size_t size)
     REQUIRE(size <= PIPE_BYTES - pipe->size, "a link is full");
     memcpy(pipe->bytes + pipe->size, bytes, size);
     pipe->size += size;
-    rig.stirred = true;
+    rig.dirty_queues = true;
 }
 
 static bool load(struct store *store, struct store_meta *meta, batch_visitor *visit, void *context)
@@ -86,7 +86,7 @@ static void keep(const struct batch *batch)
 /* Like SQLite, it needs memory for a copy of what it writes. */
 static void commit_what_has_changed(void)
 {
-    struct commit *commit = storage_take_commit(&rig.service);
+    struct commit *commit = committer_take_commit(&rig.service);
     struct buffer copy = {0};
 
     if (!commit)
@@ -99,14 +99,14 @@ static void commit_what_has_changed(void)
         disk.meta = commit->meta;
         commit->backup.last = true;
     }
-    storage_note_outcome(&rig.service, commit);
+    committer_note_outcome(&rig.service, commit);
 }
 
 static void hang_up(struct rig_link *link)
 {
     session_free(&link->session);
     link->daemon_open = false;
-    rig.stirred = true;
+    rig.dirty_queues = true;
 }
 
 static void take_input(struct rig_link *link)
@@ -126,14 +126,14 @@ static void take_input(struct rig_link *link)
     }
     if (!link->client_open && !session->input_ended) {
         session_note_end_of_input(session);
-        session_note_deaf(session);
+        session_note_write_closed(session);
     }
 }
 
 static void give_output(struct rig_link *link)
 {
     struct session *session = &link->session;
-    size_t size = session->deaf ? 0 : buffer_size(&session->output);
+    size_t size = session->write_closed ? 0 : buffer_size(&session->output);
 
     list_remove(&session->changed_link);
     if (size > 0) {
@@ -158,16 +158,16 @@ static void turn(void)
     service_turn(&rig.service);
     commit_what_has_changed();
     each_link(give_output);
-    if (rig.service.storage.failure[0])
+    if (rig.service.committer.failure[0])
         rig_crash();
 }
 
 static bool has_work(void)
 {
-    const struct storage *storage = &rig.service.storage;
+    const struct committer *committer = &rig.service.committer;
 
     return service_next_turn(&rig.service) <= rig.now.real_ns ||
-           (!list_is_empty(&storage->dirty) && !storage->starved);
+           (!list_is_empty(&committer->dirty) && !committer->no_memory);
 }
 
 static void lose_output(struct rig_link *link)
@@ -201,11 +201,11 @@ void rig_recover(void)
 {
     if (!rig.running)
         return;
-    rig.service.storage.retry_ns = 0;
+    rig.service.committer.retry_ns = 0;
     rig_run();
-    list_for_each(realm, &rig.service.realms, struct realm, link) {
-        realm_run_pass(realm);
-        realm_reschedule(realm);
+    list_for_each(space_host, &rig.service.space_hosts, struct space_host, link) {
+        space_host_run_pass(space_host);
+        space_host_reschedule(space_host);
     }
     rig_run();
 }
@@ -231,10 +231,10 @@ bool rig_start(void)
                  (struct process_identity){0});
     service->core.pool = rig.uses_pool ? &service->pool : NULL;
     /* So that it compacts now and then, a few things at a time. */
-    service->storage.limits.slack_bytes = 1024;
-    service->storage.limits.compaction_steps = 8;
+    service->committer.limits.slack_bytes = 1024;
+    service->committer.limits.compaction_steps = 8;
     rig.running = true;
-    if (storage_load(service, &store, "rig") && (service->core.history = history_new(0))) {
+    if (committer_load(service, &store, "rig") && (service->core.history = history_new(0))) {
         faults_expose(false);
         shortage_prepare(service, (size_t)HEADROOM_PIECES * PIECE_BYTES);
         rig_run();
@@ -302,7 +302,7 @@ const char *system_program_name(void)
     return "rig";
 }
 
-int system_connect(const char *path)
+int transport_connect(const char *path)
 {
     (void)path;
     for (int fd = 0; rig.running && fd < LINKS; fd++) {
@@ -310,7 +310,7 @@ int system_connect(const char *path)
 
         if (link->client_open || link->daemon_open)
             continue;
-        link->client_open = link->daemon_open = rig.stirred = true;
+        link->client_open = link->daemon_open = rig.dirty_queues = true;
         link->up.size = link->down.size = 0;
         library_lead_ns = -NS_PER_MILLISECOND;
         session_init(&link->session, &rig.service, (struct peer){0});
@@ -319,20 +319,20 @@ int system_connect(const char *path)
     return -ECONNREFUSED;
 }
 
-void system_close(int fd)
+void transport_close(int fd)
 {
     links[fd].client_open = false;
-    rig.stirred = true;
+    rig.dirty_queues = true;
 }
 
-ssize_t system_send(int fd, const void *bytes, size_t size)
+ssize_t transport_send(int fd, const void *bytes, size_t size)
 {
     if (links[fd].daemon_open)
         pour(&links[fd].up, bytes, size);
     return links[fd].daemon_open ? (ssize_t)size : -EPIPE;
 }
 
-ssize_t system_receive(int fd, void *bytes, size_t size)
+ssize_t transport_receive(int fd, void *bytes, size_t size)
 {
     struct pipe *down = &links[fd].down;
 
@@ -341,12 +341,12 @@ ssize_t system_receive(int fd, void *bytes, size_t size)
     REQUIRE(down->size <= size, "the library reads less than a link holds");
     size = down->size;
     down->size = 0;
-    rig.stirred = true;
+    rig.dirty_queues = true;
     memcpy(bytes, down->bytes, size);
     return (ssize_t)size;
 }
 
-int system_wait(int fd, bool writing, int64_t until_boottime_ns)
+int transport_wait(int fd, bool writing, int64_t until_boottime_ns)
 {
     (void)fd, (void)writing;
     rig_run();

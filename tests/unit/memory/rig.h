@@ -13,7 +13,7 @@ struct rig {
     bool running;
     bool exposes_daemon; /* to the faults */
     bool uses_pool;      /* otherwise each thing is an allocation that can be failed */
-    bool stirred;        /* bytes have moved, or a link has been made */
+    bool dirty_queues;   /* bytes have moved, or a link has been made */
 };
 
 extern struct rig rig;

@@ -68,13 +68,13 @@ static void on_task_end(timerd *td, const timerd_task_end *end, void *is_watched
         NOTE("a task of %s ends: %d %s\n", end->queue, end->outcome, end->reason);
 }
 
-static void on_happening(timerd *td, const timerd_happening *happening, void *data)
+static void on_happening(timerd *td, const timerd_happening *history_entry, void *data)
 {
     (void)td, (void)data;
     /* Whether the worker sees what the game sends after a restart depends on who reconnects first.
      */
     if (!trial.is_reconnecting)
-        NOTE("it has happened: %s %s\n", happening->name, happening->action);
+        NOTE("it has happened: %s %s\n", history_entry->name, history_entry->action);
 }
 
 static void join(void)

@@ -99,11 +99,11 @@ static void add_message(struct text *text, const ProtobufCMessage *message)
 }
 
 /* Built-in clocks come and go with their space, and a finished timer with its tasks. */
-static bool is_left_out(enum list_subject subject, const void *thing, bool lasting_only)
+static bool is_left_out(enum list_subject subject, const void *object, bool lasting_only)
 {
     if (subject == LIST_CLOCKS)
-        return clock_is_built_in(thing);
-    return subject == LIST_TIMERS && lasting_only && ((const struct timer *)thing)->finished;
+        return clock_is_built_in(object);
+    return subject == LIST_TIMERS && lasting_only && ((const struct timer *)object)->finished;
 }
 
 static void add_rows(struct text *text, struct space *space, enum list_subject subject,
@@ -117,11 +117,11 @@ static void add_rows(struct text *text, struct space *space, enum list_subject s
     struct listing *listing = listing_open(&space->durable, &all, &result);
 
     REQUIRE(listing, "%s", result.message);
-    for (void *thing; listing_step(listing, &thing);) {
-        if (!thing || is_left_out(subject, thing, lasting_only))
+    for (void *object; listing_step(listing, &object);) {
+        if (!object || is_left_out(subject, object, lasting_only))
             continue;
 
-        const ProtobufCMessage *row = row_describe(&memory, subject, thing);
+        const ProtobufCMessage *row = row_describe(&memory, subject, object);
 
         text_add(text, "%s", row->descriptor->short_name);
         add_message(text, row);
@@ -142,10 +142,10 @@ void snapshot_take(struct text *text, struct service *service, bool lasting_only
     bool was_exposed = faults_expose(false);
 
     text_clear(text);
-    list_for_each(realm, &service->realms, struct realm, link) {
-        struct space *space = realm->space;
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        struct space *space = space_host->space;
 
-        realm_set_time(realm, service_now(service));
+        space_host_set_time(space_host, service_now(service));
         add_rows(text, space, LIST_TIMERS, lasting_only);
         add_rows(text, space, LIST_CLOCKS, lasting_only);
         add_rows(text, space, LIST_PAUSES, lasting_only);

@@ -76,16 +76,16 @@ END_TEST
 /* Under ASan the pool hands out nothing. */
 START_TEST(the_pool_gives_up_its_empty_regions_and_no_others)
 {
-    static char *things[THINGS];
+    static char *objects[THINGS];
 
     for (size_t i = 0; i < THINGS; i++) {
-        if (!(things[i] = pool_allocate(&pool, POOL_BYTES_MAX)))
+        if (!(objects[i] = pool_allocate(&pool, POOL_BYTES_MAX)))
             return;
     }
     fill_memory();
     HOLDS(!headroom_allocate(&headroom, DEMAND_GROWTH, 1));
     for (size_t i = 1; i < THINGS; i++)
-        pool_release(things[i]);
+        pool_release(objects[i]);
     HOLDS(headroom_draw(&headroom, DEMAND_GROWTH));
     HOLDS(faults.free_bytes >= 8 << 20);
     HOLDS(!headroom_draw(&headroom, DEMAND_GROWTH));
@@ -93,9 +93,9 @@ START_TEST(the_pool_gives_up_its_empty_regions_and_no_others)
 
     faults_expose(false);
     for (size_t i = 1; i < THINGS; i++)
-        things[i] = pool_allocate(&pool, POOL_BYTES_MAX);
+        objects[i] = pool_allocate(&pool, POOL_BYTES_MAX);
     for (size_t i = 0; i < THINGS; i++)
-        pool_release(memset(things[i], 1, POOL_BYTES_MAX));
+        pool_release(memset(objects[i], 1, POOL_BYTES_MAX));
     HOLDS(pool_trim(&pool));
     HOLDS(!pool.regions);
     headroom_free(&headroom);
@@ -110,7 +110,7 @@ START_TEST(a_slice_of_a_compaction_ends_at_the_limit_of_a_batch)
     struct core core = {.next_id = 1000};
     struct space *space = space_new(&core, (struct moment){0});
     struct journal journal;
-    struct room room;
+    struct disk_budget room;
     struct result result;
 
     for (const char *name = "abcdefghijklmnopqrstuvwxyz"; *name; name++) {
@@ -123,7 +123,7 @@ START_TEST(a_slice_of_a_compaction_ends_at_the_limit_of_a_batch)
         timer_set(&space->durable, &request, &result);
         HOLDS(result.answer.status == STATUS_OK);
     }
-    room_init(&room);
+    disk_budget_init(&room);
     journal_open(&journal, space, &limits, &room, 1, 1, 0);
     journal_compact(&journal);
     HOLDS(journal.compacting && buffer_size(&journal.open) / sizeof payload == 16);
@@ -147,12 +147,13 @@ START_TEST(a_task_stays_in_flight_when_its_timer_ends_without_memory)
     faults = (struct faults){.kind = FAULT_TOTAL, .exposed = true, .struck = true};
     timer_cancel_one(timer_find(&space->durable, request.name), true, NULL);
     faults_expose(false);
-    HOLDS(faults.failures > 0 && trail_in_flight(space, request.name) == 1);
-    HOLDS(trail_tally_run(&(struct trail_tally){0}, space, bytes_of("a/"), &tally, &(int){10}));
+    HOLDS(faults.failures > 0 && in_flight_count(space, request.name) == 1);
+    HOLDS(in_flight_tally_run(&(struct in_flight_tally){0}, space, bytes_of("a/"), &tally,
+                              &(int){10}));
     HOLDS(tally == 1);
     result_init(&result);
     timer_set(&space->durable, &request, &result);
-    HOLDS(result.answer.in_flight == 1 && list_is_empty(&space->trails.strays));
+    HOLDS(result.answer.in_flight == 1 && list_is_empty(&space->in_flight_index.strays));
     space_free(space);
 }
 END_TEST

@@ -97,7 +97,7 @@ static bool dispatch(timerd *td)
 static void start_daemon(void)
 {
     while (!rig.running && !rig_start()) {
-        const char *failure = rig.service.storage.failure;
+        const char *failure = rig.service.committer.failure;
 
         EXPECT(faults.struck && !faults.lifted && !strstr(failure, "damaged"),
                "the daemon does not start: ", failure);
@@ -114,7 +114,7 @@ static void come_to_rest(void)
         uint64_t failures = faults.failures;
 
         EXPECT(round < ROUNDS_MAX, "it does not come to rest", "");
-        rig.stirred = false;
+        rig.dirty_queues = false;
         busy = dispatch(trial.game);
         busy |= dispatch(trial.worker);
         rig_run();
@@ -126,7 +126,7 @@ static void come_to_rest(void)
             start_daemon();
             rig_recover();
         }
-        busy |= rig.stirred || run.links_down > 0;
+        busy |= rig.dirty_queues || run.links_down > 0;
     }
     run.has_unheard = false;
 }

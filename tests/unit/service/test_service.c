@@ -105,7 +105,7 @@ START_TEST(a_space_with_nothing_durable_goes_with_its_last_client)
     ck_assert(session_is_over(&first));
     session_free(&first);
     session_free(&second);
-    ck_assert_uint_eq(service.realm_index.count, 0);
+    ck_assert_uint_eq(service.space_host_index.count, 0);
 }
 END_TEST
 

@@ -48,11 +48,11 @@ START_TEST(a_compaction_waits_for_as_long_as_things_end_briskly)
     struct core core = {.next_id = 1000};
     struct space *space = space_new(&core, (struct moment){0});
     struct journal journal;
-    struct room room;
+    struct disk_budget room;
 
-    room_init(&room);
+    disk_budget_init(&room);
     set_timers(space);
-    journal_open(&journal, space, &limits, &room, 1, 2, census_estimate_bytes(space));
+    journal_open(&journal, space, &limits, &room, 1, 2, snapshot_estimate_bytes(space));
     ck_assert_int_eq(journal_next_compaction(&journal), TIME_NEVER);
     cancel_timers(space, 0, 500);
     ck_assert_int_eq(journal_next_compaction(&journal), 30);
@@ -75,11 +75,11 @@ START_TEST(a_compaction_waits_for_as_long_as_timers_fire_briskly)
     struct core core = {.next_id = 1000};
     struct space *space = space_new(&core, (struct moment){0});
     struct journal journal;
-    struct room room;
+    struct disk_budget room;
 
-    room_init(&room);
+    disk_budget_init(&room);
     set_timers(space);
-    journal_open(&journal, space, &limits, &room, 1, 2, 2 * census_estimate_bytes(space));
+    journal_open(&journal, space, &limits, &room, 1, 2, 2 * snapshot_estimate_bytes(space));
     ck_assert_int_eq(journal_next_compaction(&journal), 0);
     space_run(space, 100);
     ck_assert_int_eq(journal_next_compaction(&journal), 30);
@@ -96,9 +96,9 @@ START_TEST(a_compaction_waits_for_as_long_as_timers_fire_briskly)
 }
 END_TEST
 
-static void report_room(struct room *room, int64_t free)
+static void report_room(struct disk_budget *room, int64_t free)
 {
-    room_note_report(room, &(struct commit){.room = {.free = (uint64_t)free, .reserve = 8}});
+    disk_budget_note_report(room, &(struct commit){.room = {.free = (uint64_t)free, .reserve = 8}});
 }
 
 START_TEST(a_compaction_starts_if_it_surely_fits_and_goes_on_if_it_may)
@@ -109,12 +109,12 @@ START_TEST(a_compaction_starts_if_it_surely_fits_and_goes_on_if_it_may)
     struct space *space = space_new(&core, (struct moment){0});
     struct journal journal;
     struct batch batch;
-    struct room room;
+    struct disk_budget room;
 
-    room_init(&room);
+    disk_budget_init(&room);
     set_timers(space);
 
-    int64_t live = (int64_t)census_estimate_bytes(space);
+    int64_t live = (int64_t)snapshot_estimate_bytes(space);
 
     journal_open(&journal, space, &limits, &room, 1, 2, 4 * (uint64_t)live);
     report_room(&room, live);

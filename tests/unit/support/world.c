@@ -73,7 +73,7 @@ void world_setup(void)
     world = (struct world){
         .core = {.hash_key = {1, 2},
                  .next_id = 1000,
-                 .calendars.zones.load = zone_load_and_spell,
+                 .cron_cache.zones.load = zone_load_and_spell,
                  .emit = hear},
         .now = {.wall_ns = SECONDS(1800000000)},
     };
@@ -90,7 +90,7 @@ void world_teardown(void)
         client_leave(client);
     space_free(world.space);
     history_free(world.core.history);
-    REQUIRE(!world.core.calendars.zones.first);
+    REQUIRE(!world.core.cron_cache.zones.first);
 }
 
 void join(struct actor *actor, const char *name)
@@ -118,7 +118,7 @@ void step_date(int64_t to_ns)
     world.now.wall_ns = to_ns;
     space_set_time(world.space, world.now);
     if (date_was_reset(before, world.now))
-        appointments_review(world.space, true);
+        date_change_review_all(world.space, true);
 }
 
 void run_pass(void)
