@@ -13,7 +13,7 @@ from unittest import mock
 import test_as_store
 from harness import DEADLINE_SECONDS
 from pyclient import Refused
-from test_daemon_dates import DatedTestCase, date
+from test_dates import DatedTestCase, date
 
 SYSTEM_ZONES = Path(os.environ.get("TZDIR") or "/usr/share/zoneinfo")
 
