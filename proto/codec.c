@@ -22,6 +22,50 @@ static inline const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageD
                                : protobuf_c_message_descriptor_get_field(type, (unsigned)number);
 }
 
+/* The size of one value of a repeated field, in its array. */
+static size_t value_size(const ProtobufCFieldDescriptor *field)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_SINT64:
+    case PROTOBUF_C_TYPE_SFIXED64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_FIXED64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(uint64_t);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    default:
+        return sizeof(uint32_t);
+    }
+}
+
+size_t codec_count(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
+{
+    if (field->label == PROTOBUF_C_LABEL_REPEATED)
+        return MEMBER(const size_t, message, field->quantifier_offset);
+    if (field->label != PROTOBUF_C_LABEL_OPTIONAL)
+        return 1;
+    /* A string or a message has no `has_` flag, unless it is the member of a oneof. */
+    if (!field->quantifier_offset)
+        return MEMBER(void *const, message, field->offset) != NULL;
+
+    uint32_t flag_or_case = MEMBER(const uint32_t, message, field->quantifier_offset);
+
+    return is_oneof(field) ? flag_or_case == field->id : flag_or_case != 0;
+}
+
+const void *codec_value(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+                        size_t index)
+{
+    if (field->label != PROTOBUF_C_LABEL_REPEATED)
+        return (const char *)message + field->offset;
+    return MEMBER(char *const, message, field->offset) + index * value_size(field);
+}
+
 /* ---- Packing -------------------------------------------------------------------------------- */
 
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
@@ -166,6 +210,15 @@ static inline const uint8_t *take_varint(const uint8_t *in, const uint8_t *end, 
     return NULL;
 }
 
+/* Values are sorted, and most enums number them without gaps. */
+static inline bool is_enum_value(const ProtobufCEnumDescriptor *type, int32_t value)
+{
+    uint32_t index = (uint32_t)value - (uint32_t)type->values[0].value;
+
+    return (index < type->n_values && type->values[index].value == value) ||
+           protobuf_c_enum_descriptor_get_value(type, value);
+}
+
 static inline bool store_number(const ProtobufCFieldDescriptor *field, void *member, uint64_t value)
 {
     switch (field->type) {
@@ -177,9 +230,11 @@ static inline bool store_number(const ProtobufCFieldDescriptor *field, void *mem
         *(uint64_t *)member = value >> 1 ^ -(value & 1);
         return true;
     case PROTOBUF_C_TYPE_UINT32:
-    case PROTOBUF_C_TYPE_ENUM:
         *(uint32_t *)member = (uint32_t)value;
         return true;
+    case PROTOBUF_C_TYPE_ENUM:
+        *(uint32_t *)member = (uint32_t)value;
+        return is_enum_value(field->descriptor, *(int32_t *)member);
     case PROTOBUF_C_TYPE_SINT32:
         *(uint32_t *)member = (uint32_t)value >> 1 ^ -((uint32_t)value & 1);
         return true;

@@ -19,9 +19,17 @@ uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t
 
 /*
  * A 0 byte follows each string and `bytes` field. Returns NULL without memory, and for anything
- * unusual: a field that is unknown, repeated, given twice as a message, or malformed.
+ * unusual: a field that is unknown, repeated, given twice as a message, or malformed, or an unknown
+ * value of an enum. So a message that it returns holds nothing that its descriptors do not know.
  */
 void *codec_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body);
+
+/* How many values a message has for one of its fields: 0 if it is absent. */
+size_t codec_count(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field);
+
+/* The address of one of those values, which has the C type that protobuf-c gives the field. */
+const void *codec_value(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+                        size_t index);
 
 struct codec_field {
     uint64_t number;

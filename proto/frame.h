@@ -28,6 +28,9 @@ enum {
 /* A `bytes` field as struct bytes. */
 #define GET_BYTES(message, field) frame_bytes((message).has_##field, (message).field)
 
+/* An enum field, or 0 if it is absent: protobuf-c gives it the first value, which need not be 0. */
+#define GET_ENUM(message, field) ((message).has_##field ? (int)(message).field : 0)
+
 static inline ProtobufCBinaryData frame_binary(struct bytes bytes)
 {
     return (ProtobufCBinaryData){.len = bytes.size, .data = (uint8_t *)bytes.data};

@@ -7,7 +7,11 @@ proto_libproto_la_SOURCES = \
 	proto/codec.c \
 	proto/codec.h \
 	proto/frame.c \
-	proto/frame.h
+	proto/frame.h \
+	proto/operation.c \
+	proto/operation.h \
+	proto/operations.def \
+	proto/target.h
 proto_libproto_la_LIBADD = proto/libmessages.la common/libcommon.la $(PROTOBUF_C_LIBS)
 
 # The generated code is a library of its own so that it is compiled without our warnings.

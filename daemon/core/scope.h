@@ -3,20 +3,7 @@
 #define DAEMON_CORE_SCOPE_H
 
 #include "daemon/core/client.h"
-
-/* The numbers are the protocol's. */
-enum lifetime {
-    LIFETIME_ANY,
-    LIFETIME_EPHEMERAL,
-    LIFETIME_DURABLE,
-};
-
-/* A name or a group, and where to look it up. */
-struct target {
-    struct bytes name;
-    struct bytes client;
-    enum lifetime lifetime;
-};
+#include "proto/target.h"
 
 enum scope_kind {
     SCOPE_OWN,   /* the caller's and the durable ones */

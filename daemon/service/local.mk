@@ -54,8 +54,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/request/clocks.c \
 	daemon/service/request/fingerprint.c \
 	daemon/service/request/fingerprint.h \
-	daemon/service/request/handlers.c \
-	daemon/service/request/handlers.h \
 	daemon/service/request/inspect.c \
 	daemon/service/request/prefetch.c \
 	daemon/service/request/prefetch.h \
@@ -63,7 +61,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/request/request.c \
 	daemon/service/request/request.h \
 	daemon/service/request/request_effect.c \
-	daemon/service/request/request_effect.h \
 	daemon/service/request/resend.c \
 	daemon/service/request/resend.h \
 	daemon/service/request/spaces.c \

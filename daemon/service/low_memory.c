@@ -10,52 +10,24 @@ enum {
 };
 
 /* What a client restores after a reconnect had been accepted before. */
-static enum demand demand_of(const Timerd__Request *request)
-{
-    switch (request->op_case) {
-    case TIMERD__REQUEST__OP_SET:
-        return request->set->restore ? DEMAND_UPKEEP : DEMAND_GROWTH;
-    case TIMERD__REQUEST__OP_CLOCK_CREATE:
-        return request->clock_create->restore ? DEMAND_TRAFFIC : DEMAND_GROWTH;
-    case TIMERD__REQUEST__OP_PUSH:
-    case TIMERD__REQUEST__OP_IMPORT_TASK:
-    case TIMERD__REQUEST__OP_QUEUE_SET:
-        return DEMAND_GROWTH;
-    default:
-        return DEMAND_TRAFFIC;
-    }
-}
-
-/* The other requests are always tried, since they are how memory comes back. */
-static bool keeps_memory(const Timerd__Request *request, enum demand demand)
-{
-    switch (request->op_case) {
-    case TIMERD__REQUEST__OP_PAUSE:
-    case TIMERD__REQUEST__OP_CLOCK_CREATE:
-        return true;
-    case TIMERD__REQUEST__OP_CLOCK_FOLLOW:
-        return !request->clock_follow->stop;
-    case TIMERD__REQUEST__OP_QUEUE_PAUSE:
-        return request->queue_pause->paused;
-    case TIMERD__REQUEST__OP_WATCH:
-        return !request->watch->stop;
-    default:
-        return demand != DEMAND_TRAFFIC;
-    }
-}
+static const enum demand demands[] = {[MEMORY_PASSES] = DEMAND_TRAFFIC,
+                                      [MEMORY_KEEPS] = DEMAND_TRAFFIC,
+                                      [MEMORY_RESTORES] = DEMAND_UPKEEP,
+                                      [MEMORY_GROWS] = DEMAND_GROWTH};
 
 /* A refused request has changed nothing, so it can be tried again. */
-void shortage_apply(const struct operation *operation, struct call *call)
+void shortage_apply(struct call *call)
 {
     struct headroom *headroom = &call->session->service->core.headroom;
-    enum demand demand = demand_of(call->request);
+    enum memory_class memory = operation_memory_class(call->request);
+    enum demand demand = demands[memory];
 
-    if (!headroom_allows(headroom, demand) && keeps_memory(call->request, demand)) {
+    if (!headroom_allows(headroom, demand) && memory != MEMORY_PASSES) {
         (void)REFUSE_NO_MEMORY(call->result);
         return;
     }
     do
-        operation->apply(call);
+        call->handler->apply(call);
     while (headroom_retry(headroom, demand, call->result));
 }
 

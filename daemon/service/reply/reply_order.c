@@ -3,7 +3,6 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
-#include "daemon/service/request/request_effect.h"
 
 static const struct subject no_subject = {SUBJECT_NONE};
 
@@ -217,14 +216,13 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
 
 /* ---- Answers -------------------------------------------------------------------------------- */
 
-void reply_order_begin_request(struct session *session, const Timerd__Request *request)
+void reply_order_begin_request(struct session *session, const struct operation *operation,
+                               struct bytes name)
 {
     struct open_request *open = &session->request;
-    struct bytes name = target_of(request).name;
+    bool is_clock = operation && operation->subject == ABOUT_CLOCK;
 
-    open->subject_kind = is_about_a_clock(request) ? SUBJECT_CLOCK
-                         : name.data               ? SUBJECT_TIMERS
-                                                   : SUBJECT_NONE;
+    open->subject_kind = is_clock ? SUBJECT_CLOCK : name.data ? SUBJECT_TIMERS : SUBJECT_NONE;
     open->subject_size = name.size <= NAME_BYTES_MAX ? name.size : 0;
     bytes_copy(open->subject_name, (struct bytes){name.data, open->subject_size});
     open->first_paired_batch = UINT64_MAX;

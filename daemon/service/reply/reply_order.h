@@ -13,9 +13,11 @@
 #define DAEMON_SERVICE_REPLY_REPLY_ORDER_H
 
 #include "daemon/service/session.h"
+#include "proto/operation.h"
 
-/* Notes what a request is about, before any of its events. */
-void reply_order_begin_request(struct session *session, const Timerd__Request *request);
+/* Notes what a request is about, before any of its events. `operation` is NULL if it has none. */
+void reply_order_begin_request(struct session *session, const struct operation *operation,
+                               struct bytes name);
 
 uint64_t reply_order_of_event(struct session *session, const struct event *event);
 

@@ -2,7 +2,7 @@
 #include "daemon/core/clock/clock_advance.h"
 #include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/clock/clock_settle.h"
-#include "daemon/service/request/handlers.h"
+#include "daemon/service/request/fingerprint.h"
 
 static void handle_clock_create(struct call *call)
 {
@@ -43,8 +43,7 @@ static void handle_clock_create(struct call *call)
             (struct clock_past){{create->past->now_ns, create->past->ticks}, create->past->paused};
         request.past = &past;
     }
-    if (!create->past || check_known_fields(&create->past->base, call->result))
-        clock_create(call->client, &request, call->result);
+    clock_create(call->client, &request, call->result);
 }
 
 static void replay_clock_create(struct call *call)
@@ -60,29 +59,40 @@ static void replay_clock_create(struct call *call)
     while (headroom_retry(&call->session->service->core.headroom, DEMAND_TRAFFIC, &ignored));
 }
 
+static void simplify_clock_create(Timerd__Request *copy)
+{
+    Timerd__ClockCreate *create = copy->clock_create;
+
+    OMIT_TEXT(create, parent, "real");
+    OMIT(create, scale, SCALE_ONE);
+    create->has_follow = false;
+    /* Below another clock, the default start may be that clock's date. */
+    if (!create->has_parent)
+        OMIT(create, start_ns, 0);
+}
+
 static void handle_clock_scale(struct call *call)
 {
-    const Timerd__ClockScale *scale = call->request->clock_scale;
+    clock_scale(call->client, call->target, call->request->clock_scale->scale, call->result);
+}
 
-    clock_scale(call->client, TARGET(scale), scale->scale, call->result);
+static void simplify_clock_scale(Timerd__Request *copy)
+{
+    OMIT(copy->clock_scale, scale, 0);
 }
 
 static void handle_clock_pause(struct call *call)
 {
-    const Timerd__ClockPause *pause = call->request->clock_pause;
-
-    clock_pause(call->client, TARGET(pause), pause->paused, call->result);
+    clock_pause(call->client, call->target, call->request->clock_pause->paused, call->result);
 }
 
 static void handle_clock_remove(struct call *call)
 {
-    const Timerd__ClockRemove *remove = call->request->clock_remove;
-
-    clock_remove(call->client, TARGET(remove), remove->force, call->result);
+    clock_remove(call->client, call->target, call->request->clock_remove->force, call->result);
 }
 
 /* Does only the rest of a move that a reconnect cut off. Returns false if this is not that one. */
-static bool continue_move(struct call *call, struct target target, struct unfinished_move whole)
+static bool continue_move(struct call *call, struct unfinished_move whole)
 {
     const struct session *session = call->session;
 
@@ -91,7 +101,7 @@ static bool continue_move(struct call *call, struct target target, struct unfini
         return false;
     whole.done = time_min(session->cut_move_done, time_max(whole.left, 0));
     whole.left -= whole.done;
-    clock_continue_move(call->client, target, &whole, call->result);
+    clock_continue_move(call->client, call->target, &whole, call->result);
     return true;
 }
 
@@ -101,8 +111,14 @@ static void handle_clock_tick(struct call *call)
     uint64_t frames = tick->has_frames ? tick->frames : 1;
     struct unfinished_move whole = {.ticks = true, .left = (int64_t)frames, .dt_ns = tick->dt_ns};
 
-    if (frames > TICKS_PER_REQUEST_MAX || !continue_move(call, TARGET(tick), whole))
-        clock_tick(call->client, TARGET(tick), tick->dt_ns, frames, call->result);
+    if (frames > TICKS_PER_REQUEST_MAX || !continue_move(call, whole))
+        clock_tick(call->client, call->target, tick->dt_ns, frames, call->result);
+}
+
+static void simplify_clock_tick(Timerd__Request *copy)
+{
+    OMIT(copy->clock_tick, dt_ns, 0);
+    OMIT(copy->clock_tick, frames, 1);
 }
 
 static void handle_clock_advance(struct call *call)
@@ -115,9 +131,20 @@ static void handle_clock_advance(struct call *call)
                                     : time_min(advance->by_ns, call->session->cut_move_done),
         .mode = mode};
 
-    if (check_enum(call, &timerd__clock_advance__mode__descriptor, advance->mode) &&
-        !continue_move(call, TARGET(advance), whole))
-        clock_advance(call->client, TARGET(advance), advance->by_ns, mode, call->result);
+    if (!continue_move(call, whole))
+        clock_advance(call->client, call->target, advance->by_ns, mode, call->result);
+}
+
+static void simplify_clock_advance(Timerd__Request *copy)
+{
+    OMIT(copy->clock_advance, by_ns, 0);
+}
+
+/* The clock has moved already, but the caller's restored timers on it have yet to fire. */
+static void redo_move(struct call *call, struct result *outcome)
+{
+    if (call->result->answer.status == STATUS_OK)
+        clock_fire_own_due(call->client, call->target, outcome);
 }
 
 static void handle_get_unsettled(struct call *call)
@@ -138,14 +165,15 @@ static void handle_clock_follow(struct call *call)
         clock_follow(call->client, GET_BYTES(*follow, name), call->result);
 }
 
-const struct operation clock_operations[OPERATIONS] = {
-    [TIMERD__REQUEST__OP_CLOCK_CREATE] = {handle_clock_create, true, ORDER_MIXED,
-                                          replay_clock_create},
-    [TIMERD__REQUEST__OP_CLOCK_SCALE] = {handle_clock_scale, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_CLOCK_PAUSE] = {handle_clock_pause, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_CLOCK_REMOVE] = {handle_clock_remove, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_CLOCK_TICK] = {handle_clock_tick, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_CLOCK_ADVANCE] = {handle_clock_advance, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_CLOCK_FOLLOW] = {handle_clock_follow, false, ORDER_FREE, NULL},
-    [TIMERD__REQUEST__OP_GET_UNSETTLED] = {handle_get_unsettled, false, ORDER_LAST, NULL},
-};
+const struct handler clock_create_handler = {
+    .apply = handle_clock_create, .replay = replay_clock_create, .simplify = simplify_clock_create};
+const struct handler clock_scale_handler = {.apply = handle_clock_scale,
+                                            .simplify = simplify_clock_scale};
+const struct handler clock_pause_handler = {.apply = handle_clock_pause};
+const struct handler clock_remove_handler = {.apply = handle_clock_remove};
+const struct handler clock_tick_handler = {
+    .apply = handle_clock_tick, .redo = redo_move, .simplify = simplify_clock_tick};
+const struct handler clock_advance_handler = {
+    .apply = handle_clock_advance, .redo = redo_move, .simplify = simplify_clock_advance};
+const struct handler clock_follow_handler = {.apply = handle_clock_follow};
+const struct handler get_unsettled_handler = {.apply = handle_get_unsettled};

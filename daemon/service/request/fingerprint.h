@@ -1,20 +1,27 @@
 /*
- * A hash of what a request means, by which a once key tells its own request from another.
+ * The fingerprint of a request that has a once key: a hash of what the request means. It is stored
+ * with the key, to tell a repeat of the request from another request under the same key.
  *
  * Clients spell one request in many ways: one sends `priority: 0` where another leaves it out, and
- * `timerctl` says `client: "all"` where a program says nothing. Fingerprints are stored with their
- * keys, so the way that they are computed is part of the stored format.
+ * `timerctl` says `client: "all"` where a program says nothing. So the request is simplified first.
+ * Since fingerprints are stored, the way that they are computed is part of the stored format.
  */
 #ifndef DAEMON_SERVICE_REQUEST_FINGERPRINT_H
 #define DAEMON_SERVICE_REQUEST_FINGERPRINT_H
 
 #include "daemon/core/durable/once_key.h"
-#include "proto/frame.h"
-#include "proto/timerd.pb-c.h"
+#include "daemon/service/request/request.h"
 
-/* Fills in the fingerprints of `once`. `scratch` is used for packing, and stays empty. Returns
- * false without memory. */
-bool fingerprint_request(struct client *caller, const Timerd__Request *request,
-                         struct buffer *scratch, struct once_request *once);
+/* For a handler's `simplify`: leave a field out if it has the value that its absence stands for. */
+#define OMIT(message, field, value) ((message)->has_##field &= (message)->field != (value))
+#define OMIT_TEXT(message, field, text)                                                            \
+    ((message)->has_##field &= !bytes_equal(GET_BYTES(*(message), field), bytes_of(text)))
+
+/*
+ * Fills in the fingerprints of `once`. `scratch` is used for packing, and stays empty. Returns
+ * false without memory.
+ */
+bool fingerprint_request(const struct call *call, struct buffer *scratch,
+                         struct once_request *once);
 
 #endif

@@ -1,8 +1,10 @@
-/* The operations for listings, watches, the status and backups. */
+/* The handlers for listings, watches, the status, backups, and the connection itself. */
+#include "daemon/core/clock/clock_settle.h"
+#include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/reply/cursor.h"
 #include "daemon/service/reply/metrics.h"
 #include "daemon/service/reply/status.h"
-#include "daemon/service/request/handlers.h"
+#include "daemon/service/request/request.h"
 
 static void handle_watch(struct call *call)
 {
@@ -14,9 +16,9 @@ static void handle_watch(struct call *call)
         .stop = message->stop,
     };
 
-    if (ENUM(message, subject) == 0)
+    if (GET_ENUM(*message, subject) == 0)
         result_refuse(call->result, STATUS_INVALID, "a watch needs a subject");
-    else if (check_enum(call, &timerd__watch__subject__descriptor, message->subject))
+    else
         watch(call->client, &request, call->result);
 }
 
@@ -24,12 +26,12 @@ static void handle_list(struct call *call)
 {
     const Timerd__List *list = call->request->list;
     struct list_request request = {
-        .subject = (enum list_subject)ENUM(list, subject),
-        .target = TARGET(list),
+        .subject = (enum list_subject)GET_ENUM(*list, subject),
+        .target = {GET_BYTES(*list, name), GET_BYTES(*list, client), LIFETIME_ANY},
         .task = list->task,
         .clock = GET_BYTES(*list, clock),
         .queue = GET_BYTES(*list, queue),
-        .phase = (enum timer_phase)ENUM(list, phase),
+        .phase = (enum timer_phase)GET_ENUM(*list, phase),
         .has_due_within = list->has_due_within_ns,
         .has_limit = list->has_limit,
         .due_within_ns = list->due_within_ns,
@@ -44,8 +46,7 @@ static void handle_list(struct call *call)
         result_refuse(call->result, STATUS_NOT_FOUND, "there is no task 0");
     else if (list->cursor)
         call->attachments.page = cursor_next_page(call->session, list->cursor, call->result);
-    else if (check_enum(call, &timerd__list__subject__descriptor, ENUM(list, subject)) &&
-             check_enum(call, &timerd__timer_phase__descriptor, ENUM(list, phase)))
+    else
         call->attachments.page = cursor_first_page(call->session, &request, call->result);
 }
 
@@ -69,10 +70,24 @@ static void handle_backup(struct call *call)
         committer_ask_for_backup(call->session, !backup->has_offset, backup->offset, call->result);
 }
 
-const struct operation look_operations[OPERATIONS] = {
-    [TIMERD__REQUEST__OP_WATCH] = {handle_watch, false, ORDER_LAST, NULL},
-    [TIMERD__REQUEST__OP_LIST] = {handle_list, false, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_GET_STATUS] = {handle_get_status, false, ORDER_FREE, NULL},
-    [TIMERD__REQUEST__OP_GET_METRICS] = {handle_get_metrics, false, ORDER_FREE, NULL},
-    [TIMERD__REQUEST__OP_BACKUP] = {handle_backup, false, ORDER_FREE, NULL},
-};
+/* The first request of a connection goes to handshake.c instead. */
+static void handle_hello(struct call *call)
+{
+    result_refuse(call->result, STATUS_INVALID, "this connection has had its Hello");
+}
+
+static void handle_ping(struct call *call)
+{
+    if (call->request->ping->has_probe)
+        clock_settle_note_probed(call->client, call->request->ping->probe);
+    if (call->request->ping->goodbye && call->client->reply_cache)
+        reply_cache_free(call->client->reply_cache);
+}
+
+const struct handler watch_handler = {.apply = handle_watch};
+const struct handler list_handler = {.apply = handle_list};
+const struct handler get_status_handler = {.apply = handle_get_status};
+const struct handler get_metrics_handler = {.apply = handle_get_metrics};
+const struct handler backup_handler = {.apply = handle_backup};
+const struct handler hello_handler = {.apply = handle_hello};
+const struct handler ping_handler = {.apply = handle_ping};

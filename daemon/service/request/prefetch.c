@@ -3,7 +3,7 @@
 #include "daemon/core/prefetch.h"
 #include "proto/codec.h"
 #include "proto/frame.h"
-#include "proto/timerd.pb-c.h"
+#include "proto/operation.h"
 
 struct wanted {
     struct bytes timers[PREFETCH_BATCH];
@@ -21,10 +21,12 @@ static void note_subject(struct wanted *wanted, struct bytes request)
     while (codec_next_field(&request, &field)) {
         if (!codec_next_field(&field.bytes, &subject))
             continue;
-        if (field.number == TIMERD__REQUEST__OP_REPORT)
+
+        const struct operation *operation = operation_of(field.number);
+
+        if (operation && operation->subject == ABOUT_TASK)
             wanted->tasks[wanted->task_count++] = subject.value;
-        else if (field.number >= TIMERD__REQUEST__OP_SET &&
-                 field.number <= TIMERD__REQUEST__OP_FIRE)
+        else if (operation && operation->subject == ABOUT_TIMER)
             wanted->timers[wanted->timer_count++] = subject.bytes;
         return;
     }

@@ -1,7 +1,7 @@
 /* The operations for queues and tasks. */
 #include "daemon/core/queue/task_import.h"
 #include "daemon/core/queue/worker.h"
-#include "daemon/service/request/handlers.h"
+#include "daemon/service/request/fingerprint.h"
 
 static struct push_request read_push(const Timerd__Push *push, uint64_t tag)
 {
@@ -23,8 +23,7 @@ static void handle_push(struct call *call)
 {
     struct push_request request = read_push(call->request->push, call->request->tag);
 
-    if (check_enum(call, &timerd__task_kind__descriptor, call->request->push->kind))
-        task_push(call->client, &request, call->result);
+    task_push(call->client, &request, call->result);
 }
 
 static void replay_push(struct call *call)
@@ -32,6 +31,15 @@ static void replay_push(struct call *call)
     struct push_request request = read_push(call->request->push, call->request->tag);
 
     task_adopt(call->client, &request, call->result);
+}
+
+static void simplify_push(Timerd__Request *copy)
+{
+    OMIT_TEXT(copy->push, payload, "");
+    OMIT_TEXT(copy->push, clock, "real");
+    OMIT(copy->push, priority, 0);
+    OMIT(copy->push, sleep_ns, 0);
+    copy->push->has_report_end = false;
 }
 
 static struct fire read_fire(const Timerd__Fire *fire)
@@ -70,10 +78,14 @@ static void handle_import_task(struct call *call)
         .fire = import->fire ? read_fire(import->fire) : (struct fire){0},
     };
 
-    if (check_known_fields(&import->push->base, call->result) &&
-        (!import->fire || check_known_fields(&import->fire->base, call->result)) &&
-        check_enum(call, &timerd__task_kind__descriptor, import->push->kind))
-        task_import(call->client, &request, call->result);
+    task_import(call->client, &request, call->result);
+}
+
+static void simplify_import_task(Timerd__Request *copy)
+{
+    OMIT_TEXT(copy->import_task, reason, "");
+    OMIT(copy->import_task, attempt, 0);
+    OMIT(copy->import_task, wait_ns, 0);
 }
 
 static void handle_report(struct call *call)
@@ -82,13 +94,18 @@ static void handle_report(struct call *call)
     struct report_request request = {
         .task = report->task,
         .fence = report->fence,
-        .verdict = (enum verdict)ENUM(report, verdict),
+        .verdict = (enum verdict)GET_ENUM(*report, verdict),
         .result = GET_BYTES(*report, result),
         .reason = GET_BYTES(*report, reason),
     };
 
-    if (check_enum(call, &timerd__report__verdict__descriptor, ENUM(report, verdict)))
-        task_report(call->client, &request, call->result);
+    task_report(call->client, &request, call->result);
+}
+
+static void simplify_report(Timerd__Request *copy)
+{
+    OMIT_TEXT(copy->report, result, "");
+    OMIT_TEXT(copy->report, reason, "");
 }
 
 static void handle_serve(struct call *call)
@@ -119,6 +136,11 @@ static void handle_task_cancel(struct call *call)
     task_cancel_by_id(call->client, cancel->task, GET_BYTES(*cancel, reason), call->result);
 }
 
+static void simplify_task_cancel(Timerd__Request *copy)
+{
+    OMIT_TEXT(copy->task_cancel, reason, "");
+}
+
 static void handle_task_retry(struct call *call)
 {
     task_retry(call->client, call->request->task_retry->task, call->result);
@@ -146,9 +168,7 @@ static void handle_queue_set(struct call *call)
         .reset = set->reset,
     };
 
-    if (check_known_fields(&given->base, call->result) &&
-        check_enum(call, &timerd__queue_settings__on_dead__descriptor, given->on_dead))
-        queue_set(call->client, &request, call->result);
+    queue_set(call->client, &request, call->result);
 }
 
 static void handle_queue_pause(struct call *call)
@@ -165,15 +185,22 @@ static void handle_queue_clear(struct call *call)
     queue_clear(call->client, GET_BYTES(*clear, queue), GET_BYTES(*clear, reason), call->result);
 }
 
-const struct operation queue_operations[OPERATIONS] = {
-    [TIMERD__REQUEST__OP_PUSH] = {handle_push, true, ORDER_DURABLE, replay_push},
-    [TIMERD__REQUEST__OP_REPORT] = {handle_report, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_SERVE] = {handle_serve, false, ORDER_LAST, NULL},
-    [TIMERD__REQUEST__OP_TASK_CANCEL] = {handle_task_cancel, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_TASK_RETRY] = {handle_task_retry, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_QUEUE_SET] = {handle_queue_set, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_QUEUE_PAUSE] = {handle_queue_pause, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_QUEUE_CLEAR] = {handle_queue_clear, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_RECLAIM] = {handle_reclaim, false, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_IMPORT_TASK] = {handle_import_task, true, ORDER_DURABLE, NULL},
-};
+static void simplify_queue_clear(Timerd__Request *copy)
+{
+    OMIT_TEXT(copy->queue_clear, reason, "");
+}
+
+const struct handler push_handler = {
+    .apply = handle_push, .replay = replay_push, .simplify = simplify_push};
+const struct handler import_task_handler = {.apply = handle_import_task,
+                                            .simplify = simplify_import_task};
+const struct handler report_handler = {.apply = handle_report, .simplify = simplify_report};
+const struct handler serve_handler = {.apply = handle_serve};
+const struct handler reclaim_handler = {.apply = handle_reclaim};
+const struct handler task_cancel_handler = {.apply = handle_task_cancel,
+                                            .simplify = simplify_task_cancel};
+const struct handler task_retry_handler = {.apply = handle_task_retry};
+const struct handler queue_set_handler = {.apply = handle_queue_set};
+const struct handler queue_pause_handler = {.apply = handle_queue_pause};
+const struct handler queue_clear_handler = {.apply = handle_queue_clear,
+                                            .simplify = simplify_queue_clear};

@@ -9,48 +9,83 @@
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/request/fingerprint.h"
 #include "daemon/service/request/resend.h"
+#include "proto/codec.h"
 
-static const struct operation *find_operation(const Timerd__Request *request, struct result *result)
+/* The daemon's own columns of operations.def. */
+static const struct {
+    const struct handler *handler;
+    enum order order;
+} routes[] = {
+#define OPERATION(NAME, member, subject, target, action, order, effect, memory, flags)             \
+    [TIMERD__REQUEST__OP_##NAME] = {&member##_handler, order},
+#include "proto/operations.def"
+#undef OPERATION
+};
+
+static bool check_known(const ProtobufCMessage *message, struct result *result);
+
+static bool check_known_value(const ProtobufCFieldDescriptor *field, const void *value,
+                              struct result *result)
 {
-    if (!check_known_fields(&request->base, result))
-        return NULL;
+    if (field->type == PROTOBUF_C_TYPE_ENUM) {
+        const ProtobufCEnumDescriptor *type = field->descriptor;
+        int number = *(const int *)value;
 
-    const struct operation *operation = operation_of(request->op_case);
+        /* A 0 stands for an absent field, also in an enum whose values start at 1. */
+        return number == 0 || protobuf_c_enum_descriptor_get_value(type, number) ||
+               REFUSE(result, STATUS_UNSUPPORTED, "this daemon does not know value %d of %s",
+                      number, type->name);
+    }
+    /* A client hands a state back as it got it, and it may have got it from a newer daemon. */
+    if (field->type != PROTOBUF_C_TYPE_MESSAGE || strcmp(field->name, "restore") == 0)
+        return true;
 
-    if (!operation) {
-        result_refuse(result, STATUS_INVALID, "the request has no operation");
-        return NULL;
-    }
-    if (request->once && !operation->changes) {
-        result_refuse(result, STATUS_INVALID, "a once key is for a request that changes something");
-        return NULL;
-    }
-    if (!check_known_fields(operation_message(request), result) ||
-        (request->once && !check_known_fields(&request->once->base, result)))
-        return NULL;
-    return operation;
+    const ProtobufCMessage *inner = *(ProtobufCMessage *const *)value;
+
+    return !inner || check_known(inner, result);
 }
 
-/* Ephemeral things count too, unlike for the disk. */
-static bool adds_something(const struct call *call)
+/*
+ * Refuses a message that has a field or an enum value from a newer protocol, at any depth, so that
+ * no option is silently ignored.
+ */
+static bool check_known(const ProtobufCMessage *message, struct result *result)
 {
-    Timerd__Request__OpCase op = call->request->op_case;
+    if (message->n_unknown_fields > 0)
+        return REFUSE(result, STATUS_UNSUPPORTED,
+                      "this daemon does not know field %" PRIu32 " of %s",
+                      message->unknown_fields[0].tag, message->descriptor->short_name);
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
 
-    return call->effect == EFFECT_ADDS || op == TIMERD__REQUEST__OP_SET ||
-           op == TIMERD__REQUEST__OP_PUSH || op == TIMERD__REQUEST__OP_CLOCK_CREATE;
+        for (size_t n = 0; n < codec_count(message, field); n++) {
+            if (!check_known_value(field, codec_value(message, field, n), result))
+                return false;
+        }
+    }
+    return true;
 }
 
-static void apply_once(const struct operation *operation, struct call *call)
+static bool check_well_formed(const struct call *call)
+{
+    if (!call->operation)
+        return REFUSE(call->result, STATUS_INVALID, "the request has no operation");
+    return !call->request->once || call->effect != EFFECT_READS ||
+           REFUSE(call->result, STATUS_INVALID,
+                  "a once key is for a request that changes something");
+}
+
+static void apply_once(struct call *call)
 {
     struct service *service = call->session->service;
     const Timerd__Once *key = call->request->once;
     struct once_request request = {
         .key = GET_BYTES(*key, key),
         .keep_ns = key->has_keep_ns ? key->keep_ns : ONCE_KEEP_MAX_NS,
-        .adds = adds_something(call),
+        .adds = call->effect == EFFECT_ADDS || (call->operation->flags & OP_CREATES),
     };
 
-    while (!fingerprint_request(call->client, call->request, &service->scratch, &request)) {
+    while (!fingerprint_request(call, &service->scratch, &request)) {
         if (!headroom_draw(&service->core.headroom, DEMAND_TRAFFIC)) {
             (void)REFUSE_NO_MEMORY(call->result);
             return;
@@ -61,40 +96,23 @@ static void apply_once(const struct operation *operation, struct call *call)
     const struct answer *answer = &call->result->answer;
 
     if (once) {
-        shortage_apply(operation, call);
+        shortage_apply(call);
         once_key_end(call->client, once, call->result);
-    } else if (answer->replayed && answer->status == STATUS_OK && operation->replay) {
-        operation->replay(call);
+    } else if (answer->replayed && answer->status == STATUS_OK && call->handler->replay) {
+        call->handler->replay(call);
     }
-}
-
-/*
- * Whether it is about one timer that is not there, and so stores nothing. That must be answered as
- * usual on a full disk: it is how a client resumes a timer whose last fire it has kept back.
- */
-static bool finds_no_timer(const struct call *call)
-{
-    struct target target = target_of(call->request);
-
-    return call->effect == EFFECT_SHARED && !call->request->once &&
-           !is_about_a_clock(call->request) && !target.client.data && !name_check(target.name) &&
-           !name_tree_find(&call->client->space->durable.timers, target.name);
 }
 
 /* Memory is ahead of the disk, and there is no undo, so this is where the store pushes back. */
 static bool admit(const struct call *call)
 {
     const struct space_host *space_host = call->session->space_host;
-    Timerd__Request__OpCase op = call->request->op_case;
     bool behind = space_host_has_store(space_host) && journal_is_behind(&space_host->journal);
-    bool relieves =
-        op == TIMERD__REQUEST__OP_CANCEL || op == TIMERD__REQUEST__OP_REPORT ||
-        op == TIMERD__REQUEST__OP_TASK_CANCEL || op == TIMERD__REQUEST__OP_QUEUE_CLEAR ||
-        op == TIMERD__REQUEST__OP_CLOCK_REMOVE || op == TIMERD__REQUEST__OP_REMOVE_SPACE;
+    bool needs_no_room = (call->operation->flags & OP_FREES_DISK) || call->effect == EFFECT_NOTHING;
     bool has_room =
         committer_has_room(&space_host->service->committer, call->effect == EFFECT_ADDS);
 
-    if (relieves || (has_room && !behind) || finds_no_timer(call))
+    if (needs_no_room || (has_room && !behind))
         return true;
     if (!has_room)
         return REFUSE(call->result, STATUS_UNAVAILABLE, "the store's disk is full");
@@ -103,7 +121,7 @@ static bool admit(const struct call *call)
 }
 
 /* For what a reconnect does not undo. */
-static void apply_remembered(const struct operation *operation, struct call *call)
+static void apply_remembered(struct call *call)
 {
     struct reply_cache *reply_cache = call->client->reply_cache;
     struct open_request *request = &call->session->request;
@@ -122,32 +140,31 @@ static void apply_remembered(const struct operation *operation, struct call *cal
             request->order = ORDER_MIXED;
         }
         if (call->request->once)
-            apply_once(operation, call);
+            apply_once(call);
         else
-            shortage_apply(operation, call);
+            shortage_apply(call);
     }
     if (reply_cache)
         reply_cache_end_request(reply_cache, call->request->seq, call->effect == EFFECT_OWN,
                                 call->result);
 }
 
-static void apply_change(const struct operation *operation, struct call *call)
+static void apply_change(struct call *call)
 {
     struct open_request *request = &call->session->request;
 
-    call->effect = request_effect_of(call->client, call->request);
     request->is_own = call->effect == EFFECT_OWN;
 
     bool undone_by_reconnect = request->is_own && !call->request->once;
 
     if (undone_by_reconnect)
         request->order = ORDER_FREE;
-    if (resend_has_answer(operation, call))
+    if (resend_has_answer(call))
         return;
     if (undone_by_reconnect)
-        shortage_apply(operation, call);
+        shortage_apply(call);
     else
-        apply_remembered(operation, call);
+        apply_remembered(call);
 }
 
 static void begin(struct call *call)
@@ -166,31 +183,24 @@ static void begin(struct call *call)
     call->client->moved = 0;
     request->seq = call->request->seq;
     request->order = ORDER_FREE;
-    reply_order_begin_request(session, call->request);
+    reply_order_begin_request(session, call->operation, call->target.name);
     request->repeats = false;
     session->service->caller = session;
 }
 
-static bool is_about_the_daemon(Timerd__Request__OpCase op)
-{
-    return op == TIMERD__REQUEST__OP_PING || op == TIMERD__REQUEST__OP_GET_STATUS ||
-           op == TIMERD__REQUEST__OP_GET_METRICS || op == TIMERD__REQUEST__OP_BACKUP ||
-           op == TIMERD__REQUEST__OP_LIST_SPACES || op == TIMERD__REQUEST__OP_RELEASE_SPACE;
-}
-
 /* Returns whether to go ahead now. */
-static bool check_allowed(const struct operation *operation, const struct call *call)
+static bool check_allowed(const struct call *call)
 {
-    Timerd__Request__OpCase op = call->request->op_case;
-    bool takes_tasks = op == TIMERD__REQUEST__OP_SERVE || op == TIMERD__REQUEST__OP_RECLAIM;
+    bool writes = call->effect != EFFECT_READS || (call->operation->flags & OP_TAKES_TASKS);
 
-    if (call->session->only_looks && (operation->changes || takes_tasks))
+    if (call->session->only_looks && writes)
         return REFUSE(call->result, STATUS_DENIED, "this client said that it would only look");
-    if (call->session->access < ACCESS_WRITE && (operation->changes || takes_tasks))
+    if (call->session->access < ACCESS_WRITE && writes)
         return REFUSE(call->result, STATUS_DENIED,
                       "uid %" PRIu32 " may only look at the space '%s'", call->session->peer.uid,
                       call->session->space_host->name);
-    if (call->session->space_host->state == SPACE_HOST_STAND_IN && !is_about_the_daemon(op))
+    if (call->session->space_host->state == SPACE_HOST_STAND_IN &&
+        !(call->operation->flags & OP_NEEDS_NO_SPACE))
         return REFUSE(call->result, STATUS_UNAVAILABLE, "this daemon does not serve the space '%s'",
                       call->session->space_host->name);
     if (call->client->space->is_being_removed)
@@ -201,27 +211,27 @@ static bool check_allowed(const struct operation *operation, const struct call *
 /* A client that hung up on unread listings may have left thousands more in its socket. */
 static bool is_in_vain(const struct call *call)
 {
-    Timerd__Request__OpCase op = call->request->op_case;
-
-    return call->session->write_closed &&
-           (op == TIMERD__REQUEST__OP_LIST || op == TIMERD__REQUEST__OP_LIST_SPACES ||
-            op == TIMERD__REQUEST__OP_GET_STATUS || op == TIMERD__REQUEST__OP_GET_METRICS);
+    return call->session->write_closed && (call->operation->flags & OP_ONLY_ANSWERS);
 }
 
-static bool apply(struct call *call)
+static bool apply(struct call *call, bool is_known)
 {
     struct session *session = call->session;
-    const struct operation *operation = find_operation(call->request, call->result);
+    const Timerd__Request *request = call->request;
 
+    call->operation = operation_of(request->op_case);
+    call->target = operation_target(request);
     begin(call);
-    if (operation && (!check_allowed(operation, call) || is_in_vain(call)))
-        operation = NULL;
-    if (operation)
-        session->request.order = operation->order;
-    if (operation && operation->changes)
-        apply_change(operation, call);
-    else if (operation)
-        shortage_apply(operation, call);
+    call->effect = request_effect_of(call);
+    if ((is_known || check_known(&request->base, call->result)) && check_well_formed(call) &&
+        check_allowed(call) && !is_in_vain(call)) {
+        call->handler = routes[request->op_case].handler;
+        session->request.order = routes[request->op_case].order;
+        if (call->effect == EFFECT_READS)
+            shortage_apply(call);
+        else
+            apply_change(call);
+    }
     if (space_conclude(call->client, call->result) && !session->awaits_store)
         reply_to_request(session, call->result, call->attachments);
     session->request.is_own = false;
@@ -230,26 +240,36 @@ static bool apply(struct call *call)
     return call->result->answer.status != STATUS_WAIT;
 }
 
-static const Timerd__Request *unpack(struct service *service, struct bytes body)
+/* Sets `is_known` if the request is sure to have no unknown field or value, as nearly all are. */
+static const Timerd__Request *unpack(struct service *service, struct bytes body, bool *is_known)
 {
     struct arena *arena = &service->request_arena;
     const Timerd__Request *request;
 
-    do
-        request = frame_unpack(&timerd__request__descriptor, arena, body);
-    while (!request && arena->no_memory && headroom_draw(&service->core.headroom, DEMAND_TRAFFIC));
+    do {
+        arena_reset(arena);
+        request = codec_unpack(&timerd__request__descriptor, arena, body);
+        *is_known = request != NULL;
+        if (!request && !arena->no_memory)
+            request = frame_unpack(&timerd__request__descriptor, arena, body);
+    } while (!request && arena->no_memory &&
+             headroom_draw(&service->core.headroom, DEMAND_TRAFFIC));
     return request;
 }
 
 bool request_handle(struct session *session, struct bytes body)
 {
-    const Timerd__Request *request = unpack(session->service, body);
+    bool is_known;
+    const Timerd__Request *request = unpack(session->service, body, &is_known);
     struct result result;
 
     result_init(&result);
     if (request && session->client)
-        return apply(&(struct call){
-            .session = session, .client = session->client, .request = request, .result = &result});
+        return apply(&(struct call){.session = session,
+                                    .client = session->client,
+                                    .request = request,
+                                    .result = &result},
+                     is_known);
     if (request)
         return handshake_handle(session, request);
     /* It cannot be refused unread: it may be a resend of one that was applied. */

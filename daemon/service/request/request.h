@@ -1,10 +1,88 @@
-/* A request's way from its frame to its handler, and from there to its answer. */
+/*
+ * The way of a request from its frame to its handler, and from there to its answer. request.c
+ * describes the steps. This header is also what the handlers are written against: there is one for
+ * each row of proto/operations.def, in timers.c, clocks.c, queues.c, inspect.c and spaces.c.
+ */
 #ifndef DAEMON_SERVICE_REQUEST_REQUEST_H
 #define DAEMON_SERVICE_REQUEST_REQUEST_H
 
-#include "daemon/service/session.h"
+#include "daemon/service/reply/reply.h"
+#include "proto/frame.h"
+#include "proto/operation.h"
+
+/* What a request changes. This decides what it waits for, and how a resend of it is treated. */
+enum request_effect {
+    /* It only reads or subscribes. It takes no once key, and a resend simply runs again. */
+    EFFECT_READS,
+    /*
+     * It changes only the caller's ephemeral objects. It never waits for the disk, and a reconnect
+     * undoes it.
+     */
+    EFFECT_OWN,
+    /* Any other change. Its answer is remembered, and waits until the changes it saw are stored. */
+    EFFECT_SHARED,
+    /* As EFFECT_SHARED, and it adds durable data, so a full disk refuses it. */
+    EFFECT_ADDS,
+    /*
+     * As EFFECT_SHARED, but it names one timer that does not exist, so it changes nothing. It is
+     * answered as usual on a full disk, because that is how a client resumes a timer whose last
+     * fire it has held back.
+     */
+    EFFECT_NOTHING,
+    /*
+     * It may move another client's ephemeral timer or clock. That client restores what it has been
+     * told, so it is told only once the answer is on disk; otherwise a resend would move it twice.
+     */
+    EFFECT_FOREIGN,
+};
+
+/* One request, while it is being handled. */
+struct call {
+    struct session *session;
+    struct client *client;
+    const Timerd__Request *request;
+    const struct operation *operation;
+    const struct handler *handler;
+    struct target target; /* the timer, group or clock that the request names, if any */
+    enum request_effect effect;
+    struct result *result;
+    struct attachments attachments; /* for the answer; they live in the service's reply arena */
+};
+
+/* The daemon's code for one operation. It turns the message into a call of the core. */
+struct handler {
+    void (*apply)(struct call *call);
+
+    /* The rest is for changing operations, and each is NULL where there is nothing to do. */
+
+    /*
+     * The change was made before, under the same once key or on an earlier connection. Gives this
+     * caller the events that it asked for all the same.
+     */
+    void (*replay)(struct call *call);
+    /*
+     * The request has been sent again after a reconnect, and `call->result` is its first answer:
+     * OK, or UNKNOWN. Does again the part that the reconnect undid, and reports on it in `outcome`.
+     */
+    void (*redo)(struct call *call, struct result *outcome);
+    /*
+     * Takes out of a copy of the request each field that has its default value, or that only asks
+     * for events, so that requests which mean the same get the same fingerprint.
+     */
+    void (*simplify)(Timerd__Request *copy);
+};
+
+#define OPERATION(NAME, member, ...) extern const struct handler member##_handler;
+#include "proto/operations.def"
+#undef OPERATION
 
 /* Returns false if the request has to wait, and is to be handled again after EVENT_RETRY. */
 bool request_handle(struct session *session, struct bytes body);
+
+/* Works out the column `effect` of operations.def for a call. See request_effect.c. */
+enum request_effect request_effect_of(const struct call *call);
+
+/* Whether a target's `client` and lifetime cover the caller's own ephemeral objects. */
+bool target_reaches_own(struct client *caller, struct target target);
 
 #endif

@@ -1,6 +1,6 @@
-#include "daemon/service/request/request_effect.h"
-
+/* The rules that the column `effect` of operations.def may name. */
 #include "daemon/core/queue/task.h"
+#include "daemon/service/request/request.h"
 
 bool target_reaches_own(struct client *caller, struct target target)
 {
@@ -16,135 +16,96 @@ bool target_reaches_own(struct client *caller, struct target target)
                                       : scope.id == caller->id);
 }
 
-static bool is_own(struct client *caller, const struct name_tree *own, struct target target)
+static bool is_in(const struct call *call, const struct name_tree *own)
 {
-    return own->count > 0 && !name_check_path(target.name) && name_tree_find(own, target.name) &&
-           target_reaches_own(caller, target);
+    return own->count > 0 && !name_check_path(call->target.name) &&
+           name_tree_find(own, call->target.name) && target_reaches_own(call->client, call->target);
 }
 
-static enum request_effect of_change(struct client *caller, const struct name_tree *own,
-                                     struct target target)
+/* Whether the call names one of the caller's own timers or clocks. */
+static bool is_own(const struct call *call)
 {
-    return is_own(caller, own, target) ? EFFECT_OWN : EFFECT_SHARED;
+    bool is_clock = call->operation->subject == ABOUT_CLOCK;
+
+    return is_in(call, is_clock ? &call->client->clocks : &call->client->timers);
 }
 
-static enum request_effect of_move(struct client *caller, const struct name_tree *own,
-                                   struct target target)
+static enum request_effect of_change(const struct call *call)
 {
-    if (is_own(caller, own, target))
+    return is_own(call) ? EFFECT_OWN : EFFECT_SHARED;
+}
+
+static enum request_effect of_move(const struct call *call)
+{
+    if (is_own(call))
         return EFFECT_OWN;
-    return target.client.data ? EFFECT_FOREIGN : EFFECT_SHARED;
+    return call->target.client.data ? EFFECT_FOREIGN : EFFECT_SHARED;
 }
 
-static enum request_effect of_pause(struct client *caller, struct target target, bool ephemeral)
+static enum request_effect of_pause(const struct call *call, bool ephemeral)
 {
-    if (!name_is_group(target.name))
-        return of_change(caller, &caller->timers, target);
-    if (!target.client.data)
-        return ephemeral ? EFFECT_OWN : EFFECT_ADDS;
-    return EFFECT_SHARED;
-}
-
-static enum request_effect of_resume(struct client *caller, struct target target)
-{
-    if (!name_is_group(target.name))
-        return of_change(caller, &caller->timers, target);
-    if (target.client.data)
+    if (!name_is_group(call->target.name))
+        return of_change(call);
+    if (call->target.client.data)
         return EFFECT_SHARED;
-    if (target.lifetime == LIFETIME_EPHEMERAL)
-        return EFFECT_OWN;
-    return of_change(caller, &caller->pauses, target);
+    return ephemeral ? EFFECT_OWN : EFFECT_ADDS;
 }
 
-static enum request_effect of_task(const struct client *caller, uint64_t id)
+static enum request_effect of_resume(const struct call *call)
 {
-    const struct task *task = task_find(caller->space, id);
+    if (!name_is_group(call->target.name))
+        return of_change(call);
+    if (call->target.client.data)
+        return EFFECT_SHARED;
+    return call->target.lifetime == LIFETIME_EPHEMERAL || is_in(call, &call->client->pauses)
+               ? EFFECT_OWN
+               : EFFECT_SHARED;
+}
+
+static enum request_effect of_task(const struct call *call, uint64_t id)
+{
+    const struct task *task = task_find(call->client->space, id);
 
     return task && task->ephemeral ? EFFECT_OWN : EFFECT_SHARED;
 }
 
-static enum request_effect of_creation(bool ephemeral)
+/* A once key is stored even if its request finds no timer, so such a request does change something.
+ */
+static enum request_effect if_timer_exists(const struct call *call, enum request_effect effect)
 {
-    return ephemeral ? EFFECT_OWN : EFFECT_ADDS;
+    struct target target = call->target;
+    bool finds_none = effect == EFFECT_SHARED && !call->request->once && !target.client.data &&
+                      !name_check(target.name) &&
+                      !name_tree_find(&call->client->space->durable.timers, target.name);
+
+    return finds_none ? EFFECT_NOTHING : effect;
 }
 
-struct target target_of(const Timerd__Request *request)
-{
-    switch (request->op_case) {
-    case TIMERD__REQUEST__OP_SET:
-        return (struct target){.name = GET_BYTES(*request->set, name)};
-    case TIMERD__REQUEST__OP_CANCEL:
-        return TARGET_WITH_LIFETIME(request->cancel);
-    case TIMERD__REQUEST__OP_SHIFT:
-        return TARGET(request->shift);
-    case TIMERD__REQUEST__OP_FIRE:
-        return TARGET(request->fire);
-    case TIMERD__REQUEST__OP_PAUSE:
-        return TARGET(request->pause);
-    case TIMERD__REQUEST__OP_RESUME:
-        return TARGET_WITH_LIFETIME(request->resume);
-    case TIMERD__REQUEST__OP_CLOCK_CREATE:
-        return (struct target){.name = GET_BYTES(*request->clock_create, name)};
-    case TIMERD__REQUEST__OP_CLOCK_FOLLOW:
-        return (struct target){.name = GET_BYTES(*request->clock_follow, name)};
-    case TIMERD__REQUEST__OP_CLOCK_SCALE:
-        return TARGET(request->clock_scale);
-    case TIMERD__REQUEST__OP_CLOCK_PAUSE:
-        return TARGET(request->clock_pause);
-    case TIMERD__REQUEST__OP_CLOCK_REMOVE:
-        return TARGET(request->clock_remove);
-    case TIMERD__REQUEST__OP_CLOCK_TICK:
-        return TARGET(request->clock_tick);
-    case TIMERD__REQUEST__OP_CLOCK_ADVANCE:
-        return TARGET(request->clock_advance);
-    default:
-        return (struct target){0};
-    }
-}
+/* It makes an object, which is either the caller's own or durable. */
+#define CREATES(ephemeral) ((ephemeral) ? EFFECT_OWN : EFFECT_ADDS)
+/* It changes its target in such a way that doing it twice is no different from doing it once. */
+#define CHANGES of_change(call)
+/* It changes its target in such a way that doing it twice would change the target twice. */
+#define MOVES of_move(call)
+/* It sets or clears the pause flag of a timer or of a group. */
+#define PAUSES(ephemeral) of_pause(call, ephemeral)
+#define RESUMES of_resume(call)
+/* It changes the task that has this id. */
+#define CHANGES_TASK(id) of_task(call, id)
+/* As the given rule, but EFFECT_NOTHING if the request names one timer and there is none. */
+#define IF_TIMER_EXISTS(rule) if_timer_exists(call, rule)
 
-bool is_about_a_clock(const Timerd__Request *request)
+enum request_effect request_effect_of(const struct call *call)
 {
-    Timerd__Request__OpCase op = request->op_case;
-
-    return op == TIMERD__REQUEST__OP_CLOCK_TICK ||
-           (op >= TIMERD__REQUEST__OP_CLOCK_ADVANCE && op <= TIMERD__REQUEST__OP_CLOCK_FOLLOW);
-}
-
-enum request_effect request_effect_of(struct client *caller, const Timerd__Request *request)
-{
-    struct target target = target_of(request);
-    const struct name_tree *own = is_about_a_clock(request) ? &caller->clocks : &caller->timers;
+    const Timerd__Request *request = call->request;
 
     switch (request->op_case) {
-    case TIMERD__REQUEST__OP_SET:
-        return of_creation(!request->set->has_queue);
-    case TIMERD__REQUEST__OP_CLOCK_CREATE:
-        return of_creation(request->clock_create->ephemeral);
-    case TIMERD__REQUEST__OP_CANCEL:
-    case TIMERD__REQUEST__OP_CLOCK_SCALE:
-    case TIMERD__REQUEST__OP_CLOCK_PAUSE:
-    case TIMERD__REQUEST__OP_CLOCK_REMOVE:
-        return of_change(caller, own, target);
-    case TIMERD__REQUEST__OP_SHIFT:
-    case TIMERD__REQUEST__OP_FIRE:
-    case TIMERD__REQUEST__OP_CLOCK_TICK:
-    case TIMERD__REQUEST__OP_CLOCK_ADVANCE:
-        return of_move(caller, own, target);
-    case TIMERD__REQUEST__OP_PAUSE:
-        return of_pause(caller, target, request->pause->ephemeral);
-    case TIMERD__REQUEST__OP_RESUME:
-        return of_resume(caller, target);
-    case TIMERD__REQUEST__OP_PUSH:
-        return of_creation(request->push->ephemeral ||
-                           request->push->kind == TIMERD__TASK_KIND__SELF);
-    case TIMERD__REQUEST__OP_REPORT:
-        return of_task(caller, request->report->task);
-    case TIMERD__REQUEST__OP_TASK_CANCEL:
-        return of_task(caller, request->task_cancel->task);
-    case TIMERD__REQUEST__OP_QUEUE_SET:
-    case TIMERD__REQUEST__OP_IMPORT_TASK:
-        return EFFECT_ADDS;
-    default:
-        return EFFECT_SHARED;
+#define OPERATION(NAME, member, subject, target, action, order, effect, memory, flags)             \
+    case TIMERD__REQUEST__OP_##NAME:                                                               \
+        return effect;
+#include "proto/operations.def"
+#undef OPERATION
+    default: /* the request has no operation */
+        return EFFECT_READS;
     }
 }

@@ -2,12 +2,12 @@
 #ifndef DAEMON_SERVICE_REQUEST_RESEND_H
 #define DAEMON_SERVICE_REQUEST_RESEND_H
 
-#include "daemon/service/request/handlers.h"
+#include "daemon/service/request/request.h"
 
 /*
  * Returns true if the call's result is its answer, or STATUS_WAIT. A reconnect has undone the
  * request's effect on the caller's own things, so that part is done again, and may be a job.
  */
-bool resend_has_answer(const struct operation *operation, struct call *call);
+bool resend_has_answer(struct call *call);
 
 #endif

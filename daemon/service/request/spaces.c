@@ -5,7 +5,7 @@
 #include "daemon/service/access.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/rows.h"
-#include "daemon/service/request/handlers.h"
+#include "daemon/service/request/request.h"
 
 /* A page of spaces that is being filled. */
 struct space_page {
@@ -145,8 +145,6 @@ static void handle_release_space(struct call *call)
     }
 }
 
-const struct operation space_operations[OPERATIONS] = {
-    [TIMERD__REQUEST__OP_LIST_SPACES] = {handle_list_spaces, false, ORDER_FREE, NULL},
-    [TIMERD__REQUEST__OP_REMOVE_SPACE] = {handle_remove_space, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_RELEASE_SPACE] = {handle_release_space, false, ORDER_FREE, NULL},
-};
+const struct handler list_spaces_handler = {.apply = handle_list_spaces};
+const struct handler remove_space_handler = {.apply = handle_remove_space};
+const struct handler release_space_handler = {.apply = handle_release_space};

@@ -1,6 +1,11 @@
 /* The operations for timers and their groups. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
-#include "daemon/service/request/handlers.h"
+#include "daemon/service/request/fingerprint.h"
 
 static struct timer_progress read_timer_progress(const Timerd__TimerState *state)
 {
@@ -58,16 +63,43 @@ static void handle_set(struct call *call)
                                    set->past->first_by_period};
         request.past = &past;
     }
-    if ((!set->past || check_known_fields(&set->past->base, call->result)) &&
-        check_enum(call, &timerd__missed__descriptor, set->missed) &&
-        check_enum(call, &timerd__if_exists__descriptor, set->if_exists))
-        timer_set(call->client, &request, call->result);
+    timer_set(call->client, &request, call->result);
 }
 
-struct cancel_request read_cancel(const Timerd__Cancel *cancel)
+static void simplify_set(Timerd__Request *copy)
 {
+    Timerd__Set *set = copy->set;
+
+    OMIT_TEXT(set, clock, set->has_at_ns || set->has_cron ? "wall" : "real");
+    OMIT_TEXT(set, payload, "");
+    OMIT_TEXT(set, tz, "utc");
+    OMIT(set, priority, 0);
+    OMIT(set, grace_ns, GRACE_DEFAULT_NS);
+    OMIT(set, if_id, 0);
+    if (!set->has_period && !set->has_cron)
+        OMIT(set, count, 1);
+}
+
+enum {
+    ID_SIZE = 24
+};
+
+/* Narrows a group's target to the caller's own timers. Returns false if it does not cover those. */
+static bool narrow_to_own(struct client *caller, struct target *target, char id[static ID_SIZE])
+{
+    if (!name_is_group(target->name) || !target_reaches_own(caller, *target))
+        return false;
+    snprintf(id, ID_SIZE, "%" PRIu64, caller->id);
+    target->client = bytes_of(id);
+    return true;
+}
+
+static struct cancel_request read_cancel(const struct call *call)
+{
+    const Timerd__Cancel *cancel = call->request->cancel;
+
     return (struct cancel_request){
-        .target = TARGET_WITH_LIFETIME(cancel),
+        .target = call->target,
         .if_id = cancel->if_id,
         .keep_fired = cancel->keep_fired,
         .clock = GET_BYTES(*cancel, clock),
@@ -79,17 +111,31 @@ struct cancel_request read_cancel(const Timerd__Cancel *cancel)
 
 static void handle_cancel(struct call *call)
 {
-    struct cancel_request request = read_cancel(call->request->cancel);
+    struct cancel_request request = read_cancel(call);
 
-    if (check_enum(call, &timerd__lifetime__descriptor, (int)request.target.lifetime))
-        timer_cancel(call->client, &request, call->result);
+    timer_cancel(call->client, &request, call->result);
+}
+
+static void redo_cancel(struct call *call, struct result *outcome)
+{
+    struct cancel_request cancel = read_cancel(call);
+    char id[ID_SIZE];
+
+    if (narrow_to_own(call->client, &cancel.target, id))
+        timer_cancel(call->client, &cancel, outcome);
+}
+
+static void simplify_cancel(Timerd__Request *copy)
+{
+    OMIT(copy->cancel, if_id, 0);
+    OMIT(copy->cancel, min_priority, INT32_MIN);
 }
 
 static void handle_shift(struct call *call)
 {
     const Timerd__Shift *shift = call->request->shift;
     struct shift_request request = {
-        .target = TARGET(shift),
+        .target = call->target,
         .if_id = shift->if_id,
         .has_by = shift->has_by,
         .has_at_least = shift->has_at_least,
@@ -101,10 +147,17 @@ static void handle_shift(struct call *call)
     timer_shift(call->client, &request, call->result);
 }
 
-struct pause_request read_pause(const Timerd__Pause *pause)
+static void simplify_shift(Timerd__Request *copy)
 {
+    OMIT(copy->shift, if_id, 0);
+}
+
+static struct pause_request read_pause(const struct call *call)
+{
+    const Timerd__Pause *pause = call->request->pause;
+
     return (struct pause_request){
-        .target = TARGET(pause),
+        .target = call->target,
         .ephemeral = pause->ephemeral,
         .has_min_priority = pause->has_min_priority,
         .min_priority = pause->min_priority,
@@ -113,31 +166,54 @@ struct pause_request read_pause(const Timerd__Pause *pause)
 
 static void handle_pause(struct call *call)
 {
-    struct pause_request request = read_pause(call->request->pause);
+    struct pause_request request = read_pause(call);
 
     timer_pause(call->client, &request, call->result);
 }
 
+static void redo_pause(struct call *call, struct result *outcome)
+{
+    struct pause_request pause = read_pause(call);
+    struct bytes whose = pause.target.client;
+    bool durable = !pause.ephemeral && (!whose.data || bytes_equal(whose, bytes_of("all")) ||
+                                        bytes_equal(whose, bytes_of("own")));
+    char id[ID_SIZE];
+
+    if (!durable && narrow_to_own(call->client, &pause.target, id))
+        timer_pause(call->client, &pause, outcome);
+}
+
+static void simplify_pause(Timerd__Request *copy)
+{
+    OMIT(copy->pause, min_priority, INT32_MIN);
+}
+
 static void handle_resume(struct call *call)
 {
-    struct target target = TARGET_WITH_LIFETIME(call->request->resume);
+    timer_resume(call->client, call->target, call->result);
+}
 
-    if (check_enum(call, &timerd__lifetime__descriptor, (int)target.lifetime))
-        timer_resume(call->client, target, call->result);
+static void redo_resume(struct call *call, struct result *outcome)
+{
+    struct target target = call->target;
+    char id[ID_SIZE];
+
+    if (target.client.data && narrow_to_own(call->client, &target, id))
+        timer_resume(call->client, target, outcome);
 }
 
 static void handle_fire(struct call *call)
 {
     const Timerd__FireNow *fire = call->request->fire;
 
-    timer_fire_now(call->client, TARGET(fire), fire->last, call->result);
+    timer_fire_now(call->client, call->target, fire->last, call->result);
 }
 
-const struct operation timer_operations[OPERATIONS] = {
-    [TIMERD__REQUEST__OP_SET] = {handle_set, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_CANCEL] = {handle_cancel, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_SHIFT] = {handle_shift, true, ORDER_DURABLE, NULL},
-    [TIMERD__REQUEST__OP_PAUSE] = {handle_pause, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_RESUME] = {handle_resume, true, ORDER_MIXED, NULL},
-    [TIMERD__REQUEST__OP_FIRE] = {handle_fire, true, ORDER_DURABLE, NULL},
-};
+const struct handler set_handler = {.apply = handle_set, .simplify = simplify_set};
+const struct handler cancel_handler = {
+    .apply = handle_cancel, .redo = redo_cancel, .simplify = simplify_cancel};
+const struct handler shift_handler = {.apply = handle_shift, .simplify = simplify_shift};
+const struct handler pause_handler = {
+    .apply = handle_pause, .redo = redo_pause, .simplify = simplify_pause};
+const struct handler resume_handler = {.apply = handle_resume, .redo = redo_resume};
+const struct handler fire_handler = {.apply = handle_fire};

@@ -3,6 +3,7 @@
 unit_common_programs = \
 	tests/unit/common/test_codec \
 	tests/unit/common/test_frame \
+	tests/unit/common/test_operation \
 	tests/unit/common/test_name \
 	tests/unit/common/test_name_tree \
 	tests/unit/common/test_pool \
@@ -12,6 +13,7 @@ check_PROGRAMS += $(unit_common_programs)
 TESTS += $(unit_common_programs)
 
 tests_unit_common_test_codec_LDADD = proto/libproto.la $(TEST_LIBS)
+tests_unit_common_test_operation_LDADD = proto/libproto.la $(TEST_LIBS)
 tests_unit_common_test_frame_LDADD = proto/libproto.la $(TEST_LIBS)
 tests_unit_common_test_name_LDADD = proto/libproto.la $(TEST_LIBS)
 tests_unit_common_test_name_tree_LDADD = proto/libproto.la $(TEST_LIBS)
