@@ -12,6 +12,13 @@ static inline bool is_oneof(const ProtobufCFieldDescriptor *field)
     return field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
 }
 
+/* Packed arrays of numbers are left to protobuf-c, as no frequent message has one. */
+static inline bool is_repeated(const ProtobufCFieldDescriptor *field)
+{
+    return field->label == PROTOBUF_C_LABEL_REPEATED &&
+           !(field->flags & PROTOBUF_C_FIELD_FLAG_PACKED);
+}
+
 /* Fields are sorted by number, and most messages number them without gaps. */
 static inline const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescriptor *type,
                                                          uint64_t number)
@@ -43,19 +50,25 @@ static size_t value_size(const ProtobufCFieldDescriptor *field)
     }
 }
 
+/*
+ * Of an optional field: its `has_` flag, or the number of the member that its oneof holds. A string
+ * or a message outside a oneof has neither, and is absent if its pointer is NULL.
+ */
+static inline uint32_t presence_of(const ProtobufCMessage *message,
+                                   const ProtobufCFieldDescriptor *field)
+{
+    return field->quantifier_offset ? MEMBER(const uint32_t, message, field->quantifier_offset)
+                                    : MEMBER(void *const, message, field->offset) != NULL;
+}
+
 size_t codec_count(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field)
 {
     if (field->label == PROTOBUF_C_LABEL_REPEATED)
         return MEMBER(const size_t, message, field->quantifier_offset);
     if (field->label != PROTOBUF_C_LABEL_OPTIONAL)
         return 1;
-    /* A string or a message has no `has_` flag, unless it is the member of a oneof. */
-    if (!field->quantifier_offset)
-        return MEMBER(void *const, message, field->offset) != NULL;
-
-    uint32_t flag_or_case = MEMBER(const uint32_t, message, field->quantifier_offset);
-
-    return is_oneof(field) ? flag_or_case == field->id : flag_or_case != 0;
+    return is_oneof(field) ? presence_of(message, field) == field->id
+                           : presence_of(message, field) != 0;
 }
 
 const void *codec_value(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
@@ -68,6 +81,7 @@ const void *codec_value(const ProtobufCMessage *message, const ProtobufCFieldDes
 
 /* ---- Packing -------------------------------------------------------------------------------- */
 
+/* Each put_ function returns the byte after what it wrote, or NULL if it gives up. */
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
@@ -95,7 +109,7 @@ static uint8_t *put_bytes(uint8_t *out, const uint8_t *end, uint32_t id, struct 
     return out + bytes.size;
 }
 
-/* It is packed behind one byte for its length, and moved if that needs more. */
+/* The message is packed behind one byte for its length, and moved if the length needs more. */
 static uint8_t *put_message(uint8_t *out, const uint8_t *end, uint32_t id,
                             const ProtobufCMessage *message)
 {
@@ -155,12 +169,15 @@ static inline uint8_t *put_field(uint8_t *out, const uint8_t *end,
     }
 }
 
-/* Of a message that has a oneof, whose members must be numbered in one run. */
-static const ProtobufCFieldDescriptor *end_of_oneof(const ProtobufCFieldDescriptor *last)
+static uint8_t *put_all_values(uint8_t *out, const uint8_t *end, const ProtobufCMessage *message,
+                               const ProtobufCFieldDescriptor *field)
 {
-    while (!is_oneof(last - 1))
-        last--;
-    return last;
+    size_t count = codec_count(message, field);
+
+    for (size_t i = 0; out && i < count; i++)
+        out =
+            is_repeated(field) ? put_field(out, end, field, codec_value(message, field, i)) : NULL;
+    return out;
 }
 
 uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t *end)
@@ -171,19 +188,28 @@ uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t
 
     while (next != last) {
         const ProtobufCFieldDescriptor *field = next++;
-        /* A `has_` flag, a oneof's case, or the low half of a count. Pointers have none. */
-        uint32_t quantity = field->quantifier_offset
-                                ? MEMBER(const uint32_t, message, field->quantifier_offset)
-                                : MEMBER(void *const, message, field->offset) != NULL;
 
-        if (quantity == 0)
+        if (field->label != PROTOBUF_C_LABEL_OPTIONAL) {
+            if (!(out = put_all_values(out, end, message, field)))
+                return NULL;
+            continue;
+        }
+
+        uint32_t presence = presence_of(message, field);
+
+        if (presence == 0)
             continue;
         if (is_oneof(field)) {
-            field = find_field(message->descriptor, quantity);
-            next = end_of_oneof(last);
+            /* Takes a whole run of the oneof's members at once. There may be other runs. */
+            const ProtobufCFieldDescriptor *first = field;
+
+            while (next != last && next->quantifier_offset == first->quantifier_offset)
+                next++;
+            field = find_field(message->descriptor, presence);
+            if (!field || field < first || field >= next)
+                continue;
         }
-        if (!field || field->label != PROTOBUF_C_LABEL_OPTIONAL ||
-            !(out = put_field(out, end, field, (const char *)message + field->offset)))
+        if (!(out = put_field(out, end, field, (const char *)message + field->offset)))
             return NULL;
     }
     return message->n_unknown_fields == 0 ? out : NULL;
@@ -191,7 +217,7 @@ uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t
 
 /* ---- Unpacking ------------------------------------------------------------------------------ */
 
-/* These return what follows, or NULL. */
+/* Each take_ function returns the byte after what it took, or NULL if it gives up. */
 static inline const uint8_t *take_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
 {
     uint64_t sum = 0;
@@ -266,33 +292,63 @@ static inline bool store_bytes(const ProtobufCFieldDescriptor *field, void *memb
     return field->type == PROTOBUF_C_TYPE_BYTES || field->type == PROTOBUF_C_TYPE_STRING;
 }
 
-static inline const uint8_t *take_field(const uint8_t *in, const uint8_t *end,
+/*
+ * Returns the zeroed place of a repeated field's next value, or NULL without memory. For the first
+ * value it counts the others in `rest`, which starts at that value's key, and makes the array.
+ */
+static void *add_value(ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+                       struct arena *arena, struct bytes rest)
+{
+    size_t *count = &MEMBER(size_t, message, field->quantifier_offset);
+    char **values = &MEMBER(char *, message, field->offset);
+    size_t size = value_size(field);
+
+    if (*count == 0) {
+        size_t total = 0;
+
+        /* This stops only at a field that take_field() would give up at too. */
+        for (struct codec_field ahead; codec_next_field(&rest, &ahead);)
+            total += ahead.number == field->id;
+        if (!(*values = arena_allocate(arena, total * size)))
+            return NULL;
+        memset(*values, 0, total * size);
+    }
+    return *values + (*count)++ * size;
+}
+
+static inline const uint8_t *take_field(const uint8_t *start, const uint8_t *end,
                                         ProtobufCMessage *message, struct arena *arena)
 {
+    const uint8_t *in;
     uint64_t key;
     uint64_t value;
 
-    if (!(in = take_varint(in, end, &key)) || !(in = take_varint(in, end, &value)))
+    if (!(in = take_varint(start, end, &key)) || !(in = take_varint(in, end, &value)))
         return NULL;
 
     const ProtobufCFieldDescriptor *field = find_field(message->descriptor, key >> 3);
+    bool is_number = (key & 7) == PROTOBUF_C_WIRE_TYPE_VARINT;
 
-    if (!field || field->label != PROTOBUF_C_LABEL_OPTIONAL)
+    if (!field || (!is_number && ((key & 7) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED ||
+                                  value > (size_t)(end - in))))
         return NULL;
 
     void *member = (char *)message + field->offset;
 
-    if (field->quantifier_offset) {
-        uint32_t *quantity = &MEMBER(uint32_t, message, field->quantifier_offset);
+    if (field->label != PROTOBUF_C_LABEL_OPTIONAL) {
+        struct bytes rest = {(const char *)start, (size_t)(end - start)};
 
-        if (*quantity && is_oneof(field))
+        if (!is_repeated(field) || !(member = add_value(message, field, arena, rest)))
             return NULL;
-        *quantity = is_oneof(field) ? field->id : 1;
+    } else if (field->quantifier_offset) {
+        uint32_t *presence = &MEMBER(uint32_t, message, field->quantifier_offset);
+
+        if (*presence && is_oneof(field))
+            return NULL;
+        *presence = is_oneof(field) ? field->id : 1;
     }
-    if ((key & 7) == PROTOBUF_C_WIRE_TYPE_VARINT)
+    if (is_number)
         return store_number(field, member, value) ? in : NULL;
-    if ((key & 7) != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || value > (size_t)(end - in))
-        return NULL;
     return store_bytes(field, member, arena, (struct bytes){(const char *)in, value}) ? in + value
                                                                                       : NULL;
 }

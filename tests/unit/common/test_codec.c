@@ -1,10 +1,11 @@
 /* The one-pass codec agrees with protobuf-c on whatever it accepts. */
 #include "proto/codec.h"
 #include "proto/timerd.pb-c.h"
+#include "tests/unit/common/codec_sample.pb-c.h"
 #include "tests/unit/support/suites.h"
 
 enum {
-    ROUNDS = 40000,
+    ROUNDS = 60000,
     BYTES_MAX = 1 << 15,
 };
 
@@ -35,6 +36,8 @@ static uint8_t *put_message(uint8_t *out, const ProtobufCMessageDescriptor *type
         if (field->type < PROTOBUF_C_TYPE_STRING) {
             uint64_t value = random_bits() >> random_bits() % 64;
 
+            if (field->type == PROTOBUF_C_TYPE_ENUM && random_bits() % 8 > 0)
+                value %= 4;
             out = put_varint(put_varint(out, field->id << 3),
                              field->type == PROTOBUF_C_TYPE_BOOL ? value % 3 : value);
             continue;
@@ -77,11 +80,12 @@ static bool agrees(const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
 static int count_taken(bool damaged)
 {
     static uint8_t bytes[BYTES_MAX];
+    const ProtobufCMessageDescriptor *types[] = {
+        &timerd__request__descriptor, &timerd__reply__descriptor, &sample__sample__descriptor};
     int taken = 0;
 
     for (int round = 0; round < ROUNDS; round++) {
-        const ProtobufCMessageDescriptor *type =
-            round % 2 ? &timerd__request__descriptor : &timerd__reply__descriptor;
+        const ProtobufCMessageDescriptor *type = types[round % 3];
         size_t size = (size_t)(put_message(bytes, type) - bytes);
 
         if (damaged && size > 0)
@@ -103,7 +107,68 @@ START_TEST(on_damaged_messages)
 }
 END_TEST
 
+/* Packs it with protobuf-c, and returns whether the codec takes that and gives the same back. */
+static bool takes(const ProtobufCMessage *message)
+{
+    static uint8_t bytes[BYTES_MAX];
+
+    return agrees(message->descriptor, bytes, protobuf_c_message_pack(message, bytes));
+}
+
+START_TEST(on_repeated_fields)
+{
+    Sample__Sample sample = SAMPLE__SAMPLE__INIT;
+    Timerd__Set set = TIMERD__SET__INIT;
+    Timerd__Request request = TIMERD__REQUEST__INIT;
+    Timerd__Request *requests[256];
+
+    set.has_delay = true;
+    set.delay = 5;
+    request.op_case = TIMERD__REQUEST__OP_SET;
+    request.set = &set;
+    for (sample.n_requests = 0; sample.n_requests < 256; sample.n_requests++)
+        requests[sample.n_requests] = &request;
+    sample.requests = requests;
+    sample.n_wide = sample.n_narrow = sample.n_texts = sample.n_blobs = 2;
+    sample.wide = (int64_t[]){INT64_MIN, 7};
+    sample.narrow = (uint32_t[]){0, UINT32_MAX};
+    sample.texts = (char *[]){"", "two"};
+    sample.blobs = (ProtobufCBinaryData[]){{3, (uint8_t *)"a\0b"}, {0, NULL}};
+    ck_assert(takes(&sample.base));
+
+    /* The values of one field need not be next to each other. */
+    const uint8_t mixed[] = {8 << 3, 1, 9 << 3, 2, 8 << 3, 3, 3 << 3, 4, 9 << 3, 5};
+
+    ck_assert(agrees(&sample__sample__descriptor, mixed, sizeof mixed));
+}
+END_TEST
+
+START_TEST(on_oneofs_that_are_not_numbered_in_one_run)
+{
+    const uint8_t early[] = {1 << 3, 1, 3 << 3, 2, 4 << 3, 3, 8 << 3, 4};
+    const uint8_t late[] = {3 << 3, 2, 5 << 3 | 2, 0, 7 << 3 | 2, 0, 8 << 3, 4};
+
+    ck_assert(agrees(&sample__sample__descriptor, early, sizeof early));
+    ck_assert(agrees(&sample__sample__descriptor, late, sizeof late));
+}
+END_TEST
+
+/* The daemon looks for what it does not know only in the requests that the codec gives up on. */
+START_TEST(it_gives_up_on_an_unknown_value_or_field_at_any_depth)
+{
+    const uint8_t known[] = {6 << 3 | 2, 4, 5 << 3 | 2, 2, 10 << 3, 3};
+    const uint8_t value[] = {6 << 3 | 2, 4, 5 << 3 | 2, 2, 10 << 3, 99};
+    const uint8_t field[] = {6 << 3 | 2, 5, 5 << 3 | 2, 3, 0x98, 0x06, 3};
+
+    ck_assert(agrees(&sample__sample__descriptor, known, sizeof known));
+    ck_assert(!agrees(&sample__sample__descriptor, value, sizeof value));
+    ck_assert(!agrees(&sample__sample__descriptor, field, sizeof field));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
-    return SUITE("codec", on_random_messages, on_damaged_messages);
+    return SUITE("codec", on_random_messages, on_damaged_messages, on_repeated_fields,
+                 on_oneofs_that_are_not_numbered_in_one_run,
+                 it_gives_up_on_an_unknown_value_or_field_at_any_depth);
 }
