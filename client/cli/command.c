@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "client/cli/help.h"
 #include "client/cli/hints.h"
 #include "client/cli/suggest.h"
 

@@ -2,6 +2,8 @@
 #ifndef CLIENT_CLI_COMMAND_H
 #define CLIENT_CLI_COMMAND_H
 
+#include <stdio.h>
+
 #include "client/cli/options.h"
 
 enum {
@@ -20,6 +22,9 @@ enum names {
     NAMES_OF_QUEUES = 1 << 2,
 };
 
+/* Runs a command whose options and number of operands have been checked. */
+typedef enum exit_code command_fn(struct cli *cli, const struct arguments *arguments);
+
 struct command {
     const char *name;     /* one word, or two */
     const char *operands; /* as the help shows them; an optional one is in brackets */
@@ -34,8 +39,7 @@ struct command {
     bool runs_program; /* after "--" */
     bool needs_no_daemon;
     bool takes_unused_name; /* so a mistake in the name gets no `not_found` */
-    /* Its options and the number of its operands have been checked, and its daemon reached. */
-    enum exit_code (*run)(struct cli *cli, const struct arguments *arguments);
+    command_fn *run;
 };
 
 /* Each of these ends with an entry that has no name. */
@@ -49,6 +53,9 @@ extern const struct command top_commands[];
 extern const struct command transfer_commands[];
 extern const struct command daemon_commands[];
 extern const struct command space_commands[];
+
+/* The commands whose code is not in the file of their row. */
+command_fn run_backup, run_queue_wait, run_serve, run_shell;
 
 struct command_family {
     const char *title;
@@ -93,5 +100,17 @@ const char *command_client(const struct cli *cli, const struct arguments *argume
 
 /* Outside the shell, warns that what --ephemeral makes ends with this command. */
 timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *arguments);
+
+/* For a command; else for the commands that start with a word; with neither, for everything. */
+void help_print(FILE *out, const struct command *command, const char *first_word);
+
+/*
+ * Prints the ways to finish the last word of `line`, one a line. Nothing in it is expanded.
+ *
+ * With a NULL `tail` each is a plain word, and perhaps a tab and its description. Otherwise `tail`
+ * is the end of the line that bash will replace, and each is the quoted text to put there.
+ * Returns EXIT_NOT_FOUND if the word is a file's name, which the shell knows better.
+ */
+enum exit_code completion_print(const struct cli *cli, const char *line, const char *tail);
 
 #endif

@@ -1,5 +1,4 @@
-#include "client/cli/completion.h"
-
+/* What may come next on a command line. The scripts in completions/ only pass it on. */
 #include <stdio.h>
 
 #include "client/cli/command.h"

@@ -1,4 +1,5 @@
-#include "client/cli/help.h"
+/* --help. */
+#include "client/cli/command.h"
 
 static const char introduction[] =
     "Usage: timerctl [--socket PATH] [--space NAME] [--json] COMMAND\n"

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "client/cli/spelling.h"
+#include "client/cli/suggest.h"
 
 #define HINT_PATIENCE TIMERD_SECONDS(2)
 

@@ -10,40 +10,27 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/command.c \
 	client/cli/command.h \
 	client/cli/completion.c \
-	client/cli/completion.h \
 	client/cli/connect.c \
 	client/cli/help.c \
-	client/cli/help.h \
 	client/cli/hints.c \
 	client/cli/hints.h \
 	client/cli/options.c \
 	client/cli/options.h \
-	client/cli/shell.c \
-	client/cli/shell.h \
-	client/cli/spelling.c \
-	client/cli/spelling.h \
 	client/cli/suggest.c \
 	client/cli/suggest.h \
-	client/cli/values.c \
-	client/cli/values.h \
 	client/cli/words.c \
 	client/cli/words.h \
 	client/cli/commands/backup.c \
-	client/cli/commands/backup.h \
 	client/cli/commands/clocks.c \
 	client/cli/commands/cron.c \
 	client/cli/commands/daemon.c \
 	client/cli/commands/inspect.c \
-	client/cli/commands/metrics.c \
-	client/cli/commands/metrics.h \
 	client/cli/commands/queues.c \
-	client/cli/commands/runner.c \
-	client/cli/commands/runner.h \
+	client/cli/commands/serve.c \
+	client/cli/commands/shell.c \
 	client/cli/commands/spaces.c \
 	client/cli/commands/supervisor.c \
 	client/cli/commands/supervisor.h \
-	client/cli/commands/task_wait.c \
-	client/cli/commands/task_wait.h \
 	client/cli/commands/tasks.c \
 	client/cli/commands/timers.c \
 	client/cli/output/describe.c \

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/cli/completion.h"
-#include "client/cli/help.h"
+#include "client/cli/command.h"
 
 int main(int argc, char **argv)
 {

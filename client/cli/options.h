@@ -3,7 +3,8 @@
 #define CLIENT_CLI_OPTIONS_H
 
 #include "client/cli/cli.h"
-#include "client/cli/values.h"
+#include "common/calendar/amount.h"
+#include "common/calendar/zone.h"
 
 enum option {
     OPT_END, /* of a list of them */
@@ -128,5 +129,18 @@ enum option option_named(const char *word);
  */
 bool option_read(enum option option, char **words, int *index, struct value *value,
                  struct text *fault);
+
+/* "TASK.FENCE". It returns what those in amount.h do. */
+const char *parse_token(const char *text, timerd_token *token);
+
+/* The zone that --tz names, which the caller frees. A NULL name gives UTC. */
+enum exit_code read_zone(const struct cli *cli, const char *name, struct zone **zone);
+
+/*
+ * The instant of a date that was given for `option`, such as "--at". `zone_name` is the value of
+ * --tz, or NULL; an offset in the date overrules it.
+ */
+enum exit_code read_date(const struct cli *cli, const char *option, const char *text,
+                         const char *zone_name, int64_t *at_ns);
 
 #endif

@@ -3,6 +3,18 @@
 #define CLIENT_CLI_SUGGEST_H
 
 #include "client/cli/command.h"
+#include "common/name.h"
+
+/* Start it with `typed` alone. */
+struct spelling {
+    struct bytes typed;
+    bool is_right;        /* a candidate was the very word */
+    char best[NAME_SIZE]; /* the closest of the others, or "" if none is close */
+    size_t distance;      /* of that one */
+};
+
+/* A candidate is close if one slip of the hand explains the difference, or two in a long word. */
+void spelling_consider(struct spelling *spelling, struct bytes candidate);
 
 /*
  * Each appends "; did you mean 'X'?" to a message and returns true, or has no suggestion.

@@ -1,5 +1,4 @@
-#include "client/cli/commands/backup.h"
-
+/* `backup`: the store, copied to a file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -8,6 +7,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "client/cli/command.h"
 
 struct copy {
     FILE *file;
@@ -103,7 +104,7 @@ static enum exit_code fetch_to_file(struct cli *cli, const char *path, struct co
     return code;
 }
 
-enum exit_code backup_run(struct cli *cli, const struct arguments *arguments)
+enum exit_code run_backup(struct cli *cli, const struct arguments *arguments)
 {
     const char *path = arguments->operand[0];
     bool to_output = strcmp(path, "-") == 0;

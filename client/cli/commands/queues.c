@@ -1,6 +1,5 @@
 /* The commands about queues. */
 #include "client/cli/command.h"
-#include "client/cli/commands/task_wait.h"
 #include "client/cli/output/describe.h"
 #include "client/cli/output/listing.h"
 
@@ -75,12 +74,6 @@ static enum exit_code run_watch(struct cli *cli, const struct arguments *argumen
         cli_finish(cli, timerd_watch_queues(cli->td, arguments->operand[0], options), 0);
 
     return code != EXIT_OK || cli->in_shell ? code : cli_run_until(cli, NULL);
-}
-
-static enum exit_code run_wait(struct cli *cli, const struct arguments *arguments)
-{
-    return push_and_wait(cli, arguments,
-                         *TIMERD_PUSH(.kind = TIMERD_TASK_BARRIER, .ephemeral = true), true);
 }
 
 const struct command queue_commands[] = {
@@ -163,7 +156,7 @@ const struct command queue_commands[] = {
         .details = "It exits with 1 on a time-out, or if the queue is cleared.",
         .examples = "queue wait mail --timeout 30s",
         .options = {{OPT_TIMEOUT, "give up after D"}},
-        .run = run_wait,
+        .run = run_queue_wait,
     },
     {0},
 };

@@ -1,10 +1,91 @@
 /* The commands about tasks. */
+#include <stdlib.h>
+
 #include "client/cli/command.h"
-#include "client/cli/commands/runner.h"
-#include "client/cli/commands/task_wait.h"
 #include "client/cli/hints.h"
 #include "client/cli/output/describe.h"
 #include "client/cli/output/listing.h"
+
+/* After a time-out the task goes on, so this belongs to whichever is last: command or callback. */
+struct vigil {
+    struct cli *cli;
+    bool quiet;
+    bool over;
+    bool abandoned;
+    timerd_outcome outcome;
+};
+
+static void on_start(timerd *td, const timerd_task *task, void *data)
+{
+    print_start(td, task, ((struct vigil *)data)->cli);
+}
+
+static void on_end(timerd *td, const timerd_task_end *end, void *data)
+{
+    struct vigil *vigil = data;
+
+    if (!vigil->quiet)
+        print_end(td, end, vigil->cli);
+    vigil->over = true;
+    vigil->outcome = end->outcome;
+    if (vigil->abandoned)
+        free(vigil);
+}
+
+static enum exit_code conclude(struct cli *cli, const struct vigil *vigil)
+{
+    if (vigil->outcome == TIMERD_OUTCOME_DONE)
+        return EXIT_OK;
+    if (vigil->outcome == TIMERD_OUTCOME_NOT_PUSHED)
+        return cli_refuse(
+            cli, TIMERD_UNKNOWN,
+            "the task was pushed before under that key, and its end is not known here");
+    if (vigil->quiet)
+        return cli_refuse(cli, TIMERD_UNAVAILABLE, "the queue was cleared");
+    return cli->in_shell
+               ? cli_refuse(cli, TIMERD_UNKNOWN, "the task was pushed, but was not seen to be done")
+               : EXIT_OTHER;
+}
+
+static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arguments,
+                                    timerd_push_options options, bool quiet)
+{
+    struct vigil *vigil = must_realloc(NULL, sizeof *vigil);
+    unsigned shown = quiet ? 0 : SHOW_ID;
+    bool answers_first = !quiet && !cli->in_shell;
+    timerd_answer answer = {0};
+
+    *vigil = (struct vigil){.cli = cli, .quiet = quiet};
+    options.on_start = options.kind == TIMERD_TASK_SELF ? on_start : NULL;
+    options.on_revoked = NULL;
+    options.on_end = on_end;
+    options.data = vigil;
+
+    timerd_request request = timerd_push(cli->td, arguments->operand[0], &options);
+    enum exit_code code = cli_await(cli, request, &answer);
+
+    if (code == EXIT_OK && answers_first) {
+        cli_answer(cli, &answer, shown);
+        hint_no_worker(cli, answer.id);
+    }
+    if (code == EXIT_OK)
+        code = cli_run_until(cli, &vigil->over);
+    if (code == EXIT_OK)
+        code = conclude(cli, vigil);
+    if (code == EXIT_OK && !answers_first)
+        cli_answer(cli, &answer, shown);
+    if (vigil->over || request < 0)
+        free(vigil);
+    else
+        vigil->abandoned = true;
+    return code;
+}
+
+enum exit_code run_queue_wait(struct cli *cli, const struct arguments *arguments)
+{
+    return push_and_wait(cli, arguments,
+                         *TIMERD_PUSH(.kind = TIMERD_TASK_BARRIER, .ephemeral = true), true);
+}
 
 static timerd_task_kind kind_of(const struct value *option)
 {
@@ -159,26 +240,6 @@ static enum exit_code run_release(struct cli *cli, const struct arguments *argum
     if (!read_token(cli, arguments, &token))
         return EXIT_INVALID;
     return cli_finish(cli, timerd_release(cli->td, token), 0);
-}
-
-static enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
-{
-    const struct value *option = arguments->option;
-    const timerd_serve_options *options =
-        TIMERD_SERVE(.credit = exactly(option[OPT_CREDIT]), .on_revoked = print_revoked);
-
-    if (arguments->program && !arguments->program[0])
-        return cli_invalid(cli, "a command is missing after '--'");
-    if (!arguments->program && (option[OPT_TIMEOUT].given || option[OPT_KILL_AFTER].given))
-        return cli_invalid(cli, "--timeout and --kill-after need a command, after '--'");
-    if (option[OPT_TIMEOUT].given && option[OPT_TIMEOUT].number == 0)
-        return cli_invalid(cli, "--timeout must be more than 0; leave it out for no limit");
-    if (!cli->in_shell)
-        return runner_serve(cli, arguments);
-    if (arguments->program)
-        return cli_invalid(cli, "in the shell, serve prints its tasks and runs no command");
-    return cli_finish(cli, timerd_serve(cli->td, arguments->operand[0], options, print_start, cli),
-                      0);
 }
 
 const struct command task_commands[] = {

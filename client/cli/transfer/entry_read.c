@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "client/cli/values.h"
+#include "client/cli/options.h"
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"

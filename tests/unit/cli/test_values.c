@@ -1,8 +1,8 @@
 /* Durations, scales and tokens as people type them, and durations as timerctl prints them. */
 #include <stdlib.h>
 
+#include "client/cli/options.h"
 #include "client/cli/output/text.h"
-#include "client/cli/values.h"
 #include "tests/unit/support/suites.h"
 
 START_TEST(durations_are_read_exactly)

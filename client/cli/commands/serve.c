@@ -1,5 +1,4 @@
-#include "client/cli/commands/runner.h"
-
+/* `serve`: a worker that runs a program for each task, or prints them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/cli/command.h"
 #include "client/cli/commands/supervisor.h"
 #include "client/cli/output/describe.h"
 #include "common/list.h"
@@ -431,7 +431,7 @@ static int64_t number_or(struct value value, int64_t otherwise)
     return value.given ? value.number : otherwise;
 }
 
-enum exit_code runner_serve(struct cli *cli, const struct arguments *arguments)
+static enum exit_code runner_serve(struct cli *cli, const struct arguments *arguments)
 {
     static struct runner runner; /* closing still revokes what is in hand */
     const struct value *option = arguments->option;
@@ -455,4 +455,24 @@ enum exit_code runner_serve(struct cli *cli, const struct arguments *arguments)
         return code;
     run_loop(&runner);
     return runner.code;
+}
+
+enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
+{
+    const struct value *option = arguments->option;
+    const timerd_serve_options *options =
+        TIMERD_SERVE(.credit = exactly(option[OPT_CREDIT]), .on_revoked = print_revoked);
+
+    if (arguments->program && !arguments->program[0])
+        return cli_invalid(cli, "a command is missing after '--'");
+    if (!arguments->program && (option[OPT_TIMEOUT].given || option[OPT_KILL_AFTER].given))
+        return cli_invalid(cli, "--timeout and --kill-after need a command, after '--'");
+    if (option[OPT_TIMEOUT].given && option[OPT_TIMEOUT].number == 0)
+        return cli_invalid(cli, "--timeout must be more than 0; leave it out for no limit");
+    if (!cli->in_shell)
+        return runner_serve(cli, arguments);
+    if (arguments->program)
+        return cli_invalid(cli, "in the shell, serve prints its tasks and runs no command");
+    return cli_finish(cli, timerd_serve(cli->td, arguments->operand[0], options, print_start, cli),
+                      0);
 }

@@ -1,10 +1,10 @@
-#include "client/cli/shell.h"
-
+/* `shell`: commands from standard input, on one connection. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "client/cli/command.h"
 #include "client/cli/words.h"
 
 enum {
@@ -122,7 +122,7 @@ static void read_input(struct shell *shell)
     prompt(shell);
 }
 
-enum exit_code shell_run(struct cli *cli, const struct arguments *arguments)
+enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
 {
     struct shell shell = {.cli = cli, .interactive = isatty(STDIN_FILENO)};
     struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {timerd_fd(cli->td), POLLIN, 0}};
