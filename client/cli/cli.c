@@ -47,17 +47,26 @@ bool cli_confirm(const char *done)
     return false;
 }
 
-void cli_wipe_progress(const struct cli *cli)
+void cli_warn(const char *format, ...)
 {
-    if (cli->progress)
-        progress_clear(cli->progress);
+    char message[2048];
+    struct text escaped = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    text_escaped(&escaped, bytes_of(message));
+    progress_clear();
+    fprintf(stderr, "timerctl: %s\n", escaped.data);
+    text_free(&escaped);
 }
 
 void cli_print(const struct cli *cli, const struct record *record)
 {
     struct text line = {0};
 
-    cli_wipe_progress(cli);
+    progress_clear();
     if (cli->json)
         record_as_json(record, &line);
     else
@@ -93,7 +102,7 @@ static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *
     struct record record = {0};
     struct text line = {0};
 
-    cli_wipe_progress(cli);
+    progress_clear();
     record_text(&record, "status", timerd_status_name(answer->status));
     record_text(&record, "message", answer->message);
     if (answer->in_flight > 0)
@@ -129,7 +138,8 @@ timerd_status cli_failure_status(const struct cli *cli)
 
 enum exit_code cli_fail(const struct cli *cli, int error)
 {
-    timerd_status status = error == -EINVAL                        ? TIMERD_INVALID
+    timerd_status status = error >= 0                              ? (timerd_status)error
+                           : error == -EINVAL                      ? TIMERD_INVALID
                            : error == -EMSGSIZE                    ? TIMERD_LIMIT
                            : cli->link_status == TIMERD_SPACE_LOST ? TIMERD_SPACE_LOST
                                                                    : cli_failure_status(cli);
@@ -150,15 +160,13 @@ static int wait_with_progress(struct cli *cli, timerd_request request, const tim
     struct progress progress = progress_start();
     int status;
 
-    cli->progress = &progress;
     while ((status = timerd_wait(cli->td, request, PROGRESS_REDRAW_EVERY, answer)) == -ETIMEDOUT) {
         if (cli->so_far)
             progress_show(&progress, "%s: %" PRIu64, cli->doing, *cli->so_far);
         else
             progress_show(&progress, "%s", cli->doing);
     }
-    progress_clear(&progress);
-    cli->progress = NULL;
+    progress_clear();
     return status;
 }
 
@@ -178,7 +186,8 @@ enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer 
         return cli_fail(cli, status);
     if (status != TIMERD_OK)
         return print_refusal(cli, lent);
-    *answer = *lent;
+    if (answer)
+        *answer = *lent;
     return EXIT_OK;
 }
 
@@ -212,6 +221,11 @@ enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, un
     return EXIT_OK;
 }
 
+enum exit_code cli_done(const struct cli *cli)
+{
+    return cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING);
+}
+
 enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned shown)
 {
     timerd_answer answer = {0};
@@ -235,4 +249,10 @@ enum exit_code cli_run_until(struct cli *cli, const bool *done)
             return cli_fail(cli, error);
     }
     return cli->link_status == TIMERD_OK ? EXIT_OK : EXIT_UNREACHED;
+}
+
+void cli_copy_status(timerd *td, const timerd_status_row *row, void *copy)
+{
+    (void)td;
+    *(timerd_status_row *)copy = *row;
 }

@@ -35,7 +35,6 @@ struct cli {
     enum exit_code cut_off; /* not EXIT_OK once the command has lost its subscription */
     const char *doing;      /* these two: see cli_may_take_long */
     const uint64_t *so_far;
-    struct progress *progress; /* to be wiped before anything is printed; or NULL */
 };
 
 /* The fields of an answer that a command shows. */
@@ -57,8 +56,8 @@ enum exit_code cli_connect(struct cli *cli);
 /* Ends a question on standard error, and reads the reply. After a no: "Nothing was `done`." */
 bool cli_confirm(const char *done);
 
-/* To precede any output, while progress may be shown. */
-void cli_wipe_progress(const struct cli *cli);
+/* Prints "timerctl: " and a message on standard error, with its control characters escaped. */
+__attribute__((format(printf, 1, 2))) void cli_warn(const char *format, ...);
 
 bool cli_has_colour(void);
 void cli_print(const struct cli *cli, const struct record *record);
@@ -81,9 +80,12 @@ enum exit_code cli_fail(const struct cli *cli, int error);
  * raise. */
 void cli_may_take_long(struct cli *cli, const char *doing, const uint64_t *so_far);
 
-/* Waits for an answer. It prints a refusal, and otherwise copies it for cli_answer. */
+/* Waits for an answer. Prints a refusal; copies any other answer to `answer`, if not NULL. */
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);
 enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, unsigned shown);
+
+/* Ends a command that has printed its own output. Only the shell adds an "ok". */
+enum exit_code cli_done(const struct cli *cli);
 
 /* Both: the usual end of a command. */
 enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned shown);
@@ -96,6 +98,9 @@ timerd_ns cli_time_left(const struct cli *cli);
 
 /* How long to wait for an answer. Even past the deadline, the daemon gets a moment to give one. */
 timerd_ns cli_patience(const struct cli *cli, timerd_ns most);
+
+/* Copies the row to the timerd_status_row at `data`. The copy's pointers must not be used. */
+timerd_status_row_fn cli_copy_status;
 
 timerd_ns steady_now(void);
 timerd_ns wall_now(void);

@@ -1,7 +1,5 @@
 #include "client/cli/command.h"
 
-#include <stdio.h>
-
 #include "client/cli/hints.h"
 #include "client/cli/suggest.h"
 
@@ -19,14 +17,23 @@ const struct command_family command_families[] = {
     {NULL, NULL},
 };
 
-static const struct command *find_command(const char *family_word, const char *word)
+const char *command_name_after(const struct command *command, const char *first_word)
 {
-    char name[64];
+    if (!first_word)
+        return command->name;
 
-    snprintf(name, sizeof name, "%s%s%s", family_word ? family_word : "", family_word ? " " : "",
-             word);
+    size_t size = strlen(first_word);
+    bool matches = strncmp(command->name, first_word, size) == 0 && command->name[size] == ' ';
+
+    return matches ? command->name + size + 1 : NULL;
+}
+
+static const struct command *find_command(const char *first_word, const char *word)
+{
     for_each_command(command) {
-        if (strcmp(command->name, name) == 0 && !strchr(word, ' '))
+        const char *rest = command_name_after(command, first_word);
+
+        if (rest && strcmp(rest, word) == 0 && !strchr(word, ' '))
             return command;
     }
     return NULL;
@@ -35,7 +42,7 @@ static const struct command *find_command(const char *family_word, const char *w
 static bool starts_commands(const char *word)
 {
     for_each_command(command) {
-        if (strncmp(command->name, word, strlen(word)) == 0 && command->name[strlen(word)] == ' ')
+        if (command_name_after(command, word))
             return true;
     }
     return false;
@@ -44,8 +51,9 @@ static bool starts_commands(const char *word)
 bool command_takes(const struct command *command, enum option option)
 {
     if (option == OPT_ONCE || option == OPT_ONCE_FOR)
-        return command->changes;
-    for (const struct command_option *own = command->options; own->option; own++) {
+        return command && (command->change || command->takes_once);
+    for (const struct command_option *own = command ? command->options : NULL; own && own->option;
+         own++) {
         if (own->option == option)
             return true;
     }
@@ -61,15 +69,17 @@ unsigned command_names(const struct command *command)
     return strstr(command->name, "clock ") ? NAMES_OF_CLOCKS : NAMES_OF_TIMERS;
 }
 
-static void count_operands(const struct command *command, int *least, int *most)
+/* Counts the operands in a command's usage: all of them, or only those that are not in brackets. */
+static int count_operands(const struct command *command, bool with_optional)
 {
-    *least = *most = 0;
+    int count = 0;
+
     for (const char *at = command->operands; *at && strncmp(at, "[--", 3) != 0;) {
-        *least += *at != '[';
-        ++*most;
+        count += with_optional || *at != '[';
         at += strcspn(at, " ");
         at += strspn(at, " ");
     }
+    return count;
 }
 
 static void read_command_word(struct reading *reading, const char *word)
@@ -97,11 +107,8 @@ static void read_command_word(struct reading *reading, const char *word)
 static void read_operand(struct reading *reading, const char *word)
 {
     struct arguments *arguments = &reading->arguments;
-    int least;
-    int most;
 
-    count_operands(reading->command, &least, &most);
-    if (arguments->operands < most)
+    if (arguments->operands < count_operands(reading->command, true))
         arguments->operand[arguments->operands++] = word;
     else
         text_format(&reading->fault, "unexpected argument '%s'; usage: timerctl %s %s", word,
@@ -113,7 +120,7 @@ static void read_option(struct reading *reading, char **words, int *index)
     const struct command *command = reading->command;
     enum option option = option_named(words[*index]);
 
-    if (option != OPT_END && (command ? command_takes(command, option) : option <= OPT_SPACE)) {
+    if (option != OPT_END && command_takes(command, option)) {
         option_read(option, words, index, &reading->arguments.option[option], &reading->fault);
     } else if (command) {
         text_format(&reading->fault, "%s has no option '%s'", command->name, words[*index]);
@@ -159,15 +166,11 @@ static void check_complete(struct reading *reading, const struct cli *cli)
 {
     const struct value *option = reading->arguments.option;
     const struct command *command = reading->command;
-    int least = 0;
-    int most;
 
-    if (command)
-        count_operands(command, &least, &most);
     if (!command)
         text_format(&reading->fault, "a command is missing; see 'timerctl %s%s--help'",
                     reading->family ? reading->family : "", reading->family ? " " : "");
-    else if (reading->arguments.operands < least)
+    else if (reading->arguments.operands < count_operands(command, false))
         text_format(&reading->fault, "an argument is missing; usage: timerctl %s %s", command->name,
                     command->operands);
     else if (option[OPT_ONCE_FOR].given && !option[OPT_ONCE].given)
@@ -178,14 +181,35 @@ static void check_complete(struct reading *reading, const struct cli *cli)
         text_format(&reading->fault, "a shell keeps the socket and the space that it started with");
 }
 
+/* Runs a command in whichever of the three ways its row gives. */
+static enum exit_code execute(struct cli *cli, const struct command *command,
+                              struct arguments *arguments)
+{
+    struct listing listing = {.cli = cli,
+                              .columns = command->columns,
+                              .if_empty = command->if_empty,
+                              .limit = (size_t)arguments->option[OPT_LIMIT].number};
+    enum exit_code code = arguments_parse_operands(cli, command->operands, arguments);
+
+    if (code != EXIT_OK)
+        return code;
+    if (command->run)
+        return command->run(cli, arguments);
+    if (command->list)
+        return listing_finish(&listing, command->list(cli->td, arguments, &listing));
+    cli_may_take_long(cli, command->doing, NULL);
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, command->change(cli->td, arguments), command->shown);
+}
+
 static enum exit_code run_with_hint(struct cli *cli, const struct command *command,
-                                    const struct arguments *arguments)
+                                    struct arguments *arguments)
 {
     hint_unused_names(cli, command, arguments);
     if (command->takes_unused_name)
         hint_group(cli, command, arguments);
 
-    enum exit_code code = command->run(cli, arguments);
+    enum exit_code code = execute(cli, command, arguments);
 
     if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
         hint_group(cli, command, arguments);
@@ -198,7 +222,7 @@ static enum exit_code run_reading(struct cli *cli, struct reading *reading)
 
     if (reading->fault.size == 0 && (reading->wants_help || option[OPT_HELP].given)) {
         help_print(cli->in_shell && cli->json ? stderr : stdout, reading->command, reading->family);
-        return cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING);
+        return cli_done(cli);
     }
     if (reading->fault.size == 0)
         check_complete(reading, cli);
@@ -217,7 +241,9 @@ static enum exit_code run_reading(struct cli *cli, struct reading *reading)
                         : TIMERD_FOREVER;
     cli->stays |= reading->command->stays;
     cli->only_looks = reading->command->only_looks;
-    cli->changes = reading->command->changes;
+    cli->changes = command_takes(reading->command, OPT_ONCE);
+    reading->arguments.client =
+        option[OPT_CLIENT].given || cli->in_shell ? option[OPT_CLIENT].text : TIMERD_ALL_CLIENTS;
 
     enum exit_code code = reading->command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
 
@@ -245,13 +271,6 @@ void command_use_once_key(struct cli *cli, const struct arguments *arguments)
     if (arguments->option[OPT_ONCE].given)
         timerd_once(cli->td, arguments->option[OPT_ONCE].text,
                     exactly(arguments->option[OPT_ONCE_FOR]));
-}
-
-const char *command_client(const struct cli *cli, const struct arguments *arguments)
-{
-    if (arguments->option[OPT_CLIENT].given)
-        return arguments->option[OPT_CLIENT].text;
-    return cli->in_shell ? NULL : TIMERD_ALL_CLIENTS;
 }
 
 timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *arguments)

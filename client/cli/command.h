@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "client/cli/options.h"
+#include "client/cli/output/describe.h"
+#include "client/cli/output/listing.h"
 
 enum {
     COMMAND_OPTIONS_MAX = 20
@@ -33,12 +35,26 @@ struct command {
     const char *examples; /* one a line, without "timerctl" */
     struct command_option options[COMMAND_OPTIONS_MAX];
     unsigned names;    /* that complete its first operand, if its name and `operands` do not tell */
-    bool changes;      /* so it takes --once */
+    bool takes_once;   /* its `run` changes something; `change` implies this */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool only_looks;   /* at the daemon, which need not serve the space for that */
     bool runs_program; /* after "--" */
     bool needs_no_daemon;
     bool takes_unused_name; /* so a mistake in the name gets no `not_found` */
+
+    /* A row has exactly one of `change`, `list` and `run`. */
+
+    /* Sends the one request that changes something. The caller sets the once key and waits. */
+    timerd_request (*change)(timerd *td, const struct arguments *arguments);
+    unsigned shown;    /* the fields of the answer to print, from enum shown */
+    const char *doing; /* for the progress line, if the request may take long; or NULL */
+
+    /* Sends the one request whose rows go to `listing`. The caller waits, and prints them. */
+    timerd_request (*list)(timerd *td, const struct arguments *arguments, void *listing);
+    const char *columns; /* as in struct listing */
+    const char *if_empty;
+
+    /* For any other command. It does its own waiting and printing. */
     command_fn *run;
 };
 
@@ -87,16 +103,20 @@ struct reading {
 void command_read(struct reading *reading, char **words);
 enum exit_code command_run(struct cli *cli, char **words);
 
+/* Whether `command` accepts `option`. With NULL, whether the option may precede any command. */
 bool command_takes(const struct command *command, enum option option);
+
+/*
+ * If the command's name is `first_word` and one more word, returns that word; otherwise NULL. With
+ * a NULL `first_word`, returns the whole name.
+ */
+const char *command_name_after(const struct command *command, const char *first_word);
 
 /* The kinds of names that its first operand is, if that is a name. */
 unsigned command_names(const struct command *command);
 
 /* To be called just before the request that a changing command is about. */
 void command_use_once_key(struct cli *cli, const struct arguments *arguments);
-
-/* The --client option, with its default. */
-const char *command_client(const struct cli *cli, const struct arguments *arguments);
 
 /* Outside the shell, warns that what --ephemeral makes ends with this command. */
 timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *arguments);

@@ -189,7 +189,7 @@ static const char *help_of(const struct command *command, enum option option)
 static void offer_options(struct completion *completion, const struct command *command)
 {
     for (enum option option = OPT_HELP; option < OPTIONS; option++) {
-        if (command ? command_takes(command, option) : option <= OPT_SPACE)
+        if (command_takes(command, option))
             offer(completion, bytes_of(option_name(option)), help_of(command, option));
     }
 }

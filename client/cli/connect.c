@@ -18,25 +18,14 @@ timerd_ns cli_patience(const struct cli *cli, timerd_ns most)
     return left < most ? left : most;
 }
 
-static void tell_of_link(const timerd_link *link)
-{
-    struct text cause = {0};
-
-    text_escaped(&cause, bytes_of(link->refused ? link->message : ""));
-    fprintf(stderr, "timerctl: %s%s%s\n",
-            link->up ? "the daemon is back" : "waiting for the daemon", link->refused ? ": " : "",
-            cause.data);
-    text_free(&cause);
-}
-
 static void on_link(timerd *td, const timerd_link *link, void *data)
 {
     struct cli *cli = data;
 
     (void)td;
-    cli_wipe_progress(cli);
     if (!link->for_good && (cli->client_id || (cli->stays && link->refused)))
-        tell_of_link(link);
+        cli_warn("%s%s%s", link->up ? "the daemon is back" : "waiting for the daemon",
+                 link->refused ? ": " : "", link->refused ? link->message : "");
     cli->refused = link->refused;
     cli->client_id = link->up ? link->client_id : cli->client_id;
     cli->link_status = link->for_good ? link->status : TIMERD_OK;
@@ -46,17 +35,12 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
 static void on_error(timerd *td, const timerd_answer *answer, void *data)
 {
     struct cli *cli = data;
-    struct text message = {0};
 
     (void)td;
-    if (answer->request == 0 && !cli->in_shell) {
+    if (answer->request == 0 && !cli->in_shell)
         cli->cut_off = cli_refuse(cli, answer->status, "%s", answer->message);
-        return;
-    }
-    cli_wipe_progress(cli);
-    text_escaped(&message, bytes_of(answer->message));
-    fprintf(stderr, "timerctl: %s: %s\n", timerd_status_name(answer->status), message.data);
-    text_free(&message);
+    else
+        cli_warn("%s: %s", timerd_status_name(answer->status), answer->message);
 }
 
 static enum exit_code explain_no_daemon(const struct cli *cli, int error)

@@ -41,24 +41,25 @@ static void print_family(FILE *out, const char *word)
 {
     fprintf(out, "Usage: timerctl %s COMMAND\n\n", word);
     for_each_command(command) {
-        if (strncmp(command->name, word, strlen(word)) == 0 && command->name[strlen(word)] == ' ')
+        if (command_name_after(command, word))
             print_summary(out, command);
     }
     fprintf(out, "\nFor options and examples: timerctl %s COMMAND --help\n", word);
 }
 
-static void print_option(FILE *out, struct command_option option)
+static void print_option(FILE *out, enum option option, const char *help)
 {
-    struct text synopsis = {0};
+    const char *placeholder = option_placeholder(option);
+    char synopsis[64];
 
-    option_synopsis(option.option, &synopsis);
-    fprintf(out, "  %-21s%s\n", synopsis.data, option.help);
-    text_free(&synopsis);
+    snprintf(synopsis, sizeof synopsis, "%s%s%s", option_name(option), placeholder ? " " : "",
+             placeholder ? placeholder : "");
+    fprintf(out, "  %-21s%s\n", synopsis, help);
 }
 
 static void print_command(FILE *out, const struct command *command)
 {
-    bool has_options = command->options[0].option || command->changes;
+    bool has_options = command->options[0].option || command_takes(command, OPT_ONCE);
 
     fprintf(out, "Usage: timerctl %s%s%s%s\n\n%s.\n", command->name,
             has_options ? " [OPTIONS]" : "", *command->operands ? " " : "", command->operands,
@@ -67,12 +68,10 @@ static void print_command(FILE *out, const struct command *command)
         fprintf(out, "%s\n", command->details);
     fputs(has_options ? "\nOptions:\n" : "", out);
     for (const struct command_option *option = command->options; option->option; option++)
-        print_option(out, *option);
-    if (command->changes) {
-        print_option(out, (struct command_option){OPT_ONCE, "apply it once, however often it is "
-                                                            "sent with this key"});
-        print_option(out, (struct command_option){OPT_ONCE_FOR, "how long the key is remembered; "
-                                                                "default and at most 24h"});
+        print_option(out, option->option, option->help);
+    if (command_takes(command, OPT_ONCE)) {
+        print_option(out, OPT_ONCE, "apply it once, however often it is sent with this key");
+        print_option(out, OPT_ONCE_FOR, "how long the key is remembered; default and at most 24h");
     }
     fputs("\nExamples:\n", out);
     for (const char *line = command->examples; *line;) {

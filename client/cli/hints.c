@@ -1,7 +1,6 @@
 #include "client/cli/hints.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "client/cli/suggest.h"
@@ -16,20 +15,6 @@ enum {
 static bool wants_hints(const struct cli *cli)
 {
     return cli->td && !cli->json && !cli->in_shell;
-}
-
-__attribute__((format(printf, 1, 2))) static void hint(const char *format, ...)
-{
-    char message[1024];
-    struct text shown = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    text_escaped(&shown, bytes_of(message));
-    fprintf(stderr, "timerctl: hint: %s\n", shown.data);
-    text_free(&shown);
 }
 
 /*
@@ -87,17 +72,17 @@ void hint_group(struct cli *cli, const struct command *command, const struct arg
                            : 0),
              name);
     if (star)
-        hint("* is no wildcard; for everything in the group, write '%s'", group);
+        cli_warn("hint: * is no wildcard; for everything in the group, write '%s'", group);
     else if (is_in_use(cli->td, group, names))
-        hint("'%s' is a single name; for the group, write '%s'", name, group);
+        cli_warn("hint: '%s' is a single name; for the group, write '%s'", name, group);
 }
 
 static void hint_if_above(timerd *td, const timerd_pause_row *row, void *path)
 {
     (void)td;
     if (!row->client && name_covers(bytes_of(row->name), bytes_of(path)))
-        hint("the group '%s' is still paused%s", row->name,
-             strcmp(row->name, path) == 0 ? "; to lift a durable pause, add --durable" : "");
+        cli_warn("hint: the group '%s' is still paused%s", row->name,
+                 strcmp(row->name, path) == 0 ? "; to lift a durable pause, add --durable" : "");
 }
 
 /* In the shell too, where a resume of "/" leaves a durable pause unless it is told otherwise. */
@@ -112,10 +97,11 @@ void hint_still_paused(struct cli *cli, const char *path)
 static void hint_unused(const char *noun, const struct spelling *spelling)
 {
     if (*spelling->best)
-        hint("the %s '%s' is not in use; did you mean '%s'?", noun, spelling->typed.data,
-             spelling->best);
+        cli_warn("hint: the %s '%s' is not in use; did you mean '%s'?", noun, spelling->typed.data,
+                 spelling->best);
     else
-        hint("the %s '%s' is not in use; see 'timerctl %s ls'", noun, spelling->typed.data, noun);
+        cli_warn("hint: the %s '%s' is not in use; see 'timerctl %s ls'", noun,
+                 spelling->typed.data, noun);
 }
 
 static void consider_space(timerd *td, const timerd_space_row *row, void *spelling)
@@ -211,15 +197,6 @@ static void hint_unused_queue(struct cli *cli, const char *queue, const timerd_s
         hint_unused("queue", &spelling);
 }
 
-static void copy_totals(timerd *td, const timerd_status_row *row, void *totals)
-{
-    (void)td;
-    *(timerd_status_row *)totals = (timerd_status_row){.not_served = row->not_served,
-                                                       .clients = row->clients,
-                                                       .timers = row->timers,
-                                                       .queues = row->queues};
-}
-
 void hint_unused_names(struct cli *cli, const struct command *command,
                        const struct arguments *arguments)
 {
@@ -232,14 +209,14 @@ void hint_unused_names(struct cli *cli, const struct command *command,
         (name_check_path(bytes_of(queue)) || strchr(queue, '*') || strcmp(queue, "/") == 0))
         queue = NULL;
     if (!wants_hints(cli) || (!cli->space && !queue) ||
-        await_rows(cli->td, timerd_show_status(cli->td, copy_totals, &totals)) < 0 ||
+        await_rows(cli->td, timerd_show_status(cli->td, cli_copy_status, &totals)) < 0 ||
         totals.not_served)
         return;
 
     bool may_be_unused = totals.clients <= 1 && totals.timers == 0 && totals.queues == 0;
 
     if (!(cli->space && may_be_unused && hint_unused_space(cli)) && queue)
-        hint_unused_queue(cli, queue, &totals, command->changes || command->stays);
+        hint_unused_queue(cli, queue, &totals, cli->changes || command->stays);
 }
 
 static void hint_if_unserved(timerd *td, const timerd_cause_row *row, void *data)
@@ -247,7 +224,7 @@ static void hint_if_unserved(timerd *td, const timerd_cause_row *row, void *data
     (void)td;
     (void)data;
     if (strcmp(row->cause, "no_worker") == 0)
-        hint("no worker serves the queue '%s' at present", row->name);
+        cli_warn("hint: no worker serves the queue '%s' at present", row->name);
 }
 
 void hint_no_worker(struct cli *cli, uint64_t task)

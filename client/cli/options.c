@@ -121,13 +121,6 @@ const char *const *option_choices(enum option option)
     return specifications[option].choices;
 }
 
-void option_synopsis(enum option option, struct text *out)
-{
-    text_append(out, bytes_of(option_name(option)));
-    if (option_placeholder(option))
-        text_format(out, " %s", option_placeholder(option));
-}
-
 enum option option_named(const char *word)
 {
     struct bytes name = {word, strcspn(word, "=")};
@@ -268,4 +261,36 @@ enum exit_code read_date(const struct cli *cli, const char *option, const char *
 
     zone_free(zone);
     return error < 0 ? cli_invalid(cli, "%s: '%s' %s", option, text, phrase) : EXIT_OK;
+}
+
+enum exit_code read_time(const struct cli *cli, const char *label, const char *text,
+                         timerd_ns *time)
+{
+    struct duration duration = {0};
+    const char *fault = parse_duration(text, &duration);
+
+    *time = duration.amount;
+    if (!fault && duration.frames)
+        fault = "is in frames, and this needs a time";
+    return fault ? cli_invalid(cli, "%s'%s' %s", label, text, fault) : EXIT_OK;
+}
+
+enum exit_code arguments_parse_operands(const struct cli *cli, const char *placeholders,
+                                        struct arguments *arguments)
+{
+    const char *first = arguments->operand[0];
+    const char *second = arguments->operand[1];
+    const char *fault;
+    int64_t id = 0;
+
+    if (strcmp(placeholders, "ID") == 0 && (parse_integer(first, &id) || id < 0))
+        return cli_invalid(cli, "'%s' is not a task's id", first);
+    arguments->token.task = (uint64_t)id;
+    if (strcmp(placeholders, "TOKEN") == 0 && (fault = parse_token(first, &arguments->token)))
+        return cli_invalid(cli, "'%s' %s", first, fault);
+    if (strcmp(placeholders, "NAME X") == 0 && (fault = parse_scale(second, &arguments->amount)))
+        return cli_invalid(cli, "the scale '%s' %s", second, fault);
+    if (strcmp(placeholders, "NAME DT") == 0)
+        return read_time(cli, "", second, &arguments->amount);
+    return EXIT_OK;
 }

@@ -99,7 +99,11 @@ struct arguments {
     struct value option[OPTIONS];
     const char *operand[OPERANDS_MAX];
     int operands;
-    char **program; /* what follows "--" in a command that runs one, ending in NULL; or NULL */
+    char **program;     /* what follows "--" in a command that runs one, ending in NULL; or NULL */
+    const char *client; /* the value of --client, or its default */
+    /* These are filled in by arguments_parse_operands. */
+    timerd_token token; /* a TOKEN; of an ID, only `task` is set */
+    int64_t amount;     /* a scale X in millionths, or a time DT */
 };
 
 /* For the library's options that take TIMERD_ZERO. */
@@ -107,9 +111,6 @@ static inline int64_t exactly(struct value value)
 {
     return value.given ? TIMERD_EXACTLY(value.number) : 0;
 }
-
-/* Such as "--in D". */
-void option_synopsis(enum option option, struct text *out);
 
 /* Such as "--in". */
 const char *option_name(enum option option);
@@ -142,5 +143,16 @@ enum exit_code read_zone(const struct cli *cli, const char *name, struct zone **
  */
 enum exit_code read_date(const struct cli *cli, const char *option, const char *text,
                          const char *zone_name, int64_t *at_ns);
+
+/* Reads a duration that must not be in frames. `label` goes before the text in a refusal. */
+enum exit_code read_time(const struct cli *cli, const char *label, const char *text,
+                         timerd_ns *time);
+
+/*
+ * Parses the operands that are not names. `placeholders` is a command's `operands`, such as "ID"
+ * or "NAME X", and says what each one is. Prints a refusal if one is malformed.
+ */
+enum exit_code arguments_parse_operands(const struct cli *cli, const char *placeholders,
+                                        struct arguments *arguments);
 
 #endif

@@ -78,18 +78,6 @@ static const struct {
     {" push enqueue ", "task push"},
 };
 
-/* What is left of a command's name after its first word, if that is the one given; or NULL. */
-static const char *rest_of(const struct command *command, const char *first_word)
-{
-    size_t size = first_word ? strlen(first_word) : 0;
-
-    if (!first_word)
-        return command->name;
-    return strncmp(command->name, first_word, size) == 0 && command->name[size] == ' '
-               ? command->name + size + 1
-               : NULL;
-}
-
 static bool is_among(const char *words, const char *word)
 {
     const char *at = *word && !strchr(word, ' ') ? words : NULL;
@@ -105,7 +93,7 @@ static const struct command *find_by_synonym(const char *first_word, const char 
 {
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++) {
         for_each_command(command) {
-            const char *rest = rest_of(command, first_word);
+            const char *rest = command_name_after(command, first_word);
 
             if (rest && strcmp(rest, synonyms[i].meant) == 0 && is_among(synonyms[i].words, word))
                 return command;
@@ -120,7 +108,7 @@ bool suggest_command(struct text *message, const char *first_word, const char *w
     struct spelling spelling = {.typed = bytes_of(word)};
 
     for_each_command(command) {
-        const char *rest = rest_of(command, first_word);
+        const char *rest = command_name_after(command, first_word);
 
         if (rest)
             spelling_consider(&spelling, (struct bytes){rest, strcspn(rest, " ")});

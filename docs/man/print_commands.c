@@ -46,7 +46,7 @@ static void print_command(const struct command *command)
     print_plain(bytes_of(command->summary));
     puts(".");
     print_lines("", command->details ? command->details : "");
-    if (command->changes)
+    if (command_takes(command, OPT_ONCE))
         puts("It takes *--once*.");
     for (const struct command_option *option = command->options; option->option; option++)
         print_option(*option);

@@ -36,8 +36,7 @@ static enum exit_code fetch(struct cli *cli, struct copy *copy)
 {
     cli_may_take_long(cli, "Copying bytes", &copy->bytes);
 
-    enum exit_code code =
-        cli_await(cli, timerd_backup(cli->td, write_chunk, copy), &(timerd_answer){0});
+    enum exit_code code = cli_await(cli, timerd_backup(cli->td, write_chunk, copy), NULL);
 
     note_failure(copy, fflush(copy->file) != 0);
     return code;

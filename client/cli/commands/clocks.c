@@ -2,8 +2,6 @@
 #include <errno.h>
 
 #include "client/cli/command.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
 #include "client/cli/output/progress.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
@@ -11,18 +9,6 @@
 static double scale_of(int64_t millionths)
 {
     return (double)millionths / 1e6;
-}
-
-static enum exit_code read_time(const struct cli *cli, const char *label, const char *text,
-                                timerd_ns *time)
-{
-    struct duration duration = {0};
-    const char *fault = parse_duration(text, &duration);
-
-    *time = duration.amount;
-    if (!fault && duration.frames)
-        fault = "is in frames, and this needs a time";
-    return fault ? cli_invalid(cli, "%s'%s' %s", label, text, fault) : EXIT_OK;
 }
 
 static enum exit_code read_start(const struct cli *cli, const struct value *option,
@@ -67,107 +53,43 @@ static enum exit_code run_create(struct cli *cli, const struct arguments *argume
                       SHOW_CREATED);
 }
 
-static void add_clock(timerd *td, const timerd_clock_row *row, void *listing)
+static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
-    (void)td;
-    listing_add(listing, describe_clock(row), (struct row_order){0});
+    return timerd_list_clocks(td, arguments->operand[0], TIMERD_LIST(.client = arguments->client),
+                              list_clock, listing);
 }
 
-static enum exit_code list(struct cli *cli, const struct arguments *arguments, const char *columns)
+static timerd_request ask_pause(timerd *td, const struct arguments *arguments)
 {
-    struct listing listing = {.cli = cli, .columns = columns, .nothing = "No clocks."};
-
-    return listing_finish(&listing,
-                          timerd_list_clocks(cli->td, arguments->operand[0],
-                                             TIMERD_LIST(.client = command_client(cli, arguments)),
-                                             add_clock, &listing));
+    return timerd_clock_pause(td, arguments->operand[0],
+                              TIMERD_CLOCK_CHANGE(.client = arguments->client));
 }
 
-static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_resume(timerd *td, const struct arguments *arguments)
 {
-    return list(
-        cli, arguments,
-        "NAME=clock PARENT=parent NOW=now FRAME=frame SCALE=scale PAUSED=paused CLIENT=client");
+    return timerd_clock_resume(td, arguments->operand[0],
+                               TIMERD_CLOCK_CHANGE(.client = arguments->client));
 }
 
-static enum exit_code run_show(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_rm(timerd *td, const struct arguments *arguments)
 {
-    return list(cli, arguments, NULL);
+    return timerd_clock_remove(td, arguments->operand[0],
+                               TIMERD_CLOCK_CHANGE(.client = arguments->client,
+                                                   .force = arguments->option[OPT_FORCE].given));
 }
 
-/* The options of any change. It is the last step before the request. */
-static timerd_clock_change_options begin_change(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_scale(timerd *td, const struct arguments *arguments)
 {
-    const struct value *option = arguments->option;
-
-    command_use_once_key(cli, arguments);
-    return *TIMERD_CLOCK_CHANGE(.client = command_client(cli, arguments),
-                                .force = option[OPT_FORCE].given, .jump = option[OPT_JUMP].given,
-                                .step = option[OPT_STEP].given,
-                                .frames = (uint64_t)option[OPT_FRAMES].number);
+    return timerd_clock_scale(td, arguments->operand[0], scale_of(arguments->amount),
+                              TIMERD_CLOCK_CHANGE(.client = arguments->client));
 }
 
-typedef timerd_request change_fn(timerd *td, const char *name,
-                                 const timerd_clock_change_options *options);
-
-static enum exit_code change(struct cli *cli, const struct arguments *arguments, change_fn *call)
+static timerd_request ask_tick(timerd *td, const struct arguments *arguments)
 {
-    timerd_clock_change_options options = begin_change(cli, arguments);
+    uint64_t frames = (uint64_t)arguments->option[OPT_FRAMES].number;
 
-    return cli_finish(cli, call(cli->td, arguments->operand[0], &options), 0);
-}
-
-static enum exit_code run_pause(struct cli *cli, const struct arguments *arguments)
-{
-    return change(cli, arguments, timerd_clock_pause);
-}
-
-static enum exit_code run_resume(struct cli *cli, const struct arguments *arguments)
-{
-    return change(cli, arguments, timerd_clock_resume);
-}
-
-static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
-{
-    cli_may_take_long(cli, "Removing the clock", NULL);
-    return change(cli, arguments, timerd_clock_remove);
-}
-
-static enum exit_code run_scale(struct cli *cli, const struct arguments *arguments)
-{
-    int64_t millionths;
-    const char *fault = parse_scale(arguments->operand[1], &millionths);
-
-    if (fault)
-        return cli_invalid(cli, "the scale '%s' %s", arguments->operand[1], fault);
-
-    timerd_clock_change_options options = begin_change(cli, arguments);
-
-    return cli_finish(
-        cli, timerd_clock_scale(cli->td, arguments->operand[0], scale_of(millionths), &options), 0);
-}
-
-typedef timerd_request move_fn(timerd *td, const char *name, timerd_ns by,
-                               const timerd_clock_change_options *options);
-
-static enum exit_code move(struct cli *cli, const struct arguments *arguments, move_fn *call,
-                           unsigned shown)
-{
-    timerd_ns by;
-    enum exit_code code = read_time(cli, "", arguments->operand[1], &by);
-
-    if (code != EXIT_OK)
-        return code;
-    cli_may_take_long(cli, "Moving the clock", NULL);
-
-    timerd_clock_change_options options = begin_change(cli, arguments);
-
-    return cli_finish(cli, call(cli->td, arguments->operand[0], by, &options), shown);
-}
-
-static enum exit_code run_tick(struct cli *cli, const struct arguments *arguments)
-{
-    return move(cli, arguments, timerd_clock_tick, 0);
+    return timerd_clock_tick(td, arguments->operand[0], arguments->amount,
+                             TIMERD_CLOCK_CHANGE(.client = arguments->client, .frames = frames));
 }
 
 struct settling {
@@ -192,7 +114,7 @@ static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns m
     /* Only a call that was malformed, or whose first step was refused, has surely changed nothing.
      */
     if (moved == 0 && result > 0)
-        return cli_refuse(cli, (timerd_status)result, "%s", timerd_last_error(cli->td));
+        return cli_fail(cli, result);
     cli->change_sent = result != -EINVAL;
     if (result < 0 && result != -ETIMEDOUT)
         return cli_fail(cli, result);
@@ -202,26 +124,17 @@ static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns m
         duration_format_exactly(moved, text));
 }
 
-static enum exit_code settle(struct cli *cli, const struct arguments *arguments)
+static enum exit_code settle(struct cli *cli, const struct arguments *arguments, timerd_ns by)
 {
     struct settling settling = {progress_start(), arguments->operand[1]};
     const timerd_settle_options *options =
-        TIMERD_SETTLE(.client = command_client(cli, arguments),
-                      .timeout = arguments->option[OPT_TIMEOUT].number, .on_step = on_step,
-                      .data = &settling);
-    timerd_ns by;
+        TIMERD_SETTLE(.client = arguments->client, .timeout = arguments->option[OPT_TIMEOUT].number,
+                      .on_step = on_step, .data = &settling);
     timerd_ns moved;
-    enum exit_code code = read_time(cli, "", settling.whole, &by);
-
-    if (code != EXIT_OK)
-        return code;
-    command_use_once_key(cli, arguments);
-    cli->progress = &settling.progress;
-
     int result = timerd_settle(cli->td, arguments->operand[0], by, options, &moved);
 
-    progress_clear(&settling.progress);
-    cli->progress = NULL;
+    progress_clear();
+
     return result == TIMERD_OK ? cli_answer(cli, &(timerd_answer){.moved = moved}, SHOW_MOVED)
                                : explain_unsettled(cli, result, moved);
 }
@@ -229,14 +142,23 @@ static enum exit_code settle(struct cli *cli, const struct arguments *arguments)
 static enum exit_code run_advance(struct cli *cli, const struct arguments *arguments)
 {
     const struct value *option = arguments->option;
+    const timerd_clock_change_options *options =
+        TIMERD_CLOCK_CHANGE(.client = arguments->client, .jump = option[OPT_JUMP].given,
+                            .step = option[OPT_STEP].given);
+    timerd_ns by;
 
     if (option[OPT_JUMP].given + option[OPT_STEP].given + option[OPT_SETTLE].given > 1)
         return cli_invalid(cli, "give only one of --jump, --step and --settle");
     if (option[OPT_TIMEOUT].given && (!option[OPT_SETTLE].given || option[OPT_TIMEOUT].number == 0))
         return cli_invalid(cli, "--timeout needs --settle, and more than 0");
+    if (read_time(cli, "", arguments->operand[1], &by) != EXIT_OK)
+        return EXIT_INVALID;
+    command_use_once_key(cli, arguments);
     if (option[OPT_SETTLE].given)
-        return settle(cli, arguments);
-    return move(cli, arguments, timerd_clock_advance, SHOW_MOVED);
+        return settle(cli, arguments, by);
+    cli_may_take_long(cli, "Moving the clock", NULL);
+    return cli_finish(cli, timerd_clock_advance(cli->td, arguments->operand[0], by, options),
+                      SHOW_MOVED);
 }
 
 const struct command clock_commands[] = {
@@ -262,7 +184,7 @@ const struct command clock_commands[] = {
                 {OPT_OFFLINE, "while the daemon is down: count (default), or freeze"},
                 {OPT_EPHEMERAL, "end with this client"},
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_create,
     },
     {
@@ -271,7 +193,10 @@ const struct command clock_commands[] = {
         .summary = "List clocks",
         .examples = "clock ls",
         .options = {CLIENT_OPTION},
-        .run = run_ls,
+        .list = ask_ls,
+        .columns =
+            "NAME=clock PARENT=parent NOW=now FRAME=frame SCALE=scale PAUSED=paused CLIENT=client",
+        .if_empty = "No clocks.",
     },
     {
         .name = "clock show",
@@ -279,7 +204,8 @@ const struct command clock_commands[] = {
         .summary = "Show all about a clock",
         .examples = "clock show realm/eu",
         .options = {CLIENT_OPTION},
-        .run = run_show,
+        .list = ask_ls,
+        .if_empty = "No clocks.",
     },
     {
         .name = "clock pause",
@@ -287,8 +213,7 @@ const struct command clock_commands[] = {
         .summary = "Stop a clock, and all below it",
         .examples = "clock pause realm/eu",
         .options = {CLIENT_OPTION},
-        .changes = true,
-        .run = run_pause,
+        .change = ask_pause,
     },
     {
         .name = "clock resume",
@@ -296,8 +221,7 @@ const struct command clock_commands[] = {
         .summary = "Let a clock go on",
         .examples = "clock resume realm/eu",
         .options = {CLIENT_OPTION},
-        .changes = true,
-        .run = run_resume,
+        .change = ask_resume,
     },
     {
         .name = "clock scale",
@@ -306,8 +230,7 @@ const struct command clock_commands[] = {
         .details = "X is from 0 to 1000000, with up to six decimal places.",
         .examples = "clock scale realm/eu 0.25",
         .options = {CLIENT_OPTION},
-        .changes = true,
-        .run = run_scale,
+        .change = ask_scale,
     },
     {
         .name = "clock tick",
@@ -315,8 +238,8 @@ const struct command clock_commands[] = {
         .summary = "Move a manual clock by one frame",
         .examples = "clock tick room/9 16ms --frames 60",
         .options = {{OPT_FRAMES, "how many such frames; default 1"}, CLIENT_OPTION},
-        .changes = true,
-        .run = run_tick,
+        .change = ask_tick,
+        .doing = "Moving the clock",
     },
     {
         .name = "clock advance",
@@ -331,7 +254,7 @@ const struct command clock_commands[] = {
                 {OPT_TIMEOUT, "how long --settle waits at one deadline; default 10s"},
                 CLIENT_OPTION,
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_advance,
     },
     {
@@ -340,8 +263,8 @@ const struct command clock_commands[] = {
         .summary = "Remove a clock",
         .examples = "clock rm room/9 --force",
         .options = {{OPT_FORCE, "cancel what is on and below it"}, CLIENT_OPTION},
-        .changes = true,
-        .run = run_rm,
+        .change = ask_rm,
+        .doing = "Removing the clock",
     },
     {0},
 };

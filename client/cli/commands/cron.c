@@ -1,7 +1,6 @@
 /* The preview of a cron expression. */
 #include "common/calendar/cron.h"
 #include "client/cli/command.h"
-#include "client/cli/output/listing.h"
 #include "common/calendar/civil.h"
 #include "common/calendar/date.h"
 #include "common/scale.h"
@@ -39,7 +38,7 @@ static enum exit_code print_fires(struct cli *cli, const struct cron *cron, cons
     struct listing listing = {
         .cli = cli,
         .columns = zone ? "DAY=weekday LOCAL=local UTC=due IN=in" : "DAY=weekday UTC=due IN=in",
-        .nothing = "It does not fire again before dates end, in 2262.",
+        .if_empty = "It does not fire again before dates end, in 2262.",
     };
     int64_t due_ns = after_ns;
 

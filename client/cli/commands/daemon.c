@@ -4,39 +4,17 @@
 #include <stdlib.h>
 
 #include "client/cli/command.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
 
-static void add_status(timerd *td, const timerd_status_row *row, void *listing)
+static timerd_request ask_status(timerd *td, const struct arguments *arguments, void *listing)
 {
-    (void)td;
-    listing_add(listing, describe_status(row), (struct row_order){0});
-}
-
-static enum exit_code run_status(struct cli *cli, const struct arguments *arguments)
-{
-    struct listing listing = {.cli = cli};
-
     (void)arguments;
-    return listing_finish(&listing, timerd_show_status(cli->td, add_status, &listing));
+    return timerd_show_status(td, list_status, listing);
 }
 
-static void add_client(timerd *td, const timerd_client_row *row, void *listing)
+static timerd_request ask_clients(timerd *td, const struct arguments *arguments, void *listing)
 {
-    (void)td;
-    listing_add(listing, describe_client(row), (struct row_order){{(int64_t)row->id}});
-}
-
-static enum exit_code run_clients(struct cli *cli, const struct arguments *arguments)
-{
-    struct listing listing = {
-        .cli = cli,
-        .columns = "NAME=client ID=id PID=pid UID=uid AGE=age TIMERS=timers TASKS=tasks "
-                   "BACKLOG=backlog_bytes SLOW=slow",
-    };
-
     (void)arguments;
-    return listing_finish(&listing, timerd_list_clients(cli->td, add_client, &listing));
+    return timerd_list_clients(td, list_client, listing);
 }
 
 static void add_chunk(timerd *td, const timerd_chunk *chunk, void *page)
@@ -65,27 +43,19 @@ static void print_sample(const struct cli *cli, char *line)
     cli_print(cli, &record);
 }
 
-static void print_page(const struct cli *cli, char *page)
-{
-    if (!cli->json) {
-        fputs(page, stdout);
-        return;
-    }
-    while (page)
-        print_sample(cli, strsep(&page, "\n"));
-}
-
 static enum exit_code run_metrics(struct cli *cli, const struct arguments *arguments)
 {
     struct text page = {0};
-    timerd_answer answer = {0};
-    enum exit_code code = cli_await(cli, timerd_metrics(cli->td, add_chunk, &page), &answer);
+
+    enum exit_code code = cli_await(cli, timerd_metrics(cli->td, add_chunk, &page), NULL);
 
     (void)arguments;
-    if (code == EXIT_OK && page.data)
-        print_page(cli, page.data);
+    if (code == EXIT_OK && page.data && !cli->json)
+        fputs(page.data, stdout);
+    for (char *rest = page.data; code == EXIT_OK && cli->json && rest;)
+        print_sample(cli, strsep(&rest, "\n"));
     text_free(&page);
-    return code == EXIT_OK ? cli_answer(cli, &answer, SHOW_NOTHING) : code;
+    return code == EXIT_OK ? cli_done(cli) : code;
 }
 
 const struct command daemon_commands[] = {
@@ -95,14 +65,16 @@ const struct command daemon_commands[] = {
         .summary = "Show the daemon, and the totals of the space",
         .examples = "status\n--space zone-7 --json status",
         .only_looks = true,
-        .run = run_status,
+        .list = ask_status,
     },
     {
         .name = "clients",
         .operands = "",
         .summary = "List the clients of the space",
         .examples = "clients",
-        .run = run_clients,
+        .list = ask_clients,
+        .columns = "NAME=client ID=id PID=pid UID=uid AGE=age TIMERS=timers TASKS=tasks "
+                   "BACKLOG=backlog_bytes SLOW=slow",
     },
     {
         .name = "metrics",

@@ -1,9 +1,6 @@
 /* The commands that tell what things wait for, what happened to them, and what is happening. */
-#include <inttypes.h>
 
 #include "client/cli/command.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
 #include "common/name.h"
 
 #define NAMES_OF_ALL (NAMES_OF_TIMERS | NAMES_OF_CLOCKS | NAMES_OF_QUEUES)
@@ -30,40 +27,11 @@ static bool retake_as_task(struct subject *subject)
     return true;
 }
 
-static void write_cause(struct text *line, const timerd_cause_row *row)
-{
-    text_format(line, "%s ", thing_name(row->thing));
-    if (row->thing == TIMERD_THING_TASK)
-        text_format(line, "%" PRIu64 " of ", row->id);
-    text_append(line, bytes_of(row->name));
-    if (row->client)
-        text_format(line, " of client %s (id %" PRIu64 ")", row->client, row->client_id);
-    text_format(line, ": %s", row->text);
-}
-
-static void print_cause(timerd *td, const timerd_cause_row *row, void *data)
-{
-    const struct cli *cli = data;
-    struct record record = {0};
-    struct text line = {0};
-
-    (void)td;
-    if (cli->json) {
-        record = describe_cause(row);
-    } else {
-        write_cause(&line, row);
-        record_text(&record, "text", line.data);
-    }
-    cli_print(cli, &record);
-    text_free(&line);
-}
-
 /* Returns what timerd_wait does. */
 static int print_causes(struct cli *cli, const struct arguments *arguments, struct subject subject)
 {
     const timerd_list_options *options =
-        TIMERD_LIST(.client = subject.task ? NULL : command_client(cli, arguments),
-                    .task = subject.task);
+        TIMERD_LIST(.client = subject.task ? NULL : arguments->client, .task = subject.task);
 
     return timerd_wait(cli->td,
                        timerd_list_causes(cli->td, subject.name, options, print_cause, cli),
@@ -83,25 +51,15 @@ static enum exit_code run_why(struct cli *cli, const struct arguments *arguments
 
     if (result == TIMERD_NOT_FOUND && retake_as_task(&subject))
         result = print_causes(cli, arguments, subject);
-    if (result < 0)
-        return cli_fail(cli, result);
+
     if (result == TIMERD_OK)
-        return cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING);
+        return cli_done(cli);
     if (result != TIMERD_NOT_FOUND)
-        return cli_refuse(cli, (timerd_status)result, "%s", timerd_last_error(cli->td));
+        return cli_fail(cli, result);
     return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history %s%s",
                       timerd_last_error(cli->td), arguments->operands ? "" : "--task ",
                       arguments->operands ? arguments->operand[0]
                                           : arguments->option[OPT_TASK].text);
-}
-
-static void add_happening(timerd *td, const timerd_happening *happening, void *data)
-{
-    struct listing *listing = data;
-
-    (void)td;
-    listing_add(listing, describe_happening(happening),
-                (struct row_order){{(int64_t)listing->count}});
 }
 
 static void note_found(timerd *td, const timerd_happening *happening, void *found)
@@ -121,8 +79,8 @@ static enum exit_code resolve_number(struct cli *cli, struct subject *subject)
         return EXIT_OK;
 
     const timerd_list_options *options = TIMERD_LIST(.task = task.task, .limit = 1);
-    enum exit_code code = cli_await(
-        cli, timerd_list_history(cli->td, NULL, options, note_found, &found), &(timerd_answer){0});
+    enum exit_code code =
+        cli_await(cli, timerd_list_history(cli->td, NULL, options, note_found, &found), NULL);
 
     if (found)
         *subject = task;
@@ -137,7 +95,7 @@ static enum exit_code run_history(struct cli *cli, const struct arguments *argum
         .cli = cli,
         .columns = "DATE=date AGO=age ACTION=action THING=thing NAME=name ID?=id TIMER?=timer "
                    "BY=by UID=uid PID=pid DETAIL?=detail",
-        .nothing =
+        .if_empty =
             "Nothing in the history. It has only the latest events since the daemon started.",
     };
 
@@ -152,7 +110,7 @@ static enum exit_code run_history(struct cli *cli, const struct arguments *argum
     if (code != EXIT_OK)
         return code;
     return listing_finish(
-        &listing, timerd_list_history(cli->td, subject.name, options, add_happening, &listing));
+        &listing, timerd_list_history(cli->td, subject.name, options, list_happening, &listing));
 }
 
 static enum exit_code run_watch(struct cli *cli, const struct arguments *arguments)

@@ -1,35 +1,12 @@
 /* The commands about queues. */
 #include "client/cli/command.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
 
-static void add_queue(timerd *td, const timerd_queue_row *row, void *listing)
+static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
-    (void)td;
-    listing_add(listing, describe_queue(row), (struct row_order){0});
+    return timerd_list_queues(td, arguments->operand[0], NULL, list_queue, listing);
 }
 
-static enum exit_code list(struct cli *cli, const struct arguments *arguments, const char *columns)
-{
-    struct listing listing = {.cli = cli, .columns = columns, .nothing = "No queues."};
-
-    return listing_finish(
-        &listing, timerd_list_queues(cli->td, arguments->operand[0], NULL, add_queue, &listing));
-}
-
-static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
-{
-    return list(
-        cli, arguments,
-        "NAME=queue WAITING=waiting RUNNING=running DEAD=dead PAUSED=paused BLOCKED=blocked");
-}
-
-static enum exit_code run_show(struct cli *cli, const struct arguments *arguments)
-{
-    return list(cli, arguments, NULL);
-}
-
-static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_set(timerd *td, const struct arguments *arguments)
 {
     const struct value *option = arguments->option;
     const timerd_queue_options *options =
@@ -40,29 +17,22 @@ static enum exit_code run_set(struct cli *cli, const struct arguments *arguments
                      .on_dead = (timerd_on_dead)option[OPT_ON_DEAD].number,
                      .reset = option[OPT_RESET].given, .lease_clock = option[OPT_LEASE_CLOCK].text);
 
-    command_use_once_key(cli, arguments);
-    return cli_finish(cli, timerd_queue_set(cli->td, arguments->operand[0], options), 0);
+    return timerd_queue_set(td, arguments->operand[0], options);
 }
 
-static enum exit_code run_pause(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_pause(timerd *td, const struct arguments *arguments)
 {
-    command_use_once_key(cli, arguments);
-    return cli_finish(cli, timerd_queue_pause(cli->td, arguments->operand[0]), 0);
+    return timerd_queue_pause(td, arguments->operand[0]);
 }
 
-static enum exit_code run_resume(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_resume(timerd *td, const struct arguments *arguments)
 {
-    command_use_once_key(cli, arguments);
-    return cli_finish(cli, timerd_queue_resume(cli->td, arguments->operand[0]), 0);
+    return timerd_queue_resume(td, arguments->operand[0]);
 }
 
-static enum exit_code run_clear(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_clear(timerd *td, const struct arguments *arguments)
 {
-    cli_may_take_long(cli, "Cancelling tasks", NULL);
-    command_use_once_key(cli, arguments);
-    return cli_finish(
-        cli, timerd_queue_clear(cli->td, arguments->operand[0], arguments->option[OPT_REASON].text),
-        SHOW_COUNT);
+    return timerd_queue_clear(td, arguments->operand[0], arguments->option[OPT_REASON].text);
 }
 
 static enum exit_code run_watch(struct cli *cli, const struct arguments *arguments)
@@ -83,14 +53,18 @@ const struct command queue_commands[] = {
         .summary = "List queues",
         .details = "A queue exists while it has tasks, or settings or a pause of its own.",
         .examples = "queue ls builds/",
-        .run = run_ls,
+        .list = ask_ls,
+        .columns =
+            "NAME=queue WAITING=waiting RUNNING=running DEAD=dead PAUSED=paused BLOCKED=blocked",
+        .if_empty = "No queues.",
     },
     {
         .name = "queue show",
         .operands = "NAME",
         .summary = "Show a queue, with the settings in force",
         .examples = "queue show builds/city-7",
-        .run = run_show,
+        .list = ask_ls,
+        .if_empty = "No queues.",
     },
     {
         .name = "queue set",
@@ -109,27 +83,24 @@ const struct command queue_commands[] = {
                 {OPT_LEASE_CLOCK, "the clock of leases and back-off, for tests; at first real"},
                 {OPT_RESET, "first forget the settings given to this name"},
             },
-        .changes = true,
         .takes_unused_name = true,
-        .run = run_set,
+        .change = ask_set,
     },
     {
         .name = "queue pause",
         .operands = "NAME|GROUP/",
         .summary = "Let running tasks finish, and start none",
         .examples = "queue pause builds/",
-        .changes = true,
         .takes_unused_name = true,
-        .run = run_pause,
+        .change = ask_pause,
     },
     {
         .name = "queue resume",
         .operands = "NAME|GROUP/",
         .summary = "End the pause of a queue or a group of queues",
         .examples = "queue resume builds/",
-        .changes = true,
         .takes_unused_name = true,
-        .run = run_resume,
+        .change = ask_resume,
     },
     {
         .name = "queue clear",
@@ -137,8 +108,9 @@ const struct command queue_commands[] = {
         .summary = "Cancel every task of a queue that has not ended",
         .examples = "queue clear player/42/tutorial --reason skipped",
         .options = {{OPT_REASON, "passed on to workers and pushers"}},
-        .changes = true,
-        .run = run_clear,
+        .change = ask_clear,
+        .shown = SHOW_COUNT,
+        .doing = "Cancelling tasks",
     },
     {
         .name = "queue watch",

@@ -13,7 +13,6 @@
 
 #include "client/cli/command.h"
 #include "client/cli/commands/supervisor.h"
-#include "client/cli/output/describe.h"
 #include "common/list.h"
 #include "common/utf8.h"
 

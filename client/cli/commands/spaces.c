@@ -4,51 +4,19 @@
 #include <unistd.h>
 
 #include "client/cli/command.h"
-#include "client/cli/output/listing.h"
 
-static void add_space(timerd *td, const timerd_space_row *row, void *listing)
+static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
-    struct record record = {0};
-
-    (void)td;
-    record_text(&record, "space", row->name);
-    record_number(&record, "clients", row->clients);
-    record_number(&record, "timers", row->timers);
-    record_number(&record, "clocks", row->clocks);
-    record_number(&record, "tasks", row->tasks);
-    record_number(&record, "stored_bytes", row->stored_bytes);
-    record_add(&record, "read_only", FIELD_FLAG, row->read_only);
-    if (row->owner)
-        record_text(&record, "owner", row->owner);
-    listing_add(listing, record, (struct row_order){0});
-}
-
-static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
-{
-    struct listing listing = {
-        .cli = cli,
-        .columns = "NAME=space CLIENTS=clients TIMERS=timers CLOCKS=clocks TASKS=tasks "
-                   "STORED=stored_bytes READ-ONLY=read_only OWNER?=owner",
-        .nothing = "No space is in use.",
-    };
-
     (void)arguments;
-    return listing_finish(&listing, timerd_list_spaces(cli->td, add_space, &listing));
-}
-
-static void copy_status(timerd *td, const timerd_status_row *row, void *totals)
-{
-    (void)td;
-    *(timerd_status_row *)totals =
-        (timerd_status_row){.timers = row->timers, .tasks = row->tasks, .clocks = row->clocks};
+    return timerd_list_spaces(td, list_space, listing);
 }
 
 static enum exit_code confirm_removal(struct cli *cli)
 {
     timerd_status_row totals = {0};
-    timerd_answer answer;
+
     enum exit_code code =
-        cli_await(cli, timerd_show_status(cli->td, copy_status, &totals), &answer);
+        cli_await(cli, timerd_show_status(cli->td, cli_copy_status, &totals), NULL);
 
     if (code != EXIT_OK)
         return code;
@@ -97,7 +65,10 @@ const struct command space_commands[] = {
                    "with --space.\nIn a fleet it shows those of every host, each with its owner.",
         .examples = "space ls",
         .only_looks = true,
-        .run = run_ls,
+        .list = ask_ls,
+        .columns = "NAME=space CLIENTS=clients TIMERS=timers CLOCKS=clocks TASKS=tasks "
+                   "STORED=stored_bytes READ-ONLY=read_only OWNER?=owner",
+        .if_empty = "No space is in use.",
     },
     {
         .name = "space release",
@@ -119,7 +90,7 @@ const struct command space_commands[] = {
             "It is for root and the daemon's own user, and is refused while the space has clients.",
         .examples = "space rm zone-7\nspace rm qa --yes",
         .options = {{OPT_YES, "do not ask first on a terminal"}},
-        .changes = true,
+        .takes_once = true,
         .needs_no_daemon = true, /* it connects by itself, to that space */
         .run = run_rm,
     },

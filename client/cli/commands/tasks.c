@@ -3,11 +3,9 @@
 
 #include "client/cli/command.h"
 #include "client/cli/hints.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
 
 /* After a time-out the task goes on, so this belongs to whichever is last: command or callback. */
-struct vigil {
+struct awaited_task {
     struct cli *cli;
     bool quiet;
     bool over;
@@ -17,30 +15,30 @@ struct vigil {
 
 static void on_start(timerd *td, const timerd_task *task, void *data)
 {
-    print_start(td, task, ((struct vigil *)data)->cli);
+    print_start(td, task, ((struct awaited_task *)data)->cli);
 }
 
 static void on_end(timerd *td, const timerd_task_end *end, void *data)
 {
-    struct vigil *vigil = data;
+    struct awaited_task *awaited = data;
 
-    if (!vigil->quiet)
-        print_end(td, end, vigil->cli);
-    vigil->over = true;
-    vigil->outcome = end->outcome;
-    if (vigil->abandoned)
-        free(vigil);
+    if (!awaited->quiet)
+        print_end(td, end, awaited->cli);
+    awaited->over = true;
+    awaited->outcome = end->outcome;
+    if (awaited->abandoned)
+        free(awaited);
 }
 
-static enum exit_code conclude(struct cli *cli, const struct vigil *vigil)
+static enum exit_code conclude(struct cli *cli, const struct awaited_task *awaited)
 {
-    if (vigil->outcome == TIMERD_OUTCOME_DONE)
+    if (awaited->outcome == TIMERD_OUTCOME_DONE)
         return EXIT_OK;
-    if (vigil->outcome == TIMERD_OUTCOME_NOT_PUSHED)
+    if (awaited->outcome == TIMERD_OUTCOME_NOT_PUSHED)
         return cli_refuse(
             cli, TIMERD_UNKNOWN,
             "the task was pushed before under that key, and its end is not known here");
-    if (vigil->quiet)
+    if (awaited->quiet)
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "the queue was cleared");
     return cli->in_shell
                ? cli_refuse(cli, TIMERD_UNKNOWN, "the task was pushed, but was not seen to be done")
@@ -50,16 +48,16 @@ static enum exit_code conclude(struct cli *cli, const struct vigil *vigil)
 static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arguments,
                                     timerd_push_options options, bool quiet)
 {
-    struct vigil *vigil = must_realloc(NULL, sizeof *vigil);
+    struct awaited_task *awaited = must_realloc(NULL, sizeof *awaited);
     unsigned shown = quiet ? 0 : SHOW_ID;
     bool answers_first = !quiet && !cli->in_shell;
     timerd_answer answer = {0};
 
-    *vigil = (struct vigil){.cli = cli, .quiet = quiet};
+    *awaited = (struct awaited_task){.cli = cli, .quiet = quiet};
     options.on_start = options.kind == TIMERD_TASK_SELF ? on_start : NULL;
     options.on_revoked = NULL;
     options.on_end = on_end;
-    options.data = vigil;
+    options.data = awaited;
 
     timerd_request request = timerd_push(cli->td, arguments->operand[0], &options);
     enum exit_code code = cli_await(cli, request, &answer);
@@ -69,15 +67,15 @@ static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arg
         hint_no_worker(cli, answer.id);
     }
     if (code == EXIT_OK)
-        code = cli_run_until(cli, &vigil->over);
+        code = cli_run_until(cli, &awaited->over);
     if (code == EXIT_OK)
-        code = conclude(cli, vigil);
+        code = conclude(cli, awaited);
     if (code == EXIT_OK && !answers_first)
         cli_answer(cli, &answer, shown);
-    if (vigil->over || request < 0)
-        free(vigil);
+    if (awaited->over || request < 0)
+        free(awaited);
     else
-        vigil->abandoned = true;
+        awaited->abandoned = true;
     return code;
 }
 
@@ -129,117 +127,48 @@ static enum exit_code run_push(struct cli *cli, const struct arguments *argument
     return cli_answer(cli, &answer, SHOW_ID);
 }
 
-static void add_task(timerd *td, const timerd_task_row *row, void *listing)
+static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
-    (void)td;
-    listing_add(listing, describe_task(row), (struct row_order){{(int64_t)row->id}});
+    return timerd_list_tasks(td, arguments->operand[0], NULL, list_task, listing);
 }
 
-static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_show(timerd *td, const struct arguments *arguments, void *listing)
 {
-    struct listing listing = {
-        .cli = cli,
-        .columns = "ID=task QUEUE=queue STATE=state KIND=kind ATTEMPT=attempt WORKER=worker "
-                   "LEFT=left PAYLOAD=payload",
-        .nothing = "No tasks.",
-    };
-
-    return listing_finish(
-        &listing, timerd_list_tasks(cli->td, arguments->operand[0], NULL, add_task, &listing));
+    return timerd_show_task(td, arguments->token.task, list_task, listing);
 }
 
-/* Prints a refusal if the operand is not one. */
-static bool read_id(struct cli *cli, const struct arguments *arguments, uint64_t *id)
+static timerd_request ask_retry(timerd *td, const struct arguments *arguments)
 {
-    int64_t number = -1;
-
-    if (parse_integer(arguments->operand[0], &number) || number < 0) {
-        cli_invalid(cli, "'%s' is not a task's id", arguments->operand[0]);
-        return false;
-    }
-    *id = (uint64_t)number;
-    command_use_once_key(cli, arguments);
-    return true;
+    return timerd_task_retry(td, arguments->token.task);
 }
 
-static enum exit_code run_show(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_cancel(timerd *td, const struct arguments *arguments)
 {
-    struct listing listing = {.cli = cli};
-    uint64_t id;
-
-    if (!read_id(cli, arguments, &id))
-        return EXIT_INVALID;
-    return listing_finish(&listing, timerd_show_task(cli->td, id, add_task, &listing));
+    return timerd_task_cancel(td, arguments->token.task, arguments->option[OPT_REASON].text);
 }
 
-static enum exit_code run_retry(struct cli *cli, const struct arguments *arguments)
-{
-    uint64_t id;
-
-    if (!read_id(cli, arguments, &id))
-        return EXIT_INVALID;
-    return cli_finish(cli, timerd_task_retry(cli->td, id), 0);
-}
-
-static enum exit_code run_cancel(struct cli *cli, const struct arguments *arguments)
-{
-    uint64_t id;
-
-    if (!read_id(cli, arguments, &id))
-        return EXIT_INVALID;
-    return cli_finish(cli, timerd_task_cancel(cli->td, id, arguments->option[OPT_REASON].text), 0);
-}
-
-static bool read_token(struct cli *cli, const struct arguments *arguments, timerd_token *token)
-{
-    const char *fault = parse_token(arguments->operand[0], token);
-
-    if (fault)
-        cli_invalid(cli, "'%s' %s", arguments->operand[0], fault);
-    else
-        command_use_once_key(cli, arguments);
-    return !fault;
-}
-
-static enum exit_code run_done(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_done(timerd *td, const struct arguments *arguments)
 {
     struct bytes result = bytes_of(arguments->option[OPT_RESULT].text);
-    timerd_token token;
 
-    if (!read_token(cli, arguments, &token))
-        return EXIT_INVALID;
-    return cli_finish(cli, timerd_done(cli->td, token, result.data, result.size), 0);
+    return timerd_done(td, arguments->token, result.data, result.size);
 }
 
-static enum exit_code run_fail(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_fail(timerd *td, const struct arguments *arguments)
 {
-    const char *reason = arguments->option[OPT_REASON].text;
-    timerd_token token;
-
-    if (!read_token(cli, arguments, &token))
-        return EXIT_INVALID;
-    return cli_finish(cli,
-                      arguments->option[OPT_FINAL].given ? timerd_fail_final(cli->td, token, reason)
-                                                         : timerd_fail(cli->td, token, reason),
-                      0);
+    if (arguments->option[OPT_FINAL].given)
+        return timerd_fail_final(td, arguments->token, arguments->option[OPT_REASON].text);
+    return timerd_fail(td, arguments->token, arguments->option[OPT_REASON].text);
 }
 
-static enum exit_code run_renew(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_renew(timerd *td, const struct arguments *arguments)
 {
-    timerd_token token;
-
-    if (!read_token(cli, arguments, &token))
-        return EXIT_INVALID;
-    return cli_finish(cli, timerd_renew(cli->td, token), 0);
+    return timerd_renew(td, arguments->token);
 }
 
-static enum exit_code run_release(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_release(timerd *td, const struct arguments *arguments)
 {
-    timerd_token token;
-
-    if (!read_token(cli, arguments, &token))
-        return EXIT_INVALID;
-    return cli_finish(cli, timerd_release(cli->td, token), 0);
+    return timerd_release(td, arguments->token);
 }
 
 const struct command task_commands[] = {
@@ -264,7 +193,7 @@ const struct command task_commands[] = {
                 {OPT_WAIT, "stay until the task has ended"},
                 {OPT_TIMEOUT, "stop waiting after D"},
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_push,
     },
     {
@@ -273,22 +202,24 @@ const struct command task_commands[] = {
         .summary = "List tasks, oldest first",
         .examples = "task ls builds/",
         .takes_unused_name = true,
-        .run = run_ls,
+        .list = ask_ls,
+        .columns = "ID=task QUEUE=queue STATE=state KIND=kind ATTEMPT=attempt WORKER=worker "
+                   "LEFT=left PAYLOAD=payload",
+        .if_empty = "No tasks.",
     },
     {
         .name = "task show",
         .operands = "ID",
         .summary = "Show all about a task",
         .examples = "task show 1798187200000017",
-        .run = run_show,
+        .list = ask_show,
     },
     {
         .name = "task retry",
         .operands = "ID",
         .summary = "Return a dead task to its place, with fresh attempts",
         .examples = "task retry 1798187200000017",
-        .changes = true,
-        .run = run_retry,
+        .change = ask_retry,
     },
     {
         .name = "task cancel",
@@ -296,8 +227,7 @@ const struct command task_commands[] = {
         .summary = "End a task in any state, or forget a dead one",
         .examples = "task cancel 1798187200000017 --reason refunded",
         .options = {{OPT_REASON, "passed on to its worker and its pusher"}},
-        .changes = true,
-        .run = run_cancel,
+        .change = ask_cancel,
     },
     {
         .name = "serve",
@@ -331,8 +261,7 @@ const struct command task_commands[] = {
         .summary = "Report that a task is done",
         .examples = "task done 1798187200000017.1798187200000018 --result sent",
         .options = {{OPT_RESULT, "passed on to its pusher"}},
-        .changes = true,
-        .run = run_done,
+        .change = ask_done,
     },
     {
         .name = "task fail",
@@ -340,24 +269,21 @@ const struct command task_commands[] = {
         .summary = "Report that a task failed",
         .examples = "task fail 1798187200000017.1798187200000018 --reason 'database busy'",
         .options = {{OPT_REASON, "why"}, {OPT_FINAL, "do not try again"}},
-        .changes = true,
-        .run = run_fail,
+        .change = ask_fail,
     },
     {
         .name = "task renew",
         .operands = "TOKEN",
         .summary = "Start a task's lease afresh",
         .examples = "task renew 1798187200000017.1798187200000018",
-        .changes = true,
-        .run = run_renew,
+        .change = ask_renew,
     },
     {
         .name = "task release",
         .operands = "TOKEN",
         .summary = "Give a task back, without counting the attempt",
         .examples = "task release 1798187200000017.1798187200000018",
-        .changes = true,
-        .run = run_release,
+        .change = ask_release,
     },
     {0},
 };

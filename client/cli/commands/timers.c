@@ -5,8 +5,6 @@
 
 #include "client/cli/command.h"
 #include "client/cli/hints.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
 #include "common/calendar/duration.h"
 #include "common/name.h"
 #include "common/scale.h"
@@ -15,26 +13,32 @@ enum {
     DAEMON_LIMIT_MAX = 10000 /* beyond it, all rows are fetched, and cut here */
 };
 
-/* A timer that a command stays for. */
-struct vigil {
+/* The timer that `set` or `wait` stays for. */
+struct awaited_timer {
     struct cli *cli;
-    bool over;
+    bool over; /* there is nothing more to wait for */
     bool fired;
+    /* Only `wait` uses the rest. */
+    bool exists;
+    bool can_fire;
+    uint64_t own_id; /* if the shell set the timer, its own callbacks print the events; else 0 */
 };
 
 static void on_own_fire(timerd *td, const timerd_fire *fire, void *data)
 {
-    print_fire(td, fire, ((struct vigil *)data)->cli);
+    print_fire(td, fire, ((struct awaited_timer *)data)->cli);
 }
 
 static void on_end(timerd *td, const timerd_timer_end *end, void *data)
 {
-    struct vigil *vigil = data;
+    struct awaited_timer *timer = data;
+    bool is_own = timer->own_id && end->id == timer->own_id;
 
-    if (!vigil->over)
-        print_gone(td, end, vigil->cli);
-    vigil->fired |= end->reason == TIMERD_END_FIRED || end->reason == TIMERD_END_NOT_SET;
-    vigil->over = true;
+    if (!timer->over && !is_own)
+        print_gone(td, end, timer->cli);
+    timer->fired |=
+        !is_own && (end->reason == TIMERD_END_FIRED || end->reason == TIMERD_END_NOT_SET);
+    timer->over = true;
 }
 
 static timerd_timer_options read_timer_options(const struct value *option)
@@ -125,145 +129,96 @@ static enum exit_code set_timer(struct cli *cli, const struct arguments *argumen
 
 static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
 {
-    static struct vigil vigil; /* closing still reports the timer's end */
+    static struct awaited_timer timer; /* closing still reports the timer's end */
     timerd_timer_options options = read_timer_options(arguments->option);
     bool stays = !options.queue && !cli->in_shell;
     enum exit_code code = read_schedule(cli, arguments->option, &options.at);
 
     if (code != EXIT_OK)
         return code;
-    vigil = (struct vigil){.cli = cli};
+    timer = (struct awaited_timer){.cli = cli};
     if (!options.queue) {
         options.on_fire = stays ? on_own_fire : print_fire;
         options.on_end = stays ? on_end : print_gone;
-        options.data = stays ? (void *)&vigil : cli;
+        options.data = stays ? (void *)&timer : cli;
     }
     code = set_timer(cli, arguments, &options);
     if (code != EXIT_OK || !stays)
         return code;
-    code = cli_run_until(cli, &vigil.over);
-    return code == EXIT_OK && !vigil.fired ? EXIT_OTHER : code;
+    code = cli_run_until(cli, &timer.over);
+    return code == EXIT_OK && !timer.fired ? EXIT_OTHER : code;
 }
 
-static void add_timer(timerd *td, const timerd_timer_row *row, void *listing)
-{
-    bool fired = row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD;
-    bool ticks = row->unit == TIMERD_UNIT_TICKS;
-    struct row_order order = {{fired ? 0 : 1 + ticks, ticks ? row->left_frames : row->left,
-                               row->priority, (int64_t)row->id}};
-
-    (void)td;
-    listing_add(listing, describe_timer(row), order);
-}
-
-static enum exit_code run_ls(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
     const struct value *option = arguments->option;
     int64_t limit = option[OPT_LIMIT].number;
-    struct listing listing = {
-        .cli = cli,
-        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron TZ?=tz CLOCK=clock "
-                   "QUEUE=queue CLIENT=client PAYLOAD=payload",
-        .nothing = "No timers.",
-        .limit = (size_t)limit,
-    };
     const timerd_list_options *options =
-        TIMERD_LIST(.client = command_client(cli, arguments), .clock = option[OPT_CLOCK].text,
+        TIMERD_LIST(.client = arguments->client, .clock = option[OPT_CLOCK].text,
                     .queue = option[OPT_QUEUE].text,
                     .state = (timerd_timer_state)option[OPT_STATE].number,
                     .limit = limit <= DAEMON_LIMIT_MAX ? (uint32_t)limit : 0,
                     .due_within = exactly(option[OPT_DUE_WITHIN]));
 
-    return listing_finish(
-        &listing, timerd_list_timers(cli->td, arguments->operand[0], options, add_timer, &listing));
+    return timerd_list_timers(td, arguments->operand[0], options, list_timer, listing);
 }
-
-static enum exit_code run_show(struct cli *cli, const struct arguments *arguments)
-{
-    struct listing listing = {.cli = cli, .nothing = "No timers."};
-
-    return listing_finish(&listing,
-                          timerd_list_timers(cli->td, arguments->operand[0],
-                                             TIMERD_LIST(.client = command_client(cli, arguments)),
-                                             add_timer, &listing));
-}
-
-/* In the shell, an own timer's callbacks have printed the same already. */
-struct watch {
-    struct vigil vigil;
-    uint64_t own_id;
-    bool exists;
-    bool can_fire;
-};
 
 static void on_watched_fire(timerd *td, const timerd_fire *fire, void *data)
 {
-    struct watch *watch = data;
+    struct awaited_timer *timer = data;
 
-    if (!watch->vigil.over && fire->id != watch->own_id)
-        print_fire(td, fire, watch->vigil.cli);
-    watch->vigil.fired |= !watch->vigil.over;
-    watch->vigil.over = true;
-}
-
-static void on_watched_end(timerd *td, const timerd_timer_end *end, void *data)
-{
-    struct watch *watch = data;
-
-    if (end->id == watch->own_id)
-        watch->vigil.over = true;
-    else
-        on_end(td, end, &watch->vigil);
+    if (!timer->over && fire->id != timer->own_id)
+        print_fire(td, fire, timer->cli);
+    timer->fired |= !timer->over;
+    timer->over = true;
 }
 
 static void note_watched(timerd *td, const timerd_timer_row *row, void *data)
 {
-    struct watch *watch = data;
+    struct awaited_timer *timer = data;
 
     (void)td;
-    watch->exists = true;
-    watch->can_fire |= row->state == TIMERD_TIMER_ARMED || row->state == TIMERD_TIMER_PAUSED;
-    if (row->client && row->client_id == watch->vigil.cli->client_id)
-        watch->own_id = row->id;
+    timer->exists = true;
+    timer->can_fire |= row->state == TIMERD_TIMER_ARMED || row->state == TIMERD_TIMER_PAUSED;
+    if (row->client && row->client_id == timer->cli->client_id)
+        timer->own_id = row->id;
 }
 
 static enum exit_code await_fire(struct cli *cli, const struct arguments *arguments,
-                                 struct watch *watch)
+                                 struct awaited_timer *timer)
 {
     const char *name = arguments->operand[0];
     timerd_request shown = timerd_list_timers(
-        cli->td, name, TIMERD_LIST(.client = command_client(cli, arguments)), note_watched, watch);
+        cli->td, name, TIMERD_LIST(.client = arguments->client), note_watched, timer);
     int status = timerd_wait(cli->td, shown, cli_patience(cli, TIMERD_FOREVER), NULL);
 
-    if (status < 0)
+    if (status < 0 || (!timer->over && !timer->exists))
         return cli_fail(cli, status);
-    if (!watch->vigil.over && !watch->exists)
-        return cli_refuse(cli, (timerd_status)status, "%s", timerd_last_error(cli->td));
-    if (!watch->vigil.over && !watch->can_fire)
+    if (!timer->over && !timer->can_fire)
         return cli_refuse(cli, TIMERD_TOO_LATE, "the timer has had its last fire");
 
-    enum exit_code code = cli_run_until(cli, &watch->vigil.over);
+    enum exit_code code = cli_run_until(cli, &timer->over);
 
-    if (code == EXIT_OK && !watch->vigil.fired)
+    if (code == EXIT_OK && !timer->fired)
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "the timer ended without a fire");
-    return code == EXIT_OK ? cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING) : code;
+    return code == EXIT_OK ? cli_done(cli) : code;
 }
 
 static enum exit_code run_wait(struct cli *cli, const struct arguments *arguments)
 {
     const char *name = arguments->operand[0];
     const char *fault = name_check(bytes_of(name));
-    static struct watch watch; /* after a time-out, its rows may still come */
+    static struct awaited_timer timer; /* after a time-out, its rows may still come */
 
-    watch = (struct watch){.vigil.cli = cli};
+    timer = (struct awaited_timer){.cli = cli};
     if (fault)
         return cli_invalid(cli, "the timer's name %s", fault);
     /* Before looking whether it exists, so that no fire can slip between the two. */
     timerd_watch_timers(
         cli->td, name,
-        TIMERD_WATCH(.on_fire = on_watched_fire, .on_timer_end = on_watched_end, .data = &watch));
+        TIMERD_WATCH(.on_fire = on_watched_fire, .on_timer_end = on_end, .data = &timer));
 
-    enum exit_code code = await_fire(cli, arguments, &watch);
+    enum exit_code code = await_fire(cli, arguments, &timer);
 
     timerd_then(cli->td, timerd_watch_timers(cli->td, name, NULL), NULL, NULL);
     return code;
@@ -309,8 +264,7 @@ static enum exit_code run_cancel(struct cli *cli, const struct arguments *argume
     const struct value *option = arguments->option;
     const char *name = arguments->operand[0];
     const timerd_cancel_options *options =
-        TIMERD_CANCEL(.client = command_client(cli, arguments),
-                      .if_id = (uint64_t)option[OPT_IF_ID].number,
+        TIMERD_CANCEL(.client = arguments->client, .if_id = (uint64_t)option[OPT_IF_ID].number,
                       .keep_fired = option[OPT_KEEP_FIRED].given,
                       .lifetime = chosen_lifetime(option), .dry_run = option[OPT_DRY_RUN].given,
                       .clock = option[OPT_CLOCK].text,
@@ -333,7 +287,7 @@ static enum exit_code run_pause(struct cli *cli, const struct arguments *argumen
     const char *name = arguments->operand[0];
     bool has_lifetime = count_if_group(name) || arguments->option[OPT_EPHEMERAL].given;
     const timerd_pause_options *options =
-        TIMERD_PAUSE(.client = command_client(cli, arguments),
+        TIMERD_PAUSE(.client = arguments->client,
                      .lifetime = has_lifetime ? command_lifetime(cli, arguments) : 0,
                      .min_priority = exactly(arguments->option[OPT_MIN_PRIORITY]));
 
@@ -346,8 +300,7 @@ static enum exit_code run_resume(struct cli *cli, const struct arguments *argume
 {
     const char *name = arguments->operand[0];
     const timerd_pause_options *options =
-        TIMERD_PAUSE(.client = command_client(cli, arguments),
-                     .lifetime = chosen_lifetime(arguments->option));
+        TIMERD_PAUSE(.client = arguments->client, .lifetime = chosen_lifetime(arguments->option));
 
     cli_may_take_long(cli, "Resuming timers", NULL);
     command_use_once_key(cli, arguments);
@@ -360,26 +313,10 @@ static enum exit_code run_resume(struct cli *cli, const struct arguments *argume
     return code;
 }
 
-static void add_pause(timerd *td, const timerd_pause_row *row, void *data)
+static timerd_request ask_pauses(timerd *td, const struct arguments *arguments, void *listing)
 {
-    struct listing *listing = data;
-
-    (void)td;
-    listing_add(listing, describe_pause(row, listing->cli->json), (struct row_order){0});
-}
-
-static enum exit_code run_pauses(struct cli *cli, const struct arguments *arguments)
-{
-    struct listing listing = {
-        .cli = cli,
-        .columns = "GROUP=group MIN-PRIORITY=min_priority CLIENT=client",
-        .nothing = "No group is paused.",
-    };
-
-    return listing_finish(&listing,
-                          timerd_list_pauses(cli->td, arguments->operand[0],
-                                             TIMERD_LIST(.client = command_client(cli, arguments)),
-                                             add_pause, &listing));
+    return timerd_list_pauses(td, arguments->operand[0], TIMERD_LIST(.client = arguments->client),
+                              list_pause, listing);
 }
 
 static enum exit_code run_shift(struct cli *cli, const struct arguments *arguments)
@@ -387,7 +324,7 @@ static enum exit_code run_shift(struct cli *cli, const struct arguments *argumen
     struct value by = arguments->option[OPT_BY];
     struct value at_least = arguments->option[OPT_AT_LEAST];
     timerd_shift_options options =
-        *TIMERD_SHIFT(.client = command_client(cli, arguments),
+        *TIMERD_SHIFT(.client = arguments->client,
                       .if_id = (uint64_t)arguments->option[OPT_IF_ID].number);
 
     if (by.given == at_least.given)
@@ -399,13 +336,11 @@ static enum exit_code run_shift(struct cli *cli, const struct arguments *argumen
                       SHOW_MOVED | SHOW_LEFT);
 }
 
-static enum exit_code run_fire(struct cli *cli, const struct arguments *arguments)
+static timerd_request ask_fire(timerd *td, const struct arguments *arguments)
 {
-    const timerd_fire_options *options = TIMERD_FIRE(.last = arguments->option[OPT_LAST].given,
-                                                     .client = command_client(cli, arguments));
-
-    command_use_once_key(cli, arguments);
-    return cli_finish(cli, timerd_fire_now(cli->td, arguments->operand[0], options), 0);
+    return timerd_fire_now(
+        td, arguments->operand[0],
+        TIMERD_FIRE(.last = arguments->option[OPT_LAST].given, .client = arguments->client));
 }
 
 const struct command timer_commands[] = {
@@ -441,7 +376,7 @@ const struct command timer_commands[] = {
                 {OPT_IF_ID, "only if the timer of that name has this id"},
                 {OPT_PAUSED, "start paused"},
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_set,
     },
     {
@@ -458,7 +393,10 @@ const struct command timer_commands[] = {
                 {OPT_LIMIT, "only the first N"},
                 CLIENT_OPTION,
             },
-        .run = run_ls,
+        .list = ask_ls,
+        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron TZ?=tz CLOCK=clock "
+                   "QUEUE=queue CLIENT=client PAYLOAD=payload",
+        .if_empty = "No timers.",
     },
     {
         .name = "show",
@@ -466,7 +404,8 @@ const struct command timer_commands[] = {
         .summary = "Show all about a timer",
         .examples = "show city/7/barracks",
         .options = {CLIENT_OPTION},
-        .run = run_show,
+        .list = ask_ls,
+        .if_empty = "No timers.",
     },
     {
         .name = "wait",
@@ -498,7 +437,7 @@ const struct command timer_commands[] = {
                 {OPT_YES, "do not ask"},
                 CLIENT_OPTION,
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_cancel,
     },
     {
@@ -513,7 +452,7 @@ const struct command timer_commands[] = {
                 {OPT_EPHEMERAL, "cover only this client's timers, and end with it"},
                 CLIENT_OPTION,
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_pause,
     },
     {
@@ -530,7 +469,7 @@ const struct command timer_commands[] = {
                 {OPT_DURABLE, "only a durable pause, or timer"},
                 CLIENT_OPTION,
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_resume,
     },
     {
@@ -539,7 +478,9 @@ const struct command timer_commands[] = {
         .summary = "List the paused groups",
         .examples = "pauses",
         .options = {CLIENT_OPTION},
-        .run = run_pauses,
+        .list = ask_pauses,
+        .columns = "GROUP=group MIN-PRIORITY=min_priority CLIENT=client",
+        .if_empty = "No group is paused.",
     },
     {
         .name = "shift",
@@ -554,7 +495,7 @@ const struct command timer_commands[] = {
                 {OPT_IF_ID, "only if the timer has this id"},
                 CLIENT_OPTION,
             },
-        .changes = true,
+        .takes_once = true,
         .run = run_shift,
     },
     {
@@ -563,8 +504,7 @@ const struct command timer_commands[] = {
         .summary = "Fire a timer's next period now",
         .examples = "fire city/7/barracks",
         .options = {{OPT_LAST, "and end the timer"}, CLIENT_OPTION},
-        .changes = true,
-        .run = run_fire,
+        .change = ask_fire,
     },
     {0},
 };

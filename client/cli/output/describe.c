@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "client/cli/cli.h"
+#include "client/cli/output/listing.h"
 
 const char *const timer_states[] = {"", "armed", "paused", "firing", "dead", NULL};
 const char *const missed_rules[] = {"merge", "all", "skip", "delay", NULL};
@@ -27,12 +27,6 @@ const char *name_of(const char *const *names, unsigned value)
     return *names && **names ? *names : "unknown";
 }
 
-const char *token_text(timerd_token token, char buffer[static TOKEN_SIZE])
-{
-    snprintf(buffer, TOKEN_SIZE, "%" PRIu64 ".%" PRIu64, token.task, token.fence);
-    return buffer;
-}
-
 static void add_owner(struct record *record, const char *name, uint64_t id)
 {
     if (name) {
@@ -41,11 +35,16 @@ static void add_owner(struct record *record, const char *name, uint64_t id)
     }
 }
 
-struct record describe_timer(const timerd_timer_row *row)
+void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
 {
     enum field_type unit = row->unit == TIMERD_UNIT_TIME ? FIELD_TIME : FIELD_FRAMES;
+    bool fired = row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD;
+    bool ticks = row->unit == TIMERD_UNIT_TICKS;
+    struct row_order order = {{fired ? 0 : 1 + ticks, ticks ? row->left_frames : row->left,
+                               row->priority, (int64_t)row->id}};
     struct record record = {0};
 
+    (void)td;
     record_text(&record, "timer", row->name);
     record_number(&record, "id", row->id);
     record_text(&record, "state", name_of(timer_states, row->state));
@@ -72,13 +71,14 @@ struct record describe_timer(const timerd_timer_row *row)
     if (row->missed == TIMERD_MISSED_SKIP)
         record_add(&record, "grace", FIELD_TIME, row->grace);
     record_binary(&record, "payload", row->payload, row->payload_size);
-    return record;
+    listing_add(listing, record, order);
 }
 
-struct record describe_clock(const timerd_clock_row *row)
+void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
 {
     struct record record = {0};
 
+    (void)td;
     record_text(&record, "clock", row->name);
     record_text(&record, "parent", row->parent);
     record_add(&record, "manual", FIELD_FLAG, row->manual);
@@ -95,13 +95,14 @@ struct record describe_clock(const timerd_clock_row *row)
         record_add(&record, "max_step", FIELD_TIME, row->max_step);
     if (row->at_end)
         record_add(&record, "at_end", FIELD_FLAG, true);
-    return record;
+    listing_add(listing, record, (struct row_order){0});
 }
 
-struct record describe_queue(const timerd_queue_row *row)
+void list_queue(timerd *td, const timerd_queue_row *row, void *listing)
 {
     struct record record = {0};
 
+    (void)td;
     record_text(&record, "queue", row->name);
     record_number(&record, "waiting", row->waiting);
     record_number(&record, "running", row->running);
@@ -118,13 +119,14 @@ struct record describe_queue(const timerd_queue_row *row)
     record_add(&record, "backoff_max", FIELD_TIME, row->backoff_max);
     record_text(&record, "on_dead", name_of(on_dead_rules, row->on_dead));
     record_text(&record, "lease_clock", row->lease_clock);
-    return record;
+    listing_add(listing, record, (struct row_order){0});
 }
 
-struct record describe_task(const timerd_task_row *row)
+void list_task(timerd *td, const timerd_task_row *row, void *listing)
 {
     struct record record = {0};
 
+    (void)td;
     record_number(&record, "task", row->id);
     record_text(&record, "queue", row->queue);
     record_text(&record, "state", name_of(task_states, row->state));
@@ -143,24 +145,26 @@ struct record describe_task(const timerd_task_row *row)
     if (row->reason)
         record_text(&record, "reason", row->reason);
     record_binary(&record, "payload", row->payload, row->payload_size);
-    return record;
+    listing_add(listing, record, (struct row_order){{(int64_t)row->id}});
 }
 
-struct record describe_pause(const timerd_pause_row *row, bool json)
+void list_pause(timerd *td, const timerd_pause_row *row, void *listing)
 {
     struct record record = {0};
 
+    (void)td;
     record_text(&record, "group", row->name);
-    if (json || row->min_priority != INT32_MIN)
+    if (((struct listing *)listing)->cli->json || row->min_priority != INT32_MIN)
         record_add(&record, "min_priority", FIELD_NUMBER, row->min_priority);
     add_owner(&record, row->client, row->client_id);
-    return record;
+    listing_add(listing, record, (struct row_order){0});
 }
 
-struct record describe_client(const timerd_client_row *row)
+void list_client(timerd *td, const timerd_client_row *row, void *listing)
 {
     struct record record = {0};
 
+    (void)td;
     record_text(&record, "client", row->name);
     record_number(&record, "id", row->id);
     record_number(&record, "pid", row->pid);
@@ -170,13 +174,31 @@ struct record describe_client(const timerd_client_row *row)
     record_number(&record, "tasks", row->tasks);
     record_number(&record, "backlog_bytes", row->backlog_bytes);
     record_add(&record, "slow", FIELD_FLAG, row->slow);
-    return record;
+    listing_add(listing, record, (struct row_order){{(int64_t)row->id}});
 }
 
-struct record describe_status(const timerd_status_row *row)
+void list_space(timerd *td, const timerd_space_row *row, void *listing)
 {
     struct record record = {0};
 
+    (void)td;
+    record_text(&record, "space", row->name);
+    record_number(&record, "clients", row->clients);
+    record_number(&record, "timers", row->timers);
+    record_number(&record, "clocks", row->clocks);
+    record_number(&record, "tasks", row->tasks);
+    record_number(&record, "stored_bytes", row->stored_bytes);
+    record_add(&record, "read_only", FIELD_FLAG, row->read_only);
+    if (row->owner)
+        record_text(&record, "owner", row->owner);
+    listing_add(listing, record, (struct row_order){0});
+}
+
+void list_status(timerd *td, const timerd_status_row *row, void *listing)
+{
+    struct record record = {0};
+
+    (void)td;
     record_text(&record, "daemon", row->version);
     record_number(&record, "pid", row->pid);
     record_add(&record, "uptime", FIELD_TIME, row->uptime);
@@ -186,41 +208,55 @@ struct record describe_status(const timerd_status_row *row)
     record_number(&record, "spaces", row->spaces);
     record_text(&record, "space", row->space);
     record_add(&record, "not_served", FIELD_FLAG, row->not_served);
-    if (row->not_served)
-        return record;
-    record_number(&record, "clients", row->clients);
-    record_number(&record, "timers", row->timers);
-    record_number(&record, "clocks", row->clocks);
-    record_number(&record, "queues", row->queues);
-    record_number(&record, "tasks", row->tasks);
-    record_number(&record, "fires", row->fires);
-    record_number(&record, "missed", row->missed);
-    record_number(&record, "stored_bytes", row->stored_bytes);
-    return record;
-}
-
-const char *thing_name(timerd_thing thing)
-{
-    return name_of(things, thing);
+    if (!row->not_served) {
+        record_number(&record, "clients", row->clients);
+        record_number(&record, "timers", row->timers);
+        record_number(&record, "clocks", row->clocks);
+        record_number(&record, "queues", row->queues);
+        record_number(&record, "tasks", row->tasks);
+        record_number(&record, "fires", row->fires);
+        record_number(&record, "missed", row->missed);
+        record_number(&record, "stored_bytes", row->stored_bytes);
+    }
+    listing_add(listing, record, (struct row_order){0});
 }
 
 static void add_thing(struct record *record, timerd_thing thing, const char *name, uint64_t id)
 {
-    record_text(record, "thing", thing_name(thing));
+    record_text(record, "thing", name_of(things, thing));
     record_text(record, "name", name);
     if (id)
         record_number(record, "id", id);
 }
 
-struct record describe_cause(const timerd_cause_row *row)
+static void write_thing(struct text *line, timerd_thing thing, const char *name, uint64_t id)
 {
-    struct record record = {0};
+    text_format(line, "%s ", name_of(things, thing));
+    if (thing == TIMERD_THING_TASK)
+        text_format(line, "%" PRIu64 " of ", id);
+    text_append(line, bytes_of(name));
+}
 
-    record_text(&record, "cause", row->cause);
-    add_thing(&record, row->thing, row->name, row->id);
-    add_owner(&record, row->client, row->client_id);
-    record_text(&record, "text", row->text);
-    return record;
+void print_cause(timerd *td, const timerd_cause_row *row, void *data)
+{
+    const struct cli *cli = data;
+    struct record record = {0};
+    struct text line = {0};
+
+    (void)td;
+    if (cli->json) {
+        record_text(&record, "cause", row->cause);
+        add_thing(&record, row->thing, row->name, row->id);
+        add_owner(&record, row->client, row->client_id);
+    } else {
+        write_thing(&line, row->thing, row->name, row->id);
+        if (row->client)
+            text_format(&line, " of client %s (id %" PRIu64 ")", row->client, row->client_id);
+        text_format(&line, ": %s", row->text);
+    }
+    record_text(&record, "text", cli->json ? row->text : line.data);
+    cli_print(cli, &record);
+    text_free(&line);
 }
 
 static void add_happening(struct record *record, const timerd_happening *happening)
@@ -239,13 +275,15 @@ static void add_happening(struct record *record, const timerd_happening *happeni
     }
 }
 
-struct record describe_happening(const timerd_happening *happening)
+void list_happening(timerd *td, const timerd_happening *happening, void *data)
 {
+    struct listing *listing = data;
     struct record record = {0};
 
+    (void)td;
     add_happening(&record, happening);
     record_add(&record, "age", FIELD_TIME, happening->age);
-    return record;
+    listing_add(listing, record, (struct row_order){{(int64_t)listing->count}});
 }
 
 static struct record event_named(const char *name)
@@ -306,12 +344,13 @@ void print_start(timerd *td, const timerd_task *task, void *data)
 {
     const struct cli *cli = data;
     struct record record = event_named("start");
-    char token[TOKEN_SIZE];
+    char token[sizeof "18446744073709551615.18446744073709551615"];
 
     (void)td;
+    snprintf(token, sizeof token, "%" PRIu64 ".%" PRIu64, task->token.task, task->token.fence);
     record_number(&record, "task", task->token.task);
     record_text(&record, "queue", task->queue);
-    record_text(&record, "token", token_text(task->token, token));
+    record_text(&record, "token", token);
     if (cli->json)
         record_number(&record, "fence", task->token.fence);
     record_number(&record, "attempt", task->attempt);
@@ -363,10 +402,8 @@ void print_drained(timerd *td, const char *queue, void *data)
 static void write_happening(struct text *line, const timerd_happening *happening)
 {
     text_date_to_second(line, happening->date);
-    text_format(line, " %s %s ", happening->action, thing_name(happening->thing));
-    if (happening->thing == TIMERD_THING_TASK)
-        text_format(line, "%" PRIu64 " of ", happening->id);
-    text_append(line, bytes_of(happening->name));
+    text_format(line, " %s ", happening->action);
+    write_thing(line, happening->thing, happening->name, happening->id);
     if (happening->timer)
         text_format(line, " from timer %s", happening->timer);
     if (*happening->detail)

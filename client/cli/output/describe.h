@@ -4,8 +4,6 @@
 
 #include <timerd.h>
 
-#include "client/cli/output/record.h"
-
 /* The words for an enum's values, by value, ending in NULL. "" stands for a value with none. */
 extern const char *const timer_states[];
 extern const char *const missed_rules[];
@@ -16,25 +14,20 @@ extern const char *const offline_rules[];
 
 /* "unknown" for a value from a newer daemon. */
 const char *name_of(const char *const *names, unsigned value);
-const char *thing_name(timerd_thing thing);
 
-enum {
-    TOKEN_SIZE = 48
-};
-
-const char *token_text(timerd_token token, char buffer[static TOKEN_SIZE]);
-
-struct record describe_timer(const timerd_timer_row *row);
-struct record describe_clock(const timerd_clock_row *row);
-struct record describe_queue(const timerd_queue_row *row);
-struct record describe_task(const timerd_task_row *row);
-struct record describe_pause(const timerd_pause_row *row, bool json);
-struct record describe_client(const timerd_client_row *row);
-struct record describe_status(const timerd_status_row *row);
-struct record describe_cause(const timerd_cause_row *row);
-struct record describe_happening(const timerd_happening *happening);
+/* Callbacks that add a row to a listing. `data` is the struct listing. */
+timerd_timer_row_fn list_timer;
+timerd_clock_row_fn list_clock;
+timerd_queue_row_fn list_queue;
+timerd_task_row_fn list_task;
+timerd_pause_row_fn list_pause;
+timerd_client_row_fn list_client;
+timerd_space_row_fn list_space;
+timerd_status_row_fn list_status;
+timerd_happening_fn list_happening;
 
 /* Callbacks that print their event. `data` is the struct cli. */
+timerd_cause_row_fn print_cause;
 timerd_fire_fn print_fire;
 timerd_timer_end_fn print_gone;
 timerd_task_fn print_start;

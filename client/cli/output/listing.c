@@ -165,8 +165,8 @@ static void print_rows(struct listing *listing)
         listing->limit && listing->limit < listing->count ? listing->limit : listing->count;
 
     if (count == 0) {
-        if (!json && listing->nothing)
-            fprintf(stderr, "%s\n", listing->nothing);
+        if (!json && listing->if_empty)
+            fprintf(stderr, "%s\n", listing->if_empty);
         return;
     }
     qsort(listing->rows, listing->count, sizeof(struct row *), compare_rows);
@@ -185,28 +185,22 @@ static void free_rows(struct listing *listing)
     free(listing->rows);
 }
 
-static enum exit_code print_with_answer(struct listing *listing, const timerd_answer *answer)
+enum exit_code listing_print(struct listing *listing)
 {
     print_rows(listing);
     free_rows(listing);
-    return cli_answer(listing->cli, answer, SHOW_NOTHING);
-}
-
-enum exit_code listing_print(struct listing *listing)
-{
-    return print_with_answer(listing, &(timerd_answer){0});
+    return cli_done(listing->cli);
 }
 
 enum exit_code listing_finish(struct listing *listing, timerd_request request)
 {
-    timerd_answer answer = {0};
 
     cli_may_take_long(listing->cli, "Reading rows", &listing->count);
 
-    enum exit_code code = cli_await(listing->cli, request, &answer);
+    enum exit_code code = cli_await(listing->cli, request, NULL);
 
     if (code == EXIT_OK)
-        return print_with_answer(listing, &answer);
+        return listing_print(listing);
     free_rows(listing);
     return code;
 }

@@ -16,8 +16,8 @@ struct listing {
      * column written "HEADING?=key" is left out when no row has anything in it.
      */
     const char *columns;
-    const char *nothing; /* what a person is told when there are no rows */
-    size_t limit;        /* 0 for none */
+    const char *if_empty; /* what a person is told when there are no rows */
+    size_t limit;         /* 0 for none */
     struct row **rows;
     uint64_t count;
 };

@@ -6,6 +6,9 @@
 
 #define QUIET_AT_FIRST TIMERD_MILLIS(400)
 
+/* Whether the line is on the terminal. A process has one standard error, and so one line. */
+static bool is_shown;
+
 struct progress progress_start(void)
 {
     timerd_ns now = steady_now();
@@ -22,7 +25,7 @@ void progress_show(struct progress *progress, const char *format, ...)
     if (!progress->wanted || now < progress->next)
         return;
     progress->next = now + PROGRESS_REDRAW_EVERY;
-    progress->shown = true;
+    is_shown = true;
     fputc('\r', stderr);
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
@@ -30,9 +33,9 @@ void progress_show(struct progress *progress, const char *format, ...)
     fprintf(stderr, " (%ds)\033[K", (int)((now - progress->started) / TIMERD_SECONDS(1)));
 }
 
-void progress_clear(struct progress *progress)
+void progress_clear(void)
 {
-    if (progress->shown)
+    if (is_shown)
         fputs("\r\033[K", stderr);
-    progress->shown = false;
+    is_shown = false;
 }

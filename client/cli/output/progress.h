@@ -8,7 +8,6 @@
 
 struct progress {
     bool wanted;
-    bool shown;
     timerd_ns started;
     timerd_ns next;
 };
@@ -20,6 +19,6 @@ __attribute__((format(printf, 2, 3))) void progress_show(struct progress *progre
                                                          const char *format, ...);
 
 /* Wipes the line, before anything else is printed. It may be shown again afterwards. */
-void progress_clear(struct progress *progress);
+void progress_clear(void);
 
 #endif

@@ -151,7 +151,7 @@ static enum exit_code print_frames(struct top *top, int64_t count)
             return EXIT_OTHER;
         printed = top->frames;
     }
-    return cli_answer(top->cli, &(timerd_answer){0}, SHOW_NOTHING);
+    return cli_done(top->cli);
 }
 
 static bool is_waiting(const struct top *top)

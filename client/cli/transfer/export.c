@@ -184,7 +184,7 @@ enum exit_code export_run(struct cli *cli, const struct arguments *arguments)
 
     enum exit_code code = write_export(&exporter);
 
-    progress_clear(&exporter.progress);
+    progress_clear();
     entries_free(&exporter.clocks);
     entries_free(&exporter.late_clocks);
     text_free(&exporter.line);

@@ -74,7 +74,7 @@ static enum json_result take_values(struct scan *scan, struct json_stream *strea
         json_decref(item.value);
         progress_show(progress, "read %" PRIu64 " lines", scan->line);
     } while (result <= JSON_GOT_BAD_LINE && !scan->newer_version && faults->count < FAULTS_MAX);
-    progress_clear(progress);
+    progress_clear();
     return result;
 }
 

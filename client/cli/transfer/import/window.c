@@ -127,7 +127,7 @@ enum exit_code window_run(struct cli *cli, struct progress *progress, const char
     /* This fails only once the link is gone for good, and then every request has completed. */
     int last_error = wait_for_answers(cli->td, window, 0);
 
-    progress_clear(progress);
+    progress_clear();
     if (window->status != TIMERD_OK)
         code = explain_refusal(cli, window, source);
     else if (error < 0 || last_error < 0)
