@@ -1,6 +1,6 @@
 # The protocol: its messages, and how they are framed and packed.
 
-noinst_LTLIBRARIES += proto/libproto.la proto/libmessages.la
+noinst_LTLIBRARIES += proto/libproto.la proto/libmessages.la proto/libspec.la
 dist_pkgdata_DATA += proto/timerd.proto
 
 proto_libproto_la_SOURCES = \
@@ -12,7 +12,23 @@ proto_libproto_la_SOURCES = \
 	proto/operation.h \
 	proto/operations.def \
 	proto/target.h
-proto_libproto_la_LIBADD = proto/libmessages.la common/libcommon.la $(PROTOBUF_C_LIBS)
+proto_libproto_la_LIBADD = proto/libmessages.la proto/libspec.la common/libcommon.la $(PROTOBUF_C_LIBS)
+
+# The options of timers, clocks and queues. This part needs no protobuf, so the core can use it.
+proto_libspec_la_SOURCES = \
+	proto/clock_spec.c \
+	proto/clock_spec.def \
+	proto/clock_spec.h \
+	proto/option.c \
+	proto/option.h \
+	proto/queue_spec.def \
+	proto/rows_begin.def \
+	proto/rows_end.def \
+	proto/timer_spec.c \
+	proto/timer_spec.def \
+	proto/timer_spec.h \
+	proto/words.c \
+	proto/words.h
 
 # The generated code is a library of its own so that it is compiled without our warnings.
 generated_messages = proto/timerd.pb-c.c proto/timerd.pb-c.h
