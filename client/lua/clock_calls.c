@@ -1,6 +1,5 @@
 /* Requests about clocks. */
 #include "client/lua/call.h"
-#include "client/lua/words.h"
 
 #define NAME "the clock's name"
 
@@ -10,14 +9,9 @@ struct creation {
 };
 
 static const struct field create_fields[] = {
-    WORD_FIELD(struct creation, lifetime, lifetime_words),
-    FIELD(timerd_clock_options, parent, STRING),
-    FIELD(timerd_clock_options, manual, BOOLEAN),
-    FIELD(timerd_clock_options, fps, COUNT),
-    FIELD(timerd_clock_options, scale, SCALE),
-    FIELD(timerd_clock_options, start, SECONDS),
-    FIELD(timerd_clock_options, max_step, PERIOD),
-    FIELD(timerd_clock_options, freeze, BOOLEAN),
+    WORD_FIELD(struct creation, lifetime, lifetimes),
+#define OPTION(ID, member, field, type, ...) SPEC_FIELD(timerd_clock_options, member, __VA_ARGS__),
+#include "proto/clock_spec.def"
     FIELD(timerd_clock_options, dated, BOOLEAN),
     {0},
 };

@@ -1,7 +1,6 @@
 #include "client/lua/events.h"
 
 #include "client/lua/pump.h"
-#include "client/lua/words.h"
 
 #define HANDLE_RECEIVER NULL
 
@@ -22,7 +21,7 @@ static const struct field answer_fields[] = {
     FIELD(timerd_answer, status, STATUS),
     FIELD(timerd_answer, message, STRING),
     FIELD(timerd_answer, id, COUNT),
-    WORD_FIELD(timerd_answer, state, timer_state_words),
+    WORD_FIELD(timerd_answer, state, timer_states),
     FIELD(timerd_answer, created, BOOLEAN),
     FIELD(timerd_answer, replayed, BOOLEAN),
     FIELD(timerd_answer, in_flight, COUNT),
@@ -70,7 +69,7 @@ RELAY(fire, timerd_fire, data, "on_fire", fire_fields)
 static const struct field timer_end_fields[] = {
     FIELD(timerd_timer_end, name, STRING),
     FIELD(timerd_timer_end, id, COUNT),
-    WORD_FIELD(timerd_timer_end, reason, end_reason_words),
+    WORD_FIELD(timerd_timer_end, reason, end_reasons),
     FIELD(timerd_timer_end, own, BOOLEAN),
     {0},
 };
@@ -103,7 +102,7 @@ static const struct field task_end_fields[] = {
     FIELD(timerd_task_end, queue, STRING),
     FIELD(timerd_task_end, result, BYTES),
     FIELD(timerd_task_end, reason, STRING),
-    WORD_FIELD(timerd_task_end, outcome, outcome_words),
+    WORD_FIELD(timerd_task_end, outcome, outcomes),
     FIELD(timerd_task_end, also_pushed, BOOLEAN),
     {0},
 };
@@ -116,7 +115,7 @@ RELAY(drained, char, data, "on_drained", NULL)
 static const struct field happening_fields[] = {
     FIELD(timerd_happening, date, SECONDS),
     FIELD(timerd_happening, age, SECONDS),
-    WORD_FIELD(timerd_happening, thing, thing_words),
+    WORD_FIELD(timerd_happening, thing, things),
     FIELD(timerd_happening, ephemeral, BOOLEAN),
     FIELD(timerd_happening, name, STRING),
     FIELD(timerd_happening, id, COUNT),
@@ -143,13 +142,13 @@ void relay_overrun(timerd *td, uint64_t lost, void *data)
 static const struct field timer_row_fields[] = {
     FIELD(timerd_timer_row, name, STRING),
     FIELD(timerd_timer_row, id, COUNT),
-    WORD_FIELD(timerd_timer_row, state, timer_state_words),
-    WORD_FIELD(timerd_timer_row, paused_by, paused_by_words),
+    WORD_FIELD(timerd_timer_row, state, timer_states),
+    WORD_FIELD(timerd_timer_row, paused_by, pausers),
     FIELD(timerd_timer_row, clock, STRING),
     FIELD(timerd_timer_row, queue, STRING),
     FIELD(timerd_timer_row, client, STRING),
-    WORD_FIELD(timerd_timer_row, unit, unit_words),
-    WORD_FIELD(timerd_timer_row, missed, missed_words),
+    WORD_FIELD(timerd_timer_row, unit, units),
+    WORD_FIELD(timerd_timer_row, missed, missed_rules),
     FIELD(timerd_timer_row, left, SECONDS),
     FIELD(timerd_timer_row, left_frames, INTEGER),
     FIELD(timerd_timer_row, every, SECONDS),
@@ -164,18 +163,27 @@ static const struct field timer_row_fields[] = {
     FIELD(timerd_timer_row, due, SECONDS),
     FIELD(timerd_timer_row, cron, STRING),
     FIELD(timerd_timer_row, tz, STRING),
+#define EXTRA(ID, member, field, type, ...) SPEC_FIELD(timerd_timer_row, member, __VA_ARGS__),
+#include "proto/timer_spec.def"
     {0},
 };
 RELAY(timer_row, timerd_timer_row, data, "on_row", timer_row_fields)
 
 static const struct field clock_row_fields[] = {
-    FIELD(timerd_clock_row, name, STRING),      FIELD(timerd_clock_row, parent, STRING),
-    FIELD(timerd_clock_row, client, STRING),    FIELD(timerd_clock_row, now, SECONDS),
-    FIELD(timerd_clock_row, frame, INTEGER),    FIELD(timerd_clock_row, scale, SCALE),
-    FIELD(timerd_clock_row, max_step, SECONDS), FIELD(timerd_clock_row, fps, COUNT),
-    FIELD(timerd_clock_row, manual, BOOLEAN),   FIELD(timerd_clock_row, paused, BOOLEAN),
-    FIELD(timerd_clock_row, stopped, BOOLEAN),  FIELD(timerd_clock_row, dated, BOOLEAN),
-    FIELD(timerd_clock_row, freeze, BOOLEAN),   {0},
+    FIELD(timerd_clock_row, name, STRING),
+    FIELD(timerd_clock_row, client, STRING),
+    FIELD(timerd_clock_row, now, SECONDS),
+    FIELD(timerd_clock_row, frame, INTEGER),
+    FIELD(timerd_clock_row, parent, STRING),
+    FIELD(timerd_clock_row, manual, BOOLEAN),
+    FIELD(timerd_clock_row, scale, SCALE),
+    FIELD(timerd_clock_row, freeze, BOOLEAN),
+    FIELD(timerd_clock_row, paused, BOOLEAN),
+    FIELD(timerd_clock_row, stopped, BOOLEAN),
+    FIELD(timerd_clock_row, dated, BOOLEAN),
+#define EXTRA(ID, member, field, type, ...) SPEC_FIELD(timerd_clock_row, member, __VA_ARGS__),
+#include "proto/clock_spec.def"
+    {0},
 };
 RELAY(clock_row, timerd_clock_row, data, "on_row", clock_row_fields)
 
@@ -194,13 +202,8 @@ static const struct field queue_row_fields[] = {
     FIELD(timerd_queue_row, dead, COUNT),
     FIELD(timerd_queue_row, paused, BOOLEAN),
     FIELD(timerd_queue_row, blocked, BOOLEAN),
-    WORD_FIELD(timerd_queue_row, on_dead, on_dead_words),
-    FIELD(timerd_queue_row, concurrency, INTEGER),
-    FIELD(timerd_queue_row, lease, SECONDS),
-    FIELD(timerd_queue_row, attempts, LIMIT),
-    FIELD(timerd_queue_row, backoff, SECONDS),
-    FIELD(timerd_queue_row, backoff_max, SECONDS),
-    FIELD(timerd_queue_row, lease_clock, STRING),
+#define OPTION(ID, member, field, type, ...) SPEC_FIELD(timerd_queue_row, member, __VA_ARGS__),
+#include "proto/queue_spec.def"
     {0},
 };
 RELAY(queue_row, timerd_queue_row, data, "on_row", queue_row_fields)
@@ -208,8 +211,8 @@ RELAY(queue_row, timerd_queue_row, data, "on_row", queue_row_fields)
 static const struct field task_row_fields[] = {
     FIELD(timerd_task_row, id, COUNT),
     FIELD(timerd_task_row, queue, STRING),
-    WORD_FIELD(timerd_task_row, state, task_state_words),
-    WORD_FIELD(timerd_task_row, kind, task_kind_words),
+    WORD_FIELD(timerd_task_row, state, task_states),
+    WORD_FIELD(timerd_task_row, kind, task_kinds),
     FIELD(timerd_task_row, attempt, COUNT),
     FIELD(timerd_task_row, priority, INTEGER),
     FIELD(timerd_task_row, payload, BYTES),
@@ -223,7 +226,7 @@ static const struct field task_row_fields[] = {
 RELAY(task_row, timerd_task_row, data, "on_row", task_row_fields)
 
 static const struct field cause_row_fields[] = {
-    WORD_FIELD(timerd_cause_row, thing, thing_words),
+    WORD_FIELD(timerd_cause_row, thing, things),
     FIELD(timerd_cause_row, name, STRING),
     FIELD(timerd_cause_row, id, COUNT),
     FIELD(timerd_cause_row, client, STRING),

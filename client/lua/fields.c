@@ -88,30 +88,48 @@ void push_seconds(lua_State *L, timerd_ns time)
 
 /* ---- Options */
 
-static void add_to_list(luaL_Buffer *list, const char *word, bool *first)
+static enum field_kind kind_by_spec(const struct option_spec *spec, size_t size)
 {
-    luaL_addstring(list, *first ? "" : ", ");
-    luaL_addstring(list, word);
-    *first = false;
+    switch (spec->type) {
+    case VALUE_FLAG:
+    case VALUE_WORD:
+        return size == sizeof(bool) ? FIELD_BOOLEAN : FIELD_WORD;
+    case VALUE_INTEGER:
+        if (spec->least > 0)
+            return FIELD_COUNT;
+        return size == sizeof(int64_t) ? FIELD_EXACT_INTEGER : FIELD_INTEGER;
+    case VALUE_LIMIT:
+        return FIELD_LIMIT;
+    case VALUE_SCALE:
+        return FIELD_SCALE;
+    default:
+        if (spec->type < VALUE_PAYLOAD)
+            return FIELD_STRING;
+        return spec->least > 0 ? FIELD_PERIOD : FIELD_SECONDS;
+    }
 }
 
-static int64_t read_word(lua_State *L, int index, const char *what, const struct words *words)
+/* Returns the field as it is, or for FIELD_BY_SPEC fills in `plain` with the kind that is meant. */
+static const struct field *resolve(const struct field *field, struct field *plain)
+{
+    const struct option_spec *spec = field->detail;
+
+    if (field->kind != FIELD_BY_SPEC)
+        return field;
+    *plain = (struct field){field->key, kind_by_spec(spec, field->size), field->offset, field->size,
+                            spec->words};
+    return plain;
+}
+
+static int64_t read_word(lua_State *L, int index, const char *what, const char *const *words)
 {
     const char *word = read_string(L, index, what);
-    luaL_Buffer known;
-    bool first = true;
+    int value = word_find(words, word);
+    char known[WORDS_LISTED_SIZE];
 
-    for (size_t i = 0; i < words->count; i++) {
-        if (words->names[i] && strcmp(words->names[i], word) == 0)
-            return (int64_t)i;
-    }
-    luaL_buffinit(L, &known);
-    for (size_t i = 0; i < words->count; i++) {
-        if (words->names[i])
-            add_to_list(&known, words->names[i], &first);
-    }
-    luaL_pushresult(&known);
-    errors_raise(L, "%s cannot be '%s' (known: %s)", what, word, lua_tostring(L, -1));
+    if (value < 0)
+        errors_raise(L, "%s cannot be '%s' (known: %s)", what, word, words_listed(words, known));
+    return value;
 }
 
 /* For the kinds that are kept as an integer. */
@@ -187,13 +205,15 @@ static bool is_known(const struct form *forms, const char *key)
 
 static _Noreturn void refuse_key(lua_State *L, const struct form *forms, const char *key)
 {
+    const char *gap = "";
     luaL_Buffer known;
-    bool first = true;
 
     luaL_buffinit(L, &known);
     for (; forms->fields; forms++) {
-        for (const struct field *field = forms->fields; field->key; field++)
-            add_to_list(&known, field->key, &first);
+        for (const struct field *field = forms->fields; field->key; field++, gap = ", ") {
+            luaL_addstring(&known, gap);
+            luaL_addstring(&known, field->key);
+        }
     }
     luaL_pushresult(&known);
     errors_raise(L, "unknown option '%s' (known: %s)", key, lua_tostring(L, -1));
@@ -201,6 +221,8 @@ static _Noreturn void refuse_key(lua_State *L, const struct form *forms, const c
 
 void fields_read(lua_State *L, int index, const struct form *forms)
 {
+    struct field plain;
+
     if (lua_isnoneornil(L, index))
         return;
     expect(L, index, "the options", LUA_TTABLE);
@@ -217,17 +239,20 @@ void fields_read(lua_State *L, int index, const struct form *forms)
             if (lua_getfield(L, index, field->key) == LUA_TNIL)
                 lua_pop(L, 1);
             else
-                read_option(L, lua_gettop(L), field, (char *)forms->target + field->offset);
+                read_option(L, lua_gettop(L), resolve(field, &plain),
+                            (char *)forms->target + field->offset);
         }
     }
 }
 
 /* ---- Events */
 
-static void push_word(lua_State *L, const struct words *words, uint32_t value)
+static void push_word(lua_State *L, const char *const *words, uint32_t value)
 {
-    /* A newer library may have more values than this module has words. */
-    lua_pushstring(L, value < words->count ? words->names[value] : "unknown");
+    const char *word = word_at(words, value);
+
+    /* A newer library may have more values than this module has words. "None" becomes nil. */
+    lua_pushstring(L, !word ? "unknown" : *word ? word : NULL);
 }
 
 static void push_integer(lua_State *L, const struct field *field, const void *place)
@@ -279,6 +304,7 @@ static void push_field(lua_State *L, const struct field *field, const void *plac
 
 void fields_push(lua_State *L, const struct field *fields, const void *source)
 {
+    struct field plain;
     int count = 0;
 
     if (!source) {
@@ -289,7 +315,7 @@ void fields_push(lua_State *L, const struct field *fields, const void *source)
         count++;
     lua_createtable(L, 0, count);
     for (const struct field *field = fields; field->key; field++) {
-        push_field(L, field, (const char *)source + field->offset);
+        push_field(L, resolve(field, &plain), (const char *)source + field->offset);
         lua_setfield(L, -2, field->key);
     }
 }

@@ -5,6 +5,8 @@
 #include <lauxlib.h>
 #include <timerd.h>
 
+#include "proto/option.h"
+
 /* The kinds also say which values an option takes, and how it is told from one that is absent. */
 enum field_kind {
     FIELD_BOOLEAN,
@@ -21,18 +23,9 @@ enum field_kind {
     FIELD_PERIOD,        /* seconds, above 0 */
     FIELD_SCALE,         /* a double; 0 is TIMERD_ZERO */
     FIELD_FUNCTION,      /* in options only: checked here, and kept by the Lua side */
+    FIELD_BY_SPEC, /* a row of timer_spec.def or its kin: its type and range choose one of the kinds
+                      above */
 };
-
-/* The names of an enum's values, by value. */
-struct words {
-    const char *const *names;
-    size_t count;
-};
-
-#define WORDS(...)                                                                                 \
-    {                                                                                              \
-        (const char *const[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *) \
-    }
 
 /* A list of these ends with one that has no key. */
 struct field {
@@ -40,7 +33,7 @@ struct field {
     enum field_kind kind;
     size_t offset;
     size_t size;
-    const void *detail; /* the words of FIELD_WORD, or the fields of FIELD_TABLE */
+    const void *detail; /* the words of FIELD_WORD, the fields of FIELD_TABLE, or the spec */
 };
 
 #define FIELD_AS(key, type, member, KIND, detail)                                                  \
@@ -48,7 +41,9 @@ struct field {
         key, FIELD_##KIND, offsetof(type, member), sizeof(__typeof__(((type *)0)->member)), detail \
     }
 #define FIELD(type, member, KIND) FIELD_AS(#member, type, member, KIND, NULL)
-#define WORD_FIELD(type, member, words) FIELD_AS(#member, type, member, WORD, &(words))
+#define WORD_FIELD(type, member, words) FIELD_AS(#member, type, member, WORD, words)
+#define SPEC_FIELD(type, member, ...)                                                              \
+    FIELD_AS(#member, type, member, BY_SPEC, SPEC_OF(member, __VA_ARGS__))
 #define FUNCTION_FIELD(name)                                                                       \
     {                                                                                              \
         .key = #name, .kind = FIELD_FUNCTION                                                       \

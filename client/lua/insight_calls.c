@@ -1,7 +1,6 @@
 /* Watches and listings. */
 #include "client/lua/call.h"
 #include "client/lua/events.h"
-#include "client/lua/words.h"
 
 typedef timerd_request watch_fn(timerd *td, const char *name, const timerd_watch_options *options);
 
@@ -75,7 +74,7 @@ static const struct field list_timers_fields[] = {
     FIELD(timerd_list_options, client, STRING),
     FIELD(timerd_list_options, clock, STRING),
     FIELD(timerd_list_options, queue, STRING),
-    WORD_FIELD(timerd_list_options, state, timer_state_words),
+    WORD_FIELD(timerd_list_options, state, timer_states),
     FIELD(timerd_list_options, limit, COUNT),
     FIELD(timerd_list_options, due_within, SECONDS),
     {0},

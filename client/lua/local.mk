@@ -18,8 +18,7 @@ lua_core_sources = \
 	client/lua/pump.h \
 	client/lua/queue_calls.c \
 	client/lua/timer_calls.c \
-	client/lua/words.c \
-	client/lua/words.h
+	proto/words.c
 
 lua_parts = \
 	client/lua/timerd/arguments.lua \

@@ -1,14 +1,13 @@
 /* Requests about queues and tasks. */
 #include "client/lua/call.h"
 #include "client/lua/events.h"
-#include "client/lua/words.h"
 
 #define NAME "the queue's name"
 
 static const struct field push_fields[] = {
     FIELD_AS("payload", timerd_push_options, bytes, BYTES, NULL),
     FIELD(timerd_push_options, priority, INTEGER),
-    WORD_FIELD(timerd_push_options, kind, task_kind_words),
+    WORD_FIELD(timerd_push_options, kind, task_kinds),
     FIELD(timerd_push_options, sleep, SECONDS),
     FIELD(timerd_push_options, clock, STRING),
     FIELD(timerd_push_options, ephemeral, BOOLEAN),
@@ -55,14 +54,11 @@ static int call_serve(lua_State *L)
 }
 
 static const struct field queue_set_fields[] = {
-    FIELD(timerd_queue_options, concurrency, COUNT),
-    FIELD(timerd_queue_options, lease, PERIOD),
-    FIELD(timerd_queue_options, attempts, LIMIT),
-    FIELD(timerd_queue_options, backoff, SECONDS),
-    FIELD(timerd_queue_options, backoff_max, SECONDS),
-    WORD_FIELD(timerd_queue_options, on_dead, on_dead_words),
+#define NUMBER(ID, member, field, type, ...) SPEC_FIELD(timerd_queue_options, member, __VA_ARGS__),
+#include "proto/queue_spec.def"
     FIELD(timerd_queue_options, reset, BOOLEAN),
-    FIELD(timerd_queue_options, lease_clock, STRING),
+#define TEXT(ID, member, field, type, ...) SPEC_FIELD(timerd_queue_options, member, __VA_ARGS__),
+#include "proto/queue_spec.def"
     {0},
 };
 NAMED_CALL(queue_set, NAME, timerd_queue_options, queue_set_fields)

@@ -1,28 +1,20 @@
 /* Requests about timers. */
 #include "client/lua/call.h"
 #include "client/lua/events.h"
-#include "client/lua/words.h"
 
 #define NAME "the timer's name"
 
-/* `in` is a keyword of Lua. */
+/* The amounts and the payload have members of their own. `in` is a keyword of Lua, so it is
+ * `after`. */
 static const struct field set_fields[] = {
     FIELD_AS("after", timerd_timer_options, in, SECONDS, NULL),
     FIELD(timerd_timer_options, every, PERIOD),
     FIELD_AS("after_frames", timerd_timer_options, in_frames, EXACT_INTEGER, NULL),
     FIELD(timerd_timer_options, every_frames, COUNT),
-    FIELD(timerd_timer_options, at, SECONDS),
-    FIELD(timerd_timer_options, cron, STRING),
-    FIELD(timerd_timer_options, tz, STRING),
-    FIELD(timerd_timer_options, clock, STRING),
-    FIELD(timerd_timer_options, count, COUNT),
-    FIELD(timerd_timer_options, priority, INTEGER),
-    WORD_FIELD(timerd_timer_options, missed, missed_words),
-    FIELD(timerd_timer_options, grace, SECONDS),
-    WORD_FIELD(timerd_timer_options, if_exists, if_exists_words),
-    FIELD(timerd_timer_options, if_id, COUNT),
-    FIELD(timerd_timer_options, paused, BOOLEAN),
-    FIELD(timerd_timer_options, queue, STRING),
+#define OPTION(ID, member, field, type, ...) SPEC_FIELD(timerd_timer_options, member, __VA_ARGS__),
+#define AMOUNT(...)
+#define PAYLOAD(...)
+#include "proto/timer_spec.def"
     FIELD_AS("payload", timerd_timer_options, bytes, BYTES, NULL),
     FUNCTION_FIELD(on_fire),
     FUNCTION_FIELD(on_end),
@@ -48,7 +40,7 @@ static int call_set(lua_State *L)
 
 static const struct field cancel_fields[] = {
     FIELD(timerd_cancel_options, client, STRING),
-    WORD_FIELD(timerd_cancel_options, lifetime, lifetime_words),
+    WORD_FIELD(timerd_cancel_options, lifetime, lifetimes),
     FIELD(timerd_cancel_options, if_id, COUNT),
     FIELD(timerd_cancel_options, keep_fired, BOOLEAN),
     FIELD(timerd_cancel_options, dry_run, BOOLEAN),
@@ -60,7 +52,7 @@ NAMED_CALL(cancel, NAME, timerd_cancel_options, cancel_fields)
 
 static const struct field pause_fields[] = {
     FIELD(timerd_pause_options, client, STRING),
-    WORD_FIELD(timerd_pause_options, lifetime, lifetime_words),
+    WORD_FIELD(timerd_pause_options, lifetime, lifetimes),
     FIELD(timerd_pause_options, min_priority, EXACT_INTEGER),
     {0},
 };
@@ -68,7 +60,7 @@ NAMED_CALL(pause, NAME, timerd_pause_options, pause_fields)
 
 static const struct field resume_fields[] = {
     FIELD(timerd_pause_options, client, STRING),
-    WORD_FIELD(timerd_pause_options, lifetime, lifetime_words),
+    WORD_FIELD(timerd_pause_options, lifetime, lifetimes),
     {0},
 };
 NAMED_CALL(resume, NAME, timerd_pause_options, resume_fields)

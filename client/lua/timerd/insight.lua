@@ -86,6 +86,7 @@ local function trim_timer_row(row)
     row.left = row.unit ~= "ticks" and row.left or nil
     row.left_frames = row.unit ~= "time" and row.left_frames or nil
     row.due, row.has_due = row.has_due and row.due or nil, nil
+    row.grace = row.missed == "skip" and row.grace or nil
 end
 
 ---@param self timerd.Handle
