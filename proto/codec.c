@@ -1,5 +1,7 @@
 #include "proto/codec.h"
 
+#include "proto/timerd.pb-c.h"
+
 enum {
     VARINT_BYTES_MAX = 10,
     FIELD_BYTES_MAX = 2 * VARINT_BYTES_MAX, /* a key, and a number or a length */
@@ -136,8 +138,10 @@ static uint8_t *put_message(uint8_t *out, const uint8_t *end, uint32_t id,
     return length + prefix_size + size;
 }
 
-static inline uint8_t *put_field(uint8_t *out, const uint8_t *end,
-                                 const ProtobufCFieldDescriptor *field, const void *member)
+/* The compiler would not inline it for two callers, and a call for each field is slow. */
+__attribute__((always_inline)) static inline uint8_t *
+put_field(uint8_t *out, const uint8_t *end, const ProtobufCFieldDescriptor *field,
+          const void *member)
 {
     const ProtobufCBinaryData *binary = member;
 
@@ -169,8 +173,10 @@ static inline uint8_t *put_field(uint8_t *out, const uint8_t *end,
     }
 }
 
-static uint8_t *put_all_values(uint8_t *out, const uint8_t *end, const ProtobufCMessage *message,
-                               const ProtobufCFieldDescriptor *field)
+/* Few fields are repeated, so this is kept out of the loop in codec_pack(). */
+__attribute__((noinline)) static uint8_t *put_all_values(uint8_t *out, const uint8_t *end,
+                                                         const ProtobufCMessage *message,
+                                                         const ProtobufCFieldDescriptor *field)
 {
     size_t count = codec_count(message, field);
 
@@ -180,16 +186,38 @@ static uint8_t *put_all_values(uint8_t *out, const uint8_t *end, const ProtobufC
     return out;
 }
 
+/*
+ * The end of the run of a oneof's members that starts at `first`. A oneof may have several runs,
+ * with other fields numbered between them. Request and Reply have one long run each, as
+ * test_codec.c makes sure, and its end is found sooner from the message's `last` field.
+ */
+static inline const ProtobufCFieldDescriptor *end_of_run(const ProtobufCMessageDescriptor *type,
+                                                         const ProtobufCFieldDescriptor *first,
+                                                         const ProtobufCFieldDescriptor *last)
+{
+    const ProtobufCFieldDescriptor *next = first + 1;
+
+    if (type == &timerd__request__descriptor || type == &timerd__reply__descriptor) {
+        while (last[-1].quantifier_offset != first->quantifier_offset)
+            last--;
+        return last;
+    }
+    while (next != last && next->quantifier_offset == first->quantifier_offset)
+        next++;
+    return next;
+}
+
 uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t *end)
 {
-    const ProtobufCFieldDescriptor *next = message->descriptor->fields;
+    const ProtobufCMessageDescriptor *type = message->descriptor;
+    const ProtobufCFieldDescriptor *next = type->fields;
     /* A message without fields has no array of them. */
-    const ProtobufCFieldDescriptor *last = next ? next + message->descriptor->n_fields : NULL;
+    const ProtobufCFieldDescriptor *last = next ? next + type->n_fields : NULL;
 
     while (next != last) {
         const ProtobufCFieldDescriptor *field = next++;
 
-        if (field->label != PROTOBUF_C_LABEL_OPTIONAL) {
+        if (__builtin_expect(field->label != PROTOBUF_C_LABEL_OPTIONAL, false)) {
             if (!(out = put_all_values(out, end, message, field)))
                 return NULL;
             continue;
@@ -200,14 +228,12 @@ uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t
         if (presence == 0)
             continue;
         if (is_oneof(field)) {
-            /* Takes a whole run of the oneof's members at once. There may be other runs. */
             const ProtobufCFieldDescriptor *first = field;
 
-            while (next != last && next->quantifier_offset == first->quantifier_offset)
-                next++;
-            field = find_field(message->descriptor, presence);
+            next = end_of_run(type, first, last);
+            field = find_field(type, presence);
             if (!field || field < first || field >= next)
-                continue;
+                continue; /* the member that is set is in another run */
         }
         if (!(out = put_field(out, end, field, (const char *)message + field->offset)))
             return NULL;

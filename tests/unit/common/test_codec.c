@@ -153,6 +153,26 @@ START_TEST(on_oneofs_that_are_not_numbered_in_one_run)
 }
 END_TEST
 
+static int count_runs(const ProtobufCMessageDescriptor *type)
+{
+    int runs = 0;
+
+    for (const ProtobufCFieldDescriptor *field = type->fields;
+         field < type->fields + type->n_fields; field++)
+        runs += (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) &&
+                (field == type->fields || field[-1].quantifier_offset != field->quantifier_offset);
+    return runs;
+}
+
+/* If this fails, give the new field another number, or take the short cut out of end_of_run(). */
+START_TEST(request_and_reply_number_their_oneofs_in_one_run)
+{
+    ck_assert_int_eq(count_runs(&timerd__request__descriptor), 1);
+    ck_assert_int_eq(count_runs(&timerd__reply__descriptor), 1);
+    ck_assert_int_eq(count_runs(&sample__sample__descriptor), 5);
+}
+END_TEST
+
 /* The daemon looks for what it does not know only in the requests that the codec gives up on. */
 START_TEST(it_gives_up_on_an_unknown_value_or_field_at_any_depth)
 {
@@ -169,6 +189,7 @@ END_TEST
 Suite *test_suite(void)
 {
     return SUITE("codec", on_random_messages, on_damaged_messages, on_repeated_fields,
+                 request_and_reply_number_their_oneofs_in_one_run,
                  on_oneofs_that_are_not_numbered_in_one_run,
                  it_gives_up_on_an_unknown_value_or_field_at_any_depth);
 }
