@@ -153,6 +153,7 @@ void *pool_allocate(struct pool *pool, size_t size)
         slab->untouched += slab->size;
     }
     slab->used++;
+    pool->allocated_bytes += slab->size;
     if (!slab->released && slab->untouched + slab->size > SLAB_BYTES)
         unlink_slab(slab);
     return memory;
@@ -193,6 +194,7 @@ void pool_release(void *memory)
 
     *(void **)memory = slab->released;
     slab->released = memory;
+    pool->allocated_bytes -= slab->size;
     if (!slab->link)
         link_slab(slab);
     if (--slab->used > 0)

@@ -15,6 +15,7 @@ enum {
 
 struct pool {
     struct slab *partial[POOL_BYTES_MAX / POOL_STEP]; /* by size: those with room */
+    size_t allocated_bytes;                           /* of the things that are in use */
     struct region *regions;
     struct empty_slab *spare; /* empty ones */
     size_t spare_count;

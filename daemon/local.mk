@@ -37,3 +37,7 @@ daemon_timerd_SOURCES = \
 	daemon/offline/offline.h \
 	daemon/offline/salvage.c
 daemon_timerd_LDADD = $(DAEMON_LIBS)
+# These go through daemon/io/memory_meter.c, which counts them.
+daemon_timerd_LDFLAGS = $(AM_LDFLAGS) \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
+	-Wl,--wrap=strdup,--wrap=strndup,--wrap=free

@@ -48,8 +48,7 @@ void client_init(struct client *client, struct space *space)
 
 struct client *client_join(struct space *space, struct bytes name, void *context)
 {
-    struct client *client =
-        headroom_allocate(&space->core->headroom, DEMAND_TRAFFIC, sizeof *client);
+    struct client *client = malloc(sizeof *client);
 
     if (!client)
         return NULL;

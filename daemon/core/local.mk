@@ -6,10 +6,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/client.c \
 	daemon/core/client.h \
 	daemon/core/event.h \
-	daemon/core/headroom.c \
-	daemon/core/headroom.h \
 	daemon/core/job.c \
 	daemon/core/job.h \
+	daemon/core/memory_budget.h \
 	daemon/core/prefetch.c \
 	daemon/core/prefetch.h \
 	daemon/core/quota.c \

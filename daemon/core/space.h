@@ -18,9 +18,9 @@
 #include "daemon/core/client.h"
 #include "daemon/core/durable/change.h"
 #include "daemon/core/event.h"
-#include "daemon/core/headroom.h"
 #include "daemon/core/inspect/counters.h"
 #include "daemon/core/inspect/watch.h"
+#include "daemon/core/memory_budget.h"
 #include "daemon/core/quota.h"
 #include "daemon/core/sched/heap.h"
 #include "daemon/core/timer/cron_cache.h"
@@ -43,7 +43,7 @@ struct core {
     struct pool *pool;     /* for what there may be millions of; may be NULL */
     uint64_t next_id;      /* for everything that has an id, and for fences */
     uint64_t forgotten_id; /* taken when a reply cache last expired */
-    struct headroom headroom;
+    struct memory_budget memory;
     int job_steps; /* 0, or a smaller slice for jobs, so that a test need not be large */
     struct cron_cache cron_cache;
     struct history *history; /* may be NULL */

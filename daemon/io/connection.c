@@ -132,11 +132,10 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     (void)what;
     buffer_trim(&session->input, 4 * connection->read_size);
 
-    uint8_t *room;
+    uint8_t *room = buffer_reserve(&session->input, connection->read_size);
 
-    while (!(room = buffer_reserve(&session->input, connection->read_size)) &&
-           session_find_memory(session))
-        continue;
+    if (!room)
+        session_drop(session, NO_MEMORY_MESSAGE);
 
     ssize_t size = room ? recv(fd, room, connection->read_size, 0) : 0;
 
@@ -234,10 +233,9 @@ void connections_add(struct connections *connections, int fd)
         return;
     }
 
-    struct headroom *headroom = &connections->service->core.headroom;
     size_t group_count = count_groups(connections, fd);
-    struct connection *connection = headroom_allocate(
-        headroom, DEMAND_TRAFFIC, sizeof *connection + group_count * sizeof *connection->groups);
+    struct connection *connection =
+        malloc(sizeof *connection + group_count * sizeof *connection->groups);
 
     if (!connection) {
         close(fd);
@@ -251,12 +249,8 @@ void connections_add(struct connections *connections, int fd)
     connection->all = connections;
     connection->fd = fd;
     connection->read_size = READ_BYTES_MIN;
-    while (!start_reading(connection)) {
-        if (!headroom_draw(headroom, DEMAND_TRAFFIC)) {
-            free_connection(connection);
-            return;
-        }
-    }
+    if (!start_reading(connection))
+        free_connection(connection);
 }
 
 void connections_flush(struct connections *connections)

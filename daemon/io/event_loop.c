@@ -8,17 +8,12 @@
 #include "daemon/config/config_file.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/io/listener.h"
+#include "daemon/io/memory_meter.h"
 #include "daemon/io/metrics_http.h"
 #include "daemon/io/store_driver.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
 #include "daemon/service/log.h"
-#include "daemon/service/low_memory.h"
-
-enum {
-    /* So that one piece of it holds any client's buffer, and the store's share two full batches. */
-    HEADROOM_BYTES = 64 << 20
-};
 
 struct server {
     const struct event_loop_options *options;
@@ -100,18 +95,26 @@ static bool run_loop(struct server *server)
     return store_driver_finish(&server->store);
 }
 
-/* After the store, whose replay is not history. */
-static bool open_insight(struct server *server, const struct event_loop_options *options)
+/* Loads the store, if there is one, and then starts the history and the memory budget. */
+static bool load(struct server *server, const struct event_loop_options *options)
 {
-    struct service *service = &server->service;
+    /* The history has a setting of its own, so it is allocated before the meter starts. */
+    struct history *history =
+        options->history_bytes > 0 ? history_new(options->history_bytes) : NULL;
 
-    if (options->history_bytes > 0 &&
-        !(service->core.history = history_new(options->history_bytes))) {
+    if (options->history_bytes > 0 && !history) {
         log_error("there is not enough memory for that much history");
         return false;
     }
-    return !options->metrics_address ||
-           (server->metrics = metrics_http_open(server->base, service, options->metrics_address));
+
+    const struct memory_meter *meter = memory_meter_start();
+    bool loaded = !options->store || store_driver_open(&server->store, server->base, options->store,
+                                                       options->socket_path);
+
+    /* A replay is not history, and no budget may keep a store from loading. */
+    server->service.core.history = history;
+    low_memory_start(&server->service, meter);
+    return loaded;
 }
 
 /* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
@@ -121,16 +124,14 @@ static bool serve(struct server *server, const struct event_loop_options *option
     systemd_notify_starting();
 
     struct listener *listener = listener_open(options->socket_path, &server->connections);
-    bool served = listener &&
-                  (!options->store || store_driver_open(&server->store, server->base,
-                                                        options->store, options->socket_path)) &&
-                  open_insight(server, options);
+    bool served = listener && load(server, options) &&
+                  (!options->metrics_address ||
+                   (server->metrics = metrics_http_open(server->base, &server->service,
+                                                        options->metrics_address)));
 
     if (served && !options->store)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
-        /* After loading, which may need all that there is. */
-        shortage_prepare(&server->service, HEADROOM_BYTES);
         log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
         served = systemd_notify_ready(server->base, &server->service) && run_loop(server);
     }

@@ -5,6 +5,8 @@ noinst_LTLIBRARIES += daemon/libio.la
 daemon_libio_la_SOURCES = \
 	daemon/io/activation.c \
 	daemon/io/activation.h \
+	daemon/io/cgroup.c \
+	daemon/io/cgroup.h \
 	daemon/io/connection.c \
 	daemon/io/connection.h \
 	daemon/io/environment.h \
@@ -12,6 +14,8 @@ daemon_libio_la_SOURCES = \
 	daemon/io/event_loop.h \
 	daemon/io/listener.c \
 	daemon/io/listener.h \
+	daemon/io/memory_meter.c \
+	daemon/io/memory_meter.h \
 	daemon/io/metrics_http.c \
 	daemon/io/metrics_http.h \
 	daemon/io/node_identity.c \

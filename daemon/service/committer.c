@@ -318,8 +318,7 @@ static bool gather(struct service *service, struct moment now)
         fleet_renew_all(service);
     list_for_each(space_host, &committer->dirty, struct space_host, dirty_link)
         count++;
-    commit->batches = headroom_allocate(&service->core.headroom, DEMAND_STORE,
-                                        (count + 1) * sizeof *commit->batches);
+    commit->batches = malloc((count + 1) * sizeof *commit->batches);
     committer->no_memory = !commit->batches;
     if (committer->no_memory) {
         committer->retry_ns = now.real_ns + RETRY_NS;
@@ -452,9 +451,7 @@ void committer_note_outcome(struct service *service, struct commit *commit)
     committer->state = commit->outcome == COMMIT_DONE ? COMMIT_NONE : COMMIT_TO_REPEAT;
     committer->no_memory = commit->outcome == COMMIT_NO_MEMORY;
     if (committer->no_memory) {
-        bool freed = headroom_draw(&service->core.headroom, DEMAND_STORE);
-
-        committer->retry_ns = service_now(service).real_ns + (freed ? 0 : RETRY_NS);
+        committer->retry_ns = service_now(service).real_ns + RETRY_NS;
         return;
     }
     note_room(service, commit);

@@ -1,78 +1,148 @@
 #include "daemon/service/low_memory.h"
 
+#include <inttypes.h>
+
 #include "daemon/service/log.h"
+#include "daemon/service/session.h"
 
 #define WARNING_INTERVAL_NS (60 * NS_PER_SECOND)
 
-/* Less than they take, so that no more is thought free than is. */
 enum {
-    OBJECT_BYTES = 128
+    BUDGET_MIN = 1 << 20,
+    /* Measuring the footprint is a system call, so most turns go without. */
+    UNMEASURED_TURNS_MAX = 64,
+    /* A client whose buffers are smaller than this is never dropped for them. */
+    SMALL_BUFFERS_BYTES = 16 << 10,
 };
 
-/* What a client restores after a reconnect had been accepted before. */
-static const enum demand demands[] = {[MEMORY_PASSES] = DEMAND_TRAFFIC,
-                                      [MEMORY_KEEPS] = DEMAND_TRAFFIC,
-                                      [MEMORY_RESTORES] = DEMAND_UPKEEP,
-                                      [MEMORY_GROWS] = DEMAND_GROWTH};
-
-/* A refused request has changed nothing, so it can be tried again. */
-void shortage_apply(struct call *call)
+static uint64_t excess(uint64_t amount, uint64_t allowed)
 {
-    struct headroom *headroom = &call->session->service->core.headroom;
-    enum memory_class memory = operation_memory_class(call->request);
-    enum demand demand = demands[memory];
-
-    if (!headroom_allows(headroom, demand) && memory != MEMORY_PASSES) {
-        (void)REFUSE_NO_MEMORY(call->result);
-        return;
-    }
-    do
-        call->handler->apply(call);
-    while (headroom_retry(headroom, demand, call->result));
+    return amount > allowed ? amount - allowed : 0;
 }
 
-static uint64_t estimate_load(const struct service *service)
+static uint64_t least(uint64_t a, uint64_t b)
 {
-    uint64_t load = 0;
+    return a < b ? a : b;
+}
 
-    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-        const struct space *space = space_host->space;
+/*
+ * The default is half of what is available. Of the other half, the purposes above MEMORY_FOR_GROWTH
+ * may take half and holes in the heap a quarter. The rest is for what a single turn can add.
+ */
+void low_memory_configure(struct service *service)
+{
+    const struct memory_meter *meter = service->low_memory.meter;
+    struct memory_budget *budget = &service->core.memory;
 
-        load += space->totals.payload_bytes +
-                OBJECT_BYTES * (space->totals.timers + space->totals.clocks + space->tasks.count +
-                                space->rules.count + space->once_keys.count);
+    if (!meter)
+        return;
+
+    uint64_t safe = meter->available() / 2;
+
+    budget->limit = safe > BUDGET_MIN ? safe : BUDGET_MIN;
+    /* Capped, or each restart of a full daemon would raise the levels further. */
+    budget->overdraft = excess(least(memory_used(budget), safe), budget->limit);
+}
+
+void low_memory_start(struct service *service, const struct memory_meter *meter)
+{
+    service->low_memory.meter = meter;
+    service->low_memory.peak_footprint = meter->footprint();
+    service->core.memory.allocated = meter->allocated;
+    service->core.memory.pool = &service->pool;
+    low_memory_configure(service);
+}
+
+/*
+ * What is freed leaves holes, which still belong to the process. They count as free, since new
+ * things usually fit in them. But a footprint that reaches a new peak shows that the present holes
+ * are of no use. Those beyond a quarter of the budget then count as used, until they are filled or
+ * given back. Holes that are made later count as free again, so ending things always makes room.
+ */
+static void measure_fragmentation(struct service *service)
+{
+    struct low_memory *state = &service->low_memory;
+    struct memory_budget *budget = &service->core.memory;
+
+    /* Only the pool can use its empty regions, and the next things may be too large for it. */
+    if (state->footprint > budget->limit / 2)
+        pool_trim(&service->pool);
+    state->footprint = state->meter->footprint();
+    state->allocated = memory_allocated(budget);
+    state->unmeasured_turns = 0;
+
+    uint64_t holes = excess(state->footprint, state->allocated + budget->limit / 4);
+
+    if (state->footprint > state->peak_footprint) {
+        state->peak_footprint = state->footprint;
+        budget->fragmented = holes;
+    } else {
+        budget->fragmented = least(budget->fragmented, holes);
     }
-    return load;
 }
 
 static void warn(struct service *service)
 {
+    const struct memory_budget *budget = &service->core.memory;
     int64_t now_ns = service_now(service).real_ns;
 
-    if (now_ns < service->next_memory_warning_ns)
+    if (now_ns < service->low_memory.next_warning_ns)
         return;
-    service->next_memory_warning_ns = now_ns + WARNING_INTERVAL_NS;
-    log_warning("out of memory: refusing new timers, tasks and clocks until some have ended");
+    service->low_memory.next_warning_ns = now_ns + WARNING_INTERVAL_NS;
+    log_warning("the daemon has reached its limit, memory = %" PRIu64
+                ": refusing new timers, tasks and clocks until some have ended%s",
+                budget->limit,
+                memory_allows(budget, MEMORY_FOR_FIRES) ? "" : "; durable timers wait to fire");
 }
 
-void shortage_tend(struct service *service)
+/* Drops the session if its buffers take at least `bytes`, and the memory is still needed. */
+static void drop_if_large(struct session *session, size_t bytes)
 {
-    struct headroom *headroom = &service->core.headroom;
+    size_t held = session->input.capacity + session->output.capacity +
+                  commit_wait_size(&session->commit_wait);
 
-    if (headroom->lacking == 0 && !headroom->strained)
+    if (held < bytes || memory_allows(&session->service->core.memory, MEMORY_FOR_BUFFERS))
         return;
-    /* What was drawn for a commit stays free until that has been tried again. */
-    if (!service->committer.no_memory)
-        headroom_refill(headroom);
-    headroom_note_load(headroom, estimate_load(service));
-    if (headroom->strained || !headroom_allows(headroom, DEMAND_GROWTH))
-        warn(service);
-    headroom->strained = false;
+    buffer_trim(&session->input, 0);
+    buffer_trim(&session->output, 0);
+    if (buffer_size(&session->input) + buffer_size(&session->output) +
+            commit_wait_size(&session->commit_wait) <
+        bytes / 4)
+        return;
+    session_drop(session, "its messages take too much of the daemon's memory");
+    session_note_write_closed(session);
+    buffer_free(&session->input);
+    buffer_free(&session->output);
 }
 
-void shortage_prepare(struct service *service, size_t bytes)
+/* Each client's buffers are bounded, but the sum over thousands of clients is not. */
+static void drop_largest_sessions(struct service *service)
 {
+    for (size_t bytes = 64 << 20; bytes >= SMALL_BUFFERS_BYTES; bytes /= 4) {
+        list_for_each(session, &service->awaiting_hello, struct session, deadline_link)
+            drop_if_large(session, bytes);
+        list_for_each(host, &service->space_hosts, struct space_host, link) {
+            list_for_each(session, &host->members, struct session, member_link)
+                drop_if_large(session, bytes);
+        }
+    }
+}
 
-    headroom_init(&service->core.headroom, &service->pool, bytes);
-    shortage_tend(service);
+void low_memory_turn(struct service *service)
+{
+    struct low_memory *state = &service->low_memory;
+    struct memory_budget *budget = &service->core.memory;
+
+    if (!state->meter)
+        return;
+    if (++state->unmeasured_turns == UNMEASURED_TURNS_MAX || state->footprint > budget->limit ||
+        memory_allocated(budget) > state->allocated + budget->limit / 64)
+        measure_fragmentation(service);
+    if (memory_allows(budget, MEMORY_FOR_GROWTH)) {
+        budget->overdraft = 0;
+        return;
+    }
+    warn(service);
+    if (!memory_allows(budget, MEMORY_FOR_BUFFERS))
+        drop_largest_sessions(service);
 }

@@ -1,16 +1,39 @@
-/* What the service does when memory is short: which requests go ahead, and how it recovers. */
+/*
+ * Keeps the memory budget (daemon/core/memory_budget.h) up to date, and acts when it is used up:
+ * it tells the operator, gives free memory back, and as a last resort drops clients.
+ */
 #ifndef DAEMON_SERVICE_LOW_MEMORY_H
 #define DAEMON_SERVICE_LOW_MEMORY_H
 
-#include "daemon/service/request/request.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-/* Sets the headroom aside. Without this the service has none. */
-void shortage_prepare(struct service *service, size_t bytes);
+struct service;
 
-/* Applies a request, with what it may have of the headroom, or refuses it. */
-void shortage_apply(struct call *call);
+/* How the service learns about the memory of its process, without reading a file itself. */
+struct memory_meter {
+    const _Atomic int64_t *allocated; /* the bytes that are held from malloc */
+    uint64_t (*footprint)(void);      /* the bytes that the system has given, in use or not */
+    uint64_t (*available)(void);      /* the most that the footprint can be */
+};
 
-/* Before each turn, so that memory that has come free goes to the headroom first. */
-void shortage_tend(struct service *service);
+/* This module's part of the service. Zeroed, there is no meter and so no budget. */
+struct low_memory {
+    const struct memory_meter *meter;
+    uint64_t footprint;      /* at the latest measurement */
+    uint64_t allocated;      /* at the latest measurement */
+    uint64_t peak_footprint; /* of all measurements */
+    int unmeasured_turns;
+    int64_t next_warning_ns;
+};
+
+/* Gives the service a budget, once its store is loaded. `meter` must outlast the service. */
+void low_memory_start(struct service *service, const struct memory_meter *meter);
+
+/* Works the budget out again, from the configuration and the system's limits. */
+void low_memory_configure(struct service *service);
+
+/* To be called at the start of each turn. */
+void low_memory_turn(struct service *service);
 
 #endif

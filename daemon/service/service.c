@@ -6,7 +6,6 @@
 #include "daemon/service/access.h"
 #include "daemon/service/audit.h"
 #include "daemon/service/log.h"
-#include "daemon/service/low_memory.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 #include "daemon/service/session_timeout.h"
@@ -66,7 +65,6 @@ void service_free(struct service *service)
     table_free(&service->space_host_index);
     named_zones_free(&service->core.cron_cache.zones);
     history_free(service->core.history);
-    headroom_free(&service->core.headroom);
     pool_free(&service->pool);
     arena_free(&service->request_arena);
     arena_free(&service->reply_arena);
@@ -77,6 +75,7 @@ void service_configure(struct service *service, const struct config *config)
 {
     service->config = config;
     access_review(service);
+    low_memory_configure(service);
 }
 
 bool service_may_complain(struct service *service)
@@ -237,7 +236,7 @@ static void run_due_spaces(struct service *service)
 
 void service_turn(struct service *service)
 {
-    shortage_tend(service);
+    low_memory_turn(service);
     fleet_turn(service);
     /* In this order, one that turns out to be heavy does not get a second slice. */
     run_sessions(service, &service->heavy);

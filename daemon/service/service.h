@@ -9,6 +9,7 @@
 #include "daemon/config/config.h"
 #include "daemon/service/committer.h"
 #include "daemon/service/fleet/fleet.h"
+#include "daemon/service/low_memory.h"
 
 /* Here, and in all that the service is told or asked, `real_ns` is the system's boot time. */
 struct time_source {
@@ -31,6 +32,7 @@ struct service {
     const struct config *config;
     struct committer committer;
     struct fleet fleet;
+    struct low_memory low_memory;
 
     struct table space_host_index;
     struct list space_hosts; /* by number */
@@ -49,7 +51,6 @@ struct service {
     struct list partial_frames;
     uint64_t client_count;
     int64_t complaints_until_ns; /* see service_may_complain */
-    int64_t next_memory_warning_ns;
     int64_t next_zone_reload_ns;
     struct list changed; /* sessions that their connection should look at */
 

@@ -158,7 +158,9 @@ static size_t unsent_bytes(const struct session *session)
 static size_t backlog_bytes(const struct session *session)
 {
     size_t held = commit_wait_size(&session->commit_wait);
-    size_t allowed = session->service->core.headroom.lacking > 0 ? 0 : REQUESTED_BYTES_MAX;
+    size_t allowed = held > 0 && memory_allows(&session->service->core.memory, MEMORY_FOR_BACKLOG)
+                         ? REQUESTED_BYTES_MAX
+                         : 0;
 
     return unsent_bytes(session) - (held < allowed ? held : allowed);
 }
@@ -220,14 +222,6 @@ void session_drop(struct session *session, const char *why)
     session_close(session);
 }
 
-bool session_find_memory(struct session *session)
-{
-    if (headroom_draw(&session->service->core.headroom, DEMAND_TRAFFIC))
-        return true;
-    session_drop(session, "there is no memory for its messages");
-    return false;
-}
-
 void session_abandon(struct session *session)
 {
     session->write_closed = true;
@@ -262,20 +256,19 @@ void session_send(struct session *session, const Timerd__Reply *reply, uint64_t 
 {
     if (session->write_closed || session->muted)
         return;
-    while (!enqueue(session, reply, batch)) {
-        if (!session_find_memory(session))
-            return;
-    }
-    note_backlog(session);
+    if (enqueue(session, reply, batch))
+        note_backlog(session);
+    else
+        session_drop(session, NO_MEMORY_MESSAGE);
 }
 
 void session_release_replies(struct session *session)
 {
     uint64_t committed = session->space_host->space->changes.committed;
 
-    while (!session->write_closed &&
-           !commit_wait_release(&session->commit_wait, committed, &session->output))
-        session_find_memory(session);
+    if (!session->write_closed &&
+        !commit_wait_release(&session->commit_wait, committed, &session->output))
+        session_drop(session, NO_MEMORY_MESSAGE);
     if (session->write_closed)
         commit_wait_free(&session->commit_wait);
     if (commit_wait_last_batch(&session->commit_wait) == 0)

@@ -138,9 +138,6 @@ void session_close(struct session *session);
 /* Ends it without that, and logs why. */
 void session_drop(struct session *session, const char *why);
 
-/* After one of its buffers could not grow. Returns whether to try again; if not, it is dropped. */
-bool session_find_memory(struct session *session);
-
 /* Ends it now, because its client has connected again. */
 void session_abandon(struct session *session);
 

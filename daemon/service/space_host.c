@@ -109,10 +109,9 @@ struct space_host *space_host_get(struct service *service, struct bytes name)
 
     if (space_host)
         return space_host;
-    while (!(space_host = space_host_new(service, name))) {
-        if (!headroom_draw(&service->core.headroom, DEMAND_TRAFFIC))
-            return NULL;
-    }
+    space_host = space_host_new(service, name);
+    if (!space_host)
+        return NULL;
     if (service->committer.in_use)
         journal_open(&space_host->journal, space_host->space, &service->committer.limits,
                      &service->committer.disk_budget, 1, 1, 0);

@@ -51,25 +51,17 @@ static void update_usage(struct journal *journal)
 static bool has_backlog(const struct journal *journal)
 {
     size_t most = journal->limits->uncommitted_bytes;
+    size_t bytes = uncommitted_bytes(journal);
 
-    if (journal->space->core->headroom.lacking > 0)
-        most /= 8;
     if (disk_budget_limits_commit(journal->disk_budget))
-        most = 0;
-    return uncommitted_bytes(journal) > most;
+        return bytes > 0;
+    return bytes > most / 8 &&
+           (bytes > most || !memory_allows(&journal->space->core->memory, MEMORY_FOR_BACKLOG));
 }
 
 bool journal_is_behind(const struct journal *journal)
 {
     return journal->disk_budget->level == DISK_EXHAUSTED || has_backlog(journal);
-}
-
-/* After a change that did not fit behind `size` bytes. Returns whether to try again. */
-static bool make_room(struct journal *journal, size_t size)
-{
-    journal->open.end = journal->open.start + size;
-    journal->no_memory |= !headroom_draw(&journal->space->core->headroom, DEMAND_STORE);
-    return !journal->no_memory;
 }
 
 static void record(void *context, enum change_type type, const void *object)
@@ -83,8 +75,7 @@ static void record(void *context, enum change_type type, const void *object)
     journal->dirty = true;
     journal->has_changed |= !journal->in_slice && type != CHANGE_PENDING;
     journal->changes_since_slice += journal->changes_since_slice < COMPACTION_STEPS_MAX;
-    while (!encode_change(&journal->open, type, object) && make_room(journal, size))
-        continue;
+    journal->no_memory |= !encode_change(&journal->open, type, object);
     journal->pass_estimate += estimate;
     journal->pass_bytes += estimate > 0 ? buffer_size(&journal->open) - size : 0;
     update_usage(journal);
@@ -245,9 +236,7 @@ static void start_compacting(struct journal *journal)
     journal->changes_since_slice = 0;
     snapshot_start(&journal->snapshot, journal->space);
     journal->dirty = true;
-    while (!bookmark_encode_start(&journal->open, (uint64_t)journal->usage.live) &&
-           make_room(journal, buffer_size(&journal->open)))
-        continue;
+    journal->no_memory |= !bookmark_encode_start(&journal->open, (uint64_t)journal->usage.live);
 }
 
 void journal_resume(struct journal *journal, struct bookmark *bookmark)
@@ -271,10 +260,8 @@ void journal_resume(struct journal *journal, struct bookmark *bookmark)
 static void write_bookmark(struct journal *journal)
 {
     journal->dirty = true;
-    while (!bookmark_encode_progress(&journal->open, snapshot_kind(&journal->snapshot),
-                                     (uint64_t)journal->usage.to_rewrite) &&
-           make_room(journal, buffer_size(&journal->open)))
-        continue;
+    journal->no_memory |= !bookmark_encode_progress(
+        &journal->open, snapshot_kind(&journal->snapshot), (uint64_t)journal->usage.to_rewrite);
 }
 
 /* A step may be a whole payload, so the batch's size ends a slice too. */
@@ -305,9 +292,8 @@ static void finish_compacting(struct journal *journal)
     journal->log_bytes -= journal->pass_log_bytes;
     if (journal->pass_estimate > 0)
         journal->bytes_per_thousand = 1000 * journal->pass_bytes / journal->pass_estimate;
-    while (!bookmark_encode_end(&journal->open, (uint32_t)journal->bytes_per_thousand) &&
-           make_room(journal, buffer_size(&journal->open)))
-        continue;
+    journal->no_memory |=
+        !bookmark_encode_end(&journal->open, (uint32_t)journal->bytes_per_thousand);
 }
 
 void journal_compact(struct journal *journal)
@@ -335,8 +321,7 @@ void journal_seal(struct journal *journal, const struct mark *mark, bool drop_al
     if (journal->compacting)
         write_bookmark(journal);
     space_close_batch(journal->space);
-    while (!encode_mark(&journal->open, mark) && make_room(journal, buffer_size(&journal->open)))
-        continue;
+    journal->no_memory |= !encode_mark(&journal->open, mark);
     batch->number = journal->space->changes.open++;
     batch->body = journal->open;
     journal->open = (struct buffer){0};

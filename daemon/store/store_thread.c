@@ -109,13 +109,18 @@ int thread_start_without_signals(pthread_t *id, void *(*run)(void *), void *argu
 {
     sigset_t all;
     sigset_t before;
+    pthread_attr_t attributes;
 
+    /* The default stack of 8 MiB would count in full against a limit on the address space. */
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 20);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
 
-    int error = pthread_create(id, NULL, run, argument);
+    int error = pthread_create(id, &attributes, run, argument);
 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     return error;
 }
 

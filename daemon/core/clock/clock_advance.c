@@ -135,16 +135,6 @@ static void begin_tick(struct move *move)
     move->phase = COLLECTING;
 }
 
-static bool add_to_batch(struct move *move, struct timeline *timeline, struct alarm *alarm,
-                         int64_t key)
-{
-    while (!timeline_batch(timeline, alarm, &move->batch, key)) {
-        if (!headroom_draw(&move->job.space->core->headroom, DEMAND_TRAFFIC))
-            return false;
-    }
-    return true;
-}
-
 /* Moves one alarm that is due into the batch. Returns false if there is none. */
 static bool collect(struct move *move)
 {
@@ -162,7 +152,7 @@ static bool collect(struct move *move)
 
     prefetch_next_alarms(move->job.space, &timeline->heap);
     /* Without memory, out of order is better than never. */
-    if (!add_to_batch(move, timeline, alarm, key))
+    if (!timeline_batch(timeline, alarm, &move->batch, key))
         alarm_dispatch(move->job.space, alarm);
     return true;
 }
@@ -187,7 +177,7 @@ static void dispatch_next_alarm(struct move *move, struct alarm *alarm)
     int64_t key = timer->unit == UNIT_TICKS ? clock_now(move->clock)
                                             : timeline_root_time(timeline, timer_deadline(timer));
 
-    if (!add_to_batch(move, timeline, &timer->alarm, key))
+    if (!timeline_batch(timeline, &timer->alarm, &move->batch, key))
         move->phase = COLLECTING;
 }
 

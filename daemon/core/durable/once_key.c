@@ -115,9 +115,7 @@ struct once_key *once_key_begin(struct client *caller, const struct once_request
     }
     if (!check_room(space, request, result))
         return NULL;
-    while (!(once = add(space, request, hash)) &&
-           headroom_draw(&space->core->headroom, DEMAND_UPKEEP))
-        continue;
+    once = add(space, request, hash);
     if (!once)
         (void)REFUSE_NO_MEMORY(result);
     return once;
@@ -134,9 +132,7 @@ void once_key_remember(struct space *space, struct once_key *once, const struct 
         return;
     }
     once->answer = result->answer;
-    once->message = status == STATUS_OK ? NULL
-                                        : headroom_copy_text(&space->core->headroom, DEMAND_UPKEEP,
-                                                             bytes_of(result->message));
+    once->message = status == STATUS_OK ? NULL : strdup(result->message);
     heap_move(&space->once_expiries, &once->alarm,
               time_min(time_add(space->now.real_ns, once->keep_ns), TIME_END));
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);

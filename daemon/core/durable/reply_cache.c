@@ -33,8 +33,7 @@ struct reply_cache *reply_cache_get(struct space *space, uint64_t key)
 {
     struct reply_cache *reply_cache = reply_cache_find(space, key);
 
-    if (reply_cache || !(reply_cache = headroom_allocate(&space->core->headroom, DEMAND_TRAFFIC,
-                                                         sizeof *reply_cache)))
+    if (reply_cache || !(reply_cache = malloc(sizeof *reply_cache)))
         return reply_cache;
     *reply_cache = (struct reply_cache){.space = space, .key = key};
     table_insert(&space->reply_cache_index, &reply_cache->node, hash_key_of(space, &key));
@@ -147,13 +146,11 @@ bool reply_cache_reserve(struct reply_cache *reply_cache, struct result *result)
     }
 
     size_t capacity = 2 * reply_cache->capacity + 4;
-    struct cached_reply *cached_replies;
+    struct cached_reply *cached_replies =
+        realloc(reply_cache->cached_replies, capacity * sizeof *cached_replies);
 
-    while (!(cached_replies =
-                 realloc(reply_cache->cached_replies, capacity * sizeof *cached_replies))) {
-        if (!headroom_draw(&reply_cache->space->core->headroom, DEMAND_TRAFFIC))
-            return REFUSE_NO_MEMORY(result);
-    }
+    if (!cached_replies)
+        return REFUSE_NO_MEMORY(result);
     reply_cache->cached_replies = cached_replies;
     reply_cache->capacity = capacity;
     return true;
@@ -175,10 +172,7 @@ void reply_cache_add(struct reply_cache *reply_cache, uint64_t seq, bool ephemer
     *cached_reply = (struct cached_reply){
         .seq = seq,
         .answer = result->answer,
-        .message = result->answer.status == STATUS_OK
-                       ? NULL
-                       : headroom_copy_text(&reply_cache->space->core->headroom, DEMAND_TRAFFIC,
-                                            bytes_of(result->message)),
+        .message = result->answer.status == STATUS_OK ? NULL : strdup(result->message),
         .ephemeral = ephemeral,
     };
     if (reply_cache->unwritten > index)

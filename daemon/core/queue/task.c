@@ -319,23 +319,13 @@ struct task *task_rewrite(struct task *old, int32_t priority, struct bytes paylo
     return task;
 }
 
-/* Makes room on a clock for a task. That is how tasks come to end, so it may draw deep. */
-static bool reserve_on(struct clock *clock)
-{
-    while (!heap_reserve(&clock->time->heap)) {
-        if (!headroom_draw(&clock->space->core->headroom, DEMAND_TRAFFIC))
-            return false;
-    }
-    return true;
-}
-
 /* Moves a waiting task to a clock. Returns false, changing nothing, without memory. */
 static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
                          enum task_state state)
 {
     struct queue *queue = task->queue;
 
-    if (!reserve_on(clock))
+    if (!heap_reserve(&clock->time->heap))
         return false;
     wait_list_remove(task);
     timeline_add_reserved(clock->time, &task->alarm, due_ns);
@@ -584,9 +574,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
 
     /* Without memory, only the note of the reason is lost. */
     free(task->reason);
-    task->reason = reason.size > 0 ? headroom_copy_text(&task->queue->space->core->headroom,
-                                                        DEMAND_UPKEEP, reason)
-                                   : NULL;
+    task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
     task->queue->space->counters.tasks_failed++;
     if (final || (attempts > 0 && task->attempt >= attempts)) {
         end(task, OUTCOME_DEAD, reason);
@@ -652,7 +640,7 @@ void task_lose_clock(struct task *task)
 
     if (task->kind == TASK_SLEEP) {
         task_cancel(task, reason);
-    } else if (reserve_on(real)) {
+    } else if (heap_reserve(&real->time->heap)) {
         int64_t left_ns = time_max(0, time_subtract(task->due_ns, clock_now(task->clock)));
 
         timeline_drop(task->clock->time, &task->alarm);

@@ -204,10 +204,6 @@ void date_change_review_all(struct space *space, bool after_reset)
                       timeline_next_due(space->wall->time) != TIME_NEVER ||
                       (after_reset && space->totals.timers > 0);
 
-    while (may_matter && !start_review(space, after_reset)) {
-        if (!headroom_draw(&space->core->headroom, DEMAND_TRAFFIC)) {
-            space->review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
-            return;
-        }
-    }
+    if (may_matter && !start_review(space, after_reset))
+        space->review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
 }

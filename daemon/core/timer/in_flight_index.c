@@ -34,13 +34,9 @@ static bool is_entered(const struct in_flight *in_flight)
 
 static void enter(struct space *space, struct in_flight *in_flight)
 {
-    while (name_tree_insert(&space->in_flight_index.tree, in_flight_name(in_flight),
-                            &in_flight->entry) < 0) {
-        if (!headroom_draw(&space->core->headroom, DEMAND_TRAFFIC)) {
-            list_append(&space->in_flight_index.strays, &in_flight->stray_link);
-            return;
-        }
-    }
+    if (name_tree_insert(&space->in_flight_index.tree, in_flight_name(in_flight),
+                         &in_flight->entry) < 0)
+        list_append(&space->in_flight_index.strays, &in_flight->stray_link);
 }
 
 /* Every set would search them for as long as their tasks remain. */

@@ -107,15 +107,8 @@ static void move_on(struct timer *timer, const struct firing *firing)
 /* Tasks pile up if nobody takes them, so they stop short of what replies and records need. */
 static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire)
 {
-    struct headroom *headroom = &timer_owner(timer)->space->core->headroom;
-
-    if (!headroom_allows(headroom, DEMAND_UPKEEP))
-        return false;
-    while (!in_flight_add_fire(timer, name, fire)) {
-        if (!headroom_draw(headroom, DEMAND_UPKEEP))
-            return false;
-    }
-    return true;
+    return memory_allows(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES) &&
+           in_flight_add_fire(timer, name, fire);
 }
 
 /* Returns false, having changed nothing, without memory. A last fire may free the timer. */

@@ -59,7 +59,6 @@ static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
                                struct result *result)
 {
     struct row_memory memory = {.arena = &session->service->reply_arena,
-                                .headroom = &session->service->core.headroom,
                                 .date_ns = session->space_host->space->now.wall_ns};
     bool more = true;
     size_t count = 0;

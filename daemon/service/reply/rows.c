@@ -10,8 +10,6 @@ void *row_allocate(struct row_memory *memory, size_t size)
 {
     void *block = arena_allocate(memory->arena, size);
 
-    while (!block && memory->headroom && headroom_draw(memory->headroom, DEMAND_TRAFFIC))
-        block = arena_allocate(memory->arena, size);
     memory->used += size;
     memory->failed |= !block;
     return block;

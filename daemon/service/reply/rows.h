@@ -8,8 +8,7 @@
 /* Rows borrow nothing from the core, which may change before their page is full. */
 struct row_memory {
     struct arena *arena;
-    struct headroom *headroom; /* or NULL */
-    int64_t date_ns;           /* now */
+    int64_t date_ns; /* now */
     size_t used;
     bool failed; /* it stays set, and no row is then to be used */
 };

@@ -52,11 +52,11 @@ static void replay_clock_create(struct call *call)
     struct result ignored; /* the clock may have been removed since */
 
     result_init(&ignored);
-    if (!create->follow)
-        return;
-    do
+    if (create->follow)
         clock_follow(call->client, GET_BYTES(*create, name), &ignored);
-    while (headroom_retry(&call->session->service->core.headroom, DEMAND_TRAFFIC, &ignored));
+    /* The answer would be only half true. The client will ask again. */
+    if (ignored.no_memory)
+        session_drop(call->session, NO_MEMORY_MESSAGE);
 }
 
 static void simplify_clock_create(Timerd__Request *copy)

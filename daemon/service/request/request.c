@@ -5,7 +5,6 @@
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/handshake.h"
-#include "daemon/service/low_memory.h"
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/request/fingerprint.h"
 #include "daemon/service/request/resend.h"
@@ -75,6 +74,21 @@ static bool check_well_formed(const struct call *call)
                   "a once key is for a request that changes something");
 }
 
+void request_apply(struct call *call)
+{
+    static const enum memory_purpose purposes[] = {[MEMORY_KEEPS] = MEMORY_FOR_CLIENTS,
+                                                   [MEMORY_RESTORES] = MEMORY_FOR_RESTORES,
+                                                   [MEMORY_GROWS] = MEMORY_FOR_GROWTH};
+    enum memory_class memory = operation_memory_class(call->request);
+
+    /* A once key outlasts its request, whatever that frees. */
+    if (memory == MEMORY_PASSES && call->request->once)
+        memory = MEMORY_KEEPS;
+    if (memory == MEMORY_PASSES ||
+        memory_check(&call->session->service->core.memory, purposes[memory], call->result))
+        call->handler->apply(call);
+}
+
 static void apply_once(struct call *call)
 {
     struct service *service = call->session->service;
@@ -85,18 +99,16 @@ static void apply_once(struct call *call)
         .adds = call->effect == EFFECT_ADDS || (call->operation->flags & OP_CREATES),
     };
 
-    while (!fingerprint_request(call, &service->scratch, &request)) {
-        if (!headroom_draw(&service->core.headroom, DEMAND_TRAFFIC)) {
-            (void)REFUSE_NO_MEMORY(call->result);
-            return;
-        }
+    if (!fingerprint_request(call, &service->scratch, &request)) {
+        (void)REFUSE_NO_MEMORY(call->result);
+        return;
     }
 
     struct once_key *once = once_key_begin(call->client, &request, call->result);
     const struct answer *answer = &call->result->answer;
 
     if (once) {
-        shortage_apply(call);
+        request_apply(call);
         once_key_end(call->client, once, call->result);
     } else if (answer->replayed && answer->status == STATUS_OK && call->handler->replay) {
         call->handler->replay(call);
@@ -142,7 +154,7 @@ static void apply_remembered(struct call *call)
         if (call->request->once)
             apply_once(call);
         else
-            shortage_apply(call);
+            request_apply(call);
     }
     if (reply_cache)
         reply_cache_end_request(reply_cache, call->request->seq, call->effect == EFFECT_OWN,
@@ -162,7 +174,7 @@ static void apply_change(struct call *call)
     if (resend_has_answer(call))
         return;
     if (undone_by_reconnect)
-        shortage_apply(call);
+        request_apply(call);
     else
         apply_remembered(call);
 }
@@ -228,7 +240,7 @@ static bool apply(struct call *call, bool is_known)
         call->handler = routes[request->op_case].handler;
         session->request.order = routes[request->op_case].order;
         if (call->effect == EFFECT_READS)
-            shortage_apply(call);
+            request_apply(call);
         else
             apply_change(call);
     }
@@ -244,16 +256,14 @@ static bool apply(struct call *call, bool is_known)
 static const Timerd__Request *unpack(struct service *service, struct bytes body, bool *is_known)
 {
     struct arena *arena = &service->request_arena;
-    const Timerd__Request *request;
 
-    do {
-        arena_reset(arena);
-        request = codec_unpack(&timerd__request__descriptor, arena, body);
-        *is_known = request != NULL;
-        if (!request && !arena->no_memory)
-            request = frame_unpack(&timerd__request__descriptor, arena, body);
-    } while (!request && arena->no_memory &&
-             headroom_draw(&service->core.headroom, DEMAND_TRAFFIC));
+    arena_reset(arena);
+
+    const Timerd__Request *request = codec_unpack(&timerd__request__descriptor, arena, body);
+
+    *is_known = request != NULL;
+    if (!request && !arena->no_memory)
+        request = frame_unpack(&timerd__request__descriptor, arena, body);
     return request;
 }
 

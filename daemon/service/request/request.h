@@ -85,4 +85,7 @@ enum request_effect request_effect_of(const struct call *call);
 /* Whether a target's `client` and lifetime cover the caller's own ephemeral objects. */
 bool target_reaches_own(struct client *caller, struct target target);
 
+/* Runs the request's handler, unless the memory budget refuses the request. */
+void request_apply(struct call *call);
+
 #endif

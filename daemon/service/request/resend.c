@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "daemon/core/durable/reply_cache.h"
-#include "daemon/service/low_memory.h"
 
 static void repeat(struct call *call)
 {
@@ -14,10 +13,10 @@ static void repeat(struct call *call)
     result_init(&outcome);
     if (answer->status == STATUS_OK && call->handler->replay)
         call->handler->replay(call);
-    do {
-        if (call->handler->redo && (applied || answer->status == STATUS_UNKNOWN))
-            call->handler->redo(call, &outcome);
-    } while (headroom_retry(&call->session->service->core.headroom, DEMAND_TRAFFIC, &outcome));
+
+    if (call->handler->redo && (applied || answer->status == STATUS_UNKNOWN))
+        call->handler->redo(call, &outcome);
+
     /* The answer would be only half true. The client will ask again. */
     if (outcome.no_memory)
         session_drop(call->session, "there is no memory for its requests");
@@ -42,7 +41,7 @@ bool resend_has_answer(struct call *call)
     /* Only its once key made it durable work, and the key has been used. */
     if (cached_reply && cached_reply->ephemeral && cached_reply->answer.status == STATUS_OK &&
         !cached_reply->answer.replayed) {
-        shortage_apply(call);
+        request_apply(call);
         return true;
     }
     if (cached_reply) {

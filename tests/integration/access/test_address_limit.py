@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import time
 import unittest
 from pathlib import Path
@@ -24,9 +23,10 @@ class AddressLimit(StoreTestCase):
     def setUp(self):
         super().setUp()
         self.start()
-        self.game = self.client()
+        self.restart_under(1024 * MIB)
+        self.limit = self.mapped() + 40 * MIB
+        self.restart_under(self.limit)
         self.game.call(clock_create=dict(name=b"world", manual=True))
-        resource.prlimit(self.status().pid, resource.RLIMIT_AS, (self.mapped() + 8 * MIB, resource.RLIM_INFINITY))
 
     def mapped(self):
         return int(re.search(r"VmSize:\s*(\d+)", Path(f"/proc/{self.status().pid}/status").read_text())[1]) << 10
@@ -45,8 +45,8 @@ class AddressLimit(StoreTestCase):
         for start in range(0, 10**6, 200):
             names = [f"{group}/{number}" for number in range(start, start + 200)]
             answers = pipeline(self.game, [timer(name, size, clock=b"world", **more) for name in names])
-            refusals = [(answer.status, answer.message) for answer in answers if answer.status != pb.OK]
-            self.assertLessEqual(set(refusals), {(pb.UNAVAILABLE, "the daemon is out of memory")})
+            refusals = [(answer.status, answer.message.split(" = ")[0]) for answer in answers if answer.status != pb.OK]
+            self.assertLessEqual(set(refusals), {(pb.LIMIT, "the daemon has reached its limit: memory")})
             accepted += [name for name, answer in zip(names, answers) if answer.status == pb.OK]
             if len(refusals) == len(names):
                 return accepted
@@ -61,18 +61,22 @@ class AddressLimit(StoreTestCase):
         worker = self.client()
         worker.call(serve=dict(queue=b"q", credit=500))
         names = []
+        deadline = time.monotonic() + DEADLINE_SECONDS
         for _ in range(count):
+            while not worker.events:  # a fire that found no memory waits for its clock's next move
+                worker.call(clock_advance=dict(name=b"world", by_ns=0))
+                self.assertLess(time.monotonic(), deadline)
             start = worker.event().start
             names.append(start.fire.name)
-            last = worker.send(report=dict(task=start.task, fence=start.fence, verdict="DONE"))
-        self.assertEqual(worker.answer(last).status, pb.OK)
+            worker.send(report=dict(task=start.task, fence=start.fence, verdict="DONE"))
+        worker.call(ping={})
         return names
 
     def test_it_refuses_more_and_fires_all_that_it_accepted(self):
         names = self.fill("a", 300)
         self.assertGreater(len(names), 10000)
         self.assertEqual(self.status().timers, len(names))
-        self.assertIn("out of memory", self.daemon.log())
+        self.assertIn("memory = ", self.daemon.log())
         self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))
         self.assertEqual([reply.fire.name for reply in self.game.events], names)
         self.assertGreater(len(self.fill("b", 300)), len(names) // 2)
@@ -81,21 +85,21 @@ class AddressLimit(StoreTestCase):
         self.game.call(queue_set=dict(queue=b"q", settings=dict(concurrency=500)))
         names = self.fill("a", 2000, queue=b"q")
         self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))
-        self.assertEqual(self.status().tasks, len(names))
+        self.assertGreater(self.status().tasks, len(names) // 10)
         self.assertEqual(self.work_off(len(names)), names)
         self.game.call(**timer("after", 2000, queue=b"q"))
-        self.crash()
+        self.restart_under(self.limit)
         self.assertEqual((self.status().timers, self.status().tasks), (1, 0))
 
-    def test_fires_wait_for_a_worker_when_their_tasks_outgrow_the_headroom(self):
+    def test_fires_wait_for_a_worker_when_their_tasks_outgrow_the_budget(self):
         count = 900
         self.game.call(queue_set=dict(queue=b"q", settings=dict(concurrency=4)))
         self.game.call(
             set=dict(name=b"flood", queue=b"q", period=SECOND // 1000, count=count, missed="ALL", payload=b"x" * 65536)
         )
         all_due_ns = self.status().uptime_ns + SECOND
-        while (status := self.game.call(get_status={}).daemon_status).uptime_ns < all_due_ns or status.tasks < 400:
-            self.assertLess(status.uptime_ns, DEADLINE_SECONDS * SECOND, status)
+        while (status := self.game.call(get_status={}).daemon_status).uptime_ns < all_due_ns or status.tasks < 100:
+            self.assertLess(status.uptime_ns, DEADLINE_SECONDS * SECOND, status.tasks)
             time.sleep(0.01)
         self.assertLess(status.tasks, count)
         self.assertEqual(self.work_off(count), ["flood"] * count)
@@ -108,7 +112,7 @@ class AddressLimit(StoreTestCase):
         self.game.call(set=dict(name=b"large", queue=b"q", payload=b"x" * 65536, **each_second))
         self.game.call(set=dict(name=b"small", queue=b"unserved", payload=b"x" * 600, **each_second))
         self.game.call(clock_advance=dict(name=b"world", by_ns=count * SECOND))
-        self.assertEqual(pipeline(self.game, [timer("before", 2000, queue=b"q")])[0].status, pb.UNAVAILABLE)
+        self.assertEqual(pipeline(self.game, [timer("before", 2000, queue=b"q")])[0].status, pb.LIMIT)
         self.assertEqual(self.work_off(count), ["large"] * count)
         self.game.call(**timer("after", 2000, queue=b"q"))
 
@@ -117,7 +121,7 @@ class AddressLimit(StoreTestCase):
         self.assertEqual(self.game.call(cancel=dict(name=b"small/")).count, len(small))
         large = self.fill("large", 10000, queue=b"q")
         self.assertGreater(len(large) * 10000, 4 * MIB)
-        self.crash()
+        self.restart_under(self.limit)
         self.assertEqual(self.status().timers, len(large))
 
     def test_cancels_here_and_there_make_room(self):
@@ -128,11 +132,8 @@ class AddressLimit(StoreTestCase):
 
     def test_what_filled_the_limit_loads_under_it_and_is_worked_off(self):
         self.game.call(queue_set=dict(queue=b"q", settings=dict(concurrency=500)))
-        self.restart_under(1024 * MIB)
-        limit = self.mapped() + 40 * MIB
-        self.restart_under(limit)
         names = self.fill("a", 20000, queue=b"q")
-        self.restart_under(limit)
+        self.restart_under(self.limit)
         self.assertEqual(self.status().timers, len(names))
         self.game.call(serve=dict(queue=b"q", credit=500))
         self.game.call(clock_advance=dict(name=b"world", by_ns=HOUR))

@@ -1,6 +1,6 @@
 # Tests of running out of memory. The programs are linked so that any allocation can be failed.
 
-memory_programs = tests/unit/memory/test_each_allocation tests/unit/memory/test_headroom tests/unit/memory/test_sqlite
+memory_programs = tests/unit/memory/test_each_allocation tests/unit/memory/test_no_memory tests/unit/memory/test_sqlite
 check_PROGRAMS += $(memory_programs)
 TESTS += $(memory_programs)
 
@@ -23,8 +23,8 @@ tests_unit_memory_test_each_allocation_SOURCES = \
 tests_unit_memory_test_each_allocation_LDADD = client/lib/libclient.la $(FAULT_LIBS)
 tests_unit_memory_test_each_allocation_LDFLAGS = $(FAULT_LINK_FLAGS)
 
-tests_unit_memory_test_headroom_LDADD = $(FAULT_LIBS)
-tests_unit_memory_test_headroom_LDFLAGS = $(FAULT_LINK_FLAGS)
+tests_unit_memory_test_no_memory_LDADD = $(FAULT_LIBS)
+tests_unit_memory_test_no_memory_LDFLAGS = $(FAULT_LINK_FLAGS)
 
 tests_unit_memory_test_sqlite_LDADD = $(FAULT_LIBS) $(SQLITE_LIBS)
 tests_unit_memory_test_sqlite_LDFLAGS = $(FAULT_LINK_FLAGS)

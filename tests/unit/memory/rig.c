@@ -6,7 +6,6 @@
 #include "client/lib/link/transport.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/service/log.h"
-#include "daemon/service/low_memory.h"
 #include "daemon/service/session.h"
 #include "tests/unit/memory/faults.h"
 
@@ -15,7 +14,6 @@ enum {
     BATCHES_MAX = 256,
     PIPE_BYTES = 64 << 10,
     DISK_BYTES = 128 << 10,
-    PIECE_BYTES = 24 << 10,
     TURNS_MAX = 1000,
 };
 
@@ -115,9 +113,9 @@ static void take_input(struct rig_link *link)
     uint8_t *room;
 
     if (link->up.size > 0 && session_wants_input(session)) {
-        while (!(room = buffer_reserve(&session->input, link->up.size))) {
-            if (!session_find_memory(session))
-                return;
+        if (!(room = buffer_reserve(&session->input, link->up.size))) {
+            session_drop(session, NO_MEMORY_MESSAGE);
+            return;
         }
         memcpy(room, link->up.bytes, link->up.size);
         buffer_commit(&session->input, link->up.size);
@@ -236,7 +234,6 @@ bool rig_start(void)
     rig.running = true;
     if (committer_load(service, &store, "rig") && (service->core.history = history_new(0))) {
         faults_expose(false);
-        shortage_prepare(service, (size_t)HEADROOM_PIECES * PIECE_BYTES);
         rig_run();
     } else {
         rig_crash();

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "daemon/core/durable/once_key.h"
 #include "daemon/core/timer/timer.h"
 #include "daemon/service/reply/rows.h"
 #include "proto/frame.h"
@@ -156,6 +157,9 @@ void snapshot_take(struct text *text, struct service *service, bool lasting_only
             add_count(text, "watched names", space->watches[subject].count);
         if (lasting_only)
             continue;
+        list_for_each(once, &space->once_list, struct once_key, link)
+            add_count(text, "bytes of a once key's message",
+                      once->message ? strlen(once->message) : 0);
         add_rows(text, space, LIST_QUEUES, lasting_only);
         add_rows(text, space, LIST_TASKS, lasting_only);
         add_count(text, "watched pauses", space->watches[WATCH_PAUSES].count);

@@ -30,6 +30,7 @@ struct run {
     int links_down;
     bool tasks_were_upset; /* in this step, by a broken link or a refused report */
     bool has_unheard;
+    uint64_t failures_before_step;
     bool was_struck; /* before this step */
     bool over;
     bool answered;
@@ -41,10 +42,13 @@ struct trial trial;
 static struct step_end outcomes[STEPS_MAX];
 static struct run run;
 
-/* Past the headroom the daemon drops clients and may exit, so the story goes another way. */
-static bool is_past_headroom(void)
+/*
+ * Whether an allocation of the daemon's has failed in this step. It may then refuse any request,
+ * drop a client or exit, but what it holds once memory is back must still be right.
+ */
+static bool daemon_lacked_memory(void)
 {
-    return faults.struck && run.plan.side == SIDE_DAEMON && run.plan.kind == FAULT_TOTAL;
+    return run.plan.side == SIDE_DAEMON && faults.failures > run.failures_before_step;
 }
 
 bool trial_is_over(void)
@@ -61,17 +65,34 @@ static void compare(const struct text *seen, const struct text *wanted)
     EXPECT(!line, "this is missing: ", line);
 }
 
+static bool is_same(const struct text *seen, const struct text *wanted)
+{
+    return !text_surplus(seen, wanted) && !text_surplus(wanted, seen);
+}
+
+/* Whether the daemon's lack of memory has left no trace, so that the story can go on. */
+static bool is_on_course(const struct step_end *outcome)
+{
+    static struct text state;
+
+    snapshot_take(&state, &rig.service, false);
+    return !run.tasks_were_upset && is_same(&trial.events, &outcome->events) &&
+           is_same(&state, &outcome->state);
+}
+
 static void check_state(int as_after_step)
 {
     static struct text state;
     const struct step_end *outcome = &outcomes[as_after_step];
-    /* Past the headroom, a task that fails loses the note of its reason. */
-    bool lasting_only = is_past_headroom() && (run.tasks_were_upset || as_after_step == run.step);
+    /* Without memory, a task that fails loses the note of its reason. */
+    bool lasting_only =
+        daemon_lacked_memory() && (run.tasks_were_upset || as_after_step == run.step);
 
     snapshot_take(&state, &rig.service, lasting_only);
     /* A timer that could not be restored is reported lost; a fire into a queue awaits the next
      * tick. */
-    if (is_past_headroom() && (trial.has_lost_timer || strstr(state.bytes, " left_ns=0 period=")))
+    if (daemon_lacked_memory() &&
+        (trial.has_lost_timer || strstr(state.bytes, " left_ns=0 period=")))
         return;
     compare(&state, lasting_only ? &outcome->lasting_state : &outcome->state);
 }
@@ -118,11 +139,12 @@ static void come_to_rest(void)
         busy = dispatch(trial.game);
         busy |= dispatch(trial.worker);
         rig_run();
-        EXPECT(rig.running || is_past_headroom(), "the daemon has exited", "");
+        EXPECT(rig.running || daemon_lacked_memory(), "the daemon has exited", "");
         /* Whoever cannot connect without memory keeps trying. */
-        if (is_past_headroom() || (run.links_down > 0 && faults.failures > failures && round > 20))
+        if (daemon_lacked_memory() ||
+            (run.links_down > 0 && faults.failures > failures && round > 20))
             faults.lifted = true;
-        if (is_past_headroom()) {
+        if (daemon_lacked_memory()) {
             start_daemon();
             rig_recover();
         }
@@ -153,14 +175,15 @@ static void end_step(void)
 
         snapshot_take(&outcome->state, &rig.service, false);
         snapshot_take(&outcome->lasting_state, &rig.service, true);
-    } else if (!is_past_headroom()) {
+    } else if (!daemon_lacked_memory()) {
         compare(&trial.events, &outcome->events);
     }
     /* What goes wrong later shows in the events, or after a restart. */
-    if (faults.struck && !run.was_struck)
+    if (daemon_lacked_memory() || (faults.struck && !run.was_struck))
         check_state(run.step);
+    run.over = daemon_lacked_memory() && (run.plan.kind == FAULT_TOTAL || !is_on_course(outcome));
     text_clear(&trial.events);
-    run.over = is_past_headroom();
+    run.failures_before_step = run.over ? 0 : faults.failures;
     run.was_struck = faults.struck;
     /* The next step starts without a byte to spare. */
     faults.free_bytes = faults.lifted ? 0 : faults.free_bytes;
@@ -176,7 +199,7 @@ static void on_answer(timerd *td, const timerd_answer *answer, void *data)
 
     if (run.refused)
         EXPECT(strstr(answer->message, "out of memory") || strstr(answer->message, "cut short") ||
-                   run.over || is_past_headroom(),
+                   run.over || daemon_lacked_memory(),
                "it is refused: ", answer->message);
     else
         text_add(&trial.events, "%s count=%" PRIu64 " withdrawn=%" PRIu64 " replayed=%d: %s\n",
@@ -214,10 +237,10 @@ bool trial_await(timerd *td, timerd_request request, bool may_be_refused)
         end_step();
         return true;
     }
-    EXPECT(faults.struck && (may_be_refused || is_past_headroom()), "it is refused", "");
+    EXPECT(faults.struck && (may_be_refused || daemon_lacked_memory()), "it is refused", "");
     if (follows_step)
         check_state(run.step - 1);
-    run.over = is_past_headroom();
+    run.over = daemon_lacked_memory() && (run.plan.kind == FAULT_TOTAL || run.tasks_were_upset);
     faults.lifted = true;
     return run.over;
 }
@@ -234,7 +257,7 @@ static void on_link(timerd *td, const timerd_link *link, void *is_down)
 static void on_error(timerd *td, const timerd_answer *answer, void *data)
 {
     (void)td, (void)data;
-    EXPECT(is_past_headroom() || run.over || answer->status == TIMERD_UNKNOWN,
+    EXPECT(daemon_lacked_memory() || run.over || answer->status == TIMERD_UNKNOWN,
            "a request is refused: ", answer->message);
     run.tasks_were_upset = true;
 }
@@ -314,7 +337,7 @@ void trial_settle(const char *clock, int64_t ns)
 {
     if (!trial_begin_step("settle"))
         return;
-    faults.lifted = run.plan.side == SIDE_LIBRARY || run.plan.kind == FAULT_TOTAL;
+    faults.lifted = true;
     EXPECT(timerd_settle(trial.game, clock, ns, NULL, NULL) == TIMERD_OK,
            "it fails: ", timerd_last_error(trial.game));
     come_to_rest();

@@ -39,7 +39,8 @@ extern struct trial trial;
  */
 bool trial_run(struct plan plan, uint64_t nth);
 
-/* Steps. A request that adds something may be refused by the daemon; any other must not be. */
+/* Steps. A request that adds something may be refused; any other only by a daemon without memory.
+ */
 #define STEP(td, call, may_be_refused)                                                             \
     for (bool going = trial_begin_step(#call); going;)                                             \
     going = !trial_await(td, call, may_be_refused)

@@ -1,5 +1,4 @@
-/* Who gets how much of the headroom, and how it comes back. */
-#include "daemon/core/headroom.h"
+/* Corners of running out of memory that the scenario of test_each_allocation does not reach. */
 #include "daemon/core/timer/in_flight_index.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
@@ -10,95 +9,34 @@
 #define HOLDS(condition) REQUIRE(condition, "%s", #condition)
 
 enum {
-    PIECE_BYTES = 64 << 10,
-    THINGS = 20000,
+    THINGS = 20000
 };
 
-static struct headroom headroom;
-static struct pool pool;
-
-/* It is whole, and not a byte else is free. */
-static void fill_memory(void)
+START_TEST(the_pool_counts_its_things_and_gives_up_its_empty_regions_and_no_others)
 {
-    headroom_init(&headroom, &pool, (size_t)HEADROOM_PIECES * PIECE_BYTES);
-    headroom_refill(&headroom);
-    faults = (struct faults){.kind = FAULT_CAPPED, .exposed = true, .struck = true};
-}
-
-static int draw_all(enum demand demand)
-{
-    int draws = 0;
-
-    while (headroom_draw(&headroom, demand))
-        draws++;
-    return draws;
-}
-
-START_TEST(each_demand_leaves_a_share_for_those_that_matter_more)
-{
-    fill_memory();
-    HOLDS(draw_all(DEMAND_GROWTH) == 0);
-    HOLDS(headroom_allows(&headroom, DEMAND_GROWTH));
-    HOLDS(draw_all(DEMAND_UPKEEP) == 16);
-    HOLDS(!headroom_allows(&headroom, DEMAND_GROWTH));
-    HOLDS(headroom_allows(&headroom, DEMAND_UPKEEP));
-    HOLDS(draw_all(DEMAND_TRAFFIC) == 8);
-    HOLDS(!headroom_allows(&headroom, DEMAND_UPKEEP));
-    HOLDS(draw_all(DEMAND_STORE) == 8);
-    headroom_refill(&headroom);
-    HOLDS(headroom_allows(&headroom, DEMAND_GROWTH));
-    headroom_free(&headroom);
-    faults_expose(false);
-}
-END_TEST
-
-START_TEST(a_few_pieces_are_excused_while_the_load_is_below_its_peak)
-{
-    static const struct {
-        int lacking;
-        int eased;
-        bool allows;
-    } cases[] = {{2, 1, false}, {2, 2, true}, {4, 4, true}, {5, 100, false}};
-
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        fill_memory();
-        while (headroom.lacking < cases[i].lacking)
-            headroom_draw(&headroom, DEMAND_UPKEEP);
-        headroom_note_load(&headroom, (uint64_t)100 * PIECE_BYTES);
-        headroom_note_load(&headroom, (uint64_t)(100 - cases[i].eased) * PIECE_BYTES);
-        HOLDS(headroom_allows(&headroom, DEMAND_GROWTH) == cases[i].allows);
-        headroom_free(&headroom);
-        faults_expose(false);
-    }
-}
-END_TEST
-
-/* Under ASan the pool hands out nothing. */
-START_TEST(the_pool_gives_up_its_empty_regions_and_no_others)
-{
-    static char *objects[THINGS];
+    static void *objects[THINGS];
+    struct pool pool = {0};
 
     for (size_t i = 0; i < THINGS; i++) {
         if (!(objects[i] = pool_allocate(&pool, POOL_BYTES_MAX)))
             return;
     }
-    fill_memory();
-    HOLDS(!headroom_allocate(&headroom, DEMAND_GROWTH, 1));
+    HOLDS(pool.allocated_bytes == (size_t)THINGS * POOL_BYTES_MAX);
     for (size_t i = 1; i < THINGS; i++)
         pool_release(objects[i]);
-    HOLDS(headroom_draw(&headroom, DEMAND_GROWTH));
-    HOLDS(faults.free_bytes >= 8 << 20);
-    HOLDS(!headroom_draw(&headroom, DEMAND_GROWTH));
-    HOLDS(headroom.lacking == 0);
+    HOLDS(pool.allocated_bytes == POOL_BYTES_MAX);
 
-    faults_expose(false);
+    int64_t unfreed = faults.unfreed;
+
+    HOLDS(pool_trim(&pool));
+    HOLDS(unfreed - faults.unfreed >= 8 << 20);
+    HOLDS(!pool_trim(&pool));
     for (size_t i = 1; i < THINGS; i++)
         objects[i] = pool_allocate(&pool, POOL_BYTES_MAX);
     for (size_t i = 0; i < THINGS; i++)
         pool_release(memset(objects[i], 1, POOL_BYTES_MAX));
     HOLDS(pool_trim(&pool));
     HOLDS(!pool.regions);
-    headroom_free(&headroom);
 }
 END_TEST
 
@@ -160,12 +98,10 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("headroom");
-    TCase *tests = tcase_create("headroom");
+    Suite *suite = suite_create("no memory");
+    TCase *tests = tcase_create("no memory");
 
-    tcase_add_test(tests, each_demand_leaves_a_share_for_those_that_matter_more);
-    tcase_add_test(tests, a_few_pieces_are_excused_while_the_load_is_below_its_peak);
-    tcase_add_test(tests, the_pool_gives_up_its_empty_regions_and_no_others);
+    tcase_add_test(tests, the_pool_counts_its_things_and_gives_up_its_empty_regions_and_no_others);
     tcase_add_test(tests, a_slice_of_a_compaction_ends_at_the_limit_of_a_batch);
     tcase_add_test(tests, a_task_stays_in_flight_when_its_timer_ends_without_memory);
     suite_add_tcase(suite, tests);

@@ -1,0 +1,84 @@
+/*
+ * The memory budget: how many bytes the daemon may use, and what stops at which level of use.
+ *
+ * The core cannot undo what it has accepted, and under a cgroup the kernel kills a process instead
+ * of failing its allocations. So the daemon says no early. New things are refused when the use
+ * reaches the budget, and the work that accepted things cause goes on in a margin above it.
+ *
+ * This module only answers questions. daemon/io/memory_meter.h counts the bytes, and
+ * daemon/service/low_memory.h keeps the budget up to date.
+ */
+#ifndef DAEMON_CORE_MEMORY_BUDGET_H
+#define DAEMON_CORE_MEMORY_BUDGET_H
+
+#include <stdatomic.h>
+
+#include "common/pool.h"
+#include "daemon/core/result.h"
+
+/* What memory is wanted for. Each value is the use at which that stops, in 16ths of the budget. */
+enum memory_purpose {
+    MEMORY_FOR_BACKLOG = 12,  /* long backlogs of records and replies, which only buy speed */
+    MEMORY_FOR_GROWTH = 16,   /* new timers, tasks, clocks and queue settings */
+    MEMORY_FOR_FIRES = 20,    /* the tasks that durable timers fire into */
+    MEMORY_FOR_RESTORES = 22, /* the timers that a client restores after a reconnect */
+    MEMORY_FOR_CLIENTS = 23,  /* new clients, subscriptions, pauses and once keys */
+    MEMORY_FOR_BUFFERS = 24,  /* the large buffers of clients that are slow to read or to write */
+};
+
+/* A zeroed budget allows everything. */
+struct memory_budget {
+    uint64_t limit;                   /* in bytes, or 0 for no budget */
+    const _Atomic int64_t *allocated; /* the bytes that are held from malloc; NULL if not counted */
+    const struct pool *pool;          /* must be set if `allocated` is */
+    uint64_t fragmented; /* free bytes that count as used, since nothing fits in them */
+    /*
+     * How far the use was above the limit when the limit was set. It raises the levels above
+     * MEMORY_FOR_GROWTH, so that a daemon whose budget was lowered can still work off what it
+     * holds.
+     */
+    uint64_t overdraft;
+};
+
+/* The bytes that are allocated from malloc and from the pool. */
+static inline uint64_t memory_allocated(const struct memory_budget *budget)
+{
+    if (!budget->allocated)
+        return 0;
+
+    /* The count is negative if more was freed than allocated since counting began. */
+    int64_t from_malloc = atomic_load_explicit(budget->allocated, memory_order_relaxed);
+
+    return (from_malloc > 0 ? (uint64_t)from_malloc : 0) + budget->pool->allocated_bytes;
+}
+
+/* The use that is held against the budget. */
+static inline uint64_t memory_used(const struct memory_budget *budget)
+{
+    return memory_allocated(budget) + budget->fragmented;
+}
+
+/* The use at which a purpose stops. Only for a budget that has a limit. */
+static inline uint64_t memory_threshold(const struct memory_budget *budget,
+                                        enum memory_purpose purpose)
+{
+    return budget->limit / MEMORY_FOR_GROWTH * purpose +
+           (purpose > MEMORY_FOR_GROWTH ? budget->overdraft : 0);
+}
+
+/* Whether memory may be taken for this purpose now. */
+static inline bool memory_allows(const struct memory_budget *budget, enum memory_purpose purpose)
+{
+    return budget->limit == 0 || memory_used(budget) < memory_threshold(budget, purpose);
+}
+
+/* Like memory_allows, for a request: if it returns false, it has refused with STATUS_LIMIT. */
+static inline bool memory_check(const struct memory_budget *budget, enum memory_purpose purpose,
+                                struct result *result)
+{
+    return memory_allows(budget, purpose) ||
+           REFUSE(result, STATUS_LIMIT, "the daemon has reached its limit: memory = %llu",
+                  (unsigned long long)budget->limit);
+}
+
+#endif
