@@ -20,7 +20,10 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
     if (buffer->capacity - buffer->end >= size)
         return buffer->block + buffer->end;
 
-    /* Moving no more than was consumed keeps the cost of a byte constant. */
+    /*
+     * The bytes move to the front only if as many were consumed, so each byte costs a constant
+     * time.
+     */
     if (buffer->start > 0 && buffer->start >= held) {
         memcpy(buffer->block, buffer_data(buffer), held);
         buffer->start = 0;

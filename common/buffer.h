@@ -1,4 +1,7 @@
-/* A queue of bytes in one block: filled at the back, consumed from the front. Zeroed is empty. */
+/*
+ * A queue of bytes in one growing block: it is filled at the back and consumed from the front.
+ * Sockets' input and output are kept in these. A zeroed buffer is empty.
+ */
 #ifndef COMMON_BUFFER_H
 #define COMMON_BUFFER_H
 
@@ -7,11 +10,12 @@
 
 struct buffer {
     uint8_t *block;
-    size_t start;
-    size_t end;
+    size_t start; /* the offset of the first byte that is held */
+    size_t end;   /* the offset after the last */
     size_t capacity;
 };
 
+/* Frees the block, and leaves the buffer empty and ready for use. */
 void buffer_free(struct buffer *buffer);
 
 static inline size_t buffer_size(const struct buffer *buffer)
@@ -19,13 +23,18 @@ static inline size_t buffer_size(const struct buffer *buffer)
     return buffer->end - buffer->start;
 }
 
-/* Only for a buffer that is not empty. Good until the next reserve or trim. */
+/*
+ * The first byte of a buffer that is not empty. The pointer lasts until the next reserve or trim.
+ */
 static inline uint8_t *buffer_data(const struct buffer *buffer)
 {
     return buffer->block + buffer->start;
 }
 
-/* Room for `size` more bytes, not 0, or NULL without memory. Commit what was written there. */
+/*
+ * Makes room for `size` more bytes, which must not be 0, and returns where to write them. NULL
+ * without memory. What is written there joins the buffer only with buffer_commit().
+ */
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
 
 static inline void buffer_commit(struct buffer *buffer, size_t size)
@@ -33,6 +42,7 @@ static inline void buffer_commit(struct buffer *buffer, size_t size)
     buffer->end += size;
 }
 
+/* Drops `size` bytes from the front. The buffer must hold that many. */
 static inline void buffer_consume(struct buffer *buffer, size_t size)
 {
     buffer->start += size;

@@ -1,4 +1,7 @@
-/* A borrowed run of bytes. It need not end in a 0 byte, and may hold some. */
+/*
+ * A borrowed run of bytes: the type of every name, payload and other text in the project. It need
+ * not end in a 0 byte, and may contain 0 bytes.
+ */
 #ifndef COMMON_BYTES_H
 #define COMMON_BYTES_H
 
@@ -14,12 +17,13 @@ struct bytes {
 /* The arguments for a "%.*s". */
 #define BYTES_ARG(bytes) (int)(bytes).size, (bytes).data
 
-/* NULL gives absent bytes. */
+/* Borrows a C string, without its 0 byte. NULL gives absent bytes. */
 static inline struct bytes bytes_of(const char *string)
 {
     return (struct bytes){string, string ? strlen(string) : 0};
 }
 
+/* Absent bytes equal empty bytes. */
 static inline bool bytes_equal(struct bytes a, struct bytes b)
 {
     return a.size == b.size && (!a.data || !b.data || memcmp(a.data, b.data, a.size) == 0);

@@ -1,10 +1,14 @@
-/* An intrusive, circular, doubly linked list. One type serves as the head and as a member. */
+/*
+ * An intrusive, circular, doubly linked list. One type serves as the head of a list and as the link
+ * inside each member. Both must be set up with list_init(). Nothing here allocates.
+ */
 #ifndef COMMON_LIST_H
 #define COMMON_LIST_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The struct of type `type` whose field `member` is at `pointer`. */
 #define container_of(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
@@ -13,7 +17,7 @@ struct list {
     struct list *prev;
 };
 
-/* The body may remove `item`, and no other member. */
+/* Declares `item`, and runs through the members. The body may remove `item`, but no other. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `item` are part of a declaration. */
 #define list_for_each(item, head, type, member)                                                    \
     for (type * item, *item##_next = list_first(head, type, member);                               \
@@ -21,7 +25,7 @@ struct list {
          (item##_next = list_after(head, &(item)->member, type, member), true);)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The struct that holds the first member, or the one after `link`; NULL at the end. */
+/* The first member, the member after `link`, and the last member. NULL if there is none. */
 #define list_first(head, type, member) list_after(head, head, type, member)
 #define list_after(head, link, type, member)                                                       \
     ((type *)list_holder(head, (link)->next, offsetof(type, member)))
@@ -29,7 +33,7 @@ struct list {
     ((type *)list_holder(head, (head)->prev, offsetof(type, member)))
 
 #ifdef __clang_analyzer__
-/* It cannot tell that removing a member changes the head, and would find freed ones there. */
+/* The analyzer cannot tell that removing a member changes the head, and would report false uses. */
 void *list_holder(const struct list *head, struct list *link, size_t offset);
 #else
 static inline void *list_holder(const struct list *head, struct list *link, size_t offset)
@@ -49,12 +53,13 @@ static inline bool list_is_empty(const struct list *head)
     return head->next == head;
 }
 
+/* Whether an initialised `link` is in a list. */
 static inline bool list_is_linked(const struct list *link)
 {
     return link->next != link;
 }
 
-/* Given a head, this appends. `link` must not be in a list. */
+/* `link` must not be in a list. If `position` is a head, `link` becomes the last member. */
 static inline void list_insert_before(struct list *position, struct list *link)
 {
     link->next = position;
@@ -95,6 +100,7 @@ static inline void list_append_all(struct list *head, struct list *from)
     list_init(from);
 }
 
+/* Appends an initialised `link`, taking it out of any list that it is in. */
 static inline void list_move_to_back(struct list *head, struct list *link)
 {
     list_remove(link);

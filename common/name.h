@@ -1,8 +1,11 @@
 /*
- * The rules for names and other text.
+ * The rules for names and other text, which the daemon and its clients both apply.
  *
- * Each check returns NULL for what is valid, and otherwise a static phrase that completes a
- * sentence such as "the timer's name ...".
+ * A name is a path such as "player/42/haste". A path that ends in "/" is a group, and stands for
+ * all names below it.
+ *
+ * Each name_check function returns NULL for what is valid, and otherwise a static phrase that
+ * completes a sentence such as "the timer's name ...".
  */
 #ifndef COMMON_NAME_H
 #define COMMON_NAME_H
@@ -13,23 +16,27 @@
 
 enum {
     NAME_BYTES_MAX = 255,
-    NAME_SIZE = NAME_BYTES_MAX + 1, /* of a buffer for one, with its 0 byte */
+    NAME_SIZE = NAME_BYTES_MAX + 1, /* a buffer for a name and its 0 byte */
     NAME_SEGMENTS_MAX = 16,
     LABEL_BYTES_MAX = 64,
     REASON_BYTES_MAX = 1024,
     REASON_SIZE = REASON_BYTES_MAX + 1,
 };
 
-/* A name or a group. */
+/* Accepts a name or a group. */
 const char *name_check_path(struct bytes path);
 
-/* A name, and not a group. */
+/* Accepts a name, but not a group. */
 const char *name_check(struct bytes name);
 
+/* The names of spaces and clients are labels: short texts that are not paths. */
 const char *name_check_space(struct bytes name);
 const char *name_check_client(struct bytes name);
 
-/* Why a task failed or was cancelled. It may be empty, and have control characters but 0. */
+/*
+ * A reason says why a task failed or was cancelled. It may be empty, and may have any control
+ * character except the 0 byte.
+ */
 const char *name_check_reason(struct bytes reason);
 
 /*
@@ -44,7 +51,7 @@ static inline bool name_is_group(struct bytes path)
     return path.size > 0 && path.data[path.size - 1] == '/';
 }
 
-/* Whether the valid `path` is `name`, or a group that holds it. */
+/* Whether `path`, which must be valid, is equal to `name` or is a group that holds `name`. */
 bool name_covers(struct bytes path, struct bytes name);
 
 #endif

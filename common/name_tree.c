@@ -6,18 +6,20 @@
 #include "common/prefetch.h"
 
 /*
- * A group's key is its segment with the "/", and an entry's is what follows the path's last "/",
- * which is nothing if the path is a group's. The node's spare fields hold the key's offset and
- * size.
+ * Each member of a group has a key. A group's key is its segment with the "/". An entry's key is
+ * what follows the last "/" of its path, so it is empty if the path is a group's. The key is stored
+ * behind the struct: `node.spare16` holds its offset, and `node.spare8` its size. These are the
+ * bits of `node.flags`.
  */
 enum {
     IS_GROUP = 1,
     HAS_WALK = 2, /* a walk may be resting on it */
     IS_POOLED = 4,
     /*
-     * Most groups have a few members, such as one player's buffs, and are searched through. Only
-     * one that has had more has its members in the table. Until then, the flags' high bits count
-     * them.
+     * Most groups have a few members, such as one player's buffs, and their lists are simply
+     * searched. Only a group that has had more than UNINDEXED_MAX members is indexed, which means
+     * that its members are in the table. Until then the high bits count the members, in units of
+     * ONE_MEMBER.
      */
     IS_INDEXED = 8,
     ONE_MEMBER = 16,
@@ -29,7 +31,7 @@ static struct bytes key_of(const struct name_entry *entry)
     return (struct bytes){(const char *)entry + entry->node.spare16, entry->node.spare8};
 }
 
-/* Keys are short, and memcmp would wait for the cache line that follows one. */
+/* This compares by hand, because keys are short and memcmp would wait for the next cache line. */
 static bool has_key(const struct name_entry *entry, struct bytes key)
 {
     struct bytes own = key_of(entry);
@@ -67,7 +69,10 @@ static bool is_indexed(const struct name_group *group)
     return group->entry.node.flags & IS_INDEXED;
 }
 
-/* In place of the hash, where there is none. It spares a search reading the keys that differ. */
+/*
+ * The last four bytes of a key. A member that is not in the table keeps them in place of a hash, so
+ * that a search need not read the keys that differ.
+ */
 static uint32_t key_ending(struct bytes key)
 {
     uint32_t ending = 0;
@@ -108,7 +113,7 @@ static struct name_entry *find_member(const struct name_tree *tree, const struct
     return NULL;
 }
 
-/* The group that holds the last segment of `rest`, which is left in it. */
+/* Finds the group that would hold the path `rest`, or NULL. Leaves the entry's key in `rest`. */
 static struct name_group *descend(const struct name_tree *tree, struct bytes *rest)
 {
     struct name_group *group = (struct name_group *)&tree->root;
@@ -246,6 +251,7 @@ static void remove_member(struct name_tree *tree, struct name_entry *entry)
         entry->group->entry.node.flags -= ONE_MEMBER;
 }
 
+/* Frees `group` if it is empty, and each group above that becomes empty in turn. */
 static void prune(struct name_tree *tree, struct name_group *group)
 {
     while (!group->members && group->entry.group) {
@@ -292,7 +298,7 @@ void *name_tree_add(struct name_tree *tree, struct bytes path, size_t size)
     return NULL;
 }
 
-/* Only the root can be empty, so this finds an entry unless the tree is. */
+/* The first entry at or below a member. No group but the root is ever empty. */
 static struct name_entry *first_below(struct name_entry *member)
 {
     while (member && (member->node.flags & IS_GROUP))
@@ -300,6 +306,7 @@ static struct name_entry *first_below(struct name_entry *member)
     return member;
 }
 
+/* Makes `entry` the next that the walk will return. NULL ends the walk. */
 static void rest_on(struct name_walk *walk, struct name_entry *entry)
 {
     walk->next = entry;
@@ -309,7 +316,7 @@ static void rest_on(struct name_walk *walk, struct name_entry *entry)
         list_remove(&walk->link);
 }
 
-/* The next entry, and a step at a time, the next two groups. */
+/* Prefetches the member after `entry` and, on entering a group, a part of the next two groups. */
 static void prefetch_ahead_of_walk(const struct name_entry *entry, bool entered_group)
 {
     const struct name_entry *after_group = entry->group->entry.next;
@@ -337,6 +344,7 @@ static void step(struct name_walk *walk)
         prefetch_ahead_of_walk(walk->next, member != from);
 }
 
+/* `from` is leaving. The walks that rest on it go to its replacement `to`, or else one step on. */
 static void move_walks(struct name_tree *tree, const struct name_entry *from, struct name_entry *to)
 {
     if (!(from->node.flags & HAS_WALK))
@@ -440,7 +448,10 @@ void name_walk_stop(struct name_walk *walk)
         rest_on(walk, NULL);
 }
 
-/* A lookup that stops wherever it may have to wait for memory. It compares hashes, and no keys. */
+/*
+ * One lookup of name_tree_guess(). It pauses wherever it may have to wait for memory, so that a
+ * batch of lookups can wait together. It compares hashes but no keys, so it may be wrong.
+ */
 struct probe {
     struct bytes rest;
     struct table_node *const *bucket; /* to be read next, or NULL */

@@ -1,8 +1,8 @@
 /*
- * With a million timers, nearly all of a request's time is spent waiting for memory: a cache miss
- * costs twenty times as much alone as among others. So whoever has a batch of work first
- * "prefetches" what it will need, for all of the batch in step. Prefetching changes nothing, and
- * may guess wrong.
+ * Prefetching memory into the cache. With a million timers, nearly all of a request's time is spent
+ * waiting for memory, and a lone cache miss costs twenty times as much as one that overlaps with
+ * others. So code that has a batch of work first prefetches what the whole batch will need.
+ * Prefetching changes nothing, and may guess wrong.
  */
 #ifndef COMMON_PREFETCH_H
 #define COMMON_PREFETCH_H
@@ -11,7 +11,7 @@
 
 enum {
     PREFETCH_BATCH = 32,
-    /* So few things stay in the cache anyway. */
+    /* Fewer objects than this stay in the cache anyway, and are not worth prefetching. */
     PREFETCH_OBJECTS_MIN = 2048,
     CACHE_LINE_BYTES = 64,
 };

@@ -1,4 +1,7 @@
-/* The arithmetic of scaled time and frames. Daemon and library must agree on it exactly. */
+/*
+ * The arithmetic of scaled time and of frames. The library works out a clock's readings without
+ * asking the daemon, so the two must agree on it exactly.
+ */
 #ifndef COMMON_SCALE_H
 #define COMMON_SCALE_H
 
@@ -6,6 +9,7 @@
 
 #define NS_PER_SECOND INT64_C(1000000000)
 
+/* A scale is a clock's speed, in millionths of its parent's speed. */
 #define SCALE_ONE INT64_C(1000000)
 #define SCALE_MAX (SCALE_ONE * SCALE_ONE)
 
@@ -15,12 +19,13 @@
 
 __extension__ typedef __int128 wide_int;
 
+/* Clamps a value to the range of int64_t. */
 static inline int64_t time_narrow(wide_int value)
 {
     return value > INT64_MAX ? INT64_MAX : value < INT64_MIN ? INT64_MIN : (int64_t)value;
 }
 
-/* These saturate. */
+/* Addition and subtraction saturate instead of overflowing. */
 static inline int64_t time_add(int64_t a, int64_t b)
 {
     return time_narrow((wide_int)a + b);
@@ -41,7 +46,7 @@ static inline int64_t time_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-/* `divisor` is positive. */
+/* These round toward negative and positive infinity. `divisor` must be positive. */
 static inline wide_int divide_down(wide_int dividend, int64_t divisor)
 {
     return dividend / divisor - (dividend % divisor < 0);
@@ -52,13 +57,14 @@ static inline wide_int divide_up(wide_int dividend, int64_t divisor)
     return -divide_down(-dividend, divisor);
 }
 
-/* A clock that read `anchor` when its parent read `parent_anchor`. */
+/* How a clock follows its parent: it read `anchor` when the parent read `parent_anchor`. */
 struct slope {
     int64_t anchor;
     int64_t parent_anchor;
     int64_t scale;
 };
 
+/* The clock's reading when its parent reads `parent_now`. */
 static inline int64_t slope_read(struct slope slope, int64_t parent_now)
 {
     wide_int elapsed = (wide_int)parent_now - slope.parent_anchor;
@@ -68,7 +74,7 @@ static inline int64_t slope_read(struct slope slope, int64_t parent_now)
     return time_min(time_narrow(slope.anchor + elapsed), TIME_END);
 }
 
-/* The parent's first reading at which the clock has reached `due`. */
+/* The parent's first reading at which the clock has reached `due`, or TIME_NEVER. */
 static inline int64_t slope_invert(struct slope slope, int64_t due)
 {
     wide_int elapsed = (wide_int)due - slope.anchor;
@@ -82,12 +88,13 @@ static inline int64_t slope_invert(struct slope slope, int64_t due)
     return time_narrow(slope.parent_anchor + elapsed);
 }
 
-/* The frame at `now` of a clock that first read `start`, and the reading at which one begins. */
+/* The number of the frame at `now`, for a clock whose frame 0 began at `start`. */
 static inline int64_t frame_at(int64_t start, uint32_t fps, int64_t now)
 {
     return time_narrow(divide_down(((wide_int)now - start) * fps, NS_PER_SECOND));
 }
 
+/* The first reading that belongs to `frame`. */
 static inline int64_t frame_start(int64_t start, uint32_t fps, int64_t frame)
 {
     return time_narrow(start + divide_up((wide_int)frame * NS_PER_SECOND, fps));

@@ -14,12 +14,13 @@
 int socket_path_of_user(char *path, size_t size);
 
 /*
- * Anyone may create the folder in /tmp, so check before using the user's socket. Returns 0 if the
- * folder of `path` is a real one that only this user can change, else -EPERM or another errno.
+ * Anyone may create the folder in /tmp, so call this before using the user's socket. Returns 0 if
+ * the folder of `path` is not a symbolic link and only this user can change it. Otherwise it
+ * returns -EPERM or another negative errno value.
  */
 int socket_path_check_folder(const char *path);
 
-/* Returns 0, -EINVAL for an empty path, or -ENAMETOOLONG. */
+/* Fills in `address`. Returns 0, -EINVAL for an empty path, or -ENAMETOOLONG. */
 int socket_path_to_address(const char *path, struct sockaddr_un *address);
 
 #endif

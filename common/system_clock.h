@@ -1,4 +1,4 @@
-/* The system's clocks, for the parts that do I/O. */
+/* Reading the system's clocks. Only the parts that do I/O use this; the core is given the time. */
 #ifndef COMMON_SYSTEM_CLOCK_H
 #define COMMON_SYSTEM_CLOCK_H
 

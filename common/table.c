@@ -73,7 +73,10 @@ struct table_node *table_find_next(const struct table_node *node)
     return first_with_hash(node->next, node->hash);
 }
 
-/* Large blocks are remapped rather than copied, and new buckets are not touched until used. */
+/*
+ * This is quick at any size: realloc remaps a large block instead of copying it, and the new
+ * buckets are not touched until they are used.
+ */
 static bool resize(struct table *table, uint32_t capacity)
 {
     struct table_node **buckets = realloc(table->buckets, capacity * sizeof(struct table_node *));
@@ -105,7 +108,10 @@ static void link_chain(struct table *table, struct table_node *chain)
     }
 }
 
-/* The buckets are split in order. Each is prefetched one node further as its turn comes nearer. */
+/*
+ * Buckets are split in order, so the next ones are known. The nearer a bucket's turn is, the deeper
+ * into its chain this prefetches.
+ */
 static void prefetch_next_splits(struct table_node *const *source)
 {
     for (int depth = 0; depth < PREFETCHED_DEPTH; depth++) {
@@ -119,6 +125,9 @@ static void prefetch_next_splits(struct table_node *const *source)
     }
 }
 
+/*
+ * Adds one bucket, which takes over some nodes of an older bucket. Without memory it does nothing.
+ */
 static void split_bucket(struct table *table)
 {
     if (table->last + 1 >= table->capacity) {
@@ -140,6 +149,7 @@ static void split_bucket(struct table *table)
     link_chain(table, chain);
 }
 
+/* Removes the last bucket. Its nodes go back to the bucket that it was split from. */
 static void merge_bucket(struct table *table)
 {
     struct table_node *chain = table->buckets[table->last];

@@ -1,8 +1,9 @@
 /*
- * An intrusive hash table that grows and shrinks one bucket at a time (linear hashing), so no
- * insertion pauses to rehash. It knows only hashes: callers compare their own keys.
+ * An intrusive hash table. It grows and shrinks one bucket at a time (linear hashing), so no
+ * insertion pauses to rehash. It knows only hashes: callers compare their own keys, and own the
+ * nodes.
  *
- * A zeroed table is empty. Insertion cannot fail; without memory, chains just get longer.
+ * A zeroed table is empty. Insertion cannot fail; without memory, the chains just get longer.
  */
 #ifndef COMMON_TABLE_H
 #define COMMON_TABLE_H
@@ -13,7 +14,7 @@
 struct table_node {
     struct table_node *next;
     uint32_t hash;
-    /* What would be padding, for the struct that holds the node. The table never touches it. */
+    /* These would be padding. The struct that holds the node may use them; the table does not. */
     uint16_t spare16;
     uint8_t spare8;
     uint8_t flags;
@@ -31,18 +32,24 @@ struct table {
 /* Frees the buckets, not the nodes. */
 void table_free(struct table *table);
 
-/* The first node with this hash, and the next with the same hash as `node`; NULL at the end. */
+/*
+ * The first node with this hash, and the next node with the same hash as `node`. NULL if there is
+ * none.
+ */
 struct table_node *table_find(const struct table *table, uint32_t hash);
 struct table_node *table_find_next(const struct table_node *node);
 
-/* table_find for up to PREFETCH_BATCH hashes, with their cache misses in step. */
+/* Does table_find() for up to PREFETCH_BATCH hashes at once, so that their cache misses overlap. */
 void table_find_many(const struct table *table, const uint32_t *hashes, struct table_node **nodes,
                      size_t count);
 
-/* Where the chain for a hash starts. Good until the table changes. */
+/* Where the chain for a hash starts, for prefetching. The pointer lasts until the table changes. */
 struct table_node *const *table_bucket(const struct table *table, uint32_t hash);
 
+/* `node` must not be in a table. */
 void table_insert(struct table *table, struct table_node *node, uint32_t hash);
+
+/* `node` must be in this table. */
 void table_remove(struct table *table, struct table_node *node);
 
 #endif

@@ -16,6 +16,7 @@ static int finish_frame(struct buffer *buffer, uint8_t *frame, size_t size)
     return 0;
 }
 
+/* For a message that is large, or that the codec does not handle. */
 static int write_unusual(struct buffer *buffer, const ProtobufCMessage *message)
 {
     size_t size = protobuf_c_message_get_packed_size(message);
@@ -58,6 +59,7 @@ int frame_peek(const struct buffer *buffer, struct bytes *body)
     return 1;
 }
 
+/* protobuf-c's allocator. The extra byte is the 0 that follows a `bytes` field. */
 static void *allocate(void *arena, size_t size)
 {
     char *memory = arena_allocate(arena, size + 1);
@@ -67,6 +69,7 @@ static void *allocate(void *arena, size_t size)
     return memory;
 }
 
+/* protobuf-c's deallocator. An arena is only released as a whole. */
 static void keep(void *arena, void *memory)
 {
     (void)arena;

@@ -1,4 +1,8 @@
-/* Messages on the socket: a 4-byte little-endian length, then that much protobuf. */
+/*
+ * Messages on the socket. Each is a frame: a 4-byte little-endian length, and then that many bytes
+ * of protobuf. This header also has the macros for reading and writing the optional fields of
+ * protobuf-c's generated structs.
+ */
 #ifndef PROTO_FRAME_H
 #define PROTO_FRAME_H
 
@@ -17,15 +21,15 @@ enum {
 /* Sets an optional field of a generated message, which is dropped without its `has_` flag. */
 #define PUT(message, field, value) ((message).has_##field = 1, (message).field = (value))
 
-/* The same, but leaves out a zero, which is what an absent field reads as. */
+/* As PUT(), but it leaves out a zero, which is what an absent field reads as. */
 #define PUT_NONZERO(message, field, value)                                                         \
     ((message).has_##field = ((message).field = (value)) != 0)
 
-/* The same for struct bytes, which are borrowed; absent ones leave the field out. */
+/* As PUT() for a struct bytes, which the message borrows. Absent bytes leave the field out. */
 #define PUT_BYTES(message, field, value)                                                           \
     ((message).has_##field = ((message).field = frame_binary(value)).data != NULL)
 
-/* A `bytes` field as struct bytes. */
+/* Borrows a `bytes` field as a struct bytes, which is absent if the field is. */
 #define GET_BYTES(message, field) frame_bytes((message).has_##field, (message).field)
 
 /* An enum field, or 0 if it is absent: protobuf-c gives it the first value, which need not be 0. */
@@ -43,16 +47,22 @@ static inline struct bytes frame_bytes(bool present, ProtobufCBinaryData binary)
     return (struct bytes){binary.len ? (const char *)binary.data : "", binary.len};
 }
 
-/* Appends a frame. Returns 0, -EMSGSIZE or -ENOMEM; a failure appends nothing. */
+/*
+ * Packs a message and appends its frame. Returns 0, -EMSGSIZE or -ENOMEM. A failure appends
+ * nothing.
+ */
 int frame_write(struct buffer *buffer, const ProtobufCMessage *message);
 
 /*
- * Looks at the frame that the buffer starts with. Returns 1 and lends its body, 0 if it is not all
- * there yet, or -EMSGSIZE. To take it, consume FRAME_HEADER_BYTES + body->size.
+ * Looks at the frame that the buffer starts with. Returns 1 and lends its body, 0 if the frame is
+ * not complete yet, or -EMSGSIZE. To take the frame, consume FRAME_HEADER_BYTES + body->size.
  */
 int frame_peek(const struct buffer *buffer, struct bytes *body);
 
-/* Takes a whole frame off a copy of a buffer, for looking ahead. Returns false if there is none. */
+/*
+ * For looking ahead: takes a frame off `rest`, which must be a shallow copy of a buffer. Returns
+ * false if no complete frame is left.
+ */
 static inline bool frame_take(struct buffer *rest, struct bytes *body)
 {
     if (frame_peek(rest, body) <= 0)
@@ -62,13 +72,13 @@ static inline bool frame_take(struct buffer *rest, struct bytes *body)
 }
 
 /*
- * Resets the arena, and unpacks a body into it: the message keeps nothing of `body`. A 0 byte
- * follows each `bytes` field that is not empty. NULL if it is malformed or needs too much memory;
- * the arena's `no_memory` says whether it may do another time.
+ * Resets the arena, and unpacks a body into it. The message keeps no pointer into `body`. A 0 byte
+ * follows each `bytes` field that is not empty. Returns NULL if the body is malformed or too large
+ * for an arena, or if memory ran out; only the last sets the arena's `no_memory`.
  */
 void *frame_unpack(const ProtobufCMessageDescriptor *type, struct arena *arena, struct bytes body);
 
-/* The same beside what the arena holds. */
+/* As frame_unpack(), but it keeps what the arena already holds. */
 void *frame_unpack_another(const ProtobufCMessageDescriptor *type, struct arena *arena,
                            struct bytes body);
 

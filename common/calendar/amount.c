@@ -17,7 +17,7 @@ enum {
     DIGITS_MAX = 20
 };
 
-/* digits / divisor */
+/* An exact decimal number, whose value is digits / divisor. */
 struct decimal {
     wide_int digits;
     wide_int divisor;
@@ -43,6 +43,7 @@ static const char *skip_spaces(const char *text)
     return text + strspn(text, " \t");
 }
 
+/* The functions below return NULL, or a phrase that says what is wrong with the text. */
 static const char *take_decimal(const char **text, struct decimal *decimal)
 {
     const char *at = *text;
@@ -130,7 +131,7 @@ static const char *take_term(const char **text, bool first, struct duration *sum
     return add_to(sum, number, sum->frames ? 1 : unit_ns);
 }
 
-/* "1h15m" */
+/* Reads numbers with units, as in "1h15m". */
 static const char *read_terms(const char *text, struct duration *sum)
 {
     const char *fault = NULL;
@@ -140,7 +141,7 @@ static const char *read_terms(const char *text, struct duration *sum)
     return fault;
 }
 
-/* What follows the "P" of "P1DT2H30M". Each unit comes at most once, and in this order. */
+/* Reads what follows the "P" of "P1DT2H30M". Each unit comes at most once, in the table's order. */
 static const char *read_iso(const char *text, struct duration *sum)
 {
     static const struct {
@@ -182,7 +183,7 @@ static bool starts_with_sixtieths(const char *text)
     return strspn(text, DIGITS) == 2 && *text < '6';
 }
 
-/* "01:30:00", where the seconds may have a fraction. The text starts with digits and a colon. */
+/* Reads "01:30:00", whose seconds may have a fraction. The text starts with digits and a colon. */
 static const char *read_clock_face(const char *text, struct duration *sum)
 {
     static const char malformed[] = "is not hours, minutes and seconds, such as 01:30:00";

@@ -51,13 +51,16 @@ int64_t civil_day_of(struct civil_date date)
 
 struct civil_date civil_date_of(int32_t day)
 {
-    /* No year starts two days from where years of mean length would: this is it, or the next. */
+    /*
+     * A year starts within two days of where it would if all years had the mean length. So this
+     * estimate is the right year, or the one after.
+     */
     int year = 1970 + (int)floor_divide(((int64_t)day + 2) * 400, DAYS_PER_400_YEARS);
 
     year -= day < new_years_day(year);
 
     int day_of_year = (int)(day - new_years_day(year));
-    int month = day_of_year / 31 + 1; /* it, or the one before */
+    int month = day_of_year / 31 + 1; /* the right month, or the one before */
 
     month += day_of_year >= days_before_month(year, month + 1);
     return (struct civil_date){year, month, day_of_year - days_before_month(year, month) + 1};

@@ -1,4 +1,7 @@
-/* The Gregorian calendar, extended both ways, without leap seconds. Day 0 is 1970-01-01. */
+/*
+ * Converting between day numbers and dates of the Gregorian calendar, which is extended to all
+ * years and has no leap seconds. Day 0 is 1970-01-01.
+ */
 #ifndef COMMON_CALENDAR_CIVIL_H
 #define COMMON_CALENDAR_CIVIL_H
 
@@ -37,11 +40,11 @@ static inline int64_t floor_remainder(int64_t dividend, int64_t divisor)
 
 int civil_month_length(int year, int month);
 
-/* A day past the end of its month runs on into the next ones. */
+/* The number of a date's day. A day past the end of its month runs on into the next months. */
 int64_t civil_day_of(struct civil_date date);
 struct civil_date civil_date_of(int32_t day);
 
-/* 0 is Sunday. */
+/* The weekday of a day's number, where 0 is Sunday. */
 int civil_weekday(int64_t day);
 
 #endif

@@ -18,15 +18,18 @@ enum {
     CRON_LAST_DAY = 1 << 0 /* in `days` */
 };
 
-/* Times a set of weekdays, this gives `cron.weekdays` for those days of every week. */
+/* Multiply a set of seven weekdays by this to get `cron.weekdays` for those days of every week. */
 #define CRON_EACH_WEEK UINT64_C(0x10204081)
 
-/* In each set, bit N stands for the value N. There is no padding, so memcmp compares two. */
+/*
+ * A parsed expression. In each set, bit N stands for the value N. The struct has no padding, so
+ * memcmp can compare two expressions.
+ */
 struct cron {
     uint64_t seconds;
     uint64_t minutes;
-    uint64_t
-        weekdays; /* seven bits from Sunday for days 1 to 7, seven for days 8 to 14, and so on */
+    /* Seven bits, from Sunday, for days 1 to 7 of the month; seven for days 8 to 14; and so on. */
+    uint64_t weekdays;
     uint32_t hours;
     uint32_t days; /* a day matches if it is in this set or in `weekdays` */
     uint32_t months;

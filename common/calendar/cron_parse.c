@@ -1,4 +1,4 @@
-/* From the text of a cron expression to its sets of values. */
+/* Parses the text of a cron expression into the sets of values in struct cron. See cron.h. */
 #include "common/calendar/cron.h"
 
 #include <assert.h>
@@ -67,7 +67,7 @@ static bool spells(struct bytes word, const char *name, size_t size)
     return equal_in_any_case(word, (struct bytes){name, size});
 }
 
-/* Returns -1 for what is no value of the field. */
+/* Takes a number or a name off `term`. Returns -1 if the field has no such value. */
 static int take_value(struct bytes *term, const struct field_rules *rules)
 {
     struct bytes word = take_while(term, LETTERS);
@@ -86,7 +86,9 @@ static int take_value(struct bytes *term, const struct field_rules *rules)
     return -1;
 }
 
-/* This and the next return NULL, or a phrase about the term. */
+/*
+ * add_nth_weekday() and add_term() return NULL, or a phrase that says what is wrong with the term.
+ */
 static const char *add_nth_weekday(struct bytes term, struct values *values)
 {
     int weekday = take_value(&term, &rules_of[WEEKDAY]);
@@ -159,7 +161,7 @@ static int read_field(struct bytes text, enum field field, struct values *values
     return 0;
 }
 
-/* Returns how many words there are, and keeps the first FIELDS. */
+/* Returns how many words the text has, and stores at most FIELDS of them. */
 static size_t split(struct bytes text, struct bytes words[FIELDS])
 {
     size_t count = 0;
@@ -234,7 +236,7 @@ static struct cron combine(const struct values values[FIELDS])
 {
     uint64_t weekdays = (values[WEEKDAY].set | values[WEEKDAY].set >> LATE_SUNDAY) & 0x7f;
 
-    /* The two sets of days are joined by OR, so a "*" that leaves it to the other is empty. */
+    /* A day matches if it is in either set. So a "*" that defers to the other field is empty. */
     return (struct cron){
         .seconds = values[SECOND].set,
         .minutes = values[MINUTE].set,

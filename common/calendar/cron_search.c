@@ -1,4 +1,6 @@
 /*
+ * Finds and counts the instants at which a cron expression fires. See cron.h.
+ *
  * A second of a month is a number of four digits (day, hour, minute, second), and it matches if
  * each digit is in its set. So the matches before any second can be counted, and the Nth match can
  * be found, digit by digit, without visiting the others. A search is cut into pieces that lie in
@@ -39,7 +41,7 @@ static uint32_t count_bits(uint64_t set)
     return (uint32_t)__builtin_popcountll(set);
 }
 
-/* `n` is from 0, and less than the size of the set. */
+/* The position of the set's `n`th member, counting from 0. The set must have that many. */
 static uint32_t nth_bit(uint64_t set, uint32_t n)
 {
     for (; n > 0; n--)
@@ -52,7 +54,7 @@ static struct place place_of(uint64_t set)
     return (struct place){set, count_bits(set)};
 }
 
-/* Bit 0 is the month's first day. */
+/* The set of a month's days that match, where bit 0 is the month's first day. */
 static uint64_t matching_days(const struct cron *cron, int64_t first_day, uint32_t length)
 {
     uint64_t days = cron->days >> 1;
@@ -69,7 +71,7 @@ static uint64_t matching_days(const struct cron *cron, int64_t first_day, uint32
     return days & bits_below(length);
 }
 
-/* `second` is from the start of the month, and may be its end. */
+/* Counts the matches before `second`, which counts from the month's start and may be its end. */
 static uint32_t matches_before(const struct place places[PLACES], uint32_t second)
 {
     uint32_t count = 0;
@@ -87,7 +89,7 @@ static uint32_t matches_before(const struct place places[PLACES], uint32_t secon
     return count;
 }
 
-/* The inverse: the match that has `n` others before it. */
+/* The second of the month that matches and has `n` matches before it. */
 static uint32_t nth_match(const struct place places[PLACES], uint32_t n)
 {
     uint32_t second = 0;

@@ -36,7 +36,7 @@ static bool take_day(struct bytes *text, struct civil_date *date)
            take_digits(text, 2, &date->day);
 }
 
-/* This and the next few return NULL, or a phrase about the date. */
+/* The functions from here to read_written() return NULL, or a phrase that says what is wrong. */
 static const char *take_fraction(struct bytes *text, int *fraction_ns)
 {
     struct bytes digits = take_while(text, DIGITS);
@@ -117,7 +117,7 @@ static const char *read_written(struct bytes text, struct written *written)
     return text.size > 0 ? MALFORMED : check_written(written);
 }
 
-/* Without an offset, this is the reading of the local clock. */
+/* The instant that was written or, if it has no offset, the reading of the local clock. */
 static int64_t nanoseconds_of(const struct written *written)
 {
     int64_t seconds = civil_day_of(written->date) * SECONDS_PER_DAY +
@@ -132,7 +132,10 @@ static int offset_minutes(const struct zone *zone, int64_t at_ns)
     return zone_span_at(zone, at_ns).offset_s / SECONDS_PER_MINUTE;
 }
 
-/* When a day begins whose midnight the zone skips: as the gap ends. */
+/*
+ * The end of the gap in which the zone skips `local_ns`. A day whose midnight is skipped begins
+ * then.
+ */
 static int64_t end_of_gap(const struct zone *zone, int64_t local_ns)
 {
     struct zone_span span = zone_span_at(zone, local_ns - SECONDS_PER_DAY * NS_PER_SECOND);

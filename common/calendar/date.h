@@ -1,7 +1,8 @@
 /*
- * Dates as text: RFC 3339, such as "2027-06-01T10:00:00.5+08:00". What is read may have a space for
- * the "T" and before the offset, slashes as in "2027/6/1", no seconds, and an offset such as
- * "+0800", "+08" or "UTC". Without a time of day, it is the instant at which that day begins.
+ * Reading and writing dates. They are written as in RFC 3339, such as
+ * "2027-06-01T10:00:00.5+08:00". A date that is read may also have a space for the "T" and before
+ * the offset, slashes as in "2027/6/1", no seconds, and an offset such as "+0800", "+08" or "UTC".
+ * A date without a time of day is the instant at which that day begins.
  *
  * Instants are nanoseconds since 1970 UTC. A NULL zone is UTC.
  */
@@ -14,7 +15,7 @@
 
 #define DATE_SIZE sizeof "2027-06-01T10:00:00.123456789+08:00"
 
-/* Where either may be given: whether the text is meant as a date rather than as a duration. */
+/* For an argument that takes a date or a duration: whether the text looks like a date. */
 bool date_is_meant(const char *text);
 
 /*
@@ -23,7 +24,10 @@ bool date_is_meant(const char *text);
  */
 int date_parse(const char *text, size_t size, int64_t *at_ns, char *message, size_t message_size);
 
-/* The same, but a date without an offset is in `zone`, which must neither skip nor repeat it. */
+/*
+ * As date_parse(), but a date without an offset is a local time in `zone`. A local time that the
+ * zone skips or repeats is refused.
+ */
 int date_parse_in(const struct zone *zone, const char *text, size_t size, int64_t *at_ns,
                   char *message, size_t message_size);
 

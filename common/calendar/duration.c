@@ -12,7 +12,7 @@ struct unit {
     const char *name;
 };
 
-/* Adds so many of a unit. One that is a power of ten may have a fraction. */
+/* Appends `ns` as a number of `unit`. Only a unit that is a power of ten may leave a fraction. */
 static void append(char *text, uint64_t ns, struct unit unit)
 {
     size_t size = strlen(text);

@@ -1,4 +1,4 @@
-/* Durations as text, in the form that timerctl reads: "1h15m", "2.5s", "-250ms". */
+/* Writing durations in the form that amount.h reads: "1h15m", "2.5s", "-250ms". */
 #ifndef COMMON_CALENDAR_DURATION_H
 #define COMMON_CALENDAR_DURATION_H
 
@@ -6,8 +6,13 @@
 
 #define DURATION_SIZE sizeof "-106751d23h47m16.854775808s"
 
-/* Both return `text`. The first rounds to what people want to read. */
+/*
+ * Writes a duration for people, and returns `text`. It is rounded to four digits, or from a minute
+ * up to whole seconds, or from a day up to whole minutes.
+ */
 char *duration_format(int64_t ns, char text[static DURATION_SIZE]);
+
+/* Writes a duration to the nanosecond, and returns `text`. */
 char *duration_format_exactly(int64_t ns, char text[static DURATION_SIZE]);
 
 #endif

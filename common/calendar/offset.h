@@ -22,7 +22,7 @@ int offset_take(struct bytes *text, int32_t *offset_s);
 /* Whether the text starts like "UTC+8" or "GMT-5". */
 bool offset_is_ambiguous(struct bytes text);
 
-/* Returns `text`. */
+/* Writes minutes east of Greenwich as "+08:00", and returns `text`. */
 char *offset_format(int minutes, char text[static OFFSET_SIZE]);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * What the calendar's parsers share. Each take_ function removes something from the front of
- * `*text`, or leaves that as it was if it is not there. None depends on the locale.
+ * The small steps that the calendar's parsers are made of. Each take_ function removes something
+ * from the front of `*text`, and leaves `*text` as it was if that is not there. Nothing here
+ * depends on the locale.
  */
 #ifndef COMMON_CALENDAR_READING_H
 #define COMMON_CALENDAR_READING_H
@@ -38,7 +39,7 @@ static inline bool equal_in_any_case(struct bytes a, struct bytes b)
     return true;
 }
 
-/* `size` is at most text->size. */
+/* Takes `size` bytes, which the text must have. */
 static inline struct bytes take_bytes(struct bytes *text, size_t size)
 {
     struct bytes taken = {text->data, size};
@@ -48,7 +49,7 @@ static inline struct bytes take_bytes(struct bytes *text, size_t size)
     return taken;
 }
 
-/* One byte of `set`. Returns it, or 0. */
+/* Takes one byte if it is in `set`. Returns the byte, or 0. */
 static inline char take_one(struct bytes *text, const char *set)
 {
     if (text->size == 0 || !is_one_of(*text->data, set))
@@ -56,7 +57,7 @@ static inline char take_one(struct bytes *text, const char *set)
     return *take_bytes(text, 1).data;
 }
 
-/* The letters of `word`, in any case. */
+/* Takes `word`, in any letter case. Returns whether it was there. */
 static inline bool take_word(struct bytes *text, const char *word)
 {
     size_t size = strlen(word);
@@ -66,7 +67,7 @@ static inline bool take_word(struct bytes *text, const char *word)
            take_bytes(text, size).size > 0;
 }
 
-/* As many bytes as are in `set`, or as are not. */
+/* Takes the longest run of bytes that are all in `set` or, unless `inside`, all outside it. */
 static inline struct bytes take_span(struct bytes *text, const char *set, bool inside)
 {
     size_t size = 0;
@@ -86,7 +87,7 @@ static inline struct bytes take_until(struct bytes *text, const char *set)
     return take_span(text, set, false);
 }
 
-/* The value of decimal digits, or a billion if that is less. */
+/* The value of decimal digits, capped at a billion. */
 static inline int value_of_digits(struct bytes digits)
 {
     int value = 0;
@@ -96,7 +97,7 @@ static inline int value_of_digits(struct bytes digits)
     return value;
 }
 
-/* All the digits that come next. Returns their value, or -1 if there are none. */
+/* Takes all the digits that come next. Returns their value, or -1 if there are none. */
 static inline int take_number(struct bytes *text)
 {
     struct bytes digits = take_while(text, DIGITS);
@@ -104,7 +105,7 @@ static inline int take_number(struct bytes *text)
     return digits.size > 0 ? value_of_digits(digits) : -1;
 }
 
-/* Exactly so many digits, even if more follow. */
+/* Takes exactly `count` digits, even if more follow. Returns false if there are fewer. */
 static inline bool take_digits(struct bytes *text, size_t count, int *value)
 {
     struct bytes ahead = *text;

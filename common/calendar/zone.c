@@ -39,7 +39,7 @@ struct zone {
     struct entry entries[]; /* in order from INT64_MIN; neighbours differ in offset */
 };
 
-/* What matters here of a header and its data. */
+/* The parts of one data block of a TZif file that matter here. They are borrowed from the file. */
 struct block {
     struct bytes times;
     struct bytes type_indexes; /* one byte for each time */
@@ -101,7 +101,7 @@ static size_t type_at(const struct block *block, size_t index)
     return (unsigned char)block->type_indexes.data[index];
 }
 
-/* This and the next few return NULL, or what is wrong. */
+/* The functions from here to read_footer() return NULL, or what is wrong with the file. */
 static const char *take_block(struct bytes *file, size_t time_size, struct block *block)
 {
     enum {
@@ -183,7 +183,7 @@ static const char *read_footer(struct bytes footer, struct zone_rule *rule, bool
     return NULL;
 }
 
-/* Makes `offset_s` hold from `at_s` on, whatever was said of that time before. */
+/* Makes `offset_s` hold from `at_s` on, in place of any entries for that time and later. */
 static void change_offset(struct zone *zone, int64_t at_s, int32_t offset_s)
 {
     struct entry entry = {time_narrow((wide_int)at_s * NS_PER_SECOND), offset_s, 0};

@@ -25,8 +25,9 @@ struct zone_span {
     int64_t end_ns;   /* the next change; INT64_MAX for the last */
     int32_t offset_s; /* local time less UTC; less than a day either way */
     /*
-     * How far the local clock starts ahead of the furthest that it had come: it skips so many
-     * seconds or, if this is negative, shows so many again.
+     * How the local clock jumps at `start_ns`, measured from the latest time that it had shown. If
+     * this is positive, it skips so many seconds. If it is negative, it shows so many seconds
+     * again.
      */
     int32_t jump_s;
 };
@@ -51,10 +52,10 @@ void zone_free(struct zone *zone);
 /* The bytes that a zone was parsed from, which it lends. Empty for UTC and for a fixed one. */
 struct bytes zone_source(const struct zone *zone);
 
-/* Whether a zone's name is an offset such as "+08:00", and which. */
+/* Whether a zone's name is an offset such as "+08:00". If so, it sets `*offset_s`. */
 bool zone_name_is_offset(struct bytes name, int32_t *offset_s);
 
-/* The offset at an instant, and the changes on either side. */
+/* The span that holds an instant: its offset, and the changes on either side. */
 struct zone_span zone_span_at(const struct zone *zone, int64_t at_ns);
 
 /*

@@ -36,7 +36,10 @@ static ssize_t read_fully(int fd, char *data, size_t size)
     return (ssize_t)filled;
 }
 
-/* This and the next write `cause` only where the error's number does not tell it. */
+/*
+ * read_zone() and the open_ functions return 0 or a negative errno value. They write `cause` only
+ * if that value does not explain the failure.
+ */
 static int read_zone(int fd, struct zone **zone, char *cause, size_t cause_size)
 {
     struct stat status;

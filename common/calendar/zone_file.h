@@ -19,7 +19,7 @@ enum {
 int zone_load(const char *name, size_t size, struct zone **zone, char *message,
               size_t message_size);
 
-/* As zone_load, for a name that it then spells as the system does: "utc" becomes "UTC". */
+/* As zone_load(), and it corrects the letter case of `name` in place: "utc" becomes "UTC". */
 int zone_load_and_spell(char *name, struct zone **zone, char *message, size_t message_size);
 
 #endif

@@ -1,4 +1,7 @@
-/* The POSIX TZ string that ends a zone's file, such as "CET-1CEST,M3.5.0,M10.5.0/3". */
+/*
+ * The rule for all future years that ends a zone's file. It is a POSIX TZ string, such as
+ * "CET-1CEST,M3.5.0,M10.5.0/3". Only zone.c uses this.
+ */
 #ifndef COMMON_CALENDAR_ZONE_RULE_H
 #define COMMON_CALENDAR_ZONE_RULE_H
 
@@ -22,7 +25,7 @@ struct yearly_change {
 /* Offsets are east of UTC, which is the opposite of how the string has them. */
 struct zone_rule {
     int32_t standard_offset_s;
-    bool has_daylight; /* without it, the rest means nothing */
+    bool has_daylight; /* if false, the fields below mean nothing */
     int32_t daylight_offset_s;
     struct yearly_change to_daylight;
     struct yearly_change to_standard;
@@ -33,10 +36,10 @@ struct zone_change {
     int32_t offset_s;
 };
 
-/* Returns whether `text` is well formed. */
+/* Fills in `rule`, and returns whether `text` is well formed. */
 bool zone_rule_parse(struct bytes text, struct zone_rule *rule);
 
-/* The two changes of a year, in order, of a rule that has daylight saving. */
+/* Fills in a year's two changes, the earlier first. The rule must have daylight saving. */
 void zone_rule_changes(const struct zone_rule *rule, int year, struct zone_change changes[2]);
 
 #endif
