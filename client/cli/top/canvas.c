@@ -18,7 +18,8 @@ struct glyph {
     int width; /* or UNSHOWN */
 };
 
-bool canvas_may_use_unicode(void)
+/* Whether the user's locale asks for UTF-8, and this process can measure it. */
+static bool may_use_unicode(void)
 {
     static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
 
@@ -33,14 +34,14 @@ bool canvas_may_use_unicode(void)
     return false;
 }
 
-struct canvas canvas_new(int width, int height, bool unicode)
+struct canvas canvas_new(int width, int height)
 {
     size_t count = (size_t)width * (size_t)height;
     struct cell *cells = must_realloc(NULL, (count + 1) * sizeof *cells);
 
     for (size_t i = 0; i < count; i++)
         cells[i] = (struct cell){.text = " "};
-    return (struct canvas){width, height, unicode, cells};
+    return (struct canvas){width, height, may_use_unicode(), cells};
 }
 
 void canvas_free(struct canvas *canvas)

@@ -36,10 +36,7 @@ struct pen {
     int end;
 };
 
-/* Whether the user's locale asks for UTF-8, and this process can measure it. */
-bool canvas_may_use_unicode(void);
-
-struct canvas canvas_new(int width, int height, bool unicode);
+struct canvas canvas_new(int width, int height);
 void canvas_free(struct canvas *canvas);
 
 static inline struct cell *canvas_cell(const struct canvas *canvas, int x, int y)

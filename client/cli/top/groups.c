@@ -1,9 +1,7 @@
-#include "client/cli/top/groups.h"
+#include "client/cli/top/report.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "client/cli/output/text.h"
 
 /*
  * Groups are visited from the deepest up, and one that is listed claims the events that are left in
@@ -22,20 +20,15 @@ enum {
 /* The library's names for unnamed timers, which are fresh by design. */
 #define UNNAMED_GROUP "~/"
 
-struct member {
-    const struct timer_event *event;
-    bool claimed;
-};
-
 /* The members of a group, which are sorted by name and all start with its `path_size` bytes. */
 struct span {
-    struct member *first;
-    struct member *end;
+    struct timer_event *first;
+    struct timer_event *end;
     size_t path_size;
 };
 
 struct search {
-    struct busy_groups *groups;
+    struct report *report;
     double weight[COUNTERS]; /* the rate that one event stands for */
     const struct timer_event **setters;
 };
@@ -48,7 +41,7 @@ struct freshness {
 
 static int compare_names(const void *a, const void *b)
 {
-    return strcmp(((const struct member *)a)->event->name, ((const struct member *)b)->event->name);
+    return strcmp(((const struct timer_event *)a)->name, ((const struct timer_event *)b)->name);
 }
 
 static int compare_setters(const void *a, const void *b)
@@ -90,17 +83,14 @@ static bool goes_before(const struct busy_group *a, const struct busy_group *b)
     return a->sets + a->fires + a->cancels > b->sets + b->fires + b->cancels;
 }
 
-static void insert(struct busy_groups *groups, const struct busy_group *group)
+static void insert(struct report *report, const struct busy_group *group)
 {
-    size_t place = groups->count;
+    size_t place = report->group_count;
 
-    if (groups->count < GROUPS_MAX)
-        groups->count++;
-    for (; place > 0 && goes_before(group, &groups->group[place - 1]); place--)
-        if (place < GROUPS_MAX)
-            groups->group[place] = groups->group[place - 1];
-    if (place < GROUPS_MAX)
-        groups->group[place] = *group;
+    for (; place > 0 && goes_before(group, &report->groups[place - 1]); place--)
+        report->groups[place] = report->groups[place - 1];
+    report->groups[place] = *group;
+    report->group_count += report->group_count < REPORT_GROUPS_MAX;
 }
 
 /* Lists the group, with the events that no group below it has claimed. */
@@ -109,34 +99,34 @@ static void claim(struct search *search, struct span span, struct busy_group *gr
     double rates[COUNTERS] = {0};
     size_t setters = 0;
 
-    for (struct member *member = span.first; member < span.end; member++) {
-        const struct timer_event *event = member->event;
+    for (struct timer_event *event = span.first; event < span.end; event++) {
+
         bool direct = !strchr(event->name + span.path_size, '/');
 
-        if (member->claimed)
+        if (event->claimed)
             continue;
-        member->claimed = true;
+        event->claimed = true;
         rates[event->counter] += search->weight[event->counter];
         if (event->counter == COUNTER_SETS && (direct || !group->flooded))
             search->setters[setters++] = event;
     }
     snprintf(group->name, sizeof group->name, "%.*s", span.path_size ? (int)span.path_size : 1,
-             span.path_size ? span.first->event->name : "/");
+             span.path_size ? span.first->name : "/");
     group->sets = rates[COUNTER_SETS];
     group->fires = rates[COUNTER_FIRES];
     group->cancels = rates[COUNTER_CANCELS];
     name_client(group, search->setters, setters);
     if (group->sets + group->fires + group->cancels > 0)
-        insert(search->groups, group);
+        insert(search->report, group);
 }
 
 /* The members from `first` on that have its next segment: one subgroup, or one timer. */
-static struct span next_part(struct span span, struct member *first)
+static struct span next_part(struct span span, struct timer_event *first)
 {
-    const char *name = first->event->name;
+    const char *name = first->name;
     struct span part = {first, first, span.path_size + strcspn(name + span.path_size, "/") + 1};
 
-    while (part.end < span.end && strncmp(part.end->event->name, name, part.path_size) == 0)
+    while (part.end < span.end && strncmp(part.end->name, name, part.path_size) == 0)
         part.end++;
     return part;
 }
@@ -146,9 +136,9 @@ static void count_sets(struct span timer, struct freshness *freshness)
     size_t sets = 0;
     bool created = false;
 
-    for (const struct member *member = timer.first; member < timer.end; member++) {
-        sets += member->event->counter == COUNTER_SETS;
-        created |= member->event->created;
+    for (const struct timer_event *event = timer.first; event < timer.end; event++) {
+        sets += event->counter == COUNTER_SETS;
+        created |= event->created;
     }
     freshness->sets += sets;
     freshness->fresh += sets == 1 && created;
@@ -159,7 +149,7 @@ static bool is_flood(struct span span, struct freshness freshness, double per_se
     return per_second >= FLOOD_PER_SECOND_MIN && freshness.fresh >= FLOOD_NAMES_MIN &&
            100 * freshness.fresh >= FLOOD_FRESH_PERCENT_MIN * freshness.sets &&
            (span.path_size == 0 ||
-            strncmp(span.first->event->name, UNNAMED_GROUP, strlen(UNNAMED_GROUP)) != 0);
+            strncmp(span.first->name, UNNAMED_GROUP, strlen(UNNAMED_GROUP)) != 0);
 }
 
 /*
@@ -174,10 +164,10 @@ static size_t visit(struct search *search, struct span span, size_t outermost)
     struct busy_group group = {0};
     size_t left = 0;
 
-    for (struct member *next = span.first; next < span.end;) {
+    for (struct timer_event *next = span.first; next < span.end;) {
         struct span part = next_part(span, next);
 
-        if (next->event->name[part.path_size - 1] == '/') {
+        if (next->name[part.path_size - 1] == '/') {
             group.has_subgroups = true;
             left += visit(search, part, outermost ? outermost : size);
         } else {
@@ -195,27 +185,14 @@ static size_t visit(struct search *search, struct span span, size_t outermost)
     return 0;
 }
 
-void groups_find(struct busy_groups *groups, const struct sample *sample,
-                 const double rates[static COUNTERS])
+void groups_find(struct report *report, struct sample *sample)
 {
-    size_t count = sample->event_count;
-
-    groups->count = 0;
-    if (count == 0)
-        return;
-
-    struct member *members = must_realloc(NULL, count * sizeof *members);
-    struct search search = {
-        .groups = groups,
-        .setters = must_realloc(NULL, count * sizeof(const struct timer_event *)),
-    };
+    const struct timer_event *setters[SAMPLE_EVENTS_MAX];
+    struct search search = {.report = report, .setters = setters};
 
     for (int i = 0; i < COUNTERS; i++)
-        search.weight[i] = sample->in_history[i] ? rates[i] / (double)sample->in_history[i] : 0;
-    for (size_t i = 0; i < count; i++)
-        members[i] = (struct member){.event = &sample->events[i]};
-    qsort(members, count, sizeof *members, compare_names);
-    visit(&search, (struct span){members, members + count, 0}, 0);
-    free(search.setters);
-    free(members);
+        search.weight[i] =
+            sample->in_history[i] ? report->rates[i] / (double)sample->in_history[i] : 0;
+    qsort(sample->events, sample->event_count, sizeof *sample->events, compare_names);
+    visit(&search, (struct span){sample->events, sample->events + sample->event_count, 0}, 0);
 }

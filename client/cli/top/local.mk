@@ -3,20 +3,16 @@
 client_cli_libcli_la_SOURCES += \
 	client/cli/top/canvas.c \
 	client/cli/top/canvas.h \
-	client/cli/top/commands.c \
 	client/cli/top/groups.c \
-	client/cli/top/groups.h \
 	client/cli/top/json.c \
-	client/cli/top/json.h \
 	client/cli/top/remedy.c \
-	client/cli/top/remedy.h \
 	client/cli/top/report.c \
 	client/cli/top/report.h \
 	client/cli/top/sample.c \
 	client/cli/top/sample.h \
-	client/cli/top/screen.h \
-	client/cli/top/view.c \
-	client/cli/top/view.h
+	client/cli/top/top.c \
+	client/cli/top/top.h \
+	client/cli/top/view.c
 
 if HAVE_NCURSES
 client_cli_libcli_la_SOURCES += client/cli/top/screen_curses.c

@@ -1,14 +1,14 @@
-#include "client/cli/top/remedy.h"
+#include "client/cli/top/report.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
-#include "client/cli/top/canvas.h"
 #include "common/utf8.h"
 
 struct writer {
     struct text *out;
-    struct remedy_form form;
+    bool unicode;
+    size_t width;
     size_t column;
     const char *open; /* the quotes of the present word */
     const char *close;
@@ -25,7 +25,7 @@ static void put_or_continue(struct writer *writer, struct bytes text)
 {
     size_t needed = writer->column + display_width(text) + strlen("'\\");
 
-    if (writer->form.width > 0 && needed > writer->form.width) {
+    if (writer->width > 0 && needed > writer->width) {
         text_format(writer->out, "%s\\\n", writer->close);
         writer->column = 0;
         put(writer, bytes_of(writer->open));
@@ -59,7 +59,7 @@ static size_t put_character(struct writer *writer, const char *text, bool in_byt
 static void put_word(struct writer *writer, const char *word)
 {
     /* What cannot be shown cannot be copied from the screen, so it is spelled in bytes. */
-    bool in_bytes = !canvas_shows_as_it_is(word, writer->form.unicode);
+    bool in_bytes = !canvas_shows_as_it_is(word, writer->unicode);
     const char *open = in_bytes ? "$'" : needs_quotes(word) ? "'" : "";
 
     if (writer->column > 0)
@@ -73,10 +73,11 @@ static void put_word(struct writer *writer, const char *word)
     writer->open = writer->close = "";
 }
 
-bool remedy_write(struct text *out, const struct cli *cli, const char *group,
-                  struct remedy_form form)
+bool remedy_write(struct text *out, const struct cli *cli, const char *group, bool unicode,
+                  size_t width)
 {
-    struct writer writer = {.out = out, .form = form, .open = "", .close = ""};
+    struct writer writer = {
+        .out = out, .unicode = unicode, .width = width, .open = "", .close = ""};
 
     if (strcmp(group, "/") == 0)
         return false;

@@ -3,9 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/cli/cli.h"
-#include "client/cli/output/text.h"
-
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", (text) ? (text) : "")
 
 static void take_status(timerd *td, const timerd_status_row *row, void *data)
@@ -13,14 +10,8 @@ static void take_status(timerd *td, const timerd_status_row *row, void *data)
     struct sample *sample = data;
 
     (void)td;
-    sample->totals = (struct totals){.uptime = row->uptime,
-                                     .timers = row->timers,
-                                     .clocks = row->clocks,
-                                     .queues = row->queues,
-                                     .tasks = row->tasks,
-                                     .clients = row->clients,
-                                     .store_full = row->store_full};
-    COPY_TEXT(sample->totals.space, row->space);
+    sample->totals = *row;
+    COPY_TEXT(sample->space, row->space);
     sample->counters[COUNTER_SETS] = row->sets;
     sample->counters[COUNTER_FIRES] = row->fires;
     sample->counters[COUNTER_CANCELS] = row->cancels;
@@ -29,7 +20,7 @@ static void take_status(timerd *td, const timerd_status_row *row, void *data)
     sample->counters[COUNTER_TASKS_DONE] = row->tasks_done;
     sample->counters[COUNTER_TASKS_FAILED] = row->tasks_failed;
     sample->counters[COUNTER_TASKS_DEAD] = row->tasks_dead;
-    sample->late_count = row->late_buckets;
+
     sample->late = must_realloc(sample->late, (row->late_buckets + 1) * sizeof *sample->late);
     for (size_t i = 0; i < row->late_buckets; i++)
         sample->late[i] = (struct late_bucket){row->late_bounds[i], row->late_counts[i]};
@@ -57,15 +48,17 @@ static void take_client(timerd *td, const timerd_client_row *row, void *data)
         sample->clients = must_realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients);
     COPY_TEXT(sample->clients[count].name, row->name);
     sample->clients[count].row = *row;
-    sample->clients[count].row.name = NULL;
+}
+
+static uint64_t depth_of(const timerd_queue_row *row)
+{
+    return row->waiting + row->running + row->dead;
 }
 
 static bool is_deeper(const timerd_queue_row *row, const struct queue_sample *other)
 {
-    uint64_t depth = row->waiting + row->running + row->dead;
-    uint64_t other_depth = other->waiting + other->running + other->dead;
-
-    return depth != other_depth ? depth > other_depth : strcmp(row->name, other->name) < 0;
+    return depth_of(row) != depth_of(&other->row) ? depth_of(row) > depth_of(&other->row)
+                                                  : strcmp(row->name, other->name) < 0;
 }
 
 static void take_queue(timerd *td, const timerd_queue_row *row, void *data)
@@ -74,22 +67,13 @@ static void take_queue(timerd *td, const timerd_queue_row *row, void *data)
     size_t place = sample->queue_count;
 
     (void)td;
-    while (place > 0 && is_deeper(row, &sample->queues[place - 1]))
-        place--;
-    if (place == SAMPLE_QUEUES_MAX || row->waiting + row->running + row->dead == 0)
+    if (depth_of(row) == 0)
         return;
-    if (sample->queue_count < SAMPLE_QUEUES_MAX)
-        sample->queue_count++;
-
-    struct queue_sample *queue = &sample->queues[place];
-
-    memmove(queue + 1, queue, (sample->queue_count - 1 - place) * sizeof *queue);
-    *queue = (struct queue_sample){.waiting = row->waiting,
-                                   .running = row->running,
-                                   .dead = row->dead,
-                                   .paused = row->paused,
-                                   .blocked = row->blocked};
-    COPY_TEXT(queue->name, row->name);
+    for (; place > 0 && is_deeper(row, &sample->queues[place - 1]); place--)
+        sample->queues[place] = sample->queues[place - 1];
+    sample->queues[place].row = *row;
+    COPY_TEXT(sample->queues[place].name, row->name);
+    sample->queue_count += sample->queue_count < SAMPLE_QUEUES_MAX;
 }
 
 /* COUNTERS if none counts it. */
@@ -136,11 +120,11 @@ static void take_happening(timerd *td, const timerd_happening *happening, void *
 
     struct timer_event *event = &sample->events[sample->event_count++];
 
+    *event = (struct timer_event){.pid = happening->pid,
+                                  .counter = counter,
+                                  .created = strcmp(happening->action, "set") == 0};
     COPY_TEXT(event->name, happening->name);
     COPY_TEXT(event->client, happening->client);
-    event->pid = happening->pid;
-    event->counter = counter;
-    event->created = strcmp(happening->action, "set") == 0;
 }
 
 static int compare_ids(const void *a, const void *b)

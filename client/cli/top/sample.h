@@ -2,8 +2,7 @@
 #ifndef CLIENT_CLI_TOP_SAMPLE_H
 #define CLIENT_CLI_TOP_SAMPLE_H
 
-#include <timerd.h>
-
+#include "client/cli/cli.h"
 #include "common/name.h"
 
 enum {
@@ -23,17 +22,6 @@ enum counter {
     COUNTER_TASKS_FAILED,
     COUNTER_TASKS_DEAD,
     COUNTERS,
-};
-
-struct totals {
-    char space[NAME_SIZE];
-    timerd_ns uptime;
-    uint64_t timers;
-    uint64_t clocks;
-    uint64_t queues;
-    uint64_t tasks;
-    uint64_t clients;
-    bool store_full;
 };
 
 struct due {
@@ -56,6 +44,7 @@ struct timer_event {
     uint32_t pid;
     enum counter counter;
     bool created; /* by a set that found the name free */
+    bool claimed; /* counted in a group that groups_find has listed */
 };
 
 struct client_sample {
@@ -65,11 +54,7 @@ struct client_sample {
 
 struct queue_sample {
     char name[NAME_SIZE];
-    uint64_t waiting;
-    uint64_t running;
-    uint64_t dead;
-    bool paused;
-    bool blocked;
+    timerd_queue_row row; /* without its strings */
 };
 
 /* Zeroed is empty. */
@@ -79,14 +64,14 @@ struct sample {
     char message[256];
 
     timerd_ns date; /* of the questions */
-    struct totals totals;
+    char space[NAME_SIZE];
+    timerd_status_row totals; /* its pointers must not be used */
     uint64_t counters[COUNTERS];
     struct late_bucket *late;
-    size_t late_count;
     struct due due;
     struct client_sample *clients; /* by id, once it is complete */
     size_t client_count;
-    struct queue_sample queues[SAMPLE_QUEUES_MAX]; /* the deepest, in order */
+    struct queue_sample queues[SAMPLE_QUEUES_MAX + 1]; /* the deepest, in order */
     size_t queue_count;
 
     /* The latest history: how far back it reaches, and how much of each counter it shows. */

@@ -4,12 +4,17 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "client/cli/cli.h"
-#include "client/cli/top/screen.h"
+#include "client/cli/top/top.h"
+
+/* A sample that takes longer than this is shown as a wait for the daemon. */
+#define SILENCE_NOTICED TIMERD_SECONDS(2)
 
 enum {
     DEFAULT_COLOUR = -1,
     CONTROL_L = 'L' & 0x1f,
+    /* A signal that comes just before a wait is noticed at most this late. */
+    WAIT_MS_MAX = 250,
+    DISPATCH_BATCH = 1024,
 };
 
 static const struct {
@@ -22,7 +27,6 @@ static const struct {
     [STYLE_ALARM] = {A_BOLD, COLOR_RED},        [STYLE_BANNER] = {A_BOLD | A_REVERSE, COLOR_RED},
 };
 
-static SCREEN *terminal;
 static bool coloured;
 static volatile sig_atomic_t told_to_quit;
 
@@ -41,18 +45,14 @@ static void handle_signals(void (*handler)(int))
     sigaction(SIGTERM, &action, NULL);
 }
 
-bool screen_open(void)
+static bool is_waiting(const struct top *top)
 {
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        return false;
-    terminal = newterm(NULL, stdout, stdin);
-    if (!terminal)
-        return false;
-    if (!tigetstr("cup")) {
-        screen_close();
-        return false;
-    }
-    handle_signals(on_signal);
+    return top->cli->link_message[0] ||
+           (top->asking && steady_now() - top->asked_at > SILENCE_NOTICED);
+}
+
+static void set_up_terminal(void)
+{
     cbreak();
     noecho();
     nodelay(stdscr, TRUE);
@@ -61,49 +61,93 @@ bool screen_open(void)
         cli_has_colour() && has_colors() && start_color() == OK && use_default_colors() == OK;
     for (short style = 1; coloured && style < STYLES; style++)
         init_pair(style, looks[style].colour, DEFAULT_COLOUR);
-    return true;
 }
 
-void screen_close(void)
+/* `repaint` is for when something else may have written to the terminal. */
+static void show_frame(const struct top *top, bool waiting, bool repaint)
 {
-    endwin();
-    delscreen(terminal);
-    handle_signals(SIG_DFL);
-}
+    struct canvas canvas = canvas_new(COLS, LINES);
+    struct pen first_line = {&canvas, 0, 0, canvas.width};
 
-struct canvas screen_canvas(void)
-{
-    return canvas_new(COLS, LINES, canvas_may_use_unicode());
-}
-
-void screen_show(const struct canvas *canvas, bool afresh)
-{
+    if (top->frames > 0)
+        view_draw(&canvas, &top->report, top->cli);
+    if (waiting) {
+        pen_write(&first_line, STYLE_BANNER, " Waiting for the daemon. These figures are old.");
+        pen_fill(&first_line, STYLE_BANNER);
+    }
     erase();
-    for (int y = 0; y < canvas->height; y++) {
-        for (int x = 0; x < canvas->width; x++) {
-            const struct cell *cell = canvas_cell(canvas, x, y);
+    for (int y = 0; y < canvas.height; y++) {
+        for (int x = 0; x < canvas.width; x++) {
+            const struct cell *cell = canvas_cell(&canvas, x, y);
 
             wattr_set(stdscr, looks[cell->style].attributes, coloured ? cell->style : 0, NULL);
             mvaddstr(y, x, cell->text);
         }
     }
-    clearok(stdscr, afresh);
+    clearok(stdscr, repaint);
     refresh();
+    canvas_free(&canvas);
 }
 
-enum screen_event screen_wait(int fd, int timeout_ms)
+/* Waits for the daemon, the user or the next sample. Returns false if the user wants to quit. */
+static bool await_event(const struct top *top, bool *repaint)
 {
-    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {fd, POLLIN, 0}};
-    enum screen_event event = SCREEN_NOTHING;
+    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {timerd_fd(top->cli->td), POLLIN, 0}};
+    timerd_ns wait_ms = top_time_to_wait(top) / TIMERD_MILLIS(1) + 1;
 
-    poll(watched, 2, timeout_ms);
+    poll(watched, 2, wait_ms < WAIT_MS_MAX ? (int)wait_ms : WAIT_MS_MAX);
     if (told_to_quit || (watched[0].revents & (POLLHUP | POLLERR)))
-        return SCREEN_QUIT;
+        return false;
     for (int key; (key = getch()) != ERR;) {
         if (key == 'q' || key == 'Q')
-            return SCREEN_QUIT;
-        if (key == KEY_RESIZE || key == CONTROL_L)
-            event = SCREEN_REPAINT;
+            return false;
+        *repaint |= key == KEY_RESIZE || key == CONTROL_L;
     }
-    return event;
+    return true;
+}
+
+/* Returns 0 when the user quits, or else the failure of top_advance or of the library. */
+static int show_frames(struct top *top)
+{
+    int64_t shown = 0;
+    bool was_waiting = false;
+
+    for (bool repaint = false; await_event(top, &repaint); repaint = false) {
+        uint64_t client_id = top->cli->client_id;
+        int outcome = timerd_dispatch(top->cli->td, DISPATCH_BATCH);
+
+        if (outcome < 0 || (outcome = top_advance(top)) != 0)
+            return outcome;
+
+        bool waiting = is_waiting(top);
+
+        /* A change of the connection is also reported on standard error, which spoils the frame. */
+        repaint |= waiting != was_waiting || client_id != top->cli->client_id;
+        if (repaint || shown < top->frames)
+            show_frame(top, waiting, repaint);
+        shown = top->frames;
+        was_waiting = waiting;
+    }
+    return 0;
+}
+
+bool screen_run(struct top *top, int *outcome)
+{
+    SCREEN *terminal =
+        isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? newterm(NULL, stdout, stdin) : NULL;
+
+    if (!terminal)
+        return false;
+
+    bool can_move_cursor = tigetstr("cup") != NULL;
+
+    if (can_move_cursor) {
+        handle_signals(on_signal);
+        set_up_terminal();
+        *outcome = show_frames(top);
+    }
+    endwin();
+    delscreen(terminal);
+    handle_signals(SIG_DFL);
+    return can_move_cursor;
 }

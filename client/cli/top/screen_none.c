@@ -1,33 +1,10 @@
-/* In place of screen_curses.c, in a build without ncurses. */
-#include <stdlib.h>
+/* Takes the place of screen_curses.c in a build without ncurses, where `top` always prints. */
+#include "client/cli/top/top.h"
 
-#include "client/cli/top/screen.h"
-
-bool screen_open(void)
+/* NOLINTNEXTLINE(readability-non-const-parameter): screen_curses.c writes to `outcome`. */
+bool screen_run(struct top *top, int *outcome)
 {
+    (void)top;
+    (void)outcome;
     return false;
-}
-
-void screen_close(void)
-{
-    abort();
-}
-
-struct canvas screen_canvas(void)
-{
-    abort();
-}
-
-void screen_show(const struct canvas *canvas, bool afresh)
-{
-    (void)canvas;
-    (void)afresh;
-    abort();
-}
-
-enum screen_event screen_wait(int fd, int timeout_ms)
-{
-    (void)fd;
-    (void)timeout_ms;
-    abort();
 }

@@ -1,10 +1,9 @@
-#include "client/cli/top/view.h"
+#include "client/cli/top/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 
-#include "client/cli/top/remedy.h"
 #include "common/calendar/duration.h"
 
 #define ALARM_TAG " FLOOD "
@@ -77,8 +76,8 @@ static struct pen take(struct pen *pen, int width)
 
 static void draw_title(struct pen pen, const struct report *report)
 {
-    time_t date = (time_t)(report->date / TIMERD_SECONDS(1));
-    timerd_ns uptime = report->totals.uptime;
+    time_t date = (time_t)(report->sample->date / TIMERD_SECONDS(1));
+    timerd_ns uptime = report->sample->totals.uptime;
     char duration[DURATION_SIZE];
     char clock[16] = "";
     struct tm local;
@@ -87,8 +86,10 @@ static void draw_title(struct pen pen, const struct report *report)
         strftime(clock, sizeof clock, " %H:%M:%S ", &local);
     pen_write_right(&pen, STYLE_TITLE, clock);
     pen_format(&pen, STYLE_TITLE, " timerd   space %s   up %s   clients %s   clocks %s",
-               report->totals.space, duration_format(uptime - uptime % TIMERD_SECONDS(1), duration),
-               brief_count(report->totals.clients).text, brief_count(report->totals.clocks).text);
+               report->sample->space,
+               duration_format(uptime - uptime % TIMERD_SECONDS(1), duration),
+               brief_count(report->sample->totals.clients).text,
+               brief_count(report->sample->totals.clocks).text);
     pen_fill(&pen, STYLE_TITLE);
 }
 
@@ -117,12 +118,13 @@ static void draw_rate(struct pen *line, const char *label, double rate, bool is_
 
 static void draw_lateness(struct pen line, const struct report *report)
 {
+    static const char *const names[PERCENTILES] = {"p50", "p90", "p99", "max"};
+
     draw_heading(&line, "Late", report->first ? "so far" : "now");
     if (report->deadlines == 0)
         pen_write(&line, STYLE_PLAIN, "nothing was due");
     for (size_t i = 0; i < PERCENTILES && report->deadlines > 0; i++)
-        draw_figure(&line, report->late[i].name, STYLE_STRONG,
-                    brief_time(report->late[i].at_most).text, "");
+        draw_figure(&line, names[i], STYLE_STRONG, brief_time(report->late[i]).text, "");
 }
 
 /* This and the others that take a `y` return the first line below what they drew. */
@@ -131,20 +133,20 @@ static int draw_summary(struct canvas *canvas, int y, const struct report *repor
     const double *rates = report->rates;
     struct pen line = line_at(canvas, y);
 
-    draw_heading(&line, "Timers", brief_count(report->totals.timers).text);
+    draw_heading(&line, "Timers", brief_count(report->sample->totals.timers).text);
     draw_rate(&line, "set", rates[COUNTER_SETS], false);
     draw_rate(&line, "fired", rates[COUNTER_FIRES], false);
     draw_rate(&line, "cancel", rates[COUNTER_CANCELS], false);
     if (!report->first)
         draw_rate(&line, "missed", rates[COUNTER_MISSED], true);
     line = line_at(canvas, y + 1);
-    draw_heading(&line, "Tasks", brief_count(report->totals.tasks).text);
+    draw_heading(&line, "Tasks", brief_count(report->sample->totals.tasks).text);
     draw_rate(&line, "started", rates[COUNTER_TASKS_STARTED], false);
     draw_rate(&line, "done", rates[COUNTER_TASKS_DONE], false);
     draw_rate(&line, "failed", rates[COUNTER_TASKS_FAILED], true);
     draw_rate(&line, "dead", rates[COUNTER_TASKS_DEAD], true);
     draw_lateness(line_at(canvas, y + 2), report);
-    if (!report->totals.store_full)
+    if (!report->sample->totals.store_full)
         return y + 3;
     line = line_at(canvas, y + 3);
     pen_write(&line, STYLE_ALARM, "The store is full: new durable data is refused.");
@@ -168,12 +170,12 @@ static void write_client(struct pen *pen, enum style style, const char *name, ui
 static int draw_remedy(struct canvas *canvas, int y, const struct busy_group *group,
                        const struct cli *cli)
 {
-    struct remedy_form form = {canvas->unicode, (size_t)canvas->width};
+
     struct pen line = line_at(canvas, y);
     struct text command = {0};
 
     take(&line, sizeof ALARM_TAG);
-    if (!remedy_write(&command, cli, group->name, form)) {
+    if (!remedy_write(&command, cli, group->name, canvas->unicode, (size_t)canvas->width)) {
         pen_write(&line, STYLE_PLAIN,
                   "They are in no group that could be paused: stop the client.");
         return y + 1;
@@ -301,7 +303,7 @@ static void draw_group_row(struct pen row, enum style style, const char *name,
     pen_fill(&row, style);
 }
 
-static void draw_groups(struct canvas *canvas, int y, int rows, const struct busy_groups *groups)
+static void draw_groups(struct canvas *canvas, int y, int rows, const struct report *report)
 {
     int width = canvas->width - (canvas->width >= 2 * TABLE_WIDTH_MIN ? GROUP_CLIENT_WIDTH : 0);
     struct pen line = line_at(canvas, y++);
@@ -310,8 +312,8 @@ static void draw_groups(struct canvas *canvas, int y, int rows, const struct bus
                    (const char *[]){"SET/s", "FIRED/s", "CANCEL/s"});
     pen_write(&line, STYLE_TITLE, "  SET BY");
     pen_fill(&line, STYLE_TITLE);
-    for (int i = 0; i < rows && i < (int)groups->count; i++) {
-        const struct busy_group *group = &groups->group[i];
+    for (int i = 0; i < rows && i < (int)report->group_count; i++) {
+        const struct busy_group *group = &report->groups[i];
         enum style style = group->flooded ? STYLE_ALARM : STYLE_PLAIN;
         struct brief rates[] = {brief(group->sets), brief(group->fires), brief(group->cancels)};
 
@@ -332,7 +334,7 @@ static void draw_clients(struct pen pen, int rows, const struct report *report)
     pen_write(&row, STYLE_TITLE, "BUSIEST CLIENTS");
     pen_fill(&row, STYLE_TITLE);
     for (int i = 0; i < rows && i < (int)report->client_count; i++) {
-        const struct client_sample *client = &report->clients[i].client;
+        const struct client_sample *client = report->clients[i].client;
         enum style style = client->row.slow ? STYLE_WARNING : STYLE_PLAIN;
 
         pen.y++;
@@ -353,16 +355,16 @@ static void draw_queues(struct pen pen, int rows, const struct report *report)
     write_column(&row, STYLE_TITLE, 6, "WAIT");
     pen_write(&row, STYLE_TITLE, "DEEPEST QUEUES");
     pen_fill(&row, STYLE_TITLE);
-    for (int i = 0; i < rows && i < (int)report->queue_count; i++) {
-        const struct queue_sample *queue = &report->queues[i];
-        const char *state = queue->paused ? " paused" : queue->blocked ? " blocked" : "";
+    for (int i = 0; i < rows && i < (int)report->sample->queue_count; i++) {
+        const struct queue_sample *queue = &report->sample->queues[i];
+        const char *state = queue->row.paused ? " paused" : queue->row.blocked ? " blocked" : "";
 
         pen.y++;
         row = pen;
-        write_column(&row, queue->dead ? STYLE_WARNING : STYLE_PLAIN, 6,
-                     brief_count(queue->dead).text);
-        write_column(&row, STYLE_PLAIN, 6, brief_count(queue->running).text);
-        write_column(&row, STYLE_PLAIN, 6, brief_count(queue->waiting).text);
+        write_column(&row, queue->row.dead ? STYLE_WARNING : STYLE_PLAIN, 6,
+                     brief_count(queue->row.dead).text);
+        write_column(&row, STYLE_PLAIN, 6, brief_count(queue->row.running).text);
+        write_column(&row, STYLE_PLAIN, 6, brief_count(queue->row.waiting).text);
         pen_write_right(&row, STYLE_WARNING, state);
         pen_write(&row, STYLE_PLAIN, queue->name);
     }
@@ -376,7 +378,7 @@ static void draw_tables(struct canvas *canvas, int y, const struct report *repor
     int rows = (canvas->height - y + 1) / tables - 2;
 
     rows = rows < 1 ? 1 : rows;
-    draw_groups(canvas, y, rows, &report->groups);
+    draw_groups(canvas, y, rows, report);
 
     struct pen line = line_at(canvas, y + rows + 2);
 
@@ -393,25 +395,17 @@ static void draw_tables(struct canvas *canvas, int y, const struct report *repor
 
 void view_draw(struct canvas *canvas, const struct report *report, const struct cli *cli)
 {
-    const struct busy_groups *groups = &report->groups;
+
     int bar_lines = canvas->height / 8;
 
     draw_title(line_at(canvas, 0), report);
 
     int y = draw_summary(canvas, 1, report);
 
-    for (size_t i = 0; i < ALARMS_MAX && i < groups->count && groups->group[i].flooded; i++)
-        y = draw_alarm(canvas, y, &groups->group[i], cli);
+    for (size_t i = 0; i < ALARMS_MAX && i < report->group_count && report->groups[i].flooded; i++)
+        y = draw_alarm(canvas, y, &report->groups[i], cli);
     if (bar_lines >= BAR_LINES_MIN)
         y = draw_forecast(canvas, y + 1, bar_lines < BAR_LINES_MAX ? bar_lines : BAR_LINES_MAX,
-                          &report->due);
+                          &report->sample->due);
     draw_tables(canvas, y + 1, report);
-}
-
-void view_draw_notice(struct canvas *canvas, const char *notice)
-{
-    struct pen line = line_at(canvas, 0);
-
-    pen_format(&line, STYLE_BANNER, " %s", notice);
-    pen_fill(&line, STYLE_BANNER);
 }
