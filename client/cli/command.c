@@ -48,16 +48,20 @@ static bool starts_commands(const char *word)
     return false;
 }
 
+const char *command_option_help(const struct command *command, enum option option)
+{
+    for (size_t i = 0; command && command->options[i].option; i++) {
+        if (command->options[i].option == option)
+            return command->options[i].help;
+    }
+    return NULL;
+}
+
 bool command_takes(const struct command *command, enum option option)
 {
     if (option == OPT_ONCE || option == OPT_ONCE_FOR)
         return command && (command->change || command->takes_once);
-    for (const struct command_option *own = command ? command->options : NULL; own && own->option;
-         own++) {
-        if (own->option == option)
-            return true;
-    }
-    return option <= OPT_SPACE;
+    return option <= OPT_SPACE || command_option_help(command, option);
 }
 
 unsigned command_names(const struct command *command)
@@ -95,13 +99,7 @@ static void read_command_word(struct reading *reading, const char *word)
         reading->family = word;
         return;
     }
-
-    const char *family = reading->family ? reading->family : "";
-    const char *gap = reading->family ? " " : "";
-
-    text_format(&reading->fault, "there is no command '%s%s%s'", family, gap, word);
-    if (!suggest_command(&reading->fault, reading->family, word))
-        text_format(&reading->fault, "; see 'timerctl %s%s--help'", family, gap);
+    explain_unknown_command(&reading->fault, reading->family, word);
 }
 
 static void read_operand(struct reading *reading, const char *word)
@@ -120,16 +118,13 @@ static void read_option(struct reading *reading, char **words, int *index)
     const struct command *command = reading->command;
     enum option option = option_named(words[*index]);
 
-    if (option != OPT_END && command_takes(command, option)) {
+    if (option != OPT_END && command_takes(command, option))
         option_read(option, words, index, &reading->arguments.option[option], &reading->fault);
-    } else if (command) {
-        text_format(&reading->fault, "%s has no option '%s'", command->name, words[*index]);
-        if (!suggest_option(&reading->fault, command, words[*index]))
-            text_format(&reading->fault, "; see 'timerctl %s --help'", command->name);
-    } else {
+    else if (command)
+        explain_unknown_option(&reading->fault, command, words[*index]);
+    else
         text_format(&reading->fault, "'%s' is not an option that comes before the command",
                     words[*index]);
-    }
 }
 
 /* A negative number is an operand, to be refused or accepted for what it is. */

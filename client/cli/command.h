@@ -103,6 +103,9 @@ struct reading {
 void command_read(struct reading *reading, char **words);
 enum exit_code command_run(struct cli *cli, char **words);
 
+/* The help that a row gives for an option. NULL if it does not list the option, or is NULL. */
+const char *command_option_help(const struct command *command, enum option option);
+
 /* Whether `command` accepts `option`. With NULL, whether the option may precede any command. */
 bool command_takes(const struct command *command, enum option option);
 

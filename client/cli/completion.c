@@ -1,5 +1,6 @@
 /* What may come next on a command line. The scripts in completions/ only pass it on. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "client/cli/command.h"
 #include "client/cli/words.h"
@@ -10,8 +11,10 @@
 /* A line that ends in the middle of a word. */
 struct partial_line {
     struct text text;
-    struct words words; /* those before that word, the program's name first */
-    const char *word;
+    char **words; /* the finished words, the program's name first, ending in NULL */
+    int count;
+    const char *word; /* the unfinished one */
+    struct word_state state;
 };
 
 struct completion {
@@ -32,17 +35,15 @@ struct completion {
 static bool split_partial(struct partial_line *line, struct bytes typed)
 {
     text_append(&line->text, typed);
-
-    char quote = words_open_quote(line->text.data);
-
-    line->text.size -= words_continue(line->text.data);
-    text_format(&line->text, "_%.1s", &quote);
-    if (words_split(&line->words, line->text.data) || line->words.count < 2)
+    line->text.size -= words_scan(&line->state, line->text.data);
+    text_format(&line->text, "_%.1s", &line->state.quote);
+    line->words = words_split(line->text.data, &line->count);
+    if (!line->words || line->count < 2)
         return false;
 
-    char *word = line->words.word[--line->words.count];
+    char *word = line->words[--line->count];
 
-    line->words.word[line->words.count] = NULL;
+    line->words[line->count] = NULL;
     line->word = word;
     if (*word)
         word[strlen(word) - 1] = '\0';
@@ -51,7 +52,7 @@ static bool split_partial(struct partial_line *line, struct bytes typed)
 
 static void free_partial(struct partial_line *line)
 {
-    words_free(&line->words);
+    free(line->words);
     text_free(&line->text);
 }
 
@@ -177,20 +178,11 @@ static void offer_values(struct completion *completion, enum option option)
     offer_for(completion, option_placeholder(option), option == OPT_SPACE ? 0 : NAMES_OF_TIMERS);
 }
 
-static const char *help_of(const struct command *command, enum option option)
-{
-    const struct command_option *own = command ? command->options : NULL;
-
-    while (own && own->option && own->option != option)
-        own++;
-    return own ? own->help : NULL;
-}
-
 static void offer_options(struct completion *completion, const struct command *command)
 {
     for (enum option option = OPT_HELP; option < OPTIONS; option++) {
         if (command_takes(command, option))
-            offer(completion, bytes_of(option_name(option)), help_of(command, option));
+            offer(completion, bytes_of(option_name(option)), command_option_help(command, option));
     }
 }
 
@@ -217,14 +209,14 @@ static void offer_commands(struct completion *completion, const char *first_word
 }
 
 /* The option whose value is being typed, which is taken off the line; or OPT_END. */
-static enum option take_open_option(struct completion *completion, struct words *words)
+static enum option take_open_option(struct completion *completion, struct partial_line *line)
 {
-    const char *before = words->word[words->count - 1];
+    const char *before = line->words[line->count - 1];
     const char *equals = strchr(completion->typed, '=');
     enum option option = option_named(before);
 
-    if (option && option_placeholder(option) && !strchr(before, '=') && words->count > 1) {
-        words->word[--words->count] = NULL;
+    if (option && option_placeholder(option) && !strchr(before, '=') && line->count > 1) {
+        line->words[--line->count] = NULL;
         return option;
     }
     option = option_named(completion->typed);
@@ -235,13 +227,13 @@ static enum option take_open_option(struct completion *completion, struct words 
     return option;
 }
 
-static void offer_next(struct completion *completion, struct words *words)
+static void offer_next(struct completion *completion, struct partial_line *line)
 {
-    enum option open = take_open_option(completion, words);
+    enum option open = take_open_option(completion, line);
     struct reading reading = {0};
     const struct value *option = reading.arguments.option;
 
-    command_read(&reading, words->word + 1);
+    command_read(&reading, line->words + 1);
     completion->socket = option[OPT_SOCKET].text;
     if (option[OPT_SPACE].given)
         completion->space = option[OPT_SPACE].text;
@@ -263,20 +255,18 @@ static void offer_next(struct completion *completion, struct words *words)
 static bool measure_kept(struct completion *completion, const char *line, const char *tail)
 {
     struct partial_line head = {0};
-    struct text typed = {0};
 
     if (strlen(tail) > strlen(line))
         return false;
-    text_append(&typed, (struct bytes){line, strlen(line) - strlen(tail)});
 
-    bool fits =
-        split_partial(&head, bytes_of(typed.data)) && starts_with(completion->typed, head.word);
+    bool fits = split_partial(&head, (struct bytes){line, strlen(line) - strlen(tail)}) &&
+                starts_with(completion->typed, head.word);
 
     completion->for_bash = true;
     completion->kept = fits ? strlen(head.word) : 0;
-    completion->quote = words_open_quote(typed.data);
+    completion->quote = head.state.quote;
     free_partial(&head);
-    text_free(&typed);
+
     return fits;
 }
 
@@ -288,7 +278,7 @@ enum exit_code completion_print(const struct cli *cli, const char *line, const c
     if (split_partial(&partial, bytes_of(line))) {
         completion.typed = partial.word;
         if (!tail || measure_kept(&completion, line, tail))
-            offer_next(&completion, &partial.words);
+            offer_next(&completion, &partial);
     }
     if (completion.out.data)
         fputs(completion.out.data, stdout);

@@ -65,14 +65,6 @@ static enum exit_code explain_no_daemon(const struct cli *cli, int error)
     return EXIT_UNREACHED;
 }
 
-static int open_handle(struct cli *cli, timerd_ns patience)
-{
-    return timerd_open(
-        &cli->td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space, .name = "timerctl",
-                                 .on_error = on_error, .on_link = on_link, .data = cli,
-                                 .only_looks = cli->only_looks, .patience = patience));
-}
-
 static enum exit_code explain_no_greeting(struct cli *cli)
 {
     if (cli->link_status != TIMERD_OK)
@@ -115,7 +107,11 @@ enum exit_code cli_connect(struct cli *cli)
     if (fault)
         return cli_invalid(cli, "the space's name %s", fault);
 
-    int error = open_handle(cli, cli->stays ? TIMERD_FOREVER : PATIENCE);
+    int error = timerd_open(
+        &cli->td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space, .name = "timerctl",
+                                 .on_error = on_error, .on_link = on_link, .data = cli,
+                                 .only_looks = cli->only_looks,
+                                 .patience = cli->stays ? TIMERD_FOREVER : PATIENCE));
 
     if (error == 0 && timerd_sync(cli->td, FIRST_PATIENCE) == -ETIMEDOUT &&
         (error = probe(cli)) == 0)

@@ -21,30 +21,15 @@ static const char conclusion[] =
     "Exit codes: 0 ok; 2 invalid; 3 not found; 4 conflict, too late or lease lost; 5 daemon not\n"
     "reached; 1 anything else.\n";
 
-static void print_summary(FILE *out, const struct command *command)
+/* Lists the commands that start with `first_word`; or, if that is NULL, all, under their titles. */
+static void print_summaries(FILE *out, const char *first_word)
 {
-    fprintf(out, "  %-15s%s\n", command->name, command->summary);
-}
-
-static void print_overview(FILE *out)
-{
-    fputs(introduction, out);
     for_each_command(command) {
-        if (command == family->commands)
+        if (!first_word && command == family->commands)
             fprintf(out, "\n%s:\n", family->title);
-        print_summary(out, command);
+        if (command_name_after(command, first_word))
+            fprintf(out, "  %-15s%s\n", command->name, command->summary);
     }
-    fputs(conclusion, out);
-}
-
-static void print_family(FILE *out, const char *word)
-{
-    fprintf(out, "Usage: timerctl %s COMMAND\n\n", word);
-    for_each_command(command) {
-        if (command_name_after(command, word))
-            print_summary(out, command);
-    }
-    fprintf(out, "\nFor options and examples: timerctl %s COMMAND --help\n", word);
 }
 
 static void print_option(FILE *out, enum option option, const char *help)
@@ -84,10 +69,15 @@ static void print_command(FILE *out, const struct command *command)
 
 void help_print(FILE *out, const struct command *command, const char *first_word)
 {
-    if (command)
+    if (command) {
         print_command(out, command);
-    else if (first_word)
-        print_family(out, first_word);
-    else
-        print_overview(out);
+    } else if (first_word) {
+        fprintf(out, "Usage: timerctl %s COMMAND\n\n", first_word);
+        print_summaries(out, first_word);
+        fprintf(out, "\nFor options and examples: timerctl %s COMMAND --help\n", first_word);
+    } else {
+        fputs(introduction, out);
+        print_summaries(out, NULL);
+        fputs(conclusion, out);
+    }
 }

@@ -78,34 +78,28 @@ static const struct {
     {" push enqueue ", "task push"},
 };
 
-static bool is_among(const char *words, const char *word)
-{
-    const char *at = *word && !strchr(word, ' ') ? words : NULL;
-
-    while (at && (at = strstr(at + 1, word))) {
-        if (at[-1] == ' ' && at[strlen(word)] == ' ')
-            return true;
-    }
-    return false;
-}
-
 static const struct command *find_by_synonym(const char *first_word, const char *word)
 {
-    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++) {
+    char padded[NAME_SIZE];
+
+    snprintf(padded, sizeof padded, " %s ", word);
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms && !strchr(word, ' '); i++) {
         for_each_command(command) {
             const char *rest = command_name_after(command, first_word);
 
-            if (rest && strcmp(rest, synonyms[i].meant) == 0 && is_among(synonyms[i].words, word))
+            if (rest && strcmp(rest, synonyms[i].meant) == 0 && strstr(synonyms[i].words, padded))
                 return command;
         }
     }
     return NULL;
 }
 
-bool suggest_command(struct text *message, const char *first_word, const char *word)
+void explain_unknown_command(struct text *message, const char *first_word, const char *word)
 {
     const struct command *synonym = find_by_synonym(first_word, word);
     struct spelling spelling = {.typed = bytes_of(word)};
+    const char *first = first_word ? first_word : "";
+    const char *gap = first_word ? " " : "";
 
     for_each_command(command) {
         const char *rest = command_name_after(command, first_word);
@@ -113,15 +107,16 @@ bool suggest_command(struct text *message, const char *first_word, const char *w
         if (rest)
             spelling_consider(&spelling, (struct bytes){rest, strcspn(rest, " ")});
     }
+    text_format(message, "there is no command '%s%s%s'", first, gap, word);
     if (synonym)
         text_format(message, "; did you mean '%s'?", synonym->name);
     else if (*spelling.best)
-        text_format(message, "; did you mean '%s%s%s'?", first_word ? first_word : "",
-                    first_word ? " " : "", spelling.best);
-    return synonym || *spelling.best;
+        text_format(message, "; did you mean '%s%s%s'?", first, gap, spelling.best);
+    else
+        text_format(message, "; see 'timerctl %s%s--help'", first, gap);
 }
 
-bool suggest_option(struct text *message, const struct command *command, const char *word)
+void explain_unknown_option(struct text *message, const struct command *command, const char *word)
 {
     struct spelling spelling = {.typed = {word, strcspn(word, "=")}};
 
@@ -129,7 +124,9 @@ bool suggest_option(struct text *message, const struct command *command, const c
         if (command_takes(command, option))
             spelling_consider(&spelling, bytes_of(option_name(option)));
     }
+    text_format(message, "%s has no option '%s'", command->name, word);
     if (*spelling.best)
         text_format(message, "; did you mean '%s'?", spelling.best);
-    return *spelling.best;
+    else
+        text_format(message, "; see 'timerctl %s --help'", command->name);
 }

@@ -17,10 +17,10 @@ struct spelling {
 void spelling_consider(struct spelling *spelling, struct bytes candidate);
 
 /*
- * Each appends "; did you mean 'X'?" to a message and returns true, or has no suggestion.
- * `first_word` is that of a command of two words, or NULL.
+ * Each appends a message that says that `word` is unknown, and then either what was probably meant
+ * or where to find help. `first_word` is the first word of a two-word command, or NULL.
  */
-bool suggest_command(struct text *message, const char *first_word, const char *word);
-bool suggest_option(struct text *message, const struct command *command, const char *word);
+void explain_unknown_command(struct text *message, const char *first_word, const char *word);
+void explain_unknown_option(struct text *message, const struct command *command, const char *word);
 
 #endif

@@ -6,17 +6,14 @@
 
 #define BLANKS " \t"
 
-void words_free(struct words *words)
-{
-    free(words->word);
-    *words = (struct words){0};
-}
-
-/* Copies one word from `*from` to `to`, without its quotes. Returns its end, or NULL if one is
- * open. */
-static char *unquote(char **from, char *to)
+/*
+ * Removes the quotes and backslashes of the word at `*from`, in place, and moves `*from` past it.
+ * Returns false if the line ends inside a quote.
+ */
+static bool unquote(char **from)
 {
     char *at = *from;
+    char *to = at;
     char quote = 0;
 
     for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
@@ -30,24 +27,24 @@ static char *unquote(char **from, char *to)
             *to++ = *at;
     }
     *from = at + (*at != '\0');
-    return quote ? NULL : to;
+    *to = '\0';
+    return !quote;
 }
 
-const char *words_split(struct words *words, char *line)
+char **words_split(char *line, int *count)
 {
-    words->word = must_realloc(words->word, (strlen(line) / 2 + 2) * sizeof(char *));
-    words->count = 0;
-    for (line += strspn(line, BLANKS); *line && *line != '#'; line += strspn(line, BLANKS)) {
-        char *word = line;
-        char *end = unquote(&line, word);
+    char **words = must_realloc(NULL, (strlen(line) / 2 + 2) * sizeof *words);
 
-        if (!end)
-            return "a quote is not closed";
-        *end = '\0';
-        words->word[words->count++] = word;
+    *count = 0;
+    for (line += strspn(line, BLANKS); *line && *line != '#'; line += strspn(line, BLANKS)) {
+        words[(*count)++] = line;
+        if (!unquote(&line)) {
+            free(words);
+            return NULL;
+        }
     }
-    words->word[words->count] = NULL;
-    return NULL;
+    words[*count] = NULL;
+    return words;
 }
 
 bool words_scan(struct word_state *state, const char *text)
@@ -66,17 +63,4 @@ bool words_scan(struct word_state *state, const char *text)
             state->quote = *at;
     }
     return false;
-}
-
-bool words_continue(const char *line)
-{
-    return words_scan(&(struct word_state){0}, line);
-}
-
-char words_open_quote(const char *line)
-{
-    struct word_state state = {0};
-
-    words_scan(&state, line);
-    return state.quote;
 }

@@ -4,18 +4,11 @@
 
 #include <stdbool.h>
 
-/* Zeroed is empty. `word` ends in NULL. */
-struct words {
-    char **word;
-    int count;
-};
-
-/* The words are written over `line`. Returns NULL, or a static message that says what is wrong. */
-const char *words_split(struct words *words, char *line);
-void words_free(struct words *words);
-
-/* Whether it ends in a backslash that joins the next line: not escaped, quoted or in a comment. */
-bool words_continue(const char *line);
+/*
+ * Splits `line` into words, which are written over it. Returns an array of them that ends in NULL
+ * and that the caller frees; or NULL if a quote is not closed. `count` gets the number of words.
+ */
+char **words_split(char *line, int *count);
 
 /* Where a line has got to. Zeroed is its start. */
 struct word_state {
@@ -28,8 +21,5 @@ struct word_state {
  * end of `text`, or to just before the joining backslash.
  */
 bool words_scan(struct word_state *state, const char *text);
-
-/* The quote that is open at the end of a line, or 0. */
-char words_open_quote(const char *line);
 
 #endif

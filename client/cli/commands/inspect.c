@@ -62,27 +62,20 @@ static enum exit_code run_why(struct cli *cli, const struct arguments *arguments
                                           : arguments->option[OPT_TASK].text);
 }
 
-static void note_found(timerd *td, const timerd_happening *happening, void *found)
-{
-    (void)td;
-    (void)happening;
-    *(bool *)found = true;
-}
-
 /* A number is a task's id if the history knows such a task, and otherwise a name. */
 static enum exit_code resolve_number(struct cli *cli, struct subject *subject)
 {
     struct subject task = *subject;
-    bool found = false;
+    timerd_answer answer = {0};
 
     if (!retake_as_task(&task))
         return EXIT_OK;
 
     const timerd_list_options *options = TIMERD_LIST(.task = task.task, .limit = 1);
     enum exit_code code =
-        cli_await(cli, timerd_list_history(cli->td, NULL, options, note_found, &found), NULL);
+        cli_await(cli, timerd_list_history(cli->td, NULL, options, NULL, NULL), &answer);
 
-    if (found)
+    if (answer.count > 0)
         *subject = task;
     return code;
 }

@@ -13,6 +13,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/commands/supervisor.h"
+#include "common/calendar/duration.h"
 #include "common/list.h"
 #include "common/utf8.h"
 
@@ -62,20 +63,20 @@ static void set_number(const char *name, uint64_t value)
 
 static void describe_in_environment(const timerd_task *task)
 {
-    static const char *const of_a_fire[] = {"TIMERD_TIMER", "TIMERD_TIMER_ID", "TIMERD_N",
-                                            "TIMERD_MISSED"};
-
     set_number("TIMERD_TASK", task->token.task);
     set_number("TIMERD_FENCE", task->token.fence);
     set_number("TIMERD_ATTEMPT", task->attempt);
     setenv("TIMERD_QUEUE", task->queue, 1);
-    for (size_t i = 0; i < sizeof of_a_fire / sizeof *of_a_fire; i++)
-        unsetenv(of_a_fire[i]);
     if (task->fire) {
         setenv("TIMERD_TIMER", task->fire->name, 1);
         set_number("TIMERD_TIMER_ID", task->fire->id);
         set_number("TIMERD_N", task->fire->n);
         set_number("TIMERD_MISSED", task->fire->missed);
+    } else {
+        unsetenv("TIMERD_TIMER");
+        unsetenv("TIMERD_TIMER_ID");
+        unsetenv("TIMERD_N");
+        unsetenv("TIMERD_MISSED");
     }
 }
 
@@ -195,7 +196,7 @@ static void on_start(timerd *td, const timerd_task *task, void *data)
 static void revoke_run(struct run *run)
 {
     run->state = RUN_REVOKED;
-    supervisor_stop(run->supervisor);
+    kill(run->supervisor, SUPERVISOR_STOP);
 }
 
 static void on_revoked(timerd *td, const timerd_revoked *revoked, void *data)
@@ -234,15 +235,15 @@ static void append_tail(struct text *reason, const struct run_report *report)
 static void fail_task(struct runner *runner, timerd_token token, const struct run_report *report)
 {
     struct text reason = {0};
+    char limit[DURATION_SIZE];
 
-    if (report->outcome == RUN_TIMED_OUT) {
-        text_append(&reason, bytes_of("the command timed out after "));
-        text_duration(&reason, runner->options.timeout, true);
-    } else if (WIFEXITED(report->code)) {
+    if (report->outcome == RUN_TIMED_OUT)
+        text_format(&reason, "the command timed out after %s",
+                    duration_format_exactly(runner->options.timeout, limit));
+    else if (WIFEXITED(report->code))
         text_format(&reason, "the command exited with %d", WEXITSTATUS(report->code));
-    } else {
+    else
         text_format(&reason, "the command was ended by signal %d", WTERMSIG(report->code));
-    }
 
     int cause_size = (int)reason.size;
 
@@ -304,7 +305,7 @@ static void take_signals(struct runner *runner)
         runner->signals++;
         list_for_each(run, &runner->runs, struct run, link) {
             if (runner->signals > 1)
-                (runner->signals == 2 ? supervisor_stop : supervisor_kill)(run->supervisor);
+                kill(run->supervisor, runner->signals == 2 ? SUPERVISOR_STOP : SUPERVISOR_KILL);
         }
     }
 }
@@ -394,7 +395,7 @@ static void run_loop(struct runner *runner)
         if (runner->draining && !stopped_leftovers && count_unfinished(runner) == 0) {
             stopped_leftovers = true;
             list_for_each(run, &runner->runs, struct run, link)
-                supervisor_stop(run->supervisor);
+                kill(run->supervisor, SUPERVISOR_STOP);
         }
     }
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "client/cli/command.h"
@@ -32,11 +33,6 @@ static void take_code(struct shell *shell, enum exit_code code)
     shell->over |= code == EXIT_UNREACHED;
 }
 
-static bool is_word(const struct words *words, const char *word)
-{
-    return words->count == 1 && strcmp(words->word[0], word) == 0;
-}
-
 static char *without_mark(char *line)
 {
     return line + text_mark_size(line);
@@ -45,7 +41,7 @@ static char *without_mark(char *line)
 static void run_line(struct shell *shell)
 {
     char *line = shell->line.data;
-    struct words words = {0};
+    int count;
 
     if (strlen(line) < shell->line.size) {
         take_code(shell,
@@ -53,15 +49,15 @@ static void run_line(struct shell *shell)
         return;
     }
 
-    const char *fault = words_split(&words, without_mark(line));
+    char **words = words_split(without_mark(line), &count);
 
-    if (fault)
-        take_code(shell, cli_invalid(shell->cli, "%s", fault));
-    else if (is_word(&words, "exit") || is_word(&words, "quit"))
+    if (!words)
+        take_code(shell, cli_invalid(shell->cli, "a quote is not closed"));
+    else if (count == 1 && (strcmp(words[0], "exit") == 0 || strcmp(words[0], "quit") == 0))
         shell->over = true;
-    else if (words.count > 0)
-        take_code(shell, command_run(shell->cli, words.word));
-    words_free(&words);
+    else if (count > 0)
+        take_code(shell, command_run(shell->cli, words));
+    free(words);
 }
 
 static void prompt(const struct shell *shell)

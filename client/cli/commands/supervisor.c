@@ -17,10 +17,6 @@
 #include "client/cli/cli.h"
 #include "common/scale.h"
 
-/* Not SIGTERM, which a service manager may send to every process at once. */
-#define SIGNAL_STOP SIGUSR1
-#define SIGNAL_KILL SIGUSR2
-
 static_assert(sizeof(struct run_report) <= PIPE_BUF, "a report is written to its pipe at once");
 
 /*
@@ -169,7 +165,7 @@ static void terminate(struct supervisor *supervisor, enum run_outcome why)
 
 static void send_report(struct supervisor *supervisor)
 {
-    /* If it fails, `serve` has gone, and SIGNAL_KILL is on its way. */
+    /* If it fails, `serve` has gone, and SUPERVISOR_KILL is on its way. */
     if (!supervisor->reported)
         supervisor->reported = write(supervisor->options.report_fd, &supervisor->report,
                                      sizeof supervisor->report) > 0;
@@ -209,8 +205,8 @@ static int await_signal(timerd_ns deadline)
 
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
-    sigaddset(&awaited, SIGNAL_STOP);
-    sigaddset(&awaited, SIGNAL_KILL);
+    sigaddset(&awaited, SUPERVISOR_STOP);
+    sigaddset(&awaited, SUPERVISOR_KILL);
     do {
         timerd_ns left = time_max(deadline - steady_now(), 0);
 
@@ -227,7 +223,7 @@ static void watch_over_run(struct supervisor *supervisor)
 
     /* Reaping comes first: a command that has already ended by itself was not stopped. */
     while (reap(supervisor)) {
-        bool kills = signal == SIGNAL_KILL || (signal == 0 && supervisor->phase == TERMINATING);
+        bool kills = signal == SUPERVISOR_KILL || (signal == 0 && supervisor->phase == TERMINATING);
 
         if (signal != SIGCHLD)
             terminate(supervisor, signal == 0 ? RUN_TIMED_OUT : RUN_STOPPED);
@@ -256,7 +252,7 @@ static void supervise(const struct supervisor_options *options, int input_fd, pi
     /* Under a name of its own it outlives `killall -9 timerctl`, and can clean up after that. */
     prctl(PR_SET_NAME, "supervisor");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_PDEATHSIG, SIGNAL_KILL);
+    prctl(PR_SET_PDEATHSIG, SUPERVISOR_KILL);
     /* In a process group of its own, so that Ctrl-C reaches only `serve`. */
     if (setpgid(0, 0) < 0 || getppid() != serve)
         return;
@@ -296,14 +292,4 @@ pid_t supervisor_start(const struct supervisor_options *options, int input_fd)
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return pid;
-}
-
-void supervisor_stop(pid_t supervisor)
-{
-    kill(supervisor, SIGNAL_STOP);
-}
-
-void supervisor_kill(pid_t supervisor)
-{
-    kill(supervisor, SIGNAL_KILL);
 }

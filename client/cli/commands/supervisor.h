@@ -9,8 +9,16 @@
 #ifndef CLIENT_CLI_COMMANDS_SUPERVISOR_H
 #define CLIENT_CLI_COMMANDS_SUPERVISOR_H
 
-#include <sys/types.h>
+#include <signal.h>
 #include <timerd.h>
+
+/*
+ * The signals that a supervisor obeys. SUPERVISOR_STOP has it send SIGTERM to the run's processes,
+ * and SIGKILL after `kill_after`; SUPERVISOR_KILL has it send SIGKILL at once. It ignores SIGTERM,
+ * which a service manager may send to every process at once.
+ */
+#define SUPERVISOR_STOP SIGUSR1
+#define SUPERVISOR_KILL SIGUSR2
 
 enum {
     /* So that it fits a failure's reason, of 1 KiB, with the words before it. */
@@ -26,7 +34,7 @@ struct supervisor_options {
 
 enum run_outcome {
     RUN_ENDED,       /* by itself: `code` is the command's wait status */
-    RUN_STOPPED,     /* by supervisor_stop or supervisor_kill */
+    RUN_STOPPED,     /* by SUPERVISOR_STOP or SUPERVISOR_KILL */
     RUN_TIMED_OUT,   /* and was stopped */
     RUN_NOT_STARTED, /* `code` is an errno value */
 };
@@ -48,11 +56,5 @@ struct run_report {
  * supervisor's pid, which is also the run's process group, or -1 with errno set.
  */
 pid_t supervisor_start(const struct supervisor_options *options, int input_fd);
-
-/* Has it send SIGTERM to the run's processes, and SIGKILL after `kill_after`. */
-void supervisor_stop(pid_t supervisor);
-
-/* Has it send SIGKILL at once. */
-void supervisor_kill(pid_t supervisor);
 
 #endif

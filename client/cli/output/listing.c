@@ -10,33 +10,18 @@ enum {
 /* It is rendered when it comes, because what the library lends does not last. */
 struct row {
     struct row_order order;
-    char text[]; /* for a table, its cells, each ending in a tab */
+    char *text; /* for a table, its cells, each ending in a tab */
 };
 
-/* Takes the next "HEADING=keys" off `*columns`. */
-static bool take_column(const char **columns, struct bytes *heading, struct bytes *keys)
-{
-    size_t size = strcspn(*columns, " ");
-
-    if (size == 0)
-        return false;
-    *heading = (struct bytes){*columns, strcspn(*columns, "=")};
-    *keys = (struct bytes){*columns + heading->size + 1, size - heading->size - 1};
-    *columns += size + ((*columns)[size] == ' ');
-    return true;
-}
-
-/* With a NULL record, the headings. */
+/* Appends a record's cells, or with a NULL record the headings. Each ends in a tab. */
 static void render_cells(const char *columns, const struct record *record, struct text *out)
 {
-    struct bytes heading;
-    struct bytes keys;
-
-    while (take_column(&columns, &heading, &keys)) {
+    for (const char *at = columns; at; at = strchr(at, ' ')) {
+        at += *at == ' ';
         if (record)
-            record_as_cell(record, keys, out);
+            record_as_cell(record, strchr(at, '=') + 1, out);
         else
-            text_append(out, heading);
+            text_append(out, (struct bytes){at, strcspn(at, "=")});
         text_append(out, bytes_of("\t"));
     }
 }
@@ -51,24 +36,17 @@ void listing_add(struct listing *listing, struct record record, struct row_order
         render_cells(listing->columns, &record, &text);
     else
         record_as_block(&record, &text);
-
-    struct row *row = must_realloc(NULL, sizeof *row + text.size + 1);
-
-    row->order = order;
-    bytes_copy(row->text, (struct bytes){text.data, text.size});
-    row->text[text.size] = '\0';
-    text_free(&text);
     /* It doubles whenever the count reaches a power of two. */
     if ((listing->count & (listing->count - 1)) == 0)
         listing->rows =
-            must_realloc(listing->rows, (2 * listing->count + 1) * sizeof(struct row *));
-    listing->rows[listing->count++] = row;
+            must_realloc(listing->rows, (2 * listing->count + 1) * sizeof *listing->rows);
+    listing->rows[listing->count++] = (struct row){order, must_realloc(text.data, text.size + 1)};
 }
 
 static int compare_rows(const void *a, const void *b)
 {
-    const struct row *first = *(struct row *const *)a;
-    const struct row *second = *(struct row *const *)b;
+    const struct row *first = a;
+    const struct row *second = b;
 
     for (size_t i = 0; i < sizeof first->order.key / sizeof *first->order.key; i++) {
         if (first->order.key[i] != second->order.key[i])
@@ -148,13 +126,12 @@ static void print_table(const struct listing *listing, size_t count)
     struct text headings = {0};
     bool colour = cli_has_colour();
 
-    text_append(&headings, bytes_of(""));
     render_cells(listing->columns, NULL, &headings);
     for (size_t i = 0; i < count; i++)
-        widen(widths, headings.data, listing->rows[i]->text);
+        widen(widths, headings.data, listing->rows[i].text);
     print_cells(widths, headings.data, headings.data, colour);
     for (size_t i = 0; i < count; i++)
-        print_cells(widths, headings.data, listing->rows[i]->text, colour);
+        print_cells(widths, headings.data, listing->rows[i].text, colour);
     text_free(&headings);
 }
 
@@ -169,19 +146,19 @@ static void print_rows(struct listing *listing)
             fprintf(stderr, "%s\n", listing->if_empty);
         return;
     }
-    qsort(listing->rows, listing->count, sizeof(struct row *), compare_rows);
+    qsort(listing->rows, listing->count, sizeof *listing->rows, compare_rows);
     if (!json && listing->columns) {
         print_table(listing, count);
         return;
     }
     for (size_t i = 0; i < count; i++)
-        printf("%s%s\n", i > 0 && !json ? "\n" : "", listing->rows[i]->text);
+        printf("%s%s\n", i > 0 && !json ? "\n" : "", listing->rows[i].text);
 }
 
 static void free_rows(struct listing *listing)
 {
     for (size_t i = 0; i < listing->count; i++)
-        free(listing->rows[i]);
+        free(listing->rows[i].text);
     free(listing->rows);
 }
 

@@ -18,7 +18,7 @@ struct listing {
     const char *columns;
     const char *if_empty; /* what a person is told when there are no rows */
     size_t limit;         /* 0 for none */
-    struct row **rows;
+    struct row *rows;
     uint64_t count;
 };
 

@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "common/calendar/date.h"
+#include "common/calendar/duration.h"
 #include "common/utf8.h"
 
 enum {
@@ -32,84 +34,66 @@ void record_binary(struct record *record, const char *key, const void *data, siz
     add(record, (struct field){.key = key, .type = FIELD_BINARY, .bytes = {data, size}});
 }
 
-static bool is_utf8(struct bytes bytes)
-{
-    return utf8_valid_size(bytes) == bytes.size;
-}
-
-static json_t *json_of_text(const struct field *field)
-{
-    struct text text = {0};
-
-    if (field->type == FIELD_DATE)
-        text_date(&text, field->number);
-    else if (!field->bytes.data)
-        return json_null();
-    else if (is_utf8(field->bytes))
-        return json_stringn_nocheck(field->bytes.data, field->bytes.size);
-    else if (field->type == FIELD_BINARY)
-        text_base64(&text, field->bytes);
-    else
-        text_escaped(&text, field->bytes);
-
-    json_t *value = json_stringn_nocheck(text.data, text.size);
-
-    text_free(&text);
-    return value;
-}
-
-static json_t *json_of(const struct field *field)
-{
-    switch (field->type) {
-    case FIELD_FLAG:
-        return json_boolean(field->number);
-    case FIELD_SCALE:
-        return json_real((double)field->number / 1e6);
-    case FIELD_NUMBER:
-    case FIELD_TIME:
-    case FIELD_FRAMES:
-    case FIELD_INSTANT:
-        return json_integer(field->number);
-    default:
-        return json_of_text(field);
-    }
-}
-
-static const char *key_suffix(const struct field *field)
-{
-    if (field->type == FIELD_BINARY && !is_utf8(field->bytes))
-        return "_base64";
-    if (field->type == FIELD_TIME || field->type == FIELD_INSTANT)
-        return "_ns";
-    return field->type == FIELD_FRAMES ? "_frames" : "";
-}
-
-static void put_json(json_t *object, const struct field *field)
+static void put(json_t *object, const struct field *field, const char *suffix, json_t *value)
 {
     char key[64];
 
-    snprintf(key, sizeof key, "%s%s", field->key, key_suffix(field));
-    if (json_object_set_new_nocheck(object, key, json_of(field)) < 0)
+    snprintf(key, sizeof key, "%s%s", field->key, suffix);
+    if (json_object_set_new_nocheck(object, key, value) < 0)
         must_have(NULL);
+}
+
+/* JSON holds only UTF-8, so other bytes are encoded in base64 if binary, and escaped if text. */
+static void put_bytes(json_t *object, const struct field *field)
+{
+    struct bytes bytes = field->bytes;
+    struct text encoded = {0};
+
+    if (utf8_valid_size(bytes) == bytes.size) {
+        put(object, field, "",
+            bytes.data ? json_stringn_nocheck(bytes.data, bytes.size) : json_null());
+        return;
+    }
+    (field->type == FIELD_BINARY ? text_base64 : text_escaped)(&encoded, bytes);
+    put(object, field, field->type == FIELD_BINARY ? "_base64" : "", json_string(encoded.data));
+    text_free(&encoded);
+}
+
+static void put_field(json_t *object, const struct field *field)
+{
+    static const char *const suffixes[] = {[FIELD_NUMBER] = "",
+                                           [FIELD_TIME] = "_ns",
+                                           [FIELD_FRAMES] = "_frames",
+                                           [FIELD_INSTANT] = "_ns"};
+    char date[DATE_SIZE];
+
+    if (field->type == FIELD_TEXT || field->type == FIELD_BINARY)
+        put_bytes(object, field);
+    else if (field->type == FIELD_FLAG)
+        put(object, field, "", json_boolean(field->number));
+    else if (field->type == FIELD_SCALE)
+        put(object, field, "", json_real((double)field->number / 1e6));
+    else
+        put(object, field, suffixes[field->type], json_integer(field->number));
+    if (field->type == FIELD_INSTANT)
+        put(object, field, "", json_string(date_format(NULL, field->number, date)));
 }
 
 void record_as_json(const struct record *record, struct text *out)
 {
     json_t *object = must_have(json_object());
 
-    for (const struct field *field = record->fields; field < record->fields + record->count;
-         field++) {
-        put_json(object, field);
-        if (field->type == FIELD_INSTANT)
-            put_json(object, &(struct field){
-                                 .key = field->key, .type = FIELD_DATE, .number = field->number});
-    }
+    for (size_t i = 0; i < record->count; i++)
+        put_field(object, &record->fields[i]);
     json_dump_callback(object, text_take_json, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(object);
 }
 
 static void append_value(struct text *out, const struct field *field, bool exact)
 {
+    char duration[DURATION_SIZE];
+    char date[DATE_SIZE];
+
     switch (field->type) {
     case FIELD_TEXT:
     case FIELD_BINARY:
@@ -123,11 +107,15 @@ static void append_value(struct text *out, const struct field *field, bool exact
         text_append(out, bytes_of(field->number ? "yes" : "no"));
         break;
     case FIELD_TIME:
-        text_duration(out, field->number, exact);
+        text_append(out, bytes_of((exact ? duration_format_exactly : duration_format)(field->number,
+                                                                                      duration)));
         break;
-    case FIELD_DATE:
+
     case FIELD_INSTANT:
-        (exact ? text_date : text_date_to_second)(out, field->number);
+        if (exact)
+            text_append(out, bytes_of(date_format(NULL, field->number, date)));
+        else
+            text_date_to_second(out, field->number);
         break;
     case FIELD_SCALE:
         text_format(out, "%.15g", (double)field->number / 1e6);
@@ -173,22 +161,22 @@ void record_as_block(const struct record *record, struct text *out)
     }
 }
 
-static const struct field *find_field(const struct record *record, struct bytes keys)
+static const struct field *find_field(const struct record *record, const char *keys)
 {
-    while (keys.size > 0) {
-        const char *bar = memchr(keys.data, '|', keys.size);
-        struct bytes key = {keys.data, bar ? (size_t)(bar - keys.data) : keys.size};
+    for (;;) {
+        struct bytes key = {keys, strcspn(keys, "| ")};
 
         for (size_t i = 0; i < record->count; i++) {
             if (bytes_equal(key, bytes_of(record->fields[i].key)))
                 return &record->fields[i];
         }
-        keys = bar ? (struct bytes){bar + 1, keys.size - key.size - 1} : (struct bytes){0};
+        if (keys[key.size] != '|')
+            return NULL;
+        keys += key.size + 1;
     }
-    return NULL;
 }
 
-void record_as_cell(const struct record *record, struct bytes keys, struct text *out)
+void record_as_cell(const struct record *record, const char *keys, struct text *out)
 {
     const struct field *found = find_field(record, keys);
     struct field field = found ? *found : (struct field){.type = FIELD_TEXT};

@@ -14,7 +14,6 @@ enum field_type {
     FIELD_FLAG,
     FIELD_TIME,    /* in JSON, KEY_ns */
     FIELD_FRAMES,  /* in JSON, KEY_frames */
-    FIELD_DATE,    /* RFC 3339 */
     FIELD_INSTANT, /* a date; in JSON, both KEY_ns and KEY */
     FIELD_SCALE,   /* in millionths */
 };
@@ -51,6 +50,6 @@ void record_as_json(const struct record *record, struct text *out);
 void record_as_line(const struct record *record, struct text *out);
 void record_as_block(const struct record *record, struct text *out);
 /* The first field that has one of `keys`, which are joined by "|"; or "-". */
-void record_as_cell(const struct record *record, struct bytes keys, struct text *out);
+void record_as_cell(const struct record *record, const char *keys, struct text *out);
 
 #endif

@@ -7,7 +7,6 @@
 #include <wchar.h>
 
 #include "common/calendar/date.h"
-#include "common/calendar/duration.h"
 #include "common/utf8.h"
 
 void *must_have(void *memory)
@@ -125,20 +124,6 @@ void text_base64(struct text *text, struct bytes bytes)
         for (size_t i = 0; i < 4; i++)
             out[i] = digits[i <= count ? (group >> (18 - 6 * i)) & 63 : 64];
     }
-}
-
-void text_duration(struct text *text, int64_t ns, bool exact)
-{
-    char buffer[DURATION_SIZE];
-
-    text_append(text, bytes_of((exact ? duration_format_exactly : duration_format)(ns, buffer)));
-}
-
-void text_date(struct text *text, int64_t ns)
-{
-    char date[DATE_SIZE];
-
-    text_append(text, bytes_of(date_format(NULL, ns, date)));
 }
 
 void text_date_to_second(struct text *text, int64_t ns)

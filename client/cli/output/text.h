@@ -32,11 +32,7 @@ size_t text_mark_size(const char *line);
 
 void text_base64(struct text *text, struct bytes bytes);
 
-/* Such as "1h15m" or "2.5s": exact, or to about four digits. */
-void text_duration(struct text *text, int64_t ns, bool exact);
-
 /* RFC 3339, in UTC. */
-void text_date(struct text *text, int64_t ns);
 void text_date_to_second(struct text *text, int64_t ns);
 
 /* The columns that UTF-8 takes on a terminal. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "client/cli/options.h"
-#include "client/cli/output/text.h"
+#include "common/calendar/duration.h"
 #include "tests/unit/support/suites.h"
 
 START_TEST(durations_are_read_exactly)
@@ -78,13 +78,12 @@ END_TEST
 START_TEST(a_printed_duration_reads_back_the_same)
 {
     for (int64_t ns = 1; llabs(ns) < INT64_MAX / 4; ns = -3 * ns + 1) {
-        struct text text = {0};
+        char text[DURATION_SIZE];
         struct duration duration;
 
-        text_duration(&text, ns, true);
-        expect_fault(text.data, parse_duration(text.data, &duration), NULL);
+        duration_format_exactly(ns, text);
+        expect_fault(text, parse_duration(text, &duration), NULL);
         ck_assert_int_eq(duration.amount, ns);
-        text_free(&text);
     }
 }
 END_TEST

@@ -1,5 +1,6 @@
 /* How timerctl's shell splits a line. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "client/cli/output/text.h"
 #include "client/cli/words.h"
@@ -9,19 +10,25 @@
 static void expect_words(const char *line, const char *expected)
 {
     char copy[100];
-    struct words words = {0};
+    int count;
     struct text got = {0};
 
     snprintf(copy, sizeof copy, "%s", line);
 
-    const char *fault = words_split(&words, copy);
+    char **words = words_split(copy, &count);
+    const char *fault = words ? NULL : "a quote is not closed";
 
     text_append(&got, bytes_of(fault));
-    for (int i = 0; !fault && words.word[i]; i++)
-        text_format(&got, "[%s]", words.word[i]);
+    for (int i = 0; !fault && words[i]; i++)
+        text_format(&got, "[%s]", words[i]);
     ck_assert_str_eq(got.data, expected);
     text_free(&got);
-    words_free(&words);
+    free(words);
+}
+
+static bool continues(const char *line)
+{
+    return words_scan(&(struct word_state){0}, line);
 }
 
 START_TEST(blanks_part_words_and_a_comment_ends_them)
@@ -45,10 +52,10 @@ END_TEST
 
 START_TEST(only_a_bare_backslash_continues_a_line)
 {
-    ck_assert(words_continue("a \\") && words_continue("a#b '#' \" #\\"));
-    ck_assert(words_continue("a\\ #\\\\\\"));
-    ck_assert(!words_continue("a \\\\") && !words_continue("a 'b\\"));
-    ck_assert(!words_continue("# a\\") && !words_continue("a # b\\"));
+    ck_assert(continues("a \\") && continues("a#b '#' \" #\\"));
+    ck_assert(continues("a\\ #\\\\\\"));
+    ck_assert(!continues("a \\\\") && !continues("a 'b\\"));
+    ck_assert(!continues("# a\\") && !continues("a # b\\"));
 }
 END_TEST
 
