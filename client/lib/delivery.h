@@ -65,10 +65,10 @@ enum handling {
 /*
  * Takes one step, without reading. Returns 1 if it took one, which may have filled in an event;
  * 0 if there is nothing to do until more is read; or -ENOMEM. Release the delivery after a 1.
- * With `leaves_pulled`, it returns -EAGAIN in front of a fire, a start or a task's end that has no
+ * With `stops_for_pull`, it returns -EAGAIN in front of a fire, a start or a task's end that has no
  * callback, and so is meant for timerd_next.
  */
-int delivery_next(timerd *td, struct delivery *delivery, bool leaves_pulled);
+int delivery_next(timerd *td, struct delivery *delivery, bool stops_for_pull);
 bool delivery_has_work(const timerd *td);
 
 /* Drops the replies that have been read, when there is no memory for them and no time to wait. */

@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/api/once_key.h"
-#include "client/lib/dispatch.h"
 #include "client/lib/link/link.h"
+#include "client/lib/link/once_key.h"
 #include "client/lib/link/outbox.h"
+#include "client/lib/loop/dispatch.h"
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
@@ -94,14 +94,12 @@ static void free_tree(struct name_tree *tree, struct hash_key key)
 static void init_members(timerd *td)
 {
     struct list *lists[] = {
-        &td->timers.live,         &td->timers.ended,
-        &td->timers.finishing,    &td->held_fires.released,
-        &td->tasks.subscriptions, &td->tasks.pushes,
-        &td->tasks.unpushed,      &td->tasks.in_hand,
-        &td->tasks.undispatched,  &td->listings.all,
-        &td->listings.waiting,    &td->tasks.revoked,
-        &td->clocks.all,          &td->once.retries,
-        &td->clocks.idle,         &td->held_fires.restoring_flags,
+        &td->timers.live,          &td->timers.ended,        &td->timers.finishing,
+        &td->held_fires.to_review, &td->tasks.subscriptions, &td->tasks.pushes,
+        &td->tasks.ended_pushes,   &td->tasks.in_hand,       &td->tasks.undispatched,
+        &td->listings.all,         &td->listings.waiting,    &td->tasks.revoked,
+        &td->clocks.all,           &td->once.retries,        &td->clocks.idle,
+        &td->held_fires.restoring,
     };
     struct hash_key key;
 

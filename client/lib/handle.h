@@ -57,22 +57,22 @@ struct link {
     int64_t give_up_ns;
     int64_t retry_ns;
     int64_t backoff_ns;
-    bool told_down;
+    bool reported_down;
     bool refused; /* the latest greeting */
-    bool told_refused;
+    bool reported_refusal;
     bool for_good;
     timerd_status status; /* these two say why it went down */
     char message[TEXT_SIZE];
 };
 
 /* What a restoration sends, in this order. */
-enum reconnect_stage {
+enum restore_stage {
     STAGE_DONE,
     STAGE_DURABLE_CLOCKS,
     STAGE_OWN_CLOCKS,
-    STAGE_FLAGS,
+    STAGE_PAUSES,
     STAGE_OLDER_TIMERS,
-    STAGE_HELD_TASKS,
+    STAGE_TASKS_IN_HAND,
     STAGE_PUSHES,
     STAGE_SUBSCRIPTIONS,
     STAGE_REQUESTS,
@@ -88,12 +88,12 @@ struct reconnect {
     uint64_t move_seq; /* these two are from the latest ClockState that had them */
     int64_t moved;
 
-    bool diverts; /* the socket gets `bytes`, and not the outbox */
+    bool in_progress; /* the socket gets `bytes`, and not the outbox */
     struct buffer bytes;
-    enum reconnect_stage stage;
+    enum restore_stage stage;
     struct list *next;      /* in the list that the stage goes through */
-    struct name_walk flags; /* in place of that, for STAGE_FLAGS */
-    uint64_t flags_sent;
+    struct name_walk flags; /* in place of that, for STAGE_PAUSES */
+    uint64_t pauses_sent;
     size_t open_follows; /* of durable clocks, which are unanswered */
     struct timer *timer; /* the next to be restored, or NULL */
     uint64_t seq;        /* the next to be sent again */
@@ -131,12 +131,12 @@ struct once {
 /* Who waits to be told what became of requests. */
 struct answers {
     struct waiter *waiters;
-    timerd_answer lent;
-    char lent_message[TEXT_SIZE];
-    unsigned untold; /* refusals since the last sync that had no callback */
-    timerd_status first_untold;
-    char first_untold_message[TEXT_SIZE];
-    char unasked_message[TEXT_SIZE];
+    timerd_answer returned;
+    char returned_message[TEXT_SIZE];
+    unsigned unreported; /* refusals since the last sync that had no callback */
+    timerd_status first_unreported;
+    char first_unreported_message[TEXT_SIZE];
+    char failure_message[TEXT_SIZE];
 };
 
 /* The mirror of this handle's ephemeral timers. */
@@ -157,14 +157,14 @@ struct timers {
 struct held_fires {
     struct name_tree by_timer; /* named lists of holds */
     struct name_tree by_clock;
-    struct list released; /* fires to look at again */
-    bool unsorted;        /* `released` may not be in the order of their arrival */
+    struct list to_review; /* fires to look at again */
+    bool unsorted;         /* `to_review` may not be in the order of their arrival */
     uint64_t arrivals;
     struct name_tree claims;
     struct name_tree clock_claims;
     uint64_t indexed; /* the requests before this one are in the claims */
     struct name_tree flags;
-    struct list restoring_flags; /* whose Pause is unanswered, in the order of sending */
+    struct list restoring; /* whose Pause is unanswered, in the order of sending */
 };
 
 struct clocks {
@@ -178,20 +178,20 @@ struct clocks {
 
 struct tasks {
     struct name_tree serves;
-    struct list subscriptions; /* serves and watches */
-    struct list *next_overrun; /* the subscription that is next to be told of an overrun */
-    bool overrun_is_untold;    /* a watch had no callback for that overrun */
+    struct list subscriptions;  /* serves and watches */
+    struct list *next_overrun;  /* the subscription that is next to be told of an overrun */
+    bool overrun_is_unreported; /* a watch had no callback for that overrun */
     struct list pushes;
-    struct list unpushed; /* whose end is to be reported without the daemon */
-    struct table by_id;   /* in hand */
+    struct list ended_pushes; /* whose end is to be reported without the daemon */
+    struct table by_id;       /* in hand */
     struct list in_hand;
     struct list revoked;      /* the same, but to be reported as revoked without the daemon */
     struct list undispatched; /* see lease_renewal.h */
-    bool owes_reports;        /* some in hand are `finished` */
+    bool has_unsent_reports;  /* some in hand are `finished` */
     size_t scanned;           /* of the link's input */
     int64_t lease_end_ns;     /* of the Start that is being handled, as a boot time */
-    int64_t next_lease_renewal_ns;
-    int64_t tended_ns;
+    int64_t next_renewal_ns;
+    int64_t polled_ns;
 };
 
 /* See listing.h. */

@@ -5,43 +5,39 @@ noinst_LTLIBRARIES += client/lib/libclient.la client/lib/libtransport.la
 lib_LTLIBRARIES += client/lib/libtimerd.la
 
 client_lib_libclient_la_SOURCES = \
-	client/lib/delivery.c \
 	client/lib/delivery.h \
-	client/lib/dispatch.c \
-	client/lib/dispatch.h \
 	client/lib/handle.c \
 	client/lib/handle.h \
+	client/lib/rows.c \
+	client/lib/rows.h \
 	client/lib/api/arguments.c \
 	client/lib/api/arguments.h \
 	client/lib/api/clock_calls.c \
-	client/lib/api/listing.c \
-	client/lib/api/listing.h \
-	client/lib/api/once_key.c \
-	client/lib/api/once_key.h \
 	client/lib/api/queue_calls.c \
-	client/lib/api/rows.c \
-	client/lib/api/rows.h \
 	client/lib/api/settle.c \
 	client/lib/api/timer_calls.c \
 	client/lib/link/answers.c \
 	client/lib/link/answers.h \
-	client/lib/link/clock_restore.c \
-	client/lib/link/clock_restore.h \
 	client/lib/link/fork.c \
 	client/lib/link/fork.h \
 	client/lib/link/link.c \
 	client/lib/link/link.h \
+	client/lib/link/once_key.c \
+	client/lib/link/once_key.h \
 	client/lib/link/outbox.c \
 	client/lib/link/outbox.h \
-	client/lib/link/prefetch.c \
-	client/lib/link/prefetch.h \
-	client/lib/link/real_time.c \
-	client/lib/link/real_time.h \
-	client/lib/link/reconnect.c \
-	client/lib/link/reconnect.h \
 	client/lib/link/transport.h \
+	client/lib/loop/dispatch.c \
+	client/lib/loop/dispatch.h \
+	client/lib/loop/prefetch.c \
+	client/lib/loop/prefetch.h \
+	client/lib/loop/replies.c \
+	client/lib/loop/restore.c \
+	client/lib/loop/restore.h \
 	client/lib/mirror/claims.c \
 	client/lib/mirror/claims.h \
+	client/lib/mirror/clock_restore.c \
+	client/lib/mirror/clock_restore.h \
 	client/lib/mirror/clocks.c \
 	client/lib/mirror/clocks.h \
 	client/lib/mirror/following.c \
@@ -50,10 +46,14 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/held_fires.h \
 	client/lib/mirror/lease_renewal.c \
 	client/lib/mirror/lease_renewal.h \
+	client/lib/mirror/listing.c \
+	client/lib/mirror/listing.h \
 	client/lib/mirror/named_list.c \
 	client/lib/mirror/named_list.h \
 	client/lib/mirror/pauses.c \
 	client/lib/mirror/pauses.h \
+	client/lib/mirror/real_time.c \
+	client/lib/mirror/real_time.h \
 	client/lib/mirror/subscription.c \
 	client/lib/mirror/subscription.h \
 	client/lib/mirror/tasks.c \

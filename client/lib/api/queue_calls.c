@@ -134,7 +134,7 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
     timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message), false);
 
     if (request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW)
-        tasks_let_go(td, token);
+        tasks_forget(td, token);
     return request;
 }
 

@@ -1,7 +1,7 @@
 /* Advancing a clock in steps, and waiting after each until its fires have been handled. */
 #include "client/lib/api/arguments.h"
-#include "client/lib/dispatch.h"
 #include "client/lib/link/outbox.h"
+#include "client/lib/loop/dispatch.h"
 
 #define TIMEOUT_DEFAULT TIMERD_SECONDS(10)
 #define PAUSE_LEAST TIMERD_MICROS(50)

@@ -3,12 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "client/lib/api/listing.h"
 #include "client/lib/link/link.h"
-#include "client/lib/link/real_time.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
+#include "client/lib/mirror/listing.h"
+#include "client/lib/mirror/real_time.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/mirror/timers.h"
@@ -59,9 +59,9 @@ timerd_request timerd_then(timerd *td, timerd_request request, timerd_answer_fn 
     return request;
 }
 
-static bool tell_waiters(timerd *td, const timerd_answer *answer)
+static bool wake_waiters(timerd *td, const timerd_answer *answer)
 {
-    bool told = false;
+    bool found = false;
 
     for (struct waiter *waiter = td->answers.waiters; waiter; waiter = waiter->outer) {
         if (waiter->request != answer->request)
@@ -69,9 +69,9 @@ static bool tell_waiters(timerd *td, const timerd_answer *answer)
         waiter->answered = true;
         waiter->answer = *answer;
         snprintf(waiter->message, sizeof waiter->message, "%s", answer->message);
-        told = true;
+        found = true;
     }
-    return told;
+    return found;
 }
 
 static void ignore_answer(timerd *td, const timerd_answer *answer, void *data)
@@ -84,7 +84,7 @@ static void ignore_answer(timerd *td, const timerd_answer *answer, void *data)
 void answers_complete(timerd *td, struct completion completion, struct delivery *delivery)
 {
     bool refused = delivery->answer.status != TIMERD_OK;
-    bool waited_for = tell_waiters(td, &delivery->answer);
+    bool waited_for = wake_waiters(td, &delivery->answer);
 
     if (!completion.taken)
         completion =
@@ -93,14 +93,14 @@ void answers_complete(timerd *td, struct completion completion, struct delivery 
     if (refused && completion.taken && !completion.on_answer)
         completion.on_answer = ignore_answer;
     if (td->closing && delivery->answer.status == TIMERD_UNKNOWN && completion.on_answer)
-        td->answers.untold++;
+        td->answers.unreported++;
     DELIVER(delivery, ANSWER, answer, completion.on_answer, completion.data);
 }
 
-void answers_tell_unasked(timerd *td, timerd_status status, struct delivery *delivery,
-                          const char *format, ...)
+void answers_report_failure(timerd *td, timerd_status status, struct delivery *delivery,
+                            const char *format, ...)
 {
-    char *message = td->answers.unasked_message;
+    char *message = td->answers.failure_message;
     va_list arguments;
 
     va_start(arguments, format);
@@ -110,23 +110,23 @@ void answers_tell_unasked(timerd *td, timerd_status status, struct delivery *del
     DELIVER(delivery, ANSWER, answer, td->on_error, td->data);
 }
 
-void answers_tell_unrestored(timerd *td, const char *what, struct bytes name,
-                             const Timerd__Answer *refusal, struct delivery *delivery)
+void answers_report_unrestored(timerd *td, const char *what, struct bytes name,
+                               const Timerd__Answer *refusal, struct delivery *delivery)
 {
-    answers_tell_unasked(td, answers_read_status(refusal), delivery,
-                         "%s%.*s was refused after reconnecting: %s", what, (int)name.size,
-                         name.data, text_of(refusal->message));
+    answers_report_failure(td, answers_read_status(refusal), delivery,
+                           "%s%.*s was refused after reconnecting: %s", what, (int)name.size,
+                           name.data, text_of(refusal->message));
 }
 
-void answers_note_untold(timerd *td, const struct delivery *delivery)
+void answers_note_unreported(timerd *td, const struct delivery *delivery)
 {
     struct answers *answers = &td->answers;
 
     if (delivery->event.type != TIMERD_EVENT_ANSWER || delivery->answer.status == TIMERD_OK ||
-        answers->untold++ > 0)
+        answers->unreported++ > 0)
         return;
-    answers->first_untold = delivery->answer.status;
-    snprintf(answers->first_untold_message, TEXT_SIZE, "%s", delivery->answer.message);
+    answers->first_unreported = delivery->answer.status;
+    snprintf(answers->first_unreported_message, TEXT_SIZE, "%s", delivery->answer.message);
 }
 
 static timerd_answer read_answer(const Timerd__Answer *from)
@@ -149,10 +149,10 @@ static timerd_answer read_answer(const Timerd__Answer *from)
 }
 
 /* Brings the library's own records into line with an answer, and completes its request. */
-static enum handling settle(timerd *td, struct slot *slot, const Timerd__Answer *from,
-                            struct delivery *delivery)
+static enum handling complete_request(timerd *td, struct slot *slot, const Timerd__Answer *from,
+                                      struct delivery *delivery)
 {
-    struct slot settled = *slot;
+    struct slot request = *slot;
     bool is_about_following = slot->op == TIMERD__REQUEST__OP_CLOCK_CREATE ||
                               slot->op == TIMERD__REQUEST__OP_CLOCK_FOLLOW;
 
@@ -162,15 +162,15 @@ static enum handling settle(timerd *td, struct slot *slot, const Timerd__Answer 
     delivery->answer = read_answer(from);
     if (slot->concerns_held_fires && !held_fires_on_answer(td, slot, &delivery->answer))
         return HANDLE_NO_MEMORY;
-    if (settled.op == TIMERD__REQUEST__OP_SET)
+    if (request.op == TIMERD__REQUEST__OP_SET)
         timers_on_answer(td, from);
-    else if (settled.op == TIMERD__REQUEST__OP_PUSH)
+    else if (request.op == TIMERD__REQUEST__OP_PUSH)
         tasks_on_answer(td, from);
-    else if (settled.op == TIMERD__REQUEST__OP_SERVE || settled.op == TIMERD__REQUEST__OP_WATCH)
-        subscription_on_answer(td, settled.subscription, from->status == TIMERD__STATUS__OK);
+    else if (request.op == TIMERD__REQUEST__OP_SERVE || request.op == TIMERD__REQUEST__OP_WATCH)
+        subscription_on_answer(td, request.subscription, from->status == TIMERD__STATUS__OK);
     outbox_mark_answered(&td->outbox, slot);
-    if (!settled.internal)
-        answers_complete(td, settled.completion, delivery);
+    if (!request.internal)
+        answers_complete(td, request.completion, delivery);
     return HANDLED;
 }
 
@@ -198,7 +198,7 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
     const Timerd__Answer *answer = message->reply->answer;
     struct slot *slot = outbox_find(&td->outbox, answer->seq);
 
-    if (reconnect_owns_seq(answer->seq)) {
+    if (restore_owns_seq(answer->seq)) {
         reconnect_on_answer(td, answer, delivery);
         return HANDLED;
     }
@@ -215,7 +215,7 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
             link_on_welcome(td, answer, delivery);
         return HANDLED;
     }
-    return settle(td, slot, answer, delivery);
+    return complete_request(td, slot, answer, delivery);
 }
 
 enum handling answers_on_answer(timerd *td, struct message *message, struct delivery *delivery)

@@ -32,16 +32,16 @@ enum handling answers_on_answer(timerd *td, struct message *message, struct deli
 void answers_complete(timerd *td, struct completion completion, struct delivery *delivery);
 
 /* Makes a refusal of request 0, for a failure that belongs to no request of the application's. */
-__attribute__((format(printf, 4, 5))) void answers_tell_unasked(timerd *td, timerd_status status,
-                                                                struct delivery *delivery,
-                                                                const char *format, ...);
+__attribute__((format(printf, 4, 5))) void answers_report_failure(timerd *td, timerd_status status,
+                                                                  struct delivery *delivery,
+                                                                  const char *format, ...);
 
 /* One such refusal: a new connection did not get `what` and `name` back. */
-void answers_tell_unrestored(timerd *td, const char *what, struct bytes name,
-                             const Timerd__Answer *refusal, struct delivery *delivery);
+void answers_report_unrestored(timerd *td, const char *what, struct bytes name,
+                               const Timerd__Answer *refusal, struct delivery *delivery);
 
 /* Notes a refusal that reached neither a callback nor a waiter. */
-void answers_note_untold(timerd *td, const struct delivery *delivery);
+void answers_note_unreported(timerd *td, const struct delivery *delivery);
 
 /* After the link has gone: completes one request as unknown. Returns false if none is left. */
 bool answers_end_one(timerd *td, struct delivery *delivery);

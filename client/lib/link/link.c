@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "client/lib/link/outbox.h"
-#include "client/lib/link/real_time.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/real_time.h"
 #include "client/lib/mirror/tasks.h"
 #include "common/socket_path.h"
 
@@ -170,8 +170,8 @@ bool link_has_unsent(const timerd *td)
 
     if (!link_has_socket(td))
         return false;
-    return restore->diverts ? buffer_size(&restore->bytes) > 0 || reconnect_can_continue(td)
-                            : outbox_has_unsent(&td->outbox);
+    return restore->in_progress ? buffer_size(&restore->bytes) > 0 || link_can_restore(td)
+                                : outbox_has_unsent(&td->outbox);
 }
 
 /* A failure shows when reading, after whatever the daemon still had to say. */
@@ -180,7 +180,7 @@ static size_t send_bytes(timerd *td, const uint8_t *bytes, size_t size)
     ssize_t sent = size > 0 ? transport_send(td->link.fd, bytes, size) : 0;
 
     td->link.full = sent != (ssize_t)size;
-    if (sent > 0 && (td->link.state == LINK_UP || !td->reconnect.diverts))
+    if (sent > 0 && (td->link.state == LINK_UP || !td->reconnect.in_progress))
         td->reconnect.last_send_ns = system_boottime_ns();
     return sent > 0 ? (size_t)sent : 0;
 }
@@ -205,7 +205,7 @@ void link_send_requests(timerd *td)
 {
     struct outbox *outbox = &td->outbox;
 
-    if (!td->reconnect.diverts && link_has_unsent(td))
+    if (!td->reconnect.in_progress && link_has_unsent(td))
         outbox->sent += send_bytes(td, buffer_data(&outbox->bytes) + outbox->sent,
                                    buffer_size(&outbox->bytes) - outbox->sent);
 }
@@ -214,7 +214,7 @@ void link_send(timerd *td)
 {
     if (td->link.state == LINK_WAITING && !handle_is_inherited(td))
         reconnect_if_due(td);
-    if (td->reconnect.diverts && link_has_socket(td))
+    if (td->reconnect.in_progress && link_has_socket(td))
         send_restoration(td);
     link_send_requests(td);
 }
@@ -294,11 +294,11 @@ void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *
     link->client_id = welcome->client_id;
     link->store_id = welcome->store_id;
     link->tenure = welcome->tenure;
-    link->told_down = link->told_refused = false;
+    link->reported_down = link->reported_refusal = false;
     if (link->state == LINK_GREETING) {
         link->state = LINK_UP;
-        if (td->reconnect.diverts)
-            reconnect_begin(td);
+        if (td->reconnect.in_progress)
+            restore_begin(td);
     }
     real_time_on_welcome(td, welcome);
     delivery->link = (timerd_link){.up = true, .client_id = welcome->client_id, .message = ""};
@@ -311,7 +311,7 @@ static void wait_to_reconnect(timerd *td)
     struct link *link = &td->link;
     int64_t now = system_boottime_ns();
 
-    if (!link->told_down) {
+    if (!link->reported_down) {
         link->give_up_ns = time_add(now, link->patience_ns);
         link->backoff_ns = 0;
         td->reconnect.broke_ns = now;
@@ -329,7 +329,7 @@ void link_report_down(timerd *td, struct delivery *delivery)
 {
     struct link *link = &td->link;
 
-    link->for_good |= link->told_down && system_boottime_ns() >= link->give_up_ns;
+    link->for_good |= link->reported_down && system_boottime_ns() >= link->give_up_ns;
     if (link->for_good)
         link->state = LINK_ENDING;
     else
@@ -339,8 +339,8 @@ void link_report_down(timerd *td, struct delivery *delivery)
                                    .status = link->status,
                                    .message = link->message};
     if (!td->closing &&
-        (link->for_good || !link->told_down || (link->refused && !link->told_refused)))
+        (link->for_good || !link->reported_down || (link->refused && !link->reported_refusal)))
         DELIVER(delivery, LINK, link, td->on_link, td->data);
-    link->told_down = true;
-    link->told_refused |= link->refused;
+    link->reported_down = true;
+    link->reported_refusal |= link->refused;
 }

@@ -1,12 +1,12 @@
 #include "client/lib/link/outbox.h"
 
-#include "client/lib/api/once_key.h"
 #include "client/lib/link/link.h"
+#include "client/lib/link/once_key.h"
 
 enum {
     LIMIT_DEFAULT = 16 << 20,
     /* Beyond the limit, so that a full buffer never keeps a game from finishing what it has. */
-    RELIEF_BYTES = 1 << 20,
+    FINISHING_BYTES = 1 << 20,
     SLOTS_MIN = 16,
     IDLE_SLOTS = 4096,
     IDLE_BYTES = 256 << 10,
@@ -90,7 +90,7 @@ static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
     size_t size = buffer_size(&outbox->bytes);
 
     return size < outbox->limit ||
-           (relieves && size - outbox->limit < outbox->limit / 2 + RELIEF_BYTES);
+           (relieves && size - outbox->limit < outbox->limit / 2 + FINISHING_BYTES);
 }
 
 timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)

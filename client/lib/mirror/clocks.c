@@ -1,8 +1,8 @@
 #include "client/lib/mirror/clocks.h"
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/clock_restore.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
+#include "client/lib/mirror/clock_restore.h"
 #include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
 
@@ -111,7 +111,7 @@ void clocks_free(timerd *td)
     table_free(&td->clocks.by_id);
 }
 
-static bool makes_sense(const timerd *td, const Timerd__ClockState *state)
+static bool is_valid_state(const timerd *td, const Timerd__ClockState *state)
 {
     const struct mirrored_clock *parent = clocks_find(td, state->parent_id);
 
@@ -170,8 +170,8 @@ static void take_state(const timerd *td, struct mirrored_clock *clock,
     clock->unfollowed = false;
     clock->breaks = td->reconnect.breaks;
     clock->store_id = td->link.store_id;
-    clock->told_parent_anchor_ns = state->parent_anchor_ns;
-    clock->told_parent_anchor_ticks = state->parent_anchor_ticks;
+    clock->raw_parent_anchor_ns = state->parent_anchor_ns;
+    clock->raw_parent_anchor_ticks = state->parent_anchor_ticks;
 }
 
 void clocks_on_restore_refused(timerd *td, uint64_t id)
@@ -189,7 +189,7 @@ enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
         clock->unfollowed = true;
     if (state->removed)
         clocks_forget(td, clock);
-    if (state->removed || state->unfollowed || !makes_sense(td, state))
+    if (state->removed || state->unfollowed || !is_valid_state(td, state))
         return HANDLED;
     if (!clock && !(clock = find_again(td, state)) && !(clock = add_from_state(td, state)))
         return HANDLE_NO_MEMORY;

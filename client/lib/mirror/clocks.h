@@ -50,8 +50,8 @@ struct mirrored_clock {
 
     /* By these, clock_restore.c tells whether a durable clock has jumped, and how far. */
     uint64_t store_id;
-    int64_t told_parent_anchor_ns;
-    int64_t told_parent_anchor_ticks;
+    int64_t raw_parent_anchor_ns;
+    int64_t raw_parent_anchor_ticks;
     struct clock_reading at_break; /* in local terms */
 };
 

@@ -6,7 +6,7 @@
 
 struct held_fire_key {
     struct named_member member;
-    struct held_fire_list *held_fire_list;
+    struct held_fire_list *list;
 };
 
 /*
@@ -24,7 +24,7 @@ struct held_fire_list {
 struct held_fire {
     struct list link;
     struct list review; /* in the released, or in no list */
-    struct held_fire_list *held_fire_list;
+    struct held_fire_list *list;
     uint64_t arrival;
     timerd_fire fire;
     bool forced;
@@ -68,7 +68,7 @@ void held_fires_review(timerd *td, const struct timer *timer)
     if (!timer->held_fire_list)
         return;
     list_for_each(held, &timer->held_fire_list->fires, struct held_fire, link)
-        list_append_once(&td->held_fires.released, &held->review);
+        list_append_once(&td->held_fires.to_review, &held->review);
     td->held_fires.unsorted = true;
 }
 
@@ -77,9 +77,9 @@ static void review_each(timerd *td, struct name_tree *tree, struct bytes path)
     struct name_walk walk;
 
     name_walk_start(&walk, tree, path);
-    for (struct named_list *held_fires; (held_fires = name_walk_next(&walk));) {
-        list_for_each(key, &held_fires->members, struct held_fire_key, member.link)
-            held_fires_review(td, key->held_fire_list->timer);
+    for (struct named_list *named; (named = name_walk_next(&walk));) {
+        list_for_each(key, &named->members, struct held_fire_key, member.link)
+            held_fires_review(td, key->list->timer);
     }
 }
 
@@ -93,31 +93,29 @@ void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock)
     review_each(td, &td->held_fires.by_clock, mirrored_clock_name(clock));
 }
 
-static bool add_key(struct held_fire_list *held_fire_list, struct name_tree *tree,
-                    struct bytes name)
+static bool add_key(struct held_fire_list *list, struct name_tree *tree, struct bytes name)
 {
-    struct held_fire_key *key = &held_fire_list->keys[held_fire_list->key_count];
+    struct held_fire_key *key = &list->keys[list->key_count];
 
     if (!named_list_append(tree, name, &key->member))
         return false;
-    key->held_fire_list = held_fire_list;
-    held_fire_list->key_count++;
+    key->list = list;
+    list->key_count++;
     return true;
 }
 
-static bool add_held_fire(timerd *td, struct timer *timer)
+static bool add_list(timerd *td, struct timer *timer)
 {
     size_t clocks = timer->clock ? timer->clock->depth + 1U : 0;
-    struct held_fire_list *held_fire_list =
-        malloc(sizeof *held_fire_list + (1 + clocks) * sizeof *held_fire_list->keys);
+    struct held_fire_list *list = malloc(sizeof *list + (1 + clocks) * sizeof *list->keys);
 
-    if (!held_fire_list)
+    if (!list)
         return false;
-    *held_fire_list = (struct held_fire_list){.timer = timer};
-    list_init(&held_fire_list->fires);
-    timer->held_fire_list = held_fire_list;
+    *list = (struct held_fire_list){.timer = timer};
+    list_init(&list->fires);
+    timer->held_fire_list = list;
 
-    bool added = add_key(held_fire_list, &td->held_fires.by_timer, timer_name(timer));
+    bool added = add_key(list, &td->held_fires.by_timer, timer_name(timer));
 
     for (const struct mirrored_clock *clock = timer->clock; clock && added; clock = clock->parent) {
         struct bytes name = mirrored_clock_name(clock);
@@ -125,14 +123,14 @@ static bool add_held_fire(timerd *td, struct timer *timer)
         /* An ephemeral clock may have the name of a durable one above it. Once in a list will do.
          */
         if (!mirrored_clock_is_within(clock->parent, name))
-            added = add_key(held_fire_list, &td->held_fires.by_clock, name);
+            added = add_key(list, &td->held_fires.by_clock, name);
     }
     if (!added)
         held_fires_drop(timer);
     return added;
 }
 
-int held_fires_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced)
+int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced)
 {
     int claimed = timer->held_fire_list ? 1 : claims_cover(td, timer);
 
@@ -141,11 +139,11 @@ int held_fires_keep_back(timerd *td, struct timer *timer, const timerd_fire *fir
 
     struct held_fire *held = malloc(sizeof *held + fire->payload_size + 1);
 
-    if (!held || (!timer->held_fire_list && !add_held_fire(td, timer))) {
+    if (!held || (!timer->held_fire_list && !add_list(td, timer))) {
         free(held);
         return -ENOMEM;
     }
-    *held = (struct held_fire){.held_fire_list = timer->held_fire_list,
+    *held = (struct held_fire){.list = timer->held_fire_list,
                                .arrival = td->held_fires.arrivals++,
                                .fire = *fire,
                                .forced = forced};
@@ -167,18 +165,17 @@ static bool is_paused(const timerd *td, const struct timer *timer)
     return timer->paused || pauses_cover(td, timer_name(timer), timer->priority);
 }
 
-static void deliver_oldest(timerd *td, struct held_fire_list *held_fire_list,
-                           struct delivery *delivery)
+static void deliver_oldest(timerd *td, struct held_fire_list *list, struct delivery *delivery)
 {
-    struct timer *timer = held_fire_list->timer;
-    struct held_fire *held = list_first(&held_fire_list->fires, struct held_fire, link);
+    struct timer *timer = list->timer;
+    struct held_fire *held = list_first(&list->fires, struct held_fire, link);
 
     list_remove(&held->link);
-    held_fire_list->forced -= held->forced;
+    list->forced -= held->forced;
     delivery->owned = held;
     delivery->fire = held->fire;
     delivery->fire.name = memcpy(delivery->name, timer->name, timer->name_size + 1U);
-    if (list_is_empty(&held_fire_list->fires))
+    if (list_is_empty(&list->fires))
         held_fires_drop(timer);
     timers_deliver_fire(td, timer, delivery);
     if (!timer->held_fire_list && timer->end_reason == TIMERD_END_MISSED)
@@ -215,49 +212,47 @@ static void sort_by_arrival(struct list *fires)
     }
 }
 
-int held_fires_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled)
+int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for_pull)
 {
     if (td->held_fires.unsorted)
-        sort_by_arrival(&td->held_fires.released);
+        sort_by_arrival(&td->held_fires.to_review);
     td->held_fires.unsorted = false;
 
-    struct held_fire *held = list_first(&td->held_fires.released, struct held_fire, review);
+    struct held_fire *held = list_first(&td->held_fires.to_review, struct held_fire, review);
 
     if (!held)
         return 0;
 
-    struct held_fire_list *held_fire_list = held->held_fire_list;
+    struct held_fire_list *list = held->list;
     /* A fire waits behind an older one that stayed. */
-    int kept = td->closing || held_fire_list->fires.next != &held->link
-                   ? 1
-                   : claims_cover(td, held_fire_list->timer);
+    int kept = td->closing || list->fires.next != &held->link ? 1 : claims_cover(td, list->timer);
 
     if (kept < 0)
         return kept;
 
-    bool is_due = !kept && (held_fire_list->forced > 0 || !is_paused(td, held_fire_list->timer));
+    bool is_due = !kept && (list->forced > 0 || !is_paused(td, list->timer));
 
-    if (is_due && leaves_pulled && timer_lacks_callback(held_fire_list->timer))
+    if (is_due && stops_for_pull && timer_lacks_callback(list->timer))
         return -EAGAIN;
     list_remove(&held->review);
     if (td->closing)
-        held_fires_drop(held_fire_list->timer);
+        held_fires_drop(list->timer);
     else if (is_due)
-        deliver_oldest(td, held_fire_list, delivery);
+        deliver_oldest(td, list, delivery);
     return 1;
 }
 
-static void force_newest(struct held_fire_list *held_fire_list)
+static void force_newest(struct held_fire_list *list)
 {
-    struct held_fire *held = list_last(&held_fire_list->fires, struct held_fire, link);
+    struct held_fire *held = list_last(&list->fires, struct held_fire, link);
 
-    held_fire_list->forced += !held->forced;
+    list->forced += !held->forced;
     held->forced = true;
 }
 
 /* Does to a timer whose last fire is held what the daemon would have done. */
-static void stand_in(timerd *td, struct timer *timer, const struct effect *effect,
-                     timerd_answer *answer)
+static void act_for_daemon(timerd *td, struct timer *timer, const struct effect *effect,
+                           timerd_answer *answer)
 {
     bool single = !effect->on_clock && !name_is_group(effect->name);
 
@@ -285,35 +280,35 @@ static void stand_in(timerd *td, struct timer *timer, const struct effect *effec
     }
 }
 
-static void settle(timerd *td, struct timer *timer, const struct effect *effect,
-                   timerd_answer *answer)
+static void apply_to_timer(timerd *td, struct timer *timer, const struct effect *effect,
+                           timerd_answer *answer)
 {
     if (!effect_covers(effect, timer))
         return;
     held_fires_review(td, timer);
     if (timer->end_reason)
-        stand_in(td, timer, effect, answer);
+        act_for_daemon(td, timer, effect, answer);
 }
 
-static void settle_all(timerd *td, const struct effect *effect, timerd_answer *answer)
+static void apply_to_timers(timerd *td, const struct effect *effect, timerd_answer *answer)
 {
     struct name_walk walk;
 
     name_walk_start(&walk, effect->on_clock ? &td->held_fires.by_clock : &td->held_fires.by_timer,
                     effect->name);
-    for (struct named_list *held_fires; (held_fires = name_walk_next(&walk));) {
-        list_for_each(key, &held_fires->members, struct held_fire_key, member.link)
-            settle(td, key->held_fire_list->timer, effect, answer);
+    for (struct named_list *named; (named = name_walk_next(&walk));) {
+        list_for_each(key, &named->members, struct held_fire_key, member.link)
+            apply_to_timer(td, key->list->timer, effect, answer);
     }
 }
 
 bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
 {
     bool applied = answer->status == TIMERD_OK && !answer->replayed;
-    bool changes_flag = applied && (slot->op == TIMERD__REQUEST__OP_PAUSE ||
-                                    slot->op == TIMERD__REQUEST__OP_RESUME);
+    bool changes_pause = applied && (slot->op == TIMERD__REQUEST__OP_PAUSE ||
+                                     slot->op == TIMERD__REQUEST__OP_RESUME);
 
-    if (td->link.state != LINK_ENDING && (changes_flag || td->held_fires.by_timer.count > 0)) {
+    if (td->link.state != LINK_ENDING && (changes_pause || td->held_fires.by_timer.count > 0)) {
         const Timerd__Request *request = outbox_unpack(td, (uint64_t)answer->request);
 
         if (!request)
@@ -321,10 +316,10 @@ bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
 
         struct effect effect = effect_of(td, request);
 
-        if (changes_flag && effect.action != ACTION_NONE && !pauses_apply(td, request))
+        if (changes_pause && effect.action != ACTION_NONE && !pauses_apply(td, request))
             return false;
         if (effect.action != ACTION_NONE)
-            settle_all(td, &effect, answer);
+            apply_to_timers(td, &effect, answer);
     }
     claims_remove(slot);
     return true;

@@ -19,7 +19,7 @@
 timerd_request held_fires_note_request(timerd *td, timerd_request request);
 
 /* Returns 1 if it has kept a copy of the fire, 0 if that is to be delivered, or -ENOMEM. */
-int held_fires_keep_back(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
+int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
 
 /* May change the answer. Returns false, having changed nothing, without memory. */
 bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer);
@@ -34,7 +34,7 @@ void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock);
  * Looks at one fire that is under review, and may make an event. Returns 1, 0 if there is none, or
  * fails as delivery_next does.
  */
-int held_fires_release_one(timerd *td, struct delivery *delivery, bool leaves_pulled);
+int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for_pull);
 
 void held_fires_drop(struct timer *timer);
 void held_fires_free(timerd *td);

@@ -4,7 +4,7 @@
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/tasks.h"
 
-#define TEND_INTERVAL_NS INT64_C(2000000)
+#define POLL_INTERVAL_NS INT64_C(2000000)
 
 enum {
     READ_AHEAD_BYTES = 4 << 20,
@@ -90,7 +90,7 @@ static bool note_start(timerd *td, struct bytes body)
         time_to_renew(time_min(start->end_ns, time_add(td->link.unread_since_ns, start->lease_ns)),
                       start->lease_ns);
     list_append(&td->tasks.undispatched, &start->link);
-    td->tasks.next_lease_renewal_ns = time_min(td->tasks.next_lease_renewal_ns, start->renew_ns);
+    td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
     return true;
 }
 
@@ -119,16 +119,15 @@ static void renew(timerd *td, struct waiting_start *start, int64_t now)
 
 static void renew_what_is_due(timerd *td, int64_t now)
 {
-    td->tasks.next_lease_renewal_ns = TIME_NEVER;
+    td->tasks.next_renewal_ns = TIME_NEVER;
     list_for_each(start, &td->tasks.undispatched, struct waiting_start, link) {
         if (start->renew_ns <= now)
             renew(td, start, now);
-        td->tasks.next_lease_renewal_ns =
-            time_min(td->tasks.next_lease_renewal_ns, start->renew_ns);
+        td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
     }
 }
 
-void lease_renewal_tend(timerd *td)
+void lease_renewal_poll(timerd *td)
 {
     bool takes_tasks = td->tasks.serves.count > 0 || !list_is_empty(&td->tasks.pushes);
 
@@ -138,13 +137,13 @@ void lease_renewal_tend(timerd *td)
 
     int64_t now = system_boottime_ns();
 
-    if (now - time_max(td->tasks.tended_ns, td->link.unread_since_ns) < TEND_INTERVAL_NS)
+    if (now - time_max(td->tasks.polled_ns, td->link.unread_since_ns) < POLL_INTERVAL_NS)
         return;
-    td->tasks.tended_ns = now;
+    td->tasks.polled_ns = now;
     if (buffer_size(&td->link.input) < READ_AHEAD_BYTES)
         link_receive(td);
     scan_input(td);
-    if (td->tasks.next_lease_renewal_ns <= now)
+    if (td->tasks.next_renewal_ns <= now)
         renew_what_is_due(td, now);
     link_send_requests(td);
 }

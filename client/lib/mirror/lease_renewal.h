@@ -8,7 +8,7 @@
 #include "client/lib/handle.h"
 
 /* Cheap enough to call after every task. It also sends the reports that have been buffered. */
-void lease_renewal_tend(timerd *td);
+void lease_renewal_poll(timerd *td);
 
 /* A reply of `size` bytes is leaving the link's input. */
 void lease_renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply);

@@ -1,13 +1,13 @@
 #include "client/lib/mirror/pauses.h"
 
 #include "client/lib/link/answers.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/held_fires.h"
 
 /* A flag is described by the least priority that it covers, and its absence by this. */
-#define NO_FLAG INT64_MAX
+#define NOT_PAUSED INT64_MAX
 
-struct group_flags {
+struct group_pause {
     struct name_entry entry;
     int64_t own;
     int64_t durable;
@@ -17,42 +17,42 @@ struct group_flags {
 };
 
 /* After a break the daemon no longer tells when a durable flag ends, so it is forgotten. */
-static int64_t durable_flag(const timerd *td, const struct group_flags *flags)
+static int64_t durable_threshold(const timerd *td, const struct group_pause *pause)
 {
-    return flags->breaks == td->reconnect.breaks ? flags->durable : NO_FLAG;
+    return pause->breaks == td->reconnect.breaks ? pause->durable : NOT_PAUSED;
 }
 
-static void free_flags(timerd *td, struct group_flags *flags)
+static void free_pause(timerd *td, struct group_pause *pause)
 {
-    list_remove(&flags->restoring_link);
-    name_tree_remove(&td->held_fires.flags, &flags->entry);
-    free(flags);
+    list_remove(&pause->restoring_link);
+    name_tree_remove(&td->held_fires.flags, &pause->entry);
+    free(pause);
 }
 
 void pauses_free(timerd *td)
 {
-    for (struct group_flags *flags; (flags = name_tree_any(&td->held_fires.flags));)
-        free_flags(td, flags);
+    for (struct group_pause *pause; (pause = name_tree_any(&td->held_fires.flags));)
+        free_pause(td, pause);
 }
 
-static bool set_flag(timerd *td, struct bytes group, bool own, int64_t threshold)
+static bool set_threshold(timerd *td, struct bytes group, bool own, int64_t threshold)
 {
-    struct group_flags *flags = name_tree_find(&td->held_fires.flags, group);
+    struct group_pause *pause = name_tree_find(&td->held_fires.flags, group);
 
-    if (!flags && threshold == NO_FLAG)
+    if (!pause && threshold == NOT_PAUSED)
         return true;
-    if (!flags) {
-        flags = name_tree_add(&td->held_fires.flags, group, sizeof *flags);
-        if (!flags)
+    if (!pause) {
+        pause = name_tree_add(&td->held_fires.flags, group, sizeof *pause);
+        if (!pause)
             return false;
-        flags->own = flags->durable = NO_FLAG;
-        list_init(&flags->restoring_link);
+        pause->own = pause->durable = NOT_PAUSED;
+        list_init(&pause->restoring_link);
     }
-    flags->durable = durable_flag(td, flags);
-    flags->breaks = td->reconnect.breaks;
-    *(own ? &flags->own : &flags->durable) = threshold;
-    if (flags->own == NO_FLAG && flags->durable == NO_FLAG)
-        free_flags(td, flags);
+    pause->durable = durable_threshold(td, pause);
+    pause->breaks = td->reconnect.breaks;
+    *(own ? &pause->own : &pause->durable) = threshold;
+    if (pause->own == NOT_PAUSED && pause->durable == NOT_PAUSED)
+        free_pause(td, pause);
     return true;
 }
 
@@ -71,18 +71,18 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
 {
     struct bytes group = GET_BYTES(*resume, name);
     struct bytes client = GET_BYTES(*resume, client);
-    const struct group_flags *flags = name_tree_find(&td->held_fires.flags, group);
+    const struct group_pause *pause = name_tree_find(&td->held_fires.flags, group);
     bool clears_own = true;
-    bool clears_durable = is_word(client, "all") || !flags || flags->own == NO_FLAG;
+    bool clears_durable = is_word(client, "all") || !pause || pause->own == NOT_PAUSED;
 
     if (resume->has_lifetime) {
         clears_own = resume->lifetime == TIMERD__LIFETIME__EPHEMERAL;
         clears_durable = !clears_own;
     }
     if (clears_own)
-        set_flag(td, group, true, NO_FLAG);
+        set_threshold(td, group, true, NOT_PAUSED);
     if (clears_durable && !names_a_client(client))
-        set_flag(td, group, false, NO_FLAG);
+        set_threshold(td, group, false, NOT_PAUSED);
 }
 
 bool pauses_apply(timerd *td, const Timerd__Request *request)
@@ -93,12 +93,12 @@ bool pauses_apply(timerd *td, const Timerd__Request *request)
         return true;
     }
 
-    const Timerd__Pause *pause = request->pause;
+    const Timerd__Pause *message = request->pause;
 
-    return !name_is_group(GET_BYTES(*pause, name)) ||
-           set_flag(td, GET_BYTES(*pause, name),
-                    pause->ephemeral || names_a_client(GET_BYTES(*pause, client)),
-                    pause->has_min_priority ? pause->min_priority : INT32_MIN);
+    return !name_is_group(GET_BYTES(*message, name)) ||
+           set_threshold(td, GET_BYTES(*message, name),
+                         message->ephemeral || names_a_client(GET_BYTES(*message, client)),
+                         message->has_min_priority ? message->min_priority : INT32_MIN);
 }
 
 bool pauses_take_state(timerd *td, const Timerd__GroupState *state)
@@ -109,50 +109,50 @@ bool pauses_take_state(timerd *td, const Timerd__GroupState *state)
     if (name_check_path(group))
         return true;
 
-    const struct group_flags *flags = name_tree_find(&td->held_fires.flags, group);
+    const struct group_pause *pause = name_tree_find(&td->held_fires.flags, group);
 
     /* Only the end of a durable flag that this handle has set is sure to be told. */
-    if (!state->ephemeral && (!flags || durable_flag(td, flags) == NO_FLAG))
+    if (!state->ephemeral && (!pause || durable_threshold(td, pause) == NOT_PAUSED))
         return true;
-    return set_flag(td, group, state->ephemeral, state->paused ? threshold : NO_FLAG);
+    return set_threshold(td, group, state->ephemeral, state->paused ? threshold : NOT_PAUSED);
 }
 
-bool pauses_restore(timerd *td, struct group_flags *flags)
+bool pauses_restore(timerd *td, struct group_pause *pause)
 {
-    Timerd__Pause pause = TIMERD__PAUSE__INIT;
+    Timerd__Pause message = TIMERD__PAUSE__INIT;
     char name[NAME_SIZE];
 
-    if (flags->own == NO_FLAG) {
-        free_flags(td, flags);
+    if (pause->own == NOT_PAUSED) {
+        free_pause(td, pause);
         return true;
     }
-    PUT_BYTES(pause, name, name_entry_path(&flags->entry, name));
-    PUT(pause, ephemeral, true);
-    PUT(pause, min_priority, (int32_t)flags->own);
-    flags->restoring_number = ++td->reconnect.flags_sent;
-    list_move_to_back(&td->held_fires.restoring_flags, &flags->restoring_link);
-    return reconnect_append(td, RESTORE_PAUSE, flags->restoring_number,
-                            REQUEST(PAUSE, pause, &pause));
+    PUT_BYTES(message, name, name_entry_path(&pause->entry, name));
+    PUT(message, ephemeral, true);
+    PUT(message, min_priority, (int32_t)pause->own);
+    pause->restoring_number = ++td->reconnect.pauses_sent;
+    list_move_to_back(&td->held_fires.restoring, &pause->restoring_link);
+    return outbox_submit_restoring(td, RESTORE_PAUSE, pause->restoring_number,
+                                   REQUEST(PAUSE, pause, &message));
 }
 
 void pauses_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,
                         struct delivery *delivery)
 {
-    struct group_flags *flags =
-        list_first(&td->held_fires.restoring_flags, struct group_flags, restoring_link);
+    struct group_pause *pause =
+        list_first(&td->held_fires.restoring, struct group_pause, restoring_link);
     char name[NAME_SIZE];
 
-    if (!flags || flags->restoring_number != number)
+    if (!pause || pause->restoring_number != number)
         return;
-    list_remove(&flags->restoring_link);
+    list_remove(&pause->restoring_link);
     if (answer->status == TIMERD__STATUS__OK)
         return;
 
-    struct bytes group = name_entry_path(&flags->entry, name);
+    struct bytes group = name_entry_path(&pause->entry, name);
 
-    set_flag(td, group, true, NO_FLAG);
+    set_threshold(td, group, true, NOT_PAUSED);
     held_fires_review_group(td, group);
-    answers_tell_unrestored(td, "pausing ", group, answer, delivery);
+    answers_report_unrestored(td, "pausing ", group, answer, delivery);
 }
 
 bool pauses_cover(const timerd *td, struct bytes name, int32_t priority)
@@ -160,9 +160,9 @@ bool pauses_cover(const timerd *td, struct bytes name, int32_t priority)
     void *covering[NAME_COVERING_MAX];
 
     for (size_t count = name_tree_covering(&td->held_fires.flags, name, covering); count > 0;) {
-        const struct group_flags *flags = covering[--count];
+        const struct group_pause *pause = covering[--count];
 
-        if (priority >= flags->own || priority >= durable_flag(td, flags))
+        if (priority >= pause->own || priority >= durable_threshold(td, pause))
             return true;
     }
     return false;

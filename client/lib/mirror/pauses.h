@@ -8,10 +8,10 @@
 bool pauses_apply(timerd *td, const Timerd__Request *request);
 bool pauses_take_state(timerd *td, const Timerd__GroupState *state);
 
-struct group_flags;
+struct group_pause;
 
 /* Appends the request that sets a group's ephemeral flag again. Returns false without memory. */
-bool pauses_restore(timerd *td, struct group_flags *flags);
+bool pauses_restore(timerd *td, struct group_pause *pause);
 
 /* For the answer to that. A flag that is refused is forgotten, and on_error is told. */
 void pauses_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answer,

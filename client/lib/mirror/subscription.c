@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/api/rows.h"
 #include "client/lib/link/answers.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/timers.h"
+#include "client/lib/rows.h"
 
 enum {
     CREDIT_MAX = 1000000
@@ -177,7 +177,7 @@ timerd_request timerd_watch_history(timerd *td, const char *name,
     return watch(td, TIMERD__WATCH__SUBJECT__HISTORY, name, options);
 }
 
-static bool subscribe_again(timerd *td, const struct subscription *subscription)
+static bool resubscribe(timerd *td, const struct subscription *subscription)
 {
     Timerd__Serve serve = TIMERD__SERVE__INIT;
     Timerd__Watch message = TIMERD__WATCH__INIT;
@@ -193,7 +193,7 @@ static bool subscribe_again(timerd *td, const struct subscription *subscription)
     if (subscription->tree != &td->tasks.serves)
         PUT(message, subject, (Timerd__Watch__Subject)(subscription->tree - td->watches + 1));
     PUT(*request, tag, subscription->record.tag);
-    return reconnect_append(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
+    return outbox_submit_restoring(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
 }
 
 bool subscription_restore(timerd *td, const struct subscription *subscription)
@@ -201,7 +201,7 @@ bool subscription_restore(timerd *td, const struct subscription *subscription)
     /* One whose first request is unanswered is made by that, in its turn. */
     bool was_made = !outbox_find(&td->outbox, subscription->record.tag);
 
-    return !was_made || subscription->stopped || td->closing || subscribe_again(td, subscription);
+    return !was_made || subscription->stopped || td->closing || resubscribe(td, subscription);
 }
 
 void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,
@@ -211,9 +211,9 @@ void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Ans
     char name[NAME_SIZE];
 
     if (subscription && !subscription->stopped)
-        answers_tell_unrestored(td,
-                                subscription->tree == &td->tasks.serves ? "serving " : "watching ",
-                                name_entry_path(&subscription->entry, name), refusal, delivery);
+        answers_report_unrestored(
+            td, subscription->tree == &td->tasks.serves ? "serving " : "watching ",
+            name_entry_path(&subscription->entry, name), refusal, delivery);
 }
 
 static bool is_watching(const timerd *td, const struct subscription *subscription)
@@ -295,14 +295,14 @@ enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_
 
     if (step == 0) {
         tasks->next_overrun = tasks->subscriptions.next;
-        tasks->overrun_is_untold = false;
+        tasks->overrun_is_unreported = false;
     }
     if (tasks->next_overrun == &tasks->subscriptions) {
-        if (tasks->overrun_is_untold)
-            answers_tell_unasked(td, TIMERD_LIMIT, delivery,
-                                 "the handle read so slowly that its watches lost %" PRIu64
-                                 " events",
-                                 overrun->lost);
+        if (tasks->overrun_is_unreported)
+            answers_report_failure(td, TIMERD_LIMIT, delivery,
+                                   "the handle read so slowly that its watches lost %" PRIu64
+                                   " events",
+                                   overrun->lost);
         return HANDLED;
     }
 
@@ -315,7 +315,7 @@ enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_
                 (timerd_event){TIMERD_EVENT_OVERRUN, .data = subscription->watch.data,
                                .as.overrun = overrun->lost},
                 (void (*)(void))subscription->watch.on_overrun);
-        tasks->overrun_is_untold |= !delivery->callback && delivery != td->pulled;
+        tasks->overrun_is_unreported |= !delivery->callback && delivery != td->pulled;
     }
     return HANDLE_AGAIN;
 }

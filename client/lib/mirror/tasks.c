@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "client/lib/link/outbox.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/timers.h"
@@ -23,7 +23,7 @@ struct push {
     char queue[];
 };
 
-struct held_task {
+struct task_in_hand {
     struct table_node node;
     struct list link;
     timerd_token token;
@@ -63,11 +63,11 @@ static struct push *find_push(const timerd *td, uint64_t tag)
     return (struct push *)record_find(td, RECORD_PUSH, tag);
 }
 
-static void give_up_on(timerd *td, struct push *push, timerd_outcome outcome)
+static void end_push_later(timerd *td, struct push *push, timerd_outcome outcome)
 {
     push->outcome = outcome;
     reconnect_step_over(td, &push->link);
-    list_move_to_back(&td->tasks.unpushed, &push->link);
+    list_move_to_back(&td->tasks.ended_pushes, &push->link);
 }
 
 void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
@@ -80,9 +80,10 @@ void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
         return;
     push->task = answer->id;
     if (!answer->tracked)
-        give_up_on(td, push,
-                   missed || answer->status == TIMERD__STATUS__UNKNOWN ? TIMERD_OUTCOME_UNKNOWN
-                                                                       : TIMERD_OUTCOME_NOT_PUSHED);
+        end_push_later(td, push,
+                       missed || answer->status == TIMERD__STATUS__UNKNOWN
+                           ? TIMERD_OUTCOME_UNKNOWN
+                           : TIMERD_OUTCOME_NOT_PUSHED);
 }
 
 /* Makes an event of delivery->task_end. The push is freed after it. */
@@ -151,76 +152,76 @@ timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verd
     return outbox_submit_internal(td, REQUEST(REPORT, report, &report));
 }
 
-static struct held_task *find_held(const timerd *td, timerd_token token)
+static struct task_in_hand *find_in_hand(const timerd *td, timerd_token token)
 {
     struct table_node *node = table_find(&td->tasks.by_id, hash_id(token.fence));
 
     for (; node; node = table_find_next(node)) {
-        struct held_task *held = container_of(node, struct held_task, node);
+        struct task_in_hand *task = container_of(node, struct task_in_hand, node);
 
-        if (held->token.task == token.task && held->token.fence == token.fence)
-            return held;
+        if (task->token.task == token.task && task->token.fence == token.fence)
+            return task;
     }
     return NULL;
 }
 
-static void free_held(timerd *td, struct held_task *held)
+static void free_in_hand(timerd *td, struct task_in_hand *task)
 {
-    table_remove(&td->tasks.by_id, &held->node);
-    reconnect_step_over(td, &held->link);
-    list_remove(&held->link);
-    if (held->serve)
-        subscription_release(td, held->serve);
-    free(held);
+    table_remove(&td->tasks.by_id, &task->node);
+    reconnect_step_over(td, &task->link);
+    list_remove(&task->link);
+    if (task->serve)
+        subscription_release(td, task->serve);
+    free(task);
 }
 
-void tasks_let_go(timerd *td, timerd_token token)
+void tasks_forget(timerd *td, timerd_token token)
 {
-    struct held_task *held = find_held(td, token);
+    struct task_in_hand *task = find_in_hand(td, token);
 
-    if (held)
-        free_held(td, held);
+    if (task)
+        free_in_hand(td, task);
 }
 
-static void report_done(timerd *td, struct held_task *held)
+static void report_done(timerd *td, struct task_in_hand *task)
 {
-    timerd_request request = tasks_report(td, held->token, TIMERD__REPORT__VERDICT__DONE);
+    timerd_request request = tasks_report(td, task->token, TIMERD__REPORT__VERDICT__DONE);
 
-    held->finished = request == -ENOMEM;
-    td->tasks.owes_reports |= held->finished;
+    task->finished = request == -ENOMEM;
+    td->tasks.has_unsent_reports |= task->finished;
     if (request < 0)
         return;
     /* The application should learn of a lost lease, as it would from its own report. */
     outbox_find(&td->outbox, (uint64_t)request)->internal = false;
-    free_held(td, held);
+    free_in_hand(td, task);
 }
 
 void tasks_done_unless_reported(timerd *td, timerd_token token)
 {
-    struct held_task *held = find_held(td, token);
+    struct task_in_hand *task = find_in_hand(td, token);
 
-    if (held)
-        report_done(td, held);
+    if (task)
+        report_done(td, task);
 }
 
 int tasks_report_finished(timerd *td)
 {
-    if (!td->tasks.owes_reports)
+    if (!td->tasks.has_unsent_reports)
         return 0;
-    td->tasks.owes_reports = false;
-    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
-        if (held->finished)
-            report_done(td, held);
+    td->tasks.has_unsent_reports = false;
+    list_for_each(task, &td->tasks.in_hand, struct task_in_hand, link) {
+        if (task->finished)
+            report_done(td, task);
     }
-    return td->tasks.owes_reports ? -ENOMEM : 1;
+    return td->tasks.has_unsent_reports ? -ENOMEM : 1;
 }
 
 void tasks_release_all(timerd *td)
 {
     (void)tasks_report_finished(td);
-    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
-        if (held->serve && !held->finished)
-            tasks_report(td, held->token, TIMERD__REPORT__VERDICT__RELEASE);
+    list_for_each(task, &td->tasks.in_hand, struct task_in_hand, link) {
+        if (task->serve && !task->finished)
+            tasks_report(td, task->token, TIMERD__REPORT__VERDICT__RELEASE);
     }
 }
 
@@ -253,13 +254,13 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     if (td->closing || (!serve && !push) || !lease_renewal_check_start(td, start))
         return HANDLED;
 
-    struct held_task *held = malloc(sizeof *held);
+    struct task_in_hand *task = malloc(sizeof *task);
 
-    if (!held)
+    if (!task)
         return HANDLE_NO_MEMORY;
-    *held = (struct held_task){.token = token, .serve = serve, .push_tag = start->tag};
-    table_insert(&td->tasks.by_id, &held->node, hash_id(token.fence));
-    list_append(&td->tasks.in_hand, &held->link);
+    *task = (struct task_in_hand){.token = token, .serve = serve, .push_tag = start->tag};
+    table_insert(&td->tasks.by_id, &task->node, hash_id(token.fence));
+    list_append(&td->tasks.in_hand, &task->link);
     describe_start(start, delivery);
     if (serve) {
         serve->references++;
@@ -286,52 +287,52 @@ bool tasks_lack_end_callback(const timerd *td, const Timerd__End *end)
     return push && push->report_end && !push->on_end;
 }
 
-static void revoke(timerd *td, struct held_task *held, const char *reason,
+static void revoke(timerd *td, struct task_in_hand *task, const char *reason,
                    struct delivery *delivery)
 {
-    const struct push *push = held->serve ? NULL : find_push(td, held->push_tag);
+    const struct push *push = task->serve ? NULL : find_push(td, task->push_tag);
 
-    delivery->revoked = (timerd_revoked){held->token, reason};
-    if (held->serve)
-        DELIVER(delivery, REVOKED, revoked, held->serve->serve.on_revoked, held->serve->watch.data);
+    delivery->revoked = (timerd_revoked){task->token, reason};
+    if (task->serve)
+        DELIVER(delivery, REVOKED, revoked, task->serve->serve.on_revoked, task->serve->watch.data);
     else if (push)
         DELIVER(delivery, REVOKED, revoked, push->on_revoked, push->data);
-    free_held(td, held);
+    free_in_hand(td, task);
 }
 
 enum handling tasks_on_revoked(timerd *td, const Timerd__Revoked *revoked,
                                struct delivery *delivery)
 {
-    struct held_task *held = find_held(td, (timerd_token){revoked->task, revoked->fence});
+    struct task_in_hand *task = find_in_hand(td, (timerd_token){revoked->task, revoked->fence});
 
-    if (held)
-        revoke(td, held, text_of(revoked->reason), delivery);
+    if (task)
+        revoke(td, task, text_of(revoked->reason), delivery);
     return HANDLED;
 }
 
 bool tasks_end_one(timerd *td, struct delivery *delivery)
 {
-    struct held_task *held = list_first(&td->tasks.in_hand, struct held_task, link);
+    struct task_in_hand *task = list_first(&td->tasks.in_hand, struct task_in_hand, link);
     struct push *push = list_first(&td->tasks.pushes, struct push, link);
 
-    if (held)
-        revoke(td, held, td->closing ? "the handle was closed" : td->link.message, delivery);
+    if (task)
+        revoke(td, task, td->closing ? "the handle was closed" : td->link.message, delivery);
     else if (push)
         end_locally(td, push, push->ephemeral ? TIMERD_OUTCOME_LOST : TIMERD_OUTCOME_UNKNOWN,
                     delivery);
-    return held || push;
+    return task || push;
 }
 
 bool tasks_report_locally(timerd *td, struct delivery *delivery)
 {
-    struct held_task *held = list_first(&td->tasks.revoked, struct held_task, link);
-    struct push *push = list_first(&td->tasks.unpushed, struct push, link);
+    struct task_in_hand *task = list_first(&td->tasks.revoked, struct task_in_hand, link);
+    struct push *push = list_first(&td->tasks.ended_pushes, struct push, link);
 
-    if (held)
-        revoke(td, held, "it was taken back while the link was down", delivery);
+    if (task)
+        revoke(td, task, "it was taken back while the link was down", delivery);
     else if (push)
         end_locally(td, push, push->outcome, delivery);
-    return held || push;
+    return task || push;
 }
 
 static bool was_answered(const timerd *td, const struct push *push)
@@ -339,38 +340,38 @@ static bool was_answered(const timerd *td, const struct push *push)
     return !outbox_find(&td->outbox, push->record.tag);
 }
 
-static void note_taken_back(timerd *td, struct held_task *held)
+static void note_taken_back(timerd *td, struct task_in_hand *task)
 {
-    reconnect_step_over(td, &held->link);
-    list_move_to_back(&td->tasks.revoked, &held->link);
+    reconnect_step_over(td, &task->link);
+    list_move_to_back(&td->tasks.revoked, &task->link);
 }
 
 void tasks_lose_ephemeral(timerd *td)
 {
-    list_for_each(held, &td->tasks.in_hand, struct held_task, link) {
-        if (!held->serve)
-            note_taken_back(td, held);
+    list_for_each(task, &td->tasks.in_hand, struct task_in_hand, link) {
+        if (!task->serve)
+            note_taken_back(td, task);
     }
     list_for_each(push, &td->tasks.pushes, struct push, link) {
         if (push->ephemeral && was_answered(td, push))
-            give_up_on(td, push, TIMERD_OUTCOME_LOST);
+            end_push_later(td, push, TIMERD_OUTCOME_LOST);
     }
 }
 
-bool tasks_restore_held(timerd *td, struct list *link)
+bool tasks_restore_in_hand(timerd *td, struct list *link)
 {
-    const struct held_task *held = container_of(link, struct held_task, link);
+    const struct task_in_hand *task = container_of(link, struct task_in_hand, link);
     Timerd__Reclaim reclaim = TIMERD__RECLAIM__INIT;
     Timerd__Request *request = REQUEST(RECLAIM, reclaim, &reclaim);
     char name[NAME_SIZE];
 
-    if (!held->serve)
+    if (!task->serve)
         return true;
-    PUT(*request, tag, held->serve->record.tag);
-    PUT(reclaim, task, held->token.task);
-    PUT(reclaim, fence, held->token.fence);
-    PUT_BYTES(reclaim, served, name_entry_path(&held->serve->entry, name));
-    return reconnect_append(td, RESTORE_HELD_TASK, held->token.fence, request);
+    PUT(*request, tag, task->serve->record.tag);
+    PUT(reclaim, task, task->token.task);
+    PUT(reclaim, fence, task->token.fence);
+    PUT_BYTES(reclaim, served, name_entry_path(&task->serve->entry, name));
+    return outbox_submit_restoring(td, RESTORE_TASK_IN_HAND, task->token.fence, request);
 }
 
 bool tasks_restore_push(timerd *td, struct list *link)
@@ -383,17 +384,17 @@ bool tasks_restore_push(timerd *td, struct list *link)
         return true;
     PUT(*request, tag, push->record.tag);
     PUT(reclaim, task, push->task);
-    return reconnect_append(td, RESTORE_PUSH, push->record.tag, request);
+    return outbox_submit_restoring(td, RESTORE_PUSH, push->record.tag, request);
 }
 
 void tasks_on_reclaim_refused(timerd *td, uint64_t fence)
 {
     for (struct table_node *node = table_find(&td->tasks.by_id, hash_id(fence)); node;
          node = table_find_next(node)) {
-        struct held_task *held = container_of(node, struct held_task, node);
+        struct task_in_hand *task = container_of(node, struct task_in_hand, node);
 
-        if (held->token.fence == fence)
-            note_taken_back(td, held);
+        if (task->token.fence == fence)
+            note_taken_back(td, task);
     }
 }
 
@@ -402,5 +403,5 @@ void tasks_on_push_untracked(timerd *td, uint64_t tag)
     struct push *push = find_push(td, tag);
 
     if (push)
-        give_up_on(td, push, TIMERD_OUTCOME_UNKNOWN);
+        end_push_later(td, push, TIMERD_OUTCOME_UNKNOWN);
 }

@@ -23,7 +23,7 @@ bool tasks_lack_start_callback(const timerd *td, const Timerd__Start *start);
 bool tasks_lack_end_callback(const timerd *td, const Timerd__End *end);
 
 /* The application has reported on it, so it is no longer in hand. */
-void tasks_let_go(timerd *td, timerd_token token);
+void tasks_forget(timerd *td, timerd_token token);
 
 /* A report of the library's own. */
 timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict);
@@ -41,7 +41,7 @@ void tasks_lose_ephemeral(timerd *td);
  * These append the request that takes up one of the others again, which is given by its link in
  * `in_hand` or `pushes`. They return false without memory.
  */
-bool tasks_restore_held(timerd *td, struct list *link);
+bool tasks_restore_in_hand(timerd *td, struct list *link);
 bool tasks_restore_push(timerd *td, struct list *link);
 void tasks_on_reclaim_refused(timerd *td, uint64_t fence);
 void tasks_on_push_untracked(timerd *td, uint64_t tag);

@@ -1,6 +1,6 @@
 #include "client/lib/mirror/timers.h"
 
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/held_fires.h"
 
@@ -233,7 +233,7 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(state, frozen, timer->frozen);
     PUT_NONZERO(state, paused, timer->paused);
     set.restore = &state;
-    return reconnect_append(td, RESTORE_TIMER, timer->record.tag, request);
+    return outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
 }
 
 void timers_on_restored(timerd *td, uint64_t tag, const Timerd__Answer *answer)
@@ -361,7 +361,7 @@ enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delive
         return HANDLED;
     delivery->fire = read_fire(fire);
 
-    int held = held_fires_keep_back(td, timer, &delivery->fire, fire->forced);
+    int held = held_fires_hold(td, timer, &delivery->fire, fire->forced);
 
     if (held < 0)
         return HANDLE_NO_MEMORY;

@@ -1,4 +1,4 @@
-#include "client/lib/link/real_time.h"
+#include "client/lib/mirror/real_time.h"
 
 #include "client/lib/link/link.h"
 #include "client/lib/link/outbox.h"

@@ -1,6 +1,6 @@
-#include "client/lib/link/clock_restore.h"
+#include "client/lib/mirror/clock_restore.h"
 
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 
 static struct clock_reading subtract(struct clock_reading a, struct clock_reading b)
 {
@@ -42,8 +42,8 @@ bool clock_restore_durable(timerd *td, struct mirrored_clock *clock)
         return true;
     PUT_BYTES(follow, name, mirrored_clock_name(clock));
     td->reconnect.open_follows++;
-    return reconnect_append(td, RESTORE_DURABLE_CLOCK, clock->id,
-                            REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
+    return outbox_submit_restoring(td, RESTORE_DURABLE_CLOCK, clock->id,
+                                   REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
 }
 
 bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
@@ -72,8 +72,8 @@ bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
     PUT_NONZERO(state, parent_anchor_ticks, time_add(clock->ticks.parent_anchor, above.ticks));
     PUT_NONZERO(state, carry, clock->carry);
     create.restore = &state;
-    return reconnect_append(td, RESTORE_OWN_CLOCK, clock->id,
-                            REQUEST(CLOCK_CREATE, clock_create, &create));
+    return outbox_submit_restoring(td, RESTORE_OWN_CLOCK, clock->id,
+                                   REQUEST(CLOCK_CREATE, clock_create, &create));
 }
 
 /*
@@ -85,8 +85,8 @@ static int compare_age(const Timerd__ClockState *state, const struct mirrored_cl
     const int64_t pairs[][2] = {
         {state->anchor_ns, clock->time.anchor},
         {state->anchor_ticks, clock->ticks.anchor},
-        {state->parent_anchor_ns, clock->told_parent_anchor_ns},
-        {state->parent_anchor_ticks, clock->told_parent_anchor_ticks},
+        {state->parent_anchor_ns, clock->raw_parent_anchor_ns},
+        {state->parent_anchor_ticks, clock->raw_parent_anchor_ticks},
     };
     int age = 0;
 
@@ -105,9 +105,9 @@ static bool parent_has_jumped(const struct mirrored_clock *clock)
 
     return parent && !mirrored_clock_is_built_in(parent) &&
            (clock->time.parent_anchor !=
-                time_subtract(clock->told_parent_anchor_ns, parent->shift.time_ns) ||
+                time_subtract(clock->raw_parent_anchor_ns, parent->shift.time_ns) ||
             clock->ticks.parent_anchor !=
-                time_subtract(clock->told_parent_anchor_ticks, parent->shift.ticks));
+                time_subtract(clock->raw_parent_anchor_ticks, parent->shift.ticks));
 }
 
 /* A restored backup has a new store id. A copy of the store's files has not, but may be older. */

@@ -5,8 +5,8 @@
  * daemon keeps 16 cursors for a client, and refuses a listing that needs one more. That one waits
  * here, and is sent again when another has ended.
  */
-#ifndef CLIENT_LIB_API_LISTING_H
-#define CLIENT_LIB_API_LISTING_H
+#ifndef CLIENT_LIB_MIRROR_LISTING_H
+#define CLIENT_LIB_MIRROR_LISTING_H
 
 #include "client/lib/delivery.h"
 

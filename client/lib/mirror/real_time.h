@@ -4,8 +4,8 @@
  * The two processes usually share a boot clock, and then the Welcome gives the exact amount. In
  * different time namespaces they do not, and the amount is measured over a round trip.
  */
-#ifndef CLIENT_LIB_LINK_REAL_TIME_H
-#define CLIENT_LIB_LINK_REAL_TIME_H
+#ifndef CLIENT_LIB_MIRROR_REAL_TIME_H
+#define CLIENT_LIB_MIRROR_REAL_TIME_H
 
 #include "client/lib/handle.h"
 

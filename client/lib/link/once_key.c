@@ -1,4 +1,4 @@
-#include "client/lib/api/once_key.h"
+#include "client/lib/link/once_key.h"
 
 enum {
     /* A program that gives up on a call never takes its key back, so the oldest are dropped. */

@@ -1,6 +1,6 @@
 /* The part of closing that runs callbacks. */
-#ifndef CLIENT_LIB_DISPATCH_H
-#define CLIENT_LIB_DISPATCH_H
+#ifndef CLIENT_LIB_LOOP_DISPATCH_H
+#define CLIENT_LIB_LOOP_DISPATCH_H
 
 #include "client/lib/handle.h"
 

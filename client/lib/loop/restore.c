@@ -1,7 +1,7 @@
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 
-#include "client/lib/link/clock_restore.h"
 #include "client/lib/link/link.h"
+#include "client/lib/mirror/clock_restore.h"
 #include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
@@ -32,7 +32,8 @@ Timerd__Hello reconnect_hello(const timerd *td)
     return hello;
 }
 
-bool reconnect_append(timerd *td, enum restore_kind kind, uint64_t number, Timerd__Request *request)
+bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
+                             Timerd__Request *request)
 {
     PUT(*request, seq, UINT64_C(1) << 63 | (uint64_t)kind << KIND_SHIFT | (number & NUMBER_MASK));
     return frame_write(&td->reconnect.bytes, &request->base) == 0;
@@ -48,9 +49,9 @@ void reconnect_note_break(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
 
-    if (!restore->diverts)
+    if (!restore->in_progress)
         note_sent(restore, outbox_sent_through(&td->outbox));
-    restore->diverts = true;
+    restore->in_progress = true;
     restore->breaks++;
     restore->stage = STAGE_DONE;
     name_walk_stop(&restore->flags);
@@ -72,17 +73,17 @@ bool reconnect_greet(timerd *td)
     PUT_NONZERO(resumption, move_seq, restore->move_seq);
     PUT_NONZERO(resumption, moved, restore->moved);
     hello.resumption = &resumption;
-    return reconnect_append(td, RESTORE_HELLO, 0, REQUEST(HELLO, hello, &hello));
+    return outbox_submit_restoring(td, RESTORE_HELLO, 0, REQUEST(HELLO, hello, &hello));
 }
 
 /* The list that a stage goes through, or NULL for one that keeps its place in another way. */
-static struct list *list_of(timerd *td, enum reconnect_stage stage)
+static struct list *list_of(timerd *td, enum restore_stage stage)
 {
     switch (stage) {
     case STAGE_DURABLE_CLOCKS:
     case STAGE_OWN_CLOCKS:
         return &td->clocks.all;
-    case STAGE_HELD_TASKS:
+    case STAGE_TASKS_IN_HAND:
         return &td->tasks.in_hand;
     case STAGE_PUSHES:
         return &td->tasks.pushes;
@@ -102,11 +103,11 @@ static void next_stage(timerd *td)
     const struct list *list = list_of(td, restore->stage);
 
     restore->next = list ? list->next : NULL;
-    if (restore->stage == STAGE_FLAGS)
+    if (restore->stage == STAGE_PAUSES)
         name_walk_start(&restore->flags, &td->held_fires.flags, bytes_of("/"));
 }
 
-void reconnect_begin(timerd *td)
+void restore_begin(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
 
@@ -144,8 +145,8 @@ static bool restore_next_member(timerd *td)
         return clock_restore_durable(td, container_of(link, struct mirrored_clock, link));
     case STAGE_OWN_CLOCKS:
         return clock_restore_own(td, container_of(link, struct mirrored_clock, link));
-    case STAGE_HELD_TASKS:
-        return tasks_restore_held(td, link);
+    case STAGE_TASKS_IN_HAND:
+        return tasks_restore_in_hand(td, link);
     case STAGE_PUSHES:
         return tasks_restore_push(td, link);
     default:
@@ -157,11 +158,11 @@ static bool step(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
     const struct timer *timer = restore->timer;
-    struct group_flags *flags;
+    struct group_pause *flags;
 
     if (restore->next != list_of(td, restore->stage))
         return restore_next_member(td);
-    if (restore->stage == STAGE_FLAGS && (flags = name_walk_next(&restore->flags)))
+    if (restore->stage == STAGE_PAUSES && (flags = name_walk_next(&restore->flags)))
         return pauses_restore(td, flags);
     if (restore->stage >= STAGE_OLDER_TIMERS && timer && timer->record.tag < restore->seq) {
         restore->timer = list_after(&td->timers.live, &timer->link, struct timer, link);
@@ -176,7 +177,7 @@ static bool step(timerd *td)
     return true;
 }
 
-bool reconnect_can_continue(const timerd *td)
+bool link_can_restore(const timerd *td)
 {
     const struct reconnect *restore = &td->reconnect;
 
@@ -186,7 +187,7 @@ bool reconnect_can_continue(const timerd *td)
 
 bool reconnect_continue(timerd *td)
 {
-    for (int i = 0; i < PORTION_STEPS && reconnect_can_continue(td); i++) {
+    for (int i = 0; i < PORTION_STEPS && link_can_restore(td); i++) {
         if (buffer_size(&td->reconnect.bytes) >= PORTION_BYTES)
             break;
         if (!step(td))
@@ -199,7 +200,7 @@ void reconnect_finish(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
 
-    restore->diverts = false;
+    restore->in_progress = false;
     restore->timer = NULL;
     buffer_free(&restore->bytes);
     outbox_send_from(&td->outbox, restore->end);
@@ -221,7 +222,7 @@ void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delive
         link_start_over(td, text_of(answer->message));
     else if ((kind == RESTORE_DURABLE_CLOCK || kind == RESTORE_OWN_CLOCK) && refused)
         clocks_on_restore_refused(td, number);
-    else if (kind == RESTORE_HELD_TASK && refused)
+    else if (kind == RESTORE_TASK_IN_HAND && refused)
         tasks_on_reclaim_refused(td, number);
     else if (kind == RESTORE_PUSH && !answer->tracked)
         tasks_on_push_untracked(td, number);
@@ -237,7 +238,7 @@ void reconnect_say_goodbye(timerd *td)
 
     PUT(ping, goodbye, true);
     if (td->link.state != LINK_UP || td->link.patience_ns <= 0 || link_has_unsent(td) ||
-        !reconnect_append(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
+        !outbox_submit_restoring(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
         return;
     transport_send(td->link.fd, buffer_data(&td->reconnect.bytes),
                    buffer_size(&td->reconnect.bytes));

@@ -1,8 +1,8 @@
-#include "client/lib/api/listing.h"
+#include "client/lib/mirror/listing.h"
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/api/rows.h"
 #include "client/lib/link/answers.h"
+#include "client/lib/rows.h"
 
 struct listing {
     struct list link;

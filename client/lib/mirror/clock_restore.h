@@ -1,6 +1,6 @@
 /* The handle's clocks after a reconnect: following the durable ones again, and making its own. */
-#ifndef CLIENT_LIB_LINK_CLOCK_RESTORE_H
-#define CLIENT_LIB_LINK_CLOCK_RESTORE_H
+#ifndef CLIENT_LIB_MIRROR_CLOCK_RESTORE_H
+#define CLIENT_LIB_MIRROR_CLOCK_RESTORE_H
 
 #include "client/lib/mirror/clocks.h"
 

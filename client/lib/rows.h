@@ -1,6 +1,6 @@
 /* The protocol's rows, as the public header's. */
-#ifndef CLIENT_LIB_API_ROWS_H
-#define CLIENT_LIB_API_ROWS_H
+#ifndef CLIENT_LIB_ROWS_H
+#define CLIENT_LIB_ROWS_H
 
 #include "client/lib/delivery.h"
 

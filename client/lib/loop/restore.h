@@ -5,8 +5,8 @@
  * The answer to an ephemeral request may have overtaken earlier ones. So each timer is restored at
  * its place among the requests, and an earlier cancel that is sent again cannot reach it.
  */
-#ifndef CLIENT_LIB_LINK_RECONNECT_H
-#define CLIENT_LIB_LINK_RECONNECT_H
+#ifndef CLIENT_LIB_LOOP_RESTORE_H
+#define CLIENT_LIB_LOOP_RESTORE_H
 
 #include "client/lib/delivery.h"
 #include "client/lib/link/outbox.h"
@@ -18,7 +18,7 @@ enum restore_kind {
     RESTORE_DURABLE_CLOCK,
     RESTORE_OWN_CLOCK,
     RESTORE_TIMER,
-    RESTORE_HELD_TASK,
+    RESTORE_TASK_IN_HAND,
     RESTORE_PUSH,
     RESTORE_PAUSE,
     RESTORE_SUBSCRIPTION,
@@ -30,7 +30,7 @@ Timerd__Hello reconnect_hello(const timerd *td);
 /* These follow one another for each break. Those with a result return false without memory. */
 void reconnect_note_break(timerd *td);
 bool reconnect_greet(timerd *td);
-void reconnect_begin(timerd *td);
+void restore_begin(timerd *td);
 bool reconnect_continue(timerd *td); /* appends one portion, until the stage is STAGE_DONE */
 void reconnect_finish(timerd *td);   /* once all has been sent */
 
@@ -38,7 +38,7 @@ void reconnect_finish(timerd *td);   /* once all has been sent */
  * False when all has been appended, and while the states of the durable clocks are awaited. What is
  * on those clocks can only be restored once it is known whether they have jumped.
  */
-bool reconnect_can_continue(const timerd *td);
+bool link_can_restore(const timerd *td);
 
 /* To be called before a clock, a task in hand, a push or a subscription leaves its list. */
 static inline void reconnect_step_over(timerd *td, const struct list *link)
@@ -47,10 +47,10 @@ static inline void reconnect_step_over(timerd *td, const struct list *link)
         td->reconnect.next = link->next;
 }
 
-bool reconnect_append(timerd *td, enum restore_kind kind, uint64_t number,
-                      Timerd__Request *request);
+bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
+                             Timerd__Request *request);
 
-static inline bool reconnect_owns_seq(uint64_t seq)
+static inline bool restore_owns_seq(uint64_t seq)
 {
     return seq >> 63;
 }

@@ -1,4 +1,4 @@
-#include "client/lib/link/prefetch.h"
+#include "client/lib/loop/prefetch.h"
 
 #include "client/lib/mirror/timers.h"
 #include "common/prefetch.h"

@@ -1,6 +1,6 @@
 /* Looks at the replies that have been read, to prefetch the timers that they are about. */
-#ifndef CLIENT_LIB_LINK_PREFETCH_H
-#define CLIENT_LIB_LINK_PREFETCH_H
+#ifndef CLIENT_LIB_LOOP_PREFETCH_H
+#define CLIENT_LIB_LOOP_PREFETCH_H
 
 #include "client/lib/handle.h"
 

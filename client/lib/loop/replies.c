@@ -2,7 +2,7 @@
 
 #include "client/lib/link/answers.h"
 #include "client/lib/link/link.h"
-#include "client/lib/link/prefetch.h"
+#include "client/lib/loop/prefetch.h"
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
@@ -179,7 +179,7 @@ static bool must_be_pulled(timerd *td, const Timerd__Reply *reply)
     }
 }
 
-int delivery_next(timerd *td, struct delivery *delivery, bool leaves_pulled)
+int delivery_next(timerd *td, struct delivery *delivery, bool stops_for_pull)
 {
     delivery->event = (timerd_event){0};
     delivery->callback = NULL;
@@ -192,12 +192,12 @@ int delivery_next(timerd *td, struct delivery *delivery, bool leaves_pulled)
     if (timers_report_end(td, delivery))
         return 1;
 
-    int found = held_fires_release_one(td, delivery, leaves_pulled);
+    int found = held_fires_release_one(td, delivery, stops_for_pull);
 
     if (found != 0 || tasks_report_locally(td, delivery))
         return found < 0 ? found : 1;
     found = has_unhandled_reply(td) ? 1 : take_reply(td);
-    if (found > 0 && leaves_pulled && must_be_pulled(td, td->message->reply))
+    if (found > 0 && stops_for_pull && must_be_pulled(td, td->message->reply))
         return -EAGAIN;
     if (found != 0)
         return found < 0 ? found : step_reply(td, delivery);
@@ -212,9 +212,9 @@ bool delivery_has_work(const timerd *td)
 {
     struct bytes body;
 
-    return !list_is_empty(&td->timers.ended) || !list_is_empty(&td->held_fires.released) ||
-           !list_is_empty(&td->tasks.unpushed) || has_unhandled_reply(td) ||
-           !list_is_empty(&td->tasks.revoked) || td->tasks.owes_reports ||
+    return !list_is_empty(&td->timers.ended) || !list_is_empty(&td->held_fires.to_review) ||
+           !list_is_empty(&td->tasks.ended_pushes) || has_unhandled_reply(td) ||
+           !list_is_empty(&td->tasks.revoked) || td->tasks.has_unsent_reports ||
            (!td->link.awaits_pair && frame_peek(&td->link.input, &body) != 0) ||
            td->link.state == LINK_BROKEN || td->link.state == LINK_ENDING;
 }

@@ -4,8 +4,8 @@
  * A call that finds the buffer full is to be made again after a dispatch. If it then went without
  * its key, it could be applied twice. So the key of such a call is kept for that very request.
  */
-#ifndef CLIENT_LIB_API_ONCE_KEY_H
-#define CLIENT_LIB_API_ONCE_KEY_H
+#ifndef CLIENT_LIB_LINK_ONCE_KEY_H
+#define CLIENT_LIB_LINK_ONCE_KEY_H
 
 #include "client/lib/handle.h"
 

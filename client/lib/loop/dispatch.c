@@ -1,11 +1,11 @@
 /* The calls that run callbacks or hand out events, and those that block. */
-#include "client/lib/dispatch.h"
+#include "client/lib/loop/dispatch.h"
 
 #include <limits.h>
 
 #include "client/lib/link/answers.h"
 #include "client/lib/link/link.h"
-#include "client/lib/link/reconnect.h"
+#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/mirror/timers.h"
@@ -23,7 +23,7 @@ struct pump {
     unsigned callbacks_left;
     goal_fn *goal; /* it stops early when this holds; or NULL */
     const void *argument;
-    bool leaves_pulled; /* see delivery_next */
+    bool stops_for_pull; /* see delivery_next */
     bool may_read;
     bool stepped;
 };
@@ -50,7 +50,7 @@ int dispatch_leave(timerd *td, int result)
 static void deliver(timerd *td, struct delivery *delivery)
 {
     if (!delivery->callback)
-        answers_note_untold(td, delivery);
+        answers_note_unreported(td, delivery);
     else if (!handle_is_inherited(td))
         delivery_call(td, delivery);
     if (td->closed)
@@ -60,15 +60,15 @@ static void deliver(timerd *td, struct delivery *delivery)
     if (delivery->done_on_return)
         tasks_done_unless_reported(td, delivery->start.token);
     if (delivery->event.type == TIMERD_EVENT_START)
-        lease_renewal_tend(td);
+        lease_renewal_poll(td);
 }
 
 /* Like delivery_next, but reads from the socket when it has to. */
-static int next_step(timerd *td, struct delivery *delivery, bool leaves_pulled, bool *may_read)
+static int next_step(timerd *td, struct delivery *delivery, bool stops_for_pull, bool *may_read)
 {
     int stepped;
 
-    while ((stepped = delivery_next(td, delivery, leaves_pulled)) == 0 && *may_read) {
+    while ((stepped = delivery_next(td, delivery, stops_for_pull)) == 0 && *may_read) {
         int more = link_receive(td);
 
         if (more < 0)
@@ -91,7 +91,7 @@ static int run_pump(timerd *td, struct pump *pump)
         if ((pump->goal && pump->goal(td, pump->argument)) ||
             (handle_is_inherited(td) && !td->closing))
             break;
-        stepped = next_step(td, &delivery, pump->leaves_pulled, &pump->may_read);
+        stepped = next_step(td, &delivery, pump->stops_for_pull, &pump->may_read);
         if (stepped <= 0)
             break;
         pump->stepped = true;
@@ -103,7 +103,7 @@ static int run_pump(timerd *td, struct pump *pump)
         delivery_release(&delivery);
     }
     if (!td->closed) {
-        lease_renewal_tend(td);
+        lease_renewal_poll(td);
         link_send(td);
     }
     if (stepped == -EAGAIN)
@@ -141,10 +141,11 @@ int timerd_flush(timerd *td)
 {
     if (check_process(td) < 0)
         return -ECHILD;
-    lease_renewal_tend(td);
+    lease_renewal_poll(td);
     link_send(td);
     link_update_poller(td);
-    return link_has_unsent(td) || (td->reconnect.diverts && !outbox_has_only_internal(&td->outbox));
+    return link_has_unsent(td) ||
+           (td->reconnect.in_progress && !outbox_has_only_internal(&td->outbox));
 }
 
 int timerd_next(timerd *td, const timerd_event **event)
@@ -161,7 +162,7 @@ int timerd_next(timerd *td, const timerd_event **event)
     /* Not before every event, so that what a batch of them causes still leaves in one write. */
     if (!delivery_has_work(td))
         link_send(td);
-    lease_renewal_tend(td);
+    lease_renewal_poll(td);
     while ((result = next_step(td, td->pulled, false, &may_read)) > 0 && !td->pulled->event.type)
         delivery_release(td->pulled);
     if (result > 0 && td->pulled->finishing)
@@ -183,7 +184,7 @@ static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
     int result = fail_if_down(td);
 
     pump->callbacks_left = RUN_BATCH;
-    pump->leaves_pulled = td->pulled && !td->closing;
+    pump->stops_for_pull = td->pulled && !td->closing;
     pump->may_read = true;
     link_send(td);
     if (result == 0 && !delivery_has_work(td))
@@ -252,11 +253,11 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
     answers->waiters = waiter.outer;
     if (!waiter.answered || td->closed)
         return dispatch_leave(td, result);
-    answers->lent = waiter.answer;
-    answers->lent.message =
-        memcpy(answers->lent_message, waiter.message, strlen(waiter.message) + 1);
+    answers->returned = waiter.answer;
+    answers->returned.message =
+        memcpy(answers->returned_message, waiter.message, strlen(waiter.message) + 1);
     if (answer)
-        *answer = &answers->lent;
+        *answer = &answers->returned;
     if (waiter.answer.status != TIMERD_OK)
         note_error(td, "%s", waiter.message);
     return dispatch_leave(td, (int)waiter.answer.status);
@@ -278,10 +279,10 @@ int timerd_sync(timerd *td, timerd_ns timeout)
 
     int result = pump_until(td, all_are_in, &last, timeout);
 
-    if (result == 0 && answers->untold > 0) {
-        note_error(td, "%s", answers->first_untold_message);
-        result = (int)answers->first_untold;
-        answers->untold = 0;
+    if (result == 0 && answers->unreported > 0) {
+        note_error(td, "%s", answers->first_unreported_message);
+        result = (int)answers->first_unreported;
+        answers->unreported = 0;
     }
     return dispatch_leave(td, result);
 }
@@ -320,7 +321,7 @@ int dispatch_close(timerd *td, timerd_ns timeout)
             delivery_skip_replies(td);
     }
 
-    int lost = td->answers.untold < INT_MAX ? (int)td->answers.untold : INT_MAX;
+    int lost = td->answers.unreported < INT_MAX ? (int)td->answers.unreported : INT_MAX;
 
     if (handle_is_inherited(td))
         lost = 0; /* what is open is the parent's, and still under way */

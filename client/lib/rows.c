@@ -1,4 +1,4 @@
-#include "client/lib/api/rows.h"
+#include "client/lib/rows.h"
 
 #include "client/lib/mirror/timers.h"
 
