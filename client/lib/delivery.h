@@ -62,20 +62,4 @@ enum handling {
     HANDLE_NO_MEMORY, /* nothing has changed; the same step is tried later */
 };
 
-/*
- * Takes one step, without reading. Returns 1 if it took one, which may have filled in an event;
- * 0 if there is nothing to do until more is read; or -ENOMEM. Release the delivery after a 1.
- * With `stops_for_pull`, it returns -EAGAIN in front of a fire, a start or a task's end that has no
- * callback, and so is meant for timerd_next.
- */
-int delivery_next(timerd *td, struct delivery *delivery, bool stops_for_pull);
-bool delivery_has_work(const timerd *td);
-
-/* Drops the replies that have been read, when there is no memory for them and no time to wait. */
-void delivery_skip_replies(timerd *td);
-
-void delivery_call(timerd *td, const struct delivery *delivery);
-void delivery_release(struct delivery *delivery);
-void message_release(struct message *message);
-
 #endif

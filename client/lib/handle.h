@@ -1,4 +1,14 @@
-/* The inside of a handle, and what all parts of the library use. */
+/*
+ * The inside of a handle, and the few helpers that every part of the library uses.
+ *
+ * The library has four layers. Each calls only the layers below it, and the files of this folder:
+ * - api/ has the public calls that open a handle and make requests.
+ * - loop/ reads the replies, routes them to the mirrors, runs the callbacks, and reconnects.
+ * - mirror/ keeps a record of what the handle has in the daemon: timers, clocks, tasks and more.
+ * - link/ moves the bytes, and keeps each request until it has been answered.
+ *
+ * A handle belongs to one thread at a time, and to the process that opened it.
+ */
 #ifndef CLIENT_LIB_HANDLE_H
 #define CLIENT_LIB_HANDLE_H
 
@@ -10,278 +20,111 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "client/lib/link/fork.h"
+#include "client/lib/link/state.h"
 #include "client/lib/link/transport.h"
-#include "common/name_tree.h"
-#include "common/prefetch.h"
+#include "client/lib/mirror/state.h"
 #include "common/scale.h"
-#include "proto/frame.h"
-#include "proto/timerd.pb-c.h"
-
-enum {
-    TEXT_SIZE = 768
-};
-
-enum link_state {
-    LINK_WAITING, /* for the next attempt to connect */
-    LINK_GREETING,
-    LINK_UP,
-    LINK_BROKEN, /* the socket is closed; what it brought is still being handled */
-    LINK_ENDING, /* for good: all that was open is being reported */
-    LINK_DOWN,
-};
-
-/* The socket, and the bytes that have come from it. */
-struct link {
-    enum link_state state;
-    int fd;
-    char path[108]; /* "" until one of the default places has had a daemon */
-    bool full;      /* the last send was cut short */
-    struct buffer input;
-    int64_t unread_since_ns; /* when the oldest whole message in it came, at the earliest */
-    int prefetched;          /* messages in it that have been looked ahead at */
-    bool awaits_pair;        /* its first message is not to be handled before more has come */
-
-    /* From the latest Welcome. */
-    uint64_t client_id;
-    uint64_t store_id;
-    uint64_t tenure;
-
-    /* See real_time.h. */
-    int64_t connected_ns;
-    int64_t measured_from_ns;
-    timerd_request measurement;
-
-    /* Times are boot times. */
-    int64_t patience_ns;
-    int64_t give_up_ns;
-    int64_t retry_ns;
-    int64_t backoff_ns;
-    bool reported_down;
-    bool refused; /* the latest greeting */
-    bool reported_refusal;
-    bool for_good;
-    timerd_status status; /* these two say why it went down */
-    char message[TEXT_SIZE];
-};
-
-/* What a restoration sends, in this order. */
-enum restore_stage {
-    STAGE_DONE,
-    STAGE_DURABLE_CLOCKS,
-    STAGE_OWN_CLOCKS,
-    STAGE_PAUSES,
-    STAGE_OLDER_TIMERS,
-    STAGE_TASKS_IN_HAND,
-    STAGE_PUSHES,
-    STAGE_SUBSCRIPTIONS,
-    STAGE_REQUESTS,
-};
-
-/* See reconnect.h. */
-struct reconnect {
-    uint64_t breaks;
-    int64_t broke_ns; /* the boot time when the link was last seen to go from up to down */
-    uint64_t session;
-    uint64_t sent_through; /* on earlier connections */
-    int64_t last_send_ns;
-    uint64_t move_seq; /* these two are from the latest ClockState that had them */
-    int64_t moved;
-
-    bool in_progress; /* the socket gets `bytes`, and not the outbox */
-    struct buffer bytes;
-    enum restore_stage stage;
-    struct list *next;      /* in the list that the stage goes through */
-    struct name_walk flags; /* in place of that, for STAGE_PAUSES */
-    uint64_t pauses_sent;
-    size_t open_follows; /* of durable clocks, which are unanswered */
-    struct timer *timer; /* the next to be restored, or NULL */
-    uint64_t seq;        /* the next to be sent again */
-    uint64_t resent;     /* the one before that, if it was unanswered */
-    uint64_t end;        /* the first that was made after the Welcome */
-};
-
-/* The requests from the oldest unanswered one on, with their bytes. */
-struct outbox {
-    struct slot *slots; /* a ring */
-    size_t capacity;
-    uint64_t first;
-    uint64_t next;
-    uint64_t acknowledged; /* as the daemon has been told */
-    struct buffer bytes;
-    uint64_t consumed; /* the place of `bytes` in the whole stream */
-    size_t sent;       /* of `bytes` */
-    size_t limit;
-};
-
-struct once_key {
-    size_t size;
-    int64_t keep_ns;
-    char bytes[NAME_BYTES_MAX];
-};
-
-/* See once_key.h. */
-struct once {
-    bool is_given;
-    struct once_key next;
-    struct list retries;
-    size_t retry_count;
-};
-
-/* Who waits to be told what became of requests. */
-struct answers {
-    struct waiter *waiters;
-    timerd_answer returned;
-    char returned_message[TEXT_SIZE];
-    unsigned unreported; /* refusals since the last sync that had no callback */
-    timerd_status first_unreported;
-    char first_unreported_message[TEXT_SIZE];
-    char failure_message[TEXT_SIZE];
-};
-
-/* The mirror of this handle's ephemeral timers. */
-struct timers {
-    struct table by_name; /* a timer and those that are to replace it share a name */
-    struct hash_key key;
-    struct pool pool;
-    struct timer *unindexed[PREFETCH_BATCH]; /* the newest, which join `by_name` together */
-    size_t unindexed_count;
-    struct list live;
-    struct list ended;     /* whose end is to be reported */
-    struct list finishing; /* whose last fire's callback is running */
-    uint64_t unnamed;
-    char unnamed_prefix[12];
-};
-
-/* See held_fires.h. */
-struct held_fires {
-    struct name_tree by_timer; /* named lists of holds */
-    struct name_tree by_clock;
-    struct list to_review; /* fires to look at again */
-    bool unsorted;         /* `to_review` may not be in the order of their arrival */
-    uint64_t arrivals;
-    struct name_tree claims;
-    struct name_tree clock_claims;
-    uint64_t indexed; /* the requests before this one are in the claims */
-    struct name_tree flags;
-    struct list restoring; /* whose Pause is unanswered, in the order of sending */
-};
-
-struct clocks {
-    struct table by_id;
-    struct list all; /* parents first */
-    struct name_tree own;
-    struct name_tree durable;
-    struct list idle; /* see following.h; the least recently used is first */
-    size_t idle_count;
-};
-
-struct tasks {
-    struct name_tree serves;
-    struct list subscriptions;  /* serves and watches */
-    struct list *next_overrun;  /* the subscription that is next to be told of an overrun */
-    bool overrun_is_unreported; /* a watch had no callback for that overrun */
-    struct list pushes;
-    struct list ended_pushes; /* whose end is to be reported without the daemon */
-    struct table by_id;       /* in hand */
-    struct list in_hand;
-    struct list revoked;      /* the same, but to be reported as revoked without the daemon */
-    struct list undispatched; /* see lease_renewal.h */
-    bool has_unsent_reports;  /* some in hand are `finished` */
-    size_t scanned;           /* of the link's input */
-    int64_t lease_end_ns;     /* of the Start that is being handled, as a boot time */
-    int64_t next_renewal_ns;
-    int64_t polled_ns;
-};
-
-/* See listing.h. */
-struct listings {
-    struct list all;
-    struct list waiting;
-    size_t paging; /* how many are past their first page */
-};
 
 struct timerd {
+    /* link/ */
     struct link link;
     struct reconnect reconnect;
     struct poller poller;
     struct outbox outbox;
     struct once once;
     struct answers answers;
+
+    /* mirror/ */
     struct timers timers;
     struct held_fires held_fires;
+    struct claims claims;
+    struct pauses pauses;
     struct clocks clocks;
     struct tasks tasks;
-    struct name_tree watches[3]; /* by the protocol's subject, less 1 */
+    struct renewals renewals;
+    struct subscriptions subscriptions;
     struct listings listings;
-    struct table records;
 
-    struct message *message; /* the latest from the daemon */
-    struct delivery *pulled; /* what timerd_next has lent */
-    struct arena scratch;
+    /* loop/ */
+    struct message *message; /* the latest reply from the daemon, unpacked */
+    struct delivery *pulled; /* the event that timerd_next has lent; NULL before its first call */
+    unsigned depth;          /* how many calls that may run callbacks are on the stack */
+    bool closing;            /* timerd_close has been called */
+    bool closed;             /* it has finished; the handle is freed when `depth` reaches 0 */
 
-    unsigned generation; /* of the process that opened it */
-    unsigned depth;      /* of calls that run callbacks */
-    bool closing;
-    bool closed; /* to be freed when `depth` is 0 */
+    struct table records; /* of struct record, by tag */
+    struct arena scratch; /* for a message that is unpacked only to be looked at */
+    unsigned generation;  /* tells the process that opened the handle from its children */
+    char last_error[TEXT_SIZE];
 
+    /* From timerd_options. */
     timerd_answer_fn *on_error;
     timerd_link_fn *on_link;
     void *data;
     bool only_looks;
     char space[LABEL_BYTES_MAX + 1];
     char name[LABEL_BYTES_MAX + 1];
-    char last_error[TEXT_SIZE];
 };
 
-/* What the daemon's events refer to by tag. The tag is the number of the request that made it. */
 enum record_kind {
     RECORD_TIMER,
     RECORD_PUSH,
     RECORD_SUBSCRIPTION,
 };
 
+/*
+ * The part of a timer, push or subscription by which the daemon's events find it. Each event
+ * repeats the tag of the request that made the thing, and the library tags a request with its
+ * number.
+ */
 struct record {
     struct table_node node;
     uint64_t tag;
 };
 
+/* The caller keeps the record's memory. Inserting cannot fail. */
 void record_insert(timerd *td, struct record *record, enum record_kind kind, uint64_t tag);
 void record_remove(timerd *td, struct record *record);
+
+/* Returns NULL if no record of that kind has the tag, as when the thing has already ended. */
 struct record *record_find(const timerd *td, enum record_kind kind, uint64_t tag);
 
-/* Sets the handle's last error. */
+/*
+ * Takes a clock, task, push or subscription out of its list. A restore walks these lists a portion
+ * at a time, so plain list_remove could leave it pointing at a member that has gone.
+ */
+void handle_unlink(timerd *td, struct list *link);
+
+/* Sets the text that timerd_last_error returns. */
 __attribute__((format(printf, 2, 3))) void note_error(timerd *td, const char *format, ...);
 
-/* The same as an expression whose value is -error. */
+/* Calls note_error, in an expression whose value is -error. */
 #define FAIL(td, error, ...) (note_error(td, __VA_ARGS__), -(error))
 #define FAIL_NO_MEMORY(td) FAIL(td, ENOMEM, "out of memory")
 
-static inline bool handle_is_inherited(const timerd *td)
-{
-    return td->generation != fork_generation();
-}
+/* Makes the calling process the owner of a new handle. Returns 0 or -ENOMEM. */
+int handle_note_process(timerd *td);
 
-/* Returns 0, or fails in any process but the one that opened the handle. */
-static inline int check_process(timerd *td)
-{
-    return handle_is_inherited(td)
-               ? FAIL(td, ECHILD,
-                      "the handle belongs to the process that opened it: open another after fork")
-               : 0;
-}
+/*
+ * Whether this process got the handle through fork. A child shares the socket and the poller with
+ * its parent, so whatever it did with them would be done to the parent's handle. This takes no
+ * system call.
+ */
+bool handle_is_inherited(const timerd *td);
 
-/* A string from the daemon, which may have left it out. */
+/* Returns 0, or fails with -ECHILD in any process but the one that opened the handle. */
+int check_process(timerd *td);
+
+/* Reads a string field of a reply. A field that the daemon left out reads as "". */
 static inline const char *text_of(const char *string)
 {
     return string ? string : "";
 }
 
+/* Reads a `bytes` field of a reply. The result is never NULL, and ends with a 0 byte. */
 static inline const void *data_of(ProtobufCBinaryData bytes)
 {
     return bytes.len > 0 ? (const void *)bytes.data : "";
 }
-
-void handle_free(timerd *td);
 
 #endif

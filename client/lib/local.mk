@@ -13,27 +13,36 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/api/arguments.c \
 	client/lib/api/arguments.h \
 	client/lib/api/clock_calls.c \
+	client/lib/api/handle_calls.c \
+	client/lib/api/list_calls.c \
 	client/lib/api/queue_calls.c \
 	client/lib/api/settle.c \
+	client/lib/api/subscribe_calls.c \
 	client/lib/api/timer_calls.c \
 	client/lib/link/answers.c \
 	client/lib/link/answers.h \
-	client/lib/link/fork.c \
-	client/lib/link/fork.h \
 	client/lib/link/link.c \
 	client/lib/link/link.h \
 	client/lib/link/once_key.c \
 	client/lib/link/once_key.h \
 	client/lib/link/outbox.c \
 	client/lib/link/outbox.h \
+	client/lib/link/state.h \
 	client/lib/link/transport.h \
 	client/lib/loop/dispatch.c \
 	client/lib/loop/dispatch.h \
+	client/lib/loop/lifetime.c \
+	client/lib/loop/lifetime.h \
 	client/lib/loop/prefetch.c \
 	client/lib/loop/prefetch.h \
+	client/lib/loop/reconnect.c \
+	client/lib/loop/reconnect.h \
 	client/lib/loop/replies.c \
+	client/lib/loop/replies.h \
 	client/lib/loop/restore.c \
 	client/lib/loop/restore.h \
+	client/lib/loop/route.c \
+	client/lib/loop/route.h \
 	client/lib/mirror/claims.c \
 	client/lib/mirror/claims.h \
 	client/lib/mirror/clock_restore.c \
@@ -54,6 +63,7 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/pauses.h \
 	client/lib/mirror/real_time.c \
 	client/lib/mirror/real_time.h \
+	client/lib/mirror/state.h \
 	client/lib/mirror/subscription.c \
 	client/lib/mirror/subscription.h \
 	client/lib/mirror/tasks.c \

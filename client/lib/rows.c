@@ -1,6 +1,39 @@
 #include "client/lib/rows.h"
 
-#include "client/lib/mirror/timers.h"
+timerd_fire read_fire(const Timerd__Fire *fire)
+{
+    return (timerd_fire){
+        .name = text_of(fire->name),
+        .id = fire->id,
+        .n = fire->n,
+        .missed = fire->missed,
+        .due = fire->due_ns,
+        .now = fire->now_ns,
+        .dt = fire->dt_ns,
+        .frame = fire->frame,
+        .payload = data_of(fire->payload),
+        .payload_size = fire->payload.len,
+        .last = fire->last,
+        .counts_frames = !fire->has_due_ns,
+        .dated = fire->dated,
+    };
+}
+
+timerd_end_reason read_end_reason(const Timerd__Gone *gone)
+{
+    switch (gone->reason) {
+    case TIMERD__GONE__REASON__MISSED:
+        return TIMERD_END_MISSED;
+    case TIMERD__GONE__REASON__CLOCK_REMOVED:
+        return TIMERD_END_CLOCK_REMOVED;
+    case TIMERD__GONE__REASON__LOST:
+        return TIMERD_END_LOST;
+    case TIMERD__GONE__REASON__REPLACED:
+        return TIMERD_END_REPLACED;
+    default:
+        return TIMERD_END_CANCELLED;
+    }
+}
 
 static timerd_timer_row timer_row(const Timerd__TimerRow *row)
 {

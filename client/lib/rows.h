@@ -11,4 +11,8 @@ bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t inde
 
 timerd_happening read_happening(const Timerd__Happening *row);
 
+timerd_fire read_fire(const Timerd__Fire *fire);
+
+timerd_end_reason read_end_reason(const Timerd__Gone *gone);
+
 #endif

@@ -1,5 +1,6 @@
 /* The public calls that make requests about clocks. */
 #include "client/lib/api/arguments.h"
+#include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
 
 /* The fields of timerd_clock_change_options that a call takes, besides `client`. */
@@ -212,4 +213,40 @@ timerd_request timerd_clock_follow(timerd *td, const char *name)
 timerd_request timerd_clock_unfollow(timerd *td, const char *name)
 {
     return follow_clock(td, name, true);
+}
+
+static int find_by_name(timerd *td, const char *name, struct mirrored_clock **clock)
+{
+    struct bytes path = bytes_of(name ? name : "real");
+    int error = check_process(td);
+
+    if (error < 0 || (error = check_name_argument(td, "the clock's name", path.data)) < 0)
+        return error;
+    *clock = name_tree_find(&td->clocks.own, path);
+    if (!*clock)
+        *clock = name_tree_find(&td->clocks.durable, path);
+    if (!*clock || td->link.client_id == 0)
+        return FAIL(td, ENOENT, "this handle does not know the clock '%s' yet", path.data);
+    following_note_use(td, *clock);
+    return 0;
+}
+
+int timerd_now(timerd *td, const char *clock, timerd_ns *now)
+{
+    struct mirrored_clock *found;
+    int error = find_by_name(td, clock, &found);
+
+    if (error == 0)
+        *now = mirrored_clock_now(found);
+    return error;
+}
+
+int timerd_frame(timerd *td, const char *clock, int64_t *frame)
+{
+    struct mirrored_clock *found;
+    int error = find_by_name(td, clock, &found);
+
+    if (error == 0)
+        *frame = mirrored_clock_frame(found);
+    return error;
 }

@@ -20,14 +20,6 @@ static inline timerd_status answers_read_status(const Timerd__Answer *answer)
     return (int)answer->status < 0 ? TIMERD_UNKNOWN : (timerd_status)answer->status;
 }
 
-/* That of a request that has not completed, or NULL. */
-struct completion *answers_find(timerd *td, timerd_request request);
-
-/* Whether every request up to this one has completed. */
-bool answers_all_in(const timerd *td, timerd_request request);
-
-enum handling answers_on_answer(timerd *td, struct message *message, struct delivery *delivery);
-
 /* Makes an event of delivery->answer. */
 void answers_complete(timerd *td, struct completion completion, struct delivery *delivery);
 
@@ -42,8 +34,5 @@ void answers_report_unrestored(timerd *td, const char *what, struct bytes name,
 
 /* Notes a refusal that reached neither a callback nor a waiter. */
 void answers_note_unreported(timerd *td, const struct delivery *delivery);
-
-/* After the link has gone: completes one request as unknown. Returns false if none is left. */
-bool answers_end_one(timerd *td, struct delivery *delivery);
 
 #endif

@@ -4,15 +4,7 @@
 #include <stdio.h>
 
 #include "client/lib/link/outbox.h"
-#include "client/lib/loop/restore.h"
-#include "client/lib/mirror/held_fires.h"
-#include "client/lib/mirror/lease_renewal.h"
-#include "client/lib/mirror/real_time.h"
-#include "client/lib/mirror/tasks.h"
 #include "common/socket_path.h"
-
-#define BACKOFF_MIN_NS INT64_C(5000000)
-#define BACKOFF_MAX_NS INT64_C(250000000)
 
 enum {
     READ_BYTES = 64 << 10
@@ -59,7 +51,7 @@ static int connect_to_default(struct link *link)
     }
 }
 
-static int connect_socket(struct link *link)
+int link_connect(struct link *link)
 {
     int fd = link->path[0] ? transport_connect(link->path) : connect_to_default(link);
 
@@ -70,29 +62,6 @@ static int connect_socket(struct link *link)
     link->state = LINK_GREETING;
     link->full = false;
     link->refused = false;
-    return 0;
-}
-
-int link_open(timerd *td, const char *path, int64_t patience_ns)
-{
-    struct link *link = &td->link;
-
-    if (path && (!*path || strlen(path) >= sizeof link->path))
-        return *path ? -ENAMETOOLONG : -EINVAL;
-    snprintf(link->path, sizeof link->path, "%s", path ? path : "");
-    link->patience_ns = patience_ns;
-
-    Timerd__Hello hello = reconnect_hello(td);
-    timerd_request greeting = outbox_submit_internal(td, REQUEST(HELLO, hello, &hello));
-    int error = greeting < 0 ? (int)greeting : connect_socket(link);
-    bool absent = error == -ENOENT || error == -ECONNREFUSED || error == -EAGAIN;
-
-    if (error < 0 && (!absent || patience_ns <= 0))
-        return error;
-    td->reconnect.last_send_ns = system_boottime_ns();
-    if (absent)
-        link_break(td, TIMERD_UNAVAILABLE, "no daemon is listening");
-    link_send(td);
     return 0;
 }
 
@@ -123,45 +92,12 @@ void link_end(timerd *td, const char *message)
     link_break(td, TIMERD_UNAVAILABLE, message);
 }
 
-static void drop_input(timerd *td)
+bool link_can_restore(const timerd *td)
 {
-    buffer_consume(&td->link.input, buffer_size(&td->link.input));
-    lease_renewal_free(td);
-}
+    const struct reconnect *restore = &td->reconnect;
 
-void link_abandon(timerd *td, const char *message)
-{
-    drop_input(td);
-    link_end(td, message);
-}
-
-void link_start_over(timerd *td, const char *message)
-{
-    drop_input(td);
-    link_break(td, TIMERD_UNAVAILABLE, message);
-}
-
-static void plan_retry(struct link *link, int64_t now)
-{
-    link->backoff_ns = time_min(time_max(2 * link->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
-    link->retry_ns = time_min(now + link->backoff_ns, link->give_up_ns);
-}
-
-static void reconnect_if_due(timerd *td)
-{
-    struct link *link = &td->link;
-    int64_t now = system_boottime_ns();
-
-    if (now < link->retry_ns)
-        return;
-    if (connect_socket(link) == 0) {
-        if (!reconnect_greet(td))
-            link_break(td, TIMERD_UNAVAILABLE, "out of memory");
-    } else if (now >= link->give_up_ns) {
-        link_end(td, link->message);
-    } else {
-        plan_retry(link, now);
-    }
+    return restore->stage == STAGE_DURABLE_CLOCKS ||
+           (restore->stage != STAGE_DONE && restore->open_follows == 0);
 }
 
 bool link_has_unsent(const timerd *td)
@@ -175,7 +111,7 @@ bool link_has_unsent(const timerd *td)
 }
 
 /* A failure shows when reading, after whatever the daemon still had to say. */
-static size_t send_bytes(timerd *td, const uint8_t *bytes, size_t size)
+size_t link_send_bytes(timerd *td, const uint8_t *bytes, size_t size)
 {
     ssize_t sent = size > 0 ? transport_send(td->link.fd, bytes, size) : 0;
 
@@ -185,38 +121,13 @@ static size_t send_bytes(timerd *td, const uint8_t *bytes, size_t size)
     return sent > 0 ? (size_t)sent : 0;
 }
 
-/* One portion, so that restoring a million timers does not hold up a frame. */
-static void send_restoration(timerd *td)
-{
-    struct reconnect *restore = &td->reconnect;
-
-    if (!reconnect_continue(td)) {
-        link_break(td, TIMERD_UNAVAILABLE, "out of memory");
-        return;
-    }
-    if (buffer_size(&restore->bytes) > 0)
-        buffer_consume(&restore->bytes,
-                       send_bytes(td, buffer_data(&restore->bytes), buffer_size(&restore->bytes)));
-    if (td->link.state == LINK_UP && restore->stage == STAGE_DONE && !link_has_unsent(td))
-        reconnect_finish(td);
-}
-
 void link_send_requests(timerd *td)
 {
     struct outbox *outbox = &td->outbox;
 
     if (!td->reconnect.in_progress && link_has_unsent(td))
-        outbox->sent += send_bytes(td, buffer_data(&outbox->bytes) + outbox->sent,
-                                   buffer_size(&outbox->bytes) - outbox->sent);
-}
-
-void link_send(timerd *td)
-{
-    if (td->link.state == LINK_WAITING && !handle_is_inherited(td))
-        reconnect_if_due(td);
-    if (td->reconnect.in_progress && link_has_socket(td))
-        send_restoration(td);
-    link_send_requests(td);
+        outbox->sent += link_send_bytes(td, buffer_data(&outbox->bytes) + outbox->sent,
+                                        buffer_size(&outbox->bytes) - outbox->sent);
 }
 
 int link_receive(timerd *td)
@@ -260,87 +171,7 @@ void link_update_poller(timerd *td)
         return;
 
     bool unsent = link_has_unsent(td);
-    bool work = delivery_has_work(td) || (unsent && !td->link.full);
+    bool work = td->link.has_events || (unsent && !td->link.full);
 
     poller_set(&td->poller, td->link.fd, unsent && td->link.full, work ? 0 : next_attempt(td));
-}
-
-int timerd_fd(timerd *td)
-{
-    int error = check_process(td);
-
-    if (error < 0)
-        return error;
-    if (td->poller.fd < 0 && (error = poller_open(&td->poller)) < 0)
-        return FAIL(td, -error, "cannot make a descriptor to poll: %s", strerror(-error));
-    link_update_poller(td);
-    return td->poller.fd;
-}
-
-void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
-{
-    const Timerd__Welcome *welcome = answer->welcome;
-    struct link *link = &td->link;
-    struct slot *first_hello = outbox_find(&td->outbox, 1);
-
-    if (answer->status != TIMERD__STATUS__OK || !welcome) {
-        link->for_good |= answer->status == TIMERD__STATUS__OK;
-        link->refused = true;
-        link_break(td, (timerd_status)answer->status, text_of(answer->message));
-        return;
-    }
-    if (first_hello)
-        outbox_mark_answered(&td->outbox, first_hello);
-    link->client_id = welcome->client_id;
-    link->store_id = welcome->store_id;
-    link->tenure = welcome->tenure;
-    link->reported_down = link->reported_refusal = false;
-    if (link->state == LINK_GREETING) {
-        link->state = LINK_UP;
-        if (td->reconnect.in_progress)
-            restore_begin(td);
-    }
-    real_time_on_welcome(td, welcome);
-    delivery->link = (timerd_link){.up = true, .client_id = welcome->client_id, .message = ""};
-    if (!td->closing)
-        DELIVER(delivery, LINK, link, td->on_link, td->data);
-}
-
-static void wait_to_reconnect(timerd *td)
-{
-    struct link *link = &td->link;
-    int64_t now = system_boottime_ns();
-
-    if (!link->reported_down) {
-        link->give_up_ns = time_add(now, link->patience_ns);
-        link->backoff_ns = 0;
-        td->reconnect.broke_ns = now;
-    }
-    link->state = LINK_WAITING;
-    plan_retry(link, now);
-    drop_input(td);
-    reconnect_note_break(td);
-    tasks_lose_ephemeral(td);
-    /* Durable flags no longer count: see pauses.c. */
-    held_fires_review_group(td, bytes_of("/"));
-}
-
-void link_report_down(timerd *td, struct delivery *delivery)
-{
-    struct link *link = &td->link;
-
-    link->for_good |= link->reported_down && system_boottime_ns() >= link->give_up_ns;
-    if (link->for_good)
-        link->state = LINK_ENDING;
-    else
-        wait_to_reconnect(td);
-    delivery->link = (timerd_link){.for_good = link->for_good,
-                                   .refused = link->refused,
-                                   .status = link->status,
-                                   .message = link->message};
-    if (!td->closing &&
-        (link->for_good || !link->reported_down || (link->refused && !link->reported_refusal)))
-        DELIVER(delivery, LINK, link, td->on_link, td->data);
-    link->reported_down = true;
-    link->reported_refusal |= link->refused;
 }

@@ -2,10 +2,9 @@
 #ifndef CLIENT_LIB_LINK_LINK_H
 #define CLIENT_LIB_LINK_LINK_H
 
-#include "client/lib/delivery.h"
+#include "client/lib/handle.h"
 
-/* Buffers the greeting, and tries to connect. `path` may be NULL for the default places. */
-int link_open(timerd *td, const char *path, int64_t patience_ns);
+int link_connect(struct link *link);
 
 /* An inherited socket does not count, so a child never sends, reads or polls on it. */
 static inline bool link_has_socket(const timerd *td)
@@ -13,11 +12,12 @@ static inline bool link_has_socket(const timerd *td)
     return td->link.fd >= 0 && !handle_is_inherited(td);
 }
 
-/* Connects if it is time to try, and sends as much as the socket takes. */
-void link_send(timerd *td);
-
 /* For a request that must leave in the middle of a dispatch. It does no part of a reconnect. */
 void link_send_requests(timerd *td);
+
+size_t link_send_bytes(timerd *td, const uint8_t *bytes, size_t size);
+
+bool link_can_restore(const timerd *td);
 
 bool link_has_unsent(const timerd *td);
 
@@ -37,14 +37,5 @@ void link_update_poller(timerd *td);
  */
 void link_break(timerd *td, timerd_status status, const char *message);
 void link_end(timerd *td, const char *message);
-void link_abandon(timerd *td, const char *message);
-
-/* As if it had been cut just before the reply that is being handled. */
-void link_start_over(timerd *td, const char *message);
-
-void link_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
-
-/* Once all that came has been handled. */
-void link_report_down(timerd *td, struct delivery *delivery);
 
 #endif

@@ -17,12 +17,6 @@ void outbox_init(struct outbox *outbox, size_t limit)
     *outbox = (struct outbox){.first = 1, .next = 1, .limit = limit ? limit : LIMIT_DEFAULT};
 }
 
-void outbox_free(struct outbox *outbox)
-{
-    free(outbox->slots);
-    buffer_free(&outbox->bytes);
-}
-
 static struct slot *slot_at(const struct outbox *outbox, uint64_t seq)
 {
     return &outbox->slots[seq & (outbox->capacity - 1)];
@@ -192,4 +186,12 @@ void outbox_mark_answered(struct outbox *outbox, struct slot *slot)
         outbox->capacity = 0;
     }
     buffer_trim(&outbox->bytes, IDLE_BYTES);
+}
+
+bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
+                             Timerd__Request *request)
+{
+    PUT(*request, seq,
+        RESTORE_BIT | (uint64_t)kind << RESTORE_KIND_SHIFT | (number & RESTORE_NUMBER_MASK));
+    return frame_write(&td->reconnect.bytes, &request->base) == 0;
 }

@@ -32,7 +32,6 @@ struct slot {
                         .field = (message)})
 
 void outbox_init(struct outbox *outbox, size_t limit);
-void outbox_free(struct outbox *outbox);
 
 /* Buffers a request of the application's, with any once key. Its tag, if asked for, is its number.
  */
@@ -65,6 +64,40 @@ void outbox_mark_answered(struct outbox *outbox, struct slot *slot);
 static inline bool outbox_has_unsent(const struct outbox *outbox)
 {
     return outbox->sent < buffer_size(&outbox->bytes);
+}
+
+/*
+ * A restoring request has no slot. Its number says what it is about: RESTORE_BIT, then a
+ * restore_kind, and in the low bits the id or tag of the thing that it restores.
+ */
+#define RESTORE_BIT (UINT64_C(1) << 63)
+#define RESTORE_KIND_SHIFT 56
+#define RESTORE_NUMBER_MASK ((UINT64_C(1) << RESTORE_KIND_SHIFT) - 1)
+
+enum restore_kind {
+    RESTORE_GOODBYE,
+    RESTORE_HELLO,
+    RESTORE_DURABLE_CLOCK,
+    RESTORE_OWN_CLOCK,
+    RESTORE_TIMER,
+    RESTORE_TASK_IN_HAND,
+    RESTORE_PUSH,
+    RESTORE_PAUSE,
+    RESTORE_SUBSCRIPTION,
+};
+
+/*
+ * Buffers a request that a new connection is sent ahead of the outbox (see loop/restore.h). Returns
+ * false without memory.
+ */
+bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
+                             Timerd__Request *request);
+
+static inline bool slot_is_listing(const struct slot *slot)
+{
+    return slot->op == TIMERD__REQUEST__OP_LIST || slot->op == TIMERD__REQUEST__OP_GET_STATUS ||
+           slot->op == TIMERD__REQUEST__OP_BACKUP || slot->op == TIMERD__REQUEST__OP_GET_METRICS ||
+           slot->op == TIMERD__REQUEST__OP_LIST_SPACES;
 }
 
 #endif

@@ -5,10 +5,16 @@
 
 #include "client/lib/link/answers.h"
 #include "client/lib/link/link.h"
-#include "client/lib/loop/restore.h"
+#include "client/lib/loop/lifetime.h"
+#include "client/lib/loop/reconnect.h"
+#include "client/lib/loop/replies.h"
 #include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/listing.h"
+#include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/mirror/timers.h"
+
+#define CLOSE_WAIT_NS NS_PER_SECOND
 
 enum {
     /* Events without a callback do not count toward the caller's limit, so they have their own. */
@@ -23,10 +29,28 @@ struct pump {
     unsigned callbacks_left;
     goal_fn *goal; /* it stops early when this holds; or NULL */
     const void *argument;
-    bool stops_for_pull; /* see delivery_next */
+    bool stops_for_pull; /* see replies_next */
     bool may_read;
     bool stepped;
 };
+
+static void update_poller(timerd *td)
+{
+    td->link.has_events = td->poller.fd >= 0 && replies_have_work(td);
+    link_update_poller(td);
+}
+
+int timerd_fd(timerd *td)
+{
+    int error = check_process(td);
+
+    if (error < 0)
+        return error;
+    if (td->poller.fd < 0 && (error = poller_open(&td->poller)) < 0)
+        return FAIL(td, -error, "cannot make a descriptor to poll: %s", strerror(-error));
+    update_poller(td);
+    return td->poller.fd;
+}
 
 void dispatch_enter(timerd *td)
 {
@@ -39,7 +63,7 @@ int dispatch_leave(timerd *td, int result)
 {
     td->depth--;
     if (!td->closed) {
-        link_update_poller(td);
+        update_poller(td);
         return result;
     }
     if (td->depth == 0)
@@ -47,12 +71,47 @@ int dispatch_leave(timerd *td, int result)
     return -ECANCELED;
 }
 
+#define CALL(TYPE, function_type, member)                                                          \
+    case TIMERD_EVENT_##TYPE:                                                                      \
+        ((function_type *)delivery->callback)(td, event->as.member, event->data);                  \
+        break
+
+static void run_callback(timerd *td, const struct delivery *delivery)
+{
+    const timerd_event *event = &delivery->event;
+
+    switch (event->type) {
+        CALL(ANSWER, timerd_answer_fn, answer);
+        CALL(LINK, timerd_link_fn, link);
+        CALL(FIRE, timerd_fire_fn, fire);
+        CALL(TIMER_END, timerd_timer_end_fn, timer_end);
+        CALL(START, timerd_task_fn, start);
+        CALL(REVOKED, timerd_revoked_fn, revoked);
+        CALL(TASK_END, timerd_task_end_fn, task_end);
+        CALL(DRAINED, timerd_drained_fn, drained);
+        CALL(OVERRUN, timerd_overrun_fn, overrun);
+        CALL(TIMER_ROW, timerd_timer_row_fn, timer_row);
+        CALL(CLOCK_ROW, timerd_clock_row_fn, clock_row);
+        CALL(QUEUE_ROW, timerd_queue_row_fn, queue_row);
+        CALL(TASK_ROW, timerd_task_row_fn, task_row);
+        CALL(PAUSE_ROW, timerd_pause_row_fn, pause_row);
+        CALL(CLIENT_ROW, timerd_client_row_fn, client_row);
+        CALL(STATUS_ROW, timerd_status_row_fn, status_row);
+        CALL(SPACE_ROW, timerd_space_row_fn, space_row);
+        CALL(CHUNK, timerd_chunk_fn, chunk);
+        CALL(HAPPENING, timerd_happening_fn, happening);
+        CALL(CAUSE_ROW, timerd_cause_row_fn, cause_row);
+        CALL(SETTINGS_ROW, timerd_settings_row_fn, settings_row);
+        CALL(FORECAST_ROW, timerd_forecast_row_fn, forecast_row);
+    }
+}
+
 static void deliver(timerd *td, struct delivery *delivery)
 {
     if (!delivery->callback)
         answers_note_unreported(td, delivery);
     else if (!handle_is_inherited(td))
-        delivery_call(td, delivery);
+        run_callback(td, delivery);
     if (td->closed)
         return;
     if (delivery->finishing)
@@ -63,12 +122,12 @@ static void deliver(timerd *td, struct delivery *delivery)
         lease_renewal_poll(td);
 }
 
-/* Like delivery_next, but reads from the socket when it has to. */
+/* Like replies_next, but reads from the socket when it has to. */
 static int next_step(timerd *td, struct delivery *delivery, bool stops_for_pull, bool *may_read)
 {
     int stepped;
 
-    while ((stepped = delivery_next(td, delivery, stops_for_pull)) == 0 && *may_read) {
+    while ((stepped = replies_next(td, delivery, stops_for_pull)) == 0 && *may_read) {
         int more = link_receive(td);
 
         if (more < 0)
@@ -86,7 +145,7 @@ static int run_pump(timerd *td, struct pump *pump)
     struct delivery delivery;
     int stepped = 0;
 
-    link_send(td);
+    reconnect_and_send(td);
     for (int silent = 0; silent < SILENT_STEPS_MAX && pump->callbacks_left > 0 && !td->closed;) {
         if ((pump->goal && pump->goal(td, pump->argument)) ||
             (handle_is_inherited(td) && !td->closing))
@@ -104,7 +163,7 @@ static int run_pump(timerd *td, struct pump *pump)
     }
     if (!td->closed) {
         lease_renewal_poll(td);
-        link_send(td);
+        reconnect_and_send(td);
     }
     if (stepped == -EAGAIN)
         return FAIL(td, EAGAIN,
@@ -116,7 +175,7 @@ static int fail_if_down(timerd *td)
 {
     if (check_process(td) < 0)
         return -ECHILD;
-    if (td->link.state != LINK_DOWN || delivery_has_work(td))
+    if (td->link.state != LINK_DOWN || replies_have_work(td))
         return 0;
     return FAIL(td, ENOTCONN, "the link to the daemon is gone: %s", td->link.message);
 }
@@ -132,7 +191,7 @@ int timerd_dispatch(timerd *td, unsigned max_events)
     if (result == 0)
         result = fail_if_down(td);
     if (result == 0)
-        result = delivery_has_work(td) || (pump.may_read && pump.stepped) ||
+        result = replies_have_work(td) || (pump.may_read && pump.stepped) ||
                  (link_has_unsent(td) && !td->link.full);
     return dispatch_leave(td, result);
 }
@@ -142,8 +201,8 @@ int timerd_flush(timerd *td)
     if (check_process(td) < 0)
         return -ECHILD;
     lease_renewal_poll(td);
-    link_send(td);
-    link_update_poller(td);
+    reconnect_and_send(td);
+    update_poller(td);
     return link_has_unsent(td) ||
            (td->reconnect.in_progress && !outbox_has_only_internal(&td->outbox));
 }
@@ -160,15 +219,15 @@ int timerd_next(timerd *td, const timerd_event **event)
         return FAIL_NO_MEMORY(td);
     dispatch_enter(td);
     /* Not before every event, so that what a batch of them causes still leaves in one write. */
-    if (!delivery_has_work(td))
-        link_send(td);
+    if (!replies_have_work(td))
+        reconnect_and_send(td);
     lease_renewal_poll(td);
     while ((result = next_step(td, td->pulled, false, &may_read)) > 0 && !td->pulled->event.type)
         delivery_release(td->pulled);
     if (result > 0 && td->pulled->finishing)
         timers_finish(td, td->pulled->finishing);
     if (result == 0)
-        link_send(td);
+        reconnect_and_send(td);
     *event = result > 0 ? &td->pulled->event : NULL;
     return dispatch_leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
 }
@@ -186,8 +245,8 @@ static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
     pump->callbacks_left = RUN_BATCH;
     pump->stops_for_pull = td->pulled && !td->closing;
     pump->may_read = true;
-    link_send(td);
-    if (result == 0 && !delivery_has_work(td))
+    reconnect_and_send(td);
+    if (result == 0 && !replies_have_work(td))
         result = link_wait(td, deadline);
     return result < 0 ? result : run_pump(td, pump);
 }
@@ -223,6 +282,31 @@ int timerd_run(timerd *td, timerd_ns timeout)
     return dispatch_leave(td, result);
 }
 
+static struct completion *find_completion(timerd *td, timerd_request request)
+{
+    struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
+
+    if (slot && !slot_is_listing(slot))
+        return slot->internal ? NULL : &slot->completion;
+    return listing_completion(td, request);
+}
+
+timerd_request timerd_then(timerd *td, timerd_request request, timerd_answer_fn *on_answer,
+                           void *data)
+{
+    if (request < 0)
+        return request;
+    if (check_process(td) < 0)
+        return -ECHILD;
+
+    struct completion *completion = find_completion(td, request);
+
+    if (!completion)
+        return FAIL(td, ENOENT, "the request has completed");
+    *completion = (struct completion){on_answer, data, true};
+    return request;
+}
+
 static bool is_answered(const timerd *td, const void *waiter)
 {
     (void)td;
@@ -240,7 +324,7 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
         return (int)request;
     if (check_process(td) < 0)
         return -ECHILD;
-    if (!answers_find(td, request))
+    if (!find_completion(td, request))
         return FAIL(td, ENOENT, "the request has completed");
     waiter.outer = answers->waiters;
     waiter.request = request;
@@ -265,7 +349,9 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
 
 static bool all_are_in(const timerd *td, const void *request)
 {
-    return answers_all_in(td, *(const timerd_request *)request);
+    timerd_request last = *(const timerd_request *)request;
+
+    return td->outbox.first > (uint64_t)last && listing_oldest(td) > last;
 }
 
 int timerd_sync(timerd *td, timerd_ns timeout)
@@ -296,29 +382,39 @@ static bool nothing_is_open(const timerd *td, const void *argument)
 }
 
 /* A long backlog may take longer than `timeout`, so that counts only time without an answer. */
-static void await_open_requests(timerd *td, timerd_ns timeout)
+static void await_open_requests(timerd *td)
 {
     uint64_t end = td->outbox.next;
     uint64_t first;
 
     do
         first = td->outbox.first;
-    while (pump_until(td, nothing_is_open, NULL, timeout) == -ETIMEDOUT &&
+    while (pump_until(td, nothing_is_open, NULL, CLOSE_WAIT_NS) == -ETIMEDOUT &&
            td->outbox.first > first && td->outbox.first < end);
 }
 
-int dispatch_close(timerd *td, timerd_ns timeout)
+int timerd_close(timerd *td)
 {
     struct pump pump = {0};
 
+    if (!td || td->closing)
+        return 0;
+    td->closing = true;
+    /* Then all that is open ends here, with no request and no callback. */
+    if (handle_is_inherited(td))
+        reconnect_abandon(td, "the handle belongs to another process");
+    timers_finish_all(td);
+    /* In this order, so that what is released does not come straight back. */
+    serves_stop_all(td);
+    tasks_release_all(td);
     dispatch_enter(td);
-    await_open_requests(td, timeout);
+    await_open_requests(td);
     reconnect_say_goodbye(td);
     link_end(td, "the handle was closed before the daemon answered");
-    while (td->link.state != LINK_DOWN || delivery_has_work(td)) {
+    while (td->link.state != LINK_DOWN || replies_have_work(td)) {
         pump.callbacks_left = UINT_MAX;
         if (run_pump(td, &pump) < 0)
-            delivery_skip_replies(td);
+            replies_skip(td);
     }
 
     int lost = td->answers.unreported < INT_MAX ? (int)td->answers.unreported : INT_MAX;

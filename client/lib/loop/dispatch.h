@@ -5,12 +5,6 @@
 #include "client/lib/handle.h"
 
 /*
- * Waits for answers, reports all that is still open, and frees the handle, or has the outermost
- * call do so. Returns what timerd_close does.
- */
-int dispatch_close(timerd *td, timerd_ns timeout);
-
-/*
  * A call that runs callbacks goes between these two. The second returns `result`, unless the handle
  * has been closed. It may then be gone.
  */

@@ -1,14 +1,11 @@
-#include "client/lib/delivery.h"
+#include "client/lib/loop/replies.h"
 
-#include "client/lib/link/answers.h"
-#include "client/lib/link/link.h"
 #include "client/lib/loop/prefetch.h"
-#include "client/lib/mirror/clocks.h"
+#include "client/lib/loop/reconnect.h"
+#include "client/lib/loop/route.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
-#include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
-#include "client/lib/mirror/timers.h"
 
 enum {
     ANSWER_FIELD_KEY = 1 << 3 | 2 /* the first byte of a Reply that is an Answer */
@@ -56,7 +53,7 @@ static int take_reply(timerd *td)
     int found = frame_peek(&td->link.input, &body);
 
     if (found < 0)
-        link_abandon(td, "the daemon sent a message that is too long");
+        reconnect_abandon(td, "the daemon sent a message that is too long");
     if (found <= 0 || td->link.awaits_pair)
         return 0;
     if (!td->message || td->message->references > 1) {
@@ -76,7 +73,7 @@ static int take_reply(timerd *td)
     if (!td->message->reply && td->message->arena.no_memory)
         return -ENOMEM;
     if (!td->message->reply) {
-        link_abandon(td, "the daemon sent a message that cannot be decoded");
+        reconnect_abandon(td, "the daemon sent a message that cannot be decoded");
         return 0;
     }
     if (td->message->reply->paired && !answer_follows(td, body.size)) {
@@ -89,61 +86,10 @@ static int take_reply(timerd *td)
     return 1;
 }
 
-/* The callbacks of all earlier fires have run, so their requests are ahead of this one. */
-static enum handling answer_probe(timerd *td, const Timerd__Probe *probe)
-{
-    Timerd__Ping ping = TIMERD__PING__INIT;
-
-    PUT(ping, probe, probe->id);
-    return outbox_submit_internal(td, REQUEST(PING, ping, &ping)) == -ENOMEM ? HANDLE_NO_MEMORY
-                                                                             : HANDLED;
-}
-
-static enum handling handle_reply(timerd *td, struct message *message, struct delivery *delivery)
-{
-    const Timerd__Reply *reply = message->reply;
-
-    switch (reply->kind_case) {
-    case TIMERD__REPLY__KIND_ANSWER:
-        return answers_on_answer(td, message, delivery);
-    case TIMERD__REPLY__KIND_FIRE:
-        return reply->fire->watched ? watch_on_fire(td, reply->fire, delivery)
-                                    : timers_on_fire(td, reply->fire, delivery);
-    case TIMERD__REPLY__KIND_GONE:
-        return reply->gone->watched ? watch_on_gone(td, reply->gone, delivery)
-                                    : timers_on_gone(td, reply->gone);
-    case TIMERD__REPLY__KIND_TIMER_STATE:
-        return timers_on_state(td, reply->timer_state);
-    case TIMERD__REPLY__KIND_CLOCK_STATE:
-        return clocks_on_state(td, reply->clock_state);
-    case TIMERD__REPLY__KIND_GROUP_STATE:
-        return held_fires_on_group_state(td, reply->group_state);
-    case TIMERD__REPLY__KIND_START:
-        return tasks_on_start(td, reply->start, delivery);
-    case TIMERD__REPLY__KIND_REVOKED:
-        return tasks_on_revoked(td, reply->revoked, delivery);
-    case TIMERD__REPLY__KIND_END:
-        return tasks_on_end(td, reply->end, message->step, delivery);
-    case TIMERD__REPLY__KIND_DRAINED:
-        return watch_on_drained(td, reply->drained, delivery);
-    case TIMERD__REPLY__KIND_OVERRUN:
-        return watch_on_overrun(td, reply->overrun, message->step, delivery);
-    case TIMERD__REPLY__KIND_HAPPENING:
-        return watch_on_happening(td, reply->happening, delivery);
-    case TIMERD__REPLY__KIND_PROBE:
-        return answer_probe(td, reply->probe);
-    case TIMERD__REPLY__KIND_CLOSING:
-        link_break(td, (timerd_status)reply->closing->status, text_of(reply->closing->message));
-        return HANDLED;
-    default:
-        return HANDLED; /* from a newer daemon */
-    }
-}
-
 static int step_reply(timerd *td, struct delivery *delivery)
 {
     struct message *message = td->message;
-    enum handling handling = handle_reply(td, message, delivery);
+    enum handling handling = route_reply(td, message, delivery);
 
     if (handling == HANDLE_NO_MEMORY)
         return -ENOMEM;
@@ -157,29 +103,7 @@ static int step_reply(timerd *td, struct delivery *delivery)
     return 1;
 }
 
-/* After the link has gone: one of the things that were open. */
-static int step_ending(timerd *td, struct delivery *delivery)
-{
-    if (!answers_end_one(td, delivery) && !timers_end_one(td) && !tasks_end_one(td, delivery))
-        td->link.state = LINK_DOWN;
-    return 1;
-}
-
-static bool must_be_pulled(timerd *td, const Timerd__Reply *reply)
-{
-    switch (reply->kind_case) {
-    case TIMERD__REPLY__KIND_FIRE:
-        return !reply->fire->watched && timers_lack_callback(td, reply->fire);
-    case TIMERD__REPLY__KIND_START:
-        return tasks_lack_start_callback(td, reply->start);
-    case TIMERD__REPLY__KIND_END:
-        return tasks_lack_end_callback(td, reply->end);
-    default:
-        return false;
-    }
-}
-
-int delivery_next(timerd *td, struct delivery *delivery, bool stops_for_pull)
+int replies_next(timerd *td, struct delivery *delivery, bool stops_for_pull)
 {
     delivery->event = (timerd_event){0};
     delivery->callback = NULL;
@@ -197,18 +121,20 @@ int delivery_next(timerd *td, struct delivery *delivery, bool stops_for_pull)
     if (found != 0 || tasks_report_locally(td, delivery))
         return found < 0 ? found : 1;
     found = has_unhandled_reply(td) ? 1 : take_reply(td);
-    if (found > 0 && stops_for_pull && must_be_pulled(td, td->message->reply))
+    if (found > 0 && stops_for_pull && route_needs_pull(td, td->message->reply))
         return -EAGAIN;
     if (found != 0)
         return found < 0 ? found : step_reply(td, delivery);
-    if (td->link.state == LINK_BROKEN) {
-        link_report_down(td, delivery);
-        return 1;
-    }
-    return td->link.state == LINK_ENDING ? step_ending(td, delivery) : 0;
+    if (td->link.state == LINK_BROKEN)
+        reconnect_on_break(td, delivery);
+    else if (td->link.state == LINK_ENDING)
+        route_end_one(td, delivery);
+    else
+        return 0;
+    return 1;
 }
 
-bool delivery_has_work(const timerd *td)
+bool replies_have_work(const timerd *td)
 {
     struct bytes body;
 
@@ -219,44 +145,9 @@ bool delivery_has_work(const timerd *td)
            td->link.state == LINK_BROKEN || td->link.state == LINK_ENDING;
 }
 
-void delivery_skip_replies(timerd *td)
+void replies_skip(timerd *td)
 {
     if (td->message)
         td->message->reply = NULL;
-    link_abandon(td, "there was no memory for the daemon's answer");
-}
-
-#define CALL(TYPE, function_type, member)                                                          \
-    case TIMERD_EVENT_##TYPE:                                                                      \
-        ((function_type *)delivery->callback)(td, event->as.member, event->data);                  \
-        break
-
-void delivery_call(timerd *td, const struct delivery *delivery)
-{
-    const timerd_event *event = &delivery->event;
-
-    switch (event->type) {
-        CALL(ANSWER, timerd_answer_fn, answer);
-        CALL(LINK, timerd_link_fn, link);
-        CALL(FIRE, timerd_fire_fn, fire);
-        CALL(TIMER_END, timerd_timer_end_fn, timer_end);
-        CALL(START, timerd_task_fn, start);
-        CALL(REVOKED, timerd_revoked_fn, revoked);
-        CALL(TASK_END, timerd_task_end_fn, task_end);
-        CALL(DRAINED, timerd_drained_fn, drained);
-        CALL(OVERRUN, timerd_overrun_fn, overrun);
-        CALL(TIMER_ROW, timerd_timer_row_fn, timer_row);
-        CALL(CLOCK_ROW, timerd_clock_row_fn, clock_row);
-        CALL(QUEUE_ROW, timerd_queue_row_fn, queue_row);
-        CALL(TASK_ROW, timerd_task_row_fn, task_row);
-        CALL(PAUSE_ROW, timerd_pause_row_fn, pause_row);
-        CALL(CLIENT_ROW, timerd_client_row_fn, client_row);
-        CALL(STATUS_ROW, timerd_status_row_fn, status_row);
-        CALL(SPACE_ROW, timerd_space_row_fn, space_row);
-        CALL(CHUNK, timerd_chunk_fn, chunk);
-        CALL(HAPPENING, timerd_happening_fn, happening);
-        CALL(CAUSE_ROW, timerd_cause_row_fn, cause_row);
-        CALL(SETTINGS_ROW, timerd_settings_row_fn, settings_row);
-        CALL(FORECAST_ROW, timerd_forecast_row_fn, forecast_row);
-    }
+    reconnect_abandon(td, "there was no memory for the daemon's answer");
 }

@@ -1,43 +1,18 @@
 #include "client/lib/loop/restore.h"
 
 #include "client/lib/link/link.h"
+#include "client/lib/link/outbox.h"
 #include "client/lib/mirror/clock_restore.h"
 #include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/mirror/timers.h"
 
-#define NUMBER_MASK ((UINT64_C(1) << KIND_SHIFT) - 1)
-
 enum {
-    KIND_SHIFT = 56,
-    KIND_MASK = 0x7f,
+
     PORTION_BYTES = 128 << 10,
     PORTION_STEPS = 4096,
 };
-
-Timerd__Hello reconnect_hello(const timerd *td)
-{
-    Timerd__Hello hello = TIMERD__HELLO__INIT;
-
-    PUT(hello, version, PROTOCOL_VERSION);
-    PUT_BYTES(hello, space, bytes_of(td->space));
-    PUT_BYTES(hello, name, bytes_of(td->name));
-    PUT(hello, answers_probes, true);
-    PUT(hello, finishes_listings, true);
-    PUT_NONZERO(hello, only_looks, td->only_looks);
-    /* A handle that will not come back needs no answers kept for it. */
-    if (td->link.patience_ns > 0)
-        PUT(hello, session, td->reconnect.session);
-    return hello;
-}
-
-bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
-                             Timerd__Request *request)
-{
-    PUT(*request, seq, UINT64_C(1) << 63 | (uint64_t)kind << KIND_SHIFT | (number & NUMBER_MASK));
-    return frame_write(&td->reconnect.bytes, &request->base) == 0;
-}
 
 static void note_sent(struct reconnect *restore, uint64_t seq)
 {
@@ -45,7 +20,7 @@ static void note_sent(struct reconnect *restore, uint64_t seq)
         restore->sent_through = seq;
 }
 
-void reconnect_note_break(timerd *td)
+void restore_reset(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
 
@@ -54,26 +29,9 @@ void reconnect_note_break(timerd *td)
     restore->in_progress = true;
     restore->breaks++;
     restore->stage = STAGE_DONE;
-    name_walk_stop(&restore->flags);
+    name_walk_stop(&restore->pauses);
     restore->timer = NULL;
     buffer_free(&restore->bytes);
-}
-
-bool reconnect_greet(timerd *td)
-{
-    const struct reconnect *restore = &td->reconnect;
-    Timerd__Hello hello = reconnect_hello(td);
-    Timerd__Resumption resumption = TIMERD__RESUMPTION__INIT;
-
-    PUT(resumption, sent_through, restore->sent_through);
-    PUT(resumption, away_ns, system_boottime_ns() - restore->last_send_ns);
-    PUT_NONZERO(resumption, store_id, td->link.store_id);
-    PUT_NONZERO(resumption, client_id, td->link.client_id);
-    PUT_NONZERO(resumption, tenure, td->link.tenure);
-    PUT_NONZERO(resumption, move_seq, restore->move_seq);
-    PUT_NONZERO(resumption, moved, restore->moved);
-    hello.resumption = &resumption;
-    return outbox_submit_restoring(td, RESTORE_HELLO, 0, REQUEST(HELLO, hello, &hello));
 }
 
 /* The list that a stage goes through, or NULL for one that keeps its place in another way. */
@@ -88,7 +46,7 @@ static struct list *list_of(timerd *td, enum restore_stage stage)
     case STAGE_PUSHES:
         return &td->tasks.pushes;
     case STAGE_SUBSCRIPTIONS:
-        return &td->tasks.subscriptions;
+        return &td->subscriptions.all;
     default:
         return NULL;
     }
@@ -104,7 +62,7 @@ static void next_stage(timerd *td)
 
     restore->next = list ? list->next : NULL;
     if (restore->stage == STAGE_PAUSES)
-        name_walk_start(&restore->flags, &td->held_fires.flags, bytes_of("/"));
+        name_walk_start(&restore->pauses, &td->pauses.groups, bytes_of("/"));
 }
 
 void restore_begin(timerd *td)
@@ -162,7 +120,7 @@ static bool step(timerd *td)
 
     if (restore->next != list_of(td, restore->stage))
         return restore_next_member(td);
-    if (restore->stage == STAGE_PAUSES && (flags = name_walk_next(&restore->flags)))
+    if (restore->stage == STAGE_PAUSES && (flags = name_walk_next(&restore->pauses)))
         return pauses_restore(td, flags);
     if (restore->stage >= STAGE_OLDER_TIMERS && timer && timer->record.tag < restore->seq) {
         restore->timer = list_after(&td->timers.live, &timer->link, struct timer, link);
@@ -177,49 +135,41 @@ static bool step(timerd *td)
     return true;
 }
 
-bool link_can_restore(const timerd *td)
-{
-    const struct reconnect *restore = &td->reconnect;
-
-    return restore->stage == STAGE_DURABLE_CLOCKS ||
-           (restore->stage != STAGE_DONE && restore->open_follows == 0);
-}
-
-bool reconnect_continue(timerd *td)
-{
-    for (int i = 0; i < PORTION_STEPS && link_can_restore(td); i++) {
-        if (buffer_size(&td->reconnect.bytes) >= PORTION_BYTES)
-            break;
-        if (!step(td))
-            return false;
-    }
-    return true;
-}
-
-void reconnect_finish(timerd *td)
+void restore_send_portion(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
+    struct buffer *bytes = &restore->bytes;
 
+    for (int i = 0; i < PORTION_STEPS && buffer_size(bytes) < PORTION_BYTES && link_can_restore(td);
+         i++) {
+        if (!step(td)) {
+            link_break(td, TIMERD_UNAVAILABLE, "out of memory");
+            return;
+        }
+    }
+    if (buffer_size(bytes) > 0)
+        buffer_consume(bytes, link_send_bytes(td, buffer_data(bytes), buffer_size(bytes)));
+    if (td->link.state != LINK_UP || restore->stage != STAGE_DONE || link_has_unsent(td))
+        return;
     restore->in_progress = false;
     restore->timer = NULL;
-    buffer_free(&restore->bytes);
+    buffer_free(bytes);
     outbox_send_from(&td->outbox, restore->end);
 }
 
-void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
+bool restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
 {
-    enum restore_kind kind = (enum restore_kind)(answer->seq >> KIND_SHIFT & KIND_MASK);
-    uint64_t number = answer->seq & NUMBER_MASK;
+    enum restore_kind kind =
+        (enum restore_kind)((answer->seq & ~RESTORE_BIT) >> RESTORE_KIND_SHIFT);
+    uint64_t number = answer->seq & RESTORE_NUMBER_MASK;
     bool refused = answer->status != TIMERD__STATUS__OK;
 
     if (kind == RESTORE_DURABLE_CLOCK && td->reconnect.open_follows > 0)
         td->reconnect.open_follows--;
-    if (kind == RESTORE_HELLO)
-        link_on_welcome(td, answer, delivery);
-    else if (kind == RESTORE_TIMER)
+    if (kind == RESTORE_TIMER)
         timers_on_restored(td, number, answer);
     else if (answer->status == TIMERD__STATUS__UNAVAILABLE) /* the daemon is out of memory */
-        link_start_over(td, text_of(answer->message));
+        return false;
     else if ((kind == RESTORE_DURABLE_CLOCK || kind == RESTORE_OWN_CLOCK) && refused)
         clocks_on_restore_refused(td, number);
     else if (kind == RESTORE_TASK_IN_HAND && refused)
@@ -230,16 +180,5 @@ void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delive
         pauses_on_restored(td, number, answer, delivery);
     else if (kind == RESTORE_SUBSCRIPTION && refused)
         subscription_on_restore_refused(td, number, answer, delivery);
-}
-
-void reconnect_say_goodbye(timerd *td)
-{
-    Timerd__Ping ping = TIMERD__PING__INIT;
-
-    PUT(ping, goodbye, true);
-    if (td->link.state != LINK_UP || td->link.patience_ns <= 0 || link_has_unsent(td) ||
-        !outbox_submit_restoring(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
-        return;
-    transport_send(td->link.fd, buffer_data(&td->reconnect.bytes),
-                   buffer_size(&td->reconnect.bytes));
+    return true;
 }

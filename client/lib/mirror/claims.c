@@ -100,8 +100,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
         return true;
 
     struct claim *claim = malloc(sizeof *claim + effect.name.size + effect.clock.size);
-    struct name_tree *tree =
-        effect.on_clock ? &td->held_fires.clock_claims : &td->held_fires.claims;
+    struct name_tree *tree = effect.on_clock ? &td->claims.on_clocks : &td->claims.on_timers;
 
     if (!claim || !named_list_append(tree, effect.name, &claim->member)) {
         free(claim);
@@ -118,7 +117,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
 
 static bool index_new_requests(timerd *td)
 {
-    uint64_t *seq = &td->held_fires.indexed;
+    uint64_t *seq = &td->claims.indexed;
 
     if (*seq < td->outbox.first)
         *seq = td->outbox.first;
@@ -147,16 +146,16 @@ int claims_cover(timerd *td, const struct timer *timer)
 
     if (!index_new_requests(td))
         return -ENOMEM;
-    for (size_t count = name_tree_covering(&td->held_fires.claims, timer_name(timer), lists);
+    for (size_t count = name_tree_covering(&td->claims.on_timers, timer_name(timer), lists);
          count > 0;) {
         if (any_covers(lists[--count], timer))
             return 1;
     }
-    if (td->held_fires.clock_claims.count == 0)
+    if (td->claims.on_clocks.count == 0)
         return 0;
     for (const struct mirrored_clock *clock = timer->clock; clock; clock = clock->parent) {
         struct named_list *claims =
-            name_tree_find(&td->held_fires.clock_claims, mirrored_clock_name(clock));
+            name_tree_find(&td->claims.on_clocks, mirrored_clock_name(clock));
 
         if (claims && any_covers(claims, timer))
             return 1;
@@ -171,4 +170,14 @@ void claims_remove(struct slot *slot)
     named_list_remove(&slot->claim->member);
     free(slot->claim);
     slot->claim = NULL;
+}
+
+void claims_free(timerd *td)
+{
+    for (uint64_t seq = td->outbox.first; seq < td->outbox.next; seq++) {
+        struct slot *slot = outbox_find(&td->outbox, seq);
+
+        if (slot && slot->concerns_held_fires)
+            claims_remove(slot);
+    }
 }

@@ -42,4 +42,6 @@ int claims_cover(timerd *td, const struct timer *timer);
 /* For a request that is being answered. */
 void claims_remove(struct slot *slot);
 
+void claims_free(timerd *td);
+
 #endif

@@ -1,6 +1,6 @@
 #include "client/lib/mirror/clock_restore.h"
 
-#include "client/lib/loop/restore.h"
+#include "client/lib/link/outbox.h"
 
 static struct clock_reading subtract(struct clock_reading a, struct clock_reading b)
 {

@@ -1,7 +1,5 @@
 #include "client/lib/mirror/clocks.h"
 
-#include "client/lib/api/arguments.h"
-#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/clock_restore.h"
 #include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
@@ -62,10 +60,9 @@ void clocks_forget(timerd *td, struct mirrored_clock *clock)
         return;
     held_fires_review_clock(td, clock);
     following_leave_idle(td, clock);
-    reconnect_step_over(td, &clock->link);
+    handle_unlink(td, &clock->link);
     table_remove(&td->clocks.by_id, &clock->node);
     name_tree_remove(clock->tree, &clock->entry);
-    list_remove(&clock->link);
     clock->tree = NULL;
     mirrored_clock_release(td, clock);
 }
@@ -260,40 +257,4 @@ bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes n
     while (clock && !mirrored_clock_is_named(clock, name))
         clock = clock->parent;
     return clock != NULL;
-}
-
-static int find_by_name(timerd *td, const char *name, struct mirrored_clock **clock)
-{
-    struct bytes path = bytes_of(name ? name : "real");
-    int error = check_process(td);
-
-    if (error < 0 || (error = check_name_argument(td, "the clock's name", path.data)) < 0)
-        return error;
-    *clock = name_tree_find(&td->clocks.own, path);
-    if (!*clock)
-        *clock = name_tree_find(&td->clocks.durable, path);
-    if (!*clock || td->link.client_id == 0)
-        return FAIL(td, ENOENT, "this handle does not know the clock '%s' yet", path.data);
-    following_note_use(td, *clock);
-    return 0;
-}
-
-int timerd_now(timerd *td, const char *clock, timerd_ns *now)
-{
-    struct mirrored_clock *found;
-    int error = find_by_name(td, clock, &found);
-
-    if (error == 0)
-        *now = mirrored_clock_now(found);
-    return error;
-}
-
-int timerd_frame(timerd *td, const char *clock, int64_t *frame)
-{
-    struct mirrored_clock *found;
-    int error = find_by_name(td, clock, &found);
-
-    if (error == 0)
-        *frame = mirrored_clock_frame(found);
-    return error;
 }

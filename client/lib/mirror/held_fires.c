@@ -52,17 +52,6 @@ void held_fires_drop(struct timer *timer)
     timer->held_fire_list = NULL;
 }
 
-void held_fires_free(timerd *td)
-{
-    for (uint64_t seq = td->outbox.first; seq < td->outbox.next; seq++) {
-        struct slot *slot = outbox_find(&td->outbox, seq);
-
-        if (slot && slot->concerns_held_fires)
-            claims_remove(slot);
-    }
-    pauses_free(td);
-}
-
 void held_fires_review(timerd *td, const struct timer *timer)
 {
     if (!timer->held_fire_list)

@@ -32,11 +32,10 @@ void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock);
 
 /*
  * Looks at one fire that is under review, and may make an event. Returns 1, 0 if there is none, or
- * fails as delivery_next does.
+ * fails as replies_next does.
  */
 int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for_pull);
 
 void held_fires_drop(struct timer *timer);
-void held_fires_free(timerd *td);
 
 #endif

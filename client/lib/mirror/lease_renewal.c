@@ -35,23 +35,23 @@ static int64_t time_to_renew(int64_t end_ns, int64_t lease_ns)
 
 void lease_renewal_free(timerd *td)
 {
-    list_for_each(start, &td->tasks.undispatched, struct waiting_start, link)
+    list_for_each(start, &td->renewals.undispatched, struct waiting_start, link)
         free(start);
-    list_init(&td->tasks.undispatched);
-    td->tasks.scanned = 0;
+    list_init(&td->renewals.undispatched);
+    td->renewals.scanned = 0;
 }
 
 void lease_renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply)
 {
-    struct tasks *tasks = &td->tasks;
-    struct waiting_start *first = list_first(&tasks->undispatched, struct waiting_start, link);
+    struct renewals *renewals = &td->renewals;
+    struct waiting_start *first = list_first(&renewals->undispatched, struct waiting_start, link);
 
-    tasks->scanned -= size < tasks->scanned ? size : tasks->scanned;
+    renewals->scanned -= size < renewals->scanned ? size : renewals->scanned;
     if (reply->kind_case != TIMERD__REPLY__KIND_START)
         return;
-    tasks->lease_end_ns = end_of_lease(td, reply->start);
+    renewals->lease_end_ns = end_of_lease(td, reply->start);
     if (first && reply->start->fence == first->token.fence) {
-        tasks->lease_end_ns = first->end_ns;
+        renewals->lease_end_ns = first->end_ns;
         list_remove(&first->link);
         free(first);
     }
@@ -63,12 +63,12 @@ bool lease_renewal_check_start(timerd *td, const Timerd__Start *start)
     int64_t now = system_boottime_ns();
 
     /* The release matters if the daemon has restarted, and so has started the lease afresh. */
-    if (now >= td->tasks.lease_end_ns) {
+    if (now >= td->renewals.lease_end_ns) {
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
         return false;
     }
-    if (td->tasks.lease_end_ns != TIME_NEVER &&
-        now >= time_to_renew(td->tasks.lease_end_ns, start->lease_ns)) {
+    if (td->renewals.lease_end_ns != TIME_NEVER &&
+        now >= time_to_renew(td->renewals.lease_end_ns, start->lease_ns)) {
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RENEW);
         link_send_requests(td);
     }
@@ -89,8 +89,8 @@ static bool note_start(timerd *td, struct bytes body)
     start->renew_ns =
         time_to_renew(time_min(start->end_ns, time_add(td->link.unread_since_ns, start->lease_ns)),
                       start->lease_ns);
-    list_append(&td->tasks.undispatched, &start->link);
-    td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+    list_append(&td->renewals.undispatched, &start->link);
+    td->renewals.next_renewal_ns = time_min(td->renewals.next_renewal_ns, start->renew_ns);
     return true;
 }
 
@@ -99,12 +99,12 @@ static void scan_input(timerd *td)
     struct buffer rest = td->link.input;
     struct bytes body;
 
-    rest.start += td->tasks.scanned;
+    rest.start += td->renewals.scanned;
     while (frame_peek(&rest, &body) > 0) {
         if (body.size > 0 && body.data[0] == START_FIELD_KEY && !note_start(td, body))
             return;
         rest.start += FRAME_HEADER_BYTES + body.size;
-        td->tasks.scanned += FRAME_HEADER_BYTES + body.size;
+        td->renewals.scanned += FRAME_HEADER_BYTES + body.size;
     }
 }
 
@@ -119,17 +119,18 @@ static void renew(timerd *td, struct waiting_start *start, int64_t now)
 
 static void renew_what_is_due(timerd *td, int64_t now)
 {
-    td->tasks.next_renewal_ns = TIME_NEVER;
-    list_for_each(start, &td->tasks.undispatched, struct waiting_start, link) {
+    td->renewals.next_renewal_ns = TIME_NEVER;
+    list_for_each(start, &td->renewals.undispatched, struct waiting_start, link) {
         if (start->renew_ns <= now)
             renew(td, start, now);
-        td->tasks.next_renewal_ns = time_min(td->tasks.next_renewal_ns, start->renew_ns);
+        td->renewals.next_renewal_ns = time_min(td->renewals.next_renewal_ns, start->renew_ns);
     }
 }
 
 void lease_renewal_poll(timerd *td)
 {
-    bool takes_tasks = td->tasks.serves.count > 0 || !list_is_empty(&td->tasks.pushes);
+    bool takes_tasks =
+        td->subscriptions.by_subject[SUBJECT_SERVE].count > 0 || !list_is_empty(&td->tasks.pushes);
 
     if (!takes_tasks || !link_has_socket(td) ||
         frame_peek(&td->link.input, &(struct bytes){0}) <= 0)
@@ -137,13 +138,13 @@ void lease_renewal_poll(timerd *td)
 
     int64_t now = system_boottime_ns();
 
-    if (now - time_max(td->tasks.polled_ns, td->link.unread_since_ns) < POLL_INTERVAL_NS)
+    if (now - time_max(td->renewals.polled_ns, td->link.unread_since_ns) < POLL_INTERVAL_NS)
         return;
-    td->tasks.polled_ns = now;
+    td->renewals.polled_ns = now;
     if (buffer_size(&td->link.input) < READ_AHEAD_BYTES)
         link_receive(td);
     scan_input(td);
-    if (td->tasks.next_renewal_ns <= now)
+    if (td->renewals.next_renewal_ns <= now)
         renew_what_is_due(td, now);
     link_send_requests(td);
 }

@@ -10,6 +10,9 @@
 
 #include "client/lib/delivery.h"
 
+timerd_request listing_start(timerd *td, Timerd__Request *request, timerd_event_type row_type,
+                             void (*on_row)(void), void *data);
+
 /* Makes an event of a row of the answer in `message`, or after the last row, of the whole answer.
  */
 enum handling listing_on_page(timerd *td, struct message *message, struct delivery *delivery);

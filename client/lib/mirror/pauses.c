@@ -1,7 +1,6 @@
 #include "client/lib/mirror/pauses.h"
 
 #include "client/lib/link/answers.h"
-#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/held_fires.h"
 
 /* A flag is described by the least priority that it covers, and its absence by this. */
@@ -25,24 +24,24 @@ static int64_t durable_threshold(const timerd *td, const struct group_pause *pau
 static void free_pause(timerd *td, struct group_pause *pause)
 {
     list_remove(&pause->restoring_link);
-    name_tree_remove(&td->held_fires.flags, &pause->entry);
+    name_tree_remove(&td->pauses.groups, &pause->entry);
     free(pause);
 }
 
 void pauses_free(timerd *td)
 {
-    for (struct group_pause *pause; (pause = name_tree_any(&td->held_fires.flags));)
+    for (struct group_pause *pause; (pause = name_tree_any(&td->pauses.groups));)
         free_pause(td, pause);
 }
 
 static bool set_threshold(timerd *td, struct bytes group, bool own, int64_t threshold)
 {
-    struct group_pause *pause = name_tree_find(&td->held_fires.flags, group);
+    struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
 
     if (!pause && threshold == NOT_PAUSED)
         return true;
     if (!pause) {
-        pause = name_tree_add(&td->held_fires.flags, group, sizeof *pause);
+        pause = name_tree_add(&td->pauses.groups, group, sizeof *pause);
         if (!pause)
             return false;
         pause->own = pause->durable = NOT_PAUSED;
@@ -71,7 +70,7 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
 {
     struct bytes group = GET_BYTES(*resume, name);
     struct bytes client = GET_BYTES(*resume, client);
-    const struct group_pause *pause = name_tree_find(&td->held_fires.flags, group);
+    const struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
     bool clears_own = true;
     bool clears_durable = is_word(client, "all") || !pause || pause->own == NOT_PAUSED;
 
@@ -109,7 +108,7 @@ bool pauses_take_state(timerd *td, const Timerd__GroupState *state)
     if (name_check_path(group))
         return true;
 
-    const struct group_pause *pause = name_tree_find(&td->held_fires.flags, group);
+    const struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
 
     /* Only the end of a durable flag that this handle has set is sure to be told. */
     if (!state->ephemeral && (!pause || durable_threshold(td, pause) == NOT_PAUSED))
@@ -129,8 +128,8 @@ bool pauses_restore(timerd *td, struct group_pause *pause)
     PUT_BYTES(message, name, name_entry_path(&pause->entry, name));
     PUT(message, ephemeral, true);
     PUT(message, min_priority, (int32_t)pause->own);
-    pause->restoring_number = ++td->reconnect.pauses_sent;
-    list_move_to_back(&td->held_fires.restoring, &pause->restoring_link);
+    pause->restoring_number = ++td->pauses.sent;
+    list_move_to_back(&td->pauses.restoring, &pause->restoring_link);
     return outbox_submit_restoring(td, RESTORE_PAUSE, pause->restoring_number,
                                    REQUEST(PAUSE, pause, &message));
 }
@@ -139,7 +138,7 @@ void pauses_on_restored(timerd *td, uint64_t number, const Timerd__Answer *answe
                         struct delivery *delivery)
 {
     struct group_pause *pause =
-        list_first(&td->held_fires.restoring, struct group_pause, restoring_link);
+        list_first(&td->pauses.restoring, struct group_pause, restoring_link);
     char name[NAME_SIZE];
 
     if (!pause || pause->restoring_number != number)
@@ -159,7 +158,7 @@ bool pauses_cover(const timerd *td, struct bytes name, int32_t priority)
 {
     void *covering[NAME_COVERING_MAX];
 
-    for (size_t count = name_tree_covering(&td->held_fires.flags, name, covering); count > 0;) {
+    for (size_t count = name_tree_covering(&td->pauses.groups, name, covering); count > 0;) {
         const struct group_pause *pause = covering[--count];
 
         if (priority >= pause->own || priority >= durable_threshold(td, pause))

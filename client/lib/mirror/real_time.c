@@ -23,8 +23,8 @@ static void measure(timerd *td)
 
     PUT(list, subject, TIMERD__LIST__SUBJECT__CLOCKS);
     PUT_BYTES(list, name, bytes_of("real"));
-    td->link.measured_from_ns = system_boottime_ns();
-    td->link.measurement = outbox_submit_internal(td, REQUEST(LIST, list, &list));
+    td->clocks.measured_from_ns = system_boottime_ns();
+    td->clocks.measurement = outbox_submit_internal(td, REQUEST(LIST, list, &list));
     link_send_requests(td);
 }
 
@@ -51,8 +51,8 @@ void real_time_on_measurement(timerd *td, const Timerd__Answer *answer)
 {
     struct mirrored_clock *real = clocks_find(td, CLOCK_ID_REAL);
 
-    if (answer->seq == (uint64_t)td->link.measurement && answer->page &&
+    if (answer->seq == (uint64_t)td->clocks.measurement && answer->page &&
         answer->page->n_clocks == 1)
         real->time.anchor = estimate(real->time.anchor, answer->page->clocks[0]->now_ns,
-                                     td->link.measured_from_ns, system_boottime_ns());
+                                     td->clocks.measured_from_ns, system_boottime_ns());
 }

@@ -2,16 +2,8 @@
 
 #include <inttypes.h>
 
-#include "client/lib/api/arguments.h"
 #include "client/lib/link/answers.h"
-#include "client/lib/link/outbox.h"
-#include "client/lib/loop/restore.h"
-#include "client/lib/mirror/timers.h"
 #include "client/lib/rows.h"
-
-enum {
-    CREDIT_MAX = 1000000
-};
 
 struct subscription *subscription_find(const timerd *td, uint64_t tag)
 {
@@ -22,12 +14,11 @@ struct subscription *subscription_find(const timerd *td, uint64_t tag)
 
 static void free_subscription(timerd *td, struct subscription *subscription)
 {
-    if (td->tasks.next_overrun == &subscription->link)
-        td->tasks.next_overrun = subscription->link.next;
+    if (td->subscriptions.next_overrun == &subscription->link)
+        td->subscriptions.next_overrun = subscription->link.next;
     record_remove(td, &subscription->record);
-    reconnect_step_over(td, &subscription->link);
-    list_remove(&subscription->link);
-    name_tree_remove(subscription->tree, &subscription->entry);
+    handle_unlink(td, &subscription->link);
+    name_tree_remove(&td->subscriptions.by_subject[subscription->subject], &subscription->entry);
     free(subscription);
 }
 
@@ -48,24 +39,25 @@ void subscription_on_answer(timerd *td, struct subscription *subscription, bool 
 
 void subscriptions_free(timerd *td)
 {
-    list_for_each(subscription, &td->tasks.subscriptions, struct subscription, link)
+    list_for_each(subscription, &td->subscriptions.all, struct subscription, link)
         free_subscription(td, subscription);
 }
 
 /* Submits a Serve or a Watch. On success the caller fills in `*subscribed`. */
-static timerd_request subscribe(timerd *td, struct name_tree *tree, const char *name,
-                                Timerd__Request *request, struct subscription **subscribed)
+timerd_request subscription_submit(timerd *td, unsigned subject, const char *name,
+                                   Timerd__Request *request, struct subscription **subscribed)
 {
+    struct name_tree *tree = &td->subscriptions.by_subject[subject];
     struct subscription *subscription = name_tree_find(tree, bytes_of(name));
 
     if (!subscription) {
         subscription = name_tree_add(tree, bytes_of(name), sizeof *subscription);
         if (!subscription)
             return outbox_reject(td, FAIL_NO_MEMORY(td));
-        subscription->tree = tree;
+        subscription->subject = subject;
         subscription->stopped = true;
         record_insert(td, &subscription->record, RECORD_SUBSCRIPTION, td->outbox.next);
-        list_append(&td->tasks.subscriptions, &subscription->link);
+        list_append(&td->subscriptions.all, &subscription->link);
     }
     subscription->references++;
     PUT(*request, tag, subscription->record.tag);
@@ -81,41 +73,13 @@ static timerd_request subscribe(timerd *td, struct name_tree *tree, const char *
     return number;
 }
 
-timerd_request timerd_serve(timerd *td, const char *queue, const timerd_serve_options *options,
-                            timerd_task_fn *on_start, void *data)
-{
-    Timerd__Serve serve = TIMERD__SERVE__INIT;
-    struct subscription *subscription = NULL;
-    timerd_serve_options known;
-    int error = READ_OPTIONS(td, known, options);
-
-    if (error == 0 && (value_of(known.credit) < 0 || known.credit > CREDIT_MAX))
-        error = FAIL(td, EINVAL, "the credit must be from 0 to 1,000,000");
-    if (error < 0 || (error = check_path_argument(td, "the queue's name", queue)) < 0)
-        return outbox_reject(td, error);
-    PUT_STRING(serve, queue, queue);
-    serve.has_credit = known.credit != 0;
-    serve.credit = (uint32_t)value_of(known.credit);
-
-    timerd_request request =
-        subscribe(td, &td->tasks.serves, queue, REQUEST(SERVE, serve, &serve), &subscription);
-
-    if (subscription) {
-        subscription->stopped = known.credit == TIMERD_ZERO;
-        subscription->serve = known;
-        subscription->on_start = on_start;
-        subscription->watch.data = data;
-    }
-    return request;
-}
-
 void serves_stop_all(timerd *td)
 {
-    list_for_each(subscription, &td->tasks.subscriptions, struct subscription, link) {
+    list_for_each(subscription, &td->subscriptions.all, struct subscription, link) {
         Timerd__Serve serve = TIMERD__SERVE__INIT;
         char name[NAME_SIZE];
 
-        if (subscription->tree != &td->tasks.serves || subscription->stopped)
+        if (subscription->subject != SUBJECT_SERVE || subscription->stopped)
             continue;
         PUT_BYTES(serve, queue, name_entry_path(&subscription->entry, name));
         PUT(serve, credit, 0);
@@ -123,65 +87,11 @@ void serves_stop_all(timerd *td)
     }
 }
 
-static int check_callbacks(timerd *td, Timerd__Watch__Subject subject,
-                           const timerd_watch_options *known)
-{
-    bool is_misplaced =
-        (subject != TIMERD__WATCH__SUBJECT__QUEUES && (known->on_task_end || known->on_drained)) ||
-        (subject != TIMERD__WATCH__SUBJECT__TIMERS && (known->on_fire || known->on_timer_end)) ||
-        (subject != TIMERD__WATCH__SUBJECT__HISTORY && known->on_happening);
-
-    return is_misplaced ? FAIL(td, EINVAL, "a callback is for another kind of watch") : 0;
-}
-
-static timerd_request watch(timerd *td, Timerd__Watch__Subject subject, const char *name,
-                            const timerd_watch_options *options)
-{
-    Timerd__Watch message = TIMERD__WATCH__INIT;
-    struct subscription *subscription = NULL;
-    timerd_watch_options known;
-    int error = READ_OPTIONS(td, known, options);
-
-    if (error < 0 || (error = check_path_argument(td, "the name to watch", name)) < 0 ||
-        (error = check_callbacks(td, subject, &known)) < 0)
-        return outbox_reject(td, error);
-    PUT(message, subject, subject);
-    PUT_STRING(message, name, name);
-    PUT_NONZERO(message, stop, options == NULL);
-
-    timerd_request request = subscribe(td, &td->watches[subject - 1], name,
-                                       REQUEST(WATCH, watch, &message), &subscription);
-
-    if (subscription) {
-        subscription->stopped = options == NULL;
-        subscription->watch = known;
-    }
-    return request;
-}
-
-timerd_request timerd_watch_queues(timerd *td, const char *name,
-                                   const timerd_watch_options *options)
-{
-    return watch(td, TIMERD__WATCH__SUBJECT__QUEUES, name, options);
-}
-
-timerd_request timerd_watch_timers(timerd *td, const char *name,
-                                   const timerd_watch_options *options)
-{
-    return watch(td, TIMERD__WATCH__SUBJECT__TIMERS, name, options);
-}
-
-timerd_request timerd_watch_history(timerd *td, const char *name,
-                                    const timerd_watch_options *options)
-{
-    return watch(td, TIMERD__WATCH__SUBJECT__HISTORY, name, options);
-}
-
 static bool resubscribe(timerd *td, const struct subscription *subscription)
 {
     Timerd__Serve serve = TIMERD__SERVE__INIT;
     Timerd__Watch message = TIMERD__WATCH__INIT;
-    Timerd__Request *request = subscription->tree == &td->tasks.serves
+    Timerd__Request *request = subscription->subject == SUBJECT_SERVE
                                    ? REQUEST(SERVE, serve, &serve)
                                    : REQUEST(WATCH, watch, &message);
     char buffer[NAME_SIZE];
@@ -190,8 +100,8 @@ static bool resubscribe(timerd *td, const struct subscription *subscription)
     PUT_BYTES(serve, queue, name);
     PUT_NONZERO(serve, credit, (uint32_t)subscription->serve.credit);
     PUT_BYTES(message, name, name);
-    if (subscription->tree != &td->tasks.serves)
-        PUT(message, subject, (Timerd__Watch__Subject)(subscription->tree - td->watches + 1));
+    if (subscription->subject != SUBJECT_SERVE)
+        PUT(message, subject, (Timerd__Watch__Subject)subscription->subject);
     PUT(*request, tag, subscription->record.tag);
     return outbox_submit_restoring(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
 }
@@ -211,14 +121,14 @@ void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Ans
     char name[NAME_SIZE];
 
     if (subscription && !subscription->stopped)
-        answers_report_unrestored(
-            td, subscription->tree == &td->tasks.serves ? "serving " : "watching ",
-            name_entry_path(&subscription->entry, name), refusal, delivery);
+        answers_report_unrestored(td,
+                                  subscription->subject == SUBJECT_SERVE ? "serving " : "watching ",
+                                  name_entry_path(&subscription->entry, name), refusal, delivery);
 }
 
 static bool is_watching(const timerd *td, const struct subscription *subscription)
 {
-    return subscription && subscription->tree != &td->tasks.serves && !subscription->stopped &&
+    return subscription && subscription->subject != SUBJECT_SERVE && !subscription->stopped &&
            !td->closing;
 }
 
@@ -291,14 +201,14 @@ enum handling watch_on_drained(timerd *td, const Timerd__Drained *drained,
 enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_t step,
                                struct delivery *delivery)
 {
-    struct tasks *tasks = &td->tasks;
+    struct subscriptions *state = &td->subscriptions;
 
     if (step == 0) {
-        tasks->next_overrun = tasks->subscriptions.next;
-        tasks->overrun_is_unreported = false;
+        state->next_overrun = state->all.next;
+        state->overrun_is_unreported = false;
     }
-    if (tasks->next_overrun == &tasks->subscriptions) {
-        if (tasks->overrun_is_unreported)
+    if (state->next_overrun == &state->all) {
+        if (state->overrun_is_unreported)
             answers_report_failure(td, TIMERD_LIMIT, delivery,
                                    "the handle read so slowly that its watches lost %" PRIu64
                                    " events",
@@ -307,15 +217,15 @@ enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_
     }
 
     const struct subscription *subscription =
-        container_of(tasks->next_overrun, struct subscription, link);
+        container_of(state->next_overrun, struct subscription, link);
 
-    tasks->next_overrun = subscription->link.next;
+    state->next_overrun = subscription->link.next;
     if (is_watching(td, subscription)) {
         deliver(delivery,
                 (timerd_event){TIMERD_EVENT_OVERRUN, .data = subscription->watch.data,
                                .as.overrun = overrun->lost},
                 (void (*)(void))subscription->watch.on_overrun);
-        tasks->overrun_is_unreported |= !delivery->callback && delivery != td->pulled;
+        state->overrun_is_unreported |= !delivery->callback && delivery != td->pulled;
     }
     return HANDLE_AGAIN;
 }

@@ -9,7 +9,7 @@ struct subscription {
     struct name_entry entry;
     struct record record;
     struct list link;
-    struct name_tree *tree;
+    unsigned subject;
     size_t references; /* by unanswered requests, and tasks in hand */
     bool stopped;      /* it is freed with its last reference */
     bool was_accepted;
@@ -18,6 +18,9 @@ struct subscription {
     timerd_serve_options serve;
     timerd_task_fn *on_start;
 };
+
+timerd_request subscription_submit(timerd *td, unsigned subject, const char *name,
+                                   Timerd__Request *request, struct subscription **subscribed);
 
 struct subscription *subscription_find(const timerd *td, uint64_t tag);
 void subscription_release(timerd *td, struct subscription *subscription);

@@ -1,12 +1,9 @@
 #include "client/lib/mirror/tasks.h"
 
-#include <errno.h>
-
 #include "client/lib/link/outbox.h"
-#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/subscription.h"
-#include "client/lib/mirror/timers.h"
+#include "client/lib/rows.h"
 
 struct push {
     struct record record;
@@ -66,8 +63,8 @@ static struct push *find_push(const timerd *td, uint64_t tag)
 static void end_push_later(timerd *td, struct push *push, timerd_outcome outcome)
 {
     push->outcome = outcome;
-    reconnect_step_over(td, &push->link);
-    list_move_to_back(&td->tasks.ended_pushes, &push->link);
+    handle_unlink(td, &push->link);
+    list_append(&td->tasks.ended_pushes, &push->link);
 }
 
 void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
@@ -90,8 +87,7 @@ void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
 static void end_push(timerd *td, struct push *push, struct delivery *delivery)
 {
     record_remove(td, &push->record);
-    reconnect_step_over(td, &push->link);
-    list_remove(&push->link);
+    handle_unlink(td, &push->link);
     delivery->owned = push;
     if (push->report_end)
         DELIVER(delivery, TASK_END, task_end, push->on_end, push->data);
@@ -154,7 +150,7 @@ timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verd
 
 static struct task_in_hand *find_in_hand(const timerd *td, timerd_token token)
 {
-    struct table_node *node = table_find(&td->tasks.by_id, hash_id(token.fence));
+    struct table_node *node = table_find(&td->tasks.by_fence, hash_id(token.fence));
 
     for (; node; node = table_find_next(node)) {
         struct task_in_hand *task = container_of(node, struct task_in_hand, node);
@@ -167,9 +163,8 @@ static struct task_in_hand *find_in_hand(const timerd *td, timerd_token token)
 
 static void free_in_hand(timerd *td, struct task_in_hand *task)
 {
-    table_remove(&td->tasks.by_id, &task->node);
-    reconnect_step_over(td, &task->link);
-    list_remove(&task->link);
+    table_remove(&td->tasks.by_fence, &task->node);
+    handle_unlink(td, &task->link);
     if (task->serve)
         subscription_release(td, task->serve);
     free(task);
@@ -259,7 +254,7 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     if (!task)
         return HANDLE_NO_MEMORY;
     *task = (struct task_in_hand){.token = token, .serve = serve, .push_tag = start->tag};
-    table_insert(&td->tasks.by_id, &task->node, hash_id(token.fence));
+    table_insert(&td->tasks.by_fence, &task->node, hash_id(token.fence));
     list_append(&td->tasks.in_hand, &task->link);
     describe_start(start, delivery);
     if (serve) {
@@ -342,8 +337,8 @@ static bool was_answered(const timerd *td, const struct push *push)
 
 static void note_taken_back(timerd *td, struct task_in_hand *task)
 {
-    reconnect_step_over(td, &task->link);
-    list_move_to_back(&td->tasks.revoked, &task->link);
+    handle_unlink(td, &task->link);
+    list_append(&td->tasks.revoked, &task->link);
 }
 
 void tasks_lose_ephemeral(timerd *td)
@@ -389,7 +384,7 @@ bool tasks_restore_push(timerd *td, struct list *link)
 
 void tasks_on_reclaim_refused(timerd *td, uint64_t fence)
 {
-    for (struct table_node *node = table_find(&td->tasks.by_id, hash_id(fence)); node;
+    for (struct table_node *node = table_find(&td->tasks.by_fence, hash_id(fence)); node;
          node = table_find_next(node)) {
         struct task_in_hand *task = container_of(node, struct task_in_hand, node);
 

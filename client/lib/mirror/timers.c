@@ -1,8 +1,8 @@
 #include "client/lib/mirror/timers.h"
 
-#include "client/lib/loop/restore.h"
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/held_fires.h"
+#include "client/lib/rows.h"
 
 struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options)
 {
@@ -276,22 +276,6 @@ enum handling timers_on_state(timerd *td, const Timerd__TimerState *state)
     return HANDLED;
 }
 
-timerd_end_reason read_end_reason(const Timerd__Gone *gone)
-{
-    switch (gone->reason) {
-    case TIMERD__GONE__REASON__MISSED:
-        return TIMERD_END_MISSED;
-    case TIMERD__GONE__REASON__CLOCK_REMOVED:
-        return TIMERD_END_CLOCK_REMOVED;
-    case TIMERD__GONE__REASON__LOST:
-        return TIMERD_END_LOST;
-    case TIMERD__GONE__REASON__REPLACED:
-        return TIMERD_END_REPLACED;
-    default:
-        return TIMERD_END_CANCELLED;
-    }
-}
-
 enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
 {
     struct timer *timer = find_by_tag(td, gone->tag);
@@ -303,25 +287,6 @@ enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
     else if (timer)
         timers_end(td, timer, reason, gone->own);
     return HANDLED;
-}
-
-timerd_fire read_fire(const Timerd__Fire *fire)
-{
-    return (timerd_fire){
-        .name = text_of(fire->name),
-        .id = fire->id,
-        .n = fire->n,
-        .missed = fire->missed,
-        .due = fire->due_ns,
-        .now = fire->now_ns,
-        .dt = fire->dt_ns,
-        .frame = fire->frame,
-        .payload = data_of(fire->payload),
-        .payload_size = fire->payload.len,
-        .last = fire->last,
-        .counts_frames = !fire->has_due_ns,
-        .dated = fire->dated,
-    };
 }
 
 void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *delivery)

@@ -76,9 +76,6 @@ enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delive
 enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone);
 enum handling timers_on_state(timerd *td, const Timerd__TimerState *state);
 
-timerd_fire read_fire(const Timerd__Fire *fire);
-timerd_end_reason read_end_reason(const Timerd__Gone *gone);
-
 /* Makes an event of delivery->fire. After a last fire, call timers_finish once it has been seen. */
 void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *delivery);
 void timers_finish(timerd *td, struct timer *timer);

@@ -1,0 +1,91 @@
+#include "client/lib/loop/lifetime.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "client/lib/link/once_key.h"
+#include "client/lib/loop/replies.h"
+#include "client/lib/mirror/claims.h"
+#include "client/lib/mirror/clocks.h"
+#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/pauses.h"
+#include "client/lib/mirror/subscription.h"
+
+/* Points to the handle's name tree of this index, or is NULL past the last one. */
+static struct name_tree *tree_at(timerd *td, size_t index)
+{
+    struct name_tree *trees[] = {&td->held_fires.by_timer, &td->held_fires.by_clock,
+                                 &td->claims.on_clocks,    &td->claims.on_timers,
+                                 &td->pauses.groups,       &td->clocks.own,
+                                 &td->clocks.durable,      NULL};
+
+    return index < SUBJECT_COUNT ? &td->subscriptions.by_subject[index]
+                                 : trees[index - SUBJECT_COUNT];
+}
+
+static void init_containers(timerd *td, struct hash_key key)
+{
+    struct list *lists[] = {
+        &td->timers.live,          &td->timers.ended,     &td->timers.finishing,
+        &td->held_fires.to_review, &td->pauses.restoring, &td->clocks.all,
+        &td->clocks.idle,          &td->tasks.pushes,     &td->tasks.ended_pushes,
+        &td->tasks.in_hand,        &td->tasks.revoked,    &td->renewals.undispatched,
+        &td->subscriptions.all,    &td->listings.all,     &td->listings.waiting,
+        &td->once.retries,
+    };
+
+    for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++)
+        list_init(lists[i]);
+    for (size_t i = 0; tree_at(td, i); i++)
+        name_tree_init(tree_at(td, i), key);
+}
+
+timerd *handle_new(void)
+{
+    timerd *td = calloc(1, sizeof *td);
+    struct hash_key key;
+
+    if (!td)
+        return NULL;
+    system_random(&key, sizeof key);
+    init_containers(td, key);
+    td->timers.key = key;
+    snprintf(td->timers.unnamed_prefix, sizeof td->timers.unnamed_prefix, "%011llx",
+             (unsigned long long)(hash_bytes(key, bytes_of("unnamed")) >> 20));
+    td->reconnect.session = hash_bytes(key, bytes_of("session")) | 1;
+    td->link.fd = td->poller.fd = -1;
+    return td;
+}
+
+void handle_free(timerd *td)
+{
+    /* A child closes only its descriptor, and leaves the connection to its parent. */
+    if (td->link.fd >= 0 && handle_is_inherited(td))
+        close(td->link.fd);
+    else if (td->link.fd >= 0)
+        transport_close(td->link.fd);
+    poller_close(&td->poller);
+    name_walk_stop(&td->reconnect.pauses);
+    subscriptions_free(td);
+    lease_renewal_free(td);
+    once_free(td);
+    claims_free(td);
+    pauses_free(td);
+    clocks_free(td);
+    for (size_t i = 0; tree_at(td, i); i++)
+        name_tree_free(tree_at(td, i));
+    table_free(&td->records);
+    table_free(&td->timers.by_name);
+    table_free(&td->tasks.by_fence);
+    if (td->pulled)
+        delivery_release(td->pulled);
+    free(td->pulled);
+    pool_free(&td->timers.pool);
+    message_release(td->message);
+    arena_free(&td->scratch);
+    buffer_free(&td->link.input);
+    buffer_free(&td->reconnect.bytes);
+    buffer_free(&td->outbox.bytes);
+    free(td->outbox.slots);
+    free(td);
+}

@@ -1,0 +1,205 @@
+#include "client/lib/loop/reconnect.h"
+
+#include <stdio.h>
+
+#include "client/lib/link/link.h"
+#include "client/lib/link/outbox.h"
+#include "client/lib/loop/restore.h"
+#include "client/lib/mirror/held_fires.h"
+#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/mirror/real_time.h"
+#include "client/lib/mirror/tasks.h"
+
+#define BACKOFF_MIN_NS INT64_C(5000000)
+#define BACKOFF_MAX_NS INT64_C(250000000)
+
+static Timerd__Hello make_hello(const timerd *td)
+{
+    Timerd__Hello hello = TIMERD__HELLO__INIT;
+
+    PUT(hello, version, PROTOCOL_VERSION);
+    PUT_BYTES(hello, space, bytes_of(td->space));
+    PUT_BYTES(hello, name, bytes_of(td->name));
+    PUT(hello, answers_probes, true);
+    PUT(hello, finishes_listings, true);
+    PUT_NONZERO(hello, only_looks, td->only_looks);
+    /* A handle that will not come back needs no answers kept for it. */
+    if (td->link.patience_ns > 0)
+        PUT(hello, session, td->reconnect.session);
+    return hello;
+}
+
+static bool greet_again(timerd *td)
+{
+    const struct reconnect *restore = &td->reconnect;
+    Timerd__Hello hello = make_hello(td);
+    Timerd__Resumption resumption = TIMERD__RESUMPTION__INIT;
+
+    PUT(resumption, sent_through, restore->sent_through);
+    PUT(resumption, away_ns, system_boottime_ns() - restore->last_send_ns);
+    PUT_NONZERO(resumption, store_id, td->link.store_id);
+    PUT_NONZERO(resumption, client_id, td->link.client_id);
+    PUT_NONZERO(resumption, tenure, td->link.tenure);
+    PUT_NONZERO(resumption, move_seq, restore->move_seq);
+    PUT_NONZERO(resumption, moved, restore->moved);
+    hello.resumption = &resumption;
+    return outbox_submit_restoring(td, RESTORE_HELLO, 0, REQUEST(HELLO, hello, &hello));
+}
+
+int reconnect_open(timerd *td, const char *path, int64_t patience_ns)
+{
+    struct link *link = &td->link;
+
+    if (path && (!*path || strlen(path) >= sizeof link->path))
+        return *path ? -ENAMETOOLONG : -EINVAL;
+    snprintf(link->path, sizeof link->path, "%s", path ? path : "");
+    link->patience_ns = patience_ns;
+
+    Timerd__Hello hello = make_hello(td);
+    timerd_request greeting = outbox_submit_internal(td, REQUEST(HELLO, hello, &hello));
+    int error = greeting < 0 ? (int)greeting : link_connect(link);
+    bool absent = error == -ENOENT || error == -ECONNREFUSED || error == -EAGAIN;
+
+    if (error < 0 && (!absent || patience_ns <= 0))
+        return error;
+    td->reconnect.last_send_ns = system_boottime_ns();
+    if (absent)
+        link_break(td, TIMERD_UNAVAILABLE, "no daemon is listening");
+    link_send_requests(td);
+    return 0;
+}
+
+static void drop_input(timerd *td)
+{
+    buffer_consume(&td->link.input, buffer_size(&td->link.input));
+    lease_renewal_free(td);
+}
+
+void reconnect_abandon(timerd *td, const char *message)
+{
+    drop_input(td);
+    link_end(td, message);
+}
+
+static void plan_retry(struct link *link, int64_t now)
+{
+    link->backoff_ns = time_min(time_max(2 * link->backoff_ns, BACKOFF_MIN_NS), BACKOFF_MAX_NS);
+    link->retry_ns = time_min(now + link->backoff_ns, link->give_up_ns);
+}
+
+static void reconnect_if_due(timerd *td)
+{
+    struct link *link = &td->link;
+    int64_t now = system_boottime_ns();
+
+    if (now < link->retry_ns)
+        return;
+    if (link_connect(link) == 0) {
+        if (!greet_again(td))
+            link_break(td, TIMERD_UNAVAILABLE, "out of memory");
+    } else if (now >= link->give_up_ns) {
+        link_end(td, link->message);
+    } else {
+        plan_retry(link, now);
+    }
+}
+
+void reconnect_and_send(timerd *td)
+{
+    if (td->link.state == LINK_WAITING && !handle_is_inherited(td))
+        reconnect_if_due(td);
+    if (td->reconnect.in_progress && link_has_socket(td))
+        restore_send_portion(td);
+    link_send_requests(td);
+}
+
+void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
+{
+    const Timerd__Welcome *welcome = answer->welcome;
+    struct link *link = &td->link;
+    struct slot *first_hello = outbox_find(&td->outbox, 1);
+
+    if (answer->status != TIMERD__STATUS__OK || !welcome) {
+        link->for_good |= answer->status == TIMERD__STATUS__OK;
+        link->refused = true;
+        link_break(td, (timerd_status)answer->status, text_of(answer->message));
+        return;
+    }
+    if (first_hello)
+        outbox_mark_answered(&td->outbox, first_hello);
+    link->client_id = welcome->client_id;
+    link->store_id = welcome->store_id;
+    link->tenure = welcome->tenure;
+    link->reported_down = link->reported_refusal = false;
+    if (link->state == LINK_GREETING) {
+        link->state = LINK_UP;
+        if (td->reconnect.in_progress)
+            restore_begin(td);
+    }
+    real_time_on_welcome(td, welcome);
+    delivery->link = (timerd_link){.up = true, .client_id = welcome->client_id, .message = ""};
+    if (!td->closing)
+        DELIVER(delivery, LINK, link, td->on_link, td->data);
+}
+
+void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
+{
+    if (answer->seq == (RESTORE_BIT | (uint64_t)RESTORE_HELLO << RESTORE_KIND_SHIFT)) {
+        reconnect_on_welcome(td, answer, delivery);
+    } else if (!restore_on_answer(td, answer, delivery)) {
+        /* Start over, as if the connection had been cut just before this answer. */
+        drop_input(td);
+        link_break(td, TIMERD_UNAVAILABLE, text_of(answer->message));
+    }
+}
+
+static void wait_to_reconnect(timerd *td)
+{
+    struct link *link = &td->link;
+    int64_t now = system_boottime_ns();
+
+    if (!link->reported_down) {
+        link->give_up_ns = time_add(now, link->patience_ns);
+        link->backoff_ns = 0;
+        td->reconnect.broke_ns = now;
+    }
+    link->state = LINK_WAITING;
+    plan_retry(link, now);
+    drop_input(td);
+    restore_reset(td);
+    tasks_lose_ephemeral(td);
+    /* Durable flags no longer count: see pauses.c. */
+    held_fires_review_group(td, bytes_of("/"));
+}
+
+void reconnect_on_break(timerd *td, struct delivery *delivery)
+{
+    struct link *link = &td->link;
+
+    link->for_good |= link->reported_down && system_boottime_ns() >= link->give_up_ns;
+    if (link->for_good)
+        link->state = LINK_ENDING;
+    else
+        wait_to_reconnect(td);
+    delivery->link = (timerd_link){.for_good = link->for_good,
+                                   .refused = link->refused,
+                                   .status = link->status,
+                                   .message = link->message};
+    if (!td->closing &&
+        (link->for_good || !link->reported_down || (link->refused && !link->reported_refusal)))
+        DELIVER(delivery, LINK, link, td->on_link, td->data);
+    link->reported_down = true;
+    link->reported_refusal |= link->refused;
+}
+
+void reconnect_say_goodbye(timerd *td)
+{
+    Timerd__Ping ping = TIMERD__PING__INIT;
+
+    PUT(ping, goodbye, true);
+    if (td->link.state != LINK_UP || td->link.patience_ns <= 0 || link_has_unsent(td) ||
+        !outbox_submit_restoring(td, RESTORE_GOODBYE, 0, REQUEST(PING, ping, &ping)))
+        return;
+    transport_send(td->link.fd, buffer_data(&td->reconnect.bytes),
+                   buffer_size(&td->reconnect.bytes));
+}

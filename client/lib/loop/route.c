@@ -1,0 +1,187 @@
+#include "client/lib/loop/route.h"
+
+#include "client/lib/link/answers.h"
+#include "client/lib/link/link.h"
+#include "client/lib/loop/reconnect.h"
+#include "client/lib/mirror/following.h"
+#include "client/lib/mirror/held_fires.h"
+#include "client/lib/mirror/listing.h"
+#include "client/lib/mirror/real_time.h"
+#include "client/lib/mirror/subscription.h"
+#include "client/lib/mirror/tasks.h"
+
+static timerd_answer read_answer(const Timerd__Answer *from)
+{
+    return (timerd_answer){
+        .request = (timerd_request)from->seq,
+        .status = answers_read_status(from),
+        .message = text_of(from->message),
+        .id = from->id,
+        .state = from->has_phase ? (timerd_timer_state)from->phase : 0,
+        .created = from->created,
+        .replayed = from->replayed,
+        .frames = from->frames,
+        .in_flight = from->in_flight,
+        .withdrawn = from->withdrawn,
+        .count = from->count,
+        .moved = from->moved,
+        .left = from->left,
+    };
+}
+
+/* Brings the library's own records into line with an answer, and completes its request. */
+static enum handling complete_request(timerd *td, struct slot *slot, const Timerd__Answer *from,
+                                      struct delivery *delivery)
+{
+    struct slot request = *slot;
+    bool is_about_following = slot->op == TIMERD__REQUEST__OP_CLOCK_CREATE ||
+                              slot->op == TIMERD__REQUEST__OP_CLOCK_FOLLOW;
+
+    if (is_about_following && !following_on_answer(td, from, slot->internal))
+        return HANDLE_NO_MEMORY;
+    slot = outbox_find(&td->outbox, from->seq); /* that may have made a request, and moved it */
+    delivery->answer = read_answer(from);
+    if (slot->concerns_held_fires && !held_fires_on_answer(td, slot, &delivery->answer))
+        return HANDLE_NO_MEMORY;
+    if (request.op == TIMERD__REQUEST__OP_SET)
+        timers_on_answer(td, from);
+    else if (request.op == TIMERD__REQUEST__OP_PUSH)
+        tasks_on_answer(td, from);
+    else if (request.op == TIMERD__REQUEST__OP_SERVE || request.op == TIMERD__REQUEST__OP_WATCH)
+        subscription_on_answer(td, request.subscription, from->status == TIMERD__STATUS__OK);
+    outbox_mark_answered(&td->outbox, slot);
+    if (!request.internal)
+        answers_complete(td, request.completion, delivery);
+    return HANDLED;
+}
+
+static enum handling take_page(timerd *td, struct slot *slot, struct message *message,
+                               struct delivery *delivery)
+{
+    const Timerd__Answer *answer = message->reply->answer;
+    struct listing *listing = slot->listing;
+    bool waits =
+        listing && slot->op == TIMERD__REQUEST__OP_LIST && listing_must_wait(td, listing, answer);
+
+    if (waits && !listing_wait(td, listing, answer->seq))
+        return HANDLE_NO_MEMORY;
+    outbox_mark_answered(&td->outbox, slot);
+    if (!listing)
+        real_time_on_measurement(td, answer);
+    if (!listing || waits)
+        return HANDLED;
+    message->listing = listing;
+    return listing_on_page(td, message, delivery);
+}
+
+static enum handling take_answer(timerd *td, struct message *message, struct delivery *delivery)
+{
+    const Timerd__Answer *answer = message->reply->answer;
+    struct slot *slot = outbox_find(&td->outbox, answer->seq);
+
+    if (answer->seq & RESTORE_BIT) {
+        reconnect_on_answer(td, answer, delivery);
+        return HANDLED;
+    }
+    if (!slot) {
+        reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
+        return HANDLED;
+    }
+    if (slot_is_listing(slot))
+        return take_page(td, slot, message, delivery);
+    if (slot->op == TIMERD__REQUEST__OP_HELLO) {
+        if (td->link.state == LINK_ENDING)
+            outbox_mark_answered(&td->outbox, slot);
+        else
+            reconnect_on_welcome(td, answer, delivery);
+        return HANDLED;
+    }
+    return complete_request(td, slot, answer, delivery);
+}
+
+static bool end_one_request(timerd *td, struct delivery *delivery)
+{
+    Timerd__Answer answer = TIMERD__ANSWER__INIT;
+    Timerd__Reply reply = {.answer = &answer};
+
+    answer.seq = td->outbox.first;
+    answer.status = TIMERD__STATUS__UNKNOWN;
+    answer.message = td->link.message;
+    if (td->outbox.first == td->outbox.next)
+        return listing_end_one(td, &answer, delivery);
+    take_answer(td, &(struct message){.reply = &reply}, delivery);
+    return true;
+}
+
+/* The callbacks of all earlier fires have run, so their requests are ahead of this one. */
+static enum handling answer_probe(timerd *td, const Timerd__Probe *probe)
+{
+    Timerd__Ping ping = TIMERD__PING__INIT;
+
+    PUT(ping, probe, probe->id);
+    return outbox_submit_internal(td, REQUEST(PING, ping, &ping)) == -ENOMEM ? HANDLE_NO_MEMORY
+                                                                             : HANDLED;
+}
+
+enum handling route_reply(timerd *td, struct message *message, struct delivery *delivery)
+{
+    const Timerd__Reply *reply = message->reply;
+
+    switch (reply->kind_case) {
+    case TIMERD__REPLY__KIND_ANSWER:
+        return message->listing ? listing_on_page(td, message, delivery)
+                                : take_answer(td, message, delivery);
+    case TIMERD__REPLY__KIND_FIRE:
+        return reply->fire->watched ? watch_on_fire(td, reply->fire, delivery)
+                                    : timers_on_fire(td, reply->fire, delivery);
+    case TIMERD__REPLY__KIND_GONE:
+        return reply->gone->watched ? watch_on_gone(td, reply->gone, delivery)
+                                    : timers_on_gone(td, reply->gone);
+    case TIMERD__REPLY__KIND_TIMER_STATE:
+        return timers_on_state(td, reply->timer_state);
+    case TIMERD__REPLY__KIND_CLOCK_STATE:
+        return clocks_on_state(td, reply->clock_state);
+    case TIMERD__REPLY__KIND_GROUP_STATE:
+        return held_fires_on_group_state(td, reply->group_state);
+    case TIMERD__REPLY__KIND_START:
+        return tasks_on_start(td, reply->start, delivery);
+    case TIMERD__REPLY__KIND_REVOKED:
+        return tasks_on_revoked(td, reply->revoked, delivery);
+    case TIMERD__REPLY__KIND_END:
+        return tasks_on_end(td, reply->end, message->step, delivery);
+    case TIMERD__REPLY__KIND_DRAINED:
+        return watch_on_drained(td, reply->drained, delivery);
+    case TIMERD__REPLY__KIND_OVERRUN:
+        return watch_on_overrun(td, reply->overrun, message->step, delivery);
+    case TIMERD__REPLY__KIND_HAPPENING:
+        return watch_on_happening(td, reply->happening, delivery);
+    case TIMERD__REPLY__KIND_PROBE:
+        return answer_probe(td, reply->probe);
+    case TIMERD__REPLY__KIND_CLOSING:
+        link_break(td, (timerd_status)reply->closing->status, text_of(reply->closing->message));
+        return HANDLED;
+    default:
+        return HANDLED; /* from a newer daemon */
+    }
+}
+
+/* After the link has gone: one of the things that were open. */
+void route_end_one(timerd *td, struct delivery *delivery)
+{
+    if (!end_one_request(td, delivery) && !timers_end_one(td) && !tasks_end_one(td, delivery))
+        td->link.state = LINK_DOWN;
+}
+
+bool route_needs_pull(timerd *td, const Timerd__Reply *reply)
+{
+    switch (reply->kind_case) {
+    case TIMERD__REPLY__KIND_FIRE:
+        return !reply->fire->watched && timers_lack_callback(td, reply->fire);
+    case TIMERD__REPLY__KIND_START:
+        return tasks_lack_start_callback(td, reply->start);
+    case TIMERD__REPLY__KIND_END:
+        return tasks_lack_end_callback(td, reply->end);
+    default:
+        return false;
+    }
+}
