@@ -33,8 +33,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/loop/dispatch.h \
 	client/lib/loop/lifetime.c \
 	client/lib/loop/lifetime.h \
-	client/lib/loop/prefetch.c \
-	client/lib/loop/prefetch.h \
 	client/lib/loop/reconnect.c \
 	client/lib/loop/reconnect.h \
 	client/lib/loop/replies.c \
@@ -43,8 +41,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/loop/restore.h \
 	client/lib/loop/route.c \
 	client/lib/loop/route.h \
-	client/lib/mirror/claims.c \
-	client/lib/mirror/claims.h \
 	client/lib/mirror/clock_restore.c \
 	client/lib/mirror/clock_restore.h \
 	client/lib/mirror/clocks.c \
@@ -57,8 +53,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/lease_renewal.h \
 	client/lib/mirror/listing.c \
 	client/lib/mirror/listing.h \
-	client/lib/mirror/named_list.c \
-	client/lib/mirror/named_list.h \
 	client/lib/mirror/pauses.c \
 	client/lib/mirror/pauses.h \
 	client/lib/mirror/real_time.c \

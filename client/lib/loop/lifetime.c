@@ -5,8 +5,8 @@
 
 #include "client/lib/link/once_key.h"
 #include "client/lib/loop/replies.h"
-#include "client/lib/mirror/claims.h"
 #include "client/lib/mirror/clocks.h"
+#include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"

@@ -1,11 +1,11 @@
 #include "client/lib/loop/replies.h"
 
-#include "client/lib/loop/prefetch.h"
 #include "client/lib/loop/reconnect.h"
 #include "client/lib/loop/route.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/tasks.h"
+#include "proto/codec.h"
 
 enum {
     ANSWER_FIELD_KEY = 1 << 3 | 2 /* the first byte of a Reply that is an Answer */
@@ -44,6 +44,38 @@ static bool answer_follows(const timerd *td, size_t size)
         rest.start += FRAME_HEADER_BYTES + body.size;
     while (frame_peek(&rest, &body) > 0 && (body.size == 0 || body.data[0] != ANSWER_FIELD_KEY));
     return frame_peek(&rest, &body) != 0;
+}
+
+/* Of a Fire or a Gone, which have it in their first field. */
+static bool read_tag(struct bytes reply, uint64_t *tag)
+{
+    struct codec_field field;
+
+    if (!codec_next_field(&reply, &field) ||
+        (field.number != TIMERD__REPLY__KIND_FIRE && field.number != TIMERD__REPLY__KIND_GONE) ||
+        !codec_next_field(&(struct bytes){field.bytes.data, field.bytes.size}, &field))
+        return false;
+    *tag = field.value;
+    return true;
+}
+
+static int prefetch_for_replies(const timerd *td)
+{
+    struct buffer rest = td->link.input;
+    uint32_t hashes[PREFETCH_BATCH];
+    struct bytes reply;
+    size_t tags = 0;
+    int count = 0;
+
+    if (td->records.count < PREFETCH_OBJECTS_MIN)
+        return PREFETCH_BATCH;
+    for (uint64_t tag; count < PREFETCH_BATCH && frame_take(&rest, &reply); count++) {
+        if (read_tag(reply, &tag))
+            hashes[tags++] = hash_id(tag);
+    }
+    if (tags > 1)
+        timers_prefetch(td, hashes, tags);
+    return count;
 }
 
 /* Returns 1 if td->message now has a reply, 0 if none has come, or -ENOMEM. */

@@ -13,7 +13,8 @@
 #ifndef CLIENT_LIB_MIRROR_HELD_FIRES_H
 #define CLIENT_LIB_MIRROR_HELD_FIRES_H
 
-#include "client/lib/mirror/claims.h"
+#include "client/lib/link/outbox.h"
+#include "client/lib/mirror/timers.h"
 
 /* Marks a request that has just been submitted, or failed to be. Returns `request`. */
 timerd_request held_fires_note_request(timerd *td, timerd_request request);
@@ -37,5 +38,13 @@ void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock);
 int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for_pull);
 
 void held_fires_drop(struct timer *timer);
+
+/*
+ * Whether an unanswered request may end or pause the timer: 1, 0 or -ENOMEM. For one with fires
+ * kept back a resume counts too, so that those of a whole group are let go together.
+ */
+int claims_cover(timerd *td, const struct timer *timer);
+
+void claims_free(timerd *td);
 
 #endif

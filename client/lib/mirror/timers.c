@@ -389,3 +389,24 @@ int timerd_frames_left(timerd *td, const char *name, int64_t *left)
 {
     return read_left(td, name, true, left);
 }
+
+void timers_prefetch(const timerd *td, uint32_t *hashes, size_t count)
+{
+    struct table_node *nodes[PREFETCH_BATCH];
+    size_t found = 0;
+
+    table_find_many(&td->records, hashes, nodes, count);
+    for (size_t i = 0; i < count; i++) {
+        if (nodes[i] && nodes[i]->flags == RECORD_TIMER)
+            prefetch_bytes(nodes[found++] = nodes[i], sizeof(struct timer));
+    }
+    for (size_t i = 0; i < found; i++) {
+        const struct timer *timer = (const struct timer *)nodes[i];
+
+        hashes[i] = timer->by_name.hash;
+        prefetch_line(timer->link.next);
+        prefetch_line(timer->link.prev);
+        pool_prefetch_release(timer);
+    }
+    table_find_many(&td->timers.by_name, hashes, nodes, found);
+}

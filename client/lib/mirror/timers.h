@@ -90,4 +90,6 @@ bool timers_end_one(timerd *td);
 /* Makes an event of one end, and frees its timer. Returns false if there is none. */
 bool timers_report_end(timerd *td, struct delivery *delivery);
 
+void timers_prefetch(const timerd *td, uint32_t *hashes, size_t count);
+
 #endif
