@@ -1,7 +1,7 @@
 /* The public calls that make requests about clocks. */
 #include "client/lib/api/arguments.h"
+#include "client/lib/link/outbox.h"
 #include "client/lib/mirror/following.h"
-#include "client/lib/mirror/held_fires.h"
 
 /* The fields of timerd_clock_change_options that a call takes, besides `client`. */
 enum {
@@ -114,10 +114,7 @@ static timerd_request set_paused(timerd *td, const char *name,
     PUT_STRING(pause, name, name);
     PUT_STRING(pause, client, known.client);
     PUT_NONZERO(pause, paused, paused);
-
-    timerd_request request = outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
-
-    return paused ? held_fires_note_request(td, request) : request;
+    return outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
 }
 
 timerd_request timerd_clock_pause(timerd *td, const char *name,
@@ -144,11 +141,7 @@ timerd_request timerd_clock_remove(timerd *td, const char *name,
     PUT_STRING(message, name, name);
     PUT_STRING(message, client, known.client);
     PUT_NONZERO(message, force, known.force);
-
-    timerd_request request =
-        outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
-
-    return known.force ? held_fires_note_request(td, request) : request;
+    return outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
 }
 
 timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,

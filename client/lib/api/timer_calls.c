@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/mirror/held_fires.h"
+#include "client/lib/link/outbox.h"
+#include "client/lib/mirror/timers.h"
 
 static int check_timer_options(timerd *td, const timerd_timer_options *options)
 {
@@ -170,10 +171,7 @@ timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_o
     PUT_NONZERO(cancel, lifetime, (Timerd__Lifetime)known.lifetime);
     PUT_STRING(cancel, clock, known.clock);
     PUT_NONZERO(cancel, dry_run, known.dry_run);
-
-    timerd_request request = outbox_submit(td, REQUEST(CANCEL, cancel, &cancel), false);
-
-    return known.dry_run ? request : held_fires_note_request(td, request);
+    return outbox_submit(td, REQUEST(CANCEL, cancel, &cancel), false);
 }
 
 static int check_lifetime(timerd *td, const char *name, timerd_lifetime lifetime)
@@ -199,7 +197,7 @@ timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_opt
     PUT_STRING(pause, name, name);
     PUT_STRING(pause, client, known.client);
     PUT_NONZERO(pause, ephemeral, known.lifetime == TIMERD_EPHEMERAL);
-    return held_fires_note_request(td, outbox_submit(td, REQUEST(PAUSE, pause, &pause), false));
+    return outbox_submit(td, REQUEST(PAUSE, pause, &pause), false);
 }
 
 timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options)
@@ -216,7 +214,7 @@ timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_op
     PUT_STRING(resume, name, name);
     PUT_STRING(resume, client, known.client);
     PUT_NONZERO(resume, lifetime, (Timerd__Lifetime)known.lifetime);
-    return held_fires_note_request(td, outbox_submit(td, REQUEST(RESUME, resume, &resume), false));
+    return outbox_submit(td, REQUEST(RESUME, resume, &resume), false);
 }
 
 timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options)
@@ -250,5 +248,5 @@ timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_o
     PUT_STRING(fire, name, name);
     PUT_STRING(fire, client, known.client);
     PUT_NONZERO(fire, last, known.last);
-    return held_fires_note_request(td, outbox_submit(td, REQUEST(FIRE, fire, &fire), false));
+    return outbox_submit(td, REQUEST(FIRE, fire, &fire), false);
 }

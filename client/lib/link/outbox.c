@@ -50,6 +50,7 @@ static bool reserve_slot(struct outbox *outbox)
 static timerd_request append(timerd *td, Timerd__Request *request, bool internal)
 {
     struct outbox *outbox = &td->outbox;
+    const struct operation *operation = operation_of(request->op_case);
     uint64_t offset = outbox->consumed + buffer_size(&outbox->bytes);
 
     if (td->link.for_good)
@@ -64,8 +65,14 @@ static timerd_request append(timerd *td, Timerd__Request *request, bool internal
         return FAIL(td, EMSGSIZE, "the request is longer than 1 MiB");
     if (error < 0)
         return FAIL_NO_MEMORY(td);
-    *slot_at(outbox, outbox->next) =
-        (struct slot){.offset = offset, .op = (uint8_t)request->op_case, .internal = internal};
+    *slot_at(outbox, outbox->next) = (struct slot){
+        .offset = offset,
+        .op = (uint8_t)request->op_case,
+        .flags = operation->flags,
+        .internal = internal,
+        /* Only a Set that finds a timer to replace concerns them: see timers_index_newest. */
+        .concerns_held_fires = operation->action != DOES_OTHER && operation->action != DOES_REPLACE,
+    };
     outbox->next++;
     outbox->acknowledged = outbox->first - 1;
     link_update_poller(td);
@@ -79,12 +86,10 @@ timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
 
 static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
 {
-    bool relieves = op == TIMERD__REQUEST__OP_REPORT || op == TIMERD__REQUEST__OP_CANCEL ||
-                    op == TIMERD__REQUEST__OP_TASK_CANCEL || op == TIMERD__REQUEST__OP_QUEUE_CLEAR;
     size_t size = buffer_size(&outbox->bytes);
 
-    return size < outbox->limit ||
-           (relieves && size - outbox->limit < outbox->limit / 2 + FINISHING_BYTES);
+    return size < outbox->limit || ((operation_of(op)->flags & OP_FINISHES_WORK) &&
+                                    size - outbox->limit < outbox->limit / 2 + FINISHING_BYTES);
 }
 
 timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)

@@ -3,6 +3,7 @@
 #define CLIENT_LIB_LINK_OUTBOX_H
 
 #include "client/lib/handle.h"
+#include "proto/operation.h"
 
 /* Who is to be told the answer. */
 struct completion {
@@ -17,6 +18,7 @@ struct slot {
     bool answered;
     bool internal;            /* the library's own: nobody is told its answer */
     bool concerns_held_fires; /* it may end, pause or resume a timer whose fire is on its way */
+    unsigned flags;           /* of its operation: enum operation_flag */
     struct completion completion;
     union {
         struct subscription *subscription;
@@ -92,12 +94,5 @@ enum restore_kind {
  */
 bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
                              Timerd__Request *request);
-
-static inline bool slot_is_listing(const struct slot *slot)
-{
-    return slot->op == TIMERD__REQUEST__OP_LIST || slot->op == TIMERD__REQUEST__OP_GET_STATUS ||
-           slot->op == TIMERD__REQUEST__OP_BACKUP || slot->op == TIMERD__REQUEST__OP_GET_METRICS ||
-           slot->op == TIMERD__REQUEST__OP_LIST_SPACES;
-}
 
 #endif

@@ -286,7 +286,7 @@ static struct completion *find_completion(timerd *td, timerd_request request)
 {
     struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
 
-    if (slot && !slot_is_listing(slot))
+    if (slot && !(slot->flags & OP_LISTS))
         return slot->internal ? NULL : &slot->completion;
     return listing_completion(td, request);
 }

@@ -34,10 +34,8 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
                                       struct delivery *delivery)
 {
     struct slot request = *slot;
-    bool is_about_following = slot->op == TIMERD__REQUEST__OP_CLOCK_CREATE ||
-                              slot->op == TIMERD__REQUEST__OP_CLOCK_FOLLOW;
 
-    if (is_about_following && !following_on_answer(td, from, slot->internal))
+    if ((slot->flags & OP_FOLLOWS_CLOCK) && !following_on_answer(td, from, slot->internal))
         return HANDLE_NO_MEMORY;
     slot = outbox_find(&td->outbox, from->seq); /* that may have made a request, and moved it */
     delivery->answer = read_answer(from);
@@ -47,7 +45,7 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
         timers_on_answer(td, from);
     else if (request.op == TIMERD__REQUEST__OP_PUSH)
         tasks_on_answer(td, from);
-    else if (request.op == TIMERD__REQUEST__OP_SERVE || request.op == TIMERD__REQUEST__OP_WATCH)
+    else if (request.flags & OP_SUBSCRIBES)
         subscription_on_answer(td, request.subscription, from->status == TIMERD__STATUS__OK);
     outbox_mark_answered(&td->outbox, slot);
     if (!request.internal)
@@ -87,7 +85,7 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
         reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
         return HANDLED;
     }
-    if (slot_is_listing(slot))
+    if (slot->flags & OP_LISTS)
         return take_page(td, slot, message, delivery);
     if (slot->op == TIMERD__REQUEST__OP_HELLO) {
         if (td->link.state == LINK_ENDING)

@@ -58,18 +58,16 @@ static bool conclude_stop(timerd *td, struct mirrored_clock *clock)
     return outbox_submit_internal(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow)) != -ENOMEM;
 }
 
-/* The durable clock that the request is about, or NULL. */
+/* The durable clock that a ClockCreate or a ClockFollow is about, or NULL. */
 static struct mirrored_clock *subject_of(timerd *td, const Timerd__Request *request)
 {
-    const Timerd__ClockFollow *follow = request->clock_follow;
     bool creates = request->op_case == TIMERD__REQUEST__OP_CLOCK_CREATE;
 
     if (creates && (request->clock_create->ephemeral || !request->clock_create->follow))
         return NULL;
-    if (!creates && follow->has_id)
-        return clocks_find(td, follow->id);
-    return name_tree_find(&td->clocks.durable, creates ? GET_BYTES(*request->clock_create, name)
-                                                       : GET_BYTES(*follow, name));
+    if (!creates && request->clock_follow->has_id)
+        return clocks_find(td, request->clock_follow->id);
+    return name_tree_find(&td->clocks.durable, operation_target(request).name);
 }
 
 bool following_on_answer(timerd *td, const Timerd__Answer *answer, bool internal)

@@ -17,17 +17,8 @@ struct named_member {
     struct named_list *list;
 };
 
-enum action {
-    ACTION_NONE,
-    ACTION_CANCEL,
-    ACTION_REPLACE,
-    ACTION_PAUSE,
-    ACTION_RESUME,
-    ACTION_FIRE,
-};
-
 struct effect {
-    enum action action;
+    enum operation_action action;
     uint64_t seq;
     bool on_clock;      /* `name` is a clock's, and it means all that is on and below it */
     struct bytes name;  /* otherwise a timer's or a group's */
@@ -108,54 +99,42 @@ static bool reaches_own(const timerd *td, struct bytes client)
            bytes_equal(client, bytes_of(td->name)) || bytes_equal(client, bytes_of(id));
 }
 
-#define AIM(effect, message, what)                                                                 \
-    ((effect).name = GET_BYTES(*(message), name),                                                  \
-     (effect).action = reaches_own(td, GET_BYTES(*(message), client)) ? (what) : ACTION_NONE)
-
-#define IS_FOR_DURABLE(message)                                                                    \
-    ((message)->has_lifetime && (message)->lifetime == TIMERD__LIFETIME__DURABLE)
 #define LEAST_PRIORITY(message) ((message)->has_min_priority ? (message)->min_priority : INT32_MIN)
 
+/* The effect borrows from the request. */
 static struct effect effect_of(const timerd *td, const Timerd__Request *request)
 {
-    struct effect effect = {.seq = request->seq, .min_priority = INT32_MIN};
+    const struct operation *operation = operation_of(request->op_case);
+    struct target target = operation_target(request);
+    struct effect effect = {
+        .action = operation->action,
+        .seq = request->seq,
+        .on_clock = operation->subject == ABOUT_CLOCK,
+        .name = target.name,
+        .min_priority = INT32_MIN,
+    };
+    /* Our timers are all ephemeral, but the durable pause of a group covers them too. */
+    bool applies = reaches_own(td, target.client) &&
+                   (target.lifetime != LIFETIME_DURABLE ||
+                    (effect.action == DOES_RESUME && name_is_group(target.name)));
 
-    switch (request->op_case) {
-    case TIMERD__REQUEST__OP_SET:
-        effect.action = ACTION_REPLACE;
-        effect.name = GET_BYTES(*request->set, name);
+    /* The options that narrow an action. */
+    if (request->op_case == TIMERD__REQUEST__OP_SET) {
         effect.if_id = request->set->if_id;
-        break;
-    case TIMERD__REQUEST__OP_CANCEL:
-        AIM(effect, request->cancel, IS_FOR_DURABLE(request->cancel) ? ACTION_NONE : ACTION_CANCEL);
+    } else if (request->op_case == TIMERD__REQUEST__OP_CANCEL) {
         effect.clock = GET_BYTES(*request->cancel, clock);
         effect.if_id = request->cancel->if_id;
         effect.min_priority = LEAST_PRIORITY(request->cancel);
-        break;
-    case TIMERD__REQUEST__OP_PAUSE:
-        AIM(effect, request->pause, ACTION_PAUSE);
+        applies = applies && !request->cancel->dry_run;
+    } else if (request->op_case == TIMERD__REQUEST__OP_PAUSE) {
         effect.min_priority = LEAST_PRIORITY(request->pause);
-        break;
-    case TIMERD__REQUEST__OP_RESUME:
-        AIM(effect, request->resume, ACTION_RESUME);
-        /* A group's durable flag covers ephemeral timers too, but a durable timer is not ours. */
-        if (IS_FOR_DURABLE(request->resume) && !name_is_group(effect.name))
-            effect.action = ACTION_NONE;
-        break;
-    case TIMERD__REQUEST__OP_FIRE:
-        AIM(effect, request->fire, ACTION_FIRE);
-        break;
-    case TIMERD__REQUEST__OP_CLOCK_PAUSE:
-    case TIMERD__REQUEST__OP_CLOCK_REMOVE:
-        effect.on_clock = true;
-        if (request->op_case == TIMERD__REQUEST__OP_CLOCK_PAUSE)
-            AIM(effect, request->clock_pause, ACTION_PAUSE);
-        else
-            AIM(effect, request->clock_remove, ACTION_CANCEL);
-        break;
-    default:
-        break;
+    } else if (request->op_case == TIMERD__REQUEST__OP_CLOCK_PAUSE) {
+        applies = applies && request->clock_pause->paused;
+    } else if (request->op_case == TIMERD__REQUEST__OP_CLOCK_REMOVE) {
+        applies = applies && request->clock_remove->force;
     }
+    if (!applies)
+        effect.action = DOES_OTHER;
     return effect;
 }
 
@@ -163,7 +142,7 @@ static bool effect_covers(const struct effect *effect, const struct timer *timer
 {
     const struct mirrored_clock *clock = timer->clock;
 
-    if (effect->action == ACTION_NONE || timer->record.tag >= effect->seq ||
+    if (effect->action == DOES_OTHER || timer->record.tag >= effect->seq ||
         timer->priority < effect->min_priority || (effect->if_id && effect->if_id != timer->id))
         return false;
     if (!effect->on_clock)
@@ -181,7 +160,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
 
     struct effect effect = effect_of(td, request);
 
-    if (effect.action == ACTION_NONE || effect.action == ACTION_FIRE)
+    if (effect.action == DOES_OTHER || effect.action == DOES_FIRE)
         return true;
 
     struct claim *claim = malloc(sizeof *claim + effect.name.size + effect.clock.size);
@@ -218,7 +197,7 @@ static bool index_new_requests(timerd *td)
 static bool any_covers(struct named_list *claims, const struct timer *timer)
 {
     list_for_each(claim, &claims->members, struct claim, member.link) {
-        if ((claim->effect.action != ACTION_RESUME || timer->held_fire_list) &&
+        if ((claim->effect.action != DOES_RESUME || timer->held_fire_list) &&
             effect_covers(&claim->effect, timer))
             return true;
     }
@@ -265,13 +244,6 @@ void claims_free(timerd *td)
         if (slot && slot->concerns_held_fires)
             claims_remove(slot);
     }
-}
-
-timerd_request held_fires_note_request(timerd *td, timerd_request request)
-{
-    if (request > 0)
-        outbox_find(&td->outbox, (uint64_t)request)->concerns_held_fires = true;
-    return request;
 }
 
 void held_fires_drop(struct timer *timer)
@@ -482,26 +454,26 @@ static void act_for_daemon(timerd *td, struct timer *timer, const struct effect 
     bool single = !effect->on_clock && !name_is_group(effect->name);
 
     /* A fire that the daemon made was that of a later timer of this name. */
-    if (answer->replayed || (effect->action == ACTION_FIRE && answer->status == TIMERD_OK))
+    if (answer->replayed || (effect->action == DOES_FIRE && answer->status == TIMERD_OK))
         return;
-    if (answer->status == TIMERD_NOT_FOUND && single && effect->action != ACTION_REPLACE) {
+    if (answer->status == TIMERD_NOT_FOUND && single && effect->action != DOES_REPLACE) {
         answer->status = TIMERD_OK;
         answer->message = "";
     }
     /* Whatever became of its durable part, the daemon has done the rest again. */
     if (answer->status != TIMERD_OK && answer->status != TIMERD_UNKNOWN)
         return;
-    if (effect->action == ACTION_REPLACE) {
+    if (effect->action == DOES_REPLACE) {
         timers_end(td, timer, TIMERD_END_REPLACED, true);
-    } else if (effect->action == ACTION_CANCEL && effect->on_clock) {
+    } else if (effect->action == DOES_CANCEL && effect->on_clock) {
         timers_end(td, timer, TIMERD_END_CLOCK_REMOVED, false);
-    } else if (effect->action == ACTION_CANCEL) {
+    } else if (effect->action == DOES_CANCEL) {
         timers_end(td, timer, TIMERD_END_CANCELLED, true);
         answer->count += !single;
-    } else if (effect->action == ACTION_FIRE) {
+    } else if (effect->action == DOES_FIRE) {
         force_newest(timer->held_fire_list);
     } else if (single) {
-        timer->paused = effect->action == ACTION_PAUSE;
+        timer->paused = effect->action == DOES_PAUSE;
     }
 }
 
@@ -541,9 +513,9 @@ bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
 
         struct effect effect = effect_of(td, request);
 
-        if (changes_pause && effect.action != ACTION_NONE && !pauses_apply(td, request))
+        if (changes_pause && effect.action != DOES_OTHER && !pauses_apply(td, request))
             return false;
-        if (effect.action != ACTION_NONE)
+        if (effect.action != DOES_OTHER)
             apply_to_timers(td, &effect, answer);
     }
     claims_remove(slot);

@@ -16,9 +16,6 @@
 #include "client/lib/link/outbox.h"
 #include "client/lib/mirror/timers.h"
 
-/* Marks a request that has just been submitted, or failed to be. Returns `request`. */
-timerd_request held_fires_note_request(timerd *td, timerd_request request);
-
 /* Returns 1 if it has kept a copy of the fire, 0 if that is to be delivered, or -ENOMEM. */
 int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
 

@@ -80,10 +80,11 @@ void timers_index_newest(timerd *td)
     table_find_many(&timers->by_name, hashes, nodes, count);
     for (size_t i = 0; i < count; i++) {
         struct timer *timer = timers->unindexed[i];
+        struct slot *unanswered =
+            timer->replaces ? outbox_find(&td->outbox, timer->record.tag) : NULL;
 
-        if (timer->replaces && outbox_find(&td->outbox, timer->record.tag) &&
-            first_named(table_find(&timers->by_name, hashes[i]), timer_name(timer)))
-            held_fires_note_request(td, (timerd_request)timer->record.tag);
+        if (unanswered && first_named(table_find(&timers->by_name, hashes[i]), timer_name(timer)))
+            unanswered->concerns_held_fires = true;
         table_insert(&timers->by_name, &timer->by_name, hashes[i]);
     }
     timers->unindexed_count = 0;
