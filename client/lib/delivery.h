@@ -49,11 +49,14 @@ struct delivery {
     char name[NAME_SIZE];
 };
 
-/* Makes the delivery an event of TIMERD_EVENT_<TYPE>, whose contents are in its `member`. */
+/* Makes the delivery an event of type TIMERD_EVENT_<TYPE>, whose `as.member` is `value`. */
+#define DELIVER_VALUE(delivery, TYPE, member, value, function, user_data)                          \
+    ((delivery)->event.type = TIMERD_EVENT_##TYPE, (delivery)->event.as.member = (value),          \
+     (delivery)->event.data = (user_data), (delivery)->callback = (void (*)(void))(function))
+
+/* The usual case: the event points to the delivery's own `member`, which the caller fills in. */
 #define DELIVER(delivery, TYPE, member, function, user_data)                                       \
-    ((delivery)->event.type = TIMERD_EVENT_##TYPE,                                                 \
-     (delivery)->event.as.member = &(delivery)->member, (delivery)->event.data = (user_data),      \
-     (delivery)->callback = (void (*)(void))(function))
+    DELIVER_VALUE(delivery, TYPE, member, &(delivery)->member, function, user_data)
 
 /* What a handler of a reply has done with it. */
 enum handling {

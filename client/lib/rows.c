@@ -319,3 +319,22 @@ bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t inde
         return true;
     }
 }
+
+timerd_answer read_answer(const Timerd__Answer *from)
+{
+    return (timerd_answer){
+        .request = (timerd_request)from->seq,
+        .status = read_status(from),
+        .message = text_of(from->message),
+        .id = from->id,
+        .state = from->has_phase ? (timerd_timer_state)from->phase : 0,
+        .created = from->created,
+        .replayed = from->replayed,
+        .frames = from->frames,
+        .in_flight = from->in_flight,
+        .withdrawn = from->withdrawn,
+        .count = from->count,
+        .moved = from->moved,
+        .left = from->left,
+    };
+}

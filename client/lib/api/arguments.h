@@ -33,4 +33,8 @@ static inline int64_t value_of(int64_t option)
 #define PUT_REASON(message, text, buffer)                                                          \
     PUT_BYTES(message, reason, name_clean_reason(bytes_of(text), buffer))
 
+/* Sets the fields that say which timer, group or clock a request means, and whose. */
+#define PUT_TARGET(message, its_name, its_client)                                                  \
+    (PUT_STRING(message, name, its_name), PUT_STRING(message, client, its_client))
+
 #endif

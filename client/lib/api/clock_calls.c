@@ -97,8 +97,7 @@ timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
     if (error < 0 || (error = read_scale(td, scale, &message.scale)) < 0)
         return outbox_reject(td, error);
     message.has_scale = true;
-    PUT_STRING(message, name, name);
-    PUT_STRING(message, client, known.client);
+    PUT_TARGET(message, name, known.client);
     return outbox_submit(td, REQUEST(CLOCK_SCALE, clock_scale, &message), false);
 }
 
@@ -111,8 +110,7 @@ static timerd_request set_paused(timerd *td, const char *name,
 
     if (error < 0)
         return outbox_reject(td, error);
-    PUT_STRING(pause, name, name);
-    PUT_STRING(pause, client, known.client);
+    PUT_TARGET(pause, name, known.client);
     PUT_NONZERO(pause, paused, paused);
     return outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
 }
@@ -138,8 +136,7 @@ timerd_request timerd_clock_remove(timerd *td, const char *name,
 
     if (error < 0)
         return outbox_reject(td, error);
-    PUT_STRING(message, name, name);
-    PUT_STRING(message, client, known.client);
+    PUT_TARGET(message, name, known.client);
     PUT_NONZERO(message, force, known.force);
     return outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
 }
@@ -153,8 +150,7 @@ timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
 
     if (error < 0)
         return outbox_reject(td, error);
-    PUT_STRING(tick, name, name);
-    PUT_STRING(tick, client, known.client);
+    PUT_TARGET(tick, name, known.client);
     PUT(tick, dt_ns, dt);
     PUT_NONZERO(tick, frames, known.frames);
     return outbox_submit(td, REQUEST(CLOCK_TICK, clock_tick, &tick), false);
@@ -171,8 +167,7 @@ timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
         error = FAIL(td, EINVAL, "an advance jumps or steps, not both");
     if (error < 0)
         return outbox_reject(td, error);
-    PUT_STRING(advance, name, name);
-    PUT_STRING(advance, client, known.client);
+    PUT_TARGET(advance, name, known.client);
     PUT(advance, by_ns, by);
     if (known.jump)
         PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__JUMP);

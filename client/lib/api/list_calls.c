@@ -25,8 +25,7 @@ static timerd_request list(timerd *td, Timerd__List__Subject subject, const char
     if (error < 0 || (name && (error = check_path_argument(td, "the name", name)) < 0))
         return outbox_reject(td, error);
     PUT(message, subject, subject);
-    PUT_STRING(message, name, name);
-    PUT_STRING(message, client, known.client);
+    PUT_TARGET(message, name, known.client);
     PUT_STRING(message, clock, known.clock);
     PUT_STRING(message, queue, known.queue);
     PUT_NONZERO(message, phase, (Timerd__TimerPhase)known.state);

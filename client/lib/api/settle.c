@@ -12,8 +12,7 @@ static int step(timerd *td, const char *clock, timerd_ns by, const timerd_settle
 {
     Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
 
-    PUT_STRING(advance, name, clock);
-    PUT_STRING(advance, client, options->client);
+    PUT_TARGET(advance, clock, options->client);
     PUT(advance, by_ns, by);
     PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__SETTLE);
     return timerd_wait(td,

@@ -164,8 +164,7 @@ timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_o
         (error = read_min_priority(td, known.min_priority, &cancel.has_min_priority,
                                    &cancel.min_priority)) < 0)
         return outbox_reject(td, error);
-    PUT_STRING(cancel, name, name);
-    PUT_STRING(cancel, client, known.client);
+    PUT_TARGET(cancel, name, known.client);
     PUT_NONZERO(cancel, if_id, known.if_id);
     PUT_NONZERO(cancel, keep_fired, known.keep_fired);
     PUT_NONZERO(cancel, lifetime, (Timerd__Lifetime)known.lifetime);
@@ -194,8 +193,7 @@ timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_opt
         (error = read_min_priority(td, known.min_priority, &pause.has_min_priority,
                                    &pause.min_priority)) < 0)
         return outbox_reject(td, error);
-    PUT_STRING(pause, name, name);
-    PUT_STRING(pause, client, known.client);
+    PUT_TARGET(pause, name, known.client);
     PUT_NONZERO(pause, ephemeral, known.lifetime == TIMERD_EPHEMERAL);
     return outbox_submit(td, REQUEST(PAUSE, pause, &pause), false);
 }
@@ -211,8 +209,7 @@ timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_op
     if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
         (error = read_lifetime(td, name, known.client, &known.lifetime)) < 0)
         return outbox_reject(td, error);
-    PUT_STRING(resume, name, name);
-    PUT_STRING(resume, client, known.client);
+    PUT_TARGET(resume, name, known.client);
     PUT_NONZERO(resume, lifetime, (Timerd__Lifetime)known.lifetime);
     return outbox_submit(td, REQUEST(RESUME, resume, &resume), false);
 }
@@ -228,8 +225,7 @@ timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_opt
         error = FAIL(td, EINVAL, "a shift needs exactly one amount");
     if (error < 0 || (error = check_name_argument(td, "the timer's name", name)) < 0)
         return outbox_reject(td, error);
-    PUT_STRING(shift, name, name);
-    PUT_STRING(shift, client, known.client);
+    PUT_TARGET(shift, name, known.client);
     PUT_NONZERO(shift, if_id, known.if_id);
     PUT_OPTION(shift, by, known.by ? known.by : known.by_frames);
     PUT_OPTION(shift, at_least, known.at_least ? known.at_least : known.at_least_frames);
@@ -245,8 +241,7 @@ timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_o
 
     if (error < 0 || (error = check_name_argument(td, "the timer's name", name)) < 0)
         return outbox_reject(td, error);
-    PUT_STRING(fire, name, name);
-    PUT_STRING(fire, client, known.client);
+    PUT_TARGET(fire, name, known.client);
     PUT_NONZERO(fire, last, known.last);
     return outbox_submit(td, REQUEST(FIRE, fire, &fire), false);
 }

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "client/lib/rows.h"
+
 const char *timerd_status_name(timerd_status status)
 {
     static const char names[][12] = {"ok",          "not_found",   "conflict", "too_late",
@@ -66,7 +68,7 @@ void answers_report_failure(timerd *td, timerd_status status, struct delivery *d
 void answers_report_unrestored(timerd *td, const char *what, struct bytes name,
                                const Timerd__Answer *refusal, struct delivery *delivery)
 {
-    answers_report_failure(td, answers_read_status(refusal), delivery,
+    answers_report_failure(td, read_status(refusal), delivery,
                            "%s%.*s was refused after reconnecting: %s", what, (int)name.size,
                            name.data, text_of(refusal->message));
 }

@@ -14,12 +14,6 @@ struct waiter {
     char message[TEXT_SIZE];
 };
 
-/* The blocking calls return a status, so it must not look like a negative errno value. */
-static inline timerd_status answers_read_status(const Timerd__Answer *answer)
-{
-    return (int)answer->status < 0 ? TIMERD_UNKNOWN : (timerd_status)answer->status;
-}
-
 /* Makes an event of delivery->answer. */
 void answers_complete(timerd *td, struct completion completion, struct delivery *delivery);
 

@@ -167,7 +167,7 @@ bool restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery
     if (kind == RESTORE_DURABLE_CLOCK && td->reconnect.open_follows > 0)
         td->reconnect.open_follows--;
     if (kind == RESTORE_TIMER)
-        timers_on_restored(td, number, answer);
+        timers_on_state(td, number, answer->timer);
     else if (answer->status == TIMERD__STATUS__UNAVAILABLE) /* the daemon is out of memory */
         return false;
     else if ((kind == RESTORE_DURABLE_CLOCK || kind == RESTORE_OWN_CLOCK) && refused)

@@ -9,25 +9,7 @@
 #include "client/lib/mirror/real_time.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
-
-static timerd_answer read_answer(const Timerd__Answer *from)
-{
-    return (timerd_answer){
-        .request = (timerd_request)from->seq,
-        .status = answers_read_status(from),
-        .message = text_of(from->message),
-        .id = from->id,
-        .state = from->has_phase ? (timerd_timer_state)from->phase : 0,
-        .created = from->created,
-        .replayed = from->replayed,
-        .frames = from->frames,
-        .in_flight = from->in_flight,
-        .withdrawn = from->withdrawn,
-        .count = from->count,
-        .moved = from->moved,
-        .left = from->left,
-    };
-}
+#include "client/lib/rows.h"
 
 /* Brings the library's own records into line with an answer, and completes its request. */
 static enum handling complete_request(timerd *td, struct slot *slot, const Timerd__Answer *from,
@@ -45,31 +27,14 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
         timers_on_answer(td, from);
     else if (request.op == TIMERD__REQUEST__OP_PUSH)
         tasks_on_answer(td, from);
+    else if (request.flags & OP_LISTS)
+        real_time_on_measurement(td, from);
     else if (request.flags & OP_SUBSCRIBES)
         subscription_on_answer(td, request.subscription, from->status == TIMERD__STATUS__OK);
     outbox_mark_answered(&td->outbox, slot);
     if (!request.internal)
         answers_complete(td, request.completion, delivery);
     return HANDLED;
-}
-
-static enum handling take_page(timerd *td, struct slot *slot, struct message *message,
-                               struct delivery *delivery)
-{
-    const Timerd__Answer *answer = message->reply->answer;
-    struct listing *listing = slot->listing;
-    bool waits =
-        listing && slot->op == TIMERD__REQUEST__OP_LIST && listing_must_wait(td, listing, answer);
-
-    if (waits && !listing_wait(td, listing, answer->seq))
-        return HANDLE_NO_MEMORY;
-    outbox_mark_answered(&td->outbox, slot);
-    if (!listing)
-        real_time_on_measurement(td, answer);
-    if (!listing || waits)
-        return HANDLED;
-    message->listing = listing;
-    return listing_on_page(td, message, delivery);
 }
 
 static enum handling take_answer(timerd *td, struct message *message, struct delivery *delivery)
@@ -85,8 +50,8 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
         reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
         return HANDLED;
     }
-    if (slot->flags & OP_LISTS)
-        return take_page(td, slot, message, delivery);
+    if ((slot->flags & OP_LISTS) && slot->listing)
+        return listing_on_answer(td, slot, message, delivery);
     if (slot->op == TIMERD__REQUEST__OP_HELLO) {
         if (td->link.state == LINK_ENDING)
             outbox_mark_answered(&td->outbox, slot);
@@ -130,13 +95,14 @@ enum handling route_reply(timerd *td, struct message *message, struct delivery *
         return message->listing ? listing_on_page(td, message, delivery)
                                 : take_answer(td, message, delivery);
     case TIMERD__REPLY__KIND_FIRE:
-        return reply->fire->watched ? watch_on_fire(td, reply->fire, delivery)
+        return reply->fire->watched ? watch_on_event(td, reply->fire->tag, reply, delivery)
                                     : timers_on_fire(td, reply->fire, delivery);
     case TIMERD__REPLY__KIND_GONE:
-        return reply->gone->watched ? watch_on_gone(td, reply->gone, delivery)
+        return reply->gone->watched ? watch_on_event(td, reply->gone->tag, reply, delivery)
                                     : timers_on_gone(td, reply->gone);
     case TIMERD__REPLY__KIND_TIMER_STATE:
-        return timers_on_state(td, reply->timer_state);
+        timers_on_state(td, reply->timer_state->tag, reply->timer_state);
+        return HANDLED;
     case TIMERD__REPLY__KIND_CLOCK_STATE:
         return clocks_on_state(td, reply->clock_state);
     case TIMERD__REPLY__KIND_GROUP_STATE:
@@ -148,11 +114,11 @@ enum handling route_reply(timerd *td, struct message *message, struct delivery *
     case TIMERD__REPLY__KIND_END:
         return tasks_on_end(td, reply->end, message->step, delivery);
     case TIMERD__REPLY__KIND_DRAINED:
-        return watch_on_drained(td, reply->drained, delivery);
+        return watch_on_event(td, reply->drained->tag, reply, delivery);
     case TIMERD__REPLY__KIND_OVERRUN:
         return watch_on_overrun(td, reply->overrun, message->step, delivery);
     case TIMERD__REPLY__KIND_HAPPENING:
-        return watch_on_happening(td, reply->happening, delivery);
+        return watch_on_event(td, reply->happening->tag, reply, delivery);
     case TIMERD__REPLY__KIND_PROBE:
         return answer_probe(td, reply->probe);
     case TIMERD__REPLY__KIND_CLOSING:

@@ -247,14 +247,9 @@ bool mirrored_clock_is_stopped(const struct mirrored_clock *clock)
     return clock && clock->tree;
 }
 
-bool mirrored_clock_is_named(const struct mirrored_clock *clock, struct bytes name)
-{
-    return clock && bytes_equal(mirrored_clock_name(clock), name);
-}
-
 bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name)
 {
-    while (clock && !mirrored_clock_is_named(clock, name))
+    while (clock && !bytes_equal(mirrored_clock_name(clock), name))
         clock = clock->parent;
     return clock != NULL;
 }

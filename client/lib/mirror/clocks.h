@@ -99,7 +99,6 @@ int64_t mirrored_clock_ticks(const struct mirrored_clock *clock);
 int64_t mirrored_clock_frame(const struct mirrored_clock *clock);
 
 bool mirrored_clock_is_stopped(const struct mirrored_clock *clock);
-bool mirrored_clock_is_named(const struct mirrored_clock *clock, struct bytes name);
 
 /* Whether the clock, which may be NULL, or one above it has this name. */
 bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name);

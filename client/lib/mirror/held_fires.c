@@ -15,6 +15,7 @@ struct named_list {
 struct named_member {
     struct list link;
     struct named_list *list;
+    struct timer *timer; /* that has held fires; NULL in a claim */
 };
 
 struct effect {
@@ -33,27 +34,21 @@ struct claim {
     char names[];
 };
 
-struct held_fire_key {
-    struct named_member member;
-    struct held_fire_list *list;
-};
-
 /*
  * The fires that one timer has kept back. A hold is listed under the timer's name, and under the
  * name of each clock from the timer's up. So a change looks only at the holds that it concerns.
  */
 struct held_fire_list {
-    struct timer *timer;
     struct list fires;
     size_t forced; /* of its fires: no pause keeps those back, or what is ahead of them */
     size_t key_count;
-    struct held_fire_key keys[];
+    struct named_member keys[];
 };
 
 struct held_fire {
     struct list link;
     struct list review; /* in the released, or in no list */
-    struct held_fire_list *list;
+    struct timer *timer;
     uint64_t arrival;
     timerd_fire fire;
     bool forced;
@@ -61,7 +56,7 @@ struct held_fire {
 };
 
 static bool named_list_append(struct name_tree *tree, struct bytes name,
-                              struct named_member *member)
+                              struct named_member *member, struct timer *timer)
 {
     struct named_list *list = name_tree_find(tree, name);
 
@@ -72,7 +67,7 @@ static bool named_list_append(struct name_tree *tree, struct bytes name,
         list->tree = tree;
         list_init(&list->members);
     }
-    member->list = list;
+    *member = (struct named_member){.list = list, .timer = timer};
     list_append(&list->members, &member->link);
     return true;
 }
@@ -147,7 +142,8 @@ static bool effect_covers(const struct effect *effect, const struct timer *timer
         return false;
     if (!effect->on_clock)
         return name_covers(effect->name, timer_name(timer)) &&
-               (!effect->clock.data || mirrored_clock_is_named(clock, effect->clock));
+               (!effect->clock.data ||
+                (clock && bytes_equal(mirrored_clock_name(clock), effect->clock)));
     return mirrored_clock_is_within(clock, effect->name);
 }
 
@@ -166,7 +162,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
     struct claim *claim = malloc(sizeof *claim + effect.name.size + effect.clock.size);
     struct name_tree *tree = effect.on_clock ? &td->claims.on_clocks : &td->claims.on_timers;
 
-    if (!claim || !named_list_append(tree, effect.name, &claim->member)) {
+    if (!claim || !named_list_append(tree, effect.name, &claim->member, NULL)) {
         free(claim);
         return false;
     }
@@ -255,7 +251,7 @@ void held_fires_drop(struct timer *timer)
         free(held);
     }
     for (size_t i = 0; i < timer->held_fire_list->key_count; i++)
-        named_list_remove(&timer->held_fire_list->keys[i].member);
+        named_list_remove(&timer->held_fire_list->keys[i]);
     free(timer->held_fire_list);
     timer->held_fire_list = NULL;
 }
@@ -275,8 +271,8 @@ static void review_each(timerd *td, struct name_tree *tree, struct bytes path)
 
     name_walk_start(&walk, tree, path);
     for (struct named_list *named; (named = name_walk_next(&walk));) {
-        list_for_each(key, &named->members, struct held_fire_key, member.link)
-            held_fires_review(td, key->list->timer);
+        list_for_each(key, &named->members, struct named_member, link)
+            held_fires_review(td, key->timer);
     }
 }
 
@@ -290,15 +286,13 @@ void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock)
     review_each(td, &td->held_fires.by_clock, mirrored_clock_name(clock));
 }
 
-static bool add_key(struct held_fire_list *list, struct name_tree *tree, struct bytes name)
+static bool add_key(struct timer *timer, struct name_tree *tree, struct bytes name)
 {
-    struct held_fire_key *key = &list->keys[list->key_count];
+    struct held_fire_list *list = timer->held_fire_list;
+    bool added = named_list_append(tree, name, &list->keys[list->key_count], timer);
 
-    if (!named_list_append(tree, name, &key->member))
-        return false;
-    key->list = list;
-    list->key_count++;
-    return true;
+    list->key_count += added;
+    return added;
 }
 
 static bool add_list(timerd *td, struct timer *timer)
@@ -308,11 +302,11 @@ static bool add_list(timerd *td, struct timer *timer)
 
     if (!list)
         return false;
-    *list = (struct held_fire_list){.timer = timer};
+    *list = (struct held_fire_list){0};
     list_init(&list->fires);
     timer->held_fire_list = list;
 
-    bool added = add_key(list, &td->held_fires.by_timer, timer_name(timer));
+    bool added = add_key(timer, &td->held_fires.by_timer, timer_name(timer));
 
     for (const struct mirrored_clock *clock = timer->clock; clock && added; clock = clock->parent) {
         struct bytes name = mirrored_clock_name(clock);
@@ -320,7 +314,7 @@ static bool add_list(timerd *td, struct timer *timer)
         /* An ephemeral clock may have the name of a durable one above it. Once in a list will do.
          */
         if (!mirrored_clock_is_within(clock->parent, name))
-            added = add_key(list, &td->held_fires.by_clock, name);
+            added = add_key(timer, &td->held_fires.by_clock, name);
     }
     if (!added)
         held_fires_drop(timer);
@@ -340,10 +334,8 @@ int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bo
         free(held);
         return -ENOMEM;
     }
-    *held = (struct held_fire){.list = timer->held_fire_list,
-                               .arrival = td->held_fires.arrivals++,
-                               .fire = *fire,
-                               .forced = forced};
+    *held = (struct held_fire){
+        .timer = timer, .arrival = td->held_fires.arrivals++, .fire = *fire, .forced = forced};
     list_init(&held->review);
     held->fire.payload = memcpy(held->payload, fire->payload, fire->payload_size + 1);
     list_append(&timer->held_fire_list->fires, &held->link);
@@ -362,9 +354,9 @@ static bool is_paused(const timerd *td, const struct timer *timer)
     return timer->paused || pauses_cover(td, timer_name(timer), timer->priority);
 }
 
-static void deliver_oldest(timerd *td, struct held_fire_list *list, struct delivery *delivery)
+static void deliver_oldest(timerd *td, struct timer *timer, struct delivery *delivery)
 {
-    struct timer *timer = list->timer;
+    struct held_fire_list *list = timer->held_fire_list;
     struct held_fire *held = list_first(&list->fires, struct held_fire, link);
 
     list_remove(&held->link);
@@ -420,22 +412,23 @@ int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for
     if (!held)
         return 0;
 
-    struct held_fire_list *list = held->list;
+    struct timer *timer = held->timer;
+    struct held_fire_list *list = timer->held_fire_list;
     /* A fire waits behind an older one that stayed. */
-    int kept = td->closing || list->fires.next != &held->link ? 1 : claims_cover(td, list->timer);
+    int kept = td->closing || list->fires.next != &held->link ? 1 : claims_cover(td, timer);
 
     if (kept < 0)
         return kept;
 
-    bool is_due = !kept && (list->forced > 0 || !is_paused(td, list->timer));
+    bool is_due = !kept && (list->forced > 0 || !is_paused(td, timer));
 
-    if (is_due && stops_for_pull && timer_lacks_callback(list->timer))
+    if (is_due && stops_for_pull && timer_lacks_callback(timer))
         return -EAGAIN;
     list_remove(&held->review);
     if (td->closing)
-        held_fires_drop(list->timer);
+        held_fires_drop(timer);
     else if (is_due)
-        deliver_oldest(td, list, delivery);
+        deliver_oldest(td, timer, delivery);
     return 1;
 }
 
@@ -477,16 +470,6 @@ static void act_for_daemon(timerd *td, struct timer *timer, const struct effect 
     }
 }
 
-static void apply_to_timer(timerd *td, struct timer *timer, const struct effect *effect,
-                           timerd_answer *answer)
-{
-    if (!effect_covers(effect, timer))
-        return;
-    held_fires_review(td, timer);
-    if (timer->end_reason)
-        act_for_daemon(td, timer, effect, answer);
-}
-
 static void apply_to_timers(timerd *td, const struct effect *effect, timerd_answer *answer)
 {
     struct name_walk walk;
@@ -494,8 +477,13 @@ static void apply_to_timers(timerd *td, const struct effect *effect, timerd_answ
     name_walk_start(&walk, effect->on_clock ? &td->held_fires.by_clock : &td->held_fires.by_timer,
                     effect->name);
     for (struct named_list *named; (named = name_walk_next(&walk));) {
-        list_for_each(key, &named->members, struct held_fire_key, member.link)
-            apply_to_timer(td, key->list->timer, effect, answer);
+        list_for_each(key, &named->members, struct named_member, link) {
+            if (!effect_covers(effect, key->timer))
+                continue;
+            held_fires_review(td, key->timer);
+            if (key->timer->end_reason)
+                act_for_daemon(td, key->timer, effect, answer);
+        }
     }
 }
 

@@ -68,14 +68,7 @@ static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd_
     return request > 0;
 }
 
-bool listing_must_wait(const timerd *td, const struct listing *listing,
-                       const Timerd__Answer *answer)
-{
-    return answer->status == TIMERD__STATUS__LIMIT && listing->client_id == 0 &&
-           td->listings.paging > 0 && !td->closing;
-}
-
-bool listing_wait(timerd *td, struct listing *listing, uint64_t seq)
+static bool wait_for_turn(timerd *td, struct listing *listing, uint64_t seq)
 {
     struct bytes frame = outbox_frame(&td->outbox, seq);
 
@@ -120,7 +113,7 @@ static void complete(timerd *td, struct listing *listing, const Timerd__Answer *
 
     delivery->answer = (timerd_answer){
         .request = listing->request,
-        .status = cut_short ? TIMERD_UNAVAILABLE : answers_read_status(answer),
+        .status = cut_short ? TIMERD_UNAVAILABLE : read_status(answer),
         .message = cut_short ? "the listing was cut short" : text_of(answer->message),
         .count = listing->rows,
     };
@@ -165,6 +158,24 @@ enum handling listing_on_page(timerd *td, struct message *message, struct delive
         return HANDLE_NO_MEMORY;
     complete(td, listing, answer, delivery);
     return HANDLED;
+}
+
+enum handling listing_on_answer(timerd *td, struct slot *slot, struct message *message,
+                                struct delivery *delivery)
+{
+    const Timerd__Answer *answer = message->reply->answer;
+    struct listing *listing = slot->listing;
+    bool lacks_cursor = slot->op == TIMERD__REQUEST__OP_LIST &&
+                        answer->status == TIMERD__STATUS__LIMIT && listing->client_id == 0 &&
+                        td->listings.paging > 0 && !td->closing;
+
+    if (lacks_cursor && !wait_for_turn(td, listing, answer->seq))
+        return HANDLE_NO_MEMORY;
+    outbox_mark_answered(&td->outbox, slot);
+    if (lacks_cursor)
+        return HANDLED;
+    message->listing = listing;
+    return listing_on_page(td, message, delivery);
 }
 
 timerd_request listing_start(timerd *td, Timerd__Request *request, timerd_event_type row_type,

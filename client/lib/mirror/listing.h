@@ -9,20 +9,17 @@
 #define CLIENT_LIB_MIRROR_LISTING_H
 
 #include "client/lib/delivery.h"
+#include "client/lib/link/outbox.h"
 
 timerd_request listing_start(timerd *td, Timerd__Request *request, timerd_event_type row_type,
                              void (*on_row)(void), void *data);
 
+enum handling listing_on_answer(timerd *td, struct slot *slot, struct message *message,
+                                struct delivery *delivery);
+
 /* Makes an event of a row of the answer in `message`, or after the last row, of the whole answer.
  */
 enum handling listing_on_page(timerd *td, struct message *message, struct delivery *delivery);
-
-/* Whether the answer is such a refusal. */
-bool listing_must_wait(const timerd *td, const struct listing *listing,
-                       const Timerd__Answer *answer);
-
-/* `seq` is the refused request, which is still in the outbox. Returns false without memory. */
-bool listing_wait(timerd *td, struct listing *listing, uint64_t seq);
 
 /* After the link has gone: gives one that waits this answer. Returns false if none is left. */
 bool listing_end_one(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);

@@ -139,61 +139,28 @@ const timerd_watch_options *watch_find(const timerd *td, uint64_t tag)
     return is_watching(td, subscription) ? &subscription->watch : NULL;
 }
 
-static void deliver(struct delivery *delivery, timerd_event event, void (*callback)(void))
+enum handling watch_on_event(timerd *td, uint64_t tag, const Timerd__Reply *reply,
+                             struct delivery *delivery)
 {
-    delivery->event = event;
-    delivery->event.watched = true;
-    delivery->callback = callback;
-}
+    const timerd_watch_options *options = watch_find(td, tag);
 
-enum handling watch_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery)
-{
-    const timerd_watch_options *options = watch_find(td, fire->tag);
-
-    if (options) {
-        delivery->fire = read_fire(fire);
+    if (!options)
+        return HANDLED;
+    if (reply->kind_case == TIMERD__REPLY__KIND_FIRE) {
+        delivery->fire = read_fire(reply->fire);
         DELIVER(delivery, FIRE, fire, options->on_fire, options->data);
-        delivery->event.watched = true;
-    }
-    return HANDLED;
-}
-
-enum handling watch_on_gone(timerd *td, const Timerd__Gone *gone, struct delivery *delivery)
-{
-    const timerd_watch_options *options = watch_find(td, gone->tag);
-
-    if (options) {
-        delivery->timer_end =
-            (timerd_timer_end){text_of(gone->name), gone->id, read_end_reason(gone), false};
+    } else if (reply->kind_case == TIMERD__REPLY__KIND_GONE) {
+        delivery->timer_end = (timerd_timer_end){text_of(reply->gone->name), reply->gone->id,
+                                                 read_end_reason(reply->gone), false};
         DELIVER(delivery, TIMER_END, timer_end, options->on_timer_end, options->data);
-        delivery->event.watched = true;
-    }
-    return HANDLED;
-}
-
-enum handling watch_on_happening(timerd *td, const Timerd__Happening *happening,
-                                 struct delivery *delivery)
-{
-    const timerd_watch_options *options = watch_find(td, happening->tag);
-
-    if (options) {
-        delivery->happening = read_happening(happening);
+    } else if (reply->kind_case == TIMERD__REPLY__KIND_HAPPENING) {
+        delivery->happening = read_happening(reply->happening);
         DELIVER(delivery, HAPPENING, happening, options->on_happening, options->data);
-        delivery->event.watched = true;
+    } else {
+        DELIVER_VALUE(delivery, DRAINED, drained, text_of(reply->drained->queue),
+                      options->on_drained, options->data);
     }
-    return HANDLED;
-}
-
-enum handling watch_on_drained(timerd *td, const Timerd__Drained *drained,
-                               struct delivery *delivery)
-{
-    const timerd_watch_options *options = watch_find(td, drained->tag);
-
-    if (options)
-        deliver(delivery,
-                (timerd_event){TIMERD_EVENT_DRAINED, .data = options->data,
-                               .as.drained = text_of(drained->queue)},
-                (void (*)(void))options->on_drained);
+    delivery->event.watched = true;
     return HANDLED;
 }
 
@@ -221,10 +188,9 @@ enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_
 
     state->next_overrun = subscription->link.next;
     if (is_watching(td, subscription)) {
-        deliver(delivery,
-                (timerd_event){TIMERD_EVENT_OVERRUN, .data = subscription->watch.data,
-                               .as.overrun = overrun->lost},
-                (void (*)(void))subscription->watch.on_overrun);
+        DELIVER_VALUE(delivery, OVERRUN, overrun, overrun->lost, subscription->watch.on_overrun,
+                      subscription->watch.data);
+        delivery->event.watched = true;
         state->overrun_is_unreported |= !delivery->callback && delivery != td->pulled;
     }
     return HANDLE_AGAIN;

@@ -42,12 +42,8 @@ void serves_stop_all(timerd *td);
 /* A watch that is in force, or NULL. */
 const timerd_watch_options *watch_find(const timerd *td, uint64_t tag);
 
-enum handling watch_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery);
-enum handling watch_on_gone(timerd *td, const Timerd__Gone *gone, struct delivery *delivery);
-enum handling watch_on_happening(timerd *td, const Timerd__Happening *happening,
-                                 struct delivery *delivery);
-enum handling watch_on_drained(timerd *td, const Timerd__Drained *drained,
-                               struct delivery *delivery);
+enum handling watch_on_event(timerd *td, uint64_t tag, const Timerd__Reply *reply,
+                             struct delivery *delivery);
 enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_t step,
                                struct delivery *delivery);
 

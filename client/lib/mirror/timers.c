@@ -237,18 +237,6 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     return outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
 }
 
-void timers_on_restored(timerd *td, uint64_t tag, const Timerd__Answer *answer)
-{
-    struct timer *timer = find_by_tag(td, tag);
-
-    if (timer && answer->timer) {
-        take_state(timer, answer->timer);
-        held_fires_review(td, timer);
-    } else if (timer) {
-        timers_end(td, timer, TIMERD_END_LOST, false);
-    }
-}
-
 void timers_on_answer(timerd *td, const Timerd__Answer *answer)
 {
     struct timer *timer = find_by_tag(td, answer->seq);
@@ -266,15 +254,16 @@ void timers_on_answer(timerd *td, const Timerd__Answer *answer)
     take_state(timer, answer->timer);
 }
 
-enum handling timers_on_state(timerd *td, const Timerd__TimerState *state)
+void timers_on_state(timerd *td, uint64_t tag, const Timerd__TimerState *state)
 {
-    struct timer *timer = find_by_tag(td, state->tag);
+    struct timer *timer = find_by_tag(td, tag);
 
-    if (timer) {
+    if (timer && state) {
         take_state(timer, state);
         held_fires_review(td, timer);
+    } else if (timer) {
+        timers_end(td, timer, TIMERD_END_LOST, false);
     }
-    return HANDLED;
 }
 
 enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
@@ -292,9 +281,7 @@ enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
 
 void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *delivery)
 {
-    delivery->event =
-        (timerd_event){TIMERD_EVENT_FIRE, false, timer->data, .as.fire = &delivery->fire};
-    delivery->callback = (void (*)(void))timer->on_fire;
+    DELIVER(delivery, FIRE, fire, timer->on_fire, timer->data);
     if (delivery->fire.last) {
         retire(td, timer, &td->timers.finishing);
         delivery->finishing = timer;
