@@ -8,6 +8,8 @@ common_libcommon_la_SOURCES = \
 	common/buffer.c \
 	common/buffer.h \
 	common/bytes.h \
+	common/client_scope.c \
+	common/client_scope.h \
 	common/hash.c \
 	common/hash.h \
 	common/list.h \

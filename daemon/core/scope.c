@@ -5,38 +5,20 @@
 
 #include "daemon/core/space.h"
 
-static bool parse_id(struct bytes text, uint64_t *id)
-{
-    *id = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] < '0' || text.data[i] > '9' || *id > UINT64_MAX / 16)
-            return false;
-        *id = *id * 10 + (uint64_t)(text.data[i] - '0');
-    }
-    return text.size > 0;
-}
-
 bool scope_parse(struct scope *scope, struct client *caller, struct bytes text,
                  struct result *result)
 {
-    scope->kind = SCOPE_OWN;
     scope->lifetime = LIFETIME_ANY;
     scope->space = caller->space;
     scope->id = caller->id;
-    if (!text.data || bytes_equal(text, bytes_of("own")))
+    scope->kind = client_scope_parse(text, &scope->id);
+    if (scope->kind == SCOPE_OWN || scope->kind == SCOPE_ALL)
         return true;
-    if (bytes_equal(text, bytes_of("all"))) {
-        scope->kind = SCOPE_ALL;
-        return true;
-    }
-    if (parse_id(text, &scope->id)) {
-        scope->kind = SCOPE_ID;
-    } else {
+    if (scope->kind == SCOPE_NAMED) {
         const char *fault = name_check_client(text);
 
         if (fault)
             return REFUSE(result, STATUS_INVALID, "the client's name %s", fault);
-        scope->kind = SCOPE_NAMED;
         snprintf(scope->name, sizeof scope->name, "%.*s", BYTES_ARG(text));
     }
     return scope_first(scope) ||

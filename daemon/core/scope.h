@@ -2,15 +2,9 @@
 #ifndef DAEMON_CORE_SCOPE_H
 #define DAEMON_CORE_SCOPE_H
 
+#include "common/client_scope.h"
 #include "daemon/core/client.h"
 #include "proto/target.h"
-
-enum scope_kind {
-    SCOPE_OWN,   /* the caller's and the durable ones */
-    SCOPE_ALL,   /* the durable ones and every client's */
-    SCOPE_ID,    /* one client's */
-    SCOPE_NAMED, /* those of the clients with one name */
-};
 
 struct scope {
     enum scope_kind kind;

@@ -5,6 +5,7 @@
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
 #include "client/lib/mirror/timers.h"
+#include "common/client_scope.h"
 
 static int check_timer_options(timerd *td, const timerd_timer_options *options)
 {
@@ -144,7 +145,7 @@ timerd_request timerd_later(timerd *td, const char *clock, const char *name,
 static int read_lifetime(timerd *td, const char *name, const char *client,
                          timerd_lifetime *lifetime)
 {
-    bool is_own = !client || strcmp(client, "own") == 0;
+    bool is_own = client_scope_parse(bytes_of(client), NULL) == SCOPE_OWN;
 
     if (*lifetime != 0 && *lifetime != TIMERD_EPHEMERAL && *lifetime != TIMERD_DURABLE)
         return FAIL(td, EINVAL, "a lifetime is TIMERD_EPHEMERAL or TIMERD_DURABLE");

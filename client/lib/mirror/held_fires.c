@@ -1,10 +1,8 @@
 #include "client/lib/mirror/held_fires.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/pauses.h"
+#include "common/client_scope.h"
 
 struct named_list {
     struct name_entry entry;
@@ -83,17 +81,6 @@ static void named_list_remove(struct named_member *member)
     }
 }
 
-static bool reaches_own(const timerd *td, struct bytes client)
-{
-    char id[24];
-
-    if (!client.data)
-        return true;
-    snprintf(id, sizeof id, "%" PRIu64, td->link.client_id);
-    return bytes_equal(client, bytes_of("all")) || bytes_equal(client, bytes_of("own")) ||
-           bytes_equal(client, bytes_of(td->name)) || bytes_equal(client, bytes_of(id));
-}
-
 #define LEAST_PRIORITY(message) ((message)->has_min_priority ? (message)->min_priority : INT32_MIN)
 
 /* The effect borrows from the request. */
@@ -109,7 +96,7 @@ static struct effect effect_of(const timerd *td, const Timerd__Request *request)
         .min_priority = INT32_MIN,
     };
     /* Our timers are all ephemeral, but the durable pause of a group covers them too. */
-    bool applies = reaches_own(td, target.client) &&
+    bool applies = client_scope_has_caller(target.client, td->link.client_id, td->name) &&
                    (target.lifetime != LIFETIME_DURABLE ||
                     (effect.action == DOES_RESUME && name_is_group(target.name)));
 

@@ -2,6 +2,7 @@
 
 #include "client/lib/link/answers.h"
 #include "client/lib/mirror/held_fires.h"
+#include "common/client_scope.h"
 
 /* A flag is described by the least priority that it covers, and its absence by this. */
 #define NOT_PAUSED INT64_MAX
@@ -55,16 +56,6 @@ static bool set_threshold(timerd *td, struct bytes group, bool own, int64_t thre
     return true;
 }
 
-static bool is_word(struct bytes client, const char *word)
-{
-    return bytes_equal(client, bytes_of(word));
-}
-
-static bool names_a_client(struct bytes client)
-{
-    return client.data && !is_word(client, "all") && !is_word(client, "own");
-}
-
 /* Clears the flags that the daemon has cleared. */
 static void apply_resume(timerd *td, const Timerd__Resume *resume)
 {
@@ -72,7 +63,8 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
     struct bytes client = GET_BYTES(*resume, client);
     const struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
     bool clears_own = true;
-    bool clears_durable = is_word(client, "all") || !pause || pause->own == NOT_PAUSED;
+    bool clears_durable =
+        client_scope_parse(client, NULL) == SCOPE_ALL || !pause || pause->own == NOT_PAUSED;
 
     if (resume->has_lifetime) {
         clears_own = resume->lifetime == TIMERD__LIFETIME__EPHEMERAL;
@@ -80,7 +72,7 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
     }
     if (clears_own)
         set_threshold(td, group, true, NOT_PAUSED);
-    if (clears_durable && !names_a_client(client))
+    if (clears_durable && !client_scope_picks_clients(client))
         set_threshold(td, group, false, NOT_PAUSED);
 }
 
@@ -96,7 +88,8 @@ bool pauses_apply(timerd *td, const Timerd__Request *request)
 
     return !name_is_group(GET_BYTES(*message, name)) ||
            set_threshold(td, GET_BYTES(*message, name),
-                         message->ephemeral || names_a_client(GET_BYTES(*message, client)),
+                         message->ephemeral ||
+                             client_scope_picks_clients(GET_BYTES(*message, client)),
                          message->has_min_priority ? message->min_priority : INT32_MIN);
 }
 

@@ -87,7 +87,7 @@ bool fingerprint_request(const struct call *call, struct buffer *scratch, struct
     ProtobufCMessage *copy = malloc(message->descriptor->sizeof_message);
     Timerd__Request simple = *request;
     struct target target = call->target;
-    bool says_all = bytes_equal(target.client, bytes_of("all"));
+    enum scope_kind scope = client_scope_parse(target.client, NULL);
     uint8_t zone[ZONE_NAME_BYTES_MAX];
 
     if (!copy)
@@ -98,13 +98,14 @@ bool fingerprint_request(const struct call *call, struct buffer *scratch, struct
         lower_zone(simple.set, zone);
     if (call->handler->simplify)
         call->handler->simplify(&simple);
-    if (bytes_equal(target.client, bytes_of("own")) || (says_all && all_may_mean_own(call)))
+    if ((target.client.data && scope == SCOPE_OWN) ||
+        (scope == SCOPE_ALL && all_may_mean_own(call)))
         omit_client(copy);
 
     bool hashed = hash_operation(request, scratch, &once->literal_fingerprint) &&
                   hash_operation(&simple, scratch, &once->fingerprint);
 
     free(copy);
-    once->keeps_literal = says_all && is_anothers_name(call);
+    once->keeps_literal = scope == SCOPE_ALL && is_anothers_name(call);
     return hashed;
 }

@@ -4,16 +4,8 @@
 
 bool target_reaches_own(struct client *caller, struct target target)
 {
-    struct result ignored;
-    struct scope scope;
-
-    if (target.lifetime == LIFETIME_DURABLE)
-        return false;
-    if (!target.client.data)
-        return true;
-    return scope_parse(&scope, caller, target.client, &ignored) &&
-           (scope.kind == SCOPE_NAMED ? strcmp(scope.name, caller->name) == 0
-                                      : scope.id == caller->id);
+    return target.lifetime != LIFETIME_DURABLE &&
+           client_scope_has_caller(target.client, caller->id, caller->name);
 }
 
 static bool is_in(const struct call *call, const struct name_tree *own)

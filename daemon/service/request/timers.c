@@ -174,9 +174,7 @@ static void handle_pause(struct call *call)
 static void redo_pause(struct call *call, struct result *outcome)
 {
     struct pause_request pause = read_pause(call);
-    struct bytes whose = pause.target.client;
-    bool durable = !pause.ephemeral && (!whose.data || bytes_equal(whose, bytes_of("all")) ||
-                                        bytes_equal(whose, bytes_of("own")));
+    bool durable = !pause.ephemeral && !client_scope_picks_clients(pause.target.client);
     char id[ID_SIZE];
 
     if (!durable && narrow_to_own(call->client, &pause.target, id))

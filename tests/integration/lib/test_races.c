@@ -1,4 +1,7 @@
 /* Fires that are in the socket when their own client cancels, replaces or pauses their timer. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "tests/support/story.h"
 
 #define FOR_US TIMERD_PAUSE(.lifetime = TIMERD_EPHEMERAL)
@@ -48,6 +51,24 @@ START_TEST(a_narrowed_cancel_drops_only_what_it_covers)
     timerd_cancel(game, "/", TIMERD_CANCEL(.dry_run = true));
     timerd_cancel(game, "/", TIMERD_CANCEL(.clock = "room", .min_priority = 1));
     expect_story(LOOP_FIRES "; mob/once ended: cancelled by us");
+}
+END_TEST
+
+static void spell_owner(timerd *td, const timerd_clock_row *row, void *text)
+{
+    (void)td;
+    snprintf(text, 24, "00%" PRIu64, row->client_id);
+}
+
+START_TEST(a_cancel_for_our_id_drops_them_however_it_is_spelled)
+{
+    char id[24] = "";
+
+    timerd_clock_create(game, "ours", TIMERD_EPHEMERAL, NULL);
+    ok(game, timerd_list_clocks(game, "ours", NULL, spell_owner, id));
+    leave_fires_unread();
+    timerd_cancel(game, "mob/", TIMERD_CANCEL(.client = id));
+    expect_story("mob/loop ended: cancelled by us; mob/once ended: cancelled by us");
 }
 END_TEST
 
@@ -290,7 +311,8 @@ Suite *test_suite(void)
 {
     return story_suite(
         "races", a_cancel_drops_them, a_cancel_of_their_group_drops_and_counts_them,
-        a_narrowed_cancel_drops_only_what_it_covers, a_cancel_by_id_drops_a_last_fire,
+        a_narrowed_cancel_drops_only_what_it_covers,
+        a_cancel_for_our_id_drops_them_however_it_is_spelled, a_cancel_by_id_drops_a_last_fire,
         a_cancel_for_another_id_lets_them_through, a_refused_cancel_lets_them_through,
         a_replayed_cancel_lets_them_through, a_replace_drops_them_and_not_its_own,
         a_replace_by_id_is_refused_after_the_last_fire, a_refused_replace_lets_them_through,
