@@ -127,6 +127,16 @@ class Steps(DatedTestCase):
         self.start_at("08:20", boot_id=self.daemon.folder / "boot")
         self.check_hourly_is_corrected()
 
+    def test_a_paused_timer_with_a_period_follows_a_correction_while_the_daemon_is_down(self):
+        self.start_at("20:30")
+        self.set(b"a", at_ns=date("00:00"), period=HOUR)
+        self.assertEqual(self.work().n, 21)
+        self.game.call(pause=dict(name=b"a"))
+        self.start_at("08:20")
+        self.game.call(resume=dict(name=b"a"))
+        self.start_at("08:25")
+        self.assert_next(b"a", "09:00", 21)
+
     def test_a_small_step_back_across_a_restart_repeats_no_fire(self):
         self.start_at("08:30")
         self.set(b"a", cron=b"@hourly")

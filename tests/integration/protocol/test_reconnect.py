@@ -30,6 +30,31 @@ class Library(StoreTestCase):
         self.assertAlmostEqual(shell.row("show far")["left_ns"], 9 * HOUR, delta=5 * MINUTE)
         self.assertEqual(shell.events, [])
 
+    def test_a_restored_timer_keeps_a_grace_of_zero(self):
+        self.start()
+        shell = self.shell()
+        shell.ok("clock create g --manual --ephemeral", "set a --clock g --every 10s --missed skip --grace 0")
+        self.crash()
+        shell.ok("clock advance g 10001ms --jump", "clock advance g 10s")
+        fire = shell.event("fire")
+        self.assertEqual((fire["n"], fire["missed"]), (2, 1))
+
+    def test_a_restored_clock_keeps_its_longest_step(self):
+        self.start()
+        shell = self.shell()
+        shell.ok("clock create g --manual --max-step 100ms --ephemeral")
+        self.crash()
+        shell.ok("clock tick g 1h")
+        self.assertEqual(shell.row("clock show g")["now_ns"], SECOND // 10)
+
+    def test_a_restored_pause_spares_the_priorities_below_its_least(self):
+        self.start()
+        shell = self.shell()
+        shell.ok("set p/menu --in 1h --priority 4", "set p/enemy --in 1h --priority 5")
+        shell.ok("pause p/ --ephemeral --min-priority 5")
+        self.crash()
+        self.assertEqual([shell.row(f"show p/{name}")["state"] for name in ("menu", "enemy")], ["armed", "paused"])
+
     def test_what_cannot_be_restored_is_reported(self):
         self.start()
         shell = self.shell()

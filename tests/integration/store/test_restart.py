@@ -84,6 +84,17 @@ class Restart(StoreTestCase):
         self.assertGreater(self.stored_batches()[0][0], 1)
         self.start()
 
+    def test_nothing_overtakes_a_task_that_was_waiting_for_a_worker_to_retry_it(self):
+        self.start()
+        shell = self.shell()
+        shell.ok("queue set q --backoff 0", "serve q", "task push q --payload failed")
+        token = shell.event("start")["token"]
+        shell.ok("serve q --credit 0", f"task fail {token}", "task push q --payload urgent --priority -1")
+        self.crash()
+        shell.ok("serve q")
+        start = shell.event("start")
+        self.assertEqual((start["payload"], start["attempt"]), ("failed", 2))
+
     def test_ephemeral_things_never_touch_the_disk(self):
         self.start()
         before = self.store_digest()
@@ -93,6 +104,15 @@ class Restart(StoreTestCase):
         self.assertEqual(shell.ask("cancel a")["status"], "not_found")
         shell.ok("ls")
         self.assertEqual(self.store_digest(), before)
+
+    def test_scaled_ticks_build_up_no_error_across_crashes(self):
+        self.start()
+        shell = self.shell()
+        shell.ok("clock create g --manual --scale 0.5")
+        for _ in range(2):
+            shell.ok("clock tick g 16666667ns")  # half a nanosecond is left over
+            self.crash()
+        self.assertEqual(shell.row("clock show g")["now_ns"], 16666667)
 
     def test_a_once_key_outlasts_the_daemon(self):
         self.start()
