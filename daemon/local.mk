@@ -4,20 +4,15 @@ noinst_LTLIBRARIES += daemon/libconfig.la
 bin_PROGRAMS += daemon/timerd
 
 daemon_libconfig_la_SOURCES = \
-	daemon/config/address.c \
-	daemon/config/address.h \
 	daemon/config/config.c \
 	daemon/config/config.h \
 	daemon/config/config_file.c \
-	daemon/config/config_file.h \
 	daemon/config/config_values.c \
 	daemon/config/config_values.h \
 	daemon/config/ini_file.c \
 	daemon/config/ini_file.h \
 	daemon/config/places.c \
-	daemon/config/places.h \
-	daemon/config/size.c \
-	daemon/config/size.h
+	daemon/config/places.h
 
 # The path of the installed configuration is compiled in, and changes with the prefix.
 AM_CPPFLAGS += -DPKGSYSCONFDIR='"$(pkgsysconfdir)"'
@@ -30,12 +25,9 @@ daemon_timerd_SOURCES = \
 	daemon/arguments.c \
 	daemon/arguments.h \
 	daemon/main.c \
-	daemon/offline/check.c \
-	daemon/offline/common.c \
-	daemon/offline/common.h \
 	daemon/offline/move.c \
-	daemon/offline/offline.h \
-	daemon/offline/salvage.c
+	daemon/offline/offline.c \
+	daemon/offline/offline.h
 daemon_timerd_LDADD = $(DAEMON_LIBS)
 # These go through daemon/io/memory_meter.c, which counts them.
 daemon_timerd_LDFLAGS = $(AM_LDFLAGS) \

@@ -7,16 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/socket_path.h"
 #include "daemon/arguments.h"
-#include "daemon/config/config_file.h"
+#include "daemon/config/config.h"
 #include "daemon/config/places.h"
 #include "daemon/io/activation.h"
 #include "daemon/io/event_loop.h"
+#include "daemon/io/timerfd.h"
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
 #include "daemon/store/postgres/postgres_store.h"
@@ -92,6 +94,9 @@ static bool is_offline(const struct arguments *arguments)
 
 static int run_offline(const struct arguments *arguments, const char *store)
 {
+    struct system_time time;
+    struct service service;
+    struct hash_key key = {0};
     bool done;
 
     if (!store) {
@@ -100,12 +105,16 @@ static int run_offline(const struct arguments *arguments, const char *store)
                                                              : "--move-space");
         return EXIT_USAGE;
     }
+    if (getrandom(&key, sizeof key, 0) != sizeof key)
+        log_warning("the system has no random numbers");
+    service_init(&service, system_time_source(&time), key, (struct process_identity){0});
     if (arguments->check_store)
-        done = offline_check_store(store);
+        done = offline_check_store(&service, store);
     else if (arguments->salvage)
-        done = offline_salvage_store(store);
+        done = offline_salvage_store(&service, store);
     else
-        done = offline_move_space(arguments->space_to_move, store, arguments->target);
+        done = offline_move_space(&service, arguments->space_to_move, store, arguments->target);
+    service_free(&service);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

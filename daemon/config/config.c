@@ -48,8 +48,8 @@ void config_free(struct config *config)
 {
     for (size_t i = 0; i < config->section_count; i++) {
         free(config->sections[i].pattern);
-        for (int roster = 0; roster < ROSTERS; roster++)
-            free(config->sections[i].rosters[roster].ids);
+        for (int list = 0; list < ID_LISTS; list++)
+            free(config->sections[i].id_lists[list].ids);
     }
     free(config->sections);
     free(config->socket_group.ids);
@@ -108,24 +108,24 @@ struct quotas config_quotas(const struct config *config, const char *space)
     return quotas;
 }
 
-static bool has_id(const struct roster *roster, uint32_t id)
+static bool has_id(const struct id_list *list, uint32_t id)
 {
     size_t place = 0;
 
-    while (place < roster->count && roster->ids[place] != id)
+    while (place < list->count && list->ids[place] != id)
         place++;
-    return roster->everyone || place < roster->count;
+    return list->everyone || place < list->count;
 }
 
 /*
  * The users of the most specific section that gives a right, and then its groups; or NULL. The two
  * go together, or `users = *` for all spaces would undo `groups = admins` for one.
  */
-static const struct roster *find_holders(const struct config *config, const char *space, int users)
+static const struct id_list *find_holders(const struct config *config, const char *space, int users)
 {
     for (size_t i = config->section_count; i > 0; i--) {
         const struct space_section *section = &config->sections[i - 1];
-        const struct roster *holders = &section->rosters[users];
+        const struct id_list *holders = &section->id_lists[users];
 
         if ((holders[0].given || holders[1].given) && covers(section, space))
             return holders;
@@ -133,7 +133,7 @@ static const struct roster *find_holders(const struct config *config, const char
     return NULL;
 }
 
-static bool is_among(const struct roster holders[static 2], const struct credentials *who)
+static bool is_among(const struct id_list holders[static 2], const struct credentials *who)
 {
     bool found = has_id(&holders[0], who->uid) || has_id(&holders[1], who->gid);
 
@@ -145,8 +145,8 @@ static bool is_among(const struct roster holders[static 2], const struct credent
 enum access config_access(const struct config *config, const char *space,
                           const struct credentials *who)
 {
-    const struct roster *writers = find_holders(config, space, ROSTER_USERS);
-    const struct roster *readers = find_holders(config, space, ROSTER_READ_USERS);
+    const struct id_list *writers = find_holders(config, space, ID_LIST_USERS);
+    const struct id_list *readers = find_holders(config, space, ID_LIST_READ_USERS);
 
     if (writers ? is_among(writers, who) : !readers)
         return ACCESS_WRITE;

@@ -13,7 +13,7 @@ enum log_level {
 };
 
 /* Users or groups, by number. */
-struct roster {
+struct id_list {
     bool given;
     bool everyone;
     size_t count;
@@ -22,18 +22,18 @@ struct roster {
 
 /* For each right, the groups follow the users. */
 enum {
-    ROSTER_USERS,
-    ROSTER_GROUPS,
-    ROSTER_READ_USERS,
-    ROSTER_READ_GROUPS,
-    ROSTERS,
+    ID_LIST_USERS,
+    ID_LIST_GROUPS,
+    ID_LIST_READ_USERS,
+    ID_LIST_READ_GROUPS,
+    ID_LISTS,
 };
 
 /* What one section says about the spaces that match it. */
 struct space_section {
     char *pattern;
     bool has_wildcard;
-    struct roster rosters[ROSTERS];
+    struct id_list id_lists[ID_LISTS];
     struct quotas quotas;
     bool has_quota[QUOTAS];
     bool has_advance;
@@ -44,7 +44,7 @@ struct config {
     char *store;
     char *metrics;
     char *node;
-    struct roster socket_group; /* one, if given */
+    struct id_list socket_group; /* one, if given */
     enum log_level log_level;
     uint64_t history_bytes;
     int64_t lease_ns; /* these two for a store in PostgreSQL */
@@ -91,5 +91,13 @@ struct quotas config_quotas(const struct config *config, const char *space);
 /* By the lists alone: it is for the caller to let root in. */
 enum access config_access(const struct config *config, const char *space,
                           const struct credentials *who);
+
+/*
+ * Both fill in `config`, which the caller frees. On a failure it holds the defaults, and the
+ * message of `result` starts with the file's name and, if there is one, the line.
+ */
+bool config_load(const char *path, struct config *config, struct result *result);
+bool config_parse(const char *path, struct bytes text, struct config *config,
+                  struct result *result);
 
 #endif

@@ -1,4 +1,4 @@
-#include "daemon/config/config_file.h"
+/* Reads the configuration file. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,6 @@
 
 #include "common/name.h"
 #include "common/scale.h"
-#include "daemon/config/address.h"
 #include "daemon/config/config_values.h"
 #include "daemon/config/ini_file.h"
 
@@ -36,7 +35,7 @@ enum daemon_key {
 static const char *const daemon_keys[DAEMON_KEYS] = {
     "socket",    "socket_group", "store",   "node",    "space_lease", "release_after",
     "log_level", "metrics",      "history", "clients", "spaces"};
-static const char *const roster_keys[ROSTERS] = {"users", "groups", "read_users", "read_groups"};
+static const char *const id_list_keys[ID_LISTS] = {"users", "groups", "read_users", "read_groups"};
 
 struct parser {
     struct config *config;
@@ -98,9 +97,9 @@ static bool read_store(const char *value, char **store, struct result *result)
            keep_text(value, store, result);
 }
 
-static bool read_socket_group(const char *value, struct roster *group, struct result *result)
+static bool read_socket_group(const char *value, struct id_list *group, struct result *result)
 {
-    return config_read_roster(value, true, group, result) &&
+    return config_read_ids(value, true, group, result) &&
            ((group->count == 1 && !group->everyone) ||
             REFUSE(result, STATUS_INVALID, "a socket has one group"));
 }
@@ -142,11 +141,11 @@ static bool read_daemon_setting(struct config *config, enum daemon_key key, cons
 static bool read_space_setting(struct space_section *section, const char *key, const char *value,
                                struct result *result)
 {
-    int roster = find_key(key, roster_keys, ROSTERS);
+    int list = find_key(key, id_list_keys, ID_LISTS);
 
-    if (roster >= 0)
-        return config_read_roster(value, roster == ROSTER_GROUPS || roster == ROSTER_READ_GROUPS,
-                                  &section->rosters[roster], result);
+    if (list >= 0)
+        return config_read_ids(value, list == ID_LIST_GROUPS || list == ID_LIST_READ_GROUPS,
+                               &section->id_lists[list], result);
     if (strcmp(key, "advance") == 0)
         return check_first(&section->has_advance, key, result) &&
                config_read_switch(value, &section->quotas.may_advance, result);

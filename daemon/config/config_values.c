@@ -1,7 +1,9 @@
 #include "daemon/config/config_values.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <grp.h>
+#include <netdb.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +12,6 @@
 #include "common/calendar/amount.h"
 #include "common/calendar/duration.h"
 #include "common/scale.h"
-#include "daemon/config/size.h"
 
 #define UNLIMITED (UINT64_C(1) << 62)
 
@@ -53,6 +54,34 @@ bool config_read_count(const char *text, uint64_t *count, struct result *result)
     for (*count = number; power > 0; power--)
         *count *= 1000;
     return true;
+}
+
+/* Returns the power of 1,024, or -1. */
+static int read_unit(const char *text)
+{
+    static const char letters[] = "kmgt";
+    const char *letter = *text ? strchr(letters, tolower((unsigned char)*text)) : NULL;
+    const char *rest = letter ? text + 1 : text;
+
+    if (*rest && strcasecmp(rest, "b") != 0 && !(letter && strcasecmp(rest, "ib") == 0))
+        return -1;
+    return letter ? (int)(letter - letters) + 1 : 0;
+}
+
+bool size_parse(const char *text, uint64_t *size)
+{
+    size_t whole = strspn(text, digits);
+    size_t decimals = text[whole] == '.' ? strspn(text + whole + 1, digits) : 0;
+    const char *unit = text + whole + (decimals > 0 ? decimals + 1 : 0);
+    int power = read_unit(unit + strspn(unit, " "));
+
+    if (whole == 0 || power < 0 || (decimals > 0 && power == 0))
+        return false;
+
+    long double bytes = strtold(text, NULL) * (long double)(UINT64_C(1) << (10 * power));
+
+    *size = bytes < 0x1p62L ? (uint64_t)bytes : 0;
+    return bytes < 0x1p62L;
 }
 
 bool config_read_size(const char *text, uint64_t *size, struct result *result)
@@ -119,41 +148,74 @@ static bool find_id(const char *name, bool of_group, uint32_t *id, struct result
            REFUSE(result, STATUS_INVALID, "there is no %s '%s'", of_group ? "group" : "user", name);
 }
 
-static bool add_member(struct roster *roster, const char *name, bool of_group,
-                       struct result *result)
+static bool add_member(struct id_list *list, const char *name, bool of_group, struct result *result)
 {
     uint32_t id;
 
     if (strcmp(name, "*") == 0) {
-        roster->everyone = true;
+        list->everyone = true;
         return true;
     }
     if (!find_id(name, of_group, &id, result))
         return false;
 
-    uint32_t *ids = reallocarray(roster->ids, roster->count + 1, sizeof *ids);
+    uint32_t *ids = reallocarray(list->ids, list->count + 1, sizeof *ids);
 
     if (!ids)
         return REFUSE_NO_MEMORY(result);
-    roster->ids = ids;
-    roster->ids[roster->count++] = id;
+    list->ids = ids;
+    list->ids[list->count++] = id;
     return true;
 }
 
-bool config_read_roster(const char *text, bool of_groups, struct roster *roster,
-                        struct result *result)
+bool config_read_ids(const char *text, bool of_groups, struct id_list *list, struct result *result)
 {
     static const char separators[] = ", \t";
     char name[256];
 
-    roster->given = true;
+    list->given = true;
     while (*(text += strspn(text, separators))) {
         size_t size = strcspn(text, separators);
 
         snprintf(name, sizeof name, "%.*s", (int)size, text);
-        if (!add_member(roster, name, of_groups, result))
+        if (!add_member(list, name, of_groups, result))
             return false;
         text += size;
     }
     return true;
+}
+
+/* getaddrinfo alone would take "10.0.1" for 10.0.0.1, and "0" for every interface. */
+static bool resolve(const char *host, const char *port, int family, struct address *address)
+{
+    struct addrinfo wanted = {.ai_family = family,
+                              .ai_socktype = SOCK_STREAM,
+                              .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV};
+    struct addrinfo *found;
+
+    if ((family == AF_INET && inet_pton(AF_INET, host, &(struct in_addr){0}) != 1) ||
+        getaddrinfo(host, port, &wanted, &found) != 0)
+        return false;
+    memcpy(&address->socket, found->ai_addr, found->ai_addrlen);
+    address->size = found->ai_addrlen;
+    freeaddrinfo(found);
+    return true;
+}
+
+const char *address_parse(const char *text, struct address *address)
+{
+    const char *colon = strrchr(text, ':');
+    const char *port = colon ? colon + 1 : text;
+    size_t port_size = strspn(port, digits);
+    int bracketed = colon && text[0] == '[' && colon[-1] == ']';
+    char host[NI_MAXHOST] = "localhost";
+
+    if (port_size == 0 || port[port_size] || strtoul(port, NULL, 10) > 65535)
+        return "an address is HOST:PORT or PORT, with a port of up to 65535";
+    if (colon)
+        snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * bracketed, text + bracketed);
+    if (!resolve(strcmp(host, "localhost") == 0 ? "127.0.0.1" : host, port,
+                 bracketed ? AF_INET6 : AF_INET, address))
+        return "the host must be localhost or in numbers, such as 127.0.0.1, 0.0.0.0 or [::1]";
+    return NULL;
 }

@@ -2,7 +2,26 @@
 #ifndef DAEMON_CONFIG_CONFIG_VALUES_H
 #define DAEMON_CONFIG_CONFIG_VALUES_H
 
+#include <sys/socket.h>
+
 #include "daemon/config/config.h"
+
+struct address {
+    struct sockaddr_storage socket;
+    socklen_t size;
+};
+
+/*
+ * Reads "IPV4:PORT", "[IPV6]:PORT", or "localhost:PORT" or "PORT" for 127.0.0.1. It looks up no
+ * name. Returns NULL, or a static phrase that says what is wrong.
+ */
+const char *address_parse(const char *text, struct address *address);
+
+/*
+ * Reads "4096", "512M", "512 MiB" or "1.5gb". K, M, G and T are powers of 1,024 however they are
+ * spelled. Returns false if it is something else, or 2^62 or more.
+ */
+bool size_parse(const char *text, uint64_t *size);
 
 /* "5000", "5,000", "5_000", "5k", "2M" or "unlimited". Here k and M are powers of 1,000. */
 bool config_read_count(const char *text, uint64_t *count, struct result *result);
@@ -18,7 +37,6 @@ bool config_read_switch(const char *text, bool *on, struct result *result);
 bool config_read_log_level(const char *text, enum log_level *level, struct result *result);
 
 /* Adds names or numbers, between commas or spaces, or "*". A refusal may leave some added. */
-bool config_read_roster(const char *text, bool of_groups, struct roster *roster,
-                        struct result *result);
+bool config_read_ids(const char *text, bool of_groups, struct id_list *list, struct result *result);
 
 #endif

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/socket_path.h"
-#include "daemon/config/config_file.h"
+#include "daemon/config/config.h"
 
 const char installed_config[] = PKGSYSCONFDIR "/timerd.conf";
 

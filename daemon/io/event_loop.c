@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "daemon/config/config_file.h"
+#include "daemon/config/config.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/io/listener.h"
 #include "daemon/io/memory_meter.h"

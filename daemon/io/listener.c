@@ -96,7 +96,7 @@ static bool clear_path(const struct sockaddr_un *address)
 
 static bool give_to_group(const struct listener *listener)
 {
-    const struct roster *group = &listener->connections->service->config->socket_group;
+    const struct id_list *group = &listener->connections->service->config->socket_group;
 
     return !group->given || lchown(listener->address.sun_path, (uid_t)-1, group->ids[0]) == 0;
 }

@@ -8,7 +8,7 @@
 #include <netdb.h>
 #include <stdlib.h>
 
-#include "daemon/config/address.h"
+#include "daemon/config/config_values.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/metrics.h"
 

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/offline/common.h"
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
 
@@ -194,24 +193,24 @@ static bool copy(struct side *from, struct side *to, const struct space_host *sp
     return commit(to, batches, count_of(from));
 }
 
-static bool open_side(struct offline *offline, struct side *side, const char *location,
+static bool open_side(struct service *service, struct side *side, const char *location,
                       bool may_create)
 {
-    side->store = offline_open_store(offline, location, may_create, side->name);
+    side->store = offline_open_store(service, location, may_create, side->name);
     return side->store && read_side(side);
 }
 
-static bool move(struct offline *offline, struct side *from, struct side *to)
+static bool move(struct service *service, struct side *from, struct side *to)
 {
     /* The same database may have two URLs, and the copy would seem to be done. */
     if (from->lease.epoch && to->lease.epoch && from->meta.store_id == to->meta.store_id) {
         from->lease.epoch = 0;
         return FAIL("%s and %s are one store, or one is a copy of the other", from->name, to->name);
     }
-    if (!replay_side(&offline->service, from))
+    if (!replay_side(service, from))
         return false;
 
-    const struct space_host *space_host = offline->service.committer.space_load.space_host;
+    const struct space_host *space_host = service->committer.space_load.space_host;
 
     if (!copy(from, to, space_host))
         return false;
@@ -233,20 +232,17 @@ static void close_side(struct side *side)
     buffer_free(&side->log);
 }
 
-bool offline_move_space(const char *space, const char *from, const char *to)
+bool offline_move_space(struct service *service, const char *space, const char *from,
+                        const char *to)
 {
-    struct offline offline;
     struct side source = {.space = space};
     struct side target = {.space = space};
 
-    offline_init(&offline);
-
-    bool moved = open_side(&offline, &source, from, false) &&
+    bool moved = open_side(service, &source, from, false) &&
                  (count_of(&source) > 0 || FAIL("%s has no space '%s'", source.name, space)) &&
-                 open_side(&offline, &target, to, true) && move(&offline, &source, &target);
+                 open_side(service, &target, to, true) && move(service, &source, &target);
 
     close_side(&source);
     close_side(&target);
-    service_free(&offline.service);
     return moved;
 }

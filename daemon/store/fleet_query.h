@@ -8,7 +8,7 @@
 #ifndef DAEMON_STORE_FLEET_QUERY_H
 #define DAEMON_STORE_FLEET_QUERY_H
 
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 
 enum {
     OWNER_SIZE = 256,

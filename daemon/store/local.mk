@@ -3,9 +3,10 @@
 noinst_LTLIBRARIES += daemon/librecords.la daemon/libstore.la
 
 daemon_libstore_la_SOURCES = \
+	daemon/store/backend.c \
+	daemon/store/backend.h \
 	daemon/store/bookmark.c \
 	daemon/store/bookmark.h \
-	daemon/store/commit.c \
 	daemon/store/commit.h \
 	daemon/store/disk_budget.c \
 	daemon/store/disk_budget.h \
@@ -48,8 +49,7 @@ daemon_libstore_la_SOURCES += \
 	daemon/store/postgres/postgres_queries.c \
 	daemon/store/postgres/postgres_schema.c \
 	daemon/store/postgres/postgres_state.h \
-	daemon/store/postgres/postgres_store.c \
-	daemon/store/postgres/postgres_url.c
+	daemon/store/postgres/postgres_store.c
 else
 daemon_libstore_la_SOURCES += daemon/store/postgres/postgres_none.c
 endif

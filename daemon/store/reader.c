@@ -16,7 +16,7 @@ struct reader {
     struct store_meta *meta;
     part_visitor *visit;
     void *context;
-    struct batch_part *alarm_dispatch; /* of one part without a second thread */
+    struct batch_part *ring; /* of one part without a second thread */
 
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
@@ -45,9 +45,9 @@ static const char *visit_at_once(void *context, const char *space, uint64_t numb
     const char *fault;
 
     do {
-        fill(reader->alarm_dispatch, space, number, body.size, &rest);
-        fault = reader->visit(reader->context, reader->alarm_dispatch);
-    } while (!fault && !record_run_is_last(&reader->alarm_dispatch->run));
+        fill(reader->ring, space, number, body.size, &rest);
+        fault = reader->visit(reader->context, reader->ring);
+    } while (!fault && !record_run_is_last(&reader->ring->run));
     return fault;
 }
 
@@ -74,7 +74,7 @@ static const char *queue_batch(void *context, const char *space, uint64_t number
     struct bytes rest = body;
 
     for (bool is_last = false; !is_last;) {
-        struct batch_part *part = &reader->alarm_dispatch[reader->filled % RING_PARTS];
+        struct batch_part *part = &reader->ring[reader->filled % RING_PARTS];
 
         fill(part, space, number, body.size, &rest);
         is_last = record_run_is_last(&part->run);
@@ -112,7 +112,7 @@ static const struct batch_part *await_part(struct reader *reader, bool has_visit
     bool has_part = reader->filled > reader->visited;
 
     pthread_mutex_unlock(&reader->mutex);
-    return has_part ? &reader->alarm_dispatch[reader->visited % RING_PARTS] : NULL;
+    return has_part ? &reader->ring[reader->visited % RING_PARTS] : NULL;
 }
 
 static bool follow(struct reader *reader, pthread_t thread)
@@ -136,25 +136,23 @@ static bool follow(struct reader *reader, pthread_t thread)
 bool store_read(struct store *store, struct store_meta *meta, part_visitor *visit, void *context)
 {
     struct batch_part only = {0};
-    struct batch_part *alarm_dispatch =
-        store->reads_ahead ? calloc(RING_PARTS, sizeof *alarm_dispatch) : NULL;
+    struct batch_part *ring = store->reads_ahead ? calloc(RING_PARTS, sizeof *ring) : NULL;
     struct reader reader = {
         .store = store,
         .meta = meta,
         .visit = visit,
         .context = context,
-        .alarm_dispatch = alarm_dispatch ? alarm_dispatch : &only,
+        .ring = ring ? ring : &only,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
     pthread_t thread;
-    bool is_whole =
-        alarm_dispatch && thread_start_without_signals(&thread, read_ahead, &reader) == 0
-            ? follow(&reader, thread)
-            : store->load(store, meta, visit_at_once, &reader);
+    bool is_whole = ring && thread_start_without_signals(&thread, read_ahead, &reader) == 0
+                        ? follow(&reader, thread)
+                        : store->load(store, meta, visit_at_once, &reader);
 
-    for (int i = 0; i < (alarm_dispatch ? RING_PARTS : 1); i++)
-        record_run_free(&reader.alarm_dispatch[i].run);
-    free(alarm_dispatch);
+    for (int i = 0; i < (ring ? RING_PARTS : 1); i++)
+        record_run_free(&reader.ring[i].run);
+    free(ring);
     return is_whole;
 }

@@ -5,7 +5,7 @@
 #ifndef DAEMON_STORE_READER_H
 #define DAEMON_STORE_READER_H
 
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 #include "daemon/store/record_run.h"
 
 struct batch_part {

@@ -25,18 +25,18 @@ struct store_thread {
     bool stopping;
 };
 
-/* Waits for an item, for a signal to stop, or until it is time for chores. */
-static void await_work(struct store_thread *thread, enum chores chores)
+/* Waits for an item, for a signal to stop, or until it is time to tidy. */
+static void await_work(struct store_thread *thread, enum tidy_time next_tidy)
 {
     struct timespec idle_at;
 
-    if (chores == CHORES_WHEN_IDLE) {
+    if (next_tidy == TIDY_WHEN_IDLE) {
         clock_gettime(CLOCK_MONOTONIC, &idle_at);
         idle_at.tv_sec += (idle_at.tv_nsec + IDLE_NS) / NS_PER_SECOND;
         idle_at.tv_nsec = (idle_at.tv_nsec + IDLE_NS) % NS_PER_SECOND;
     }
-    while (!thread->submitted && !thread->stopping && chores != CHORES_NOW) {
-        if (chores == CHORES_NONE)
+    while (!thread->submitted && !thread->stopping && next_tidy != TIDY_NOW) {
+        if (next_tidy == TIDY_NEVER)
             pthread_cond_wait(&thread->changed, &thread->mutex);
         else if (pthread_cond_clockwait(&thread->changed, &thread->mutex, CLOCK_MONOTONIC,
                                         &idle_at))
@@ -45,11 +45,11 @@ static void await_work(struct store_thread *thread, enum chores chores)
 }
 
 /* Returns false when it is to stop. Otherwise `*item` is the next, or NULL if it is time for
- * chores. */
+ * next_tidy. */
 static bool take_work(struct store_thread *thread, void **item)
 {
     pthread_mutex_lock(&thread->mutex);
-    await_work(thread, thread->store->chores);
+    await_work(thread, thread->store->next_tidy);
     *item = thread->submitted;
     thread->submitted = NULL;
 

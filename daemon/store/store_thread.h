@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 
 struct store_thread;
 

@@ -1,5 +1,5 @@
 /* The input is a configuration file. */
-#include "daemon/config/config_file.h"
+#include "daemon/config/config.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PATH "fuzz.conf"

@@ -2,7 +2,7 @@
 #ifndef TESTS_SIM_DISK_H
 #define TESTS_SIM_DISK_H
 
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 
 struct disk {
     struct store store;

@@ -277,7 +277,7 @@ void sqlite_commit(struct store *base, struct commit *commit)
         outcome = COMMIT_FAILED;
     commit->outcome = outcome;
     memcpy(commit->message, base->message, MESSAGE_SIZE);
-    base->chores = outcome == COMMIT_DONE ? CHORES_NOW : CHORES_NONE;
+    base->next_tidy = outcome == COMMIT_DONE ? TIDY_NOW : TIDY_NEVER;
     if (outcome == COMMIT_DONE) {
         sqlite_backup_step(store, commit);
         sqlite_measure_room(store);

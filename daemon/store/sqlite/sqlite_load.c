@@ -3,7 +3,7 @@
 
 #include "daemon/store/sqlite/sqlite_state.h"
 
-struct space_load {
+struct loader {
     struct sqlite_store *store;
     batch_visitor *visit;
     void *context;
@@ -59,66 +59,65 @@ static bool load_meta(struct sqlite_store *store)
 }
 
 /* Takes the next row of the space's batches. Returns NULL, or what is wrong with it. */
-static const char *load_batch(struct space_load *space_load, const char *space, uint64_t id,
+static const char *load_batch(struct loader *loader, const char *space, uint64_t id,
                               uint64_t number)
 {
-    sqlite3_stmt *row = space_load->batches;
+    sqlite3_stmt *row = loader->batches;
     int code = sqlite3_step(row);
 
     if (code != SQLITE_ROW && code != SQLITE_DONE)
-        return latest_fault(space_load->store);
+        return latest_fault(loader->store);
     if (code == SQLITE_DONE || column(row, 0) != (id << NUMBER_BITS | number))
         return "it is missing";
 
     const char *data = sqlite3_column_blob(row, 2);
 
-    if (!data && lacked_memory(space_load->store))
+    if (!data && lacked_memory(loader->store))
         return NO_MEMORY_MESSAGE;
 
     struct bytes body = {data ? data : "", (size_t)sqlite3_column_bytes(row, 2)};
 
     if (column(row, 1) != batch_checksum(space, number, body))
         return "it does not match its checksum";
-    space_load->batch_count++;
-    return space_load->visit(space_load->context, space, number, body);
+    loader->batch_count++;
+    return loader->visit(loader->context, space, number, body);
 }
 
-static bool load_space(struct space_load *space_load, sqlite3_stmt *row)
+static bool load_space(struct loader *loader, sqlite3_stmt *row)
 {
     const char *name = (const char *)sqlite3_column_text(row, 1);
 
-    if (!name && lacked_memory(space_load->store))
-        return unreadable(space_load->store, "the table 'spaces'");
+    if (!name && lacked_memory(loader->store))
+        return unreadable(loader->store, "the table 'spaces'");
 
     uint64_t id = column(row, 0);
     uint64_t first = column(row, 2);
     uint64_t last = column(row, 3);
 
     if (name_check_space(bytes_of(name)) || first == 0 || first > last)
-        return sqlite_fail(space_load->store, "is damaged: row %" PRIu64 " of the table 'spaces'",
-                           id);
-    sqlite3_reset(space_load->batches);
-    sqlite3_bind_int64(space_load->batches, 1, (int64_t)(id << NUMBER_BITS | first));
+        return sqlite_fail(loader->store, "is damaged: row %" PRIu64 " of the table 'spaces'", id);
+    sqlite3_reset(loader->batches);
+    sqlite3_bind_int64(loader->batches, 1, (int64_t)(id << NUMBER_BITS | first));
     for (uint64_t number = first; number <= last; number++) {
-        const char *fault = load_batch(space_load, name, id, number);
+        const char *fault = load_batch(loader, name, id, number);
 
         if (fault)
-            return store_fail_batch(&space_load->store->store, space_load->store->path, name,
-                                    number, fault);
+            return store_fail_batch(&loader->store->store, loader->store->path, name, number,
+                                    fault);
     }
     return true;
 }
 
-static bool load_spaces(struct space_load *space_load)
+static bool load_spaces(struct loader *loader)
 {
-    struct sqlite_store *store = space_load->store;
+    struct sqlite_store *store = loader->store;
     sqlite3_stmt *row;
     bool whole = true;
 
     if (sqlite3_prepare_v2(store->db, "SELECT id, name, first, last FROM spaces", -1, &row, NULL))
         return unreadable(store, "the table 'spaces'");
     while (whole && sqlite3_step(row) == SQLITE_ROW)
-        whole = load_space(space_load, row);
+        whole = load_space(loader, row);
     return (sqlite3_finalize(row) == SQLITE_OK || !whole ||
             unreadable(store, "the table 'spaces'")) &&
            whole;
@@ -126,9 +125,9 @@ static bool load_spaces(struct space_load *space_load)
 
 /* Finds what no checksum covers: batches that their space has lost track of, and SQLite's indexes.
  */
-static bool check_the_rest(const struct space_load *space_load)
+static bool check_the_rest(const struct loader *loader)
 {
-    struct sqlite_store *store = space_load->store;
+    struct sqlite_store *store = loader->store;
     int64_t count;
     int64_t dropped = 0;
     int64_t faults;
@@ -144,18 +143,18 @@ static bool check_the_rest(const struct space_load *space_load)
                    &faults) != SQLITE_OK)
         return unreadable(store, "one of its pages");
     count -= dropped;
-    if (count != space_load->batch_count)
+    if (count != loader->batch_count)
         return sqlite_fail(store,
                            "is damaged: the table 'spaces' accounts for %" PRId64 " of its %" PRId64
                            " batches",
-                           space_load->batch_count, count);
+                           loader->batch_count, count);
     return faults == 0 || sqlite_fail(store, "is damaged: SQLite's integrity_check finds faults");
 }
 
 bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *visit, void *context)
 {
     struct sqlite_store *store = (struct sqlite_store *)base;
-    struct space_load space_load = {.store = store, .visit = visit, .context = context};
+    struct loader loader = {.store = store, .visit = visit, .context = context};
 
     *meta = (struct store_meta){0};
     if (!store->db)
@@ -165,11 +164,11 @@ bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *vis
     *meta = store->meta;
     if (sqlite3_prepare_v2(store->db,
                            "SELECT id, checksum, body FROM batches WHERE id >= ? ORDER BY id", -1,
-                           &space_load.batches, NULL))
+                           &loader.batches, NULL))
         return unreadable(store, "the table 'batches'");
 
-    bool whole = load_spaces(&space_load);
+    bool whole = load_spaces(&loader);
 
-    sqlite3_finalize(space_load.batches);
-    return whole && check_the_rest(&space_load);
+    sqlite3_finalize(loader.batches);
+    return whole && check_the_rest(&loader);
 }

@@ -216,7 +216,7 @@ bool sqlite_tidy(struct store *base)
     struct pages pages = {0};
 
     if (outcome == COMMIT_DONE && count_pages(store, &pages)) {
-        store->is_shrinking |= should_shrink(store, pages, base->chores == CHORES_WHEN_IDLE);
+        store->is_shrinking |= should_shrink(store, pages, base->next_tidy == TIDY_WHEN_IDLE);
         if (store->is_shrinking)
             outcome =
                 pages.free > 0 ? sqlite_transact(store, vacuum_some) : finish_shrinking(store);
@@ -227,10 +227,10 @@ bool sqlite_tidy(struct store *base)
         outcome = sqlite_make_room(store);
 
     if (outcome != COMMIT_DONE)
-        base->chores = CHORES_NONE;
+        base->next_tidy = TIDY_NEVER;
     else if (store->is_shrinking || sqlite_backup_is_copying(store))
-        base->chores = CHORES_NOW;
+        base->next_tidy = TIDY_NOW;
     else
-        base->chores = should_shrink(store, pages, true) ? CHORES_WHEN_IDLE : CHORES_NONE;
+        base->next_tidy = should_shrink(store, pages, true) ? TIDY_WHEN_IDLE : TIDY_NEVER;
     return outcome != COMMIT_FAILED;
 }

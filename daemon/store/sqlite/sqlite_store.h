@@ -2,7 +2,7 @@
 #ifndef DAEMON_STORE_SQLITE_SQLITE_STORE_H
 #define DAEMON_STORE_SQLITE_SQLITE_STORE_H
 
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 
 /*
  * Locks the folder, which is made if `may_create`, and opens its store. Nothing that is there is

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <unistd.h>
 
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 
 enum {
     STAMP_PAGE = 3,

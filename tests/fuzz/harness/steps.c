@@ -1,6 +1,6 @@
 #include "tests/fuzz/harness/steps.h"
 
-#include "daemon/config/config_file.h"
+#include "daemon/config/config.h"
 #include "proto/frame.h"
 
 static const char tight_limits[] = "[daemon]\n"

@@ -10,7 +10,7 @@ check_PROGRAMS += $(unit_service_programs)
 TESTS += $(unit_service_programs)
 
 tests_unit_service_test_config_file_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
-tests_unit_service_test_config_values_LDADD = daemon/libconfig.la $(TEST_LIBS)
+tests_unit_service_test_config_values_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 tests_unit_service_test_fairness_LDADD = $(RIG_LIBS)
 tests_unit_service_test_service_LDADD = $(RIG_LIBS)
 tests_unit_service_test_session_timeout_LDADD = $(RIG_LIBS)

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/config/config_file.h"
+#include "daemon/config/config.h"
 #include "tests/unit/support/suites.h"
 
 static struct config config;

@@ -1,8 +1,7 @@
 /* Sizes and addresses, as they are written in the daemon's options. Nothing is opened. */
 #include <netdb.h>
 
-#include "daemon/config/address.h"
-#include "daemon/config/size.h"
+#include "daemon/config/config_values.h"
 #include "tests/unit/support/suites.h"
 
 START_TEST(sizes_are_read_with_their_units)

@@ -1,12 +1,66 @@
-/* timerd --salvage. */
+#include "daemon/offline/offline.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 
-#include "daemon/offline/common.h"
-#include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
 #include "daemon/store/sqlite/sqlite_store.h"
+
+struct store *offline_open_store(const struct service *service, const char *location,
+                                 bool may_create, char name[static STORE_NAME_SIZE])
+{
+    /* A second run on this host need not wait for the lease of one that was cut short. */
+    struct lease_holder lease_holder = {.name = "timerd --move-space",
+                                        .instance_id = service->time.boot,
+                                        .lease_ns = 60 * NS_PER_SECOND};
+    char message[MESSAGE_SIZE];
+    bool is_url = config_is_url(location);
+    struct store *store = is_url ? postgres_store_open(location, &lease_holder, may_create, message)
+                                 : sqlite_store_open(location, may_create, message);
+
+    if (!store)
+        log_error("%s", message);
+    else if (is_url)
+        postgres_store_name(location, name);
+    else
+        snprintf(name, STORE_NAME_SIZE, "%s", location);
+    return store;
+}
+
+void offline_print_space(const struct space_host *space_host)
+{
+    const struct space_totals *totals = &space_host->space->totals;
+
+    printf("space %s: %" PRIu64 " timers, %" PRIu64 " clocks, %" PRIu64 " tasks", space_host->name,
+           totals->timers, totals->clocks, totals->durable_tasks);
+}
+
+static void print_spaces(const struct service *service)
+{
+    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
+        offline_print_space(space_host);
+        putchar('\n');
+    }
+}
+
+bool offline_check_store(struct service *service, const char *location)
+{
+    char name[STORE_NAME_SIZE];
+
+    struct store *store = offline_open_store(service, location, false, name);
+    bool whole = store && committer_load(service, store, name);
+
+    if (whole) {
+        print_spaces(service);
+        printf("%s is whole (format %d)\n", name, store->format);
+    } else if (store) {
+        log_error("%s", service->committer.failure);
+    }
+    if (store)
+        store->close(store);
+    return whole;
+}
 
 static void print_loss(const struct committer *committer, const struct wal_loss *loss)
 {
@@ -40,15 +94,13 @@ static bool accept_loss(struct service *service, struct store *store, const stru
         return false;
     }
     print_loss(&service->committer, loss);
-    offline_print_spaces(service);
+    print_spaces(service);
     printf("%s is salvaged\n", service->committer.name);
     return true;
 }
 
-bool offline_salvage_store(const char *location)
+bool offline_salvage_store(struct service *service, const char *location)
 {
-    struct offline offline;
-    struct service *service = &offline.service;
     struct wal_loss loss;
     bool is_usable = false;
 
@@ -56,7 +108,6 @@ bool offline_salvage_store(const char *location)
         log_error("--salvage is for a store in a folder");
         return false;
     }
-    offline_init(&offline);
 
     struct store *store = sqlite_store_salvage(location, &loss, service->committer.failure);
 
@@ -70,6 +121,5 @@ bool offline_salvage_store(const char *location)
     }
     if (store)
         store->close(store);
-    service_free(service);
     return is_usable;
 }

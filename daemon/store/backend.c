@@ -1,4 +1,4 @@
-#include "daemon/store/commit.h"
+#include "daemon/store/backend.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
