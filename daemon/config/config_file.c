@@ -1,11 +1,9 @@
 /* Reads the configuration file. */
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "common/name.h"
 #include "common/scale.h"
@@ -270,34 +268,20 @@ bool config_parse(const char *path, struct bytes text, struct config *config, st
     return REFUSE(result, fault.answer.status, "%.300s:%d: %.400s", path, line, fault.message);
 }
 
-/* Returns the size, or -1 with errno set. */
-static ssize_t read_file(const char *path, char *text, size_t room)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    size_t size = 0;
-    ssize_t got = fd < 0 ? -1 : 1;
-
-    while (got > 0 && size < room && (got = read(fd, text + size, room - size)) > 0)
-        size += (size_t)got;
-
-    int error = size == room ? EFBIG : errno;
-
-    if (fd >= 0)
-        close(fd);
-    errno = error;
-    return got == 0 ? (ssize_t)size : -1;
-}
-
 bool config_load(const char *path, struct config *config, struct result *result)
 {
     char *text = malloc(FILE_BYTES_MAX);
-    ssize_t size = text ? read_file(path, text, FILE_BYTES_MAX) : -1;
+    FILE *file = text ? fopen(path, "re") : NULL;
+    size_t size = file ? fread(text, 1, FILE_BYTES_MAX, file) : 0;
+    int error = !file || ferror(file) ? errno : size == FILE_BYTES_MAX ? EFBIG : 0;
 
     *config = config_defaults;
 
-    bool loaded = size >= 0 ? config_parse(path, (struct bytes){text, (size_t)size}, config, result)
-                            : REFUSE(result, STATUS_INVALID, "%.600s: %s", path, strerror(errno));
+    bool loaded = error ? REFUSE(result, STATUS_INVALID, "%.600s: %s", path, strerror(error))
+                        : config_parse(path, (struct bytes){text, size}, config, result);
 
+    if (file)
+        fclose(file);
     free(text);
     return loaded;
 }

@@ -18,10 +18,10 @@ const char *store_verdict(const char *fault)
     return strcmp(fault, NO_MEMORY_MESSAGE) == 0 ? "cannot be loaded" : "is damaged";
 }
 
-bool store_fail(struct store *store, const char *place, const char *format, ...)
+bool store_fail(struct store *store, const char *format, ...)
 {
     char *message = store->message;
-    size_t used = (size_t)snprintf(message, MESSAGE_SIZE, "%.400s: ", place);
+    size_t used = (size_t)snprintf(message, MESSAGE_SIZE, "%.400s: ", store->place);
     va_list arguments;
 
     va_start(arguments, format);
@@ -31,9 +31,8 @@ bool store_fail(struct store *store, const char *place, const char *format, ...)
     return false;
 }
 
-bool store_fail_batch(struct store *store, const char *place, const char *space, uint64_t number,
-                      const char *fault)
+bool store_fail_batch(struct store *store, const char *space, uint64_t number, const char *fault)
 {
-    return store_fail(store, place, "%s at batch %" PRIu64 " of space '%s': %s",
-                      store_verdict(fault), number, space, fault);
+    return store_fail(store, "%s at batch %" PRIu64 " of space '%s': %s", store_verdict(fault),
+                      number, space, fault);
 }

@@ -48,11 +48,9 @@ struct store {
 };
 
 /* Sets the store's message to one line that starts with `place`. Returns false. */
-__attribute__((format(printf, 3, 4))) bool store_fail(struct store *store, const char *place,
-                                                      const char *format, ...);
+__attribute__((format(printf, 2, 3))) bool store_fail(struct store *store, const char *format, ...);
 
 /* The same for a fault of one batch. */
-bool store_fail_batch(struct store *store, const char *place, const char *space, uint64_t number,
-                      const char *fault);
+bool store_fail_batch(struct store *store, const char *space, uint64_t number, const char *fault);
 
 #endif

@@ -128,8 +128,7 @@ static bool follow(struct reader *reader, pthread_t thread)
     pthread_mutex_unlock(&reader->mutex);
     pthread_join(thread, NULL);
     if (fault)
-        return store_fail_batch(reader->store, reader->store->place, part->space, part->number,
-                                fault);
+        return store_fail_batch(reader->store, part->space, part->number, fault);
     return reader->is_whole;
 }
 

@@ -86,7 +86,7 @@ static void *run_commits(void *argument)
         }
         if (outcome == COMMIT_FAILED)
             break;
-        if (outcome == COMMIT_DONE && !store->tidy(store)) {
+        if (outcome == COMMIT_DONE && store->tidy && !store->tidy(store)) {
             publish(thread, NULL, true);
             break;
         }

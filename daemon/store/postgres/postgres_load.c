@@ -13,24 +13,19 @@ enum {
     FETCH_BATCHES_MAX = 8192
 };
 
-static bool report_damage(struct postgres_store *store, const char *space, uint64_t number,
-                          const char *fault)
-{
-    return store_fail_batch(&store->store, store->name, space, number, fault);
-}
-
 static bool take_row(struct postgres_store *store, const char *space, const PGresult *rows, int row,
                      struct fetch *fetch)
 {
     fetch->damaged = row >= PQntuples(rows) || postgres_number(rows, row, 0) != fetch->from;
     if (fetch->damaged)
-        return report_damage(store, space, fetch->from, "it is missing");
+        return store_fail_batch(&store->store, space, fetch->from, "it is missing");
 
     struct bytes body = postgres_bytes(rows, row, 2);
 
     fetch->damaged = postgres_number(rows, row, 1) != batch_checksum(space, fetch->from, body);
     if (fetch->damaged)
-        return report_damage(store, space, fetch->from, "it does not match its checksum");
+        return store_fail_batch(&store->store, space, fetch->from,
+                                "it does not match its checksum");
 
     uint8_t *room = buffer_reserve(&fetch->bodies, sizeof body.size + body.size);
 
@@ -74,7 +69,7 @@ static bool load_space(struct postgres_store *store, const char *space, struct f
             whole ? visit(context, space, number, fetch_take_body(&fetch.bodies)) : NULL;
 
         if (fault)
-            whole = report_damage(store, space, number, fault);
+            whole = store_fail_batch(&store->store, space, number, fault);
     }
     buffer_free(&fetch.bodies);
     return whole;

@@ -55,7 +55,7 @@ void parameters_add_number(struct parameters *parameters, uint64_t number);
 uint64_t postgres_number(const PGresult *rows, int row, int column);
 struct bytes postgres_bytes(const PGresult *rows, int row, int column);
 
-#define postgres_fail(postgres, ...) store_fail(&(postgres)->store, (postgres)->name, __VA_ARGS__)
+#define postgres_fail(postgres, ...) store_fail(&(postgres)->store, __VA_ARGS__)
 
 /* These three are the steps of postgres_reach. */
 bool postgres_connect(struct postgres_store *store);

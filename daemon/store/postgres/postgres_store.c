@@ -83,13 +83,6 @@ const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZ
     return is_sound ? NULL : malformed;
 }
 
-/* The server vacuums by itself. */
-static bool tidy(struct store *base)
-{
-    (void)base;
-    return true;
-}
-
 static void close_store(struct store *base)
 {
     struct postgres_store *store = (struct postgres_store *)base;
@@ -110,7 +103,6 @@ struct store *postgres_store_open(const char *url, const struct lease_holder *le
     *store = (struct postgres_store){
         .store = {.load = postgres_load,
                   .commit = postgres_commit,
-                  .tidy = tidy,
                   .close = close_store,
                   .run_fleet_query = postgres_run_fleet_query,
                   .reads_ahead = true,

@@ -16,19 +16,6 @@ enum {
     CHUNK_BYTES = 512 << 10,
 };
 
-static void copy_path(const struct sqlite_store *store, char path[static PATH_MAX])
-{
-    snprintf(path, PATH_MAX, "%.*s-backup", PATH_MAX - 16, store->path);
-}
-
-void sqlite_backup_remove_leftover(const struct sqlite_store *store)
-{
-    char path[PATH_MAX];
-
-    copy_path(store, path);
-    unlink(path);
-}
-
 bool sqlite_backup_abandon(struct sqlite_store *store, const char *fault)
 {
     bool had_one = store->backup.copy.fd >= 0;
@@ -90,7 +77,7 @@ static int start_copying(struct sqlite_store *store)
     char path[PATH_MAX];
 
     meta.store_id = 0;
-    copy_path(store, path);
+    snprintf(path, sizeof path, "%.*s" BACKUP_SUFFIX, PATH_MAX - 16, store->path);
 
     int code = new_database_start(&store->backup.copy, path, &meta, stamp_after(0, false));
 

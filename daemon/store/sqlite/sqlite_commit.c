@@ -1,5 +1,6 @@
 /* Writing: transactions, commits and checkpoints. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "daemon/store/sqlite/sqlite_state.h"
 
@@ -187,7 +188,7 @@ static enum commit_outcome prepare_to_write(struct sqlite_store *store,
     if (code || (!store->db && (code = sqlite_connect(store))) ||
         (code = sqlite_execute(store->db, settings)))
         return outcome_of(store, code);
-    sqlite_backup_remove_leftover(store);
+    unlinkat(store->folder_fd, STORE_FILE BACKUP_SUFFIX, 0); /* a crash may have left it */
     sqlite3_wal_hook(store->db, note_wal_frames, store);
 
     enum commit_outcome outcome = sqlite_checkpoint(store);

@@ -102,8 +102,7 @@ static bool load_space(struct loader *loader, sqlite3_stmt *row)
         const char *fault = load_batch(loader, name, id, number);
 
         if (fault)
-            return store_fail_batch(&loader->store->store, loader->store->path, name, number,
-                                    fault);
+            return store_fail_batch(&loader->store->store, name, number, fault);
     }
     return true;
 }

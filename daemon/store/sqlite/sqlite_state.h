@@ -10,6 +10,7 @@
 #include "daemon/store/sqlite/sqlite_store.h"
 #include "daemon/store/sqlite/sqlite_wal.h"
 
+#define BACKUP_SUFFIX "-backup"
 #define APPLICATION_ID 0x746d7264 /* "tmrd" */
 
 /* A batch's row id is its space's id above this many bits, and its number below. */
@@ -79,7 +80,7 @@ struct sqlite_store {
 };
 
 /* Sets the store's message, after the file's path. Returns false. */
-#define sqlite_fail(sqlite, ...) store_fail(&(sqlite)->store, (sqlite)->path, __VA_ARGS__)
+#define sqlite_fail(sqlite, ...) store_fail(&(sqlite)->store, __VA_ARGS__)
 
 /* Every function here that returns an int returns an SQLite code. */
 
@@ -171,8 +172,5 @@ void sqlite_backup_copy_some(struct sqlite_store *store);
 
 /* Gives up any backup, whose next step then fails with `fault`. Returns whether there was one. */
 bool sqlite_backup_abandon(struct sqlite_store *store, const char *fault);
-
-/* Removes a copy that a crash has left behind. */
-void sqlite_backup_remove_leftover(const struct sqlite_store *store);
 
 #endif

@@ -42,7 +42,7 @@ static bool load(struct store *store, struct store_meta *meta, batch_visitor *vi
 
         buffer_free(&batch.body);
         if (fault)
-            return store_fail_batch(store, "here", "zone", number, fault);
+            return store_fail_batch(store, "zone", number, fault);
     }
     return true;
 }
