@@ -46,9 +46,9 @@ void reserve_init(struct reserve *reserve, int folder_fd)
 {
     struct stat status;
 
-    *reserve = (struct reserve){.folder_fd = folder_fd};
-    reserve->size =
-        least(least(measure_disk(reserve).size, file_size_limit()) / SHARE_OF_DISK, RESERVE_BYTES);
+    *reserve = (struct reserve){.folder_fd = folder_fd, .file_size_limit = file_size_limit()};
+    reserve->size = least(
+        least(measure_disk(reserve).size, reserve->file_size_limit) / SHARE_OF_DISK, RESERVE_BYTES);
     reserve->is_held = fstatat(folder_fd, RESERVE_FILE, &status, 0) == 0 &&
                        (uint64_t)status.st_size >= reserve->size;
 }
@@ -96,5 +96,8 @@ uint64_t reserve_largest_file(struct reserve *reserve, uint64_t size)
             reserve->quota_guess = size + reserve->size;
         most = reserve->quota_guess;
     }
-    return least(most, file_size_limit());
+    /* An operator may lift a limit to make room. One that comes later shows in a failed write. */
+    if (reserve->file_size_limit < UNLIMITED || !reserve->is_held)
+        reserve->file_size_limit = file_size_limit();
+    return least(most, reserve->file_size_limit);
 }

@@ -10,7 +10,8 @@ struct reserve {
     int folder_fd;
     uint64_t size; /* 32 MiB, or an eighth of a smaller disk */
     bool is_held;
-    uint64_t quota_guess; /* the size at which the store's file would use up a quota; or 0 */
+    uint64_t file_size_limit; /* RLIMIT_FSIZE, as last read */
+    uint64_t quota_guess;     /* the size at which the store's file would use up a quota; or 0 */
 };
 
 /* It changes nothing on the disk. */

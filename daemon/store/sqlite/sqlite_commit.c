@@ -141,6 +141,7 @@ static int end(struct sqlite_store *store, const struct store_meta *meta, bool i
         code = sqlite_put_meta(store->db, meta, stamp);
     if (code || (code = run(store, COMMIT, NULL, 0, NULL)))
         return code;
+    store->pages = (struct pages){0};
     store->meta = *meta;
     store->stamp = stamp;
     store->needs_stamp = false;
@@ -161,6 +162,7 @@ enum commit_outcome sqlite_checkpoint(struct sqlite_store *store)
     int code = roll_back(store);
 
     store->needs_stamp = true;
+    store->file_bytes = 0;
     if (code ||
         (code = sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL)))
         return outcome_of(store, code);

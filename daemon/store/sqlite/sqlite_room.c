@@ -118,21 +118,17 @@ bool sqlite_follow_commit(struct sqlite_store *store)
 
 /* ---- Free pages ----------------------------------------------------------------------------- */
 
-struct pages {
-    uint64_t used;
-    uint64_t free;
-};
-
-/* It fails only for lack of memory, since the first page is always in the cache. */
-static bool count_pages(struct sqlite_store *store, struct pages *pages)
+/* Brings `store->pages` up to date. It fails only for lack of memory: page 1 is always cached. */
+static bool count_pages(struct sqlite_store *store)
 {
     uint64_t all = 0;
+    uint64_t free = 0;
 
-    *pages = (struct pages){0};
-    if (sqlite_count(store, COUNT_PAGES, &all) ||
-        sqlite_count(store, COUNT_FREE_PAGES, &pages->free))
+    if (store->pages.used > 0)
+        return true;
+    if (sqlite_count(store, COUNT_PAGES, &all) || sqlite_count(store, COUNT_FREE_PAGES, &free))
         return false;
-    pages->used = all - pages->free;
+    store->pages = (struct pages){all - free, free};
     return true;
 }
 
@@ -161,15 +157,13 @@ static enum commit_outcome finish_shrinking(struct sqlite_store *store)
 
 enum commit_outcome sqlite_make_room(struct sqlite_store *store)
 {
-    struct pages pages;
-
     if (sqlite_backup_abandon(store, "the disk is full") || reserve_give_up(&store->reserve))
         return COMMIT_DONE;
     if (!store->is_writing)
         return COMMIT_NO_ROOM;
     if (store->wal_frames > 0)
         return sqlite_checkpoint(store);
-    if (!count_pages(store, &pages) || pages.free == 0)
+    if (!count_pages(store) || store->pages.free == 0)
         return COMMIT_NO_ROOM;
 
     enum commit_outcome outcome = sqlite_transact(store, vacuum_some);
@@ -183,16 +177,17 @@ enum commit_outcome sqlite_make_room(struct sqlite_store *store)
 void sqlite_measure_room(struct sqlite_store *store)
 {
     struct stat copy = {0};
-    struct pages pages;
 
-    if (!count_pages(store, &pages))
+    if (!count_pages(store))
         return;
     if (store->backup.copy.fd >= 0)
         fstat(store->backup.copy.fd, &copy);
+    if (store->file_bytes == 0)
+        store->file_bytes = (uint64_t)sqlite_file_size(store, STORE_FILE);
 
-    uint64_t file_bytes = (uint64_t)sqlite_file_size(store, STORE_FILE);
-    uint64_t most = reserve_largest_file(&store->reserve, file_bytes) + (uint64_t)copy.st_size;
-    uint64_t used = pages.used * PAGE_BYTES; /* with what is still in the log */
+    uint64_t most =
+        reserve_largest_file(&store->reserve, store->file_bytes) + (uint64_t)copy.st_size;
+    uint64_t used = store->pages.used * PAGE_BYTES; /* with what is still in the log */
 
     store->room = (struct store_room){most > used ? most - used : 0, store->reserve.size};
 }
@@ -215,7 +210,8 @@ bool sqlite_tidy(struct store *base)
     enum commit_outcome outcome = checkpoint_if_due(store);
     struct pages pages = {0};
 
-    if (outcome == COMMIT_DONE && count_pages(store, &pages)) {
+    if (outcome == COMMIT_DONE && count_pages(store)) {
+        pages = store->pages;
         store->is_shrinking |= should_shrink(store, pages, base->next_tidy == TIDY_WHEN_IDLE);
         if (store->is_shrinking)
             outcome =

@@ -53,6 +53,12 @@ enum salvage {
     SALVAGE_MOVED_WAL,
 };
 
+/* The pages of the database, with those that are still in the log. */
+struct pages {
+    uint64_t used;
+    uint64_t free;
+};
+
 struct sqlite_store {
     struct store store;
     int folder_fd; /* locked */
@@ -73,6 +79,8 @@ struct sqlite_store {
 
     struct reserve reserve;
     struct store_room room; /* as last measured */
+    struct pages pages;     /* zeroed by each transaction, until they are counted again */
+    uint64_t file_bytes;    /* zeroed by each checkpoint, until the file is measured again */
     bool has_dropped;       /* the table 'dropped' may have rows */
     bool is_shrinking;      /* it is giving its free pages back */
 

@@ -287,7 +287,7 @@ static struct store *open_store(const char *folder, bool may_create, struct wal_
                   .place = store->path,
                   .format = STORE_FORMAT},
         .folder_fd = -1,
-        .wal_length = {-1, -1},
+        .wal_length = {.fd = -1, .wal_fd = -1},
         .has_dropped = true,
         .backup.copy.fd = -1,
     };

@@ -101,10 +101,11 @@ void wal_length_note(struct wal_length *length, int folder_fd, uint32_t frames)
     if (length->fd < 0)
         length->fd =
             openat(folder_fd, WAL_LENGTH_FILE, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (pread(length->wal_fd, &header, sizeof header, 0) != sizeof header)
-        return;
+    /* The salts change only when the log starts over. */
+    if (frames == 0 && pread(length->wal_fd, &header, sizeof header, 0) == sizeof header)
+        length->salts = header.salts;
 
-    struct length_record record = make_length_record(header.salts, frames);
+    struct length_record record = make_length_record(length->salts, frames);
 
     (void)!pwrite(length->fd, &record, sizeof record, 0);
 }
@@ -115,7 +116,7 @@ void wal_length_close(struct wal_length *length)
         close(length->fd);
     if (length->wal_fd >= 0)
         close(length->wal_fd);
-    *length = (struct wal_length){-1, -1};
+    *length = (struct wal_length){.fd = -1, .wal_fd = -1};
 }
 
 void wal_length_remove(int folder_fd)

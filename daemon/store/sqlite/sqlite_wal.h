@@ -63,6 +63,7 @@ bool wal_inspect(int folder_fd, struct wal_report *report);
 struct wal_length {
     int fd; /* these two are -1 until they are needed */
     int wal_fd;
+    uint64_t salts; /* of the log, as last read */
 };
 
 /* Call it when those frames are on disk. A failure only weakens the check, and is ignored. */
