@@ -6,6 +6,10 @@
 
 #include "daemon/core/quota.h"
 
+/* What a count or a size of "unlimited" is read as. */
+#define CONFIG_UNLIMITED (UINT64_C(1) << 62)
+#define CONFIG_MEMORY_MIN (UINT64_C(1) << 20)
+
 enum log_level {
     LOG_LEVEL_ERROR,
     LOG_LEVEL_WARNING,
@@ -49,6 +53,7 @@ struct config {
     uint64_t history_bytes;
     int64_t lease_ns; /* these two for a store in PostgreSQL */
     int64_t release_after_ns;
+    uint64_t memory_bytes; /* the budget; 0 to work it out from the system's limits */
     uint64_t clients_max;
     uint64_t spaces_max;
     size_t section_count;

@@ -25,14 +25,15 @@ enum daemon_key {
     KEY_LOG_LEVEL,
     KEY_METRICS,
     KEY_HISTORY,
+    KEY_MEMORY,
     KEY_CLIENTS,
     KEY_SPACES,
     DAEMON_KEYS,
 };
 
 static const char *const daemon_keys[DAEMON_KEYS] = {
-    "socket",    "socket_group", "store",   "node",    "space_lease", "release_after",
-    "log_level", "metrics",      "history", "clients", "spaces"};
+    "socket",    "socket_group", "store",   "node",   "space_lease", "release_after",
+    "log_level", "metrics",      "history", "memory", "clients",     "spaces"};
 static const char *const id_list_keys[ID_LISTS] = {"users", "groups", "read_users", "read_groups"};
 
 struct parser {
@@ -127,6 +128,11 @@ static bool read_daemon_setting(struct config *config, enum daemon_key key, cons
         return config_read_size(value, &config->history_bytes, result) &&
                (config->history_bytes <= UINT64_C(1) << 40 ||
                 REFUSE(result, STATUS_INVALID, "the history takes at most 1T"));
+    case KEY_MEMORY:
+        return strcasecmp(value, "auto") == 0 ||
+               (config_read_size(value, &config->memory_bytes, result) &&
+                (config->memory_bytes >= CONFIG_MEMORY_MIN ||
+                 REFUSE(result, STATUS_INVALID, "the memory must be at least 1M")));
     case KEY_CLIENTS:
         return config_read_count(value, &config->clients_max, result);
     default:

@@ -13,8 +13,6 @@
 #include "common/calendar/duration.h"
 #include "common/scale.h"
 
-#define UNLIMITED (UINT64_C(1) << 62)
-
 static const char digits[] = "0123456789";
 
 /* Its place among words that end with NULL, in any case; or -1. */
@@ -39,7 +37,7 @@ bool config_read_count(const char *text, uint64_t *count, struct result *result)
     uint64_t number = 0;
 
     if (strcasecmp(text, "unlimited") == 0) {
-        *count = UNLIMITED;
+        *count = CONFIG_UNLIMITED;
         return true;
     }
     for (; isdigit((unsigned char)*rest) && number < UINT32_MAX;
@@ -86,7 +84,7 @@ bool size_parse(const char *text, uint64_t *size)
 
 bool config_read_size(const char *text, uint64_t *size, struct result *result)
 {
-    uint64_t read = UNLIMITED;
+    uint64_t read = CONFIG_UNLIMITED;
 
     if (strcasecmp(text, "unlimited") != 0 && !size_parse(text, &read))
         return REFUSE(result, STATUS_INVALID, "'%s' is not a size, such as 4096, 512M or 2 GiB",

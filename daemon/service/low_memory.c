@@ -8,7 +8,6 @@
 #define WARNING_INTERVAL_NS (60 * NS_PER_SECOND)
 
 enum {
-    BUDGET_MIN = 1 << 20,
     /* Measuring the footprint is a system call, so most turns go without. */
     UNMEASURED_TURNS_MAX = 64,
     /* A client whose buffers are smaller than this is never dropped for them. */
@@ -37,17 +36,19 @@ void low_memory_configure(struct service *service)
     if (!meter)
         return;
 
-    uint64_t safe = meter->available() / 2;
+    uint64_t safe = CONFIG_MEMORY_MIN + excess(meter->available() / 2, CONFIG_MEMORY_MIN);
+    uint64_t wanted = service->config->memory_bytes;
 
-    budget->limit = safe > BUDGET_MIN ? safe : BUDGET_MIN;
+    budget->limit = wanted == CONFIG_UNLIMITED ? 0 : wanted > 0 ? wanted : safe;
     /* Capped, or each restart of a full daemon would raise the levels further. */
-    budget->overdraft = excess(least(memory_used(budget), safe), budget->limit);
+    budget->overdraft = excess(least(memory_allocated(budget), safe), budget->limit);
+    budget->fragmented = 0;
+    service->low_memory.peak_footprint = meter->footprint();
 }
 
 void low_memory_start(struct service *service, const struct memory_meter *meter)
 {
     service->low_memory.meter = meter;
-    service->low_memory.peak_footprint = meter->footprint();
     service->core.memory.allocated = meter->allocated;
     service->core.memory.pool = &service->pool;
     low_memory_configure(service);
@@ -133,7 +134,7 @@ void low_memory_turn(struct service *service)
     struct low_memory *state = &service->low_memory;
     struct memory_budget *budget = &service->core.memory;
 
-    if (!state->meter)
+    if (budget->limit == 0)
         return;
     if (++state->unmeasured_turns == UNMEASURED_TURNS_MAX || state->footprint > budget->limit ||
         memory_allocated(budget) > state->allocated + budget->limit / 64)

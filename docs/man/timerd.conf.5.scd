@@ -62,6 +62,12 @@ These keys go under *[daemon]*.
 *log_level* = *error* | *warning* | *info*
 	The default is *info*.
 
+*memory* = _SIZE_ | *auto*
+	The memory, of all spaces together, at which new timers, tasks, clocks and queue settings are
+	refused. What was accepted goes on above it, so the daemon may take up to twice as much, besides
+	its *history*. It is at least 1M. The default, *auto*, is half of what the daemon's cgroup, its
+	resource limits and the machine allow; a reload reads those again.
+
 *clients* = _COUNT_
 	The most clients at once. The default is 16384.
 

@@ -178,6 +178,7 @@ START_TEST(the_sample_shows_the_defaults)
     ck_assert_uint_eq(config.clients_max, config_defaults.clients_max);
     ck_assert_uint_eq(config.spaces_max, config_defaults.spaces_max);
     ck_assert_uint_eq(config.history_bytes, config_defaults.history_bytes);
+    ck_assert_uint_eq(config.memory_bytes, config_defaults.memory_bytes);
     ck_assert_uint_ge(most("a", QUOTA_TIMERS), 10000000);
 }
 END_TEST
