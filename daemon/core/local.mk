@@ -27,7 +27,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/clock/clock_advance.h \
 	daemon/core/clock/clock_remove.c \
 	daemon/core/clock/clock_remove.h \
-	daemon/core/clock/clock_restart.c \
 	daemon/core/clock/clock_settle.c \
 	daemon/core/clock/clock_settle.h \
 	daemon/core/durable/change.c \
@@ -48,12 +47,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/inspect/history.h \
 	daemon/core/inspect/history_entry.c \
 	daemon/core/inspect/history_entry.h \
-	daemon/core/inspect/history_query.c \
-	daemon/core/inspect/history_query.h \
 	daemon/core/inspect/listing.c \
 	daemon/core/inspect/listing.h \
-	daemon/core/inspect/listing_check.c \
-	daemon/core/inspect/listing_check.h \
 	daemon/core/inspect/shortlist.c \
 	daemon/core/inspect/shortlist.h \
 	daemon/core/inspect/top_n.c \
@@ -70,8 +65,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/queue/queue_settings.h \
 	daemon/core/queue/task.c \
 	daemon/core/queue/task.h \
-	daemon/core/queue/task_import.c \
-	daemon/core/queue/task_import.h \
 	daemon/core/queue/task_request.c \
 	daemon/core/queue/task_request.h \
 	daemon/core/queue/wait_list.c \
@@ -94,8 +87,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/group_op.h \
 	daemon/core/timer/in_flight.c \
 	daemon/core/timer/in_flight.h \
-	daemon/core/timer/in_flight_index.c \
-	daemon/core/timer/in_flight_index.h \
 	daemon/core/timer/named_zone.c \
 	daemon/core/timer/named_zone.h \
 	daemon/core/timer/pause.c \

@@ -6,6 +6,7 @@
 #define DAEMON_CORE_INSPECT_HISTORY_H
 
 #include "daemon/core/inspect/history_entry.h"
+#include "daemon/core/inspect/listing.h"
 
 enum shelf {
     SHELF_OPERATORS, /* what they did to clocks, groups and queues, and their pauses of timers */
@@ -56,5 +57,15 @@ bool history_read(const struct history *history, struct history_place place, uin
  */
 bool history_find_latest(const struct history *history, uint64_t space,
                          struct history_entry *history_entry);
+
+struct history_query;
+
+/* NULL without memory. */
+struct history_query *history_query_new(const struct space *space,
+                                        const struct list_request *request);
+void history_query_free(struct history_query *history_query);
+
+/* As listing_step. */
+bool history_query_step(struct history_query *history_query, void **row);
 
 #endif

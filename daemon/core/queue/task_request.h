@@ -37,10 +37,6 @@ struct report_request {
 
 void task_push(struct client *caller, const struct push_request *request, struct result *result);
 
-/* What task_new gives, with the request's fields. Refuses and returns NULL. */
-struct task *task_prepare(struct client *caller, const struct push_request *request,
-                          bool has_fired_by, struct result *result);
-
 /* After a push's answer was replayed: has its task report to this caller, if to nobody else. */
 void task_adopt(struct client *caller, const struct push_request *request, struct result *result);
 
@@ -61,5 +57,20 @@ void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
 
 /* Refuses and returns NULL if there is no such task. */
 struct task *task_resolve(const struct space *space, uint64_t id, struct result *result);
+
+struct import_request {
+    uint64_t id;
+    struct push_request push;
+    uint32_t attempt;
+    bool dead;
+    bool seen;       /* by a worker, even if no attempt is counted */
+    int64_t wait_ns; /* what is left of its back-off, on the queue's lease clock */
+    struct bytes reason;
+    struct bytes timer; /* absent unless a timer fired it */
+    struct fire fire;
+};
+
+void task_import(struct client *caller, const struct import_request *request,
+                 struct result *result);
 
 #endif

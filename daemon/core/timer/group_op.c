@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/durable/job_checkpoint.h"
-#include "daemon/core/timer/in_flight_index.h"
+#include "daemon/core/timer/in_flight.h"
 
 /* A group operation's share of one owner's timers. */
 struct part {

@@ -5,7 +5,7 @@
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
-#include "daemon/core/timer/in_flight_index.h"
+#include "daemon/core/timer/in_flight.h"
 
 int64_t timer_position(const struct timer *timer, struct reading reading)
 {

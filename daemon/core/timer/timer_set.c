@@ -3,7 +3,7 @@
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/date_change.h"
-#include "daemon/core/timer/in_flight_index.h"
+#include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_validate.h"

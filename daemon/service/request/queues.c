@@ -1,5 +1,5 @@
 /* The operations for queues and tasks. */
-#include "daemon/core/queue/task_import.h"
+#include "daemon/core/queue/task_request.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/service/request/fingerprint.h"
 

@@ -1,5 +1,5 @@
 /* Queues among several clients: turns, disconnects, and a clear that takes many slices. */
-#include "daemon/core/queue/task_import.h"
+#include "daemon/core/queue/task_request.h"
 #include "tests/unit/support/world.h"
 
 #define WORK(text) INTO("q"), .payload = bytes_of(text)

@@ -1,5 +1,5 @@
 /* Corners of running out of memory that the scenario of test_each_allocation does not reach. */
-#include "daemon/core/timer/in_flight_index.h"
+#include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
 #include "daemon/store/journal.h"
