@@ -82,23 +82,8 @@ struct client {
 /* `name` must be valid. NULL without memory. */
 struct client *client_join(struct space *space, struct bytes name, void *context);
 
-/* It gets no more events. Its things end, and it is freed, in the passes that follow. */
-void client_leave(struct client *client);
-
-/*
- * Between requests: has these pay for clearing up after clients that have left. Passes alone would
- * fall ever further behind clients that come, set many timers and go.
- */
-void clients_clear_departed(struct space *space, int requests);
-
 /* NULL if no such client is in the space. */
 struct client *client_find(const struct space *space, uint64_t id);
-
-/* It has read its backlog: what was held back goes ahead. */
-void client_resume(struct client *client);
-
-/* It has made a request, or has read all that it was sent. It may have tasks again. */
-void client_note_responsive(struct client *client);
 
 static inline bool client_is_durable(const struct client *client)
 {
@@ -124,8 +109,6 @@ void client_catch_up(struct client *client);
 /* For the owner of durable things, which is part of its space. */
 void client_init(struct client *client, struct space *space);
 
-/* Ends what it owns, within `budget`. Returns true, having released its memory, when all is gone.
- */
-bool client_clear(struct client *client, int *budget);
+void client_release(struct client *client);
 
 #endif

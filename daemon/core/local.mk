@@ -5,6 +5,8 @@ noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_SOURCES = \
 	daemon/core/client.c \
 	daemon/core/client.h \
+	daemon/core/client_remove.c \
+	daemon/core/client_remove.h \
 	daemon/core/event.h \
 	daemon/core/job.c \
 	daemon/core/job.h \
@@ -21,10 +23,14 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/space.h \
 	daemon/core/space_remove.c \
 	daemon/core/space_remove.h \
+	daemon/core/space_run.c \
+	daemon/core/space_run.h \
 	daemon/core/clock/clock.c \
 	daemon/core/clock/clock.h \
 	daemon/core/clock/clock_advance.c \
 	daemon/core/clock/clock_advance.h \
+	daemon/core/clock/clock_change.c \
+	daemon/core/clock/clock_change.h \
 	daemon/core/clock/clock_remove.c \
 	daemon/core/clock/clock_remove.h \
 	daemon/core/clock/clock_settle.c \
@@ -65,6 +71,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/queue/queue_settings.h \
 	daemon/core/queue/task.c \
 	daemon/core/queue/task.h \
+	daemon/core/queue/task_list.c \
+	daemon/core/queue/task_list.h \
 	daemon/core/queue/task_request.c \
 	daemon/core/queue/task_request.h \
 	daemon/core/queue/wait_list.c \
@@ -96,6 +104,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/timer_change.c \
 	daemon/core/timer/timer_change.h \
 	daemon/core/timer/timer_fire.c \
+	daemon/core/timer/timer_fire.h \
 	daemon/core/timer/timer_set.c \
 	daemon/core/timer/timer_set.h \
 	daemon/core/timer/timer_validate.c \

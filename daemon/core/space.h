@@ -142,8 +142,7 @@ struct space {
 /* NULL without memory. */
 struct space *space_new(struct core *core, struct moment now);
 
-/* Every client must have left. The store is told nothing. This takes as long as it needs. */
-void space_free(struct space *space);
+void space_release(struct space *space);
 
 /* Whether it has no timer, clock, task, setting, once key or durable pause. */
 bool space_holds_nothing(const struct space *space);
@@ -153,15 +152,6 @@ bool space_is_empty(const struct space *space);
 
 /* `real_ns` must not go back. */
 void space_set_time(struct space *space, struct moment now);
-
-/* Ends a request: hands out what it made ready. Returns whether `result` is its answer. */
-bool space_conclude(struct client *client, const struct result *result);
-
-/* One pass, of about `budget` steps each for what is due and for unfinished jobs. */
-void space_run(struct space *space, int budget);
-
-/* When the next pass is needed, on the real clock, if the date is not stepped; or TIME_NEVER. */
-int64_t space_next_run(const struct space *space);
 
 static inline uint64_t space_next_id(struct space *space)
 {

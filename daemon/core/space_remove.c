@@ -1,10 +1,14 @@
 #include "daemon/core/space_remove.h"
 
+#include <assert.h>
+#include <limits.h>
 #include <stdlib.h>
 
+#include "daemon/core/client_remove.h"
 #include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/durable/once_key.h"
+#include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
@@ -159,4 +163,22 @@ void space_remove(struct client *caller, struct result *result)
         (void)REFUSE_NO_MEMORY(result);
     else
         history_note_name(caller, OBJECT_GROUP, bytes_of("/"), ACTION_REMOVED, false);
+}
+
+void space_free(struct space *space)
+{
+    assert(list_is_empty(&space->clients));
+    space->changes.record = NULL;
+    space_note_committed(space, UINT64_MAX);
+    space_set_store_behind(space, false);
+    while (!jobs_wind_down(space, INT_MAX))
+        continue;
+    list_for_each(reply_cache, &space->reply_caches, struct reply_cache, link)
+        reply_cache_free(reply_cache);
+    tasks_forget_all(space);
+    queue_settings_forget_all(space);
+    once_keys_forget_all(space);
+    for (int budget = INT_MAX; !client_clear(&space->durable, &budget);)
+        budget = INT_MAX;
+    space_release(space);
 }

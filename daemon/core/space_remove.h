@@ -17,4 +17,7 @@ void space_remove(struct client *caller, struct result *result);
  */
 bool space_dismantle(struct space *space, int budget);
 
+/* Every client must have left. The store is told nothing. This takes as long as it needs. */
+void space_free(struct space *space);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "daemon/core/client_remove.h"
+#include "daemon/core/space_run.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/cursor.h"

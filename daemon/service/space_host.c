@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/core/space_remove.h"
+#include "daemon/core/space_run.h"
 #include "daemon/core/timer/date_change.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/service.h"

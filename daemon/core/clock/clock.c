@@ -4,7 +4,6 @@
 
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
-#include "daemon/core/timer/group_op.h"
 
 struct clock *clock_root(struct clock *clock)
 {
@@ -48,7 +47,6 @@ void clock_free(struct clock *clock)
         changes_note(&clock->space->changes, CHANGE_CLOCK_DELETE, clock);
     clock->removed = true;
     clock_review_heartbeat(clock);
-    group_ops_forget_clock(clock);
     list_remove(&clock->change_link);
     list_remove(&clock->freezing_link);
     list_remove(&clock->sibling_link);
@@ -162,7 +160,7 @@ bool clock_check_durable(const struct clock *clock, const char *dependent, struc
                   name_entry_path(&clock->entry, name).data);
 }
 
-static bool check_scale(int64_t scale, struct result *result)
+bool clock_check_scale(int64_t scale, struct result *result)
 {
     return (scale >= 0 && scale <= SCALE_MAX) ||
            REFUSE(result, STATUS_INVALID, "a scale must be from 0 to 1,000,000");
@@ -180,7 +178,7 @@ static bool past_makes_sense(const struct clock_create_request *request)
 static bool check_create(const struct clock_create_request *request, struct result *result)
 {
     if (!check_name(result, clock_type.its_name, request->name) ||
-        !check_scale(request->scale, result) ||
+        !clock_check_scale(request->scale, result) ||
         !check_duration(result, "the maximum step", request->max_step_ns))
         return false;
     if (request->manual && request->parent.data)
@@ -236,7 +234,7 @@ static bool check_same(const struct clock *clock, const struct clock *parent,
 }
 
 /* From now on the clock counts from `reading`, so that no earlier rounding carries over. */
-static void anchor(struct clock *clock, struct reading reading)
+void clock_anchor(struct clock *clock, struct reading reading)
 {
     struct reading above = clock->parent ? clock_read(clock->parent) : (struct reading){0};
 
@@ -249,7 +247,7 @@ static void anchor(struct clock *clock, struct reading reading)
     }
 }
 
-static void set_stopped(struct clock *clock, bool stopped)
+void clock_set_stopped(struct clock *clock, bool stopped)
 {
     clock->time->stopped = stopped;
     if (clock->ticks)
@@ -273,8 +271,9 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
     clock->fps = request->fps;
     clock->max_step_ns = request->max_step_ns;
     clock->time->slope.scale = request->scale;
-    anchor(clock, request->past ? request->past->reading : (struct reading){clock->start_ns, 0});
-    set_stopped(clock, request->past && request->past->paused);
+    clock_anchor(clock,
+                 request->past ? request->past->reading : (struct reading){clock->start_ns, 0});
+    clock_set_stopped(clock, request->past && request->past->paused);
     clock->freezes = request->freezes;
     if (clock->freezes && parent && !parent->ticks)
         list_append(&space->freezing, &clock->freezing_link);
@@ -368,58 +367,6 @@ void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struc
         client_timeline_unfollow(client_timeline);
 }
 
-void clock_begin_change(struct clock *clock)
-{
-    group_ops_note_reading(clock);
-}
-
-void clock_end_change(struct clock *clock)
-{
-    struct changes *changes = &clock->space->changes;
-
-    timeline_refresh(clock->time);
-    if (clock->ticks)
-        timeline_refresh(clock->ticks);
-    client_timelines_note_change(clock);
-    if (clock->durable && changes->record) {
-        clock->changed_in = changes->open;
-        list_append_once(&changes->clocks, &clock->change_link);
-        changes_note(changes, CHANGE_PENDING, NULL);
-    }
-}
-
-static void set_speed(const struct client *by, struct clock *clock, int64_t scale, bool paused)
-{
-    if (scale == clock->time->slope.scale && paused == clock->time->stopped)
-        return;
-    if (paused == clock->time->stopped)
-        history_note_clock(clock, by, ACTION_SCALED, scale);
-    else
-        history_note_clock(clock, by, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
-    clock_begin_change(clock);
-    anchor(clock, clock_read(clock));
-    clock->time->slope.scale = scale;
-    set_stopped(clock, paused);
-    clock_review_heartbeat(clock);
-    clock_end_change(clock);
-}
-
-void clock_scale(struct client *caller, struct target target, int64_t scale, struct result *result)
-{
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
-
-    if (clock && check_scale(scale, result))
-        set_speed(caller, clock, scale, clock->time->stopped);
-}
-
-void clock_pause(struct client *caller, struct target target, bool paused, struct result *result)
-{
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
-
-    if (clock)
-        set_speed(caller, clock, clock->time->slope.scale, paused);
-}
-
 void clock_record_with_ancestors(const struct clock *clock)
 {
     if (!clock || clock_is_built_in(clock))
@@ -446,24 +393,6 @@ void clock_set_progress(struct clock *clock, const struct clock_progress *progre
         timeline_refresh(clock->ticks);
     }
     clock_review_heartbeat(clock);
-}
-
-void clocks_skip_downtime(struct space *space, struct moment stopped)
-{
-    struct moment now = space->now;
-
-    space_set_time(space, stopped);
-    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
-        clock_begin_change(clock);
-        clock->time->slope.anchor = clock_now(clock);
-        clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
-    }
-    space_set_time(space, now);
-    /* A parent is older than its children, and so has been set right before them. */
-    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
-        clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
-        clock_end_change(clock);
-    }
 }
 
 void clock_review_heartbeat(struct clock *clock)

@@ -93,8 +93,6 @@ struct clock_create_request {
 
 void clock_create(struct client *caller, const struct clock_create_request *request,
                   struct result *result);
-void clock_scale(struct client *caller, struct target target, int64_t scale, struct result *result);
-void clock_pause(struct client *caller, struct target target, bool paused, struct result *result);
 void clock_follow(struct client *caller, struct bytes name, struct result *result);
 
 /* By id, or for an id of 0 by name. It does nothing to a clock that the caller does not follow. */
@@ -128,9 +126,6 @@ struct clock *clock_restore(struct space *space, uint64_t id, struct clock *pare
 bool clock_progress_is_valid(const struct clock_progress *progress);
 void clock_set_progress(struct clock *clock, const struct clock_progress *progress);
 
-/* Takes the time since `stopped`, when the daemon went down, off the clocks that freeze. */
-void clocks_skip_downtime(struct space *space, struct moment stopped);
-
 /* Whether such a clock runs, so that the store has to note the time now and then. */
 bool clocks_need_heartbeat(const struct space *space);
 
@@ -139,15 +134,16 @@ void clock_review_heartbeat(struct clock *clock);
 
 void clock_record_with_ancestors(const struct clock *clock);
 
+bool clock_check_scale(int64_t scale, struct result *result);
+
+void clock_anchor(struct clock *clock, struct reading reading);
+void clock_set_stopped(struct clock *clock, bool stopped);
+
 /* Takes away its name, if it still has one. */
 void clock_unname(struct clock *clock);
 
 /* Nothing may be on it or below it. */
 void clock_free(struct clock *clock);
-
-/* A change to a clock's readings goes between these two. */
-void clock_begin_change(struct clock *clock);
-void clock_end_change(struct clock *clock);
 
 static inline bool clock_is_built_in(const struct clock *clock)
 {
@@ -174,5 +170,13 @@ struct clock *clock_root(struct clock *clock);
 /* By its own flag or by one above it. */
 bool clock_is_stopped(const struct clock *clock);
 bool clock_is_removed(const struct clock *clock);
+
+/* How long ago the root's first alarm was due. Negative if it is still ahead. */
+static inline int64_t clock_overdue(const struct clock *root)
+{
+    int64_t due = timeline_next_due(root->time);
+
+    return due == TIME_NEVER ? -TIME_NEVER : time_subtract(root->time->slope.anchor, due);
+}
 
 #endif

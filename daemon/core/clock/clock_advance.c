@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/core/clock/clock_change.h"
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/prefetch.h"

@@ -9,6 +9,7 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
+#include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/timer.h"
 
 struct removal {
@@ -85,6 +86,7 @@ static bool dismantle(struct clock *top, int *budget)
             clock = list_first(&clock->children, struct clock, sibling_link);
         if (dismantle_leaf(clock))
             continue;
+        group_ops_forget_clock(clock);
         if (clock == top) {
             top->space->removals--;
             clock_free(top);

@@ -4,21 +4,6 @@
 
 #include "daemon/core/durable/reply_cache.h"
 
-void jobs_record(struct space *space)
-{
-    list_for_each(job, &space->all_jobs, struct job, space_link) {
-        struct job_checkpoint checkpoint = {
-            .answer = job->answer, .once = job->once, .reply_cache = job->reply_cache};
-
-        if (job->type->describe)
-            job->type->describe(job, &checkpoint);
-        if (checkpoint.kind == JOB_OTHER && !checkpoint.once && !checkpoint.reply_cache)
-            continue;
-        job->stored = true;
-        changes_note(&space->changes, CHANGE_JOB, &checkpoint);
-    }
-}
-
 static enum job_progress run_other(struct job *job, int *budget)
 {
     (void)job;

@@ -54,8 +54,6 @@ struct job_checkpoint {
     char buffer[NAME_SIZE];
 };
 
-void jobs_record(struct space *space);
-
 /* Starts it again, without a requester. NULL without memory. */
 struct job *job_restore(struct space *space, const struct job_checkpoint *checkpoint);
 

@@ -8,7 +8,7 @@
 #ifndef DAEMON_CORE_DURABLE_SNAPSHOT_H
 #define DAEMON_CORE_DURABLE_SNAPSHOT_H
 
-#include "daemon/core/queue/task.h"
+#include "daemon/core/queue/task_list.h"
 
 struct snapshot {
     struct space *space;

@@ -8,6 +8,7 @@
 #include "daemon/core/inspect/top_n.h"
 #include "daemon/core/inspect/why.h"
 #include "daemon/core/queue/task.h"
+#include "daemon/core/queue/task_list.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer.h"

@@ -1,9 +1,11 @@
 #include "daemon/core/queue/task.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/core/clock/clock.h"
+#include "daemon/core/queue/task_list.h"
 #include "daemon/core/queue/wait_list.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"
@@ -18,6 +20,15 @@ struct task *task_find(const struct space *space, uint64_t id)
     return node ? container_of(node, struct task, node) : NULL;
 }
 
+struct task *task_resolve(const struct space *space, uint64_t id, struct result *result)
+{
+    struct task *task = task_find(space, id);
+
+    if (!task)
+        result_refuse(result, STATUS_NOT_FOUND, "there is no task %" PRIu64, id);
+    return task;
+}
+
 void task_record(struct task *task, enum change_type type)
 {
     const struct changes *changes = &task->queue->space->changes;
@@ -26,94 +37,6 @@ void task_record(struct task *task, enum change_type type)
         return;
     changes_note(changes, type, task);
     queue_stamp(task->queue, changes->open);
-}
-
-/* ---- Walks ---------------------------------------------------------------------------------- */
-
-static void rest_on(struct task_walk *walk, struct task *task)
-{
-    walk->next = task && task->alarm.id < walk->id_ceiling ? task : NULL;
-    if (walk->next)
-        task->has_walk = true;
-    else
-        list_remove(&walk->link);
-}
-
-void task_walk_start(struct task_walk *walk, struct queue *queue)
-{
-    walk->id_ceiling = queue->space->core->next_id;
-    list_append(&queue->space->task_walks, &walk->link);
-    rest_on(walk, list_first(&queue->tasks, struct task, queue_link));
-}
-
-struct task *task_walk_next(struct task_walk *walk)
-{
-    struct task *task = walk->next;
-
-    if (task)
-        rest_on(walk, list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link));
-    return task;
-}
-
-void task_walk_stop(struct task_walk *walk)
-{
-    if (walk->next)
-        rest_on(walk, NULL);
-}
-
-/* ---- What barriers wait for ----------------------------------------------------------------- */
-
-/*
- * A barrier is done when it is the oldest live task of its queue. So the queue keeps `front`, which
- * moves on over the dead as tasks end. A task that comes to life behind it, by a retry or an
- * import, is only counted, as a straggler: moving back would mean passing the same dead tasks
- * again. No barrier is behind the front, so each waits for every straggler.
- */
-
-static bool is_behind_front(const struct task *task)
-{
-    const struct task *front = task->queue->front;
-
-    return !front || task->alarm.id < front->alarm.id;
-}
-
-/* To the first live task from `link` on. */
-static void move_front(struct queue *queue, struct list *link)
-{
-    for (; link != &queue->tasks && container_of(link, struct task, queue_link)->state == TASK_DEAD;
-         link = link->next)
-        queue->space->extra_steps++;
-    queue->front = link != &queue->tasks ? container_of(link, struct task, queue_link) : NULL;
-}
-
-/* The task is in its queue's list, and not in the state TASK_DEAD. */
-static void count_as_live(struct task *task)
-{
-    struct queue *queue = task->queue;
-
-    queue->live++;
-    if (!is_behind_front(task))
-        return;
-    if (!queue->front && task->queue_link.next == &queue->tasks) {
-        queue->front = task;
-    } else if (task->kind != TASK_BARRIER) {
-        queue->stragglers++;
-    } else {
-        /* An imported barrier, which some of the stragglers may come after. */
-        queue->stragglers = 0;
-        move_front(queue, queue->tasks.next);
-    }
-}
-
-static void count_as_ended(struct task *task)
-{
-    struct queue *queue = task->queue;
-
-    queue->live--;
-    if (task == queue->front)
-        move_front(queue, task->queue_link.next);
-    else if (is_behind_front(task))
-        queue->stragglers--;
 }
 
 /* ---- Between states ------------------------------------------------------------------------- */
@@ -189,20 +112,13 @@ static void free_task(struct task *task)
 {
     struct queue *queue = task->queue;
 
-    if (task->has_walk) {
-        list_for_each(walk, &queue->space->task_walks, struct task_walk, link) {
-            if (walk->next == task)
-                task_walk_next(walk);
-        }
-    }
     task_record(task, CHANGE_TASK_DELETE);
     queue->space->totals.payload_bytes -= task->payload_size;
     if (!task->ephemeral) {
         queue->space->totals.durable_tasks--;
         queue->space->totals.durable_payload_bytes -= task->payload_size;
     }
-    list_remove(&task->queue_link);
-    queue->space->totals.queues -= !queue_exists(queue);
+    task_list_remove(task);
     list_remove(&task->pusher_link);
     table_remove(&queue->space->tasks, &task->node);
     if (task->has_fired_by)
@@ -255,11 +171,9 @@ static void enter(struct task *task, struct list *place)
     struct queue *queue = task->queue;
 
     table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
-    queue->space->totals.queues += !queue_exists(queue);
-    list_insert_before(place, &task->queue_link);
-    wait_list_drop_follower(task);
     task->state = TASK_WAITING;
-    count_as_live(task);
+    task_list_insert(task, place);
+    wait_list_drop_follower(task);
     queue->space->totals.payload_bytes += task->payload_size;
     if (!task->ephemeral) {
         queue->space->totals.durable_tasks++;
@@ -280,12 +194,6 @@ void task_enter(struct task *task)
     enter(task, &task->queue->tasks);
 }
 
-static void take_place(struct list *link, struct list *old)
-{
-    list_insert_before(old, link);
-    list_remove(old);
-}
-
 struct task *task_rewrite(struct task *old, int32_t priority, struct bytes payload)
 {
     struct queue *queue = old->queue;
@@ -297,16 +205,11 @@ struct task *task_rewrite(struct task *old, int32_t priority, struct bytes paylo
     wait_list_remove(old);
     task->alarm.id = old->alarm.id;
     task->fired_by[0] = old->fired_by[0];
-    take_place(&task->fired_by->fresh_link, &old->fired_by->fresh_link);
-    take_place(&task->queue_link, &old->queue_link);
+    list_insert_before(&old->fired_by->fresh_link, &task->fired_by->fresh_link);
+    list_remove(&old->fired_by->fresh_link);
+    task_list_replace(old, task);
     table_remove(&space->tasks, &old->node);
     table_insert(&space->tasks, &task->node, hash_id(task->alarm.id));
-    if (queue->front == old)
-        queue->front = task;
-    list_for_each(walk, &space->task_walks, struct task_walk, link) {
-        if (walk->next == old)
-            rest_on(walk, task);
-    }
     if (old->pusher)
         task_set_pusher(task, old->pusher, old->tag);
     task->report_end = old->report_end;
@@ -446,7 +349,7 @@ static void withdraw(struct task *task)
     else if (task->kind != TASK_BARRIER)
         stop(task);
     list_remove(&task->link);
-    count_as_ended(task);
+    task_list_note_ended(task);
     queue_mark_dirty(queue);
 }
 
@@ -601,7 +504,7 @@ void task_revive(struct task *task)
     if (task->has_fired_by)
         in_flight_count_dead(task, -1);
     return_to_queue(task, false);
-    count_as_live(task);
+    task_list_note_live(task);
 }
 
 void task_on_alarm(struct task *task)

@@ -66,13 +66,6 @@ struct task {
     struct fired_by fired_by[];
 };
 
-/* A position among a queue's tasks that stays good however they change. */
-struct task_walk {
-    struct list link;
-    struct task *next;
-    uint64_t id_ceiling; /* tasks that are pushed after it started are left out */
-};
-
 static inline struct bytes task_payload(const struct task *task)
 {
     return (struct bytes){(const char *)(task->fired_by + task->has_fired_by), task->payload_size};
@@ -87,6 +80,9 @@ static inline bool task_is_held(const struct task *task)
 void task_record(struct task *task, enum change_type type);
 
 struct task *task_find(const struct space *space, uint64_t id);
+
+/* Refuses and returns NULL if there is no such task. */
+struct task *task_resolve(const struct space *space, uint64_t id, struct result *result);
 
 /* A TASK_WORK that is in no queue yet. NULL without memory. Follow with task_enter. */
 struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload,
@@ -143,11 +139,6 @@ void task_lose_clock(struct task *task);
 
 /* Ends the barriers that have nothing ahead of them. */
 void queue_pass_barriers(struct queue *queue);
-
-/* A walk that has not returned NULL must be stopped; stopping twice is harmless. */
-void task_walk_start(struct task_walk *walk, struct queue *queue);
-struct task *task_walk_next(struct task_walk *walk);
-void task_walk_stop(struct task_walk *walk);
 
 /* For a space that is about to be freed. */
 void tasks_forget_all(struct space *space);

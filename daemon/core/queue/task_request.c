@@ -5,6 +5,7 @@
 
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/queue/task_list.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/timer/in_flight.h"
 
@@ -152,15 +153,6 @@ void task_report(struct client *caller, const struct report_request *request, st
     else
         task_fail(task, name_clean_reason(request->reason, reason),
                   request->verdict == VERDICT_FINAL);
-}
-
-struct task *task_resolve(const struct space *space, uint64_t id, struct result *result)
-{
-    struct task *task = task_find(space, id);
-
-    if (!task)
-        result_refuse(result, STATUS_NOT_FOUND, "there is no task %" PRIu64, id);
-    return task;
 }
 
 void task_cancel_by_id(struct client *caller, uint64_t id, struct bytes reason,

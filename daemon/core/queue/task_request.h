@@ -55,9 +55,6 @@ void task_retry(struct client *caller, uint64_t id, struct result *result);
 void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
                  struct result *result);
 
-/* Refuses and returns NULL if there is no such task. */
-struct task *task_resolve(const struct space *space, uint64_t id, struct result *result);
-
 struct import_request {
     uint64_t id;
     struct push_request push;

@@ -4,6 +4,7 @@
 #include "daemon/core/queue/dispatch.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/timer/timer.h"
+#include "daemon/core/timer/timer_fire.h"
 
 struct timer *alarm_dispatch(struct space *space, struct alarm *alarm)
 {

@@ -4,7 +4,6 @@
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
-#include "daemon/core/timer/timer_change.h"
 
 static unsigned flags_covering(const struct client *owner, struct bytes name, int32_t priority)
 {

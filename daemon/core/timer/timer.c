@@ -146,6 +146,11 @@ bool timer_check_id(const struct timer *timer, uint64_t if_id, struct result *re
                   timer->alarm.id, if_id);
 }
 
+bool timer_check_unfinished(const struct timer *timer, struct result *result)
+{
+    return !timer->finished || REFUSE(result, STATUS_TOO_LATE, "the timer has had its last fire");
+}
+
 void timer_announce_end(const struct timer *timer, enum gone_reason reason, const struct client *by)
 {
     static const enum action actions[] = {[GONE_CANCELLED] = ACTION_CANCELLED,
@@ -205,6 +210,27 @@ void timer_end(struct timer *timer, enum gone_reason reason, const struct client
 {
     timer_announce_end(timer, reason, by);
     timer_free(timer);
+}
+
+bool timer_can_be_cancelled(const struct timer *timer)
+{
+    return !timer->finished || in_flight_fresh_count(in_flight_of_timer(timer)) > 0;
+}
+
+uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by)
+{
+    struct in_flight *in_flight = keep_fired ? NULL : in_flight_of_timer(timer);
+    struct space *space = timer_owner(timer)->space;
+    const struct client *actor = space->actor;
+
+    timer_end(timer, GONE_CANCELLED, by);
+    /* A group's cancel may reach the timer during another client's request. */
+    space->actor = by;
+
+    uint64_t withdrawn = in_flight_withdraw(in_flight, "its timer was cancelled");
+
+    space->actor = actor;
+    return withdrawn;
 }
 
 void timer_lose_clock(struct timer *timer)

@@ -186,6 +186,9 @@ struct timer *timer_resolve(struct client *caller, struct target target, struct 
 /* Refuses unless `if_id` is 0 or the id of `timer`, which may be NULL. */
 bool timer_check_id(const struct timer *timer, uint64_t if_id, struct result *result);
 
+/* Refuses a timer that is past its last period. */
+bool timer_check_unfinished(const struct timer *timer, struct result *result);
+
 /* Tells those concerned that it ended without a last fire. `by` may be NULL. */
 void timer_announce_end(const struct timer *timer, enum gone_reason reason,
                         const struct client *by);
@@ -197,13 +200,13 @@ void timer_free(struct timer *timer);
 /* Announces its end and frees it. Its tasks are left alone. */
 void timer_end(struct timer *timer, enum gone_reason reason, const struct client *by);
 
+/* Whether a cancel would stop anything: its last fire has not been handed out. */
+bool timer_can_be_cancelled(const struct timer *timer);
+
+/* Cancels one that can be. Returns the number of tasks withdrawn. */
+uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by);
+
 /* Ends it because its clock is being removed, and withdraws what it fired as a cancel does. */
 void timer_lose_clock(struct timer *timer);
-
-/* Its deadline has come. Returns it if another of its periods is due too, and otherwise NULL. */
-struct timer *timer_on_alarm(struct timer *timer);
-
-/* Fires its next period now. Returns false, having changed nothing, without memory. */
-bool timer_force(struct timer *timer, bool last);
 
 #endif

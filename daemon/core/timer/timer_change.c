@@ -3,12 +3,8 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/timer_fire.h"
 #include "daemon/core/timer/timer_validate.h"
-
-bool timer_can_be_cancelled(const struct timer *timer)
-{
-    return !timer->finished || in_flight_fresh_count(in_flight_of_timer(timer)) > 0;
-}
 
 bool timer_check_cancel(const struct timer *timer, struct result *result)
 {
@@ -17,22 +13,6 @@ bool timer_check_cancel(const struct timer *timer, struct result *result)
     return timer_can_be_cancelled(timer) ||
            REFUSE(result, STATUS_TOO_LATE, "the last fire of '%s' has been handed out",
                   name_entry_path(&timer->entry, name).data);
-}
-
-uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by)
-{
-    struct in_flight *in_flight = keep_fired ? NULL : in_flight_of_timer(timer);
-    struct space *space = timer_owner(timer)->space;
-    const struct client *actor = space->actor;
-
-    timer_end(timer, GONE_CANCELLED, by);
-    /* A group's cancel may reach the timer during another client's request. */
-    space->actor = by;
-
-    uint64_t withdrawn = in_flight_withdraw(in_flight, "its timer was cancelled");
-
-    space->actor = actor;
-    return withdrawn;
 }
 
 static void cancel_single(struct client *caller, const struct cancel_request *request,
@@ -63,11 +43,6 @@ void timer_cancel(struct client *caller, const struct cancel_request *request,
             "a clock, a least priority and a dry run are for a group, which ends in \"/\"");
     else
         cancel_single(caller, request, result);
-}
-
-bool timer_check_unfinished(const struct timer *timer, struct result *result)
-{
-    return !timer->finished || REFUSE(result, STATUS_TOO_LATE, "the timer has had its last fire");
 }
 
 static bool check_shift(const struct timer *timer, const struct shift_request *request,

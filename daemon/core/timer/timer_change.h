@@ -30,16 +30,7 @@ void timer_cancel(struct client *caller, const struct cancel_request *request,
 void timer_shift(struct client *caller, const struct shift_request *request, struct result *result);
 void timer_fire_now(struct client *caller, struct target target, bool last, struct result *result);
 
-/* Whether a cancel would stop anything: its last fire has not been handed out. */
-bool timer_can_be_cancelled(const struct timer *timer);
-
 /* Refuses, as too late, a timer that cannot be. */
 bool timer_check_cancel(const struct timer *timer, struct result *result);
-
-/* Cancels one that can be. Returns the number of tasks withdrawn. */
-uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by);
-
-/* Refuses a timer that is past its last period. */
-bool timer_check_unfinished(const struct timer *timer, struct result *result);
 
 #endif

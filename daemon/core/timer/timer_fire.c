@@ -1,5 +1,4 @@
-/* Firing: the rules for late timers, and the delivery of a fire to its client or its queue. */
-#include "daemon/core/timer/timer.h"
+#include "daemon/core/timer/timer_fire.h"
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"

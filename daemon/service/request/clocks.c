@@ -1,5 +1,6 @@
 /* The operations for clocks. */
 #include "daemon/core/clock/clock_advance.h"
+#include "daemon/core/clock/clock_change.h"
 #include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/service/request/fingerprint.h"

@@ -4,6 +4,7 @@
 
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/space_run.h"
 #include "daemon/service/handshake.h"
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/request/fingerprint.h"
@@ -188,11 +189,7 @@ static void begin(struct call *call)
     space_host_set_time(session->space_host, service_now(session->service));
     if (call->client->reply_cache && call->request->has_acknowledged)
         reply_cache_acknowledge(call->client->reply_cache, call->request->acknowledged);
-    session->space_host->space->actor = call->client;
-    call->client->requests++;
-    client_note_responsive(call->client);
-    call->client->moved_clock = NULL;
-    call->client->moved = 0;
+    space_begin_request(call->client);
     request->seq = call->request->seq;
     request->order = ORDER_FREE;
     reply_order_begin_request(session, call->operation, call->target.name);

@@ -1,5 +1,7 @@
 #include "tests/unit/core/random_requests.h"
 
+#include "daemon/core/clock/clock_change.h"
+
 #define PICK(dice, array) ((array)[roll(dice, COUNT_OF(array))])
 
 static const char *const timers[] = {"a/1", "a/2", "a/b/1", "a/b/2", "a/b/300", "c/1", "c/2", "d"};

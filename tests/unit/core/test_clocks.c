@@ -1,4 +1,6 @@
 /* Ticks, advances and removals that take many slices, with other clients at work between them. */
+#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 
 static void fill_manual_clock(void)

@@ -1,4 +1,6 @@
 /* Each limit of the core, from just inside and just outside. */
+#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 
 START_TEST(a_payload_has_at_most_64_kib)

@@ -1,5 +1,6 @@
 /* Once keys across clients, across time, and while their request is still at work. */
 #include "daemon/core/durable/once_key.h"
+#include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 
 #define KEY(text) ((struct once_request){.key = bytes_of(text), .keep_ns = SECONDS(60)})

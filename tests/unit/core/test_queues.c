@@ -1,5 +1,6 @@
 /* Queues among several clients: turns, disconnects, and a clear that takes many slices. */
 #include "daemon/core/queue/task_request.h"
+#include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 
 #define WORK(text) INTO("q"), .payload = bytes_of(text)

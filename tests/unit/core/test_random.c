@@ -7,6 +7,7 @@
 #include "daemon/core/inspect/due_histogram.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/inspect/why.h"
+#include "daemon/core/space_run.h"
 #include "tests/unit/core/random_requests.h"
 
 enum {

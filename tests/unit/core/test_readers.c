@@ -1,4 +1,5 @@
 /* A client that reads slowly loses nothing uncounted, and holds up nobody else. */
+#include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 
 static void run_seconds(int seconds)

@@ -1,5 +1,7 @@
 #include <stdio.h>
 
+#include "daemon/core/space_remove.h"
+#include "daemon/core/space_run.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
 #include "daemon/store/journal.h"

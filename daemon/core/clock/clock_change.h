@@ -1,0 +1,19 @@
+/* Changes to how a clock runs: its scale, its pause, and the daemon's downtime. */
+#ifndef DAEMON_CORE_CLOCK_CLOCK_CHANGE_H
+#define DAEMON_CORE_CLOCK_CLOCK_CHANGE_H
+
+#include "daemon/core/clock/clock.h"
+
+void clock_scale(struct client *caller, struct target target, int64_t scale, struct result *result);
+
+void clock_pause(struct client *caller, struct target target, bool paused, struct result *result);
+
+/* Takes the time since `stopped`, when the daemon went down, off the clocks that freeze. */
+void clocks_skip_downtime(struct space *space, struct moment stopped);
+
+/* A change to a clock's readings goes between these two. */
+void clock_begin_change(struct clock *clock);
+
+void clock_end_change(struct clock *clock);
+
+#endif

@@ -1,0 +1,120 @@
+#include "daemon/core/queue/task_list.h"
+
+#include "daemon/core/space.h"
+
+static void rest_on(struct task_walk *walk, struct task *task)
+{
+    walk->next = task && task->alarm.id < walk->id_ceiling ? task : NULL;
+    if (walk->next)
+        task->has_walk = true;
+    else
+        list_remove(&walk->link);
+}
+
+void task_walk_start(struct task_walk *walk, struct queue *queue)
+{
+    walk->id_ceiling = queue->space->core->next_id;
+    list_append(&queue->space->task_walks, &walk->link);
+    rest_on(walk, list_first(&queue->tasks, struct task, queue_link));
+}
+
+struct task *task_walk_next(struct task_walk *walk)
+{
+    struct task *task = walk->next;
+
+    if (task)
+        rest_on(walk, list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link));
+    return task;
+}
+
+void task_walk_stop(struct task_walk *walk)
+{
+    if (walk->next)
+        rest_on(walk, NULL);
+}
+
+/*
+ * A barrier is done when it is the oldest live task of its queue. So the queue keeps `front`, which
+ * moves on over the dead as tasks end. A task that comes to life behind it, by a retry or an
+ * import, is only counted, as a straggler: moving back would mean passing the same dead tasks
+ * again. No barrier is behind the front, so each waits for every straggler.
+ */
+
+static bool is_behind_front(const struct task *task)
+{
+    const struct task *front = task->queue->front;
+
+    return !front || task->alarm.id < front->alarm.id;
+}
+
+/* To the first live task from `link` on. */
+static void move_front(struct queue *queue, struct list *link)
+{
+    for (; link != &queue->tasks && container_of(link, struct task, queue_link)->state == TASK_DEAD;
+         link = link->next)
+        queue->space->extra_steps++;
+    queue->front = link != &queue->tasks ? container_of(link, struct task, queue_link) : NULL;
+}
+
+/* The task is in its queue's list, and not in the state TASK_DEAD. */
+void task_list_note_live(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    queue->live++;
+    if (!is_behind_front(task))
+        return;
+    if (!queue->front && task->queue_link.next == &queue->tasks) {
+        queue->front = task;
+    } else if (task->kind != TASK_BARRIER) {
+        queue->stragglers++;
+    } else {
+        /* An imported barrier, which some of the stragglers may come after. */
+        queue->stragglers = 0;
+        move_front(queue, queue->tasks.next);
+    }
+}
+
+void task_list_note_ended(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    queue->live--;
+    if (task == queue->front)
+        move_front(queue, task->queue_link.next);
+    else if (is_behind_front(task))
+        queue->stragglers--;
+}
+
+void task_list_insert(struct task *task, struct list *place)
+{
+    task->queue->space->totals.queues += !queue_exists(task->queue);
+    list_insert_before(place, &task->queue_link);
+    task_list_note_live(task);
+}
+
+void task_list_remove(struct task *task)
+{
+    struct queue *queue = task->queue;
+
+    if (task->has_walk) {
+        list_for_each(walk, &queue->space->task_walks, struct task_walk, link) {
+            if (walk->next == task)
+                task_walk_next(walk);
+        }
+    }
+    list_remove(&task->queue_link);
+    queue->space->totals.queues -= !queue_exists(queue);
+}
+
+void task_list_replace(struct task *old, struct task *task)
+{
+    list_insert_before(&old->queue_link, &task->queue_link);
+    list_remove(&old->queue_link);
+    if (task->queue->front == old)
+        task->queue->front = task;
+    list_for_each(walk, &task->queue->space->task_walks, struct task_walk, link) {
+        if (walk->next == old)
+            rest_on(walk, task);
+    }
+}

@@ -1,0 +1,117 @@
+#include "daemon/core/space_run.h"
+
+#include "daemon/core/queue/dispatch.h"
+#include "daemon/core/queue/worker.h"
+#include "daemon/core/sched/alarm.h"
+#include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/timer/date_change.h"
+
+/* How soon to try again what could not be done for lack of memory. */
+#define NO_MEMORY_RETRY_NS (10 * NS_PER_MILLISECOND)
+
+void client_resume(struct client *client)
+{
+    client->backlog = BACKLOG_NONE;
+    client_catch_up(client);
+    if (client->lost_events > 0) {
+        client_emit(client, &(struct event){.type = EVENT_OVERRUN, .overrun = client->lost_events});
+        client->lost_events = 0;
+    }
+    client_timelines_unpark(client);
+    workers_resume(client);
+    queues_mark_dirty(client->space, &client->stalled_queues);
+    if (client->job)
+        job_wake(client->job);
+}
+
+void client_note_responsive(struct client *client)
+{
+    if (!client->unresponsive)
+        return;
+    client->unresponsive = false;
+    workers_resume(client);
+    queues_mark_dirty(client->space, &client->stalled_queues);
+}
+
+void space_begin_request(struct client *client)
+{
+    client->space->actor = client;
+    client->requests++;
+    client_note_responsive(client);
+    client->moved_clock = NULL;
+    client->moved = 0;
+}
+
+bool space_conclude(struct client *client, const struct result *result)
+{
+    struct space *space = client->space;
+
+    space->actor = NULL;
+    if (result->answer.status == STATUS_WAIT) {
+        list_append_once(&space->waiting, &client->waiting_link);
+        return false;
+    }
+    if (client->job) {
+        job_run_slice(client->job);
+        return false;
+    }
+    dispatch_tasks(space);
+    client_catch_up(client);
+    return true;
+}
+
+static void dispatch_due_alarms(struct space *space, int budget)
+{
+    for (; budget > 0; budget--) {
+        struct clock *root =
+            clock_overdue(space->wall) > clock_overdue(space->real) ? space->wall : space->real;
+
+        if (clock_overdue(root) < 0)
+            return;
+        /* A step of the date, a resume or a past date makes a deadline older than the wait. */
+        counters_note_lateness(
+            &space->counters, time_min(clock_overdue(root),
+                                       time_subtract(space->now.real_ns, space->on_time_until_ns)));
+        alarm_dispatch_first(space, root->time);
+        budget -= space_take_extra_steps(space);
+    }
+}
+
+void space_run(struct space *space, int budget)
+{
+    if (client_is_reading(&space->durable))
+        client_timelines_unpark(&space->durable);
+    if (space->review_owed)
+        date_change_review_all(space, false);
+    queues_mark_dirty(space, &space->no_memory_queues);
+    dispatch_tasks(space);
+    dispatch_due_alarms(space, budget);
+    jobs_run(space, budget);
+    once_keys_expire(space, budget);
+    reply_caches_expire(space, budget);
+    list_for_each(client, &space->behind, struct client, behind_link) {
+        list_remove(&client->behind_link);
+        if (client_is_reading(client))
+            client_catch_up(client);
+    }
+}
+
+int64_t space_next_run(const struct space *space)
+{
+    int64_t now = space->now.real_ns;
+
+    if (!list_is_empty(&space->jobs) || !list_is_empty(&space->behind) || dispatch_has_work(space))
+        return now;
+
+    int64_t next = time_min(timeline_next_due(space->real->time), once_keys_next_expiry(space));
+
+    next = time_min(next, reply_caches_next_expiry(space));
+    if (timeline_next_due(space->wall->time) != TIME_NEVER)
+        next = time_min(next, time_subtract(now, clock_overdue(space->wall)));
+    if (client_is_reading(&space->durable) &&
+        !list_is_empty(&space->durable.parked_client_timelines))
+        next = time_min(next, now + NO_MEMORY_RETRY_NS);
+    if (!list_is_empty(&space->no_memory_queues) || space->review_owed)
+        next = time_min(next, now + NO_MEMORY_RETRY_NS);
+    return next;
+}
