@@ -6,6 +6,19 @@
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
 
+void clients_init(struct space_clients *clients)
+{
+    list_init(&clients->all);
+    list_init(&clients->departed);
+    list_init(&clients->stale);
+    list_init(&clients->waiting);
+}
+
+void clients_release(struct space_clients *clients)
+{
+    table_free(&clients->by_id);
+}
+
 void client_init(struct client *client, struct space *space)
 {
     struct list *lists[] = {
@@ -52,14 +65,14 @@ struct client *client_join(struct space *space, struct bytes name, void *context
     client->id = space_next_id(space);
     client->context = context;
     bytes_copy(client->name, name);
-    list_append(&space->clients, &client->link);
-    table_insert(&space->client_index, &client->node, hash_id(client->id));
+    list_append(&space->clients.all, &client->link);
+    table_insert(&space->clients.by_id, &client->node, hash_id(client->id));
     return client;
 }
 
 struct client *client_find(const struct space *space, uint64_t id)
 {
-    struct table_node *node = table_find(&space->client_index, hash_id(id));
+    struct table_node *node = table_find(&space->clients.by_id, hash_id(id));
 
     while (node && container_of(node, struct client, node)->id != id)
         node = table_find_next(node);

@@ -20,6 +20,8 @@ struct clock_settle {
     int64_t left_ns;  /* of the way, after the latest step */
 };
 
+struct core;
+
 struct client {
     struct table_node node;
     struct list link; /* in the space's clients, and then among its departed */
@@ -110,5 +112,17 @@ void client_catch_up(struct client *client);
 void client_init(struct client *client, struct space *space);
 
 void client_release(struct client *client);
+
+struct space_clients {
+    struct list all;
+    struct table by_id;
+    struct list departed;
+    int clearing_owed;
+    struct list stale;
+    struct list waiting;
+};
+
+void clients_init(struct space_clients *clients);
+void clients_release(struct space_clients *clients);
 
 #endif

@@ -75,9 +75,9 @@ void client_leave(struct client *client)
     client->gone = true;
     if (client->reply_cache)
         reply_cache_detach(client->reply_cache);
-    list_move_to_back(&client->space->departed, &client->link);
+    list_move_to_back(&client->space->clients.departed, &client->link);
     list_remove(&client->waiting_link);
-    table_remove(&client->space->client_index, &client->node);
+    table_remove(&client->space->clients.by_id, &client->node);
     if (client->job) {
         client->job->requester = NULL;
         job_wake(client->job);
@@ -87,11 +87,12 @@ void client_leave(struct client *client)
 
 void clients_clear_departed(struct space *space, int requests)
 {
-    struct client *client = list_first(&space->departed, struct client, link);
+    struct client *client = list_first(&space->clients.departed, struct client, link);
 
-    space->clearing_owed = client ? space->clearing_owed + CLEARING_PER_REQUEST * requests : 0;
-    while (client && space->clearing_owed >= JOB_SLICE_STEPS) {
-        space->clearing_owed -= job_run_slice(&client->departure);
-        client = list_first(&space->departed, struct client, link);
+    space->clients.clearing_owed =
+        client ? space->clients.clearing_owed + CLEARING_PER_REQUEST * requests : 0;
+    while (client && space->clients.clearing_owed >= JOB_SLICE_STEPS) {
+        space->clients.clearing_owed -= job_run_slice(&client->departure);
+        client = list_first(&space->clients.departed, struct client, link);
     }
 }

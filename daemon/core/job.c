@@ -7,19 +7,25 @@
 #include "daemon/core/queue/dispatch.h"
 #include "daemon/core/space.h"
 
+void jobs_init(struct space_jobs *jobs)
+{
+    list_init(&jobs->runnable);
+    list_init(&jobs->all);
+}
+
 void job_start(struct job *job, const struct job_type *type, struct space *space,
                struct client *requester)
 {
     *job = (struct job){.type = type, .space = space, .requester = requester};
-    list_append(&space->jobs, &job->link);
-    list_append(&space->all_jobs, &job->space_link);
+    list_append(&space->jobs.runnable, &job->link);
+    list_append(&space->jobs.all, &job->space_link);
     if (requester)
         requester->job = job;
 }
 
 void jobs_retry_waiting(struct space *space)
 {
-    list_for_each(client, &space->waiting, struct client, waiting_link) {
+    list_for_each(client, &space->clients.waiting, struct client, waiting_link) {
         list_remove(&client->waiting_link);
         client_emit(client, &(struct event){.type = EVENT_RETRY});
     }
@@ -68,7 +74,7 @@ int job_run_slice(struct job *job)
         job_finish(job);
         break;
     case JOB_MORE:
-        list_move_to_back(&space->jobs, &job->link);
+        list_move_to_back(&space->jobs.runnable, &job->link);
         dispatch_tasks(space);
         break;
     case JOB_STALLED:
@@ -82,25 +88,25 @@ int job_run_slice(struct job *job)
 
 void job_wake(struct job *job)
 {
-    list_append_once(&job->space->jobs, &job->link);
+    list_append_once(&job->space->jobs.runnable, &job->link);
 }
 
 void jobs_run(struct space *space, int budget)
 {
     if (space->core->job_steps)
         budget = space->core->job_steps;
-    while (budget > 0 && !list_is_empty(&space->jobs))
-        budget -= job_run_slice(list_first(&space->jobs, struct job, link));
+    while (budget > 0 && !list_is_empty(&space->jobs.runnable))
+        budget -= job_run_slice(list_first(&space->jobs.runnable, struct job, link));
 }
 
 bool jobs_wind_down(struct space *space, int budget)
 {
-    for (struct job *job; budget > 0 && (job = list_first(&space->jobs, struct job, link));
+    for (struct job *job; budget > 0 && (job = list_first(&space->jobs.runnable, struct job, link));
          budget--) {
         if (job->type->optional)
             job_finish(job);
         else
             budget -= job_run_slice(job);
     }
-    return list_is_empty(&space->jobs);
+    return list_is_empty(&space->jobs.runnable);
 }

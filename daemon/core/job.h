@@ -75,4 +75,11 @@ void jobs_run(struct space *space, int budget);
  */
 bool jobs_wind_down(struct space *space, int budget);
 
+struct space_jobs {
+    struct list runnable;
+    struct list all;
+};
+
+void jobs_init(struct space_jobs *jobs);
+
 #endif

@@ -110,11 +110,11 @@ void prefetch_tasks(const struct space *space, const uint64_t *ids, size_t count
     struct ending endings[PREFETCH_BATCH];
     size_t found = 0;
 
-    if (space->tasks.count < PREFETCH_OBJECTS_MIN)
+    if (space->queues.tasks.count < PREFETCH_OBJECTS_MIN)
         return;
     for (size_t i = 0; i < count; i++)
         hashes[i] = hash_id(ids[i]);
-    table_find_many(&space->tasks, hashes, nodes, count);
+    table_find_many(&space->queues.tasks, hashes, nodes, count);
     for (size_t i = 0; i < count; i++) {
         prefetch_bytes(nodes[i], TASK_BYTES);
         if (nodes[i])

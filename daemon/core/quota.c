@@ -38,18 +38,19 @@ static uint64_t in_use(const struct space *space, enum quota quota)
     case QUOTA_TIMERS:
         return space->totals.timers;
     case QUOTA_TASKS:
-        return space->tasks.count;
+        return space->queues.tasks.count;
     case QUOTA_CLOCKS:
         return space->totals.clocks;
     case QUOTA_PAUSED_GROUPS:
         return space->totals.paused_groups;
     case QUOTA_QUEUE_SETTINGS:
-        return space->rules.count;
+        return space->queues.settings.count;
     case QUOTA_SUBSCRIPTIONS:
-        return space->routes.count + space->watches[WATCH_QUEUES].count +
-               space->watches[WATCH_TIMERS].count + space->watches[WATCH_HISTORY].count;
+        return space->queues.routes.count + space->watches.topics[WATCH_QUEUES].count +
+               space->watches.topics[WATCH_TIMERS].count +
+               space->watches.topics[WATCH_HISTORY].count;
     case QUOTA_ONCE_KEYS:
-        return space->once_keys.count;
+        return space->once_keys.by_key.count;
     default:
         return space->totals.payload_bytes;
     }

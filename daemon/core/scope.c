@@ -50,7 +50,7 @@ struct client *scope_first(const struct scope *scope)
 
 struct client *scope_after(const struct scope *scope, uint64_t id)
 {
-    struct list *clients = &scope->space->clients;
+    struct list *clients = &scope->space->clients.all;
 
     if (scope->lifetime == LIFETIME_DURABLE)
         return NULL;

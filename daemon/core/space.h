@@ -16,26 +16,22 @@
 #define DAEMON_CORE_SPACE_H
 
 #include "daemon/core/client.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/change.h"
-#include "daemon/core/event.h"
+#include "daemon/core/durable/once_key.h"
+#include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/inspect/counters.h"
 #include "daemon/core/inspect/watch.h"
 #include "daemon/core/memory_budget.h"
+#include "daemon/core/queue/queue.h"
 #include "daemon/core/quota.h"
-#include "daemon/core/sched/heap.h"
-#include "daemon/core/timer/cron_cache.h"
+#include "daemon/core/timer/timer.h"
 
 #define ID_CEILING (UINT64_C(1) << 53)
 
 /* Where "real" stops, should wrong dates across reboots take it so far. A year can be added to it.
  */
 #define REAL_END_NS (TIME_END - DURATION_MAX / 100)
-
-/* One instant, on the two built-in clocks. */
-struct moment {
-    int64_t real_ns;
-    int64_t wall_ns;
-};
 
 /* What the spaces of a daemon share. */
 struct core {
@@ -53,13 +49,6 @@ struct core {
     void (*emit)(struct client *client, const struct event *event);
 };
 
-/* A review of dated timers that found no memory. See date_change.h. */
-enum review_owed {
-    REVIEW_NONE,
-    REVIEW_ZONES,
-    REVIEW_AFTER_RESET,
-};
-
 struct space_totals {
     uint64_t timers;
     uint64_t clocks;
@@ -69,13 +58,6 @@ struct space_totals {
     uint64_t payload_bytes;
     uint64_t durable_tasks;
     uint64_t durable_payload_bytes;
-};
-
-/* See in_flight_index.h. */
-struct in_flight_index {
-    struct name_tree tree;
-    struct list strays; /* that belong in the tree, had there been memory */
-    size_t count;       /* with those that only their timers hold */
 };
 
 struct space {
@@ -90,53 +72,20 @@ struct space {
     const struct client *actor; /* whose request is being carried out, or NULL */
     int extra_steps; /* steps that were taken inside others: see space_take_extra_steps */
 
-    struct client durable;     /* the owner of all that is durable; it gets no events */
-    struct list clients;       /* by id */
-    struct table client_index; /* by id */
-    struct list departed;      /* clients whose things are still being ended, oldest first */
-    int clearing_owed;         /* see clients_clear_departed */
-    struct list behind;        /* clients that have clock states coming */
-    struct list waiting;       /* clients whose request got STATUS_WAIT */
+    struct client durable; /* the owner of all that is durable; it gets no events */
+    struct space_clients clients;
+    struct space_jobs jobs;
+    struct space_clocks clocks;
+    struct space_timers timers;
+    struct space_queues queues;
+    struct space_once_keys once_keys;
+    struct space_reply_caches reply_caches;
+    struct space_watches watches;
 
-    struct clock *real;
-    struct clock *wall;
-    enum review_owed review_owed;
     struct prefetch_cursor prefetch_cursor;
-    struct list freezing; /* durable clocks that stand still while the daemon is down */
-    size_t removals;      /* clock trees that are being dismantled */
-
-    struct list jobs;      /* that can go on */
-    struct list all_jobs;  /* oldest first, with those that are stalled */
     bool is_being_removed; /* these three: see space_remove.h */
     bool is_dismantled;
     bool was_removed;
-    struct list group_ops; /* group pauses and resumes that are under way */
-
-    struct name_tree queues;
-    struct name_tree rules;
-    uint64_t settings_version;
-    uint64_t settings_changed_in;
-    struct name_tree routes;
-    struct in_flight_index in_flight_index;
-    struct table tasks;
-    uint64_t last_pushed_id;
-    struct list task_walks;
-    struct list ready;            /* the turns of the queue tree's root */
-    struct list dirty_queues;     /* queues that may be able to start a task */
-    struct list no_memory_queues; /* queues that could not, for lack of memory */
-    struct list ready_routes;     /* that may have both a task and a worker for it */
-
-    struct name_tree watches[WATCH_SUBJECTS];
-    uint64_t watch_round;
-
-    struct table once_keys;
-    struct heap once_expiries;
-    struct list once_list; /* newest first */
-    struct list once_walk; /* a place in that list */
-
-    struct table reply_cache_index;
-    struct list reply_caches;
-    struct list away_reply_caches;
 };
 
 /* NULL without memory. */
@@ -189,7 +138,7 @@ static inline int space_take_extra_steps(struct space *space)
 /* So that no name is spelled out for nobody. */
 static inline bool history_is_wanted(const struct space *space)
 {
-    return space->core->history || space->watches[WATCH_HISTORY].count > 0;
+    return space->core->history || space->watches.topics[WATCH_HISTORY].count > 0;
 }
 
 #endif

@@ -8,8 +8,8 @@
 #include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/durable/once_key.h"
-#include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/queue/task.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
 
@@ -89,7 +89,7 @@ static enum job_progress run_removal(struct job *job, int *budget)
             continue;
         /* Only now can no fire make another queue. */
         if (!removal->started) {
-            name_walk_start(&removal->queues, &space->queues, bytes_of("/"));
+            name_walk_start(&removal->queues, &space->queues.by_name, bytes_of("/"));
             name_walk_start(&removal->clocks, &space->durable.clocks, bytes_of("/"));
             removal->started = true;
         }
@@ -150,7 +150,7 @@ void space_remove(struct client *caller, struct result *result)
 {
     struct space *space = caller->space;
 
-    list_for_each(client, &space->clients, struct client, link) {
+    list_for_each(client, &space->clients.all, struct client, link) {
         if (client != caller) {
             result_refuse(result, STATUS_CONFLICT, "the space is in use by client '%s'",
                           client->name);
@@ -167,17 +167,14 @@ void space_remove(struct client *caller, struct result *result)
 
 void space_free(struct space *space)
 {
-    assert(list_is_empty(&space->clients));
+    assert(list_is_empty(&space->clients.all));
     space->changes.record = NULL;
     space_note_committed(space, UINT64_MAX);
     space_set_store_behind(space, false);
     while (!jobs_wind_down(space, INT_MAX))
         continue;
-    list_for_each(reply_cache, &space->reply_caches, struct reply_cache, link)
-        reply_cache_free(reply_cache);
     tasks_forget_all(space);
     queue_settings_forget_all(space);
-    once_keys_forget_all(space);
     for (int budget = INT_MAX; !client_clear(&space->durable, &budget);)
         budget = INT_MAX;
     space_release(space);

@@ -48,7 +48,7 @@ bool space_conclude(struct client *client, const struct result *result)
 
     space->actor = NULL;
     if (result->answer.status == STATUS_WAIT) {
-        list_append_once(&space->waiting, &client->waiting_link);
+        list_append_once(&space->clients.waiting, &client->waiting_link);
         return false;
     }
     if (client->job) {
@@ -63,8 +63,9 @@ bool space_conclude(struct client *client, const struct result *result)
 static void dispatch_due_alarms(struct space *space, int budget)
 {
     for (; budget > 0; budget--) {
-        struct clock *root =
-            clock_overdue(space->wall) > clock_overdue(space->real) ? space->wall : space->real;
+        struct clock *root = clock_overdue(space->clocks.wall) > clock_overdue(space->clocks.real)
+                                 ? space->clocks.wall
+                                 : space->clocks.real;
 
         if (clock_overdue(root) < 0)
             return;
@@ -81,15 +82,15 @@ void space_run(struct space *space, int budget)
 {
     if (client_is_reading(&space->durable))
         client_timelines_unpark(&space->durable);
-    if (space->review_owed)
+    if (space->timers.review_owed)
         date_change_review_all(space, false);
-    queues_mark_dirty(space, &space->no_memory_queues);
+    queues_mark_dirty(space, &space->queues.no_memory);
     dispatch_tasks(space);
     dispatch_due_alarms(space, budget);
     jobs_run(space, budget);
     once_keys_expire(space, budget);
     reply_caches_expire(space, budget);
-    list_for_each(client, &space->behind, struct client, behind_link) {
+    list_for_each(client, &space->clients.stale, struct client, behind_link) {
         list_remove(&client->behind_link);
         if (client_is_reading(client))
             client_catch_up(client);
@@ -100,18 +101,20 @@ int64_t space_next_run(const struct space *space)
 {
     int64_t now = space->now.real_ns;
 
-    if (!list_is_empty(&space->jobs) || !list_is_empty(&space->behind) || dispatch_has_work(space))
+    if (!list_is_empty(&space->jobs.runnable) || !list_is_empty(&space->clients.stale) ||
+        dispatch_has_work(space))
         return now;
 
-    int64_t next = time_min(timeline_next_due(space->real->time), once_keys_next_expiry(space));
+    int64_t next =
+        time_min(timeline_next_due(space->clocks.real->time), once_keys_next_expiry(space));
 
     next = time_min(next, reply_caches_next_expiry(space));
-    if (timeline_next_due(space->wall->time) != TIME_NEVER)
-        next = time_min(next, time_subtract(now, clock_overdue(space->wall)));
+    if (timeline_next_due(space->clocks.wall->time) != TIME_NEVER)
+        next = time_min(next, time_subtract(now, clock_overdue(space->clocks.wall)));
     if (client_is_reading(&space->durable) &&
         !list_is_empty(&space->durable.parked_client_timelines))
         next = time_min(next, now + NO_MEMORY_RETRY_NS);
-    if (!list_is_empty(&space->no_memory_queues) || space->review_owed)
+    if (!list_is_empty(&space->queues.no_memory) || space->timers.review_owed)
         next = time_min(next, now + NO_MEMORY_RETRY_NS);
     return next;
 }

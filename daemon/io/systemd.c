@@ -138,7 +138,7 @@ static void notify_with_status(int flags, const char *news)
     }
     list_for_each(space_host, &service->space_hosts, struct space_host, link) {
         timers += space_host->space->totals.timers;
-        tasks += space_host->space->tasks.count;
+        tasks += space_host->space->queues.tasks.count;
     }
     notify(flags, "%s\nSTATUS=%s. Clients: %" PRIu64 ", timers: %" PRIu64 ", tasks: %" PRIu64, news,
            service->committer.low ? "The store is full" : "Serving", service->client_count, timers,

@@ -79,7 +79,7 @@ static void review_space_hosts(const struct service *service, struct list *space
 {
     list_for_each(space_host, space_hosts, struct space_host, link) {
         space_host->space->quotas = config_quotas(service->config, space_host->name);
-        list_for_each(client, &space_host->space->clients, struct client, link) {
+        list_for_each(client, &space_host->space->clients.all, struct client, link) {
             struct session *session = client->context;
             enum access access = access_of_session(session, space_host->name);
 

@@ -272,7 +272,7 @@ static void seal(struct space_host *space_host, struct moment now, struct batch 
                         space_host->real_less_boottime_ns};
 
     journal_seal(&space_host->journal, &mark, space_host_is_idle(space_host), batch);
-    space_host->may_need_heartbeat = !list_is_empty(&space_host->space->freezing);
+    space_host->may_need_heartbeat = !list_is_empty(&space_host->space->clocks.freezing);
     /* Memory is ahead of the log, and nothing can be undone. */
     if (space_host->journal.no_memory)
         fail(&service->committer, "there is no memory to record a change");

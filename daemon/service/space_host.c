@@ -137,8 +137,8 @@ struct space_figures space_host_figures(const struct space_host *space_host)
 {
     const struct space *space = space_host->space;
 
-    return (struct space_figures){space->client_index.count, space->totals.timers,
-                                  space->totals.clocks, space->tasks.count,
+    return (struct space_figures){space->clients.by_id.count, space->totals.timers,
+                                  space->totals.clocks, space->queues.tasks.count,
                                   space_host->journal.log_bytes};
 }
 

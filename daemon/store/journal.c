@@ -142,14 +142,14 @@ static bool has_shrunk(const struct journal *journal, uint64_t estimate, uint64_
 /* Whether a `share`th of the timers have fired, and wait for their tasks, beyond those `before`. */
 static bool has_burst(const struct journal *journal, size_t before, unsigned share)
 {
-    return journal->space->in_flight_index.count >
+    return journal->space->timers.in_flight.count >
            before + journal->space->durable.timers.count / share;
 }
 
 /* The wait starts afresh for as long as things end, or fire, briskly. */
 static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
 {
-    size_t fired = journal->space->in_flight_index.count;
+    size_t fired = journal->space->timers.in_flight.count;
 
     if (estimate > journal->peak_estimate)
         journal->peak_estimate = estimate;

@@ -84,7 +84,7 @@ static struct known_clock *find_clock(const struct replay *replay, uint64_t id)
 struct clock *replay_clock(const struct replay *replay, uint64_t id)
 {
     if (id == CLOCK_ID_REAL || id == CLOCK_ID_WALL)
-        return id == CLOCK_ID_REAL ? replay->space->real : replay->space->wall;
+        return id == CLOCK_ID_REAL ? replay->space->clocks.real : replay->space->clocks.wall;
 
     const struct known_clock *known = find_clock(replay, id);
 
@@ -446,7 +446,7 @@ static bool catch_up(struct replay *replay)
     clocks_skip_downtime(space, replay->mark.time);
     /* The date, and the rules of zones, may have changed while the daemon was down. */
     date_change_review_all(space, date_was_reset(replay->mark.time, space->now));
-    list_for_each(reply_cache, &space->reply_caches, struct reply_cache, link) {
+    list_for_each(reply_cache, &space->reply_caches.all, struct reply_cache, link) {
         reply_cache->stored = true;
         reply_cache->unwritten = reply_cache->end;
         reply_cache_detach(reply_cache);

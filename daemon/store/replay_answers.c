@@ -140,7 +140,7 @@ static bool check_unclaimed(struct replay *replay, const Stored__Job *record)
     if (record->once) {
         struct bytes key = GET_BYTES(*record->once, key);
 
-        list_for_each(job, &replay->space->all_jobs, struct job, space_link)
+        list_for_each(job, &replay->space->jobs.all, struct job, space_link)
             claimed |=
                 job->once && bytes_equal(key, (struct bytes){job->once->key, job->once->key_size});
     }

@@ -165,7 +165,7 @@ static bool enter_task(struct replay *replay, struct stored_task *stored)
         queue_release(queue);
     if (!task)
         return REFUSE_NO_MEMORY(&replay->result);
-    fill_in(task, stored, orphaned ? replay->space->real : clock);
+    fill_in(task, stored, orphaned ? replay->space->clocks.real : clock);
     if (fields->has_timer &&
         !in_flight_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) {
         task_discard(task);

@@ -22,9 +22,9 @@ static struct holdings count_holdings(void)
 
         sum.timers += space->totals.timers;
         sum.clocks += space->totals.clocks;
-        sum.tasks += space->tasks.count;
+        sum.tasks += space->queues.tasks.count;
         sum.paused_groups += space->totals.paused_groups;
-        sum.rules += space->rules.count;
+        sum.rules += space->queues.settings.count;
         sum.payload_bytes += space->totals.payload_bytes;
     }
     return sum;
@@ -33,7 +33,7 @@ static struct holdings count_holdings(void)
 static bool has_jobs(void)
 {
     list_for_each(space_host, &host.service.space_hosts, struct space_host, link) {
-        if (!list_is_empty(&space_host->space->all_jobs))
+        if (!list_is_empty(&space_host->space->jobs.all))
             return true;
     }
     return false;

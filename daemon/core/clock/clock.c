@@ -21,7 +21,7 @@ bool clock_is_stopped(const struct clock *clock)
 
 bool clock_is_removed(const struct clock *clock)
 {
-    if (clock->space->removals == 0)
+    if (clock->space->clocks.removals == 0)
         return false;
     while (clock->parent)
         clock = clock->parent;
@@ -92,15 +92,23 @@ static struct clock *clock_new(struct client *owner, struct bytes name, struct c
     return clock;
 }
 
-struct clock *clock_new_built_in(struct space *space, const char *name, uint64_t id)
+bool clocks_init(struct space *space)
 {
-    struct clock *clock = clock_new(&space->durable, bytes_of(name), NULL, false);
+    struct space_clocks *clocks = &space->clocks;
 
-    if (clock) {
-        clock->id = id;
-        clock->dated = id == CLOCK_ID_WALL;
+    list_init(&clocks->freezing);
+    clocks->real = clock_new(&space->durable, bytes_of("real"), NULL, false);
+    if (!clocks->real)
+        return false;
+    clocks->wall = clock_new(&space->durable, bytes_of("wall"), NULL, false);
+    if (!clocks->wall) {
+        clock_free(clocks->real);
+        return false;
     }
-    return clock;
+    clocks->real->id = CLOCK_ID_REAL;
+    clocks->wall->id = CLOCK_ID_WALL;
+    clocks->wall->dated = true;
+    return true;
 }
 
 /* A clock below one that is being removed gives up its name when somebody asks for it. */
@@ -119,7 +127,7 @@ static const struct object_type clock_type = {"clock", "the clock's name", find_
 struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result)
 {
     if (!name.data)
-        return caller->space->real;
+        return caller->space->clocks.real;
     return scope_find(caller, (struct target){.name = name}, &clock_type, result);
 }
 
@@ -276,7 +284,7 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
     clock_set_stopped(clock, request->past && request->past->paused);
     clock->freezes = request->freezes;
     if (clock->freezes && parent && !parent->ticks)
-        list_append(&space->freezing, &clock->freezing_link);
+        list_append(&space->clocks.freezing, &clock->freezing_link);
     clock_review_heartbeat(clock);
     if (request->progress)
         clock_set_progress(clock, request->progress);
@@ -413,5 +421,5 @@ void clock_review_heartbeat(struct clock *clock)
 
 bool clocks_need_heartbeat(const struct space *space)
 {
-    return space->real->heartbeat_children > 0 || space->wall->heartbeat_children > 0;
+    return space->clocks.real->heartbeat_children > 0 || space->clocks.wall->heartbeat_children > 0;
 }

@@ -4,13 +4,18 @@
 
 #include "daemon/core/sched/timeline.h"
 #include "daemon/core/scope.h"
-#include "daemon/core/space.h"
 
 enum {
     CLOCK_ID_REAL = 1,
     CLOCK_ID_WALL = 2,
     CLOCK_DEPTH_MAX = 8,
     CLOCK_FPS_MAX = 1000000,
+};
+
+/* One instant, on the two built-in clocks. */
+struct moment {
+    int64_t real_ns;
+    int64_t wall_ns;
 };
 
 struct clock {
@@ -111,9 +116,6 @@ bool clock_check_filter(const struct scope *scope, struct bytes name, struct res
 /* Refuses an ephemeral clock, on which `dependent` may not depend. */
 bool clock_check_durable(const struct clock *clock, const char *dependent, struct result *result);
 
-/* NULL without memory. */
-struct clock *clock_new_built_in(struct space *space, const char *name, uint64_t id);
-
 /*
  * Refuses unless it is the clock that a reconnecting client had: the durable one with this id, or
  * for 0, an ephemeral one.
@@ -178,5 +180,14 @@ static inline int64_t clock_overdue(const struct clock *root)
 
     return due == TIME_NEVER ? -TIME_NEVER : time_subtract(root->time->slope.anchor, due);
 }
+
+struct space_clocks {
+    struct clock *real;
+    struct clock *wall;
+    struct list freezing;
+    size_t removals;
+};
+
+bool clocks_init(struct space *space);
 
 #endif

@@ -61,14 +61,14 @@ void clocks_skip_downtime(struct space *space, struct moment stopped)
     struct moment now = space->now;
 
     space_set_time(space, stopped);
-    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
+    list_for_each(clock, &space->clocks.freezing, struct clock, freezing_link) {
         clock_begin_change(clock);
         clock->time->slope.anchor = clock_now(clock);
         clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
     }
     space_set_time(space, now);
     /* A parent is older than its children, and so has been set right before them. */
-    list_for_each(clock, &space->freezing, struct clock, freezing_link) {
+    list_for_each(clock, &space->clocks.freezing, struct clock, freezing_link) {
         clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
         clock_end_change(clock);
     }

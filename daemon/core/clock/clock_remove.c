@@ -31,7 +31,7 @@ static void cut_off(struct clock *clock)
     clock->removed = true;
     clock_review_heartbeat(clock);
     clock->parent = NULL;
-    clock->space->removals++;
+    clock->space->clocks.removals++;
     if (clock->durable) {
         clock->changed_in = clock->space->changes.open;
         changes_note(&clock->space->changes, CHANGE_PENDING, NULL);
@@ -88,7 +88,7 @@ static bool dismantle(struct clock *top, int *budget)
             continue;
         group_ops_forget_clock(clock);
         if (clock == top) {
-            top->space->removals--;
+            top->space->clocks.removals--;
             clock_free(top);
             return true;
         }

@@ -1,6 +1,7 @@
 #include "daemon/core/clock/clock_settle.h"
 
 #include "daemon/core/inspect/why.h"
+#include "daemon/core/space.h"
 
 enum {
     IDS_PER_COUNT = 4096
@@ -45,8 +46,8 @@ static bool has_open_task(struct client *client)
     struct clock_settle *clock_settle = &client->clock_settle;
     uint64_t end_id = clock_settle->end_id;
 
-    if (end_id != 0 && client->space->last_pushed_id >= end_id)
-        end_id = client->space->last_pushed_id + 1;
+    if (end_id != 0 && client->space->queues.last_pushed_id >= end_id)
+        end_id = client->space->queues.last_pushed_id + 1;
     for (int i = 0; i < IDS_PER_COUNT && clock_settle->next_id < end_id; i++) {
         const struct task *task = task_find(client->space, clock_settle->next_id);
 
@@ -61,7 +62,7 @@ uint64_t clock_settle_count_open(struct client *client)
 {
     uint64_t count = has_open_task(client);
 
-    list_for_each(other, &client->space->clients, struct client, link)
+    list_for_each(other, &client->space->clients.all, struct client, link)
         count += other->probe != 0 && other->probe >= client->clock_settle.end_id;
     return count;
 }

@@ -7,9 +7,16 @@
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
 
+void changes_init(struct changes *changes)
+{
+    list_init(&changes->clocks);
+    list_init(&changes->reply_caches);
+    list_init(&changes->queues);
+}
+
 static void jobs_record(struct space *space)
 {
-    list_for_each(job, &space->all_jobs, struct job, space_link) {
+    list_for_each(job, &space->jobs.all, struct job, space_link) {
         struct job_checkpoint checkpoint = {
             .answer = job->answer, .once = job->once, .reply_cache = job->reply_cache};
 
@@ -57,6 +64,6 @@ void space_set_store_behind(struct space *space, bool behind)
         return;
     client_timelines_unpark(&space->durable);
     jobs_retry_waiting(space);
-    list_for_each(job, &space->all_jobs, struct job, space_link)
+    list_for_each(job, &space->jobs.all, struct job, space_link)
         job_wake(job);
 }

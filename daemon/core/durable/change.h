@@ -51,6 +51,8 @@ struct changes {
     bool has_zones_to_store;
 };
 
+void changes_init(struct changes *changes);
+
 static inline void changes_note(const struct changes *changes, enum change_type type,
                                 const void *object)
 {

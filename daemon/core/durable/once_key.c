@@ -5,11 +5,17 @@
 
 #include "daemon/core/space.h"
 
+void once_keys_init(struct space_once_keys *once_keys)
+{
+    list_init(&once_keys->all);
+    list_init(&once_keys->walk);
+}
+
 static void forget(struct space *space, struct once_key *once)
 {
-    table_remove(&space->once_keys, &once->node);
-    heap_remove(&space->once_expiries, &once->alarm);
-    heap_release(&space->once_expiries);
+    table_remove(&space->once_keys.by_key, &once->node);
+    heap_remove(&space->once_keys.expiries, &once->alarm);
+    heap_release(&space->once_keys.expiries);
     list_remove(&once->link);
     free(once->message);
     free(once);
@@ -17,12 +23,12 @@ static void forget(struct space *space, struct once_key *once)
 
 int64_t once_key_expiry(const struct once_key *once)
 {
-    return heap_key(&once->space->once_expiries, &once->alarm);
+    return heap_key(&once->space->once_keys.expiries, &once->alarm);
 }
 
 static struct once_key *find(struct space *space, struct bytes key, uint32_t hash)
 {
-    for (struct table_node *node = table_find(&space->once_keys, hash); node;
+    for (struct table_node *node = table_find(&space->once_keys.by_key, hash); node;
          node = table_find_next(node)) {
         struct once_key *once = container_of(node, struct once_key, node);
 
@@ -40,7 +46,7 @@ static struct once_key *add(struct space *space, const struct once_request *requ
 {
     struct once_key *once = malloc(sizeof *once + request->key.size);
 
-    if (!once || !heap_reserve(&space->once_expiries)) {
+    if (!once || !heap_reserve(&space->once_keys.expiries)) {
         free(once);
         return NULL;
     }
@@ -52,9 +58,9 @@ static struct once_key *add(struct space *space, const struct once_request *requ
         .key_size = (uint8_t)request->key.size,
     };
     bytes_copy(once->key, request->key);
-    table_insert(&space->once_keys, &once->node, hash);
-    list_insert_before(space->once_list.next, &once->link);
-    heap_push(&space->once_expiries, &once->alarm, TIME_NEVER);
+    table_insert(&space->once_keys.by_key, &once->node, hash);
+    list_insert_before(space->once_keys.all.next, &once->link);
+    heap_push(&space->once_keys.expiries, &once->alarm, TIME_NEVER);
     return once;
 }
 
@@ -77,7 +83,7 @@ static bool check_room(const struct space *space, const struct once_request *req
     const uint64_t *most = space->quotas.most;
     wide_int ceiling = (wide_int)most[QUOTA_ONCE_KEYS] + most[QUOTA_TIMERS] + most[QUOTA_TASKS];
 
-    return (!request->adds && space->once_keys.count < ceiling) ||
+    return (!request->adds && space->once_keys.by_key.count < ceiling) ||
            quota_check(space, QUOTA_ONCE_KEYS, 1, result);
 }
 
@@ -133,7 +139,7 @@ void once_key_remember(struct space *space, struct once_key *once, const struct 
     }
     once->answer = result->answer;
     once->message = status == STATUS_OK ? NULL : strdup(result->message);
-    heap_move(&space->once_expiries, &once->alarm,
+    heap_move(&space->once_keys.expiries, &once->alarm,
               time_min(time_add(space->now.real_ns, once->keep_ns), TIME_END));
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);
 }
@@ -158,29 +164,30 @@ struct once_key *once_key_restore(struct space *space, const struct once_request
 
 void once_keys_start_walk(struct space *space)
 {
-    list_remove(&space->once_walk);
-    list_insert_before(space->once_list.next, &space->once_walk);
+    list_remove(&space->once_keys.walk);
+    list_insert_before(space->once_keys.all.next, &space->once_keys.walk);
 }
 
 const struct once_key *once_keys_walk_next(struct space *space)
 {
-    struct once_key *once = list_after(&space->once_list, &space->once_walk, struct once_key, link);
+    struct once_key *once =
+        list_after(&space->once_keys.all, &space->once_keys.walk, struct once_key, link);
 
-    list_remove(&space->once_walk);
+    list_remove(&space->once_keys.walk);
     if (once)
-        list_insert_before(once->link.next, &space->once_walk);
+        list_insert_before(once->link.next, &space->once_keys.walk);
     return once;
 }
 
 int64_t once_keys_next_expiry(const struct space *space)
 {
-    return heap_first_key(&space->once_expiries);
+    return heap_first_key(&space->once_keys.expiries);
 }
 
 void once_keys_expire(struct space *space, int budget)
 {
     for (; budget > 0 && once_keys_next_expiry(space) <= space->now.real_ns; budget--)
-        forget(space, container_of(heap_first(&space->once_expiries), struct once_key, alarm));
+        forget(space, container_of(heap_first(&space->once_keys.expiries), struct once_key, alarm));
 }
 
 bool once_keys_remove_one(struct space *space)
@@ -188,17 +195,19 @@ bool once_keys_remove_one(struct space *space)
     if (once_keys_next_expiry(space) == TIME_NEVER)
         return false;
 
-    struct once_key *once = container_of(heap_first(&space->once_expiries), struct once_key, alarm);
+    struct once_key *once =
+        container_of(heap_first(&space->once_keys.expiries), struct once_key, alarm);
 
     /* The store has no record for a key's end, but it drops one that has expired. */
-    heap_move(&space->once_expiries, &once->alarm, 0);
+    heap_move(&space->once_keys.expiries, &once->alarm, 0);
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);
     forget(space, once);
     return true;
 }
 
-void once_keys_forget_all(struct space *space)
+void once_keys_release(struct space *space)
 {
-    for (struct alarm *alarm; (alarm = heap_any(&space->once_expiries));)
+    for (struct alarm *alarm; (alarm = heap_any(&space->once_keys.expiries));)
         forget(space, container_of(alarm, struct once_key, alarm));
+    table_free(&space->once_keys.by_key);
 }

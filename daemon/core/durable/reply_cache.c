@@ -8,6 +8,19 @@ enum {
     IDLE_CAPACITY = 4096
 };
 
+void reply_caches_init(struct space_reply_caches *reply_caches)
+{
+    list_init(&reply_caches->all);
+    list_init(&reply_caches->away);
+}
+
+void reply_caches_release(struct space_reply_caches *reply_caches)
+{
+    list_for_each(reply_cache, &reply_caches->all, struct reply_cache, link)
+        reply_cache_free(reply_cache);
+    table_free(&reply_caches->by_key);
+}
+
 static uint32_t hash_key_of(const struct space *space, const uint64_t *key)
 {
     return (uint32_t)hash_bytes(space->core->hash_key,
@@ -16,7 +29,7 @@ static uint32_t hash_key_of(const struct space *space, const uint64_t *key)
 
 struct reply_cache *reply_cache_find(const struct space *space, uint64_t key)
 {
-    struct table_node *node = table_find(&space->reply_cache_index, hash_key_of(space, &key));
+    struct table_node *node = table_find(&space->reply_caches.by_key, hash_key_of(space, &key));
 
     while (node && container_of(node, struct reply_cache, node)->key != key)
         node = table_find_next(node);
@@ -26,7 +39,7 @@ struct reply_cache *reply_cache_find(const struct space *space, uint64_t key)
 static void start_waiting(struct reply_cache *reply_cache)
 {
     reply_cache->expiry_ns = reply_cache->space->now.real_ns + REPLY_CACHE_KEEP_NS;
-    list_move_to_back(&reply_cache->space->away_reply_caches, &reply_cache->away_link);
+    list_move_to_back(&reply_cache->space->reply_caches.away, &reply_cache->away_link);
 }
 
 struct reply_cache *reply_cache_get(struct space *space, uint64_t key)
@@ -36,8 +49,8 @@ struct reply_cache *reply_cache_get(struct space *space, uint64_t key)
     if (reply_cache || !(reply_cache = malloc(sizeof *reply_cache)))
         return reply_cache;
     *reply_cache = (struct reply_cache){.space = space, .key = key};
-    table_insert(&space->reply_cache_index, &reply_cache->node, hash_key_of(space, &key));
-    list_append(&space->reply_caches, &reply_cache->link);
+    table_insert(&space->reply_caches.by_key, &reply_cache->node, hash_key_of(space, &key));
+    list_append(&space->reply_caches.all, &reply_cache->link);
     list_init(&reply_cache->away_link);
     list_init(&reply_cache->change_link);
     start_waiting(reply_cache);
@@ -75,7 +88,7 @@ void reply_cache_free(struct reply_cache *reply_cache)
         reply_cache->job->reply_cache = NULL;
     part_from_client(reply_cache);
     reply_cache_acknowledge(reply_cache, UINT64_MAX);
-    table_remove(&reply_cache->space->reply_cache_index, &reply_cache->node);
+    table_remove(&reply_cache->space->reply_caches.by_key, &reply_cache->node);
     list_remove(&reply_cache->link);
     list_remove(&reply_cache->away_link);
     list_remove(&reply_cache->change_link);
@@ -209,7 +222,7 @@ void reply_cache_record(struct reply_cache *reply_cache)
 int64_t reply_caches_next_expiry(const struct space *space)
 {
     const struct reply_cache *oldest =
-        list_first(&space->away_reply_caches, struct reply_cache, away_link);
+        list_first(&space->reply_caches.away, struct reply_cache, away_link);
 
     return oldest ? oldest->expiry_ns : TIME_NEVER;
 }
@@ -217,7 +230,7 @@ int64_t reply_caches_next_expiry(const struct space *space)
 void reply_caches_expire(struct space *space, int budget)
 {
     for (; budget > 0 && reply_caches_next_expiry(space) <= space->now.real_ns; budget--) {
-        reply_cache_free(list_first(&space->away_reply_caches, struct reply_cache, away_link));
+        reply_cache_free(list_first(&space->reply_caches.away, struct reply_cache, away_link));
         space->core->forgotten_id = space_next_id(space);
     }
 }

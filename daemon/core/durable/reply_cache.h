@@ -75,4 +75,13 @@ void reply_cache_record(struct reply_cache *reply_cache);
 int64_t reply_caches_next_expiry(const struct space *space);
 void reply_caches_expire(struct space *space, int budget);
 
+struct space_reply_caches {
+    struct table by_key;
+    struct list all;
+    struct list away;
+};
+
+void reply_caches_init(struct space_reply_caches *reply_caches);
+void reply_caches_release(struct space_reply_caches *reply_caches);
+
 #endif

@@ -26,8 +26,8 @@ static void begin_phase(struct snapshot *snapshot)
     struct space *space = snapshot->space;
     struct name_tree *trees[PHASES] = {
         [CLOCKS] = &space->durable.clocks, [FLAGS] = &space->durable.pauses,
-        [RULES] = &space->rules,           [TIMERS] = &space->durable.timers,
-        [TASKS] = &space->queues,
+        [RULES] = &space->queues.settings, [TIMERS] = &space->durable.timers,
+        [TASKS] = &space->queues.by_name,
     };
 
     if (trees[snapshot->phase])
@@ -112,7 +112,7 @@ static bool step_once_keys(struct snapshot *snapshot)
 /* There is one for each client, and they hold only what is in flight, so this is one step. */
 static bool step_reply_caches(struct snapshot *snapshot)
 {
-    list_for_each(reply_cache, &snapshot->space->reply_caches, struct reply_cache, link) {
+    list_for_each(reply_cache, &snapshot->space->reply_caches.all, struct reply_cache, link) {
         reply_cache->unwritten = reply_cache->first;
         reply_cache_record(reply_cache);
     }
@@ -154,7 +154,7 @@ uint64_t snapshot_estimate_bytes(const struct space *space)
 {
     const struct client *durable = &space->durable;
     uint64_t objects = durable->timers.count + durable->clocks.count + durable->pauses.count +
-                       space->rules.count + space->once_keys.count;
+                       space->queues.settings.count + space->once_keys.by_key.count;
 
     return objects * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES +
            space->totals.durable_payload_bytes + space->changes.zone_bytes;

@@ -5,6 +5,7 @@
 
 #include "common/calendar/duration.h"
 #include "daemon/core/inspect/history.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
 static enum shelf shelf_of(const struct history_entry *history_entry, const struct client *by)

@@ -108,7 +108,7 @@ static bool anyone_has(const struct scope *scope, enum list_subject subject, str
 static const char *find_lack(const struct scope *scope, enum list_subject subject,
                              struct bytes name)
 {
-    const struct queue *queue = name_tree_find(&scope->space->queues, name);
+    const struct queue *queue = name_tree_find(&scope->space->queues.by_name, name);
 
     switch (subject) {
     case LIST_TIMERS:
@@ -268,7 +268,7 @@ static bool step_tasks(struct listing *listing, void **row)
 static bool step_causes(struct listing *listing, void **row)
 {
     struct space *space = listing->scope.space;
-    struct queue *queue = name_tree_find(&space->queues, bytes_of(listing->name));
+    struct queue *queue = name_tree_find(&space->queues.by_name, bytes_of(listing->name));
     void *object = NULL;
 
     if (listing->ended)
@@ -365,9 +365,9 @@ struct listing *listing_open(struct client *caller, const struct list_request *r
     bytes_copy(listing->clock, request->clock);
     bytes_copy(listing->queue, request->queue);
     if (request->subject == LIST_QUEUES || (request->subject == LIST_TASKS && !request->task))
-        name_walk_start(&listing->walk, &caller->space->queues, bytes_of(listing->name));
+        name_walk_start(&listing->walk, &caller->space->queues.by_name, bytes_of(listing->name));
     if (request->subject == LIST_SETTINGS)
-        name_walk_start(&listing->walk, &caller->space->rules, bytes_of(listing->name));
+        name_walk_start(&listing->walk, &caller->space->queues.settings, bytes_of(listing->name));
     return listing;
 }
 

@@ -10,6 +10,18 @@ struct topic {
     struct list watchers;
 };
 
+void watches_init(struct space_watches *watches, const struct core *core)
+{
+    for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
+        name_tree_init(&watches->topics[subject], core->hash_key);
+}
+
+void watches_release(struct space_watches *watches)
+{
+    for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
+        name_tree_free(&watches->topics[subject]);
+}
+
 static struct watcher *find_watcher(struct topic *topic, const struct client *client)
 {
     list_for_each(watcher, &topic->watchers, struct watcher, topic_link) {
@@ -48,7 +60,7 @@ void watch(struct client *caller, const struct watch_request *request, struct re
     if (!check_path(result, "the name to watch", request->name))
         return;
 
-    struct name_tree *tree = &caller->space->watches[request->subject];
+    struct name_tree *tree = &caller->space->watches.topics[request->subject];
     struct topic *topic = name_tree_find(tree, request->name);
     struct watcher *watcher = topic ? find_watcher(topic, caller) : NULL;
 
@@ -76,20 +88,20 @@ void watch(struct client *caller, const struct watch_request *request, struct re
 
 void watches_end(struct space *space, enum watch_subject subject, struct bytes name)
 {
-    for (struct topic *topic; (topic = name_tree_find(&space->watches[subject], name));)
+    for (struct topic *topic; (topic = name_tree_find(&space->watches.topics[subject], name));)
         watcher_free(list_first(&topic->watchers, struct watcher, topic_link));
 }
 
 bool watches_exist(const struct space *space, enum watch_subject subject)
 {
-    return space->watches[subject].count > 0;
+    return space->watches.topics[subject].count > 0;
 }
 
 const struct watcher *watch_covering(const struct client *client, enum watch_subject subject,
                                      struct bytes name)
 {
     void *topics[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&client->space->watches[subject], name, topics);
+    size_t count = name_tree_covering(&client->space->watches.topics[subject], name, topics);
     const struct watcher *watcher = NULL;
 
     while (count > 0 && !watcher)
@@ -102,8 +114,8 @@ static void tell(struct space *space, enum watch_subject subject, struct bytes n
                  const struct event *event, const struct client *except)
 {
     void *topics[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&space->watches[subject], name, topics);
-    uint64_t round = space->watch_round;
+    size_t count = name_tree_covering(&space->watches.topics[subject], name, topics);
+    uint64_t round = space->watches.round;
     struct event copy = *event;
 
     copy.watched = true;
@@ -128,7 +140,7 @@ static void tell(struct space *space, enum watch_subject subject, struct bytes n
 void watches_tell(struct space *space, enum watch_subject subject, struct bytes name,
                   const struct event *event, const struct client *except)
 {
-    space->watch_round++;
+    space->watches.round++;
     tell(space, subject, name, event, except);
 }
 

@@ -48,4 +48,12 @@ void watches_tell(struct space *space, enum watch_subject subject, struct bytes 
 void watches_tell_either(struct space *space, enum watch_subject subject, struct bytes name,
                          struct bytes other_name, const struct event *event);
 
+struct space_watches {
+    struct name_tree topics[WATCH_SUBJECTS];
+    uint64_t round;
+};
+
+void watches_init(struct space_watches *watches, const struct core *core);
+void watches_release(struct space_watches *watches);
+
 #endif

@@ -8,6 +8,7 @@
 #include "common/calendar/duration.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/queue/worker.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/pause.h"
 
@@ -127,7 +128,8 @@ static void explain_on_clock(struct cause *cause, const struct task *task)
 static void explain_paused_queue(struct cause *cause, const struct queue *queue)
 {
     void *rules[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&queue->space->rules, bytes_of(NAME_OF(queue)), rules);
+    size_t count =
+        name_tree_covering(&queue->space->queues.settings, bytes_of(NAME_OF(queue)), rules);
 
     for (size_t i = 0; i < count; i++) {
         const struct settings_entry *rule = rules[i];
@@ -160,7 +162,8 @@ static void explain_blocked_queue(struct cause *cause, const struct queue *queue
 static const struct worker *find_worker(const struct queue *queue)
 {
     void *routes[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&queue->space->routes, bytes_of(NAME_OF(queue)), routes);
+    size_t count =
+        name_tree_covering(&queue->space->queues.routes, bytes_of(NAME_OF(queue)), routes);
 
     while (count > 0) {
         const struct route *route = routes[--count];

@@ -22,7 +22,8 @@ static bool settle(struct task *task)
         task_lose_pusher(task);
         return false;
     }
-    if (!task->has_fired_by || (list_is_empty(&space->durable.group_ops) && space->removals == 0))
+    if (!task->has_fired_by ||
+        (list_is_empty(&space->durable.group_ops) && space->clocks.removals == 0))
         return true;
     if (task->fired_by->in_flight->timer)
         timer_apply_pending(task->fired_by->in_flight->timer);
@@ -38,7 +39,7 @@ static void start(struct task *task, struct client *holder, struct worker *worke
     if (task_start(task, holder, worker))
         queue_mark_dirty(queue);
     else
-        list_move_to_back(&queue->space->no_memory_queues, &queue->dirty_link);
+        list_move_to_back(&queue->space->queues.no_memory, &queue->dirty_link);
 }
 
 /* Starts the queue's next task if that needs no worker, and otherwise offers it to them. */
@@ -51,7 +52,7 @@ static void examine(struct queue *queue)
     if (task && task->kind == TASK_WORK) {
         if (!queue_is_ready(queue)) {
             queue_join_rotation(queue);
-            if (queue->space->routes.count > 0)
+            if (queue->space->queues.routes.count > 0)
                 routes_note_ready(queue->space, name_entry_path(&queue->entry, name));
         }
         return;
@@ -83,7 +84,7 @@ static void feed(struct space *space, struct route *route)
     struct task *task = queue_next_task(queue);
 
     queue_end_turn(queue);
-    list_move_to_back(&space->ready_routes, &route->ready_link);
+    list_move_to_back(&space->queues.ready_routes, &route->ready_link);
     if (task && task->kind == TASK_WORK)
         start(task, worker->client, worker);
     else
@@ -92,15 +93,15 @@ static void feed(struct space *space, struct route *route)
 
 bool dispatch_has_work(const struct space *space)
 {
-    return !list_is_empty(&space->dirty_queues) || !list_is_empty(&space->ready_routes);
+    return !list_is_empty(&space->queues.dirty) || !list_is_empty(&space->queues.ready_routes);
 }
 
 void dispatch_tasks(struct space *space)
 {
     for (int step = 0; step < DISPATCH_STEPS && dispatch_has_work(space); step++) {
-        if (!list_is_empty(&space->dirty_queues))
-            examine(list_first(&space->dirty_queues, struct queue, dirty_link));
+        if (!list_is_empty(&space->queues.dirty))
+            examine(list_first(&space->queues.dirty, struct queue, dirty_link));
         else
-            feed(space, list_first(&space->ready_routes, struct route, ready_link));
+            feed(space, list_first(&space->queues.ready_routes, struct route, ready_link));
     }
 }

@@ -3,12 +3,35 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"
 
+void queues_init(struct space_queues *queues, const struct core *core)
+{
+    name_tree_init(&queues->by_name, core->hash_key);
+    name_tree_set_group_size(&queues->by_name, sizeof(struct queue_group));
+    queues->by_name.pool = core->pool;
+    name_tree_init(&queues->settings, core->hash_key);
+    queues->settings_version = 1;
+    name_tree_init(&queues->routes, core->hash_key);
+    list_init(&queues->task_walks);
+    list_init(&queues->ready);
+    list_init(&queues->dirty);
+    list_init(&queues->no_memory);
+    list_init(&queues->ready_routes);
+}
+
+void queues_release(struct space_queues *queues)
+{
+    name_tree_free(&queues->by_name);
+    name_tree_free(&queues->settings);
+    name_tree_free(&queues->routes);
+    table_free(&queues->tasks);
+}
+
 struct queue *queue_acquire(struct space *space, struct bytes name)
 {
-    struct queue *queue = name_tree_find(&space->queues, name);
+    struct queue *queue = name_tree_find(&space->queues.by_name, name);
 
     if (!queue) {
-        queue = name_tree_add(&space->queues, name, sizeof *queue);
+        queue = name_tree_add(&space->queues.by_name, name, sizeof *queue);
         if (!queue)
             return NULL;
         queue->space = space;
@@ -28,7 +51,7 @@ void queue_release(struct queue *queue)
         return;
     queue_leave_rotation(queue);
     list_remove(&queue->dirty_link);
-    name_tree_remove(&queue->space->queues, &queue->entry);
+    name_tree_remove(&queue->space->queues.by_name, &queue->entry);
     name_entry_free(&queue->entry);
 }
 
@@ -54,10 +77,10 @@ const struct settings *queue_settings(struct queue *queue)
 {
     char name[NAME_SIZE];
 
-    if (queue->settings_version != queue->space->settings_version) {
+    if (queue->settings_version != queue->space->queues.settings_version) {
         queue->settings =
             queue_settings_resolve(queue->space, name_entry_path(&queue->entry, name));
-        queue->settings_version = queue->space->settings_version;
+        queue->settings_version = queue->space->queues.settings_version;
     }
     return &queue->settings;
 }
@@ -86,18 +109,18 @@ struct task *queue_next_task(struct queue *queue)
 
 void queue_mark_dirty(struct queue *queue)
 {
-    list_move_to_back(&queue->space->dirty_queues, &queue->dirty_link);
+    list_move_to_back(&queue->space->queues.dirty, &queue->dirty_link);
 }
 
 void queues_mark_dirty(struct space *space, struct list *queues)
 {
-    list_append_all(&space->dirty_queues, queues);
+    list_append_all(&space->queues.dirty, queues);
 }
 
 static struct list *rotation_of(struct space *space, struct name_group *group)
 {
-    if (group == &space->queues.root)
-        return &space->ready;
+    if (group == &space->queues.by_name.root)
+        return &space->queues.ready;
 
     struct list *ready = &((struct queue_group *)group)->ready;
 
@@ -150,15 +173,15 @@ void queue_end_turn(struct queue *queue)
 
 struct queue *queue_whose_turn(struct space *space, struct bytes path)
 {
-    if (list_is_empty(&space->ready))
+    if (list_is_empty(&space->queues.ready))
         return NULL;
     if (!name_is_group(path)) {
-        struct queue *queue = name_tree_find(&space->queues, path);
+        struct queue *queue = name_tree_find(&space->queues.by_name, path);
 
         return queue && queue_is_ready(queue) ? queue : NULL;
     }
 
-    struct name_group *group = name_tree_group(&space->queues, path);
+    struct name_group *group = name_tree_group(&space->queues.by_name, path);
     struct turn *turn = group ? list_first(rotation_of(space, group), struct turn, link) : NULL;
 
     while (turn && !turn->queue)

@@ -85,4 +85,22 @@ void queue_end_turn(struct queue *queue);
 /* The ready queue whose turn it is in a group, or the named queue if it is ready; else NULL. */
 struct queue *queue_whose_turn(struct space *space, struct bytes path);
 
+struct space_queues {
+    struct name_tree by_name;
+    struct name_tree settings;
+    uint64_t settings_version;
+    uint64_t settings_changed_in;
+    struct name_tree routes;
+    struct table tasks;
+    uint64_t last_pushed_id;
+    struct list task_walks;
+    struct list ready;
+    struct list dirty;
+    struct list no_memory;
+    struct list ready_routes;
+};
+
+void queues_init(struct space_queues *queues, const struct core *core);
+void queues_release(struct space_queues *queues);
+
 #endif

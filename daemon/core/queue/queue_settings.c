@@ -40,8 +40,8 @@ static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
 struct settings queue_settings_resolve(const struct space *space, struct bytes name)
 {
     void *rules[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&space->rules, name, rules);
-    struct settings settings = {.lease_clock = space->real};
+    size_t count = name_tree_covering(&space->queues.settings, name, rules);
+    struct settings settings = {.lease_clock = space->clocks.real};
 
     for (int i = 0; i < SETTINGS; i++)
         settings.value[i] = specifications[i].initial;
@@ -78,17 +78,17 @@ static void free_rule(struct settings_entry *rule)
         queue_set_has_settings(rule->queue, false);
         queue_release(rule->queue);
     }
-    name_tree_remove(&rule->space->rules, &rule->entry);
+    name_tree_remove(&rule->space->queues.settings, &rule->entry);
     free(rule);
 }
 
 static struct settings_entry *get_rule(struct space *space, struct bytes name)
 {
-    struct settings_entry *rule = name_tree_find(&space->rules, name);
+    struct settings_entry *rule = name_tree_find(&space->queues.settings, name);
 
     if (rule)
         return rule;
-    rule = name_tree_add(&space->rules, name, sizeof *rule);
+    rule = name_tree_add(&space->queues.settings, name, sizeof *rule);
     if (!rule)
         return NULL;
     rule->space = space;
@@ -110,8 +110,8 @@ static void publish(struct settings_entry *rule)
 {
     bool says_something = rule->settings.paused || rule->settings.lease_clock;
 
-    rule->space->settings_version++;
-    rule->space->settings_changed_in = rule->space->changes.open;
+    rule->space->queues.settings_version++;
+    rule->space->queues.settings_changed_in = rule->space->changes.open;
     changes_note(&rule->space->changes, CHANGE_SETTINGS_PUT, rule);
     for (int i = 0; i < SETTINGS; i++)
         says_something |= rule->settings.value[i] != SETTING_UNSET;
@@ -128,7 +128,7 @@ static enum job_progress run_review(struct job *job, int *budget)
 
         if (!queue)
             return JOB_DONE;
-        queue_stamp(queue, job->space->settings_changed_in);
+        queue_stamp(queue, job->space->queues.settings_changed_in);
         queue_mark_dirty(queue);
     }
     return JOB_MORE;
@@ -149,7 +149,7 @@ static struct settings_entry *begin_change(struct client *caller, struct bytes n
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
 
     if (adds && !quota_check(caller->space, QUOTA_QUEUE_SETTINGS,
-                             !name_tree_find(&caller->space->rules, name), result))
+                             !name_tree_find(&caller->space->queues.settings, name), result))
         return NULL;
 
     struct review *review = malloc(sizeof *review);
@@ -160,7 +160,7 @@ static struct settings_entry *begin_change(struct client *caller, struct bytes n
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
     }
-    name_walk_start(&review->walk, &caller->space->queues, name);
+    name_walk_start(&review->walk, &caller->space->queues.by_name, name);
     job_start(&review->job, &type, caller->space, caller);
     return rule;
 }
@@ -241,7 +241,7 @@ void queue_settings_lose_clock(struct settings_entry *rule)
 
 bool queue_settings_remove_one(struct space *space)
 {
-    struct settings_entry *rule = name_tree_any(&space->rules);
+    struct settings_entry *rule = name_tree_any(&space->queues.settings);
 
     if (!rule)
         return false;
@@ -253,6 +253,6 @@ bool queue_settings_remove_one(struct space *space)
 
 void queue_settings_forget_all(struct space *space)
 {
-    for (struct settings_entry *rule; (rule = name_tree_any(&space->rules));)
+    for (struct settings_entry *rule; (rule = name_tree_any(&space->queues.settings));)
         free_rule(rule);
 }

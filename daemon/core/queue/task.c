@@ -13,7 +13,7 @@
 
 struct task *task_find(const struct space *space, uint64_t id)
 {
-    struct table_node *node = table_find(&space->tasks, hash_id(id));
+    struct table_node *node = table_find(&space->queues.tasks, hash_id(id));
 
     while (node && container_of(node, struct task, node)->alarm.id != id)
         node = table_find_next(node);
@@ -120,7 +120,7 @@ static void free_task(struct task *task)
     }
     task_list_remove(task);
     list_remove(&task->pusher_link);
-    table_remove(&queue->space->tasks, &task->node);
+    table_remove(&queue->space->queues.tasks, &task->node);
     if (task->has_fired_by)
         in_flight_remove_task(task);
     task_discard(task);
@@ -170,7 +170,7 @@ static void enter(struct task *task, struct list *place)
 {
     struct queue *queue = task->queue;
 
-    table_insert(&queue->space->tasks, &task->node, hash_id(task->alarm.id));
+    table_insert(&queue->space->queues.tasks, &task->node, hash_id(task->alarm.id));
     task->state = TASK_WAITING;
     task_list_insert(task, place);
     wait_list_drop_follower(task);
@@ -208,8 +208,8 @@ struct task *task_rewrite(struct task *old, int32_t priority, struct bytes paylo
     list_insert_before(&old->fired_by->fresh_link, &task->fired_by->fresh_link);
     list_remove(&old->fired_by->fresh_link);
     task_list_replace(old, task);
-    table_remove(&space->tasks, &old->node);
-    table_insert(&space->tasks, &task->node, hash_id(task->alarm.id));
+    table_remove(&space->queues.tasks, &old->node);
+    table_insert(&space->queues.tasks, &task->node, hash_id(task->alarm.id));
     if (old->pusher)
         task_set_pusher(task, old->pusher, old->tag);
     task->report_end = old->report_end;
@@ -538,7 +538,7 @@ void task_lose_pusher(struct task *task)
 /* A sleep is cancelled. A lease or a back-off goes on with the time that it has left. */
 void task_lose_clock(struct task *task)
 {
-    struct clock *real = task->queue->space->real;
+    struct clock *real = task->queue->space->clocks.real;
     struct bytes reason = bytes_of("its clock was removed");
 
     if (task->kind == TASK_SLEEP) {
@@ -564,7 +564,7 @@ void tasks_forget_all(struct space *space)
 {
     struct name_walk queues;
 
-    name_walk_start(&queues, &space->queues, bytes_of("/"));
+    name_walk_start(&queues, &space->queues.by_name, bytes_of("/"));
     for (struct queue *queue; (queue = name_walk_next(&queues));) {
         queue->references++;
         queue->clearing++;
@@ -572,5 +572,5 @@ void tasks_forget_all(struct space *space)
             task_cancel(task, (struct bytes){0});
         queue_release(queue);
     }
-    assert(space->tasks.count == 0);
+    assert(space->queues.tasks.count == 0);
 }

@@ -14,7 +14,7 @@ static void rest_on(struct task_walk *walk, struct task *task)
 void task_walk_start(struct task_walk *walk, struct queue *queue)
 {
     walk->id_ceiling = queue->space->core->next_id;
-    list_append(&queue->space->task_walks, &walk->link);
+    list_append(&queue->space->queues.task_walks, &walk->link);
     rest_on(walk, list_first(&queue->tasks, struct task, queue_link));
 }
 
@@ -98,7 +98,7 @@ void task_list_remove(struct task *task)
     struct queue *queue = task->queue;
 
     if (task->has_walk) {
-        list_for_each(walk, &queue->space->task_walks, struct task_walk, link) {
+        list_for_each(walk, &queue->space->queues.task_walks, struct task_walk, link) {
             if (walk->next == task)
                 task_walk_next(walk);
         }
@@ -113,7 +113,7 @@ void task_list_replace(struct task *old, struct task *task)
     list_remove(&old->queue_link);
     if (task->queue->front == old)
         task->queue->front = task;
-    list_for_each(walk, &task->queue->space->task_walks, struct task_walk, link) {
+    list_for_each(walk, &task->queue->space->queues.task_walks, struct task_walk, link) {
         if (walk->next == old)
             rest_on(walk, task);
     }

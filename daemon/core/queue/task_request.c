@@ -7,6 +7,7 @@
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/queue/task_list.h"
 #include "daemon/core/queue/worker.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
 struct queue_clear_job {
@@ -70,7 +71,7 @@ void task_push(struct client *caller, const struct push_request *request, struct
         return;
     if (task->ephemeral || request->report_end)
         task_set_pusher(task, caller, request->tag);
-    result->answer.id = caller->space->last_pushed_id = task->alarm.id;
+    result->answer.id = caller->space->queues.last_pushed_id = task->alarm.id;
     result->tracked = request->report_end || request->kind == TASK_SELF;
     history_note_task(task, caller, ACTION_PUSHED, (struct bytes){0});
     task_enter(task);
@@ -259,7 +260,7 @@ void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
     if (!check_name(result, "the queue's name", name))
         return;
 
-    struct queue *queue = name_tree_find(&caller->space->queues, name);
+    struct queue *queue = name_tree_find(&caller->space->queues.by_name, name);
     char clean[REASON_SIZE];
 
     reason = name_clean_reason(reason, clean);

@@ -6,7 +6,7 @@
 
 static struct route *add_route(struct space *space, struct bytes path)
 {
-    struct route *route = name_tree_add(&space->routes, path, sizeof *route);
+    struct route *route = name_tree_add(&space->queues.routes, path, sizeof *route);
 
     if (route) {
         list_init(&route->workers);
@@ -53,7 +53,7 @@ void worker_free(struct worker *worker)
     free(worker);
     if (list_is_empty(&route->workers)) {
         list_remove(&route->ready_link);
-        name_tree_remove(&space->routes, &route->entry);
+        name_tree_remove(&space->queues.routes, &route->entry);
         free(route);
     }
 }
@@ -63,7 +63,7 @@ static void reconsider(struct worker *worker)
 {
     if (worker->in_hand < worker->credit) {
         list_append_once(&worker->route->available, &worker->turn_link);
-        list_append_once(&worker->client->space->ready_routes, &worker->route->ready_link);
+        list_append_once(&worker->client->space->queues.ready_routes, &worker->route->ready_link);
     } else if (worker->in_hand > 0) {
         list_remove(&worker->turn_link);
     } else {
@@ -74,7 +74,7 @@ static void reconsider(struct worker *worker)
 struct worker *worker_get(struct client *client, struct bytes queue, uint64_t tag,
                           struct result *result)
 {
-    struct route *route = name_tree_find(&client->space->routes, queue);
+    struct route *route = name_tree_find(&client->space->queues.routes, queue);
     struct worker *worker = route ? find_worker(route, client) : NULL;
 
     if (!worker)
@@ -96,7 +96,7 @@ void worker_serve(struct client *caller, struct bytes queue, uint32_t credit, ui
     if (!check_path(result, "the queue's name", queue))
         return;
 
-    bool adds_route = credit > 0 && !name_tree_find(&caller->space->routes, queue);
+    bool adds_route = credit > 0 && !name_tree_find(&caller->space->queues.routes, queue);
 
     if (!quota_check(caller->space, QUOTA_SUBSCRIPTIONS, adds_route, result))
         return;
@@ -145,7 +145,7 @@ struct worker *route_next_worker(struct route *route)
 void routes_note_ready(struct space *space, struct bytes queue)
 {
     void *routes[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&space->routes, queue, routes);
+    size_t count = name_tree_covering(&space->queues.routes, queue, routes);
 
     while (count > 0) {
         size_t longest = 0;
@@ -160,6 +160,6 @@ void routes_note_ready(struct space *space, struct bytes queue)
 
         routes[longest] = routes[--count];
         if (!list_is_empty(&route->available))
-            list_move_to_back(&space->ready_routes, &route->ready_link);
+            list_move_to_back(&space->queues.ready_routes, &route->ready_link);
     }
 }

@@ -94,7 +94,7 @@ static void mark_stale(struct client_timeline *client_timeline)
     struct client *client = client_timeline->client;
 
     list_append_once(&client->stale_client_timelines, &client_timeline->stale_link);
-    list_append_once(&client->space->behind, &client->behind_link);
+    list_append_once(&client->space->clients.stale, &client->behind_link);
 }
 
 void client_timeline_follow(struct client_timeline *client_timeline)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/inspect/listing.h"
+#include "daemon/core/space.h"
 
 enum {
     FORCED_IN_A_ROW_MAX = 1000 /* more than anybody would `fire` ahead of their time */
@@ -32,7 +33,7 @@ static bool repeats_by_date(const struct timer *timer)
 
 bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
 {
-    return clock_root(clock) == clock->space->wall &&
+    return clock_root(clock) == clock->space->clocks.wall &&
            time_subtract(reading_ns, clock_now(clock)) > DATE_CORRECTION_MAX_NS &&
            time_subtract(timeline_root_time(clock->time, reading_ns), clock->space->now.wall_ns) >
                DATE_CORRECTION_MAX_NS;
@@ -69,7 +70,7 @@ static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool a
     /* A pause and a skipped period leave no note of when that was. */
     bool knows_when = !timer_is_frozen(timer) && repeat->dropped == 0;
 
-    if (clock_root(clock) != clock->space->wall)
+    if (clock_root(clock) != clock->space->clocks.wall)
         return false;
     if (knows_when)
         return after_reset ? timer->since_ns > now_ns
@@ -197,13 +198,13 @@ static bool start_review(struct space *space, bool after_reset)
 
 void date_change_review_all(struct space *space, bool after_reset)
 {
-    after_reset |= space->review_owed == REVIEW_AFTER_RESET;
-    space->review_owed = REVIEW_NONE;
+    after_reset |= space->timers.review_owed == REVIEW_AFTER_RESET;
+    space->timers.review_owed = REVIEW_NONE;
 
     bool may_matter = space->totals.cron_timers > 0 ||
-                      timeline_next_due(space->wall->time) != TIME_NEVER ||
+                      timeline_next_due(space->clocks.wall->time) != TIME_NEVER ||
                       (after_reset && space->totals.timers > 0);
 
     if (may_matter && !start_review(space, after_reset))
-        space->review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
+        space->timers.review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/durable/job_checkpoint.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
 /* A group operation's share of one owner's timers. */
@@ -296,7 +297,7 @@ static void start(struct group_op *group_op, struct space *space, struct client 
         .run = run_group_op, .free = free_group_op, .describe = describe_group_op};
 
     if (!group_op->cancels)
-        list_append(&space->group_ops, &group_op->link);
+        list_append(&space->timers.group_ops, &group_op->link);
     job_start(&group_op->job, &type, space, requester);
 }
 
@@ -380,7 +381,7 @@ void group_op_cancel(struct client *caller, const struct cancel_request *request
 
 void group_ops_note_reading(struct clock *clock)
 {
-    list_for_each(group_op, &clock->space->group_ops, struct group_op, link) {
+    list_for_each(group_op, &clock->space->timers.group_ops, struct group_op, link) {
         if (find_saved_reading(group_op, clock) ||
             add_saved_reading(group_op, clock, reading_at_instant(group_op, clock)))
             continue;

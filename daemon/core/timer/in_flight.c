@@ -10,16 +10,16 @@ enum stage {
 
 static struct in_flight *find_entered(const struct space *space, struct bytes name)
 {
-    list_for_each(stray, &space->in_flight_index.strays, struct in_flight, stray_link) {
+    list_for_each(stray, &space->timers.in_flight.strays, struct in_flight, stray_link) {
         if (bytes_equal(in_flight_name(stray), name))
             return stray;
     }
-    return name_tree_find(&space->in_flight_index.tree, name);
+    return name_tree_find(&space->timers.in_flight.tree, name);
 }
 
 struct in_flight *in_flight_find(const struct space *space, struct bytes name)
 {
-    if (space->in_flight_index.count == 0)
+    if (space->timers.in_flight.count == 0)
         return NULL;
 
     const struct timer *timer = name_tree_find(&space->durable.timers, name);
@@ -34,16 +34,16 @@ static bool is_entered(const struct in_flight *in_flight)
 
 static void enter(struct space *space, struct in_flight *in_flight)
 {
-    if (name_tree_insert(&space->in_flight_index.tree, in_flight_name(in_flight),
+    if (name_tree_insert(&space->timers.in_flight.tree, in_flight_name(in_flight),
                          &in_flight->entry) < 0)
-        list_append(&space->in_flight_index.strays, &in_flight->stray_link);
+        list_append(&space->timers.in_flight.strays, &in_flight->stray_link);
 }
 
 /* Every set would search them for as long as their tasks remain. */
 static void enter_strays(struct space *space)
 {
-    list_for_each(stray, &space->in_flight_index.strays, struct in_flight, stray_link) {
-        if (name_tree_insert(&space->in_flight_index.tree, in_flight_name(stray), &stray->entry) <
+    list_for_each(stray, &space->timers.in_flight.strays, struct in_flight, stray_link) {
+        if (name_tree_insert(&space->timers.in_flight.tree, in_flight_name(stray), &stray->entry) <
             0)
             return;
         list_remove(&stray->stray_link);
@@ -68,7 +68,7 @@ static void detach(struct in_flight *in_flight)
 struct in_flight *in_flight_new(struct space *space, struct bytes name, struct timer *timer)
 {
     struct in_flight *in_flight =
-        name_entry_new_in(&space->in_flight_index.tree, sizeof *in_flight, name, name.size + 1);
+        name_entry_new_in(&space->timers.in_flight.tree, sizeof *in_flight, name, name.size + 1);
 
     if (!in_flight)
         return NULL;
@@ -81,7 +81,7 @@ struct in_flight *in_flight_new(struct space *space, struct bytes name, struct t
         attach(in_flight, timer);
     else
         enter(space, in_flight);
-    space->in_flight_index.count++;
+    space->timers.in_flight.count++;
     return in_flight;
 }
 
@@ -90,10 +90,10 @@ void in_flight_free(struct space *space, struct in_flight *in_flight)
     if (in_flight->timer)
         detach(in_flight);
     if (in_flight->entry.group)
-        name_tree_remove(&space->in_flight_index.tree, &in_flight->entry);
+        name_tree_remove(&space->timers.in_flight.tree, &in_flight->entry);
     list_remove(&in_flight->stray_link);
     name_entry_free(&in_flight->entry);
-    space->in_flight_index.count--;
+    space->timers.in_flight.count--;
 }
 
 void in_flight_adopt(struct timer *timer, struct bytes name, struct timer *old)
@@ -125,7 +125,7 @@ static uint64_t tasks_of_strays(const struct space *space, struct bytes group)
 {
     uint64_t tasks = 0;
 
-    list_for_each(stray, &space->in_flight_index.strays, struct in_flight, stray_link)
+    list_for_each(stray, &space->timers.in_flight.strays, struct in_flight, stray_link)
         tasks += name_covers(group, in_flight_name(stray)) ? stray->tasks : 0;
     return tasks;
 }
@@ -151,7 +151,7 @@ bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, str
 {
     if (tally->stage == TALLY_NEW) {
         tally->stage = TALLY_OF_TIMERS;
-        if (space->in_flight_index.count > space->in_flight_index.tree.count)
+        if (space->timers.in_flight.count > space->timers.in_flight.tree.count)
             name_walk_start(&tally->walk, &space->durable.timers, group);
     }
     if (tally->stage == TALLY_OF_TIMERS) {
@@ -159,7 +159,7 @@ bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, str
             return false;
         *tasks += tasks_of_strays(space, group);
         tally->stage = TALLY_OF_TREE;
-        name_walk_start(&tally->walk, &space->in_flight_index.tree, group);
+        name_walk_start(&tally->walk, &space->timers.in_flight.tree, group);
     }
     return add_up(tally, tasks, budget);
 }

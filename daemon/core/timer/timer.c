@@ -7,6 +7,19 @@
 #include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/in_flight.h"
 
+void timers_init(struct space_timers *timers, const struct core *core)
+{
+    list_init(&timers->group_ops);
+    list_init(&timers->in_flight.strays);
+    name_tree_init(&timers->in_flight.tree, core->hash_key);
+    timers->in_flight.tree.pool = core->pool;
+}
+
+void timers_release(struct space_timers *timers)
+{
+    name_tree_free(&timers->in_flight.tree);
+}
+
 int64_t timer_position(const struct timer *timer, struct reading reading)
 {
     return timer->unit == UNIT_NANOSECONDS ? reading.time_ns

@@ -3,6 +3,7 @@
 #define DAEMON_CORE_TIMER_TIMER_H
 
 #include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/timer/cron_cache.h"
 
 /* The numbers of these two are the protocol's. */
 enum unit {
@@ -208,5 +209,28 @@ uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct cli
 
 /* Ends it because its clock is being removed, and withdraws what it fired as a cancel does. */
 void timer_lose_clock(struct timer *timer);
+
+/* A review of dated timers that found no memory. See date_change.h. */
+enum review_owed {
+    REVIEW_NONE,
+    REVIEW_ZONES,
+    REVIEW_AFTER_RESET,
+};
+
+/* See in_flight_index.h. */
+struct in_flight_index {
+    struct name_tree tree;
+    struct list strays; /* that belong in the tree, had there been memory */
+    size_t count;       /* with those that only their timers hold */
+};
+
+struct space_timers {
+    struct list group_ops;
+    enum review_owed review_owed;
+    struct in_flight_index in_flight;
+};
+
+void timers_init(struct space_timers *timers, const struct core *core);
+void timers_release(struct space_timers *timers);
 
 #endif

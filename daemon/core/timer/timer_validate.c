@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
 bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
@@ -69,7 +70,7 @@ static bool has_date_in_wrong_unit(const struct checked_set *order)
     const struct set_request *request = order->request;
 
     return request->has_at && request->at_ns > 0 && request->at_ns < end_of_1970_ns &&
-           clock_root(order->clock) == order->clock->space->wall &&
+           clock_root(order->clock) == order->clock->space->clocks.wall &&
            clock_now(order->clock) >= end_of_1970_ns && order->source == SOURCE_NEW;
 }
 
@@ -151,7 +152,7 @@ bool timer_validate(struct checked_set *order, struct client *caller, struct clo
         return false;
     if (!clock)
         order->clock = order->dated && !request->clock.data
-                           ? caller->space->wall
+                           ? caller->space->clocks.wall
                            : clock_resolve(caller, request->clock, result);
     if (!order->clock || !check_clock(order, result) ||
         (request->progress && !timer_check_progress(request->progress, order->repeat, result)) ||

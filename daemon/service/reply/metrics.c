@@ -130,11 +130,11 @@ static void add_space(struct figures *figures, const struct space_host *space_ho
     const struct space *space = space_host->space;
 
     counters_add(&figures->counters, &space->counters);
-    figures->clients += space->client_index.count;
+    figures->clients += space->clients.by_id.count;
     figures->timers += space->totals.timers;
     figures->clocks += space->totals.clocks;
     figures->queues += space->totals.queues;
-    figures->tasks += space->tasks.count;
+    figures->tasks += space->queues.tasks.count;
     figures->stored_bytes += space_host->journal.log_bytes;
     for (const struct zone_use *use = space->changes.zones; use; use = use->next) {
         if (!named_zone_has_rules(use->zone))

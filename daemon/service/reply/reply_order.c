@@ -89,8 +89,8 @@ static enum order of_timer(struct space_host *space_host, const struct timer *ti
 static enum order of_timer_state(const struct session *session, const struct timer *timer)
 {
     const struct space *space = session->space_host->space;
-    bool is_own_doing =
-        session->request.is_own && timer->pause_count == 0 && list_is_empty(&space->group_ops);
+    bool is_own_doing = session->request.is_own && timer->pause_count == 0 &&
+                        list_is_empty(&space->timers.group_ops);
 
     return flags_are_uncommitted(space) && !is_own_doing ? ORDER_MIXED : ORDER_FREE;
 }

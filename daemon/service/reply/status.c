@@ -55,11 +55,11 @@ Timerd__DaemonStatus *status_describe(struct session *session, struct result *re
     PUT_NONZERO(*status, not_served, session->space_host->state == SPACE_HOST_STAND_IN);
     PUT(*status, spaces, access_count_readable(session));
     status->space = session->space_host->name;
-    PUT(*status, clients, space->client_index.count);
+    PUT(*status, clients, space->clients.by_id.count);
     PUT(*status, timers, space->totals.timers);
     PUT(*status, clocks, space->totals.clocks);
     PUT(*status, queues, space->totals.queues);
-    PUT(*status, tasks, space->tasks.count);
+    PUT(*status, tasks, space->queues.tasks.count);
     put_counters(described, &space->counters);
     PUT(*status, stored_bytes, session->space_host->journal.log_bytes);
     return status;

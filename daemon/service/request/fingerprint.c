@@ -48,7 +48,7 @@ static bool is_anothers_name(const struct call *call)
 
     if (target.lifetime == LIFETIME_DURABLE || name_check(target.name))
         return false;
-    list_for_each(client, &caller->space->clients, struct client, link) {
+    list_for_each(client, &caller->space->clients.all, struct client, link) {
         struct name_tree *names = is_clock ? &client->clocks : &client->timers;
 
         if (client != caller && name_tree_find(names, target.name))

@@ -172,7 +172,7 @@ START_TEST(no_worker_gets_a_fire_that_a_removal_is_about_to_withdraw)
     DO(&other, worker_serve, bytes_of("q"), MANY, 0);
     await_answer(&admin);
     ck_assert_uint_eq(other.heard[EVENT_START], 0);
-    ck_assert_uint_eq(world.space->tasks.count, 0);
+    ck_assert_uint_eq(world.space->queues.tasks.count, 0);
 }
 END_TEST
 
@@ -219,9 +219,9 @@ START_TEST(a_heartbeat_is_needed_only_while_a_clock_that_freezes_runs)
 
     DO(&game, clock_pause, NAMED("p/7"), false);
     list_init(&freezing);
-    list_append_all(&freezing, &world.space->freezing);
+    list_append_all(&freezing, &world.space->clocks.freezing);
     ck_assert(clocks_need_heartbeat(world.space));
-    list_append_all(&world.space->freezing, &freezing);
+    list_append_all(&world.space->clocks.freezing, &freezing);
 
     DO(&game, clock_pause, NAMED("world"), true);
     ck_assert(!clocks_need_heartbeat(world.space));

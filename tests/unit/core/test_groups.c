@@ -178,7 +178,7 @@ START_TEST(a_dry_run_counts_and_changes_nothing)
 
     ck_assert_uint_eq(answer.count, MANY);
     ck_assert_uint_eq(answer.withdrawn, MANY);
-    ck_assert_uint_eq(world.space->tasks.count, MANY);
+    ck_assert_uint_eq(world.space->queues.tasks.count, MANY);
     expect_all_left(&game, "mob/", PHASE_FIRING, 0);
 }
 END_TEST

@@ -24,7 +24,7 @@ START_TEST(tasks_stay_in_flight_through_a_replacement_a_cancel_and_a_new_timer)
     DO(&admin, queue_clear, bytes_of("r"), bytes_of(NULL));
     ck_assert_ptr_null(look_up(&game, "a/x"));
     ck_assert_uint_eq(in_flight_after_cancel("a/x"), 0);
-    ck_assert_uint_eq(world.space->queues.count, 0);
+    ck_assert_uint_eq(world.space->queues.by_name.count, 0);
 }
 END_TEST
 

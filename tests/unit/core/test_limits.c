@@ -72,7 +72,7 @@ START_TEST(at_most_1000_fires_of_a_timer_wait_in_a_queue)
     DO(&game, timer_set,
        TIMER("rent", EVERY(SECONDS(1)), ON("g"), INTO("q"), .missed = MISSED_ALL));
     DO(&game, clock_advance, NAMED("g"), SECONDS(1200), ADVANCE_WALK);
-    ck_assert_uint_eq(world.space->tasks.count, 1000);
+    ck_assert_uint_eq(world.space->queues.tasks.count, 1000);
     set_concurrency("q", MANY);
     DO(&other, worker_serve, bytes_of("q"), MANY, 0);
 

@@ -89,7 +89,7 @@ START_TEST(expired_keys_are_forgotten_unasked)
     ck_assert_int_eq(space_next_run(world.space), SECONDS(60));
     elapse(SECONDS(60));
     run_until_idle();
-    ck_assert_uint_eq(world.space->once_keys.count, 0);
+    ck_assert_uint_eq(world.space->once_keys.by_key.count, 0);
 }
 END_TEST
 

@@ -231,7 +231,8 @@ START_TEST(a_barrier_is_done_exactly_when_all_before_it_have_ended)
             SEND(&game, task_cancel_by_id, id, bytes_of(NULL));
         if (step % 50 == 0)
             DO(&game, queue_clear, bytes_of("q"), bytes_of(NULL));
-        REQUIRE(!oldest_live_is_a_barrier(name_tree_find(&world.space->queues, bytes_of("q"))));
+        REQUIRE(
+            !oldest_live_is_a_barrier(name_tree_find(&world.space->queues.by_name, bytes_of("q"))));
     }
     ck_assert_uint_gt(world.space->counters.tasks_done, 500);
 }

@@ -113,8 +113,8 @@ static void check_queue_at_rest(struct queue *queue)
     const struct task *next = queue_next_task(queue);
     void *routes[NAME_COVERING_MAX];
     char name[NAME_SIZE];
-    size_t count =
-        name_tree_covering(&world.space->routes, name_entry_path(&queue->entry, name), routes);
+    size_t count = name_tree_covering(&world.space->queues.routes,
+                                      name_entry_path(&queue->entry, name), routes);
 
     list_for_each(task, &queue->tasks, struct task, queue_link) {
         /* A barrier that waits has a live task before it. */
@@ -153,24 +153,24 @@ static void check_at_rest(void)
     struct space *space = world.space;
     struct name_walk walk;
 
-    list_for_each(client, &space->clients, struct client, link) {
+    list_for_each(client, &space->clients.all, struct client, link) {
         ((struct actor *)client->context)->fires_until_slow = 0;
         client_resume(client);
     }
     run_until_idle();
     /* Leases may have run out meanwhile. */
-    list_for_each(client, &space->clients, struct client, link)
+    list_for_each(client, &space->clients.all, struct client, link)
         read_everything(client);
     run_until_idle();
-    REQUIRE(list_is_empty(&space->all_jobs) && space->removals == 0 &&
-            list_is_empty(&space->waiting));
+    REQUIRE(list_is_empty(&space->jobs.all) && space->clocks.removals == 0 &&
+            list_is_empty(&space->clients.waiting));
 
     uint64_t timers = check_timers_at_rest(&space->durable);
     uint64_t queues = 0;
 
-    list_for_each(client, &space->clients, struct client, link)
+    list_for_each(client, &space->clients.all, struct client, link)
         timers += check_timers_at_rest(client);
-    name_walk_start(&walk, &space->queues, bytes_of("/"));
+    name_walk_start(&walk, &space->queues.by_name, bytes_of("/"));
     for (struct queue *queue; (queue = name_walk_next(&walk)); queues += queue_exists(queue))
         check_queue_at_rest(queue);
     REQUIRE(timers == space->totals.timers && queues == space->totals.queues);

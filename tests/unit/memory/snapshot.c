@@ -151,18 +151,18 @@ void snapshot_take(struct text *text, struct service *service, bool lasting_only
         add_rows(text, space, LIST_CLOCKS, lasting_only);
         add_rows(text, space, LIST_PAUSES, lasting_only);
         add_rows(text, space, LIST_SETTINGS, lasting_only);
-        add_count(text, "once keys", space->once_keys.count);
-        add_count(text, "routes", space->routes.count);
+        add_count(text, "once keys", space->once_keys.by_key.count);
+        add_count(text, "routes", space->queues.routes.count);
         for (int subject = 0; subject < WATCH_PAUSES; subject++)
-            add_count(text, "watched names", space->watches[subject].count);
+            add_count(text, "watched names", space->watches.topics[subject].count);
         if (lasting_only)
             continue;
-        list_for_each(once, &space->once_list, struct once_key, link)
+        list_for_each(once, &space->once_keys.all, struct once_key, link)
             add_count(text, "bytes of a once key's message",
                       once->message ? strlen(once->message) : 0);
         add_rows(text, space, LIST_QUEUES, lasting_only);
         add_rows(text, space, LIST_TASKS, lasting_only);
-        add_count(text, "watched pauses", space->watches[WATCH_PAUSES].count);
+        add_count(text, "watched pauses", space->watches.topics[WATCH_PAUSES].count);
     }
     faults_expose(was_exposed);
 }

@@ -156,7 +156,7 @@ START_TEST(a_client_that_has_hung_up_gets_its_changes_made_but_no_listings)
     SEND(&first, push, PUSH, &push);
     session_note_write_closed(&first);
     run_until_idle();
-    ck_assert_uint_eq(second.client->space->tasks.count, 1);
+    ck_assert_uint_eq(second.client->space->queues.tasks.count, 1);
     /* Each listing would have taken an id for its cursor. */
     ck_assert_uint_eq(service.core.next_id, next_id + 1);
 }

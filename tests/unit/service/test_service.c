@@ -152,7 +152,7 @@ START_TEST(answers_wait_ten_minutes_for_their_client_and_are_then_unknown)
     run_until_idle();
     ck_assert_int_eq(push_as_session(&resumption, &resumption.client_id).status,
                      TIMERD__STATUS__UNKNOWN);
-    ck_assert_uint_eq(first.client->space->tasks.count, 1);
+    ck_assert_uint_eq(first.client->space->queues.tasks.count, 1);
 }
 END_TEST
 

@@ -89,7 +89,7 @@ void world_setup(void)
 void world_teardown(void)
 {
     world.observer = NULL;
-    list_for_each(client, &world.space->clients, struct client, link)
+    list_for_each(client, &world.space->clients.all, struct client, link)
         client_leave(client);
     space_free(world.space);
     history_free(world.core.history);
