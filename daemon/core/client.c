@@ -24,10 +24,10 @@ void client_init(struct client *client, struct space *space)
     struct list *lists[] = {
         &client->link,
         &client->group_ops,
-        &client->client_timelines,
-        &client->parked_client_timelines,
-        &client->stale_client_timelines,
-        &client->behind_link,
+        &client->timelines,
+        &client->parked_timelines,
+        &client->stale_timelines,
+        &client->stale_client_link,
         &client->workers,
         &client->stalled_workers,
         &client->held_tasks,
@@ -52,7 +52,7 @@ void client_release(struct client *client)
     name_tree_free(&client->timers);
     name_tree_free(&client->clocks);
     name_tree_free(&client->pauses);
-    table_free(&client->client_timeline_index);
+    table_free(&client->timelines_by_clock);
 }
 
 struct client *client_join(struct space *space, struct bytes name, void *context)
@@ -81,13 +81,11 @@ struct client *client_find(const struct space *space, uint64_t id)
 
 void client_catch_up(struct client *client)
 {
-    list_for_each(client_timeline, &client->stale_client_timelines, struct client_timeline,
-                  stale_link) {
-        struct event event = {.type = EVENT_CLOCK_STATE,
-                              .clock_state.clock = client_timeline->clock};
+    list_for_each(share, &client->stale_timelines, struct client_timeline, stale_link) {
+        struct event event = {.type = EVENT_CLOCK_STATE, .clock_state.clock = share->clock};
 
-        list_remove(&client_timeline->stale_link);
-        if (!client->gone && !clock_is_removed(client_timeline->clock))
+        list_remove(&share->stale_link);
+        if (!client->gone && !clock_is_removed(share->clock))
             client->space->core->emit(client, &event);
     }
 }

@@ -48,11 +48,11 @@ struct client {
     struct list group_ops; /* the parts of group operations that have timers of its to visit, oldest
                               first */
 
-    struct table client_timeline_index; /* by the clock's id */
-    struct list client_timelines;
-    struct list parked_client_timelines;
-    struct list stale_client_timelines; /* whose clock has changed since it was last told */
-    struct list behind_link;
+    struct table timelines_by_clock; /* by the clock's id */
+    struct list timelines;
+    struct list parked_timelines;
+    struct list stale_timelines; /* whose clock has changed since it was last told */
+    struct list stale_client_link;
 
     struct list workers;
     struct list stalled_workers; /* these two wait for it to read */

@@ -34,9 +34,8 @@ static bool end_one_object(struct client *client, int *budget)
         timer_end(timer, GONE_LOST, NULL);
     else if ((flag = name_tree_any(&client->pauses)))
         pause_flag_free(flag);
-    else if (!list_is_empty(&client->client_timelines))
-        client_timeline_free(
-            list_first(&client->client_timelines, struct client_timeline, client_link));
+    else if (!list_is_empty(&client->timelines))
+        client_timeline_free(list_first(&client->timelines, struct client_timeline, client_link));
     else
         return clocks_remove_own(client, budget);
     return true;
@@ -50,7 +49,7 @@ bool client_clear(struct client *client, int *budget)
     }
     group_ops_forget_owner(client);
     queues_mark_dirty(client->space, &client->stalled_queues);
-    list_remove(&client->behind_link);
+    list_remove(&client->stale_client_link);
     return true;
 }
 

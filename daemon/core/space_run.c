@@ -90,8 +90,8 @@ void space_run(struct space *space, int budget)
     jobs_run(space, budget);
     once_keys_expire(space, budget);
     reply_caches_expire(space, budget);
-    list_for_each(client, &space->clients.stale, struct client, behind_link) {
-        list_remove(&client->behind_link);
+    list_for_each(client, &space->clients.stale, struct client, stale_client_link) {
+        list_remove(&client->stale_client_link);
         if (client_is_reading(client))
             client_catch_up(client);
     }
@@ -111,8 +111,7 @@ int64_t space_next_run(const struct space *space)
     next = time_min(next, reply_caches_next_expiry(space));
     if (timeline_next_due(space->clocks.wall->time) != TIME_NEVER)
         next = time_min(next, time_subtract(now, clock_overdue(space->clocks.wall)));
-    if (client_is_reading(&space->durable) &&
-        !list_is_empty(&space->durable.parked_client_timelines))
+    if (client_is_reading(&space->durable) && !list_is_empty(&space->durable.parked_timelines))
         next = time_min(next, now + NO_MEMORY_RETRY_NS);
     if (!list_is_empty(&space->queues.no_memory) || space->timers.review_owed)
         next = time_min(next, now + NO_MEMORY_RETRY_NS);

@@ -290,7 +290,7 @@ static bool put_reply_cache(struct buffer *out, const void *object)
     const struct reply_cache *reply_cache = object;
 
     for (size_t i = reply_cache->unwritten; i < reply_cache->end; i++) {
-        const struct cached_reply *cached_reply = &reply_cache->cached_replies[i];
+        const struct cached_reply *cached_reply = &reply_cache->replies[i];
         Stored__CachedReply record = STORED__CACHED_REPLY__INIT;
         Stored__Answer answer = describe_answer(&cached_reply->answer, cached_reply->message);
 
@@ -302,7 +302,7 @@ static bool put_reply_cache(struct buffer *out, const void *object)
         PUT_NONZERO(record, ephemeral, cached_reply->ephemeral);
         record.answer = &answer;
         for (; i + 1 < reply_cache->end &&
-               continues_run(&reply_cache->cached_replies[i], &reply_cache->cached_replies[i + 1]);
+               continues_run(&reply_cache->replies[i], &reply_cache->replies[i + 1]);
              i++)
             PUT(record, more, record.more + 1);
         if (!WRITE(out, CACHED_REPLY, cached_reply, &record))

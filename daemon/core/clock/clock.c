@@ -74,7 +74,7 @@ static struct clock *clock_new(struct client *owner, struct bytes name, struct c
     list_init(&clock->sibling_link);
     list_init(&clock->client_timelines);
     list_init(&clock->sleepers);
-    list_init(&clock->rules);
+    list_init(&clock->lease_settings);
     list_init(&clock->saved_readings);
     list_init(&clock->change_link);
     list_init(&clock->freezing_link);
@@ -336,17 +336,17 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
     struct client *owner = request->ephemeral ? caller : &caller->space->durable;
     struct clock *clock =
         existing ? existing : add_clock(owner, space_next_id(caller->space), parent, request);
-    struct client_timeline *client_timeline =
+    struct client_timeline *share =
         clock && request->follow ? client_timeline_get(caller, clock) : NULL;
 
-    if (!clock || (request->follow && !client_timeline)) {
+    if (!clock || (request->follow && !share)) {
         if (clock && !existing)
             clock_free(clock);
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    if (client_timeline)
-        client_timeline_follow(client_timeline);
+    if (share)
+        client_timeline_follow(share);
     if (!existing)
         history_note_clock(clock, caller, request->past ? ACTION_IMPORTED : ACTION_CREATED, 0);
     result->answer.id = clock->id;
@@ -356,10 +356,10 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
 void clock_follow(struct client *caller, struct bytes name, struct result *result)
 {
     struct clock *clock = clock_resolve(caller, name, result);
-    struct client_timeline *client_timeline = clock ? client_timeline_get(caller, clock) : NULL;
+    struct client_timeline *share = clock ? client_timeline_get(caller, clock) : NULL;
 
-    if (client_timeline)
-        client_timeline_follow(client_timeline);
+    if (share)
+        client_timeline_follow(share);
     else if (clock)
         (void)REFUSE_NO_MEMORY(result);
 }
@@ -367,12 +367,11 @@ void clock_follow(struct client *caller, struct bytes name, struct result *resul
 void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struct result *result)
 {
     const struct clock *named = id == 0 ? clock_resolve(caller, name, result) : NULL;
-    struct client_timeline *client_timeline = client_timeline_find(caller, named ? named->id : id);
+    struct client_timeline *share = client_timeline_find(caller, named ? named->id : id);
 
     /* The removal of a clock ends the following by itself, with a state that says so. */
-    if (client_timeline && !clock_is_built_in(client_timeline->clock) &&
-        !clock_is_removed(client_timeline->clock))
-        client_timeline_unfollow(client_timeline);
+    if (share && !clock_is_built_in(share->clock) && !clock_is_removed(share->clock))
+        client_timeline_unfollow(share);
 }
 
 void clock_record_with_ancestors(const struct clock *clock)

@@ -36,9 +36,9 @@ struct clock {
 
     struct list client_timelines;
     struct list sleepers;       /* the tasks that sleep on it, or will */
-    struct list rules;          /* that have it as their lease clock */
+    struct list lease_settings; /* that have it as their lease clock */
     struct list saved_readings; /* see group_op.c */
-    struct job *mover;          /* at depth 1: the tick or advance that is under way in its tree */
+    struct job *move_job;       /* at depth 1: the tick or advance that is under way in its tree */
 
     struct list change_link;
     struct list freezing_link;

@@ -13,7 +13,7 @@
 enum tick_phase {
     BETWEEN_TICKS,
     COLLECTING,
-    RINGING,
+    FIRING,
 };
 
 struct move {
@@ -187,7 +187,7 @@ static enum job_progress run_ticks(struct job *job, int *budget)
     struct move *move = container_of(job, struct move, job);
 
     for (; *budget > 0; --*budget) {
-        if (move->phase == RINGING && !heap_first(&move->batch))
+        if (move->phase == FIRING && !heap_first(&move->batch))
             move->phase = BETWEEN_TICKS;
         if (move->phase == BETWEEN_TICKS && (move->ticks_left == 0 || move->clock->time->stopped))
             return JOB_DONE;
@@ -195,10 +195,10 @@ static enum job_progress run_ticks(struct job *job, int *budget)
             return JOB_STALLED;
         if (move->phase == BETWEEN_TICKS)
             begin_tick(move);
-        else if (move->phase == RINGING)
+        else if (move->phase == FIRING)
             dispatch_next_alarm(move, heap_first(&move->batch));
         else if (!collect(move))
-            move->phase = RINGING;
+            move->phase = FIRING;
         *budget -= space_take_extra_steps(job->space);
     }
     return JOB_MORE;
@@ -208,7 +208,7 @@ static void put_back_batch(struct move *move)
 {
     for (struct alarm *alarm; (alarm = heap_any(&move->batch));)
         alarm_put_back(alarm);
-    if (move->phase == RINGING)
+    if (move->phase == FIRING)
         move->phase = COLLECTING;
 }
 
@@ -237,7 +237,7 @@ static void free_move(struct job *job)
 
     put_back_batch(move);
     lend_batch(head, NULL);
-    head->mover = NULL;
+    head->move_job = NULL;
     free(move);
 }
 
@@ -273,17 +273,17 @@ static struct move *new_move(struct clock *clock, const struct job_type *type,
         return NULL;
     *move = (struct move){.clock = clock, .batch.priority_first = true};
     job_start(&move->job, type, clock->space, requester);
-    head->mover = &move->job;
+    head->move_job = &move->job;
     lend_batch(head, &move->batch);
     return move;
 }
 
 bool clock_is_free_to_move(struct clock *clock)
 {
-    return !clock_is_removed(clock) && !tree_head(clock)->mover;
+    return !clock_is_removed(clock) && !tree_head(clock)->move_job;
 }
 
-struct job *move_restore(struct space *space, const struct job_checkpoint *checkpoint)
+struct job *clock_move_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
     bool ticks = checkpoint->kind == JOB_TICK;
     struct move *move = new_move(checkpoint->clock, ticks ? &tick_type : &advance_type, NULL);
@@ -301,14 +301,14 @@ struct job *move_restore(struct space *space, const struct job_checkpoint *check
 static struct move *start_move(struct client *caller, struct clock *clock,
                                const struct job_type *type, struct result *result)
 {
-    const struct job *mover = tree_head(clock)->mover;
-    struct move *move = mover ? NULL : new_move(clock, type, caller);
+    const struct job *move_job = tree_head(clock)->move_job;
+    struct move *move = move_job ? NULL : new_move(clock, type, caller);
 
-    if (mover && job_is_stalled(mover) && requester_is_behind(mover))
+    if (move_job && job_is_stalled(move_job) && requester_is_behind(move_job))
         result_refuse(result, STATUS_UNAVAILABLE,
                       "the clock is being moved by client '%s', which is not reading its fires",
-                      mover->requester->name);
-    else if (mover)
+                      move_job->requester->name);
+    else if (move_job)
         result->answer.status = STATUS_WAIT;
     else if (!move)
         (void)REFUSE_NO_MEMORY(result);
@@ -431,9 +431,9 @@ void clock_fire_own_due(struct client *caller, struct target target, struct resu
     }
 }
 
-void clock_move_yield(struct clock *clock)
+void clock_move_interrupt(struct clock *clock)
 {
-    struct job *job = tree_head(clock)->mover;
+    struct job *job = tree_head(clock)->move_job;
 
     if (!job)
         return;

@@ -44,6 +44,6 @@ void clock_fire_own_due(struct client *caller, struct target target, struct resu
 bool clock_is_free_to_move(struct clock *clock);
 
 /* Makes way for the removal of `clock`: no move has it or one below it, nor any of their alarms. */
-void clock_move_yield(struct clock *clock);
+void clock_move_interrupt(struct clock *clock);
 
 #endif

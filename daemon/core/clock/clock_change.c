@@ -6,7 +6,7 @@
 
 void clock_begin_change(struct clock *clock)
 {
-    group_ops_note_reading(clock);
+    group_ops_save_reading(clock);
 }
 
 void clock_end_change(struct clock *clock)

@@ -21,7 +21,7 @@ static void cut_off(struct clock *clock)
 {
     if (clock->removed)
         return;
-    clock_move_yield(clock);
+    clock_move_interrupt(clock);
     clock_unname(clock);
     client_timelines_leave_parent(clock);
     timeline_detach(clock->time);
@@ -43,20 +43,19 @@ static struct alarm *any_alarm(const struct timeline *timeline)
     return timeline ? heap_any(&timeline->heap) : NULL;
 }
 
-static void dismantle_client_timeline(struct client_timeline *client_timeline)
+static void dismantle_client_timeline(struct client_timeline *share)
 {
-    struct alarm *alarm = any_alarm(client_timeline->time) ? any_alarm(client_timeline->time)
-                                                           : any_alarm(client_timeline->ticks);
+    struct alarm *alarm = any_alarm(share->time) ? any_alarm(share->time) : any_alarm(share->ticks);
     struct event event = {.type = EVENT_CLOCK_STATE,
-                          .clock_state = {.clock = client_timeline->clock, .removed = true}};
+                          .clock_state = {.clock = share->clock, .removed = true}};
 
     if (alarm) {
         timer_lose_clock(container_of(alarm, struct timer, alarm));
         return;
     }
-    if (client_timeline_is_following(client_timeline))
-        client_emit(client_timeline->client, &event);
-    client_timeline_free(client_timeline);
+    if (client_timeline_is_following(share))
+        client_emit(share->client, &event);
+    client_timeline_free(share);
 }
 
 /* Takes one thing off a clock that has no children. Returns false if there was none. */
@@ -65,8 +64,9 @@ static bool dismantle_leaf(struct clock *clock)
     if (!list_is_empty(&clock->client_timelines))
         dismantle_client_timeline(
             list_first(&clock->client_timelines, struct client_timeline, clock_link));
-    else if (!list_is_empty(&clock->rules))
-        queue_settings_lose_clock(list_first(&clock->rules, struct settings_entry, clock_link));
+    else if (!list_is_empty(&clock->lease_settings))
+        queue_settings_lose_clock(
+            list_first(&clock->lease_settings, struct settings_entry, clock_link));
     else if (!list_is_empty(&clock->sleepers))
         task_lose_clock(list_first(&clock->sleepers, struct task, link));
     else if (any_alarm(clock->time))
@@ -171,7 +171,7 @@ static const char *use_of(const struct clock *clock)
 {
     if (!list_is_empty(&clock->children))
         return "there are clocks below it";
-    if (!list_is_empty(&clock->rules))
+    if (!list_is_empty(&clock->lease_settings))
         return "it is a queue's lease clock";
     if (!list_is_empty(&clock->sleepers))
         return "tasks sleep on it";

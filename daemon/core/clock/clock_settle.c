@@ -11,15 +11,15 @@ enum {
 void clock_settle_begin(struct client *client, const struct clock *clock)
 {
     client->clock_settle.next_id = client->clock_settle.end_id = client->space->core->next_id;
-    list_for_each(client_timeline, &clock->client_timelines, struct client_timeline, clock_link)
-        client_timeline->client->has_fired = false;
+    list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link)
+        share->client->has_fired = false;
 }
 
 void clock_settle_end(struct client *client, const struct clock *clock)
 {
     client->clock_settle.end_id = client->space->core->next_id;
-    list_for_each(client_timeline, &clock->client_timelines, struct client_timeline, clock_link) {
-        struct client *other = client_timeline->client;
+    list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link) {
+        struct client *other = share->client;
 
         if (other != client && other->has_fired && other->answers_probes) {
             other->probe = space_next_id(client->space);
@@ -35,27 +35,27 @@ void clock_settle_note_probed(struct client *client, uint64_t probe)
 }
 
 /* A handler may push through any client, so all work that was pushed since counts as theirs. */
-static bool follows_from_step(const struct clock_settle *clock_settle, const struct task *task)
+static bool follows_from_step(const struct clock_settle *settle, const struct task *task)
 {
-    return task->has_fired_by ? task->alarm.id < clock_settle->end_id : task->kind == TASK_WORK;
+    return task->has_fired_by ? task->alarm.id < settle->end_id : task->kind == TASK_WORK;
 }
 
 /* Tasks are found by trying the ids that were given out since the step began. */
 static bool has_open_task(struct client *client)
 {
-    struct clock_settle *clock_settle = &client->clock_settle;
-    uint64_t end_id = clock_settle->end_id;
+    struct clock_settle *settle = &client->clock_settle;
+    uint64_t end_id = settle->end_id;
 
     if (end_id != 0 && client->space->queues.last_pushed_id >= end_id)
         end_id = client->space->queues.last_pushed_id + 1;
-    for (int i = 0; i < IDS_PER_COUNT && clock_settle->next_id < end_id; i++) {
-        const struct task *task = task_find(client->space, clock_settle->next_id);
+    for (int i = 0; i < IDS_PER_COUNT && settle->next_id < end_id; i++) {
+        const struct task *task = task_find(client->space, settle->next_id);
 
-        if (task && follows_from_step(clock_settle, task) && why_is_only_work(task))
+        if (task && follows_from_step(settle, task) && why_is_only_work(task))
             break;
-        clock_settle->next_id++;
+        settle->next_id++;
     }
-    return clock_settle->next_id < end_id;
+    return settle->next_id < end_id;
 }
 
 uint64_t clock_settle_count_open(struct client *client)

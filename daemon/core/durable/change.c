@@ -38,8 +38,8 @@ void space_close_batch(struct space *space)
         if (!clock_is_removed(clock))
             changes_note(changes, CHANGE_CLOCK_PUT, clock);
     }
-    list_for_each(reply_cache, &changes->reply_caches, struct reply_cache, change_link)
-        reply_cache_record(reply_cache);
+    list_for_each(cache, &changes->reply_caches, struct reply_cache, change_link)
+        reply_cache_record(cache);
     zone_uses_record(space);
     jobs_record(space);
 }

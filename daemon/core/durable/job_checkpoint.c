@@ -35,8 +35,8 @@ struct job *job_restore(struct space *space, const struct job_checkpoint *checkp
         [JOB_FLAG] = group_op_restore,
         [JOB_CLEAR] = queue_clear_job_restore,
         [JOB_CLOCK_REMOVE] = clock_remove_restore,
-        [JOB_ADVANCE] = move_restore,
-        [JOB_TICK] = move_restore,
+        [JOB_ADVANCE] = clock_move_restore,
+        [JOB_TICK] = clock_move_restore,
         [JOB_SPACE_REMOVE] = space_remove_restore,
     };
     struct job *job = restorers[checkpoint->kind](space, checkpoint);

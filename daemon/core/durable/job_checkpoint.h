@@ -61,7 +61,7 @@ struct job *job_restore(struct space *space, const struct job_checkpoint *checkp
 struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint);
 struct job *queue_clear_job_restore(struct space *space, const struct job_checkpoint *checkpoint);
 struct job *clock_remove_restore(struct space *space, const struct job_checkpoint *checkpoint);
-struct job *move_restore(struct space *space, const struct job_checkpoint *checkpoint);
+struct job *clock_move_restore(struct space *space, const struct job_checkpoint *checkpoint);
 struct job *space_remove_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
 /* For the job of a JOB_FLAG. Returns false without memory. */

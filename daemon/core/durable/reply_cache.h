@@ -37,7 +37,7 @@ struct reply_cache {
     bool job_is_ephemeral;
     bool stored;
 
-    struct cached_reply *cached_replies; /* by seq, from `first` up to `end` */
+    struct cached_reply *replies; /* by seq, from `first` up to `end` */
     size_t first;
     size_t unwritten; /* the first that the store has not had */
     size_t end;
@@ -49,28 +49,28 @@ struct reply_cache *reply_cache_find(const struct space *space, uint64_t key);
 /* Finds or makes one. A new one has no client. NULL without memory. */
 struct reply_cache *reply_cache_get(struct space *space, uint64_t key);
 
-void reply_cache_attach(struct reply_cache *reply_cache, struct client *client);
+void reply_cache_attach(struct reply_cache *cache, struct client *client);
 
 /* Its client has gone, and may come back. */
-void reply_cache_detach(struct reply_cache *reply_cache);
-void reply_cache_free(struct reply_cache *reply_cache);
+void reply_cache_detach(struct reply_cache *cache);
+void reply_cache_free(struct reply_cache *cache);
 
 /* The client has had every answer up to this one. */
-void reply_cache_acknowledge(struct reply_cache *reply_cache, uint64_t seq);
+void reply_cache_acknowledge(struct reply_cache *cache, uint64_t seq);
 
-const struct cached_reply *reply_cache_lookup(const struct reply_cache *reply_cache, uint64_t seq);
+const struct cached_reply *reply_cache_lookup(const struct reply_cache *cache, uint64_t seq);
 
 /* Makes room for one more cached reply. Refuses if there is none. */
-bool reply_cache_reserve(struct reply_cache *reply_cache, struct result *result);
+bool reply_cache_reserve(struct reply_cache *cache, struct result *result);
 
 /* After reply_cache_reserve: keeps the result, or has the client's job do so when it has one. */
-void reply_cache_end_request(struct reply_cache *reply_cache, uint64_t seq, bool ephemeral,
+void reply_cache_end_request(struct reply_cache *cache, uint64_t seq, bool ephemeral,
                              const struct result *result);
-void reply_cache_add(struct reply_cache *reply_cache, uint64_t seq, bool ephemeral,
+void reply_cache_add(struct reply_cache *cache, uint64_t seq, bool ephemeral,
                      const struct result *result);
 
 /* Gives the store what is new. */
-void reply_cache_record(struct reply_cache *reply_cache);
+void reply_cache_record(struct reply_cache *cache);
 
 int64_t reply_caches_next_expiry(const struct space *space);
 void reply_caches_expire(struct space *space, int budget);

@@ -8,7 +8,7 @@
 enum phase {
     CLOCKS,
     FLAGS,
-    RULES,
+    QUEUE_SETTINGS,
     TIMERS,
     TASKS,
     ONCE_KEYS,
@@ -25,8 +25,8 @@ static void begin_phase(struct snapshot *snapshot)
 {
     struct space *space = snapshot->space;
     struct name_tree *trees[PHASES] = {
-        [CLOCKS] = &space->durable.clocks, [FLAGS] = &space->durable.pauses,
-        [RULES] = &space->queues.settings, [TIMERS] = &space->durable.timers,
+        [CLOCKS] = &space->durable.clocks,          [FLAGS] = &space->durable.pauses,
+        [QUEUE_SETTINGS] = &space->queues.settings, [TIMERS] = &space->durable.timers,
         [TASKS] = &space->queues.by_name,
     };
 
@@ -79,7 +79,7 @@ static bool step_named(struct snapshot *snapshot)
         return false;
     if (snapshot->phase == FLAGS)
         changes_note(changes, CHANGE_FLAG_PUT, object);
-    else if (snapshot->phase == RULES)
+    else if (snapshot->phase == QUEUE_SETTINGS)
         changes_note(changes, CHANGE_SETTINGS_PUT, object);
     else if (snapshot->phase == TIMERS && timer_apply_pending(object))
         changes_note(changes, CHANGE_TIMER_PUT, object);
@@ -112,9 +112,9 @@ static bool step_once_keys(struct snapshot *snapshot)
 /* There is one for each client, and they hold only what is in flight, so this is one step. */
 static bool step_reply_caches(struct snapshot *snapshot)
 {
-    list_for_each(reply_cache, &snapshot->space->reply_caches.all, struct reply_cache, link) {
-        reply_cache->unwritten = reply_cache->first;
-        reply_cache_record(reply_cache);
+    list_for_each(cache, &snapshot->space->reply_caches.all, struct reply_cache, link) {
+        cache->unwritten = cache->first;
+        reply_cache_record(cache);
     }
     return false;
 }

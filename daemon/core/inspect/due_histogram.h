@@ -21,6 +21,6 @@ struct due_histogram {
 };
 
 /* Returns false once it is complete. */
-bool due_histogram_step(struct due_histogram *due_histogram, struct space *space);
+bool due_histogram_step(struct due_histogram *histogram, struct space *space);
 
 #endif

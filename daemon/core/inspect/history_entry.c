@@ -8,37 +8,36 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
-static enum shelf shelf_of(const struct history_entry *history_entry, const struct client *by)
+static enum history_category category_of(const struct history_entry *entry, const struct client *by)
 {
-    bool is_control = history_entry->object != OBJECT_TIMER && history_entry->object != OBJECT_TASK;
+    bool is_control = entry->object != OBJECT_TIMER && entry->object != OBJECT_TASK;
 
-    if (by && by->is_operator && (is_control || history_entry->action == ACTION_PAUSED))
-        return SHELF_OPERATORS;
-    if (history_entry->ephemeral)
-        return SHELF_EPHEMERAL;
-    return is_control                             ? SHELF_CONTROLS
-           : history_entry->object == OBJECT_TASK ? SHELF_TASKS
-                                                  : SHELF_TIMERS;
+    if (by && by->is_operator && (is_control || entry->action == ACTION_PAUSED))
+        return CATEGORY_OPERATORS;
+    if (entry->ephemeral)
+        return CATEGORY_EPHEMERAL;
+    return is_control                     ? CATEGORY_CONTROLS
+           : entry->object == OBJECT_TASK ? CATEGORY_TASKS
+                                          : CATEGORY_TIMERS;
 }
 
-static void note(struct space *space, const struct client *by, struct history_entry *history_entry)
+static void note(struct space *space, const struct client *by, struct history_entry *entry)
 {
     struct core *core = space->core;
-    enum shelf shelf = shelf_of(history_entry, by);
+    enum history_category category = category_of(entry, by);
 
-    history_entry->date_ns = space->now.wall_ns;
+    entry->date_ns = space->now.wall_ns;
     if (by) {
-        history_entry->actor = bytes_of(by->name);
-        history_entry->identity = by->identity;
+        entry->actor = bytes_of(by->name);
+        entry->identity = by->identity;
     }
     if (core->history && !space->is_dismantled)
-        history_add(core->history, shelf, space->history_key, history_entry);
-    if (shelf == SHELF_OPERATORS && history_entry->object != OBJECT_TIMER && core->audit)
-        core->audit(by, history_entry);
+        history_add(core->history, category, space->history_key, entry);
+    if (category == CATEGORY_OPERATORS && entry->object != OBJECT_TIMER && core->audit)
+        core->audit(by, entry);
     if (watches_exist(space, WATCH_HISTORY))
-        watches_tell_either(
-            space, WATCH_HISTORY, history_entry->name, history_entry->timer,
-            &(struct event){.type = EVENT_HISTORY_ENTRY, .history_entry = history_entry});
+        watches_tell_either(space, WATCH_HISTORY, entry->name, entry->timer,
+                            &(struct event){.type = EVENT_HISTORY_ENTRY, .history_entry = entry});
 }
 
 void history_note_name(const struct client *by, enum object object, struct bytes name,
@@ -139,16 +138,14 @@ const char *history_action_name(enum action action)
     return names[action];
 }
 
-static void write_amount(char *buffer, const char *before,
-                         const struct history_entry *history_entry)
+static void write_amount(char *buffer, const char *before, const struct history_entry *entry)
 {
     char text[DURATION_SIZE];
 
-    if (history_entry->frames)
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %" PRId64 "f", before, history_entry->value);
+    if (entry->frames)
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %" PRId64 "f", before, entry->value);
     else
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %s", before,
-                 duration_format(history_entry->value, text));
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %s", before, duration_format(entry->value, text));
 }
 
 static void write_count(char *buffer, int64_t count, const char *noun, const char *after)
@@ -165,26 +162,24 @@ static const char *fixed_detail(enum action action)
     return action == ACTION_LOST_CLOCK ? "its clock was removed" : "";
 }
 
-char *history_entry_detail(const struct history_entry *history_entry,
+char *history_entry_detail(const struct history_entry *entry,
                            char buffer[static HISTORY_DETAIL_SIZE])
 {
-    enum action action = history_entry->action;
-    struct bytes text =
-        history_entry->text.size > 0 ? history_entry->text : bytes_of(fixed_detail(action));
+    enum action action = entry->action;
+    struct bytes text = entry->text.size > 0 ? entry->text : bytes_of(fixed_detail(action));
 
     snprintf(buffer, HISTORY_DETAIL_SIZE, "%.*s", BYTES_ARG(text));
-    if (action <= ACTION_IMPORTED && history_entry->object == OBJECT_TIMER)
-        write_amount(buffer, "due in", history_entry);
+    if (action <= ACTION_IMPORTED && entry->object == OBJECT_TIMER)
+        write_amount(buffer, "due in", entry);
     else if (action == ACTION_SHIFTED || action == ACTION_ADVANCED)
-        write_amount(buffer, "by", history_entry);
+        write_amount(buffer, "by", entry);
     else if (action == ACTION_FIRED || action == ACTION_SKIPPED)
-        write_count(buffer, history_entry->value, "period", " missed");
+        write_count(buffer, entry->value, "period", " missed");
     else if (action == ACTION_TICKED)
-        write_count(buffer, history_entry->value, "frame", "");
+        write_count(buffer, entry->value, "frame", "");
     else if (action == ACTION_SCALED)
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.13g",
-                 (double)history_entry->value / (double)SCALE_ONE);
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.13g", (double)entry->value / (double)SCALE_ONE);
     else if (action == ACTION_STARTED)
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "attempt %" PRId64, history_entry->value);
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "attempt %" PRId64, entry->value);
     return buffer;
 }

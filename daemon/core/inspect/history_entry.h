@@ -98,7 +98,7 @@ const char *history_object_name(enum object object);
 const char *history_action_name(enum action action);
 
 /* A phrase for people, such as "by -15m", or "". Returns `buffer`. */
-char *history_entry_detail(const struct history_entry *history_entry,
+char *history_entry_detail(const struct history_entry *entry,
                            char buffer[static HISTORY_DETAIL_SIZE]);
 
 #endif

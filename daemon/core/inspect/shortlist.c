@@ -57,10 +57,10 @@ bool shortlist_draw_up(struct shortlist *shortlist, const struct client *owner)
     shortlist->count = shortlist->visits = 0;
     if (!list_is_empty(&owner->group_ops))
         return false;
-    list_for_each(client_timeline, &owner->client_timelines, struct client_timeline, client_link) {
-        if (++shortlist->visits > SHORTLIST_MAX || clock_is_removed(client_timeline->clock) ||
-            !add_from_timeline(shortlist, client_timeline->time, &covered) ||
-            !add_from_timeline(shortlist, client_timeline->ticks, &covered))
+    list_for_each(share, &owner->timelines, struct client_timeline, client_link) {
+        if (++shortlist->visits > SHORTLIST_MAX || clock_is_removed(share->clock) ||
+            !add_from_timeline(shortlist, share->time, &covered) ||
+            !add_from_timeline(shortlist, share->ticks, &covered))
             return false;
     }
     /* During a tick, some are in its batch instead. */

@@ -127,18 +127,18 @@ static void explain_on_clock(struct cause *cause, const struct task *task)
 
 static void explain_paused_queue(struct cause *cause, const struct queue *queue)
 {
-    void *rules[NAME_COVERING_MAX];
+    void *entries[NAME_COVERING_MAX];
     size_t count =
-        name_tree_covering(&queue->space->queues.settings, bytes_of(NAME_OF(queue)), rules);
+        name_tree_covering(&queue->space->queues.settings, bytes_of(NAME_OF(queue)), entries);
 
     for (size_t i = 0; i < count; i++) {
-        const struct settings_entry *rule = rules[i];
+        const struct settings_entry *given = entries[i];
 
-        if (rule->settings.paused) {
-            say(cause, "queue_paused", "queue %s ", NAME_OF(rule));
+        if (given->settings.paused) {
+            say(cause, "queue_paused", "queue %s ", NAME_OF(given));
             say_paused(
                 cause, queue->space,
-                (struct history_entry){.object = OBJECT_QUEUE, .name = bytes_of(NAME_OF(rule))});
+                (struct history_entry){.object = OBJECT_QUEUE, .name = bytes_of(NAME_OF(given))});
             return;
         }
     }
@@ -294,11 +294,11 @@ static void explain_fired(struct cause *cause, const struct timer *timer,
                           const struct in_flight *in_flight)
 {
     const struct task *task = find_task(timer_queue(timer), 0, timer->alarm.id);
-    const struct fired_by *fresh =
-        in_flight ? list_first(&in_flight->fresh, struct fired_by, fresh_link) : NULL;
+    const struct fired_by *unseen =
+        in_flight ? list_first(&in_flight->unseen, struct fired_by, unseen_link) : NULL;
 
-    if (!task && fresh)
-        task = container_of(fresh, struct task, fired_by);
+    if (!task && unseen)
+        task = container_of(unseen, struct task, fired_by);
     if (!task) {
         say(cause, "behind", "it has fired, and its task is deep in queue %s",
             NAME_OF(timer_queue(timer)));

@@ -13,7 +13,7 @@ enum {
  * A disconnect, a group's cancel and a clock's removal hold from one instant, but reach their tasks
  * in slices. Applies them to a task that is about to start, and returns false if one ended it.
  */
-static bool settle(struct task *task)
+static bool apply_pending(struct task *task)
 {
     struct space *space = task->queue->space;
     uint64_t id = task->alarm.id;
@@ -34,7 +34,7 @@ static void start(struct task *task, struct client *holder, struct worker *worke
 {
     struct queue *queue = task->queue;
 
-    if (!settle(task))
+    if (!apply_pending(task))
         return;
     if (task_start(task, holder, worker))
         queue_mark_dirty(queue);
@@ -43,7 +43,7 @@ static void start(struct task *task, struct client *holder, struct worker *worke
 }
 
 /* Starts the queue's next task if that needs no worker, and otherwise offers it to them. */
-static void examine(struct queue *queue)
+static void check_queue(struct queue *queue)
 {
     struct task *task = queue_next_task(queue);
     char name[NAME_SIZE];
@@ -68,7 +68,7 @@ static void examine(struct queue *queue)
         list_append(&task->pusher->stalled_queues, &queue->dirty_link);
 }
 
-static void feed(struct space *space, struct route *route)
+static void serve_route(struct space *space, struct route *route)
 {
     char path[NAME_SIZE];
     struct worker *worker = route_next_worker(route);
@@ -100,8 +100,8 @@ void dispatch_tasks(struct space *space)
 {
     for (int step = 0; step < DISPATCH_STEPS && dispatch_has_work(space); step++) {
         if (!list_is_empty(&space->queues.dirty))
-            examine(list_first(&space->queues.dirty, struct queue, dirty_link));
+            check_queue(list_first(&space->queues.dirty, struct queue, dirty_link));
         else
-            feed(space, list_first(&space->queues.ready_routes, struct route, ready_link));
+            serve_route(space, list_first(&space->queues.ready_routes, struct route, ready_link));
     }
 }

@@ -30,8 +30,9 @@ struct queue {
     struct heap waiting; /* see wait_list.h; it has a reservation for each of them */
     uint64_t base_id;    /* of that heap's keys */
     struct task *front;  /* the oldest live task but for the stragglers, or NULL: see task.c */
-    uint32_t stragglers; /* live tasks that are older than that, or all of them if it is NULL */
-    uint32_t live;       /* tasks that have not ended, barriers too */
+    uint32_t
+        live_before_front; /* live tasks that are older than that, or all of them if it is NULL */
+    uint32_t live;         /* tasks that have not ended, barriers too */
     uint32_t running;
     uint32_t retrying;
     uint32_t dead;

@@ -39,14 +39,14 @@ static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
 
 struct settings queue_settings_resolve(const struct space *space, struct bytes name)
 {
-    void *rules[NAME_COVERING_MAX];
-    size_t count = name_tree_covering(&space->queues.settings, name, rules);
+    void *entries[NAME_COVERING_MAX];
+    size_t count = name_tree_covering(&space->queues.settings, name, entries);
     struct settings settings = {.lease_clock = space->clocks.real};
 
     for (int i = 0; i < SETTINGS; i++)
         settings.value[i] = specifications[i].initial;
     for (size_t i = 0; i < count; i++) {
-        const struct settings *given = &((const struct settings_entry *)rules[i])->settings;
+        const struct settings *given = &((const struct settings_entry *)entries[i])->settings;
 
         overlay(settings.value, given->value);
         if (given->lease_clock)
@@ -56,67 +56,67 @@ struct settings queue_settings_resolve(const struct space *space, struct bytes n
     return settings;
 }
 
-static void set_lease_clock(struct settings_entry *rule, struct clock *clock)
+static void set_lease_clock(struct settings_entry *entry, struct clock *clock)
 {
-    list_remove(&rule->clock_link);
-    rule->settings.lease_clock = clock;
+    list_remove(&entry->clock_link);
+    entry->settings.lease_clock = clock;
     if (clock)
-        list_append(&clock->rules, &rule->clock_link);
+        list_append(&clock->lease_settings, &entry->clock_link);
 }
 
-static void unset_all(struct settings_entry *rule)
+static void unset_all(struct settings_entry *entry)
 {
     for (int i = 0; i < SETTINGS; i++)
-        rule->settings.value[i] = SETTING_UNSET;
-    set_lease_clock(rule, NULL);
+        entry->settings.value[i] = SETTING_UNSET;
+    set_lease_clock(entry, NULL);
 }
 
-static void free_rule(struct settings_entry *rule)
+static void free_entry(struct settings_entry *entry)
 {
-    set_lease_clock(rule, NULL);
-    if (rule->queue) {
-        queue_set_has_settings(rule->queue, false);
-        queue_release(rule->queue);
+    set_lease_clock(entry, NULL);
+    if (entry->queue) {
+        queue_set_has_settings(entry->queue, false);
+        queue_release(entry->queue);
     }
-    name_tree_remove(&rule->space->queues.settings, &rule->entry);
-    free(rule);
+    name_tree_remove(&entry->space->queues.settings, &entry->entry);
+    free(entry);
 }
 
-static struct settings_entry *get_rule(struct space *space, struct bytes name)
+static struct settings_entry *get_entry(struct space *space, struct bytes name)
 {
-    struct settings_entry *rule = name_tree_find(&space->queues.settings, name);
+    struct settings_entry *entry = name_tree_find(&space->queues.settings, name);
 
-    if (rule)
-        return rule;
-    rule = name_tree_add(&space->queues.settings, name, sizeof *rule);
-    if (!rule)
+    if (entry)
+        return entry;
+    entry = name_tree_add(&space->queues.settings, name, sizeof *entry);
+    if (!entry)
         return NULL;
-    rule->space = space;
-    list_init(&rule->clock_link);
-    unset_all(rule);
+    entry->space = space;
+    list_init(&entry->clock_link);
+    unset_all(entry);
     if (name_is_group(name))
-        return rule;
-    rule->queue = queue_acquire(space, name);
-    if (!rule->queue) {
-        free_rule(rule);
+        return entry;
+    entry->queue = queue_acquire(space, name);
+    if (!entry->queue) {
+        free_entry(entry);
         return NULL;
     }
-    queue_set_has_settings(rule->queue, true);
-    return rule;
+    queue_set_has_settings(entry->queue, true);
+    return entry;
 }
 
 /* Puts a change into force. A rule that no longer says anything is freed. */
-static void publish(struct settings_entry *rule)
+static void publish(struct settings_entry *entry)
 {
-    bool says_something = rule->settings.paused || rule->settings.lease_clock;
+    bool says_something = entry->settings.paused || entry->settings.lease_clock;
 
-    rule->space->queues.settings_version++;
-    rule->space->queues.settings_changed_in = rule->space->changes.open;
-    changes_note(&rule->space->changes, CHANGE_SETTINGS_PUT, rule);
+    entry->space->queues.settings_version++;
+    entry->space->queues.settings_changed_in = entry->space->changes.open;
+    changes_note(&entry->space->changes, CHANGE_SETTINGS_PUT, entry);
     for (int i = 0; i < SETTINGS; i++)
-        says_something |= rule->settings.value[i] != SETTING_UNSET;
+        says_something |= entry->settings.value[i] != SETTING_UNSET;
     if (!says_something)
-        free_rule(rule);
+        free_entry(entry);
 }
 
 static enum job_progress run_review(struct job *job, int *budget)
@@ -153,16 +153,16 @@ static struct settings_entry *begin_change(struct client *caller, struct bytes n
         return NULL;
 
     struct review *review = malloc(sizeof *review);
-    struct settings_entry *rule = review ? get_rule(caller->space, name) : NULL;
+    struct settings_entry *entry = review ? get_entry(caller->space, name) : NULL;
 
-    if (!rule) {
+    if (!entry) {
         free(review);
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
     }
     name_walk_start(&review->walk, &caller->space->queues.by_name, name);
     job_start(&review->job, &type, caller->space, caller);
-    return rule;
+    return entry;
 }
 
 static bool check_values(const int64_t values[SETTINGS], struct result *result)
@@ -189,31 +189,31 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
             return;
     }
 
-    struct settings_entry *rule = begin_change(caller, request->queue, true, result);
+    struct settings_entry *entry = begin_change(caller, request->queue, true, result);
 
-    if (!rule)
+    if (!entry)
         return;
     if (request->reset)
-        unset_all(rule);
-    overlay(rule->settings.value, request->value);
+        unset_all(entry);
+    overlay(entry->settings.value, request->value);
     if (clock)
-        set_lease_clock(rule, clock);
+        set_lease_clock(entry, clock);
     history_note_name(caller, OBJECT_QUEUE, request->queue, ACTION_CONFIGURED, false);
-    publish(rule);
+    publish(entry);
 }
 
 void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result)
 {
-    struct settings_entry *rule = check_path(result, "the queue's name", name)
-                                      ? begin_change(caller, name, paused, result)
-                                      : NULL;
+    struct settings_entry *entry = check_path(result, "the queue's name", name)
+                                       ? begin_change(caller, name, paused, result)
+                                       : NULL;
 
-    if (rule) {
-        if (paused != rule->settings.paused)
+    if (entry) {
+        if (paused != entry->settings.paused)
             history_note_name(caller, OBJECT_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
                               false);
-        rule->settings.paused = paused;
-        publish(rule);
+        entry->settings.paused = paused;
+        publish(entry);
     }
 }
 
@@ -223,36 +223,36 @@ bool queue_settings_restore(struct space *space, struct bytes name, const struct
     if (!check_path(result, "the queue's name", name) || !check_values(settings->value, result))
         return false;
 
-    struct settings_entry *rule = get_rule(space, name);
+    struct settings_entry *entry = get_entry(space, name);
 
-    if (!rule)
+    if (!entry)
         return REFUSE_NO_MEMORY(result);
-    rule->settings = *settings;
-    set_lease_clock(rule, settings->lease_clock);
-    publish(rule);
+    entry->settings = *settings;
+    set_lease_clock(entry, settings->lease_clock);
+    publish(entry);
     return true;
 }
 
-void queue_settings_lose_clock(struct settings_entry *rule)
+void queue_settings_lose_clock(struct settings_entry *entry)
 {
-    set_lease_clock(rule, NULL);
-    publish(rule);
+    set_lease_clock(entry, NULL);
+    publish(entry);
 }
 
 bool queue_settings_remove_one(struct space *space)
 {
-    struct settings_entry *rule = name_tree_any(&space->queues.settings);
+    struct settings_entry *entry = name_tree_any(&space->queues.settings);
 
-    if (!rule)
+    if (!entry)
         return false;
-    unset_all(rule);
-    rule->settings.paused = false;
-    publish(rule);
+    unset_all(entry);
+    entry->settings.paused = false;
+    publish(entry);
     return true;
 }
 
 void queue_settings_forget_all(struct space *space)
 {
-    for (struct settings_entry *rule; (rule = name_tree_any(&space->queues.settings));)
-        free_rule(rule);
+    for (struct settings_entry *entry; (entry = name_tree_any(&space->queues.settings));)
+        free_entry(entry);
 }

@@ -50,7 +50,7 @@ bool queue_settings_restore(struct space *space, struct bytes name, const struct
                             struct result *result);
 
 /* Its lease clock is being removed. */
-void queue_settings_lose_clock(struct settings_entry *rule);
+void queue_settings_lose_clock(struct settings_entry *entry);
 
 /* Returns false if there is none. No queue may have a task that it would have held back. */
 bool queue_settings_remove_one(struct space *space);

@@ -205,8 +205,8 @@ struct task *task_rewrite(struct task *old, int32_t priority, struct bytes paylo
     wait_list_remove(old);
     task->alarm.id = old->alarm.id;
     task->fired_by[0] = old->fired_by[0];
-    list_insert_before(&old->fired_by->fresh_link, &task->fired_by->fresh_link);
-    list_remove(&old->fired_by->fresh_link);
+    list_insert_before(&old->fired_by->unseen_link, &task->fired_by->unseen_link);
+    list_remove(&old->fired_by->unseen_link);
     task_list_replace(old, task);
     table_remove(&space->queues.tasks, &old->node);
     table_insert(&space->queues.tasks, &task->node, hash_id(task->alarm.id));
@@ -241,7 +241,7 @@ static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
 }
 
 static void withdraw(struct task *task);
-static void lay_dead(struct task *task);
+static void mark_dead(struct task *task);
 
 bool task_enter_restored(struct task *task, struct task *next)
 {
@@ -252,7 +252,7 @@ bool task_enter_restored(struct task *task, struct task *next)
     enter(task, next ? &next->queue_link : &task->queue->tasks);
     if (state == TASK_DEAD) {
         withdraw(task);
-        lay_dead(task);
+        mark_dead(task);
     }
     if (held)
         return put_on_clock(
@@ -353,7 +353,7 @@ static void withdraw(struct task *task)
     queue_mark_dirty(queue);
 }
 
-static void lay_dead(struct task *task)
+static void mark_dead(struct task *task)
 {
     task->state = TASK_DEAD;
     task->queue->dead++;
@@ -384,7 +384,7 @@ static void end_alone(struct task *task, enum outcome outcome, struct bytes text
         free_task(task);
         return;
     }
-    lay_dead(task);
+    mark_dead(task);
     task_record(task, CHANGE_TASK_STATE);
 }
 
@@ -392,7 +392,8 @@ static bool pass_one_barrier(struct queue *queue)
 {
     struct task *front = queue->front;
 
-    if (!front || front->kind != TASK_BARRIER || queue->stragglers > 0 || queue->clearing > 0)
+    if (!front || front->kind != TASK_BARRIER || queue->live_before_front > 0 ||
+        queue->clearing > 0)
         return false;
     end_alone(front, OUTCOME_DONE, (struct bytes){0});
     return true;

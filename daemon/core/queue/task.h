@@ -23,9 +23,9 @@ enum task_state {
 /* What a task that a timer fired has besides. */
 struct fired_by {
     struct in_flight *in_flight;
-    struct list fresh_link;
+    struct list unseen_link;
     struct fire fire;
-    uint64_t era; /* see in_flight.h */
+    uint64_t generation; /* see in_flight.h */
 };
 
 /* One block holds this, any origin, and the payload. */

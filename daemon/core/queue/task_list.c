@@ -2,7 +2,7 @@
 
 #include "daemon/core/space.h"
 
-static void rest_on(struct task_walk *walk, struct task *task)
+static void walk_to(struct task_walk *walk, struct task *task)
 {
     walk->next = task && task->alarm.id < walk->id_ceiling ? task : NULL;
     if (walk->next)
@@ -15,7 +15,7 @@ void task_walk_start(struct task_walk *walk, struct queue *queue)
 {
     walk->id_ceiling = queue->space->core->next_id;
     list_append(&queue->space->queues.task_walks, &walk->link);
-    rest_on(walk, list_first(&queue->tasks, struct task, queue_link));
+    walk_to(walk, list_first(&queue->tasks, struct task, queue_link));
 }
 
 struct task *task_walk_next(struct task_walk *walk)
@@ -23,14 +23,14 @@ struct task *task_walk_next(struct task_walk *walk)
     struct task *task = walk->next;
 
     if (task)
-        rest_on(walk, list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link));
+        walk_to(walk, list_after(&task->queue->tasks, &task->queue_link, struct task, queue_link));
     return task;
 }
 
 void task_walk_stop(struct task_walk *walk)
 {
     if (walk->next)
-        rest_on(walk, NULL);
+        walk_to(walk, NULL);
 }
 
 /*
@@ -40,7 +40,7 @@ void task_walk_stop(struct task_walk *walk)
  * again. No barrier is behind the front, so each waits for every straggler.
  */
 
-static bool is_behind_front(const struct task *task)
+static bool is_before_front(const struct task *task)
 {
     const struct task *front = task->queue->front;
 
@@ -62,15 +62,15 @@ void task_list_note_live(struct task *task)
     struct queue *queue = task->queue;
 
     queue->live++;
-    if (!is_behind_front(task))
+    if (!is_before_front(task))
         return;
     if (!queue->front && task->queue_link.next == &queue->tasks) {
         queue->front = task;
     } else if (task->kind != TASK_BARRIER) {
-        queue->stragglers++;
+        queue->live_before_front++;
     } else {
         /* An imported barrier, which some of the stragglers may come after. */
-        queue->stragglers = 0;
+        queue->live_before_front = 0;
         move_front(queue, queue->tasks.next);
     }
 }
@@ -82,8 +82,8 @@ void task_list_note_ended(struct task *task)
     queue->live--;
     if (task == queue->front)
         move_front(queue, task->queue_link.next);
-    else if (is_behind_front(task))
-        queue->stragglers--;
+    else if (is_before_front(task))
+        queue->live_before_front--;
 }
 
 void task_list_insert(struct task *task, struct list *place)
@@ -115,6 +115,6 @@ void task_list_replace(struct task *old, struct task *task)
         task->queue->front = task;
     list_for_each(walk, &task->queue->space->queues.task_walks, struct task_walk, link) {
         if (walk->next == old)
-            rest_on(walk, task);
+            walk_to(walk, task);
     }
 }

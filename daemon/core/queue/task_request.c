@@ -176,23 +176,22 @@ void task_retry(struct client *caller, uint64_t id, struct result *result)
         result_refuse(result, STATUS_CONFLICT, "task %" PRIu64 " is not dead", id);
 }
 
-static enum job_progress run_queue_clear_job(struct job *job, int *budget)
+static enum job_progress run_clear(struct job *job, int *budget)
 {
-    struct queue_clear_job *queue_clear_job = container_of(job, struct queue_clear_job, job);
+    struct queue_clear_job *clear = container_of(job, struct queue_clear_job, job);
 
     /* Not before now, because after a restart the job is there before its tasks. */
-    if (!queue_clear_job->walking)
-        task_walk_start(&queue_clear_job->walk, queue_clear_job->queue);
-    queue_clear_job->walking = true;
+    if (!clear->walking)
+        task_walk_start(&clear->walk, clear->queue);
+    clear->walking = true;
     for (; *budget > 0; --*budget) {
-        struct task *task = task_walk_next(&queue_clear_job->walk);
+        struct task *task = task_walk_next(&clear->walk);
 
-        if (!task || task->alarm.id >= queue_clear_job->id_ceiling)
+        if (!task || task->alarm.id >= clear->id_ceiling)
             return JOB_DONE;
         if (task->state != TASK_DEAD) {
             job->space->actor = job->requester;
-            task_cancel(task,
-                        (struct bytes){queue_clear_job->reason, queue_clear_job->reason_size});
+            task_cancel(task, (struct bytes){clear->reason, clear->reason_size});
             job->space->actor = NULL;
             job->answer.count++;
         }
@@ -200,54 +199,52 @@ static enum job_progress run_queue_clear_job(struct job *job, int *budget)
     return JOB_MORE;
 }
 
-static void free_queue_clear_job(struct job *job)
+static void free_clear(struct job *job)
 {
-    struct queue_clear_job *queue_clear_job = container_of(job, struct queue_clear_job, job);
-    struct queue *queue = queue_clear_job->queue;
+    struct queue_clear_job *clear = container_of(job, struct queue_clear_job, job);
+    struct queue *queue = clear->queue;
 
-    task_walk_stop(&queue_clear_job->walk);
-    free(queue_clear_job);
+    task_walk_stop(&clear->walk);
+    free(clear);
     queue->clearing--;
     queue_pass_barriers(queue);
     queue_mark_dirty(queue);
     queue_release(queue);
 }
 
-static void describe_queue_clear_job(const struct job *job, struct job_checkpoint *checkpoint)
+static void describe_clear(const struct job *job, struct job_checkpoint *checkpoint)
 {
-    const struct queue_clear_job *queue_clear_job = container_of(job, struct queue_clear_job, job);
+    const struct queue_clear_job *clear = container_of(job, struct queue_clear_job, job);
 
     checkpoint->kind = JOB_CLEAR;
-    checkpoint->id = queue_clear_job->id_ceiling;
-    checkpoint->name = name_entry_path(&queue_clear_job->queue->entry, checkpoint->buffer);
-    checkpoint->text = (struct bytes){queue_clear_job->reason, queue_clear_job->reason_size};
+    checkpoint->id = clear->id_ceiling;
+    checkpoint->name = name_entry_path(&clear->queue->entry, checkpoint->buffer);
+    checkpoint->text = (struct bytes){clear->reason, clear->reason_size};
 }
 
 /* NULL without memory. */
-static struct job *start_queue_clear_job(struct queue *queue, struct bytes reason,
-                                         uint64_t id_ceiling, struct client *requester)
+static struct job *start_clear(struct queue *queue, struct bytes reason, uint64_t id_ceiling,
+                               struct client *requester)
 {
-    static const struct job_type type = {.run = run_queue_clear_job,
-                                         .free = free_queue_clear_job,
-                                         .describe = describe_queue_clear_job};
-    struct queue_clear_job *queue_clear_job = malloc(sizeof *queue_clear_job + reason.size);
+    static const struct job_type type = {
+        .run = run_clear, .free = free_clear, .describe = describe_clear};
+    struct queue_clear_job *clear = malloc(sizeof *clear + reason.size);
 
-    if (!queue_clear_job)
+    if (!clear)
         return NULL;
-    *queue_clear_job = (struct queue_clear_job){
+    *clear = (struct queue_clear_job){
         .queue = queue, .id_ceiling = id_ceiling, .reason_size = reason.size};
-    bytes_copy(queue_clear_job->reason, reason);
+    bytes_copy(clear->reason, reason);
     queue->references++;
     queue->clearing++;
-    job_start(&queue_clear_job->job, &type, queue->space, requester);
-    return &queue_clear_job->job;
+    job_start(&clear->job, &type, queue->space, requester);
+    return &clear->job;
 }
 
 struct job *queue_clear_job_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
     struct queue *queue = queue_acquire(space, checkpoint->name);
-    struct job *job =
-        queue ? start_queue_clear_job(queue, checkpoint->text, checkpoint->id, NULL) : NULL;
+    struct job *job = queue ? start_clear(queue, checkpoint->text, checkpoint->id, NULL) : NULL;
 
     if (queue)
         queue_release(queue);
@@ -264,7 +261,7 @@ void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
     char clean[REASON_SIZE];
 
     reason = name_clean_reason(reason, clean);
-    if (queue && !start_queue_clear_job(queue, reason, caller->space->core->next_id, caller))
+    if (queue && !start_clear(queue, reason, caller->space->core->next_id, caller))
         (void)REFUSE_NO_MEMORY(result);
     else if (queue)
         history_note_name(caller, OBJECT_QUEUE, name, ACTION_CLEARED, false);

@@ -27,9 +27,9 @@ enum {
     CLIENT_TIMELINE_POOLED = 2,
 };
 
-static inline bool client_timeline_is_following(const struct client_timeline *client_timeline)
+static inline bool client_timeline_is_following(const struct client_timeline *share)
 {
-    return client_timeline->node.flags & CLIENT_TIMELINE_FOLLOWING;
+    return share->node.flags & CLIENT_TIMELINE_FOLLOWING;
 }
 
 /* NULL if there is none. */
@@ -40,13 +40,13 @@ struct client_timeline *client_timeline_find(const struct client *client, uint64
 struct client_timeline *client_timeline_get(struct client *client, struct clock *clock);
 
 /* It must have no timers. */
-void client_timeline_free(struct client_timeline *client_timeline);
+void client_timeline_free(struct client_timeline *share);
 
 /* Finds or makes one of its timelines. NULL without memory. */
-struct timeline *client_timeline_for_unit(struct client_timeline *client_timeline, bool ticks);
+struct timeline *client_timeline_for_unit(struct client_timeline *share, bool ticks);
 
 /* The client is told the state of the clock and of those above, now and when it changes. */
-void client_timeline_follow(struct client_timeline *client_timeline);
+void client_timeline_follow(struct client_timeline *share);
 void client_timelines_note_change(struct clock *clock);
 
 /*
@@ -54,12 +54,12 @@ void client_timelines_note_change(struct clock *clock);
  * needs the states: for its timers on the clock, to read a clock below it, or to restore its own
  * clock.
  */
-void client_timeline_unfollow(struct client_timeline *client_timeline);
+void client_timeline_unfollow(struct client_timeline *share);
 
 /* To be called before a clock is cut off from its parent. */
 void client_timelines_leave_parent(struct clock *clock);
 
-void client_timeline_park(struct client_timeline *client_timeline);
+void client_timeline_park(struct client_timeline *share);
 void client_timelines_unpark(struct client *client);
 
 #endif

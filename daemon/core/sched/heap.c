@@ -186,12 +186,12 @@ void heap_prefetch_top(const struct heap *heap)
     prefetch_bytes(heap->slots, heap->count > 0 ? (ARITY + 1) * sizeof *heap->slots : 1);
 }
 
-void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *prefetch_cursor,
+void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *cursor,
                         uint32_t rising[static HEAP_PREFETCH_DEPTH])
 {
     uint32_t index = 0;
 
-    for (uint32_t *at = prefetch_cursor->at; at < prefetch_cursor->at + HEAP_PREFETCH_PATHS; at++) {
+    for (uint32_t *at = cursor->at; at < cursor->at + HEAP_PREFETCH_PATHS; at++) {
         if (*at * ARITY + ARITY >= heap->count)
             continue;
         *at = earliest_child(heap, *at * ARITY + 1);
@@ -200,6 +200,6 @@ void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *prefetc
     }
     for (int depth = 0; depth < HEAP_PREFETCH_DEPTH; depth++)
         rising[depth] = index = earliest_child(heap, index * ARITY + 1);
-    prefetch_cursor->at[prefetch_cursor->turn++ % HEAP_PREFETCH_PATHS] = index;
+    cursor->at[cursor->turn++ % HEAP_PREFETCH_PATHS] = index;
     prefetch_line(heap->slots[heap->count - PREFETCH_BATCH].alarm);
 }

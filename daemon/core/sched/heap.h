@@ -83,7 +83,7 @@ struct prefetch_cursor {
 };
 
 /* For a heap of thousands, before each such removal. `rising` gets the top of its path. */
-void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *prefetch_cursor,
+void heap_prefetch_path(const struct heap *heap, struct prefetch_cursor *cursor,
                         uint32_t rising[static HEAP_PREFETCH_DEPTH]);
 
 static inline struct alarm *heap_first(const struct heap *heap)

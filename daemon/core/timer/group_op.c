@@ -40,39 +40,39 @@ struct group_op {
 
 static const struct flag_change no_change = {NO_FLAG, NO_FLAG};
 
-static const struct saved_reading *find_saved_reading(const struct group_op *group_op,
+static const struct saved_reading *find_saved_reading(const struct group_op *op,
                                                       struct clock *clock)
 {
-    list_for_each(saved_reading, &clock->saved_readings, struct saved_reading, clock_link) {
-        if (saved_reading->group_op == group_op)
-            return saved_reading;
+    list_for_each(saved, &clock->saved_readings, struct saved_reading, clock_link) {
+        if (saved->group_op == op)
+            return saved;
     }
     return NULL;
 }
 
-static struct reading reading_at_instant(const struct group_op *group_op, struct clock *clock)
+static struct reading reading_at_instant(const struct group_op *op, struct clock *clock)
 {
-    const struct saved_reading *saved_reading = find_saved_reading(group_op, clock);
+    const struct saved_reading *saved = find_saved_reading(op, clock);
 
-    if (saved_reading)
-        return saved_reading->reading;
+    if (saved)
+        return saved->reading;
     if (clock_is_built_in(clock))
-        return (struct reading){.time_ns = clock->id == CLOCK_ID_REAL ? group_op->instant.real_ns
-                                                                      : group_op->instant.wall_ns};
+        return (struct reading){.time_ns = clock->id == CLOCK_ID_REAL ? op->instant.real_ns
+                                                                      : op->instant.wall_ns};
     if (!clock->parent || clock->time->stopped)
         return clock_read(clock);
 
-    struct reading above = reading_at_instant(group_op, clock->parent);
+    struct reading above = reading_at_instant(op, clock->parent);
 
     return (struct reading){slope_read(clock->time->slope, above.time_ns),
                             clock->ticks ? slope_read(clock->ticks->slope, above.ticks) : 0};
 }
 
-static void free_saved_reading(struct saved_reading *saved_reading)
+static void free_saved_reading(struct saved_reading *saved)
 {
-    list_remove(&saved_reading->group_op_link);
-    list_remove(&saved_reading->clock_link);
-    free(saved_reading);
+    list_remove(&saved->group_op_link);
+    list_remove(&saved->clock_link);
+    free(saved);
 }
 
 static void free_part(struct part *part)
@@ -83,30 +83,30 @@ static void free_part(struct part *part)
     free(part);
 }
 
-static bool cancel_covers(const struct group_op *group_op, const struct timer *timer)
+static bool cancel_covers(const struct group_op *op, const struct timer *timer)
 {
     const struct clock *clock = timer_clock(timer);
     char name[NAME_SIZE];
 
-    if (timer->alarm.priority < group_op->min_priority || !timer_can_be_cancelled(timer))
+    if (timer->alarm.priority < op->min_priority || !timer_can_be_cancelled(timer))
         return false;
-    return !group_op->clock.data ||
-           (clock->owner && bytes_equal(name_entry_path(&clock->entry, name), group_op->clock));
+    return !op->clock.data ||
+           (clock->owner && bytes_equal(name_entry_path(&clock->entry, name), op->clock));
 }
 
 /* Returns false if it ended the timer. */
-static bool apply_cancel(struct group_op *group_op, struct timer *timer)
+static bool apply_cancel(struct group_op *op, struct timer *timer)
 {
-    struct answer *answer = &group_op->job.answer;
+    struct answer *answer = &op->job.answer;
 
-    if (!cancel_covers(group_op, timer))
+    if (!cancel_covers(op, timer))
         return true;
     answer->count++;
-    if (!group_op->dry_run)
-        answer->withdrawn += timer_cancel_one(timer, group_op->keep_fired, group_op->job.requester);
-    else if (!group_op->keep_fired)
-        answer->withdrawn += in_flight_fresh_count(in_flight_of_timer(timer));
-    return group_op->dry_run;
+    if (!op->dry_run)
+        answer->withdrawn += timer_cancel_one(timer, op->keep_fired, op->job.requester);
+    else if (!op->keep_fired)
+        answer->withdrawn += in_flight_unseen_count(in_flight_of_timer(timer));
+    return op->dry_run;
 }
 
 static int pauses_gained(struct flag_change change, int32_t priority)
@@ -116,11 +116,11 @@ static int pauses_gained(struct flag_change change, int32_t priority)
 
 static void apply_flags(const struct part *part, struct timer *timer)
 {
-    struct group_op *group_op = part->group_op;
+    struct group_op *op = part->group_op;
     int32_t priority = timer->alarm.priority;
     int gained =
-        pauses_gained(group_op->durable_flag, priority) + pauses_gained(part->own_flag, priority);
-    bool resumes = group_op->durable_flag.to == NO_FLAG && part->own_flag.to == NO_FLAG;
+        pauses_gained(op->durable_flag, priority) + pauses_gained(part->own_flag, priority);
+    bool resumes = op->durable_flag.to == NO_FLAG && part->own_flag.to == NO_FLAG;
     bool was_frozen = timer_is_frozen(timer);
 
     if (gained == 0)
@@ -129,12 +129,12 @@ static void apply_flags(const struct part *part, struct timer *timer)
     timer_set_pauses(
         timer, timer->paused,
         (unsigned)time_min(time_max(timer->pause_count + gained, 0), TIMER_PAUSE_COUNT_MAX),
-        reading_at_instant(group_op, timer_clock(timer)));
+        reading_at_instant(op, timer_clock(timer)));
     timer_record_state(timer);
     if (!timer->finished && (gained > 0 || resumes))
-        group_op->job.answer.count++;
+        op->job.answer.count++;
     if (timer_is_frozen(timer) != was_frozen)
-        timer_tell_owner(timer, group_op->job.requester);
+        timer_tell_owner(timer, op->job.requester);
 }
 
 bool group_ops_apply(struct timer *timer)
@@ -143,18 +143,18 @@ bool group_ops_apply(struct timer *timer)
     struct bytes name = {0};
 
     list_for_each(part, &timer_owner(timer)->group_ops, struct part, owner_link) {
-        struct group_op *group_op = part->group_op;
+        struct group_op *op = part->group_op;
 
-        if (group_op->id <= timer->applied_through)
+        if (op->id <= timer->applied_through)
             continue;
-        timer->applied_through = group_op->id;
+        timer->applied_through = op->id;
         if (!name.data)
             name = name_entry_path(&timer->entry, buffer);
-        if (!name_covers(group_op->group, name) || clock_is_removed(timer_clock(timer)))
+        if (!name_covers(op->group, name) || clock_is_removed(timer_clock(timer)))
             continue;
-        if (!group_op->cancels)
+        if (!op->cancels)
             apply_flags(part, timer);
-        else if (!apply_cancel(group_op, timer))
+        else if (!apply_cancel(op, timer))
             return false;
     }
     return true;
@@ -172,9 +172,9 @@ static void visit_one(struct part *part)
 
 static enum job_progress run_group_op(struct job *job, int *budget)
 {
-    struct group_op *group_op = container_of(job, struct group_op, job);
+    struct group_op *op = container_of(job, struct group_op, job);
 
-    for (struct part *part; (part = list_first(&group_op->parts, struct part, group_op_link));) {
+    for (struct part *part; (part = list_first(&op->parts, struct part, group_op_link));) {
         /* Its own part is the last, so a requester that does not read holds up only itself. */
         if (part->owner == job->requester && !client_is_reading(job->requester))
             return JOB_STALLED;
@@ -182,27 +182,26 @@ static enum job_progress run_group_op(struct job *job, int *budget)
             return JOB_MORE;
         visit_one(part);
     }
-    if (group_op->counts_in_flight &&
-        !in_flight_tally_run(&group_op->tally, job->space, group_op->group, &job->answer.in_flight,
-                             budget))
+    if (op->counts_in_flight &&
+        !in_flight_tally_run(&op->tally, job->space, op->group, &job->answer.in_flight, budget))
         return JOB_MORE;
-    if (group_op->dry_run)
+    if (op->dry_run)
         job->answer.in_flight -=
             (uint64_t)time_min((int64_t)job->answer.withdrawn, (int64_t)job->answer.in_flight);
     return JOB_DONE;
 }
 
-void group_op_discard(struct group_op *group_op)
+void group_op_discard(struct group_op *op)
 {
-    if (!group_op)
+    if (!op)
         return;
-    list_for_each(part, &group_op->parts, struct part, group_op_link)
+    list_for_each(part, &op->parts, struct part, group_op_link)
         free_part(part);
-    list_for_each(saved_reading, &group_op->saved_readings, struct saved_reading, group_op_link)
-        free_saved_reading(saved_reading);
-    in_flight_tally_stop(&group_op->tally);
-    list_remove(&group_op->link);
-    free(group_op);
+    list_for_each(saved, &op->saved_readings, struct saved_reading, group_op_link)
+        free_saved_reading(saved);
+    in_flight_tally_stop(&op->tally);
+    list_remove(&op->link);
+    free(op);
 }
 
 static void free_group_op(struct job *job)
@@ -212,23 +211,23 @@ static void free_group_op(struct job *job)
 
 static struct group_op *allocate(struct space *space, struct bytes group, struct bytes clock)
 {
-    struct group_op *group_op = malloc(sizeof *group_op + group.size + clock.size);
+    struct group_op *op = malloc(sizeof *op + group.size + clock.size);
 
-    if (!group_op)
+    if (!op)
         return NULL;
-    *group_op = (struct group_op){
+    *op = (struct group_op){
         .id = space_next_id(space),
         .instant = space->now,
-        .group = {group_op->names, group.size},
-        .clock = {clock.data ? group_op->names + group.size : NULL, clock.size},
+        .group = {op->names, group.size},
+        .clock = {clock.data ? op->names + group.size : NULL, clock.size},
         .durable_flag = no_change,
     };
-    bytes_copy(group_op->names, group);
-    bytes_copy(group_op->names + group.size, clock);
-    list_init(&group_op->link);
-    list_init(&group_op->parts);
-    list_init(&group_op->saved_readings);
-    return group_op;
+    bytes_copy(op->names, group);
+    bytes_copy(op->names + group.size, clock);
+    list_init(&op->link);
+    list_init(&op->parts);
+    list_init(&op->saved_readings);
+    return op;
 }
 
 struct group_op *group_op_new(struct space *space, struct bytes group)
@@ -237,19 +236,19 @@ struct group_op *group_op_new(struct space *space, struct bytes group)
 }
 
 /* Gives an owner a part, unless it has no timers in the group. Returns false without memory. */
-static bool add_part(struct group_op *group_op, struct client *owner, struct flag_change own_flag)
+static bool add_part(struct group_op *op, struct client *owner, struct flag_change own_flag)
 {
     struct part *part = list_last(&owner->group_ops, struct part, owner_link);
 
-    if (!name_tree_group(&owner->timers, group_op->group))
+    if (!name_tree_group(&owner->timers, op->group))
         return true;
-    if (!part || part->group_op != group_op) {
+    if (!part || part->group_op != op) {
         part = malloc(sizeof *part);
         if (!part)
             return false;
-        *part = (struct part){.group_op = group_op, .owner = owner};
-        name_walk_start(&part->walk, &owner->timers, group_op->group);
-        list_append(&group_op->parts, &part->group_op_link);
+        *part = (struct part){.group_op = op, .owner = owner};
+        name_walk_start(&part->walk, &owner->timers, op->group);
+        list_append(&op->parts, &part->group_op_link);
         list_append(&owner->group_ops, &part->owner_link);
     }
     part->own_flag = own_flag;
@@ -257,17 +256,16 @@ static bool add_part(struct group_op *group_op, struct client *owner, struct fla
 }
 
 /* The durable flag must come first, as it does in a scope. */
-bool group_op_add_change(struct group_op *group_op, struct client *flag_owner,
-                         struct flag_change change)
+bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct flag_change change)
 {
     if (!client_is_durable(flag_owner))
-        return add_part(group_op, flag_owner, change);
+        return add_part(op, flag_owner, change);
 
     struct scope everyone = {.kind = SCOPE_ALL, .space = flag_owner->space};
 
-    group_op->durable_flag = change;
+    op->durable_flag = change;
     scope_for_each(owner, &everyone) {
-        if (!add_part(group_op, owner, no_change))
+        if (!add_part(op, owner, no_change))
             return false;
     }
     return true;
@@ -275,72 +273,70 @@ bool group_op_add_change(struct group_op *group_op, struct client *flag_owner,
 
 static void describe_group_op(const struct job *job, struct job_checkpoint *checkpoint)
 {
-    const struct group_op *group_op = container_of(job, struct group_op, job);
-    const struct part *first = list_first(&group_op->parts, struct part, group_op_link);
+    const struct group_op *op = container_of(job, struct group_op, job);
+    const struct part *first = list_first(&op->parts, struct part, group_op_link);
 
-    if (!first || !client_is_durable(first->owner) || group_op->dry_run)
+    if (!first || !client_is_durable(first->owner) || op->dry_run)
         return;
-    checkpoint->kind = group_op->cancels ? JOB_CANCEL : JOB_FLAG;
-    checkpoint->id = group_op->id;
-    checkpoint->name = group_op->group;
-    checkpoint->text = group_op->clock;
-    checkpoint->instant = group_op->instant;
-    checkpoint->from = group_op->durable_flag.from;
-    checkpoint->to = group_op->cancels ? group_op->min_priority : group_op->durable_flag.to;
-    checkpoint->keep_fired = group_op->keep_fired;
-    checkpoint->saved_readings = &group_op->saved_readings;
+    checkpoint->kind = op->cancels ? JOB_CANCEL : JOB_FLAG;
+    checkpoint->id = op->id;
+    checkpoint->name = op->group;
+    checkpoint->text = op->clock;
+    checkpoint->instant = op->instant;
+    checkpoint->from = op->durable_flag.from;
+    checkpoint->to = op->cancels ? op->min_priority : op->durable_flag.to;
+    checkpoint->keep_fired = op->keep_fired;
+    checkpoint->saved_readings = &op->saved_readings;
 }
 
-static void start(struct group_op *group_op, struct space *space, struct client *requester)
+static void start(struct group_op *op, struct space *space, struct client *requester)
 {
     static const struct job_type type = {
         .run = run_group_op, .free = free_group_op, .describe = describe_group_op};
 
-    if (!group_op->cancels)
-        list_append(&space->timers.group_ops, &group_op->link);
-    job_start(&group_op->job, &type, space, requester);
+    if (!op->cancels)
+        list_append(&space->timers.group_ops, &op->link);
+    job_start(&op->job, &type, space, requester);
 }
 
-void group_op_start(struct group_op *group_op, struct client *requester)
+void group_op_start(struct group_op *op, struct client *requester)
 {
     struct part *own = list_last(&requester->group_ops, struct part, owner_link);
 
-    if (own && own->group_op == group_op)
-        list_move_to_back(&group_op->parts, &own->group_op_link);
-    start(group_op, requester->space, requester);
+    if (own && own->group_op == op)
+        list_move_to_back(&op->parts, &own->group_op_link);
+    start(op, requester->space, requester);
 }
 
 struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    struct group_op *group_op = allocate(space, checkpoint->name, checkpoint->text);
+    struct group_op *op = allocate(space, checkpoint->name, checkpoint->text);
 
-    if (!group_op || !add_part(group_op, &space->durable, no_change)) {
-        group_op_discard(group_op);
+    if (!op || !add_part(op, &space->durable, no_change)) {
+        group_op_discard(op);
         return NULL;
     }
-    group_op->id = checkpoint->id;
-    group_op->instant = checkpoint->instant;
-    group_op->cancels = group_op->counts_in_flight = checkpoint->kind == JOB_CANCEL;
-    group_op->keep_fired = checkpoint->keep_fired;
-    if (group_op->cancels)
-        group_op->min_priority = (int32_t)checkpoint->to;
+    op->id = checkpoint->id;
+    op->instant = checkpoint->instant;
+    op->cancels = op->counts_in_flight = checkpoint->kind == JOB_CANCEL;
+    op->keep_fired = checkpoint->keep_fired;
+    if (op->cancels)
+        op->min_priority = (int32_t)checkpoint->to;
     else
-        group_op->durable_flag = (struct flag_change){checkpoint->from, checkpoint->to};
-    start(group_op, space, NULL);
-    return &group_op->job;
+        op->durable_flag = (struct flag_change){checkpoint->from, checkpoint->to};
+    start(op, space, NULL);
+    return &op->job;
 }
 
-static bool add_saved_reading(struct group_op *group_op, struct clock *clock,
-                              struct reading reading)
+static bool add_saved_reading(struct group_op *op, struct clock *clock, struct reading reading)
 {
-    struct saved_reading *saved_reading = malloc(sizeof *saved_reading);
+    struct saved_reading *saved = malloc(sizeof *saved);
 
-    if (!saved_reading)
+    if (!saved)
         return false;
-    *saved_reading =
-        (struct saved_reading){.group_op = group_op, .clock = clock, .reading = reading};
-    list_append(&group_op->saved_readings, &saved_reading->group_op_link);
-    list_append(&clock->saved_readings, &saved_reading->clock_link);
+    *saved = (struct saved_reading){.group_op = op, .clock = clock, .reading = reading};
+    list_append(&op->saved_readings, &saved->group_op_link);
+    list_append(&clock->saved_readings, &saved->clock_link);
     return true;
 }
 
@@ -359,42 +355,42 @@ void group_op_cancel(struct client *caller, const struct cancel_request *request
         (request->clock.data && !clock_check_filter(&scope, request->clock, result)))
         return;
 
-    struct group_op *group_op = allocate(caller->space, request->target.name, request->clock);
+    struct group_op *op = allocate(caller->space, request->target.name, request->clock);
 
     scope_for_each(owner, &scope) {
-        if (!group_op || !add_part(group_op, owner, no_change)) {
-            group_op_discard(group_op);
+        if (!op || !add_part(op, owner, no_change)) {
+            group_op_discard(op);
             (void)REFUSE_NO_MEMORY(result);
             return;
         }
-        group_op->counts_in_flight |= client_is_durable(owner);
+        op->counts_in_flight |= client_is_durable(owner);
     }
-    group_op->cancels = true;
-    group_op->keep_fired = request->keep_fired;
-    group_op->dry_run = request->dry_run;
-    group_op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
-    if (!group_op->dry_run)
-        history_note_name(caller, OBJECT_GROUP, group_op->group, ACTION_CANCELLED,
+    op->cancels = true;
+    op->keep_fired = request->keep_fired;
+    op->dry_run = request->dry_run;
+    op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
+    if (!op->dry_run)
+        history_note_name(caller, OBJECT_GROUP, op->group, ACTION_CANCELLED,
                           scope.lifetime == LIFETIME_EPHEMERAL);
-    group_op_start(group_op, caller);
+    group_op_start(op, caller);
 }
 
-void group_ops_note_reading(struct clock *clock)
+void group_ops_save_reading(struct clock *clock)
 {
-    list_for_each(group_op, &clock->space->timers.group_ops, struct group_op, link) {
-        if (find_saved_reading(group_op, clock) ||
-            add_saved_reading(group_op, clock, reading_at_instant(group_op, clock)))
+    list_for_each(op, &clock->space->timers.group_ops, struct group_op, link) {
+        if (find_saved_reading(op, clock) ||
+            add_saved_reading(op, clock, reading_at_instant(op, clock)))
             continue;
         /* Without memory for the reading, use it up now. */
-        while (!list_is_empty(&group_op->parts))
-            visit_one(list_first(&group_op->parts, struct part, group_op_link));
+        while (!list_is_empty(&op->parts))
+            visit_one(list_first(&op->parts, struct part, group_op_link));
     }
 }
 
 void group_ops_forget_clock(struct clock *clock)
 {
-    list_for_each(saved_reading, &clock->saved_readings, struct saved_reading, clock_link)
-        free_saved_reading(saved_reading);
+    list_for_each(saved, &clock->saved_readings, struct saved_reading, clock_link)
+        free_saved_reading(saved);
 }
 
 void group_ops_forget_owner(struct client *owner)

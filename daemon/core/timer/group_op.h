@@ -25,16 +25,15 @@ void group_op_cancel(struct client *caller, const struct cancel_request *request
 
 /* A pause or resume is put together, which can fail for lack of memory, and then started. */
 struct group_op *group_op_new(struct space *space, struct bytes group);
-bool group_op_add_change(struct group_op *group_op, struct client *flag_owner,
-                         struct flag_change change);
-void group_op_discard(struct group_op *group_op);
-void group_op_start(struct group_op *group_op, struct client *requester);
+bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct flag_change change);
+void group_op_discard(struct group_op *op);
+void group_op_start(struct group_op *op, struct client *requester);
 
 /* Applies the group operations that are owed to a timer. Returns false if one ended it. */
 bool group_ops_apply(struct timer *timer);
 
 /* To be called before a clock's readings change, and before a clock or an owner is freed. */
-void group_ops_note_reading(struct clock *clock);
+void group_ops_save_reading(struct clock *clock);
 void group_ops_forget_clock(struct clock *clock);
 void group_ops_forget_owner(struct client *owner);
 

@@ -8,11 +8,11 @@ enum stage {
     TALLY_OF_TREE,
 };
 
-static struct in_flight *find_entered(const struct space *space, struct bytes name)
+static struct in_flight *find_indexed(const struct space *space, struct bytes name)
 {
-    list_for_each(stray, &space->timers.in_flight.strays, struct in_flight, stray_link) {
-        if (bytes_equal(in_flight_name(stray), name))
-            return stray;
+    list_for_each(unindexed, &space->timers.in_flight.unindexed, struct in_flight, unindexed_link) {
+        if (bytes_equal(in_flight_name(unindexed), name))
+            return unindexed;
     }
     return name_tree_find(&space->timers.in_flight.tree, name);
 }
@@ -24,29 +24,29 @@ struct in_flight *in_flight_find(const struct space *space, struct bytes name)
 
     const struct timer *timer = name_tree_find(&space->durable.timers, name);
 
-    return timer ? timer_in_flight(timer) : find_entered(space, name);
+    return timer ? timer_in_flight(timer) : find_indexed(space, name);
 }
 
-static bool is_entered(const struct in_flight *in_flight)
+static bool is_indexed(const struct in_flight *in_flight)
 {
-    return in_flight->entry.group || list_is_linked(&in_flight->stray_link);
+    return in_flight->entry.group || list_is_linked(&in_flight->unindexed_link);
 }
 
-static void enter(struct space *space, struct in_flight *in_flight)
+static void add_to_index(struct space *space, struct in_flight *in_flight)
 {
     if (name_tree_insert(&space->timers.in_flight.tree, in_flight_name(in_flight),
                          &in_flight->entry) < 0)
-        list_append(&space->timers.in_flight.strays, &in_flight->stray_link);
+        list_append(&space->timers.in_flight.unindexed, &in_flight->unindexed_link);
 }
 
 /* Every set would search them for as long as their tasks remain. */
-static void enter_strays(struct space *space)
+static void retry_unindexed(struct space *space)
 {
-    list_for_each(stray, &space->timers.in_flight.strays, struct in_flight, stray_link) {
-        if (name_tree_insert(&space->timers.in_flight.tree, in_flight_name(stray), &stray->entry) <
-            0)
+    list_for_each(unindexed, &space->timers.in_flight.unindexed, struct in_flight, unindexed_link) {
+        if (name_tree_insert(&space->timers.in_flight.tree, in_flight_name(unindexed),
+                             &unindexed->entry) < 0)
             return;
-        list_remove(&stray->stray_link);
+        list_remove(&unindexed->unindexed_link);
     }
 }
 
@@ -75,12 +75,12 @@ struct in_flight *in_flight_new(struct space *space, struct bytes name, struct t
     in_flight->name_size = (uint8_t)name.size;
     bytes_copy(name_entry_tail(&in_flight->entry), name);
     name_entry_tail(&in_flight->entry)[name.size] = '\0';
-    list_init(&in_flight->fresh);
-    list_init(&in_flight->stray_link);
+    list_init(&in_flight->unseen);
+    list_init(&in_flight->unindexed_link);
     if (timer)
         attach(in_flight, timer);
     else
-        enter(space, in_flight);
+        add_to_index(space, in_flight);
     space->timers.in_flight.count++;
     return in_flight;
 }
@@ -91,7 +91,7 @@ void in_flight_free(struct space *space, struct in_flight *in_flight)
         detach(in_flight);
     if (in_flight->entry.group)
         name_tree_remove(&space->timers.in_flight.tree, &in_flight->entry);
-    list_remove(&in_flight->stray_link);
+    list_remove(&in_flight->unindexed_link);
     name_entry_free(&in_flight->entry);
     space->timers.in_flight.count--;
 }
@@ -100,9 +100,9 @@ void in_flight_adopt(struct timer *timer, struct bytes name, struct timer *old)
 {
     struct space *space = timer_owner(timer)->space;
 
-    enter_strays(space);
+    retry_unindexed(space);
 
-    struct in_flight *in_flight = old ? timer_in_flight(old) : find_entered(space, name);
+    struct in_flight *in_flight = old ? timer_in_flight(old) : find_indexed(space, name);
 
     if (in_flight && old)
         detach(in_flight);
@@ -117,16 +117,16 @@ void in_flight_leave(struct timer *timer)
     if (!in_flight)
         return;
     detach(in_flight);
-    if (in_flight->tasks > 0 && !is_entered(in_flight))
-        enter(timer_owner(timer)->space, in_flight);
+    if (in_flight->tasks > 0 && !is_indexed(in_flight))
+        add_to_index(timer_owner(timer)->space, in_flight);
 }
 
-static uint64_t tasks_of_strays(const struct space *space, struct bytes group)
+static uint64_t count_unindexed_tasks(const struct space *space, struct bytes group)
 {
     uint64_t tasks = 0;
 
-    list_for_each(stray, &space->timers.in_flight.strays, struct in_flight, stray_link)
-        tasks += name_covers(group, in_flight_name(stray)) ? stray->tasks : 0;
+    list_for_each(unindexed, &space->timers.in_flight.unindexed, struct in_flight, unindexed_link)
+        tasks += name_covers(group, in_flight_name(unindexed)) ? unindexed->tasks : 0;
     return tasks;
 }
 
@@ -137,7 +137,7 @@ static bool add_up(struct in_flight_tally *tally, uint64_t *tasks, int *budget)
         const struct in_flight *in_flight =
             tally->stage == TALLY_OF_TREE ? next : timer_in_flight(next);
 
-        if (in_flight && (tally->stage == TALLY_OF_TREE || !is_entered(in_flight)))
+        if (in_flight && (tally->stage == TALLY_OF_TREE || !is_indexed(in_flight)))
             *tasks += in_flight->tasks;
         if (--*budget <= 0)
             return false;
@@ -157,7 +157,7 @@ bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, str
     if (tally->stage == TALLY_OF_TIMERS) {
         if (!add_up(tally, tasks, budget))
             return false;
-        *tasks += tasks_of_strays(space, group);
+        *tasks += count_unindexed_tasks(space, group);
         tally->stage = TALLY_OF_TREE;
         name_walk_start(&tally->walk, &space->timers.in_flight.tree, group);
     }
@@ -199,9 +199,9 @@ bool in_flight_is_dead(const struct timer *timer)
     return in_flight && in_flight->own_dead == in_flight->own_tasks;
 }
 
-uint64_t in_flight_fresh_count(const struct in_flight *in_flight)
+uint64_t in_flight_unseen_count(const struct in_flight *in_flight)
 {
-    return in_flight ? in_flight->fresh_count : 0;
+    return in_flight ? in_flight->unseen_count : 0;
 }
 
 static struct task *task_of(struct fired_by *fired_by)
@@ -211,10 +211,10 @@ static struct task *task_of(struct fired_by *fired_by)
 
 uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason)
 {
-    uint64_t count = in_flight_fresh_count(in_flight);
+    uint64_t count = in_flight_unseen_count(in_flight);
 
     for (uint64_t i = 0; i < count; i++)
-        task_cancel(task_of(list_first(&in_flight->fresh, struct fired_by, fresh_link)),
+        task_cancel(task_of(list_first(&in_flight->unseen, struct fired_by, unseen_link)),
                     bytes_of(reason));
     return count;
 }
@@ -240,15 +240,15 @@ static bool merge(struct task *task, const struct timer *timer, const struct fir
 }
 
 /* The tasks of earlier timers go on, and from now only count toward `tasks`. */
-static void hand_over(struct in_flight *in_flight, uint64_t timer_id)
+static void start_generation(struct in_flight *in_flight, uint64_t timer_id)
 {
-    list_for_each(fired_by, &in_flight->fresh, struct fired_by, fresh_link)
-        list_remove(&fired_by->fresh_link);
+    list_for_each(fired_by, &in_flight->unseen, struct fired_by, unseen_link)
+        list_remove(&fired_by->unseen_link);
     in_flight->timer_id = timer_id;
-    in_flight->era++;
+    in_flight->generation++;
     in_flight->own_tasks = 0;
     in_flight->own_dead = 0;
-    in_flight->fresh_count = 0;
+    in_flight->unseen_count = 0;
 }
 
 static void free_if_empty(struct space *space, struct in_flight *in_flight)
@@ -257,16 +257,16 @@ static void free_if_empty(struct space *space, struct in_flight *in_flight)
         in_flight_free(space, in_flight);
 }
 
-static void join(struct in_flight *in_flight, struct task *task, const struct fire *fire)
+static void add_task(struct in_flight *in_flight, struct task *task, const struct fire *fire)
 {
     if (in_flight->timer_id != fire->timer_id)
-        hand_over(in_flight, fire->timer_id);
-    task->fired_by[0] =
-        (struct fired_by){.in_flight = in_flight, .fire = *fire, .era = in_flight->era};
-    list_append(&in_flight->fresh, &task->fired_by->fresh_link);
+        start_generation(in_flight, fire->timer_id);
+    task->fired_by[0] = (struct fired_by){
+        .in_flight = in_flight, .fire = *fire, .generation = in_flight->generation};
+    list_append(&in_flight->unseen, &task->fired_by->unseen_link);
     in_flight->tasks++;
     in_flight->own_tasks++;
-    in_flight->fresh_count++;
+    in_flight->unseen_count++;
 }
 
 bool in_flight_restore_task(struct task *task, struct bytes name, const struct fire *fire)
@@ -278,18 +278,18 @@ bool in_flight_restore_task(struct task *task, struct bytes name, const struct f
     if (!in_flight && !(in_flight = in_flight_new(space, name, timer)))
         return false;
 
-    bool is_heir = timer && timer->alarm.id == fire->timer_id;
+    bool is_of_this_timer = timer && timer->alarm.id == fire->timer_id;
     bool is_taken = timer && timer->alarm.id == in_flight->timer_id;
 
     /* In whatever order tasks come, the in-flight set is the timer's that has the name, or the
      * latest's. */
-    if (!is_heir && (is_taken || fire->timer_id < in_flight->timer_id)) {
+    if (!is_of_this_timer && (is_taken || fire->timer_id < in_flight->timer_id)) {
         task->fired_by[0] = (struct fired_by){.in_flight = in_flight, .fire = *fire};
-        list_init(&task->fired_by->fresh_link);
+        list_init(&task->fired_by->unseen_link);
         in_flight->tasks++;
         return true;
     }
-    join(in_flight, task, fire);
+    add_task(in_flight, task, fire);
     if (task->fence != 0)
         in_flight_note_hand_out(task);
     return true;
@@ -305,8 +305,8 @@ bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fir
 
     if (!in_flight)
         return false;
-    if (in_flight->timer_id == fire->timer_id && in_flight->fresh_count >= room) {
-        struct task *newest = task_of(list_last(&in_flight->fresh, struct fired_by, fresh_link));
+    if (in_flight->timer_id == fire->timer_id && in_flight->unseen_count >= room) {
+        struct task *newest = task_of(list_last(&in_flight->unseen, struct fired_by, unseen_link));
 
         /* A fresh task always waits, unless a stored record has claimed otherwise. */
         if (newest->state == TASK_WAITING)
@@ -319,21 +319,21 @@ bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fir
         free_if_empty(space, in_flight);
         return false;
     }
-    join(in_flight, task, fire);
+    add_task(in_flight, task, fire);
     task_enter(task);
     return true;
 }
 
 static bool is_own(const struct task *task)
 {
-    return task->fired_by->in_flight->era == task->fired_by->era;
+    return task->fired_by->in_flight->generation == task->fired_by->generation;
 }
 
 void in_flight_note_hand_out(struct task *task)
 {
-    if (list_is_linked(&task->fired_by->fresh_link)) {
-        list_remove(&task->fired_by->fresh_link);
-        task->fired_by->in_flight->fresh_count--;
+    if (list_is_linked(&task->fired_by->unseen_link)) {
+        list_remove(&task->fired_by->unseen_link);
+        task->fired_by->in_flight->unseen_count--;
     }
 }
 

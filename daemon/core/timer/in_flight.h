@@ -11,7 +11,7 @@
 /* Its whole name follows it, with a 0 byte. */
 struct in_flight {
     struct name_entry entry; /* these four: see in_flight_index.h */
-    struct list stray_link;
+    struct list unindexed_link;
     struct timer *timer; /* that has the name now, or NULL */
     struct queue *queue; /* that timer's, which has no room for both */
     uint8_t name_size;
@@ -19,11 +19,11 @@ struct in_flight {
     /* The rest is about the tasks of the latest timer that fired. */
     uint32_t own_tasks;
     uint32_t own_dead;
-    uint32_t fresh_count;
+    uint32_t unseen_count;
     uint64_t timer_id;
-    uint64_t era; /* from 1; it rises with each new timer, since an imported one may be an old one
-                     again */
-    struct list fresh; /* never handed out, oldest first */
+    uint64_t generation; /* from 1; it rises with each new timer, since an imported one may be an
+                     old one again */
+    struct list unseen;  /* never handed out, oldest first */
 };
 
 static inline struct bytes in_flight_name(const struct in_flight *in_flight)
@@ -54,7 +54,7 @@ bool in_flight_has_tasks_of(const struct space *space, struct bytes name, uint64
 bool in_flight_is_dead(const struct timer *timer);
 
 /* These two take NULL. */
-uint64_t in_flight_fresh_count(const struct in_flight *in_flight);
+uint64_t in_flight_unseen_count(const struct in_flight *in_flight);
 
 /* Cancels the fresh tasks, and returns how many there were. The in-flight set may end with them. */
 uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason);

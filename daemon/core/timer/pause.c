@@ -83,8 +83,7 @@ static struct client *next_owner(const struct flag_request *request, const struc
 }
 
 /* Allocates all that the change needs. A flag that is only allocated has no owner yet. */
-static bool prepare(const struct flag_request *request, struct group_op *group_op,
-                    struct result *result)
+static bool prepare(const struct flag_request *request, struct group_op *op, struct result *result)
 {
     for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
@@ -94,8 +93,7 @@ static bool prepare(const struct flag_request *request, struct group_op *group_o
             continue;
         if (!quota_check(owner->space, QUOTA_PAUSED_GROUPS, !flag, result))
             return false;
-        if ((!flag && !add_flag(owner, request->group)) ||
-            !group_op_add_change(group_op, owner, change))
+        if ((!flag && !add_flag(owner, request->group)) || !group_op_add_change(op, owner, change))
             return REFUSE_NO_MEMORY(result);
     }
     return true;
@@ -143,15 +141,15 @@ static void commit_flag(const struct flag_request *request, struct client *owner
 
 static void change_flags(const struct flag_request *request, struct result *result)
 {
-    struct group_op *group_op = group_op_new(request->caller->space, request->group);
+    struct group_op *op = group_op_new(request->caller->space, request->group);
 
-    if (!group_op) {
+    if (!op) {
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    if (!prepare(request, group_op, result)) {
+    if (!prepare(request, op, result)) {
         undo_prepare(request);
-        group_op_discard(group_op);
+        group_op_discard(op);
         return;
     }
     for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
@@ -160,7 +158,7 @@ static void change_flags(const struct flag_request *request, struct result *resu
         if (flag)
             commit_flag(request, owner, flag);
     }
-    group_op_start(group_op, request->caller);
+    group_op_start(op, request->caller);
 }
 
 /* Whoever sets a durable flag is told of its end. */

@@ -10,7 +10,7 @@
 void timers_init(struct space_timers *timers, const struct core *core)
 {
     list_init(&timers->group_ops);
-    list_init(&timers->in_flight.strays);
+    list_init(&timers->in_flight.unindexed);
     name_tree_init(&timers->in_flight.tree, core->hash_key);
     timers->in_flight.tree.pool = core->pool;
 }
@@ -227,7 +227,7 @@ void timer_end(struct timer *timer, enum gone_reason reason, const struct client
 
 bool timer_can_be_cancelled(const struct timer *timer)
 {
-    return !timer->finished || in_flight_fresh_count(in_flight_of_timer(timer)) > 0;
+    return !timer->finished || in_flight_unseen_count(in_flight_of_timer(timer)) > 0;
 }
 
 uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by)

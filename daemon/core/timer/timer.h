@@ -220,8 +220,8 @@ enum review_owed {
 /* See in_flight_index.h. */
 struct in_flight_index {
     struct name_tree tree;
-    struct list strays; /* that belong in the tree, had there been memory */
-    size_t count;       /* with those that only their timers hold */
+    struct list unindexed; /* that belong in the tree, had there been memory */
+    size_t count;          /* with those that only their timers hold */
 };
 
 struct space_timers {

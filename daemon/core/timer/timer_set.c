@@ -9,15 +9,15 @@
 #include "daemon/core/timer/timer_validate.h"
 
 /* Finds the timer that has the name, if one does, and refuses if its lifetime is the other one. */
-static bool find_existing(struct client *caller, const struct checked_set *order,
+static bool find_existing(struct client *caller, const struct checked_set *set,
                           struct timer **existing, struct result *result)
 {
-    struct bytes name = order->request->name;
+    struct bytes name = set->request->name;
 
     *existing = timer_find(caller, name);
-    if (!*existing && !order->request->progress)
+    if (!*existing && !set->request->progress)
         *existing = timer_find(&caller->space->durable, name);
-    if (!*existing || timer_owner(*existing) == order->owner)
+    if (!*existing || timer_owner(*existing) == set->owner)
         return true;
     return REFUSE(
         result, STATUS_CONFLICT, "the timer '%.*s' is %s; cancel it first", BYTES_ARG(name),
@@ -26,25 +26,24 @@ static bool find_existing(struct client *caller, const struct checked_set *order
 }
 
 /* A timer that has all that the order says, but no deadline and no place yet. */
-static struct timer *allocate(const struct checked_set *order,
-                              struct client_timeline *client_timeline)
+static struct timer *allocate(const struct checked_set *set, struct client_timeline *share)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
     bool has_repeat = request->has_period || request->cron.data || request->missed == MISSED_SKIP;
     size_t size = sizeof(struct timer) + (has_repeat ? sizeof(struct repeat) : 0);
     struct timer *timer =
-        name_entry_new_in(&order->owner->timers, size, request->name, request->payload.size);
+        name_entry_new_in(&set->owner->timers, size, request->name, request->payload.size);
 
     if (!timer)
         return NULL;
-    timer->client_timeline = client_timeline;
-    timer->unit = (uint8_t)order->unit;
+    timer->client_timeline = share;
+    timer->unit = (uint8_t)set->unit;
     timer->missed = (uint8_t)request->missed;
-    timer->pause_count = (uint8_t)pauses_covering(order->owner, request->name, request->priority);
-    timer->dated = order->dated;
+    timer->pause_count = (uint8_t)pauses_covering(set->owner, request->name, request->priority);
+    timer->dated = set->dated;
     timer->has_repeat = has_repeat;
     if (has_repeat)
-        timer->repeat[0] = order->repeat;
+        timer->repeat[0] = set->repeat;
     timer->payload_size = (uint32_t)request->payload.size;
     bytes_copy(name_entry_tail(&timer->entry), request->payload);
     return timer;
@@ -57,14 +56,14 @@ static void follow_cron(struct timer *timer, int64_t after_ns)
     timer->due = cached_cron_next(timer->repeat->cached_cron, after_ns);
 }
 
-static void take_first_deadline(struct timer *timer, const struct checked_set *order)
+static void take_first_deadline(struct timer *timer, const struct checked_set *set)
 {
-    const struct set_request *request = order->request;
-    const struct cached_cron *cached_cron = order->repeat.cached_cron;
+    const struct set_request *request = set->request;
+    const struct cached_cron *cached_cron = set->repeat.cached_cron;
     int64_t delay = request->has_delay ? request->delay : request->period;
 
     /* Beside a calendar, a date says when that starts; but an export has the very deadline. */
-    if (request->has_at && cached_cron && order->source == SOURCE_NEW)
+    if (request->has_at && cached_cron && set->source == SOURCE_NEW)
         follow_cron(timer, time_subtract(request->at_ns, 1));
     else if (request->has_at)
         timer->due = request->at_ns;
@@ -84,16 +83,16 @@ static void take_past(struct timer *timer, const struct timer_past *past)
     date_change_infer_start(timer);
 }
 
-static void start_afresh(struct timer *timer, const struct checked_set *order)
+static void start_afresh(struct timer *timer, const struct checked_set *set)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
 
-    timer->applied_through = space_next_id(order->owner->space);
+    timer->applied_through = space_next_id(set->owner->space);
     timer->alarm = alarm_make(ALARM_TIMER, timer->applied_through, request->priority);
     timer->paused = request->paused;
     timer->delayed = request->has_delay || request->has_at;
-    take_first_deadline(timer, order);
-    timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(order->clock);
+    take_first_deadline(timer, set);
+    timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(set->clock);
     if (request->past)
         take_past(timer, request->past);
 }
@@ -113,9 +112,9 @@ void timer_set_progress(struct timer *timer, const struct timer_progress *progre
     }
 }
 
-static void bring_back(struct timer *timer, const struct checked_set *order)
+static void bring_back(struct timer *timer, const struct checked_set *set)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
 
     timer->alarm = alarm_make(ALARM_TIMER, request->progress->id, request->priority);
     timer->delayed = request->has_delay || request->has_at;
@@ -123,27 +122,27 @@ static void bring_back(struct timer *timer, const struct checked_set *order)
 }
 
 /* Durable flags may have come or gone while the client was away, and the date may have changed. */
-static void catch_up(struct timer *timer, const struct checked_set *order)
+static void catch_up(struct timer *timer, const struct checked_set *set)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
 
-    timer->applied_through = space_next_id(order->owner->space);
+    timer->applied_through = space_next_id(set->owner->space);
     timer_set_pauses(timer, timer->paused,
-                     pauses_covering(order->owner, request->name, request->priority),
-                     clock_read(order->clock));
+                     pauses_covering(set->owner, request->name, request->priority),
+                     clock_read(set->clock));
     date_change_review_timer(timer,
                              request->progress->has_seen &&
-                                 date_was_reset_since(order->clock, request->progress->seen_ns));
+                                 date_was_reset_since(set->clock, request->progress->seen_ns));
 }
 
 /* For a timer without a calendar. It counts against the same present as the old one's. */
-static int64_t updated_due(const struct timer *old, const struct checked_set *order)
+static int64_t updated_due(const struct timer *old, const struct checked_set *set)
 {
     struct repeat was = timer_repeat(old);
 
     if (was.n == 0 && old->delayed)
         return old->due;
-    return time_max(time_add(old->due, order->repeat.period - was.period), timer_earliest(old));
+    return time_max(time_add(old->due, set->repeat.period - was.period), timer_earliest(old));
 }
 
 /* A new expression or zone counts from now or from a start date, after any fire that is overdue. */
@@ -162,13 +161,13 @@ static void update_cron(struct timer *timer, const struct timer *old)
         follow_cron(timer, time_max(timer_present(old), was->after_ns));
 }
 
-static void carry_on(struct timer *timer, const struct timer *old, const struct checked_set *order)
+static void carry_on(struct timer *timer, const struct timer *old, const struct checked_set *set)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
     struct repeat was = timer_repeat(old);
     bool takes_date = request->has_at && was.n == 0;
 
-    timer->applied_through = space_next_id(order->owner->space);
+    timer->applied_through = space_next_id(set->owner->space);
     timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, request->priority);
     timer->paused = old->paused;
     timer->delayed = old->delayed || takes_date;
@@ -177,13 +176,13 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
     int thaw = (int)timer_is_frozen(old) - (int)timer_is_frozen(timer);
 
     if (takes_date)
-        take_first_deadline(timer, order);
+        take_first_deadline(timer, set);
     else if (was.cached_cron)
         update_cron(timer, old);
     else
-        timer->due = time_narrow((wide_int)updated_due(old, order) - timer_present(old) +
+        timer->due = time_narrow((wide_int)updated_due(old, set) - timer_present(old) +
                                  timer_present(timer));
-    timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * clock_now(order->clock));
+    timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * clock_now(set->clock));
     if (timer->has_repeat) {
         timer->repeat->n = was.n;
         timer->repeat->dropped = was.dropped;
@@ -206,24 +205,24 @@ static bool enter_zone_and_clock(struct timer *timer)
 }
 
 /* Gives it its queue and its place on the clock. Without memory, it frees the timer. */
-static bool enlist(struct timer *timer, const struct checked_set *order)
+static bool enlist(struct timer *timer, const struct checked_set *set)
 {
-    struct space *space = order->owner->space;
+    struct space *space = set->owner->space;
     bool durable = timer_is_durable(timer);
 
     if (durable)
-        timer->queue = queue_acquire(space, order->request->queue);
+        timer->queue = queue_acquire(space, set->request->queue);
     else
-        timer->tag = order->request->tag;
+        timer->tag = set->request->tag;
     if ((durable && !timer->queue) || !enter_zone_and_clock(timer)) {
         if (durable && timer->queue)
             queue_release(timer->queue);
         name_entry_free(&timer->entry);
         return false;
     }
-    order->clock->users++;
-    if (order->repeat.cached_cron) {
-        order->repeat.cached_cron->references++;
+    set->clock->users++;
+    if (set->repeat.cached_cron) {
+        set->repeat.cached_cron->references++;
         space->totals.cron_timers++;
     }
     space->totals.timers++;
@@ -233,68 +232,67 @@ static bool enlist(struct timer *timer, const struct checked_set *order)
 }
 
 /* An update makes a new timer too, as the payload may have another size. NULL without memory. */
-static struct timer *put(const struct checked_set *order, struct timer *old, bool update)
+static struct timer *put(const struct checked_set *set, struct timer *old, bool update)
 {
-    struct name_tree *timers = &order->owner->timers;
-    struct client_timeline *client_timeline = client_timeline_get(order->owner, order->clock);
-    struct timer *timer =
-        client_timeline && client_timeline_for_unit(client_timeline, order->unit == UNIT_TICKS)
-            ? allocate(order, client_timeline)
-            : NULL;
+    struct name_tree *timers = &set->owner->timers;
+    struct client_timeline *share = client_timeline_get(set->owner, set->clock);
+    struct timer *timer = share && client_timeline_for_unit(share, set->unit == UNIT_TICKS)
+                              ? allocate(set, share)
+                              : NULL;
 
     if (!timer)
         return NULL;
-    if (order->request->progress)
-        bring_back(timer, order);
+    if (set->request->progress)
+        bring_back(timer, set);
     else if (update)
-        carry_on(timer, old, order);
+        carry_on(timer, old, set);
     else
-        start_afresh(timer, order);
-    if (!enlist(timer, order))
+        start_afresh(timer, set);
+    if (!enlist(timer, set))
         return NULL;
     if (old) {
-        timer_announce_end(old, GONE_REPLACED, order->owner);
-        in_flight_adopt(timer, order->request->name, old);
+        timer_announce_end(old, GONE_REPLACED, set->owner);
+        in_flight_adopt(timer, set->request->name, old);
         name_tree_replace(timers, &old->entry, &timer->entry);
         timer_release(old);
-    } else if (name_tree_insert(timers, order->request->name, &timer->entry) < 0) {
+    } else if (name_tree_insert(timers, set->request->name, &timer->entry) < 0) {
         timer_release(timer);
         return NULL;
     } else if (timer_is_durable(timer)) {
-        in_flight_adopt(timer, order->request->name, NULL);
+        in_flight_adopt(timer, set->request->name, NULL);
     }
-    if (order->request->past) {
+    if (set->request->past) {
         /* Only now, so that a refusal leaves the ids alone. */
-        space_reserve_id(order->owner->space, timer->alarm.id);
-        timer->applied_through = space_next_id(order->owner->space);
+        space_reserve_id(set->owner->space, timer->alarm.id);
+        timer->applied_through = space_next_id(set->owner->space);
     }
     if (timer_is_durable(timer))
-        changes_note(&order->owner->space->changes, CHANGE_TIMER_PUT, timer);
-    else if (order->request->progress)
-        catch_up(timer, order);
+        changes_note(&set->owner->space->changes, CHANGE_TIMER_PUT, timer);
+    else if (set->request->progress)
+        catch_up(timer, set);
     return timer;
 }
 
 bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,
                    struct result *result)
 {
-    struct checked_set order;
-    bool restored = timer_validate(&order, &clock->space->durable, clock, request, result) &&
-                    (put(&order, old, false) || REFUSE_NO_MEMORY(result));
+    struct checked_set set;
+    bool restored = timer_validate(&set, &clock->space->durable, clock, request, result) &&
+                    (put(&set, old, false) || REFUSE_NO_MEMORY(result));
 
-    checked_set_release(&order);
+    checked_set_release(&set);
     return restored;
 }
 
-static bool check_own_restore(const struct checked_set *order, struct result *result)
+static bool check_own_restore(const struct checked_set *set, struct result *result)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
 
     if (request->queue.data || request->progress->finished ||
         request->if_exists != IF_EXISTS_REPLACE)
         return REFUSE(result, STATUS_INVALID,
                       "only an ephemeral timer is restored, and by replacing");
-    return clock_check_same(order->clock, request->clock_id, result);
+    return clock_check_same(set->clock, request->clock_id, result);
 }
 
 static void describe(const struct timer *timer, struct result *result)
@@ -339,10 +337,10 @@ static bool check_in_time(const struct set_request *request, const struct timer 
 }
 
 /* Returns whether the request is to make a timer. If not, it has its answer. */
-static bool goes_ahead(const struct checked_set *order, const struct timer *old,
+static bool goes_ahead(const struct checked_set *set, const struct timer *old,
                        struct result *result)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
     bool update = request->if_exists == IF_EXISTS_UPDATE;
 
     if (old && request->if_exists == IF_EXISTS_FAIL)
@@ -356,36 +354,35 @@ static bool goes_ahead(const struct checked_set *order, const struct timer *old,
     }
     /* Nothing would ever end it. */
     if (request->past && request->past->finished)
-        return in_flight_has_tasks_of(order->owner->space, request->name, request->past->id);
-    return !update || timer_validate_update(order, old, result);
+        return in_flight_has_tasks_of(set->owner->space, request->name, request->past->id);
+    return !update || timer_validate_update(set, old, result);
 }
 
-static bool check_room(const struct checked_set *order, const struct timer *old,
+static bool check_room(const struct checked_set *set, const struct timer *old,
                        struct result *result)
 {
-    const struct space *space = order->owner->space;
-    size_t size = order->request->payload.size;
+    const struct space *space = set->owner->space;
+    size_t size = set->request->payload.size;
     size_t freed = old ? old->payload_size : 0;
 
     return quota_check(space, QUOTA_TIMERS, !old, result) &&
            quota_check(space, QUOTA_BYTES, size > freed ? size - freed : 0, result);
 }
 
-static void carry_out(struct client *caller, const struct checked_set *order, struct result *result)
+static void carry_out(struct client *caller, const struct checked_set *set, struct result *result)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
     struct timer *old;
 
-    if ((request->progress && !check_own_restore(order, result)) ||
-        !find_existing(caller, order, &old, result) ||
-        !timer_check_id(old, request->if_id, result) || !goes_ahead(order, old, result) ||
-        !check_room(order, old, result))
+    if ((request->progress && !check_own_restore(set, result)) ||
+        !find_existing(caller, set, &old, result) || !timer_check_id(old, request->if_id, result) ||
+        !goes_ahead(set, old, result) || !check_room(set, old, result))
         return;
 
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
     enum action action = update ? ACTION_UPDATED : old ? ACTION_REPLACED : ACTION_SET;
     struct in_flight *recalled = races_last_fire(request, old) ? in_flight_of_timer(old) : NULL;
-    struct timer *timer = put(order, old, update);
+    struct timer *timer = put(set, old, update);
 
     if (!timer) {
         (void)REFUSE_NO_MEMORY(result);
@@ -404,9 +401,9 @@ static void carry_out(struct client *caller, const struct checked_set *order, st
 
 void timer_set(struct client *caller, const struct set_request *request, struct result *result)
 {
-    struct checked_set order;
+    struct checked_set set;
 
-    if (timer_validate(&order, caller, NULL, request, result))
-        carry_out(caller, &order, result);
-    checked_set_release(&order);
+    if (timer_validate(&set, caller, NULL, request, result))
+        carry_out(caller, &set, result);
+    checked_set_release(&set);
 }

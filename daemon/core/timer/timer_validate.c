@@ -64,34 +64,34 @@ static bool check_options(const struct set_request *request, struct result *resu
 }
 
 /* A date in seconds, milliseconds or microseconds falls in 1970 when it is read as nanoseconds. */
-static bool has_date_in_wrong_unit(const struct checked_set *order)
+static bool has_date_in_wrong_unit(const struct checked_set *set)
 {
     const int64_t end_of_1970_ns = NS_PER_SECOND * 86400 * 365;
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
 
     return request->has_at && request->at_ns > 0 && request->at_ns < end_of_1970_ns &&
-           clock_root(order->clock) == order->clock->space->clocks.wall &&
-           clock_now(order->clock) >= end_of_1970_ns && order->source == SOURCE_NEW;
+           clock_root(set->clock) == set->clock->space->clocks.wall &&
+           clock_now(set->clock) >= end_of_1970_ns && set->source == SOURCE_NEW;
 }
 
-static bool check_clock(struct checked_set *order, struct result *result)
+static bool check_clock(struct checked_set *set, struct result *result)
 {
-    const struct set_request *request = order->request;
-    const struct clock *clock = order->clock;
+    const struct set_request *request = set->request;
+    const struct clock *clock = set->clock;
     char name[NAME_SIZE];
 
-    if (order->dated && !clock->dated)
+    if (set->dated && !clock->dated)
         return REFUSE(
             result, STATUS_INVALID,
             "the clock '%s' does not tell the date: use 'wall', or a clock that starts at a date",
             name_entry_path(&clock->entry, name).data);
-    if (has_date_in_wrong_unit(order))
+    if (has_date_in_wrong_unit(set))
         return REFUSE(result, STATUS_INVALID,
                       "the date is in 1970: a date counts nanoseconds since 1970, not seconds or "
                       "milliseconds; in C, write TIMERD_SECONDS(a time_t)");
-    return timer_choose_unit(clock, request->frames, &order->unit, result) &&
-           timer_check_amount(clock, order->unit, "the delay", request->delay, result) &&
-           timer_check_amount(clock, order->unit, "the period", request->period, result) &&
+    return timer_choose_unit(clock, request->frames, &set->unit, result) &&
+           timer_check_amount(clock, set->unit, "the delay", request->delay, result) &&
+           timer_check_amount(clock, set->unit, "the period", request->period, result) &&
            (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
 }
 
@@ -104,9 +104,9 @@ bool timer_check_progress(const struct timer_progress *progress, struct repeat r
            REFUSE(result, STATUS_INVALID, "the timer cannot be restored to that state");
 }
 
-static bool check_past(const struct checked_set *order, struct result *result)
+static bool check_past(const struct checked_set *set, struct result *result)
 {
-    const struct set_request *request = order->request;
+    const struct set_request *request = set->request;
     const struct timer_past *past = request->past;
 
     if (!request->queue.data || request->progress ||
@@ -119,10 +119,10 @@ static bool check_past(const struct checked_set *order, struct result *result)
         return REFUSE(result, STATUS_INVALID, "a finished timer is imported without if_id");
     if (past->first_by_period && !repeats(request))
         return REFUSE(result, STATUS_INVALID, "only a timer that repeats is first_by_period");
-    if (past->n >= repeat_last(order->repeat) + past->finished || (past->finished && past->n == 0))
+    if (past->n >= repeat_last(set->repeat) + past->finished || (past->finished && past->n == 0))
         return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
                       past->n);
-    return past->id == 0 || space_check_id(order->owner->space, past->id, result);
+    return past->id == 0 || space_check_id(set->owner->space, past->id, result);
 }
 
 static enum timer_source source_of(const struct set_request *request)
@@ -132,12 +132,12 @@ static enum timer_source source_of(const struct set_request *request)
     return request->past ? SOURCE_IMPORT : SOURCE_NEW;
 }
 
-bool timer_validate(struct checked_set *order, struct client *caller, struct clock *clock,
+bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result)
 {
     struct core *core = caller->space->core;
 
-    *order = (struct checked_set){
+    *set = (struct checked_set){
         .request = request,
         .owner = request->queue.data ? &caller->space->durable : caller,
         .clock = clock,
@@ -151,47 +151,47 @@ bool timer_validate(struct checked_set *order, struct client *caller, struct clo
     if (!check_options(request, result))
         return false;
     if (!clock)
-        order->clock = order->dated && !request->clock.data
-                           ? caller->space->clocks.wall
-                           : clock_resolve(caller, request->clock, result);
-    if (!order->clock || !check_clock(order, result) ||
-        (request->progress && !timer_check_progress(request->progress, order->repeat, result)) ||
-        (request->past && !check_past(order, result)))
+        set->clock = set->dated && !request->clock.data
+                         ? caller->space->clocks.wall
+                         : clock_resolve(caller, request->clock, result);
+    if (!set->clock || !check_clock(set, result) ||
+        (request->progress && !timer_check_progress(request->progress, set->repeat, result)) ||
+        (request->past && !check_past(set, result)))
         return false;
     if (!request->cron.data)
         return true;
-    order->repeat.cached_cron = cron_cache_acquire(
-        &core->cron_cache, core->hash_key,
-        (struct cron_request){request->cron, request->tz, order->source}, result);
-    return order->repeat.cached_cron != NULL;
+    set->repeat.cached_cron =
+        cron_cache_acquire(&core->cron_cache, core->hash_key,
+                           (struct cron_request){request->cron, request->tz, set->source}, result);
+    return set->repeat.cached_cron != NULL;
 }
 
-static const char *forbidden_change(const struct checked_set *order, const struct timer *timer)
+static const char *forbidden_change(const struct checked_set *set, const struct timer *timer)
 {
     struct repeat old = timer_repeat(timer);
     char queue[NAME_SIZE];
 
-    if ((old.period == 0) != (order->repeat.period == 0) ||
-        !old.cached_cron != !order->repeat.cached_cron)
+    if ((old.period == 0) != (set->repeat.period == 0) ||
+        !old.cached_cron != !set->repeat.cached_cron)
         return "kind of schedule: once, every period or cron";
-    if (timer_clock(timer) != order->clock)
+    if (timer_clock(timer) != set->clock)
         return "clock";
-    if (timer->unit != order->unit)
+    if (timer->unit != set->unit)
         return "unit, from time to frames or back";
     if (timer_is_durable(timer) &&
-        !bytes_equal(name_entry_path(&timer_queue(timer)->entry, queue), order->request->queue))
+        !bytes_equal(name_entry_path(&timer_queue(timer)->entry, queue), set->request->queue))
         return "queue";
     return NULL;
 }
 
 /* Whether the last of the periods that start at the request's date is no longer ahead. */
-static bool is_over(const struct checked_set *order)
+static bool is_over(const struct checked_set *set)
 {
-    const struct repeat *repeat = &order->repeat;
-    int64_t at_ns = order->request->at_ns;
-    int64_t now_ns = clock_now(order->clock);
+    const struct repeat *repeat = &set->repeat;
+    int64_t at_ns = set->request->at_ns;
+    int64_t now_ns = clock_now(set->clock);
 
-    if (!order->request->has_at || repeat->count == 0)
+    if (!set->request->has_at || repeat->count == 0)
         return false;
     if (!repeat->cached_cron)
         return at_ns + (wide_int)(repeat->count - 1) * repeat->period <= now_ns;
@@ -200,21 +200,21 @@ static bool is_over(const struct checked_set *order)
                      &(int64_t){0}) == repeat->count;
 }
 
-bool timer_validate_update(const struct checked_set *order, const struct timer *timer,
+bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result)
 {
     if (!timer)
-        return !is_over(order) ||
+        return !is_over(set) ||
                REFUSE(
                    result, STATUS_TOO_LATE,
                    "the timer's last date has passed, and an update does not make it happen again");
 
-    const char *change = forbidden_change(order, timer);
+    const char *change = forbidden_change(set, timer);
     uint64_t n = timer_repeat(timer).n;
 
     if (change)
         return REFUSE(result, STATUS_CONFLICT, "an update cannot change the timer's %s", change);
-    return order->repeat.count == 0 || order->repeat.count > n ||
+    return set->repeat.count == 0 || set->repeat.count > n ||
            REFUSE(result, STATUS_CONFLICT,
                   "the timer has had period %" PRIu64 ", so that count leaves it none", n);
 }

@@ -18,16 +18,16 @@ struct checked_set {
  * Refuses what makes no sense. `clock` is for a timer from the store, and otherwise NULL. Release
  * the order either way.
  */
-bool timer_validate(struct checked_set *order, struct client *caller, struct clock *clock,
+bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result);
 
-static inline void checked_set_release(struct checked_set *order)
+static inline void checked_set_release(struct checked_set *set)
 {
-    cron_cache_release(order->repeat.cached_cron);
+    cron_cache_release(set->repeat.cached_cron);
 }
 
 /* Refuses an update that would change too much. `timer` is NULL if the name is free. */
-bool timer_validate_update(const struct checked_set *order, const struct timer *timer,
+bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result);
 
 /* Finds the unit that frames or time mean on a clock. Refuses frames if the clock has none. */

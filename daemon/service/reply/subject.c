@@ -48,7 +48,7 @@ static size_t list_places(struct hash_key key, const struct subject *subject,
         struct bytes id = {(const char *)&clock->id, sizeof clock->id};
         /* A tick or an advance promises the order of all fires in its tree, which is thus one
          * subject. */
-        bool is_moved = clock->manual || clock->mover;
+        bool is_moved = clock->manual || clock->move_job;
 
         places[count++] =
             (struct place){hash_place(key, SUBJECT_NONE, id),

@@ -30,12 +30,12 @@ static struct history_entry numbered(int64_t number)
                                   .name = {"abcdefghijk", 1 + (size_t)number % 11}};
 }
 
-static void add(enum shelf shelf, int64_t first, int64_t last)
+static void add(enum history_category category, int64_t first, int64_t last)
 {
     for (int64_t number = first; number <= last; number++) {
         struct history_entry history_entry = numbered(number);
 
-        history_add(history, shelf, SPACE, &history_entry);
+        history_add(history, category, SPACE, &history_entry);
     }
 }
 
@@ -66,17 +66,17 @@ START_TEST(shelves_are_read_in_the_order_of_their_entries)
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert_int_eq(next(), 0);
     for (int64_t number = 1; number <= 1500; number++)
-        add(random_below(&seed, SHELVES), number, number);
+        add(random_below(&seed, CATEGORIES), number, number);
     history_walk_start(&walk, history, INT64_MIN);
-    add(SHELF_TIMERS, 1501, 1502);
+    add(CATEGORY_TIMERS, 1501, 1502);
     expect_rest(1, 1500);
 }
 END_TEST
 
 START_TEST(a_flood_pushes_out_the_oldest_of_its_own_shelf_only)
 {
-    add(SHELF_OPERATORS, 1, 1);
-    add(SHELF_TIMERS, 2, FLOOD);
+    add(CATEGORY_OPERATORS, 1, 1);
+    add(CATEGORY_TIMERS, 2, FLOOD);
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert_int_eq(next(), 1);
 
@@ -89,10 +89,10 @@ END_TEST
 
 START_TEST(a_walk_that_is_overtaken_goes_on_with_what_is_left)
 {
-    add(SHELF_TIMERS, 1, 400);
+    add(CATEGORY_TIMERS, 1, 400);
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert_int_eq(next(), 1);
-    add(SHELF_TIMERS, 401, 600);
+    add(CATEGORY_TIMERS, 401, 600);
 
     int64_t oldest = next();
 
@@ -106,10 +106,10 @@ START_TEST(a_place_that_was_overwritten_is_not_read)
     struct history_place place;
     struct history_entry history_entry;
 
-    add(SHELF_TASKS, 1, 2);
+    add(CATEGORY_TASKS, 1, 2);
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert(history_walk_next(&walk, history, &place));
-    add(SHELF_TASKS, 3, FLOOD);
+    add(CATEGORY_TASKS, 3, FLOOD);
     ck_assert(!history_read(history, place, SPACE, &history_entry));
     ck_assert_int_eq(next(), 0);
 }
@@ -117,7 +117,7 @@ END_TEST
 
 START_TEST(a_walk_from_a_date_misses_nothing_since)
 {
-    add(SHELF_TIMERS, 1, 400);
+    add(CATEGORY_TIMERS, 1, 400);
     for (int64_t since = 1; since <= 400; since++) {
         history_walk_start(&walk, history, since);
         REQUIRE(next() <= since);
@@ -132,7 +132,7 @@ START_TEST(spaces_are_kept_apart)
     struct history_place place;
     struct history_entry history_entry = numbered(1);
 
-    add(SHELF_CONTROLS, 1, 1);
+    add(CATEGORY_CONTROLS, 1, 1);
     history_walk_start(&walk, history, INT64_MIN);
     ck_assert(history_walk_next(&walk, history, &place));
     ck_assert(!history_read(history, place, SPACE + 1, &history_entry));
@@ -145,9 +145,9 @@ START_TEST(the_latest_match_is_found_on_any_shelf)
 {
     struct history_entry wanted = numbered(1);
 
-    add(SHELF_CONTROLS, 1, 12);
-    add(SHELF_OPERATORS, 13, 30);
-    add(SHELF_CONTROLS, 31, 33);
+    add(CATEGORY_CONTROLS, 1, 12);
+    add(CATEGORY_OPERATORS, 13, 30);
+    add(CATEGORY_CONTROLS, 31, 33);
     ck_assert(history_find_latest(history, SPACE, &wanted));
     ck_assert_int_eq(wanted.value, 23);
     wanted.action = ACTION_RESUMED;
@@ -175,7 +175,7 @@ START_TEST(the_longest_entries_come_back_whole)
     for (int i = 0; i < 4; i++)
         memset(texts[i], 'a' + i, UINT8_MAX);
     for (int i = 0; i < 100; i++)
-        history_add(history, SHELF_TASKS, SPACE, &longest);
+        history_add(history, CATEGORY_TASKS, SPACE, &longest);
     for (history_walk_start(&walk, history, INT64_MIN); history_walk_next(&walk, history, &place);
          count++) {
         ck_assert(history_read(history, place, SPACE, &read));

@@ -93,7 +93,7 @@ START_TEST(a_task_stays_in_flight_when_its_timer_ends_without_memory)
     HOLDS(tally == 1);
     result_init(&result);
     timer_set(&space->durable, &request, &result);
-    HOLDS(result.answer.in_flight == 1 && list_is_empty(&space->timers.in_flight.strays));
+    HOLDS(result.answer.in_flight == 1 && list_is_empty(&space->timers.in_flight.unindexed));
     space_free(space);
 }
 END_TEST
