@@ -55,8 +55,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/inspect/history_entry.h \
 	daemon/core/inspect/listing.c \
 	daemon/core/inspect/listing.h \
-	daemon/core/inspect/shortlist.c \
-	daemon/core/inspect/shortlist.h \
 	daemon/core/inspect/top_n.c \
 	daemon/core/inspect/top_n.h \
 	daemon/core/inspect/watch.c \

@@ -4,7 +4,6 @@
 
 #include "daemon/core/inspect/due_histogram.h"
 #include "daemon/core/inspect/history.h"
-#include "daemon/core/inspect/shortlist.h"
 #include "daemon/core/inspect/top_n.h"
 #include "daemon/core/inspect/why.h"
 #include "daemon/core/queue/task.h"
@@ -12,11 +11,6 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer.h"
-
-enum {
-    /* A shortlist is far more than a step's work, so it is paid for with steps that do nothing. */
-    STEPS_PER_SHORTLIST = 2048
-};
 
 struct listing {
     enum list_subject subject;
@@ -34,10 +28,8 @@ struct listing {
     enum timer_phase phase;
     bool has_due_within;
     int64_t due_within_ns;
-    uint32_t limit;
     struct top_n *top_n; /* for a limit */
     bool ranked;
-    uint32_t steps_owed;
 
     bool ended; /* causes and the forecast */
     struct cause *cause;
@@ -176,31 +168,6 @@ static bool timer_matches(const struct listing *listing, const struct timer *tim
     return listing->phase == PHASE_NONE || listing->phase == timer_phase(timer);
 }
 
-static bool is_listed(const struct timer *timer, const void *data)
-{
-    const struct listing *listing = data;
-    char name[NAME_SIZE];
-
-    return name_covers(bytes_of(listing->name), name_entry_path(&timer->entry, name)) &&
-           timer_matches(listing, timer);
-}
-
-/* Returns false if the owner's timers have to be walked. */
-static bool rank_by_shortlist(struct listing *listing, const struct client *owner)
-{
-    if (!listing->top_n || !name_is_group(bytes_of(listing->name)) || !shortlist_suits(owner))
-        return false;
-
-    struct shortlist shortlist = {.limit = listing->limit, .wanted = is_listed, .data = listing};
-
-    listing->steps_owed = STEPS_PER_SHORTLIST;
-    if (!shortlist_draw_up(&shortlist, owner))
-        return false;
-    for (uint32_t i = 0; i < shortlist.count; i++)
-        top_n_offer(listing->top_n, shortlist.timers[i]);
-    return true;
-}
-
 /* Timers, clocks and pauses: each owner's in turn. */
 static bool step_owned(struct listing *listing, void **row)
 {
@@ -210,7 +177,7 @@ static bool step_owned(struct listing *listing, void **row)
     if (!*row) {
         struct client *owner = next_owner(listing);
 
-        if (owner && !rank_by_shortlist(listing, owner))
+        if (owner)
             name_walk_start(&listing->walk, listing_tree_of(owner, listing->subject),
                             bytes_of(listing->name));
         return owner != NULL;
@@ -226,11 +193,6 @@ static bool step_owned(struct listing *listing, void **row)
 /* First all timers are ranked. Then those that made it are looked up again, as they are by now. */
 static bool step_ranked(struct listing *listing, void **row)
 {
-    if (listing->steps_owed > 0) {
-        listing->steps_owed--;
-        *row = NULL;
-        return true;
-    }
     if (!listing->ranked) {
         listing->ranked = !step_owned(listing, row);
         if (*row)
@@ -358,7 +320,6 @@ struct listing *listing_open(struct client *caller, const struct list_request *r
     listing->scope = scope;
     listing->task = request->task;
     listing->phase = request->phase;
-    listing->limit = request->limit;
     listing->has_due_within = request->has_due_within;
     listing->due_within_ns = request->due_within_ns;
     bytes_copy(listing->name, request->target.name.data ? request->target.name : bytes_of("/"));

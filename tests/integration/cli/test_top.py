@@ -117,7 +117,7 @@ class Forecast(TopTestCase):
 
 
 class FirstOfMany(TopTestCase):
-    """With so many timers, ls --limit reads the heaps as the forecast does."""
+    """With so many timers, ls --limit ranks them over many turns of the daemon."""
 
     def check(self, *words):
         def names(*more):
