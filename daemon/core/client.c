@@ -21,25 +21,20 @@ void clients_release(struct space_clients *clients)
 
 void client_init(struct client *client, struct space *space)
 {
-    struct list *lists[] = {
-        &client->link,
-        &client->group_ops,
-        &client->timelines,
-        &client->parked_timelines,
-        &client->stale_timelines,
-        &client->stale_client_link,
-        &client->workers,
-        &client->stalled_workers,
-        &client->held_tasks,
-        &client->stalled_queues,
-        &client->pushed_tasks,
-        &client->watchers,
-        &client->waiting_link,
-    };
-
     *client = (struct client){.space = space};
-    for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++)
-        list_init(lists[i]);
+    list_init(&client->link);
+    list_init(&client->group_ops);
+    list_init(&client->timelines);
+    list_init(&client->parked_timelines);
+    list_init(&client->stale_timelines);
+    list_init(&client->stale_client_link);
+    list_init(&client->workers);
+    list_init(&client->stalled_workers);
+    list_init(&client->held_tasks);
+    list_init(&client->stalled_queues);
+    list_init(&client->pushed_tasks);
+    list_init(&client->watchers);
+    list_init(&client->waiting_link);
     name_tree_init(&client->timers, space->core->hash_key);
     client->timers.pool = space->core->pool;
     name_tree_init(&client->clocks, space->core->hash_key);

@@ -1,6 +1,7 @@
 #include "daemon/core/job.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
@@ -51,7 +52,10 @@ void job_finish(struct job *job)
         reply_cache_add(job->reply_cache, job->reply_cache->job_seq,
                         job->reply_cache->job_is_ephemeral, &result);
     }
-    job->type->free(job);
+    if (job->type->free)
+        job->type->free(job);
+    else
+        free(job);
     dispatch_tasks(space);
     if (once)
         once_key_remember(space, once, &result);

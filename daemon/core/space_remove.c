@@ -79,22 +79,26 @@ static bool remove_clock(struct removal *removal)
     return true;
 }
 
+static bool remove_one(struct removal *removal)
+{
+    struct space *space = removal->job.space;
+
+    if (remove_timer(removal))
+        return true;
+    /* Only now can no fire make another queue. */
+    if (!removal->started) {
+        name_walk_start(&removal->queues, &space->queues.by_name, bytes_of("/"));
+        name_walk_start(&removal->clocks, &space->durable.clocks, bytes_of("/"));
+        removal->started = true;
+    }
+    return remove_task(removal) || queue_settings_remove_one(space) || remove_flag(removal) ||
+           remove_clock(removal) || once_keys_remove_one(space);
+}
+
 static enum job_progress run_removal(struct job *job, int *budget)
 {
-    struct removal *removal = container_of(job, struct removal, job);
-    struct space *space = job->space;
-
     for (; *budget > 0; --*budget) {
-        if (remove_timer(removal))
-            continue;
-        /* Only now can no fire make another queue. */
-        if (!removal->started) {
-            name_walk_start(&removal->queues, &space->queues.by_name, bytes_of("/"));
-            name_walk_start(&removal->clocks, &space->durable.clocks, bytes_of("/"));
-            removal->started = true;
-        }
-        if (!remove_task(removal) && !queue_settings_remove_one(space) && !remove_flag(removal) &&
-            !remove_clock(removal) && !once_keys_remove_one(space))
+        if (!remove_one(container_of(job, struct removal, job)))
             return JOB_DONE;
     }
     return JOB_MORE;
@@ -113,7 +117,7 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
 }
 
 /* NULL without memory. */
-static struct job *start_removal(struct space *space, struct client *requester)
+struct job *space_start_removal(struct space *space, struct client *requester)
 {
     static const struct job_type type = {
         .run = run_removal, .free = free_removal, .describe = describe_removal};
@@ -126,24 +130,35 @@ static struct job *start_removal(struct space *space, struct client *requester)
     return &removal->job;
 }
 
-struct job *space_remove_restore(struct space *space, const struct job_checkpoint *checkpoint)
-{
-    (void)checkpoint;
-    return start_removal(space, NULL);
-}
-
-bool space_dismantle(struct space *space, int budget)
+static bool wind_down(struct space *space, int budget)
 {
     space->is_dismantled = true;
     space->changes.record = NULL;
     space_note_committed(space, UINT64_MAX);
     space_set_store_behind(space, false);
-    if (!jobs_wind_down(space, budget))
+    return jobs_wind_down(space, budget);
+}
+
+bool space_dismantle(struct space *space, int budget)
+{
+    if (!wind_down(space, budget))
         return false;
     if (space->was_removed)
         return true;
     space->was_removed = true;
-    return !start_removal(space, NULL);
+    return !space_start_removal(space, NULL);
+}
+
+void space_free(struct space *space)
+{
+    struct removal removal = {.job.space = space};
+
+    assert(list_is_empty(&space->clients.all));
+    while (!wind_down(space, INT_MAX))
+        continue;
+    while (remove_one(&removal) || !client_clear(&space->durable, &(int){INT_MAX}))
+        continue;
+    space_release(space);
 }
 
 void space_remove(struct client *caller, struct result *result)
@@ -159,23 +174,8 @@ void space_remove(struct client *caller, struct result *result)
     }
     if (caller->timers.count > 0)
         result_refuse(result, STATUS_CONFLICT, "the space is in use by this client's own timers");
-    else if (!start_removal(space, caller))
+    else if (!space_start_removal(space, caller))
         (void)REFUSE_NO_MEMORY(result);
     else
         history_note_name(caller, OBJECT_GROUP, bytes_of("/"), ACTION_REMOVED, false);
-}
-
-void space_free(struct space *space)
-{
-    assert(list_is_empty(&space->clients.all));
-    space->changes.record = NULL;
-    space_note_committed(space, UINT64_MAX);
-    space_set_store_behind(space, false);
-    while (!jobs_wind_down(space, INT_MAX))
-        continue;
-    tasks_forget_all(space);
-    queue_settings_forget_all(space);
-    for (int budget = INT_MAX; !client_clear(&space->durable, &budget);)
-        budget = INT_MAX;
-    space_release(space);
 }

@@ -20,4 +20,6 @@ bool space_dismantle(struct space *space, int budget);
 /* Every client must have left. The store is told nothing. This takes as long as it needs. */
 void space_free(struct space *space);
 
+struct job *space_start_removal(struct space *space, struct client *requester);
+
 #endif

@@ -234,7 +234,7 @@ static void start_compacting(struct journal *journal)
     journal->pass_log_bytes = journal->log_bytes;
     journal->pass_bytes = journal->pass_estimate = 0;
     journal->changes_since_slice = 0;
-    snapshot_start(&journal->snapshot, journal->space);
+    snapshot_start(&journal->snapshot, journal->space, CHANGE_CLOCK_PUT);
     journal->dirty = true;
     journal->no_memory |= !bookmark_encode_start(&journal->open, (uint64_t)journal->usage.live);
 }
@@ -254,14 +254,14 @@ void journal_resume(struct journal *journal, struct bookmark *bookmark)
     journal->pass_log_bytes = journal->bookmark.bytes_before;
     journal->pass_live_bytes = journal->usage.live;
     journal->pass_bytes_left = journal->bookmark.bytes_left;
-    snapshot_start_at(&journal->snapshot, journal->space, journal->bookmark.kind);
+    snapshot_start(&journal->snapshot, journal->space, journal->bookmark.kind);
 }
 
 static void write_bookmark(struct journal *journal)
 {
     journal->dirty = true;
-    journal->no_memory |= !bookmark_encode_progress(
-        &journal->open, snapshot_kind(&journal->snapshot), (uint64_t)journal->usage.to_rewrite);
+    journal->no_memory |= !bookmark_encode_progress(&journal->open, journal->snapshot.kind,
+                                                    (uint64_t)journal->usage.to_rewrite);
 }
 
 /* A step may be a whole payload, so the batch's size ends a slice too. */
@@ -270,10 +270,10 @@ static bool run_snapshot(struct journal *journal, int steps)
     bool complete = false;
 
     for (; steps > 0 && !complete && !has_backlog(journal); steps--) {
-        enum change_type kind = snapshot_kind(&journal->snapshot);
+        enum change_type kind = journal->snapshot.kind;
 
         complete = snapshot_run(&journal->snapshot, 1);
-        if (snapshot_kind(&journal->snapshot) != kind)
+        if (journal->snapshot.kind != kind)
             write_bookmark(journal);
     }
     return complete;

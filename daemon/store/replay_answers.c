@@ -187,8 +187,8 @@ static bool restore_saved_reading(struct replay *replay, struct job *group_op,
     if (!group_op)
         return REFUSE_RECORD(replay, "a clock's reading belongs to no operation");
     return !clock ||
-           group_op_restore_saved_reading(group_op, clock,
-                                          (struct reading){record->time_ns, record->ticks}) ||
+           group_op_add_saved_reading(group_op, clock,
+                                      (struct reading){record->time_ns, record->ticks}) ||
            REFUSE_NO_MEMORY(&replay->result);
 }
 

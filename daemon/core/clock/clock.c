@@ -391,12 +391,11 @@ bool clock_progress_is_valid(const struct clock_progress *progress)
 void clock_set_progress(struct clock *clock, const struct clock_progress *progress)
 {
     clock->time->slope = progress->time;
-    clock->time->stopped = progress->paused;
+    clock_set_stopped(clock, progress->paused);
     clock->carry = progress->carry;
     timeline_refresh(clock->time);
     if (clock->ticks) {
         clock->ticks->slope = progress->ticks;
-        clock->ticks->stopped = progress->paused;
         timeline_refresh(clock->ticks);
     }
     clock_review_heartbeat(clock);

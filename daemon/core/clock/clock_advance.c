@@ -6,6 +6,7 @@
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/prefetch.h"
+#include "daemon/core/queue/task.h"
 #include "daemon/core/sched/alarm.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/timer.h"
@@ -20,15 +21,33 @@ struct move {
     struct job job;
     struct clock *clock;
 
-    int64_t left_ns; /* of an advance */
+    bool ticks;
+    int64_t left;
     enum advance_mode mode;
 
     int64_t dt_ns;
-    uint64_t ticks_left;
     enum tick_phase phase;
     bool own_only; /* it leaves all but its requester's timers */
     struct heap batch;
 };
+
+static struct clock *alarm_clock(const struct alarm *alarm)
+{
+    if (alarm->kind == ALARM_TIMER)
+        return timer_clock(container_of(alarm, struct timer, alarm));
+    return container_of(alarm, struct task, alarm)->clock;
+}
+
+static void alarm_put_back(struct alarm *alarm)
+{
+    if (alarm->kind == ALARM_TIMER) {
+        timer_reschedule(container_of(alarm, struct timer, alarm));
+    } else {
+        struct task *task = container_of(alarm, struct task, alarm);
+
+        timeline_move(task->clock->time, alarm, task->due_ns);
+    }
+}
 
 static bool requester_is_behind(const struct job *job)
 {
@@ -86,7 +105,7 @@ static void dispatch_alarms_on_the_way(struct move *move, int *budget)
     *budget -= space_take_extra_steps(move->job.space);
     if (move->mode >= ADVANCE_STEP) {
         move->job.answer.count++;
-        move->left_ns = 0;
+        move->left = 0;
     }
 }
 
@@ -110,11 +129,11 @@ static enum job_progress run_advance(struct job *job, int *budget)
             return JOB_STALLED;
         if (ahead <= 0) {
             dispatch_alarms_on_the_way(move, budget);
-        } else if (move->left_ns > 0) {
-            int64_t step = time_min(ahead, move->left_ns);
+        } else if (move->left > 0) {
+            int64_t step = time_min(ahead, move->left);
 
             job->answer.moved = time_add(job->answer.moved, push_forward(clock, step, 0));
-            move->left_ns -= step;
+            move->left -= step;
             note_progress(move, step);
         } else {
             return end_advance(move);
@@ -131,7 +150,7 @@ static void begin_tick(struct move *move)
 
     clock->carry = (uint32_t)(scaled % SCALE_ONE);
     push_forward(clock, time_narrow(scaled / SCALE_ONE), 1);
-    move->ticks_left--;
+    move->left--;
     note_progress(move, 1);
     move->phase = COLLECTING;
 }
@@ -189,7 +208,7 @@ static enum job_progress run_ticks(struct job *job, int *budget)
     for (; *budget > 0; --*budget) {
         if (move->phase == FIRING && !heap_first(&move->batch))
             move->phase = BETWEEN_TICKS;
-        if (move->phase == BETWEEN_TICKS && (move->ticks_left == 0 || move->clock->time->stopped))
+        if (move->phase == BETWEEN_TICKS && (move->left == 0 || move->clock->time->stopped))
             return JOB_DONE;
         if (must_wait(move))
             return JOB_STALLED;
@@ -244,16 +263,13 @@ static void free_move(struct job *job)
 static void describe_move(const struct job *job, struct job_checkpoint *checkpoint)
 {
     const struct move *move = container_of(job, struct move, job);
-    bool ticks = job->type->run == run_ticks;
 
     if (!move->clock->durable || move->own_only)
         return;
-    checkpoint->kind = ticks ? JOB_TICK : JOB_ADVANCE;
+    checkpoint->kind = move->ticks ? JOB_TICK : JOB_ADVANCE;
     checkpoint->clock = move->clock;
-    checkpoint->left = ticks ? (int64_t)move->ticks_left : move->left_ns;
     /* A step may stop anywhere, since it says how far it got. */
-    if (move->mode >= ADVANCE_STEP)
-        checkpoint->left = 0;
+    checkpoint->left = move->mode >= ADVANCE_STEP ? 0 : move->left;
     checkpoint->dt_ns = move->dt_ns;
     checkpoint->in_tick = move->phase != BETWEEN_TICKS;
 }
@@ -262,17 +278,16 @@ static const struct job_type tick_type = {run_ticks, free_move, describe_move, .
 static const struct job_type advance_type = {run_advance, free_move, describe_move,
                                              .optional = true};
 
-/* NULL without memory. */
-static struct move *new_move(struct clock *clock, const struct job_type *type,
-                             struct client *requester)
+static struct move *new_move(struct move plan, struct client *requester)
 {
-    struct clock *head = tree_head(clock);
+    struct clock *head = tree_head(plan.clock);
     struct move *move = malloc(sizeof *move);
 
     if (!move)
         return NULL;
-    *move = (struct move){.clock = clock, .batch.priority_first = true};
-    job_start(&move->job, type, clock->space, requester);
+    *move = plan;
+    move->batch.priority_first = true;
+    job_start(&move->job, plan.ticks ? &tick_type : &advance_type, head->space, requester);
     head->move_job = &move->job;
     lend_batch(head, &move->batch);
     return move;
@@ -283,26 +298,23 @@ bool clock_is_free_to_move(struct clock *clock)
     return !clock_is_removed(clock) && !tree_head(clock)->move_job;
 }
 
-struct job *clock_move_restore(struct space *space, const struct job_checkpoint *checkpoint)
+struct job *clock_move_restore(const struct job_checkpoint *checkpoint)
 {
-    bool ticks = checkpoint->kind == JOB_TICK;
-    struct move *move = new_move(checkpoint->clock, ticks ? &tick_type : &advance_type, NULL);
+    struct move *move =
+        new_move((struct move){.clock = checkpoint->clock,
+                               .ticks = checkpoint->kind == JOB_TICK,
+                               .left = checkpoint->left,
+                               .dt_ns = checkpoint->dt_ns,
+                               .phase = checkpoint->in_tick ? COLLECTING : BETWEEN_TICKS},
+                 NULL);
 
-    (void)space;
-    if (!move)
-        return NULL;
-    move->left_ns = checkpoint->left;
-    move->ticks_left = (uint64_t)checkpoint->left;
-    move->dt_ns = checkpoint->dt_ns;
-    move->phase = checkpoint->in_tick ? COLLECTING : BETWEEN_TICKS;
-    return &move->job;
+    return move ? &move->job : NULL;
 }
 
-static struct move *start_move(struct client *caller, struct clock *clock,
-                               const struct job_type *type, struct result *result)
+static struct move *start_move(struct client *caller, struct move plan, struct result *result)
 {
-    const struct job *move_job = tree_head(clock)->move_job;
-    struct move *move = move_job ? NULL : new_move(clock, type, caller);
+    const struct job *move_job = tree_head(plan.clock)->move_job;
+    struct move *move = move_job ? NULL : new_move(plan, caller);
 
     if (move_job && job_is_stalled(move_job) && requester_is_behind(move_job))
         result_refuse(result, STATUS_UNAVAILABLE,
@@ -341,15 +353,11 @@ void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint
     if (!clock || !check_tick(clock, target.name, dt_ns, frames, result))
         return;
 
-    struct move *move = start_move(caller, clock, &tick_type, result);
+    struct move plan = {.clock = clock, .ticks = true, .left = (int64_t)frames, .dt_ns = dt_ns};
 
-    if (move) {
-        move->dt_ns = dt_ns;
-        move->ticks_left = frames;
-        /* A game's ticks would leave room for nothing else. */
-        if (caller->is_operator)
-            history_note_clock(clock, caller, ACTION_TICKED, (int64_t)frames);
-    }
+    /* A game's ticks would leave room for nothing else. */
+    if (start_move(caller, plan, result) && caller->is_operator)
+        history_note_clock(clock, caller, ACTION_TICKED, plan.left);
 }
 
 /* Settling is noted as the one advance that its steps make up, and a lone step when it ends. */
@@ -366,7 +374,7 @@ static void begin_advance(struct move *move, struct client *caller, int64_t by_n
         move->job.answer.moved = push_forward(move->clock, by_ns, 0);
         note_progress(move, by_ns);
     } else {
-        move->left_ns = by_ns;
+        move->left = by_ns;
     }
 }
 
@@ -384,12 +392,10 @@ void clock_advance(struct client *caller, struct target target, int64_t by_ns,
         return;
     }
 
-    struct move *move = start_move(caller, clock, &advance_type, result);
+    struct move *move = start_move(caller, (struct move){.clock = clock, .mode = mode}, result);
 
-    if (move) {
-        move->mode = mode;
+    if (move)
         begin_advance(move, caller, by_ns);
-    }
 }
 
 void clock_continue_move(struct client *caller, struct target target,
@@ -402,15 +408,16 @@ void clock_continue_move(struct client *caller, struct target target,
                       : check_may_advance(clock, result)))
         return;
 
-    struct move *move = start_move(caller, clock, rest->ticks ? &tick_type : &advance_type, result);
+    struct move plan = {.clock = clock,
+                        .ticks = rest->ticks,
+                        .left = rest->left,
+                        .mode = rest->mode,
+                        .dt_ns = rest->dt_ns};
+    struct move *move = start_move(caller, plan, result);
 
     if (!move)
         return;
-    move->left_ns = rest->left;
-    move->ticks_left = (uint64_t)rest->left;
-    move->dt_ns = rest->dt_ns;
     move->phase = rest->ticks ? COLLECTING : BETWEEN_TICKS;
-    move->mode = rest->mode;
     move->job.answer.count = rest->mode >= ADVANCE_STEP;
     move->job.answer.moved = rest->ticks ? 0 : rest->done;
     if (rest->mode == ADVANCE_SETTLE)
@@ -421,14 +428,14 @@ void clock_continue_move(struct client *caller, struct target target,
 void clock_fire_own_due(struct client *caller, struct target target, struct result *result)
 {
     struct clock *clock = clock_resolve_to_change(caller, target, result);
-    /* Under a built-in clock, the next pass does it. */
-    struct move *move =
-        clock && clock->ticks ? start_move(caller, clock_root(clock), &tick_type, result) : NULL;
 
-    if (move) {
-        move->own_only = true;
-        move->phase = COLLECTING;
-    }
+    /* Under a built-in clock, the next pass does it. */
+    if (clock && clock->ticks)
+        start_move(
+            caller,
+            (struct move){
+                .clock = clock_root(clock), .ticks = true, .phase = COLLECTING, .own_only = true},
+            result);
 }
 
 void clock_move_interrupt(struct clock *clock)

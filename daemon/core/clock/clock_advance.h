@@ -46,4 +46,6 @@ bool clock_is_free_to_move(struct clock *clock);
 /* Makes way for the removal of `clock`: no move has it or one below it, nor any of their alarms. */
 void clock_move_interrupt(struct clock *clock);
 
+struct job *clock_move_restore(const struct job_checkpoint *checkpoint);
+
 #endif

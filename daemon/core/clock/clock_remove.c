@@ -133,11 +133,6 @@ static enum job_progress run_removal(struct job *job, int *budget)
     return dismantle(container_of(job, struct removal, job)->clock, budget) ? JOB_DONE : JOB_MORE;
 }
 
-static void free_removal(struct job *job)
-{
-    free(container_of(job, struct removal, job));
-}
-
 static void describe_removal(const struct job *job, struct job_checkpoint *checkpoint)
 {
     checkpoint->clock = container_of(job, struct removal, job)->clock;
@@ -145,10 +140,9 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
 }
 
 /* NULL without memory. */
-static struct job *start_removal(struct clock *clock, struct client *requester)
+struct job *clock_start_removal(struct clock *clock, struct client *requester)
 {
-    static const struct job_type type = {
-        .run = run_removal, .free = free_removal, .describe = describe_removal};
+    static const struct job_type type = {.run = run_removal, .describe = describe_removal};
     struct removal *removal = malloc(sizeof *removal);
 
     if (!removal)
@@ -159,12 +153,6 @@ static struct job *start_removal(struct clock *clock, struct client *requester)
     removal->clock = clock;
     job_start(&removal->job, &type, clock->space, requester);
     return &removal->job;
-}
-
-struct job *clock_remove_restore(struct space *space, const struct job_checkpoint *checkpoint)
-{
-    (void)space;
-    return start_removal(checkpoint->clock, NULL);
 }
 
 static const char *use_of(const struct clock *clock)
@@ -185,6 +173,6 @@ void clock_remove(struct client *caller, struct target target, bool force, struc
     if (clock && !force && use_of(clock))
         result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is in use: %s",
                       BYTES_ARG(target.name), use_of(clock));
-    else if (clock && !start_removal(clock, caller))
+    else if (clock && !clock_start_removal(clock, caller))
         (void)REFUSE_NO_MEMORY(result);
 }

@@ -15,4 +15,6 @@ void clock_destroy(struct clock *clock);
 /* A step in removing all the clocks of an owner. Returns false if none were left. */
 bool clocks_remove_own(struct client *owner, int *budget);
 
+struct job *clock_start_removal(struct clock *clock, struct client *requester);
+
 #endif

@@ -2,7 +2,12 @@
 
 #include <stdlib.h>
 
+#include "daemon/core/clock/clock_advance.h"
+#include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/queue/task_request.h"
+#include "daemon/core/space_remove.h"
+#include "daemon/core/timer/group_op.h"
 
 static enum job_progress run_other(struct job *job, int *budget)
 {
@@ -11,35 +16,40 @@ static enum job_progress run_other(struct job *job, int *budget)
     return JOB_DONE;
 }
 
-static void free_other(struct job *job)
+static struct job *start_other(struct space *space)
 {
-    free(job);
-}
-
-static struct job *other_restore(struct space *space, const struct job_checkpoint *checkpoint)
-{
-    static const struct job_type type = {.run = run_other, .free = free_other};
+    static const struct job_type type = {.run = run_other};
     struct job *job = malloc(sizeof *job);
 
-    (void)checkpoint;
     if (job)
         job_start(job, &type, space, NULL);
     return job;
 }
 
+static struct job *start_again(struct space *space, const struct job_checkpoint *checkpoint)
+{
+    switch (checkpoint->kind) {
+    case JOB_CANCEL:
+    case JOB_FLAG:
+        return group_op_restore(space, checkpoint);
+    case JOB_CLEAR:
+        return queue_start_clear(space, checkpoint->name, checkpoint->text, checkpoint->id, NULL);
+    case JOB_CLOCK_REMOVE:
+        return clock_start_removal(checkpoint->clock, NULL);
+    case JOB_ADVANCE:
+    case JOB_TICK:
+        return clock_move_restore(checkpoint);
+    case JOB_SPACE_REMOVE:
+        return space_start_removal(space, NULL);
+    case JOB_OTHER:
+        break;
+    }
+    return start_other(space);
+}
+
 struct job *job_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    static struct job *(*const restorers[])(struct space *, const struct job_checkpoint *) = {
-        [JOB_OTHER] = other_restore,
-        [JOB_CANCEL] = group_op_restore,
-        [JOB_FLAG] = group_op_restore,
-        [JOB_CLEAR] = queue_clear_job_restore,
-        [JOB_CLOCK_REMOVE] = clock_remove_restore,
-        [JOB_ADVANCE] = clock_move_restore,
-        [JOB_TICK] = clock_move_restore,
-        [JOB_SPACE_REMOVE] = space_remove_restore,
-    };
-    struct job *job = restorers[checkpoint->kind](space, checkpoint);
+    struct job *job = start_again(space, checkpoint);
 
     if (!job)
         return NULL;

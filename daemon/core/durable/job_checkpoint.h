@@ -57,14 +57,7 @@ struct job_checkpoint {
 /* Starts it again, without a requester. NULL without memory. */
 struct job *job_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
-/* Each kind's part of that. */
-struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint);
-struct job *queue_clear_job_restore(struct space *space, const struct job_checkpoint *checkpoint);
-struct job *clock_remove_restore(struct space *space, const struct job_checkpoint *checkpoint);
-struct job *clock_move_restore(struct space *space, const struct job_checkpoint *checkpoint);
-struct job *space_remove_restore(struct space *space, const struct job_checkpoint *checkpoint);
-
 /* For the job of a JOB_FLAG. Returns false without memory. */
-bool group_op_restore_saved_reading(struct job *job, struct clock *clock, struct reading reading);
+bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct reading reading);
 
 #endif

@@ -5,61 +5,34 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/timer.h"
 
-enum phase {
-    CLOCKS,
-    FLAGS,
-    QUEUE_SETTINGS,
-    TIMERS,
-    TASKS,
-    ONCE_KEYS,
-    REPLY_CACHES,
-    PHASES,
-};
-
 enum {
     RECORD_BYTES = 64, /* these two without a payload */
     TASK_BYTES = 104,
 };
 
-static void begin_phase(struct snapshot *snapshot)
+static void begin_kind(struct snapshot *snapshot, enum change_type kind)
 {
     struct space *space = snapshot->space;
-    struct name_tree *trees[PHASES] = {
-        [CLOCKS] = &space->durable.clocks,          [FLAGS] = &space->durable.pauses,
-        [QUEUE_SETTINGS] = &space->queues.settings, [TIMERS] = &space->durable.timers,
-        [TASKS] = &space->queues.by_name,
+    struct name_tree *trees[CHANGE_REPLY_CACHE_PUT + 1] = {
+        [CHANGE_CLOCK_PUT] = &space->durable.clocks,
+        [CHANGE_FLAG_PUT] = &space->durable.pauses,
+        [CHANGE_SETTINGS_PUT] = &space->queues.settings,
+        [CHANGE_TIMER_PUT] = &space->durable.timers,
+        [CHANGE_TASK_PUT] = &space->queues.by_name,
     };
 
-    if (trees[snapshot->phase])
-        name_walk_start(&snapshot->names, trees[snapshot->phase], bytes_of("/"));
-    if (snapshot->phase == ONCE_KEYS)
+    snapshot->kind = kind;
+    if (trees[kind])
+        name_walk_start(&snapshot->names, trees[kind], bytes_of("/"));
+    if (kind == CHANGE_ONCE_PUT)
         once_keys_start_walk(space);
 }
 
-void snapshot_start(struct snapshot *snapshot, struct space *space)
+void snapshot_start(struct snapshot *snapshot, struct space *space, enum change_type kind)
 {
     *snapshot = (struct snapshot){.space = space};
     zone_uses_touch(space);
-    begin_phase(snapshot);
-}
-
-enum change_type snapshot_kind(const struct snapshot *snapshot)
-{
-    static const enum change_type kinds[PHASES] = {
-        CHANGE_CLOCK_PUT, CHANGE_FLAG_PUT, CHANGE_SETTINGS_PUT,    CHANGE_TIMER_PUT,
-        CHANGE_TASK_PUT,  CHANGE_ONCE_PUT, CHANGE_REPLY_CACHE_PUT,
-    };
-
-    return kinds[snapshot->phase < PHASES ? snapshot->phase : PHASES - 1];
-}
-
-void snapshot_start_at(struct snapshot *snapshot, struct space *space, enum change_type kind)
-{
-    snapshot_start(snapshot, space);
-    snapshot_stop(snapshot);
-    for (snapshot->phase = CLOCKS; snapshot_kind(snapshot) != kind;)
-        snapshot->phase++;
-    begin_phase(snapshot);
+    begin_kind(snapshot, kind);
 }
 
 void snapshot_stop(struct snapshot *snapshot)
@@ -72,19 +45,16 @@ void snapshot_stop(struct snapshot *snapshot)
 
 static bool step_named(struct snapshot *snapshot)
 {
-    const struct changes *changes = &snapshot->space->changes;
     void *object = name_walk_next(&snapshot->names);
 
     if (!object)
         return false;
-    if (snapshot->phase == FLAGS)
-        changes_note(changes, CHANGE_FLAG_PUT, object);
-    else if (snapshot->phase == QUEUE_SETTINGS)
-        changes_note(changes, CHANGE_SETTINGS_PUT, object);
-    else if (snapshot->phase == TIMERS && timer_apply_pending(object))
-        changes_note(changes, CHANGE_TIMER_PUT, object);
-    else if (snapshot->phase == CLOCKS && !clock_is_removed(object))
-        clock_record_with_ancestors(object);
+    if (snapshot->kind == CHANGE_CLOCK_PUT) {
+        if (!clock_is_removed(object))
+            clock_record_with_ancestors(object);
+    } else if (snapshot->kind != CHANGE_TIMER_PUT || timer_apply_pending(object)) {
+        changes_note(&snapshot->space->changes, snapshot->kind, object);
+    }
     return true;
 }
 
@@ -109,28 +79,31 @@ static bool step_once_keys(struct snapshot *snapshot)
     return once != NULL;
 }
 
-/* There is one for each client, and they hold only what is in flight, so this is one step. */
-static bool step_reply_caches(struct snapshot *snapshot)
+bool snapshot_run(struct snapshot *snapshot, int budget)
 {
+    static const struct {
+        bool (*step)(struct snapshot *snapshot);
+        enum change_type next;
+    } kinds[] = {
+        [CHANGE_CLOCK_PUT] = {step_named, CHANGE_FLAG_PUT},
+        [CHANGE_FLAG_PUT] = {step_named, CHANGE_SETTINGS_PUT},
+        [CHANGE_SETTINGS_PUT] = {step_named, CHANGE_TIMER_PUT},
+        [CHANGE_TIMER_PUT] = {step_named, CHANGE_TASK_PUT},
+        [CHANGE_TASK_PUT] = {step_tasks, CHANGE_ONCE_PUT},
+        [CHANGE_ONCE_PUT] = {step_once_keys, CHANGE_REPLY_CACHE_PUT},
+    };
+
+    for (; budget > 0 && snapshot->kind != CHANGE_REPLY_CACHE_PUT; budget--) {
+        if (!kinds[snapshot->kind].step(snapshot))
+            begin_kind(snapshot, kinds[snapshot->kind].next);
+    }
+    if (budget <= 0)
+        return false;
     list_for_each(cache, &snapshot->space->reply_caches.all, struct reply_cache, link) {
         cache->unwritten = cache->first;
         reply_cache_record(cache);
     }
-    return false;
-}
-
-bool snapshot_run(struct snapshot *snapshot, int budget)
-{
-    static bool (*const steps[PHASES])(struct snapshot *) = {
-        step_named, step_named,     step_named,        step_named,
-        step_tasks, step_once_keys, step_reply_caches,
-    };
-
-    for (; budget > 0 && snapshot->phase < PHASES; budget--) {
-        if (!steps[snapshot->phase](snapshot) && ++snapshot->phase < PHASES)
-            begin_phase(snapshot);
-    }
-    return snapshot->phase == PHASES;
+    return true;
 }
 
 uint64_t snapshot_estimate_change(enum change_type type, const void *object)

@@ -12,18 +12,12 @@
 
 struct snapshot {
     struct space *space;
-    int phase;
+    enum change_type kind;
     struct name_walk names;
     struct task_walk tasks;
 };
 
-void snapshot_start(struct snapshot *snapshot, struct space *space);
-
-/* The kind of PUT that it has reached. It has recorded all things of the kinds before that. */
-enum change_type snapshot_kind(const struct snapshot *snapshot);
-
-/* Starts one that leaves out the kinds before `kind`, which snapshot_kind once gave. */
-void snapshot_start_at(struct snapshot *snapshot, struct space *space, enum change_type kind);
+void snapshot_start(struct snapshot *snapshot, struct space *space, enum change_type kind);
 
 /* Returns true when it is complete. */
 bool snapshot_run(struct snapshot *snapshot, int budget);

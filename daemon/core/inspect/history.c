@@ -294,11 +294,6 @@ struct history_query *history_query_new(const struct space *space,
     return query;
 }
 
-void history_query_free(struct history_query *query)
-{
-    free(query);
-}
-
 static bool matches(const struct history_query *query, const struct history_entry *entry)
 {
     struct bytes name = bytes_of(query->name);

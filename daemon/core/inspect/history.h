@@ -63,7 +63,6 @@ struct history_query;
 /* NULL without memory. */
 struct history_query *history_query_new(const struct space *space,
                                         const struct list_request *request);
-void history_query_free(struct history_query *query);
 
 /* As listing_step. */
 bool history_query_step(struct history_query *query, void **row);

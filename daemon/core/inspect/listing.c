@@ -37,7 +37,7 @@ struct listing {
     struct history_query *history_query;
 };
 
-static struct name_tree *listing_tree_of(struct client *owner, enum list_subject subject)
+static struct name_tree *tree_of(struct client *owner, enum list_subject subject)
 {
     if (subject == LIST_CLOCKS)
         return &owner->clocks;
@@ -86,9 +86,8 @@ static bool check_values(const struct list_request *request, struct result *resu
 static bool anyone_has(const struct scope *scope, enum list_subject subject, struct bytes name)
 {
     scope_for_each(owner, scope) {
-        void *object = subject == LIST_TIMERS
-                           ? timer_find(owner, name)
-                           : name_tree_find(listing_tree_of(owner, subject), name);
+        void *object = subject == LIST_TIMERS ? timer_find(owner, name)
+                                              : name_tree_find(tree_of(owner, subject), name);
 
         if (object && (subject != LIST_CLOCKS || !clock_is_removed(object)))
             return true;
@@ -97,8 +96,8 @@ static bool anyone_has(const struct scope *scope, enum list_subject subject, str
 }
 
 /* Returns what there is none of, or NULL. */
-static const char *find_lack(const struct scope *scope, enum list_subject subject,
-                             struct bytes name)
+static const char *missing_noun(const struct scope *scope, enum list_subject subject,
+                                struct bytes name)
 {
     const struct queue *queue = name_tree_find(&scope->space->queues.by_name, name);
 
@@ -118,7 +117,7 @@ static const char *find_lack(const struct scope *scope, enum list_subject subjec
     }
 }
 
-static bool listing_check(struct client *caller, const struct list_request *request,
+static bool check_request(struct client *caller, const struct list_request *request,
                           struct scope *scope, struct result *result)
 {
     struct bytes whose =
@@ -132,11 +131,11 @@ static bool listing_check(struct client *caller, const struct list_request *requ
     if (request->task && request->subject != LIST_HISTORY)
         return task_resolve(scope->space, request->task, result) != NULL;
 
-    const char *lack =
-        name.data && !name_is_group(name) ? find_lack(scope, request->subject, name) : NULL;
+    const char *missing =
+        name.data && !name_is_group(name) ? missing_noun(scope, request->subject, name) : NULL;
 
-    return !lack ||
-           REFUSE(result, STATUS_NOT_FOUND, "there is no %s '%.*s'", lack, BYTES_ARG(name));
+    return !missing ||
+           REFUSE(result, STATUS_NOT_FOUND, "there is no %s '%.*s'", missing, BYTES_ARG(name));
 }
 
 static struct client *next_owner(struct listing *listing)
@@ -178,7 +177,7 @@ static bool step_owned(struct listing *listing, void **row)
         struct client *owner = next_owner(listing);
 
         if (owner)
-            name_walk_start(&listing->walk, listing_tree_of(owner, listing->subject),
+            name_walk_start(&listing->walk, tree_of(owner, listing->subject),
                             bytes_of(listing->name));
         return owner != NULL;
     }
@@ -289,8 +288,8 @@ bool listing_step(struct listing *listing, void **row)
 }
 
 /* Returns false without memory. */
-static bool equip(struct listing *listing, const struct space *space,
-                  const struct list_request *request)
+static bool allocate_state(struct listing *listing, const struct space *space,
+                           const struct list_request *request)
 {
     if (request->subject == LIST_HISTORY)
         return (listing->history_query = history_query_new(space, request)) != NULL;
@@ -306,12 +305,12 @@ struct listing *listing_open(struct client *caller, const struct list_request *r
 {
     struct scope scope;
 
-    if (!listing_check(caller, request, &scope, result))
+    if (!check_request(caller, request, &scope, result))
         return NULL;
 
     struct listing *listing = calloc(1, sizeof *listing);
 
-    if (!listing || !equip(listing, caller->space, request)) {
+    if (!listing || !allocate_state(listing, caller->space, request)) {
         free(listing);
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
@@ -336,8 +335,8 @@ void listing_close(struct listing *listing)
 {
     name_walk_stop(&listing->walk);
     task_walk_stop(&listing->tasks);
-    top_n_free(listing->top_n);
-    history_query_free(listing->history_query);
+    free(listing->top_n);
+    free(listing->history_query);
     free(listing->cause);
     free(listing->due_histogram);
     free(listing);

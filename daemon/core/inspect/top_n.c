@@ -17,37 +17,29 @@ struct top_n {
     uint32_t read;
     bool was_cut;
     int64_t first_offer_ns;
-    struct rank *pool;
-    struct rank *order[];
+    struct rank **order;
+    struct rank ranks[];
 };
 
 struct top_n *top_n_new(uint32_t limit)
 {
     size_t size = 2 * (size_t)limit;
-    struct top_n *top_n = calloc(1, sizeof *top_n + size * sizeof(struct rank *));
-    struct rank *pool = malloc(size * sizeof *pool);
+    struct top_n *top_n =
+        malloc(sizeof *top_n + size * (sizeof(struct rank) + sizeof(struct rank *)));
 
-    if (!top_n || !pool) {
-        free(top_n);
-        free(pool);
+    if (!top_n)
         return NULL;
-    }
-    top_n->limit = limit;
-    top_n->pool = pool;
+    *top_n = (struct top_n){.limit = limit, .order = (struct rank **)(top_n->ranks + size)};
     for (size_t i = 0; i < size; i++)
-        top_n->order[i] = &pool[i];
+        top_n->order[i] = &top_n->ranks[i];
     return top_n;
 }
 
-void top_n_free(struct top_n *top_n)
+static int compare(const void *left, const void *right)
 {
-    if (top_n)
-        free(top_n->pool);
-    free(top_n);
-}
+    const struct rank *a = *(struct rank *const *)left;
+    const struct rank *b = *(struct rank *const *)right;
 
-static int compare(const struct rank *a, const struct rank *b)
-{
     if (a->tier != b->tier)
         return a->tier < b->tier ? -1 : 1;
     if (a->key != b->key)
@@ -57,14 +49,9 @@ static int compare(const struct rank *a, const struct rank *b)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static int compare_pointers(const void *a, const void *b)
+static void sort_and_cut(struct top_n *top_n)
 {
-    return compare(*(struct rank *const *)a, *(struct rank *const *)b);
-}
-
-static void cut(struct top_n *top_n)
-{
-    qsort(top_n->order, top_n->count, sizeof(struct rank *), compare_pointers);
+    qsort(top_n->order, top_n->count, sizeof(struct rank *), compare);
     if (top_n->count >= top_n->limit) {
         top_n->count = top_n->limit;
         top_n->was_cut = true;
@@ -95,7 +82,7 @@ void top_n_offer(struct top_n *top_n, const struct timer *timer)
     rank->key = rank->tier == TIER_TIME ? left_at_first_offer(top_n, timer) : timer_left(timer);
     rank->priority = timer->alarm.priority;
     rank->id = timer->alarm.id;
-    if (top_n->was_cut && compare(rank, top_n->order[top_n->limit - 1]) > 0)
+    if (top_n->was_cut && compare(&rank, &top_n->order[top_n->limit - 1]) > 0)
         return;
 
     struct bytes name = name_entry_path(&timer->entry, buffer);
@@ -103,12 +90,12 @@ void top_n_offer(struct top_n *top_n, const struct timer *timer)
     rank->owner_id = timer_owner(timer)->id;
     memcpy(rank->name, name.data, name.size + 1);
     if (++top_n->count == 2 * top_n->limit)
-        cut(top_n);
+        sort_and_cut(top_n);
 }
 
 const struct rank *top_n_next(struct top_n *top_n)
 {
     if (top_n->read == 0)
-        cut(top_n);
+        sort_and_cut(top_n);
     return top_n->read < top_n->count ? top_n->order[top_n->read++] : NULL;
 }

@@ -18,7 +18,6 @@ struct top_n;
 
 /* NULL without memory. */
 struct top_n *top_n_new(uint32_t limit);
-void top_n_free(struct top_n *top_n);
 
 void top_n_offer(struct top_n *top_n, const struct timer *timer);
 

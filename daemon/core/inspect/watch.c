@@ -44,17 +44,6 @@ void watcher_free(struct watcher *watcher)
     }
 }
 
-static struct topic *add_topic(struct name_tree *tree, struct bytes name)
-{
-    struct topic *topic = name_tree_add(tree, name, sizeof *topic);
-
-    if (topic) {
-        topic->tree = tree;
-        list_init(&topic->watchers);
-    }
-    return topic;
-}
-
 void watch(struct client *caller, const struct watch_request *request, struct result *result)
 {
     if (!check_path(result, "the name to watch", request->name))
@@ -74,8 +63,10 @@ void watch(struct client *caller, const struct watch_request *request, struct re
         return;
 
     watcher = malloc(sizeof *watcher);
-    if (watcher && !topic)
-        topic = add_topic(tree, request->name);
+    if (watcher && !topic && (topic = name_tree_add(tree, request->name, sizeof *topic))) {
+        topic->tree = tree;
+        list_init(&topic->watchers);
+    }
     if (!watcher || !topic) {
         free(watcher);
         (void)REFUSE_NO_MEMORY(result);

@@ -34,11 +34,16 @@ __attribute__((format(printf, 3, 4))) static void say(struct cause *cause, const
 }
 
 /* Ends "... " with when and by whom, if the history still knows. */
-static void say_paused(struct cause *cause, const struct space *space, struct history_entry pause)
+static void say_paused(struct cause *cause, const struct space *space, enum object object,
+                       const char *name, uint64_t id, bool ephemeral)
 {
     const struct history *history = space->core->history;
+    struct history_entry pause = {.object = object,
+                                  .action = ACTION_PAUSED,
+                                  .ephemeral = ephemeral,
+                                  .id = id,
+                                  .name = bytes_of(name)};
 
-    pause.action = ACTION_PAUSED;
     if (!history || !history_find_latest(history, space->history_key, &pause)) {
         say(cause, NULL, "is paused");
         return;
@@ -59,11 +64,7 @@ static bool explain_clock(struct cause *cause, const struct clock *clock, const 
         still = still->parent;
     if (still->time->stopped) {
         say(cause, "clock_paused", "%sclock %s ", before, NAME_OF(still));
-        say_paused(cause, clock->space,
-                   (struct history_entry){.object = OBJECT_CLOCK,
-                                          .id = still->id,
-                                          .ephemeral = !still->durable,
-                                          .name = bytes_of(NAME_OF(still))});
+        say_paused(cause, clock->space, OBJECT_CLOCK, NAME_OF(still), still->id, !still->durable);
         return true;
     }
     for (still = clock; still->parent && still->time->slope.scale > 0;)
@@ -136,9 +137,7 @@ static void explain_paused_queue(struct cause *cause, const struct queue *queue)
 
         if (given->settings.paused) {
             say(cause, "queue_paused", "queue %s ", NAME_OF(given));
-            say_paused(
-                cause, queue->space,
-                (struct history_entry){.object = OBJECT_QUEUE, .name = bytes_of(NAME_OF(given))});
+            say_paused(cause, queue->space, OBJECT_QUEUE, NAME_OF(given), 0, false);
             return;
         }
     }
@@ -319,10 +318,8 @@ static bool explain_flags(struct cause *cause, const struct timer *timer,
 
         if (timer->alarm.priority >= flag->min_priority) {
             say(cause, "group_paused", "group %s ", NAME_OF(flag));
-            say_paused(cause, owner->space,
-                       (struct history_entry){.object = OBJECT_GROUP,
-                                              .ephemeral = !client_is_durable(owner),
-                                              .name = bytes_of(NAME_OF(flag))});
+            say_paused(cause, owner->space, OBJECT_GROUP, NAME_OF(flag), 0,
+                       !client_is_durable(owner));
             return true;
         }
     }
@@ -336,11 +333,8 @@ static bool explain_hold(struct cause *cause, const struct timer *timer)
 
     if (timer->paused) {
         say(cause, "timer_paused", "the timer ");
-        say_paused(cause, owner->space,
-                   (struct history_entry){.object = OBJECT_TIMER,
-                                          .id = timer->alarm.id,
-                                          .ephemeral = !timer_is_durable(timer),
-                                          .name = bytes_of(NAME_OF(timer))});
+        say_paused(cause, owner->space, OBJECT_TIMER, NAME_OF(timer), timer->alarm.id,
+                   !timer_is_durable(timer));
         return true;
     }
     if (explain_flags(cause, timer, &owner->space->durable) || explain_flags(cause, timer, owner))

@@ -250,9 +250,3 @@ bool queue_settings_remove_one(struct space *space)
     publish(entry);
     return true;
 }
-
-void queue_settings_forget_all(struct space *space)
-{
-    for (struct settings_entry *entry; (entry = name_tree_any(&space->queues.settings));)
-        free_entry(entry);
-}

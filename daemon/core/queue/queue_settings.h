@@ -55,6 +55,4 @@ void queue_settings_lose_clock(struct settings_entry *entry);
 /* Returns false if there is none. No queue may have a task that it would have held back. */
 bool queue_settings_remove_one(struct space *space);
 
-void queue_settings_forget_all(struct space *space);
-
 #endif

@@ -86,9 +86,32 @@ static void stop(struct task *task)
     task->clock->users--;
 }
 
-static bool is_serial(struct queue *queue)
+/* Takes a live task out of all that it waits in. */
+static void withdraw(struct task *task)
 {
-    return queue_settings(queue)->value[SETTING_CONCURRENCY] == 1;
+    struct queue *queue = task->queue;
+
+    if (task->kind != TASK_BARRIER && task->state == TASK_WAITING)
+        wait_list_remove(task);
+    else if (task->kind != TASK_BARRIER)
+        stop(task);
+    list_remove(&task->link);
+    task_list_note_ended(task);
+    queue_mark_dirty(queue);
+}
+
+static void mark_dead(struct task *task)
+{
+    task->state = TASK_DEAD;
+    task->queue->dead++;
+    if (task->has_fired_by)
+        in_flight_count_dead(task, 1);
+}
+
+static void retry_now(struct task *task)
+{
+    stop(task);
+    return_to_queue(task, queue_settings(task->queue)->value[SETTING_CONCURRENCY] == 1);
 }
 
 static void forget_pusher(struct task *task)
@@ -240,9 +263,6 @@ static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
     return true;
 }
 
-static void withdraw(struct task *task);
-static void mark_dead(struct task *task);
-
 bool task_enter_restored(struct task *task, struct task *next)
 {
     const struct settings *settings = queue_settings(task->queue);
@@ -262,7 +282,7 @@ bool task_enter_restored(struct task *task, struct task *next)
            put_on_clock(task, task->clock, task->due_ns, state);
 }
 
-static void give_to(struct task *task, struct client *holder, struct worker *worker)
+void task_set_holder(struct task *task, struct client *holder, struct worker *worker)
 {
     task->holder = holder;
     task->worker = worker;
@@ -270,19 +290,6 @@ static void give_to(struct task *task, struct client *holder, struct worker *wor
     holder->held_count++;
     if (worker)
         worker_take(worker, task->fence);
-}
-
-void task_reattach(struct task *task, struct worker *worker)
-{
-    give_to(task, worker->client, worker);
-}
-
-static void hand_out(struct task *task, struct client *holder, struct worker *worker)
-{
-    give_to(task, holder, worker);
-    if (task->has_fired_by)
-        in_flight_note_hand_out(task);
-    client_emit(holder, &(struct event){.type = EVENT_START, .start = task});
 }
 
 bool task_start(struct task *task, struct client *holder, struct worker *worker)
@@ -300,8 +307,12 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
     task_record(task, CHANGE_TASK_STATE);
     queue->space->counters.tasks_started++;
     history_note_task(task, holder, ACTION_STARTED, (struct bytes){0});
-    if (holder)
-        hand_out(task, holder, worker);
+    if (!holder)
+        return true;
+    task_set_holder(task, holder, worker);
+    if (task->has_fired_by)
+        in_flight_note_hand_out(task);
+    client_emit(holder, &(struct event){.type = EVENT_START, .start = task});
     return true;
 }
 
@@ -339,28 +350,6 @@ static void announce_if_drained(struct queue *queue)
                      &(struct event){.type = EVENT_DRAINED, .drained = queue}, NULL);
 }
 
-/* Takes a live task out of all that it waits in. */
-static void withdraw(struct task *task)
-{
-    struct queue *queue = task->queue;
-
-    if (task->kind != TASK_BARRIER && task->state == TASK_WAITING)
-        wait_list_remove(task);
-    else if (task->kind != TASK_BARRIER)
-        stop(task);
-    list_remove(&task->link);
-    task_list_note_ended(task);
-    queue_mark_dirty(queue);
-}
-
-static void mark_dead(struct task *task)
-{
-    task->state = TASK_DEAD;
-    task->queue->dead++;
-    if (task->has_fired_by)
-        in_flight_count_dead(task, 1);
-}
-
 static void note_end(const struct task *task, enum outcome outcome, struct bytes text)
 {
     struct space *space = task->queue->space;
@@ -388,24 +377,16 @@ static void end_alone(struct task *task, enum outcome outcome, struct bytes text
     task_record(task, CHANGE_TASK_STATE);
 }
 
-static bool pass_one_barrier(struct queue *queue)
-{
-    struct task *front = queue->front;
-
-    if (!front || front->kind != TASK_BARRIER || queue->live_before_front > 0 ||
-        queue->clearing > 0)
-        return false;
-    end_alone(front, OUTCOME_DONE, (struct bytes){0});
-    return true;
-}
-
 void queue_pass_barriers(struct queue *queue)
 {
     bool passed = false;
 
     queue->references++;
-    while (pass_one_barrier(queue))
+    while (queue->front && queue->front->kind == TASK_BARRIER && queue->live_before_front == 0 &&
+           queue->clearing == 0) {
+        end_alone(queue->front, OUTCOME_DONE, (struct bytes){0});
         passed = true;
+    }
     if (passed)
         announce_if_drained(queue);
     queue_release(queue);
@@ -486,8 +467,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
     }
     history_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
     if (backoff == 0) {
-        stop(task);
-        return_to_queue(task, is_serial(task->queue));
+        retry_now(task);
     } else {
         take_from_holder(task);
         task->state = TASK_RETRYING;
@@ -521,8 +501,7 @@ void task_on_alarm(struct task *task)
         task_revoke(task, expired, false);
         task_fail(task, expired, false);
     } else {
-        stop(task);
-        return_to_queue(task, is_serial(task->queue));
+        retry_now(task);
     }
 }
 
@@ -556,22 +535,6 @@ void task_lose_clock(struct task *task)
         task_record(task, CHANGE_TASK_STATE);
     } else {
         task_revoke(task, reason, false);
-        stop(task);
-        return_to_queue(task, is_serial(task->queue));
+        retry_now(task);
     }
-}
-
-void tasks_forget_all(struct space *space)
-{
-    struct name_walk queues;
-
-    name_walk_start(&queues, &space->queues.by_name, bytes_of("/"));
-    for (struct queue *queue; (queue = name_walk_next(&queues));) {
-        queue->references++;
-        queue->clearing++;
-        for (struct task *task; (task = list_first(&queue->tasks, struct task, queue_link));)
-            task_cancel(task, (struct bytes){0});
-        queue_release(queue);
-    }
-    assert(space->queues.tasks.count == 0);
 }

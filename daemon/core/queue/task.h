@@ -111,7 +111,7 @@ bool task_enter_restored(struct task *task, struct task *next);
 struct task *task_rewrite(struct task *old, int32_t priority, struct bytes payload);
 
 /* Gives a running task that has no holder back to the worker that had it before a restart. */
-void task_reattach(struct task *task, struct worker *worker);
+void task_set_holder(struct task *task, struct client *holder, struct worker *worker);
 
 /* Starts a waiting task. A sleep has no holder. Returns false, changing nothing, without memory. */
 bool task_start(struct task *task, struct client *holder, struct worker *worker);
@@ -139,8 +139,5 @@ void task_lose_clock(struct task *task);
 
 /* Ends the barriers that have nothing ahead of them. */
 void queue_pass_barriers(struct queue *queue);
-
-/* For a space that is about to be freed. */
-void tasks_forget_all(struct space *space);
 
 #endif

@@ -113,7 +113,7 @@ void task_reclaim(struct client *caller, const struct report_request *token, str
     struct worker *worker = worker_get(caller, served, tag, result);
 
     if (worker)
-        task_reattach(task, worker);
+        task_set_holder(task, caller, worker);
 }
 
 static bool check_report(const struct report_request *request, struct result *result)
@@ -223,48 +223,40 @@ static void describe_clear(const struct job *job, struct job_checkpoint *checkpo
 }
 
 /* NULL without memory. */
-static struct job *start_clear(struct queue *queue, struct bytes reason, uint64_t id_ceiling,
-                               struct client *requester)
+struct job *queue_start_clear(struct space *space, struct bytes name, struct bytes reason,
+                              uint64_t id_ceiling, struct client *requester)
 {
     static const struct job_type type = {
         .run = run_clear, .free = free_clear, .describe = describe_clear};
     struct queue_clear_job *clear = malloc(sizeof *clear + reason.size);
+    struct queue *queue = clear ? queue_acquire(space, name) : NULL;
 
-    if (!clear)
+    if (!queue) {
+        free(clear);
         return NULL;
+    }
     *clear = (struct queue_clear_job){
         .queue = queue, .id_ceiling = id_ceiling, .reason_size = reason.size};
     bytes_copy(clear->reason, reason);
-    queue->references++;
     queue->clearing++;
-    job_start(&clear->job, &type, queue->space, requester);
+    job_start(&clear->job, &type, space, requester);
     return &clear->job;
-}
-
-struct job *queue_clear_job_restore(struct space *space, const struct job_checkpoint *checkpoint)
-{
-    struct queue *queue = queue_acquire(space, checkpoint->name);
-    struct job *job = queue ? start_clear(queue, checkpoint->text, checkpoint->id, NULL) : NULL;
-
-    if (queue)
-        queue_release(queue);
-    return job;
 }
 
 void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
                  struct result *result)
 {
-    if (!check_name(result, "the queue's name", name))
-        return;
-
-    struct queue *queue = name_tree_find(&caller->space->queues.by_name, name);
+    struct space *space = caller->space;
     char clean[REASON_SIZE];
 
-    reason = name_clean_reason(reason, clean);
-    if (queue && !start_clear(queue, reason, caller->space->core->next_id, caller))
-        (void)REFUSE_NO_MEMORY(result);
-    else if (queue)
+    if (!check_name(result, "the queue's name", name) ||
+        !name_tree_find(&space->queues.by_name, name))
+        return;
+    if (queue_start_clear(space, name, name_clean_reason(reason, clean), space->core->next_id,
+                          caller))
         history_note_name(caller, OBJECT_QUEUE, name, ACTION_CLEARED, false);
+    else
+        (void)REFUSE_NO_MEMORY(result);
 }
 
 static bool check_import(const struct space *space, const struct import_request *request,

@@ -70,4 +70,7 @@ struct import_request {
 void task_import(struct client *caller, const struct import_request *request,
                  struct result *result);
 
+struct job *queue_start_clear(struct space *space, struct bytes name, struct bytes reason,
+                              uint64_t id_ceiling, struct client *requester);
+
 #endif

@@ -4,18 +4,6 @@
 
 #include "daemon/core/space.h"
 
-static struct route *add_route(struct space *space, struct bytes path)
-{
-    struct route *route = name_tree_add(&space->queues.routes, path, sizeof *route);
-
-    if (route) {
-        list_init(&route->workers);
-        list_init(&route->available);
-        list_init(&route->ready_link);
-    }
-    return route;
-}
-
 static struct worker *find_worker(struct route *route, const struct client *client)
 {
     list_for_each(worker, &route->workers, struct worker, route_link) {
@@ -23,23 +11,6 @@ static struct worker *find_worker(struct route *route, const struct client *clie
             return worker;
     }
     return NULL;
-}
-
-static struct worker *add_worker(struct client *client, struct route *route, struct bytes path)
-{
-    struct worker *worker = malloc(sizeof *worker);
-
-    if (worker && !route)
-        route = add_route(client->space, path);
-    if (!worker || !route) {
-        free(worker);
-        return NULL;
-    }
-    *worker = (struct worker){.client = client, .route = route};
-    list_append(&client->workers, &worker->client_link);
-    list_append(&route->workers, &worker->route_link);
-    list_init(&worker->turn_link);
-    return worker;
 }
 
 void worker_free(struct worker *worker)
@@ -77,12 +48,26 @@ struct worker *worker_get(struct client *client, struct bytes queue, uint64_t ta
     struct route *route = name_tree_find(&client->space->queues.routes, queue);
     struct worker *worker = route ? find_worker(route, client) : NULL;
 
-    if (!worker)
-        worker = add_worker(client, route, queue);
-    if (worker)
+    if (worker) {
         worker->tag = tag;
-    else
+        return worker;
+    }
+    worker = malloc(sizeof *worker);
+    if (worker && !route &&
+        (route = name_tree_add(&client->space->queues.routes, queue, sizeof *route))) {
+        list_init(&route->workers);
+        list_init(&route->available);
+        list_init(&route->ready_link);
+    }
+    if (!worker || !route) {
+        free(worker);
         (void)REFUSE_NO_MEMORY(result);
+        return NULL;
+    }
+    *worker = (struct worker){.client = client, .route = route, .tag = tag};
+    list_append(&client->workers, &worker->client_link);
+    list_append(&route->workers, &worker->route_link);
+    list_init(&worker->turn_link);
     return worker;
 }
 

@@ -25,21 +25,3 @@ void alarm_dispatch_first(struct space *space, struct timeline *timeline)
     prefetch_next_alarms(space, &timeline->heap);
     alarm_dispatch(space, alarm);
 }
-
-struct clock *alarm_clock(const struct alarm *alarm)
-{
-    if (alarm->kind == ALARM_TIMER)
-        return timer_clock(container_of(alarm, struct timer, alarm));
-    return container_of(alarm, struct task, alarm)->clock;
-}
-
-void alarm_put_back(struct alarm *alarm)
-{
-    if (alarm->kind == ALARM_TIMER) {
-        timer_reschedule(container_of(alarm, struct timer, alarm));
-    } else {
-        struct task *task = container_of(alarm, struct task, alarm);
-
-        timeline_move(task->clock->time, alarm, task->due_ns);
-    }
-}

@@ -15,10 +15,4 @@ struct timer *alarm_dispatch(struct space *space, struct alarm *alarm);
 /* The same for the first alarm on or below `timeline`, which must be due. */
 void alarm_dispatch_first(struct space *space, struct timeline *timeline);
 
-/* The clock that a timer's or a task's alarm is on. */
-struct clock *alarm_clock(const struct alarm *alarm);
-
-/* Puts an alarm that is in a tick's batch back on its clock. */
-void alarm_put_back(struct alarm *alarm);
-
 #endif

@@ -209,7 +209,7 @@ static void free_group_op(struct job *job)
     group_op_discard(container_of(job, struct group_op, job));
 }
 
-static struct group_op *allocate(struct space *space, struct bytes group, struct bytes clock)
+struct group_op *group_op_new(struct space *space, struct bytes group, struct bytes clock)
 {
     struct group_op *op = malloc(sizeof *op + group.size + clock.size);
 
@@ -228,11 +228,6 @@ static struct group_op *allocate(struct space *space, struct bytes group, struct
     list_init(&op->parts);
     list_init(&op->saved_readings);
     return op;
-}
-
-struct group_op *group_op_new(struct space *space, struct bytes group)
-{
-    return allocate(space, group, (struct bytes){0});
 }
 
 /* Gives an owner a part, unless it has no timers in the group. Returns false without memory. */
@@ -310,7 +305,7 @@ void group_op_start(struct group_op *op, struct client *requester)
 
 struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint)
 {
-    struct group_op *op = allocate(space, checkpoint->name, checkpoint->text);
+    struct group_op *op = group_op_new(space, checkpoint->name, checkpoint->text);
 
     if (!op || !add_part(op, &space->durable, no_change)) {
         group_op_discard(op);
@@ -328,8 +323,9 @@ struct job *group_op_restore(struct space *space, const struct job_checkpoint *c
     return &op->job;
 }
 
-static bool add_saved_reading(struct group_op *op, struct clock *clock, struct reading reading)
+bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct reading reading)
 {
+    struct group_op *op = container_of(job, struct group_op, job);
     struct saved_reading *saved = malloc(sizeof *saved);
 
     if (!saved)
@@ -338,11 +334,6 @@ static bool add_saved_reading(struct group_op *op, struct clock *clock, struct r
     list_append(&op->saved_readings, &saved->group_op_link);
     list_append(&clock->saved_readings, &saved->clock_link);
     return true;
-}
-
-bool group_op_restore_saved_reading(struct job *job, struct clock *clock, struct reading reading)
-{
-    return add_saved_reading(container_of(job, struct group_op, job), clock, reading);
 }
 
 void group_op_cancel(struct client *caller, const struct cancel_request *request,
@@ -355,7 +346,7 @@ void group_op_cancel(struct client *caller, const struct cancel_request *request
         (request->clock.data && !clock_check_filter(&scope, request->clock, result)))
         return;
 
-    struct group_op *op = allocate(caller->space, request->target.name, request->clock);
+    struct group_op *op = group_op_new(caller->space, request->target.name, request->clock);
 
     scope_for_each(owner, &scope) {
         if (!op || !add_part(op, owner, no_change)) {
@@ -379,7 +370,7 @@ void group_ops_save_reading(struct clock *clock)
 {
     list_for_each(op, &clock->space->timers.group_ops, struct group_op, link) {
         if (find_saved_reading(op, clock) ||
-            add_saved_reading(op, clock, reading_at_instant(op, clock)))
+            group_op_add_saved_reading(&op->job, clock, reading_at_instant(op, clock)))
             continue;
         /* Without memory for the reading, use it up now. */
         while (!list_is_empty(&op->parts))

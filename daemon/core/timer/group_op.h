@@ -24,7 +24,7 @@ void group_op_cancel(struct client *caller, const struct cancel_request *request
                      struct result *result);
 
 /* A pause or resume is put together, which can fail for lack of memory, and then started. */
-struct group_op *group_op_new(struct space *space, struct bytes group);
+struct group_op *group_op_new(struct space *space, struct bytes group, struct bytes clock);
 bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct flag_change change);
 void group_op_discard(struct group_op *op);
 void group_op_start(struct group_op *op, struct client *requester);
@@ -36,5 +36,8 @@ bool group_ops_apply(struct timer *timer);
 void group_ops_save_reading(struct clock *clock);
 void group_ops_forget_clock(struct clock *clock);
 void group_ops_forget_owner(struct client *owner);
+
+/* Each kind's part of that. */
+struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
 #endif

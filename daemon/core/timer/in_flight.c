@@ -17,7 +17,7 @@ static struct in_flight *find_indexed(const struct space *space, struct bytes na
     return name_tree_find(&space->timers.in_flight.tree, name);
 }
 
-struct in_flight *in_flight_find(const struct space *space, struct bytes name)
+static struct in_flight *in_flight_find(const struct space *space, struct bytes name)
 {
     if (space->timers.in_flight.count == 0)
         return NULL;
@@ -65,7 +65,7 @@ static void detach(struct in_flight *in_flight)
     in_flight->timer = NULL;
 }
 
-struct in_flight *in_flight_new(struct space *space, struct bytes name, struct timer *timer)
+static struct in_flight *in_flight_new(struct space *space, struct bytes name, struct timer *timer)
 {
     struct in_flight *in_flight =
         name_entry_new_in(&space->timers.in_flight.tree, sizeof *in_flight, name, name.size + 1);
@@ -85,8 +85,10 @@ struct in_flight *in_flight_new(struct space *space, struct bytes name, struct t
     return in_flight;
 }
 
-void in_flight_free(struct space *space, struct in_flight *in_flight)
+static void free_if_empty(struct space *space, struct in_flight *in_flight)
 {
+    if (in_flight->tasks > 0)
+        return;
     if (in_flight->timer)
         detach(in_flight);
     if (in_flight->entry.group)
@@ -249,12 +251,6 @@ static void start_generation(struct in_flight *in_flight, uint64_t timer_id)
     in_flight->own_tasks = 0;
     in_flight->own_dead = 0;
     in_flight->unseen_count = 0;
-}
-
-static void free_if_empty(struct space *space, struct in_flight *in_flight)
-{
-    if (in_flight->tasks == 0)
-        in_flight_free(space, in_flight);
 }
 
 static void add_task(struct in_flight *in_flight, struct task *task, const struct fire *fire)

@@ -70,14 +70,6 @@ void in_flight_note_hand_out(struct task *task);
 void in_flight_count_dead(const struct task *task, int change);
 void in_flight_remove_task(struct task *task);
 
-/* NULL if no task remains under that name. */
-struct in_flight *in_flight_find(const struct space *space, struct bytes name);
-
-/* An empty one, for a name that has none. `timer` has that name, or is NULL. NULL without memory.
- */
-struct in_flight *in_flight_new(struct space *space, struct bytes name, struct timer *timer);
-void in_flight_free(struct space *space, struct in_flight *in_flight);
-
 /* For a timer that has just taken its name: from `old`, or else as a durable one. */
 void in_flight_adopt(struct timer *timer, struct bytes name, struct timer *old);
 

@@ -141,7 +141,7 @@ static void commit_flag(const struct flag_request *request, struct client *owner
 
 static void change_flags(const struct flag_request *request, struct result *result)
 {
-    struct group_op *op = group_op_new(request->caller->space, request->group);
+    struct group_op *op = group_op_new(request->caller->space, request->group, (struct bytes){0});
 
     if (!op) {
         (void)REFUSE_NO_MEMORY(result);

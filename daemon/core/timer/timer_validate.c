@@ -5,8 +5,8 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
-bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
-                       struct result *result)
+static bool choose_unit(const struct clock *clock, bool frames, enum unit *unit,
+                        struct result *result)
 {
     char name[NAME_SIZE];
 
@@ -89,7 +89,7 @@ static bool check_clock(struct checked_set *set, struct result *result)
         return REFUSE(result, STATUS_INVALID,
                       "the date is in 1970: a date counts nanoseconds since 1970, not seconds or "
                       "milliseconds; in C, write TIMERD_SECONDS(a time_t)");
-    return timer_choose_unit(clock, request->frames, &set->unit, result) &&
+    return choose_unit(clock, request->frames, &set->unit, result) &&
            timer_check_amount(clock, set->unit, "the delay", request->delay, result) &&
            timer_check_amount(clock, set->unit, "the period", request->period, result) &&
            (!request->queue.data || clock_check_durable(clock, "a durable timer", result));

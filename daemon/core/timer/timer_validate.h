@@ -30,10 +30,6 @@ static inline void checked_set_release(struct checked_set *set)
 bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result);
 
-/* Finds the unit that frames or time mean on a clock. Refuses frames if the clock has none. */
-bool timer_choose_unit(const struct clock *clock, bool frames, enum unit *unit,
-                       struct result *result);
-
 /* Refuses an amount that is negative, or longer than 100 years. */
 bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
                         struct result *result);
