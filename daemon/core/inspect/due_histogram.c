@@ -1,7 +1,6 @@
 #include "daemon/core/inspect/due_histogram.h"
 
 #include "daemon/core/sched/client_timeline.h"
-#include "daemon/core/space.h"
 
 /* The deadlines are read from the heaps, in one run, without touching a timer. */
 enum {

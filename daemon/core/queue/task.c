@@ -1,6 +1,5 @@
 #include "daemon/core/queue/task.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -71,21 +71,13 @@ struct flag_request {
     struct client *caller;
     struct bytes group;
     struct scope scope;
-    struct client *only; /* NULL: all in the scope */
     int64_t threshold;
 };
-
-static struct client *next_owner(const struct flag_request *request, const struct client *previous)
-{
-    if (request->only)
-        return previous ? NULL : request->only;
-    return previous ? scope_after(&request->scope, previous->id) : scope_first(&request->scope);
-}
 
 /* Allocates all that the change needs. A flag that is only allocated has no owner yet. */
 static bool prepare(const struct flag_request *request, struct group_op *op, struct result *result)
 {
-    for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
+    scope_for_each(owner, &request->scope) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
         struct flag_change change = {flag ? flag->min_priority : NO_FLAG, request->threshold};
 
@@ -101,7 +93,7 @@ static bool prepare(const struct flag_request *request, struct group_op *op, str
 
 static void undo_prepare(const struct flag_request *request)
 {
-    for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
+    scope_for_each(owner, &request->scope) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
 
         if (flag && !flag->owner) {
@@ -152,7 +144,7 @@ static void change_flags(const struct flag_request *request, struct result *resu
         group_op_discard(op);
         return;
     }
-    for (struct client *owner = NULL; (owner = next_owner(request, owner));) {
+    scope_for_each(owner, &request->scope) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
 
         if (flag)
@@ -198,9 +190,11 @@ void timer_pause(struct client *caller, const struct pause_request *request, str
     if (!parse_group(&flags, caller, request->target, result))
         return;
     flags.threshold = request->has_min_priority ? request->min_priority : INT32_MIN;
-    if (flags.scope.kind == SCOPE_OWN || flags.scope.kind == SCOPE_ALL)
-        flags.only = request->ephemeral ? caller : &caller->space->durable;
-    if (flags.only == &caller->space->durable)
+    if (flags.scope.kind == SCOPE_OWN || flags.scope.kind == SCOPE_ALL) {
+        flags.scope.kind = SCOPE_OWN;
+        flags.scope.lifetime = request->ephemeral ? LIFETIME_EPHEMERAL : LIFETIME_DURABLE;
+    }
+    if (flags.scope.lifetime == LIFETIME_DURABLE)
         change_and_watch(&flags, result);
     else
         change_flags(&flags, result);
@@ -218,7 +212,7 @@ void timer_resume(struct client *caller, struct target target, struct result *re
         return;
     /* A game that ends its own pause must not end an operator's as well. */
     if (flags.scope.kind == SCOPE_OWN && target.lifetime == LIFETIME_ANY)
-        flags.only =
-            name_tree_find(&caller->pauses, target.name) ? caller : &caller->space->durable;
+        flags.scope.lifetime =
+            name_tree_find(&caller->pauses, target.name) ? LIFETIME_EPHEMERAL : LIFETIME_DURABLE;
     change_flags(&flags, result);
 }
