@@ -6,7 +6,7 @@
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
 
-void clients_init(struct space_clients *clients)
+void space_clients_init(struct space_clients *clients)
 {
     list_init(&clients->all);
     list_init(&clients->departed);
@@ -14,7 +14,7 @@ void clients_init(struct space_clients *clients)
     list_init(&clients->waiting);
 }
 
-void clients_release(struct space_clients *clients)
+void space_clients_release(struct space_clients *clients)
 {
     table_free(&clients->by_id);
 }

@@ -122,7 +122,7 @@ struct space_clients {
     struct list waiting;
 };
 
-void clients_init(struct space_clients *clients);
-void clients_release(struct space_clients *clients);
+void space_clients_init(struct space_clients *clients);
+void space_clients_release(struct space_clients *clients);
 
 #endif

@@ -8,7 +8,7 @@
 #include "daemon/core/queue/dispatch.h"
 #include "daemon/core/space.h"
 
-void jobs_init(struct space_jobs *jobs)
+void space_jobs_init(struct space_jobs *jobs)
 {
     list_init(&jobs->runnable);
     list_init(&jobs->all);

@@ -80,6 +80,6 @@ struct space_jobs {
     struct list all;
 };
 
-void jobs_init(struct space_jobs *jobs);
+void space_jobs_init(struct space_jobs *jobs);
 
 #endif

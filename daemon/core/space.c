@@ -12,15 +12,15 @@ struct space *space_new(struct core *core, struct moment now)
     space->core = core;
     space->quotas = quotas_default();
     client_init(&space->durable, space);
-    clients_init(&space->clients);
-    jobs_init(&space->jobs);
-    timers_init(&space->timers, core);
-    queues_init(&space->queues, core);
+    space_clients_init(&space->clients);
+    space_jobs_init(&space->jobs);
+    space_timers_init(&space->timers, core);
+    space_queues_init(&space->queues, core);
     changes_init(&space->changes);
-    once_keys_init(&space->once_keys);
-    reply_caches_init(&space->reply_caches);
-    watches_init(&space->watches, core);
-    if (!clocks_init(space)) {
+    space_once_keys_init(&space->once_keys);
+    space_reply_caches_init(&space->reply_caches);
+    space_watches_init(&space->watches, core);
+    if (!space_clocks_init(space)) {
         space_release(space);
         return NULL;
     }
@@ -30,12 +30,12 @@ struct space *space_new(struct core *core, struct moment now)
 
 void space_release(struct space *space)
 {
-    watches_release(&space->watches);
-    reply_caches_release(&space->reply_caches);
-    once_keys_release(space);
-    queues_release(&space->queues);
-    timers_release(&space->timers);
-    clients_release(&space->clients);
+    space_watches_release(&space->watches);
+    space_reply_caches_release(&space->reply_caches);
+    space_once_keys_release(space);
+    space_queues_release(&space->queues);
+    space_timers_release(&space->timers);
+    space_clients_release(&space->clients);
     client_release(&space->durable);
     free(space);
 }

@@ -92,7 +92,7 @@ static struct clock *clock_new(struct client *owner, struct bytes name, struct c
     return clock;
 }
 
-bool clocks_init(struct space *space)
+bool space_clocks_init(struct space *space)
 {
     struct space_clocks *clocks = &space->clocks;
 

@@ -188,6 +188,6 @@ struct space_clocks {
     size_t removals;
 };
 
-bool clocks_init(struct space *space);
+bool space_clocks_init(struct space *space);
 
 #endif

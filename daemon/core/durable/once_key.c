@@ -5,7 +5,7 @@
 
 #include "daemon/core/space.h"
 
-void once_keys_init(struct space_once_keys *once_keys)
+void space_once_keys_init(struct space_once_keys *once_keys)
 {
     list_init(&once_keys->all);
     list_init(&once_keys->walk);
@@ -205,7 +205,7 @@ bool once_keys_remove_one(struct space *space)
     return true;
 }
 
-void once_keys_release(struct space *space)
+void space_once_keys_release(struct space *space)
 {
     for (struct alarm *alarm; (alarm = heap_any(&space->once_keys.expiries));)
         forget(space, container_of(alarm, struct once_key, alarm));

@@ -63,7 +63,7 @@ void once_keys_expire(struct space *space, int budget);
 /* Forgets a key that has its answer, also in the store. Returns false if there is none. */
 bool once_keys_remove_one(struct space *space);
 
-void once_keys_release(struct space *space);
+void space_once_keys_release(struct space *space);
 
 struct space_once_keys {
     struct table by_key;
@@ -72,6 +72,6 @@ struct space_once_keys {
     struct list walk;
 };
 
-void once_keys_init(struct space_once_keys *once_keys);
+void space_once_keys_init(struct space_once_keys *once_keys);
 
 #endif

@@ -8,13 +8,13 @@ enum {
     IDLE_CAPACITY = 4096
 };
 
-void reply_caches_init(struct space_reply_caches *reply_caches)
+void space_reply_caches_init(struct space_reply_caches *reply_caches)
 {
     list_init(&reply_caches->all);
     list_init(&reply_caches->away);
 }
 
-void reply_caches_release(struct space_reply_caches *reply_caches)
+void space_reply_caches_release(struct space_reply_caches *reply_caches)
 {
     list_for_each(cache, &reply_caches->all, struct reply_cache, link)
         reply_cache_free(cache);

@@ -81,7 +81,7 @@ struct space_reply_caches {
     struct list away;
 };
 
-void reply_caches_init(struct space_reply_caches *reply_caches);
-void reply_caches_release(struct space_reply_caches *reply_caches);
+void space_reply_caches_init(struct space_reply_caches *reply_caches);
+void space_reply_caches_release(struct space_reply_caches *reply_caches);
 
 #endif

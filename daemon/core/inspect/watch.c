@@ -10,13 +10,13 @@ struct topic {
     struct list watchers;
 };
 
-void watches_init(struct space_watches *watches, const struct core *core)
+void space_watches_init(struct space_watches *watches, const struct core *core)
 {
     for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
         name_tree_init(&watches->topics[subject], core->hash_key);
 }
 
-void watches_release(struct space_watches *watches)
+void space_watches_release(struct space_watches *watches)
 {
     for (int subject = 0; subject < WATCH_SUBJECTS; subject++)
         name_tree_free(&watches->topics[subject]);

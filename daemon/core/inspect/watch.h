@@ -53,7 +53,7 @@ struct space_watches {
     uint64_t round;
 };
 
-void watches_init(struct space_watches *watches, const struct core *core);
-void watches_release(struct space_watches *watches);
+void space_watches_init(struct space_watches *watches, const struct core *core);
+void space_watches_release(struct space_watches *watches);
 
 #endif

@@ -3,7 +3,7 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"
 
-void queues_init(struct space_queues *queues, const struct core *core)
+void space_queues_init(struct space_queues *queues, const struct core *core)
 {
     name_tree_init(&queues->by_name, core->hash_key);
     name_tree_set_group_size(&queues->by_name, sizeof(struct queue_group));
@@ -18,7 +18,7 @@ void queues_init(struct space_queues *queues, const struct core *core)
     list_init(&queues->ready_routes);
 }
 
-void queues_release(struct space_queues *queues)
+void space_queues_release(struct space_queues *queues)
 {
     name_tree_free(&queues->by_name);
     name_tree_free(&queues->settings);

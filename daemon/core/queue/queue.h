@@ -101,7 +101,7 @@ struct space_queues {
     struct list ready_routes;
 };
 
-void queues_init(struct space_queues *queues, const struct core *core);
-void queues_release(struct space_queues *queues);
+void space_queues_init(struct space_queues *queues, const struct core *core);
+void space_queues_release(struct space_queues *queues);
 
 #endif

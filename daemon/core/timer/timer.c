@@ -7,7 +7,7 @@
 #include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/in_flight.h"
 
-void timers_init(struct space_timers *timers, const struct core *core)
+void space_timers_init(struct space_timers *timers, const struct core *core)
 {
     list_init(&timers->group_ops);
     list_init(&timers->in_flight.unindexed);
@@ -15,7 +15,7 @@ void timers_init(struct space_timers *timers, const struct core *core)
     timers->in_flight.tree.pool = core->pool;
 }
 
-void timers_release(struct space_timers *timers)
+void space_timers_release(struct space_timers *timers)
 {
     name_tree_free(&timers->in_flight.tree);
 }

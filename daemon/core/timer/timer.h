@@ -230,7 +230,7 @@ struct space_timers {
     struct in_flight_index in_flight;
 };
 
-void timers_init(struct space_timers *timers, const struct core *core);
-void timers_release(struct space_timers *timers);
+void space_timers_init(struct space_timers *timers, const struct core *core);
+void space_timers_release(struct space_timers *timers);
 
 #endif
