@@ -1,4 +1,11 @@
-/* A client of a space, and the owner of its ephemeral things. */
+/*
+ * A client of a space, as the core sees it: who it is, what it owns, and how events reach it.
+ *
+ * Every timer, clock and pause flag has an owner. A client owns its ephemeral ones, which end when
+ * it leaves (client_remove.h). The durable ones belong to the space's "durable owner", a struct
+ * client with id 0 that has no connection and gets no events. So most code handles both lifetimes
+ * alike.
+ */
 #ifndef DAEMON_CORE_CLIENT_H
 #define DAEMON_CORE_CLIENT_H
 
@@ -6,85 +13,91 @@
 #include "daemon/core/event.h"
 #include "daemon/core/job.h"
 
-/* How far behind a client is in reading its events. */
+/*
+ * How far behind a client is in reading its events. The driver raises it, and client_resume clears
+ * it. The durable owner is BACKLOG_SLOW while the store is far behind.
+ */
 enum backlog {
     BACKLOG_NONE,
     BACKLOG_SLOW,    /* it is sent no fires and no tasks */
-    BACKLOG_OVERRUN, /* and events for its watches are dropped */
+    BACKLOG_OVERRUN, /* in addition, the events for its watches are dropped */
 };
 
-/* See clock_settle.h. */
+/* The state of a client's `advance --settle`. See clock_settle.h. */
 struct clock_settle {
-    uint64_t next_id; /* tasks from here on may be open */
-    uint64_t end_id;  /* the first after those that the step gave out */
-    int64_t left_ns;  /* of the way, after the latest step */
+    uint64_t next_id; /* no task with a lower id is still waited for */
+    uint64_t end_id;  /* the first id that was given out after the latest step */
+    int64_t left_ns;  /* what is left of the whole advance after the latest step */
 };
 
 struct core;
 
 struct client {
-    struct table_node node;
-    struct list link; /* in the space's clients, and then among its departed */
+    struct table_node node; /* in the space's `clients.by_id` */
+    struct list link; /* in the space's `clients.all`, or `clients.departed` once it has left */
     struct space *space;
-    void *context; /* the driver's */
-    uint64_t id;   /* 0 for the owner of durable things */
+    void *context; /* for the driver, which keeps the client's session here */
+    uint64_t id;   /* 0 for the durable owner */
     char name[LABEL_BYTES_MAX + 1];
     struct identity identity;
-    bool is_operator; /* what it does to clocks, groups and queues is logged */
-    bool answers_probes;
+    bool is_operator;    /* its changes to clocks, groups and queues go to the audit log */
+    bool answers_probes; /* it understands EVENT_PROBE; see clock_settle.h */
     enum backlog backlog;
     /*
-     * One of its leases has run out, and it has shown no sign of life since. It may be frozen, so
-     * it gets no task: each would only use up an attempt that another worker could have had.
+     * One of the client's leases has run out, and it has shown no sign of life since. It may be
+     * frozen, so it gets no task: each would only use up an attempt that another worker could have
+     * had.
      */
     bool unresponsive;
-    bool gone;
-    uint64_t requests;
-    uint64_t sets;
+    bool gone;         /* it has left, and what it owns is being ended */
+    uint64_t requests; /* how many requests it has made */
+    uint64_t sets;     /* how many timers it has set */
 
     struct name_tree timers;
     struct name_tree clocks;
     struct name_tree pauses;
-    struct list group_ops; /* the parts of group operations that have timers of its to visit, oldest
-                              first */
+    /* The parts of group operations that have yet to visit its timers, oldest first. */
+    struct list group_ops;
 
-    struct table timelines_by_clock; /* by the clock's id */
-    struct list timelines;
-    struct list parked_timelines;
-    struct list stale_timelines; /* whose clock has changed since it was last told */
-    struct list stale_client_link;
+    struct table timelines_by_clock;
+    struct list timelines;         /* its client timelines, one for each clock that it uses */
+    struct list parked_timelines;  /* those that hold back their fires until it reads again */
+    struct list stale_timelines;   /* those whose clock has changed since it was last told */
+    struct list stale_client_link; /* in the space's `clients.stale` */
 
-    struct list workers;
-    struct list stalled_workers; /* these two wait for it to read */
-    struct list stalled_queues;
-    struct list held_tasks;
+    struct list workers;         /* one for each queue or group that it serves */
+    struct list stalled_workers; /* workers that sit out until it takes tasks again */
+    struct list stalled_queues;  /* queues whose next task is a TASK_SELF that it cannot take yet */
+    struct list held_tasks;      /* tasks that it has been given and has not finished */
     size_t held_count;
-    struct list pushed_tasks; /* that end with it, or whose end it wants to know */
-    uint64_t last_import;     /* a task's id */
+    struct list pushed_tasks; /* tasks that end when it leaves, or whose end it wants to be told */
+    uint64_t last_import;     /* the id of the task that it imported last */
 
     struct list watchers;
-    uint64_t watch_round; /* the last in which it got an event */
-    uint64_t lost_events;
+    uint64_t watch_round; /* the last `watches.round` in which it got an event */
+    uint64_t lost_events; /* events dropped under BACKLOG_OVERRUN that it has not been told of */
 
-    struct reply_cache *reply_cache; /* or NULL */
-    const struct clock
-        *moved_clock; /* by its latest request, and by how many ticks or nanoseconds */
-    int64_t moved;
+    struct reply_cache *reply_cache; /* NULL unless it may send requests again after a reconnect */
+    const struct clock *moved_clock; /* that its latest request has moved, or NULL */
+    int64_t moved; /* how far that request has moved the clock, in ticks or nanoseconds */
 
     struct clock_settle clock_settle;
-    bool has_fired; /* since a step began */
-    uint64_t probe; /* that it has not answered, or 0 */
+    bool has_fired; /* one of its timers has fired during the step that is being settled */
+    uint64_t probe; /* the id of the probe that it has yet to answer, or 0 */
 
-    struct job *job; /* that its unanswered request became */
-    struct list waiting_link;
-    struct job departure;
-    struct clock *dismantling;
+    struct job *job;           /* the job that will answer its open request, or NULL */
+    struct list waiting_link;  /* in the space's `clients.waiting` */
+    struct job departure;      /* the job that ends what it owns, once it has left */
+    struct clock *dismantling; /* the tree of clocks that its departure is taking down, or NULL */
 };
 
-/* `name` must be valid. NULL without memory. */
+/*
+ * Adds a client to a space. `name` must be valid, and is copied. The space owns the client, and
+ * frees it some time after client_leave. Returns NULL without memory.
+ */
 struct client *client_join(struct space *space, struct bytes name, void *context);
 
-/* NULL if no such client is in the space. */
+/* Returns the client with this id, or NULL if there is none or it has left. */
 struct client *client_find(const struct space *space, uint64_t id);
 
 static inline bool client_is_durable(const struct client *client)
@@ -92,6 +105,7 @@ static inline bool client_is_durable(const struct client *client)
     return client->id == 0;
 }
 
+/* Whether the client keeps up with its events, and so may be sent fires. */
 static inline bool client_is_reading(const struct client *client)
 {
     return client->backlog == BACKLOG_NONE && !client->gone;
@@ -102,24 +116,30 @@ static inline bool client_takes_tasks(const struct client *client)
     return client_is_reading(client) && !client->unresponsive;
 }
 
-/* Sends an event, after any clock states that it has coming. */
+/*
+ * Sends the client an event. The states of any changed clocks that it follows go first, so that it
+ * reads the event against current clocks. Does nothing for the durable owner, or for a client that
+ * has left.
+ */
 void client_emit(struct client *client, const struct event *event);
 
-/* Sends only those. */
+/* Sends the client the state of each clock that it follows and that has changed. */
 void client_catch_up(struct client *client);
 
-/* For the owner of durable things, which is part of its space. */
+/* Sets up a client that owns nothing and has id 0, as the durable owner needs. */
 void client_init(struct client *client, struct space *space);
 
+/* Frees the client's indexes, but not the struct. The client must own nothing any more. */
 void client_release(struct client *client);
 
+/* The clients' part of a space. */
 struct space_clients {
-    struct list all;
+    struct list all; /* the connected clients, by rising id */
     struct table by_id;
-    struct list departed;
-    int clearing_owed;
-    struct list stale;
-    struct list waiting;
+    struct list departed; /* clients that have left and are not freed yet, oldest first */
+    int clearing_owed;    /* steps of work that requests owe to clients_clear_departed */
+    struct list stale;    /* clients that have yet to be told of a change to a clock */
+    struct list waiting;  /* clients whose request got STATUS_WAIT */
 };
 
 void space_clients_init(struct space_clients *clients);

@@ -12,10 +12,13 @@
 #include "daemon/core/timer/pause.h"
 
 enum {
-    CLEARING_PER_REQUEST = 2 /* steps: more than it takes to end what a request makes */
+    CLEARING_PER_REQUEST = 2 /* steps; more than it takes to end what one request can make */
 };
 
-/* Tasks go first, because other clients wait for them. Returns false if there was nothing left. */
+/*
+ * Ends one object of the client, or returns false if none was left. Tasks go first, because other
+ * clients wait for them. Clocks go last, because the timers are on them.
+ */
 static bool end_one_object(struct client *client, int *budget)
 {
     struct task *task;

@@ -1,19 +1,31 @@
-/* Ending what a client owns, once it has left. */
+/*
+ * What happens when a client leaves: its ephemeral timers, clocks, pauses and tasks end, the tasks
+ * that it held fail, and its subscriptions are dropped.
+ *
+ * A client may own millions of objects, so a job ends them in slices. The client is marked as
+ * `gone` at once, and from then on none of its timers fires and none of its tasks starts.
+ */
 #ifndef DAEMON_CORE_CLIENT_REMOVE_H
 #define DAEMON_CORE_CLIENT_REMOVE_H
 
 #include "daemon/core/client.h"
 
-/* It gets no more events. Its things end, and it is freed, in the passes that follow. */
+/*
+ * Takes the client out of its space. It gets no more events, and a later pass frees it, so the
+ * caller must not use it again. A job that it started goes on without it. This cannot fail.
+ */
 void client_leave(struct client *client);
 
 /*
- * Between requests: has these pay for clearing up after clients that have left. Passes alone would
- * fall ever further behind clients that come, set many timers and go.
+ * Does some of the work of ending what departed clients own, in proportion to the number of
+ * `requests` that were just handled. Call it between requests. Passes alone would fall ever further
+ * behind clients that connect, set many timers and leave.
  */
 void clients_clear_departed(struct space *space, int requests);
 
-/* Ends what it owns, within `budget`. Returns true, having released its memory, when all is gone.
+/*
+ * Ends the objects that the client owns, and takes one step off `*budget` for each. Returns true
+ * when none is left, and false if the budget ran out first.
  */
 bool client_clear(struct client *client, int *budget);
 

@@ -1,33 +1,39 @@
-/* What the core tells its clients. All that an event points to is lent for the call. */
+/*
+ * The events that the core sends to clients, through the `emit` callback of struct core. The
+ * service turns each into a message of the protocol. Whatever an event points to is valid only
+ * during that call.
+ */
 #ifndef DAEMON_CORE_EVENT_H
 #define DAEMON_CORE_EVENT_H
 
 #include "daemon/core/inspect/history_entry.h"
 #include "daemon/core/result.h"
 
+/* One fire of a timer. Its times are readings of the timer's clock. */
 struct fire {
     uint64_t timer_id;
-    uint64_t n;
-    uint64_t missed;
+    uint64_t n;      /* the number of the period, from 1 */
+    uint64_t missed; /* earlier periods that were merged into this fire, or skipped */
     int64_t due_ns;
     int64_t now_ns;
-    int64_t dt_ns;
+    int64_t dt_ns; /* the time since the previous fire, without time spent paused */
     int64_t frame;
-    bool last;
-    bool forced;
-    bool counts_frames;
-    bool dated; /* its clock is */
+    bool last;          /* the timer has no further period */
+    bool forced;        /* a `fire` request caused it, and not the deadline */
+    bool counts_frames; /* the timer counts frames or ticks, and not time */
+    bool dated;         /* the clock tells the date */
 };
 
-/* The numbers of these two are the protocol's. */
+/* Why a timer ended without a last fire. The values are those of the protocol. */
 enum gone_reason {
     GONE_CANCELLED = 1,
-    GONE_MISSED,
+    GONE_MISSED, /* its last period was skipped for being too late */
     GONE_CLOCK_REMOVED,
-    GONE_LOST,
+    GONE_LOST, /* its client left */
     GONE_REPLACED,
 };
 
+/* How a task ended. The values are those of the protocol. */
 enum outcome {
     OUTCOME_DONE = 1,
     OUTCOME_DEAD,
@@ -36,24 +42,24 @@ enum outcome {
 
 enum event_type {
     EVENT_FIRE,
-    EVENT_GONE,
-    EVENT_TIMER_STATE,
-    EVENT_CLOCK_STATE,
-    EVENT_GROUP_STATE,
-    EVENT_START,
-    EVENT_REVOKED,
-    EVENT_END,
-    EVENT_DRAINED,
-    EVENT_OVERRUN,
+    EVENT_GONE,        /* a timer ended without a last fire */
+    EVENT_TIMER_STATE, /* a timer's deadline or pause has changed */
+    EVENT_CLOCK_STATE, /* a clock that the client follows has changed */
+    EVENT_GROUP_STATE, /* another client set or cleared a group's pause flag */
+    EVENT_START,       /* the client is given a task */
+    EVENT_REVOKED,     /* a task that the client held was taken from it */
+    EVENT_END,         /* a task has ended */
+    EVENT_DRAINED,     /* the last live task of a watched queue has ended */
+    EVENT_OVERRUN,     /* says how many events for its watches were dropped */
     EVENT_HISTORY_ENTRY,
-    EVENT_PROBE,
-    EVENT_ANSWER, /* to the request that became the client's job */
+    EVENT_PROBE,  /* asks the client to confirm that it has handled all earlier events */
+    EVENT_ANSWER, /* the answer to the request that became the client's job */
     EVENT_RETRY,  /* the request that got STATUS_WAIT may be made again */
 };
 
 struct event {
     enum event_type type;
-    bool watched; /* a watch covers it */
+    bool watched; /* one of the client's watches covers it; `watch_tag` is that watch's tag */
     uint64_t watch_tag;
     union {
         struct {
@@ -65,13 +71,13 @@ struct event {
             const struct timer *timer;
             struct bytes name; /* ends in a 0 byte */
             enum gone_reason reason;
-            bool own;
+            bool own; /* the client's own request ended the timer */
         } gone;
         const struct timer *timer_state;
         struct {
             const struct clock *clock;
             bool removed;
-            bool unfollowed;
+            bool unfollowed; /* the client asked to stop following, and no more states will come */
         } clock_state;
         struct {
             const struct pause_flag *flag;
@@ -81,13 +87,13 @@ struct event {
         struct {
             const struct task *task;
             struct bytes reason;
-            bool reported;
+            bool reported; /* another client reported on the task with its token */
         } revoked;
         struct {
             const struct task *task;
             enum outcome outcome;
-            struct bytes text; /* the result, or the reason */
-            bool pushed;
+            struct bytes text; /* the task's result, or the reason for its end */
+            bool pushed;       /* the client pushed the task, and asked to be told of its end */
         } end;
         const struct queue *drained;
         uint64_t overrun;

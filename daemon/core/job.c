@@ -45,6 +45,7 @@ void job_finish(struct job *job)
         snprintf(result.message, sizeof result.message, "%s", job->message);
     list_remove(&job->link);
     list_remove(&job->space_link);
+    /* Another batch is needed, or a restart would find the job's checkpoint in the last one. */
     if (job->stored)
         changes_note(&space->changes, CHANGE_PENDING, NULL);
     if (job->reply_cache) {
@@ -59,7 +60,10 @@ void job_finish(struct job *job)
     dispatch_tasks(space);
     if (once)
         once_key_remember(space, once, &result);
-    /* Those who waited hear first, or the requester's next request would always get in ahead. */
+    /*
+     * The waiting clients are told before the requester is. Otherwise the requester's next request
+     * would always get in ahead of theirs.
+     */
     jobs_retry_waiting(space);
     if (requester) {
         requester->job = NULL;

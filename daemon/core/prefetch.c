@@ -3,12 +3,12 @@
 #include "daemon/core/timer/in_flight.h"
 
 enum {
-    TIMER_BYTES = sizeof(struct timer) + 32, /* with a usual name and payload */
+    TIMER_BYTES = sizeof(struct timer) + 32, /* with a name and a payload of the usual size */
     TASK_BYTES = sizeof(struct task) + sizeof(struct fired_by) + 16,
     IN_FLIGHT_BYTES = sizeof(struct in_flight) + 32,
 };
 
-/* The timer itself must be prefetch. */
+/* The second stage for a timer. It reads the timer, which the first stage has prefetched. */
 static void prefetch_around_timer(const struct timer *timer)
 {
     name_entry_prefetch_around(&timer->entry);
@@ -16,7 +16,7 @@ static void prefetch_around_timer(const struct timer *timer)
         heap_prefetch_around(&timer_timeline(timer)->heap, &timer->alarm);
 }
 
-/* A while after that. */
+/* The third stage: what removing the timer touches, after `removals_before` other removals. */
 static void prefetch_removal(const struct timer *timer, size_t removals_before)
 {
     name_entry_prefetch_group(&timer_owner(timer)->timers, &timer->entry);
@@ -43,13 +43,16 @@ void prefetch_timers(const struct client *owner, const struct bytes *names, size
     }
 }
 
-/* A task that is about to end, and what that leads to. Each step finds more of it. */
+/*
+ * A task that is about to end, and the objects that its end will touch. Each stage reads what the
+ * previous stage prefetched, and fills in more of these pointers.
+ */
 struct ending {
-    size_t place; /* in the batch */
+    size_t place; /* its index in the batch */
     const struct task *task;
     const struct in_flight *in_flight;
     const struct timer *timer;
-    const struct task *next;
+    const struct task *next; /* the task that will start after it */
 };
 
 static const struct in_flight *in_flight_of_task(const struct task *task)
@@ -127,7 +130,7 @@ void prefetch_tasks(const struct space *space, const uint64_t *ids, size_t count
     }
 }
 
-/* NULL for another kind of alarm. */
+/* Returns the timer in a slot of the heap, or NULL if the slot holds another kind of alarm. */
 static const struct timer *timer_at(const struct heap *heap, uint32_t index)
 {
     const struct alarm *alarm = heap->slots[index].alarm;
@@ -135,7 +138,10 @@ static const struct timer *timer_at(const struct heap *heap, uint32_t index)
     return alarm->kind == ALARM_TIMER ? container_of(alarm, struct timer, alarm) : NULL;
 }
 
-/* An alarm rises by one level with a removal, and is prefetched a step further at each. */
+/*
+ * Each removal moves the alarms on one path of the heap up by a level. So a timer gets one stage of
+ * prefetching at each of the top three levels, and is in the cache by the time that it fires.
+ */
 void prefetch_next_alarms(struct space *space, const struct heap *heap)
 {
     uint32_t rising[HEAP_PREFETCH_DEPTH];

@@ -1,4 +1,7 @@
-/* How much a space may hold. Only requests are refused: what is stored loads, and timers fire. */
+/*
+ * Quotas: how much one space may hold. Only requests are refused. A store that holds more than the
+ * quotas allow still loads, and timers still fire into tasks.
+ */
 #ifndef DAEMON_CORE_QUOTA_H
 #define DAEMON_CORE_QUOTA_H
 
@@ -11,24 +14,25 @@ enum quota {
     QUOTA_TASKS,
     QUOTA_CLOCKS,
     QUOTA_PAUSED_GROUPS,
-    QUOTA_QUEUE_SETTINGS, /* names that have any */
+    QUOTA_QUEUE_SETTINGS, /* names of queues and groups that have settings or a pause */
     QUOTA_SUBSCRIPTIONS,  /* names that are served or watched */
     QUOTA_ONCE_KEYS,
-    QUOTA_BYTES, /* of payloads */
+    QUOTA_BYTES, /* the payloads of all timers and tasks */
     QUOTAS,
 };
 
 struct quotas {
     uint64_t most[QUOTAS];
-    bool may_advance; /* clocks that are not manual */
+    bool may_advance; /* clocks that are not manual may be advanced too */
 };
 
+/* The quotas of a space for which the configuration sets none. */
 struct quotas quotas_default(void);
 
-/* As the configuration spells it. */
+/* Returns the quota's key in the configuration file, as a static string. */
 const char *quota_name(enum quota quota);
 
-/* Refuses, naming the limit, unless the space has room for so many more. */
+/* Returns whether the space has room for `more` units. If not, refuses with STATUS_LIMIT. */
 bool quota_check(const struct space *space, enum quota quota, uint64_t more, struct result *result);
 
 #endif

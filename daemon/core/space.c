@@ -58,6 +58,9 @@ void space_set_time(struct space *space, struct moment now)
     int64_t behind_ns =
         time_max(clock_overdue(space->clocks.real), clock_overdue(space->clocks.wall));
 
+    /*
+     * If nothing was overdue at the old time, nothing was until the first deadline or the new time.
+     */
     if (behind_ns < 0)
         space->on_time_until_ns =
             time_min(now.real_ns, time_subtract(space->now.real_ns, behind_ns));
@@ -68,7 +71,10 @@ void space_set_time(struct space *space, struct moment now)
 
 bool space_check_id(const struct space *space, uint64_t id, struct result *result)
 {
-    /* Ids follow the date in microseconds. This leaves a century or more of them. */
+    /*
+     * Ids follow the date in microseconds. An imported one may be about 18 years ahead of the date,
+     * which still leaves over a century of ids below the ceiling.
+     */
     uint64_t most = (uint64_t)time_max(space->now.wall_ns / 1000, 0) + ID_CEILING / 16;
 
     return id < space->core->next_id || (id <= most && id < ID_CEILING - ID_CEILING / 16) ||

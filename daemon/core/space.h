@@ -1,16 +1,11 @@
 /*
- * A space: an isolated set of clocks, timers and queues, and the clients that use them.
+ * A space: an isolated set of clocks, timers and queues, and the clients that use them. This is the
+ * root of the core's data. Each part of the core declares its own member of struct space.
  *
- * The core does no I/O and reads no clock. Whoever drives it does this for each request:
- *
- *     space_set_time(space, now);
- *     space->actor = client;
- *     result_init(&result);
- *     timer_set(client, &request, &result);       or any other request
- *     if (space_conclude(client, &result))
- *         answer with the result;                 otherwise an event follows: see job.h
- *
- * and calls space_run whenever the time has reached space_next_run.
+ * The core does no I/O and reads no system clock. Its "driver" (the service, the simulator or a
+ * test) passes the time in, and gets events and durable changes out through two callbacks: `emit`
+ * here, and `record` in durable/change.h. space_run.h shows how to drive a space, and
+ * space_remove.h how to free one.
  */
 #ifndef DAEMON_CORE_SPACE_H
 #define DAEMON_CORE_SPACE_H
@@ -27,35 +22,39 @@
 #include "daemon/core/quota.h"
 #include "daemon/core/timer/timer.h"
 
+/* All ids are below this, so that a double, and thus JSON, holds them exactly. */
 #define ID_CEILING (UINT64_C(1) << 53)
 
-/* Where "real" stops, should wrong dates across reboots take it so far. A year can be added to it.
+/*
+ * The reading at which the clock "real" stops. Only wrong dates across reboots can take it so far.
+ * A year can still be added to it without passing TIME_END.
  */
 #define REAL_END_NS (TIME_END - DURATION_MAX / 100)
 
-/* What the spaces of a daemon share. */
+/* What all spaces of a daemon share. The driver owns it, and it must outlive them. */
 struct core {
-    struct hash_key hash_key;
-    struct pool *pool;     /* for what there may be millions of; may be NULL */
-    uint64_t next_id;      /* for everything that has an id, and for fences */
-    uint64_t forgotten_id; /* taken when a reply cache last expired */
+    struct hash_key hash_key; /* random, so that no client can choose names that collide */
+    struct pool *pool;        /* for the objects that there may be millions of; NULL for malloc */
+    uint64_t next_id;         /* the one counter for all ids and fences */
+    uint64_t forgotten_id;    /* the id that was next when a reply cache last expired */
     struct memory_budget memory;
-    int job_steps; /* 0, or a smaller slice for jobs, so that a test need not be large */
+    int job_steps; /* 0, or a smaller slice for jobs, so that tests can be small */
     struct cron_cache cron_cache;
-    struct history *history; /* may be NULL */
-    /* Is told what operators do to clocks, groups and queues. May be NULL. */
+    struct history *history; /* NULL if no history is kept */
+    /* Called for each change that an operator makes to a clock, group or queue. May be NULL. */
     void (*audit)(const struct client *by, const struct history_entry *history_entry);
-    /* Must not call into the core, but may raise the client's `backlog`. */
+    /* Delivers an event. It must not call into the core, but may raise the client's `backlog`. */
     void (*emit)(struct client *client, const struct event *event);
 };
 
+/* Running counts of what a space holds, for quotas, metrics and estimates of its size. */
 struct space_totals {
     uint64_t timers;
-    uint64_t clocks;
-    uint64_t queues;
+    uint64_t clocks; /* without the two built-in ones */
+    uint64_t queues; /* those that clients can see: see queue_exists */
     uint64_t cron_timers;
     uint64_t paused_groups;
-    uint64_t payload_bytes;
+    uint64_t payload_bytes; /* of all timers and tasks */
     uint64_t durable_tasks;
     uint64_t durable_payload_bytes;
 };
@@ -63,16 +62,16 @@ struct space_totals {
 struct space {
     struct core *core;
     struct moment now;
-    int64_t on_time_until_ns; /* the latest reading of `real` before which nothing was due */
+    int64_t on_time_until_ns; /* the latest reading of "real" before which nothing was due */
     struct space_totals totals;
     struct quotas quotas;
     struct counters counters;
     struct changes changes;
-    uint64_t history_key;
-    const struct client *actor; /* whose request is being carried out, or NULL */
-    int extra_steps; /* steps that were taken inside others: see space_take_extra_steps */
+    uint64_t history_key;       /* tells this space's entries from others' in the shared history */
+    const struct client *actor; /* the client whose request is being carried out, or NULL */
+    int extra_steps;            /* see space_take_extra_steps */
 
-    struct client durable; /* the owner of all that is durable; it gets no events */
+    struct client durable; /* the durable owner; see client.h */
     struct space_clients clients;
     struct space_jobs jobs;
     struct space_clocks clocks;
@@ -83,36 +82,47 @@ struct space {
     struct space_watches watches;
 
     struct prefetch_cursor prefetch_cursor;
-    bool is_being_removed; /* these three: see space_remove.h */
-    bool is_dismantled;
-    bool was_removed;
+    bool is_being_removed; /* a job is emptying the space; see space_remove.h */
+    bool is_dismantled;    /* it is being freed, so the history is told nothing more */
+    bool was_removed;      /* space_dismantle has started the job that empties it */
 };
 
-/* NULL without memory. */
+/*
+ * Makes a space with the default quotas and no store. Free it with space_free. Returns NULL without
+ * memory.
+ */
 struct space *space_new(struct core *core, struct moment now);
 
+/* The last step of space_free: frees a space that has no timer, clock or task left. */
 void space_release(struct space *space);
 
-/* Whether it has no timer, clock, task, setting, once key or durable pause. */
+/* Whether the space has no timer, clock, task, queue setting, once key or durable pause. */
 bool space_holds_nothing(const struct space *space);
 
-/* Whether freeing it would lose nothing. */
+/*
+ * Whether freeing the space would lose nothing: it holds nothing, and has no client, job or reply
+ * cache.
+ */
 bool space_is_empty(const struct space *space);
 
-/* `real_ns` must not go back. */
+/* Sets the readings of the two built-in clocks. It fires nothing. `real_ns` must not go back. */
 void space_set_time(struct space *space, struct moment now);
 
+/* Gives out a new id. Ids only rise, so they also tell which of two objects is older. */
 static inline uint64_t space_next_id(struct space *space)
 {
     return space->core->next_id++;
 }
 
-/* Refuses an imported id that is far too high. It changes nothing. */
+/*
+ * Refuses, and returns false for, an imported id that is too high for any daemon to have given out.
+ * Taking such an id would leave too few for the future.
+ */
 bool space_check_id(const struct space *space, uint64_t id, struct result *result);
 
 /*
- * Makes sure that an imported id is not given out again. All spaces share the counter, so this
- * comes only once the import can no longer be refused.
+ * Makes sure that an imported id is not given out again. All spaces share the counter, so call this
+ * only once the import can no longer be refused.
  */
 static inline void space_reserve_id(struct space *space, uint64_t id)
 {
@@ -120,13 +130,17 @@ static inline void space_reserve_id(struct space *space, uint64_t id)
         space->core->next_id = id + 1;
 }
 
-/* A client, or for 0 the owner of durable things. NULL if there is none. */
+/* Returns the client with this id, the durable owner for 0, or NULL if there is no such client. */
 static inline struct client *space_owner(struct space *space, uint64_t id)
 {
     return id == 0 ? &space->durable : client_find(space, id);
 }
 
-/* What a loop over alarms has to take off its budget besides one step for each. */
+/*
+ * A loop over alarms counts one step for each, but some alarms take far longer, such as a cron
+ * timer that is years late. Such work adds to `extra_steps`. This returns that sum and resets it,
+ * for the loop to take off its budget.
+ */
 static inline int space_take_extra_steps(struct space *space)
 {
     int steps = space->extra_steps;
@@ -135,7 +149,7 @@ static inline int space_take_extra_steps(struct space *space)
     return steps;
 }
 
-/* So that no name is spelled out for nobody. */
+/* Whether anybody keeps or watches the history. If not, callers skip building an entry. */
 static inline bool history_is_wanted(const struct space *space)
 {
     return space->core->history || space->watches.topics[WATCH_HISTORY].count > 0;

@@ -15,14 +15,14 @@
 
 struct removal {
     struct job job;
-    bool started;
+    bool started; /* the two walks have been started */
     struct name_walk clocks;
-    struct clock *clock; /* whose tree is being taken down */
+    struct clock *clock; /* the clock whose descendants are being removed, or NULL */
     struct name_walk queues;
-    struct queue *queue; /* with a reference */
+    struct queue *queue; /* the queue that is being emptied, with a reference; or NULL */
 };
 
-/* Each of these takes one step, and returns false if there was nothing left to do. */
+/* Each remove_ function below takes one step, and returns false if it had nothing left to do. */
 
 static bool remove_timer(struct removal *removal)
 {
@@ -85,7 +85,10 @@ static bool remove_one(struct removal *removal)
 
     if (remove_timer(removal))
         return true;
-    /* Only now can no fire make another queue. */
+    /*
+     * The walks start only when the timers are gone, because until then a fire can add a task to
+     * any queue.
+     */
     if (!removal->started) {
         name_walk_start(&removal->queues, &space->queues.by_name, bytes_of("/"));
         name_walk_start(&removal->clocks, &space->durable.clocks, bytes_of("/"));
@@ -130,6 +133,7 @@ struct job *space_start_removal(struct space *space, struct client *requester)
     return &removal->job;
 }
 
+/* Cuts the space off from the store and the history, and ends its jobs. Returns true when done. */
 static bool wind_down(struct space *space, int budget)
 {
     space->is_dismantled = true;

@@ -1,25 +1,31 @@
 /*
- * Removing all that a space holds. It is one change, like a group operation. While
- * `is_being_removed` is set, the driver has other clients' requests wait.
+ * Emptying a space, for the request `space rm`, and freeing a space.
+ *
+ * `space rm` is a job that deletes every durable object, also from the store. To clients it is one
+ * change: while the space's `is_being_removed` is set, the driver makes other clients' requests
+ * wait. Freeing a space takes the same steps, but tells neither the store nor the history.
  */
 #ifndef DAEMON_CORE_SPACE_REMOVE_H
 #define DAEMON_CORE_SPACE_REMOVE_H
 
 #include "daemon/core/client.h"
 
-/* Refuses while the space has another client, or the caller has timers of its own. Counts things.
+/*
+ * The request. The answer's `count` is the number of timers, tasks and clocks removed. Refuses
+ * while the space has another client, or the caller has timers of its own.
  */
 void space_remove(struct client *caller, struct result *result);
 
 /*
- * For a space that is to be freed and has no client: does a slice of what space_free would do at
- * once. Neither the store nor the history is told. Returns true when little is left.
+ * Does about `budget` steps of the work of space_free, so that a large space can be freed without a
+ * long pause. Every client must have left. Returns true when it is time to call space_free.
  */
 bool space_dismantle(struct space *space, int budget);
 
-/* Every client must have left. The store is told nothing. This takes as long as it needs. */
+/* Frees a space and all that it holds, however long that takes. Every client must have left. */
 void space_free(struct space *space);
 
+/* Starts the job that empties a space. `requester` may be NULL. Returns NULL without memory. */
 struct job *space_start_removal(struct space *space, struct client *requester);
 
 #endif

@@ -60,6 +60,7 @@ bool space_conclude(struct client *client, const struct result *result)
     return true;
 }
 
+/* Fires the due alarms of both built-in clocks, the most overdue first. */
 static void dispatch_due_alarms(struct space *space, int budget)
 {
     for (; budget > 0; budget--) {
@@ -69,7 +70,10 @@ static void dispatch_due_alarms(struct space *space, int budget)
 
         if (clock_overdue(root) < 0)
             return;
-        /* A step of the date, a resume or a past date makes a deadline older than the wait. */
+        /*
+         * A step of the date, a resume or a date in the past makes an alarm overdue at once. That
+         * is not the daemon's lateness, so count only the time since the space was last on time.
+         */
         counters_note_lateness(
             &space->counters, time_min(clock_overdue(root),
                                        time_subtract(space->now.real_ns, space->on_time_until_ns)));
@@ -80,6 +84,7 @@ static void dispatch_due_alarms(struct space *space, int budget)
 
 void space_run(struct space *space, int budget)
 {
+    /* Durable timers are parked when a fire finds no memory for its task, so try them again. */
     if (client_is_reading(&space->durable))
         client_timelines_unpark(&space->durable);
     if (space->timers.review_owed)

@@ -14,6 +14,9 @@ void changes_init(struct changes *changes)
     list_init(&changes->queues);
 }
 
+/*
+ * Records a checkpoint of each job that has durable work left, or whose answer is to be remembered.
+ */
 static void jobs_record(struct space *space)
 {
     list_for_each(job, &space->jobs.all, struct job, space_link) {

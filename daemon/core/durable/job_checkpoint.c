@@ -16,6 +16,7 @@ static enum job_progress run_other(struct job *job, int *budget)
     return JOB_DONE;
 }
 
+/* Starts a job that ends at once, and so only delivers its stored answer. */
 static struct job *start_other(struct space *space)
 {
     static const struct job_type type = {.run = run_other};

@@ -26,6 +26,7 @@ int64_t once_key_expiry(const struct once_key *once)
     return heap_key(&once->space->once_keys.expiries, &once->alarm);
 }
 
+/* Returns the key with this text, or NULL. A key that has expired is freed instead. */
 static struct once_key *find(struct space *space, struct bytes key, uint32_t hash)
 {
     for (struct table_node *node = table_find(&space->once_keys.by_key, hash); node;
@@ -74,8 +75,9 @@ static bool check_request(const struct once_request *request, struct result *res
 }
 
 /*
- * A space that has its fill of keys must still be able to cancel and finish things, each under a
- * key. So such requests may exceed the quota, by one key for each timer and task that it may hold.
+ * A space that has reached its quota of keys must still be able to cancel timers and finish tasks,
+ * each under a key. So requests that add nothing may exceed the quota, by one key for each timer
+ * and task that the space may hold.
  */
 static bool check_room(const struct space *space, const struct once_request *request,
                        struct result *result)
@@ -131,7 +133,7 @@ void once_key_remember(struct space *space, struct once_key *once, const struct 
 {
     enum status status = result->answer.status;
 
-    /* Any other refusal says nothing about the state of things, and a retry may well succeed. */
+    /* Any other refusal says nothing about the objects' state, and a retry may well succeed. */
     if (status != STATUS_OK && status != STATUS_NOT_FOUND && status != STATUS_CONFLICT &&
         status != STATUS_TOO_LATE) {
         forget(space, once);
@@ -198,7 +200,10 @@ bool once_keys_remove_one(struct space *space)
     struct once_key *once =
         container_of(heap_first(&space->once_keys.expiries), struct once_key, alarm);
 
-    /* The store has no record for a key's end, but it drops one that has expired. */
+    /*
+     * The store has no record that deletes a key, so record the key as expired, which a replay
+     * drops.
+     */
     heap_move(&space->once_keys.expiries, &once->alarm, 0);
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);
     forget(space, once);

@@ -1,4 +1,18 @@
-/* Remembered answers, so that a request that is sent again under its key is applied once. */
+/*
+ * Once keys (idempotency keys). A request that is sent again under the same key, by any client, is
+ * applied once, and each repeat gets the first answer.
+ *
+ * The normal path:
+ * 1. once_key_begin finds that the key is new, and adds it without an answer.
+ * 2. The driver applies the request.
+ * 3. once_key_end keeps the answer and records the key, in the batch that has the request's
+ *    changes. If the request became a job, that happens when the job ends.
+ * 4. Repeats get that answer until the key expires.
+ *
+ * A repeat that comes before there is an answer gets STATUS_WAIT. A different request under the
+ * same key, as its fingerprint shows, is refused. If the first request is refused for a reason that
+ * may pass, such as a quota, the key is forgotten so that a retry can succeed.
+ */
 #ifndef DAEMON_CORE_DURABLE_ONCE_KEY_H
 #define DAEMON_CORE_DURABLE_ONCE_KEY_H
 
@@ -9,39 +23,43 @@
 
 struct once_key {
     struct table_node node;
-    struct alarm alarm; /* in the space's expiries; at TIME_NEVER until it has its answer */
-    struct list link;
+    struct alarm alarm; /* in `once_keys.expiries`; at TIME_NEVER until the key has its answer */
+    struct list link;   /* in `once_keys.all` */
     struct space *space;
-    uint64_t fingerprint;
+    uint64_t fingerprint; /* a hash of the request that first used the key */
     int64_t keep_ns;
     struct answer answer;
-    char *message; /* or NULL */
+    char *message; /* of a refusal, or NULL */
     uint8_t key_size;
     char key[];
 };
 
 struct once_request {
     struct bytes key;
-    int64_t keep_ns;
-    uint64_t fingerprint;         /* of what the request means; a new key keeps this one */
-    uint64_t literal_fingerprint; /* of the request as it was spelled, which release 1.0 kept */
-    bool keeps_literal;           /* a new key keeps that one instead, but either one matches */
+    int64_t keep_ns;              /* how long the answer is to be remembered */
+    uint64_t fingerprint;         /* a hash of what the request means, however it is spelled */
+    uint64_t literal_fingerprint; /* a hash of its exact spelling, as release 1.0 stored it */
+    bool keeps_literal;           /* a new key stores the literal one; a repeat may match either */
     bool adds;                    /* the request makes something, so the quota of keys applies */
 };
 
 /*
- * Comes before the request. Returns NULL if `result` is already the answer: the first one again, a
- * refusal, or STATUS_WAIT. Otherwise apply the request, and then call once_key_end.
+ * Call it before applying a request. If it returns a key, which the space owns, apply the request
+ * and then call once_key_end. If it returns NULL, `result` is complete: the first answer again, a
+ * refusal, or STATUS_WAIT.
  */
 struct once_key *once_key_begin(struct client *caller, const struct once_request *request,
                                 struct result *result);
 
-/* Remembers the result, or has the caller's job do so when it has one. */
+/* Remembers the request's result, or leaves that to the caller's job if the request became one. */
 void once_key_end(struct client *caller, struct once_key *once, const struct result *result);
 
+/*
+ * Gives a key its answer, and records it. Frees the key instead if the result is not worth keeping.
+ */
 void once_key_remember(struct space *space, struct once_key *once, const struct result *result);
 
-/* Until then it is TIME_NEVER. */
+/* Returns the reading of "real" at which the key expires, or TIME_NEVER if it has no answer yet. */
 int64_t once_key_expiry(const struct once_key *once);
 
 static inline bool once_key_is_answered(const struct once_key *once)
@@ -49,27 +67,37 @@ static inline bool once_key_is_answered(const struct once_key *once)
     return once_key_expiry(once) != TIME_NEVER;
 }
 
-/* A key from the store, in place of any that is there, and without an answer. NULL without memory.
+/*
+ * Adds a key from the store, without an answer, in place of any with the same text. Returns NULL
+ * without memory.
  */
 struct once_key *once_key_restore(struct space *space, const struct once_request *request);
 
-/* A space has one walk over its keys, which leaves out those that are added meanwhile. */
+/*
+ * A walk over the keys, for a snapshot. A space has one at a time, and it leaves out keys that are
+ * added meanwhile. once_keys_walk_next returns NULL at the end.
+ */
 void once_keys_start_walk(struct space *space);
 const struct once_key *once_keys_walk_next(struct space *space);
 
+/* Returns the reading of "real" at which the next key expires, or TIME_NEVER. */
 int64_t once_keys_next_expiry(const struct space *space);
+
+/* Frees up to `budget` expired keys. */
 void once_keys_expire(struct space *space, int budget);
 
-/* Forgets a key that has its answer, also in the store. Returns false if there is none. */
+/* Deletes one answered key, also from the store. Returns false if there is none. */
 bool once_keys_remove_one(struct space *space);
 
+/* Frees all keys of a space that is being freed. The store is not told. */
 void space_once_keys_release(struct space *space);
 
+/* The once keys' part of a space. */
 struct space_once_keys {
     struct table by_key;
     struct heap expiries;
-    struct list all;
-    struct list walk;
+    struct list all;  /* newest first */
+    struct list walk; /* a marker in `all`, just before the walk's next key */
 };
 
 void space_once_keys_init(struct space_once_keys *once_keys);

@@ -5,7 +5,7 @@
 #include "daemon/core/space.h"
 
 enum {
-    IDLE_CAPACITY = 4096
+    IDLE_CAPACITY = 4096 /* an empty cache with room for more replies than this frees its array */
 };
 
 void space_reply_caches_init(struct space_reply_caches *reply_caches)
@@ -111,7 +111,7 @@ void reply_cache_acknowledge(struct reply_cache *cache, uint64_t seq)
     }
 }
 
-/* The index of the first cached reply that is not before `seq`. */
+/* Returns the index of the first reply whose number is at least `seq`, or `end`. */
 static size_t position_of(const struct reply_cache *cache, uint64_t seq)
 {
     size_t low = cache->first;
@@ -145,6 +145,7 @@ bool reply_cache_reserve(struct reply_cache *cache, struct result *result)
         return REFUSE(result, STATUS_LIMIT, "too many answers have not been acknowledged");
     if (cache->end < cache->capacity)
         return true;
+    /* Over half of the array has been acknowledged, so move the rest to the front. */
     if (cache->first > count) {
         memcpy(cache->replies, cache->replies + cache->first, count * sizeof *cache->replies);
         cache->unwritten -= cache->first;
@@ -164,8 +165,8 @@ bool reply_cache_reserve(struct reply_cache *cache, struct result *result)
 }
 
 /*
- * A cached reply does not ask for a batch. It only has to be on disk no later than the client's
- * next durable change, and it goes into whichever batch comes first.
+ * A new reply does not ask for a batch of its own. It only has to be on disk no later than the
+ * client's next durable change, so it goes into whichever batch comes first.
  */
 void reply_cache_add(struct reply_cache *cache, uint64_t seq, bool ephemeral,
                      const struct result *result)

@@ -6,8 +6,8 @@
 #include "daemon/core/timer/timer.h"
 
 enum {
-    RECORD_BYTES = 64, /* these two without a payload */
-    TASK_BYTES = 104,
+    RECORD_BYTES = 64, /* the usual size of a record, without its payload */
+    TASK_BYTES = 104,  /* the same for a task, whose record is larger */
 };
 
 static void begin_kind(struct snapshot *snapshot, enum change_type kind)
@@ -41,7 +41,7 @@ void snapshot_stop(struct snapshot *snapshot)
     task_walk_stop(&snapshot->tasks);
 }
 
-/* Each of these records at most one thing, and returns false at the end of its phase. */
+/* Each step_ function records at most one object, and returns false at the end of its kind. */
 
 static bool step_named(struct snapshot *snapshot)
 {
@@ -99,6 +99,9 @@ bool snapshot_run(struct snapshot *snapshot, int budget)
     }
     if (budget <= 0)
         return false;
+    /*
+     * A client has one reply cache, which holds only unacknowledged answers, so all are one step.
+     */
     list_for_each(cache, &snapshot->space->reply_caches.all, struct reply_cache, link) {
         cache->unwritten = cache->first;
         reply_cache_record(cache);

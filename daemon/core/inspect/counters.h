@@ -1,11 +1,14 @@
-/* What a space has done since it came into use. */
+/* Counts of what a space has done since it was loaded or made, for `status` and the metrics. */
 #ifndef DAEMON_CORE_INSPECT_COUNTERS_H
 #define DAEMON_CORE_INSPECT_COUNTERS_H
 
 #include <stdint.h>
 
 enum {
-    /* Four to each doubling, from a microsecond to over two hours. */
+    /*
+     * The histogram of lateness has four buckets for each doubling, from 1 microsecond to over 2
+     * hours.
+     */
     LATE_BUCKETS = 128
 };
 
@@ -13,21 +16,22 @@ struct counters {
     uint64_t sets;
     uint64_t cancels;
     uint64_t fires;
-    uint64_t missed;
+    uint64_t missed; /* periods that were merged into a later fire, or skipped */
     uint64_t tasks_started;
     uint64_t tasks_done;
-    uint64_t tasks_failed;
+    uint64_t tasks_failed; /* failed attempts, including those that made a task dead */
     uint64_t tasks_dead;
-    double late_seconds;
-    uint64_t late[LATE_BUCKETS];
+    double late_seconds;         /* the sum of all lateness in `late` */
+    uint64_t late[LATE_BUCKETS]; /* how many alarms were dispatched how late */
 };
 
-/* A deadline was met so late, in real time. */
+/* Counts an alarm that was dispatched `late_ns` of real time after its deadline. */
 void counters_note_lateness(struct counters *counters, int64_t late_ns);
 
-/* The most that a bucket takes. For the last, that is INT64_MAX. */
+/* Returns the greatest lateness that a bucket counts, in nanoseconds; INT64_MAX for the last. */
 int64_t counters_late_bound(int bucket);
 
+/* Adds each count of `more` to `sum`. */
 void counters_add(struct counters *sum, const struct counters *more);
 
 #endif

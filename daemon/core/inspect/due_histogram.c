@@ -2,12 +2,15 @@
 
 #include "daemon/core/sched/client_timeline.h"
 
-/* The deadlines are read from the heaps, in one run, without touching a timer. */
+/* A step can be this long because it reads consecutive keys of a heap, and touches no timer. */
 enum {
     SLOTS_PER_STEP = 64
 };
 
-/* Of real time. 0 for a clock that does not run by itself. */
+/*
+ * Returns the real seconds that one nanosecond of the clock takes, or 0 if the clock does not run
+ * by itself.
+ */
 static double seconds_per_nanosecond(const struct clock *clock)
 {
     double seconds = 1e-9;
@@ -39,7 +42,7 @@ static void count(struct due_histogram *histogram, double left_s)
         histogram->seconds[second]++;
 }
 
-/* Returns whether the client timeline has more. */
+/* Counts the next few timers of a client timeline. Returns whether it has more. */
 static bool count_some(struct due_histogram *histogram, const struct client_timeline *share)
 {
     double rate = seconds_per_nanosecond(share->clock);

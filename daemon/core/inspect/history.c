@@ -6,12 +6,15 @@
 
 enum {
     CHUNK_BYTES = (16 << 10) - 16,
-    SEARCH_CHUNKS_MAX = 192, /* of each shelf */
+    SEARCH_CHUNKS_MAX = 192, /* how far history_find_latest looks back in each ring */
 };
 
-/* The name, the timer's name, the text and the actor's name follow it. */
+/*
+ * An entry as it lies in a ring. Its four texts follow it: the name, the timer's name, the reason
+ * and the actor's name.
+ */
 struct record {
-    uint64_t sequence;
+    uint64_t sequence; /* orders the entries of all rings */
     uint64_t space;
     int64_t date_ns;
     uint64_t id;
@@ -21,10 +24,10 @@ struct record {
     uint8_t action;
     bool ephemeral;
     bool frames;
-    uint8_t sizes[4];
+    uint8_t sizes[4]; /* of the four texts */
 };
 
-/* A ring is overwritten a chunk at a time, so adding an entry never reads an old one. */
+/* A ring is overwritten a whole chunk at a time, so adding an entry never reads an old one. */
 struct chunk {
     int64_t last_date_ns;
     uint32_t used;
@@ -34,8 +37,8 @@ struct chunk {
 struct ring {
     struct chunk *chunks;
     size_t count;
-    uint64_t newest; /* chunks are numbered from 0, and never twice */
-    struct chunk *open;
+    uint64_t newest;    /* the number of the `open` chunk; numbers rise from 0 and never wrap */
+    struct chunk *open; /* the chunk that takes new entries */
 };
 
 struct history {
@@ -184,7 +187,10 @@ void history_walk_start(struct history_walk *walk, const struct history *history
     }
 }
 
-/* Moves a place on to an entry, if it is not at one. NULL if there is none yet. */
+/*
+ * Returns the entry at `place`, first moving `place` on if it is at the end of a chunk or has been
+ * overwritten. Returns NULL if the ring has no further entry yet.
+ */
 static const struct record *arrive(const struct history *history, struct history_place *place)
 {
     const struct ring *ring = &history->rings[place->category];
@@ -258,9 +264,12 @@ enum {
     ENTRIES_PER_STEP = 8
 };
 
-/* With a limit, it first notes where the latest matches are, and then reads those. */
+/*
+ * A query with a limit lists the latest matches. So it first walks the whole history and notes
+ * their places, and then reads the noted entries.
+ */
 struct history_query {
-    const struct history *history; /* NULL if none is kept */
+    const struct history *history; /* NULL if the daemon keeps none */
     uint64_t space;
     struct history_walk walk;
     char name[NAME_SIZE];
@@ -269,9 +278,9 @@ struct history_query {
     struct history_entry row;
 
     uint32_t limit;
-    uint64_t found;
-    uint64_t read;
-    struct history_place latest[];
+    uint64_t found;                /* how many matches the walk has found */
+    uint64_t read;                 /* how many of them have been listed or passed over */
+    struct history_place latest[]; /* a ring of the places of the last `limit` matches */
 };
 
 struct history_query *history_query_new(const struct space *space,
@@ -294,6 +303,10 @@ struct history_query *history_query_new(const struct space *space,
     return query;
 }
 
+/*
+ * A name's history includes what was done to the groups that hold it, and to the tasks that it
+ * fired.
+ */
 static bool matches(const struct history_query *query, const struct history_entry *entry)
 {
     struct bytes name = bytes_of(query->name);

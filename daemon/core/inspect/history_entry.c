@@ -75,7 +75,7 @@ void history_note_clock(const struct clock *clock, const struct client *by, enum
                                  .name = name_entry_path(&clock->entry, name)});
 }
 
-/* Cuts between characters. */
+/* Cuts a text to HISTORY_TEXT_MAX bytes, without splitting a UTF-8 character. */
 static struct bytes shorten(struct bytes text)
 {
     size_t size = text.size < HISTORY_TEXT_MAX ? text.size : HISTORY_TEXT_MAX;

@@ -1,4 +1,10 @@
-/* What is done to timers, clocks, groups, queues and tasks, for the history and its watchers. */
+/*
+ * History entries: what was done to a timer, clock, group, queue or task, when, and by whom.
+ *
+ * The rest of the core calls the history_note functions. They pass each entry to the history
+ * (history.h), to the clients that watch it, and for an operator's changes to the audit log. None
+ * of them can fail.
+ */
 #ifndef DAEMON_CORE_INSPECT_HISTORY_ENTRY_H
 #define DAEMON_CORE_INSPECT_HISTORY_ENTRY_H
 
@@ -13,7 +19,7 @@ struct space;
 struct task;
 struct timer;
 
-/* The numbers are the protocol's. */
+/* What an entry is about. The values are those of the protocol. */
 enum object {
     OBJECT_TIMER = 1,
     OBJECT_GROUP,
@@ -22,31 +28,31 @@ enum object {
     OBJECT_TASK,
 };
 
-/* The comments say what `value` is. */
+/* What was done. The comments say what the entry's `value` holds. */
 enum action {
-    ACTION_SET, /* these five: what is left */
+    ACTION_SET, /* for a timer, up to ACTION_IMPORTED: the time until its next fire */
     ACTION_REPLACED,
     ACTION_UPDATED,
     ACTION_RESTORED,
     ACTION_IMPORTED,
-    ACTION_FIRED,   /* missed periods */
-    ACTION_SKIPPED, /* periods */
+    ACTION_FIRED,   /* the number of missed periods */
+    ACTION_SKIPPED, /* the number of skipped periods */
     ACTION_EXPIRED,
-    ACTION_SHIFTED, /* by how much */
+    ACTION_SHIFTED, /* how far the deadline moved */
     ACTION_PAUSED,
     ACTION_RESUMED,
     ACTION_CANCELLED,
     ACTION_LOST,
     ACTION_LOST_CLOCK,
     ACTION_CREATED,
-    ACTION_SCALED,   /* the scale */
-    ACTION_ADVANCED, /* by how much */
-    ACTION_TICKED,   /* how often */
+    ACTION_SCALED,   /* the new scale */
+    ACTION_ADVANCED, /* how far the clock was moved */
+    ACTION_TICKED,   /* the number of ticks */
     ACTION_REMOVED,
     ACTION_CONFIGURED,
     ACTION_CLEARED,
     ACTION_PUSHED,
-    ACTION_STARTED, /* the attempt */
+    ACTION_STARTED, /* the number of the attempt */
     ACTION_DONE,
     ACTION_FAILED,
     ACTION_RELEASED,
@@ -60,19 +66,19 @@ struct identity {
     uint32_t pid;
 };
 
-/* All that it points to is lent. */
+/* An entry owns none of the texts that it points to. */
 struct history_entry {
     int64_t date_ns;
     enum object object;
     enum action action;
     bool ephemeral;
-    bool frames; /* an amount in `value` is frames */
+    bool frames; /* a length of time in `value` is in frames, and not nanoseconds */
     uint64_t id;
     int64_t value;
-    struct bytes name;
-    struct bytes timer; /* that fired the task */
-    struct bytes text;  /* a reason */
-    struct bytes actor; /* the name of the client that did it; empty for none */
+    struct bytes name;  /* of the object; for a task, of its queue */
+    struct bytes timer; /* for a task, the name of the timer that fired it, if one did */
+    struct bytes text;  /* the reason for a failure or a cancel */
+    struct bytes actor; /* the name of the client that did it; empty if the daemon did */
     struct identity identity;
 };
 
@@ -81,11 +87,11 @@ enum {
     HISTORY_DETAIL_SIZE = HISTORY_TEXT_MAX + 1,
 };
 
-/* For a group or a queue. */
+/* Notes what the client `by` did to a group or a queue. */
 void history_note_name(const struct client *by, enum object object, struct bytes name,
                        enum action action, bool ephemeral);
 
-/* In these, `by` may be NULL. */
+/* Note what happened to a timer, clock or task. `by` is the client that did it, or NULL. */
 void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
                         enum action action, int64_t value);
 void history_note_clock(const struct clock *clock, const struct client *by, enum action action,
@@ -93,11 +99,14 @@ void history_note_clock(const struct clock *clock, const struct client *by, enum
 void history_note_task(const struct task *task, const struct client *by, enum action action,
                        struct bytes reason);
 
-/* Static words, as clients see them. */
+/* Return the words that clients see for an object and an action, as static strings. */
 const char *history_object_name(enum object object);
 const char *history_action_name(enum action action);
 
-/* A phrase for people, such as "by -15m", or "". Returns `buffer`. */
+/*
+ * Writes the entry's value or reason as a phrase for people, such as "by -15m", or "" if there is
+ * nothing to say. Returns `buffer`.
+ */
 char *history_entry_detail(const struct history_entry *entry,
                            char buffer[static HISTORY_DETAIL_SIZE]);
 

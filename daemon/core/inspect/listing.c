@@ -17,21 +17,21 @@ struct listing {
     struct scope scope;
     char name[NAME_SIZE];
 
-    bool started;
-    uint64_t owner_id; /* whose things are being walked */
+    bool started;      /* `owner_id` is set */
+    uint64_t owner_id; /* the owner whose objects are being walked */
     struct name_walk walk;
     struct task_walk tasks;
-    uint64_t task;
+    uint64_t task; /* the one task to show, or 0 */
 
-    char clock[NAME_SIZE]; /* these two are "" for any */
-    char queue[NAME_SIZE];
+    char clock[NAME_SIZE]; /* the filter by clock; "" for none */
+    char queue[NAME_SIZE]; /* the filter by queue; "" for none */
     enum timer_phase phase;
     bool has_due_within;
     int64_t due_within_ns;
-    struct top_n *top_n; /* for a limit */
-    bool ranked;
+    struct top_n *top_n; /* only for timers with a limit */
+    bool ranked;         /* all timers have been offered to `top_n` */
 
-    bool ended; /* causes and the forecast */
+    bool ended; /* for causes and the forecast: the last row has been given */
     struct cause *cause;
     struct due_histogram *due_histogram;
     struct history_query *history_query;
@@ -95,7 +95,7 @@ static bool anyone_has(const struct scope *scope, enum list_subject subject, str
     return false;
 }
 
-/* Returns what there is none of, or NULL. */
+/* If no object of the subject has this name, returns the noun for the refusal. Otherwise NULL. */
 static const char *missing_noun(const struct scope *scope, enum list_subject subject,
                                 struct bytes name)
 {
@@ -117,6 +117,9 @@ static const char *missing_noun(const struct scope *scope, enum list_subject sub
     }
 }
 
+/*
+ * Refuses a request that is malformed, or names one object that does not exist. Fills in `scope`.
+ */
 static bool check_request(struct client *caller, const struct list_request *request,
                           struct scope *scope, struct result *result)
 {
@@ -167,7 +170,7 @@ static bool timer_matches(const struct listing *listing, const struct timer *tim
     return listing->phase == PHASE_NONE || listing->phase == timer_phase(timer);
 }
 
-/* Timers, clocks and pauses: each owner's in turn. */
+/* A step through timers, clocks or pause flags: it walks each owner's in turn. */
 static bool step_owned(struct listing *listing, void **row)
 {
     if (!space_owner(listing->scope.space, listing->owner_id))
@@ -189,7 +192,10 @@ static bool step_owned(struct listing *listing, void **row)
     return true;
 }
 
-/* First all timers are ranked. Then those that made it are looked up again, as they are by now. */
+/*
+ * A step through timers with a limit. First all timers are ranked. Then the first ones are looked
+ * up again by name, because they may have changed or ended since.
+ */
 static bool step_ranked(struct listing *listing, void **row)
 {
     if (!listing->ranked) {
@@ -225,7 +231,10 @@ static bool step_tasks(struct listing *listing, void **row)
     return queue != NULL;
 }
 
-/* The timers of the name, and then its queue; or the one task. */
+/*
+ * A step of `why`: it explains the timers that have the name and then the queue that has it, or
+ * else the one task.
+ */
 static bool step_causes(struct listing *listing, void **row)
 {
     struct space *space = listing->scope.space;
@@ -287,7 +296,7 @@ bool listing_step(struct listing *listing, void **row)
     }
 }
 
-/* Returns false without memory. */
+/* Allocates what the subject needs besides the listing itself. Returns false without memory. */
 static bool allocate_state(struct listing *listing, const struct space *space,
                            const struct list_request *request)
 {

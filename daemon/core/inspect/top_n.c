@@ -10,14 +10,14 @@ enum {
     TIER_TICKS,
 };
 
-/* Candidates gather up to twice the limit, and are then sorted and cut back to it. */
+/* Candidates gather up to twice the limit, and are then sorted and cut back to the limit. */
 struct top_n {
     uint32_t limit;
     uint32_t count;
-    uint32_t read;
-    bool was_cut;
+    uint32_t read; /* how many top_n_next has returned */
+    bool was_cut;  /* `order[limit - 1]` is the rank that a new candidate has to beat */
     int64_t first_offer_ns;
-    struct rank **order;
+    struct rank **order; /* points to each of `ranks`, so that sorting moves only pointers */
     struct rank ranks[];
 };
 
@@ -58,7 +58,10 @@ static void sort_and_cut(struct top_n *top_n)
     }
 }
 
-/* Time passes between offers. What real time has taken off a timer since the first is put back. */
+/*
+ * Returns the time that the timer had left when the ranking began. Real time passes between offers,
+ * so timers that are offered late would otherwise seem to be due sooner.
+ */
 static int64_t left_at_first_offer(const struct top_n *top_n, const struct timer *timer)
 {
     const struct clock *clock = timer_clock(timer);

@@ -100,7 +100,7 @@ const struct watcher *watch_covering(const struct client *client, enum watch_sub
     return watcher;
 }
 
-/* Those who have had an event in the present round are left out. */
+/* Sends the event to the watchers of `name`, except those that have had it in this round. */
 static void tell(struct space *space, enum watch_subject subject, struct bytes name,
                  const struct event *event, const struct client *except)
 {

@@ -16,11 +16,11 @@ enum {
     SEARCH_TASKS_MAX = 10000 /* so that a deep queue does not stall the loop */
 };
 
-/* These last until the end of their block. */
+/* Both macros give a string that lasts until the end of the enclosing block. */
 #define NAME_OF(object) (name_entry_path(&(object)->entry, (char[NAME_SIZE]){0}).data)
 #define DURATION(ns) duration_format(ns, (char[DURATION_SIZE]){0})
 
-/* Adds to the sentence. A `word` replaces the one before, and NULL leaves it. */
+/* Appends to the sentence. `word` replaces the cause's word, unless it is NULL. */
 __attribute__((format(printf, 3, 4))) static void say(struct cause *cause, const char *word,
                                                       const char *format, ...)
 {
@@ -33,7 +33,7 @@ __attribute__((format(printf, 3, 4))) static void say(struct cause *cause, const
     cause->word = word ? word : cause->word;
 }
 
-/* Ends "... " with when and by whom, if the history still knows. */
+/* Appends that the object is paused, with when and by whom if the history still knows. */
 static void say_paused(struct cause *cause, const struct space *space, enum object object,
                        const char *name, uint64_t id, bool ephemeral)
 {
@@ -55,7 +55,10 @@ static void say_paused(struct cause *cause, const struct space *space, enum obje
         DURATION(time_max(1, ago_s) * NS_PER_SECOND), pause.identity.uid, BYTES_ARG(pause.actor));
 }
 
-/* Returns false, having said nothing, for a clock that runs by itself. */
+/*
+ * Appends `before` and why the clock stands still. Returns false, having said nothing, if the clock
+ * runs by itself.
+ */
 static bool explain_clock(struct cause *cause, const struct clock *clock, const char *before)
 {
     const struct clock *still = clock;
@@ -79,7 +82,10 @@ static bool explain_clock(struct cause *cause, const struct clock *clock, const 
 
 /* ---- Tasks ---------------------------------------------------------------------------------- */
 
-/* The oldest that is in a state and, if `timer_id` is not 0, that this timer fired; or NULL. */
+/*
+ * Returns the queue's oldest task that the timer `timer_id` fired, or if that is 0, its oldest task
+ * in `state`. Returns NULL if there is none among the first SEARCH_TASKS_MAX.
+ */
 static const struct task *find_task(const struct queue *queue, enum task_state state,
                                     uint64_t timer_id)
 {
@@ -101,6 +107,7 @@ static void say_reason(struct cause *cause, const struct task *task)
         say(cause, NULL, " (%s)", task->reason);
 }
 
+/* Explains a task that is running, sleeping or waiting to be retried. */
 static void explain_on_clock(struct cause *cause, const struct task *task)
 {
     int64_t left_ns = time_max(0, time_subtract(task->due_ns, clock_now(task->clock)));
@@ -157,7 +164,7 @@ static void explain_blocked_queue(struct cause *cause, const struct queue *queue
     say(cause, NULL, " is retried or cancelled");
 }
 
-/* A worker that takes the queue's tasks when it has room; or NULL. */
+/* Returns a worker that serves the queue, even if it is busy now, or NULL. */
 static const struct worker *find_worker(const struct queue *queue)
 {
     void *routes[NAME_COVERING_MAX];
@@ -182,7 +189,7 @@ static void explain_slow_client(struct cause *cause, const struct client *client
         client->identity.pid);
 }
 
-/* For the task that is next, in a queue that has room for it. */
+/* Explains why the next task of a queue has not started, although the queue has room for it. */
 static void explain_turn(struct cause *cause, const struct task *task)
 {
     const struct worker *worker = task->kind == TASK_WORK ? find_worker(task->queue) : NULL;
@@ -203,7 +210,7 @@ static void explain_turn(struct cause *cause, const struct task *task)
         say(cause, "starting", "about to start");
 }
 
-/* The running or retrying task that takes up the queue's last turn. */
+/* Returns a running or retrying task that keeps the queue's next task from starting, or NULL. */
 static const struct task *occupant(const struct queue *queue)
 {
     return find_task(queue, queue->running > 0 ? TASK_RUNNING : TASK_RETRYING, 0);
@@ -326,7 +333,7 @@ static bool explain_flags(struct cause *cause, const struct timer *timer,
     return false;
 }
 
-/* Returns false, having said nothing, if nothing holds it up. */
+/* Explains what holds the timer up. Returns false, having said nothing, if nothing does. */
 static bool explain_hold(struct cause *cause, const struct timer *timer)
 {
     const struct client *owner = timer_owner(timer);
@@ -353,7 +360,7 @@ static bool explain_hold(struct cause *cause, const struct timer *timer)
     return true;
 }
 
-/* What is left of a timer that is held up is no promise of when it fires. */
+/* Appends when the timer is due. If it is `held` up, nobody knows that, so it says what is left. */
 static void say_when(struct cause *cause, const struct timer *timer, bool held)
 {
     const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;

@@ -11,7 +11,8 @@ enum {
 
 /*
  * A disconnect, a group's cancel and a clock's removal hold from one instant, but reach their tasks
- * in slices. Applies them to a task that is about to start, and returns false if one ended it.
+ * in slices. This applies them to a task that is about to start, and returns false if one of them
+ * ended the task.
  */
 static bool apply_pending(struct task *task)
 {
@@ -42,7 +43,9 @@ static void start(struct task *task, struct client *holder, struct worker *worke
         list_move_to_back(&queue->space->queues.no_memory, &queue->dirty_link);
 }
 
-/* Starts the queue's next task if that needs no worker, and otherwise offers it to them. */
+/*
+ * Starts the queue's next task if that needs no worker, and otherwise offers the queue to workers.
+ */
 static void check_queue(struct queue *queue)
 {
     struct task *task = queue_next_task(queue);
@@ -68,6 +71,7 @@ static void check_queue(struct queue *queue)
         list_append(&task->pusher->stalled_queues, &queue->dirty_link);
 }
 
+/* Gives the route's next worker a task from the queue whose turn it is. */
 static void serve_route(struct space *space, struct route *route)
 {
     char path[NAME_SIZE];
@@ -80,7 +84,9 @@ static void serve_route(struct space *space, struct route *route)
         return;
     }
 
-    /* A rule may have changed since the queue became ready. */
+    /*
+     * The queue's settings may have changed since it became ready, so ask for its next task again.
+     */
     struct task *task = queue_next_task(queue);
 
     queue_end_turn(queue);

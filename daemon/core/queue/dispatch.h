@@ -1,6 +1,10 @@
 /*
- * Starting tasks. A change only notes which queues and routes it concerns. The dispatch that ends
- * each step does the starting, so that a step's ends are told before its starts.
+ * Dispatch: the one place where tasks start.
+ *
+ * A change to a queue, a task or a worker starts nothing itself. It only marks the queue as dirty,
+ * or the worker's route as ready. dispatch_tasks runs at the end of each request, alarm and slice
+ * of a job, and matches tasks with workers. So clients hear of the tasks that a step ended before
+ * those that it started.
  */
 #ifndef DAEMON_CORE_QUEUE_DISPATCH_H
 #define DAEMON_CORE_QUEUE_DISPATCH_H
@@ -9,8 +13,13 @@
 
 struct space;
 
-/* Does a bounded amount. What remains is left for the next. */
+/*
+ * Starts the tasks that can start, up to a bound. The next call goes on with the rest. A queue
+ * whose task cannot start for lack of memory is tried again in the next pass.
+ */
 void dispatch_tasks(struct space *space);
+
+/* Whether dispatch_tasks has anything to look at. */
 bool dispatch_has_work(const struct space *space);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "daemon/core/space.h"
 
+/* Makes `task` the walk's next. It ends the walk if `task` is NULL or newer than the walk. */
 static void walk_to(struct task_walk *walk, struct task *task)
 {
     walk->next = task && task->alarm.id < walk->id_ceiling ? task : NULL;
@@ -34,10 +35,13 @@ void task_walk_stop(struct task_walk *walk)
 }
 
 /*
- * A barrier is done when it is the oldest live task of its queue. So the queue keeps `front`, which
- * moves on over the dead as tasks end. A task that comes to life behind it, by a retry or an
- * import, is only counted, as a straggler: moving back would mean passing the same dead tasks
- * again. No barrier is behind the front, so each waits for every straggler.
+ * A barrier is done when it is the oldest live task of its queue. Dead tasks stay in the list, so
+ * searching for the oldest live one each time would pass them again and again. Instead the queue
+ * keeps `front`, which moves forward over the dead as tasks end.
+ *
+ * A retry or an import can bring a task to life before the front. The front does not move back for
+ * it; the task is only counted, in `live_before_front`. No barrier is ever before the front, so
+ * every barrier waits until that count is 0.
  */
 
 static bool is_before_front(const struct task *task)
@@ -47,7 +51,7 @@ static bool is_before_front(const struct task *task)
     return !front || task->alarm.id < front->alarm.id;
 }
 
-/* To the first live task from `link` on. */
+/* Sets the front to the first live task from `link` on, or to NULL. */
 static void move_front(struct queue *queue, struct list *link)
 {
     for (; link != &queue->tasks && container_of(link, struct task, queue_link)->state == TASK_DEAD;
@@ -56,7 +60,6 @@ static void move_front(struct queue *queue, struct list *link)
     queue->front = link != &queue->tasks ? container_of(link, struct task, queue_link) : NULL;
 }
 
-/* The task is in its queue's list, and not in the state TASK_DEAD. */
 void task_list_note_live(struct task *task)
 {
     struct queue *queue = task->queue;
@@ -69,7 +72,9 @@ void task_list_note_live(struct task *task)
     } else if (task->kind != TASK_BARRIER) {
         queue->live_before_front++;
     } else {
-        /* An imported barrier, which some of the stragglers may come after. */
+        /*
+         * An imported barrier may be older than some of the counted tasks, so find the front anew.
+         */
         queue->live_before_front = 0;
         move_front(queue, queue->tasks.next);
     }

@@ -1,8 +1,8 @@
 #include "daemon/core/queue/wait_list.h"
 
 /*
- * The priority, and as much of the id as fits. The heap breaks ties by reading the tasks, which in
- * a deep queue is a cache miss at every step.
+ * Packs the priority and as much of the id as fits into one key. The heap would order equal keys
+ * correctly too, but by reading the tasks, which in a deep queue is a cache miss at every level.
  */
 static int64_t key_of(const struct task *task)
 {

@@ -1,4 +1,7 @@
-/* What happens when an alarm's time has come. */
+/*
+ * What happens when an alarm is due: a timer fires, or a task's lease, back-off or sleep ends.
+ * Passes and moves of clocks both go through here.
+ */
 #ifndef DAEMON_CORE_SCHED_ALARM_H
 #define DAEMON_CORE_SCHED_ALARM_H
 
@@ -7,12 +10,13 @@
 struct space;
 
 /*
- * Fires a timer or ends a task's wait, and hands out the tasks that this made ready. Returns the
- * timer if it is still due, with another period to fire; otherwise NULL.
+ * Acts on the due alarm of a timer or task, which may free that object, and then starts the tasks
+ * that have become ready. Returns the timer if another of its periods is due too, and otherwise
+ * NULL.
  */
 struct timer *alarm_dispatch(struct space *space, struct alarm *alarm);
 
-/* The same for the first alarm on or below `timeline`, which must be due. */
+/* Dispatches the first alarm on or below `timeline`. That alarm must be due. */
 void alarm_dispatch_first(struct space *space, struct timeline *timeline);
 
 #endif

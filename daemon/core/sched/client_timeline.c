@@ -13,7 +13,7 @@ struct client_timeline *client_timeline_find(const struct client *client, uint64
     return node ? container_of(node, struct client_timeline, node) : NULL;
 }
 
-/* Built-in clocks have no states, so nobody follows them. */
+/* Whether the parent is a clock that can be followed. The built-in ones never change. */
 static bool has_custom_parent(const struct clock *clock)
 {
     return clock->parent && !clock_is_built_in(clock->parent);

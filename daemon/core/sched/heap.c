@@ -8,7 +8,7 @@
 enum {
     ARITY = 4,
     INDEX_MAX = (1 << 29) - 1,
-    SPARSE = 4, /* shrink at a quarter full */
+    SPARSE = 4, /* the array shrinks when less than a quarter of it is reserved */
 };
 
 static bool resize(struct heap *heap, uint32_t capacity)
@@ -46,7 +46,7 @@ void heap_release(struct heap *heap)
 
 static inline bool precedes(const struct heap *heap, struct heap_slot a, struct heap_slot b)
 {
-    /* What is never due needs no order, which spares reading the alarms. */
+    /* Alarms that are never due need no order among themselves, which spares reading them. */
     if ((a.key != b.key || a.key == TIME_NEVER) && !heap->priority_first)
         return a.key < b.key;
     if (a.alarm->priority != b.alarm->priority)
@@ -62,7 +62,7 @@ static inline void place(struct heap *heap, uint32_t index, struct heap_slot slo
     slot.alarm->index = index & INDEX_MAX;
 }
 
-/* These two move the hole at `index` toward where `slot` belongs, and return where it ends up. */
+/* Moves the hole at `index` up for as long as `slot` precedes its parent. Returns where it ends. */
 static uint32_t rise(struct heap *heap, uint32_t index, struct heap_slot slot)
 {
     while (index > 0) {
@@ -76,7 +76,10 @@ static uint32_t rise(struct heap *heap, uint32_t index, struct heap_slot slot)
     return index;
 }
 
-/* By key alone, and without a branch to mispredict. All of the children must exist. */
+/*
+ * Returns the slot with the lowest key among the four from `first` on, which must all exist. It is
+ * written without branches, because they would be mispredicted half the time.
+ */
 static inline uint32_t earliest_child(const struct heap *heap, uint32_t first)
 {
     const struct heap_slot *slots = heap->slots;
@@ -86,6 +89,7 @@ static inline uint32_t earliest_child(const struct heap *heap, uint32_t first)
     return left + (right - left) * (slots[right].key < slots[left].key);
 }
 
+/* Like earliest_child, but by the heap's full order, and for any number of children. */
 static inline uint32_t least_child(const struct heap *heap, uint32_t first)
 {
     uint32_t end = first + ARITY < heap->count ? first + ARITY : heap->count;
@@ -102,6 +106,7 @@ static inline uint32_t least_child(const struct heap *heap, uint32_t first)
     return least;
 }
 
+/* Moves the hole at `index` down for as long as a child precedes `slot`. Returns where it ends. */
 static uint32_t sink(struct heap *heap, uint32_t index, struct heap_slot slot)
 {
     for (uint32_t first; (first = index * ARITY + 1) < heap->count;) {
@@ -125,7 +130,7 @@ static void fill_hole(struct heap *heap, uint32_t hole, struct heap_slot slot)
 void heap_push(struct heap *heap, struct alarm *alarm, int64_t key)
 {
     assert(heap->count < heap->reserved);
-    /* The alarms that the next pushes may pass. */
+    /* Prefetch the alarms that the next pushes may have to move down. */
     if (heap->count >= PREFETCH_OBJECTS_MIN) {
         prefetch_line(heap->slots[heap->count / ARITY + 2].alarm);
         prefetch_line(heap->slots[heap->count / ARITY / ARITY + 1].alarm);

@@ -50,11 +50,15 @@ int64_t timeline_now(const struct timeline *timeline)
     return slope_read(timeline->slope, timeline_now(timeline->parent));
 }
 
+/* Returns the parent's first reading at which the timeline has reached `due`, or TIME_NEVER. */
 static int64_t parent_time(const struct timeline *timeline, int64_t due)
 {
     int64_t reached = timeline->stopped ? TIME_NEVER : slope_invert(timeline->slope, due);
 
-    /* At scale 0 it has been reached even if the date has gone back to before the anchor. */
+    /*
+     * At scale 0, a deadline that has been reached stays due, even if the date has since been set
+     * back to before the anchor.
+     */
     if (timeline->slope.scale == 0 && reached != TIME_NEVER)
         return time_min(reached, timeline_now(timeline->parent));
     return reached;

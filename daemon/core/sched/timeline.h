@@ -1,10 +1,14 @@
 /*
- * A tree of heaps. A timeline holds alarms by their deadlines in its own time, and is itself one
- * alarm in its parent, for the earliest of them. So stopping or scaling one re-keys a single entry
- * at each level, however much it holds.
+ * Timelines: a tree of heaps, each of which keeps time at its own speed.
  *
- * During a tick the root has a batch: the alarms that are due leave their timelines for it, to be
- * rung by priority. Moving or dropping an alarm takes it out of the batch.
+ * A timeline holds alarms by their deadlines in its own time. It is itself one alarm in its
+ * parent's heap, keyed by the parent's time at which its earliest alarm is due. So stopping or
+ * scaling a timeline re-keys a single entry at each level above it, however many alarms it holds.
+ * Each clock has a timeline, and each client timeline has one below its clock's.
+ *
+ * During a tick, the root has a "batch". The alarms that are due move from their timelines into
+ * that one heap, so that they fire by priority. They keep their reservations in their timelines,
+ * and moving or dropping such an alarm takes it out of the batch.
  */
 #ifndef DAEMON_CORE_SCHED_TIMELINE_H
 #define DAEMON_CORE_SCHED_TIMELINE_H
@@ -13,48 +17,69 @@
 #include "daemon/core/sched/heap.h"
 
 struct timeline {
-    struct alarm alarm;
+    struct alarm alarm; /* in the parent's heap; has the id and priority of the first alarm */
     struct heap heap;
     struct timeline *parent;
-    struct heap *batch; /* of a root, during a tick */
-    struct slope slope; /* a root, and one that is stopped, reads its anchor */
-    bool stopped;
-    bool pooled;
+    struct heap *batch; /* only for a root during a tick; otherwise NULL */
+    struct slope slope; /* maps the parent's time to this timeline's */
+    bool stopped;       /* nothing on it is due; like a root, it reads `slope.anchor` */
+    bool pooled;        /* its memory is from the pool, and not from malloc */
 };
 
-/* One that reads the same as `parent`, which may be NULL. Returns NULL without memory. */
+/*
+ * Makes a timeline that reads the same as `parent`, or a root that reads 0 if `parent` is NULL.
+ * Returns NULL without memory.
+ */
 struct timeline *timeline_new(struct pool *pool, struct timeline *parent);
 
-/* It must be empty. NULL is ignored. */
+/* Frees a timeline, which must hold no alarm and no reservation. NULL is ignored. */
 void timeline_free(struct timeline *timeline);
 
-/* Makes it a root that stays at its present reading. None of its alarms may be in a batch. */
+/*
+ * Cuts a timeline from its parent. It becomes a root that stays at its present reading. None of its
+ * alarms may be in a batch.
+ */
 void timeline_detach(struct timeline *timeline);
 
+/* Returns the timeline's present reading. */
 int64_t timeline_now(const struct timeline *timeline);
 
-/* To be called after a change to `slope` or `stopped`. */
+/* Updates the timeline's keys in its ancestors. Call it after changing `slope` or `stopped`. */
 void timeline_refresh(struct timeline *timeline);
 
-/* The first returns false without memory. The second takes up a reservation in its heap. */
+/* Adds an alarm that is due at `due`. Returns false, changing nothing, without memory. */
 bool timeline_add(struct timeline *timeline, struct alarm *alarm, int64_t due);
+
+/* Adds an alarm for which the caller has reserved room in `heap`, so it cannot fail. */
 void timeline_add_reserved(struct timeline *timeline, struct alarm *alarm, int64_t due);
+
+/* Gives an alarm of this timeline a new deadline. */
 void timeline_move(struct timeline *timeline, struct alarm *alarm, int64_t due);
+
+/* Removes an alarm of this timeline, and gives up its reservation. */
 void timeline_drop(struct timeline *timeline, struct alarm *alarm);
 
-/* The earliest deadline on or below it, in its own time. */
+/* Returns the earliest deadline on or below the timeline, in its own time, or TIME_NEVER. */
 static inline int64_t timeline_next_due(const struct timeline *timeline)
 {
     return heap_first_key(&timeline->heap);
 }
 
-/* The alarm with that deadline, which must not be TIME_NEVER. `*timeline` becomes its holder. */
+/*
+ * Returns the alarm that has the earliest deadline on or below `*timeline`, and sets `*timeline` to
+ * the timeline that holds it. That deadline must not be TIME_NEVER.
+ */
 struct alarm *timeline_first(struct timeline **timeline);
 
-/* The root's first reading at which `timeline` has reached `due`. */
+/*
+ * Converts `due` from the timeline's time to the root's: the first reading at which it is reached.
+ */
 int64_t timeline_root_time(const struct timeline *timeline, int64_t due);
 
-/* Moves an alarm into `batch`, which must be the root's. Returns false without memory. */
+/*
+ * Moves an alarm into `batch`, which must be the root's, under `key`. Returns false, changing
+ * nothing, without memory.
+ */
 bool timeline_batch(struct timeline *timeline, struct alarm *alarm, struct heap *batch,
                     int64_t key);
 

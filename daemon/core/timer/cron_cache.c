@@ -29,7 +29,9 @@ static bool check_zone(struct named_zones *all, struct named_zone *zone, enum ti
     if (source == SOURCE_CLIENT)
         return count_zones_without_rules(all) <= ZONES_WITHOUT_RULES_MAX ||
                REFUSE(result, STATUS_LIMIT, "too many time zones are missing already");
-    /* Other timers wait for it, and it may have been installed since the last try. */
+    /*
+     * A zone that other timers wait for was not read just now, and may have been installed since.
+     */
     if (zone->references > 1)
         named_zone_reload(all, zone);
     if (zone->error == -ENOMEM)

@@ -1,4 +1,7 @@
-/* A cron expression in a time zone. Timers that have the same two share one. */
+/*
+ * Parsed cron expressions, each with its time zone. All timers of the daemon that have the same
+ * expression and zone share one, by reference counting.
+ */
 #ifndef DAEMON_CORE_TIMER_CRON_CACHE_H
 #define DAEMON_CORE_TIMER_CRON_CACHE_H
 
@@ -9,26 +12,29 @@
 
 struct cached_cron {
     struct table_node node;
-    struct cron_cache *all;
-    struct named_zone *zone;
+    struct cron_cache *all;  /* the cache that it is in */
+    struct named_zone *zone; /* it holds a reference to the zone */
     size_t references;
     struct cron cron;
-    char text[];
+    char text[]; /* the expression as it was given, with a 0 byte */
 };
 
-/* Zeroed but for `zones.load`, it is empty. */
+/* A zeroed cache is empty. Set `zones.load` before using it. */
 struct cron_cache {
     struct table index;
     struct named_zones zones;
 };
 
-/* A timer that existed before keeps its expression's meaning, even if a new one would be refused.
+/*
+ * Where a timer comes from, which decides how strict the checks are. Only a new timer is refused
+ * for an ambiguous cron expression; a timer that existed before keeps the meaning that it had. A
+ * timer from a client or the store is accepted even if its zone has no rules, and then waits for
+ * them.
  */
 enum timer_source {
     SOURCE_NEW,
     SOURCE_IMPORT,
-    /* These two are taken even if their zone has no rules, and then wait for it. */
-    SOURCE_CLIENT,
+    SOURCE_CLIENT, /* a client restores its own timer after a reconnect */
     SOURCE_STORE,
 };
 
@@ -38,14 +44,17 @@ struct cron_request {
     enum timer_source source;
 };
 
-/* Finds or makes one, and takes a reference. Refuses and returns NULL. */
+/*
+ * Finds or parses an expression in a zone, and takes a reference. Refuses and returns NULL if the
+ * expression or the zone is not valid, or without memory.
+ */
 struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
                                        struct cron_request request, struct result *result);
 
-/* NULL is ignored. */
+/* Gives up a reference. The last one frees the entry. NULL is ignored. */
 void cron_cache_release(struct cached_cron *cached_cron);
 
-/* The first fire after an instant, or TIME_NEVER. The zone must have rules. */
+/* Returns the first match after `after_ns`, or TIME_NEVER. The zone must have rules. */
 static inline int64_t cached_cron_next(const struct cached_cron *cached_cron, int64_t after_ns)
 {
     return cron_next(&cached_cron->cron, cached_cron->zone->rules, after_ns);

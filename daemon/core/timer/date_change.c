@@ -6,7 +6,7 @@
 #include "daemon/core/space.h"
 
 enum {
-    FORCED_IN_A_ROW_MAX = 1000 /* more than anybody would `fire` ahead of their time */
+    FORCED_IN_A_ROW_MAX = 1000 /* more periods than anybody would `fire` ahead of their time */
 };
 
 struct review {
@@ -15,13 +15,13 @@ struct review {
     bool after_reset;
 };
 
-/* Whether it waits for a first deadline or a start date that it was given. */
+/* Whether the timer still waits for the first deadline or start date that it was set with. */
 static bool awaits_given_start(const struct timer *timer)
 {
     return timer->delayed && timer_repeat(timer).n == 0;
 }
 
-/* Whether its next deadline is a date that its repetition gave it. */
+/* Whether the timer's next deadline is a date that came from its period or cron expression. */
 static bool repeats_by_date(const struct timer *timer)
 {
     struct repeat repeat = timer_repeat(timer);
@@ -39,7 +39,7 @@ bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
                DATE_CORRECTION_MAX_NS;
 }
 
-/* How many of the periods just before its deadline `fire` may have taken ahead of their time. */
+/* Returns how many of the periods just before the deadline may have been fired early by request. */
 static uint64_t periods_maybe_forced(const struct repeat *repeat)
 {
     if (repeat->dropped > 0)
@@ -47,7 +47,10 @@ static uint64_t periods_maybe_forced(const struct repeat *repeat)
     return repeat->n < FORCED_IN_A_ROW_MAX ? repeat->n : FORCED_IN_A_ROW_MAX;
 }
 
-/* Whether a cron timer has let a period go by that is still far ahead. */
+/*
+ * Whether a cron timer's deadline lies beyond a match that is itself still far ahead. Unless `fire`
+ * took that period early, the date must have been reset since the timer passed it.
+ */
 static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
 {
     const struct cron *cron = &timer->repeat->cached_cron->cron;
@@ -62,12 +65,14 @@ static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
     return date_was_reset_since(timer_clock(timer), last_ns);
 }
 
-/* Whether it was set, or had its last period, at a date that has since been taken back. */
+/* Whether the timer was set, or had its last period, at a date that a reset has taken back. */
 static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool after_reset)
 {
     struct clock *clock = timer_clock(timer);
     const struct repeat *repeat = timer->repeat;
-    /* A pause and a skipped period leave no note of when that was. */
+    /*
+     * `since_ns` is the date of the last period only if the timer is not paused and skipped none.
+     */
     bool knows_when = !timer_is_frozen(timer) && repeat->dropped == 0;
 
     if (clock_root(clock) != clock->space->clocks.wall)
@@ -78,7 +83,7 @@ static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool a
     return after_reset || (repeat->cached_cron && has_passed_the_future(timer, now_ns));
 }
 
-/* Its first deadline after `now_ns`, which is before the one that it has. */
+/* Returns the timer's first deadline after `now_ns`, going back from its present deadline. */
 static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
 {
     const struct repeat *repeat = timer->repeat;
@@ -88,7 +93,7 @@ static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
 
     uint64_t periods = ((uint64_t)timer->due - (uint64_t)now_ns - 1) / (uint64_t)repeat->period;
 
-    /* A grid starts at the first deadline that it was given. */
+    /* Periods on a fixed grid do not go back beyond the first deadline that the timer was given. */
     if (timer->delayed && timer->missed != MISSED_DELAY && periods > repeat->n)
         periods = repeat->n;
     return time_narrow(timer->due - (wide_int)periods * repeat->period);
@@ -105,14 +110,17 @@ void date_change_infer_start(struct timer *timer)
     int64_t after_ns = timer_is_frozen(timer) ? now_ns : time_max(now_ns, timer->since_ns);
     int64_t before_due_ns = time_subtract(timer->due, 1);
 
-    /* If its deadline is a match, any matches before that may have been fired already. */
+    /*
+     * If the deadline is a match, the matches before it may have been fired early, so start after
+     * them.
+     */
     if (timer->repeat->n > 0 && cached_cron_next(cached_cron, before_due_ns) == timer->due)
         cron_scan(&cached_cron->cron, cached_cron->zone->rules, after_ns, before_due_ns, UINT64_MAX,
                   &after_ns);
     timer->repeat->after_ns = after_ns;
 }
 
-/* Goes on from a date that was set back. */
+/* Makes the timer go on from `now_ns`, to which the date was set back. */
 static void rewind_to(struct timer *timer, int64_t now_ns)
 {
     timer->due = rewound_due(timer, now_ns);
@@ -121,7 +129,7 @@ static void rewind_to(struct timer *timer, int64_t now_ns)
         timer->since_ns = time_min(timer->since_ns, now_ns);
 }
 
-/* Works a cron timer's deadline out by its zone's present rules. Returns whether it has moved. */
+/* Works out a cron timer's deadline by its zone's present rules. Returns whether it has moved. */
 static bool follow_zone(struct timer *timer, int64_t now_ns)
 {
     const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
@@ -145,7 +153,7 @@ void date_change_review_timer(struct timer *timer, bool after_reset)
     int64_t now_ns = clock_now(timer_clock(timer));
 
     if (timer->due <= now_ns)
-        return; /* that fire is owed, whatever has changed */
+        return; /* a fire that is due happens, whatever has changed */
     if (repeats_by_date(timer) && is_from_the_future(timer, now_ns, after_reset))
         rewind_to(timer, now_ns);
     else if (!follow_zone(timer, now_ns))
@@ -179,7 +187,7 @@ static void free_review(struct job *job)
     free(review);
 }
 
-/* Returns false without memory. */
+/* Starts the job. Returns false without memory. */
 static bool start_review(struct space *space, bool after_reset)
 {
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};

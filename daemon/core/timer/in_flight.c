@@ -17,6 +17,7 @@ static struct in_flight *find_indexed(const struct space *space, struct bytes na
     return name_tree_find(&space->timers.in_flight.tree, name);
 }
 
+/* Returns the set of a name, or NULL if no task remains under that name. */
 static struct in_flight *in_flight_find(const struct space *space, struct bytes name)
 {
     if (space->timers.in_flight.count == 0)
@@ -39,7 +40,10 @@ static void add_to_index(struct space *space, struct in_flight *in_flight)
         list_append(&space->timers.in_flight.unindexed, &in_flight->unindexed_link);
 }
 
-/* Every set would search them for as long as their tasks remain. */
+/*
+ * Moves unindexed sets into the index, if there is memory by now. Otherwise every lookup would
+ * search their list for as long as their tasks remain.
+ */
 static void retry_unindexed(struct space *space)
 {
     list_for_each(unindexed, &space->timers.in_flight.unindexed, struct in_flight, unindexed_link) {
@@ -65,6 +69,10 @@ static void detach(struct in_flight *in_flight)
     in_flight->timer = NULL;
 }
 
+/*
+ * Makes an empty set for a name that has none. `timer` has that name, or is NULL. Returns NULL
+ * without memory.
+ */
 static struct in_flight *in_flight_new(struct space *space, struct bytes name, struct timer *timer)
 {
     struct in_flight *in_flight =
@@ -132,7 +140,7 @@ static uint64_t count_unindexed_tasks(const struct space *space, struct bytes gr
     return tasks;
 }
 
-/* Returns whether the walk has ended. */
+/* Adds the tasks of the sets that the tally's walk reaches. Returns whether the walk has ended. */
 static bool add_up(struct in_flight_tally *tally, uint64_t *tasks, int *budget)
 {
     for (const void *next; (next = name_walk_next(&tally->walk));) {
@@ -147,7 +155,10 @@ static bool add_up(struct in_flight_tally *tally, uint64_t *tasks, int *budget)
     return true;
 }
 
-/* Timers, strays, tree: a in-flight set can move on in that order, but never back. */
+/*
+ * A set is first reached through its timer, then perhaps in the list `unindexed`, and last in the
+ * index. It never moves the other way, so counting in that order misses none.
+ */
 bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, struct bytes group,
                          uint64_t *tasks, int *budget)
 {
@@ -222,8 +233,9 @@ uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason)
 }
 
 /*
- * Makes a task stand for a later fire too. An update may have changed the timer since, so the task
- * takes its payload and priority. Returns false, changing nothing, without memory.
+ * Merges a later fire into an unseen task. An update may have changed the timer since the task was
+ * made, so the task takes the timer's payload and priority. Returns false, changing nothing,
+ * without memory.
  */
 static bool merge(struct task *task, const struct timer *timer, const struct fire *later)
 {
@@ -241,7 +253,9 @@ static bool merge(struct task *task, const struct timer *timer, const struct fir
     return true;
 }
 
-/* The tasks of earlier timers go on, and from now only count toward `tasks`. */
+/*
+ * Makes another timer the set's latest. The earlier timers' tasks go on, but count only in `tasks`.
+ */
 static void start_generation(struct in_flight *in_flight, uint64_t timer_id)
 {
     list_for_each(fired_by, &in_flight->unseen, struct fired_by, unseen_link)
@@ -277,8 +291,10 @@ bool in_flight_restore_task(struct task *task, struct bytes name, const struct f
     bool is_of_this_timer = timer && timer->alarm.id == fire->timer_id;
     bool is_taken = timer && timer->alarm.id == in_flight->timer_id;
 
-    /* In whatever order tasks come, the in-flight set is the timer's that has the name, or the
-     * latest's. */
+    /*
+     * Tasks may be restored in any order. The set's own tasks must end up being those of the timer
+     * that has the name, or if it has none, those of the newest timer. This task is neither.
+     */
     if (!is_of_this_timer && (is_taken || fire->timer_id < in_flight->timer_id)) {
         task->fired_by[0] = (struct fired_by){.in_flight = in_flight, .fire = *fire};
         list_init(&task->fired_by->unseen_link);
@@ -304,7 +320,7 @@ bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fir
     if (in_flight->timer_id == fire->timer_id && in_flight->unseen_count >= room) {
         struct task *newest = task_of(list_last(&in_flight->unseen, struct fired_by, unseen_link));
 
-        /* A fresh task always waits, unless a stored record has claimed otherwise. */
+        /* An unseen task is always waiting, unless a damaged store has said otherwise. */
         if (newest->state == TASK_WAITING)
             return merge(newest, timer, fire);
     }

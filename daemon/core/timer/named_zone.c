@@ -33,7 +33,7 @@ void named_zone_reload(struct named_zones *all, struct named_zone *zone)
     take_rules(all, zone, rules, ZONE_FROM_SYSTEM);
 }
 
-/* Returns NULL without memory. */
+/* Makes a zone without references, and tries to read its file. Returns NULL without memory. */
 static struct named_zone *add(struct named_zones *all, struct bytes name)
 {
     struct named_zone *zone = calloc(1, sizeof *zone);
@@ -123,7 +123,7 @@ void named_zones_free(struct named_zones *all)
 
 /* ---- The zones of one space ----------------------------------------------------------------- */
 
-/* The link to the space's use of a zone, or the NULL at the end of its list. */
+/* Returns the pointer to the space's use of a zone, or to the NULL at the end of its list. */
 static struct zone_use **find_use(struct space *space, const struct named_zone *zone)
 {
     struct zone_use **link = &space->changes.zones;
@@ -133,7 +133,7 @@ static struct zone_use **find_use(struct space *space, const struct named_zone *
     return link;
 }
 
-/* UTC and offsets have no file, and so nothing to store. */
+/* Has the zone's rules stored, except for UTC and fixed offsets, which have no file. */
 static void touch(struct space *space, struct zone_use *use)
 {
     use->is_stored = zone_source(use->zone->rules).size == 0;

@@ -6,17 +6,20 @@
 /* One fire, worked out before anything changes. */
 struct firing {
     struct fire fire;
-    uint64_t periods; /* that it stands for */
+    uint64_t periods; /* how many periods this one fire stands for */
     int64_t next_due;
 };
 
 /*
- * Counting a calendar's fires over this much time is charged as one step of a pass. A step is about
- * a microsecond, and cron_scan takes 50 to 260 ns for a month.
+ * Counting a cron timer's matches over this much time is charged as one step of a pass. A step is
+ * about a microsecond, and cron_scan takes 50 to 260 ns for a month.
  */
 #define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 120)
 
-/* The periods after the one that is due first, up to `position` and at most `max`. */
+/*
+ * Counts the periods that are due by `position` after the first one, but at most `max`. `*last_due`
+ * gets the deadline of the last period counted, or of the first one if none is.
+ */
 static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
                               int64_t *last_due)
 {
@@ -38,7 +41,10 @@ static uint64_t later_periods(const struct timer *timer, int64_t position, uint6
     return count;
 }
 
-/* How many periods one fire stands for at `position`, and when the last of them was due. */
+/*
+ * Returns how many periods the next fire stands for at `position`, under the timer's rule for
+ * missed periods. `*due` gets the deadline of the last of them.
+ */
 static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t *due)
 {
     struct repeat repeat = timer_repeat(timer);
@@ -50,6 +56,7 @@ static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t
 
     uint64_t later = later_periods(timer, position, max, due);
 
+    /* Each period gets its own fire, except that those before the last CATCH_UP_MAX are merged. */
     if (timer->missed == MISSED_ALL && later > 0)
         later = later_periods(timer, position,
                               later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
@@ -90,6 +97,7 @@ static struct firing plan(const struct timer *timer, struct reading reading, uin
     return (struct firing){fire, periods, period_after(timer, due)};
 }
 
+/* Takes the timer past the periods of a fire that was delivered or skipped. */
 static void move_on(struct timer *timer, const struct firing *firing)
 {
     if (timer->has_repeat) {
@@ -103,14 +111,19 @@ static void move_on(struct timer *timer, const struct firing *firing)
     timer_record_state(timer);
 }
 
-/* Tasks pile up if nobody takes them, so they stop short of what replies and records need. */
+/*
+ * Tasks pile up if no worker takes them, so fires stop before they use the memory that replies and
+ * commits need.
+ */
 static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire)
 {
     return memory_allows(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES) &&
            in_flight_add_fire(timer, name, fire);
 }
 
-/* Returns false, having changed nothing, without memory. A last fire may free the timer. */
+/*
+ * Delivers a fire. A last fire may free the timer. Returns false, changing nothing, without memory.
+ */
 static bool deliver(struct timer *timer, const struct firing *firing)
 {
     struct client *owner = timer_owner(timer);
@@ -139,6 +152,9 @@ static bool deliver(struct timer *timer, const struct firing *firing)
     return true;
 }
 
+/*
+ * Drops a fire that is later than the timer's grace. Skipping the last period may free the timer.
+ */
 static void skip(struct timer *timer, const struct firing *firing)
 {
     timer_owner(timer)->space->counters.missed += firing->periods;
@@ -160,6 +176,7 @@ static bool is_due(const struct timer *timer, struct reading reading)
     return timer_deadline(timer) <= (timer->unit == UNIT_TICKS ? reading.ticks : reading.time_ns);
 }
 
+/* Leaves the timer due, and parks it with its owner's other timers on that clock. */
 static void hold_back(struct timer *timer)
 {
     client_timeline_park(timer->client_timeline);
@@ -178,7 +195,10 @@ struct timer *timer_on_alarm(struct timer *timer)
         return NULL;
     }
     timer->awaits_zone = timer_lacks_zone(timer);
-    /* Settling may have paused it, or moved it by the length of a pause. */
+    /*
+     * The timer may not be due after all: timer_apply_pending may have paused or moved it, or it
+     * awaits its zone.
+     */
     if (!is_due(timer, reading)) {
         timer_reschedule(timer);
         return NULL;
