@@ -71,7 +71,7 @@ extern const struct command daemon_commands[];
 extern const struct command space_commands[];
 
 /* The commands whose code is not in the file of their row. */
-command_fn run_backup, run_queue_wait, run_serve, run_shell;
+command_fn run_backup, run_export, run_import, run_queue_wait, run_serve, run_shell;
 
 struct command_family {
     const char *title;

@@ -5,8 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/cli/transfer/export.h"
-#include "client/cli/transfer/import/import.h"
+#include "client/cli/command.h"
 #include "tests/fuzz/harness/host.h"
 
 static enum exit_code timerctl(enum exit_code (*run)(struct cli *, const struct arguments *),
@@ -41,7 +40,7 @@ static enum exit_code import(const void *data, size_t size)
     host_begin();
     REQUIRE(host_start());
 
-    enum exit_code code = timerctl(import_run, path);
+    enum exit_code code = timerctl(run_import, path);
 
     REQUIRE(code == EXIT_OK || daemon_holds_nothing());
     close(fd);
@@ -55,7 +54,7 @@ static char *export(size_t *size)
     char *text;
 
     stdout = open_memstream(&text, size);
-    REQUIRE(timerctl(export_run, NULL) == EXIT_OK);
+    REQUIRE(timerctl(run_export, NULL) == EXIT_OK);
     fclose(stdout);
     stdout = terminal;
     return text;

@@ -1,7 +1,5 @@
 /* The commands that take durable things out of a daemon, and bring them into one. */
 #include "client/cli/command.h"
-#include "client/cli/transfer/export.h"
-#include "client/cli/transfer/import/import.h"
 
 const struct command transfer_commands[] = {
     {
@@ -11,7 +9,7 @@ const struct command transfer_commands[] = {
         .details = "With a group, it writes what is named in the group, the tasks that its timers\n"
                    "fired, and the clocks that these need. The daemon goes on meanwhile.",
         .examples = "export > timers.jsonl\nexport city/7/",
-        .run = export_run,
+        .run = run_export,
     },
     {
         .name = "import",
@@ -31,7 +29,7 @@ const struct command transfer_commands[] = {
                 {OPT_PRUNE, "also cancel the group's durable timers that are not in the input"},
                 {OPT_YES, "do not ask before pruning"},
             },
-        .run = import_run,
+        .run = run_import,
     },
     {0},
 };

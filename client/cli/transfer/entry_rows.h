@@ -3,7 +3,7 @@
 #define CLIENT_CLI_TRANSFER_ENTRY_ROWS_H
 
 #include "client/cli/cli.h"
-#include "client/cli/transfer/entries.h"
+#include "client/cli/transfer/entry.h"
 
 struct entry entry_of_clock(const timerd_clock_row *row);
 struct entry entry_of_pause(const timerd_pause_row *row);

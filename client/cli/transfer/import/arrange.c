@@ -1,6 +1,5 @@
-#include "client/cli/transfer/import/arrange.h"
-
-#include "client/cli/transfer/import/check.h"
+/* Makes a checked input ready to be sent. */
+#include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
 #include "common/scale.h"
 

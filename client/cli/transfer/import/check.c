@@ -1,9 +1,9 @@
-#include "client/cli/transfer/import/check.h"
-
+/* Finds what the daemon would refuse in an input whose values are each valid by themselves. */
 #include <inttypes.h>
 #include <time.h>
 
 #include "client/cli/transfer/entry_rows.h"
+#include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
 #include "common/scale.h"
 

@@ -3,13 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "client/cli/command.h"
 #include "client/cli/transfer/entry_rows.h"
-#include "client/cli/transfer/import/arrange.h"
-#include "client/cli/transfer/import/check.h"
-#include "client/cli/transfer/import/prune.h"
-#include "client/cli/transfer/import/requests.h"
-#include "client/cli/transfer/import/survey.h"
-#include "client/cli/transfer/import/window.h"
 
 struct importer {
     struct cli *cli;
@@ -205,7 +200,7 @@ static enum exit_code import_file(struct importer *importer, FILE *file)
     return code;
 }
 
-enum exit_code import_run(struct cli *cli, const struct arguments *arguments)
+enum exit_code run_import(struct cli *cli, const struct arguments *arguments)
 {
     const char *path = arguments->operand[0];
     bool from_stdin = !path || strcmp(path, "-") == 0;

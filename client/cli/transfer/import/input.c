@@ -1,134 +1,120 @@
 #include "client/cli/transfer/import/input.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
 
-#include "client/cli/transfer/entry_read.h"
-#include "client/cli/transfer/import/json_stream.h"
+#include "common/calendar/zone_file.h"
 
-enum {
-    FAULTS_MAX = 1000 /* a file with more is something else, and may have no end */
-};
-
-struct scan {
-    struct input *input;
-    uint64_t line; /* these two: of the latest value */
+struct fault {
+    uint64_t line;
     uint32_t place;
-    uint64_t open_header; /* the line of one whose end has not come, or 0 */
-    int64_t newer_version;
-    struct entry_reader reader;
+    size_t number; /* keeps the order within a line */
+    char *message;
 };
 
-static void note_if_cut_short(struct scan *scan, uint64_t last_line)
+void faults_add(struct faults *faults, struct entry *entry, const char *format, ...)
 {
-    if (scan->open_header)
-        faults_add(&scan->input->faults, &(struct entry){.line = last_line},
-                   "the export that starts on line %" PRIu64
-                   " was cut short: its last line, {\"end\":true}, is missing",
-                   scan->open_header);
+    va_list arguments;
+    char *message;
+
+    if (faults->count == faults->capacity) {
+        faults->capacity = 2 * faults->capacity + 16;
+        faults->at = must_realloc(faults->at, faults->capacity * sizeof *faults->at);
+    }
+    va_start(arguments, format);
+    if (vasprintf(&message, format, arguments) < 0)
+        message = NULL;
+    va_end(arguments);
+    faults->at[faults->count] =
+        (struct fault){entry->line, entry->place, faults->count, must_have(message)};
+    faults->count++;
+    entry->faulty = true;
 }
 
-static void take_object(struct scan *scan, json_t *object)
+static int by_line(const void *a, const void *b)
 {
-    const char *version_key = entry_formats[ENTRY_HEADER].fields[HEADER_VERSION].key;
-    int64_t version = json_integer_value(json_object_get(object, version_key));
-    struct entry entry = {.line = scan->line, .place = scan->place};
+    const struct fault *first = a;
+    const struct fault *second = b;
 
-    if (version > FORMAT_VERSION) {
-        scan->newer_version = version;
+    return first->line != second->line ? COMPARE(first->line, second->line)
+                                       : COMPARE(first->number, second->number);
+}
+
+static void print_fault(const struct fault *fault, const struct cli *cli, const char *source)
+{
+    struct record record = {0};
+    struct text message = {0};
+
+    if (cli->json) {
+        record_text(&record, "error", fault->message);
+        record_number(&record, "line", fault->line);
+        if (fault->place > 0)
+            record_number(&record, "object", fault->place + 1ULL);
+        cli_print(cli, &record);
         return;
     }
-    if (!entry_read(&scan->reader, object, &entry))
-        return;
-    if (entry.kind == ENTRY_HEADER) {
-        note_if_cut_short(scan, scan->place > 0 ? scan->line : scan->line - 1);
-        scan->open_header = scan->line;
-    } else if (entry.kind == ENTRY_END) {
-        if (!scan->open_header)
-            faults_add(&scan->input->faults, &entry,
-                       "this ends an export whose first line, {\"%s\":%d}, is missing", version_key,
-                       FORMAT_VERSION);
-        scan->open_header = 0;
+    if (fault->place > 0)
+        text_format(&message, "object %llu: ", fault->place + 1ULL);
+    text_escaped(&message, bytes_of(fault->message));
+    fprintf(cli->in_shell ? stdout : stderr, "%s:%" PRIu64 ": %s\n", source, fault->line,
+            message.data);
+    text_free(&message);
+}
+
+void faults_print(struct faults *faults, const struct cli *cli, const char *source)
+{
+    if (faults->count > 1)
+        qsort(faults->at, faults->count, sizeof *faults->at, by_line);
+    for (size_t i = 0; i < faults->count; i++)
+        print_fault(&faults->at[i], cli, source);
+}
+
+void faults_free(struct faults *faults)
+{
+    for (size_t i = 0; i < faults->count; i++)
+        free(faults->at[i].message);
+    free(faults->at);
+    *faults = (struct faults){0};
+}
+
+struct known_zone {
+    struct known_zone *next;
+    struct zone *zone;
+    char name[];
+};
+
+int zones_get(struct zones *zones, const char *name, const struct zone **zone,
+              char message[static CALENDAR_MESSAGE_SIZE])
+{
+    struct known_zone *known = zones->first;
+    struct zone *loaded = NULL;
+
+    name = name ? name : "UTC";
+    while (known && strcmp(known->name, name) != 0)
+        known = known->next;
+    if (!known) {
+        int error = zone_load(name, strlen(name), &loaded, message, CALENDAR_MESSAGE_SIZE);
+
+        if (error < 0)
+            return error;
+        known = must_have(calloc(1, sizeof *known + strlen(name) + 1));
+        known->next = zones->first;
+        known->zone = loaded;
+        bytes_copy(known->name, bytes_of(name));
+        zones->first = known;
     }
-    entries_add(&scan->input->of[entry.kind], &entry);
+    *zone = known->zone;
+    return 0;
 }
 
-/* Returns what it stopped at: JSON_GOT_END if that is the end of the file. */
-static enum json_result take_values(struct scan *scan, struct json_stream *stream,
-                                    struct progress *progress)
+void zones_free(struct zones *zones)
 {
-    struct faults *faults = &scan->input->faults;
-    enum json_result result;
-
-    do {
-        struct json_item item;
-
-        if ((result = json_stream_next(stream, &item)) == JSON_GOT_END)
-            break;
-        scan->place = item.line == scan->line ? scan->place + 1 : 0;
-        scan->line = item.line;
-        if (result == JSON_GOT_VALUE)
-            take_object(scan, item.value);
-        else if (result != JSON_GOT_TOO_MUCH)
-            faults_add(faults, &(struct entry){.line = scan->line, .place = scan->place},
-                       "not valid JSON: %s", item.error.text);
-        json_decref(item.value);
-        progress_show(progress, "read %" PRIu64 " lines", scan->line);
-    } while (result <= JSON_GOT_BAD_LINE && !scan->newer_version && faults->count < FAULTS_MAX);
-    progress_clear();
-    return result;
-}
-
-/* By its byte-order mark, or by the 0 byte of its first character. */
-static bool is_utf16(struct bytes start)
-{
-    return start.size >= 2 &&
-           (memcmp(start.data, "\xff\xfe", 2) == 0 || memcmp(start.data, "\xfe\xff", 2) == 0 ||
-            !start.data[0] != !start.data[1]);
-}
-
-static enum exit_code read_stream(struct input *input, struct json_stream *stream,
-                                  const struct cli *cli, struct progress *progress)
-{
-    struct scan scan = {.input = input,
-                        .reader = {.faults = &input->faults, .zones = &input->zones}};
-
-    /* That is what an export that failed leaves. One of nothing still has two lines. */
-    if (stream->unread.size == 0 && !stream->error)
-        return cli_invalid(cli, "%s is empty", input->source);
-    if (is_utf16(stream->unread))
-        return cli_invalid(cli, "%s is in UTF-16; save it as UTF-8", input->source);
-
-    enum json_result result = take_values(&scan, stream, progress);
-
-    if (stream->error)
-        return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot read %s: %s", input->source,
-                          strerror(stream->error));
-    if (scan.newer_version)
-        return cli_refuse(cli, TIMERD_UNSUPPORTED,
-                          "%s:%" PRIu64 ": the export has version %" PRId64
-                          ", and this timerctl reads up to %d; use a newer one",
-                          input->source, scan.line, scan.newer_version, FORMAT_VERSION);
-    if (result == JSON_GOT_TOO_MUCH)
-        return cli_refuse(cli, TIMERD_LIMIT,
-                          "%s:%" PRIu64 ": the record is longer than 1 MiB; nothing was changed",
-                          input->source, scan.line);
-    input->is_partial = result != JSON_GOT_END;
-    if (!input->is_partial)
-        note_if_cut_short(&scan, scan.line);
-    return EXIT_OK;
-}
-
-enum exit_code input_read(struct input *input, FILE *file, const struct cli *cli,
-                          struct progress *progress)
-{
-    struct json_stream stream;
-
-    json_stream_open(&stream, file);
-
-    enum exit_code code = read_stream(input, &stream, cli, progress);
-
-    json_stream_close(&stream);
-    return code;
+    for (struct known_zone *known; (known = zones->first);) {
+        zones->first = known->next;
+        zone_free(known->zone);
+        free(known);
+    }
 }
 
 void input_free(struct input *input)

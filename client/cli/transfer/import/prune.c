@@ -1,6 +1,5 @@
-#include "client/cli/transfer/import/prune.h"
-
-#include "client/cli/transfer/import/window.h"
+/* import --prune: cancels the durable timers of a group that the input does not have. */
+#include "client/cli/transfer/import/import.h"
 #include "common/name.h"
 
 static void on_timer(timerd *td, const timerd_timer_row *row, void *timers)

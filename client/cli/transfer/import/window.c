@@ -1,8 +1,9 @@
-#include "client/cli/transfer/import/window.h"
-
+/* A request for each of many entries, with a bounded number in flight. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+
+#include "client/cli/transfer/import/import.h"
 
 enum {
     /* Enough to fill the store's batches. The library's buffer bounds their bytes. */

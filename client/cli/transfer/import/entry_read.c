@@ -1,10 +1,9 @@
-#include "client/cli/transfer/entry_read.h"
-
+/* An object of JSON as an entry, with each value checked by itself. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
-#include "client/cli/options.h"
+#include "client/cli/transfer/import/input.h"
+#include "common/calendar/amount.h"
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"

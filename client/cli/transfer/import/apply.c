@@ -1,6 +1,5 @@
-#include "client/cli/transfer/import/requests.h"
-
-#include "client/cli/transfer/entries.h"
+/* The requests that bring each kind of entry into the daemon. Each is the `ask` of a pass. */
+#include "client/cli/transfer/import/import.h"
 #include "common/scale.h"
 
 /* For the library's options that take TIMERD_ZERO. */
