@@ -52,7 +52,7 @@ const char *command_option_help(const struct command *command, enum option optio
 {
     for (size_t i = 0; command && command->options[i].option; i++) {
         if (command->options[i].option == option)
-            return command->options[i].help;
+            return command->options[i].help ? command->options[i].help : option_specs[option].help;
     }
     return NULL;
 }

@@ -9,12 +9,12 @@
 #include "client/cli/output/listing.h"
 
 enum {
-    COMMAND_OPTIONS_MAX = 20
+    COMMAND_OPTIONS_MAX = 32
 };
 
 struct command_option {
     enum option option;
-    const char *help;
+    const char *help; /* NULL for the help in the option's row of timer_spec.def or its kin */
 };
 
 /* Kinds of names. */

@@ -171,7 +171,7 @@ static void offer_for(struct completion *completion, const char *placeholder, un
 
 static void offer_values(struct completion *completion, enum option option)
 {
-    for (const char *const *choice = option_choices(option); choice && *choice; choice++) {
+    for (const char *const *choice = option_specs[option].words; choice && *choice; choice++) {
         if (**choice)
             offer(completion, bytes_of(*choice), NULL);
     }

@@ -53,7 +53,7 @@ static void print_command(FILE *out, const struct command *command)
         fprintf(out, "%s\n", command->details);
     fputs(has_options ? "\nOptions:\n" : "", out);
     for (const struct command_option *option = command->options; option->option; option++)
-        print_option(out, option->option, option->help);
+        print_option(out, option->option, command_option_help(command, option->option));
     if (command_takes(command, OPT_ONCE)) {
         print_option(out, OPT_ONCE, "apply it once, however often it is sent with this key");
         print_option(out, OPT_ONCE_FOR, "how long the key is remembered; default and at most 24h");

@@ -15,6 +15,7 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/hints.c \
 	client/cli/hints.h \
 	client/cli/options.c \
+	client/cli/options.def \
 	client/cli/options.h \
 	client/cli/suggest.c \
 	client/cli/suggest.h \

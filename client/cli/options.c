@@ -3,122 +3,25 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "client/cli/output/describe.h"
 #include "common/calendar/date.h"
 #include "common/calendar/zone_file.h"
 
 #define DIGITS "0123456789"
 
-enum kind {
-    FLAG,
-    TEXT,
-    TIME,
-    TIME_OR_FRAMES,
-    INTEGER,
-    ATTEMPTS,
-    SCALE,
-    CHOICE,
-};
+static const char *const on_conflict_rules[] = {"fail", "keep", "replace", NULL};
 
-static const struct specification {
-    const char *name;
-    enum kind kind;
-    const char *placeholder;
-    int64_t least;
-    int64_t most;
-    const char *const *choices;
-} specifications[OPTIONS] = {
-#define OPTION(id, name_, kind_, ...) [OPT_##id] = {.name = "--" name_, .kind = kind_, __VA_ARGS__}
-#define RANGE(least_, most_) .placeholder = "N", .least = (least_), .most = (most_)
-    OPTION(HELP, "help", FLAG, ),
-    OPTION(JSON, "json", FLAG, ),
-    OPTION(SOCKET, "socket", TEXT, .placeholder = "PATH"),
-    OPTION(SPACE, "space", TEXT, .placeholder = "NAME"),
-    OPTION(AFTER, "after", TEXT, .placeholder = "DATE"),
-    OPTION(AT, "at", TEXT, .placeholder = "DATE"),
-    OPTION(AT_LEAST, "at-least", TIME_OR_FRAMES, ),
-    OPTION(ATTEMPTS, "attempts", ATTEMPTS, RANGE(1, UINT32_MAX)),
-    OPTION(BACKOFF, "backoff", TIME, ),
-    OPTION(BACKOFF_MAX, "backoff-max", TIME, ),
-    OPTION(BARRIER, "barrier", FLAG, ),
-    OPTION(BY, "by", TIME_OR_FRAMES, .least = INT64_MIN),
-    OPTION(CLIENT, "client", TEXT, .placeholder = "WHO"),
-    OPTION(CLOCK, "clock", TEXT, .placeholder = "CLOCK"),
-    OPTION(CONCURRENCY, "concurrency", INTEGER, RANGE(1, 1000000)),
-    OPTION(COUNT, "count", INTEGER, RANGE(1, INT64_MAX)),
-    OPTION(CREDIT, "credit", INTEGER, RANGE(0, 1000000)),
-    OPTION(CRON, "cron", TEXT, .placeholder = "EXPR"),
-    OPTION(DRY_RUN, "dry-run", FLAG, ),
-    OPTION(DUE_WITHIN, "due-within", TIME, ),
-    OPTION(DURABLE, "durable", FLAG, ),
-    OPTION(EPHEMERAL, "ephemeral", FLAG, ),
-    OPTION(EVERY, "every", TIME_OR_FRAMES, ),
-    OPTION(FINAL, "final", FLAG, ),
-    OPTION(FORCE, "force", FLAG, ),
-    OPTION(FPS, "fps", INTEGER, RANGE(1, 1000000)),
-    OPTION(FRAMES, "frames", INTEGER, RANGE(1, INT64_MAX)),
-    OPTION(GRACE, "grace", TIME, ),
-    OPTION(IF_EXISTS, "if-exists", CHOICE, .placeholder = "RULE", .choices = if_exists_rules),
-    OPTION(IF_ID, "if-id", INTEGER, RANGE(1, INT64_MAX)),
-    OPTION(IN, "in", TIME_OR_FRAMES, ),
-    OPTION(INTERVAL, "interval", TIME, ),
-    OPTION(JUMP, "jump", FLAG, ),
-    OPTION(KEEP_FIRED, "keep-fired", FLAG, ),
-    OPTION(KILL_AFTER, "kill-after", TIME, ),
-    OPTION(LAST, "last", FLAG, ),
-    OPTION(LEASE, "lease", TIME, ),
-    OPTION(LEASE_CLOCK, "lease-clock", TEXT, .placeholder = "CLOCK"),
-    OPTION(LIMIT, "limit", INTEGER, RANGE(1, INT64_MAX)),
-    OPTION(MANUAL, "manual", FLAG, ),
-    OPTION(MAX_STEP, "max-step", TIME, ),
-    OPTION(MIN_PRIORITY, "min-priority", INTEGER, RANGE(INT32_MIN, INT32_MAX)),
-    OPTION(MISSED, "missed", CHOICE, .placeholder = "RULE", .choices = missed_rules),
-    OPTION(OFFLINE, "offline", CHOICE, .placeholder = "RULE", .choices = offline_rules),
-    OPTION(ON_CONFLICT, "on-conflict", CHOICE, .placeholder = "RULE", .choices = on_conflict_rules),
-    OPTION(ON_DEAD, "on-dead", CHOICE, .placeholder = "RULE", .choices = on_dead_rules),
-    OPTION(ONCE, "once", TEXT, .placeholder = "KEY"),
-    OPTION(ONCE_FOR, "once-for", TIME, ),
-    OPTION(PARENT, "parent", TEXT, .placeholder = "CLOCK"),
-    OPTION(PAUSED, "paused", FLAG, ),
-    OPTION(PAYLOAD, "payload", TEXT, .placeholder = "TEXT"),
-    OPTION(PRIORITY, "priority", INTEGER, RANGE(INT32_MIN, INT32_MAX)),
-    OPTION(PRUNE, "prune", TEXT, .placeholder = "GROUP/"),
-    OPTION(QUEUE, "queue", TEXT, .placeholder = "QUEUE"),
-    OPTION(REASON, "reason", TEXT, .placeholder = "TEXT"),
-    OPTION(RESET, "reset", FLAG, ),
-    OPTION(RESULT, "result", TEXT, .placeholder = "TEXT"),
-    OPTION(SCALE, "scale", SCALE, .placeholder = "X"),
-    OPTION(SELF, "self", FLAG, ),
-    OPTION(SETTLE, "settle", FLAG, ),
-    OPTION(SINCE, "since", TIME, ),
-    OPTION(SLEEP, "sleep", TIME, ),
-    OPTION(START, "start", TEXT, .placeholder = "D|DATE"),
-    OPTION(STATE, "state", CHOICE, .placeholder = "STATE", .choices = timer_states),
-    OPTION(STEP, "step", FLAG, ),
-    OPTION(TASK, "task", INTEGER, .placeholder = "ID", .least = 1, .most = INT64_MAX),
-    OPTION(TIMEOUT, "timeout", TIME, ),
-    OPTION(TZ, "tz", TEXT, .placeholder = "ZONE"),
-    OPTION(WAIT, "wait", FLAG, ),
-    OPTION(YES, "yes", FLAG, ),
+const struct option_spec option_specs[OPTIONS] = {
+#define FLAG(ID, ...) [OPT_##ID] = {__VA_ARGS__},
+#include "client/cli/options.def"
 };
-
-const char *option_name(enum option option)
-{
-    return specifications[option].name;
-}
 
 const char *option_placeholder(enum option option)
 {
-    const struct specification *specification = &specifications[option];
+    const struct option_spec *spec = &option_specs[option];
 
-    if (specification->kind == FLAG)
-        return NULL;
-    return specification->placeholder ? specification->placeholder : "D";
-}
-
-const char *const *option_choices(enum option option)
-{
-    return specifications[option].choices;
+    if (spec->placeholder || spec->type == VALUE_FLAG)
+        return spec->placeholder;
+    return spec->type < VALUE_FLAG ? "TEXT" : spec->type < VALUE_TIME ? "N" : "D";
 }
 
 enum option option_named(const char *word)
@@ -128,94 +31,84 @@ enum option option_named(const char *word)
     if (strcmp(word, "-h") == 0)
         return OPT_HELP;
     for (enum option option = OPT_HELP; option < OPTIONS; option++) {
-        if (bytes_equal(name, bytes_of(specifications[option].name)))
+        if (bytes_equal(name, bytes_of(option_name(option))))
             return option;
     }
     return OPT_END;
 }
 
-static void read_choice(const char *const *choices, struct value *value, struct text *fault)
-{
-    for (value->number = 0; choices[value->number]; value->number++) {
-        if (*value->text && strcmp(value->text, choices[value->number]) == 0)
-            return;
-    }
-    text_append(fault, bytes_of("is not one of:"));
-    for (; *choices; choices++) {
-        if (**choices)
-            text_format(fault, " %s%s", *choices, choices[1] ? "," : "");
-    }
-}
-
-static const char *read_duration(const struct specification *specification, struct value *value)
+static const char *read_duration(const struct option_spec *spec, struct value *value)
 {
     struct duration duration;
     const char *fault = parse_duration(value->text, &duration);
 
     value->number = duration.amount;
     value->frames = duration.frames;
-    if (!fault && duration.frames && specification->kind == TIME)
+    if (!fault && duration.frames && spec->type == VALUE_TIME)
         return "is in frames, and this needs a time";
-    return !fault && duration.amount < specification->least ? "is negative" : fault;
+    return !fault && duration.amount < 0 && spec->least >= 0 ? "is negative" : fault;
 }
 
-static void read_integer(const struct specification *specification, struct value *value,
-                         struct text *fault)
+static void read_integer(const struct option_spec *spec, struct value *value, struct text *fault)
 {
     const char *phrase = parse_integer(value->text, &value->number);
 
     if (phrase)
         text_append(fault, bytes_of(phrase));
-    else if (value->number < specification->least)
-        text_format(fault, "is less than %lld", (long long)specification->least);
-    else if (value->number > specification->most)
-        text_format(fault, "is more than %lld", (long long)specification->most);
+    else if (value->number < spec->least)
+        text_format(fault, "is less than %lld", (long long)spec->least);
+    else if (value->number > spec->most)
+        text_format(fault, "is more than %lld", (long long)spec->most);
 }
 
-/* Leaves `fault` empty, or with a phrase about the value. */
-static void read_value(const struct specification *specification, struct value *value,
-                       struct text *fault)
+/*
+ * Leaves `fault` empty, or with a phrase about the value. A date stays text here, as its meaning
+ * may depend on a --tz that comes later.
+ */
+static void read_value(const struct option_spec *spec, struct value *value, struct text *fault)
 {
-    enum kind kind = specification->kind;
+    enum value_type type = spec->type;
+    char known[WORDS_LISTED_SIZE];
 
-    if (kind == ATTEMPTS && strcmp(value->text, "forever") == 0)
+    if (type == VALUE_LIMIT && strcmp(value->text, "forever") == 0)
         value->number = TIMERD_FOREVER;
-    else if (kind == INTEGER || kind == ATTEMPTS)
-        read_integer(specification, value, fault);
-    else if (kind == TIME || kind == TIME_OR_FRAMES)
-        text_append(fault, bytes_of(read_duration(specification, value)));
-    else if (kind == SCALE)
+    else if (type == VALUE_INTEGER || type == VALUE_LIMIT)
+        read_integer(spec, value, fault);
+    else if (type == VALUE_TIME || type == VALUE_AMOUNT)
+        text_append(fault, bytes_of(read_duration(spec, value)));
+    else if (type == VALUE_SCALE)
         text_append(fault, bytes_of(parse_scale(value->text, &value->number)));
-    else if (kind == CHOICE)
-        read_choice(specification->choices, value, fault);
+    else if (type == VALUE_WORD && (value->number = word_find(spec->words, value->text)) < 0)
+        text_format(fault, "is not one of: %s", words_listed(spec->words, known));
 }
 
 bool option_read(enum option option, char **words, int *index, struct value *value,
                  struct text *fault)
 {
-    const struct specification *specification = &specifications[option];
+    const struct option_spec *spec = &option_specs[option];
     const char *equals = strchr(words[*index], '=');
     struct text phrase = {0};
 
     *value = (struct value){.given = true, .text = equals ? equals + 1 : NULL};
-    if (specification->kind == FLAG) {
+    if (spec->type == VALUE_FLAG) {
+        value->number = 1;
         if (equals)
-            text_format(fault, "%s takes no value", specification->name);
+            text_format(fault, "%s takes no value", spec->flag);
         return !equals;
     }
     /* To give an option's name as a value, join the two with "=". */
     if (!equals && (!words[*index + 1] || option_named(words[*index + 1]) != OPT_END)) {
-        text_format(fault, "%s needs a value", specification->name);
+        text_format(fault, "%s needs a value", spec->flag);
         return false;
     }
     if (!equals)
         value->text = words[++*index];
-    read_value(specification, value, &phrase);
+    read_value(spec, value, &phrase);
 
     bool valid = phrase.size == 0;
 
     if (!valid)
-        text_format(fault, "%s: '%s' %s", specification->name, value->text, phrase.data);
+        text_format(fault, "%s: '%s' %s", spec->flag, value->text, phrase.data);
     text_free(&phrase);
     return valid;
 }

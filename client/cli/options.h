@@ -5,81 +5,12 @@
 #include "client/cli/cli.h"
 #include "common/calendar/amount.h"
 #include "common/calendar/zone.h"
+#include "proto/option.h"
 
 enum option {
     OPT_END, /* of a list of them */
-    /* For every command. */
-    OPT_HELP,
-    OPT_JSON,
-    OPT_SOCKET,
-    OPT_SPACE,
-
-    OPT_AFTER,
-    OPT_AT,
-    OPT_AT_LEAST,
-    OPT_ATTEMPTS,
-    OPT_BACKOFF,
-    OPT_BACKOFF_MAX,
-    OPT_BARRIER,
-    OPT_BY,
-    OPT_CLIENT,
-    OPT_CLOCK,
-    OPT_CONCURRENCY,
-    OPT_COUNT,
-    OPT_CREDIT,
-    OPT_CRON,
-    OPT_DRY_RUN,
-    OPT_DUE_WITHIN,
-    OPT_DURABLE,
-    OPT_EPHEMERAL,
-    OPT_EVERY,
-    OPT_FINAL,
-    OPT_FORCE,
-    OPT_FPS,
-    OPT_FRAMES,
-    OPT_GRACE,
-    OPT_IF_EXISTS,
-    OPT_IF_ID,
-    OPT_IN,
-    OPT_INTERVAL,
-    OPT_JUMP,
-    OPT_KEEP_FIRED,
-    OPT_KILL_AFTER,
-    OPT_LAST,
-    OPT_LEASE,
-    OPT_LEASE_CLOCK,
-    OPT_LIMIT,
-    OPT_MANUAL,
-    OPT_MAX_STEP,
-    OPT_MIN_PRIORITY,
-    OPT_MISSED,
-    OPT_OFFLINE,
-    OPT_ON_CONFLICT,
-    OPT_ON_DEAD,
-    OPT_ONCE,
-    OPT_ONCE_FOR,
-    OPT_PARENT,
-    OPT_PAUSED,
-    OPT_PAYLOAD,
-    OPT_PRIORITY,
-    OPT_PRUNE,
-    OPT_QUEUE,
-    OPT_REASON,
-    OPT_RESET,
-    OPT_RESULT,
-    OPT_SCALE,
-    OPT_SELF,
-    OPT_SETTLE,
-    OPT_SINCE,
-    OPT_SLEEP,
-    OPT_START,
-    OPT_STATE,
-    OPT_STEP,
-    OPT_TASK,
-    OPT_TIMEOUT,
-    OPT_TZ,
-    OPT_WAIT,
-    OPT_YES,
+#define FLAG(ID, ...) OPT_##ID,
+#include "client/cli/options.def"
     OPTIONS,
 };
 
@@ -87,7 +18,8 @@ enum option {
 struct value {
     bool given;
     bool frames;
-    int64_t number; /* a duration, a number, a scale in millionths, or the index of a choice */
+    int64_t number; /* a duration, a number, a scale in millionths, the index of a word, or 1 for a
+                       flag */
     const char *text;
 };
 
@@ -112,14 +44,27 @@ static inline int64_t exactly(struct value value)
     return value.given ? TIMERD_EXACTLY(value.number) : 0;
 }
 
+/* The same for a scale, which the library takes as a double. */
+static inline double exact_scale(struct value value)
+{
+    return value.number ? (double)value.number / (double)SCALE_ONE : (double)exactly(value);
+}
+
+/* Sets a member of one of the library's structs of options from a value, whatever its type. */
+#define SET_OPTION(member, value)                                                                  \
+    ((member) = _Generic((member), const char *: (value).text, int64_t: exactly(value), double: exact_scale(value), default: (__typeof__(member))(value).number))
+
+/* The row of options.def for each option. */
+extern const struct option_spec option_specs[OPTIONS];
+
 /* Such as "--in". */
-const char *option_name(enum option option);
+static inline const char *option_name(enum option option)
+{
+    return option_specs[option].flag;
+}
 
 /* What the help calls its value, such as "CLOCK"; NULL if it takes none. */
 const char *option_placeholder(enum option option);
-
-/* The words that it takes, as in describe.h; or NULL. */
-const char *const *option_choices(enum option option);
 
 /* OPT_END if `word`, which may go on with "=VALUE", is none. */
 enum option option_named(const char *word);

@@ -13,7 +13,7 @@ static const struct field set_fields[] = {
     FIELD(timerd_timer_options, every_frames, COUNT),
 #define OPTION(ID, member, field, type, ...) SPEC_FIELD(timerd_timer_options, member, __VA_ARGS__),
 #define AMOUNT(...)
-#define PAYLOAD(...)
+#define BYTES(...)
 #include "proto/timer_spec.def"
     FIELD_AS("payload", timerd_timer_options, bytes, BYTES, NULL),
     FUNCTION_FIELD(on_fire),

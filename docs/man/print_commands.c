@@ -29,15 +29,15 @@ static void print_lines(const char *prefix, const char *lines)
     }
 }
 
-static void print_option(struct command_option option)
+static void print_option(enum option option, const char *help)
 {
-    const char *placeholder = option_placeholder(option.option);
+    const char *placeholder = option_placeholder(option);
 
-    printf("\n*%s*", option_name(option.option));
+    printf("\n*%s*", option_name(option));
     if (placeholder)
         printf(" _%s_", placeholder);
     putchar('\n');
-    print_lines("\t", option.help);
+    print_lines("\t", help);
 }
 
 static void print_command(const struct command *command)
@@ -49,7 +49,7 @@ static void print_command(const struct command *command)
     if (command_takes(command, OPT_ONCE))
         puts("It takes *--once*.");
     for (const struct command_option *option = command->options; option->option; option++)
-        print_option(*option);
+        print_option(option->option, command_option_help(command, option->option));
     puts("\nExamples:\n\n```");
     print_lines("timerctl ", command->examples);
     puts("```");

@@ -6,11 +6,6 @@
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 
-static double scale_of(int64_t millionths)
-{
-    return (double)millionths / 1e6;
-}
-
 static enum exit_code read_start(const struct cli *cli, const struct value *option,
                                  timerd_clock_options *options)
 {
@@ -33,12 +28,11 @@ static enum exit_code read_start(const struct cli *cli, const struct value *opti
 static enum exit_code run_create(struct cli *cli, const struct arguments *arguments)
 {
     const struct value *option = arguments->option;
-    timerd_clock_options options =
-        *TIMERD_CLOCK(.parent = option[OPT_PARENT].text, .manual = option[OPT_MANUAL].given,
-                      .fps = (uint32_t)option[OPT_FPS].number,
-                      .scale = scale_of(option[OPT_SCALE].number),
-                      .max_step = exactly(option[OPT_MAX_STEP]),
-                      .freeze = option[OPT_OFFLINE].number);
+    timerd_clock_options options = {.size = sizeof options};
+
+#define OPTION(ID, member, ...) SET_OPTION(options.member, option[OPT_##ID]);
+#include "proto/clock_spec.def"
+
     enum exit_code code = read_start(cli, option, &options);
 
     if (code != EXIT_OK)
@@ -46,8 +40,6 @@ static enum exit_code run_create(struct cli *cli, const struct arguments *argume
 
     timerd_lifetime lifetime = command_lifetime(cli, arguments);
 
-    if (exactly(option[OPT_SCALE]) == TIMERD_ZERO)
-        options.scale = (double)TIMERD_ZERO;
     command_use_once_key(cli, arguments);
     return cli_finish(cli, timerd_clock_create(cli->td, arguments->operand[0], lifetime, &options),
                       SHOW_CREATED);
@@ -80,7 +72,8 @@ static timerd_request ask_rm(timerd *td, const struct arguments *arguments)
 
 static timerd_request ask_scale(timerd *td, const struct arguments *arguments)
 {
-    return timerd_clock_scale(td, arguments->operand[0], scale_of(arguments->amount),
+    return timerd_clock_scale(td, arguments->operand[0],
+                              (double)arguments->amount / (double)SCALE_ONE,
                               TIMERD_CLOCK_CHANGE(.client = arguments->client));
 }
 
@@ -174,14 +167,14 @@ const struct command clock_commands[] = {
             "clock create qa --manual --start '2027-06-01 00:00' --tz Asia/Shanghai",
         .options =
             {
-                {OPT_PARENT, "the clock that it follows; default real"},
-                {OPT_MANUAL, "no parent: only ticks and advances move it"},
-                {OPT_SCALE, "its speed against the parent; default 1"},
-                {OPT_START, "its first reading; default 0, or a dated parent's"},
+                {OPT_PARENT, NULL},
+                {OPT_MANUAL, NULL},
+                {OPT_SCALE, NULL},
+                {OPT_START, NULL},
                 {OPT_TZ, "the IANA time zone of a DATE without an offset"},
-                {OPT_FPS, "frames a second of its own time"},
-                {OPT_MAX_STEP, "a longer tick counts as D"},
-                {OPT_OFFLINE, "while the daemon is down: count (default), or freeze"},
+#define EXTRA(ID, ...) {OPT_##ID, NULL},
+#include "proto/clock_spec.def"
+                {OPT_OFFLINE, NULL},
                 {OPT_EPHEMERAL, "end with this client"},
             },
         .takes_once = true,

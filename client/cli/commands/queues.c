@@ -8,16 +8,11 @@ static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void
 
 static timerd_request ask_set(timerd *td, const struct arguments *arguments)
 {
-    const struct value *option = arguments->option;
-    const timerd_queue_options *options =
-        TIMERD_QUEUE(.concurrency = option[OPT_CONCURRENCY].number,
-                     .lease = exactly(option[OPT_LEASE]), .attempts = option[OPT_ATTEMPTS].number,
-                     .backoff = exactly(option[OPT_BACKOFF]),
-                     .backoff_max = exactly(option[OPT_BACKOFF_MAX]),
-                     .on_dead = (timerd_on_dead)option[OPT_ON_DEAD].number,
-                     .reset = option[OPT_RESET].given, .lease_clock = option[OPT_LEASE_CLOCK].text);
+    timerd_queue_options options = {sizeof options, .reset = arguments->option[OPT_RESET].given};
 
-    return timerd_queue_set(td, arguments->operand[0], options);
+#define OPTION(ID, member, ...) SET_OPTION(options.member, arguments->option[OPT_##ID]);
+#include "proto/queue_spec.def"
+    return timerd_queue_set(td, arguments->operand[0], &options);
 }
 
 static timerd_request ask_pause(timerd *td, const struct arguments *arguments)
@@ -74,13 +69,8 @@ const struct command queue_commands[] = {
         .examples = "queue set mail --concurrency 8 --lease 2m\nqueue set rewards/ --on-dead block",
         .options =
             {
-                {OPT_CONCURRENCY, "tasks running at once; at first 1, which is strictly serial"},
-                {OPT_LEASE, "time to finish or renew a task; at first 30s"},
-                {OPT_ATTEMPTS, "hand-outs before a task is dead, or 'forever'; at first 20"},
-                {OPT_BACKOFF, "wait before a retry, doubling; at first 1s"},
-                {OPT_BACKOFF_MAX, "the longest such wait; at first 10m"},
-                {OPT_ON_DEAD, "continue, or block: start nothing while a task is dead"},
-                {OPT_LEASE_CLOCK, "the clock of leases and back-off, for tests; at first real"},
+#define OPTION(ID, ...) {OPT_##ID, NULL},
+#include "proto/queue_spec.def"
                 {OPT_RESET, "first forget the settings given to this name"},
             },
         .takes_unused_name = true,

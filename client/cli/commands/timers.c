@@ -41,45 +41,39 @@ static void on_end(timerd *td, const timerd_timer_end *end, void *data)
     timer->over = true;
 }
 
-static timerd_timer_options read_timer_options(const struct value *option)
-{
-    bool frames = option[OPT_IN].frames || option[OPT_EVERY].frames;
-    timerd_timer_options options =
-        *TIMERD_TIMER(.clock = option[OPT_CLOCK].text, .count = (uint64_t)option[OPT_COUNT].number,
-                      .priority = (int32_t)option[OPT_PRIORITY].number,
-                      .missed = (timerd_missed)option[OPT_MISSED].number,
-                      .grace = exactly(option[OPT_GRACE]),
-                      .if_exists = (timerd_if_exists)option[OPT_IF_EXISTS].number,
-                      .paused = option[OPT_PAUSED].given,
-                      .if_id = (uint64_t)option[OPT_IF_ID].number, .queue = option[OPT_QUEUE].text,
-                      .payload = option[OPT_PAYLOAD].text, .cron = option[OPT_CRON].text,
-                      .tz = option[OPT_CRON].given ? option[OPT_TZ].text : NULL);
-
-    /* A delay of 0 goes with either unit. */
-    *(option[OPT_IN].frames || (frames && option[OPT_IN].number == 0) ? &options.in_frames
-                                                                      : &options.in) =
-        exactly(option[OPT_IN]);
-    *(option[OPT_EVERY].frames ? &options.every_frames : &options.every) =
-        exactly(option[OPT_EVERY]);
-    return options;
-}
-
-/* Checks that there is a schedule, and reads its date. */
-static enum exit_code read_schedule(const struct cli *cli, const struct value *option,
-                                    timerd_ns *at)
+/* Checks that there is a schedule, and turns the text of each date into its number. */
+static enum exit_code read_schedule(const struct cli *cli, struct value *option)
 {
     bool dated = option[OPT_AT].given || option[OPT_CRON].given;
+    enum exit_code code = EXIT_OK;
 
     if (!dated && !option[OPT_IN].given && !option[OPT_EVERY].given)
         return cli_invalid(cli, "a timer needs --in, --at, --every or --cron");
     if (!dated && option[OPT_TZ].given)
         return cli_invalid(cli, "--tz needs --at or --cron");
-    if (!option[OPT_AT].given)
-        return EXIT_OK;
+    for (enum option i = OPT_HELP; i < OPTIONS && code == EXIT_OK; i++) {
+        if (option[i].given && option_specs[i].type == VALUE_DATE)
+            code = read_date(cli, option_name(i), option[i].text, option[OPT_TZ].text,
+                             &option[i].number);
+    }
+    return code;
+}
 
-    enum exit_code code = read_date(cli, "--at", option[OPT_AT].text, option[OPT_TZ].text, at);
+static enum exit_code read_timer_options(const struct cli *cli, struct arguments arguments,
+                                         timerd_timer_options *options)
+{
+    struct value *option = arguments.option;
+    enum exit_code code = read_schedule(cli, option);
 
-    *at = TIMERD_EXACTLY(*at);
+    /* A delay of 0 goes with either unit. And without --cron, --tz was only for reading dates. */
+    option[OPT_IN].frames |= option[OPT_EVERY].frames && option[OPT_IN].number == 0;
+    if (!option[OPT_CRON].given)
+        option[OPT_TZ].text = NULL;
+#define OPTION(ID, member, ...) SET_OPTION(options->member, option[OPT_##ID]);
+#define AMOUNT(ID, member, ...)                                                                    \
+    *(option[OPT_##ID].frames ? &options->member##_frames : &options->member) =                    \
+        exactly(option[OPT_##ID]);
+#include "proto/timer_spec.def"
     return code;
 }
 
@@ -130,9 +124,9 @@ static enum exit_code set_timer(struct cli *cli, const struct arguments *argumen
 static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
 {
     static struct awaited_timer timer; /* closing still reports the timer's end */
-    timerd_timer_options options = read_timer_options(arguments->option);
+    timerd_timer_options options = {.size = sizeof options};
+    enum exit_code code = read_timer_options(cli, *arguments, &options);
     bool stays = !options.queue && !cli->in_shell;
-    enum exit_code code = read_schedule(cli, arguments->option, &options.at);
 
     if (code != EXIT_OK)
         return code;
@@ -360,21 +354,22 @@ const struct command timer_commands[] = {
                     "set sale/start --at '2027-06-01 10:00' --tz Europe/Berlin --queue events",
         .options =
             {
-                {OPT_IN, "first due after D; default one period"},
-                {OPT_AT, "first due at a date, with an offset or --tz; with --cron, from then on"},
-                {OPT_EVERY, "repeat with this period"},
-                {OPT_CRON, "repeat by the calendar; see 'timerctl cron --help'"},
-                {OPT_TZ, "the IANA time zone or offset of EXPR (default UTC), or of DATE"},
-                {OPT_COUNT, "periods in all; default 1, or no end if it repeats"},
-                {OPT_QUEUE, "the queue that it fires into"},
-                {OPT_PAYLOAD, "passed on with each fire"},
-                {OPT_CLOCK, "default real, or wall with --at or --cron"},
-                {OPT_PRIORITY, "lower goes first; default 0"},
-                {OPT_MISSED, "when it is late: merge (default), all, skip or delay"},
-                {OPT_GRACE, "how late a fire may be under skip; default 1s"},
-                {OPT_IF_EXISTS, "if the name is taken: replace (default), keep, update or fail"},
-                {OPT_IF_ID, "only if the timer of that name has this id"},
-                {OPT_PAUSED, "start paused"},
+                {OPT_IN, NULL},
+                {OPT_AT, NULL},
+                {OPT_EVERY, NULL},
+                {OPT_CRON, NULL},
+                {OPT_TZ, NULL},
+                {OPT_COUNT, NULL},
+                {OPT_QUEUE, NULL},
+                {OPT_PAYLOAD, NULL},
+                {OPT_CLOCK, NULL},
+                {OPT_PRIORITY, NULL},
+                {OPT_MISSED, NULL},
+#define EXTRA(ID, ...) {OPT_##ID, NULL},
+#include "proto/timer_spec.def"
+                {OPT_IF_EXISTS, NULL},
+                {OPT_IF_ID, NULL},
+                {OPT_PAUSED, NULL},
             },
         .takes_once = true,
         .run = run_set,

@@ -5,26 +5,29 @@
 #include <stdio.h>
 
 #include "client/cli/output/listing.h"
-
-const char *const timer_states[] = {"", "armed", "paused", "firing", "dead", NULL};
-const char *const missed_rules[] = {"merge", "all", "skip", "delay", NULL};
-const char *const if_exists_rules[] = {"replace", "keep", "update", "fail", NULL};
-const char *const on_conflict_rules[] = {"fail", "keep", "replace", NULL};
-const char *const on_dead_rules[] = {"", "continue", "block", NULL};
-const char *const offline_rules[] = {"count", "freeze", NULL};
-static const char *const pausers[] = {"", "timer", "group", "clock", NULL};
-static const char *const task_states[] = {"", "waiting", "running", "retrying", "dead", NULL};
-static const char *const task_kinds[] = {"work", "self", "sleep", "barrier", NULL};
-static const char *const things[] = {"", "timer", "group", "clock", "queue", "task", NULL};
-static const char *const outcomes[] = {"", "done", "dead", "cancelled", "lost", "unknown", NULL};
-static const char *const end_reasons[] = {"",       "fired",         "cancelled", "replaced",
-                                          "missed", "clock_removed", "lost",      NULL};
+#include "proto/timer_spec.h"
 
 const char *name_of(const char *const *names, unsigned value)
 {
-    for (; *names && value > 0; value--)
-        names++;
-    return *names && **names ? *names : "unknown";
+    const char *word = word_at(names, value);
+
+    return word && *word ? word : "unknown";
+}
+
+/* Adds the value that a timer, a clock or a queue has for an option that is a number. */
+static void add_option(struct record *record, const struct option_spec *spec, int64_t value)
+{
+    static const enum field_type types[] = {
+        [VALUE_FLAG] = FIELD_FLAG, [VALUE_INTEGER] = FIELD_NUMBER, [VALUE_LIMIT] = FIELD_NUMBER,
+        [VALUE_TIME] = FIELD_TIME, [VALUE_DATE] = FIELD_INSTANT,
+    };
+
+    if (spec->type == VALUE_WORD)
+        record_text(record, spec->name, name_of(spec->words, (unsigned)value));
+    else if (spec->type == VALUE_LIMIT && value == TIMERD_FOREVER)
+        record_text(record, spec->name, "forever");
+    else
+        record_add(record, spec->name, types[spec->type], value);
 }
 
 static void add_owner(struct record *record, const char *name, uint64_t id)
@@ -68,8 +71,13 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
         record_number(&record, "count", row->count);
     record_add(&record, "priority", FIELD_NUMBER, row->priority);
     record_text(&record, "missed_rule", name_of(missed_rules, row->missed));
-    if (row->missed == TIMERD_MISSED_SKIP)
-        record_add(&record, "grace", FIELD_TIME, row->grace);
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)row->member, row->missed))          \
+        add_option(&record, SPEC_OF(member, __VA_ARGS__), (int64_t)row->member);
+#define EXTRA_TEXT(ID, member, ...)                                                                \
+    if (row->member)                                                                               \
+        record_text(&record, #member, row->member);
+#include "proto/timer_spec.def"
     record_binary(&record, "payload", row->payload, row->payload_size);
     listing_add(listing, record, order);
 }
@@ -89,10 +97,10 @@ void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
     record_add(&record, "paused", FIELD_FLAG, row->paused);
     record_add(&record, "stopped", FIELD_FLAG, row->stopped);
     record_text(&record, "offline", name_of(offline_rules, row->freeze));
-    if (row->fps)
-        record_number(&record, "fps", row->fps);
-    if (row->max_step)
-        record_add(&record, "max_step", FIELD_TIME, row->max_step);
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    if (row->member)                                                                               \
+        add_option(&record, SPEC_OF(member, __VA_ARGS__), row->member);
+#include "proto/clock_spec.def"
     if (row->at_end)
         record_add(&record, "at_end", FIELD_FLAG, true);
     listing_add(listing, record, (struct row_order){0});
@@ -109,16 +117,10 @@ void list_queue(timerd *td, const timerd_queue_row *row, void *listing)
     record_number(&record, "dead", row->dead);
     record_add(&record, "paused", FIELD_FLAG, row->paused);
     record_add(&record, "blocked", FIELD_FLAG, row->blocked);
-    record_add(&record, "concurrency", FIELD_NUMBER, row->concurrency);
-    record_add(&record, "lease", FIELD_TIME, row->lease);
-    if (row->attempts == TIMERD_FOREVER)
-        record_text(&record, "attempts", "forever");
-    else
-        record_add(&record, "attempts", FIELD_NUMBER, row->attempts);
-    record_add(&record, "backoff", FIELD_TIME, row->backoff);
-    record_add(&record, "backoff_max", FIELD_TIME, row->backoff_max);
-    record_text(&record, "on_dead", name_of(on_dead_rules, row->on_dead));
-    record_text(&record, "lease_clock", row->lease_clock);
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    add_option(&record, SPEC_OF(member, __VA_ARGS__), row->member);
+#define TEXT(ID, member, ...) record_text(&record, #member, row->member);
+#include "proto/queue_spec.def"
     listing_add(listing, record, (struct row_order){0});
 }
 

@@ -4,15 +4,9 @@
 
 #include <timerd.h>
 
-/* The words for an enum's values, by value, ending in NULL. "" stands for a value with none. */
-extern const char *const timer_states[];
-extern const char *const missed_rules[];
-extern const char *const if_exists_rules[];
-extern const char *const on_conflict_rules[];
-extern const char *const on_dead_rules[];
-extern const char *const offline_rules[];
+#include "proto/words.h"
 
-/* "unknown" for a value from a newer daemon. */
+/* The word for a value in a list of words.h, or "unknown" for a value from a newer daemon. */
 const char *name_of(const char *const *names, unsigned value);
 
 /* Callbacks that add a row to a listing. `data` is the struct listing. */

@@ -1,4 +1,5 @@
-/* The commands that take durable things out of a daemon, and bring them into one. */
+/* The help of `timerctl export` and `timerctl import`. export.c and import/import.h have the code.
+ */
 #include "client/cli/command.h"
 
 const struct command transfer_commands[] = {

@@ -2,107 +2,59 @@
 
 #include <stdlib.h>
 
-#include "client/cli/output/describe.h"
-#include "client/cli/output/text.h"
-#include "common/scale.h"
-
+/* The largest id that a reader which holds numbers as doubles keeps exactly. */
 #define ID_MAX ((INT64_C(1) << 53) - 1)
 
-#define FIELD(key_, type_) .key = (key_), .type = VALUE_##type_
-#define RANGE(key_, type_, least_, most_) FIELD(key_, type_), .least = (least_), .most = (most_)
-#define CHOICE(key_, choices_) FIELD(key_, CHOICE), .choices = (choices_)
-
-static const struct field_format clock_fields[] = {
-    [ENTRY_NAME] = {FIELD("clock", NAME)},
-    [CLOCK_PARENT] = {FIELD("parent", NAME)},
-    [CLOCK_MANUAL] = {FIELD("manual", FLAG)},
-    [CLOCK_START] = {RANGE("start", READING, -INT64_MAX, TIME_END)},
-    [CLOCK_NOW] = {RANGE("now", READING, -INT64_MAX, TIME_END)},
-    [CLOCK_TICKS] = {RANGE("ticks", INTEGER, 0, TIME_END / 2)},
-    [CLOCK_SCALE] = {FIELD("scale", SCALE)},
-    [CLOCK_FPS] = {RANGE("fps", INTEGER, 1, 1000000)},
-    [CLOCK_MAX_STEP] = {RANGE("max_step", TIME, 1, AMOUNT_MAX)},
-    [CLOCK_OFFLINE] = {CHOICE("offline", offline_rules)},
-    [CLOCK_PAUSED] = {FIELD("paused", FLAG)},
+static const struct option_spec clock_fields[] = {
+    [ENTRY_NAME] = {"clock", .type = VALUE_NAME},
+#define OPTION(ID, member, field, type, ...) [CLOCK_##ID] = {#member, __VA_ARGS__},
+#include "proto/clock_spec.def"
+    [CLOCK_NOW] = {"now", .type = VALUE_READING, RANGE(-INT64_MAX, TIME_END)},
+    [CLOCK_TICKS] = {"ticks", .type = VALUE_INTEGER, RANGE(0, TIME_END / 2)},
+    [CLOCK_PAUSED] = {"paused", .type = VALUE_FLAG},
     {0},
 };
 
-static const struct field_format pause_fields[] = {
-    [ENTRY_NAME] = {FIELD("pause", GROUP)},
-    [PAUSE_MIN_PRIORITY] = {RANGE("min_priority", INTEGER, INT32_MIN, INT32_MAX)},
+static const struct option_spec pause_fields[] = {
+    [ENTRY_NAME] = {"pause", .type = VALUE_GROUP},
+    [PAUSE_MIN_PRIORITY] = {"min_priority", .type = VALUE_INTEGER, RANGE(INT32_MIN, INT32_MAX)},
     {0},
 };
 
-static const struct field_format queue_fields[] = {
-    [ENTRY_NAME] = {FIELD("queue", PATH)},
-    [QUEUE_CONCURRENCY] = {RANGE("concurrency", INTEGER, 1, 1000000)},
-    [QUEUE_LEASE] = {RANGE("lease", TIME, TIMERD_MILLIS(1), AMOUNT_MAX)},
-    [QUEUE_ATTEMPTS] = {RANGE("attempts", ATTEMPTS, 1, UINT32_MAX)},
-    [QUEUE_BACKOFF] = {RANGE("backoff", TIME, 0, AMOUNT_MAX)},
-    [QUEUE_BACKOFF_MAX] = {RANGE("backoff_max", TIME, 0, AMOUNT_MAX)},
-    [QUEUE_ON_DEAD] = {CHOICE("on_dead", on_dead_rules)},
-    [QUEUE_LEASE_CLOCK] = {FIELD("lease_clock", NAME)},
-    [QUEUE_PAUSED] = {FIELD("paused", FLAG)},
+static const struct option_spec queue_fields[] = {
+    [ENTRY_NAME] = {"queue", .type = VALUE_PATH},
+#define OPTION(ID, member, field, type, ...) [QUEUE_##ID] = {#member, __VA_ARGS__},
+#include "proto/queue_spec.def"
+    [QUEUE_PAUSED] = {"paused", .type = VALUE_FLAG},
     {0},
 };
 
-static const struct field_format task_fields[] = {
-    [TASK_ID] = {RANGE("task", INTEGER, 1, ID_MAX)},
-    [TASK_QUEUE] = {FIELD("queue", NAME)},
-    [TASK_PRIORITY] = {RANGE("priority", INTEGER, INT32_MIN, INT32_MAX)},
-    [TASK_SLEEP] = {RANGE("sleep", TIME, 0, AMOUNT_MAX)},
-    [TASK_CLOCK] = {FIELD("clock", NAME)},
-    [TASK_BARRIER] = {FIELD("barrier", FLAG)},
-    [TASK_ATTEMPT] = {RANGE("attempt", INTEGER, 0, UINT32_MAX)},
-    [TASK_DEAD] = {FIELD("dead", FLAG)},
-    [TASK_SEEN] = {FIELD("seen", FLAG)},
-    [TASK_REASON] = {FIELD("reason", REASON)},
-    [TASK_WAIT] = {RANGE("wait", TIME, 0, AMOUNT_MAX)},
-    [TASK_TIMER] = {FIELD("timer", NAME)},
-    [TASK_TIMER_ID] = {RANGE("timer_id", INTEGER, 1, ID_MAX)},
-    [TASK_N] = {RANGE("n", INTEGER, 1, INT64_MAX)},
-    [TASK_MISSED] = {RANGE("missed", INTEGER, 0, INT64_MAX)},
-    [TASK_DUE] = {RANGE("due", TIME, -INT64_MAX, INT64_MAX)},
-    [TASK_NOW] = {RANGE("now", TIME, -INT64_MAX, INT64_MAX)},
-    [TASK_DT] = {RANGE("dt", TIME, -INT64_MAX, INT64_MAX)},
-    [TASK_FRAME] = {RANGE("frame", INTEGER, INT64_MIN, INT64_MAX)},
-    [TASK_LAST] = {FIELD("last", FLAG)},
-    [TASK_DATED] = {FIELD("dated", FLAG)},
-    [TASK_PAYLOAD] = {FIELD("payload", PAYLOAD)},
+static const struct option_spec task_fields[] = {
+#define FIELD(ID, key, ...) {#key, __VA_ARGS__},
+#include "client/cli/transfer/task_fields.def"
     {0},
 };
 
-static const struct field_format timer_fields[] = {
-    [ENTRY_NAME] = {FIELD("timer", NAME)},
-    [TIMER_ID] = {RANGE("id", INTEGER, 1, ID_MAX)},
-    [TIMER_QUEUE] = {FIELD("queue", NAME)},
-    [TIMER_CLOCK] = {FIELD("clock", NAME)},
-    [TIMER_IN] = {RANGE("in", AMOUNT, 0, AMOUNT_MAX)},
-    [TIMER_EVERY] = {RANGE("every", AMOUNT, 0, AMOUNT_MAX)},
-    [TIMER_CRON] = {FIELD("cron", CRON)},
-    [TIMER_TZ] = {FIELD("tz", ZONE)},
-    [TIMER_AT] = {RANGE("at", DATE, -INT64_MAX, INT64_MAX)},
-    [TIMER_COUNT] = {RANGE("count", INTEGER, 1, INT64_MAX)},
-    [TIMER_PRIORITY] = {RANGE("priority", INTEGER, INT32_MIN, INT32_MAX)},
-    [TIMER_MISSED] = {CHOICE("missed", missed_rules)},
-    [TIMER_GRACE] = {RANGE("grace", TIME, 0, AMOUNT_MAX)},
-    [TIMER_PAUSED] = {FIELD("paused", FLAG)},
-    [TIMER_N] = {RANGE("n", INTEGER, 0, INT64_MAX)},
-    [TIMER_FIRST_BY_PERIOD] = {FIELD("first_by_period", FLAG)},
-    [TIMER_FINISHED] = {FIELD("finished", FLAG)},
-    [TIMER_PAYLOAD] = {FIELD("payload", PAYLOAD)},
+static const struct option_spec timer_fields[] = {
+    [ENTRY_NAME] = {"timer", .type = VALUE_NAME},
+    [TIMER_ID] = {"id", .type = VALUE_INTEGER, RANGE(1, ID_MAX)},
+#define OPTION(ID, member, field, type, ...) [TIMER_##ID] = {#member, __VA_ARGS__},
+#include "proto/timer_spec.def"
+    [TIMER_N] = {"n", .type = VALUE_INTEGER, RANGE(0, INT64_MAX)},
+    [TIMER_FIRST_BY_PERIOD] = {"first_by_period", .type = VALUE_FLAG},
+    [TIMER_FINISHED] = {"finished", .type = VALUE_FLAG},
+    [TIMER_END_OF_LINE] = {0},
+};
+
+static const struct option_spec header_fields[] = {
+    [HEADER_VERSION] = {"timerd_export", .type = VALUE_INTEGER, RANGE(1, INT64_MAX)},
+    [HEADER_GROUP] = {"group", .type = VALUE_GROUP},
+    [HEADER_DATE] = {"date", .type = VALUE_DATE, RANGE(-INT64_MAX, INT64_MAX)},
     {0},
 };
 
-static const struct field_format header_fields[] = {
-    [HEADER_VERSION] = {RANGE("timerd_export", INTEGER, 1, INT64_MAX)},
-    [HEADER_GROUP] = {FIELD("group", GROUP)},
-    [HEADER_DATE] = {RANGE("date", DATE, -INT64_MAX, INT64_MAX)},
-    {0},
-};
-
-static const struct field_format end_fields[] = {
-    [END_MARK] = {FIELD("end", FLAG)},
+static const struct option_spec end_fields[] = {
+    [END_MARK] = {"end", .type = VALUE_FLAG},
     {0},
 };
 
@@ -112,6 +64,20 @@ const struct entry_format entry_formats[ENTRY_KINDS] = {
     [ENTRY_TIMER] = {"timer", timer_fields}, [ENTRY_HEADER] = {"header", header_fields},
     [ENTRY_END] = {"last line", end_fields},
 };
+
+const char *entry_key(const struct entry *entry, int field)
+{
+    const struct option_spec *spec = entry_spec(entry, field);
+
+    return spec->key ? spec->key : spec->name;
+}
+
+struct value entry_value(const struct entry *entry, int field)
+{
+    if (entry_spec(entry, field)->type <= VALUE_PAYLOAD)
+        return (struct value){entry_has(entry, field), .text = entry_text(entry, field)};
+    return (struct value){entry_has(entry, field), .number = entry_number(entry, field)};
+}
 
 void entry_put(struct entry *entry, int field, int64_t number)
 {
@@ -150,7 +116,7 @@ void entry_put_payload(struct entry *entry, int field, struct bytes payload)
 
 bool date_has_text(int64_t at_ns)
 {
-    /* The years 1678 and 2262 start so long before and after 1970. */
+    /* The year 1678 starts this many days before 1970, and the year 2262 this many after it. */
     return at_ns >= -TIMERD_DAYS(106650) && at_ns < TIMERD_DAYS(106651);
 }
 
@@ -159,9 +125,11 @@ bool queue_has_settings(const struct entry *queue)
     return (queue->given & ~(1U << ENTRY_NAME | 1U << QUEUE_PAUSED)) != 0;
 }
 
-bool timer_counts_frames(const struct entry *timer)
+int64_t timer_periods(const struct entry *timer)
 {
-    return entry_is_marked(timer, TIMER_IN) || entry_is_marked(timer, TIMER_EVERY);
+    bool repeats = entry_has(timer, TIMER_EVERY) || entry_has(timer, TIMER_CRON);
+
+    return repeats ? entry_number(timer, TIMER_COUNT) : 1;
 }
 
 bool timer_is_dated(const struct entry *timer)
@@ -185,7 +153,7 @@ struct text_block {
     char data[TEXT_BLOCK_BYTES];
 };
 
-/* No field is longer than a payload. */
+/* Copies a text, with a 0 byte after it. It fits a block, as no field is longer than a payload. */
 static const char *keep_text(struct entries *entries, struct bytes text)
 {
     struct text_block *block = entries->texts;
@@ -207,7 +175,7 @@ static const char *keep_text(struct entries *entries, struct bytes text)
 
 void entries_add(struct entries *entries, const struct entry *entry)
 {
-    const struct field_format *formats = entry_formats[entry->kind].fields;
+    const struct option_spec *specs = entry_formats[entry->kind].fields;
 
     if (entries->count == entries->capacity) {
         entries->capacity = 2 * entries->capacity + 16;
@@ -217,12 +185,12 @@ void entries_add(struct entries *entries, const struct entry *entry)
     struct entry *copy = &entries->at[entries->count++];
 
     *copy = *entry;
-    for (int i = 0; formats[i].key; i++) {
-        if (!entry_has(entry, i) || formats[i].type > VALUE_PAYLOAD)
+    for (int i = 0; specs[i].name; i++) {
+        if (!entry_has(entry, i) || specs[i].type > VALUE_PAYLOAD)
             continue;
 
         const char *text = entry_text(entry, i);
-        size_t size = formats[i].type == VALUE_PAYLOAD ? entry->payload_size : strlen(text);
+        size_t size = specs[i].type == VALUE_PAYLOAD ? entry->payload_size : strlen(text);
 
         copy->field[i].text = keep_text(entries, (struct bytes){text, size});
     }

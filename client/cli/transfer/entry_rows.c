@@ -2,19 +2,20 @@
 
 #include <math.h>
 
-#include "common/scale.h"
+#include "proto/timer_spec.h"
 
 bool clock_is_built_in(const char *name)
 {
     return strcmp(name, "real") == 0 || strcmp(name, "wall") == 0;
 }
 
+/* The text, or NULL if it is the usual one. */
 static const char *unless(const char *usual, const char *text)
 {
     return text && strcmp(text, usual) != 0 ? text : NULL;
 }
 
-struct entry entry_of_clock(const timerd_clock_row *row)
+static struct entry entry_of_clock(const timerd_clock_row *row)
 {
     struct entry entry = {.kind = ENTRY_CLOCK};
     int64_t scale = llround(row->scale * (double)SCALE_ONE);
@@ -27,8 +28,8 @@ struct entry entry_of_clock(const timerd_clock_row *row)
     entry_put_nonzero(&entry, CLOCK_TICKS, row->ticks);
     if (scale != SCALE_ONE)
         entry_put(&entry, CLOCK_SCALE, scale);
-    entry_put_nonzero(&entry, CLOCK_FPS, row->fps);
-    entry_put_nonzero(&entry, CLOCK_MAX_STEP, row->max_step);
+#define EXTRA_NUMBER(ID, member, ...) entry_put_nonzero(&entry, CLOCK_##ID, row->member);
+#include "proto/clock_spec.def"
     entry_put_nonzero(&entry, CLOCK_OFFLINE, row->freeze);
     entry_put_nonzero(&entry, CLOCK_PAUSED, row->paused);
     return entry;
@@ -44,6 +45,7 @@ struct entry entry_of_pause(const timerd_pause_row *row)
     return entry;
 }
 
+/* In the library's options, 0 means that none was given, and TIMERD_ZERO means 0. */
 static void put_option(struct entry *entry, int field, int64_t option)
 {
     if (option != 0)
@@ -55,13 +57,9 @@ struct entry entry_of_queue(const timerd_settings_row *row)
     struct entry entry = {.kind = ENTRY_QUEUE};
 
     entry_put_text(&entry, ENTRY_NAME, row->name);
-    put_option(&entry, QUEUE_CONCURRENCY, row->given->concurrency);
-    put_option(&entry, QUEUE_LEASE, row->given->lease);
-    put_option(&entry, QUEUE_ATTEMPTS, row->given->attempts);
-    put_option(&entry, QUEUE_BACKOFF, row->given->backoff);
-    put_option(&entry, QUEUE_BACKOFF_MAX, row->given->backoff_max);
-    put_option(&entry, QUEUE_ON_DEAD, row->given->on_dead);
-    entry_put_text(&entry, QUEUE_LEASE_CLOCK, row->given->lease_clock);
+#define NUMBER(ID, member, ...) put_option(&entry, QUEUE_##ID, row->given->member);
+#define TEXT(ID, member, ...) entry_put_text(&entry, QUEUE_##ID, row->given->member);
+#include "proto/queue_spec.def"
     entry_put_nonzero(&entry, QUEUE_PAUSED, row->paused);
     return entry;
 }
@@ -98,7 +96,7 @@ struct entry entry_of_task(const timerd_task_row *row)
     entry_put_nonzero(&entry, TASK_SEEN, row->seen && row->attempt == 0);
     entry_put_text(&entry, TASK_REASON, row->reason);
     if (row->state == TIMERD_TASK_RETRYING && row->left > 0)
-        entry_put(&entry, TASK_WAIT, time_min(row->left, AMOUNT_MAX));
+        entry_put(&entry, TASK_WAIT, time_min(row->left, DURATION_MAX));
     if (row->fire)
         put_fire(&entry, row->timer, row->fire);
     entry_put_payload(&entry, TASK_PAYLOAD, (struct bytes){row->payload, row->payload_size});
@@ -119,7 +117,8 @@ static void put_schedule(struct entry *entry, const timerd_timer_row *row)
     entry_put_text(entry, TIMER_TZ, unless("UTC", row->tz));
     if (row->every || row->cron)
         entry_put_nonzero(entry, TIMER_COUNT, (int64_t)row->count);
-    entry_put_text(entry, TIMER_CLOCK, unless(timer_is_dated(entry) ? "wall" : "real", row->clock));
+    entry_put_text(entry, TIMER_CLOCK,
+                   unless(timer_default_clock(timer_is_dated(entry)), row->clock));
 }
 
 struct entry entry_of_timer(const timerd_timer_row *row)
@@ -132,8 +131,11 @@ struct entry entry_of_timer(const timerd_timer_row *row)
     put_schedule(&entry, row);
     entry_put_nonzero(&entry, TIMER_PRIORITY, row->priority);
     entry_put_nonzero(&entry, TIMER_MISSED, row->missed);
-    if (row->missed == TIMERD_MISSED_SKIP)
-        entry_put(&entry, TIMER_GRACE, row->grace);
+#define EXTRA_NUMBER(ID, member, ...)                                                              \
+    if (timer_has_extra(entry_spec(&entry, TIMER_##ID), (int64_t)row->member, row->missed))        \
+        entry_put(&entry, TIMER_##ID, (int64_t)row->member);
+#define EXTRA_TEXT(ID, member, ...) entry_put_text(&entry, TIMER_##ID, row->member);
+#include "proto/timer_spec.def"
     entry_put_nonzero(&entry, TIMER_PAUSED, row->paused);
     entry_put_nonzero(&entry, TIMER_N, (int64_t)row->n);
     entry_put_nonzero(&entry, TIMER_FIRST_BY_PERIOD, row->first_by_period && row->n == 0);

@@ -1,4 +1,11 @@
-/* timerctl export. */
+/*
+ * `timerctl export`: lists the daemon's durable things, and writes each row as a line of JSON as it
+ * arrives, so that memory does not grow with their number.
+ *
+ * The daemon goes on meanwhile. A line never names a clock that the export lacks: each clock is
+ * written before its first use, or at the end if it was created during the export. If anything
+ * fails, the last line is left out, and an import refuses the file as cut short.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -12,7 +19,6 @@
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 #include "common/name.h"
-#include "common/scale.h"
 #include "common/utf8.h"
 
 static json_t *json_of_date(int64_t at_ns)
@@ -23,7 +29,7 @@ static json_t *json_of_date(int64_t at_ns)
                                 : json_integer(at_ns);
 }
 
-/* As text, since many readers of JSON round a number of nanoseconds. */
+/* An amount is written as text, because many readers of JSON would round nanoseconds. */
 static json_t *json_of_amount(int64_t amount, bool frames)
 {
     char text[DURATION_SIZE];
@@ -35,15 +41,15 @@ static json_t *json_of_amount(int64_t amount, bool frames)
     return json_string_nocheck(text);
 }
 
-static json_t *json_of_number(const struct field_format *format, int64_t number, bool marked)
+static json_t *json_of_number(const struct option_spec *spec, int64_t number, bool marked)
 {
-    switch (format->type) {
+    switch (spec->type) {
     case VALUE_FLAG:
         return json_boolean(number);
-    case VALUE_ATTEMPTS:
+    case VALUE_LIMIT:
         return number == TIMERD_FOREVER ? json_string_nocheck("forever") : json_integer(number);
-    case VALUE_CHOICE:
-        return json_string_nocheck(name_of(format->choices, (unsigned)number));
+    case VALUE_WORD:
+        return json_string_nocheck(name_of(spec->words, (unsigned)number));
     case VALUE_SCALE:
         return json_real((double)number / (double)SCALE_ONE);
     case VALUE_TIME:
@@ -64,7 +70,7 @@ static void put(json_t *object, const char *key, json_t *value)
         must_have(NULL);
 }
 
-/* Many readers of JSON refuse a 0 byte too. */
+/* Uses base64 for a payload that is not UTF-8, or has a 0 byte, which many readers refuse. */
 static void put_payload(json_t *object, const char *key, struct bytes payload)
 {
     struct text digits = {0};
@@ -81,20 +87,21 @@ static void put_payload(json_t *object, const char *key, struct bytes payload)
 /* Appends the entry as JSON, without a final newline. */
 static void entry_write(const struct entry *entry, struct text *out)
 {
-    const struct field_format *format = entry_formats[entry->kind].fields;
     json_t *object = must_have(json_object());
 
-    for (int i = 0; format->key; i++, format++) {
+    for (int i = 0; entry_spec(entry, i)->name; i++) {
+        const struct option_spec *spec = entry_spec(entry, i);
+        const char *key = entry_key(entry, i);
+
         if (!entry_has(entry, i))
             continue;
-        if (format->type < VALUE_PAYLOAD)
-            put(object, format->key, json_string_nocheck(entry_text(entry, i)));
-        else if (format->type == VALUE_PAYLOAD)
-            put_payload(object, format->key,
-                        (struct bytes){entry_text(entry, i), entry->payload_size});
+        if (spec->type < VALUE_PAYLOAD)
+            put(object, key, json_string_nocheck(entry_text(entry, i)));
+        else if (spec->type == VALUE_PAYLOAD)
+            put_payload(object, key, (struct bytes){entry_text(entry, i), entry->payload_size});
         else
-            put(object, format->key,
-                json_of_number(format, entry_number(entry, i), entry_is_marked(entry, i)));
+            put(object, key,
+                json_of_number(spec, entry_number(entry, i), entry_is_marked(entry, i)));
     }
     if (json_dump_callback(object, text_take_json, out, JSON_COMPACT | JSON_REAL_PRECISION(15)) < 0)
         must_have(NULL);
@@ -105,11 +112,11 @@ struct exporter {
     struct cli *cli;
     const char *group;
     struct entries clocks;
-    struct entries late_clocks; /* the names of those that were made after `clocks` was listed */
+    struct entries late_clocks; /* the names of clocks that were created after the listing */
     struct text line;
     struct progress progress;
     uint64_t lines;
-    int error; /* of the first write that failed */
+    int error; /* the errno value of the first write that failed, or 0 */
 };
 
 static void write_line(struct exporter *exporter, const struct entry *entry)
@@ -123,7 +130,7 @@ static void write_line(struct exporter *exporter, const struct entry *entry)
     progress_show(&exporter->progress, "exported %" PRIu64 " lines", ++exporter->lines);
 }
 
-/* After the clocks above it, and only once. `name` may be NULL. */
+/* Writes a clock after the clocks above it, unless it has been written. `name` may be NULL. */
 static void write_clock(struct exporter *exporter, const char *name)
 {
     if (!name || clock_is_built_in(name))
@@ -188,7 +195,10 @@ static enum exit_code await(struct exporter *exporter, timerd_request listing)
     return cli_await(exporter->cli, listing, &(timerd_answer){0});
 }
 
-/* Timers go before tasks, so one that fires meanwhile is found as the one or the other, or both. */
+/*
+ * Timers are listed before tasks. So a timer that fires meanwhile is exported as a timer, as its
+ * task or as both, and is never missed. import/arrange.c sorts out the case of both.
+ */
 static enum exit_code write_records(struct exporter *exporter)
 {
     timerd *td = exporter->cli->td;
@@ -211,7 +221,7 @@ static enum exit_code write_records(struct exporter *exporter)
     return code;
 }
 
-/* Without them, the lines that have been written could not be imported. */
+/* Writes the clocks that were created during the export and that its lines refer to. */
 static enum exit_code write_late_clocks(struct exporter *exporter)
 {
     struct entries earlier = exporter->clocks;

@@ -7,6 +7,7 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/entry_rows.c \
 	client/cli/transfer/entry_rows.h \
 	client/cli/transfer/export.c \
+	client/cli/transfer/task_fields.def \
 	client/cli/transfer/import/apply.c \
 	client/cli/transfer/import/arrange.c \
 	client/cli/transfer/import/check.c \
@@ -17,7 +18,7 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/import/input.h \
 	client/cli/transfer/import/json_stream.c \
 	client/cli/transfer/import/json_stream.h \
+	client/cli/transfer/import/pass.c \
 	client/cli/transfer/import/prune.c \
 	client/cli/transfer/import/read.c \
-	client/cli/transfer/import/survey.c \
-	client/cli/transfer/import/window.c
+	client/cli/transfer/import/survey.c

@@ -71,16 +71,17 @@ static void change_object(json_t *object)
     const struct entry_format *format = &entry_formats[roll(ENTRY_KINDS)];
 
     for (int kind = 0; kind < ENTRY_KINDS; kind++) {
-        if (json_object_get(object, entry_formats[kind].fields[0].key) && roll(4))
+        if (json_object_get(object, entry_formats[kind].fields[0].name) && roll(4))
             format = &entry_formats[kind];
     }
 
     size_t count = 1;
 
-    while (format->fields[count].key)
+    while (format->fields[count].name)
         count++;
 
-    const char *key = format->fields[roll(count)].key;
+    const struct option_spec *spec = &format->fields[roll(count)];
+    const char *key = spec->key ? spec->key : spec->name;
 
     if (roll(3) > 0 || json_object_del(object, key) < 0)
         json_object_set_new(object, key, new_value(json_object_get(object, key)));

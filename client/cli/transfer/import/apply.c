@@ -1,49 +1,37 @@
-/* The requests that bring each kind of entry into the daemon. Each is the `ask` of a pass. */
+/*
+ * Brings the entries into the daemon. Each request_ function is the `ask` of a pass, and
+ * import_apply, at the end, has the order of the passes.
+ */
 #include "client/cli/transfer/import/import.h"
-#include "common/scale.h"
 
-/* For the library's options that take TIMERD_ZERO. */
-static int64_t option(const struct entry *entry, int field)
-{
-    return entry_has(entry, field) ? TIMERD_EXACTLY(entry_number(entry, field)) : 0;
-}
-
-/* Without one, the first reading is for the daemon to choose, as in `clock create`. */
+/* If the line has no reading, the daemon chooses the first one, as for `clock create`. */
 static bool has_reading(const struct entry *clock)
 {
     return entry_has(clock, CLOCK_START) || entry_has(clock, CLOCK_NOW);
 }
 
-timerd_request request_clock(timerd *td, struct entry *clock)
+static timerd_request request_clock(timerd *td, struct entry *clock)
 {
     const char *name = entry_text(clock, ENTRY_NAME);
     int start = entry_has(clock, CLOCK_START) ? CLOCK_START : CLOCK_NOW;
     int now = entry_has(clock, CLOCK_NOW) ? CLOCK_NOW : CLOCK_START;
-    int64_t scale = option(clock, CLOCK_SCALE);
-    const timerd_clock_options *options =
-        TIMERD_CLOCK(.parent = entry_text(clock, CLOCK_PARENT),
-                     .manual = entry_has(clock, CLOCK_MANUAL),
-                     .fps = (uint32_t)entry_number(clock, CLOCK_FPS),
-                     .scale = scale > 0 ? (double)scale / (double)SCALE_ONE : (double)scale,
-                     .start = option(clock, start), .max_step = entry_number(clock, CLOCK_MAX_STEP),
-                     .freeze = entry_number(clock, CLOCK_OFFLINE) != 0,
-                     .dated = entry_is_marked(clock, start));
+    int64_t scale = entry_has(clock, CLOCK_SCALE) ? entry_number(clock, CLOCK_SCALE) : SCALE_ONE;
+    timerd_clock_options options = {sizeof options, .dated = entry_is_marked(clock, start)};
 
     if (clock->replaces)
-        return timerd_clock_scale(td, name,
-                                  entry_has(clock, CLOCK_SCALE)
-                                      ? (double)entry_number(clock, CLOCK_SCALE) / (double)SCALE_ONE
-                                      : 1,
-                                  NULL);
+        return timerd_clock_scale(td, name, (double)scale / (double)SCALE_ONE, NULL);
+#define OPTION(ID, member, ...) SET_OPTION(options.member, entry_value(clock, CLOCK_##ID));
+#include "proto/clock_spec.def"
     if (!has_reading(clock))
-        return timerd_clock_create(td, name, TIMERD_DURABLE, options);
-    return timerd_import_clock(td, name, options,
+        return timerd_clock_create(td, name, TIMERD_DURABLE, &options);
+    options.start = exactly(entry_value(clock, start));
+    return timerd_import_clock(td, name, &options,
                                TIMERD_CLOCK_PAST(.now = entry_number(clock, now),
                                                  .ticks = entry_number(clock, CLOCK_TICKS),
                                                  .paused = entry_has(clock, CLOCK_PAUSED)));
 }
 
-timerd_request request_clock_pause(timerd *td, struct entry *clock)
+static timerd_request request_clock_pause(timerd *td, struct entry *clock)
 {
     const char *name = entry_text(clock, ENTRY_NAME);
 
@@ -52,14 +40,15 @@ timerd_request request_clock_pause(timerd *td, struct entry *clock)
     return clock->replaces || !has_reading(clock) ? timerd_clock_pause(td, name, NULL) : 0;
 }
 
-timerd_request request_pause(timerd *td, struct entry *pause)
+static timerd_request request_pause(timerd *td, struct entry *pause)
 {
-    return timerd_pause(td, entry_text(pause, ENTRY_NAME),
-                        TIMERD_PAUSE(.lifetime = TIMERD_DURABLE,
-                                     .min_priority = option(pause, PAUSE_MIN_PRIORITY)));
+    return timerd_pause(
+        td, entry_text(pause, ENTRY_NAME),
+        TIMERD_PAUSE(.lifetime = TIMERD_DURABLE,
+                     .min_priority = exactly(entry_value(pause, PAUSE_MIN_PRIORITY))));
 }
 
-timerd_request request_queue_pause(timerd *td, struct entry *queue)
+static timerd_request request_queue_pause(timerd *td, struct entry *queue)
 {
     const char *name = entry_text(queue, ENTRY_NAME);
 
@@ -68,29 +57,25 @@ timerd_request request_queue_pause(timerd *td, struct entry *queue)
     return queue->replaces ? timerd_queue_resume(td, name) : 0;
 }
 
-timerd_request request_settings(timerd *td, struct entry *queue)
+static timerd_request request_settings(timerd *td, struct entry *queue)
 {
+    timerd_queue_options options = {sizeof options, .reset = queue->replaces};
+
     if (!queue_has_settings(queue) && !queue->replaces)
         return 0;
-    return timerd_queue_set(
-        td, entry_text(queue, ENTRY_NAME),
-        TIMERD_QUEUE(.concurrency = option(queue, QUEUE_CONCURRENCY),
-                     .lease = option(queue, QUEUE_LEASE), .attempts = option(queue, QUEUE_ATTEMPTS),
-                     .backoff = option(queue, QUEUE_BACKOFF),
-                     .backoff_max = option(queue, QUEUE_BACKOFF_MAX),
-                     .on_dead = (timerd_on_dead)entry_number(queue, QUEUE_ON_DEAD),
-                     .reset = queue->replaces,
-                     .lease_clock = entry_text(queue, QUEUE_LEASE_CLOCK)));
+#define OPTION(ID, member, ...) SET_OPTION(options.member, entry_value(queue, QUEUE_##ID));
+#include "proto/queue_spec.def"
+    return timerd_queue_set(td, entry_text(queue, ENTRY_NAME), &options);
 }
 
-timerd_request request_task_cancel(timerd *td, struct entry *task)
+static timerd_request request_task_cancel(timerd *td, struct entry *task)
 {
     return task->replaces
                ? timerd_task_cancel(td, (uint64_t)entry_id(task), "replaced by an import")
                : 0;
 }
 
-timerd_request request_task(timerd *td, struct entry *task)
+static timerd_request request_task(timerd *td, struct entry *task)
 {
     timerd_task_kind kind = entry_has(task, TASK_SLEEP)     ? TIMERD_TASK_SLEEP
                             : entry_has(task, TASK_BARRIER) ? TIMERD_TASK_BARRIER
@@ -101,7 +86,7 @@ timerd_request request_task(timerd *td, struct entry *task)
         .priority = (int32_t)entry_number(task, TASK_PRIORITY),
         .bytes = entry_text(task, TASK_PAYLOAD),
         .bytes_size = task->payload_size,
-        .sleep = option(task, TASK_SLEEP),
+        .sleep = exactly(entry_value(task, TASK_SLEEP)),
         .clock = entry_text(task, TASK_CLOCK),
     };
     timerd_task_past past = {
@@ -130,23 +115,9 @@ timerd_request request_task(timerd *td, struct entry *task)
 
 static timerd_request import_timer(timerd *td, const struct entry *timer)
 {
-    bool frames = timer_counts_frames(timer);
-    timerd_timer_options options = {
-        .size = sizeof options,
-        .clock = entry_text(timer, TIMER_CLOCK),
-        .count = (uint64_t)entry_number(timer, TIMER_COUNT),
-        .priority = (int32_t)entry_number(timer, TIMER_PRIORITY),
-        .missed = (timerd_missed)entry_number(timer, TIMER_MISSED),
-        .grace = option(timer, TIMER_GRACE),
-        .if_exists = TIMERD_IF_EXISTS_KEEP,
-        .paused = entry_has(timer, TIMER_PAUSED),
-        .queue = entry_text(timer, TIMER_QUEUE),
-        .bytes = entry_text(timer, TIMER_PAYLOAD),
-        .bytes_size = timer->payload_size,
-        .at = option(timer, TIMER_AT),
-        .cron = entry_text(timer, TIMER_CRON),
-        .tz = entry_has(timer, TIMER_CRON) ? entry_text(timer, TIMER_TZ) : NULL,
-    };
+    bool frames = entry_is_marked(timer, TIMER_IN) || entry_is_marked(timer, TIMER_EVERY);
+    timerd_timer_options options = {sizeof options, .bytes = entry_text(timer, TIMER_PAYLOAD),
+                                    .bytes_size = timer->payload_size};
     timerd_timer_past past = {
         .size = sizeof past,
         .replace = timer->replaces,
@@ -156,16 +127,23 @@ static timerd_request import_timer(timerd *td, const struct entry *timer)
         .first_by_period = entry_has(timer, TIMER_FIRST_BY_PERIOD),
     };
 
-    *(frames ? &options.in_frames : &options.in) = option(timer, TIMER_IN);
-    *(frames ? &options.every_frames : &options.every) = option(timer, TIMER_EVERY);
-    /* An import would give a new expression, and a date beside it, the meanings of an exported one.
-     */
+#define OPTION(ID, member, ...) SET_OPTION(options.member, entry_value(timer, TIMER_##ID));
+#define AMOUNT(ID, member, ...)                                                                    \
+    *(frames ? &options.member##_frames : &options.member) =                                       \
+        exactly(entry_value(timer, TIMER_##ID));
+#define BYTES(...)
+#include "proto/timer_spec.def"
+    options.if_exists = TIMERD_IF_EXISTS_KEEP;
+    /* Without `cron`, the zone was only for reading the date. */
+    options.tz = options.cron ? options.tz : NULL;
+    /* A cron timer that is new must be a plain set: an import takes `at` as its exact deadline. */
     if (options.cron && !timer_has_past(timer))
         return timerd_set(td, entry_text(timer, ENTRY_NAME), &options);
     return timerd_import_timer(td, entry_text(timer, ENTRY_NAME), &options, &past);
 }
 
-timerd_request request_timer_replace(timerd *td, struct entry *timer)
+/* This goes before the tasks, which join their timer only if no other timer has its name. */
+static timerd_request request_timer_replace(timerd *td, struct entry *timer)
 {
     if (!timer->replaces)
         return 0;
@@ -176,7 +154,53 @@ timerd_request request_timer_replace(timerd *td, struct entry *timer)
     return import_timer(td, timer);
 }
 
-timerd_request request_timer(timerd *td, struct entry *timer)
+static timerd_request request_timer(timerd *td, struct entry *timer)
 {
     return timer->replaces && !entry_has(timer, TIMER_FINISHED) ? 0 : import_timer(td, timer);
+}
+
+static bool take_created(struct entry *entry, const timerd_answer *answer)
+{
+    entry->skipped = !answer->created && !entry->replaces;
+    return answer->status == TIMERD_OK;
+}
+
+/* The timer that makes way for a finished one may have ended, or be ending, by itself. */
+static bool take_replaced(struct entry *timer, const timerd_answer *answer)
+{
+    return answer->status == TIMERD_OK ||
+           (entry_has(timer, TIMER_FINISHED) &&
+            (answer->status == TIMERD_NOT_FOUND || answer->status == TIMERD_TOO_LATE));
+}
+
+/* A line with an id must not give way to a timer that was set after the survey. */
+static bool take_timer(struct entry *timer, const timerd_answer *answer)
+{
+    return take_created(timer, answer) &&
+           (!timer->skipped || !entry_has(timer, TIMER_ID) || answer->id == 0 ||
+            answer->id == (uint64_t)entry_id(timer));
+}
+
+/* Each pass is answered before the next starts, so a timer is never sent if its clock failed. */
+enum exit_code import_apply(struct importer *importer)
+{
+    static const struct {
+        enum entry_kind kind;
+        struct pass pass;
+    } steps[] = {
+        {ENTRY_CLOCK, {"clocks", request_clock, take_created}},
+        {ENTRY_CLOCK, {"pauses of clocks", request_clock_pause, NULL}},
+        {ENTRY_PAUSE, {"pauses of groups", request_pause, NULL}},
+        {ENTRY_QUEUE, {"pauses of queues", request_queue_pause, NULL}},
+        {ENTRY_QUEUE, {"settings", request_settings, NULL}},
+        {ENTRY_TIMER, {"timers to replace", request_timer_replace, take_replaced}},
+        {ENTRY_TASK, {"tasks to replace", request_task_cancel, pass_take_found_or_not}},
+        {ENTRY_TASK, {"tasks", request_task, take_created}},
+        {ENTRY_TIMER, {"timers", request_timer, take_timer}},
+    };
+    enum exit_code code = EXIT_OK;
+
+    for (size_t i = 0; i < sizeof steps / sizeof *steps && code == EXIT_OK; i++)
+        code = pass_run(importer, &steps[i].pass, &importer->input.of[steps[i].kind]);
+    return code;
 }

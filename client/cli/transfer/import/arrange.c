@@ -1,7 +1,7 @@
-/* Makes a checked input ready to be sent. */
+/* Makes a checked input ready to be sent: it mends timers that fired during the export, and sorts.
+ */
 #include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
-#include "common/scale.h"
 
 static int64_t next_by_cron(struct input *input, const struct entry *timer, int64_t after_ns)
 {
@@ -11,22 +11,20 @@ static int64_t next_by_cron(struct input *input, const struct entry *timer, int6
     struct cron cron;
 
     if (cron_parse_lenient(text.data, text.size, &cron, message, sizeof message) < 0 ||
-        zones_get(&input->zones, entry_text(timer, TIMER_TZ), &zone, message) < 0)
+        input_zone(input, entry_text(timer, TIMER_TZ), &zone, message) < 0)
         return after_ns;
     return cron_next(&cron, zone, after_ns);
 }
 
-/* The timer fired between its line and its task's, and must not fire that period again. */
+/* The timer fired after the export wrote its line, and must not fire the task's period again. */
 static void catch_up(struct input *input, struct entry *timer, const struct entry *task)
 {
     int64_t n = entry_number(task, TASK_N);
-    int64_t count = entry_number(timer, TIMER_COUNT);
-    bool repeats = entry_has(timer, TIMER_EVERY) || entry_has(timer, TIMER_CRON);
+    int64_t count = timer_periods(timer);
     wide_int passed =
         (wide_int)(n - entry_number(timer, TIMER_N)) * entry_number(timer, TIMER_EVERY);
     int64_t at_ns = entry_number(timer, TIMER_AT);
 
-    count = repeats ? count : 1;
     entry_put(timer, TIMER_N, count > 0 ? time_min(n, count) : n);
     if (entry_has(task, TASK_LAST) || (count > 0 && n >= count))
         entry_put(timer, TIMER_FINISHED, true);
@@ -37,7 +35,7 @@ static void catch_up(struct input *input, struct entry *timer, const struct entr
         entry_put(timer, TIMER_AT, time_narrow(at_ns + passed));
     else if (entry_has(timer, TIMER_IN))
         entry_put(timer, TIMER_IN,
-                  time_min(time_narrow(entry_number(timer, TIMER_IN) + passed), AMOUNT_MAX));
+                  time_min(time_narrow(entry_number(timer, TIMER_IN) + passed), DURATION_MAX));
 }
 
 void input_match_timers_with_tasks(struct input *input)
@@ -80,8 +78,8 @@ static int by_queue_rank_and_id(const void *a, const void *b)
 }
 
 /*
- * A queue starts the first task that it gets. So those that had started go first, and then the one
- * whose turn was next. The rest go by id, which barriers need.
+ * A queue starts the first task that it gets. So the tasks that had started go first, and then the
+ * task whose turn was next. The rest go by id, because a barrier waits for the tasks before it.
  */
 static void order_tasks(struct entries *tasks)
 {
@@ -117,6 +115,6 @@ void input_arrange(struct input *input)
         clock->rank = (uint8_t)input_clock_depth(input, clock);
     entries_sort(&input->of[ENTRY_CLOCK], by_rank);
     order_tasks(&input->of[ENTRY_TASK]);
-    /* New ids then follow the lines, and so does the order of timers that are due together. */
+    /* New ids then rise with the lines, so timers that are due together fire in that order. */
     entries_sort(&input->of[ENTRY_TIMER], entry_by_line);
 }

@@ -1,30 +1,32 @@
-/* Finds what the daemon would refuse in an input whose values are each valid by themselves. */
+/*
+ * Finds what the daemon would refuse in an input whose values are each valid by themselves.
+ *
+ * For a timer or a clock, it builds the request that the line stands for, and applies the daemon's
+ * own rules from proto/timer_spec.h and proto/clock_spec.h. The checks that are written out here
+ * are those of the format, and those that need the whole input, such as a clock that is nowhere.
+ */
 #include <inttypes.h>
 #include <time.h>
 
 #include "client/cli/transfer/entry_rows.h"
 #include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
-#include "common/scale.h"
-
-enum {
-    CLOCK_DEPTH_MAX = 8
-};
+#include "proto/clock_spec.h"
+#include "proto/timer_spec.h"
 
 /* Ids follow the date in microseconds, and the daemon takes none further ahead of it than this. */
 #define ID_LEAD_MAX (INT64_C(1) << 49)
 
-/* What a clock is, with those above it. */
+/* What follows from a clock together with the clocks above it. */
 struct lineage {
-    const char *missing; /* the name of one that is nowhere, or NULL */
-    bool faulty;         /* the line of one has an error, so the rest means nothing */
-    int depth;           /* past CLOCK_DEPTH_MAX for a circle */
-    int64_t fps;
-    bool dated;
-    bool ticked;
+    const char
+        *missing; /* the name of a clock that neither the input nor the daemon has, or NULL */
+    bool faulty;  /* the line of one of the clocks has an error, so the rest means nothing */
+    int depth;    /* more than CLOCK_DEPTH_MAX for a clock that is below itself */
+    struct clock_traits traits;
 };
 
-/* An import never changes these things of a clock that the daemon has, so that one counts. */
+/* Walks up from a clock. The daemon's clock of a name counts first: an import cannot change it. */
 static struct lineage trace(const struct input *input, const char *name)
 {
     struct lineage lineage = {0};
@@ -35,13 +37,14 @@ static struct lineage trace(const struct input *input, const char *name)
         if (!clock && !(clock = entries_find(&input->of[ENTRY_CLOCK], name)))
             return (struct lineage){.missing = name, .faulty = lineage.depth > 0};
         if (lineage.depth++ == 0)
-            lineage.fps = entry_number(clock, CLOCK_FPS);
+            lineage.traits.fps = (uint32_t)entry_number(clock, CLOCK_FPS);
         lineage.faulty |= clock->faulty;
-        lineage.dated |= entry_is_marked(clock, CLOCK_START) || entry_is_marked(clock, CLOCK_NOW);
-        lineage.ticked |= entry_has(clock, CLOCK_MANUAL);
+        lineage.traits.is_dated |=
+            entry_is_marked(clock, CLOCK_START) || entry_is_marked(clock, CLOCK_NOW);
+        lineage.traits.is_ticked |= entry_has(clock, CLOCK_MANUAL);
         name = entry_text(clock, CLOCK_PARENT);
     }
-    lineage.dated |= name && strcmp(name, "wall") == 0;
+    lineage.traits.is_dated |= name && strcmp(name, "wall") == 0;
     return lineage;
 }
 
@@ -52,51 +55,68 @@ int input_clock_depth(const struct input *input, const struct entry *clock)
 
 bool input_clock_is_dated(const struct input *input, const char *name)
 {
-    return trace(input, name).dated;
+    return trace(input, name).traits.is_dated;
 }
 
-/* Each check returns whether the entry has passed it. */
+/* Each check notes the entry's first error, and returns whether there was none. */
+
+/* Notes a rule of the daemon that the entry breaks. `clock` is the name of a timer's clock. */
+static bool refuse(struct input *input, struct entry *entry, const struct broken_rule *broken,
+                   const char *clock)
+{
+    const char *message = broken->in_export ? broken->in_export : broken->message;
+
+    return broken->is_about_clock ? input_fault(input, entry, "the clock '%s' %s", clock, message)
+                                  : input_fault(input, entry, "%s", message);
+}
 
 static bool check_clock_exists(struct input *input, struct entry *entry, int field)
 {
     struct lineage lineage = trace(input, entry_text(entry, field));
 
     return !lineage.missing || lineage.faulty ||
-           FAULT(&input->faults, entry, "there is no clock '%s', in the input or in the daemon",
-                 lineage.missing);
+           input_fault(input, entry, "there is no clock '%s', in the input or in the daemon",
+                       lineage.missing);
 }
 
 static bool check_needs(struct input *input, struct entry *entry, int field, int needed)
 {
     return !entry_has(entry, field) || entry_has(entry, needed) ||
-           FAULT(&input->faults, entry, "a %s with '%s' needs '%s'",
-                 entry_formats[entry->kind].noun, entry_key(entry, field),
-                 entry_key(entry, needed));
+           input_fault(input, entry, "a %s with '%s' needs '%s'", entry_formats[entry->kind].noun,
+                       entry_key(entry, field), entry_key(entry, needed));
 }
 
 static bool check_not_both(struct input *input, struct entry *entry, int one, int other)
 {
     return !entry_has(entry, one) || !entry_has(entry, other) ||
-           FAULT(&input->faults, entry, "a %s has '%s' or '%s', not both",
-                 entry_formats[entry->kind].noun, entry_key(entry, one), entry_key(entry, other));
+           input_fault(input, entry, "a %s has '%s' or '%s', not both",
+                       entry_formats[entry->kind].noun, entry_key(entry, one),
+                       entry_key(entry, other));
 }
 
 static bool check_id(struct input *input, struct entry *entry, int field)
 {
     return entry_number(entry, field) <= time(NULL) * INT64_C(1000000) + ID_LEAD_MAX ||
-           FAULT(&input->faults, entry, "no daemon can have given out the id %" PRId64,
-                 entry_number(entry, field));
+           input_fault(input, entry, "no daemon can have given out the id %" PRId64,
+                       entry_number(entry, field));
 }
 
-static bool check_readings(struct input *input, struct entry *clock)
+static bool check_clock_rules(struct input *input, struct entry *clock)
 {
-    if (!entry_has(clock, CLOCK_START) || !entry_has(clock, CLOCK_NOW))
-        return true;
-    if (entry_is_marked(clock, CLOCK_START) != entry_is_marked(clock, CLOCK_NOW))
-        return FAULT(&input->faults, clock, "'start' and 'now' are both dates, or neither is");
-    return !entry_has(clock, CLOCK_FPS) ||
-           entry_number(clock, CLOCK_NOW) >= entry_number(clock, CLOCK_START) ||
-           FAULT(&input->faults, clock, "a clock with 'fps' cannot read less than its 'start'");
+    struct clock_past past = {.now_ns = entry_number(clock, CLOCK_NOW)};
+    bool has_both_readings = entry_has(clock, CLOCK_START) && entry_has(clock, CLOCK_NOW);
+    struct clock_create_request request = {.past = has_both_readings ? &past : NULL};
+    struct broken_rule broken;
+
+    if (has_both_readings &&
+        entry_is_marked(clock, CLOCK_START) != entry_is_marked(clock, CLOCK_NOW))
+        return input_fault(input, clock, "'start' and 'now' are both dates, or neither is");
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    request.has_##field = entry_has(clock, CLOCK_##ID);                                            \
+    request.field = (type)entry_number(clock, CLOCK_##ID);
+#define TEXT(ID, member, field, ...) request.field = bytes_of(entry_text(clock, CLOCK_##ID));
+#include "proto/clock_spec.def"
+    return clock_request_check(&request, &broken) || refuse(input, clock, &broken, NULL);
 }
 
 static bool check_clock(struct input *input, struct entry *clock)
@@ -105,20 +125,18 @@ static bool check_clock(struct input *input, struct entry *clock)
     struct lineage above = trace(input, entry_text(clock, CLOCK_PARENT));
 
     if (clock_is_built_in(name))
-        return FAULT(&input->faults, clock, "the clock '%s' is built in", name);
+        return input_fault(input, clock, "the clock '%s' is built in", name);
     if (above.depth >= CLOCK_DEPTH_MAX && !above.faulty)
-        return FAULT(&input->faults, clock,
-                     "the clock is below itself, or more than 8 deep in its tree");
-    return check_not_both(input, clock, CLOCK_MANUAL, CLOCK_PARENT) &&
-           check_needs(input, clock, CLOCK_MAX_STEP, CLOCK_MANUAL) &&
-           check_needs(input, clock, CLOCK_TICKS, CLOCK_NOW) && check_readings(input, clock) &&
+        return input_fault(input, clock,
+                           "the clock is below itself, or more than 8 deep in its tree");
+    return check_clock_rules(input, clock) && check_needs(input, clock, CLOCK_TICKS, CLOCK_NOW) &&
            check_clock_exists(input, clock, CLOCK_PARENT);
 }
 
 static bool check_queue(struct input *input, struct entry *queue)
 {
     if (!queue_has_settings(queue) && !entry_has(queue, QUEUE_PAUSED))
-        return FAULT(&input->faults, queue, "a queue needs a setting, or a pause");
+        return input_fault(input, queue, "a queue needs a setting, or a pause");
     return check_clock_exists(input, queue, QUEUE_LEASE_CLOCK);
 }
 
@@ -134,9 +152,9 @@ static bool check_task(struct input *input, struct entry *task)
             return false;
     }
     if (!entry_has(task, TASK_QUEUE))
-        return FAULT(&input->faults, task, "a task needs a 'queue'");
+        return input_fault(input, task, "a task needs a 'queue'");
     if (entry_has(task, TASK_WAIT) && entry_number(task, TASK_ATTEMPT) == 0)
-        return FAULT(&input->faults, task, "a task with 'wait' has had an 'attempt'");
+        return input_fault(input, task, "a task with 'wait' has had an 'attempt'");
     return check_not_both(input, task, TASK_SLEEP, TASK_BARRIER) &&
            check_not_both(input, task, TASK_DEAD, TASK_WAIT) &&
            check_needs(input, task, TASK_CLOCK, TASK_SLEEP) &&
@@ -150,65 +168,40 @@ static bool has_time(const struct entry *timer, int field)
     return entry_number(timer, field) != 0 && !entry_is_marked(timer, field);
 }
 
-/* NULL, or what is wrong with when a timer is due. */
-static const char *find_schedule_fault(const struct entry *timer)
+/* The request that the daemon will get for a timer's line. It borrows `past`. */
+static struct set_request request_of(const struct entry *timer, const struct timer_past *past)
 {
-    bool repeats = entry_has(timer, TIMER_EVERY) || entry_has(timer, TIMER_CRON);
-    bool frames = timer_counts_frames(timer);
-    bool finished = entry_has(timer, TIMER_FINISHED);
-    int64_t count = entry_number(timer, TIMER_COUNT);
-    int64_t periods = !repeats ? 1 : count > 0 ? count : INT64_MAX;
+    struct set_request request = {.frames = entry_is_marked(timer, TIMER_IN) ||
+                                            entry_is_marked(timer, TIMER_EVERY),
+                                  .past = past};
 
-    if (!repeats && !entry_has(timer, TIMER_IN) && !entry_has(timer, TIMER_AT))
-        return "a timer needs 'in', 'at', 'every' or 'cron'";
-    if (frames && timer_is_dated(timer))
-        return "a timer counts frames or keeps dates, not both";
-    if (frames && (has_time(timer, TIMER_IN) || has_time(timer, TIMER_EVERY)))
-        return "a timer counts time or frames, not both";
-    if (entry_has(timer, TIMER_EVERY) &&
-        entry_number(timer, TIMER_EVERY) < (frames ? 1 : TIMERD_MILLIS(1)))
-        return "a period must be at least 1ms, or one frame";
-    if (entry_has(timer, TIMER_TZ) && !timer_is_dated(timer))
-        return "a timer with 'tz' needs 'cron' or 'at'";
-    if (count > 1 && !repeats)
-        return "a count above 1 needs 'every' or 'cron'";
-    if (entry_has(timer, TIMER_FIRST_BY_PERIOD) && !repeats)
-        return "a timer with 'first_by_period' needs 'every' or 'cron'";
-    if (entry_has(timer, TIMER_GRACE) && entry_number(timer, TIMER_MISSED) != TIMERD_MISSED_SKIP)
-        return "a timer with 'grace' needs \"missed\":\"skip\"";
-    if (entry_number(timer, TIMER_N) - finished >= periods)
-        return "the timer cannot have had that many periods ('n')";
-    return finished && entry_number(timer, TIMER_N) == 0 ? "a finished timer has had a period ('n')"
-                                                         : NULL;
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    request.has_##field = entry_has(timer, TIMER_##ID);                                            \
+    request.field = (type)entry_number(timer, TIMER_##ID);
+#define TEXT(ID, member, field, ...) request.field = bytes_of(entry_text(timer, TIMER_##ID));
+#include "proto/timer_spec.def"
+    /* Beside `at` alone, the zone was only for reading the date, and is not sent. */
+    if (request.has_at_ns && !request.cron.data)
+        request.tz = (struct bytes){0};
+    return request;
 }
 
-static bool check_clock_suits(struct input *input, struct entry *timer)
+static bool check_clock_suits(struct input *input, struct entry *timer,
+                              const struct set_request *request)
 {
-    const char *usual = timer_is_dated(timer) ? "wall" : "real";
-    const char *name = entry_has(timer, TIMER_CLOCK) ? entry_text(timer, TIMER_CLOCK) : usual;
+    const char *name = request->clock.data ? request->clock.data
+                                           : timer_default_clock(set_request_is_dated(request));
     struct lineage clock = trace(input, name);
-    int64_t most = time_max(entry_number(timer, TIMER_IN), entry_number(timer, TIMER_EVERY));
-    int64_t at_ns = entry_number(timer, TIMER_AT);
+    struct broken_rule broken;
 
     if (clock.missing || clock.faulty)
         return check_clock_exists(input, timer, TIMER_CLOCK);
-    if (timer_is_dated(timer) && !clock.dated)
-        return FAULT(&input->faults, timer, "the clock '%s' does not tell the date", name);
-    if (strcmp(name, "wall") == 0 && !timer_has_past(timer) && at_ns > 0 &&
-        at_ns < TIMERD_DAYS(365))
-        return FAULT(&input->faults, timer,
-                     "the date is in 1970: was it made from a number in the wrong unit?");
-    if (!timer_counts_frames(timer))
-        return true;
-    if (!clock.fps && !clock.ticked)
-        return FAULT(&input->faults, timer,
-                     "the clock '%s' has no frames: it has no fps, and no manual clock ticks it",
-                     name);
-    return !clock.fps || most <= AMOUNT_MAX / NS_PER_SECOND * clock.fps ||
-           FAULT(&input->faults, timer, "so many frames take longer than 100 years");
+    clock.traits.suspects_1970 = strcmp(name, "wall") == 0 && !timer_has_past(timer);
+    return set_request_check_clock(request, &clock.traits, &broken) ||
+           refuse(input, timer, &broken, name);
 }
 
-/* What `set` would refuse is taken only from a timer that has run before. */
+/* An expression that `set` would refuse as ambiguous is taken only from a timer that has run. */
 static bool check_cron(struct input *input, struct entry *timer)
 {
     struct bytes text = bytes_of(entry_text(timer, TIMER_CRON));
@@ -216,22 +209,27 @@ static bool check_cron(struct input *input, struct entry *timer)
 
     return !text.data || timer_has_past(timer) ||
            cron_parse(text.data, text.size, &(struct cron){0}, message, sizeof message) == 0 ||
-           FAULT(&input->faults, timer, "cron: %s", message);
+           input_fault(input, timer, "cron: %s", message);
 }
 
 static bool check_timer(struct input *input, struct entry *timer)
 {
-    const char *fault = find_schedule_fault(timer);
+    struct timer_past past = {.n = (uint64_t)entry_number(timer, TIMER_N),
+                              .finished = entry_has(timer, TIMER_FINISHED),
+                              .first_by_period = entry_has(timer, TIMER_FIRST_BY_PERIOD)};
+    struct set_request request = request_of(timer, &past);
+    struct broken_rule broken;
 
-    if (!entry_has(timer, TIMER_QUEUE))
-        return FAULT(&input->faults, timer,
-                     "a timer needs a 'queue': without one, it would end with the import");
-    if (fault)
-        return FAULT(&input->faults, timer, "%s", fault);
-    return check_not_both(input, timer, TIMER_IN, TIMER_AT) &&
-           check_not_both(input, timer, TIMER_EVERY, TIMER_CRON) && check_cron(input, timer) &&
-           check_needs(input, timer, TIMER_FINISHED, TIMER_ID) &&
-           check_id(input, timer, TIMER_ID) && check_clock_suits(input, timer);
+    if (!request.queue.data)
+        return input_fault(input, timer,
+                           "a timer needs a 'queue': without one, it would end with the import");
+    if (request.frames && !timer_is_dated(timer) &&
+        (has_time(timer, TIMER_IN) || has_time(timer, TIMER_EVERY)))
+        return input_fault(input, timer, "a timer counts time or frames, not both");
+    if (!set_request_check(&request, &broken) || !set_request_check_past(&request, &broken))
+        return refuse(input, timer, &broken, NULL);
+    return check_cron(input, timer) && check_needs(input, timer, TIMER_FINISHED, TIMER_ID) &&
+           check_id(input, timer, TIMER_ID) && check_clock_suits(input, timer, &request);
 }
 
 static void check_ids_differ(struct input *input, struct entries *entries)
@@ -241,8 +239,8 @@ static void check_ids_differ(struct input *input, struct entries *entries)
         struct entry *entry = &entries->at[i];
 
         if (entry_id(entry) != 0 && entry_id(entry) == entry_id(entry - 1))
-            faults_add(&input->faults, entry, "the id %" PRId64 " is on line %" PRIu64 " too",
-                       entry_id(entry), entry[-1].line);
+            input_fault(input, entry, "the id %" PRId64 " is on line %" PRIu64 " too",
+                        entry_id(entry), entry[-1].line);
     }
 }
 
@@ -254,8 +252,8 @@ static void check_names_differ(struct input *input, struct entries *entries)
         const char *name = entry_text(entry, ENTRY_NAME);
 
         if (strcmp(name, entry_text(entry - 1, ENTRY_NAME)) == 0)
-            faults_add(&input->faults, entry, "the %s '%s' is on line %" PRIu64 " too",
-                       entry_formats[entry->kind].noun, name, entry[-1].line);
+            input_fault(input, entry, "the %s '%s' is on line %" PRIu64 " too",
+                        entry_formats[entry->kind].noun, name, entry[-1].line);
     }
 }
 

@@ -1,46 +1,39 @@
-/* An object of JSON as an entry, with each value checked by itself. */
+/*
+ * Reads an object of JSON into an entry, by the formats of entry.c. Each value is checked by itself
+ * here: its type, its form and its range. check.c looks at how the values fit together.
+ */
 #include <inttypes.h>
 #include <math.h>
 
 #include "client/cli/transfer/import/input.h"
-#include "common/calendar/amount.h"
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 #include "common/name.h"
 
-/* One field, as it is read. */
+/* One field of an entry, with the value that is to be read into it. */
 struct slot {
-    struct entry_reader *reader;
+    struct input *input;
     struct entry *entry;
     int field;
-    const struct field_format *format;
+    const struct option_spec *spec;
     const char *key;
     json_t *value;
     const char *text; /* NULL unless the value is a string without a 0 byte */
 };
 
-/* `phrase` completes a sentence about the value. Returns false. */
+/* Notes an error. `phrase` completes a sentence about the value. Returns false. */
 static bool refuse(const struct slot *slot, const char *phrase)
 {
-    if (slot->text && slot->format->type != VALUE_PAYLOAD)
-        return FAULT(slot->reader->faults, slot->entry, "%s: '%.80s' %s", slot->key, slot->text,
-                     phrase);
-    return FAULT(slot->reader->faults, slot->entry, "%s %s", slot->key, phrase);
-}
-
-static const char *check_name_or_reason(enum value_type type, struct bytes text)
-{
-    if (type == VALUE_REASON)
-        return name_check_reason(text);
-    if (type == VALUE_GROUP && !name_is_group(text))
-        return "is not a group, which ends in /";
-    return type == VALUE_NAME ? name_check(text) : name_check_path(text);
+    if (slot->text && slot->spec->type != VALUE_PAYLOAD)
+        return input_fault(slot->input, slot->entry, "%s: '%.80s' %s", slot->key, slot->text,
+                           phrase);
+    return input_fault(slot->input, slot->entry, "%s %s", slot->key, phrase);
 }
 
 static bool read_text(const struct slot *slot)
 {
-    enum value_type type = slot->format->type;
+    enum value_type type = slot->spec->type;
     struct bytes text = bytes_of(slot->text);
     char message[CALENDAR_MESSAGE_SIZE];
     const struct zone *zone;
@@ -52,15 +45,18 @@ static bool read_text(const struct slot *slot)
         return refuse(slot, "is longer than 255 bytes");
     if ((type == VALUE_CRON && cron_parse_lenient(text.data, text.size, &(struct cron){0}, message,
                                                   sizeof message) < 0) ||
-        (type == VALUE_ZONE && zones_get(slot->reader->zones, text.data, &zone, message) < 0))
-        return FAULT(slot->reader->faults, slot->entry, "%s: %s", slot->key, message);
-    if (type <= VALUE_REASON && (phrase = check_name_or_reason(type, text)))
+        (type == VALUE_ZONE && input_zone(slot->input, text.data, &zone, message) < 0))
+        return input_fault(slot->input, slot->entry, "%s: %s", slot->key, message);
+    if (type <= VALUE_PATH && (phrase = text_fault(type, text)))
         return refuse(slot, phrase);
     entry_put_text(slot->entry, slot->field, slot->text);
     return true;
 }
 
-/* Line breaks are passed over, as SQL's encoders write them. Returns a phrase, or NULL. */
+/*
+ * Decodes `payload` into `out`, and points it there. Line breaks are passed over, because SQL's
+ * encoders write them. Returns NULL, or a phrase that says what is wrong.
+ */
 static const char *decode_base64(struct bytes *payload, char out[static TIMERD_PAYLOAD_MAX])
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -97,7 +93,7 @@ static bool read_payload(const struct slot *slot)
 
     if (!payload.data)
         return refuse(slot, "must be a string");
-    if (encoded && (phrase = decode_base64(&payload, slot->reader->payload)))
+    if (encoded && (phrase = decode_base64(&payload, slot->input->payload)))
         return refuse(slot, phrase);
     if (payload.size > TIMERD_PAYLOAD_MAX)
         return refuse(slot, "is larger than 64 KiB");
@@ -113,16 +109,16 @@ static bool read_flag(const struct slot *slot)
 
 static bool take_in_range(const struct slot *slot, int64_t number, bool marked)
 {
-    const struct field_format *format = slot->format;
-    int64_t bound = number < format->least ? format->least : format->most;
+    const struct option_spec *spec = slot->spec;
+    int64_t bound = number < spec->least ? spec->least : spec->most;
     char time[DURATION_SIZE];
     char phrase[64];
 
-    if (number >= format->least && number <= format->most) {
+    if (number >= spec->least && number <= spec->most) {
         entry_put_marked(slot->entry, slot->field, number, marked);
         return true;
     }
-    if (format->type < VALUE_TIME)
+    if (spec->type < VALUE_TIME)
         snprintf(time, sizeof time, "%" PRId64, bound);
     else
         duration_format_exactly(bound, time);
@@ -135,7 +131,7 @@ static bool read_integer(const struct slot *slot)
 {
     double real = json_real_value(slot->value);
 
-    if (slot->format->type == VALUE_ATTEMPTS && slot->text && strcmp(slot->text, "forever") == 0) {
+    if (slot->spec->type == VALUE_LIMIT && slot->text && strcmp(slot->text, "forever") == 0) {
         entry_put(slot->entry, slot->field, TIMERD_FOREVER);
         return true;
     }
@@ -146,25 +142,18 @@ static bool read_integer(const struct slot *slot)
     return refuse(slot, "must be a whole number, without quotes");
 }
 
-static bool read_choice(const struct slot *slot)
+static bool read_word(const struct slot *slot)
 {
-    const char *const *choices = slot->format->choices;
-    struct text phrase = {0};
+    int value = slot->text ? word_find(slot->spec->words, slot->text) : -1;
+    char known[WORDS_LISTED_SIZE];
+    char phrase[2 * WORDS_LISTED_SIZE];
 
-    for (int i = 0; slot->text && *slot->text && choices[i]; i++) {
-        if (strcmp(slot->text, choices[i]) == 0) {
-            entry_put(slot->entry, slot->field, i);
-            return true;
-        }
+    if (value >= 0) {
+        entry_put(slot->entry, slot->field, value);
+        return true;
     }
-    text_append(&phrase, bytes_of("is not one of:"));
-    for (; *choices; choices++) {
-        if (**choices)
-            text_format(&phrase, " %s%s", *choices, choices[1] ? "," : "");
-    }
-    refuse(slot, phrase.data);
-    text_free(&phrase);
-    return false;
+    snprintf(phrase, sizeof phrase, "is not one of: %s", words_listed(slot->spec->words, known));
+    return refuse(slot, phrase);
 }
 
 static bool read_scale(const struct slot *slot)
@@ -188,11 +177,12 @@ static bool read_amount(const struct slot *slot)
         return refuse(slot, "must be a string with a unit, such as \"90s\" or \"1h15m\"");
     if (slot->text && (phrase = parse_duration(slot->text, &duration)))
         return refuse(slot, phrase);
-    if (duration.frames && slot->format->type != VALUE_AMOUNT)
+    if (duration.frames && slot->spec->type != VALUE_AMOUNT)
         return refuse(slot, "is in frames, and this needs a time");
     return take_in_range(slot, duration.amount, duration.frames);
 }
 
+/* A date outside the years 1678 to 2261 is written as a number of nanoseconds. */
 static bool is_far_date(const json_t *value)
 {
     return json_is_integer(value) && !date_has_text(json_integer_value(value));
@@ -211,30 +201,25 @@ static bool read_date_field(const struct slot *slot)
     if (!text)
         return refuse(slot, "must be a date, such as \"2027-06-01T10:00:00Z\"");
 
-    int error = tz && zones_get(slot->reader->zones, tz, &zone, phrase) == 0
+    int error = tz && input_zone(slot->input, tz, &zone, phrase) == 0
                     ? date_parse_in(zone, text, strlen(text), &at_ns, phrase, sizeof phrase)
                     : date_parse(text, strlen(text), &at_ns, phrase, sizeof phrase);
 
     return error < 0 ? refuse(slot, phrase) : take_in_range(slot, at_ns, true);
 }
 
-static bool looks_like_date(const struct slot *slot)
-{
-    return is_far_date(slot->value) || (slot->text && date_is_meant(slot->text));
-}
-
 static bool read_value(const struct slot *slot)
 {
-    switch (slot->format->type) {
+    switch (slot->spec->type) {
     case VALUE_PAYLOAD:
         return read_payload(slot);
     case VALUE_FLAG:
         return read_flag(slot);
     case VALUE_INTEGER:
-    case VALUE_ATTEMPTS:
+    case VALUE_LIMIT:
         return read_integer(slot);
-    case VALUE_CHOICE:
-        return read_choice(slot);
+    case VALUE_WORD:
+        return read_word(slot);
     case VALUE_SCALE:
         return read_scale(slot);
     case VALUE_TIME:
@@ -243,14 +228,19 @@ static bool read_value(const struct slot *slot)
     case VALUE_DATE:
         return read_date_field(slot);
     case VALUE_READING:
-        return looks_like_date(slot) ? read_date_field(slot) : read_amount(slot);
+        return is_far_date(slot->value) || (slot->text && date_is_meant(slot->text))
+                   ? read_date_field(slot)
+                   : read_amount(slot);
     default:
         return read_text(slot);
     }
 }
 
-/* Not by the first key, as many writers of JSON keep no order. A task may name its timer, and a
- * timer its queue and clock. */
+/*
+ * Tells the kind of a line by its keys, and not by which comes first, because many writers of JSON
+ * keep no order. A task may also name its timer, and a timer its queue and clock, so the kinds are
+ * tried from the most specific on.
+ */
 static bool find_kind(const json_t *object, struct entry *entry)
 {
     static const enum entry_kind kinds[] = {ENTRY_TASK,  ENTRY_TIMER,  ENTRY_QUEUE, ENTRY_CLOCK,
@@ -264,19 +254,19 @@ static bool find_kind(const json_t *object, struct entry *entry)
     return false;
 }
 
-/* -1 if there is none. */
-static int find_field(const struct field_format *formats, const char *key)
+/* The number of the field that has a key, or -1 if the entry's kind has no such field. */
+static int find_field(const struct entry *entry, const char *key)
 {
-    for (int i = 0; formats[i].key; i++) {
-        if (strcmp(key, formats[i].key) == 0 ||
-            (formats[i].type == VALUE_PAYLOAD && strcmp(key, PAYLOAD_BASE64_KEY) == 0))
+    for (int i = 0; entry_spec(entry, i)->name; i++) {
+        if (strcmp(key, entry_key(entry, i)) == 0 ||
+            (entry_spec(entry, i)->type == VALUE_PAYLOAD && strcmp(key, PAYLOAD_BASE64_KEY) == 0))
             return i;
     }
     return -1;
 }
 
-/* Gives each value its field's slot. A null is as good as absent, but in the first field. */
-static void fill_slots(struct entry_reader *reader, json_t *object, struct entry *entry,
+/* Puts each value in its field's slot. A null counts as absent, except in field 0. */
+static void fill_slots(struct input *input, json_t *object, struct entry *entry,
                        struct slot slots[static ENTRY_FIELDS_MAX])
 {
     const struct entry_format *format = &entry_formats[entry->kind];
@@ -285,31 +275,31 @@ static void fill_slots(struct entry_reader *reader, json_t *object, struct entry
         const char *key = json_object_iter_key(at);
         json_t *value = json_object_iter_value(at);
         const char *text = json_string_value(value);
-        int field = find_field(format->fields, key);
+        int field = find_field(entry, key);
 
         if (json_is_null(value) && field > 0)
             continue;
         if (text && strlen(text) != json_string_length(value))
             text = NULL;
         if (field < 0)
-            faults_add(reader->faults, entry, "a %s has no field '%.80s'", format->noun, key);
+            input_fault(input, entry, "a %s has no field '%.80s'", format->noun, key);
         else if (slots[field].key)
-            faults_add(reader->faults, entry, "give %s or %s, not both", slots[field].key, key);
+            input_fault(input, entry, "give %s or %s, not both", slots[field].key, key);
         else
             slots[field] =
-                (struct slot){reader, entry, field, &format->fields[field], key, value, text};
+                (struct slot){input, entry, field, &format->fields[field], key, value, text};
     }
 }
 
-bool entry_read(struct entry_reader *reader, json_t *object, struct entry *entry)
+bool entry_read(struct input *input, json_t *object, struct entry *entry)
 {
     struct slot slots[ENTRY_FIELDS_MAX] = {0};
 
     if (!find_kind(object, entry))
-        return FAULT(
-            reader->faults, entry,
+        return input_fault(
+            input, entry,
             "a record is an object with one of the keys timer, task, queue, clock and pause");
-    fill_slots(reader, object, entry, slots);
+    fill_slots(input, object, entry, slots);
     for (const struct slot *slot = slots; slot < slots + ENTRY_FIELDS_MAX; slot++) {
         if (slot->key)
             read_value(slot);

@@ -1,26 +1,19 @@
-/* timerctl import. */
+/*
+ * `timerctl import`, step by step. import.c calls these functions in the order in which they are
+ * declared here, and each has a file of its own.
+ *
+ * Nothing changes in the daemon before import_apply. An error in any line, or a conflict with what
+ * the daemon has, ends the import before that, and all such errors are printed together. If a
+ * request is refused later, the import stops there. It can then be run again, because what exists
+ * already is skipped.
+ *
+ * A step that returns an exit code other than EXIT_OK has printed why.
+ */
 #ifndef CLIENT_CLI_TRANSFER_IMPORT_IMPORT_H
 #define CLIENT_CLI_TRANSFER_IMPORT_IMPORT_H
 
+#include "client/cli/output/progress.h"
 #include "client/cli/transfer/import/input.h"
-
-/* It needs `daemon_clocks`, adds to `faults`, and leaves all that has a name sorted by it. */
-void input_check(struct input *input);
-
-/* For a clock of an input that has passed: 1 if it is manual or just below a built-in one. */
-int input_clock_depth(const struct input *input, const struct entry *clock);
-
-/* Of a clock of the daemon or the input. NULL is "real". */
-bool input_clock_is_dated(const struct input *input, const char *name);
-
-/*
- * Moves timers on to the last period that a task of the input has fired. Skips a finished timer
- * that has no task, since it ended during the export. The timers must be sorted by name.
- */
-void input_match_timers_with_tasks(struct input *input);
-
-/* Sorts each kind into the order of its requests. */
-void input_arrange(struct input *input);
 
 /* What to do with a line that differs from what the daemon has under its name or id. */
 enum on_conflict {
@@ -29,66 +22,83 @@ enum on_conflict {
     ON_CONFLICT_REPLACE,
 };
 
-struct survey {
+struct importer {
     struct cli *cli;
-    struct progress *progress;
-    struct input *input;
+    struct progress progress;
     enum on_conflict on_conflict;
-    /* Look for timers even if none has an id. The answers to a real import tell which exist. */
     bool dry_run;
+    bool asks;               /* for a yes on the terminal, before it prunes */
+    const char *prune_group; /* the value of --prune, or NULL */
+    struct entries
+        prune_timers; /* the daemon's timers in that group; the spared ones are skipped */
+    struct input input;
 };
+
+/* prune.c: lists the group's timers. It goes first, so that timers set from now on are spared. */
+enum exit_code prune_list(struct importer *importer);
+
+/* read.c: reads the file. Errors in lines go to the input; a file that is unreadable is refused. */
+enum exit_code import_read(struct importer *importer, FILE *file);
 
 /*
- * Marks entries as `skipped`, `replaces` or `renumbered`, or adds their faults. It changes nothing
- * in the daemon. All that has a name must be sorted by it, as input_check leaves it.
+ * check.c: notes what the daemon would refuse, and names or ids that come twice. It needs
+ * `daemon_clocks`, and leaves each kind of entry that has a name sorted by name.
  */
-enum exit_code survey_run(const struct survey *survey);
+void input_check(struct input *input);
 
-struct prune {
-    const char *group;
-    struct entries timers; /* their names and ids; those that are spared are skipped */
-};
+/* prune.c: spares the timers that the input has. Refuses an input that does not cover the group. */
+enum exit_code prune_choose(struct importer *importer);
 
-/* To be called before the input is read, so that what is set while it is being made is spared. */
-enum exit_code prune_list(struct prune *prune, struct cli *cli);
+/*
+ * arrange.c: moves each timer on to the last period that a task of the input was fired for. Skips
+ * a finished timer that has no task, because it ended during the export.
+ */
+void input_match_timers_with_tasks(struct input *input);
 
-/* Spares the timers of an input as input_check left it. Refuses one that is not about the group. */
-enum exit_code prune_choose(struct prune *prune, const struct cli *cli, const struct input *input);
+/*
+ * survey.c: compares the input with what the daemon has. It marks entries as `skipped`, `replaces`
+ * or `renumbered`, or notes their conflicts as errors.
+ */
+enum exit_code import_survey(struct importer *importer);
 
-/* Also spares those that have ended or been replaced since they were listed. */
-enum exit_code prune_cancel(struct prune *prune, struct cli *cli, struct progress *progress);
+/* arrange.c: sorts each kind of entry into the order of its requests. */
+void input_arrange(struct input *input);
 
-timerd_request request_clock(timerd *td, struct entry *clock);
-timerd_request request_clock_pause(timerd *td, struct entry *clock);
-timerd_request request_pause(timerd *td, struct entry *pause);
-timerd_request request_queue_pause(timerd *td, struct entry *queue);
-timerd_request request_settings(timerd *td, struct entry *queue);
-timerd_request request_task_cancel(timerd *td, struct entry *task); /* of one that it replaces */
-timerd_request request_task(timerd *td, struct entry *task);
-timerd_request request_timer(timerd *td, struct entry *timer);
+/* apply.c: sends the requests, and waits for their answers. */
+enum exit_code import_apply(struct importer *importer);
 
-/* To go before the tasks, which belong to their timer only if no other has its name. */
-timerd_request request_timer_replace(timerd *td, struct entry *timer);
+/* prune.c: cancels the timers that were not spared, unless they have ended or been replaced. */
+enum exit_code prune_cancel(struct importer *importer);
 
+/* ---- What the steps share ------------------------------------------------------------------- */
+
+/* check.c: the depth of a clock of a checked input; 1 if it is manual or below a built-in clock. */
+int input_clock_depth(const struct input *input, const struct entry *clock);
+
+/* check.c: whether a clock of the daemon or of the input tells the date. NULL is "real". */
+bool input_clock_is_dated(const struct input *input, const char *name);
+
+/* A pass makes one kind of request for each entry of a list. */
 struct pass {
     const char *doing; /* for the progress line */
-    /* Returns 0 if the entry needs no request. After -ENOBUFS it is called again. */
+    /* Makes the request, or returns 0 if the entry needs none. After -ENOBUFS it is called again.
+     */
     timerd_request (*ask)(timerd *td, struct entry *entry);
     /*
-     * Returns false to end the pass: for a refusal, or for a TIMERD_OK which shows that someone
-     * else has taken the entry's name meanwhile. NULL takes TIMERD_OK alone.
+     * Takes the answer, and returns false to end the pass: for a refusal, or for a TIMERD_OK which
+     * shows that someone else has taken the entry's name meanwhile. NULL accepts only TIMERD_OK.
      */
     bool (*take)(struct entry *entry, const timerd_answer *answer);
 };
 
-/* A `take` for requests about something that need not exist. */
+/* pass.c: a `take` for requests about something that need not exist. */
 bool pass_take_found_or_not(struct entry *entry, const timerd_answer *answer);
 
 /*
- * Goes through the entries that are not skipped, in order, and waits for every answer. After a
- * refusal it sends no more, and prints it with its line in `source`.
+ * pass.c: goes through the entries that are not skipped, in order, and waits for every answer.
+ * After a refusal it sends no more, and prints the refusal with its line.
  */
-enum exit_code window_run(struct cli *cli, struct progress *progress, const char *source,
-                          const struct pass *pass, struct entries *entries);
+enum exit_code pass_run(struct importer *importer, const struct pass *pass,
+                        struct entries *entries);
 
 #endif

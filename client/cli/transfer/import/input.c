@@ -9,27 +9,28 @@
 struct fault {
     uint64_t line;
     uint32_t place;
-    size_t number; /* keeps the order within a line */
+    size_t number; /* in the order of finding, which sorts the errors of one line */
     char *message;
 };
 
-void faults_add(struct faults *faults, struct entry *entry, const char *format, ...)
+bool input_fault(struct input *input, struct entry *entry, const char *format, ...)
 {
     va_list arguments;
     char *message;
 
-    if (faults->count == faults->capacity) {
-        faults->capacity = 2 * faults->capacity + 16;
-        faults->at = must_realloc(faults->at, faults->capacity * sizeof *faults->at);
+    if (input->fault_count == input->fault_capacity) {
+        input->fault_capacity = 2 * input->fault_capacity + 16;
+        input->faults = must_realloc(input->faults, input->fault_capacity * sizeof *input->faults);
     }
     va_start(arguments, format);
     if (vasprintf(&message, format, arguments) < 0)
         message = NULL;
     va_end(arguments);
-    faults->at[faults->count] =
-        (struct fault){entry->line, entry->place, faults->count, must_have(message)};
-    faults->count++;
+    input->faults[input->fault_count] =
+        (struct fault){entry->line, entry->place, input->fault_count, must_have(message)};
+    input->fault_count++;
     entry->faulty = true;
+    return false;
 }
 
 static int by_line(const void *a, const void *b)
@@ -62,20 +63,12 @@ static void print_fault(const struct fault *fault, const struct cli *cli, const 
     text_free(&message);
 }
 
-void faults_print(struct faults *faults, const struct cli *cli, const char *source)
+void input_print_faults(struct input *input, const struct cli *cli)
 {
-    if (faults->count > 1)
-        qsort(faults->at, faults->count, sizeof *faults->at, by_line);
-    for (size_t i = 0; i < faults->count; i++)
-        print_fault(&faults->at[i], cli, source);
-}
-
-void faults_free(struct faults *faults)
-{
-    for (size_t i = 0; i < faults->count; i++)
-        free(faults->at[i].message);
-    free(faults->at);
-    *faults = (struct faults){0};
+    if (input->fault_count > 1)
+        qsort(input->faults, input->fault_count, sizeof *input->faults, by_line);
+    for (size_t i = 0; i < input->fault_count; i++)
+        print_fault(&input->faults[i], cli, input->source);
 }
 
 struct known_zone {
@@ -84,10 +77,10 @@ struct known_zone {
     char name[];
 };
 
-int zones_get(struct zones *zones, const char *name, const struct zone **zone,
-              char message[static CALENDAR_MESSAGE_SIZE])
+int input_zone(struct input *input, const char *name, const struct zone **zone,
+               char message[static CALENDAR_MESSAGE_SIZE])
 {
-    struct known_zone *known = zones->first;
+    struct known_zone *known = input->zones;
     struct zone *loaded = NULL;
 
     name = name ? name : "UTC";
@@ -99,22 +92,13 @@ int zones_get(struct zones *zones, const char *name, const struct zone **zone,
         if (error < 0)
             return error;
         known = must_have(calloc(1, sizeof *known + strlen(name) + 1));
-        known->next = zones->first;
+        known->next = input->zones;
         known->zone = loaded;
         bytes_copy(known->name, bytes_of(name));
-        zones->first = known;
+        input->zones = known;
     }
     *zone = known->zone;
     return 0;
-}
-
-void zones_free(struct zones *zones)
-{
-    for (struct known_zone *known; (known = zones->first);) {
-        zones->first = known->next;
-        zone_free(known->zone);
-        free(known);
-    }
 }
 
 void input_free(struct input *input)
@@ -122,6 +106,12 @@ void input_free(struct input *input)
     for (int kind = 0; kind < ENTRY_KINDS; kind++)
         entries_free(&input->of[kind]);
     entries_free(&input->daemon_clocks);
-    faults_free(&input->faults);
-    zones_free(&input->zones);
+    for (size_t i = 0; i < input->fault_count; i++)
+        free(input->faults[i].message);
+    free(input->faults);
+    for (struct known_zone *known; (known = input->zones);) {
+        input->zones = known->next;
+        zone_free(known->zone);
+        free(known);
+    }
 }

@@ -12,7 +12,7 @@ enum {
 
 #define BLANKS " \t\r\n"
 
-/* Afterwards, more is unread than the largest value, or else the whole rest of the file. */
+/* Reads on until `unread` holds more than the largest value, or the whole rest of the file. */
 static void fill(struct json_stream *stream)
 {
     size_t size = stream->unread.size;
@@ -74,7 +74,7 @@ static void describe_error(struct json_item *item, const char *text)
     snprintf(item->error.text, sizeof item->error.text, "%s", text);
 }
 
-/* After an error, only a file with one value a line has a place to go on from. */
+/* After an error, goes on with the next line. That works only in a file with one value a line. */
 static enum json_result recover(struct json_stream *stream, struct json_item *item, size_t window)
 {
     const char *start = stream->unread.data;

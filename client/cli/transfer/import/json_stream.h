@@ -28,7 +28,7 @@ struct json_stream {
 
 enum json_result {
     JSON_GOT_VALUE,
-    JSON_GOT_BAD_LINE, /* it has been passed over, and the next value may be read */
+    JSON_GOT_BAD_LINE, /* the line has been passed over, and the next value may be read */
     /* After these, nothing more can be read. */
     JSON_GOT_BAD_DOCUMENT,
     JSON_GOT_TOO_MUCH,
@@ -38,12 +38,15 @@ enum json_result {
 struct json_item {
     uint64_t line;      /* where the value starts, or where the error is */
     json_t *value;      /* for the caller to release; or NULL */
-    json_error_t error; /* its `text` says what is bad */
+    json_error_t error; /* for a bad line or document, its `text` says what is wrong */
 };
 
-/* It reads ahead, so `unread` then has the start of the file. */
+/* Starts on a file, which stays the caller's. It reads ahead, so `unread` has the file's start. */
 void json_stream_open(struct json_stream *stream, FILE *file);
+
+/* Fills in `item` with the next value or error. A failed read sets `error`, and ends the input. */
 enum json_result json_stream_next(struct json_stream *stream, struct json_item *item);
+
 void json_stream_close(struct json_stream *stream);
 
 #endif

@@ -1,4 +1,4 @@
-/* import --prune: cancels the durable timers of a group that the input does not have. */
+/* `import --prune GROUP/`: cancels the durable timers of the group that the input does not have. */
 #include "client/cli/transfer/import/import.h"
 #include "common/name.h"
 
@@ -13,16 +13,19 @@ static void on_timer(timerd *td, const timerd_timer_row *row, void *timers)
         entries_add(timers, &timer);
 }
 
-enum exit_code prune_list(struct prune *prune, struct cli *cli)
+enum exit_code prune_list(struct importer *importer)
 {
-    const char *fault = name_check_path(bytes_of(prune->group));
+    struct cli *cli = importer->cli;
+    const char *fault = name_check_path(bytes_of(importer->prune_group));
 
     if (fault)
         return cli_invalid(cli, "--prune: the group's name %s", fault);
-    if (!name_is_group(bytes_of(prune->group)))
-        return cli_invalid(cli, "--prune takes a group, such as '%s/'", prune->group);
-    return cli_await(cli, timerd_list_timers(cli->td, prune->group, NULL, on_timer, &prune->timers),
-                     &(timerd_answer){0});
+    if (!name_is_group(bytes_of(importer->prune_group)))
+        return cli_invalid(cli, "--prune takes a group, such as '%s/'", importer->prune_group);
+    return cli_await(
+        cli,
+        timerd_list_timers(cli->td, importer->prune_group, NULL, on_timer, &importer->prune_timers),
+        &(timerd_answer){0});
 }
 
 static bool headers_cover(const struct entries *headers, const char *group)
@@ -36,21 +39,23 @@ static bool headers_cover(const struct entries *headers, const char *group)
     return false;
 }
 
-enum exit_code prune_choose(struct prune *prune, const struct cli *cli, const struct input *input)
+enum exit_code prune_choose(struct importer *importer)
 {
+    const struct input *input = &importer->input;
     const struct entries *headers = &input->of[ENTRY_HEADER];
     const struct entries *timers = &input->of[ENTRY_TIMER];
 
-    /* A program that fails halfway leaves whole lines, and the rest would be cancelled. */
+    /* A program that fails halfway leaves whole lines. Its other timers must not be cancelled. */
     if (headers->count == 0)
-        return cli_invalid(cli,
+        return cli_invalid(importer->cli,
                            "--prune must know that %s is whole: start it with the line "
                            "{\"timerd_export\":2}, and end it with {\"end\":true}",
                            input->source);
-    if (!headers_cover(headers, prune->group))
-        return cli_invalid(cli, "%s is an export of '%s', so it cannot tell what belongs in '%s'",
-                           input->source, entry_text(headers->at, HEADER_GROUP), prune->group);
-    for_each_entry(timer, &prune->timers)
+    if (!headers_cover(headers, importer->prune_group))
+        return cli_invalid(
+            importer->cli, "%s is an export of '%s', so it cannot tell what belongs in '%s'",
+            input->source, entry_text(headers->at, HEADER_GROUP), importer->prune_group);
+    for_each_entry(timer, &importer->prune_timers)
         timer->skipped = entries_find(timers, entry_text(timer, ENTRY_NAME)) != NULL;
     return EXIT_OK;
 }
@@ -68,9 +73,9 @@ static bool take_cancel(struct entry *timer, const timerd_answer *answer)
            answer->status == TIMERD_CONFLICT || answer->status == TIMERD_TOO_LATE;
 }
 
-enum exit_code prune_cancel(struct prune *prune, struct cli *cli, struct progress *progress)
+enum exit_code prune_cancel(struct importer *importer)
 {
     static const struct pass pass = {"pruning", cancel, take_cancel};
 
-    return window_run(cli, progress, NULL, &pass, &prune->timers);
+    return pass_run(importer, &pass, &importer->prune_timers);
 }

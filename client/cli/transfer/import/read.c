@@ -1,34 +1,36 @@
-/* Reads the input. */
+/*
+ * Reads the file of an import into its input, and checks that each export in it has both its first
+ * and its last line. A file may be several exports joined, or lines with neither of the two.
+ */
 #include <inttypes.h>
 
 #include "client/cli/transfer/import/import.h"
 #include "client/cli/transfer/import/json_stream.h"
 
 enum {
-    FAULTS_MAX = 1000 /* a file with more is something else, and may have no end */
+    FAULTS_MAX = 1000 /* a file with more errors is not an export, and may never end */
 };
 
 struct scan {
     struct input *input;
-    uint64_t line; /* these two: of the latest value */
-    uint32_t place;
-    uint64_t open_header; /* the line of one whose end has not come, or 0 */
-    int64_t newer_version;
-    struct entry_reader reader;
+    uint64_t line;         /* on which the latest value starts */
+    uint32_t place;        /* of that value, among those on its line */
+    uint64_t open_header;  /* the line of a header whose export has not ended yet, or 0 */
+    int64_t newer_version; /* of an export that is too new to read, or 0 */
 };
 
 static void note_if_cut_short(struct scan *scan, uint64_t last_line)
 {
     if (scan->open_header)
-        faults_add(&scan->input->faults, &(struct entry){.line = last_line},
-                   "the export that starts on line %" PRIu64
-                   " was cut short: its last line, {\"end\":true}, is missing",
-                   scan->open_header);
+        input_fault(scan->input, &(struct entry){.line = last_line},
+                    "the export that starts on line %" PRIu64
+                    " was cut short: its last line, {\"end\":true}, is missing",
+                    scan->open_header);
 }
 
 static void take_object(struct scan *scan, json_t *object)
 {
-    const char *version_key = entry_formats[ENTRY_HEADER].fields[HEADER_VERSION].key;
+    const char *version_key = entry_formats[ENTRY_HEADER].fields[HEADER_VERSION].name;
     int64_t version = json_integer_value(json_object_get(object, version_key));
     struct entry entry = {.line = scan->line, .place = scan->place};
 
@@ -36,26 +38,26 @@ static void take_object(struct scan *scan, json_t *object)
         scan->newer_version = version;
         return;
     }
-    if (!entry_read(&scan->reader, object, &entry))
+    if (!entry_read(scan->input, object, &entry))
         return;
     if (entry.kind == ENTRY_HEADER) {
         note_if_cut_short(scan, scan->place > 0 ? scan->line : scan->line - 1);
         scan->open_header = scan->line;
     } else if (entry.kind == ENTRY_END) {
         if (!scan->open_header)
-            faults_add(&scan->input->faults, &entry,
-                       "this ends an export whose first line, {\"%s\":%d}, is missing", version_key,
-                       FORMAT_VERSION);
+            input_fault(scan->input, &entry,
+                        "this ends an export whose first line, {\"%s\":%d}, is missing",
+                        version_key, FORMAT_VERSION);
         scan->open_header = 0;
     }
     entries_add(&scan->input->of[entry.kind], &entry);
 }
 
-/* Returns what it stopped at: JSON_GOT_END if that is the end of the file. */
+/* Reads values until it must stop. Returns the last result, which is JSON_GOT_END if all is read.
+ */
 static enum json_result take_values(struct scan *scan, struct json_stream *stream,
                                     struct progress *progress)
 {
-    struct faults *faults = &scan->input->faults;
     enum json_result result;
 
     do {
@@ -68,16 +70,17 @@ static enum json_result take_values(struct scan *scan, struct json_stream *strea
         if (result == JSON_GOT_VALUE)
             take_object(scan, item.value);
         else if (result != JSON_GOT_TOO_MUCH)
-            faults_add(faults, &(struct entry){.line = scan->line, .place = scan->place},
-                       "not valid JSON: %s", item.error.text);
+            input_fault(scan->input, &(struct entry){.line = scan->line, .place = scan->place},
+                        "not valid JSON: %s", item.error.text);
         json_decref(item.value);
         progress_show(progress, "read %" PRIu64 " lines", scan->line);
-    } while (result <= JSON_GOT_BAD_LINE && !scan->newer_version && faults->count < FAULTS_MAX);
+    } while (result <= JSON_GOT_BAD_LINE && !scan->newer_version &&
+             scan->input->fault_count < FAULTS_MAX);
     progress_clear();
     return result;
 }
 
-/* By its byte-order mark, or by the 0 byte of its first character. */
+/* Tells UTF-16 by its byte-order mark, or by the 0 byte in its first character. */
 static bool is_utf16(struct bytes start)
 {
     return start.size >= 2 &&
@@ -88,10 +91,9 @@ static bool is_utf16(struct bytes start)
 static enum exit_code read_stream(struct input *input, struct json_stream *stream,
                                   const struct cli *cli, struct progress *progress)
 {
-    struct scan scan = {.input = input,
-                        .reader = {.faults = &input->faults, .zones = &input->zones}};
+    struct scan scan = {.input = input};
 
-    /* That is what an export that failed leaves. One of nothing still has two lines. */
+    /* A failed export leaves an empty file. An export of an empty space still has two lines. */
     if (stream->unread.size == 0 && !stream->error)
         return cli_invalid(cli, "%s is empty", input->source);
     if (is_utf16(stream->unread))
@@ -117,14 +119,14 @@ static enum exit_code read_stream(struct input *input, struct json_stream *strea
     return EXIT_OK;
 }
 
-enum exit_code input_read(struct input *input, FILE *file, const struct cli *cli,
-                          struct progress *progress)
+enum exit_code import_read(struct importer *importer, FILE *file)
 {
     struct json_stream stream;
 
     json_stream_open(&stream, file);
 
-    enum exit_code code = read_stream(input, &stream, cli, progress);
+    enum exit_code code =
+        read_stream(&importer->input, &stream, importer->cli, &importer->progress);
 
     json_stream_close(&stream);
     return code;

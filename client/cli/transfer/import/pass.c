@@ -1,4 +1,4 @@
-/* A request for each of many entries, with a bounded number in flight. */
+/* Makes a request for each of many entries, with a bounded number of them awaiting an answer. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,20 +10,20 @@ enum {
     WINDOW_REQUESTS = 4096
 };
 
-struct seat {
-    struct window *window;
-    struct entry *entry;
-    struct seat *next_free;
-};
-
+/* The state of a pass under way. */
 struct window {
     const struct pass *pass;
     size_t in_flight;
-    struct seat *free;
-    struct seat seats[WINDOW_REQUESTS];
-    timerd_status status; /* these three are of the first refusal */
+    /* The first refusal, with the line of its entry. TIMERD_OK while there is none. */
+    timerd_status status;
     struct text message;
     uint64_t line;
+};
+
+/* A request that awaits its answer, which frees this. */
+struct pending {
+    struct window *window;
+    struct entry *entry;
 };
 
 bool pass_take_found_or_not(struct entry *entry, const timerd_answer *answer)
@@ -32,33 +32,27 @@ bool pass_take_found_or_not(struct entry *entry, const timerd_answer *answer)
     return answer->status == TIMERD_OK || answer->status == TIMERD_NOT_FOUND;
 }
 
-static void free_seat(struct window *window, struct seat *seat)
-{
-    *seat = (struct seat){.window = window, .next_free = window->free};
-    window->free = seat;
-}
-
 static void on_answer(timerd *td, const timerd_answer *answer, void *data)
 {
-    struct seat *seat = data;
-    struct window *window = seat->window;
-    bool taken =
-        window->pass->take ? window->pass->take(seat->entry, answer) : answer->status == TIMERD_OK;
+    struct pending *pending = data;
+    struct window *window = pending->window;
+    bool taken = window->pass->take ? window->pass->take(pending->entry, answer)
+                                    : answer->status == TIMERD_OK;
 
     (void)td;
     if (!taken && window->status == TIMERD_OK) {
         bool refused = answer->status != TIMERD_OK;
 
         window->status = refused ? answer->status : TIMERD_CONFLICT;
-        window->line = seat->entry->line;
+        window->line = pending->entry->line;
         text_append(&window->message,
                     bytes_of(refused ? answer->message : "its name has just been taken"));
     }
     window->in_flight--;
-    free_seat(window, seat);
+    free(pending);
 }
 
-/* Returns 0, or the library's error. */
+/* Handles events until few enough requests are unanswered. Returns 0, or the library's error. */
 static int wait_for_answers(timerd *td, const struct window *window, size_t most_in_flight)
 {
     while (window->in_flight > most_in_flight) {
@@ -70,9 +64,11 @@ static int wait_for_answers(timerd *td, const struct window *window, size_t most
     return 0;
 }
 
+/* Makes the entry's request, after waiting for room. Returns 0, or the library's error. */
 static int ask(timerd *td, struct window *window, struct entry *entry)
 {
-    timerd_request request = window->free ? window->pass->ask(td, entry) : -ENOBUFS;
+    timerd_request request =
+        window->in_flight < WINDOW_REQUESTS ? window->pass->ask(td, entry) : -ENOBUFS;
 
     while (request == -ENOBUFS && window->in_flight > 0) {
         int error = wait_for_answers(td, window, window->in_flight / 2);
@@ -81,15 +77,14 @@ static int ask(timerd *td, struct window *window, struct entry *entry)
             return error;
         request = window->pass->ask(td, entry);
     }
-    if (request <= 0 || !window->free)
+    if (request <= 0)
         return (int)request;
 
-    struct seat *seat = window->free;
+    struct pending *pending = must_have(malloc(sizeof *pending));
 
-    window->free = seat->next_free;
+    *pending = (struct pending){window, entry};
     window->in_flight++;
-    seat->entry = entry;
-    timerd_then(td, request, on_answer, seat);
+    timerd_then(td, request, on_answer, pending);
     return 0;
 }
 
@@ -110,30 +105,26 @@ static enum exit_code explain_refusal(struct cli *cli, const struct window *wind
     return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
 }
 
-enum exit_code window_run(struct cli *cli, struct progress *progress, const char *source,
-                          const struct pass *pass, struct entries *entries)
+enum exit_code pass_run(struct importer *importer, const struct pass *pass, struct entries *entries)
 {
-    struct window *window = must_have(calloc(1, sizeof *window));
+    struct cli *cli = importer->cli;
+    struct window window = {.pass = pass};
     enum exit_code code = EXIT_OK;
     int error = 0;
 
-    window->pass = pass;
-    for (size_t i = 0; i < WINDOW_REQUESTS; i++)
-        free_seat(window, &window->seats[i]);
-    for (size_t i = 0; i < entries->count && error == 0 && window->status == TIMERD_OK; i++) {
-        error = entries->at[i].skipped ? 0 : ask(cli->td, window, &entries->at[i]);
-        progress_show(progress, "%s: %zu of %zu", pass->doing, i, entries->count);
+    for (size_t i = 0; i < entries->count && error == 0 && window.status == TIMERD_OK; i++) {
+        error = entries->at[i].skipped ? 0 : ask(cli->td, &window, &entries->at[i]);
+        progress_show(&importer->progress, "%s: %zu of %zu", pass->doing, i, entries->count);
     }
 
     /* This fails only once the link is gone for good, and then every request has completed. */
-    int last_error = wait_for_answers(cli->td, window, 0);
+    int last_error = wait_for_answers(cli->td, &window, 0);
 
     progress_clear();
-    if (window->status != TIMERD_OK)
-        code = explain_refusal(cli, window, source);
+    if (window.status != TIMERD_OK)
+        code = explain_refusal(cli, &window, importer->input.source);
     else if (error < 0 || last_error < 0)
         code = cli_fail(cli, error < 0 ? error : last_error);
-    text_free(&window->message);
-    free(window);
+    text_free(&window.message);
     return code;
 }
