@@ -1,5 +1,5 @@
 /*
- * What the TIMERD_* option macros are in C++. timerd.h includes this; nothing in it is for use.
+ * The TIMERD_* option macros, for C++. timerd.h includes this; use nothing in it directly.
  *
  * C++ has designated initializers only since C++20, wants them in the struct's order, and warns of
  * those left out. So here each `.name = value` is an assignment, by way of
@@ -86,7 +86,7 @@ template <typename Options> class builder
 #define TIMERD_SET_4(type, a, b, c, d) \
     TIMERD_SET_1(type, a) TIMERD_SET_1(type, b) TIMERD_SET_1(type, c) TIMERD_SET_1(type, d)
 
-/* It has room for more fields than any struct has. Those that are not given are empty. */
+/* This takes 24 fields, more than any struct has. The arguments that are not given are empty. */
 #define TIMERD_BUILD(type, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, ...) \
     (::timerd_detail::builder<type>() \
          TIMERD_SET_4(type, a, b, c, d) TIMERD_SET_4(type, e, f, g, h) \

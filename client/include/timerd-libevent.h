@@ -19,13 +19,16 @@
 #define TIMERD_LIBEVENT_BATCH 256
 #endif
 
-/* It must stay where it is from attaching until detaching. */
+/* Ties one handle to one loop. The struct must not move between attaching and detaching. */
 typedef struct timerd_libevent {
     timerd *td;
     struct event *event;
 } timerd_libevent;
 
-/* Call it before timerd_close, also in a callback. A second call does nothing. */
+/*
+ * Takes the handle out of the loop. Call it before timerd_close; a callback may do so too. A second
+ * call does nothing.
+ */
 static inline void timerd_libevent_detach(timerd_libevent *glue)
 {
     if (glue->event)
@@ -44,7 +47,10 @@ static inline void timerd_libevent_ready(evutil_socket_t fd, short what, void *a
         timerd_libevent_detach(glue);
 }
 
-/* Returns 0 or a negative errno value. It detaches itself once the link is gone for good. */
+/*
+ * Has the loop dispatch the handle's events. Returns 0 or a negative errno value. The handle is
+ * detached by itself once its link is gone for good.
+ */
 static inline int timerd_libevent_attach(timerd_libevent *glue, struct event_base *base, timerd *td)
 {
     int fd = timerd_fd(td);

@@ -67,6 +67,7 @@ extern "C" {
 
 /* ---- Values --------------------------------------------------------------------------------- */
 
+/* A handle: one connection to the daemon, for one space. timerd_open makes it. */
 typedef struct timerd timerd;
 
 /* A duration or the reading of a clock, in nanoseconds. A date is the time since 1970 UTC. */
@@ -75,7 +76,7 @@ typedef int64_t timerd_ns;
 /* The number of an accepted request, or a negative errno value. */
 typedef int64_t timerd_request;
 
-/* These take fractions too: TIMERD_SECONDS(0.25). */
+/* Durations in nanoseconds. These take fractions too: TIMERD_SECONDS(0.25). */
 #define TIMERD_MICROS(n) ((timerd_ns)(INT64_C(1000) * (n)))
 #define TIMERD_MILLIS(n) ((timerd_ns)(INT64_C(1000000) * (n)))
 #define TIMERD_SECONDS(n) ((timerd_ns)(INT64_C(1000000000) * (n)))
@@ -83,7 +84,7 @@ typedef int64_t timerd_request;
 #define TIMERD_HOURS(n) ((timerd_ns)(INT64_C(3600000000000) * (n)))
 #define TIMERD_DAYS(n) ((timerd_ns)(INT64_C(86400000000000) * (n)))
 
-/* As a time limit, or as a queue's attempts. */
+/* No limit. It can be given as a time limit, or as a queue's attempts. */
 #define TIMERD_FOREVER INT64_MAX
 
 /*
@@ -93,6 +94,7 @@ typedef int64_t timerd_request;
 #define TIMERD_ZERO INT64_MIN
 #define TIMERD_EXACTLY(value) (__extension__((value) ?: TIMERD_ZERO))
 
+/* The most bytes in a name, and in a payload or a result. */
 #define TIMERD_NAME_MAX 255
 #define TIMERD_PAYLOAD_MAX 65536
 
@@ -108,7 +110,7 @@ typedef enum timerd_lifetime {
     TIMERD_DURABLE = 2
 } timerd_lifetime;
 
-/* Of this header. The major version is also the number in the library's soname. */
+/* The version of this header. The major version is also the number in the library's soname. */
 #define TIMERD_VERSION_MAJOR 2
 #define TIMERD_VERSION_MINOR 0
 
@@ -139,7 +141,7 @@ typedef enum timerd_timer_state {
     TIMERD_TIMER_ARMED = 1,
     TIMERD_TIMER_PAUSED = 2,
     TIMERD_TIMER_FIRING = 3, /* durable, past its last period, with tasks that have not ended */
-    TIMERD_TIMER_DEAD = 4    /* the same, and only dead tasks remain */
+    TIMERD_TIMER_DEAD = 4    /* durable, past its last period, with only dead tasks left */
 } timerd_timer_state;
 
 /* Each call says which fields its answer fills in. The others are 0. */
@@ -149,10 +151,10 @@ typedef struct timerd_answer {
     const char *message; /* the cause of a refusal; "" for TIMERD_OK */
     uint64_t id;
     timerd_timer_state state;
-    bool created;       /* false when it was there already */
-    bool replayed;      /* this is the first answer to a timerd_once key, again */
+    bool created;       /* false if the timer or clock existed already */
+    bool replayed;      /* the timerd_once key was known, and this is its first answer */
     bool frames;        /* `moved` and `left` are frames, not nanoseconds */
-    uint64_t in_flight; /* tasks fired under the name that remain, replaced timers' too */
+    uint64_t in_flight; /* unfinished tasks that timers of this name have fired */
     uint64_t withdrawn; /* tasks taken back before any worker saw them */
     uint64_t count;     /* how many things a group operation changed, or a listing had */
     int64_t moved;
@@ -199,6 +201,7 @@ void timerd_once(timerd *td, const char *key, timerd_ns keep);
 
 /* ---- The handle ----------------------------------------------------------------------------- */
 
+/* What `on_link` is told when the connection to the daemon comes up or goes down. */
 typedef struct timerd_link {
     bool up;
     bool for_good;        /* when down: the library has stopped trying */
@@ -229,7 +232,7 @@ typedef struct timerd_options {
      */
     timerd_link_fn *on_link;
     void *data;
-    /* It may change nothing, and never makes a daemon of a fleet take or keep the space. */
+    /* The handle may change nothing, and never makes a daemon of a fleet take or keep the space. */
     bool only_looks;
     /* Most bytes of unanswered requests; default 16 MiB. Cancels and reports get extra room. */
     size_t buffer_bytes;
@@ -277,8 +280,8 @@ int timerd_dispatch(timerd *td, unsigned max_events);
 int timerd_flush(timerd *td);
 
 /*
- * A descriptor for your event loop. It is readable whenever timerd_dispatch has something to do,
- * sending included, and stays the same until timerd_close. Only poll it.
+ * Returns a descriptor for your event loop. It is readable whenever timerd_dispatch has something
+ * to do, sending included, and stays the same until timerd_close. Only poll it.
  */
 int timerd_fd(timerd *td);
 
@@ -297,7 +300,7 @@ int timerd_sync(timerd *td, timerd_ns timeout);
 
 /* ---- Timers --------------------------------------------------------------------------------- */
 
-/* (id, n) identifies a fire. Times are on the timer's clock. */
+/* One fire of a timer. The pair (id, n) identifies it. Its times are on the timer's clock. */
 typedef struct timerd_fire {
     const char *name;
     uint64_t id;
@@ -311,9 +314,10 @@ typedef struct timerd_fire {
     size_t payload_size;
     bool last;
     bool counts_frames;
-    bool dated; /* its clock is, so `due` and `now` are dates */
+    bool dated; /* the timer's clock is dated, so `due` and `now` are dates */
 } timerd_fire;
 
+/* Why a timer has ended. */
 typedef enum timerd_end_reason {
     TIMERD_END_FIRED = 1, /* its last fire has been delivered */
     TIMERD_END_CANCELLED = 2,
@@ -329,7 +333,7 @@ typedef struct timerd_timer_end {
     const char *name;
     uint64_t id; /* 0 if it never got one */
     timerd_end_reason reason;
-    bool own; /* by this handle's own cancel or set */
+    bool own; /* this handle's own cancel or set ended it */
 } timerd_timer_end;
 
 typedef void timerd_fire_fn(timerd *td, const timerd_fire *fire, void *data);
@@ -404,7 +408,7 @@ typedef struct timerd_timer_options {
 #define TIMERD_TIMER(...) TIMERD_MAKE(timerd_timer_options, __VA_ARGS__)
 
 /*
- * Sets a timer; with a NULL name, an unnamed one. If it replaces an ephemeral timer, that one's
+ * Sets a timer; with a NULL name, an unnamed one. If it replaces an ephemeral timer, that timer's
  * fires are no longer delivered, unless the set is refused. The tasks that a durable timer has
  * fired stay, and are counted as `in_flight`. Answers `id`, `created`, `state`, `in_flight` and
  * `withdrawn`.
@@ -432,7 +436,7 @@ timerd_request timerd_later(timerd *td, const char *clock, const char *name,
 typedef struct timerd_cancel_options {
     size_t size;
     const char *client;
-    uint64_t if_id;           /* a single name only */
+    uint64_t if_id;           /* for one timer: only if it has this id */
     bool keep_fired;          /* leave the tasks that have fired, and that no worker has seen */
     timerd_lifetime lifetime; /* only the ephemeral timers, or only the durable ones */
     /* For a group only. */
@@ -475,7 +479,7 @@ typedef struct timerd_pause_options {
 timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options);
 timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options);
 
-/* Give one of the four amounts, in the timer's unit. Each takes TIMERD_ZERO. */
+/* Give exactly one of the four amounts, in the timer's unit. Each takes TIMERD_ZERO. */
 typedef struct timerd_shift_options {
     size_t size;
     const char *client;
@@ -493,7 +497,7 @@ timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_opt
 
 typedef struct timerd_fire_options {
     size_t size;
-    bool last; /* and end the timer */
+    bool last; /* end the timer after this fire */
     const char *client;
 } timerd_fire_options;
 
@@ -503,9 +507,10 @@ typedef struct timerd_fire_options {
 timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_options *options);
 
 /*
- * What is left of one of this handle's ephemeral timers, with no round trip. It reflects the
- * requests that have been answered; before the set is, it is the delay asked for. Returns 0,
- * -ENOENT, -EINVAL if the timer counts the other unit, or -EAGAIN until a dated set is answered.
+ * These read the time or the frames that are left of one of this handle's ephemeral timers, with no
+ * round trip. The value reflects the requests that have been answered. Until the set is answered,
+ * it is the delay that was asked for. They return 0, -ENOENT, -EINVAL if the timer counts the other
+ * unit, or -EAGAIN for a dated timer whose set has not been answered yet.
  */
 int timerd_left(timerd *td, const char *name, timerd_ns *left);
 int timerd_frames_left(timerd *td, const char *name, int64_t *left);
@@ -555,10 +560,16 @@ timerd_request timerd_clock_pause(timerd *td, const char *name,
 timerd_request timerd_clock_resume(timerd *td, const char *name,
                                    const timerd_clock_change_options *options);
 
+/*
+ * Removes a clock. If anything is on or below it, that is TIMERD_CONFLICT, unless `force` is set.
+ */
 timerd_request timerd_clock_remove(timerd *td, const char *name,
                                    const timerd_clock_change_options *options);
 
-/* One frame of a manual clock. Its fires come before its answer, by priority, deadline and id. */
+/*
+ * Moves a manual clock by one frame of length `dt`. The frame's fires come before the answer, in
+ * the order of priority, deadline and id.
+ */
 timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
                                  const timerd_clock_change_options *options);
 
@@ -581,7 +592,7 @@ typedef struct timerd_settle_options {
     size_t size;
     const char *client;
     timerd_ns timeout;       /* for each step and its handlers; default 10 s */
-    timerd_step_fn *on_step; /* after each, with how far the clock has moved in all */
+    timerd_step_fn *on_step; /* after each step, with how far the clock has moved in all */
     void *data;
 } timerd_settle_options;
 
@@ -598,18 +609,20 @@ int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
                   timerd_ns *moved);
 
 /*
- * A clock's reading and its frame, with no round trip; NULL is "real". The handle knows the
- * built-in clocks once the link is up, and another once it has had the answer to creating it,
- * following it, or setting an ephemeral timer on it. Returns 0, or -ENOENT for one it does not.
+ * These read a clock's time and its frame, with no round trip; NULL is "real". The handle knows the
+ * built-in clocks once the link is up. It knows another clock once it has had the answer to
+ * creating it, following it, or setting an ephemeral timer on it. They return 0, or -ENOENT for a
+ * clock that the handle does not know.
  */
 int timerd_now(timerd *td, const char *clock, timerd_ns *now);
 int timerd_frame(timerd *td, const char *clock, int64_t *frame);
 
 /*
- * A durable clock that the handle has created or followed stays known until it is unfollowed, as
- * when its player logs out. One that is known only through ephemeral timers stays known while they
- * last, and after that while it is among the 64 such clocks that were used or read last. The same
- * goes for one that is unfollowed while the handle has timers or known clocks on it.
+ * Following a clock makes it known to timerd_now and timerd_frame. A durable clock that the handle
+ * has created or followed stays known until it is unfollowed, as when its player logs out. A clock
+ * that is known only through ephemeral timers stays known while they last, and after that while it
+ * is among the 64 such clocks that were used or read last. So does a clock that is unfollowed while
+ * the handle has timers or known clocks on it.
  */
 timerd_request timerd_clock_follow(timerd *td, const char *name);
 timerd_request timerd_clock_unfollow(timerd *td, const char *name);
@@ -622,6 +635,7 @@ typedef struct timerd_token {
     uint64_t fence; /* rises with each hand-out: have your database refuse an older one */
 } timerd_token;
 
+/* A task that has been handed to this handle, which must report on it with `token`. */
 typedef struct timerd_task {
     timerd_token token;
     const char *queue;
@@ -632,12 +646,13 @@ typedef struct timerd_task {
     uint32_t attempt;        /* from 1 */
 } timerd_task;
 
-/* A task that was started here is no longer this handle's. */
+/* Says that a task which was started here is no longer this handle's, so work on it must stop. */
 typedef struct timerd_revoked {
     timerd_token token;
     const char *reason;
 } timerd_revoked;
 
+/* How a task has ended. */
 typedef enum timerd_outcome {
     TIMERD_OUTCOME_DONE = 1,
     TIMERD_OUTCOME_DEAD = 2,
@@ -654,7 +669,7 @@ typedef struct timerd_task_end {
     size_t result_size;
     const char *reason; /* "" if there is none */
     timerd_outcome outcome;
-    bool also_pushed; /* in a watch: the push's own `on_end` has just had this end */
+    bool also_pushed; /* in a watch: this handle's `on_end` has just been told too */
 } timerd_task_end;
 
 typedef void timerd_task_fn(timerd *td, const timerd_task *task, void *data);
@@ -717,18 +732,23 @@ timerd_request timerd_serve(timerd *td, const char *queue, const timerd_serve_op
                             timerd_task_fn *on_start, void *data);
 
 /*
- * Reports on a task. Each answers TIMERD_LEASE_LOST if the token is no longer current. A result
- * of size 0 is empty, whatever it points to. A reason, here and below, may be any text: it is cut
- * at 1 KiB, and bytes that are not UTF-8 are replaced.
+ * The next five calls report on a task that this handle was given. Each answers TIMERD_LEASE_LOST
+ * if the token is no longer current. A reason, here and below, may be NULL or any text: it is cut
+ * at 1 KiB, and bytes that are not UTF-8 are replaced. timerd_done completes the task. A result of
+ * size 0 is empty, whatever it points to.
  */
 timerd_request timerd_done(timerd *td, timerd_token token, const void *result, size_t size);
-/* To be tried again after the back-off, if attempts are left. `reason` may be NULL. */
+
+/* Fails this attempt. The task is tried again after the back-off, if it has attempts left. */
 timerd_request timerd_fail(timerd *td, timerd_token token, const char *reason);
-/* Dead at once. */
+
+/* Fails the task for good: it is dead at once, whatever attempts it has left. */
 timerd_request timerd_fail_final(timerd *td, timerd_token token, const char *reason);
-/* Starts the lease afresh. */
+
+/* Starts the task's lease afresh, for work that takes longer. */
 timerd_request timerd_renew(timerd *td, timerd_token token);
-/* Back to its place; the attempt is not counted. */
+
+/* Gives the task back to its place in the queue. The attempt is not counted. */
 timerd_request timerd_release(timerd *td, timerd_token token);
 
 /* Ends a task in any state, or forgets a dead one. `reason` may be NULL. */
@@ -742,7 +762,7 @@ typedef enum timerd_on_dead {
     TIMERD_ON_DEAD_BLOCK = 2 /* start nothing while the queue has a dead task */
 } timerd_on_dead;
 
-/* Here a zero field leaves the setting as it is. */
+/* Unlike in other options, a zero field here leaves the setting as it is. */
 typedef struct timerd_queue_options {
     size_t size;
     int64_t concurrency;   /* at first 1: strictly serial */
@@ -757,7 +777,10 @@ typedef struct timerd_queue_options {
 
 #define TIMERD_QUEUE(...) TIMERD_MAKE(timerd_queue_options, __VA_ARGS__)
 
-/* Gives settings to a queue or a group of queues. For each setting the longest name wins. */
+/*
+ * Gives settings to a queue or a group of queues. If several names cover a queue, each of its
+ * settings comes from the longest name that has been given that setting.
+ */
 timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options);
 
 /* A paused queue, or one in a paused group, lets running tasks finish and starts none. */
@@ -769,6 +792,7 @@ timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *rea
 
 /* ---- Watching ------------------------------------------------------------------------------- */
 
+/* What an entry of the history, or a cause, is about. */
 typedef enum timerd_thing {
     TIMERD_THING_TIMER = 1,
     TIMERD_THING_GROUP = 2, /* of timers */
@@ -785,7 +809,7 @@ typedef struct timerd_happening {
     bool ephemeral;
     const char *name;
     uint64_t id;        /* of the timer or task */
-    const char *timer;  /* that fired the task, or NULL */
+    const char *timer;  /* the timer that fired the task, or NULL */
     const char *action; /* a word such as "set", "fired" or "paused" */
     const char *detail; /* for people: "by -15m", a failure's reason, or "" */
     const char *client; /* who did it; NULL if nobody did, as for a lease that ran out */
@@ -804,7 +828,7 @@ typedef struct timerd_watch_options {
     timerd_drained_fn *on_drained; /* the queue's last task has ended */
     /* Timers: the durable ones and every client's. */
     timerd_fire_fn *on_fire;
-    timerd_timer_end_fn *on_timer_end; /* one ended without a last fire */
+    timerd_timer_end_fn *on_timer_end; /* a timer ended without a last fire */
     /* History. */
     timerd_happening_fn *on_happening;
     /*
@@ -865,7 +889,7 @@ typedef struct timerd_timer_row {
     const void *payload; /* never NULL, and followed by a 0 byte */
     size_t payload_size;
     int32_t priority;
-    bool paused;          /* its own flag */
+    bool paused;          /* by its own flag, and not by a group's */
     bool dated;           /* it was set with `at` or `cron` */
     bool has_due;         /* it is dated, or runs on a dated clock; and has not had its last fire */
     bool first_by_period; /* it was set with no first deadline */
@@ -887,7 +911,7 @@ typedef struct timerd_clock_row {
     uint32_t fps;
     bool manual;
     bool paused;  /* its own flag */
-    bool stopped; /* by that, or by a pause above it */
+    bool stopped; /* by its own flag, or by that of a clock above it */
     bool at_end;  /* it has reached the end of its range */
     bool dated;   /* it reads UTC since 1970 */
     bool freeze;
@@ -897,7 +921,7 @@ typedef struct timerd_clock_row {
 
 typedef struct timerd_queue_row {
     const char *name;
-    uint64_t waiting; /* retries and barriers too */
+    uint64_t waiting; /* includes barriers, and tasks that wait for a retry */
     uint64_t running;
     uint64_t dead;
     bool paused;
@@ -930,24 +954,27 @@ typedef struct timerd_task_row {
     size_t payload_size;
     const char *client;
     uint64_t client_id;
-    const char *worker; /* who has it */
+    const char *worker; /* the name of the worker that has it */
     uint64_t worker_id;
     timerd_ns left;          /* of its lease, back-off or sleep */
-    const char *timer;       /* that fired it */
+    const char *timer;       /* the timer that fired it */
     const char *reason;      /* of its latest failure */
-    const timerd_fire *fire; /* with `timer` */
+    const timerd_fire *fire; /* the fire, if `timer` is not NULL */
     timerd_ns sleep;
     const char *clock; /* of a sleep */
     bool seen; /* a worker has had it, although a release or a retry may have put `attempt` back */
 } timerd_task_row;
 
+/* The settings that were given to one queue or one group of queues. */
 typedef struct timerd_settings_row {
     const char *name; /* a queue or a group */
-    /* To exactly this name, as timerd_queue_set takes them. In a copy, set `size` to your own. */
+    /* What this very name was given, as timerd_queue_set takes it. In a copy, set your own `size`.
+     */
     const timerd_queue_options *given;
     bool paused;
 } timerd_settings_row;
 
+/* One reason why a timer or a task is waiting, as `timerctl why` prints it. */
 typedef struct timerd_cause_row {
     timerd_thing thing;
     const char *name;
@@ -958,7 +985,10 @@ typedef struct timerd_cause_row {
     const char *text;  /* a sentence for people */
 } timerd_cause_row;
 
-/* How many timers are next due when, in real time. Each of the three series starts now. */
+/*
+ * How many timers are next due in each coming second, minute and hour of real time. Each of the
+ * three series starts now, so they overlap.
+ */
 typedef struct timerd_forecast_row {
     const uint64_t *seconds; /* 60 of them; the first has the overdue ones too */
     const uint64_t *minutes; /* 60 */
@@ -981,11 +1011,11 @@ typedef struct timerd_client_row {
     uint32_t uid;
     timerd_ns age;
     uint64_t timers;
-    uint64_t tasks; /* in hand */
+    uint64_t tasks; /* that it has been handed, and not reported on */
     uint64_t backlog_bytes;
     bool slow;         /* so far behind that it is sent no fires or tasks */
-    uint64_t requests; /* these two since it connected */
-    uint64_t sets;
+    uint64_t requests; /* since it connected */
+    uint64_t sets;     /* since it connected */
 } timerd_client_row;
 
 typedef struct timerd_space_row {
@@ -1009,7 +1039,7 @@ typedef struct timerd_status_row {
     bool store_away;   /* PostgreSQL did not answer when it was last asked */
     /* The rest is about this handle's space. */
     const char *space;
-    bool not_served; /* by this daemon; only a handle that only looks can find that */
+    bool not_served; /* this daemon does not serve the space; seen only with `only_looks` */
     uint64_t clients;
     uint64_t timers;
     uint64_t clocks;
@@ -1022,9 +1052,9 @@ typedef struct timerd_status_row {
     uint64_t cancels;
     uint64_t tasks_started;
     uint64_t tasks_done;
-    uint64_t tasks_failed; /* attempts */
+    uint64_t tasks_failed; /* attempts that failed */
     uint64_t tasks_dead;
-    /* How late the daemon was for deadlines. Each bucket starts above the bound before its own. */
+    /* A histogram of how late deadlines were met. A count is of those above the previous bound. */
     size_t late_buckets;
     const timerd_ns *late_bounds;
     const uint64_t *late_counts;
@@ -1059,12 +1089,13 @@ typedef struct timerd_list_options {
 #define TIMERD_LIST(...) TIMERD_MAKE(timerd_list_options, __VA_ARGS__)
 
 /*
- * Each lists a group (NULL is "/"), or shows a single name: TIMERD_NOT_FOUND if there is none. The
- * rows come a page at a time, and then the answer, with their `count`; `data` must last until
- * then. Whatever exists throughout appears exactly once. A queue's tasks come by id, history
- * oldest first, and timers with a `limit` in its order; other rows have no order. Any number may be
- * under way: 16 that need several pages are read at a time, and the others begin as those end. One
- * that a reconnect cuts short is TIMERD_UNAVAILABLE.
+ * Each of these lists a group (NULL is "/"), or shows a single name, which is TIMERD_NOT_FOUND if
+ * nothing has it. The rows come a page at a time, and then the answer, with their `count`; `data`
+ * must last until then. Whatever exists throughout the listing appears exactly once. A queue's
+ * tasks come by id, the history oldest first, and timers with a `limit` in the order that it
+ * states; other rows have no order. Any number of listings may be under way: 16 that need several
+ * pages are read at a time, and the others begin as those end. A listing that a reconnect cuts
+ * short is TIMERD_UNAVAILABLE.
  */
 timerd_request timerd_list_timers(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_timer_row_fn *on_row, void *data);
@@ -1078,27 +1109,40 @@ timerd_request timerd_list_queues(timerd *td, const char *name, const timerd_lis
 /* The tasks of a queue or a group of queues. No rows is TIMERD_OK here. */
 timerd_request timerd_list_tasks(timerd *td, const char *queue, const timerd_list_options *options,
                                  timerd_task_row_fn *on_row, void *data);
+
+/* Shows one task, by its id. */
 timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *on_row, void *data);
-/* The clients of this handle's space. */
+
+/* Lists the clients of this handle's space. */
 timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data);
-/* The spaces that this user may read, and that hold something or have another client. */
+
+/* Lists the spaces that this user may read, and that hold something or have another client. */
 timerd_request timerd_list_spaces(timerd *td, timerd_space_row_fn *on_row, void *data);
+
+/* Gives one row about the daemon and this handle's space. */
 timerd_request timerd_show_status(timerd *td, timerd_status_row_fn *on_row, void *data);
+
+/* Gives one row that counts the space's timers by when they are next due. */
 timerd_request timerd_show_forecast(timerd *td, timerd_forecast_row_fn *on_row, void *data);
+
+/* Lists the queues and groups of queues that have settings or a pause of their own. */
 timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settings_row_fn *on_row,
                                     void *data);
-/* What the timers and the queue of one name are waiting for. */
+
+/* Lists what the timers and the queue of one name are waiting for. */
 timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_cause_row_fn *on_row, void *data);
+
 /*
- * What happened to all that has or had the name, to the groups above it, and to the tasks that it
- * fired. No rows is TIMERD_OK here.
+ * Lists what happened to everything that has or had the name, to the groups above it, and to the
+ * tasks that it fired. A listing with no rows is TIMERD_OK here.
  */
 timerd_request timerd_list_history(timerd *td, const char *name, const timerd_list_options *options,
                                    timerd_happening_fn *on_row, void *data);
 
 /* ---- Administration ------------------------------------------------------------------------- */
 
+/* A piece of a backup or of the metrics. */
 typedef struct timerd_chunk {
     const void *data;
     size_t size;
@@ -1112,7 +1156,7 @@ typedef void timerd_chunk_fn(timerd *td, const timerd_chunk *chunk, void *data);
  */
 timerd_request timerd_backup(timerd *td, timerd_chunk_fn *on_chunk, void *data);
 
-/* The metrics of the daemon and of this handle's space, in Prometheus's text format. */
+/* Reads the metrics of the daemon and of this handle's space, in Prometheus's text format. */
 timerd_request timerd_metrics(timerd *td, timerd_chunk_fn *on_chunk, void *data);
 
 /*
@@ -1180,6 +1224,7 @@ typedef struct timerd_task_past {
 #define TIMERD_TIMER_PAST(...) TIMERD_MAKE(timerd_timer_past, __VA_ARGS__)
 #define TIMERD_TASK_PAST(...) TIMERD_MAKE(timerd_task_past, __VA_ARGS__)
 
+/* Like timerd_clock_create, timerd_set and timerd_push, for durable things that have a past. */
 timerd_request timerd_import_clock(timerd *td, const char *name,
                                    const timerd_clock_options *options,
                                    const timerd_clock_past *past);
@@ -1216,6 +1261,7 @@ typedef enum timerd_event_type {
     TIMERD_EVENT_SPACE_ROW = 22
 } timerd_event_type;
 
+/* One event, as timerd_next gives it. `type` says which member of `as` is set. */
 typedef struct timerd_event {
     timerd_event_type type;
     bool watched; /* it comes from a watch */

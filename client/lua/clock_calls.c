@@ -1,10 +1,11 @@
-/* Requests about clocks. */
+/* The calls of `timerd.core` that make requests about clocks. call.h has their arguments. */
 #include "client/lua/call.h"
 
 #define NAME "the clock's name"
 
+/* The lifetime is an argument in C, and an option in Lua. This struct has room for both. */
 struct creation {
-    timerd_clock_options options; /* first, so that its fields have the same offsets in both */
+    timerd_clock_options options; /* first, so that its offsets hold for this struct too */
     timerd_lifetime lifetime;
 };
 

@@ -1,4 +1,11 @@
-/* timerd.core: the library's calls, with their arguments checked. Only timerd.lua is to use it. */
+/*
+ * The entry point of `timerd.core`, the Lua module's part in C. Scripts require only `timerd`,
+ * whose parts in client/lua/timerd/ use this one.
+ *
+ * A request goes from a method of the handle, through a call of *_calls.c that checks its arguments
+ * (call.h, fields.h), to libtimerd. An event comes back from the library, through a relay of
+ * events.c and through pump.c, to the `deliver` function in timerd/handle.lua.
+ */
 #include "client/lua/call.h"
 #include "client/lua/errors.h"
 #include "client/lua/handle.h"

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* In the registry: the set of this module's Lua sources. */
+/* The key, in Lua's registry, of the set of this module's own Lua files. */
 #define OWN_SOURCES "timerd.sources"
 
 static bool is_own_source(lua_State *L, const char *source)
@@ -17,6 +17,10 @@ static bool is_own_source(lua_State *L, const char *source)
     return own;
 }
 
+/*
+ * The level, on the call stack, of the nearest function that is neither in C nor part of this
+ * module.
+ */
 static int level_of_script(lua_State *L)
 {
     lua_Debug frame;
@@ -49,7 +53,7 @@ static int raise_message(lua_State *L)
     errors_raise(L, "%s", luaL_checkstring(L, 1));
 }
 
-/* never_blame(): the file that calls this is a part of the module. */
+/* never_blame(): notes that the calling file is a part of the module, so no error names it. */
 static int never_blame(lua_State *L)
 {
     lua_Debug frame;

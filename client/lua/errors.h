@@ -4,7 +4,10 @@
 
 #include <lauxlib.h>
 
-/* Takes the formats of lua_pushfstring. */
+/*
+ * Raises a Lua error that starts with the script's file and line. It takes the formats of
+ * lua_pushfstring.
+ */
 _Noreturn void errors_raise(lua_State *L, const char *format, ...);
 
 /* Adds `raise` and `never_blame` to the table on top of the stack. */

@@ -4,7 +4,10 @@
 
 #define HANDLE_RECEIVER NULL
 
-/* Defines the callback `relay_<name>`, which has Lua call `callback` of a receiver. */
+/*
+ * Defines `relay_<name>`, which makes a table by `fields`, and has Lua pass it to `callback` of a
+ * receiver.
+ */
 #define RELAY(name, type, receiver, callback, fields)                                              \
     void relay_##name(timerd *td, const type *event, void *data)                                   \
     {                                                                                              \
@@ -15,7 +18,10 @@
 
 /* ---- The handle */
 
-/* An amount that may be time or frames is given as both, here and in rows. The Lua side picks. */
+/*
+ * An amount that may be time or frames is given in both forms, here and in rows. The Lua side
+ * removes the form that does not apply.
+ */
 static const struct field answer_fields[] = {
     FIELD(timerd_answer, request, INTEGER),
     FIELD(timerd_answer, status, STATUS),

@@ -1,11 +1,13 @@
-/* The callbacks that the library is given. Each makes a table of its event, and passes it to Lua.
+/*
+ * The callbacks that this module gives to the library. Each makes a Lua table of its event, and
+ * passes it through pump.h to the receiver whose number is its `data`.
  */
 #ifndef CLIENT_LUA_EVENTS_H
 #define CLIENT_LUA_EVENTS_H
 
 #include <timerd.h>
 
-/* These go to the handle's own receiver, whatever their `data`. */
+/* These three go to the handle's own receiver, whatever their `data`. */
 timerd_answer_fn relay_answer;
 timerd_link_fn relay_link;
 timerd_revoked_fn relay_revoked;

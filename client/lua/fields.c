@@ -7,7 +7,7 @@
 #include "client/lua/errors.h"
 
 #define SECOND TIMERD_SECONDS(1)
-#define SECONDS_MAX 9223372035.0 /* what timerd_ns holds */
+#define SECONDS_MAX 9223372035.0 /* the most that a timerd_ns holds */
 
 /* ---- Single values */
 
@@ -73,7 +73,7 @@ timerd_ns read_seconds(lua_State *L, int index, const char *what)
     if (seconds > SECONDS_MAX || seconds < -SECONDS_MAX)
         errors_raise(L, "%s is out of range: times are in seconds", what);
 
-    /* In two parts, because a date in nanoseconds has more digits than a double. */
+    /* Converted in two parts, because a date in nanoseconds has more digits than a double. */
     int64_t whole = (int64_t)seconds;
     lua_Number rest = (seconds - (lua_Number)whole) * (lua_Number)SECOND;
 
@@ -132,7 +132,7 @@ static int64_t read_word(lua_State *L, int index, const char *what, const char *
     return value;
 }
 
-/* For the kinds that are kept as an integer. */
+/* Reads an option of one of the kinds that C holds as an integer. */
 static int64_t read_integral(lua_State *L, int index, const char *what, const struct field *field)
 {
     int64_t most = field->size == sizeof(int32_t) ? INT32_MAX : INT64_MAX;
@@ -232,7 +232,7 @@ void fields_read(lua_State *L, int index, const struct form *forms)
         if (!is_known(forms, key))
             refuse_key(L, forms, key);
     }
-    /* By key, so that options may inherit from a table of defaults. */
+    /* Each key is looked up, so that options may inherit from a table of defaults by __index. */
     for (; forms->fields; forms++) {
         for (const struct field *field = forms->fields; field->key; field++) {
             luaL_checkstack(L, LUA_MINSTACK, NULL);

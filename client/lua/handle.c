@@ -9,7 +9,7 @@
 
 #define HANDLE_TYPE "timerd.core"
 
-/* The userdata. It holds NULL once the handle is closed. */
+/* The userdata at index 1, which holds the handle, or NULL once that is closed. */
 static timerd **box_of(lua_State *L)
 {
     return luaL_checkudata(L, 1, HANDLE_TYPE);
@@ -26,7 +26,7 @@ timerd *handle_get(lua_State *L)
 
 void handle_raise(lua_State *L, const timerd *td)
 {
-    /* Copied first: making the error may run a finalizer that closes the handle. */
+    /* The message is copied first: making the error may run a finalizer that closes the handle. */
     errors_raise(L, "%s", lua_pushstring(L, timerd_last_error(td)));
 }
 
@@ -66,7 +66,7 @@ static int open_handle(lua_State *L)
     return error ? luaL_fileresult(L, false, "cannot reach timerd") : 1;
 }
 
-/* Its last events go to `listener`, unless that is NULL. */
+/* Closes the handle. Its last events go to `listener`, or are dropped if that is NULL. */
 static int close_box(timerd **box, lua_State *listener)
 {
     struct pump pump;
@@ -86,7 +86,7 @@ static int close_handle(lua_State *L)
     return 1;
 }
 
-/* is_inherited(): whether another process opened it, before a fork. */
+/* is_inherited(): whether another process opened the handle, before a fork. */
 static int is_inherited(lua_State *L)
 {
     timerd *td = *box_of(L);
@@ -96,7 +96,7 @@ static int is_inherited(lua_State *L)
     return 1;
 }
 
-/* A finalizer may run in the midst of any code, which must not find callbacks run under it. */
+/* The finalizer drops the last events: it may interrupt any code, so it must run no callback. */
 static int collect_handle(lua_State *L)
 {
     close_box(box_of(L), NULL);
@@ -106,8 +106,9 @@ static int collect_handle(lua_State *L)
 /* ---- Handling events */
 
 /*
- * Ends a pump, and returns a word for what the library returned: a status, or one of those below.
- * With it comes the library's message, which describes the result if that is not "ok".
+ * Ends a pump, and returns two values to Lua. The first is a word for the library's `result`: a
+ * status, "closed", "timeout" or "gone". The second is the library's message, unless the result is
+ * "ok". Any other failure is raised as an error.
  */
 static int conclude(lua_State *L, struct pump *pump, int result)
 {

@@ -1,10 +1,13 @@
-/* Watches and listings. */
+/* The calls of `timerd.core` that start watches and listings. call.h has their arguments. */
 #include "client/lua/call.h"
 #include "client/lua/events.h"
 
 typedef timerd_request watch_fn(timerd *td, const char *name, const timerd_watch_options *options);
 
-/* After the name comes whether it has `on_overrun`. Without a receiver, it stops the watch. */
+/*
+ * A watch's own arguments are the name, and whether the script gave `on_overrun`. With no receiver,
+ * this stops the watch.
+ */
 static int watch(lua_State *L, watch_fn *request, const struct field *fields,
                  timerd_watch_options options)
 {

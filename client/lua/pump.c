@@ -22,7 +22,7 @@ void pump_end(struct pump *pump)
         lua_error(pump->L);
 }
 
-/* Takes the handle and a delivery. */
+/* Runs under lua_pcall. Its arguments are the handle and a delivery. */
 static int call_deliver(lua_State *L)
 {
     const struct delivery *delivery = lua_touserdata(L, 2);

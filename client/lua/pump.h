@@ -11,23 +11,26 @@
 
 #include "client/lua/fields.h"
 
+/* One call of the library that handles events. Pumps nest, as a callback may close a handle. */
 struct pump {
     lua_State *L;
     struct pump *outer;
-    bool failed; /* the error is on top of the stack */
+    bool failed; /* a delivery has raised an error, which is on top of the stack */
 };
 
 /*
- * Events go to the user value of the handle at index 1, as deliver(receiver, callback, event).
- * With a NULL `L` they are dropped.
+ * From now on, events go to the function that is the user value of the handle at index 1, as
+ * deliver(receiver, callback, event). With a NULL `L` they are dropped.
  */
 void pump_begin(struct pump *pump, lua_State *L);
 
-/* Raises the first error that `deliver` itself had, which can only be for lack of memory or stack.
+/*
+ * Ends the pump, and raises the first error that `deliver` had. A script's errors are caught on the
+ * Lua side, so that can only be a lack of memory or stack.
  */
 void pump_end(struct pump *pump);
 
-/* Without `fields`, the event is a string. */
+/* Passes an event to Lua, as a table made by `fields`, or without `fields` as a string. */
 void pump_deliver(void *receiver, const char *callback, const struct field *fields,
                   const void *event);
 

@@ -1,4 +1,6 @@
-/* Requests about queues and tasks. */
+/*
+ * The calls of `timerd.core` that make requests about queues and tasks. call.h has their arguments.
+ */
 #include "client/lua/call.h"
 #include "client/lua/events.h"
 
@@ -17,7 +19,7 @@ static const struct field push_fields[] = {
     {0},
 };
 
-/* After the queue comes whether the task is for this handle. */
+/* Its own arguments are the queue, and whether this handle itself is to run the task. */
 static int call_push(lua_State *L)
 {
     const char *queue = read_string(L, CALL_FIRST, NAME);
@@ -41,7 +43,7 @@ static const struct field serve_fields[] = {
     {0},
 };
 
-/* Without a receiver, it stops serving. */
+/* With no receiver, this stops serving the queue. */
 static int call_serve(lua_State *L)
 {
     const char *queue = read_string(L, CALL_FIRST, NAME);
@@ -67,8 +69,9 @@ BARE_CALL(queue_pause, NAME)
 BARE_CALL(queue_resume, NAME)
 
 /*
- * A reason is often an error, which may be any value. The library cleans all but 0 bytes, so each
- * of those becomes a byte that is not UTF-8. The result takes the argument's place on the stack.
+ * Reads a reason, which is often an error and so may be any Lua value. A 0 byte would end the C
+ * string, so each becomes a byte that is not UTF-8, which the library then replaces. The new string
+ * takes the argument's place on the stack, which keeps it alive.
  */
 static const char *read_reason(lua_State *L, int index)
 {

@@ -1,4 +1,7 @@
-/* Requests about timers. */
+/*
+ * The calls of `timerd.core` that make requests about timers and their groups. call.h has their
+ * arguments.
+ */
 #include "client/lua/call.h"
 #include "client/lua/events.h"
 
@@ -21,7 +24,7 @@ static const struct field set_fields[] = {
     {0},
 };
 
-/* It also returns the name that it made for an unnamed timer. */
+/* Returns the request's number, and for an unnamed timer also the name that the library made. */
 static int call_set(lua_State *L)
 {
     const char *name = read_optional_string(L, CALL_FIRST, NAME);

@@ -184,7 +184,7 @@ function Handle:sleep(seconds, options)
     return sleep(self, { after = seconds }, options)
 end
 
---- The same for a number of frames.
+--- Like `sleep`, for a number of frames.
 ---@async
 ---@param frames integer
 ---@param options timerd.SleepOptions?

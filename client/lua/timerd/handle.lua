@@ -9,10 +9,10 @@ core.never_blame()
 
 local DISPATCH_DEFAULT = 256
 
---- The library does not end a wait for a signal. This lets Lua see one, such as Ctrl-C.
+--- A signal does not end the library's wait. Waiting in slices lets Lua see one, such as Ctrl-C.
 local WAIT_SLICE_SECONDS = 1
 
---- The receiver of answers, link events and revocations.
+--- The number of the receiver that gets answers, link events and revocations.
 local HANDLE_RECEIVER = 0
 
 ---@alias timerd.OnError fun(message: string, status: timerd.Status|"error")
@@ -31,11 +31,11 @@ local HANDLE_RECEIVER = 0
 ---@field name string? Shown to operators.
 ---@field patience number? How long to keep trying a daemon that is away; default for ever.
 ---@field buffer_bytes integer? Most bytes of unanswered requests; default 16 MiB.
----@field only_looks boolean? It may change nothing, and never makes a daemon of a fleet take the space.
+---@field only_looks boolean? It changes nothing, and never makes a daemon of a fleet take the space.
 ---@field on_error timerd.OnError? Errors in callbacks and coroutines, and refusals that nobody takes.
 ---@field on_link fun(link: timerd.Link)?
 
---- Takes the events of one timer, push, subscription or listing.
+--- The callbacks for one timer, push, subscription or listing. timerd.core knows a receiver by its number.
 ---@alias timerd.Receiver table<string, fun(event: any)>
 
 ---@class timerd.Handle
@@ -43,12 +43,12 @@ local HANDLE_RECEIVER = 0
 ---@field _core userdata
 ---@field _scheduler timerd.Scheduler
 ---@field _state "open"|"closing"|"closed"
----@field _requests table<integer, timerd.Request> Those that are unanswered.
+---@field _requests table<integer, timerd.Request> The unanswered requests, by number.
 ---@field _receivers table<integer, timerd.Receiver>
 ---@field _last_receiver integer
 ---@field _subscriptions table<string, integer> The receivers of serves and watches, by call and name.
 ---@field _timers table<string, timerd.TimerName>
----@field _tasks table<string, timerd.Task> Those in hand, by token.
+---@field _tasks table<string, timerd.Task> The tasks in hand, by token.
 local Handle = { __name = "timerd.Handle" }
 Handle.__index = Handle
 

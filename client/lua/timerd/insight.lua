@@ -16,7 +16,7 @@ local Handle = require "timerd.handle"
 ---@field ephemeral boolean
 ---@field name string
 ---@field id integer
----@field timer string? That fired the task.
+---@field timer string? The timer that fired the task.
 ---@field action string A word such as "set", "fired" or "paused".
 ---@field detail string
 ---@field client string? Who did it.
@@ -32,7 +32,7 @@ local Handle = require "timerd.handle"
 
 ---@class timerd.TimerWatch: timerd.Watch
 ---@field on_fire timerd.OnFire?
----@field on_timer_end fun(ended: timerd.TimerEnd)? One ended without a last fire.
+---@field on_timer_end fun(ended: timerd.TimerEnd)? A timer ended without a last fire.
 
 ---@class timerd.HistoryWatch: timerd.Watch
 ---@field on_happening fun(happening: timerd.Happening)?
@@ -121,7 +121,7 @@ end
 ---@field limit integer? Only so many, with the least time left first.
 ---@field due_within number?
 
---- Each listing takes a name, a group, or nil for all. It answers `rows`, with the fields of the library's.
+--- Each listing takes a name, a group, or nil for all. It answers `rows`, which are like those of timerd.h.
 ---@param name string?
 ---@param options timerd.TimerListOptions?
 ---@return timerd.Request

@@ -7,8 +7,8 @@ require("timerd.core").never_blame()
 
 ---@class timerd.Promise
 ---@field package _handle timerd.Handle
----@field package _values table? Packed.
----@field package _waiters table<timerd.Thread, integer>? Each with its place in the line.
+---@field package _values table? What it was resolved with, as table.pack gives it.
+---@field package _waiters table<timerd.Thread, integer>? The waiting coroutines, each with its place in line.
 ---@field package _arrivals integer
 ---@field package _blocks boolean? The main program waits for it.
 local Promise = { __name = "timerd.Promise" }
@@ -63,7 +63,7 @@ local function suspend_until_resolved(self, thread, abandon)
     end)
 end
 
---- A coroutine is suspended. The main program blocks, and handles events meanwhile.
+--- Waits for the values. A coroutine is suspended; the main program blocks, and handles events meanwhile.
 ---@param request integer? The request whose answer resolves it: blocking then handles nothing that comes after.
 ---@param abandon fun()? Called if the coroutine is stopped while it waits.
 ---@return any ... The promise's values; or nil, a message and a status if the handle has come to its end.

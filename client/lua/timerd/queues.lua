@@ -18,7 +18,7 @@ local Handle = require "timerd.handle"
 ---@field outcome timerd.Outcome
 ---@field result string
 ---@field reason string
----@field also_pushed boolean In a watch: this handle's push has just had this end.
+---@field also_pushed boolean In a watch: the `on_end` of this handle's push has just been told too.
 
 ---@class timerd.PushOptions: timerd.Once
 ---@field payload string?
@@ -35,7 +35,7 @@ local Handle = require "timerd.handle"
 ---@field credit integer? Most tasks in hand; default 64.
 ---@field on_revoked timerd.OnRevoked? Called after the task's handler has been stopped.
 
---- What is left out stays as it is.
+--- A setting that is left out stays as it is.
 ---@class timerd.QueueOptions: timerd.Once
 ---@field concurrency integer?
 ---@field lease number?

@@ -16,9 +16,9 @@ require("timerd.core").never_blame()
 ---@field message string The cause of a refusal.
 ---@field id integer
 ---@field state timerd.TimerState?
----@field created boolean False when it was there already.
----@field replayed boolean This is the first answer to a `once` key, again.
----@field in_flight integer Tasks fired under the name that remain.
+---@field created boolean False if the timer or clock existed already.
+---@field replayed boolean The `once` key was known, and this is its first answer.
+---@field in_flight integer Unfinished tasks that timers of this name have fired.
 ---@field withdrawn integer Tasks taken back before any worker saw them.
 ---@field count integer How many things a group operation changed.
 ---@field moved number?
@@ -64,14 +64,14 @@ local function results_of(answer)
     return nil, answer.message, answer.status
 end
 
---- Reports a refusal as one that nobody has taken.
+--- Passes a refusal to `on_error`, as no callback or coroutine has taken it.
 ---@param answer timerd.Answer
 function Request:_report(answer)
     local subject = self.name and ("%s %s"):format(self._call, self.name) or self._call
     self._handle._scheduler:report(("%s: %s: %s"):format(subject, answer.status, answer.message), answer.status)
 end
 
---- Has `finish` called first of all, without taking the answer.
+--- Has `finish` called with the answer before any callback. A refusal still goes to `on_error`.
 ---@param finish fun(answer: timerd.Answer)
 function Request:_before_answer(finish)
     self._finish = finish

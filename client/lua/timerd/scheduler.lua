@@ -4,10 +4,10 @@ local arguments = require "timerd.arguments"
 
 require("timerd.core").never_blame()
 
---- Passed both ways, to tell this module's yields and resumes from anyone else's.
+--- A marker that this module's yields and resumes pass, to tell them from anyone else's.
 local OURS = {}
 
---- Lua 5.3 has nothing to close.
+--- Nil in Lua 5.3, which has no to-be-closed variables.
 local close_thread = coroutine.close -- luacheck: ignore 143
 
 --- The coroutine that is running, of whichever handle. In a callback it is nil.
@@ -44,7 +44,7 @@ end
 
 -- Errors
 
---- Any value can be an error, also one whose __tostring fails.
+--- An error as text. Any value can be an error, even a table whose __tostring fails.
 ---@param failure any
 ---@return string
 function Scheduler.describe(failure)
@@ -189,7 +189,7 @@ local function resume(thread, ...)
     end
 end
 
---- In a loop rather than one within another, so that a chain of any length fits the stack.
+--- Resumes the woken coroutines in a loop, and not by recursion, so that a chain of any length fits the stack.
 function Scheduler:resume_ready()
     while self.ready[1] do
         local batch = self.ready
@@ -223,7 +223,7 @@ function Scheduler:call(callback, ...)
     end
 end
 
---- A coroutine that is yet to be started. It takes its name from any other.
+--- Makes a coroutine, without starting it. Another coroutine that has the name is stopped.
 ---@param name string A name, or a group to make one in.
 ---@param options timerd.SpawnOptions
 ---@param body function
@@ -294,7 +294,7 @@ function Scheduler:wake(thread)
     end
 end
 
---- The coroutine that calls this, if it can wait here. If it has been stopped, this does not return.
+--- The calling coroutine, or nil if it cannot wait here. In a coroutine that was stopped, this does not return.
 ---@return timerd.Thread?
 function Scheduler.waiter()
     local thread = running

@@ -51,21 +51,21 @@ function Task:done(result)
     return report(self, "done", result)
 end
 
---- To be tried again after the back-off, if attempts are left.
+--- Fails this attempt. The task is tried again after the back-off, if it has attempts left.
 ---@param reason any? Shown as by tostring, and cut at 1 KiB.
 ---@return timerd.Request
 function Task:fail(reason)
     return report(self, "fail", reason)
 end
 
---- Dead at once.
+--- Fails the task for good: it is dead at once.
 ---@param reason any? Shown as by tostring, and cut at 1 KiB.
 ---@return timerd.Request
 function Task:fail_final(reason)
     return report(self, "fail_final", reason)
 end
 
---- Back to its place; the attempt is not counted.
+--- Gives the task back to its place in the queue. The attempt is not counted.
 ---@return timerd.Request
 function Task:release()
     return report(self, "release")
@@ -111,7 +111,7 @@ function Task._start(handle, task, handler, on_revoked)
     handle._scheduler:start(task._thread, task)
 end
 
---- The task may be with another worker by now, so its handler must not go on.
+--- Stops the handler of a task that the daemon has taken back, and may have given to another worker.
 ---@param handle timerd.Handle
 ---@param revoked { id: integer, fence: integer, reason: string }
 function Task._revoke(handle, revoked)

@@ -28,13 +28,13 @@ local Handle = require "timerd.handle"
 ---@field payload string
 ---@field last boolean
 ---@field counts_frames boolean
----@field dated boolean Its clock is, so `due` and `now` are dates.
+---@field dated boolean The timer's clock is dated, so `due` and `now` are dates.
 
 ---@class timerd.TimerEnd
 ---@field name string
 ---@field id integer
 ---@field reason timerd.EndReason
----@field own boolean By this handle's own cancel or set.
+---@field own boolean This handle's own cancel or set ended it.
 
 ---@class timerd.TimerOptions: timerd.Once
 ---@field after number? The first deadline.
@@ -48,7 +48,7 @@ local Handle = require "timerd.handle"
 ---@field count integer? Periods in all.
 ---@field priority integer? Lower goes first.
 ---@field missed timerd.Missed?
----@field grace number?
+---@field grace number? How late a fire may be under "skip"; default 1.
 ---@field if_exists "replace"|"keep"|"update"|"fail"|nil
 ---@field if_id integer? Only replace the timer with this id: either its last fire is delivered or this is set.
 ---@field paused boolean?
@@ -84,7 +84,7 @@ local Handle = require "timerd.handle"
 ---@field if_id integer?
 
 ---@class timerd.FireOptions: timerd.Scope
----@field last boolean? And end the timer.
+---@field last boolean? End the timer after this fire.
 
 --- The ephemeral timers of one name. There are several while a later set is under way.
 ---@class timerd.TimerName
