@@ -51,8 +51,14 @@ static inline double exact_scale(struct value value)
 }
 
 /* Sets a member of one of the library's structs of options from a value, whatever its type. */
+/* clang-format off */
 #define SET_OPTION(member, value)                                                                  \
-    ((member) = _Generic((member), const char *: (value).text, int64_t: exactly(value), double: exact_scale(value), default: (__typeof__(member))(value).number))
+    ((member) = _Generic((member),                                                                 \
+                         const char *: (value).text,                                               \
+                         int64_t: exactly(value),                                                  \
+                         double: exact_scale(value),                                               \
+                         default: (__typeof__(member))(value).number))
+/* clang-format on */
 
 /* The row of options.def for each option. */
 extern const struct option_spec option_specs[OPTIONS];
