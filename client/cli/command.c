@@ -86,44 +86,44 @@ static int count_operands(const struct command *command, bool with_optional)
     return count;
 }
 
-static void read_command_word(struct reading *reading, const char *word)
+static void read_command_word(struct command_line *parsed, const char *word)
 {
-    if (!reading->family && !reading->wants_help && strcmp(word, "help") == 0) {
-        reading->wants_help = true;
+    if (!parsed->family && !parsed->wants_help && strcmp(word, "help") == 0) {
+        parsed->wants_help = true;
         return;
     }
-    reading->command = find_command(reading->family, word);
-    if (reading->command)
+    parsed->command = find_command(parsed->family, word);
+    if (parsed->command)
         return;
-    if (!reading->family && starts_commands(word)) {
-        reading->family = word;
+    if (!parsed->family && starts_commands(word)) {
+        parsed->family = word;
         return;
     }
-    explain_unknown_command(&reading->fault, reading->family, word);
+    explain_unknown_command(&parsed->fault, parsed->family, word);
 }
 
-static void read_operand(struct reading *reading, const char *word)
+static void read_operand(struct command_line *parsed, const char *word)
 {
-    struct arguments *arguments = &reading->arguments;
+    struct arguments *arguments = &parsed->arguments;
 
-    if (arguments->operands < count_operands(reading->command, true))
+    if (arguments->operands < count_operands(parsed->command, true))
         arguments->operand[arguments->operands++] = word;
     else
-        text_format(&reading->fault, "unexpected argument '%s'; usage: timerctl %s %s", word,
-                    reading->command->name, reading->command->operands);
+        text_format(&parsed->fault, "unexpected argument '%s'; usage: timerctl %s %s", word,
+                    parsed->command->name, parsed->command->operands);
 }
 
-static void read_option(struct reading *reading, char **words, int *index)
+static void read_option(struct command_line *parsed, char **words, int *index)
 {
-    const struct command *command = reading->command;
+    const struct command *command = parsed->command;
     enum option option = option_named(words[*index]);
 
     if (option != OPT_END && command_takes(command, option))
-        option_read(option, words, index, &reading->arguments.option[option], &reading->fault);
+        option_read(option, words, index, &parsed->arguments.option[option], &parsed->fault);
     else if (command)
-        explain_unknown_option(&reading->fault, command, words[*index]);
+        explain_unknown_option(&parsed->fault, command, words[*index]);
     else
-        text_format(&reading->fault, "'%s' is not an option that comes before the command",
+        text_format(&parsed->fault, "'%s' is not an option that comes before the command",
                     words[*index]);
 }
 
@@ -133,47 +133,47 @@ static bool looks_like_option(const char *word)
     return word[0] == '-' && word[1] != '\0' && !strchr("0123456789.", word[1]);
 }
 
-void command_read(struct reading *reading, char **words)
+void command_read(struct command_line *parsed, char **words)
 {
     bool options_ended = false;
 
     for (int i = 0; words[i]; i++) {
-        if (reading->fault.size > 0) {
+        if (parsed->fault.size > 0) {
             /* Only the form in which the fault is to be shown still matters. */
-            reading->arguments.option[OPT_JSON].given |= strcmp(words[i], "--json") == 0;
+            parsed->arguments.option[OPT_JSON].given |= strcmp(words[i], "--json") == 0;
         } else if (!options_ended && strcmp(words[i], "--") == 0) {
             options_ended = true;
-            if (reading->command && reading->command->runs_program) {
-                reading->arguments.program = words + i + 1;
+            if (parsed->command && parsed->command->runs_program) {
+                parsed->arguments.program = words + i + 1;
                 return;
             }
         } else if (!options_ended && looks_like_option(words[i])) {
-            read_option(reading, words, &i);
-        } else if (reading->command) {
-            read_operand(reading, words[i]);
+            read_option(parsed, words, &i);
+        } else if (parsed->command) {
+            read_operand(parsed, words[i]);
         } else {
-            read_command_word(reading, words[i]);
+            read_command_word(parsed, words[i]);
         }
     }
 }
 
-static void check_complete(struct reading *reading, const struct cli *cli)
+static void check_complete(struct command_line *parsed, const struct cli *cli)
 {
-    const struct value *option = reading->arguments.option;
-    const struct command *command = reading->command;
+    const struct value *option = parsed->arguments.option;
+    const struct command *command = parsed->command;
 
     if (!command)
-        text_format(&reading->fault, "a command is missing; see 'timerctl %s%s--help'",
-                    reading->family ? reading->family : "", reading->family ? " " : "");
-    else if (reading->arguments.operands < count_operands(command, false))
-        text_format(&reading->fault, "an argument is missing; usage: timerctl %s %s", command->name,
+        text_format(&parsed->fault, "a command is missing; see 'timerctl %s%s--help'",
+                    parsed->family ? parsed->family : "", parsed->family ? " " : "");
+    else if (parsed->arguments.operands < count_operands(command, false))
+        text_format(&parsed->fault, "an argument is missing; usage: timerctl %s %s", command->name,
                     command->operands);
     else if (option[OPT_ONCE_FOR].given && !option[OPT_ONCE].given)
-        text_format(&reading->fault, "--once-for needs --once");
+        text_format(&parsed->fault, "--once-for needs --once");
     else if (option[OPT_EPHEMERAL].given && option[OPT_DURABLE].given)
-        text_format(&reading->fault, "give only one of --ephemeral and --durable");
+        text_format(&parsed->fault, "give only one of --ephemeral and --durable");
     else if (cli->in_shell && (option[OPT_SOCKET].given || option[OPT_SPACE].given))
-        text_format(&reading->fault, "a shell keeps the socket and the space that it started with");
+        text_format(&parsed->fault, "a shell keeps the socket and the space that it started with");
 }
 
 /* Runs a command in whichever of the three ways its row gives. */
@@ -211,53 +211,53 @@ static enum exit_code run_with_hint(struct cli *cli, const struct command *comma
     return code;
 }
 
-static enum exit_code run_reading(struct cli *cli, struct reading *reading)
+static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
 {
-    const struct value *option = reading->arguments.option;
+    const struct value *option = parsed->arguments.option;
 
-    if (reading->fault.size == 0 && (reading->wants_help || option[OPT_HELP].given)) {
-        help_print(cli->in_shell && cli->json ? stderr : stdout, reading->command, reading->family);
+    if (parsed->fault.size == 0 && (parsed->wants_help || option[OPT_HELP].given)) {
+        help_print(cli->in_shell && cli->json ? stderr : stdout, parsed->command, parsed->family);
         return cli_done(cli);
     }
-    if (reading->fault.size == 0)
-        check_complete(reading, cli);
-    if (reading->fault.size > 0 || !reading->command)
-        return cli_invalid(cli, "%s", reading->fault.data);
+    if (parsed->fault.size == 0)
+        check_complete(parsed, cli);
+    if (parsed->fault.size > 0 || !parsed->command)
+        return cli_invalid(cli, "%s", parsed->fault.data);
     if (option[OPT_SOCKET].given)
         cli->socket = option[OPT_SOCKET].text;
     if (option[OPT_SPACE].given)
         cli->space = option[OPT_SPACE].text;
 
     /* The --timeout of a command that runs a program is that program's. */
-    bool has_deadline = option[OPT_TIMEOUT].given && !reading->command->runs_program;
+    bool has_deadline = option[OPT_TIMEOUT].given && !parsed->command->runs_program;
 
     cli->deadline = has_deadline && option[OPT_TIMEOUT].number < TIMERD_DAYS(36500)
                         ? steady_now() + option[OPT_TIMEOUT].number
                         : TIMERD_FOREVER;
-    cli->stays |= reading->command->stays;
-    cli->only_looks = reading->command->only_looks;
-    cli->changes = command_takes(reading->command, OPT_ONCE);
-    reading->arguments.client =
+    cli->stays |= parsed->command->stays;
+    cli->only_looks = parsed->command->only_looks;
+    cli->changes = command_takes(parsed->command, OPT_ONCE);
+    parsed->arguments.client =
         option[OPT_CLIENT].given || cli->in_shell ? option[OPT_CLIENT].text : TIMERD_ALL_CLIENTS;
 
-    enum exit_code code = reading->command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
+    enum exit_code code = parsed->command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
 
-    return code == EXIT_OK ? run_with_hint(cli, reading->command, &reading->arguments) : code;
+    return code == EXIT_OK ? run_with_hint(cli, parsed->command, &parsed->arguments) : code;
 }
 
 enum exit_code command_run(struct cli *cli, char **words)
 {
-    struct reading reading = {0};
+    struct command_line parsed = {0};
     bool was_json = cli->json;
 
-    command_read(&reading, words);
-    cli->json |= reading.arguments.option[OPT_JSON].given;
+    command_read(&parsed, words);
+    cli->json |= parsed.arguments.option[OPT_JSON].given;
 
-    enum exit_code code = run_reading(cli, &reading);
+    enum exit_code code = run_parsed(cli, &parsed);
 
     cli->json = was_json;
     cli->change_sent = false;
-    text_free(&reading.fault);
+    text_free(&parsed.fault);
     return code;
 }
 

@@ -91,7 +91,7 @@ extern const struct command_family command_families[];
     }
 
 /* A line of words, as far as it has been read. */
-struct reading {
+struct command_line {
     struct arguments arguments;
     const struct command *command;
     const char *family; /* the first word of a command that has two, until the second comes */
@@ -99,8 +99,8 @@ struct reading {
     struct text fault; /* for the caller to free */
 };
 
-/* In these two, `words` ends in NULL. The first starts with a zeroed reading, and runs nothing. */
-void command_read(struct reading *reading, char **words);
+/* In these two, `words` ends in NULL. The first starts with a zeroed `parsed`, and runs nothing. */
+void command_read(struct command_line *parsed, char **words);
 enum exit_code command_run(struct cli *cli, char **words);
 
 /* The help that a row gives for an option. NULL if it does not list the option, or is NULL. */

@@ -230,25 +230,25 @@ static enum option take_open_option(struct completion *completion, struct partia
 static void offer_next(struct completion *completion, struct partial_line *line)
 {
     enum option open = take_open_option(completion, line);
-    struct reading reading = {0};
-    const struct value *option = reading.arguments.option;
+    struct command_line parsed = {0};
+    const struct value *option = parsed.arguments.option;
 
-    command_read(&reading, line->words + 1);
+    command_read(&parsed, line->words + 1);
     completion->socket = option[OPT_SOCKET].text;
     if (option[OPT_SPACE].given)
         completion->space = option[OPT_SPACE].text;
-    if (reading.fault.size > 0)
-        text_free(&reading.fault);
-    else if (reading.arguments.program)
+    if (parsed.fault.size > 0)
+        text_free(&parsed.fault);
+    else if (parsed.arguments.program)
         completion->wants_file = true;
     else if (open)
         offer_values(completion, open);
     else if (*completion->typed == '-')
-        offer_options(completion, reading.command);
-    else if (!reading.command)
-        offer_commands(completion, reading.family);
-    else if (reading.arguments.operands == 0)
-        offer_for(completion, reading.command->operands, command_names(reading.command));
+        offer_options(completion, parsed.command);
+    else if (!parsed.command)
+        offer_commands(completion, parsed.family);
+    else if (parsed.arguments.operands == 0)
+        offer_for(completion, parsed.command->operands, command_names(parsed.command));
 }
 
 /* Bash breaks words at "=", ":" and an open quote too. Returns false if `tail` does not fit. */
