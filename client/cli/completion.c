@@ -30,8 +30,10 @@ struct completion {
     struct text out;
 };
 
-/* A mark at the end makes a word even of nothing, and keeps a last backslash from being taken for
- * text. */
+/*
+ * A mark at the end makes a word even of nothing, and keeps a last backslash from being taken for
+ * text.
+ */
 static bool split_partial(struct partial_line *line, struct bytes typed)
 {
     text_append(&line->text, typed);

@@ -968,7 +968,8 @@ typedef struct timerd_task_row {
 /* The settings that were given to one queue or one group of queues. */
 typedef struct timerd_settings_row {
     const char *name; /* a queue or a group */
-    /* What this very name was given, as timerd_queue_set takes it. In a copy, set your own `size`.
+    /*
+     * What this very name was given, as timerd_queue_set takes it. In a copy, set your own `size`.
      */
     const timerd_queue_options *given;
     bool paused;

@@ -1,5 +1,7 @@
 #include "client/lib/rows.h"
 
+#include "proto/option.h"
+
 timerd_fire read_fire(const Timerd__Fire *fire)
 {
     return (timerd_fire){
@@ -35,6 +37,15 @@ timerd_end_reason read_end_reason(const Timerd__Gone *gone)
     }
 }
 
+/* Converts a number to the type of a member of one of timerd.h's structs. */
+#define AS_MEMBER(type, member, number) ((__typeof__((type){0}.member))(number))
+
+/* The daemon leaves an extra option out of a row if it has its default, or does not apply. */
+static int64_t extra_of(const struct option_spec *spec, bool is_present, int64_t value)
+{
+    return is_present || spec->goes_with_skip ? value : spec->default_value;
+}
+
 static timerd_timer_row timer_row(const Timerd__TimerRow *row)
 {
     return (timerd_timer_row){
@@ -61,7 +72,12 @@ static timerd_timer_row timer_row(const Timerd__TimerRow *row)
         .has_due = row->has_due_ns,
         .first_by_period = row->first_by_period,
         .due = row->due_ns,
-        .grace = row->grace_ns,
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    .member =                                                                                      \
+        AS_MEMBER(timerd_timer_row, member,                                                        \
+                  extra_of(SPEC_OF(member, __VA_ARGS__), row->has_##field, (int64_t)row->field)),
+#define EXTRA_TEXT(ID, member, field, ...) .member = row->field,
+#include "proto/timer_spec.def"
         .cron = row->cron,
         .tz = row->tz,
     };
@@ -77,8 +93,8 @@ static timerd_clock_row clock_row(const Timerd__ClockRow *row)
         .now = row->now_ns,
         .frame = row->frame,
         .scale = (double)row->scale / (double)SCALE_ONE,
-        .max_step = row->max_step_ns,
-        .fps = row->fps,
+#define EXTRA_NUMBER(ID, member, field, ...) .member = row->field,
+#include "proto/clock_spec.def"
         .manual = row->manual,
         .paused = row->paused,
         .stopped = row->stopped,
@@ -102,13 +118,11 @@ static timerd_queue_row queue_row(const Timerd__QueueRow *row)
         .dead = row->dead,
         .paused = row->paused,
         .blocked = row->blocked,
-        .on_dead = (timerd_on_dead)((unsigned)settings->on_dead + 1),
-        .concurrency = settings->concurrency,
-        .lease = settings->lease_ns,
-        .attempts = settings->attempts ? settings->attempts : TIMERD_FOREVER,
-        .backoff = settings->backoff_ns,
-        .backoff_max = settings->backoff_max_ns,
-        .lease_clock = data_of(settings->lease_clock),
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    .member = AS_MEMBER(timerd_queue_row, member,                                                  \
+                        option_from_wire(SPEC_OF(member, __VA_ARGS__), settings->field)),
+#define TEXT(ID, member, field, ...) .member = data_of(settings->field),
+#include "proto/queue_spec.def"
     };
 }
 
@@ -143,18 +157,15 @@ static timerd_settings_row settings_row(const Timerd__SettingsRow *row, timerd_q
 {
     Timerd__QueueSettings none = TIMERD__QUEUE_SETTINGS__INIT;
     const Timerd__QueueSettings *from = row->settings ? row->settings : &none;
-    int64_t attempts = from->attempts ? from->attempts : TIMERD_FOREVER;
 
-    *given = (timerd_queue_options){
-        .size = sizeof *given,
-        .concurrency = from->concurrency,
-        .lease = from->lease_ns,
-        .attempts = from->has_attempts ? attempts : 0,
-        .backoff = from->has_backoff_ns ? TIMERD_EXACTLY(from->backoff_ns) : 0,
-        .backoff_max = from->has_backoff_max_ns ? TIMERD_EXACTLY(from->backoff_max_ns) : 0,
-        .on_dead = (timerd_on_dead)(from->has_on_dead ? (unsigned)from->on_dead + 1 : 0),
-        .lease_clock = from->has_lease_clock ? data_of(from->lease_clock) : NULL,
-    };
+    *given = (timerd_queue_options){.size = sizeof *given};
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    if (from->has_##field)                                                                         \
+        given->member = (__typeof__(given->member))TIMERD_EXACTLY(                                 \
+            option_from_wire(SPEC_OF(member, __VA_ARGS__), from->field));
+#define TEXT(ID, member, field, ...)                                                               \
+    given->member = from->has_##field ? data_of(from->field) : NULL;
+#include "proto/queue_spec.def"
     return (timerd_settings_row){text_of(row->name), given, row->paused};
 }
 

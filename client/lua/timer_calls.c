@@ -7,8 +7,10 @@
 
 #define NAME "the timer's name"
 
-/* The amounts and the payload have members of their own. `in` is a keyword of Lua, so it is
- * `after`. */
+/*
+ * The amounts and the payload have members of their own. `in` is a keyword of Lua, so it is
+ * `after`.
+ */
 static const struct field set_fields[] = {
     FIELD_AS("after", timerd_timer_options, in, SECONDS, NULL),
     FIELD(timerd_timer_options, every, PERIOD),

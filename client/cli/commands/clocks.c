@@ -104,7 +104,8 @@ static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns m
 {
     char text[DURATION_SIZE];
 
-    /* Only a call that was malformed, or whose first step was refused, has surely changed nothing.
+    /*
+     * Only a call that was malformed, or whose first step was refused, has surely changed nothing.
      */
     if (moved == 0 && result > 0)
         return cli_fail(cli, result);

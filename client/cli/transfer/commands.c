@@ -1,4 +1,5 @@
-/* The help of `timerctl export` and `timerctl import`. export.c and import/import.h have the code.
+/*
+ * The help of `timerctl export` and `timerctl import`. export.c and import/import.h have the code.
  */
 #include "client/cli/command.h"
 

@@ -13,7 +13,8 @@
 #include "client/cli/options.h"
 
 enum {
-    /* Raise it in a release that adds a field or a kind of line, which older readers would refuse.
+    /*
+     * Raise it in a release that adds a field or a kind of line, which older readers would refuse.
      */
     FORMAT_VERSION = 2
 };

@@ -23,9 +23,13 @@ static inline int64_t value_of(int64_t option)
     return option == TIMERD_ZERO ? 0 : option;
 }
 
-/* Sets a field from such an option, unless that is the default. */
+/* Sets a field from an option, unless that is 0 for the default. An int64_t takes TIMERD_ZERO. */
+/* clang-format off */
 #define PUT_OPTION(message, field, option)                                                         \
-    ((message).has_##field = (option) != 0, (message).field = value_of(option))
+    ((message).has_##field = (option) != 0,                                                        \
+     (message).field = (__typeof__((message).field))                                               \
+         _Generic((option), int64_t: value_of((int64_t)(option)), default: (option)))
+/* clang-format on */
 
 #define PUT_STRING(message, field, string) PUT_BYTES(message, field, bytes_of(string))
 

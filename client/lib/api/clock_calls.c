@@ -42,23 +42,20 @@ static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime
 {
     Timerd__ClockCreate create = TIMERD__CLOCK_CREATE__INIT;
     timerd_clock_options known;
+    int64_t scale = 0;
     int error = READ_OPTIONS(td, known, options);
 
     if (error == 0 && lifetime != TIMERD_EPHEMERAL && lifetime != TIMERD_DURABLE)
         error = FAIL(td, EINVAL, "a clock needs a lifetime");
-    create.has_scale = known.scale != 0;
     if (error < 0 || (error = check_name_argument(td, "the clock's name", name)) < 0 ||
-        (error = read_scale(td, known.scale == (double)TIMERD_ZERO ? 0 : known.scale,
-                            &create.scale)) < 0)
+        (error = read_scale(td, known.scale == (double)TIMERD_ZERO ? 0 : known.scale, &scale)) < 0)
         return outbox_reject(td, error);
     PUT_STRING(create, name, name);
     PUT_NONZERO(create, ephemeral, lifetime == TIMERD_EPHEMERAL);
-    PUT_STRING(create, parent, known.parent);
-    PUT_NONZERO(create, manual, known.manual);
-    PUT_OPTION(create, start_ns, known.start);
-    PUT_NONZERO(create, fps, known.fps);
-    PUT_OPTION(create, max_step_ns, known.max_step);
-    PUT_NONZERO(create, freeze, known.freeze);
+#define NUMBER(ID, member, field, ...) PUT_OPTION(create, field, known.member);
+#define TEXT(ID, member, field, ...) PUT_STRING(create, field, known.member);
+#include "proto/clock_spec.def"
+    create.scale = scale; /* the wire counts millionths */
     PUT_NONZERO(create, dated, known.dated);
     PUT_NONZERO(create, follow, !past);
     create.past = past;

@@ -2,6 +2,7 @@
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
 #include "client/lib/mirror/tasks.h"
+#include "proto/option.h"
 
 static int choose_kind(timerd *td, const timerd_push_options *options, timerd_task_kind *kind)
 {
@@ -185,24 +186,35 @@ timerd_request timerd_task_retry(timerd *td, uint64_t task)
     return outbox_submit(td, REQUEST(TASK_RETRY, task_retry, &retry), false);
 }
 
+/*
+ * A setting as the wire has it. TIMERD_ZERO stays as it is where 0 is no value, and so is refused.
+ */
+static int64_t setting_to_wire(const struct option_spec *spec, int64_t option)
+{
+    bool takes_zero = spec->type == VALUE_TIME || spec->least <= 0;
+
+    return option_to_wire(spec, takes_zero ? value_of(option) : option);
+}
+
+/*
+ * The daemon checks the ranges. This refuses only a number that its field on the wire cannot hold.
+ */
 static int read_settings(timerd *td, const timerd_queue_options *options,
                          Timerd__QueueSettings *settings)
 {
-    bool forever = options->attempts == TIMERD_FOREVER;
+    struct broken_rule broken;
 
-    if (options->concurrency < 0 || options->concurrency > UINT32_MAX)
-        return FAIL(td, EINVAL, "the concurrency must be from 1 to 1,000,000");
-    if (!forever && (options->attempts < 0 || options->attempts > UINT32_MAX))
-        return FAIL(td, EINVAL, "the attempts must be from 1 to 2^32 - 1, or for ever");
-    PUT_NONZERO(*settings, concurrency, (uint32_t)options->concurrency);
-    PUT_OPTION(*settings, lease_ns, options->lease);
-    if (options->attempts)
-        PUT(*settings, attempts, forever ? 0 : (uint32_t)options->attempts);
-    PUT_OPTION(*settings, backoff_ns, options->backoff);
-    PUT_OPTION(*settings, backoff_max_ns, options->backoff_max);
-    if (options->on_dead)
-        PUT(*settings, on_dead, (Timerd__QueueSettings__OnDead)(options->on_dead - 1));
-    PUT_STRING(*settings, lease_clock, options->lease_clock);
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    if (options->member) {                                                                         \
+        const struct option_spec *spec = SPEC_OF(member, __VA_ARGS__);                             \
+        int64_t value = setting_to_wire(spec, options->member);                                    \
+                                                                                                   \
+        PUT(*settings, field, (__typeof__(settings->field))value);                                 \
+        if (settings->field != value && !option_check_number(spec, value, &broken))                \
+            return FAIL(td, EINVAL, "%s", broken.message);                                         \
+    }
+#define TEXT(ID, member, field, ...) PUT_STRING(*settings, field, options->member);
+#include "proto/queue_spec.def"
     return 0;
 }
 

@@ -26,23 +26,15 @@ static Timerd__Set describe_set(const char *name, const timerd_timer_options *op
     bool frames = options->in_frames || options->every_frames;
 
     PUT_STRING(set, name, name);
-    PUT_OPTION(set, delay, frames ? options->in_frames : options->in);
-    PUT_OPTION(set, period, frames ? options->every_frames : options->every);
-    PUT_OPTION(set, at_ns, options->at);
-    PUT_STRING(set, cron, options->cron);
-    PUT_STRING(set, tz, options->tz);
-    set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
+#define NUMBER(ID, member, field, ...) PUT_OPTION(set, field, options->member);
+#define AMOUNT(ID, member, field, ...)                                                             \
+    PUT_OPTION(set, field, frames ? options->member##_frames : options->member);
+#define TEXT(ID, member, field, ...) PUT_STRING(set, field, options->member);
+#define BYTES(ID, member, field, ...) PUT_BYTES(set, field, payload);
+#include "proto/timer_spec.def"
     PUT_NONZERO(set, frames, frames);
-    PUT_STRING(set, clock, options->clock);
-    PUT_STRING(set, queue, options->queue);
-    PUT_BYTES(set, payload, payload);
-    PUT_NONZERO(set, count, options->count);
-    PUT_NONZERO(set, priority, options->priority);
-    PUT_NONZERO(set, missed, (Timerd__Missed)options->missed);
-    PUT_OPTION(set, grace_ns, options->grace);
-    PUT_NONZERO(set, if_exists, (Timerd__IfExists)options->if_exists);
-    PUT_NONZERO(set, if_id, options->if_id);
-    PUT_NONZERO(set, paused, options->paused);
+    /* A timer with no schedule at all fires at the next pass or tick. */
+    set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
     return set;
 }
 

@@ -62,8 +62,8 @@ bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
     PUT(create, start_ns, clock->start_ns);
     PUT(create, scale, clock->time.scale);
     PUT_NONZERO(create, dated, clock->dated);
-    PUT_NONZERO(create, fps, clock->fps);
-    PUT_NONZERO(create, max_step_ns, clock->max_step_ns);
+#define EXTRA_NUMBER(ID, member, field, ...) PUT_NONZERO(create, field, clock->field);
+#include "proto/clock_spec.def"
     PUT_NONZERO(state, parent_id, clock->parent ? mirrored_clock_identity(clock->parent) : 0);
     PUT_NONZERO(state, paused, clock->paused);
     PUT_NONZERO(state, anchor_ns, clock->time.anchor);

@@ -159,9 +159,9 @@ static void take_state(const timerd *td, struct mirrored_clock *clock,
     clock->ticks = (struct slope){
         state->anchor_ticks, time_subtract(state->parent_anchor_ticks, above.ticks), SCALE_ONE};
     clock->start_ns = state->start_ns;
-    clock->fps = state->fps;
     clock->paused = state->paused;
-    clock->max_step_ns = state->max_step_ns;
+#define EXTRA_NUMBER(ID, member, field, ...) clock->field = state->field;
+#include "proto/clock_spec.def"
     clock->carry = state->carry;
     clock->dated = state->dated;
     clock->unfollowed = false;

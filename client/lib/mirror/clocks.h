@@ -35,9 +35,9 @@ struct mirrored_clock {
     struct slope ticks;
     struct clock_reading shift;
     int64_t start_ns;
-    int64_t max_step_ns;
     uint32_t carry;
-    uint32_t fps;
+#define EXTRA(ID, member, field, type, ...) type field;
+#include "proto/clock_spec.def"
     uint8_t depth;
     bool paused;
     bool ephemeral;
@@ -66,7 +66,8 @@ void clocks_on_restore_refused(timerd *td, uint64_t id);
 /* By the id that it has on this connection, or NULL. */
 struct mirrored_clock *clocks_find(const timerd *td, uint64_t id);
 
-/* Timers that are still on it keep its memory, and no longer count it as paused. NULL is ignored.
+/*
+ * Timers that are still on it keep its memory, and no longer count it as paused. NULL is ignored.
  */
 void clocks_forget(timerd *td, struct mirrored_clock *clock);
 

@@ -4,12 +4,45 @@
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/rows.h"
 
+/*
+ * The rare options are `cron`, `tz` and the extra ones of timer_spec.def. The mirror needs them
+ * only to send them again after a reconnect. So it keeps them as a packed Set after the payload,
+ * and a timer without any takes no memory for them.
+ */
+static bool has_rare_options(const Timerd__Set *set)
+{
+    bool has_any = set->has_cron;
+
+#define EXTRA(ID, member, field, ...) has_any |= set->has_##field;
+#include "proto/timer_spec.def"
+    return has_any;
+}
+
+#define COPY_FIELD(to, from, field)                                                                \
+    ((to)->has_##field = (from)->has_##field, (to)->field = (from)->field)
+
+static void copy_rare_options(Timerd__Set *to, const Timerd__Set *from)
+{
+    COPY_FIELD(to, from, cron);
+    COPY_FIELD(to, from, tz);
+#define EXTRA(ID, member, field, ...) COPY_FIELD(to, from, field);
+#include "proto/timer_spec.def"
+}
+
+/* Packs the rare options of a Set into `out`, unless that is NULL. Returns their packed size. */
+static size_t pack_rare_options(const Timerd__Set *set, char *out)
+{
+    Timerd__Set rare = TIMERD__SET__INIT;
+
+    copy_rare_options(&rare, set);
+    return out ? timerd__set__pack(&rare, (uint8_t *)out) : timerd__set__get_packed_size(&rare);
+}
+
 struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options)
 {
     struct bytes name = GET_BYTES(*set, name);
-    struct bytes zone = bytes_of(options->tz ? options->tz : "UTC");
-    size_t size = sizeof(struct timer) + name.size + 1 + set->payload.len +
-                  (set->has_cron ? set->cron.len + 1 + zone.size + 1 : 0);
+    size_t rare_size = has_rare_options(set) ? pack_rare_options(set, NULL) : 0;
+    size_t size = sizeof(struct timer) + name.size + 1 + set->payload.len + rare_size;
     /* A handle with few timers is spared the pool's slabs. */
     struct timer *pooled =
         td->records.count >= PREFETCH_OBJECTS_MIN ? pool_allocate(&td->timers.pool, size) : NULL;
@@ -24,7 +57,7 @@ struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_o
         .due = set->has_delay ? set->delay : set->period,
         .period = set->period,
         .count = set->count,
-        .grace_ns = set->has_grace_ns ? set->grace_ns : -1,
+        .rare_size = (uint32_t)rare_size,
         .payload_size = (uint32_t)set->payload.len,
         .priority = set->priority,
         .missed = (uint8_t)set->missed,
@@ -39,12 +72,8 @@ struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_o
     bytes_copy(timer->name, name);
     timer->name[name.size] = '\0';
     bytes_copy(timer->name + name.size + 1, GET_BYTES(*set, payload));
-    if (set->has_cron) {
-        char *cron = timer->name + name.size + 1 + set->payload.len;
-
-        memcpy(cron, options->cron, set->cron.len + 1);
-        memcpy(cron + set->cron.len + 1, zone.data, zone.size + 1);
-    }
+    if (rare_size > 0)
+        pack_rare_options(set, timer->name + name.size + 1 + set->payload.len);
     return timer;
 }
 
@@ -188,20 +217,6 @@ static void take_fire(struct timer *timer, const Timerd__Fire *fire)
     timer->dropped = 0;
 }
 
-static void describe_schedule(const struct timer *timer, Timerd__Set *set)
-{
-    set->has_delay = timer->delayed && !timer->dated;
-    set->has_at_ns = timer->delayed && timer->dated;
-    PUT_NONZERO(*set, period, timer->period);
-    PUT_NONZERO(*set, frames, timer->frames);
-    if (timer->has_cron) {
-        const char *cron = timer->name + timer->name_size + 1 + timer->payload_size;
-
-        PUT_BYTES(*set, cron, bytes_of(cron));
-        PUT_BYTES(*set, tz, bytes_of(cron + strlen(cron) + 1));
-    }
-}
-
 bool timers_restore_one(timerd *td, const struct timer *timer)
 {
     Timerd__Set set = TIMERD__SET__INIT;
@@ -215,12 +230,13 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_BYTES(set, name, timer_name(timer));
     PUT_BYTES(set, clock, mirrored_clock_name(timer->clock));
     PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
-    describe_schedule(timer, &set);
+    set.has_delay = timer->delayed && !timer->dated;
+    set.has_at_ns = timer->delayed && timer->dated;
+    PUT_NONZERO(set, period, timer->period);
+    PUT_NONZERO(set, frames, timer->frames);
     PUT_NONZERO(set, count, timer->count);
     PUT_NONZERO(set, priority, timer->priority);
     PUT_NONZERO(set, missed, (Timerd__Missed)timer->missed);
-    if (timer->grace_ns >= 0)
-        PUT(set, grace_ns, timer->grace_ns);
     PUT(state, id, timer->id);
     PUT_NONZERO(state, clock_id, timer->clock ? mirrored_clock_identity(timer->clock) : 0);
     PUT(state, due, time_add(timer->due, due_shift(timer)));
@@ -234,7 +250,20 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(state, frozen, timer->frozen);
     PUT_NONZERO(state, paused, timer->paused);
     set.restore = &state;
-    return outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
+    if (timer->rare_size == 0)
+        return outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
+
+    const char *packed = timer->name + timer->name_size + 1 + timer->payload_size;
+    Timerd__Set *rare = timerd__set__unpack(NULL, timer->rare_size, (const uint8_t *)packed);
+
+    if (!rare)
+        return false;
+    copy_rare_options(&set, rare);
+
+    bool appended = outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
+
+    timerd__set__free_unpacked(rare, NULL);
+    return appended;
 }
 
 void timers_on_answer(timerd *td, const Timerd__Answer *answer)

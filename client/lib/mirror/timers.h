@@ -22,10 +22,10 @@ struct timer {
     uint64_t n;
     uint64_t dropped;
 
-    /* As it was set. The name is followed by the payload, and by any `cron` and `tz`. */
+    /* As it was set. The name is followed by the payload, and by the rare options: see timers.c. */
     int64_t period;
     uint64_t count;
-    int64_t grace_ns; /* -1 for the default */
+    uint32_t rare_size; /* of the packed rare options; 0 if it has none */
     uint32_t payload_size;
     int32_t priority;
     uint8_t missed;

@@ -1,4 +1,5 @@
-/* Makes a checked input ready to be sent: it mends timers that fired during the export, and sorts.
+/*
+ * Makes a checked input ready to be sent: it mends timers that fired during the export, and sorts.
  */
 #include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"

@@ -81,7 +81,8 @@ bool input_clock_is_dated(const struct input *input, const char *name);
 /* A pass makes one kind of request for each entry of a list. */
 struct pass {
     const char *doing; /* for the progress line */
-    /* Makes the request, or returns 0 if the entry needs none. After -ENOBUFS it is called again.
+    /*
+     * Makes the request, or returns 0 if the entry needs none. After -ENOBUFS it is called again.
      */
     timerd_request (*ask)(timerd *td, struct entry *entry);
     /*

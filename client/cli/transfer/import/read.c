@@ -53,7 +53,8 @@ static void take_object(struct scan *scan, json_t *object)
     entries_add(&scan->input->of[entry.kind], &entry);
 }
 
-/* Reads values until it must stop. Returns the last result, which is JSON_GOT_END if all is read.
+/*
+ * Reads values until it must stop. Returns the last result, which is JSON_GOT_END if all is read.
  */
 static enum json_result take_values(struct scan *scan, struct json_stream *stream,
                                     struct progress *progress)

@@ -159,8 +159,10 @@ static void survey_clock(struct importer *importer, struct entry *clock)
 
 /* ---- Pauses and queues ---------------------------------------------------------------------- */
 
-/* Pauses and settings have no id, and an operator may have changed them. So a difference is no
- * error. */
+/*
+ * Pauses and settings have no id, and an operator may have changed them. So a difference is no
+ * error.
+ */
 static void survey_setting(struct importer *importer, struct entry *entry,
                            const struct entry *present)
 {
@@ -191,7 +193,8 @@ static void on_settings(timerd *td, const timerd_settings_row *row, void *data)
     struct entry present = entry_of_queue(row);
 
     (void)td;
-    /* A queue that is only paused still gets its settings: an import may have stopped in between.
+    /*
+     * A queue that is only paused still gets its settings: an import may have stopped in between.
      */
     if (queue && (queue_has_settings(&present) || !queue_has_settings(queue) ||
                   importer->on_conflict == ON_CONFLICT_REPLACE))
