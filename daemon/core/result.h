@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/bytes.h"
+#include "proto/option.h"
 
 /* The numbers are the protocol's. */
 enum status {
@@ -60,10 +60,6 @@ enum {
     MESSAGE_SIZE = 768,
     PAYLOAD_BYTES_MAX = 64 << 10,
 };
-
-/* The longest delay, period or advance: 100 years of 365 days. */
-#define DURATION_MAX (INT64_C(1000000000) * 86400 * 365 * 100)
-#define NS_PER_MILLISECOND INT64_C(1000000)
 
 struct result {
     struct answer answer;

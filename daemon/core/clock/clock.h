@@ -8,8 +8,6 @@
 enum {
     CLOCK_ID_REAL = 1,
     CLOCK_ID_WALL = 2,
-    CLOCK_DEPTH_MAX = 8,
-    CLOCK_FPS_MAX = 1000000,
 };
 
 /* One instant, on the two built-in clocks. */
