@@ -7,18 +7,18 @@ const char *const end_reasons[] = {
     "",     "fired",   "cancelled", "replaced", "missed", "clock_removed",
     "lost", "not_set", "closed",    NULL};
 const char *const if_exists_rules[] = {"replace", "keep", "update", "fail", NULL};
-const char *const lifetimes[] = {"", "ephemeral", "durable", NULL};
+const char *const lifetime_kinds[] = {"", "ephemeral", "durable", NULL};
 const char *const missed_rules[] = {"merge", "all", "skip", "delay", NULL};
 const char *const offline_rules[] = {"count", "freeze", NULL};
 const char *const on_dead_rules[] = {"", "continue", "block", NULL};
-const char *const outcomes[] = {"",     "done",    "dead",       "cancelled",
-                                "lost", "unknown", "not_pushed", NULL};
+const char *const task_outcomes[] = {"",     "done",    "dead",       "cancelled",
+                                     "lost", "unknown", "not_pushed", NULL};
 const char *const pausers[] = {"", "timer", "group", "clock", NULL};
 const char *const task_kinds[] = {"work", "self", "sleep", "barrier", NULL};
 const char *const task_states[] = {"", "waiting", "running", "retrying", "dead", NULL};
-const char *const things[] = {"", "timer", "group", "clock", "queue", "task", NULL};
+const char *const thing_kinds[] = {"", "timer", "group", "clock", "queue", "task", NULL};
 const char *const timer_states[] = {"", "armed", "paused", "firing", "dead", NULL};
-const char *const units[] = {"time", "frames", "ticks", NULL};
+const char *const timer_units[] = {"time", "frames", "ticks", NULL};
 
 const char *word_at(const char *const *words, uint64_t value)
 {

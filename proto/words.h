@@ -9,17 +9,19 @@
 
 #include <stdint.h>
 
-extern const char *const end_reasons[],
-    *const if_exists_rules[],
-        *const lifetimes[], *const missed_rules[],
-                                *const offline_rules[],
-                                    *const on_dead_rules[],
-                                        *const outcomes[], *const pausers[],
-                                                               *const task_kinds[],
-                                                                   *const task_states[],
-                                                                       *const things[],
-                                                                           *const timer_states[],
-                                                                               *const units[];
+extern const char *const end_reasons[];
+extern const char *const if_exists_rules[];
+extern const char *const lifetime_kinds[];
+extern const char *const missed_rules[];
+extern const char *const offline_rules[];
+extern const char *const on_dead_rules[];
+extern const char *const task_outcomes[];
+extern const char *const pausers[];
+extern const char *const task_kinds[];
+extern const char *const task_states[];
+extern const char *const thing_kinds[];
+extern const char *const timer_states[];
+extern const char *const timer_units[];
 
 /* The word for a value. It is "" for "none", and NULL for a value past the end of the list. */
 const char *word_at(const char *const *words, uint64_t value);

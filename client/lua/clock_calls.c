@@ -10,7 +10,7 @@ struct creation {
 };
 
 static const struct field create_fields[] = {
-    WORD_FIELD(struct creation, lifetime, lifetimes),
+    WORD_FIELD(struct creation, lifetime, lifetime_kinds),
 #define OPTION(ID, member, field, type, ...) SPEC_FIELD(timerd_clock_options, member, __VA_ARGS__),
 #include "proto/clock_spec.def"
     FIELD(timerd_clock_options, dated, BOOLEAN),

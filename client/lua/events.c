@@ -108,7 +108,7 @@ static const struct field task_end_fields[] = {
     FIELD(timerd_task_end, queue, STRING),
     FIELD(timerd_task_end, result, BYTES),
     FIELD(timerd_task_end, reason, STRING),
-    WORD_FIELD(timerd_task_end, outcome, outcomes),
+    WORD_FIELD(timerd_task_end, outcome, task_outcomes),
     FIELD(timerd_task_end, also_pushed, BOOLEAN),
     {0},
 };
@@ -121,7 +121,7 @@ RELAY(drained, char, data, "on_drained", NULL)
 static const struct field happening_fields[] = {
     FIELD(timerd_happening, date, SECONDS),
     FIELD(timerd_happening, age, SECONDS),
-    WORD_FIELD(timerd_happening, thing, things),
+    WORD_FIELD(timerd_happening, thing, thing_kinds),
     FIELD(timerd_happening, ephemeral, BOOLEAN),
     FIELD(timerd_happening, name, STRING),
     FIELD(timerd_happening, id, COUNT),
@@ -153,7 +153,7 @@ static const struct field timer_row_fields[] = {
     FIELD(timerd_timer_row, clock, STRING),
     FIELD(timerd_timer_row, queue, STRING),
     FIELD(timerd_timer_row, client, STRING),
-    WORD_FIELD(timerd_timer_row, unit, units),
+    WORD_FIELD(timerd_timer_row, unit, timer_units),
     WORD_FIELD(timerd_timer_row, missed, missed_rules),
     FIELD(timerd_timer_row, left, SECONDS),
     FIELD(timerd_timer_row, left_frames, INTEGER),
@@ -232,7 +232,7 @@ static const struct field task_row_fields[] = {
 RELAY(task_row, timerd_task_row, data, "on_row", task_row_fields)
 
 static const struct field cause_row_fields[] = {
-    WORD_FIELD(timerd_cause_row, thing, things),
+    WORD_FIELD(timerd_cause_row, thing, thing_kinds),
     FIELD(timerd_cause_row, name, STRING),
     FIELD(timerd_cause_row, id, COUNT),
     FIELD(timerd_cause_row, client, STRING),

@@ -45,7 +45,7 @@ static int call_set(lua_State *L)
 
 static const struct field cancel_fields[] = {
     FIELD(timerd_cancel_options, client, STRING),
-    WORD_FIELD(timerd_cancel_options, lifetime, lifetimes),
+    WORD_FIELD(timerd_cancel_options, lifetime, lifetime_kinds),
     FIELD(timerd_cancel_options, if_id, COUNT),
     FIELD(timerd_cancel_options, keep_fired, BOOLEAN),
     FIELD(timerd_cancel_options, dry_run, BOOLEAN),
@@ -57,7 +57,7 @@ NAMED_CALL(cancel, NAME, timerd_cancel_options, cancel_fields)
 
 static const struct field pause_fields[] = {
     FIELD(timerd_pause_options, client, STRING),
-    WORD_FIELD(timerd_pause_options, lifetime, lifetimes),
+    WORD_FIELD(timerd_pause_options, lifetime, lifetime_kinds),
     FIELD(timerd_pause_options, min_priority, EXACT_INTEGER),
     {0},
 };
@@ -65,7 +65,7 @@ NAMED_CALL(pause, NAME, timerd_pause_options, pause_fields)
 
 static const struct field resume_fields[] = {
     FIELD(timerd_pause_options, client, STRING),
-    WORD_FIELD(timerd_pause_options, lifetime, lifetimes),
+    WORD_FIELD(timerd_pause_options, lifetime, lifetime_kinds),
     {0},
 };
 NAMED_CALL(resume, NAME, timerd_pause_options, resume_fields)

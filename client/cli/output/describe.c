@@ -225,7 +225,7 @@ void list_status(timerd *td, const timerd_status_row *row, void *listing)
 
 static void add_thing(struct record *record, timerd_thing thing, const char *name, uint64_t id)
 {
-    record_text(record, "thing", name_of(things, thing));
+    record_text(record, "thing", name_of(thing_kinds, thing));
     record_text(record, "name", name);
     if (id)
         record_number(record, "id", id);
@@ -233,7 +233,7 @@ static void add_thing(struct record *record, timerd_thing thing, const char *nam
 
 static void write_thing(struct text *line, timerd_thing thing, const char *name, uint64_t id)
 {
-    text_format(line, "%s ", name_of(things, thing));
+    text_format(line, "%s ", name_of(thing_kinds, thing));
     if (thing == TIMERD_THING_TASK)
         text_format(line, "%" PRIu64 " of ", id);
     text_append(line, bytes_of(name));
@@ -384,7 +384,7 @@ void print_end(timerd *td, const timerd_task_end *end, void *data)
         return;
     record_number(&record, "task", end->task);
     record_text(&record, "queue", end->queue);
-    record_text(&record, "outcome", name_of(outcomes, end->outcome));
+    record_text(&record, "outcome", name_of(task_outcomes, end->outcome));
     if (end->outcome == TIMERD_OUTCOME_DONE)
         record_binary(&record, "result", end->result, end->result_size);
     else
