@@ -16,8 +16,8 @@
 #include "daemon/arguments.h"
 #include "daemon/config/config.h"
 #include "daemon/config/places.h"
-#include "daemon/io/activation.h"
 #include "daemon/io/event_loop.h"
+#include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
@@ -142,11 +142,11 @@ static int run(const struct arguments *arguments, const struct config *config)
     }
     if (is_offline(arguments))
         return run_offline(arguments, options.store);
-    if (activation_path()) {
-        if (options.socket_path && strcmp(options.socket_path, activation_path()) != 0)
+    if (systemd_socket_path()) {
+        if (options.socket_path && strcmp(options.socket_path, systemd_socket_path()) != 0)
             log_warning("not listening on %s, since the service manager passed %s",
-                        options.socket_path, activation_path());
-        options.socket_path = activation_path();
+                        options.socket_path, systemd_socket_path());
+        options.socket_path = systemd_socket_path();
     }
     if (arguments->config == installed_config)
         log_info("the configuration is %s", installed_config);
@@ -180,7 +180,7 @@ static int check_config(const char *path, const struct config *config)
 static bool needs_installed_config(const struct arguments *arguments)
 {
     char default_store[PATH_MAX];
-    const char *socket = activation_path() ? activation_path() : arguments->socket;
+    const char *socket = systemd_socket_path() ? systemd_socket_path() : arguments->socket;
     const char *store = arguments->store;
 
     if (!socket && geteuid() == 0)
@@ -198,7 +198,7 @@ static int configure_and_run(struct arguments *arguments)
     struct result result;
 
     fill_standard_streams();
-    if (!arguments->check_config && !is_offline(arguments) && !activation_take_socket())
+    if (!arguments->check_config && !is_offline(arguments) && !systemd_take_socket())
         return EXIT_FAILURE;
     if (!arguments->config && needs_installed_config(arguments))
         arguments->config = installed_config;

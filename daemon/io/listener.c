@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/socket_path.h"
-#include "daemon/io/activation.h"
+#include "daemon/io/systemd.h"
 #include "daemon/service/log.h"
 
 enum {
@@ -119,7 +119,7 @@ static bool start_listening(struct listener *listener)
 /* The path of a socket that was passed is the manager's: clients wait on it across a restart. */
 static bool get_socket(struct listener *listener)
 {
-    listener->fd = activation_socket();
+    listener->fd = systemd_socket();
     if (listener->fd < 0)
         return take_lock(listener) && clear_path(&listener->address) && start_listening(listener);
     if (listener->connections->service->config->socket_group.given)

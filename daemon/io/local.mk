@@ -3,13 +3,10 @@
 noinst_LTLIBRARIES += daemon/libio.la
 
 daemon_libio_la_SOURCES = \
-	daemon/io/activation.c \
-	daemon/io/activation.h \
 	daemon/io/cgroup.c \
 	daemon/io/cgroup.h \
 	daemon/io/connection.c \
 	daemon/io/connection.h \
-	daemon/io/environment.h \
 	daemon/io/event_loop.c \
 	daemon/io/event_loop.h \
 	daemon/io/listener.c \

@@ -13,10 +13,10 @@
 
 #include "common/socket_path.h"
 #include "common/system_clock.h"
-#include "daemon/io/environment.h"
 #include "daemon/service/log.h"
 
 enum {
+    PASSED_FD = 3,
     US_PER_SECOND = 1000000,
     EXTENSION_US = 90 * US_PER_SECOND,
     FEEDS_PER_PERIOD = 3,
@@ -26,6 +26,9 @@ enum {
 
 /* A process has one manager, as it has one environment. */
 static struct {
+    int passed_fd;
+    struct sockaddr_un passed_address;
+
     int notify_fd;
     struct sockaddr_un notify_address;
     socklen_t notify_address_size;
@@ -36,7 +39,69 @@ static struct {
 
     const struct service *service; /* NULL until it is ready */
     struct event *feeding;         /* NULL without a watchdog */
-} manager = {.notify_fd = -1};
+} manager = {.passed_fd = -1, .notify_fd = -1};
+
+/* 0 unless the variable holds a number. */
+static uint64_t environment_number(const char *variable)
+{
+    const char *text = getenv(variable);
+    char *end = NULL;
+    uint64_t number = text && *text != '-' ? strtoull(text, &end, 10) : 0;
+
+    return end && !*end ? number : 0;
+}
+
+/* A variable may have been meant for a process that started this one. */
+static bool environment_names_us(const char *variable)
+{
+    return environment_number(variable) == (uint64_t)getpid();
+}
+
+/* ---- Socket activation ---------------------------------------------------------------------- */
+
+static bool has_option(int fd, int option, int wanted)
+{
+    int value;
+
+    return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){sizeof value}) == 0 &&
+           value == wanted;
+}
+
+/* One without a path would have no permissions to keep strangers out. */
+static bool listens_on_path(int fd, struct sockaddr_un *address)
+{
+    return has_option(fd, SO_DOMAIN, AF_UNIX) && has_option(fd, SO_TYPE, SOCK_STREAM) &&
+           has_option(fd, SO_ACCEPTCONN, 1) &&
+           getsockname(fd, (struct sockaddr *)address, &(socklen_t){sizeof *address - 1}) == 0 &&
+           address->sun_path[0];
+}
+
+bool systemd_take_socket(void)
+{
+    uint64_t count = environment_names_us("LISTEN_PID") ? environment_number("LISTEN_FDS") : 0;
+
+    if (count == 0)
+        return true;
+    if (count > 1 || !listens_on_path(PASSED_FD, &manager.passed_address) ||
+        evutil_make_socket_nonblocking(PASSED_FD) < 0 ||
+        evutil_make_socket_closeonexec(PASSED_FD) < 0) {
+        log_error("the service manager must pass one listening Unix socket: "
+                  "give the socket unit one ListenStream=PATH, and Accept=no");
+        return false;
+    }
+    manager.passed_fd = PASSED_FD;
+    return true;
+}
+
+const char *systemd_socket_path(void)
+{
+    return manager.passed_fd >= 0 ? manager.passed_address.sun_path : NULL;
+}
+
+int systemd_socket(void)
+{
+    return manager.passed_fd;
+}
 
 /* ---- Notifications -------------------------------------------------------------------------- */
 

@@ -9,6 +9,15 @@
 
 #include "daemon/service/service.h"
 
+/* Takes the socket, if one was passed. Returns false, having logged why, if it is of no use. */
+bool systemd_take_socket(void);
+
+/* The path of the socket that was taken, or NULL. */
+const char *systemd_socket_path(void);
+
+/* The socket that was taken, which is listening and does not block; or -1. */
+int systemd_socket(void);
+
 /* From now until the daemon is ready, asks for more time whenever it has worked. */
 void systemd_notify_starting(void);
 

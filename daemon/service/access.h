@@ -2,6 +2,7 @@
 #ifndef DAEMON_SERVICE_ACCESS_H
 #define DAEMON_SERVICE_ACCESS_H
 
+#include "daemon/core/inspect/history_entry.h"
 #include "daemon/service/session.h"
 
 /* Root, or the daemon's own user. */
@@ -19,5 +20,8 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
 
 /* After the configuration has changed: ends the sessions that have lost a right. */
 void access_review(struct service *service);
+
+/* The core's `audit` callback: logs what an operator has done to a clock, a group or a queue. */
+void access_audit(const struct client *by, const struct history_entry *history_entry);
 
 #endif

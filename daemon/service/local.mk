@@ -5,8 +5,6 @@ noinst_LTLIBRARIES += daemon/libservice.la
 daemon_libservice_la_SOURCES = \
 	daemon/service/access.c \
 	daemon/service/access.h \
-	daemon/service/audit.c \
-	daemon/service/audit.h \
 	daemon/service/committer.c \
 	daemon/service/committer.h \
 	daemon/service/handshake.c \
@@ -25,8 +23,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/space_host.h \
 	daemon/service/space_load.c \
 	daemon/service/space_load.h \
-	daemon/service/fleet/eviction.c \
-	daemon/service/fleet/eviction.h \
 	daemon/service/fleet/fleet.c \
 	daemon/service/fleet/fleet.h \
 	daemon/service/fleet/lease.c \
@@ -37,8 +33,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/reply/commit_wait.h \
 	daemon/service/reply/cursor.c \
 	daemon/service/reply/cursor.h \
-	daemon/service/reply/insight_rows.c \
-	daemon/service/reply/insight_rows.h \
 	daemon/service/reply/metrics.c \
 	daemon/service/reply/metrics.h \
 	daemon/service/reply/reply.c \

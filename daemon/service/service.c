@@ -4,7 +4,6 @@
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/timer/date_change.h"
 #include "daemon/service/access.h"
-#include "daemon/service/audit.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
@@ -35,7 +34,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
                  .pool = &service->pool,
                  .next_id = (uint64_t)time_max(now.wall_ns / 1000, 1000),
                  .cron_cache.zones.load = zone_load_and_spell,
-                 .audit = audit_log,
+                 .audit = access_audit,
                  .emit = reply_event},
         .pool.is_paced = true,
         .time = time,

@@ -4,6 +4,7 @@
 
 #include "daemon/core/space_remove.h"
 #include "daemon/service/fleet/lease.h"
+#include "daemon/service/reply/reply.h"
 #include "daemon/service/request/spaces.h"
 #include "daemon/service/session.h"
 
@@ -52,6 +53,31 @@ static struct lease *find_lease(const struct fleet *fleet, struct bytes space)
             return lease;
     }
     return NULL;
+}
+
+static void evict(struct session *session, const struct result *why, bool in_order)
+{
+    bool awaits_release = session->awaits_release;
+    struct result answer;
+
+    result_init(&answer);
+    /* Part of its first message may have gone, so there is no cutting the output short. */
+    session->write_closed |= !in_order && buffer_size(&session->output) > 0;
+    session_leave_space_host(session);
+    if (!in_order)
+        result_refuse(&answer, STATUS_UNKNOWN, "%s", why->message);
+    if (awaits_release)
+        reply_answer(session, session->request.seq, &answer, (struct attachments){0}, ORDER_FREE);
+    reply_closing(session, why->answer.status, why->message);
+    session->muted = true;
+    session_close(session);
+}
+
+void fleet_evict_sessions(struct space_host *space_host, const struct result *why, bool in_order)
+{
+    space_host_withdraw(space_host);
+    list_for_each(session, &space_host->members, struct session, member_link)
+        evict(session, why, in_order);
 }
 
 struct space_host *fleet_find_space_host(struct session *session, struct bytes space,

@@ -57,6 +57,13 @@ static inline bool fleet_is_joined(const struct fleet *fleet)
 struct space_host *fleet_find_space_host(struct session *session, struct bytes space,
                                          struct result *result);
 
+/*
+ * Stops serving a space, and closes its sessions with the message `why`. With `in_order`, the
+ * space's last commit is done, and they first get all that is in their output. Otherwise another
+ * daemon may have the space by now, and that output is never sent.
+ */
+void fleet_evict_sessions(struct space_host *space_host, const struct result *why, bool in_order);
+
 void fleet_add_pending_query(struct fleet *fleet, struct pending_query *pending_query,
                              enum fleet_query_kind kind);
 void fleet_withdraw_pending_query(struct fleet *fleet, struct pending_query *pending_query);

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/service/fleet/eviction.h"
 #include "daemon/service/log.h"
+#include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 
 #define LOCKED_RETRY_NS (50 * NS_PER_MILLISECOND)
@@ -143,7 +143,9 @@ static void refuse_pending_hellos(struct lease *lease, const struct result *refu
     list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link) {
         if (all || session->tenure == lease->claim.wanted_tenure) {
             part_from(session);
-            eviction_of_pending_hello(session, refusal);
+            reply_answer(session, session->request.seq, refusal, (struct attachments){0},
+                         ORDER_FREE);
+            session_close(session);
         }
     }
 }
@@ -170,7 +172,7 @@ static void dismiss_read_only_sessions(const struct lease *lease)
     result_refuse(&why, STATUS_UNAVAILABLE, "the space '%s' has come to this daemon", lease->space);
     list_for_each(space_host, &service->stand_ins, struct space_host, link) {
         if (strcmp(space_host->name, lease->space) == 0) {
-            eviction_in_order(space_host, &why);
+            fleet_evict_sessions(space_host, &why, true);
             list_append(&service->fleet.spaces_to_free, &space_host->link);
         }
     }
@@ -362,7 +364,7 @@ static void lose(struct lease *lease, const char *why)
                   lease->space, why);
     log_warning("%s", refusal.message);
     refuse_pending_hellos(lease, &refusal, true);
-    eviction_at_once(lease->space_host, &refusal);
+    fleet_evict_sessions(lease->space_host, &refusal, false);
     lease_free(lease);
 }
 
@@ -375,7 +377,7 @@ static void finish(struct lease *lease)
                   "the space '%s' has been released", lease->space);
     if (lease->fate == LEASE_FORFEITED || has_stored_space(lease))
         log_info("%s", refusal.message);
-    eviction_in_order(lease->space_host, &refusal);
+    fleet_evict_sessions(lease->space_host, &refusal, true);
     lease_free(lease);
 }
 

@@ -3,8 +3,8 @@
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/pause.h"
-#include "daemon/service/reply/insight_rows.h"
 #include "daemon/service/reply/reply_order.h"
+#include "daemon/service/reply/rows.h"
 
 /* Sends `message` as the field `field` of a Reply. */
 #define SEND_AS(session, KIND, field, message, batch, is_paired)                                   \
@@ -137,29 +137,12 @@ void reply_closing(struct session *session, enum status status, const char *mess
     SEND_AS(session, CLOSING, closing, &closing, reply_order_of_notice(session, ORDER_LAST), false);
 }
 
-void reply_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name)
-{
-    timerd__fire__init(fire);
-    fire->name = (char *)name;
-    PUT(*fire, id, from->timer_id);
-    PUT(*fire, n, from->n);
-    PUT_NONZERO(*fire, missed, from->missed);
-    if (!from->counts_frames)
-        PUT(*fire, due_ns, from->due_ns);
-    PUT(*fire, now_ns, from->now_ns);
-    PUT_NONZERO(*fire, dated, from->dated);
-    PUT_NONZERO(*fire, dt_ns, from->dt_ns);
-    PUT_NONZERO(*fire, frame, from->frame);
-    PUT_NONZERO(*fire, last, from->last);
-    PUT_NONZERO(*fire, forced, from->forced);
-}
-
 static void send_fire(struct session *session, const struct event *event)
 {
     const struct timer *timer = event->fire.timer;
     Timerd__Fire fire;
 
-    reply_fill_fire(&fire, event->fire.fire, event->fire.name.data);
+    row_fill_fire(&fire, event->fire.fire, event->fire.name.data);
     PUT_NONZERO(fire, tag, event->watched ? event->watch_tag : timer_tag(timer));
     PUT_NONZERO(fire, watched, event->watched);
     PUT_BYTES(fire, payload, unless_empty(timer_payload(timer)));
@@ -259,8 +242,7 @@ static void send_start(struct session *session, const struct event *event)
         PUT(start, lease_end_ns, task->due_ns);
     PUT_NONZERO(start, self, task->kind == TASK_SELF);
     if (task->has_fired_by) {
-        reply_fill_fire(&fire, &task->fired_by->fire,
-                        in_flight_name(task->fired_by->in_flight).data);
+        row_fill_fire(&fire, &task->fired_by->fire, in_flight_name(task->fired_by->in_flight).data);
         start.fire = &fire;
     }
     SEND(session, START, start, &start);
@@ -324,7 +306,7 @@ static void send_history_entry(struct session *session, const struct event *even
 {
     struct history_texts texts;
     Timerd__Happening row =
-        describe_history_row(event->history_entry, event->history_entry->date_ns, &texts);
+        row_of_history_entry(event->history_entry, event->history_entry->date_ns, &texts);
 
     PUT_NONZERO(row, tag, event->watch_tag);
     SEND(session, HAPPENING, happening, &row);

@@ -23,9 +23,6 @@ void reply_backup(struct session *session, const struct backup_step *step, const
 
 void reply_closing(struct session *session, enum status status, const char *message);
 
-/* It borrows `name`. */
-void reply_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name);
-
 /* The core's `emit`, for clients whose context is their session. */
 void reply_event(struct client *client, const struct event *event);
 

@@ -4,6 +4,7 @@
 
 #include "common/arena.h"
 #include "daemon/core/inspect/listing.h"
+#include "proto/timerd.pb-c.h"
 
 /* Rows borrow nothing from the core, which may change before their page is full. */
 struct row_memory {
@@ -26,5 +27,19 @@ char *row_copy_path(struct row_memory *memory, const struct name_entry *entry);
 
 /* Returns the subject's row message. */
 void *row_describe(struct row_memory *memory, enum list_subject subject, void *object);
+
+/* Room for the strings of one message. */
+struct history_texts {
+    char name[NAME_SIZE];
+    char timer[NAME_SIZE];
+    char actor[LABEL_BYTES_MAX + 1];
+    char detail[HISTORY_DETAIL_SIZE];
+};
+
+Timerd__Happening row_of_history_entry(const struct history_entry *history_entry,
+                                       int64_t now_date_ns, struct history_texts *texts);
+
+/* It borrows `name`. */
+void row_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name);
 
 #endif
