@@ -218,6 +218,9 @@ static int configure_and_run(struct arguments *arguments)
 int main(int argc, char **argv)
 {
     struct arguments arguments;
+
+    log_set_journal(systemd_journal_has_stderr());
+
     int status = arguments_parse(argc, argv, &arguments);
 
     if (status == KEEP_GOING)

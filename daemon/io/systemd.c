@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,6 +56,19 @@ static uint64_t environment_number(const char *variable)
 static bool environment_names_us(const char *variable)
 {
     return environment_number(variable) == (uint64_t)getpid();
+}
+
+/* The variable is inherited by processes whose standard error goes elsewhere. */
+bool systemd_journal_has_stderr(void)
+{
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char own[48];
+
+    if (!stream || fstat(STDERR_FILENO, &status) < 0)
+        return false;
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return strcmp(stream, own) == 0;
 }
 
 /* ---- Socket activation ---------------------------------------------------------------------- */

@@ -9,6 +9,9 @@
 
 #include "daemon/service/service.h"
 
+/* Whether standard error is connected to systemd's journal. */
+bool systemd_journal_has_stderr(void);
+
 /* Takes the socket, if one was passed. Returns false, having logged why, if it is of no use. */
 bool systemd_take_socket(void);
 

@@ -1,15 +1,12 @@
 #include "daemon/service/log.h"
 
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/utf8.h"
 
 static enum log_level most_detail = LOG_LEVEL_INFO;
+static bool goes_to_journal;
 
 /* A message may quote a path or a damaged file, and must stay one line of text. */
 static void make_printable(char *line)
@@ -23,22 +20,14 @@ static void make_printable(char *line)
     }
 }
 
-/* The variable is inherited by processes whose standard error goes elsewhere. */
-static bool goes_to_journal(void)
-{
-    const char *stream = getenv("JOURNAL_STREAM");
-    struct stat status;
-    char own[48];
-
-    if (!stream || fstat(STDERR_FILENO, &status) < 0)
-        return false;
-    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    return strcmp(stream, own) == 0;
-}
-
 void log_set_level(enum log_level level)
 {
     most_detail = level;
+}
+
+void log_set_journal(bool is_journal)
+{
+    goes_to_journal = is_journal;
 }
 
 void log_write(enum log_level level, const char *format, ...)
@@ -54,6 +43,6 @@ void log_write(enum log_level level, const char *format, ...)
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     make_printable(line);
-    fprintf(stderr, "%s%s%s\n", goes_to_journal() ? priorities[level] : "timerd: ", prefixes[level],
+    fprintf(stderr, "%s%s%s\n", goes_to_journal ? priorities[level] : "timerd: ", prefixes[level],
             line);
 }

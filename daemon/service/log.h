@@ -7,6 +7,9 @@
 /* Messages that matter less are left out. */
 void log_set_level(enum log_level level);
 
+/* In systemd's journal, a line starts with its syslog priority, and not with "timerd: ". */
+void log_set_journal(bool is_journal);
+
 __attribute__((format(printf, 2, 3))) void log_write(enum log_level level, const char *format, ...);
 
 #define log_error(...) log_write(LOG_LEVEL_ERROR, __VA_ARGS__)
