@@ -30,7 +30,7 @@ static uint32_t find_overflow_id(const char *map_path, const char *overflow_path
 {
     bool maps_all = read_number(map_path, 2, 0) == UINT32_MAX;
 
-    return maps_all ? PEER_UNKNOWN_ID : read_number(overflow_path, 0, USUAL_OVERFLOW_ID);
+    return maps_all ? UNIX_ID_UNKNOWN : read_number(overflow_path, 0, USUAL_OVERFLOW_ID);
 }
 
 struct overflow_ids peer_find_overflow_ids(void)
@@ -53,11 +53,11 @@ int peer_count_groups(int fd)
 
 static uint32_t unless_overflow(uint32_t id, uint32_t overflow_id)
 {
-    return id == overflow_id ? PEER_UNKNOWN_ID : id;
+    return id == overflow_id ? UNIX_ID_UNKNOWN : id;
 }
 
-struct peer peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
-                          size_t group_count)
+struct principal peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
+                               size_t group_count)
 {
     struct ucred credentials;
     socklen_t size = sizeof credentials;
@@ -65,17 +65,16 @@ struct peer peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups
     /* Some versions of gVisor answer with the asker's own credentials, whoever the peer is. */
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0 ||
         credentials.pid == getpid())
-        return (struct peer){.uid = PEER_UNKNOWN_ID, .gid = PEER_UNKNOWN_ID};
+        return (struct principal){PRINCIPAL_UNIX, .user = {UNIX_ID_UNKNOWN, UNIX_ID_UNKNOWN}};
     size = (socklen_t)(group_count * sizeof *groups);
     if (group_count > 0 && getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
         group_count = 0;
     for (size_t i = 0; i < group_count; i++)
         groups[i] = unless_overflow(groups[i], overflow.gid);
-    return (struct peer){
+    return (struct principal){
+        .kind = PRINCIPAL_UNIX,
         .pid = (uint32_t)credentials.pid,
-        .uid = unless_overflow(credentials.uid, overflow.uid),
-        .gid = unless_overflow(credentials.gid, overflow.gid),
-        .group_count = group_count,
-        .groups = groups,
+        .user = {unless_overflow(credentials.uid, overflow.uid),
+                 unless_overflow(credentials.gid, overflow.gid), group_count, groups},
     };
 }

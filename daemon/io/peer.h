@@ -2,15 +2,12 @@
 #ifndef DAEMON_IO_PEER_H
 #define DAEMON_IO_PEER_H
 
-#include "daemon/service/session.h"
-
-/* Stands for a user or group that the kernel cannot name. No access rule can list it but "*". */
-#define PEER_UNKNOWN_ID UINT32_MAX
+#include "daemon/service/access.h"
 
 /*
  * In a user namespace, the kernel reports every user or group that the namespace does not map under
  * one "overflow" id, usually 65534. So that id says nothing about a peer, even if it is the
- * daemon's own. These are PEER_UNKNOWN_ID where all ids are mapped.
+ * daemon's own. These are UNIX_ID_UNKNOWN where all ids are mapped.
  */
 struct overflow_ids {
     uint32_t uid;
@@ -24,7 +21,7 @@ int peer_count_groups(int fd);
 
 /* `groups` has room for `group_count`, and is lent to the result. What cannot be read is unknown.
  */
-struct peer peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
-                          size_t group_count);
+struct principal peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
+                               size_t group_count);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "daemon/io/peer.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/reply.h"
 
@@ -12,16 +11,19 @@ enum {
 
 bool access_is_privileged(const struct session *session)
 {
-    return session->peer.uid == 0 || session->peer.uid == session->service->process.uid;
+    const struct principal *who = &session->principal;
+
+    return who->kind == PRINCIPAL_UNIX &&
+           (who->user.uid == 0 || who->user.uid == session->service->process.uid);
 }
 
 enum access access_of_session(const struct session *session, const char *space)
 {
-    const struct peer *peer = &session->peer;
-    struct credentials who = {peer->uid, peer->gid, peer->group_count, peer->groups};
-
-    return access_is_privileged(session) ? ACCESS_WRITE
-                                         : config_access(session->service->config, space, &who);
+    if (session->principal.kind != PRINCIPAL_UNIX)
+        return ACCESS_NONE;
+    if (access_is_privileged(session))
+        return ACCESS_WRITE;
+    return config_access(session->service->config, space, &session->principal.user);
 }
 
 bool access_may_see(const struct session *session, const struct space_host *space_host)
@@ -55,6 +57,7 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
                   struct result *result)
 {
     const struct service *service = session->service;
+    const struct principal *who = &session->principal;
     uint64_t room = is_operator && access_is_privileged(session) ? OPERATORS_ROOM : 0;
     size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_count
                                                      : service->space_host_index.count;
@@ -62,14 +65,15 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
 
     bytes_copy(name, space);
     session->access = access_of_session(session, name);
-    if (session->access == ACCESS_NONE && session->peer.uid == PEER_UNKNOWN_ID)
+    if (session->access == ACCESS_NONE &&
+        (who->kind == PRINCIPAL_NOBODY || who->user.uid == UNIX_ID_UNKNOWN))
         return REFUSE(result, STATUS_DENIED,
                       "a user whom the daemon cannot identify, such as one outside its user "
                       "namespace, may not use the space '%s'",
                       name);
     if (session->access == ACCESS_NONE)
         return REFUSE(result, STATUS_DENIED, "uid %" PRIu32 " may not use the space '%s'",
-                      session->peer.uid, name);
+                      who->user.uid, name);
     return check_limit(service->client_count, service->config->clients_max, room, "clients",
                        result) &&
            (space_host_find(service, space) ||

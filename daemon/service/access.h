@@ -2,8 +2,27 @@
 #ifndef DAEMON_SERVICE_ACCESS_H
 #define DAEMON_SERVICE_ACCESS_H
 
+#include "daemon/config/config.h"
 #include "daemon/core/inspect/history_entry.h"
-#include "daemon/service/session.h"
+
+struct service;
+struct session;
+struct space_host;
+
+/* Stands for a user or group that the kernel cannot name. No access rule can list it but "*". */
+#define UNIX_ID_UNKNOWN UINT32_MAX
+
+enum principal_kind {
+    PRINCIPAL_NOBODY, /* has no right at all, even where a rule says "*" */
+    PRINCIPAL_UNIX,   /* a process on this host, as the kernel reports it on the Unix socket */
+};
+
+/* Whose rights a session has. A zeroed principal is nobody, and not root. */
+struct principal {
+    enum principal_kind kind;
+    uint32_t pid;            /* only for logs and listings */
+    struct credentials user; /* of PRINCIPAL_UNIX. Its groups must outlast the session */
+};
 
 /* Root, or the daemon's own user. */
 bool access_is_privileged(const struct session *session);

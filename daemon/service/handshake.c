@@ -111,7 +111,7 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     if (!session->client)
         return REFUSE_NO_MEMORY(result);
     session->client->identity =
-        (struct identity){.uid = session->peer.uid, .pid = session->peer.pid};
+        (struct identity){.uid = session->principal.user.uid, .pid = session->principal.pid};
     session->service->client_count++;
     session->client->is_operator = is_operator;
     session->client->answers_probes = hello->answers_probes;

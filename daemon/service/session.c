@@ -30,11 +30,11 @@ enum {
     LIGHT_REQUESTS_MAX = 16,
 };
 
-void session_init(struct session *session, struct service *service, struct peer peer)
+void session_init(struct session *session, struct service *service, struct principal principal)
 {
     *session = (struct session){
         .service = service,
-        .peer = peer,
+        .principal = principal,
         .commit_wait.hash_key = service->core.hash_key,
         .opened_ns = service_now(service).real_ns,
     };
@@ -219,7 +219,7 @@ bool session_is_over(const struct session *session)
 void session_drop(struct session *session, const char *why)
 {
     if (!session->write_closed && service_may_complain(session->service))
-        log_warning("dropping the client with pid %" PRIu32 ": %s", session->peer.pid, why);
+        log_warning("dropping the client with pid %" PRIu32 ": %s", session->principal.pid, why);
     session->write_closed = true;
     session_close(session);
 }

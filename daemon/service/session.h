@@ -7,17 +7,10 @@
 #ifndef DAEMON_SERVICE_SESSION_H
 #define DAEMON_SERVICE_SESSION_H
 
+#include "daemon/service/access.h"
 #include "daemon/service/reply/commit_wait.h"
 #include "daemon/service/service.h"
 #include "proto/timerd.pb-c.h"
-
-struct peer {
-    uint32_t pid;
-    uint32_t uid;
-    uint32_t gid;
-    size_t group_count;
-    const uint32_t *groups; /* supplementary; they outlast the session */
-};
 
 /* What a reply waits for. See reply_order.h. */
 enum order {
@@ -47,7 +40,7 @@ struct open_request {
 
 struct session {
     struct service *service;
-    struct peer peer;
+    struct principal principal;
     enum access access; /* to its space */
     bool only_looks;    /* by its own wish */
     bool is_read_only;  /* for that or for lack of rights: it neither takes nor keeps a lease */
@@ -95,7 +88,7 @@ struct session {
     bool closing;      /* it takes no more requests */
 };
 
-void session_init(struct session *session, struct service *service, struct peer peer);
+void session_init(struct session *session, struct service *service, struct principal principal);
 void session_free(struct session *session);
 
 void session_enter_space_host(struct session *session, struct space_host *space_host);

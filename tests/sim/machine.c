@@ -279,7 +279,7 @@ int transport_connect(const char *path)
     if (wire == wires + WIRES)
         return -EAGAIN;
     *wire = (struct wire){.client_open = true, .daemon_open = true, .favoured = favouring};
-    session_init(&wire->session, &service, (struct peer){0});
+    session_init(&wire->session, &service, (struct principal){.kind = PRINCIPAL_UNIX});
     return (int)(wire - wires);
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "daemon/service/access.h"
+#include "daemon/service/session.h"
 
 enum {
     LINE_BYTES_MAX = 512,

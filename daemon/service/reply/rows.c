@@ -248,8 +248,8 @@ static void *client_row(struct row_memory *memory, void *object)
 
     PUT(row, id, client->id);
     row.name = row_copy_string(memory, client->name);
-    PUT(row, pid, session->peer.pid);
-    PUT(row, uid, session->peer.uid);
+    PUT(row, pid, session->principal.pid);
+    PUT(row, uid, session->principal.user.uid);
     PUT(row, age_ns, service_now(session->service).real_ns - session->opened_ns);
     PUT(row, timers, client->timers.count);
     PUT(row, tasks, client->held_count);

@@ -206,8 +206,8 @@ static bool check_allowed(const struct call *call)
         return REFUSE(call->result, STATUS_DENIED, "this client said that it would only look");
     if (call->session->access < ACCESS_WRITE && writes)
         return REFUSE(call->result, STATUS_DENIED,
-                      "uid %" PRIu32 " may only look at the space '%s'", call->session->peer.uid,
-                      call->session->space_host->name);
+                      "uid %" PRIu32 " may only look at the space '%s'",
+                      call->session->principal.user.uid, call->session->space_host->name);
     if (call->session->space_host->state == SPACE_HOST_STAND_IN &&
         !(call->operation->flags & OP_NEEDS_NO_SPACE))
         return REFUSE(call->result, STATUS_UNAVAILABLE, "this daemon does not serve the space '%s'",

@@ -200,7 +200,8 @@ void host_connect(size_t client)
 
     REQUIRE(!host.sessions[client]);
     host.sessions[client] = malloc(sizeof(struct session));
-    session_init(host.sessions[client], &host.service, (struct peer){.uid = id, .gid = id});
+    session_init(host.sessions[client], &host.service,
+                 (struct principal){PRINCIPAL_UNIX, .user = {id, id}});
 }
 
 void host_hang_up(size_t client)

@@ -310,7 +310,7 @@ int transport_connect(const char *path)
         link->client_open = link->daemon_open = rig.dirty_queues = true;
         link->up.size = link->down.size = 0;
         library_lead_ns = -NS_PER_MILLISECOND;
-        session_init(&link->session, &rig.service, (struct peer){0});
+        session_init(&link->session, &rig.service, (struct principal){.kind = PRINCIPAL_UNIX});
         return fd;
     }
     return -ECONNREFUSED;

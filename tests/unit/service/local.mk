@@ -1,6 +1,7 @@
 # Sessions as bytes in and out, and the configuration.
 
 unit_service_programs = \
+	tests/unit/service/test_access \
 	tests/unit/service/test_config_file \
 	tests/unit/service/test_config_values \
 	tests/unit/service/test_fairness \
@@ -9,6 +10,7 @@ unit_service_programs = \
 check_PROGRAMS += $(unit_service_programs)
 TESTS += $(unit_service_programs)
 
+tests_unit_service_test_access_LDADD = $(RIG_LIBS)
 tests_unit_service_test_config_file_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 tests_unit_service_test_config_values_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 tests_unit_service_test_fairness_LDADD = $(RIG_LIBS)

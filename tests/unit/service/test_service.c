@@ -118,7 +118,7 @@ static Timerd__Answer push_as_session(Timerd__Resumption *resumption, uint64_t *
     struct session session;
     struct arena arena = {0};
 
-    session_init(&session, &service, (struct peer){0});
+    session_init(&session, &service, (struct principal){.kind = PRINCIPAL_UNIX});
     PUT(hello, version, PROTOCOL_VERSION);
     PUT(hello, session, 7);
     hello.resumption = resumption;

@@ -66,7 +66,7 @@ static void open_session(struct session *session, const char *space)
 {
     Timerd__Hello hello = TIMERD__HELLO__INIT;
 
-    session_init(session, &service, (struct peer){0});
+    session_init(session, &service, (struct principal){.kind = PRINCIPAL_UNIX});
     if (!space)
         return;
     PUT(hello, version, PROTOCOL_VERSION);
