@@ -75,11 +75,11 @@ static void send_output(struct connection *connection)
 {
     struct session *session = &connection->session;
 
-    if (buffer_size(&session->output) == 0 || !session_may_send(session))
+    if (buffer_size(&session->io.output) == 0 || !session_may_send(session))
         return;
 
-    ssize_t sent = send(connection->fd, buffer_data(&session->output),
-                        buffer_size(&session->output), MSG_NOSIGNAL);
+    ssize_t sent = send(connection->fd, buffer_data(&session->io.output),
+                        buffer_size(&session->io.output), MSG_NOSIGNAL);
 
     if (sent >= 0)
         session_note_sent(session, (size_t)sent);
@@ -114,7 +114,7 @@ static void on_read_check(evutil_socket_t fd, short what, void *argument)
 static void settle(struct connection *connection)
 {
     const struct session *session = &connection->session;
-    bool has_output = !session->write_closed && buffer_size(&session->output) > 0;
+    bool has_output = !session->io.write_closed && buffer_size(&session->io.output) > 0;
 
     if (session_is_over(session) ||
         !set_interest(&connection->readable, session_wants_input(session)) ||
@@ -130,9 +130,9 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     struct session *session = &connection->session;
 
     (void)what;
-    buffer_trim(&session->input, 4 * connection->read_size);
+    buffer_trim(&session->io.input, 4 * connection->read_size);
 
-    uint8_t *room = buffer_reserve(&session->input, connection->read_size);
+    uint8_t *room = buffer_reserve(&session->io.input, connection->read_size);
 
     if (!room)
         session_drop(session, NO_MEMORY_MESSAGE);
@@ -140,7 +140,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     ssize_t size = room ? recv(fd, room, connection->read_size, 0) : 0;
 
     if (size > 0) {
-        buffer_commit(&session->input, (size_t)size);
+        buffer_commit(&session->io.input, (size_t)size);
         if ((size_t)size == connection->read_size && size < READ_BYTES_MAX)
             connection->read_size *= 2;
         else if (size < READ_BYTES_MIN && connection->read_size > READ_BYTES_MIN)
@@ -257,10 +257,11 @@ void connections_flush(struct connections *connections)
 {
     struct list *changed = &connections->service->changed;
 
-    for (struct session *session; (session = list_first(changed, struct session, changed_link));) {
+    for (struct session *session;
+         (session = list_first(changed, struct session, io.changed_link));) {
         struct connection *connection = container_of(session, struct connection, session);
 
-        list_remove(&session->changed_link);
+        list_remove(&session->io.changed_link);
         /* A socket that was full says when it has room again. */
         if (!connection->writable.added)
             send_output(connection);

@@ -4,6 +4,7 @@
 
 #include "daemon/service/log.h"
 #include "daemon/service/reply/reply.h"
+#include "daemon/service/session.h"
 
 enum {
     OPERATORS_ROOM = 16 /* past a limit, so that somebody can find out what has filled it */
@@ -93,7 +94,7 @@ static void review_space_hosts(const struct service *service, struct list *space
                 reply_closing(session, STATUS_DENIED,
                               "the configuration has taken away this client's access");
                 session_close(session);
-                session->muted = true;
+                session->io.muted = true;
             }
         }
     }

@@ -410,7 +410,7 @@ static void note_committed(struct space_host *space_host, struct batch *batch)
 
     if (buffer_size(&batch->body) > 0 && batch->lease.outcome == LEASE_HELD) {
         journal_note_committed(&space_host->journal, batch);
-        list_for_each(session, &space_host->commit_waiting, struct session, commit_waiting_link)
+        list_for_each(session, &space_host->commit_waiting, struct session, reply.waiting_link)
             session_release_replies(session);
         space_host_reschedule(space_host);
     }

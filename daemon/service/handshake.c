@@ -54,10 +54,10 @@ static bool open_reply_cache(struct session *session, const Timerd__Hello *hello
     struct reply_cache *reply_cache = reply_cache_find(space, hello->session);
 
     if (last && !reply_cache && !can_tell_what_was_applied(session->service, last))
-        session->unknown_before = last->sent_through + 1;
+        session->request.unknown_before = last->sent_through + 1;
     if (last) {
-        session->cut_move_seq = last->move_seq;
-        session->cut_move_done = last->moved;
+        session->request.cut_move_seq = last->move_seq;
+        session->request.cut_move_done = last->moved;
     }
     if (reply_cache && reply_cache->client)
         session_abandon(reply_cache->client->context);
@@ -97,9 +97,9 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     if (!access_check(session, space, is_operator, result))
         return false;
     session->only_looks = hello->only_looks;
-    session->finishes_listings = hello->finishes_listings;
+    session->reply.finishes_listings = hello->finishes_listings;
     session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
-    session->tenure = tenure_of(hello->resumption);
+    session->fleet.tenure = tenure_of(hello->resumption);
 
     struct space_host *space_host = find_space_host(session, space, result);
 

@@ -17,6 +17,7 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/service.h \
 	daemon/service/session.c \
 	daemon/service/session.h \
+	daemon/service/session_io.h \
 	daemon/service/session_timeout.c \
 	daemon/service/session_timeout.h \
 	daemon/service/space_host.c \
@@ -55,6 +56,7 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/request/request.c \
 	daemon/service/request/request.h \
 	daemon/service/request/request_effect.c \
+	daemon/service/request/request_state.h \
 	daemon/service/request/resend.c \
 	daemon/service/request/resend.h \
 	daemon/service/request/spaces.c \

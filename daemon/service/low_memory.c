@@ -99,28 +99,28 @@ static void warn(struct service *service)
 /* Drops the session if its buffers take at least `bytes`, and the memory is still needed. */
 static void drop_if_large(struct session *session, size_t bytes)
 {
-    size_t held = session->input.capacity + session->output.capacity +
-                  commit_wait_size(&session->commit_wait);
+    size_t held = session->io.input.capacity + session->io.output.capacity +
+                  commit_wait_size(&session->reply.waiting);
 
     if (held < bytes || memory_allows(&session->service->core.memory, MEMORY_FOR_BUFFERS))
         return;
-    buffer_trim(&session->input, 0);
-    buffer_trim(&session->output, 0);
-    if (buffer_size(&session->input) + buffer_size(&session->output) +
-            commit_wait_size(&session->commit_wait) <
+    buffer_trim(&session->io.input, 0);
+    buffer_trim(&session->io.output, 0);
+    if (buffer_size(&session->io.input) + buffer_size(&session->io.output) +
+            commit_wait_size(&session->reply.waiting) <
         bytes / 4)
         return;
     session_drop(session, "its messages take too much of the daemon's memory");
     session_note_write_closed(session);
-    buffer_free(&session->input);
-    buffer_free(&session->output);
+    buffer_free(&session->io.input);
+    buffer_free(&session->io.output);
 }
 
 /* Each client's buffers are bounded, but the sum over thousands of clients is not. */
 static void drop_largest_sessions(struct service *service)
 {
     for (size_t bytes = 64 << 20; bytes >= SMALL_BUFFERS_BYTES; bytes /= 4) {
-        list_for_each(session, &service->awaiting_hello, struct session, deadline_link)
+        list_for_each(session, &service->awaiting_hello, struct session, io.deadline_link)
             drop_if_large(session, bytes);
         list_for_each(host, &service->space_hosts, struct space_host, link) {
             list_for_each(session, &host->members, struct session, member_link)

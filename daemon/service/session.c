@@ -35,17 +35,17 @@ void session_init(struct session *session, struct service *service, struct princ
     *session = (struct session){
         .service = service,
         .principal = principal,
-        .commit_wait.hash_key = service->core.hash_key,
+        .reply.waiting.hash_key = service->core.hash_key,
         .opened_ns = service_now(service).real_ns,
     };
     list_init(&session->member_link);
-    list_init(&session->pending_hello_link);
-    list_init(&session->pending_query.link);
+    list_init(&session->fleet.pending_hello_link);
+    list_init(&session->fleet.pending_query.link);
     list_init(&session->runnable_link);
-    list_init(&session->changed_link);
-    list_init(&session->commit_waiting_link);
-    list_init(&session->deadline_link);
-    list_init(&session->cursors);
+    list_init(&session->io.changed_link);
+    list_init(&session->reply.waiting_link);
+    list_init(&session->io.deadline_link);
+    list_init(&session->reply.cursors);
     session_timeout_start(session);
 }
 
@@ -59,7 +59,7 @@ static void leave_space(struct session *session)
     session->client = NULL;
     session->service->client_count--;
     committer_forget_session(session);
-    fleet_withdraw_pending_query(&session->service->fleet, &session->pending_query);
+    fleet_withdraw_pending_query(&session->service->fleet, &session->fleet.pending_query);
     space_host_reschedule(session->space_host);
 }
 
@@ -76,9 +76,9 @@ void session_leave_space_host(struct session *session)
     struct space_host *space_host = session->space_host;
 
     leave_space(session);
-    list_remove(&session->commit_waiting_link);
+    list_remove(&session->reply.waiting_link);
     list_remove(&session->member_link);
-    commit_wait_free(&session->commit_wait);
+    commit_wait_free(&session->reply.waiting);
     session->space_host = NULL;
     if (!space_host)
         return;
@@ -92,15 +92,15 @@ void session_free(struct session *session)
     session_leave_space_host(session);
     lease_forget_pending_hello(session);
     list_remove(&session->runnable_link);
-    list_remove(&session->changed_link);
-    list_remove(&session->deadline_link);
-    buffer_free(&session->input);
-    buffer_free(&session->output);
+    list_remove(&session->io.changed_link);
+    list_remove(&session->io.deadline_link);
+    buffer_free(&session->io.input);
+    buffer_free(&session->io.output);
 }
 
 static void note_change(struct session *session)
 {
-    list_append_once(&session->service->changed, &session->changed_link);
+    list_append_once(&session->service->changed, &session->io.changed_link);
 }
 
 void session_wake(struct session *session)
@@ -121,20 +121,20 @@ static bool has_request(const struct session *session)
 {
     struct bytes body;
 
-    return frame_peek(&session->input, &body) != 0;
+    return frame_peek(&session->io.input, &body) != 0;
 }
 
 bool session_may_send(const struct session *session)
 {
     const struct lease *lease = session->space_host ? session->space_host->lease : NULL;
 
-    return !session->write_closed && !(lease && lease_has_lapsed(lease));
+    return !session->io.write_closed && !(lease && lease_has_lapsed(lease));
 }
 
 bool session_wants_input(const struct session *session)
 {
-    return !session->input_ended && !session->closing &&
-           (buffer_size(&session->input) < INPUT_BYTES || !has_request(session));
+    return !session->io.input_ended && !session->closing &&
+           (buffer_size(&session->io.input) < INPUT_BYTES || !has_request(session));
 }
 
 void session_note_input(struct session *session)
@@ -144,13 +144,13 @@ void session_note_input(struct session *session)
 
 void session_note_end_of_input(struct session *session)
 {
-    session->input_ended = true;
+    session->io.input_ended = true;
     session_wake(session);
 }
 
 static size_t unsent_bytes(const struct session *session)
 {
-    return buffer_size(&session->output) + commit_wait_size(&session->commit_wait);
+    return buffer_size(&session->io.output) + commit_wait_size(&session->reply.waiting);
 }
 
 /*
@@ -159,7 +159,7 @@ static size_t unsent_bytes(const struct session *session)
  */
 static size_t backlog_bytes(const struct session *session)
 {
-    size_t held = commit_wait_size(&session->commit_wait);
+    size_t held = commit_wait_size(&session->reply.waiting);
     size_t allowed = held > 0 && memory_allows(&session->service->core.memory, MEMORY_FOR_BACKLOG)
                          ? REQUESTED_BYTES_MAX
                          : 0;
@@ -171,9 +171,9 @@ void session_note_sent(struct session *session, size_t size)
 {
     struct client *client = session->client;
 
-    buffer_consume(&session->output, size);
-    if (session->requested_bytes > unsent_bytes(session)) {
-        session->requested_bytes = unsent_bytes(session);
+    buffer_consume(&session->io.output, size);
+    if (session->io.requested_bytes > unsent_bytes(session)) {
+        session->io.requested_bytes = unsent_bytes(session);
         if (has_request(session))
             session_wake(session);
     }
@@ -181,7 +181,7 @@ void session_note_sent(struct session *session, size_t size)
         client_resume(client);
         space_host_reschedule(session->space_host);
     } else if (!service_has_requests(session->service)) {
-        buffer_trim(&session->output, IDLE_BUFFER_BYTES);
+        buffer_trim(&session->io.output, IDLE_BUFFER_BYTES);
     }
 }
 
@@ -189,8 +189,8 @@ bool session_awaits_reading(const struct session *session)
 {
     const struct client *client = session->client;
 
-    return client && client->unresponsive && buffer_size(&session->output) == 0 &&
-           session->revoked_in <= client->space->changes.committed;
+    return client && client->unresponsive && buffer_size(&session->io.output) == 0 &&
+           session->reply.revoked_in <= client->space->changes.committed;
 }
 
 void session_note_all_read(struct session *session)
@@ -204,29 +204,29 @@ void session_note_all_read(struct session *session)
 /* The requests that it sent before it went still take effect. */
 void session_note_write_closed(struct session *session)
 {
-    session->write_closed = true;
-    commit_wait_free(&session->commit_wait);
-    session_note_sent(session, buffer_size(&session->output));
+    session->io.write_closed = true;
+    commit_wait_free(&session->reply.waiting);
+    session_note_sent(session, buffer_size(&session->io.output));
     session_wake(session);
 }
 
 bool session_is_over(const struct session *session)
 {
     return session->closing && !session->client &&
-           (session->write_closed || unsent_bytes(session) == 0);
+           (session->io.write_closed || unsent_bytes(session) == 0);
 }
 
 void session_drop(struct session *session, const char *why)
 {
-    if (!session->write_closed && service_may_complain(session->service))
+    if (!session->io.write_closed && service_may_complain(session->service))
         log_warning("dropping the client with pid %" PRIu32 ": %s", session->principal.pid, why);
-    session->write_closed = true;
+    session->io.write_closed = true;
     session_close(session);
 }
 
 void session_abandon(struct session *session)
 {
-    session->write_closed = true;
+    session->io.write_closed = true;
     session_close(session);
     leave_space(session);
 }
@@ -234,9 +234,9 @@ void session_abandon(struct session *session)
 static bool enqueue(struct session *session, const Timerd__Reply *reply, uint64_t batch)
 {
     if (batch == 0)
-        return frame_write(&session->output, &reply->base) == 0;
-    list_append_once(&session->space_host->commit_waiting, &session->commit_waiting_link);
-    return commit_wait_hold(&session->commit_wait, batch, &reply->base);
+        return frame_write(&session->io.output, &reply->base) == 0;
+    list_append_once(&session->space_host->commit_waiting, &session->reply.waiting_link);
+    return commit_wait_hold(&session->reply.waiting, batch, &reply->base);
 }
 
 static void note_backlog(struct session *session)
@@ -244,19 +244,19 @@ static void note_backlog(struct session *session)
     struct client *client = session->client;
     size_t size = backlog_bytes(session);
 
-    if (buffer_size(&session->output) > 0)
+    if (buffer_size(&session->io.output) > 0)
         note_change(session);
     if (size < SLOW_BYTES || !client)
         return;
     if (client->backlog != BACKLOG_OVERRUN)
         client->backlog = size < OVERRUN_BYTES ? BACKLOG_SLOW : BACKLOG_OVERRUN;
-    if (size > OUTPUT_BYTES_MAX + session->most_timers * OUTPUT_BYTES_PER_TIMER)
+    if (size > OUTPUT_BYTES_MAX + session->io.most_timers * OUTPUT_BYTES_PER_TIMER)
         session_drop(session, "it has not read its replies for too long");
 }
 
 void session_send(struct session *session, const Timerd__Reply *reply, uint64_t batch)
 {
-    if (session->write_closed || session->muted)
+    if (session->io.write_closed || session->io.muted)
         return;
     if (enqueue(session, reply, batch))
         note_backlog(session);
@@ -268,14 +268,14 @@ void session_release_replies(struct session *session)
 {
     uint64_t committed = session->space_host->space->changes.committed;
 
-    if (!session->write_closed &&
-        !commit_wait_release(&session->commit_wait, committed, &session->output))
+    if (!session->io.write_closed &&
+        !commit_wait_release(&session->reply.waiting, committed, &session->io.output))
         session_drop(session, NO_MEMORY_MESSAGE);
-    if (session->write_closed)
-        commit_wait_free(&session->commit_wait);
-    if (commit_wait_last_batch(&session->commit_wait) == 0)
-        list_remove(&session->commit_waiting_link);
-    if (!session->write_closed)
+    if (session->io.write_closed)
+        commit_wait_free(&session->reply.waiting);
+    if (commit_wait_last_batch(&session->reply.waiting) == 0)
+        list_remove(&session->reply.waiting_link);
+    if (!session->io.write_closed)
         note_backlog(session);
 }
 
@@ -289,13 +289,13 @@ static bool is_busy(const struct session *session)
 static bool handle_next(struct session *session)
 {
     struct bytes body;
-    int found = frame_peek(&session->input, &body);
+    int found = frame_peek(&session->io.input, &body);
     size_t unsent = unsent_bytes(session);
 
     if (found < 0) {
         reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
         session_close(session);
-    } else if (found == 0 && !session->client && buffer_size(&session->input) >= INPUT_BYTES) {
+    } else if (found == 0 && !session->client && buffer_size(&session->io.input) >= INPUT_BYTES) {
         /* Until it has greeted, no limit counts it, and it may have no rights at all. */
         reply_closing(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
         session_close(session);
@@ -303,12 +303,12 @@ static bool handle_next(struct session *session)
     if (found <= 0)
         return false;
     if (request_handle(session, body))
-        buffer_consume(&session->input, FRAME_HEADER_BYTES + body.size);
+        buffer_consume(&session->io.input, FRAME_HEADER_BYTES + body.size);
     else
         session->waiting = true;
-    session->requested_bytes += unsent_bytes(session) - unsent;
-    if (session->client && session->client->timers.count > session->most_timers)
-        session->most_timers = session->client->timers.count;
+    session->io.requested_bytes += unsent_bytes(session) - unsent;
+    if (session->client && session->client->timers.count > session->io.most_timers)
+        session->io.most_timers = session->client->timers.count;
     return true;
 }
 
@@ -320,9 +320,9 @@ static int handle_requests(struct session *session, int budget)
     int handled = 0;
 
     while (!session->closing && !is_busy(session) &&
-           session->requested_bytes < REQUESTED_BYTES_MAX) {
-        if (session->client && session->prefetched-- <= 0)
-            session->prefetched = prefetch_requests(session->client, session->input) - 1;
+           session->io.requested_bytes < REQUESTED_BYTES_MAX) {
+        if (session->client && session->request.prefetched-- <= 0)
+            session->request.prefetched = prefetch_requests(session->client, session->io.input) - 1;
         if (!handle_next(session))
             break;
         /* Each request reads the time as it starts, so this lags by one, and costs nothing. */
@@ -344,8 +344,8 @@ int session_run(struct session *session, int budget)
 {
     int handled = handle_requests(session, budget);
 
-    if (session->input_ended && !has_request(session) &&
-        (session->write_closed || !is_busy(session)))
+    if (session->io.input_ended && !has_request(session) &&
+        (session->io.write_closed || !is_busy(session)))
         session->closing = true;
     if (session->client && handled > 0)
         clients_clear_departed(session->client->space, handled);

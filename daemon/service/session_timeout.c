@@ -6,8 +6,8 @@
 /* All in a list have the same patience, so the list is in order. */
 static void start(struct session *session, struct list *list, int64_t patience_ns)
 {
-    session->deadline_ns = service_now(session->service).real_ns + patience_ns;
-    list_move_to_back(list, &session->deadline_link);
+    session->io.deadline_ns = service_now(session->service).real_ns + patience_ns;
+    list_move_to_back(list, &session->io.deadline_link);
 }
 
 void session_timeout_start(struct session *session)
@@ -20,24 +20,24 @@ void session_timeout_update(struct session *session, bool took_a_message)
     struct bytes body;
 
     /* One that waits for its space has done its part. */
-    if (!session->space_host && !session->closing && !session->awaited_lease)
+    if (!session->space_host && !session->closing && !session->fleet.awaited_lease)
         return;
 
     /* One that is closing has that long to read its last replies. */
     bool owes = session->closing ||
-                (buffer_size(&session->input) > 0 && frame_peek(&session->input, &body) == 0);
+                (buffer_size(&session->io.input) > 0 && frame_peek(&session->io.input, &body) == 0);
 
     if (!owes)
-        list_remove(&session->deadline_link);
-    else if (took_a_message || !list_is_linked(&session->deadline_link))
+        list_remove(&session->io.deadline_link);
+    else if (took_a_message || !list_is_linked(&session->io.deadline_link))
         start(session, &session->service->partial_frames, FRAME_TIMEOUT_NS);
 }
 
 static int64_t first_deadline(const struct list *list)
 {
-    const struct session *first = list_first(list, struct session, deadline_link);
+    const struct session *first = list_first(list, struct session, io.deadline_link);
 
-    return first ? first->deadline_ns : TIME_NEVER;
+    return first ? first->io.deadline_ns : TIME_NEVER;
 }
 
 int64_t session_timeouts_next(const struct service *service)
@@ -48,13 +48,13 @@ int64_t session_timeouts_next(const struct service *service)
 
 static void enforce(struct list *list, int64_t now_ns, const char *why)
 {
-    list_for_each(session, list, struct session, deadline_link) {
-        if (session->deadline_ns > now_ns)
+    list_for_each(session, list, struct session, io.deadline_link) {
+        if (session->io.deadline_ns > now_ns)
             return;
         /* It may be the daemon that is late, with what it waits for already read. */
         if (list_is_linked(&session->runnable_link))
             continue;
-        list_remove(&session->deadline_link);
+        list_remove(&session->io.deadline_link);
         session_drop(session, session->closing ? "it has not read its last replies" : why);
     }
 }

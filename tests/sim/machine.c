@@ -90,11 +90,11 @@ static void carry_to_daemon(struct wire *wire)
     bool hung_up = !wire->client_open || wire->cut;
 
     if (size > 0) {
-        append(&session->input, buffer_data(&wire->to_daemon), size);
+        append(&session->io.input, buffer_data(&wire->to_daemon), size);
         buffer_consume(&wire->to_daemon, size);
         session_note_input(session);
     }
-    if (hung_up && buffer_size(&wire->to_daemon) == 0 && !session->input_ended &&
+    if (hung_up && buffer_size(&wire->to_daemon) == 0 && !session->io.input_ended &&
         (!machine.rough || one_in(20))) {
         session_note_end_of_input(session);
         session_note_write_closed(session);
@@ -106,12 +106,12 @@ static void carry_to_client(struct wire *wire)
     struct session *session = &wire->session;
     size_t room = WIRE_BYTES - buffer_size(&wire->to_client);
     size_t size =
-        session->write_closed ? 0 : portion(wire, least(room, buffer_size(&session->output)));
+        session->io.write_closed ? 0 : portion(wire, least(room, buffer_size(&session->io.output)));
 
-    list_remove(&session->changed_link);
+    list_remove(&session->io.changed_link);
     if (size > 0) {
         if (!wire->cut && wire->client_open)
-            append(&wire->to_client, buffer_data(&session->output), size);
+            append(&wire->to_client, buffer_data(&session->io.output), size);
         session_note_sent(session, size);
     }
     if (buffer_size(&wire->to_client) == 0)

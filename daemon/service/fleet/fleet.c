@@ -57,19 +57,19 @@ static struct lease *find_lease(const struct fleet *fleet, struct bytes space)
 
 static void evict(struct session *session, const struct result *why, bool in_order)
 {
-    bool awaits_release = session->awaits_release;
+    bool awaits_release = session->fleet.awaits_release;
     struct result answer;
 
     result_init(&answer);
     /* Part of its first message may have gone, so there is no cutting the output short. */
-    session->write_closed |= !in_order && buffer_size(&session->output) > 0;
+    session->io.write_closed |= !in_order && buffer_size(&session->io.output) > 0;
     session_leave_space_host(session);
     if (!in_order)
         result_refuse(&answer, STATUS_UNKNOWN, "%s", why->message);
     if (awaits_release)
         reply_answer(session, session->request.seq, &answer, (struct attachments){0}, ORDER_FREE);
     reply_closing(session, why->answer.status, why->message);
-    session->muted = true;
+    session->io.muted = true;
     session_close(session);
 }
 
@@ -94,7 +94,7 @@ struct space_host *fleet_find_space_host(struct session *session, struct bytes s
 
     struct lease *lease = space_host ? space_host->lease : find_lease(&service->fleet, space);
 
-    if (!lease && !(lease = lease_ask(service, space, session->tenure)))
+    if (!lease && !(lease = lease_ask(service, space, session->fleet.tenure)))
         (void)REFUSE_NO_MEMORY(result);
     return lease && lease_admit(lease, session, result) ? space_host : NULL;
 }
@@ -134,7 +134,8 @@ struct fleet_query *fleet_take_fleet_query(struct service *service)
         fleet_query->space_list.after = INT64_MAX;
     else if (fleet_query->kind == FLEET_QUERY_SPACE_LIST)
         fleet_query->space_list.after =
-            container_of(fleet->pending_query, struct session, pending_query)->space_list_after;
+            container_of(fleet->pending_query, struct session, fleet.pending_query)
+                ->fleet.space_list_after;
     else
         lease_describe_fleet_query(container_of(fleet->pending_query, struct lease, pending_query),
                                    fleet_query);
@@ -147,7 +148,7 @@ static void answer_pending_query(struct fleet *fleet, struct pending_query *pend
     if (pending_query == &fleet->probe)
         return;
     if (pending_query->kind == FLEET_QUERY_SPACE_LIST)
-        answer_with_space_list(container_of(pending_query, struct session, pending_query),
+        answer_with_space_list(container_of(pending_query, struct session, fleet.pending_query),
                                fleet_query);
     else
         lease_note_fleet_query(container_of(pending_query, struct lease, pending_query),

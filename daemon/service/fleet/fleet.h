@@ -8,15 +8,26 @@
 #include "common/list.h"
 #include "daemon/store/fleet_query.h"
 
-struct space_host;
+struct lease;
 struct service;
 struct session;
+struct space_host;
 
 /* For an fleet query. A session or the probe wishes for the roll, and a lease for the other kinds.
  */
 struct pending_query {
     struct list link;
     enum fleet_query_kind kind;
+};
+
+/* The part of struct session that is used only with a shared store. */
+struct fleet_state {
+    uint64_t tenure;                    /* under which its client last had the space, or 0 */
+    struct lease *awaited_lease;        /* that its Hello waits for, or NULL */
+    struct list pending_hello_link;     /* in that lease's `pending_hellos` */
+    struct pending_query pending_query; /* for its ListSpaces */
+    uint64_t space_list_after;          /* the cursor of that ListSpaces */
+    bool awaits_release;                /* the last commit of its space answers its ReleaseSpace */
 };
 
 struct fleet {

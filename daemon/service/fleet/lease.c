@@ -82,7 +82,7 @@ static void give_up_space_host(struct lease *lease)
 /* They greet again, and so enter the space host or ask for another lease. */
 static void wake_pending_hellos(struct lease *lease)
 {
-    list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link) {
+    list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
         session->waiting = false;
         session_wake(session);
     }
@@ -90,15 +90,15 @@ static void wake_pending_hellos(struct lease *lease)
 
 static void part_from(struct session *pending_hello)
 {
-    list_remove(&pending_hello->pending_hello_link);
-    pending_hello->awaited_lease = NULL;
+    list_remove(&pending_hello->fleet.pending_hello_link);
+    pending_hello->fleet.awaited_lease = NULL;
 }
 
 void lease_free(struct lease *lease)
 {
     give_up_space_host(lease);
     wake_pending_hellos(lease);
-    list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link)
+    list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link)
         part_from(session);
     list_remove(&lease->link);
     lease->service->fleet.lease_count--;
@@ -120,17 +120,17 @@ bool lease_admit(struct lease *lease, struct session *session, struct result *re
     if (lease->state == LEASE_BARRED)
         return REFUSE(result, STATUS_UNAVAILABLE, "%s", lease->refusal);
     if (lease->state == LEASE_SERVED)
-        return !session->tenure || session->tenure == lease->claim.tenure ||
+        return !session->fleet.tenure || session->fleet.tenure == lease->claim.tenure ||
                refuse_as_lost(lease, result);
-    list_append_once(&lease->pending_hellos, &session->pending_hello_link);
-    session->awaited_lease = lease;
+    list_append_once(&lease->pending_hellos, &session->fleet.pending_hello_link);
+    session->fleet.awaited_lease = lease;
     result->answer.status = STATUS_WAIT;
     return false;
 }
 
 void lease_forget_pending_hello(struct session *session)
 {
-    struct lease *lease = session->awaited_lease;
+    struct lease *lease = session->fleet.awaited_lease;
 
     part_from(session);
     if (lease)
@@ -140,8 +140,8 @@ void lease_forget_pending_hello(struct session *session)
 /* The others are left to ask for themselves. */
 static void refuse_pending_hellos(struct lease *lease, const struct result *refusal, bool all)
 {
-    list_for_each(session, &lease->pending_hellos, struct session, pending_hello_link) {
-        if (all || session->tenure == lease->claim.wanted_tenure) {
+    list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
+        if (all || session->fleet.tenure == lease->claim.wanted_tenure) {
             part_from(session);
             reply_answer(session, session->request.seq, refusal, (struct attachments){0},
                          ORDER_FREE);

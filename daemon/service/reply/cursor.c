@@ -28,7 +28,7 @@ static void close_cursor(struct cursor *cursor)
 
 void cursors_close(struct session *session)
 {
-    list_for_each(cursor, &session->cursors, struct cursor, link)
+    list_for_each(cursor, &session->reply.cursors, struct cursor, link)
         close_cursor(cursor);
 }
 
@@ -94,7 +94,7 @@ static size_t count_cursors(struct session *session)
 {
     size_t count = 0;
 
-    list_for_each(cursor, &session->cursors, struct cursor, link)
+    list_for_each(cursor, &session->reply.cursors, struct cursor, link)
         count++;
     return count;
 }
@@ -114,26 +114,26 @@ Timerd__Page *cursor_first_page(struct session *session, const struct list_reque
     *cursor = (struct cursor){.id = space_next_id(session->client->space),
                               .subject = request->subject,
                               .listing = listing};
-    list_append(&session->cursors, &cursor->link);
+    list_append(&session->reply.cursors, &cursor->link);
 
     Timerd__Page *page = fill_page(session, cursor, result);
 
     if (count_cursors(session) <= CURSORS_MAX)
         return page;
-    if (session->finishes_listings) {
-        close_cursor(list_last(&session->cursors, struct cursor, link));
+    if (session->reply.finishes_listings) {
+        close_cursor(list_last(&session->reply.cursors, struct cursor, link));
         result_refuse(result, STATUS_LIMIT, "a client has at most 16 listings under way");
         return NULL;
     }
-    close_cursor(list_first(&session->cursors, struct cursor, link));
+    close_cursor(list_first(&session->reply.cursors, struct cursor, link));
     return page;
 }
 
 Timerd__Page *cursor_next_page(struct session *session, uint64_t cursor_id, struct result *result)
 {
-    list_for_each(cursor, &session->cursors, struct cursor, link) {
+    list_for_each(cursor, &session->reply.cursors, struct cursor, link) {
         if (cursor->id == cursor_id) {
-            list_move_to_back(&session->cursors, &cursor->link);
+            list_move_to_back(&session->reply.cursors, &cursor->link);
             return fill_page(session, cursor, result);
         }
     }

@@ -103,7 +103,7 @@ void reply_answer(struct session *session, uint64_t seq, const struct result *re
 void reply_to_request(struct session *session, const struct result *result,
                       struct attachments attachments)
 {
-    const struct open_request *request = &session->request;
+    const struct request_state *request = &session->request;
 
     send_answer(session, request->seq, request->repeats ? &request->repeated : result, attachments,
                 reply_order_of_answer(session, result));
@@ -198,7 +198,7 @@ static void send_clock_state(struct session *session, const struct event *event)
         PUT_NONZERO(state, dated, clock->dated);
     }
     if (clock == session->client->moved_clock && clock->owner == session->client) {
-        session->request.moved_own_clock = true;
+        session->reply.moved_own_clock = true;
         PUT(state, move_seq, session->request.seq);
         PUT(state, moved, session->client->moved);
     }
@@ -260,7 +260,7 @@ static void send_revoked(struct session *session, const struct event *event)
     revoked.reason = reason_text(event->revoked.reason, reason);
     PUT_NONZERO(revoked, reported, event->revoked.reported);
     SEND(session, REVOKED, revoked, &revoked);
-    session->revoked_in = commit_wait_last_batch(&session->commit_wait);
+    session->reply.revoked_in = commit_wait_last_batch(&session->reply.waiting);
 }
 
 static void send_end(struct session *session, const struct event *event)

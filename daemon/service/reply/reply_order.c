@@ -3,6 +3,7 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
+#include "daemon/service/session.h"
 
 static const struct subject no_subject = {SUBJECT_NONE};
 
@@ -15,7 +16,7 @@ static uint64_t later(uint64_t batch, uint64_t other)
 static bool is_commit_waiting(const struct session *session)
 {
     return session->space_host && space_host_has_store(session->space_host) &&
-           !session->write_closed && !session->muted;
+           !session->io.write_closed && !session->io.muted;
 }
 
 static uint64_t unless_committed(const struct session *session, uint64_t batch)
@@ -46,7 +47,7 @@ static uint64_t batch_of_clock(const struct space_host *space_host, const struct
 static uint64_t place(struct session *session, enum order order, const struct subject *subject,
                       uint64_t batch)
 {
-    struct commit_wait *commit_wait = &session->commit_wait;
+    struct commit_wait *commit_wait = &session->reply.waiting;
 
     if (order == ORDER_DURABLE)
         return space_host_pending_batch(session->space_host);
@@ -111,7 +112,7 @@ static enum order of_task(const struct session *session, const struct task *task
     struct subject clock = {.kind = SUBJECT_CLOCK, .clock = task->clock};
     bool waits_for_clock = task->kind == TASK_SLEEP && !clock_is_built_in(task->clock) &&
                            (batch_of_clock(session->space_host, task->clock) > 0 ||
-                            commit_wait_blocking_batch(&session->commit_wait, &clock) > 0);
+                            commit_wait_blocking_batch(&session->reply.waiting, &clock) > 0);
 
     return of_queue(session->space_host, task->queue, !task->ephemeral || waits_for_clock);
 }
@@ -177,7 +178,7 @@ static struct subject subject_of(const struct event *event, char buffer[static N
  */
 static bool belongs_to_request(const struct session *session, const struct subject *subject)
 {
-    if (subject->kind == SUBJECT_CLOCK && session->request.subject_kind != SUBJECT_CLOCK)
+    if (subject->kind == SUBJECT_CLOCK && session->reply.subject_kind != SUBJECT_CLOCK)
         return false;
     return session->service->caller == session ||
            (session->client->job && subject->kind != SUBJECT_NONE);
@@ -186,7 +187,7 @@ static bool belongs_to_request(const struct session *session, const struct subje
 uint64_t reply_order_of_event(struct session *session, const struct event *event)
 {
     const struct session *caller = session->service->caller;
-    struct open_request *request = &session->request;
+    struct reply_state *state = &session->reply;
     char name[NAME_SIZE];
 
     if (!is_commit_waiting(session))
@@ -202,14 +203,14 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
 
     /* A client that reconnects can resume only its latest move, so it hears of its moves in order.
      */
-    if (request->moved_own_clock && subject.kind == SUBJECT_CLOCK &&
+    if (state->moved_own_clock && subject.kind == SUBJECT_CLOCK &&
         subject.clock == session->client->moved_clock)
-        batch = later(batch, unless_committed(session, session->own_move_batch));
+        batch = later(batch, unless_committed(session, session->reply.own_move_batch));
     batch = place(session, order, &subject, batch);
     if (belongs_to_request(session, &subject)) {
-        request->last_event_batch = later(request->last_event_batch, batch);
-        if (batch < request->first_paired_batch && reply_order_is_paired(session, event))
-            request->first_paired_batch = batch;
+        state->last_event_batch = later(state->last_event_batch, batch);
+        if (batch < state->first_paired_batch && reply_order_is_paired(session, event))
+            state->first_paired_batch = batch;
     }
     return batch;
 }
@@ -219,22 +220,22 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
 void reply_order_begin_request(struct session *session, const struct operation *operation,
                                struct bytes name)
 {
-    struct open_request *open = &session->request;
+    struct reply_state *state = &session->reply;
     bool is_clock = operation && operation->subject == ABOUT_CLOCK;
 
-    open->subject_kind = is_clock ? SUBJECT_CLOCK : name.data ? SUBJECT_TIMERS : SUBJECT_NONE;
-    open->subject_size = name.size <= NAME_BYTES_MAX ? name.size : 0;
-    bytes_copy(open->subject_name, (struct bytes){name.data, open->subject_size});
-    open->first_paired_batch = UINT64_MAX;
-    open->last_event_batch = 0;
-    open->moved_own_clock = false;
+    state->subject_kind = is_clock ? SUBJECT_CLOCK : name.data ? SUBJECT_TIMERS : SUBJECT_NONE;
+    state->subject_size = name.size <= NAME_BYTES_MAX ? name.size : 0;
+    bytes_copy(state->subject_name, (struct bytes){name.data, state->subject_size});
+    state->first_paired_batch = UINT64_MAX;
+    state->last_event_batch = 0;
+    state->moved_own_clock = false;
 }
 
 static struct subject subject_of_answer(const struct session *session, const struct result *result)
 {
-    const struct open_request *request = &session->request;
+    const struct reply_state *state = &session->reply;
     struct subject subject = {
-        request->subject_kind, {request->subject_name, request->subject_size}, NULL};
+        state->subject_kind, {state->subject_name, state->subject_size}, NULL};
     struct result ignored;
 
     if (name_check_path(subject.name))
@@ -264,19 +265,19 @@ uint64_t reply_order_of_answer(struct session *session, const struct result *res
     if (!is_commit_waiting(session) || space_host_pending_batch(session->space_host) == 0)
         return 0;
 
-    const struct open_request *request = &session->request;
+    const struct reply_state *state = &session->reply;
     enum order order = order_of_answer(session, result);
     struct subject subject =
         order == ORDER_DURABLE ? no_subject : subject_of_answer(session, result);
     uint64_t batch = batch_of_clock(session->space_host, subject.clock);
 
     batch = place(session, order, &subject,
-                  later(batch, unless_committed(session, request->last_event_batch)));
+                  later(batch, unless_committed(session, state->last_event_batch)));
     /* The client takes the first answer after a paired event for that event's own. */
-    if (batch > request->first_paired_batch)
-        commit_wait_block(&session->commit_wait, batch, &no_subject);
-    if (request->moved_own_clock)
-        session->own_move_batch = batch;
+    if (batch > state->first_paired_batch)
+        commit_wait_block(&session->reply.waiting, batch, &no_subject);
+    if (state->moved_own_clock)
+        session->reply.own_move_batch = batch;
     return batch;
 }
 

@@ -253,7 +253,7 @@ static void *client_row(struct row_memory *memory, void *object)
     PUT(row, age_ns, service_now(session->service).real_ns - session->opened_ns);
     PUT(row, timers, client->timers.count);
     PUT(row, tasks, client->held_count);
-    PUT(row, backlog_bytes, buffer_size(&session->output));
+    PUT(row, backlog_bytes, buffer_size(&session->io.output));
     PUT_NONZERO(row, slow, !client_takes_tasks(client));
     PUT(row, requests, client->requests);
     PUT(row, sets, client->sets);

@@ -97,10 +97,10 @@ static bool continue_move(struct call *call, struct unfinished_move whole)
 {
     const struct session *session = call->session;
 
-    if (session->cut_move_seq == 0 || session->cut_move_seq != call->request->seq ||
-        session->cut_move_done < 0)
+    if (session->request.cut_move_seq == 0 || session->request.cut_move_seq != call->request->seq ||
+        session->request.cut_move_done < 0)
         return false;
-    whole.done = time_min(session->cut_move_done, time_max(whole.left, 0));
+    whole.done = time_min(session->request.cut_move_done, time_max(whole.left, 0));
     whole.left -= whole.done;
     clock_continue_move(call->client, call->target, &whole, call->result);
     return true;
@@ -128,8 +128,9 @@ static void handle_clock_advance(struct call *call)
     enum advance_mode mode = (enum advance_mode)advance->mode;
     /* Of a step that was cut off, only the fires are left. */
     struct unfinished_move whole = {
-        .left = mode < ADVANCE_STEP ? advance->by_ns
-                                    : time_min(advance->by_ns, call->session->cut_move_done),
+        .left = mode < ADVANCE_STEP
+                    ? advance->by_ns
+                    : time_min(advance->by_ns, call->session->request.cut_move_done),
         .mode = mode};
 
     if (!continue_move(call, whole))

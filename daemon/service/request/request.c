@@ -137,7 +137,7 @@ static bool admit(const struct call *call)
 static void apply_remembered(struct call *call)
 {
     struct reply_cache *reply_cache = call->client->reply_cache;
-    struct open_request *request = &call->session->request;
+    struct request_state *request = &call->session->request;
 
     /* A reply cache follows one job, and this one is from the client's last connection. */
     if (reply_cache && reply_cache->job) {
@@ -164,7 +164,7 @@ static void apply_remembered(struct call *call)
 
 static void apply_change(struct call *call)
 {
-    struct open_request *request = &call->session->request;
+    struct request_state *request = &call->session->request;
 
     request->is_own = call->effect == EFFECT_OWN;
 
@@ -183,7 +183,7 @@ static void apply_change(struct call *call)
 static void begin(struct call *call)
 {
     struct session *session = call->session;
-    struct open_request *request = &session->request;
+    struct request_state *request = &session->request;
 
     /* For each request, not each turn: a delay counts from when its request is handled. */
     space_host_set_time(session->space_host, service_now(session->service));
@@ -220,7 +220,7 @@ static bool check_allowed(const struct call *call)
 /* A client that hung up on unread listings may have left thousands more in its socket. */
 static bool is_in_vain(const struct call *call)
 {
-    return call->session->write_closed && (call->operation->flags & OP_ONLY_ANSWERS);
+    return call->session->io.write_closed && (call->operation->flags & OP_ONLY_ANSWERS);
 }
 
 static bool apply(struct call *call, bool is_known)

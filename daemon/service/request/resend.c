@@ -48,7 +48,7 @@ bool resend_has_answer(struct call *call)
         result->answer = cached_reply->answer;
         snprintf(result->message, sizeof result->message, "%s",
                  cached_reply->message ? cached_reply->message : "it was refused the first time");
-    } else if (seq < call->session->unknown_before && call->effect != EFFECT_OWN) {
+    } else if (seq < call->session->request.unknown_before && call->effect != EFFECT_OWN) {
         result_refuse(
             result, STATUS_UNKNOWN,
             "it was sent before the link went down, and the daemon cannot tell whether it "

@@ -109,8 +109,8 @@ static void handle_list_spaces(struct call *call)
         return;
     }
     session->awaits_store = true;
-    session->space_list_after = call->request->list_spaces->cursor;
-    fleet_add_pending_query(fleet, &session->pending_query, FLEET_QUERY_SPACE_LIST);
+    session->fleet.space_list_after = call->request->list_spaces->cursor;
+    fleet_add_pending_query(fleet, &session->fleet.pending_query, FLEET_QUERY_SPACE_LIST);
 }
 
 static bool check_privileged(const struct call *call, const char *doing)
@@ -140,7 +140,7 @@ static void handle_release_space(struct call *call)
                       "this daemon does not serve the space '%s'; 'space ls' shows which does",
                       session->space_host->name);
     } else {
-        session->awaits_store = session->awaits_release = true;
+        session->awaits_store = session->fleet.awaits_release = true;
         lease_end(session->space_host->lease, LEASE_FORFEITED);
     }
 }

@@ -218,7 +218,7 @@ void host_send(size_t client, struct bytes bytes)
 
     if (!session || !session_wants_input(session))
         return;
-    append_bytes(&session->input, bytes);
+    append_bytes(&session->io.input, bytes);
     session_note_input(session);
 }
 
@@ -228,10 +228,10 @@ void host_receive(size_t client, struct buffer *into)
 
     if (!session)
         return;
-    list_remove(&session->changed_link);
-    if (!session->write_closed && buffer_size(&session->output) > 0) {
-        append_bytes(into, bytes_in(&session->output));
-        session_note_sent(session, buffer_size(&session->output));
+    list_remove(&session->io.changed_link);
+    if (!session->io.write_closed && buffer_size(&session->io.output) > 0) {
+        append_bytes(into, bytes_in(&session->io.output));
+        session_note_sent(session, buffer_size(&session->io.output));
     }
     if (session_is_over(session))
         host_hang_up(client);

@@ -113,16 +113,16 @@ static void take_input(struct rig_link *link)
     uint8_t *room;
 
     if (link->up.size > 0 && session_wants_input(session)) {
-        if (!(room = buffer_reserve(&session->input, link->up.size))) {
+        if (!(room = buffer_reserve(&session->io.input, link->up.size))) {
             session_drop(session, NO_MEMORY_MESSAGE);
             return;
         }
         memcpy(room, link->up.bytes, link->up.size);
-        buffer_commit(&session->input, link->up.size);
+        buffer_commit(&session->io.input, link->up.size);
         link->up.size = 0;
         session_note_input(session);
     }
-    if (!link->client_open && !session->input_ended) {
+    if (!link->client_open && !session->io.input_ended) {
         session_note_end_of_input(session);
         session_note_write_closed(session);
     }
@@ -131,11 +131,11 @@ static void take_input(struct rig_link *link)
 static void give_output(struct rig_link *link)
 {
     struct session *session = &link->session;
-    size_t size = session->write_closed ? 0 : buffer_size(&session->output);
+    size_t size = session->io.write_closed ? 0 : buffer_size(&session->io.output);
 
-    list_remove(&session->changed_link);
+    list_remove(&session->io.changed_link);
     if (size > 0) {
-        pour(&link->down, buffer_data(&session->output), size);
+        pour(&link->down, buffer_data(&session->io.output), size);
         session_note_sent(session, size);
     }
     if (session_is_over(session))

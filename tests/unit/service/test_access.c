@@ -17,7 +17,7 @@ static Timerd__Status greet_as(struct principal principal)
     PUT(hello, version, PROTOCOL_VERSION);
     SEND(&session, hello, HELLO, &hello);
     run_until_idle();
-    ck_assert_int_eq(frame_peek(&session.output, &body), 1);
+    ck_assert_int_eq(frame_peek(&session.io.output, &body), 1);
 
     const Timerd__Reply *reply = frame_unpack(&timerd__reply__descriptor, &arena, body);
     Timerd__Status status = reply->answer->status;

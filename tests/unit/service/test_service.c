@@ -4,7 +4,7 @@
 
 static void take_40_ms_after_the_first_answer(void)
 {
-    if (buffer_size(&first.output) > 0) {
+    if (buffer_size(&first.io.output) > 0) {
         on_time_read = NULL;
         now_ns += MS(40);
     }
@@ -49,7 +49,7 @@ START_TEST(a_stuck_reader_costs_bounded_memory_and_loses_no_period)
         run_until_idle();
         REQUIRE(read_all(&second).fires == 1);
     }
-    ck_assert_uint_lt(buffer_size(&first.output), 300 << 10);
+    ck_assert_uint_lt(buffer_size(&first.io.output), 300 << 10);
 
     uint64_t periods = read_all(&first).periods;
 
@@ -67,8 +67,8 @@ START_TEST(unread_listings_make_their_clients_requests_wait)
     PUT(list, subject, TIMERD__LIST__SUBJECT__TIMERS);
     for (int i = 0; i < 500; i++)
         SEND(&first, list, LIST, &list);
-    for (run_until_idle(); buffer_size(&first.output) > 0; run_until_idle()) {
-        ck_assert_uint_lt(buffer_size(&first.output), 5 << 20);
+    for (run_until_idle(); buffer_size(&first.io.output) > 0; run_until_idle()) {
+        ck_assert_uint_lt(buffer_size(&first.io.output), 5 << 20);
         answers += read_all(&first).answers;
     }
     ck_assert_uint_eq(answers, 501);
@@ -127,7 +127,7 @@ static Timerd__Answer push_as_session(Timerd__Resumption *resumption, uint64_t *
     SEND(&session, push, PUSH, &push);
     run_until_idle();
     *client_id = session.client->id;
-    for (struct bytes body; frame_peek(&session.output, &body) == 1;) {
+    for (struct bytes body; frame_peek(&session.io.output, &body) == 1;) {
         last = *((Timerd__Reply *)frame_unpack(&timerd__reply__descriptor, &arena, body))->answer;
         session_note_sent(&session, FRAME_HEADER_BYTES + body.size);
     }

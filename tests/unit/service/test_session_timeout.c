@@ -12,8 +12,8 @@
 
 static void send_bytes(struct session *session, const char *bytes, size_t size)
 {
-    memcpy(buffer_reserve(&session->input, size), bytes, size);
-    buffer_commit(&session->input, size);
+    memcpy(buffer_reserve(&session->io.input, size), bytes, size);
+    buffer_commit(&session->io.input, size);
     session_note_input(session);
     run_until_idle();
 }

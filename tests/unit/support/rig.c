@@ -22,7 +22,7 @@ void send_request(struct session *session, Timerd__Request request)
 {
     request.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&timerd__request__descriptor);
     PUT(request, seq, 1);
-    REQUIRE(frame_write(&session->input, &request.base) == 0);
+    REQUIRE(frame_write(&session->io.input, &request.base) == 0);
     session_note_input(session);
 }
 
@@ -45,7 +45,7 @@ struct inbox read_all(struct session *session)
     struct inbox inbox = {0};
     struct arena arena = {0};
 
-    for (struct bytes body; frame_peek(&session->output, &body) == 1;) {
+    for (struct bytes body; frame_peek(&session->io.output, &body) == 1;) {
         const Timerd__Reply *reply = frame_unpack(&timerd__reply__descriptor, &arena, body);
 
         if (reply->kind_case == TIMERD__REPLY__KIND_ANSWER) {
