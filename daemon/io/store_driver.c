@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "daemon/io/node_identity.h"
+#include "daemon/service/id_reserve.h"
 #include "daemon/service/log.h"
 #include "daemon/store/sqlite/sqlite_store.h"
 
@@ -124,9 +125,9 @@ static bool open_folder(struct store_driver *driver, struct event_base *base, co
     struct committer *committer = &driver->service->committer;
 
     driver->commits.store = sqlite_store_open(folder, true, committer->failure);
-    if (!driver->commits.store || !committer_load(driver->service, driver->commits.store, folder))
+    if (!driver->commits.store || !space_load_all(driver->service, driver->commits.store, folder))
         return !store_driver_has_failed(driver);
-    pause_for(committer_id_wait(driver->service));
+    pause_for(id_reserve_wait(driver->service));
     if (!start_thread(driver, base, DUTY_COMMITS) || !commit_all(driver))
         return false;
     log_info("%s %s", committer->is_new ? "made a new, empty store in" : "the store is", folder);
@@ -152,8 +153,8 @@ static bool open_url(struct store_driver *driver, struct event_base *base, const
     log_info("the store is %s, and this daemon is %s", driver->name, lease_holder.name);
     if (driver->fleet_queries.store->message[0])
         committer_note_presence(&service->committer, driver->fleet_queries.store->message);
-    /* Spaces are loaded later, inside the loop, which cannot wait as committer_id_wait asks. */
-    pause_for(COMMITTER_ID_WAIT_NS);
+    /* Spaces are loaded later, inside the loop, which cannot wait as id_reserve_wait asks. */
+    pause_for(ID_WAIT_MAX_NS);
     return start_thread(driver, base, DUTY_COMMITS) &&
            start_thread(driver, base, DUTY_FLEET_QUERIES);
 }

@@ -49,7 +49,7 @@ bool offline_check_store(struct service *service, const char *location)
     char name[STORE_NAME_SIZE];
 
     struct store *store = offline_open_store(service, location, false, name);
-    bool whole = store && committer_load(service, store, name);
+    bool whole = store && space_load_all(service, store, name);
 
     if (whole) {
         print_spaces(service);
@@ -111,7 +111,7 @@ bool offline_salvage_store(struct service *service, const char *location)
 
     struct store *store = sqlite_store_salvage(location, &loss, service->committer.failure);
 
-    if (!store || !committer_load(service, store, location)) {
+    if (!store || !space_load_all(service, store, location)) {
         log_error("%s", service->committer.failure);
     } else if (loss.fault[0]) {
         is_usable = accept_loss(service, store, &loss);

@@ -9,9 +9,6 @@
 
 struct session;
 
-/* The most that committer_id_wait asks for. */
-#define COMMITTER_ID_WAIT_NS (64 * NS_PER_MILLISECOND)
-
 enum commit_state {
     COMMIT_NONE,
     COMMIT_UNDER_WAY,
@@ -27,7 +24,7 @@ struct committer {
     struct journal_limits limits;
     struct store_meta meta;       /* as of the latest commit */
     uint64_t reserve_again_id;    /* once the ids reach it, more are reserved */
-    int64_t last_stored_ns;       /* the date of the latest batch that committer_load found, or 0 */
+    int64_t last_stored_ns;       /* the date of the latest batch that space_load_all found, or 0 */
     struct space_load space_load; /* of the space whose batches are coming in */
     char failure[MESSAGE_SIZE];   /* not "" once the daemon must exit */
 
@@ -49,22 +46,6 @@ struct committer {
 
 void committer_init(struct committer *committer, uint64_t store_id);
 void committer_free(struct committer *committer);
-
-/*
- * Loads a store into a service that has had no session. Returns false, with `failure`, if it is
- * damaged. Make one commit before serving: it reserves the ids.
- */
-bool committer_load(struct service *service, struct store *store, const char *name);
-
-/*
- * How long to wait between loading and that commit, for the date to catch up with the ids that were
- * reserved just before a crash. Otherwise each crash would put the ids further ahead of the date,
- * where a restored store could repeat them.
- */
-int64_t committer_id_wait(const struct service *service);
-
-/* Takes in what a store has kept besides batches. */
-void committer_adopt_meta(struct service *service, const struct store_meta *stored);
 
 /* Whether the disk has room for a request: one that `adds` durable data, or one that changes it. */
 static inline bool committer_has_room(const struct committer *committer, bool adds)
@@ -88,10 +69,5 @@ int64_t committer_next_commit(const struct committer *committer);
 
 /* Has every stored space note the time: after a step of the date, and before stopping. */
 void committer_mark_time(struct service *service);
-
-/* Refuses, or has the next commit bring a chunk, with which the request is answered. */
-bool committer_ask_for_backup(struct session *session, bool restart, uint64_t offset,
-                              struct result *result);
-void committer_forget_session(struct session *session);
 
 #endif

@@ -5,10 +5,14 @@ noinst_LTLIBRARIES += daemon/libservice.la
 daemon_libservice_la_SOURCES = \
 	daemon/service/access.c \
 	daemon/service/access.h \
+	daemon/service/backup.c \
+	daemon/service/backup.h \
 	daemon/service/committer.c \
 	daemon/service/committer.h \
 	daemon/service/handshake.c \
 	daemon/service/handshake.h \
+	daemon/service/id_reserve.c \
+	daemon/service/id_reserve.h \
 	daemon/service/log.c \
 	daemon/service/log.h \
 	daemon/service/low_memory.c \
@@ -17,6 +21,7 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/service.h \
 	daemon/service/session.c \
 	daemon/service/session.h \
+	daemon/service/session_io.c \
 	daemon/service/session_io.h \
 	daemon/service/session_timeout.c \
 	daemon/service/session_timeout.h \
@@ -24,6 +29,7 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/space_host.h \
 	daemon/service/space_load.c \
 	daemon/service/space_load.h \
+	daemon/service/turn.c \
 	daemon/service/fleet/fleet.c \
 	daemon/service/fleet/fleet.h \
 	daemon/service/fleet/lease.c \
@@ -42,6 +48,8 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/reply/reply_order.h \
 	daemon/service/reply/rows.c \
 	daemon/service/reply/rows.h \
+	daemon/service/reply/space_list.c \
+	daemon/service/reply/space_list.h \
 	daemon/service/reply/status.c \
 	daemon/service/reply/status.h \
 	daemon/service/reply/subject.c \
@@ -60,5 +68,4 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/request/resend.c \
 	daemon/service/request/resend.h \
 	daemon/service/request/spaces.c \
-	daemon/service/request/spaces.h \
 	daemon/service/request/timers.c

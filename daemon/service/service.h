@@ -61,7 +61,7 @@ struct service {
     struct buffer scratch;
 };
 
-/* It has no store until committer_load or fleet_join. `key` should be random. */
+/* It has no store until space_load_all or fleet_join. `key` should be random. */
 void service_init(struct service *service, struct time_source time, struct hash_key key,
                   struct process_identity process);
 
@@ -82,7 +82,16 @@ static inline bool service_has_requests(const struct service *service)
 void service_configure(struct service *service, const struct config *config);
 
 /* Whether to log something that clients can cause at will: ten at once, and then one a second. */
-bool service_may_complain(struct service *service);
+static inline bool service_may_complain(struct service *service)
+{
+    int64_t now_ns = service_now(service).real_ns;
+    int64_t until_ns = time_max(service->complaints_until_ns, now_ns) + NS_PER_SECOND;
+
+    if (until_ns > now_ns + 10 * NS_PER_SECOND)
+        return false;
+    service->complaints_until_ns = until_ns;
+    return true;
+}
 
 /* A bounded amount of work: some requests, and then a pass of each space that needs one. */
 void service_turn(struct service *service);
@@ -96,5 +105,9 @@ void service_note_date_step(struct service *service);
 /* Reads the time zones in use again, as turns do each minute, and logs those that cannot be read.
  */
 void service_reload_zones(struct service *service);
+
+/* For a turn: reads the zones again if that is due, and acts on those that have changed. */
+void service_tend_zones(struct service *service);
+int64_t service_next_zone_reload(const struct service *service);
 
 #endif

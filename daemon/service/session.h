@@ -42,29 +42,16 @@ void session_free(struct session *session);
 
 void session_enter_space_host(struct session *session, struct space_host *space_host);
 
+/* Ends its client in the core. Its replies that wait for the disk are still sent. */
+void session_leave_space(struct session *session);
+
 /* The replies that wait for the disk are dropped. */
 void session_leave_space_host(struct session *session);
 
-/* Handles at most `budget` requests, and fewer if they are slow. Returns how many. */
-int session_run(struct session *session, int budget);
-
-/* Has the next turn go on with its requests. */
-void session_wake(struct session *session);
-
-/* Appends to its output, or has it wait for a batch that is not 0. It is safe to call from inside
- * the core. */
-void session_send(struct session *session, const Timerd__Reply *reply, uint64_t batch);
-
-/* A batch of its space is on disk. */
-void session_release_replies(struct session *session);
-
-/* Ends it, once its output has been sent. */
-void session_close(struct session *session);
-
-/* Ends it without that, and logs why. */
-void session_drop(struct session *session, const char *why);
-
 /* Ends it now, because its client has connected again. */
 void session_abandon(struct session *session);
+
+/* False once its socket is closed for writing, or the lease of its space has lapsed. */
+bool session_may_send(const struct session *session);
 
 #endif

@@ -8,6 +8,11 @@
 
 struct session;
 
+enum {
+    INPUT_BYTES = 64 << 10,        /* read no more than this ahead, unless one message is longer */
+    REQUESTED_BYTES_MAX = 4 << 20, /* then its requests wait */
+};
+
 /* The part of struct session that its connection sees. */
 struct io_state {
     struct buffer input;
@@ -23,7 +28,6 @@ struct io_state {
 };
 
 /* For its connection. */
-bool session_may_send(const struct session *session);
 bool session_wants_input(const struct session *session);
 void session_note_input(struct session *session);
 void session_note_end_of_input(struct session *session);
@@ -37,5 +41,30 @@ bool session_is_over(const struct session *session);
  */
 bool session_awaits_reading(const struct session *session);
 void session_note_all_read(struct session *session);
+
+/* Has the next turn go on with its requests. */
+void session_wake(struct session *session);
+
+/* Appends to its output, or has it wait for a batch that is not 0. It is safe to call from inside
+ * the core. */
+void session_send(struct session *session, const Timerd__Reply *reply, uint64_t batch);
+
+/* A batch of its space is on disk. */
+void session_release_replies(struct session *session);
+
+/* Ends it, once its output has been sent. */
+void session_close(struct session *session);
+
+/* Ends it without that, and logs why. */
+void session_drop(struct session *session, const char *why);
+
+/* Whether the input starts with a whole frame, or with one that is too long. */
+bool session_has_request(const struct session *session);
+
+/* The bytes of its output, and of its replies that wait for the disk. */
+size_t session_unsent_bytes(const struct session *session);
+
+/* Has its connection look at it after this turn. */
+void session_note_change(struct session *session);
 
 #endif

@@ -1,6 +1,9 @@
 #include "daemon/service/space_load.h"
 
-#include "daemon/service/service.h"
+#include <stdio.h>
+
+#include "daemon/service/id_reserve.h"
+#include "daemon/store/reader.h"
 
 const char *space_load_start(struct space_load *space_load, struct service *service,
                              const char *space, uint64_t first)
@@ -59,4 +62,66 @@ void space_load_end(struct space_load *space_load)
     replay_free(space_load->replay);
     bookmark_free(&space_load->bookmark);
     *space_load = (struct space_load){0};
+}
+
+static const char *finish_space(struct space_load *space_load)
+{
+    struct space_host *space_host = space_load->space_host;
+
+    if (!space_host)
+        return NULL;
+
+    struct committer *committer = &space_host->service->committer;
+
+    committer->last_stored_ns =
+        time_max(committer->last_stored_ns, replay_mark(space_load->replay)->time.wall_ns);
+    space_load_resume_time(space_load, space_load_guess_offset(space_load));
+
+    const char *fault = replay_finish(space_load->replay);
+
+    if (fault)
+        return fault;
+    journal_resume(&space_host->journal, &space_load->bookmark);
+    space_load_end(space_load);
+    space_host_serve(space_host);
+    space_host_reschedule(space_host);
+    return NULL;
+}
+
+static const char *load_part(void *context, const struct batch_part *part)
+{
+    struct service *service = context;
+    struct space_load *space_load = &service->committer.space_load;
+    const char *fault = NULL;
+
+    if ((!space_load->space_host || strcmp(space_load->space_host->name, part->space) != 0) &&
+        ((fault = finish_space(space_load)) ||
+         (fault = space_load_start(space_load, service, part->space, part->number))))
+        return fault;
+    if (part->is_first)
+        space_load_count_batch(space_load, part->batch_size);
+    bookmark_follow(&space_load->bookmark, &part->run, part->number,
+                    space_load->bytes - part->batch_size);
+    return replay_run(space_load->replay, &part->run);
+}
+
+bool space_load_all(struct service *service, struct store *store, const char *name)
+{
+    struct committer *committer = &service->committer;
+    struct store_meta stored;
+    bool loaded = store_read(store, &stored, load_part, service);
+    const char *fault = loaded ? finish_space(&committer->space_load) : NULL;
+
+    if (!loaded)
+        snprintf(committer->failure, sizeof committer->failure, "%s", store->message);
+    if (fault)
+        snprintf(committer->failure, sizeof committer->failure, "%.200s: %s in space '%s': %.400s",
+                 name, store_verdict(fault), committer->space_load.space_host->name, fault);
+    if (!loaded || fault)
+        return false;
+    id_reserve_adopt(service, &stored);
+    committer->is_new = stored.store_id == 0 && stored.id_ceiling == 0;
+    committer->in_use = true;
+    committer->name = name;
+    return true;
 }

@@ -32,4 +32,10 @@ void space_load_resume_time(struct space_load *space_load, int64_t real_less_boo
 /* Frees all but the space host. */
 void space_load_end(struct space_load *space_load);
 
+/*
+ * Loads a store into a service that has had no session. Returns false, with `failure`, if it is
+ * damaged. Make one commit before serving: it reserves the ids.
+ */
+bool space_load_all(struct service *service, struct store *store, const char *name);
+
 #endif

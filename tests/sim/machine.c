@@ -205,7 +205,7 @@ void machine_start(bool as_after_reboot)
         .patience_ns = one_in(2) ? 0 : roll(NS_PER_SECOND),
         .compaction_steps = (int)roll(8) + 1,
     };
-    REQUIRE(committer_load(&service, &machine.disk.store, "sim"), "promise 2: %s",
+    REQUIRE(space_load_all(&service, &machine.disk.store, "sim"), "promise 2: %s",
             service.committer.failure);
 
     struct commit *first = committer_take_commit(&service);

@@ -5,7 +5,7 @@
 #include "daemon/core/space_remove.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/reply.h"
-#include "daemon/service/request/spaces.h"
+#include "daemon/service/reply/space_list.h"
 #include "daemon/service/session.h"
 
 enum {
@@ -148,8 +148,8 @@ static void answer_pending_query(struct fleet *fleet, struct pending_query *pend
     if (pending_query == &fleet->probe)
         return;
     if (pending_query->kind == FLEET_QUERY_SPACE_LIST)
-        answer_with_space_list(container_of(pending_query, struct session, fleet.pending_query),
-                               fleet_query);
+        space_list_answer(container_of(pending_query, struct session, fleet.pending_query),
+                          fleet_query);
     else
         lease_note_fleet_query(container_of(pending_query, struct lease, pending_query),
                                fleet_query);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/service/id_reserve.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
@@ -232,7 +233,7 @@ static void start_loading(struct lease *lease)
     lease->real_less_boottime_ns = time_subtract(lease->claim.real_ns, now_of(lease));
     if (lease->space_host)
         lease->space_host->lease = lease;
-    committer_adopt_meta(service, &lease->claim.meta);
+    id_reserve_adopt(service, &lease->claim.meta);
     extend(lease, service->fleet.sent_ns);
     service->fleet.review_ns = time_min(service->fleet.review_ns, service->fleet.renew_ns);
     if (lease->space_host)

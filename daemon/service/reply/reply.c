@@ -109,25 +109,6 @@ void reply_to_request(struct session *session, const struct result *result,
                 reply_order_of_answer(session, result));
 }
 
-void reply_backup(struct session *session, const struct backup_step *step, const char *failure)
-{
-    Timerd__BackupChunk chunk = TIMERD__BACKUP_CHUNK__INIT;
-    size_t size = buffer_size(&step->data);
-    struct result result;
-
-    result_init(&result);
-    if (step->failed)
-        result_refuse(&result, STATUS_UNAVAILABLE, "%s", failure);
-    if (size > 0)
-        PUT_BYTES(chunk, data, ((struct bytes){(const char *)buffer_data(&step->data), size}));
-    PUT(chunk, next, step->offset + size);
-    PUT_NONZERO(chunk, last, step->last);
-    reply_to_request(session, &result,
-                     (struct attachments){.backup = step->failed ? NULL : &chunk});
-    session->awaits_store = false;
-    session_wake(session);
-}
-
 void reply_closing(struct session *session, enum status status, const char *message)
 {
     Timerd__Closing closing = TIMERD__CLOSING__INIT;

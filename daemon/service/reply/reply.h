@@ -19,7 +19,6 @@ void reply_answer(struct session *session, uint64_t seq, const struct result *re
 /* Answers the session's open request, after the events that it caused. */
 void reply_to_request(struct session *session, const struct result *result,
                       struct attachments attachments);
-void reply_backup(struct session *session, const struct backup_step *step, const char *failure);
 
 void reply_closing(struct session *session, enum status status, const char *message);
 

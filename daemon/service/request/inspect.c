@@ -1,6 +1,7 @@
 /* The handlers for listings, watches, the status, backups, and the connection itself. */
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/reply_cache.h"
+#include "daemon/service/backup.h"
 #include "daemon/service/reply/cursor.h"
 #include "daemon/service/reply/metrics.h"
 #include "daemon/service/reply/status.h"
@@ -67,7 +68,7 @@ static void handle_backup(struct call *call)
     const Timerd__Backup *backup = call->request->backup;
 
     call->session->awaits_store =
-        committer_ask_for_backup(call->session, !backup->has_offset, backup->offset, call->result);
+        backup_ask(call->session, !backup->has_offset, backup->offset, call->result);
 }
 
 /* The first request of a connection goes to handshake.c instead. */

@@ -137,7 +137,7 @@ bool host_start(void)
     service->core.job_steps = host.job_steps;
     service->committer.limits = (struct journal_limits){
         .uncommitted_bytes = 2048, .slack_bytes = 256, .compaction_steps = 1};
-    if (!committer_load(service, &store, "memory")) {
+    if (!space_load_all(service, &store, "memory")) {
         fprintf(stderr, "%s\n", service->committer.failure);
         return false;
     }

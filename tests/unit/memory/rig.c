@@ -232,7 +232,7 @@ bool rig_start(void)
     service->committer.limits.slack_bytes = 1024;
     service->committer.limits.compaction_steps = 8;
     rig.running = true;
-    if (committer_load(service, &store, "rig") && (service->core.history = history_new(0))) {
+    if (space_load_all(service, &store, "rig") && (service->core.history = history_new(0))) {
         faults_expose(false);
         rig_run();
     } else {

@@ -1,0 +1,86 @@
+#include "daemon/service/id_reserve.h"
+
+/*
+ * Ids never overtake the id clock, which is the date in microseconds plus the store's lead, and
+ * every start goes on from that clock. So even a restored store is above all ids given out since
+ * its backup.
+ *
+ * In case the date is set back, ids are also reserved ahead, and again when half are used, so that
+ * none waits for the disk. A crash skips the rest. Reserving stops at the clock if it can; for what
+ * it must take beyond that, the next start waits.
+ */
+#define IDS_RESERVED_MAX (INT64_C(1) << 22)
+#define IDS_RESERVED_MIN (ID_WAIT_MAX_NS / 1000)
+/* As far ahead as space_check_id lets an import be. Wild dates cannot use the ids up. */
+#define ID_LEAD_MAX ((int64_t)(ID_CEILING / 16))
+
+static int64_t read_id_clock(const struct committer *committer, struct moment now)
+{
+    return time_max(now.wall_ns / 1000, 0) + (int64_t)committer->meta.id_lead;
+}
+
+static void skip_ids(struct core *core, uint64_t next_id)
+{
+    if (core->next_id < next_id)
+        core->next_id = next_id;
+}
+
+void id_reserve_adopt(struct service *service, const struct store_meta *stored)
+{
+    struct committer *committer = &service->committer;
+    struct core *core = &service->core;
+
+    /* A backup has none, and keeps the random one that a new store gets. */
+    if (stored->store_id)
+        committer->meta.store_id = stored->store_id;
+    if (committer->meta.id_lead < stored->id_lead) {
+        committer->meta.id_lead = stored->id_lead;
+        skip_ids(core, (uint64_t)read_id_clock(committer, service_now(service)));
+    }
+    skip_ids(core, stored->id_ceiling);
+    if (core->forgotten_id < stored->forgotten_id)
+        core->forgotten_id = stored->forgotten_id;
+}
+
+int64_t id_reserve_wait(const struct service *service)
+{
+    int64_t ahead =
+        (int64_t)service->core.next_id - read_id_clock(&service->committer, service_now(service));
+
+    return ahead > 0 && ahead <= IDS_RESERVED_MIN ? ahead * 1000 : 0;
+}
+
+bool id_reserve_is_due(const struct service *service)
+{
+    return service->committer.stopping ||
+           service->core.next_id >= service->committer.reserve_again_id;
+}
+
+static void reserve_ids(struct service *service, struct moment now)
+{
+    struct committer *committer = &service->committer;
+    uint64_t next_id = service->core.next_id;
+    int64_t behind = read_id_clock(committer, now) - (int64_t)next_id;
+    uint64_t count = (uint64_t)time_max(IDS_RESERVED_MIN, time_min(behind, IDS_RESERVED_MAX));
+
+    committer->meta.id_ceiling = next_id + (committer->stopping ? 0 : count);
+    committer->reserve_again_id = next_id + count / 2;
+}
+
+/* If the date has been set back, or ids were imported from a host whose date was ahead. */
+static void raise_id_lead(struct committer *committer, struct moment now)
+{
+    int64_t ahead =
+        (int64_t)committer->meta.id_ceiling - IDS_RESERVED_MIN - read_id_clock(committer, now);
+
+    if (ahead > 0)
+        committer->meta.id_lead =
+            (uint64_t)time_min((int64_t)committer->meta.id_lead + ahead, ID_LEAD_MAX);
+}
+
+void id_reserve_update(struct service *service, struct moment now)
+{
+    if (id_reserve_is_due(service))
+        reserve_ids(service, now);
+    raise_id_lead(&service->committer, now);
+}

@@ -1,0 +1,205 @@
+/* One turn of the loop: service_turn and service_next_turn. */
+#include "daemon/core/client_remove.h"
+#include "daemon/service/fleet/lease.h"
+#include "daemon/service/reply/reply.h"
+#include "daemon/service/request/prefetch.h"
+#include "daemon/service/request/request.h"
+#include "daemon/service/session.h"
+#include "daemon/service/session_timeout.h"
+
+/* A turn's budget. Each is some hundreds of microseconds of work. */
+enum {
+    REQUESTS_PER_TURN = 1024,
+    REQUESTS_PER_SESSION = 256,
+    REQUESTS_NS = 500000, /* for each of the two kinds of session, should they be slow */
+    SLICE_NS = 400000,    /* for one session */
+    LIGHT_REQUESTS_MAX = 16,
+    DUE_PASSES_PER_TURN = 64,
+    BACKLOG_PASSES_PER_TURN = 8,
+    PASSES_NS = 500000, /* the same, for each of the two kinds of space */
+    SLABS_PER_TURN = 32,
+};
+
+static bool is_busy(const struct session *session)
+{
+    return session->waiting || session->awaits_store || (session->client && session->client->job) ||
+           (session->space_host && !space_host_is_running(session->space_host));
+}
+
+/* Returns false if there was none to handle. */
+static bool handle_next(struct session *session)
+{
+    struct bytes body;
+    int found = frame_peek(&session->io.input, &body);
+    size_t unsent = session_unsent_bytes(session);
+
+    if (found < 0) {
+        reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
+        session_close(session);
+    } else if (found == 0 && !session->client && buffer_size(&session->io.input) >= INPUT_BYTES) {
+        /* Until it has greeted, no limit counts it, and it may have no rights at all. */
+        reply_closing(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
+        session_close(session);
+    }
+    if (found <= 0)
+        return false;
+    if (request_handle(session, body))
+        buffer_consume(&session->io.input, FRAME_HEADER_BYTES + body.size);
+    else
+        session->waiting = true;
+    session->io.requested_bytes += session_unsent_bytes(session) - unsent;
+    if (session->client && session->client->timers.count > session->io.most_timers)
+        session->io.most_timers = session->client->timers.count;
+    return true;
+}
+
+/* Returns how many it handled. One that has more to do is woken again. */
+static int handle_requests(struct session *session, int budget)
+{
+    int64_t start_ns = service_now(session->service).real_ns;
+    int64_t spent_ns = 0;
+    int handled = 0;
+
+    while (!session->closing && !is_busy(session) &&
+           session->io.requested_bytes < REQUESTED_BYTES_MAX) {
+        if (session->client && session->request.prefetched-- <= 0)
+            session->request.prefetched = prefetch_requests(session->client, session->io.input) - 1;
+        if (!handle_next(session))
+            break;
+        /* Each request reads the time as it starts, so this lags by one, and costs nothing. */
+        if (session->space_host)
+            spent_ns = space_host_boottime(session->space_host) - start_ns;
+        if (++handled == budget || spent_ns >= SLICE_NS) {
+            session->is_heavy = true;
+            list_remove(&session->runnable_link);
+            if (session_has_request(session))
+                session_wake(session);
+            return handled;
+        }
+    }
+    session->is_heavy = handled > LIGHT_REQUESTS_MAX;
+    return handled;
+}
+
+/* Handles at most `budget` requests, and fewer if they are slow. Returns how many. */
+static int run_session(struct session *session, int budget)
+{
+    int handled = handle_requests(session, budget);
+
+    if (session->io.input_ended && !session_has_request(session) &&
+        (session->io.write_closed || !is_busy(session)))
+        session->closing = true;
+    if (session->client && handled > 0)
+        clients_clear_departed(session->client->space, handled);
+    if (session->closing)
+        session_leave_space(session);
+    if (session->space_host)
+        space_host_reschedule(session->space_host);
+    session_timeout_update(session, handled > 0);
+    session_note_change(session);
+    return handled;
+}
+
+static void run_sessions(struct service *service, struct list *runnable)
+{
+    if (list_is_empty(runnable))
+        return;
+
+    int64_t end_ns = service_now(service).real_ns + REQUESTS_NS;
+    int budget = REQUESTS_PER_TURN;
+    struct list turn;
+
+    list_init(&turn);
+    list_append_all(&turn, runnable);
+    do {
+        struct session *session = list_first(&turn, struct session, runnable_link);
+
+        list_remove(&session->runnable_link);
+        budget -= run_session(session, REQUESTS_PER_SESSION) + 1;
+    } while (budget > 0 && !list_is_empty(&turn) && service_now(service).real_ns < end_ns);
+    /* Those that had no turn go first in the next. */
+    list_append_all(&turn, runnable);
+    list_append_all(runnable, &turn);
+}
+
+static void run_pass(struct service *service, struct space_host *space_host, struct moment now)
+{
+    space_host_set_time(space_host, now);
+    if (space_host_run_pass(space_host))
+        list_append(&service->backlogged, &space_host->backlog_link);
+    space_host_reschedule(space_host);
+}
+
+static void run_backlogged_spaces(struct service *service)
+{
+    if (list_is_empty(&service->backlogged))
+        return;
+
+    struct moment now = service_now(service);
+    int64_t end_ns = now.real_ns + PASSES_NS;
+    struct list turn;
+
+    list_init(&turn);
+    list_append_all(&turn, &service->backlogged);
+    for (int i = 0; i < BACKLOG_PASSES_PER_TURN && !list_is_empty(&turn) && now.real_ns < end_ns;
+         i++) {
+        struct space_host *space_host = list_first(&turn, struct space_host, backlog_link);
+
+        list_remove(&space_host->backlog_link);
+        run_pass(service, space_host, now);
+        now = service_now(service);
+    }
+    list_append_all(&turn, &service->backlogged);
+    list_append_all(&service->backlogged, &turn);
+}
+
+/* What falls due meanwhile waits for the next turn, or a fast clock would keep this one going. */
+static void run_due_spaces(struct service *service)
+{
+    if (heap_first_key(&service->schedule) == TIME_NEVER)
+        return;
+
+    struct moment now = service_now(service);
+    int64_t start_ns = now.real_ns;
+
+    for (int passes = 0; passes < DUE_PASSES_PER_TURN && now.real_ns < start_ns + PASSES_NS &&
+                         heap_first_key(&service->schedule) <= start_ns;) {
+        struct space_host *space_host =
+            container_of(heap_first(&service->schedule), struct space_host, alarm);
+
+        if (list_is_linked(&space_host->backlog_link)) {
+            heap_move(&service->schedule, &space_host->alarm, TIME_NEVER);
+            continue;
+        }
+        run_pass(service, space_host, now);
+        now = service_now(service);
+        passes++;
+    }
+}
+
+void service_turn(struct service *service)
+{
+    low_memory_turn(service);
+    fleet_turn(service);
+    /* In this order, one that turns out to be heavy does not get a second slice. */
+    run_sessions(service, &service->heavy);
+    run_sessions(service, &service->light);
+    service_tend_zones(service);
+    run_backlogged_spaces(service);
+    run_due_spaces(service);
+    session_timeouts_enforce(service);
+    pool_give_back(&service->pool, SLABS_PER_TURN);
+}
+
+int64_t service_next_turn(const struct service *service)
+{
+    if (service_has_requests(service) || !list_is_empty(&service->backlogged) ||
+        pool_has_surplus(&service->pool))
+        return INT64_MIN;
+
+    int64_t next_ns = time_min(heap_first_key(&service->schedule), fleet_next_turn(service));
+
+    next_ns = time_min(next_ns, committer_next_commit(&service->committer));
+    return time_min(next_ns,
+                    time_min(session_timeouts_next(service), service_next_zone_reload(service)));
+}
