@@ -46,6 +46,7 @@ void session_enter_space_host(struct session *session, struct space_host *space_
     list_append(&space_host->members, &session->member_link);
     space_host->sessions++;
     space_host->read_only_sessions += session->is_read_only;
+    lease_note_use(space_host->lease);
 }
 
 void session_leave_space_host(struct session *session)
@@ -61,6 +62,7 @@ void session_leave_space_host(struct session *session)
         return;
     space_host->sessions--;
     space_host->read_only_sessions -= session->is_read_only;
+    lease_note_use(space_host->lease);
     space_host_reschedule(space_host);
 }
 

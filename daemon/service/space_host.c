@@ -206,9 +206,7 @@ void space_host_reschedule(struct space_host *space_host)
 
     bool writing = space_host_has_store(space_host) && follow_journal(space_host);
 
-    if (space_host->lease) {
-        lease_note_use(space_host->lease);
-    } else if (!writing && space_host_is_idle(space_host)) {
+    if (!space_host->lease && !writing && space_host_is_idle(space_host)) {
         space_host_free(space_host);
         return;
     }

@@ -127,6 +127,7 @@ static void run_pass(struct service *service, struct space_host *space_host, str
     space_host_set_time(space_host, now);
     if (space_host_run_pass(space_host))
         list_append(&service->backlogged, &space_host->backlog_link);
+    lease_note_use(space_host->lease);
     space_host_reschedule(space_host);
 }
 

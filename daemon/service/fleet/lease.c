@@ -134,8 +134,7 @@ void lease_forget_pending_hello(struct session *session)
     struct lease *lease = session->fleet.awaited_lease;
 
     part_from(session);
-    if (lease)
-        lease_note_use(lease);
+    lease_note_use(lease);
 }
 
 /* The others are left to ask for themselves. */
@@ -191,6 +190,7 @@ static void serve_if_ready(struct lease *lease)
     dismiss_read_only_sessions(lease);
     wake_pending_hellos(lease);
     space_host_reschedule(lease->space_host);
+    lease_note_use(lease);
 }
 
 static void go_on_loading(struct lease *lease, const char *fault)
@@ -323,10 +323,11 @@ void lease_end(struct lease *lease, enum lease_fate fate)
 
 void lease_note_use(struct lease *lease)
 {
+    if (!lease || lease->state != LEASE_SERVED)
+        return;
+
     const struct space_host *space_host = lease->space_host;
 
-    if (lease->state != LEASE_SERVED)
-        return;
     if (space_host->sessions > space_host->read_only_sessions ||
         !list_is_empty(&lease->pending_hellos))
         lease->idle_until_ns = TIME_NEVER;
@@ -404,6 +405,7 @@ void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent
             join_next_commit(lease);
         serve_if_ready(lease);
         space_host_reschedule(lease->space_host);
+        lease_note_use(lease);
     }
 }
 

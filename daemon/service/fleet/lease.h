@@ -51,7 +51,7 @@ void lease_free(struct lease *lease);
 bool lease_admit(struct lease *lease, struct session *session, struct result *result);
 void lease_forget_pending_hello(struct session *session);
 
-/* After a client has come or gone, or the space has become empty. */
+/* After a client has come or gone, or the space may have become empty. NULL is ignored. */
 void lease_note_use(struct lease *lease);
 
 /* Whether nothing of its space may be sent any more. */
