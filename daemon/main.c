@@ -92,11 +92,9 @@ static bool is_offline(const struct arguments *arguments)
     return arguments->check_store || arguments->salvage || arguments->space_to_move;
 }
 
-static int run_offline(const struct arguments *arguments, const char *store)
+static int run_offline(struct service *service, const struct arguments *arguments,
+                       const char *store)
 {
-    struct system_time time;
-    struct service service;
-    struct hash_key key = {0};
     bool done;
 
     if (!store) {
@@ -105,20 +103,17 @@ static int run_offline(const struct arguments *arguments, const char *store)
                                                              : "--move-space");
         return EXIT_USAGE;
     }
-    if (getrandom(&key, sizeof key, 0) != sizeof key)
-        log_warning("the system has no random numbers");
-    service_init(&service, system_time_source(&time), key, (struct process_identity){0});
     if (arguments->check_store)
-        done = offline_check_store(&service, store);
+        done = offline_check_store(service, store);
     else if (arguments->salvage)
-        done = offline_salvage_store(&service, store);
+        done = offline_salvage_store(service, store);
     else
-        done = offline_move_space(&service, arguments->space_to_move, store, arguments->target);
-    service_free(&service);
+        done = offline_move_space(service, arguments->space_to_move, store, arguments->target);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run(const struct arguments *arguments, const struct config *config)
+static int run(struct service *service, const struct arguments *arguments,
+               const struct config *config)
 {
     struct event_loop_options options = {
         .socket_path = arguments->socket ? arguments->socket : config->socket,
@@ -141,7 +136,7 @@ static int run(const struct arguments *arguments, const struct config *config)
         options.store = NULL;
     }
     if (is_offline(arguments))
-        return run_offline(arguments, options.store);
+        return run_offline(service, arguments, options.store);
     if (systemd_socket_path()) {
         if (options.socket_path && strcmp(options.socket_path, systemd_socket_path()) != 0)
             log_warning("not listening on %s, since the service manager passed %s",
@@ -156,7 +151,25 @@ static int run(const struct arguments *arguments, const struct config *config)
         options.socket_path = default_socket;
     }
     prepare_process();
-    return event_loop_run(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return event_loop_run(service, &options) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run_with_service(const struct arguments *arguments, const struct config *config)
+{
+    struct service service;
+    struct hash_key key;
+
+    if (getrandom(&key, sizeof key, 0) != sizeof key) {
+        log_error("cannot start: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    service_init(&service, system_time_source(), key,
+                 (struct process_identity){(uint32_t)getpid(), geteuid()});
+
+    int status = run(&service, arguments, config);
+
+    service_free(&service);
+    return status;
 }
 
 /* For one that has been read. What is left is what only libpq can judge. */
@@ -209,7 +222,7 @@ static int configure_and_run(struct arguments *arguments)
     log_set_level(config.log_level);
 
     int status = arguments->check_config ? check_config(arguments->config, &config)
-                                         : run(arguments, &config);
+                                         : run_with_service(arguments, &config);
 
     config_free(&config);
     return status;

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/random.h>
-#include <unistd.h>
 
 #include "daemon/config/config.h"
 #include "daemon/core/inspect/history.h"
@@ -15,13 +13,12 @@
 #include "daemon/io/timerfd.h"
 #include "daemon/service/log.h"
 
-struct server {
+struct event_loop {
     const struct event_loop_options *options;
     struct config reloaded;
     struct event_base *base;
-    struct service service;
+    struct service *service;
     struct connections connections;
-    struct system_time time;
     struct timerfds timerfds;
     struct store_driver store;
     struct metrics_http *metrics; /* or NULL */
@@ -30,29 +27,29 @@ struct server {
 
 static void on_stop_signal(evutil_socket_t number, short what, void *argument)
 {
-    struct server *server = argument;
+    struct event_loop *loop = argument;
 
     (void)what;
     log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-    server->stopping = true;
+    loop->stopping = true;
 }
 
-static bool reload_config(struct server *server)
+static bool reload_config(struct event_loop *loop)
 {
     struct config config;
     struct result result;
 
-    if (!config_load(server->options->config_path, &config, &result)) {
+    if (!config_load(loop->options->config_path, &config, &result)) {
         log_error("%s; the old settings stay", result.message);
         return false;
     }
 
-    const char *fixed = config_needs_restart(server->options->config, &config);
+    const char *fixed = config_needs_restart(loop->options->config, &config);
 
-    config_free(&server->reloaded);
-    server->reloaded = config;
+    config_free(&loop->reloaded);
+    loop->reloaded = config;
     log_set_level(config.log_level);
-    service_configure(&server->service, &server->reloaded);
+    service_configure(loop->service, &loop->reloaded);
     if (fixed)
         log_warning("the new '%s' takes effect at the next start", fixed);
     return true;
@@ -60,106 +57,107 @@ static bool reload_config(struct server *server)
 
 static void on_reload_signal(evutil_socket_t number, short what, void *argument)
 {
-    struct server *server = argument;
+    struct event_loop *loop = argument;
 
     (void)number;
     (void)what;
     systemd_notify_reloading();
-    service_reload_zones(&server->service);
-    if (!server->options->config_path || reload_config(server))
+    service_reload_zones(loop->service);
+    if (!loop->options->config_path || reload_config(loop))
         log_info("reloaded on SIGHUP");
     systemd_notify_reloaded();
 }
 
-static bool run_loop(struct server *server)
+static bool run_loop(struct event_loop *loop)
 {
-    while (!server->stopping) {
-        int64_t next = service_next_turn(&server->service);
-        bool busy = next != TIME_NEVER && next <= service_now(&server->service).real_ns;
+    while (!loop->stopping) {
+        int64_t next = service_next_turn(loop->service);
+        bool busy = next != TIME_NEVER && next <= service_now(loop->service).real_ns;
 
         if (!busy)
-            timerfds_wake_at(&server->timerfds, next);
-        if (event_base_loop(server->base, busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE) < 0) {
+            timerfds_wake_at(&loop->timerfds, next);
+        if (event_base_loop(loop->base, busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE) < 0) {
             log_error("the event loop failed: %s", strerror(errno));
             return false;
         }
-        timerfds_check_date(&server->timerfds);
-        service_turn(&server->service);
-        store_driver_submit(&server->store);
-        connections_flush(&server->connections);
+        timerfds_check_date(&loop->timerfds);
+        service_turn(loop->service);
+        store_driver_submit(&loop->store);
+        connections_flush(&loop->connections);
         /* A connection that ended may have left changes behind. */
-        store_driver_submit(&server->store);
-        if (store_driver_has_failed(&server->store))
+        store_driver_submit(&loop->store);
+        if (store_driver_has_failed(&loop->store))
             return false;
     }
-    return store_driver_finish(&server->store);
+    return store_driver_finish(&loop->store);
 }
 
 /* Loads the store, if there is one, and then starts the history and the memory budget. */
-static bool load(struct server *server, const struct event_loop_options *options)
+static bool load(struct event_loop *loop)
 {
     /* The history has a setting of its own, so it is allocated before the meter starts. */
     struct history *history =
-        options->history_bytes > 0 ? history_new(options->history_bytes) : NULL;
+        loop->options->history_bytes > 0 ? history_new(loop->options->history_bytes) : NULL;
 
-    if (options->history_bytes > 0 && !history) {
+    if (loop->options->history_bytes > 0 && !history) {
         log_error("there is not enough memory for that much history");
         return false;
     }
 
     const struct memory_meter *meter = memory_meter_start();
-    bool loaded = !options->store || store_driver_open(&server->store, server->base, options->store,
-                                                       options->socket_path);
+    bool loaded =
+        !loop->options->store || store_driver_open(&loop->store, loop->base, loop->options->store,
+                                                   loop->options->socket_path);
 
     /* A replay is not history, and no budget may keep a store from loading. */
-    server->service.core.history = history;
-    low_memory_start(&server->service, meter);
+    loop->service->core.history = history;
+    low_memory_start(loop->service, meter);
     return loaded;
 }
 
 /* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
  * meanwhile. */
-static bool serve(struct server *server, const struct event_loop_options *options)
+static bool serve(struct event_loop *loop)
 {
     systemd_notify_starting();
 
-    struct listener *listener = listener_open(options->socket_path, &server->connections);
-    bool served = listener && load(server, options) &&
-                  (!options->metrics_address ||
-                   (server->metrics = metrics_http_open(server->base, &server->service,
-                                                        options->metrics_address)));
+    struct listener *listener = listener_open(loop->options->socket_path, &loop->connections);
+    bool served = listener && load(loop) &&
+                  (!loop->options->metrics_address ||
+                   (loop->metrics = metrics_http_open(loop->base, loop->service,
+                                                      loop->options->metrics_address)));
 
-    if (served && !options->store)
+    if (served && !loop->options->store)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
-        log_info("version %s, listening on %s", PACKAGE_VERSION, options->socket_path);
-        served = systemd_notify_ready(server->base, &server->service) && run_loop(server);
+        log_info("version %s, listening on %s", PACKAGE_VERSION, loop->options->socket_path);
+        served = systemd_notify_ready(loop->base, loop->service) && run_loop(loop);
     }
     systemd_notify_stopping();
     /* From here on nothing is stored, so the workers that are cut off keep their tasks. */
-    store_driver_close(&server->store);
-    metrics_http_close(server->metrics);
+    store_driver_close(&loop->store);
+    metrics_http_close(loop->metrics);
     listener_close(listener);
-    connections_close(&server->connections, "the daemon is stopping");
+    connections_close(&loop->connections, "the daemon is stopping");
     return served;
 }
 
-static bool serve_until_signal(struct server *server, const struct event_loop_options *options)
+static bool serve_until_signal(struct event_loop *loop)
 {
-    struct event *signals[] = {evsignal_new(server->base, SIGTERM, on_stop_signal, server),
-                               evsignal_new(server->base, SIGINT, on_stop_signal, server),
-                               evsignal_new(server->base, SIGHUP, on_reload_signal, server)};
+    struct event *signals[] = {evsignal_new(loop->base, SIGTERM, on_stop_signal, loop),
+                               evsignal_new(loop->base, SIGINT, on_stop_signal, loop),
+                               evsignal_new(loop->base, SIGHUP, on_reload_signal, loop)};
     size_t count = sizeof signals / sizeof(struct event *);
-    bool ready = timerfds_open(&server->timerfds, server->base, &server->service);
+    bool ready = timerfds_open(&loop->timerfds, loop->base, loop->service);
 
     for (size_t i = 0; i < count; i++)
         ready = ready && signals[i] && event_add(signals[i], NULL) == 0;
     if (!ready)
         log_error("cannot set up timers and signals: %s", strerror(errno));
 
-    bool served = ready && serve(server, options);
+    bool served = ready && serve(loop);
 
-    timerfds_close(&server->timerfds);
+    timerfds_close(&loop->timerfds);
     for (size_t i = 0; i < count; i++) {
         if (signals[i])
             event_free(signals[i]);
@@ -167,24 +165,22 @@ static bool serve_until_signal(struct server *server, const struct event_loop_op
     return served;
 }
 
-bool event_loop_run(const struct event_loop_options *options)
+bool event_loop_run(struct service *service, const struct event_loop_options *options)
 {
-    struct server server = {.options = options, .store.service = &server.service};
-    struct hash_key key;
+    struct event_loop loop = {
+        .options = options, .base = event_base_new(), .service = service, .store.service = service};
 
-    if (getrandom(&key, sizeof key, 0) != sizeof key || !(server.base = event_base_new())) {
+    if (!loop.base) {
         log_error("cannot start: %s", strerror(errno));
         return false;
     }
-    service_init(&server.service, system_time_source(&server.time), key,
-                 (struct process_identity){(uint32_t)getpid(), geteuid()});
-    service_configure(&server.service, options->config);
-    connections_init(&server.connections, server.base, &server.service);
+    service_configure(service, options->config);
+    connections_init(&loop.connections, loop.base, service);
 
-    bool served = serve_until_signal(&server, options);
+    bool served = serve_until_signal(&loop);
 
-    service_free(&server.service);
-    config_free(&server.reloaded);
-    event_base_free(server.base);
+    service->config = options->config;
+    config_free(&loop.reloaded);
+    event_base_free(loop.base);
     return served;
 }

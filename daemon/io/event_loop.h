@@ -2,7 +2,7 @@
 #ifndef DAEMON_IO_EVENT_LOOP_H
 #define DAEMON_IO_EVENT_LOOP_H
 
-#include "daemon/config/config.h"
+#include "daemon/service/service.h"
 
 struct event_loop_options {
     const char *socket_path;
@@ -14,6 +14,6 @@ struct event_loop_options {
 };
 
 /* Serves until SIGTERM or SIGINT. Returns false, having logged why, if it could not. */
-bool event_loop_run(const struct event_loop_options *options);
+bool event_loop_run(struct service *service, const struct event_loop_options *options);
 
 #endif

@@ -9,26 +9,28 @@
 
 #define DATE_NOISE_NS NS_PER_MILLISECOND
 
+/* The date less the boot time. It changes only when the date is stepped. */
+static int64_t date_offset_ns;
+
 /* The two clocks run at one rate, so each request needs only one reading. */
 static struct moment read_system_time(void *context)
 {
-    const struct system_time *time = context;
     int64_t boottime_ns = system_clock_ns(CLOCK_BOOTTIME);
 
-    return (struct moment){boottime_ns, boottime_ns + time->date_less_boottime_ns};
+    (void)context;
+    return (struct moment){boottime_ns, boottime_ns + date_offset_ns};
 }
 
 /* Returns whether the date has been stepped. The difference errs low, so no date comes early. */
-static bool measure_date(struct system_time *time)
+static bool measure_date(void)
 {
     int64_t before = system_clock_ns(CLOCK_BOOTTIME);
     int64_t date = system_clock_ns(CLOCK_REALTIME);
     int64_t least = date - system_clock_ns(CLOCK_BOOTTIME);
-    int64_t known = time->date_less_boottime_ns;
-    bool stepped = known > date - before || known < least - DATE_NOISE_NS;
+    bool stepped = date_offset_ns > date - before || date_offset_ns < least - DATE_NOISE_NS;
 
-    if (stepped || known < least)
-        time->date_less_boottime_ns = least;
+    if (stepped || date_offset_ns < least)
+        date_offset_ns = least;
     return stepped;
 }
 
@@ -71,17 +73,15 @@ static uint64_t identify_boot_clock(void)
     return boot_id ? boot_id ^ hash_boottime_offset() : 0;
 }
 
-struct time_source system_time_source(struct system_time *time)
+struct time_source system_time_source(void)
 {
-    *time = (struct system_time){0};
-    measure_date(time);
-    return (struct time_source){
-        .read = read_system_time, .context = time, .boot = identify_boot_clock()};
+    measure_date();
+    return (struct time_source){.read = read_system_time, .boot = identify_boot_clock()};
 }
 
 void timerfds_check_date(struct timerfds *timerfds)
 {
-    if (measure_date(timerfds->service->time.context))
+    if (measure_date())
         service_note_date_step(timerfds->service);
 }
 

@@ -21,15 +21,10 @@ struct timerfds {
     int64_t armed_ns; /* in boot time, or TIME_NEVER */
 };
 
-struct system_time {
-    int64_t date_less_boottime_ns;
-};
-
 /* A hash of the id that the kernel gives this boot, or 0 if that cannot be read. */
 uint64_t system_boot_id(void);
 
-/* The source keeps its state in `time`. */
-struct time_source system_time_source(struct system_time *time);
+struct time_source system_time_source(void);
 
 /* Returns false with errno set. Close it either way. */
 bool timerfds_open(struct timerfds *timerfds, struct event_base *base, struct service *service);
