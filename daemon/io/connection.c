@@ -111,7 +111,7 @@ static void on_read_check(evutil_socket_t fd, short what, void *argument)
 }
 
 /* Waits for what its session now needs, or frees the connection. */
-static void settle(struct connection *connection)
+static void update_interests(struct connection *connection)
 {
     const struct session *session = &connection->session;
     bool has_output = !session->io.write_closed && buffer_size(&session->io.output) > 0;
@@ -145,14 +145,14 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
             connection->read_size *= 2;
         else if (size < READ_BYTES_MIN && connection->read_size > READ_BYTES_MIN)
             connection->read_size /= 2;
-        session_note_input(session);
+        session_wake(session);
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         session_note_end_of_input(session);
         /* One that has only shut down its sending side still waits for its answers. */
         if (send(fd, "", 0, MSG_NOSIGNAL) < 0 && errno == EPIPE)
             session_note_write_closed(session);
     }
-    settle(connection);
+    update_interests(connection);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *argument)
@@ -160,7 +160,7 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
     (void)fd;
     (void)what;
     send_output(argument);
-    settle(argument);
+    update_interests(argument);
 }
 
 void connections_init(struct connections *connections, struct event_base *base,
@@ -206,24 +206,18 @@ void connections_turn_away(struct connections *connections, int fd)
     close(fd);
 }
 
-/* Returns false without memory, and may then be tried again. */
+/* Returns false without memory. */
 static bool start_reading(struct connection *connection)
 {
     struct event_base *base = connection->all->base;
-    struct interest *readable = &connection->readable;
-    struct interest *writable = &connection->writable;
+    int fd = connection->fd;
 
-    if (!readable->event)
-        readable->event =
-            event_new(base, connection->fd, EV_READ | EV_PERSIST, on_readable, connection);
-    if (!writable->event)
-        writable->event =
-            event_new(base, connection->fd, EV_WRITE | EV_PERSIST, on_writable, connection);
-    if (!connection->read_check)
-        connection->read_check = evtimer_new(base, on_read_check, connection);
-    readable->added = readable->event && writable->event && connection->read_check &&
-                      event_add(readable->event, NULL) == 0;
-    return readable->added;
+    connection->readable.event = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, connection);
+    connection->writable.event =
+        event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
+    connection->read_check = evtimer_new(base, on_read_check, connection);
+    return connection->readable.event && connection->writable.event && connection->read_check &&
+           set_interest(&connection->readable, true);
 }
 
 void connections_add(struct connections *connections, int fd)
@@ -241,14 +235,11 @@ void connections_add(struct connections *connections, int fd)
         close(fd);
         return;
     }
-    *connection = (struct connection){0};
+    *connection = (struct connection){.all = connections, .fd = fd, .read_size = READ_BYTES_MIN};
     session_init(&connection->session, connections->service,
                  peer_identify(fd, connections->overflow_ids, connection->groups, group_count));
     list_append(&connections->all, &connection->link);
     connections->count++;
-    connection->all = connections;
-    connection->fd = fd;
-    connection->read_size = READ_BYTES_MIN;
     if (!start_reading(connection))
         free_connection(connection);
 }
@@ -265,7 +256,7 @@ void connections_flush(struct connections *connections)
         /* A socket that was full says when it has room again. */
         if (!connection->writable.added)
             send_output(connection);
-        settle(connection);
+        update_interests(connection);
     }
 }
 

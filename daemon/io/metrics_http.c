@@ -10,7 +10,7 @@
 
 #include "daemon/config/config_values.h"
 #include "daemon/service/log.h"
-#include "daemon/service/reply/metrics.h"
+#include "daemon/service/reply/inspect.h"
 
 enum {
     HEADER_BYTES_MAX = 8 << 10,

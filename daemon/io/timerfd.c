@@ -82,7 +82,7 @@ struct time_source system_time_source(void)
 void timerfds_check_date(struct timerfds *timerfds)
 {
     if (measure_date())
-        service_note_date_step(timerfds->service);
+        committer_mark_time(timerfds->service);
 }
 
 static void arm(const struct timerfd *timer, int flags, int64_t at_ns)

@@ -64,19 +64,16 @@ static void send_chunk(struct session *session, const struct backup_step *step, 
 {
     Timerd__BackupChunk chunk = TIMERD__BACKUP_CHUNK__INIT;
     size_t size = buffer_size(&step->data);
-    struct result result;
+    struct result result = {0};
 
-    result_init(&result);
     if (step->failed)
         result_refuse(&result, STATUS_UNAVAILABLE, "%s", failure);
     if (size > 0)
         PUT_BYTES(chunk, data, ((struct bytes){(const char *)buffer_data(&step->data), size}));
     PUT(chunk, next, step->offset + size);
     PUT_NONZERO(chunk, last, step->last);
-    reply_to_request(session, &result,
+    reply_and_resume(session, &result,
                      (struct attachments){.backup = step->failed ? NULL : &chunk});
-    session->awaits_store = false;
-    session_wake(session);
 }
 
 void backup_note_commit(struct committer *committer, const struct commit *commit)

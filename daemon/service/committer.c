@@ -247,7 +247,7 @@ static void note_committed(struct space_host *space_host, struct batch *batch)
         space_host_reschedule(space_host);
     }
     if (lease)
-        lease_note_committed(lease, batch, lease->service->committer.sent_ns);
+        lease_note_committed(lease, batch);
 }
 
 static void finish_commit(struct committer *committer, struct commit *commit)

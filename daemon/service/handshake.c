@@ -151,7 +151,7 @@ bool handshake_handle(struct session *session, const Timerd__Request *request)
         if (session->space_host->lease && !session->is_read_only)
             PUT(welcome, tenure, session->space_host->lease->claim.tenure);
     }
-    reply_answer(session, request->seq, &result, attachments, ORDER_FREE);
+    reply_answer(session, request->seq, &result, attachments);
     if (!attachments.welcome)
         session_close(session);
     return true;

@@ -39,9 +39,8 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/reply/commit_wait.c \
 	daemon/service/reply/commit_wait.h \
 	daemon/service/reply/cursor.c \
-	daemon/service/reply/cursor.h \
+	daemon/service/reply/inspect.h \
 	daemon/service/reply/metrics.c \
-	daemon/service/reply/metrics.h \
 	daemon/service/reply/reply.c \
 	daemon/service/reply/reply.h \
 	daemon/service/reply/reply_order.c \
@@ -49,9 +48,7 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/reply/rows.c \
 	daemon/service/reply/rows.h \
 	daemon/service/reply/space_list.c \
-	daemon/service/reply/space_list.h \
 	daemon/service/reply/status.c \
-	daemon/service/reply/status.h \
 	daemon/service/reply/subject.c \
 	daemon/service/reply/subject.h \
 	daemon/service/request/clocks.c \

@@ -64,11 +64,6 @@ void service_configure(struct service *service, const struct config *config)
     low_memory_configure(service);
 }
 
-void service_note_date_step(struct service *service)
-{
-    committer_mark_time(service);
-}
-
 static void reload_zones(struct service *service)
 {
     struct named_zones *zones = &service->core.cron_cache.zones;

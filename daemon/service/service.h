@@ -99,9 +99,6 @@ void service_turn(struct service *service);
 /* When the next turn is needed, unless bytes come first; or TIME_NEVER. */
 int64_t service_next_turn(const struct service *service);
 
-/* The system's date was stepped, so deadlines on the wall clock have moved. */
-void service_note_date_step(struct service *service);
-
 /* Reads the time zones in use again, as turns do each minute, and logs those that cannot be read.
  */
 void service_reload_zones(struct service *service);

@@ -4,7 +4,7 @@
 #include "daemon/core/space_run.h"
 #include "daemon/service/backup.h"
 #include "daemon/service/fleet/lease.h"
-#include "daemon/service/reply/cursor.h"
+#include "daemon/service/reply/inspect.h"
 #include "daemon/service/session_timeout.h"
 
 void session_init(struct session *session, struct service *service, struct principal principal)

@@ -50,11 +50,6 @@ bool session_wants_input(const struct session *session)
            (buffer_size(&session->io.input) < INPUT_BYTES || !session_has_request(session));
 }
 
-void session_note_input(struct session *session)
-{
-    session_wake(session);
-}
-
 void session_note_end_of_input(struct session *session)
 {
     session->io.input_ended = true;

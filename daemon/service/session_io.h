@@ -29,7 +29,6 @@ struct io_state {
 
 /* For its connection. */
 bool session_wants_input(const struct session *session);
-void session_note_input(struct session *session);
 void session_note_end_of_input(struct session *session);
 void session_note_sent(struct session *session, size_t size);
 void session_note_write_closed(struct session *session);

@@ -49,7 +49,7 @@ void machine_step_date(int64_t by_ns)
 {
     sim.date_ns += by_ns;
     if (machine.running)
-        service_note_date_step(&service);
+        committer_mark_time(&service);
 }
 
 void machine_favour_connections(bool favour)
@@ -92,7 +92,7 @@ static void carry_to_daemon(struct wire *wire)
     if (size > 0) {
         append(&session->io.input, buffer_data(&wire->to_daemon), size);
         buffer_consume(&wire->to_daemon, size);
-        session_note_input(session);
+        session_wake(session);
     }
     if (hung_up && buffer_size(&wire->to_daemon) == 0 && !session->io.input_ended &&
         (!machine.rough || one_in(20))) {

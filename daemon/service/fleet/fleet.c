@@ -4,8 +4,8 @@
 
 #include "daemon/core/space_remove.h"
 #include "daemon/service/fleet/lease.h"
+#include "daemon/service/reply/inspect.h"
 #include "daemon/service/reply/reply.h"
-#include "daemon/service/reply/space_list.h"
 #include "daemon/service/session.h"
 
 enum {
@@ -58,16 +58,15 @@ static struct lease *find_lease(const struct fleet *fleet, struct bytes space)
 static void evict(struct session *session, const struct result *why, bool in_order)
 {
     bool awaits_release = session->fleet.awaits_release;
-    struct result answer;
+    struct result answer = {0};
 
-    result_init(&answer);
     /* Part of its first message may have gone, so there is no cutting the output short. */
     session->io.write_closed |= !in_order && buffer_size(&session->io.output) > 0;
     session_leave_space_host(session);
     if (!in_order)
         result_refuse(&answer, STATUS_UNKNOWN, "%s", why->message);
     if (awaits_release)
-        reply_answer(session, session->request.seq, &answer, (struct attachments){0}, ORDER_FREE);
+        reply_answer(session, session->request.seq, &answer, (struct attachments){0});
     reply_closing(session, why->answer.status, why->message);
     session->io.muted = true;
     session_close(session);

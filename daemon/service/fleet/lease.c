@@ -143,8 +143,7 @@ static void refuse_pending_hellos(struct lease *lease, const struct result *refu
     list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
         if (all || session->fleet.tenure == lease->claim.wanted_tenure) {
             part_from(session);
-            reply_answer(session, session->request.seq, refusal, (struct attachments){0},
-                         ORDER_FREE);
+            reply_answer(session, session->request.seq, refusal, (struct attachments){0});
             session_close(session);
         }
     }
@@ -166,9 +165,8 @@ static void bar(struct lease *lease, const struct result *refusal)
 static void dismiss_read_only_sessions(const struct lease *lease)
 {
     struct service *service = lease->service;
-    struct result why;
+    struct result why = {0};
 
-    result_init(&why);
     result_refuse(&why, STATUS_UNAVAILABLE, "the space '%s' has come to this daemon", lease->space);
     list_for_each(space_host, &service->stand_ins, struct space_host, link) {
         if (strcmp(space_host->name, lease->space) == 0) {
@@ -196,11 +194,10 @@ static void serve_if_ready(struct lease *lease)
 static void go_on_loading(struct lease *lease, const char *fault)
 {
     struct fleet *fleet = &lease->service->fleet;
-    struct result refusal;
+    struct result refusal = {0};
 
     list_remove(&lease->busy_link);
     if (fault) {
-        result_init(&refusal);
         result_refuse(&refusal, STATUS_UNAVAILABLE,
                       "%s: cannot load the space '%s', at batch %" PRIu64 ": %s",
                       lease->service->committer.name, lease->space,
@@ -264,9 +261,8 @@ static bool check_fleet_query(const struct lease *lease, const struct fleet_quer
 
 void lease_note_fleet_query(struct lease *lease, struct fleet_query *fleet_query)
 {
-    struct result refusal;
+    struct result refusal = {0};
 
-    result_init(&refusal);
     if (!check_fleet_query(lease, fleet_query, &refusal)) {
         refuse_pending_hellos(lease, &refusal, fleet_query->failed);
         if (fleet_query->fetch.damaged)
@@ -359,9 +355,8 @@ void lease_describe_batch(const struct lease *lease, struct batch *batch)
 
 static void lose(struct lease *lease, const char *why)
 {
-    struct result refusal;
+    struct result refusal = {0};
 
-    result_init(&refusal);
     result_refuse(&refusal, STATUS_UNAVAILABLE, "no longer serving the space '%s': %s",
                   lease->space, why);
     log_warning("%s", refusal.message);
@@ -372,9 +367,8 @@ static void lose(struct lease *lease, const char *why)
 
 static void finish(struct lease *lease)
 {
-    struct result refusal;
+    struct result refusal = {0};
 
-    result_init(&refusal);
     result_refuse(&refusal, lease->fate == LEASE_FORFEITED ? STATUS_SPACE_LOST : STATUS_UNAVAILABLE,
                   "the space '%s' has been released", lease->space);
     if (lease->fate == LEASE_FORFEITED || has_stored_space(lease))
@@ -383,7 +377,7 @@ static void finish(struct lease *lease)
     lease_free(lease);
 }
 
-void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent_ns)
+void lease_note_committed(struct lease *lease, struct batch *batch)
 {
     const struct lease_terms *terms = &batch->lease;
 
@@ -399,7 +393,7 @@ void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent
     } else if (terms->fate != LEASE_RENEWED) {
         finish(lease);
     } else {
-        extend(lease, sent_ns);
+        extend(lease, lease->service->committer.sent_ns);
         lease->was_renewed = true;
         if (lease->state == LEASE_ENDING)
             join_next_commit(lease);

@@ -72,7 +72,7 @@ void lease_describe_batch(const struct lease *lease, struct batch *batch);
 
 /* Each of these may free the lease. */
 void lease_note_fleet_query(struct lease *lease, struct fleet_query *fleet_query);
-void lease_note_committed(struct lease *lease, struct batch *batch, int64_t sent_ns);
+void lease_note_committed(struct lease *lease, struct batch *batch);
 void lease_review(struct lease *lease, int64_t now_ns);
 
 void lease_load_slice(struct lease *lease);

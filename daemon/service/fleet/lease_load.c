@@ -17,14 +17,9 @@ const char *lease_load_start(struct lease_load *lease_load, struct service *serv
     return space_load_start(&lease_load->space_load, service, space, claim->first);
 }
 
-static bool is_in_batch(const struct lease_load *lease_load)
-{
-    return lease_load->rest.size > 0;
-}
-
 static bool has_batch(const struct lease_load *lease_load)
 {
-    return is_in_batch(lease_load) || lease_load->space_load.next < lease_load->unfetched;
+    return lease_load->rest.size > 0 || lease_load->space_load.next < lease_load->unfetched;
 }
 
 bool lease_load_has_work(const struct lease_load *lease_load)
@@ -63,7 +58,7 @@ const char *lease_load_run_slice(struct lease_load *lease_load, int64_t real_les
     int budget = SLICE_STEPS;
 
     while (!fault && budget > 0 && has_batch(lease_load)) {
-        if (!is_in_batch(lease_load))
+        if (lease_load->rest.size == 0)
             begin_batch(lease_load);
         fault = replay_batch_slice(space_load->replay, &lease_load->rest, &budget);
     }

@@ -15,26 +15,6 @@ void commit_wait_free(struct commit_wait *commit_wait)
     }
 }
 
-size_t commit_wait_size(const struct commit_wait *commit_wait)
-{
-    size_t size = 0;
-
-    for (int i = 0; i < COMMIT_WAIT_BATCHES; i++)
-        size += buffer_size(&commit_wait->batches[i].replies);
-    return size;
-}
-
-uint64_t commit_wait_last_batch(const struct commit_wait *commit_wait)
-{
-    uint64_t last = 0;
-
-    for (int i = 0; i < COMMIT_WAIT_BATCHES; i++) {
-        if (commit_wait->batches[i].number > last)
-            last = commit_wait->batches[i].number;
-    }
-    return last;
-}
-
 uint64_t commit_wait_blocking_batch(const struct commit_wait *commit_wait,
                                     const struct subject *subject)
 {

@@ -28,13 +28,24 @@ struct commit_wait {
     struct hash_key hash_key;
 };
 
+static inline uint64_t later_batch(uint64_t batch, uint64_t other)
+{
+    return batch > other ? batch : other;
+}
+
 void commit_wait_free(struct commit_wait *commit_wait);
 
 /* The bytes of the replies that wait. */
-size_t commit_wait_size(const struct commit_wait *commit_wait);
+static inline size_t commit_wait_size(const struct commit_wait *wait)
+{
+    return buffer_size(&wait->batches[0].replies) + buffer_size(&wait->batches[1].replies);
+}
 
 /* The latest batch that anything waits for, or 0. */
-uint64_t commit_wait_last_batch(const struct commit_wait *commit_wait);
+static inline uint64_t commit_wait_last_batch(const struct commit_wait *wait)
+{
+    return later_batch(wait->batches[0].number, wait->batches[1].number);
+}
 
 /* The latest batch that blocks a reply about `subject`, or 0. */
 uint64_t commit_wait_blocking_batch(const struct commit_wait *commit_wait,

@@ -1,7 +1,7 @@
-#include "daemon/service/reply/cursor.h"
-
+/* See inspect.h. */
 #include <stdlib.h>
 
+#include "daemon/service/reply/inspect.h"
 #include "daemon/service/reply/rows.h"
 #include "proto/frame.h"
 
@@ -90,15 +90,6 @@ static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
     return page;
 }
 
-static size_t count_cursors(struct session *session)
-{
-    size_t count = 0;
-
-    list_for_each(cursor, &session->reply.cursors, struct cursor, link)
-        count++;
-    return count;
-}
-
 Timerd__Page *cursor_first_page(struct session *session, const struct list_request *request,
                                 struct result *result)
 {
@@ -117,8 +108,11 @@ Timerd__Page *cursor_first_page(struct session *session, const struct list_reque
     list_append(&session->reply.cursors, &cursor->link);
 
     Timerd__Page *page = fill_page(session, cursor, result);
+    size_t open = 0;
 
-    if (count_cursors(session) <= CURSORS_MAX)
+    list_for_each(each, &session->reply.cursors, struct cursor, link)
+        open++;
+    if (open <= CURSORS_MAX)
         return page;
     if (session->reply.finishes_listings) {
         close_cursor(list_last(&session->reply.cursors, struct cursor, link));

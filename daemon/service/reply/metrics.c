@@ -1,11 +1,10 @@
-#include "daemon/service/reply/metrics.h"
-
+/* See inspect.h. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "daemon/service/access.h"
-#include "daemon/service/session.h"
+#include "daemon/service/reply/inspect.h"
 
 enum {
     LINE_BYTES_MAX = 512,

@@ -27,13 +27,6 @@ static char *path_of(const struct name_entry *entry, char buffer[static NAME_SIZ
     return (char *)name_entry_path(entry, buffer).data;
 }
 
-static char *reason_text(struct bytes reason, char buffer[static REASON_SIZE])
-{
-    bytes_copy(buffer, reason);
-    buffer[reason.size] = '\0';
-    return reason.size > 0 ? buffer : NULL;
-}
-
 /* Leaves an empty payload out of its message. */
 static struct bytes unless_empty(struct bytes bytes)
 {
@@ -95,9 +88,9 @@ static void send_answer(struct session *session, uint64_t seq, const struct resu
 }
 
 void reply_answer(struct session *session, uint64_t seq, const struct result *result,
-                  struct attachments attachments, enum order order)
+                  struct attachments attachments)
 {
-    send_answer(session, seq, result, attachments, reply_order_of_notice(session, order));
+    send_answer(session, seq, result, attachments, reply_order_of_notice(session, ORDER_FREE));
 }
 
 void reply_to_request(struct session *session, const struct result *result,
@@ -107,6 +100,14 @@ void reply_to_request(struct session *session, const struct result *result,
 
     send_answer(session, request->seq, request->repeats ? &request->repeated : result, attachments,
                 reply_order_of_answer(session, result));
+}
+
+void reply_and_resume(struct session *session, const struct result *result,
+                      struct attachments attachments)
+{
+    reply_to_request(session, result, attachments);
+    session->awaits_store = false;
+    session_wake(session);
 }
 
 void reply_closing(struct session *session, enum status status, const char *message)
@@ -238,7 +239,7 @@ static void send_revoked(struct session *session, const struct event *event)
     PUT_NONZERO(revoked, tag, holder_tag(task));
     PUT(revoked, task, task->alarm.id);
     PUT(revoked, fence, task->fence);
-    revoked.reason = reason_text(event->revoked.reason, reason);
+    revoked.reason = row_text(reason, event->revoked.reason);
     PUT_NONZERO(revoked, reported, event->revoked.reported);
     SEND(session, REVOKED, revoked, &revoked);
     session->reply.revoked_in = commit_wait_last_batch(&session->reply.waiting);
@@ -258,7 +259,7 @@ static void send_end(struct session *session, const struct event *event)
     if (event->end.outcome == OUTCOME_DONE)
         PUT_BYTES(end, result, unless_empty(event->end.text));
     else
-        end.reason = reason_text(event->end.text, reason);
+        end.reason = row_text(reason, event->end.text);
     PUT_NONZERO(end, pushed, event->end.pushed);
     if (event->watched)
         PUT(end, watch_tag, event->watch_tag);
@@ -301,22 +302,9 @@ static void send_probe(struct session *session, const struct event *event)
     SEND(session, PROBE, probe, &probe);
 }
 
-static void answer_job(struct session *session, const struct event *event)
-{
-    reply_to_request(session, event->answer, (struct attachments){0});
-    session_wake(session);
-}
-
-static void retry_request(struct session *session, const struct event *event)
-{
-    (void)event;
-    session->waiting = false;
-    session_wake(session);
-}
-
 void reply_event(struct client *client, const struct event *event)
 {
-    static void (*const handlers[])(struct session *, const struct event *) = {
+    static void (*const senders[])(struct session *, const struct event *) = {
         [EVENT_FIRE] = send_fire,
         [EVENT_GONE] = send_gone,
         [EVENT_TIMER_STATE] = send_timer_state,
@@ -329,9 +317,16 @@ void reply_event(struct client *client, const struct event *event)
         [EVENT_OVERRUN] = send_overrun,
         [EVENT_HISTORY_ENTRY] = send_history_entry,
         [EVENT_PROBE] = send_probe,
-        [EVENT_ANSWER] = answer_job,
-        [EVENT_RETRY] = retry_request,
     };
+    struct session *session = client->context;
 
-    handlers[event->type](client->context, event);
+    if (event->type == EVENT_ANSWER) {
+        reply_to_request(session, event->answer, (struct attachments){0});
+        session_wake(session);
+    } else if (event->type == EVENT_RETRY) {
+        session->waiting = false;
+        session_wake(session);
+    } else {
+        senders[event->type](session, event);
+    }
 }

@@ -14,10 +14,14 @@ struct attachments {
 };
 
 void reply_answer(struct session *session, uint64_t seq, const struct result *result,
-                  struct attachments attachments, enum order order);
+                  struct attachments attachments);
 
 /* Answers the session's open request, after the events that it caused. */
 void reply_to_request(struct session *session, const struct result *result,
+                      struct attachments attachments);
+
+/* As reply_to_request, for a request that has waited for the store. Its session then goes on. */
+void reply_and_resume(struct session *session, const struct result *result,
                       struct attachments attachments);
 
 void reply_closing(struct session *session, enum status status, const char *message);

@@ -7,13 +7,8 @@
 
 static const struct subject no_subject = {SUBJECT_NONE};
 
-static uint64_t later(uint64_t batch, uint64_t other)
-{
-    return batch > other ? batch : other;
-}
-
 /* Whether anything can wait, or is waiting. */
-static bool is_commit_waiting(const struct session *session)
+static bool replies_can_wait(const struct session *session)
 {
     return session->space_host && space_host_has_store(session->space_host) &&
            !session->io.write_closed && !session->io.muted;
@@ -30,7 +25,7 @@ static uint64_t batch_of_clock(const struct space_host *space_host, const struct
     uint64_t batch = 0;
 
     for (; clock; clock = clock->parent)
-        batch = later(batch, clock->changed_in);
+        batch = later_batch(batch, clock->changed_in);
     if (batch <= space_host->space->changes.committed)
         return 0;
 
@@ -56,7 +51,7 @@ static uint64_t place(struct session *session, enum order order, const struct su
     if (order == ORDER_MIXED)
         batch = space_host_pending_batch(session->space_host);
     else
-        batch = later(batch, commit_wait_blocking_batch(commit_wait, subject));
+        batch = later_batch(batch, commit_wait_blocking_batch(commit_wait, subject));
     if (batch > 0 && (order == ORDER_MIXED || subject->kind != SUBJECT_NONE))
         commit_wait_block(commit_wait, batch, subject);
     return batch;
@@ -64,7 +59,7 @@ static uint64_t place(struct session *session, enum order order, const struct su
 
 uint64_t reply_order_of_notice(struct session *session, enum order order)
 {
-    return is_commit_waiting(session) ? place(session, order, &no_subject, 0) : 0;
+    return replies_can_wait(session) ? place(session, order, &no_subject, 0) : 0;
 }
 
 /* ---- Events --------------------------------------------------------------------------------- */
@@ -190,7 +185,7 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
     struct reply_state *state = &session->reply;
     char name[NAME_SIZE];
 
-    if (!is_commit_waiting(session))
+    if (!replies_can_wait(session))
         return 0;
 
     struct subject subject = subject_of(event, name);
@@ -205,10 +200,10 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
      */
     if (state->moved_own_clock && subject.kind == SUBJECT_CLOCK &&
         subject.clock == session->client->moved_clock)
-        batch = later(batch, unless_committed(session, session->reply.own_move_batch));
+        batch = later_batch(batch, unless_committed(session, session->reply.own_move_batch));
     batch = place(session, order, &subject, batch);
     if (belongs_to_request(session, &subject)) {
-        state->last_event_batch = later(state->last_event_batch, batch);
+        state->last_event_batch = later_batch(state->last_event_batch, batch);
         if (batch < state->first_paired_batch && reply_order_is_paired(session, event))
             state->first_paired_batch = batch;
     }
@@ -220,6 +215,9 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
 void reply_order_begin_request(struct session *session, const struct operation *operation,
                                struct bytes name)
 {
+    if (!replies_can_wait(session))
+        return;
+
     struct reply_state *state = &session->reply;
     bool is_clock = operation && operation->subject == ABOUT_CLOCK;
 
@@ -262,7 +260,7 @@ static enum order order_of_answer(const struct session *session, const struct re
 
 uint64_t reply_order_of_answer(struct session *session, const struct result *result)
 {
-    if (!is_commit_waiting(session) || space_host_pending_batch(session->space_host) == 0)
+    if (!replies_can_wait(session) || space_host_pending_batch(session->space_host) == 0)
         return 0;
 
     const struct reply_state *state = &session->reply;
@@ -272,7 +270,7 @@ uint64_t reply_order_of_answer(struct session *session, const struct result *res
     uint64_t batch = batch_of_clock(session->space_host, subject.clock);
 
     batch = place(session, order, &subject,
-                  later(batch, unless_committed(session, state->last_event_batch)));
+                  later_batch(batch, unless_committed(session, state->last_event_batch)));
     /* The client takes the first answer after a paired event for that event's own. */
     if (batch > state->first_paired_batch)
         commit_wait_block(&session->reply.waiting, batch, &no_subject);

@@ -260,8 +260,7 @@ static void *client_row(struct row_memory *memory, void *object)
     return row_copy(memory, &row, sizeof row);
 }
 
-/* NULL for none. */
-static char *terminate(char *buffer, struct bytes text)
+char *row_text(char *buffer, struct bytes text)
 {
     bytes_copy(buffer, text);
     buffer[text.size] = '\0';
@@ -276,13 +275,13 @@ Timerd__Happening row_of_history_entry(const struct history_entry *history_entry
     PUT(row, date_ns, history_entry->date_ns);
     PUT_NONZERO(row, age_ns, time_max(0, time_subtract(now_date_ns, history_entry->date_ns)));
     PUT(row, thing, (Timerd__Thing)history_entry->object);
-    row.name = terminate(texts->name, history_entry->name);
+    row.name = row_text(texts->name, history_entry->name);
     PUT_NONZERO(row, id, history_entry->object == OBJECT_CLOCK ? 0 : history_entry->id);
-    row.timer = terminate(texts->timer, history_entry->timer);
+    row.timer = row_text(texts->timer, history_entry->timer);
     row.action = (char *)history_action_name(history_entry->action);
     row.detail = *history_entry_detail(history_entry, texts->detail) ? texts->detail : NULL;
     PUT_NONZERO(row, ephemeral, history_entry->ephemeral);
-    row.client_name = terminate(texts->actor, history_entry->actor);
+    row.client_name = row_text(texts->actor, history_entry->actor);
     if (row.client_name) {
         PUT(row, uid, history_entry->identity.uid);
         PUT(row, pid, history_entry->identity.pid);

@@ -28,6 +28,9 @@ char *row_copy_path(struct row_memory *memory, const struct name_entry *entry);
 /* Returns the subject's row message. */
 void *row_describe(struct row_memory *memory, enum list_subject subject, void *object);
 
+/* Copies `text` into `buffer` as a string, and returns that; or NULL if the text is empty. */
+char *row_text(char *buffer, struct bytes text);
+
 /* Room for the strings of one message. */
 struct history_texts {
     char name[NAME_SIZE];

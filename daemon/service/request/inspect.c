@@ -1,10 +1,8 @@
 /* The handlers for listings, watches, the status, backups, and the connection itself. */
+#include "daemon/service/reply/inspect.h"
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/backup.h"
-#include "daemon/service/reply/cursor.h"
-#include "daemon/service/reply/metrics.h"
-#include "daemon/service/reply/status.h"
 #include "daemon/service/request/request.h"
 
 static void handle_watch(struct call *call)

@@ -285,7 +285,7 @@ bool request_handle(struct session *session, struct bytes body)
         return true;
     }
     result_refuse(&result, STATUS_INVALID, "the message cannot be decoded as a Request");
-    reply_answer(session, 0, &result, (struct attachments){0}, ORDER_FREE);
+    reply_answer(session, 0, &result, (struct attachments){0});
     if (!session->client)
         session_close(session);
     return true;

@@ -2,7 +2,7 @@
 #include "daemon/core/space_remove.h"
 #include "daemon/service/access.h"
 #include "daemon/service/fleet/lease.h"
-#include "daemon/service/reply/space_list.h"
+#include "daemon/service/reply/inspect.h"
 #include "daemon/service/request/request.h"
 
 static void handle_list_spaces(struct call *call)
@@ -12,7 +12,7 @@ static void handle_list_spaces(struct call *call)
 
     if (!fleet_is_joined(fleet)) {
         call->attachments.page =
-            space_list_page(session, call->request->list_spaces->cursor, call->result);
+            space_list_page(session, NULL, call->request->list_spaces->cursor, call->result);
         return;
     }
     session->awaits_store = true;

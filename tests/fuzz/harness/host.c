@@ -189,7 +189,7 @@ void host_pass_time(int64_t ns)
 void host_step_date(int64_t date_ns)
 {
     host.now.wall_ns = time_min(time_max(date_ns, 0), LAST_DATE_NS);
-    service_note_date_step(&host.service);
+    committer_mark_time(&host.service);
 }
 
 /* ---- Its clients ---------------------------------------------------------------------------- */
@@ -219,7 +219,7 @@ void host_send(size_t client, struct bytes bytes)
     if (!session || !session_wants_input(session))
         return;
     append_bytes(&session->io.input, bytes);
-    session_note_input(session);
+    session_wake(session);
 }
 
 void host_receive(size_t client, struct buffer *into)

@@ -120,7 +120,7 @@ static void take_input(struct rig_link *link)
         memcpy(room, link->up.bytes, link->up.size);
         buffer_commit(&session->io.input, link->up.size);
         link->up.size = 0;
-        session_note_input(session);
+        session_wake(session);
     }
     if (!link->client_open && !session->io.input_ended) {
         session_note_end_of_input(session);

@@ -325,7 +325,7 @@ void trial_step_date(int64_t by_ns)
     bool was_exposed = faults_expose(rig.exposes_daemon);
 
     rig.now.wall_ns += by_ns;
-    service_note_date_step(&rig.service);
+    committer_mark_time(&rig.service);
     faults_expose(was_exposed);
     trial_pass_time_unheard(NS_PER_SECOND);
     come_to_rest();

@@ -14,7 +14,7 @@ static void send_bytes(struct session *session, const char *bytes, size_t size)
 {
     memcpy(buffer_reserve(&session->io.input, size), bytes, size);
     buffer_commit(&session->io.input, size);
-    session_note_input(session);
+    session_wake(session);
     run_until_idle();
 }
 

@@ -23,7 +23,7 @@ void send_request(struct session *session, Timerd__Request request)
     request.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&timerd__request__descriptor);
     PUT(request, seq, 1);
     REQUIRE(frame_write(&session->io.input, &request.base) == 0);
-    session_note_input(session);
+    session_wake(session);
 }
 
 void send_pings(struct session *session, int count)
