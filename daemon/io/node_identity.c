@@ -92,22 +92,22 @@ static uint64_t find_instance_id(const struct service *service, const char *sock
     return hash_bytes(is_known ? place : service->core.hash_key, bytes_of(name));
 }
 
-bool lease_holder_identify(struct lease_holder *lease_holder, const struct service *service,
-                           const char *socket_path)
+bool node_identity_find(struct lease_holder *holder, const struct service *service,
+                        const char *socket_path)
 {
     const struct config *config = service->config;
     char host[HOST_NAME_MAX + 1] = "";
     char path[PATH_MAX];
 
-    *lease_holder = (struct lease_holder){.lease_ns = config->lease_ns};
+    *holder = (struct lease_holder){.lease_ns = config->lease_ns};
     gethostname(host, sizeof host - 1);
     if (!realpath(socket_path, path))
         snprintf(path, sizeof path, "%s", socket_path);
-    snprintf(lease_holder->name, sizeof lease_holder->name, "%s:%.180s", host, path);
-    lease_holder->name[utf8_valid_size(bytes_of(lease_holder->name))] = '\0';
-    lease_holder->instance_id = find_instance_id(service, path, lease_holder->name);
+    snprintf(holder->name, sizeof holder->name, "%s:%.180s", host, path);
+    holder->name[utf8_valid_size(bytes_of(holder->name))] = '\0';
+    holder->instance_id = find_instance_id(service, path, holder->name);
     if (!config->node)
-        return find_default_node(path, lease_holder->node);
-    snprintf(lease_holder->node, sizeof lease_holder->node, "%s", config->node);
+        return find_default_node(path, holder->node);
+    snprintf(holder->node, sizeof holder->node, "%s", config->node);
     return true;
 }

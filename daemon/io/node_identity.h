@@ -5,7 +5,7 @@
 #include "daemon/service/service.h"
 
 /* The socket must be this daemon's by now. Returns false, having logged why. */
-bool lease_holder_identify(struct lease_holder *lease_holder, const struct service *service,
-                           const char *socket_path);
+bool node_identity_find(struct lease_holder *holder, const struct service *service,
+                        const char *socket_path);
 
 #endif

@@ -29,11 +29,11 @@ static void start_commit(struct store_driver *driver)
 
 void store_driver_submit(struct store_driver *driver)
 {
-    struct fleet_query *fleet_query = fleet_take_fleet_query(driver->service);
+    struct fleet_query *query = fleet_take_query(driver->service);
 
     start_commit(driver);
-    if (fleet_query)
-        store_thread_submit(driver->fleet_queries.thread, fleet_query);
+    if (query)
+        store_thread_submit(driver->queries.thread, query);
 }
 
 static void collect_commit(struct store_driver *driver, bool wait)
@@ -52,15 +52,15 @@ static void on_commit_done(evutil_socket_t fd, short what, void *argument)
     collect_commit(argument, false);
 }
 
-static void on_fleet_query_done(evutil_socket_t fd, short what, void *argument)
+static void on_query_done(evutil_socket_t fd, short what, void *argument)
 {
     struct store_driver *driver = argument;
-    struct fleet_query *fleet_query = store_thread_collect(driver->fleet_queries.thread, false);
+    struct fleet_query *query = store_thread_collect(driver->queries.thread, false);
 
     (void)fd;
     (void)what;
-    if (fleet_query)
-        fleet_note_fleet_query(driver->service, fleet_query);
+    if (query)
+        fleet_note_query(driver->service, query);
 }
 
 /* Waits until what has changed is on disk. Returns false if it is not. */
@@ -88,8 +88,8 @@ bool store_driver_finish(struct store_driver *driver)
 {
     struct service *service = driver->service;
 
-    if (service->fleet.fleet_query_is_out)
-        fleet_note_fleet_query(service, store_thread_collect(driver->fleet_queries.thread, true));
+    if (service->fleet.query_is_out)
+        fleet_note_query(service, store_thread_collect(driver->queries.thread, true));
     service->committer.stopping = true;
     committer_mark_time(service);
     fleet_return_all(service);
@@ -98,14 +98,12 @@ bool store_driver_finish(struct store_driver *driver)
 
 static bool start_thread(struct store_driver *driver, struct event_base *base, enum store_duty duty)
 {
-    struct store_channel *channel =
-        duty == DUTY_COMMITS ? &driver->commits : &driver->fleet_queries;
+    struct store_channel *channel = duty == DUTY_COMMITS ? &driver->commits : &driver->queries;
 
     channel->thread = store_thread_start(channel->store, duty);
     if (channel->thread)
-        channel->done =
-            event_new(base, store_thread_fd(channel->thread), EV_READ | EV_PERSIST,
-                      duty == DUTY_COMMITS ? on_commit_done : on_fleet_query_done, driver);
+        channel->done = event_new(base, store_thread_fd(channel->thread), EV_READ | EV_PERSIST,
+                                  duty == DUTY_COMMITS ? on_commit_done : on_query_done, driver);
     if (channel->done && event_add(channel->done, NULL) == 0)
         return true;
     log_error("cannot start the store's thread: %s", strerror(errno));
@@ -138,21 +136,20 @@ static bool open_url(struct store_driver *driver, struct event_base *base, const
                      const char *socket_path)
 {
     struct service *service = driver->service;
-    struct lease_holder lease_holder;
+    struct lease_holder holder;
     char message[MESSAGE_SIZE];
 
-    if (!lease_holder_identify(&lease_holder, service, socket_path))
+    if (!node_identity_find(&holder, service, socket_path))
         return false;
-    if (!(driver->commits.store = postgres_store_open(url, &lease_holder, true, message)) ||
-        !(driver->fleet_queries.store = postgres_store_open(url, &lease_holder, true, message)) ||
-        postgres_store_name(url, driver->name) ||
-        !fleet_join(service, &lease_holder, driver->name)) {
+    if (!(driver->commits.store = postgres_store_open(url, &holder, true, message)) ||
+        !(driver->queries.store = postgres_store_open(url, &holder, true, message)) ||
+        postgres_store_name(url, driver->name) || !fleet_join(service, &holder, driver->name)) {
         log_error("%s", message);
         return false;
     }
-    log_info("the store is %s, and this daemon is %s", driver->name, lease_holder.name);
-    if (driver->fleet_queries.store->message[0])
-        committer_note_presence(&service->committer, driver->fleet_queries.store->message);
+    log_info("the store is %s, and this daemon is %s", driver->name, holder.name);
+    if (driver->queries.store->message[0])
+        committer_note_presence(&service->committer, driver->queries.store->message);
     /* Spaces are loaded later, inside the loop, which cannot wait as id_reserve_wait asks. */
     pause_for(ID_WAIT_MAX_NS);
     return start_thread(driver, base, DUTY_COMMITS) &&
@@ -178,5 +175,5 @@ static void close_channel(struct store_channel *channel)
 void store_driver_close(struct store_driver *driver)
 {
     close_channel(&driver->commits);
-    close_channel(&driver->fleet_queries);
+    close_channel(&driver->queries);
 }

@@ -19,7 +19,7 @@ struct store_channel {
 struct store_driver {
     struct service *service;
     struct store_channel commits;
-    struct store_channel fleet_queries; /* of a shared store, so that loading holds up no commit */
+    struct store_channel queries; /* of a shared store, so that loading holds up no commit */
     const char *thread_failure;
     char name[STORE_NAME_SIZE];
 };

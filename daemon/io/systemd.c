@@ -215,9 +215,9 @@ static void notify_with_status(int flags, const char *news)
         notify(flags, "%s\nSTATUS=Serving", news);
         return;
     }
-    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-        timers += space_host->space->totals.timers;
-        tasks += space_host->space->queues.tasks.count;
+    list_for_each(host, &service->space_hosts, struct space_host, link) {
+        timers += host->space->totals.timers;
+        tasks += host->space->queues.tasks.count;
     }
     notify(flags, "%s\nSTATUS=%s. Clients: %" PRIu64 ", timers: %" PRIu64 ", tasks: %" PRIu64, news,
            service->committer.low ? "The store is full" : "Serving", service->client_count, timers,

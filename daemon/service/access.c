@@ -27,12 +27,12 @@ enum access access_of_session(const struct session *session, const char *space)
     return config_access(session->service->config, space, &session->principal.user);
 }
 
-bool access_may_see(const struct session *session, const struct space_host *space_host)
+bool access_may_see(const struct session *session, const struct space_host *host)
 {
-    size_t others = space_host->sessions - (space_host == session->space_host);
+    size_t others = host->sessions - (host == session->space_host);
 
-    return (others > 0 || !space_holds_nothing(space_host->space)) &&
-           access_of_session(session, space_host->name) != ACCESS_NONE;
+    return (others > 0 || !space_holds_nothing(host->space)) &&
+           access_of_session(session, host->name) != ACCESS_NONE;
 }
 
 uint64_t access_count_readable(const struct session *session)
@@ -41,8 +41,8 @@ uint64_t access_count_readable(const struct session *session)
 
     if (access_is_privileged(session))
         return session->service->space_host_index.count;
-    list_for_each(space_host, &session->service->space_hosts, struct space_host, link)
-        count += access_of_session(session, space_host->name) != ACCESS_NONE;
+    list_for_each(host, &session->service->space_hosts, struct space_host, link)
+        count += access_of_session(session, host->name) != ACCESS_NONE;
     return count;
 }
 
@@ -81,13 +81,13 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
             check_limit(spaces, service->config->spaces_max, room, "spaces", result));
 }
 
-static void review_space_hosts(const struct service *service, struct list *space_hosts)
+static void review_spaces(const struct service *service, struct list *hosts)
 {
-    list_for_each(space_host, space_hosts, struct space_host, link) {
-        space_host->space->quotas = config_quotas(service->config, space_host->name);
-        list_for_each(client, &space_host->space->clients.all, struct client, link) {
+    list_for_each(host, hosts, struct space_host, link) {
+        host->space->quotas = config_quotas(service->config, host->name);
+        list_for_each(client, &host->space->clients.all, struct client, link) {
             struct session *session = client->context;
-            enum access access = access_of_session(session, space_host->name);
+            enum access access = access_of_session(session, host->name);
 
             /* One that gains a right must greet again: as a reader it got no reply cache. */
             if (access < session->access && !session->closing) {
@@ -102,18 +102,18 @@ static void review_space_hosts(const struct service *service, struct list *space
 
 void access_review(struct service *service)
 {
-    review_space_hosts(service, &service->space_hosts);
-    review_space_hosts(service, &service->stand_ins);
+    review_spaces(service, &service->space_hosts);
+    review_spaces(service, &service->stand_ins);
 }
 
-void access_audit(const struct client *by, const struct history_entry *history_entry)
+void access_audit(const struct client *by, const struct history_entry *entry)
 {
     const struct session *session = by->context;
     char detail[HISTORY_DETAIL_SIZE];
 
-    history_entry_detail(history_entry, detail);
+    history_entry_detail(entry, detail);
     log_info("space %s: uid %" PRIu32 " (%s, pid %" PRIu32 ") %s %s %.*s%s%s",
              session->space_host->name, by->identity.uid, by->name, by->identity.pid,
-             history_action_name(history_entry->action), history_object_name(history_entry->object),
-             BYTES_ARG(history_entry->name), *detail ? " " : "", detail);
+             history_action_name(entry->action), history_object_name(entry->object),
+             BYTES_ARG(entry->name), *detail ? " " : "", detail);
 }

@@ -30,7 +30,7 @@ bool access_is_privileged(const struct session *session);
 enum access access_of_session(const struct session *session, const char *space);
 
 /* Whether a session may learn that a space is there. Its own counts only if it holds something. */
-bool access_may_see(const struct session *session, const struct space_host *space_host);
+bool access_may_see(const struct session *session, const struct space_host *host);
 uint64_t access_count_readable(const struct session *session);
 
 /* Refuses a greeting for lack of rights or of room. Otherwise it sets the session's `access`. */
@@ -41,6 +41,6 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
 void access_review(struct service *service);
 
 /* The core's `audit` callback: logs what an operator has done to a clock, a group or a queue. */
-void access_audit(const struct client *by, const struct history_entry *history_entry);
+void access_audit(const struct client *by, const struct history_entry *entry);
 
 #endif

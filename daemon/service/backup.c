@@ -6,9 +6,9 @@
 
 static void compact_all(struct service *service)
 {
-    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-        journal_demand_compaction(&space_host->journal);
-        space_host_reschedule(space_host);
+    list_for_each(host, &service->space_hosts, struct space_host, link) {
+        journal_demand_compaction(&host->journal);
+        space_host_reschedule(host);
     }
 }
 
@@ -53,8 +53,8 @@ bool backup_has_step(const struct service *service)
 
     if (!step->restart)
         return step->wanted || step->discard;
-    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-        if (journal_owes_compaction(&space_host->journal))
+    list_for_each(host, &service->space_hosts, struct space_host, link) {
+        if (journal_owes_compaction(&host->journal))
             return false;
     }
     return true;

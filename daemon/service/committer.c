@@ -76,9 +76,9 @@ static void review_room(struct service *service)
     committer->holds_fires = holds_fires;
     if (holds_fires && committer->backup.restart)
         backup_refuse_for_room(committer);
-    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-        jobs_retry_waiting(space_host->space);
-        space_host_reschedule(space_host);
+    list_for_each(host, &service->space_hosts, struct space_host, link) {
+        jobs_retry_waiting(host->space);
+        space_host_reschedule(host);
     }
 }
 
@@ -102,44 +102,43 @@ void committer_mark_time(struct service *service)
 {
     struct moment now = service_now(service);
 
-    list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-        space_host_set_time(space_host, now);
-        if (space_host_has_store(space_host) && journal_is_stored(&space_host->journal))
-            space_host_need_batch(space_host);
-        space_host_reschedule(space_host);
+    list_for_each(host, &service->space_hosts, struct space_host, link) {
+        space_host_set_time(host, now);
+        if (space_host_has_store(host) && journal_is_stored(&host->journal))
+            space_host_need_batch(host);
+        space_host_reschedule(host);
     }
 }
 
-static void seal(struct space_host *space_host, struct moment now, struct batch *batch)
+static void seal(struct space_host *host, struct moment now, struct batch *batch)
 {
-    struct service *service = space_host->service;
+    struct service *service = host->service;
 
-    space_host_set_time(space_host, now);
+    space_host_set_time(host, now);
 
-    struct mark mark = {space_host->space->now, service->time.boot,
-                        space_host->real_less_boottime_ns};
+    struct mark mark = {host->space->now, service->time.boot, host->real_less_boottime_ns};
 
-    journal_seal(&space_host->journal, &mark, space_host_is_idle(space_host), batch);
-    space_host->may_need_heartbeat = !list_is_empty(&space_host->space->clocks.freezing);
+    journal_seal(&host->journal, &mark, space_host_is_idle(host), batch);
+    host->may_need_heartbeat = !list_is_empty(&host->space->clocks.freezing);
     /* Memory is ahead of the log, and nothing can be undone. */
-    if (space_host->journal.no_memory)
+    if (host->journal.no_memory)
         fail(&service->committer, "there is no memory to record a change");
 }
 
-static void take_batch(struct space_host *space_host, struct moment now, struct batch *batch)
+static void take_batch(struct space_host *host, struct moment now, struct batch *batch)
 {
-    list_remove(&space_host->dirty_link);
-    if (lease_is_locked_out(space_host->lease)) {
-        *batch = space_host->lease->locked_out;
-        space_host->lease->locked_out = (struct batch){0};
+    list_remove(&host->dirty_link);
+    if (lease_is_locked_out(host->lease)) {
+        *batch = host->lease->locked_out;
+        host->lease->locked_out = (struct batch){0};
         return;
     }
-    *batch = (struct batch){.owner = space_host};
-    memcpy(batch->space, space_host->name, sizeof batch->space);
-    if (!space_host->lease || (space_host->lease->is_loaded && space_host->journal.dirty))
-        seal(space_host, now, batch);
-    if (space_host->lease)
-        lease_describe_batch(space_host->lease, batch);
+    *batch = (struct batch){.owner = host};
+    memcpy(batch->space, host->name, sizeof batch->space);
+    if (!host->lease || (host->lease->is_loaded && host->journal.dirty))
+        seal(host, now, batch);
+    if (host->lease)
+        lease_describe_batch(host->lease, batch);
 }
 
 static bool gather(struct service *service, struct moment now)
@@ -150,7 +149,7 @@ static bool gather(struct service *service, struct moment now)
 
     if (id_reserve_is_due(service))
         fleet_renew_all(service);
-    list_for_each(space_host, &committer->dirty, struct space_host, dirty_link)
+    list_for_each(host, &committer->dirty, struct space_host, dirty_link)
         count++;
     commit->batches = malloc((count + 1) * sizeof *commit->batches);
     committer->no_memory = !commit->batches;
@@ -159,8 +158,8 @@ static bool gather(struct service *service, struct moment now)
         return false;
     }
     id_reserve_update(service, now);
-    list_for_each(space_host, &committer->dirty, struct space_host, dirty_link)
-        take_batch(space_host, now, &commit->batches[commit->count++]);
+    list_for_each(host, &committer->dirty, struct space_host, dirty_link)
+        take_batch(host, now, &commit->batches[commit->count++]);
     committer->meta.forgotten_id = service->core.forgotten_id;
     commit->meta = committer->meta;
     if (backup_has_step(service)) {
@@ -178,13 +177,13 @@ int64_t committer_next_commit(const struct committer *committer)
     return retries ? committer->retry_ns : TIME_NEVER;
 }
 
-void committer_forget_space_host(struct space_host *space_host)
+void committer_forget_space_host(struct space_host *host)
 {
-    struct commit *commit = &space_host->service->committer.commit;
+    struct commit *commit = &host->service->committer.commit;
 
-    list_remove(&space_host->dirty_link);
+    list_remove(&host->dirty_link);
     for (size_t i = 0; i < commit->count; i++) {
-        if (commit->batches[i].owner == space_host)
+        if (commit->batches[i].owner == host)
             commit->batches[i].owner = NULL;
     }
 }
@@ -236,15 +235,15 @@ void committer_note_presence(struct committer *committer, const char *cause)
     committer->is_away = cause != NULL;
 }
 
-static void note_committed(struct space_host *space_host, struct batch *batch)
+static void note_committed(struct space_host *host, struct batch *batch)
 {
-    struct lease *lease = space_host->lease;
+    struct lease *lease = host->lease;
 
     if (buffer_size(&batch->body) > 0 && batch->lease.outcome == LEASE_HELD) {
-        journal_note_committed(&space_host->journal, batch);
-        list_for_each(session, &space_host->commit_waiting, struct session, reply.waiting_link)
+        journal_note_committed(&host->journal, batch);
+        list_for_each(session, &host->commit_waiting, struct session, reply.waiting_link)
             session_release_replies(session);
-        space_host_reschedule(space_host);
+        space_host_reschedule(host);
     }
     if (lease)
         lease_note_committed(lease, batch);

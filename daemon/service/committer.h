@@ -57,7 +57,7 @@ static inline bool committer_has_room(const struct committer *committer, bool ad
 void committer_note_presence(struct committer *committer, const char *cause);
 
 /* Nothing more of it is to be committed, and the outcome of what is under way is ignored. */
-void committer_forget_space_host(struct space_host *space_host);
+void committer_forget_space_host(struct space_host *host);
 
 /* What is to be committed now, or NULL. It stays the service's; pass it to committer_note_outcome.
  */

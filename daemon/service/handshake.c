@@ -73,11 +73,11 @@ static struct space_host *find_space_host(struct session *session, struct bytes 
     if (fleet_is_joined(&session->service->fleet))
         return fleet_find_space_host(session, space, result);
 
-    struct space_host *space_host = space_host_get(session->service, space);
+    struct space_host *host = space_host_get(session->service, space);
 
-    if (!space_host)
+    if (!host)
         (void)REFUSE_NO_MEMORY(result);
-    return space_host;
+    return host;
 }
 
 /* A client that had its space from an embedded store cannot tell where that has been since. */
@@ -101,11 +101,11 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
     session->fleet.tenure = tenure_of(hello->resumption);
 
-    struct space_host *space_host = find_space_host(session, space, result);
+    struct space_host *host = find_space_host(session, space, result);
 
-    if (!space_host)
+    if (!host)
         return false;
-    session_enter_space_host(session, space_host);
+    session_enter_space_host(session, host);
     space_host_set_time(session->space_host, service_now(session->service));
     session->client = client_join(session->space_host->space, name, session);
     if (!session->client)
@@ -138,7 +138,7 @@ bool handshake_handle(struct session *session, const Timerd__Request *request)
     session->request.seq = request->seq;
     if (result.answer.status == STATUS_WAIT)
         return false;
-    lease_forget_pending_hello(session);
+    lease_forget_hello(session);
     if (attachments.welcome) {
         int64_t real_ns = session->space_host->space->now.real_ns;
 

@@ -46,8 +46,8 @@ void service_free(struct service *service)
     fleet_free(service);
     committer_free(&service->committer);
     list_append_all(&service->space_hosts, &service->stand_ins);
-    list_for_each(space_host, &service->space_hosts, struct space_host, link)
-        space_host_free(space_host);
+    list_for_each(host, &service->space_hosts, struct space_host, link)
+        space_host_free(host);
     table_free(&service->space_host_index);
     named_zones_free(&service->core.cron_cache.zones);
     history_free(service->core.history);
@@ -95,11 +95,11 @@ static void follow_zones(struct service *service)
     if (zones->have_new_rules) {
         struct moment now = service_now(service);
 
-        list_for_each(space_host, &service->space_hosts, struct space_host, link) {
-            space_host_set_time(space_host, now);
-            zone_uses_touch(space_host->space);
-            date_change_review_all(space_host->space, false);
-            space_host_reschedule(space_host);
+        list_for_each(host, &service->space_hosts, struct space_host, link) {
+            space_host_set_time(host, now);
+            zone_uses_touch(host->space);
+            date_change_review_all(host->space, false);
+            space_host_reschedule(host);
         }
     }
     zones->have_errors = zones->have_new_rules = false;

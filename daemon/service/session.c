@@ -36,40 +36,40 @@ void session_leave_space(struct session *session)
     session->client = NULL;
     session->service->client_count--;
     backup_forget_session(session);
-    fleet_withdraw_pending_query(&session->service->fleet, &session->fleet.pending_query);
+    fleet_withdraw_query(&session->service->fleet, &session->fleet.pending_query);
     space_host_reschedule(session->space_host);
 }
 
-void session_enter_space_host(struct session *session, struct space_host *space_host)
+void session_enter_space_host(struct session *session, struct space_host *host)
 {
-    session->space_host = space_host;
-    list_append(&space_host->members, &session->member_link);
-    space_host->sessions++;
-    space_host->read_only_sessions += session->is_read_only;
-    lease_note_use(space_host->lease);
+    session->space_host = host;
+    list_append(&host->members, &session->member_link);
+    host->sessions++;
+    host->read_only_sessions += session->is_read_only;
+    lease_note_use(host->lease);
 }
 
 void session_leave_space_host(struct session *session)
 {
-    struct space_host *space_host = session->space_host;
+    struct space_host *host = session->space_host;
 
     session_leave_space(session);
     list_remove(&session->reply.waiting_link);
     list_remove(&session->member_link);
     commit_wait_free(&session->reply.waiting);
     session->space_host = NULL;
-    if (!space_host)
+    if (!host)
         return;
-    space_host->sessions--;
-    space_host->read_only_sessions -= session->is_read_only;
-    lease_note_use(space_host->lease);
-    space_host_reschedule(space_host);
+    host->sessions--;
+    host->read_only_sessions -= session->is_read_only;
+    lease_note_use(host->lease);
+    space_host_reschedule(host);
 }
 
 void session_free(struct session *session)
 {
     session_leave_space_host(session);
-    lease_forget_pending_hello(session);
+    lease_forget_hello(session);
     list_remove(&session->runnable_link);
     list_remove(&session->io.changed_link);
     list_remove(&session->io.deadline_link);

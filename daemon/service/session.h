@@ -40,7 +40,7 @@ struct session {
 void session_init(struct session *session, struct service *service, struct principal principal);
 void session_free(struct session *session);
 
-void session_enter_space_host(struct session *session, struct space_host *space_host);
+void session_enter_space_host(struct session *session, struct space_host *host);
 
 /* Ends its client in the core. Its replies that wait for the disk are still sent. */
 void session_leave_space(struct session *session);

@@ -47,45 +47,45 @@ struct space_host *space_host_new(struct service *service, struct bytes name);
 struct space_host *space_host_new_stand_in(struct service *service, struct bytes name);
 struct space_host *space_host_get(struct service *service, struct bytes name);
 
-void space_host_serve(struct space_host *space_host);
-void space_host_withdraw(struct space_host *space_host);
+void space_host_serve(struct space_host *host);
+void space_host_withdraw(struct space_host *host);
 
 /* Call it after calls into its space. It frees a space host that is idle and has no lease. */
-void space_host_reschedule(struct space_host *space_host);
+void space_host_reschedule(struct space_host *host);
 
-void space_host_free(struct space_host *space_host);
+void space_host_free(struct space_host *host);
 
 /* Gives its space the time. */
-void space_host_set_time(struct space_host *space_host, struct moment system_now);
+void space_host_set_time(struct space_host *host, struct moment system_now);
 
 /* When it was last given the time. */
-static inline int64_t space_host_boottime(const struct space_host *space_host)
+static inline int64_t space_host_boottime(const struct space_host *host)
 {
-    return space_host->space->now.real_ns - space_host->real_less_boottime_ns;
+    return host->space->now.real_ns - host->real_less_boottime_ns;
 }
 
 /* Returns whether it has more to do at once. */
-bool space_host_run_pass(struct space_host *space_host);
+bool space_host_run_pass(struct space_host *host);
 
-static inline bool space_host_has_store(const struct space_host *space_host)
+static inline bool space_host_has_store(const struct space_host *host)
 {
-    return space_host->space->changes.record != NULL;
+    return host->space->changes.record != NULL;
 }
 
-static inline bool space_host_is_running(const struct space_host *space_host)
+static inline bool space_host_is_running(const struct space_host *host)
 {
-    return space_host->state == SPACE_HOST_SERVED || space_host->state == SPACE_HOST_STAND_IN;
+    return host->state == SPACE_HOST_SERVED || host->state == SPACE_HOST_STAND_IN;
 }
 
-struct space_figures space_host_figures(const struct space_host *space_host);
+struct space_figures space_host_figures(const struct space_host *host);
 
 /* Nobody uses it, and it holds nothing. */
-bool space_host_is_idle(const struct space_host *space_host);
+bool space_host_is_idle(const struct space_host *host);
 
 /* The batch that a reply waits for if it rests on all that has happened so far; or 0 for none. */
-uint64_t space_host_pending_batch(const struct space_host *space_host);
+uint64_t space_host_pending_batch(const struct space_host *host);
 
 /* Makes sure that the open batch is written, if there is a store. */
-void space_host_need_batch(struct space_host *space_host);
+void space_host_need_batch(struct space_host *host);
 
 #endif

@@ -16,21 +16,21 @@ struct space_load {
 };
 
 /* Makes the space host, which is not served yet. `first` is the number of its first batch. */
-const char *space_load_start(struct space_load *space_load, struct service *service,
-                             const char *space, uint64_t first);
+const char *space_load_start(struct space_load *load, struct service *service, const char *space,
+                             uint64_t first);
 
 /* Counts a batch that is about to be given to the replay. */
-void space_load_count_batch(struct space_load *space_load, size_t size);
+void space_load_count_batch(struct space_load *load, size_t size);
 
 /* After the last batch: `real` less boot time, by the boot of that batch, or else by its date. */
-int64_t space_load_guess_offset(const struct space_load *space_load);
-bool space_load_is_of_this_boot(const struct space_load *space_load);
+int64_t space_load_guess_offset(const struct space_load *load);
+bool space_load_is_of_this_boot(const struct space_load *load);
 
 /* Sets `real`, though never back, and opens the journal. What is left is to finish the replay. */
-void space_load_resume_time(struct space_load *space_load, int64_t real_less_boottime_ns);
+void space_load_resume_time(struct space_load *load, int64_t real_less_boottime_ns);
 
 /* Frees all but the space host. */
-void space_load_end(struct space_load *space_load);
+void space_load_end(struct space_load *load);
 
 /*
  * Loads a store into a service that has had no session. Returns false, with `failure`, if it is

@@ -122,13 +122,13 @@ static void run_sessions(struct service *service, struct list *runnable)
     list_append_all(runnable, &turn);
 }
 
-static void run_pass(struct service *service, struct space_host *space_host, struct moment now)
+static void run_pass(struct service *service, struct space_host *host, struct moment now)
 {
-    space_host_set_time(space_host, now);
-    if (space_host_run_pass(space_host))
-        list_append(&service->backlogged, &space_host->backlog_link);
-    lease_note_use(space_host->lease);
-    space_host_reschedule(space_host);
+    space_host_set_time(host, now);
+    if (space_host_run_pass(host))
+        list_append(&service->backlogged, &host->backlog_link);
+    lease_note_use(host->lease);
+    space_host_reschedule(host);
 }
 
 static void run_backlogged_spaces(struct service *service)
@@ -144,10 +144,10 @@ static void run_backlogged_spaces(struct service *service)
     list_append_all(&turn, &service->backlogged);
     for (int i = 0; i < BACKLOG_PASSES_PER_TURN && !list_is_empty(&turn) && now.real_ns < end_ns;
          i++) {
-        struct space_host *space_host = list_first(&turn, struct space_host, backlog_link);
+        struct space_host *host = list_first(&turn, struct space_host, backlog_link);
 
-        list_remove(&space_host->backlog_link);
-        run_pass(service, space_host, now);
+        list_remove(&host->backlog_link);
+        run_pass(service, host, now);
         now = service_now(service);
     }
     list_append_all(&turn, &service->backlogged);
@@ -165,14 +165,14 @@ static void run_due_spaces(struct service *service)
 
     for (int passes = 0; passes < DUE_PASSES_PER_TURN && now.real_ns < start_ns + PASSES_NS &&
                          heap_first_key(&service->schedule) <= start_ns;) {
-        struct space_host *space_host =
+        struct space_host *host =
             container_of(heap_first(&service->schedule), struct space_host, alarm);
 
-        if (list_is_linked(&space_host->backlog_link)) {
-            heap_move(&service->schedule, &space_host->alarm, TIME_NEVER);
+        if (list_is_linked(&host->backlog_link)) {
+            heap_move(&service->schedule, &host->alarm, TIME_NEVER);
             continue;
         }
-        run_pass(service, space_host, now);
+        run_pass(service, host, now);
         now = service_now(service);
         passes++;
     }

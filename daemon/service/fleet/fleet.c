@@ -29,19 +29,18 @@ void fleet_free(struct service *service)
 
     list_for_each(lease, &fleet->leases, struct lease, link)
         lease_free(lease);
-    list_for_each(space_host, &fleet->spaces_to_free, struct space_host, link)
-        space_host_free(space_host);
-    if (fleet->fleet_query)
-        buffer_free(&fleet->fleet_query->fetch.bodies);
-    free(fleet->fleet_query);
+    list_for_each(host, &fleet->spaces_to_free, struct space_host, link)
+        space_host_free(host);
+    if (fleet->query)
+        buffer_free(&fleet->query->fetch.bodies);
+    free(fleet->query);
 }
 
-bool fleet_join(struct service *service, const struct lease_holder *lease_holder,
-                const char *store_name)
+bool fleet_join(struct service *service, const struct lease_holder *holder, const char *store_name)
 {
-    service->fleet.fleet_query = calloc(1, sizeof *service->fleet.fleet_query);
-    service->fleet.lease_holder = *lease_holder;
-    service->committer.in_use = service->fleet.fleet_query != NULL;
+    service->fleet.query = calloc(1, sizeof *service->fleet.query);
+    service->fleet.holder = *holder;
+    service->committer.in_use = service->fleet.query != NULL;
     service->committer.name = store_name;
     return service->committer.in_use;
 }
@@ -72,10 +71,10 @@ static void evict(struct session *session, const struct result *why, bool in_ord
     session_close(session);
 }
 
-void fleet_evict_sessions(struct space_host *space_host, const struct result *why, bool in_order)
+void fleet_evict_sessions(struct space_host *host, const struct result *why, bool in_order)
 {
-    space_host_withdraw(space_host);
-    list_for_each(session, &space_host->members, struct session, member_link)
+    space_host_withdraw(host);
+    list_for_each(session, &host->members, struct session, member_link)
         evict(session, why, in_order);
 }
 
@@ -83,94 +82,89 @@ struct space_host *fleet_find_space_host(struct session *session, struct bytes s
                                          struct result *result)
 {
     struct service *service = session->service;
-    struct space_host *space_host = space_host_find(service, space);
+    struct space_host *host = space_host_find(service, space);
 
     if (session->is_read_only) {
-        if (!space_host && !(space_host = space_host_new_stand_in(service, space)))
+        if (!host && !(host = space_host_new_stand_in(service, space)))
             (void)REFUSE_NO_MEMORY(result);
-        return space_host;
+        return host;
     }
 
-    struct lease *lease = space_host ? space_host->lease : find_lease(&service->fleet, space);
+    struct lease *lease = host ? host->lease : find_lease(&service->fleet, space);
 
     if (!lease && !(lease = lease_ask(service, space, session->fleet.tenure)))
         (void)REFUSE_NO_MEMORY(result);
-    return lease && lease_admit(lease, session, result) ? space_host : NULL;
+    return lease && lease_admit(lease, session, result) ? host : NULL;
 }
 
 /* ---- Fleet queries
  * -------------------------------------------------------------------------------- */
 
-void fleet_add_pending_query(struct fleet *fleet, struct pending_query *pending_query,
-                             enum fleet_query_kind kind)
+void fleet_queue_query(struct fleet *fleet, struct pending_query *pending,
+                       enum fleet_query_kind kind)
 {
-    pending_query->kind = kind;
-    if (fleet->pending_query != pending_query)
-        list_append_once(&fleet->pending_queries, &pending_query->link);
+    pending->kind = kind;
+    if (fleet->asker != pending)
+        list_append_once(&fleet->pending_queries, &pending->link);
 }
 
-void fleet_withdraw_pending_query(struct fleet *fleet, struct pending_query *pending_query)
+void fleet_withdraw_query(struct fleet *fleet, struct pending_query *pending)
 {
-    list_remove(&pending_query->link);
-    if (fleet->pending_query == pending_query)
-        fleet->pending_query = NULL;
+    list_remove(&pending->link);
+    if (fleet->asker == pending)
+        fleet->asker = NULL;
 }
 
-struct fleet_query *fleet_take_fleet_query(struct service *service)
+struct fleet_query *fleet_take_query(struct service *service)
 {
     struct fleet *fleet = &service->fleet;
-    struct fleet_query *fleet_query = fleet->fleet_query;
+    struct fleet_query *query = fleet->query;
 
-    if (fleet->fleet_query_is_out || list_is_empty(&fleet->pending_queries))
+    if (fleet->query_is_out || list_is_empty(&fleet->pending_queries))
         return NULL;
-    fleet->pending_query = list_first(&fleet->pending_queries, struct pending_query, link);
-    fleet->fleet_query_is_out = true;
+    fleet->asker = list_first(&fleet->pending_queries, struct pending_query, link);
+    fleet->query_is_out = true;
     fleet->sent_ns = service_now(service).real_ns;
-    list_remove(&fleet->pending_query->link);
-    fleet_query->kind = fleet->pending_query->kind;
-    fleet_query->fetch = (struct fetch){0};
-    if (fleet->pending_query == &fleet->probe)
-        fleet_query->space_list.after = INT64_MAX;
-    else if (fleet_query->kind == FLEET_QUERY_SPACE_LIST)
-        fleet_query->space_list.after =
-            container_of(fleet->pending_query, struct session, fleet.pending_query)
-                ->fleet.space_list_after;
+    list_remove(&fleet->asker->link);
+    query->kind = fleet->asker->kind;
+    query->fetch = (struct fetch){0};
+    if (fleet->asker == &fleet->probe)
+        query->space_list.after = INT64_MAX;
+    else if (query->kind == FLEET_QUERY_SPACE_LIST)
+        query->space_list.after =
+            container_of(fleet->asker, struct session, fleet.pending_query)->fleet.space_list_after;
     else
-        lease_describe_fleet_query(container_of(fleet->pending_query, struct lease, pending_query),
-                                   fleet_query);
-    return fleet_query;
+        lease_describe_query(container_of(fleet->asker, struct lease, pending_query), query);
+    return query;
 }
 
-static void answer_pending_query(struct fleet *fleet, struct pending_query *pending_query,
-                                 struct fleet_query *fleet_query)
+static void answer_query(struct fleet *fleet, struct pending_query *pending,
+                         struct fleet_query *query)
 {
-    if (pending_query == &fleet->probe)
+    if (pending == &fleet->probe)
         return;
-    if (pending_query->kind == FLEET_QUERY_SPACE_LIST)
-        space_list_answer(container_of(pending_query, struct session, fleet.pending_query),
-                          fleet_query);
+    if (pending->kind == FLEET_QUERY_SPACE_LIST)
+        space_list_answer(container_of(pending, struct session, fleet.pending_query), query);
     else
-        lease_note_fleet_query(container_of(pending_query, struct lease, pending_query),
-                               fleet_query);
+        lease_note_query(container_of(pending, struct lease, pending_query), query);
 }
 
-void fleet_note_fleet_query(struct service *service, struct fleet_query *fleet_query)
+void fleet_note_query(struct service *service, struct fleet_query *query)
 {
     struct fleet *fleet = &service->fleet;
-    struct pending_query *pending_query = fleet->pending_query;
-    bool is_away = fleet_query->failed && !fleet_query->fetch.damaged;
+    struct pending_query *pending = fleet->asker;
+    bool is_away = query->failed && !query->fetch.damaged;
 
-    fleet->fleet_query_is_out = false;
-    fleet->pending_query = NULL;
-    committer_note_presence(&service->committer, is_away ? fleet_query->message : NULL);
-    if (pending_query)
-        answer_pending_query(fleet, pending_query, fleet_query);
-    buffer_free(&fleet_query->fetch.bodies);
+    fleet->query_is_out = false;
+    fleet->asker = NULL;
+    committer_note_presence(&service->committer, is_away ? query->message : NULL);
+    if (pending)
+        answer_query(fleet, pending, query);
+    buffer_free(&query->fetch.bodies);
     /* One after the other, each of the rest would wait as long to learn the same. */
-    while (is_away &&
-           (pending_query = list_first(&fleet->pending_queries, struct pending_query, link))) {
-        list_remove(&pending_query->link);
-        answer_pending_query(fleet, pending_query, fleet_query);
+    while (is_away && (pending = list_first(&fleet->pending_queries, struct pending_query, link))) {
+        list_remove(&pending->link);
+        answer_query(fleet, pending, query);
     }
 }
 
@@ -180,8 +174,7 @@ void fleet_renew_all(struct service *service)
 {
     struct fleet *fleet = &service->fleet;
 
-    fleet->renew_ns =
-        service_now(service).real_ns + fleet->lease_holder.lease_ns / RENEWALS_PER_LEASE;
+    fleet->renew_ns = service_now(service).real_ns + fleet->holder.lease_ns / RENEWALS_PER_LEASE;
     list_for_each(lease, &fleet->leases, struct lease, link)
         lease_renew(lease);
 }
@@ -226,7 +219,7 @@ void fleet_turn(struct service *service)
         review(service, now_ns);
     if (now_ns >= next_probe(service)) {
         fleet->probe_ns = now_ns + NS_PER_SECOND;
-        fleet_add_pending_query(fleet, &fleet->probe, FLEET_QUERY_SPACE_LIST);
+        fleet_queue_query(fleet, &fleet->probe, FLEET_QUERY_SPACE_LIST);
     }
 
     struct lease *lease = list_first(&fleet->busy, struct lease, busy_link);

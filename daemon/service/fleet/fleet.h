@@ -31,8 +31,8 @@ struct fleet_state {
 };
 
 struct fleet {
-    struct fleet_query *fleet_query; /* NULL unless the store is shared */
-    struct lease_holder lease_holder;
+    struct fleet_query *query; /* NULL unless the store is shared */
+    struct lease_holder holder;
 
     struct list leases;
     size_t lease_count;
@@ -42,8 +42,8 @@ struct fleet {
     int64_t review_ns;          /* no lease has anything due before it */
 
     struct list pending_queries;
-    bool fleet_query_is_out;
-    struct pending_query *pending_query; /* that it is for; NULL if that was withdrawn */
+    bool query_is_out;
+    struct pending_query *asker; /* that it is for; NULL if that was withdrawn */
     int64_t sent_ns;
     struct pending_query probe; /* to find out when a store that is away is back */
     int64_t probe_ns;
@@ -53,12 +53,11 @@ void fleet_init(struct fleet *fleet);
 void fleet_free(struct service *service);
 
 /* Has a service without sessions use a shared store. Returns false without memory. */
-bool fleet_join(struct service *service, const struct lease_holder *lease_holder,
-                const char *store_name);
+bool fleet_join(struct service *service, const struct lease_holder *holder, const char *store_name);
 
 static inline bool fleet_is_joined(const struct fleet *fleet)
 {
-    return fleet->fleet_query != NULL;
+    return fleet->query != NULL;
 }
 
 /*
@@ -73,15 +72,15 @@ struct space_host *fleet_find_space_host(struct session *session, struct bytes s
  * space's last commit is done, and they first get all that is in their output. Otherwise another
  * daemon may have the space by now, and that output is never sent.
  */
-void fleet_evict_sessions(struct space_host *space_host, const struct result *why, bool in_order);
+void fleet_evict_sessions(struct space_host *host, const struct result *why, bool in_order);
 
-void fleet_add_pending_query(struct fleet *fleet, struct pending_query *pending_query,
-                             enum fleet_query_kind kind);
-void fleet_withdraw_pending_query(struct fleet *fleet, struct pending_query *pending_query);
+void fleet_queue_query(struct fleet *fleet, struct pending_query *pending,
+                       enum fleet_query_kind kind);
+void fleet_withdraw_query(struct fleet *fleet, struct pending_query *pending);
 
-/* What is to be done now, or NULL. It stays the service's; pass it to fleet_note_fleet_query. */
-struct fleet_query *fleet_take_fleet_query(struct service *service);
-void fleet_note_fleet_query(struct service *service, struct fleet_query *fleet_query);
+/* What is to be done now, or NULL. It stays the service's; pass it to fleet_note_query. */
+struct fleet_query *fleet_take_query(struct service *service);
+void fleet_note_query(struct service *service, struct fleet_query *query);
 
 /* Ends the leases that are over, and does a slice of loading. It comes first in a turn. */
 void fleet_turn(struct service *service);

@@ -28,7 +28,7 @@ static void plan_review(const struct lease *lease)
 /* The store began to count no earlier than `sent_ns`. A tenth is for clocks that differ in rate. */
 static void extend(struct lease *lease, int64_t sent_ns)
 {
-    lease->until_ns = sent_ns + lease->service->fleet.lease_holder.lease_ns / 10 * 9;
+    lease->until_ns = sent_ns + lease->service->fleet.holder.lease_ns / 10 * 9;
 }
 
 bool lease_has_lapsed(const struct lease *lease)
@@ -55,15 +55,15 @@ struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wa
     list_init(&lease->pending_hellos);
     list_append(&service->fleet.leases, &lease->link);
     service->fleet.lease_count++;
-    fleet_add_pending_query(&service->fleet, &lease->pending_query, FLEET_QUERY_CLAIM);
+    fleet_queue_query(&service->fleet, &lease->pending_query, FLEET_QUERY_CLAIM);
     return lease;
 }
 
 static void stop_loading(struct lease *lease)
 {
     list_remove(&lease->busy_link);
-    fleet_withdraw_pending_query(&lease->service->fleet, &lease->pending_query);
-    lease_load_end(&lease->lease_load);
+    fleet_withdraw_query(&lease->service->fleet, &lease->pending_query);
+    lease_load_end(&lease->load);
 }
 
 static void give_up_space_host(struct lease *lease)
@@ -81,7 +81,7 @@ static void give_up_space_host(struct lease *lease)
 }
 
 /* They greet again, and so enter the space host or ask for another lease. */
-static void wake_pending_hellos(struct lease *lease)
+static void wake_hellos(struct lease *lease)
 {
     list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
         session->waiting = false;
@@ -89,18 +89,18 @@ static void wake_pending_hellos(struct lease *lease)
     }
 }
 
-static void part_from(struct session *pending_hello)
+static void stop_waiting(struct session *session)
 {
-    list_remove(&pending_hello->fleet.pending_hello_link);
-    pending_hello->fleet.awaited_lease = NULL;
+    list_remove(&session->fleet.pending_hello_link);
+    session->fleet.awaited_lease = NULL;
 }
 
 void lease_free(struct lease *lease)
 {
     give_up_space_host(lease);
-    wake_pending_hellos(lease);
+    wake_hellos(lease);
     list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link)
-        part_from(session);
+        stop_waiting(session);
     list_remove(&lease->link);
     lease->service->fleet.lease_count--;
     free(lease);
@@ -129,20 +129,20 @@ bool lease_admit(struct lease *lease, struct session *session, struct result *re
     return false;
 }
 
-void lease_forget_pending_hello(struct session *session)
+void lease_forget_hello(struct session *session)
 {
     struct lease *lease = session->fleet.awaited_lease;
 
-    part_from(session);
+    stop_waiting(session);
     lease_note_use(lease);
 }
 
 /* The others are left to ask for themselves. */
-static void refuse_pending_hellos(struct lease *lease, const struct result *refusal, bool all)
+static void refuse_hellos(struct lease *lease, const struct result *refusal, bool all)
 {
     list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
         if (all || session->fleet.tenure == lease->claim.wanted_tenure) {
-            part_from(session);
+            stop_waiting(session);
             reply_answer(session, session->request.seq, refusal, (struct attachments){0});
             session_close(session);
         }
@@ -157,7 +157,7 @@ static void bar(struct lease *lease, const struct result *refusal)
     log_error("%s", refusal->message);
     memcpy(lease->refusal, refusal->message, MESSAGE_SIZE);
     lease->state = LEASE_BARRED;
-    refuse_pending_hellos(lease, refusal, true);
+    refuse_hellos(lease, refusal, true);
     give_up_space_host(lease);
 }
 
@@ -168,10 +168,10 @@ static void dismiss_read_only_sessions(const struct lease *lease)
     struct result why = {0};
 
     result_refuse(&why, STATUS_UNAVAILABLE, "the space '%s' has come to this daemon", lease->space);
-    list_for_each(space_host, &service->stand_ins, struct space_host, link) {
-        if (strcmp(space_host->name, lease->space) == 0) {
-            fleet_evict_sessions(space_host, &why, true);
-            list_append(&service->fleet.spaces_to_free, &space_host->link);
+    list_for_each(host, &service->stand_ins, struct space_host, link) {
+        if (strcmp(host->name, lease->space) == 0) {
+            fleet_evict_sessions(host, &why, true);
+            list_append(&service->fleet.spaces_to_free, &host->link);
         }
     }
 }
@@ -186,7 +186,7 @@ static void serve_if_ready(struct lease *lease)
     lease->state = LEASE_SERVED;
     space_host_serve(lease->space_host);
     dismiss_read_only_sessions(lease);
-    wake_pending_hellos(lease);
+    wake_hellos(lease);
     space_host_reschedule(lease->space_host);
     lease_note_use(lease);
 }
@@ -200,33 +200,33 @@ static void go_on_loading(struct lease *lease, const char *fault)
     if (fault) {
         result_refuse(&refusal, STATUS_UNAVAILABLE,
                       "%s: cannot load the space '%s', at batch %" PRIu64 ": %s",
-                      lease->service->committer.name, lease->space,
-                      lease->lease_load.space_load.next - 1, fault);
+                      lease->service->committer.name, lease->space, lease->load.space.next - 1,
+                      fault);
         bar(lease, &refusal);
-    } else if (lease->lease_load.is_done) {
+    } else if (lease->load.is_done) {
         stop_loading(lease);
         lease->is_loaded = true;
         serve_if_ready(lease);
     } else {
-        if (lease_load_wants_batches(&lease->lease_load))
-            fleet_add_pending_query(fleet, &lease->pending_query, FLEET_QUERY_FETCH);
-        if (lease_load_has_work(&lease->lease_load))
+        if (lease_load_wants_batches(&lease->load))
+            fleet_queue_query(fleet, &lease->pending_query, FLEET_QUERY_FETCH);
+        if (lease_load_has_work(&lease->load))
             list_append(&fleet->busy, &lease->busy_link);
     }
 }
 
 void lease_load_slice(struct lease *lease)
 {
-    go_on_loading(lease, lease_load_run_slice(&lease->lease_load, lease->real_less_boottime_ns));
+    go_on_loading(lease, lease_load_run_slice(&lease->load, lease->real_less_boottime_ns));
 }
 
 static void start_loading(struct lease *lease)
 {
     struct service *service = lease->service;
-    const char *fault = lease_load_start(&lease->lease_load, service, lease->space, &lease->claim);
+    const char *fault = lease_load_start(&lease->load, service, lease->space, &lease->claim);
 
     lease->state = LEASE_LOADING;
-    lease->space_host = lease->lease_load.space_load.space_host;
+    lease->space_host = lease->load.space.space_host;
     lease->real_less_boottime_ns = time_subtract(lease->claim.real_ns, now_of(lease));
     if (lease->space_host)
         lease->space_host->lease = lease;
@@ -238,44 +238,43 @@ static void start_loading(struct lease *lease)
     go_on_loading(lease, fault);
 }
 
-void lease_describe_fleet_query(const struct lease *lease, struct fleet_query *fleet_query)
+void lease_describe_query(const struct lease *lease, struct fleet_query *query)
 {
-    memcpy(fleet_query->space, lease->space, sizeof fleet_query->space);
-    fleet_query->claim = (struct claim){lease->claim.wanted_tenure, .real_ns = now_of(lease)};
-    fleet_query->fetch =
-        (struct fetch){.from = lease->lease_load.unfetched, .last = lease->lease_load.last};
+    memcpy(query->space, lease->space, sizeof query->space);
+    query->claim = (struct claim){lease->claim.wanted_tenure, .real_ns = now_of(lease)};
+    query->fetch = (struct fetch){.from = lease->load.unfetched, .last = lease->load.last};
 }
 
 /* Returns false with what its greeters are to be told. */
-static bool check_fleet_query(const struct lease *lease, const struct fleet_query *fleet_query,
-                              struct result *refusal)
+static bool check_query(const struct lease *lease, const struct fleet_query *query,
+                        struct result *refusal)
 {
-    if (fleet_query->failed)
-        return REFUSE(refusal, STATUS_UNAVAILABLE, "%s", fleet_query->message);
-    if (fleet_query->kind == FLEET_QUERY_CLAIM && fleet_query->claim.outcome == CLAIM_HELD)
+    if (query->failed)
+        return REFUSE(refusal, STATUS_UNAVAILABLE, "%s", query->message);
+    if (query->kind == FLEET_QUERY_CLAIM && query->claim.outcome == CLAIM_HELD)
         return REFUSE(refusal, STATUS_UNAVAILABLE, "the space '%s' is served by %s", lease->space,
-                      fleet_query->claim.owner);
-    return fleet_query->kind != FLEET_QUERY_CLAIM || fleet_query->claim.outcome == CLAIM_GRANTED ||
+                      query->claim.owner);
+    return query->kind != FLEET_QUERY_CLAIM || query->claim.outcome == CLAIM_GRANTED ||
            refuse_as_lost(lease, refusal);
 }
 
-void lease_note_fleet_query(struct lease *lease, struct fleet_query *fleet_query)
+void lease_note_query(struct lease *lease, struct fleet_query *query)
 {
     struct result refusal = {0};
 
-    if (!check_fleet_query(lease, fleet_query, &refusal)) {
-        refuse_pending_hellos(lease, &refusal, fleet_query->failed);
-        if (fleet_query->fetch.damaged)
+    if (!check_query(lease, query, &refusal)) {
+        refuse_hellos(lease, &refusal, query->failed);
+        if (query->fetch.damaged)
             bar(lease, &refusal);
-        else if (fleet_query->kind == FLEET_QUERY_FETCH)
+        else if (query->kind == FLEET_QUERY_FETCH)
             lease_end(lease, LEASE_RETURNED);
         else
             lease_free(lease);
-    } else if (fleet_query->kind == FLEET_QUERY_CLAIM) {
-        lease->claim = fleet_query->claim;
+    } else if (query->kind == FLEET_QUERY_CLAIM) {
+        lease->claim = query->claim;
         start_loading(lease);
     } else {
-        lease_load_add(&lease->lease_load, &fleet_query->fetch);
+        lease_load_add(&lease->load, &query->fetch);
         go_on_loading(lease, NULL);
     }
 }
@@ -322,12 +321,11 @@ void lease_note_use(struct lease *lease)
     if (!lease || lease->state != LEASE_SERVED)
         return;
 
-    const struct space_host *space_host = lease->space_host;
+    const struct space_host *host = lease->space_host;
 
-    if (space_host->sessions > space_host->read_only_sessions ||
-        !list_is_empty(&lease->pending_hellos))
+    if (host->sessions > host->read_only_sessions || !list_is_empty(&lease->pending_hellos))
         lease->idle_until_ns = TIME_NEVER;
-    else if (space_host_is_idle(space_host))
+    else if (space_host_is_idle(host))
         lease->idle_until_ns = 0;
     else if (lease->idle_until_ns == TIME_NEVER)
         lease->idle_until_ns = time_add(now_of(lease), lease->service->config->release_after_ns);
@@ -337,20 +335,20 @@ void lease_note_use(struct lease *lease)
 void lease_describe_batch(const struct lease *lease, struct batch *batch)
 {
     const struct service *service = lease->service;
-    const struct space_host *space_host = lease->space_host;
+    const struct space_host *host = lease->space_host;
     bool goes_on = lease->fate == LEASE_RENEWED;
 
     batch->lease = (struct lease_terms){
         .epoch = lease->claim.epoch,
         .fate = lease->fate,
-        .real_ns = time_add(now_of(lease), lease->is_loaded ? space_host->real_less_boottime_ns
+        .real_ns = time_add(now_of(lease), lease->is_loaded ? host->real_less_boottime_ns
                                                             : lease->real_less_boottime_ns),
         /* What was reserved is given back, or each move would put the ids further ahead. */
         .id_ceiling = goes_on ? service->committer.meta.id_ceiling : service->core.next_id,
-        .figures = lease->is_loaded ? space_host_figures(space_host) : lease->claim.figures,
+        .figures = lease->is_loaded ? space_host_figures(host) : lease->claim.figures,
     };
     if (buffer_size(&batch->body) == 0)
-        batch->number = lease->is_loaded ? space_host->space->changes.committed : lease->claim.last;
+        batch->number = lease->is_loaded ? host->space->changes.committed : lease->claim.last;
 }
 
 static void lose(struct lease *lease, const char *why)
@@ -360,7 +358,7 @@ static void lose(struct lease *lease, const char *why)
     result_refuse(&refusal, STATUS_UNAVAILABLE, "no longer serving the space '%s': %s",
                   lease->space, why);
     log_warning("%s", refusal.message);
-    refuse_pending_hellos(lease, &refusal, true);
+    refuse_hellos(lease, &refusal, true);
     fleet_evict_sessions(lease->space_host, &refusal, false);
     lease_free(lease);
 }

@@ -28,7 +28,7 @@ struct lease {
     enum lease_state state;
     enum lease_fate fate;
     struct claim claim;
-    struct lease_load lease_load;
+    struct lease_load load;
     struct space_host *space_host; /* from when it is granted */
     struct list pending_hellos;    /* sessions that wait for it */
     bool is_loaded;
@@ -49,7 +49,7 @@ void lease_free(struct lease *lease);
 
 /* Whether a greeting may enter now. Otherwise it refuses, or has the session wait. */
 bool lease_admit(struct lease *lease, struct session *session, struct result *result);
-void lease_forget_pending_hello(struct session *session);
+void lease_forget_hello(struct session *session);
 
 /* After a client has come or gone, or the space may have become empty. NULL is ignored. */
 void lease_note_use(struct lease *lease);
@@ -67,11 +67,11 @@ static inline bool lease_is_locked_out(const struct lease *lease)
     return lease && lease->locked_out.owner;
 }
 
-void lease_describe_fleet_query(const struct lease *lease, struct fleet_query *fleet_query);
+void lease_describe_query(const struct lease *lease, struct fleet_query *query);
 void lease_describe_batch(const struct lease *lease, struct batch *batch);
 
 /* Each of these may free the lease. */
-void lease_note_fleet_query(struct lease *lease, struct fleet_query *fleet_query);
+void lease_note_query(struct lease *lease, struct fleet_query *query);
 void lease_note_committed(struct lease *lease, struct batch *batch);
 void lease_review(struct lease *lease, int64_t now_ns);
 

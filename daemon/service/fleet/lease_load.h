@@ -6,7 +6,7 @@
 #include "daemon/store/fleet_query.h"
 
 struct lease_load {
-    struct space_load space_load;
+    struct space_load space;
     uint64_t unfetched; /* the first such batch */
     uint64_t last;
     struct buffer bodies; /* as they were fetched */
@@ -18,17 +18,17 @@ struct lease_load {
 };
 
 /* These two return NULL or a fault, as replay.h does. */
-const char *lease_load_start(struct lease_load *lease_load, struct service *service,
-                             const char *space, const struct claim *claim);
-const char *lease_load_run_slice(struct lease_load *lease_load, int64_t real_less_boottime_ns);
+const char *lease_load_start(struct lease_load *load, struct service *service, const char *space,
+                             const struct claim *claim);
+const char *lease_load_run_slice(struct lease_load *load, int64_t real_less_boottime_ns);
 
-bool lease_load_has_work(const struct lease_load *lease_load);
-bool lease_load_wants_batches(const struct lease_load *lease_load);
+bool lease_load_has_work(const struct lease_load *load);
+bool lease_load_wants_batches(const struct lease_load *load);
 
 /* It takes the bodies. */
-void lease_load_add(struct lease_load *lease_load, struct fetch *fetch);
+void lease_load_add(struct lease_load *load, struct fetch *fetch);
 
 /* Frees all but the space host. A zeroed one is ignored. */
-void lease_load_end(struct lease_load *lease_load);
+void lease_load_end(struct lease_load *load);
 
 #endif

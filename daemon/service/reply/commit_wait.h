@@ -33,7 +33,7 @@ static inline uint64_t later_batch(uint64_t batch, uint64_t other)
     return batch > other ? batch : other;
 }
 
-void commit_wait_free(struct commit_wait *commit_wait);
+void commit_wait_free(struct commit_wait *wait);
 
 /* The bytes of the replies that wait. */
 static inline size_t commit_wait_size(const struct commit_wait *wait)
@@ -48,17 +48,13 @@ static inline uint64_t commit_wait_last_batch(const struct commit_wait *wait)
 }
 
 /* The latest batch that blocks a reply about `subject`, or 0. */
-uint64_t commit_wait_blocking_batch(const struct commit_wait *commit_wait,
-                                    const struct subject *subject);
+uint64_t commit_wait_blocking_batch(const struct commit_wait *wait, const struct subject *subject);
 
 /* For SUBJECT_NONE, and without memory, it blocks all replies. */
-void commit_wait_block(struct commit_wait *commit_wait, uint64_t batch,
-                       const struct subject *subject);
+void commit_wait_block(struct commit_wait *wait, uint64_t batch, const struct subject *subject);
 
 /* These return false without memory, and may then be tried again. */
-bool commit_wait_hold(struct commit_wait *commit_wait, uint64_t batch,
-                      const ProtobufCMessage *reply);
-bool commit_wait_release(struct commit_wait *commit_wait, uint64_t committed,
-                         struct buffer *output);
+bool commit_wait_hold(struct commit_wait *wait, uint64_t batch, const ProtobufCMessage *reply);
+bool commit_wait_release(struct commit_wait *wait, uint64_t committed, struct buffer *output);
 
 #endif

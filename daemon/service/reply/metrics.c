@@ -125,9 +125,9 @@ static void print_figures(struct page *page, const struct figures *figures)
     print_lateness(page, counters);
 }
 
-static void add_space(struct figures *figures, const struct space_host *space_host)
+static void add_space(struct figures *figures, const struct space_host *host)
 {
-    const struct space *space = space_host->space;
+    const struct space *space = host->space;
 
     counters_add(&figures->counters, &space->counters);
     figures->clients += space->clients.by_id.count;
@@ -135,7 +135,7 @@ static void add_space(struct figures *figures, const struct space_host *space_ho
     figures->clocks += space->totals.clocks;
     figures->queues += space->totals.queues;
     figures->tasks += space->queues.tasks.count;
-    figures->stored_bytes += space_host->journal.log_bytes;
+    figures->stored_bytes += host->journal.log_bytes;
     for (const struct zone_use *use = space->changes.zones; use; use = use->next) {
         if (!named_zone_has_rules(use->zone))
             figures->timers_without_zone += use->timers;
@@ -165,8 +165,8 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
         add_space(&figures, only);
     } else {
         figures.counters = service->retired;
-        list_for_each(space_host, &service->space_hosts, struct space_host, link)
-            add_space(&figures, space_host);
+        list_for_each(host, &service->space_hosts, struct space_host, link)
+            add_space(&figures, host);
     }
     print_figures(&page, &figures);
 

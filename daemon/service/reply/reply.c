@@ -288,7 +288,7 @@ static void send_history_entry(struct session *session, const struct event *even
 {
     struct history_texts texts;
     Timerd__Happening row =
-        row_of_history_entry(event->history_entry, event->history_entry->date_ns, &texts);
+        row_of_history(event->history_entry, event->history_entry->date_ns, &texts);
 
     PUT_NONZERO(row, tag, event->watch_tag);
     SEND(session, HAPPENING, happening, &row);

@@ -20,17 +20,17 @@ static uint64_t unless_committed(const struct session *session, uint64_t batch)
 }
 
 /* The batch with the latest change that a clock's readings rest on, or 0 if that is on disk. */
-static uint64_t batch_of_clock(const struct space_host *space_host, const struct clock *clock)
+static uint64_t batch_of_clock(const struct space_host *host, const struct clock *clock)
 {
     uint64_t batch = 0;
 
     for (; clock; clock = clock->parent)
         batch = later_batch(batch, clock->changed_in);
-    if (batch <= space_host->space->changes.committed)
+    if (batch <= host->space->changes.committed)
         return 0;
 
     /* A clock that was loaded from the store has the open batch's stamp, but needs no batch. */
-    uint64_t pending = space_host_pending_batch(space_host);
+    uint64_t pending = space_host_pending_batch(host);
 
     return batch < pending ? batch : pending;
 }
@@ -42,18 +42,18 @@ static uint64_t batch_of_clock(const struct space_host *space_host, const struct
 static uint64_t place(struct session *session, enum order order, const struct subject *subject,
                       uint64_t batch)
 {
-    struct commit_wait *commit_wait = &session->reply.waiting;
+    struct commit_wait *wait = &session->reply.waiting;
 
     if (order == ORDER_DURABLE)
         return space_host_pending_batch(session->space_host);
     if (order == ORDER_LAST)
-        return commit_wait_last_batch(commit_wait);
+        return commit_wait_last_batch(wait);
     if (order == ORDER_MIXED)
         batch = space_host_pending_batch(session->space_host);
     else
-        batch = later_batch(batch, commit_wait_blocking_batch(commit_wait, subject));
+        batch = later_batch(batch, commit_wait_blocking_batch(wait, subject));
     if (batch > 0 && (order == ORDER_MIXED || subject->kind != SUBJECT_NONE))
-        commit_wait_block(commit_wait, batch, subject);
+        commit_wait_block(wait, batch, subject);
     return batch;
 }
 
@@ -65,9 +65,9 @@ uint64_t reply_order_of_notice(struct session *session, enum order order)
 /* ---- Events --------------------------------------------------------------------------------- */
 
 /* For an event that comes just before the change that it tells of. */
-static enum order with_the_next_change(struct space_host *space_host)
+static enum order with_the_next_change(struct space_host *host)
 {
-    space_host_need_batch(space_host);
+    space_host_need_batch(host);
     return ORDER_DURABLE;
 }
 
@@ -76,9 +76,9 @@ static bool flags_are_uncommitted(const struct space *space)
     return space->changes.flags_changed_in > space->changes.committed;
 }
 
-static enum order of_timer(struct space_host *space_host, const struct timer *timer)
+static enum order of_timer(struct space_host *host, const struct timer *timer)
 {
-    return timer_is_durable(timer) ? with_the_next_change(space_host) : ORDER_FREE;
+    return timer_is_durable(timer) ? with_the_next_change(host) : ORDER_FREE;
 }
 
 /* A state may show a group's pause or resume, unless it shows only what its owner has just done. */
@@ -92,13 +92,13 @@ static enum order of_timer_state(const struct session *session, const struct tim
 }
 
 /* Once one of a queue's events waits, the later ones must too. */
-static enum order of_queue(struct space_host *space_host, struct queue *queue, bool durable)
+static enum order of_queue(struct space_host *host, struct queue *queue, bool durable)
 {
     if (durable)
-        space_host_need_batch(space_host);
-    else if (queue->changed_in <= space_host->space->changes.committed)
+        space_host_need_batch(host);
+    else if (queue->changed_in <= host->space->changes.committed)
         return ORDER_FREE;
-    queue_stamp(queue, space_host_pending_batch(space_host));
+    queue_stamp(queue, space_host_pending_batch(host));
     return ORDER_DURABLE;
 }
 
@@ -115,13 +115,13 @@ static enum order of_task(const struct session *session, const struct task *task
 /* Leaves aside the changes to the clock of the event's subject. */
 static enum order order_of(const struct session *session, const struct event *event)
 {
-    struct space_host *space_host = session->space_host;
+    struct space_host *host = session->space_host;
 
     switch (event->type) {
     case EVENT_FIRE:
-        return of_timer(space_host, event->fire.timer);
+        return of_timer(host, event->fire.timer);
     case EVENT_GONE:
-        return of_timer(space_host, event->gone.timer);
+        return of_timer(host, event->gone.timer);
     case EVENT_TIMER_STATE:
         return of_timer_state(session, event->timer_state);
     case EVENT_CLOCK_STATE:
@@ -135,9 +135,9 @@ static enum order order_of(const struct session *session, const struct event *ev
     case EVENT_END:
         return of_task(session, event->end.task);
     case EVENT_DRAINED:
-        return of_queue(space_host, (struct queue *)event->drained, false);
+        return of_queue(host, (struct queue *)event->drained, false);
     case EVENT_HISTORY_ENTRY:
-        return event->history_entry->ephemeral ? ORDER_LAST : with_the_next_change(space_host);
+        return event->history_entry->ephemeral ? ORDER_LAST : with_the_next_change(host);
     default:
         return ORDER_LAST;
     }

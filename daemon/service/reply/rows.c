@@ -267,24 +267,24 @@ char *row_text(char *buffer, struct bytes text)
     return text.size > 0 ? buffer : NULL;
 }
 
-Timerd__Happening row_of_history_entry(const struct history_entry *history_entry,
-                                       int64_t now_date_ns, struct history_texts *texts)
+Timerd__Happening row_of_history(const struct history_entry *entry, int64_t now_date_ns,
+                                 struct history_texts *texts)
 {
     Timerd__Happening row = TIMERD__HAPPENING__INIT;
 
-    PUT(row, date_ns, history_entry->date_ns);
-    PUT_NONZERO(row, age_ns, time_max(0, time_subtract(now_date_ns, history_entry->date_ns)));
-    PUT(row, thing, (Timerd__Thing)history_entry->object);
-    row.name = row_text(texts->name, history_entry->name);
-    PUT_NONZERO(row, id, history_entry->object == OBJECT_CLOCK ? 0 : history_entry->id);
-    row.timer = row_text(texts->timer, history_entry->timer);
-    row.action = (char *)history_action_name(history_entry->action);
-    row.detail = *history_entry_detail(history_entry, texts->detail) ? texts->detail : NULL;
-    PUT_NONZERO(row, ephemeral, history_entry->ephemeral);
-    row.client_name = row_text(texts->actor, history_entry->actor);
+    PUT(row, date_ns, entry->date_ns);
+    PUT_NONZERO(row, age_ns, time_max(0, time_subtract(now_date_ns, entry->date_ns)));
+    PUT(row, thing, (Timerd__Thing)entry->object);
+    row.name = row_text(texts->name, entry->name);
+    PUT_NONZERO(row, id, entry->object == OBJECT_CLOCK ? 0 : entry->id);
+    row.timer = row_text(texts->timer, entry->timer);
+    row.action = (char *)history_action_name(entry->action);
+    row.detail = *history_entry_detail(entry, texts->detail) ? texts->detail : NULL;
+    PUT_NONZERO(row, ephemeral, entry->ephemeral);
+    row.client_name = row_text(texts->actor, entry->actor);
     if (row.client_name) {
-        PUT(row, uid, history_entry->identity.uid);
-        PUT(row, pid, history_entry->identity.pid);
+        PUT(row, uid, entry->identity.uid);
+        PUT(row, pid, entry->identity.pid);
     }
     return row;
 }
@@ -292,7 +292,7 @@ Timerd__Happening row_of_history_entry(const struct history_entry *history_entry
 static void *history_row(struct row_memory *memory, void *object)
 {
     struct history_texts texts;
-    Timerd__Happening row = row_of_history_entry(object, memory->date_ns, &texts);
+    Timerd__Happening row = row_of_history(object, memory->date_ns, &texts);
 
     row.name = row_copy_string(memory, row.name);
     row.timer = row_copy_string(memory, row.timer);
@@ -322,14 +322,14 @@ static void *cause_row(struct row_memory *memory, void *object)
 
 static void *forecast_row(struct row_memory *memory, void *object)
 {
-    const struct due_histogram *due_histogram = object;
+    const struct due_histogram *histogram = object;
     Timerd__ForecastRow row = TIMERD__FORECAST_ROW__INIT;
 
-    PUT_SERIES(memory, row, seconds, due_histogram->seconds);
-    PUT_SERIES(memory, row, minutes, due_histogram->minutes);
-    PUT_SERIES(memory, row, hours, due_histogram->hours);
-    PUT(row, later, due_histogram->later);
-    PUT(row, stopped, due_histogram->stopped);
+    PUT_SERIES(memory, row, seconds, histogram->seconds);
+    PUT_SERIES(memory, row, minutes, histogram->minutes);
+    PUT_SERIES(memory, row, hours, histogram->hours);
+    PUT(row, later, histogram->later);
+    PUT(row, stopped, histogram->stopped);
     return row_copy(memory, &row, sizeof row);
 }
 

@@ -39,8 +39,8 @@ struct history_texts {
     char detail[HISTORY_DETAIL_SIZE];
 };
 
-Timerd__Happening row_of_history_entry(const struct history_entry *history_entry,
-                                       int64_t now_date_ns, struct history_texts *texts);
+Timerd__Happening row_of_history(const struct history_entry *entry, int64_t now_date_ns,
+                                 struct history_texts *texts);
 
 /* It borrows `name`. */
 void row_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name);

@@ -7,17 +7,17 @@
 static void add_row(const struct session *session, struct row_memory *memory, Timerd__Page *page,
                     const char *name, const char *owner, struct space_figures figures)
 {
-    const struct space_host *space_host = space_host_find(session->service, bytes_of(name));
+    const struct space_host *host = space_host_find(session->service, bytes_of(name));
     Timerd__SpaceRow row = TIMERD__SPACE_ROW__INIT;
 
     if (memory->failed ||
-        (space_host ? !access_may_see(session, space_host) : !access_of_session(session, name)))
+        (host ? !access_may_see(session, host) : !access_of_session(session, name)))
         return;
-    if (space_host)
-        figures = space_host_figures(space_host);
+    if (host)
+        figures = space_host_figures(host);
     row.name = row_copy_string(memory, name);
     row.owner = *owner ? row_copy_string(memory, owner) : NULL;
-    PUT(row, clients, figures.clients - (space_host == session->space_host));
+    PUT(row, clients, figures.clients - (host == session->space_host));
     PUT(row, timers, figures.timers);
     PUT(row, clocks, figures.clocks);
     PUT(row, tasks, figures.tasks);
@@ -56,14 +56,14 @@ Timerd__Page *space_list_page(struct session *session, const struct space_list *
     return !memory.failed || REFUSE_NO_MEMORY(result) ? copy : NULL;
 }
 
-void space_list_answer(struct session *session, const struct fleet_query *fleet_query)
+void space_list_answer(struct session *session, const struct fleet_query *query)
 {
     struct attachments attachments = {0};
     struct result result = {0};
 
-    if (fleet_query->failed)
-        result_refuse(&result, STATUS_UNAVAILABLE, "%s", fleet_query->message);
+    if (query->failed)
+        result_refuse(&result, STATUS_UNAVAILABLE, "%s", query->message);
     else
-        attachments.page = space_list_page(session, &fleet_query->space_list, 0, &result);
+        attachments.page = space_list_page(session, &query->space_list, 0, &result);
     reply_and_resume(session, &result, attachments);
 }

@@ -17,7 +17,7 @@ static void handle_list_spaces(struct call *call)
     }
     session->awaits_store = true;
     session->fleet.space_list_after = call->request->list_spaces->cursor;
-    fleet_add_pending_query(fleet, &session->fleet.pending_query, FLEET_QUERY_SPACE_LIST);
+    fleet_queue_query(fleet, &session->fleet.pending_query, FLEET_QUERY_SPACE_LIST);
 }
 
 static bool check_privileged(const struct call *call, const char *doing)
