@@ -161,9 +161,10 @@ void fleet_note_query(struct service *service, struct fleet_query *query)
     if (pending)
         answer_query(fleet, pending, query);
     buffer_free(&query->fetch.bodies);
-    /* One after the other, each of the rest would wait as long to learn the same. */
+    /* The queries in line fail too, since each would wait as long only to learn the same. */
     while (is_away && (pending = list_first(&fleet->pending_queries, struct pending_query, link))) {
         list_remove(&pending->link);
+        query->kind = pending->kind;
         answer_query(fleet, pending, query);
     }
 }

@@ -1,0 +1,96 @@
+/* A service in a fleet, with the test in the place of the shared store. */
+#include "tests/unit/support/rig.h"
+#include "tests/unit/support/suites.h"
+
+static struct moment read_time(void *context)
+{
+    (void)context;
+    return (struct moment){now_ns, now_ns};
+}
+
+static void setup(void)
+{
+    service_init(&service, (struct time_source){.read = read_time}, (struct hash_key){1, 2},
+                 (struct process_identity){0});
+    ck_assert(fleet_join(&service, &(struct lease_holder){.lease_ns = MS(30000)}, "shared"));
+}
+
+static void teardown(void)
+{
+    service_free(&service);
+}
+
+static void greet(struct session *session, const char *space)
+{
+    Timerd__Hello hello = TIMERD__HELLO__INIT;
+
+    session_init(session, &service, (struct principal){.kind = PRINCIPAL_UNIX});
+    PUT(hello, version, PROTOCOL_VERSION);
+    PUT_BYTES(hello, space, bytes_of(space));
+    SEND(session, hello, HELLO, &hello);
+    run_until_idle();
+}
+
+static struct fleet_query *expect_query(enum fleet_query_kind kind, const char *space)
+{
+    struct fleet_query *query = fleet_take_query(&service);
+
+    ck_assert_ptr_nonnull(query);
+    ck_assert_int_eq(query->kind, kind);
+    ck_assert_str_eq(query->space, space);
+    return query;
+}
+
+/* Grants the lease of a space that has one batch, which the service then wants to fetch. */
+static void grant(struct fleet_query *query)
+{
+    query->failed = false;
+    query->claim = (struct claim){.outcome = CLAIM_GRANTED, .epoch = 1, .first = 1, .last = 1};
+    fleet_note_query(&service, query);
+}
+
+/* The queries in line behind this one fail with it, and both sessions are refused. */
+static void lose_the_store(struct fleet_query *query)
+{
+    query->failed = true;
+    strcpy(query->message, "the store is away");
+    fleet_note_query(&service, query);
+    ck_assert_uint_eq(read_all(&first).refusals, 1);
+    ck_assert_uint_eq(read_all(&second).refusals, 1);
+    session_free(&first);
+    session_free(&second);
+}
+
+START_TEST(a_claim_that_failed_behind_a_fetch_is_made_again)
+{
+    greet(&first, "north");
+    grant(expect_query(FLEET_QUERY_CLAIM, "north"));
+    greet(&second, "south");
+    lose_the_store(expect_query(FLEET_QUERY_FETCH, "north"));
+    greet(&second, "south");
+    expect_query(FLEET_QUERY_CLAIM, "south");
+    session_free(&second);
+}
+END_TEST
+
+START_TEST(a_lease_whose_fetch_failed_behind_a_claim_is_given_back)
+{
+    greet(&first, "north");
+    greet(&second, "south");
+    grant(expect_query(FLEET_QUERY_CLAIM, "north"));
+    lose_the_store(expect_query(FLEET_QUERY_CLAIM, "south"));
+
+    const struct commit *commit = committer_take_commit(&service);
+
+    ck_assert_ptr_nonnull(commit);
+    ck_assert_uint_eq(commit->count, 1);
+    ck_assert_str_eq(commit->batches[0].space, "north");
+    ck_assert_int_eq(commit->batches[0].lease.fate, LEASE_RETURNED);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return SUITE_WITH("fleet", setup, teardown, a_claim_that_failed_behind_a_fetch_is_made_again,
+                      a_lease_whose_fetch_failed_behind_a_claim_is_given_back);
+}
