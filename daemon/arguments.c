@@ -45,7 +45,7 @@ static const char usage[] =
     "  --help         show this\n"
     "  --version      show the version\n";
 
-/* `fault` is NULL if it has been printed. */
+/* Prints `fault`, unless that is NULL, and a hint. Returns the exit status. */
 static int usage_error(const char *fault)
 {
     if (fault)

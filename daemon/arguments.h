@@ -1,4 +1,4 @@
-/* The daemon's command line. */
+/* Parses the daemon's command line. */
 #ifndef DAEMON_ARGUMENTS_H
 #define DAEMON_ARGUMENTS_H
 
@@ -14,8 +14,8 @@ enum {
 struct arguments {
     const char *config;
     const char *socket;
-    char *store; /* these two are copies */
-    char *target;
+    char *store;  /* a copy, since a URL is blanked in `argv` */
+    char *target; /* of --to; a copy too */
     const char *space_to_move;
     const char *metrics;
     bool has_history;
@@ -25,8 +25,11 @@ struct arguments {
     bool salvage;
 };
 
-/* Returns KEEP_GOING or, having printed the help or an error, the exit status. It blanks URLs in
- * `argv`, which every user can read. */
+/*
+ * Returns KEEP_GOING or, having printed the help or an error, the exit status. It blanks the URLs
+ * in `argv`, since they may hold a password and every user can read a command line. Call
+ * arguments_free either way.
+ */
 int arguments_parse(int argc, char **argv, struct arguments *arguments);
 void arguments_free(struct arguments *arguments);
 

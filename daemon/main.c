@@ -1,4 +1,8 @@
-/* timerd: its place in the system. */
+/*
+ * The program timerd. It reads the command line and the configuration, chooses the socket and the
+ * store, and then runs the event loop (daemon/io/event_loop.h) or an offline command
+ * (daemon/offline/offline.h).
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -23,7 +27,9 @@
 #include "daemon/service/log.h"
 #include "daemon/store/postgres/postgres_store.h"
 
-/* Chooses the path, and makes its folder. */
+/*
+ * Chooses the socket's path for this user, and makes its folder. Returns false, having logged why.
+ */
 static bool prepare_default_socket(char path[static PATH_MAX])
 {
     bool system = geteuid() == 0;
@@ -61,7 +67,10 @@ static void raise_descriptor_limit(void)
     }
 }
 
-/* Otherwise a socket or the store could take the number of one, and be logged into. */
+/*
+ * Opens /dev/null as each standard stream that is closed. Otherwise a socket or the store could get
+ * that stream's number, and the log would be written into it.
+ */
 static void fill_standard_streams(void)
 {
     int fd;
@@ -172,7 +181,10 @@ static int run_with_service(const struct arguments *arguments, const struct conf
     return status;
 }
 
-/* For one that has been read. What is left is what only libpq can judge. */
+/*
+ * For --check-config, once the file has been read. All that is left to check is the store's URL,
+ * which only libpq can judge.
+ */
 static int check_config(const char *path, const struct config *config)
 {
     char name[STORE_NAME_SIZE];
@@ -187,8 +199,9 @@ static int check_config(const char *path, const struct config *config)
 }
 
 /*
- * Started by hand in the service's place, the daemon must follow the service's access rules. The
- * offline commands need the file only to find the store.
+ * Whether to read the installed configuration although none was named. A daemon that is started by
+ * hand on the system's socket or store must follow the system's access rules. The offline commands
+ * need the file only to find the store.
  */
 static bool needs_installed_config(const struct arguments *arguments)
 {

@@ -23,13 +23,13 @@ enum {
     OWN_DESCRIPTORS = 40
 };
 
-/* The waits between looks at an unresponsive client's socket. They double. */
+/* How long to wait between checks of whether an unresponsive client has read. The wait doubles. */
 enum {
     READ_CHECK_MIN_US = 1000,
     READ_CHECK_MAX_US = 256000,
 };
 
-/* libevent's call to add an event costs something even when it has been added. */
+/* An event, and whether it is pending. Asking libevent to add an event again would cost time. */
 struct interest {
     struct event *event;
     bool added;
@@ -42,10 +42,10 @@ struct connection {
     size_t read_size;
     struct interest readable;
     struct interest writable;
-    struct event *read_check;
-    int read_check_us; /* its present wait, or 0 while it is not pending */
+    struct event *read_check; /* see session_awaits_reading */
+    int read_check_us;        /* its present wait, or 0 while it is not pending */
     struct connections *all;
-    uint32_t groups[];
+    uint32_t groups[]; /* the principal's supplementary groups */
 };
 
 static void free_connection(struct connection *connection)
@@ -110,7 +110,7 @@ static void on_read_check(evutil_socket_t fd, short what, void *argument)
         free_connection(connection);
 }
 
-/* Waits for what its session now needs, or frees the connection. */
+/* Waits for the events that the session now needs, or frees the connection. */
 static void update_interests(struct connection *connection)
 {
     const struct session *session = &connection->session;
@@ -148,7 +148,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
         session_wake(session);
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         session_note_end_of_input(session);
-        /* One that has only shut down its sending side still waits for its answers. */
+        /* A client that has shut down only its sending side still waits for its answers. */
         if (send(fd, "", 0, MSG_NOSIGNAL) < 0 && errno == EPIPE)
             session_note_write_closed(session);
     }
@@ -253,7 +253,7 @@ void connections_flush(struct connections *connections)
         struct connection *connection = container_of(session, struct connection, session);
 
         list_remove(&session->io.changed_link);
-        /* A socket that was full says when it has room again. */
+        /* If the socket was full, on_writable sends when it has room again. */
         if (!connection->writable.added)
             send_output(connection);
         update_interests(connection);

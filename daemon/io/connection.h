@@ -1,4 +1,7 @@
-/* A client's socket: it moves bytes between the kernel and the client's session. */
+/*
+ * The clients' sockets. A connection moves bytes between the kernel and its session
+ * (daemon/service/session_io.h), and is freed when that session is over.
+ */
 #ifndef DAEMON_IO_CONNECTION_H
 #define DAEMON_IO_CONNECTION_H
 
@@ -12,24 +15,28 @@ struct connections {
     struct service *service;
     struct list all;
     uint64_t count;
-    uint64_t most; /* that there are descriptors for */
+    uint64_t most; /* connections that there are descriptors for */
     struct overflow_ids overflow_ids;
-    bool lacks_groups; /* the log has said that the kernel does not report them */
+    bool lacks_groups; /* the log has said that the kernel does not report clients' groups */
 };
 
+/* Starts with no connection. It reads the limit on descriptors, so raise that first. */
 void connections_init(struct connections *connections, struct event_base *base,
                       struct service *service);
 
-/* Takes a non-blocking socket, and closes it if there is no room. */
+/*
+ * Takes over a non-blocking socket, and starts a session for it. It closes the socket if there is
+ * no descriptor or memory to spare.
+ */
 void connections_add(struct connections *connections, int fd);
 
-/* Takes a socket for which there is no descriptor to spare, and tells the client so. */
+/* Tells a client that there is no descriptor to spare for it, and closes its socket. */
 void connections_turn_away(struct connections *connections, int fd);
 
-/* After a turn: one write for each session that has output, and the end of those that are over. */
+/* After a turn: makes one write for each session that has output, and frees those that are over. */
 void connections_flush(struct connections *connections);
 
-/* Tells each client why, as far as its socket takes that at once, and closes them all. */
+/* Tells each client `why`, as far as its socket takes that at once, and closes them all. */
 void connections_close(struct connections *connections, const char *why);
 
 #endif

@@ -34,6 +34,7 @@ static void on_stop_signal(evutil_socket_t number, short what, void *argument)
     loop->stopping = true;
 }
 
+/* Returns false, and keeps the old settings, if the file has a mistake. */
 static bool reload_config(struct event_loop *loop)
 {
     struct config config;
@@ -115,8 +116,10 @@ static bool load(struct event_loop *loop)
     return loaded;
 }
 
-/* The socket is claimed first, so that a second daemon touches no store. Clients wait on it
- * meanwhile. */
+/*
+ * The socket is claimed first, so that a second daemon touches no store. Clients that connect
+ * meanwhile wait in the socket's backlog.
+ */
 static bool serve(struct event_loop *loop)
 {
     systemd_notify_starting();

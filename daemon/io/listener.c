@@ -24,7 +24,7 @@ struct listener {
     int lock_fd;
     int fd;
     int spare_fd; /* given up for a moment to refuse a client, when no descriptors are left */
-    bool bound;
+    bool bound;   /* the socket's file is ours to remove */
     struct event *event;
 };
 
@@ -37,7 +37,10 @@ static bool is_file_at(int fd, const char *path)
            opened.st_ino == named.st_ino;
 }
 
-/* A lock, unlike a test connection, also tells of a daemon that is stopped or still starting. */
+/*
+ * Locks a file beside the socket. Unlike a test connection, a lock also tells of a daemon that is
+ * suspended or still starting.
+ */
 static bool take_lock(struct listener *listener)
 {
     const char *path = listener->address.sun_path;
@@ -116,7 +119,9 @@ static bool start_listening(struct listener *listener)
     return false;
 }
 
-/* The path of a socket that was passed is the manager's: clients wait on it across a restart. */
+/*
+ * A socket that systemd has passed is not locked or removed: clients wait on it across a restart.
+ */
 static bool get_socket(struct listener *listener)
 {
     listener->fd = systemd_socket();
@@ -133,7 +138,10 @@ static int open_spare(void)
     return open("/", O_PATH | O_CLOEXEC);
 }
 
-/* Left waiting, the client would hang, and the loop would spin on it. */
+/*
+ * Accepts a client on the spare descriptor, only to turn it away. If it were left in the backlog,
+ * the client would hang and the loop would spin.
+ */
 static void refuse_one(struct listener *listener)
 {
     close(listener->spare_fd);

@@ -1,4 +1,6 @@
-/* The daemon's socket: claiming its path, and accepting clients. */
+/*
+ * The daemon's Unix socket: claims its path, so that only one daemon has it, and accepts clients.
+ */
 #ifndef DAEMON_IO_LISTENER_H
 #define DAEMON_IO_LISTENER_H
 
@@ -7,12 +9,12 @@
 struct listener;
 
 /*
- * Uses the service manager's socket, if one was taken. Logs why and returns NULL if it cannot
- * listen, as when another daemon has the path.
+ * Listens on `path`, or on the socket that systemd has passed. Logs why and returns NULL if it
+ * cannot, as when another daemon has the path.
  */
 struct listener *listener_open(const char *path, struct connections *connections);
 
-/* Removes the socket, unless it is the manager's. NULL is ignored. */
+/* Stops listening, and removes the socket unless it is systemd's. NULL is ignored. */
 void listener_close(struct listener *listener);
 
 #endif

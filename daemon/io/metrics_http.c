@@ -27,7 +27,7 @@ static const struct timeval gap_after_error = {.tv_sec = 1};
 struct scraper {
     struct bufferevent *stream; /* with a reference, which keeps its descriptor; or NULL */
     struct event *deadline;
-    uint64_t number; /* 0 while it is vacant */
+    uint64_t number; /* counts up with each connection; 0 while the place is vacant */
 };
 
 struct metrics_http {
@@ -39,7 +39,7 @@ struct metrics_http {
     uint64_t accepted;
 };
 
-/* If evhttp still has the connection, it finds it ended. */
+/* Shuts a connection down and vacates its place. If evhttp still has it, evhttp finds it ended. */
 static void dismiss(struct scraper *scraper)
 {
     if (!scraper->stream)
@@ -75,7 +75,7 @@ static void on_resume(evutil_socket_t fd, short what, void *listener)
     evconnlistener_enable(listener);
 }
 
-/* The oldest makes way, so that idle connections cannot shut a scraper out. */
+/* The oldest connection makes way, so that idle ones cannot shut a scraper out. */
 static struct bufferevent *on_connection(struct event_base *base, void *argument)
 {
     struct metrics_http *metrics = argument;
@@ -98,7 +98,7 @@ static struct bufferevent *on_connection(struct event_base *base, void *argument
     return oldest->stream;
 }
 
-/* Out of descriptors, the listener would spin. */
+/* Pauses the listener, which would spin while there are no descriptors. */
 static void on_accept_error(struct evconnlistener *listener, void *http)
 {
     (void)http;
@@ -131,7 +131,7 @@ static void on_request(struct evhttp_request *request, void *argument)
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
-/* With port 0 the system chooses, so this is how to learn it. */
+/* With port 0 the system chooses the port, and the log is how to learn it. */
 static void log_address(struct evconnlistener *listener)
 {
     struct sockaddr_storage bound = {0};
@@ -165,7 +165,7 @@ static struct evconnlistener *listen_on(struct event_base *base, const char *tex
     return listener;
 }
 
-/* NULL without memory. It takes the listener only if it succeeds. */
+/* Returns NULL without memory. It takes over the listener only if it succeeds. */
 static struct metrics_http *new_server(struct event_base *base, struct evconnlistener *listener)
 {
     struct metrics_http *metrics = calloc(1, sizeof *metrics);

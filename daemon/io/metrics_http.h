@@ -1,4 +1,7 @@
-/* Serves the daemon's totals to Prometheus. */
+/*
+ * A small HTTP server, which gives Prometheus the daemon's totals at /metrics. Anybody who reaches
+ * the port may ask, so it names no space, and its connections are few and short.
+ */
 #ifndef DAEMON_IO_METRICS_HTTP_H
 #define DAEMON_IO_METRICS_HTTP_H
 
@@ -15,7 +18,7 @@ struct metrics_http;
 struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
                                        const char *address);
 
-/* NULL is ignored. The loop must not run afterwards. */
+/* Closes the port and its connections. The loop must not run afterwards. NULL is ignored. */
 void metrics_http_close(struct metrics_http *metrics);
 
 #endif

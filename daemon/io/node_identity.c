@@ -76,7 +76,10 @@ static bool find_default_node(const char *socket_path, char node[static NODE_SIZ
     return false;
 }
 
-/* One daemon at a time has a socket. Its folder's inode tells containers with one name apart. */
+/*
+ * An id that a restarted daemon shares with its predecessor on the same socket, and with no daemon
+ * that is running. The inode of the socket's folder tells apart containers that have one name.
+ */
 static uint64_t find_instance_id(const struct service *service, const char *socket_path,
                                  const char *name)
 {

@@ -1,4 +1,4 @@
-/* Finding out who is at the other end of a connection. */
+/* Asks the kernel who is at the other end of a Unix socket. */
 #ifndef DAEMON_IO_PEER_H
 #define DAEMON_IO_PEER_H
 
@@ -14,12 +14,15 @@ struct overflow_ids {
     uint32_t gid;
 };
 
+/* Reads the overflow ids of this process's user namespace from /proc. */
 struct overflow_ids peer_find_overflow_ids(void);
 
 /* The number of a peer's supplementary groups, or -1 if the kernel does not report them. */
 int peer_count_groups(int fd);
 
-/* `groups` has room for `group_count`, and is lent to the result. What cannot be read is unknown.
+/*
+ * The principal of a socket's peer. `groups` has room for `group_count` ids, and the result borrows
+ * it. An id that the kernel cannot tell is UNIX_ID_UNKNOWN.
  */
 struct principal peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
                                size_t group_count);

@@ -68,7 +68,7 @@ static bool commit_all(struct store_driver *driver)
 {
     struct committer *committer = &driver->service->committer;
 
-    /* The one that is under way, then perhaps that again, and then the rest. */
+    /* A round for the commit that is under way, perhaps one to repeat it, and one for the rest. */
     for (int round = 0; round < 3; round++) {
         committer->retry_ns = 0;
         start_commit(driver);

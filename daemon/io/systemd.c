@@ -52,13 +52,15 @@ static uint64_t environment_number(const char *variable)
     return end && !*end ? number : 0;
 }
 
-/* A variable may have been meant for a process that started this one. */
+/* Whether a variable holds our pid. Otherwise it was meant for a process that started this one. */
 static bool environment_names_us(const char *variable)
 {
     return environment_number(variable) == (uint64_t)getpid();
 }
 
-/* The variable is inherited by processes whose standard error goes elsewhere. */
+/*
+ * The variable alone is no proof: it is inherited by processes whose standard error goes elsewhere.
+ */
 bool systemd_journal_has_stderr(void)
 {
     const char *stream = getenv("JOURNAL_STREAM");
@@ -81,7 +83,7 @@ static bool has_option(int fd, int option, int wanted)
            value == wanted;
 }
 
-/* One without a path would have no permissions to keep strangers out. */
+/* A socket without a path would have no permissions to keep strangers out. */
 static bool listens_on_path(int fd, struct sockaddr_un *address)
 {
     return has_option(fd, SO_DOMAIN, AF_UNIX) && has_option(fd, SO_TYPE, SOCK_STREAM) &&
@@ -119,7 +121,7 @@ int systemd_socket(void)
 
 /* ---- Notifications -------------------------------------------------------------------------- */
 
-/* It is not connected, so it outlasts a manager that executes itself again. */
+/* The socket is not connected, so it still works after the manager has executed itself again. */
 static void open_notifications(void)
 {
     const char *path = getenv("NOTIFY_SOCKET");
@@ -139,7 +141,10 @@ static void open_notifications(void)
         log_warning("cannot notify the service manager: %s", strerror(errno));
 }
 
-/* What will be said again is sent with MSG_DONTWAIT, so that a busy manager stalls no timer. */
+/*
+ * Messages that will be repeated are sent with MSG_DONTWAIT, so that a busy manager stalls no
+ * timer.
+ */
 __attribute__((format(printf, 2, 3))) static void notify(int flags, const char *format, ...)
 {
     char message[512];
@@ -161,7 +166,10 @@ __attribute__((format(printf, 2, 3))) static void notify(int flags, const char *
 
 /* ---- Starting ------------------------------------------------------------------------------- */
 
-/* A large store may take any time to load, but one that hangs on its disk should time out. */
+/*
+ * A thread that asks for more time each second in which the other threads have worked. A large
+ * store may take any time to load, but a load that hangs on its disk should time out.
+ */
 static void *extend_while_working(void *unused)
 {
     int64_t worked_ns = -WORK_NOISE_NS;
@@ -204,7 +212,10 @@ static void stop_extending(void)
 
 /* ---- Serving -------------------------------------------------------------------------------- */
 
-/* An idle daemon wakes only for the watchdog. Without one, figures would go stale: so, none. */
+/*
+ * Sends `news` with a line of status. That has figures only with a watchdog, since nothing else
+ * would wake an idle daemon to keep them fresh.
+ */
 static void notify_with_status(int flags, const char *news)
 {
     const struct service *service = manager.service;

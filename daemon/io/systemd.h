@@ -1,6 +1,7 @@
 /*
- * What the daemon tells a service manager, by the protocol of sd_notify(3). Without a manager,
- * every call does nothing.
+ * What the daemon and systemd, or another service manager, say to each other: the socket that is
+ * passed by the protocol of sd_listen_fds(3), and notifications by that of sd_notify(3). Without a
+ * manager, no call has any effect.
  */
 #ifndef DAEMON_IO_SYSTEMD_H
 #define DAEMON_IO_SYSTEMD_H
@@ -12,7 +13,10 @@
 /* Whether standard error is connected to systemd's journal. */
 bool systemd_journal_has_stderr(void);
 
-/* Takes the socket, if one was passed. Returns false, having logged why, if it is of no use. */
+/*
+ * Takes the listening socket, if one was passed. Returns false, having logged why, if what was
+ * passed is not one listening Unix socket.
+ */
 bool systemd_take_socket(void);
 
 /* The path of the socket that was taken, or NULL. */
@@ -21,16 +25,20 @@ const char *systemd_socket_path(void);
 /* The socket that was taken, which is listening and does not block; or -1. */
 int systemd_socket(void);
 
-/* From now until the daemon is ready, asks for more time whenever it has worked. */
+/* From now until the daemon is ready, asks for more time to start whenever it has done work. */
 void systemd_notify_starting(void);
 
-/* From now on the loop feeds the watchdog. Returns false, having logged why, if it cannot. */
+/*
+ * Says that the daemon is ready, and from now on has the loop feed the watchdog. Returns false,
+ * having logged why, if it cannot.
+ */
 bool systemd_notify_ready(struct event_base *base, const struct service *service);
 
+/* These two go before and after a reload. */
 void systemd_notify_reloading(void);
 void systemd_notify_reloaded(void);
 
-/* Ends what the calls above began, whether or not the daemon became ready. */
+/* Says that the daemon is stopping, whether or not it became ready, and ends the notifications. */
 void systemd_notify_stopping(void);
 
 #endif

@@ -12,7 +12,7 @@
 /* The date less the boot time. It changes only when the date is stepped. */
 static int64_t date_offset_ns;
 
-/* The two clocks run at one rate, so each request needs only one reading. */
+/* The boot time and the date run at one rate, so each request needs to read only one of them. */
 static struct moment read_system_time(void *context)
 {
     int64_t boottime_ns = system_clock_ns(CLOCK_BOOTTIME);
@@ -21,7 +21,10 @@ static struct moment read_system_time(void *context)
     return (struct moment){boottime_ns, boottime_ns + date_offset_ns};
 }
 
-/* Returns whether the date has been stepped. The difference errs low, so no date comes early. */
+/*
+ * Measures `date_offset_ns` again, and returns whether the date has been stepped. The offset errs
+ * on the low side, so that no timer fires before its date.
+ */
 static bool measure_date(void)
 {
     int64_t before = system_clock_ns(CLOCK_BOOTTIME);

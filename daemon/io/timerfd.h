@@ -16,21 +16,22 @@ struct timerfd {
 
 struct timerfds {
     struct service *service;
-    struct timerfd deadline;
-    struct timerfd date_step;
-    int64_t armed_ns; /* in boot time, or TIME_NEVER */
+    struct timerfd deadline;  /* expires when the next turn is due */
+    struct timerfd date_step; /* wakes the loop when the date is set */
+    int64_t armed_ns;         /* the boot time that `deadline` is set for, or TIME_NEVER */
 };
 
 /* A hash of the id that the kernel gives this boot, or 0 if that cannot be read. */
 uint64_t system_boot_id(void);
 
+/* The system's boot time and date, for service_init. */
 struct time_source system_time_source(void);
 
-/* Returns false with errno set. Close it either way. */
+/* Returns false with errno set. Close the timers either way. */
 bool timerfds_open(struct timerfds *timerfds, struct event_base *base, struct service *service);
 void timerfds_close(struct timerfds *timerfds);
 
-/* Before each turn of a service that has the system's time: notices a step of the date. */
+/* Call it before each turn. If the date has been stepped, it tells the service. */
 void timerfds_check_date(struct timerfds *timerfds);
 
 /* Has the loop wake no later than this boot time. */

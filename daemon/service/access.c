@@ -89,7 +89,10 @@ static void review_spaces(const struct service *service, struct list *hosts)
             struct session *session = client->context;
             enum access access = access_of_session(session, host->name);
 
-            /* One that gains a right must greet again: as a reader it got no reply cache. */
+            /*
+             * A session that gains a right gets it with its next Hello: a reader has no reply
+             * cache.
+             */
             if (access < session->access && !session->closing) {
                 reply_closing(session, STATUS_DENIED,
                               "the configuration has taken away this client's access");

@@ -1,4 +1,7 @@
-/* Who gets into which space, and what they may do there. */
+/*
+ * Who gets into which space, and what they may do there; and the log of what operators have done.
+ * The rules themselves are in the configuration (daemon/config/config.h).
+ */
 #ifndef DAEMON_SERVICE_ACCESS_H
 #define DAEMON_SERVICE_ACCESS_H
 
@@ -24,20 +27,35 @@ struct principal {
     struct credentials user; /* of PRINCIPAL_UNIX. Its groups must outlast the session */
 };
 
-/* Root, or the daemon's own user. */
+/* Whether the session's principal is root or the daemon's own user, whom no rule keeps out. */
 bool access_is_privileged(const struct session *session);
 
+/*
+ * What the present configuration lets the session's principal do in a space, which need not exist.
+ */
 enum access access_of_session(const struct session *session, const char *space);
 
-/* Whether a session may learn that a space is there. Its own counts only if it holds something. */
+/*
+ * Whether a listing of spaces shows this space to the session. The session's own space is left out
+ * if nothing but the session is in it.
+ */
 bool access_may_see(const struct session *session, const struct space_host *host);
+
+/* How many of the spaces that are served the session may read. */
 uint64_t access_count_readable(const struct session *session);
 
-/* Refuses a greeting for lack of rights or of room. Otherwise it sets the session's `access`. */
+/*
+ * For a Hello: sets the session's `access` to the space. Refuses, and returns false, if it has
+ * none, or if the daemon has reached its limit of clients or spaces. A privileged operator may go a
+ * little past those limits.
+ */
 bool access_check(struct session *session, struct bytes space, bool is_operator,
                   struct result *result);
 
-/* After the configuration has changed: ends the sessions that have lost a right. */
+/*
+ * After the configuration has changed: gives each space its new quotas, and closes the sessions
+ * that have lost a right.
+ */
 void access_review(struct service *service);
 
 /* The core's `audit` callback: logs what an operator has done to a clock, a group or a queue. */

@@ -46,7 +46,6 @@ void backup_forget_session(struct session *session)
     }
 }
 
-/* A new backup waits for the compactions that rid the logs of what has ended. */
 bool backup_has_step(const struct service *service)
 {
     const struct backup_step *step = &service->committer.backup;
@@ -80,7 +79,7 @@ void backup_note_commit(struct committer *committer, const struct commit *commit
 {
     struct session *session = committer->backup_session;
 
-    /* The session that asked may have gone, and another have begun. */
+    /* The session that asked may have gone, and another may have begun a backup since. */
     if (!commit->backup.wanted || !session || committer->backup.wanted || !session->awaits_store)
         return;
     if (commit->backup.failed || commit->backup.last)
@@ -88,7 +87,6 @@ void backup_note_commit(struct committer *committer, const struct commit *commit
     send_chunk(session, &commit->backup, commit->message);
 }
 
-/* The compactions that it waits for may never fit. */
 void backup_refuse_for_room(struct committer *committer)
 {
     struct session *session = committer->backup_session;

@@ -1,5 +1,6 @@
 #include "daemon/service/committer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,6 +45,7 @@ void committer_free(struct committer *committer)
     clear_commit(&committer->commit);
 }
 
+/* Makes the daemon exit. The first reason is the one that is logged. */
 static void fail(struct committer *committer, const char *why)
 {
     if (!committer->failure[0])
@@ -52,7 +54,9 @@ static void fail(struct committer *committer, const char *why)
 
 /* ---- A full disk ---------------------------------------------------------------------------- */
 
-/* After the room's level has changed: tells the operator, and lets each space act on it. */
+/*
+ * If the level of the disk's room has changed: tells the operator, and lets each space act on it.
+ */
 static void review_room(struct service *service)
 {
     struct committer *committer = &service->committer;
@@ -82,6 +86,7 @@ static void review_room(struct service *service)
     }
 }
 
+/* Takes in the store's report of its room, which comes back with each commit. */
 static void note_room(struct service *service, const struct commit *commit)
 {
     struct committer *committer = &service->committer;
@@ -120,11 +125,14 @@ static void seal(struct space_host *host, struct moment now, struct batch *batch
 
     journal_seal(&host->journal, &mark, space_host_is_idle(host), batch);
     host->may_need_heartbeat = !list_is_empty(&host->space->clocks.freezing);
-    /* Memory is ahead of the log, and nothing can be undone. */
+    /* The change has been made and cannot be undone, so the log would be wrong from here on. */
     if (host->journal.no_memory)
         fail(&service->committer, "there is no memory to record a change");
 }
 
+/*
+ * Fills in a dirty space's part of the commit. With a lease, that may be a renewal without records.
+ */
 static void take_batch(struct space_host *host, struct moment now, struct batch *batch)
 {
     list_remove(&host->dirty_link);
@@ -141,6 +149,7 @@ static void take_batch(struct space_host *host, struct moment now, struct batch 
         lease_describe_batch(host->lease, batch);
 }
 
+/* Builds the next commit. Returns false without memory, having changed nothing that matters. */
 static bool gather(struct service *service, struct moment now)
 {
     struct committer *committer = &service->committer;
@@ -188,6 +197,7 @@ void committer_forget_space_host(struct space_host *host)
     }
 }
 
+/* Leaves out of a repeated commit the batches of spaces that have been given up since. */
 static void drop_forgotten_batches(struct commit *commit)
 {
     size_t kept = 0;
@@ -263,6 +273,7 @@ void committer_note_outcome(struct service *service, struct commit *commit)
 {
     struct committer *committer = &service->committer;
 
+    assert(committer->state == COMMIT_UNDER_WAY && commit == &committer->commit);
     if (commit->outcome == COMMIT_FAILED) {
         fail(committer, commit->message);
         return;

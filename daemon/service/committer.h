@@ -1,6 +1,27 @@
 /*
- * The service's side of the store: it takes in what was stored, gathers the spaces' batches into
- * commits, and lets replies go when theirs is on disk. Whoever drives the service does the I/O.
+ * The committer gathers the spaces' batches into commits, and releases the replies that waited for
+ * them. Whoever drives the service does the I/O. One commit is under way at a time, and all that
+ * changes meanwhile goes into the next one, so a busy daemon needs few syncs.
+ *
+ * The normal path:
+ * 1. A durable change is made in memory, and recorded in the open batch of its space's journal. The
+ *    replies that rest on it are held (reply/reply_order.h). The space host joins `dirty`.
+ * 2. committer_take_commit seals the batch of each dirty space. The commit also carries the ceiling
+ *    of the ids (id_reserve.h), the renewals of leases, and a step of a backup (backup.h).
+ * 3. The store writes the commit as one transaction.
+ * 4. committer_note_outcome tells each journal and lease, and releases the replies.
+ *
+ * The ways in which it fails. Memory is ahead of the disk and there is no undo, so a commit is
+ * never given up while the daemon goes on:
+ * - The disk is full, the store has no memory, or PostgreSQL does not answer. The same commit is
+ *   tried again every 200 ms. Replies go on waiting, and so do new durable requests once a journal
+ *   has fallen too far behind.
+ * - The disk is nearly full. Requests that add data are refused, and at last durable timers wait to
+ *   fire (daemon/store/disk_budget.h).
+ * - Another daemon has taken a space, or has locked its row. Only that space's batch fails, and its
+ *   lease deals with that (fleet/lease.h).
+ * - The store reports any other error, or a change could not be recorded for lack of memory. Then
+ *   `failure` is set and the daemon exits. No client has been told of what is lost.
  */
 #ifndef DAEMON_SERVICE_COMMITTER_H
 #define DAEMON_SERVICE_COMMITTER_H
@@ -11,63 +32,81 @@ struct session;
 
 enum commit_state {
     COMMIT_NONE,
-    COMMIT_UNDER_WAY,
-    COMMIT_TO_REPEAT,
+    COMMIT_UNDER_WAY, /* the store has it */
+    COMMIT_TO_REPEAT, /* the store could not make it, and gets it again at `retry_ns` */
 };
 
 struct committer {
-    bool in_use;
-    bool is_new;
-    bool stopping; /* no id is given out after the next commit, so that gives the reserved ones back
-                    */
-    const char *name; /* as operators are shown it */
+    bool in_use;      /* the service has a store */
+    bool is_new;      /* the store was empty when it was loaded */
+    bool stopping;    /* the next commit is the last, and gives the reserved ids back */
+    const char *name; /* of the store, as operators are shown it */
     struct journal_limits limits;
     struct store_meta meta;       /* as of the latest commit */
     uint64_t reserve_again_id;    /* once the ids reach it, more are reserved */
-    int64_t last_stored_ns;       /* the date of the latest batch that space_load_all found, or 0 */
-    struct space_load space_load; /* of the space whose batches are coming in */
-    char failure[MESSAGE_SIZE];   /* not "" once the daemon must exit */
+    int64_t last_stored_ns;       /* the date of the latest batch that was loaded, or 0 */
+    struct space_load space_load; /* the space that is being loaded */
+    char failure[MESSAGE_SIZE];   /* why the daemon must exit, or "" */
 
     struct list dirty; /* space hosts that need a batch, or their lease renewed */
     struct commit commit;
     enum commit_state state;
     struct disk_budget disk_budget;
-    bool low;          /* operators have been told that the disk is full */
-    bool holds_fires;  /* and that durable timers wait for it */
+    bool low;          /* the disk is full, and the log has said so */
+    bool holds_fires;  /* durable timers wait for room, and the log has said so */
     bool no_memory;    /* the latest commit found no memory */
     bool is_away;      /* a shared store has not answered */
-    int64_t sent_ns;   /* these three are boot times */
-    int64_t review_ns; /* while it is low: when the spaces next look for room to compact */
+    int64_t sent_ns;   /* the boot time at which the store got the latest commit */
+    int64_t review_ns; /* while `low`: when the spaces next look for room to compact */
     int64_t retry_ns;  /* when to look again for room, memory or the store */
 
-    struct session *backup_session; /* that is reading a backup, or NULL */
-    struct backup_step backup;      /* what it has asked for next */
+    struct session *backup_session; /* the session that is reading a backup, or NULL */
+    struct backup_step backup;      /* the step of that backup that the next commit takes along */
 };
 
+/* Starts without a store. `store_id` is the id that a new store gets. */
 void committer_init(struct committer *committer, uint64_t store_id);
+
+/* Frees the commit, and the space that was being loaded if loading failed. */
 void committer_free(struct committer *committer);
 
-/* Whether the disk has room for a request: one that `adds` durable data, or one that changes it. */
+/*
+ * Whether the disk has room for a request that `adds` durable data, or else for one that only
+ * changes it.
+ */
 static inline bool committer_has_room(const struct committer *committer, bool adds)
 {
     return committer->disk_budget.level < (adds ? DISK_FULL : DISK_EXHAUSTED);
 }
 
-/* Logs when a shared store goes, with the cause, and when it is back, for which that is NULL. */
+/*
+ * Notes that a shared store does not answer, for `cause`; or with NULL, that it does. It logs each
+ * change between the two.
+ */
 void committer_note_presence(struct committer *committer, const char *cause);
 
-/* Nothing more of it is to be committed, and the outcome of what is under way is ignored. */
+/* Commits nothing more of this space, and ignores the outcome of its batch that is under way. */
 void committer_forget_space_host(struct space_host *host);
 
-/* What is to be committed now, or NULL. It stays the service's; pass it to committer_note_outcome.
+/*
+ * The commit that the store is to make now, or NULL. It remains the committer's, and must be passed
+ * to committer_note_outcome when the store is done with it.
  */
 struct commit *committer_take_commit(struct service *service);
+
+/* Acts on the commit's `outcome`. Check `failure` afterwards. */
 void committer_note_outcome(struct service *service, struct commit *commit);
 
-/* When there may be a commit although nothing has changed, in boot time; or TIME_NEVER. */
+/*
+ * The boot time at which there may be a commit although nothing has changed, to try again or to
+ * look for room; or TIME_NEVER.
+ */
 int64_t committer_next_commit(const struct committer *committer);
 
-/* Has every stored space note the time: after a step of the date, and before stopping. */
+/*
+ * Has every stored space record the time in its next batch. Call it after a step of the date, which
+ * also moves deadlines on the wall clock, and before stopping.
+ */
 void committer_mark_time(struct service *service);
 
 #endif

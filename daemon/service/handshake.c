@@ -1,5 +1,7 @@
 #include "daemon/service/handshake.h"
 
+#include <assert.h>
+
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/access.h"
 #include "daemon/service/fleet/lease.h"
@@ -37,8 +39,9 @@ static bool check_hello(const Timerd__Hello *hello, const Timerd__Welcome *welco
 }
 
 /*
- * No reply cache means that nothing was applied, unless one may have been dropped since. The
- * client's own count of its time away is never less than the daemon's.
+ * For a client that resumes and has no reply cache. That means that none of its requests was
+ * applied, unless its cache may have been dropped since. The client's own count of its time away is
+ * safe to use, since it is never less than the daemon's.
  */
 static bool can_tell_what_was_applied(const struct service *service, const Timerd__Resumption *last)
 {
@@ -47,6 +50,7 @@ static bool can_tell_what_was_applied(const struct service *service, const Timer
     return last->away_ns < REPLY_CACHE_KEEP_NS || last->client_id > service->core.forgotten_id;
 }
 
+/* Gives the client the reply cache of its session id. Returns false without memory. */
 static bool open_reply_cache(struct session *session, const Timerd__Hello *hello)
 {
     const Timerd__Resumption *last = hello->resumption;
@@ -80,7 +84,11 @@ static struct space_host *find_space_host(struct session *session, struct bytes 
     return host;
 }
 
-/* A client that had its space from an embedded store cannot tell where that has been since. */
+/*
+ * The tenure under which a resuming client had its space, or 0 for a new client. A client that had
+ * the space from an embedded store cannot tell where it has been since, and gets a tenure that is
+ * long over.
+ */
 static uint64_t tenure_of(const Timerd__Resumption *last)
 {
     const uint64_t long_over = 1;
@@ -88,6 +96,7 @@ static uint64_t tenure_of(const Timerd__Resumption *last)
     return !last ? 0 : last->tenure ? last->tenure : last->client_id ? long_over : 0;
 }
 
+/* Returns false with a refusal, or with STATUS_WAIT. */
 static bool join(struct session *session, const Timerd__Hello *hello, struct result *result)
 {
     struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
@@ -115,13 +124,14 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->service->client_count++;
     session->client->is_operator = is_operator;
     session->client->answers_probes = hello->answers_probes;
-    /* One that only looks has no answers to keep, and may not end another's session. */
+    /* A read-only session has no answers to keep, and may not end another client's session. */
     return !hello->session || session->is_read_only || open_reply_cache(session, hello) ||
            REFUSE_NO_MEMORY(result);
 }
 
 bool handshake_handle(struct session *session, const Timerd__Request *request)
 {
+    assert(!session->client);
     static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
     Timerd__Welcome welcome = TIMERD__WELCOME__INIT;
     struct attachments attachments = {0};

@@ -1,17 +1,9 @@
 #include "daemon/service/id_reserve.h"
 
-/*
- * Ids never overtake the id clock, which is the date in microseconds plus the store's lead, and
- * every start goes on from that clock. So even a restored store is above all ids given out since
- * its backup.
- *
- * In case the date is set back, ids are also reserved ahead, and again when half are used, so that
- * none waits for the disk. A crash skips the rest. Reserving stops at the clock if it can; for what
- * it must take beyond that, the next start waits.
- */
+/* How many ids one commit reserves. */
 #define IDS_RESERVED_MAX (INT64_C(1) << 22)
 #define IDS_RESERVED_MIN (ID_WAIT_MAX_NS / 1000)
-/* As far ahead as space_check_id lets an import be. Wild dates cannot use the ids up. */
+/* The lead is capped as the id of an import is, so that wild dates cannot use the ids up. */
 #define ID_LEAD_MAX ((int64_t)(ID_CEILING / 16))
 
 static int64_t read_id_clock(const struct committer *committer, struct moment now)
@@ -30,7 +22,7 @@ void id_reserve_adopt(struct service *service, const struct store_meta *stored)
     struct committer *committer = &service->committer;
     struct core *core = &service->core;
 
-    /* A backup has none, and keeps the random one that a new store gets. */
+    /* A backup has no store id, so the store that is restored from it gets a new, random one. */
     if (stored->store_id)
         committer->meta.store_id = stored->store_id;
     if (committer->meta.id_lead < stored->id_lead) {
@@ -67,7 +59,10 @@ static void reserve_ids(struct service *service, struct moment now)
     committer->reserve_again_id = next_id + count / 2;
 }
 
-/* If the date has been set back, or ids were imported from a host whose date was ahead. */
+/*
+ * Moves the id clock up to the ceiling, if the date has been set back, or ids were imported from a
+ * host whose date was ahead.
+ */
 static void raise_id_lead(struct committer *committer, struct moment now)
 {
     int64_t ahead =

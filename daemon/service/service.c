@@ -1,4 +1,9 @@
+/*
+ * Starts, configures and frees the service, and keeps its time zones fresh. The turn is in turn.c.
+ */
 #include "daemon/service/service.h"
+
+#include <assert.h>
 
 #include "common/calendar/zone_file.h"
 #include "daemon/core/inspect/history.h"
@@ -43,6 +48,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
 
 void service_free(struct service *service)
 {
+    assert(service->client_count == 0);
     fleet_free(service);
     committer_free(&service->committer);
     list_append_all(&service->space_hosts, &service->stand_ins);
@@ -85,7 +91,10 @@ static void log_zone_errors(struct service *service)
     }
 }
 
-/* Acts on what has become of the zones, by a reload, a request or the loading of a space. */
+/*
+ * Logs the zones that could not be read, and reschedules timers if any zone has new rules. A
+ * reload, a request or the loading of a space can have caused either.
+ */
 static void follow_zones(struct service *service)
 {
     struct named_zones *zones = &service->core.cron_cache.zones;

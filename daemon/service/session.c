@@ -1,5 +1,7 @@
 #include "daemon/service/session.h"
 
+#include <assert.h>
+
 #include "daemon/core/client_remove.h"
 #include "daemon/core/space_run.h"
 #include "daemon/service/backup.h"
@@ -42,6 +44,7 @@ void session_leave_space(struct session *session)
 
 void session_enter_space_host(struct session *session, struct space_host *host)
 {
+    assert(!session->space_host && space_host_is_running(host));
     session->space_host = host;
     list_append(&host->members, &session->member_link);
     host->sessions++;

@@ -1,8 +1,23 @@
 /*
- * One client's conversation, as bytes in and bytes out.
+ * A session is one client's conversation with the daemon, from its connection to its end.
  *
- * Its connection appends to `input` and sends from `output`, and says so. When either has something
- * new for the connection to do, the session is in its service's `changed` list.
+ * The normal path:
+ * 1. The connection calls session_init, and from then on moves bytes in and out (session_io.h).
+ * 2. The first request is a Hello (handshake.h). The session enters a space host, and gets a
+ *    `client` in that space's core.
+ * 3. Each turn handles some of its requests, in order (turn.c). Answers and events are appended to
+ *    its output, at once or after a commit (reply/reply_order.h).
+ * 4. The client shuts its socket. When its last request has been handled, the session is `closing`
+ *    and leaves its space, which ends its ephemeral timers, clocks and tasks.
+ * 5. When its last reply has been sent, session_is_over says so, and the connection frees it.
+ *
+ * The other ways in which it ends:
+ * - It is closed, after a reply that says why: its Hello was refused, it sent a frame that is too
+ *   long, a reload took away its rights, or its space left this daemon.
+ * - It is dropped, with only a line in the log: it read too slowly, it ran into a timeout
+ *   (session_timeout.h), or there was no memory for its messages.
+ * - Its socket fails for writing. The requests that had arrived still take effect.
+ * - It is abandoned, because its client has connected again.
  */
 #ifndef DAEMON_SERVICE_SESSION_H
 #define DAEMON_SERVICE_SESSION_H
@@ -22,7 +37,7 @@ struct session {
 
     struct space_host *space_host; /* NULL before the handshake, and after an eviction */
     struct list member_link;       /* in the space host's `members` */
-    struct client *client;         /* NULL then too, and as soon as a closing session has run */
+    struct client *client;         /* NULL then too, and once it has left its space */
 
     /* Whether and when a turn handles its requests. */
     struct list runnable_link; /* in the service's `light` or `heavy` */
@@ -37,21 +52,35 @@ struct session {
     struct fleet_state fleet;
 };
 
+/* Starts a session, which has HANDSHAKE_TIMEOUT_NS to say Hello. It must not move afterwards. */
 void session_init(struct session *session, struct service *service, struct principal principal);
+
+/* Ends a session in any state, and frees what it holds, but not the struct itself. */
 void session_free(struct session *session);
 
+/* Makes the session a member of a space host, which it keeps from being freed. */
 void session_enter_space_host(struct session *session, struct space_host *host);
 
-/* Ends its client in the core. Its replies that wait for the disk are still sent. */
+/*
+ * Ends the session's client in the core, with its listings and whatever it awaits from the store.
+ * The session stays a member of its space host, so its replies that wait for the disk are still
+ * sent. It does nothing if there is no client.
+ */
 void session_leave_space(struct session *session);
 
-/* The replies that wait for the disk are dropped. */
+/*
+ * Leaves the space, and then the space host too, which may be freed by that. The replies that wait
+ * for the disk are dropped.
+ */
 void session_leave_space_host(struct session *session);
 
-/* Ends it now, because its client has connected again. */
+/* Ends the session and its client at once, because that client has connected again. */
 void session_abandon(struct session *session);
 
-/* False once its socket is closed for writing, or the lease of its space has lapsed. */
+/*
+ * Whether the connection may send the output. It may not once the socket is closed for writing, or
+ * once the lease of the session's space has lapsed.
+ */
 bool session_may_send(const struct session *session);
 
 #endif

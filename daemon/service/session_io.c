@@ -7,13 +7,17 @@
 #include "daemon/service/session.h"
 
 enum {
-    IDLE_BUFFER_BYTES = 64 << 10,
+    IDLE_BUFFER_BYTES = 64 << 10, /* an empty output keeps a block of up to this size */
 
-    /* What happens as the output grows. */
+    /* Sizes of the backlog, at which the core is told how the client keeps up (`enum backlog`). */
     RESUME_BYTES = 64 << 10,
     SLOW_BYTES = 256 << 10,
     OVERRUN_BYTES = 4 << 20,
-    /* What cannot be held back: the ends of its tasks, and others' changes to its timers. */
+    /*
+     * At this size, and so much more for each of its timers, a session is dropped. Only replies
+     * that cannot be held back get that far: the ends of its tasks, and others' changes to its
+     * timers.
+     */
     OUTPUT_BYTES_MAX = 64 << 20,
     OUTPUT_BYTES_PER_TIMER = 400,
 };
@@ -62,8 +66,9 @@ size_t session_unsent_bytes(const struct session *session)
 }
 
 /*
- * What waits for the disk is not the client's fault, and up to a point must not stop its fires;
- * unless memory is short.
+ * The unsent bytes that count as the client's backlog. Replies that wait for the disk are not the
+ * client's fault, so up to a point they do not count, and do not stop its fires. They all count
+ * when memory is short.
  */
 static size_t backlog_bytes(const struct session *session)
 {
@@ -109,7 +114,6 @@ void session_note_all_read(struct session *session)
     space_host_reschedule(session->space_host);
 }
 
-/* The requests that it sent before it went still take effect. */
 void session_note_write_closed(struct session *session)
 {
     session->io.write_closed = true;
@@ -140,6 +144,7 @@ static bool enqueue(struct session *session, const Timerd__Reply *reply, uint64_
     return commit_wait_hold(&session->reply.waiting, batch, &reply->base);
 }
 
+/* After the unsent replies have grown: tells the connection and the core, or drops the session. */
 static void note_backlog(struct session *session)
 {
     struct client *client = session->client;

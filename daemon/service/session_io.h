@@ -1,4 +1,16 @@
-/* The bytes that go in and out of a session. */
+/*
+ * The bytes that go in and out of a session, and the ways to wake it and to end it.
+ *
+ * The connection appends to `input` and calls session_wake. It sends from `output` and calls
+ * session_note_sent. Whenever there is something new for it to do, the session is in its service's
+ * `changed` list.
+ *
+ * Both buffers are bounded. As the output grows, the core first holds back the client's fires and
+ * tasks, then the session's own requests wait, and at last the session is dropped.
+ *
+ * No function here frees a session or handles a request, and those that send, wake, close or drop
+ * may be called from inside the core.
+ */
 #ifndef DAEMON_SERVICE_SESSION_IO_H
 #define DAEMON_SERVICE_SESSION_IO_H
 
@@ -9,8 +21,8 @@
 struct session;
 
 enum {
-    INPUT_BYTES = 64 << 10,        /* read no more than this ahead, unless one message is longer */
-    REQUESTED_BYTES_MAX = 4 << 20, /* then its requests wait */
+    INPUT_BYTES = 64 << 10,        /* read no further ahead, unless one message is longer */
+    REQUESTED_BYTES_MAX = 4 << 20, /* at this many `requested_bytes`, its requests wait */
 };
 
 /* The part of struct session that its connection sees. */
@@ -27,43 +39,54 @@ struct io_state {
     bool muted;        /* what is in the output is still sent, but nothing is added to it */
 };
 
-/* For its connection. */
+/* Whether the connection should read more into the input. */
 bool session_wants_input(const struct session *session);
+
+/* The client will send no more. The session closes after the requests that it has. */
 void session_note_end_of_input(struct session *session);
+
+/* The first `size` bytes of the output have been sent, and are taken out of it. */
 void session_note_sent(struct session *session, size_t size);
+
+/* Nothing more can be sent. The replies are dropped, but the requests still take effect. */
 void session_note_write_closed(struct session *session);
+
+/* Whether the session has nothing left to do, so that its connection should free it. */
 bool session_is_over(const struct session *session);
 
 /*
- * Whether its client is unresponsive, and has been sent all that says so. Its connection then
- * checks from time to time whether the client has read the socket empty, and says when it has.
+ * Whether the client let the lease of a task run out, and has been sent the Revoked that says so.
+ * It gets no more tasks until it has read that. Its connection then checks from time to time
+ * whether the client has read the socket empty, and calls session_note_all_read when it has.
  */
 bool session_awaits_reading(const struct session *session);
 void session_note_all_read(struct session *session);
 
-/* Has the next turn go on with its requests. */
+/* Has the next turn run the session, as when its input has grown. */
 void session_wake(struct session *session);
 
-/* Appends to its output, or has it wait for a batch that is not 0. It is safe to call from inside
- * the core. */
+/*
+ * Packs a reply into the output if `batch` is 0, and otherwise holds it until that batch is
+ * committed. It drops the session if there is no memory, or if the output has grown too large.
+ */
 void session_send(struct session *session, const Timerd__Reply *reply, uint64_t batch);
 
-/* A batch of its space is on disk. */
+/* After a commit of the session's space: moves the replies that waited for it to the output. */
 void session_release_replies(struct session *session);
 
-/* Ends it, once its output has been sent. */
+/* Handles no more requests of the session, and ends it once its output has been sent. */
 void session_close(struct session *session);
 
-/* Ends it without that, and logs why. */
+/* Ends the session without sending its output, and logs `why`. */
 void session_drop(struct session *session, const char *why);
 
-/* Whether the input starts with a whole frame, or with one that is too long. */
+/* Whether the input starts with a whole frame, or with the header of a frame that is too long. */
 bool session_has_request(const struct session *session);
 
 /* The bytes of its output, and of its replies that wait for the disk. */
 size_t session_unsent_bytes(const struct session *session);
 
-/* Has its connection look at it after this turn. */
+/* Has the connection look at the session after this turn. */
 void session_note_change(struct session *session);
 
 #endif

@@ -3,7 +3,7 @@
 #include "daemon/service/session.h"
 #include "proto/frame.h"
 
-/* All in a list have the same patience, so the list is in order. */
+/* All sessions in a list have the same timeout, so appending keeps the list sorted by deadline. */
 static void start(struct session *session, struct list *list, int64_t patience_ns)
 {
     session->io.deadline_ns = service_now(session->service).real_ns + patience_ns;
@@ -19,11 +19,13 @@ void session_timeout_update(struct session *session, bool took_a_message)
 {
     struct bytes body;
 
-    /* One that waits for its space has done its part. */
+    /* The timeout for the Hello runs on, unless the Hello has come and only waits for a lease. */
     if (!session->space_host && !session->closing && !session->fleet.awaited_lease)
         return;
 
-    /* One that is closing has that long to read its last replies. */
+    /*
+     * A closing session has as long to read its last replies as an open one has to finish a frame.
+     */
     bool owes = session->closing ||
                 (buffer_size(&session->io.input) > 0 && frame_peek(&session->io.input, &body) == 0);
 
@@ -51,7 +53,7 @@ static void enforce(struct list *list, int64_t now_ns, const char *why)
     list_for_each(session, list, struct session, io.deadline_link) {
         if (session->io.deadline_ns > now_ns)
             return;
-        /* It may be the daemon that is late, with what it waits for already read. */
+        /* The bytes may have arrived, and only wait for the session's turn. */
         if (list_is_linked(&session->runnable_link))
             continue;
         list_remove(&session->io.deadline_link);

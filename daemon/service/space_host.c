@@ -1,5 +1,6 @@
 #include "daemon/service/space_host.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/space_remove.h"
@@ -8,7 +9,9 @@
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/service.h"
 
-/* A clock that freezes may resume this far back after a crash, plus the time that a commit takes.
+/*
+ * While a clock that freezes is running, an empty batch records the time this often. After a crash
+ * such a clock may resume this far back, plus the time that a commit takes.
  */
 #define HEARTBEAT_NS (800 * NS_PER_MILLISECOND)
 
@@ -34,6 +37,7 @@ void space_host_free(struct space_host *host)
 {
     struct service *service = host->service;
 
+    assert(host->sessions == 0);
     space_host_withdraw(host);
     list_remove(&host->dirty_link);
     heap_remove(&service->schedule, &host->alarm);
@@ -88,6 +92,7 @@ void space_host_serve(struct space_host *host)
 {
     struct service *service = host->service;
 
+    assert(host->state == SPACE_HOST_LOADING);
     host->state = SPACE_HOST_SERVED;
     host->number = ++service->space_hosts_made;
     host->space->quotas = config_quotas(service->config, host->name);
@@ -183,7 +188,7 @@ bool space_host_run_pass(struct space_host *host)
     return time_min(space_next_run(host->space), next_compaction(host)) <= host->space->now.real_ns;
 }
 
-/* Returns whether the store still has a use for the space host. */
+/* Acts on the state of the journal. Returns whether the space has changes that are not on disk. */
 static bool follow_journal(struct space_host *host)
 {
     struct journal *journal = &host->journal;
@@ -212,7 +217,7 @@ void space_host_reschedule(struct space_host *host)
     int64_t next = time_min(space_next_run(host->space),
                             time_min(next_heartbeat(host), next_compaction(host)));
 
-    /* No earlier than now, so that it does not overtake the spaces that are waiting. */
+    /* No earlier than now, so that this space does not overtake the spaces that are waiting. */
     if (next != TIME_NEVER)
         next = time_min(time_subtract(time_max(next, now), host->real_less_boottime_ns), TIME_END);
     heap_move(&host->service->schedule, &host->alarm, next);

@@ -63,6 +63,9 @@ void space_load_end(struct space_load *load)
     *load = (struct space_load){0};
 }
 
+/*
+ * Serves the space whose batches have all been replayed, if there is one. Returns NULL or a fault.
+ */
 static const char *finish_space(struct space_load *load)
 {
     struct space_host *host = load->space_host;
@@ -87,6 +90,7 @@ static const char *finish_space(struct space_load *load)
     return NULL;
 }
 
+/* The callback of store_read, which gives the batches in order, one space after another. */
 static const char *load_part(void *context, const struct batch_part *part)
 {
     struct service *service = context;

@@ -1,4 +1,11 @@
-/* One turn of the loop: service_turn and service_next_turn. */
+/*
+ * One turn of the daemon's loop: service_turn and service_next_turn.
+ *
+ * A turn handles the requests of the heavy sessions and then of the light ones. Then it gives a
+ * pass to the spaces that have a backlog, and to those that are due. Each of these four parts is
+ * limited both by a count and by time, so that no client or space can make the others wait for
+ * long. What a turn has no time for goes first in the next one.
+ */
 #include "daemon/core/client_remove.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/reply.h"
@@ -7,26 +14,27 @@
 #include "daemon/service/session.h"
 #include "daemon/service/session_timeout.h"
 
-/* A turn's budget. Each is some hundreds of microseconds of work. */
+/* The budget of a turn. Each limit stands for some hundreds of microseconds of work. */
 enum {
     REQUESTS_PER_TURN = 1024,
     REQUESTS_PER_SESSION = 256,
-    REQUESTS_NS = 500000, /* for each of the two kinds of session, should they be slow */
-    SLICE_NS = 400000,    /* for one session */
-    LIGHT_REQUESTS_MAX = 16,
+    REQUESTS_NS = 500000,    /* for the heavy sessions, and again for the light ones */
+    SLICE_NS = 400000,       /* for the requests of one session */
+    LIGHT_REQUESTS_MAX = 16, /* a session that has more in one turn becomes heavy */
     DUE_PASSES_PER_TURN = 64,
     BACKLOG_PASSES_PER_TURN = 8,
-    PASSES_NS = 500000, /* the same, for each of the two kinds of space */
-    SLABS_PER_TURN = 32,
+    PASSES_NS = 500000,  /* for the backlogged spaces, and again for the due ones */
+    SLABS_PER_TURN = 32, /* empty slabs of the pool that go back to the system */
 };
 
+/* Whether the session's next request must wait for an earlier one, or for its space. */
 static bool is_busy(const struct session *session)
 {
     return session->waiting || session->awaits_store || (session->client && session->client->job) ||
            (session->space_host && !space_host_is_running(session->space_host));
 }
 
-/* Returns false if there was none to handle. */
+/* Handles the first request in the input. Returns false if there is no whole request. */
 static bool handle_next(struct session *session)
 {
     struct bytes body;
@@ -37,7 +45,7 @@ static bool handle_next(struct session *session)
         reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
         session_close(session);
     } else if (found == 0 && !session->client && buffer_size(&session->io.input) >= INPUT_BYTES) {
-        /* Until it has greeted, no limit counts it, and it may have no rights at all. */
+        /* Before its Hello, no limit on clients counts this one, and it may have no rights. */
         reply_closing(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
         session_close(session);
     }
@@ -53,7 +61,10 @@ static bool handle_next(struct session *session)
     return true;
 }
 
-/* Returns how many it handled. One that has more to do is woken again. */
+/*
+ * Handles at most `budget` requests, and fewer if they are slow. Returns how many. A session that
+ * has more to do is woken again.
+ */
 static int handle_requests(struct session *session, int budget)
 {
     int64_t start_ns = service_now(session->service).real_ns;
@@ -66,7 +77,7 @@ static int handle_requests(struct session *session, int budget)
             session->request.prefetched = prefetch_requests(session->client, session->io.input) - 1;
         if (!handle_next(session))
             break;
-        /* Each request reads the time as it starts, so this lags by one, and costs nothing. */
+        /* Each request reads the time as it starts. Using that reading saves a system call. */
         if (session->space_host)
             spent_ns = space_host_boottime(session->space_host) - start_ns;
         if (++handled == budget || spent_ns >= SLICE_NS) {
@@ -81,7 +92,7 @@ static int handle_requests(struct session *session, int budget)
     return handled;
 }
 
-/* Handles at most `budget` requests, and fewer if they are slow. Returns how many. */
+/* Gives a session its share of the turn. Returns how many requests it handled. */
 static int run_session(struct session *session, int budget)
 {
     int handled = handle_requests(session, budget);
@@ -117,7 +128,7 @@ static void run_sessions(struct service *service, struct list *runnable)
         list_remove(&session->runnable_link);
         budget -= run_session(session, REQUESTS_PER_SESSION) + 1;
     } while (budget > 0 && !list_is_empty(&turn) && service_now(service).real_ns < end_ns);
-    /* Those that had no turn go first in the next. */
+    /* The sessions that were not reached go first in the next turn. */
     list_append_all(&turn, runnable);
     list_append_all(runnable, &turn);
 }
@@ -154,7 +165,10 @@ static void run_backlogged_spaces(struct service *service)
     list_append_all(&service->backlogged, &turn);
 }
 
-/* What falls due meanwhile waits for the next turn, or a fast clock would keep this one going. */
+/*
+ * A space that falls due meanwhile waits for the next turn, or a fast clock would never let this
+ * turn end.
+ */
 static void run_due_spaces(struct service *service)
 {
     if (heap_first_key(&service->schedule) == TIME_NEVER)
@@ -182,7 +196,7 @@ void service_turn(struct service *service)
 {
     low_memory_turn(service);
     fleet_turn(service);
-    /* In this order, one that turns out to be heavy does not get a second slice. */
+    /* Heavy ones first, or a light session that turns out to be heavy would get a second slice. */
     run_sessions(service, &service->heavy);
     run_sessions(service, &service->light);
     service_tend_zones(service);

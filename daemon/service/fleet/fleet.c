@@ -1,5 +1,6 @@
 #include "daemon/service/fleet/fleet.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/space_remove.h"
@@ -59,7 +60,7 @@ static void evict(struct session *session, const struct result *why, bool in_ord
     bool awaits_release = session->fleet.awaits_release;
     struct result answer = {0};
 
-    /* Part of its first message may have gone, so there is no cutting the output short. */
+    /* The output may begin in the middle of a frame, so it is sent either whole or not at all. */
     session->io.write_closed |= !in_order && buffer_size(&session->io.output) > 0;
     session_leave_space_host(session);
     if (!in_order)
@@ -97,8 +98,7 @@ struct space_host *fleet_find_space_host(struct session *session, struct bytes s
     return lease && lease_admit(lease, session, result) ? host : NULL;
 }
 
-/* ---- Fleet queries
- * -------------------------------------------------------------------------------- */
+/* ---- Queries -------------------------------------------------------------------------------- */
 
 void fleet_queue_query(struct fleet *fleet, struct pending_query *pending,
                        enum fleet_query_kind kind)
@@ -155,6 +155,7 @@ void fleet_note_query(struct service *service, struct fleet_query *query)
     struct pending_query *pending = fleet->asker;
     bool is_away = query->failed && !query->fetch.damaged;
 
+    assert(fleet->query_is_out && query == fleet->query);
     fleet->query_is_out = false;
     fleet->asker = NULL;
     committer_note_presence(&service->committer, is_away ? query->message : NULL);
@@ -200,7 +201,7 @@ static void review(struct service *service, int64_t now_ns)
     fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
 }
 
-/* With a lease, its renewals find out. */
+/* A daemon that has a lease needs no probe, since its renewals find out when the store is back. */
 static int64_t next_probe(const struct service *service)
 {
     return service->committer.is_away && service->fleet.lease_count == 0 ? service->fleet.probe_ns

@@ -1,5 +1,6 @@
 #include "daemon/service/fleet/lease.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@ static int64_t now_of(const struct lease *lease)
     return service_now(lease->service).real_ns;
 }
 
+/* Makes sure that the fleet reviews its leases by the earliest of this lease's times. */
 static void plan_review(const struct lease *lease)
 {
     struct fleet *fleet = &lease->service->fleet;
@@ -25,7 +27,10 @@ static void plan_review(const struct lease *lease)
                  time_min(lease->until_ns, time_min(lease->idle_until_ns, lease->retry_ns)));
 }
 
-/* The store began to count no earlier than `sent_ns`. A tenth is for clocks that differ in rate. */
+/*
+ * Counts the term from when the store was asked, which is no later than when the store began to
+ * count. It ends a tenth early, for clocks that differ in rate.
+ */
 static void extend(struct lease *lease, int64_t sent_ns)
 {
     lease->until_ns = sent_ns + lease->service->fleet.holder.lease_ns / 10 * 9;
@@ -73,6 +78,7 @@ static void give_up_space_host(struct lease *lease)
     lease->locked_out.owner = NULL;
     if (!lease->space_host)
         return;
+    assert(lease->space_host->sessions == 0);
     space_host_withdraw(lease->space_host);
     committer_forget_space_host(lease->space_host);
     lease->space_host->lease = NULL;
@@ -80,7 +86,7 @@ static void give_up_space_host(struct lease *lease)
     lease->space_host = NULL;
 }
 
-/* They greet again, and so enter the space host or ask for another lease. */
+/* The sessions try their Hello again, and so enter the space or ask for another lease. */
 static void wake_hellos(struct lease *lease)
 {
     list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
@@ -137,7 +143,10 @@ void lease_forget_hello(struct session *session)
     lease_note_use(lease);
 }
 
-/* The others are left to ask for themselves. */
+/*
+ * Refuses all the Hellos that wait, or else only those that want the tenure that was claimed. The
+ * rest will make a claim of their own.
+ */
 static void refuse_hellos(struct lease *lease, const struct result *refusal, bool all)
 {
     list_for_each(session, &lease->pending_hellos, struct session, fleet.pending_hello_link) {
@@ -151,7 +160,10 @@ static void refuse_hellos(struct lease *lease, const struct result *refusal, boo
 
 /* ---- Loading -------------------------------------------------------------------------------- */
 
-/* Clients that keep trying would have it loaded again and again. */
+/*
+ * Keeps a lease whose space cannot be loaded. Otherwise clients that keep trying would have the
+ * space loaded again and again.
+ */
 static void bar(struct lease *lease, const struct result *refusal)
 {
     log_error("%s", refusal->message);
@@ -161,7 +173,7 @@ static void bar(struct lease *lease, const struct result *refusal)
     give_up_space_host(lease);
 }
 
-/* They connect again, and find the real thing. */
+/* Closes the sessions of the space's stand-ins. They connect again, and find the real space. */
 static void dismiss_read_only_sessions(const struct lease *lease)
 {
     struct service *service = lease->service;
@@ -191,6 +203,7 @@ static void serve_if_ready(struct lease *lease)
     lease_note_use(lease);
 }
 
+/* After a step of loading, which ended in `fault` or NULL: arranges the next step. */
 static void go_on_loading(struct lease *lease, const char *fault)
 {
     struct fleet *fleet = &lease->service->fleet;
@@ -225,6 +238,7 @@ static void start_loading(struct lease *lease)
     struct service *service = lease->service;
     const char *fault = lease_load_start(&lease->load, service, lease->space, &lease->claim);
 
+    assert(lease->state == LEASE_ASKED);
     lease->state = LEASE_LOADING;
     lease->space_host = lease->load.space.space_host;
     lease->real_less_boottime_ns = time_subtract(lease->claim.real_ns, now_of(lease));
@@ -245,7 +259,7 @@ void lease_describe_query(const struct lease *lease, struct fleet_query *query)
     query->fetch = (struct fetch){.from = lease->load.unfetched, .last = lease->load.last};
 }
 
-/* Returns false with what its greeters are to be told. */
+/* Returns false, with what the waiting Hellos are to be told, if the query did not succeed. */
 static bool check_query(const struct lease *lease, const struct fleet_query *query,
                         struct result *refusal)
 {
@@ -343,7 +357,10 @@ void lease_describe_batch(const struct lease *lease, struct batch *batch)
         .fate = lease->fate,
         .real_ns = time_add(now_of(lease), lease->is_loaded ? host->real_less_boottime_ns
                                                             : lease->real_less_boottime_ns),
-        /* What was reserved is given back, or each move would put the ids further ahead. */
+        /*
+         * The last commit gives the reserved ids back, or each move would put the ids further
+         * ahead.
+         */
         .id_ceiling = goes_on ? service->committer.meta.id_ceiling : service->core.next_id,
         .figures = lease->is_loaded ? space_host_figures(host) : lease->claim.figures,
     };
@@ -351,6 +368,7 @@ void lease_describe_batch(const struct lease *lease, struct batch *batch)
         batch->number = lease->is_loaded ? host->space->changes.committed : lease->claim.last;
 }
 
+/* Forgets the space at once, with all that was not committed. */
 static void lose(struct lease *lease, const char *why)
 {
     struct result refusal = {0};
@@ -363,6 +381,7 @@ static void lose(struct lease *lease, const char *why)
     lease_free(lease);
 }
 
+/* After the commit that ended the lease. */
 static void finish(struct lease *lease)
 {
     struct result refusal = {0};

@@ -1,9 +1,30 @@
 /*
- * One space of a shared store, from the greeting that asks for it until this daemon lets go.
+ * A lease is this daemon's right to serve one space of a shared store, from the Hello that asks for
+ * the space until the daemon lets go of it.
  *
- * The store's epoch fences writes only. So the daemon also keeps its own, earlier end of the lease,
- * past which it sends nothing of the space. It then forgets the space as a crash would, and the
- * clients' resends settle what became of their requests.
+ * The normal path:
+ * 1. ASKED. A Hello names a space that is not served here. It waits, while a query claims the
+ *    space. The store grants the lease with a new epoch, which every commit of the space must show.
+ * 2. LOADING. The space's batches are fetched and replayed (lease_load.h), and a first commit
+ *    renews the lease and reserves ids.
+ * 3. SERVED. The Hellos that waited are let in. Each commit of the space renews the lease, and one
+ *    is made for that purpose four times in each term.
+ * 4. ENDING. The space has had no writing session for `release_after`, an operator has released it,
+ *    or the daemon is stopping. Nothing more happens in it, and a last commit gives the lease back.
+ *    The sessions then get their last replies, and are closed.
+ *
+ * The ways in which it fails:
+ * - Another daemon has the space, or the store does not answer. The Hellos are refused, and their
+ *   clients try again.
+ * - The space has changed hands since a client last had it, which shows in its tenure. That client
+ *   is told that the space is lost.
+ * - The space cannot be loaded. The lease is BARRED: it refuses Hellos until it has run out.
+ * - The space's row is locked. Its batch is kept back and tried again, so that the other spaces'
+ *   commits need not wait.
+ * - The store refuses the epoch, or no renewal succeeds in time. The epoch fences only writes, so
+ *   the daemon keeps its own, earlier end of the lease, past which it sends nothing of the space.
+ *   It forgets the space as a crash would, and the clients' resends find out what became of their
+ *   requests.
  */
 #ifndef DAEMON_SERVICE_FLEET_LEASE_H
 #define DAEMON_SERVICE_FLEET_LEASE_H
@@ -20,61 +41,88 @@ enum lease_state {
 };
 
 struct lease {
-    struct list link;
-    struct list busy_link;
+    struct list link;      /* in the fleet's `leases` */
+    struct list busy_link; /* in the fleet's `busy` */
     struct pending_query pending_query;
     struct service *service;
     char space[LABEL_BYTES_MAX + 1];
     enum lease_state state;
-    enum lease_fate fate;
-    struct claim claim;
+    enum lease_fate fate; /* what its next commit does with it */
+    struct claim claim;   /* what the store said when it granted the lease */
     struct lease_load load;
-    struct space_host *space_host; /* from when it is granted */
-    struct list pending_hellos;    /* sessions that wait for it */
+    struct space_host *space_host; /* NULL until the lease is granted, and while it is barred */
+    struct list pending_hellos;    /* sessions whose Hello waits for the space */
     bool is_loaded;
     bool was_renewed;              /* so the store has a ceiling above the ids that it will use */
-    int64_t real_less_boottime_ns; /* by the store's clock */
-    int64_t until_ns;              /* these times are boot times, or TIME_NEVER */
-    int64_t idle_until_ns;
-    struct batch locked_out; /* it has an `owner` while it waits to be tried again */
-    int64_t retry_ns;
-    char refusal[MESSAGE_SIZE]; /* while it is barred */
+    int64_t real_less_boottime_ns; /* of the space, going by the store's clock */
+    int64_t until_ns;              /* when it lapses. These are boot times, or TIME_NEVER */
+    int64_t idle_until_ns;         /* when it is given back, unless a writing session comes */
+    struct batch locked_out;       /* has an `owner` while it waits to be tried again */
+    int64_t retry_ns;              /* when `locked_out` is tried again */
+    char refusal[MESSAGE_SIZE];    /* what Hellos are told while it is barred */
 };
 
-/* NULL without memory. */
+/*
+ * Makes a lease, and queues the query that claims it. A `wanted_tenure` that is not 0 asks for the
+ * space only if it is still in that tenure. Returns NULL without memory.
+ */
 struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wanted_tenure);
 
-/* Its space host, which must have no session, joins the fleet's ruins. */
+/*
+ * Frees the lease, and wakes the Hellos that wait for it. Its space host, which must have no
+ * session, goes to the fleet's `spaces_to_free`.
+ */
 void lease_free(struct lease *lease);
 
-/* Whether a greeting may enter now. Otherwise it refuses, or has the session wait. */
+/*
+ * Whether a session's Hello may enter the space now. Otherwise it refuses, or sets STATUS_WAIT and
+ * keeps the session in `pending_hellos`.
+ */
 bool lease_admit(struct lease *lease, struct session *session, struct result *result);
+
+/* The session's Hello waits for no lease any more, if it did. */
 void lease_forget_hello(struct session *session);
 
-/* After a client has come or gone, or the space may have become empty. NULL is ignored. */
+/*
+ * Works out when the lease is to be given back for lack of use. Call it after a session has entered
+ * or left, or the space may have become empty. NULL is ignored.
+ */
 void lease_note_use(struct lease *lease);
 
-/* Whether nothing of its space may be sent any more. */
+/* Whether another daemon may have the space by now, so that nothing of it may be sent. */
 bool lease_has_lapsed(const struct lease *lease);
 
-/* These two take effect with the next commit, and only if the lease is held. */
+/* Has the next commit renew the lease, if it is held. */
 void lease_renew(struct lease *lease);
+
+/* Stops serving the space, and has the next commit end the lease, if it is held. */
 void lease_end(struct lease *lease, enum lease_fate fate);
 
-/* Whether a batch of its is waiting, so that no other may be committed. */
+/*
+ * Whether a batch of the space waits to be tried again, so that no later one may be committed.
+ * False for NULL.
+ */
 static inline bool lease_is_locked_out(const struct lease *lease)
 {
     return lease && lease->locked_out.owner;
 }
 
+/* Fills in the claim or the fetch that the lease has asked for. */
 void lease_describe_query(const struct lease *lease, struct fleet_query *query);
+
+/* Adds to a batch of the space the terms on which it renews or ends the lease. */
 void lease_describe_batch(const struct lease *lease, struct batch *batch);
 
-/* Each of these may free the lease. */
+/* Acts on the outcome of its claim or fetch. It may free the lease. */
 void lease_note_query(struct lease *lease, struct fleet_query *query);
+
+/* Acts on the outcome of its batch. It may free the lease. */
 void lease_note_committed(struct lease *lease, struct batch *batch);
+
+/* Acts on those of its times that have come. It may free the lease. */
 void lease_review(struct lease *lease, int64_t now_ns);
 
+/* Replays some of the batches that have been fetched. */
 void lease_load_slice(struct lease *lease);
 
 #endif

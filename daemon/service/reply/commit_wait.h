@@ -1,9 +1,9 @@
 /*
- * A session's replies that wait for a batch to be on disk.
+ * Holds a session's replies that wait for a batch to be on disk. reply_order.h decides which do.
  *
- * Each batch has its own queue of replies, which leave in order when it is committed. By itself a
- * waiting reply holds up nothing. One that later replies must not overtake also blocks its subject,
- * or all replies, until its batch.
+ * Each batch has its own queue of packed replies, which leave in order when it is committed. By
+ * itself a waiting reply holds up nothing. If later replies must not overtake it, its subject, or
+ * every subject, is also blocked until its batch.
  */
 #ifndef DAEMON_SERVICE_REPLY_COMMIT_WAIT_H
 #define DAEMON_SERVICE_REPLY_COMMIT_WAIT_H
@@ -22,7 +22,7 @@ struct commit_wait_batch {
     bool blocks_all;
 };
 
-/* Zeroed is empty. */
+/* A zeroed one is empty. A batch's place in `batches` is its number modulo their count. */
 struct commit_wait {
     struct commit_wait_batch batches[COMMIT_WAIT_BATCHES];
     struct hash_key hash_key;
@@ -33,6 +33,7 @@ static inline uint64_t later_batch(uint64_t batch, uint64_t other)
     return batch > other ? batch : other;
 }
 
+/* Drops all that waits. The struct is then empty, and may be used again. */
 void commit_wait_free(struct commit_wait *wait);
 
 /* The bytes of the replies that wait. */
@@ -50,11 +51,16 @@ static inline uint64_t commit_wait_last_batch(const struct commit_wait *wait)
 /* The latest batch that blocks a reply about `subject`, or 0. */
 uint64_t commit_wait_blocking_batch(const struct commit_wait *wait, const struct subject *subject);
 
-/* For SUBJECT_NONE, and without memory, it blocks all replies. */
+/* Blocks `subject` until `batch`. For SUBJECT_NONE, and without memory, it blocks all replies. */
 void commit_wait_block(struct commit_wait *wait, uint64_t batch, const struct subject *subject);
 
-/* These return false without memory, and may then be tried again. */
+/* Packs a reply into the queue of `batch`. Returns false without memory. */
 bool commit_wait_hold(struct commit_wait *wait, uint64_t batch, const ProtobufCMessage *reply);
+
+/*
+ * Appends to `output` the replies of the batches up to `committed`, and lifts their blocks. Returns
+ * false without memory.
+ */
 bool commit_wait_release(struct commit_wait *wait, uint64_t committed, struct buffer *output);
 
 #endif

@@ -1,4 +1,6 @@
-/* See inspect.h. */
+/*
+ * Cuts listings into pages, and keeps a cursor for each listing that is under way. See inspect.h.
+ */
 #include <stdlib.h>
 
 #include "daemon/service/reply/inspect.h"
@@ -9,7 +11,7 @@ enum {
     CURSORS_MAX = 16,
     PAGE_ROWS = 256,
     PAGE_BYTES = 256 << 10,
-    PAGE_STEPS = 2048,
+    PAGE_STEPS = 2048, /* objects that one page looks at, so that a filter cannot take long */
 };
 
 struct cursor {

@@ -1,4 +1,4 @@
-/* See inspect.h. */
+/* The metrics, for GetMetrics and for the metrics port. See inspect.h. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ struct page {
     char label[2 * LABEL_BYTES_MAX + 16]; /* of the space, or "" */
 };
 
-/* One space, or the sum of all. */
+/* The figures of one space, or the sums of all. */
 struct figures {
     struct counters counters;
     uint64_t clients;
@@ -44,7 +44,7 @@ __attribute__((format(printf, 2, 3))) static void print(struct page *page, const
     buffer_commit(page->text, strlen(room));
 }
 
-/* A space's name has no control character, so only these two need escaping. */
+/* Escapes quotes and backslashes. That is enough, since a space's name has no control character. */
 static void label_space(struct page *page, const char *name)
 {
     char *end = stpcpy(page->label, "space=\"");

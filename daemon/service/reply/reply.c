@@ -17,7 +17,7 @@
         session_send(session, &reply, batch);                                                      \
     } while (0)
 
-/* The same for the message of `event`. */
+/* As SEND_AS, for the message that tells of the variable `event`. */
 #define SEND(session, KIND, field, message)                                                        \
     SEND_AS(session, KIND, field, message, reply_order_of_event(session, event),                   \
             reply_order_is_paired(session, event))
@@ -27,7 +27,7 @@ static char *path_of(const struct name_entry *entry, char buffer[static NAME_SIZ
     return (char *)name_entry_path(entry, buffer).data;
 }
 
-/* Leaves an empty payload out of its message. */
+/* Makes empty bytes absent, so that they are left out of a message. */
 static struct bytes unless_empty(struct bytes bytes)
 {
     return bytes.size > 0 ? bytes : (struct bytes){0};
@@ -201,6 +201,7 @@ static void send_group_state(struct session *session, const struct event *event)
     SEND(session, GROUP_STATE, group_state, &state);
 }
 
+/* The tag by which the client that holds a task knows where it came from: its Serve or its Push. */
 static uint64_t holder_tag(const struct task *task)
 {
     return task->worker ? task->worker->tag : task->tag;

@@ -1,10 +1,14 @@
-/* The core's answers and events, as the protocol's messages. */
+/*
+ * Turns the core's answers and events into the protocol's messages, and sends them to a session.
+ * reply_order.h decides whether each one must first wait for the disk. Sending cannot fail: a
+ * session for which there is no memory is dropped. All arguments are borrowed only for the call.
+ */
 #ifndef DAEMON_SERVICE_REPLY_REPLY_H
 #define DAEMON_SERVICE_REPLY_REPLY_H
 
 #include "daemon/service/session.h"
 
-/* What an answer may carry besides a result. */
+/* What an answer may carry besides a result. Each is absent if it is zero. */
 struct attachments {
     Timerd__Page *page;
     Timerd__Welcome *welcome;
@@ -13,10 +17,14 @@ struct attachments {
     struct bytes metrics;
 };
 
+/*
+ * Answers a request that never reached a handler: a Hello, one that could not be decoded, or one
+ * whose space has gone.
+ */
 void reply_answer(struct session *session, uint64_t seq, const struct result *result,
                   struct attachments attachments);
 
-/* Answers the session's open request, after the events that it caused. */
+/* Answers the session's open request. The answer comes after the events that the request caused. */
 void reply_to_request(struct session *session, const struct result *result,
                       struct attachments attachments);
 
@@ -24,9 +32,10 @@ void reply_to_request(struct session *session, const struct result *result,
 void reply_and_resume(struct session *session, const struct result *result,
                       struct attachments attachments);
 
+/* Tells the client why its session is ending, after all its other replies. It does not close it. */
 void reply_closing(struct session *session, enum status status, const char *message);
 
-/* The core's `emit`, for clients whose context is their session. */
+/* The core's `emit` callback. A client's `context` is its session. */
 void reply_event(struct client *client, const struct event *event);
 
 #endif

@@ -7,7 +7,7 @@
 
 static const struct subject no_subject = {SUBJECT_NONE};
 
-/* Whether anything can wait, or is waiting. */
+/* False without a store, and for a session that gets no more replies. */
 static bool replies_can_wait(const struct session *session)
 {
     return session->space_host && space_host_has_store(session->space_host) &&
@@ -36,8 +36,9 @@ static uint64_t batch_of_clock(const struct space_host *host, const struct clock
 }
 
 /*
- * The batch for a reply that waits at least until `batch`. If it does wait, later replies about its
- * subject will too, unless it is about durable things alone: those all wait in order anyway.
+ * The batch for a reply that waits at least until `batch`. If the reply does wait, its subject
+ * blocks later replies. ORDER_DURABLE needs no block, since later replies about the same durable
+ * objects wait for this batch or a later one anyway.
  */
 static uint64_t place(struct session *session, enum order order, const struct subject *subject,
                       uint64_t batch)
@@ -64,13 +65,14 @@ uint64_t reply_order_of_notice(struct session *session, enum order order)
 
 /* ---- Events --------------------------------------------------------------------------------- */
 
-/* For an event that comes just before the change that it tells of. */
+/* For an event that is emitted just before its change is recorded, when the batch may be empty. */
 static enum order with_the_next_change(struct space_host *host)
 {
     space_host_need_batch(host);
     return ORDER_DURABLE;
 }
 
+/* Whether a durable pause or resume of a group is not on disk yet. */
 static bool flags_are_uncommitted(const struct space *space)
 {
     return space->changes.flags_changed_in > space->changes.committed;
@@ -81,7 +83,10 @@ static enum order of_timer(struct space_host *host, const struct timer *timer)
     return timer_is_durable(timer) ? with_the_next_change(host) : ORDER_FREE;
 }
 
-/* A state may show a group's pause or resume, unless it shows only what its owner has just done. */
+/*
+ * A timer's state may show a durable pause or resume of its group, and must then wait for that. It
+ * need not if it shows only what the timer's owner has just done.
+ */
 static enum order of_timer_state(const struct session *session, const struct timer *timer)
 {
     const struct space *space = session->space_host->space;
@@ -91,7 +96,7 @@ static enum order of_timer_state(const struct session *session, const struct tim
     return flags_are_uncommitted(space) && !is_own_doing ? ORDER_MIXED : ORDER_FREE;
 }
 
-/* Once one of a queue's events waits, the later ones must too. */
+/* Once one of a queue's events waits, its later events must wait too. */
 static enum order of_queue(struct space_host *host, struct queue *queue, bool durable)
 {
     if (durable)
@@ -102,6 +107,7 @@ static enum order of_queue(struct space_host *host, struct queue *queue, bool du
     return ORDER_DURABLE;
 }
 
+/* An ephemeral task waits only for its queue, or for a change to the clock that it sleeps on. */
 static enum order of_task(const struct session *session, const struct task *task)
 {
     struct subject clock = {.kind = SUBJECT_CLOCK, .clock = task->clock};
@@ -112,7 +118,7 @@ static enum order of_task(const struct session *session, const struct task *task
     return of_queue(session->space_host, task->queue, !task->ephemeral || waits_for_clock);
 }
 
-/* Leaves aside the changes to the clock of the event's subject. */
+/* What an event rests on, apart from changes to the clock of its subject. */
 static enum order order_of(const struct session *session, const struct event *event)
 {
     struct space_host *host = session->space_host;
@@ -143,6 +149,7 @@ static enum order order_of(const struct session *session, const struct event *ev
     }
 }
 
+/* The subject's name may be written to `buffer`. */
 static struct subject subject_of(const struct event *event, char buffer[static NAME_SIZE])
 {
     const struct clock *clock = event->clock_state.clock;
@@ -168,8 +175,9 @@ static struct subject subject_of(const struct event *event, char buffer[static N
 }
 
 /*
- * Whether the open request may have caused an event, so that its answer must not come first. The
- * states of clocks are sent ahead of any reply, whoever changed them.
+ * Whether the open request may have caused an event, so that its answer must not come first. A
+ * clock's state counts only if the request is about a clock, since the core sends such states ahead
+ * of any reply, whoever changed the clock.
  */
 static bool belongs_to_request(const struct session *session, const struct subject *subject)
 {
@@ -254,7 +262,7 @@ static enum order order_of_answer(const struct session *session, const struct re
     if (result->timer && result->timer->pause_count > 0 &&
         flags_are_uncommitted(session->space_host->space))
         return ORDER_MIXED;
-    /* What it did not find, or found in its way, may be a durable thing. */
+    /* The object that it did not find, or found in its way, may be a durable one. */
     return status == STATUS_NOT_FOUND || status == STATUS_CONFLICT ? ORDER_DURABLE : ORDER_FREE;
 }
 
@@ -271,7 +279,10 @@ uint64_t reply_order_of_answer(struct session *session, const struct result *res
 
     batch = place(session, order, &subject,
                   later_batch(batch, unless_committed(session, state->last_event_batch)));
-    /* The client takes the first answer after a paired event for that event's own. */
+    /*
+     * A client takes the first answer after a paired event to be that event's answer. So if this
+     * answer waits longer than such an event, no other reply may come between the two.
+     */
     if (batch > state->first_paired_batch)
         commit_wait_block(&session->reply.waiting, batch, &no_subject);
     if (state->moved_own_clock)

@@ -1,13 +1,29 @@
 /*
- * Decides which batch each reply waits for.
+ * Decides which batch of the store each reply waits for.
  *
- * A reply that rests on a durable change waits until that change is on disk. Replies about
- * ephemeral things need not wait with it, but a client that mirrors its timers and clocks must hear
- * about each of them in order. So a reply that waits also holds up later ones whose subject
- * overlaps with its own (subject.h), and no others. Events of queues are kept in order by stamping
- * the queue.
+ * There are two promises. A client hears of a durable change only once that is on disk. And a
+ * client that mirrors its timers and clocks hears about each of them in order. Beyond that, replies
+ * may overtake each other, so that an ephemeral timer need not wait for another timer's sync.
  *
- * Each function returns the batch, or 0 for none, and expects the reply to be sent next.
+ * The normal path:
+ * 1. A request begins, and its subject is noted: the timer, group or clock that it names.
+ * 2. Each event, and then the answer, gets an `enum order` by what it rests on. That gives its
+ *    batch: the open one, the one that is being committed, or 0 to go out at once.
+ * 3. A reply also waits for the latest uncommitted change to its clock, and for any waiting reply
+ *    whose subject overlaps with its own (subject.h). An answer waits for its request's events.
+ * 4. A reply that waits is held in the session (commit_wait.h), and its subject blocks later
+ *    replies. Queues have no subjects: a queue is stamped with the batch that its events wait for.
+ * 5. The batch is committed, and its replies move to the output in the order in which they came.
+ *
+ * The ways in which it fails:
+ * - The commit is late or is being repeated. The replies go on waiting, and count towards the limit
+ *   on the session's output.
+ * - The daemon crashes, or loses the space's lease. The replies are never sent, and the client
+ *   resends its requests to find out what became of them.
+ * - There is no memory to note a subject. Then all later replies wait, which is only slower.
+ *
+ * Each reply_order_of function returns the batch, or 0 for none, and expects its reply to be sent
+ * next. Without a store they all return 0.
  */
 #ifndef DAEMON_SERVICE_REPLY_REPLY_ORDER_H
 #define DAEMON_SERVICE_REPLY_REPLY_ORDER_H
@@ -19,12 +35,12 @@
 
 struct session;
 
-/* What a reply waits for. See reply_order.h. */
+/* What a reply rests on, and so what it waits for. */
 enum order {
-    ORDER_FREE,    /* it rests on nothing durable */
-    ORDER_DURABLE, /* on all durable changes so far */
-    ORDER_MIXED,   /* the same, and the client's own things may have changed with them */
-    ORDER_LAST,    /* on nothing, but it must not overtake any reply */
+    ORDER_FREE,    /* nothing durable: only its subject and its clock can hold it up */
+    ORDER_DURABLE, /* all durable changes so far */
+    ORDER_MIXED,   /* as ORDER_DURABLE, and later replies about its subject wait too */
+    ORDER_LAST,    /* nothing, but it must not overtake any reply */
 };
 
 /* The part of struct session that belongs to its replies. */
@@ -45,19 +61,20 @@ struct reply_state {
     bool moved_own_clock;        /* a ClockState has said so, in its `move_seq` */
 };
 
-/* Notes what a request is about, before any of its events. `operation` is NULL if it has none. */
+/* Notes what a request is about. Call it before the request causes any event. */
 void reply_order_begin_request(struct session *session, const struct operation *operation,
                                struct bytes name);
 
+/* For the message that tells the session of an event. */
 uint64_t reply_order_of_event(struct session *session, const struct event *event);
 
 /* For the answer to the session's open request. */
 uint64_t reply_order_of_answer(struct session *session, const struct result *result);
 
-/* For a reply about the connection itself. */
+/* For a reply that is about the session itself, and has no subject. */
 uint64_t reply_order_of_notice(struct session *session, enum order order);
 
-/* See Reply.paired in the protocol. */
+/* Whether an event is marked as belonging to the next answer. See Reply.paired in the protocol. */
 bool reply_order_is_paired(const struct session *session, const struct event *event);
 
 #endif

@@ -1,9 +1,12 @@
-/* See inspect.h. */
+/* The pages that answer a ListSpaces. See inspect.h. */
 #include "daemon/service/reply/inspect.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/reply/rows.h"
 
-/* What this daemon serves, it knows better than the store does. */
+/*
+ * Adds a space, if the session may see it. For a space that this daemon serves, its own figures are
+ * fresher than the store's `figures`.
+ */
 static void add_row(const struct session *session, struct row_memory *memory, Timerd__Page *page,
                     const char *name, const char *owner, struct space_figures figures)
 {

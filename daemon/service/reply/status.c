@@ -1,4 +1,4 @@
-/* See inspect.h. */
+/* The answer to GetStatus. See inspect.h. */
 #include "daemon/service/access.h"
 #include "daemon/service/reply/inspect.h"
 #include "proto/frame.h"

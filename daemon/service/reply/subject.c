@@ -10,7 +10,7 @@ enum {
     PLACES_MAX = NAME_COVERING_MAX + CLOCK_DEPTH_MAX
 };
 
-/* Tells the two marks of a place apart. */
+/* The mark for a place that a path passes. The mark for the end of a path is the place's hash. */
 #define PASSED(hash) (~(hash))
 
 struct place {
@@ -18,7 +18,7 @@ struct place {
     bool is_end;
 };
 
-/* Clocks and timers have separate names, and ids are separate from both. */
+/* The kind goes into the hash, since a clock and a timer may have the same name. */
 static uint32_t hash_place(struct hash_key key, enum subject_kind kind, struct bytes name)
 {
     key.k0 ^= kind;
@@ -42,12 +42,14 @@ static size_t list_places(struct hash_key key, const struct subject *subject,
     }
     if (name.data)
         places[count++] = (struct place){hash_place(key, subject->kind, name), true};
-    /* The built-in clocks never change, so what is on them has nothing in common by that. */
+    /* The built-in clocks never change, so two timers have nothing in common by being on one. */
     for (const struct clock *clock = subject->clock; clock && !clock_is_built_in(clock);
          clock = clock->parent) {
         struct bytes id = {(const char *)&clock->id, sizeof clock->id};
-        /* A tick or an advance promises the order of all fires in its tree, which is thus one
-         * subject. */
+        /*
+         * A tick or an advance promises an order among all the fires in its tree of clocks, so that
+         * whole tree is one subject.
+         */
         bool is_moved = clock->manual || clock->move_job;
 
         places[count++] =

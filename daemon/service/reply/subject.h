@@ -24,19 +24,26 @@ struct subject {
     const struct clock *clock; /* the clock itself, or the timer's; NULL if there is none */
 };
 
-/* It holds hashes only, so once in billions of times a reply waits needlessly. Zeroed is empty. */
+/*
+ * A set holds hashes only, so once in billions of times a reply waits needlessly. A zeroed set is
+ * empty.
+ */
 struct subject_set {
     struct table hashes;
     struct arena memory;
 };
 
-/* Returns false without memory. The set may then overlap with only a part of the subject. */
+/*
+ * Adds a subject, whose name must be valid. Returns false without memory, and the set may then hold
+ * only a part of the subject.
+ */
 bool subject_set_add(struct subject_set *set, struct hash_key key, const struct subject *subject);
 
+/* Whether `subject` overlaps with any subject that was added under the same `key`. */
 bool subject_set_overlaps(const struct subject_set *set, struct hash_key key,
                           const struct subject *subject);
 
-/* Empties it, and frees its memory. */
+/* Empties the set, and frees its memory. */
 void subject_set_clear(struct subject_set *set);
 
 #endif
