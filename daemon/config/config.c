@@ -118,8 +118,9 @@ static bool has_id(const struct id_list *list, uint32_t id)
 }
 
 /*
- * The users of the most specific section that gives a right, and then its groups; or NULL. The two
- * go together, or `users = *` for all spaces would undo `groups = admins` for one.
+ * Finds the most specific section that says who has a right, and returns its pair of lists: the
+ * users and then the groups. Returns NULL if no section says. The pair is taken as a whole, or
+ * `users = *` for all spaces would undo `groups = admins` for one.
  */
 static const struct id_list *find_holders(const struct config *config, const char *space, int users)
 {

@@ -1,4 +1,7 @@
-/* The daemon's settings. systemd/timerd.conf describes them. */
+/*
+ * The daemon's settings, as config_file.c reads them from timerd.conf, and the questions that the
+ * service asks of them: a space's quotas, and who may use it. timerd.conf(5) describes each key.
+ */
 #ifndef DAEMON_CONFIG_CONFIG_H
 #define DAEMON_CONFIG_CONFIG_H
 
@@ -16,15 +19,15 @@ enum log_level {
     LOG_LEVEL_INFO,
 };
 
-/* Users or groups, by number. */
+/* A list of users or of groups, by number. */
 struct id_list {
-    bool given;
-    bool everyone;
+    bool given;    /* the key was in the file, even if its list was empty */
+    bool everyone; /* the list has "*" */
     size_t count;
     uint32_t *ids;
 };
 
-/* For each right, the groups follow the users. */
+/* A section's lists. For each right the groups directly follow the users, as config.c expects. */
 enum {
     ID_LIST_USERS,
     ID_LIST_GROUPS,
@@ -39,21 +42,22 @@ struct space_section {
     bool has_wildcard;
     struct id_list id_lists[ID_LISTS];
     struct quotas quotas;
-    bool has_quota[QUOTAS];
-    bool has_advance;
+    bool has_quota[QUOTAS]; /* which of `quotas` this section sets */
+    bool has_advance;       /* whether it sets `quotas.may_advance` */
 };
 
+/* All settings. It owns its strings and arrays. */
 struct config {
-    char *socket; /* these four are NULL unless they were given */
+    char *socket; /* each of the four strings is NULL unless its key was given */
     char *store;
     char *metrics;
     char *node;
-    struct id_list socket_group; /* one, if given */
+    struct id_list socket_group; /* has exactly one id if it was given */
     enum log_level log_level;
     uint64_t history_bytes;
-    int64_t lease_ns; /* these two for a store in PostgreSQL */
-    int64_t release_after_ns;
-    uint64_t memory_bytes; /* the budget; 0 to work it out from the system's limits */
+    int64_t lease_ns;         /* in a fleet: how long a silent daemon keeps its spaces */
+    int64_t release_after_ns; /* in a fleet: how long a space without clients is kept */
+    uint64_t memory_bytes;    /* the budget; 0 to work it out from the system's limits */
     uint64_t clients_max;
     uint64_t spaces_max;
     size_t section_count;
@@ -74,34 +78,40 @@ enum access {
     ACCESS_WRITE,
 };
 
-/* What holds without a file. It need not be freed. */
+/* The settings of a daemon that has no file. A copy of it need not be freed. */
 extern const struct config config_defaults;
 
-/* Whether a store's place is a URL of PostgreSQL's, and not a folder. */
+/* Whether a store's location is a PostgreSQL URL. Otherwise it is a folder. */
 bool config_is_url(const char *store);
 
 /* Whether text looks like a URL or a connection string, and so must not be quoted in a message. */
 bool config_may_hold_password(const char *text);
 
-/* NULL, or what is wrong with a store's place. That does not quote it: it may have a password. */
+/*
+ * Returns NULL if `store` is a folder, a URL or "none", and otherwise a static message. The message
+ * does not quote the location, which may hold a password.
+ */
 const char *config_check_store(const char *store);
 
+/* Frees what `config` owns, and sets it back to the defaults. */
 void config_free(struct config *config);
 
-/* The key of a setting that differs and that only a start puts into force, or NULL. */
+/* Returns the key of a setting that has changed but that a reload cannot apply, or NULL. */
 const char *config_needs_restart(const struct config *old, const struct config *new);
 
+/* A space's quotas. Each comes from the most specific section that sets it, or is the default. */
 struct quotas config_quotas(const struct config *config, const char *space);
 
-/* By the lists alone: it is for the caller to let root in. */
+/* What the lists allow `who` in a space. It is for the caller to let root in regardless. */
 enum access config_access(const struct config *config, const char *space,
                           const struct credentials *who);
 
 /*
- * Both fill in `config`, which the caller frees. On a failure it holds the defaults, and the
- * message of `result` starts with the file's name and, if there is one, the line.
+ * Reads the file at `path` into `config`, which the caller frees. On failure `config` holds the
+ * defaults, and the message in `result` starts with the file's name and any line number.
  */
 bool config_load(const char *path, struct config *config, struct result *result);
+/* Like config_load, for text that is in memory. `path` only appears in messages. */
 bool config_parse(const char *path, struct bytes text, struct config *config,
                   struct result *result);
 

@@ -1,4 +1,7 @@
-/* Reads the configuration file. */
+/*
+ * Reads timerd.conf into a struct config. ini_file.c splits the text into sections and settings,
+ * config_values.c reads each kind of value, and this file knows which keys there are.
+ */
 
 #include <errno.h>
 #include <stdio.h>
@@ -39,7 +42,7 @@ static const char *const id_list_keys[ID_LISTS] = {"users", "groups", "read_user
 struct parser {
     struct config *config;
     bool in_daemon;
-    struct space_section *section; /* or NULL */
+    struct space_section *section; /* the [space] that is being read, or NULL */
     bool seen[DAEMON_KEYS];
 };
 
@@ -163,7 +166,9 @@ static bool read_space_setting(struct space_section *section, const char *key, c
                   find_key(key, daemon_keys, DAEMON_KEYS) >= 0 ? "; that is for [daemon]" : "");
 }
 
-/* A name comes after every pattern, and a longer pattern after a shorter. */
+/*
+ * Sections are sorted by this number. A name beats every pattern, and a long pattern a short one.
+ */
 static size_t specificity(const char *pattern)
 {
     return strpbrk(pattern, "*?[") ? strlen(pattern) : SIZE_MAX;
@@ -196,7 +201,10 @@ static bool add_section(struct parser *parser, const char *pattern, struct resul
     return keep_text(pattern, &parser->section->pattern, result);
 }
 
-/* What is likely to be a slip, since a section that matches nothing leaves its spaces open. */
+/*
+ * Refuses a pattern that is probably a typing mistake, such as two names with a comma between. A
+ * section that matches nothing would silently leave the intended spaces open to everyone.
+ */
 static bool check_unquoted(const char *pattern, struct result *result)
 {
     const char *bracket = strrchr(pattern, '[');
@@ -242,7 +250,7 @@ static bool on_setting(void *context, const char *key, const char *value, struct
     struct parser *parser = context;
     int known = find_key(key, daemon_keys, DAEMON_KEYS);
 
-    /* Other refusals quote the key or the value. */
+    /* The later refusals quote the key or the value, so first refuse what may hold a password. */
     if (strchr(key, '@'))
         return REFUSE(result, STATUS_INVALID, "this is no setting; a URL must be on one line");
     if (strcmp(key, "store") != 0 && config_may_hold_password(value))

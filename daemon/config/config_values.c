@@ -15,7 +15,7 @@
 
 static const char digits[] = "0123456789";
 
-/* Its place among words that end with NULL, in any case; or -1. */
+/* Returns the index of `text` in `words`, which ends with NULL, or -1. Case does not matter. */
 static int find_word(const char *text, const char *const *words)
 {
     for (int i = 0; words[i]; i++) {
@@ -54,7 +54,7 @@ bool config_read_count(const char *text, uint64_t *count, struct result *result)
     return true;
 }
 
-/* Returns the power of 1,024, or -1. */
+/* Returns the power of 1,024 that a unit such as "MiB" stands for, or -1 if it is no unit. */
 static int read_unit(const char *text)
 {
     static const char letters[] = "kmgt";

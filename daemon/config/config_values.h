@@ -1,4 +1,8 @@
-/* The values of settings. Each of these refuses what it cannot read, and then changes nothing. */
+/*
+ * Reads the values of settings as people write them, for the configuration file and for the command
+ * line. A function that takes a `result` returns false after putting a refusal there, and then
+ * leaves its output unchanged.
+ */
 #ifndef DAEMON_CONFIG_CONFIG_VALUES_H
 #define DAEMON_CONFIG_CONFIG_VALUES_H
 
@@ -6,6 +10,7 @@
 
 #include "daemon/config/config.h"
 
+/* A TCP address, ready for bind(). */
 struct address {
     struct sockaddr_storage socket;
     socklen_t size;
@@ -23,20 +28,30 @@ const char *address_parse(const char *text, struct address *address);
  */
 bool size_parse(const char *text, uint64_t *size);
 
-/* "5000", "5,000", "5_000", "5k", "2M" or "unlimited". Here k and M are powers of 1,000. */
+/*
+ * Reads "5000", "5,000", "5_000", "5k", "2M" or "unlimited". Here k, M and G are powers of 1,000.
+ */
 bool config_read_count(const char *text, uint64_t *count, struct result *result);
 
-/* As size_parse, or "unlimited". */
+/* Reads what size_parse does, or "unlimited". */
 bool config_read_size(const char *text, uint64_t *size, struct result *result);
 
-/* "10s" or "1m30s", from `least_ns` up to `most_ns`. If that is TIME_NEVER, also "never". */
+/*
+ * Reads a duration such as "10s" or "1m30s", from `least_ns` up to `most_ns`. If `most_ns` is
+ * TIME_NEVER, it also reads "never".
+ */
 bool config_read_duration(const char *text, int64_t least_ns, int64_t most_ns, int64_t *duration_ns,
                           struct result *result);
 
+/* Reads "yes" or "no", "true" or "false", "on" or "off", 1 or 0. */
 bool config_read_switch(const char *text, bool *on, struct result *result);
+/* Reads "error", "warning" or "info". */
 bool config_read_log_level(const char *text, enum log_level *level, struct result *result);
 
-/* Adds names or numbers, between commas or spaces, or "*". A refusal may leave some added. */
+/*
+ * Adds users or groups to `list`: names or numbers between commas or spaces, or "*". Looking up a
+ * name may block. After a refusal, the members before the bad one stay added.
+ */
 bool config_read_ids(const char *text, bool of_groups, struct id_list *list, struct result *result);
 
 #endif

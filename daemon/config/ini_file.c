@@ -48,7 +48,7 @@ static bool is_quote(char character)
     return character == '"' || character == '\'';
 }
 
-/* A comment starts a word, and so does a quotation, in which there is no comment. */
+/* A comment or a quotation begins only at the start of a word. A quotation hides any # or ;. */
 static struct bytes without_comment(struct bytes line)
 {
     for (size_t i = 0; i < line.size; i++) {

@@ -45,7 +45,7 @@ static bool resolve(const char *path, char resolved[static PATH_MAX])
     return true;
 }
 
-/* For paths and URLs. */
+/* Whether two paths lead to the same file, or two URLs are equal. NULL and "none" match nothing. */
 static bool is_same_place(const char *a, const char *b)
 {
     char first[PATH_MAX];

@@ -1,4 +1,4 @@
-/* Where the daemon keeps its state and finds its configuration, unless it is told. */
+/* The default locations of the daemon's state and of its configuration file. */
 #ifndef DAEMON_CONFIG_PLACES_H
 #define DAEMON_CONFIG_PLACES_H
 
@@ -10,12 +10,16 @@
 /* The configuration file of the system's service. */
 extern const char installed_config[];
 
-/* This user's state directory, which is also the default store. False if there is no home. */
+/*
+ * Writes the path of this user's state folder, which is also the default store. Returns false if
+ * the environment names neither a state folder nor a home.
+ */
 bool places_state_folder(char path[static PATH_MAX]);
 
 /*
- * Whether there is an installed configuration, and a daemon must obey it because it uses the
- * system's socket or store: the built-in one, or the one that the file names. Either may be NULL.
+ * Whether a daemon with this socket and store must obey the installed configuration, although it
+ * was not told to. It must if that file exists and the daemon stands in for the system's service:
+ * it uses the built-in socket or store, or one that the file names. Either argument may be NULL.
  */
 bool places_need_installed_config(const char *socket, const char *store);
 

@@ -1,18 +1,29 @@
-/* The batches are copied as they are, so ids, tokens and remembered answers all go along. */
+/*
+ * timerd --move-space. The batches are copied byte for byte, so ids, tokens and cached replies all
+ * go along.
+ *
+ * 1. Read the space's batches from both stores. In PostgreSQL that takes the space's lease.
+ * 2. Replay the source's batches, so that nothing is moved that a daemon could not load.
+ * 3. Commit them all to the target at once.
+ * 4. Drop them from the source.
+ *
+ * A crash between the last two steps leaves the space in both stores. The next run then finds that
+ * the target's log starts with the source's, and only does the last step.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
 
-/* The space in one of the two stores. */
+/* The source or the target of the move: a store, and what it has of the space. */
 struct side {
     const char *space;
     struct store *store;
     char name[STORE_NAME_SIZE];
     struct store_meta meta;
-    struct lease_terms lease; /* its epoch is 0 unless one is held */
-    struct buffer log;        /* of struct batch */
+    struct lease_terms lease; /* its epoch is 0 unless we hold the lease */
+    struct buffer log;        /* an array of struct batch */
     uint64_t last;            /* the number of the latest batch, even if that was dropped */
     bool was_written;
 };
@@ -39,7 +50,7 @@ static const char *keep_batch(void *context, const char *space, uint64_t number,
 
     uint8_t *place = buffer_reserve(&side->log, sizeof batch);
 
-    /* A buffer's own growth would waste much on a million small ones. */
+    /* Allocated to size, since a buffer's minimum would waste much on a million small batches. */
     batch.body = (struct buffer){place ? malloc(body.size + 1) : NULL, 0, body.size, body.size + 1};
     if (!batch.body.block)
         return NO_MEMORY_MESSAGE;
@@ -117,7 +128,7 @@ static bool commit(struct side *side, struct batch *batches, size_t count)
            FAIL("%s: a daemon has opened the space '%s' meanwhile", side->name, side->space);
 }
 
-/* Gives back any lease, and with `drops` removes the log. */
+/* Gives back the lease, if one is held. With `drops`, it also removes the space's log. */
 static bool leave(struct side *side, bool drops)
 {
     struct batch batch = {.number = side->last, .keep_from = drops ? side->last + 1 : 0};
@@ -153,7 +164,10 @@ static bool replay_side(struct service *service, const struct side *side)
            FAIL("%s: %s in space '%s': %s", side->name, store_verdict(fault), side->space, fault);
 }
 
-/* A daemon may have gone on with the copy of a move that was cut short. */
+/*
+ * Whether the log of `b` starts with that of `a`. It may be longer, since a daemon may have served
+ * the copy that an interrupted move left.
+ */
 static bool is_start_of(const struct side *a, const struct side *b)
 {
     bool same = count_of(a) <= count_of(b);

@@ -1,56 +1,74 @@
-/* A place where batches are kept. */
+/*
+ * The interface of a store: a place that keeps batches (commit.h) and knows nothing of what is in
+ * them. sqlite/ and postgres/ implement it, and so does the simulator's disk.
+ */
 #ifndef DAEMON_STORE_BACKEND_H
 #define DAEMON_STORE_BACKEND_H
 
 #include "daemon/store/commit.h"
 
 enum {
-    STORE_FORMAT = 2
+    STORE_FORMAT = 2 /* the format that this release writes */
 };
 
-/* It covers the space and the number too, so that a batch cannot pass for another. */
+/* A batch's checksum. It covers the space and the number too, so no batch can pass for another. */
 uint64_t batch_checksum(const char *space, uint64_t number, struct bytes body);
 
-/* For a message about a store that did not load. Lack of memory must not be taken for damage. */
+/*
+ * Returns "is damaged" or "cannot be loaded", for a message about a load that ended in `fault`. An
+ * operator must not be told to restore a backup because memory ran out.
+ */
 const char *store_verdict(const char *fault);
 
-/* Takes each batch of each space in order. Returns NULL, or why the batch makes no sense. */
+/*
+ * Is called with each batch of each space, in order. `body` lasts only for the call. Returns NULL,
+ * or what is wrong with the batch, which ends the load.
+ */
 typedef const char *batch_visitor(void *context, const char *space, uint64_t number,
                                   struct bytes body);
 
 struct fleet_query;
 
-/* When a store wants to be tidied again, if no commit comes first. */
+/* When a store wants `tidy` to be called again, if no commit comes first. */
 enum tidy_time {
     TIDY_NEVER,
     TIDY_WHEN_IDLE,
     TIDY_NOW,
 };
 
-/* A place where batches are kept. One thread uses it at a time, and every call may block. */
+/*
+ * A back end embeds this as its first member. One thread at a time may use a store, and every call
+ * may block.
+ */
 struct store {
-    /* Verifies all that is stored. Returns false, with the place of any damage in `message`. */
+    /*
+     * Verifies all that is stored, and passes each batch to `visit`. Returns false, with the place
+     * of any damage in `message`.
+     */
     bool (*load)(struct store *store, struct store_meta *meta, batch_visitor *visit, void *context);
+    /* Returns once the commit is durable or has failed, and says which in `commit->outcome`. */
     void (*commit)(struct store *store, struct commit *commit);
     /*
-     * A little of the housekeeping that no answer waits for: after each commit that is done, and as
-     * `next_tidy` asks. Returns false, with `message`, on an I/O error.
+     * Does a little of the housekeeping that no answer waits for. It is called after each
+     * successful commit, and as `next_tidy` asks. Returns false, with `message`, on an I/O error.
+     * May be NULL.
      */
     bool (*tidy)(struct store *store);
+    /* Frees the store. */
     void (*close)(struct store *store);
-    void (*run_fleet_query)(struct store *store,
-                            struct fleet_query *fleet_query); /* NULL unless it is shared */
-    bool reads_ahead;                                         /* see reader.h */
-    const char *place;                                        /* for messages, if it does */
+    /* NULL unless daemons share the store. See fleet_query.h. */
+    void (*run_fleet_query)(struct store *store, struct fleet_query *fleet_query);
+    bool reads_ahead;  /* whether `load` may run on a second thread: see reader.h */
+    const char *place; /* its path, or its URL without the password; messages start with it */
     enum tidy_time next_tidy;
-    int format; /* of what is stored, once that is loaded */
-    char message[MESSAGE_SIZE];
+    int format;                 /* of what is stored; known once the store is loaded */
+    char message[MESSAGE_SIZE]; /* the cause of the latest failure */
 };
 
-/* Sets the store's message to one line that starts with `place`. Returns false. */
+/* Sets the store's message to one line that starts with its place. Returns false. */
 __attribute__((format(printf, 2, 3))) bool store_fail(struct store *store, const char *format, ...);
 
-/* The same for a fault of one batch. */
+/* Like store_fail, for a fault in one batch. */
 bool store_fail_batch(struct store *store, const char *space, uint64_t number, const char *fault);
 
 #endif

@@ -8,7 +8,7 @@
 #include "daemon/core/timer/timer.h"
 #include "proto/frame.h"
 
-/* Where a snapshot that had reached each stage goes on. */
+/* The kind of object with which a compaction goes on from each stage. */
 static const enum change_type kind_of_stage[] = {
     [STORED__BOOKMARK__STAGE__BEGUN] = CHANGE_CLOCK_PUT,
     [STORED__BOOKMARK__STAGE__TIMERS] = CHANGE_TIMER_PUT,
@@ -66,7 +66,7 @@ static uint64_t key_of(uint64_t id, struct bytes name)
     return hash_bytes((struct hash_key){.k0 = id}, name);
 }
 
-/* Without memory, the thing is only written once more. */
+/* If there is no memory to note an object, the compaction merely writes it a second time. */
 static void note_written(struct bookmark *bookmark, uint64_t key)
 {
     uint8_t *place = buffer_reserve(&bookmark->written, sizeof key);
@@ -77,7 +77,10 @@ static void note_written(struct bookmark *bookmark, uint64_t key)
     }
 }
 
-/* A put counts whoever made it: all that it can refer to is written by now. */
+/*
+ * A whole record counts as written even if a request made it and not the compaction, because the
+ * compaction has already written every kind that the record can refer to.
+ */
 static void follow_put(struct bookmark *bookmark, const Stored__Record *record)
 {
     enum change_type kind = bookmark->kind;
@@ -97,7 +100,7 @@ static void follow_bookmark(struct bookmark *bookmark, const Stored__Bookmark *f
         bookmark->bytes_per_thousand = found->bytes_per_thousand;
     if (!found->has_stage || (unsigned)found->stage >= STAGES)
         return;
-    /* One that began in the log's first batch is complete, or had nothing to drop. */
+    /* A compaction that began in the log's first batch has finished, or had nothing to drop. */
     if (found->stage == STORED__BOOKMARK__STAGE__BEGUN && bytes_before > 0) {
         bookmark->first = number;
         bookmark->bytes_before = bytes_before;

@@ -17,8 +17,8 @@ static int64_t spare_bytes(const struct disk_budget *disk_budget)
 }
 
 /*
- * A level holds while no more than this is spare. The gap between the last two lets a full store go
- * on firing: its garbage is worth a compaction before that gap is used up.
+ * The spare bytes at or below which a level applies. The gap between DISK_FULL and DISK_EXHAUSTED
+ * lets a full store go on firing: the garbage that fires make is compacted before it fills the gap.
  */
 static int64_t threshold(const struct disk_budget *disk_budget, enum disk_level level)
 {
@@ -33,7 +33,8 @@ static int64_t threshold(const struct disk_budget *disk_budget, enum disk_level 
 
 /*
  * Another program, or release 1.0, may have left less room than a compaction needs. Holding fires
- * cannot keep what is gone, so they go on for as long as cancelling most would still make one fit.
+ * back cannot save room that is already gone. So timers go on firing for as long as a compaction
+ * would still fit if most of them were cancelled.
  */
 static bool fires_despite_overdraft(struct disk_budget *disk_budget, int64_t spare)
 {

@@ -1,5 +1,6 @@
 #include "daemon/store/reader.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,15 +17,15 @@ struct reader {
     struct store_meta *meta;
     part_visitor *visit;
     void *context;
-    struct batch_part *ring; /* of one part without a second thread */
+    struct batch_part *ring; /* RING_PARTS long, or a single part if there is no second thread */
 
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
-    uint64_t filled;
+    uint64_t filled; /* parts so far; the next goes to this index, modulo RING_PARTS */
     uint64_t visited;
-    bool is_refused; /* by the visitor */
-    bool has_ended;
-    bool is_whole;
+    bool is_refused; /* the visitor has found a fault */
+    bool has_ended;  /* the second thread has */
+    bool is_whole;   /* what the store's `load` returned */
 };
 
 static void fill(struct batch_part *part, const char *space, uint64_t number, size_t size,
@@ -53,7 +54,10 @@ static const char *visit_at_once(void *context, const char *space, uint64_t numb
 
 /* ---- The second thread ---------------------------------------------------------------------- */
 
-/* Hands over the part that it has filled. Returns whether another is wanted, and there is room. */
+/*
+ * Hands over the part that was just filled, and waits for room for the next. Returns false if the
+ * visitor wants no more.
+ */
 static bool publish(struct reader *reader)
 {
     pthread_mutex_lock(&reader->mutex);
@@ -99,11 +103,12 @@ static void *read_ahead(void *argument)
 
 /* ---- The caller's --------------------------------------------------------------------------- */
 
-/* Gives back the part that it has visited, if any, and returns the next; NULL at the end. */
+/* Gives back the part that was just visited, if any. Returns the next, or NULL at the end. */
 static const struct batch_part *await_part(struct reader *reader, bool has_visited)
 {
     pthread_mutex_lock(&reader->mutex);
     reader->visited += has_visited;
+    assert(reader->visited <= reader->filled && reader->filled - reader->visited <= RING_PARTS);
     if (reader->filled - reader->visited == RING_PARTS - WAKING_PARTS)
         pthread_cond_signal(&reader->changed);
     while (reader->filled == reader->visited && !reader->has_ended)

@@ -1,6 +1,7 @@
 /*
- * A whole store as runs of records. Reading, checking and unpacking are a third of a restart's
- * work, so a store that allows it has them done on a second thread, ahead of the visitor.
+ * Reads a whole store as runs of records, for a restart. Reading, checking and unpacking are a
+ * third of a restart's work. So if the store allows it, a second thread does them, and hands the
+ * runs to the caller's thread through a ring.
  */
 #ifndef DAEMON_STORE_READER_H
 #define DAEMON_STORE_READER_H
@@ -8,18 +9,25 @@
 #include "daemon/store/backend.h"
 #include "daemon/store/record_run.h"
 
+/* A run of records, and the batch that it is from. */
 struct batch_part {
     char space[LABEL_BYTES_MAX + 1];
     uint64_t number;
     size_t batch_size;
-    bool is_first;
+    bool is_first; /* it is the first run of its batch */
     struct record_run run;
 };
 
-/* Called in order, on the caller's thread. Returns NULL, or why the batch makes no sense. */
+/*
+ * Is called with each part in order, on the caller's thread. The part lasts only for the call.
+ * Returns NULL, or what is wrong with the batch, which ends the reading.
+ */
 typedef const char *part_visitor(void *context, const struct batch_part *part);
 
-/* As the store's `load`. Of two faults, the message names the earlier. */
+/*
+ * Like the store's `load`, but it visits parts of batches. If both threads find a fault, the
+ * store's message names the one that is earlier in the log.
+ */
 bool store_read(struct store *store, struct store_meta *meta, part_visitor *visit, void *context);
 
 #endif

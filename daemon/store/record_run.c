@@ -4,11 +4,11 @@
 #include "proto/frame.h"
 
 enum {
-    /* Packed. So a run of large records stays small, and far from the arena's limit. */
+    /* A run ends after so many packed bytes, so that one of large records stays small too. */
     RUN_BYTES = 4 << 10
 };
 
-/* Whether it, or a message in it, has a field that was added by a later release. */
+/* Whether the message, or one inside it, has a field that only a later release knows. */
 static bool has_unknown_field(const ProtobufCMessage *message)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;

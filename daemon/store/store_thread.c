@@ -1,5 +1,6 @@
 #include "daemon/store/store_thread.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -9,7 +10,10 @@
 
 #include "common/scale.h"
 
-/* Shorter than the time between the commits of a clock that freezes. */
+/*
+ * A store counts as idle after this long without a commit. It is less than the time between the
+ * heartbeats that are stored for a clock that freezes, so that such a store is tidied too.
+ */
 #define IDLE_NS (500 * NS_PER_MILLISECOND)
 
 struct store_thread {
@@ -44,8 +48,9 @@ static void await_work(struct store_thread *thread, enum tidy_time next_tidy)
     }
 }
 
-/* Returns false when it is to stop. Otherwise `*item` is the next, or NULL if it is time for
- * next_tidy. */
+/*
+ * Waits for work, and returns false if the thread is to stop. `*item` is NULL when it is to tidy.
+ */
 static bool take_work(struct store_thread *thread, void **item)
 {
     pthread_mutex_lock(&thread->mutex);
@@ -171,6 +176,7 @@ int store_thread_fd(const struct store_thread *thread)
 void store_thread_submit(struct store_thread *thread, void *item)
 {
     pthread_mutex_lock(&thread->mutex);
+    assert(!thread->submitted && !thread->done);
     thread->submitted = item;
     pthread_mutex_unlock(&thread->mutex);
     pthread_cond_broadcast(&thread->changed);

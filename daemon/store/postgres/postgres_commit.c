@@ -1,10 +1,26 @@
 /*
- * Writing. A commit is one statement, which renews the leases and appends under those that held.
- * So it takes one round trip, and a daemon that freezes leaves no row locked.
+ * Commits to PostgreSQL. A commit is one statement, so it takes one round trip, and a daemon that
+ * freezes leaves no row locked. Only a commit of over 16 MiB is a transaction of several.
  *
- * It may be repeated after its answer was lost. It then passes over the rows that the first attempt
- * still has, and later accepts either outcome of that. Being a write itself, it also waits for the
- * standby, which the first attempt may never have reached.
+ * The statement goes through these steps:
+ *
+ * 1. `lease` and `locked`: lock the row of each space whose epoch is still ours.
+ * 2. `held`: renew or give back those leases, and move the bounds of their logs.
+ * 3. `dropped` and `added`: delete the batches that a compaction has made needless, and insert the
+ *    new ones.
+ * 4. Return a row for each space that is still ours, which says whether it was written.
+ *
+ * A commit can fail in these ways:
+ *
+ * - Another daemon has taken a space, so its epoch differs. That space gets LEASE_LOST, and the
+ *   others are stored.
+ * - Somebody has locked a space's row. The statement skips it, and the space gets LEASE_LOCKED, so
+ *   that the service sends its batch again.
+ * - The connection breaks or the server is silent. The outcome is COMMIT_AWAY, and the service
+ *   repeats the commit. That is safe whether or not the first try was stored, because the statement
+ *   accepts a log that ends either before or after the new batches. The repeat also waits for the
+ *   standby, which the first try may never have reached.
+ * - There is no memory to build the statement. The service repeats the commit later.
  */
 #include <endian.h>
 
@@ -112,7 +128,7 @@ static void append(struct arrays *arrays, enum column column, const void *data, 
     }
 }
 
-/* `value` is not empty. */
+/* Appends an element to a column's array. `value` must not be empty. */
 static void put(struct arrays *arrays, enum column column, struct bytes value)
 {
     append(arrays, column, &(uint32_t){htobe32((uint32_t)value.size)}, sizeof(uint32_t));
@@ -125,7 +141,10 @@ static void put_number(struct arrays *arrays, enum column column, uint64_t numbe
     put(arrays, column, (struct bytes){(const char *)&(uint64_t){htobe64(number)}, sizeof number});
 }
 
-/* For a space's batches from `first` to `last`. The latter is at `place` in its commit. */
+/*
+ * Adds the row for one space, whose batches in this statement run from `first` to `last`. `place`
+ * is the index of `last` in the commit.
+ */
 static void put_lease(struct arrays *arrays, const struct batch *first, const struct batch *last,
                       size_t place)
 {

@@ -1,4 +1,5 @@
 /* One connection: making it, and running a statement on it without waiting for ever. */
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 #include <poll.h>
@@ -17,6 +18,7 @@ enum {
 
 void parameters_add(struct parameters *parameters, struct bytes bytes)
 {
+    assert(parameters->count < PARAMETERS_MAX);
     parameters->values[parameters->count] = bytes.data;
     parameters->formats[parameters->count] = BINARY;
     parameters->sizes[parameters->count++] = (int)bytes.size;
@@ -68,8 +70,8 @@ void postgres_disconnect(struct postgres_store *store)
 }
 
 /*
- * Whether a server is up and turns us away, as for a wrong password. One that is down, was slow to
- * answer or takes no writes for now does not.
+ * Whether the server is up and turns us away, as it does for a wrong password. A server that is
+ * down, slow, or read-only for now does not count, since waiting may cure that.
  */
 static bool is_refused(const char *url)
 {
@@ -86,7 +88,10 @@ static bool is_refused(const char *url)
     return refused;
 }
 
-/* The URL overrules what is before it. PQconnectPoll would ignore the time limit for each host. */
+/*
+ * Options in the URL override the defaults that come before "dbname". We connect in one blocking
+ * call, because PQconnectPoll would ignore the time limit for each host.
+ */
 bool postgres_connect(struct postgres_store *store)
 {
     const char *const keys[] = {"connect_timeout", "target_session_attrs", "application_name",
@@ -141,7 +146,7 @@ static bool check_result(struct postgres_store *store, const PGresult *result)
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
-    /* There is no such prepared statement, or there is one already. */
+    /* The prepared statement is missing, or exists already: a pooler has changed our session. */
     store->is_pooled |= code && (strcmp(code, "26000") == 0 || strcmp(code, "42P05") == 0);
     /* Somebody has a lock that we need. */
     store->is_absent |= code && strcmp(code, "55P03") == 0;

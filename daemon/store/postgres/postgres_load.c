@@ -1,7 +1,7 @@
-/* Reading batches, and checking that they are whole. */
+/* Reads batches from PostgreSQL, and checks that none is damaged or missing. */
 #include "daemon/store/postgres/postgres_state.h"
 
-/* Those that start within 4 MiB. A length is known without reading the body. */
+/* Selects the batches that start within the next 4 MiB. length() does not read a body. */
 static const char fetch_statement[] =
     "SELECT number, checksum, body FROM ("
     " SELECT *, sum(length(body)) OVER (ORDER BY number) - length(body) AS start FROM ("
@@ -75,7 +75,7 @@ static bool load_space(struct postgres_store *store, const char *space, struct f
     return whole;
 }
 
-/* From one snapshot, and with no lease, so that daemons may go on meanwhile. */
+/* Reads from one snapshot and takes no lease, so that daemons may go on serving meanwhile. */
 bool postgres_load(struct store *base, struct store_meta *meta, batch_visitor *visit, void *context)
 {
     struct postgres_store *store = (struct postgres_store *)base;

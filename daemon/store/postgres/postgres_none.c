@@ -1,4 +1,4 @@
-/* For a build without libpq. */
+/* Stands in for the PostgreSQL back end in a build without libpq. */
 #include <stdio.h>
 
 #include "daemon/store/postgres/postgres_store.h"

@@ -1,4 +1,4 @@
-/* Taking leases, and telling who has them. */
+/* The queries of fleet_query.h, but for fetching: claiming a space, and listing the spaces. */
 #include <stdio.h>
 
 #include "common/scale.h"
@@ -17,7 +17,9 @@
 #define WAS_OURS "(CASE s.node WHEN '' THEN s.owner = $2::text ELSE s.node = $3::text END)"
 #define IS_IN_TENURE "($5::int8 = 0 OR (s.tenure = $5::int8 AND " WAS_OURS "))"
 
-/* Clients that keep trying cost no write. */
+/*
+ * A claim looks before it writes, so that clients which keep asking for a held space cost no write.
+ */
 static const char look_statement[] = "SELECT owner, node, " IS_FREE "::int::int8, " IS_IN_TENURE
                                      "::int::int8 FROM timerd_spaces s WHERE name = $1::text";
 
@@ -46,7 +48,7 @@ static const char take_statement[] =
     " RETURNING epoch, tenure, first, last, real_ns, id_ceiling, forgotten_id, id_lead,"
     "  clients, timers, clocks, tasks, stored_bytes";
 
-/* An empty space keeps its row for a while, since that has the tenure. */
+/* An empty space keeps its row for a week, so that its clients can still resume their tenure. */
 static const char prune_statement[] =
     "DELETE FROM timerd_spaces WHERE name IN (SELECT name FROM timerd_spaces"
     " WHERE first > last AND expires < clock_timestamp() - interval '7 days'"
@@ -83,7 +85,7 @@ static void describe_claim(struct parameters *parameters, const char *space,
     parameters_add_number(parameters, claim->wanted_tenure);
 }
 
-/* Leaves CLAIM_GRANTED if it is worth trying. */
+/* Finds out who has the space. It sets CLAIM_GRANTED if taking the lease is worth trying. */
 static bool look(struct postgres_store *store, const char *space, struct claim *claim)
 {
     struct parameters parameters = {0};
@@ -107,6 +109,7 @@ static bool look(struct postgres_store *store, const char *space, struct claim *
     return true;
 }
 
+/* Tries to take the lease. If another daemon was quicker, `claim->epoch` stays 0. */
 static bool take(struct postgres_store *store, const char *space,
                  const struct lease_holder *lease_holder, struct claim *claim)
 {
@@ -150,7 +153,9 @@ static bool claim_space(struct postgres_store *store, const char *space, struct 
 {
     if (!postgres_prepare_to_write(store) || !prune_if_due(store))
         return false;
-    /* Whoever wins a race for it is there to be seen the next time round. */
+    /*
+     * If another daemon wins the race between looking and taking, the next look shows that daemon.
+     */
     for (claim->epoch = 0; claim->epoch == 0;) {
         if (!look(store, space, claim))
             return false;

@@ -1,6 +1,9 @@
 /*
- * What the parts of the PostgreSQL back end share. No statement needs its session to last, so a
- * pooler may stand between. Values go both ways in binary, and every number is an int8.
+ * The state of the PostgreSQL back end, and the functions that its files call in each other. A
+ * function that fails has put the cause in the store's message.
+ *
+ * No statement needs its session to last, so a connection pooler may stand in between. Values go
+ * both ways in binary, and every number is an int8.
  */
 #ifndef DAEMON_STORE_POSTGRES_POSTGRES_STATE_H
 #define DAEMON_STORE_POSTGRES_POSTGRES_STATE_H
@@ -20,16 +23,16 @@ struct postgres_store {
     char name[STORE_NAME_SIZE];
     bool may_create;
     PGconn *connection;   /* or NULL */
-    bool is_absent;       /* it could not be opened, for a reason that may pass by itself */
+    bool is_absent;       /* opening failed for a reason that may pass by itself */
     bool is_unreplicated; /* the latest statement's wait for a standby was cancelled */
-    bool has_prepared;    /* on this connection */
-    bool is_pooled;       /* so a prepared statement may be gone by the next transaction */
-    int64_t retry_ns;
-    int64_t prune_ns;
+    bool has_prepared;    /* the commit's statement is prepared on this connection */
+    bool is_pooled;       /* there is a pooler, so a prepared statement may be gone at any time */
+    int64_t retry_ns;     /* no new connection is tried before this time, on CLOCK_MONOTONIC */
+    int64_t prune_ns; /* when the rows of long-empty spaces are next deleted, on the same clock */
     uint64_t store_id;
 };
 
-/* Zeroed is empty. It borrows what is not a number. */
+/* A statement's parameters. Zeroed, there are none. Numbers are copied, and bytes are borrowed. */
 struct parameters {
     int count;
     const char *values[PARAMETERS_MAX];
@@ -48,16 +51,23 @@ struct parameters {
     "   CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')"                       \
     "     THEN set_config('synchronous_commit', 'on', true) END AS b) AS settings "
 
+/* Each adds the next parameter, of at most PARAMETERS_MAX. */
 void parameters_add(struct parameters *parameters, struct bytes bytes);
 void parameters_add_number(struct parameters *parameters, uint64_t number);
 
-/* NULL reads as 0, or as empty. Text is followed by a 0 byte. */
+/*
+ * Each reads one value of a result. SQL's NULL reads as 0, or as empty. The bytes belong to the
+ * result, and are followed by a 0 byte.
+ */
 uint64_t postgres_number(const PGresult *rows, int row, int column);
 struct bytes postgres_bytes(const PGresult *rows, int row, int column);
 
 #define postgres_fail(postgres, ...) store_fail(&(postgres)->store, __VA_ARGS__)
 
-/* These three are the steps of postgres_reach. */
+/*
+ * The steps of postgres_reach. postgres_open_tables checks the tables, and if the store may be
+ * created it also makes or upgrades them.
+ */
 bool postgres_connect(struct postgres_store *store);
 void postgres_disconnect(struct postgres_store *store);
 bool postgres_open_tables(struct postgres_store *store);
@@ -72,20 +82,23 @@ bool postgres_reach(struct postgres_store *store);
 bool postgres_prepare_to_write(struct postgres_store *store);
 
 /*
- * Runs a statement, for which `parameters` may be NULL. A failure gives NULL or false, and ends the
- * connection; the statement may have been committed nonetheless.
+ * Runs a statement, and returns its rows for the caller to PQclear. `parameters` may be NULL. A
+ * failure returns NULL and ends the connection; the statement may have been committed all the same.
  */
 PGresult *postgres_ask(struct postgres_store *store, const char *sql,
                        const struct parameters *parameters);
-/* The same for the one statement that is worth planning only once. */
+/* Like postgres_ask, but the server plans the statement only once. It is for the commit alone. */
 PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
                                 const struct parameters *parameters);
+/* Like postgres_ask, for a statement without parameters whose rows do not matter. */
 bool postgres_execute(struct postgres_store *store, const char *sql);
 
+/* The store's own functions: see backend.h. */
 void postgres_commit(struct store *base, struct commit *commit);
 void postgres_run_fleet_query(struct store *base, struct fleet_query *fleet_query);
 bool postgres_load(struct store *base, struct store_meta *meta, batch_visitor *visit,
                    void *context);
+/* Appends the next batches of a space to `fetch->bodies`. The store must have been reached. */
 bool postgres_fetch(struct postgres_store *store, const char *space, struct fetch *fetch);
 
 #endif

@@ -1,12 +1,13 @@
-/* Opening and closing the store. */
+/* Opening and closing the store, keeping it connected, and naming it without its password. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/store/postgres/postgres_state.h"
 
 /*
- * Without the first, a statement that was given up would wait on for a locked table. The others
- * have a commit planned once, in a way that still suits when the tables have grown.
+ * Without the lock timeout, a statement that we have given up on would go on waiting for a locked
+ * table. The other settings make the server plan the commit once, with a plan that still suits when
+ * the tables have grown.
  */
 static const char session_settings[] =
     "SELECT set_config('lock_timeout', '1s', false), set_config('jit', 'off', false),"
@@ -18,7 +19,10 @@ static bool is_alive(PGconn *connection)
 {
     bool reads = true;
 
-    /* Its last words, and then the end of the stream. */
+    /*
+     * The first read may get the server's closing message, and only the second the end of the
+     * stream.
+     */
     for (int i = 0; i < 2 && reads; i++)
         reads = PQconsumeInput(connection);
     return reads;

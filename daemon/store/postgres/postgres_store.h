@@ -8,7 +8,10 @@ enum {
     STORE_NAME_SIZE = 256
 };
 
-/* Writes the URL without its password and options. Returns NULL, or a static fault. */
+/*
+ * Writes the URL without its password and options, for messages. Returns NULL, or a static message
+ * if the URL is malformed.
+ */
 const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZE]);
 
 /*

@@ -53,7 +53,7 @@ void reserve_init(struct reserve *reserve, int folder_fd)
                        (uint64_t)status.st_size >= reserve->size;
 }
 
-/* With less, the next few commits would only have to give it up again. */
+/* With less free than this, the next few commits would only have to give the reserve up again. */
 static bool is_worth_taking(const struct reserve *reserve, struct disk disk)
 {
     return disk.free >= 2 * reserve->size;
@@ -90,7 +90,10 @@ uint64_t reserve_largest_file(struct reserve *reserve, uint64_t size)
     struct disk disk = measure_disk(reserve);
     uint64_t most = size + disk.free + (reserve->is_held ? reserve->size : 0);
 
-    /* The disk has room, but not for us: there is a quota, of which the reserve was the last. */
+    /*
+     * The disk has room, yet the reserve could not be taken, so there must be a quota. All that we
+     * can count on under it is the room that giving up the reserve has made.
+     */
     if (!reserve->is_held && is_worth_taking(reserve, disk)) {
         if (reserve->quota_guess == 0)
             reserve->quota_guess = size + reserve->size;

@@ -1,4 +1,7 @@
-/* The disk under a store: its free space, and a file that holds some of that for when it is full.
+/*
+ * Measures the disk under the embedded store, and keeps a reserve on it: a file of 32 MiB with
+ * nothing in it. When a write finds the disk full, deleting that file makes room for the cancels
+ * and the compaction that shrink the store.
  */
 #ifndef DAEMON_STORE_SQLITE_RESERVE_H
 #define DAEMON_STORE_SQLITE_RESERVE_H
@@ -7,22 +10,22 @@
 #include <stdint.h>
 
 struct reserve {
-    int folder_fd;
-    uint64_t size; /* 32 MiB, or an eighth of a smaller disk */
-    bool is_held;
+    int folder_fd;            /* borrowed from the store */
+    uint64_t size;            /* 32 MiB, or an eighth of a smaller disk */
+    bool is_held;             /* the file exists */
     uint64_t file_size_limit; /* RLIMIT_FSIZE, as last read */
     uint64_t quota_guess;     /* the size at which the store's file would use up a quota; or 0 */
 };
 
-/* It changes nothing on the disk. */
+/* Works out the reserve's size, and whether it is held. It changes nothing on the disk. */
 void reserve_init(struct reserve *reserve, int folder_fd);
 
-/* Returns whether that freed anything. */
+/* Deletes the reserve's file. Returns whether there was one. */
 bool reserve_give_up(struct reserve *reserve);
 
 /*
- * How large the store's file, which has `size` bytes now, could grow with the reserve given up. It
- * first takes the reserve, if that is not held and twice as much is free.
+ * Returns how large the store's file, which has `size` bytes now, could grow with the reserve given
+ * up. If the reserve is not held and twice its size is free, this first takes it.
  */
 uint64_t reserve_largest_file(struct reserve *reserve, uint64_t size);
 

@@ -68,8 +68,8 @@ static int end_transfer(struct transfer *transfer)
 }
 
 /*
- * The copy has no store id, so each restore gets a new one, by which clients see that the store has
- * gone back. It has no name either, so a crash leaves nothing of it.
+ * The copy has no store id, so each restore of it gets a new one, which tells clients that the
+ * store has gone back in time. The file is unlinked at once, so that a crash leaves nothing behind.
  */
 static int start_copying(struct sqlite_store *store)
 {
@@ -94,7 +94,7 @@ static int start_copying(struct sqlite_store *store)
     return end_transfer(&spaces);
 }
 
-/* What is left to copy of the next space's rows. `*last` is 0 if there is no next space. */
+/* Finds the row ids that remain to be copied of the next space. `*last` is 0 if all are copied. */
 static int find_rows_to_copy(const struct sqlite_backup *backup, int64_t *first, int64_t *last)
 {
     sqlite3_stmt *row;

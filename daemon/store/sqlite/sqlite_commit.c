@@ -1,4 +1,25 @@
-/* Writing: transactions, commits and checkpoints. */
+/*
+ * Commits to the embedded store, and the transactions and checkpoints beneath them.
+ *
+ * A commit normally goes like this:
+ *
+ * 1. One transaction inserts a row for each batch and updates its space's row. Batches that a
+ *    compaction has made needless are noted in the table 'dropped', and a few of them deleted.
+ * 2. SQLite appends the transaction to its write-ahead log, and syncs that. The commit is now
+ *    durable, and we note the log's length (sqlite_wal.h).
+ * 3. The remaining dropped batches are deleted, any backup takes a step, and the room is measured.
+ * 4. After the answers have gone out, sqlite_tidy moves the log into the database if it is long.
+ *
+ * The first commit also creates the file or migrates it, and checkpoints what a crash left.
+ *
+ * A commit can fail in three ways:
+ *
+ * - The disk is full. We roll back, free what we can (sqlite_make_room) and try again. When nothing
+ *   more can be freed, the outcome is COMMIT_NO_ROOM, and the service repeats the commit later.
+ * - SQLite finds no memory. We roll back, and the service repeats the commit later.
+ * - Anything else, above all a failed sync. Nobody can tell then what is on the disk, so the
+ *   outcome is COMMIT_FAILED, nothing more is written, and the daemon exits.
+ */
 #include <errno.h>
 #include <unistd.h>
 
@@ -32,7 +53,10 @@ static const char *const statement_texts[STATEMENTS] = {
 
 /* ---- Statements ----------------------------------------------------------------------------- */
 
-/* Binds the numbers from the first parameter on, and runs it. `*found` gets a first row's value. */
+/*
+ * Binds `numbers` to a statement's first parameters, and runs it. If it gives a row and `found` is
+ * not NULL, the row's first column goes there.
+ */
 static int run(struct sqlite_store *store, enum statement which, const uint64_t *numbers, int count,
                uint64_t *found)
 {
@@ -80,11 +104,14 @@ static bool is_lack_of_memory(int code)
     return code == SQLITE_NOMEM || code == SQLITE_IOERR_NOMEM;
 }
 
-/* Notes the cause of a failure, and ends any transaction. */
+/* Turns an SQLite code into an outcome. For a failure it sets the message, and rolls back. */
 static enum commit_outcome outcome_of(struct sqlite_store *store, int code)
 {
     int error = store->db ? sqlite3_system_errno(store->db) : errno;
-    /* A failed sync never counts as this, whatever its cause: trying again would prove nothing. */
+    /*
+     * A failed sync never counts as lack of room, whatever its cause: the kernel may have dropped
+     * the data, so a second sync that succeeded would prove nothing.
+     */
     bool no_room = (code & 0xff) == SQLITE_FULL ||
                    ((code == SQLITE_IOERR_WRITE || (code & 0xff) == SQLITE_CANTOPEN) &&
                     (error == ENOSPC || error == EDQUOT || error == EFBIG));
@@ -103,8 +130,9 @@ static enum commit_outcome outcome_of(struct sqlite_store *store, int code)
 }
 
 /*
- * SQLite calls it when a commit is on disk. The length that is noted leaves that commit out: damage
- * to the last one cannot be told from a torn write after a power cut, so it is never refused.
+ * SQLite calls this hook when a commit is on disk. The length that we note leaves that commit out.
+ * Damage to the last commit looks just like a write that a power cut tore, so it must not be
+ * refused.
  */
 static int note_wal_frames(void *context, sqlite3 *db, const char *name, int frames)
 {
@@ -174,8 +202,8 @@ enum commit_outcome sqlite_checkpoint(struct sqlite_store *store)
 /* ---- Starting and stopping ------------------------------------------------------------------ */
 
 /*
- * What a crash has left in the log may never have been synced, so it goes into the database before
- * anything is added to it. Without room for that, the log goes on.
+ * Gets ready for the first commit. What a crash has left in the log may never have been synced, so
+ * it is checkpointed before anything is added. If there is no room for that, we append to the log.
  */
 static enum commit_outcome prepare_to_write(struct sqlite_store *store,
                                             const struct store_meta *meta)
@@ -195,7 +223,10 @@ static enum commit_outcome prepare_to_write(struct sqlite_store *store,
 
     enum commit_outcome outcome = sqlite_checkpoint(store);
 
-    /* So that the database file itself says that it has a log. */
+    /*
+     * The first commit's stamp says that the store is open. It must reach the database file at
+     * once, so that a missing log can be noticed.
+     */
     store->needs_checkpoint = true;
     return outcome == COMMIT_DONE || outcome == COMMIT_NO_ROOM
                ? outcome_of(store, sqlite_limit_wal(store))
@@ -212,7 +243,10 @@ static int begin_first(struct sqlite_store *store)
     return code ? code : prepare_statements(store);
 }
 
-/* The stamp goes in a log of its own, so that it cannot reach the file before the other pages. */
+/*
+ * The stamp that says "closed" goes into a log of its own, between two checkpoints, so that it
+ * cannot reach the database file before the other pages do.
+ */
 bool sqlite_stop_writing(struct sqlite_store *store)
 {
     return store->is_writing && sqlite_checkpoint(store) == COMMIT_DONE &&

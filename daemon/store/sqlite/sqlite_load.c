@@ -1,4 +1,4 @@
-/* Reads all that is stored, and checks that it is whole. */
+/* Reads all that the embedded store holds, and checks that none of it is damaged or missing. */
 #include <inttypes.h>
 
 #include "daemon/store/sqlite/sqlite_state.h"
@@ -21,7 +21,7 @@ static bool lacked_memory(const struct sqlite_store *store)
     return sqlite3_errcode(store->db) == SQLITE_NOMEM;
 }
 
-/* SQLite's own words do not always say that it was memory. */
+/* Lack of memory gets our own message, by which store_verdict tells it from damage. */
 static const char *latest_fault(const struct sqlite_store *store)
 {
     return lacked_memory(store) ? NO_MEMORY_MESSAGE : sqlite3_errmsg(store->db);
@@ -122,7 +122,8 @@ static bool load_spaces(struct loader *loader)
            whole;
 }
 
-/* Finds what no checksum covers: batches that their space has lost track of, and SQLite's indexes.
+/*
+ * Checks what no checksum covers: SQLite's own structure, and that each batch belongs to a space.
  */
 static bool check_the_rest(const struct loader *loader)
 {

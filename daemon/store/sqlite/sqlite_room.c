@@ -91,7 +91,7 @@ int sqlite_purge_some(struct sqlite_store *store)
     return code ? code : sqlite_execute(store->db, sql);
 }
 
-/* Whether there are rows to purge. Without the memory to find out, they are left for later. */
+/* Whether dropped rows can be deleted now. Without the memory to find out, they wait for later. */
 static bool has_rows_to_purge(struct sqlite_store *store)
 {
     int64_t ranges;
@@ -142,7 +142,9 @@ static int lower_wal_limit(struct sqlite_store *store)
     return run_pragma(store, "journal_size_limit", 0);
 }
 
-/* The checkpoint cuts the database file, and the commit after it, of a stamp alone, cuts the log.
+/*
+ * A checkpoint truncates the database file. The log is truncated by the transaction after it, which
+ * writes only a stamp.
  */
 static enum commit_outcome finish_shrinking(struct sqlite_store *store)
 {

@@ -35,7 +35,7 @@ int sqlite_migrate(sqlite3 *db)
     return sqlite_execute(db, format_2);
 }
 
-/* With no lead, it is the checksum of format 1. */
+/* While `id_lead` is 0 this equals the checksum of format 1, which lacked that column. */
 uint64_t meta_checksum(const struct store_meta *meta)
 {
     uint64_t sum = batch_checksum("/store", meta->store_id, bytes_of(""));
@@ -91,7 +91,10 @@ int new_database_start(struct new_database *database, const char *path,
 
 int new_database_finish(struct new_database *database)
 {
-    /* All that "PRAGMA journal_mode = WAL" writes, which would need a journal and a file's name. */
+    /*
+     * These two bytes of the header are all that "PRAGMA journal_mode = WAL" would change. We write
+     * them ourselves, since the pragma needs a file with a name, and a backup's has none.
+     */
     static const uint8_t wal_mode[] = {2, 2};
     const off_t wal_mode_offset = 18;
     int code = sqlite_execute(database->db, "COMMIT");

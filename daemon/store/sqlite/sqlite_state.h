@@ -1,4 +1,8 @@
-/* What the parts of the SQLite store share. */
+/*
+ * The state of the embedded store, and the functions that its files call in each other. Nothing
+ * outside this folder includes it. Here "the log" is SQLite's write-ahead log, not a space's
+ * batches.
+ */
 #ifndef DAEMON_STORE_SQLITE_SQLITE_STATE_H
 #define DAEMON_STORE_SQLITE_SQLITE_STATE_H
 
@@ -13,13 +17,14 @@
 #define BACKUP_SUFFIX "-backup"
 #define APPLICATION_ID 0x746d7264 /* "tmrd" */
 
-/* A batch's row id is its space's id above this many bits, and its number below. */
+/* A batch's row id has its number in this many low bits, and its space's id above them. */
 #define NUMBER_BITS 42
 
 #define STRING(value) #value
 #define STRING_OF(value) STRING(value)
 #define SQL_NUMBER_BITS STRING_OF(NUMBER_BITS)
 
+/* The statements that are prepared once. sqlite_commit.c has their SQL. */
 enum statement {
     BEGIN,
     COMMIT,
@@ -41,9 +46,9 @@ struct new_database {
 };
 
 struct sqlite_backup {
-    struct new_database copy;
-    int64_t next_row;  /* of the table 'batches' */
-    const char *fault; /* why it has been given up, or NULL */
+    struct new_database copy; /* its `fd` is -1 if no backup is under way */
+    int64_t next_row;         /* the next row of the table 'batches' to copy */
+    const char *fault;        /* why it has been given up, or NULL */
 };
 
 /* What a salvage has done to a bad log, until that is made final. */
@@ -66,15 +71,15 @@ struct sqlite_store {
     sqlite3 *db; /* NULL until a new store's first commit */
     sqlite3_stmt *statements[STATEMENTS];
     struct store_meta meta; /* as stored */
-    bool is_writing;        /* since its first commit, and unless an I/O error has come since */
+    bool is_writing;        /* true from the first commit until an I/O error */
 
-    bool found_wal; /* when it was opened */
+    bool found_wal; /* there was a log when the store was opened */
     enum salvage salvage;
-    off_t good_wal_bytes; /* of a log that a salvage has copied */
-    struct stamp stamp;   /* as stored */
-    bool needs_stamp;     /* the next commit may be the first of the log */
-    bool needs_checkpoint;
-    uint32_t wal_frames; /* since the last checkpoint */
+    off_t good_wal_bytes;  /* of a log that a salvage has copied */
+    struct stamp stamp;    /* as stored */
+    bool needs_stamp;      /* the next commit may start the log over, so it needs a new stamp */
+    bool needs_checkpoint; /* right after the next commit, however short the log is */
+    uint32_t wal_frames;   /* in the log since the last checkpoint */
     struct wal_length wal_length;
 
     struct reserve reserve;
@@ -87,32 +92,38 @@ struct sqlite_store {
     struct sqlite_backup backup;
 };
 
-/* Sets the store's message, after the file's path. Returns false. */
+/* store_fail for a struct sqlite_store. */
 #define sqlite_fail(sqlite, ...) store_fail(&(sqlite)->store, __VA_ARGS__)
 
 /* Every function here that returns an int returns an SQLite code. */
 
 /* ---- sqlite_store.c ---- */
 
-/* Runs a query that gives one number. */
+/* Runs a query that gives one number. If it gives no row, the number is 0. */
 int sqlite_ask(sqlite3 *db, const char *sql, int64_t *number);
+/* Runs statements, and ignores any rows. */
 int sqlite_execute(sqlite3 *db, const char *sql);
 
-/* Of a file in the store's folder; -1 with errno set if there is none. */
+/* The size of a file in the store's folder, or -1 with errno set. */
 off_t sqlite_file_size(const struct sqlite_store *store, const char *name);
 
-/* Opens the connection to a file that exists. */
+/* Opens `store->db` on the database file, which must exist. */
 int sqlite_connect(struct sqlite_store *store);
 
-/* Before the first write: cuts a copied log to its good part. Returns false with errno set. */
+/*
+ * If a salvage has copied the log, cuts the original down to its good part. Call it before the
+ * first write. Returns false with errno set.
+ */
 bool sqlite_finish_salvage(struct sqlite_store *store);
 
 /* ---- sqlite_schema.c ---- */
 
+/* The checksum that is stored in the only row of the table 'meta'. */
 uint64_t meta_checksum(const struct store_meta *meta);
+/* Replaces that row, in the caller's transaction. */
 int sqlite_put_meta(sqlite3 *db, const struct store_meta *meta, struct stamp stamp);
 
-/* The stamp that follows one whose `current` is `previous`. */
+/* Makes a new stamp. `previous` is the `current` of the stamp that it replaces. */
 struct stamp stamp_after(uint64_t previous, bool is_open);
 
 /* Brings the tables of format 1 to the current format, in the caller's transaction. */
@@ -124,18 +135,23 @@ int new_database_start(struct new_database *database, const char *path,
 
 /* Completes the file, but does not sync it. Its descriptor stays open. */
 int new_database_finish(struct new_database *database);
+/* Closes what is open, and abandons a file that was not finished. */
 void new_database_close(struct new_database *database);
 
-/* Makes the store's file, which appears whole or not at all. After a failure, errno has any cause.
+/*
+ * Makes the store's file, which appears whole or not at all. After a failure, errno holds the
+ * system's cause, if there is one.
  */
 int sqlite_create(struct sqlite_store *store, const struct store_meta *meta);
 
 /* ---- sqlite_load.c ---- */
 
+/* The store's `load`: see backend.h. */
 bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *visit, void *context);
 
 /* ---- sqlite_commit.c ---- */
 
+/* The store's `commit`. */
 void sqlite_commit(struct store *base, struct commit *commit);
 
 /* Runs a prepared statement that has no parameters and gives one number. */
@@ -158,14 +174,21 @@ int sqlite_limit_wal(struct sqlite_store *store);
 /* Deletes some rows of dropped batches, in the caller's transaction. */
 int sqlite_purge_some(struct sqlite_store *store);
 
-/* After a commit: purges the rest, and makes a checkpoint that cannot wait. False on an I/O error.
+/*
+ * Finishes a commit: deletes the remaining rows of dropped batches, and makes a checkpoint if one
+ * cannot wait. Returns false on an I/O error.
  */
 bool sqlite_follow_commit(struct sqlite_store *store);
 
-/* After a write has found no room. Returns COMMIT_DONE if trying it again may help. */
+/*
+ * Frees some disk space after a write has found none. Returns COMMIT_DONE if it has, so that the
+ * write is worth trying again.
+ */
 enum commit_outcome sqlite_make_room(struct sqlite_store *store);
 
+/* Updates `store->room`, unless there is no memory to count the pages. */
 void sqlite_measure_room(struct sqlite_store *store);
+/* The store's `tidy`: checkpoints, giving free pages back, and copying for a backup. */
 bool sqlite_tidy(struct store *base);
 
 /* ---- sqlite_backup.c ---- */
@@ -175,7 +198,9 @@ static inline bool sqlite_backup_is_copying(const struct sqlite_store *store)
     return store->backup.copy.db != NULL;
 }
 
+/* Does what `commit->backup` asks for, and fills in its outcome. */
 void sqlite_backup_step(struct sqlite_store *store, struct commit *commit);
+/* Copies a few more megabytes, if a copy is being made. */
 void sqlite_backup_copy_some(struct sqlite_store *store);
 
 /* Gives up any backup, whose next step then fails with `fault`. Returns whether there was one. */

@@ -1,3 +1,4 @@
+/* Opening and closing the embedded store, and salvaging one whose write-ahead log is damaged. */
 #include "daemon/store/sqlite/sqlite_store.h"
 
 #include <errno.h>
@@ -70,7 +71,10 @@ static bool copy_wal(int folder_fd)
     return copied;
 }
 
-/* Keeps the log under another name, and leaves it to SQLite only if its good part is of use. */
+/*
+ * Keeps the damaged log under another name. If its good part is worth replaying, it is copied and
+ * stays in place for SQLite; otherwise it is moved away.
+ */
 static bool put_wal_aside(struct sqlite_store *store, const struct wal_report *report)
 {
     int folder_fd = store->folder_fd;
@@ -89,8 +93,8 @@ static bool put_wal_aside(struct sqlite_store *store, const struct wal_report *r
 }
 
 /*
- * A checkpoint that is cut short can only be finished from its log. So the log must be whole before
- * one begins, or the next salvage would put it aside.
+ * A checkpoint that a crash interrupts can only be finished from its log. So the damaged part must
+ * be cut off before a checkpoint begins, or the next salvage would move the whole log away.
  */
 bool sqlite_finish_salvage(struct sqlite_store *store)
 {
@@ -128,7 +132,10 @@ static void close_store(struct store *base)
 
     for (int i = 0; i < STATEMENTS; i++)
         sqlite3_finalize(store->statements[i]);
-    /* Otherwise closing moves the log into the database, and deletes it. */
+    /*
+     * A store that was only read, or that has failed, must stay as it is. By default SQLite would
+     * move the log into the database on closing, and delete the log.
+     */
     if (store->db && !is_closed && (store->found_wal || sqlite_file_size(store, WAL_FILE) > 0))
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
@@ -168,7 +175,8 @@ static bool make_folders(const char *folder)
     return synced;
 }
 
-/* The folder is locked, not the file: closing any descriptor of the file would drop SQLite's lock.
+/*
+ * We lock the folder, since closing any descriptor of the file would drop SQLite's own lock on it.
  */
 static bool lock_folder(struct sqlite_store *store, const char *folder, bool may_create)
 {
@@ -220,7 +228,10 @@ static void describe_wal_fault(const struct wal_report *report, char text[static
         snprintf(text + used, MESSAGE_SIZE - (size_t)used, " at byte %" PRIu64, report->good_bytes);
 }
 
-/* With `loss`, a bad log is dealt with; without, it is refused. */
+/*
+ * Refuses a damaged log, unless `loss` is given: then it puts the log aside, and describes the
+ * loss.
+ */
 static bool check_wal(struct sqlite_store *store, struct wal_loss *loss)
 {
     struct wal_report report;

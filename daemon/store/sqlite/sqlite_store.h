@@ -15,14 +15,15 @@ struct store *sqlite_store_open(const char *folder, bool may_create,
 
 /* What is wrong with a write-ahead log. */
 struct wal_loss {
-    char fault[MESSAGE_SIZE]; /* "" if nothing is */
+    char fault[MESSAGE_SIZE]; /* "" if the log is whole */
     uint32_t commits;         /* at least so many are lost */
-    bool is_kept;             /* as DAMAGED_WAL_FILE */
+    bool is_kept;             /* the damaged log has been kept, as DAMAGED_WAL_FILE */
 };
 
 /*
- * The same, but it accepts the loss of what a bad write-ahead log held. The first commit makes that
- * final; closing the store without one puts the log back as it was.
+ * Like sqlite_store_open, but it accepts a damaged write-ahead log, and describes in `loss` what
+ * that costs. The first commit makes the loss final. Closing the store without a commit puts the
+ * log back as it was.
  */
 struct store *sqlite_store_salvage(const char *folder, struct wal_loss *loss,
                                    char message[static MESSAGE_SIZE]);

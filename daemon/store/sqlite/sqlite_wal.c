@@ -57,7 +57,7 @@ struct packed_stamp stamp_pack(struct stamp stamp)
     return packed;
 }
 
-/* Zeroed if the page has none, or a damaged one. */
+/* The stamp at the end of a page. It is zeroed if the page has none, or a damaged one. */
 static struct stamp stamp_in(const void *page)
 {
     struct packed_stamp found;
@@ -142,10 +142,10 @@ struct scan {
     bool has_header;
     bool is_big_endian;
 
-    /* Of the frame before. The two checksums differ if that is damaged. */
+    /* The checksum that the previous frame has, and the one that it should have. */
     struct checksum stored;
     struct checksum computed;
-    bool follows_lost_commit;
+    bool follows_lost_commit; /* the previous frame ends a commit that SQLite will not replay */
 
     uint32_t good_frames;      /* from the first on, with none bad between */
     uint32_t committed_frames; /* of those, the ones that SQLite will replay */
@@ -154,8 +154,8 @@ struct scan {
 
     struct stamp last_stamp;      /* in any frame with the log's salts */
     struct stamp committed_stamp; /* in the frames that will be replayed */
-    bool continues_database;
-    bool has_reached_database; /* a checkpoint of this log has at least begun */
+    bool continues_database;      /* the log's stamps follow on from the database's */
+    bool has_reached_database;    /* a checkpoint of this log has at least begun */
 };
 
 static struct checksum add_to_checksum(const struct scan *scan, struct checksum sum,

@@ -27,6 +27,7 @@ struct stamp {
     bool is_open;      /* the store is in use, or was not closed: so it has a log */
 };
 
+/* A stamp as it is stored: its three fields and a checksum, in little-endian order. */
 struct packed_stamp {
     uint64_t words[4];
 };
@@ -34,12 +35,12 @@ struct packed_stamp {
 struct packed_stamp stamp_pack(struct stamp stamp);
 
 enum wal_state {
-    WAL_WHOLE, /* or there is none, and none is needed. Its last commit may be torn */
-    WAL_MISSING,
-    WAL_FOREIGN,
+    WAL_WHOLE,   /* or absent and not needed; its last commit may be torn */
+    WAL_MISSING, /* although the store was not closed */
+    WAL_FOREIGN, /* it belongs to another database, or to another state of this one */
     WAL_BAD_HEADER,
-    WAL_BAD_FRAME,
-    WAL_CUT_SHORT,
+    WAL_BAD_FRAME, /* a frame is damaged, and synced commits follow it */
+    WAL_CUT_SHORT, /* it has fewer frames than were synced */
 };
 
 struct wal_report {
@@ -47,9 +48,8 @@ struct wal_report {
     bool exists;
     struct stamp stamp;    /* what SQLite will find, if it replays the log */
     uint64_t good_bytes;   /* up to the first frame that is bad or missing */
-    uint32_t lost_commits; /* that can still be seen from there on */
-    /* Of a log that is not whole: replaying its good part gives a later state than leaving it out.
-     */
+    uint32_t lost_commits; /* the commits that can still be recognised after those bytes */
+    /* For a damaged log: whether its good part gives a later state than the database alone does. */
     bool is_worth_replaying;
 };
 
@@ -61,12 +61,15 @@ bool wal_inspect(int folder_fd, struct wal_report *report);
  * whole. It is never synced: after a power cut it may be out of date, but it never claims too much.
  */
 struct wal_length {
-    int fd; /* these two are -1 until they are needed */
-    int wal_fd;
+    int fd;         /* of that file; -1 until it is needed */
+    int wal_fd;     /* of the log; -1 until it is needed */
     uint64_t salts; /* of the log, as last read */
 };
 
-/* Call it when those frames are on disk. A failure only weakens the check, and is ignored. */
+/*
+ * Notes that the log has `frames` synced frames. Pass 0 whenever the log has started over. A
+ * failure only weakens the check, and is ignored.
+ */
 void wal_length_note(struct wal_length *length, int folder_fd, uint32_t frames);
 void wal_length_close(struct wal_length *length);
 void wal_length_remove(int folder_fd);
