@@ -1,48 +1,48 @@
-/* Tasks are stored in any order, and have to enter their queues in the order of their ids. */
+/*
+ * The replay of tasks. They are stored in any order, but must enter their queues in the order of
+ * their ids, and only once all clocks and timers are back. Until then the replay holds them.
+ *
+ * A task is made at once in the form that it will keep, so that loading a store takes no more
+ * memory than serving it did. While the replay holds it, its node and its alarm are in the replay's
+ * table and heap, and it refers to its clock by id and to its timer by name.
+ */
 #include <stdlib.h>
 
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/store/replay_state.h"
 
-struct stored_task {
-    struct table_node node;
-    struct alarm alarm;  /* in the replay's task_order */
-    Stored__Task fields; /* its bytes are in `bytes`, but for the reason */
-    struct fire fire;
-    char *reason;
-    char bytes[];
-};
-
-static struct stored_task *find_task(const struct replay *replay, uint64_t id)
+static struct task *find_task(const struct replay *replay, uint64_t id)
 {
     struct table_node *node = table_find(&replay->tasks, hash_id(id));
 
-    while (node && ((struct stored_task *)node)->fields.id != id)
+    while (node && container_of(node, struct task, node)->alarm.id != id)
         node = table_find_next(node);
-    return (struct stored_task *)node;
+    return node ? container_of(node, struct task, node) : NULL;
 }
 
-static void free_task(struct replay *replay, struct stored_task *task)
+/* Ends the replay's hold on a task. Returns its timer's name, for the caller to free; or NULL. */
+static char *let_go(struct replay *replay, struct task *task)
 {
     table_remove(&replay->tasks, &task->node);
     heap_remove(&replay->task_order, &task->alarm);
     heap_release(&replay->task_order);
-    free(task->reason);
-    free(task);
+    return task->has_fired_by ? task->fired_by->stored_timer_name : NULL;
 }
 
 void replay_task_delete(struct replay *replay, uint64_t id)
 {
-    struct stored_task *task = find_task(replay, id);
+    struct task *task = find_task(replay, id);
 
-    if (task)
-        free_task(replay, task);
+    if (task) {
+        free(let_go(replay, task));
+        task_discard(task);
+    }
 }
 
 void replay_free_tasks(struct replay *replay)
 {
     for (struct alarm *alarm; (alarm = heap_any(&replay->task_order));)
-        free_task(replay, container_of(alarm, struct stored_task, alarm));
+        replay_task_delete(replay, alarm->id);
     table_free(&replay->tasks);
 }
 
@@ -63,18 +63,19 @@ static bool state_makes_sense(uint32_t kind, const Stored__Task *record)
            !name_check_reason(GET_BYTES(*record, reason));
 }
 
-static bool take_state(struct replay *replay, struct stored_task *task, const Stored__Task *record)
+static bool take_state(struct replay *replay, struct task *task, const Stored__Task *record)
 {
-    if (!state_makes_sense(task->fields.kind, record))
+    if (!state_makes_sense(task->kind, record))
         return REFUSE_RECORD(replay, "a task's state is malformed");
-    task->fields.state = record->state;
-    task->fields.attempt = record->attempt;
-    task->fields.fence = record->fence;
-    task->fields.clock = record->clock;
-    task->fields.due_ns = record->due_ns;
-    task->fields.keeps_turn = record->keeps_turn;
-    if (record->fire)
-        task->fire = read_fire(record->fire);
+    task->state = (uint8_t)record->state;
+    task->attempt = record->attempt;
+    task->stored_clock_id = record->clock;
+    task->due_ns = record->due_ns;
+    task->keeps_turn = record->keeps_turn;
+    if (task->kind != TASK_SLEEP)
+        task->fence = record->fence;
+    if (task->has_fired_by && record->fire)
+        task->fired_by->fire = read_fire(record->fire);
     free(task->reason);
     task->reason = record->reason.len > 0 ? strdup((const char *)record->reason.data) : NULL;
     return task->reason || record->reason.len == 0 || REFUSE_NO_MEMORY(&replay->result);
@@ -82,16 +83,9 @@ static bool take_state(struct replay *replay, struct stored_task *task, const St
 
 bool replay_task_state(struct replay *replay, const Stored__Task *record)
 {
-    struct stored_task *task = find_task(replay, record->id);
+    struct task *task = find_task(replay, record->id);
 
     return !task || take_state(replay, task, record);
-}
-
-static char *keep_bytes(char *place, ProtobufCBinaryData *field)
-{
-    bytes_copy(place, frame_bytes(true, *field));
-    field->data = (uint8_t *)place;
-    return place + field->len;
 }
 
 static bool check_task(struct replay *replay, const Stored__Task *record)
@@ -106,74 +100,72 @@ static bool check_task(struct replay *replay, const Stored__Task *record)
            (!record->has_timer || check_name(result, "a task's timer", GET_BYTES(*record, timer)));
 }
 
+/* Makes a task that is in no queue yet. Returns NULL without memory. */
+static struct task *make_task(struct space *space, const Stored__Task *record)
+{
+    uint64_t next_id = space->core->next_id;
+    struct queue *queue = queue_acquire(space, GET_BYTES(*record, queue));
+
+    if (!queue)
+        return NULL;
+
+    struct task *task =
+        task_new(queue, record->priority, GET_BYTES(*record, payload), record->has_timer);
+
+    queue_release(queue);
+    space->core->next_id = next_id; /* a stored task has its id, and must not use up another */
+    if (!task)
+        return NULL;
+    task->alarm.id = record->id;
+    task->kind = (uint8_t)record->kind;
+    if (task->kind == TASK_SLEEP)
+        task->sleep_ns = record->sleep_ns;
+    return task;
+}
+
 bool replay_task(struct replay *replay, const Stored__Task *record)
 {
     if (!check_task(replay, record))
         return false;
+    replay_task_delete(replay, record->id);
+    if (!heap_reserve(&replay->task_order))
+        return REFUSE_NO_MEMORY(&replay->result);
 
-    struct stored_task *task =
-        malloc(sizeof *task + record->queue.len + record->payload.len + record->timer.len);
+    struct task *task = make_task(replay->space, record);
 
-    if (!task || !heap_reserve(&replay->task_order)) {
-        free(task);
+    if (!task) {
+        heap_release(&replay->task_order);
         return REFUSE_NO_MEMORY(&replay->result);
     }
-    replay_task_delete(replay, record->id);
-    *task = (struct stored_task){.alarm = alarm_make(ALARM_OTHER, 0, 0), .fields = *record};
-    keep_bytes(keep_bytes(keep_bytes(task->bytes, &task->fields.queue), &task->fields.payload),
-               &task->fields.timer);
     table_insert(&replay->tasks, &task->node, hash_id(record->id));
     heap_push(&replay->task_order, &task->alarm, (int64_t)record->id);
+    if (task->has_fired_by && !(task->fired_by->stored_timer_name =
+                                    strndup((const char *)record->timer.data, record->timer.len)))
+        return REFUSE_NO_MEMORY(&replay->result);
     return take_state(replay, task, record);
 }
 
-static void fill_in(struct task *task, struct stored_task *stored, struct clock *clock)
+static bool enter_task(struct replay *replay, struct task *task)
 {
-    const Stored__Task *fields = &stored->fields;
+    char *timer_name = let_go(replay, task);
+    struct clock *clock = replay_clock(replay, task->stored_clock_id);
+    /* A sleep whose clock has been removed is cancelled, as the removal would have done. */
+    bool is_orphan = task->kind == TASK_SLEEP && !clock;
 
-    task->alarm.id = fields->id;
-    task->kind = (uint8_t)fields->kind;
-    task->state = (uint8_t)fields->state;
-    task->attempt = fields->attempt;
-    task->keeps_turn = fields->keeps_turn;
-    task->clock = clock;
-    task->due_ns = fields->due_ns;
-    task->reason = stored->reason;
-    stored->reason = NULL;
-    if (task->kind == TASK_SLEEP)
-        task->sleep_ns = fields->sleep_ns;
-    else
-        task->fence = fields->fence;
+    task->clock = is_orphan ? replay->space->clocks.real : clock;
     /* Its lease clock was removed, and the back-off with it. */
     if (task->state == TASK_RETRYING && !clock)
         task->state = TASK_WAITING;
-}
 
-static bool enter_task(struct replay *replay, struct stored_task *stored)
-{
-    const Stored__Task *fields = &stored->fields;
-    struct clock *clock = replay_clock(replay, fields->clock);
-    struct queue *queue = queue_acquire(replay->space, GET_BYTES(*fields, queue));
-    struct task *task =
-        queue ? task_new(queue, fields->priority, GET_BYTES(*fields, payload), fields->has_timer)
-              : NULL;
-    /* A sleep whose clock was being removed during a compaction is cancelled, as it would have
-     * been. */
-    bool orphaned = fields->kind == TASK_SLEEP && !clock;
+    struct fire fire = timer_name ? task->fired_by->fire : (struct fire){0};
+    bool is_ready = !timer_name || in_flight_restore_task(task, bytes_of(timer_name), &fire);
 
-    if (queue)
-        queue_release(queue);
-    if (!task)
-        return REFUSE_NO_MEMORY(&replay->result);
-    fill_in(task, stored, orphaned ? replay->space->clocks.real : clock);
-    if (fields->has_timer &&
-        !in_flight_restore_task(task, GET_BYTES(*fields, timer), &stored->fire)) {
+    free(timer_name);
+    if (!is_ready)
         task_discard(task);
+    if (!is_ready || !task_enter_restored(task, NULL))
         return REFUSE_NO_MEMORY(&replay->result);
-    }
-    if (!task_enter_restored(task, NULL))
-        return REFUSE_NO_MEMORY(&replay->result);
-    if (orphaned)
+    if (is_orphan)
         task_cancel(task, (struct bytes){0});
     return true;
 }
@@ -181,12 +173,8 @@ static bool enter_task(struct replay *replay, struct stored_task *stored)
 bool replay_enter_tasks(struct replay *replay, int *budget)
 {
     for (; *budget > 0 && replay->tasks.count > 0; --*budget) {
-        struct stored_task *task =
-            container_of(heap_first(&replay->task_order), struct stored_task, alarm);
-
-        if (!enter_task(replay, task))
+        if (!enter_task(replay, container_of(heap_first(&replay->task_order), struct task, alarm)))
             return false;
-        free_task(replay, task);
     }
     return true;
 }

@@ -22,7 +22,11 @@ enum task_state {
 
 /* What a task that a timer fired has besides. */
 struct fired_by {
-    struct in_flight *in_flight;
+    union {
+        struct in_flight *in_flight;
+        char
+            *stored_timer_name; /* while a replay holds the task: see daemon/store/replay_tasks.c */
+    };
     struct list unseen_link;
     struct fire fire;
     uint64_t generation; /* see in_flight.h */
@@ -38,7 +42,10 @@ struct task {
     struct list queue_link;
     struct list link; /* in its holder's tasks, or its clock's sleepers */
 
-    struct clock *clock;
+    union {
+        struct clock *clock;
+        uint64_t stored_clock_id; /* while a replay holds the task */
+    };
     int64_t due_ns;
     struct client *holder;
     struct worker *worker; /* the holder's subscription; NULL for TASK_SELF */
