@@ -108,6 +108,7 @@ void timer_fire_now(struct client *caller, struct target target, bool last, stru
     else if (timer_lacks_zone(timer))
         result_refuse(result, STATUS_UNAVAILABLE, "the timer's next period is not known, as %s",
                       timer->repeat->cached_cron->zone->message);
-    else if (!timer_force(timer, last))
+    else if (!timer_force(timer, last) &&
+             memory_check(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES, result))
         (void)REFUSE_NO_MEMORY(result);
 }

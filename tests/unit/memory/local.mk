@@ -1,6 +1,10 @@
 # Tests of running out of memory. The programs are linked so that any allocation can be failed.
 
-memory_programs = tests/unit/memory/test_each_allocation tests/unit/memory/test_no_memory tests/unit/memory/test_sqlite
+memory_programs = \
+	tests/unit/memory/test_cgroup \
+	tests/unit/memory/test_each_allocation \
+	tests/unit/memory/test_no_memory \
+	tests/unit/memory/test_sqlite
 check_PROGRAMS += $(memory_programs)
 TESTS += $(memory_programs)
 
@@ -22,6 +26,8 @@ tests_unit_memory_test_each_allocation_SOURCES = \
 	tests/unit/memory/trial.h
 tests_unit_memory_test_each_allocation_LDADD = client/lib/libclient.la $(FAULT_LIBS)
 tests_unit_memory_test_each_allocation_LDFLAGS = $(FAULT_LINK_FLAGS)
+
+tests_unit_memory_test_cgroup_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 
 tests_unit_memory_test_no_memory_LDADD = $(FAULT_LIBS)
 tests_unit_memory_test_no_memory_LDFLAGS = $(FAULT_LINK_FLAGS)
