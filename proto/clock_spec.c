@@ -10,17 +10,17 @@ static bool past_makes_sense(const struct clock_create_request *request)
 
 bool clock_request_check(const struct clock_create_request *request, struct broken_rule *broken)
 {
-#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
-    if (request->has_##field &&                                                                    \
-        !option_check_number(SPEC_OF(member, __VA_ARGS__), request->field, broken))                \
-        return false;
-#include "proto/clock_spec.def"
     if (request->manual && request->parent.data)
         return break_rule(broken, "a clock has 'manual' or 'parent', not both",
                           "a manual clock has no parent");
     if (request->has_max_step_ns && !request->manual)
         return break_rule(broken, "a clock with 'max_step' needs 'manual'",
                           "only a manual clock has a maximum step");
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    if (request->has_##field &&                                                                    \
+        !option_check_number(SPEC_OF(member, __VA_ARGS__), request->field, broken))                \
+        return false;
+#include "proto/clock_spec.def"
     if (request->freeze && request->ephemeral)
         return break_rule(broken, NULL, "only a durable clock can freeze while the daemon is down");
     if (request->dated && !request->has_start_ns)

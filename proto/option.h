@@ -75,6 +75,10 @@ struct option_spec {
 /* A row's default number, from its attributes. The compiler reduces this to a constant. */
 #define DEFAULT_OF(...) ((struct option_spec){__VA_ARGS__}.default_value)
 
+/* A number of a request or a message that has `has_` flags; or if it was not given, its default. */
+#define GIVEN_OR_DEFAULT(from, field, ...)                                                         \
+    ((from).has_##field ? (int64_t)(from).field : DEFAULT_OF(__VA_ARGS__))
+
 static inline const char *option_noun(const struct option_spec *spec)
 {
     return spec->noun ? spec->noun : spec->name;

@@ -46,9 +46,10 @@ bool check_payload(struct result *result, const char *what, struct bytes payload
 
 bool check_duration(struct result *result, const char *what, int64_t duration_ns)
 {
-    if (duration_ns < 0)
-        return REFUSE(result, STATUS_INVALID, "%s is negative", what);
-    if (duration_ns > DURATION_MAX)
-        return REFUSE(result, STATUS_INVALID, "%s is longer than 100 years", what);
-    return true;
+    return check_text(result, what, duration_fault(duration_ns));
+}
+
+bool refuse_by_rule(struct result *result, const struct broken_rule *broken)
+{
+    return REFUSE(result, STATUS_INVALID, "%s", broken->message);
 }

@@ -95,4 +95,7 @@ bool check_reason(struct result *result, struct bytes reason);
 bool check_payload(struct result *result, const char *what, struct bytes payload);
 bool check_duration(struct result *result, const char *what, int64_t duration_ns);
 
+/* Refuses a request as invalid, by a rule of proto/ that is not about its clock. Returns false. */
+bool refuse_by_rule(struct result *result, const struct broken_rule *broken);
+
 #endif

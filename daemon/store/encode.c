@@ -65,8 +65,11 @@ static bool put_timer(struct buffer *out, const void *object)
     }
     PUT_NONZERO(record, frames, timer->unit != UNIT_NANOSECONDS);
     PUT_NONZERO(record, missed, timer->missed);
-    if (timer->missed == MISSED_SKIP)
-        PUT(record, grace_ns, repeat.grace_ns);
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)repeat.field, timer->missed))       \
+        PUT(record, field, (__typeof__(record.field))repeat.field);
+#define EXTRA_TEXT(ID, member, field, ...) PUT_BYTES(record, field, repeat.field);
+#include "proto/timer_spec.def"
     return WRITE(out, TIMER, timer, &record);
 }
 
@@ -177,8 +180,8 @@ static bool put_clock(struct buffer *out, const void *object)
     PUT_BYTES(record, name, name_entry_path(&clock->entry, name));
     PUT_NONZERO(record, parent, clock->parent ? clock->parent->id : 0);
     PUT_NONZERO(record, start_ns, clock->start_ns);
-    PUT_NONZERO(record, fps, clock->fps);
-    PUT_NONZERO(record, max_step_ns, clock->max_step_ns);
+#define EXTRA_NUMBER(ID, member, field, ...) PUT_NONZERO(record, field, clock->field);
+#include "proto/clock_spec.def"
     PUT_NONZERO(record, freezes, clock->freezes);
     PUT_NONZERO(record, dated, clock->dated);
     PUT_NONZERO(record, paused, clock->time->stopped);

@@ -135,12 +135,12 @@ static bool put_clock(struct replay *replay, const Stored__Clock *record)
     struct clock_create_request request = {
         .name = GET_BYTES(*record, name),
         .manual = record->parent == 0,
-        .freezes = record->freezes,
+        .freeze = record->freezes,
         .dated = record->dated,
-        .has_start = true,
+        .has_start_ns = true,
         .start_ns = record->start_ns,
-        .fps = record->fps,
-        .max_step_ns = record->max_step_ns,
+#define EXTRA_NUMBER(ID, member, field, ...) .field = record->field,
+#include "proto/clock_spec.def"
         .progress = &progress,
     };
 
@@ -228,16 +228,18 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
         .payload = GET_BYTES(*record, payload),
         .period = record->period,
         .count = record->count,
-        .grace_ns = record->grace_ns,
         .priority = record->priority,
         .missed = (enum missed_rule)record->missed,
         .cron = GET_BYTES(*record, cron),
         .tz = GET_BYTES(*record, tz),
         .has_delay = record->delayed && !record->dated,
-        .has_at = record->dated && (record->delayed || !record->has_cron),
+        .has_at_ns = record->dated && (record->delayed || !record->has_cron),
         .has_period = record->has_period,
         .has_count = record->has_count,
-        .has_grace = record->has_grace_ns,
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    .field = (type)record->field, .has_##field = record->has_##field,
+#define EXTRA_TEXT(ID, member, field, ...) .field = GET_BYTES(*record, field),
+#include "proto/timer_spec.def"
         .frames = record->frames,
         .progress = &progress,
     };

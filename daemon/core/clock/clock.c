@@ -174,42 +174,18 @@ bool clock_check_scale(int64_t scale, struct result *result)
            REFUSE(result, STATUS_INVALID, "a scale must be from 0 to 1,000,000");
 }
 
-static bool past_makes_sense(const struct clock_create_request *request)
-{
-    struct reading reading = request->past->reading;
-
-    return !request->ephemeral && reading.time_ns <= TIME_END && reading.ticks >= 0 &&
-           reading.ticks <= TIME_END / 2 &&
-           (!request->has_fps || reading.time_ns >= request->start_ns);
-}
-
 static bool check_create(const struct clock_create_request *request, struct result *result)
 {
+    struct broken_rule broken;
+
     if (!check_name(result, clock_type.its_name, request->name) ||
-        !clock_check_scale(request->scale, result) ||
-        !check_duration(result, "the maximum step", request->max_step_ns))
+        !clock_check_scale(request->scale, result))
         return false;
-    if (request->manual && request->parent.data)
-        return REFUSE(result, STATUS_INVALID, "a manual clock has no parent");
-    if (request->has_max_step && !request->manual)
-        return REFUSE(result, STATUS_INVALID, "only a manual clock has a maximum step");
-    if (request->has_max_step && request->max_step_ns == 0)
-        return REFUSE(result, STATUS_INVALID, "the maximum step must be longer than 0");
-    if (request->has_fps && (request->fps < 1 || request->fps > CLOCK_FPS_MAX))
-        return REFUSE(result, STATUS_INVALID, "frames a second must be from 1 to 1,000,000");
-    if (request->freezes && request->ephemeral)
-        return REFUSE(result, STATUS_INVALID,
-                      "only a durable clock can freeze while the daemon is down");
-    if (request->progress && (!request->ephemeral || !clock_progress_is_valid(request->progress)))
-        return REFUSE(result, STATUS_INVALID, "the clock cannot be restored to that state");
-    if (request->dated && !request->has_start)
-        return REFUSE(result, STATUS_INVALID, "a dated clock needs the date that it starts at");
-    if (request->past && !past_makes_sense(request))
-        return REFUSE(result, STATUS_INVALID,
-                      "an imported clock is durable, and has not gone back since its start");
-    if (request->start_ns > TIME_END)
-        return REFUSE(result, STATUS_INVALID, "the start is past the end of a clock's range");
-    return true;
+    if (!clock_request_check(request, &broken))
+        return refuse_by_rule(result, &broken);
+    return !request->progress ||
+           (request->ephemeral && clock_progress_is_valid(request->progress)) ||
+           REFUSE(result, STATUS_INVALID, "the clock cannot be restored to that state");
 }
 
 static bool check_parent(const struct clock *parent, bool ephemeral, struct result *result)
@@ -229,11 +205,10 @@ static bool check_same(const struct clock *clock, const struct clock *parent,
         difference = "lifetime";
     else if (clock->parent != parent)
         difference = "parent";
-    else if (clock->fps != request->fps)
-        difference = "number of frames a second";
-    else if (clock->max_step_ns != request->max_step_ns)
-        difference = "maximum step";
-    else if (clock->freezes != request->freezes)
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    else if (clock->field != request->field) difference = option_noun(SPEC_OF(member, __VA_ARGS__));
+#include "proto/clock_spec.def"
+    else if (clock->freezes != request->freeze)
         difference = "rule for the daemon's downtime";
     return check_changeable(clock, request->name, result) &&
            (!difference ||
@@ -275,14 +250,15 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
     clock->depth = parent ? parent->depth + 1 : 1;
     clock->dated = request->dated || (parent && parent->dated);
     clock->start_ns =
-        parent && parent->dated && !request->has_start ? clock_now(parent) : request->start_ns;
-    clock->fps = request->fps;
-    clock->max_step_ns = request->max_step_ns;
+        parent && parent->dated && !request->has_start_ns ? clock_now(parent) : request->start_ns;
+#define EXTRA_NUMBER(ID, member, field, ...) clock->field = request->field;
+#include "proto/clock_spec.def"
     clock->time->slope.scale = request->scale;
-    clock_anchor(clock,
-                 request->past ? request->past->reading : (struct reading){clock->start_ns, 0});
+    clock_anchor(clock, request->past
+                            ? (struct reading){request->past->now_ns, request->past->ticks}
+                            : (struct reading){clock->start_ns, 0});
     clock_set_stopped(clock, request->past && request->past->paused);
-    clock->freezes = request->freezes;
+    clock->freezes = request->freeze;
     if (clock->freezes && parent && !parent->ticks)
         list_append(&space->clocks.freezing, &clock->freezing_link);
     clock_review_heartbeat(clock);

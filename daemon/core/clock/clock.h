@@ -4,6 +4,7 @@
 
 #include "daemon/core/sched/timeline.h"
 #include "daemon/core/scope.h"
+#include "proto/clock_spec.h"
 
 enum {
     CLOCK_ID_REAL = 1,
@@ -28,9 +29,10 @@ struct clock {
     struct timeline *time;  /* has the scale, and is stopped by the clock's own pause */
     struct timeline *ticks; /* NULL unless its root is manual */
     int64_t start_ns;
-    int64_t max_step_ns; /* 0 for none */
-    uint32_t carry;      /* the millionths of a nanosecond that scaled ticks have left over */
-    uint32_t fps;        /* 0 for none */
+    uint32_t carry; /* the millionths of a nanosecond that scaled ticks have left over */
+    /* The extra options, such as `fps` and `max_step_ns`. Each is 0 if it was not given. */
+#define EXTRA(ID, member, field, type, ...) type field;
+#include "proto/clock_spec.def"
 
     struct list client_timelines;
     struct list sleepers;       /* the tasks that sleep on it, or will */
@@ -65,33 +67,6 @@ struct clock_progress {
     struct slope ticks;
     uint32_t carry;
     bool paused;
-};
-
-/* Where a clock that is imported has got to. */
-struct clock_past {
-    struct reading reading;
-    bool paused;
-};
-
-struct clock_create_request {
-    struct bytes name;
-    struct bytes parent;
-    bool ephemeral;
-    bool manual;
-    bool follow;
-    bool freezes;
-    bool dated;
-    bool has_start;
-    bool has_fps;
-    bool has_max_step;
-    int64_t start_ns;
-    int64_t scale;
-    uint32_t fps;
-    int64_t max_step_ns;
-    const struct clock_past *past; /* or NULL */
-    /* For a client that restores its own clock. */
-    const struct clock_progress *progress;
-    uint64_t parent_id;
 };
 
 void clock_create(struct client *caller, const struct clock_create_request *request,

@@ -87,7 +87,7 @@ const struct settings *queue_settings(struct queue *queue)
 
 bool queue_is_blocked(struct queue *queue)
 {
-    return queue->dead > 0 && queue_settings(queue)->value[SETTING_BLOCK_ON_DEAD];
+    return queue->dead > 0 && queue_settings(queue)->value[SETTING_ON_DEAD];
 }
 
 struct task *queue_next_task(struct queue *queue)

@@ -6,21 +6,9 @@
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 
-static const struct {
-    int64_t initial;
-    int64_t least;
-    int64_t most;
-    const char *range;
-} specifications[SETTINGS] = {
-    [SETTING_CONCURRENCY] = {1, 1, 1000000, "the concurrency must be from 1 to 1,000,000"},
-    [SETTING_LEASE_NS] = {30 * NS_PER_SECOND, NS_PER_MILLISECOND, DURATION_MAX,
-                          "the lease must be from 1ms to 100 years"},
-    [SETTING_ATTEMPTS] = {20, 0, UINT32_MAX, "the attempts must be below 2^32"},
-    [SETTING_BACKOFF_NS] = {NS_PER_SECOND, 0, DURATION_MAX,
-                            "the back-off must be from 0 to 100 years"},
-    [SETTING_BACKOFF_MAX_NS] = {600 * NS_PER_SECOND, 0, DURATION_MAX,
-                                "the longest back-off must be from 0 to 100 years"},
-    [SETTING_BLOCK_ON_DEAD] = {0, 0, 1, "a dead task must either block its queue or not"},
+static const struct option_spec *const specs[SETTINGS] = {
+#define NUMBER(ID, member, field, type, ...) SPEC_OF(member, __VA_ARGS__),
+#include "proto/queue_spec.def"
 };
 
 /* Looks at each queue that a changed rule covers: some may now be able to start a task. */
@@ -44,7 +32,7 @@ struct settings queue_settings_resolve(const struct space *space, struct bytes n
     struct settings settings = {.lease_clock = space->clocks.real};
 
     for (int i = 0; i < SETTINGS; i++)
-        settings.value[i] = specifications[i].initial;
+        settings.value[i] = specs[i]->default_value;
     for (size_t i = 0; i < count; i++) {
         const struct settings *given = &((const struct settings_entry *)entries[i])->settings;
 
@@ -167,10 +155,11 @@ static struct settings_entry *begin_change(struct client *caller, struct bytes n
 
 static bool check_values(const int64_t values[SETTINGS], struct result *result)
 {
+    struct broken_rule broken;
+
     for (int i = 0; i < SETTINGS; i++) {
-        if (values[i] != SETTING_UNSET &&
-            (values[i] < specifications[i].least || values[i] > specifications[i].most))
-            return REFUSE(result, STATUS_INVALID, "%s", specifications[i].range);
+        if (values[i] != SETTING_UNSET && !option_check_number(specs[i], values[i], &broken))
+            return refuse_by_rule(result, &broken);
     }
     return true;
 }

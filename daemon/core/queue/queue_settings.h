@@ -4,13 +4,12 @@
 
 #include "daemon/core/client.h"
 
+/*
+ * The settings that are numbers. Their values are those of the wire, where 0 attempts is for ever.
+ */
 enum setting {
-    SETTING_CONCURRENCY,
-    SETTING_LEASE_NS,
-    SETTING_ATTEMPTS, /* 0 is for ever */
-    SETTING_BACKOFF_NS,
-    SETTING_BACKOFF_MAX_NS,
-    SETTING_BLOCK_ON_DEAD,
+#define NUMBER(ID, ...) SETTING_##ID,
+#include "proto/queue_spec.def"
     SETTINGS,
 };
 

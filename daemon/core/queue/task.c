@@ -276,7 +276,7 @@ bool task_enter_restored(struct task *task, struct task *next)
     if (held)
         return put_on_clock(
             task, settings->lease_clock,
-            time_add(clock_now(settings->lease_clock), settings->value[SETTING_LEASE_NS]), state);
+            time_add(clock_now(settings->lease_clock), settings->value[SETTING_LEASE]), state);
     return state == TASK_WAITING || state == TASK_DEAD ||
            put_on_clock(task, task->clock, task->due_ns, state);
 }
@@ -296,7 +296,7 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
     struct queue *queue = task->queue;
     const struct settings *settings = queue_settings(queue);
     struct clock *clock = holder ? settings->lease_clock : task->clock;
-    int64_t length_ns = holder ? settings->value[SETTING_LEASE_NS] : task->sleep_ns;
+    int64_t length_ns = holder ? settings->value[SETTING_LEASE] : task->sleep_ns;
 
     if (!put_on_clock(task, clock, time_add(clock_now(clock), length_ns), TASK_RUNNING))
         return false;
@@ -431,7 +431,7 @@ void task_cancel(struct task *task, struct bytes reason)
 
 void task_renew(struct task *task)
 {
-    move_deadline(task, queue_settings(task->queue)->value[SETTING_LEASE_NS]);
+    move_deadline(task, queue_settings(task->queue)->value[SETTING_LEASE]);
 }
 
 void task_release(struct task *task)
@@ -445,9 +445,9 @@ void task_release(struct task *task)
 static int64_t backoff_ns(const struct settings *settings, uint32_t attempt)
 {
     uint32_t doublings = attempt - 1 < 63 ? attempt - 1 : 63;
-    int64_t backoff = time_narrow((wide_int)settings->value[SETTING_BACKOFF_NS] << doublings);
+    int64_t backoff = time_narrow((wide_int)settings->value[SETTING_BACKOFF] << doublings);
 
-    return time_min(backoff, settings->value[SETTING_BACKOFF_MAX_NS]);
+    return time_min(backoff, settings->value[SETTING_BACKOFF_MAX]);
 }
 
 void task_fail(struct task *task, struct bytes reason, bool final)

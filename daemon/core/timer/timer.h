@@ -4,22 +4,15 @@
 
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/timer/cron_cache.h"
+#include "proto/timer_spec.h"
 
-/* The numbers of these two are the protocol's. */
+/* The numbers are those of Unit in timerd.proto. */
 enum unit {
     UNIT_NANOSECONDS,
     UNIT_FRAMES,
     UNIT_TICKS,
 };
 
-enum missed_rule {
-    MISSED_MERGE,
-    MISSED_ALL,
-    MISSED_SKIP,
-    MISSED_DELAY,
-};
-
-#define GRACE_DEFAULT_NS NS_PER_SECOND
 #define AFTER_NONE TIME_NEVER
 
 enum {
@@ -34,7 +27,9 @@ struct repeat {
     uint64_t count; /* 0 for no end */
     uint64_t n;
     uint64_t dropped; /* periods that MISSED_SKIP dropped since the last fire */
-    int64_t grace_ns;
+    /* The extra options, such as `grace_ns`. A text points into the timer's block, or is absent. */
+#define EXTRA(ID, member, field, type, ...) type field;
+#include "proto/timer_spec.def"
     /*
      * With a calendar, `due` is the first match after this instant, which is when the timer was set
      * or last fired, or later if it has a start date or was fired early. New rules of its zone
@@ -44,7 +39,10 @@ struct repeat {
     int64_t after_ns;
 };
 
-/* One block holds this, any repeat state, the last segment of the name, and the payload. */
+/*
+ * One block holds this, any repeat state, the last segment of the name, the payload, and the text
+ * of any extra options.
+ */
 struct timer {
     struct name_entry entry;
     struct alarm alarm; /* has the id and the priority */
@@ -118,7 +116,12 @@ static inline struct repeat timer_repeat(const struct timer *timer)
 {
     if (timer->has_repeat)
         return timer->repeat[0];
-    return (struct repeat){.count = 1, .n = timer->finished, .grace_ns = GRACE_DEFAULT_NS};
+    return (struct repeat){
+        .count = 1,
+        .n = timer->finished,
+#define EXTRA_NUMBER(ID, member, field, type, ...) .field = (type)DEFAULT_OF(__VA_ARGS__),
+#include "proto/timer_spec.def"
+    };
 }
 
 /* Whether it has a calendar whose zone is without rules, so that it cannot fire. */

@@ -25,14 +25,42 @@ static bool find_existing(struct client *caller, const struct checked_set *set,
                                     : "ephemeral, and with a queue this one would not be");
 }
 
+/*
+ * Copies the extra options to a new timer. Each text goes after the payload, and ends in a 0 byte.
+ */
+static void keep_extras(struct timer *timer, const struct set_request *request)
+{
+    __attribute__((unused)) char *tail = name_entry_tail(&timer->entry) + timer->payload_size;
+
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    timer->repeat->field = (type)GIVEN_OR_DEFAULT(*request, field, __VA_ARGS__);
+#define EXTRA_TEXT(ID, member, field, ...)                                                         \
+    if (request->field.size > 0) {                                                                 \
+        timer->repeat->field = (struct bytes){tail, request->field.size};                          \
+        tail = mempcpy(tail, request->field.data, request->field.size);                            \
+        *tail++ = '\0';                                                                            \
+    }
+#include "proto/timer_spec.def"
+}
+
 /* A timer that has all that the order says, but no deadline and no place yet. */
 static struct timer *allocate(const struct checked_set *set, struct client_timeline *share)
 {
     const struct set_request *request = set->request;
-    bool has_repeat = request->has_period || request->cron.data || request->missed == MISSED_SKIP;
+    bool has_repeat = set_request_repeats(request);
+    size_t tail_size = request->payload.size;
+
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    has_repeat |=                                                                                  \
+        timer_has_extra(SPEC_OF(member, __VA_ARGS__),                                              \
+                        GIVEN_OR_DEFAULT(*request, field, __VA_ARGS__), request->missed);
+#define EXTRA_TEXT(ID, member, field, ...)                                                         \
+    has_repeat |= request->field.size > 0;                                                         \
+    tail_size += request->field.size ? request->field.size + 1 : 0;
+#include "proto/timer_spec.def"
+
     size_t size = sizeof(struct timer) + (has_repeat ? sizeof(struct repeat) : 0);
-    struct timer *timer =
-        name_entry_new_in(&set->owner->timers, size, request->name, request->payload.size);
+    struct timer *timer = name_entry_new_in(&set->owner->timers, size, request->name, tail_size);
 
     if (!timer)
         return NULL;
@@ -42,10 +70,12 @@ static struct timer *allocate(const struct checked_set *set, struct client_timel
     timer->pause_count = (uint8_t)pauses_covering(set->owner, request->name, request->priority);
     timer->dated = set->dated;
     timer->has_repeat = has_repeat;
-    if (has_repeat)
-        timer->repeat[0] = set->repeat;
     timer->payload_size = (uint32_t)request->payload.size;
     bytes_copy(name_entry_tail(&timer->entry), request->payload);
+    if (has_repeat) {
+        timer->repeat[0] = set->repeat;
+        keep_extras(timer, request);
+    }
     return timer;
 }
 
@@ -63,9 +93,9 @@ static void take_first_deadline(struct timer *timer, const struct checked_set *s
     int64_t delay = request->has_delay ? request->delay : request->period;
 
     /* Beside a calendar, a date says when that starts; but an export has the very deadline. */
-    if (request->has_at && cached_cron && set->source == SOURCE_NEW)
+    if (request->has_at_ns && cached_cron && set->source == SOURCE_NEW)
         follow_cron(timer, time_subtract(request->at_ns, 1));
-    else if (request->has_at)
+    else if (request->has_at_ns)
         timer->due = request->at_ns;
     else if (cached_cron && !request->has_delay)
         follow_cron(timer, timer_present(timer));
@@ -90,7 +120,7 @@ static void start_afresh(struct timer *timer, const struct checked_set *set)
     timer->applied_through = space_next_id(set->owner->space);
     timer->alarm = alarm_make(ALARM_TIMER, timer->applied_through, request->priority);
     timer->paused = request->paused;
-    timer->delayed = request->has_delay || request->has_at;
+    timer->delayed = request->has_delay || request->has_at_ns;
     take_first_deadline(timer, set);
     timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(set->clock);
     if (request->past)
@@ -117,7 +147,7 @@ static void bring_back(struct timer *timer, const struct checked_set *set)
     const struct set_request *request = set->request;
 
     timer->alarm = alarm_make(ALARM_TIMER, request->progress->id, request->priority);
-    timer->delayed = request->has_delay || request->has_at;
+    timer->delayed = request->has_delay || request->has_at_ns;
     timer_set_progress(timer, request->progress);
 }
 
@@ -165,7 +195,7 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
 {
     const struct set_request *request = set->request;
     struct repeat was = timer_repeat(old);
-    bool takes_date = request->has_at && was.n == 0;
+    bool takes_date = request->has_at_ns && was.n == 0;
 
     timer->applied_through = space_next_id(set->owner->space);
     timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, request->priority);

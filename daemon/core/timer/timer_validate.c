@@ -5,18 +5,6 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
-static bool choose_unit(const struct clock *clock, bool frames, enum unit *unit,
-                        struct result *result)
-{
-    char name[NAME_SIZE];
-
-    *unit = !frames ? UNIT_NANOSECONDS : clock->fps ? UNIT_FRAMES : UNIT_TICKS;
-    return *unit != UNIT_TICKS || clock->ticks ||
-           REFUSE(result, STATUS_INVALID,
-                  "the clock '%s' has no frames: it has no fps, and no manual clock ticks it",
-                  name_entry_path(&clock->entry, name).data);
-}
-
 bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
                         struct result *result)
 {
@@ -24,75 +12,37 @@ bool timer_check_amount(const struct clock *clock, enum unit unit, const char *w
                           unit == UNIT_FRAMES ? frame_start(0, clock->fps, amount) : amount);
 }
 
-static bool repeats(const struct set_request *request)
-{
-    return request->has_period || request->cron.data;
-}
-
-static bool check_schedule(const struct set_request *request, struct result *result)
-{
-    if (!request->has_delay && !request->has_at && !repeats(request))
-        return REFUSE(result, STATUS_INVALID,
-                      "a timer needs a first deadline, a repetition or both");
-    if (request->has_delay && request->has_at)
-        return REFUSE(result, STATUS_INVALID,
-                      "a timer is first due after a delay or at a date, not both");
-    if (request->has_period && request->cron.data)
-        return REFUSE(result, STATUS_INVALID, "a timer repeats by a period or by cron, not both");
-    if (request->frames && (request->has_at || request->cron.data))
-        return REFUSE(result, STATUS_INVALID, "a timer counts frames or keeps dates, not both");
-    if (request->tz.data && !request->cron.data)
-        return REFUSE(result, STATUS_INVALID, "only a cron timer has a time zone");
-    if (request->has_period && request->period < (request->frames ? 1 : NS_PER_MILLISECOND))
-        return REFUSE(result, STATUS_INVALID, "a period must be at least 1ms, or one frame");
-    if (request->has_count && (request->count == 0 || request->count > INT64_MAX))
-        return REFUSE(result, STATUS_INVALID, "the count must be from 1 to 2^63 - 1");
-    if (request->count > 1 && !repeats(request))
-        return REFUSE(result, STATUS_INVALID, "a count above 1 needs a period");
-    if (request->has_grace && request->missed != MISSED_SKIP)
-        return REFUSE(result, STATUS_INVALID, "only a timer that skips late fires has a grace");
-    return true;
-}
-
 static bool check_options(const struct set_request *request, struct result *result)
 {
+    struct broken_rule broken;
+
     return check_name(result, "the timer's name", request->name) &&
            check_payload(result, "the payload", request->payload) &&
-           check_duration(result, "the grace", request->grace_ns) &&
            (!request->queue.data || check_name(result, "the queue's name", request->queue)) &&
-           check_schedule(request, result);
+           (set_request_check(request, &broken) || refuse_by_rule(result, &broken));
 }
 
-/* A date in seconds, milliseconds or microseconds falls in 1970 when it is read as nanoseconds. */
-static bool has_date_in_wrong_unit(const struct checked_set *set)
-{
-    const int64_t end_of_1970_ns = NS_PER_SECOND * 86400 * 365;
-    const struct set_request *request = set->request;
-
-    return request->has_at && request->at_ns > 0 && request->at_ns < end_of_1970_ns &&
-           clock_root(set->clock) == set->clock->space->clocks.wall &&
-           clock_now(set->clock) >= end_of_1970_ns && set->source == SOURCE_NEW;
-}
-
-static bool check_clock(struct checked_set *set, struct result *result)
+static bool check_clock(const struct checked_set *set, struct result *result)
 {
     const struct set_request *request = set->request;
-    const struct clock *clock = set->clock;
+    struct clock *clock = set->clock;
+    struct clock_traits traits = {
+        .fps = clock->fps,
+        .is_ticked = clock->ticks != NULL,
+        .is_dated = clock->dated,
+        .suspects_1970 = request->has_at_ns && set->source == SOURCE_NEW &&
+                         clock_root(clock) == clock->space->clocks.wall &&
+                         clock_now(clock) >= END_OF_1970_NS,
+    };
+    struct broken_rule broken;
     char name[NAME_SIZE];
 
-    if (set->dated && !clock->dated)
-        return REFUSE(
-            result, STATUS_INVALID,
-            "the clock '%s' does not tell the date: use 'wall', or a clock that starts at a date",
-            name_entry_path(&clock->entry, name).data);
-    if (has_date_in_wrong_unit(set))
-        return REFUSE(result, STATUS_INVALID,
-                      "the date is in 1970: a date counts nanoseconds since 1970, not seconds or "
-                      "milliseconds; in C, write TIMERD_SECONDS(a time_t)");
-    return choose_unit(clock, request->frames, &set->unit, result) &&
-           timer_check_amount(clock, set->unit, "the delay", request->delay, result) &&
-           timer_check_amount(clock, set->unit, "the period", request->period, result) &&
-           (!request->queue.data || clock_check_durable(clock, "a durable timer", result));
+    if (set_request_check_clock(request, &traits, &broken))
+        return !request->queue.data || clock_check_durable(clock, "a durable timer", result);
+    if (!broken.is_about_clock)
+        return refuse_by_rule(result, &broken);
+    return REFUSE(result, STATUS_INVALID, "the clock '%s' %s",
+                  name_entry_path(&clock->entry, name).data, broken.message);
 }
 
 bool timer_check_progress(const struct timer_progress *progress, struct repeat repeat,
@@ -106,23 +56,12 @@ bool timer_check_progress(const struct timer_progress *progress, struct repeat r
 
 static bool check_past(const struct checked_set *set, struct result *result)
 {
-    const struct set_request *request = set->request;
-    const struct timer_past *past = request->past;
+    uint64_t id = set->request->past->id;
+    struct broken_rule broken;
 
-    if (!request->queue.data || request->progress ||
-        (request->if_exists != IF_EXISTS_KEEP && request->if_exists != IF_EXISTS_REPLACE))
-        return REFUSE(
-            result, STATUS_INVALID,
-            "only a durable timer is imported, and it keeps or replaces one that is there");
-    /* `if_id` may withdraw the very tasks that a finished timer lives by. */
-    if (past->finished && request->if_id)
-        return REFUSE(result, STATUS_INVALID, "a finished timer is imported without if_id");
-    if (past->first_by_period && !repeats(request))
-        return REFUSE(result, STATUS_INVALID, "only a timer that repeats is first_by_period");
-    if (past->n >= repeat_last(set->repeat) + past->finished || (past->finished && past->n == 0))
-        return REFUSE(result, STATUS_INVALID, "the timer cannot have had %" PRIu64 " periods",
-                      past->n);
-    return past->id == 0 || space_check_id(set->owner->space, past->id, result);
+    if (!set_request_check_past(set->request, &broken))
+        return refuse_by_rule(result, &broken);
+    return id == 0 || space_check_id(set->owner->space, id, result);
 }
 
 static enum timer_source source_of(const struct set_request *request)
@@ -143,10 +82,9 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
         .clock = clock,
         .source = source_of(request),
         .repeat.period = request->period,
-        .repeat.count = repeats(request) ? request->count : 1,
-        .repeat.grace_ns = request->has_grace ? request->grace_ns : GRACE_DEFAULT_NS,
+        .repeat.count = set_request_repeats(request) ? request->count : 1,
         .repeat.after_ns = AFTER_NONE,
-        .dated = request->has_at || request->cron.data,
+        .dated = set_request_is_dated(request),
     };
     if (!check_options(request, result))
         return false;
@@ -158,6 +96,8 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
         (request->progress && !timer_check_progress(request->progress, set->repeat, result)) ||
         (request->past && !check_past(set, result)))
         return false;
+    if (request->frames)
+        set->unit = set->clock->fps ? UNIT_FRAMES : UNIT_TICKS;
     if (!request->cron.data)
         return true;
     set->repeat.cached_cron =
@@ -191,7 +131,7 @@ static bool is_over(const struct checked_set *set)
     int64_t at_ns = set->request->at_ns;
     int64_t now_ns = clock_now(set->clock);
 
-    if (!set->request->has_at || repeat->count == 0)
+    if (!set->request->has_at_ns || repeat->count == 0)
         return false;
     if (!repeat->cached_cron)
         return at_ns + (wide_int)(repeat->count - 1) * repeat->period <= now_ns;

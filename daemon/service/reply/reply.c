@@ -173,9 +173,9 @@ static void send_clock_state(struct session *session, const struct event *event)
         PUT_NONZERO(state, anchor_ticks, clock->ticks ? clock->ticks->slope.anchor : 0);
         PUT_NONZERO(state, parent_anchor_ticks,
                     clock->ticks ? clock->ticks->slope.parent_anchor : 0);
-        PUT_NONZERO(state, fps, clock->fps);
         PUT_NONZERO(state, start_ns, clock->start_ns);
-        PUT_NONZERO(state, max_step_ns, clock->max_step_ns);
+#define EXTRA_NUMBER(ID, member, field, ...) PUT_NONZERO(state, field, clock->field);
+#include "proto/clock_spec.def"
         PUT_NONZERO(state, carry, clock->carry);
         PUT_NONZERO(state, dated, clock->dated);
     }
@@ -220,7 +220,7 @@ static void send_start(struct session *session, const struct event *event)
     start.queue = path_of(&task->queue->entry, queue);
     PUT(start, attempt, task->attempt);
     PUT_BYTES(start, payload, unless_empty(task_payload(task)));
-    PUT(start, lease_ns, task->queue->settings.value[SETTING_LEASE_NS]);
+    PUT(start, lease_ns, task->queue->settings.value[SETTING_LEASE]);
     if (task->clock->id == CLOCK_ID_REAL)
         PUT(start, lease_end_ns, task->due_ns);
     PUT_NONZERO(start, self, task->kind == TASK_SELF);

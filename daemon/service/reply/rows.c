@@ -92,8 +92,11 @@ static void *timer_row(struct row_memory *memory, void *object)
     PUT_BYTES(row, payload, copy_payload(memory, timer_payload(timer)));
     PUT_NONZERO(row, paused, timer->paused);
     PUT_NONZERO(row, first_by_period, !timer->delayed);
-    if (timer->missed == MISSED_SKIP)
-        PUT(row, grace_ns, repeat.grace_ns);
+#define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
+    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)repeat.field, timer->missed))       \
+        PUT(row, field, (__typeof__(row.field))repeat.field);
+#define EXTRA_TEXT(ID, member, field, ...) row.field = row_copy_string(memory, repeat.field.data);
+#include "proto/timer_spec.def"
     put_dates(memory, &row, timer);
     return row_copy(memory, &row, sizeof row);
 }
@@ -118,28 +121,22 @@ static void *clock_row(struct row_memory *memory, void *object)
     PUT_NONZERO(row, at_end, reading.time_ns == TIME_END);
     PUT_NONZERO(row, freeze, clock->freezes);
     PUT_NONZERO(row, dated, clock->dated);
-    PUT_NONZERO(row, fps, clock->fps);
-    PUT_NONZERO(row, max_step_ns, clock->max_step_ns);
+#define EXTRA_NUMBER(ID, member, field, ...) PUT_NONZERO(row, field, clock->field);
+#include "proto/clock_spec.def"
     PUT_NONZERO(row, start_ns, clock->start_ns);
     PUT_NONZERO(row, ticks, reading.ticks);
     return row_copy(memory, &row, sizeof row);
 }
-
-#define PUT_SETTING(field, type, which)                                                            \
-    (settings.has_##field = from->value[which] != SETTING_UNSET,                                   \
-     settings.field = (type)from->value[which])
 
 static Timerd__QueueSettings *settings_of(struct row_memory *memory, const struct settings *from)
 {
     Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     const struct clock *clock = from->lease_clock;
 
-    PUT_SETTING(concurrency, uint32_t, SETTING_CONCURRENCY);
-    PUT_SETTING(lease_ns, int64_t, SETTING_LEASE_NS);
-    PUT_SETTING(attempts, uint32_t, SETTING_ATTEMPTS);
-    PUT_SETTING(backoff_ns, int64_t, SETTING_BACKOFF_NS);
-    PUT_SETTING(backoff_max_ns, int64_t, SETTING_BACKOFF_MAX_NS);
-    PUT_SETTING(on_dead, Timerd__QueueSettings__OnDead, SETTING_BLOCK_ON_DEAD);
+#define NUMBER(ID, member, field, ...)                                                             \
+    if (from->value[SETTING_##ID] != SETTING_UNSET)                                                \
+        PUT(settings, field, (__typeof__(settings.field))from->value[SETTING_##ID]);
+#include "proto/queue_spec.def"
     if (clock)
         PUT_BYTES(
             settings, lease_clock,

@@ -10,19 +10,14 @@ static void handle_clock_create(struct call *call)
     const Timerd__ClockCreate *create = call->request->clock_create;
     struct clock_create_request request = {
         .name = GET_BYTES(*create, name),
-        .parent = GET_BYTES(*create, parent),
         .ephemeral = create->ephemeral,
-        .manual = create->manual,
         .follow = create->follow,
-        .freezes = create->freeze,
         .dated = create->dated,
-        .has_start = create->has_start_ns,
-        .has_fps = create->has_fps,
-        .has_max_step = create->has_max_step_ns,
-        .start_ns = create->start_ns,
-        .scale = create->has_scale ? create->scale : SCALE_ONE,
-        .fps = create->fps,
-        .max_step_ns = create->max_step_ns,
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    .field = (type)GIVEN_OR_DEFAULT(*create, field, __VA_ARGS__),                                  \
+    .has_##field = create->has_##field,
+#define TEXT(ID, member, field, ...) .field = GET_BYTES(*create, field),
+#include "proto/clock_spec.def"
     };
     struct clock_progress progress;
     struct clock_past past;
@@ -40,8 +35,7 @@ static void handle_clock_create(struct call *call)
         request.parent_id = state->parent_id;
     }
     if (create->past) {
-        past =
-            (struct clock_past){{create->past->now_ns, create->past->ticks}, create->past->paused};
+        past = (struct clock_past){create->past->now_ns, create->past->ticks, create->past->paused};
         request.past = &past;
     }
     clock_create(call->client, &request, call->result);
@@ -64,8 +58,11 @@ static void simplify_clock_create(Timerd__Request *copy)
 {
     Timerd__ClockCreate *create = copy->clock_create;
 
-    OMIT_TEXT(create, parent, "real");
-    OMIT(create, scale, SCALE_ONE);
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    OMIT_DEFAULT(create, field, SPEC_OF(member, __VA_ARGS__));
+#define TEXT(ID, member, field, type, ...)                                                         \
+    OMIT_DEFAULT_TEXT(create, field, SPEC_OF(member, __VA_ARGS__));
+#include "proto/clock_spec.def"
     create->has_follow = false;
     /* Below another clock, the default start may be that clock's date. */
     if (!create->has_parent)

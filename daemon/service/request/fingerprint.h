@@ -17,6 +17,13 @@
 #define OMIT_TEXT(message, field, text)                                                            \
     ((message)->has_##field &= !bytes_equal(GET_BYTES(*(message), field), bytes_of(text)))
 
+/* The same for the default of an option, given its spec. An option without a default stays. */
+#define OMIT_DEFAULT(message, field, spec)                                                         \
+    ((message)->has_##field &=                                                                     \
+     (spec)->has_no_default || (int64_t)(message)->field != (spec)->default_value)
+#define OMIT_DEFAULT_TEXT(message, field, spec)                                                    \
+    ((spec)->default_text ? (void)OMIT_TEXT(message, field, (spec)->default_text) : (void)0)
+
 /*
  * Fills in the fingerprints of `once`. `scratch` is used for packing, and stays empty. Returns
  * false without memory.

@@ -158,12 +158,9 @@ static void handle_queue_set(struct call *call)
     const Timerd__QueueSettings *given = set->settings ? set->settings : &none;
     struct queue_set_request request = {
         .queue = GET_BYTES(*set, queue),
-        .value[SETTING_CONCURRENCY] = setting(given->has_concurrency, given->concurrency),
-        .value[SETTING_LEASE_NS] = setting(given->has_lease_ns, given->lease_ns),
-        .value[SETTING_ATTEMPTS] = setting(given->has_attempts, given->attempts),
-        .value[SETTING_BACKOFF_NS] = setting(given->has_backoff_ns, given->backoff_ns),
-        .value[SETTING_BACKOFF_MAX_NS] = setting(given->has_backoff_max_ns, given->backoff_max_ns),
-        .value[SETTING_BLOCK_ON_DEAD] = setting(given->has_on_dead, given->on_dead),
+#define NUMBER(ID, member, field, ...)                                                             \
+    .value[SETTING_##ID] = setting(given->has_##field, given->field),
+#include "proto/queue_spec.def"
         .lease_clock = GET_BYTES(*given, lease_clock),
         .reset = set->reset,
     };

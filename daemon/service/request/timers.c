@@ -27,28 +27,12 @@ static void handle_set(struct call *call)
     const Timerd__Set *set = call->request->set;
     struct set_request request = {
         .name = GET_BYTES(*set, name),
-        .clock = GET_BYTES(*set, clock),
-        .queue = GET_BYTES(*set, queue),
-        .payload = GET_BYTES(*set, payload),
-        .cron = GET_BYTES(*set, cron),
-        .tz = GET_BYTES(*set, tz),
         .tag = call->request->tag,
-        .if_id = set->if_id,
-        .delay = set->delay,
-        .at_ns = set->at_ns,
-        .period = set->period,
-        .count = set->count,
-        .grace_ns = set->grace_ns,
-        .priority = set->priority,
-        .missed = (enum missed_rule)set->missed,
-        .if_exists = (enum if_exists)set->if_exists,
-        .has_delay = set->has_delay,
-        .has_at = set->has_at_ns,
-        .has_period = set->has_period,
-        .has_count = set->has_count,
-        .has_grace = set->has_grace_ns,
         .frames = set->frames,
-        .paused = set->paused,
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    .field = (type)set->field, .has_##field = set->has_##field,
+#define TEXT(ID, member, field, ...) .field = GET_BYTES(*set, field),
+#include "proto/timer_spec.def"
     };
     struct timer_progress progress;
     struct timer_past past;
@@ -70,12 +54,12 @@ static void simplify_set(Timerd__Request *copy)
 {
     Timerd__Set *set = copy->set;
 
-    OMIT_TEXT(set, clock, set->has_at_ns || set->has_cron ? "wall" : "real");
-    OMIT_TEXT(set, payload, "");
-    OMIT_TEXT(set, tz, "utc");
-    OMIT(set, priority, 0);
-    OMIT(set, grace_ns, GRACE_DEFAULT_NS);
-    OMIT(set, if_id, 0);
+#define NUMBER(ID, member, field, type, ...) OMIT_DEFAULT(set, field, SPEC_OF(member, __VA_ARGS__));
+#define TEXT(ID, member, field, type, ...)                                                         \
+    OMIT_DEFAULT_TEXT(set, field, SPEC_OF(member, __VA_ARGS__));
+#include "proto/timer_spec.def"
+    OMIT_TEXT(set, clock, timer_default_clock(set->has_at_ns || set->has_cron));
+    OMIT_TEXT(set, tz, "utc"); /* the zone's name has been put in lower case by now */
     if (!set->has_period && !set->has_cron)
         OMIT(set, count, 1);
 }

@@ -129,7 +129,7 @@ START_TEST(what_the_wrong_date_never_touched_stays)
     struct shift_request later = {NAMED("shifted"), .has_by = true, .by = DAYS(5)};
 
     DO(&game, clock_create,
-       CLOCK("qa", .manual = true, .dated = true, .has_start = true, .start_ns = FAR_FUTURE));
+       CLOCK("qa", .manual = true, .dated = true, .has_start_ns = true, .start_ns = FAR_FUTURE));
     DO(&game, timer_set, TIMER("manual", CRON("@hourly"), ON("qa")));
     DO(&game, timer_set, TIMER("first", AT(FAR_FUTURE), CRON("@hourly")));
     DO(&game, timer_set, TIMER("withheld", CRON("@hourly"), .paused = true));

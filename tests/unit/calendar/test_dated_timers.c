@@ -5,7 +5,7 @@
 #define HOURLY(...) TIMER("a", CRON("0 * * * *"), __VA_ARGS__)
 #define UPDATE .if_exists = IF_EXISTS_UPDATE
 #define COUNTED(n) .has_count = true, .count = (n)
-#define FROM(date_ns) .dated = true, .has_start = true, .start_ns = (date_ns)
+#define FROM(date_ns) .dated = true, .has_start_ns = true, .start_ns = (date_ns)
 
 START_TEST(a_date_fires_then_and_a_past_one_at_once)
 {
@@ -339,7 +339,7 @@ START_TEST(a_clock_below_a_dated_one_is_dated)
     DO(&game, timer_set, TIMER("a", CRON("@daily"), ON("fast")));
     DO(&game, clock_advance, NAMED("qa"), HOURS(7), ADVANCE_WALK);
     expect_fire(7, 0, instant("2030-01-08 00:00Z"));
-    DO(&game, clock_create, CLOCK("plain", .manual = true, .has_start = true, .start_ns = 5));
+    DO(&game, clock_create, CLOCK("plain", .manual = true, .has_start_ns = true, .start_ns = 5));
     REFUSED(STATUS_INVALID, "does not tell the date", &game, timer_set, HOURLY(ON("plain")));
 }
 END_TEST

@@ -55,9 +55,9 @@ static void make_dated(struct dice *dice, struct set_request *request)
     }
     if (one_in(dice, 2))
         request->clock = bytes_of(NULL);
-    request->has_at = !request->cron.data || one_in(dice, 4);
-    request->at_ns = request->has_at ? some_date(dice) : 0;
-    request->has_delay = !request->has_at && one_in(dice, 4);
+    request->has_at_ns = !request->cron.data || one_in(dice, 4);
+    request->at_ns = request->has_at_ns ? some_date(dice) : 0;
+    request->has_delay = !request->has_at_ns && one_in(dice, 4);
 }
 
 static struct set_request some_timer(struct dice *dice)
@@ -153,7 +153,7 @@ static void create_clock(struct dice *dice, struct actor *actor)
     request.has_fps = one_in(dice, 3);
     request.fps = request.has_fps ? 3 : 0;
     request.follow = one_in(dice, 2);
-    request.dated = request.has_start = one_in(dice, 2);
+    request.dated = request.has_start_ns = one_in(dice, 2);
     request.start_ns = request.dated ? some_date(dice) : 0;
     SEND(actor, clock_create, &request);
 }
@@ -231,11 +231,11 @@ static void configure_queue(struct dice *dice, struct actor *actor)
     struct queue_set_request request = {INTO(PICK(dice, routes))};
 
     request.value[SETTING_CONCURRENCY] = 1 + roll(dice, 3);
-    request.value[SETTING_LEASE_NS] = SECONDS(1) + some_time(dice);
+    request.value[SETTING_LEASE] = SECONDS(1) + some_time(dice);
     request.value[SETTING_ATTEMPTS] = 1 + roll(dice, 3);
-    request.value[SETTING_BACKOFF_NS] = SECONDS(roll(dice, 2));
-    request.value[SETTING_BACKOFF_MAX_NS] = SETTING_UNSET;
-    request.value[SETTING_BLOCK_ON_DEAD] = one_in(dice, 10);
+    request.value[SETTING_BACKOFF] = SECONDS(roll(dice, 2));
+    request.value[SETTING_BACKOFF_MAX] = SETTING_UNSET;
+    request.value[SETTING_ON_DEAD] = one_in(dice, 10);
     request.lease_clock = bytes_of(PICK(dice, clocks));
     SEND(actor, queue_set, &request);
 }

@@ -205,10 +205,10 @@ END_TEST
 
 START_TEST(a_heartbeat_is_needed_only_while_a_clock_that_freezes_runs)
 {
-    DO(&game, clock_create, CLOCK("world", .has_start = true));
+    DO(&game, clock_create, CLOCK("world", .has_start_ns = true));
     for (unsigned i = 0; i < MANY; i++) {
         DO(&game, clock_create,
-           CLOCK(numbered("p/", i), .parent = bytes_of("world"), .freezes = true));
+           CLOCK(numbered("p/", i), .parent = bytes_of("world"), .freeze = true));
         REQUIRE(clocks_need_heartbeat(world.space));
         DO(&game, clock_pause, NAMED(numbered("p/", i)), true);
         REQUIRE(!clocks_need_heartbeat(world.space));

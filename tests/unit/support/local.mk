@@ -7,6 +7,7 @@ tests_unit_support_libworld_la_SOURCES = \
 	tests/unit/support/world.h
 tests_unit_support_librig_la_SOURCES = tests/unit/support/rig.c tests/unit/support/rig.h
 
-CORE_TEST_LIBS = daemon/libcore.la common/libcommon.la common/calendar/libcalendar.la $(TEST_LIBS)
+CORE_TEST_LIBS = daemon/libcore.la proto/libspec.la \
+	common/libcommon.la common/calendar/libcalendar.la $(TEST_LIBS)
 WORLD_LIBS = tests/unit/support/libworld.la $(CORE_TEST_LIBS)
 RIG_LIBS = tests/unit/support/librig.la $(DAEMON_LIBS) $(TEST_LIBS)

@@ -87,7 +87,7 @@ struct answer await_answer(struct actor *actor);
     ((struct target){bytes_of(text), bytes_of(whose), LIFETIME_##lifetime})
 #define IN(ns) .has_delay = true, .delay = (ns)
 #define EVERY(ns) .has_period = true, .period = (ns)
-#define AT(ns) .has_at = true, .at_ns = (ns)
+#define AT(ns) .has_at_ns = true, .at_ns = (ns)
 #define CRON(text) .cron = bytes_of(text)
 #define ZONE(text) .tz = bytes_of(text)
 #define ON(text) .clock = bytes_of(text)
