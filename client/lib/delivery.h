@@ -14,6 +14,7 @@ struct message {
 };
 
 struct delivery {
+    bool stops_for_pull;
     timerd_event event; /* its type is 0 if there is none */
     /* Stored as this type, and called as the one that the event's type says. May be NULL. */
     void (*callback)(void);
@@ -58,11 +59,12 @@ struct delivery {
 #define DELIVER(delivery, TYPE, member, function, user_data)                                       \
     DELIVER_VALUE(delivery, TYPE, member, &(delivery)->member, function, user_data)
 
-/* What a handler of a reply has done with it. */
+/* What a handler has done with a reply. After a failure, nothing has changed. */
 enum handling {
     HANDLED,
-    HANDLE_AGAIN,     /* it makes another event; `step` is one higher then */
-    HANDLE_NO_MEMORY, /* nothing has changed; the same step is tried later */
+    HANDLE_AGAIN, /* the reply makes a further event: call again, with `step` one higher */
+    HANDLE_NO_MEMORY = -ENOMEM, /* the same step is tried again later */
+    HANDLE_MUST_PULL = -EAGAIN, /* the reply is left for timerd_next: see `stops_for_pull` */
 };
 
 #endif

@@ -30,7 +30,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/link/state.h \
 	client/lib/link/transport.h \
 	client/lib/loop/dispatch.c \
-	client/lib/loop/dispatch.h \
 	client/lib/loop/lifetime.c \
 	client/lib/loop/lifetime.h \
 	client/lib/loop/reconnect.c \

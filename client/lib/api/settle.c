@@ -1,7 +1,7 @@
 /* Advancing a clock in steps, and waiting after each until its fires have been handled. */
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/loop/dispatch.h"
+#include "client/lib/loop/lifetime.h"
 
 #define TIMEOUT_DEFAULT TIMERD_SECONDS(10)
 #define PAUSE_LEAST TIMERD_MICROS(50)
@@ -84,8 +84,8 @@ int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
         result = (int)outbox_reject(td, result);
     } else {
         known.timeout = known.timeout ? known.timeout : TIMEOUT_DEFAULT;
-        dispatch_enter(td);
-        result = dispatch_leave(td, settle(td, clock, by, &known, &so_far));
+        handle_enter(td);
+        result = handle_leave(td, settle(td, clock, by, &known, &so_far));
     }
     if (moved)
         *moved = so_far;

@@ -47,7 +47,7 @@ static bool reserve_slot(struct outbox *outbox)
     return true;
 }
 
-static timerd_request append(timerd *td, Timerd__Request *request, bool internal)
+timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
 {
     struct outbox *outbox = &td->outbox;
     const struct operation *operation = operation_of(request->op_case);
@@ -69,7 +69,7 @@ static timerd_request append(timerd *td, Timerd__Request *request, bool internal
         .offset = offset,
         .op = (uint8_t)request->op_case,
         .flags = operation->flags,
-        .internal = internal,
+        .internal = true,
         /* Only a Set that finds a timer to replace concerns them: see timers_index_newest. */
         .concerns_held_fires = operation->action != DOES_OTHER && operation->action != DOES_REPLACE,
     };
@@ -77,11 +77,6 @@ static timerd_request append(timerd *td, Timerd__Request *request, bool internal
     outbox->acknowledged = outbox->first - 1;
     link_update_poller(td);
     return (timerd_request)request->seq;
-}
-
-timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
-{
-    return append(td, request, true);
 }
 
 static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
@@ -117,9 +112,11 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
         request->once = &once;
     }
 
-    timerd_request number = append(td, request, false);
+    timerd_request number = outbox_submit_internal(td, request);
 
     request->once = NULL;
+    if (number > 0)
+        slot_at(&td->outbox, request->seq)->internal = false;
     return number;
 }
 

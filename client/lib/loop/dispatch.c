@@ -1,6 +1,4 @@
 /* The calls that run callbacks or hand out events, and those that block. */
-#include "client/lib/loop/dispatch.h"
-
 #include <limits.h>
 
 #include "client/lib/link/answers.h"
@@ -34,12 +32,6 @@ struct pump {
     bool stepped;
 };
 
-static void update_poller(timerd *td)
-{
-    td->link.has_events = td->poller.fd >= 0 && replies_have_work(td);
-    link_update_poller(td);
-}
-
 int timerd_fd(timerd *td)
 {
     int error = check_process(td);
@@ -48,27 +40,8 @@ int timerd_fd(timerd *td)
         return error;
     if (td->poller.fd < 0 && (error = poller_open(&td->poller)) < 0)
         return FAIL(td, -error, "cannot make a descriptor to poll: %s", strerror(-error));
-    update_poller(td);
+    handle_update_poller(td);
     return td->poller.fd;
-}
-
-void dispatch_enter(timerd *td)
-{
-    td->depth++;
-    if (td->pulled)
-        delivery_release(td->pulled);
-}
-
-int dispatch_leave(timerd *td, int result)
-{
-    td->depth--;
-    if (!td->closed) {
-        update_poller(td);
-        return result;
-    }
-    if (td->depth == 0)
-        handle_free(td);
-    return -ECANCELED;
 }
 
 #define CALL(TYPE, function_type, member)                                                          \
@@ -123,11 +96,11 @@ static void deliver(timerd *td, struct delivery *delivery)
 }
 
 /* Like replies_next, but reads from the socket when it has to. */
-static int next_step(timerd *td, struct delivery *delivery, bool stops_for_pull, bool *may_read)
+static int next_step(timerd *td, struct delivery *delivery, bool *may_read)
 {
     int stepped;
 
-    while ((stepped = replies_next(td, delivery, stops_for_pull)) == 0 && *may_read) {
+    while ((stepped = replies_next(td, delivery)) == 0 && *may_read) {
         int more = link_receive(td);
 
         if (more < 0)
@@ -145,12 +118,13 @@ static int run_pump(timerd *td, struct pump *pump)
     struct delivery delivery;
     int stepped = 0;
 
+    delivery.stops_for_pull = pump->stops_for_pull;
     reconnect_and_send(td);
     for (int silent = 0; silent < SILENT_STEPS_MAX && pump->callbacks_left > 0 && !td->closed;) {
         if ((pump->goal && pump->goal(td, pump->argument)) ||
             (handle_is_inherited(td) && !td->closing))
             break;
-        stepped = next_step(td, &delivery, pump->stops_for_pull, &pump->may_read);
+        stepped = next_step(td, &delivery, &pump->may_read);
         if (stepped <= 0)
             break;
         pump->stepped = true;
@@ -184,7 +158,7 @@ int timerd_dispatch(timerd *td, unsigned max_events)
 {
     struct pump pump = {.callbacks_left = max_events, .may_read = true};
 
-    dispatch_enter(td);
+    handle_enter(td);
 
     int result = run_pump(td, &pump);
 
@@ -193,7 +167,7 @@ int timerd_dispatch(timerd *td, unsigned max_events)
     if (result == 0)
         result = replies_have_work(td) || (pump.may_read && pump.stepped) ||
                  (link_has_unsent(td) && !td->link.full);
-    return dispatch_leave(td, result);
+    return handle_leave(td, result);
 }
 
 int timerd_flush(timerd *td)
@@ -202,7 +176,7 @@ int timerd_flush(timerd *td)
         return -ECHILD;
     lease_renewal_poll(td);
     reconnect_and_send(td);
-    update_poller(td);
+    handle_update_poller(td);
     return link_has_unsent(td) ||
            (td->reconnect.in_progress && !outbox_has_only_internal(&td->outbox));
 }
@@ -217,19 +191,19 @@ int timerd_next(timerd *td, const timerd_event **event)
         return -ECHILD;
     if (!td->pulled && !(td->pulled = calloc(1, sizeof *td->pulled)))
         return FAIL_NO_MEMORY(td);
-    dispatch_enter(td);
+    handle_enter(td);
     /* Not before every event, so that what a batch of them causes still leaves in one write. */
     if (!replies_have_work(td))
         reconnect_and_send(td);
     lease_renewal_poll(td);
-    while ((result = next_step(td, td->pulled, false, &may_read)) > 0 && !td->pulled->event.type)
+    while ((result = next_step(td, td->pulled, &may_read)) > 0 && !td->pulled->event.type)
         delivery_release(td->pulled);
     if (result > 0 && td->pulled->finishing)
         timers_finish(td, td->pulled->finishing);
     if (result == 0)
         reconnect_and_send(td);
     *event = result > 0 ? &td->pulled->event : NULL;
-    return dispatch_leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
+    return handle_leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
 }
 
 static int64_t deadline_after(timerd_ns timeout)
@@ -273,13 +247,13 @@ int timerd_run(timerd *td, timerd_ns timeout)
     int64_t deadline = deadline_after(timeout);
     int result = 0;
 
-    dispatch_enter(td);
+    handle_enter(td);
     while (result == 0 && !pump.stepped && !td->closed)
         result = wait_and_pump(td, &pump, deadline);
     if (result == -ETIMEDOUT || result == -EINTR)
         note_error(td, "%s",
                    result == -EINTR ? "a signal ended the wait" : "no event came in time");
-    return dispatch_leave(td, result);
+    return handle_leave(td, result);
 }
 
 static struct completion *find_completion(timerd *td, timerd_request request)
@@ -330,13 +304,13 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
     waiter.request = request;
     waiter.answered = false;
     answers->waiters = &waiter;
-    dispatch_enter(td);
+    handle_enter(td);
 
     int result = pump_until(td, is_answered, &waiter, timeout);
 
     answers->waiters = waiter.outer;
     if (!waiter.answered || td->closed)
-        return dispatch_leave(td, result);
+        return handle_leave(td, result);
     answers->returned = waiter.answer;
     answers->returned.message =
         memcpy(answers->returned_message, waiter.message, strlen(waiter.message) + 1);
@@ -344,7 +318,7 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
         *answer = &answers->returned;
     if (waiter.answer.status != TIMERD_OK)
         note_error(td, "%s", waiter.message);
-    return dispatch_leave(td, (int)waiter.answer.status);
+    return handle_leave(td, (int)waiter.answer.status);
 }
 
 static bool all_are_in(const timerd *td, const void *request)
@@ -361,7 +335,7 @@ int timerd_sync(timerd *td, timerd_ns timeout)
 
     if (check_process(td) < 0)
         return -ECHILD;
-    dispatch_enter(td);
+    handle_enter(td);
 
     int result = pump_until(td, all_are_in, &last, timeout);
 
@@ -370,7 +344,7 @@ int timerd_sync(timerd *td, timerd_ns timeout)
         result = (int)answers->first_unreported;
         answers->unreported = 0;
     }
-    return dispatch_leave(td, result);
+    return handle_leave(td, result);
 }
 
 static bool nothing_is_open(const timerd *td, const void *argument)
@@ -407,7 +381,7 @@ int timerd_close(timerd *td)
     /* In this order, so that what is released does not come straight back. */
     serves_stop_all(td);
     tasks_release_all(td);
-    dispatch_enter(td);
+    handle_enter(td);
     await_open_requests(td);
     reconnect_say_goodbye(td);
     link_end(td, "the handle was closed before the daemon answered");
@@ -422,6 +396,6 @@ int timerd_close(timerd *td)
     if (handle_is_inherited(td))
         lost = 0; /* what is open is the parent's, and still under way */
     td->closed = true;
-    dispatch_leave(td, 0);
+    handle_leave(td, 0);
     return lost;
 }

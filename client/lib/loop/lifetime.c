@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "client/lib/link/link.h"
 #include "client/lib/link/once_key.h"
 #include "client/lib/loop/replies.h"
 #include "client/lib/mirror/clocks.h"
@@ -88,4 +89,29 @@ void handle_free(timerd *td)
     buffer_free(&td->outbox.bytes);
     free(td->outbox.slots);
     free(td);
+}
+
+void handle_update_poller(timerd *td)
+{
+    td->link.has_events = td->poller.fd >= 0 && replies_have_work(td);
+    link_update_poller(td);
+}
+
+void handle_enter(timerd *td)
+{
+    td->depth++;
+    if (td->pulled)
+        delivery_release(td->pulled);
+}
+
+int handle_leave(timerd *td, int result)
+{
+    td->depth--;
+    if (!td->closed) {
+        handle_update_poller(td);
+        return result;
+    }
+    if (td->depth == 0)
+        handle_free(td);
+    return -ECANCELED;
 }

@@ -16,4 +16,9 @@ timerd *handle_new(void);
  */
 void handle_free(timerd *td);
 
+void handle_enter(timerd *td);
+int handle_leave(timerd *td, int result);
+
+void handle_update_poller(timerd *td);
+
 #endif

@@ -123,8 +123,8 @@ static int step_reply(timerd *td, struct delivery *delivery)
     struct message *message = td->message;
     enum handling handling = route_reply(td, message, delivery);
 
-    if (handling == HANDLE_NO_MEMORY)
-        return -ENOMEM;
+    if (handling < 0)
+        return handling;
     message->step++;
     if (handling == HANDLED)
         message->reply = NULL;
@@ -135,7 +135,7 @@ static int step_reply(timerd *td, struct delivery *delivery)
     return 1;
 }
 
-int replies_next(timerd *td, struct delivery *delivery, bool stops_for_pull)
+int replies_next(timerd *td, struct delivery *delivery)
 {
     delivery->event = (timerd_event){0};
     delivery->callback = NULL;
@@ -148,13 +148,11 @@ int replies_next(timerd *td, struct delivery *delivery, bool stops_for_pull)
     if (timers_report_end(td, delivery))
         return 1;
 
-    int found = held_fires_release_one(td, delivery, stops_for_pull);
+    int found = held_fires_release_one(td, delivery);
 
     if (found != 0 || tasks_report_locally(td, delivery))
         return found < 0 ? found : 1;
     found = has_unhandled_reply(td) ? 1 : take_reply(td);
-    if (found > 0 && stops_for_pull && route_needs_pull(td, td->message->reply))
-        return -EAGAIN;
     if (found != 0)
         return found < 0 ? found : step_reply(td, delivery);
     if (td->link.state == LINK_BROKEN)

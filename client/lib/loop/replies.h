@@ -10,7 +10,7 @@
  * With `stops_for_pull`, it returns -EAGAIN in front of a fire, a start or a task's end that has no
  * callback, and so is meant for timerd_next.
  */
-int replies_next(timerd *td, struct delivery *delivery, bool stops_for_pull);
+int replies_next(timerd *td, struct delivery *delivery);
 
 bool replies_have_work(const timerd *td);
 

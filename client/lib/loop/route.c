@@ -135,17 +135,3 @@ void route_end_one(timerd *td, struct delivery *delivery)
     if (!end_one_request(td, delivery) && !timers_end_one(td) && !tasks_end_one(td, delivery))
         td->link.state = LINK_DOWN;
 }
-
-bool route_needs_pull(timerd *td, const Timerd__Reply *reply)
-{
-    switch (reply->kind_case) {
-    case TIMERD__REPLY__KIND_FIRE:
-        return !reply->fire->watched && timers_lack_callback(td, reply->fire);
-    case TIMERD__REPLY__KIND_START:
-        return tasks_lack_start_callback(td, reply->start);
-    case TIMERD__REPLY__KIND_END:
-        return tasks_lack_end_callback(td, reply->end);
-    default:
-        return false;
-    }
-}

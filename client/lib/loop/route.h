@@ -5,7 +5,6 @@
 #include "client/lib/delivery.h"
 
 enum handling route_reply(timerd *td, struct message *message, struct delivery *delivery);
-bool route_needs_pull(timerd *td, const Timerd__Reply *reply);
 void route_end_one(timerd *td, struct delivery *delivery);
 
 #endif

@@ -388,7 +388,7 @@ static void sort_by_arrival(struct list *fires)
     }
 }
 
-int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for_pull)
+int held_fires_release_one(timerd *td, struct delivery *delivery)
 {
     if (td->held_fires.unsorted)
         sort_by_arrival(&td->held_fires.to_review);
@@ -409,7 +409,7 @@ int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for
 
     bool is_due = !kept && (list->forced > 0 || !is_paused(td, timer));
 
-    if (is_due && stops_for_pull && timer_lacks_callback(timer))
+    if (is_due && delivery->stops_for_pull && timer_lacks_callback(timer))
         return -EAGAIN;
     list_remove(&held->review);
     if (td->closing)

@@ -32,7 +32,7 @@ void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock);
  * Looks at one fire that is under review, and may make an event. Returns 1, 0 if there is none, or
  * fails as replies_next does.
  */
-int held_fires_release_one(timerd *td, struct delivery *delivery, bool stops_for_pull);
+int held_fires_release_one(timerd *td, struct delivery *delivery);
 
 void held_fires_drop(struct timer *timer);
 

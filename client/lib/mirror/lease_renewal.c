@@ -100,10 +100,9 @@ static void scan_input(timerd *td)
     struct bytes body;
 
     rest.start += td->renewals.scanned;
-    while (frame_peek(&rest, &body) > 0) {
+    while (frame_take(&rest, &body)) {
         if (body.size > 0 && body.data[0] == START_FIELD_KEY && !note_start(td, body))
             return;
-        rest.start += FRAME_HEADER_BYTES + body.size;
         td->renewals.scanned += FRAME_HEADER_BYTES + body.size;
     }
 }

@@ -117,6 +117,8 @@ enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
     struct push *push = step == 0 && end->pushed ? find_push(td, end->tag) : NULL;
     const timerd_watch_options *watch = end->has_watch_tag ? watch_find(td, end->watch_tag) : NULL;
 
+    if (delivery->stops_for_pull && push && push->report_end && !push->on_end)
+        return HANDLE_MUST_PULL;
     delivery->task_end = (timerd_task_end){
         .task = end->task,
         .queue = text_of(end->queue),
@@ -244,6 +246,8 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
     const struct push *push = start->self ? find_push(td, start->tag) : NULL;
 
+    if (delivery->stops_for_pull && ((serve && !serve->on_start) || (push && !push->on_start)))
+        return HANDLE_MUST_PULL;
     if (td->closing && !start->self)
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
     if (td->closing || (!serve && !push) || !lease_renewal_check_start(td, start))
@@ -265,21 +269,6 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     }
     delivery->done_on_return = serve ? serve->serve.done_on_return : push->done_on_return;
     return HANDLED;
-}
-
-bool tasks_lack_start_callback(const timerd *td, const Timerd__Start *start)
-{
-    const struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
-    const struct push *push = start->self ? find_push(td, start->tag) : NULL;
-
-    return (serve && !serve->on_start) || (push && !push->on_start);
-}
-
-bool tasks_lack_end_callback(const timerd *td, const Timerd__End *end)
-{
-    const struct push *push = end->pushed ? find_push(td, end->tag) : NULL;
-
-    return push && push->report_end && !push->on_end;
 }
 
 static void revoke(timerd *td, struct task_in_hand *task, const char *reason,
@@ -330,11 +319,6 @@ bool tasks_report_locally(timerd *td, struct delivery *delivery)
     return task || push;
 }
 
-static bool was_answered(const timerd *td, const struct push *push)
-{
-    return !outbox_find(&td->outbox, push->record.tag);
-}
-
 static void note_taken_back(timerd *td, struct task_in_hand *task)
 {
     handle_unlink(td, &task->link);
@@ -348,7 +332,7 @@ void tasks_lose_ephemeral(timerd *td)
             note_taken_back(td, task);
     }
     list_for_each(push, &td->tasks.pushes, struct push, link) {
-        if (push->ephemeral && was_answered(td, push))
+        if (push->ephemeral && !outbox_find(&td->outbox, push->record.tag))
             end_push_later(td, push, TIMERD_OUTCOME_LOST);
     }
 }
@@ -375,7 +359,7 @@ bool tasks_restore_push(timerd *td, struct list *link)
     Timerd__Reclaim reclaim = TIMERD__RECLAIM__INIT;
     Timerd__Request *request = REQUEST(RECLAIM, reclaim, &reclaim);
 
-    if (!was_answered(td, push))
+    if (outbox_find(&td->outbox, push->record.tag))
         return true;
     PUT(*request, tag, push->record.tag);
     PUT(reclaim, task, push->task);

@@ -18,10 +18,6 @@ enum handling tasks_on_revoked(timerd *td, const Timerd__Revoked *revoked,
 enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
                            struct delivery *delivery);
 
-/* Whether the application has asked for the event, and has given no callback for it. */
-bool tasks_lack_start_callback(const timerd *td, const Timerd__Start *start);
-bool tasks_lack_end_callback(const timerd *td, const Timerd__End *end);
-
 /* The application has reported on it, so it is no longer in hand. */
 void tasks_forget(timerd *td, timerd_token token);
 

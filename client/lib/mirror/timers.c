@@ -327,20 +327,15 @@ void timers_finish_all(timerd *td)
     list_append_all(&td->timers.ended, &td->timers.finishing);
 }
 
-bool timers_lack_callback(timerd *td, const Timerd__Fire *fire)
-{
-    const struct timer *timer = find_by_tag(td, fire->tag);
-
-    return timer && timer_lacks_callback(timer) && !timer->held_fire_list &&
-           claims_cover(td, timer) != 1;
-}
-
 enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery)
 {
     struct timer *timer = find_by_tag(td, fire->tag);
 
     if (!timer || td->closing)
         return HANDLED;
+    if (delivery->stops_for_pull && timer_lacks_callback(timer) && !timer->held_fire_list &&
+        claims_cover(td, timer) != 1)
+        return HANDLE_MUST_PULL;
     delivery->fire = read_fire(fire);
 
     int held = held_fires_hold(td, timer, &delivery->fire, fire->forced);

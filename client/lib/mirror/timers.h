@@ -68,9 +68,6 @@ void timers_on_answer(timerd *td, const Timerd__Answer *answer);
 /* Appends the request that brings it back, if the daemon had it. Returns false without memory. */
 bool timers_restore_one(timerd *td, const struct timer *timer);
 
-/* Whether the fire would be delivered now, and its timer has no callback at all. */
-bool timers_lack_callback(timerd *td, const Timerd__Fire *fire);
-
 enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery);
 enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone);
 void timers_on_state(timerd *td, uint64_t tag, const Timerd__TimerState *state);
