@@ -40,8 +40,8 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/loop/restore.h \
 	client/lib/loop/route.c \
 	client/lib/loop/route.h \
-	client/lib/mirror/clock_restore.c \
-	client/lib/mirror/clock_restore.h \
+	client/lib/mirror/clock_sync.c \
+	client/lib/mirror/clock_sync.h \
 	client/lib/mirror/clocks.c \
 	client/lib/mirror/clocks.h \
 	client/lib/mirror/following.c \
@@ -54,8 +54,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/listing.h \
 	client/lib/mirror/pauses.c \
 	client/lib/mirror/pauses.h \
-	client/lib/mirror/real_time.c \
-	client/lib/mirror/real_time.h \
 	client/lib/mirror/state.h \
 	client/lib/mirror/subscription.c \
 	client/lib/mirror/subscription.h \

@@ -5,9 +5,9 @@
 #include "client/lib/link/link.h"
 #include "client/lib/link/outbox.h"
 #include "client/lib/loop/restore.h"
+#include "client/lib/mirror/clock_sync.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
-#include "client/lib/mirror/real_time.h"
 #include "client/lib/mirror/tasks.h"
 
 #define BACKOFF_MIN_NS INT64_C(5000000)

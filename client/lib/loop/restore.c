@@ -2,7 +2,7 @@
 
 #include "client/lib/link/link.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/mirror/clock_restore.h"
+#include "client/lib/mirror/clock_sync.h"
 #include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"

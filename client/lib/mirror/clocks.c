@@ -1,6 +1,6 @@
 #include "client/lib/mirror/clocks.h"
 
-#include "client/lib/mirror/clock_restore.h"
+#include "client/lib/mirror/clock_sync.h"
 #include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
 

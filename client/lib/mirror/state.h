@@ -60,7 +60,7 @@ struct clocks {
     struct list idle;         /* see following.h; the least recently used comes first */
     size_t idle_count;
 
-    /* The request with which real_time.c last read the clock "real", and when it was made. */
+    /* The request with which clock_sync.c last read the clock "real", and when it was made. */
     timerd_request measurement;
     int64_t measured_from_ns;
 };

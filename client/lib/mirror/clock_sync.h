@@ -1,6 +1,6 @@
 /* The handle's clocks after a reconnect: following the durable ones again, and making its own. */
-#ifndef CLIENT_LIB_MIRROR_CLOCK_RESTORE_H
-#define CLIENT_LIB_MIRROR_CLOCK_RESTORE_H
+#ifndef CLIENT_LIB_MIRROR_CLOCK_SYNC_H
+#define CLIENT_LIB_MIRROR_CLOCK_SYNC_H
 
 #include "client/lib/mirror/clocks.h"
 
@@ -20,5 +20,10 @@ bool clock_has_jumped(const timerd *td, const struct mirrored_clock *clock,
 
 /* Once it has taken that state: makes its local readings go on from where the link broke. */
 void clock_absorb_jump(struct mirrored_clock *clock);
+
+void real_time_on_welcome(timerd *td, const Timerd__Welcome *welcome);
+
+/* For the answer to the List with which it measures. */
+void real_time_on_measurement(timerd *td, const Timerd__Answer *answer);
 
 #endif
