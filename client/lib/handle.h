@@ -66,6 +66,7 @@ struct timerd {
     char name[LABEL_BYTES_MAX + 1];
 };
 
+/* A tag is looked up together with its kind, so a wrong reply cannot confuse the structs. */
 enum record_kind {
     RECORD_TIMER,
     RECORD_PUSH,

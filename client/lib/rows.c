@@ -200,7 +200,7 @@ static timerd_cause_row cause_row(const Timerd__CauseRow *row)
     };
 }
 
-/* The application is promised whole series, whatever the daemon sent. */
+/* The application is promised series of full length, so a short one is replaced by zeros. */
 static timerd_forecast_row forecast_row(const Timerd__ForecastRow *row)
 {
     static const uint64_t none[60];
@@ -288,7 +288,7 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
     };
 }
 
-/* `reading` makes the public row of page->rows[index]. */
+/* One case of rows_read. `reading` is the expression that converts page->rows[index]. */
 #define READ_ROW(TYPE, member, rows, reading)                                                      \
     case TIMERD_EVENT_##TYPE:                                                                      \
         if (!page || index >= page->n_##rows)                                                      \

@@ -1,6 +1,9 @@
 #include "client/lib/api/arguments.h"
 
-/* A later field must not fall into an older struct's padding, where its `size` would not tell. */
+/*
+ * No struct of options may end in padding. A field that is added later could fall into that
+ * padding, and then `size` would not tell whether the caller's header has the field.
+ */
 #define ENDS_WITH(type, field)                                                                     \
     _Static_assert(sizeof(void *) < 8 ||                                                           \
                        offsetof(type, field) + sizeof((type *)0)->field == sizeof(type),           \

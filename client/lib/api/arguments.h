@@ -1,23 +1,38 @@
-/* Checking what the application passes in. Each returns 0, or fails with the reason noted. */
+/*
+ * Checks what the application passes to a public call, and copies it into a request. Each check
+ * returns 0, or sets the handle's last error and returns a negative errno value.
+ */
 #ifndef CLIENT_LIB_API_ARGUMENTS_H
 #define CLIENT_LIB_API_ARGUMENTS_H
 
 #include "client/lib/handle.h"
 
-/* Copies options that may be NULL, or come from an older or a newer header. */
+/*
+ * Copies the caller's options into `known`, a struct of this library's size. `given` may be NULL,
+ * or come from an older header; what it lacks reads as 0. A field from a newer header must be 0, or
+ * this fails with -ENOTSUP.
+ */
 #define READ_OPTIONS(td, known, given) read_options(td, &(known), sizeof(known), given)
 int read_options(timerd *td, void *known, size_t size, const void *given);
 
-/* `what` starts the message: "the timer's name". */
+/*
+ * A name means one thing, while a path may also be a group. `what` starts the error message, as in
+ * "the timer's name".
+ */
 int check_name_argument(timerd *td, const char *what, const char *name);
 int check_path_argument(timerd *td, const char *what, const char *path);
 
-/* Takes a payload that is given as a C string, as `size` bytes at `data`, or not at all. */
+/*
+ * Takes a payload that is given as a C string, as `size` bytes at `data`, or not at all. The result
+ * borrows from the caller.
+ */
 int read_payload(timerd *td, const char *string, const void *data, size_t size,
                  struct bytes *payload);
+
+/* Sets a message's field `min_priority`, and its `has_` flag, from the option. */
 int read_min_priority(timerd *td, int64_t option, protobuf_c_boolean *has, int32_t *value);
 
-/* Of an option that takes TIMERD_ZERO. */
+/* The value of an option in which 0 means the default, and TIMERD_ZERO means zero. */
 static inline int64_t value_of(int64_t option)
 {
     return option == TIMERD_ZERO ? 0 : option;

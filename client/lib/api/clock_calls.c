@@ -1,4 +1,4 @@
-/* The public calls that make requests about clocks. */
+/* The public calls that make requests about clocks, and those that read a mirrored clock. */
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
 #include "client/lib/mirror/following.h"
@@ -23,6 +23,7 @@ static int read_scale(timerd *td, double scale, int64_t *millionths)
     return 0;
 }
 
+/* Copies the options into `known`, and checks them and the name. `takes` has TAKES_ flags. */
 static int read_change(timerd *td, const char *name, const timerd_clock_change_options *options,
                        timerd_clock_change_options *known, unsigned takes)
 {
@@ -36,7 +37,7 @@ static int read_change(timerd *td, const char *name, const timerd_clock_change_o
     return error < 0 ? error : check_name_argument(td, "the clock's name", name);
 }
 
-/* `past` may be NULL. */
+/* `past` is NULL except in an import, which does not follow the clock. */
 static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime lifetime,
                                    const timerd_clock_options *options, Timerd__ClockPast *past)
 {
@@ -200,6 +201,7 @@ timerd_request timerd_clock_unfollow(timerd *td, const char *name)
     return follow_clock(td, name, true);
 }
 
+/* Finds a mirrored clock. As in the daemon, the handle's own clock hides a durable namesake. */
 static int find_by_name(timerd *td, const char *name, struct mirrored_clock **clock)
 {
     struct bytes path = bytes_of(name ? name : "real");

@@ -12,6 +12,10 @@ const char *timerd_version(void)
     return PACKAGE_VERSION;
 }
 
+/*
+ * Copies the names of the space and the client. A program whose own name is not a valid client's
+ * name is called "unnamed".
+ */
 static int take_names(timerd *td, const timerd_options *options)
 {
     const char *space = options->space ? options->space : "default";

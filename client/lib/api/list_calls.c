@@ -3,6 +3,7 @@
 #include "client/lib/link/outbox.h"
 #include "client/lib/mirror/listing.h"
 
+/* Starts a listing that uses the List request. A `name` of NULL means everything. */
 static timerd_request list(timerd *td, Timerd__List__Subject subject, const char *name,
                            const timerd_list_options *options, void (*on_row)(void), void *data)
 {

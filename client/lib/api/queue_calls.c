@@ -4,6 +4,7 @@
 #include "client/lib/mirror/tasks.h"
 #include "proto/option.h"
 
+/* A push that has `on_start` or `sleep` need not also say its kind. */
 static int choose_kind(timerd *td, const timerd_push_options *options, timerd_task_kind *kind)
 {
     *kind = options->kind;
@@ -120,6 +121,7 @@ timerd_request timerd_push_call(timerd *td, const char *queue, timerd_task_fn *o
                                    .on_start = on_start, .data = data));
 }
 
+/* Submits a Report of the application's. Any verdict but RENEW takes the task out of hand. */
 static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict,
                              struct bytes result, const char *reason)
 {

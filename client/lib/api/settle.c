@@ -1,4 +1,7 @@
-/* Advancing a clock in steps, and waiting after each until its fires have been handled. */
+/*
+ * timerd_settle, which advances a clock from deadline to deadline. After each step it waits until
+ * the fires of that step have been handled, by whichever clients they went to.
+ */
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
 #include "client/lib/loop/lifetime.h"
@@ -7,6 +10,7 @@
 #define PAUSE_LEAST TIMERD_MICROS(50)
 #define PAUSE_MOST TIMERD_MILLIS(20)
 
+/* Advances by at most `by`, up to the next deadline. The answer has the `count` of fires. */
 static int step(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
                 const timerd_answer **answer)
 {
@@ -20,7 +24,10 @@ static int step(timerd *td, const char *clock, timerd_ns by, const timerd_settle
                        options->timeout, answer);
 }
 
-/* It polls: behind an open request, the daemon would not read this handle's own reports. */
+/*
+ * Asks again and again how many fires are still unhandled. A single request that waited in the
+ * daemon would not do: the daemon would not read the reports that this handle sends after it.
+ */
 static int await_handlers(timerd *td, timerd_ns timeout)
 {
     Timerd__GetUnsettled question = TIMERD__GET_UNSETTLED__INIT;
@@ -47,7 +54,7 @@ static int settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
 {
     int64_t moved_at = system_boottime_ns();
 
-    /* Even at the end of the way, handlers may set timers that are due at once. */
+    /* Go on after the whole of `by` has passed, since handlers may set timers that are due now. */
     for (;;) {
         const timerd_answer *answer;
         int result = step(td, clock, by - *moved, options, &answer);

@@ -46,6 +46,7 @@ static int check_callbacks(timerd *td, Timerd__Watch__Subject subject,
     return is_misplaced ? FAIL(td, EINVAL, "a callback is for another kind of watch") : 0;
 }
 
+/* Starts or changes a watch. With no options, it stops the watch. */
 static timerd_request watch(timerd *td, Timerd__Watch__Subject subject, const char *name,
                             const timerd_watch_options *options)
 {

@@ -38,7 +38,7 @@ static Timerd__Set describe_set(const char *name, const timerd_timer_options *op
     return set;
 }
 
-/* `past` may be NULL. */
+/* Submits a Set, and makes the mirror of an ephemeral timer. `past` is NULL except in an import. */
 static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options,
                                  Timerd__TimerPast *past)
 {
@@ -131,8 +131,9 @@ timerd_request timerd_later(timerd *td, const char *clock, const char *name,
 }
 
 /*
- * The lifetime that narrows a cancel or a resume, where 0 reaches both. A game that says "/" means
- * all that it has scheduled itself, and not the space's durable timers or an operator's pause.
+ * Checks the lifetime that narrows a cancel or a resume, where 0 means both lifetimes. The path "/"
+ * is an exception: a game that gives it means all that it has scheduled itself, and not the space's
+ * durable timers or an operator's pause.
  */
 static int read_lifetime(timerd *td, const char *name, const char *client,
                          timerd_lifetime *lifetime)

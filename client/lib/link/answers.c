@@ -14,6 +14,7 @@ const char *timerd_status_name(timerd_status status)
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unrecognized";
 }
 
+/* Copies the answer to each timerd_wait for its request. Returns whether there was one. */
 static bool wake_waiters(timerd *td, const timerd_answer *answer)
 {
     bool found = false;
@@ -44,9 +45,10 @@ void answers_complete(timerd *td, struct completion completion, struct delivery 
     if (!completion.taken)
         completion =
             (struct completion){refused && !waited_for ? td->on_error : NULL, td->data, waited_for};
-    /* From here on, a refusal without a callback is one that nobody knows of. */
+    /* An event with no callback would count as unreported, but somebody has taken this one. */
     if (refused && completion.taken && !completion.on_answer)
         completion.on_answer = ignore_answer;
+    /* timerd_close counts the requests that it cut off, even those that have a callback. */
     if (td->closing && delivery->answer.status == TIMERD_UNKNOWN && completion.on_answer)
         td->answers.unreported++;
     DELIVER(delivery, ANSWER, answer, completion.on_answer, completion.data);

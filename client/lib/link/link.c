@@ -25,7 +25,10 @@ int timerd_default_socket(unsigned index, char *path, size_t size)
     return (size_t)length < size ? 0 : -ENAMETOOLONG;
 }
 
-/* Of several failures, reports the one that says more than "nothing there". */
+/*
+ * Tries each default path, and returns a socket. If all fail, it returns the last error that says
+ * more than -ENOENT does, such as -EACCES.
+ */
 static int connect_to_default(struct link *link)
 {
     char path[PATH_MAX];
@@ -69,7 +72,7 @@ void link_break(timerd *td, timerd_status status, const char *message)
 {
     struct link *link = &td->link;
 
-    /* The daemon's own words may be handled after the end of the stream has been seen. */
+    /* A broken link may break again: a Closing that is handled late gives the better reason. */
     if (link->state == LINK_ENDING || link->state == LINK_DOWN)
         return;
     link->state = LINK_BROKEN;
@@ -110,7 +113,6 @@ bool link_has_unsent(const timerd *td)
                                 : outbox_has_unsent(&td->outbox);
 }
 
-/* A failure shows when reading, after whatever the daemon still had to say. */
 size_t link_send_bytes(timerd *td, const uint8_t *bytes, size_t size)
 {
     ssize_t sent = size > 0 ? transport_send(td->link.fd, bytes, size) : 0;
@@ -152,6 +154,7 @@ int link_receive(timerd *td)
     return size == READ_BYTES;
 }
 
+/* When the next attempt to connect is due, or TIME_NEVER. */
 static int64_t next_attempt(const timerd *td)
 {
     return td->link.state == LINK_WAITING ? td->link.retry_ns : TIME_NEVER;

@@ -5,6 +5,7 @@ enum {
     RETRIES_MAX = 64
 };
 
+/* A key, and the packed request that it was given for. */
 struct retry {
     struct list link;
     struct once_key key;
@@ -73,7 +74,7 @@ int once_take(timerd *td, const Timerd__Request *request, struct once_key *key)
     *key = td->once.next;
     if (key->size == 0 || key->size > sizeof key->bytes)
         return FAIL(td, EINVAL, "a once key must have 1 to 255 bytes");
-    /* The program gives the key again itself. */
+    /* The application has given this key again itself, so a copy that was kept is not needed. */
     list_for_each(retry, &td->once.retries, struct retry, link) {
         if (retry->key.size == key->size && memcmp(retry->key.bytes, key->bytes, key->size) == 0)
             free_retry(td, retry);

@@ -1,8 +1,9 @@
 /*
- * The key that timerd_once gives to the next request.
+ * The idempotency key that timerd_once gives to the next request.
  *
- * A call that finds the buffer full is to be made again after a dispatch. If it then went without
- * its key, it could be applied twice. So the key of such a call is kept for that very request.
+ * A call that fails with -ENOBUFS is meant to be made again after a dispatch. If the second call
+ * went without its key, it could be applied twice. So the key is kept beside a copy of the packed
+ * request, and goes to the next request that has the same bytes.
  */
 #ifndef CLIENT_LIB_LINK_ONCE_KEY_H
 #define CLIENT_LIB_LINK_ONCE_KEY_H
@@ -10,14 +11,16 @@
 #include "client/lib/handle.h"
 
 /*
- * Takes the key for a request that has no number or tag yet. Returns 1 if it has filled in `key`, 0
- * if there is none, -EINVAL or -ENOMEM.
+ * Takes the key for a request, which must have no number or tag yet: the key just given, or else
+ * one that was kept for it. Returns 1 if it has filled in `key`, 0 if there is no key, or fails
+ * with -EINVAL or -ENOMEM.
  */
 int once_take(timerd *td, const Timerd__Request *request, struct once_key *key);
 
-/* Keeps the key that was taken for a request that found no room. Returns false without memory. */
+/* Keeps the key of a request that found no room in the outbox. Returns false without memory. */
 bool once_keep_for_retry(timerd *td, const Timerd__Request *request, const struct once_key *key);
 
+/* Frees the keys that are still kept. */
 void once_free(timerd *td);
 
 #endif

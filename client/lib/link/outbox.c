@@ -5,9 +5,10 @@
 
 enum {
     LIMIT_DEFAULT = 16 << 20,
-    /* Beyond the limit, so that a full buffer never keeps a game from finishing what it has. */
+    /* Requests that finish work may pass the limit by half of it, and by this much more. */
     FINISHING_BYTES = 1 << 20,
     SLOTS_MIN = 16,
+    /* An outbox that a burst has made larger than this gives its memory back once it is empty. */
     IDLE_SLOTS = 4096,
     IDLE_BYTES = 256 << 10,
 };
@@ -70,7 +71,7 @@ timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
         .op = (uint8_t)request->op_case,
         .flags = operation->flags,
         .internal = true,
-        /* Only a Set that finds a timer to replace concerns them: see timers_index_newest. */
+        /* A Set is marked later, if it has a timer to replace: see timers_index_newest. */
         .concerns_held_fires = operation->action != DOES_OTHER && operation->action != DOES_REPLACE,
     };
     outbox->next++;
@@ -126,6 +127,7 @@ timerd_request outbox_reject(timerd *td, int error)
     return error;
 }
 
+/* Where a request's frame starts. For outbox->next, that is the end of all frames. */
 static uint64_t offset_of(const struct outbox *outbox, uint64_t seq)
 {
     return seq < outbox->next ? slot_at(outbox, seq)->offset

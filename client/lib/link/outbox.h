@@ -1,68 +1,112 @@
-/* Requests, from the call that makes them until their answer. */
+/*
+ * The outbox keeps each request, as packed bytes, from the call that makes it until its answer.
+ *
+ * The normal path:
+ * 1. A public call checks its arguments, builds the message, and calls outbox_submit. The request
+ *    gets the next number, which is its `seq` and the timerd_request that the call returns.
+ * 2. Its frame is appended to the outbox's bytes, and it gets a slot. Nothing is sent yet.
+ * 3. The next dispatch, flush or blocking call sends the bytes (link_send_requests). They stay in
+ *    the outbox, so that they can be sent again on a new connection, and so that a mirror can read
+ *    back what a request was.
+ * 4. The answer arrives, and loop/route.c calls outbox_mark_answered. Answers may come out of
+ *    order, so bytes and slots are dropped only up to the oldest unanswered request.
+ * 5. The next request carries `acknowledged`, which lets the daemon forget the answers so far.
+ *
+ * The ways in which it fails. A call that fails here has buffered nothing, and gets no answer.
+ *   -ENOBUFS: the unanswered requests have reached the limit. Requests that finish work get extra
+ *     room, and the library's own have no limit. A once key is kept for the retry (once_key.h).
+ *   -ENOTCONN: the handle is closing, or its link is down for good.
+ *   -ECHILD: the handle belongs to the parent of this process.
+ *   -EINVAL for a bad once key, -EMSGSIZE for a request of over 1 MiB, or -ENOMEM.
+ *
+ * A link that is down for the moment is no failure. Requests wait here, and loop/restore.h sends
+ * them. If the link never comes back, each is completed as TIMERD_UNKNOWN.
+ */
 #ifndef CLIENT_LIB_LINK_OUTBOX_H
 #define CLIENT_LIB_LINK_OUTBOX_H
 
 #include "client/lib/handle.h"
 #include "proto/operation.h"
 
-/* Who is to be told the answer. */
+/* Who is to be told a request's answer. */
 struct completion {
     timerd_answer_fn *on_answer;
     void *data;
-    bool taken; /* by timerd_then, even if with no callback */
+    bool taken; /* timerd_then was called, perhaps with no callback; so on_error is not told */
 };
 
+/* What the outbox knows of one request, besides its bytes. */
 struct slot {
-    uint64_t offset; /* of its frame in the whole stream */
-    uint8_t op;      /* Timerd__Request__OpCase */
+    uint64_t offset; /* of its frame, counted from the handle's very first request */
+    uint8_t op;      /* a Timerd__Request__OpCase */
     bool answered;
-    bool internal;            /* the library's own: nobody is told its answer */
-    bool concerns_held_fires; /* it may end, pause or resume a timer whose fire is on its way */
+    bool internal;            /* it is the library's own, so nobody is told its answer */
+    bool concerns_held_fires; /* it may end, pause, resume or fire one of this handle's timers */
     unsigned flags;           /* of its operation: enum operation_flag */
     struct completion completion;
     union {
-        struct subscription *subscription;
-        struct claim *claim;     /* see held_fires.h */
-        struct listing *listing; /* of a List or a GetStatus, unless real_time.c sent it */
+        struct subscription *subscription; /* with OP_SUBSCRIBES */
+        struct listing *listing; /* with OP_LISTS; NULL if clock_sync.c made the request */
+        struct claim *claim;     /* with `concerns_held_fires`; NULL until it has been indexed */
     };
 };
 
-/* A Request whose operation is `message`, as the field `field`. */
+/*
+ * A pointer to a Request for the operation TIMERD__REQUEST__OP_<OP>, whose `field` points to
+ * `message`. It lasts until the end of the enclosing block.
+ */
 #define REQUEST(OP, field, message)                                                                \
     (&(Timerd__Request){.base = PROTOBUF_C_MESSAGE_INIT(&timerd__request__descriptor),             \
                         .op_case = TIMERD__REQUEST__OP_##OP,                                       \
                         .field = (message)})
 
+/* `limit` is in bytes; 0 means the default. */
 void outbox_init(struct outbox *outbox, size_t limit);
 
-/* Buffers a request of the application's, with any once key. Its tag, if asked for, is its number.
+/*
+ * Buffers a request of the application's, with the once key if one was given. With `tagged`, its
+ * number also becomes its tag, which the daemon repeats in the events about what the request made.
+ * Returns the number, or a negative errno value. Nothing of `request` is kept.
  */
 timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged);
 
-/* Ends a call that fails before it submits. Returns `error`. */
+/*
+ * For a public call that fails before it submits. Drops the once key, which was meant for that call
+ * and must not go to the next. Returns `error`.
+ */
 timerd_request outbox_reject(timerd *td, int error);
 
-/* The library's own requests pass the buffer's limit, and are made while closing too. */
+/*
+ * Buffers a request of the library's own, whose answer the application is not told. It ignores the
+ * limit, and works while the handle is closing. Returns as outbox_submit does.
+ */
 timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request);
 
-/* An unanswered request, or NULL. The pointer is good until the next submit. */
+/* The slot of an unanswered request, or NULL. The pointer is good until the next submit. */
 struct slot *outbox_find(const struct outbox *outbox, uint64_t seq);
 
-/* An unanswered request as it was sent, until the next call. NULL without memory. */
+/*
+ * Unpacks an unanswered request into td->scratch, where it is good until that arena is next used.
+ * Returns NULL without memory.
+ */
 const Timerd__Request *outbox_unpack(timerd *td, uint64_t seq);
 
-/* The same as bytes, until the next submit or answer. */
+/* The frame of an unanswered request. It is good until the next submit or answer. */
 struct bytes outbox_frame(const struct outbox *outbox, uint64_t seq);
 
-/* The last request of which anything has been sent. */
+/* The number of the last request of which the socket has taken any byte. */
 uint64_t outbox_sent_through(const struct outbox *outbox);
+
+/* Makes sending go on at request `seq`, as if all earlier requests had been sent. */
 void outbox_send_from(struct outbox *outbox, uint64_t seq);
 
-/* Whether the application waits for none of the unanswered requests. */
+/* Whether all the unanswered requests, if there are any, are the library's own. */
 bool outbox_has_only_internal(const struct outbox *outbox);
 
+/* Ends a request. Its slot must not be used afterwards. */
 void outbox_mark_answered(struct outbox *outbox, struct slot *slot);
 
+/* Whether the outbox has bytes that the socket has not taken. */
 static inline bool outbox_has_unsent(const struct outbox *outbox)
 {
     return outbox->sent < buffer_size(&outbox->bytes);
@@ -76,6 +120,7 @@ static inline bool outbox_has_unsent(const struct outbox *outbox)
 #define RESTORE_KIND_SHIFT 56
 #define RESTORE_NUMBER_MASK ((UINT64_C(1) << RESTORE_KIND_SHIFT) - 1)
 
+/* What a restoring request is for, and so which mirror gets its answer. */
 enum restore_kind {
     RESTORE_GOODBYE,
     RESTORE_HELLO,

@@ -35,7 +35,7 @@ void system_random(void *bytes, size_t size)
     if (getrandom(bytes, size, GRND_NONBLOCK) == (ssize_t)size)
         return;
 
-    /* Early in boot, or in a sandbox. This still differs between handles. */
+    /* getrandom fails early in boot, and in some sandboxes. */
     uint64_t state = (uint64_t)system_date_ns() ^ (uint64_t)getpid() << 40 ^ (uintptr_t)bytes;
 
     for (size_t i = 0; i < size; i++) {
@@ -49,7 +49,10 @@ const char *system_program_name(void)
     return program_invocation_short_name;
 }
 
-/* In a program that has closed its standard output, what it prints must not go to the daemon. */
+/*
+ * Moves a new descriptor above 2. If the program has closed its standard output, the socket could
+ * otherwise get that number, and what the program prints would go to the daemon.
+ */
 static int above_standard_streams(int fd)
 {
     if (fd < 0 || fd > STDERR_FILENO)
@@ -151,7 +154,7 @@ static void watch_socket(struct poller *poller, int socket_fd, bool writing)
         epoll_ctl(poller->fd, EPOLL_CTL_DEL, poller->socket_fd, NULL);
     if (socket_fd >= 0 && (!same || writing != poller->writing) &&
         epoll_ctl(poller->fd, same ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, socket_fd, &event) < 0)
-        socket_fd = -1; /* to be tried again */
+        socket_fd = -1; /* so that the next call tries again */
     poller->socket_fd = socket_fd;
     poller->writing = writing;
 }

@@ -1,4 +1,28 @@
-/* The calls that run callbacks or hand out events, and those that block. */
+/*
+ * The public calls that run callbacks, hand out events, or block.
+ *
+ * The normal path, for timerd_dispatch (run_pump):
+ * 1. Connect if that is due, and send what the outbox holds.
+ * 2. Take one step (replies.h), which handles a reply or a part of one, and may make an event. When
+ *    no reply is left, read from the socket.
+ * 3. Run the event's callback, and then what must follow it, such as the end of a timer.
+ * 4. Repeat from 2, until nothing is left or the caller's limit of callbacks has been reached.
+ * 5. Send the requests that the callbacks made, and update the descriptor of timerd_fd.
+ *
+ * timerd_next takes the same steps, but returns each event in place of running its callback. The
+ * blocking calls sleep on the socket and run the same pump, until their goal has been reached.
+ *
+ * The ways in which it fails:
+ * - A callback may call anything. It may dispatch or wait, so the pump nests. It may close the
+ *   handle, so the pump looks at `closed` after each callback, and the call returns -ECANCELED.
+ * - A callback may fork. In the child no further callback runs, and calls fail with -ECHILD.
+ * - Without memory for a step, the reply stays where it is, and the call returns -ENOMEM. Only
+ *   timerd_close, which must finish, drops such replies.
+ * - On a handle that uses timerd_next, a blocking call stops with -EAGAIN in front of an event that
+ *   has no callback, since that event would be lost.
+ * - A lost connection is no failure here: see reconnect.h. Once the link is down for good, and all
+ *   that was open has been reported, the calls return -ENOTCONN.
+ */
 #include <limits.h>
 
 #include "client/lib/link/answers.h"
@@ -15,21 +39,21 @@
 #define CLOSE_WAIT_NS NS_PER_SECOND
 
 enum {
-    /* Events without a callback do not count toward the caller's limit, so they have their own. */
+    /* Steps that run no callback do not count toward the caller's limit, so they have this one. */
     SILENT_STEPS_MAX = 4096,
-    RUN_BATCH = 1024,
+    RUN_BATCH = 1024, /* callbacks that a blocking call runs between looks at its deadline */
 };
 
 typedef bool goal_fn(const timerd *td, const void *argument);
 
-/* One call's share of the work. */
+/* The limits and the progress of one run of steps. */
 struct pump {
     unsigned callbacks_left;
-    goal_fn *goal; /* it stops early when this holds; or NULL */
-    const void *argument;
-    bool stops_for_pull; /* see replies_next */
-    bool may_read;
-    bool stepped;
+    goal_fn *goal;        /* the pump stops early when this holds; may be NULL */
+    const void *argument; /* for `goal` */
+    bool stops_for_pull;  /* see struct delivery */
+    bool may_read;        /* the socket may have more to read */
+    bool stepped;         /* at least one step has been taken */
 };
 
 int timerd_fd(timerd *td)
@@ -79,6 +103,7 @@ static void run_callback(timerd *td, const struct delivery *delivery)
     }
 }
 
+/* Runs an event's callback, and then does what had to wait for it. */
 static void deliver(timerd *td, struct delivery *delivery)
 {
     if (!delivery->callback)
@@ -95,7 +120,10 @@ static void deliver(timerd *td, struct delivery *delivery)
         lease_renewal_poll(td);
 }
 
-/* Like replies_next, but reads from the socket when it has to. */
+/*
+ * Like replies_next, but reads from the socket when it has to. Clears *may_read once the socket has
+ * been emptied.
+ */
 static int next_step(timerd *td, struct delivery *delivery, bool *may_read)
 {
     int stepped;
@@ -107,12 +135,14 @@ static int next_step(timerd *td, struct delivery *delivery, bool *may_read)
             return more;
         *may_read = more;
     }
-    /* Last, since the answers that come first may free the memory for it. */
+    /* Reports that found no memory are tried last, as handling the answers may have freed some. */
     return stepped == 0 ? tasks_report_finished(td) : stepped;
 }
 
-/* Returns 0, -EAGAIN or -ENOMEM. In a child, which a callback may have forked, it only serves a
- * close. */
+/*
+ * Sends, takes steps up to the pump's limits, and sends again. It never blocks. Returns 0, -EAGAIN
+ * or -ENOMEM. In a child process it takes steps only in order to close the handle.
+ */
 static int run_pump(timerd *td, struct pump *pump)
 {
     struct delivery delivery;
@@ -145,6 +175,7 @@ static int run_pump(timerd *td, struct pump *pump)
     return stepped < 0 ? FAIL_NO_MEMORY(td) : 0;
 }
 
+/* Returns 0 as long as the handle can still produce events. */
 static int fail_if_down(timerd *td)
 {
     if (check_process(td) < 0)
@@ -192,7 +223,7 @@ int timerd_next(timerd *td, const timerd_event **event)
     if (!td->pulled && !(td->pulled = calloc(1, sizeof *td->pulled)))
         return FAIL_NO_MEMORY(td);
     handle_enter(td);
-    /* Not before every event, so that what a batch of them causes still leaves in one write. */
+    /* Send only between batches of events, so that the requests they cause leave in one write. */
     if (!replies_have_work(td))
         reconnect_and_send(td);
     lease_renewal_poll(td);
@@ -211,7 +242,7 @@ static int64_t deadline_after(timerd_ns timeout)
     return timeout == TIMERD_FOREVER ? TIME_NEVER : time_add(system_boottime_ns(), timeout);
 }
 
-/* Sleeps unless there is work, and then does a batch of it. */
+/* Sleeps until there is work or the deadline has come, and then does one batch of the work. */
 static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
 {
     int result = fail_if_down(td);
@@ -225,6 +256,10 @@ static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
     return result < 0 ? result : run_pump(td, pump);
 }
 
+/*
+ * Blocks and runs callbacks until `goal` holds or the handle is closed. A signal does not end the
+ * wait. Returns 0 or a negative errno value.
+ */
 static int pump_until(timerd *td, goal_fn *goal, const void *argument, timerd_ns timeout)
 {
     struct pump pump = {.goal = goal, .argument = argument};
@@ -256,6 +291,7 @@ int timerd_run(timerd *td, timerd_ns timeout)
     return handle_leave(td, result);
 }
 
+/* Who is to be told the answer to a request of the application's; NULL if it has completed. */
 static struct completion *find_completion(timerd *td, timerd_request request)
 {
     struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
@@ -321,6 +357,7 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
     return handle_leave(td, (int)waiter.answer.status);
 }
 
+/* Whether every request up to *request has completed. A listing completes with its last page. */
 static bool all_are_in(const timerd *td, const void *request)
 {
     timerd_request last = *(const timerd_request *)request;
@@ -347,6 +384,10 @@ int timerd_sync(timerd *td, timerd_ns timeout)
     return handle_leave(td, result);
 }
 
+/*
+ * Whether timerd_close has no answer left to wait for. The library's own requests are not worth a
+ * reconnect.
+ */
 static bool nothing_is_open(const timerd *td, const void *argument)
 {
     (void)argument;
@@ -355,7 +396,10 @@ static bool nothing_is_open(const timerd *td, const void *argument)
     return !link_has_socket(td) && outbox_has_only_internal(&td->outbox);
 }
 
-/* A long backlog may take longer than `timeout`, so that counts only time without an answer. */
+/*
+ * A long backlog may take longer than CLOSE_WAIT_NS, so the wait goes on for as long as each such
+ * period brings an answer.
+ */
 static void await_open_requests(timerd *td)
 {
     uint64_t end = td->outbox.next;
@@ -374,11 +418,11 @@ int timerd_close(timerd *td)
     if (!td || td->closing)
         return 0;
     td->closing = true;
-    /* Then all that is open ends here, with no request and no callback. */
+    /* In a child process, all that is open ends locally, with no request and no callback. */
     if (handle_is_inherited(td))
         reconnect_abandon(td, "the handle belongs to another process");
     timers_finish_all(td);
-    /* In this order, so that what is released does not come straight back. */
+    /* Stop serving first, or the daemon would hand the released tasks straight back. */
     serves_stop_all(td);
     tasks_release_all(td);
     handle_enter(td);
@@ -394,7 +438,7 @@ int timerd_close(timerd *td)
     int lost = td->answers.unreported < INT_MAX ? (int)td->answers.unreported : INT_MAX;
 
     if (handle_is_inherited(td))
-        lost = 0; /* what is open is the parent's, and still under way */
+        lost = 0; /* the open requests are the parent's, and are still under way there */
     td->closed = true;
     handle_leave(td, 0);
     return lost;

@@ -13,6 +13,7 @@
 #define BACKOFF_MIN_NS INT64_C(5000000)
 #define BACKOFF_MAX_NS INT64_C(250000000)
 
+/* The Hello borrows the names in the handle. */
 static Timerd__Hello make_hello(const timerd *td)
 {
     Timerd__Hello hello = TIMERD__HELLO__INIT;
@@ -29,6 +30,7 @@ static Timerd__Hello make_hello(const timerd *td)
     return hello;
 }
 
+/* Buffers the Hello of any connection but the first. Returns false without memory. */
 static bool greet_again(timerd *td)
 {
     const struct reconnect *restore = &td->reconnect;
@@ -168,7 +170,7 @@ static void wait_to_reconnect(timerd *td)
     drop_input(td);
     restore_reset(td);
     tasks_lose_ephemeral(td);
-    /* Durable flags no longer count: see pauses.c. */
+    /* The mirror forgets durable pauses at a break (see pauses.c), which may free held fires. */
     held_fires_review_group(td, bytes_of("/"));
 }
 

@@ -34,7 +34,10 @@ static bool has_unhandled_reply(const timerd *td)
     return td->message && td->message->reply;
 }
 
-/* Whether a whole Answer is among the messages after the first, which has `size` bytes. */
+/*
+ * Whether a whole Answer has been read after the first reply, whose body has `size` bytes. A frame
+ * that is too long counts as one, so that it is reached and reported.
+ */
 static bool answer_follows(const timerd *td, size_t size)
 {
     struct buffer rest = td->link.input;
@@ -46,7 +49,7 @@ static bool answer_follows(const timerd *td, size_t size)
     return frame_peek(&rest, &body) != 0;
 }
 
-/* Of a Fire or a Gone, which have it in their first field. */
+/* Reads the tag of a packed Fire or Gone, which is its first field. False for any other reply. */
 static bool read_tag(struct bytes reply, uint64_t *tag)
 {
     struct codec_field field;
@@ -59,6 +62,10 @@ static bool read_tag(struct bytes reply, uint64_t *tag)
     return true;
 }
 
+/*
+ * Prefetches the timers that the next few replies are about, since with very many timers each
+ * lookup is a cache miss. Returns how many replies that covers.
+ */
 static int prefetch_for_replies(const timerd *td)
 {
     struct buffer rest = td->link.input;
@@ -78,7 +85,10 @@ static int prefetch_for_replies(const timerd *td)
     return count;
 }
 
-/* Returns 1 if td->message now has a reply, 0 if none has come, or -ENOMEM. */
+/*
+ * Unpacks the next reply into td->message. Returns 1 if it has, 0 if no reply is ready, or -ENOMEM.
+ * A reply that makes no sense ends the link for good.
+ */
 static int take_reply(timerd *td)
 {
     struct bytes body;
@@ -108,6 +118,10 @@ static int take_reply(timerd *td)
         reconnect_abandon(td, "the daemon sent a message that cannot be decoded");
         return 0;
     }
+    /*
+     * A `paired` event counts only together with its Answer. If the connection ends between the
+     * two, the request is sent again, and causes the event again.
+     */
     if (td->message->reply->paired && !answer_follows(td, body.size)) {
         td->message->reply = NULL;
         td->link.awaits_pair = true;
@@ -118,6 +132,7 @@ static int take_reply(timerd *td)
     return 1;
 }
 
+/* Takes one step with the reply in td->message. Returns as replies_next does. */
 static int step_reply(timerd *td, struct delivery *delivery)
 {
     struct message *message = td->message;

@@ -34,7 +34,7 @@ void restore_reset(timerd *td)
     buffer_free(&restore->bytes);
 }
 
-/* The list that a stage goes through, or NULL for one that keeps its place in another way. */
+/* The list that a stage walks, or NULL for a stage that keeps its position in another way. */
 static struct list *list_of(timerd *td, enum restore_stage stage)
 {
     switch (stage) {
@@ -77,6 +77,7 @@ void restore_begin(timerd *td)
     next_stage(td);
 }
 
+/* Copies a request from the outbox, unless it has been answered. Returns false without memory. */
 static bool send_again(timerd *td, uint64_t seq)
 {
     if (!outbox_find(&td->outbox, seq))
@@ -112,6 +113,7 @@ static bool restore_next_member(timerd *td)
     }
 }
 
+/* Buffers the next restoring request, or moves to the next stage. Returns false without memory. */
 static bool step(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
@@ -124,7 +126,7 @@ static bool step(timerd *td)
         return pauses_restore(td, flags);
     if (restore->stage >= STAGE_OLDER_TIMERS && timer && timer->record.tag < restore->seq) {
         restore->timer = list_after(&td->timers.live, &timer->link, struct timer, link);
-        /* One that was sent again just before has been set afresh. */
+        /* If the timer's own Set has just been sent again, that sets it afresh. */
         return timer->record.tag == restore->resent || timers_restore_one(td, timer);
     }
     if (restore->stage == STAGE_REQUESTS && restore->seq < restore->end) {

@@ -11,7 +11,7 @@
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/rows.h"
 
-/* Brings the library's own records into line with an answer, and completes its request. */
+/* Brings the mirrors into line with an answer, and then completes its request. */
 static enum handling complete_request(timerd *td, struct slot *slot, const Timerd__Answer *from,
                                       struct delivery *delivery)
 {
@@ -19,7 +19,7 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
 
     if ((slot->flags & OP_FOLLOWS_CLOCK) && !following_on_answer(td, from, slot->internal))
         return HANDLE_NO_MEMORY;
-    slot = outbox_find(&td->outbox, from->seq); /* that may have made a request, and moved it */
+    slot = outbox_find(&td->outbox, from->seq); /* a submit above may have moved the slot */
     delivery->answer = read_answer(from);
     if (slot->concerns_held_fires && !held_fires_on_answer(td, slot, &delivery->answer))
         return HANDLE_NO_MEMORY;
@@ -37,6 +37,7 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
     return HANDLED;
 }
 
+/* Finds the request that an Answer is for. */
 static enum handling take_answer(timerd *td, struct message *message, struct delivery *delivery)
 {
     const Timerd__Answer *answer = message->reply->answer;
@@ -62,6 +63,7 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
     return complete_request(td, slot, answer, delivery);
 }
 
+/* Makes up a TIMERD_UNKNOWN answer for the oldest open request. Returns false if there is none. */
 static bool end_one_request(timerd *td, struct delivery *delivery)
 {
     Timerd__Answer answer = TIMERD__ANSWER__INIT;
@@ -76,7 +78,10 @@ static bool end_one_request(timerd *td, struct delivery *delivery)
     return true;
 }
 
-/* The callbacks of all earlier fires have run, so their requests are ahead of this one. */
+/*
+ * A Probe asks whether the fires before it have been handled. Their callbacks have run, so any
+ * requests that those made are ahead of this Ping.
+ */
 static enum handling answer_probe(timerd *td, const Timerd__Probe *probe)
 {
     Timerd__Ping ping = TIMERD__PING__INIT;
@@ -125,11 +130,10 @@ enum handling route_reply(timerd *td, struct message *message, struct delivery *
         link_break(td, (timerd_status)reply->closing->status, text_of(reply->closing->message));
         return HANDLED;
     default:
-        return HANDLED; /* from a newer daemon */
+        return HANDLED; /* a kind of reply that only a newer daemon knows */
     }
 }
 
-/* After the link has gone: one of the things that were open. */
 void route_end_one(timerd *td, struct delivery *delivery)
 {
     if (!end_one_request(td, delivery) && !timers_end_one(td) && !tasks_end_one(td, delivery))

@@ -16,7 +16,10 @@ static struct clock_reading reading_of(const struct mirrored_clock *clock, int64
         time_ns, ticks, clock->fps ? frame_at(clock->start_ns, clock->fps, time_ns) : ticks};
 }
 
-/* By the last state that the daemon gave before the break. The parent's has been noted already. */
+/*
+ * Works out the clock's readings at the break, from its last state before that. It needs the
+ * parent's readings at the break, so parents come first.
+ */
 static void note_reading_at_break(const timerd *td, struct mirrored_clock *clock)
 {
     int64_t time_ns = clock->time.anchor;
@@ -78,8 +81,8 @@ bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
 }
 
 /*
- * Below 0 if the state is older than the mirror's, above 0 if it is newer, and 0 for the same. Each
- * change anchors a clock afresh at its own and its parent's readings, so no anchor ever falls.
+ * Returns -1 if the state is older than the mirror's, 1 if it is newer, and 0 if it is the same.
+ * Each change anchors a clock afresh at its own and its parent's readings, so no anchor ever falls.
  */
 static int compare_age(const Timerd__ClockState *state, const struct mirrored_clock *clock)
 {
@@ -99,7 +102,7 @@ static int compare_age(const Timerd__ClockState *state, const struct mirrored_cl
     return age;
 }
 
-/* Whether the parent's shift is another than when the clock's latest state came. */
+/* Whether the parent's shift has changed since the clock's latest state came. */
 static bool parent_has_jumped(const struct mirrored_clock *clock)
 {
     const struct mirrored_clock *parent = clock->parent;
@@ -111,7 +114,10 @@ static bool parent_has_jumped(const struct mirrored_clock *clock)
                 time_subtract(clock->raw_parent_anchor_ticks, parent->shift.ticks));
 }
 
-/* A restored backup has a new store id. A copy of the store's files has not, but may be older. */
+/*
+ * A restored backup has a new store id. A copy of the store's files has the same id, and shows only
+ * by being older.
+ */
 bool clock_has_jumped(const timerd *td, const struct mirrored_clock *clock,
                       const Timerd__ClockState *state)
 {
@@ -128,9 +134,10 @@ void clock_absorb_jump(struct mirrored_clock *clock)
 }
 
 /*
- * The daemon read `real_ns` at some boot time from `sent_ns` to `received_ns`. An earlier estimate
- * that agrees with that is kept, so that deadlines do not wander. A new one takes the start of the
- * span, as the daemon reads a request at once, while a game may read the answer a frame later.
+ * Estimates how far "real" is ahead of boot time, given that the daemon read `real_ns` at some boot
+ * time from `sent_ns` to `received_ns`. An earlier estimate that agrees with this is kept, so that
+ * deadlines do not wander. A new estimate assumes the start of the span, since the daemon reads a
+ * request at once, while a game may read the answer a frame later.
  */
 static int64_t estimate(int64_t earlier, int64_t real_ns, int64_t sent_ns, int64_t received_ns)
 {
@@ -139,7 +146,7 @@ static int64_t estimate(int64_t earlier, int64_t real_ns, int64_t sent_ns, int64
     return earlier >= time_subtract(real_ns, received_ns) && earlier <= most ? earlier : most;
 }
 
-/* A greeting may have waited for the daemon to start, so a second round trip is more exact. */
+/* The Hello may have waited for the daemon to start, so a second round trip is more exact. */
 static void measure(timerd *td)
 {
     Timerd__List list = TIMERD__LIST__INIT;
@@ -162,8 +169,7 @@ void real_time_on_welcome(timerd *td, const Timerd__Welcome *welcome)
                                  : estimate(real->time.anchor, welcome->real_ns, link->connected_ns,
                                             received_ns);
 
-    /* What is on "real" goes on by this process's boot clock, whatever the daemon calls the time.
-     */
+    /* Timers on "real" go on by this process's boot time, whatever the daemon's readings are. */
     real->shift.time_ns = time_add(real->shift.time_ns, time_subtract(ahead, real->time.anchor));
     real->time.anchor = ahead;
     if (!shares_clock && welcome->has_boottime_ns)

@@ -8,7 +8,10 @@ enum {
     DEPTH_MAX = 8
 };
 
-/* Whether no state of it has come since the link last broke. Its id may be another clock's now. */
+/*
+ * Whether no state of the clock has come since the link last broke. On the new connection, its id
+ * may be another clock's.
+ */
 static bool is_stale(const timerd *td, const struct mirrored_clock *clock)
 {
     return clock->breaks != td->reconnect.breaks && !mirrored_clock_is_built_in(clock);
@@ -67,7 +70,10 @@ void clocks_forget(timerd *td, struct mirrored_clock *clock)
     mirrored_clock_release(td, clock);
 }
 
-/* The name is kept behind the entry too, for the timers that outlast a clock's removal. */
+/*
+ * Makes a mirror, in place of any of the same name; NULL without memory. The whole name is also
+ * kept behind the entry, for the timers that outlast the clock.
+ */
 static struct mirrored_clock *add(timerd *td, struct name_tree *tree, struct bytes name,
                                   uint64_t id)
 {
@@ -117,8 +123,8 @@ static bool is_valid_state(const timerd *td, const Timerd__ClockState *state)
 }
 
 /*
- * The stale mirror of the clock that this state is of, or NULL. An ephemeral clock has a new id
- * after a reconnect, and its timers go on referring to the same mirror.
+ * The stale mirror of the clock that a state is about, or NULL. An ephemeral clock has a new id
+ * after a reconnect, but its timers go on referring to the same mirror.
  */
 static struct mirrored_clock *find_again(timerd *td, const Timerd__ClockState *state)
 {
@@ -194,6 +200,7 @@ enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
         td->reconnect.move_seq = state->move_seq;
         td->reconnect.moved = state->moved;
     }
+    /* The new state may resume the clock. */
     if (clock->paused)
         held_fires_review_clock(td, clock);
 

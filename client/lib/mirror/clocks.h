@@ -1,4 +1,8 @@
-/* What the daemon has said of the clocks that this handle follows: enough to read them locally. */
+/*
+ * The mirror of the clocks that this handle follows. The daemon sends a clock's state whenever it
+ * changes, and from that the handle can work out the clock's reading at any moment, without a round
+ * trip.
+ */
 #ifndef CLIENT_LIB_MIRROR_CLOCKS_H
 #define CLIENT_LIB_MIRROR_CLOCKS_H
 
@@ -16,77 +20,90 @@ struct clock_reading {
 };
 
 /*
- * A clock's readings can jump at a reconnect: "real" after a reboot, and a durable clock when the
- * store has been restored from a backup. What this handle has on the clock must then keep its time
- * left. So the library stores deadlines and anchors in local terms, which never jump, and `shift`
- * is what the daemon's readings are ahead of those. A jump changes only the shift.
+ * A clock's readings can jump at a reconnect: those of "real" after a reboot, and those of a
+ * durable clock when the store has been restored from a backup. This handle's timers on the clock
+ * must then keep the time that they had left. So the library stores deadlines and parent anchors in
+ * local terms, which never jump: the daemon's reading is the local one plus `shift`. A jump changes
+ * only the shift.
  */
 struct mirrored_clock {
     struct name_entry entry;
-    struct table_node node;
-    struct list link;
-    struct name_tree *tree; /* NULL once it has been removed */
-    size_t references;      /* by the tree, its children and timers */
+    struct table_node node; /* in td->clocks.by_id */
+    struct list link;       /* in td->clocks.all */
+    struct name_tree *tree; /* that holds it; NULL once it has been forgotten */
+    size_t references;      /* by its tree, its child clocks and its timers */
     uint64_t id;
-    uint64_t breaks; /* how often the link had broken when its latest state came */
-    struct mirrored_clock *parent;
-    /* Their parent anchors are in the parent's local terms. "real" is boot time plus its anchor. */
+    uint64_t breaks;               /* td->reconnect.breaks when its latest state came */
+    struct mirrored_clock *parent; /* NULL for a manual or a built-in clock */
+
+    /* How its readings follow from its parent's. "real" reads boot time plus time.anchor. */
     struct slope time;
     struct slope ticks;
     struct clock_reading shift;
     int64_t start_ns;
-    uint32_t carry;
+    uint32_t carry; /* kept only to restore the clock: see ClockState in timerd.proto */
 #define EXTRA(ID, member, field, type, ...) type field;
 #include "proto/clock_spec.def"
-    uint8_t depth;
+    uint8_t depth; /* 0 for a built-in clock, and otherwise 1 more than any parent's */
     bool paused;
     bool ephemeral;
     bool dated;
 
     /* See following.h. */
     bool pinned;
-    bool unfollowed; /* the daemon has sent its last state */
+    bool unfollowed; /* the daemon has stopped sending its states */
     struct list idle_link;
 
-    /* By these, clock_restore.c tells whether a durable clock has jumped, and how far. */
-    uint64_t store_id;
-    int64_t raw_parent_anchor_ns;
+    /* With these fields, clock_sync.c tells whether a durable clock has jumped, and how far. */
+    uint64_t store_id;            /* of the store that its latest state came from */
+    int64_t raw_parent_anchor_ns; /* the parent anchors as the daemon sent them, unshifted */
     int64_t raw_parent_anchor_ticks;
-    struct clock_reading at_break; /* in local terms */
+    struct clock_reading at_break; /* its readings when the link broke, in local terms */
 };
 
+/* Makes the mirrors of "real" and "wall". Returns 0 or -ENOMEM. */
 int clocks_init(timerd *td);
+
+/* Forgets all clocks. The timers on them must have ended. */
 void clocks_free(timerd *td);
 
+/* Makes, updates or forgets the mirror of a clock. A state that makes no sense is ignored. */
 enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state);
 
 /* The daemon no longer has the clock that had this id before the link broke. */
 void clocks_on_restore_refused(timerd *td, uint64_t id);
 
-/* By the id that it has on this connection, or NULL. */
+/* The clock that has this id on the present connection, or NULL. */
 struct mirrored_clock *clocks_find(const timerd *td, uint64_t id);
 
 /*
- * Timers that are still on it keep its memory, and no longer count it as paused. NULL is ignored.
+ * Stops mirroring a clock. The timers that are still on it keep its memory alive, but it no longer
+ * counts as paused for them. NULL is ignored.
  */
 void clocks_forget(timerd *td, struct mirrored_clock *clock);
 
-/* Takes a reference, or returns NULL for a clock that is not known. */
+/* Finds a clock as clocks_find does, and takes a reference to it. */
 struct mirrored_clock *mirrored_clock_acquire(timerd *td, uint64_t id);
+
+/* Gives up a reference, and frees the clock with the last one. NULL is ignored. */
 void mirrored_clock_release(timerd *td, struct mirrored_clock *clock);
 
+/* Whether it is "real" or "wall". */
 static inline bool mirrored_clock_is_built_in(const struct mirrored_clock *clock)
 {
     return clock->id <= CLOCK_ID_WALL;
 }
 
-/* The id by which the daemon can tell that it is still the same clock. */
+/*
+ * The id by which a new connection can check that it has the same clock; 0 for an ephemeral clock,
+ * which gets a new id there.
+ */
 static inline uint64_t mirrored_clock_identity(const struct mirrored_clock *clock)
 {
     return clock->ephemeral ? 0 : clock->id;
 }
 
-/* These two take NULL, for no clock. */
+/* For NULL, the name is absent and the shift is 0. */
 struct bytes mirrored_clock_name(const struct mirrored_clock *clock);
 
 static inline struct clock_reading mirrored_clock_shift(const struct mirrored_clock *clock)
@@ -94,14 +111,15 @@ static inline struct clock_reading mirrored_clock_shift(const struct mirrored_cl
     return clock ? clock->shift : (struct clock_reading){0};
 }
 
-/* What the daemon would read now. */
+/* The readings that the daemon would give at this moment. */
 int64_t mirrored_clock_now(const struct mirrored_clock *clock);
 int64_t mirrored_clock_ticks(const struct mirrored_clock *clock);
 int64_t mirrored_clock_frame(const struct mirrored_clock *clock);
 
+/* Whether the clock, which may be NULL, or a clock above it is paused. */
 bool mirrored_clock_is_stopped(const struct mirrored_clock *clock);
 
-/* Whether the clock, which may be NULL, or one above it has this name. */
+/* Whether the clock, which may be NULL, or a clock above it has this name. */
 bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name);
 
 #endif

@@ -6,7 +6,7 @@ enum {
     IDLE_CLOCKS_MAX = 64
 };
 
-/* Its one reference is then that of its tree. */
+/* A single reference is that of the tree, so no timer and no child clock uses this clock. */
 static bool is_idle(const struct mirrored_clock *clock)
 {
     return clock->tree && clock->references == 1 && !clock->pinned && !clock->ephemeral &&
@@ -19,7 +19,7 @@ void following_leave_idle(timerd *td, struct mirrored_clock *clock)
     list_remove(&clock->idle_link);
 }
 
-/* The mirror stays until the daemon has agreed, since a set on this clock may be under way. */
+/* The mirror stays until the daemon has answered, since a Set on this clock may be under way. */
 static void stop_following_oldest(timerd *td)
 {
     struct mirrored_clock *oldest = list_first(&td->clocks.idle, struct mirrored_clock, idle_link);
@@ -42,9 +42,9 @@ void following_note_use(timerd *td, struct mirrored_clock *clock)
 }
 
 /*
- * The daemon has stopped sending the clock's states. It may be needed even so: by a fire that is
- * kept back, of which the daemon knows nothing, or because it was pinned while the stop was under
- * way.
+ * The daemon has stopped sending the clock's states. The clock is followed again if it is needed
+ * after all: by a held fire, of which the daemon knows nothing, or because it was pinned while the
+ * stop was under way. Returns false without memory.
  */
 static bool conclude_stop(timerd *td, struct mirrored_clock *clock)
 {
@@ -88,7 +88,7 @@ bool following_on_answer(timerd *td, const Timerd__Answer *answer, bool internal
         clock->pinned = !stops;
     if (stops && clock->unfollowed)
         return conclude_stop(td, clock);
-    /* Following it again brought no state, so it has been removed meanwhile. */
+    /* Following the clock again brought no state, so it has been removed meanwhile. */
     if (internal && clock->unfollowed)
         clocks_forget(td, clock);
     else if (!internal)

@@ -4,6 +4,7 @@
 #include "client/lib/mirror/pauses.h"
 #include "common/client_scope.h"
 
+/* A list in a name tree. It is made for its first member, and freed when its last member leaves. */
 struct named_list {
     struct name_entry entry;
     struct name_tree *tree;
@@ -16,36 +17,39 @@ struct named_member {
     struct timer *timer; /* that has held fires; NULL in a claim */
 };
 
+/* What a request will do to this handle's own timers, if the daemon applies it. */
 struct effect {
     enum operation_action action;
     uint64_t seq;
-    bool on_clock;      /* `name` is a clock's, and it means all that is on and below it */
-    struct bytes name;  /* otherwise a timer's or a group's */
-    struct bytes clock; /* absent for any */
-    uint64_t if_id;
+    bool on_clock;      /* `name` is a clock's, and the request reaches all on and below it */
+    struct bytes name;  /* without `on_clock`, a timer's or a group's */
+    struct bytes clock; /* only timers on a clock of this name; absent for any clock */
+    uint64_t if_id;     /* only the timer with this id; 0 for any */
     int32_t min_priority;
 };
 
+/* The effect of an unanswered request, indexed under the name that the request gives. */
 struct claim {
-    struct named_member member; /* of the claims on its name */
+    struct named_member member;
     struct effect effect;
-    char names[];
+    char names[]; /* the bytes that effect.name and effect.clock point to */
 };
 
 /*
- * The fires that one timer has kept back. A hold is listed under the timer's name, and under the
- * name of each clock from the timer's up. So a change looks only at the holds that it concerns.
+ * The held fires of one timer, oldest first. `keys` list the timer under its own name, and under
+ * the name of each clock from its own upward. So a change looks only at the timers that it
+ * concerns.
  */
 struct held_fire_list {
     struct list fires;
-    size_t forced; /* of its fires: no pause keeps those back, or what is ahead of them */
+    size_t forced; /* how many of the fires are forced; while any is, no pause holds the oldest */
     size_t key_count;
     struct named_member keys[];
 };
 
 struct held_fire {
     struct list link;
-    struct list review; /* in the released, or in no list */
+    struct list review; /* in td->held_fires.to_review, or in no list */
     struct timer *timer;
     uint64_t arrival;
     timerd_fire fire;
@@ -53,6 +57,7 @@ struct held_fire {
     char payload[];
 };
 
+/* Returns false, having changed nothing, without memory. */
 static bool named_list_append(struct name_tree *tree, struct bytes name,
                               struct named_member *member, struct timer *timer)
 {
@@ -120,6 +125,7 @@ static struct effect effect_of(const timerd *td, const Timerd__Request *request)
     return effect;
 }
 
+/* A request reaches only the timers that were set before it. */
 static bool effect_covers(const struct effect *effect, const struct timer *timer)
 {
     const struct mirrored_clock *clock = timer->clock;
@@ -134,6 +140,7 @@ static bool effect_covers(const struct effect *effect, const struct timer *timer
     return mirrored_clock_is_within(clock, effect->name);
 }
 
+/* Makes a claim of a request, if it can keep a fire back. Returns false without memory. */
 static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
 {
     const Timerd__Request *request = outbox_unpack(td, seq);
@@ -162,6 +169,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
     return true;
 }
 
+/* Makes the claims of the requests since the last call. Returns false without memory. */
 static bool index_new_requests(timerd *td)
 {
     uint64_t *seq = &td->claims.indexed;
@@ -210,6 +218,7 @@ int claims_cover(timerd *td, const struct timer *timer)
     return 0;
 }
 
+/* For a request that has been answered. It may have no claim. */
 static void claims_remove(struct slot *slot)
 {
     if (!slot->claim)
@@ -252,6 +261,7 @@ void held_fires_review(timerd *td, const struct timer *timer)
     td->held_fires.unsorted = true;
 }
 
+/* Marks the fires of the timers that are listed under a name, or under any name in a group. */
 static void review_each(timerd *td, struct name_tree *tree, struct bytes path)
 {
     struct name_walk walk;
@@ -282,6 +292,9 @@ static bool add_key(struct timer *timer, struct name_tree *tree, struct bytes na
     return added;
 }
 
+/*
+ * Gives a timer an empty list of held fires. Returns false, having changed nothing, without memory.
+ */
 static bool add_list(timerd *td, struct timer *timer)
 {
     size_t clocks = timer->clock ? timer->clock->depth + 1U : 0;
@@ -298,8 +311,7 @@ static bool add_list(timerd *td, struct timer *timer)
     for (const struct mirrored_clock *clock = timer->clock; clock && added; clock = clock->parent) {
         struct bytes name = mirrored_clock_name(clock);
 
-        /* An ephemeral clock may have the name of a durable one above it. Once in a list will do.
-         */
+        /* An ephemeral clock may share its name with a durable one above it. List it once. */
         if (!mirrored_clock_is_within(clock->parent, name))
             added = add_key(timer, &td->held_fires.by_clock, name);
     }
@@ -332,6 +344,10 @@ int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bo
     return 1;
 }
 
+/*
+ * While the daemon has the timer, it says whether that is paused. After the timer's last fire, the
+ * library must work it out.
+ */
 static bool is_paused(const timerd *td, const struct timer *timer)
 {
     if (mirrored_clock_is_stopped(timer->clock))
@@ -341,6 +357,7 @@ static bool is_paused(const timerd *td, const struct timer *timer)
     return timer->paused || pauses_cover(td, timer_name(timer), timer->priority);
 }
 
+/* Makes an event of a timer's oldest held fire, which the delivery takes over. */
 static void deliver_oldest(timerd *td, struct timer *timer, struct delivery *delivery)
 {
     struct held_fire_list *list = timer->held_fire_list;
@@ -363,7 +380,7 @@ static uint64_t arrival_of(struct list *review)
     return container_of(review, struct held_fire, review)->arrival;
 }
 
-/* A merge sort, since one pause can keep back all the fires of a tick. */
+/* A merge sort, since one pause can hold all the fires of a tick. It needs no memory. */
 static void sort_by_arrival(struct list *fires)
 {
     struct list front;
@@ -401,7 +418,7 @@ int held_fires_release_one(timerd *td, struct delivery *delivery)
 
     struct timer *timer = held->timer;
     struct held_fire_list *list = timer->held_fire_list;
-    /* A fire waits behind an older one that stayed. */
+    /* A fire stays behind an older fire of its timer that has stayed. */
     int kept = td->closing || list->fires.next != &held->link ? 1 : claims_cover(td, timer);
 
     if (kept < 0)
@@ -427,20 +444,23 @@ static void force_newest(struct held_fire_list *list)
     held->forced = true;
 }
 
-/* Does to a timer whose last fire is held what the daemon would have done. */
+/*
+ * Applies a request to a timer whose last fire is held, as the daemon would have if it still had
+ * the timer.
+ */
 static void act_for_daemon(timerd *td, struct timer *timer, const struct effect *effect,
                            timerd_answer *answer)
 {
     bool single = !effect->on_clock && !name_is_group(effect->name);
 
-    /* A fire that the daemon made was that of a later timer of this name. */
+    /* If the daemon found a timer to fire, that was a later timer of the same name. */
     if (answer->replayed || (effect->action == DOES_FIRE && answer->status == TIMERD_OK))
         return;
     if (answer->status == TIMERD_NOT_FOUND && single && effect->action != DOES_REPLACE) {
         answer->status = TIMERD_OK;
         answer->message = "";
     }
-    /* Whatever became of its durable part, the daemon has done the rest again. */
+    /* UNKNOWN is about the durable part of a resent request. Its ephemeral part was applied. */
     if (answer->status != TIMERD_OK && answer->status != TIMERD_UNKNOWN)
         return;
     if (effect->action == DOES_REPLACE) {
@@ -457,6 +477,7 @@ static void act_for_daemon(timerd *td, struct timer *timer, const struct effect 
     }
 }
 
+/* Applies an answered request to each timer with held fires that the request reaches. */
 static void apply_to_timers(timerd *td, const struct effect *effect, timerd_answer *answer)
 {
     struct name_walk walk;

@@ -12,14 +12,16 @@ enum {
     START_FIELD_KEY = 4 << 3 | 2, /* the first byte of a Reply that is a Start */
 };
 
+/* A Start that is still in the link's input. Its times are boot times. */
 struct waiting_start {
     struct list link;
     timerd_token token;
     int64_t lease_ns;
-    int64_t end_ns; /* of the lease, as a boot time, like the next; TIME_NEVER if that is unknown */
+    int64_t end_ns; /* of the lease; TIME_NEVER if the daemon did not say */
     int64_t renew_ns;
 };
 
+/* Converts the end of a lease from the clock "real" to boot time. */
 static int64_t end_of_lease(const timerd *td, const Timerd__Start *start)
 {
     return start->has_lease_end_ns
@@ -27,7 +29,7 @@ static int64_t end_of_lease(const timerd *td, const Timerd__Start *start)
                : TIME_NEVER;
 }
 
-/* When a third of a lease that ends then has passed. */
+/* The time at which a third of the lease has passed. */
 static int64_t time_to_renew(int64_t end_ns, int64_t lease_ns)
 {
     return time_subtract(end_ns, lease_ns - lease_ns / RENEWALS_PER_LEASE);
@@ -62,7 +64,7 @@ bool lease_renewal_check_start(timerd *td, const Timerd__Start *start)
     timerd_token token = {start->task, start->fence};
     int64_t now = system_boottime_ns();
 
-    /* The release matters if the daemon has restarted, and so has started the lease afresh. */
+    /* A daemon that has restarted has started the lease afresh, and would wait for its end. */
     if (now >= td->renewals.lease_end_ns) {
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
         return false;
@@ -94,6 +96,7 @@ static bool note_start(timerd *td, struct bytes body)
     return true;
 }
 
+/* Notes the Starts among the replies that have been read since the last scan. */
 static void scan_input(timerd *td)
 {
     struct buffer rest = td->link.input;

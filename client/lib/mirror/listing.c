@@ -5,16 +5,16 @@
 
 struct listing {
     struct list link;
-    timerd_request request;
+    timerd_request request; /* the number that the application knows it by */
     struct completion completion;
     timerd_event_type row_type;
     void (*on_row)(void);
     void *data;
-    uint64_t rows;
-    uint64_t client_id; /* that its cursor belongs to; 0 before it has one */
+    uint64_t rows;      /* delivered so far */
+    uint64_t client_id; /* of the connection that has its cursor; 0 before it has a cursor */
     bool continues;     /* the next page has been asked for */
 
-    /* While it waits for its turn: its request, as it was first sent. */
+    /* Only while it waits for a cursor: a copy of its first request, to be sent again. */
     struct list waiting_link;
     char *first_frame;
     size_t first_size;
@@ -68,6 +68,7 @@ static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd_
     return request > 0;
 }
 
+/* `seq` is the refused request, which is still in the outbox. Returns false without memory. */
 static bool wait_for_turn(timerd *td, struct listing *listing, uint64_t seq)
 {
     struct bytes frame = outbox_frame(&td->outbox, seq);
@@ -104,6 +105,7 @@ static bool give_next_turn(timerd *td)
     return true;
 }
 
+/* Makes an event of the listing's answer, and frees the listing. */
 static void complete(timerd *td, struct listing *listing, const Timerd__Answer *answer,
                      struct delivery *delivery)
 {
@@ -117,7 +119,7 @@ static void complete(timerd *td, struct listing *listing, const Timerd__Answer *
         .message = cut_short ? "the listing was cut short" : text_of(answer->message),
         .count = listing->rows,
     };
-    /* For a later page, it is the cursor that was not found: the daemon has had to close it. */
+    /* After the first page, NOT_FOUND means that the daemon has had to close the cursor. */
     if (delivery->answer.status == TIMERD_NOT_FOUND && listing->client_id)
         delivery->answer.status = TIMERD_LIMIT;
     td->listings.paging -= listing->client_id != 0;
@@ -142,7 +144,7 @@ enum handling listing_on_page(timerd *td, struct message *message, struct delive
     const Timerd__Answer *answer = message->reply->answer;
     struct listing *listing = message->listing;
 
-    /* First, so that the daemon makes the next page while the application reads this one. */
+    /* Ask first, so that the daemon makes the next page while the application reads this one. */
     if (message->step == 0)
         listing->continues =
             has_more(answer) && !td->closing && ask_for_next_page(td, listing, answer);

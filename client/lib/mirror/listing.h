@@ -1,9 +1,11 @@
 /*
- * Listings: one request of the application's, and as many of the protocol's as it has pages.
+ * Listings. To the application a listing is one request, with an event for each row and then an
+ * answer. On the wire it is one request for each page.
  *
- * Every listing is sent at once, so one that fits a page is in order with the other requests. The
- * daemon keeps 16 cursors for a client, and refuses a listing that needs one more. That one waits
- * here, and is sent again when another has ended.
+ * A listing's first request is sent at once, so a listing that fits in one page is in order with
+ * the other requests. A longer one needs a cursor in the daemon, which keeps 16 for a client and
+ * refuses a listing that needs one more. The refused listing waits here, and is sent again when
+ * another has ended. A cursor ends with its connection, so a reconnect cuts a listing short.
  */
 #ifndef CLIENT_LIB_MIRROR_LISTING_H
 #define CLIENT_LIB_MIRROR_LISTING_H
@@ -11,23 +13,33 @@
 #include "client/lib/delivery.h"
 #include "client/lib/link/outbox.h"
 
+/*
+ * Submits the first request of a listing. `on_row` may be NULL, and is called as the type that goes
+ * with `row_type`. Returns as outbox_submit does.
+ */
 timerd_request listing_start(timerd *td, Timerd__Request *request, timerd_event_type row_type,
                              void (*on_row)(void), void *data);
 
+/* Takes the first step with the answer in `message`, which is for the request in `slot`. */
 enum handling listing_on_answer(timerd *td, struct slot *slot, struct message *message,
                                 struct delivery *delivery);
 
-/* Makes an event of a row of the answer in `message`, or after the last row, of the whole answer.
+/*
+ * Takes a further step with that answer. It makes an event of one row, or of the listing's answer
+ * after the last row of the last page.
  */
 enum handling listing_on_page(timerd *td, struct message *message, struct delivery *delivery);
 
-/* After the link has gone: gives one that waits this answer. Returns false if none is left. */
+/*
+ * For a link that is down for good: completes one waiting listing with `answer`. Returns false if
+ * none is left.
+ */
 bool listing_end_one(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
 
-/* That of a listing that is under way, or NULL. */
+/* Who is to be told the answer to a listing, or NULL if it has completed. */
 struct completion *listing_completion(timerd *td, timerd_request request);
 
-/* The number of the oldest that is under way, or INT64_MAX. */
+/* The number of the oldest listing that has not completed, or INT64_MAX. */
 timerd_request listing_oldest(const timerd *td);
 
 #endif

@@ -4,19 +4,20 @@
 #include "client/lib/mirror/held_fires.h"
 #include "common/client_scope.h"
 
-/* A flag is described by the least priority that it covers, and its absence by this. */
+/* A pause is kept as its threshold: the least priority that it covers. This one covers none. */
 #define NOT_PAUSED INT64_MAX
 
+/* A group can have two pauses at once. The struct is freed when it has neither. */
 struct group_pause {
     struct name_entry entry;
-    int64_t own;
-    int64_t durable;
-    uint64_t breaks; /* how often the link had broken when `durable` was set */
-    struct list restoring_link;
-    uint64_t restoring_number;
+    int64_t own;                /* the threshold of this handle's ephemeral pause */
+    int64_t durable;            /* the threshold of the space's durable pause */
+    uint64_t breaks;            /* how often the link had broken when `durable` was set */
+    struct list restoring_link; /* in td->pauses.restoring, or in no list */
+    uint64_t restoring_number;  /* identifies the restoring Pause in its answer */
 };
 
-/* After a break the daemon no longer tells when a durable flag ends, so it is forgotten. */
+/* A new connection is not told when a durable pause ends, so a break makes the mirror forget it. */
 static int64_t durable_threshold(const timerd *td, const struct group_pause *pause)
 {
     return pause->breaks == td->reconnect.breaks ? pause->durable : NOT_PAUSED;
@@ -35,6 +36,9 @@ void pauses_free(timerd *td)
         free_pause(td, pause);
 }
 
+/*
+ * Sets or clears a group's own or durable pause. Returns false without memory; clearing needs none.
+ */
 static bool set_threshold(timerd *td, struct bytes group, bool own, int64_t threshold)
 {
     struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
@@ -56,7 +60,10 @@ static bool set_threshold(timerd *td, struct bytes group, bool own, int64_t thre
     return true;
 }
 
-/* Clears the flags that the daemon has cleared. */
+/*
+ * Clears what the daemon has cleared. Without a lifetime, a resume lifts the handle's own pause. It
+ * lifts the durable pause if there is no own one, or if it is for all clients.
+ */
 static void apply_resume(timerd *td, const Timerd__Resume *resume)
 {
     struct bytes group = GET_BYTES(*resume, name);
@@ -103,7 +110,7 @@ bool pauses_take_state(timerd *td, const Timerd__GroupState *state)
 
     const struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
 
-    /* Only the end of a durable flag that this handle has set is sure to be told. */
+    /* Track a durable pause only if this handle set it: of any other, the end may not be told. */
     if (!state->ephemeral && (!pause || durable_threshold(td, pause) == NOT_PAUSED))
         return true;
     return set_threshold(td, group, state->ephemeral, state->paused ? threshold : NOT_PAUSED);

@@ -43,7 +43,6 @@ void subscriptions_free(timerd *td)
         free_subscription(td, subscription);
 }
 
-/* Submits a Serve or a Watch. On success the caller fills in `*subscribed`. */
 timerd_request subscription_submit(timerd *td, unsigned subject, const char *name,
                                    Timerd__Request *request, struct subscription **subscribed)
 {
@@ -108,7 +107,7 @@ static bool resubscribe(timerd *td, const struct subscription *subscription)
 
 bool subscription_restore(timerd *td, const struct subscription *subscription)
 {
-    /* One whose first request is unanswered is made by that, in its turn. */
+    /* If its first request is still unanswered, sending that again will make it. */
     bool was_made = !outbox_find(&td->outbox, subscription->record.tag);
 
     return !was_made || subscription->stopped || td->closing || resubscribe(td, subscription);
@@ -164,7 +163,6 @@ enum handling watch_on_event(timerd *td, uint64_t tag, const Timerd__Reply *repl
     return HANDLED;
 }
 
-/* Each watch in turn is told. If any of them has no callback for it, so is on_error. */
 enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_t step,
                                struct delivery *delivery)
 {

@@ -1,49 +1,74 @@
-/* What this handle serves and watches, and the events of its watches. */
+/*
+ * The queues that this handle serves, and the names that it watches. This module also makes the
+ * events of the watches; tasks.h makes those of the serves.
+ */
 #ifndef CLIENT_LIB_MIRROR_SUBSCRIPTION_H
 #define CLIENT_LIB_MIRROR_SUBSCRIPTION_H
 
 #include "client/lib/delivery.h"
 
-/* One for each name. It keeps its tag, so events that are on their way find the newest options. */
+/*
+ * There is one subscription for each subject and name. Subscribing again changes its options and
+ * keeps its tag, so the events that are already on their way find the newest callbacks.
+ */
 struct subscription {
     struct name_entry entry;
     struct record record;
-    struct list link;
-    unsigned subject;
-    size_t references; /* by unanswered requests, and tasks in hand */
-    bool stopped;      /* it is freed with its last reference */
-    bool was_accepted;
+    struct list link;  /* in td->subscriptions.all */
+    unsigned subject;  /* SUBJECT_SERVE, or a Timerd__Watch__Subject */
+    size_t references; /* by its unanswered requests, and by its tasks in hand */
+    bool stopped;      /* the application wants no more of it */
+    bool was_accepted; /* the daemon has accepted at least one of its requests */
 
-    timerd_watch_options watch; /* of a serve, only `data` */
+    timerd_watch_options watch; /* a serve uses only `data` */
     timerd_serve_options serve;
     timerd_task_fn *on_start;
 };
 
+/*
+ * Submits a Serve or a Watch under the tag of the subscription for `subject` and `name`, which it
+ * makes if there is none. Returns as outbox_submit does. On success it sets *subscribed, and the
+ * caller fills in the options and `stopped`.
+ */
 timerd_request subscription_submit(timerd *td, unsigned subject, const char *name,
                                    Timerd__Request *request, struct subscription **subscribed);
 
+/* Returns NULL if no subscription has this tag. */
 struct subscription *subscription_find(const timerd *td, uint64_t tag);
+
+/* Gives up a reference. A stopped subscription is freed with its last one. */
 void subscription_release(timerd *td, struct subscription *subscription);
+
+/* Frees all subscriptions, whatever their references. */
 void subscriptions_free(timerd *td);
 
-/* NULL is ignored. One that the daemon has only ever refused ends here. */
+/*
+ * Handles the answer to a Serve or a Watch. A subscription that the daemon has only ever refused
+ * ends here. NULL is ignored.
+ */
 void subscription_on_answer(timerd *td, struct subscription *subscription, bool accepted);
 
-/* Appends the request that subscribes again, if one is needed. Returns false without memory. */
+/* Buffers the request that subscribes again, if one is needed. Returns false without memory. */
 bool subscription_restore(timerd *td, const struct subscription *subscription);
 
-/* Tells the application. The subscription stays, and is tried again on the next connection. */
+/* Tells on_error. The subscription stays, and is tried again on the next connection. */
 void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,
                                      struct delivery *delivery);
 
-/* Asks for no more tasks. */
+/* Asks the daemon to send no more tasks, for a handle that is closing. */
 void serves_stop_all(timerd *td);
 
-/* A watch that is in force, or NULL. */
+/* The options of the watch with this tag; NULL if it has been stopped, or the handle is closing. */
 const timerd_watch_options *watch_find(const timerd *td, uint64_t tag);
 
+/* Makes an event of a Fire, Gone, Happening or Drained for the watch with this tag. */
 enum handling watch_on_event(timerd *td, uint64_t tag, const Timerd__Reply *reply,
                              struct delivery *delivery);
+
+/*
+ * The daemon has dropped events, because the handle read too slowly. Each step tells one watch. If
+ * any watch has no callback for that, the last step tells on_error.
+ */
 enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_t step,
                                struct delivery *delivery);
 

@@ -12,8 +12,8 @@ struct push {
     timerd_revoked_fn *on_revoked;
     timerd_task_end_fn *on_end;
     void *data;
-    uint64_t task;
-    timerd_outcome outcome; /* once it is among the unpushed */
+    uint64_t task;          /* the task's id; 0 until the Push has been answered */
+    timerd_outcome outcome; /* to be reported, once it is in td->tasks.ended_pushes */
     bool ephemeral;
     bool done_on_return;
     bool report_end;
@@ -24,9 +24,9 @@ struct task_in_hand {
     struct table_node node;
     struct list link;
     timerd_token token;
-    struct subscription *serve; /* NULL for a task of its own push */
-    uint64_t push_tag;
-    bool finished; /* it is done, but there was no memory to say so */
+    struct subscription *serve; /* NULL if this handle pushed the task for itself */
+    uint64_t push_tag;          /* of that push */
+    bool finished;              /* it is done, but there was no memory for the report */
 };
 
 struct push *push_new(const char *queue, const timerd_push_options *options, bool self)
@@ -60,6 +60,7 @@ static struct push *find_push(const timerd *td, uint64_t tag)
     return (struct push *)record_find(td, RECORD_PUSH, tag);
 }
 
+/* tasks_report_locally will report the end. */
 static void end_push_later(timerd *td, struct push *push, timerd_outcome outcome)
 {
     push->outcome = outcome;
@@ -70,7 +71,7 @@ static void end_push_later(timerd *td, struct push *push, timerd_outcome outcome
 void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
 {
     struct push *push = find_push(td, answer->seq);
-    /* Accepted on an earlier connection, and ended since. */
+    /* Accepted but not tracked: it was pushed on an earlier connection, and has ended since. */
     bool missed = answer->status == TIMERD__STATUS__OK && !answer->replayed;
 
     if (!push || td->link.state == LINK_ENDING)
@@ -83,7 +84,7 @@ void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
                            : TIMERD_OUTCOME_NOT_PUSHED);
 }
 
-/* Makes an event of delivery->task_end. The push is freed after it. */
+/* Makes an event of delivery->task_end, if one was asked for. The delivery takes over the push. */
 static void end_push(timerd *td, struct push *push, struct delivery *delivery)
 {
     record_remove(td, &push->record);
@@ -110,7 +111,6 @@ static timerd_outcome read_outcome(const Timerd__End *end)
     return is_known ? (timerd_outcome)end->outcome : TIMERD_OUTCOME_UNKNOWN;
 }
 
-/* The pusher's event comes first, and then the watch's. */
 enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
                            struct delivery *delivery)
 {
@@ -271,6 +271,7 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     return HANDLED;
 }
 
+/* Makes an event of the revocation, and frees the task. */
 static void revoke(timerd *td, struct task_in_hand *task, const char *reason,
                    struct delivery *delivery)
 {

@@ -1,4 +1,9 @@
-/* The tasks that this handle has pushed, and those that it has in hand. */
+/*
+ * The mirror of tasks. It keeps two kinds of record:
+ * - A push, for a task whose start or end comes back to this handle. Each push ends exactly once.
+ *   If the daemon cannot say how, the library makes up the end.
+ * - A task in hand, from its Start until the application reports on it, or it is revoked.
+ */
 #ifndef CLIENT_LIB_MIRROR_TASKS_H
 #define CLIENT_LIB_MIRROR_TASKS_H
 
@@ -6,44 +11,67 @@
 
 struct push;
 
-/* For a push whose start or end comes here. Free it, or pass it to pushes_add. NULL without memory.
+/*
+ * Makes a push, or returns NULL without memory. `self` says that this handle is to run the task.
+ * Pass the push to pushes_add once its request has been submitted, or else to free.
  */
 struct push *push_new(const char *queue, const timerd_push_options *options, bool self);
+
+/* Takes over the push. `tag` is the number of its request. */
 void pushes_add(timerd *td, struct push *push, uint64_t tag);
 
+/* Handles the answer to a Push. If no End is to follow, the push is ended here. */
 void tasks_on_answer(timerd *td, const Timerd__Answer *answer);
+
+/* Takes the task in hand, and makes an event of it. A handle that is closing releases it. */
 enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct delivery *delivery);
+
+/* Makes an event if the task is still in hand, and forgets the task. */
 enum handling tasks_on_revoked(timerd *td, const Timerd__Revoked *revoked,
                                struct delivery *delivery);
+
+/* One End may concern both a push and a watch. The push's event comes first. */
 enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
                            struct delivery *delivery);
 
-/* The application has reported on it, so it is no longer in hand. */
+/* The application has reported on the task, so it is no longer in hand. */
 void tasks_forget(timerd *td, timerd_token token);
 
-/* A report of the library's own. */
+/* Submits a Report of the library's own. Returns as outbox_submit_internal does. */
 timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict);
 
+/* For `done_on_return`: reports the task as done if it is still in hand after its callback. */
 void tasks_done_unless_reported(timerd *td, timerd_token token);
+
+/* Gives the served tasks that are in hand back to the daemon, for a handle that is closing. */
 void tasks_release_all(timerd *td);
 
-/* Makes the reports that found no memory before. Returns 1, 0 if there are none, or -ENOMEM. */
+/*
+ * Tries again the reports for `done_on_return` that found no memory. Returns 1 if it has made them,
+ * 0 if there were none, or -ENOMEM.
+ */
 int tasks_report_finished(timerd *td);
 
-/* The link is down, and the daemon cancels the ephemeral tasks of a client that has gone. */
+/* Call at a break. The daemon cancels a client's ephemeral tasks when its connection ends. */
 void tasks_lose_ephemeral(timerd *td);
 
 /*
- * These append the request that takes up one of the others again, which is given by its link in
- * `in_hand` or `pushes`. They return false without memory.
+ * Each of these buffers the Reclaim that takes up a durable task on a new connection. `link` is a
+ * member of td->tasks.in_hand or of td->tasks.pushes. They return false without memory.
  */
 bool tasks_restore_in_hand(timerd *td, struct list *link);
 bool tasks_restore_push(timerd *td, struct list *link);
+
+/* The daemon has not given a task in hand back, so it is to be reported as revoked. */
 void tasks_on_reclaim_refused(timerd *td, uint64_t fence);
+
+/* The daemon no longer has a push's task, so the push is to end with an unknown outcome. */
 void tasks_on_push_untracked(timerd *td, uint64_t tag);
 
-/* Each of these makes one event, and returns false if there is none to make. */
+/* Reports one revocation or end of which the daemon will say nothing. False if there is none. */
 bool tasks_report_locally(timerd *td, struct delivery *delivery);
-bool tasks_end_one(timerd *td, struct delivery *delivery); /* after the link has gone */
+
+/* For a link that is down for good: ends one task in hand or one push. False if none is left. */
+bool tasks_end_one(timerd *td, struct delivery *delivery);
 
 #endif

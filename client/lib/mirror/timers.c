@@ -83,6 +83,7 @@ void timer_discard(struct timer *timer)
         (timer->pooled ? pool_release : free)(timer);
 }
 
+/* The first timer of this name in a chain of equal hashes, from `node` on; or NULL. */
 static struct timer *first_named(struct table_node *node, struct bytes name)
 {
     while (node && !bytes_equal(timer_name(container_of(node, struct timer, by_name)), name))
@@ -134,6 +135,7 @@ static struct timer *find_by_tag(const timerd *td, uint64_t tag)
     return (struct timer *)record_find(td, RECORD_TIMER, tag);
 }
 
+/* Moves a timer out of the live ones, so that the daemon's events no longer find it. */
 static void retire(timerd *td, struct timer *timer, struct list *into)
 {
     if (td->reconnect.timer == timer)
@@ -175,13 +177,16 @@ bool timers_report_end(timerd *td, struct delivery *delivery)
     return true;
 }
 
-/* What the daemon's times of it are ahead of the mirror's: see struct mirrored_clock. */
+/*
+ * These three functions say by how much one of a timer's times is greater in the daemon than in the
+ * mirror: see struct mirrored_clock. The times of a frozen timer are spans, which do not shift.
+ */
 static int64_t since_shift(const struct timer *timer)
 {
     return timer->frozen ? 0 : mirrored_clock_shift(timer->clock).time_ns;
 }
 
-/* A date stays that date, wherever its clock jumps to. */
+/* A deadline that is a date stays that date, wherever its clock jumps to. */
 static int64_t due_shift(const struct timer *timer)
 {
     struct clock_reading shift = mirrored_clock_shift(timer->clock);
@@ -189,7 +194,10 @@ static int64_t due_shift(const struct timer *timer)
     return timer->frozen || timer->dated ? 0 : timer->frames ? shift.frame : shift.time_ns;
 }
 
-/* So it is the daemon that finds a dated timer's clock set back, and acts on that. */
+/*
+ * A dated timer gives back the reading unshifted, so that the daemon can see that the clock has
+ * been set back, and act on that.
+ */
 static int64_t seen_shift(const struct timer *timer)
 {
     return timer->dated ? 0 : mirrored_clock_shift(timer->clock).time_ns;
@@ -207,6 +215,10 @@ static void take_state(struct timer *timer, const Timerd__TimerState *state)
     timer->dropped = state->dropped;
 }
 
+/*
+ * Works out a repeating timer's new state from its fire, since the daemon sends no TimerState for
+ * that.
+ */
 static void take_fire(struct timer *timer, const Timerd__Fire *fire)
 {
     timer->seen_ns = time_subtract(fire->now_ns, seen_shift(timer));
@@ -270,7 +282,7 @@ void timers_on_answer(timerd *td, const Timerd__Answer *answer)
 {
     struct timer *timer = find_by_tag(td, answer->seq);
 
-    /* With no answer it may have been set, and ends with all the others. */
+    /* The library made this answer up. The timer may have been set, so it ends like the others. */
     if (!timer || td->link.state == LINK_ENDING)
         return;
     if (!answer->tracked || !answer->timer) {
@@ -351,7 +363,10 @@ enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delive
     return HANDLED;
 }
 
-/* The newest of the name, but an unanswered set that may keep the timer there does not count. */
+/*
+ * The timer that a name means, or NULL. That is the newest one, except that an unanswered Set which
+ * may leave an older timer in place comes last.
+ */
 static const struct timer *current_timer(timerd *td, struct bytes name)
 {
     const struct timer *best = NULL;

@@ -1,47 +1,57 @@
-/* This handle's ephemeral timers: their callbacks, their deadlines, and their one end. */
+/*
+ * The mirror of this handle's ephemeral timers. It has their callbacks, and enough of their state
+ * to say how long they have left and to set them again after a reconnect. Durable timers fire into
+ * queues, and have no mirror.
+ *
+ * A timer's mirror is made with its Set. However the timer ends, even by a refusal of that Set, its
+ * end is reported exactly once, and then the mirror is freed.
+ */
 #ifndef CLIENT_LIB_MIRROR_TIMERS_H
 #define CLIENT_LIB_MIRROR_TIMERS_H
 
 #include "client/lib/delivery.h"
 
+/* An ephemeral timer. Its times are in the local terms of its clock: see struct mirrored_clock. */
 struct timer {
     struct record record;
     struct table_node by_name;
-    struct list link; /* in the live, finishing or ended ones */
+    struct list link; /* in one of the lists of struct timers */
     timerd_fire_fn *on_fire;
     timerd_timer_end_fn *on_end;
     void *data;
 
-    struct mirrored_clock *clock;          /* NULL until the set is answered */
-    struct held_fire_list *held_fire_list; /* its fires that are kept back, or NULL */
-    uint64_t id;
-    int64_t due; /* what is left, while it is frozen or not answered */
-    int64_t since_ns;
-    int64_t seen_ns;  /* TimerState.now_ns */
-    int64_t after_ns; /* TimerState.after_ns, or TIME_NEVER */
-    uint64_t n;
-    uint64_t dropped;
+    struct mirrored_clock *clock;          /* a reference; NULL until the Set has been answered */
+    struct held_fire_list *held_fire_list; /* NULL unless it has held fires */
 
-    /* As it was set. The name is followed by the payload, and by the rare options: see timers.c. */
+    /* Its progress, as the daemon last told it. TimerState in timerd.proto has the details. */
+    uint64_t id;
+    int64_t due;      /* the next deadline; what is left, if unanswered, or frozen and not dated */
+    int64_t since_ns; /* where the `dt` of its next fire starts */
+    int64_t seen_ns;  /* TimerState.now_ns: the clock's reading at that report */
+    int64_t after_ns; /* TimerState.after_ns, or TIME_NEVER */
+    uint64_t n;       /* periods so far */
+    uint64_t dropped; /* periods that were skipped since its last fire */
+
+    /* From its Set, and then its state. They are mixed so that the struct stays small. */
     int64_t period;
     uint64_t count;
-    uint32_t rare_size; /* of the packed rare options; 0 if it has none */
+    uint32_t rare_size; /* of its packed rare options (see timers.c); 0 if it has none */
     uint32_t payload_size;
     int32_t priority;
-    uint8_t missed;
-    uint8_t end_reason; /* set once the daemon no longer has it */
-    bool own_end : 1;
-    bool answered : 1;
-    bool replaces : 1;
-    bool delayed : 1;
-    bool frames : 1;
-    bool frozen : 1;
-    bool paused : 1;
-    bool pooled : 1;
-    bool dated : 1;
+    uint8_t missed;     /* a Timerd__Missed */
+    uint8_t end_reason; /* a timerd_end_reason once the daemon no longer has the timer; else 0 */
+    bool own_end : 1;   /* a request of this handle's ended it */
+    bool answered : 1;  /* the daemon has accepted its Set */
+    bool replaces : 1;  /* its Set replaces any timer of the same name */
+    bool delayed : 1;   /* its Set gave a first deadline */
+    bool frames : 1;    /* it counts frames, not nanoseconds */
+    bool frozen : 1;    /* its own pause or a group's holds it */
+    bool paused : 1;    /* its own pause is set */
+    bool pooled : 1;    /* its memory is from the pool, not from malloc */
+    bool dated : 1;     /* it was set with `at` or `cron` */
     bool has_cron : 1;
     uint8_t name_size;
-    char name[];
+    char name[]; /* followed by a 0 byte, the payload and the rare options */
 };
 
 static inline struct bytes timer_name(const struct timer *timer)
@@ -49,43 +59,71 @@ static inline struct bytes timer_name(const struct timer *timer)
     return (struct bytes){timer->name, timer->name_size};
 }
 
+/* Whether the application can learn of its fires only through timerd_next. */
 static inline bool timer_lacks_callback(const struct timer *timer)
 {
     return !timer->on_fire && !timer->on_end;
 }
 
-/* One that belongs to nobody yet: discard it, or pass it to timers_add. NULL without memory. */
+/*
+ * Makes the mirror for a Set, or returns NULL without memory. Pass it to timers_add once the Set
+ * has been submitted, or else to timer_discard.
+ */
 struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options);
+
+/* Frees a timer that is in no list. NULL is ignored. */
 void timer_discard(struct timer *timer);
 
+/* Takes over the timer. `tag` is the number of its Set. */
 void timers_add(timerd *td, struct timer *timer, uint64_t tag);
 
-/* Finishes adding, which is done in batches. It is due before any event is handled. */
+/*
+ * Enters the newest timers in the table of names, which is done in batches to overlap the cache
+ * misses. It also marks each Set that will replace another timer, so it must be called before any
+ * reply is handled.
+ */
 void timers_index_newest(timerd *td);
 
+/* Handles the answer to a Set. If that made no timer, the mirror ends as TIMERD_END_NOT_SET. */
 void timers_on_answer(timerd *td, const Timerd__Answer *answer);
 
-/* Appends the request that brings it back, if the daemon had it. Returns false without memory. */
+/* Buffers the Set that restores a timer, if the daemon had it. Returns false without memory. */
 bool timers_restore_one(timerd *td, const struct timer *timer);
 
+/* Makes an event of a fire, or holds it (see held_fires.h). */
 enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery);
+
+/* The daemon has ended a timer in some other way than by its last fire. */
 enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone);
+
+/* Takes a timer's new state. NULL means that the daemon refused to restore it, so it is lost. */
 void timers_on_state(timerd *td, uint64_t tag, const Timerd__TimerState *state);
 
-/* Makes an event of delivery->fire. After a last fire, call timers_finish once it has been seen. */
+/* Makes an event of delivery->fire. If that is the last fire, it sets delivery->finishing. */
 void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *delivery);
+
+/* Call once the application has seen the last fire. The end of the timer is reported next. */
 void timers_finish(timerd *td, struct timer *timer);
+
+/*
+ * Does that for the timers whose last fires are still in their callbacks, one of which is closing
+ * the handle.
+ */
 void timers_finish_all(timerd *td);
 
-/* Drops the fires that it has kept back. Its end is reported next. */
+/* Ends a timer and drops its held fires. `own` says that this handle's request ended it. */
 void timers_end(timerd *td, struct timer *timer, timerd_end_reason reason, bool own);
 
-/* After the link has gone. Returns false if none is left. */
+/* For a link that is down for good: ends one timer. Returns false if none is left. */
 bool timers_end_one(timerd *td);
 
-/* Makes an event of one end, and frees its timer. Returns false if there is none. */
+/* Makes an event of one timer's end; the delivery takes over the timer. False if there is none. */
 bool timers_report_end(timerd *td, struct delivery *delivery);
 
+/*
+ * Prefetches the timers whose tags have these hashes, of which there are at most PREFETCH_BATCH. It
+ * overwrites `hashes`.
+ */
 void timers_prefetch(const timerd *td, uint32_t *hashes, size_t count);
 
 #endif
