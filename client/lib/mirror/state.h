@@ -37,7 +37,7 @@ struct held_fires {
     uint64_t arrivals;         /* counts the fires that were held, to number them */
 };
 
-/* See claims.h. The trees hold named lists of claims. */
+/* See held_fires.h. The trees hold named lists of claims. */
 struct claims {
     struct name_tree on_timers; /* under the name of a timer or a group */
     struct name_tree on_clocks;
