@@ -78,10 +78,13 @@ static void print_loss(const struct committer *committer, const struct wal_loss 
         printf("the log is kept as %s/" DAMAGED_WAL_FILE "\n", committer->name);
 }
 
-/* The commit is that of a daemon which starts and stops at once. */
+/* Makes the loss final, by the one commit that a daemon would make if it started and stopped. */
 static bool accept_loss(struct service *service, struct store *store, const struct wal_loss *loss)
 {
-    /* As in a backup: the next start makes a new id, by which clients see that it has gone back. */
+    /*
+     * As after restoring a backup, the next start makes a new id for the store. That tells clients
+     * that the store has gone back in time.
+     */
     service->committer.meta.store_id = 0;
     service->committer.stopping = true;
 
