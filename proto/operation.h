@@ -31,10 +31,9 @@ enum operation_action {
 
 /* What a request leaves in the daemon's memory. It decides who is refused when memory is short. */
 enum memory_class {
-    MEMORY_PASSES,   /* nothing to speak of. It is always tried, since it may free memory */
-    MEMORY_KEEPS,    /* something small, such as a pause, a watch or a restored clock */
-    MEMORY_RESTORES, /* a timer that the daemon had accepted before the client reconnected */
-    MEMORY_GROWS,    /* a new timer, clock, task or queue setting */
+    MEMORY_PASSES, /* nothing to speak of. It is always tried, since it may free memory */
+    MEMORY_KEEPS,  /* something small, such as a pause, or what a reconnect restores */
+    MEMORY_GROWS,  /* a new timer, clock, task or queue setting */
 };
 
 enum operation_flag {

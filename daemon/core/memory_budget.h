@@ -19,10 +19,10 @@
 /* What memory is wanted for. Each value is the use at which that stops, in 16ths of the budget. */
 enum memory_purpose {
     MEMORY_FOR_BACKLOG = 12,  /* long backlogs of records and replies, which only buy speed */
-    MEMORY_FOR_GROWTH = 16,   /* new timers, tasks, clocks and queue settings */
+    MEMORY_FOR_GROWTH = 16,   /* new timers, tasks, clocks, queue settings and once keys */
     MEMORY_FOR_FIRES = 20,    /* the tasks that durable timers fire into */
-    MEMORY_FOR_RESTORES = 22, /* the timers that a client restores after a reconnect */
-    MEMORY_FOR_CLIENTS = 23,  /* new clients, subscriptions, pauses and once keys */
+    MEMORY_FOR_RESTORES = 22, /* what clients restore after a reconnect, and other small things */
+    MEMORY_FOR_CLIENTS = 23,  /* new clients and workers, who are needed to free memory */
     MEMORY_FOR_BUFFERS = 24,  /* the large buffers of clients that are slow to read or to write */
 };
 

@@ -15,6 +15,7 @@
 #include "common/socket_path.h"
 #include "common/system_clock.h"
 #include "daemon/service/log.h"
+#include "daemon/store/store_thread.h"
 
 enum {
     PASSED_FD = 3,
@@ -194,8 +195,9 @@ void systemd_notify_starting(void)
     if (manager.notify_fd < 0)
         return;
     notify(0, "STATUS=Loading the store");
-    manager.extending = sem_init(&manager.start_is_over, 0, 0) == 0 &&
-                        pthread_create(&manager.extender, NULL, extend_while_working, NULL) == 0;
+    manager.extending =
+        sem_init(&manager.start_is_over, 0, 0) == 0 &&
+        thread_start_without_signals(&manager.extender, extend_while_working, NULL) == 0;
     if (!manager.extending)
         log_warning("cannot ask the service manager for more time to start");
 }

@@ -75,7 +75,8 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
     if (session->access == ACCESS_NONE)
         return REFUSE(result, STATUS_DENIED, "uid %" PRIu32 " may not use the space '%s'",
                       who->user.uid, name);
-    return check_limit(service->client_count, service->config->clients_max, room, "clients",
+    return (room > 0 || memory_check(&service->core.memory, MEMORY_FOR_CLIENTS, result)) &&
+           check_limit(service->client_count, service->config->clients_max, room, "clients",
                        result) &&
            (space_host_find(service, space) ||
             check_limit(spaces, service->config->spaces_max, room, "spaces", result));

@@ -12,6 +12,9 @@ enum {
     UNMEASURED_TURNS_MAX = 64,
     /* A client whose buffers are smaller than this is never dropped for them. */
     SMALL_BUFFERS_BYTES = 16 << 10,
+    LARGEST_BUFFERS_BYTES = 64 << 20,
+    /* However small the budget is, the buffers of all clients together may take this much. */
+    FAIR_BUFFERS_BYTES = 2 << 20,
 };
 
 static uint64_t excess(uint64_t amount, uint64_t allowed)
@@ -96,35 +99,44 @@ static void warn(struct service *service)
                 memory_allows(budget, MEMORY_FOR_FIRES) ? "" : "; durable timers wait to fire");
 }
 
-/* Drops the session if its buffers take at least `bytes`, and the memory is still needed. */
-static void drop_if_large(struct session *session, size_t bytes)
+/*
+ * Drops the session if its buffers take at least `bytes` and that memory is needed. Returns what
+ * they take afterwards.
+ */
+static size_t drop_if_large(struct session *session, size_t bytes)
 {
+    buffer_trim(&session->io.input, 0);
+    buffer_trim(&session->io.output, 0);
+
     size_t held = session->io.input.capacity + session->io.output.capacity +
                   commit_wait_size(&session->reply.waiting);
 
     if (held < bytes || memory_allows(&session->service->core.memory, MEMORY_FOR_BUFFERS))
-        return;
-    buffer_trim(&session->io.input, 0);
-    buffer_trim(&session->io.output, 0);
-    if (buffer_size(&session->io.input) + buffer_size(&session->io.output) +
-            commit_wait_size(&session->reply.waiting) <
-        bytes / 4)
-        return;
+        return held;
     session_drop(session, "its messages take too much of the daemon's memory");
     session_note_write_closed(session);
     buffer_free(&session->io.input);
     buffer_free(&session->io.output);
+    return 0;
 }
 
-/* Each client's buffers are bounded, but the sum over thousands of clients is not. */
+/*
+ * Each client's buffers are bounded, but their sum over thousands of clients is not. This drops the
+ * clients with the largest buffers first, and none if buffers are not what takes the memory.
+ */
 static void drop_largest_sessions(struct service *service)
 {
-    for (size_t bytes = 64 << 20; bytes >= SMALL_BUFFERS_BYTES; bytes /= 4) {
+    uint64_t held = UINT64_MAX;
+
+    for (size_t bytes = LARGEST_BUFFERS_BYTES;
+         bytes >= SMALL_BUFFERS_BYTES && held > service->core.memory.limit / 8 + FAIR_BUFFERS_BYTES;
+         bytes /= 4) {
+        held = 0;
         list_for_each(session, &service->awaiting_hello, struct session, io.deadline_link)
-            drop_if_large(session, bytes);
+            held += drop_if_large(session, bytes);
         list_for_each(host, &service->space_hosts, struct space_host, link) {
             list_for_each(session, &host->members, struct session, member_link)
-                drop_if_large(session, bytes);
+                held += drop_if_large(session, bytes);
         }
     }
 }

@@ -47,7 +47,10 @@ static void update_usage(struct journal *journal)
                            });
 }
 
-/* Whether it has as much waiting for the disk as it may. That is less while memory is short. */
+/*
+ * Whether as much is waiting for the disk as may. The limit falls as memory gets short, because it
+ * applies to each of possibly thousands of spaces.
+ */
 static bool has_backlog(const struct journal *journal)
 {
     size_t most = journal->limits->uncommitted_bytes;
@@ -55,8 +58,11 @@ static bool has_backlog(const struct journal *journal)
 
     if (disk_budget_limits_commit(journal->disk_budget))
         return bytes > 0;
-    return bytes > most / 8 &&
-           (bytes > most || !memory_allows(&journal->space->core->memory, MEMORY_FOR_BACKLOG));
+    if (bytes <= most / 128)
+        return false;
+    return bytes > most ||
+           !memory_allows(&journal->space->core->memory,
+                          bytes > most / 8 ? MEMORY_FOR_BACKLOG : MEMORY_FOR_GROWTH);
 }
 
 bool journal_is_behind(const struct journal *journal)

@@ -11,6 +11,10 @@
 #include "daemon/service/request/resend.h"
 #include "proto/codec.h"
 
+enum {
+    FEW_CACHED_REPLIES = 1024
+};
+
 /* The daemon's own columns of operations.def. */
 static const struct {
     const struct handler *handler;
@@ -75,18 +79,24 @@ static bool check_well_formed(const struct call *call)
                   "a once key is for a request that changes something");
 }
 
+/* Refuses a request that would keep memory which the budget has no room for. */
+static bool check_memory(const struct call *call)
+{
+    const struct memory_budget *budget = &call->session->service->core.memory;
+    enum memory_class memory = operation_memory_class(call->request);
+    unsigned flags = call->operation->flags;
+    bool keeps_key = call->request->once != NULL; /* for up to a day, whatever else it does */
+
+    if (memory == MEMORY_GROWS || (keeps_key && !(flags & OP_FREES_DISK)))
+        return memory_check(budget, MEMORY_FOR_GROWTH, call->result);
+    return (memory == MEMORY_PASSES && !keeps_key) ||
+           memory_check(budget, flags & OP_TAKES_TASKS ? MEMORY_FOR_CLIENTS : MEMORY_FOR_RESTORES,
+                        call->result);
+}
+
 void request_apply(struct call *call)
 {
-    static const enum memory_purpose purposes[] = {[MEMORY_KEEPS] = MEMORY_FOR_CLIENTS,
-                                                   [MEMORY_RESTORES] = MEMORY_FOR_RESTORES,
-                                                   [MEMORY_GROWS] = MEMORY_FOR_GROWTH};
-    enum memory_class memory = operation_memory_class(call->request);
-
-    /* A once key outlasts its request, whatever that frees. */
-    if (memory == MEMORY_PASSES && call->request->once)
-        memory = MEMORY_KEEPS;
-    if (memory == MEMORY_PASSES ||
-        memory_check(&call->session->service->core.memory, purposes[memory], call->result))
+    if (check_memory(call))
         call->handler->apply(call);
 }
 
@@ -144,6 +154,10 @@ static void apply_remembered(struct call *call)
         call->result->answer.status = STATUS_WAIT;
         return;
     }
+    /* A client that never acknowledges its answers could fill the memory with them. */
+    if (reply_cache && reply_cache->end - reply_cache->first > FEW_CACHED_REPLIES &&
+        !memory_check(&call->session->service->core.memory, MEMORY_FOR_RESTORES, call->result))
+        return;
     if (reply_cache && !reply_cache_reserve(reply_cache, call->result))
         return;
     if (admit(call)) {
