@@ -160,6 +160,10 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
                  "1 while only the store's reserve is left.");
     print_metric(&page, "store_away", service->committer.is_away,
                  "1 while PostgreSQL does not answer.");
+    print_metric(&page, "memory_used_bytes", memory_used(&service->core.memory),
+                 "The memory that counts against the budget.");
+    print_metric(&page, "memory_budget_bytes", service->core.memory.limit,
+                 "The use at which new timers, tasks and clocks are refused, or 0.");
     if (only) {
         label_space(&page, only->name);
         add_space(&figures, only);

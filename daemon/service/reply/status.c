@@ -24,6 +24,8 @@ Timerd__DaemonStatus *status_describe(struct session *session, struct result *re
     status->store = (char *)service->committer.name;
     PUT_NONZERO(*status, store_full, service->committer.low);
     PUT_NONZERO(*status, store_away, service->committer.is_away);
+    PUT(*status, memory_used, memory_used(&service->core.memory));
+    PUT(*status, memory_budget, service->core.memory.limit);
     PUT_NONZERO(*status, not_served, session->space_host->state == SPACE_HOST_STAND_IN);
     PUT(*status, spaces, access_count_readable(session));
     status->space = session->space_host->name;

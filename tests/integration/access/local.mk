@@ -3,7 +3,8 @@
 access_scripts = \
 	tests/integration/access/test_access.py \
 	tests/integration/access/test_address_limit.py \
-	tests/integration/access/test_limits.py
+	tests/integration/access/test_limits.py \
+	tests/integration/access/test_memory_budget.py
 TESTS += $(access_scripts)
 EXTRA_DIST += $(access_scripts)
 
