@@ -80,9 +80,27 @@ static void measure_fragmentation(struct service *service)
     if (state->footprint > state->peak_footprint) {
         state->peak_footprint = state->footprint;
         budget->fragmented = holes;
+        if (state->tried_bytes > 0)
+            state->misfit_bytes = state->tried_bytes / 2 + 1;
+        state->tried_bytes = 0;
     } else {
         budget->fragmented = least(budget->fragmented, holes);
     }
+}
+
+/* Each try that makes the footprint grow halves the size for the next, so few tries can fail. */
+bool low_memory_try_holes(struct service *service, size_t bytes)
+{
+    struct low_memory *state = &service->low_memory;
+    const struct memory_budget *budget = &service->core.memory;
+
+    if (memory_allows(budget, MEMORY_FOR_GROWTH) || !memory_allows(budget, MEMORY_FOR_FIRES) ||
+        memory_allocated(budget) >= budget->limit ||
+        (state->misfit_bytes > 0 && bytes >= state->misfit_bytes))
+        return false;
+    if (bytes > state->tried_bytes)
+        state->tried_bytes = bytes;
+    return true;
 }
 
 static void warn(struct service *service)
@@ -153,6 +171,7 @@ void low_memory_turn(struct service *service)
         measure_fragmentation(service);
     if (memory_allows(budget, MEMORY_FOR_GROWTH)) {
         budget->overdraft = 0;
+        state->tried_bytes = state->misfit_bytes = 0;
         return;
     }
     warn(service);

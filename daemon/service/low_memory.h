@@ -6,6 +6,7 @@
 #define DAEMON_SERVICE_LOW_MEMORY_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct service;
@@ -24,6 +25,8 @@ struct low_memory {
     uint64_t allocated;      /* at the latest measurement */
     uint64_t peak_footprint; /* of all measurements */
     int unmeasured_turns;
+    size_t tried_bytes;  /* the largest request that was let into the holes since the last peak */
+    size_t misfit_bytes; /* requests of this size or more are known not to fit them; 0 if none is */
     int64_t next_warning_ns;
 };
 
@@ -32,6 +35,12 @@ void low_memory_start(struct service *service, const struct memory_meter *meter)
 
 /* Works the budget out again, from the configuration and the system's limits. */
 void low_memory_configure(struct service *service);
+
+/*
+ * Whether to accept a request of so many bytes although the budget is used up, because part of the
+ * use is only holes in the heap and the request may be small enough to fit in one.
+ */
+bool low_memory_try_holes(struct service *service, size_t bytes);
 
 /* To be called at the start of each turn. */
 void low_memory_turn(struct service *service);

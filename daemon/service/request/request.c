@@ -88,7 +88,10 @@ static bool check_memory(const struct call *call)
     bool keeps_key = call->request->once != NULL; /* for up to a day, whatever else it does */
 
     if (memory == MEMORY_GROWS || (keeps_key && !(flags & OP_FREES_DISK)))
-        return memory_check(budget, MEMORY_FOR_GROWTH, call->result);
+        return (budget->fragmented > 0 &&
+                low_memory_try_holes(call->session->service,
+                                     timerd__request__get_packed_size(call->request))) ||
+               memory_check(budget, MEMORY_FOR_GROWTH, call->result);
     return (memory == MEMORY_PASSES && !keeps_key) ||
            memory_check(budget, flags & OP_TAKES_TASKS ? MEMORY_FOR_CLIENTS : MEMORY_FOR_RESTORES,
                         call->result);

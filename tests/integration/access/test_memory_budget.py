@@ -167,7 +167,7 @@ class WithConfiguration(BudgetTestCase):
     def test_a_full_daemon_takes_what_frees_memory_or_restores(self):
         self.fill()
         self.assert_refused(self.game, "LIMIT", FULL, once=dict(key=b"k"), **advance(0))
-        self.client().call(**timer(b"restored", 2000, restore={}, id=1))
+        self.client().call(**timer(b"restored", 2000, restore=dict(timer_id=1, due_ns=HOUR)))
         self.game.call(list=dict(subject="TIMERS", limit=5))
         self.game.call(once=dict(key=b"k"), cancel=dict(name=b"flood/"))
         self.game.call(**timer(b"again"))
