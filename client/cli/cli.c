@@ -148,10 +148,10 @@ enum exit_code cli_fail(const struct cli *cli, int error)
     return error == -ENOTCONN ? EXIT_UNREACHED : code;
 }
 
-void cli_may_take_long(struct cli *cli, const char *doing, const uint64_t *so_far)
+void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64_t *progress_count)
 {
-    cli->doing = doing;
-    cli->so_far = so_far;
+    cli->progress_label = progress_label;
+    cli->progress_count = progress_count;
 }
 
 /* As timerd_wait, without a time limit. */
@@ -161,10 +161,10 @@ static int wait_with_progress(struct cli *cli, timerd_request request, const tim
     int status;
 
     while ((status = timerd_wait(cli->td, request, PROGRESS_REDRAW_EVERY, answer)) == -ETIMEDOUT) {
-        if (cli->so_far)
-            progress_show(&progress, "%s: %" PRIu64, cli->doing, *cli->so_far);
+        if (cli->progress_count)
+            progress_show(&progress, "%s: %" PRIu64, cli->progress_label, *cli->progress_count);
         else
-            progress_show(&progress, "%s", cli->doing);
+            progress_show(&progress, "%s", cli->progress_label);
     }
     progress_clear();
     return status;
@@ -174,7 +174,7 @@ enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer 
 {
     const timerd_answer *lent;
     timerd_ns patience = cli_patience(cli, TIMERD_FOREVER);
-    int status = cli->doing && patience == TIMERD_FOREVER
+    int status = cli->progress_label && patience == TIMERD_FOREVER
                      ? wait_with_progress(cli, request, &lent)
                      : timerd_wait(cli->td, request, patience, &lent);
 
@@ -240,8 +240,8 @@ enum exit_code cli_run_until(struct cli *cli, const bool *done)
         timerd_ns left = cli_time_left(cli);
         int error = timerd_run(cli->td, left);
 
-        if (cli->cut_off != EXIT_OK)
-            return cli->cut_off;
+        if (cli->subscription_error != EXIT_OK)
+            return cli->subscription_error;
         if ((error == -ETIMEDOUT || left < 0) && !(done && *done))
             return cli_refuse(cli, cli_failure_status(cli), "timed out%s",
                               cli->change_sent ? "; the request itself was applied" : "");

@@ -32,9 +32,9 @@ struct cli {
     bool change_sent; /* and has made its request, which the daemon may have applied */
     timerd_status link_status; /* not TIMERD_OK once the link is gone for good */
     char link_message[512];
-    enum exit_code cut_off; /* not EXIT_OK once the command has lost its subscription */
-    const char *doing;      /* these two: see cli_may_take_long */
-    const uint64_t *so_far;
+    enum exit_code subscription_error; /* not EXIT_OK once the command has lost its subscription */
+    const char *progress_label;        /* these two: see cli_may_take_long */
+    const uint64_t *progress_count;
 };
 
 /* The fields of an answer that a command shows. */
@@ -78,7 +78,7 @@ enum exit_code cli_fail(const struct cli *cli, int error);
 
 /* Has the next cli_await show progress: `doing` and, unless it is NULL, a count that callbacks
  * raise. */
-void cli_may_take_long(struct cli *cli, const char *doing, const uint64_t *so_far);
+void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64_t *progress_count);
 
 /* Waits for an answer. Prints a refusal; copies any other answer to `answer`, if not NULL. */
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);

@@ -38,7 +38,7 @@ static void on_error(timerd *td, const timerd_answer *answer, void *data)
 
     (void)td;
     if (answer->request == 0 && !cli->in_shell)
-        cli->cut_off = cli_refuse(cli, answer->status, "%s", answer->message);
+        cli->subscription_error = cli_refuse(cli, answer->status, "%s", answer->message);
     else
         cli_warn("%s: %s", timerd_status_name(answer->status), answer->message);
 }
@@ -65,7 +65,7 @@ static enum exit_code explain_no_daemon(const struct cli *cli, int error)
     return EXIT_UNREACHED;
 }
 
-static enum exit_code explain_no_greeting(struct cli *cli)
+static enum exit_code explain_no_handshake(struct cli *cli)
 {
     if (cli->link_status != TIMERD_OK)
         return cli_refuse(cli, cli->link_status, "%s", cli->link_message);
@@ -88,7 +88,7 @@ static int probe(struct cli *cli)
 }
 
 /* A command that stays waits for a space that another daemon serves. The others say so at once. */
-static void await_greeting(struct cli *cli)
+static void await_handshake(struct cli *cli)
 {
     timerd_ns give_up = steady_now() + cli_patience(cli, PATIENCE);
 
@@ -115,8 +115,8 @@ enum exit_code cli_connect(struct cli *cli)
 
     if (error == 0 && timerd_sync(cli->td, FIRST_PATIENCE) == -ETIMEDOUT &&
         (error = probe(cli)) == 0)
-        await_greeting(cli);
+        await_handshake(cli);
     if (error < 0)
         return explain_no_daemon(cli, error);
-    return cli->client_id ? EXIT_OK : explain_no_greeting(cli);
+    return cli->client_id ? EXIT_OK : explain_no_handshake(cli);
 }

@@ -21,7 +21,7 @@ static bool wants_hints(const struct cli *cli)
  * Returns the listing's count, or -1. After a time-out its rows may still come, so what their
  * callback is given must outlive the command.
  */
-static int64_t await_rows(timerd *td, timerd_request listing)
+static int64_t count_rows(timerd *td, timerd_request listing)
 {
     const timerd_answer *answer;
     int status = timerd_wait(td, listing, HINT_PATIENCE, &answer);
@@ -33,7 +33,7 @@ static int64_t await_rows(timerd *td, timerd_request listing)
 
 static bool has_rows(timerd *td, timerd_request listing)
 {
-    return await_rows(td, listing) > 0;
+    return count_rows(td, listing) > 0;
 }
 
 static bool is_in_use(timerd *td, const char *path, unsigned names)
@@ -89,7 +89,7 @@ static void hint_if_above(timerd *td, const timerd_pause_row *row, void *path)
 void hint_still_paused(struct cli *cli, const char *path)
 {
     if (cli->td && !cli->json)
-        await_rows(cli->td, timerd_list_pauses(cli->td, NULL, NULL, hint_if_above, (void *)path));
+        count_rows(cli->td, timerd_list_pauses(cli->td, NULL, NULL, hint_if_above, (void *)path));
 }
 
 /* ---- Spaces and queues ---------------------------------------------------------------------- */
@@ -116,8 +116,8 @@ static bool hint_unused_space(struct cli *cli)
     static struct spelling spelling;
 
     spelling = (struct spelling){.typed = bytes_of(cli->space)};
-    if (await_rows(cli->td, timerd_list_spaces(cli->td, consider_space, &spelling)) < 0 ||
-        spelling.is_right)
+    if (count_rows(cli->td, timerd_list_spaces(cli->td, consider_space, &spelling)) < 0 ||
+        spelling.is_known)
         return false;
     hint_unused("space", &spelling);
     return true;
@@ -135,7 +135,7 @@ static bool differ_in_digits_only(const char *a, const char *b)
 }
 
 /* Whether a queue or a group that is in use shows that the typed one is no mistake. */
-static bool vouches_for(const char *path, struct bytes typed)
+static bool is_related(const char *path, struct bytes typed)
 {
     /* A group that was typed without its slash has a hint of its own. */
     bool is_below = strncmp(path, typed.data, typed.size) == 0 &&
@@ -150,7 +150,7 @@ static void consider_queue(struct spelling *spelling, const char *path)
 {
     struct bytes typed = spelling->typed;
 
-    spelling->is_right |= vouches_for(path, typed);
+    spelling->is_known |= is_related(path, typed);
     if (!name_is_group(typed))
         spelling_consider(spelling, bytes_of(path));
     for (const char *at = path; name_is_group(typed) && (at = strchr(at, '/'));)
@@ -186,12 +186,12 @@ static void hint_unused_queue(struct cli *cli, const char *queue, const timerd_s
     spelling = (struct spelling){.typed = bytes_of(queue)};
     if (totals->queues > HINT_ROWS_MAX)
         return;
-    await_rows(td, timerd_list_queues(td, NULL, NULL, consider_queue_row, &spelling));
-    if (!spelling.is_right)
-        await_rows(td, timerd_list_settings(td, NULL, consider_settings_row, &spelling));
-    if (!spelling.is_right && totals->timers <= HINT_ROWS_MAX)
-        await_rows(td, timerd_list_timers(td, NULL, NULL, consider_timer_row, &spelling));
-    if (spelling.is_right)
+    count_rows(td, timerd_list_queues(td, NULL, NULL, consider_queue_row, &spelling));
+    if (!spelling.is_known)
+        count_rows(td, timerd_list_settings(td, NULL, consider_settings_row, &spelling));
+    if (!spelling.is_known && totals->timers <= HINT_ROWS_MAX)
+        count_rows(td, timerd_list_timers(td, NULL, NULL, consider_timer_row, &spelling));
+    if (spelling.is_known)
         return;
     if (*spelling.best || (!only_near_miss && totals->timers <= HINT_ROWS_MAX))
         hint_unused("queue", &spelling);
@@ -209,7 +209,7 @@ void hint_unused_names(struct cli *cli, const struct command *command,
         (name_check_path(bytes_of(queue)) || strchr(queue, '*') || strcmp(queue, "/") == 0))
         queue = NULL;
     if (!wants_hints(cli) || (!cli->space && !queue) ||
-        await_rows(cli->td, timerd_show_status(cli->td, cli_copy_status, &totals)) < 0 ||
+        count_rows(cli->td, timerd_show_status(cli->td, cli_copy_status, &totals)) < 0 ||
         totals.not_served)
         return;
 
@@ -230,6 +230,6 @@ static void hint_if_unserved(timerd *td, const timerd_cause_row *row, void *data
 void hint_no_worker(struct cli *cli, uint64_t task)
 {
     if (wants_hints(cli))
-        await_rows(cli->td, timerd_list_causes(cli->td, NULL, TIMERD_LIST(.task = task),
+        count_rows(cli->td, timerd_list_causes(cli->td, NULL, TIMERD_LIST(.task = task),
                                                hint_if_unserved, NULL));
 }

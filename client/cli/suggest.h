@@ -8,7 +8,7 @@
 /* Start it with `typed` alone. */
 struct spelling {
     struct bytes typed;
-    bool is_right;        /* a candidate was the very word */
+    bool is_known;        /* a candidate was the very word */
     char best[NAME_SIZE]; /* the closest of the others, or "" if none is close */
     size_t distance;      /* of that one */
 };

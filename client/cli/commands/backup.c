@@ -62,7 +62,7 @@ static bool sync_folder_of(const char *path)
 }
 
 /* Whether it names a file of a store whose folder a daemon has locked. */
-static bool is_of_store_in_use(const char *path)
+static bool belongs_to_open_store(const char *path)
 {
     static const char *const files[] = {"timerd.db", "timerd.db-wal", "wal-length", "reserve"};
     const char *slash = strrchr(path, '/');
@@ -115,7 +115,7 @@ enum exit_code run_backup(struct cli *cli, const struct arguments *arguments)
         return cli_invalid(cli, "a backup is binary: give a file, or redirect the output");
     if (!to_output && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return cli_invalid(cli, "'%s' exists, and is not a file", path);
-    if (!to_output && is_of_store_in_use(path))
+    if (!to_output && belongs_to_open_store(path))
         return cli_invalid(cli, "'%s' belongs to a store that a daemon is using", path);
 
     enum exit_code code = to_output ? fetch(cli, &copy) : fetch_to_file(cli, path, &copy);

@@ -17,7 +17,7 @@ static struct subject subject_of(const struct arguments *arguments)
 }
 
 /* For a name that nothing has: makes it a task, if it reads as an id. */
-static bool retake_as_task(struct subject *subject)
+static bool reinterpret_as_task(struct subject *subject)
 {
     int64_t id;
 
@@ -49,7 +49,7 @@ static enum exit_code run_why(struct cli *cli, const struct arguments *arguments
 
     int result = print_causes(cli, arguments, subject);
 
-    if (result == TIMERD_NOT_FOUND && retake_as_task(&subject))
+    if (result == TIMERD_NOT_FOUND && reinterpret_as_task(&subject))
         result = print_causes(cli, arguments, subject);
 
     if (result == TIMERD_OK)
@@ -68,7 +68,7 @@ static enum exit_code resolve_number(struct cli *cli, struct subject *subject)
     struct subject task = *subject;
     timerd_answer answer = {0};
 
-    if (!retake_as_task(&task))
+    if (!reinterpret_as_task(&task))
         return EXIT_OK;
 
     const timerd_list_options *options = TIMERD_LIST(.task = task.task, .limit = 1);

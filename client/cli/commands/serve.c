@@ -39,7 +39,7 @@ struct run {
     bool offered_again; /* its task, which must wait until this run has ended */
 };
 
-struct runner {
+struct worker {
     struct cli *cli;
     const char *queue;
     int64_t credit;  /* as the user wants it; TIMERD_ZERO for none */
@@ -84,7 +84,7 @@ static void describe_in_environment(const timerd_task *task)
  * The payload is in a file, not a pipe, so it does not matter whether the program reads it. Returns
  * 0 or an errno value.
  */
-static int start_run(struct runner *runner, const timerd_task *task)
+static int start_run(struct worker *worker, const timerd_task *task)
 {
     int fd = memfd_create("payload", MFD_CLOEXEC);
     pid_t pid = -1;
@@ -94,7 +94,7 @@ static int start_run(struct runner *runner, const timerd_task *task)
     describe_in_environment(task);
     errno = ENOMEM; /* for a write that falls short */
     if (pwrite(fd, task->payload, task->payload_size, 0) == (ssize_t)task->payload_size)
-        pid = supervisor_start(&runner->options, fd);
+        pid = supervisor_start(&worker->options, fd);
 
     int error = errno;
 
@@ -109,25 +109,25 @@ static int start_run(struct runner *runner, const timerd_task *task)
                         .token = task->token,
                         .renew_every = every,
                         .renew_at = steady_now() + every};
-    list_append(&runner->runs, &run->link);
+    list_append(&worker->runs, &run->link);
     return 0;
 }
 
-static int64_t count_unfinished(struct runner *runner)
+static int64_t count_unfinished(struct worker *worker)
 {
     int64_t count = 0;
 
-    list_for_each(run, &runner->runs, struct run, link)
+    list_for_each(run, &worker->runs, struct run, link)
         count += run->state != RUN_FINISHED;
     return count;
 }
 
 /* The daemon counts a revoked task's credit as free at once, so that much is taken off here. */
-static int64_t credit_to_offer(struct runner *runner)
+static int64_t credit_to_offer(struct worker *worker)
 {
-    int64_t credit = runner->draining ? TIMERD_ZERO : runner->credit;
+    int64_t credit = worker->draining ? TIMERD_ZERO : worker->credit;
 
-    list_for_each(run, &runner->runs, struct run, link) {
+    list_for_each(run, &worker->runs, struct run, link) {
         if (run->state == RUN_REVOKED)
             credit = credit > 1 && !run->offered_again ? credit - 1 : TIMERD_ZERO;
     }
@@ -137,60 +137,60 @@ static int64_t credit_to_offer(struct runner *runner)
 static timerd_task_fn on_start;
 static timerd_revoked_fn on_revoked;
 
-static timerd_request serve(struct runner *runner)
+static timerd_request send_serve(struct worker *worker)
 {
-    runner->offered = credit_to_offer(runner);
-    return timerd_serve(runner->cli->td, runner->queue,
-                        TIMERD_SERVE(.credit = runner->offered, .on_revoked = on_revoked), on_start,
-                        runner);
+    worker->offered = credit_to_offer(worker);
+    return timerd_serve(worker->cli->td, worker->queue,
+                        TIMERD_SERVE(.credit = worker->offered, .on_revoked = on_revoked), on_start,
+                        worker);
 }
 
-static void update_credit(struct runner *runner)
+static void update_credit(struct worker *worker)
 {
-    if (credit_to_offer(runner) != runner->offered)
-        serve(runner);
+    if (credit_to_offer(worker) != worker->offered)
+        send_serve(worker);
 }
 
 /* Without counting the attempt. The credit goes first, or the task would come straight back. */
-static void give_back(struct runner *runner, timerd_token token)
+static void release_task(struct worker *worker, timerd_token token)
 {
-    update_credit(runner);
-    timerd_release(runner->cli->td, token);
+    update_credit(worker);
+    timerd_release(worker->cli->td, token);
 }
 
 /* A program that cannot be run is not the task's fault, and must not use up its attempts. */
-static void give_up(struct runner *runner, timerd_token token, int error)
+static void stop_serving(struct worker *worker, timerd_token token, int error)
 {
-    if (runner->code == EXIT_OK)
-        runner->code = cli_refuse(runner->cli, TIMERD_UNAVAILABLE, "cannot run '%s': %s",
-                                  runner->options.program[0], strerror(error));
-    runner->draining = true;
-    give_back(runner, token);
+    if (worker->code == EXIT_OK)
+        worker->code = cli_refuse(worker->cli, TIMERD_UNAVAILABLE, "cannot run '%s': %s",
+                                  worker->options.program[0], strerror(error));
+    worker->draining = true;
+    release_task(worker, token);
 }
 
 /* A task may have been on its way before the daemon heard of a lower credit. */
-static bool has_room_for(struct runner *runner, const timerd_task *task)
+static bool has_room_for(struct worker *worker, const timerd_task *task)
 {
-    list_for_each(run, &runner->runs, struct run, link) {
+    list_for_each(run, &worker->runs, struct run, link) {
         if (run->state == RUN_REVOKED && run->token.task == task->token.task) {
             run->offered_again = true;
             return false;
         }
     }
-    return !runner->draining && count_unfinished(runner) < runner->credit;
+    return !worker->draining && count_unfinished(worker) < worker->credit;
 }
 
 static void on_start(timerd *td, const timerd_task *task, void *data)
 {
-    struct runner *runner = data;
+    struct worker *worker = data;
     int error;
 
-    if (!runner->options.program)
-        print_start(td, task, runner->cli);
-    else if (!has_room_for(runner, task))
-        give_back(runner, task->token);
-    else if ((error = start_run(runner, task)) != 0)
-        give_up(runner, task->token, error);
+    if (!worker->options.program)
+        print_start(td, task, worker->cli);
+    else if (!has_room_for(worker, task))
+        release_task(worker, task->token);
+    else if ((error = start_run(worker, task)) != 0)
+        stop_serving(worker, task->token, error);
 }
 
 static void revoke_run(struct run *run)
@@ -201,10 +201,10 @@ static void revoke_run(struct run *run)
 
 static void on_revoked(timerd *td, const timerd_revoked *revoked, void *data)
 {
-    struct runner *runner = data;
+    struct worker *worker = data;
 
-    print_revoked(td, revoked, runner->cli);
-    list_for_each(run, &runner->runs, struct run, link) {
+    print_revoked(td, revoked, worker->cli);
+    list_for_each(run, &worker->runs, struct run, link) {
         if (run->state == RUN_ACTIVE && run->token.fence == revoked->token.fence)
             revoke_run(run);
     }
@@ -232,14 +232,14 @@ static void append_tail(struct text *reason, const struct run_report *report)
     }
 }
 
-static void fail_task(struct runner *runner, timerd_token token, const struct run_report *report)
+static void fail_task(struct worker *worker, timerd_token token, const struct run_report *report)
 {
     struct text reason = {0};
     char limit[DURATION_SIZE];
 
     if (report->outcome == RUN_TIMED_OUT)
         text_format(&reason, "the command timed out after %s",
-                    duration_format_exactly(runner->options.timeout, limit));
+                    duration_format_exactly(worker->options.timeout, limit));
     else if (WIFEXITED(report->code))
         text_format(&reason, "the command exited with %d", WEXITSTATUS(report->code));
     else
@@ -248,8 +248,8 @@ static void fail_task(struct runner *runner, timerd_token token, const struct ru
     int cause_size = (int)reason.size;
 
     append_tail(&reason, report);
-    timerd_fail(runner->cli->td, token, reason.data);
-    timerd_flush(runner->cli->td); /* first, as standard error may block */
+    timerd_fail(worker->cli->td, token, reason.data);
+    timerd_flush(worker->cli->td); /* first, as standard error may block */
     fprintf(stderr, "timerctl: task %" PRIu64 " failed: %.*s\n", token.task, cause_size,
             reason.data);
     text_free(&reason);
@@ -259,15 +259,15 @@ static void fail_task(struct runner *runner, timerd_token token, const struct ru
  * A command that was stopped may have left its work half done, whatever its exit code. One that
  * dies of a signal while `serve` ends was most likely stopped too, as by a service manager.
  */
-static bool was_interrupted(const struct runner *runner, const struct run_report *report)
+static bool was_interrupted(const struct worker *worker, const struct run_report *report)
 {
     if (report->outcome != RUN_ENDED)
         return report->outcome == RUN_STOPPED;
-    return runner->signals > 0 && WIFSIGNALED(report->code) &&
+    return worker->signals > 0 && WIFSIGNALED(report->code) &&
            (WTERMSIG(report->code) == SIGTERM || WTERMSIG(report->code) == SIGKILL);
 }
 
-static void finish_run(struct runner *runner, struct run *run, const struct run_report *report)
+static void finish_run(struct worker *worker, struct run *run, const struct run_report *report)
 {
     bool in_hand = run->state == RUN_ACTIVE;
 
@@ -275,18 +275,18 @@ static void finish_run(struct runner *runner, struct run *run, const struct run_
     if (!in_hand)
         return;
     if (report->outcome == RUN_NOT_STARTED)
-        give_up(runner, run->token, report->code);
-    else if (was_interrupted(runner, report))
-        give_back(runner, run->token);
+        stop_serving(worker, run->token, report->code);
+    else if (was_interrupted(worker, report))
+        release_task(worker, run->token);
     else if (report->outcome == RUN_ENDED && report->code == 0)
-        timerd_done(runner->cli->td, run->token, NULL, 0);
+        timerd_done(worker->cli->td, run->token, NULL, 0);
     else
-        fail_task(runner, run->token, report);
+        fail_task(worker, run->token, report);
 }
 
-static struct run *find_run(struct runner *runner, pid_t supervisor)
+static struct run *find_run(struct worker *worker, pid_t supervisor)
 {
-    list_for_each(run, &runner->runs, struct run, link) {
+    list_for_each(run, &worker->runs, struct run, link) {
         if (run->supervisor == supervisor)
             return run;
     }
@@ -294,66 +294,66 @@ static struct run *find_run(struct runner *runner, pid_t supervisor)
 }
 
 /* The first lets the runs finish, the second stops them, and any further one kills them. */
-static void take_signals(struct runner *runner)
+static void read_signals(struct worker *worker)
 {
     struct signalfd_siginfo signal;
 
-    while (read(runner->signal_fd, &signal, sizeof signal) == sizeof signal) {
+    while (read(worker->signal_fd, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGCHLD)
             continue;
-        runner->draining = true;
-        runner->signals++;
-        list_for_each(run, &runner->runs, struct run, link) {
-            if (runner->signals > 1)
-                kill(run->supervisor, runner->signals == 2 ? SUPERVISOR_STOP : SUPERVISOR_KILL);
+        worker->draining = true;
+        worker->signals++;
+        list_for_each(run, &worker->runs, struct run, link) {
+            if (worker->signals > 1)
+                kill(run->supervisor, worker->signals == 2 ? SUPERVISOR_STOP : SUPERVISOR_KILL);
         }
     }
 }
 
-static void read_reports(struct runner *runner)
+static void read_reports(struct worker *worker)
 {
     struct run_report report;
 
-    while (read(runner->reports_fd, &report, sizeof report) == sizeof report) {
-        struct run *run = find_run(runner, report.supervisor);
+    while (read(worker->reports_fd, &report, sizeof report) == sizeof report) {
+        struct run *run = find_run(worker, report.supervisor);
 
         /* What the report means depends on whether a signal came before it. */
-        take_signals(runner);
+        read_signals(worker);
         if (run)
-            finish_run(runner, run, &report);
+            finish_run(worker, run, &report);
     }
 }
 
-static void reap_supervisors(struct runner *runner)
+static void reap_supervisors(struct worker *worker)
 {
     int status;
 
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        struct run *run = find_run(runner, pid);
+        struct run *run = find_run(worker, pid);
 
         if (!run)
             continue;
-        read_reports(runner);
+        read_reports(worker);
         /* One that was killed has neither cleaned up nor reported. */
         if (status != 0)
             kill(-pid, SIGKILL);
-        finish_run(runner, run, &(struct run_report){.code = W_EXITCODE(0, SIGKILL)});
+        finish_run(worker, run, &(struct run_report){.code = W_EXITCODE(0, SIGKILL)});
         list_remove(&run->link);
         free(run);
     }
 }
 
 /* Returns the milliseconds until the next is due, as poll takes them. */
-static int renew_leases(struct runner *runner)
+static int renew_leases(struct worker *worker)
 {
     timerd_ns now = steady_now();
     timerd_ns wait = TIMERD_HOURS(1);
 
-    list_for_each(run, &runner->runs, struct run, link) {
+    list_for_each(run, &worker->runs, struct run, link) {
         if (run->state != RUN_ACTIVE)
             continue;
         if (run->renew_at <= now) {
-            timerd_renew(runner->cli->td, run->token);
+            timerd_renew(worker->cli->td, run->token);
             run->renew_at = now + run->renew_every;
         }
         wait = run->renew_at - now < wait ? run->renew_at - now : wait;
@@ -362,46 +362,46 @@ static int renew_leases(struct runner *runner)
 }
 
 /* Returns false once the link is gone for good. Its tasks may then be given to other workers. */
-static bool dispatch(struct runner *runner)
+static bool dispatch(struct worker *worker)
 {
-    int error = timerd_dispatch(runner->cli->td, DISPATCH_BATCH);
+    int error = timerd_dispatch(worker->cli->td, DISPATCH_BATCH);
 
-    if (error >= 0 && runner->cli->cut_off == EXIT_OK)
+    if (error >= 0 && worker->cli->subscription_error == EXIT_OK)
         return true;
-    runner->draining = true;
-    runner->code = error < 0 ? cli_fail(runner->cli, error) : runner->cli->cut_off;
-    list_for_each(run, &runner->runs, struct run, link) {
+    worker->draining = true;
+    worker->code = error < 0 ? cli_fail(worker->cli, error) : worker->cli->subscription_error;
+    list_for_each(run, &worker->runs, struct run, link) {
         if (error < 0 && run->state == RUN_ACTIVE)
             revoke_run(run);
     }
     return error >= 0;
 }
 
-static void run_loop(struct runner *runner)
+static void run_loop(struct worker *worker)
 {
-    struct pollfd watched[] = {{timerd_fd(runner->cli->td), POLLIN, 0},
-                               {runner->signal_fd, POLLIN, 0},
-                               {runner->reports_fd, POLLIN, 0}};
+    struct pollfd watched[] = {{timerd_fd(worker->cli->td), POLLIN, 0},
+                               {worker->signal_fd, POLLIN, 0},
+                               {worker->reports_fd, POLLIN, 0}};
     bool stopped_leftovers = false;
 
-    while (!runner->draining || !list_is_empty(&runner->runs)) {
-        poll(watched, 3, renew_leases(runner));
-        take_signals(runner);
-        read_reports(runner);
-        reap_supervisors(runner);
-        if (watched[0].fd >= 0 && !dispatch(runner))
+    while (!worker->draining || !list_is_empty(&worker->runs)) {
+        poll(watched, 3, renew_leases(worker));
+        read_signals(worker);
+        read_reports(worker);
+        reap_supervisors(worker);
+        if (watched[0].fd >= 0 && !dispatch(worker))
             watched[0].fd = -1;
-        update_credit(runner);
-        if (runner->draining && !stopped_leftovers && count_unfinished(runner) == 0) {
+        update_credit(worker);
+        if (worker->draining && !stopped_leftovers && count_unfinished(worker) == 0) {
             stopped_leftovers = true;
-            list_for_each(run, &runner->runs, struct run, link)
+            list_for_each(run, &worker->runs, struct run, link)
                 kill(run->supervisor, SUPERVISOR_STOP);
         }
     }
 }
 
 /* Returns false with errno set. What it opens lasts until timerctl exits. */
-static bool open_event_sources(struct runner *runner)
+static bool open_event_sources(struct worker *worker)
 {
     sigset_t signals;
     int reports[2];
@@ -418,12 +418,12 @@ static bool open_event_sources(struct runner *runner)
     /* If it were ignored, as a parent may have left it, children would leave no exit code. */
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    runner->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (runner->signal_fd < 0 || pipe2(reports, O_CLOEXEC) < 0)
+    worker->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (worker->signal_fd < 0 || pipe2(reports, O_CLOEXEC) < 0)
         return false;
-    runner->reports_fd = reports[0];
-    runner->options.report_fd = reports[1];
-    return fcntl(reports[0], F_SETFL, O_NONBLOCK) == 0 && timerd_fd(runner->cli->td) >= 0;
+    worker->reports_fd = reports[0];
+    worker->options.report_fd = reports[1];
+    return fcntl(reports[0], F_SETFL, O_NONBLOCK) == 0 && timerd_fd(worker->cli->td) >= 0;
 }
 
 static int64_t number_or(struct value value, int64_t otherwise)
@@ -431,13 +431,13 @@ static int64_t number_or(struct value value, int64_t otherwise)
     return value.given ? value.number : otherwise;
 }
 
-static enum exit_code runner_serve(struct cli *cli, const struct arguments *arguments)
+static enum exit_code serve_in_foreground(struct cli *cli, const struct arguments *arguments)
 {
-    static struct runner runner; /* closing still revokes what is in hand */
+    static struct worker worker; /* closing still revokes what is in hand */
     const struct value *option = arguments->option;
     char **program = arguments->program;
 
-    runner = (struct runner){
+    worker = (struct worker){
         .cli = cli,
         .queue = arguments->operand[0],
         .credit = program && !option[OPT_CREDIT].given ? 1 : exactly(option[OPT_CREDIT]),
@@ -445,16 +445,16 @@ static enum exit_code runner_serve(struct cli *cli, const struct arguments *argu
                     .timeout = number_or(option[OPT_TIMEOUT], TIMERD_FOREVER),
                     .kill_after = number_or(option[OPT_KILL_AFTER], KILL_AFTER_DEFAULT)},
     };
-    list_init(&runner.runs);
-    if (!open_event_sources(&runner))
+    list_init(&worker.runs);
+    if (!open_event_sources(&worker))
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot wait for events: %s", strerror(errno));
 
-    enum exit_code code = cli_finish(cli, serve(&runner), program ? SHOW_NOTHING : 0);
+    enum exit_code code = cli_finish(cli, send_serve(&worker), program ? SHOW_NOTHING : 0);
 
     if (code != EXIT_OK)
         return code;
-    run_loop(&runner);
-    return runner.code;
+    run_loop(&worker);
+    return worker.code;
 }
 
 enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
@@ -470,7 +470,7 @@ enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
     if (option[OPT_TIMEOUT].given && option[OPT_TIMEOUT].number == 0)
         return cli_invalid(cli, "--timeout must be more than 0; leave it out for no limit");
     if (!cli->in_shell)
-        return runner_serve(cli, arguments);
+        return serve_in_foreground(cli, arguments);
     if (arguments->program)
         return cli_invalid(cli, "in the shell, serve prints its tasks and runs no command");
     return cli_finish(cli, timerd_serve(cli->td, arguments->operand[0], options, print_start, cli),

@@ -26,14 +26,14 @@ struct shell {
 };
 
 /* A person has seen each answer. A script must not seem to have worked after a line has failed. */
-static void take_code(struct shell *shell, enum exit_code code)
+static void record_exit_code(struct shell *shell, enum exit_code code)
 {
     if (code != EXIT_OK || shell->interactive)
         shell->code = code;
     shell->over |= code == EXIT_UNREACHED;
 }
 
-static char *without_mark(char *line)
+static char *skip_bom(char *line)
 {
     return line + text_mark_size(line);
 }
@@ -44,19 +44,19 @@ static void run_line(struct shell *shell)
     int count;
 
     if (strlen(line) < shell->line.size) {
-        take_code(shell,
-                  cli_invalid(shell->cli, "a line has a 0 byte: is the input UTF-16, not UTF-8?"));
+        record_exit_code(
+            shell, cli_invalid(shell->cli, "a line has a 0 byte: is the input UTF-16, not UTF-8?"));
         return;
     }
 
-    char **words = words_split(without_mark(line), &count);
+    char **words = words_split(skip_bom(line), &count);
 
     if (!words)
-        take_code(shell, cli_invalid(shell->cli, "a quote is not closed"));
+        record_exit_code(shell, cli_invalid(shell->cli, "a quote is not closed"));
     else if (count == 1 && (strcmp(words[0], "exit") == 0 || strcmp(words[0], "quit") == 0))
         shell->over = true;
     else if (count > 0)
-        take_code(shell, command_run(shell->cli, words));
+        record_exit_code(shell, command_run(shell->cli, words));
     free(words);
 }
 
@@ -72,7 +72,7 @@ static void end_line(struct shell *shell)
 
     text_append(line, bytes_of(""));
     if (words_scan(&shell->state,
-                   shell->scanned > 0 ? line->data + shell->scanned : without_mark(line->data))) {
+                   shell->scanned > 0 ? line->data + shell->scanned : skip_bom(line->data))) {
         shell->scanned = --line->size;
         return;
     }
@@ -88,7 +88,8 @@ static void add_to_line(struct shell *shell, char byte)
         text_append(&shell->line, (struct bytes){&byte, 1});
         return;
     }
-    take_code(shell, cli_refuse(shell->cli, TIMERD_LIMIT,
+    record_exit_code(shell,
+                     cli_refuse(shell->cli, TIMERD_LIMIT,
                                 "a line is longer than 1 MiB; the rest of the input was not read"));
     shell->over = true;
 }
@@ -101,8 +102,8 @@ static void read_input(struct shell *shell)
     if (size < 0 && (errno == EINTR || errno == EAGAIN))
         return;
     if (size < 0)
-        take_code(shell,
-                  cli_refuse(shell->cli, TIMERD_UNAVAILABLE, "cannot read: %s", strerror(errno)));
+        record_exit_code(
+            shell, cli_refuse(shell->cli, TIMERD_UNAVAILABLE, "cannot read: %s", strerror(errno)));
     for (ssize_t i = 0; i < size && !shell->over; i++) {
         if (bytes[i] == '\r' || (bytes[i] == '\n' && !shell->after_return))
             end_line(shell);

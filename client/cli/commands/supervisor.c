@@ -171,7 +171,7 @@ static void send_report(struct supervisor *supervisor)
                                      sizeof supervisor->report) > 0;
 }
 
-static void take_end_of_command(struct supervisor *supervisor, int status)
+static void note_command_exit(struct supervisor *supervisor, int status)
 {
     supervisor->command = 0;
     supervisor->report.code = status;
@@ -192,7 +192,7 @@ static bool reap(struct supervisor *supervisor)
 
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
         if (pid == supervisor->command)
-            take_end_of_command(supervisor, status);
+            note_command_exit(supervisor, status);
     }
     return pid == 0;
 }
@@ -217,7 +217,7 @@ static int await_signal(timerd_ns deadline)
 }
 
 /* A child that ends leaves its own children to us, so each round reaches one more generation. */
-static void watch_over_run(struct supervisor *supervisor)
+static void wait_for_processes(struct supervisor *supervisor)
 {
     int signal = SIGCHLD;
 
@@ -264,11 +264,11 @@ static void supervise(const struct supervisor_options *options, int input_fd, pi
         error = relay_start(&supervisor.relay);
     }
     if (error == 0) {
-        watch_over_run(&supervisor);
+        wait_for_processes(&supervisor);
         relay_finish(&supervisor.relay, &supervisor.report);
     } else {
         supervisor.phase = KILLING;
-        watch_over_run(&supervisor);
+        wait_for_processes(&supervisor);
         supervisor.report.outcome = RUN_NOT_STARTED;
         supervisor.report.code = error;
     }

@@ -30,7 +30,7 @@ static void on_end(timerd *td, const timerd_task_end *end, void *data)
         free(awaited);
 }
 
-static enum exit_code conclude(struct cli *cli, const struct awaited_task *awaited)
+static enum exit_code explain_outcome(struct cli *cli, const struct awaited_task *awaited)
 {
     if (awaited->outcome == TIMERD_OUTCOME_DONE)
         return EXIT_OK;
@@ -69,7 +69,7 @@ static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arg
     if (code == EXIT_OK)
         code = cli_run_until(cli, &awaited->over);
     if (code == EXIT_OK)
-        code = conclude(cli, awaited);
+        code = explain_outcome(cli, awaited);
     if (code == EXIT_OK && !answers_first)
         cli_answer(cli, &answer, shown);
     if (awaited->over || request < 0)
@@ -85,7 +85,7 @@ enum exit_code run_queue_wait(struct cli *cli, const struct arguments *arguments
                          *TIMERD_PUSH(.kind = TIMERD_TASK_BARRIER, .ephemeral = true), true);
 }
 
-static timerd_task_kind kind_of(const struct value *option)
+static timerd_task_kind task_kind_of(const struct value *option)
 {
     if (option[OPT_SELF].given)
         return TIMERD_TASK_SELF;
@@ -98,7 +98,7 @@ static enum exit_code run_push(struct cli *cli, const struct arguments *argument
 {
     const struct value *option = arguments->option;
     timerd_push_options options =
-        *TIMERD_PUSH(.kind = kind_of(option), .priority = (int32_t)option[OPT_PRIORITY].number,
+        *TIMERD_PUSH(.kind = task_kind_of(option), .priority = (int32_t)option[OPT_PRIORITY].number,
                      .payload = option[OPT_PAYLOAD].text, .sleep = option[OPT_SLEEP].number,
                      .clock = option[OPT_CLOCK].text, .ephemeral = option[OPT_EPHEMERAL].given);
     bool self = options.kind == TIMERD_TASK_SELF;

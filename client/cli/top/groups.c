@@ -53,7 +53,8 @@ static int compare_setters(const void *a, const void *b)
     return order ? order : (first->pid > second->pid) - (first->pid < second->pid);
 }
 
-static void name_client(struct busy_group *group, const struct timer_event **setters, size_t count)
+static void find_main_client(struct busy_group *group, const struct timer_event **setters,
+                             size_t count)
 {
     size_t most = 0;
 
@@ -115,7 +116,7 @@ static void claim(struct search *search, struct span span, struct busy_group *gr
     group->sets = rates[COUNTER_SETS];
     group->fires = rates[COUNTER_FIRES];
     group->cancels = rates[COUNTER_CANCELS];
-    name_client(group, search->setters, setters);
+    find_main_client(group, search->setters, setters);
     if (group->sets + group->fires + group->cancels > 0)
         insert(search->report, group);
 }

@@ -5,7 +5,7 @@
 
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", (text) ? (text) : "")
 
-static void take_status(timerd *td, const timerd_status_row *row, void *data)
+static void on_status(timerd *td, const timerd_status_row *row, void *data)
 {
     struct sample *sample = data;
 
@@ -26,7 +26,7 @@ static void take_status(timerd *td, const timerd_status_row *row, void *data)
         sample->late[i] = (struct late_bucket){row->late_bounds[i], row->late_counts[i]};
 }
 
-static void take_forecast(timerd *td, const timerd_forecast_row *row, void *data)
+static void on_forecast(timerd *td, const timerd_forecast_row *row, void *data)
 {
     struct due *due = &((struct sample *)data)->due;
 
@@ -38,7 +38,7 @@ static void take_forecast(timerd *td, const timerd_forecast_row *row, void *data
     due->stopped = row->stopped;
 }
 
-static void take_client(timerd *td, const timerd_client_row *row, void *data)
+static void on_client(timerd *td, const timerd_client_row *row, void *data)
 {
     struct sample *sample = data;
     size_t count = sample->client_count++;
@@ -61,7 +61,7 @@ static bool is_deeper(const timerd_queue_row *row, const struct queue_sample *ot
                                                   : strcmp(row->name, other->name) < 0;
 }
 
-static void take_queue(timerd *td, const timerd_queue_row *row, void *data)
+static void on_queue(timerd *td, const timerd_queue_row *row, void *data)
 {
     struct sample *sample = data;
     size_t place = sample->queue_count;
@@ -103,7 +103,7 @@ static enum counter counter_of(const timerd_happening *happening)
     return COUNTERS;
 }
 
-static void take_happening(timerd *td, const timerd_happening *happening, void *data)
+static void on_happening(timerd *td, const timerd_happening *happening, void *data)
 {
     struct sample *sample = data;
     enum counter counter = counter_of(happening);
@@ -135,7 +135,7 @@ static int compare_ids(const void *a, const void *b)
     return (first->row.id > second->row.id) - (first->row.id < second->row.id);
 }
 
-static void complete(struct sample *sample)
+static void finish_sample(struct sample *sample)
 {
     timerd_ns end = sample->date > sample->newest_date ? sample->date : sample->newest_date;
 
@@ -145,7 +145,7 @@ static void complete(struct sample *sample)
         qsort(sample->clients, sample->client_count, sizeof *sample->clients, compare_ids);
 }
 
-static void take_answer(timerd *td, const timerd_answer *answer, void *data)
+static void on_answer(timerd *td, const timerd_answer *answer, void *data)
 {
     struct sample *sample = data;
 
@@ -155,7 +155,7 @@ static void take_answer(timerd *td, const timerd_answer *answer, void *data)
         COPY_TEXT(sample->message, answer->message);
     }
     if (--sample->open_requests == 0)
-        complete(sample);
+        finish_sample(sample);
 }
 
 int sample_start(struct sample *sample, timerd *td, timerd_ns window)
@@ -168,16 +168,16 @@ int sample_start(struct sample *sample, timerd *td, timerd_ns window)
     sample->events = must_realloc(NULL, SAMPLE_EVENTS_MAX * sizeof *sample->events);
 
     timerd_request requests[] = {
-        timerd_show_status(td, take_status, sample),
+        timerd_show_status(td, on_status, sample),
         timerd_list_history(td, NULL, TIMERD_LIST(.since = window, .limit = SAMPLE_EVENTS_MAX),
-                            take_happening, sample),
-        timerd_list_clients(td, take_client, sample),
-        timerd_show_forecast(td, take_forecast, sample),
-        timerd_list_queues(td, NULL, NULL, take_queue, sample),
+                            on_happening, sample),
+        timerd_list_clients(td, on_client, sample),
+        timerd_show_forecast(td, on_forecast, sample),
+        timerd_list_queues(td, NULL, NULL, on_queue, sample),
     };
 
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++) {
-        if (timerd_then(td, requests[i], take_answer, sample) > 0)
+        if (timerd_then(td, requests[i], on_answer, sample) > 0)
             sample->open_requests++;
         else
             error = (int)requests[i];

@@ -18,7 +18,7 @@ enum {
 };
 
 /* Returns 0 or the library's error. */
-static int ask(struct top *top)
+static int start_sample(struct top *top)
 {
     timerd_ns now = steady_now();
     timerd_ns first_window = top->interval > FIRST_WINDOW_MIN ? top->interval : FIRST_WINDOW_MIN;
@@ -48,7 +48,7 @@ static void make_frame(struct top *top)
 }
 
 /* A sample that a restart of the daemon got into is taken again. Returns false for a refusal. */
-static bool take_answers(struct top *top)
+static bool finish_sample(struct top *top)
 {
     timerd_status status = top->sample->status;
 
@@ -64,9 +64,9 @@ static bool take_answers(struct top *top)
 
 int top_advance(struct top *top)
 {
-    if (top->asking && top->sample->open_requests == 0 && !take_answers(top))
+    if (top->asking && top->sample->open_requests == 0 && !finish_sample(top))
         return (int)top->sample->status;
-    return !top->asking && steady_now() >= top->next_at ? ask(top) : 0;
+    return !top->asking && steady_now() >= top->next_at ? start_sample(top) : 0;
 }
 
 timerd_ns top_time_to_wait(const struct top *top)

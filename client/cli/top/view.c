@@ -65,7 +65,7 @@ static struct pen line_at(struct canvas *canvas, int y)
 }
 
 /* Takes the next `width` columns from a pen. */
-static struct pen take(struct pen *pen, int width)
+static struct pen take_columns(struct pen *pen, int width)
 {
     struct pen part = *pen;
 
@@ -95,7 +95,7 @@ static void draw_title(struct pen pen, const struct report *report)
 
 static void draw_heading(struct pen *line, const char *label, const char *value)
 {
-    struct pen pen = take(line, HEADING_WIDTH);
+    struct pen pen = take_columns(line, HEADING_WIDTH);
 
     pen_format(&pen, STYLE_LABEL, "%-7s", label);
     pen_write(&pen, STYLE_STRONG, value);
@@ -104,7 +104,7 @@ static void draw_heading(struct pen *line, const char *label, const char *value)
 static void draw_figure(struct pen *line, const char *label, enum style style, const char *value,
                         const char *unit)
 {
-    struct pen pen = take(line, FIGURE_WIDTH);
+    struct pen pen = take_columns(line, FIGURE_WIDTH);
 
     pen_format(&pen, STYLE_PLAIN, "%s ", label);
     pen_format(&pen, style, "%s%s", value, unit);
@@ -174,7 +174,7 @@ static int draw_remedy(struct canvas *canvas, int y, const struct busy_group *gr
     struct pen line = line_at(canvas, y);
     struct text command = {0};
 
-    take(&line, sizeof ALARM_TAG);
+    take_columns(&line, sizeof ALARM_TAG);
     if (!remedy_write(&command, cli, group->name, canvas->unicode, (size_t)canvas->width)) {
         pen_write(&line, STYLE_PLAIN,
                   "They are in no group that could be paused: stop the client.");
@@ -259,7 +259,7 @@ static void draw_histogram(struct pen pen, int lines, struct series series)
         if (sum(series.counts + i, merged) > most)
             most = sum(series.counts + i, merged);
     for (int i = 0; i < series.size; i += merged)
-        draw_bar(take(&bars, bar_width), lines,
+        draw_bar(take_columns(&bars, bar_width), lines,
                  (double)sum(series.counts + i, merged) / (double)most);
     pen_write_right(&axis, STYLE_PLAIN, series.end);
     pen_write(&axis, STYLE_PLAIN, "now ");
@@ -275,8 +275,8 @@ static int draw_forecast(struct canvas *canvas, int y, int lines, const struct d
     struct pen line = line_at(canvas, y);
 
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
-        draw_histogram(take(&line, (canvas->width - 2 * GAP) / 3), lines, all[i]);
-        take(&line, GAP);
+        draw_histogram(take_columns(&line, (canvas->width - 2 * GAP) / 3), lines, all[i]);
+        take_columns(&line, GAP);
     }
     return y + lines + 2;
 }
@@ -308,7 +308,7 @@ static void draw_groups(struct canvas *canvas, int y, int rows, const struct rep
     int width = canvas->width - (canvas->width >= 2 * TABLE_WIDTH_MIN ? GROUP_CLIENT_WIDTH : 0);
     struct pen line = line_at(canvas, y++);
 
-    draw_group_row(take(&line, width), STYLE_TITLE, "BUSIEST GROUPS",
+    draw_group_row(take_columns(&line, width), STYLE_TITLE, "BUSIEST GROUPS",
                    (const char *[]){"SET/s", "FIRED/s", "CANCEL/s"});
     pen_write(&line, STYLE_TITLE, "  SET BY");
     pen_fill(&line, STYLE_TITLE);
@@ -318,9 +318,9 @@ static void draw_groups(struct canvas *canvas, int y, int rows, const struct rep
         struct brief rates[] = {brief(group->sets), brief(group->fires), brief(group->cancels)};
 
         line = line_at(canvas, y++);
-        draw_group_row(take(&line, width), style, group->name,
+        draw_group_row(take_columns(&line, width), style, group->name,
                        (const char *[]){rates[0].text, rates[1].text, rates[2].text});
-        take(&line, 2);
+        take_columns(&line, 2);
         write_client(&line, style, group->client, group->pid);
     }
 }
@@ -384,8 +384,8 @@ static void draw_tables(struct canvas *canvas, int y, const struct report *repor
 
     if (side_by_side) {
         rows = canvas->height - line.y - 1;
-        draw_clients(take(&line, (canvas->width - GAP) / 2 - 2), rows, report);
-        take(&line, GAP);
+        draw_clients(take_columns(&line, (canvas->width - GAP) / 2 - 2), rows, report);
+        take_columns(&line, GAP);
     } else {
         draw_clients(line, rows, report);
         line.y += rows + 2;
