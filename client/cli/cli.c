@@ -97,6 +97,10 @@ static enum exit_code exit_code_of(timerd_status status)
     }
 }
 
+/*
+ * A refusal goes to standard error, except with --json and in the shell. There a program reads the
+ * answers from standard output, and every command must give one.
+ */
 static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *answer)
 {
     struct record record = {0};
@@ -154,7 +158,7 @@ void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64
     cli->progress_count = progress_count;
 }
 
-/* As timerd_wait, without a time limit. */
+/* Like timerd_wait without a time limit, but it keeps a progress line up to date. */
 static int wait_with_progress(struct cli *cli, timerd_request request, const timerd_answer **answer)
 {
     struct progress progress = progress_start();
@@ -180,6 +184,7 @@ enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer 
 
     cli_may_take_long(cli, NULL, NULL);
     cli->change_sent |= cli->changes && request > 0;
+    /* The answer may still come, and must not then be reported through on_error. */
     if (status == -ETIMEDOUT)
         timerd_then(cli->td, request, NULL, NULL);
     if (status < 0)

@@ -1,4 +1,11 @@
-/* One run of timerctl: its connection, its output, and how a command ends. */
+/*
+ * One run of timerctl, as a command sees it: the connection to the daemon, the ways to wait for an
+ * answer, and the ways to print it. cli.c has the waiting and printing, and connect.c the
+ * connection.
+ *
+ * A function that returns an enum exit_code has already printed any failure, so its caller only
+ * passes the code on.
+ */
 #ifndef CLIENT_CLI_CLI_H
 #define CLIENT_CLI_CLI_H
 
@@ -6,7 +13,7 @@
 
 #include "client/cli/output/record.h"
 
-/* What commands return. */
+/* The exit status of timerctl. Scripts rely on these numbers, and timerctl(1) lists them. */
 enum exit_code {
     EXIT_OK = 0,
     EXIT_OTHER = 1,
@@ -17,27 +24,32 @@ enum exit_code {
 };
 
 struct cli {
-    const char *socket; /* these two may be NULL */
-    const char *space;
+    const char *socket; /* NULL for the default socket */
+    const char *space;  /* NULL for the default space */
     bool json;
     bool in_shell;
-    bool closing; /* what ends because timerctl does is not worth printing */
-    timerd *td;
-    timerd_ns deadline; /* of the command, by its --timeout; or TIMERD_FOREVER */
-    uint64_t client_id;
-    bool stays;       /* the command outlasts any absence of the daemon, once it has been reached */
-    bool only_looks;  /* as the option of timerd_open */
-    bool refused;     /* by a daemon that is there, when it was last tried */
-    bool changes;     /* the command is one that changes something */
-    bool change_sent; /* and has made its request, which the daemon may have applied */
-    timerd_status link_status; /* not TIMERD_OK once the link is gone for good */
-    char link_message[512];
-    enum exit_code subscription_error; /* not EXIT_OK once the command has lost its subscription */
-    const char *progress_label;        /* these two: see cli_may_take_long */
+    bool closing; /* timerctl is exiting, so the events that closing causes are not printed */
+
+    /* About the command that is running. */
+    timerd_ns deadline; /* from its --timeout, on the clock of steady_now; or TIMERD_FOREVER */
+    bool stays;         /* it waits for ever for a daemon that it has once reached */
+    bool only_looks;  /* passed to timerd_open: connecting does not make the daemon take a space */
+    bool changes;     /* it changes something in the daemon */
+    bool change_sent; /* it has sent a request, which the daemon may have applied */
+    const char *progress_label; /* see cli_may_take_long */
     const uint64_t *progress_count;
+
+    /* About the connection. */
+    timerd *td;                /* NULL until cli_connect */
+    uint64_t client_id;        /* from the latest handshake; 0 before the first */
+    bool refused;              /* a daemon was there at the latest attempt, but refused us */
+    timerd_status link_status; /* TIMERD_OK until the library gives up reconnecting */
+    char link_message[512];    /* why the connection is down; empty while it is up */
+    /* EXIT_OK unless the daemon, after a reconnect, refused to restore a serve or a watch. */
+    enum exit_code subscription_error;
 };
 
-/* The fields of an answer that a command shows. */
+/* Which fields of a timerd_answer a command prints, as bits. */
 enum shown {
     SHOW_ID = 1 << 0,
     SHOW_CREATED = 1 << 1,
@@ -47,61 +59,85 @@ enum shown {
     SHOW_IN_FLIGHT = 1 << 5,
     SHOW_MOVED = 1 << 6,
     SHOW_LEFT = 1 << 7,
-    SHOW_NOTHING = 1 << 8, /* outside the shell, not even "ok" */
+    SHOW_NOTHING = 1 << 8, /* print nothing, not even "ok", unless in the shell */
 };
 
-/* Does nothing if it is connected. Explains a failure. */
+/* Connects to the daemon and waits for the handshake, unless `cli` is connected already. */
 enum exit_code cli_connect(struct cli *cli);
 
-/* Ends a question on standard error, and reads the reply. After a no: "Nothing was `done`." */
+/*
+ * Adds " [y/N]" to a question that the caller has printed on standard error, and reads the reply.
+ * Returns true for a yes. Otherwise it prints "Nothing was DONE.", with `done` such as "removed".
+ */
 bool cli_confirm(const char *done);
 
 /* Prints "timerctl: " and a message on standard error, with its control characters escaped. */
 __attribute__((format(printf, 1, 2))) void cli_warn(const char *format, ...);
 
+/* Whether standard output is a terminal that may be coloured. */
 bool cli_has_colour(void);
+
+/* Prints a record as a line of text or of JSON. Exits if standard output cannot be written. */
 void cli_print(const struct cli *cli, const struct record *record);
 
-/* Prints a refusal of the CLI's own, as it would the daemon's. */
+/* Prints a refusal that timerctl itself makes, in the same form as one from the daemon. */
 __attribute__((format(printf, 3, 4))) enum exit_code
 cli_refuse(const struct cli *cli, timerd_status status, const char *format, ...);
 #define cli_invalid(cli, ...) cli_refuse(cli, TIMERD_INVALID, __VA_ARGS__)
 
 /*
- * The status of a command that gives up. It is TIMERD_UNAVAILABLE, which invites the caller to try
- * again, only while nothing can have been changed; after that it is TIMERD_UNKNOWN.
+ * The status to report when a command gives up waiting. TIMERD_UNAVAILABLE tells the user that
+ * trying again is safe, so it is used only until a change has been sent. After that the status is
+ * TIMERD_UNKNOWN.
  */
 timerd_status cli_failure_status(const struct cli *cli);
 
-/* Prints why a call of the library failed with `error`. */
+/*
+ * Prints the library's message for a call that failed. `error` is what the call returned: a
+ * negative errno value, or the status of a refusal.
+ */
 enum exit_code cli_fail(const struct cli *cli, int error);
 
-/* Has the next cli_await show progress: `doing` and, unless it is NULL, a count that callbacks
- * raise. */
+/*
+ * Makes the next cli_await show a progress line if it takes long. The line has the label and,
+ * unless `progress_count` is NULL, the number there, which the request's callbacks may raise.
+ */
 void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64_t *progress_count);
 
-/* Waits for an answer. Prints a refusal; copies any other answer to `answer`, if not NULL. */
+/*
+ * Waits for the answer to `request`, which may also be a negative error from the call that sent it.
+ * On success it prints nothing, and copies the answer to `answer` unless that is NULL.
+ */
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);
+
+/* Prints "ok" with the fields of `answer` that `shown` selects. Returns EXIT_OK. */
 enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, unsigned shown);
 
 /* Ends a command that has printed its own output. Only the shell adds an "ok". */
 enum exit_code cli_done(const struct cli *cli);
 
-/* Both: the usual end of a command. */
+/* Calls cli_await and then cli_answer, which is how most commands end. */
 enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned shown);
 
-/* Runs callbacks until `*done`, or for ever if that is NULL. It prints a time-out or a failure. */
+/*
+ * Runs the library's callbacks until one sets `*done`, or for ever if `done` is NULL. It fails at
+ * the command's deadline, and if the connection or a subscription is lost for good.
+ */
 enum exit_code cli_run_until(struct cli *cli, const bool *done);
 
-/* Until `deadline`, or TIMERD_FOREVER. */
+/* The time until the command's deadline: negative if that has passed, or TIMERD_FOREVER. */
 timerd_ns cli_time_left(const struct cli *cli);
 
-/* How long to wait for an answer. Even past the deadline, the daemon gets a moment to give one. */
+/*
+ * How long to wait for an answer: until the command's deadline, but no longer than `most`. The
+ * daemon always gets two seconds, so that even a very short --timeout gets an answer.
+ */
 timerd_ns cli_patience(const struct cli *cli, timerd_ns most);
 
 /* Copies the row to the timerd_status_row at `data`. The copy's pointers must not be used. */
 timerd_status_row_fn cli_copy_status;
 
+/* The time on a clock that never steps, for deadlines; and the date, since 1970. */
 timerd_ns steady_now(void);
 timerd_ns wall_now(void);
 

@@ -1,4 +1,18 @@
-/* Reaching the daemon, and telling of the link to it. */
+/*
+ * Connecting to the daemon, and telling the user when the connection is lost or comes back.
+ *
+ * cli_connect opens a handle and waits two seconds for the handshake, which normally comes at once.
+ * From then on the library reconnects by itself, and on_link only reports what it does.
+ *
+ * If the handshake does not succeed:
+ * - No socket accepts the connection. The command fails, and says where it looked.
+ * - The socket is there, but the daemon is silent, as it is while it loads its store. The command
+ *   waits up to 30 seconds more.
+ * - The daemon refuses for the time being, as when another host serves the space. A command that
+ *   stays goes on trying, and any other command fails.
+ * - The daemon refuses for good, as when the user has no access. The command fails with that
+ *   status.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -7,7 +21,7 @@
 #include "client/cli/cli.h"
 #include "common/name.h"
 
-/* How long to wait for a daemon that is not there: at first, and once it has been reached. */
+/* How long to wait for a daemon: before it is known to exist, and once it is. */
 #define FIRST_PATIENCE TIMERD_SECONDS(2)
 #define PATIENCE TIMERD_SECONDS(30)
 
@@ -32,6 +46,10 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
     snprintf(cli->link_message, sizeof cli->link_message, "%s", link->message);
 }
 
+/*
+ * Gets the refusals that nobody waits for. One with no request is about a subscription that the
+ * library tried to restore after a reconnect, and it ends a command that serves or watches.
+ */
 static void on_error(timerd *td, const timerd_answer *answer, void *data)
 {
     struct cli *cli = data;
@@ -75,7 +93,10 @@ static enum exit_code explain_no_handshake(struct cli *cli)
     return EXIT_UNREACHED;
 }
 
-/* 0 if a daemon has the socket, even one that is still loading its store. Else an errno value. */
+/*
+ * Returns 0 if a daemon has the socket, even one that is still loading its store, and otherwise a
+ * negative errno value.
+ */
 static int probe(struct cli *cli)
 {
     timerd *td;
@@ -87,7 +108,7 @@ static int probe(struct cli *cli)
     return error;
 }
 
-/* A command that stays waits for a space that another daemon serves. The others say so at once. */
+/* Waits for a silent daemon. If the daemon refuses, only a command that stays goes on waiting. */
 static void await_handshake(struct cli *cli)
 {
     timerd_ns give_up = steady_now() + cli_patience(cli, PATIENCE);

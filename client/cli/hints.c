@@ -8,7 +8,7 @@
 #define HINT_PATIENCE TIMERD_SECONDS(2)
 
 enum {
-    /* A hint is not worth a longer listing than this. */
+    /* If the space has more queues or timers than this, they are not listed just for a hint. */
     HINT_ROWS_MAX = 1000
 };
 
@@ -18,8 +18,8 @@ static bool wants_hints(const struct cli *cli)
 }
 
 /*
- * Returns the listing's count, or -1. After a time-out its rows may still come, so what their
- * callback is given must outlive the command.
+ * Waits for a listing, and returns its number of rows, or -1 if it fails. After a time-out the rows
+ * may still come, which is why the callers keep their callbacks' data in static variables.
  */
 static int64_t count_rows(timerd *td, timerd_request listing)
 {
@@ -36,6 +36,7 @@ static bool has_rows(timerd *td, timerd_request listing)
     return count_rows(td, listing) > 0;
 }
 
+/* Whether anything of the kinds in `names` has the name `path`, or is in that group. */
 static bool is_in_use(timerd *td, const char *path, unsigned names)
 {
     const timerd_list_options *all = TIMERD_LIST(.client = TIMERD_ALL_CLIENTS);
@@ -66,6 +67,7 @@ void hint_group(struct cli *cli, const struct command *command, const struct arg
     const char *star = strchr(name, '*');
     const char *slash = star ? memrchr(name, '/', (size_t)(star - name)) : NULL;
 
+    /* The group that was probably meant: the one that holds the *, or else the name itself. */
     snprintf(group, sizeof group, "%.*s/",
              (int)(!star   ? strlen(name)
                    : slash ? (size_t)(slash - name)
@@ -85,7 +87,7 @@ static void hint_if_above(timerd *td, const timerd_pause_row *row, void *path)
                  strcmp(row->name, path) == 0 ? "; to lift a durable pause, add --durable" : "");
 }
 
-/* In the shell too, where a resume of "/" leaves a durable pause unless it is told otherwise. */
+/* This hint is given in the shell too, where `resume /` leaves durable pauses by default. */
 void hint_still_paused(struct cli *cli, const char *path)
 {
     if (cli->td && !cli->json)
@@ -123,7 +125,7 @@ static bool hint_unused_space(struct cli *cli)
     return true;
 }
 
-/* As rewards/42 and rewards/43 do. */
+/* Whether two names are the same but for their numbers, as rewards/42 and rewards/43 are. */
 static bool differ_in_digits_only(const char *a, const char *b)
 {
     for (;; a++, b++) {
@@ -134,10 +136,13 @@ static bool differ_in_digits_only(const char *a, const char *b)
     }
 }
 
-/* Whether a queue or a group that is in use shows that the typed one is no mistake. */
+/*
+ * Whether `path`, a queue or group that is in use, is so close to the typed name that the name is
+ * no mistake: one holds the other, or they differ only in their numbers.
+ */
 static bool is_related(const char *path, struct bytes typed)
 {
-    /* A group that was typed without its slash has a hint of its own. */
+    /* hint_group deals with a group that was typed without its final slash. */
     bool is_below = strncmp(path, typed.data, typed.size) == 0 &&
                     (name_is_group(typed) || path[typed.size] == '/');
 
@@ -145,7 +150,7 @@ static bool is_related(const char *path, struct bytes typed)
            (strcmp(path, "/") != 0 && name_covers(bytes_of(path), typed));
 }
 
-/* If a group was typed, the candidates are the groups that `path` is in. */
+/* Offers `path` as what was meant; or, if a group was typed, each group that `path` is in. */
 static void consider_queue(struct spelling *spelling, const char *path)
 {
     struct bytes typed = spelling->typed;
@@ -176,7 +181,10 @@ static void consider_timer_row(timerd *td, const timerd_timer_row *row, void *sp
         consider_queue(spelling, row->queue);
 }
 
-/* To start using a queue is usual, so a command that may do so gets a hint only for a near miss. */
+/*
+ * Hints if no queue, setting or timer mentions `queue`. It is normal to start using a new queue, so
+ * for a command that may do that (`only_near_miss`) a similar name must be in use.
+ */
 static void hint_unused_queue(struct cli *cli, const char *queue, const timerd_status_row *totals,
                               bool only_near_miss)
 {

@@ -1,4 +1,7 @@
-/* timerctl. */
+/*
+ * timerctl, the command-line client. This file handles what is not a command (--version, and
+ * --complete for the shells' completion scripts), and passes the rest to command_run.
+ */
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
@@ -28,6 +31,7 @@ int main(int argc, char **argv)
     enum exit_code code = command_run(&cli, argv + 1);
 
     cli.closing = true;
+    /* timerd_close returns how many requests went unanswered, or were refused unnoticed. */
     if (timerd_close(cli.td) > 0 && code == EXIT_OK)
         code = EXIT_OTHER;
     if (fflush(stdout) != 0 || ferror(stdout)) {

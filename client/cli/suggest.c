@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 enum {
-    SHORT_WORD_BYTES = 2, /* any two such words are a slip or two apart */
+    SHORT_WORD_BYTES = 2, /* any two words this short are close, so no typo is allowed */
     LONG_WORD_BYTES = 8,
 };
 
@@ -17,7 +17,10 @@ static struct bytes skip(struct bytes text, size_t count)
     return (struct bytes){text.data + count, text.size - count};
 }
 
-/* Whether so many bytes inserted, dropped, changed or swapped make one the other, in any case. */
+/*
+ * Whether at most `typos` edits turn `a` into `b`, ignoring letter case. An edit inserts, drops or
+ * changes a byte, or swaps two neighbours.
+ */
 static bool is_within(struct bytes a, struct bytes b, size_t typos)
 {
     while (a.size > 0 && b.size > 0 && same_letter(*a.data, *b.data)) {
@@ -56,9 +59,12 @@ void spelling_consider(struct spelling *spelling, struct bytes candidate)
     }
 }
 
-/* The words of other tools. Those of the first row that has a command are taken. */
+/*
+ * What other tools call our commands. The first row that fits wins: it must list the typed word,
+ * and `meant` must be a command here, so `queue delete` finds `queue clear`.
+ */
 static const struct {
-    const char *words; /* between spaces */
+    const char *words; /* each has a space before and after it */
     const char *meant;
 } synonyms[] = {
     {" list timers timer ", "ls"},

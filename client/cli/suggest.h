@@ -1,19 +1,28 @@
-/* What was probably meant by a command or an option that does not exist. */
+/*
+ * "Did you mean ...?": finds the closest known word to a mistyped one. It serves the messages about
+ * unknown commands and options, and the hints about names in hints.c.
+ */
 #ifndef CLIENT_CLI_SUGGEST_H
 #define CLIENT_CLI_SUGGEST_H
 
 #include "client/cli/command.h"
 #include "common/name.h"
 
-/* Start it with `typed` alone. */
+/*
+ * A search for the word that was meant. Set `typed`, zero the rest, and pass each known word to
+ * spelling_consider.
+ */
 struct spelling {
     struct bytes typed;
-    bool is_known;        /* a candidate was the very word */
-    char best[NAME_SIZE]; /* the closest of the others, or "" if none is close */
-    size_t distance;      /* of that one */
+    bool is_known;        /* one of the candidates was exactly the typed word */
+    char best[NAME_SIZE]; /* the closest other candidate, or "" if none is close */
+    size_t distance;      /* the number of typos between `typed` and `best` */
 };
 
-/* A candidate is close if one slip of the hand explains the difference, or two in a long word. */
+/*
+ * Makes `candidate` the best so far if it is close, and closer than the last. Close means one typo
+ * away, or two for a word of eight bytes or more. Letter case is no typo.
+ */
 void spelling_consider(struct spelling *spelling, struct bytes candidate);
 
 /*

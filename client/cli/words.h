@@ -1,4 +1,7 @@
-/* Splits a line as a POSIX shell would, without expansion. */
+/*
+ * Splits a line into words as a POSIX shell would, with quotes, backslashes and # comments, but
+ * with no expansion. `timerctl shell` and the completion of command lines use it.
+ */
 #ifndef CLIENT_CLI_WORDS_H
 #define CLIENT_CLI_WORDS_H
 
@@ -10,15 +13,16 @@
  */
 char **words_split(char *line, int *count);
 
-/* Where a line has got to. Zeroed is its start. */
+/* The state of words_scan between the pieces of a line. Zero it at the start of a line. */
 struct word_state {
-    char quote; /* that is open, or 0 */
+    char quote; /* the quote character that is open, or 0 */
     bool in_word;
 };
 
 /*
- * As words_continue, for the next piece of a line that backslashes join. `state` is moved to the
- * end of `text`, or to just before the joining backslash.
+ * Scans the next piece of a line, and updates `state`. Returns true if the piece ends in a
+ * backslash that joins the next line to it: one that is not escaped, in single quotes or in a
+ * comment. `state` is then as it was just before that backslash.
  */
 bool words_scan(struct word_state *state, const char *text);
 

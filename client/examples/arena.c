@@ -52,7 +52,7 @@ static void on_error(timerd *td, const timerd_answer *answer, void *data)
     say(td, "timerd refused a request: %s", answer->message);
 }
 
-/* Only for the record: the library reconnects, and restores the timers, by itself. */
+/* This only logs. The library reconnects, and restores the timers, by itself. */
 static void on_link(timerd *td, const timerd_link *link, void *data)
 {
     (void)data;

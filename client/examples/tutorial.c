@@ -1,6 +1,7 @@
 /*
- * A tutorial as a sequence on a serial queue. All of it is pushed at once, and each step starts
- * when the one before has ended: on return, after a sleep, or when the player has acted.
+ * A game's tutorial, as a sequence of tasks on a serial queue. All the steps are pushed at once,
+ * and each starts when the one before has ended. A step ends when its callback returns, when its
+ * sleep is over, or when the player has acted.
  */
 #include <stdio.h>
 #include <string.h>

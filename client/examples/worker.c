@@ -59,7 +59,9 @@ static void on_reward(timerd *td, const timerd_task *task, void *data)
     }
     *write = (struct write){worker, task->token};
     worker->writing++;
-    /* A task can come twice. Store its id with the reward, and have the database refuse a repeat.
+    /*
+     * A task can be delivered twice. A real worker stores the task's id with the reward, so that
+     * the database can refuse a repeat.
      */
     printf("%s gets %s (task %" PRIu64 ")\n", task->queue, (const char *)task->payload,
            task->token.task);
@@ -76,6 +78,7 @@ static void on_no_more_tasks(timerd *td, const timerd_answer *answer, void *data
     stop_if_idle(worker);
 }
 
+/* A credit of zero stops new tasks. Once the daemon has answered, no more are on their way. */
 static void on_signal(evutil_socket_t number, short what, void *argument)
 {
     struct worker *worker = argument;

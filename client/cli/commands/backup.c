@@ -1,4 +1,7 @@
-/* `backup`: the store, copied to a file. */
+/*
+ * `backup`: the daemon sends a copy of its store in chunks, and this file writes them to a file or
+ * to standard output.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -13,7 +16,7 @@
 struct copy {
     FILE *file;
     uint64_t bytes;
-    int error; /* the first */
+    int error; /* the errno value of the first write that failed, or 0 */
 };
 
 static void note_failure(struct copy *copy, bool failed)
@@ -51,6 +54,7 @@ static int open_folder_of(const char *path)
     return fd;
 }
 
+/* Makes a rename durable. A folder that we may not open is not counted as a failure. */
 static bool sync_folder_of(const char *path)
 {
     int fd = open_folder_of(path);
@@ -61,7 +65,7 @@ static bool sync_folder_of(const char *path)
     return synced;
 }
 
-/* Whether it names a file of a store whose folder a daemon has locked. */
+/* Whether `path` is one of the files of a store that a daemon has open, and so has locked. */
 static bool belongs_to_open_store(const char *path)
 {
     static const char *const files[] = {"timerd.db", "timerd.db-wal", "wal-length", "reserve"};
@@ -79,7 +83,10 @@ static bool belongs_to_open_store(const char *path)
     return is_locked;
 }
 
-/* Through a file beside it, so that a failure leaves an earlier backup as it was. */
+/*
+ * Writes to a temporary file beside `path` and then renames it, so that a failure leaves an earlier
+ * backup as it was.
+ */
 static enum exit_code fetch_to_file(struct cli *cli, const char *path, struct copy *copy)
 {
     struct text partial = {0};

@@ -1,4 +1,7 @@
-/* The preview of a cron expression. */
+/*
+ * `cron`: shows when a cron expression would fire. It computes that with the same code as the
+ * daemon, and so needs no daemon.
+ */
 #include "common/calendar/cron.h"
 #include "client/cli/command.h"
 #include "common/calendar/civil.h"
@@ -7,7 +10,7 @@
 
 enum {
     FIRES_DEFAULT = 5,
-    FIRES_MAX = 100000, /* they are all held, to be aligned */
+    FIRES_MAX = 100000, /* a limit, since all rows are kept in memory to align the table */
 };
 
 static const char *weekday_at(const struct zone *zone, int64_t at_ns)

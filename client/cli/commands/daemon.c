@@ -23,7 +23,10 @@ static void add_chunk(timerd *td, const timerd_chunk *chunk, void *page)
     text_append(page, (struct bytes){chunk->data, chunk->size});
 }
 
-/* Takes apart `NAME VALUE` or `NAME{LABELS} VALUE`. A bucket's bound is its last label. */
+/*
+ * Prints one line of Prometheus's text as JSON. The line is `NAME VALUE` or `NAME{LABELS} VALUE`,
+ * and is overwritten. The only label that is kept is a bucket's bound, which is always the last.
+ */
 static void print_sample(const struct cli *cli, char *line)
 {
     struct record record = {0};

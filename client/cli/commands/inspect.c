@@ -5,7 +5,7 @@
 
 #define NAMES_OF_ALL (NAMES_OF_TIMERS | NAMES_OF_CLOCKS | NAMES_OF_QUEUES)
 
-/* What a command asks about: a name, a task, or with neither, everything. */
+/* What a command asks about: a name or a task. With neither, it asks about everything. */
 struct subject {
     const char *name;
     uint64_t task;
@@ -16,7 +16,7 @@ static struct subject subject_of(const struct arguments *arguments)
     return (struct subject){arguments->operand[0], (uint64_t)arguments->option[OPT_TASK].number};
 }
 
-/* For a name that nothing has: makes it a task, if it reads as an id. */
+/* Turns the subject into a task if its name reads as an id. Returns whether it did. */
 static bool reinterpret_as_task(struct subject *subject)
 {
     int64_t id;
@@ -27,7 +27,7 @@ static bool reinterpret_as_task(struct subject *subject)
     return true;
 }
 
-/* Returns what timerd_wait does. */
+/* Asks what the subject waits for, and prints the causes. Returns the result of timerd_wait. */
 static int print_causes(struct cli *cli, const struct arguments *arguments, struct subject subject)
 {
     const timerd_list_options *options =

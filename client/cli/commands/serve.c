@@ -1,4 +1,22 @@
-/* `serve`: a worker that runs a program for each task, or prints them. */
+/*
+ * `serve`: a worker that runs a program for each task. Without a program it only prints the tasks.
+ *
+ * The normal path:
+ * 1. The worker subscribes to the queue, with a credit: the number of tasks that it takes at once.
+ * 2. For each task, on_start forks a supervisor, which runs the program (see supervisor.h).
+ * 3. While the program runs, the worker renews the task's lease.
+ * 4. The supervisor writes a report to a pipe. finish_run reads in it whether the task is done or
+ *    has failed, and tells the daemon.
+ *
+ * What else can happen:
+ * - The daemon revokes the task. The run is stopped, and uses up a share of the credit until its
+ *   processes have ended, so that two runs of one task never overlap here.
+ * - A signal comes. The first makes the worker take no more tasks, and exit when its runs have
+ *   ended. The second stops the runs and releases their tasks. The third kills the runs.
+ * - The program cannot be started. The task is released, and the worker exits with an error.
+ * - The connection is lost for good. The runs are stopped, since other workers may get their tasks.
+ * - A supervisor is killed. Its process group is killed too, and the task fails.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -24,7 +42,7 @@ enum {
 
 #define KILL_AFTER_DEFAULT TIMERD_SECONDS(10)
 
-/* One run of the program, for as long as its supervisor lives. */
+/* One run of the program. It is kept for as long as its supervisor lives. */
 struct run {
     struct list link;
     pid_t supervisor;
@@ -32,24 +50,24 @@ struct run {
     timerd_ns renew_every;
     timerd_ns renew_at;
     enum {
-        RUN_ACTIVE,   /* the task is in hand */
-        RUN_REVOKED,  /* the task is not, but the program has yet to end, and takes up credit */
-        RUN_FINISHED, /* at most what it started in the background is left */
+        RUN_ACTIVE,   /* we hold the task's lease */
+        RUN_REVOKED,  /* we have lost the task, and the program has yet to end */
+        RUN_FINISHED, /* the program has ended; its background processes may be left */
     } state;
-    bool offered_again; /* its task, which must wait until this run has ended */
+    bool offered_again; /* the daemon has offered its task again while it was revoked */
 };
 
 struct worker {
     struct cli *cli;
     const char *queue;
-    int64_t credit;  /* as the user wants it; TIMERD_ZERO for none */
-    int64_t offered; /* as the daemon was last told */
+    int64_t credit;  /* the credit that the user asked for; TIMERD_ZERO for none */
+    int64_t offered; /* the credit that the daemon was last told */
     struct supervisor_options options;
     int signal_fd;
     int reports_fd;
     struct list runs;
-    unsigned signals; /* how often it has been asked to end */
-    bool draining;    /* it takes no more tasks, and ends with its runs */
+    unsigned signals; /* how many signals have asked the worker to end */
+    bool draining;    /* it takes no more tasks, and exits when its runs have ended */
     enum exit_code code;
 };
 
@@ -61,6 +79,7 @@ static void set_number(const char *name, uint64_t value)
     setenv(name, text, 1);
 }
 
+/* Sets the TIMERD_ variables in our own environment, from which the next run inherits them. */
 static void describe_in_environment(const timerd_task *task)
 {
     set_number("TIMERD_TASK", task->token.task);
@@ -81,8 +100,8 @@ static void describe_in_environment(const timerd_task *task)
 }
 
 /*
- * The payload is in a file, not a pipe, so it does not matter whether the program reads it. Returns
- * 0 or an errno value.
+ * Starts a supervisor for the task. Returns 0 or an errno value. The payload is passed in a memory
+ * file, not a pipe, so that we never block on a program that does not read it.
  */
 static int start_run(struct worker *worker, const timerd_task *task)
 {
@@ -92,7 +111,7 @@ static int start_run(struct worker *worker, const timerd_task *task)
     if (fd < 0)
         return errno;
     describe_in_environment(task);
-    errno = ENOMEM; /* for a write that falls short */
+    errno = ENOMEM; /* a short write sets no errno of its own */
     if (pwrite(fd, task->payload, task->payload_size, 0) == (ssize_t)task->payload_size)
         pid = supervisor_start(&worker->options, fd);
 
@@ -122,7 +141,11 @@ static int64_t count_unfinished(struct worker *worker)
     return count;
 }
 
-/* The daemon counts a revoked task's credit as free at once, so that much is taken off here. */
+/*
+ * The credit to tell the daemon. The daemon frees a revoked task's credit at once, while its
+ * program still runs here, so each such run lowers the credit by one. If the daemon has offered the
+ * same task again, the credit is zero until that run ends, or the task would keep coming back.
+ */
 static int64_t credit_to_offer(struct worker *worker)
 {
     int64_t credit = worker->draining ? TIMERD_ZERO : worker->credit;
@@ -151,7 +174,10 @@ static void update_credit(struct worker *worker)
         send_serve(worker);
 }
 
-/* Without counting the attempt. The credit goes first, or the task would come straight back. */
+/*
+ * Gives a task back without using up an attempt. The lower credit is sent first, or the daemon
+ * would hand the task straight back to us.
+ */
 static void release_task(struct worker *worker, timerd_token token)
 {
     update_credit(worker);
@@ -168,7 +194,7 @@ static void stop_serving(struct worker *worker, timerd_token token, int error)
     release_task(worker, token);
 }
 
-/* A task may have been on its way before the daemon heard of a lower credit. */
+/* Whether a task may start now. The daemon may have sent it before it learned of a lower credit. */
 static bool has_room_for(struct worker *worker, const timerd_task *task)
 {
     list_for_each(run, &worker->runs, struct run, link) {
@@ -210,7 +236,10 @@ static void on_revoked(timerd *td, const timerd_revoked *revoked, void *data)
     }
 }
 
-/* Appends the last whole lines of standard error, as valid UTF-8 of no greater size. */
+/*
+ * Appends the last whole lines of the program's standard error. Each byte that is not valid UTF-8
+ * becomes one "?", so that the reason cannot grow past its limit.
+ */
 static void append_tail(struct text *reason, const struct run_report *report)
 {
     const char *end = report->tail + report->tail_size;
@@ -249,15 +278,16 @@ static void fail_task(struct worker *worker, timerd_token token, const struct ru
 
     append_tail(&reason, report);
     timerd_fail(worker->cli->td, token, reason.data);
-    timerd_flush(worker->cli->td); /* first, as standard error may block */
+    timerd_flush(worker->cli->td); /* before the message below, since standard error may block */
     fprintf(stderr, "timerctl: task %" PRIu64 " failed: %.*s\n", token.task, cause_size,
             reason.data);
     text_free(&reason);
 }
 
 /*
- * A command that was stopped may have left its work half done, whatever its exit code. One that
- * dies of a signal while `serve` ends was most likely stopped too, as by a service manager.
+ * Whether the run was cut short by us, so that its task should be released. A program that we
+ * stopped may have left its work half done, whatever its exit code. One that dies of SIGTERM or
+ * SIGKILL while we are shutting down was most likely stopped with us, by a service manager.
  */
 static bool was_interrupted(const struct worker *worker, const struct run_report *report)
 {
@@ -293,7 +323,7 @@ static struct run *find_run(struct worker *worker, pid_t supervisor)
     return NULL;
 }
 
-/* The first lets the runs finish, the second stops them, and any further one kills them. */
+/* The first signal lets the runs finish, the second stops them, and any later one kills them. */
 static void read_signals(struct worker *worker)
 {
     struct signalfd_siginfo signal;
@@ -334,7 +364,10 @@ static void reap_supervisors(struct worker *worker)
         if (!run)
             continue;
         read_reports(worker);
-        /* One that was killed has neither cleaned up nor reported. */
+        /*
+         * A supervisor that was killed has neither ended its processes nor sent a report. For one
+         * that has reported, the run is finished already, and finish_run does nothing.
+         */
         if (status != 0)
             kill(-pid, SIGKILL);
         finish_run(worker, run, &(struct run_report){.code = W_EXITCODE(0, SIGKILL)});
@@ -343,7 +376,7 @@ static void reap_supervisors(struct worker *worker)
     }
 }
 
-/* Returns the milliseconds until the next is due, as poll takes them. */
+/* Renews the leases that are due. Returns the milliseconds until the next renewal, for poll. */
 static int renew_leases(struct worker *worker)
 {
     timerd_ns now = steady_now();
@@ -361,7 +394,10 @@ static int renew_leases(struct worker *worker)
     return (int)(wait / TIMERD_MILLIS(1)) + 1;
 }
 
-/* Returns false once the link is gone for good. Its tasks may then be given to other workers. */
+/*
+ * Runs the library's callbacks. Returns false once the connection is lost for good, having stopped
+ * the runs, because other workers may then get their tasks.
+ */
 static bool dispatch(struct worker *worker)
 {
     int error = timerd_dispatch(worker->cli->td, DISPATCH_BATCH);
@@ -400,7 +436,10 @@ static void run_loop(struct worker *worker)
     }
 }
 
-/* Returns false with errno set. What it opens lasts until timerctl exits. */
+/*
+ * Opens the descriptors for signals and for reports, which stay open until timerctl exits. Returns
+ * false with errno set if that fails.
+ */
 static bool open_event_sources(struct worker *worker)
 {
     sigset_t signals;
@@ -408,14 +447,14 @@ static bool open_event_sources(struct worker *worker)
 
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
-    /* Under nohup it is ignored, and a blocked signal would be taken all the same. */
+    /* Under nohup SIGHUP is ignored. Leave it so: signalfd would report it if it were blocked. */
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) {
         signal(SIGHUP, SIG_DFL);
         sigaddset(&signals, SIGHUP);
     }
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    /* If it were ignored, as a parent may have left it, children would leave no exit code. */
+    /* A parent may have left SIGCHLD ignored, and then our children would leave no exit status. */
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     worker->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -433,7 +472,8 @@ static int64_t number_or(struct value value, int64_t otherwise)
 
 static enum exit_code serve_in_foreground(struct cli *cli, const struct arguments *arguments)
 {
-    static struct worker worker; /* closing still revokes what is in hand */
+    /* Static, since timerd_close later revokes the tasks that we hold. */
+    static struct worker worker;
     const struct value *option = arguments->option;
     char **program = arguments->program;
 

@@ -1,4 +1,7 @@
-/* `shell`: commands from standard input, on one connection. */
+/*
+ * `shell`: runs the commands of standard input, one a line, on one connection. It waits for input
+ * and for the daemon at the same time, so that fires and other events are printed as they come.
+ */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -10,22 +13,25 @@
 
 enum {
     READ_BYTES = 16 << 10,
-    LINE_BYTES_MAX = 1 << 20, /* with the lines that continue it */
+    LINE_BYTES_MAX = 1 << 20, /* the longest line, counting the lines that continue it */
     DISPATCH_BATCH = 256,
 };
 
 struct shell {
     struct cli *cli;
-    struct text line;        /* as far as it has come */
-    size_t scanned;          /* its bytes up to the latest joining backslash */
-    struct word_state state; /* after those bytes */
-    bool after_return;       /* so a line feed is the rest of that line's end */
+    struct text line;        /* the part of the current line that has been read */
+    size_t scanned;          /* how much of `line` words_scan has seen already */
+    struct word_state state; /* the state of words_scan after those bytes */
+    bool after_return;       /* the last byte was CR, so an LF now ends no line */
     bool interactive;
     bool over;
     enum exit_code code;
 };
 
-/* A person has seen each answer. A script must not seem to have worked after a line has failed. */
+/*
+ * Updates the shell's exit code. On a terminal that is the last command's, since the user has seen
+ * every answer. A script keeps its last failure, so that it does not seem to have worked.
+ */
 static void record_exit_code(struct shell *shell, enum exit_code code)
 {
     if (code != EXIT_OK || shell->interactive)
@@ -66,6 +72,7 @@ static void prompt(const struct shell *shell)
         fputs("timerctl> ", stderr);
 }
 
+/* At a line's end: runs the line, or drops its final backslash and waits for the rest. */
 static void end_line(struct shell *shell)
 {
     struct text *line = &shell->line;
@@ -81,7 +88,7 @@ static void end_line(struct shell *shell)
     shell->state = (struct word_state){0};
 }
 
-/* It ends the shell at a line that is too long, since that line's end may never come. */
+/* A line that is too long ends the shell. Skipping to its end is no option: that may never come. */
 static void add_to_line(struct shell *shell, char byte)
 {
     if (shell->line.size < LINE_BYTES_MAX) {

@@ -27,6 +27,7 @@ static enum exit_code confirm_removal(struct cli *cli)
     return cli_confirm("removed") ? EXIT_OK : EXIT_OTHER;
 }
 
+/* Connects to the space that the command names, in place of the one that --space names. */
 static enum exit_code connect_to(struct cli *cli, const char *space)
 {
     if (cli->in_shell && strcmp(space, cli->space ? cli->space : "default") != 0)
@@ -79,7 +80,7 @@ const struct command space_commands[] = {
             "space's clients are told that they have lost it, and do not reconnect.",
         .examples = "space release zone-7",
         .only_looks = true,
-        .needs_no_daemon = true, /* it connects by itself, to that space */
+        .needs_no_daemon = true, /* it calls connect_to instead */
         .run = run_release,
     },
     {
@@ -91,7 +92,7 @@ const struct command space_commands[] = {
         .examples = "space rm zone-7\nspace rm qa --yes",
         .options = {{OPT_YES, "do not ask first on a terminal"}},
         .takes_once = true,
-        .needs_no_daemon = true, /* it connects by itself, to that space */
+        .needs_no_daemon = true, /* it calls connect_to instead */
         .run = run_rm,
     },
     {0},

@@ -20,8 +20,9 @@
 static_assert(sizeof(struct run_report) <= PIPE_BUF, "a report is written to its pipe at once");
 
 /*
- * Copies the run's standard error to ours, and keeps its end. It has a thread of its own, so that
- * a reader who has stalled cannot keep the supervisor from ending the run.
+ * Copies the run's standard error to ours, and keeps the last of it for the report. This has a
+ * thread of its own because the write can block: if whoever reads our standard error stalls, the
+ * supervisor must still be able to end the run.
  */
 struct relay {
     pthread_t thread;
@@ -35,13 +36,13 @@ struct supervisor {
     struct supervisor_options options;
     struct relay relay;
     struct run_report report;
-    pid_t command; /* 0 once it has ended */
+    pid_t command; /* the command's process, or 0 once it has ended */
     enum {
         RUNNING,
         TERMINATING,
         KILLING
     } phase;
-    timerd_ns deadline; /* of the phase */
+    timerd_ns deadline; /* when the present phase runs out */
     bool reported;
 };
 
@@ -78,7 +79,7 @@ static void relay_finish(struct relay *relay, struct run_report *report)
     eventfd_write(relay->finish_fd, 1);
     clock_gettime(CLOCK_MONOTONIC, &limit);
     limit.tv_sec++;
-    /* A run that had to be stopped does not wait for a reader who has stalled. */
+    /* After a run that had to be stopped, wait only a second for the last output. */
     if (report->outcome == RUN_ENDED) {
         pthread_join(relay->thread, NULL);
     } else if (pthread_clockjoin_np(relay->thread, NULL, CLOCK_MONOTONIC, &limit) != 0) {
@@ -89,7 +90,7 @@ static void relay_finish(struct relay *relay, struct run_report *report)
     report->tail_size = relay->size;
 }
 
-/* In the command's own process. It returns only if the program cannot be run. */
+/* Runs in the command's own process, after the fork. Returns only if the exec fails. */
 static void become_command(char **program, int input_fd, int error_fd)
 {
     sigset_t none;
@@ -100,11 +101,14 @@ static void become_command(char **program, int input_fd, int error_fd)
         execvp(program[0], program);
 }
 
-/* Returns 0 or an errno value. The supervisor closes what this leaves open. */
+/*
+ * Forks and executes the command. Returns 0 or an errno value. The descriptors that this leaves
+ * open are closed by close_unneeded_files, or when the supervisor exits.
+ */
 static int start_command(struct supervisor *supervisor, int input_fd)
 {
     int errors[2];
-    int failure[2]; /* carries errno, or is closed by the exec */
+    int failure[2]; /* the child writes errno here if the exec fails */
     int error = 0;
 
     if (pipe2(errors, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 ||
@@ -113,7 +117,7 @@ static int start_command(struct supervisor *supervisor, int input_fd)
     if (supervisor->command == 0) {
         become_command(supervisor->options.program, input_fd, errors[1]);
         error = errno;
-        /* Without the pipe, the exit code is at least what a shell would give. */
+        /* If even that write fails, exit with 127, as a shell does for a missing command. */
         _exit(write(failure[1], &error, sizeof error) > 0 ? EXIT_FAILURE : 127);
     }
     close(failure[1]);
@@ -121,7 +125,10 @@ static int start_command(struct supervisor *supervisor, int input_fd)
     return read(failure[0], &error, sizeof error) < 0 ? errno : error;
 }
 
-/* Above all, the daemon must see the connection of `serve` close when `serve` closes it. */
+/*
+ * Closes what was inherited from `serve`, keeping our two pipes as descriptors 0 and 1. If we kept
+ * a copy of the connection, the daemon would not notice when `serve` closes it.
+ */
 static void close_unneeded_files(struct supervisor *supervisor)
 {
     supervisor->relay.input_fd = dup2(supervisor->relay.input_fd, STDIN_FILENO);
@@ -139,11 +146,11 @@ static bool signal_children(int signal)
     while (list && fscanf(list, "%15s", word) == 1) {
         pid_t pid = (pid_t)strtol(word, NULL, 10);
 
-        /* The /proc of another namespace would give the numbers of strangers. */
+        /* Skip a pid that is not our child: /proc may belong to another pid namespace. */
         if (waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) < 0)
             continue;
         found = true;
-        /* Those in our process group have had their SIGTERM. */
+        /* terminate has already sent SIGTERM to our own process group. */
         if (signal == SIGKILL || getpgid(pid) != getpid())
             kill(pid, signal);
     }
@@ -152,6 +159,7 @@ static bool signal_children(int signal)
     return found;
 }
 
+/* Starts to end the run, unless that has begun. SIGCONT wakes a stopped process for its SIGTERM. */
 static void terminate(struct supervisor *supervisor, enum run_outcome why)
 {
     if (supervisor->phase != RUNNING)
@@ -165,7 +173,7 @@ static void terminate(struct supervisor *supervisor, enum run_outcome why)
 
 static void send_report(struct supervisor *supervisor)
 {
-    /* If it fails, `serve` has gone, and SUPERVISOR_KILL is on its way. */
+    /* If the write fails, `serve` has died, and the kernel is sending us SUPERVISOR_KILL. */
     if (!supervisor->reported)
         supervisor->reported = write(supervisor->options.report_fd, &supervisor->report,
                                      sizeof supervisor->report) > 0;
@@ -176,7 +184,7 @@ static void note_command_exit(struct supervisor *supervisor, int status)
     supervisor->command = 0;
     supervisor->report.code = status;
     if (status != 0) {
-        /* Nothing of this attempt may run beside the next. */
+        /* No process of this attempt may still run when the task is tried again. */
         terminate(supervisor, RUN_ENDED);
     } else if (supervisor->phase == RUNNING) {
         supervisor->deadline = TIMERD_FOREVER;
@@ -184,7 +192,7 @@ static void note_command_exit(struct supervisor *supervisor, int status)
     }
 }
 
-/* Returns whether any process of the run is left. */
+/* Collects the children that have ended. Returns whether any process of the run is left. */
 static bool reap(struct supervisor *supervisor)
 {
     int status;
@@ -197,7 +205,7 @@ static bool reap(struct supervisor *supervisor)
     return pid == 0;
 }
 
-/* Returns the signal, or 0 at the deadline. */
+/* Waits for SIGCHLD or a signal from `serve`. Returns the signal, or 0 at the deadline. */
 static int await_signal(timerd_ns deadline)
 {
     sigset_t awaited;
@@ -216,7 +224,10 @@ static int await_signal(timerd_ns deadline)
     return signal < 0 ? 0 : signal;
 }
 
-/* A child that ends leaves its own children to us, so each round reaches one more generation. */
+/*
+ * Waits until no process of the run is left, ending them when it is time. We can list only our own
+ * children. But when a child ends we adopt its children, so each round reaches one more generation.
+ */
 static void wait_for_processes(struct supervisor *supervisor)
 {
     int signal = SIGCHLD;
@@ -233,14 +244,16 @@ static void wait_for_processes(struct supervisor *supervisor)
         }
         if (supervisor->phase == TERMINATING)
             signal_children(SIGTERM);
-        /* If /proc does not list children, only the process group is left, with us in it. */
+        /*
+         * If /proc does not list children, all we can do is kill our process group, and ourselves.
+         */
         if (supervisor->phase == KILLING && !signal_children(SIGKILL))
             kill(0, SIGKILL);
         signal = await_signal(supervisor->deadline);
     }
 }
 
-/* In the supervisor's own process, with every signal blocked. */
+/* The supervisor's main function. It runs after the fork, with every signal blocked. */
 static void supervise(const struct supervisor_options *options, int input_fd, pid_t serve)
 {
     struct supervisor supervisor = {
@@ -249,11 +262,14 @@ static void supervise(const struct supervisor_options *options, int input_fd, pi
         .deadline = time_add(steady_now(), options->timeout),
     };
 
-    /* Under a name of its own it outlives `killall -9 timerctl`, and can clean up after that. */
+    /* With a name of its own it survives `killall -9 timerctl`, and can end the run afterwards. */
     prctl(PR_SET_NAME, "supervisor");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SUPERVISOR_KILL);
-    /* In a process group of its own, so that Ctrl-C reaches only `serve`. */
+    /*
+     * A process group of its own keeps Ctrl-C from reaching anyone but `serve`. The check of the
+     * parent catches a `serve` that died before the death signal was set.
+     */
     if (setpgid(0, 0) < 0 || getppid() != serve)
         return;
 

@@ -1,10 +1,10 @@
 /*
- * A process that stands between `serve` and one run of its command.
+ * The supervisor: a process between `serve` and one run of the user's command.
  *
- * The supervisor adopts whatever the command leaves behind, so it can end all of it: when it is
- * told to, when the command fails or takes too long, and when `serve` dies, even by SIGKILL. What a
- * command that succeeded has left in the background may run on until one of those things happens.
- * The supervisor exits when none of it is left.
+ * It adopts every process that the command leaves behind, as a subreaper, so that it can end all of
+ * them. It does that when `serve` tells it to, when the command fails or takes too long, and when
+ * `serve` dies, even by SIGKILL. If the command succeeds, its background processes may run on until
+ * `serve` stops the supervisor or dies. The supervisor exits when no process of the run is left.
  */
 #ifndef CLIENT_CLI_COMMANDS_SUPERVISOR_H
 #define CLIENT_CLI_COMMANDS_SUPERVISOR_H
@@ -21,27 +21,27 @@
 #define SUPERVISOR_KILL SIGUSR2
 
 enum {
-    /* So that it fits a failure's reason, of 1 KiB, with the words before it. */
+    /* How much of standard error is kept. With the words before it, it must fit a 1 KiB reason. */
     STDERR_TAIL_BYTES = 900
 };
 
 struct supervisor_options {
     char **program;       /* ends in NULL */
-    timerd_ns timeout;    /* or TIMERD_FOREVER */
-    timerd_ns kill_after; /* from SIGTERM to SIGKILL */
-    int report_fd;        /* a pipe, which supervisors may share */
+    timerd_ns timeout;    /* how long the command may run; or TIMERD_FOREVER */
+    timerd_ns kill_after; /* the time from SIGTERM to SIGKILL when it is stopped */
+    int report_fd;        /* the pipe for the run_report; supervisors may share one */
 };
 
 enum run_outcome {
-    RUN_ENDED,       /* by itself: `code` is the command's wait status */
+    RUN_ENDED,       /* the command ended by itself, and `code` is its wait status */
     RUN_STOPPED,     /* by SUPERVISOR_STOP or SUPERVISOR_KILL */
-    RUN_TIMED_OUT,   /* and was stopped */
+    RUN_TIMED_OUT,   /* it ran past `timeout`, and was stopped */
     RUN_NOT_STARTED, /* `code` is an errno value */
 };
 
 /*
- * Each supervisor writes one to the pipe. Unless the command succeeded, every process of the run
- * has ended by then.
+ * What became of a run. Each supervisor writes one report to its pipe. Unless the command
+ * succeeded, every process of the run has ended by then.
  */
 struct run_report {
     pid_t supervisor;

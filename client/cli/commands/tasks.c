@@ -1,15 +1,18 @@
-/* The commands about tasks. */
+/* The commands about tasks, and `queue wait`, which pushes a barrier task and waits for it. */
 #include <stdlib.h>
 
 #include "client/cli/command.h"
 #include "client/cli/hints.h"
 
-/* After a time-out the task goes on, so this belongs to whichever is last: command or callback. */
+/*
+ * A task that a command waits for. After a time-out the task goes on, and so do its callbacks, so
+ * this struct is freed by whichever finishes last: push_and_wait or on_end.
+ */
 struct awaited_task {
     struct cli *cli;
-    bool quiet;
-    bool over;
-    bool abandoned;
+    bool quiet;     /* the task is the barrier of `queue wait`, and is not mentioned */
+    bool over;      /* on_end has been called */
+    bool abandoned; /* push_and_wait has returned */
     timerd_outcome outcome;
 };
 
@@ -30,6 +33,7 @@ static void on_end(timerd *td, const timerd_task_end *end, void *data)
         free(awaited);
 }
 
+/* The exit code for the way that the task ended. Where no end event tells it, it prints why. */
 static enum exit_code explain_outcome(struct cli *cli, const struct awaited_task *awaited)
 {
     if (awaited->outcome == TIMERD_OUTCOME_DONE)
@@ -45,11 +49,16 @@ static enum exit_code explain_outcome(struct cli *cli, const struct awaited_task
                : EXIT_OTHER;
 }
 
+/*
+ * Pushes a task, with its own callbacks in `options`, and waits for the task's end. It fails on a
+ * time-out, and if the task is cancelled or dies.
+ */
 static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arguments,
                                     timerd_push_options options, bool quiet)
 {
     struct awaited_task *awaited = must_realloc(NULL, sizeof *awaited);
     unsigned shown = quiet ? 0 : SHOW_ID;
+    /* In the shell, the answer must be the last thing that a command prints. */
     bool answers_first = !quiet && !cli->in_shell;
     timerd_answer answer = {0};
 

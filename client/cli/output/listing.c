@@ -7,7 +7,7 @@ enum {
     COLUMNS_MAX = 12
 };
 
-/* It is rendered when it comes, because what the library lends does not last. */
+/* A row is turned into text as it arrives, since the library only lends its strings. */
 struct row {
     struct row_order order;
     char *text; /* for a table, its cells, each ending in a tab */
@@ -36,7 +36,7 @@ void listing_add(struct listing *listing, struct record record, struct row_order
         render_cells(listing->columns, &record, &text);
     else
         record_as_block(&record, &text);
-    /* It doubles whenever the count reaches a power of two. */
+    /* The array grows whenever the count reaches a power of two, so it needs no capacity. */
     if ((listing->count & (listing->count - 1)) == 0)
         listing->rows =
             must_realloc(listing->rows, (2 * listing->count + 1) * sizeof *listing->rows);
@@ -55,6 +55,7 @@ static int compare_rows(const void *a, const void *b)
     return strcmp(first->text, second->text);
 }
 
+/* Returns the first cell of `*cells`, and moves `*cells` on to the next. */
 static struct bytes take_cell(const char **cells)
 {
     struct bytes cell = {*cells, strcspn(*cells, "\t")};
@@ -68,7 +69,10 @@ static bool is_optional(struct bytes heading)
     return heading.data[heading.size - 1] == '?';
 }
 
-/* A column that stays 0 wide is left out. */
+/*
+ * Widens the columns to fit one row. An optional column that is empty in every row keeps a width of
+ * 0, and print_cells leaves it out.
+ */
 static void widen(size_t widths[static COLUMNS_MAX], const char *headings, const char *cells)
 {
     for (size_t i = 0; i < COLUMNS_MAX && *cells; i++) {
@@ -84,7 +88,7 @@ static void widen(size_t widths[static COLUMNS_MAX], const char *headings, const
     }
 }
 
-/* The terminal's code for a state that should catch the eye, or NULL. */
+/* The ANSI colour code for a state that should catch the eye, or NULL for any other cell. */
 static const char *colour_of(struct bytes heading, struct bytes cell)
 {
     if (!bytes_equal(heading, bytes_of("STATE")))

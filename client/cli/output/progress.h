@@ -7,18 +7,22 @@
 #define PROGRESS_REDRAW_EVERY TIMERD_MILLIS(125)
 
 struct progress {
-    bool wanted;
+    bool wanted; /* standard error is a terminal */
     timerd_ns started;
-    timerd_ns next;
+    timerd_ns next; /* when the line may next be drawn */
 };
 
+/* Notes that an operation starts now. It draws nothing, and there is nothing to free. */
 struct progress progress_start(void);
 
-/* Cheap enough for every item: it draws a few times a second, and not for a short operation. */
+/*
+ * Draws the line, with the seconds that have passed. It may be called for every item: it draws only
+ * a few times a second, and not at all during the operation's first moments.
+ */
 __attribute__((format(printf, 2, 3))) void progress_show(struct progress *progress,
                                                          const char *format, ...);
 
-/* Wipes the line, before anything else is printed. It may be shown again afterwards. */
+/* Erases the line, if it is shown. Call this before printing anything else. */
 void progress_clear(void);
 
 #endif

@@ -10,7 +10,7 @@
 #include "common/utf8.h"
 
 enum {
-    CELL_BYTES_MAX = 40 /* of a payload in a table */
+    CELL_BYTES_MAX = 40 /* a table shows at most this much of a payload */
 };
 
 static void add(struct record *record, struct field field)
@@ -89,6 +89,7 @@ void record_as_json(const struct record *record, struct text *out)
     json_decref(object);
 }
 
+/* Appends a value as people read it. Unless `exact`, durations and dates are rounded. */
 static void append_value(struct text *out, const struct field *field, bool exact)
 {
     char duration[DURATION_SIZE];
@@ -184,6 +185,7 @@ void record_as_cell(const struct record *record, const char *keys, struct text *
 
     if (too_long) {
         field.bytes.size = CELL_BYTES_MAX;
+        /* Do not cut in the middle of a UTF-8 character. */
         for (int i = 0; i < 3 && (field.bytes.data[field.bytes.size] & 0xc0) == 0x80; i++)
             field.bytes.size--;
     }

@@ -15,7 +15,7 @@ enum {
 /* The first character of a text. */
 struct glyph {
     struct bytes bytes;
-    int width; /* or UNSHOWN */
+    int width; /* in columns, or UNSHOWN if it must be escaped */
 };
 
 /* Whether the user's locale asks for UTF-8, and this process can measure it. */
@@ -23,7 +23,7 @@ static bool may_use_unicode(void)
 {
     static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
 
-    /* The name is enough: over ssh, the terminal's locale is often not installed. */
+    /* Go by the locale's name, since over ssh the user's locale is often not installed here. */
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *locale = getenv(variables[i]);
 
@@ -87,7 +87,7 @@ bool canvas_shows_as_it_is(const char *text, bool unicode)
     return true;
 }
 
-/* Returns the width of what it appends. */
+/* Appends `text` with \xNN for each byte that cannot be shown. Returns the width in columns. */
 static int escape(struct text *out, const char *text, bool unicode)
 {
     int width = 0;
@@ -104,6 +104,7 @@ static int escape(struct text *out, const char *text, bool unicode)
     return width;
 }
 
+/* Adds a combining mark to the character before the pen, if its cell has room. */
 static void add_mark(const struct pen *pen, struct bytes mark)
 {
     struct cell *cell = canvas_cell(pen->canvas, pen->x - 1, pen->y);
@@ -134,7 +135,7 @@ static void put_glyph(struct pen *pen, enum style style, struct glyph glyph)
     pen->x += glyph.width;
 }
 
-/* Puts escaped text, up to column `end`. */
+/* Writes text that has been escaped, and stops at column `end`. */
 static void put_text(struct pen *pen, enum style style, const char *text, int end)
 {
     for (struct glyph glyph; *text; text += glyph.bytes.size) {

@@ -1,4 +1,8 @@
-/* A grid of characters, to be shown on a screen or printed. Nothing drawn on it can leave it. */
+/*
+ * A grid of styled characters on which `top` draws a frame. The same canvas can be shown with
+ * ncurses or printed as text. Whatever is drawn outside the grid is dropped, and characters that
+ * could disturb a terminal are escaped.
+ */
 #ifndef CLIENT_CLI_TOP_CANVAS_H
 #define CLIENT_CLI_TOP_CANVAS_H
 
@@ -17,18 +21,19 @@ enum style {
 };
 
 struct cell {
-    char text[15]; /* a character with its marks; "" in the right half of a wide one */
+    /* One character and its combining marks; "" in the right half of a wide character. */
+    char text[15];
     uint8_t style;
 };
 
 struct canvas {
     int width;
     int height;
-    bool unicode; /* if not, it holds only ASCII */
+    bool unicode; /* if false, the terminal takes only ASCII */
     struct cell *cells;
 };
 
-/* Where text goes: from column `x` of line `y`, and up to column `end`. */
+/* A place to write: on line `y`, from column `x` up to but not including column `end`. */
 struct pen {
     struct canvas *canvas;
     int x;
@@ -36,6 +41,7 @@ struct pen {
     int end;
 };
 
+/* A blank canvas, to be freed with canvas_free. The user's locale decides `unicode`. */
 struct canvas canvas_new(int width, int height);
 void canvas_free(struct canvas *canvas);
 
@@ -44,19 +50,27 @@ static inline struct cell *canvas_cell(const struct canvas *canvas, int x, int y
     return &canvas->cells[y * canvas->width + x];
 }
 
-/* Appends its lines, without the blanks at their ends and below them. */
+/*
+ * Appends the canvas as plain text, without blanks at the ends of lines or blank lines at the end.
+ */
 void canvas_as_text(const struct canvas *canvas, struct text *out);
 
-/* If not, drawing escapes some of it. */
+/* Whether `text` can be drawn without escaping any of it. */
 bool canvas_shows_as_it_is(const char *text, bool unicode);
 
-/* Each moves the pen on. Text that does not fit ends in an ellipsis. */
+/*
+ * These write at the pen and move it on. Text that does not fit ends in an ellipsis. pen_fill
+ * writes blanks up to the pen's end.
+ */
 void pen_write(struct pen *pen, enum style style, const char *text);
 __attribute__((format(printf, 3, 4))) void pen_format(struct pen *pen, enum style style,
                                                       const char *format, ...);
 void pen_fill(struct pen *pen, enum style style);
 
-/* Writes at the pen's end, and moves that back. */
+/*
+ * Writes text against the pen's end, and moves the end to its left. Text that does not fit is left
+ * out.
+ */
 void pen_write_right(struct pen *pen, enum style style, const char *text);
 
 #endif

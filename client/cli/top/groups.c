@@ -1,26 +1,34 @@
+/*
+ * Finds the busiest groups of timers in a sample's events, and tells which of them are flooded.
+ *
+ * The events are sorted by name, so that those of one group are adjacent, and the groups are
+ * visited from the deepest up. A group is listed if it is an outermost one, is flooded, or stands
+ * out within its outermost group. It then claims those of its events that no subgroup has claimed.
+ * In this way thousands of players add up to one row, "player/", while a single very busy player
+ * gets a row of their own.
+ */
 #include "client/cli/top/report.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/*
- * Groups are visited from the deepest up, and one that is listed claims the events that are left in
- * it. So thousands of players add up to "player/", while one who stands out gets a row.
- */
 enum {
-    /* To stand out takes a fifth of the events of its outermost group, and more than chance. */
+    /* A group stands out if it has a fifth of its outermost group's events, and at least 8. */
     STANDS_OUT_ONE_IN = 5,
     STANDS_OUT_EVENTS_MIN = 8,
-    /* A game's names come back, or are spread over many groups. A runaway's are neither. */
+    /*
+     * A flood is many sets in one group, nearly all with new names. A healthy game reuses its
+     * names, or spreads them over many groups.
+     */
     FLOOD_PER_SECOND_MIN = 50,
     FLOOD_NAMES_MIN = 20,
     FLOOD_FRESH_PERCENT_MIN = 90,
 };
 
-/* The library's names for unnamed timers, which are fresh by design. */
+/* The library names unnamed timers in this group. Those names are always new, and are no flood. */
 #define UNNAMED_GROUP "~/"
 
-/* The members of a group, which are sorted by name and all start with its `path_size` bytes. */
+/* The events of one group. Their names all start with the group's, which has `path_size` bytes. */
 struct span {
     struct timer_event *first;
     struct timer_event *end;
@@ -29,11 +37,11 @@ struct span {
 
 struct search {
     struct report *report;
-    double weight[COUNTERS]; /* the rate that one event stands for */
-    const struct timer_event **setters;
+    double weight[COUNTERS];            /* the rate that one event stands for */
+    const struct timer_event **setters; /* scratch space for claim */
 };
 
-/* Of the sets of names that are directly in a group. */
+/* Counts the sets of timers that are directly in a group, and how many used a new name once. */
 struct freshness {
     size_t sets;
     size_t fresh;
@@ -53,6 +61,7 @@ static int compare_setters(const void *a, const void *b)
     return order ? order : (first->pid > second->pid) - (first->pid < second->pid);
 }
 
+/* Notes in `group` which client, and which of its processes, made most of the sets. */
 static void find_main_client(struct busy_group *group, const struct timer_event **setters,
                              size_t count)
 {
@@ -66,7 +75,7 @@ static void find_main_client(struct busy_group *group, const struct timer_event 
             continue;
         most = end - first;
 
-        /* A process that did more than half is in the middle. */
+        /* The sets are sorted by pid, so a process that made over half has the middle one. */
         uint32_t pid = setters[first + most / 2]->pid;
         size_t by_pid = 0;
 
@@ -121,7 +130,7 @@ static void claim(struct search *search, struct span span, struct busy_group *gr
         insert(search->report, group);
 }
 
-/* The members from `first` on that have its next segment: one subgroup, or one timer. */
+/* The events from `first` on that share the next segment of its name: a subgroup or a timer. */
 static struct span next_part(struct span span, struct timer_event *first)
 {
     const char *name = first->name;
@@ -154,8 +163,10 @@ static bool is_flood(struct span span, struct freshness freshness, double per_se
 }
 
 /*
- * `outermost` is the number of events in the outermost group that holds it; 0 if it is one itself,
- * or "/". Returns how many events it leaves unclaimed. It recurses as deep as a name has segments.
+ * Visits a group's subgroups, and then lists the group if it deserves that. Returns how many of its
+ * events are left unclaimed. `outermost` is the number of events in the outermost group that holds
+ * it, or 0 for an outermost group and for "/". The recursion is only as deep as a name has
+ * segments.
  */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static size_t visit(struct search *search, struct span span, size_t outermost)

@@ -1,3 +1,4 @@
+/* A frame of `top --json`. docs/top.md describes its fields. */
 #include "client/cli/top/report.h"
 
 #include <jansson.h>

@@ -1,3 +1,7 @@
+/*
+ * Writes the `timerctl pause` command that `top` suggests against a flood. The user copies it from
+ * the screen into a shell, so every name must survive that exactly.
+ */
 #include "client/cli/top/report.h"
 
 #include <ctype.h>
@@ -10,7 +14,7 @@ struct writer {
     bool unicode;
     size_t width;
     size_t column;
-    const char *open; /* the quotes of the present word */
+    const char *open; /* the opening quote of the word being written */
     const char *close;
 };
 
@@ -20,7 +24,10 @@ static void put(struct writer *writer, struct bytes text)
     writer->column += display_width(text);
 }
 
-/* A line that was simply cut would name a larger group when it is pasted. */
+/*
+ * Appends text, first continuing on a new line if it would not fit. The command must never be cut
+ * off: a shortened group name could name a larger group.
+ */
 static void put_or_continue(struct writer *writer, struct bytes text)
 {
     size_t needed = writer->column + display_width(text) + strlen("'\\");
@@ -41,7 +48,7 @@ static bool needs_quotes(const char *word)
     return false;
 }
 
-/* Returns the size of the character. */
+/* Appends the first character of `text`, escaped as needed. Returns how many bytes it took. */
 static size_t put_character(struct writer *writer, const char *text, bool in_bytes)
 {
     unsigned char byte = (unsigned char)*text;
@@ -58,7 +65,10 @@ static size_t put_character(struct writer *writer, const char *text, bool in_byt
 
 static void put_word(struct writer *writer, const char *word)
 {
-    /* What cannot be shown cannot be copied from the screen, so it is spelled in bytes. */
+    /*
+     * A character that the screen cannot show cannot be copied, so such a word is written as
+     * $'\xNN'.
+     */
     bool in_bytes = !canvas_shows_as_it_is(word, writer->unicode);
     const char *open = in_bytes ? "$'" : needs_quotes(word) ? "'" : "";
 

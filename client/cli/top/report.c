@@ -21,7 +21,7 @@ static void find_percentiles(struct report *report, const struct sample *sample,
     for (size_t i = 0; i < sample->totals.late_buckets; i++)
         report->deadlines += late_in_bucket(sample, before, i);
     for (size_t i = 0; i < sample->totals.late_buckets && report->deadlines > 0; i++) {
-        /* The last bucket has no upper bound. */
+        /* The last bucket has no upper bound, so the bound before it is shown. */
         size_t bounded = i > 0 && sample->late[i].bound == TIMERD_FOREVER ? i - 1 : i;
 
         seen += late_in_bucket(sample, before, i);
@@ -38,7 +38,7 @@ static struct busy_client measure_client(const struct client_sample *client,
     timerd_client_row then = earlier ? earlier->row : (timerd_client_row){0};
     timerd_ns span = client->row.age - then.age;
 
-    /* The first few requests of a client that has just come are no rate. */
+    /* A client that has only just connected would get a huge rate from its first few requests. */
     if (!earlier && span < TIMERD_SECONDS(1))
         span = TIMERD_SECONDS(1);
     return (struct busy_client){

@@ -44,6 +44,7 @@ static void on_client(timerd *td, const timerd_client_row *row, void *data)
     size_t count = sample->client_count++;
 
     (void)td;
+    /* The array doubles whenever it is full, which the count alone tells. */
     if ((count & (count + 1)) == 0)
         sample->clients = must_realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients);
     COPY_TEXT(sample->clients[count].name, row->name);
@@ -76,7 +77,7 @@ static void on_queue(timerd *td, const timerd_queue_row *row, void *data)
     sample->queue_count += sample->queue_count < SAMPLE_QUEUES_MAX;
 }
 
-/* COUNTERS if none counts it. */
+/* The counter that counts an entry of the history, or COUNTERS if none does. */
 static enum counter counter_of(const timerd_happening *happening)
 {
     static const struct {
@@ -139,6 +140,7 @@ static void finish_sample(struct sample *sample)
 {
     timerd_ns end = sample->date > sample->newest_date ? sample->date : sample->newest_date;
 
+    /* If the limit cut the history short, it covers less time than was asked for. */
     if (sample->history_rows == SAMPLE_EVENTS_MAX && end > sample->oldest_date)
         sample->history_span = end - sample->oldest_date;
     if (sample->clients)

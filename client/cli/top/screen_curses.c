@@ -1,4 +1,4 @@
-/* The screen of `top`, on a terminal. */
+/* `top` on a terminal: shows each frame with ncurses, and reads the keys. See top.h. */
 #include <curses.h>
 #include <poll.h>
 #include <signal.h>
@@ -45,6 +45,7 @@ static void handle_signals(void (*handler)(int))
     sigaction(SIGTERM, &action, NULL);
 }
 
+/* Whether the daemon is away or silent, so that the figures on the screen are old. */
 static bool is_waiting(const struct top *top)
 {
     return top->cli->link_message[0] ||

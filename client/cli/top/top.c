@@ -1,4 +1,4 @@
-/* timerctl top: when to take a sample, and where its frame goes. */
+/* The `top` command: when to take a sample, and the printing of frames. See top.h. */
 #include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -10,6 +10,7 @@
 #define INTERVAL_DEFAULT TIMERD_SECONDS(1)
 #define INTERVAL_MIN TIMERD_MILLIS(100)
 #define INTERVAL_MAX TIMERD_DAYS(1)
+/* The first frame has no earlier sample, and takes its rates from at least this much history. */
 #define FIRST_WINDOW_MIN TIMERD_SECONDS(1)
 
 enum {
@@ -17,7 +18,7 @@ enum {
     PRINTED_HEIGHT = 28,
 };
 
-/* Returns 0 or the library's error. */
+/* Sends the requests of the next sample. Returns 0 or the library's error. */
 static int start_sample(struct top *top)
 {
     timerd_ns now = steady_now();
@@ -43,11 +44,15 @@ static void make_frame(struct top *top)
     top->frames++;
     top->before = top->sample;
     top->sample = &top->samples[top->sample == &top->samples[0]];
-    /* However much there is to list, the daemon is left alone for half of the time. */
+    /* If sampling is slow, wait as long again, so that top never keeps the daemon busy. */
     top->next_at = top->asked_at + (top->interval > 2 * took ? top->interval : 2 * took);
 }
 
-/* A sample that a restart of the daemon got into is taken again. Returns false for a refusal. */
+/*
+ * Makes a frame of a complete sample. If the connection was lost meanwhile, the counters may have
+ * restarted, so the sample is dropped and soon taken again. Returns false if the daemon refused a
+ * request.
+ */
 static bool finish_sample(struct top *top)
 {
     timerd_status status = top->sample->status;
@@ -148,7 +153,10 @@ static enum exit_code run_top(struct cli *cli, const struct arguments *arguments
                               ? explain(&top, outcome)
                               : print_frames(&top, frames);
 
-    /* Answers that are still to come would go to the sample, and nothing is lost with them. */
+    /*
+     * Answers that are still to come would be written to the sample after it is gone. Closing the
+     * handle cancels them, and loses nothing, since the requests only read.
+     */
     if (top.sample->open_requests > 0) {
         cli->closing = true;
         timerd_close(cli->td);

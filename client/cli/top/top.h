@@ -1,4 +1,14 @@
-/* top */
+/*
+ * `timerctl top`, the live view of a space. Each frame is made in three steps:
+ *
+ * 1. sample.c asks the daemon for its counters, latest history, clients, queues and forecast.
+ * 2. report.c compares the sample with the one before, which gives rates and percentiles, and
+ *    groups.c finds the busiest groups of timers.
+ * 3. view.c draws the report on a canvas, or json.c writes it as JSON.
+ *
+ * top.c decides when to take a sample, and prints the frames. On a terminal, screen_curses.c shows
+ * them instead. This header is what those two files share.
+ */
 #ifndef CLIENT_CLI_TOP_TOP_H
 #define CLIENT_CLI_TOP_TOP_H
 
@@ -8,14 +18,14 @@ struct top {
     struct cli *cli;
     timerd_ns interval;
     struct sample samples[2];
-    struct sample *sample; /* under way, or the next to be */
-    struct sample *before; /* NULL if there is none to compare it with */
-    bool asking;
-    uint64_t asked_as; /* the client's id, which changes with each connection */
+    struct sample *sample; /* the one of `samples` that is being filled, or is next */
+    struct sample *before; /* the other one, or NULL if it cannot be compared with */
+    bool asking;           /* `sample` has been started, and not yet been used */
+    uint64_t asked_as;     /* our client id when it was started; a reconnect changes that */
     timerd_ns asked_at;
-    timerd_ns next_at;
+    timerd_ns next_at; /* when the next sample is due */
     struct report report;
-    int64_t frames; /* so far */
+    int64_t frames; /* how many reports have been made */
 };
 
 /*

@@ -1,3 +1,8 @@
+/*
+ * The layout of a frame of `top`. From the top: a title, the rates, any flood alarms, the
+ * histograms of what is due, and the tables of groups, clients and queues. A function that takes a
+ * line `y` and returns an int returns the first line below what it drew.
+ */
 #include "client/cli/top/report.h"
 
 #include <inttypes.h>
@@ -9,7 +14,7 @@
 #define ALARM_TAG " FLOOD "
 
 enum {
-    GAP = 3, /* between things that are side by side */
+    GAP = 3, /* the columns between things that are side by side */
     HEADING_WIDTH = 15,
     FIGURE_WIDTH = 16,
     ALARMS_MAX = 2,
@@ -20,11 +25,12 @@ enum {
     GROUP_CLIENT_WIDTH = 26,
 };
 
+/* A short text that a function can return by value. */
 struct brief {
     char text[DURATION_SIZE];
 };
 
-/* In at most five columns: "0.5", "9999", "12.3k", "456M". */
+/* Formats a number in at most five columns: "0.5", "9999", "12.3k", "456M". */
 static struct brief brief(double number)
 {
     struct brief out;
@@ -47,7 +53,7 @@ static struct brief brief_count(uint64_t count)
     return brief((double)count);
 }
 
-/* To two digits, which is all that a bucket of lateness knows. */
+/* Formats a time, rounded up to two digits. The buckets of lateness are no finer than that. */
 static struct brief brief_time(timerd_ns time)
 {
     struct brief out;
@@ -64,7 +70,7 @@ static struct pen line_at(struct canvas *canvas, int y)
     return (struct pen){canvas, 0, y, canvas->width};
 }
 
-/* Takes the next `width` columns from a pen. */
+/* Returns a pen for the next `width` columns of `pen`, and moves `pen` past them. */
 static struct pen take_columns(struct pen *pen, int width)
 {
     struct pen part = *pen;
@@ -127,7 +133,6 @@ static void draw_lateness(struct pen line, const struct report *report)
         draw_figure(&line, names[i], STYLE_STRONG, brief_time(report->late[i]).text, "");
 }
 
-/* This and the others that take a `y` return the first line below what they drew. */
 static int draw_summary(struct canvas *canvas, int y, const struct report *report)
 {
     const double *rates = report->rates;
@@ -153,6 +158,7 @@ static int draw_summary(struct canvas *canvas, int y, const struct report *repor
     return y + 4;
 }
 
+/* Writes "name (pid)". If that does not fit, the name is cut and the pid is kept. */
 static void write_client(struct pen *pen, enum style style, const char *name, uint32_t pid)
 {
     struct text suffix = {0};
@@ -220,7 +226,10 @@ static uint64_t sum(const uint64_t *counts, int size)
     return total;
 }
 
-/* From the pen's line down. Whatever is not 0 shows. */
+/*
+ * Draws a bar that fills `share` of `lines` lines, of which the pen's is the highest. Any share
+ * above 0 is visible.
+ */
 static void draw_bar(struct pen pen, int lines, double share)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -237,7 +246,10 @@ static void draw_bar(struct pen pen, int lines, double share)
     }
 }
 
-/* Each bar has the same number of buckets, or an even load would look ragged. */
+/*
+ * Draws a titled histogram. If it is too narrow, buckets are merged. Every bar gets the same number
+ * of buckets, or an even load would look ragged.
+ */
 static void draw_histogram(struct pen pen, int lines, struct series series)
 {
     int width = pen.end - pen.x;
@@ -281,7 +293,9 @@ static int draw_forecast(struct canvas *canvas, int y, int lines, const struct d
     return y + lines + 2;
 }
 
-/* Takes a column from the end of a row, unless that would leave the name too little. */
+/*
+ * Writes a table's cell at the right end of `row`, unless that leaves too little room for the name.
+ */
 static void write_column(struct pen *row, enum style style, int width, const char *text)
 {
     struct pen column = {row->canvas, row->end - width, row->y, row->end};
@@ -370,7 +384,10 @@ static void draw_queues(struct pen pen, int rows, const struct report *report)
     }
 }
 
-/* They share the lines that are left. The split depends on nothing that changes with each frame. */
+/*
+ * The three tables share the remaining lines. The split does not depend on their contents, so that
+ * they do not jump about from frame to frame.
+ */
 static void draw_tables(struct canvas *canvas, int y, const struct report *report)
 {
     bool side_by_side = canvas->width >= 2 * TABLE_WIDTH_MIN;
