@@ -28,26 +28,6 @@ const char *command_name_after(const struct command *command, const char *first_
     return matches ? command->name + size + 1 : NULL;
 }
 
-static const struct command *find_command(const char *first_word, const char *word)
-{
-    for_each_command(command) {
-        const char *rest = command_name_after(command, first_word);
-
-        if (rest && strcmp(rest, word) == 0 && !strchr(word, ' '))
-            return command;
-    }
-    return NULL;
-}
-
-static bool starts_commands(const char *word)
-{
-    for_each_command(command) {
-        if (command_name_after(command, word))
-            return true;
-    }
-    return false;
-}
-
 const char *command_option_help(const struct command *command, enum option option)
 {
     for (size_t i = 0; command && command->options[i].option; i++) {
@@ -86,20 +66,26 @@ static int count_operands(const struct command *command, bool with_optional)
     return count;
 }
 
+/* Reads a word that comes before the command is known: "help", or a word of a command's name. */
 static void read_command_word(struct command_line *parsed, const char *word)
 {
+    bool starts_names = false;
+
     if (!parsed->family && !parsed->wants_help && strcmp(word, "help") == 0) {
         parsed->wants_help = true;
         return;
     }
-    parsed->command = find_command(parsed->family, word);
-    if (parsed->command)
-        return;
-    if (!parsed->family && starts_commands(word)) {
-        parsed->family = word;
-        return;
+    for_each_command(command) {
+        const char *rest = command_name_after(command, parsed->family);
+
+        if (rest && strcmp(rest, word) == 0 && !strchr(word, ' '))
+            parsed->command = command;
+        starts_names |= !parsed->family && command_name_after(command, word);
     }
-    explain_unknown_command(&parsed->fault, parsed->family, word);
+    if (starts_names)
+        parsed->family = word;
+    else if (!parsed->command)
+        explain_unknown_command(&parsed->fault, parsed->family, word);
 }
 
 static void read_operand(struct command_line *parsed, const char *word)
@@ -273,8 +259,6 @@ timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *
     if (!arguments->option[OPT_EPHEMERAL].given)
         return TIMERD_DURABLE;
     if (!cli->in_shell && !arguments->option[OPT_CLIENT].given)
-        fputs("timerctl: what --ephemeral makes ends with this command; in 'timerctl shell' it "
-              "lasts\n",
-              stderr);
+        cli_warn("what --ephemeral makes ends with this command; in 'timerctl shell' it lasts");
     return TIMERD_EPHEMERAL;
 }

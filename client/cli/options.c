@@ -82,7 +82,7 @@ static void read_value(const struct option_spec *spec, struct value *value, stru
         text_format(fault, "is not one of: %s", words_listed(spec->words, known));
 }
 
-bool option_read(enum option option, char **words, int *index, struct value *value,
+void option_read(enum option option, char **words, int *index, struct value *value,
                  struct text *fault)
 {
     const struct option_spec *spec = &option_specs[option];
@@ -94,23 +94,19 @@ bool option_read(enum option option, char **words, int *index, struct value *val
         value->number = 1;
         if (equals)
             text_format(fault, "%s takes no value", spec->flag);
-        return !equals;
+        return;
     }
     /* To give an option's name as a value, join the two with "=". */
     if (!equals && (!words[*index + 1] || option_named(words[*index + 1]) != OPT_END)) {
         text_format(fault, "%s needs a value", spec->flag);
-        return false;
+        return;
     }
     if (!equals)
         value->text = words[++*index];
     read_value(spec, value, &phrase);
-
-    bool valid = phrase.size == 0;
-
-    if (!valid)
+    if (phrase.size > 0)
         text_format(fault, "%s: '%s' %s", spec->flag, value->text, phrase.data);
     text_free(&phrase);
-    return valid;
 }
 
 const char *parse_token(const char *text, timerd_token *token)

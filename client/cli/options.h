@@ -79,7 +79,7 @@ enum option option_named(const char *word);
  * Reads the option at words[*index], and moves the index to its last word. If it is malformed,
  * this writes why to `fault` and returns false.
  */
-bool option_read(enum option option, char **words, int *index, struct value *value,
+void option_read(enum option option, char **words, int *index, struct value *value,
                  struct text *fault);
 
 /* "TASK.FENCE". It returns what those in amount.h do. */

@@ -128,7 +128,6 @@ static enum exit_code settle(struct cli *cli, const struct arguments *arguments,
     int result = timerd_settle(cli->td, arguments->operand[0], by, options, &moved);
 
     progress_clear();
-
     return result == TIMERD_OK ? cli_answer(cli, &(timerd_answer){.moved = moved}, SHOW_MOVED)
                                : explain_unsettled(cli, result, moved);
 }

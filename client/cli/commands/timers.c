@@ -115,8 +115,7 @@ static enum exit_code set_timer(struct cli *cli, const struct arguments *argumen
     if (code != EXIT_OK)
         return code;
     if (passed > 0 && is_new && !answer.replayed)
-        fprintf(stderr, "timerctl: note: the date of --at has passed; it was %s ago\n",
-                duration_format(passed, ago));
+        cli_warn("note: the date of --at has passed; it was %s ago", duration_format(passed, ago));
     return cli_answer(cli, &answer,
                       SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
 }
