@@ -9,7 +9,7 @@ const struct command_family command_families[] = {
     {"Clocks", clock_commands},
     {"Queues", queue_commands},
     {"Tasks", task_commands},
-    {"Finding out", insight_commands},
+    {"Finding out", inspect_commands},
     {"The live view", top_commands},
     {"Export and import", transfer_commands},
     {"The daemon", daemon_commands},
@@ -69,23 +69,23 @@ static int count_operands(const struct command *command, bool with_optional)
 /* Reads a word that comes before the command is known: "help", or a word of a command's name. */
 static void read_command_word(struct command_line *parsed, const char *word)
 {
-    bool starts_names = false;
+    bool is_first_word = false;
 
-    if (!parsed->family && !parsed->wants_help && strcmp(word, "help") == 0) {
+    if (!parsed->first_word && !parsed->wants_help && strcmp(word, "help") == 0) {
         parsed->wants_help = true;
         return;
     }
     for_each_command(command) {
-        const char *rest = command_name_after(command, parsed->family);
+        const char *rest = command_name_after(command, parsed->first_word);
 
         if (rest && strcmp(rest, word) == 0 && !strchr(word, ' '))
             parsed->command = command;
-        starts_names |= !parsed->family && command_name_after(command, word);
+        is_first_word |= !parsed->first_word && command_name_after(command, word);
     }
-    if (starts_names)
-        parsed->family = word;
+    if (is_first_word)
+        parsed->first_word = word;
     else if (!parsed->command)
-        explain_unknown_command(&parsed->fault, parsed->family, word);
+        explain_unknown_command(&parsed->fault, parsed->first_word, word);
 }
 
 static void read_operand(struct command_line *parsed, const char *word)
@@ -119,7 +119,7 @@ static bool looks_like_option(const char *word)
     return word[0] == '-' && word[1] != '\0' && !strchr("0123456789.", word[1]);
 }
 
-void command_read(struct command_line *parsed, char **words)
+void command_parse(struct command_line *parsed, char **words)
 {
     bool options_ended = false;
 
@@ -150,7 +150,7 @@ static void check_complete(struct command_line *parsed, const struct cli *cli)
 
     if (!command)
         text_format(&parsed->fault, "a command is missing; see 'timerctl %s%s--help'",
-                    parsed->family ? parsed->family : "", parsed->family ? " " : "");
+                    parsed->first_word ? parsed->first_word : "", parsed->first_word ? " " : "");
     else if (parsed->arguments.operands < count_operands(command, false))
         text_format(&parsed->fault, "an argument is missing; usage: timerctl %s %s", command->name,
                     command->operands);
@@ -178,7 +178,7 @@ static enum exit_code execute(struct cli *cli, const struct command *command,
         return command->run(cli, arguments);
     if (command->list)
         return listing_finish(&listing, command->list(cli->td, arguments, &listing));
-    cli_may_take_long(cli, command->doing, NULL);
+    cli_may_take_long(cli, command->progress_label, NULL);
     command_use_once_key(cli, arguments);
     return cli_finish(cli, command->change(cli->td, arguments), command->shown);
 }
@@ -202,7 +202,8 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
     const struct value *option = parsed->arguments.option;
 
     if (parsed->fault.size == 0 && (parsed->wants_help || option[OPT_HELP].given)) {
-        help_print(cli->in_shell && cli->json ? stderr : stdout, parsed->command, parsed->family);
+        help_print(cli->in_shell && cli->json ? stderr : stdout, parsed->command,
+                   parsed->first_word);
         return cli_done(cli);
     }
     if (parsed->fault.size == 0)
@@ -236,7 +237,7 @@ enum exit_code command_run(struct cli *cli, char **words)
     struct command_line parsed = {0};
     bool was_json = cli->json;
 
-    command_read(&parsed, words);
+    command_parse(&parsed, words);
     cli->json |= parsed.arguments.option[OPT_JSON].given;
 
     enum exit_code code = run_parsed(cli, &parsed);

@@ -46,8 +46,8 @@ struct command {
 
     /* Sends the one request that changes something. The caller sets the once key and waits. */
     timerd_request (*change)(timerd *td, const struct arguments *arguments);
-    unsigned shown;    /* the fields of the answer to print, from enum shown */
-    const char *doing; /* for the progress line, if the request may take long; or NULL */
+    unsigned shown;             /* the fields of the answer to print, from enum shown */
+    const char *progress_label; /* for the progress line, if the request may take long; or NULL */
 
     /* Sends the one request whose rows go to `listing`. The caller waits, and prints them. */
     timerd_request (*list)(timerd *td, const struct arguments *arguments, void *listing);
@@ -64,7 +64,7 @@ extern const struct command cron_commands[];
 extern const struct command clock_commands[];
 extern const struct command queue_commands[];
 extern const struct command task_commands[];
-extern const struct command insight_commands[];
+extern const struct command inspect_commands[];
 extern const struct command top_commands[];
 extern const struct command transfer_commands[];
 extern const struct command daemon_commands[];
@@ -94,13 +94,13 @@ extern const struct command_family command_families[];
 struct command_line {
     struct arguments arguments;
     const struct command *command;
-    const char *family; /* the first word of a command that has two, until the second comes */
+    const char *first_word; /* the first word of a command that has two, until the second comes */
     bool wants_help;
     struct text fault; /* for the caller to free */
 };
 
 /* In these two, `words` ends in NULL. The first starts with a zeroed `parsed`, and runs nothing. */
-void command_read(struct command_line *parsed, char **words);
+void command_parse(struct command_line *parsed, char **words);
 enum exit_code command_run(struct cli *cli, char **words);
 
 /* The help that a row gives for an option. NULL if it does not list the option, or is NULL. */

@@ -158,7 +158,8 @@ static bool starts_with(const char *text, const char *start)
 }
 
 /* `placeholder` is how the help shows a value or the operands. `names` are what a NAME would be. */
-static void offer_for(struct completion *completion, const char *placeholder, unsigned names)
+static void offer_by_placeholder(struct completion *completion, const char *placeholder,
+                                 unsigned names)
 {
     placeholder += *placeholder == '[';
     if (starts_with(placeholder, "FILE") || starts_with(placeholder, "PATH"))
@@ -177,7 +178,8 @@ static void offer_values(struct completion *completion, enum option option)
         if (**choice)
             offer(completion, bytes_of(*choice), NULL);
     }
-    offer_for(completion, option_placeholder(option), option == OPT_SPACE ? 0 : NAMES_OF_TIMERS);
+    offer_by_placeholder(completion, option_placeholder(option),
+                         option == OPT_SPACE ? 0 : NAMES_OF_TIMERS);
 }
 
 static void offer_options(struct completion *completion, const struct command *command)
@@ -188,7 +190,7 @@ static void offer_options(struct completion *completion, const struct command *c
     }
 }
 
-static bool opens_its_family(const struct command *later, struct bytes first_word)
+static bool is_first_with_word(const struct command *later, struct bytes first_word)
 {
     for_each_command(command) {
         if (strncmp(command->name, first_word.data, first_word.size + 1) == 0)
@@ -203,7 +205,7 @@ static void offer_commands(struct completion *completion, const char *first_word
         struct bytes first = {command->name, strcspn(command->name, " ")};
         const char *second = command->name[first.size] ? command->name + first.size + 1 : NULL;
 
-        if (!first_word && opens_its_family(command, first))
+        if (!first_word && is_first_with_word(command, first))
             offer(completion, first, second ? family->title : command->summary);
         else if (second && bytes_equal(first, bytes_of(first_word)))
             offer(completion, bytes_of(second), command->summary);
@@ -235,7 +237,7 @@ static void offer_next(struct completion *completion, struct partial_line *line)
     struct command_line parsed = {0};
     const struct value *option = parsed.arguments.option;
 
-    command_read(&parsed, line->words + 1);
+    command_parse(&parsed, line->words + 1);
     completion->socket = option[OPT_SOCKET].text;
     if (option[OPT_SPACE].given)
         completion->space = option[OPT_SPACE].text;
@@ -248,9 +250,9 @@ static void offer_next(struct completion *completion, struct partial_line *line)
     else if (*completion->typed == '-')
         offer_options(completion, parsed.command);
     else if (!parsed.command)
-        offer_commands(completion, parsed.family);
+        offer_commands(completion, parsed.first_word);
     else if (parsed.arguments.operands == 0)
-        offer_for(completion, parsed.command->operands, command_names(parsed.command));
+        offer_by_placeholder(completion, parsed.command->operands, command_names(parsed.command));
 }
 
 /* Bash breaks words at "=", ":" and an open quote too. Returns false if `tail` does not fit. */

@@ -85,19 +85,18 @@ static timerd_request ask_tick(timerd *td, const struct arguments *arguments)
                              TIMERD_CLOCK_CHANGE(.client = arguments->client, .frames = frames));
 }
 
-struct settling {
+struct settle_progress {
     struct progress progress;
-    const char *whole; /* the way, as it was typed */
+    const char *total; /* the way, as it was typed */
 };
 
 static void on_step(timerd *td, timerd_ns moved, void *data)
 {
-    struct settling *settling = data;
+    struct settle_progress *line = data;
     char text[DURATION_SIZE];
 
     (void)td;
-    progress_show(&settling->progress, "Settling: %s of %s", duration_format(moved, text),
-                  settling->whole);
+    progress_show(&line->progress, "Settling: %s of %s", duration_format(moved, text), line->total);
 }
 
 static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns moved)
@@ -120,10 +119,10 @@ static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns m
 
 static enum exit_code settle(struct cli *cli, const struct arguments *arguments, timerd_ns by)
 {
-    struct settling settling = {progress_start(), arguments->operand[1]};
+    struct settle_progress line = {progress_start(), arguments->operand[1]};
     const timerd_settle_options *options =
         TIMERD_SETTLE(.client = arguments->client, .timeout = arguments->option[OPT_TIMEOUT].number,
-                      .on_step = on_step, .data = &settling);
+                      .on_step = on_step, .data = &line);
     timerd_ns moved;
     int result = timerd_settle(cli->td, arguments->operand[0], by, options, &moved);
 
@@ -232,7 +231,7 @@ const struct command clock_commands[] = {
         .examples = "clock tick room/9 16ms --frames 60",
         .options = {{OPT_FRAMES, "how many such frames; default 1"}, CLIENT_OPTION},
         .change = ask_tick,
-        .doing = "Moving the clock",
+        .progress_label = "Moving the clock",
     },
     {
         .name = "clock advance",
@@ -257,7 +256,7 @@ const struct command clock_commands[] = {
         .examples = "clock rm room/9 --force",
         .options = {{OPT_FORCE, "cancel what is on and below it"}, CLIENT_OPTION},
         .change = ask_rm,
-        .doing = "Removing the clock",
+        .progress_label = "Removing the clock",
     },
     {0},
 };

@@ -116,7 +116,7 @@ static enum exit_code run_watch(struct cli *cli, const struct arguments *argumen
     return code != EXIT_OK || cli->in_shell ? code : cli_run_until(cli, NULL);
 }
 
-const struct command insight_commands[] = {
+const struct command inspect_commands[] = {
     {
         .name = "why",
         .operands = "[NAME|ID]",

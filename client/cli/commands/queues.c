@@ -100,7 +100,7 @@ const struct command queue_commands[] = {
         .options = {{OPT_REASON, "passed on to workers and pushers"}},
         .change = ask_clear,
         .shown = SHOW_COUNT,
-        .doing = "Cancelling tasks",
+        .progress_label = "Cancelling tasks",
     },
     {
         .name = "queue watch",
