@@ -113,7 +113,7 @@ static void read_option(struct command_line *parsed, char **words, int *index)
                     words[*index]);
 }
 
-/* A negative number is an operand, to be refused or accepted for what it is. */
+/* A word such as "-5" is an operand, so that the command can say what is wrong with its value. */
 static bool looks_like_option(const char *word)
 {
     return word[0] == '-' && word[1] != '\0' && !strchr("0123456789.", word[1]);
@@ -125,7 +125,7 @@ void command_parse(struct command_line *parsed, char **words)
 
     for (int i = 0; words[i]; i++) {
         if (parsed->fault.size > 0) {
-            /* Only the form in which the fault is to be shown still matters. */
+            /* After a mistake only --json matters, since it decides how the mistake is printed. */
             parsed->arguments.option[OPT_JSON].given |= strcmp(words[i], "--json") == 0;
         } else if (!options_ended && strcmp(words[i], "--") == 0) {
             options_ended = true;
@@ -143,6 +143,7 @@ void command_parse(struct command_line *parsed, char **words)
     }
 }
 
+/* Finds the mistakes that show only when the whole line has been read. */
 static void check_complete(struct command_line *parsed, const struct cli *cli)
 {
     const struct value *option = parsed->arguments.option;
@@ -215,7 +216,7 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
     if (option[OPT_SPACE].given)
         cli->space = option[OPT_SPACE].text;
 
-    /* The --timeout of a command that runs a program is that program's. */
+    /* For a command that runs a program, --timeout limits the program and not the command. */
     bool has_deadline = option[OPT_TIMEOUT].given && !parsed->command->runs_program;
 
     cli->deadline = has_deadline && option[OPT_TIMEOUT].number < TIMERD_DAYS(36500)
@@ -224,6 +225,7 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
     cli->stays |= parsed->command->stays;
     cli->only_looks = parsed->command->only_looks;
     cli->changes = command_takes(parsed->command, OPT_ONCE);
+    /* By default, names reach every client's objects; but in the shell, only its own. */
     parsed->arguments.client =
         option[OPT_CLIENT].given || cli->in_shell ? option[OPT_CLIENT].text : TIMERD_ALL_CLIENTS;
 

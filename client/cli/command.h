@@ -1,4 +1,17 @@
-/* The commands: how each is described, and how a line of words finds and runs one. */
+/*
+ * The table of timerctl's commands, and the way from a command line to running one.
+ *
+ * Each command is one row, in the file of its topic under commands/. The row is all that the
+ * parser, --help, the manual page and the shells' completion know about it. command_run does this
+ * with a line:
+ *
+ * 1. It parses the words, and checks the options and the number of operands against the row.
+ * 2. It connects to the daemon, unless the row needs none, and prints any hints (hints.h).
+ * 3. It calls the row's function, waits for the answer, and prints it.
+ *
+ * To add a request, write a function that sends it, and a row that has the function as `change` or
+ * `list`. Such a function neither waits nor prints, so it suits any caller that has a handle.
+ */
 #ifndef CLIENT_CLI_COMMAND_H
 #define CLIENT_CLI_COMMAND_H
 
@@ -12,53 +25,58 @@ enum {
     COMMAND_OPTIONS_MAX = 32
 };
 
+/* An option that a command takes, with what it means for that command. */
 struct command_option {
     enum option option;
-    const char *help; /* NULL for the help in the option's row of timer_spec.def or its kin */
+    const char *help; /* NULL to use the help in the option's row of a *_spec.def file */
 };
 
-/* Kinds of names. */
+/* The kinds of things that a name can refer to, as bits. Completion and hints use them. */
 enum names {
     NAMES_OF_TIMERS = 1 << 0,
     NAMES_OF_CLOCKS = 1 << 1,
     NAMES_OF_QUEUES = 1 << 2,
 };
 
-/* Runs a command whose options and number of operands have been checked. */
+/* Runs a command whose options and operands have been checked. Prints its answer or its failure. */
 typedef enum exit_code command_fn(struct cli *cli, const struct arguments *arguments);
 
 struct command {
-    const char *name;     /* one word, or two */
-    const char *operands; /* as the help shows them; an optional one is in brackets */
+    const char *name; /* one word, or two */
+    /*
+     * The operands as the help shows them, with an optional one in brackets. The placeholders also
+     * tell how they are completed (NAME, GROUP/, QUEUE, FILE) and parsed (ID, TOKEN, X, DT).
+     */
+    const char *operands;
     const char *summary;
-    const char *details;  /* or NULL */
+    const char *details;  /* more lines of help, or NULL */
     const char *examples; /* one a line, without "timerctl" */
     struct command_option options[COMMAND_OPTIONS_MAX];
-    unsigned names;    /* that complete its first operand, if its name and `operands` do not tell */
-    bool takes_once;   /* its `run` changes something; `change` implies this */
+    unsigned names;    /* what its first operand names, if command_names would guess wrong */
+    bool takes_once;   /* its `run` changes something, so it takes --once; `change` implies this */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
-    bool only_looks;   /* at the daemon, which need not serve the space for that */
-    bool runs_program; /* after "--" */
-    bool needs_no_daemon;
-    bool takes_unused_name; /* so a mistake in the name gets no `not_found` */
+    bool only_looks;   /* it works even where the daemon does not serve the space */
+    bool runs_program; /* the words after "--" are a program to run */
+    bool needs_no_daemon;   /* command_run does not connect for it */
+    bool takes_unused_name; /* it accepts a name that nothing has, so hints come before it runs */
 
     /* A row has exactly one of `change`, `list` and `run`. */
 
     /* Sends the one request that changes something. The caller sets the once key and waits. */
     timerd_request (*change)(timerd *td, const struct arguments *arguments);
     unsigned shown;             /* the fields of the answer to print, from enum shown */
-    const char *progress_label; /* for the progress line, if the request may take long; or NULL */
+    const char *progress_label; /* if the request may take long; else NULL */
 
     /* Sends the one request whose rows go to `listing`. The caller waits, and prints them. */
     timerd_request (*list)(timerd *td, const struct arguments *arguments, void *listing);
-    const char *columns; /* as in struct listing */
+    const char *columns; /* `columns` and `if_empty` are as in struct listing */
     const char *if_empty;
 
     /* For any other command. It does its own waiting and printing. */
     command_fn *run;
 };
 
-/* Each of these ends with an entry that has no name. */
+/* The rows of each topic. Each array ends with a row that has no name. */
 extern const struct command timer_commands[];
 extern const struct command cron_commands[];
 extern const struct command clock_commands[];
@@ -73,37 +91,45 @@ extern const struct command space_commands[];
 /* The commands whose code is not in the file of their row. */
 command_fn run_backup, run_export, run_import, run_queue_wait, run_serve, run_shell;
 
+/* One section of the help. */
 struct command_family {
     const char *title;
     const struct command *commands;
 };
 
-/* It ends with an entry that has no title. */
+/* All the sections, in the order of the help. The last entry has no title. */
 extern const struct command_family command_families[];
 
+/* Loops over every command. In the body, `family` is the section that `command` is in. */
 #define for_each_command(command)                                                                  \
     for (const struct command_family *family = command_families; family->title; family++)          \
         for (const struct command *(command) = family->commands; (command)->name; (command)++)
 
+/* The entry for --client in a row's `options`. */
 #define CLIENT_OPTION                                                                              \
     {                                                                                              \
         OPT_CLIENT, "whose: a client's id or name, 'all', or 'own' with the durable ones"          \
     }
 
-/* A line of words, as far as it has been read. */
+/* A command line, as far as command_parse has understood it. */
 struct command_line {
     struct arguments arguments;
-    const struct command *command;
-    const char *first_word; /* the first word of a command that has two, until the second comes */
+    const struct command *command; /* NULL until its whole name has come */
+    const char *first_word;        /* of a two-word name, such as "clock"; or NULL */
     bool wants_help;
-    struct text fault; /* for the caller to free */
+    struct text fault; /* the first mistake in the line, or empty; the caller frees it */
 };
 
-/* In these two, `words` ends in NULL. The first starts with a zeroed `parsed`, and runs nothing. */
+/*
+ * Parses `words`, which ends in NULL, into `parsed`, which must start zeroed and then points into
+ * the words. The line may be incomplete. It prints nothing, and runs nothing.
+ */
 void command_parse(struct command_line *parsed, char **words);
+
+/* Parses and runs a command line. `words` has no program name, and ends in NULL. */
 enum exit_code command_run(struct cli *cli, char **words);
 
-/* The help that a row gives for an option. NULL if it does not list the option, or is NULL. */
+/* The command's help for an option. NULL if its row does not list it, or `command` is NULL. */
 const char *command_option_help(const struct command *command, enum option option);
 
 /* Whether `command` accepts `option`. With NULL, whether the option may precede any command. */
@@ -115,24 +141,35 @@ bool command_takes(const struct command *command, enum option option);
  */
 const char *command_name_after(const struct command *command, const char *first_word);
 
-/* The kinds of names that its first operand is, if that is a name. */
+/* The kinds of things, from enum names, that the command's first operand names if it is a name. */
 unsigned command_names(const struct command *command);
 
-/* To be called just before the request that a changing command is about. */
+/*
+ * Gives the key of --once, if there is one, to the next request. A `run` that changes something
+ * must call this directly before that request, after anything that can fail: in the shell, an
+ * unused key would go to the next command.
+ */
 void command_use_once_key(struct cli *cli, const struct arguments *arguments);
 
-/* Outside the shell, warns that what --ephemeral makes ends with this command. */
+/*
+ * The lifetime that --ephemeral chooses. Outside the shell it warns that what is ephemeral will end
+ * with this command.
+ */
 timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *arguments);
 
-/* For a command; else for the commands that start with a word; with neither, for everything. */
+/*
+ * help.c: prints the help of `command`. If that is NULL, it lists the commands that start with
+ * `first_word`; and if that is NULL too, all commands.
+ */
 void help_print(FILE *out, const struct command *command, const char *first_word);
 
 /*
- * Prints the ways to finish the last word of `line`, one a line. Nothing in it is expanded.
+ * completion.c: prints the ways to finish the last word of `line`, one a line. Nothing in `line` is
+ * expanded or run.
  *
- * With a NULL `tail` each is a plain word, and perhaps a tab and its description. Otherwise `tail`
- * is the end of the line that bash will replace, and each is the quoted text to put there.
- * Returns EXIT_NOT_FOUND if the word is a file's name, which the shell knows better.
+ * For zsh, `tail` is NULL, and each line is a plain word, perhaps with a tab and a description. For
+ * bash, `tail` is the end of `line` that bash will replace, and each line is the quoted text to put
+ * there. Returns EXIT_NOT_FOUND if the word is a file's name, which the shell completes itself.
  */
 enum exit_code completion_print(const struct cli *cli, const char *line, const char *tail);
 

@@ -1,4 +1,8 @@
-/* What may come next on a command line. The scripts in completions/ only pass it on. */
+/*
+ * Tab completion. The scripts in completions/ call `timerctl --complete LINE`, and hand what it
+ * prints to the shell. The line is split and parsed as if it were run, which tells what may come
+ * next: a command, an option, an option's value, or a name, which is fetched from the daemon.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,19 +24,20 @@ struct partial_line {
 struct completion {
     const char *socket;
     const char *space;
-    struct bytes lead; /* "--option=" if the word starts so */
+    struct bytes lead; /* "--option=" if the word starts with that; else empty */
     const char *typed; /* the rest of the word */
     bool for_bash;
-    size_t kept; /* bytes of the word that bash leaves as they are */
-    char quote;  /* that is open after them */
+    size_t kept; /* how many bytes at the start of the word bash will not replace */
+    char quote;  /* the quote that is open after those bytes, or 0 */
     bool wants_file;
-    struct text latest;
+    struct text latest; /* the last word offered, so that it is not repeated */
     struct text out;
 };
 
 /*
- * A mark at the end makes a word even of nothing, and keeps a last backslash from being taken for
- * text.
+ * Splits a line whose last word is unfinished. Returns false if that word is the program's name. To
+ * make words_split accept the line, it drops a final backslash, adds a "_" so that even an empty
+ * word counts, and closes any open quote. The "_" is removed again afterwards.
  */
 static bool split_partial(struct partial_line *line, struct bytes typed)
 {
@@ -58,6 +63,7 @@ static void free_partial(struct partial_line *line)
     text_free(&line->text);
 }
 
+/* Appends text as bash must see it, inside the quote `quote` or, if that is 0, outside any. */
 static void append_quoted(struct text *out, const char *text, char quote)
 {
     for (; *text; text++) {
@@ -70,6 +76,7 @@ static void append_quoted(struct text *out, const char *text, char quote)
     }
 }
 
+/* Adds `word` to the output if it starts with what was typed. */
 static void offer(struct completion *completion, struct bytes word, const char *description)
 {
     size_t typed = strlen(completion->typed);
@@ -93,13 +100,13 @@ static void offer(struct completion *completion, struct bytes word, const char *
 
 /* ---- Names ---------------------------------------------------------------------------------- */
 
-/* One segment at a time, as with files. */
+/* Offers a name up to its next slash, as a shell does with the path of a file. */
 static void offer_name(struct completion *completion, const char *name)
 {
     const char *slash = strchr(name + strnlen(name, strlen(completion->typed)), '/');
     struct bytes word = slash ? (struct bytes){name, (size_t)(slash + 1 - name)} : bytes_of(name);
 
-    /* A shell would show it as it is. */
+    /* The shell would print control characters unescaped, so such a name is not offered. */
     if (utf8_is_harmless(word))
         offer(completion, word, NULL);
 }
@@ -122,7 +129,10 @@ static void offer_queue(timerd *td, const timerd_queue_row *row, void *completio
     offer_name(completion, row->name);
 }
 
-/* It offers none if there are too many to read at once: a part of them would mislead. */
+/*
+ * Offers names from the daemon. If they do not all arrive in time it offers none, since the shell
+ * would complete a partial list to the wrong name.
+ */
 static void offer_names(struct completion *completion, unsigned names)
 {
     const timerd_list_options *everyones = TIMERD_LIST(.client = TIMERD_ALL_CLIENTS);
@@ -157,7 +167,10 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* `placeholder` is how the help shows a value or the operands. `names` are what a NAME would be. */
+/*
+ * Offers what fits a placeholder of the help, such as FILE or CLOCK. `names` says what a NAME or a
+ * GROUP/ refers to.
+ */
 static void offer_by_placeholder(struct completion *completion, const char *placeholder,
                                  unsigned names)
 {
@@ -190,6 +203,7 @@ static void offer_options(struct completion *completion, const struct command *c
     }
 }
 
+/* Whether `later` is the first command in the table that starts with `first_word`. */
 static bool is_first_with_word(const struct command *later, struct bytes first_word)
 {
     for_each_command(command) {
@@ -212,7 +226,10 @@ static void offer_commands(struct completion *completion, const char *first_word
     }
 }
 
-/* The option whose value is being typed, which is taken off the line; or OPT_END. */
+/*
+ * Returns the option whose value is being typed, or OPT_END. It takes the option's name off the
+ * line, where it would be parsed as an option that lacks its value.
+ */
 static enum option take_open_option(struct completion *completion, struct partial_line *line)
 {
     const char *before = line->words[line->count - 1];
@@ -255,7 +272,11 @@ static void offer_next(struct completion *completion, struct partial_line *line)
         offer_by_placeholder(completion, parsed.command->operands, command_names(parsed.command));
 }
 
-/* Bash breaks words at "=", ":" and an open quote too. Returns false if `tail` does not fit. */
+/*
+ * Bash also breaks words at "=", ":" and an open quote, and replaces only the last piece, `tail`.
+ * This finds how much of our word comes before it. Returns false if `tail` is not the end of the
+ * word.
+ */
 static bool measure_kept(struct completion *completion, const char *line, const char *tail)
 {
     struct partial_line head = {0};

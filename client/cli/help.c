@@ -1,4 +1,4 @@
-/* --help. */
+/* The text of --help, made from the table of commands in command.h. */
 #include "client/cli/command.h"
 
 static const char introduction[] =

@@ -1,5 +1,5 @@
-# timerctl. It reaches the daemon through the public library, and shares only the name rules and
-# the calendar.
+# timerctl. It reaches the daemon only through the public library. With the daemon it shares the
+# rules for names, the calendar, and the tables of options.
 
 bin_PROGRAMS += client/cli/timerctl
 noinst_LTLIBRARIES += client/cli/libcli.la

@@ -96,7 +96,9 @@ void option_read(enum option option, char **words, int *index, struct value *val
             text_format(fault, "%s takes no value", spec->flag);
         return;
     }
-    /* To give an option's name as a value, join the two with "=". */
+    /*
+     * An option as the next word means that the value was forgotten. "--payload=--json" is allowed.
+     */
     if (!equals && (!words[*index + 1] || option_named(words[*index + 1]) != OPT_END)) {
         text_format(fault, "%s needs a value", spec->flag);
         return;

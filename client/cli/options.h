@@ -1,4 +1,7 @@
-/* Every option that a command can take, and the reading of a command's arguments. */
+/*
+ * A command's arguments: its options, which options.def lists, and its operands. This module turns
+ * their text into values. The functions that take a struct cli print their own refusals.
+ */
 #ifndef CLIENT_CLI_OPTIONS_H
 #define CLIENT_CLI_OPTIONS_H
 
@@ -8,28 +11,29 @@
 #include "proto/option.h"
 
 enum option {
-    OPT_END, /* of a list of them */
+    OPT_END, /* ends a list of options, and stands for no option */
 #define FLAG(ID, ...) OPT_##ID,
 #include "client/cli/options.def"
     OPTIONS,
 };
 
-/* An option as it was given. Zeroed if it was not. */
+/* The value of an option on the command line. It is all zero if the option was not given. */
 struct value {
     bool given;
-    bool frames;
-    int64_t number; /* a duration, a number, a scale in millionths, the index of a word, or 1 for a
-                       flag */
-    const char *text;
+    bool frames; /* `number` counts frames, not nanoseconds */
+    /* A duration, an integer, a scale in millionths, the index of a word, or 1 for a flag. */
+    int64_t number;
+    const char *text; /* as it was typed; NULL for a flag */
 };
 
 enum {
     OPERANDS_MAX = 2
 };
 
+/* What a command line gives to a command. The strings belong to the command line. */
 struct arguments {
     struct value option[OPTIONS];
-    const char *operand[OPERANDS_MAX];
+    const char *operand[OPERANDS_MAX]; /* NULL for one that was left out */
     int operands;
     char **program;     /* what follows "--" in a command that runs one, ending in NULL; or NULL */
     const char *client; /* the value of --client, or its default */
@@ -38,13 +42,13 @@ struct arguments {
     int64_t amount;     /* a scale X in millionths, or a time DT */
 };
 
-/* For the library's options that take TIMERD_ZERO. */
+/* The value as the library wants it: 0 for the default, and TIMERD_ZERO for a 0 that was typed. */
 static inline int64_t exactly(struct value value)
 {
     return value.given ? TIMERD_EXACTLY(value.number) : 0;
 }
 
-/* The same for a scale, which the library takes as a double. */
+/* Like `exactly`, for a scale, which the library takes as a double. */
 static inline double exact_scale(struct value value)
 {
     return value.number ? (double)value.number / (double)SCALE_ONE : (double)exactly(value);
@@ -63,34 +67,36 @@ static inline double exact_scale(struct value value)
 /* The row of options.def for each option. */
 extern const struct option_spec option_specs[OPTIONS];
 
-/* Such as "--in". */
+/* The option as it is typed, such as "--in". */
 static inline const char *option_name(enum option option)
 {
     return option_specs[option].flag;
 }
 
-/* What the help calls its value, such as "CLOCK"; NULL if it takes none. */
+/* What the help calls the option's value, such as "CLOCK". NULL if it takes no value. */
 const char *option_placeholder(enum option option);
 
-/* OPT_END if `word`, which may go on with "=VALUE", is none. */
+/* The option that `word` names, with or without "=VALUE". OPT_END if there is none. */
 enum option option_named(const char *word);
 
 /*
- * Reads the option at words[*index], and moves the index to its last word. If it is malformed,
- * this writes why to `fault` and returns false.
+ * Reads the option at words[*index] into `value`. If its value is the next word, the index moves on
+ * to that. If the option is malformed, the reason is appended to `fault`.
  */
 void option_read(enum option option, char **words, int *index, struct value *value,
                  struct text *fault);
 
-/* "TASK.FENCE". It returns what those in amount.h do. */
+/* Parses "TASK.FENCE". Returns NULL, or a static phrase that says what is wrong with the text. */
 const char *parse_token(const char *text, timerd_token *token);
 
-/* The zone that --tz names, which the caller frees. A NULL name gives UTC. */
+/*
+ * Loads the zone that --tz names, for the caller to free. A NULL name gives NULL, which means UTC.
+ */
 enum exit_code read_zone(const struct cli *cli, const char *name, struct zone **zone);
 
 /*
- * The instant of a date that was given for `option`, such as "--at". `zone_name` is the value of
- * --tz, or NULL; an offset in the date overrules it.
+ * Reads the date that was given for `option`, such as "--at". `zone_name` is the value of --tz, or
+ * NULL. An offset in the date itself overrules the zone.
  */
 enum exit_code read_date(const struct cli *cli, const char *option, const char *text,
                          const char *zone_name, int64_t *at_ns);

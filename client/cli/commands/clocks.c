@@ -6,6 +6,7 @@
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 
+/* Reads --start, which is either a duration or a date. A date makes the clock a dated one. */
 static enum exit_code read_start(const struct cli *cli, const struct value *option,
                                  timerd_clock_options *options)
 {
@@ -85,9 +86,10 @@ static timerd_request ask_tick(timerd *td, const struct arguments *arguments)
                              TIMERD_CLOCK_CHANGE(.client = arguments->client, .frames = frames));
 }
 
+/* The progress line of `clock advance --settle`. */
 struct settle_progress {
     struct progress progress;
-    const char *total; /* the way, as it was typed */
+    const char *total; /* the whole duration, as it was typed */
 };
 
 static void on_step(timerd *td, timerd_ns moved, void *data)
@@ -99,13 +101,15 @@ static void on_step(timerd *td, timerd_ns moved, void *data)
     progress_show(&line->progress, "Settling: %s of %s", duration_format(moved, text), line->total);
 }
 
+/*
+ * Prints why timerd_settle failed. The clock may have moved part of the way, and then trying again
+ * is not safe, so the status must not be `unavailable`. We can be sure that nothing changed only if
+ * the call was malformed or its first step was refused.
+ */
 static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns moved)
 {
     char text[DURATION_SIZE];
 
-    /*
-     * Only a call that was malformed, or whose first step was refused, has surely changed nothing.
-     */
     if (moved == 0 && result > 0)
         return cli_fail(cli, result);
     cli->change_sent = result != -EINVAL;

@@ -10,7 +10,8 @@
 #include "common/scale.h"
 
 enum {
-    DAEMON_LIMIT_MAX = 10000 /* beyond it, all rows are fetched, and cut here */
+    /* The largest limit that the daemon takes. For more, all rows are fetched and cut here. */
+    DAEMON_LIMIT_MAX = 10000
 };
 
 /* The timer that `set` or `wait` stays for. */
@@ -83,7 +84,10 @@ static void copy_reading(timerd *td, const timerd_clock_row *row, void *now)
     *(timerd_ns *)now = row->now;
 }
 
-/* How long ago --at was on the timer's clock. It is 0 or less for a date to come, or for none. */
+/*
+ * How long ago the date of --at was, on the timer's clock. 0 or less if it is yet to come, or if
+ * there is no --at.
+ */
 static timerd_ns time_since_date(timerd *td, const timerd_timer_options *options)
 {
     timerd_ns at = options->at == TIMERD_ZERO ? 0 : options->at;
@@ -91,14 +95,17 @@ static timerd_ns time_since_date(timerd *td, const timerd_timer_options *options
 
     if (options->at == 0)
         return 0;
-    /* If there is no such clock, the set itself says so. */
+    /* A failure is ignored: if there is no such clock, the set will be refused for it. */
     if (options->clock)
         timerd_wait(td, timerd_list_clocks(td, options->clock, NULL, copy_reading, &now),
                     TIMERD_FOREVER, NULL);
     return time_subtract(now, at);
 }
 
-/* Sends the set, and prints its answer. A date that has passed is allowed, but is often a slip. */
+/*
+ * Sends the set, and prints its answer. A date that has passed is allowed, but gets a note, since
+ * it is often a mistake.
+ */
 static enum exit_code set_timer(struct cli *cli, const struct arguments *arguments,
                                 const timerd_timer_options *options)
 {
@@ -122,7 +129,7 @@ static enum exit_code set_timer(struct cli *cli, const struct arguments *argumen
 
 static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
 {
-    static struct awaited_timer timer; /* closing still reports the timer's end */
+    static struct awaited_timer timer; /* static, since timerd_close may report its end later */
     timerd_timer_options options = {.size = sizeof options};
     enum exit_code code = read_timer_options(cli, *arguments, &options);
     bool stays = !options.queue && !cli->in_shell;
@@ -201,12 +208,12 @@ static enum exit_code run_wait(struct cli *cli, const struct arguments *argument
 {
     const char *name = arguments->operand[0];
     const char *fault = name_check(bytes_of(name));
-    static struct awaited_timer timer; /* after a time-out, its rows may still come */
+    static struct awaited_timer timer; /* static, since rows may still come after a time-out */
 
     timer = (struct awaited_timer){.cli = cli};
     if (fault)
         return cli_invalid(cli, "the timer's name %s", fault);
-    /* Before looking whether it exists, so that no fire can slip between the two. */
+    /* Watch first, and then check that the timer exists, so that no fire is lost in between. */
     timerd_watch_timers(
         cli->td, name,
         TIMERD_WATCH(.on_fire = on_watched_fire, .on_timer_end = on_end, .data = &timer));
@@ -217,6 +224,7 @@ static enum exit_code run_wait(struct cli *cli, const struct arguments *argument
     return code;
 }
 
+/* Counts the timers that the cancel would reach and, if there are any, asks the user. */
 static enum exit_code confirm_cancel(struct cli *cli, const char *group,
                                      timerd_cancel_options options)
 {
@@ -244,7 +252,7 @@ static unsigned count_if_group(const char *name)
     return name_is_group(bytes_of(name)) ? SHOW_COUNT : 0;
 }
 
-/* What --ephemeral or --durable narrows a cancel or a resume to; 0 if neither is given. */
+/* The lifetime to which --ephemeral or --durable limits a cancel or a resume; 0 for neither. */
 static timerd_lifetime chosen_lifetime(const struct value *option)
 {
     if (option[OPT_EPHEMERAL].given)

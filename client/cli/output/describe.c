@@ -30,6 +30,7 @@ static void add_option(struct record *record, const struct option_spec *spec, in
         record_add(record, spec->name, types[spec->type], value);
 }
 
+/* Adds the client that owns an ephemeral object. A durable object has none, and `name` is NULL. */
 static void add_owner(struct record *record, const char *name, uint64_t id)
 {
     if (name) {
@@ -43,6 +44,7 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
     enum field_type unit = row->unit == TIMERD_UNIT_TIME ? FIELD_TIME : FIELD_FRAMES;
     bool fired = row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD;
     bool ticks = row->unit == TIMERD_UNIT_TICKS;
+    /* Timers that have fired come first, and those that count ticks last. Then least left first. */
     struct row_order order = {{fired ? 0 : 1 + ticks, ticks ? row->left_frames : row->left,
                                row->priority, (int64_t)row->id}};
     struct record record = {0};
@@ -296,7 +298,10 @@ static struct record event_named(const char *name)
     return record;
 }
 
-/* People are spared the readings that are not dates, which count from no meaningful start. */
+/*
+ * Adds the fields of a fire. The line for people leaves out zeros, and the readings of a clock that
+ * is not dated, whose origin means nothing. It says how late the fire was instead.
+ */
 static void add_fire(struct record *record, const timerd_fire *fire, bool json)
 {
     enum field_type reading = fire->dated ? FIELD_INSTANT : FIELD_TIME;
@@ -426,6 +431,7 @@ void print_happening(timerd *td, const timerd_happening *happening, void *data)
         add_happening(&record, happening);
     } else {
         write_happening(&line, happening);
+        /* A line starts with the value of its first field, so this prints the sentence alone. */
         record = event_named(line.data);
     }
     if (!cli->closing)

@@ -1,4 +1,7 @@
-/* The library's rows and events as records. Their keys and words are the JSON's, and are kept. */
+/*
+ * Describes the library's rows and events as records (record.h). The keys and words chosen here are
+ * what --json prints, so scripts depend on them: add to them, but do not change them.
+ */
 #ifndef CLIENT_CLI_OUTPUT_DESCRIBE_H
 #define CLIENT_CLI_OUTPUT_DESCRIBE_H
 
