@@ -23,16 +23,16 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 ## The handle
 
 *timerd_open*, *timerd_close*
-	Make a handle, and end it.
+	Create a handle, which is one connection to the daemon, and close it.
 
 *timerd_dispatch*, *timerd_fd*, *timerd_flush*
-	Drive it from your own loop.
+	Run the handle's callbacks and its I/O from your own event loop.
 
 *timerd_libevent_attach*, *timerd_libevent_detach*
-	Have libevent drive it. These are in _<timerd-libevent.h>_.
+	Have a libevent loop do that. These are in _<timerd-libevent.h>_.
 
 *timerd_run*
-	Drive it in a program that has no loop.
+	Wait for events and run their callbacks, in a program that has no loop of its own.
 
 *timerd_next*
 	Pull events, in place of being called back.
@@ -43,7 +43,7 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 ## Requests
 
 *timerd_then*, *timerd_wait*, *timerd_sync*
-	Take an answer in a callback, wait for one, or wait for all.
+	Get a request's answer in a callback, wait for that answer, or wait for all answers.
 
 *timerd_once*
 	Make the next request safe to repeat.
@@ -60,24 +60,24 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	Move a deadline.
 
 *timerd_left*, *timerd_frames_left*
-	Read what is left, with no round trip.
+	Read how long a timer has left, without asking the daemon.
 
 ## Clocks
 
 *timerd_clock_create*, *timerd_clock_remove*
-	Make a clock, and end it.
+	Create a clock, and remove it.
 
 *timerd_clock_scale*, *timerd_clock_pause*, *timerd_clock_resume*
-	Change its speed.
+	Change a clock's speed, stop it, and let it go on.
 
 *timerd_clock_tick*, *timerd_clock_advance*
-	Move it.
+	Move a clock forward.
 
 *timerd_tick*, *timerd_settle*
-	Move it, and wait until its fires have been handled.
+	Move a clock forward, and wait until its fires have been handled.
 
 *timerd_clock_follow*, *timerd_clock_unfollow*, *timerd_now*, *timerd_frame*
-	Read it, with no round trip.
+	Follow a clock, and read it without asking the daemon each time.
 
 ## Queues
 
@@ -88,7 +88,7 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	Be a worker.
 
 *timerd_done*, *timerd_fail*, *timerd_fail_final*, *timerd_renew*, *timerd_release*
-	Report on a task in hand.
+	Report on a task that this worker has been given.
 
 *timerd_task_cancel*, *timerd_task_retry*
 	End any task, or revive a dead one.
@@ -116,13 +116,13 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	Copy the store, remove a space, and let another host have one.
 
 *timerd_import_clock*, *timerd_import_timer*, *timerd_import_task*
-	Create a thing with its id and its past.
+	Create a clock, timer or task from an export, with the id and state that it had.
 
 # ENVIRONMENT
 
 *TIMERD_SOCKET*
-	The daemon's socket, unless *timerd_open* is given one. Without either, the library tries the user's and
-	then the system's, as *timerd*(8) lists them.
+	The daemon's socket, unless *timerd_open* is given one. Without either, the library tries the user's
+	socket and then the system's; *timerd*(8) gives their paths.
 
 # EXAMPLE
 

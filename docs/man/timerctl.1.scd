@@ -10,34 +10,36 @@ timerctl - set, inspect and cancel the timers, clocks and task queues of timerd
 
 # DESCRIPTION
 
-A name is a path such as player/42/haste. One that ends in / is a group, and / is everything. A name
-reaches the durable things and every client's. *--client* narrows that to some clients' ephemeral things.
-There are no wildcards.
+*timerctl* sends one command to *timerd*(8) and prints the answer. *timerctl shell* runs many commands on one
+connection.
 
-Outside the shell and without *--json*, a hint on standard error says when a group's final / seems to be missing,
-and when a space or a queue is not in use. Both are made on first use, so a mistake in their names is no error.
-A command that may start using a queue gets that hint only if one with a similar name is in use. Queues are not
-compared in a space that has more than 1,000. *task push* also says if no worker is there for its task.
+A name is a path such as player/42/haste. A name that ends in / is a group, which covers everything below it, and
+/ covers everything. There are no wildcards.
 
-Results go to standard output, and refusals to standard error. Control characters, bidirectional ones too,
-are escaped, and names that have them are not completed.
-If standard error is a terminal, a long listing, backup, group operation or advance shows its progress there.
+A timer, clock or task is either durable, and kept in the daemon's store, or ephemeral, and ends with the client
+that made it. By default a name reaches the durable things and the ephemeral things of every client. With
+*--client*, it reaches only the ephemeral things of the clients that you choose; *--client own* also reaches the
+durable ones.
+
+Results go to standard output, and refusals to standard error. Control characters are escaped, including those
+that change the direction of text. If standard error is a terminal, a long listing, backup, group operation or
+advance shows its progress there.
 
 # OPTIONS
 
 *--socket* _PATH_
-	The daemon's socket. The default is *TIMERD_SOCKET*, or else the user's and then the system's, as
-	*timerd*(8) lists them.
+	The daemon's socket. The default is *TIMERD_SOCKET*. If that is not set, *timerctl* tries the user's socket
+	and then the system's; *timerd*(8) gives their paths.
 
 *--space* _NAME_
-	The default is *TIMERD_SPACE*, or else "default".
+	The space to work in. The default is *TIMERD_SPACE*, or else "default".
 
 *--json*
 	Print one object a line: see *JSON*.
 
 *--once* _KEY_
-	After a command that changes something: apply it once, however often it is sent with this key.
-	A repeat gets the first answer.
+	Makes a command that changes something safe to repeat. However often it is sent with this key, it is
+	applied once, and each repeat gets the first answer. Give this option after the command's name.
 
 *--once-for* _D_
 	How long the key is remembered: by default, and at most, 24h.
@@ -53,21 +55,23 @@ If standard error is a terminal, a long listing, backup, group operation or adva
 
 # COMMANDS THAT STAY
 
-*set* without *--queue* returns after the last fire, and exits with 1 if the timer ends without one.
+*set* without *--queue* stays, and prints the timer's fires. It returns after the last fire, or exits with 1 if the
+timer ends before that.
 
 *watch* and *queue watch* run until they are interrupted, or exit with 1 if their output cannot be written.
 
-A command that serves or watches exits with 1 if a daemon that has come back refuses to let it.
+A command that serves or watches goes on when the daemon has been away and comes back. If the daemon then refuses
+to let it serve or watch, it exits with 1.
 
-A *clock tick* or *clock advance* goes on in the daemon if the command is interrupted; *clock pause*
-stops it. With *--settle* it stops where it is, and exits with 1 if handlers take longer than *--timeout*
-at one deadline.
+If you interrupt *clock tick* or *clock advance*, the daemon goes on moving the clock; *clock pause* stops it.
+*clock advance --settle* is different: if you interrupt it, the clock stays where it has got to. It also stops, and
+exits with 1, if the handlers of one deadline take longer than *--timeout*.
 
 # THE COMMAND OF SERVE
 
 *serve* stops a command by sending SIGTERM to it and to every process that it has started, and SIGKILL to those
-that are left after *--kill-after*. The command keeps its share of the credit until all of them have ended.
-This is what becomes of the task:
+that are left after *--kill-after*. Until all of them have ended, the command still counts against *--credit*.
+This is what happens to the command and its task in each case:
 
 - *The command fails, or runs for longer than --timeout.* Whatever is left of it is stopped, and then the attempt
   fails. The reason has the exit code, and the last lines of standard error, up to 900 bytes.
@@ -77,28 +81,43 @@ This is what becomes of the task:
 - *serve is killed.* The command's processes get SIGKILL at once, and the attempt fails.
 - *The command cannot be run.* The task is released, and *serve* exits with 1.
 
-What a command that succeeded has left in the background runs on, and is stopped when *serve* ends. Each command
-has a parent process named supervisor, which does all this, and passes its standard error on.
+If a command succeeds and leaves processes in the background, they run on until *serve* ends, and are then stopped.
+Each command has a parent process named supervisor, which does the stopping, and passes the command's standard
+error on.
+
+# HINTS
+
+Spaces and queues are created on first use, so a mistyped name is not an error. To help you notice such mistakes,
+*timerctl* prints a hint on standard error:
+
+- if a name seems to lack the final / of a group;
+- if the space is not in use;
+- if the queue is not in use. A command that may start using a new queue gets this hint only if a queue with a
+  similar name is in use. There is no such hint in a space that has more than 1,000 queues;
+- after *task push*, if no worker serves the task's queue.
+
+These hints are not given in the shell, or with *--json*.
 
 # DURATIONS
 
-A duration _D_ is such as 250ms, 0.25s, 1h15m, '1h 15min', '2 days', 1w, or 30f for frames. The units
+A duration _D_ is written as 250ms, 0.25s, 1h15m, '1h 15min', '2 days', 1w, or 30f for frames. The units
 are ns, us, ms, s, m, h, d, w and their long forms. A bare number other than 0 is refused, and so are
 months and years, which have no fixed length. ISO 8601, such as PT1H30M or P1DT12H, and HH:MM:SS, such as
 01:30:00, are durations too.
 
 # DATES
 
-A _DATE_ is RFC 3339, with T or a space, and with or without seconds. It may be written 2027/01/05, may end
-in UTC, and without a time of day means the start of that day. It needs an offset or *--tz*:
-2027-06-01T10:00Z, or '2027-06-01 10:00' --tz Asia/Shanghai. One that does not exist, or that daylight
-saving skips or repeats, is refused with the reason. *set* accepts a date that has passed, and says so on
-standard error.
+A _DATE_ is written as in RFC 3339, and needs either an offset or *--tz*: 2027-06-01T10:00Z, or
+'2027-06-01 10:00' --tz Asia/Shanghai. A space may replace the T, slashes the hyphens (2027/01/05), and UTC the Z.
+The seconds may be left out, and so may the whole time of day, which then means the start of that day.
+
+A date is refused, with the reason, if it does not exist, or if daylight saving skips or repeats it. *set* accepts a
+date that has passed, and says so on standard error.
 
 A _ZONE_ is an IANA name in any letter case, or an offset such as +08:00.
 
-Dates are printed in UTC: to the second in tables and events, and exactly in *show* and JSON. *why*
-and *cron* give a calendar's local time.
+Dates are printed in UTC: to the second in tables and events, and exactly in *show* and JSON. *why* and
+*cron* give the local time in a cron expression's zone.
 
 # THE SHELL
 
@@ -119,24 +138,27 @@ ok moved=1m
 
 - A quote must close on its line. # starts a comment, and a backslash continues a line. Input is UTF-8,
   with or without a BOM or CRLF.
-- A mistyped command gets an answer too.
-- *--client* defaults to *own*.
-- Every pushed task reports its *end*, and nothing asks for confirmation.
-- A line, with those that continue it, has at most 1 MiB. A longer one is answered with limit, and ends the shell.
+- Every command ends with one answer on standard output, even a mistyped command.
+- *--client* defaults to *own*: the shell's own ephemeral things, and the durable ones.
+- Every task that the shell pushes prints an *end* event when it ends.
+- No command asks for confirmation.
+- A line, with those that continue it, has at most 1 MiB. A longer one is refused with the status limit, and
+  ends the shell.
 - It ends at *exit* or the end of its input. A script exits with 0 only if every command succeeded, and
   otherwise with the code of the last one that failed. On a terminal, the last command gives the code.
 
 # JSON
 
-*--json* prints one object a line on standard output, refusals too. Times are integer nanoseconds,
-in fields that end in \_ns. Amounts of frames end in \_frames. JavaScript rounds those of a date,
-so on a dated clock due_ns and now_ns come with
-due and now in RFC 3339. A payload or result that is not UTF-8 comes as payload_base64 or
-result_base64. Fields may be added.
+*--json* prints one object a line on standard output, including refusals. Later versions may add fields.
+
+- Times are whole nanoseconds, in fields that end in \_ns. Numbers of frames are in fields that end in \_frames.
+- A date in nanoseconds is too large for JavaScript to hold exactly. So on a dated clock, due_ns and now_ns are
+  also given as text in RFC 3339, as due and now.
+- A payload or result that is not UTF-8 is given as payload_base64 or result_base64.
 
 ## Objects
 
-The first key says what an object is. These are the main fields.
+The first key of an object says what it is. Each entry below is such a key, with the main fields that follow it.
 
 *status*
 	An answer, with message on a refusal. For *set*: id, state, created, withdrawn, in_flight. For *cancel*:
@@ -165,8 +187,8 @@ The first key says what an object is. These are the main fields.
 	id, pid, uid, timers, tasks, slow.
 
 *daemon*
-	Its version; pid, uptime_ns, store, store_full, store_away, space, not_served, and unless that
-	is true, the space's totals.
+	From *status*; the value is the daemon's version. pid, uptime_ns, store, store_full, store_away, space,
+	not_served. Unless not_served is true, the space's totals follow.
 
 *space*
 	clients, timers, clocks, tasks, stored_bytes, read_only; in a fleet, owner.
@@ -237,9 +259,10 @@ The first key says what an object is. These are the main fields.
 *1*
 	Anything else, such as limit, denied, or a *--timeout* that ran out
 
-With 1 and 5, the status says whether a command can simply be run again. After unavailable, its request was
-not applied. After unknown it was, or may have been: a *task push --wait* that times out leaves its task in
-the queue, and a *clock advance --settle* leaves the clock where it had got to.
+With the codes 1 and 5, the status in the message says whether it is safe to run the command again. The status
+unavailable means that its request was not applied. The status unknown means that it was, or may have been. For
+example, a *task push --wait* that times out leaves its task in the queue, and a *clock advance --settle* that times
+out leaves the clock where it had got to.
 
 # ENVIRONMENT
 
@@ -252,8 +275,10 @@ the queue, and a *clock advance --settle* leaves the clock where it had got to.
 # COMPLETIONS
 
 bash and zsh complete commands, options, and the names of timers, clocks and queues, a segment at a time.
-The names come from the daemon and space that the line or the environment selects. A group that takes over a
-second to list gets none. If timerd is installed where the shell does not search, add to its start-up file:
+The names come from the daemon and space that the line or the environment selects. If a group takes over a
+second to list, none of its names are offered. Nor is a name that has control characters.
+
+If timerd is installed where the shell does not look for completions, add this to the shell's start-up file:
 
 ```
 # bash

@@ -22,18 +22,19 @@ timerd - keep clocks, timers and task queues for game servers
 Game servers reach *timerd* through *libtimerd*(3), and operators through *timerctl*(1). It runs in
 the foreground, logs to standard error, and needs no privileges.
 
-A second daemon on the same socket exits with 1 and touches nothing. The socket of one that was
-killed is replaced.
+If another daemon is using the socket, *timerd* exits with 1 and touches nothing. A socket that was
+left behind by a killed daemon is replaced.
 
 # OPTIONS
 
 *--config* _FILE_
 	Read limits, access rules and defaults for the other options: see *timerd.conf*(5). An option
-	beats the file.
+	on the command line overrides the file.
 
-	The default is _@pkgsysconfdir@/timerd.conf_, if that exists and the daemon uses the system's
-	socket or store: those in *FILES*, or those that the file names. Any other daemon reads no
-	file. *--config /dev/null* reads none.
+	Without this option, the daemon reads _@pkgsysconfdir@/timerd.conf_, but only if that file exists
+	and the daemon uses the system's socket or store. Those are the ones in *FILES*, or the ones
+	that the file itself names. Any other daemon reads no file. To be sure that none is read, give
+	*--config /dev/null*.
 
 *--socket* _PATH_
 	Where to listen; see *FILES* for the default. The socket is open to its owner and its group.
@@ -53,21 +54,24 @@ killed is replaced.
 	Memory for *timerctl history*, such as 64M. The default is 8M, and 0 keeps none.
 
 *--check*
-	Verify a store, change nothing, and exit. A folder must not be in use. It loads every space.
+	Verify a store by loading every space, change nothing, and exit. If the store is a folder, no
+	daemon may be using it.
 
 *--salvage*
-	Make a store in a folder usable again that is refused because its write-ahead log,
-	_timerd.db-wal_, is damaged, cut short, missing or another store's. What that log alone held
-	is lost. It prints what is known of the loss and what is left, and keeps a copy of the log as
-	_timerd.db-wal.damaged_. A store that is whole, or whose _timerd.db_ is damaged, is not
-	changed. See _storage.md_.
+	Recover a store in a folder that the daemon refuses to open because its write-ahead log,
+	_timerd.db-wal_, is damaged, cut short, missing, or belongs to another store. Any changes that
+	were only in that log are lost.
+
+	It prints what is known about the loss and what is left, and keeps a copy of the log as
+	_timerd.db-wal.damaged_. It does not change a store that is sound, or one whose _timerd.db_ is
+	damaged. See _storage.md_.
 
 *--move-space* _NAME_, *--to* _STORE_
-	Move a space that no daemon is serving to another store, and exit. A folder must not be in
-	use. If it was cut short, run it again.
+	Move a space that no daemon is serving to another store, and exit. If either store is a
+	folder, no daemon may be using it. If the move is interrupted, run it again.
 
 *--check-config* _FILE_
-	Verify a configuration file, and exit. An error comes with its line.
+	Verify a configuration file, and exit. An error is reported with its line number.
 
 *--help*, *--version*
 	Print a summary of the options, or the version.
@@ -99,9 +103,9 @@ the daemon stopped, stop both units.
 
 The service starts after *time-sync.target*; _service.md_ says how to make that wait for NTP.
 It is ready when the store has been loaded, and is given more time for as long as the
-loading makes progress. If the daemon fails, or its loop stands still for 30 seconds, it is started
-again. *systemctl reload* checks the configuration, and then sends SIGHUP. *systemctl status* shows how
-many clients, timers and tasks there are, at most ten seconds ago.
+loading makes progress. If the daemon fails, or its event loop stands still for 30 seconds, it is
+started again. *systemctl reload* checks the configuration, and then sends SIGHUP. *systemctl status* shows how
+many clients, timers and tasks there are; those figures are at most ten seconds old.
 
 The service can write only to _/var/lib/timerd_, and has no network. For a store in another folder,
 add *ReadWritePaths=* with *systemctl edit timerd*. Two drop-ins in _@pkgdatadir@/drop-ins_ open the network:
@@ -153,8 +157,9 @@ _@pkgsysconfdir@/timerd.conf_
 	The configuration of the system's service, and of any daemon that uses its socket or store.
 
 _SOCKET_*.node*
-	With a store in PostgreSQL, the random id that tells this daemon from the others. If the
-	socket's folder cannot be written to, it is the file _node_ in the default store's folder.
+	With a store in PostgreSQL, this file beside the socket holds the random id that tells this
+	daemon from the others. If the socket's folder cannot be written to, the id is kept in the file
+	_node_ in the default store's folder.
 
 _@pkgdatadir@/timerd.proto_
 	The protocol, for writing a client in another language.

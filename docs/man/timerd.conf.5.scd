@@ -28,9 +28,9 @@ _DURATION_
 	10s, 500ms, 1m30s, PT1M30S or 00:01:30.
 
 _LIST_
-	Names or numbers between commas or spaces, or \* for everyone. The same key on another line
-	adds to it. Names are looked up when the file is loaded, and timers wait for that: with a slow
-	directory service, use numbers.
+	Names or numbers of users or groups, separated by commas or spaces; or \* for everyone.
+	Repeating the key on another line adds to the list. Names are looked up when the file is
+	loaded, and no timer fires meanwhile, so use numbers if your directory service is slow.
 
 # THE DAEMON
 
@@ -39,15 +39,16 @@ These keys go under *[daemon]*.
 ## Keys that take effect at the next start
 
 *socket* = _PATH_, *store* = _STORE_, *metrics* = _ADDRESS_, *history* = _SIZE_
-	As the options of the same names in *timerd*(8), which beat them. A path must be absolute.
+	The same as the options of these names in *timerd*(8), which override them. A path must be absolute.
 
 *socket_group* = _GROUP_
 	The group that may connect; by default the daemon's. Under systemd, set *SocketGroup=* in
 	*timerd.socket* instead.
 
 *node* = _TEXT_
-	With a store in PostgreSQL: what tells this daemon from all others, in up to 255 bytes. A
-	client gets its space back only from the node that it had it from. The default is a random id
+	With a store in PostgreSQL: an id for this daemon, of up to 255 bytes, that no other daemon
+	has. A client that reconnects gets its space back only from a daemon with the same id as
+	before. The default is a random id
 	that the daemon keeps in a file: see *timerd*(8).
 
 *space_lease* = _DURATION_
@@ -72,16 +73,18 @@ These keys go under *[daemon]*.
 	The most clients at once. The default is 16384.
 
 *spaces* = _COUNT_
-	The most spaces in use. The default is 4096. One that is empty and has no client is not in
+	The most spaces in use. The default is 4096. A space that is empty and has no client is not in
 	use, and costs nothing.
 
 # SPACES
 
 These keys go under *[space* _NAME_*]*, and take effect on SIGHUP. _NAME_ is one space, or a pattern
-with \*, ? or [...]; quote it if it has a space, a comma, a |, a quote or anything but ASCII.
-Each key comes from the most specific section that
-has it: a name beats a pattern, a longer pattern a shorter one, and of two equally long the later.
-*users* and *groups* count as one key, and so do *read_users* and *read_groups*.
+with \*, ? or [...]; quote it if it has a blank, a comma, a |, a quote or anything but ASCII.
+
+Several sections may apply to one space. Each key then comes from the most specific section that has
+it: a name wins over a pattern, and a longer pattern over a shorter one. Of two equally long patterns,
+the later one wins. *users* and *groups* are taken together, from one section, and so are *read_users*
+and *read_groups*.
 
 ## Access
 
@@ -100,7 +103,8 @@ Each is the most that one space may hold.
 
 *timers* = _COUNT_, *tasks* = _COUNT_, *once_keys* = _COUNT_
 	The default is 50M. At the limit of *once_keys*, only requests that add something are refused.
-	The others, such as cancels, may exceed it by *timers* plus *tasks*.
+	Other requests with a key, such as cancels, are still accepted, until the limit is exceeded by
+	the quotas of *timers* and *tasks* together.
 
 *clocks* = _COUNT_, *paused_groups* = _COUNT_
 	The default is 5M.
@@ -117,7 +121,8 @@ Each is the most that one space may hold.
 # EXAMPLE
 
 Two users run the zones, anyone may use *qa*, and the group *staff* may look at every space. All other
-use is refused, since one list is enough to close a space to those who are not listed.
+use is refused: as soon as any list of users or groups applies to a space, the space is closed to
+everyone who is not listed.
 
 ```
 [daemon]
