@@ -9,7 +9,6 @@
 
 enum {
     CURSORS_MAX = 16,
-    PAGE_ROWS = 256,
     PAGE_BYTES = 256 << 10,
     PAGE_STEPS = 2048, /* objects that one page looks at, so that a filter cannot take long */
 };
@@ -34,60 +33,32 @@ void cursors_close(struct session *session)
         close_cursor(cursor);
 }
 
-#define ATTACH(SUBJECT, field)                                                                     \
-    case LIST_##SUBJECT:                                                                           \
-        page->field = rows;                                                                        \
-        page->n_##field = count;                                                                   \
-        break
-
-static void attach_rows(Timerd__Page *page, enum list_subject subject, void *rows, size_t count)
-{
-    switch (subject) {
-        ATTACH(TIMERS, timers);
-        ATTACH(CLOCKS, clocks);
-        ATTACH(QUEUES, queues);
-        ATTACH(TASKS, tasks);
-        ATTACH(PAUSES, pauses);
-        ATTACH(CLIENTS, clients);
-        ATTACH(HISTORY, history);
-        ATTACH(CAUSES, causes);
-        ATTACH(SETTINGS, settings);
-        ATTACH(FORECAST, forecasts);
-    }
-}
-
 /* Closes the cursor after its last page, and when memory runs out. */
 static Timerd__Page *fill_page(struct session *session, struct cursor *cursor,
                                struct result *result)
 {
-    struct row_memory memory = {.arena = &session->service->reply_arena,
-                                .date_ns = session->space_host->space->now.wall_ns};
+    struct page_builder builder;
     bool more = true;
     size_t count = 0;
 
-    arena_reset(memory.arena);
-
-    Timerd__Page *page = row_allocate(&memory, sizeof *page);
-    void **rows = row_allocate(&memory, PAGE_ROWS * sizeof *rows);
-
-    for (int step = 0; step < PAGE_STEPS && count < PAGE_ROWS && memory.used < PAGE_BYTES; step++) {
+    page_start(&builder, session);
+    for (int step = 0; step < PAGE_STEPS && count < PAGE_ROWS && builder.used < PAGE_BYTES;
+         step++) {
         void *object;
 
-        if (memory.failed || !(more = listing_step(cursor->listing, &object)))
+        if (builder.failed || !(more = listing_step(cursor->listing, &object)))
             break;
-        if (object)
-            rows[count++] = row_describe(&memory, cursor->subject, object);
+        if (object) {
+            page_add(&builder, cursor->subject, object);
+            count++;
+        }
     }
-    if (memory.failed) {
-        close_cursor(cursor);
-        (void)REFUSE_NO_MEMORY(result);
-        return NULL;
-    }
-    timerd__page__init(page);
-    attach_rows(page, cursor->subject, rows, count);
     if (more)
-        PUT(*page, cursor, cursor->id);
-    else
+        PUT(builder.page, cursor, cursor->id);
+
+    Timerd__Page *page = page_finish(&builder, result);
+
+    if (!more || !page)
         close_cursor(cursor);
     return page;
 }

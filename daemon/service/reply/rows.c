@@ -7,38 +7,55 @@
 #include "daemon/service/session.h"
 #include "proto/frame.h"
 
-void *row_allocate(struct row_memory *memory, size_t size)
+void page_start(struct page_builder *builder, const struct session *session)
 {
-    void *block = arena_allocate(memory->arena, size);
-
-    memory->used += size;
-    memory->failed |= !block;
-    return block;
+    *builder = (struct page_builder){.arena = &session->service->reply_arena,
+                                     .date_ns = session->space_host->space->now.wall_ns,
+                                     .page = TIMERD__PAGE__INIT,
+                                     .used = sizeof builder->page + PAGE_ROWS * sizeof(void *)};
+    arena_reset(builder->arena);
+    builder->rows = arena_allocate(builder->arena, PAGE_ROWS * sizeof(void *));
+    builder->failed = !builder->rows;
 }
 
-void *row_copy(struct row_memory *memory, const void *from, size_t size)
+void *row_copy(struct page_builder *builder, const void *from, size_t size)
 {
-    void *copy = row_allocate(memory, size);
+    void *copy = arena_allocate(builder->arena, size);
 
+    builder->used += size;
+    builder->failed |= !copy;
     return copy ? memcpy(copy, from, size) : NULL;
 }
 
-char *row_copy_string(struct row_memory *memory, const char *string)
+Timerd__Page *page_finish(struct page_builder *builder, struct result *result)
 {
-    return string ? row_copy(memory, string, strlen(string) + 1) : NULL;
+    Timerd__Page *page = row_copy(builder, &builder->page, sizeof *page);
+
+    return !builder->failed || REFUSE_NO_MEMORY(result) ? page : NULL;
 }
 
-char *row_copy_path(struct row_memory *memory, const struct name_entry *entry)
+char *row_copy_string(struct page_builder *builder, const char *string)
+{
+    return string ? row_copy(builder, string, strlen(string) + 1) : NULL;
+}
+
+static char *row_copy_path(struct page_builder *builder, const struct name_entry *entry)
 {
     char buffer[NAME_SIZE];
     struct bytes path = name_entry_path(entry, buffer);
 
-    return row_copy(memory, path.data, path.size + 1);
+    return row_copy(builder, path.data, path.size + 1);
 }
 
-static struct bytes copy_payload(struct row_memory *memory, struct bytes payload)
+/* Names the client that owns an ephemeral object. For a durable object it leaves the fields out. */
+#define PUT_OWNER(builder, row, owner)                                                             \
+    (PUT_NONZERO(row, client_id, (owner)->id),                                                     \
+     (row).client_name =                                                                           \
+         client_is_durable(owner) ? NULL : row_copy_string(builder, (owner)->name))
+
+static struct bytes copy_payload(struct page_builder *builder, struct bytes payload)
 {
-    return (struct bytes){payload.size ? row_copy(memory, payload.data, payload.size) : NULL,
+    return (struct bytes){payload.size ? row_copy(builder, payload.data, payload.size) : NULL,
                           payload.size};
 }
 
@@ -50,7 +67,8 @@ static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
                               : TIMERD__TIMER_ROW__PAUSED_BY__CLOCK;
 }
 
-static void put_dates(struct row_memory *memory, Timerd__TimerRow *row, const struct timer *timer)
+static void put_dates(struct page_builder *builder, Timerd__TimerRow *row,
+                      const struct timer *timer)
 {
     const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
 
@@ -59,26 +77,25 @@ static void put_dates(struct row_memory *memory, Timerd__TimerRow *row, const st
         PUT(*row, due_ns, timer->due);
     PUT_NONZERO(*row, dated, timer->dated);
     if (cached_cron) {
-        row->cron = row_copy_string(memory, cached_cron->text);
-        row->tz = row_copy_string(memory, cached_cron->zone->name);
+        row->cron = row_copy_string(builder, cached_cron->text);
+        row->tz = row_copy_string(builder, cached_cron->zone->name);
     }
 }
 
-static void *timer_row(struct row_memory *memory, void *object)
+static void *timer_row(struct page_builder *builder, const struct timer *timer)
 {
-    const struct timer *timer = object;
     struct repeat repeat = timer_repeat(timer);
     Timerd__TimerRow row = TIMERD__TIMER_ROW__INIT;
 
-    row.name = row_copy_path(memory, &timer->entry);
+    row.name = row_copy_path(builder, &timer->entry);
     PUT(row, id, timer->alarm.id);
     PUT(row, phase, (Timerd__TimerPhase)timer_phase(timer));
     if (row.phase == TIMERD__TIMER_PHASE__PAUSED)
         PUT(row, paused_by, paused_by(timer));
-    row.clock = row_copy_path(memory, &timer_clock(timer)->entry);
+    row.clock = row_copy_path(builder, &timer_clock(timer)->entry);
     if (timer_is_durable(timer))
-        row.queue = row_copy_path(memory, &timer_queue(timer)->entry);
-    PUT_OWNER(memory, row, timer_owner(timer));
+        row.queue = row_copy_path(builder, &timer_queue(timer)->entry);
+    PUT_OWNER(builder, row, timer_owner(timer));
     PUT(row, unit, (Timerd__Unit)timer->unit);
     if (timer->unit != UNIT_TICKS)
         PUT(row, left_ns, timer_left_ns(timer));
@@ -89,30 +106,29 @@ static void *timer_row(struct row_memory *memory, void *object)
     PUT_NONZERO(row, count, repeat.count);
     PUT_NONZERO(row, priority, timer->alarm.priority);
     PUT(row, missed, (Timerd__Missed)timer->missed);
-    PUT_BYTES(row, payload, copy_payload(memory, timer_payload(timer)));
+    PUT_BYTES(row, payload, copy_payload(builder, timer_payload(timer)));
     PUT_NONZERO(row, paused, timer->paused);
     PUT_NONZERO(row, first_by_period, !timer->delayed);
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
     if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)repeat.field, timer->missed))       \
         PUT(row, field, (__typeof__(row.field))repeat.field);
-#define EXTRA_TEXT(ID, member, field, ...) row.field = row_copy_string(memory, repeat.field.data);
+#define EXTRA_TEXT(ID, member, field, ...) row.field = row_copy_string(builder, repeat.field.data);
 #include "proto/timer_spec.def"
-    put_dates(memory, &row, timer);
-    return row_copy(memory, &row, sizeof row);
+    put_dates(builder, &row, timer);
+    return row_copy(builder, &row, sizeof row);
 }
 
-static void *clock_row(struct row_memory *memory, void *object)
+static void *clock_row(struct page_builder *builder, const struct clock *clock)
 {
-    const struct clock *clock = object;
     struct reading reading = clock_read(clock);
     Timerd__ClockRow row = TIMERD__CLOCK_ROW__INIT;
 
-    row.name = row_copy_path(memory, &clock->entry);
+    row.name = row_copy_path(builder, &clock->entry);
     PUT(row, id, clock->id);
     if (clock->parent)
-        row.parent = row_copy_path(memory, &clock->parent->entry);
+        row.parent = row_copy_path(builder, &clock->parent->entry);
     PUT_NONZERO(row, manual, clock->manual);
-    PUT_OWNER(memory, row, clock->owner);
+    PUT_OWNER(builder, row, clock->owner);
     PUT(row, now_ns, reading.time_ns);
     PUT(row, frame, clock_frame(clock, reading));
     PUT(row, scale, clock->time->slope.scale);
@@ -125,10 +141,10 @@ static void *clock_row(struct row_memory *memory, void *object)
 #include "proto/clock_spec.def"
     PUT_NONZERO(row, start_ns, clock->start_ns);
     PUT_NONZERO(row, ticks, reading.ticks);
-    return row_copy(memory, &row, sizeof row);
+    return row_copy(builder, &row, sizeof row);
 }
 
-static Timerd__QueueSettings *settings_of(struct row_memory *memory, const struct settings *from)
+static Timerd__QueueSettings *settings_of(struct page_builder *builder, const struct settings *from)
 {
     Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     const struct clock *clock = from->lease_clock;
@@ -140,34 +156,32 @@ static Timerd__QueueSettings *settings_of(struct row_memory *memory, const struc
     if (clock)
         PUT_BYTES(
             settings, lease_clock,
-            bytes_of(clock_is_removed(clock) ? "real" : row_copy_path(memory, &clock->entry)));
-    return row_copy(memory, &settings, sizeof settings);
+            bytes_of(clock_is_removed(clock) ? "real" : row_copy_path(builder, &clock->entry)));
+    return row_copy(builder, &settings, sizeof settings);
 }
 
-static void *settings_row(struct row_memory *memory, void *object)
+static void *settings_row(struct page_builder *builder, const struct settings_entry *entry)
 {
-    const struct settings_entry *rule = object;
     Timerd__SettingsRow row = TIMERD__SETTINGS_ROW__INIT;
 
-    row.name = row_copy_path(memory, &rule->entry);
-    row.settings = settings_of(memory, &rule->settings);
-    PUT_NONZERO(row, paused, rule->settings.paused);
-    return row_copy(memory, &row, sizeof row);
+    row.name = row_copy_path(builder, &entry->entry);
+    row.settings = settings_of(builder, &entry->settings);
+    PUT_NONZERO(row, paused, entry->settings.paused);
+    return row_copy(builder, &row, sizeof row);
 }
 
-static void *queue_row(struct row_memory *memory, void *object)
+static void *queue_row(struct page_builder *builder, struct queue *queue)
 {
-    struct queue *queue = object;
     Timerd__QueueRow row = TIMERD__QUEUE_ROW__INIT;
 
-    row.name = row_copy_path(memory, &queue->entry);
+    row.name = row_copy_path(builder, &queue->entry);
     PUT(row, waiting, queue->live - queue->running);
     PUT(row, running, queue->running);
     PUT(row, dead, queue->dead);
     PUT_NONZERO(row, paused, queue_settings(queue)->paused);
     PUT_NONZERO(row, blocked, queue_is_blocked(queue));
-    row.settings = settings_of(memory, queue_settings(queue));
-    return row_copy(memory, &row, sizeof row);
+    row.settings = settings_of(builder, queue_settings(queue));
+    return row_copy(builder, &row, sizeof row);
 }
 
 void row_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name)
@@ -187,64 +201,61 @@ void row_fill_fire(Timerd__Fire *fire, const struct fire *from, const char *name
     PUT_NONZERO(*fire, forced, from->forced);
 }
 
-static void *task_row(struct row_memory *memory, void *object)
+static void *task_row(struct page_builder *builder, const struct task *task)
 {
-    const struct task *task = object;
     Timerd__TaskRow row = TIMERD__TASK_ROW__INIT;
 
     PUT(row, id, task->alarm.id);
-    row.queue = row_copy_path(memory, &task->queue->entry);
+    row.queue = row_copy_path(builder, &task->queue->entry);
     PUT(row, state, (Timerd__TaskRow__State)task->state);
     PUT(row, kind, (Timerd__TaskKind)task->kind);
     PUT_NONZERO(row, attempt, task->attempt);
     PUT_NONZERO(row, seen, task->kind == TASK_WORK && task->fence != 0);
     PUT_NONZERO(row, priority, task->alarm.priority);
-    PUT_BYTES(row, payload, copy_payload(memory, task_payload(task)));
+    PUT_BYTES(row, payload, copy_payload(builder, task_payload(task)));
     if (task->ephemeral)
-        PUT_OWNER(memory, row, task->pusher);
+        PUT_OWNER(builder, row, task->pusher);
     if (task->holder) {
         PUT(row, worker_id, task->holder->id);
-        row.worker_name = row_copy_string(memory, task->holder->name);
+        row.worker_name = row_copy_string(builder, task->holder->name);
     }
     if (task->state == TASK_RUNNING || task->state == TASK_RETRYING)
         PUT(row, left_ns, time_max(0, time_subtract(task->due_ns, clock_now(task->clock))));
     if (task->has_fired_by) {
-        row.timer = row_copy_string(memory, in_flight_name(task->fired_by->in_flight).data);
+        row.timer = row_copy_string(builder, in_flight_name(task->fired_by->in_flight).data);
 
         Timerd__Fire fire;
 
         row_fill_fire(&fire, &task->fired_by->fire, row.timer);
-        row.fire = row_copy(memory, &fire, sizeof fire);
+        row.fire = row_copy(builder, &fire, sizeof fire);
     }
     if (task->kind == TASK_SLEEP) {
         PUT(row, sleep_ns, task->sleep_ns);
         row.clock =
-            clock_is_removed(task->clock) ? NULL : row_copy_path(memory, &task->clock->entry);
+            clock_is_removed(task->clock) ? NULL : row_copy_path(builder, &task->clock->entry);
     }
-    row.reason = row_copy_string(memory, task->reason);
-    return row_copy(memory, &row, sizeof row);
+    row.reason = row_copy_string(builder, task->reason);
+    return row_copy(builder, &row, sizeof row);
 }
 
-static void *pause_row(struct row_memory *memory, void *object)
+static void *pause_row(struct page_builder *builder, const struct pause_flag *flag)
 {
-    const struct pause_flag *flag = object;
     Timerd__PauseRow row = TIMERD__PAUSE_ROW__INIT;
 
-    row.name = row_copy_path(memory, &flag->entry);
+    row.name = row_copy_path(builder, &flag->entry);
     if (flag->min_priority != INT32_MIN)
         PUT(row, min_priority, flag->min_priority);
-    PUT_OWNER(memory, row, flag->owner);
-    return row_copy(memory, &row, sizeof row);
+    PUT_OWNER(builder, row, flag->owner);
+    return row_copy(builder, &row, sizeof row);
 }
 
-static void *client_row(struct row_memory *memory, void *object)
+static void *client_row(struct page_builder *builder, const struct client *client)
 {
-    const struct client *client = object;
     const struct session *session = client->context;
     Timerd__ClientRow row = TIMERD__CLIENT_ROW__INIT;
 
     PUT(row, id, client->id);
-    row.name = row_copy_string(memory, client->name);
+    row.name = row_copy_string(builder, client->name);
     PUT(row, pid, session->principal.pid);
     PUT(row, uid, session->principal.user.uid);
     PUT(row, age_ns, service_now(session->service).real_ns - session->opened_ns);
@@ -254,7 +265,7 @@ static void *client_row(struct row_memory *memory, void *object)
     PUT_NONZERO(row, slow, !client_takes_tasks(client));
     PUT(row, requests, client->requests);
     PUT(row, sets, client->sets);
-    return row_copy(memory, &row, sizeof row);
+    return row_copy(builder, &row, sizeof row);
 }
 
 char *row_text(char *buffer, struct bytes text)
@@ -286,58 +297,68 @@ Timerd__Happening row_of_history(const struct history_entry *entry, int64_t now_
     return row;
 }
 
-static void *history_row(struct row_memory *memory, void *object)
+static void *history_row(struct page_builder *builder, const struct history_entry *entry)
 {
     struct history_texts texts;
-    Timerd__Happening row = row_of_history(object, memory->date_ns, &texts);
+    Timerd__Happening row = row_of_history(entry, builder->date_ns, &texts);
 
-    row.name = row_copy_string(memory, row.name);
-    row.timer = row_copy_string(memory, row.timer);
-    row.detail = row_copy_string(memory, row.detail);
-    row.client_name = row_copy_string(memory, row.client_name);
-    return row_copy(memory, &row, sizeof row);
+    row.name = row_copy_string(builder, row.name);
+    row.timer = row_copy_string(builder, row.timer);
+    row.detail = row_copy_string(builder, row.detail);
+    row.client_name = row_copy_string(builder, row.client_name);
+    return row_copy(builder, &row, sizeof row);
 }
 
-static void *cause_row(struct row_memory *memory, void *object)
+static void *cause_row(struct page_builder *builder, const struct cause *cause)
 {
-    const struct cause *cause = object;
     Timerd__CauseRow row = TIMERD__CAUSE_ROW__INIT;
 
     PUT(row, thing, (Timerd__Thing)cause->object);
-    row.name = row_copy_path(memory, cause->entry);
+    row.name = row_copy_path(builder, cause->entry);
     PUT_NONZERO(row, id, cause->id);
     if (cause->owner)
-        PUT_OWNER(memory, row, cause->owner);
+        PUT_OWNER(builder, row, cause->owner);
     row.cause = (char *)cause->word;
-    row.text = row_copy_string(memory, cause->text);
-    return row_copy(memory, &row, sizeof row);
+    row.text = row_copy_string(builder, cause->text);
+    return row_copy(builder, &row, sizeof row);
 }
 
-#define PUT_SERIES(memory, row, field, series)                                                     \
-    ((row).field = row_copy(memory, series, sizeof(series)),                                       \
+#define PUT_SERIES(builder, row, field, series)                                                    \
+    ((row).field = row_copy(builder, series, sizeof(series)),                                      \
      (row).n_##field = sizeof(series) / sizeof *(series))
 
-static void *forecast_row(struct row_memory *memory, void *object)
+static void *forecast_row(struct page_builder *builder, const struct due_histogram *histogram)
 {
-    const struct due_histogram *histogram = object;
     Timerd__ForecastRow row = TIMERD__FORECAST_ROW__INIT;
 
-    PUT_SERIES(memory, row, seconds, histogram->seconds);
-    PUT_SERIES(memory, row, minutes, histogram->minutes);
-    PUT_SERIES(memory, row, hours, histogram->hours);
+    PUT_SERIES(builder, row, seconds, histogram->seconds);
+    PUT_SERIES(builder, row, minutes, histogram->minutes);
+    PUT_SERIES(builder, row, hours, histogram->hours);
     PUT(row, later, histogram->later);
     PUT(row, stopped, histogram->stopped);
-    return row_copy(memory, &row, sizeof row);
+    return row_copy(builder, &row, sizeof row);
 }
 
-void *row_describe(struct row_memory *memory, enum list_subject subject, void *object)
-{
-    static void *(*const describers[])(struct row_memory *, void *) = {
-        [LIST_TIMERS] = timer_row,      [LIST_CLOCKS] = clock_row, [LIST_QUEUES] = queue_row,
-        [LIST_TASKS] = task_row,        [LIST_PAUSES] = pause_row, [LIST_CLIENTS] = client_row,
-        [LIST_HISTORY] = history_row,   [LIST_CAUSES] = cause_row, [LIST_SETTINGS] = settings_row,
-        [LIST_FORECAST] = forecast_row,
-    };
+#define ADD(SUBJECT, field, describe)                                                              \
+    case LIST_##SUBJECT:                                                                           \
+        page->field = builder->rows;                                                               \
+        page->field[page->n_##field++] = describe(builder, object);                                \
+        break
 
-    return describers[subject](memory, object);
+void page_add(struct page_builder *builder, enum list_subject subject, void *object)
+{
+    Timerd__Page *page = &builder->page;
+
+    switch (subject) {
+        ADD(TIMERS, timers, timer_row);
+        ADD(CLOCKS, clocks, clock_row);
+        ADD(QUEUES, queues, queue_row);
+        ADD(TASKS, tasks, task_row);
+        ADD(PAUSES, pauses, pause_row);
+        ADD(CLIENTS, clients, client_row);
+        ADD(HISTORY, history, history_row);
+        ADD(CAUSES, causes, cause_row);
+        ADD(SETTINGS, settings, settings_row);
+        ADD(FORECAST, forecasts, forecast_row);
+    }
 }

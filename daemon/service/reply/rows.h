@@ -6,35 +6,38 @@
 #include "daemon/core/inspect/listing.h"
 #include "proto/timerd.pb-c.h"
 
+struct session;
+
+enum {
+    PAGE_ROWS = 256
+};
+
 /*
- * Where a page's rows are built. Rows borrow nothing from the core, which may change before their
- * page is full.
+ * A page that is being filled. It lives in the service's reply arena, so only one is filled at a
+ * time. Its rows borrow nothing from the core, which may change before the page is full.
  */
-struct row_memory {
+struct page_builder {
+    Timerd__Page page;
+    void
+        *rows; /* room for PAGE_ROWS pointers, which becomes the page's field for its kind of row */
     struct arena *arena;
     int64_t date_ns; /* the present date, for the ages of history entries */
     size_t used;     /* bytes so far */
-    bool failed;     /* memory has run out, and no row may be used */
+    bool failed;     /* memory has run out. No row may be added, and page_finish refuses */
 };
 
-/* Returns NULL, and sets `failed`, without memory. */
-void *row_allocate(struct row_memory *memory, size_t size);
+/* Starts an empty page for a session that is in a space. The page before it is gone. */
+void page_start(struct page_builder *builder, const struct session *session);
 
-/* These three copy into the row memory. They return NULL without memory, and for a NULL string. */
-void *row_copy(struct row_memory *memory, const void *from, size_t size);
-char *row_copy_string(struct row_memory *memory, const char *string);
-char *row_copy_path(struct row_memory *memory, const struct name_entry *entry);
+/* Adds the row of an object that a listing of `subject` gave. There must be room for it. */
+void page_add(struct page_builder *builder, enum list_subject subject, void *object);
 
-/* Names the client that owns an ephemeral object. For a durable object it leaves the fields out. */
-#define PUT_OWNER(memory, row, owner)                                                              \
-    (PUT_NONZERO(row, client_id, (owner)->id),                                                     \
-     (row).client_name = client_is_durable(owner) ? NULL : row_copy_string(memory, (owner)->name))
+/* Returns the page. If memory has run out, it refuses and returns NULL. */
+Timerd__Page *page_finish(struct page_builder *builder, struct result *result);
 
-/*
- * Returns the row for an object that a listing of `subject` gave: a Timerd__TimerRow for a timer,
- * and so on. It is of no use if the memory's `failed` is set.
- */
-void *row_describe(struct row_memory *memory, enum list_subject subject, void *object);
+/* These copy into the page's memory. They return NULL without memory, and for a NULL string. */
+void *row_copy(struct page_builder *builder, const void *from, size_t size);
+char *row_copy_string(struct page_builder *builder, const char *string);
 
 /* Copies `text` into `buffer` as a string, and returns that; or NULL if the text is empty. */
 char *row_text(char *buffer, struct bytes text);

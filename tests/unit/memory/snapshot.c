@@ -113,7 +113,6 @@ static void add_rows(struct text *text, struct space *space, enum list_subject s
     bool is_owned = subject == LIST_TIMERS || subject == LIST_CLOCKS || subject == LIST_PAUSES;
     struct list_request all = {subject, .target.client = bytes_of(is_owned ? "all" : NULL)};
     struct arena arena = {0};
-    struct row_memory memory = {.arena = &arena};
     struct result result;
     struct listing *listing = listing_open(&space->durable, &all, &result);
 
@@ -122,7 +121,12 @@ static void add_rows(struct text *text, struct space *space, enum list_subject s
         if (!object || is_left_out(subject, object, lasting_only))
             continue;
 
-        const ProtobufCMessage *row = row_describe(&memory, subject, object);
+        void *rows[1];
+        struct page_builder builder = {.rows = rows, .arena = &arena};
+
+        page_add(&builder, subject, object);
+
+        const ProtobufCMessage *row = rows[0];
 
         text_add(text, "%s", row->descriptor->short_name);
         add_message(text, row);
