@@ -19,7 +19,7 @@ enum {
 };
 
 enum {
-    /* Clients leave these for the loop, the store, a backup, metrics and time zones. */
+    /* Descriptors that are kept for the loop, the store, a backup, metrics and time zones. */
     OWN_DESCRIPTORS = 40
 };
 

@@ -12,8 +12,6 @@ bool store_driver_has_failed(const struct store_driver *driver)
 {
     const char *failure = driver->service->committer.failure;
 
-    if (!*failure && driver->thread_failure)
-        failure = driver->thread_failure;
     if (*failure)
         log_error("%s", failure);
     return *failure;
@@ -42,7 +40,7 @@ static void collect_commit(struct store_driver *driver, bool wait)
 
     if (commit)
         committer_note_outcome(driver->service, commit);
-    driver->thread_failure = store_thread_failure(driver->commits.thread);
+    committer_fail(&driver->service->committer, store_thread_failure(driver->commits.thread));
 }
 
 static void on_commit_done(evutil_socket_t fd, short what, void *argument)

@@ -23,8 +23,7 @@ struct store_driver {
     struct service *service;
     struct store_channel commits;
     struct store_channel queries; /* of a shared store, so that loading holds up no commit */
-    const char *thread_failure;
-    char name[STORE_NAME_SIZE]; /* a shared store's URL as it may be shown, without a password */
+    char name[STORE_NAME_SIZE];   /* a shared store's URL as it may be shown, without a password */
 };
 
 /*

@@ -112,7 +112,10 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
     timerfds->armed_ns = TIME_NEVER;
 }
 
-/* This timer never expires. The kernel cancels it when the date is set, and after a suspend. */
+/*
+ * The timer for steps of the date never expires. The kernel cancels it when the date is set, and
+ * after a suspend, which wakes the loop.
+ */
 static void on_date_step(evutil_socket_t fd, short what, void *argument)
 {
     struct timerfds *timerfds = argument;

@@ -45,10 +45,9 @@ void committer_free(struct committer *committer)
     clear_commit(&committer->commit);
 }
 
-/* Makes the daemon exit. The first reason is the one that is logged. */
-static void fail(struct committer *committer, const char *why)
+void committer_fail(struct committer *committer, const char *why)
 {
-    if (!committer->failure[0])
+    if (why && !committer->failure[0])
         snprintf(committer->failure, sizeof committer->failure, "%s", why);
 }
 
@@ -127,7 +126,7 @@ static void seal(struct space_host *host, struct moment now, struct batch *batch
     host->may_need_heartbeat = !list_is_empty(&host->space->clocks.freezing);
     /* The change has been made and cannot be undone, so the log would be wrong from here on. */
     if (host->journal.no_memory)
-        fail(&service->committer, "there is no memory to record a change");
+        committer_fail(&service->committer, "there is no memory to record a change");
 }
 
 /*
@@ -275,7 +274,7 @@ void committer_note_outcome(struct service *service, struct commit *commit)
 
     assert(committer->state == COMMIT_UNDER_WAY && commit == &committer->commit);
     if (commit->outcome == COMMIT_FAILED) {
-        fail(committer, commit->message);
+        committer_fail(committer, commit->message);
         return;
     }
     committer->state = commit->outcome == COMMIT_DONE ? COMMIT_NONE : COMMIT_TO_REPEAT;

@@ -70,6 +70,9 @@ void committer_init(struct committer *committer, uint64_t store_id);
 /* Frees the commit, and the space that was being loaded if loading failed. */
 void committer_free(struct committer *committer);
 
+/* Sets `failure`, so that the daemon exits, unless `why` is NULL. The first reason is kept. */
+void committer_fail(struct committer *committer, const char *why);
+
 /*
  * Whether the disk has room for a request that `adds` durable data, or else for one that only
  * changes it.

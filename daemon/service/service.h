@@ -89,6 +89,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
 /* Frees the spaces without storing anything. Every session must have been freed. */
 void service_free(struct service *service);
 
+/* The system's boot time and date, as the time source has them. */
 static inline struct moment service_now(const struct service *service)
 {
     return service->time.read(service->time.context);

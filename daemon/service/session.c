@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "daemon/core/client_remove.h"
-#include "daemon/core/space_run.h"
 #include "daemon/service/backup.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"

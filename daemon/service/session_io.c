@@ -1,5 +1,6 @@
 #include "daemon/service/session_io.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "daemon/core/space_run.h"
@@ -84,6 +85,7 @@ void session_note_sent(struct session *session, size_t size)
 {
     struct client *client = session->client;
 
+    assert(size <= buffer_size(&session->io.output));
     buffer_consume(&session->io.output, size);
     if (session->io.requested_bytes > session_unsent_bytes(session)) {
         session->io.requested_bytes = session_unsent_bytes(session);

@@ -115,7 +115,7 @@ bool space_load_all(struct service *service, struct store *store, const char *na
     const char *fault = loaded ? finish_space(&committer->space_load) : NULL;
 
     if (!loaded)
-        snprintf(committer->failure, sizeof committer->failure, "%s", store->message);
+        committer_fail(committer, store->message);
     if (fault)
         snprintf(committer->failure, sizeof committer->failure, "%.200s: %s in space '%s': %.400s",
                  name, store_verdict(fault), committer->space_load.space_host->name, fault);

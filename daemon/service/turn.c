@@ -62,10 +62,10 @@ static bool handle_next(struct session *session)
 }
 
 /*
- * Handles at most `budget` requests, and fewer if they are slow. Returns how many. A session that
- * has more to do is woken again.
+ * Handles at most REQUESTS_PER_SESSION requests, and fewer if they are slow. Returns how many. A
+ * session that has more to do is woken again.
  */
-static int handle_requests(struct session *session, int budget)
+static int handle_requests(struct session *session)
 {
     int64_t start_ns = service_now(session->service).real_ns;
     int64_t spent_ns = 0;
@@ -77,10 +77,10 @@ static int handle_requests(struct session *session, int budget)
             session->request.prefetched = prefetch_requests(session->client, session->io.input) - 1;
         if (!handle_next(session))
             break;
-        /* Each request reads the time as it starts. Using that reading saves a system call. */
+        /* Each request reads the time as it starts, so the clock need not be read again here. */
         if (session->space_host)
             spent_ns = space_host_boottime(session->space_host) - start_ns;
-        if (++handled == budget || spent_ns >= SLICE_NS) {
+        if (++handled == REQUESTS_PER_SESSION || spent_ns >= SLICE_NS) {
             session->is_heavy = true;
             list_remove(&session->runnable_link);
             if (session_has_request(session))
@@ -93,9 +93,9 @@ static int handle_requests(struct session *session, int budget)
 }
 
 /* Gives a session its share of the turn. Returns how many requests it handled. */
-static int run_session(struct session *session, int budget)
+static int run_session(struct session *session)
 {
-    int handled = handle_requests(session, budget);
+    int handled = handle_requests(session);
 
     if (session->io.input_ended && !session_has_request(session) &&
         (session->io.write_closed || !is_busy(session)))
@@ -126,7 +126,7 @@ static void run_sessions(struct service *service, struct list *runnable)
         struct session *session = list_first(&turn, struct session, runnable_link);
 
         list_remove(&session->runnable_link);
-        budget -= run_session(session, REQUESTS_PER_SESSION) + 1;
+        budget -= run_session(session) + 1;
     } while (budget > 0 && !list_is_empty(&turn) && service_now(service).real_ns < end_ns);
     /* The sessions that were not reached go first in the next turn. */
     list_append_all(&turn, runnable);

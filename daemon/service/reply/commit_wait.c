@@ -74,7 +74,7 @@ static bool release_batch(struct commit_wait_batch *batch, struct buffer *output
 
 bool commit_wait_release(struct commit_wait *wait, uint64_t committed, struct buffer *output)
 {
-    /* The earlier batch first. */
+    /* If both batches have been committed, the earlier one must leave first. */
     for (uint64_t i = 1; i <= COMMIT_WAIT_BATCHES; i++) {
         struct commit_wait_batch *batch = &wait->batches[(committed + i) % COMMIT_WAIT_BATCHES];
 

@@ -18,8 +18,8 @@ enum {
 struct commit_wait_batch {
     uint64_t number; /* 0 while nothing waits for it */
     struct buffer replies;
-    struct subject_set blocked;
-    bool blocks_all;
+    struct subject_set blocked; /* the subjects whose later replies wait for this batch too */
+    bool blocks_all;            /* every later reply waits for this batch */
 };
 
 /* A zeroed one is empty. A batch's place in `batches` is its number modulo their count. */

@@ -204,7 +204,9 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
 
     uint64_t batch = batch_of_clock(session->space_host, subject.clock);
 
-    /* A client that reconnects can resume only its latest move, so it hears of its moves in order.
+    /*
+     * A client that reconnects can resume only its latest tick or advance, so it must hear of its
+     * moves in order.
      */
     if (state->moved_own_clock && subject.kind == SUBJECT_CLOCK &&
         subject.clock == session->client->moved_clock)
