@@ -10,6 +10,7 @@ threaded_tests = \
 	$(filter tests/integration/fleet/test_leases.py,$(TESTS)) \
 	tests/integration/access/test_limits.py \
 	tests/integration/daemon/test_spaces.py \
+	tests/integration/store/test_backup.py \
 	tests/integration/store/test_crash_consistency.py \
 	tests/integration/store/test_disk.py \
 	tests/integration/store/test_restart.py

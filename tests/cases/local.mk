@@ -5,9 +5,7 @@ EXTRA_DIST += \
 	tests/cases/calendar.txt \
 	tests/cases/causes.txt \
 	tests/cases/clocks.txt \
-	tests/cases/corners.txt \
 	tests/cases/durable-timers.txt \
-	tests/cases/faults.txt \
 	tests/cases/queues.txt \
 	tests/cases/run_cases.py \
 	tests/cases/test_cases.py \

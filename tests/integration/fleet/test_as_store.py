@@ -71,7 +71,7 @@ class Resend(OnPostgres, test_reconnect.Resend):
     pass
 
 
-class Ledger(OnPostgres, test_crash_consistency.Ledger):
+class CrashConsistency(OnPostgres, test_crash_consistency.CrashConsistency):
     pass
 
 

@@ -5,7 +5,6 @@ lib_programs = \
 	tests/integration/lib/test_cost \
 	tests/integration/lib/test_dates \
 	tests/integration/lib/test_ends \
-	tests/integration/lib/test_faults \
 	tests/integration/lib/test_fork \
 	tests/integration/lib/test_listings \
 	tests/integration/lib/test_loop \
@@ -26,7 +25,6 @@ tests_integration_lib_test_cost_LDADD = tests/support/libstory.la tests/integrat
 tests_integration_lib_test_cost_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=frame_write
 tests_integration_lib_test_dates_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_ends_LDADD = $(STORY_LIBS)
-tests_integration_lib_test_faults_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_fork_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_listings_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_loop_LDADD = $(STORY_LIBS) $(LIBEVENT_LIBS)

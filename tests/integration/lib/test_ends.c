@@ -1,4 +1,7 @@
 /* Each ephemeral timer and each push reports its end exactly once, whatever ends it. */
+#include <errno.h>
+#include <signal.h>
+
 #include "tests/support/story.h"
 
 START_TEST(a_timer_ends_after_its_last_fire)
@@ -90,6 +93,24 @@ START_TEST(a_close_ends_all_that_is_left)
 }
 END_TEST
 
+START_TEST(a_lost_link_ends_all_that_was_open)
+{
+    close_client(game);
+    game = open_patient_client("game", TIMERD_ZERO);
+    timerd_set(game, "buff", NOTED(.in = MS(10)));
+    push_self(game, "quest", "own");
+    push_work(game, "mail", "letter");
+    expect_story("start own");
+    ck_assert_int_eq(process_finish(&server.process, SIGKILL), 128 + SIGKILL);
+    timerd_then(game, timerd_cancel(game, "other", NULL), note_answer, NULL);
+    timerd_then(game, timerd_list_timers(game, "/", NULL, NULL, NULL), note_answer, label("list"));
+    await_story("link down; answer unknown; list: answer unknown; buff ended: lost; revoked own; "
+                "own: lost; letter: unknown");
+    ck_assert_int_eq(timerd_dispatch(game, 64), -ENOTCONN);
+    ck_assert_int_eq(timerd_set(game, "buff", NOTED(.in = MS(10))), -ENOTCONN);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite(
@@ -97,5 +118,5 @@ Suite *test_suite(void)
         a_replace_or_an_update_ends_the_set_before_it, a_skipped_last_period_ends_as_missed,
         removing_a_clock_ends_the_timers_on_it, a_refused_push_ends_as_not_pushed,
         a_dead_task_that_is_revived_does_not_end_again_for_its_pusher,
-        a_close_ends_all_that_is_left);
+        a_close_ends_all_that_is_left, a_lost_link_ends_all_that_was_open);
 }

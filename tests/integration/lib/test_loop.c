@@ -1,6 +1,10 @@
-/* Driving a handle: dispatch, what callbacks may do, pulling, the descriptor and libevent. */
+/*
+ * Driving a handle: dispatch, what callbacks may do, pulling, the descriptor and libevent; and
+ * running on real time, or after the daemon has exited.
+ */
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <timerd-libevent.h>
 
@@ -349,6 +353,119 @@ START_TEST(a_blocking_call_leaves_what_is_to_be_pulled)
 }
 END_TEST
 
+static void set_again(timerd *td, const timerd_fire *fire, void *data)
+{
+    note_time(td, fire, data);
+    timerd_set(td, fire->name, NOTED(.in = MS(30), .data = label("second")));
+}
+
+START_TEST(a_one_shot_can_set_itself_again)
+{
+    timerd_set(
+        game, "bomb",
+        ON_SIM(.in = MS(50), .on_fire = set_again, .on_end = note_end, .data = label("first")));
+    ticks(12, MS(10));
+    expect_story("first: bomb at 50; first: bomb ended: fired; "
+                 "second: bomb at 80; second: bomb ended: fired");
+}
+END_TEST
+
+static void chain_on_real(timerd *td, const timerd_fire *fire, void *data)
+{
+    count_fire(td, fire, data);
+    timerd_after(td, NULL, 0, chain_on_real, data);
+}
+
+START_TEST(a_zero_delay_chain_starves_nobody)
+{
+    timerd *operator_ = open_client("operator");
+    static unsigned links;
+
+    timerd_after(game, NULL, 0, chain_on_real, &links);
+    while (links < 200) {
+        unsigned before = links;
+
+        ck_assert_uint_ge(status_of(operator_).fires, links);
+        ck_assert_int_ge(timerd_dispatch(game, UINT32_MAX), 0);
+        ck_assert_uint_le(links, before + 1);
+    }
+}
+END_TEST
+
+static void chain_on_sim(timerd *td, const timerd_fire *fire, void *data)
+{
+    note_frame(td, fire, data);
+    timerd_later(td, "sim", "link", chain_on_sim, data);
+}
+
+START_TEST(a_zero_delay_chain_takes_one_link_a_tick)
+{
+    timerd_later(game, "sim", "link", chain_on_sim, NULL);
+    ticks(3, MS(10));
+    expect_story("link in frame 1; link in frame 2; link in frame 3");
+}
+END_TEST
+
+START_TEST(calls_after_the_daemon_has_exited_raise_no_sigpipe)
+{
+    timerd *td = open_unattended(NULL);
+    struct sigaction action;
+    sigset_t blocked;
+
+    signal(SIGPIPE, SIG_DFL);
+    sigemptyset(&blocked);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    status_of(td);
+    ck_assert_int_eq(process_finish(&server.process, SIGTERM), 0);
+    ck_assert_int_gt(timerd_after(td, "unheard", MS(1), NULL, NULL), 0);
+    timerd_flush(td);
+    timerd_dispatch(td, 64);
+    ck_assert_int_eq(timerd_close(td), 1);
+
+    sigaction(SIGPIPE, NULL, &action);
+    sigprocmask(SIG_SETMASK, NULL, &blocked);
+    ck_assert(action.sa_handler == SIG_DFL);
+    ck_assert(!sigismember(&blocked, SIGPIPE));
+}
+END_TEST
+
+struct real_timer {
+    int64_t set_ns;
+    timerd_ns period;
+    unsigned *finished;
+};
+
+static void check_not_early(timerd *td, const timerd_fire *fire, void *data)
+{
+    struct real_timer *timer = data;
+
+    (void)td;
+    ck_assert_int_ge(steady_ns() - timer->set_ns, (int64_t)fire->n * timer->period);
+    ck_assert_int_ge(fire->now, fire->due);
+    *timer->finished += fire->last;
+}
+
+START_TEST(timers_on_real_time_are_never_early)
+{
+    static const char *const clocks[] = {"real", "half"};
+    struct real_timer timers[200];
+    unsigned finished = 0;
+
+    timerd_clock_create(game, "half", TIMERD_EPHEMERAL, TIMERD_CLOCK(.scale = 0.5));
+    for (unsigned i = 0; i < COUNT(timers); i++) {
+        timerd_ns every = MS(1) + i * INT64_C(137001);
+
+        timers[i] = (struct real_timer){steady_ns(), every * (1 + i % 2), &finished};
+        timerd_set(game, NULL,
+                   TIMERD_TIMER(.clock = clocks[i % 2], .every = every, .count = 1 + i % 3,
+                                .on_fire = check_not_early, .data = &timers[i]));
+        ck_assert_int_ge(timerd_dispatch(game, 64), 0);
+    }
+    while (finished < COUNT(timers))
+        ck_assert_int_eq(timerd_run(game, PATIENCE_NS), 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite(
@@ -362,5 +479,8 @@ Suite *test_suite(void)
         the_descriptor_is_readable_just_while_there_is_work,
         the_descriptor_waits_for_room_in_the_socket, timers_and_answers_can_be_pulled,
         tasks_watches_and_rows_can_be_pulled, libevent_sends_and_dispatches_until_it_is_detached,
-        libevent_gets_its_turn_between_batches, a_blocking_call_leaves_what_is_to_be_pulled);
+        libevent_gets_its_turn_between_batches, a_blocking_call_leaves_what_is_to_be_pulled,
+        a_one_shot_can_set_itself_again, a_zero_delay_chain_starves_nobody,
+        a_zero_delay_chain_takes_one_link_a_tick,
+        calls_after_the_daemon_has_exited_raise_no_sigpipe, timers_on_real_time_are_never_early);
 }

@@ -1,6 +1,7 @@
 /* Fires that are in the socket when their own client cancels, replaces or pauses their timer. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/support/story.h"
 
@@ -307,6 +308,25 @@ START_TEST(a_resume_of_the_durable_flag_leaves_them_under_the_handles_own)
 }
 END_TEST
 
+static void cancel_and_free(timerd *td, const timerd_fire *fire, void *data)
+{
+    ++*(int *)data;
+    note_time(td, fire, NULL);
+    timerd_cancel(td, fire->name, NULL);
+    free(data);
+}
+
+START_TEST(cancel_in_a_callback_drops_the_other_fires)
+{
+    timerd_set(game, "poison",
+               ON_SIM(.every = MS(10), .missed = TIMERD_MISSED_ALL, .on_fire = cancel_and_free,
+                      .data = calloc(1, sizeof(int))));
+    tick(MS(80));
+    expect_story("poison at 80");
+    ck_assert_uint_eq(status_of(game).fires, 8);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite(
@@ -325,5 +345,6 @@ Suite *test_suite(void)
         a_forced_fire_passes_the_pause_behind_what_was_kept,
         a_last_fire_that_is_kept_back_can_be_forced, a_close_drops_them_whether_kept_back_or_not,
         a_cancel_of_durable_timers_lets_them_through,
-        a_resume_of_the_durable_flag_leaves_them_under_the_handles_own);
+        a_resume_of_the_durable_flag_leaves_them_under_the_handles_own,
+        cancel_in_a_callback_drops_the_other_fires);
 }

@@ -1,7 +1,9 @@
 /* Serving queues: sharing a group, credit, leases, renewal, and what a close gives back. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/support/story.h"
 
@@ -291,6 +293,45 @@ START_TEST(a_reason_is_cut_and_cleaned)
 }
 END_TEST
 
+static void die(timerd *td, const timerd_task *task, void *data)
+{
+    (void)td;
+    (void)data;
+    dprintf(STDOUT_FILENO, "attempt %u", (unsigned)task->attempt);
+    raise(SIGKILL);
+}
+
+static void serve_until_death(void)
+{
+    timerd *td;
+
+    if (timerd_open(&td, TIMERD_OPTIONS(.socket = server.socket)) == 0 &&
+        timerd_serve(td, "mail", NULL, die, NULL) > 0)
+        while (timerd_run(td, PATIENCE_NS) == 0)
+            continue;
+}
+
+START_TEST(a_poison_task_dies_and_its_queue_moves_on)
+{
+    timerd_queue_set(game, "mail", TIMERD_QUEUE(.attempts = 4, .backoff = TIMERD_ZERO));
+    push_work(game, "mail", "poison");
+    push_work(game, "mail", "letter");
+    for (int i = 0; i < 4; i++) {
+        struct process worker;
+
+        process_fork(&worker, serve_until_death);
+        ck_assert_int_eq(process_finish(&worker, 0), 128 + SIGKILL);
+        note("%s", worker.output);
+    }
+    expect_story_so_far("attempt 1; attempt 2; attempt 3; attempt 4");
+    await_story("poison: dead(its worker disconnected)");
+    timerd_serve(game, "mail", TIMERD_SERVE(.done_on_return = true), note_start, NULL);
+    expect_story("start letter; letter: done");
+    ck_assert_uint_eq(queue_row(game, "mail").dead, 1);
+    ck_assert_uint_eq(ok(game, timerd_list_tasks(game, "mail", NULL, NULL, NULL))->count, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite(
@@ -301,5 +342,6 @@ Suite *test_suite(void)
         the_task_of_a_durable_timer_carries_its_fire, tasks_that_wait_to_be_dispatched_are_renewed,
         a_close_releases_tasks_in_hand_and_on_their_way,
         a_refused_serve_is_not_made_again_after_a_restart,
-        a_start_whose_lease_ran_out_unread_is_not_delivered, a_reason_is_cut_and_cleaned);
+        a_start_whose_lease_ran_out_unread_is_not_delivered, a_reason_is_cut_and_cleaned,
+        a_poison_task_dies_and_its_queue_moves_on);
 }

@@ -2,7 +2,7 @@
 
 import unittest
 
-from durable import HOUR, StoreTestCase
+from durable import HOUR, StoreTestCase, durable
 from pyclient import pb
 
 
@@ -117,6 +117,29 @@ class StalledDisk(StoreTestCase):
         ]
         self.assertTrue(self.game.event().paired)
         self.release(held)
+
+
+class WaitingForTheDisk(StoreTestCase):
+    def test_only_what_rests_on_a_change_waits_for_the_disk(self):
+        stall = self.daemon.folder / "stall"
+        self.start(stall=stall)
+        writer, reader = self.client(), self.client()
+        writer.call(**durable("old"))
+        reader.call(serve=dict(queue=b"work"))
+        stall.touch()
+        self.addCleanup(stall.unlink, missing_ok=True)
+        written = [writer.send(cancel=dict(name=b"old")), writer.send(push=dict(queue=b"work"))]
+        writer.call(set=dict(name=b"own", delay=0))
+        self.assertEqual(writer.event().fire.name, "own")
+        read = [reader.send(cancel=dict(name=b"old")), reader.send(list=dict(subject="TIMERS"))]
+        reader.call(set=dict(name=b"own", delay=0))
+        self.assertEqual(reader.event().fire.name, "own")
+        self.assertEqual((writer.early_answers(), reader.early_answers(), list(reader.events)), ([], [], []))
+
+        stall.unlink()
+        self.assertEqual([writer.answer(seq).status for seq in written], [pb.OK, pb.OK])
+        self.assertEqual([reader.answer(seq).status for seq in read], [pb.NOT_FOUND, pb.OK])
+        self.assertEqual(reader.event().start.queue, "work")
 
 
 if __name__ == "__main__":

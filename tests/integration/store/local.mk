@@ -26,4 +26,5 @@ test-kills:
 test-endless-log:
 	SHIFTS=20000 $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/integration/store/test_restart.py
 test-every-write:
-	STRIDE=1 $(MAKE) $(AM_MAKEFLAGS) check TESTS='tests/integration/store/test_disk.py tests/integration/store/test_power_cut.py'
+	STRIDE=1 $(MAKE) $(AM_MAKEFLAGS) check \
+		TESTS='$(addprefix tests/integration/store/,test_damage.py test_disk.py test_power_cut.py)'

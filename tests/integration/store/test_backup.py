@@ -1,5 +1,8 @@
 """What a backup holds, what a restore makes of it, and the space that an idle store gives back."""
 
+import os
+import shutil
+import subprocess
 import time
 import unittest
 
@@ -107,6 +110,44 @@ class Backups(StoreTestCase):
             while most and self.store_file_bytes() > most:
                 self.assertLess(time.monotonic(), deadline, f"{self.store_file_bytes()} bytes")
                 time.sleep(0.02)
+
+
+class BackupCommand(StoreTestCase):
+    def timerctl(self, *arguments):
+        command = [os.environ["TIMERCTL"], *arguments]
+        return subprocess.Popen(command, env=self.daemon.environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def test_one_made_under_load_can_be_restored(self):
+        self.start()
+        client = self.client()
+        pipeline(client, [durable(f"old/{i}", b"x" * 4000) for i in range(3000)])
+        copy = self.daemon.folder / "copy.db"
+        written = 0
+        with self.timerctl("backup", copy) as backup:
+            while backup.poll() is None:
+                client.call(**durable(f"new/{written}"))
+                written += 1
+            self.assertEqual(backup.returncode, 0, backup.stderr.read())
+        self.stop()
+        self.assertEqual({path.name for path in self.store.iterdir()}, {"timerd.db", "reserve"})
+        shutil.rmtree(self.store)
+        self.store.mkdir()
+        shutil.copy(copy, self.store / "timerd.db")
+        self.assertEqual(self.timerd("--check", "--store", self.store).returncode, 0)
+        self.start()
+        names = timer_names(self.client())
+        new = len(names) - 3000
+        self.assertEqual(names, {f"old/{i}" for i in range(3000)} | {f"new/{i}" for i in range(new)})
+
+    def test_one_that_fails_leaves_the_earlier_file(self):
+        self.daemon.start()
+        copy = self.daemon.folder / "copies" / "copy.db"
+        copy.parent.mkdir()
+        copy.write_text("earlier")
+        with self.timerctl("backup", copy) as backup:
+            self.assertIn(b"no store", backup.communicate()[1])
+        self.assertEqual(backup.returncode, 1)
+        self.assertEqual({path.name: path.read_text() for path in copy.parent.iterdir()}, {"copy.db": "earlier"})
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ GAMES = ["ann", "bob", "eve"]
 BALLAST = {f"ballast/{i}" for i in range(10000)}
 
 
-class Ledger(StoreTestCase):
+class CrashConsistency(StoreTestCase):
     def lines(self, name, kind):
         text = (self.daemon.folder / name).read_text() if (self.daemon.folder / name).exists() else ""
         return [line.split()[1:] for line in text.splitlines() if line.startswith(kind + " ")]

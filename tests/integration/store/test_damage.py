@@ -1,11 +1,13 @@
-"""A crashed store whose write-ahead log is damaged, gone or another's; and --salvage."""
+"""A store whose database is damaged, or whose write-ahead log is damaged, gone or another's; and --salvage."""
 
 import os
 import random
 import shutil
+import sqlite3
 import struct
 import subprocess
 import unittest
+from contextlib import closing
 
 from durable import StoreTestCase, durable, shim_environment, timer_names
 
@@ -14,6 +16,8 @@ HEADER = 32
 FRAME_HEADER = 24
 FRAME = FRAME_HEADER + PAGE
 SETS = 40
+# The distance between the bytes that are tried, or 0 for each test's own. make test-every-write tries all.
+STRIDE = int(os.environ.get("STRIDE", 0))
 
 
 def flipped(content, place, bit=0):
@@ -231,6 +235,78 @@ class Salvage(CrashedStore):
             result = self.timerd("--salvage", "--store", self.store)
             self.assertEqual((result.returncode, self.store_digest()), (1, before))
             self.assertIn("checksum", result.stderr)
+
+
+class Database(StoreTestCase):
+    def fill(self):
+        self.start()
+        client = self.client(space=b"zone")
+        for i in range(5):
+            client.call(**durable(f"t/{i}", b"needle-%d" % i))
+        self.stop()
+
+    def change(self, statement):
+        with closing(sqlite3.connect(self.store / "timerd.db")) as db, db:
+            db.execute(statement)
+
+    def test_a_last_write_that_is_torn_loses_only_itself(self):
+        self.start()
+        client = self.client()
+        wal = self.store / "timerd.db-wal"
+        for i in range(3):
+            before = wal.stat().st_size
+            client.call(**durable(f"t/{i}"))
+        self.kill()
+        whole = wal.read_bytes()
+        for size in [*range(before, len(whole), STRIDE or 211), len(whole) - 1, len(whole)]:
+            for tail in (b"", b"\0" * (len(whole) - size)):
+                wal.write_bytes(torn := whole[:size] + tail)
+                result = self.timerd("--check", "--store", self.store)
+                self.assertIn(f"{3 if torn == whole else 2} timers", result.stdout, f"at {size}: {result.stderr}")
+        wal.write_bytes(whole[: before + 5000])
+        self.start()
+        self.assertEqual(timer_names(self.client()), {"t/0", "t/1"})
+
+    def test_a_flipped_bit_is_named(self):
+        self.fill()
+        file = self.store / "timerd.db"
+        file.write_bytes(file.read_bytes().replace(b"needle-2", b"needle-3"))
+        self.assert_refused_untouched("batch 3 of space 'zone'", "checksum")
+
+    def test_no_flipped_bit_goes_unnoticed_and_changes_what_is_stored(self):
+        self.fill()
+        file = self.store / "timerd.db"
+        whole = file.read_bytes()
+        right = self.timerd("--check", "--store", self.store).stdout
+        for place in [place for place, byte in enumerate(whole) if byte][:: STRIDE or 13]:
+            file.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place:][1:])
+            result = self.timerd("--check", "--store", self.store)
+            self.assertIn((result.returncode, result.stdout), [(0, right), (1, "")], f"at {place}")
+
+    def test_a_missing_batch_is_named(self):
+        self.fill()
+        whole = (self.store / "timerd.db").read_bytes()
+        for number in (1, 3, 6):
+            (self.store / "timerd.db").write_bytes(whole)
+            self.change(f"DELETE FROM batches WHERE id & 255 = {number}")
+            self.assert_refused_untouched(f"batch {number} of space 'zone'", "missing")
+
+    def test_a_missing_space_is_noticed(self):
+        self.fill()
+        self.change("DELETE FROM spaces")
+        self.assert_refused_untouched("damaged")
+
+    def test_a_newer_format_is_refused(self):
+        self.fill()
+        self.change("PRAGMA user_version = 3")
+        self.assert_refused_untouched("format 3")
+
+    def test_what_is_no_store_is_refused(self):
+        self.store.mkdir()
+        self.change("CREATE TABLE players (name)")
+        self.assert_refused_untouched("not a store")
+        (self.store / "timerd.db").write_text("some notes\n" * 100)
+        self.assert_refused_untouched()
 
 
 if __name__ == "__main__":
