@@ -1,3 +1,4 @@
+/* What all trials share: timing, percentiles, the timers' names and delays, and the bystander. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>

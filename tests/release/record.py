@@ -23,7 +23,7 @@ from harness import Daemon
 from pins import UNFINISHED, describe_abi, look, names, output, record_kinds
 from pyclient import LENGTH, Client
 
-JOB, MEMO = 16, 17
+JOB, SAVED_READING = 16, 17
 CROWD = 1000  # more than an operation does in one turn
 
 FURNITURE = """
@@ -148,7 +148,7 @@ def run_long_operation(daemon: Daemon, space: str) -> None:
         pipeline(client, [dict(push=dict(queue=b"q"))] * CROWD if space == "clear" else timers)
         client.call(ping={})
         other.call(ping={})
-        # A clock that changes during a pause gives a Memo.
+        # A clock that changes during a pause gives a SavedReading.
         daemon.send_signal(signal.SIGSTOP)
         operation = client.send(**operations[space])
         change = other.send(clock_scale=dict(name=b"g", scale=2 * 10**6))
@@ -163,7 +163,8 @@ def cut_logs_short(path: Path) -> None:
         for space in UNFINISHED:
             (base,) = db.execute("SELECT id << 42 FROM spaces WHERE name = ?", [space]).fetchone()
             log = db.execute("SELECT id, body FROM batches WHERE id >> 42 = ? ORDER BY id", [base >> 42]).fetchall()
-            last = next(id_ for id_, body in log if (MEMO if space == "pause" else JOB) in record_kinds(body))
+            kind = SAVED_READING if space == "pause" else JOB
+            last = next(id_ for id_, body in log if kind in record_kinds(body))
             db.execute("DELETE FROM batches WHERE id > ? AND id >> 42 = ?", [last, base >> 42])
             db.execute("UPDATE spaces SET last = ? WHERE name = ?", [last - base, space])
 

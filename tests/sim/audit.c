@@ -46,17 +46,15 @@ static const struct sighting *audit_task(const struct sighting *start, const str
     const struct sighting *first = start;
 
     REQUIRE(start < end && is_the_same(start, expected),
-            "promises 2, 3 and 4: the queue lost, repeated or reordered the task of order %zu",
-            expected->cause);
+            "the queue lost, repeated or reordered the task of order %zu", expected->cause);
     for (; start < end && is_the_same(start, expected); start++) {
-        REQUIRE(start->token.task == first->token.task, "promise 3: a fire came as two tasks");
-        REQUIRE(start == first || !start[-1].done,
-                "promise 2: a task started again after it was done");
+        REQUIRE(start->token.task == first->token.task, "a fire came as two tasks");
+        REQUIRE(start == first || !start[-1].done, "a task started again after it was done");
         REQUIRE(start == first || start[-1].token.fence < start->token.fence,
                 "a fence was used twice");
-        REQUIRE(start->due == expected->due, "promise 1: a durable fire has drifted");
+        REQUIRE(start->due == expected->due, "a durable fire has drifted");
     }
-    REQUIRE(start[-1].done, "promise 5: the report that ended a task was not answered ok");
+    REQUIRE(start[-1].done, "the report that ended a task was not answered ok");
     return start;
 }
 
@@ -72,7 +70,7 @@ static void audit_queue(struct player *player)
         if (!side->expected[i].withdrawn)
             start = audit_task(start, end, &side->expected[i]);
     }
-    REQUIRE(start == end, "promises 4 and 5: a task started that the model does not have");
+    REQUIRE(start == end, "a task started that the model does not have");
 }
 
 /* With `id` 0, the order among all timers; otherwise that timer's own. */
@@ -90,16 +88,14 @@ static void audit_fires_of(const struct player *player, uint64_t id)
         if (i == side->expected_count || (id && expected->id != id))
             continue;
         if (fire < end && is_the_same(fire, expected))
-            REQUIRE(fire++->due == expected->due, "promise 1: a fire of order %zu has drifted",
+            REQUIRE(fire++->due == expected->due, "a fire of order %zu has drifted",
                     expected->cause);
         else
             REQUIRE(expected->may_be_dropped,
-                    "promises 1 and 5: p%d: fire %" PRIu64
-                    " of slot %d, by order %zu, is lost or out of order",
+                    "p%d: fire %" PRIu64 " of slot %d, by order %zu, is lost or out of order",
                     player->number, expected->n, expected->slot, expected->cause);
     }
-    REQUIRE(fire == end, "promise 5: p%d: an ephemeral fire came twice, or should not have",
-            player->number);
+    REQUIRE(fire == end, "p%d: an ephemeral fire came twice, or should not have", player->number);
 }
 
 static void audit_fires(const struct player *player)
@@ -122,7 +118,7 @@ static void check_row(timerd *td, const timerd_timer_row *row, void *data)
     if (strstr(row->name, "/crowd/")) {
         snapshot->crowd++;
         REQUIRE((row->state == TIMERD_TIMER_PAUSED) == model->crowd_paused,
-                "promise 2: a group's pause is half applied");
+                "a group's pause is half applied");
         return;
     }
 
@@ -135,8 +131,8 @@ static void check_row(timerd *td, const timerd_timer_row *row, void *data)
                 row->left == timer->left &&
                 (row->state == TIMERD_TIMER_PAUSED) == model_is_frozen(&model->side[side], slot) &&
                 strcmp(row->payload, "payload") == 0,
-            "promises 2 and 5: %s has n=%" PRIu64 " left=%" PRId64 ", and the model n=%" PRIu64
-            " left=%" PRId64 " armed=%d",
+            "%s has n=%" PRIu64 " left=%" PRId64 ", and the model n=%" PRIu64 " left=%" PRId64
+            " armed=%d",
             row->name, row->n, row->left, timer->n, timer->left, timer->armed);
 }
 
@@ -150,20 +146,18 @@ static void audit_timers(const struct player *player)
                         timerd_list_timers(player->td, group, NULL, check_row, &snapshot), PATIENCE,
                         NULL) == TIMERD_OK,
             "%s", timerd_last_error(player->td));
-    REQUIRE(snapshot.crowd == player->model.crowd,
-            "promise 2: the crowd has %" PRIu64 " of %" PRIu64, snapshot.crowd,
-            player->model.crowd);
+    REQUIRE(snapshot.crowd == player->model.crowd, "the crowd has %" PRIu64 " of %" PRIu64,
+            snapshot.crowd, player->model.crowd);
     for (int side = 0; side < SIDES; side++) {
         const struct model_side *modelled = &player->model.side[side];
         timerd_ns now = -1;
 
         snprintf(group, sizeof group, "p%d/%c", player->number, "de"[side]);
         timerd_now(player->td, group, &now);
-        REQUIRE(now == modelled->now, "promises 2 and 5: the clock %s is not where the model's is",
-                group);
+        REQUIRE(now == modelled->now, "the clock %s is not where the model's is", group);
         for (int slot = 0; slot < SLOTS; slot++)
-            REQUIRE(snapshot.listed[side][slot] == modelled->timers[slot].armed,
-                    "promise 2: %s is lost", player_timer_name(player, (enum side)side, slot));
+            REQUIRE(snapshot.listed[side][slot] == modelled->timers[slot].armed, "%s is lost",
+                    player_timer_name(player, (enum side)side, slot));
     }
 }
 

@@ -42,11 +42,9 @@ static void on_pulse(timerd *td, const timerd_fire *fire, void *data)
 {
     (void)td;
     (void)data;
-    REQUIRE(fire->n == pulses + fire->missed + 1,
-            "promise 5: a pulse came twice, or is not counted");
+    REQUIRE(fire->n == pulses + fire->missed + 1, "a pulse came twice, or is not counted");
     pulses = fire->n;
-    REQUIRE(sim.boottime_ns >= first_ns + (int64_t)(pulses - 1) * PERIOD,
-            "promise 1: a pulse is early");
+    REQUIRE(sim.boottime_ns >= first_ns + (int64_t)(pulses - 1) * PERIOD, "a pulse is early");
     turns_overdue = 0;
 }
 
@@ -58,7 +56,7 @@ static void on_appointment(timerd *td, const timerd_task *task, void *data)
     (void)data;
     /* Across a reboot the daemon has only the date to go by, and that may have been stepped. */
     REQUIRE(machine.rebooted || sim.boottime_ns >= appointment->not_before_ns,
-            "promise 1: a durable timer fired early");
+            "a durable timer fired early");
     appointment->fired = true;
 }
 
@@ -112,7 +110,7 @@ void bystander_run(void)
     bool overdue = sim.boottime_ns >= first_ns + (int64_t)pulses * PERIOD;
 
     turns_overdue = overdue && pulse_is_up && machine.running ? turns_overdue + 1 : 0;
-    REQUIRE(turns_overdue <= TURNS_ALLOWED, "promise 7: the bystander's pulse is held up");
+    REQUIRE(turns_overdue <= TURNS_ALLOWED, "the bystander's pulse is held up");
 }
 
 void bystander_set_durable_timer(void)

@@ -13,7 +13,7 @@ static bool load(struct store *store, struct store_meta *meta, batch_visitor *vi
         const struct batch *batch = &disk->batches[i];
         const char *fault = visit(context, batch->space, batch->number, batch_body(batch));
 
-        REQUIRE(!fault, "promise 2: batch %zu cannot be replayed: %s", i, fault);
+        REQUIRE(!fault, "batch %zu cannot be replayed: %s", i, fault);
     }
     return true;
 }

@@ -1,4 +1,7 @@
-/* A store in memory, for one space. It outlasts the daemon. */
+/*
+ * The simulated store: a back end that keeps one space's batches in memory, where they outlast a
+ * crash of the daemon. It can run out of room, as a real disk does.
+ */
 #ifndef TESTS_SIM_DISK_H
 #define TESTS_SIM_DISK_H
 

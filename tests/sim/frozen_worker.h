@@ -1,12 +1,12 @@
 /*
- * One of two workers stops, as under SIGSTOP, and the other is healthy or comes late. Every task
- * must reach the healthy one before its attempts run out. When the frozen one wakes, it must start
- * no task that has been done meanwhile, and must get new work.
+ * A scene with two workers. One freezes, as under SIGSTOP. The other is healthy, and may join late.
+ * Every task must reach the healthy worker before its attempts run out. When the frozen worker
+ * wakes, it must start no task that has been done meanwhile, and must get new work.
  */
 #ifndef TESTS_SIM_FROZEN_WORKER_H
 #define TESTS_SIM_FROZEN_WORKER_H
 
-/* Needs a machine that has settled, and leaves it so. */
+/* Plays the scene. The daemon must be running with no work left, and is left in that state. */
 void play_frozen_worker(void);
 
 #endif

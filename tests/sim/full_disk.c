@@ -142,8 +142,8 @@ static void audit_stock(void)
 
     for (int index = 0; index < filler.named; index++)
         expected += filler.exists[index];
-    REQUIRE(listed == expected, "promise 2: the full disk has %" PRIu64 " timers of %" PRIu64,
-            listed, expected);
+    REQUIRE(listed == expected, "the full disk has %" PRIu64 " timers of %" PRIu64, listed,
+            expected);
 }
 
 void play_full_disk(void)

@@ -6,7 +6,7 @@
 #ifndef TESTS_SIM_FULL_DISK_H
 #define TESTS_SIM_FULL_DISK_H
 
-/* Needs a machine that has settled, and leaves it so. */
+/* Plays the scene. The daemon must be running with no work left, and is left in that state. */
 void play_full_disk(void);
 
 #endif

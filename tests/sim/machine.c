@@ -205,7 +205,7 @@ void machine_start(bool as_after_reboot)
         .patience_ns = one_in(2) ? 0 : roll(NS_PER_SECOND),
         .compaction_steps = (int)roll(8) + 1,
     };
-    REQUIRE(space_load_all(&service, &machine.disk.store, "sim"), "promise 2: %s",
+    REQUIRE(space_load_all(&service, &machine.disk.store, "sim"), "the store cannot be loaded: %s",
             service.committer.failure);
 
     struct commit *first = committer_take_commit(&service);
@@ -316,7 +316,7 @@ int transport_wait(int fd, bool writing, int64_t until_boottime_ns)
 {
     (void)fd;
     (void)writing;
-    REQUIRE(machine.may_block, "promise 7: the library blocked in a call that must not");
+    REQUIRE(machine.may_block, "the library blocked in a call that must not");
     machine_pass_time(MS(1));
     machine_turn();
     return sim.boottime_ns >= until_boottime_ns ? -ETIMEDOUT : 0;

@@ -10,7 +10,7 @@ struct machine {
     bool disk_stalled;
     bool rough;     /* links move a random number of bytes at a time, and commits take a while */
     bool rebooted;  /* the daemon has had to judge its downtime by the date */
-    bool may_block; /* the library, which otherwise must not */
+    bool may_block; /* whether the library may wait; if not, a wait fails the seed */
     uint64_t crashes;
 };
 
@@ -24,19 +24,27 @@ void machine_pass_time(int64_t ns);
 /* One turn of the daemon, with what its links and its disk do meanwhile. */
 void machine_turn(void);
 
-/* A commit that was under way may have been stored, and what was being sent is cut off anywhere. */
+/*
+ * Kills the daemon. A commit that was under way may or may not have been stored, and the replies
+ * that were on their way are cut off at a random byte.
+ */
 void machine_crash(void);
+
+/* Starts the daemon from its disk, unless it is running or the disk has no room for a commit. */
 void machine_start(bool as_after_reboot);
 
-/* Cuts a link. The daemon may not notice for a while. */
+/* Picks a link at random, and cuts it if it is in use. The daemon may not notice for a while. */
 void machine_cut_link(void);
 
-/* Crashes the daemon about once in `calm` calls, cuts links twice as often, and soon starts it. */
+/*
+ * Call it in each step. It crashes the daemon about once in `calm` calls, cuts links about twice as
+ * often, and starts a crashed daemon again after a few calls.
+ */
 void machine_cause_outages(int64_t calm);
 
 void machine_step_date(int64_t by_ns);
 
-/* The next socket is spared cuts and slowness. */
+/* While `favour` is set, each new connection is one that is never cut or slowed. */
 void machine_favour_connections(bool favour);
 
 #endif

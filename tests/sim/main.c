@@ -1,6 +1,8 @@
 /*
- * Plays seeds: a stretch of orders and mishaps, then calm until all has settled, in some seeds a
- * frozen worker and a full disk, and then the audit.
+ * The simulator's main(). For each seed, the players make random requests while the daemon crashes,
+ * links are cut and the disk stalls. Then the faults stop, and the machine runs until no work is
+ * left. Some seeds go on to freeze a worker or fill the disk. Last, the daemon crashes once more,
+ * and the audit compares the outcome with the model.
  */
 #include <inttypes.h>
 #include <stdarg.h>
@@ -119,7 +121,7 @@ static void settle(void)
 {
     machine_start(false);
     for (int round = 0, quiet = 0; quiet < 2; round++) {
-        REQUIRE(round < SETTLING_ROUNDS, "promises 2 and 3: a request, a task or a timer is stuck");
+        REQUIRE(round < SETTLING_ROUNDS, "a request, a task or a timer is stuck");
         for (int i = 0; i < 20; i++)
             sim_step();
         quiet = all_is_settled() ? quiet + 1 : 0;

@@ -7,8 +7,8 @@
 
 #define EXPECT(what, got, wanted)                                                                  \
     REQUIRE((int64_t)(got) == (int64_t)(wanted),                                                   \
-            "promises 2 and 5: order %zu has %s %" PRId64 ", and the model %" PRId64, step->index, \
-            what, (int64_t)(got), (int64_t)(wanted))
+            "order %zu has %s %" PRId64 ", and the model %" PRId64, step->index, what,             \
+            (int64_t)(got), (int64_t)(wanted))
 
 struct step {
     struct model *model;
@@ -313,7 +313,9 @@ void model_apply(struct model *model, const struct order *order, size_t index)
         &(struct step){model, side, &side->timers[order->slot], order, &order->answer, index};
     bool about_one_timer = effects[order->verb] == change_timer || order->verb == SPEED_UP;
 
-    /* Promise 6: on a full disk it changed nothing, or the later answers will not add up. */
+    /*
+     * A request that a full disk refused must have changed nothing, or later answers will differ.
+     */
     if (order->answer.status == TIMERD_UNAVAILABLE)
         return;
     if (!about_one_timer)

@@ -1,9 +1,11 @@
 /*
- * What one player's requests must do, written plainly and apart from the daemon.
+ * The model: a plain calculation, which shares no code with the daemon, of what one player's
+ * requests must do. A request together with its answer is called an order.
  *
  * A player has names of its own, and two manual clocks: a durable one with durable timers, and an
- * ephemeral one with ephemeral timers. If each request is applied once and in order, then every
- * answer and every fire follows from the requests alone, whatever crashes in between.
+ * ephemeral one with ephemeral timers. Each clock with its timers is a side, and each timer's name
+ * on a side is a slot. If each request is applied once and in order, then every answer and every
+ * fire follows from the requests alone, whatever crashes in between.
  */
 #ifndef TESTS_SIM_MODEL_H
 #define TESTS_SIM_MODEL_H
@@ -36,7 +38,7 @@ enum verb {
     RESUME_GROUP,
     ADVANCE,
     TICK,
-    /* These have no side. */
+    /* The verbs from here on do not choose a side. */
     CANCEL_ALL,
     PUSH,
     SPEED_UP, /* a shift under a once key */
@@ -51,12 +53,12 @@ enum verb {
 struct order {
     enum verb verb;
     enum side side;
-    int slot; /* or the group, or the key */
+    int slot; /* or the number of the group or once key, if the verb takes one */
     int32_t priority;
     int64_t amount;
     int64_t period;
     uint64_t count; /* of periods, or of ticks */
-    size_t seen;    /* the orders that had been answered when it was given */
+    size_t seen;    /* how many orders had been answered when this one was given */
     bool answered;
     timerd_answer answer;
 };
@@ -79,7 +81,7 @@ struct expected {
     uint64_t n;  /* 0 for a task */
     int64_t due;
     int slot;
-    size_t cause; /* the order */
+    size_t cause; /* the index of the order that brings it about */
     bool withdrawn;
     bool may_be_dropped; /* its timer was cancelled or replaced while it was on its way */
 };
@@ -94,8 +96,8 @@ struct model_side {
 
 struct model {
     struct model_side side[SIDES];
-    bool has_paused; /* an ephemeral timer, so its fires may be kept back for long */
-    uint64_t crowd;
+    bool has_paused; /* an ephemeral timer was paused, so fires may be kept back for long */
+    uint64_t crowd;  /* how many timers the crowd has */
     bool crowd_paused;
     bool key_used[ONCE_KEYS];
     timerd_answer key_answer[ONCE_KEYS];
@@ -104,9 +106,13 @@ struct model {
 
 void model_reset(struct model *model);
 
-/* Takes the orders in the order given, each with its answer, which it checks. */
+/*
+ * Applies an answered order to the model, and fails the seed if the answer is not the one that the
+ * model expects. Call it for the orders in the sequence in which they were given.
+ */
 void model_apply(struct model *model, const struct order *order, size_t index);
 
+/* Whether the timer in `slot` is paused, by its own flag or by its group's. */
 bool model_is_frozen(const struct model_side *side, int slot);
 
 #endif

@@ -63,8 +63,8 @@ static void on_fire(timerd *td, const timerd_fire *fire, void *data)
     (void)td;
     trace("p%d: %s fires, n=%" PRIu64, player->number, fire->name, fire->n);
     REQUIRE((size_t)(set - player->orders) >= player->ended_before[set->slot],
-            "promise 4: %s fired after it was cancelled or replaced", fire->name);
-    REQUIRE(fire->now >= fire->due, "promise 1: %s fired early", fire->name);
+            "%s fired after it was cancelled or replaced", fire->name);
+    REQUIRE(fire->now >= fire->due, "%s fired early", fire->name);
     REQUIRE(player->fire_count < EXPECTED_MAX, "too many fires");
     player->fires[player->fire_count++] =
         (struct sighting){fire->id, fire->n, fire->due, {0}, false};

@@ -1,5 +1,7 @@
-/* A client that gives random orders through the library, works on tasks, and notes all that it
- * sees. */
+/*
+ * A player is a client that makes random requests through the library, works on the tasks of all
+ * players, and notes each fire and task that it sees. model.h explains orders, sides and slots.
+ */
 #ifndef TESTS_SIM_PLAYER_H
 #define TESTS_SIM_PLAYER_H
 
@@ -24,12 +26,12 @@ struct sighting {
 struct player {
     int number;
     timerd *td;
-    bool stalled;
-    bool gives[VERBS];
+    bool stalled;      /* it neither reads nor makes requests */
+    bool gives[VERBS]; /* the verbs that it uses in this seed */
 
     struct order orders[ORDERS_MAX];
-    size_t given;
-    size_t modelled;
+    size_t given;    /* how many orders it has sent */
+    size_t modelled; /* how many of those the model has applied */
     struct model model;
 
     size_t ended_before[SLOTS]; /* no ephemeral timer of an earlier order may fire */
@@ -45,16 +47,16 @@ struct player {
 
 extern struct player players[PLAYERS];
 
-/* Needs a daemon and a disk that work. */
+/* Connects the player and makes its clocks. The daemon and its disk must be working. */
 void player_open(struct player *player, int number);
 void player_close(struct player *player);
 
 void player_give_random_order(struct player *player);
 
-/* So that nothing stays kept back. */
+/* Lifts all pauses of the player's ephemeral timers, so that the library keeps no fire back. */
 void player_resume_ephemeral(struct player *player);
 
-/* One frame: some callbacks, and some reports on tasks. */
+/* Plays one frame: runs some callbacks, and reports on some of the tasks in hand. */
 void player_run(struct player *player);
 
 const char *player_timer_name(const struct player *player, enum side side, int slot);

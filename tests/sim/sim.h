@@ -1,6 +1,16 @@
 /*
- * A deterministic simulator. The real core, request handling, log, compaction and library run on
- * simulated time, storage and links, and all that happens follows from a seed.
+ * A deterministic simulator. The real core, request handling, journal, compaction and library run
+ * on simulated time, storage and links, and all that happens follows from a seed.
+ *
+ *   main.c           plays each seed from start to end
+ *   machine.h        the daemon and its links, which crash and are cut; disk.h is its store
+ *   player.h         clients that make random requests
+ *   model.h          what those requests must do
+ *   bystander.h      a client that nobody may delay
+ *   frozen_worker.h  a scene with a worker that stops; full_disk.h has one with a small disk
+ *   audit.h          the comparison with the model at the end
+ *
+ * This header has what they all use: the time, random numbers, tracing and failing.
  */
 #ifndef TESTS_SIM_SIM_H
 #define TESTS_SIM_SIM_H
@@ -20,17 +30,20 @@ struct sim {
 
 extern struct sim sim;
 
-/* From 0 up to, but not, `bound`. */
+/* Returns the seed's next random number, which is at least 0 and below `bound`. */
 int64_t roll(int64_t bound);
 bool one_in(int64_t odds);
 
-/* A few milliseconds: a turn of the daemon, and a frame of each player and of the bystander. */
+/*
+ * Lets a few milliseconds pass, and runs a turn of the daemon and a frame of each player and of the
+ * bystander.
+ */
 void sim_step(void);
 
-/* With --trace, one line of the story. */
+/* Prints a line with the simulated time, if --trace was given. */
 __attribute__((format(printf, 1, 2))) void trace(const char *format, ...);
 
-/* Names the seed and ends the program. */
+/* Prints what went wrong and how to replay the seed, and exits with a failure. */
 __attribute__((format(printf, 1, 2), noreturn)) void violated(const char *format, ...);
 #define REQUIRE(condition, ...) ((condition) ? (void)0 : violated(__VA_ARGS__))
 

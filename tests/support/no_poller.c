@@ -1,4 +1,7 @@
-/* For programs that stand in for the library's system calls, and have no descriptor to poll. */
+/*
+ * Replaces the library's poller in programs that simulate its sockets, and so have no real
+ * descriptor to poll.
+ */
 #include <errno.h>
 
 #include "client/lib/link/transport.h"

@@ -14,27 +14,32 @@ struct process {
     char output[16384];
 };
 
-/* The steady clock that the daemon's "real" follows. */
+/* Reads the steady clock that the daemon's "real" follows. */
 int64_t steady_ns(void);
 
-/* Starts argv[0], which is killed if the test ends first. */
+/* Starts the program argv[0]. It is killed if the test ends first. */
 void process_start(struct process *process, const char *const argv[]);
 
-/* The same for a function, which must not use Check's assertions. */
+/*
+ * Runs `body` in a child process, which is killed if the test ends first. `body` must not use
+ * Check's assertions.
+ */
 void process_fork(struct process *process, void (*body)(void));
 
-/* What it has written so far, as far as `output` holds it. */
+/* Returns what the process has written so far, cut to the size of `output`. */
 const char *process_output(struct process *process);
 
-/* Waits until it has written `text`. */
+/* Waits until the process has written `text`. The test fails if it exits without doing so. */
 void process_await_output(struct process *process, const char *text);
 
-/* Stop it, returning once it has stopped, and let it go on. */
+/* Stops the process with SIGSTOP, and returns once it has stopped. */
 void process_freeze(struct process *process);
+
+/* Lets a frozen process go on. */
 void process_thaw(struct process *process);
 
 /*
- * Sends `signal_number` unless that is 0, waits for the end, and leaves all that was written in
+ * Sends `signal_number` unless that is 0, waits for the process to end, and leaves what it wrote in
  * `output`. Returns the exit code, or 128 plus the signal that killed it.
  */
 int process_finish(struct process *process, int signal_number);

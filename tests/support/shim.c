@@ -57,7 +57,7 @@ static struct timespec shifted(struct timespec time, int64_t by_ns)
 static atomic_int date_steps;
 static atomic_int date_watcher; /* the timerfd that asks to hear of steps */
 
-/* The kernel would wake that timer, and nothing else. */
+/* Handles SIGUSR1. As the kernel does at a step of the date, it wakes only `date_watcher`. */
 static void step_date(int signal_number)
 {
     const struct itimerspec at_once = {.it_value.tv_nsec = 1};
@@ -93,7 +93,7 @@ int timerfd_settime(int fd, int flags, const struct itimerspec *value, struct it
     return (int)syscall(SYS_timerfd_settime, fd, flags, &unshifted, old);
 }
 
-/* The daemon opens nothing else this way, and only to read. */
+/* Redirects the boot id. The daemon calls fopen only to read, so `mode` needs no translation. */
 FILE *fopen(const char *path, const char *mode)
 {
     const char *other = strstr(path, "boot_id") ? getenv("SHIM_BOOT_ID") : NULL;

@@ -1,12 +1,14 @@
 /*
- * The fixture of the library's system tests. Each test gets a private daemon, a client `game` and
- * a durable manual clock "sim". Callbacks note what happens, and the test says what it expects:
+ * The fixture of the Check tests that use the library against a real daemon. Each test gets a
+ * private daemon, a client `game` and a durable manual clock "sim". Callbacks add a note of each
+ * event to a text, the story, and the test compares the story with what it expects:
  *
  *     timerd_set(game, "bomb", NOTED(.in = MS(50)));
  *     advance(MS(80));
  *     expect_story("bomb at 50; bomb ended: fired");
  *
- * A refusal that nobody takes is noted as "refused: STATUS", and a lost link as "link down".
+ * A refusal that nobody takes is noted as "refused: STATUS", and a lost link as "link down". A test
+ * fails if it ends with notes that it has not compared.
  */
 #ifndef TESTS_SUPPORT_STORY_H
 #define TESTS_SUPPORT_STORY_H
@@ -19,8 +21,9 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MS(n) TIMERD_MILLIS(n)
+/* The options of a timer on the clock "sim". */
 #define ON_SIM(...) TIMERD_TIMER(.clock = "sim", __VA_ARGS__)
-/* The same, for a timer whose fires go to note_time and whose end goes to note_end. */
+/* As ON_SIM, for a timer whose fires go to note_time and whose end goes to note_end. */
 #define NOTED(...) ON_SIM(.on_fire = note_time, .on_end = note_end, __VA_ARGS__)
 
 extern struct test_daemon server;
@@ -32,31 +35,39 @@ Suite *story_suite_of(const char *name, const TTest *const tests[]);
 
 /* ---- Clients. The fixture runs their callbacks, and closes those that are left. */
 
+/* Opens a client that reconnects for ever, and returns once the daemon has answered it. */
 timerd *open_client(const char *name);
+/* As open_client, for a client that gives up when the daemon has been away for `patience`. */
 timerd *open_patient_client(const char *name, timerd_ns patience);
-/* Returns what timerd_close does. */
+/* Closes a client of the fixture, and returns the result of timerd_close. */
 int close_client(timerd *td);
 /* Closes a client, and waits until `witness` sees that the daemon has let it go. */
 void depart(timerd *td, timerd *witness);
-/* A client with these options alone, which the fixture leaves to the test. */
+/* Opens a client that the fixture does not know: the test must dispatch and close it. */
 timerd *open_unattended(const timerd_options *options);
 
 /* ---- Answers */
 
-/* Wait for an answer, fail unless it has the status, and lend it until the next wait. */
+/*
+ * These wait for the answer to `request`, and fail the test unless it has the status. The answer
+ * that they return is valid until the next wait.
+ */
 #define expect_status(td, request, status) expect_status_at(td, request, status, __LINE__)
 #define ok(td, request) expect_status(td, request, TIMERD_OK)
 const timerd_answer *expect_status_at(timerd *td, timerd_request request, timerd_status status,
                                       int line);
 
-/* Move "sim" through `game`, and return after the callbacks. */
+/* These move "sim" by requests of `game`, and return once its callbacks have run. */
 void advance(timerd_ns by);
 void tick(timerd_ns dt);
 void ticks(int count, timerd_ns dt);
 /* Moves "sim" through another client, so that the fires wait in the socket of `game`. */
 void advance_unread(timerd_ns by);
 
-/* Ask the daemon. A row's strings and payload are left out. */
+/*
+ * These ask the daemon for one row, or for a count. Do not use the strings and payload of a row:
+ * the library only lent them.
+ */
 timerd_status_row status_of(timerd *td);
 timerd_timer_row timer_row(timerd *td, const char *name);
 timerd_clock_row clock_row(timerd *td, const char *name);
@@ -65,15 +76,22 @@ uint64_t count_timers(timerd *td, const char *group, const timerd_list_options *
 
 /* ---- The story */
 
+/* Adds a note to the story. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
-/* Lets every client handle all that has been caused so far, and all that this causes. */
+/* Has every client make round trips and run its callbacks, until the story stops growing. */
 void settle(void);
 
-/* Each compares what has been noted since the last comparison, joined by "; ". */
+/*
+ * These compare `story` with the notes since the last comparison, joined by "; ". expect_story
+ * settles first, and expect_story_so_far does not.
+ */
 #define expect_story_so_far(story) expect_story_at(story, __LINE__)
 #define expect_story(story) (settle(), expect_story_so_far(story))
-/* For what takes real time, or follows a disconnection: first waits for that much story. */
+/*
+ * As expect_story, but first waits until the notes are as long as `story`. Use it for events that
+ * take real time, or that follow a disconnect.
+ */
 #define await_story(story) (await_length_of(story), expect_story(story))
 void expect_story_at(const char *expected, int line);
 void await_length_of(const char *expected);
@@ -93,7 +111,7 @@ timerd_revoked_fn note_revoked;   /* "revoked PAYLOAD" */
 timerd_task_end_fn note_task_end; /* "OUTCOME", and "(RESULT OR REASON)" */
 timerd_drained_fn note_drained;   /* "drained QUEUE" */
 
-/* Adds one to the unsigned that `data` points to. */
+/* These add one to the unsigned that `data` points to. */
 timerd_fire_fn count_fire;
 timerd_answer_fn count_answer;
 
@@ -101,9 +119,12 @@ timerd_answer_fn count_answer;
 timerd_token token_of(const char *payload);
 void forget_starts(void);
 
-/* Push a task with `name` as its payload, and return its id. Its end is noted under that label. */
+/*
+ * Pushes a task with `name` as its payload, and returns its id. Its end is noted as "NAME:
+ * OUTCOME".
+ */
 uint64_t push_work(timerd *td, const char *queue, const char *name);
-/* The same for a task that goes to its pusher, which notes its start and its revocation. */
+/* As push_work, for a task that goes to its pusher. Its start and its revocation are noted too. */
 uint64_t push_self(timerd *td, const char *queue, const char *name);
 
 #endif

@@ -21,13 +21,13 @@ from typing import Any
 
 DEADLINE_SECONDS = 120.0
 
-# They could point a client at somebody's real server.
+# libpq's variables could point a client at somebody's real server.
 for variable in [name for name in os.environ if name.startswith("PG")]:
     del os.environ[variable]
 
 
 def find_programs() -> Path:
-    """Debian keeps the server's programs off the PATH."""
+    """Returns the folder of the server's programs, which Debian keeps off the PATH."""
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     initdb = str(found[-1]) if found else shutil.which("initdb")
     if not initdb:
@@ -36,13 +36,13 @@ def find_programs() -> Path:
 
 
 def unprivileged() -> dict[str, Any]:
-    """Arguments for subprocess: PostgreSQL does not run as root."""
+    """Returns arguments for subprocess that run a program as nobody if we are root, which PostgreSQL refuses."""
     nobody = pwd.getpwnam("nobody")
     return dict(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[]) if os.geteuid() == 0 else {}
 
 
 class Cluster:
-    """It is not started. With a `primary`, it is a standby of that."""
+    """A new cluster, which does not run until start() is called. Given a `primary`, it is that cluster's standby."""
 
     def __init__(self, primary: Cluster | None = None, parent: str | None = None) -> None:
         self._programs = find_programs()
@@ -95,7 +95,7 @@ class Cluster:
         return port
 
     def crash(self) -> None:
-        """Every process exits at once, with no checkpoint."""
+        """Makes every process of the server exit at once, with no checkpoint."""
         if self._process:
             self._process.send_signal(signal.SIGQUIT)
             self._process.wait(DEADLINE_SECONDS)
@@ -106,14 +106,14 @@ class Cluster:
         shutil.rmtree(self.folder)
 
     def sql(self, *statements: str) -> list[list[str]]:
-        """Each is a transaction of its own. Returns all their rows."""
+        """Runs each statement as a transaction of its own, and returns the rows of them all."""
         commands = [word for statement in statements for word in ["-c", statement]]
         output = self._run("psql", "-XqAt", "-F", "\t", "-v", "ON_ERROR_STOP=1", "-d", self.url, *commands)
         return [line.split("\t") for line in output.splitlines()]
 
     @contextmanager
     def holding(self, statement: str) -> Iterator[None]:
-        """Keeps the locks that a statement takes."""
+        """Runs a statement in a transaction that stays open, and so holds its locks, until the `with` block ends."""
         command: list[str | Path] = [self._programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", self.url]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as psql:
             print(f"BEGIN; {statement}; SELECT 'held';", file=psql.stdin, flush=True)

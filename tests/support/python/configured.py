@@ -1,4 +1,4 @@
-"""A daemon with a configuration file."""
+"""The base of tests whose daemon has a configuration file, which they write and have it reload."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class ConfiguredTestCase(StoreTestCase):
         self.daemon.start(["--socket", self.daemon.socket, "--store", str(self.store), "--config", str(self.config)])
 
     def reload(self, text: str, awaited: str = "reloaded on SIGHUP") -> None:
-        """Returns once the log has `awaited` one more time."""
+        """Replaces the file and sends SIGHUP. Returns once the log has `awaited` one more time."""
         before = self.daemon.log().count(awaited)
         self.config.write_text(text)
         self.daemon.send_signal(signal.SIGHUP)

@@ -1,4 +1,4 @@
-"""A private daemon with a store, which tests stop, kill and start again, and a shell that outlasts it."""
+"""The base of tests that stop, kill and restart a daemon with a store, and a timerctl shell that outlasts it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ Line = dict[str, Any]
 
 
 class Shell:
-    """`timerctl --json shell`: the real library, on one handle."""
+    """Drives `timerctl --json shell`, and so the real library on one handle, which reconnects by itself."""
 
     def __init__(self, daemon: Daemon, space: str = "default") -> None:
         self._process = subprocess.Popen(
@@ -82,19 +82,20 @@ class Shell:
         return self.answer()
 
     def ok(self, *commands: str) -> Line:
-        """Returns the last one's answer."""
+        """Runs commands that must all succeed, and returns the last one's answer."""
         for command in commands:
             answer = self.ask(command)
             assert answer["status"] == "ok", f"{command}: {answer}"
         return answer
 
     def row(self, command: str) -> Line:
+        """Runs a command that must print exactly one row, and returns that row."""
         self.ok(command)
         (only,) = self.rows
         return only
 
     def event(self, kind: str) -> Line:
-        """The next event, which must be of this kind."""
+        """Waits for the next event, which must be of this kind, and returns it."""
         while not self.events:
             self._take()
         assert self.events[0]["event"] == kind, f"wanted {kind}: {self.events}"
@@ -102,7 +103,10 @@ class Shell:
 
 
 def shim_environment(shim: dict[str, object]) -> dict[str, str]:
-    """The keys are the settings of tests/support/shim.c, in lower case and without "shim_"."""
+    """Returns an environment that preloads tests/support/shim.c with these settings, if there are any.
+
+    The keys are the names of the shim's variables, in lower case and without "SHIM_".
+    """
     environment = dict(os.environ)
     if shim:
         environment["LD_PRELOAD"] = os.environ["TIMERD_BUILD_DIR"] + "/tests/support/.libs/shim.so"
@@ -121,6 +125,7 @@ class StoreTestCase(unittest.TestCase):
         self.store_name = str(self.store)
 
     def start(self, **shim: object) -> None:
+        """Starts the daemon on its store. The keywords are settings for shim_environment."""
         self.daemon.start(["--socket", self.daemon.socket, "--store", str(self.store)], shim_environment(shim))
 
     def kill(self) -> None:
@@ -149,7 +154,7 @@ class StoreTestCase(unittest.TestCase):
         return client
 
     def timerd(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
-        """Runs one that is expected to exit."""
+        """Runs timerd with arguments that make it exit, such as --check."""
         return subprocess.run(
             [os.environ["TIMERD"], *arguments], capture_output=True, text=True, timeout=DEADLINE_SECONDS
         )
@@ -160,6 +165,7 @@ class StoreTestCase(unittest.TestCase):
         return subprocess.check_output(command, env=self.daemon.environment(), timeout=DEADLINE_SECONDS)
 
     def assert_refused_untouched(self, *phrases: str) -> None:
+        """Both --check and a start must refuse the store, say `phrases`, and change none of its files."""
         before = self.store_digest()
         for mode in (["--check"], ["--socket", self.daemon.socket]):
             result = self.timerd(*mode, "--store", self.store)
@@ -168,13 +174,13 @@ class StoreTestCase(unittest.TestCase):
                 self.assertIn(phrase, result.stderr)
             self.assertEqual(self.store_digest(), before)
 
-    # tests/integration/fleet/test_as_store.py has the rest for PostgreSQL.
+    # The methods below are for SQLite. tests/integration/fleet/test_as_store.py overrides them for PostgreSQL.
 
     def store_digest(self) -> dict[str, str]:
         return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in self.store.iterdir()}
 
     def stored_batches(self) -> list[tuple[int, bytes]]:
-        """Each with its number. This looks at a copy, as opening a store changes it."""
+        """Returns the number and body of each batch. It reads a copy, because opening a store changes it."""
         with tempfile.TemporaryDirectory() as copy:
             shutil.copytree(self.store, copy, ignore=shutil.ignore_patterns("reserve"), dirs_exist_ok=True)
             with closing(sqlite3.connect(f"{copy}/timerd.db")) as db:
@@ -184,7 +190,7 @@ class StoreTestCase(unittest.TestCase):
         return sum(path.stat().st_size for path in self.store.glob("timerd.db*"))
 
     def back_up_store(self) -> Callable[[], object]:
-        """While the daemon is stopped. Returns what restores it."""
+        """Saves the store, which no daemon may be using. Returns a function that puts the saved store back."""
         backup = (self.store / "timerd.db").read_bytes()
         return lambda: (self.store / "timerd.db").write_bytes(backup)
 

@@ -64,7 +64,7 @@ class Daemon:
             time.sleep(0.005)
 
     def is_started(self) -> bool:
-        """It may have exited since."""
+        """Whether start() was called and stop() was not. The process may have exited by itself since."""
         return self._process is not None
 
     def send_signal(self, number: int) -> None:

@@ -1,4 +1,4 @@
-"""Daemons that share a store in PostgreSQL."""
+"""The base of the tests of a fleet: several daemons, called hosts, that share a store in PostgreSQL."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def shared_cluster() -> Cluster:
 
 
 def empty_cluster() -> Cluster:
-    """The tests of a file take turns with one."""
+    """Empties and returns the one cluster that all tests of a file share."""
     shared_cluster().sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     return shared_cluster()
 
@@ -47,6 +47,8 @@ def timerd(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 
 
 class Host(LaunchedDaemon):
+    """One daemon of a fleet. `settings` are lines for the [daemon] section of its configuration."""
+
     def __init__(self, url: str, settings: str) -> None:
         super().__init__()
         self.url = url
@@ -122,7 +124,7 @@ class FleetTestCase(unittest.TestCase):
         return pb.Status.Name(raised.exception.answer.status), raised.exception.answer.message
 
     def patient_client(self, host: Daemon, **hello: Any) -> Client:
-        """It keeps trying, as the library does."""
+        """Connects to the host, and tries again for as long as the answer is `unavailable`, as the library does."""
         deadline = time.monotonic() + DEADLINE_SECONDS
         while True:
             try:

@@ -11,7 +11,7 @@ from harness import Daemon
 
 
 def sanitizer_runtime() -> str:
-    """An interpreter that was built without ASan has to load it first of all."""
+    """Returns the path of ASan's library, which an interpreter that was built without ASan has to preload."""
     command = [*shlex.split(os.environ["CC"]), "-print-file-name=libasan.so"]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
@@ -22,7 +22,7 @@ class Lua:
     program: str
 
     def environment(self, daemon: Daemon) -> dict[str, str]:
-        """With it, the interpreter finds the module of this build, the tests' helpers and the daemon."""
+        """Returns an environment in which Lua finds this build's module, the tests' helpers and the daemon."""
         source, build = os.environ["TIMERD_SOURCE_DIR"], os.environ["TIMERD_BUILD_DIR"]
         environment = {name: value for name, value in daemon.environment().items() if not name.startswith("LUA_")}
         environment["LUA_PATH"] = f"{source}/client/lua/?.lua;{source}/tests/integration/lua/?.lua;;"

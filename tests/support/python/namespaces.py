@@ -17,7 +17,7 @@ def require(*launcher: str) -> None:
 
 
 class LaunchedDaemon(Daemon):
-    """One that is started through `launcher`: a command that ends by executing the rest of its arguments."""
+    """A daemon that is started through `launcher`: a command, such as unshare, that executes its last arguments."""
 
     def __init__(self) -> None:
         super().__init__("env")

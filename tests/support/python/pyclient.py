@@ -64,7 +64,7 @@ class Client:
         self.socket.close()
 
     def hello(self, space: str = "default", name: str = "pyclient") -> Any:
-        """The first request. Returns the Welcome."""
+        """Greets the daemon, which must be the first request. Returns the Welcome."""
         return self.call(hello=dict(version=1, space=space.encode(), name=name.encode())).welcome
 
     def send(self, **fields: Any) -> int:

@@ -1,4 +1,4 @@
-"""Stands between a daemon and a private cluster, and breaks the link when told to."""
+"""A proxy between a daemon and its private PostgreSQL cluster, which a test can make stall or break the link."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-# Gets the daemon's socket, the server's, and a request that has not been passed on.
+# Decides what becomes of a request. It is given the daemon's socket, the server's socket, and the request, which
+# has not been passed on.
 Trap = Callable[[socket.socket, socket.socket, bytes], None]
 
 
@@ -23,7 +24,7 @@ class Relay:
         self._listener.listen()
         self._trap: tuple[bytes, Trap] | None = None
         self.url = f"postgresql://timerd@/postgres?host={self._folder.name}"
-        self.sprung = threading.Event()
+        self.sprung = threading.Event()  # set when the trap or the stall takes effect
         self.is_silent = False  # bytes vanish, as on a network that has failed
         self._stall = 0, 0.0
         threading.Thread(target=self._accept, daemon=True).start()
@@ -39,7 +40,7 @@ class Relay:
         self._trap = marker, trap
 
     def stall(self, after_bytes: int, seconds: float) -> None:
-        """The link stands still once, when the daemon has sent that much more."""
+        """Makes the link stand still once, for `seconds`, when the daemon has sent `after_bytes` more."""
         self.sprung.clear()
         self._stall = after_bytes, seconds
 

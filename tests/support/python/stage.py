@@ -1,4 +1,4 @@
-"""A real terminal, and clients that keep a daemon busy: for the tests of top, and for its picture."""
+"""A real terminal, and clients that keep a daemon busy, for testing `timerctl top` and taking its picture."""
 
 from __future__ import annotations
 

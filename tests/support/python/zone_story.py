@@ -1,4 +1,4 @@
-"""A day in the zone server, which the examples have in Lua and in C++."""
+"""One scenario for the example zone server, which its Lua and C++ versions must both pass."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from harness import DEADLINE_SECONDS
 
 
 class Zone:
-    """Runs the server on the manual clock "qa". Leaving kills it, as the rudest of deploys would."""
+    """Runs the zone server on the manual clock "qa". The end of the `with` block kills it without warning."""
 
     def __init__(self, command, environment):
         self.process = subprocess.Popen([*command, "qa"], env=environment, stdout=subprocess.PIPE, text=True)
@@ -30,6 +30,7 @@ class Zone:
 
 
 def play(test, daemon, command, environment):
+    """Plays the scenario against the server that `command` starts, and asserts through the TestCase `test`."""
     def ctl(line, check=True):
         ended = subprocess.run([os.environ["TIMERCTL"], "--space", "zone-7", "--json", *shlex.split(line)], check=check,
                                env=daemon.environment(), stdout=subprocess.PIPE, text=True, timeout=DEADLINE_SECONDS)

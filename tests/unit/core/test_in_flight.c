@@ -56,7 +56,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return WORLD_SUITE("trails",
+    return WORLD_SUITE("in_flight",
                        tasks_stay_in_flight_through_a_replacement_a_cancel_and_a_new_timer,
                        a_group_counts_each_task_once_whether_or_not_a_timer_has_its_name,
                        a_group_is_counted_in_slices);

@@ -1,4 +1,6 @@
-/* The suite of a program whose tests all share one fixture, or have none. */
+/*
+ * Helpers for all unit tests: making a suite from a list of tests, assertions, and random numbers.
+ */
 #ifndef TESTS_UNIT_SUPPORT_SUITES_H
 #define TESTS_UNIT_SUPPORT_SUITES_H
 
@@ -9,7 +11,10 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* `tests` ends in NULL. `setup` and `teardown` may be NULL. */
+/*
+ * Makes a suite whose tests share one fixture. `tests` ends in NULL. `setup` and `teardown` may be
+ * NULL.
+ */
 static inline Suite *suite_of(const char *name, SFun setup, SFun teardown,
                               const TTest *const *tests)
 {
@@ -30,10 +35,13 @@ static inline Suite *suite_of(const char *name, SFun setup, SFun teardown,
     suite_of(name, setup, teardown, (const TTest *const[]){__VA_ARGS__, NULL})
 #define SUITE(name, ...) SUITE_WITH(name, NULL, NULL, __VA_ARGS__)
 
-/* For loops: Check's own assertions make a system call even when they hold. */
+/* A cheap assertion for use in loops. Check's own make a system call even when they hold. */
 #define REQUIRE(condition) ((condition) ? (void)0 : (void)ck_abort_msg("failed: %s", #condition))
 
-/* Checks the phrase that a parser returns. NULL means none, and otherwise `part` must be in it. */
+/*
+ * Checks the error message, `fault`, that a parser returned for `input`. The message must contain
+ * `part`, or be NULL if `part` is NULL.
+ */
 static inline void expect_fault(const char *input, const char *fault, const char *part)
 {
     ck_assert_msg(part ? fault && strstr(fault, part) : !fault, "'%s': got '%s', wanted '%s'",
