@@ -1,8 +1,6 @@
 #include "client/lua/call.h"
 
-#include "client/lua/errors.h"
 #include "client/lua/events.h"
-#include "client/lua/handle.h"
 
 struct once {
     const char *once;

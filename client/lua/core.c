@@ -1,14 +1,71 @@
-/*
- * The entry point of `timerd.core`, the Lua module's part in C. Scripts require only `timerd`,
- * whose parts in client/lua/timerd/ use this one.
- *
- * A request goes from a method of the handle, through a call of *_calls.c that checks its arguments
- * (call.h, fields.h), to libtimerd. An event comes back from the library, through a relay of
- * events.c and through pump.c, to the `deliver` function in timerd/handle.lua.
- */
+#include "client/lua/core.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
 #include "client/lua/call.h"
-#include "client/lua/errors.h"
-#include "client/lua/handle.h"
+
+/* The key, in Lua's registry, of the set of this module's own Lua files. */
+#define OWN_SOURCES "timerd.sources"
+
+static bool is_own_source(lua_State *L, const char *source)
+{
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, OWN_SOURCES);
+
+    bool own = lua_getfield(L, -1, source) != LUA_TNIL;
+
+    lua_pop(L, 2);
+    return own;
+}
+
+/*
+ * The level, on the call stack, of the nearest function that is neither in C nor part of this
+ * module.
+ */
+static int level_of_script(lua_State *L)
+{
+    lua_Debug frame;
+    int level = 1;
+
+    while (lua_getstack(L, level, &frame) && lua_getinfo(L, "Sl", &frame) &&
+           (frame.currentline < 0 || is_own_source(L, frame.source)))
+        level++;
+    return level;
+}
+
+void errors_raise(lua_State *L, const char *format, ...)
+{
+    va_list arguments;
+
+    luaL_checkstack(L, 4, NULL);
+    luaL_where(L, level_of_script(L));
+    lua_pushliteral(L, "timerd: ");
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_concat(L, 3);
+    lua_error(L);
+    abort(); /* lua_error does not return, but is not declared so */
+}
+
+/* raise(message) */
+static int raise_message(lua_State *L)
+{
+    errors_raise(L, "%s", luaL_checkstring(L, 1));
+}
+
+/* never_blame(): notes that the calling file is a part of the module, so no error names it. */
+static int never_blame(lua_State *L)
+{
+    lua_Debug frame;
+
+    if (lua_getstack(L, 1, &frame) && lua_getinfo(L, "S", &frame)) {
+        luaL_getsubtable(L, LUA_REGISTRYINDEX, OWN_SOURCES);
+        lua_pushboolean(L, true);
+        lua_setfield(L, -2, frame.source);
+    }
+    return 0;
+}
 
 __attribute__((visibility("default"))) int luaopen_timerd_core(lua_State *L);
 
@@ -16,7 +73,8 @@ int luaopen_timerd_core(lua_State *L)
 {
     luaL_checkversion(L);
     lua_newtable(L);
-    errors_register(L);
+    luaL_setfuncs(
+        L, (const luaL_Reg[]){{"raise", raise_message}, {"never_blame", never_blame}, {0}}, 0);
     handle_register(L);
     luaL_setfuncs(L, timer_calls, 0);
     luaL_setfuncs(L, clock_calls, 0);

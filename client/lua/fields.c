@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/lua/errors.h"
-
 #define SECOND TIMERD_SECONDS(1)
 #define SECONDS_MAX 9223372035.0 /* the most that a timerd_ns holds */
 

@@ -5,9 +5,7 @@
 #ifndef CLIENT_LUA_FIELDS_H
 #define CLIENT_LUA_FIELDS_H
 
-#include <lauxlib.h>
-#include <timerd.h>
-
+#include "client/lua/core.h"
 #include "proto/option.h"
 
 /* A field's kind says how it is converted, and for an option also which values it takes. */

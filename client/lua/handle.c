@@ -1,11 +1,8 @@
-#include "client/lua/handle.h"
-
+/* The userdata that holds a handle of the library, and the calls on it that make no request. */
 #include <errno.h>
 #include <limits.h>
 
-#include "client/lua/errors.h"
 #include "client/lua/events.h"
-#include "client/lua/pump.h"
 
 #define HANDLE_TYPE "timerd.core"
 

@@ -5,17 +5,13 @@ lua_core_sources = \
 	client/lua/call.h \
 	client/lua/clock_calls.c \
 	client/lua/core.c \
-	client/lua/errors.c \
-	client/lua/errors.h \
+	client/lua/core.h \
 	client/lua/events.c \
 	client/lua/events.h \
 	client/lua/fields.c \
 	client/lua/fields.h \
 	client/lua/handle.c \
-	client/lua/handle.h \
 	client/lua/insight_calls.c \
-	client/lua/pump.c \
-	client/lua/pump.h \
 	client/lua/queue_calls.c \
 	client/lua/timer_calls.c \
 	proto/words.c
