@@ -61,6 +61,14 @@ int call_end(lua_State *L, timerd *td, timerd_request request);
         return call_end(L, td, timerd_##name(td, subject));                                        \
     }
 
+/* Defines a call that only passes its state on, as helper(L, ...). */
+#define FORWARD_CALL(name, helper, ...)                                                            \
+    static int call_##name(lua_State *L)                                                           \
+    {                                                                                              \
+        return helper(L, __VA_ARGS__);                                                             \
+    }
+
+/* An entry of a luaL_Reg list, for the function call_<name>. */
 #define CALL(name)                                                                                 \
     {                                                                                              \
 #name, call_##name                                                                         \

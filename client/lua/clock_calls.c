@@ -68,11 +68,7 @@ static const struct field tick_fields[] = {
     FIELD(timerd_clock_change_options, client, STRING),
     {0},
 };
-
-static int call_clock_tick(lua_State *L)
-{
-    return move(L, timerd_clock_tick, tick_fields);
-}
+FORWARD_CALL(clock_tick, move, timerd_clock_tick, tick_fields)
 
 static const struct field advance_fields[] = {
     FIELD(timerd_clock_change_options, jump, BOOLEAN),
@@ -80,11 +76,7 @@ static const struct field advance_fields[] = {
     FIELD(timerd_clock_change_options, client, STRING),
     {0},
 };
-
-static int call_clock_advance(lua_State *L)
-{
-    return move(L, timerd_clock_advance, advance_fields);
-}
+FORWARD_CALL(clock_advance, move, timerd_clock_advance, advance_fields)
 
 BARE_CALL(clock_follow, NAME)
 BARE_CALL(clock_unfollow, NAME)

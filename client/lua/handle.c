@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "client/lua/call.h"
 #include "client/lua/events.h"
 
 #define HANDLE_TYPE "timerd.core"
@@ -152,6 +153,7 @@ static int dispatch(lua_State *L)
     return 3;
 }
 
+/* run(timeout) and sync(timeout) */
 static int block(lua_State *L, int call(timerd *, timerd_ns))
 {
     timerd_ns timeout = read_timeout(L, 2);
@@ -162,17 +164,8 @@ static int block(lua_State *L, int call(timerd *, timerd_ns))
     return conclude(L, &pump, call(td, timeout));
 }
 
-/* run(timeout) */
-static int run(lua_State *L)
-{
-    return block(L, timerd_run);
-}
-
-/* sync(timeout) */
-static int sync_requests(lua_State *L)
-{
-    return block(L, timerd_sync);
-}
+FORWARD_CALL(run, block, timerd_run)
+FORWARD_CALL(sync, block, timerd_sync)
 
 /* wait(request, timeout) */
 static int wait_for_answer(lua_State *L)
@@ -253,25 +246,10 @@ static int take_reading(lua_State *L, int reading(timerd *, const char *, int64_
     return 1;
 }
 
-static int now(lua_State *L)
-{
-    return take_reading(L, timerd_now, true);
-}
-
-static int frame(lua_State *L)
-{
-    return take_reading(L, timerd_frame, false);
-}
-
-static int left(lua_State *L)
-{
-    return take_reading(L, timerd_left, true);
-}
-
-static int frames_left(lua_State *L)
-{
-    return take_reading(L, timerd_frames_left, false);
-}
+FORWARD_CALL(now, take_reading, timerd_now, true)
+FORWARD_CALL(frame, take_reading, timerd_frame, false)
+FORWARD_CALL(left, take_reading, timerd_left, true)
+FORWARD_CALL(frames_left, take_reading, timerd_frames_left, false)
 
 void handle_register(lua_State *L)
 {
@@ -280,16 +258,16 @@ void handle_register(lua_State *L)
         {"close", close_handle},
         {"is_inherited", is_inherited},
         {"dispatch", dispatch},
-        {"run", run},
-        {"sync", sync_requests},
+        CALL(run),
+        CALL(sync),
         {"wait", wait_for_answer},
         {"settle", settle},
         {"flush", flush},
         {"fd", get_fd},
-        {"now", now},
-        {"frame", frame},
-        {"left", left},
-        {"frames_left", frames_left},
+        CALL(now),
+        CALL(frame),
+        CALL(left),
+        CALL(frames_left),
         {0},
     };
 

@@ -29,13 +29,8 @@ static const struct field watch_queues_fields[] = {
     FUNCTION_FIELD(on_overrun),
     {0},
 };
-
-static int call_watch_queues(lua_State *L)
-{
-    return watch(
-        L, timerd_watch_queues, watch_queues_fields,
-        (timerd_watch_options){.on_task_end = relay_task_end, .on_drained = relay_drained});
-}
+FORWARD_CALL(watch_queues, watch, timerd_watch_queues, watch_queues_fields,
+             (timerd_watch_options){.on_task_end = relay_task_end, .on_drained = relay_drained})
 
 static const struct field watch_timers_fields[] = {
     FUNCTION_FIELD(on_fire),
@@ -43,24 +38,16 @@ static const struct field watch_timers_fields[] = {
     FUNCTION_FIELD(on_overrun),
     {0},
 };
-
-static int call_watch_timers(lua_State *L)
-{
-    return watch(L, timerd_watch_timers, watch_timers_fields,
-                 (timerd_watch_options){.on_fire = relay_fire, .on_timer_end = relay_timer_end});
-}
+FORWARD_CALL(watch_timers, watch, timerd_watch_timers, watch_timers_fields,
+             (timerd_watch_options){.on_fire = relay_fire, .on_timer_end = relay_timer_end})
 
 static const struct field watch_history_fields[] = {
     FUNCTION_FIELD(on_happening),
     FUNCTION_FIELD(on_overrun),
     {0},
 };
-
-static int call_watch_history(lua_State *L)
-{
-    return watch(L, timerd_watch_history, watch_history_fields,
-                 (timerd_watch_options){.on_happening = relay_happening});
-}
+FORWARD_CALL(watch_history, watch, timerd_watch_history, watch_history_fields,
+             (timerd_watch_options){.on_happening = relay_happening})
 
 /* Defines the call for timerd_<name>, a listing. */
 #define LISTING_CALL(name, fields, on_row)                                                         \

@@ -149,15 +149,8 @@ static int report_failure(lua_State *L, timerd_request report(timerd *, timerd_t
     return call_end(L, td, report(td, token, reason));
 }
 
-static int call_fail(lua_State *L)
-{
-    return report_failure(L, timerd_fail);
-}
-
-static int call_fail_final(lua_State *L)
-{
-    return report_failure(L, timerd_fail_final);
-}
+FORWARD_CALL(fail, report_failure, timerd_fail)
+FORWARD_CALL(fail_final, report_failure, timerd_fail_final)
 
 static int report_on_lease(lua_State *L, timerd_request report(timerd *, timerd_token))
 {
@@ -167,15 +160,8 @@ static int report_on_lease(lua_State *L, timerd_request report(timerd *, timerd_
     return call_end(L, td, report(td, token));
 }
 
-static int call_renew(lua_State *L)
-{
-    return report_on_lease(L, timerd_renew);
-}
-
-static int call_release(lua_State *L)
-{
-    return report_on_lease(L, timerd_release);
-}
+FORWARD_CALL(renew, report_on_lease, timerd_renew)
+FORWARD_CALL(release, report_on_lease, timerd_release)
 
 const luaL_Reg queue_calls[] = {
     CALL(push),         CALL(serve),

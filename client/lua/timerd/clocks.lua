@@ -45,52 +45,25 @@ function Handle:clock_create(name, options)
     return self:_request("clock_create", options, name)
 end
 
----@param name string
----@param scale number
----@param options timerd.Scope?
----@return timerd.Request
-function Handle:clock_scale(name, scale, options)
-    return Handle._request(self, "clock_scale", options, name, scale)
-end
+---@type fun(self: timerd.Handle, name: string, scale: number, options: timerd.Scope?): timerd.Request
+Handle.clock_scale = Handle._method_with_value("clock_scale")
 
----@param name string
----@param options timerd.Scope?
----@return timerd.Request
-function Handle:clock_pause(name, options)
-    return Handle._request(self, "clock_pause", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.Scope?): timerd.Request
+Handle.clock_pause = Handle._method("clock_pause")
 
----@param name string
----@param options timerd.Scope?
----@return timerd.Request
-function Handle:clock_resume(name, options)
-    return Handle._request(self, "clock_resume", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.Scope?): timerd.Request
+Handle.clock_resume = Handle._method("clock_resume")
 
----@param name string
----@param options timerd.ClockRemoveOptions?
----@return timerd.Request
-function Handle:clock_remove(name, options)
-    return Handle._request(self, "clock_remove", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.ClockRemoveOptions?): timerd.Request
+Handle.clock_remove = Handle._method("clock_remove")
 
 --- One frame of a manual clock. Its fires come before its answer, so wait for that to run in lockstep.
----@param name string
----@param dt number
----@param options timerd.TickOptions?
----@return timerd.Request
-function Handle:clock_tick(name, dt, options)
-    return Handle._request(self, "clock_tick", options, name, dt)
-end
+---@type fun(self: timerd.Handle, name: string, dt: number, options: timerd.TickOptions?): timerd.Request
+Handle.clock_tick = Handle._method_with_value("clock_tick")
 
 --- Moves a clock from deadline to deadline. Answers `moved`.
----@param name string
----@param by number
----@param options timerd.AdvanceOptions?
----@return timerd.Request
-function Handle:clock_advance(name, by, options)
-    return Handle._request(self, "clock_advance", options, name, by)
-end
+---@type fun(self: timerd.Handle, name: string, by: number, options: timerd.AdvanceOptions?): timerd.Request
+Handle.clock_advance = Handle._method_with_value("clock_advance")
 
 --- Makes a clock that someone else created known to `now` and `frame`.
 ---@param name string

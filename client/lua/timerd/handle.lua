@@ -155,6 +155,24 @@ function Handle:_request(call, options, ...)
     return self:_submit(call, nil, options, ...)
 end
 
+--- Makes the method `(self, name, options)` for a call of timerd.core that needs nothing more.
+---@param call string
+---@return function
+function Handle._method(call)
+    return function(self, name, options)
+        return Handle._request(self, call, options, name)
+    end
+end
+
+--- Like `_method`, for a method `(self, name, value, options)`.
+---@param call string
+---@return function
+function Handle._method_with_value(call)
+    return function(self, name, value, options)
+        return Handle._request(self, call, options, name, value)
+    end
+end
+
 --- Makes a request whose other events go to a receiver, until that is taken from `_receivers`.
 ---@param receiver timerd.Receiver
 ---@param call string

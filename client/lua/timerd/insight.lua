@@ -37,45 +37,33 @@ local Handle = require "timerd.handle"
 ---@class timerd.HistoryWatch: timerd.Watch
 ---@field on_happening fun(happening: timerd.Happening)?
 
----@param self timerd.Handle
+--- Makes the method that starts or stops a watch, by a call of timerd.core.
 ---@param call string
----@param name string
----@param options table?
----@return timerd.Request
-local function watch(self, call, name, options)
-    arguments.expect_self(self, Handle)
-    local given = arguments.options(options)
-    return self:_subscribe(options and {
-        on_task_end = given.on_task_end,
-        on_drained = given.on_drained,
-        on_fire = given.on_fire,
-        on_timer_end = given.on_timer_end,
-        on_happening = given.on_happening,
-        on_overrun = given.on_overrun,
-    }, call, options, name, given.on_overrun ~= nil)
+---@return function
+local function watch_method(call)
+    return function(self, name, options)
+        arguments.expect_self(self, Handle)
+        local given = arguments.options(options)
+        return self:_subscribe(options and {
+            on_task_end = given.on_task_end,
+            on_drained = given.on_drained,
+            on_fire = given.on_fire,
+            on_timer_end = given.on_timer_end,
+            on_happening = given.on_happening,
+            on_overrun = given.on_overrun,
+        }, call, options, name, given.on_overrun ~= nil)
+    end
 end
 
 --- Watching a name or a group again replaces the callbacks. Without any options, the watch stops.
----@param name string
----@param options timerd.QueueWatch?
----@return timerd.Request
-function Handle:watch_queues(name, options)
-    return watch(self, "watch_queues", name, options)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.QueueWatch?): timerd.Request
+Handle.watch_queues = watch_method("watch_queues")
 
----@param name string
----@param options timerd.TimerWatch?
----@return timerd.Request
-function Handle:watch_timers(name, options)
-    return watch(self, "watch_timers", name, options)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.TimerWatch?): timerd.Request
+Handle.watch_timers = watch_method("watch_timers")
 
----@param name string
----@param options timerd.HistoryWatch?
----@return timerd.Request
-function Handle:watch_history(name, options)
-    return watch(self, "watch_history", name, options)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.HistoryWatch?): timerd.Request
+Handle.watch_history = watch_method("watch_history")
 
 --- Leaves out what does not apply to a timer.
 ---@param row table
@@ -89,26 +77,26 @@ local function trim_timer_row(row)
     row.grace = row.missed == "skip" and row.grace or nil
 end
 
----@param self timerd.Handle
+--- Makes the method for a listing, which collects the rows and adds them to the answer.
 ---@param call string
----@param name string|integer|nil
----@param options table?
----@param trim fun(row: table)?
----@return timerd.Request
-local function list(self, call, name, options, trim)
-    local rows = {}
-    local request, id = Handle._request_for(self, {
-        on_row = function(row)
-            if trim then
-                trim(row)
-            end
-            rows[#rows + 1] = row
-        end,
-    }, call, options, name)
-    request:_before_answer(function(answer)
-        self._receivers[id], answer.rows = nil, rows
-    end)
-    return request
+---@param trim fun(row: table)? Is given each row first.
+---@return function
+local function list_method(call, trim)
+    return function(self, name, options)
+        local rows = {}
+        local request, id = Handle._request_for(self, {
+            on_row = function(row)
+                if trim then
+                    trim(row)
+                end
+                rows[#rows + 1] = row
+            end,
+        }, call, options, name)
+        request:_before_answer(function(answer)
+            self._receivers[id], answer.rows = nil, rows
+        end)
+        return request
+    end
 end
 
 ---@class timerd.ListOptions
@@ -121,60 +109,37 @@ end
 ---@field limit integer? Only so many, with the least time left first.
 ---@field due_within number?
 
+---@class timerd.CauseOptions: timerd.ListOptions
+---@field task integer?
+
+---@class timerd.HistoryOptions
+---@field task integer?
+---@field since number?
+---@field limit integer?
+
 --- Each listing takes a name, a group, or nil for all. It answers `rows`, which are like those of timerd.h.
----@param name string?
----@param options timerd.TimerListOptions?
----@return timerd.Request
-function Handle:list_timers(name, options)
-    return list(self, "list_timers", name, options, trim_timer_row)
-end
+---@type fun(self: timerd.Handle, name: string?, options: timerd.TimerListOptions?): timerd.Request
+Handle.list_timers = list_method("list_timers", trim_timer_row)
 
----@param name string?
----@param options timerd.ListOptions?
----@return timerd.Request
-function Handle:list_clocks(name, options)
-    return list(self, "list_clocks", name, options)
-end
+---@type fun(self: timerd.Handle, name: string?, options: timerd.ListOptions?): timerd.Request
+Handle.list_clocks = list_method("list_clocks")
 
----@param name string?
----@param options timerd.ListOptions?
----@return timerd.Request
-function Handle:list_pauses(name, options)
-    return list(self, "list_pauses", name, options)
-end
+---@type fun(self: timerd.Handle, name: string?, options: timerd.ListOptions?): timerd.Request
+Handle.list_pauses = list_method("list_pauses")
 
----@param name string?
----@param options timerd.ListOptions?
----@return timerd.Request
-function Handle:list_queues(name, options)
-    return list(self, "list_queues", name, options)
-end
+---@type fun(self: timerd.Handle, name: string?, options: timerd.ListOptions?): timerd.Request
+Handle.list_queues = list_method("list_queues")
 
----@param queue string?
----@param options timerd.ListOptions?
----@return timerd.Request
-function Handle:list_tasks(queue, options)
-    return list(self, "list_tasks", queue, options)
-end
+---@type fun(self: timerd.Handle, queue: string?, options: timerd.ListOptions?): timerd.Request
+Handle.list_tasks = list_method("list_tasks")
 
----@param id integer
----@return timerd.Request
-function Handle:show_task(id)
-    return list(self, "show_task", id)
-end
+---@type fun(self: timerd.Handle, id: integer): timerd.Request
+Handle.show_task = list_method("show_task")
 
 --- What the timers and the queue of one name, or with `task` one task, are waiting for.
----@param name string?
----@param options { client: string?, task: integer? }?
----@return timerd.Request
-function Handle:list_causes(name, options)
-    return list(self, "list_causes", name, options)
-end
+---@type fun(self: timerd.Handle, name: string?, options: timerd.CauseOptions?): timerd.Request
+Handle.list_causes = list_method("list_causes")
 
 --- What happened, oldest first. `limit` takes the latest.
----@param name string?
----@param options { task: integer?, since: number?, limit: integer? }?
----@return timerd.Request
-function Handle:list_history(name, options)
-    return list(self, "list_history", name, options)
-end
+---@type fun(self: timerd.Handle, name: string?, options: timerd.HistoryOptions?): timerd.Request
+Handle.list_history = list_method("list_history")

@@ -160,49 +160,23 @@ function Handle:stop_serving(queue)
 end
 
 --- Gives settings to a queue or a group of queues.
----@param queue string
----@param options timerd.QueueOptions
----@return timerd.Request
-function Handle:queue_set(queue, options)
-    return Handle._request(self, "queue_set", options, queue)
-end
+---@type fun(self: timerd.Handle, queue: string, options: timerd.QueueOptions): timerd.Request
+Handle.queue_set = Handle._method("queue_set")
 
----@param queue string
----@param options timerd.Once?
----@return timerd.Request
-function Handle:queue_pause(queue, options)
-    return Handle._request(self, "queue_pause", options, queue)
-end
+---@type fun(self: timerd.Handle, queue: string, options: timerd.Once?): timerd.Request
+Handle.queue_pause = Handle._method("queue_pause")
 
----@param queue string
----@param options timerd.Once?
----@return timerd.Request
-function Handle:queue_resume(queue, options)
-    return Handle._request(self, "queue_resume", options, queue)
-end
+---@type fun(self: timerd.Handle, queue: string, options: timerd.Once?): timerd.Request
+Handle.queue_resume = Handle._method("queue_resume")
 
 --- Cancels every task of one queue that has not ended. Answers `count`.
----@param queue string
----@param reason string?
----@param options timerd.Once?
----@return timerd.Request
-function Handle:queue_clear(queue, reason, options)
-    return Handle._request(self, "queue_clear", options, queue, reason)
-end
+---@type fun(self: timerd.Handle, queue: string, reason: string?, options: timerd.Once?): timerd.Request
+Handle.queue_clear = Handle._method_with_value("queue_clear")
 
 --- Ends a task in any state, or forgets a dead one.
----@param id integer
----@param reason string?
----@param options timerd.Once?
----@return timerd.Request
-function Handle:task_cancel(id, reason, options)
-    return Handle._request(self, "task_cancel", options, id, reason)
-end
+---@type fun(self: timerd.Handle, id: integer, reason: string?, options: timerd.Once?): timerd.Request
+Handle.task_cancel = Handle._method_with_value("task_cancel")
 
 --- Returns a dead task to its place, with fresh attempts.
----@param id integer
----@param options timerd.Once?
----@return timerd.Request
-function Handle:task_retry(id, options)
-    return Handle._request(self, "task_retry", options, id)
-end
+---@type fun(self: timerd.Handle, id: integer, options: timerd.Once?): timerd.Request
+Handle.task_retry = Handle._method("task_retry")

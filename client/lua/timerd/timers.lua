@@ -199,35 +199,19 @@ function Handle:cancel(name, options)
 end
 
 --- Pauses a timer or a group, with the sleeps of the coroutines there. Answers `count` for a group.
----@param name string
----@param options timerd.PauseOptions?
----@return timerd.Request
-function Handle:pause(name, options)
-    return Handle._request(self, "pause", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.PauseOptions?): timerd.Request
+Handle.pause = Handle._method("pause")
 
----@param name string
----@param options timerd.ResumeOptions?
----@return timerd.Request
-function Handle:resume(name, options)
-    return Handle._request(self, "resume", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.ResumeOptions?): timerd.Request
+Handle.resume = Handle._method("resume")
 
 --- Moves the next deadline and all after it. Answers `moved` and `left`, or the same in frames.
----@param name string
----@param options timerd.ShiftOptions
----@return timerd.Request
-function Handle:shift(name, options)
-    return Handle._request(self, "shift", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.ShiftOptions): timerd.Request
+Handle.shift = Handle._method("shift")
 
 --- Fires the next period now, even when paused.
----@param name string
----@param options timerd.FireOptions?
----@return timerd.Request
-function Handle:fire_now(name, options)
-    return Handle._request(self, "fire_now", options, name)
-end
+---@type fun(self: timerd.Handle, name: string, options: timerd.FireOptions?): timerd.Request
+Handle.fire_now = Handle._method("fire_now")
 
 --- What is left of one of this handle's ephemeral timers, with no round trip.
 ---@param name string
