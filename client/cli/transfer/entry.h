@@ -228,4 +228,21 @@ struct entry *entries_find(const struct entries *entries, const char *name);
 /* -1, 0 or 1, as qsort wants it. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* ---- From the library's rows: entry_rows.c --------------------------------------------------- */
+
+/* An entry that is made from a row borrows the row's text, and leaves out what is the default. */
+struct entry entry_of_pause(const timerd_pause_row *row);
+struct entry entry_of_queue(const timerd_settings_row *row);
+struct entry entry_of_task(const timerd_task_row *row);
+struct entry entry_of_timer(const timerd_timer_row *row);
+
+/*
+ * Adds the daemon's durable clocks to `clocks`, without the built-in ones, and sorts them by name.
+ * If the listing fails, it prints why and returns the exit code.
+ */
+enum exit_code fetch_clocks(struct cli *cli, struct entries *clocks);
+
+/* Whether the name is "real" or "wall". */
+bool clock_is_built_in(const char *name);
+
 #endif

@@ -1,7 +1,7 @@
-#include "client/cli/transfer/entry_rows.h"
-
+/* Turns the rows of listings into entries, for export to write and for import to compare with. */
 #include <math.h>
 
+#include "client/cli/transfer/entry.h"
 #include "proto/timer_spec.h"
 
 bool clock_is_built_in(const char *name)

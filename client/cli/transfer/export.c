@@ -15,7 +15,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/output/progress.h"
-#include "client/cli/transfer/entry_rows.h"
+#include "client/cli/transfer/entry.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 #include "common/name.h"

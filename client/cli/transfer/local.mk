@@ -5,7 +5,6 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/entry.c \
 	client/cli/transfer/entry.h \
 	client/cli/transfer/entry_rows.c \
-	client/cli/transfer/entry_rows.h \
 	client/cli/transfer/export.c \
 	client/cli/transfer/task_fields.def \
 	client/cli/transfer/import/apply.c \
@@ -15,7 +14,6 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/import/import.c \
 	client/cli/transfer/import/import.h \
 	client/cli/transfer/import/input.c \
-	client/cli/transfer/import/input.h \
 	client/cli/transfer/import/json_stream.c \
 	client/cli/transfer/import/json_stream.h \
 	client/cli/transfer/import/pass.c \

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "client/cli/transfer/entry_rows.h"
 #include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
 #include "proto/clock_spec.h"
@@ -232,28 +231,21 @@ static bool check_timer(struct input *input, struct entry *timer)
            check_id(input, timer, TIMER_ID) && check_clock_suits(input, timer, &request);
 }
 
-static void check_ids_differ(struct input *input, struct entries *entries)
+/* Sorts the entries by id or by name, and notes each that repeats the one before it. */
+static void check_unique(struct input *input, struct entries *entries, bool by_id)
 {
-    entries_sort(entries, entry_by_id);
+    entries_sort(entries, by_id ? entry_by_id : entry_by_name);
     for (size_t i = 1; i < entries->count; i++) {
         struct entry *entry = &entries->at[i];
+        const struct entry *before = entry - 1;
 
-        if (entry_id(entry) != 0 && entry_id(entry) == entry_id(entry - 1))
+        if (by_id && entry_id(entry) != 0 && entry_id(entry) == entry_id(before))
             input_fault(input, entry, "the id %" PRId64 " is on line %" PRIu64 " too",
-                        entry_id(entry), entry[-1].line);
-    }
-}
-
-static void check_names_differ(struct input *input, struct entries *entries)
-{
-    entries_sort(entries, entry_by_name);
-    for (size_t i = 1; i < entries->count; i++) {
-        struct entry *entry = &entries->at[i];
-        const char *name = entry_text(entry, ENTRY_NAME);
-
-        if (strcmp(name, entry_text(entry - 1, ENTRY_NAME)) == 0)
+                        entry_id(entry), before->line);
+        if (!by_id && strcmp(entry_text(entry, ENTRY_NAME), entry_text(before, ENTRY_NAME)) == 0)
             input_fault(input, entry, "the %s '%s' is on line %" PRIu64 " too",
-                        entry_formats[entry->kind].noun, name, entry[-1].line);
+                        entry_formats[entry->kind].noun, entry_text(entry, ENTRY_NAME),
+                        before->line);
     }
 }
 
@@ -268,9 +260,9 @@ void input_check(struct input *input)
 
     for (int kind = 0; kind < RECORD_KINDS; kind++) {
         if (kind == ENTRY_TASK || kind == ENTRY_TIMER)
-            check_ids_differ(input, &input->of[kind]);
+            check_unique(input, &input->of[kind], true);
         if (kind != ENTRY_TASK)
-            check_names_differ(input, &input->of[kind]);
+            check_unique(input, &input->of[kind], false);
         for_each_entry(entry, &input->of[kind]) {
             if (checks[kind] && !entry->faulty)
                 checks[kind](input, entry);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client/cli/transfer/import/input.h"
+#include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"

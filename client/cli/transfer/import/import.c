@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "client/cli/command.h"
-#include "client/cli/transfer/entry_rows.h"
 
 static size_t count_unskipped(const struct entries *entries)
 {
@@ -107,21 +106,6 @@ static void print_summary(const struct importer *importer)
     cli_print(importer->cli, &record);
 }
 
-static enum exit_code import_file(struct importer *importer, FILE *file)
-{
-    enum exit_code code = prepare(importer, file);
-
-    if (code == EXIT_OK && !importer->dry_run)
-        code = !importer->asks || confirm_prune(importer) ? import_apply(importer) : EXIT_OTHER;
-    if (code == EXIT_OK && !importer->dry_run && importer->prune_group)
-        code = prune_cancel(importer);
-    if (code == EXIT_OK)
-        print_summary(importer);
-    input_free(&importer->input);
-    entries_free(&importer->prune_timers);
-    return code;
-}
-
 enum exit_code run_import(struct cli *cli, const struct arguments *arguments)
 {
     const char *path = arguments->operand[0];
@@ -147,8 +131,16 @@ enum exit_code run_import(struct cli *cli, const struct arguments *arguments)
     if (!file)
         return cli_invalid(cli, "cannot open '%s': %s", path, strerror(errno));
 
-    enum exit_code code = import_file(&importer, file);
+    enum exit_code code = prepare(&importer, file);
 
+    if (code == EXIT_OK && !importer.dry_run)
+        code = !importer.asks || confirm_prune(&importer) ? import_apply(&importer) : EXIT_OTHER;
+    if (code == EXIT_OK && !importer.dry_run && importer.prune_group)
+        code = prune_cancel(&importer);
+    if (code == EXIT_OK)
+        print_summary(&importer);
+    input_free(&importer.input);
+    entries_free(&importer.prune_timers);
     if (!from_stdin)
         fclose(file);
     return code;

@@ -1,9 +1,9 @@
-#include "client/cli/transfer/import/input.h"
-
+/* What an input keeps besides its entries: the errors in its lines, and the time zones it names. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "client/cli/transfer/import/import.h"
 #include "common/calendar/zone_file.h"
 
 struct fault {

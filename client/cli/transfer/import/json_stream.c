@@ -6,7 +6,6 @@
 #include "client/cli/output/text.h"
 
 enum {
-    BUFFER_BYTES = 2 * JSON_VALUE_BYTES_MAX,
     CHARACTER_BYTES_MAX = 4,
 };
 
@@ -20,7 +19,7 @@ static void fill(struct json_stream *stream)
     if (size > JSON_VALUE_BYTES_MAX || feof(stream->file) || stream->error)
         return;
     memmove(stream->buffer, stream->unread.data, size);
-    size += fread(stream->buffer + size, 1, BUFFER_BYTES - size, stream->file);
+    size += fread(stream->buffer + size, 1, sizeof stream->buffer - 1 - size, stream->file);
     stream->error = ferror(stream->file) ? errno : 0;
     stream->buffer[size] = '\0';
     stream->unread = (struct bytes){stream->buffer, size};
@@ -36,19 +35,15 @@ static void consume(struct json_stream *stream, size_t size)
     fill(stream);
 }
 
-void json_stream_open(struct json_stream *stream, FILE *file)
+struct json_stream *json_stream_new(FILE *file)
 {
-    char *buffer = must_realloc(NULL, BUFFER_BYTES + 1);
+    struct json_stream *stream = must_have(calloc(1, sizeof *stream));
 
-    *buffer = '\0';
-    *stream =
-        (struct json_stream){.file = file, .buffer = buffer, .unread = {buffer, 0}, .line = 1};
+    stream->file = file;
+    stream->unread.data = stream->buffer;
+    stream->line = 1;
     fill(stream);
-}
-
-void json_stream_close(struct json_stream *stream)
-{
-    free(stream->buffer);
+    return stream;
 }
 
 /* Passes over blanks, an outer array's punctuation, and the byte-order marks of joined files. */

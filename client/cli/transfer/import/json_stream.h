@@ -19,11 +19,11 @@ enum {
 
 struct json_stream {
     FILE *file;
-    char *buffer;
     struct bytes unread; /* in `buffer`, and followed by a 0 byte */
     uint64_t line;       /* of the first unread byte */
     bool in_array;
     int error; /* the errno value of a read that failed, or 0 */
+    char buffer[2 * JSON_VALUE_BYTES_MAX + 1];
 };
 
 enum json_result {
@@ -41,12 +41,13 @@ struct json_item {
     json_error_t error; /* for a bad line or document, its `text` says what is wrong */
 };
 
-/* Starts on a file, which stays the caller's. It reads ahead, so `unread` has the file's start. */
-void json_stream_open(struct json_stream *stream, FILE *file);
+/*
+ * Starts on a file, which stays the caller's. It reads ahead, so `unread` has the file's start.
+ * Release the stream with free().
+ */
+struct json_stream *json_stream_new(FILE *file);
 
 /* Fills in `item` with the next value or error. A failed read sets `error`, and ends the input. */
 enum json_result json_stream_next(struct json_stream *stream, struct json_item *item);
-
-void json_stream_close(struct json_stream *stream);
 
 #endif

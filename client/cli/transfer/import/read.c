@@ -3,6 +3,7 @@
  * and its last line. A file may be several exports joined, or lines with neither of the two.
  */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "client/cli/transfer/import/import.h"
 #include "client/cli/transfer/import/json_stream.h"
@@ -89,9 +90,10 @@ static bool is_utf16(struct bytes start)
             !start.data[0] != !start.data[1]);
 }
 
-static enum exit_code read_stream(struct input *input, struct json_stream *stream,
-                                  const struct cli *cli, struct progress *progress)
+static enum exit_code read_stream(struct importer *importer, struct json_stream *stream)
 {
+    const struct cli *cli = importer->cli;
+    struct input *input = &importer->input;
     struct scan scan = {.input = input};
 
     /* A failed export leaves an empty file. An export of an empty space still has two lines. */
@@ -100,7 +102,7 @@ static enum exit_code read_stream(struct input *input, struct json_stream *strea
     if (is_utf16(stream->unread))
         return cli_invalid(cli, "%s is in UTF-16; save it as UTF-8", input->source);
 
-    enum json_result result = take_values(&scan, stream, progress);
+    enum json_result result = take_values(&scan, stream, &importer->progress);
 
     if (stream->error)
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot read %s: %s", input->source,
@@ -122,13 +124,9 @@ static enum exit_code read_stream(struct input *input, struct json_stream *strea
 
 enum exit_code import_read(struct importer *importer, FILE *file)
 {
-    struct json_stream stream;
+    struct json_stream *stream = json_stream_new(file);
+    enum exit_code code = read_stream(importer, stream);
 
-    json_stream_open(&stream, file);
-
-    enum exit_code code =
-        read_stream(&importer->input, &stream, importer->cli, &importer->progress);
-
-    json_stream_close(&stream);
+    free(stream);
     return code;
 }

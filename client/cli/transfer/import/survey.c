@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "client/cli/transfer/entry_rows.h"
 #include "client/cli/transfer/import/import.h"
 #include "proto/timer_spec.h"
 
