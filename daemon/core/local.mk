@@ -11,6 +11,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/job.c \
 	daemon/core/job.h \
 	daemon/core/memory_budget.h \
+	daemon/core/plan.h \
 	daemon/core/prefetch.c \
 	daemon/core/prefetch.h \
 	daemon/core/quota.c \

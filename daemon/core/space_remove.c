@@ -119,18 +119,23 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
     checkpoint->kind = JOB_SPACE_REMOVE;
 }
 
-/* NULL without memory. */
-struct job *space_start_removal(struct space *space, struct client *requester)
+/* `removal` is zeroed. */
+static struct job *start_removal(struct removal *removal, struct space *space,
+                                 struct client *requester)
 {
     static const struct job_type type = {
         .run = run_removal, .free = free_removal, .describe = describe_removal};
-    struct removal *removal = calloc(1, sizeof *removal);
 
-    if (!removal)
-        return NULL;
     space->is_being_removed = true;
     job_start(&removal->job, &type, space, requester);
     return &removal->job;
+}
+
+struct job *space_start_removal(struct space *space)
+{
+    struct removal *removal = calloc(1, sizeof *removal);
+
+    return removal ? start_removal(removal, space, NULL) : NULL;
 }
 
 /* Cuts the space off from the store and the history, and ends its jobs. Returns true when done. */
@@ -150,7 +155,7 @@ bool space_dismantle(struct space *space, int budget)
     if (space->was_removed)
         return true;
     space->was_removed = true;
-    return !space_start_removal(space, NULL);
+    return !space_start_removal(space);
 }
 
 void space_free(struct space *space)
@@ -165,11 +170,18 @@ void space_free(struct space *space)
     space_release(space);
 }
 
-void space_remove(struct client *caller, struct result *result)
+static void apply_removal(struct plan *plan, struct result *result)
 {
-    struct space *space = caller->space;
+    (void)result;
+    start_removal(plan->job, plan->caller->space, plan->caller);
+    history_note_name(plan->caller, OBJECT_GROUP, bytes_of("/"), ACTION_REMOVED, false);
+}
 
-    list_for_each(client, &space->clients.all, struct client, link) {
+void space_remove_prepare(struct plan *plan, struct result *result)
+{
+    const struct client *caller = plan->caller;
+
+    list_for_each(client, &caller->space->clients.all, struct client, link) {
         if (client != caller) {
             result_refuse(result, STATUS_CONFLICT, "the space is in use by client '%s'",
                           client->name);
@@ -178,8 +190,6 @@ void space_remove(struct client *caller, struct result *result)
     }
     if (caller->timers.count > 0)
         result_refuse(result, STATUS_CONFLICT, "the space is in use by this client's own timers");
-    else if (!space_start_removal(space, caller))
-        (void)REFUSE_NO_MEMORY(result);
     else
-        history_note_name(caller, OBJECT_GROUP, bytes_of("/"), ACTION_REMOVED, false);
+        plan_job(plan, sizeof(struct removal), apply_removal, result);
 }

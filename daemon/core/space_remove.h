@@ -9,12 +9,13 @@
 #define DAEMON_CORE_SPACE_REMOVE_H
 
 #include "daemon/core/client.h"
+#include "daemon/core/plan.h"
 
 /*
  * The request. The answer's `count` is the number of timers, tasks and clocks removed. Refuses
  * while the space has another client, or the caller has timers of its own.
  */
-void space_remove(struct client *caller, struct result *result);
+void space_remove_prepare(struct plan *plan, struct result *result);
 
 /*
  * Does about `budget` steps of the work of space_free, so that a large space can be freed without a
@@ -25,7 +26,10 @@ bool space_dismantle(struct space *space, int budget);
 /* Frees a space and all that it holds, however long that takes. Every client must have left. */
 void space_free(struct space *space);
 
-/* Starts the job that empties a space. `requester` may be NULL. Returns NULL without memory. */
-struct job *space_start_removal(struct space *space, struct client *requester);
+/*
+ * Starts a removal that no client waits for, such as one that a restart cut short. NULL without
+ * memory.
+ */
+struct job *space_start_removal(struct space *space);
 
 #endif

@@ -264,11 +264,13 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
     clock_review_heartbeat(clock);
     if (request->progress)
         clock_set_progress(clock, request->progress);
-    if (clock->durable) {
-        clock->changed_in = space->changes.open;
-        clock_record_with_ancestors(clock);
-    }
     return clock;
+}
+
+static void record_new(struct clock *clock)
+{
+    clock->changed_in = clock->space->changes.open;
+    clock_record_with_ancestors(clock);
 }
 
 struct clock *clock_restore(struct space *space, uint64_t id, struct clock *parent,
@@ -278,7 +280,12 @@ struct clock *clock_restore(struct space *space, uint64_t id, struct clock *pare
 
     if (namesake)
         clock_unname(namesake);
-    return add_clock(&space->durable, id, parent, request);
+
+    struct clock *clock = add_clock(&space->durable, id, parent, request);
+
+    if (clock)
+        record_new(clock);
+    return clock;
 }
 
 bool clock_check_same(const struct clock *clock, uint64_t id, struct result *result)
@@ -287,9 +294,36 @@ bool clock_check_same(const struct clock *clock, uint64_t id, struct result *res
            REFUSE(result, STATUS_NOT_FOUND, "the clock of that name is another one by now");
 }
 
-void clock_create(struct client *caller, const struct clock_create_request *request,
-                  struct result *result)
+static void apply_create(struct plan *plan, struct result *result)
 {
+    struct clock *clock = plan->clock.clock;
+
+    if (plan->clock.is_new && clock->durable)
+        record_new(clock);
+    if (plan->clock.follower)
+        client_timeline_follow(plan->clock.follower);
+    if (plan->clock.is_new)
+        history_note_clock(clock, plan->caller, plan->clock.action, 0);
+    result->answer.id = clock->id;
+    result->answer.created = plan->clock.is_new;
+}
+
+static void abandon_create(struct plan *plan)
+{
+    struct clock *clock = plan->clock.clock;
+
+    if (!clock || !plan->clock.is_new)
+        return;
+    list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link)
+        client_timeline_free(share);
+    clock->id = 0; /* the store has not heard of it, and so needs no record of its end */
+    clock_free(clock);
+}
+
+void clock_create_prepare(struct plan *plan, const struct clock_create_request *request,
+                          struct result *result)
+{
+    struct client *caller = plan->caller;
     struct clock *parent = NULL;
 
     if (!check_create(request, result))
@@ -312,21 +346,18 @@ void clock_create(struct client *caller, const struct clock_create_request *requ
     struct client *owner = request->ephemeral ? caller : &caller->space->durable;
     struct clock *clock =
         existing ? existing : add_clock(owner, space_next_id(caller->space), parent, request);
-    struct client_timeline *share =
-        clock && request->follow ? client_timeline_get(caller, clock) : NULL;
 
-    if (!clock || (request->follow && !share)) {
-        if (clock && !existing)
-            clock_free(clock);
+    plan->clock.clock = clock;
+    plan->clock.is_new = !existing;
+    plan->clock.action = request->past ? ACTION_IMPORTED : ACTION_CREATED;
+    plan->clock.follower = clock && request->follow ? client_timeline_get(caller, clock) : NULL;
+    if (clock && (plan->clock.follower || !request->follow)) {
+        plan->apply = apply_create;
+        plan->abandon = abandon_create;
+    } else {
+        abandon_create(plan);
         (void)REFUSE_NO_MEMORY(result);
-        return;
     }
-    if (share)
-        client_timeline_follow(share);
-    if (!existing)
-        history_note_clock(clock, caller, request->past ? ACTION_IMPORTED : ACTION_CREATED, 0);
-    result->answer.id = clock->id;
-    result->answer.created = !existing;
 }
 
 void clock_follow(struct client *caller, struct bytes name, struct result *result)

@@ -2,6 +2,7 @@
 #ifndef DAEMON_CORE_CLOCK_CLOCK_H
 #define DAEMON_CORE_CLOCK_CLOCK_H
 
+#include "daemon/core/plan.h"
 #include "daemon/core/sched/timeline.h"
 #include "daemon/core/scope.h"
 #include "proto/clock_spec.h"
@@ -69,8 +70,8 @@ struct clock_progress {
     bool paused;
 };
 
-void clock_create(struct client *caller, const struct clock_create_request *request,
-                  struct result *result);
+void clock_create_prepare(struct plan *plan, const struct clock_create_request *request,
+                          struct result *result);
 void clock_follow(struct client *caller, struct bytes name, struct result *result);
 
 /* By id, or for an id of 0 by name. It does nothing to a clock that the caller does not follow. */

@@ -23,6 +23,7 @@ struct move {
 
     bool ticks;
     int64_t left;
+    int64_t done; /* of a move that a reconnect cut off: the part that was done before */
     enum advance_mode mode;
 
     int64_t dt_ns;
@@ -278,19 +279,15 @@ static const struct job_type tick_type = {run_ticks, free_move, describe_move, .
 static const struct job_type advance_type = {run_advance, free_move, describe_move,
                                              .optional = true};
 
-static struct move *new_move(struct move plan, struct client *requester)
+/* The clock's tree must have no other move. */
+static void start_move(struct move *move, struct client *requester)
 {
-    struct clock *head = tree_head(plan.clock);
-    struct move *move = malloc(sizeof *move);
+    struct clock *head = tree_head(move->clock);
 
-    if (!move)
-        return NULL;
-    *move = plan;
     move->batch.priority_first = true;
-    job_start(&move->job, plan.ticks ? &tick_type : &advance_type, head->space, requester);
+    job_start(&move->job, move->ticks ? &tick_type : &advance_type, head->space, requester);
     head->move_job = &move->job;
     lend_batch(head, &move->batch);
-    return move;
 }
 
 bool clock_is_free_to_move(struct clock *clock)
@@ -300,21 +297,24 @@ bool clock_is_free_to_move(struct clock *clock)
 
 struct job *clock_move_restore(const struct job_checkpoint *checkpoint)
 {
-    struct move *move =
-        new_move((struct move){.clock = checkpoint->clock,
-                               .ticks = checkpoint->kind == JOB_TICK,
-                               .left = checkpoint->left,
-                               .dt_ns = checkpoint->dt_ns,
-                               .phase = checkpoint->in_tick ? COLLECTING : BETWEEN_TICKS},
-                 NULL);
+    struct move *move = malloc(sizeof *move);
 
-    return move ? &move->job : NULL;
+    if (!move)
+        return NULL;
+    *move = (struct move){.clock = checkpoint->clock,
+                          .ticks = checkpoint->kind == JOB_TICK,
+                          .left = checkpoint->left,
+                          .dt_ns = checkpoint->dt_ns,
+                          .phase = checkpoint->in_tick ? COLLECTING : BETWEEN_TICKS};
+    start_move(move, NULL);
+    return &move->job;
 }
 
-static struct move *start_move(struct client *caller, struct move plan, struct result *result)
+/* Plans a move that `apply` will start, unless another move of the tree is in its way. */
+static void prepare_move(struct plan *plan, struct move move,
+                         void (*apply)(struct plan *, struct result *), struct result *result)
 {
-    const struct job *move_job = tree_head(plan.clock)->move_job;
-    struct move *move = move_job ? NULL : new_move(plan, caller);
+    const struct job *move_job = tree_head(move.clock)->move_job;
 
     if (move_job && job_is_stalled(move_job) && requester_is_behind(move_job))
         result_refuse(result, STATUS_UNAVAILABLE,
@@ -322,9 +322,8 @@ static struct move *start_move(struct client *caller, struct move plan, struct r
                       move_job->requester->name);
     else if (move_job)
         result->answer.status = STATUS_WAIT;
-    else if (!move)
-        (void)REFUSE_NO_MEMORY(result);
-    return move;
+    else if (plan_job(plan, sizeof move, apply, result))
+        *(struct move *)plan->job = move;
 }
 
 static bool check_tick(const struct clock *clock, struct bytes name, int64_t dt_ns, uint64_t frames,
@@ -345,24 +344,36 @@ static bool check_may_advance(const struct clock *clock, struct result *result)
                   "in this space only manual clocks may be advanced: advance = no");
 }
 
-void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint64_t frames,
-                struct result *result)
+static void apply_tick(struct plan *plan, struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    struct move *move = plan->job;
 
-    if (!clock || !check_tick(clock, target.name, dt_ns, frames, result))
-        return;
+    (void)result;
+    start_move(move, plan->caller);
+    /* Only an operator's ticks go into the history. A game's would push out everything else. */
+    if (plan->caller->is_operator && !move->own_only)
+        history_note_clock(move->clock, plan->caller, ACTION_TICKED, move->left);
+}
 
-    struct move plan = {.clock = clock, .ticks = true, .left = (int64_t)frames, .dt_ns = dt_ns};
+void clock_tick_prepare(struct plan *plan, struct target target, int64_t dt_ns, uint64_t frames,
+                        struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
+    struct move move = {.clock = clock, .ticks = true, .left = (int64_t)frames, .dt_ns = dt_ns};
 
-    /* A game's ticks would leave room for nothing else. */
-    if (start_move(caller, plan, result) && caller->is_operator)
-        history_note_clock(clock, caller, ACTION_TICKED, plan.left);
+    if (clock && check_tick(clock, target.name, dt_ns, frames, result))
+        prepare_move(plan, move, apply_tick, result);
 }
 
 /* Settling is noted as the one advance that its steps make up, and a lone step when it ends. */
-static void begin_advance(struct move *move, struct client *caller, int64_t by_ns)
+static void apply_advance(struct plan *plan, struct result *result)
 {
+    struct move *move = plan->job;
+    struct client *caller = plan->caller;
+    int64_t by_ns = move->left;
+
+    (void)result;
+    start_move(move, caller);
     if (move->mode != ADVANCE_STEP &&
         (move->mode != ADVANCE_SETTLE || caller->clock_settle.left_ns != by_ns))
         history_note_clock(move->clock, caller, ACTION_ADVANCED, by_ns);
@@ -373,69 +384,72 @@ static void begin_advance(struct move *move, struct client *caller, int64_t by_n
     if (move->mode == ADVANCE_JUMP) {
         move->job.answer.moved = push_forward(move->clock, by_ns, 0);
         note_progress(move, by_ns);
-    } else {
-        move->left = by_ns;
+        move->left = 0;
     }
 }
 
-void clock_advance(struct client *caller, struct target target, int64_t by_ns,
-                   enum advance_mode mode, struct result *result)
+void clock_advance_prepare(struct plan *plan, struct target target, int64_t by_ns,
+                           enum advance_mode mode, struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
 
     if (!clock || !check_duration(result, "the advance", by_ns) ||
         !check_may_advance(clock, result))
         return;
-    if (clock_is_stopped(clock)) {
+    if (clock_is_stopped(clock))
         result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is stopped by a pause",
                       BYTES_ARG(target.name));
-        return;
-    }
-
-    struct move *move = start_move(caller, (struct move){.clock = clock, .mode = mode}, result);
-
-    if (move)
-        begin_advance(move, caller, by_ns);
+    else
+        prepare_move(plan, (struct move){.clock = clock, .left = by_ns, .mode = mode},
+                     apply_advance, result);
 }
 
-void clock_continue_move(struct client *caller, struct target target,
-                         const struct unfinished_move *rest, struct result *result)
+static void apply_rest_of_move(struct plan *plan, struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    struct move *move = plan->job;
+
+    (void)result;
+    start_move(move, plan->caller);
+    move->job.answer.count = move->mode >= ADVANCE_STEP;
+    move->job.answer.moved = move->ticks ? 0 : move->done;
+    if (move->mode == ADVANCE_SETTLE)
+        clock_settle_begin(plan->caller, move->clock);
+    note_progress(move, move->done);
+}
+
+void clock_continue_move_prepare(struct plan *plan, struct target target,
+                                 const struct unfinished_move *rest, struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
 
     if (!clock || !check_duration(result, "what is left of the move", rest->left) ||
         !(rest->ticks ? check_tick(clock, target.name, rest->dt_ns, 1, result)
                       : check_may_advance(clock, result)))
         return;
 
-    struct move plan = {.clock = clock,
+    struct move move = {.clock = clock,
                         .ticks = rest->ticks,
                         .left = rest->left,
+                        .done = rest->done,
                         .mode = rest->mode,
-                        .dt_ns = rest->dt_ns};
-    struct move *move = start_move(caller, plan, result);
+                        .dt_ns = rest->dt_ns,
+                        .phase = rest->ticks ? COLLECTING : BETWEEN_TICKS};
 
-    if (!move)
-        return;
-    move->phase = rest->ticks ? COLLECTING : BETWEEN_TICKS;
-    move->job.answer.count = rest->mode >= ADVANCE_STEP;
-    move->job.answer.moved = rest->ticks ? 0 : rest->done;
-    if (rest->mode == ADVANCE_SETTLE)
-        clock_settle_begin(caller, clock);
-    note_progress(move, rest->done);
+    prepare_move(plan, move, apply_rest_of_move, result);
 }
 
-void clock_fire_own_due(struct client *caller, struct target target, struct result *result)
+void clock_fire_own_due_prepare(struct plan *plan, struct target target, struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
 
     /* Under a built-in clock, the next pass does it. */
-    if (clock && clock->ticks)
-        start_move(
-            caller,
-            (struct move){
-                .clock = clock_root(clock), .ticks = true, .phase = COLLECTING, .own_only = true},
-            result);
+    if (!clock || !clock->ticks)
+        return;
+
+    struct move move = {
+        .clock = clock_root(clock), .ticks = true, .phase = COLLECTING, .own_only = true};
+
+    prepare_move(plan, move, apply_tick, result);
 }
 
 void clock_move_interrupt(struct clock *clock)

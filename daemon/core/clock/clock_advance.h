@@ -3,6 +3,7 @@
 #define DAEMON_CORE_CLOCK_CLOCK_ADVANCE_H
 
 #include "daemon/core/clock/clock.h"
+#include "daemon/core/plan.h"
 
 enum {
     TICKS_PER_REQUEST_MAX = 100000000
@@ -16,10 +17,10 @@ enum advance_mode {
     ADVANCE_SETTLE, /* a step that clock_settle.h follows */
 };
 
-void clock_tick(struct client *caller, struct target target, int64_t dt_ns, uint64_t frames,
-                struct result *result);
-void clock_advance(struct client *caller, struct target target, int64_t by_ns,
-                   enum advance_mode mode, struct result *result);
+void clock_tick_prepare(struct plan *plan, struct target target, int64_t dt_ns, uint64_t frames,
+                        struct result *result);
+void clock_advance_prepare(struct plan *plan, struct target target, int64_t by_ns,
+                           enum advance_mode mode, struct result *result);
 
 /* In ticks or nanoseconds. */
 struct unfinished_move {
@@ -31,14 +32,14 @@ struct unfinished_move {
 };
 
 /* For a request that was cut off by a reconnect: fires what is still due, and does the rest. */
-void clock_continue_move(struct client *caller, struct target target,
-                         const struct unfinished_move *rest, struct result *result);
+void clock_continue_move_prepare(struct plan *plan, struct target target,
+                                 const struct unfinished_move *rest, struct result *result);
 
 /*
  * For a move of a durable clock that was done before a reconnect. The caller's timers have been
  * restored to where they were before it, so this fires those that are due, and no others.
  */
-void clock_fire_own_due(struct client *caller, struct target target, struct result *result);
+void clock_fire_own_due_prepare(struct plan *plan, struct target target, struct result *result);
 
 /* It is not being removed, and its tree has no move. */
 bool clock_is_free_to_move(struct clock *clock);

@@ -40,20 +40,35 @@ static void set_speed(const struct client *by, struct clock *clock, int64_t scal
     clock_end_change(clock);
 }
 
-void clock_scale(struct client *caller, struct target target, int64_t scale, struct result *result)
+static void apply_scale(struct plan *plan, struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
-
-    if (clock && clock_check_scale(scale, result))
-        set_speed(caller, clock, scale, clock->time->stopped);
+    (void)result;
+    set_speed(plan->caller, plan->clock.clock, plan->clock.scale, plan->clock.clock->time->stopped);
 }
 
-void clock_pause(struct client *caller, struct target target, bool paused, struct result *result)
+void clock_scale_prepare(struct plan *plan, struct target target, int64_t scale,
+                         struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    plan->clock.clock = clock_resolve_to_change(plan->caller, target, result);
+    plan->clock.scale = scale;
+    if (plan->clock.clock && clock_check_scale(scale, result))
+        plan->apply = apply_scale;
+}
 
-    if (clock)
-        set_speed(caller, clock, clock->time->slope.scale, paused);
+static void apply_pause(struct plan *plan, struct result *result)
+{
+    (void)result;
+    set_speed(plan->caller, plan->clock.clock, plan->clock.clock->time->slope.scale,
+              plan->clock.paused);
+}
+
+void clock_pause_prepare(struct plan *plan, struct target target, bool paused,
+                         struct result *result)
+{
+    plan->clock.clock = clock_resolve_to_change(plan->caller, target, result);
+    plan->clock.paused = paused;
+    if (plan->clock.clock)
+        plan->apply = apply_pause;
 }
 
 void clocks_skip_downtime(struct space *space, struct moment stopped)

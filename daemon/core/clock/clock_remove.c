@@ -139,20 +139,23 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
     checkpoint->kind = checkpoint->clock->durable ? JOB_CLOCK_REMOVE : JOB_OTHER;
 }
 
-/* NULL without memory. */
-struct job *clock_start_removal(struct clock *clock, struct client *requester)
+static struct job *start_removal(struct removal *removal, struct client *requester)
 {
     static const struct job_type type = {.run = run_removal, .describe = describe_removal};
+
+    cut_off(removal->clock);
+    job_start(&removal->job, &type, removal->clock->space, requester);
+    return &removal->job;
+}
+
+struct job *clock_start_removal(struct clock *clock)
+{
     struct removal *removal = malloc(sizeof *removal);
 
     if (!removal)
         return NULL;
-    if (requester)
-        history_note_clock(clock, requester, ACTION_REMOVED, 0);
-    cut_off(clock);
     removal->clock = clock;
-    job_start(&removal->job, &type, clock->space, requester);
-    return &removal->job;
+    return start_removal(removal, NULL);
 }
 
 static const char *use_of(const struct clock *clock)
@@ -166,13 +169,24 @@ static const char *use_of(const struct clock *clock)
     return clock->users > 0 ? "there are timers or leases on it" : NULL;
 }
 
-void clock_remove(struct client *caller, struct target target, bool force, struct result *result)
+static void apply_removal(struct plan *plan, struct result *result)
 {
-    struct clock *clock = clock_resolve_to_change(caller, target, result);
+    struct removal *removal = plan->job;
+
+    (void)result;
+    history_note_clock(removal->clock, plan->caller, ACTION_REMOVED, 0);
+    start_removal(removal, plan->caller);
+}
+
+void clock_remove_prepare(struct plan *plan, struct target target, bool force,
+                          struct result *result)
+{
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
+    struct removal *removal;
 
     if (clock && !force && use_of(clock))
         result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is in use: %s",
                       BYTES_ARG(target.name), use_of(clock));
-    else if (clock && !clock_start_removal(clock, caller))
-        (void)REFUSE_NO_MEMORY(result);
+    else if (clock && (removal = plan_job(plan, sizeof *removal, apply_removal, result)))
+        removal->clock = clock;
 }

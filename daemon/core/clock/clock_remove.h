@@ -6,8 +6,10 @@
 #define DAEMON_CORE_CLOCK_CLOCK_REMOVE_H
 
 #include "daemon/core/clock/clock.h"
+#include "daemon/core/plan.h"
 
-void clock_remove(struct client *caller, struct target target, bool force, struct result *result);
+void clock_remove_prepare(struct plan *plan, struct target target, bool force,
+                          struct result *result);
 
 /* All at once, for a replay. */
 void clock_destroy(struct clock *clock);
@@ -15,6 +17,10 @@ void clock_destroy(struct clock *clock);
 /* A step in removing all the clocks of an owner. Returns false if none were left. */
 bool clocks_remove_own(struct client *owner, int *budget);
 
-struct job *clock_start_removal(struct clock *clock, struct client *requester);
+/*
+ * Starts a removal that no client waits for, such as one that a restart cut short. NULL without
+ * memory.
+ */
+struct job *clock_start_removal(struct clock *clock);
 
 #endif

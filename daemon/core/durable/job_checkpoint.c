@@ -34,14 +34,14 @@ static struct job *start_again(struct space *space, const struct job_checkpoint 
     case JOB_FLAG:
         return group_op_restore(space, checkpoint);
     case JOB_CLEAR:
-        return queue_start_clear(space, checkpoint->name, checkpoint->text, checkpoint->id, NULL);
+        return queue_start_clear(space, checkpoint->name, checkpoint->text, checkpoint->id);
     case JOB_CLOCK_REMOVE:
-        return clock_start_removal(checkpoint->clock, NULL);
+        return clock_start_removal(checkpoint->clock);
     case JOB_ADVANCE:
     case JOB_TICK:
         return clock_move_restore(checkpoint);
     case JOB_SPACE_REMOVE:
-        return space_start_removal(space, NULL);
+        return space_start_removal(space);
     case JOB_OTHER:
         break;
     }

@@ -15,6 +15,10 @@ static const struct option_spec *const specs[SETTINGS] = {
 struct review {
     struct job job;
     struct name_walk walk;
+    /* The change, from when it is prepared until it is applied. */
+    struct settings_entry *entry;
+    struct settings given;
+    bool reset;
 };
 
 static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
@@ -93,17 +97,22 @@ static struct settings_entry *get_entry(struct space *space, struct bytes name)
     return entry;
 }
 
-/* Puts a change into force. A rule that no longer says anything is freed. */
+static bool says_something(const struct settings_entry *entry)
+{
+    bool says = entry->settings.paused || entry->settings.lease_clock;
+
+    for (int i = 0; i < SETTINGS; i++)
+        says |= entry->settings.value[i] != SETTING_UNSET;
+    return says;
+}
+
+/* Puts a change into force. An entry that no longer says anything is freed. */
 static void publish(struct settings_entry *entry)
 {
-    bool says_something = entry->settings.paused || entry->settings.lease_clock;
-
     entry->space->queues.settings_version++;
     entry->space->queues.settings_changed_in = entry->space->changes.open;
     changes_note(&entry->space->changes, CHANGE_SETTINGS_PUT, entry);
-    for (int i = 0; i < SETTINGS; i++)
-        says_something |= entry->settings.value[i] != SETTING_UNSET;
-    if (!says_something)
+    if (!says_something(entry))
         free_entry(entry);
 }
 
@@ -130,27 +139,47 @@ static void free_review(struct job *job)
     free(review);
 }
 
-/* The rule to change, with the review that is to follow the change. Refuses without room. */
-static struct settings_entry *begin_change(struct client *caller, struct bytes name, bool adds,
-                                           struct result *result)
+/* Starts the review that follows a change to its entry. Returns the entry's name. */
+static struct bytes start_review(struct review *review, struct client *caller,
+                                 char buffer[static NAME_SIZE])
 {
     static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
+    struct bytes name = name_entry_path(&review->entry->entry, buffer);
 
-    if (adds && !quota_check(caller->space, QUOTA_QUEUE_SETTINGS,
-                             !name_tree_find(&caller->space->queues.settings, name), result))
+    name_walk_start(&review->walk, &caller->space->queues.by_name, name);
+    job_start(&review->job, &type, caller->space, caller);
+    return name;
+}
+
+static void abandon_change(struct plan *plan)
+{
+    struct review *review = plan->job;
+
+    if (!says_something(review->entry))
+        free_entry(review->entry);
+    free(review);
+}
+
+/* Reserves a name's entry, and the review of its queues. Refuses and returns NULL without room. */
+static struct review *prepare_change(struct plan *plan, struct bytes name, bool adds,
+                                     struct result *result)
+{
+    struct space *space = plan->caller->space;
+
+    if (adds && !quota_check(space, QUOTA_QUEUE_SETTINGS,
+                             !name_tree_find(&space->queues.settings, name), result))
         return NULL;
 
     struct review *review = malloc(sizeof *review);
-    struct settings_entry *entry = review ? get_entry(caller->space, name) : NULL;
 
-    if (!entry) {
+    if (!review || !(review->entry = get_entry(space, name))) {
         free(review);
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
     }
-    name_walk_start(&review->walk, &caller->space->queues.by_name, name);
-    job_start(&review->job, &type, caller->space, caller);
-    return entry;
+    plan->job = review;
+    plan->abandon = abandon_change;
+    return review;
 }
 
 static bool check_values(const int64_t values[SETTINGS], struct result *result)
@@ -164,8 +193,25 @@ static bool check_values(const int64_t values[SETTINGS], struct result *result)
     return true;
 }
 
-void queue_set(struct client *caller, const struct queue_set_request *request,
-               struct result *result)
+static void apply_set(struct plan *plan, struct result *result)
+{
+    struct review *review = plan->job;
+    struct settings_entry *entry = review->entry;
+    char buffer[NAME_SIZE];
+    struct bytes name = start_review(review, plan->caller, buffer);
+
+    (void)result;
+    if (review->reset)
+        unset_all(entry);
+    overlay(entry->settings.value, review->given.value);
+    if (review->given.lease_clock)
+        set_lease_clock(entry, review->given.lease_clock);
+    history_note_name(plan->caller, OBJECT_QUEUE, name, ACTION_CONFIGURED, false);
+    publish(entry);
+}
+
+void queue_set_prepare(struct plan *plan, const struct queue_set_request *request,
+                       struct result *result)
 {
     struct clock *clock = NULL;
 
@@ -173,36 +219,45 @@ void queue_set(struct client *caller, const struct queue_set_request *request,
         !check_values(request->value, result))
         return;
     if (request->lease_clock.data) {
-        clock = clock_resolve(caller, request->lease_clock, result);
+        clock = clock_resolve(plan->caller, request->lease_clock, result);
         if (!clock || !clock_check_durable(clock, "a queue's settings", result))
             return;
     }
 
-    struct settings_entry *entry = begin_change(caller, request->queue, true, result);
+    struct review *review = prepare_change(plan, request->queue, true, result);
 
-    if (!entry)
+    if (!review)
         return;
-    if (request->reset)
-        unset_all(entry);
-    overlay(entry->settings.value, request->value);
-    if (clock)
-        set_lease_clock(entry, clock);
-    history_note_name(caller, OBJECT_QUEUE, request->queue, ACTION_CONFIGURED, false);
-    publish(entry);
+    memcpy(review->given.value, request->value, sizeof request->value);
+    review->given.lease_clock = clock;
+    review->reset = request->reset;
+    plan->apply = apply_set;
 }
 
-void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result)
+static void apply_pause(struct plan *plan, struct result *result)
 {
-    struct settings_entry *entry = check_path(result, "the queue's name", name)
-                                       ? begin_change(caller, name, paused, result)
-                                       : NULL;
+    struct review *review = plan->job;
+    bool paused = review->given.paused;
+    char buffer[NAME_SIZE];
+    struct bytes name = start_review(review, plan->caller, buffer);
 
-    if (entry) {
-        if (paused != entry->settings.paused)
-            history_note_name(caller, OBJECT_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
-                              false);
-        entry->settings.paused = paused;
-        publish(entry);
+    (void)result;
+    if (paused != review->entry->settings.paused)
+        history_note_name(plan->caller, OBJECT_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
+                          false);
+    review->entry->settings.paused = paused;
+    publish(review->entry);
+}
+
+void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result)
+{
+    struct review *review = check_path(result, "the queue's name", name)
+                                ? prepare_change(plan, name, paused, result)
+                                : NULL;
+
+    if (review) {
+        review->given.paused = paused;
+        plan->apply = apply_pause;
     }
 }
 

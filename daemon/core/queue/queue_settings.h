@@ -3,6 +3,7 @@
 #define DAEMON_CORE_QUEUE_QUEUE_SETTINGS_H
 
 #include "daemon/core/client.h"
+#include "daemon/core/plan.h"
 
 /*
  * The settings that are numbers. Their values are those of the wire, where 0 attempts is for ever.
@@ -37,9 +38,9 @@ struct queue_set_request {
     bool reset;
 };
 
-void queue_set(struct client *caller, const struct queue_set_request *request,
-               struct result *result);
-void queue_pause(struct client *caller, struct bytes name, bool paused, struct result *result);
+void queue_set_prepare(struct plan *plan, const struct queue_set_request *request,
+                       struct result *result);
+void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result);
 
 /* What is in force for a queue of this name. */
 struct settings queue_settings_resolve(const struct space *space, struct bytes name);

@@ -166,7 +166,7 @@ struct task *task_new(struct queue *queue, int32_t priority, struct bytes payloa
         return NULL;
     }
     *task = (struct task){
-        .alarm = alarm_make(ALARM_TASK, space_next_id(queue->space), priority),
+        .alarm = alarm_make(ALARM_TASK, 0, priority),
         .queue = queue,
         .payload_size = (uint32_t)payload.size,
         .state = TASK_WAITING,
@@ -216,14 +216,10 @@ void task_enter(struct task *task)
     enter(task, &task->queue->tasks);
 }
 
-struct task *task_rewrite(struct task *old, int32_t priority, struct bytes payload)
+void task_replace(struct task *old, struct task *task)
 {
-    struct queue *queue = old->queue;
-    struct space *space = queue->space;
-    struct task *task = task_new(queue, priority, payload, true);
+    struct space *space = old->queue->space;
 
-    if (!task)
-        return NULL;
     wait_list_remove(old);
     task->alarm.id = old->alarm.id;
     task->fired_by[0] = old->fired_by[0];
@@ -241,7 +237,6 @@ struct task *task_rewrite(struct task *old, int32_t priority, struct bytes paylo
     task_discard(old);
     wait_in_queue(task, false);
     task_record(task, CHANGE_TASK_PUT);
-    return task;
 }
 
 /* Moves a waiting task to a clock. Returns false, changing nothing, without memory. */

@@ -91,7 +91,10 @@ struct task *task_find(const struct space *space, uint64_t id);
 /* Refuses and returns NULL if there is no such task. */
 struct task *task_resolve(const struct space *space, uint64_t id, struct result *result);
 
-/* A TASK_WORK that is in no queue yet. NULL without memory. Follow with task_enter. */
+/*
+ * Allocates a task, with room for it in the queue. It has no id yet, and nothing can find it. The
+ * caller gives it an id and enters it, or else discards it. NULL without memory.
+ */
 struct task *task_new(struct queue *queue, int32_t priority, struct bytes payload,
                       bool has_fired_by);
 
@@ -111,11 +114,11 @@ void task_enter(struct task *task);
 bool task_enter_restored(struct task *task, struct task *next);
 
 /*
- * Gives another priority and payload to a task that a timer fired and no worker has seen. It keeps
- * its id, but moves in memory: returns where it is now, or NULL without memory, having changed
- * nothing.
+ * Puts `task` in the place of `old`, a waiting task that a timer fired, and frees `old`. `task`
+ * comes from task_new() for the same queue. It keeps its own payload and priority, and takes over
+ * the id, the fire and the pusher.
  */
-struct task *task_rewrite(struct task *old, int32_t priority, struct bytes payload);
+void task_replace(struct task *old, struct task *task);
 
 /* Gives a running task that has no holder back to the worker that had it before a restart. */
 void task_set_holder(struct task *task, struct client *holder, struct worker *worker);

@@ -30,7 +30,7 @@ static bool check_push(const struct push_request *request, struct result *result
            REFUSE(result, STATUS_INVALID, "only a task that sleeps has a length and a clock");
 }
 
-static struct task *task_prepare(struct client *caller, const struct push_request *request,
+static struct task *reserve_task(struct client *caller, const struct push_request *request,
                                  bool has_fired_by, struct result *result)
 {
     bool ephemeral = request->ephemeral || request->kind == TASK_SELF;
@@ -63,18 +63,32 @@ static struct task *task_prepare(struct client *caller, const struct push_reques
     return task;
 }
 
-void task_push(struct client *caller, const struct push_request *request, struct result *result)
+static void apply_push(struct plan *plan, struct result *result)
 {
-    struct task *task = task_prepare(caller, request, false, result);
+    struct task *task = plan->task.task;
+    struct space *space = plan->caller->space;
 
-    if (!task)
-        return;
-    if (task->ephemeral || request->report_end)
-        task_set_pusher(task, caller, request->tag);
-    result->answer.id = caller->space->queues.last_pushed_id = task->alarm.id;
-    result->tracked = request->report_end || request->kind == TASK_SELF;
-    history_note_task(task, caller, ACTION_PUSHED, (struct bytes){0});
+    if (task->ephemeral || task->report_end)
+        task_set_pusher(task, plan->caller, plan->task.tag);
+    result->answer.id = space->queues.last_pushed_id = task->alarm.id = space_next_id(space);
+    result->tracked = task->report_end || task->kind == TASK_SELF;
+    history_note_task(task, plan->caller, ACTION_PUSHED, (struct bytes){0});
     task_enter(task);
+}
+
+static void abandon_push(struct plan *plan)
+{
+    task_discard(plan->task.task);
+}
+
+void task_push_prepare(struct plan *plan, const struct push_request *request, struct result *result)
+{
+    plan->task.task = reserve_task(plan->caller, request, false, result);
+    plan->task.tag = request->tag;
+    if (plan->task.task) {
+        plan->apply = apply_push;
+        plan->abandon = abandon_push;
+    }
 }
 
 void task_track(struct client *caller, uint64_t id, uint64_t tag, struct result *result)
@@ -129,13 +143,32 @@ static bool check_report(const struct report_request *request, struct result *re
     return check_payload(result, "the result", request->result);
 }
 
-void task_report(struct client *caller, const struct report_request *request, struct result *result)
+static void apply_report(struct plan *plan, struct result *result)
+{
+    struct task *task = plan->task.task;
+    enum verdict verdict = (enum verdict)plan->task.verdict;
+    char reason[REASON_SIZE];
+
+    (void)result;
+    if (task->holder != plan->caller && verdict != VERDICT_RENEW)
+        task_revoke(task, bytes_of("another client reported on it"), true);
+    if (verdict == VERDICT_DONE)
+        task_complete(task, plan->task.text);
+    else if (verdict == VERDICT_RENEW)
+        task_renew(task);
+    else if (verdict == VERDICT_RELEASE)
+        task_release(task);
+    else
+        task_fail(task, name_clean_reason(plan->task.text, reason), verdict == VERDICT_FINAL);
+}
+
+void task_report_prepare(struct plan *plan, const struct report_request *request,
+                         struct result *result)
 {
     if (!check_report(request, result))
         return;
 
-    struct task *task = task_find(caller->space, request->task);
-    char reason[REASON_SIZE];
+    struct task *task = task_find(plan->caller->space, request->task);
 
     if (!task || !task_is_held(task) || task->fence != request->fence) {
         result_refuse(result, STATUS_LEASE_LOST,
@@ -143,35 +176,41 @@ void task_report(struct client *caller, const struct report_request *request, st
                       task ? "was taken back" : "has ended");
         return;
     }
-    if (task->holder != caller && request->verdict != VERDICT_RENEW)
-        task_revoke(task, bytes_of("another client reported on it"), true);
-    if (request->verdict == VERDICT_DONE)
-        task_complete(task, request->result);
-    else if (request->verdict == VERDICT_RENEW)
-        task_renew(task);
-    else if (request->verdict == VERDICT_RELEASE)
-        task_release(task);
-    else
-        task_fail(task, name_clean_reason(request->reason, reason),
-                  request->verdict == VERDICT_FINAL);
+    plan->task.task = task;
+    plan->task.verdict = (int)request->verdict;
+    plan->task.text = request->verdict == VERDICT_DONE ? request->result : request->reason;
+    plan->apply = apply_report;
 }
 
-void task_cancel_by_id(struct client *caller, uint64_t id, struct bytes reason,
-                       struct result *result)
+static void apply_cancel(struct plan *plan, struct result *result)
 {
-    struct task *task = task_resolve(caller->space, id, result);
-    char clean[REASON_SIZE];
+    char reason[REASON_SIZE];
 
-    if (task)
-        task_cancel(task, name_clean_reason(reason, clean));
+    (void)result;
+    task_cancel(plan->task.task, name_clean_reason(plan->task.text, reason));
 }
 
-void task_retry(struct client *caller, uint64_t id, struct result *result)
+void task_cancel_prepare(struct plan *plan, uint64_t id, struct bytes reason, struct result *result)
 {
-    struct task *task = task_resolve(caller->space, id, result);
+    plan->task.task = task_resolve(plan->caller->space, id, result);
+    plan->task.text = reason;
+    if (plan->task.task)
+        plan->apply = apply_cancel;
+}
 
+static void apply_retry(struct plan *plan, struct result *result)
+{
+    (void)result;
+    task_revive(plan->task.task);
+}
+
+void task_retry_prepare(struct plan *plan, uint64_t id, struct result *result)
+{
+    struct task *task = task_resolve(plan->caller->space, id, result);
+
+    plan->task.task = task;
     if (task && task->state == TASK_DEAD)
-        task_revive(task);
+        plan->apply = apply_retry;
     else if (task)
         result_refuse(result, STATUS_CONFLICT, "task %" PRIu64 " is not dead", id);
 }
@@ -222,12 +261,10 @@ static void describe_clear(const struct job *job, struct job_checkpoint *checkpo
     checkpoint->text = (struct bytes){clear->reason, clear->reason_size};
 }
 
-/* NULL without memory. */
-struct job *queue_start_clear(struct space *space, struct bytes name, struct bytes reason,
-                              uint64_t id_ceiling, struct client *requester)
+/* A job that has not started, with a reference to its queue. NULL without memory. */
+static struct queue_clear_job *new_clear(struct space *space, struct bytes name,
+                                         struct bytes reason)
 {
-    static const struct job_type type = {
-        .run = run_clear, .free = free_clear, .describe = describe_clear};
     struct queue_clear_job *clear = malloc(sizeof *clear + reason.size);
     struct queue *queue = clear ? queue_acquire(space, name) : NULL;
 
@@ -235,28 +272,64 @@ struct job *queue_start_clear(struct space *space, struct bytes name, struct byt
         free(clear);
         return NULL;
     }
-    *clear = (struct queue_clear_job){
-        .queue = queue, .id_ceiling = id_ceiling, .reason_size = reason.size};
+    *clear = (struct queue_clear_job){.queue = queue, .reason_size = reason.size};
     bytes_copy(clear->reason, reason);
-    queue->clearing++;
-    job_start(&clear->job, &type, space, requester);
+    return clear;
+}
+
+static struct job *start_clear(struct queue_clear_job *clear, uint64_t id_ceiling,
+                               struct client *requester)
+{
+    static const struct job_type type = {
+        .run = run_clear, .free = free_clear, .describe = describe_clear};
+
+    clear->id_ceiling = id_ceiling;
+    clear->queue->clearing++;
+    job_start(&clear->job, &type, clear->queue->space, requester);
     return &clear->job;
 }
 
-void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
-                 struct result *result)
+struct job *queue_start_clear(struct space *space, struct bytes name, struct bytes reason,
+                              uint64_t id_ceiling)
 {
-    struct space *space = caller->space;
+    struct queue_clear_job *clear = new_clear(space, name, reason);
+
+    return clear ? start_clear(clear, id_ceiling, NULL) : NULL;
+}
+
+static void apply_clear(struct plan *plan, struct result *result)
+{
+    struct queue_clear_job *clear = plan->job;
+    char name[NAME_SIZE];
+
+    (void)result;
+    start_clear(clear, plan->caller->space->core->next_id, plan->caller);
+    history_note_name(plan->caller, OBJECT_QUEUE, name_entry_path(&clear->queue->entry, name),
+                      ACTION_CLEARED, false);
+}
+
+static void abandon_clear(struct plan *plan)
+{
+    struct queue_clear_job *clear = plan->job;
+
+    queue_release(clear->queue);
+    free(clear);
+}
+
+void queue_clear_prepare(struct plan *plan, struct bytes name, struct bytes reason,
+                         struct result *result)
+{
+    struct space *space = plan->caller->space;
     char clean[REASON_SIZE];
 
     if (!check_name(result, "the queue's name", name) ||
         !name_tree_find(&space->queues.by_name, name))
         return;
-    if (queue_start_clear(space, name, name_clean_reason(reason, clean), space->core->next_id,
-                          caller))
-        history_note_name(caller, OBJECT_QUEUE, name, ACTION_CLEARED, false);
-    else
-        (void)REFUSE_NO_MEMORY(result);
+    plan->job = new_clear(space, name, name_clean_reason(reason, clean));
+    if (plan->job || REFUSE_NO_MEMORY(result)) {
+        plan->apply = apply_clear;
+        plan->abandon = abandon_clear;
+    }
 }
 
 static bool check_import(const struct space *space, const struct import_request *request,
@@ -315,11 +388,8 @@ static void resume_turn(struct task *task)
     }
 }
 
-/* Returns false without memory. */
-static bool take_past(struct task *task, const struct import_request *request)
+static void take_past(struct task *task, const struct import_request *request)
 {
-    char buffer[REASON_SIZE];
-
     task->alarm.id = request->id;
     task->attempt = request->attempt;
     task->state = request->dead ? TASK_DEAD : TASK_WAITING;
@@ -330,17 +400,50 @@ static bool take_past(struct task *task, const struct import_request *request)
     } else if (request->attempt > 0 && !request->dead && task->kind != TASK_BARRIER) {
         resume_turn(task);
     }
-    /* A worker has seen it, so no later fire may be merged into it, and no cancel withdraws it. */
-    if (task->kind == TASK_WORK && (request->seen || request->attempt > 0 || request->dead))
-        task->fence = space_next_id(task->queue->space);
-    if (request->reason.size > 0 &&
-        !(task->reason = strdup(name_clean_reason(request->reason, buffer).data)))
-        return false;
-    return !task->has_fired_by || in_flight_restore_task(task, request->timer, &request->fire);
+    if (task->has_fired_by)
+        task->fired_by->fire = request->fire;
 }
 
-void task_import(struct client *caller, const struct import_request *request, struct result *result)
+static void apply_import(struct plan *plan, struct result *result)
 {
+    struct task *task = plan->task.task;
+    struct client *caller = plan->caller;
+    struct space *space = caller->space;
+    uint64_t id = task->alarm.id;
+
+    /* A fence shows that a worker has seen it: no fire is merged into it, nor does a cancel
+     * withdraw it. */
+    if (plan->task.seen)
+        task->fence = space_next_id(space);
+    space_reserve_id(space, id);
+    if (task->has_fired_by) {
+        struct fire fire = task->fired_by->fire;
+
+        space_reserve_id(space, fire.timer_id);
+        (void)in_flight_restore_task(task, plan->task.text, &fire); /* the name is reserved */
+        in_flight_unreserve(space, plan->task.in_flight);
+    }
+    history_note_task(task, caller, ACTION_IMPORTED, (struct bytes){0});
+    task_record(task, CHANGE_TASK_PUT);
+    /* Without memory for its place on a clock, it waits in its queue instead. */
+    (void)task_enter_restored(task, find_next(task, task_find(space, caller->last_import)));
+    caller->last_import = result->answer.id = id;
+    result->answer.created = true;
+}
+
+static void abandon_import(struct plan *plan)
+{
+    task_discard(plan->task.task);
+    if (plan->task.in_flight)
+        in_flight_unreserve(plan->caller->space, plan->task.in_flight);
+}
+
+void task_import_prepare(struct plan *plan, const struct import_request *request,
+                         struct result *result)
+{
+    struct client *caller = plan->caller;
+    char reason[REASON_SIZE];
+
     if (!check_import(caller->space, request, result))
         return;
     if (task_find(caller->space, request->id)) {
@@ -348,21 +451,25 @@ void task_import(struct client *caller, const struct import_request *request, st
         return;
     }
 
-    struct task *task = task_prepare(caller, &request->push, request->timer.data != NULL, result);
+    struct task *task = reserve_task(caller, &request->push, request->timer.data != NULL, result);
 
     if (!task)
         return;
-    if (!take_past(task, request)) {
-        task_discard(task);
+    take_past(task, request);
+    plan->task.task = task;
+    plan->task.text = request->timer;
+    plan->task.seen =
+        task->kind == TASK_WORK && (request->seen || request->attempt > 0 || request->dead);
+    plan->task.in_flight =
+        task->has_fired_by ? in_flight_reserve(caller->space, request->timer) : NULL;
+    if (request->reason.size > 0)
+        task->reason = strdup(name_clean_reason(request->reason, reason).data);
+    if ((task->has_fired_by && !plan->task.in_flight) ||
+        (request->reason.size > 0 && !task->reason)) {
+        abandon_import(plan);
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    space_reserve_id(caller->space, request->id);
-    space_reserve_id(caller->space, request->fire.timer_id);
-    history_note_task(task, caller, ACTION_IMPORTED, (struct bytes){0});
-    task_record(task, CHANGE_TASK_PUT);
-    task_enter_restored(task, find_next(task, task_find(caller->space, caller->last_import)));
-    caller->last_import = request->id;
-    result->answer.id = request->id;
-    result->answer.created = true;
+    plan->apply = apply_import;
+    plan->abandon = abandon_import;
 }

@@ -2,6 +2,7 @@
 #ifndef DAEMON_CORE_QUEUE_TASK_REQUEST_H
 #define DAEMON_CORE_QUEUE_TASK_REQUEST_H
 
+#include "daemon/core/plan.h"
 #include "daemon/core/queue/task.h"
 
 struct push_request {
@@ -35,7 +36,8 @@ struct report_request {
     struct bytes reason;
 };
 
-void task_push(struct client *caller, const struct push_request *request, struct result *result);
+void task_push_prepare(struct plan *plan, const struct push_request *request,
+                       struct result *result);
 
 /* After a push's answer was replayed: has its task report to this caller, if to nobody else. */
 void task_adopt(struct client *caller, const struct push_request *request, struct result *result);
@@ -47,13 +49,13 @@ void task_track(struct client *caller, uint64_t id, uint64_t tag, struct result 
 void task_reclaim(struct client *caller, const struct report_request *token, struct bytes served,
                   uint64_t tag, struct result *result);
 
-void task_report(struct client *caller, const struct report_request *request,
-                 struct result *result);
-void task_cancel_by_id(struct client *caller, uint64_t id, struct bytes reason,
-                       struct result *result);
-void task_retry(struct client *caller, uint64_t id, struct result *result);
-void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
-                 struct result *result);
+void task_report_prepare(struct plan *plan, const struct report_request *request,
+                         struct result *result);
+void task_cancel_prepare(struct plan *plan, uint64_t id, struct bytes reason,
+                         struct result *result);
+void task_retry_prepare(struct plan *plan, uint64_t id, struct result *result);
+void queue_clear_prepare(struct plan *plan, struct bytes name, struct bytes reason,
+                         struct result *result);
 
 struct import_request {
     uint64_t id;
@@ -67,10 +69,14 @@ struct import_request {
     struct fire fire;
 };
 
-void task_import(struct client *caller, const struct import_request *request,
-                 struct result *result);
+void task_import_prepare(struct plan *plan, const struct import_request *request,
+                         struct result *result);
 
+/*
+ * Goes on with a clear that a restart cut short, of the tasks below `id_ceiling`. NULL without
+ * memory.
+ */
 struct job *queue_start_clear(struct space *space, struct bytes name, struct bytes reason,
-                              uint64_t id_ceiling, struct client *requester);
+                              uint64_t id_ceiling);
 
 #endif

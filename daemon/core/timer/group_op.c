@@ -336,17 +336,33 @@ bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct rea
     return true;
 }
 
-void group_op_cancel(struct client *caller, const struct cancel_request *request,
-                     struct result *result)
+static void start_cancel(struct plan *plan, struct result *result)
+{
+    struct group_op *op = plan->group_cancel.op;
+
+    (void)result;
+    if (!op->dry_run)
+        history_note_name(plan->caller, OBJECT_GROUP, op->group, ACTION_CANCELLED,
+                          plan->group_cancel.ephemeral);
+    group_op_start(op, plan->caller);
+}
+
+static void abandon_cancel(struct plan *plan)
+{
+    group_op_discard(plan->group_cancel.op);
+}
+
+void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *request,
+                             struct result *result)
 {
     struct scope scope;
 
     if (!check_path(result, "the group's name", request->target.name) ||
-        !scope_parse_target(&scope, caller, request->target, result) ||
+        !scope_parse_target(&scope, plan->caller, request->target, result) ||
         (request->clock.data && !clock_check_filter(&scope, request->clock, result)))
         return;
 
-    struct group_op *op = group_op_new(caller->space, request->target.name, request->clock);
+    struct group_op *op = group_op_new(plan->caller->space, request->target.name, request->clock);
 
     scope_for_each(owner, &scope) {
         if (!op || !add_part(op, owner, no_change)) {
@@ -360,10 +376,10 @@ void group_op_cancel(struct client *caller, const struct cancel_request *request
     op->keep_fired = request->keep_fired;
     op->dry_run = request->dry_run;
     op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
-    if (!op->dry_run)
-        history_note_name(caller, OBJECT_GROUP, op->group, ACTION_CANCELLED,
-                          scope.lifetime == LIFETIME_EPHEMERAL);
-    group_op_start(op, caller);
+    plan->group_cancel.op = op;
+    plan->group_cancel.ephemeral = scope.lifetime == LIFETIME_EPHEMERAL;
+    plan->apply = start_cancel;
+    plan->abandon = abandon_cancel;
 }
 
 void group_ops_save_reading(struct clock *clock)

@@ -8,6 +8,7 @@
 #ifndef DAEMON_CORE_TIMER_GROUP_OP_H
 #define DAEMON_CORE_TIMER_GROUP_OP_H
 
+#include "daemon/core/plan.h"
 #include "daemon/core/timer/timer_change.h"
 
 /* A flag is described by the least priority that it covers, and its absence by this. */
@@ -20,8 +21,8 @@ struct flag_change {
 
 struct group_op;
 
-void group_op_cancel(struct client *caller, const struct cancel_request *request,
-                     struct result *result);
+void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *request,
+                             struct result *result);
 
 /* A pause or resume is put together, which can fail for lack of memory, and then started. */
 struct group_op *group_op_new(struct space *space, struct bytes group, struct bytes clock);

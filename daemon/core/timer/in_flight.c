@@ -232,25 +232,23 @@ uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason)
     return count;
 }
 
-/*
- * Merges a later fire into an unseen task. An update may have changed the timer since the task was
- * made, so the task takes the timer's payload and priority. Returns false, changing nothing,
- * without memory.
- */
-static bool merge(struct task *task, const struct timer *timer, const struct fire *later)
+/* Whether an update has given the timer another payload or priority since it fired the task. */
+static bool is_outdated(const struct task *task, const struct timer *timer)
+{
+    return task->alarm.priority != timer->alarm.priority ||
+           !bytes_equal(task_payload(task), timer_payload(timer));
+}
+
+/* Makes a waiting task stand for a later fire too. */
+static void merge(struct task *task, const struct fire *later)
 {
     struct fire merged = *later;
-    bool is_outdated = task->alarm.priority != timer->alarm.priority ||
-                       !bytes_equal(task_payload(task), timer_payload(timer));
 
-    if (is_outdated && !(task = task_rewrite(task, timer->alarm.priority, timer_payload(timer))))
-        return false;
     merged.missed += task->fired_by->fire.missed + 1;
     merged.dt_ns = time_add(task->fired_by->fire.dt_ns, later->dt_ns);
     task->fired_by->fire = merged;
     task_record(task, CHANGE_TASK_STATE);
     task->queue->space->counters.missed++;
-    return true;
 }
 
 /*
@@ -307,32 +305,75 @@ bool in_flight_restore_task(struct task *task, struct bytes name, const struct f
     return true;
 }
 
-bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire)
+struct in_flight *in_flight_reserve(struct space *space, struct bytes name)
 {
-    struct queue *queue = timer_queue(timer);
-    struct space *space = queue->space;
+    struct in_flight *in_flight = in_flight_find(space, name);
+
+    if (!in_flight)
+        in_flight = in_flight_new(space, name, name_tree_find(&space->durable.timers, name));
+    if (in_flight)
+        in_flight->tasks++;
+    return in_flight;
+}
+
+void in_flight_unreserve(struct space *space, struct in_flight *in_flight)
+{
+    in_flight->tasks--;
+    free_if_empty(space, in_flight);
+}
+
+struct task *in_flight_new_task(const struct timer *timer)
+{
+    return task_new(timer_queue(timer), timer->alarm.priority, timer_payload(timer), true);
+}
+
+/* The task that the timer's next fire is to be merged into, or NULL if it gets one of its own. */
+static struct task *task_to_merge_into(struct in_flight *in_flight, const struct timer *timer)
+{
+    uint32_t room = timer->missed == MISSED_ALL ? CATCH_UP_MAX : 1;
+
+    if (in_flight->timer_id != timer->alarm.id || in_flight->unseen_count < room)
+        return NULL;
+
+    struct task *newest = task_of(list_last(&in_flight->unseen, struct fired_by, unseen_link));
+
+    /* An unseen task always waits, unless a stored record has claimed otherwise. */
+    return newest->state == TASK_WAITING ? newest : NULL;
+}
+
+bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire,
+                        struct task *reserved)
+{
+    struct space *space = timer_owner(timer)->space;
     struct in_flight *in_flight =
         timer->has_in_flight ? timer->in_flight : in_flight_new(space, name, timer);
-    uint32_t room = timer->missed == MISSED_ALL ? CATCH_UP_MAX : 1;
 
     if (!in_flight)
         return false;
-    if (in_flight->timer_id == fire->timer_id && in_flight->unseen_count >= room) {
-        struct task *newest = task_of(list_last(&in_flight->unseen, struct fired_by, unseen_link));
 
-        /* An unseen task is always waiting, unless a damaged store has said otherwise. */
-        if (newest->state == TASK_WAITING)
-            return merge(newest, timer, fire);
+    struct task *earlier = task_to_merge_into(in_flight, timer);
+
+    if (earlier && !is_outdated(earlier, timer)) {
+        if (reserved)
+            task_discard(reserved);
+        merge(earlier, fire);
+        return true;
     }
 
-    struct task *task = task_new(queue, timer->alarm.priority, timer_payload(timer), true);
+    struct task *task = reserved ? reserved : in_flight_new_task(timer);
 
     if (!task) {
         free_if_empty(space, in_flight);
         return false;
     }
-    add_task(in_flight, task, fire);
-    task_enter(task);
+    if (earlier) {
+        task_replace(earlier, task);
+        merge(task, fire);
+    } else {
+        task->alarm.id = space_next_id(space);
+        add_task(in_flight, task, fire);
+        task_enter(task);
+    }
     return true;
 }
 

@@ -73,10 +73,22 @@ uint64_t in_flight_unseen_count(const struct in_flight *in_flight);
 uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason);
 
 /*
- * Adds a task for a durable timer's fire, or merges the fire into an unseen task. `name` is the
- * timer's. Returns false, changing nothing, without memory.
+ * Makes a fire a task, or merges it into a task that no worker has seen. Returns false, changing
+ * nothing, without memory. `reserved` is NULL, or a task from in_flight_new_task(), which this uses
+ * or frees. With such a task, and a name that is reserved, it cannot fail.
  */
-bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire);
+bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire,
+                        struct task *reserved);
+
+/* A task for a durable timer's next fire, as task_new() makes it. NULL without memory. */
+struct task *in_flight_new_task(const struct timer *timer);
+
+/*
+ * Makes sure that a name has an in-flight set until it is unreserved, by counting a task that is
+ * still to come. So adding that task needs no memory. NULL without memory.
+ */
+struct in_flight *in_flight_reserve(struct space *space, struct bytes name);
+void in_flight_unreserve(struct space *space, struct in_flight *in_flight);
 
 /*
  * Adds a task from the store or an import to the set of `name`, and fills in its `fired_by`.

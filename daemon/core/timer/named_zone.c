@@ -151,10 +151,17 @@ bool zone_use_add(struct space *space, struct named_zone *zone)
         if (!(*link = calloc(1, sizeof **link)))
             return false;
         (*link)->zone = zone;
-        touch(space, *link);
     }
     (*link)->timers++;
     return true;
+}
+
+void zone_use_store(struct space *space, const struct named_zone *zone)
+{
+    struct zone_use *use = *find_use(space, zone);
+
+    if (!use->is_stored)
+        touch(space, use);
 }
 
 void zone_use_remove(struct space *space, const struct named_zone *zone)

@@ -90,6 +90,9 @@ struct space;
  */
 bool zone_use_add(struct space *space, struct named_zone *zone);
 
+/* Has the next commit store the rules of a zone that is in use, unless they are stored already. */
+void zone_use_store(struct space *space, const struct named_zone *zone);
+
 /* Undoes one zone_use_add. */
 void zone_use_remove(struct space *space, const struct named_zone *zone);
 

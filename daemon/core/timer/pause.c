@@ -50,169 +50,175 @@ bool pause_flag_restore(struct space *space, struct bytes group, int32_t min_pri
     return true;
 }
 
-static void set_own_flag(struct client *caller, struct target target, bool paused,
-                         struct result *result)
+static void apply_own_flag(struct plan *plan, struct result *result)
 {
-    struct timer *timer = timer_resolve(caller, target, result);
+    struct timer *timer = plan->timer.timer;
+    bool paused = plan->timer.paused;
 
-    if (!timer || !timer_check_unfinished(timer, result))
-        return;
     if (timer->paused != paused) {
         timer_set_pauses(timer, paused, timer->pause_count, clock_read(timer_clock(timer)));
         timer_record_state(timer);
-        timer_note(timer, caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
-        timer_tell_owner(timer, caller);
+        timer_note(timer, plan->caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
+        timer_tell_owner(timer, plan->caller);
     }
     result->answer.phase = timer_phase(timer);
 }
 
-/* The owners whose flags on one group a request changes. */
-struct flag_request {
-    struct client *caller;
-    struct bytes group;
-    struct scope scope;
-    int64_t threshold;
-};
+static void prepare_own_flag(struct plan *plan, struct target target, bool paused,
+                             struct result *result)
+{
+    plan->timer.timer = timer_resolve(plan->caller, target, result);
+    plan->timer.paused = paused;
+    if (plan->timer.timer && timer_check_unfinished(plan->timer.timer, result))
+        plan->apply = apply_own_flag;
+}
 
 /* Allocates all that the change needs. A flag that is only allocated has no owner yet. */
-static bool prepare(const struct flag_request *request, struct group_op *op, struct result *result)
+static bool reserve_flags(const struct flag_plan *flags, struct result *result)
 {
-    scope_for_each(owner, &request->scope) {
-        struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
-        struct flag_change change = {flag ? flag->min_priority : NO_FLAG, request->threshold};
+    scope_for_each(owner, &flags->scope) {
+        struct pause_flag *flag = name_tree_find(&owner->pauses, flags->group);
+        struct flag_change change = {flag ? flag->min_priority : NO_FLAG, flags->threshold};
 
         if (change.from == change.to)
             continue;
         if (!quota_check(owner->space, QUOTA_PAUSED_GROUPS, !flag, result))
             return false;
-        if ((!flag && !add_flag(owner, request->group)) || !group_op_add_change(op, owner, change))
+        if ((!flag && !add_flag(owner, flags->group)) ||
+            !group_op_add_change(flags->op, owner, change))
             return REFUSE_NO_MEMORY(result);
     }
     return true;
 }
 
-static void undo_prepare(const struct flag_request *request)
+static void abandon_flags(struct plan *plan)
 {
-    scope_for_each(owner, &request->scope) {
-        struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
+    const struct flag_plan *flags = &plan->flags;
+
+    scope_for_each(owner, &flags->scope) {
+        struct pause_flag *flag = name_tree_find(&owner->pauses, flags->group);
 
         if (flag && !flag->owner) {
             flag->owner = owner;
             pause_flag_free(flag);
         }
     }
+    group_op_discard(flags->op);
+    if (flags->watcher)
+        watcher_free(flags->watcher);
 }
 
-static void commit_flag(const struct flag_request *request, struct client *owner,
-                        struct pause_flag *flag)
+static void apply_flag(struct client *caller, const struct flag_plan *flags, struct client *owner,
+                       struct pause_flag *flag)
 {
-    bool paused = request->threshold != NO_FLAG;
-    bool changed = !flag->owner || flag->min_priority != request->threshold;
+    bool paused = flags->threshold != NO_FLAG;
+    bool changed = !flag->owner || flag->min_priority != flags->threshold;
     struct event event = {.type = EVENT_GROUP_STATE, .group_state = {flag, paused}};
 
     flag->owner = owner;
     if (paused)
-        flag->min_priority = (int32_t)request->threshold;
+        flag->min_priority = (int32_t)flags->threshold;
     if (changed)
-        history_note_name(request->caller, OBJECT_GROUP, request->group,
+        history_note_name(caller, OBJECT_GROUP, flags->group,
                           paused ? ACTION_PAUSED : ACTION_RESUMED, !client_is_durable(owner));
     if (changed && client_is_durable(owner)) {
         struct changes *changes = &owner->space->changes;
 
         changes->flags_changed_in = changes->open;
         changes_note(changes, paused ? CHANGE_FLAG_PUT : CHANGE_FLAG_DELETE, flag);
-        watches_tell(owner->space, WATCH_PAUSES, request->group, &event, request->caller);
-    } else if (changed && owner != request->caller) {
+        watches_tell(owner->space, WATCH_PAUSES, flags->group, &event, caller);
+    } else if (changed && owner != caller) {
         client_emit(owner, &event);
     }
     if (!paused && client_is_durable(owner))
-        watches_end(owner->space, WATCH_PAUSES, request->group);
+        watches_end(owner->space, WATCH_PAUSES, flags->group);
     if (!paused)
         pause_flag_free(flag);
 }
 
-static void change_flags(const struct flag_request *request, struct result *result)
+static void apply_flags(struct plan *plan, struct result *result)
 {
-    struct group_op *op = group_op_new(request->caller->space, request->group, (struct bytes){0});
+    const struct flag_plan *flags = &plan->flags;
 
-    if (!op) {
-        (void)REFUSE_NO_MEMORY(result);
-        return;
-    }
-    if (!prepare(request, op, result)) {
-        undo_prepare(request);
-        group_op_discard(op);
-        return;
-    }
-    scope_for_each(owner, &request->scope) {
-        struct pause_flag *flag = name_tree_find(&owner->pauses, request->group);
+    (void)result;
+    scope_for_each(owner, &flags->scope) {
+        struct pause_flag *flag = name_tree_find(&owner->pauses, flags->group);
 
         if (flag)
-            commit_flag(request, owner, flag);
+            apply_flag(plan->caller, flags, owner, flag);
     }
-    group_op_start(op, request->caller);
+    group_op_start(flags->op, plan->caller);
 }
 
-/* Whoever sets a durable flag is told of its end. */
-static void change_and_watch(const struct flag_request *request, struct result *result)
+static void prepare_flags(struct plan *plan, struct result *result)
 {
-    struct watch_request own = {.subject = WATCH_PAUSES, .name = request->group};
-    const struct list *newest = request->caller->watchers.prev;
-
-    watch(request->caller, &own, result);
-    if (result->answer.status != STATUS_OK)
-        return;
-    change_flags(request, result);
-    if (result->answer.status != STATUS_OK && request->caller->watchers.prev != newest)
-        watcher_free(list_last(&request->caller->watchers, struct watcher, client_link));
+    plan->flags.op = group_op_new(plan->caller->space, plan->flags.group, (struct bytes){0});
+    if (plan->flags.op ? reserve_flags(&plan->flags, result) : REFUSE_NO_MEMORY(result)) {
+        plan->apply = apply_flags;
+        plan->abandon = abandon_flags;
+    } else {
+        abandon_flags(plan);
+    }
 }
 
-static bool parse_group(struct flag_request *request, struct client *caller, struct target target,
-                        struct result *result)
+/* A client that sets a durable flag is told of its end. Returns false if the watch is refused. */
+static bool watch_flag(struct plan *plan, struct result *result)
 {
-    *request = (struct flag_request){.caller = caller, .group = target.name, .threshold = NO_FLAG};
+    struct watch_request own = {.subject = WATCH_PAUSES, .name = plan->flags.group};
+    struct list *watchers = &plan->caller->watchers;
+    const struct list *newest = watchers->prev;
+
+    watch(plan->caller, &own, result);
+    if (watchers->prev != newest)
+        plan->flags.watcher = list_last(watchers, struct watcher, client_link);
+    return result->answer.status == STATUS_OK;
+}
+
+static bool parse_group(struct plan *plan, struct target target, struct result *result)
+{
+    plan->flags = (struct flag_plan){.group = target.name, .threshold = NO_FLAG};
     return check_path(result, "the group's name", target.name) &&
-           scope_parse_target(&request->scope, caller, target, result);
+           scope_parse_target(&plan->flags.scope, plan->caller, target, result);
 }
 
-void timer_pause(struct client *caller, const struct pause_request *request, struct result *result)
+void timer_pause_prepare(struct plan *plan, const struct pause_request *request,
+                         struct result *result)
 {
-    struct flag_request flags;
+    struct flag_plan *flags = &plan->flags;
 
     if (!name_is_group(request->target.name)) {
         if (request->ephemeral || request->has_min_priority)
             result_refuse(result, STATUS_INVALID,
                           "a lifetime and a least priority are for a group, which ends in \"/\"");
         else
-            set_own_flag(caller, request->target, true, result);
+            prepare_own_flag(plan, request->target, true, result);
         return;
     }
-    if (!parse_group(&flags, caller, request->target, result))
+    if (!parse_group(plan, request->target, result))
         return;
-    flags.threshold = request->has_min_priority ? request->min_priority : INT32_MIN;
-    if (flags.scope.kind == SCOPE_OWN || flags.scope.kind == SCOPE_ALL) {
-        flags.scope.kind = SCOPE_OWN;
-        flags.scope.lifetime = request->ephemeral ? LIFETIME_EPHEMERAL : LIFETIME_DURABLE;
+    flags->threshold = request->has_min_priority ? request->min_priority : INT32_MIN;
+    if (flags->scope.kind == SCOPE_OWN || flags->scope.kind == SCOPE_ALL) {
+        flags->scope.kind = SCOPE_OWN;
+        flags->scope.lifetime = request->ephemeral ? LIFETIME_EPHEMERAL : LIFETIME_DURABLE;
     }
-    if (flags.scope.lifetime == LIFETIME_DURABLE)
-        change_and_watch(&flags, result);
-    else
-        change_flags(&flags, result);
+    if (flags->scope.lifetime != LIFETIME_DURABLE || watch_flag(plan, result))
+        prepare_flags(plan, result);
 }
 
-void timer_resume(struct client *caller, struct target target, struct result *result)
+void timer_resume_prepare(struct plan *plan, struct target target, struct result *result)
 {
-    struct flag_request flags;
+    struct flag_plan *flags = &plan->flags;
 
     if (!name_is_group(target.name)) {
-        set_own_flag(caller, target, false, result);
+        prepare_own_flag(plan, target, false, result);
         return;
     }
-    if (!parse_group(&flags, caller, target, result))
+    if (!parse_group(plan, target, result))
         return;
     /* A game that ends its own pause must not end an operator's as well. */
-    if (flags.scope.kind == SCOPE_OWN && target.lifetime == LIFETIME_ANY)
-        flags.scope.lifetime =
-            name_tree_find(&caller->pauses, target.name) ? LIFETIME_EPHEMERAL : LIFETIME_DURABLE;
-    change_flags(&flags, result);
+    if (flags->scope.kind == SCOPE_OWN && target.lifetime == LIFETIME_ANY)
+        flags->scope.lifetime = name_tree_find(&plan->caller->pauses, target.name)
+                                    ? LIFETIME_EPHEMERAL
+                                    : LIFETIME_DURABLE;
+    prepare_flags(plan, result);
 }

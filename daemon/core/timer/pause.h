@@ -2,6 +2,7 @@
 #ifndef DAEMON_CORE_TIMER_PAUSE_H
 #define DAEMON_CORE_TIMER_PAUSE_H
 
+#include "daemon/core/plan.h"
 #include "daemon/core/scope.h"
 
 /* On a group. A durable flag covers everyone's timers, and an ephemeral one its owner's. */
@@ -19,8 +20,9 @@ struct pause_request {
     int32_t min_priority;
 };
 
-void timer_pause(struct client *caller, const struct pause_request *request, struct result *result);
-void timer_resume(struct client *caller, struct target target, struct result *result);
+void timer_pause_prepare(struct plan *plan, const struct pause_request *request,
+                         struct result *result);
+void timer_resume_prepare(struct plan *plan, struct target target, struct result *result);
 
 /* The number of flags that would cover such a timer. */
 unsigned pauses_covering(const struct client *owner, struct bytes name, int32_t priority);

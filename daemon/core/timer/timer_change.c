@@ -15,34 +15,47 @@ bool timer_check_cancel(const struct timer *timer, struct result *result)
                   name_entry_path(&timer->entry, name).data);
 }
 
-static void cancel_single(struct client *caller, const struct cancel_request *request,
-                          struct result *result)
+static void apply_cancel(struct plan *plan, struct result *result)
 {
-    struct bytes name = request->target.name;
-    struct timer *timer = timer_resolve(caller, request->target, result);
-    bool durable = timer ? timer_is_durable(timer) : result->answer.status == STATUS_NOT_FOUND;
+    bool durable = timer_is_durable(plan->timer.timer);
 
-    if (timer && timer_check_id(timer, request->if_id, result) && timer_check_cancel(timer, result))
-        result->answer.withdrawn = timer_cancel_one(timer, request->keep_fired, caller);
+    result->answer.withdrawn =
+        timer_cancel_one(plan->timer.timer, plan->timer.keep_fired, plan->caller);
     if (durable)
-        result->answer.in_flight = in_flight_count(caller->space, name);
+        result->answer.in_flight = in_flight_count(plan->caller->space, plan->timer.name);
 }
 
-void timer_cancel(struct client *caller, const struct cancel_request *request,
-                  struct result *result)
+static void prepare_single_cancel(struct plan *plan, const struct cancel_request *request,
+                                  struct result *result)
+{
+    struct timer *timer = timer_resolve(plan->caller, request->target, result);
+
+    if (timer && timer_check_id(timer, request->if_id, result) &&
+        timer_check_cancel(timer, result)) {
+        plan->timer.timer = timer;
+        plan->timer.name = request->target.name;
+        plan->timer.keep_fired = request->keep_fired;
+        plan->apply = apply_cancel;
+    } else if (timer ? timer_is_durable(timer) : result->answer.status == STATUS_NOT_FOUND) {
+        result->answer.in_flight = in_flight_count(plan->caller->space, request->target.name);
+    }
+}
+
+void timer_cancel_prepare(struct plan *plan, const struct cancel_request *request,
+                          struct result *result)
 {
     bool group = name_is_group(request->target.name);
 
     if (group && request->if_id)
         result_refuse(result, STATUS_INVALID, "a group has no id to check");
     else if (group)
-        group_op_cancel(caller, request, result);
+        group_op_cancel_prepare(plan, request, result);
     else if (request->clock.data || request->has_min_priority || request->dry_run)
         result_refuse(
             result, STATUS_INVALID,
             "a clock, a least priority and a dry run are for a group, which ends in \"/\"");
     else
-        cancel_single(caller, request, result);
+        prepare_single_cancel(plan, request, result);
 }
 
 static bool check_shift(const struct timer *timer, const struct shift_request *request,
@@ -62,7 +75,24 @@ static bool check_shift(const struct timer *timer, const struct shift_request *r
            timer_check_id(timer, request->if_id, result) && timer_check_unfinished(timer, result);
 }
 
-void timer_shift(struct client *caller, const struct shift_request *request, struct result *result)
+static void apply_shift(struct plan *plan, struct result *result)
+{
+    struct timer *timer = plan->timer.timer;
+
+    result->answer.moved = time_subtract(plan->timer.due, timer->due);
+    if (plan->timer.due != timer->due) {
+        timer->due = plan->timer.due;
+        timer_reschedule(timer);
+        timer_record_state(timer);
+        timer_note(timer, plan->caller, ACTION_SHIFTED, result->answer.moved);
+        timer_tell_owner(timer, plan->caller);
+    }
+    result->answer.left = timer_left(timer);
+    result->answer.frames = timer->unit != UNIT_NANOSECONDS;
+}
+
+void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
+                         struct result *result)
 {
     if (request->has_by == request->has_at_least) {
         result_refuse(result, STATUS_INVALID,
@@ -70,7 +100,7 @@ void timer_shift(struct client *caller, const struct shift_request *request, str
         return;
     }
 
-    struct timer *timer = timer_resolve(caller, request->target, result);
+    struct timer *timer = timer_resolve(plan->caller, request->target, result);
 
     if (!timer || !check_shift(timer, request, result))
         return;
@@ -81,34 +111,63 @@ void timer_shift(struct client *caller, const struct shift_request *request, str
         due = time_max(time_add(due, request->by), timer_earliest(timer));
     else if (timer_left(timer) < request->at_least)
         due = time_add(timer_present(timer), request->at_least);
-    result->answer.moved = time_subtract(due, timer->due);
-    if (due != timer->due) {
-        timer->due = due;
-        timer_reschedule(timer);
-        timer_record_state(timer);
-        timer_note(timer, caller, ACTION_SHIFTED, result->answer.moved);
-        timer_tell_owner(timer, caller);
-    }
-    result->answer.left = timer_left(timer);
-    result->answer.frames = request->frames;
+    plan->timer.timer = timer;
+    plan->timer.due = due;
+    plan->apply = apply_shift;
 }
 
-void timer_fire_now(struct client *caller, struct target target, bool last, struct result *result)
+static void apply_fire(struct plan *plan, struct result *result)
 {
-    struct timer *timer = timer_resolve(caller, target, result);
+    (void)result;
+    timer_force(plan->timer.timer, plan->timer.last, plan->timer.task);
+    if (plan->timer.in_flight)
+        in_flight_unreserve(plan->caller->space, plan->timer.in_flight);
+}
+
+static void abandon_fire(struct plan *plan)
+{
+    task_discard(plan->timer.task);
+    in_flight_unreserve(plan->caller->space, plan->timer.in_flight);
+}
+
+/* Reserves the task that a durable timer's fire becomes. Returns false without memory. */
+static bool reserve_task(struct plan *plan, const struct timer *timer, struct bytes name)
+{
+    struct space *space = plan->caller->space;
+
+    if (!memory_allows(&space->core->memory, MEMORY_FOR_FIRES) ||
+        !(plan->timer.in_flight = in_flight_reserve(space, name)))
+        return false;
+    plan->timer.task = in_flight_new_task(timer);
+    if (!plan->timer.task) {
+        in_flight_unreserve(space, plan->timer.in_flight);
+        return false;
+    }
+    plan->abandon = abandon_fire;
+    return true;
+}
+
+void timer_fire_prepare(struct plan *plan, struct target target, bool last, struct result *result)
+{
+    struct timer *timer = timer_resolve(plan->caller, target, result);
 
     if (!timer || !timer_check_unfinished(timer, result))
         return;
 
     const struct client *owner = timer_owner(timer);
 
-    if (owner != caller && !client_is_durable(owner) && !client_is_reading(owner))
+    plan->timer.timer = timer;
+    plan->timer.last = last;
+    plan->timer.task = NULL;
+    plan->timer.in_flight = NULL;
+    if (owner != plan->caller && !client_is_durable(owner) && !client_is_reading(owner))
         result_refuse(result, STATUS_UNAVAILABLE,
                       "the timer's client '%s' is not reading its fires", owner->name);
     else if (timer_lacks_zone(timer))
         result_refuse(result, STATUS_UNAVAILABLE, "the timer's next period is not known, as %s",
                       timer->repeat->cached_cron->zone->message);
-    else if (!timer_force(timer, last) &&
-             memory_check(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES, result))
+    else if (timer_is_durable(timer) && !reserve_task(plan, timer, target.name))
         (void)REFUSE_NO_MEMORY(result);
+    else
+        plan->apply = apply_fire;
 }

@@ -2,6 +2,7 @@
 #ifndef DAEMON_CORE_TIMER_TIMER_CHANGE_H
 #define DAEMON_CORE_TIMER_TIMER_CHANGE_H
 
+#include "daemon/core/plan.h"
 #include "daemon/core/timer/timer.h"
 
 struct cancel_request {
@@ -25,10 +26,11 @@ struct shift_request {
     bool frames;
 };
 
-void timer_cancel(struct client *caller, const struct cancel_request *request,
-                  struct result *result);
-void timer_shift(struct client *caller, const struct shift_request *request, struct result *result);
-void timer_fire_now(struct client *caller, struct target target, bool last, struct result *result);
+void timer_cancel_prepare(struct plan *plan, const struct cancel_request *request,
+                          struct result *result);
+void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
+                         struct result *result);
+void timer_fire_prepare(struct plan *plan, struct target target, bool last, struct result *result);
 
 /* Refuses, as too late, a timer that cannot be. */
 bool timer_check_cancel(const struct timer *timer, struct result *result);

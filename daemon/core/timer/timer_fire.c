@@ -1,5 +1,7 @@
 #include "daemon/core/timer/timer_fire.h"
 
+#include <assert.h>
+
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
@@ -111,20 +113,19 @@ static void move_on(struct timer *timer, const struct firing *firing)
     timer_record_state(timer);
 }
 
-/*
- * Tasks pile up if no worker takes them, so fires stop before they use the memory that replies and
- * commits need.
- */
-static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire)
+/* Tasks pile up if nobody takes them, so they stop short of what replies and records need. */
+static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire,
+                            struct task *reserved)
 {
-    return memory_allows(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES) &&
-           in_flight_add_fire(timer, name, fire);
+    return (reserved ||
+            memory_allows(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES)) &&
+           in_flight_add_fire(timer, name, fire, reserved);
 }
 
 /*
  * Delivers a fire. A last fire may free the timer. Returns false, changing nothing, without memory.
  */
-static bool deliver(struct timer *timer, const struct firing *firing)
+static bool deliver(struct timer *timer, const struct firing *firing, struct task *reserved)
 {
     struct client *owner = timer_owner(timer);
     struct space *space = owner->space;
@@ -132,7 +133,7 @@ static bool deliver(struct timer *timer, const struct firing *firing)
     struct bytes name = name_entry_path(&timer->entry, buffer);
     struct event event = {.type = EVENT_FIRE, .fire = {timer, name, &firing->fire}};
 
-    if (timer_is_durable(timer) && !fire_into_queue(timer, name, &firing->fire))
+    if (timer_is_durable(timer) && !fire_into_queue(timer, name, &firing->fire, reserved))
         return false;
     if (timer->has_repeat)
         timer->repeat->dropped = 0;
@@ -216,19 +217,20 @@ struct timer *timer_on_alarm(struct timer *timer)
         skip(timer, &firing);
         return NULL;
     }
-    if (!deliver(timer, &firing)) {
+    if (!deliver(timer, &firing, NULL)) {
         hold_back(timer);
         return NULL;
     }
     return !firing.fire.last && is_due(timer, reading) ? timer : NULL;
 }
 
-bool timer_force(struct timer *timer, bool last)
+void timer_force(struct timer *timer, bool last, struct task *reserved)
 {
     struct firing firing = plan(timer, clock_read(timer_clock(timer)), 1, timer->due);
 
     firing.fire.due_ns = firing.fire.now_ns;
     firing.fire.forced = true;
     firing.fire.last |= last;
-    return deliver(timer, &firing);
+    assert(reserved || !timer_is_durable(timer));
+    (void)deliver(timer, &firing, reserved);
 }

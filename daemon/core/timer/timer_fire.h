@@ -19,9 +19,9 @@
 struct timer *timer_on_alarm(struct timer *timer);
 
 /*
- * Fires the timer's next period now, whatever its deadline. A last fire frees an ephemeral timer.
- * Returns false, changing nothing, without memory.
+ * Fires the timer's next period now, which may free the timer. It cannot fail. For a durable timer
+ * it takes over `reserved`, as in_flight_add_fire() does; for an ephemeral one that is NULL.
  */
-bool timer_force(struct timer *timer, bool last);
+void timer_force(struct timer *timer, bool last, struct task *reserved);
 
 #endif

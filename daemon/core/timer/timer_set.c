@@ -152,17 +152,14 @@ static void bring_back(struct timer *timer, const struct checked_set *set)
 }
 
 /* Durable flags may have come or gone while the client was away, and the date may have changed. */
-static void catch_up(struct timer *timer, const struct checked_set *set)
+static void catch_up(struct timer *timer, struct bytes name, bool date_was_reset)
 {
-    const struct set_request *request = set->request;
+    struct client *owner = timer_owner(timer);
 
-    timer->applied_through = space_next_id(set->owner->space);
-    timer_set_pauses(timer, timer->paused,
-                     pauses_covering(set->owner, request->name, request->priority),
-                     clock_read(set->clock));
-    date_change_review_timer(timer,
-                             request->progress->has_seen &&
-                                 date_was_reset_since(set->clock, request->progress->seen_ns));
+    timer->applied_through = space_next_id(owner->space);
+    timer_set_pauses(timer, timer->paused, pauses_covering(owner, name, timer->alarm.priority),
+                     clock_read(timer_clock(timer)));
+    date_change_review_timer(timer, date_was_reset);
 }
 
 /* For a timer without a calendar. It counts against the same present as the old one's. */
@@ -261,8 +258,11 @@ static bool enlist(struct timer *timer, const struct checked_set *set)
     return true;
 }
 
-/* An update makes a new timer too, as the payload may have another size. NULL without memory. */
-static struct timer *put(const struct checked_set *set, struct timer *old, bool update)
+/*
+ * Makes the timer, with its place on its clock and, unless `old` has that, its name. An update
+ * makes a new timer too, as the payload may have another size. NULL without memory.
+ */
+static struct timer *reserve(const struct checked_set *set, struct timer *old, bool update)
 {
     struct name_tree *timers = &set->owner->timers;
     struct client_timeline *share = client_timeline_get(set->owner, set->clock);
@@ -280,38 +280,43 @@ static struct timer *put(const struct checked_set *set, struct timer *old, bool 
         start_afresh(timer, set);
     if (!enlist(timer, set))
         return NULL;
-    if (old) {
-        timer_announce_end(old, GONE_REPLACED, set->owner);
-        in_flight_adopt(timer, set->request->name, old);
-        name_tree_replace(timers, &old->entry, &timer->entry);
-        timer_release(old);
-    } else if (name_tree_insert(timers, set->request->name, &timer->entry) < 0) {
+    if (!old && name_tree_insert(timers, set->request->name, &timer->entry) < 0) {
         timer_release(timer);
         return NULL;
-    } else if (timer_is_durable(timer)) {
-        in_flight_adopt(timer, set->request->name, NULL);
     }
-    if (set->request->past) {
-        /* Only now, so that a refusal leaves the ids alone. */
-        space_reserve_id(set->owner->space, timer->alarm.id);
-        timer->applied_through = space_next_id(set->owner->space);
+    return timer;
+}
+
+/* Puts a reserved timer into force, in place of `old` unless that is NULL. */
+static void install(struct timer *timer, struct bytes name, struct timer *old)
+{
+    struct client *owner = timer_owner(timer);
+
+    if (timer->has_repeat && timer->repeat->cached_cron)
+        zone_use_store(owner->space, timer->repeat->cached_cron->zone);
+    if (old) {
+        timer_announce_end(old, GONE_REPLACED, owner);
+        in_flight_adopt(timer, name, old);
+        name_tree_replace(&owner->timers, &old->entry, &timer->entry);
+        timer_release(old);
+    } else if (timer_is_durable(timer)) {
+        in_flight_adopt(timer, name, NULL);
     }
     if (timer_is_durable(timer))
-        changes_note(&set->owner->space->changes, CHANGE_TIMER_PUT, timer);
-    else if (set->request->progress)
-        catch_up(timer, set);
-    return timer;
+        changes_note(&owner->space->changes, CHANGE_TIMER_PUT, timer);
 }
 
 bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,
                    struct result *result)
 {
     struct checked_set set;
-    bool restored = timer_validate(&set, &clock->space->durable, clock, request, result) &&
-                    (put(&set, old, false) || REFUSE_NO_MEMORY(result));
+    struct timer *timer = NULL;
 
+    if (timer_validate(&set, &clock->space->durable, clock, request, result) &&
+        ((timer = reserve(&set, old, false)) || REFUSE_NO_MEMORY(result)))
+        install(timer, request->name, old);
     checked_set_release(&set);
-    return restored;
+    return timer != NULL;
 }
 
 static bool check_own_restore(const struct checked_set *set, struct result *result)
@@ -333,16 +338,42 @@ static void describe(const struct timer *timer, struct result *result)
         result->answer.in_flight = timer->in_flight->tasks;
 }
 
-static void note(struct client *caller, const struct timer *timer,
-                 const struct set_request *request, enum action action)
+static void apply_set(struct plan *plan, struct result *result)
 {
-    struct space *space = caller->space;
+    struct space *space = plan->caller->space;
+    struct timer *timer = plan->set.timer;
+    struct in_flight *recalled = plan->set.recalls ? in_flight_of_timer(plan->set.old) : NULL;
 
-    caller->sets++;
+    if (plan->set.action == ACTION_IMPORTED) {
+        /* Only now, so that a refusal leaves the ids alone. */
+        space_reserve_id(space, timer->alarm.id);
+        timer->applied_through = space_next_id(space);
+    }
+    install(timer, plan->set.name, plan->set.old);
+    if (plan->set.action == ACTION_RESTORED)
+        catch_up(timer, plan->set.name, plan->set.date_was_reset);
+    result->answer.withdrawn = in_flight_withdraw(recalled, "its timer was replaced");
+    plan->caller->sets++;
     space->counters.sets++;
     if (history_is_wanted(space))
-        history_note_timer(timer, request->name, caller, request->past ? ACTION_IMPORTED : action,
+        history_note_timer(timer, plan->set.name, plan->caller, plan->set.action,
                            timer_left(timer));
+    describe(timer, result);
+    result->answer.created = plan->set.action != ACTION_UPDATED;
+    if (timer_tag(timer)) {
+        client_timeline_follow(timer->client_timeline);
+        result->tracked = true;
+        result->timer = timer;
+    }
+}
+
+static void abandon_set(struct plan *plan)
+{
+    struct timer *timer = plan->set.timer;
+
+    if (!plan->set.old)
+        name_tree_remove(&timer_owner(timer)->timers, &timer->entry);
+    timer_release(timer);
 }
 
 /*
@@ -399,41 +430,51 @@ static bool check_room(const struct checked_set *set, const struct timer *old,
            quota_check(space, QUOTA_BYTES, size > freed ? size - freed : 0, result);
 }
 
-static void carry_out(struct client *caller, const struct checked_set *set, struct result *result)
+static enum action action_of(const struct set_request *request, const struct timer *old)
+{
+    if (request->past)
+        return ACTION_IMPORTED;
+    if (request->progress)
+        return ACTION_RESTORED;
+    if (!old)
+        return ACTION_SET;
+    return request->if_exists == IF_EXISTS_UPDATE ? ACTION_UPDATED : ACTION_REPLACED;
+}
+
+static void prepare_valid(struct plan *plan, const struct checked_set *set, struct result *result)
 {
     const struct set_request *request = set->request;
     struct timer *old;
 
     if ((request->progress && !check_own_restore(set, result)) ||
-        !find_existing(caller, set, &old, result) || !timer_check_id(old, request->if_id, result) ||
-        !goes_ahead(set, old, result) || !check_room(set, old, result))
+        !find_existing(plan->caller, set, &old, result) ||
+        !timer_check_id(old, request->if_id, result) || !goes_ahead(set, old, result) ||
+        !check_room(set, old, result))
         return;
 
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
-    enum action action = update ? ACTION_UPDATED : old ? ACTION_REPLACED : ACTION_SET;
-    struct in_flight *recalled = races_last_fire(request, old) ? in_flight_of_timer(old) : NULL;
-    struct timer *timer = put(set, old, update);
+    struct timer *timer = reserve(set, old, update);
 
     if (!timer) {
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
-    result->answer.withdrawn = in_flight_withdraw(recalled, "its timer was replaced");
-    note(caller, timer, request, request->progress ? ACTION_RESTORED : action);
-    describe(timer, result);
-    result->answer.created = !update;
-    if (timer_tag(timer)) {
-        client_timeline_follow(timer->client_timeline);
-        result->tracked = true;
-        result->timer = timer;
-    }
+    plan->set.timer = timer;
+    plan->set.old = old;
+    plan->set.name = request->name;
+    plan->set.action = action_of(request, old);
+    plan->set.recalls = races_last_fire(request, old);
+    plan->set.date_was_reset = request->progress && request->progress->has_seen &&
+                               date_was_reset_since(set->clock, request->progress->seen_ns);
+    plan->apply = apply_set;
+    plan->abandon = abandon_set;
 }
 
-void timer_set(struct client *caller, const struct set_request *request, struct result *result)
+void timer_set_prepare(struct plan *plan, const struct set_request *request, struct result *result)
 {
     struct checked_set set;
 
-    if (timer_validate(&set, caller, NULL, request, result))
-        carry_out(caller, &set, result);
+    if (timer_validate(&set, plan->caller, NULL, request, result))
+        prepare_valid(plan, &set, result);
     checked_set_release(&set);
 }

@@ -2,6 +2,7 @@
 #ifndef DAEMON_CORE_TIMER_TIMER_SET_H
 #define DAEMON_CORE_TIMER_TIMER_SET_H
 
+#include "daemon/core/plan.h"
 #include "daemon/core/timer/timer.h"
 
 /* Where a timer stands, for one that is brought back after a restart. */
@@ -21,7 +22,7 @@ struct timer_progress {
     bool finished;
 };
 
-void timer_set(struct client *caller, const struct set_request *request, struct result *result);
+void timer_set_prepare(struct plan *plan, const struct set_request *request, struct result *result);
 
 /* A durable timer from the store, in place of `old`, which may be NULL. Refuses nonsense. */
 bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,

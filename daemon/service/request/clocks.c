@@ -5,7 +5,7 @@
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/service/request/fingerprint.h"
 
-static void handle_clock_create(struct call *call)
+static void prepare_clock_create(struct call *call, struct plan *plan)
 {
     const Timerd__ClockCreate *create = call->request->clock_create;
     struct clock_create_request request = {
@@ -38,7 +38,7 @@ static void handle_clock_create(struct call *call)
         past = (struct clock_past){create->past->now_ns, create->past->ticks, create->past->paused};
         request.past = &past;
     }
-    clock_create(call->client, &request, call->result);
+    clock_create_prepare(plan, &request, call->result);
 }
 
 static void replay_clock_create(struct call *call)
@@ -69,9 +69,9 @@ static void simplify_clock_create(Timerd__Request *copy)
         OMIT(create, start_ns, 0);
 }
 
-static void handle_clock_scale(struct call *call)
+static void prepare_clock_scale(struct call *call, struct plan *plan)
 {
-    clock_scale(call->client, call->target, call->request->clock_scale->scale, call->result);
+    clock_scale_prepare(plan, call->target, call->request->clock_scale->scale, call->result);
 }
 
 static void simplify_clock_scale(Timerd__Request *copy)
@@ -79,18 +79,18 @@ static void simplify_clock_scale(Timerd__Request *copy)
     OMIT(copy->clock_scale, scale, 0);
 }
 
-static void handle_clock_pause(struct call *call)
+static void prepare_clock_pause(struct call *call, struct plan *plan)
 {
-    clock_pause(call->client, call->target, call->request->clock_pause->paused, call->result);
+    clock_pause_prepare(plan, call->target, call->request->clock_pause->paused, call->result);
 }
 
-static void handle_clock_remove(struct call *call)
+static void prepare_clock_remove(struct call *call, struct plan *plan)
 {
-    clock_remove(call->client, call->target, call->request->clock_remove->force, call->result);
+    clock_remove_prepare(plan, call->target, call->request->clock_remove->force, call->result);
 }
 
 /* Does only the rest of a move that a reconnect cut off. Returns false if this is not that one. */
-static bool continue_move(struct call *call, struct unfinished_move whole)
+static bool continue_move(struct call *call, struct plan *plan, struct unfinished_move whole)
 {
     const struct session *session = call->session;
 
@@ -99,18 +99,18 @@ static bool continue_move(struct call *call, struct unfinished_move whole)
         return false;
     whole.done = time_min(session->request.cut_move_done, time_max(whole.left, 0));
     whole.left -= whole.done;
-    clock_continue_move(call->client, call->target, &whole, call->result);
+    clock_continue_move_prepare(plan, call->target, &whole, call->result);
     return true;
 }
 
-static void handle_clock_tick(struct call *call)
+static void prepare_clock_tick(struct call *call, struct plan *plan)
 {
     const Timerd__ClockTick *tick = call->request->clock_tick;
     uint64_t frames = tick->has_frames ? tick->frames : 1;
     struct unfinished_move whole = {.ticks = true, .left = (int64_t)frames, .dt_ns = tick->dt_ns};
 
-    if (frames > TICKS_PER_REQUEST_MAX || !continue_move(call, whole))
-        clock_tick(call->client, call->target, tick->dt_ns, frames, call->result);
+    if (frames > TICKS_PER_REQUEST_MAX || !continue_move(call, plan, whole))
+        clock_tick_prepare(plan, call->target, tick->dt_ns, frames, call->result);
 }
 
 static void simplify_clock_tick(Timerd__Request *copy)
@@ -119,7 +119,7 @@ static void simplify_clock_tick(Timerd__Request *copy)
     OMIT(copy->clock_tick, frames, 1);
 }
 
-static void handle_clock_advance(struct call *call)
+static void prepare_clock_advance(struct call *call, struct plan *plan)
 {
     const Timerd__ClockAdvance *advance = call->request->clock_advance;
     enum advance_mode mode = (enum advance_mode)advance->mode;
@@ -130,8 +130,8 @@ static void handle_clock_advance(struct call *call)
                     : time_min(advance->by_ns, call->session->request.cut_move_done),
         .mode = mode};
 
-    if (!continue_move(call, whole))
-        clock_advance(call->client, call->target, advance->by_ns, mode, call->result);
+    if (!continue_move(call, plan, whole))
+        clock_advance_prepare(plan, call->target, advance->by_ns, mode, call->result);
 }
 
 static void simplify_clock_advance(Timerd__Request *copy)
@@ -140,10 +140,10 @@ static void simplify_clock_advance(Timerd__Request *copy)
 }
 
 /* The clock has moved already, but the caller's restored timers on it have yet to fire. */
-static void redo_move(struct call *call, struct result *outcome)
+static void redo_move(struct call *call, struct plan *plan, struct result *outcome)
 {
     if (call->result->answer.status == STATUS_OK)
-        clock_fire_own_due(call->client, call->target, outcome);
+        clock_fire_own_due_prepare(plan, call->target, outcome);
 }
 
 static void handle_get_unsettled(struct call *call)
@@ -164,15 +164,16 @@ static void handle_clock_follow(struct call *call)
         clock_follow(call->client, GET_BYTES(*follow, name), call->result);
 }
 
-const struct handler clock_create_handler = {
-    .apply = handle_clock_create, .replay = replay_clock_create, .simplify = simplify_clock_create};
-const struct handler clock_scale_handler = {.apply = handle_clock_scale,
+const struct handler clock_create_handler = {.prepare = prepare_clock_create,
+                                             .replay = replay_clock_create,
+                                             .simplify = simplify_clock_create};
+const struct handler clock_scale_handler = {.prepare = prepare_clock_scale,
                                             .simplify = simplify_clock_scale};
-const struct handler clock_pause_handler = {.apply = handle_clock_pause};
-const struct handler clock_remove_handler = {.apply = handle_clock_remove};
+const struct handler clock_pause_handler = {.prepare = prepare_clock_pause};
+const struct handler clock_remove_handler = {.prepare = prepare_clock_remove};
 const struct handler clock_tick_handler = {
-    .apply = handle_clock_tick, .redo = redo_move, .simplify = simplify_clock_tick};
+    .prepare = prepare_clock_tick, .redo = redo_move, .simplify = simplify_clock_tick};
 const struct handler clock_advance_handler = {
-    .apply = handle_clock_advance, .redo = redo_move, .simplify = simplify_clock_advance};
-const struct handler clock_follow_handler = {.apply = handle_clock_follow};
-const struct handler get_unsettled_handler = {.apply = handle_get_unsettled};
+    .prepare = prepare_clock_advance, .redo = redo_move, .simplify = simplify_clock_advance};
+const struct handler clock_follow_handler = {.handle = handle_clock_follow};
+const struct handler get_unsettled_handler = {.handle = handle_get_unsettled};

@@ -83,10 +83,10 @@ static void handle_ping(struct call *call)
         reply_cache_free(call->client->reply_cache);
 }
 
-const struct handler watch_handler = {.apply = handle_watch};
-const struct handler list_handler = {.apply = handle_list};
-const struct handler get_status_handler = {.apply = handle_get_status};
-const struct handler get_metrics_handler = {.apply = handle_get_metrics};
-const struct handler backup_handler = {.apply = handle_backup};
-const struct handler hello_handler = {.apply = handle_hello};
-const struct handler ping_handler = {.apply = handle_ping};
+const struct handler watch_handler = {.handle = handle_watch};
+const struct handler list_handler = {.handle = handle_list};
+const struct handler get_status_handler = {.handle = handle_get_status};
+const struct handler get_metrics_handler = {.handle = handle_get_metrics};
+const struct handler backup_handler = {.handle = handle_backup};
+const struct handler hello_handler = {.handle = handle_hello};
+const struct handler ping_handler = {.handle = handle_ping};

@@ -19,11 +19,11 @@ static struct push_request read_push(const Timerd__Push *push, uint64_t tag)
     };
 }
 
-static void handle_push(struct call *call)
+static void prepare_push(struct call *call, struct plan *plan)
 {
     struct push_request request = read_push(call->request->push, call->request->tag);
 
-    task_push(call->client, &request, call->result);
+    task_push_prepare(plan, &request, call->result);
 }
 
 static void replay_push(struct call *call)
@@ -56,7 +56,7 @@ static struct fire read_fire(const Timerd__Fire *fire)
                          .dated = fire->dated};
 }
 
-static void handle_import_task(struct call *call)
+static void prepare_import_task(struct call *call, struct plan *plan)
 {
     const Timerd__ImportTask *import = call->request->import_task;
 
@@ -78,7 +78,7 @@ static void handle_import_task(struct call *call)
         .fire = import->fire ? read_fire(import->fire) : (struct fire){0},
     };
 
-    task_import(call->client, &request, call->result);
+    task_import_prepare(plan, &request, call->result);
 }
 
 static void simplify_import_task(Timerd__Request *copy)
@@ -88,7 +88,7 @@ static void simplify_import_task(Timerd__Request *copy)
     OMIT(copy->import_task, wait_ns, 0);
 }
 
-static void handle_report(struct call *call)
+static void prepare_report(struct call *call, struct plan *plan)
 {
     const Timerd__Report *report = call->request->report;
     struct report_request request = {
@@ -99,7 +99,7 @@ static void handle_report(struct call *call)
         .reason = GET_BYTES(*report, reason),
     };
 
-    task_report(call->client, &request, call->result);
+    task_report_prepare(plan, &request, call->result);
 }
 
 static void simplify_report(Timerd__Request *copy)
@@ -129,11 +129,11 @@ static void handle_reclaim(struct call *call)
         task_track(call->client, reclaim->task, call->request->tag, call->result);
 }
 
-static void handle_task_cancel(struct call *call)
+static void prepare_task_cancel(struct call *call, struct plan *plan)
 {
     const Timerd__TaskCancel *cancel = call->request->task_cancel;
 
-    task_cancel_by_id(call->client, cancel->task, GET_BYTES(*cancel, reason), call->result);
+    task_cancel_prepare(plan, cancel->task, GET_BYTES(*cancel, reason), call->result);
 }
 
 static void simplify_task_cancel(Timerd__Request *copy)
@@ -141,9 +141,9 @@ static void simplify_task_cancel(Timerd__Request *copy)
     OMIT_TEXT(copy->task_cancel, reason, "");
 }
 
-static void handle_task_retry(struct call *call)
+static void prepare_task_retry(struct call *call, struct plan *plan)
 {
-    task_retry(call->client, call->request->task_retry->task, call->result);
+    task_retry_prepare(plan, call->request->task_retry->task, call->result);
 }
 
 static int64_t setting(bool present, int64_t value)
@@ -151,7 +151,7 @@ static int64_t setting(bool present, int64_t value)
     return present ? time_max(value, SETTING_UNSET + 1) : SETTING_UNSET;
 }
 
-static void handle_queue_set(struct call *call)
+static void prepare_queue_set(struct call *call, struct plan *plan)
 {
     static const Timerd__QueueSettings none = TIMERD__QUEUE_SETTINGS__INIT;
     const Timerd__QueueSet *set = call->request->queue_set;
@@ -165,21 +165,21 @@ static void handle_queue_set(struct call *call)
         .reset = set->reset,
     };
 
-    queue_set(call->client, &request, call->result);
+    queue_set_prepare(plan, &request, call->result);
 }
 
-static void handle_queue_pause(struct call *call)
+static void prepare_queue_pause(struct call *call, struct plan *plan)
 {
     const Timerd__QueuePause *pause = call->request->queue_pause;
 
-    queue_pause(call->client, GET_BYTES(*pause, queue), pause->paused, call->result);
+    queue_pause_prepare(plan, GET_BYTES(*pause, queue), pause->paused, call->result);
 }
 
-static void handle_queue_clear(struct call *call)
+static void prepare_queue_clear(struct call *call, struct plan *plan)
 {
     const Timerd__QueueClear *clear = call->request->queue_clear;
 
-    queue_clear(call->client, GET_BYTES(*clear, queue), GET_BYTES(*clear, reason), call->result);
+    queue_clear_prepare(plan, GET_BYTES(*clear, queue), GET_BYTES(*clear, reason), call->result);
 }
 
 static void simplify_queue_clear(Timerd__Request *copy)
@@ -188,16 +188,16 @@ static void simplify_queue_clear(Timerd__Request *copy)
 }
 
 const struct handler push_handler = {
-    .apply = handle_push, .replay = replay_push, .simplify = simplify_push};
-const struct handler import_task_handler = {.apply = handle_import_task,
+    .prepare = prepare_push, .replay = replay_push, .simplify = simplify_push};
+const struct handler import_task_handler = {.prepare = prepare_import_task,
                                             .simplify = simplify_import_task};
-const struct handler report_handler = {.apply = handle_report, .simplify = simplify_report};
-const struct handler serve_handler = {.apply = handle_serve};
-const struct handler reclaim_handler = {.apply = handle_reclaim};
-const struct handler task_cancel_handler = {.apply = handle_task_cancel,
+const struct handler report_handler = {.prepare = prepare_report, .simplify = simplify_report};
+const struct handler serve_handler = {.handle = handle_serve};
+const struct handler reclaim_handler = {.handle = handle_reclaim};
+const struct handler task_cancel_handler = {.prepare = prepare_task_cancel,
                                             .simplify = simplify_task_cancel};
-const struct handler task_retry_handler = {.apply = handle_task_retry};
-const struct handler queue_set_handler = {.apply = handle_queue_set};
-const struct handler queue_pause_handler = {.apply = handle_queue_pause};
-const struct handler queue_clear_handler = {.apply = handle_queue_clear,
+const struct handler task_retry_handler = {.prepare = prepare_task_retry};
+const struct handler queue_set_handler = {.prepare = prepare_queue_set};
+const struct handler queue_pause_handler = {.prepare = prepare_queue_pause};
+const struct handler queue_clear_handler = {.prepare = prepare_queue_clear,
                                             .simplify = simplify_queue_clear};

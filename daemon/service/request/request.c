@@ -1,5 +1,6 @@
 #include "daemon/service/request/request.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "daemon/core/durable/once_key.h"
@@ -97,10 +98,24 @@ static bool check_memory(const struct call *call)
                         call->result);
 }
 
+static void run_handler(struct call *call)
+{
+    struct plan plan;
+
+    if (call->effect == EFFECT_READS) {
+        call->handler->handle(call);
+        return;
+    }
+    plan_init(&plan, call->client);
+    call->handler->prepare(call, &plan);
+    assert(!plan.apply || call->result->answer.status == STATUS_OK);
+    plan_apply(&plan, call->result);
+}
+
 void request_apply(struct call *call)
 {
     if (check_memory(call))
-        call->handler->apply(call);
+        run_handler(call);
 }
 
 static void apply_once(struct call *call)

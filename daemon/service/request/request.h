@@ -6,6 +6,7 @@
 #ifndef DAEMON_SERVICE_REQUEST_REQUEST_H
 #define DAEMON_SERVICE_REQUEST_REQUEST_H
 
+#include "daemon/core/plan.h"
 #include "daemon/service/reply/reply.h"
 #include "proto/frame.h"
 #include "proto/operation.h"
@@ -49,9 +50,14 @@ struct call {
     struct attachments attachments; /* for the answer; they live in the service's reply arena */
 };
 
-/* The daemon's code for one operation. It turns the message into a call of the core. */
+/*
+ * The daemon's code for one operation. It turns the message into a call of the core. An operation
+ * whose effect is EFFECT_READS has `handle`, and any other has `prepare`.
+ */
 struct handler {
-    void (*apply)(struct call *call);
+    void (*handle)(struct call *call);
+    /* Checks the request and reserves what it needs, or refuses it. See daemon/core/plan.h. */
+    void (*prepare)(struct call *call, struct plan *plan);
 
     /* The rest is for changing operations, and each is NULL where there is nothing to do. */
 
@@ -62,9 +68,9 @@ struct handler {
     void (*replay)(struct call *call);
     /*
      * The request has been sent again after a reconnect, and `call->result` is its first answer:
-     * OK, or UNKNOWN. Does again the part that the reconnect undid, and reports on it in `outcome`.
+     * OK, or UNKNOWN. Prepares the part that the reconnect undid, and refuses in `outcome`.
      */
-    void (*redo)(struct call *call, struct result *outcome);
+    void (*redo)(struct call *call, struct plan *plan, struct result *outcome);
     /*
      * Takes out of a copy of the request each field that has its default value, or that only asks
      * for events, so that requests which mean the same get the same fingerprint.

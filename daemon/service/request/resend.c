@@ -9,14 +9,15 @@ static void repeat(struct call *call)
     const struct answer *answer = &call->result->answer;
     bool applied = answer->status == STATUS_OK && !answer->replayed;
     struct result outcome;
+    struct plan plan;
 
+    plan_init(&plan, call->client);
     result_init(&outcome);
     if (answer->status == STATUS_OK && call->handler->replay)
         call->handler->replay(call);
-
     if (call->handler->redo && (applied || answer->status == STATUS_UNKNOWN))
-        call->handler->redo(call, &outcome);
-
+        call->handler->redo(call, &plan, &outcome);
+    plan_apply(&plan, &outcome);
     /* The answer would be only half true. The client will ask again. */
     if (outcome.no_memory)
         session_drop(call->session, "there is no memory for its requests");

@@ -27,10 +27,10 @@ static bool check_privileged(const struct call *call, const char *doing)
                   doing);
 }
 
-static void handle_remove_space(struct call *call)
+static void prepare_remove_space(struct call *call, struct plan *plan)
 {
     if (check_privileged(call, "removing"))
-        space_remove(call->client, call->result);
+        space_remove_prepare(plan, call->result);
 }
 
 static void handle_release_space(struct call *call)
@@ -52,6 +52,6 @@ static void handle_release_space(struct call *call)
     }
 }
 
-const struct handler list_spaces_handler = {.apply = handle_list_spaces};
-const struct handler remove_space_handler = {.apply = handle_remove_space};
-const struct handler release_space_handler = {.apply = handle_release_space};
+const struct handler list_spaces_handler = {.handle = handle_list_spaces};
+const struct handler remove_space_handler = {.prepare = prepare_remove_space};
+const struct handler release_space_handler = {.handle = handle_release_space};

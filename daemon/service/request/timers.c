@@ -22,7 +22,7 @@ static struct timer_progress read_timer_progress(const Timerd__TimerState *state
                                    .paused = state->paused};
 }
 
-static void handle_set(struct call *call)
+static void prepare_set(struct call *call, struct plan *plan)
 {
     const Timerd__Set *set = call->request->set;
     struct set_request request = {
@@ -47,7 +47,7 @@ static void handle_set(struct call *call)
                                    set->past->first_by_period};
         request.past = &past;
     }
-    timer_set(call->client, &request, call->result);
+    timer_set_prepare(plan, &request, call->result);
 }
 
 static void simplify_set(Timerd__Request *copy)
@@ -93,20 +93,20 @@ static struct cancel_request read_cancel(const struct call *call)
     };
 }
 
-static void handle_cancel(struct call *call)
+static void prepare_cancel(struct call *call, struct plan *plan)
 {
     struct cancel_request request = read_cancel(call);
 
-    timer_cancel(call->client, &request, call->result);
+    timer_cancel_prepare(plan, &request, call->result);
 }
 
-static void redo_cancel(struct call *call, struct result *outcome)
+static void redo_cancel(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct cancel_request cancel = read_cancel(call);
     char id[ID_SIZE];
 
     if (narrow_to_own(call->client, &cancel.target, id))
-        timer_cancel(call->client, &cancel, outcome);
+        timer_cancel_prepare(plan, &cancel, outcome);
 }
 
 static void simplify_cancel(Timerd__Request *copy)
@@ -115,7 +115,7 @@ static void simplify_cancel(Timerd__Request *copy)
     OMIT(copy->cancel, min_priority, INT32_MIN);
 }
 
-static void handle_shift(struct call *call)
+static void prepare_shift(struct call *call, struct plan *plan)
 {
     const Timerd__Shift *shift = call->request->shift;
     struct shift_request request = {
@@ -128,7 +128,7 @@ static void handle_shift(struct call *call)
         .frames = shift->frames,
     };
 
-    timer_shift(call->client, &request, call->result);
+    timer_shift_prepare(plan, &request, call->result);
 }
 
 static void simplify_shift(Timerd__Request *copy)
@@ -148,21 +148,21 @@ static struct pause_request read_pause(const struct call *call)
     };
 }
 
-static void handle_pause(struct call *call)
+static void prepare_pause(struct call *call, struct plan *plan)
 {
     struct pause_request request = read_pause(call);
 
-    timer_pause(call->client, &request, call->result);
+    timer_pause_prepare(plan, &request, call->result);
 }
 
-static void redo_pause(struct call *call, struct result *outcome)
+static void redo_pause(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct pause_request pause = read_pause(call);
     bool durable = !pause.ephemeral && !client_scope_picks_clients(pause.target.client);
     char id[ID_SIZE];
 
     if (!durable && narrow_to_own(call->client, &pause.target, id))
-        timer_pause(call->client, &pause, outcome);
+        timer_pause_prepare(plan, &pause, outcome);
 }
 
 static void simplify_pause(Timerd__Request *copy)
@@ -170,32 +170,32 @@ static void simplify_pause(Timerd__Request *copy)
     OMIT(copy->pause, min_priority, INT32_MIN);
 }
 
-static void handle_resume(struct call *call)
+static void prepare_resume(struct call *call, struct plan *plan)
 {
-    timer_resume(call->client, call->target, call->result);
+    timer_resume_prepare(plan, call->target, call->result);
 }
 
-static void redo_resume(struct call *call, struct result *outcome)
+static void redo_resume(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct target target = call->target;
     char id[ID_SIZE];
 
     if (target.client.data && narrow_to_own(call->client, &target, id))
-        timer_resume(call->client, target, outcome);
+        timer_resume_prepare(plan, target, outcome);
 }
 
-static void handle_fire(struct call *call)
+static void prepare_fire(struct call *call, struct plan *plan)
 {
     const Timerd__FireNow *fire = call->request->fire;
 
-    timer_fire_now(call->client, call->target, fire->last, call->result);
+    timer_fire_prepare(plan, call->target, fire->last, call->result);
 }
 
-const struct handler set_handler = {.apply = handle_set, .simplify = simplify_set};
+const struct handler set_handler = {.prepare = prepare_set, .simplify = simplify_set};
 const struct handler cancel_handler = {
-    .apply = handle_cancel, .redo = redo_cancel, .simplify = simplify_cancel};
-const struct handler shift_handler = {.apply = handle_shift, .simplify = simplify_shift};
+    .prepare = prepare_cancel, .redo = redo_cancel, .simplify = simplify_cancel};
+const struct handler shift_handler = {.prepare = prepare_shift, .simplify = simplify_shift};
 const struct handler pause_handler = {
-    .apply = handle_pause, .redo = redo_pause, .simplify = simplify_pause};
-const struct handler resume_handler = {.apply = handle_resume, .redo = redo_resume};
-const struct handler fire_handler = {.apply = handle_fire};
+    .prepare = prepare_pause, .redo = redo_pause, .simplify = simplify_pause};
+const struct handler resume_handler = {.prepare = prepare_resume, .redo = redo_resume};
+const struct handler fire_handler = {.prepare = prepare_fire};

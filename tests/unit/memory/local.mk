@@ -4,6 +4,7 @@ memory_programs = \
 	tests/unit/memory/test_cgroup \
 	tests/unit/memory/test_each_allocation \
 	tests/unit/memory/test_no_memory \
+	tests/unit/memory/test_plans \
 	tests/unit/memory/test_sqlite
 check_PROGRAMS += $(memory_programs)
 TESTS += $(memory_programs)
@@ -31,6 +32,13 @@ tests_unit_memory_test_cgroup_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 
 tests_unit_memory_test_no_memory_LDADD = $(FAULT_LIBS)
 tests_unit_memory_test_no_memory_LDFLAGS = $(FAULT_LINK_FLAGS)
+
+tests_unit_memory_test_plans_SOURCES = \
+	tests/unit/memory/snapshot.c \
+	tests/unit/memory/snapshot.h \
+	tests/unit/memory/test_plans.c
+tests_unit_memory_test_plans_LDADD = tests/unit/support/librig.la $(FAULT_LIBS)
+tests_unit_memory_test_plans_LDFLAGS = $(FAULT_LINK_FLAGS)
 
 tests_unit_memory_test_sqlite_LDADD = $(FAULT_LIBS) $(SQLITE_LIBS)
 tests_unit_memory_test_sqlite_LDFLAGS = $(FAULT_LINK_FLAGS)

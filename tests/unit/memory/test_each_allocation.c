@@ -5,7 +5,7 @@
 #include "tests/support/suite.h"
 #include "tests/unit/memory/trial.h"
 
-static const struct plan plans[] = {
+static const struct trial_plan plans[] = {
     {.side = SIDE_DAEMON, .kind = FAULT_ONCE},
     {.side = SIDE_DAEMON, .kind = FAULT_CAPPED},
     {.side = SIDE_DAEMON, .kind = FAULT_TOTAL},

@@ -14,6 +14,16 @@ enum {
     THINGS = 20000
 };
 
+static void set_timer(struct client *caller, const struct set_request *request,
+                      struct result *result)
+{
+    struct plan plan;
+
+    plan_init(&plan, caller);
+    timer_set_prepare(&plan, request, result);
+    plan_apply(&plan, result);
+}
+
 START_TEST(the_pool_counts_its_things_and_gives_up_its_empty_regions_and_no_others)
 {
     static void *objects[THINGS];
@@ -60,7 +70,7 @@ START_TEST(a_slice_of_a_compaction_ends_at_the_limit_of_a_batch)
                                       .has_delay = true};
 
         result_init(&result);
-        timer_set(&space->durable, &request, &result);
+        set_timer(&space->durable, &request, &result);
         HOLDS(result.answer.status == STATUS_OK);
     }
     disk_budget_init(&room);
@@ -82,7 +92,7 @@ START_TEST(a_task_stays_in_flight_when_its_timer_ends_without_memory)
     uint64_t tally = 0;
 
     result_init(&result);
-    timer_set(&space->durable, &request, &result);
+    set_timer(&space->durable, &request, &result);
     space_run(space, 1);
     faults = (struct faults){.kind = FAULT_TOTAL, .exposed = true, .struck = true};
     timer_cancel_one(timer_find(&space->durable, request.name), true, NULL);
@@ -92,7 +102,7 @@ START_TEST(a_task_stays_in_flight_when_its_timer_ends_without_memory)
                               &(int){10}));
     HOLDS(tally == 1);
     result_init(&result);
-    timer_set(&space->durable, &request, &result);
+    set_timer(&space->durable, &request, &result);
     HOLDS(result.answer.in_flight == 1 && list_is_empty(&space->timers.in_flight.unindexed));
     space_free(space);
 }

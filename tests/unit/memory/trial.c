@@ -23,7 +23,7 @@ struct step_end {
 };
 
 struct run {
-    struct plan plan;
+    struct trial_plan plan;
     uint64_t nth;
     int step; /* from 1 */
     const char *name;
@@ -376,7 +376,7 @@ void trial_restart(void)
     run.over |= is_last;
 }
 
-bool trial_run(struct plan plan, uint64_t nth)
+bool trial_run(struct trial_plan plan, uint64_t nth)
 {
     int64_t unfreed = faults.unfreed;
 

@@ -17,7 +17,7 @@ enum side {
     SIDE_LIBRARY,
 };
 
-struct plan {
+struct trial_plan {
     enum side side;
     enum fault_kind kind;
     bool uses_pool;
@@ -37,7 +37,7 @@ extern struct trial trial;
 
 /* Fails the `nth` allocation. Returns false if there were fewer. 0 makes the run to compare with.
  */
-bool trial_run(struct plan plan, uint64_t nth);
+bool trial_run(struct trial_plan plan, uint64_t nth);
 
 /* Steps. A request that adds something may be refused; any other only by a daemon without memory.
  */

@@ -6,6 +6,7 @@
 #include "daemon/core/timer/timer_set.h"
 #include "daemon/store/journal.h"
 #include "tests/support/suite.h"
+#include "tests/unit/support/whole_requests.h"
 
 enum {
     TIMERS = 1000

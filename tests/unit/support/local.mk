@@ -4,7 +4,8 @@ check_LTLIBRARIES += tests/unit/support/libworld.la tests/unit/support/librig.la
 tests_unit_support_libworld_la_SOURCES = \
 	tests/unit/support/suites.h \
 	tests/unit/support/world.c \
-	tests/unit/support/world.h
+	tests/unit/support/world.h \
+	tests/unit/support/whole_requests.h
 tests_unit_support_librig_la_SOURCES = tests/unit/support/rig.c tests/unit/support/rig.h
 
 CORE_TEST_LIBS = daemon/libcore.la proto/libspec.la \

@@ -17,6 +17,7 @@
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
 #include "tests/unit/support/suites.h"
+#include "tests/unit/support/whole_requests.h"
 
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)
 
