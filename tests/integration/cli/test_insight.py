@@ -57,7 +57,8 @@ class Why(InsightTestCase):
 
     def test_the_manual_has_every_cause_and_action(self):
         causes = set(re.findall(r'(?:say\(cause,|word =) "(\w+)"', (SOURCE / "daemon/core/inspect/why.c").read_text()))
-        actions = set(re.findall(r'\[ACTION_\w+\] = "(\w+)"', (SOURCE / "daemon/core/inspect/history_entry.c").read_text()))
+        entries = (SOURCE / "daemon/core/inspect/history_entry.c").read_text()
+        actions = set(re.findall(r'\[ACTION_\w+\] = "(\w+)"', entries))
         self.assertLessEqual({"counting", "no_worker", "fired"}, causes | actions)
         self.assertEqual((causes | actions) - set(re.findall(r"`(\w+)`", MANUAL.read_text())), set())
 

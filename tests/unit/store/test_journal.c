@@ -1,3 +1,4 @@
+/* When a space's journal starts a compaction, and when it puts one off. */
 #include <stdio.h>
 
 #include "daemon/core/space_remove.h"

@@ -1,8 +1,9 @@
 /*
  * The fixture of the core's tests: one space, its injected time, and actors that stand for clients.
  *
- * Nothing runs by itself. SEND makes a request and leaves any job that it starts after the first
- * slice, so a test decides what happens before the next. ASK also runs passes until the answer.
+ * Nothing runs by itself. SEND makes a request, and runs only the first slice of any job that the
+ * request starts, so the test decides what happens before the next slice. ASK makes a request, and
+ * runs passes of the space until the request is answered.
  */
 #ifndef TESTS_UNIT_SUPPORT_WORLD_H
 #define TESTS_UNIT_SUPPORT_WORLD_H
@@ -22,15 +23,16 @@
 #define SECONDS(n) ((int64_t)(n)*NS_PER_SECOND)
 
 enum {
-    MANY = 3000 /* takes a dozen slices */
+    MANY = 3000 /* so many objects that a job over them takes a dozen slices */
 };
 
+/* A client of the space, with a record of the events that it has been sent. */
 struct actor {
     struct client *client; /* NULL once it has left */
     struct result result;  /* of its latest request */
     bool answered;
     unsigned heard[EVENT_RETRY + 1]; /* events, by type */
-    unsigned fires_until_slow;       /* 0: it keeps reading */
+    unsigned fires_until_slow;       /* then it stops reading; 0 means never */
     struct fire fire;                /* the latest */
     struct report_request token;     /* of the latest start */
     char story[1024];                /* the first events since expect_story, in words */
@@ -40,11 +42,11 @@ struct world {
     struct core core;
     struct space *space;
     struct moment now;
-    void (*observer)(struct actor *actor, const struct event *event); /* or NULL */
+    void (*observer)(struct actor *actor, const struct event *event); /* if set, sees each event */
 };
 
 extern struct world world;
-/* They have joined under the names "game", "other" and "admin". */
+/* Three actors that world_setup joins to the space, under the names "game", "other" and "admin". */
 extern struct actor game, other, admin;
 
 void world_setup(void);
@@ -61,6 +63,7 @@ void step_date(int64_t to_ns);
 void run_pass(void);
 void run_until_idle(void);
 
+/* The steps of SEND and ASK. begin_request returns the client to make the request as. */
 struct client *begin_request(struct actor *actor);
 /* Returns whether the request has its answer. */
 bool end_request(struct actor *actor);
@@ -70,7 +73,10 @@ struct answer await_answer(struct actor *actor);
     (request(begin_request(actor), __VA_ARGS__, &(actor)->result), end_request(actor))
 #define ASK(actor, ...) ((void)SEND(actor, __VA_ARGS__), await_answer(actor))
 
-/* The same, for a request that must be accepted, or be refused with `cause` in its message. */
+/*
+ * As ASK. DO fails the test unless the request is accepted, and REFUSED unless it gets the status
+ * `refusal` with `cause` in its message.
+ */
 #define DO(actor, ...) REQUIRE(ASK(actor, __VA_ARGS__).status == STATUS_OK)
 #define REFUSED(refusal, cause, actor, ...)                                                        \
     do {                                                                                           \
@@ -78,7 +84,7 @@ struct answer await_answer(struct actor *actor);
         expect_fault("the request", (actor)->result.message, cause);                               \
     } while (0)
 
-/* A request that must be left unfinished by its first slice. */
+/* As SEND, but fails the test unless the request leaves a job unfinished after its first slice. */
 #define BEGIN(actor, ...) ck_assert(!SEND(actor, __VA_ARGS__) && (actor)->client->job)
 
 /* The arguments of requests. */
@@ -102,24 +108,29 @@ struct answer await_answer(struct actor *actor);
 #define MANUAL(text) CLOCK(text, .manual = true)
 #define WATCH(kind, text) (&(struct watch_request){.subject = (kind), .name = bytes_of(text)})
 
-/* `prefix` and then the number. It is good until the next call. */
+/* Returns `prefix` followed by `number`. The text is valid until the next call. */
 const char *numbered(const char *prefix, unsigned number);
 
-/* Sets MANY timers like `request`, whose name is the prefix of theirs. */
+/* Sets MANY timers like `request`. Each is named after the request, with a number added. */
 void set_many(struct actor *actor, const struct set_request *request);
 void push_many(struct actor *actor, const struct push_request *request);
 void set_concurrency(const char *queue, int64_t concurrency);
 
-/* Reports on the latest task that it was handed. */
+/* Reports on the latest task that the actor was handed. */
 struct answer report(struct actor *actor, enum verdict verdict);
 
-/* Its own timer, or a durable one, as a request would find it. NULL if there is none. */
+/*
+ * Finds the actor's own timer or a durable one, as a request would. Returns NULL if there is none.
+ */
 struct timer *look_up(struct actor *actor, const char *name);
 
 /* The number of rows in a whole listing. */
 unsigned count_rows(struct actor *actor, enum list_subject subject, struct target target);
 
-/* Compares, and starts a new story. It reads like "fire a; gone b cancelled; ". */
+/*
+ * Compares the actor's events since the last comparison with `expected`, which reads like "fire a;
+ * gone b cancelled; ".
+ */
 #define expect_story(actor, expected)                                                              \
     do {                                                                                           \
         ck_assert_str_eq((actor)->story, expected);                                                \
