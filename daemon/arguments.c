@@ -121,15 +121,6 @@ static int take_option(int option, char *value, struct arguments *arguments)
         arguments->has_history = size_parse(value, &arguments->history_bytes);
         fault = arguments->has_history ? NULL : "--history takes a size, such as 64M";
         break;
-    case 'c':
-        arguments->check_store = true;
-        break;
-    case 'k':
-        arguments->check_config = true;
-        break;
-    case 'g':
-        arguments->salvage = true;
-        break;
     case 'h':
         printf(usage, installed_config);
         return EXIT_SUCCESS;
@@ -157,19 +148,19 @@ static int refuse_option(int option, const char *word)
 
 int arguments_parse(int argc, char **argv, struct arguments *arguments)
 {
-    static const struct option known[] = {
+    const struct option known[] = {
         {"config", required_argument, NULL, 'f'},
         {"socket", required_argument, NULL, 's'},
         {"store", required_argument, NULL, 'd'},
         {"metrics", required_argument, NULL, 'm'},
         {"history", required_argument, NULL, 'y'},
-        {"check", no_argument, NULL, 'c'},
-        {"check-config", no_argument, NULL, 'k'},
+        {"check", no_argument, &arguments->check_store, true},
+        {"check-config", no_argument, &arguments->check_config, true},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {"move-space", required_argument, NULL, 'e'},
         {"to", required_argument, NULL, 't'},
-        {"salvage", no_argument, NULL, 'g'},
+        {"salvage", no_argument, &arguments->salvage, true},
         {0},
     };
 

@@ -20,9 +20,10 @@ struct arguments {
     const char *metrics;
     bool has_history;
     uint64_t history_bytes;
-    bool check_store;
-    bool check_config;
-    bool salvage;
+    /* These flags are ints, so that getopt_long can set them. */
+    int check_store;
+    int check_config;
+    int salvage;
 };
 
 /*

@@ -172,20 +172,9 @@ void connections_init(struct connections *connections, struct event_base *base,
     *connections = (struct connections){
         .base = base,
         .service = service,
-        .overflow_ids = peer_find_overflow_ids(),
         .most = files.rlim_cur > OWN_DESCRIPTORS ? files.rlim_cur - OWN_DESCRIPTORS : 1};
     list_init(&connections->all);
-}
-
-static size_t count_groups(struct connections *connections, int fd)
-{
-    int count = peer_count_groups(fd);
-
-    if (count < 0 && !connections->lacks_groups)
-        log_warning("this system does not report a client's supplementary groups: access rules "
-                    "see only its primary group");
-    connections->lacks_groups |= count < 0;
-    return count < 0 ? 0 : (size_t)count;
+    peer_find_overflow_ids(connections);
 }
 
 void connections_turn_away(struct connections *connections, int fd)
@@ -227,7 +216,7 @@ void connections_add(struct connections *connections, int fd)
         return;
     }
 
-    size_t group_count = count_groups(connections, fd);
+    size_t group_count = peer_count_groups(connections, fd);
     struct connection *connection =
         malloc(sizeof *connection + group_count * sizeof *connection->groups);
 
@@ -237,7 +226,7 @@ void connections_add(struct connections *connections, int fd)
     }
     *connection = (struct connection){.all = connections, .fd = fd, .read_size = READ_BYTES_MIN};
     session_init(&connection->session, connections->service,
-                 peer_identify(fd, connections->overflow_ids, connection->groups, group_count));
+                 peer_identify(connections, fd, connection->groups, group_count));
     list_append(&connections->all, &connection->link);
     connections->count++;
     if (!start_reading(connection))

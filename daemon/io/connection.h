@@ -16,7 +16,13 @@ struct connections {
     struct list all;
     uint64_t count;
     uint64_t most; /* connections that there are descriptors for */
-    struct overflow_ids overflow_ids;
+    /*
+     * In a user namespace, the kernel reports every user or group that the namespace does not map
+     * under one "overflow" id, usually 65534. So that id says nothing about a peer, even if it is
+     * the daemon's own. These are UNIX_ID_UNKNOWN where all ids are mapped.
+     */
+    uint32_t overflow_uid;
+    uint32_t overflow_gid;
     bool lacks_groups; /* the log has said that the kernel does not report clients' groups */
 };
 

@@ -81,7 +81,8 @@ static bool run_loop(struct event_loop *loop)
             log_error("the event loop failed: %s", strerror(errno));
             return false;
         }
-        timerfds_check_date(&loop->timerfds);
+        if (system_date_was_stepped())
+            committer_mark_time(loop->service);
         service_turn(loop->service);
         store_driver_submit(&loop->store);
         connections_flush(&loop->connections);
@@ -151,7 +152,7 @@ static bool serve_until_signal(struct event_loop *loop)
                                evsignal_new(loop->base, SIGINT, on_stop_signal, loop),
                                evsignal_new(loop->base, SIGHUP, on_reload_signal, loop)};
     size_t count = sizeof signals / sizeof(struct event *);
-    bool ready = timerfds_open(&loop->timerfds, loop->base, loop->service);
+    bool ready = timerfds_open(&loop->timerfds, loop->base);
 
     for (size_t i = 0; i < count; i++)
         ready = ready && signals[i] && event_add(signals[i], NULL) == 0;

@@ -97,23 +97,19 @@ static bool clear_path(const struct sockaddr_un *address)
     return false;
 }
 
-static bool give_to_group(const struct listener *listener)
-{
-    const struct id_list *group = &listener->connections->service->config->socket_group;
-
-    return !group->given || lchown(listener->address.sun_path, (uid_t)-1, group->ids[0]) == 0;
-}
-
 static bool start_listening(struct listener *listener)
 {
     const struct sockaddr_un *address = &listener->address;
+    const struct id_list *group = &listener->connections->service->config->socket_group;
     mode_t mask = umask(0117); /* open to its owner and group */
 
     listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     listener->bound = listener->fd >= 0 &&
                       bind(listener->fd, (const struct sockaddr *)address, sizeof *address) == 0;
     umask(mask);
-    if (listener->bound && give_to_group(listener) && listen(listener->fd, SOMAXCONN) == 0)
+    if (listener->bound &&
+        (!group->given || lchown(address->sun_path, (uid_t)-1, group->ids[0]) == 0) &&
+        listen(listener->fd, SOMAXCONN) == 0)
         return true;
     log_error("cannot listen on %s: %s", address->sun_path, strerror(errno));
     return false;

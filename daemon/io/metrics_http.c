@@ -165,9 +165,14 @@ static struct evconnlistener *listen_on(struct event_base *base, const char *tex
     return listener;
 }
 
-/* Returns NULL without memory. It takes over the listener only if it succeeds. */
-static struct metrics_http *new_server(struct event_base *base, struct evconnlistener *listener)
+struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
+                                       const char *address)
 {
+    struct evconnlistener *listener = listen_on(base, address);
+
+    if (!listener)
+        return NULL;
+
     struct metrics_http *metrics = calloc(1, sizeof *metrics);
     bool whole = metrics && (metrics->http = evhttp_new(base)) &&
                  (metrics->resume = evtimer_new(base, on_resume, listener));
@@ -178,24 +183,10 @@ static struct metrics_http *new_server(struct event_base *base, struct evconnlis
         scraper->deadline = evtimer_new(base, on_deadline, scraper);
         whole = scraper->deadline != NULL;
     }
-    if (whole && evhttp_bind_listener(metrics->http, listener))
-        return metrics;
-    metrics_http_close(metrics);
-    return NULL;
-}
-
-struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
-                                       const char *address)
-{
-    struct evconnlistener *listener = listen_on(base, address);
-
-    if (!listener)
-        return NULL;
-
-    struct metrics_http *metrics = new_server(base, listener);
-
-    if (!metrics) {
+    /* evhttp takes over the listener only if it succeeds. */
+    if (!whole || !evhttp_bind_listener(metrics->http, listener)) {
         log_error("cannot serve metrics: out of memory");
+        metrics_http_close(metrics);
         evconnlistener_free(listener);
         return NULL;
     }

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/service/log.h"
+
 enum {
     USUAL_OVERFLOW_ID = 65534
 };
@@ -33,22 +35,24 @@ static uint32_t find_overflow_id(const char *map_path, const char *overflow_path
     return maps_all ? UNIX_ID_UNKNOWN : read_number(overflow_path, 0, USUAL_OVERFLOW_ID);
 }
 
-struct overflow_ids peer_find_overflow_ids(void)
+void peer_find_overflow_ids(struct connections *all)
 {
-    return (struct overflow_ids){
-        .uid = find_overflow_id("/proc/self/uid_map", "/proc/sys/kernel/overflowuid"),
-        .gid = find_overflow_id("/proc/self/gid_map", "/proc/sys/kernel/overflowgid"),
-    };
+    all->overflow_uid = find_overflow_id("/proc/self/uid_map", "/proc/sys/kernel/overflowuid");
+    all->overflow_gid = find_overflow_id("/proc/self/gid_map", "/proc/sys/kernel/overflowgid");
 }
 
-int peer_count_groups(int fd)
+size_t peer_count_groups(struct connections *all, int fd)
 {
     socklen_t size = 0;
 
     /* Given no room, the kernel says how much it needs. */
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 && errno != ERANGE)
-        return -1;
-    return (int)(size / sizeof(uint32_t));
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || errno == ERANGE)
+        return size / sizeof(uint32_t);
+    if (!all->lacks_groups)
+        log_warning("this system does not report a client's supplementary groups: access rules "
+                    "see only its primary group");
+    all->lacks_groups = true;
+    return 0;
 }
 
 static uint32_t unless_overflow(uint32_t id, uint32_t overflow_id)
@@ -56,7 +60,7 @@ static uint32_t unless_overflow(uint32_t id, uint32_t overflow_id)
     return id == overflow_id ? UNIX_ID_UNKNOWN : id;
 }
 
-struct principal peer_identify(int fd, struct overflow_ids overflow, uint32_t *groups,
+struct principal peer_identify(const struct connections *all, int fd, uint32_t *groups,
                                size_t group_count)
 {
     struct ucred credentials;
@@ -70,11 +74,11 @@ struct principal peer_identify(int fd, struct overflow_ids overflow, uint32_t *g
     if (group_count > 0 && getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
         group_count = 0;
     for (size_t i = 0; i < group_count; i++)
-        groups[i] = unless_overflow(groups[i], overflow.gid);
+        groups[i] = unless_overflow(groups[i], all->overflow_gid);
     return (struct principal){
         .kind = PRINCIPAL_UNIX,
         .pid = (uint32_t)credentials.pid,
-        .user = {unless_overflow(credentials.uid, overflow.uid),
-                 unless_overflow(credentials.gid, overflow.gid), group_count, groups},
+        .user = {unless_overflow(credentials.uid, all->overflow_uid),
+                 unless_overflow(credentials.gid, all->overflow_gid), group_count, groups},
     };
 }

@@ -22,10 +22,9 @@ static struct moment read_system_time(void *context)
 }
 
 /*
- * Measures `date_offset_ns` again, and returns whether the date has been stepped. The offset errs
- * on the low side, so that no timer fires before its date.
+ * Measures `date_offset_ns` again. It errs on the low side, so that no timer fires before its date.
  */
-static bool measure_date(void)
+bool system_date_was_stepped(void)
 {
     int64_t before = system_clock_ns(CLOCK_BOOTTIME);
     int64_t date = system_clock_ns(CLOCK_REALTIME);
@@ -78,14 +77,8 @@ static uint64_t identify_boot_clock(void)
 
 struct time_source system_time_source(void)
 {
-    measure_date();
+    system_date_was_stepped();
     return (struct time_source){.read = read_system_time, .boot = identify_boot_clock()};
-}
-
-void timerfds_check_date(struct timerfds *timerfds)
-{
-    if (measure_date())
-        committer_mark_time(timerfds->service);
 }
 
 static void arm(const struct timerfd *timer, int flags, int64_t at_ns)
@@ -134,10 +127,9 @@ static bool open_timer(struct timerfd *timer, struct event_base *base, clockid_t
     return timer->event && event_add(timer->event, NULL) == 0;
 }
 
-bool timerfds_open(struct timerfds *timerfds, struct event_base *base, struct service *service)
+bool timerfds_open(struct timerfds *timerfds, struct event_base *base)
 {
-    *timerfds = (struct timerfds){
-        .service = service, .deadline.fd = -1, .date_step.fd = -1, .armed_ns = TIME_NEVER};
+    *timerfds = (struct timerfds){.deadline.fd = -1, .date_step.fd = -1, .armed_ns = TIME_NEVER};
     if (!open_timer(&timerfds->deadline, base, CLOCK_BOOTTIME, on_deadline, timerfds) ||
         !open_timer(&timerfds->date_step, base, CLOCK_REALTIME, on_date_step, timerfds))
         return false;

@@ -15,7 +15,6 @@ struct timerfd {
 };
 
 struct timerfds {
-    struct service *service;
     struct timerfd deadline;  /* expires when the next turn is due */
     struct timerfd date_step; /* wakes the loop when the date is set */
     int64_t armed_ns;         /* the boot time that `deadline` is set for, or TIME_NEVER */
@@ -27,12 +26,15 @@ uint64_t system_boot_id(void);
 /* The system's boot time and date, for service_init. */
 struct time_source system_time_source(void);
 
-/* Returns false with errno set. Close the timers either way. */
-bool timerfds_open(struct timerfds *timerfds, struct event_base *base, struct service *service);
-void timerfds_close(struct timerfds *timerfds);
+/*
+ * Whether the date has been stepped since the last call. The time source follows a step only from
+ * this call on, so make it before each turn.
+ */
+bool system_date_was_stepped(void);
 
-/* Call it before each turn. If the date has been stepped, it tells the service. */
-void timerfds_check_date(struct timerfds *timerfds);
+/* Returns false with errno set. Close the timers either way. */
+bool timerfds_open(struct timerfds *timerfds, struct event_base *base);
+void timerfds_close(struct timerfds *timerfds);
 
 /* Has the loop wake no later than this boot time. */
 void timerfds_wake_at(struct timerfds *timerfds, int64_t real_ns);

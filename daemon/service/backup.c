@@ -4,14 +4,6 @@
 
 #define NO_ROOM_FOR_BACKUP "the store's disk has no room for a copy"
 
-static void compact_all(struct service *service)
-{
-    list_for_each(host, &service->space_hosts, struct space_host, link) {
-        journal_demand_compaction(&host->journal);
-        space_host_reschedule(host);
-    }
-}
-
 bool backup_ask(struct session *session, bool restart, uint64_t offset, struct result *result)
 {
     struct committer *committer = &session->service->committer;
@@ -29,8 +21,12 @@ bool backup_ask(struct session *session, bool restart, uint64_t offset, struct r
         return REFUSE(result, STATUS_UNAVAILABLE, "the backup was cut short");
     if (restart && committer->disk_budget.level == DISK_EXHAUSTED)
         return REFUSE(result, STATUS_UNAVAILABLE, NO_ROOM_FOR_BACKUP);
-    if (restart)
-        compact_all(session->service);
+    if (restart) {
+        list_for_each(host, &session->service->space_hosts, struct space_host, link) {
+            journal_demand_compaction(&host->journal);
+            space_host_reschedule(host);
+        }
+    }
     committer->backup_session = session;
     committer->backup = (struct backup_step){.wanted = true, .restart = restart, .offset = offset};
     return true;

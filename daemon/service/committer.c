@@ -258,16 +258,6 @@ static void note_committed(struct space_host *host, struct batch *batch)
         lease_note_committed(lease, batch);
 }
 
-static void finish_commit(struct committer *committer, struct commit *commit)
-{
-    for (size_t i = 0; i < commit->count; i++) {
-        if (commit->batches[i].owner)
-            note_committed(commit->batches[i].owner, &commit->batches[i]);
-    }
-    backup_note_commit(committer, commit);
-    clear_commit(commit);
-}
-
 void committer_note_outcome(struct service *service, struct commit *commit)
 {
     struct committer *committer = &service->committer;
@@ -286,7 +276,13 @@ void committer_note_outcome(struct service *service, struct commit *commit)
     note_room(service, commit);
     if (commit->count > 0)
         committer_note_presence(committer, commit->outcome == COMMIT_AWAY ? commit->message : NULL);
-    if (commit->outcome == COMMIT_DONE)
-        finish_commit(committer, commit);
+    if (commit->outcome == COMMIT_DONE) {
+        for (size_t i = 0; i < commit->count; i++) {
+            if (commit->batches[i].owner)
+                note_committed(commit->batches[i].owner, &commit->batches[i]);
+        }
+        backup_note_commit(committer, commit);
+        clear_commit(commit);
+    }
     review_room(service);
 }

@@ -7,15 +7,18 @@
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/reply.h"
 
-static bool has_feature(ProtobufCBinaryData name, char *const *features, size_t count)
+static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
+
+static bool has_feature(struct bytes name)
 {
-    while (count > 0 && !bytes_equal(frame_bytes(true, name), bytes_of(features[count - 1])))
+    size_t count = sizeof features / sizeof *features;
+
+    while (count > 0 && !bytes_equal(name, bytes_of(features[count - 1])))
         count--;
     return count > 0;
 }
 
-static bool check_hello(const Timerd__Hello *hello, const Timerd__Welcome *welcome,
-                        struct result *result)
+static bool check_hello(const Timerd__Hello *hello, struct result *result)
 {
     const char *space_fault = hello->has_space ? name_check_space(GET_BYTES(*hello, space)) : NULL;
     const char *name_fault = hello->has_name ? name_check_client(GET_BYTES(*hello, name)) : NULL;
@@ -31,7 +34,7 @@ static bool check_hello(const Timerd__Hello *hello, const Timerd__Welcome *welco
 
         if (!check_name(result, "a feature's name", feature))
             return false;
-        if (!has_feature(hello->require[i], welcome->features, welcome->n_features))
+        if (!has_feature(feature))
             return REFUSE(result, STATUS_UNSUPPORTED, "this daemon lacks the feature '%.*s'",
                           BYTES_ARG(feature));
     }
@@ -71,19 +74,6 @@ static bool open_reply_cache(struct session *session, const Timerd__Hello *hello
     return reply_cache != NULL;
 }
 
-static struct space_host *find_space_host(struct session *session, struct bytes space,
-                                          struct result *result)
-{
-    if (fleet_is_joined(&session->service->fleet))
-        return fleet_find_space_host(session, space, result);
-
-    struct space_host *host = space_host_get(session->service, space);
-
-    if (!host)
-        (void)REFUSE_NO_MEMORY(result);
-    return host;
-}
-
 /*
  * The tenure under which a resuming client had its space, or 0 for a new client. A client that had
  * the space from an embedded store cannot tell where it has been since, and gets a tenure that is
@@ -110,10 +100,13 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
     session->fleet.tenure = tenure_of(hello->resumption);
 
-    struct space_host *host = find_space_host(session, space, result);
+    struct space_host *host = fleet_is_joined(&session->service->fleet)
+                                  ? fleet_find_space_host(session, space, result)
+                                  : space_host_get(session->service, space);
 
+    /* Unless the fleet has refused the Hello or has it wait, there was no memory. */
     if (!host)
-        return false;
+        return result->answer.status == STATUS_OK && REFUSE_NO_MEMORY(result);
     session_enter_space_host(session, host);
     space_host_set_time(session->space_host, service_now(session->service));
     session->client = client_join(session->space_host->space, name, session);
@@ -131,38 +124,34 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
 
 bool handshake_handle(struct session *session, const Timerd__Request *request)
 {
-    assert(!session->client);
-    static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
     Timerd__Welcome welcome = TIMERD__WELCOME__INIT;
-    struct attachments attachments = {0};
-    struct result result;
+    struct result result = {0};
+    bool joined = false;
 
-    result_init(&result);
-    welcome.features = features;
-    welcome.n_features = sizeof features / sizeof *features;
+    assert(!session->client);
+    session->request.seq = request->seq;
     if (request->op_case != TIMERD__REQUEST__OP_HELLO)
         result_refuse(&result, STATUS_INVALID, "the first request must be a Hello");
-    else if (check_hello(request->hello, &welcome, &result) &&
-             join(session, request->hello, &result))
-        attachments.welcome = &welcome;
-    session->request.seq = request->seq;
+    else
+        joined = check_hello(request->hello, &result) && join(session, request->hello, &result);
     if (result.answer.status == STATUS_WAIT)
         return false;
     lease_forget_hello(session);
-    if (attachments.welcome) {
-        int64_t real_ns = session->space_host->space->now.real_ns;
-
-        PUT(welcome, version, PROTOCOL_VERSION);
-        PUT(welcome, client_id, session->client->id);
-        welcome.daemon_version = PACKAGE_VERSION;
-        PUT(welcome, real_ns, real_ns);
-        PUT(welcome, boottime_ns, space_host_boottime(session->space_host));
-        PUT(welcome, store_id, session->service->committer.meta.store_id);
-        if (session->space_host->lease && !session->is_read_only)
-            PUT(welcome, tenure, session->space_host->lease->claim.tenure);
-    }
-    reply_answer(session, request->seq, &result, attachments);
-    if (!attachments.welcome)
+    if (!joined) {
+        reply_answer(session, request->seq, &result, (struct attachments){0});
         session_close(session);
+        return true;
+    }
+    PUT(welcome, version, PROTOCOL_VERSION);
+    PUT(welcome, client_id, session->client->id);
+    welcome.daemon_version = PACKAGE_VERSION;
+    welcome.features = features;
+    welcome.n_features = sizeof features / sizeof *features;
+    PUT(welcome, real_ns, session->space_host->space->now.real_ns);
+    PUT(welcome, boottime_ns, space_host_boottime(session->space_host));
+    PUT(welcome, store_id, session->service->committer.meta.store_id);
+    if (session->space_host->lease && !session->is_read_only)
+        PUT(welcome, tenure, session->space_host->lease->claim.tenure);
+    reply_answer(session, request->seq, &result, (struct attachments){.welcome = &welcome});
     return true;
 }

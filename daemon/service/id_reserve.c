@@ -48,34 +48,27 @@ bool id_reserve_is_due(const struct service *service)
            service->core.next_id >= service->committer.reserve_again_id;
 }
 
-static void reserve_ids(struct service *service, struct moment now)
-{
-    struct committer *committer = &service->committer;
-    uint64_t next_id = service->core.next_id;
-    int64_t behind = read_id_clock(committer, now) - (int64_t)next_id;
-    uint64_t count = (uint64_t)time_max(IDS_RESERVED_MIN, time_min(behind, IDS_RESERVED_MAX));
-
-    committer->meta.id_ceiling = next_id + (committer->stopping ? 0 : count);
-    committer->reserve_again_id = next_id + count / 2;
-}
-
-/*
- * Moves the id clock up to the ceiling, if the date has been set back, or ids were imported from a
- * host whose date was ahead.
- */
-static void raise_id_lead(struct committer *committer, struct moment now)
-{
-    int64_t ahead =
-        (int64_t)committer->meta.id_ceiling - IDS_RESERVED_MIN - read_id_clock(committer, now);
-
-    if (ahead > 0)
-        committer->meta.id_lead =
-            (uint64_t)time_min((int64_t)committer->meta.id_lead + ahead, ID_LEAD_MAX);
-}
-
 void id_reserve_update(struct service *service, struct moment now)
 {
-    if (id_reserve_is_due(service))
-        reserve_ids(service, now);
-    raise_id_lead(&service->committer, now);
+    struct committer *committer = &service->committer;
+    struct store_meta *meta = &committer->meta;
+    int64_t clock = read_id_clock(committer, now);
+
+    if (id_reserve_is_due(service)) {
+        uint64_t next_id = service->core.next_id;
+        int64_t behind = clock - (int64_t)next_id;
+        uint64_t count = (uint64_t)time_max(IDS_RESERVED_MIN, time_min(behind, IDS_RESERVED_MAX));
+
+        meta->id_ceiling = next_id + (committer->stopping ? 0 : count);
+        committer->reserve_again_id = next_id + count / 2;
+    }
+
+    /*
+     * The id clock has to catch up with the ceiling if the date has been set back, or if ids were
+     * imported from a host whose date was ahead.
+     */
+    int64_t ahead = (int64_t)meta->id_ceiling - IDS_RESERVED_MIN - clock;
+
+    if (ahead > 0)
+        meta->id_lead = (uint64_t)time_min((int64_t)meta->id_lead + ahead, ID_LEAD_MAX);
 }

@@ -70,15 +70,6 @@ void service_configure(struct service *service, const struct config *config)
     low_memory_configure(service);
 }
 
-static void reload_zones(struct service *service)
-{
-    struct named_zones *zones = &service->core.cron_cache.zones;
-
-    for (struct named_zone *zone = zones->first; zone; zone = zone->next)
-        named_zone_reload(zones, zone);
-    service->next_zone_reload_ns = service_now(service).real_ns + ZONE_RELOAD_NS;
-}
-
 static void log_zone_errors(struct service *service)
 {
     for (struct named_zone *zone = service->core.cron_cache.zones.first; zone; zone = zone->next) {
@@ -91,14 +82,16 @@ static void log_zone_errors(struct service *service)
     }
 }
 
-/*
- * Logs the zones that could not be read, and reschedules timers if any zone has new rules. A
- * reload, a request or the loading of a space can have caused either.
- */
-static void follow_zones(struct service *service)
+void service_tend_zones(struct service *service)
 {
     struct named_zones *zones = &service->core.cron_cache.zones;
 
+    if (zones->first && service->next_zone_reload_ns <= service_now(service).real_ns) {
+        for (struct named_zone *zone = zones->first; zone; zone = zone->next)
+            named_zone_reload(zones, zone);
+        service->next_zone_reload_ns = service_now(service).real_ns + ZONE_RELOAD_NS;
+    }
+    /* Errors and new rules can also come from a request, or from the loading of a space. */
     if (zones->have_errors)
         log_zone_errors(service);
     if (zones->have_new_rules) {
@@ -123,15 +116,6 @@ void service_reload_zones(struct service *service)
 {
     for (struct named_zone *zone = service->core.cron_cache.zones.first; zone; zone = zone->next)
         zone->is_logged = false;
-    reload_zones(service);
-    follow_zones(service);
-}
-
-void service_tend_zones(struct service *service)
-{
-    int64_t reload_ns = service_next_zone_reload(service);
-
-    if (reload_ns != TIME_NEVER && reload_ns <= service_now(service).real_ns)
-        reload_zones(service);
-    follow_zones(service);
+    service->next_zone_reload_ns = 0;
+    service_tend_zones(service);
 }

@@ -23,11 +23,6 @@ enum {
     OUTPUT_BYTES_PER_TIMER = 400,
 };
 
-void session_note_change(struct session *session)
-{
-    list_append_once(&session->service->changed, &session->io.changed_link);
-}
-
 void session_wake(struct session *session)
 {
     struct service *service = session->service;
@@ -153,7 +148,7 @@ static void note_backlog(struct session *session)
     size_t size = backlog_bytes(session);
 
     if (buffer_size(&session->io.output) > 0)
-        session_note_change(session);
+        list_append_once(&session->service->changed, &session->io.changed_link);
     if (size < SLOW_BYTES || !client)
         return;
     if (client->backlog != BACKLOG_OVERRUN)

@@ -86,7 +86,4 @@ bool session_has_request(const struct session *session);
 /* The bytes of its output, and of its replies that wait for the disk. */
 size_t session_unsent_bytes(const struct session *session);
 
-/* Has the connection look at the session after this turn. */
-void session_note_change(struct session *session);
-
 #endif

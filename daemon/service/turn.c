@@ -107,7 +107,7 @@ static int run_session(struct session *session)
     if (session->space_host)
         space_host_reschedule(session->space_host);
     session_timeout_update(session, handled > 0);
-    session_note_change(session);
+    list_append_once(&session->service->changed, &session->io.changed_link);
     return handled;
 }
 

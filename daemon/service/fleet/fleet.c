@@ -85,16 +85,13 @@ struct space_host *fleet_find_space_host(struct session *session, struct bytes s
     struct service *service = session->service;
     struct space_host *host = space_host_find(service, space);
 
-    if (session->is_read_only) {
-        if (!host && !(host = space_host_new_stand_in(service, space)))
-            (void)REFUSE_NO_MEMORY(result);
-        return host;
-    }
+    if (session->is_read_only)
+        return host ? host : space_host_new_stand_in(service, space);
 
     struct lease *lease = host ? host->lease : find_lease(&service->fleet, space);
 
-    if (!lease && !(lease = lease_ask(service, space, session->fleet.tenure)))
-        (void)REFUSE_NO_MEMORY(result);
+    if (!lease)
+        lease = lease_ask(service, space, session->fleet.tenure);
     return lease && lease_admit(lease, session, result) ? host : NULL;
 }
 
@@ -187,20 +184,6 @@ void fleet_return_all(struct service *service)
         lease_end(lease, LEASE_RETURNED);
 }
 
-static void review(struct service *service, int64_t now_ns)
-{
-    struct fleet *fleet = &service->fleet;
-
-    fleet->review_ns = TIME_NEVER;
-    list_for_each(lease, &fleet->leases, struct lease, link)
-        lease_review(lease, now_ns);
-    if (list_is_empty(&fleet->leases))
-        return;
-    if (now_ns >= fleet->renew_ns)
-        fleet_renew_all(service);
-    fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
-}
-
 /* A daemon that has a lease needs no probe, since its renewals find out when the store is back. */
 static int64_t next_probe(const struct service *service)
 {
@@ -217,8 +200,15 @@ void fleet_turn(struct service *service)
 
     int64_t now_ns = service_now(service).real_ns;
 
-    if (now_ns >= fleet->review_ns)
-        review(service, now_ns);
+    if (now_ns >= fleet->review_ns) {
+        fleet->review_ns = TIME_NEVER;
+        list_for_each(lease, &fleet->leases, struct lease, link)
+            lease_review(lease, now_ns);
+        if (fleet->lease_count > 0 && now_ns >= fleet->renew_ns)
+            fleet_renew_all(service);
+        if (fleet->lease_count > 0)
+            fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
+    }
     if (now_ns >= next_probe(service)) {
         fleet->probe_ns = now_ns + NS_PER_SECOND;
         fleet_queue_query(fleet, &fleet->probe, FLEET_QUERY_SPACE_LIST);

@@ -73,8 +73,8 @@ static inline bool fleet_is_joined(const struct fleet *fleet)
 
 /*
  * The space host that a Hello may enter; for a read-only session that may be a stand-in. Otherwise
- * it returns NULL, with a refusal or with STATUS_WAIT. A session that waits is later woken to try
- * its Hello again, or is answered and closed.
+ * it returns NULL, with a refusal or STATUS_WAIT; or with `result` untouched if there is no memory.
+ * A session that waits is later woken to try its Hello again, or is answered and closed.
  */
 struct space_host *fleet_find_space_host(struct session *session, struct bytes space,
                                          struct result *result);

@@ -14,7 +14,7 @@ enum {
 struct page {
     struct buffer *text;
     bool failed;
-    char label[2 * LABEL_BYTES_MAX + 16]; /* of the space, or "" */
+    char label[2 * LABEL_BYTES_MAX + 16]; /* {space="NAME"}, or "" */
 };
 
 /* The figures of one space, or the sums of all. */
@@ -47,14 +47,14 @@ __attribute__((format(printf, 2, 3))) static void print(struct page *page, const
 /* Escapes quotes and backslashes. That is enough, since a space's name has no control character. */
 static void label_space(struct page *page, const char *name)
 {
-    char *end = stpcpy(page->label, "space=\"");
+    char *end = stpcpy(page->label, "{space=\"");
 
     for (; *name; name++) {
         if (*name == '"' || *name == '\\')
             *end++ = '\\';
         *end++ = *name;
     }
-    memcpy(end, "\"", 2);
+    memcpy(end, "\"}", 3);
 }
 
 static void print_header(struct page *page, const char *name, const char *type, const char *help)
@@ -62,24 +62,16 @@ static void print_header(struct page *page, const char *name, const char *type, 
     print(page, "# HELP timerd_%s %s\n# TYPE timerd_%s %s\n", name, help, name, type);
 }
 
-static void print_name(struct page *page, const char *name)
-{
-    if (page->label[0])
-        print(page, "timerd_%s{%s} ", name, page->label);
-    else
-        print(page, "timerd_%s ", name);
-}
-
 static void print_metric(struct page *page, const char *name, uint64_t value, const char *help)
 {
     print_header(page, name, strstr(name, "_total") ? "counter" : "gauge", help);
-    print_name(page, name);
-    print(page, "%" PRIu64 "\n", value);
+    print(page, "timerd_%s%s %" PRIu64 "\n", name, page->label, value);
 }
 
 static void print_lateness(struct page *page, const struct counters *counters)
 {
-    const char *comma = page->label[0] ? "," : "";
+    /* A bucket has a further label, which takes the place of the closing brace. */
+    int open_size = page->label[0] ? (int)strlen(page->label) - 1 : 0;
     uint64_t count = 0;
 
     print_header(page, "lateness_seconds", "histogram", "How late the daemon was for deadlines.");
@@ -91,13 +83,11 @@ static void print_lateness(struct page *page, const struct counters *counters)
             continue;
         if (i < LATE_BUCKETS - 1)
             snprintf(bound, sizeof bound, "%.13g", (double)counters_late_bound(i) / 1e9);
-        print(page, "timerd_lateness_seconds_bucket{%s%sle=\"%s\"} %" PRIu64 "\n", page->label,
-              comma, bound, count);
+        print(page, "timerd_lateness_seconds_bucket%.*s%sle=\"%s\"} %" PRIu64 "\n", open_size,
+              page->label, open_size ? "," : "{", bound, count);
     }
-    print_name(page, "lateness_seconds_sum");
-    print(page, "%.9f\n", counters->late_seconds);
-    print_name(page, "lateness_seconds_count");
-    print(page, "%" PRIu64 "\n", count);
+    print(page, "timerd_lateness_seconds_sum%s %.9f\n", page->label, counters->late_seconds);
+    print(page, "timerd_lateness_seconds_count%s %" PRIu64 "\n", page->label, count);
 }
 
 static void print_figures(struct page *page, const struct figures *figures)

@@ -322,8 +322,7 @@ void reply_event(struct client *client, const struct event *event)
     struct session *session = client->context;
 
     if (event->type == EVENT_ANSWER) {
-        reply_to_request(session, event->answer, (struct attachments){0});
-        session_wake(session);
+        reply_and_resume(session, event->answer, (struct attachments){0});
     } else if (event->type == EVENT_RETRY) {
         session->waiting = false;
         session_wake(session);

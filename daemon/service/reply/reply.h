@@ -28,7 +28,10 @@ void reply_answer(struct session *session, uint64_t seq, const struct result *re
 void reply_to_request(struct session *session, const struct result *result,
                       struct attachments attachments);
 
-/* As reply_to_request, for a request that has waited for the store. Its session then goes on. */
+/*
+ * As reply_to_request, for a request that has waited for the store or for a job. Its session then
+ * goes on.
+ */
 void reply_and_resume(struct session *session, const struct result *result,
                       struct attachments attachments);
 

@@ -78,8 +78,10 @@ static bool flags_are_uncommitted(const struct space *space)
     return space->changes.flags_changed_in > space->changes.committed;
 }
 
-static enum order of_timer(struct space_host *host, const struct timer *timer)
+static enum order of_timer(struct space_host *host, const struct timer *timer, struct bytes name,
+                           struct subject *subject)
 {
+    *subject = (struct subject){SUBJECT_TIMERS, name, timer_clock(timer)};
     return timer_is_durable(timer) ? with_the_next_change(host) : ORDER_FREE;
 }
 
@@ -118,21 +120,34 @@ static enum order of_task(const struct session *session, const struct task *task
     return of_queue(session->space_host, task->queue, !task->ephemeral || waits_for_clock);
 }
 
-/* What an event rests on, apart from changes to the clock of its subject. */
-static enum order order_of(const struct session *session, const struct event *event)
+/*
+ * What an event rests on, apart from changes to its subject's clock. If the event has a subject, it
+ * also sets that, whose name may be written to `buffer`.
+ */
+static enum order order_of(const struct session *session, const struct event *event,
+                           struct subject *subject, char buffer[static NAME_SIZE])
 {
     struct space_host *host = session->space_host;
+    const struct clock *clock = event->clock_state.clock;
 
     switch (event->type) {
     case EVENT_FIRE:
-        return of_timer(host, event->fire.timer);
+        return of_timer(host, event->fire.timer, event->fire.name, subject);
     case EVENT_GONE:
-        return of_timer(host, event->gone.timer);
+        return of_timer(host, event->gone.timer, event->gone.name, subject);
     case EVENT_TIMER_STATE:
+        *subject =
+            (struct subject){SUBJECT_TIMERS, name_entry_path(&event->timer_state->entry, buffer),
+                             timer_clock(event->timer_state)};
         return of_timer_state(session, event->timer_state);
     case EVENT_CLOCK_STATE:
+        *subject = (struct subject){SUBJECT_CLOCK, .clock = clock};
+        if (clock->owner)
+            subject->name = name_entry_path(&clock->entry, buffer);
         return ORDER_FREE;
     case EVENT_GROUP_STATE:
+        *subject = (struct subject){SUBJECT_TIMERS,
+                                    name_entry_path(&event->group_state.flag->entry, buffer), NULL};
         return client_is_durable(event->group_state.flag->owner) ? ORDER_MIXED : ORDER_FREE;
     case EVENT_START:
         return of_task(session, event->start);
@@ -146,31 +161,6 @@ static enum order order_of(const struct session *session, const struct event *ev
         return event->history_entry->ephemeral ? ORDER_LAST : with_the_next_change(host);
     default:
         return ORDER_LAST;
-    }
-}
-
-/* The subject's name may be written to `buffer`. */
-static struct subject subject_of(const struct event *event, char buffer[static NAME_SIZE])
-{
-    const struct clock *clock = event->clock_state.clock;
-
-    switch (event->type) {
-    case EVENT_FIRE:
-        return (struct subject){SUBJECT_TIMERS, event->fire.name, timer_clock(event->fire.timer)};
-    case EVENT_GONE:
-        return (struct subject){SUBJECT_TIMERS, event->gone.name, timer_clock(event->gone.timer)};
-    case EVENT_TIMER_STATE:
-        return (struct subject){SUBJECT_TIMERS, name_entry_path(&event->timer_state->entry, buffer),
-                                timer_clock(event->timer_state)};
-    case EVENT_CLOCK_STATE:
-        return (struct subject){
-            SUBJECT_CLOCK,
-            clock->owner ? name_entry_path(&clock->entry, buffer) : (struct bytes){0}, clock};
-    case EVENT_GROUP_STATE:
-        return (struct subject){SUBJECT_TIMERS,
-                                name_entry_path(&event->group_state.flag->entry, buffer), NULL};
-    default:
-        return no_subject;
     }
 }
 
@@ -196,8 +186,8 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
     if (!replies_can_wait(session))
         return 0;
 
-    struct subject subject = subject_of(event, name);
-    enum order order = order_of(session, event);
+    struct subject subject = no_subject;
+    enum order order = order_of(session, event, &subject, name);
 
     if (order == ORDER_FREE && caller && caller->request.orders_all)
         order = ORDER_MIXED;
