@@ -7,7 +7,7 @@
 
 #include <event2/event.h>
 
-#include "daemon/io/peer.h"
+#include "daemon/service/access.h"
 #include "daemon/service/service.h"
 
 struct connections {
@@ -44,5 +44,34 @@ void connections_flush(struct connections *connections);
 
 /* Tells each client `why`, as far as its socket takes that at once, and closes them all. */
 void connections_close(struct connections *connections, const char *why);
+
+/* ---- Who a client is (peer.c) ---------------------------------------------------------------- */
+
+/* Reads the overflow ids of this process's user namespace from /proc. */
+void peer_find_overflow_ids(struct connections *all);
+
+/*
+ * The number of a peer's supplementary groups. If the kernel does not report them it is 0, and the
+ * first time the log says so.
+ */
+size_t peer_count_groups(struct connections *all, int fd);
+
+/*
+ * The principal of a socket's peer. `groups` has room for `group_count` ids, and the result borrows
+ * it. An id that the kernel cannot tell is UNIX_ID_UNKNOWN.
+ */
+struct principal peer_identify(const struct connections *all, int fd, uint32_t *groups,
+                               size_t group_count);
+
+/* ---- The listening socket (listener.c) ------------------------------------------------------- */
+
+/*
+ * Listens on `path`, or on the socket that systemd has passed. Logs why and returns NULL if it
+ * cannot, as when another daemon has the path.
+ */
+struct listener *listener_open(const char *path, struct connections *connections);
+
+/* Stops listening, and removes the socket unless it is systemd's. NULL is ignored. */
+void listener_close(struct listener *listener);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "daemon/config/config.h"
 #include "daemon/core/inspect/history.h"
-#include "daemon/io/listener.h"
+#include "daemon/io/connection.h"
 #include "daemon/io/memory_meter.h"
 #include "daemon/io/metrics_http.h"
 #include "daemon/io/store_driver.h"

@@ -1,5 +1,6 @@
-#include "daemon/io/listener.h"
-
+/*
+ * The daemon's Unix socket: claims its path, so that only one daemon has it, and accepts clients.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/socket_path.h"
+#include "daemon/io/connection.h"
 #include "daemon/io/systemd.h"
 #include "daemon/service/log.h"
 

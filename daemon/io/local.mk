@@ -10,15 +10,12 @@ daemon_libio_la_SOURCES = \
 	daemon/io/event_loop.c \
 	daemon/io/event_loop.h \
 	daemon/io/listener.c \
-	daemon/io/listener.h \
 	daemon/io/memory_meter.c \
 	daemon/io/memory_meter.h \
 	daemon/io/metrics_http.c \
 	daemon/io/metrics_http.h \
 	daemon/io/node_identity.c \
-	daemon/io/node_identity.h \
 	daemon/io/peer.c \
-	daemon/io/peer.h \
 	daemon/io/store_driver.c \
 	daemon/io/store_driver.h \
 	daemon/io/systemd.c \

@@ -1,5 +1,7 @@
-#include "daemon/io/node_identity.h"
-
+/*
+ * Works out who this daemon is in a fleet: the name that operators see, the node that clients come
+ * back to, and the id of this instance. See `struct lease_holder`.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,6 +15,7 @@
 
 #include "common/utf8.h"
 #include "daemon/config/places.h"
+#include "daemon/io/store_driver.h"
 #include "daemon/io/timerfd.h"
 #include "daemon/service/log.h"
 

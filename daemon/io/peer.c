@@ -1,11 +1,11 @@
-#include "daemon/io/peer.h"
-
+/* Asks the kernel who is at the other end of a Unix socket. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/io/connection.h"
 #include "daemon/service/log.h"
 
 enum {

@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "daemon/io/node_identity.h"
-#include "daemon/service/id_reserve.h"
+#include "daemon/service/committer.h"
 #include "daemon/service/log.h"
 #include "daemon/store/sqlite/sqlite_store.h"
 

@@ -49,4 +49,13 @@ bool store_driver_has_failed(const struct store_driver *driver);
  */
 bool store_driver_finish(struct store_driver *driver);
 
+/* ---- Who this daemon is (node_identity.c) ---------------------------------------------------- */
+
+/*
+ * Fills in `holder`. The socket must be this daemon's by now. Returns false, having logged why, if
+ * the node's id cannot be kept in a file.
+ */
+bool node_identity_find(struct lease_holder *holder, const struct service *service,
+                        const char *socket_path);
+
 #endif

@@ -1,6 +1,13 @@
-#include "daemon/service/backup.h"
-
+/*
+ * Hands a client a copy of the embedded store, a chunk for each Backup request. One session at a
+ * time may make a backup.
+ *
+ * The store's thread makes and reads the copy, so each step of a backup goes to the store with a
+ * commit. A new backup first waits for every space to compact its log, so that the copy holds
+ * nothing that has ended.
+ */
 #include "daemon/service/reply/reply.h"
+#include "daemon/service/session.h"
 
 #define NO_ROOM_FOR_BACKUP "the store's disk has no room for a copy"
 

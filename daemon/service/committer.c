@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/service/backup.h"
 #include "daemon/service/fleet/lease.h"
-#include "daemon/service/id_reserve.h"
 #include "daemon/service/log.h"
+#include "daemon/service/service.h"
+#include "daemon/service/session.h"
 
 #define RETRY_NS (200 * NS_PER_MILLISECOND)
 

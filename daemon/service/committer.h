@@ -7,7 +7,7 @@
  * 1. A durable change is made in memory, and recorded in the open batch of its space's journal. The
  *    replies that rest on it are held (reply/reply_order.h). The space host joins `dirty`.
  * 2. committer_take_commit seals the batch of each dirty space. The commit also carries the ceiling
- *    of the ids (id_reserve.h), the renewals of leases, and a step of a backup (backup.h).
+ *    of the ids (id_reserve.c), the renewals of leases, and a step of a backup (backup.c).
  * 3. The store writes the commit as one transaction.
  * 4. committer_note_outcome tells each journal and lease, and releases the replies.
  *
@@ -111,5 +111,48 @@ int64_t committer_next_commit(const struct committer *committer);
  * also moves deadlines on the wall clock, and before stopping.
  */
 void committer_mark_time(struct service *service);
+
+/* ---- Reserving ids (id_reserve.c) ------------------------------------------------------------ */
+
+/* The most that id_reserve_wait asks for. */
+#define ID_WAIT_MAX_NS (64 * NS_PER_MILLISECOND)
+
+/*
+ * How many nanoseconds to wait between loading and the first commit, for the date to catch up with
+ * the ids that were reserved just before a crash. Otherwise each crash would put the ids further
+ * ahead of the date, where a restored store could repeat them.
+ */
+int64_t id_reserve_wait(const struct service *service);
+
+/*
+ * Takes in a store's id, lead and ceiling, and moves the next id above all that it may have used.
+ */
+void id_reserve_adopt(struct service *service, const struct store_meta *stored);
+
+/* Whether the next commit must move the ceiling, even if no space has changed. */
+bool id_reserve_is_due(const struct service *service);
+
+/* Brings the ceiling and the lead in the committer's `meta` up to date, for the next commit. */
+void id_reserve_update(struct service *service, struct moment now);
+
+/* ---- Backups (backup.c) ---------------------------------------------------------------------- */
+
+/*
+ * Asks for the chunk at `offset`, or with `restart` for the first chunk of a new copy. Returns true
+ * if a commit will answer the session's open request. Otherwise it refuses.
+ */
+bool backup_ask(struct session *session, bool restart, uint64_t offset, struct result *result);
+
+/* If the session was making a backup, has the next commit discard the copy. */
+void backup_forget_session(struct session *session);
+
+/* Whether the next commit is to take the committer's `backup` step along. */
+bool backup_has_step(const struct service *service);
+
+/* After a commit: answers the request that its backup step was for, if there is one. */
+void backup_note_commit(struct committer *committer, const struct commit *commit);
+
+/* Refuses the new backup that is waiting, since the disk has no room for its compactions. */
+void backup_refuse_for_room(struct committer *committer);
 
 #endif

@@ -1,4 +1,16 @@
-#include "daemon/service/id_reserve.h"
+/*
+ * Keeps ids from being given out twice, across crashes and restored backups.
+ *
+ * Ids never overtake the id clock, which is the date in microseconds plus a lead that the store
+ * keeps. Every start goes on from that clock, so even a restored store starts above all the ids
+ * that were given out after its backup.
+ *
+ * Since the date may be set back, the store also keeps a ceiling, and a start goes on from there if
+ * that is higher. The ceiling is raised when half of the ids below it are used, so no request waits
+ * for that. It stays below the id clock if it can. Where it has to pass it, the next start waits
+ * for the clock (id_reserve_wait).
+ */
+#include "daemon/service/service.h"
 
 /* How many ids one commit reserves. */
 #define IDS_RESERVED_MAX (INT64_C(1) << 22)

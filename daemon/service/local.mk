@@ -6,13 +6,10 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/access.c \
 	daemon/service/access.h \
 	daemon/service/backup.c \
-	daemon/service/backup.h \
 	daemon/service/committer.c \
 	daemon/service/committer.h \
 	daemon/service/handshake.c \
-	daemon/service/handshake.h \
 	daemon/service/id_reserve.c \
-	daemon/service/id_reserve.h \
 	daemon/service/log.c \
 	daemon/service/log.h \
 	daemon/service/low_memory.c \
@@ -24,7 +21,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/session_io.c \
 	daemon/service/session_io.h \
 	daemon/service/session_timeout.c \
-	daemon/service/session_timeout.h \
 	daemon/service/space_host.c \
 	daemon/service/space_host.h \
 	daemon/service/space_load.c \
@@ -35,7 +31,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/fleet/lease.c \
 	daemon/service/fleet/lease.h \
 	daemon/service/fleet/lease_load.c \
-	daemon/service/fleet/lease_load.h \
 	daemon/service/reply/commit_wait.c \
 	daemon/service/reply/commit_wait.h \
 	daemon/service/reply/cursor.c \

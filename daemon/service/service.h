@@ -65,7 +65,7 @@ struct service {
      */
     struct list light;
     struct list heavy;
-    struct list awaiting_hello; /* this list and the next are for session_timeout.h */
+    struct list awaiting_hello; /* this list and the next are for session_timeout.c */
     struct list partial_frames;
     uint64_t client_count;
     int64_t complaints_until_ns; /* see service_may_complain */

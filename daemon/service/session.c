@@ -3,10 +3,10 @@
 #include <assert.h>
 
 #include "daemon/core/client_remove.h"
-#include "daemon/service/backup.h"
+#include "daemon/service/committer.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"
-#include "daemon/service/session_timeout.h"
+#include "daemon/service/session_io.h"
 
 void session_init(struct session *session, struct service *service, struct principal principal)
 {

@@ -3,7 +3,7 @@
  *
  * The normal path:
  * 1. The connection calls session_init, and from then on moves bytes in and out (session_io.h).
- * 2. The first request is a Hello (handshake.h). The session enters a space host, and gets a
+ * 2. The first request is a Hello (handshake.c). The session enters a space host, and gets a
  *    `client` in that space's core.
  * 3. Each turn handles some of its requests, in order (turn.c). Answers and events are appended to
  *    its output, at once or after a commit (reply/reply_order.h).
@@ -15,7 +15,7 @@
  * - It is closed, after a reply that says why: its Hello was refused, it sent a frame that is too
  *   long, a reload took away its rights, or its space left this daemon.
  * - It is dropped, with only a line in the log: it read too slowly, it ran into a timeout
- *   (session_timeout.h), or there was no memory for its messages.
+ *   (session_timeout.c), or there was no memory for its messages.
  * - Its socket fails for writing. The requests that had arrived still take effect.
  * - It is abandoned, because its client has connected again.
  */
@@ -82,5 +82,13 @@ void session_abandon(struct session *session);
  * once the lease of the session's space has lapsed.
  */
 bool session_may_send(const struct session *session);
+
+/* ---- The first request (handshake.c) --------------------------------------------------------- */
+
+/*
+ * Answers a session's first request, after which the session has a client or is closing. Returns
+ * false, without an answer, if the request has to wait for a lease.
+ */
+bool handshake_handle(struct session *session, const Timerd__Request *request);
 
 #endif

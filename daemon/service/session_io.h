@@ -18,6 +18,7 @@
 #include "common/list.h"
 #include "proto/timerd.pb-c.h"
 
+struct service;
 struct session;
 
 enum {
@@ -32,7 +33,7 @@ struct io_state {
     size_t requested_bytes;    /* of the unsent replies, the bytes that its own requests caused */
     size_t most_timers;        /* that its client has had at once; they raise the output's limit */
     struct list changed_link;  /* in the service's `changed` */
-    struct list deadline_link; /* see session_timeout.h */
+    struct list deadline_link; /* see session_timeout.c */
     int64_t deadline_ns;
     bool input_ended;  /* the client will send no more */
     bool write_closed; /* nothing more can be sent */
@@ -85,5 +86,26 @@ bool session_has_request(const struct session *session);
 
 /* The bytes of its output, and of its replies that wait for the disk. */
 size_t session_unsent_bytes(const struct session *session);
+
+/* ---- Timeouts (session_timeout.c) ------------------------------------------------------------ */
+
+#define HANDSHAKE_TIMEOUT_NS (10 * NS_PER_SECOND)
+/* Long enough for a game that sent half a message just before it loaded a level. */
+#define FRAME_TIMEOUT_NS (60 * NS_PER_SECOND)
+
+/* Gives a new session HANDSHAKE_TIMEOUT_NS for its Hello. */
+void session_timeout_start(struct session *session);
+
+/*
+ * After a session has had its turn: starts or stops its FRAME_TIMEOUT_NS. That starts afresh if the
+ * turn has handled a message.
+ */
+void session_timeout_update(struct session *session, bool took_a_message);
+
+/* The boot time of the earliest timeout, or TIME_NEVER. */
+int64_t session_timeouts_next(const struct service *service);
+
+/* Drops the sessions whose time is up. */
+void session_timeouts_enforce(struct service *service);
 
 #endif

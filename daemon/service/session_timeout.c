@@ -1,5 +1,7 @@
-#include "daemon/service/session_timeout.h"
-
+/*
+ * Drops the sessions that hold on to a descriptor and memory without getting anywhere: those that
+ * do not say Hello, do not finish a frame, or do not read their last replies.
+ */
 #include "daemon/service/session.h"
 #include "proto/frame.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "daemon/service/id_reserve.h"
+#include "daemon/service/service.h"
 #include "daemon/store/reader.h"
 
 const char *space_load_start(struct space_load *load, struct service *service, const char *space,

@@ -12,7 +12,7 @@
 #include "daemon/service/request/prefetch.h"
 #include "daemon/service/request/request.h"
 #include "daemon/service/session.h"
-#include "daemon/service/session_timeout.h"
+#include "daemon/service/session_io.h"
 
 /* The budget of a turn. Each limit stands for some hundreds of microseconds of work. */
 enum {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/service/id_reserve.h"
+#include "daemon/service/committer.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"

@@ -1,5 +1,9 @@
-#include "daemon/service/fleet/lease_load.h"
-
+/*
+ * Loads a leased space a slice at a time, so that the daemon's other spaces go on. While one
+ * fetch's batches are being replayed, the next fetch is under way. Failures are reported as a
+ * message, and NULL means success.
+ */
+#include "daemon/service/fleet/lease.h"
 #include "daemon/service/service.h"
 
 enum {

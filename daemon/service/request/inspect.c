@@ -2,7 +2,7 @@
 #include "daemon/service/reply/inspect.h"
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/reply_cache.h"
-#include "daemon/service/backup.h"
+#include "daemon/service/committer.h"
 #include "daemon/service/request/request.h"
 
 static void handle_watch(struct call *call)
