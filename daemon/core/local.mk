@@ -47,6 +47,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/durable/snapshot.c \
 	daemon/core/durable/snapshot.h \
 	daemon/core/inspect/counters.c \
+	daemon/core/inspect/counters.def \
 	daemon/core/inspect/counters.h \
 	daemon/core/inspect/due_histogram.c \
 	daemon/core/inspect/due_histogram.h \

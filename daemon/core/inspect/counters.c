@@ -25,14 +25,9 @@ int64_t counters_late_bound(int bucket)
 
 void counters_add(struct counters *sum, const struct counters *more)
 {
-    sum->sets += more->sets;
-    sum->cancels += more->cancels;
-    sum->fires += more->fires;
-    sum->missed += more->missed;
-    sum->tasks_started += more->tasks_started;
-    sum->tasks_done += more->tasks_done;
-    sum->tasks_failed += more->tasks_failed;
-    sum->tasks_dead += more->tasks_dead;
+#define COUNTER(name, help) sum->name += more->name;
+#include "daemon/core/inspect/counters.def"
+#undef COUNTER
     sum->late_seconds += more->late_seconds;
     for (int i = 0; i < LATE_BUCKETS; i++)
         sum->late[i] += more->late[i];

@@ -13,14 +13,9 @@ enum {
 };
 
 struct counters {
-    uint64_t sets;
-    uint64_t cancels;
-    uint64_t fires;
-    uint64_t missed; /* periods that were merged into a later fire, or skipped */
-    uint64_t tasks_started;
-    uint64_t tasks_done;
-    uint64_t tasks_failed; /* failed attempts, including those that made a task dead */
-    uint64_t tasks_dead;
+#define COUNTER(name, help) uint64_t name;
+#include "daemon/core/inspect/counters.def"
+#undef COUNTER
     double late_seconds;         /* the sum of all lateness in `late` */
     uint64_t late[LATE_BUCKETS]; /* how many alarms were dispatched how late */
 };

@@ -104,14 +104,9 @@ static void print_figures(struct page *page, const struct figures *figures)
                  "Timers whose time zone cannot be read, and that go by its rules as last seen.");
     print_metric(page, "timers_without_zone", figures->timers_without_zone,
                  "Timers that cannot fire until their time zone is installed.");
-    print_metric(page, "sets_total", counters->sets, "Timers that were set or updated.");
-    print_metric(page, "cancels_total", counters->cancels, "Timers that were cancelled.");
-    print_metric(page, "fires_total", counters->fires, "Fires.");
-    print_metric(page, "missed_total", counters->missed, "Periods that were merged or dropped.");
-    print_metric(page, "tasks_started_total", counters->tasks_started, "Attempts at tasks.");
-    print_metric(page, "tasks_done_total", counters->tasks_done, "Tasks that were done.");
-    print_metric(page, "tasks_failed_total", counters->tasks_failed, "Attempts that failed.");
-    print_metric(page, "tasks_dead_total", counters->tasks_dead, "Tasks that failed for good.");
+#define COUNTER(name, help) print_metric(page, #name "_total", counters->name, help);
+#include "daemon/core/inspect/counters.def"
+#undef COUNTER
     print_lateness(page, counters);
 }
 

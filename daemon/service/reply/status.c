@@ -34,14 +34,9 @@ Timerd__DaemonStatus *status_describe(struct session *session, struct result *re
     PUT(*status, clocks, space->totals.clocks);
     PUT(*status, queues, space->totals.queues);
     PUT(*status, tasks, space->queues.tasks.count);
-    PUT(*status, sets, space->counters.sets);
-    PUT(*status, cancels, space->counters.cancels);
-    PUT(*status, fires, space->counters.fires);
-    PUT(*status, missed, space->counters.missed);
-    PUT(*status, tasks_started, space->counters.tasks_started);
-    PUT(*status, tasks_done, space->counters.tasks_done);
-    PUT(*status, tasks_failed, space->counters.tasks_failed);
-    PUT(*status, tasks_dead, space->counters.tasks_dead);
+#define COUNTER(name, help) PUT(*status, name, space->counters.name);
+#include "daemon/core/inspect/counters.def"
+#undef COUNTER
     for (int i = 0; i < LATE_BUCKETS; i++)
         bounds_ns[i] = counters_late_bound(i);
     status->late_bounds_ns = bounds_ns;
