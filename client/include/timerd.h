@@ -1059,6 +1059,12 @@ typedef struct timerd_status_row {
     size_t late_buckets;
     const timerd_ns *late_bounds;
     const uint64_t *late_counts;
+    /*
+     * Of the whole daemon, in bytes. New timers, tasks and clocks get TIMERD_LIMIT once the use has
+     * reached the budget. The budget is 0 if the daemon has none.
+     */
+    uint64_t memory_used;
+    uint64_t memory_budget;
 } timerd_status_row;
 
 typedef void timerd_timer_row_fn(timerd *td, const timerd_timer_row *row, void *data);

@@ -274,6 +274,8 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
         .stored_bytes = status->stored_bytes,
         .store_full = status->store_full,
         .store_away = status->store_away,
+        .memory_used = status->memory_used,
+        .memory_budget = status->memory_budget,
         .not_served = status->not_served,
         .sets = status->sets,
         .cancels = status->cancels,

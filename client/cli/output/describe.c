@@ -209,6 +209,8 @@ void list_status(timerd *td, const timerd_status_row *row, void *listing)
     record_text(&record, "store", row->store);
     record_add(&record, "store_full", FIELD_FLAG, row->store_full);
     record_add(&record, "store_away", FIELD_FLAG, row->store_away);
+    record_number(&record, "memory_used", row->memory_used);
+    record_number(&record, "memory_budget", row->memory_budget);
     record_number(&record, "spaces", row->spaces);
     record_text(&record, "space", row->space);
     record_add(&record, "not_served", FIELD_FLAG, row->not_served);

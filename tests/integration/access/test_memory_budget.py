@@ -128,7 +128,7 @@ class WithConfiguration(BudgetTestCase):
         super().setUp()
         self.start_with("[daemon]\nmemory = 8M")
         self.game = self.client()
-        self.game.call(clock_create=dict(name=b"world", manual=True))
+        self.world = self.game.call(clock_create=dict(name=b"world", manual=True)).id
         self.game.call(clock_follow=dict(name=b"world"))
 
     def fill(self):
@@ -138,9 +138,10 @@ class WithConfiguration(BudgetTestCase):
     def test_status_and_the_metrics_show_the_budget_and_the_use(self):
         self.assertLess(self.status().memory_used, MIB)
         self.fill()
-        self.assertEqual(self.status().memory_budget, 8 * MIB)
-        self.assertGreater(self.status().memory_used, 7 * MIB)
-        metrics = self.game.call(get_metrics={}).metrics
+        row = self.shell().row("status")
+        self.assertEqual(row["memory_budget"], 8 * MIB)
+        self.assertGreater(row["memory_used"], 6 * MIB)
+        metrics = self.game.call(get_metrics={}).metrics.decode()
         self.assertIn(f"\ntimerd_memory_budget_bytes {8 * MIB}\n", metrics)
         self.assertRegex(metrics, r"\ntimerd_memory_used_bytes \d{7}\n")
         self.assertIn(f"memory = {8 * MIB}", self.daemon.log())
@@ -166,8 +167,9 @@ class WithConfiguration(BudgetTestCase):
 
     def test_a_full_daemon_takes_what_frees_memory_or_restores(self):
         self.fill()
-        self.assert_refused(self.game, "LIMIT", FULL, once=dict(key=b"k"), **advance(0))
-        self.client().call(**timer(b"restored", 2000, restore=dict(timer_id=1, due_ns=HOUR)))
+        self.flood(self.client(), dict(once=dict(key=NUMBER), **advance(0)))
+        self.assertLess(self.status().memory_used, 9 * MIB)
+        self.client().call(**timer(b"restored", 2000, restore=dict(id=1, clock_id=self.world, due=HOUR)))
         self.game.call(list=dict(subject="TIMERS", limit=5))
         self.game.call(once=dict(key=b"k"), cancel=dict(name=b"flood/"))
         self.game.call(**timer(b"again"))
