@@ -213,7 +213,8 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
 {
     struct timer *old = find_named(&replay->space->durable.timers, GET_BYTES(*record, name));
 
-    if (!record->has_queue || record->missed > MISSED_DELAY)
+    if (!record->has_queue || record->missed > MISSED_DELAY ||
+        record->payload.len > STORED_PAYLOAD_BYTES_MAX)
         return REFUSE_RECORD(replay, "a timer is malformed");
     /* A compaction's copy of what is there. An update would have raised `applied_through`. */
     if (old && old->alarm.id == record->id &&
@@ -391,11 +392,21 @@ static const char *take_mark(struct replay *replay, const Stored__Mark *mark)
     return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed" : NULL;
 }
 
+/* A log may end millions of small things and then make large ones, which need that memory. */
+static void give_back_memory(struct pool *pool)
+{
+    if (pool && pool_has_surplus(pool)) {
+        pool_trim(pool);
+        pool_give_back(pool, PREFETCH_BATCH);
+    }
+}
+
 const char *replay_run(struct replay *replay, const struct record_run *run)
 {
     if (!replay->is_in_batch)
         buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
     replay->is_in_batch = true;
+    give_back_memory(replay->space->core->pool);
     prefetch_run(replay, run);
     for (size_t i = 0; i < run->count; i++) {
         if (!apply(replay, run->records[i]))

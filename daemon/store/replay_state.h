@@ -7,6 +7,13 @@
 #include "daemon/store/replay.h"
 #include "proto/frame.h"
 
+enum {
+    /* Part of the format, so it stays even if requests are one day allowed less. */
+    STORED_PAYLOAD_BYTES_MAX = 64 << 10
+};
+
+_Static_assert((int)PAYLOAD_BYTES_MAX <= STORED_PAYLOAD_BYTES_MAX, "a payload could not be loaded");
+
 struct replay {
     struct space *space;
     struct record_run run;

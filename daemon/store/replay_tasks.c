@@ -92,11 +92,12 @@ static bool check_task(struct replay *replay, const Stored__Task *record)
 {
     struct result *result = &replay->result;
 
-    if (record->id >= ID_CEILING || record->kind == TASK_SELF || record->kind > TASK_BARRIER ||
+    if (record->id >= ID_CEILING || record->payload.len > STORED_PAYLOAD_BYTES_MAX ||
+        record->kind == TASK_SELF || record->kind > TASK_BARRIER ||
         record->has_timer != (record->fire != NULL) || (record->fire && record->kind != TASK_WORK))
         return REFUSE_RECORD(replay, "a task is malformed");
     return check_name(result, "a task's queue", GET_BYTES(*record, queue)) &&
-           check_payload(result, "a task's payload", GET_BYTES(*record, payload)) &&
+
            (!record->has_timer || check_name(result, "a task's timer", GET_BYTES(*record, timer)));
 }
 

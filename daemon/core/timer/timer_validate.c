@@ -71,6 +71,39 @@ static enum timer_source source_of(const struct set_request *request)
     return request->past ? SOURCE_IMPORT : SOURCE_NEW;
 }
 
+/* Applies the rules for requests, and finds the clock. */
+static bool check_request(struct checked_set *set, struct client *caller, struct result *result)
+{
+    const struct set_request *request = set->request;
+
+    if (!check_options(request, result))
+        return false;
+    set->clock = set->dated && !request->clock.data ? caller->space->clocks.wall
+                                                    : clock_resolve(caller, request->clock, result);
+    return set->clock && check_clock(set, result);
+}
+
+/*
+ * A stored timer was accepted under the rules of its day, which may have been looser. So this
+ * refuses only what the core cannot hold or compute with, and must never become stricter.
+ */
+static bool check_stored(const struct checked_set *set, struct result *result)
+{
+    const struct set_request *request = set->request;
+    const struct clock *clock = set->clock;
+    bool has_sound_period =
+        request->period > 0 && request->period <= DURATION_MAX && !request->cron.data;
+    bool can_count_frames = !set->dated && (clock->fps || clock->ticks);
+
+    if (!check_name(result, "the timer's name", request->name) ||
+        !check_name(result, "the queue's name", request->queue))
+        return false;
+    return ((!request->has_period || has_sound_period) && (!request->frames || can_count_frames) &&
+            (!set->dated || clock->dated) && request->count <= INT64_MAX) ||
+           REFUSE(result, STATUS_INVALID,
+                  "a timer's schedule is malformed, or does not suit its clock");
+}
+
 bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result)
 {
@@ -86,13 +119,7 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
         .repeat.after_ns = AFTER_NONE,
         .dated = set_request_is_dated(request),
     };
-    if (!check_options(request, result))
-        return false;
-    if (!clock)
-        set->clock = set->dated && !request->clock.data
-                         ? caller->space->clocks.wall
-                         : clock_resolve(caller, request->clock, result);
-    if (!set->clock || !check_clock(set, result) ||
+    if (!(clock ? check_stored(set, result) : check_request(set, caller, result)) ||
         (request->progress && !timer_check_progress(request->progress, set->repeat, result)) ||
         (request->past && !check_past(set, result)))
         return false;
