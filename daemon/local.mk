@@ -10,7 +10,6 @@ daemon_libconfig_la_SOURCES = \
 	daemon/config/config_values.c \
 	daemon/config/config_values.h \
 	daemon/config/ini_file.c \
-	daemon/config/ini_file.h \
 	daemon/config/places.c \
 	daemon/config/places.h
 

@@ -11,7 +11,6 @@
 #include "common/name.h"
 #include "common/scale.h"
 #include "daemon/config/config_values.h"
-#include "daemon/config/ini_file.h"
 
 enum {
     FILE_BYTES_MAX = 1 << 20,

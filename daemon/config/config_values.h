@@ -54,4 +54,20 @@ bool config_read_log_level(const char *text, enum log_level *level, struct resul
  */
 bool config_read_ids(const char *text, bool of_groups, struct id_list *list, struct result *result);
 
+/* ---- ini_file.c: splitting the text into sections and settings ------------------------------- */
+
+/*
+ * The callbacks end the reading by putting a refusal in `result` and returning false. The strings
+ * that they get last only for the call.
+ */
+struct ini_listener {
+    bool (*on_section)(void *context, const char *title, struct result *result);
+    /* The key is in lower case, with "_" for "-". The value has no quotes and no comment. */
+    bool (*on_setting)(void *context, const char *key, const char *value, struct result *result);
+    void *context;
+};
+
+/* Returns 0 if all was read, and otherwise the number of the line that `result` refuses. */
+int ini_file_read(struct bytes text, const struct ini_listener *listener, struct result *result);
+
 #endif

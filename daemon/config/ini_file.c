@@ -1,4 +1,9 @@
-#include "daemon/config/ini_file.h"
+/*
+ * Splits INI text into sections and settings, and knows nothing of what they mean. It accepts what
+ * editors and people produce: a byte order mark, any line ending, comments after # or ;, quoted
+ * values, and ":" for "=".
+ */
+#include "daemon/config/config_values.h"
 
 #include <ctype.h>
 #include <stdio.h>

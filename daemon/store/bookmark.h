@@ -11,7 +11,7 @@
 
 #include "common/buffer.h"
 #include "daemon/core/durable/change.h"
-#include "daemon/store/record_run.h"
+#include "daemon/store/reader.h"
 
 /* What loading has found out about a log's compactions. Zeroed, it has found nothing. */
 struct bookmark {

@@ -18,7 +18,6 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/reader.c \
 	daemon/store/reader.h \
 	daemon/store/record_run.c \
-	daemon/store/record_run.h \
 	daemon/store/replay.c \
 	daemon/store/replay.h \
 	daemon/store/replay_answers.c \
@@ -28,7 +27,6 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/store_thread.h \
 	daemon/store/postgres/postgres_store.h \
 	daemon/store/sqlite/reserve.c \
-	daemon/store/sqlite/reserve.h \
 	daemon/store/sqlite/sqlite_backup.c \
 	daemon/store/sqlite/sqlite_commit.c \
 	daemon/store/sqlite/sqlite_load.c \

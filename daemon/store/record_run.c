@@ -1,4 +1,9 @@
-#include "daemon/store/record_run.h"
+/*
+ * Unpacks a batch a few records at a time. Such a run is small enough to stay in the cache, and
+ * lets the replay prefetch what its records will touch. Unpacking needs no space, so any thread may
+ * do it.
+ */
+#include "daemon/store/reader.h"
 
 #include "daemon/core/result.h"
 #include "proto/frame.h"

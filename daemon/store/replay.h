@@ -3,7 +3,7 @@
 #define DAEMON_STORE_REPLAY_H
 
 #include "daemon/store/encode.h"
-#include "daemon/store/record_run.h"
+#include "daemon/store/reader.h"
 
 struct replay;
 

@@ -1,4 +1,9 @@
-#include "daemon/store/sqlite/reserve.h"
+/*
+ * Measures the disk under the embedded store, and keeps a reserve on it: a file of 32 MiB with
+ * nothing in it. When a write finds the disk full, deleting that file makes room for the cancels
+ * and the compaction that shrink the store.
+ */
+#include "daemon/store/sqlite/sqlite_state.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -10,9 +10,32 @@
 #include <sqlite3.h>
 #include <sys/types.h>
 
-#include "daemon/store/sqlite/reserve.h"
 #include "daemon/store/sqlite/sqlite_store.h"
 #include "daemon/store/sqlite/sqlite_wal.h"
+
+/* ---- reserve.c: the disk under the store ----------------------------------------------------- */
+
+struct reserve {
+    int folder_fd;            /* borrowed from the store */
+    uint64_t size;            /* 32 MiB, or an eighth of a smaller disk */
+    bool is_held;             /* the file exists */
+    uint64_t file_size_limit; /* RLIMIT_FSIZE, as last read */
+    uint64_t quota_guess;     /* the size at which the store's file would use up a quota; or 0 */
+};
+
+/* Works out the reserve's size, and whether it is held. It changes nothing on the disk. */
+void reserve_init(struct reserve *reserve, int folder_fd);
+
+/* Deletes the reserve's file. Returns whether there was one. */
+bool reserve_give_up(struct reserve *reserve);
+
+/*
+ * Returns how large the store's file, which has `size` bytes now, could grow with the reserve given
+ * up. If the reserve is not held and twice its size is free, this first takes it.
+ */
+uint64_t reserve_largest_file(struct reserve *reserve, uint64_t size);
+
+/* ---- The store ------------------------------------------------------------------------------- */
 
 #define BACKUP_SUFFIX "-backup"
 #define APPLICATION_ID 0x746d7264 /* "tmrd" */
