@@ -110,11 +110,11 @@ struct quotas config_quotas(const struct config *config, const char *space)
 
 static bool has_id(const struct id_list *list, uint32_t id)
 {
-    size_t place = 0;
-
-    while (place < list->count && list->ids[place] != id)
-        place++;
-    return list->everyone || place < list->count;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->ids[i] == id)
+            return true;
+    }
+    return list->everyone;
 }
 
 /*

@@ -33,10 +33,11 @@ enum daemon_key {
     DAEMON_KEYS,
 };
 
-static const char *const daemon_keys[DAEMON_KEYS] = {
-    "socket",    "socket_group", "store",   "node",   "space_lease", "release_after",
-    "log_level", "metrics",      "history", "memory", "clients",     "spaces"};
-static const char *const id_list_keys[ID_LISTS] = {"users", "groups", "read_users", "read_groups"};
+static const char *const daemon_keys[] = {"socket",      "socket_group",  "store",     "node",
+                                          "space_lease", "release_after", "log_level", "metrics",
+                                          "history",     "memory",        "clients",   "spaces",
+                                          NULL};
+static const char *const id_list_keys[] = {"users", "groups", "read_users", "read_groups", NULL};
 
 struct parser {
     struct config *config;
@@ -44,13 +45,6 @@ struct parser {
     struct space_section *section; /* the [space] that is being read, or NULL */
     bool seen[DAEMON_KEYS];
 };
-
-static int find_key(const char *key, const char *const *keys, int count)
-{
-    while (count > 0 && strcmp(keys[count - 1], key) != 0)
-        count--;
-    return count - 1;
-}
 
 static bool check_first(bool *seen, const char *key, struct result *result)
 {
@@ -67,10 +61,11 @@ static bool keep_text(const char *value, char **place, struct result *result)
     return (*place = strdup(value)) || REFUSE_NO_MEMORY(result);
 }
 
-static bool check_absolute(const char *path, struct result *result)
+static bool keep_path(const char *path, char **place, struct result *result)
 {
-    return path[0] == '/' ||
-           REFUSE(result, STATUS_INVALID, "'%s' is not a path that starts with /", path);
+    return path[0] == '/'
+               ? keep_text(path, place, result)
+               : REFUSE(result, STATUS_INVALID, "'%s' is not a path that starts with /", path);
 }
 
 static bool check_address(const char *text, struct result *result)
@@ -94,8 +89,7 @@ static bool read_store(const char *value, char **store, struct result *result)
         return REFUSE(result, STATUS_INVALID, "%s", fault);
     if (strcasecmp(value, "none") == 0)
         return keep_text("none", store, result);
-    return (config_is_url(value) || check_absolute(value, result)) &&
-           keep_text(value, store, result);
+    return config_is_url(value) ? keep_text(value, store, result) : keep_path(value, store, result);
 }
 
 static bool read_socket_group(const char *value, struct id_list *group, struct result *result)
@@ -110,7 +104,7 @@ static bool read_daemon_setting(struct config *config, enum daemon_key key, cons
 {
     switch (key) {
     case KEY_SOCKET:
-        return check_absolute(value, result) && keep_text(value, &config->socket, result);
+        return keep_path(value, &config->socket, result);
     case KEY_SOCKET_GROUP:
         return read_socket_group(value, &config->socket_group, result);
     case KEY_STORE:
@@ -147,7 +141,7 @@ static bool read_daemon_setting(struct config *config, enum daemon_key key, cons
 static bool read_space_setting(struct space_section *section, const char *key, const char *value,
                                struct result *result)
 {
-    int list = find_key(key, id_list_keys, ID_LISTS);
+    int list = config_find_word(key, id_list_keys);
 
     if (list >= 0)
         return config_read_ids(value, list == ID_LIST_GROUPS || list == ID_LIST_READ_GROUPS,
@@ -162,7 +156,7 @@ static bool read_space_setting(struct space_section *section, const char *key, c
                        value, &section->quotas.most[quota], result);
     }
     return REFUSE(result, STATUS_INVALID, "a [space] has no setting '%s'%s", key,
-                  find_key(key, daemon_keys, DAEMON_KEYS) >= 0 ? "; that is for [daemon]" : "");
+                  config_find_word(key, daemon_keys) >= 0 ? "; that is for [daemon]" : "");
 }
 
 /*
@@ -247,7 +241,7 @@ static bool on_section(void *context, const char *title, struct result *result)
 static bool on_setting(void *context, const char *key, const char *value, struct result *result)
 {
     struct parser *parser = context;
-    int known = find_key(key, daemon_keys, DAEMON_KEYS);
+    int known = config_find_word(key, daemon_keys);
 
     /* The later refusals quote the key or the value, so first refuse what may hold a password. */
     if (strchr(key, '@'))

@@ -15,8 +15,7 @@
 
 static const char digits[] = "0123456789";
 
-/* Returns the index of `text` in `words`, which ends with NULL, or -1. Case does not matter. */
-static int find_word(const char *text, const char *const *words)
+int config_find_word(const char *text, const char *const *words)
 {
     for (int i = 0; words[i]; i++) {
         if (strcasecmp(text, words[i]) == 0)
@@ -44,7 +43,7 @@ bool config_read_count(const char *text, uint64_t *count, struct result *result)
          rest += 1 + is_thousands_separator(rest + 1))
         number = 10 * number + (uint64_t)(*rest - '0');
 
-    int power = rest == text ? -1 : find_word(rest + strspn(rest, " "), units);
+    int power = rest == text ? -1 : config_find_word(rest + strspn(rest, " "), units);
 
     if (power < 0 || number > UINT32_MAX)
         return REFUSE(result, STATUS_INVALID, "'%s' is not a count, such as 5000, 2M or unlimited",
@@ -113,7 +112,7 @@ bool config_read_duration(const char *text, int64_t least_ns, int64_t most_ns, i
 bool config_read_switch(const char *text, bool *on, struct result *result)
 {
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
-    int place = find_word(text, words);
+    int place = config_find_word(text, words);
 
     if (place < 0)
         return REFUSE(result, STATUS_INVALID, "'%s' is neither yes nor no", text);
@@ -124,7 +123,7 @@ bool config_read_switch(const char *text, bool *on, struct result *result)
 bool config_read_log_level(const char *text, enum log_level *level, struct result *result)
 {
     static const char *const words[] = {"error", "warning", "info", NULL};
-    int place = find_word(text, words);
+    int place = config_find_word(text, words);
 
     if (place < 0)
         return REFUSE(result, STATUS_INVALID, "'%s' is not a log level: error, warning or info",

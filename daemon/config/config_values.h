@@ -28,6 +28,9 @@ const char *address_parse(const char *text, struct address *address);
  */
 bool size_parse(const char *text, uint64_t *size);
 
+/* Returns the index of `text` in `words`, which ends with NULL, or -1. Case does not matter. */
+int config_find_word(const char *text, const char *const *words);
+
 /*
  * Reads "5000", "5,000", "5_000", "5k", "2M" or "unlimited". Here k, M and G are powers of 1,000.
  */

@@ -14,23 +14,13 @@ enum {
     LINE_BYTES_MAX = 4096 /* without indentation and comment */
 };
 
-static bool is_blank(char character)
-{
-    return character == ' ' || character == '\t';
-}
-
 static struct bytes trim(struct bytes text)
 {
-    while (text.size > 0 && is_blank(text.data[0]))
+    while (text.size > 0 && isblank((unsigned char)text.data[0]))
         text = (struct bytes){text.data + 1, text.size - 1};
-    while (text.size > 0 && is_blank(text.data[text.size - 1]))
+    while (text.size > 0 && isblank((unsigned char)text.data[text.size - 1]))
         text.size--;
     return text;
-}
-
-static bool starts_comment(char character)
-{
-    return character == '#' || character == ';';
 }
 
 /* A lone CR ends a line too, or a file of such lines could pass for one comment. */
@@ -58,9 +48,9 @@ static struct bytes without_comment(struct bytes line)
 {
     for (size_t i = 0; i < line.size; i++) {
         const char *here = &line.data[i];
-        bool starts_word = i == 0 || is_blank(here[-1]);
+        bool starts_word = i == 0 || isblank((unsigned char)here[-1]);
 
-        if (starts_word && starts_comment(*here))
+        if (starts_word && (*here == '#' || *here == ';'))
             return trim((struct bytes){line.data, i});
         if ((starts_word || here[-1] == '=') && is_quote(*here)) {
             const char *end = memchr(here + 1, *here, line.size - i - 1);
@@ -128,14 +118,6 @@ static bool read_setting(struct bytes line, const struct ini_listener *listener,
     return listener->on_setting(listener->context, key, value, result);
 }
 
-static bool read_line(struct bytes line, const struct ini_listener *listener, struct result *result)
-{
-    if (line.size == 0)
-        return true;
-    return check_line(line, result) &&
-           (line.data[0] == '[' ? read_section : read_setting)(line, listener, result);
-}
-
 int ini_file_read(struct bytes text, const struct ini_listener *listener, struct result *result)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -143,7 +125,11 @@ int ini_file_read(struct bytes text, const struct ini_listener *listener, struct
     if (text.size >= 3 && memcmp(text.data, byte_order_mark, 3) == 0)
         text = (struct bytes){text.data + 3, text.size - 3};
     for (int number = 1; text.size > 0; number++) {
-        if (!read_line(without_comment(take_line(&text)), listener, result))
+        struct bytes line = without_comment(take_line(&text));
+
+        if (line.size > 0 &&
+            !(check_line(line, result) &&
+              (line.data[0] == '[' ? read_section : read_setting)(line, listener, result)))
             return number;
     }
     return 0;

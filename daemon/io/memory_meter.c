@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -102,13 +103,16 @@ static struct process_size read_size(void)
     return (struct process_size){.mapped = bytes[0], .data = bytes[5]};
 }
 
+/* What is left of `limit` bytes after those `taken` at the start, and the store's share. */
+static uint64_t left_of(uint64_t limit, uint64_t taken)
+{
+    return limit > taken + STORE_BYTES ? limit - taken - STORE_BYTES : 0;
+}
+
 /* The data mappings bound the resident memory too, so one measure serves for all the limits. */
 static uint64_t footprint(void)
 {
-    uint64_t data = read_size().data;
-    uint64_t taken = size_at_start.data + STORE_BYTES;
-
-    return data > taken ? data - taken : 0;
+    return left_of(read_size().data, size_at_start.data);
 }
 
 static uint64_t resource_limit(int resource)
@@ -121,25 +125,13 @@ static uint64_t resource_limit(int resource)
 
 static uint64_t available(void)
 {
-    const struct {
-        uint64_t limit;
-        uint64_t taken;
-    } bounds[] = {
-        {(uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE), allocated_at_start},
-        {cgroup_memory_limit("/proc/self"), allocated_at_start},
-        {resource_limit(RLIMIT_DATA), size_at_start.data},
-        {resource_limit(RLIMIT_AS), size_at_start.mapped},
-    };
-    uint64_t least = UINT64_MAX;
+    uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t cgroup = cgroup_memory_limit("/proc/self");
+    uint64_t resident = left_of(MIN(machine, cgroup), allocated_at_start);
+    uint64_t data = left_of(resource_limit(RLIMIT_DATA), size_at_start.data);
+    uint64_t mapped = left_of(resource_limit(RLIMIT_AS), size_at_start.mapped);
 
-    for (size_t i = 0; i < sizeof bounds / sizeof *bounds; i++) {
-        uint64_t taken = bounds[i].taken + STORE_BYTES;
-        uint64_t left = bounds[i].limit > taken ? bounds[i].limit - taken : 0;
-
-        if (left < least)
-            least = left;
-    }
-    return least;
+    return MIN(resident, MIN(data, mapped));
 }
 
 const struct memory_meter *memory_meter_start(void)

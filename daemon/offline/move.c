@@ -12,6 +12,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
@@ -100,19 +101,6 @@ static bool read_shared(struct side *side, struct fleet_query *fleet_query)
     return fault ? FAIL("%s: %s", side->name, fault) : !fleet_query->failed;
 }
 
-static bool read_side(struct side *side)
-{
-    if (!side->store->run_fleet_query)
-        return side->store->load(side->store, &side->meta, keep_batch, side) ||
-               FAIL("%s", side->store->message);
-
-    struct fleet_query *fleet_query = calloc(1, sizeof *fleet_query);
-    bool was_read = fleet_query ? read_shared(side, fleet_query) : FAIL("out of memory");
-
-    free(fleet_query);
-    return was_read;
-}
-
 static bool commit(struct side *side, struct batch *batches, size_t count)
 {
     struct commit commit = {.batches = batches, .count = count, .meta = side->meta};
@@ -177,11 +165,6 @@ static bool is_start_of(const struct side *a, const struct side *b)
     return same;
 }
 
-static uint64_t higher(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static bool copy(struct side *from, struct side *to, const struct space_host *space_host)
 {
     struct batch *batches = batches_of(from);
@@ -197,9 +180,9 @@ static bool copy(struct side *from, struct side *to, const struct space_host *sp
     to->meta = (struct store_meta){
         .store_id =
             to->meta.store_id ? to->meta.store_id : space_host->service->committer.meta.store_id,
-        .id_ceiling = higher(to->meta.id_ceiling, from->meta.id_ceiling),
-        .forgotten_id = higher(to->meta.forgotten_id, from->meta.forgotten_id),
-        .id_lead = higher(to->meta.id_lead, from->meta.id_lead),
+        .id_ceiling = MAX(to->meta.id_ceiling, from->meta.id_ceiling),
+        .forgotten_id = MAX(to->meta.forgotten_id, from->meta.forgotten_id),
+        .id_lead = MAX(to->meta.id_lead, from->meta.id_lead),
     };
     to->lease.id_ceiling = to->meta.id_ceiling;
     to->lease.real_ns = from->lease.epoch ? from->lease.real_ns : space_host->space->now.real_ns;
@@ -211,7 +194,12 @@ static bool open_side(struct service *service, struct side *side, const char *lo
                       bool may_create)
 {
     side->store = offline_open_store(service, location, may_create, side->name);
-    return side->store && read_side(side);
+    if (!side->store)
+        return false;
+    if (side->store->run_fleet_query)
+        return read_shared(side, &(struct fleet_query){0});
+    return side->store->load(side->store, &side->meta, keep_batch, side) ||
+           FAIL("%s", side->store->message);
 }
 
 static bool move(struct service *service, struct side *from, struct side *to)

@@ -1,6 +1,7 @@
 #include "daemon/service/low_memory.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "daemon/service/log.h"
 #include "daemon/service/session.h"
@@ -22,11 +23,6 @@ static uint64_t excess(uint64_t amount, uint64_t allowed)
     return amount > allowed ? amount - allowed : 0;
 }
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 /*
  * The default is half of what is available. Of the other half, the purposes above MEMORY_FOR_GROWTH
  * may take half and holes in the heap a quarter. The rest is for what a single turn can add.
@@ -44,7 +40,7 @@ void low_memory_configure(struct service *service)
 
     budget->limit = wanted == CONFIG_UNLIMITED ? 0 : wanted > 0 ? wanted : safe;
     /* Capped, or each restart of a full daemon would raise the levels further. */
-    budget->overdraft = excess(least(memory_allocated(budget), safe), budget->limit);
+    budget->overdraft = excess(MIN(memory_allocated(budget), safe), budget->limit);
     budget->fragmented = 0;
     service->low_memory.peak_footprint = meter->footprint();
 }
@@ -84,7 +80,7 @@ static void measure_fragmentation(struct service *service)
             state->misfit_bytes = state->tried_bytes / 2 + 1;
         state->tried_bytes = 0;
     } else {
-        budget->fragmented = least(budget->fragmented, holes);
+        budget->fragmented = MIN(budget->fragmented, holes);
     }
 }
 
@@ -98,8 +94,7 @@ bool low_memory_try_holes(struct service *service, size_t bytes)
         memory_allocated(budget) >= budget->limit ||
         (state->misfit_bytes > 0 && bytes >= state->misfit_bytes))
         return false;
-    if (bytes > state->tried_bytes)
-        state->tried_bytes = bytes;
+    state->tried_bytes = MAX(state->tried_bytes, bytes);
     return true;
 }
 

@@ -42,9 +42,8 @@ static void fill_timer_state(Stored__Timer *record, const struct timer *timer,
         PUT(*record, after_ns, repeat.after_ns);
 }
 
-static bool put_timer(struct buffer *out, const void *object)
+static bool put_timer(struct buffer *out, const struct timer *timer)
 {
-    const struct timer *timer = object;
     struct repeat repeat = timer_repeat(timer);
     char name[NAME_SIZE];
     char queue[NAME_SIZE];
@@ -73,7 +72,7 @@ static bool put_timer(struct buffer *out, const void *object)
     return WRITE(out, TIMER, timer, &record);
 }
 
-static bool put_timer_state(struct buffer *out, const void *timer)
+static bool put_timer_state(struct buffer *out, const struct timer *timer)
 {
     char name[NAME_SIZE];
     Stored__Timer record;
@@ -82,16 +81,8 @@ static bool put_timer_state(struct buffer *out, const void *timer)
     return WRITE(out, TIMER_STATE, timer_state, &record);
 }
 
-static bool delete_timer(struct buffer *out, const void *timer)
+static bool put_zone(struct buffer *out, const struct named_zone *zone)
 {
-    char name[NAME_SIZE];
-
-    return WRITE(out, TIMER_DELETE, timer_delete, frame_binary(name_entry_path(timer, name)));
-}
-
-static bool put_zone(struct buffer *out, const void *object)
-{
-    const struct named_zone *zone = object;
     Stored__Zone record = STORED__ZONE__INIT;
 
     PUT_BYTES(record, name, bytes_of(zone->name));
@@ -115,64 +106,43 @@ static void fill_fire(Stored__Fire *record, const struct fire *fire)
     PUT_NONZERO(*record, dated, fire->dated);
 }
 
-static void fill_task_state(Stored__Task *record, const struct task *task)
+/* With `is_whole` it writes a put, and otherwise only what can change. */
+static bool put_task(struct buffer *out, const struct task *task, bool is_whole)
 {
-    stored__task__init(record);
-    PUT(*record, id, task->alarm.id);
-    PUT(*record, state, task->state);
-    PUT_NONZERO(*record, attempt, task->attempt);
-    PUT_NONZERO(*record, fence, task->kind == TASK_WORK ? task->fence : 0);
-    if (task->kind == TASK_SLEEP || task->state == TASK_RETRYING) {
-        PUT(*record, clock, task->clock->id);
-        PUT_NONZERO(*record, due_ns, task->due_ns);
-    }
-    PUT_NONZERO(*record, keeps_turn, task->state == TASK_WAITING && task->keeps_turn);
-    PUT_BYTES(*record, reason, bytes_of(task->reason));
-}
-
-static bool put_task(struct buffer *out, const void *object)
-{
-    const struct task *task = object;
     Stored__Task record;
     Stored__Fire fire;
     char queue[NAME_SIZE];
 
-    fill_task_state(&record, task);
+    stored__task__init(&record);
+    PUT(record, id, task->alarm.id);
+    PUT(record, state, task->state);
+    PUT_NONZERO(record, attempt, task->attempt);
+    PUT_NONZERO(record, fence, task->kind == TASK_WORK ? task->fence : 0);
+    if (task->kind == TASK_SLEEP || task->state == TASK_RETRYING) {
+        PUT(record, clock, task->clock->id);
+        PUT_NONZERO(record, due_ns, task->due_ns);
+    }
+    PUT_NONZERO(record, keeps_turn, task->state == TASK_WAITING && task->keeps_turn);
+    PUT_BYTES(record, reason, bytes_of(task->reason));
+    /* A later fire can be merged into a task only until that is handed out. */
+    if (task->has_fired_by && (is_whole || task->fence == 0)) {
+        fill_fire(&fire, &task->fired_by->fire);
+        record.fire = &fire;
+    }
+    if (!is_whole)
+        return WRITE(out, TASK_STATE, task_state, &record);
     PUT_BYTES(record, queue, name_entry_path(&task->queue->entry, queue));
     PUT_BYTES(record, payload, unless_empty(task_payload(task)));
     PUT_NONZERO(record, priority, task->alarm.priority);
     PUT_NONZERO(record, kind, task->kind);
     PUT_NONZERO(record, sleep_ns, task->kind == TASK_SLEEP ? task->sleep_ns : 0);
-    if (task->has_fired_by) {
-        fill_fire(&fire, &task->fired_by->fire);
-        record.fire = &fire;
+    if (task->has_fired_by)
         PUT_BYTES(record, timer, in_flight_name(task->fired_by->in_flight));
-    }
     return WRITE(out, TASK, task, &record);
 }
 
-static bool put_task_state(struct buffer *out, const void *object)
+static bool put_clock(struct buffer *out, const struct clock *clock)
 {
-    const struct task *task = object;
-    Stored__Task record;
-    Stored__Fire fire;
-
-    fill_task_state(&record, task);
-    if (task->has_fired_by && task->fence == 0) {
-        fill_fire(&fire, &task->fired_by->fire);
-        record.fire = &fire;
-    }
-    return WRITE(out, TASK_STATE, task_state, &record);
-}
-
-static bool delete_task(struct buffer *out, const void *task)
-{
-    return WRITE(out, TASK_DELETE, task_delete, ((const struct task *)task)->alarm.id);
-}
-
-static bool put_clock(struct buffer *out, const void *object)
-{
-    const struct clock *clock = object;
     Stored__Clock record = STORED__CLOCK__INIT;
     char name[NAME_SIZE];
 
@@ -194,14 +164,8 @@ static bool put_clock(struct buffer *out, const void *object)
     return WRITE(out, CLOCK, clock, &record);
 }
 
-static bool delete_clock(struct buffer *out, const void *clock)
+static bool put_flag(struct buffer *out, const struct pause_flag *flag)
 {
-    return WRITE(out, CLOCK_DELETE, clock_delete, ((const struct clock *)clock)->id);
-}
-
-static bool put_flag(struct buffer *out, const void *object)
-{
-    const struct pause_flag *flag = object;
     Stored__Flag record = STORED__FLAG__INIT;
     char name[NAME_SIZE];
 
@@ -210,16 +174,8 @@ static bool put_flag(struct buffer *out, const void *object)
     return WRITE(out, FLAG, flag, &record);
 }
 
-static bool delete_flag(struct buffer *out, const void *flag)
+static bool put_rule(struct buffer *out, const struct settings_entry *rule)
 {
-    char name[NAME_SIZE];
-
-    return WRITE(out, FLAG_DELETE, flag_delete, frame_binary(name_entry_path(flag, name)));
-}
-
-static bool put_rule(struct buffer *out, const void *object)
-{
-    const struct settings_entry *rule = object;
     Stored__Rule record = STORED__RULE__INIT;
     Stored__Rule__Setting settings[SETTINGS];
     Stored__Rule__Setting *given[SETTINGS];
@@ -269,9 +225,8 @@ static Stored__Once describe_once(const struct once_key *once, int64_t expiry_ns
     return record;
 }
 
-static bool put_once(struct buffer *out, const void *object)
+static bool put_once(struct buffer *out, const struct once_key *once)
 {
-    const struct once_key *once = object;
     Stored__Once record = describe_once(once, once_key_expiry(once));
     Stored__Answer answer = describe_answer(&once->answer, once->message);
 
@@ -288,10 +243,8 @@ static bool continues_run(const struct cached_reply *last, const struct cached_r
            expected.status == STATUS_OK && answer_equals(&next->answer, &expected);
 }
 
-static bool put_reply_cache(struct buffer *out, const void *object)
+static bool put_reply_cache(struct buffer *out, const struct reply_cache *reply_cache)
 {
-    const struct reply_cache *reply_cache = object;
-
     for (size_t i = reply_cache->unwritten; i < reply_cache->end; i++) {
         const struct cached_reply *cached_reply = &reply_cache->replies[i];
         Stored__CachedReply record = STORED__CACHED_REPLY__INIT;
@@ -314,12 +267,6 @@ static bool put_reply_cache(struct buffer *out, const void *object)
     return true;
 }
 
-static bool delete_reply_cache(struct buffer *out, const void *reply_cache)
-{
-    return WRITE(out, REPLY_CACHE_DELETE, reply_cache_delete,
-                 ((const struct reply_cache *)reply_cache)->key);
-}
-
 static bool put_saved_readings(struct buffer *out, const struct list *saved_readings)
 {
     list_for_each(saved_reading, saved_readings, struct saved_reading, group_op_link) {
@@ -334,9 +281,8 @@ static bool put_saved_readings(struct buffer *out, const struct list *saved_read
     return true;
 }
 
-static bool put_job(struct buffer *out, const void *object)
+static bool put_job(struct buffer *out, const struct job_checkpoint *checkpoint)
 {
-    const struct job_checkpoint *checkpoint = object;
     Stored__Job record = STORED__JOB__INIT;
     Stored__Answer answer = describe_answer(&checkpoint->answer, NULL);
     Stored__CachedReply cached_reply = STORED__CACHED_REPLY__INIT;
@@ -372,26 +318,46 @@ static bool put_job(struct buffer *out, const void *object)
 
 bool encode_change(struct buffer *out, enum change_type type, const void *object)
 {
-    static bool (*const encoders[])(struct buffer *, const void *) = {
-        [CHANGE_TIMER_PUT] = put_timer,
-        [CHANGE_TIMER_STATE] = put_timer_state,
-        [CHANGE_TIMER_DELETE] = delete_timer,
-        [CHANGE_CLOCK_PUT] = put_clock,
-        [CHANGE_CLOCK_DELETE] = delete_clock,
-        [CHANGE_FLAG_PUT] = put_flag,
-        [CHANGE_FLAG_DELETE] = delete_flag,
-        [CHANGE_SETTINGS_PUT] = put_rule,
-        [CHANGE_TASK_PUT] = put_task,
-        [CHANGE_TASK_STATE] = put_task_state,
-        [CHANGE_TASK_DELETE] = delete_task,
-        [CHANGE_ONCE_PUT] = put_once,
-        [CHANGE_REPLY_CACHE_PUT] = put_reply_cache,
-        [CHANGE_REPLY_CACHE_DELETE] = delete_reply_cache,
-        [CHANGE_ZONE_PUT] = put_zone,
-        [CHANGE_JOB] = put_job,
-    };
+    char name[NAME_SIZE];
 
-    return type == CHANGE_PENDING || encoders[type](out, object);
+    switch (type) {
+    case CHANGE_TIMER_PUT:
+        return put_timer(out, object);
+    case CHANGE_TIMER_STATE:
+        return put_timer_state(out, object);
+    case CHANGE_TIMER_DELETE:
+        return WRITE(out, TIMER_DELETE, timer_delete, frame_binary(name_entry_path(object, name)));
+    case CHANGE_CLOCK_PUT:
+        return put_clock(out, object);
+    case CHANGE_CLOCK_DELETE:
+        return WRITE(out, CLOCK_DELETE, clock_delete, ((const struct clock *)object)->id);
+    case CHANGE_FLAG_PUT:
+        return put_flag(out, object);
+    case CHANGE_FLAG_DELETE:
+        return WRITE(out, FLAG_DELETE, flag_delete, frame_binary(name_entry_path(object, name)));
+    case CHANGE_SETTINGS_PUT:
+        return put_rule(out, object);
+    case CHANGE_TASK_PUT:
+        return put_task(out, object, true);
+    case CHANGE_TASK_STATE:
+        return put_task(out, object, false);
+    case CHANGE_TASK_DELETE:
+        return WRITE(out, TASK_DELETE, task_delete, ((const struct task *)object)->alarm.id);
+    case CHANGE_ONCE_PUT:
+        return put_once(out, object);
+    case CHANGE_REPLY_CACHE_PUT:
+        return put_reply_cache(out, object);
+    case CHANGE_REPLY_CACHE_DELETE:
+        return WRITE(out, REPLY_CACHE_DELETE, reply_cache_delete,
+                     ((const struct reply_cache *)object)->key);
+    case CHANGE_ZONE_PUT:
+        return put_zone(out, object);
+    case CHANGE_JOB:
+        return put_job(out, object);
+    case CHANGE_PENDING:
+        break;
+    }
+    return true;
 }
 
 bool encode_mark(struct buffer *out, const struct mark *mark)

@@ -17,6 +17,7 @@ struct reader {
     struct store_meta *meta;
     part_visitor *visit;
     void *context;
+    bool has_thread;
     struct batch_part *ring; /* RING_PARTS long, or a single part if there is no second thread */
 
     pthread_mutex_t mutex; /* guards the rest */
@@ -27,30 +28,6 @@ struct reader {
     bool has_ended;  /* the second thread has */
     bool is_whole;   /* what the store's `load` returned */
 };
-
-static void fill(struct batch_part *part, const char *space, uint64_t number, size_t size,
-                 struct bytes *rest)
-{
-    snprintf(part->space, sizeof part->space, "%s", space);
-    part->number = number;
-    part->batch_size = size;
-    part->is_first = rest->size == size;
-    record_run_take(&part->run, rest, PREFETCH_BATCH);
-}
-
-static const char *visit_at_once(void *context, const char *space, uint64_t number,
-                                 struct bytes body)
-{
-    struct reader *reader = context;
-    struct bytes rest = body;
-    const char *fault;
-
-    do {
-        fill(reader->ring, space, number, body.size, &rest);
-        fault = reader->visit(reader->context, reader->ring);
-    } while (!fault && !record_run_is_last(&reader->ring->run));
-    return fault;
-}
 
 /* ---- The second thread ---------------------------------------------------------------------- */
 
@@ -72,26 +49,35 @@ static bool publish(struct reader *reader)
     return is_wanted;
 }
 
-static const char *queue_batch(void *context, const char *space, uint64_t number, struct bytes body)
+/* Splits a batch into parts, and hands each to the caller's thread or, if there is only one, visits
+ * it. */
+static const char *split_batch(void *context, const char *space, uint64_t number, struct bytes body)
 {
     struct reader *reader = context;
     struct bytes rest = body;
+    const char *fault = NULL;
 
-    for (bool is_last = false; !is_last;) {
+    for (bool is_last = false; !is_last && !fault;) {
         struct batch_part *part = &reader->ring[reader->filled % RING_PARTS];
 
-        fill(part, space, number, body.size, &rest);
+        snprintf(part->space, sizeof part->space, "%s", space);
+        part->number = number;
+        part->batch_size = body.size;
+        part->is_first = rest.size == body.size;
+        record_run_take(&part->run, &rest, PREFETCH_BATCH);
         is_last = record_run_is_last(&part->run);
-        if (!publish(reader))
-            return "an earlier batch was refused";
+        if (!reader->has_thread)
+            fault = reader->visit(reader->context, part);
+        else if (!publish(reader))
+            fault = "an earlier batch was refused";
     }
-    return NULL;
+    return fault;
 }
 
 static void *read_ahead(void *argument)
 {
     struct reader *reader = argument;
-    bool is_whole = reader->store->load(reader->store, reader->meta, queue_batch, reader);
+    bool is_whole = reader->store->load(reader->store, reader->meta, split_batch, reader);
 
     pthread_mutex_lock(&reader->mutex);
     reader->has_ended = true;
@@ -147,16 +133,20 @@ bool store_read(struct store *store, struct store_meta *meta, part_visitor *visi
         .visit = visit,
         .context = context,
         .ring = ring ? ring : &only,
+        .has_thread = ring != NULL,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
-    pthread_t thread;
-    bool is_whole = ring && thread_start_without_signals(&thread, read_ahead, &reader) == 0
-                        ? follow(&reader, thread)
-                        : store->load(store, meta, visit_at_once, &reader);
+    pthread_t thread = 0;
+
+    if (ring && thread_start_without_signals(&thread, read_ahead, &reader) != 0)
+        reader.has_thread = false;
+
+    bool is_whole = reader.has_thread ? follow(&reader, thread)
+                                      : store->load(store, meta, split_batch, &reader);
 
     for (int i = 0; i < (ring ? RING_PARTS : 1); i++)
-        record_run_free(&reader.ring[i].run);
+        arena_free(&reader.ring[i].run.arena);
     free(ring);
     return is_whole;
 }

@@ -13,7 +13,8 @@
 
 /* ---- record_run.c: unpacking a batch a few records at a time --------------------------------- */
 
-/* Zeroed, a run is empty. Its records are copies, which do not point into the batch. */
+/* Zeroed, a run is empty. Its records are copies, which do not point into the batch. Free its arena
+ * when done. */
 struct record_run {
     struct arena arena;
     const Stored__Record *records[PREFETCH_BATCH];
@@ -24,7 +25,6 @@ struct record_run {
 
 /* Replaces the run by the next records of `*body`, at most `most`, and moves `*body` past them. */
 void record_run_take(struct record_run *run, struct bytes *body, size_t most);
-void record_run_free(struct record_run *run);
 
 /* Whether no further run can be taken from the batch. */
 static inline bool record_run_is_last(const struct record_run *run)

@@ -80,8 +80,3 @@ void record_run_take(struct record_run *run, struct bytes *body, size_t most)
            rest.start < RUN_BYTES);
     *body = (struct bytes){body->data + rest.start, buffer_size(&rest)};
 }
-
-void record_run_free(struct record_run *run)
-{
-    arena_free(&run->arena);
-}

@@ -62,7 +62,7 @@ void replay_free(struct replay *replay)
     }
     table_free(&replay->clocks);
     replay_free_tasks(replay);
-    record_run_free(&replay->run);
+    arena_free(&replay->run.arena);
     buffer_free(&replay->jobs);
     free(replay);
 }
@@ -255,21 +255,6 @@ static bool put_timer_state(struct replay *replay, const Stored__Timer *record)
     return !timer || timer->alarm.id != record->id || take_progress(replay, timer, record);
 }
 
-static bool delete_timer(struct replay *replay, ProtobufCBinaryData name)
-{
-    struct timer *timer = find_named(&replay->space->durable.timers, frame_bytes(true, name));
-
-    if (timer)
-        timer_free(timer);
-    return true;
-}
-
-static bool put_zone(struct replay *replay, const Stored__Zone *record)
-{
-    return named_zone_restore(&replay->space->core->cron_cache.zones, GET_BYTES(*record, name),
-                              GET_BYTES(*record, file), &replay->result);
-}
-
 static bool put_flag(struct replay *replay, const Stored__Flag *record)
 {
     struct bytes name = GET_BYTES(*record, name);
@@ -277,15 +262,6 @@ static bool put_flag(struct replay *replay, const Stored__Flag *record)
     return check_path(&replay->result, "a paused group's name", name) &&
            (pause_flag_restore(replay->space, name, record->min_priority) ||
             REFUSE_NO_MEMORY(&replay->result));
-}
-
-static bool delete_flag(struct replay *replay, ProtobufCBinaryData name)
-{
-    struct pause_flag *flag = find_named(&replay->space->durable.pauses, frame_bytes(true, name));
-
-    if (flag)
-        pause_flag_free(flag);
-    return true;
 }
 
 static bool put_rule(struct replay *replay, const Stored__Rule *record)
@@ -304,30 +280,20 @@ static bool put_rule(struct replay *replay, const Stored__Rule *record)
                                   &replay->result);
 }
 
-static bool delete_reply_cache(struct replay *replay, uint64_t key)
-{
-    struct reply_cache *reply_cache = reply_cache_find(replay->space, key);
-
-    if (reply_cache)
-        reply_cache_free(reply_cache);
-    replay->reply_cache = NULL;
-    return true;
-}
-
-static bool keep_for_the_end(struct replay *replay, const Stored__Record *record)
-{
-    return frame_write(&replay->jobs, &record->base) == 0 || REFUSE_NO_MEMORY(&replay->result);
-}
-
 static bool apply(struct replay *replay, const Stored__Record *record)
 {
+    struct space *space = replay->space;
+    void *object;
+
     switch (record->kind_case) {
     case STORED__RECORD__KIND_TIMER:
         return put_timer(replay, record->timer);
     case STORED__RECORD__KIND_TIMER_STATE:
         return put_timer_state(replay, record->timer_state);
     case STORED__RECORD__KIND_TIMER_DELETE:
-        return delete_timer(replay, record->timer_delete);
+        if ((object = find_named(&space->durable.timers, frame_bytes(true, record->timer_delete))))
+            timer_free(object);
+        return true;
     case STORED__RECORD__KIND_TASK:
         return replay_task(replay, record->task);
     case STORED__RECORD__KIND_TASK_STATE:
@@ -342,20 +308,27 @@ static bool apply(struct replay *replay, const Stored__Record *record)
     case STORED__RECORD__KIND_FLAG:
         return put_flag(replay, record->flag);
     case STORED__RECORD__KIND_FLAG_DELETE:
-        return delete_flag(replay, record->flag_delete);
+        if ((object = find_named(&space->durable.pauses, frame_bytes(true, record->flag_delete))))
+            pause_flag_free(object);
+        return true;
     case STORED__RECORD__KIND_RULE:
         return put_rule(replay, record->rule);
     case STORED__RECORD__KIND_ZONE:
-        return put_zone(replay, record->zone);
+        return named_zone_restore(&space->core->cron_cache.zones, GET_BYTES(*record->zone, name),
+                                  GET_BYTES(*record->zone, file), &replay->result);
     case STORED__RECORD__KIND_ONCE:
         return replay_once(replay, record->once);
     case STORED__RECORD__KIND_CACHED_REPLY:
         return replay_cached_reply(replay, record->cached_reply);
     case STORED__RECORD__KIND_REPLY_CACHE_DELETE:
-        return delete_reply_cache(replay, record->reply_cache_delete);
+        if ((object = reply_cache_find(space, record->reply_cache_delete)))
+            reply_cache_free(object);
+        replay->reply_cache = NULL;
+        return true;
     case STORED__RECORD__KIND_JOB:
     case STORED__RECORD__KIND_SAVED_READING:
-        return keep_for_the_end(replay, record);
+        /* Only those of the last batch count, so they are kept for replay_jobs. */
+        return frame_write(&replay->jobs, &record->base) == 0 || REFUSE_NO_MEMORY(&replay->result);
     case STORED__RECORD__KIND_BOOKMARK:
         return record->bookmark->stage <= STORED__BOOKMARK__STAGE__ONCE_KEYS ||
                REFUSE_RECORD(replay, "a compaction is at an unknown stage");

@@ -18,6 +18,7 @@
 
 struct store_thread {
     struct store *store;
+    enum store_duty duty;
     pthread_t id;
     int event_fd;
 
@@ -75,37 +76,28 @@ static void publish(struct store_thread *thread, void *done, bool failed)
     eventfd_write(thread->event_fd, 1);
 }
 
-static void *run_commits(void *argument)
+static void *work(void *argument)
 {
     struct store_thread *thread = argument;
     struct store *store = thread->store;
+    bool failed = false;
 
-    for (void *item; take_work(thread, &item);) {
-        struct commit *commit = item;
-        enum commit_outcome outcome = COMMIT_DONE;
+    for (void *item; !failed && take_work(thread, &item);) {
+        struct commit *commit = thread->duty == DUTY_COMMITS ? item : NULL;
 
-        if (commit) {
+        if (commit)
             store->commit(store, commit);
-            outcome = commit->outcome;
-            publish(thread, commit, outcome == COMMIT_FAILED);
-        }
-        if (outcome == COMMIT_FAILED)
-            break;
-        if (outcome == COMMIT_DONE && store->tidy && !store->tidy(store)) {
+        else if (item)
+            store->run_fleet_query(store, item);
+
+        /* Read before publishing, after which the commit is the loop's again. */
+        enum commit_outcome outcome = commit ? commit->outcome : COMMIT_DONE;
+
+        failed = outcome == COMMIT_FAILED;
+        if (item)
+            publish(thread, item, failed);
+        if (outcome == COMMIT_DONE && store->tidy && (failed = !store->tidy(store)))
             publish(thread, NULL, true);
-            break;
-        }
-    }
-    return NULL;
-}
-
-static void *run_fleet_queries(void *argument)
-{
-    struct store_thread *thread = argument;
-
-    for (void *fleet_query; take_work(thread, &fleet_query);) {
-        thread->store->run_fleet_query(thread->store, fleet_query);
-        publish(thread, fleet_query, false);
     }
     return NULL;
 }
@@ -131,20 +123,20 @@ int thread_start_without_signals(pthread_t *id, void *(*run)(void *), void *argu
 
 struct store_thread *store_thread_start(struct store *store, enum store_duty duty)
 {
-    void *(*run)(void *) = duty == DUTY_COMMITS ? run_commits : run_fleet_queries;
     struct store_thread *thread = malloc(sizeof *thread);
 
     if (!thread)
         return NULL;
     *thread = (struct store_thread){
         .store = store,
+        .duty = duty,
         .event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
 
     int error =
-        thread->event_fd < 0 ? errno : thread_start_without_signals(&thread->id, run, thread);
+        thread->event_fd < 0 ? errno : thread_start_without_signals(&thread->id, work, thread);
 
     if (error == 0)
         return thread;

@@ -198,22 +198,17 @@ static bool list_spaces(struct postgres_store *store, struct space_list *space_l
     return true;
 }
 
-static bool run(struct postgres_store *store, struct fleet_query *fleet_query)
-{
-    switch (fleet_query->kind) {
-    case FLEET_QUERY_CLAIM:
-        return claim_space(store, fleet_query->space, &fleet_query->claim);
-    case FLEET_QUERY_FETCH:
-        return postgres_fetch(store, fleet_query->space, &fleet_query->fetch);
-    default:
-        return list_spaces(store, &fleet_query->space_list);
-    }
-}
-
 void postgres_run_fleet_query(struct store *base, struct fleet_query *fleet_query)
 {
     struct postgres_store *store = (struct postgres_store *)base;
 
-    fleet_query->failed = !postgres_reach(store) || !run(store, fleet_query);
+    if (!postgres_reach(store))
+        fleet_query->failed = true;
+    else if (fleet_query->kind == FLEET_QUERY_CLAIM)
+        fleet_query->failed = !claim_space(store, fleet_query->space, &fleet_query->claim);
+    else if (fleet_query->kind == FLEET_QUERY_FETCH)
+        fleet_query->failed = !postgres_fetch(store, fleet_query->space, &fleet_query->fetch);
+    else
+        fleet_query->failed = !list_spaces(store, &fleet_query->space_list);
     memcpy(fleet_query->message, base->message, MESSAGE_SIZE);
 }

@@ -56,11 +56,6 @@ static const char *const upgrades[] = {
 
 static_assert(sizeof upgrades / sizeof *upgrades == STORE_FORMAT, "each format needs an upgrade");
 
-static bool has_seen_tables(const struct postgres_store *store)
-{
-    return store->store.format != 0;
-}
-
 /* Reads the store's id and format. Once they are known, they may change only by an upgrade. */
 static bool read_meta(struct postgres_store *store)
 {
@@ -81,7 +76,7 @@ static bool read_meta(struct postgres_store *store)
         return postgres_fail(
             store, "has format %" PRIu64 ", and this timerd knows format %d: use a newer one",
             format, STORE_FORMAT);
-    if (has_seen_tables(store) && store_id != store->store_id)
+    if (store->store.format != 0 && store_id != store->store_id)
         return postgres_fail(store, "holds another store than the one that this daemon has been "
                                     "using: put that one back, or restart the daemon");
     if ((int)format < store->store.format)
@@ -129,7 +124,7 @@ bool postgres_open_tables(struct postgres_store *store)
     bool are_missing = PQntuples(rows) > 0;
 
     PQclear(rows);
-    if (are_missing && has_seen_tables(store))
+    if (are_missing && store->store.format != 0)
         return postgres_fail(store, "its tables are gone: restore them, or restart the daemon to "
                                     "begin with an empty store");
     if (are_missing && !store->may_create)

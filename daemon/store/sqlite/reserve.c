@@ -6,6 +6,7 @@
 #include "daemon/store/sqlite/sqlite_state.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -24,11 +25,6 @@ struct disk {
     uint64_t free;
 };
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Some file systems, such as ramfs, have no size. */
 static struct disk measure_disk(const struct reserve *reserve)
 {
@@ -44,7 +40,7 @@ static uint64_t file_size_limit(void)
 {
     struct rlimit limit;
 
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? least(limit.rlim_cur, UNLIMITED) : UNLIMITED;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? MIN(limit.rlim_cur, UNLIMITED) : UNLIMITED;
 }
 
 void reserve_init(struct reserve *reserve, int folder_fd)
@@ -52,8 +48,11 @@ void reserve_init(struct reserve *reserve, int folder_fd)
     struct stat status;
 
     *reserve = (struct reserve){.folder_fd = folder_fd, .file_size_limit = file_size_limit()};
-    reserve->size = least(
-        least(measure_disk(reserve).size, reserve->file_size_limit) / SHARE_OF_DISK, RESERVE_BYTES);
+
+    uint64_t disk_bytes = measure_disk(reserve).size;
+
+    reserve->size =
+        MIN(MIN(disk_bytes, reserve->file_size_limit) / SHARE_OF_DISK, (uint64_t)RESERVE_BYTES);
     reserve->is_held = fstatat(folder_fd, RESERVE_FILE, &status, 0) == 0 &&
                        (uint64_t)status.st_size >= reserve->size;
 }
@@ -107,5 +106,5 @@ uint64_t reserve_largest_file(struct reserve *reserve, uint64_t size)
     /* An operator may lift a limit to make room. One that comes later shows in a failed write. */
     if (reserve->file_size_limit < UNLIMITED || !reserve->is_held)
         reserve->file_size_limit = file_size_limit();
-    return least(most, reserve->file_size_limit);
+    return MIN(most, reserve->file_size_limit);
 }

@@ -117,9 +117,9 @@ static bool load_spaces(struct loader *loader)
         return unreadable(store, "the table 'spaces'");
     while (whole && sqlite3_step(row) == SQLITE_ROW)
         whole = load_space(loader, row);
-    return (sqlite3_finalize(row) == SQLITE_OK || !whole ||
-            unreadable(store, "the table 'spaces'")) &&
-           whole;
+    if (sqlite3_finalize(row) != SQLITE_OK && whole)
+        return unreadable(store, "the table 'spaces'");
+    return whole;
 }
 
 /*

@@ -51,6 +51,12 @@ off_t sqlite_file_size(const struct sqlite_store *store, const char *name)
     return fstatat(store->folder_fd, name, &status, 0) == 0 ? status.st_size : -1;
 }
 
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
 /* ---- Salvage -------------------------------------------------------------------------------- */
 
 static bool copy_wal(int folder_fd)
@@ -64,10 +70,8 @@ static bool copy_wal(int folder_fd)
 
     bool copied = sent == 0 && fsync(to) == 0;
 
-    if (from >= 0)
-        close(from);
-    if (to >= 0)
-        close(to);
+    close_if_open(from);
+    close_if_open(to);
     return copied;
 }
 
@@ -101,23 +105,14 @@ bool sqlite_finish_salvage(struct sqlite_store *store)
     if (store->salvage != SALVAGE_COPIED_WAL)
         return true;
     store->salvage = SALVAGE_NONE;
-    wal_length_remove(store->folder_fd);
+    unlinkat(store->folder_fd, WAL_LENGTH_FILE, 0);
 
     int fd = openat(store->folder_fd, WAL_FILE, O_WRONLY | O_CLOEXEC);
     bool is_cut = fd >= 0 && fsync(store->folder_fd) == 0 &&
                   ftruncate(fd, store->good_wal_bytes) == 0 && fsync(fd) == 0;
 
-    if (fd >= 0)
-        close(fd);
+    close_if_open(fd);
     return is_cut;
-}
-
-static void undo_salvage(const struct sqlite_store *store)
-{
-    if (store->salvage == SALVAGE_COPIED_WAL)
-        unlinkat(store->folder_fd, DAMAGED_WAL_FILE, 0);
-    if (store->salvage == SALVAGE_MOVED_WAL)
-        renameat(store->folder_fd, DAMAGED_WAL_FILE, store->folder_fd, WAL_FILE);
 }
 
 /* ---- Opening and closing -------------------------------------------------------------------- */
@@ -139,12 +134,16 @@ static void close_store(struct store *base)
     if (store->db && !is_closed && (store->found_wal || sqlite_file_size(store, WAL_FILE) > 0))
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
-    wal_length_close(&store->wal_length);
+    close_if_open(store->wal_length.fd);
+    close_if_open(store->wal_length.wal_fd);
     if (is_closed)
-        wal_length_remove(store->folder_fd);
-    undo_salvage(store);
-    if (store->folder_fd >= 0)
-        close(store->folder_fd);
+        unlinkat(store->folder_fd, WAL_LENGTH_FILE, 0);
+    /* A salvage that no commit has made final is undone. */
+    if (store->salvage == SALVAGE_COPIED_WAL)
+        unlinkat(store->folder_fd, DAMAGED_WAL_FILE, 0);
+    if (store->salvage == SALVAGE_MOVED_WAL)
+        renameat(store->folder_fd, DAMAGED_WAL_FILE, store->folder_fd, WAL_FILE);
+    close_if_open(store->folder_fd);
     free(store);
 }
 
@@ -170,8 +169,7 @@ static bool make_folders(const char *folder)
     int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool synced = fd < 0 || fsync(fd) == 0;
 
-    if (fd >= 0)
-        close(fd);
+    close_if_open(fd);
     return synced;
 }
 

@@ -110,20 +110,6 @@ void wal_length_note(struct wal_length *length, int folder_fd, uint32_t frames)
     (void)!pwrite(length->fd, &record, sizeof record, 0);
 }
 
-void wal_length_close(struct wal_length *length)
-{
-    if (length->fd >= 0)
-        close(length->fd);
-    if (length->wal_fd >= 0)
-        close(length->wal_fd);
-    *length = (struct wal_length){.fd = -1, .wal_fd = -1};
-}
-
-void wal_length_remove(int folder_fd)
-{
-    unlinkat(folder_fd, WAL_LENGTH_FILE, 0);
-}
-
 /* How many frames the log with these salts is known to have had. */
 static uint64_t noted_frames(int folder_fd, uint64_t salts)
 {

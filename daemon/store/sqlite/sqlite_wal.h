@@ -71,7 +71,5 @@ struct wal_length {
  * failure only weakens the check, and is ignored.
  */
 void wal_length_note(struct wal_length *length, int folder_fd, uint32_t frames);
-void wal_length_close(struct wal_length *length);
-void wal_length_remove(int folder_fd);
 
 #endif

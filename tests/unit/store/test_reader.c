@@ -115,7 +115,7 @@ static const char *fault_of(struct bytes record)
 
     const char *fault = run.fault;
 
-    record_run_free(&run);
+    arena_free(&run.arena);
     buffer_free(&batch);
     return fault;
 }
