@@ -187,8 +187,9 @@ The first key of an object says what it is. Each entry below is such a key, with
 	id, pid, uid, timers, tasks, slow.
 
 *daemon*
-	From *status*; the value is the daemon's version. pid, uptime_ns, store, store_full, store_away, space,
-	not_served. Unless not_served is true, the space's totals follow.
+	From *status*; the value is the daemon's version. pid, uptime_ns, store, store_full, store_away,
+	memory_used and memory_budget in bytes, space, not_served. Unless not_served is true, the
+	space's totals follow.
 
 *space*
 	clients, timers, clocks, tasks, stored_bytes, read_only; in a fleet, owner.
