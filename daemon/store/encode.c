@@ -8,7 +8,7 @@
 #include "daemon/store/record.pb-c.h"
 #include "proto/frame.h"
 
-/* Appends a Record whose `field` is `value`. */
+/* Appends a Record whose `field` is `value`. It is false without memory. */
 #define WRITE(out, KIND, field, value)                                                             \
     (frame_write(out,                                                                              \
                  &(Stored__Record){.base = PROTOBUF_C_MESSAGE_INIT(&stored__record__descriptor),   \
@@ -21,7 +21,7 @@ static struct bytes unless_empty(struct bytes bytes)
     return bytes.size > 0 ? bytes : (struct bytes){0};
 }
 
-/* The busiest records are filled in where they lie: returning one costs as much as packing it. */
+/* Fills the record in place, since returning a struct this large costs as much as packing it. */
 static void fill_timer_state(Stored__Timer *record, const struct timer *timer,
                              char name[static NAME_SIZE])
 {
@@ -234,6 +234,7 @@ static bool put_once(struct buffer *out, const struct once_key *once)
     return WRITE(out, ONCE, once, &record);
 }
 
+/* Whether `next` can share a record with `last`, as the answers to a run of sets usually can. */
 static bool continues_run(const struct cached_reply *last, const struct cached_reply *next)
 {
     struct answer expected = last->answer;

@@ -1,5 +1,7 @@
 #include "daemon/store/journal.h"
 
+#include <assert.h>
+
 enum {
     COMPACTION_STEPS_MAX = 4096,
     /* Large batches waste less of the database's pages, which matters when room is short. */
@@ -16,6 +18,7 @@ static size_t uncommitted_bytes(const struct journal *journal)
     return buffer_size(&journal->open) + journal->sealed_bytes;
 }
 
+/* How much room the disk must keep for this log's compaction. */
 static int64_t bytes_to_rewrite(const struct journal *journal, int64_t live)
 {
     /* The room that a finished compaction is about to free will serve for the next. */
@@ -24,7 +27,7 @@ static int64_t bytes_to_rewrite(const struct journal *journal, int64_t live)
     if (!journal->compacting)
         return live;
 
-    /* What has ended since it began may be among what it has written. */
+    /* If the live data has shrunk, we cannot count on that: what ended may be written already. */
     int64_t left = journal->pass_bytes_left + time_max(0, live - journal->pass_live_bytes) -
                    (int64_t)journal->pass_bytes;
 
@@ -33,7 +36,9 @@ static int64_t bytes_to_rewrite(const struct journal *journal, int64_t live)
 
 static void update_usage(struct journal *journal)
 {
-    /* All that lives is in the log, so that bounds an estimate which is too high. */
+    /*
+     * The estimate may be too high, but all live data is in the log, so the log's size bounds it.
+     */
     int64_t live =
         time_min((int64_t)bytes_of_estimate(journal, snapshot_estimate_bytes(journal->space)),
                  (int64_t)(journal->log_bytes + buffer_size(&journal->open)));
@@ -70,6 +75,7 @@ bool journal_is_behind(const struct journal *journal)
     return journal->disk_budget->level == DISK_EXHAUSTED || has_backlog(journal);
 }
 
+/* The core's callback for each durable change. */
 static void record(void *context, enum change_type type, const void *object)
 {
     struct journal *journal = context;
@@ -85,7 +91,7 @@ static void record(void *context, enum change_type type, const void *object)
     journal->pass_estimate += estimate;
     journal->pass_bytes += estimate > 0 ? buffer_size(&journal->open) - size : 0;
     update_usage(journal);
-    /* At once: the rest of a pass could be hundreds of payloads. */
+    /* Tell the core at once, since the rest of its pass could record hundreds of large payloads. */
     if (journal_is_behind(journal))
         space_set_store_behind(journal->space, true);
 }
@@ -128,8 +134,9 @@ void journal_close(struct journal *journal)
 }
 
 /*
- * It starts at one and a half times the live data. It then writes that data once more, and at twice
- * the pace of other changes, so the log peaks at three times.
+ * Whether the log is worth compacting: it is when it has one and a half times the live data. The
+ * compaction writes that data once more, at twice the pace of other changes, so the log peaks at
+ * three times the live data.
  */
 static bool is_too_long(const struct journal *journal, uint64_t estimate)
 {
@@ -138,21 +145,26 @@ static bool is_too_long(const struct journal *journal, uint64_t estimate)
     return journal->log_bytes > live + live / 2 + journal->limits->slack_bytes;
 }
 
-/* Whether the live data has shrunk by a `share`th of its peak since it was `before`. */
+/* Whether the estimate has fallen from `before` by more than its peak divided by `share`. */
 static bool has_shrunk(const struct journal *journal, uint64_t estimate, uint64_t before,
                        unsigned share)
 {
     return estimate + journal->peak_estimate / share < before;
 }
 
-/* Whether a `share`th of the timers have fired, and wait for their tasks, beyond those `before`. */
+/*
+ * Whether the timers with tasks in flight exceed `before` by more than 1 in `share` of all timers.
+ */
 static bool has_burst(const struct journal *journal, size_t before, unsigned share)
 {
     return journal->space->timers.in_flight.count >
            before + journal->space->durable.timers.count / share;
 }
 
-/* The wait starts afresh for as long as things end, or fire, briskly. */
+/*
+ * Notes since when the log has been too long. That wait starts again while objects are quickly
+ * ending or firing.
+ */
 static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
 {
     size_t fired = journal->space->timers.in_flight.count;
@@ -172,7 +184,10 @@ static void note_length(struct journal *journal, uint64_t estimate, int64_t now)
     }
 }
 
-/* With room short, less garbage is worth a compaction; but not what the last one itself left. */
+/*
+ * When the disk is tight, less garbage is worth a compaction. But something must have changed, or
+ * the garbage that a compaction itself leaves would start the next one.
+ */
 static bool is_worth_compacting_early(const struct journal *journal)
 {
     enum disk_level level = journal->disk_budget->level;
@@ -183,9 +198,10 @@ static bool is_worth_compacting_early(const struct journal *journal)
 }
 
 /*
- * One starts only if it is sure to fit, and then goes on for as long as it may: what has ended
- * since may be among what it has yet to write. Asked before each slice, this also keeps several
- * compactions from using up each other's room, since one that can no longer finish stops writing.
+ * Whether the disk has room for the next slice. A compaction starts only if it is sure to fit. It
+ * then goes on while it could still fit, on the hope that the objects which have ended since are
+ * among those it has yet to write. One that can no longer fit stops writing, so that several
+ * compactions cannot use up each other's room.
  */
 static bool can_compact(const struct journal *journal)
 {
@@ -200,8 +216,9 @@ static bool can_compact(const struct journal *journal)
 }
 
 /*
- * A log that is only too long because things are ending can wait: the rest may be about to end. So
- * can one in a burst of fires, whose tasks are about to.
+ * If the log is too long only because objects are ending, the compaction waits a while: the rest
+ * may be about to end too, and then need not be written. The same goes for a burst of fires, whose
+ * tasks are about to end.
  */
 int64_t journal_next_compaction(struct journal *journal)
 {
@@ -270,7 +287,10 @@ static void write_bookmark(struct journal *journal)
                                                     (uint64_t)journal->usage.to_rewrite);
 }
 
-/* A step may be a whole payload, so the batch's size ends a slice too. */
+/*
+ * Returns whether all objects are written. A step may write a large payload, so a slice also ends
+ * when the backlog is full.
+ */
 static bool run_snapshot(struct journal *journal, int steps)
 {
     bool complete = false;
@@ -285,7 +305,7 @@ static bool run_snapshot(struct journal *journal, int steps)
     return complete;
 }
 
-/* The drop is in the batch that has the last slice, so it cannot be stored without that. */
+/* The old batches are dropped by the batch that has the last slice, so never without that slice. */
 static void finish_compacting(struct journal *journal)
 {
     journal->compacting = false;
@@ -345,6 +365,7 @@ void journal_seal(struct journal *journal, const struct mark *mark, bool drop_al
 
 void journal_note_committed(struct journal *journal, struct batch *batch)
 {
+    assert(batch->number == journal->space->changes.open - 1);
     journal->sealed_bytes = 0;
     buffer_free(&batch->body);
     space_note_committed(journal->space, batch->number);

@@ -15,15 +15,16 @@
 #include "daemon/store/replay_state.h"
 
 enum {
-    /* One that another thread unpacked is in that thread's cache. */
+    /* What to prefetch of each record, which may be in the cache of the thread that unpacked it. */
     RECORD_BYTES = sizeof(Stored__Record) + sizeof(Stored__Timer) + 64
 };
 
+/* Lets records find a clock by its id. The space knows its clocks only by name. */
 struct known_clock {
     struct table_node node;
     struct list link;
     struct clock *clock;
-    bool has_removal;
+    bool has_removal; /* a job that removes it has been restarted */
 };
 
 struct replay *replay_new(struct space *space)
@@ -39,12 +40,13 @@ struct replay *replay_new(struct space *space)
     return replay;
 }
 
+/* Whether the clock's parent has been deleted, and no job is going to remove the clock itself. */
 static bool is_orphan(const struct known_clock *known)
 {
     return known->clock->removed && !known->has_removal;
 }
 
-/* Only a clock that is being removed gives up its name. */
+/* Whether another clock has taken this one's name, although this one is not being removed. */
 static bool is_displaced(const struct known_clock *known)
 {
     return !known->clock->owner && !clock_is_removed(known->clock);
@@ -55,7 +57,7 @@ void replay_free(struct replay *replay)
     if (!replay)
         return;
     list_for_each(known, &replay->clock_list, struct known_clock, link) {
-        /* Only a failure leaves one, which its space no longer reaches. Its children come later. */
+        /* A failed replay can leave clocks that the space cannot reach, and so would not free. */
         if (is_orphan(known) || is_displaced(known))
             clock_destroy(known->clock);
         free(known);
@@ -203,7 +205,7 @@ static bool take_progress(struct replay *replay, struct timer *timer, const Stor
     return true;
 }
 
-/* NULL for a name that is malformed, as for one that is not there. */
+/* Returns NULL for a malformed name too, which a name tree must not be given. */
 static void *find_named(struct name_tree *tree, struct bytes name)
 {
     return name_check_path(name) ? NULL : name_tree_find(tree, name);
@@ -216,7 +218,9 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
     if (!record->has_queue || record->missed > MISSED_DELAY ||
         record->payload.len > STORED_PAYLOAD_BYTES_MAX)
         return REFUSE_RECORD(replay, "a timer is malformed");
-    /* A compaction's copy of what is there. An update would have raised `applied_through`. */
+    /*
+     * A compaction has repeated the timer that is there: an update would raise `applied_through`.
+     */
     if (old && old->alarm.id == record->id &&
         old->applied_through == record->id + record->applied_through)
         return take_progress(replay, old, record);

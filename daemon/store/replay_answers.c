@@ -1,4 +1,6 @@
-/* Remembered answers, and the unfinished jobs that still owe theirs. */
+/*
+ * The replay of once keys and cached replies, and of the unfinished jobs that still owe an answer.
+ */
 #include <stdio.h>
 
 #include "daemon/core/clock/clock_advance.h"
@@ -45,7 +47,9 @@ static struct once_key *restore_key(struct replay *replay, const Stored__Once *r
     return once;
 }
 
-/* The space's time is 0, so keeping it for its expiry gives that expiry. */
+/*
+ * The record has the key's expiry. The space's time is 0, so that is also how long to keep the key.
+ */
 bool replay_once(struct replay *replay, const Stored__Once *record)
 {
     struct result first;
@@ -57,7 +61,7 @@ bool replay_once(struct replay *replay, const Stored__Once *record)
     return once != NULL;
 }
 
-/* Finds its reply cache, with room for it. */
+/* Makes `replay->reply_cache` the record's cache, and reserves room in it for one more reply. */
 static bool open_reply_cache(struct replay *replay, const Stored__CachedReply *record)
 {
     if (record->has_reply_cache &&
@@ -91,7 +95,9 @@ static bool is_amount(int64_t amount)
     return amount >= 0 && amount <= DURATION_MAX;
 }
 
-/* Whether it could have been under way beside those before it. */
+/*
+ * Whether the job could have been under way at the same time as those that were restarted so far.
+ */
 static bool fits_in(struct replay *replay, const struct job_checkpoint *checkpoint)
 {
     switch (checkpoint->kind) {
@@ -108,7 +114,10 @@ static bool fits_in(struct replay *replay, const struct job_checkpoint *checkpoi
     }
 }
 
-/* A job whose clock is unknown has nothing left to do: a compaction has seen to its removal. */
+/*
+ * Checks the job, and sets its kind. If its clock is unknown, the clock has been removed and the
+ * job has nothing left to do but to answer, so it becomes a JOB_OTHER.
+ */
 static bool choose_kind(struct replay *replay, const Stored__Job *record,
                         struct job_checkpoint *checkpoint)
 {
@@ -132,7 +141,7 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record,
            check_path(&replay->result, "a group's name", checkpoint->name);
 }
 
-/* A once key waits for one job, and so does a client. */
+/* Refuses a job whose once key or client is waiting for another job already. */
 static bool check_unclaimed(struct replay *replay, const Stored__Job *record)
 {
     bool claimed = record->cached_reply && replay->reply_cache->job;
