@@ -261,11 +261,28 @@ void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, stru
     }
 }
 
+/*
+ * Whether the core can compute with a stored value. This is looser than the rules for requests, and
+ * must never become stricter, or a store that was written under earlier rules would not load.
+ */
+static bool is_workable(int which, int64_t value)
+{
+    if (specs[which]->type == VALUE_WORD)
+        return option_check_number(specs[which], value, &(struct broken_rule){0});
+    /* A lease of 0 would end in the step that starts it, over and over. */
+    return value >= (which == SETTING_LEASE ? 1 : 0) &&
+           value <= (specs[which]->type == VALUE_TIME ? DURATION_MAX : UINT32_MAX);
+}
+
 bool queue_settings_restore(struct space *space, struct bytes name, const struct settings *settings,
                             struct result *result)
 {
-    if (!check_path(result, "the queue's name", name) || !check_values(settings->value, result))
+    if (!check_path(result, "the queue's name", name))
         return false;
+    for (int i = 0; i < SETTINGS; i++) {
+        if (settings->value[i] != SETTING_UNSET && !is_workable(i, settings->value[i]))
+            return REFUSE(result, STATUS_INVALID, "a queue's setting is malformed");
+    }
 
     struct settings_entry *entry = get_entry(space, name);
 
