@@ -51,13 +51,11 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/request/fingerprint.h \
 	daemon/service/request/inspect.c \
 	daemon/service/request/prefetch.c \
-	daemon/service/request/prefetch.h \
 	daemon/service/request/queues.c \
 	daemon/service/request/request.c \
 	daemon/service/request/request.h \
 	daemon/service/request/request_effect.c \
 	daemon/service/request/request_state.h \
 	daemon/service/request/resend.c \
-	daemon/service/request/resend.h \
 	daemon/service/request/spaces.c \
 	daemon/service/request/timers.c

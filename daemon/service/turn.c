@@ -9,7 +9,6 @@
 #include "daemon/core/client_remove.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/reply.h"
-#include "daemon/service/request/prefetch.h"
 #include "daemon/service/request/request.h"
 #include "daemon/service/session.h"
 #include "daemon/service/session_io.h"

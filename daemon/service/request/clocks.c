@@ -1,4 +1,4 @@
-/* The operations for clocks. */
+/* The handlers for clocks. See struct handler in request.h. */
 #include "daemon/core/clock/clock_advance.h"
 #include "daemon/core/clock/clock_change.h"
 #include "daemon/core/clock/clock_remove.h"
@@ -41,6 +41,7 @@ static void prepare_clock_create(struct call *call, struct plan *plan)
     clock_create_prepare(plan, &request, call->result);
 }
 
+/* The clock was created before, but this connection does not follow it yet. */
 static void replay_clock_create(struct call *call)
 {
     const Timerd__ClockCreate *create = call->request->clock_create;
@@ -49,7 +50,7 @@ static void replay_clock_create(struct call *call)
     result_init(&ignored);
     if (create->follow)
         clock_follow(call->client, GET_BYTES(*create, name), &ignored);
-    /* The answer would be only half true. The client will ask again. */
+    /* The answer would claim that the clock is followed. The client will ask again. */
     if (ignored.no_memory)
         session_drop(call->session, NO_MEMORY_MESSAGE);
 }
@@ -89,15 +90,18 @@ static void prepare_clock_remove(struct call *call, struct plan *plan)
     clock_remove_prepare(plan, call->target, call->request->clock_remove->force, call->result);
 }
 
-/* Does only the rest of a move that a reconnect cut off. Returns false if this is not that one. */
+/*
+ * If this is the tick or advance that a reconnect cut short, prepares only the part of `whole` that
+ * is left. Returns false for any other request.
+ */
 static bool continue_move(struct call *call, struct plan *plan, struct unfinished_move whole)
 {
-    const struct session *session = call->session;
+    const struct request_state *state = &call->session->request;
 
-    if (session->request.cut_move_seq == 0 || session->request.cut_move_seq != call->request->seq ||
-        session->request.cut_move_done < 0)
+    if (state->cut_move_seq == 0 || state->cut_move_seq != call->request->seq ||
+        state->cut_move_done < 0)
         return false;
-    whole.done = time_min(session->request.cut_move_done, time_max(whole.left, 0));
+    whole.done = time_min(state->cut_move_done, time_max(whole.left, 0));
     whole.left -= whole.done;
     clock_continue_move_prepare(plan, call->target, &whole, call->result);
     return true;
@@ -123,7 +127,7 @@ static void prepare_clock_advance(struct call *call, struct plan *plan)
 {
     const Timerd__ClockAdvance *advance = call->request->clock_advance;
     enum advance_mode mode = (enum advance_mode)advance->mode;
-    /* Of a step that was cut off, only the fires are left. */
+    /* A step that was cut short has reached its deadline, so only its fires are left. */
     struct unfinished_move whole = {
         .left = mode < ADVANCE_STEP
                     ? advance->by_ns

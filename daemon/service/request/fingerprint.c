@@ -5,7 +5,9 @@
 
 #include "common/calendar/zone.h"
 
-/* In the message of an operation, an absent flag or enum always means 0. */
+/*
+ * Leaves out each flag and enum that is 0, since in an operation's message an absent one means 0.
+ */
 static void omit_unset_options(ProtobufCMessage *message)
 {
     for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
@@ -29,9 +31,9 @@ static void lower_zone(Timerd__Set *set, uint8_t buffer[static ZONE_NAME_BYTES_M
 }
 
 /*
- * Whether `client: "all"` could mean what no `client` does. For a group's cancel or resume it
- * reaches every client's things, unless only durable ones are meant. For a single name it depends
- * on who has the name: see is_anothers_name.
+ * Whether `client: "all"` can mean the same as no `client`. It cannot for a group's cancel or
+ * resume, where it reaches every client's objects, unless only durable ones are meant. For a single
+ * name it depends on who has the name: see is_anothers_name().
  */
 static bool all_may_mean_own(const struct call *call)
 {
@@ -65,7 +67,9 @@ static void omit_client(ProtobufCMessage *message)
     *(protobuf_c_boolean *)((char *)message + field->quantifier_offset) = false;
 }
 
-/* Packing it again gives the same bytes however the client ordered the fields. */
+/*
+ * Hashes the message as protobuf-c packs it, so the order of the client's fields does not matter.
+ */
 static bool hash_operation(const Timerd__Request *request, struct buffer *scratch, uint64_t *hash)
 {
     const ProtobufCMessage *message = operation_message(request);

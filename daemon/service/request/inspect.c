@@ -1,4 +1,7 @@
-/* The handlers for listings, watches, the status, backups, and the connection itself. */
+/*
+ * The handlers for listings, watches, the status, backups, and the connection itself. None of them
+ * is a changing request. See struct handler in request.h.
+ */
 #include "daemon/service/reply/inspect.h"
 #include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/reply_cache.h"

@@ -1,4 +1,9 @@
-#include "daemon/service/request/prefetch.h"
+/*
+ * Looks ahead at the requests that wait in a session's input, and prefetches the timers and tasks
+ * that they name. See common/prefetch.h. The requests are not unpacked or checked, since a wrong
+ * guess does no harm.
+ */
+#include "daemon/service/request/request.h"
 
 #include "daemon/core/prefetch.h"
 #include "proto/codec.h"
@@ -12,7 +17,7 @@ struct wanted {
     size_t task_count;
 };
 
-/* Each of these operations has its subject in its first field. */
+/* An operation on a timer or a task has the name or the id in its first field. */
 static void note_subject(struct wanted *wanted, struct bytes request)
 {
     struct codec_field field;

@@ -1,4 +1,4 @@
-/* The operations for queues and tasks. */
+/* The handlers for queues and tasks. See struct handler in request.h. */
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/service/request/fingerprint.h"
@@ -26,6 +26,7 @@ static void prepare_push(struct call *call, struct plan *plan)
     task_push_prepare(plan, &request, call->result);
 }
 
+/* The task was pushed before. If this caller asks for its End, the task reports here. */
 static void replay_push(struct call *call)
 {
     struct push_request request = read_push(call->request->push, call->request->tag);
@@ -146,6 +147,7 @@ static void prepare_task_retry(struct call *call, struct plan *plan)
     task_retry_prepare(plan, call->request->task_retry->task, call->result);
 }
 
+/* A setting for struct queue_set_request. No value from a client can pass for SETTING_UNSET. */
 static int64_t setting(bool present, int64_t value)
 {
     return present ? time_max(value, SETTING_UNSET + 1) : SETTING_UNSET;

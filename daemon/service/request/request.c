@@ -1,3 +1,33 @@
+/*
+ * The way of a request from its frame to its answer. What differs between operations comes from
+ * their rows in proto/operations.def.
+ *
+ * The normal path:
+ * 1. request_handle() unpacks the frame. A connection's first request goes to handshake.c instead.
+ * 2. begin() reads the time, so a delay counts from now, and opens the request in the core.
+ * 3. The request is checked: it has nothing unknown in it, it has an operation, and the client may
+ *    make it. A request that only reads then skips to step 7.
+ * 4. If the request is a resend, resend.c repeats its first answer, and it skips to step 8.
+ * 5. A change to the caller's own ephemeral objects, without a once key, skips to step 7, since a
+ *    reconnect undoes it. Any other change needs room on the disk, and a place in the client's
+ *    reply cache, where its answer is kept for a resend.
+ * 6. If the request has a once key that was used before, it gets that key's answer, and skips to
+ *    step 8. Otherwise the key is stored with the answer.
+ * 7. request_apply() checks the memory budget and runs the handler. A change is first prepared,
+ *    which may refuse it, and then applied, which cannot fail: see daemon/core/plan.h.
+ * 8. The answer goes to reply.c, which holds it until the changes that it depends on are on disk.
+ *    If the request started a job or asked the store something, the answer comes when that ends.
+ *
+ * The ways in which it fails:
+ * - A check or the handler refuses. The refusal is the answer, and nothing has changed.
+ * - The request must wait (STATUS_WAIT): the store is far behind, the space is being removed, or a
+ *   job is in its way. Nothing has changed. Its frame stays in the input, and is handled again
+ *   after EVENT_RETRY.
+ * - The frame cannot be decoded. It is answered INVALID under seq 0. Before the Hello, that also
+ *   ends the connection.
+ * - There is no memory to unpack the frame. The connection is dropped rather than the request
+ *   refused, because it may be a resend of a request that was applied.
+ */
 #include "daemon/service/request/request.h"
 
 #include <assert.h>
@@ -8,7 +38,6 @@
 #include "daemon/core/space_run.h"
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/request/fingerprint.h"
-#include "daemon/service/request/resend.h"
 #include "daemon/service/session.h"
 #include "proto/codec.h"
 
@@ -20,7 +49,7 @@ enum {
 static const struct {
     const struct handler *handler;
     enum order order;
-} routes[] = {
+} dispatch_rows[] = {
 #define OPERATION(NAME, member, subject, target, action, order, effect, memory, flags)             \
     [TIMERD__REQUEST__OP_##NAME] = {&member##_handler, order},
 #include "proto/operations.def"
@@ -98,10 +127,12 @@ static bool check_memory(const struct call *call)
                         call->result);
 }
 
-static void run_handler(struct call *call)
+void request_apply(struct call *call)
 {
     struct plan plan;
 
+    if (!check_memory(call))
+        return;
     if (call->effect == EFFECT_READS) {
         call->handler->handle(call);
         return;
@@ -112,13 +143,8 @@ static void run_handler(struct call *call)
     plan_apply(&plan, call->result);
 }
 
-void request_apply(struct call *call)
-{
-    if (check_memory(call))
-        run_handler(call);
-}
-
-static void apply_once(struct call *call)
+/* Step 6: makes the change unless its once key has been used. */
+static void change_once(struct call *call)
 {
     struct service *service = call->session->service;
     const Timerd__Once *key = call->request->once;
@@ -144,8 +170,12 @@ static void apply_once(struct call *call)
     }
 }
 
-/* Memory is ahead of the disk, and there is no undo, so this is where the store pushes back. */
-static bool admit(const struct call *call)
+/*
+ * The core cannot undo a change that the store fails to take, so the store pushes back beforehand.
+ * Returns false, with a refusal if the disk is full, or with STATUS_WAIT if the store is far
+ * behind.
+ */
+static bool check_disk(const struct call *call)
 {
     const struct space_host *space_host = call->session->space_host;
     bool behind = space_host_has_store(space_host) && journal_is_behind(&space_host->journal);
@@ -161,13 +191,13 @@ static bool admit(const struct call *call)
     return false;
 }
 
-/* For what a reconnect does not undo. */
-static void apply_remembered(struct call *call)
+/* Step 5, for a change that a reconnect does not undo. */
+static void change_and_remember(struct call *call)
 {
     struct reply_cache *reply_cache = call->client->reply_cache;
     struct request_state *request = &call->session->request;
 
-    /* A reply cache follows one job, and this one is from the client's last connection. */
+    /* A reply cache can wait for only one job, and a job from the last connection still runs. */
     if (reply_cache && reply_cache->job) {
         call->result->answer.status = STATUS_WAIT;
         return;
@@ -178,14 +208,18 @@ static void apply_remembered(struct call *call)
         return;
     if (reply_cache && !reply_cache_reserve(reply_cache, call->result))
         return;
-    if (admit(call)) {
+    if (check_disk(call)) {
+        /*
+         * If an ephemeral change is remembered, no client may hear of it before its answer is on
+         * disk. Otherwise a crash could lose the answer while a client restores the change.
+         */
         request->orders_all = call->effect == EFFECT_OWN || call->effect == EFFECT_FOREIGN;
         if (request->orders_all) {
             space_host_need_batch(call->session->space_host);
             request->order = ORDER_MIXED;
         }
         if (call->request->once)
-            apply_once(call);
+            change_once(call);
         else
             request_apply(call);
     }
@@ -194,14 +228,13 @@ static void apply_remembered(struct call *call)
                                 call->result);
 }
 
-static void apply_change(struct call *call)
+/* Steps 4 to 7, for a request that changes something. */
+static void change(struct call *call)
 {
     struct request_state *request = &call->session->request;
+    bool undone_by_reconnect = call->effect == EFFECT_OWN && !call->request->once;
 
     request->is_own = call->effect == EFFECT_OWN;
-
-    bool undone_by_reconnect = request->is_own && !call->request->once;
-
     if (undone_by_reconnect)
         request->order = ORDER_FREE;
     if (resend_has_answer(call))
@@ -209,7 +242,7 @@ static void apply_change(struct call *call)
     if (undone_by_reconnect)
         request_apply(call);
     else
-        apply_remembered(call);
+        change_and_remember(call);
 }
 
 static void begin(struct call *call)
@@ -229,7 +262,7 @@ static void begin(struct call *call)
     session->service->caller = session;
 }
 
-/* Returns whether to go ahead now. */
+/* Returns whether the request may go ahead now. If not, the result is a refusal or STATUS_WAIT. */
 static bool check_allowed(const struct call *call)
 {
     bool writes = call->effect != EFFECT_READS || (call->operation->flags & OP_TAKES_TASKS);
@@ -249,13 +282,20 @@ static bool check_allowed(const struct call *call)
     return !call->client->space->is_being_removed;
 }
 
-/* A client that hung up on unread listings may have left thousands more in its socket. */
-static bool is_in_vain(const struct call *call)
+/*
+ * A client that hung up without reading its listings may have left thousands more requests for them
+ * in its socket. Nobody would read their answers.
+ */
+static bool is_pointless(const struct call *call)
 {
     return call->session->io.write_closed && (call->operation->flags & OP_ONLY_ANSWERS);
 }
 
-static bool apply(struct call *call, bool is_known)
+/*
+ * Steps 2 to 8. `is_known` says that the request is sure to have nothing unknown in it. Returns
+ * false if the request has to wait.
+ */
+static bool handle(struct call *call, bool is_known)
 {
     struct session *session = call->session;
     const Timerd__Request *request = call->request;
@@ -265,13 +305,13 @@ static bool apply(struct call *call, bool is_known)
     begin(call);
     call->effect = request_effect_of(call);
     if ((is_known || check_known(&request->base, call->result)) && check_well_formed(call) &&
-        check_allowed(call) && !is_in_vain(call)) {
-        call->handler = routes[request->op_case].handler;
-        session->request.order = routes[request->op_case].order;
+        check_allowed(call) && !is_pointless(call)) {
+        call->handler = dispatch_rows[request->op_case].handler;
+        session->request.order = dispatch_rows[request->op_case].order;
         if (call->effect == EFFECT_READS)
             request_apply(call);
         else
-            apply_change(call);
+            change(call);
     }
     if (space_conclude(call->client, call->result) && !session->awaits_store)
         reply_to_request(session, call->result, call->attachments);
@@ -281,38 +321,30 @@ static bool apply(struct call *call, bool is_known)
     return call->result->answer.status != STATUS_WAIT;
 }
 
-/* Sets `is_known` if the request is sure to have no unknown field or value, as nearly all are. */
-static const Timerd__Request *unpack(struct service *service, struct bytes body, bool *is_known)
-{
-    struct arena *arena = &service->request_arena;
-
-    arena_reset(arena);
-
-    const Timerd__Request *request = codec_unpack(&timerd__request__descriptor, arena, body);
-
-    *is_known = request != NULL;
-    if (!request && !arena->no_memory)
-        request = frame_unpack(&timerd__request__descriptor, arena, body);
-    return request;
-}
-
 bool request_handle(struct session *session, struct bytes body)
 {
-    bool is_known;
-    const Timerd__Request *request = unpack(session->service, body, &is_known);
+    struct arena *arena = &session->service->request_arena;
     struct result result;
 
     result_init(&result);
+    arena_reset(arena);
+
+    const Timerd__Request *request = codec_unpack(&timerd__request__descriptor, arena, body);
+    /* The codec takes nearly all requests, and none with an unknown field or value. */
+    bool is_known = request != NULL;
+
+    if (!request && !arena->no_memory)
+        request = frame_unpack(&timerd__request__descriptor, arena, body);
+
+    struct call call = {
+        .session = session, .client = session->client, .request = request, .result = &result};
+
     if (request && session->client)
-        return apply(&(struct call){.session = session,
-                                    .client = session->client,
-                                    .request = request,
-                                    .result = &result},
-                     is_known);
+        return handle(&call, is_known);
     if (request)
         return handshake_handle(session, request);
-    /* It cannot be refused unread: it may be a resend of one that was applied. */
-    if (session->service->request_arena.no_memory) {
+    /* It may be a resend of a request that was applied, so it must not be refused unread. */
+    if (arena->no_memory) {
         session_drop(session, "there is no memory for its requests");
         return true;
     }

@@ -82,16 +82,33 @@ struct handler {
 #include "proto/operations.def"
 #undef OPERATION
 
-/* Returns false if the request has to wait, and is to be handled again after EVENT_RETRY. */
+/*
+ * Handles one frame of a session's input. Returns false if the request has to wait: the frame must
+ * then be handled again after EVENT_RETRY.
+ */
 bool request_handle(struct session *session, struct bytes body);
 
-/* Works out the column `effect` of operations.def for a call. See request_effect.c. */
+/*
+ * Prefetches what the first requests in `input` will need, and leaves them there. Returns how many
+ * it looked at.
+ */
+int prefetch_requests(const struct client *client, struct buffer input);
+
+/* The rest is for this folder. */
+
+/* Runs the request's handler, unless the memory budget refuses the request. */
+void request_apply(struct call *call);
+
+/*
+ * Returns whether the request is a resend whose change was made before, or may have been. If so,
+ * the call's result is the answer or STATUS_WAIT, and a job may have been started.
+ */
+bool resend_has_answer(struct call *call);
+
+/* Works out the column `effect` of operations.def for a call. */
 enum request_effect request_effect_of(const struct call *call);
 
 /* Whether a target's `client` and lifetime cover the caller's own ephemeral objects. */
 bool target_reaches_own(struct client *caller, struct target target);
-
-/* Runs the request's handler, unless the memory budget refuses the request. */
-void request_apply(struct call *call);
 
 #endif

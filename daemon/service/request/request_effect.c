@@ -1,4 +1,7 @@
-/* The rules that the column `effect` of operations.def may name. */
+/*
+ * Works out what a request changes: its enum request_effect. The macros near the end are the rules
+ * that the column `effect` of proto/operations.def may name.
+ */
 #include "daemon/core/queue/task.h"
 #include "daemon/service/request/request.h"
 
@@ -8,6 +11,7 @@ bool target_reaches_own(struct client *caller, struct target target)
            client_scope_has_caller(target.client, caller->id, caller->name);
 }
 
+/* Whether the call names an entry of `own`, which is one of the caller's own name trees. */
 static bool is_in(const struct call *call, const struct name_tree *own)
 {
     return own->count > 0 && !name_check_path(call->target.name) &&

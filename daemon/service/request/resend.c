@@ -1,9 +1,22 @@
-#include "daemon/service/request/resend.h"
+/*
+ * Requests that a client sends again after a reconnect, because it has not had their answers.
+ *
+ * The client's reply cache has the answer of each change that was made. That answer is repeated,
+ * and the change is not. But the reconnect has ended the client's ephemeral objects, and the client
+ * has restored them to how they were before the request. So the request's effect on those objects
+ * is done again, by the handler's `redo`.
+ *
+ * If the reply cache may have been lost, the daemon cannot tell whether the change was made, and
+ * answers UNKNOWN. If there is no memory to redo a request, the connection is dropped, and the
+ * client sends it once more.
+ */
+#include "daemon/service/request/request.h"
 
 #include <stdio.h>
 
 #include "daemon/core/durable/reply_cache.h"
 
+/* Does what the reconnect undid. The call's result is the answer to repeat. */
 static void repeat(struct call *call)
 {
     const struct answer *answer = &call->result->answer;
@@ -18,7 +31,7 @@ static void repeat(struct call *call)
     if (call->handler->redo && (applied || answer->status == STATUS_UNKNOWN))
         call->handler->redo(call, &plan, &outcome);
     plan_apply(&plan, &outcome);
-    /* The answer would be only half true. The client will ask again. */
+    /* The answer would claim more than was done. The client will reconnect and ask again. */
     if (outcome.no_memory)
         session_drop(call->session, "there is no memory for its requests");
     if (outcome.answer.status == STATUS_WAIT)
@@ -39,7 +52,10 @@ bool resend_has_answer(struct call *call)
         result->answer.status = STATUS_WAIT;
         return true;
     }
-    /* Only its once key made it durable work, and the key has been used. */
+    /*
+     * It changed only the caller's own objects, and was remembered only for its once key. The key
+     * is used up, so the change is made again without it.
+     */
     if (cached_reply && cached_reply->ephemeral && cached_reply->answer.status == STATUS_OK &&
         !cached_reply->answer.replayed) {
         request_apply(call);

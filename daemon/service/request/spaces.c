@@ -1,4 +1,4 @@
-/* The operations for whole spaces. */
+/* The handlers for whole spaces. See struct handler in request.h. */
 #include "daemon/core/space_remove.h"
 #include "daemon/service/access.h"
 #include "daemon/service/fleet/lease.h"

@@ -1,4 +1,4 @@
-/* The operations for timers and their groups. */
+/* The handlers for timers and groups of timers. See struct handler in request.h. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -155,6 +155,7 @@ static void prepare_pause(struct call *call, struct plan *plan)
     timer_pause_prepare(plan, &request, call->result);
 }
 
+/* A durable flag has survived the reconnect, so only an ephemeral pause is done again. */
 static void redo_pause(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct pause_request pause = read_pause(call);
