@@ -19,7 +19,7 @@ enum {
  * Ends one object of the client, or returns false if none was left. Tasks go first, because other
  * clients wait for them. Clocks go last, because the timers are on them.
  */
-static bool end_one_object(struct client *client, int *budget)
+bool client_clear_step(struct client *client)
 {
     struct task *task;
     struct timer *timer;
@@ -40,31 +40,22 @@ static bool end_one_object(struct client *client, int *budget)
     else if (!list_is_empty(&client->timelines))
         client_timeline_free(list_first(&client->timelines, struct client_timeline, client_link));
     else
-        return clocks_remove_own(client, budget);
+        return clocks_remove_own(client);
     return true;
 }
 
-bool client_clear(struct client *client, int *budget)
+static enum job_progress step_departure(struct job *job)
 {
-    while (end_one_object(client, budget)) {
-        if (--*budget <= 0)
-            return false;
-    }
-    group_ops_forget_owner(client);
-    queues_mark_dirty(client->space, &client->stalled_queues);
-    list_remove(&client->stale_client_link);
-    return true;
-}
-
-static enum job_progress run_departure(struct job *job, int *budget)
-{
-    return client_clear(container_of(job, struct client, departure), budget) ? JOB_DONE : JOB_MORE;
+    return client_clear_step(container_of(job, struct client, departure)) ? JOB_MORE : JOB_DONE;
 }
 
 static void free_departed(struct job *job)
 {
     struct client *client = container_of(job, struct client, departure);
 
+    group_ops_forget_owner(client);
+    queues_mark_dirty(client->space, &client->stalled_queues);
+    list_remove(&client->stale_client_link);
     list_remove(&client->link);
     client_release(client);
     free(client);
@@ -72,7 +63,7 @@ static void free_departed(struct job *job)
 
 void client_leave(struct client *client)
 {
-    static const struct job_type departure = {.run = run_departure, .free = free_departed};
+    static const struct job_type departure = {.step = step_departure, .free = free_departed};
 
     client->gone = true;
     if (client->reply_cache)

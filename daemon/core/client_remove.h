@@ -27,6 +27,6 @@ void clients_clear_departed(struct space *space, int requests);
  * Ends the objects that the client owns, and takes one step off `*budget` for each. Returns true
  * when none is left, and false if the budget ran out first.
  */
-bool client_clear(struct client *client, int *budget);
+bool client_clear_step(struct client *client);
 
 #endif

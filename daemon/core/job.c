@@ -74,24 +74,23 @@ void job_finish(struct job *job)
 int job_run_slice(struct job *job)
 {
     struct space *space = job->space;
-    int steps = space->core->job_steps ? space->core->job_steps : JOB_SLICE_STEPS;
-    int budget = steps;
+    int budget = space->core->job_steps ? space->core->job_steps : JOB_SLICE_STEPS;
+    enum job_progress progress = JOB_MORE;
+    int steps = 0;
 
-    switch (job->type->run(job, &budget)) {
-    case JOB_DONE:
+    for (; steps < budget && progress == JOB_MORE; steps += 1 + space_take_extra_steps(space))
+        progress = job->type->step(job);
+    if (progress == JOB_DONE) {
         job_finish(job);
-        break;
-    case JOB_MORE:
-        list_move_to_back(&space->jobs.runnable, &job->link);
-        dispatch_tasks(space);
-        break;
-    case JOB_STALLED:
-        list_remove(&job->link);
-        dispatch_tasks(space);
-        jobs_retry_waiting(space);
-        break;
+        return steps;
     }
-    return steps - budget + 1;
+    list_remove(&job->link);
+    if (progress == JOB_MORE)
+        job_wake(job);
+    dispatch_tasks(space);
+    if (progress == JOB_STALLED)
+        jobs_retry_waiting(space);
+    return steps;
 }
 
 void job_wake(struct job *job)

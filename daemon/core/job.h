@@ -39,7 +39,7 @@ enum job_progress {
 /* What one kind of job does. Each kind has a struct whose first member is a struct job. */
 struct job_type {
     /* Does one slice: takes each step off `*budget`, and stops when none is left. */
-    enum job_progress (*run)(struct job *job, int *budget);
+    enum job_progress (*step)(struct job *job);
     /* Frees the job and what it holds, whether or not it is done. If NULL, free() is used. */
     void (*free)(struct job *job);
     /* Fills in what the job has left to do to durable objects. NULL if there is never any. */

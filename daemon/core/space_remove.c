@@ -79,12 +79,13 @@ static bool remove_clock(struct removal *removal)
     return true;
 }
 
-static bool remove_one(struct removal *removal)
+static enum job_progress step_removal(struct job *job)
 {
-    struct space *space = removal->job.space;
+    struct removal *removal = container_of(job, struct removal, job);
+    struct space *space = job->space;
 
     if (remove_timer(removal))
-        return true;
+        return JOB_MORE;
     /*
      * The walks start only when the timers are gone, because until then a fire can add a task to
      * any queue.
@@ -94,17 +95,10 @@ static bool remove_one(struct removal *removal)
         name_walk_start(&removal->clocks, &space->durable.clocks, bytes_of("/"));
         removal->started = true;
     }
-    return remove_task(removal) || queue_settings_remove_one(space) || remove_flag(removal) ||
-           remove_clock(removal) || once_keys_remove_one(space);
-}
-
-static enum job_progress run_removal(struct job *job, int *budget)
-{
-    for (; *budget > 0; --*budget) {
-        if (!remove_one(container_of(job, struct removal, job)))
-            return JOB_DONE;
-    }
-    return JOB_MORE;
+    if (remove_task(removal) || queue_settings_remove_one(space) || remove_flag(removal) ||
+        remove_clock(removal) || once_keys_remove_one(space))
+        return JOB_MORE;
+    return JOB_DONE;
 }
 
 static void free_removal(struct job *job)
@@ -124,7 +118,7 @@ static struct job *start_removal(struct removal *removal, struct space *space,
                                  struct client *requester)
 {
     static const struct job_type type = {
-        .run = run_removal, .free = free_removal, .describe = describe_removal};
+        .step = step_removal, .free = free_removal, .describe = describe_removal};
 
     space->is_being_removed = true;
     job_start(&removal->job, &type, space, requester);
@@ -165,7 +159,7 @@ void space_free(struct space *space)
     assert(list_is_empty(&space->clients.all));
     while (!wind_down(space, INT_MAX))
         continue;
-    while (remove_one(&removal) || !client_clear(&space->durable, &(int){INT_MAX}))
+    while (step_removal(&removal.job) == JOB_MORE || client_clear_step(&space->durable))
         continue;
     space_release(space);
 }

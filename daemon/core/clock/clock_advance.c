@@ -100,45 +100,35 @@ static enum job_progress end_advance(const struct move *move)
     return JOB_DONE;
 }
 
-static void dispatch_alarms_on_the_way(struct move *move, int *budget)
-{
-    alarm_dispatch_first(move->job.space, move->clock->time);
-    *budget -= space_take_extra_steps(move->job.space);
-    if (move->mode >= ADVANCE_STEP) {
-        move->job.answer.count++;
-        move->left = 0;
-    }
-}
-
-static enum job_progress run_advance(struct job *job, int *budget)
+static enum job_progress step_advance(struct job *job)
 {
     struct move *move = container_of(job, struct move, job);
     struct clock *clock = move->clock;
+    int64_t due = timeline_next_due(clock->time);
+    int64_t ahead = due == TIME_NEVER ? TIME_NEVER : time_subtract(due, clock_now(clock));
 
     if (clock_is_stopped(clock)) {
         job->answer.status = STATUS_CONFLICT;
         job->message = "the clock was paused before the advance had ended";
         return JOB_DONE;
     }
-    for (; *budget > 0; --*budget) {
-        int64_t due = timeline_next_due(clock->time);
-        int64_t ahead = due == TIME_NEVER ? TIME_NEVER : time_subtract(due, clock_now(clock));
-
-        /* Before the last step too: the requester's client timelines may be parked, and hide
-         * deadlines. */
-        if (must_wait(move))
-            return JOB_STALLED;
-        if (ahead <= 0) {
-            dispatch_alarms_on_the_way(move, budget);
-        } else if (move->left > 0) {
-            int64_t step = time_min(ahead, move->left);
-
-            job->answer.moved = time_add(job->answer.moved, push_forward(clock, step, 0));
-            move->left -= step;
-            note_progress(move, step);
-        } else {
-            return end_advance(move);
+    /* Before the last step too. */
+    if (must_wait(move))
+        return JOB_STALLED;
+    if (ahead <= 0) {
+        alarm_dispatch_first(job->space, clock->time);
+        if (move->mode >= ADVANCE_STEP) {
+            job->answer.count++;
+            move->left = 0;
         }
+    } else if (move->left > 0) {
+        int64_t by_ns = time_min(ahead, move->left);
+
+        job->answer.moved = time_add(job->answer.moved, push_forward(clock, by_ns, 0));
+        move->left -= by_ns;
+        note_progress(move, by_ns);
+    } else {
+        return end_advance(move);
     }
     return JOB_MORE;
 }
@@ -202,25 +192,22 @@ static void dispatch_next_alarm(struct move *move, struct alarm *alarm)
         move->phase = COLLECTING;
 }
 
-static enum job_progress run_ticks(struct job *job, int *budget)
+static enum job_progress step_ticks(struct job *job)
 {
     struct move *move = container_of(job, struct move, job);
 
-    for (; *budget > 0; --*budget) {
-        if (move->phase == FIRING && !heap_first(&move->batch))
-            move->phase = BETWEEN_TICKS;
-        if (move->phase == BETWEEN_TICKS && (move->left == 0 || move->clock->time->stopped))
-            return JOB_DONE;
-        if (must_wait(move))
-            return JOB_STALLED;
-        if (move->phase == BETWEEN_TICKS)
-            begin_tick(move);
-        else if (move->phase == FIRING)
-            dispatch_next_alarm(move, heap_first(&move->batch));
-        else if (!collect(move))
-            move->phase = FIRING;
-        *budget -= space_take_extra_steps(job->space);
-    }
+    if (move->phase == FIRING && !heap_first(&move->batch))
+        move->phase = BETWEEN_TICKS;
+    if (move->phase == BETWEEN_TICKS && (move->left == 0 || move->clock->time->stopped))
+        return JOB_DONE;
+    if (must_wait(move))
+        return JOB_STALLED;
+    if (move->phase == BETWEEN_TICKS)
+        begin_tick(move);
+    else if (move->phase == FIRING)
+        dispatch_next_alarm(move, heap_first(&move->batch));
+    else if (!collect(move))
+        move->phase = FIRING;
     return JOB_MORE;
 }
 
@@ -275,8 +262,8 @@ static void describe_move(const struct job *job, struct job_checkpoint *checkpoi
     checkpoint->in_tick = move->phase != BETWEEN_TICKS;
 }
 
-static const struct job_type tick_type = {run_ticks, free_move, describe_move, .optional = true};
-static const struct job_type advance_type = {run_advance, free_move, describe_move,
+static const struct job_type tick_type = {step_ticks, free_move, describe_move, .optional = true};
+static const struct job_type advance_type = {step_advance, free_move, describe_move,
                                              .optional = true};
 
 /* The clock's tree must have no other move. */

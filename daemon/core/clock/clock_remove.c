@@ -76,25 +76,21 @@ static bool dismantle_leaf(struct clock *clock)
     return true;
 }
 
-/* Returns true once it has freed `top`. */
-static bool dismantle(struct clock *top, int *budget)
+static bool dismantle_step(struct clock *top)
 {
-    for (; *budget > 0; --*budget) {
-        struct clock *clock = top;
+    struct clock *clock = top;
 
-        while (!list_is_empty(&clock->children))
-            clock = list_first(&clock->children, struct clock, sibling_link);
-        if (dismantle_leaf(clock))
-            continue;
-        group_ops_forget_clock(clock);
-        if (clock == top) {
-            top->space->clocks.removals--;
-            clock_free(top);
-            return true;
-        }
-        clock_free(clock);
-    }
-    return false;
+    while (!list_is_empty(&clock->children))
+        clock = list_first(&clock->children, struct clock, sibling_link);
+    if (dismantle_leaf(clock))
+        return true;
+
+    bool is_top = clock == top;
+
+    clock->space->clocks.removals -= is_top;
+    group_ops_forget_clock(clock);
+    clock_free(clock);
+    return !is_top;
 }
 
 void clock_destroy(struct clock *clock)
@@ -103,14 +99,14 @@ void clock_destroy(struct clock *clock)
     list_for_each(child, &clock->children, struct clock, sibling_link)
         cut_off(child);
     cut_off(clock);
-    while (!dismantle(clock, &(int){INT_MAX}))
+    while (dismantle_step(clock))
         continue;
 }
 
-bool clocks_remove_own(struct client *owner, int *budget)
+bool clocks_remove_own(struct client *owner)
 {
     if (owner->dismantling) {
-        if (dismantle(owner->dismantling, budget))
+        if (!dismantle_step(owner->dismantling))
             owner->dismantling = NULL;
         return true;
     }
@@ -128,9 +124,9 @@ bool clocks_remove_own(struct client *owner, int *budget)
     return true;
 }
 
-static enum job_progress run_removal(struct job *job, int *budget)
+static enum job_progress step_removal(struct job *job)
 {
-    return dismantle(container_of(job, struct removal, job)->clock, budget) ? JOB_DONE : JOB_MORE;
+    return dismantle_step(container_of(job, struct removal, job)->clock) ? JOB_MORE : JOB_DONE;
 }
 
 static void describe_removal(const struct job *job, struct job_checkpoint *checkpoint)
@@ -141,7 +137,7 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
 
 static struct job *start_removal(struct removal *removal, struct client *requester)
 {
-    static const struct job_type type = {.run = run_removal, .describe = describe_removal};
+    static const struct job_type type = {.step = step_removal, .describe = describe_removal};
 
     cut_off(removal->clock);
     job_start(&removal->job, &type, removal->clock->space, requester);

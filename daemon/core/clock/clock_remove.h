@@ -15,7 +15,7 @@ void clock_remove_prepare(struct plan *plan, struct target target, bool force,
 void clock_destroy(struct clock *clock);
 
 /* A step in removing all the clocks of an owner. Returns false if none were left. */
-bool clocks_remove_own(struct client *owner, int *budget);
+bool clocks_remove_own(struct client *owner);
 
 /*
  * Starts a removal that no client waits for, such as one that a restart cut short. NULL without

@@ -9,17 +9,16 @@
 #include "daemon/core/space_remove.h"
 #include "daemon/core/timer/group_op.h"
 
-static enum job_progress run_other(struct job *job, int *budget)
+static enum job_progress step_other(struct job *job)
 {
     (void)job;
-    --*budget;
     return JOB_DONE;
 }
 
 /* Starts a job that ends at once, and so only delivers its stored answer. */
 static struct job *start_other(struct space *space)
 {
-    static const struct job_type type = {.run = run_other};
+    static const struct job_type type = {.step = step_other};
     struct job *job = malloc(sizeof *job);
 
     if (job)

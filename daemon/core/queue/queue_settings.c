@@ -116,18 +116,15 @@ static void publish(struct settings_entry *entry)
         free_entry(entry);
 }
 
-static enum job_progress run_review(struct job *job, int *budget)
+static enum job_progress step_review(struct job *job)
 {
     struct review *review = container_of(job, struct review, job);
+    struct queue *queue = name_walk_next(&review->walk);
 
-    for (; *budget > 0; --*budget) {
-        struct queue *queue = name_walk_next(&review->walk);
-
-        if (!queue)
-            return JOB_DONE;
-        queue_stamp(queue, job->space->queues.settings_changed_in);
-        queue_mark_dirty(queue);
-    }
+    if (!queue)
+        return JOB_DONE;
+    queue_stamp(queue, job->space->queues.settings_changed_in);
+    queue_mark_dirty(queue);
     return JOB_MORE;
 }
 
@@ -143,7 +140,8 @@ static void free_review(struct job *job)
 static struct bytes start_review(struct review *review, struct client *caller,
                                  char buffer[static NAME_SIZE])
 {
-    static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
+    static const struct job_type type = {
+        .step = step_review, .free = free_review, .optional = true};
     struct bytes name = name_entry_path(&review->entry->entry, buffer);
 
     name_walk_start(&review->walk, &caller->space->queues.by_name, name);

@@ -215,7 +215,7 @@ void task_retry_prepare(struct plan *plan, uint64_t id, struct result *result)
         result_refuse(result, STATUS_CONFLICT, "task %" PRIu64 " is not dead", id);
 }
 
-static enum job_progress run_clear(struct job *job, int *budget)
+static enum job_progress step_clear(struct job *job)
 {
     struct queue_clear_job *clear = container_of(job, struct queue_clear_job, job);
 
@@ -223,17 +223,16 @@ static enum job_progress run_clear(struct job *job, int *budget)
     if (!clear->walking)
         task_walk_start(&clear->walk, clear->queue);
     clear->walking = true;
-    for (; *budget > 0; --*budget) {
-        struct task *task = task_walk_next(&clear->walk);
 
-        if (!task || task->alarm.id >= clear->id_ceiling)
-            return JOB_DONE;
-        if (task->state != TASK_DEAD) {
-            job->space->actor = job->requester;
-            task_cancel(task, (struct bytes){clear->reason, clear->reason_size});
-            job->space->actor = NULL;
-            job->answer.count++;
-        }
+    struct task *task = task_walk_next(&clear->walk);
+
+    if (!task || task->alarm.id >= clear->id_ceiling)
+        return JOB_DONE;
+    if (task->state != TASK_DEAD) {
+        job->space->actor = job->requester;
+        task_cancel(task, (struct bytes){clear->reason, clear->reason_size});
+        job->space->actor = NULL;
+        job->answer.count++;
     }
     return JOB_MORE;
 }
@@ -281,7 +280,7 @@ static struct job *start_clear(struct queue_clear_job *clear, uint64_t id_ceilin
                                struct client *requester)
 {
     static const struct job_type type = {
-        .run = run_clear, .free = free_clear, .describe = describe_clear};
+        .step = step_clear, .free = free_clear, .describe = describe_clear};
 
     clear->id_ceiling = id_ceiling;
     clear->queue->clearing++;

@@ -164,18 +164,15 @@ void date_change_review_timer(struct timer *timer, bool after_reset)
         timer_tell_owner(timer, NULL);
 }
 
-static enum job_progress run_review(struct job *job, int *budget)
+static enum job_progress step_review(struct job *job)
 {
     struct review *review = container_of(job, struct review, job);
+    void *timer;
 
-    for (; *budget > 0; --*budget) {
-        void *timer;
-
-        if (!listing_step(review->timers, &timer))
-            return JOB_DONE;
-        if (timer)
-            date_change_review_timer(timer, review->after_reset);
-    }
+    if (!listing_step(review->timers, &timer))
+        return JOB_DONE;
+    if (timer)
+        date_change_review_timer(timer, review->after_reset);
     return JOB_MORE;
 }
 
@@ -190,7 +187,8 @@ static void free_review(struct job *job)
 /* Starts the job. Returns false without memory. */
 static bool start_review(struct space *space, bool after_reset)
 {
-    static const struct job_type type = {.run = run_review, .free = free_review, .optional = true};
+    static const struct job_type type = {
+        .step = step_review, .free = free_review, .optional = true};
     struct list_request everything = {.subject = LIST_TIMERS, .target.client = bytes_of("all")};
     struct review *review = malloc(sizeof *review);
     struct result ignored;

@@ -170,20 +170,20 @@ static void visit_one(struct part *part)
         free_part(part);
 }
 
-static enum job_progress run_group_op(struct job *job, int *budget)
+static enum job_progress step_group_op(struct job *job)
 {
     struct group_op *op = container_of(job, struct group_op, job);
+    struct part *part = list_first(&op->parts, struct part, group_op_link);
 
-    for (struct part *part; (part = list_first(&op->parts, struct part, group_op_link));) {
-        /* Its own part is the last, so a requester that does not read holds up only itself. */
-        if (part->owner == job->requester && !client_is_reading(job->requester))
-            return JOB_STALLED;
-        if (--*budget < 0)
-            return JOB_MORE;
+    /* Its own part is the last. */
+    if (part && part->owner == job->requester && !client_is_reading(job->requester))
+        return JOB_STALLED;
+    if (part) {
         visit_one(part);
+        return JOB_MORE;
     }
     if (op->counts_in_flight &&
-        !in_flight_tally_run(&op->tally, job->space, op->group, &job->answer.in_flight, budget))
+        in_flight_tally_step(&op->tally, job->space, op->group, &job->answer.in_flight))
         return JOB_MORE;
     if (op->dry_run)
         job->answer.in_flight -=
@@ -199,7 +199,7 @@ void group_op_discard(struct group_op *op)
         free_part(part);
     list_for_each(saved, &op->saved_readings, struct saved_reading, group_op_link)
         free_saved_reading(saved);
-    in_flight_tally_stop(&op->tally);
+    name_walk_stop(&op->tally.walk);
     list_remove(&op->link);
     free(op);
 }
@@ -287,7 +287,7 @@ static void describe_group_op(const struct job *job, struct job_checkpoint *chec
 static void start(struct group_op *op, struct space *space, struct client *requester)
 {
     static const struct job_type type = {
-        .run = run_group_op, .free = free_group_op, .describe = describe_group_op};
+        .step = step_group_op, .free = free_group_op, .describe = describe_group_op};
 
     if (!op->cancels)
         list_append(&space->timers.group_ops, &op->link);

@@ -131,55 +131,35 @@ void in_flight_leave(struct timer *timer)
         add_to_index(timer_owner(timer)->space, in_flight);
 }
 
-static uint64_t count_unindexed_tasks(const struct space *space, struct bytes group)
+/*
+ * A set is first reached through its timer, then perhaps in the list `unindexed`, and last in the
+ * index. It never moves the other way, so counting in that order misses none.
+ */
+bool in_flight_tally_step(struct in_flight_tally *tally, struct space *space, struct bytes group,
+                          uint64_t *tasks)
 {
-    uint64_t tasks = 0;
+    struct in_flight_index *index = &space->timers.in_flight;
+    const void *next = name_walk_next(&tally->walk);
 
-    list_for_each(unindexed, &space->timers.in_flight.unindexed, struct in_flight, unindexed_link)
-        tasks += name_covers(group, in_flight_name(unindexed)) ? unindexed->tasks : 0;
-    return tasks;
-}
-
-/* Adds the tasks of the sets that the tally's walk reaches. Returns whether the walk has ended. */
-static bool add_up(struct in_flight_tally *tally, uint64_t *tasks, int *budget)
-{
-    for (const void *next; (next = name_walk_next(&tally->walk));) {
+    if (next) {
         const struct in_flight *in_flight =
             tally->stage == TALLY_OF_TREE ? next : timer_in_flight(next);
 
         if (in_flight && (tally->stage == TALLY_OF_TREE || !is_indexed(in_flight)))
             *tasks += in_flight->tasks;
-        if (--*budget <= 0)
-            return false;
+    } else if (tally->stage == TALLY_NEW) {
+        tally->stage = TALLY_OF_TIMERS;
+        if (index->count > index->tree.count)
+            name_walk_start(&tally->walk, &space->durable.timers, group);
+    } else if (tally->stage == TALLY_OF_TIMERS) {
+        list_for_each(unindexed, &index->unindexed, struct in_flight, unindexed_link)
+            *tasks += name_covers(group, in_flight_name(unindexed)) ? unindexed->tasks : 0;
+        tally->stage = TALLY_OF_TREE;
+        name_walk_start(&tally->walk, &index->tree, group);
+    } else {
+        return false;
     }
     return true;
-}
-
-/*
- * A set is first reached through its timer, then perhaps in the list `unindexed`, and last in the
- * index. It never moves the other way, so counting in that order misses none.
- */
-bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, struct bytes group,
-                         uint64_t *tasks, int *budget)
-{
-    if (tally->stage == TALLY_NEW) {
-        tally->stage = TALLY_OF_TIMERS;
-        if (space->timers.in_flight.count > space->timers.in_flight.tree.count)
-            name_walk_start(&tally->walk, &space->durable.timers, group);
-    }
-    if (tally->stage == TALLY_OF_TIMERS) {
-        if (!add_up(tally, tasks, budget))
-            return false;
-        *tasks += count_unindexed_tasks(space, group);
-        tally->stage = TALLY_OF_TREE;
-        name_walk_start(&tally->walk, &space->timers.in_flight.tree, group);
-    }
-    return add_up(tally, tasks, budget);
-}
-
-void in_flight_tally_stop(struct in_flight_tally *tally)
-{
-    name_walk_stop(&tally->walk);
 }
 
 struct in_flight *in_flight_of_timer(const struct timer *timer)

@@ -129,10 +129,7 @@ struct in_flight_tally {
 };
 
 /* Adds to `*tasks`, within `*budget`. Returns true when the count is complete. */
-bool in_flight_tally_run(struct in_flight_tally *tally, struct space *space, struct bytes group,
-                         uint64_t *tasks, int *budget);
-
-/* Abandons a count. One that is not complete must be stopped. */
-void in_flight_tally_stop(struct in_flight_tally *tally);
+bool in_flight_tally_step(struct in_flight_tally *tally, struct space *space, struct bytes group,
+                          uint64_t *tasks);
 
 #endif

@@ -98,8 +98,9 @@ START_TEST(a_task_stays_in_flight_when_its_timer_ends_without_memory)
     timer_cancel_one(timer_find(&space->durable, request.name), true, NULL);
     faults_expose(false);
     HOLDS(faults.failures > 0 && in_flight_count(space, request.name) == 1);
-    HOLDS(in_flight_tally_run(&(struct in_flight_tally){0}, space, bytes_of("a/"), &tally,
-                              &(int){10}));
+    for (struct in_flight_tally walk = {0};
+         in_flight_tally_step(&walk, space, bytes_of("a/"), &tally);)
+        continue;
     HOLDS(tally == 1);
     result_init(&result);
     set_timer(&space->durable, &request, &result);
