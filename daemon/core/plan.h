@@ -34,8 +34,9 @@ struct flag_plan {
 
 struct plan {
     struct client *caller;
-    void (*apply)(struct plan *plan, struct result *result); /* NULL if nothing is to change */
-    void (*abandon)(struct plan *plan);                      /* NULL if nothing is reserved */
+    struct result *result;              /* set while the plan is applied */
+    void (*apply)(struct plan *plan);   /* NULL if nothing is to change */
+    void (*abandon)(struct plan *plan); /* NULL if nothing is reserved */
 
     /* What prepare has found and reserved. Only the module that filled it in reads it. */
     union {
@@ -57,10 +58,6 @@ struct plan {
             bool paused;                 /* of a pause or resume */
             bool last;                   /* of a fire */
         } timer;
-        struct {
-            struct group_op *op;
-            bool ephemeral; /* it reaches only ephemeral timers */
-        } group_cancel;
         struct flag_plan flags;
         struct {
             struct clock *clock;
@@ -92,8 +89,9 @@ static inline void plan_init(struct plan *plan, struct client *caller)
 
 static inline void plan_apply(struct plan *plan, struct result *result)
 {
+    plan->result = result;
     if (plan->apply)
-        plan->apply(plan, result);
+        plan->apply(plan);
 }
 
 static inline void plan_abandon(struct plan *plan)
@@ -111,8 +109,8 @@ static inline void plan_free_job(struct plan *plan)
  * For a request that needs a job: allocates `size` zeroed bytes as `plan->job`, which `start` will
  * start, and returns them. Refuses and returns NULL without memory.
  */
-static inline void *plan_job(struct plan *plan, size_t size,
-                             void (*start)(struct plan *, struct result *), struct result *result)
+static inline void *plan_job(struct plan *plan, size_t size, void (*start)(struct plan *),
+                             struct result *result)
 {
     plan->job = calloc(1, size);
     if (!plan->job) {

@@ -164,9 +164,8 @@ void space_free(struct space *space)
     space_release(space);
 }
 
-static void apply_removal(struct plan *plan, struct result *result)
+static void apply_removal(struct plan *plan)
 {
-    (void)result;
     start_removal(plan->job, plan->caller->space, plan->caller);
     history_note_name(plan->caller, OBJECT_GROUP, bytes_of("/"), ACTION_REMOVED, false);
 }

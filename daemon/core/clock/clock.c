@@ -196,8 +196,8 @@ static bool check_parent(const struct clock *parent, bool ephemeral, struct resu
            REFUSE(result, STATUS_LIMIT, "a tree of clocks is at most 8 deep");
 }
 
-static bool check_same(const struct clock *clock, const struct clock *parent,
-                       const struct clock_create_request *request, struct result *result)
+static bool check_same_options(const struct clock *clock, const struct clock *parent,
+                               const struct clock_create_request *request, struct result *result)
 {
     const char *difference = NULL;
 
@@ -294,7 +294,7 @@ bool clock_check_same(const struct clock *clock, uint64_t id, struct result *res
            REFUSE(result, STATUS_NOT_FOUND, "the clock of that name is another one by now");
 }
 
-static void apply_create(struct plan *plan, struct result *result)
+static void apply_create(struct plan *plan)
 {
     struct clock *clock = plan->clock.clock;
 
@@ -304,8 +304,8 @@ static void apply_create(struct plan *plan, struct result *result)
         client_timeline_follow(plan->clock.follower);
     if (plan->clock.is_new)
         history_note_clock(clock, plan->caller, plan->clock.action, 0);
-    result->answer.id = clock->id;
-    result->answer.created = plan->clock.is_new;
+    plan->result->answer.id = clock->id;
+    plan->result->answer.created = plan->clock.is_new;
 }
 
 static void abandon_create(struct plan *plan)
@@ -339,7 +339,7 @@ void clock_create_prepare(struct plan *plan, const struct clock_create_request *
 
     if (!existing && !request->progress)
         existing = find_clock(&caller->space->durable, request->name);
-    if (existing ? !check_same(existing, parent, request, result)
+    if (existing ? !check_same_options(existing, parent, request, result)
                  : !quota_check(caller->space, QUOTA_CLOCKS, 1, result))
         return;
 

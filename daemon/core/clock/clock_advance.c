@@ -9,6 +9,7 @@
 #include "daemon/core/queue/task.h"
 #include "daemon/core/sched/alarm.h"
 #include "daemon/core/space.h"
+#include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/timer.h"
 
 enum tick_phase {
@@ -79,11 +80,11 @@ static void push_anchor(struct slope *slope, int64_t by)
 static int64_t push_forward(struct clock *clock, int64_t by_ns, int64_t ticks)
 {
     by_ns = time_min(by_ns, time_subtract(TIME_END, clock_now(clock)));
-    clock_begin_change(clock);
+    group_ops_save_reading(clock);
     push_anchor(&clock->time->slope, by_ns);
     if (ticks)
         push_anchor(&clock->ticks->slope, ticks);
-    clock_end_change(clock);
+    clock_note_change(clock);
     return by_ns;
 }
 
@@ -298,8 +299,8 @@ struct job *clock_move_restore(const struct job_checkpoint *checkpoint)
 }
 
 /* Plans a move that `apply` will start, unless another move of the tree is in its way. */
-static void prepare_move(struct plan *plan, struct move move,
-                         void (*apply)(struct plan *, struct result *), struct result *result)
+static void prepare_move(struct plan *plan, struct move move, void (*apply)(struct plan *),
+                         struct result *result)
 {
     const struct job *move_job = tree_head(move.clock)->move_job;
 
@@ -331,11 +332,10 @@ static bool check_may_advance(const struct clock *clock, struct result *result)
                   "in this space only manual clocks may be advanced: advance = no");
 }
 
-static void apply_tick(struct plan *plan, struct result *result)
+static void apply_tick(struct plan *plan)
 {
     struct move *move = plan->job;
 
-    (void)result;
     start_move(move, plan->caller);
     /* Only an operator's ticks go into the history. A game's would push out everything else. */
     if (plan->caller->is_operator && !move->own_only)
@@ -353,13 +353,12 @@ void clock_tick_prepare(struct plan *plan, struct target target, int64_t dt_ns, 
 }
 
 /* Settling is noted as the one advance that its steps make up, and a lone step when it ends. */
-static void apply_advance(struct plan *plan, struct result *result)
+static void apply_advance(struct plan *plan)
 {
     struct move *move = plan->job;
     struct client *caller = plan->caller;
     int64_t by_ns = move->left;
 
-    (void)result;
     start_move(move, caller);
     if (move->mode != ADVANCE_STEP &&
         (move->mode != ADVANCE_SETTLE || caller->clock_settle.left_ns != by_ns))
@@ -391,11 +390,10 @@ void clock_advance_prepare(struct plan *plan, struct target target, int64_t by_n
                      apply_advance, result);
 }
 
-static void apply_rest_of_move(struct plan *plan, struct result *result)
+static void apply_rest_of_move(struct plan *plan)
 {
     struct move *move = plan->job;
 
-    (void)result;
     start_move(move, plan->caller);
     move->job.answer.count = move->mode >= ADVANCE_STEP;
     move->job.answer.moved = move->ticks ? 0 : move->done;

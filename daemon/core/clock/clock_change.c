@@ -4,12 +4,7 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
 
-void clock_begin_change(struct clock *clock)
-{
-    group_ops_save_reading(clock);
-}
-
-void clock_end_change(struct clock *clock)
+void clock_note_change(struct clock *clock)
 {
     struct changes *changes = &clock->space->changes;
 
@@ -24,51 +19,49 @@ void clock_end_change(struct clock *clock)
     }
 }
 
-static void set_speed(const struct client *by, struct clock *clock, int64_t scale, bool paused)
+static void apply_speed(struct plan *plan)
 {
-    if (scale == clock->time->slope.scale && paused == clock->time->stopped)
-        return;
+    struct clock *clock = plan->clock.clock;
+    int64_t scale = plan->clock.scale;
+    bool paused = plan->clock.paused;
+
     if (paused == clock->time->stopped)
-        history_note_clock(clock, by, ACTION_SCALED, scale);
+        history_note_clock(clock, plan->caller, ACTION_SCALED, scale);
     else
-        history_note_clock(clock, by, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
-    clock_begin_change(clock);
+        history_note_clock(clock, plan->caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
+    group_ops_save_reading(clock);
     clock_anchor(clock, clock_read(clock));
     clock->time->slope.scale = scale;
     clock_set_stopped(clock, paused);
     clock_review_heartbeat(clock);
-    clock_end_change(clock);
+    clock_note_change(clock);
 }
 
-static void apply_scale(struct plan *plan, struct result *result)
+static void plan_speed(struct plan *plan, struct clock *clock, int64_t scale, bool paused)
 {
-    (void)result;
-    set_speed(plan->caller, plan->clock.clock, plan->clock.scale, plan->clock.clock->time->stopped);
+    plan->clock.clock = clock;
+    plan->clock.scale = scale;
+    plan->clock.paused = paused;
+    if (scale != clock->time->slope.scale || paused != clock->time->stopped)
+        plan->apply = apply_speed;
 }
 
 void clock_scale_prepare(struct plan *plan, struct target target, int64_t scale,
                          struct result *result)
 {
-    plan->clock.clock = clock_resolve_to_change(plan->caller, target, result);
-    plan->clock.scale = scale;
-    if (plan->clock.clock && clock_check_scale(scale, result))
-        plan->apply = apply_scale;
-}
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
 
-static void apply_pause(struct plan *plan, struct result *result)
-{
-    (void)result;
-    set_speed(plan->caller, plan->clock.clock, plan->clock.clock->time->slope.scale,
-              plan->clock.paused);
+    if (clock && clock_check_scale(scale, result))
+        plan_speed(plan, clock, scale, clock->time->stopped);
 }
 
 void clock_pause_prepare(struct plan *plan, struct target target, bool paused,
                          struct result *result)
 {
-    plan->clock.clock = clock_resolve_to_change(plan->caller, target, result);
-    plan->clock.paused = paused;
-    if (plan->clock.clock)
-        plan->apply = apply_pause;
+    struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
+
+    if (clock)
+        plan_speed(plan, clock, clock->time->slope.scale, paused);
 }
 
 void clocks_skip_downtime(struct space *space, struct moment stopped)
@@ -77,7 +70,7 @@ void clocks_skip_downtime(struct space *space, struct moment stopped)
 
     space_set_time(space, stopped);
     list_for_each(clock, &space->clocks.freezing, struct clock, freezing_link) {
-        clock_begin_change(clock);
+        group_ops_save_reading(clock);
         clock->time->slope.anchor = clock_now(clock);
         clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
     }
@@ -85,6 +78,6 @@ void clocks_skip_downtime(struct space *space, struct moment stopped)
     /* A parent is older than its children, and so has been set right before them. */
     list_for_each(clock, &space->clocks.freezing, struct clock, freezing_link) {
         clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
-        clock_end_change(clock);
+        clock_note_change(clock);
     }
 }

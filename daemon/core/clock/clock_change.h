@@ -14,9 +14,6 @@ void clock_pause_prepare(struct plan *plan, struct target target, bool paused,
 /* Takes the time since `stopped`, when the daemon went down, off the clocks that freeze. */
 void clocks_skip_downtime(struct space *space, struct moment stopped);
 
-/* A change to a clock's readings goes between these two. */
-void clock_begin_change(struct clock *clock);
-
-void clock_end_change(struct clock *clock);
+void clock_note_change(struct clock *clock);
 
 #endif

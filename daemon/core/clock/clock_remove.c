@@ -165,11 +165,10 @@ static const char *use_of(const struct clock *clock)
     return clock->users > 0 ? "there are timers or leases on it" : NULL;
 }
 
-static void apply_removal(struct plan *plan, struct result *result)
+static void apply_removal(struct plan *plan)
 {
     struct removal *removal = plan->job;
 
-    (void)result;
     history_note_clock(removal->clock, plan->caller, ACTION_REMOVED, 0);
     start_removal(removal, plan->caller);
 }

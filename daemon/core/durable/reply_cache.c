@@ -64,16 +64,10 @@ void reply_cache_attach(struct reply_cache *cache, struct client *client)
     client->reply_cache = cache;
 }
 
-static void part_from_client(struct reply_cache *cache)
-{
-    if (cache->client)
-        cache->client->reply_cache = NULL;
-    cache->client = NULL;
-}
-
 void reply_cache_detach(struct reply_cache *cache)
 {
-    part_from_client(cache);
+    cache->client->reply_cache = NULL;
+    cache->client = NULL;
     if (cache->first == cache->end && !cache->job)
         reply_cache_free(cache);
     else
@@ -86,7 +80,8 @@ void reply_cache_free(struct reply_cache *cache)
         changes_note(&cache->space->changes, CHANGE_REPLY_CACHE_DELETE, cache);
     if (cache->job)
         cache->job->reply_cache = NULL;
-    part_from_client(cache);
+    if (cache->client)
+        cache->client->reply_cache = NULL;
     reply_cache_acknowledge(cache, UINT64_MAX);
     table_remove(&cache->space->reply_caches.by_key, &cache->node);
     list_remove(&cache->link);

@@ -155,21 +155,17 @@ static void write_count(char *buffer, int64_t count, const char *noun, const cha
                  count > 1 ? "s" : "", after);
 }
 
-static const char *fixed_detail(enum action action)
-{
-    if (action == ACTION_LOST)
-        return "its client went";
-    return action == ACTION_LOST_CLOCK ? "its clock was removed" : "";
-}
-
 char *history_entry_detail(const struct history_entry *entry,
                            char buffer[static HISTORY_DETAIL_SIZE])
 {
     enum action action = entry->action;
-    struct bytes text = entry->text.size > 0 ? entry->text : bytes_of(fixed_detail(action));
 
-    snprintf(buffer, HISTORY_DETAIL_SIZE, "%.*s", BYTES_ARG(text));
-    if (action <= ACTION_IMPORTED && entry->object == OBJECT_TIMER)
+    snprintf(buffer, HISTORY_DETAIL_SIZE, "%.*s", BYTES_ARG(entry->text));
+    if (action == ACTION_LOST)
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "its client went");
+    else if (action == ACTION_LOST_CLOCK)
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "its clock was removed");
+    else if (action <= ACTION_IMPORTED && entry->object == OBJECT_TIMER)
         write_amount(buffer, "due in", entry);
     else if (action == ACTION_SHIFTED || action == ACTION_ADVANCED)
         write_amount(buffer, "by", entry);

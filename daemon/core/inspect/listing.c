@@ -31,10 +31,8 @@ struct listing {
     struct top_n *top_n; /* only for timers with a limit */
     bool ranked;         /* all timers have been offered to `top_n` */
 
-    bool ended; /* for causes and the forecast: the last row has been given */
-    struct cause *cause;
-    struct due_histogram *due_histogram;
-    struct history_query *history_query;
+    bool ended;  /* for causes and the forecast: the last row has been given */
+    void *state; /* from malloc: by subject, a cause, a due_histogram or a history_query */
 };
 
 static struct name_tree *tree_of(struct client *owner, enum list_subject subject)
@@ -245,15 +243,15 @@ static bool step_causes(struct listing *listing, void **row)
         return false;
     if (!listing->task && step_owned(listing, &object)) {
         if (object && (object = timer_apply_pending(object)))
-            why_timer(listing->cause, object);
+            why_timer(listing->state, object);
     } else {
         listing->ended = true;
         if (listing->task && (object = task_find(space, listing->task)))
-            why_task(listing->cause, object);
+            why_task(listing->state, object);
         else if (!listing->task && (object = queue))
-            why_queue(listing->cause, queue);
+            why_queue(listing->state, queue);
     }
-    *row = object ? listing->cause : NULL;
+    *row = object ? listing->state : NULL;
     return true;
 }
 
@@ -261,8 +259,8 @@ static bool step_due_histogram(struct listing *listing, void **row)
 {
     if (listing->ended)
         return false;
-    listing->ended = !due_histogram_step(listing->due_histogram, listing->scope.space);
-    *row = listing->ended ? listing->due_histogram : NULL;
+    listing->ended = !due_histogram_step(listing->state, listing->scope.space);
+    *row = listing->ended ? listing->state : NULL;
     return true;
 }
 
@@ -272,7 +270,7 @@ bool listing_step(struct listing *listing, void **row)
     case LIST_TASKS:
         return step_tasks(listing, row);
     case LIST_HISTORY:
-        return history_query_step(listing->history_query, row);
+        return history_query_step(listing->state, row);
     case LIST_CAUSES:
         return step_causes(listing, row);
     case LIST_FORECAST:
@@ -301,11 +299,11 @@ static bool allocate_state(struct listing *listing, const struct space *space,
                            const struct list_request *request)
 {
     if (request->subject == LIST_HISTORY)
-        return (listing->history_query = history_query_new(space, request)) != NULL;
+        return (listing->state = history_query_new(space, request)) != NULL;
     if (request->subject == LIST_CAUSES)
-        return (listing->cause = malloc(sizeof *listing->cause)) != NULL;
+        return (listing->state = malloc(sizeof(struct cause))) != NULL;
     if (request->subject == LIST_FORECAST)
-        return (listing->due_histogram = calloc(1, sizeof *listing->due_histogram)) != NULL;
+        return (listing->state = calloc(1, sizeof(struct due_histogram))) != NULL;
     return !request->has_limit || (listing->top_n = top_n_new(request->limit));
 }
 
@@ -345,8 +343,6 @@ void listing_close(struct listing *listing)
     name_walk_stop(&listing->walk);
     task_walk_stop(&listing->tasks);
     free(listing->top_n);
-    free(listing->history_query);
-    free(listing->cause);
-    free(listing->due_histogram);
+    free(listing->state);
     free(listing);
 }

@@ -17,8 +17,8 @@ struct review {
     struct name_walk walk;
     /* The change, from when it is prepared until it is applied. */
     struct settings_entry *entry;
-    struct settings given;
-    bool reset;
+    struct settings settings; /* what the entry is to have */
+    enum action action;
 };
 
 static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
@@ -48,24 +48,15 @@ struct settings queue_settings_resolve(const struct space *space, struct bytes n
     return settings;
 }
 
-static void set_lease_clock(struct settings_entry *entry, struct clock *clock)
-{
-    list_remove(&entry->clock_link);
-    entry->settings.lease_clock = clock;
-    if (clock)
-        list_append(&clock->lease_settings, &entry->clock_link);
-}
-
-static void unset_all(struct settings_entry *entry)
+static void unset_all(struct settings *settings)
 {
     for (int i = 0; i < SETTINGS; i++)
-        entry->settings.value[i] = SETTING_UNSET;
-    set_lease_clock(entry, NULL);
+        settings->value[i] = SETTING_UNSET;
+    settings->lease_clock = NULL;
 }
 
 static void free_entry(struct settings_entry *entry)
 {
-    set_lease_clock(entry, NULL);
     if (entry->queue) {
         queue_set_has_settings(entry->queue, false);
         queue_release(entry->queue);
@@ -85,7 +76,7 @@ static struct settings_entry *get_entry(struct space *space, struct bytes name)
         return NULL;
     entry->space = space;
     list_init(&entry->clock_link);
-    unset_all(entry);
+    unset_all(&entry->settings);
     if (name_is_group(name))
         return entry;
     entry->queue = queue_acquire(space, name);
@@ -109,6 +100,9 @@ static bool says_something(const struct settings_entry *entry)
 /* Puts a change into force. An entry that no longer says anything is freed. */
 static void publish(struct settings_entry *entry)
 {
+    list_remove(&entry->clock_link);
+    if (entry->settings.lease_clock)
+        list_append(&entry->settings.lease_clock->lease_settings, &entry->clock_link);
     entry->space->queues.settings_version++;
     entry->space->queues.settings_changed_in = entry->space->changes.open;
     changes_note(&entry->space->changes, CHANGE_SETTINGS_PUT, entry);
@@ -136,17 +130,22 @@ static void free_review(struct job *job)
     free(review);
 }
 
-/* Starts the review that follows a change to its entry. Returns the entry's name. */
-static struct bytes start_review(struct review *review, struct client *caller,
-                                 char buffer[static NAME_SIZE])
+static void apply_change(struct plan *plan)
 {
     static const struct job_type type = {
         .step = step_review, .free = free_review, .optional = true};
+    struct review *review = plan->job;
+    struct space *space = plan->caller->space;
+    char buffer[NAME_SIZE];
     struct bytes name = name_entry_path(&review->entry->entry, buffer);
 
-    name_walk_start(&review->walk, &caller->space->queues.by_name, name);
-    job_start(&review->job, &type, caller->space, caller);
-    return name;
+    name_walk_start(&review->walk, &space->queues.by_name, name);
+    job_start(&review->job, &type, space, plan->caller);
+    if (review->action == ACTION_CONFIGURED ||
+        review->settings.paused != review->entry->settings.paused)
+        history_note_name(plan->caller, OBJECT_QUEUE, name, review->action, false);
+    review->entry->settings = review->settings;
+    publish(review->entry);
 }
 
 static void abandon_change(struct plan *plan)
@@ -175,7 +174,9 @@ static struct review *prepare_change(struct plan *plan, struct bytes name, bool 
         (void)REFUSE_NO_MEMORY(result);
         return NULL;
     }
+    review->settings = review->entry->settings;
     plan->job = review;
+    plan->apply = apply_change;
     plan->abandon = abandon_change;
     return review;
 }
@@ -189,23 +190,6 @@ static bool check_values(const int64_t values[SETTINGS], struct result *result)
             return refuse_by_rule(result, &broken);
     }
     return true;
-}
-
-static void apply_set(struct plan *plan, struct result *result)
-{
-    struct review *review = plan->job;
-    struct settings_entry *entry = review->entry;
-    char buffer[NAME_SIZE];
-    struct bytes name = start_review(review, plan->caller, buffer);
-
-    (void)result;
-    if (review->reset)
-        unset_all(entry);
-    overlay(entry->settings.value, review->given.value);
-    if (review->given.lease_clock)
-        set_lease_clock(entry, review->given.lease_clock);
-    history_note_name(plan->caller, OBJECT_QUEUE, name, ACTION_CONFIGURED, false);
-    publish(entry);
 }
 
 void queue_set_prepare(struct plan *plan, const struct queue_set_request *request,
@@ -226,25 +210,12 @@ void queue_set_prepare(struct plan *plan, const struct queue_set_request *reques
 
     if (!review)
         return;
-    memcpy(review->given.value, request->value, sizeof request->value);
-    review->given.lease_clock = clock;
-    review->reset = request->reset;
-    plan->apply = apply_set;
-}
-
-static void apply_pause(struct plan *plan, struct result *result)
-{
-    struct review *review = plan->job;
-    bool paused = review->given.paused;
-    char buffer[NAME_SIZE];
-    struct bytes name = start_review(review, plan->caller, buffer);
-
-    (void)result;
-    if (paused != review->entry->settings.paused)
-        history_note_name(plan->caller, OBJECT_QUEUE, name, paused ? ACTION_PAUSED : ACTION_RESUMED,
-                          false);
-    review->entry->settings.paused = paused;
-    publish(review->entry);
+    if (request->reset)
+        unset_all(&review->settings);
+    overlay(review->settings.value, request->value);
+    if (clock)
+        review->settings.lease_clock = clock;
+    review->action = ACTION_CONFIGURED;
 }
 
 void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result)
@@ -254,8 +225,8 @@ void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, stru
                                 : NULL;
 
     if (review) {
-        review->given.paused = paused;
-        plan->apply = apply_pause;
+        review->settings.paused = paused;
+        review->action = paused ? ACTION_PAUSED : ACTION_RESUMED;
     }
 }
 
@@ -287,14 +258,13 @@ bool queue_settings_restore(struct space *space, struct bytes name, const struct
     if (!entry)
         return REFUSE_NO_MEMORY(result);
     entry->settings = *settings;
-    set_lease_clock(entry, settings->lease_clock);
     publish(entry);
     return true;
 }
 
 void queue_settings_lose_clock(struct settings_entry *entry)
 {
-    set_lease_clock(entry, NULL);
+    entry->settings.lease_clock = NULL;
     publish(entry);
 }
 
@@ -304,7 +274,7 @@ bool queue_settings_remove_one(struct space *space)
 
     if (!entry)
         return false;
-    unset_all(entry);
+    unset_all(&entry->settings);
     entry->settings.paused = false;
     publish(entry);
     return true;

@@ -63,31 +63,34 @@ static struct task *reserve_task(struct client *caller, const struct push_reques
     return task;
 }
 
-static void apply_push(struct plan *plan, struct result *result)
+static void apply_push(struct plan *plan)
 {
     struct task *task = plan->task.task;
     struct space *space = plan->caller->space;
 
     if (task->ephemeral || task->report_end)
         task_set_pusher(task, plan->caller, plan->task.tag);
-    result->answer.id = space->queues.last_pushed_id = task->alarm.id = space_next_id(space);
-    result->tracked = task->report_end || task->kind == TASK_SELF;
+    plan->result->answer.id = space->queues.last_pushed_id = task->alarm.id = space_next_id(space);
+    plan->result->tracked = task->report_end || task->kind == TASK_SELF;
     history_note_task(task, plan->caller, ACTION_PUSHED, (struct bytes){0});
     task_enter(task);
 }
 
-static void abandon_push(struct plan *plan)
+static void abandon_task(struct plan *plan)
 {
     task_discard(plan->task.task);
+    if (plan->task.in_flight)
+        in_flight_unreserve(plan->caller->space, plan->task.in_flight);
 }
 
 void task_push_prepare(struct plan *plan, const struct push_request *request, struct result *result)
 {
     plan->task.task = reserve_task(plan->caller, request, false, result);
     plan->task.tag = request->tag;
+    plan->task.in_flight = NULL;
     if (plan->task.task) {
         plan->apply = apply_push;
-        plan->abandon = abandon_push;
+        plan->abandon = abandon_task;
     }
 }
 
@@ -143,13 +146,12 @@ static bool check_report(const struct report_request *request, struct result *re
     return check_payload(result, "the result", request->result);
 }
 
-static void apply_report(struct plan *plan, struct result *result)
+static void apply_report(struct plan *plan)
 {
     struct task *task = plan->task.task;
     enum verdict verdict = (enum verdict)plan->task.verdict;
     char reason[REASON_SIZE];
 
-    (void)result;
     if (task->holder != plan->caller && verdict != VERDICT_RENEW)
         task_revoke(task, bytes_of("another client reported on it"), true);
     if (verdict == VERDICT_DONE)
@@ -182,11 +184,10 @@ void task_report_prepare(struct plan *plan, const struct report_request *request
     plan->apply = apply_report;
 }
 
-static void apply_cancel(struct plan *plan, struct result *result)
+static void apply_cancel(struct plan *plan)
 {
     char reason[REASON_SIZE];
 
-    (void)result;
     task_cancel(plan->task.task, name_clean_reason(plan->task.text, reason));
 }
 
@@ -198,9 +199,8 @@ void task_cancel_prepare(struct plan *plan, uint64_t id, struct bytes reason, st
         plan->apply = apply_cancel;
 }
 
-static void apply_retry(struct plan *plan, struct result *result)
+static void apply_retry(struct plan *plan)
 {
-    (void)result;
     task_revive(plan->task.task);
 }
 
@@ -296,12 +296,11 @@ struct job *queue_start_clear(struct space *space, struct bytes name, struct byt
     return clear ? start_clear(clear, id_ceiling, NULL) : NULL;
 }
 
-static void apply_clear(struct plan *plan, struct result *result)
+static void apply_clear(struct plan *plan)
 {
     struct queue_clear_job *clear = plan->job;
     char name[NAME_SIZE];
 
-    (void)result;
     start_clear(clear, plan->caller->space->core->next_id, plan->caller);
     history_note_name(plan->caller, OBJECT_QUEUE, name_entry_path(&clear->queue->entry, name),
                       ACTION_CLEARED, false);
@@ -374,7 +373,7 @@ static struct task *find_next(const struct task *task, struct task *previous)
 }
 
 /* One that had started is not overtaken: a sleep goes on, and work is the first to start again. */
-static void resume_turn(struct task *task)
+static void keep_turn(struct task *task)
 {
     struct queue *queue = task->queue;
     int64_t concurrency = queue_settings(queue)->value[SETTING_CONCURRENCY];
@@ -387,7 +386,7 @@ static void resume_turn(struct task *task)
     }
 }
 
-static void take_past(struct task *task, const struct import_request *request)
+static void fill_in_imported(struct task *task, const struct import_request *request)
 {
     task->alarm.id = request->id;
     task->attempt = request->attempt;
@@ -397,13 +396,13 @@ static void take_past(struct task *task, const struct import_request *request)
         task->clock = queue_settings(task->queue)->lease_clock;
         task->due_ns = time_add(clock_now(task->clock), request->wait_ns);
     } else if (request->attempt > 0 && !request->dead && task->kind != TASK_BARRIER) {
-        resume_turn(task);
+        keep_turn(task);
     }
     if (task->has_fired_by)
         task->fired_by->fire = request->fire;
 }
 
-static void apply_import(struct plan *plan, struct result *result)
+static void apply_import(struct plan *plan)
 {
     struct task *task = plan->task.task;
     struct client *caller = plan->caller;
@@ -426,15 +425,8 @@ static void apply_import(struct plan *plan, struct result *result)
     task_record(task, CHANGE_TASK_PUT);
     /* Without memory for its place on a clock, it waits in its queue instead. */
     (void)task_enter_restored(task, find_next(task, task_find(space, caller->last_import)));
-    caller->last_import = result->answer.id = id;
-    result->answer.created = true;
-}
-
-static void abandon_import(struct plan *plan)
-{
-    task_discard(plan->task.task);
-    if (plan->task.in_flight)
-        in_flight_unreserve(plan->caller->space, plan->task.in_flight);
+    caller->last_import = plan->result->answer.id = id;
+    plan->result->answer.created = true;
 }
 
 void task_import_prepare(struct plan *plan, const struct import_request *request,
@@ -454,7 +446,7 @@ void task_import_prepare(struct plan *plan, const struct import_request *request
 
     if (!task)
         return;
-    take_past(task, request);
+    fill_in_imported(task, request);
     plan->task.task = task;
     plan->task.text = request->timer;
     plan->task.seen =
@@ -465,10 +457,10 @@ void task_import_prepare(struct plan *plan, const struct import_request *request
         task->reason = strdup(name_clean_reason(request->reason, reason).data);
     if ((task->has_fired_by && !plan->task.in_flight) ||
         (request->reason.size > 0 && !task->reason)) {
-        abandon_import(plan);
+        abandon_task(plan);
         (void)REFUSE_NO_MEMORY(result);
         return;
     }
     plan->apply = apply_import;
-    plan->abandon = abandon_import;
+    plan->abandon = abandon_task;
 }

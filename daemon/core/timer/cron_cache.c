@@ -94,22 +94,23 @@ static bool check_expression(struct bytes text, enum timer_source source, struct
 }
 
 struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
-                                       struct cron_request request, struct result *result)
+                                       struct bytes cron, struct bytes tz, enum timer_source source,
+                                       struct result *result)
 {
-    if (!check_expression(request.cron, request.source, result))
+    if (!check_expression(cron, source, result))
         return NULL;
 
     struct named_zone *zone =
-        named_zone_acquire(&all->zones, request.zone.data ? request.zone : bytes_of("UTC"), result);
+        named_zone_acquire(&all->zones, tz.data ? tz : bytes_of("UTC"), result);
     struct cached_cron *cached_cron = NULL;
 
     if (!zone)
         return NULL;
-    if (check_zone(&all->zones, zone, request.source, result)) {
-        uint32_t hash = (uint32_t)(hash_bytes(key, request.cron) + hash_id((uintptr_t)zone));
+    if (check_zone(&all->zones, zone, source, result)) {
+        uint32_t hash = (uint32_t)(hash_bytes(key, cron) + hash_id((uintptr_t)zone));
 
-        if (!(cached_cron = find(all, hash, request.cron, zone)))
-            cached_cron = add(all, hash, request.cron, zone, result);
+        if (!(cached_cron = find(all, hash, cron, zone)))
+            cached_cron = add(all, hash, cron, zone, result);
     }
     if (cached_cron)
         cached_cron->references++;

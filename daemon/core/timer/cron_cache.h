@@ -38,18 +38,13 @@ enum timer_source {
     SOURCE_STORE,
 };
 
-struct cron_request {
-    struct bytes cron;
-    struct bytes zone; /* absent for UTC */
-    enum timer_source source;
-};
-
 /*
  * Finds or parses an expression in a zone, and takes a reference. Refuses and returns NULL if the
  * expression or the zone is not valid, or without memory.
  */
 struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
-                                       struct cron_request request, struct result *result);
+                                       struct bytes cron, struct bytes tz, enum timer_source source,
+                                       struct result *result);
 
 /* Gives up a reference. The last one frees the entry. NULL is ignored. */
 void cron_cache_release(struct cached_cron *cached_cron);

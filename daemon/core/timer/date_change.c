@@ -39,14 +39,6 @@ bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
                DATE_CORRECTION_MAX_NS;
 }
 
-/* Returns how many of the periods just before the deadline may have been fired early by request. */
-static uint64_t periods_maybe_forced(const struct repeat *repeat)
-{
-    if (repeat->dropped > 0)
-        return 0;
-    return repeat->n < FORCED_IN_A_ROW_MAX ? repeat->n : FORCED_IN_A_ROW_MAX;
-}
-
 /*
  * Whether a cron timer's deadline lies beyond a match that is itself still far ahead. Unless `fire`
  * took that period early, the date must have been reset since the timer passed it.
@@ -55,7 +47,10 @@ static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
 {
     const struct cron *cron = &timer->repeat->cached_cron->cron;
     const struct zone *zone = timer->repeat->cached_cron->zone->rules;
-    uint64_t forced = periods_maybe_forced(timer->repeat);
+    /* So many of the periods just before the deadline may have been fired early by request. */
+    uint64_t forced = timer->repeat->dropped > 0
+                          ? 0
+                          : (uint64_t)time_min((int64_t)timer->repeat->n, FORCED_IN_A_ROW_MAX);
     int64_t last_ns;
     uint64_t passed = cron_scan(cron, zone, now_ns, timer->due - 1, UINT64_MAX, &last_ns);
 
@@ -184,33 +179,27 @@ static void free_review(struct job *job)
     free(review);
 }
 
-/* Starts the job. Returns false without memory. */
-static bool start_review(struct space *space, bool after_reset)
+void date_change_review_all(struct space *space, bool after_reset)
 {
     static const struct job_type type = {
         .step = step_review, .free = free_review, .optional = true};
     struct list_request everything = {.subject = LIST_TIMERS, .target.client = bytes_of("all")};
-    struct review *review = malloc(sizeof *review);
     struct result ignored;
+
+    after_reset |= space->timers.review_owed == REVIEW_AFTER_RESET;
+    space->timers.review_owed = REVIEW_NONE;
+    if (space->totals.cron_timers == 0 &&
+        timeline_next_due(space->clocks.wall->time) == TIME_NEVER &&
+        !(after_reset && space->totals.timers > 0))
+        return;
+
+    struct review *review = malloc(sizeof *review);
 
     if (!review || !(review->timers = listing_open(&space->durable, &everything, &ignored))) {
         free(review);
-        return false;
+        space->timers.review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
+        return;
     }
     review->after_reset = after_reset;
     job_start(&review->job, &type, space, NULL);
-    return true;
-}
-
-void date_change_review_all(struct space *space, bool after_reset)
-{
-    after_reset |= space->timers.review_owed == REVIEW_AFTER_RESET;
-    space->timers.review_owed = REVIEW_NONE;
-
-    bool may_matter = space->totals.cron_timers > 0 ||
-                      timeline_next_due(space->clocks.wall->time) != TIME_NEVER ||
-                      (after_reset && space->totals.timers > 0);
-
-    if (may_matter && !start_review(space, after_reset))
-        space->timers.review_owed = after_reset ? REVIEW_AFTER_RESET : REVIEW_ZONES;
 }

@@ -30,6 +30,7 @@ struct group_op {
     bool cancels;
     bool keep_fired;
     bool dry_run;
+    bool ephemeral; /* it covers only ephemeral timers */
     int32_t min_priority;
     struct bytes clock;    /* absent for any */
     bool counts_in_flight; /* which it does last */
@@ -95,7 +96,7 @@ static bool cancel_covers(const struct group_op *op, const struct timer *timer)
 }
 
 /* Returns false if it ended the timer. */
-static bool apply_cancel(struct group_op *op, struct timer *timer)
+static bool cancel_timer(struct group_op *op, struct timer *timer)
 {
     struct answer *answer = &op->job.answer;
 
@@ -114,7 +115,7 @@ static int pauses_gained(struct flag_change change, int32_t priority)
     return (priority >= change.to) - (priority >= change.from);
 }
 
-static void apply_flags(const struct part *part, struct timer *timer)
+static void count_pauses(const struct part *part, struct timer *timer)
 {
     struct group_op *op = part->group_op;
     int32_t priority = timer->alarm.priority;
@@ -153,8 +154,8 @@ bool group_ops_apply(struct timer *timer)
         if (!name_covers(op->group, name) || clock_is_removed(timer_clock(timer)))
             continue;
         if (!op->cancels)
-            apply_flags(part, timer);
-        else if (!apply_cancel(op, timer))
+            count_pauses(part, timer);
+        else if (!cancel_timer(op, timer))
             return false;
     }
     return true;
@@ -336,20 +337,18 @@ bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct rea
     return true;
 }
 
-static void start_cancel(struct plan *plan, struct result *result)
+static void apply_cancel(struct plan *plan)
 {
-    struct group_op *op = plan->group_cancel.op;
+    struct group_op *op = plan->job;
 
-    (void)result;
     if (!op->dry_run)
-        history_note_name(plan->caller, OBJECT_GROUP, op->group, ACTION_CANCELLED,
-                          plan->group_cancel.ephemeral);
+        history_note_name(plan->caller, OBJECT_GROUP, op->group, ACTION_CANCELLED, op->ephemeral);
     group_op_start(op, plan->caller);
 }
 
 static void abandon_cancel(struct plan *plan)
 {
-    group_op_discard(plan->group_cancel.op);
+    group_op_discard(plan->job);
 }
 
 void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *request,
@@ -376,9 +375,9 @@ void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *req
     op->keep_fired = request->keep_fired;
     op->dry_run = request->dry_run;
     op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
-    plan->group_cancel.op = op;
-    plan->group_cancel.ephemeral = scope.lifetime == LIFETIME_EPHEMERAL;
-    plan->apply = start_cancel;
+    plan->job = op;
+    op->ephemeral = scope.lifetime == LIFETIME_EPHEMERAL;
+    plan->apply = apply_cancel;
     plan->abandon = abandon_cancel;
 }
 

@@ -50,7 +50,7 @@ bool pause_flag_restore(struct space *space, struct bytes group, int32_t min_pri
     return true;
 }
 
-static void apply_own_flag(struct plan *plan, struct result *result)
+static void apply_own_flag(struct plan *plan)
 {
     struct timer *timer = plan->timer.timer;
     bool paused = plan->timer.paused;
@@ -61,7 +61,7 @@ static void apply_own_flag(struct plan *plan, struct result *result)
         timer_note(timer, plan->caller, paused ? ACTION_PAUSED : ACTION_RESUMED, 0);
         timer_tell_owner(timer, plan->caller);
     }
-    result->answer.phase = timer_phase(timer);
+    plan->result->answer.phase = timer_phase(timer);
 }
 
 static void prepare_own_flag(struct plan *plan, struct target target, bool paused,
@@ -136,11 +136,10 @@ static void apply_flag(struct client *caller, const struct flag_plan *flags, str
         pause_flag_free(flag);
 }
 
-static void apply_flags(struct plan *plan, struct result *result)
+static void apply_flags(struct plan *plan)
 {
     const struct flag_plan *flags = &plan->flags;
 
-    (void)result;
     scope_for_each(owner, &flags->scope) {
         struct pause_flag *flag = name_tree_find(&owner->pauses, flags->group);
 

@@ -15,14 +15,14 @@ bool timer_check_cancel(const struct timer *timer, struct result *result)
                   name_entry_path(&timer->entry, name).data);
 }
 
-static void apply_cancel(struct plan *plan, struct result *result)
+static void apply_cancel(struct plan *plan)
 {
     bool durable = timer_is_durable(plan->timer.timer);
 
-    result->answer.withdrawn =
+    plan->result->answer.withdrawn =
         timer_cancel_one(plan->timer.timer, plan->timer.keep_fired, plan->caller);
     if (durable)
-        result->answer.in_flight = in_flight_count(plan->caller->space, plan->timer.name);
+        plan->result->answer.in_flight = in_flight_count(plan->caller->space, plan->timer.name);
 }
 
 static void prepare_single_cancel(struct plan *plan, const struct cancel_request *request,
@@ -75,20 +75,20 @@ static bool check_shift(const struct timer *timer, const struct shift_request *r
            timer_check_id(timer, request->if_id, result) && timer_check_unfinished(timer, result);
 }
 
-static void apply_shift(struct plan *plan, struct result *result)
+static void apply_shift(struct plan *plan)
 {
     struct timer *timer = plan->timer.timer;
 
-    result->answer.moved = time_subtract(plan->timer.due, timer->due);
+    plan->result->answer.moved = time_subtract(plan->timer.due, timer->due);
     if (plan->timer.due != timer->due) {
         timer->due = plan->timer.due;
         timer_reschedule(timer);
         timer_record_state(timer);
-        timer_note(timer, plan->caller, ACTION_SHIFTED, result->answer.moved);
+        timer_note(timer, plan->caller, ACTION_SHIFTED, plan->result->answer.moved);
         timer_tell_owner(timer, plan->caller);
     }
-    result->answer.left = timer_left(timer);
-    result->answer.frames = timer->unit != UNIT_NANOSECONDS;
+    plan->result->answer.left = timer_left(timer);
+    plan->result->answer.frames = timer->unit != UNIT_NANOSECONDS;
 }
 
 void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
@@ -116,9 +116,8 @@ void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
     plan->apply = apply_shift;
 }
 
-static void apply_fire(struct plan *plan, struct result *result)
+static void apply_fire(struct plan *plan)
 {
-    (void)result;
     timer_force(plan->timer.timer, plan->timer.last, plan->timer.task);
     if (plan->timer.in_flight)
         in_flight_unreserve(plan->caller->space, plan->timer.in_flight);

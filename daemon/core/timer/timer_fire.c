@@ -73,8 +73,8 @@ static int64_t period_after(const struct timer *timer, int64_t position)
                               : time_add(position, repeat.period);
 }
 
-static struct firing plan(const struct timer *timer, struct reading reading, uint64_t periods,
-                          int64_t due)
+static struct firing work_out_fire(const struct timer *timer, struct reading reading,
+                                   uint64_t periods, int64_t due)
 {
     const struct clock *clock = timer_clock(timer);
     struct repeat repeat = timer_repeat(timer);
@@ -113,15 +113,6 @@ static void move_on(struct timer *timer, const struct firing *firing)
     timer_record_state(timer);
 }
 
-/* Tasks pile up if nobody takes them, so they stop short of what replies and records need. */
-static bool fire_into_queue(struct timer *timer, struct bytes name, const struct fire *fire,
-                            struct task *reserved)
-{
-    return (reserved ||
-            memory_allows(&timer_owner(timer)->space->core->memory, MEMORY_FOR_FIRES)) &&
-           in_flight_add_fire(timer, name, fire, reserved);
-}
-
 /*
  * Delivers a fire. A last fire may free the timer. Returns false, changing nothing, without memory.
  */
@@ -133,7 +124,11 @@ static bool deliver(struct timer *timer, const struct firing *firing, struct tas
     struct bytes name = name_entry_path(&timer->entry, buffer);
     struct event event = {.type = EVENT_FIRE, .fire = {timer, name, &firing->fire}};
 
-    if (timer_is_durable(timer) && !fire_into_queue(timer, name, &firing->fire, reserved))
+    /* Tasks pile up if no worker takes them, so fires stop short of the memory that replies need.
+     */
+    if (timer_is_durable(timer) &&
+        ((!reserved && !memory_allows(&space->core->memory, MEMORY_FOR_FIRES)) ||
+         !in_flight_add_fire(timer, name, &firing->fire, reserved)))
         return false;
     if (timer->has_repeat)
         timer->repeat->dropped = 0;
@@ -208,7 +203,7 @@ struct timer *timer_on_alarm(struct timer *timer)
     int64_t position = timer_position(timer, reading);
     int64_t due;
     uint64_t periods = periods_due(timer, position, &due);
-    struct firing firing = plan(timer, reading, periods, due);
+    struct firing firing = work_out_fire(timer, reading, periods, due);
 
     if (timer->missed == MISSED_DELAY)
         firing.next_due = period_after(timer, position);
@@ -226,7 +221,7 @@ struct timer *timer_on_alarm(struct timer *timer)
 
 void timer_force(struct timer *timer, bool last, struct task *reserved)
 {
-    struct firing firing = plan(timer, clock_read(timer_clock(timer)), 1, timer->due);
+    struct firing firing = work_out_fire(timer, clock_read(timer_clock(timer)), 1, timer->due);
 
     firing.fire.due_ns = firing.fire.now_ns;
     firing.fire.forced = true;

@@ -68,6 +68,8 @@ static struct timer *allocate(const struct checked_set *set, struct client_timel
     timer->unit = (uint8_t)set->unit;
     timer->missed = (uint8_t)request->missed;
     timer->pause_count = (uint8_t)pauses_covering(set->owner, request->name, request->priority);
+    timer->alarm = alarm_make(ALARM_TIMER, 0, request->priority);
+    timer->delayed = request->has_delay || request->has_at_ns;
     timer->dated = set->dated;
     timer->has_repeat = has_repeat;
     timer->payload_size = (uint32_t)request->payload.size;
@@ -86,7 +88,7 @@ static void follow_cron(struct timer *timer, int64_t after_ns)
     timer->due = cached_cron_next(timer->repeat->cached_cron, after_ns);
 }
 
-static void take_first_deadline(struct timer *timer, const struct checked_set *set)
+static void set_first_deadline(struct timer *timer, const struct checked_set *set)
 {
     const struct set_request *request = set->request;
     const struct cached_cron *cached_cron = set->repeat.cached_cron;
@@ -103,28 +105,24 @@ static void take_first_deadline(struct timer *timer, const struct checked_set *s
         timer->due = time_add(timer_present(timer), request->frames ? time_max(delay, 1) : delay);
 }
 
-static void take_past(struct timer *timer, const struct timer_past *past)
+static void start_afresh(struct timer *timer, const struct checked_set *set)
 {
+    const struct set_request *request = set->request;
+    const struct timer_past *past = request->past;
+
+    timer->applied_through = space_next_id(set->owner->space);
+    timer->alarm.id = timer->applied_through;
+    timer->paused = request->paused;
+    set_first_deadline(timer, set);
+    timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(set->clock);
+    if (!past)
+        return;
     timer->alarm.id = past->id ? past->id : timer->alarm.id;
     timer->finished = past->finished;
     timer->delayed &= !past->first_by_period;
     if (timer->has_repeat)
         timer->repeat->n = past->n;
     date_change_infer_start(timer);
-}
-
-static void start_afresh(struct timer *timer, const struct checked_set *set)
-{
-    const struct set_request *request = set->request;
-
-    timer->applied_through = space_next_id(set->owner->space);
-    timer->alarm = alarm_make(ALARM_TIMER, timer->applied_through, request->priority);
-    timer->paused = request->paused;
-    timer->delayed = request->has_delay || request->has_at_ns;
-    take_first_deadline(timer, set);
-    timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(set->clock);
-    if (request->past)
-        take_past(timer, request->past);
 }
 
 void timer_set_progress(struct timer *timer, const struct timer_progress *progress)
@@ -142,17 +140,8 @@ void timer_set_progress(struct timer *timer, const struct timer_progress *progre
     }
 }
 
-static void bring_back(struct timer *timer, const struct checked_set *set)
-{
-    const struct set_request *request = set->request;
-
-    timer->alarm = alarm_make(ALARM_TIMER, request->progress->id, request->priority);
-    timer->delayed = request->has_delay || request->has_at_ns;
-    timer_set_progress(timer, request->progress);
-}
-
 /* Durable flags may have come or gone while the client was away, and the date may have changed. */
-static void catch_up(struct timer *timer, struct bytes name, bool date_was_reset)
+static void catch_up_after_reconnect(struct timer *timer, struct bytes name, bool date_was_reset)
 {
     struct client *owner = timer_owner(timer);
 
@@ -188,14 +177,15 @@ static void update_cron(struct timer *timer, const struct timer *old)
         follow_cron(timer, time_max(timer_present(old), was->after_ns));
 }
 
-static void carry_on(struct timer *timer, const struct timer *old, const struct checked_set *set)
+static void continue_from(struct timer *timer, const struct timer *old,
+                          const struct checked_set *set)
 {
     const struct set_request *request = set->request;
     struct repeat was = timer_repeat(old);
     bool takes_date = request->has_at_ns && was.n == 0;
 
     timer->applied_through = space_next_id(set->owner->space);
-    timer->alarm = alarm_make(ALARM_TIMER, old->alarm.id, request->priority);
+    timer->alarm.id = old->alarm.id;
     timer->paused = old->paused;
     timer->delayed = old->delayed || takes_date;
 
@@ -203,7 +193,7 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
     int thaw = (int)timer_is_frozen(old) - (int)timer_is_frozen(timer);
 
     if (takes_date)
-        take_first_deadline(timer, set);
+        set_first_deadline(timer, set);
     else if (was.cached_cron)
         update_cron(timer, old);
     else
@@ -216,40 +206,32 @@ static void carry_on(struct timer *timer, const struct timer *old, const struct 
     }
 }
 
-/* Returns false, having done neither, without memory. */
-static bool enter_zone_and_clock(struct timer *timer)
-{
-    struct space *space = timer_owner(timer)->space;
-    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
-
-    if (cached_cron && !zone_use_add(space, cached_cron->zone))
-        return false;
-    if (timeline_add(timer_timeline(timer), &timer->alarm, timer_deadline(timer)))
-        return true;
-    if (cached_cron)
-        zone_use_remove(space, cached_cron->zone);
-    return false;
-}
-
 /* Gives it its queue and its place on the clock. Without memory, it frees the timer. */
-static bool enlist(struct timer *timer, const struct checked_set *set)
+static bool take_resources(struct timer *timer, const struct checked_set *set)
 {
     struct space *space = set->owner->space;
+    struct cached_cron *cron = set->repeat.cached_cron;
     bool durable = timer_is_durable(timer);
 
     if (durable)
         timer->queue = queue_acquire(space, set->request->queue);
     else
         timer->tag = set->request->tag;
-    if ((durable && !timer->queue) || !enter_zone_and_clock(timer)) {
+
+    bool has_queue = !durable || timer->queue;
+    bool has_zone = has_queue && (!cron || zone_use_add(space, cron->zone));
+
+    if (!has_zone || !timeline_add(timer_timeline(timer), &timer->alarm, timer_deadline(timer))) {
+        if (has_zone && cron)
+            zone_use_remove(space, cron->zone);
         if (durable && timer->queue)
             queue_release(timer->queue);
         name_entry_free(&timer->entry);
         return false;
     }
     set->clock->users++;
-    if (set->repeat.cached_cron) {
-        set->repeat.cached_cron->references++;
+    if (cron) {
+        cron->references++;
         space->totals.cron_timers++;
     }
     space->totals.timers++;
@@ -272,13 +254,15 @@ static struct timer *reserve(const struct checked_set *set, struct timer *old, b
 
     if (!timer)
         return NULL;
-    if (set->request->progress)
-        bring_back(timer, set);
-    else if (update)
-        carry_on(timer, old, set);
-    else
+    if (set->request->progress) {
+        timer->alarm.id = set->request->progress->id;
+        timer_set_progress(timer, set->request->progress);
+    } else if (update) {
+        continue_from(timer, old, set);
+    } else {
         start_afresh(timer, set);
-    if (!enlist(timer, set))
+    }
+    if (!take_resources(timer, set))
         return NULL;
     if (!old && name_tree_insert(timers, set->request->name, &timer->entry) < 0) {
         timer_release(timer);
@@ -315,7 +299,7 @@ bool timer_restore(struct clock *clock, const struct set_request *request, struc
     if (timer_validate(&set, &clock->space->durable, clock, request, result) &&
         ((timer = reserve(&set, old, false)) || REFUSE_NO_MEMORY(result)))
         install(timer, request->name, old);
-    checked_set_release(&set);
+    cron_cache_release(set.repeat.cached_cron);
     return timer != NULL;
 }
 
@@ -330,7 +314,7 @@ static bool check_own_restore(const struct checked_set *set, struct result *resu
     return clock_check_same(set->clock, request->clock_id, result);
 }
 
-static void describe(const struct timer *timer, struct result *result)
+static void answer_with(const struct timer *timer, struct result *result)
 {
     result->answer.id = timer->alarm.id;
     result->answer.phase = timer_phase(timer);
@@ -338,7 +322,7 @@ static void describe(const struct timer *timer, struct result *result)
         result->answer.in_flight = timer->in_flight->tasks;
 }
 
-static void apply_set(struct plan *plan, struct result *result)
+static void apply_set(struct plan *plan)
 {
     struct space *space = plan->caller->space;
     struct timer *timer = plan->set.timer;
@@ -351,19 +335,19 @@ static void apply_set(struct plan *plan, struct result *result)
     }
     install(timer, plan->set.name, plan->set.old);
     if (plan->set.action == ACTION_RESTORED)
-        catch_up(timer, plan->set.name, plan->set.date_was_reset);
-    result->answer.withdrawn = in_flight_withdraw(recalled, "its timer was replaced");
+        catch_up_after_reconnect(timer, plan->set.name, plan->set.date_was_reset);
+    plan->result->answer.withdrawn = in_flight_withdraw(recalled, "its timer was replaced");
     plan->caller->sets++;
     space->counters.sets++;
     if (history_is_wanted(space))
         history_note_timer(timer, plan->set.name, plan->caller, plan->set.action,
                            timer_left(timer));
-    describe(timer, result);
-    result->answer.created = plan->set.action != ACTION_UPDATED;
+    answer_with(timer, plan->result);
+    plan->result->answer.created = plan->set.action != ACTION_UPDATED;
     if (timer_tag(timer)) {
         client_timeline_follow(timer->client_timeline);
-        result->tracked = true;
-        result->timer = timer;
+        plan->result->tracked = true;
+        plan->result->timer = timer;
     }
 }
 
@@ -398,8 +382,8 @@ static bool check_in_time(const struct set_request *request, const struct timer 
 }
 
 /* Returns whether the request is to make a timer. If not, it has its answer. */
-static bool goes_ahead(const struct checked_set *set, const struct timer *old,
-                       struct result *result)
+static bool check_if_exists(const struct checked_set *set, const struct timer *old,
+                            struct result *result)
 {
     const struct set_request *request = set->request;
     bool update = request->if_exists == IF_EXISTS_UPDATE;
@@ -410,7 +394,7 @@ static bool goes_ahead(const struct checked_set *set, const struct timer *old,
         !check_in_time(request, old, result))
         return false;
     if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
-        describe(old, result);
+        answer_with(old, result);
         return false;
     }
     /* Nothing would ever end it. */
@@ -448,7 +432,7 @@ static void prepare_valid(struct plan *plan, const struct checked_set *set, stru
 
     if ((request->progress && !check_own_restore(set, result)) ||
         !find_existing(plan->caller, set, &old, result) ||
-        !timer_check_id(old, request->if_id, result) || !goes_ahead(set, old, result) ||
+        !timer_check_id(old, request->if_id, result) || !check_if_exists(set, old, result) ||
         !check_room(set, old, result))
         return;
 
@@ -476,5 +460,5 @@ void timer_set_prepare(struct plan *plan, const struct set_request *request, str
 
     if (timer_validate(&set, plan->caller, NULL, request, result))
         prepare_valid(plan, &set, result);
-    checked_set_release(&set);
+    cron_cache_release(set.repeat.cached_cron);
 }

@@ -127,9 +127,8 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
         set->unit = set->clock->fps ? UNIT_FRAMES : UNIT_TICKS;
     if (!request->cron.data)
         return true;
-    set->repeat.cached_cron =
-        cron_cache_acquire(&core->cron_cache, core->hash_key,
-                           (struct cron_request){request->cron, request->tz, set->source}, result);
+    set->repeat.cached_cron = cron_cache_acquire(&core->cron_cache, core->hash_key, request->cron,
+                                                 request->tz, set->source, result);
     return set->repeat.cached_cron != NULL;
 }
 

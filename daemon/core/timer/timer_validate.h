@@ -21,11 +21,6 @@ struct checked_set {
 bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result);
 
-static inline void checked_set_release(struct checked_set *set)
-{
-    cron_cache_release(set->repeat.cached_cron);
-}
-
 /* Refuses an update that would change too much. `timer` is NULL if the name is free. */
 bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result);
