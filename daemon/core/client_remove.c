@@ -16,8 +16,7 @@ enum {
 };
 
 /*
- * Ends one object of the client, or returns false if none was left. Tasks go first, because other
- * clients wait for them. Clocks go last, because the timers are on them.
+ * Tasks go first, because other clients wait for them. Clocks go last, because timers are on them.
  */
 bool client_clear_step(struct client *client)
 {

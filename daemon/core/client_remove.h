@@ -23,10 +23,7 @@ void client_leave(struct client *client);
  */
 void clients_clear_departed(struct space *space, int requests);
 
-/*
- * Ends the objects that the client owns, and takes one step off `*budget` for each. Returns true
- * when none is left, and false if the budget ran out first.
- */
+/* Ends one of the objects that the client owns. Returns false if none was left. */
 bool client_clear_step(struct client *client);
 
 #endif

@@ -32,13 +32,13 @@ enum {
 
 enum job_progress {
     JOB_DONE,
-    JOB_MORE,    /* its budget ran out */
+    JOB_MORE,
     JOB_STALLED, /* until its requester reads again or leaves, or the store catches up */
 };
 
 /* What one kind of job does. Each kind has a struct whose first member is a struct job. */
 struct job_type {
-    /* Does one slice: takes each step off `*budget`, and stops when none is left. */
+    /* Does one step of the work, and says whether there is more. */
     enum job_progress (*step)(struct job *job);
     /* Frees the job and what it holds, whether or not it is done. If NULL, free() is used. */
     void (*free)(struct job *job);

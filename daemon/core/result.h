@@ -1,4 +1,11 @@
-/* What a request is answered with. */
+/*
+ * The result of a request, and the checks of arguments that many requests share.
+ *
+ * Every request function of the core takes a struct result that result_init has prepared. It fills
+ * in `answer` if it succeeds. Otherwise it "refuses": it records a status and a message for the
+ * user, and leaves the space as it was. A helper that may refuse also returns false or NULL when it
+ * has.
+ */
 #ifndef DAEMON_CORE_RESULT_H
 #define DAEMON_CORE_RESULT_H
 
@@ -7,7 +14,7 @@
 
 #include "proto/option.h"
 
-/* The numbers are the protocol's. */
+/* The values are those of the protocol, except for STATUS_WAIT. */
 enum status {
     STATUS_OK,
     STATUS_NOT_FOUND,
@@ -21,31 +28,37 @@ enum status {
     STATUS_UNSUPPORTED,
     STATUS_UNKNOWN,
     STATUS_SPACE_LOST,
-    /* No answer: nothing has changed, and the request is to be made again after EVENT_RETRY. */
+    /*
+     * Not an answer: nothing has changed, and the driver makes the request again after EVENT_RETRY.
+     */
     STATUS_WAIT,
 };
 
+/* The state of a timer, as clients see it. */
 enum timer_phase {
     PHASE_NONE,
     PHASE_ARMED,
     PHASE_PAUSED,
-    PHASE_FIRING,
-    PHASE_DEAD,
+    PHASE_FIRING, /* a durable timer has had its last fire, and its tasks remain */
+    PHASE_DEAD,   /* like PHASE_FIRING, but all of those tasks are dead */
 };
 
-/* Plain values, so that it can be remembered. Zeroed is a bare "ok". */
+/*
+ * What a request answers. It has no pointers, so that once keys and reply caches can keep a copy.
+ * Each request uses a few of the fields, and a zeroed answer is a bare "ok".
+ */
 struct answer {
     enum status status;
     enum timer_phase phase;
-    uint64_t id;
-    uint64_t in_flight;
-    uint64_t withdrawn;
-    uint64_t count;
-    int64_t moved;
-    int64_t left;
+    uint64_t id;        /* of the timer, clock or task */
+    uint64_t in_flight; /* fired tasks that remain under the timer's name */
+    uint64_t withdrawn; /* fired tasks that were cancelled before a worker saw them */
+    uint64_t count;     /* how many objects the request affected */
+    int64_t moved;      /* how far a clock or a deadline moved */
+    int64_t left;       /* until the timer's next fire */
     bool created;
-    bool frames;
-    bool replayed;
+    bool frames;   /* `moved` and `left` are frames, and not nanoseconds */
+    bool replayed; /* this is the remembered answer of an earlier request */
 };
 
 static inline bool answer_equals(const struct answer *a, const struct answer *b)
@@ -63,10 +76,10 @@ enum {
 
 struct result {
     struct answer answer;
-    bool no_memory;             /* that is why it was refused */
-    bool tracked;               /* the request's tag was taken */
-    const struct timer *timer;  /* the tracked timer, until the next call into the core */
-    char message[MESSAGE_SIZE]; /* of a refusal */
+    bool no_memory; /* the request was refused because an allocation failed */
+    bool tracked;   /* later events about the timer or task will carry the request's tag */
+    const struct timer *timer;  /* the tracked timer, valid until the next call into the core */
+    char message[MESSAGE_SIZE]; /* why the request was refused */
 };
 
 static inline void result_init(struct result *result)
@@ -78,17 +91,20 @@ static inline void result_init(struct result *result)
     result->message[0] = '\0';
 }
 
-/* Records a refusal. */
+/* Records a refusal, with a message for the user. A message that is too long is cut. */
 __attribute__((format(printf, 3, 4))) void result_refuse(struct result *result, enum status status,
                                                          const char *format, ...);
 
-/* The same as an expression that is false, for `return REFUSE(...)`. */
+/* result_refuse as an expression whose value is false, for `return REFUSE(...)`. */
 #define REFUSE(result, ...) (result_refuse(result, __VA_ARGS__), false)
 #define NO_MEMORY_MESSAGE "the daemon is out of memory"
 #define REFUSE_NO_MEMORY(result)                                                                   \
     ((result)->no_memory = true, REFUSE(result, STATUS_UNAVAILABLE, NO_MEMORY_MESSAGE))
 
-/* Each of these refuses what is not valid, and returns whether it is. `what` starts the message. */
+/*
+ * Each check returns true if the value is valid, and otherwise refuses. `what` starts the message,
+ * as in "the timer's name". A path is a name, or a group that ends in "/".
+ */
 bool check_name(struct result *result, const char *what, struct bytes name);
 bool check_path(struct result *result, const char *what, struct bytes path);
 bool check_reason(struct result *result, struct bytes reason);

@@ -1,4 +1,10 @@
-/* Whose timers, clocks or pauses a request means: its `client` option. */
+/*
+ * Scopes: whose timers, clocks or pauses a request means.
+ *
+ * Each owner has its own names, so a name alone does not identify an object. A request's `client`
+ * option ("own", "all", or a client's id or name) selects a set of owners, and this module parses
+ * that option, iterates over the owners, and looks names up among them.
+ */
 #ifndef DAEMON_CORE_SCOPE_H
 #define DAEMON_CORE_SCOPE_H
 
@@ -6,23 +12,31 @@
 #include "daemon/core/client.h"
 #include "proto/target.h"
 
+/* A set of owners. It points to no client, so it stays valid while clients come and go. */
 struct scope {
     enum scope_kind kind;
-    enum lifetime lifetime; /* leaves out the owners of the other lifetime */
+    enum lifetime lifetime; /* unless LIFETIME_ANY, only the owners of objects with this lifetime */
     struct space *space;
-    uint64_t id; /* of the caller, or of the one client */
-    char name[LABEL_BYTES_MAX + 1];
+    uint64_t id; /* the caller's for SCOPE_OWN, and the one client's for SCOPE_ID */
+    char name[LABEL_BYTES_MAX + 1]; /* for SCOPE_NAMED */
 };
 
-/* Refuses text that is malformed, or that matches no client. */
+/*
+ * Fills in `scope` from a `client` option; absent text means "own". Refuses and returns false if
+ * the text is malformed or matches no client.
+ */
 bool scope_parse(struct scope *scope, struct client *caller, struct bytes text,
                  struct result *result);
 
-/* The same for a target's `client`, narrowed to the target's lifetime. */
+/* Like scope_parse for the target's `client`, and narrows the scope to the target's lifetime. */
 bool scope_parse_target(struct scope *scope, struct client *caller, struct target target,
                         struct result *result);
 
-/* The owners in it, by id: the durable one comes first. NULL at the end. */
+/*
+ * Iterate over the owners in a scope by rising id, so the durable owner comes first. scope_after
+ * returns the first owner with an id above `id`, which need not exist any more. Both return NULL at
+ * the end.
+ */
 struct client *scope_first(const struct scope *scope);
 struct client *scope_after(const struct scope *scope, uint64_t id);
 
@@ -30,14 +44,17 @@ struct client *scope_after(const struct scope *scope, uint64_t id);
     for (struct client * (owner) = scope_first(scope); (owner);                                    \
          (owner) = scope_after(scope, (owner)->id))
 
-/* A kind of thing that owners have by name. */
+/* Tells scope_find how to look up one kind of object, and what to call it in messages. */
 struct object_type {
-    const char *noun;
-    const char *its_name; /* for messages: "the timer's name" */
+    const char *noun;     /* such as "timer" */
+    const char *its_name; /* such as "the timer's name" */
     void *(*find)(struct client *owner, struct bytes name);
 };
 
-/* The one thing that `target` names. Refuses, and returns NULL, if there are none or several. */
+/*
+ * Returns the one object that `target` names. Under "own", the caller's object hides a durable one
+ * of the same name. Refuses and returns NULL if no object matches, or if several do.
+ */
 void *scope_find(struct client *caller, struct target target, const struct object_type *type,
                  struct result *result);
 

@@ -12,8 +12,8 @@
 #include "daemon/core/plan.h"
 
 /*
- * The request. The answer's `count` is the number of timers, tasks and clocks removed. Refuses
- * while the space has another client, or the caller has timers of its own.
+ * Plans the request. The answer's `count` is the number of timers, tasks and clocks removed.
+ * Refuses while the space has another client, or the caller has timers of its own.
  */
 void space_remove_prepare(struct plan *plan, struct result *result);
 
@@ -26,10 +26,7 @@ bool space_dismantle(struct space *space, int budget);
 /* Frees a space and all that it holds, however long that takes. Every client must have left. */
 void space_free(struct space *space);
 
-/*
- * Starts a removal that no client waits for, such as one that a restart cut short. NULL without
- * memory.
- */
+/* Starts a removal that no client waits for, as after a restart. Returns NULL without memory. */
 struct job *space_start_removal(struct space *space);
 
 #endif

@@ -6,7 +6,9 @@
  *     space_set_time(space, now);
  *     space_begin_request(client);
  *     result_init(&result);
- *     timer_set(client, &request, &result);      (or any other request)
+ *     plan_init(&plan, client);
+ *     timer_set_prepare(&plan, &request, &result);     (or any other request; see plan.h)
+ *     plan_apply(&plan, &result);
  *     if (space_conclude(client, &result))
  *         send the result as the answer;
  *

@@ -55,7 +55,7 @@ void clock_free(struct clock *clock)
     name_entry_free(&clock->entry);
 }
 
-/* A named clock that reads 0. NULL without memory. */
+/* Makes a clock that has its name and its timelines, but no id or options. NULL without memory. */
 static struct clock *clock_new(struct client *owner, struct bytes name, struct clock *parent,
                                bool manual)
 {
@@ -111,7 +111,10 @@ bool space_clocks_init(struct space *space)
     return true;
 }
 
-/* A clock below one that is being removed gives up its name when somebody asks for it. */
+/*
+ * Looks a name up among one owner's clocks. A removal takes the name only from the top clock at
+ * once, so a descendant that is found here loses its name now.
+ */
 static void *find_clock(struct client *owner, struct bytes name)
 {
     struct clock *clock = name_tree_find(&owner->clocks, name);
@@ -196,6 +199,7 @@ static bool check_parent(const struct clock *parent, bool ephemeral, struct resu
            REFUSE(result, STATUS_LIMIT, "a tree of clocks is at most 8 deep");
 }
 
+/* Refuses to create a clock again with options other than those that it has. */
 static bool check_same_options(const struct clock *clock, const struct clock *parent,
                                const struct clock_create_request *request, struct result *result)
 {
@@ -216,7 +220,6 @@ static bool check_same_options(const struct clock *clock, const struct clock *pa
                    BYTES_ARG(request->name), difference));
 }
 
-/* From now on the clock counts from `reading`, so that no earlier rounding carries over. */
 void clock_anchor(struct clock *clock, struct reading reading)
 {
     struct reading above = clock->parent ? clock_read(clock->parent) : (struct reading){0};
@@ -237,6 +240,7 @@ void clock_set_stopped(struct clock *clock, bool stopped)
         clock->ticks->stopped = stopped;
 }
 
+/* Makes a clock with the request's options, but tells nobody of it. Returns NULL without memory. */
 static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *parent,
                                const struct clock_create_request *request)
 {
@@ -316,7 +320,7 @@ static void abandon_create(struct plan *plan)
         return;
     list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link)
         client_timeline_free(share);
-    clock->id = 0; /* the store has not heard of it, and so needs no record of its end */
+    clock->id = 0; /* the store has no record of the clock, and needs none of its end */
     clock_free(clock);
 }
 
@@ -376,7 +380,9 @@ void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struc
     const struct clock *named = id == 0 ? clock_resolve(caller, name, result) : NULL;
     struct client_timeline *share = client_timeline_find(caller, named ? named->id : id);
 
-    /* The removal of a clock ends the following by itself, with a state that says so. */
+    /*
+     * A clock's removal ends the following anyway, and sends a state that says that it was removed.
+     */
     if (share && !clock_is_built_in(share->clock) && !clock_is_removed(share->clock))
         client_timeline_unfollow(share);
 }

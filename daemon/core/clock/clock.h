@@ -1,4 +1,14 @@
-/* The tree of clocks: their readings, and the requests that create, scale and pause them. */
+/*
+ * Clocks: the trees that they form, their readings, and the requests that create and follow them.
+ *
+ * A space has two built-in roots, "real" and "wall", which the driver sets. A manual clock is a
+ * root too, and moves only by request. Every other clock follows its parent at some scale. A clock
+ * keeps its time in a timeline (sched/timeline.h), and on or below a manual clock a second timeline
+ * counts ticks.
+ *
+ * clock_change.h scales and pauses clocks, clock_advance.h moves them, and clock_remove.h removes
+ * them.
+ */
 #ifndef DAEMON_CORE_CLOCK_CLOCK_H
 #define DAEMON_CORE_CLOCK_CLOCK_H
 
@@ -22,47 +32,48 @@ struct clock {
     struct name_entry entry;
     uint64_t id;
     struct space *space;
-    struct client *owner; /* NULL once it has lost its name, on being removed */
-    struct clock *parent; /* NULL for a root */
+    struct client *owner; /* NULL once it has lost its name, which happens when it is removed */
+    struct clock *parent; /* NULL for a root, and for a clock that was cut off for removal */
     struct list children;
     struct list sibling_link;
 
-    struct timeline *time;  /* has the scale, and is stopped by the clock's own pause */
+    struct timeline *time;  /* has the clock's scale; it is `stopped` by the clock's own pause */
     struct timeline *ticks; /* NULL unless its root is manual */
-    int64_t start_ns;
-    uint32_t carry; /* the millionths of a nanosecond that scaled ticks have left over */
+    int64_t start_ns;       /* its first reading, from which frames are counted */
+    uint32_t carry;         /* the millionths of a nanosecond that scaled ticks have left over */
     /* The extra options, such as `fps` and `max_step_ns`. Each is 0 if it was not given. */
 #define EXTRA(ID, member, field, type, ...) type field;
 #include "proto/clock_spec.def"
 
     struct list client_timelines;
-    struct list sleepers;       /* the tasks that sleep on it, or will */
-    struct list lease_settings; /* that have it as their lease clock */
-    struct list saved_readings; /* see group_op.c */
-    struct job *move_job;       /* at depth 1: the tick or advance that is under way in its tree */
+    struct list sleepers;       /* the TASK_SLEEP tasks that sleep on it, or wait to */
+    struct list lease_settings; /* the queue settings that name it as their lease clock */
+    struct list saved_readings; /* its readings at the instants of unfinished group operations */
+    struct job *move_job;       /* at depth 1, the tick or advance under way in its tree; or NULL */
 
-    struct list change_link;
-    struct list freezing_link;
-    uint64_t changed_in; /* the batch */
+    struct list change_link;   /* in the space's `changes.clocks` */
+    struct list freezing_link; /* in the space's `clocks.freezing` */
+    uint64_t changed_in;       /* the batch that has its latest change; see durable/change.h */
 
-    uint32_t users;              /* timers and leases */
-    uint32_t heartbeat_children; /* that have `needs_heartbeat` */
-    uint8_t depth; /* the number of clocks from the root down to it, without a built-in one */
+    uint32_t users;              /* how many timers and tasks have their alarm on it */
+    uint32_t heartbeat_children; /* how many of its children have `needs_heartbeat` */
+    uint8_t depth; /* 0 if built in; 1 if manual or a child of a built-in clock; and so on */
     bool manual : 1;
     bool durable : 1;
-    bool dated : 1;
-    bool freezes : 1;         /* stands still while the daemon is down */
-    bool removed : 1;         /* with all below it */
-    bool needs_heartbeat : 1; /* while its parent runs, a clock that freezes runs here or below */
+    bool dated : 1;   /* its reading is a date, in nanoseconds since 1970 */
+    bool freezes : 1; /* stands still while the daemon is down */
+    bool removed : 1; /* it is being removed; for its descendants, see clock_is_removed */
+    /* If its parent runs, so does a clock that `freezes`, here or below. */
+    bool needs_heartbeat : 1;
 };
 
-/* A clock at one instant. */
+/* What a clock reads at one instant. `ticks` is 0 unless its root is manual. */
 struct reading {
     int64_t time_ns;
     int64_t ticks;
 };
 
-/* Where a clock stands, for one that is brought back after a restart. */
+/* The exact state of a clock, from the store or from a client that restores its own clock. */
 struct clock_progress {
     struct slope time;
     struct slope ticks;
@@ -70,55 +81,96 @@ struct clock_progress {
     bool paused;
 };
 
+/*
+ * Plans the creation of a clock (see plan.h). If a clock with the same options has the name, that
+ * clock is the answer; if its options differ, the request is refused.
+ */
 void clock_create_prepare(struct plan *plan, const struct clock_create_request *request,
                           struct result *result);
+
+/* The request to be sent a clock's state, now and after each change. */
 void clock_follow(struct client *caller, struct bytes name, struct result *result);
 
-/* By id, or for an id of 0 by name. It does nothing to a clock that the caller does not follow. */
+/*
+ * The request to stop following the clock with this id, or with this name if `id` is 0. It does
+ * nothing if the caller does not follow the clock, or still needs its states.
+ */
 void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struct result *result);
 
-/* The caller's own or a durable one; an absent name is "real". Refuses and returns NULL if none. */
+/*
+ * Returns the caller's own clock of this name, or else the durable one. An absent name means
+ * "real". Refuses and returns NULL if there is no such clock.
+ */
 struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result);
 
-/* The same for a clock that is to be changed, which a built-in one cannot be. */
+/*
+ * Returns the clock that a request is to change. Refuses and returns NULL if the target matches no
+ * clock, several clocks, or a built-in one.
+ */
 struct clock *clock_resolve_to_change(struct client *caller, struct target target,
                                       struct result *result);
 
-/* For a name that narrows timers down: refuses it if no owner in the scope could have any on it. */
+/*
+ * Checks the clock's name by which a listing or a cancel selects timers. Refuses unless a durable
+ * clock has that name, or a clock of an owner in the scope does.
+ */
 bool clock_check_filter(const struct scope *scope, struct bytes name, struct result *result);
 
-/* Refuses an ephemeral clock, on which `dependent` may not depend. */
+/*
+ * Refuses an ephemeral clock. `dependent` names the durable object that wanted it, such as "a
+ * durable timer".
+ */
 bool clock_check_durable(const struct clock *clock, const char *dependent, struct result *result);
 
 /*
- * Refuses unless it is the clock that a reconnecting client had: the durable one with this id, or
- * for 0, an ephemeral one.
+ * For a client that restores its state after a reconnect: refuses if the name has passed to another
+ * clock. `id` is that of the durable clock which the client knew, or 0 if the clock was ephemeral.
  */
 bool clock_check_same(const struct clock *clock, uint64_t id, struct result *result);
 
-/* A durable clock from the store. It takes the name from any other. NULL without memory. */
+/*
+ * Makes a durable clock from a stored record. A clock that already has the name loses it. Returns
+ * NULL without memory.
+ */
 struct clock *clock_restore(struct space *space, uint64_t id, struct clock *parent,
                             const struct clock_create_request *request);
+
+/*
+ * Whether a state from a client or the store is in range, so that clock_set_progress may take it.
+ */
 bool clock_progress_is_valid(const struct clock_progress *progress);
 void clock_set_progress(struct clock *clock, const struct clock_progress *progress);
 
-/* Whether such a clock runs, so that the store has to note the time now and then. */
+/*
+ * Whether any clock that `freezes` is running. If so, the store must record the time now and then
+ * (a "heartbeat"), so that after a crash it is known when the daemon went down.
+ */
 bool clocks_need_heartbeat(const struct space *space);
 
-/* Keeps that answer up to date. Call it when a clock is made, paused, scaled or removed. */
+/* Keeps clocks_need_heartbeat right. Call it after a clock is made, paused, scaled or removed. */
 void clock_review_heartbeat(struct clock *clock);
 
+/*
+ * Gives the store a durable clock, after its ancestors, so that a replay meets each parent first.
+ */
 void clock_record_with_ancestors(const struct clock *clock);
 
+/* Refuses a scale that is out of range. */
 bool clock_check_scale(int64_t scale, struct result *result);
 
+/*
+ * Makes the clock read `reading` now and count on from there, so that no earlier rounding carries
+ * over. The caller must refresh its timelines.
+ */
 void clock_anchor(struct clock *clock, struct reading reading);
+
+/* Sets the clock's own pause. The caller must refresh its timelines. */
 void clock_set_stopped(struct clock *clock, bool stopped);
 
-/* Takes away its name, if it still has one. */
+/* Takes the clock out of its owner's names, if it is still there. The clock lives on. */
 void clock_unname(struct clock *clock);
 
-/* Nothing may be on it or below it. */
+/* Frees a clock, and tells the store if it was durable. It must have no children and no users. */
 void clock_free(struct clock *clock);
 
 static inline bool clock_is_built_in(const struct clock *clock)
@@ -136,6 +188,9 @@ static inline struct reading clock_read(const struct clock *clock)
     return (struct reading){clock_now(clock), clock->ticks ? timeline_now(clock->ticks) : 0};
 }
 
+/*
+ * Returns the number of the frame at `reading`: by `fps` if the clock has that, or else in ticks.
+ */
 static inline int64_t clock_frame(const struct clock *clock, struct reading reading)
 {
     return clock->fps ? frame_at(clock->start_ns, clock->fps, reading.time_ns) : reading.ticks;
@@ -143,11 +198,15 @@ static inline int64_t clock_frame(const struct clock *clock, struct reading read
 
 struct clock *clock_root(struct clock *clock);
 
-/* By its own flag or by one above it. */
+/* Whether the clock or one of its ancestors is paused. */
 bool clock_is_stopped(const struct clock *clock);
+
+/* Whether the clock or one of its ancestors is being removed. To clients it is then gone. */
 bool clock_is_removed(const struct clock *clock);
 
-/* How long ago the root's first alarm was due. Negative if it is still ahead. */
+/*
+ * Returns how long ago the first alarm under a root clock was due; negative if it is still ahead.
+ */
 static inline int64_t clock_overdue(const struct clock *root)
 {
     int64_t due = timeline_next_due(root->time);
@@ -155,13 +214,18 @@ static inline int64_t clock_overdue(const struct clock *root)
     return due == TIME_NEVER ? -TIME_NEVER : time_subtract(root->time->slope.anchor, due);
 }
 
+/* The clocks' part of a space. The clocks themselves are in their owners' trees of names. */
 struct space_clocks {
     struct clock *real;
     struct clock *wall;
-    struct list freezing;
-    size_t removals;
+    struct list freezing; /* clocks under "real" or "wall" that have `freezes`, oldest first */
+    size_t removals;      /* how many trees of clocks are being removed */
 };
 
+/*
+ * Sets that part up, and makes the built-in clocks, which the durable owner then holds. Returns
+ * false without memory.
+ */
 bool space_clocks_init(struct space *space);
 
 #endif

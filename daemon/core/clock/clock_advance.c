@@ -14,25 +14,26 @@
 
 enum tick_phase {
     BETWEEN_TICKS,
-    COLLECTING,
-    FIRING,
+    COLLECTING, /* the alarms that are due are being moved into the batch */
+    FIRING,     /* the batch is being fired, by priority */
 };
 
 struct move {
     struct job job;
     struct clock *clock;
 
-    bool ticks;
-    int64_t left;
-    int64_t done; /* of a move that a reconnect cut off: the part that was done before */
-    enum advance_mode mode;
+    bool ticks;             /* it is a tick, and not an advance */
+    int64_t left;           /* the ticks or nanoseconds still to go */
+    int64_t done;           /* of a move that a reconnect cut off: the part that was done before */
+    enum advance_mode mode; /* of an advance */
 
-    int64_t dt_ns;
+    int64_t dt_ns; /* the length of each tick */
     enum tick_phase phase;
-    bool own_only; /* it leaves all but its requester's timers */
-    struct heap batch;
+    bool own_only;     /* only the requester's timers fire; see clock_fire_own_due */
+    struct heap batch; /* the alarms that are due in the present tick */
 };
 
+/* Returns the clock that a timer's or a task's alarm is on. */
 static struct clock *alarm_clock(const struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER)
@@ -40,6 +41,7 @@ static struct clock *alarm_clock(const struct alarm *alarm)
     return container_of(alarm, struct task, alarm)->clock;
 }
 
+/* Takes an alarm out of a tick's batch, and puts it back on its clock. */
 static void alarm_put_back(struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER) {
@@ -62,7 +64,9 @@ static bool must_wait(const struct move *move)
            (move->clock->durable && !client_is_reading(&move->job.space->durable));
 }
 
-/* So that a requester that is cut off can ask for just the rest. */
+/*
+ * Records how far the move has got, so that a requester that reconnects can ask for just the rest.
+ */
 static void note_progress(const struct move *move, int64_t amount)
 {
     if (move->job.requester) {
@@ -76,7 +80,7 @@ static void push_anchor(struct slope *slope, int64_t by)
     slope->anchor = time_min(time_add(slope->anchor, by), TIME_END);
 }
 
-/* A clock stops at the end of its range. Returns how far it moved. */
+/* Adds time and ticks to a clock, which stops at the end of its range. Returns the time added. */
 static int64_t push_forward(struct clock *clock, int64_t by_ns, int64_t ticks)
 {
     by_ns = time_min(by_ns, time_subtract(TIME_END, clock_now(clock)));
@@ -113,7 +117,10 @@ static enum job_progress step_advance(struct job *job)
         job->message = "the clock was paused before the advance had ended";
         return JOB_DONE;
     }
-    /* Before the last step too. */
+    /*
+     * Check this even when the advance seems complete: a requester that is not reading may have
+     * parked timelines, which hide their deadlines.
+     */
     if (must_wait(move))
         return JOB_STALLED;
     if (ahead <= 0) {
@@ -147,7 +154,10 @@ static void begin_tick(struct move *move)
     move->phase = COLLECTING;
 }
 
-/* Moves one alarm that is due into the batch. Returns false if there is none. */
+/*
+ * Moves one due alarm into the batch, or returns false if there is none. The key of an alarm that
+ * counts ticks is the present time.
+ */
 static bool collect(struct move *move)
 {
     struct timeline *timeline = move->clock->time;
@@ -163,12 +173,13 @@ static bool collect(struct move *move)
     struct alarm *alarm = timeline_first(&timeline);
 
     prefetch_next_alarms(move->job.space, &timeline->heap);
-    /* Without memory, out of order is better than never. */
+    /* Without memory for the batch, fire the alarm now: out of order is better than never. */
     if (!timeline_batch(timeline, alarm, &move->batch, key))
         alarm_dispatch(move->job.space, alarm);
     return true;
 }
 
+/* Fires the batch's first alarm. A timer that has another period due goes back into the batch. */
 static void dispatch_next_alarm(struct move *move, struct alarm *alarm)
 {
     bool is_own = alarm->kind == ALARM_TIMER &&
@@ -228,8 +239,9 @@ static void lend_batch(struct clock *root, struct heap *batch)
 }
 
 /*
- * The built-in clocks are not moved by request, so each clock just below one heads its own tree. So
- * does one that has been cut off for its removal.
+ * Returns the clock that holds the move of this clock's tree. The built-in clocks are never moved,
+ * so each of their children heads a tree of its own. So does a clock that has been cut off for
+ * removal.
  */
 static struct clock *tree_head(struct clock *clock)
 {
@@ -257,7 +269,7 @@ static void describe_move(const struct job *job, struct job_checkpoint *checkpoi
         return;
     checkpoint->kind = move->ticks ? JOB_TICK : JOB_ADVANCE;
     checkpoint->clock = move->clock;
-    /* A step may stop anywhere, since it says how far it got. */
+    /* A step need not go on after a restart, because its answer says how far it got. */
     checkpoint->left = move->mode >= ADVANCE_STEP ? 0 : move->left;
     checkpoint->dt_ns = move->dt_ns;
     checkpoint->in_tick = move->phase != BETWEEN_TICKS;
@@ -267,7 +279,7 @@ static const struct job_type tick_type = {step_ticks, free_move, describe_move, 
 static const struct job_type advance_type = {step_advance, free_move, describe_move,
                                              .optional = true};
 
-/* The clock's tree must have no other move. */
+/* Starts the move's job. The clock's tree must have no other move. */
 static void start_move(struct move *move, struct client *requester)
 {
     struct clock *head = tree_head(move->clock);
@@ -352,7 +364,10 @@ void clock_tick_prepare(struct plan *plan, struct target target, int64_t dt_ns, 
         prepare_move(plan, move, apply_tick, result);
 }
 
-/* Settling is noted as the one advance that its steps make up, and a lone step when it ends. */
+/*
+ * The history shows all the steps of a settling advance as one entry, made at the first step. A
+ * plain step is entered when it ends, because only then is its length known.
+ */
 static void apply_advance(struct plan *plan)
 {
     struct move *move = plan->job;
@@ -427,7 +442,7 @@ void clock_fire_own_due_prepare(struct plan *plan, struct target target, struct 
 {
     struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
 
-    /* Under a built-in clock, the next pass does it. */
+    /* Timers under a built-in clock need no help: the next pass fires them. */
     if (!clock || !clock->ticks)
         return;
 

@@ -1,4 +1,16 @@
-/* Moving a clock by request. Each move is a job, and a tree of clocks has one at a time. */
+/*
+ * Moving a clock by request, with `tick` or `advance`. Either is called a "move", and is a job.
+ *
+ * An advance goes from deadline to deadline, and fires each alarm with the clock at exactly its
+ * deadline. A tick is one instant: the clock jumps by a frame, all alarms that are then due are
+ * collected into a batch, and they fire by priority.
+ *
+ * A tree of clocks has one move at a time. A request that finds another move under way gets
+ * STATUS_WAIT, or STATUS_UNAVAILABLE if that move is stalled on a client that does not read. A move
+ * stalls while its requester is not reading, so that the requester misses no fire, and a move of a
+ * durable clock also stalls while the store is behind. A move whose clock is removed, or an advance
+ * whose clock is paused, ends early with STATUS_CONFLICT.
+ */
 #ifndef DAEMON_CORE_CLOCK_CLOCK_ADVANCE_H
 #define DAEMON_CORE_CLOCK_CLOCK_ADVANCE_H
 
@@ -9,44 +21,55 @@ enum {
     TICKS_PER_REQUEST_MAX = 100000000
 };
 
-/* The numbers are the protocol's. */
+/* The values are those of the protocol. */
 enum advance_mode {
-    ADVANCE_WALK,
-    ADVANCE_JUMP,
-    ADVANCE_STEP,
-    ADVANCE_SETTLE, /* a step that clock_settle.h follows */
+    ADVANCE_WALK,   /* stops at each deadline on the way */
+    ADVANCE_JUMP,   /* goes the whole way at once, so that timers fire late */
+    ADVANCE_STEP,   /* ends at the first deadline */
+    ADVANCE_SETTLE, /* a step whose fires the client then waits for; see clock_settle.h */
 };
 
+/* Plans moving a manual clock by `frames` ticks, each of `dt_ns` before scaling. See plan.h. */
 void clock_tick_prepare(struct plan *plan, struct target target, int64_t dt_ns, uint64_t frames,
                         struct result *result);
+
+/* Plans moving a clock by `by_ns` of its own time. The answer says how far it moved. */
 void clock_advance_prepare(struct plan *plan, struct target target, int64_t by_ns,
                            enum advance_mode mode, struct result *result);
 
-/* In ticks or nanoseconds. */
+/* How far a move had got when its client lost the connection. */
 struct unfinished_move {
-    bool ticks;
+    bool ticks; /* it is a tick, and not an advance */
     enum advance_mode mode;
-    int64_t done;
-    int64_t left;
+    int64_t done; /* in ticks or nanoseconds */
+    int64_t left; /* in the same unit */
     int64_t dt_ns;
 };
 
-/* For a request that was cut off by a reconnect: fires what is still due, and does the rest. */
+/*
+ * Plans the end of a move that a reconnect cut off: it fires what is still due, and then moves the
+ * rest of the way.
+ */
 void clock_continue_move_prepare(struct plan *plan, struct target target,
                                  const struct unfinished_move *rest, struct result *result);
 
 /*
- * For a move of a durable clock that was done before a reconnect. The caller's timers have been
- * restored to where they were before it, so this fires those that are due, and no others.
+ * For a resent move of a durable clock that had been completed before the reconnect. The caller has
+ * restored its timers to where they stood before that move, so this fires those of them that are
+ * due, and nobody else's.
  */
 void clock_fire_own_due_prepare(struct plan *plan, struct target target, struct result *result);
 
-/* It is not being removed, and its tree has no move. */
+/* Whether a move of the clock could start: it is not being removed, and its tree has no move. */
 bool clock_is_free_to_move(struct clock *clock);
 
-/* Makes way for the removal of `clock`: no move has it or one below it, nor any of their alarms. */
+/*
+ * Call it before `clock` is cut from its tree. Any move in that tree puts its batch back, and a
+ * move of `clock` itself or of a descendant is ended.
+ */
 void clock_move_interrupt(struct clock *clock);
 
+/* Starts a move again from its checkpoint, without a requester. Returns NULL without memory. */
 struct job *clock_move_restore(const struct job_checkpoint *checkpoint);
 
 #endif

@@ -75,7 +75,7 @@ void clocks_skip_downtime(struct space *space, struct moment stopped)
         clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
     }
     space_set_time(space, now);
-    /* A parent is older than its children, and so has been set right before them. */
+    /* The list is oldest first, so a parent has been corrected before its children read it. */
     list_for_each(clock, &space->clocks.freezing, struct clock, freezing_link) {
         clock->time->slope.parent_anchor = clock->parent ? clock_now(clock->parent) : 0;
         clock_note_change(clock);

@@ -17,6 +17,7 @@ struct removal {
     struct clock *clock;
 };
 
+/* Makes the clock the root of a removed tree, in which nothing comes due any more. */
 static void cut_off(struct clock *clock)
 {
     if (clock->removed)
@@ -58,7 +59,7 @@ static void dismantle_client_timeline(struct client_timeline *share)
     client_timeline_free(share);
 }
 
-/* Takes one thing off a clock that has no children. Returns false if there was none. */
+/* Takes one object off a clock that has no children. Returns false if there was none. */
 static bool dismantle_leaf(struct clock *clock)
 {
     if (!list_is_empty(&clock->client_timelines))
@@ -76,6 +77,9 @@ static bool dismantle_leaf(struct clock *clock)
     return true;
 }
 
+/*
+ * Takes one object or clock out of the tree of `top`. Returns false once it has freed `top` itself.
+ */
 static bool dismantle_step(struct clock *top)
 {
     struct clock *clock = top;
@@ -95,7 +99,10 @@ static bool dismantle_step(struct clock *top)
 
 void clock_destroy(struct clock *clock)
 {
-    /* Any that are left had been cut off by a removal of their own, whose end is still to come. */
+    /*
+     * In a replay, a child that is still here was being removed by a job of its own, and the record
+     * of its end comes later. So it is cut off, but not freed.
+     */
     list_for_each(child, &clock->children, struct clock, sibling_link)
         cut_off(child);
     cut_off(clock);
@@ -154,6 +161,7 @@ struct job *clock_start_removal(struct clock *clock)
     return start_removal(removal, NULL);
 }
 
+/* Returns a phrase that says what uses the clock, or NULL if nothing does. */
 static const char *use_of(const struct clock *clock)
 {
     if (!list_is_empty(&clock->children))

@@ -4,13 +4,13 @@
 #include "daemon/core/space.h"
 
 enum {
-    IDS_PER_COUNT = 4096
+    IDS_PER_COUNT = 4096 /* the most ids that one count looks up */
 };
 
-/* Whoever has a timer on or below a clock has a client timeline on it. */
 void clock_settle_begin(struct client *client, const struct clock *clock)
 {
     client->clock_settle.next_id = client->clock_settle.end_id = client->space->core->next_id;
+    /* Every owner of a timer on or below the clock has a share of the clock. */
     list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link)
         share->client->has_fired = false;
 }
@@ -34,13 +34,19 @@ void clock_settle_note_probed(struct client *client, uint64_t probe)
         client->probe = 0;
 }
 
-/* A handler may push through any client, so all work that was pushed since counts as theirs. */
+/*
+ * Whether the step is to wait for this task. A handler may push through any connection, so all work
+ * that was pushed since the step began counts as a result of the step.
+ */
 static bool follows_from_step(const struct clock_settle *settle, const struct task *task)
 {
     return task->has_fired_by ? task->alarm.id < settle->end_id : task->kind == TASK_WORK;
 }
 
-/* Tasks are found by trying the ids that were given out since the step began. */
+/*
+ * Looks for a task to wait for, by trying the ids that were given out since the step began. It also
+ * returns true if it has not tried them all yet.
+ */
 static bool has_open_task(struct client *client)
 {
     struct clock_settle *settle = &client->clock_settle;

@@ -129,7 +129,7 @@ static struct list *rotation_of(struct space *space, struct name_group *group)
     return ready;
 }
 
-/* NULL for the root. */
+/* Returns the group's place in its parent's rotation, or NULL for the root. */
 static struct turn *turn_of(struct name_group *group)
 {
     return group->entry.group ? &((struct queue_group *)group)->turn : NULL;

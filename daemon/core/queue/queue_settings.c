@@ -11,7 +11,10 @@ static const struct option_spec *const specs[SETTINGS] = {
 #include "proto/queue_spec.def"
 };
 
-/* Looks at each queue that a changed rule covers: some may now be able to start a task. */
+/*
+ * The job that follows a change. It stamps each queue that the changed name covers, and has
+ * dispatch look at it.
+ */
 struct review {
     struct job job;
     struct name_walk walk;
@@ -65,6 +68,7 @@ static void free_entry(struct settings_entry *entry)
     free(entry);
 }
 
+/* Finds the name's entry, or makes one that sets nothing. Returns NULL without memory. */
 static struct settings_entry *get_entry(struct space *space, struct bytes name)
 {
     struct settings_entry *entry = name_tree_find(&space->queues.settings, name);
@@ -97,7 +101,10 @@ static bool says_something(const struct settings_entry *entry)
     return says;
 }
 
-/* Puts a change into force. An entry that no longer says anything is freed. */
+/*
+ * Puts the entry's changed settings into force, and records them. If they set nothing, frees the
+ * entry.
+ */
 static void publish(struct settings_entry *entry)
 {
     list_remove(&entry->clock_link);
@@ -157,7 +164,10 @@ static void abandon_change(struct plan *plan)
     free(review);
 }
 
-/* Reserves a name's entry, and the review of its queues. Refuses and returns NULL without room. */
+/*
+ * Plans a change to a name's settings, which the caller then makes in the review's copy of them.
+ * `adds` says that the quota applies. Refuses and returns NULL if there is no room.
+ */
 static struct review *prepare_change(struct plan *plan, struct bytes name, bool adds,
                                      struct result *result)
 {

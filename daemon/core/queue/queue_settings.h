@@ -1,4 +1,10 @@
-/* The settings and pauses that are given to queues and to groups of queues. */
+/*
+ * The settings and pauses of queues, and the requests that change them.
+ *
+ * Settings are given to a name, which is a queue or a group of queues. For each setting, a queue
+ * takes the value of the longest name that covers it and has one, and otherwise the default. A
+ * queue is paused if any name that covers it is. proto/queue_spec.def lists the settings.
+ */
 #ifndef DAEMON_CORE_QUEUE_QUEUE_SETTINGS_H
 #define DAEMON_CORE_QUEUE_QUEUE_SETTINGS_H
 
@@ -6,7 +12,7 @@
 #include "daemon/core/plan.h"
 
 /*
- * The settings that are numbers. Their values are those of the wire, where 0 attempts is for ever.
+ * The settings that are numbers. Their values are as on the wire, where 0 attempts means no limit.
  */
 enum setting {
 #define NUMBER(ID, ...) SETTING_##ID,
@@ -22,37 +28,49 @@ struct settings {
     bool paused;
 };
 
-/* What was given to one name. */
+/*
+ * The settings that were given to one name. It exists only while it sets something, or is paused.
+ */
 struct settings_entry {
     struct name_entry entry;
-    struct settings settings; /* with SETTING_UNSET and NULL for what was not */
-    struct list clock_link;
+    struct settings settings; /* SETTING_UNSET or NULL for each that was not given */
+    struct list clock_link;   /* in its lease clock's `lease_settings`, if it names one */
     struct space *space;
-    struct queue *queue; /* that it keeps in existence; NULL for a group */
+    struct queue *queue; /* the queue of that name, with a reference; NULL for a group */
 };
 
 struct queue_set_request {
     struct bytes queue;
-    int64_t value[SETTINGS]; /* SETTING_UNSET leaves one as it is */
+    int64_t value[SETTINGS]; /* SETTING_UNSET leaves a setting as it is */
     struct bytes lease_clock;
-    bool reset;
+    bool reset; /* first unset all the name's settings, but not its pause */
 };
 
+/*
+ * These plan the requests (see plan.h). Each starts a job that looks at the queues which the name
+ * covers, since some may now be able to start a task.
+ */
 void queue_set_prepare(struct plan *plan, const struct queue_set_request *request,
                        struct result *result);
 void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result);
 
-/* What is in force for a queue of this name. */
+/* Works out the settings that are in force for a queue of this name. queue_settings caches this. */
 struct settings queue_settings_resolve(const struct space *space, struct bytes name);
 
-/* A rule from the store. Refuses one that makes no sense. */
+/*
+ * Gives a name its settings from the store. Refuses and returns false if they are not valid, or
+ * without memory.
+ */
 bool queue_settings_restore(struct space *space, struct bytes name, const struct settings *settings,
                             struct result *result);
 
-/* Its lease clock is being removed. */
+/* Unsets the entry's lease clock, which is being removed. That may free the entry. */
 void queue_settings_lose_clock(struct settings_entry *entry);
 
-/* Returns false if there is none. No queue may have a task that it would have held back. */
+/*
+ * Deletes the settings of one name, or returns false if there are none. It starts no task, so call
+ * it only when the queues are empty.
+ */
 bool queue_settings_remove_one(struct space *space);
 
 #endif

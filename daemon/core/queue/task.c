@@ -60,6 +60,7 @@ static void move_deadline(struct task *task, int64_t delay_ns)
     timeline_move(task->clock->time, &task->alarm, task->due_ns);
 }
 
+/* Undoes the hand-out of a running task, but leaves its alarm on the clock. */
 static void take_from_holder(struct task *task)
 {
     if (task->holder) {
@@ -85,7 +86,7 @@ static void stop(struct task *task)
     task->clock->users--;
 }
 
-/* Takes a live task out of all that it waits in. */
+/* Takes a live task out of its wait list or off its clock, and no longer counts it as live. */
 static void withdraw(struct task *task)
 {
     struct queue *queue = task->queue;
@@ -107,6 +108,7 @@ static void mark_dead(struct task *task)
         in_flight_count_dead(task, 1);
 }
 
+/* Makes a running or retrying task wait again. In a serial queue, nothing may overtake it. */
 static void retry_now(struct task *task)
 {
     stop(task);
@@ -187,7 +189,7 @@ void task_set_pusher(struct task *task, struct client *pusher, uint64_t tag)
     list_append(&pusher->pushed_tasks, &task->pusher_link);
 }
 
-/* `place` is the link of the next task by id, or the head of the queue's list. */
+/* Adds the task to the space as a waiting task. `place` is as for task_list_insert. */
 static void enter(struct task *task, struct list *place)
 {
     struct queue *queue = task->queue;
@@ -239,7 +241,10 @@ void task_replace(struct task *old, struct task *task)
     task_record(task, CHANGE_TASK_PUT);
 }
 
-/* Moves a waiting task to a clock. Returns false, changing nothing, without memory. */
+/*
+ * Makes a waiting task running or retrying until `due_ns`. Returns false, changing nothing, without
+ * memory.
+ */
 static bool put_on_clock(struct task *task, struct clock *clock, int64_t due_ns,
                          enum task_state state)
 {
@@ -312,6 +317,10 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
 
 /* ---- Ending --------------------------------------------------------------------------------- */
 
+/*
+ * Sends EVENT_END to the queue's watchers and to the pusher. A pusher that also watches gets one
+ * event.
+ */
 static void announce_end(struct task *task, enum outcome outcome, struct bytes text)
 {
     struct space *space = task->queue->space;
@@ -358,6 +367,10 @@ static void note_end(const struct task *task, enum outcome outcome, struct bytes
                           outcome == OUTCOME_DEAD ? ACTION_DEAD : ACTION_CANCELLED, text);
 }
 
+/*
+ * Ends a live task, but does not look at the barriers behind it. The caller holds a reference to
+ * the queue.
+ */
 static void end_alone(struct task *task, enum outcome outcome, struct bytes text)
 {
     note_end(task, outcome, text);
@@ -386,6 +399,7 @@ void queue_pass_barriers(struct queue *queue)
     queue_release(queue);
 }
 
+/* Ends a live task, and then the barriers that waited for it. */
 static void end(struct task *task, enum outcome outcome, struct bytes text)
 {
     struct queue *queue = task->queue;
@@ -451,7 +465,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
     int64_t attempts = settings->value[SETTING_ATTEMPTS];
     int64_t backoff = backoff_ns(settings, task->attempt);
 
-    /* Without memory, only the note of the reason is lost. */
+    /* If there is no memory for the reason, the task fails without one. */
     free(task->reason);
     task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
     task->queue->space->counters.tasks_failed++;
@@ -489,7 +503,9 @@ void task_on_alarm(struct task *task)
     if (task->kind == TASK_SLEEP) {
         task_complete(task, (struct bytes){0});
     } else if (task->state == TASK_RUNNING) {
-        /* A holder whose own advance of a clock ends the lease is evidently alive. */
+        /*
+         * A holder that has a job is alive: its own advance of a clock may be what ended the lease.
+         */
         if (task->holder && !task->holder->job)
             task->holder->unresponsive = true;
         task_revoke(task, expired, false);
@@ -509,7 +525,6 @@ void task_lose_pusher(struct task *task)
         forget_pusher(task);
 }
 
-/* A sleep is cancelled. A lease or a back-off goes on with the time that it has left. */
 void task_lose_clock(struct task *task)
 {
     struct clock *real = task->queue->space->clocks.real;

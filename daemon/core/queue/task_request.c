@@ -14,8 +14,8 @@ struct queue_clear_job {
     struct job job;
     struct queue *queue;
     struct task_walk walk;
-    bool walking;
-    uint64_t id_ceiling;
+    bool walking;        /* `walk` has been started */
+    uint64_t id_ceiling; /* tasks from this id on were pushed after the request */
     size_t reason_size;
     char reason[];
 };
@@ -30,6 +30,7 @@ static bool check_push(const struct push_request *request, struct result *result
            REFUSE(result, STATUS_INVALID, "only a task that sleeps has a length and a clock");
 }
 
+/* Checks a push, and returns a task from task_new with its fields. Refuses and returns NULL. */
 static struct task *reserve_task(struct client *caller, const struct push_request *request,
                                  bool has_fired_by, struct result *result)
 {
@@ -219,7 +220,7 @@ static enum job_progress step_clear(struct job *job)
 {
     struct queue_clear_job *clear = container_of(job, struct queue_clear_job, job);
 
-    /* Not before now, because after a restart the job is there before its tasks. */
+    /* The walk starts only now, because a replay restores the job before it restores the tasks. */
     if (!clear->walking)
         task_walk_start(&clear->walk, clear->queue);
     clear->walking = true;
@@ -260,7 +261,7 @@ static void describe_clear(const struct job *job, struct job_checkpoint *checkpo
     checkpoint->text = (struct bytes){clear->reason, clear->reason_size};
 }
 
-/* A job that has not started, with a reference to its queue. NULL without memory. */
+/* Makes a job that has not started, with a reference to its queue. Returns NULL without memory. */
 static struct queue_clear_job *new_clear(struct space *space, struct bytes name,
                                          struct bytes reason)
 {
@@ -353,8 +354,9 @@ static bool check_import(const struct space *space, const struct import_request 
 }
 
 /*
- * The task that is to follow it, or NULL. An import goes by id, so the search starts at the one
- * before; and it comes from the back too, for a queue that has only older tasks.
+ * Returns the queue's task with the next higher id, or NULL. An import comes in the order of ids,
+ * so the search starts after the `previous` import. It also searches from the back, which is quick
+ * if the queue has only older tasks.
  */
 static struct task *find_next(const struct task *task, struct task *previous)
 {
@@ -372,7 +374,10 @@ static struct task *find_next(const struct task *task, struct task *previous)
     return NULL;
 }
 
-/* One that had started is not overtaken: a sleep goes on, and work is the first to start again. */
+/*
+ * Keeps an imported task that had started from being overtaken: a sleep goes on, and in a serial
+ * queue, work is the first to start again.
+ */
 static void keep_turn(struct task *task)
 {
     struct queue *queue = task->queue;
@@ -409,8 +414,10 @@ static void apply_import(struct plan *plan)
     struct space *space = caller->space;
     uint64_t id = task->alarm.id;
 
-    /* A fence shows that a worker has seen it: no fire is merged into it, nor does a cancel
-     * withdraw it. */
+    /*
+     * A fence shows that a worker has seen the task, so that it is neither merged into nor
+     * withdrawn.
+     */
     if (plan->task.seen)
         task->fence = space_next_id(space);
     space_reserve_id(space, id);
@@ -423,7 +430,7 @@ static void apply_import(struct plan *plan)
     }
     history_note_task(task, caller, ACTION_IMPORTED, (struct bytes){0});
     task_record(task, CHANGE_TASK_PUT);
-    /* Without memory for its place on a clock, it waits in its queue instead. */
+    /* Without memory for its alarm on a clock, the task waits in its queue instead. */
     (void)task_enter_restored(task, find_next(task, task_find(space, caller->last_import)));
     caller->last_import = plan->result->answer.id = id;
     plan->result->answer.created = true;

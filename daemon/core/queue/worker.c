@@ -29,7 +29,10 @@ void worker_free(struct worker *worker)
     }
 }
 
-/* Follows a change to its credit, or to what it has in hand. */
+/*
+ * Call it after a change to `credit` or `in_hand`. The worker becomes available or busy, or is
+ * freed if it has neither credit nor tasks.
+ */
 static void reconsider(struct worker *worker)
 {
     if (worker->in_hand < worker->credit) {
@@ -126,7 +129,7 @@ struct worker *route_next_worker(struct route *route)
     return NULL;
 }
 
-/* Routes that overlap take turns too: the one that has waited longest goes first. */
+/* Routes that overlap take turns too: the route that got a task longest ago goes first. */
 void routes_note_ready(struct space *space, struct bytes queue)
 {
     void *routes[NAME_COVERING_MAX];

@@ -39,8 +39,8 @@ enum timer_source {
 };
 
 /*
- * Finds or parses an expression in a zone, and takes a reference. Refuses and returns NULL if the
- * expression or the zone is not valid, or without memory.
+ * Finds or parses an expression in the zone `tz`, which is UTC if absent, and takes a reference.
+ * Refuses and returns NULL if the expression or the zone is not valid, or without memory.
  */
 struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
                                        struct bytes cron, struct bytes tz, enum timer_source source,

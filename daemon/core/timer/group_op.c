@@ -6,37 +6,37 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
-/* A group operation's share of one owner's timers. */
+/* The part of a group operation that visits one owner's timers. */
 struct part {
     struct list group_op_link;
     struct list owner_link;
     struct group_op *group_op;
     struct client *owner;
     struct name_walk walk;
-    struct flag_change own_flag;
+    struct flag_change own_flag; /* the change of that owner's ephemeral flag */
 };
 
 struct group_op {
     struct job job;
-    struct list link; /* in the space's group operations, if it needs saved readings */
+    struct list link; /* in the space's `timers.group_ops`, unless it cancels */
     uint64_t id;
-    struct moment instant;
-    struct list parts;
+    struct moment instant; /* from which it holds */
+    struct list parts;     /* those that are not finished, in the order in which they are visited */
     struct list saved_readings;
     struct bytes group;
 
     struct flag_change durable_flag;
 
-    bool cancels;
+    bool cancels; /* it is a cancel, and not a pause or resume; the fields below are for a cancel */
     bool keep_fired;
     bool dry_run;
     bool ephemeral; /* it covers only ephemeral timers */
     int32_t min_priority;
-    struct bytes clock;    /* absent for any */
-    bool counts_in_flight; /* which it does last */
+    struct bytes clock;    /* the name of the only clock to cover; absent for all clocks */
+    bool counts_in_flight; /* it covers durable timers, so it ends by counting their tasks */
     struct in_flight_tally tally;
 
-    char names[];
+    char names[]; /* the bytes of `group` and `clock` */
 };
 
 static const struct flag_change no_change = {NO_FLAG, NO_FLAG};
@@ -51,6 +51,10 @@ static const struct saved_reading *find_saved_reading(const struct group_op *op,
     return NULL;
 }
 
+/*
+ * Returns what the clock read at the operation's instant. Without a saved reading, the clock has
+ * not been changed since, so its reading follows from its parent's.
+ */
 static struct reading reading_at_instant(const struct group_op *op, struct clock *clock)
 {
     const struct saved_reading *saved = find_saved_reading(op, clock);
@@ -95,7 +99,7 @@ static bool cancel_covers(const struct group_op *op, const struct timer *timer)
            (clock->owner && bytes_equal(name_entry_path(&clock->entry, name), op->clock));
 }
 
-/* Returns false if it ended the timer. */
+/* Cancels the timer if the operation covers it. Returns false if that freed the timer. */
 static bool cancel_timer(struct group_op *op, struct timer *timer)
 {
     struct answer *answer = &op->job.answer;
@@ -110,6 +114,9 @@ static bool cancel_timer(struct group_op *op, struct timer *timer)
     return op->dry_run;
 }
 
+/*
+ * Returns 1 if the change brings a timer of this priority under the flag, -1 if it frees it, or 0.
+ */
 static int pauses_gained(struct flag_change change, int32_t priority)
 {
     return (priority >= change.to) - (priority >= change.from);
@@ -126,7 +133,7 @@ static void count_pauses(const struct part *part, struct timer *timer)
 
     if (gained == 0)
         return;
-    /* A damaged store may have had a count that disagrees with the flags. */
+    /* The count is clamped, because one from a damaged store may disagree with the flags. */
     timer_set_pauses(
         timer, timer->paused,
         (unsigned)time_min(time_max(timer->pause_count + gained, 0), TIMER_PAUSE_COUNT_MAX),
@@ -176,7 +183,9 @@ static enum job_progress step_group_op(struct job *job)
     struct group_op *op = container_of(job, struct group_op, job);
     struct part *part = list_first(&op->parts, struct part, group_op_link);
 
-    /* Its own part is the last. */
+    /*
+     * The requester's own part is the last, so a requester that does not read holds up nobody else.
+     */
     if (part && part->owner == job->requester && !client_is_reading(job->requester))
         return JOB_STALLED;
     if (part) {
@@ -231,7 +240,7 @@ struct group_op *group_op_new(struct space *space, struct bytes group, struct by
     return op;
 }
 
-/* Gives an owner a part, unless it has no timers in the group. Returns false without memory. */
+/* Adds a part for an owner, unless it has no timers in the group. Returns false without memory. */
 static bool add_part(struct group_op *op, struct client *owner, struct flag_change own_flag)
 {
     struct part *part = list_last(&owner->group_ops, struct part, owner_link);
@@ -251,7 +260,6 @@ static bool add_part(struct group_op *op, struct client *owner, struct flag_chan
     return true;
 }
 
-/* The durable flag must come first, as it does in a scope. */
 bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct flag_change change)
 {
     if (!client_is_durable(flag_owner))
@@ -337,6 +345,7 @@ bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct rea
     return true;
 }
 
+/* Cancels the timer if the operation covers it. Returns false if that freed the timer. */
 static void apply_cancel(struct plan *plan)
 {
     struct group_op *op = plan->job;
@@ -387,7 +396,10 @@ void group_ops_save_reading(struct clock *clock)
         if (find_saved_reading(op, clock) ||
             group_op_add_saved_reading(&op->job, clock, reading_at_instant(op, clock)))
             continue;
-        /* Without memory for the reading, use it up now. */
+        /*
+         * There is no memory to save the reading, so visit all remaining timers while it still
+         * holds.
+         */
         while (!list_is_empty(&op->parts))
             visit_one(list_first(&op->parts, struct part, group_op_link));
     }

@@ -1,9 +1,18 @@
 /*
- * A cancel, pause or resume of a group of timers.
+ * Group operations: the cancel, pause or resume of all timers in a group.
  *
- * It holds from one instant, but visits its timers in slices. It has an id from the same counter
- * as timers, and each timer knows the id up to which it is settled. So a timer that is touched
- * before its visit can be brought up to date, and one that is set later is left alone.
+ * To clients, the operation takes effect at one instant. But a group may hold millions of timers,
+ * so a job visits them in slices, with other requests and fires in between. Three rules hide that:
+ * - The operation takes an id from the counter that timers' ids come from, and each timer has in
+ *   `applied_through` the id up to which operations have been applied to it. So no operation is
+ *   applied twice, and none is applied to a timer that was set after it.
+ * - Whatever touches a timer first calls timer_apply_pending, which applies the operations that
+ *   have not reached the timer yet, oldest first.
+ * - A pause or resume uses the clock's reading at the operation's instant. If the clock is changed
+ *   before the job ends, that reading is saved first.
+ *
+ * If the daemon stops, the part that concerns durable timers goes on after the restart
+ * (durable/job_checkpoint.h).
  */
 #ifndef DAEMON_CORE_TIMER_GROUP_OP_H
 #define DAEMON_CORE_TIMER_GROUP_OP_H
@@ -11,9 +20,12 @@
 #include "daemon/core/plan.h"
 #include "daemon/core/timer/timer_change.h"
 
-/* A flag is described by the least priority that it covers, and its absence by this. */
+/* The value in a struct flag_change for a group that has no pause flag. */
 #define NO_FLAG INT64_MAX
 
+/*
+ * A group's pause flag before and after a request: the least priority that it covers, or NO_FLAG.
+ */
 struct flag_change {
     int64_t from;
     int64_t to;
@@ -21,24 +33,50 @@ struct flag_change {
 
 struct group_op;
 
+/* Plans the cancel of a group (see plan.h). The job's answer counts the timers and their tasks. */
 void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *request,
                              struct result *result);
 
-/* A pause or resume is put together, which can fail for lack of memory, and then started. */
+/*
+ * Makes an operation that holds from now and covers no timers yet. `clock` is absent except for a
+ * cancel of one clock's timers. Both names are copied. Returns NULL without memory.
+ *
+ * For a pause or resume, follow with group_op_add_change for each flag, and then with
+ * group_op_start or group_op_discard.
+ */
 struct group_op *group_op_new(struct space *space, struct bytes group, struct bytes clock);
+
+/*
+ * Makes the operation apply a change of one owner's flag. A change of the durable flag must be
+ * added first. Returns false without memory.
+ */
 bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct flag_change change);
+
+/* Frees an operation that was not started. NULL is ignored. */
 void group_op_discard(struct group_op *op);
+
+/* Starts the operation's job, which then owns it. This cannot fail. */
 void group_op_start(struct group_op *op, struct client *requester);
 
-/* Applies the group operations that are owed to a timer. Returns false if one ended it. */
+/*
+ * Applies the operations that have not reached the timer yet. Returns false if one of them freed
+ * it.
+ */
 bool group_ops_apply(struct timer *timer);
 
-/* To be called before a clock's readings change, and before a clock or an owner is freed. */
+/*
+ * Call it before a clock's reading or speed changes, so that each unfinished pause or resume keeps
+ * what the clock read at its instant.
+ */
 void group_ops_save_reading(struct clock *clock);
+
+/* Drops the readings that were saved for a clock. Call it before the clock is freed. */
 void group_ops_forget_clock(struct clock *clock);
+
+/* Drops the operations' parts for an owner. Call it before the owner is freed. */
 void group_ops_forget_owner(struct client *owner);
 
-/* Each kind's part of that. */
+/* Starts an operation again from its checkpoint, without a requester. NULL without memory. */
 struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
 #endif

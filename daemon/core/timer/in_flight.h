@@ -120,15 +120,16 @@ void in_flight_adopt(struct timer *timer, struct bytes name, struct timer *old);
 void in_flight_leave(struct timer *timer);
 
 /*
- * Counts the fired tasks that remain in a group, in slices. It misses no task that remains
- * throughout, but a set that loses its timer meanwhile may be counted twice. Zero it to start.
+ * Counts the fired tasks that remain in a group, a step at a time. It misses no task that remains
+ * throughout, but a set that loses its timer meanwhile may be counted twice. Zero it to start, and
+ * stop its `walk` to abandon it.
  */
 struct in_flight_tally {
     struct name_walk walk;
     uint8_t stage;
 };
 
-/* Adds to `*tasks`, within `*budget`. Returns true when the count is complete. */
+/* Adds the tasks of the next set to `*tasks`. Returns false once the count is complete. */
 bool in_flight_tally_step(struct in_flight_tally *tally, struct space *space, struct bytes group,
                           uint64_t *tasks);
 

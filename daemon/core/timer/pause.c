@@ -23,7 +23,7 @@ unsigned pauses_covering(const struct client *owner, struct bytes name, int32_t 
     return client_is_durable(owner) ? durable : durable + flags_covering(owner, name, priority);
 }
 
-/* It has no owner yet. NULL without memory. */
+/* Adds a flag whose `owner` is still NULL, which marks it as not committed. NULL without memory. */
 static struct pause_flag *add_flag(struct client *owner, struct bytes group)
 {
     struct pause_flag *flag = name_tree_add(&owner->pauses, group, sizeof *flag);
@@ -73,7 +73,7 @@ static void prepare_own_flag(struct plan *plan, struct target target, bool pause
         plan->apply = apply_own_flag;
 }
 
-/* Allocates all that the change needs. A flag that is only allocated has no owner yet. */
+/* Allocates all that the change needs. If it refuses, abandon_flags frees what it has added. */
 static bool reserve_flags(const struct flag_plan *flags, struct result *result)
 {
     scope_for_each(owner, &flags->scope) {
@@ -160,7 +160,10 @@ static void prepare_flags(struct plan *plan, struct result *result)
     }
 }
 
-/* A client that sets a durable flag is told of its end. Returns false if the watch is refused. */
+/*
+ * Has the caller watch the durable flag that it sets, so that it is told if another client ends the
+ * pause. Returns false if the watch is refused.
+ */
 static bool watch_flag(struct plan *plan, struct result *result)
 {
     struct watch_request own = {.subject = WATCH_PAUSES, .name = plan->flags.group};
@@ -214,7 +217,10 @@ void timer_resume_prepare(struct plan *plan, struct target target, struct result
     }
     if (!parse_group(plan, target, result))
         return;
-    /* A game that ends its own pause must not end an operator's as well. */
+    /*
+     * Clear the caller's flag if it has one, and only otherwise the durable one. A game that ends
+     * its own pause must not end an operator's as well.
+     */
     if (flags->scope.kind == SCOPE_OWN && target.lifetime == LIFETIME_ANY)
         flags->scope.lifetime = name_tree_find(&plan->caller->pauses, target.name)
                                     ? LIFETIME_EPHEMERAL

@@ -33,7 +33,10 @@ int64_t timer_present(const struct timer *timer)
 
 int64_t timer_earliest(const struct timer *timer)
 {
-    /* The present tick has been, so the soonest is the next. */
+    /*
+     * The present tick has happened already, so a timer that counts ticks is due at the next one at
+     * the soonest.
+     */
     return time_min(timer->due, timer_present(timer) + (timer->unit == UNIT_TICKS));
 }
 
@@ -187,7 +190,7 @@ void timer_announce_end(const struct timer *timer, enum gone_reason reason, cons
     if (tell_owner)
         client_emit(owner, &event);
     event.gone.own = false;
-    /* To a watcher the name goes on, under the timer that took it. */
+    /* Watchers are not told of a replacement, because the name goes on under the new timer. */
     if (tell_watchers && reason != GONE_REPLACED)
         watches_tell(owner->space, WATCH_TIMERS, name, &event, NULL);
 }
@@ -237,7 +240,10 @@ uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct cli
     const struct client *actor = space->actor;
 
     timer_end(timer, GONE_CANCELLED, by);
-    /* A group's cancel may reach the timer during another client's request. */
+    /*
+     * A group's cancel may reach the timer during another client's request, so name the right actor
+     * in the history.
+     */
     space->actor = by;
 
     uint64_t withdrawn = in_flight_withdraw(in_flight, "its timer was cancelled");

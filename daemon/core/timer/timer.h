@@ -1,4 +1,13 @@
-/* A timer: where its deadline is kept, how it is frozen, fired and ended. */
+/*
+ * A timer: its data, how its deadline is kept and frozen, how it is found, and how it ends.
+ *
+ * An ephemeral timer belongs to a client and fires to it as an event. A durable timer belongs to
+ * the durable owner and fires into a queue as a task (in_flight.h). timer_set.h makes timers,
+ * timer_fire.h fires them, and timer_change.h and pause.h have the other requests.
+ *
+ * Group operations and removals of clocks reach timers in slices. So any code that comes upon a
+ * timer must call timer_apply_pending before using it, as timer_find and timer_resolve do.
+ */
 #ifndef DAEMON_CORE_TIMER_TIMER_H
 #define DAEMON_CORE_TIMER_TIMER_H
 
@@ -6,11 +15,11 @@
 #include "daemon/core/timer/cron_cache.h"
 #include "proto/timer_spec.h"
 
-/* The numbers are those of Unit in timerd.proto. */
+/* What a timer counts. The values are those of the protocol. */
 enum unit {
     UNIT_NANOSECONDS,
-    UNIT_FRAMES,
-    UNIT_TICKS,
+    UNIT_FRAMES, /* frames of a clock that has `fps` */
+    UNIT_TICKS,  /* ticks of a manual clock, which are the frames of a clock without `fps` */
 };
 
 #define AFTER_NONE TIME_NEVER
@@ -20,51 +29,59 @@ enum {
     CATCH_UP_MAX = 1000
 };
 
-/* What a plain one-shot does without, so that a million of them stay small. */
+/*
+ * The part that a timer has only if it repeats or has an extra option. A plain one-shot does
+ * without it, so that a million of them stay small.
+ */
 struct repeat {
-    int64_t period; /* a one-shot has neither of these two */
-    struct cached_cron *cached_cron;
-    uint64_t count; /* 0 for no end */
-    uint64_t n;
-    uint64_t dropped; /* periods that MISSED_SKIP dropped since the last fire */
+    int64_t period;                  /* in the timer's unit; 0 for a cron timer or a one-shot */
+    struct cached_cron *cached_cron; /* NULL unless it is a cron timer, which holds a reference */
+    uint64_t count;                  /* how many periods it has in all; 0 for no end */
+    uint64_t n;                      /* how many periods have passed */
+    uint64_t dropped;                /* periods that MISSED_SKIP dropped since the last fire */
     /* The extra options, such as `grace_ns`. A text points into the timer's block, or is absent. */
 #define EXTRA(ID, member, field, type, ...) type field;
 #include "proto/timer_spec.def"
     /*
-     * With a calendar, `due` is the first match after this instant, which is when the timer was set
-     * or last fired, or later if it has a start date or was fired early. New rules of its zone
-     * start from here. AFTER_NONE if the deadline was given exactly, or it is not known how it came
-     * about.
+     * For a cron timer, `due` is the first match after this instant, and is worked out from here
+     * again when the zone's rules change. The instant is when the timer was set or last fired, or
+     * later if it has a start date or was fired early. It is AFTER_NONE if the deadline was given
+     * exactly, or if it is not known how the deadline came about.
      */
     int64_t after_ns;
 };
 
 /*
- * One block holds this, any repeat state, the last segment of the name, the payload, and the text
- * of any extra options.
+ * One allocation holds this struct, a struct repeat if `has_repeat`, the last segment of the name,
+ * the payload, and the texts of any extra options. There may be millions, so every byte counts.
  */
 struct timer {
     struct name_entry entry;
-    struct alarm alarm; /* has the id and the priority */
-    struct client_timeline *client_timeline;
-    /* While it is frozen, these two count from a present of 0; but a dated `due` does not. */
-    int64_t due;      /* in `unit` */
-    int64_t since_ns; /* where the next fire's dt starts */
+    struct alarm alarm; /* has the timer's id and priority; it is always on the timer's timeline */
+    struct client_timeline *client_timeline; /* leads to its owner and its clock */
+    /*
+     * The next deadline, in `unit`. While the timer is frozen, `due` and `since_ns` are relative to
+     * the present, so that they need no update as the clock runs. But the `due` of a dated timer
+     * always stays a date.
+     */
+    int64_t due;
+    int64_t since_ns; /* the reading from which the next fire's `dt` counts */
     union {
-        uint64_t tag;                /* if ephemeral; 0 for none */
-        struct queue *queue;         /* if durable; see timer_queue */
-        struct in_flight *in_flight; /* instead, if it has one */
+        /* If ephemeral: sent back with its events; 0 if the client does not track it. */
+        uint64_t tag;
+        struct queue *queue;         /* if durable, with a reference; read it through timer_queue */
+        struct in_flight *in_flight; /* if `has_in_flight`, in place of `queue` */
     };
     uint64_t applied_through; /* every group operation with an id up to this has been applied */
     uint32_t payload_size;
     uint8_t unit;
     uint8_t missed;
-    uint8_t pause_count; /* the number of groups' flags that cover it */
-    bool paused : 1;
+    uint8_t pause_count; /* how many groups' pause flags cover it */
+    bool paused : 1;     /* its own pause flag */
     bool has_repeat : 1;
     bool delayed : 1;  /* its first deadline was given, rather than taken from the period */
-    bool dated : 1;    /* it was set with a date or a calendar */
-    bool finished : 1; /* durable, past its last period, and waiting for its tasks */
+    bool dated : 1;    /* it was set with a date or a cron expression */
+    bool finished : 1; /* it is durable, has had its last period, and waits for its tasks to end */
     bool has_in_flight : 1;
     bool awaits_zone : 1; /* it has come due while its time zone has no rules */
     struct repeat repeat[];
@@ -80,6 +97,7 @@ static inline struct clock *timer_clock(const struct timer *timer)
     return timer->client_timeline->clock;
 }
 
+/* Returns the timeline that the timer's alarm is on. */
 static inline struct timeline *timer_timeline(const struct timer *timer)
 {
     return timer->unit == UNIT_TICKS ? timer->client_timeline->ticks : timer->client_timeline->time;
@@ -95,12 +113,13 @@ static inline uint64_t timer_tag(const struct timer *timer)
     return timer_is_durable(timer) ? 0 : timer->tag;
 }
 
+/* Whether a pause flag covers the timer. A pause of its clock does not count. */
 static inline bool timer_is_frozen(const struct timer *timer)
 {
     return timer->paused || timer->pause_count > 0;
 }
 
-/* Whether `due` is what is left, rather than a deadline. */
+/* Whether `due` holds the time left, rather than a deadline. */
 static inline bool timer_keeps_time_left(const struct timer *timer)
 {
     return timer_is_frozen(timer) && !timer->dated;
@@ -111,7 +130,9 @@ static inline struct bytes timer_payload(const struct timer *timer)
     return (struct bytes){name_entry_tail(&timer->entry), timer->payload_size};
 }
 
-/* Its own, or that of a plain one-shot. */
+/*
+ * Returns a copy of the timer's repeat state, or for a plain one-shot the values that describe it.
+ */
 static inline struct repeat timer_repeat(const struct timer *timer)
 {
     if (timer->has_repeat)
@@ -124,7 +145,7 @@ static inline struct repeat timer_repeat(const struct timer *timer)
     };
 }
 
-/* Whether it has a calendar whose zone is without rules, so that it cannot fire. */
+/* Whether this is a cron timer whose zone has no rules, so that it cannot fire. */
 static inline bool timer_lacks_zone(const struct timer *timer)
 {
     const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
@@ -132,103 +153,130 @@ static inline bool timer_lacks_zone(const struct timer *timer)
     return cached_cron && !named_zone_has_rules(cached_cron->zone);
 }
 
-/* A reading of its clock, in its unit. */
+/* Converts a reading of the timer's clock to the timer's unit. */
 int64_t timer_position(const struct timer *timer, struct reading reading);
 
-/* What `due` counts against: that position now, or 0 while it keeps its time left. */
+/* Returns "now" on the scale of `due`: the clock's position, or 0 if timer_keeps_time_left. */
 int64_t timer_present(const struct timer *timer);
 
-/* The earliest that a change may make it due: not before now, unless it is overdue already. */
+/*
+ * Returns the earliest `due` that a change may give the timer: now, unless it is overdue already.
+ */
 int64_t timer_earliest(const struct timer *timer);
 
-/* Until its next fire, and at least 0: in its unit, and as time, which ticks have none of. */
+/* Returns what is left until the next fire, in the timer's unit, and at least 0. */
 int64_t timer_left(const struct timer *timer);
+
+/* Like timer_left, but converts frames to nanoseconds. Ticks have no length, and stay ticks. */
 int64_t timer_left_ns(const struct timer *timer);
 
 enum timer_phase timer_phase(const struct timer *timer);
 
-/* Its key on its timeline, and the call that follows a change to that. */
+/* Returns the timer's key on its timeline, which is TIME_NEVER while it cannot fire. */
 int64_t timer_deadline(const struct timer *timer);
+
+/* Moves the timer's alarm to timer_deadline. Call it after any change to what that depends on. */
 void timer_reschedule(struct timer *timer);
 
 enum {
-    TIMER_PAUSE_COUNT_MAX = 2 * NAME_COVERING_MAX /* its client's flags, and the durable ones */
+    /* Each group above it may have an ephemeral and a durable flag. */
+    TIMER_PAUSE_COUNT_MAX = 2 * NAME_COVERING_MAX
 };
 
-/* The number of its last period. Even one without an end runs out of numbers. */
+/* Returns the number of the last period. For a timer without an end, that is the highest number. */
 static inline uint64_t repeat_last(struct repeat repeat)
 {
     return repeat.count ? repeat.count : INT64_MAX;
 }
 
-/* Changes what holds it still, as of `reading`. */
+/*
+ * Sets the timer's own flag and its count of groups' flags. If that freezes or thaws the timer, it
+ * does so as of the clock's `reading`, and reschedules it.
+ */
 void timer_set_pauses(struct timer *timer, bool paused, unsigned pause_count,
                       struct reading reading);
 
-/* To follow any change to where it stands. */
+/*
+ * Gives the store the state of a durable timer. Call it after a change to its deadline or pauses.
+ */
 void timer_record_state(const struct timer *timer);
 
-/* Adds to the history. `by` may be NULL. */
+/* Adds an entry about the timer to the history. `by` is the client that acted, or NULL. */
 void timer_note(const struct timer *timer, const struct client *by, enum action action,
                 int64_t value);
 
-/* Tells its owner of a change that `by` made, if it tracks the timer or is somebody else. */
+/*
+ * Sends the owner the timer's state after a change that `by` made, which may be NULL. An owner that
+ * made the change itself is told only if it tracks the timer.
+ */
 void timer_tell_owner(const struct timer *timer, const struct client *by);
 
 /*
- * Applies the group operations and clock removals that are under way and have not reached it yet.
- * Every use of a timer starts with this. Returns NULL if that ended it.
+ * Applies the group operations and the removal of a clock that are under way and have not reached
+ * the timer yet. Returns the timer, or NULL if that freed it.
  */
 struct timer *timer_apply_pending(struct timer *timer);
 
-/* A settled timer, or NULL. */
+/* Returns the owner's timer of this name, after timer_apply_pending, or NULL. */
 struct timer *timer_find(struct client *owner, struct bytes name);
 
-/* The same for a request. Refuses if there is none. */
+/*
+ * Like timer_find, for a request's target. Refuses and returns NULL unless exactly one timer
+ * matches.
+ */
 struct timer *timer_resolve(struct client *caller, struct target target, struct result *result);
 
-/* Refuses unless `if_id` is 0 or the id of `timer`, which may be NULL. */
+/* Checks a request's `if_id`: refuses unless that is 0 or the id of `timer`, which may be NULL. */
 bool timer_check_id(const struct timer *timer, uint64_t if_id, struct result *result);
 
-/* Refuses a timer that is past its last period. */
+/* Refuses, with STATUS_TOO_LATE, a timer that has had its last period. */
 bool timer_check_unfinished(const struct timer *timer, struct result *result);
 
-/* Tells those concerned that it ended without a last fire. `by` may be NULL. */
+/*
+ * Tells the owner, the watchers and the history that the timer is ending without a last fire. `by`
+ * is the client that ended it, or NULL.
+ */
 void timer_announce_end(const struct timer *timer, enum gone_reason reason,
                         const struct client *by);
 
-/* Frees one that has no name any more, and one that has; neither tells anybody. */
+/* Frees a timer that is not in its owner's tree and has no in-flight set. Nobody is told. */
 void timer_release(struct timer *timer);
+
+/* Takes a timer out of its owner's tree and frees it. The store is told, but no client. */
 void timer_free(struct timer *timer);
 
-/* Announces its end and frees it. Its tasks are left alone. */
+/* Announces the timer's end, and frees it. The tasks that it has fired go on. */
 void timer_end(struct timer *timer, enum gone_reason reason, const struct client *by);
 
-/* Whether a cancel would stop anything: its last fire has not been handed out. */
+/* Whether a cancel would stop anything: the timer's last fire has not been handed to a worker. */
 bool timer_can_be_cancelled(const struct timer *timer);
 
-/* Cancels one that can be. Returns the number of tasks withdrawn. */
+/*
+ * Cancels and frees a timer that can be cancelled. Unless `keep_fired` is set, it also withdraws
+ * the timer's tasks that no worker has seen, and returns their number.
+ */
 uint64_t timer_cancel_one(struct timer *timer, bool keep_fired, const struct client *by);
 
-/* Ends it because its clock is being removed, and withdraws what it fired as a cancel does. */
+/* Frees a timer whose clock is being removed, and withdraws its tasks as a cancel does. */
 void timer_lose_clock(struct timer *timer);
 
-/* A review of dated timers that found no memory. See date_change.h. */
+/* Which review of dated timers could not start for lack of memory. See date_change.h. */
 enum review_owed {
     REVIEW_NONE,
     REVIEW_ZONES,
     REVIEW_AFTER_RESET,
 };
 
-/* See in_flight_index.h. */
+/* Finds the in-flight sets that have no timer. See in_flight.h. */
 struct in_flight_index {
     struct name_tree tree;
-    struct list unindexed; /* that belong in the tree, had there been memory */
-    size_t count;          /* with those that only their timers hold */
+    struct list unindexed; /* sets that belong in the tree, but found no memory there */
+    size_t count;          /* all sets, including those that only their timers point to */
 };
 
+/* The timers' part of a space. The timers themselves are in their owners' trees of names. */
 struct space_timers {
-    struct list group_ops;
+    struct list group_ops; /* the pauses and resumes of groups that are under way */
     enum review_owed review_owed;
     struct in_flight_index in_flight;
 };

@@ -8,7 +8,10 @@
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_validate.h"
 
-/* Finds the timer that has the name, if one does, and refuses if its lifetime is the other one. */
+/*
+ * Sets `*existing` to the timer that has the name, or to NULL. Refuses if that timer is durable and
+ * the new one would be ephemeral, or the other way round.
+ */
 static bool find_existing(struct client *caller, const struct checked_set *set,
                           struct timer **existing, struct result *result)
 {
@@ -43,7 +46,10 @@ static void keep_extras(struct timer *timer, const struct set_request *request)
 #include "proto/timer_spec.def"
 }
 
-/* A timer that has all that the order says, but no deadline and no place yet. */
+/*
+ * Allocates a timer with the request's options. It has no id or deadline yet, and is in no tree or
+ * heap. Returns NULL without memory.
+ */
 static struct timer *allocate(const struct checked_set *set, struct client_timeline *share)
 {
     const struct set_request *request = set->request;
@@ -94,17 +100,21 @@ static void set_first_deadline(struct timer *timer, const struct checked_set *se
     const struct cached_cron *cached_cron = set->repeat.cached_cron;
     int64_t delay = request->has_delay ? request->delay : request->period;
 
-    /* Beside a calendar, a date says when that starts; but an export has the very deadline. */
+    /*
+     * With a cron expression, the date says from when it matches. But in an import, the date is the
+     * deadline itself.
+     */
     if (request->has_at_ns && cached_cron && set->source == SOURCE_NEW)
         follow_cron(timer, time_subtract(request->at_ns, 1));
     else if (request->has_at_ns)
         timer->due = request->at_ns;
     else if (cached_cron && !request->has_delay)
         follow_cron(timer, timer_present(timer));
-    else /* The present frame has begun, so no delay means the next. */
+    else /* The present frame has begun, so a delay of 0 means the next. */
         timer->due = time_add(timer_present(timer), request->frames ? time_max(delay, 1) : delay);
 }
 
+/* Gives a new or imported timer its id and its first deadline. */
 static void start_afresh(struct timer *timer, const struct checked_set *set)
 {
     const struct set_request *request = set->request;
@@ -140,7 +150,10 @@ void timer_set_progress(struct timer *timer, const struct timer_progress *progre
     }
 }
 
-/* Durable flags may have come or gone while the client was away, and the date may have changed. */
+/*
+ * Durable pause flags may have come or gone while the client was away, and the date may have
+ * changed.
+ */
 static void catch_up_after_reconnect(struct timer *timer, struct bytes name, bool date_was_reset)
 {
     struct client *owner = timer_owner(timer);
@@ -151,7 +164,10 @@ static void catch_up_after_reconnect(struct timer *timer, struct bytes name, boo
     date_change_review_timer(timer, date_was_reset);
 }
 
-/* For a timer without a calendar. It counts against the same present as the old one's. */
+/*
+ * Returns the deadline after an update of a timer that has no cron expression, on the scale of the
+ * old timer's `due`. The time that has been waited counts toward the new period.
+ */
 static int64_t updated_due(const struct timer *old, const struct checked_set *set)
 {
     struct repeat was = timer_repeat(old);
@@ -161,7 +177,10 @@ static int64_t updated_due(const struct timer *old, const struct checked_set *se
     return time_max(time_add(old->due, set->repeat.period - was.period), timer_earliest(old));
 }
 
-/* A new expression or zone counts from now or from a start date, after any fire that is overdue. */
+/*
+ * Sets the deadline after an update of a cron timer. A new expression or zone counts from now, or
+ * from a start date that is still ahead. A fire that is overdue happens first.
+ */
 static void update_cron(struct timer *timer, const struct timer *old)
 {
     const struct repeat *was = old->repeat;
@@ -177,6 +196,7 @@ static void update_cron(struct timer *timer, const struct timer *old)
         follow_cron(timer, time_max(timer_present(old), was->after_ns));
 }
 
+/* For an update: gives the new timer the old one's id, pause, periods and time waited. */
 static void continue_from(struct timer *timer, const struct timer *old,
                           const struct checked_set *set)
 {
@@ -189,7 +209,7 @@ static void continue_from(struct timer *timer, const struct timer *old,
     timer->paused = old->paused;
     timer->delayed = old->delayed || takes_date;
 
-    /* A new priority can bring it under a group's flag, or out from under one. */
+    /* A new priority can bring the timer under a group's flag, or out from under one. */
     int thaw = (int)timer_is_frozen(old) - (int)timer_is_frozen(timer);
 
     if (takes_date)
@@ -206,7 +226,10 @@ static void continue_from(struct timer *timer, const struct timer *old,
     }
 }
 
-/* Gives it its queue and its place on the clock. Without memory, it frees the timer. */
+/*
+ * Gives the timer its queue, its zone and its alarm on the clock, and counts it in the space's
+ * totals. Without memory, it frees the timer and returns false.
+ */
 static bool take_resources(struct timer *timer, const struct checked_set *set)
 {
     struct space *space = set->owner->space;
@@ -241,8 +264,9 @@ static bool take_resources(struct timer *timer, const struct checked_set *set)
 }
 
 /*
- * Makes the timer, with its place on its clock and, unless `old` has that, its name. An update
- * makes a new timer too, as the payload may have another size. NULL without memory.
+ * Makes the timer and puts it on its clock. Unless `old` has the name, it takes the name too. An
+ * update also makes a new timer, because the payload may have another size. Returns NULL without
+ * memory.
  */
 static struct timer *reserve(const struct checked_set *set, struct timer *old, bool update)
 {
@@ -329,7 +353,7 @@ static void apply_set(struct plan *plan)
     struct in_flight *recalled = plan->set.recalls ? in_flight_of_timer(plan->set.old) : NULL;
 
     if (plan->set.action == ACTION_IMPORTED) {
-        /* Only now, so that a refusal leaves the ids alone. */
+        /* The id is reserved only here, so that a refused import leaves the counter alone. */
         space_reserve_id(space, timer->alarm.id);
         timer->applied_through = space_next_id(space);
     }
@@ -361,14 +385,15 @@ static void abandon_set(struct plan *plan)
 }
 
 /*
- * Whether the request names by its id a timer whose last fire has happened. Then either that fire
- * takes effect or the request does, as with a cancel, and never both.
+ * Whether the request names, by `if_id`, a timer that has had its last fire. Then either that fire
+ * takes effect or the request does, and never both, just as with a cancel.
  */
 static bool races_last_fire(const struct set_request *request, const struct timer *old)
 {
     return old && request->if_id && old->finished;
 }
 
+/* For such a request: refuses with STATUS_TOO_LATE if the last fire can no longer be withdrawn. */
 static bool check_in_time(const struct set_request *request, const struct timer *old,
                           struct result *result)
 {
@@ -381,7 +406,10 @@ static bool check_in_time(const struct set_request *request, const struct timer 
     return is_in_time;
 }
 
-/* Returns whether the request is to make a timer. If not, it has its answer. */
+/*
+ * Returns whether the request is to make a timer, given the `old` timer of that name, which may be
+ * NULL. If not, `result` has the answer or the refusal.
+ */
 static bool check_if_exists(const struct checked_set *set, const struct timer *old,
                             struct result *result)
 {
@@ -397,7 +425,7 @@ static bool check_if_exists(const struct checked_set *set, const struct timer *o
         answer_with(old, result);
         return false;
     }
-    /* Nothing would ever end it. */
+    /* A finished timer is imported only if it has tasks, because it ends with the last of them. */
     if (request->past && request->past->finished)
         return in_flight_has_tasks_of(set->owner->space, request->name, request->past->id);
     return !update || timer_validate_update(set, old, result);

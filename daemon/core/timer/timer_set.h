@@ -1,34 +1,50 @@
-/* The request that makes a timer, and the rules for a name that is taken. */
+/*
+ * The request that makes a timer, and the rules for a name that is taken (`if_exists`).
+ *
+ * The same code makes a timer that is imported (the request has `past`), and one that the store or
+ * a reconnecting client restores (it has `progress`). proto/timer_spec.h has the request, and
+ * timer_validate.h checks it.
+ */
 #ifndef DAEMON_CORE_TIMER_TIMER_SET_H
 #define DAEMON_CORE_TIMER_TIMER_SET_H
 
 #include "daemon/core/plan.h"
 #include "daemon/core/timer/timer.h"
 
-/* Where a timer stands, for one that is brought back after a restart. */
+/*
+ * The exact state of a timer that is restored. The fields are as in struct timer and struct repeat.
+ */
 struct timer_progress {
     uint64_t id;
     int64_t due;
     int64_t since_ns;
-    int64_t after_ns; /* these two only if `has_after` and `has_seen` */
-    int64_t seen_ns;  /* from a client: the clock's reading when it last heard of the timer */
+    int64_t after_ns; /* only if `has_after` */
+    /* Only if `has_seen`: the clock's reading when the client last heard of the timer. */
+    int64_t seen_ns;
     uint64_t n;
     uint64_t dropped;
     uint64_t applied_through;
-    unsigned pause_count; /* from a client, only whether there were any */
+    unsigned pause_count; /* a client only knows whether this is above 0 */
     bool has_after;
     bool has_seen;
     bool paused;
     bool finished;
 };
 
+/*
+ * Plans the request (see plan.h). The answer has the id and phase of the timer that has the name
+ * afterwards.
+ */
 void timer_set_prepare(struct plan *plan, const struct set_request *request, struct result *result);
 
-/* A durable timer from the store, in place of `old`, which may be NULL. Refuses nonsense. */
+/*
+ * Makes a durable timer from a stored record, in place of `old`, which may be NULL. Refuses and
+ * returns false if the record is not valid, or without memory.
+ */
 bool timer_restore(struct clock *clock, const struct set_request *request, struct timer *old,
                    struct result *result);
 
-/* It must be rescheduled afterwards. */
+/* Overwrites a timer's state, except for its id. Call timer_reschedule afterwards. */
 void timer_set_progress(struct timer *timer, const struct timer_progress *progress);
 
 #endif

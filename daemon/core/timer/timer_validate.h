@@ -1,35 +1,43 @@
-/* Checking a request to set a timer, and finding what it refers to. */
+/*
+ * Checks a request to set a timer, and finds the owner, clock and cron expression that it refers
+ * to. The rules that need no space are in proto/timer_spec.h, which `timerctl import` uses too.
+ */
 #ifndef DAEMON_CORE_TIMER_TIMER_VALIDATE_H
 #define DAEMON_CORE_TIMER_TIMER_VALIDATE_H
 
 #include "daemon/core/timer/timer_set.h"
 
+/* A request that has passed, with what it refers to. */
 struct checked_set {
     const struct set_request *request;
-    struct client *owner;
+    struct client *owner; /* the caller, or the durable owner if the request has a queue */
     struct clock *clock;
     enum timer_source source;
     enum unit unit;
-    struct repeat repeat; /* with a reference to any calendar */
+    struct repeat repeat; /* holds a reference to its `cached_cron`, if it has one */
     bool dated;
 };
 
 /*
- * Refuses what makes no sense. `clock` is for a timer from the store, and otherwise NULL. Release
- * the order either way.
+ * Fills in `set`, or refuses and returns false. `clock` is the clock of a timer from the store, and
+ * otherwise NULL. Afterwards, release `set->repeat.cached_cron` with cron_cache_release.
  */
 bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result);
 
-/* Refuses an update that would change too much. `timer` is NULL if the name is free. */
+/*
+ * Refuses an update that would change the clock, unit, queue or kind of schedule of `timer`, or
+ * leave it no period. If the name is free, `timer` is NULL, and it refuses a timer whose dates have
+ * all passed.
+ */
 bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result);
 
-/* Refuses an amount that is negative, or longer than 100 years. */
+/* Refuses an amount of time or frames that is negative, or longer than 100 years. */
 bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
                         struct result *result);
 
-/* Refuses a state that a timer of this repeat state cannot be in. */
+/* Refuses a state that a timer with this `repeat` cannot be in. */
 bool timer_check_progress(const struct timer_progress *progress, struct repeat repeat,
                           struct result *result);
 
