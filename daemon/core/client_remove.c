@@ -1,5 +1,6 @@
 #include "daemon/core/client_remove.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/clock/clock_remove.h"
@@ -64,6 +65,7 @@ void client_leave(struct client *client)
 {
     static const struct job_type departure = {.step = step_departure, .free = free_departed};
 
+    assert(!client->gone && !client_is_durable(client));
     client->gone = true;
     if (client->reply_cache)
         reply_cache_detach(client->reply_cache);

@@ -1,5 +1,6 @@
 #include "daemon/core/job.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ void space_jobs_init(struct space_jobs *jobs)
 void job_start(struct job *job, const struct job_type *type, struct space *space,
                struct client *requester)
 {
+    assert(!requester || !requester->job);
     *job = (struct job){.type = type, .space = space, .requester = requester};
     list_append(&space->jobs.runnable, &job->link);
     list_append(&space->jobs.all, &job->space_link);

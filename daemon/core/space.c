@@ -1,5 +1,6 @@
 #include "daemon/core/space.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -30,6 +31,7 @@ struct space *space_new(struct core *core, struct moment now)
 
 void space_release(struct space *space)
 {
+    assert(space->totals.timers == 0 && space->queues.tasks.count == 0);
     space_watches_release(&space->watches);
     space_reply_caches_release(&space->reply_caches);
     space_once_keys_release(space);

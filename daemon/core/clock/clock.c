@@ -40,6 +40,7 @@ void clock_unname(struct clock *clock)
 
 void clock_free(struct clock *clock)
 {
+    assert(list_is_empty(&clock->sleepers) && list_is_empty(&clock->saved_readings));
     assert(list_is_empty(&clock->children) && list_is_empty(&clock->client_timelines) &&
            clock->users == 0);
     clock_unname(clock);

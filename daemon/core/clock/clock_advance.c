@@ -1,5 +1,6 @@
 #include "daemon/core/clock/clock_advance.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/clock/clock_change.h"
@@ -284,6 +285,7 @@ static void start_move(struct move *move, struct client *requester)
 {
     struct clock *head = tree_head(move->clock);
 
+    assert(!head->move_job);
     move->batch.priority_first = true;
     job_start(&move->job, move->ticks ? &tick_type : &advance_type, head->space, requester);
     head->move_job = &move->job;

@@ -1,5 +1,6 @@
 #include "daemon/core/durable/reply_cache.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/space.h"
@@ -64,10 +65,16 @@ void reply_cache_attach(struct reply_cache *cache, struct client *client)
     client->reply_cache = cache;
 }
 
+static void part_from_client(struct reply_cache *cache)
+{
+    if (cache->client)
+        cache->client->reply_cache = NULL;
+    cache->client = NULL;
+}
+
 void reply_cache_detach(struct reply_cache *cache)
 {
-    cache->client->reply_cache = NULL;
-    cache->client = NULL;
+    part_from_client(cache);
     if (cache->first == cache->end && !cache->job)
         reply_cache_free(cache);
     else
@@ -80,8 +87,7 @@ void reply_cache_free(struct reply_cache *cache)
         changes_note(&cache->space->changes, CHANGE_REPLY_CACHE_DELETE, cache);
     if (cache->job)
         cache->job->reply_cache = NULL;
-    if (cache->client)
-        cache->client->reply_cache = NULL;
+    part_from_client(cache);
     reply_cache_acknowledge(cache, UINT64_MAX);
     table_remove(&cache->space->reply_caches.by_key, &cache->node);
     list_remove(&cache->link);
@@ -171,6 +177,7 @@ void reply_cache_add(struct reply_cache *cache, uint64_t seq, bool ephemeral,
 
     if (seq <= cache->acknowledged || (index < cache->end && reply->seq == seq))
         return;
+    assert(cache->end < cache->capacity);
     memmove(reply + 1, reply, (cache->end++ - index) * sizeof *reply);
     *reply = (struct cached_reply){
         .seq = seq,

@@ -66,8 +66,8 @@ struct reply_cache *reply_cache_get(struct space *space, uint64_t key);
 void reply_cache_attach(struct reply_cache *cache, struct client *client);
 
 /*
- * Call it when the cache's client leaves. The cache waits for its return, or is freed at once if it
- * has nothing to tell.
+ * Call it when the cache's client leaves, and for each cache after a replay. The cache waits for
+ * its return, or is freed at once if it has nothing to tell.
  */
 void reply_cache_detach(struct reply_cache *cache);
 

@@ -1,5 +1,7 @@
 #include "daemon/core/queue/queue.h"
 
+#include <assert.h>
+
 #include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"
 
@@ -47,6 +49,7 @@ struct queue *queue_acquire(struct space *space, struct bytes name)
 
 void queue_release(struct queue *queue)
 {
+    assert(queue->references > 0);
     if (--queue->references > 0)
         return;
     queue_leave_rotation(queue);
@@ -139,6 +142,7 @@ void queue_join_rotation(struct queue *queue)
 {
     struct name_group *group = queue->entry.group;
 
+    assert(!queue_is_ready(queue));
     for (struct turn *turn = &queue->turn; turn;
          turn = turn_of(group), group = group->entry.group) {
         struct list *rotation = rotation_of(queue->space, group);

@@ -1,5 +1,6 @@
 #include "daemon/core/queue/task.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -184,6 +185,7 @@ struct task *task_new(struct queue *queue, int32_t priority, struct bytes payloa
 
 void task_set_pusher(struct task *task, struct client *pusher, uint64_t tag)
 {
+    assert(!task->pusher);
     task->pusher = pusher;
     task->tag = tag;
     list_append(&pusher->pushed_tasks, &task->pusher_link);
@@ -283,6 +285,7 @@ bool task_enter_restored(struct task *task, struct task *next)
 
 void task_set_holder(struct task *task, struct client *holder, struct worker *worker)
 {
+    assert(task_is_held(task) && !task->holder);
     task->holder = holder;
     task->worker = worker;
     list_append(&holder->held_tasks, &task->link);
@@ -298,6 +301,7 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
     struct clock *clock = holder ? settings->lease_clock : task->clock;
     int64_t length_ns = holder ? settings->value[SETTING_LEASE] : task->sleep_ns;
 
+    assert(task->state == TASK_WAITING && !holder == (task->kind == TASK_SLEEP));
     if (!put_on_clock(task, clock, time_add(clock_now(clock), length_ns), TASK_RUNNING))
         return false;
     task->attempt += task->attempt < UINT32_MAX;
@@ -440,11 +444,13 @@ void task_cancel(struct task *task, struct bytes reason)
 
 void task_renew(struct task *task)
 {
+    assert(task_is_held(task));
     move_deadline(task, queue_settings(task->queue)->value[SETTING_LEASE]);
 }
 
 void task_release(struct task *task)
 {
+    assert(task_is_held(task));
     history_note_task(task, task->queue->space->actor, ACTION_RELEASED, (struct bytes){0});
     stop(task);
     task->attempt--;
@@ -465,6 +471,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
     int64_t attempts = settings->value[SETTING_ATTEMPTS];
     int64_t backoff = backoff_ns(settings, task->attempt);
 
+    assert(task_is_held(task));
     /* If there is no memory for the reason, the task fails without one. */
     free(task->reason);
     task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
@@ -487,6 +494,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
 
 void task_revive(struct task *task)
 {
+    assert(task->state == TASK_DEAD);
     task->queue->dead--;
     task->attempt = 0;
     history_note_task(task, task->queue->space->actor, ACTION_RETRIED, (struct bytes){0});

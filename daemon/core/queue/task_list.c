@@ -1,5 +1,7 @@
 #include "daemon/core/queue/task_list.h"
 
+#include <assert.h>
+
 #include "daemon/core/space.h"
 
 /* Makes `task` the walk's next. It ends the walk if `task` is NULL or newer than the walk. */
@@ -84,6 +86,7 @@ void task_list_note_ended(struct task *task)
 {
     struct queue *queue = task->queue;
 
+    assert(queue->live > 0);
     queue->live--;
     if (task == queue->front)
         move_front(queue, task->queue_link.next);

@@ -1,5 +1,6 @@
 #include "daemon/core/queue/worker.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/space.h"
@@ -18,6 +19,7 @@ void worker_free(struct worker *worker)
     struct route *route = worker->route;
     struct space *space = worker->client->space;
 
+    assert(worker->in_hand == 0);
     list_remove(&worker->client_link);
     list_remove(&worker->route_link);
     list_remove(&worker->turn_link);
@@ -107,6 +109,7 @@ void worker_take(struct worker *worker, uint64_t fence)
 
 void worker_give_back(struct worker *worker)
 {
+    assert(worker->in_hand > 0);
     worker->in_hand--;
     reconsider(worker);
 }

@@ -153,6 +153,7 @@ int64_t timeline_root_time(const struct timeline *timeline, int64_t due)
 
 bool timeline_batch(struct timeline *timeline, struct alarm *alarm, struct heap *batch, int64_t key)
 {
+    assert(!alarm->batched);
     if (!heap_reserve(batch))
         return false;
     leave_heap(timeline, alarm);

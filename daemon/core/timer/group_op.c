@@ -1,5 +1,6 @@
 #include "daemon/core/timer/group_op.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/durable/job_checkpoint.h"
@@ -267,6 +268,7 @@ bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct 
 
     struct scope everyone = {.kind = SCOPE_ALL, .space = flag_owner->space};
 
+    assert(list_is_empty(&op->parts));
     op->durable_flag = change;
     scope_for_each(owner, &everyone) {
         if (!add_part(op, owner, no_change))

@@ -75,6 +75,7 @@ void named_zone_release(struct named_zones *all, struct named_zone *zone)
 {
     struct named_zone **link = &all->first;
 
+    assert(zone->references > 0);
     if (--zone->references > 0)
         return;
     while (*link != zone)

@@ -1,5 +1,6 @@
 #include "daemon/core/timer/timer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "daemon/core/queue/queue.h"
@@ -197,6 +198,7 @@ void timer_announce_end(const struct timer *timer, enum gone_reason reason, cons
 
 void timer_release(struct timer *timer)
 {
+    assert(!timer->has_in_flight);
     timeline_drop(timer_timeline(timer), &timer->alarm);
     timer_clock(timer)->users--;
     timer_owner(timer)->space->totals.timers--;

@@ -223,6 +223,7 @@ void timer_force(struct timer *timer, bool last, struct task *reserved)
 {
     struct firing firing = work_out_fire(timer, clock_read(timer_clock(timer)), 1, timer->due);
 
+    assert(!timer->finished);
     firing.fire.due_ns = firing.fire.now_ns;
     firing.fire.forced = true;
     firing.fire.last |= last;
