@@ -63,6 +63,8 @@ struct space {
     struct core *core;
     struct moment now;
     int64_t on_time_until_ns; /* the latest reading of "real" before which nothing was due */
+    int64_t retry_ns;         /* when the next pass is due for work that found no memory */
+    bool was_over_budget;     /* at the end of the last pass, there was no memory for fires */
     struct space_totals totals;
     struct quotas quotas;
     struct counters counters;

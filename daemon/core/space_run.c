@@ -100,6 +100,20 @@ void space_run(struct space *space, int budget)
         if (client_is_reading(client))
             client_catch_up(client);
     }
+    space->retry_ns = space->now.real_ns + NO_MEMORY_RETRY_NS;
+    space->was_over_budget = !memory_allows(&space->core->memory, MEMORY_FOR_FIRES);
+}
+
+/*
+ * When to try again what has found no memory. The wait counts from the last pass. If it counted
+ * from now, a steady stream of requests would put the retry off for ever.
+ */
+static int64_t next_retry(const struct space *space)
+{
+    bool has_room_again =
+        space->was_over_budget && memory_allows(&space->core->memory, MEMORY_FOR_FIRES);
+
+    return has_room_again ? space->now.real_ns : time_max(space->now.real_ns, space->retry_ns);
 }
 
 int64_t space_next_run(const struct space *space)
@@ -116,9 +130,8 @@ int64_t space_next_run(const struct space *space)
     next = time_min(next, reply_caches_next_expiry(space));
     if (timeline_next_due(space->clocks.wall->time) != TIME_NEVER)
         next = time_min(next, time_subtract(now, clock_overdue(space->clocks.wall)));
-    if (client_is_reading(&space->durable) && !list_is_empty(&space->durable.parked_timelines))
-        next = time_min(next, now + NO_MEMORY_RETRY_NS);
-    if (!list_is_empty(&space->queues.no_memory) || space->timers.review_owed)
-        next = time_min(next, now + NO_MEMORY_RETRY_NS);
+    if ((client_is_reading(&space->durable) && !list_is_empty(&space->durable.parked_timelines)) ||
+        !list_is_empty(&space->queues.no_memory) || space->timers.review_owed)
+        next = time_min(next, next_retry(space));
     return next;
 }

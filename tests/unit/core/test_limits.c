@@ -92,11 +92,36 @@ START_TEST(a_pass_fires_a_bounded_part_of_a_burst)
 }
 END_TEST
 
+START_TEST(a_fire_that_waits_for_memory_is_tried_again_in_time)
+{
+    static _Atomic int64_t allocated;
+    static struct pool pool;
+
+    DO(&game, timer_set, TIMER("a", IN(1), INTO("q")));
+    allocated = 2000;
+    world.space->core->memory =
+        (struct memory_budget){.limit = 1600, .allocated = &allocated, .pool = &pool};
+    elapse(1);
+    run_pass();
+    ck_assert_uint_eq(world.space->totals.durable_tasks, 0);
+
+    int64_t retry_ns = space_next_run(world.space);
+
+    elapse(1000); /* as each request does */
+    ck_assert(retry_ns > world.now.real_ns && space_next_run(world.space) == retry_ns);
+    allocated = 1999;
+    ck_assert_int_eq(space_next_run(world.space), world.now.real_ns);
+    run_pass();
+    ck_assert_uint_eq(world.space->totals.durable_tasks, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return WORLD_SUITE("limits", a_payload_has_at_most_64_kib, durations_run_from_1_ms_to_100_years,
                        a_tree_of_clocks_is_at_most_8_deep, a_clock_stops_at_the_end_of_its_range,
                        a_stall_fires_at_most_1000_periods,
                        at_most_1000_fires_of_a_timer_wait_in_a_queue,
-                       a_pass_fires_a_bounded_part_of_a_burst);
+                       a_pass_fires_a_bounded_part_of_a_burst,
+                       a_fire_that_waits_for_memory_is_tried_again_in_time);
 }
