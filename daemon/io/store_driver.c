@@ -119,7 +119,7 @@ static bool open_folder(struct store_driver *driver, struct event_base *base, co
 {
     struct committer *committer = &driver->service->committer;
 
-    driver->commits.store = sqlite_store_open(folder, true, committer->failure);
+    driver->commits.store = sqlite_store_open(folder, true, NULL, committer->failure);
     if (!driver->commits.store || !space_load_all(driver->service, driver->commits.store, folder))
         return !store_driver_has_failed(driver);
     pause_for(id_reserve_wait(driver->service));

@@ -21,7 +21,7 @@
 struct side {
     const char *space;
     struct store *store;
-    char name[STORE_NAME_SIZE];
+    const char *name;
     struct store_meta meta;
     struct lease_terms lease; /* its epoch is 0 unless we hold the lease */
     struct buffer log;        /* an array of struct batch */
@@ -193,7 +193,7 @@ static bool copy(struct side *from, struct side *to, const struct space_host *sp
 static bool open_side(struct service *service, struct side *side, const char *location,
                       bool may_create)
 {
-    side->store = offline_open_store(service, location, may_create, side->name);
+    side->store = offline_open_store(service, location, may_create, &side->name);
     if (!side->store)
         return false;
     if (side->store->run_fleet_query)

@@ -5,10 +5,11 @@
 #include <time.h>
 
 #include "daemon/service/log.h"
+#include "daemon/store/postgres/postgres_store.h"
 #include "daemon/store/sqlite/sqlite_store.h"
 
 struct store *offline_open_store(const struct service *service, const char *location,
-                                 bool may_create, char name[static STORE_NAME_SIZE])
+                                 bool may_create, const char **name)
 {
     /* A second run on this host need not wait for the lease of one that was cut short. */
     struct lease_holder lease_holder = {.name = "timerd --move-space",
@@ -17,14 +18,11 @@ struct store *offline_open_store(const struct service *service, const char *loca
     char message[MESSAGE_SIZE];
     bool is_url = config_is_url(location);
     struct store *store = is_url ? postgres_store_open(location, &lease_holder, may_create, message)
-                                 : sqlite_store_open(location, may_create, message);
+                                 : sqlite_store_open(location, may_create, NULL, message);
 
     if (!store)
         log_error("%s", message);
-    else if (is_url)
-        postgres_store_name(location, name);
-    else
-        snprintf(name, STORE_NAME_SIZE, "%s", location);
+    *name = store && is_url ? store->place : location;
     return store;
 }
 
@@ -46,9 +44,9 @@ static void print_spaces(const struct service *service)
 
 bool offline_check_store(struct service *service, const char *location)
 {
-    char name[STORE_NAME_SIZE];
+    const char *name;
 
-    struct store *store = offline_open_store(service, location, false, name);
+    struct store *store = offline_open_store(service, location, false, &name);
     bool whole = store && space_load_all(service, store, name);
 
     if (whole) {
@@ -104,7 +102,7 @@ static bool accept_loss(struct service *service, struct store *store, const stru
 
 bool offline_salvage_store(struct service *service, const char *location)
 {
-    struct wal_loss loss;
+    struct wal_loss loss = {0};
     bool is_usable = false;
 
     if (config_is_url(location)) {
@@ -112,7 +110,7 @@ bool offline_salvage_store(struct service *service, const char *location)
         return false;
     }
 
-    struct store *store = sqlite_store_salvage(location, &loss, service->committer.failure);
+    struct store *store = sqlite_store_open(location, false, &loss, service->committer.failure);
 
     if (!store || !space_load_all(service, store, location)) {
         log_error("%s", service->committer.failure);

@@ -9,7 +9,7 @@
 #define DAEMON_OFFLINE_OFFLINE_H
 
 #include "daemon/service/service.h"
-#include "daemon/store/postgres/postgres_store.h"
+#include "daemon/store/backend.h"
 
 /* Loads a store without changing it, and prints what it holds. Returns whether it is whole. */
 bool offline_check_store(struct service *service, const char *location);
@@ -30,10 +30,10 @@ bool offline_move_space(struct service *service, const char *space, const char *
 
 /*
  * For the commands above: opens a store of either kind, which the caller closes. `name` gets the
- * location without any password. Returns NULL, having logged why.
+ * location without any password, and lasts as long as the store. Returns NULL, having logged why.
  */
 struct store *offline_open_store(const struct service *service, const char *location,
-                                 bool may_create, char name[static STORE_NAME_SIZE]);
+                                 bool may_create, const char **name);
 
 /* For the commands above: prints "space NAME: 2 timers, ...", without ending the line. */
 void offline_print_space(const struct space_host *space_host);

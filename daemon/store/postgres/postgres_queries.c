@@ -141,18 +141,15 @@ static bool take(struct postgres_store *store, const char *space,
     return true;
 }
 
-static bool prune_if_due(struct postgres_store *store)
-{
-    if (system_clock_ns(CLOCK_MONOTONIC) < store->prune_ns)
-        return true;
-    store->prune_ns = system_clock_ns(CLOCK_MONOTONIC) + PRUNE_EVERY_NS;
-    return postgres_execute(store, prune_statement);
-}
-
 static bool claim_space(struct postgres_store *store, const char *space, struct claim *claim)
 {
-    if (!postgres_prepare_to_write(store) || !prune_if_due(store))
+    if (!postgres_prepare_to_write(store))
         return false;
+    if (system_clock_ns(CLOCK_MONOTONIC) >= store->prune_ns) {
+        store->prune_ns = system_clock_ns(CLOCK_MONOTONIC) + PRUNE_EVERY_NS;
+        if (!postgres_execute(store, prune_statement))
+            return false;
+    }
     /*
      * If another daemon wins the race between looking and taking, the next look shows that daemon.
      */

@@ -14,18 +14,15 @@ static const char session_settings[] =
     " set_config('plan_cache_mode', 'force_generic_plan', false),"
     " set_config('enable_seqscan', 'off', false)";
 
-/* An idle connection has nothing to read, unless the server has ended it. */
+/*
+ * An idle connection has nothing to read, unless the server has ended it. The first read may then
+ * get the server's closing message, and only the second the end of the stream.
+ */
 static bool is_alive(PGconn *connection)
 {
-    bool reads = true;
-
-    /*
-     * The first read may get the server's closing message, and only the second the end of the
-     * stream.
-     */
-    for (int i = 0; i < 2 && reads; i++)
-        reads = PQconsumeInput(connection);
-    return reads;
+    if (!PQconsumeInput(connection))
+        return false;
+    return PQconsumeInput(connection);
 }
 
 bool postgres_reach(struct postgres_store *store)

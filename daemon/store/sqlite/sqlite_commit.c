@@ -78,18 +78,6 @@ int sqlite_count(struct sqlite_store *store, enum statement which, uint64_t *num
     return run(store, which, NULL, 0, number);
 }
 
-static int prepare_statements(struct sqlite_store *store)
-{
-    int code = SQLITE_OK;
-
-    for (int i = 0; i < STATEMENTS && code == SQLITE_OK; i++) {
-        if (!store->statements[i])
-            code =
-                sqlite3_prepare_v2(store->db, statement_texts[i], -1, &store->statements[i], NULL);
-    }
-    return code;
-}
-
 /* ---- Transactions --------------------------------------------------------------------------- */
 
 /* Ends any transaction. If there is no memory even for that, it is left to the next commit. */
@@ -240,7 +228,12 @@ static int begin_first(struct sqlite_store *store)
 
     if (code == SQLITE_OK && store->store.format < STORE_FORMAT)
         code = sqlite_migrate(store->db);
-    return code ? code : prepare_statements(store);
+    for (int i = 0; i < STATEMENTS && code == SQLITE_OK; i++) {
+        if (!store->statements[i])
+            code =
+                sqlite3_prepare_v2(store->db, statement_texts[i], -1, &store->statements[i], NULL);
+    }
+    return code;
 }
 
 /*

@@ -278,7 +278,7 @@ static bool open_database(struct sqlite_store *store, bool may_create, struct wa
                 : check_identity(store);
 }
 
-static struct store *open_store(const char *folder, bool may_create, struct wal_loss *loss,
+struct store *sqlite_store_open(const char *folder, bool may_create, struct wal_loss *loss,
                                 char message[static MESSAGE_SIZE])
 {
     struct sqlite_store *store = malloc(sizeof *store);
@@ -305,17 +305,4 @@ static struct store *open_store(const char *folder, bool may_create, struct wal_
     memcpy(message, store->store.message, MESSAGE_SIZE);
     close_store(&store->store);
     return NULL;
-}
-
-struct store *sqlite_store_open(const char *folder, bool may_create,
-                                char message[static MESSAGE_SIZE])
-{
-    return open_store(folder, may_create, NULL, message);
-}
-
-struct store *sqlite_store_salvage(const char *folder, struct wal_loss *loss,
-                                   char message[static MESSAGE_SIZE])
-{
-    *loss = (struct wal_loss){0};
-    return open_store(folder, false, loss, message);
 }

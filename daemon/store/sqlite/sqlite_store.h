@@ -4,13 +4,6 @@
 
 #include "daemon/store/backend.h"
 
-/*
- * Locks the folder, which is made if `may_create`, and opens its store. Nothing that is there is
- * changed before the first commit. Returns NULL with the reason in `message`.
- */
-struct store *sqlite_store_open(const char *folder, bool may_create,
-                                char message[static MESSAGE_SIZE]);
-
 #define DAMAGED_WAL_FILE "timerd.db-wal.damaged"
 
 /* What is wrong with a write-ahead log. */
@@ -21,11 +14,14 @@ struct wal_loss {
 };
 
 /*
- * Like sqlite_store_open, but it accepts a damaged write-ahead log, and describes in `loss` what
- * that costs. The first commit makes the loss final. Closing the store without a commit puts the
- * log back as it was.
+ * Locks the folder, which is made if `may_create`, and opens its store. Nothing that is there is
+ * changed before the first commit. Returns NULL with the reason in `message`.
+ *
+ * A damaged write-ahead log is refused, unless `loss` points to a zeroed struct. Then the store is
+ * salvaged, and `loss` says what that costs. The first commit makes the loss final; closing the
+ * store without a commit puts the log back as it was.
  */
-struct store *sqlite_store_salvage(const char *folder, struct wal_loss *loss,
-                                   char message[static MESSAGE_SIZE]);
+struct store *sqlite_store_open(const char *folder, bool may_create, struct wal_loss *loss,
+                                char message[static MESSAGE_SIZE]);
 
 #endif

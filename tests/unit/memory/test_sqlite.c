@@ -80,7 +80,7 @@ static struct store *open_and_load(void)
     char message[MESSAGE_SIZE];
     struct store_meta meta;
     uint64_t last = 0;
-    struct store *store = sqlite_store_open(folder, true, message);
+    struct store *store = sqlite_store_open(folder, true, NULL, message);
 
     if (store && store->load(store, &meta, check_batch, &last)) {
         REQUIRE(last == batches, "it has %d batches of %d", (int)last, (int)batches);
