@@ -16,7 +16,7 @@ struct clock_past {
 
 /*
  * Each option of clock_spec.def is a member here, under its `field` name. A number that was not
- * given has its default, and its `has_` flag is false. All text is borrowed.
+ * given has its default or 0, and its `has_` flag is false. All text is borrowed.
  */
 struct clock_create_request {
     struct bytes name;

@@ -53,6 +53,7 @@ struct option_spec {
     int64_t most;
     const char *const *words; /* for VALUE_WORD: a list of words.h */
 
+    /* Stored records and fingerprints leave a default out, so a released one must never change. */
     int64_t default_value;    /* what it means to leave out a number */
     const char *default_text; /* what it means to leave out a text; or NULL */
     bool has_no_default;      /* leaving the number out is not the same as giving any value */

@@ -190,22 +190,18 @@ static void read_option(lua_State *L, int index, const struct field *field, void
     }
 }
 
-static bool is_known(const struct form *forms, const char *key)
-{
-    for (; forms->fields; forms++) {
-        for (const struct field *field = forms->fields; field->key; field++) {
-            if (strcmp(field->key, key) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
-static _Noreturn void refuse_key(lua_State *L, const struct form *forms, const char *key)
+/* Raises an error, which lists the known keys, unless one of the forms has a field of this key. */
+static void expect_key(lua_State *L, const struct form *forms, const char *key)
 {
     const char *gap = "";
     luaL_Buffer known;
 
+    for (const struct form *form = forms; form->fields; form++) {
+        for (const struct field *field = form->fields; field->key; field++) {
+            if (strcmp(field->key, key) == 0)
+                return;
+        }
+    }
     luaL_buffinit(L, &known);
     for (; forms->fields; forms++) {
         for (const struct field *field = forms->fields; field->key; field++, gap = ", ") {
@@ -224,12 +220,8 @@ void fields_read(lua_State *L, int index, const struct form *forms)
     if (lua_isnoneornil(L, index))
         return;
     expect(L, index, "the options", LUA_TTABLE);
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        const char *key = read_string(L, -2, "an option's key");
-
-        if (!is_known(forms, key))
-            refuse_key(L, forms, key);
-    }
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        expect_key(L, forms, read_string(L, -2, "an option's key"));
     /* Each key is looked up, so that options may inherit from a table of defaults by __index. */
     for (; forms->fields; forms++) {
         for (const struct field *field = forms->fields; field->key; field++) {

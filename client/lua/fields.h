@@ -24,8 +24,7 @@ enum field_kind {
     FIELD_PERIOD,        /* seconds, above 0 */
     FIELD_SCALE,         /* a double; a 0 in Lua is passed on as TIMERD_ZERO */
     FIELD_FUNCTION,      /* in options only: checked here, and kept by the Lua side */
-    FIELD_BY_SPEC, /* a row of timer_spec.def or its kin: its type and range choose one of the kinds
-                      above */
+    FIELD_BY_SPEC,       /* a row of options: its type and range choose one of the kinds above */
 };
 
 /* One member of a struct. A list of fields ends with a field that has no key. */
@@ -45,14 +44,14 @@ struct field {
     {                                                                                              \
         key, FIELD_##KIND, offsetof(type, member), sizeof(__typeof__(((type *)0)->member)), detail \
     }
-#define FIELD(type, member, KIND) FIELD_AS(#member, type, member, KIND, NULL)
-#define WORD_FIELD(type, member, words) FIELD_AS(#member, type, member, WORD, words)
-#define SPEC_FIELD(type, member, ...)                                                              \
-    FIELD_AS(#member, type, member, BY_SPEC, SPEC_OF(member, __VA_ARGS__))
 #define FUNCTION_FIELD(name)                                                                       \
     {                                                                                              \
         .key = #name, .kind = FIELD_FUNCTION                                                       \
     }
+#define FIELD(type, member, KIND) FIELD_AS(#member, type, member, KIND, NULL)
+#define WORD_FIELD(type, member, words) FIELD_AS(#member, type, member, WORD, words)
+#define SPEC_FIELD(type, member, ...)                                                              \
+    FIELD_AS(#member, type, member, BY_SPEC, SPEC_OF(member, __VA_ARGS__))
 
 /* Some fields, and the struct that they are read into. */
 struct form {

@@ -30,52 +30,42 @@ local function token_of(task)
     return task.id .. ":" .. task.fence
 end
 
----@param self timerd.Task
+--- Makes the method for one kind of report. Each kind but a renewal gives the task up.
 ---@param call string
----@param text any?
----@return timerd.Request
-local function report(self, call, text)
-    arguments.expect_self(self, Task)
-    local request = self._handle:_request(call, nil, self.id, self.fence, text)
-    if call ~= "renew" then
-        self._handle._tasks[token_of(self)] = nil
+---@return function
+local function report_method(call)
+    return function(self, text)
+        arguments.expect_self(self, Task)
+        local request = self._handle:_request(call, nil, self.id, self.fence, text)
+        if call ~= "renew" then
+            self._handle._tasks[token_of(self)] = nil
+        end
+        return request
     end
-    return request
 end
 
 --- Completes the task before its handler returns. After this or one of the next three, the handler goes
 --- on, and its end is not reported.
----@param result string?
----@return timerd.Request
-function Task:done(result)
-    return report(self, "done", result)
-end
+---@type fun(self: timerd.Task, result: string?): timerd.Request
+Task.done = report_method("done")
 
 --- Fails this attempt. The task is tried again after the back-off, if it has attempts left.
----@param reason any? Shown as by tostring, and cut at 1 KiB.
----@return timerd.Request
-function Task:fail(reason)
-    return report(self, "fail", reason)
-end
+--- The reason is shown as by tostring, and cut at 1 KiB.
+---@type fun(self: timerd.Task, reason: any?): timerd.Request
+Task.fail = report_method("fail")
 
 --- Fails the task for good: it is dead at once.
----@param reason any? Shown as by tostring, and cut at 1 KiB.
----@return timerd.Request
-function Task:fail_final(reason)
-    return report(self, "fail_final", reason)
-end
+--- The reason is shown as by tostring, and cut at 1 KiB.
+---@type fun(self: timerd.Task, reason: any?): timerd.Request
+Task.fail_final = report_method("fail_final")
 
 --- Gives the task back to its place in the queue. The attempt is not counted.
----@return timerd.Request
-function Task:release()
-    return report(self, "release")
-end
+---@type fun(self: timerd.Task): timerd.Request
+Task.release = report_method("release")
 
 --- Starts the lease afresh.
----@return timerd.Request
-function Task:renew()
-    return report(self, "renew")
-end
+---@type fun(self: timerd.Task): timerd.Request
+Task.renew = report_method("renew")
 
 ---@param self timerd.Task
 ---@param outcome timerd.CoroutineOutcome
