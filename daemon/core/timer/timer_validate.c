@@ -95,6 +95,13 @@ static bool check_stored(const struct checked_set *set, struct result *result)
         request->period > 0 && request->period <= DURATION_MAX && !request->cron.data;
     bool can_count_frames = !set->dated && (clock->fps || clock->ticks);
 
+    /* A word that this release lacks was stored by a later one, and its meaning is unknown. */
+#define EXTRA_NUMBER(ID, member, field, ctype, ...)                                                \
+    if (SPEC_OF(member, __VA_ARGS__)->type == VALUE_WORD &&                                        \
+        !option_check_number(SPEC_OF(member, __VA_ARGS__), (int64_t)request->field,                \
+                             &(struct broken_rule){0}))                                            \
+        return REFUSE(result, STATUS_INVALID, "a timer's " #member " has an unknown value");
+#include "proto/timer_spec.def"
     if (!check_name(result, "the timer's name", request->name) ||
         !check_name(result, "the queue's name", request->queue))
         return false;
