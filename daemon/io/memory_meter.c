@@ -138,7 +138,9 @@ const struct memory_meter *memory_meter_start(void)
 {
     static const struct memory_meter meter = {&allocated, footprint, available};
 
+#ifndef __SANITIZE_ADDRESS__ /* whose quarantine of freed blocks would be taken for holes */
     statm_fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+#endif
     size_at_start = read_size();
     allocated_at_start = (uint64_t)time_max(atomic_exchange(&allocated, 0), 0);
     return &meter;

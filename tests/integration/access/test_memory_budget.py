@@ -123,6 +123,7 @@ class WithoutConfiguration(BudgetTestCase):
             game.call(**timer(b"again", 600))
 
 
+@unless_emulated("the footprint would be QEMU's own")
 class WithConfiguration(BudgetTestCase):
     def setUp(self):
         super().setUp()
