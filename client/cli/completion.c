@@ -12,15 +12,6 @@
 
 #define NAMES_PATIENCE TIMERD_SECONDS(1)
 
-/* A line that ends in the middle of a word. */
-struct partial_line {
-    struct text text;
-    char **words; /* the finished words, the program's name first, ending in NULL */
-    int count;
-    const char *word; /* the unfinished one */
-    struct word_state state;
-};
-
 struct completion {
     const char *socket;
     const char *space;
@@ -35,32 +26,20 @@ struct completion {
 };
 
 /*
- * Splits a line whose last word is unfinished. Returns false if that word is the program's name. To
- * make words_split accept the line, it drops a final backslash, adds a "_" so that even an empty
- * word counts, and closes any open quote. The "_" is removed again afterwards.
+ * Splits a line that is still being typed. Its last word, which may be empty, is taken off the list
+ * and returned. Returns NULL if that word is the program's name, or the line ends in a comment.
  */
-static bool split_partial(struct partial_line *line, struct bytes typed)
+static const char *split_partial(struct words *words, const char *line)
 {
-    text_append(&line->text, typed);
-    line->text.size -= words_scan(&line->state, line->text.data);
-    text_format(&line->text, "_%.1s", &line->state.quote);
-    line->words = words_split(line->text.data, &line->count);
-    if (!line->words || line->count < 2)
-        return false;
+    if (*words_add(words, line) == '#' || words->count == 0)
+        return NULL;
+    words->in_word = true;
+    words_finish(words);
 
-    char *word = line->words[--line->count];
+    const char *last = words->list[--words->count];
 
-    line->words[line->count] = NULL;
-    line->word = word;
-    if (*word)
-        word[strlen(word) - 1] = '\0';
-    return true;
-}
-
-static void free_partial(struct partial_line *line)
-{
-    free(line->words);
-    text_free(&line->text);
+    words->list[words->count] = NULL;
+    return last;
 }
 
 /* Appends text as bash must see it, inside the quote `quote` or, if that is 0, outside any. */
@@ -230,14 +209,14 @@ static void offer_commands(struct completion *completion, const char *first_word
  * Returns the option whose value is being typed, or OPT_END. It takes the option's name off the
  * line, where it would be parsed as an option that lacks its value.
  */
-static enum option take_open_option(struct completion *completion, struct partial_line *line)
+static enum option take_open_option(struct completion *completion, struct words *line)
 {
-    const char *before = line->words[line->count - 1];
+    const char *before = line->list[line->count - 1];
     const char *equals = strchr(completion->typed, '=');
     enum option option = option_named(before);
 
     if (option && option_placeholder(option) && !strchr(before, '=') && line->count > 1) {
-        line->words[--line->count] = NULL;
+        line->list[--line->count] = NULL;
         return option;
     }
     option = option_named(completion->typed);
@@ -248,13 +227,13 @@ static enum option take_open_option(struct completion *completion, struct partia
     return option;
 }
 
-static void offer_next(struct completion *completion, struct partial_line *line)
+static void offer_next(struct completion *completion, struct words *line)
 {
     enum option open = take_open_option(completion, line);
     struct command_line parsed = {0};
     const struct value *option = parsed.arguments.option;
 
-    command_parse(&parsed, line->words + 1);
+    command_parse(&parsed, line->list + 1);
     completion->socket = option[OPT_SOCKET].text;
     if (option[OPT_SPACE].given)
         completion->space = option[OPT_SPACE].text;
@@ -279,36 +258,33 @@ static void offer_next(struct completion *completion, struct partial_line *line)
  */
 static bool measure_kept(struct completion *completion, const char *line, const char *tail)
 {
-    struct partial_line head = {0};
-
     if (strlen(tail) > strlen(line))
         return false;
 
-    bool fits = split_partial(&head, (struct bytes){line, strlen(line) - strlen(tail)}) &&
-                starts_with(completion->typed, head.word);
+    struct words words = {0};
+    char *head = must_have(strndup(line, strlen(line) - strlen(tail)));
+    const char *kept = split_partial(&words, head);
+    bool fits = kept && starts_with(completion->typed, kept);
 
-    completion->for_bash = true;
-    completion->kept = fits ? strlen(head.word) : 0;
-    completion->quote = head.state.quote;
-    free_partial(&head);
-
+    completion->kept = bytes_of(kept).size;
+    completion->quote = words.quote;
+    words_free(&words);
+    free(head);
     return fits;
 }
 
 enum exit_code completion_print(const struct cli *cli, const char *line, const char *tail)
 {
-    struct completion completion = {.space = cli->space};
-    struct partial_line partial = {0};
+    struct words words = {0};
+    struct completion completion = {
+        .space = cli->space, .typed = split_partial(&words, line), .for_bash = tail != NULL};
 
-    if (split_partial(&partial, bytes_of(line))) {
-        completion.typed = partial.word;
-        if (!tail || measure_kept(&completion, line, tail))
-            offer_next(&completion, &partial);
-    }
+    if (completion.typed && (!tail || measure_kept(&completion, line, tail)))
+        offer_next(&completion, &words);
     if (completion.out.data)
         fputs(completion.out.data, stdout);
     text_free(&completion.out);
     text_free(&completion.latest);
-    free_partial(&partial);
+    words_free(&words);
     return completion.wants_file ? EXIT_NOT_FOUND : EXIT_OK;
 }

@@ -2,65 +2,52 @@
 
 #include <stdlib.h>
 
-#include "client/cli/output/text.h"
-
-#define BLANKS " \t"
-
-/*
- * Removes the quotes and backslashes of the word at `*from`, in place, and moves `*from` past it.
- * Returns false if the line ends inside a quote.
- */
-static bool unquote(char **from)
+static void end_word(struct words *words)
 {
-    char *at = *from;
-    char *to = at;
-    char quote = 0;
-
-    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
-        if (*at == '\\' && quote != '\'' && at[1] && (!quote || strchr("$`\"\\", at[1])))
-            *to++ = *++at;
-        else if (quote && *at == quote)
-            quote = 0;
-        else if (!quote && (*at == '\'' || *at == '"'))
-            quote = *at;
-        else
-            *to++ = *at;
-    }
-    *from = at + (*at != '\0');
-    *to = '\0';
-    return !quote;
+    if (words->in_word)
+        text_append(&words->text, (struct bytes){"", 1});
+    words->count += words->in_word;
+    words->in_word = false;
 }
 
-char **words_split(char *line, int *count)
+const char *words_add(struct words *words, const char *piece)
 {
-    char **words = must_realloc(NULL, (strlen(line) / 2 + 2) * sizeof *words);
+    const char *at = piece;
 
-    *count = 0;
-    for (line += strspn(line, BLANKS); *line && *line != '#'; line += strspn(line, BLANKS)) {
-        words[(*count)++] = line;
-        if (!unquote(&line)) {
-            free(words);
-            return NULL;
-        }
-    }
-    words[*count] = NULL;
-    return words;
-}
-
-bool words_scan(struct word_state *state, const char *text)
-{
-    for (const char *at = text; *at && (state->in_word || *at != '#'); at++) {
-        bool escapes = *at == '\\' && state->quote != '\'';
+    for (; *at && (words->in_word || *at != '#'); at++) {
+        bool escapes = *at == '\\' && words->quote != '\'';
 
         if (escapes && !at[1])
-            return true;
-        state->in_word = state->quote || !strchr(BLANKS, *at);
-        if (escapes)
-            at++;
-        else if (*at == state->quote)
-            state->quote = 0;
-        else if (!state->quote && (*at == '\'' || *at == '"'))
-            state->quote = *at;
+            break;
+        if (!words->quote && strchr(" \t", *at)) {
+            end_word(words);
+            continue;
+        }
+        words->in_word = true;
+        /* Between double quotes, a backslash escapes only these four characters. */
+        if (escapes && (!words->quote || strchr("$`\"\\", at[1])))
+            text_append(&words->text, (struct bytes){++at, 1});
+        else if (*at == words->quote)
+            words->quote = 0;
+        else if (!words->quote && strchr("'\"", *at))
+            words->quote = *at;
+        else
+            text_append(&words->text, (struct bytes){at, 1});
     }
-    return false;
+    return at;
+}
+
+void words_finish(struct words *words)
+{
+    end_word(words);
+    words->list = must_have(calloc(words->count + 1, sizeof *words->list));
+    for (size_t i = 0; i < words->count; i++)
+        words->list[i] = i == 0 ? words->text.data : strchr(words->list[i - 1], '\0') + 1;
+}
+
+void words_free(struct words *words)
+{
+    text_free(&words->text);
+    free(words->list);
+    *words = (struct words){0};
 }

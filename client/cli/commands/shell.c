@@ -5,11 +5,12 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "client/cli/command.h"
 #include "client/cli/words.h"
+
+#define PROMPT "timerctl> "
 
 enum {
     READ_BYTES = 16 << 10,
@@ -19,10 +20,10 @@ enum {
 
 struct shell {
     struct cli *cli;
-    struct text line;        /* the part of the current line that has been read */
-    size_t scanned;          /* how much of `line` words_scan has seen already */
-    struct word_state state; /* the state of words_scan after those bytes */
-    bool after_return;       /* the last byte was CR, so an LF now ends no line */
+    struct text line; /* the part of the current line that has been read */
+    size_t scanned;   /* how much of `line` has been added to `words` */
+    struct words words;
+    bool after_return; /* the last byte was CR, so an LF now ends no line */
     bool interactive;
     bool over;
     enum exit_code code;
@@ -39,53 +40,43 @@ static void record_exit_code(struct shell *shell, enum exit_code code)
     shell->over |= code == EXIT_UNREACHED;
 }
 
-static char *skip_bom(char *line)
-{
-    return line + text_mark_size(line);
-}
-
 static void run_line(struct shell *shell)
 {
-    char *line = shell->line.data;
-    int count;
+    const struct words *words = &shell->words;
 
-    if (strlen(line) < shell->line.size) {
+    if (strlen(shell->line.data) < shell->line.size)
         record_exit_code(
             shell, cli_invalid(shell->cli, "a line has a 0 byte: is the input UTF-16, not UTF-8?"));
-        return;
-    }
-
-    char **words = words_split(skip_bom(line), &count);
-
-    if (!words)
+    else if (words->quote)
         record_exit_code(shell, cli_invalid(shell->cli, "a quote is not closed"));
-    else if (count == 1 && (strcmp(words[0], "exit") == 0 || strcmp(words[0], "quit") == 0))
+    else if (words->count == 1 && (!strcmp(*words->list, "exit") || !strcmp(*words->list, "quit")))
         shell->over = true;
-    else if (count > 0)
-        record_exit_code(shell, command_run(shell->cli, words));
-    free(words);
+    else if (words->count > 0)
+        record_exit_code(shell, command_run(shell->cli, words->list));
 }
 
-static void prompt(const struct shell *shell)
-{
-    if (shell->interactive && !shell->over)
-        fputs("timerctl> ", stderr);
-}
-
-/* At a line's end: runs the line, or drops its final backslash and waits for the rest. */
-static void end_line(struct shell *shell)
+/*
+ * At a line's end: runs the line, or drops its final backslash and waits for the rest. The last
+ * line of the input can have no rest, so there a final backslash stands for itself.
+ */
+static void end_line(struct shell *shell, bool is_last)
 {
     struct text *line = &shell->line;
 
-    text_append(line, bytes_of(""));
-    if (words_scan(&shell->state,
-                   shell->scanned > 0 ? line->data + shell->scanned : skip_bom(line->data))) {
+    text_append(line, bytes_of("")); /* so that even an empty line is a string */
+
+    size_t start = shell->scanned > 0 ? shell->scanned : text_mark_size(line->data);
+    bool is_continued = *words_add(&shell->words, line->data + start) == '\\';
+
+    if (is_continued && !is_last) {
         shell->scanned = --line->size;
         return;
     }
+    words_add(&shell->words, is_continued ? "\\\\" : "");
+    words_finish(&shell->words);
     run_line(shell);
+    words_free(&shell->words);
     shell->scanned = line->size = 0;
-    shell->state = (struct word_state){0};
 }
 
 /* A line that is too long ends the shell. Skipping to its end is no option: that may never come. */
@@ -113,17 +104,16 @@ static void read_input(struct shell *shell)
             shell, cli_refuse(shell->cli, TIMERD_UNAVAILABLE, "cannot read: %s", strerror(errno)));
     for (ssize_t i = 0; i < size && !shell->over; i++) {
         if (bytes[i] == '\r' || (bytes[i] == '\n' && !shell->after_return))
-            end_line(shell);
+            end_line(shell, false);
         else if (bytes[i] != '\n')
             add_to_line(shell, bytes[i]);
         shell->after_return = bytes[i] == '\r';
     }
-    if (size == 0) {
-        text_append(&shell->line, bytes_of(""));
-        run_line(shell);
-    }
+    if (size == 0)
+        end_line(shell, true);
     shell->over |= size <= 0;
-    prompt(shell);
+    if (shell->interactive && !shell->over)
+        fputs(PROMPT, stderr);
 }
 
 enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
@@ -137,7 +127,7 @@ enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
     if (watched[1].fd < 0)
         return cli_fail(cli, watched[1].fd);
     cli->in_shell = true;
-    prompt(&shell);
+    fputs(shell.interactive ? PROMPT : "", stderr);
     while (!shell.over) {
         if (poll(watched, 2, -1) < 0)
             continue;
@@ -152,5 +142,6 @@ enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
             read_input(&shell);
     }
     text_free(&shell.line);
+    words_free(&shell.words);
     return shell.code;
 }

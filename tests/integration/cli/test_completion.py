@@ -34,6 +34,10 @@ class Words(test_cli.CliTestCase):
         for line in (f"--socket {self.daemon.folder}/none clock show ", "clock show --bogus ", "clock show a//", "# "):
             self.assertEqual(self.ctl("--complete", "timerctl " + line), ("", ""))
 
+    def test_nothing_is_offered_in_a_comment(self):
+        for line in ("ls # ", "clock #s", "clock show real # w"):
+            self.assertEqual(self.words(line), [])
+
 
 class InAShell:
     """Completes a line, and runs it with a function in front that writes down its words."""

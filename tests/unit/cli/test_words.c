@@ -1,6 +1,4 @@
 /* How timerctl's shell splits a line. */
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "client/cli/output/text.h"
 #include "client/cli/words.h"
@@ -9,26 +7,26 @@
 /* `expected` has each word in brackets, or is the fault. */
 static void expect_words(const char *line, const char *expected)
 {
-    char copy[100];
-    int count;
+    struct words words = {0};
     struct text got = {0};
 
-    snprintf(copy, sizeof copy, "%s", line);
-
-    char **words = words_split(copy, &count);
-    const char *fault = words ? NULL : "a quote is not closed";
-
-    text_append(&got, bytes_of(fault));
-    for (int i = 0; !fault && words[i]; i++)
-        text_format(&got, "[%s]", words[i]);
+    words_add(&words, line);
+    words_finish(&words);
+    text_append(&got, bytes_of(words.quote ? "a quote is not closed" : ""));
+    for (int i = 0; !words.quote && words.list[i]; i++)
+        text_format(&got, "[%s]", words.list[i]);
     ck_assert_str_eq(got.data, expected);
     text_free(&got);
-    free(words);
+    words_free(&words);
 }
 
 static bool continues(const char *line)
 {
-    return words_scan(&(struct word_state){0}, line);
+    struct words words = {0};
+    bool is_continued = *words_add(&words, line) == '\\';
+
+    words_free(&words);
+    return is_continued;
 }
 
 START_TEST(blanks_part_words_and_a_comment_ends_them)
