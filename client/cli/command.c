@@ -1,8 +1,5 @@
 #include "client/cli/command.h"
 
-#include "client/cli/hints.h"
-#include "client/cli/suggest.h"
-
 const struct command_family command_families[] = {
     {"Timers", timer_commands},
     {"Calendars", cron_commands},
@@ -17,15 +14,14 @@ const struct command_family command_families[] = {
     {NULL, NULL},
 };
 
-const char *command_name_after(const struct command *command, const char *first_word)
+struct bytes command_next_word(const struct command *command, const char *prefix)
 {
-    if (!first_word)
-        return command->name;
+    if (!starts_with(command->name, prefix))
+        return bytes_of(NULL);
 
-    size_t size = strlen(first_word);
-    bool matches = strncmp(command->name, first_word, size) == 0 && command->name[size] == ' ';
+    const char *rest = command->name + strlen(prefix);
 
-    return matches ? command->name + size + 1 : NULL;
+    return (struct bytes){rest, strcspn(rest, " ")};
 }
 
 const char *command_option_help(const struct command *command, enum option option)
@@ -69,23 +65,22 @@ static int count_operands(const struct command *command, bool with_optional)
 /* Reads a word that comes before the command is known: "help", or a word of a command's name. */
 static void read_command_word(struct command_line *parsed, const char *word)
 {
-    bool is_first_word = false;
-
-    if (!parsed->first_word && !parsed->wants_help && strcmp(word, "help") == 0) {
+    if (!*parsed->prefix && !parsed->wants_help && strcmp(word, "help") == 0) {
         parsed->wants_help = true;
         return;
     }
     for_each_command(command) {
-        const char *rest = command_name_after(command, parsed->first_word);
+        struct bytes next = command_next_word(command, parsed->prefix);
 
-        if (rest && strcmp(rest, word) == 0 && !strchr(word, ' '))
-            parsed->command = command;
-        is_first_word |= !parsed->first_word && command_name_after(command, word);
+        if (next.data && bytes_equal(next, bytes_of(word))) {
+            if (next.data[next.size] == ' ')
+                snprintf(parsed->prefix, sizeof parsed->prefix, "%s ", word);
+            else
+                parsed->command = command;
+            return;
+        }
     }
-    if (is_first_word)
-        parsed->first_word = word;
-    else if (!parsed->command)
-        explain_unknown_command(&parsed->fault, parsed->first_word, word);
+    explain_unknown_command(&parsed->fault, parsed->prefix, word);
 }
 
 static void read_operand(struct command_line *parsed, const char *word)
@@ -150,8 +145,8 @@ static void check_complete(struct command_line *parsed, const struct cli *cli)
     const struct command *command = parsed->command;
 
     if (!command)
-        text_format(&parsed->fault, "a command is missing; see 'timerctl %s%s--help'",
-                    parsed->first_word ? parsed->first_word : "", parsed->first_word ? " " : "");
+        text_format(&parsed->fault, "a command is missing; see 'timerctl %s--help'",
+                    parsed->prefix);
     else if (parsed->arguments.operands < count_operands(command, false))
         text_format(&parsed->fault, "an argument is missing; usage: timerctl %s %s", command->name,
                     command->operands);
@@ -184,32 +179,18 @@ static enum exit_code execute(struct cli *cli, const struct command *command,
     return cli_finish(cli, command->change(cli->td, arguments), command->shown);
 }
 
-static enum exit_code run_with_hint(struct cli *cli, const struct command *command,
-                                    struct arguments *arguments)
-{
-    hint_unused_names(cli, command, arguments);
-    if (command->takes_unused_name)
-        hint_group(cli, command, arguments);
-
-    enum exit_code code = execute(cli, command, arguments);
-
-    if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
-        hint_group(cli, command, arguments);
-    return code;
-}
-
 static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
 {
     const struct value *option = parsed->arguments.option;
+    const struct command *command = parsed->command;
 
     if (parsed->fault.size == 0 && (parsed->wants_help || option[OPT_HELP].given)) {
-        help_print(cli->in_shell && cli->json ? stderr : stdout, parsed->command,
-                   parsed->first_word);
+        help_print(cli->in_shell && cli->json ? stderr : stdout, command, parsed->prefix);
         return cli_done(cli);
     }
     if (parsed->fault.size == 0)
         check_complete(parsed, cli);
-    if (parsed->fault.size > 0 || !parsed->command)
+    if (parsed->fault.size > 0 || !command)
         return cli_invalid(cli, "%s", parsed->fault.data);
     if (option[OPT_SOCKET].given)
         cli->socket = option[OPT_SOCKET].text;
@@ -217,21 +198,29 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
         cli->space = option[OPT_SPACE].text;
 
     /* For a command that runs a program, --timeout limits the program and not the command. */
-    bool has_deadline = option[OPT_TIMEOUT].given && !parsed->command->runs_program;
+    bool has_deadline = option[OPT_TIMEOUT].given && !command->runs_program;
 
     cli->deadline = has_deadline && option[OPT_TIMEOUT].number < TIMERD_DAYS(36500)
                         ? steady_now() + option[OPT_TIMEOUT].number
                         : TIMERD_FOREVER;
-    cli->stays |= parsed->command->stays;
-    cli->only_looks = parsed->command->only_looks;
-    cli->changes = command_takes(parsed->command, OPT_ONCE);
+    cli->stays |= command->stays;
+    cli->only_looks = command->only_looks;
+    cli->changes = command_takes(command, OPT_ONCE);
     /* By default, names reach every client's objects; but in the shell, only its own. */
     parsed->arguments.client =
         option[OPT_CLIENT].given || cli->in_shell ? option[OPT_CLIENT].text : TIMERD_ALL_CLIENTS;
 
-    enum exit_code code = parsed->command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
+    enum exit_code code = command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
 
-    return code == EXIT_OK ? run_with_hint(cli, parsed->command, &parsed->arguments) : code;
+    if (code != EXIT_OK)
+        return code;
+    hint_unused_names(cli, command, &parsed->arguments);
+    if (command->takes_unused_name)
+        hint_group(cli, command, &parsed->arguments);
+    code = execute(cli, command, &parsed->arguments);
+    if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
+        hint_group(cli, command, &parsed->arguments);
+    return code;
 }
 
 enum exit_code command_run(struct cli *cli, char **words)

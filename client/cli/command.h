@@ -6,7 +6,7 @@
  * with a line:
  *
  * 1. It parses the words, and checks the options and the number of operands against the row.
- * 2. It connects to the daemon, unless the row needs none, and prints any hints (hints.h).
+ * 2. It connects to the daemon, unless the row needs none, and prints any hints (hints.c).
  * 3. It calls the row's function, waits for the answer, and prints it.
  *
  * To add a request, write a function that sends it, and a row that has the function as `change` or
@@ -115,7 +115,7 @@ extern const struct command_family command_families[];
 struct command_line {
     struct arguments arguments;
     const struct command *command; /* NULL until its whole name has come */
-    const char *first_word;        /* of a two-word name, such as "clock"; or NULL */
+    char prefix[16]; /* the first word of a two-word name and a space, such as "clock "; or "" */
     bool wants_help;
     struct text fault; /* the first mistake in the line, or empty; the caller frees it */
 };
@@ -136,10 +136,10 @@ const char *command_option_help(const struct command *command, enum option optio
 bool command_takes(const struct command *command, enum option option);
 
 /*
- * If the command's name is `first_word` and one more word, returns that word; otherwise NULL. With
- * a NULL `first_word`, returns the whole name.
+ * The word of the command's name that comes after `prefix`, which is as in struct command_line. The
+ * result points into the name. Its `data` is NULL if the name does not start with `prefix`.
  */
-const char *command_name_after(const struct command *command, const char *first_word);
+struct bytes command_next_word(const struct command *command, const char *prefix);
 
 /* The kinds of things, from enum names, that the command's first operand names if it is a name. */
 unsigned command_names(const struct command *command);
@@ -158,10 +158,10 @@ void command_use_once_key(struct cli *cli, const struct arguments *arguments);
 timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *arguments);
 
 /*
- * help.c: prints the help of `command`. If that is NULL, it lists the commands that start with
- * `first_word`; and if that is NULL too, all commands.
+ * help.c: prints the help of `command`. If that is NULL, it lists the commands whose names start
+ * with `prefix`, which may be empty.
  */
-void help_print(FILE *out, const struct command *command, const char *first_word);
+void help_print(FILE *out, const struct command *command, const char *prefix);
 
 /*
  * completion.c: prints the ways to finish the last word of `line`, one a line. Nothing in `line` is
@@ -172,5 +172,33 @@ void help_print(FILE *out, const struct command *command, const char *first_word
  * there. Returns EXIT_NOT_FOUND if the word is a file's name, which the shell completes itself.
  */
 enum exit_code completion_print(const struct cli *cli, const char *line, const char *tail);
+
+/* ---- hints.c: what the user probably meant -------------------------------------------------- */
+
+/*
+ * Each appends a message that says that `word` is unknown, and then either what was probably meant
+ * or where to find help. `prefix` is as in struct command_line.
+ */
+void explain_unknown_command(struct text *message, const char *prefix, const char *word);
+void explain_unknown_option(struct text *message, const struct command *command, const char *word);
+
+/*
+ * Hints if a command that is about to run names a space or a queue that is not in use. Spaces and
+ * queues are created on first use, so the daemon would not refuse a mistyped name.
+ */
+void hint_unused_names(struct cli *cli, const struct command *command,
+                       const struct arguments *arguments);
+
+/*
+ * Hints if a command that accepts a group got a name that nothing has, and the name either contains
+ * a * or would be a group in use if it ended in a slash.
+ */
+void hint_group(struct cli *cli, const struct command *command, const struct arguments *arguments);
+
+/* Hints if the timer or group that was just resumed is still covered by a durable pause. */
+void hint_still_paused(struct cli *cli, const char *path);
+
+/* Hints if the task that was just pushed could start, but no worker serves its queue. */
+void hint_no_worker(struct cli *cli, uint64_t task);
 
 #endif

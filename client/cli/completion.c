@@ -141,11 +141,6 @@ static void offer_names(struct completion *completion, unsigned names)
 
 /* ---- Words ---------------------------------------------------------------------------------- */
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /*
  * Offers what fits a placeholder of the help, such as FILE or CLOCK. `names` says what a NAME or a
  * GROUP/ refers to.
@@ -182,26 +177,16 @@ static void offer_options(struct completion *completion, const struct command *c
     }
 }
 
-/* Whether `later` is the first command in the table that starts with `first_word`. */
-static bool is_first_with_word(const struct command *later, struct bytes first_word)
+/* The first word of two-word names is offered once, for the section that starts with it. */
+static void offer_commands(struct completion *completion, const char *prefix)
 {
     for_each_command(command) {
-        if (strncmp(command->name, first_word.data, first_word.size + 1) == 0)
-            return command == later;
-    }
-    return false;
-}
+        struct bytes next = command_next_word(command, prefix);
 
-static void offer_commands(struct completion *completion, const char *first_word)
-{
-    for_each_command(command) {
-        struct bytes first = {command->name, strcspn(command->name, " ")};
-        const char *second = command->name[first.size] ? command->name + first.size + 1 : NULL;
-
-        if (!first_word && is_first_with_word(command, first))
-            offer(completion, first, second ? family->title : command->summary);
-        else if (second && bytes_equal(first, bytes_of(first_word)))
-            offer(completion, bytes_of(second), command->summary);
+        if (next.data && next.data[next.size] != ' ')
+            offer(completion, next, command->summary);
+        else if (next.data && command == family->commands)
+            offer(completion, next, family->title);
     }
 }
 
@@ -246,7 +231,7 @@ static void offer_next(struct completion *completion, struct words *line)
     else if (*completion->typed == '-')
         offer_options(completion, parsed.command);
     else if (!parsed.command)
-        offer_commands(completion, parsed.first_word);
+        offer_commands(completion, parsed.prefix);
     else if (parsed.arguments.operands == 0)
         offer_by_placeholder(completion, parsed.command->operands, command_names(parsed.command));
 }

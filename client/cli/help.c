@@ -21,13 +21,13 @@ static const char conclusion[] =
     "Exit codes: 0 ok; 2 invalid; 3 not found; 4 conflict, too late or lease lost; 5 daemon not\n"
     "reached; 1 anything else.\n";
 
-/* Lists the commands that start with `first_word`; or, if that is NULL, all, under their titles. */
-static void print_summaries(FILE *out, const char *first_word)
+/* Lists the commands that start with `prefix`. If that is empty, they come under their titles. */
+static void print_summaries(FILE *out, const char *prefix)
 {
     for_each_command(command) {
-        if (!first_word && command == family->commands)
+        if (!*prefix && command == family->commands)
             fprintf(out, "\n%s:\n", family->title);
-        if (command_name_after(command, first_word))
+        if (starts_with(command->name, prefix))
             fprintf(out, "  %-15s%s\n", command->name, command->summary);
     }
 }
@@ -67,17 +67,17 @@ static void print_command(FILE *out, const struct command *command)
     }
 }
 
-void help_print(FILE *out, const struct command *command, const char *first_word)
+void help_print(FILE *out, const struct command *command, const char *prefix)
 {
     if (command) {
         print_command(out, command);
-    } else if (first_word) {
-        fprintf(out, "Usage: timerctl %s COMMAND\n\n", first_word);
-        print_summaries(out, first_word);
-        fprintf(out, "\nFor options and examples: timerctl %s COMMAND --help\n", first_word);
+    } else if (*prefix) {
+        fprintf(out, "Usage: timerctl %sCOMMAND\n\n", prefix);
+        print_summaries(out, prefix);
+        fprintf(out, "\nFor options and examples: timerctl %sCOMMAND --help\n", prefix);
     } else {
         fputs(introduction, out);
-        print_summaries(out, NULL);
+        print_summaries(out, "");
         fputs(conclusion, out);
     }
 }

@@ -1,16 +1,171 @@
-#include "client/cli/hints.h"
-
+/*
+ * Tells the user what they probably meant. There are two kinds of such help:
+ *
+ * - For an unknown command or option, the refusal suggests the closest known one.
+ * - For a command that is valid, but probably a mistake, a hint goes to standard error. Finding
+ *   that out costs extra requests to the daemon; if one of those fails, there is simply no hint.
+ *   There are no hints with --json, and in the shell there is only that of hint_still_paused.
+ */
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 
-#include "client/cli/suggest.h"
+#include "client/cli/command.h"
+#include "common/name.h"
 
 #define HINT_PATIENCE TIMERD_SECONDS(2)
 
 enum {
+    SHORT_WORD_BYTES = 2, /* any two words this short are close, so no typo is allowed */
+    LONG_WORD_BYTES = 8,
     /* If the space has more queues or timers than this, they are not listed just for a hint. */
-    HINT_ROWS_MAX = 1000
+    HINT_ROWS_MAX = 1000,
 };
+
+/* ---- Spelling ------------------------------------------------------------------------------- */
+
+/*
+ * A search for the word that was meant. Set `typed`, zero the rest, and pass each known word to
+ * spelling_consider.
+ */
+struct spelling {
+    struct bytes typed;
+    bool is_known;        /* one of the candidates was exactly the typed word */
+    char best[NAME_SIZE]; /* the closest other candidate, or "" if none is close */
+    size_t distance;      /* the number of typos between `typed` and `best` */
+};
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+static struct bytes skip(struct bytes text, size_t count)
+{
+    return (struct bytes){text.data + count, text.size - count};
+}
+
+/*
+ * Whether at most `typos` edits turn `a` into `b`, ignoring letter case. An edit inserts, drops or
+ * changes a byte, or swaps two neighbours.
+ */
+static bool is_within(struct bytes a, struct bytes b, size_t typos)
+{
+    while (a.size > 0 && b.size > 0 && same_letter(*a.data, *b.data)) {
+        a = skip(a, 1);
+        b = skip(b, 1);
+    }
+    if (a.size == 0 || b.size == 0)
+        return a.size + b.size <= typos;
+    if (typos-- == 0)
+        return false;
+
+    bool swapped = a.size > 1 && b.size > 1 && same_letter(a.data[0], b.data[1]) &&
+                   same_letter(a.data[1], b.data[0]);
+
+    return is_within(skip(a, 1), b, typos) || is_within(a, skip(b, 1), typos) ||
+           is_within(skip(a, 1), skip(b, 1), typos) ||
+           (swapped && is_within(skip(a, 2), skip(b, 2), typos));
+}
+
+/*
+ * Makes `candidate` the best so far if it is close, and closer than the last. Close means one typo
+ * away, or two for a word of eight bytes or more. Letter case is no typo.
+ */
+static void spelling_consider(struct spelling *spelling, struct bytes candidate)
+{
+    size_t size = spelling->typed.size;
+    size_t typos_max = size <= SHORT_WORD_BYTES ? 0 : size < LONG_WORD_BYTES ? 1 : 2;
+
+    if (bytes_equal(spelling->typed, candidate)) {
+        spelling->is_known = true;
+        return;
+    }
+    for (size_t typos = 0; typos <= typos_max && candidate.size < sizeof spelling->best; typos++) {
+        if ((!*spelling->best || typos < spelling->distance) &&
+            is_within(spelling->typed, candidate, typos)) {
+            bytes_copy(spelling->best, candidate);
+            spelling->best[candidate.size] = '\0';
+            spelling->distance = typos;
+        }
+    }
+}
+
+/* ---- Unknown commands and options ----------------------------------------------------------- */
+
+/*
+ * What other tools call our commands. The first row that fits wins: it must list the typed word,
+ * and `meant` must be a command here, so `queue delete` finds `queue clear`.
+ */
+static const struct {
+    const char *words[7]; /* ends in NULL */
+    const char *meant;
+} synonyms[] = {
+    {{"list", "timers", "timer"}, "ls"},
+    {{"rm", "remove", "delete", "del"}, "rm"},
+    {{"rm", "remove", "delete", "del", "stop", "kill"}, "cancel"},
+    {{"rm", "remove", "delete", "del", "cancel", "purge"}, "clear"},
+    {{"add", "create", "new", "schedule"}, "create"},
+    {{"add", "create", "new", "enqueue"}, "push"},
+    {{"add", "create", "new", "schedule"}, "set"},
+    {{"get", "info", "describe", "inspect", "status"}, "show"},
+    {{"unpause", "continue"}, "resume"},
+    {{"log", "logs"}, "history"},
+    {{"tasks"}, "task ls"},
+    {{"queues"}, "queue ls"},
+    {{"clocks"}, "clock ls"},
+    {{"spaces"}, "space ls"},
+    {{"push", "enqueue"}, "task push"},
+};
+
+/* The command that other tools call `word`, or NULL. */
+static const struct command *find_by_synonym(const char *prefix, const char *word)
+{
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++) {
+        for_each_command(command) {
+            const char *rest = command_next_word(command, prefix).data;
+
+            if (rest && !strcmp(rest, synonyms[i].meant) && word_find(synonyms[i].words, word) >= 0)
+                return command;
+        }
+    }
+    return NULL;
+}
+
+void explain_unknown_command(struct text *message, const char *prefix, const char *word)
+{
+    const struct command *synonym = find_by_synonym(prefix, word);
+    struct spelling spelling = {.typed = bytes_of(word)};
+
+    for_each_command(command) {
+        if (starts_with(command->name, prefix))
+            spelling_consider(&spelling, command_next_word(command, prefix));
+    }
+    text_format(message, "there is no command '%s%s'", prefix, word);
+    if (synonym)
+        text_format(message, "; did you mean '%s'?", synonym->name);
+    else if (*spelling.best)
+        text_format(message, "; did you mean '%s%s'?", prefix, spelling.best);
+    else
+        text_format(message, "; see 'timerctl %s--help'", prefix);
+}
+
+void explain_unknown_option(struct text *message, const struct command *command, const char *word)
+{
+    struct spelling spelling = {.typed = {word, strcspn(word, "=")}};
+
+    for (enum option option = OPT_HELP; option < OPTIONS; option++) {
+        if (command_takes(command, option))
+            spelling_consider(&spelling, bytes_of(option_name(option)));
+    }
+    text_format(message, "%s has no option '%s'", command->name, word);
+    if (*spelling.best)
+        text_format(message, "; did you mean '%s'?", spelling.best);
+    else
+        text_format(message, "; see 'timerctl %s --help'", command->name);
+}
+
+/* ---- Asking the daemon ---------------------------------------------------------------------- */
 
 static bool wants_hints(const struct cli *cli)
 {
@@ -31,25 +186,22 @@ static int64_t count_rows(timerd *td, timerd_request listing)
     return status == TIMERD_OK ? (int64_t)answer->count : -1;
 }
 
-static bool has_rows(timerd *td, timerd_request listing)
-{
-    return count_rows(td, listing) > 0;
-}
-
 /* Whether anything of the kinds in `names` has the name `path`, or is in that group. */
 static bool is_in_use(timerd *td, const char *path, unsigned names)
 {
     const timerd_list_options *all = TIMERD_LIST(.client = TIMERD_ALL_CLIENTS);
     const timerd_list_options *one = TIMERD_LIST(.client = TIMERD_ALL_CLIENTS, .limit = 1);
 
-    if ((names & NAMES_OF_TIMERS) && (has_rows(td, timerd_list_pauses(td, path, all, NULL, NULL)) ||
-                                      has_rows(td, timerd_list_timers(td, path, one, NULL, NULL))))
+    if ((names & NAMES_OF_TIMERS) &&
+        (count_rows(td, timerd_list_pauses(td, path, all, NULL, NULL)) > 0 ||
+         count_rows(td, timerd_list_timers(td, path, one, NULL, NULL)) > 0))
         return true;
-    if ((names & NAMES_OF_CLOCKS) && has_rows(td, timerd_list_clocks(td, path, all, NULL, NULL)))
+    if ((names & NAMES_OF_CLOCKS) &&
+        count_rows(td, timerd_list_clocks(td, path, all, NULL, NULL)) > 0)
         return true;
     return (names & NAMES_OF_QUEUES) &&
-           (has_rows(td, timerd_list_settings(td, path, NULL, NULL)) ||
-            has_rows(td, timerd_list_queues(td, path, NULL, NULL, NULL)));
+           (count_rows(td, timerd_list_settings(td, path, NULL, NULL)) > 0 ||
+            count_rows(td, timerd_list_queues(td, path, NULL, NULL, NULL)) > 0);
 }
 
 /* ---- Groups --------------------------------------------------------------------------------- */
@@ -65,14 +217,10 @@ void hint_group(struct cli *cli, const struct command *command, const struct arg
         return;
 
     const char *star = strchr(name, '*');
-    const char *slash = star ? memrchr(name, '/', (size_t)(star - name)) : NULL;
-
     /* The group that was probably meant: the one that holds the *, or else the name itself. */
-    snprintf(group, sizeof group, "%.*s/",
-             (int)(!star   ? strlen(name)
-                   : slash ? (size_t)(slash - name)
-                           : 0),
-             name);
+    const char *end = star ? memrchr(name, '/', (size_t)(star - name)) : strchr(name, '\0');
+
+    snprintf(group, sizeof group, "%.*s/", end ? (int)(end - name) : 0, name);
     if (star)
         cli_warn("hint: * is no wildcard; for everything in the group, write '%s'", group);
     else if (is_in_use(cli->td, group, names))
@@ -143,8 +291,8 @@ static bool differ_in_digits_only(const char *a, const char *b)
 static bool is_related(const char *path, struct bytes typed)
 {
     /* hint_group deals with a group that was typed without its final slash. */
-    bool is_below = strncmp(path, typed.data, typed.size) == 0 &&
-                    (name_is_group(typed) || path[typed.size] == '/');
+    bool is_below =
+        starts_with(path, typed.data) && (name_is_group(typed) || path[typed.size] == '/');
 
     return is_below || differ_in_digits_only(path, typed.data) ||
            (strcmp(path, "/") != 0 && name_covers(bytes_of(path), typed));
@@ -199,9 +347,8 @@ static void hint_unused_queue(struct cli *cli, const char *queue, const timerd_s
         count_rows(td, timerd_list_settings(td, NULL, consider_settings_row, &spelling));
     if (!spelling.is_known && totals->timers <= HINT_ROWS_MAX)
         count_rows(td, timerd_list_timers(td, NULL, NULL, consider_timer_row, &spelling));
-    if (spelling.is_known)
-        return;
-    if (*spelling.best || (!only_near_miss && totals->timers <= HINT_ROWS_MAX))
+    if (!spelling.is_known &&
+        (*spelling.best || (!only_near_miss && totals->timers <= HINT_ROWS_MAX)))
         hint_unused("queue", &spelling);
 }
 

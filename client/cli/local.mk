@@ -13,12 +13,9 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/connect.c \
 	client/cli/help.c \
 	client/cli/hints.c \
-	client/cli/hints.h \
 	client/cli/options.c \
 	client/cli/options.def \
 	client/cli/options.h \
-	client/cli/suggest.c \
-	client/cli/suggest.h \
 	client/cli/words.c \
 	client/cli/words.h \
 	client/cli/commands/backup.c \

@@ -15,7 +15,7 @@ int main(int argc, char **argv)
     struct cli cli = {.space = space && *space ? space : NULL};
 
     if (argc < 2) {
-        help_print(stderr, NULL, NULL);
+        help_print(stderr, NULL, "");
         return EXIT_INVALID;
     }
     if (strcmp(argv[1], "--version") == 0) {

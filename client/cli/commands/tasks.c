@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "client/cli/command.h"
-#include "client/cli/hints.h"
 
 /*
  * A task that a command waits for. After a time-out the task goes on, and so do its callbacks, so

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "client/cli/command.h"
-#include "client/cli/hints.h"
 #include "common/calendar/duration.h"
 #include "common/name.h"
 #include "common/scale.h"

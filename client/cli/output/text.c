@@ -105,7 +105,7 @@ size_t text_mark_size(const char *line)
 {
     static const char mark[] = "\xef\xbb\xbf";
 
-    return strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    return starts_with(line, mark) ? strlen(mark) : 0;
 }
 
 void text_base64(struct text *text, struct bytes bytes)
