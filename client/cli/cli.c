@@ -62,6 +62,14 @@ void cli_warn(const char *format, ...)
     text_free(&escaped);
 }
 
+void cli_flush(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "timerctl: cannot write the output: %s\n", strerror(errno));
+        _Exit(EXIT_OTHER);
+    }
+}
+
 void cli_print(const struct cli *cli, const struct record *record)
 {
     struct text line = {0};
@@ -71,30 +79,19 @@ void cli_print(const struct cli *cli, const struct record *record)
         record_as_json(record, &line);
     else
         record_as_line(record, &line);
-    /* A command that prints events for ever must not go on with nowhere to print them. */
-    if (puts(line.data) < 0 || fflush(stdout) != 0) {
-        fprintf(stderr, "timerctl: cannot write the output: %s\n", strerror(errno));
-        _Exit(EXIT_OTHER);
-    }
+    puts(line.data);
+    cli_flush();
     text_free(&line);
 }
 
+/* The exit code for a refusal. */
 static enum exit_code exit_code_of(timerd_status status)
 {
-    switch (status) {
-    case TIMERD_OK:
-        return EXIT_OK;
-    case TIMERD_INVALID:
-        return EXIT_INVALID;
-    case TIMERD_NOT_FOUND:
-        return EXIT_NOT_FOUND;
-    case TIMERD_CONFLICT:
-    case TIMERD_TOO_LATE:
-    case TIMERD_LEASE_LOST:
+    if (status == TIMERD_CONFLICT || status == TIMERD_TOO_LATE || status == TIMERD_LEASE_LOST)
         return EXIT_CONFLICT;
-    default:
-        return EXIT_OTHER;
-    }
+    if (status == TIMERD_NOT_FOUND)
+        return EXIT_NOT_FOUND;
+    return status == TIMERD_INVALID ? EXIT_INVALID : EXIT_OTHER;
 }
 
 /*
@@ -103,22 +100,22 @@ static enum exit_code exit_code_of(timerd_status status)
  */
 static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *answer)
 {
-    struct record record = {0};
+    const char *status = timerd_status_name(answer->status);
+    struct record record = record_start("status", status);
     struct text line = {0};
 
     progress_clear();
-    record_text(&record, "status", timerd_status_name(answer->status));
     record_text(&record, "message", answer->message);
     if (answer->in_flight > 0)
         record_number(&record, "in_flight", answer->in_flight);
     if (answer->replayed)
         record_add(&record, "replayed", FIELD_FLAG, true);
+    text_escaped(&line, bytes_of(answer->message));
     if (cli->json)
         cli_print(cli, &record);
-    text_escaped(&line, bytes_of(answer->message));
-    if (!cli->json)
+    else
         fprintf(cli->in_shell ? stdout : stderr, "%s%s: %s\n",
-                cli->in_shell ? "" : "timerctl: ", timerd_status_name(answer->status), line.data);
+                cli->in_shell ? "" : "timerctl: ", status, line.data);
     fflush(stdout);
     text_free(&line);
     return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : exit_code_of(answer->status);
@@ -135,7 +132,12 @@ enum exit_code cli_refuse(const struct cli *cli, timerd_status status, const cha
     return print_refusal(cli, &(timerd_answer){.status = status, .message = message});
 }
 
-timerd_status cli_failure_status(const struct cli *cli)
+/*
+ * The status to report when a command gives up waiting. TIMERD_UNAVAILABLE tells the user that
+ * trying again is safe, so it is used only until a change has been sent. After that the status is
+ * TIMERD_UNKNOWN.
+ */
+static timerd_status failure_status(const struct cli *cli)
 {
     return cli->change_sent ? TIMERD_UNKNOWN : TIMERD_UNAVAILABLE;
 }
@@ -146,7 +148,7 @@ enum exit_code cli_fail(const struct cli *cli, int error)
                            : error == -EINVAL                      ? TIMERD_INVALID
                            : error == -EMSGSIZE                    ? TIMERD_LIMIT
                            : cli->link_status == TIMERD_SPACE_LOST ? TIMERD_SPACE_LOST
-                                                                   : cli_failure_status(cli);
+                                                                   : failure_status(cli);
     enum exit_code code = cli_refuse(cli, status, "%s", timerd_last_error(cli->td));
 
     return error == -ENOTCONN ? EXIT_UNREACHED : code;
@@ -199,11 +201,10 @@ enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer 
 enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, unsigned shown)
 {
     enum field_type amount = answer->frames ? FIELD_FRAMES : FIELD_TIME;
-    struct record record = {0};
+    struct record record = record_start("status", "ok");
 
     if ((shown & SHOW_NOTHING) && !cli->in_shell)
         return EXIT_OK;
-    record_text(&record, "status", "ok");
     if (shown & SHOW_ID)
         record_number(&record, "id", answer->id);
     if (shown & SHOW_STATE)
@@ -248,7 +249,7 @@ enum exit_code cli_run_until(struct cli *cli, const bool *done)
         if (cli->subscription_error != EXIT_OK)
             return cli->subscription_error;
         if ((error == -ETIMEDOUT || left < 0) && !(done && *done))
-            return cli_refuse(cli, cli_failure_status(cli), "timed out%s",
+            return cli_refuse(cli, failure_status(cli), "timed out%s",
                               cli->change_sent ? "; the request itself was applied" : "");
         if (error < 0 && error != -EINTR && error != -ETIMEDOUT)
             return cli_fail(cli, error);

@@ -77,20 +77,19 @@ __attribute__((format(printf, 1, 2))) void cli_warn(const char *format, ...);
 /* Whether standard output is a terminal that may be coloured. */
 bool cli_has_colour(void);
 
-/* Prints a record as a line of text or of JSON. Exits if standard output cannot be written. */
+/*
+ * Flushes standard output. If that cannot be written it says so and exits, since a command that
+ * prints for ever must not go on with nowhere to print.
+ */
+void cli_flush(void);
+
+/* Prints a record as a line of text or of JSON, and calls cli_flush. */
 void cli_print(const struct cli *cli, const struct record *record);
 
 /* Prints a refusal that timerctl itself makes, in the same form as one from the daemon. */
 __attribute__((format(printf, 3, 4))) enum exit_code
 cli_refuse(const struct cli *cli, timerd_status status, const char *format, ...);
 #define cli_invalid(cli, ...) cli_refuse(cli, TIMERD_INVALID, __VA_ARGS__)
-
-/*
- * The status to report when a command gives up waiting. TIMERD_UNAVAILABLE tells the user that
- * trying again is safe, so it is used only until a change has been sent. After that the status is
- * TIMERD_UNKNOWN.
- */
-timerd_status cli_failure_status(const struct cli *cli);
 
 /*
  * Prints the library's message for a call that failed. `error` is what the call returned: a

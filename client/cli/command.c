@@ -173,7 +173,7 @@ static enum exit_code execute(struct cli *cli, const struct command *command,
     if (command->run)
         return command->run(cli, arguments);
     if (command->list)
-        return listing_finish(&listing, command->list(cli->td, arguments, &listing));
+        return listing_await(&listing, command->list(cli->td, arguments, &listing));
     cli_may_take_long(cli, command->progress_label, NULL);
     command_use_once_key(cli, arguments);
     return cli_finish(cli, command->change(cli->td, arguments), command->shown);

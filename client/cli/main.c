@@ -2,7 +2,6 @@
  * timerctl, the command-line client. This file handles what is not a command (--version, and
  * --complete for the shells' completion scripts), and passes the rest to command_run.
  */
-#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,9 +33,6 @@ int main(int argc, char **argv)
     /* timerd_close returns how many requests went unanswered, or were refused unnoticed. */
     if (timerd_close(cli.td) > 0 && code == EXIT_OK)
         code = EXIT_OTHER;
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "timerctl: cannot write the output: %s\n", strerror(errno));
-        return EXIT_OTHER;
-    }
+    cli_flush();
     return code;
 }

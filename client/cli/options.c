@@ -37,9 +37,10 @@ enum option option_named(const char *word)
     return OPT_END;
 }
 
+/* Returns NULL, or a phrase that says what is wrong with the value's text. */
 static const char *read_duration(const struct option_spec *spec, struct value *value)
 {
-    struct duration duration;
+    struct duration duration = {0};
     const char *fault = parse_duration(value->text, &duration);
 
     value->number = duration.amount;
@@ -157,12 +158,11 @@ enum exit_code read_date(const struct cli *cli, const char *option, const char *
 enum exit_code read_time(const struct cli *cli, const char *label, const char *text,
                          timerd_ns *time)
 {
-    struct duration duration = {0};
-    const char *fault = parse_duration(text, &duration);
+    struct value value = {.text = text};
+    const char *fault =
+        read_duration(&(struct option_spec){.type = VALUE_TIME, .least = INT64_MIN}, &value);
 
-    *time = duration.amount;
-    if (!fault && duration.frames)
-        fault = "is in frames, and this needs a time";
+    *time = value.number;
     return fault ? cli_invalid(cli, "%s'%s' %s", label, text, fault) : EXIT_OK;
 }
 

@@ -68,14 +68,10 @@ static bool sync_folder_of(const char *path)
 /* Whether `path` is one of the files of a store that a daemon has open, and so has locked. */
 static bool belongs_to_open_store(const char *path)
 {
-    static const char *const files[] = {"timerd.db", "timerd.db-wal", "wal-length", "reserve"};
+    static const char *const files[] = {"timerd.db", "timerd.db-wal", "wal-length", "reserve",
+                                        NULL};
     const char *slash = strrchr(path, '/');
-    bool has_such_name = false;
-
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
-        has_such_name |= strcmp(slash ? slash + 1 : path, files[i]) == 0;
-
-    int fd = has_such_name ? open_folder_of(path) : -1;
+    int fd = word_find(files, slash ? slash + 1 : path) >= 0 ? open_folder_of(path) : -1;
     bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 
     if (fd >= 0)
@@ -115,7 +111,7 @@ enum exit_code run_backup(struct cli *cli, const struct arguments *arguments)
     const char *path = arguments->operand[0];
     bool to_output = strcmp(path, "-") == 0;
     struct copy copy = {.file = stdout};
-    struct record record = {0};
+    struct record record = record_start("status", "ok");
     struct stat status;
 
     if (to_output && (cli->in_shell || isatty(STDOUT_FILENO)))
@@ -130,7 +126,7 @@ enum exit_code run_backup(struct cli *cli, const struct arguments *arguments)
     if (code == EXIT_OK && copy.error)
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot write '%s': %s", path,
                           strerror(copy.error));
-    record_text(&record, "status", "ok");
+
     record_number(&record, "bytes", copy.bytes);
     if (code == EXIT_OK && !to_output)
         cli_print(cli, &record);

@@ -20,21 +20,6 @@ static const char *weekday_at(const struct zone *zone, int64_t at_ns)
     return civil_weekday_names[civil_weekday(floor_divide(local_s, SECONDS_PER_DAY))];
 }
 
-static void add_fire(struct listing *listing, const struct zone *zone, int64_t after_ns,
-                     int64_t due_ns)
-{
-    struct record record = {0};
-    char local[DATE_SIZE];
-
-    record_add(&record, "due", FIELD_INSTANT, due_ns);
-    record_text(&record, "local", date_format(zone, due_ns, local));
-    if (!listing->cli->json) {
-        record_text(&record, "weekday", weekday_at(zone, due_ns));
-        record_add(&record, "in", FIELD_TIME, time_subtract(due_ns, after_ns));
-    }
-    listing_add(listing, record, (struct row_order){{due_ns}});
-}
-
 static enum exit_code print_fires(struct cli *cli, const struct cron *cron, const struct zone *zone,
                                   int64_t after_ns, int64_t count)
 {
@@ -45,9 +30,19 @@ static enum exit_code print_fires(struct cli *cli, const struct cron *cron, cons
     };
     int64_t due_ns = after_ns;
 
-    while (count-- > 0 && (due_ns = cron_next(cron, zone, due_ns)) != INT64_MAX)
-        add_fire(&listing, zone, after_ns, due_ns);
-    return listing_print(&listing);
+    while (count-- > 0 && (due_ns = cron_next(cron, zone, due_ns)) != INT64_MAX) {
+        struct record record = {0};
+        char local[DATE_SIZE];
+
+        record_add(&record, "due", FIELD_INSTANT, due_ns);
+        record_text(&record, "local", date_format(zone, due_ns, local));
+        if (!cli->json) {
+            record_text(&record, "weekday", weekday_at(zone, due_ns));
+            record_add(&record, "in", FIELD_TIME, time_subtract(due_ns, after_ns));
+        }
+        listing_add(&listing, record, (struct row_order){{due_ns}});
+    }
+    return listing_end(&listing, EXIT_OK);
 }
 
 static enum exit_code run_cron(struct cli *cli, const struct arguments *arguments)

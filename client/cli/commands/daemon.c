@@ -29,14 +29,15 @@ static void add_chunk(timerd *td, const timerd_chunk *chunk, void *page)
  */
 static void print_sample(const struct cli *cli, char *line)
 {
-    struct record record = {0};
     const char *value = strrchr(line, ' ');
     char *last_label = strrchr(line, '=');
 
     if (*line == '#' || !value)
         return;
     line[strcspn(line, "{ ")] = '\0';
-    record_text(&record, "metric", line);
+
+    struct record record = record_start("metric", line);
+
     if (last_label && strstr(line, "_bucket"))
         record_text(&record, "le", strtok_r(last_label + 1, "\"", &(char *){NULL}));
     if (strchr(value + 1, '.'))
@@ -49,7 +50,6 @@ static void print_sample(const struct cli *cli, char *line)
 static enum exit_code run_metrics(struct cli *cli, const struct arguments *arguments)
 {
     struct text page = {0};
-
     enum exit_code code = cli_await(cli, timerd_metrics(cli->td, add_chunk, &page), NULL);
 
     (void)arguments;

@@ -1,89 +1,53 @@
 /* The commands that tell what things wait for, what happened to them, and what is happening. */
-
 #include "client/cli/command.h"
 #include "common/name.h"
 
 #define NAMES_OF_ALL (NAMES_OF_TIMERS | NAMES_OF_CLOCKS | NAMES_OF_QUEUES)
 
-/* What a command asks about: a name or a task. With neither, it asks about everything. */
-struct subject {
-    const char *name;
-    uint64_t task;
-};
-
-static struct subject subject_of(const struct arguments *arguments)
+/* The task that a command may be about: that of --task, or its operand read as an id; or else 0. */
+static uint64_t task_meant(const struct arguments *arguments)
 {
-    return (struct subject){arguments->operand[0], (uint64_t)arguments->option[OPT_TASK].number};
+    int64_t id = arguments->option[OPT_TASK].number;
+
+    if (arguments->operand[0] && parse_integer(arguments->operand[0], &id))
+        return 0;
+    return id > 0 ? (uint64_t)id : 0;
 }
 
-/* Turns the subject into a task if its name reads as an id. Returns whether it did. */
-static bool reinterpret_as_task(struct subject *subject)
+/* Asks what a name or a task waits for, and prints the causes. Returns as timerd_wait does. */
+static int print_causes(struct cli *cli, const char *name, const timerd_list_options *options)
 {
-    int64_t id;
-
-    if (!subject->name || parse_integer(subject->name, &id) || id <= 0)
-        return false;
-    *subject = (struct subject){.task = (uint64_t)id};
-    return true;
-}
-
-/* Asks what the subject waits for, and prints the causes. Returns the result of timerd_wait. */
-static int print_causes(struct cli *cli, const struct arguments *arguments, struct subject subject)
-{
-    const timerd_list_options *options =
-        TIMERD_LIST(.client = subject.task ? NULL : arguments->client, .task = subject.task);
-
-    return timerd_wait(cli->td,
-                       timerd_list_causes(cli->td, subject.name, options, print_cause, cli),
+    return timerd_wait(cli->td, timerd_list_causes(cli->td, name, options, print_cause, cli),
                        TIMERD_FOREVER, NULL);
 }
 
 static enum exit_code run_why(struct cli *cli, const struct arguments *arguments)
 {
-    struct subject subject = subject_of(arguments);
+    const char *name = arguments->operand[0];
+    uint64_t task = task_meant(arguments);
 
-    if (!subject.name == !subject.task)
+    if (!name == !arguments->option[OPT_TASK].given)
         return cli_invalid(cli, "why needs either a name or --task");
-    if (subject.name && name_is_group(bytes_of(subject.name)))
+    if (name && name_is_group(bytes_of(name)))
         return cli_invalid(cli, "why takes one name; 'ls' and 'queue ls' list those of a group");
 
-    int result = print_causes(cli, arguments, subject);
+    int result =
+        name ? print_causes(cli, name, TIMERD_LIST(.client = arguments->client)) : TIMERD_NOT_FOUND;
 
-    if (result == TIMERD_NOT_FOUND && reinterpret_as_task(&subject))
-        result = print_causes(cli, arguments, subject);
-
-    if (result == TIMERD_OK)
-        return cli_done(cli);
+    if (result == TIMERD_NOT_FOUND && task)
+        result = print_causes(cli, NULL, TIMERD_LIST(.task = task));
     if (result != TIMERD_NOT_FOUND)
-        return cli_fail(cli, result);
+        return result == TIMERD_OK ? cli_done(cli) : cli_fail(cli, result);
     return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history %s%s",
-                      timerd_last_error(cli->td), arguments->operands ? "" : "--task ",
-                      arguments->operands ? arguments->operand[0]
-                                          : arguments->option[OPT_TASK].text);
-}
-
-/* A number is a task's id if the history knows such a task, and otherwise a name. */
-static enum exit_code resolve_number(struct cli *cli, struct subject *subject)
-{
-    struct subject task = *subject;
-    timerd_answer answer = {0};
-
-    if (!reinterpret_as_task(&task))
-        return EXIT_OK;
-
-    const timerd_list_options *options = TIMERD_LIST(.task = task.task, .limit = 1);
-    enum exit_code code =
-        cli_await(cli, timerd_list_history(cli->td, NULL, options, NULL, NULL), &answer);
-
-    if (answer.count > 0)
-        *subject = task;
-    return code;
+                      timerd_last_error(cli->td), name ? "" : "--task ",
+                      name ? name : arguments->option[OPT_TASK].text);
 }
 
 static enum exit_code run_history(struct cli *cli, const struct arguments *arguments)
 {
     int64_t limit = arguments->option[OPT_LIMIT].number;
-    struct subject subject = subject_of(arguments);
+    const char *name = arguments->operand[0];
+    uint64_t task = task_meant(arguments);
     struct listing listing = {
         .cli = cli,
         .columns = "DATE=date AGO=age ACTION=action THING=thing NAME=name ID?=id TIMER?=timer "
@@ -92,18 +56,26 @@ static enum exit_code run_history(struct cli *cli, const struct arguments *argum
             "Nothing in the history. It has only the latest events since the daemon started.",
     };
 
-    if (subject.name && subject.task)
+    if (name && arguments->option[OPT_TASK].given)
         return cli_invalid(cli, "history takes either a name or --task");
+    /* A number is a task's id if the history knows such a task, and otherwise a name. */
+    if (name && task) {
+        timerd_answer answer = {0};
+        timerd_request probe =
+            timerd_list_history(cli->td, NULL, TIMERD_LIST(.task = task, .limit = 1), NULL, NULL);
+        enum exit_code code = cli_await(cli, probe, &answer);
 
-    enum exit_code code = resolve_number(cli, &subject);
+        if (code != EXIT_OK)
+            return code;
+        name = answer.count > 0 ? NULL : name;
+    }
+
     const timerd_list_options *options =
         TIMERD_LIST(.limit = limit < UINT32_MAX ? (uint32_t)limit : UINT32_MAX,
-                    .task = subject.task, .since = exactly(arguments->option[OPT_SINCE]));
+                    .task = name ? 0 : task, .since = exactly(arguments->option[OPT_SINCE]));
 
-    if (code != EXIT_OK)
-        return code;
-    return listing_finish(
-        &listing, timerd_list_history(cli->td, subject.name, options, list_happening, &listing));
+    return listing_await(&listing,
+                         timerd_list_history(cli->td, name, options, list_happening, &listing));
 }
 
 static enum exit_code run_watch(struct cli *cli, const struct arguments *arguments)

@@ -13,37 +13,35 @@ enum {
     DAEMON_LIMIT_MAX = 10000
 };
 
-/* The timer that `set` or `wait` stays for. */
-struct awaited_timer {
-    struct cli *cli;
+/*
+ * The timer that `set` or `wait` stays for. This is static because its callbacks can outlast the
+ * command: rows may come after a time-out, and timerd_close reports the timer's end.
+ */
+static struct awaited_timer {
     bool over; /* there is nothing more to wait for */
     bool fired;
     /* Only `wait` uses the rest. */
     bool exists;
     bool can_fire;
     uint64_t own_id; /* if the shell set the timer, its own callbacks print the events; else 0 */
-};
+} awaited;
 
-static void on_own_fire(timerd *td, const timerd_fire *fire, void *data)
+static void on_end(timerd *td, const timerd_timer_end *end, void *cli)
 {
-    print_fire(td, fire, ((struct awaited_timer *)data)->cli);
-}
+    bool is_own = awaited.own_id && end->id == awaited.own_id;
 
-static void on_end(timerd *td, const timerd_timer_end *end, void *data)
-{
-    struct awaited_timer *timer = data;
-    bool is_own = timer->own_id && end->id == timer->own_id;
-
-    if (!timer->over && !is_own)
-        print_gone(td, end, timer->cli);
-    timer->fired |=
+    if (!awaited.over && !is_own)
+        print_gone(td, end, cli);
+    awaited.fired |=
         !is_own && (end->reason == TIMERD_END_FIRED || end->reason == TIMERD_END_NOT_SET);
-    timer->over = true;
+    awaited.over = true;
 }
 
-/* Checks that there is a schedule, and turns the text of each date into its number. */
-static enum exit_code read_schedule(const struct cli *cli, struct value *option)
+/* `arguments` is a copy, because the text of each date is turned into its number in place. */
+static enum exit_code read_timer_options(const struct cli *cli, struct arguments arguments,
+                                         timerd_timer_options *options)
 {
+    struct value *option = arguments.option;
     bool dated = option[OPT_AT].given || option[OPT_CRON].given;
     enum exit_code code = EXIT_OK;
 
@@ -56,15 +54,6 @@ static enum exit_code read_schedule(const struct cli *cli, struct value *option)
             code = read_date(cli, option_name(i), option[i].text, option[OPT_TZ].text,
                              &option[i].number);
     }
-    return code;
-}
-
-static enum exit_code read_timer_options(const struct cli *cli, struct arguments arguments,
-                                         timerd_timer_options *options)
-{
-    struct value *option = arguments.option;
-    enum exit_code code = read_schedule(cli, option);
-
     /* A delay of 0 goes with either unit. And without --cron, --tz was only for reading dates. */
     option[OPT_IN].frames |= option[OPT_EVERY].frames && option[OPT_IN].number == 0;
     if (!option[OPT_CRON].given)
@@ -128,24 +117,22 @@ static enum exit_code set_timer(struct cli *cli, const struct arguments *argumen
 
 static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
 {
-    static struct awaited_timer timer; /* static, since timerd_close may report its end later */
     timerd_timer_options options = {.size = sizeof options};
     enum exit_code code = read_timer_options(cli, *arguments, &options);
     bool stays = !options.queue && !cli->in_shell;
 
     if (code != EXIT_OK)
         return code;
-    timer = (struct awaited_timer){.cli = cli};
     if (!options.queue) {
-        options.on_fire = stays ? on_own_fire : print_fire;
+        options.on_fire = print_fire;
         options.on_end = stays ? on_end : print_gone;
-        options.data = stays ? (void *)&timer : cli;
+        options.data = cli;
     }
     code = set_timer(cli, arguments, &options);
     if (code != EXIT_OK || !stays)
         return code;
-    code = cli_run_until(cli, &timer.over);
-    return code == EXIT_OK && !timer.fired ? EXIT_OTHER : code;
+    code = cli_run_until(cli, &awaited.over);
+    return code == EXIT_OK && !awaited.fired ? EXIT_OTHER : code;
 }
 
 static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
@@ -162,43 +149,38 @@ static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void
     return timerd_list_timers(td, arguments->operand[0], options, list_timer, listing);
 }
 
-static void on_watched_fire(timerd *td, const timerd_fire *fire, void *data)
+static void on_watched_fire(timerd *td, const timerd_fire *fire, void *cli)
 {
-    struct awaited_timer *timer = data;
-
-    if (!timer->over && fire->id != timer->own_id)
-        print_fire(td, fire, timer->cli);
-    timer->fired |= !timer->over;
-    timer->over = true;
+    if (!awaited.over && fire->id != awaited.own_id)
+        print_fire(td, fire, cli);
+    awaited.fired |= !awaited.over;
+    awaited.over = true;
 }
 
-static void note_watched(timerd *td, const timerd_timer_row *row, void *data)
+static void note_watched(timerd *td, const timerd_timer_row *row, void *cli)
 {
-    struct awaited_timer *timer = data;
-
     (void)td;
-    timer->exists = true;
-    timer->can_fire |= row->state == TIMERD_TIMER_ARMED || row->state == TIMERD_TIMER_PAUSED;
-    if (row->client && row->client_id == timer->cli->client_id)
-        timer->own_id = row->id;
+    awaited.exists = true;
+    awaited.can_fire |= row->state == TIMERD_TIMER_ARMED || row->state == TIMERD_TIMER_PAUSED;
+    if (row->client && row->client_id == ((struct cli *)cli)->client_id)
+        awaited.own_id = row->id;
 }
 
-static enum exit_code await_fire(struct cli *cli, const struct arguments *arguments,
-                                 struct awaited_timer *timer)
+static enum exit_code await_fire(struct cli *cli, const struct arguments *arguments)
 {
     const char *name = arguments->operand[0];
     timerd_request shown = timerd_list_timers(
-        cli->td, name, TIMERD_LIST(.client = arguments->client), note_watched, timer);
+        cli->td, name, TIMERD_LIST(.client = arguments->client), note_watched, cli);
     int status = timerd_wait(cli->td, shown, cli_patience(cli, TIMERD_FOREVER), NULL);
 
-    if (status < 0 || (!timer->over && !timer->exists))
+    if (status < 0 || (!awaited.over && !awaited.exists))
         return cli_fail(cli, status);
-    if (!timer->over && !timer->can_fire)
+    if (!awaited.over && !awaited.can_fire)
         return cli_refuse(cli, TIMERD_TOO_LATE, "the timer has had its last fire");
 
-    enum exit_code code = cli_run_until(cli, &timer->over);
+    enum exit_code code = cli_run_until(cli, &awaited.over);
 
-    if (code == EXIT_OK && !timer->fired)
+    if (code == EXIT_OK && !awaited.fired)
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "the timer ended without a fire");
     return code == EXIT_OK ? cli_done(cli) : code;
 }
@@ -207,17 +189,16 @@ static enum exit_code run_wait(struct cli *cli, const struct arguments *argument
 {
     const char *name = arguments->operand[0];
     const char *fault = name_check(bytes_of(name));
-    static struct awaited_timer timer; /* static, since rows may still come after a time-out */
 
-    timer = (struct awaited_timer){.cli = cli};
+    awaited = (struct awaited_timer){0};
     if (fault)
         return cli_invalid(cli, "the timer's name %s", fault);
     /* Watch first, and then check that the timer exists, so that no fire is lost in between. */
     timerd_watch_timers(
         cli->td, name,
-        TIMERD_WATCH(.on_fire = on_watched_fire, .on_timer_end = on_end, .data = &timer));
+        TIMERD_WATCH(.on_fire = on_watched_fire, .on_timer_end = on_end, .data = cli));
 
-    enum exit_code code = await_fire(cli, arguments, &timer);
+    enum exit_code code = await_fire(cli, arguments);
 
     timerd_then(cli->td, timerd_watch_timers(cli->td, name, NULL), NULL, NULL);
     return code;

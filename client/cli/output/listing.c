@@ -145,11 +145,6 @@ static void print_rows(struct listing *listing)
     size_t count =
         listing->limit && listing->limit < listing->count ? listing->limit : listing->count;
 
-    if (count == 0) {
-        if (!json && listing->if_empty)
-            fprintf(stderr, "%s\n", listing->if_empty);
-        return;
-    }
     qsort(listing->rows, listing->count, sizeof *listing->rows, compare_rows);
     if (!json && listing->columns) {
         print_table(listing, count);
@@ -159,29 +154,20 @@ static void print_rows(struct listing *listing)
         printf("%s%s\n", i > 0 && !json ? "\n" : "", listing->rows[i].text);
 }
 
-static void free_rows(struct listing *listing)
+enum exit_code listing_end(struct listing *listing, enum exit_code code)
 {
+    if (code == EXIT_OK && listing->count > 0)
+        print_rows(listing);
+    else if (code == EXIT_OK && !listing->cli->json && listing->if_empty)
+        fprintf(stderr, "%s\n", listing->if_empty);
     for (size_t i = 0; i < listing->count; i++)
         free(listing->rows[i].text);
     free(listing->rows);
+    return code == EXIT_OK ? cli_done(listing->cli) : code;
 }
 
-enum exit_code listing_print(struct listing *listing)
+enum exit_code listing_await(struct listing *listing, timerd_request request)
 {
-    print_rows(listing);
-    free_rows(listing);
-    return cli_done(listing->cli);
-}
-
-enum exit_code listing_finish(struct listing *listing, timerd_request request)
-{
-
     cli_may_take_long(listing->cli, "Reading rows", &listing->count);
-
-    enum exit_code code = cli_await(listing->cli, request, NULL);
-
-    if (code == EXIT_OK)
-        return listing_print(listing);
-    free_rows(listing);
-    return code;
+    return listing_end(listing, cli_await(listing->cli, request, NULL));
 }

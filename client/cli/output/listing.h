@@ -31,13 +31,13 @@ struct listing {
 /* Adds a row. The record is written out at once, so its text need not outlive the call. */
 void listing_add(struct listing *listing, struct record record, struct row_order order);
 
-/* Prints the rows, frees them, and ends the command with cli_done. */
-enum exit_code listing_print(struct listing *listing);
-
 /*
- * Waits for the request whose callback adds the rows, and then calls listing_print. If the request
- * fails, it prints the failure and frees the rows.
+ * Frees the rows, and returns `code`. If that is EXIT_OK, it first prints them, and ends the
+ * command with cli_done.
  */
-enum exit_code listing_finish(struct listing *listing, timerd_request request);
+enum exit_code listing_end(struct listing *listing, enum exit_code code);
+
+/* Waits for the request whose callback adds the rows, and then calls listing_end. */
+enum exit_code listing_await(struct listing *listing, timerd_request request);
 
 #endif

@@ -13,6 +13,11 @@ enum {
     CELL_BYTES_MAX = 40 /* a table shows at most this much of a payload */
 };
 
+struct record record_start(const char *key, const char *text)
+{
+    return (struct record){1, {{.key = key, .type = FIELD_TEXT, .bytes = bytes_of(text)}}};
+}
+
 static void add(struct record *record, struct field field)
 {
     assert(record->count < RECORD_FIELDS_MAX);
@@ -108,10 +113,9 @@ static void append_value(struct text *out, const struct field *field, bool exact
         text_append(out, bytes_of(field->number ? "yes" : "no"));
         break;
     case FIELD_TIME:
-        text_append(out, bytes_of((exact ? duration_format_exactly : duration_format)(field->number,
-                                                                                      duration)));
+        text_append(out, bytes_of(exact ? duration_format_exactly(field->number, duration)
+                                        : duration_format(field->number, duration)));
         break;
-
     case FIELD_INSTANT:
         if (exact)
             text_append(out, bytes_of(date_format(NULL, field->number, date)));
@@ -124,29 +128,22 @@ static void append_value(struct text *out, const struct field *field, bool exact
     }
 }
 
-static bool says_nothing(const struct field *field)
-{
-    if (field->type == FIELD_TEXT || field->type == FIELD_BINARY)
-        return field->bytes.size == 0;
-    return field->type == FIELD_FLAG && !field->number;
-}
-
 void record_as_line(const struct record *record, struct text *out)
 {
     append_value(out, record->fields, false);
-    for (const struct field *field = record->fields + 1; field < record->fields + record->count;
-         field++) {
-        const char *quote =
-            field->bytes.size > 0 && memchr(field->bytes.data, ' ', field->bytes.size) ? "\"" : "";
+    for (size_t i = 1; i < record->count; i++) {
+        const struct field *field = &record->fields[i];
+        struct bytes bytes = field->bytes;
+        const char *quote = bytes.size > 0 && memchr(bytes.data, ' ', bytes.size) ? "\"" : "";
 
-        if (says_nothing(field))
-            continue;
-        text_format(out, " %s", field->key);
-        if (field->type == FIELD_FLAG)
-            continue;
-        text_format(out, "=%s", quote);
-        append_value(out, field, false);
-        text_append(out, bytes_of(quote));
+        if (field->type == FIELD_FLAG) {
+            if (field->number)
+                text_format(out, " %s", field->key);
+        } else if (bytes.size > 0 || (field->type != FIELD_TEXT && field->type != FIELD_BINARY)) {
+            text_format(out, " %s=%s", field->key, quote);
+            append_value(out, field, false);
+            text_append(out, bytes_of(quote));
+        }
     }
 }
 
@@ -162,25 +159,25 @@ void record_as_block(const struct record *record, struct text *out)
     }
 }
 
-static const struct field *find_field(const struct record *record, const char *keys)
+/* The field for the `keys` of record_as_cell. If the record has none, the result is an empty text.
+ */
+static struct field find_field(const struct record *record, const char *keys)
 {
-    for (;;) {
+    do {
         struct bytes key = {keys, strcspn(keys, "| ")};
 
         for (size_t i = 0; i < record->count; i++) {
             if (bytes_equal(key, bytes_of(record->fields[i].key)))
-                return &record->fields[i];
+                return record->fields[i];
         }
-        if (keys[key.size] != '|')
-            return NULL;
-        keys += key.size + 1;
-    }
+        keys += key.size;
+    } while (*keys++ == '|');
+    return (struct field){.type = FIELD_TEXT};
 }
 
 void record_as_cell(const struct record *record, const char *keys, struct text *out)
 {
-    const struct field *found = find_field(record, keys);
-    struct field field = found ? *found : (struct field){.type = FIELD_TEXT};
+    struct field field = find_field(record, keys);
     bool too_long = field.type == FIELD_BINARY && field.bytes.size > CELL_BYTES_MAX;
 
     if (too_long) {

@@ -38,6 +38,9 @@ struct record {
     struct field fields[RECORD_FIELDS_MAX];
 };
 
+/* A record whose first field is this text. */
+struct record record_start(const char *key, const char *text);
+
 /* Each of these adds a field. record_add is for all the types that hold a number. */
 void record_add(struct record *record, const char *key, enum field_type type, int64_t number);
 void record_text(struct record *record, const char *key, const char *text);
