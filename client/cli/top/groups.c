@@ -7,7 +7,7 @@
  * In this way thousands of players add up to one row, "player/", while a single very busy player
  * gets a row of their own.
  */
-#include "client/cli/top/report.h"
+#include "client/cli/top/top.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,12 +33,6 @@ struct span {
     struct timer_event *first;
     struct timer_event *end;
     size_t path_size;
-};
-
-struct search {
-    struct report *report;
-    double weight[COUNTERS];            /* the rate that one event stands for */
-    const struct timer_event **setters; /* scratch space for claim */
 };
 
 /* Counts the sets of timers that are directly in a group, and how many used a new name once. */
@@ -86,11 +80,14 @@ static void find_main_client(struct busy_group *group, const struct timer_event 
     }
 }
 
+static double activity_of(const struct busy_group *group)
+{
+    return group->rates[COUNTER_SETS] + group->rates[COUNTER_FIRES] + group->rates[COUNTER_CANCELS];
+}
+
 static bool goes_before(const struct busy_group *a, const struct busy_group *b)
 {
-    if (a->flooded != b->flooded)
-        return a->flooded;
-    return a->sets + a->fires + a->cancels > b->sets + b->fires + b->cancels;
+    return a->flooded != b->flooded ? a->flooded : activity_of(a) > activity_of(b);
 }
 
 static void insert(struct report *report, const struct busy_group *group)
@@ -100,34 +97,38 @@ static void insert(struct report *report, const struct busy_group *group)
     for (; place > 0 && goes_before(group, &report->groups[place - 1]); place--)
         report->groups[place] = report->groups[place - 1];
     report->groups[place] = *group;
-    report->group_count += report->group_count < REPORT_GROUPS_MAX;
+    report->group_count += report->group_count < TABLE_ROWS_MAX;
+}
+
+/* The rate that one event stands for. The sample may hold only the latest part of the events. */
+static double weight(const struct report *report, enum counter counter)
+{
+    uint64_t events = report->sample->in_history[counter];
+
+    return events ? report->rates[counter] / (double)events : 0;
 }
 
 /* Lists the group, with the events that no group below it has claimed. */
-static void claim(struct search *search, struct span span, struct busy_group *group)
+static void claim(struct report *report, struct span span, struct busy_group *group)
 {
-    double rates[COUNTERS] = {0};
-    size_t setters = 0;
+    const struct timer_event *setters[SAMPLE_EVENTS_MAX];
+    size_t count = 0;
 
     for (struct timer_event *event = span.first; event < span.end; event++) {
-
         bool direct = !strchr(event->name + span.path_size, '/');
 
         if (event->claimed)
             continue;
         event->claimed = true;
-        rates[event->counter] += search->weight[event->counter];
+        group->rates[event->counter] += weight(report, event->counter);
         if (event->counter == COUNTER_SETS && (direct || !group->flooded))
-            search->setters[setters++] = event;
+            setters[count++] = event;
     }
     snprintf(group->name, sizeof group->name, "%.*s", span.path_size ? (int)span.path_size : 1,
              span.path_size ? span.first->name : "/");
-    group->sets = rates[COUNTER_SETS];
-    group->fires = rates[COUNTER_FIRES];
-    group->cancels = rates[COUNTER_CANCELS];
-    find_main_client(group, search->setters, setters);
-    if (group->sets + group->fires + group->cancels > 0)
-        insert(search->report, group);
+    find_main_client(group, setters, count);
+    if (activity_of(group) > 0)
+        insert(report, group);
 }
 
 /* The events from `first` on that share the next segment of its name: a subgroup or a timer. */
@@ -158,8 +159,7 @@ static bool is_flood(struct span span, struct freshness freshness, double per_se
 {
     return per_second >= FLOOD_PER_SECOND_MIN && freshness.fresh >= FLOOD_NAMES_MIN &&
            100 * freshness.fresh >= FLOOD_FRESH_PERCENT_MIN * freshness.sets &&
-           (span.path_size == 0 ||
-            strncmp(span.first->name, UNNAMED_GROUP, strlen(UNNAMED_GROUP)) != 0);
+           (span.path_size == 0 || !starts_with(span.first->name, UNNAMED_GROUP));
 }
 
 /*
@@ -169,7 +169,7 @@ static bool is_flood(struct span span, struct freshness freshness, double per_se
  * segments.
  */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static size_t visit(struct search *search, struct span span, size_t outermost)
+static size_t visit(struct report *report, struct span span, size_t outermost)
 {
     size_t size = span.path_size ? (size_t)(span.end - span.first) : 0;
     struct freshness freshness = {0};
@@ -181,30 +181,24 @@ static size_t visit(struct search *search, struct span span, size_t outermost)
 
         if (next->name[part.path_size - 1] == '/') {
             group.has_subgroups = true;
-            left += visit(search, part, outermost ? outermost : size);
+            left += visit(report, part, outermost ? outermost : size);
         } else {
             count_sets(part, &freshness);
             left += (size_t)(part.end - part.first);
         }
         next = part.end;
     }
-    group.fresh = (double)freshness.fresh * search->weight[COUNTER_SETS];
+    group.fresh = (double)freshness.fresh * weight(report, COUNTER_SETS);
     group.flooded = is_flood(span, freshness, group.fresh);
     if (!group.flooded && outermost > 0 &&
         (left < STANDS_OUT_EVENTS_MIN || left * STANDS_OUT_ONE_IN < outermost))
         return left;
-    claim(search, span, &group);
+    claim(report, span, &group);
     return 0;
 }
 
 void groups_find(struct report *report, struct sample *sample)
 {
-    const struct timer_event *setters[SAMPLE_EVENTS_MAX];
-    struct search search = {.report = report, .setters = setters};
-
-    for (int i = 0; i < COUNTERS; i++)
-        search.weight[i] =
-            sample->in_history[i] ? report->rates[i] / (double)sample->in_history[i] : 0;
     qsort(sample->events, sample->event_count, sizeof *sample->events, compare_names);
-    visit(&search, (struct span){sample->events, sample->events + sample->event_count, 0}, 0);
+    visit(report, (struct span){sample->events, sample->events + sample->event_count, 0}, 0);
 }

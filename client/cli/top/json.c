@@ -1,5 +1,5 @@
 /* A frame of `top --json`. docs/top.md describes its fields. */
-#include "client/cli/top/report.h"
+#include "client/cli/top/top.h"
 
 #include <jansson.h>
 
@@ -77,8 +77,10 @@ static json_t *describe_groups(const struct report *report, const struct cli *cl
         if (group->flooded)
             remedy_write(&remedy, cli, group->name, true, 0);
         json_array_append_new(
-            rows, OBJECT({"group", json_string(group->name)}, {"sets", json_real(group->sets)},
-                         {"fires", json_real(group->fires)}, {"cancels", json_real(group->cancels)},
+            rows, OBJECT({"group", json_string(group->name)},
+                         {"sets", json_real(group->rates[COUNTER_SETS])},
+                         {"fires", json_real(group->rates[COUNTER_FIRES])},
+                         {"cancels", json_real(group->rates[COUNTER_CANCELS])},
                          {"fresh", json_real(group->fresh)},
                          {"client", group->client[0] ? json_string(group->client) : json_null()},
                          {"pid", group->pid ? json_integer(group->pid) : json_null()},
@@ -89,19 +91,18 @@ static json_t *describe_groups(const struct report *report, const struct cli *cl
     return rows;
 }
 
-static json_t *describe_clients(const struct report *report)
+static json_t *describe_clients(const struct sample *sample)
 {
     json_t *rows = json_array();
 
-    for (size_t i = 0; i < report->client_count; i++) {
-        const struct busy_client *busy = &report->clients[i];
-        const timerd_client_row *row = &busy->client->row;
+    for (size_t i = 0; i < sample->client_count && i < TABLE_ROWS_MAX; i++) {
+        const struct client_sample *client = &sample->clients[i];
 
         json_array_append_new(
-            rows, OBJECT({"client", json_string(busy->client->name)}, {"id", count(row->id)},
-                         {"pid", json_integer(row->pid)}, {"requests", json_real(busy->requests)},
-                         {"sets", json_real(busy->sets)}, {"timers", count(row->timers)},
-                         {"slow", json_boolean(row->slow)}));
+            rows, OBJECT({"client", json_string(client->name)}, {"id", count(client->row.id)},
+                         {"pid", count(client->row.pid)}, {"requests", json_real(client->requests)},
+                         {"sets", json_real(client->sets)}, {"timers", count(client->row.timers)},
+                         {"slow", json_boolean(client->row.slow)}));
     }
     return rows;
 }
@@ -134,7 +135,7 @@ void report_as_json(const struct report *report, const struct cli *cli, struct t
         {"clients", count(totals->clients)}, {"store_full", json_boolean(totals->store_full)},
         {"per_second", describe_rates(report)}, {"late", describe_lateness(report)},
         {"due", describe_due(&sample->due)}, {"busiest_groups", describe_groups(report, cli)},
-        {"busiest_clients", describe_clients(report)}, {"deepest_queues", describe_queues(sample)});
+        {"busiest_clients", describe_clients(sample)}, {"deepest_queues", describe_queues(sample)});
 
     json_dump_callback(frame, text_take_json, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
     text_append(out, bytes_of("\n"));

@@ -7,9 +7,7 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/top/json.c \
 	client/cli/top/remedy.c \
 	client/cli/top/report.c \
-	client/cli/top/report.h \
 	client/cli/top/sample.c \
-	client/cli/top/sample.h \
 	client/cli/top/top.c \
 	client/cli/top/top.h \
 	client/cli/top/view.c

@@ -2,7 +2,7 @@
  * Writes the `timerctl pause` command that `top` suggests against a flood. The user copies it from
  * the screen into a shell, so every name must survive that exactly.
  */
-#include "client/cli/top/report.h"
+#include "client/cli/top/top.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -13,31 +13,22 @@ struct writer {
     struct text *out;
     bool unicode;
     size_t width;
-    size_t column;
-    const char *open; /* the opening quote of the word being written */
-    const char *close;
-};
 
-static void put(struct writer *writer, struct bytes text)
-{
-    text_append(writer->out, text);
-    writer->column += display_width(text);
-}
+    const char *open; /* the opening quote of the word being written, or "" */
+};
 
 /*
  * Appends text, first continuing on a new line if it would not fit. The command must never be cut
  * off: a shortened group name could name a larger group.
  */
-static void put_or_continue(struct writer *writer, struct bytes text)
+static void put(struct writer *writer, struct bytes text)
 {
-    size_t needed = writer->column + display_width(text) + strlen("'\\");
+    const char *newline = strrchr(writer->out->data, '\n');
+    size_t column = display_width(bytes_of(newline ? newline + 1 : writer->out->data));
 
-    if (writer->width > 0 && needed > writer->width) {
-        text_format(writer->out, "%s\\\n", writer->close);
-        writer->column = 0;
-        put(writer, bytes_of(writer->open));
-    }
-    put(writer, text);
+    if (writer->width > 0 && column + display_width(text) + strlen("'\\") > writer->width)
+        text_format(writer->out, "%s\\\n%s", *writer->open ? "'" : "", writer->open);
+    text_append(writer->out, text);
 }
 
 static bool needs_quotes(const char *word)
@@ -57,9 +48,9 @@ static size_t put_character(struct writer *writer, const char *text, bool in_byt
 
     snprintf(escaped, sizeof escaped, "\\x%02x", byte);
     if (in_bytes && (byte < 0x20 || byte > 0x7e || byte == '\'' || byte == '\\'))
-        put_or_continue(writer, bytes_of(escaped));
+        put(writer, bytes_of(escaped));
     else
-        put_or_continue(writer, byte == '\'' ? bytes_of("'\\''") : (struct bytes){text, size});
+        put(writer, byte == '\'' ? bytes_of("'\\''") : (struct bytes){text, size});
     return size;
 }
 
@@ -72,25 +63,25 @@ static void put_word(struct writer *writer, const char *word)
     bool in_bytes = !canvas_shows_as_it_is(word, writer->unicode);
     const char *open = in_bytes ? "$'" : needs_quotes(word) ? "'" : "";
 
-    if (writer->column > 0)
-        put_or_continue(writer, bytes_of(" "));
-    put_or_continue(writer, bytes_of(open));
+    if (writer->out->size > 0)
+        put(writer, bytes_of(" "));
+    put(writer, bytes_of(open));
     writer->open = open;
-    writer->close = *open ? "'" : "";
+
     while (*word)
         word += put_character(writer, word, in_bytes);
-    put(writer, bytes_of(writer->close));
-    writer->open = writer->close = "";
+    text_append(writer->out, bytes_of(*open ? "'" : ""));
+    writer->open = "";
 }
 
 bool remedy_write(struct text *out, const struct cli *cli, const char *group, bool unicode,
                   size_t width)
 {
-    struct writer writer = {
-        .out = out, .unicode = unicode, .width = width, .open = "", .close = ""};
+    struct writer writer = {.out = out, .unicode = unicode, .width = width, .open = ""};
 
     if (strcmp(group, "/") == 0)
         return false;
+    text_append(out, bytes_of(""));
     put_word(&writer, "timerctl");
     if (cli->socket) {
         put_word(&writer, "--socket");

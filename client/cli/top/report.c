@@ -1,4 +1,7 @@
-#include "client/cli/top/report.h"
+/* Makes a report from a sample and the one before it. See top.h. */
+#include "client/cli/top/top.h"
+
+#include <stdlib.h>
 
 static double per_second(uint64_t count, timerd_ns span)
 {
@@ -30,43 +33,48 @@ static void find_percentiles(struct report *report, const struct sample *sample,
     }
 }
 
-static struct busy_client measure_client(const struct client_sample *client,
-                                         const struct sample *before)
+static int compare_ids(const void *a, const void *b)
 {
-    const struct client_sample *earlier =
-        before ? sample_find_client(before, client->row.id) : NULL;
-    timerd_client_row then = earlier ? earlier->row : (timerd_client_row){0};
-    timerd_ns span = client->row.age - then.age;
+    const struct client_sample *first = a;
+    const struct client_sample *second = b;
 
-    /* A client that has only just connected would get a huge rate from its first few requests. */
-    if (!earlier && span < TIMERD_SECONDS(1))
-        span = TIMERD_SECONDS(1);
-    return (struct busy_client){
-        .client = client,
-        .requests = per_second(client->row.requests - then.requests, span),
-        .sets = per_second(client->row.sets - then.sets, span),
-    };
+    return (first->row.id > second->row.id) - (first->row.id < second->row.id);
 }
 
-static bool is_busier(const struct busy_client *a, const struct busy_client *b)
+static int compare_activity(const void *a, const void *b)
 {
-    if (a->requests != b->requests)
-        return a->requests > b->requests;
-    return a->client->row.timers > b->client->row.timers;
+    const struct client_sample *first = a;
+    const struct client_sample *second = b;
+
+    if (first->requests != second->requests)
+        return first->requests > second->requests ? -1 : 1;
+    if (first->row.timers != second->row.timers)
+        return first->row.timers > second->row.timers ? -1 : 1;
+    return compare_ids(a, b);
 }
 
-static void rank_client(struct report *report, struct busy_client client)
+/* Works out each client's rates, and puts the busiest first. `earlier` has `count` clients. */
+static void rank_clients(struct sample *sample, struct client_sample *earlier, size_t count)
 {
-    size_t place = report->client_count;
+    if (earlier)
+        qsort(earlier, count, sizeof *earlier, compare_ids);
+    for (size_t i = 0; i < sample->client_count; i++) {
+        struct client_sample *client = &sample->clients[i];
+        const struct client_sample *found =
+            earlier ? bsearch(client, earlier, count, sizeof *earlier, compare_ids) : NULL;
+        timerd_client_row then = found ? found->row : (timerd_client_row){0};
+        timerd_ns span = client->row.age - then.age;
 
-    for (; place > 0 && is_busier(&client, &report->clients[place - 1]); place--)
-        report->clients[place] = report->clients[place - 1];
-    report->clients[place] = client;
-    report->client_count += report->client_count < REPORT_CLIENTS_MAX;
+        /* A client that has only just connected would get a huge rate from a few requests. */
+        if (!found && span < TIMERD_SECONDS(1))
+            span = TIMERD_SECONDS(1);
+        client->requests = per_second(client->row.requests - then.requests, span);
+        client->sets = per_second(client->row.sets - then.sets, span);
+    }
+    qsort(sample->clients, sample->client_count, sizeof *sample->clients, compare_activity);
 }
 
-void report_make(struct report *report, struct sample *sample, const struct sample *before,
-                 uint64_t own_id)
+void report_make(struct report *report, struct sample *sample, struct sample *before)
 {
     *report = (struct report){.sample = sample, .first = !before};
     for (int i = 0; i < COUNTERS; i++)
@@ -75,7 +83,6 @@ void report_make(struct report *report, struct sample *sample, const struct samp
                                   : per_second(sample->in_history[i], sample->history_span);
     find_percentiles(report, sample, before);
     groups_find(report, sample);
-    for (size_t i = 0; i < sample->client_count; i++)
-        if (sample->clients[i].row.id != own_id)
-            rank_client(report, measure_client(&sample->clients[i], before));
+    if (sample->clients)
+        rank_clients(sample, before ? before->clients : NULL, before ? before->client_count : 0);
 }

@@ -1,4 +1,6 @@
-#include "client/cli/top/sample.h"
+/* Takes a sample: sends its requests, and keeps what `top` needs of the rows. See top.h. */
+#include "client/cli/top/top.h"
+#include "proto/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,14 +43,16 @@ static void on_forecast(timerd *td, const timerd_forecast_row *row, void *data)
 static void on_client(timerd *td, const timerd_client_row *row, void *data)
 {
     struct sample *sample = data;
-    size_t count = sample->client_count++;
+    size_t count = sample->client_count;
 
     (void)td;
+    if (row->id == sample->own_id)
+        return;
     /* The array doubles whenever it is full, which the count alone tells. */
     if ((count & (count + 1)) == 0)
         sample->clients = must_realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients);
     COPY_TEXT(sample->clients[count].name, row->name);
-    sample->clients[count].row = *row;
+    sample->clients[sample->client_count++].row = *row;
 }
 
 static uint64_t depth_of(const timerd_queue_row *row)
@@ -74,33 +78,30 @@ static void on_queue(timerd *td, const timerd_queue_row *row, void *data)
         sample->queues[place] = sample->queues[place - 1];
     sample->queues[place].row = *row;
     COPY_TEXT(sample->queues[place].name, row->name);
-    sample->queue_count += sample->queue_count < SAMPLE_QUEUES_MAX;
+    sample->queue_count += sample->queue_count < TABLE_ROWS_MAX;
 }
 
 /* The counter that counts an entry of the history, or COUNTERS if none does. */
 static enum counter counter_of(const timerd_happening *happening)
 {
     static const struct {
-        const char *action;
         timerd_thing thing;
-        enum counter counter;
-    } counted[] = {
-        {"set", TIMERD_THING_TIMER, COUNTER_SETS},
-        {"fired", TIMERD_THING_TIMER, COUNTER_FIRES},
-        {"cancelled", TIMERD_THING_TIMER, COUNTER_CANCELS},
-        {"replaced", TIMERD_THING_TIMER, COUNTER_SETS},
-        {"updated", TIMERD_THING_TIMER, COUNTER_SETS},
-        {"restored", TIMERD_THING_TIMER, COUNTER_SETS},
-        {"imported", TIMERD_THING_TIMER, COUNTER_SETS},
-        {"started", TIMERD_THING_TASK, COUNTER_TASKS_STARTED},
-        {"done", TIMERD_THING_TASK, COUNTER_TASKS_DONE},
-        {"failed", TIMERD_THING_TASK, COUNTER_TASKS_FAILED},
-        {"dead", TIMERD_THING_TASK, COUNTER_TASKS_DEAD},
+        const char *actions[6]; /* ends in NULL */
+    } counted[COUNTERS] = {
+        [COUNTER_SETS] = {TIMERD_THING_TIMER,
+                          {"set", "replaced", "updated", "restored", "imported"}},
+        [COUNTER_FIRES] = {TIMERD_THING_TIMER, {"fired"}},
+        [COUNTER_CANCELS] = {TIMERD_THING_TIMER, {"cancelled"}},
+        [COUNTER_TASKS_STARTED] = {TIMERD_THING_TASK, {"started"}},
+        [COUNTER_TASKS_DONE] = {TIMERD_THING_TASK, {"done"}},
+        [COUNTER_TASKS_FAILED] = {TIMERD_THING_TASK, {"failed"}},
+        [COUNTER_TASKS_DEAD] = {TIMERD_THING_TASK, {"dead"}},
     };
 
-    for (size_t i = 0; i < sizeof counted / sizeof *counted; i++)
-        if (counted[i].thing == happening->thing && !strcmp(counted[i].action, happening->action))
-            return counted[i].counter;
+    for (enum counter i = 0; i < COUNTERS; i++)
+        if (counted[i].thing == happening->thing &&
+            word_find(counted[i].actions, happening->action) >= 0)
+            return i;
     return COUNTERS;
 }
 
@@ -108,11 +109,14 @@ static void on_happening(timerd *td, const timerd_happening *happening, void *da
 {
     struct sample *sample = data;
     enum counter counter = counter_of(happening);
+    timerd_ns end = sample->date > happening->date ? sample->date : happening->date;
 
     (void)td;
     if (sample->history_rows++ == 0)
         sample->oldest_date = happening->date;
-    sample->newest_date = happening->date;
+    /* If the limit cut the history short, it covers less time than was asked for. */
+    if (sample->history_rows == SAMPLE_EVENTS_MAX && end > sample->oldest_date)
+        sample->history_span = end - sample->oldest_date;
     if (counter == COUNTERS || sample->event_count == SAMPLE_EVENTS_MAX)
         return;
     sample->in_history[counter]++;
@@ -128,25 +132,6 @@ static void on_happening(timerd *td, const timerd_happening *happening, void *da
     COPY_TEXT(event->client, happening->client);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    const struct client_sample *first = a;
-    const struct client_sample *second = b;
-
-    return (first->row.id > second->row.id) - (first->row.id < second->row.id);
-}
-
-static void finish_sample(struct sample *sample)
-{
-    timerd_ns end = sample->date > sample->newest_date ? sample->date : sample->newest_date;
-
-    /* If the limit cut the history short, it covers less time than was asked for. */
-    if (sample->history_rows == SAMPLE_EVENTS_MAX && end > sample->oldest_date)
-        sample->history_span = end - sample->oldest_date;
-    if (sample->clients)
-        qsort(sample->clients, sample->client_count, sizeof *sample->clients, compare_ids);
-}
-
 static void on_answer(timerd *td, const timerd_answer *answer, void *data)
 {
     struct sample *sample = data;
@@ -156,16 +141,17 @@ static void on_answer(timerd *td, const timerd_answer *answer, void *data)
         sample->status = answer->status;
         COPY_TEXT(sample->message, answer->message);
     }
-    if (--sample->open_requests == 0)
-        finish_sample(sample);
+    sample->open_requests--;
 }
 
-int sample_start(struct sample *sample, timerd *td, timerd_ns window)
+int sample_start(struct sample *sample, const struct cli *cli, timerd_ns window)
 {
+    timerd *td = cli->td;
     int error = 0;
 
     sample_free(sample);
     sample->date = wall_now();
+    sample->own_id = cli->client_id;
     sample->history_span = window;
     sample->events = must_realloc(NULL, SAMPLE_EVENTS_MAX * sizeof *sample->events);
 
@@ -193,12 +179,4 @@ void sample_free(struct sample *sample)
     free(sample->clients);
     free(sample->events);
     memset(sample, 0, sizeof *sample);
-}
-
-const struct client_sample *sample_find_client(const struct sample *sample, uint64_t id)
-{
-    if (!sample->clients)
-        return NULL;
-    return bsearch(&(struct client_sample){.row.id = id}, sample->clients, sample->client_count,
-                   sizeof *sample->clients, compare_ids);
 }

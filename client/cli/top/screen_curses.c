@@ -1,5 +1,6 @@
 /* `top` on a terminal: shows each frame with ncurses, and reads the keys. See top.h. */
 #include <curses.h>
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <unistd.h>
@@ -52,18 +53,6 @@ static bool is_waiting(const struct top *top)
            (top->asking && steady_now() - top->asked_at > SILENCE_NOTICED);
 }
 
-static void set_up_terminal(void)
-{
-    cbreak();
-    noecho();
-    nodelay(stdscr, TRUE);
-    curs_set(0);
-    coloured =
-        cli_has_colour() && has_colors() && start_color() == OK && use_default_colors() == OK;
-    for (short style = 1; coloured && style < STYLES; style++)
-        init_pair(style, looks[style].colour, DEFAULT_COLOUR);
-}
-
 /* `repaint` is for when something else may have written to the terminal. */
 static void show_frame(const struct top *top, bool waiting, bool repaint)
 {
@@ -107,11 +96,24 @@ static bool await_event(const struct top *top, bool *repaint)
     return true;
 }
 
-/* Returns 0 when the user quits, or else the failure of top_advance or of the library. */
+/*
+ * Sets the terminal up, and shows frames. Returns 0 when the user quits, or else the failure of
+ * top_advance or of the library.
+ */
 static int show_frames(struct top *top)
 {
     int64_t shown = 0;
     bool was_waiting = false;
+
+    handle_signals(on_signal);
+    cbreak();
+    noecho();
+    nodelay(stdscr, TRUE);
+    curs_set(0);
+    coloured =
+        cli_has_colour() && has_colors() && start_color() == OK && use_default_colors() == OK;
+    for (short style = 1; coloured && style < STYLES; style++)
+        init_pair(style, looks[style].colour, DEFAULT_COLOUR);
 
     for (bool repaint = false; await_event(top, &repaint); repaint = false) {
         uint64_t client_id = top->cli->client_id;
@@ -132,23 +134,19 @@ static int show_frames(struct top *top)
     return 0;
 }
 
-bool screen_run(struct top *top, int *outcome)
+int screen_run(struct top *top)
 {
     SCREEN *terminal =
         isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? newterm(NULL, stdout, stdin) : NULL;
 
     if (!terminal)
-        return false;
+        return -ENOTTY;
 
-    bool can_move_cursor = tigetstr("cup") != NULL;
+    /* A terminal that cannot move its cursor ("cup") gets printed frames instead. */
+    int outcome = tigetstr("cup") ? show_frames(top) : -ENOTTY;
 
-    if (can_move_cursor) {
-        handle_signals(on_signal);
-        set_up_terminal();
-        *outcome = show_frames(top);
-    }
     endwin();
     delscreen(terminal);
     handle_signals(SIG_DFL);
-    return can_move_cursor;
+    return outcome;
 }

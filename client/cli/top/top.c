@@ -24,23 +24,21 @@ static int start_sample(struct top *top)
     timerd_ns now = steady_now();
     timerd_ns first_window = top->interval > FIRST_WINDOW_MIN ? top->interval : FIRST_WINDOW_MIN;
 
-    if (top->asked_as != top->cli->client_id)
+    if (top->before && top->before->own_id != top->cli->client_id)
         top->before = NULL;
 
-    int error =
-        sample_start(top->sample, top->cli->td, top->before ? now - top->asked_at : first_window);
+    timerd_ns window = top->before ? now - top->asked_at : first_window;
 
     top->asking = true;
-    top->asked_as = top->cli->client_id;
     top->asked_at = now;
-    return error;
+    return sample_start(top->sample, top->cli, window);
 }
 
 static void make_frame(struct top *top)
 {
     timerd_ns took = steady_now() - top->asked_at;
 
-    report_make(&top->report, top->sample, top->before, top->asked_as);
+    report_make(&top->report, top->sample, top->before);
     top->frames++;
     top->before = top->sample;
     top->sample = &top->samples[top->sample == &top->samples[0]];
@@ -58,7 +56,7 @@ static bool finish_sample(struct top *top)
     timerd_status status = top->sample->status;
 
     top->asking = false;
-    if (status == TIMERD_OK && top->asked_as == top->cli->client_id) {
+    if (status == TIMERD_OK && top->sample->own_id == top->cli->client_id) {
         make_frame(top);
         return true;
     }
@@ -81,59 +79,41 @@ timerd_ns top_time_to_wait(const struct top *top)
     return top->asking ? TIMERD_FOREVER : left > 0 ? left : 0;
 }
 
-/* Prints the failure that top_advance returned, if there was one. */
-static enum exit_code explain(const struct top *top, int outcome)
-{
-    if (outcome > 0)
-        return cli_refuse(top->cli, top->sample->status, "%s", top->sample->message);
-    return outcome < 0 ? cli_fail(top->cli, outcome) : EXIT_OK;
-}
-
-static int printed_width(void)
-{
-    struct winsize size;
-
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
-                                                                       : PRINTED_WIDTH;
-}
-
-/* Returns false if the output fails. */
-static bool print_frame(const struct top *top)
+static void print_frame(const struct top *top)
 {
     struct text text = {0};
+    struct winsize size;
 
     if (top->cli->json) {
         report_as_json(&top->report, top->cli, &text);
     } else {
-        struct canvas canvas = canvas_new(printed_width(), PRINTED_HEIGHT);
+        bool has_width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+        struct canvas canvas = canvas_new(has_width ? size.ws_col : PRINTED_WIDTH, PRINTED_HEIGHT);
 
         view_draw(&canvas, &top->report, top->cli);
         text_format(&text, "%s", top->frames > 1 ? "\n" : "");
         canvas_as_text(&canvas, &text);
         canvas_free(&canvas);
     }
-
-    bool printed = fputs(text.data, stdout) >= 0 && fflush(stdout) == 0;
-
+    fputs(text.data, stdout);
+    cli_flush();
     text_free(&text);
-    return printed;
 }
 
-/* Prints `count` frames, or goes on for ever if that is 0. */
-static enum exit_code print_frames(struct top *top, int64_t count)
+/* Prints `count` frames, or goes on for ever if that is 0. Returns as top_advance does. */
+static int print_frames(struct top *top, int64_t count)
 {
-    for (int64_t printed = 0; count == 0 || printed < count;) {
+    for (int64_t printed = 0; count == 0 || printed < count; printed = top->frames) {
         int outcome = timerd_run(top->cli->td, top_time_to_wait(top));
 
         if (outcome == 0 || outcome == -ETIMEDOUT || outcome == -EINTR)
             outcome = top_advance(top);
         if (outcome != 0)
-            return explain(top, outcome);
-        if (printed < top->frames && !print_frame(top))
-            return EXIT_OTHER;
-        printed = top->frames;
+            return outcome;
+        if (printed < top->frames)
+            print_frame(top);
     }
-    return cli_done(top->cli);
+    return 0;
 }
 
 static enum exit_code run_top(struct cli *cli, const struct arguments *arguments)
@@ -148,10 +128,15 @@ static enum exit_code run_top(struct cli *cli, const struct arguments *arguments
                       .interval = interval.given ? interval.number : INTERVAL_DEFAULT,
                       .sample = &top.samples[0]};
     int64_t frames = count.given ? count.number : cli->in_shell;
-    int outcome;
-    enum exit_code code = frames == 0 && !cli->json && screen_run(&top, &outcome)
-                              ? explain(&top, outcome)
-                              : print_frames(&top, frames);
+    int outcome = frames == 0 && !cli->json ? screen_run(&top) : -ENOTTY;
+
+    if (outcome == -ENOTTY)
+        outcome = print_frames(&top, frames);
+
+    enum exit_code code = outcome > 0
+                              ? cli_refuse(cli, top.sample->status, "%s", top.sample->message)
+                          : outcome < 0 ? cli_fail(cli, outcome)
+                                        : cli_done(cli);
 
     /*
      * Answers that are still to come would be written to the sample after it is gone. Closing the

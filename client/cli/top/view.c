@@ -3,7 +3,7 @@
  * histograms of what is due, and the tables of groups, clients and queues. A function that takes a
  * line `y` and returns an int returns the first line below what it drew.
  */
-#include "client/cli/top/report.h"
+#include "client/cli/top/top.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -159,24 +159,20 @@ static int draw_summary(struct canvas *canvas, int y, const struct report *repor
 }
 
 /* Writes "name (pid)". If that does not fit, the name is cut and the pid is kept. */
-static void write_client(struct pen *pen, enum style style, const char *name, uint32_t pid)
+static void write_client(struct pen pen, enum style style, const char *name, uint32_t pid)
 {
-    struct text suffix = {0};
-    struct pen rest = *pen;
+    char suffix[sizeof " (4294967295)"] = "";
+    int size = pid ? snprintf(suffix, sizeof suffix, " (%" PRIu32 ")", pid) : 0;
 
-    text_format(&suffix, " (%" PRIu32 ")", pid);
-    rest.end -= pid ? (int)suffix.size : 0;
-    pen_write(&rest, style, name);
-    pen->x = rest.x;
-    if (pid)
-        pen_write(pen, style, suffix.data);
-    text_free(&suffix);
+    pen.end -= size;
+    pen_write(&pen, style, name);
+    pen.end += size;
+    pen_write(&pen, style, suffix);
 }
 
 static int draw_remedy(struct canvas *canvas, int y, const struct busy_group *group,
                        const struct cli *cli)
 {
-
     struct pen line = line_at(canvas, y);
     struct text command = {0};
 
@@ -210,13 +206,6 @@ static int draw_alarm(struct canvas *canvas, int y, const struct busy_group *gro
     return draw_remedy(canvas, y + 1, group, cli);
 }
 
-struct series {
-    const char *title;
-    const char *end;
-    const uint64_t *counts;
-    int size;
-};
-
 static uint64_t sum(const uint64_t *counts, int size)
 {
     uint64_t total = 0;
@@ -247,10 +236,12 @@ static void draw_bar(struct pen pen, int lines, double share)
 }
 
 /*
- * Draws a titled histogram. If it is too narrow, buckets are merged. Every bar gets the same number
- * of buckets, or an even load would look ragged.
+ * Draws a histogram of `size` counts, with `title` above it and `end` at the end of its axis. If it
+ * is too narrow, buckets are merged. Every bar gets the same number of buckets, or an even load
+ * would look ragged.
  */
-static void draw_histogram(struct pen pen, int lines, struct series series)
+static void draw_histogram(struct pen pen, int lines, const char *title, const char *end,
+                           const uint64_t *counts, int size)
 {
     int width = pen.end - pen.x;
     int merged = 1;
@@ -258,22 +249,22 @@ static void draw_histogram(struct pen pen, int lines, struct series series)
 
     if (width < 1)
         return;
-    while (series.size % merged != 0 || series.size / merged > width)
+    while (size % merged != 0 || size / merged > width)
         merged++;
 
-    int bar_width = width / (series.size / merged);
+    int bar_width = width / (size / merged);
     struct pen bars = {pen.canvas, pen.x, pen.y + 1, pen.end};
-    struct pen axis = {pen.canvas, pen.x, bars.y + lines, pen.x + series.size / merged * bar_width};
+    struct pen axis = {pen.canvas, pen.x, bars.y + lines, pen.x + size / merged * bar_width};
 
-    pen_format(&pen, STYLE_LABEL, "%s ", series.title);
-    pen_write(&pen, STYLE_STRONG, brief_count(sum(series.counts, series.size)).text);
-    for (int i = 0; i < series.size; i += merged)
-        if (sum(series.counts + i, merged) > most)
-            most = sum(series.counts + i, merged);
-    for (int i = 0; i < series.size; i += merged)
+    pen_format(&pen, STYLE_LABEL, "%s ", title);
+    pen_write(&pen, STYLE_STRONG, brief_count(sum(counts, size)).text);
+    for (int i = 0; i < size; i += merged)
+        if (sum(counts + i, merged) > most)
+            most = sum(counts + i, merged);
+    for (int i = 0; i < size; i += merged)
         draw_bar(take_columns(&bars, bar_width), lines,
-                 (double)sum(series.counts + i, merged) / (double)most);
-    pen_write_right(&axis, STYLE_PLAIN, series.end);
+                 (double)sum(counts + i, merged) / (double)most);
+    pen_write_right(&axis, STYLE_PLAIN, end);
     pen_write(&axis, STYLE_PLAIN, "now ");
     while (axis.x < axis.end)
         pen_write(&axis, STYLE_PLAIN, pen.canvas->unicode ? "─" : "-");
@@ -281,15 +272,14 @@ static void draw_histogram(struct pen pen, int lines, struct series series)
 
 static int draw_forecast(struct canvas *canvas, int y, int lines, const struct due *due)
 {
-    const struct series all[] = {{"Due in a minute", " 60s", due->seconds, 60},
-                                 {"In an hour", " 60m", due->minutes, 60},
-                                 {"In a day", " 24h", due->hours, 24}};
     struct pen line = line_at(canvas, y);
+    int width = (canvas->width - 2 * GAP) / 3;
 
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
-        draw_histogram(take_columns(&line, (canvas->width - 2 * GAP) / 3), lines, all[i]);
-        take_columns(&line, GAP);
-    }
+    draw_histogram(take_columns(&line, width), lines, "Due in a minute", " 60s", due->seconds, 60);
+    take_columns(&line, GAP);
+    draw_histogram(take_columns(&line, width), lines, "In an hour", " 60m", due->minutes, 60);
+    take_columns(&line, GAP);
+    draw_histogram(take_columns(&line, width), lines, "In a day", " 24h", due->hours, 24);
     return y + lines + 2;
 }
 
@@ -307,12 +297,12 @@ static void write_column(struct pen *row, enum style style, int width, const cha
     pen_fill(&column, style);
 }
 
-static void draw_group_row(struct pen row, enum style style, const char *name,
-                           const char *const figures[static 3])
+static void draw_group_row(struct pen row, enum style style, const char *name, const char *sets,
+                           const char *fires, const char *cancels)
 {
-    write_column(&row, style, 10, figures[2]);
-    write_column(&row, style, 9, figures[1]);
-    write_column(&row, style, 7, figures[0]);
+    write_column(&row, style, 10, cancels);
+    write_column(&row, style, 9, fires);
+    write_column(&row, style, 7, sets);
     pen_write(&row, style, name);
     pen_fill(&row, style);
 }
@@ -322,20 +312,20 @@ static void draw_groups(struct canvas *canvas, int y, int rows, const struct rep
     int width = canvas->width - (canvas->width >= 2 * TABLE_WIDTH_MIN ? GROUP_CLIENT_WIDTH : 0);
     struct pen line = line_at(canvas, y++);
 
-    draw_group_row(take_columns(&line, width), STYLE_TITLE, "BUSIEST GROUPS",
-                   (const char *[]){"SET/s", "FIRED/s", "CANCEL/s"});
+    draw_group_row(take_columns(&line, width), STYLE_TITLE, "BUSIEST GROUPS", "SET/s", "FIRED/s",
+                   "CANCEL/s");
     pen_write(&line, STYLE_TITLE, "  SET BY");
     pen_fill(&line, STYLE_TITLE);
     for (int i = 0; i < rows && i < (int)report->group_count; i++) {
         const struct busy_group *group = &report->groups[i];
         enum style style = group->flooded ? STYLE_ALARM : STYLE_PLAIN;
-        struct brief rates[] = {brief(group->sets), brief(group->fires), brief(group->cancels)};
 
         line = line_at(canvas, y++);
-        draw_group_row(take_columns(&line, width), style, group->name,
-                       (const char *[]){rates[0].text, rates[1].text, rates[2].text});
+        draw_group_row(
+            take_columns(&line, width), style, group->name, brief(group->rates[COUNTER_SETS]).text,
+            brief(group->rates[COUNTER_FIRES]).text, brief(group->rates[COUNTER_CANCELS]).text);
         take_columns(&line, 2);
-        write_client(&line, style, group->client, group->pid);
+        write_client(line, style, group->client, group->pid);
     }
 }
 
@@ -347,16 +337,16 @@ static void draw_clients(struct pen pen, int rows, const struct report *report)
     write_column(&row, STYLE_TITLE, 6, "REQ/s");
     pen_write(&row, STYLE_TITLE, "BUSIEST CLIENTS");
     pen_fill(&row, STYLE_TITLE);
-    for (int i = 0; i < rows && i < (int)report->client_count; i++) {
-        const struct client_sample *client = report->clients[i].client;
+    for (int i = 0; i < rows && i < (int)report->sample->client_count && i < TABLE_ROWS_MAX; i++) {
+        const struct client_sample *client = &report->sample->clients[i];
         enum style style = client->row.slow ? STYLE_WARNING : STYLE_PLAIN;
 
         pen.y++;
         row = pen;
         write_column(&row, style, 7, brief_count(client->row.timers).text);
-        write_column(&row, style, 6, brief(report->clients[i].requests).text);
+        write_column(&row, style, 6, brief(client->requests).text);
         pen_write_right(&row, style, client->row.slow ? " slow" : "");
-        write_client(&row, style, client->name, client->row.pid);
+        write_client(row, style, client->name, client->row.pid);
     }
 }
 
@@ -412,7 +402,6 @@ static void draw_tables(struct canvas *canvas, int y, const struct report *repor
 
 void view_draw(struct canvas *canvas, const struct report *report, const struct cli *cli)
 {
-
     int bar_lines = canvas->height / 8;
 
     draw_title(line_at(canvas, 0), report);
