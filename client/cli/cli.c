@@ -8,8 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "client/cli/output/describe.h"
-#include "client/cli/output/progress.h"
+#include "client/cli/output/output.h"
 #include "common/system_clock.h"
 
 timerd_ns steady_now(void)

@@ -18,8 +18,7 @@
 #include <stdio.h>
 
 #include "client/cli/options.h"
-#include "client/cli/output/describe.h"
-#include "client/cli/output/listing.h"
+#include "client/cli/output/output.h"
 
 enum {
     COMMAND_OPTIONS_MAX = 32

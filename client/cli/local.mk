@@ -32,11 +32,9 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/commands/tasks.c \
 	client/cli/commands/timers.c \
 	client/cli/output/describe.c \
-	client/cli/output/describe.h \
 	client/cli/output/listing.c \
-	client/cli/output/listing.h \
+	client/cli/output/output.h \
 	client/cli/output/progress.c \
-	client/cli/output/progress.h \
 	client/cli/output/record.c \
 	client/cli/output/record.h \
 	client/cli/output/text.c \

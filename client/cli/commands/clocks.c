@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "client/cli/command.h"
-#include "client/cli/output/progress.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 

@@ -1,10 +1,10 @@
-#include "client/cli/output/describe.h"
+/* Says which fields each of the library's rows and events is printed with. See output.h. */
+#include "client/cli/output/output.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "client/cli/output/listing.h"
 #include "proto/timer_spec.h"
 
 const char *name_of(const char *const *names, unsigned value)
@@ -47,10 +47,9 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
     /* Timers that have fired come first, and those that count ticks last. Then least left first. */
     struct row_order order = {{fired ? 0 : 1 + ticks, ticks ? row->left_frames : row->left,
                                row->priority, (int64_t)row->id}};
-    struct record record = {0};
+    struct record record = record_start("timer", row->name);
 
     (void)td;
-    record_text(&record, "timer", row->name);
     record_number(&record, "id", row->id);
     record_text(&record, "state", name_of(timer_states, row->state));
     if (row->paused_by)
@@ -86,10 +85,9 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
 
 void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
 {
-    struct record record = {0};
+    struct record record = record_start("clock", row->name);
 
     (void)td;
-    record_text(&record, "clock", row->name);
     record_text(&record, "parent", row->parent);
     record_add(&record, "manual", FIELD_FLAG, row->manual);
     add_owner(&record, row->client, row->client_id);
@@ -110,10 +108,9 @@ void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
 
 void list_queue(timerd *td, const timerd_queue_row *row, void *listing)
 {
-    struct record record = {0};
+    struct record record = record_start("queue", row->name);
 
     (void)td;
-    record_text(&record, "queue", row->name);
     record_number(&record, "waiting", row->waiting);
     record_number(&record, "running", row->running);
     record_number(&record, "dead", row->dead);
@@ -154,10 +151,9 @@ void list_task(timerd *td, const timerd_task_row *row, void *listing)
 
 void list_pause(timerd *td, const timerd_pause_row *row, void *listing)
 {
-    struct record record = {0};
+    struct record record = record_start("group", row->name);
 
     (void)td;
-    record_text(&record, "group", row->name);
     if (((struct listing *)listing)->cli->json || row->min_priority != INT32_MIN)
         record_add(&record, "min_priority", FIELD_NUMBER, row->min_priority);
     add_owner(&record, row->client, row->client_id);
@@ -166,10 +162,9 @@ void list_pause(timerd *td, const timerd_pause_row *row, void *listing)
 
 void list_client(timerd *td, const timerd_client_row *row, void *listing)
 {
-    struct record record = {0};
+    struct record record = record_start("client", row->name);
 
     (void)td;
-    record_text(&record, "client", row->name);
     record_number(&record, "id", row->id);
     record_number(&record, "pid", row->pid);
     record_number(&record, "uid", row->uid);
@@ -183,10 +178,9 @@ void list_client(timerd *td, const timerd_client_row *row, void *listing)
 
 void list_space(timerd *td, const timerd_space_row *row, void *listing)
 {
-    struct record record = {0};
+    struct record record = record_start("space", row->name);
 
     (void)td;
-    record_text(&record, "space", row->name);
     record_number(&record, "clients", row->clients);
     record_number(&record, "timers", row->timers);
     record_number(&record, "clocks", row->clocks);
@@ -200,10 +194,9 @@ void list_space(timerd *td, const timerd_space_row *row, void *listing)
 
 void list_status(timerd *td, const timerd_status_row *row, void *listing)
 {
-    struct record record = {0};
+    struct record record = record_start("daemon", row->version);
 
     (void)td;
-    record_text(&record, "daemon", row->version);
     record_number(&record, "pid", row->pid);
     record_add(&record, "uptime", FIELD_TIME, row->uptime);
     record_text(&record, "store", row->store);
@@ -292,14 +285,6 @@ void list_happening(timerd *td, const timerd_happening *happening, void *data)
     listing_add(listing, record, (struct row_order){{(int64_t)listing->count}});
 }
 
-static struct record event_named(const char *name)
-{
-    struct record record = {0};
-
-    record_text(&record, "event", name);
-    return record;
-}
-
 /*
  * Adds the fields of a fire. The line for people leaves out zeros, and the readings of a clock that
  * is not dated, whose origin means nothing. It says how late the fire was instead.
@@ -328,7 +313,7 @@ static void add_fire(struct record *record, const timerd_fire *fire, bool json)
 void print_fire(timerd *td, const timerd_fire *fire, void *data)
 {
     const struct cli *cli = data;
-    struct record record = event_named("fire");
+    struct record record = record_start("event", "fire");
 
     (void)td;
     add_fire(&record, fire, cli->json);
@@ -338,7 +323,7 @@ void print_fire(timerd *td, const timerd_fire *fire, void *data)
 
 void print_gone(timerd *td, const timerd_timer_end *end, void *data)
 {
-    struct record record = event_named("gone");
+    struct record record = record_start("event", "gone");
 
     (void)td;
     if (end->own || end->reason == TIMERD_END_FIRED || end->reason == TIMERD_END_CLOSED)
@@ -352,7 +337,7 @@ void print_gone(timerd *td, const timerd_timer_end *end, void *data)
 void print_start(timerd *td, const timerd_task *task, void *data)
 {
     const struct cli *cli = data;
-    struct record record = event_named("start");
+    struct record record = record_start("event", "start");
     char token[sizeof "18446744073709551615.18446744073709551615"];
 
     (void)td;
@@ -372,7 +357,7 @@ void print_start(timerd *td, const timerd_task *task, void *data)
 void print_revoked(timerd *td, const timerd_revoked *revoked, void *data)
 {
     const struct cli *cli = data;
-    struct record record = event_named("revoked");
+    struct record record = record_start("event", "revoked");
 
     (void)td;
     record_number(&record, "task", revoked->token.task);
@@ -384,7 +369,7 @@ void print_revoked(timerd *td, const timerd_revoked *revoked, void *data)
 void print_end(timerd *td, const timerd_task_end *end, void *data)
 {
     const struct cli *cli = data;
-    struct record record = event_named("end");
+    struct record record = record_start("event", "end");
 
     (void)td;
     if (cli->closing || end->also_pushed || end->outcome == TIMERD_OUTCOME_NOT_PUSHED)
@@ -401,7 +386,7 @@ void print_end(timerd *td, const timerd_task_end *end, void *data)
 
 void print_drained(timerd *td, const char *queue, void *data)
 {
-    struct record record = event_named("drained");
+    struct record record = record_start("event", "drained");
 
     (void)td;
     record_text(&record, "queue", queue);
@@ -425,7 +410,7 @@ static void write_happening(struct text *line, const timerd_happening *happening
 void print_happening(timerd *td, const timerd_happening *happening, void *data)
 {
     const struct cli *cli = data;
-    struct record record = event_named("happening");
+    struct record record = record_start("event", "happening");
     struct text line = {0};
 
     (void)td;
@@ -434,7 +419,7 @@ void print_happening(timerd *td, const timerd_happening *happening, void *data)
     } else {
         write_happening(&line, happening);
         /* A line starts with the value of its first field, so this prints the sentence alone. */
-        record = event_named(line.data);
+        record = record_start("event", line.data);
     }
     if (!cli->closing)
         cli_print(cli, &record);
@@ -443,7 +428,7 @@ void print_happening(timerd *td, const timerd_happening *happening, void *data)
 
 void print_overrun(timerd *td, uint64_t lost, void *data)
 {
-    struct record record = event_named("overrun");
+    struct record record = record_start("event", "overrun");
 
     (void)td;
     record_number(&record, "lost", lost);

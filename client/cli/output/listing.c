@@ -1,4 +1,5 @@
-#include "client/cli/output/listing.h"
+/* Collects the rows of a listing, sorts them, and prints them. See output.h. */
+#include "client/cli/output/output.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-#include "client/cli/output/progress.h"
+/* The progress line on standard error. See output.h. */
+#include "client/cli/output/output.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "client/cli/command.h"
-#include "client/cli/output/progress.h"
 #include "client/cli/transfer/entry.h"
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"

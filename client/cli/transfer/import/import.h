@@ -14,7 +14,7 @@
 
 #include <jansson.h>
 
-#include "client/cli/output/progress.h"
+#include "client/cli/output/output.h"
 #include "client/cli/transfer/entry.h"
 
 /* What to do with a line that differs from what the daemon has under its name or id. */
