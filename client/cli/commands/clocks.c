@@ -5,38 +5,26 @@
 #include "common/calendar/date.h"
 #include "common/calendar/duration.h"
 
-/* Reads --start, which is either a duration or a date. A date makes the clock a dated one. */
-static enum exit_code read_start(const struct cli *cli, const struct value *option,
-                                 timerd_clock_options *options)
-{
-    const char *text = option[OPT_START].text;
-
-    options->dated = text && date_is_meant(text);
-    if (option[OPT_TZ].given && !options->dated)
-        return cli_invalid(cli, "--tz needs a date for --start");
-    if (!text)
-        return EXIT_OK;
-
-    enum exit_code code =
-        options->dated ? read_date(cli, "--start", text, option[OPT_TZ].text, &options->start)
-                       : read_time(cli, "--start: ", text, &options->start);
-
-    options->start = TIMERD_EXACTLY(options->start);
-    return code;
-}
-
 static enum exit_code run_create(struct cli *cli, const struct arguments *arguments)
 {
     const struct value *option = arguments->option;
-    timerd_clock_options options = {.size = sizeof options};
+    const char *start = option[OPT_START].text;
+    /* --start is either a duration or a date. A date makes the clock a dated one. */
+    timerd_clock_options options = {.size = sizeof options, .dated = start && date_is_meant(start)};
 
 #define OPTION(ID, member, ...) SET_OPTION(options.member, option[OPT_##ID]);
 #include "proto/clock_spec.def"
+    if (option[OPT_TZ].given && !options.dated)
+        return cli_invalid(cli, "--tz needs a date for --start");
+    if (start) {
+        enum exit_code code =
+            options.dated ? read_date(cli, "--start", start, option[OPT_TZ].text, &options.start)
+                          : read_time(cli, "--start: ", start, &options.start);
 
-    enum exit_code code = read_start(cli, option, &options);
-
-    if (code != EXIT_OK)
-        return code;
+        if (code != EXIT_OK)
+            return code;
+        options.start = TIMERD_EXACTLY(options.start);
+    }
 
     timerd_lifetime lifetime = command_lifetime(cli, arguments);
 
@@ -100,38 +88,31 @@ static void on_step(timerd *td, timerd_ns moved, void *data)
     progress_show(&line->progress, "Settling: %s of %s", duration_format(moved, text), line->total);
 }
 
-/*
- * Prints why timerd_settle failed. The clock may have moved part of the way, and then trying again
- * is not safe, so the status must not be `unavailable`. We can be sure that nothing changed only if
- * the call was malformed or its first step was refused.
- */
-static enum exit_code explain_unsettled(struct cli *cli, int result, timerd_ns moved)
-{
-    char text[DURATION_SIZE];
-
-    if (moved == 0 && result > 0)
-        return cli_fail(cli, result);
-    cli->change_sent = result != -EINVAL;
-    if (result < 0 && result != -ETIMEDOUT)
-        return cli_fail(cli, result);
-    return cli_refuse(
-        cli, result < 0 || result == TIMERD_UNAVAILABLE ? TIMERD_UNKNOWN : (timerd_status)result,
-        "%s; the clock has moved by %s", timerd_last_error(cli->td),
-        duration_format_exactly(moved, text));
-}
-
 static enum exit_code settle(struct cli *cli, const struct arguments *arguments, timerd_ns by)
 {
     struct settle_progress line = {progress_start(), arguments->operand[1]};
     const timerd_settle_options *options =
         TIMERD_SETTLE(.client = arguments->client, .timeout = arguments->option[OPT_TIMEOUT].number,
                       .on_step = on_step, .data = &line);
+    char text[DURATION_SIZE];
     timerd_ns moved;
     int result = timerd_settle(cli->td, arguments->operand[0], by, options, &moved);
 
     progress_clear();
-    return result == TIMERD_OK ? cli_answer(cli, &(timerd_answer){.moved = moved}, SHOW_MOVED)
-                               : explain_unsettled(cli, result, moved);
+    if (result == TIMERD_OK)
+        return cli_answer(cli, &(timerd_answer){.moved = moved}, SHOW_MOVED);
+    /*
+     * The clock may have moved part of the way, and then trying again is not safe, so the status
+     * must not be `unavailable`. We can be sure that nothing changed only if the call was malformed
+     * or its first step was refused.
+     */
+    cli->change_sent = result != -EINVAL;
+    if (result > 0 ? moved == 0 : result != -ETIMEDOUT)
+        return cli_fail(cli, result);
+    return cli_refuse(
+        cli, result < 0 || result == TIMERD_UNAVAILABLE ? TIMERD_UNKNOWN : (timerd_status)result,
+        "%s; the clock has moved by %s", timerd_last_error(cli->td),
+        duration_format_exactly(moved, text));
 }
 
 static enum exit_code run_advance(struct cli *cli, const struct arguments *arguments)

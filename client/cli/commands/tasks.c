@@ -56,14 +56,14 @@ static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arg
                                     timerd_push_options options, bool quiet)
 {
     struct awaited_task *awaited = must_realloc(NULL, sizeof *awaited);
-    unsigned shown = quiet ? 0 : SHOW_ID;
+
     /* In the shell, the answer must be the last thing that a command prints. */
     bool answers_first = !quiet && !cli->in_shell;
     timerd_answer answer = {0};
 
     *awaited = (struct awaited_task){.cli = cli, .quiet = quiet};
     options.on_start = options.kind == TIMERD_TASK_SELF ? on_start : NULL;
-    options.on_revoked = NULL;
+
     options.on_end = on_end;
     options.data = awaited;
 
@@ -71,7 +71,7 @@ static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arg
     enum exit_code code = cli_await(cli, request, &answer);
 
     if (code == EXIT_OK && answers_first) {
-        cli_answer(cli, &answer, shown);
+        cli_answer(cli, &answer, SHOW_ID);
         hint_no_worker(cli, answer.id);
     }
     if (code == EXIT_OK)
@@ -79,7 +79,7 @@ static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arg
     if (code == EXIT_OK)
         code = explain_outcome(cli, awaited);
     if (code == EXIT_OK && !answers_first)
-        cli_answer(cli, &answer, shown);
+        cli_answer(cli, &answer, quiet ? 0 : SHOW_ID);
     if (awaited->over || request < 0)
         free(awaited);
     else

@@ -90,36 +90,13 @@ static timerd_ns time_since_date(timerd *td, const timerd_timer_options *options
     return time_subtract(now, at);
 }
 
-/*
- * Sends the set, and prints its answer. A date that has passed is allowed, but gets a note, since
- * it is often a mistake.
- */
-static enum exit_code set_timer(struct cli *cli, const struct arguments *arguments,
-                                const timerd_timer_options *options)
-{
-    timerd_ns passed = time_since_date(cli->td, options);
-    timerd_answer answer = {0};
-    char ago[DURATION_SIZE];
-
-    command_use_once_key(cli, arguments);
-
-    enum exit_code code =
-        cli_await(cli, timerd_set(cli->td, arguments->operand[0], options), &answer);
-    bool is_new = answer.created || options->if_exists == TIMERD_IF_EXISTS_REPLACE;
-
-    if (code != EXIT_OK)
-        return code;
-    if (passed > 0 && is_new && !answer.replayed)
-        cli_warn("note: the date of --at has passed; it was %s ago", duration_format(passed, ago));
-    return cli_answer(cli, &answer,
-                      SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
-}
-
 static enum exit_code run_set(struct cli *cli, const struct arguments *arguments)
 {
     timerd_timer_options options = {.size = sizeof options};
     enum exit_code code = read_timer_options(cli, *arguments, &options);
     bool stays = !options.queue && !cli->in_shell;
+    timerd_answer answer = {0};
+    char ago[DURATION_SIZE];
 
     if (code != EXIT_OK)
         return code;
@@ -128,11 +105,20 @@ static enum exit_code run_set(struct cli *cli, const struct arguments *arguments
         options.on_end = stays ? on_end : print_gone;
         options.data = cli;
     }
-    code = set_timer(cli, arguments, &options);
-    if (code != EXIT_OK || !stays)
+
+    timerd_ns passed = time_since_date(cli->td, &options);
+
+    command_use_once_key(cli, arguments);
+    code = cli_await(cli, timerd_set(cli->td, arguments->operand[0], &options), &answer);
+    if (code != EXIT_OK)
         return code;
-    code = cli_run_until(cli, &awaited.over);
-    return code == EXIT_OK && !awaited.fired ? EXIT_OTHER : code;
+    /* A date that has passed is allowed, but is often a mistake. */
+    if (passed > 0 && !answer.replayed &&
+        (answer.created || options.if_exists == TIMERD_IF_EXISTS_REPLACE))
+        cli_warn("note: the date of --at has passed; it was %s ago", duration_format(passed, ago));
+    cli_answer(cli, &answer, SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
+    code = stays ? cli_run_until(cli, &awaited.over) : EXIT_OK;
+    return code == EXIT_OK && stays && !awaited.fired ? EXIT_OTHER : code;
 }
 
 static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)

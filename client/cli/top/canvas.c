@@ -44,11 +44,6 @@ struct canvas canvas_new(int width, int height)
     return (struct canvas){width, height, may_use_unicode(), cells};
 }
 
-void canvas_free(struct canvas *canvas)
-{
-    free(canvas->cells);
-}
-
 static void trim(struct text *text, char blank)
 {
     while (text->size > 0 && text->data[text->size - 1] == blank)
@@ -87,21 +82,20 @@ bool canvas_shows_as_it_is(const char *text, bool unicode)
     return true;
 }
 
-/* Appends `text` with \xNN for each byte that cannot be shown. Returns the width in columns. */
-static int escape(struct text *out, const char *text, bool unicode)
+/* Returns `text` with \xNN for each byte that cannot be shown. The caller frees the result. */
+static struct text escape(const char *text, bool unicode)
 {
-    int width = 0;
+    struct text out = {0};
 
-    text_append(out, bytes_of(""));
+    text_append(&out, bytes_of(""));
     for (struct glyph glyph; *text; text += glyph.bytes.size) {
         glyph = first_glyph(text, unicode);
         if (glyph.width != UNSHOWN)
-            text_append(out, glyph.bytes);
+            text_append(&out, glyph.bytes);
         for (size_t i = 0; glyph.width == UNSHOWN && i < glyph.bytes.size; i++)
-            text_format(out, "\\x%02x", (unsigned char)text[i]);
-        width += glyph.width == UNSHOWN ? 4 * (int)glyph.bytes.size : glyph.width;
+            text_format(&out, "\\x%02x", (unsigned char)text[i]);
     }
-    return width;
+    return out;
 }
 
 /* Adds a combining mark to the character before the pen, if its cell has room. */
@@ -148,8 +142,8 @@ static void put_text(struct pen *pen, enum style style, const char *text, int en
 
 void pen_write(struct pen *pen, enum style style, const char *text)
 {
-    struct text escaped = {0};
-    bool fits = pen->x + escape(&escaped, text, pen->canvas->unicode) <= pen->end;
+    struct text escaped = escape(text, pen->canvas->unicode);
+    bool fits = pen->x + (int)display_width(bytes_of(escaped.data)) <= pen->end;
 
     put_text(pen, style, escaped.data, fits ? pen->end : pen->end - 1);
     if (!fits) {
@@ -178,10 +172,10 @@ void pen_fill(struct pen *pen, enum style style)
 
 void pen_write_right(struct pen *pen, enum style style, const char *text)
 {
-    struct text escaped = {0};
+    struct text escaped = escape(text, pen->canvas->unicode);
     struct pen right = *pen;
 
-    right.x = pen->end - escape(&escaped, text, pen->canvas->unicode);
+    right.x = pen->end - (int)display_width(bytes_of(escaped.data));
     if (right.x >= pen->x) {
         pen->end = right.x;
         put_text(&right, style, escaped.data, right.end);

@@ -41,9 +41,8 @@ struct pen {
     int end;
 };
 
-/* A blank canvas, to be freed with canvas_free. The user's locale decides `unicode`. */
+/* A blank canvas, whose `cells` the caller frees. The user's locale decides `unicode`. */
 struct canvas canvas_new(int width, int height);
-void canvas_free(struct canvas *canvas);
 
 static inline struct cell *canvas_cell(const struct canvas *canvas, int x, int y)
 {

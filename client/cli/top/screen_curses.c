@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "client/cli/top/top.h"
@@ -76,7 +77,7 @@ static void show_frame(const struct top *top, bool waiting, bool repaint)
     }
     clearok(stdscr, repaint);
     refresh();
-    canvas_free(&canvas);
+    free(canvas.cells);
 }
 
 /* Waits for the daemon, the user or the next sample. Returns false if the user wants to quit. */

@@ -1,11 +1,13 @@
 /* The `top` command: when to take a sample, and the printing of frames. See top.h. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "client/cli/command.h"
 #include "client/cli/top/top.h"
+#include "common/scale.h"
 
 #define INTERVAL_DEFAULT TIMERD_SECONDS(1)
 #define INTERVAL_MIN TIMERD_MILLIS(100)
@@ -22,12 +24,12 @@ enum {
 static int start_sample(struct top *top)
 {
     timerd_ns now = steady_now();
-    timerd_ns first_window = top->interval > FIRST_WINDOW_MIN ? top->interval : FIRST_WINDOW_MIN;
 
     if (top->before && top->before->own_id != top->cli->client_id)
         top->before = NULL;
 
-    timerd_ns window = top->before ? now - top->asked_at : first_window;
+    timerd_ns window =
+        top->before ? now - top->asked_at : time_max(top->interval, FIRST_WINDOW_MIN);
 
     top->asking = true;
     top->asked_at = now;
@@ -43,40 +45,31 @@ static void make_frame(struct top *top)
     top->before = top->sample;
     top->sample = &top->samples[top->sample == &top->samples[0]];
     /* If sampling is slow, wait as long again, so that top never keeps the daemon busy. */
-    top->next_at = top->asked_at + (top->interval > 2 * took ? top->interval : 2 * took);
-}
-
-/*
- * Makes a frame of a complete sample. If the connection was lost meanwhile, the counters may have
- * restarted, so the sample is dropped and soon taken again. Returns false if the daemon refused a
- * request.
- */
-static bool finish_sample(struct top *top)
-{
-    timerd_status status = top->sample->status;
-
-    top->asking = false;
-    if (status == TIMERD_OK && top->sample->own_id == top->cli->client_id) {
-        make_frame(top);
-        return true;
-    }
-    top->before = NULL;
-    top->next_at = steady_now() + INTERVAL_MIN;
-    return status == TIMERD_OK || status == TIMERD_UNAVAILABLE || status == TIMERD_UNKNOWN;
+    top->next_at = top->asked_at + time_max(top->interval, 2 * took);
 }
 
 int top_advance(struct top *top)
 {
-    if (top->asking && top->sample->open_requests == 0 && !finish_sample(top))
-        return (int)top->sample->status;
+    timerd_status status = top->sample->status;
+
+    if (top->asking && top->sample->open_requests == 0) {
+        if (status != TIMERD_OK && status != TIMERD_UNAVAILABLE && status != TIMERD_UNKNOWN)
+            return (int)status;
+        top->asking = false;
+        if (status == TIMERD_OK && top->sample->own_id == top->cli->client_id) {
+            make_frame(top);
+        } else {
+            /* The connection was lost, and the counters may have restarted, so sample afresh. */
+            top->before = NULL;
+            top->next_at = steady_now() + INTERVAL_MIN;
+        }
+    }
     return !top->asking && steady_now() >= top->next_at ? start_sample(top) : 0;
 }
 
 timerd_ns top_time_to_wait(const struct top *top)
 {
-    timerd_ns left = top->next_at - steady_now();
-
-    return top->asking ? TIMERD_FOREVER : left > 0 ? left : 0;
+    return top->asking ? TIMERD_FOREVER : time_max(top->next_at - steady_now(), 0);
 }
 
 static void print_frame(const struct top *top)
@@ -93,7 +86,7 @@ static void print_frame(const struct top *top)
         view_draw(&canvas, &top->report, top->cli);
         text_format(&text, "%s", top->frames > 1 ? "\n" : "");
         canvas_as_text(&canvas, &text);
-        canvas_free(&canvas);
+        free(canvas.cells);
     }
     fputs(text.data, stdout);
     cli_flush();

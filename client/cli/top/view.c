@@ -283,9 +283,7 @@ static int draw_forecast(struct canvas *canvas, int y, int lines, const struct d
     return y + lines + 2;
 }
 
-/*
- * Writes a table's cell at the right end of `row`, unless that leaves too little room for the name.
- */
+/* Writes a table's cell at the right end of `row`, unless the name would get too little room. */
 static void write_column(struct pen *row, enum style style, int width, const char *text)
 {
     struct pen column = {row->canvas, row->end - width, row->y, row->end};
@@ -297,6 +295,7 @@ static void write_column(struct pen *row, enum style style, int width, const cha
     pen_fill(&column, style);
 }
 
+/* Draws the part of a row of groups that comes before the client. */
 static void draw_group_row(struct pen row, enum style style, const char *name, const char *sets,
                            const char *fires, const char *cancels)
 {
