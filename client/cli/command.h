@@ -20,14 +20,10 @@
 #include "client/cli/options.h"
 #include "client/cli/output/output.h"
 
-enum {
-    COMMAND_OPTIONS_MAX = 32
-};
-
 /* An option that a command takes, with what it means for that command. */
 struct command_option {
     enum option option;
-    const char *help; /* NULL to use the help in the option's row of a *_spec.def file */
+    const char *help; /* NULL to use the help in the option's own row: see options.def */
 };
 
 /* The kinds of things that a name can refer to, as bits. Completion and hints use them. */
@@ -43,14 +39,15 @@ typedef enum exit_code command_fn(struct cli *cli, const struct arguments *argum
 struct command {
     const char *name; /* one word, or two */
     /*
-     * The operands as the help shows them, with an optional one in brackets. The placeholders also
-     * tell how they are completed (NAME, GROUP/, QUEUE, FILE) and parsed (ID, TOKEN, X, DT).
+     * The operands as the help shows them, with an optional one in brackets; empty if it has none.
+     * The placeholders also tell how they are completed (NAME, GROUP/, QUEUE, FILE) and parsed (ID,
+     * TOKEN, X, DT).
      */
-    const char *operands;
+    char operands[32];
     const char *summary;
-    const char *details;  /* more lines of help, or NULL */
-    const char *examples; /* one a line, without "timerctl" */
-    struct command_option options[COMMAND_OPTIONS_MAX];
+    const char *details;               /* more lines of help, or NULL */
+    const char *examples;              /* one a line, without "timerctl" */
+    struct command_option options[32]; /* the first unused entry ends the list */
     unsigned names;    /* what its first operand names, if command_names would guess wrong */
     bool takes_once;   /* its `run` changes something, so it takes --once; `change` implies this */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
@@ -103,12 +100,6 @@ extern const struct command_family command_families[];
 #define for_each_command(command)                                                                  \
     for (const struct command_family *family = command_families; family->title; family++)          \
         for (const struct command *(command) = family->commands; (command)->name; (command)++)
-
-/* The entry for --client in a row's `options`. */
-#define CLIENT_OPTION                                                                              \
-    {                                                                                              \
-        OPT_CLIENT, "whose: a client's id or name, 'all', or 'own' with the durable ones"          \
-    }
 
 /* A command line, as far as command_parse has understood it. */
 struct command_line {

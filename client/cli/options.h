@@ -26,15 +26,11 @@ struct value {
     const char *text; /* as it was typed; NULL for a flag */
 };
 
-enum {
-    OPERANDS_MAX = 2
-};
-
 /* What a command line gives to a command. The strings belong to the command line. */
 struct arguments {
     struct value option[OPTIONS];
-    const char *operand[OPERANDS_MAX]; /* NULL for one that was left out */
-    int operands;
+    const char *operand[2]; /* NULL for one that was left out */
+    int operands;           /* how many were given */
     char **program;     /* what follows "--" in a command that runs one, ending in NULL; or NULL */
     const char *client; /* the value of --client, or its default */
     /* These are filled in by arguments_parse_operands. */

@@ -64,7 +64,6 @@ static enum exit_code run_metrics(struct cli *cli, const struct arguments *argum
 const struct command daemon_commands[] = {
     {
         .name = "status",
-        .operands = "",
         .summary = "Show the daemon, and the totals of the space",
         .examples = "status\n--space zone-7 --json status",
         .only_looks = true,
@@ -72,7 +71,6 @@ const struct command daemon_commands[] = {
     },
     {
         .name = "clients",
-        .operands = "",
         .summary = "List the clients of the space",
         .examples = "clients",
         .list = ask_clients,
@@ -81,7 +79,6 @@ const struct command daemon_commands[] = {
     },
     {
         .name = "metrics",
-        .operands = "",
         .summary = "Print the metrics of the space, in Prometheus's text format",
         .examples = "metrics",
         .only_looks = true,
@@ -100,7 +97,6 @@ const struct command daemon_commands[] = {
     },
     {
         .name = "shell",
-        .operands = "",
         .summary = "Run commands from standard input, on one connection",
         .details = "Lines are split as a POSIX shell would, without expansion. Each command ends "
                    "with its\n"

@@ -95,7 +95,7 @@ const struct command inspect_commands[] = {
         .summary = "Say what a timer, a queue or a task is waiting for",
         .details = "A number that names no timer or queue is a task's id.",
         .examples = "why city/7/barracks\nwhy builds/city-7\nwhy --task 1798190297501423",
-        .options = {{OPT_TASK, "this task, in place of a name"}, CLIENT_OPTION},
+        .options = {{OPT_TASK, "this task, in place of a name"}, {OPT_CLIENT, NULL}},
         .names = NAMES_OF_TIMERS | NAMES_OF_QUEUES,
         .run = run_why,
     },

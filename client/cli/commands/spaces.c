@@ -60,7 +60,6 @@ static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
 const struct command space_commands[] = {
     {
         .name = "space ls",
-        .operands = "",
         .summary = "List the spaces that are in use",
         .details = "It shows those that you may read. If you may not read 'default', name another "
                    "with --space.\nIn a fleet it shows those of every host, each with its owner.",

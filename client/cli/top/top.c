@@ -148,7 +148,6 @@ static enum exit_code run_top(struct cli *cli, const struct arguments *arguments
 const struct command top_commands[] = {
     {
         .name = "top",
-        .operands = "",
         .summary = "Watch rates, lateness, what is due, and who is busiest",
         .details = "It names a client that floods a group with fresh names, and the command that "
                    "stops it.\n"
