@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    COLUMNS_MAX = 12
+    COLUMNS_MAX = 12,
+    GAP = 2, /* the blanks between columns */
 };
 
 /* A row is turned into text as it arrives, since the library only lends its strings. */
@@ -14,15 +15,11 @@ struct row {
     char *text; /* for a table, its cells, each ending in a tab */
 };
 
-/* Appends a record's cells, or with a NULL record the headings. Each ends in a tab. */
+/* Appends a record's cells, each ending in a tab. */
 static void render_cells(const char *columns, const struct record *record, struct text *out)
 {
-    for (const char *at = columns; at; at = strchr(at, ' ')) {
-        at += *at == ' ';
-        if (record)
-            record_as_cell(record, strchr(at, '=') + 1, out);
-        else
-            text_append(out, (struct bytes){at, strcspn(at, "=")});
+    for (const char *at = columns; (at = strchr(at, '='));) {
+        record_as_cell(record, ++at, out);
         text_append(out, bytes_of("\t"));
     }
 }
@@ -65,26 +62,16 @@ static struct bytes take_cell(const char **cells)
     return cell;
 }
 
-static bool is_optional(struct bytes heading)
-{
-    return heading.data[heading.size - 1] == '?';
-}
-
 /*
- * Widens the columns to fit one row. An optional column that is empty in every row keeps a width of
- * 0, and print_cells leaves it out.
+ * Widens the columns, with their gaps, to fit one row. An empty cell, "-", does not count. A column
+ * that has only such cells keeps a width of 0, and print_cells leaves it out.
  */
-static void widen(size_t widths[static COLUMNS_MAX], const char *headings, const char *cells)
+static void widen(size_t widths[static COLUMNS_MAX], const char *cells)
 {
     for (size_t i = 0; i < COLUMNS_MAX && *cells; i++) {
-        struct bytes heading = take_cell(&headings);
         struct bytes cell = take_cell(&cells);
-        size_t least = heading.size - is_optional(heading);
-        size_t width = display_width(cell);
+        size_t width = bytes_equal(cell, bytes_of("-")) ? 0 : display_width(cell) + GAP;
 
-        if (is_optional(heading) && bytes_equal(cell, bytes_of("-")))
-            continue;
-        width = width > least ? width : least;
         widths[i] = width > widths[i] ? width : widths[i];
     }
 }
@@ -114,13 +101,13 @@ static void print_cells(const size_t widths[static COLUMNS_MAX], const char *hea
 
         if (widths[i] == 0)
             continue;
-        cell.size -= is_heading && is_optional(cell);
+
         printf("%*s", (int)gap, "");
         if (colour && code)
             printf("\033[%sm%.*s\033[0m", code, BYTES_ARG(cell));
         else
             printf("%.*s", BYTES_ARG(cell));
-        gap = widths[i] - display_width(cell) + 2;
+        gap = widths[i] - display_width(cell);
     }
     putchar('\n');
 }
@@ -129,11 +116,21 @@ static void print_table(const struct listing *listing, size_t count)
 {
     size_t widths[COLUMNS_MAX] = {0};
     struct text headings = {0};
+    const char *column = listing->columns;
     bool colour = cli_has_colour();
 
-    render_cells(listing->columns, NULL, &headings);
     for (size_t i = 0; i < count; i++)
-        widen(widths, headings.data, listing->rows[i].text);
+        widen(widths, listing->rows[i].text);
+    /* An optional column that is empty so far gets an empty heading too. */
+    for (size_t i = 0; *column; i++, column = strchrnul(column, ' ')) {
+        column += *column == ' ';
+
+        struct bytes heading = {column, strcspn(column, "?=")};
+        bool is_left_out = column[heading.size] == '?' && widths[i] == 0;
+
+        text_format(&headings, "%.*s\t", BYTES_ARG(is_left_out ? bytes_of("-") : heading));
+    }
+    widen(widths, headings.data);
     print_cells(widths, headings.data, headings.data, colour);
     for (size_t i = 0; i < count; i++)
         print_cells(widths, headings.data, listing->rows[i].text, colour);
