@@ -27,16 +27,14 @@ static json_t *count(uint64_t number)
 
 static json_t *describe_rates(const struct report *report)
 {
-    const double *rates = report->rates;
+    json_t *rates = object_of((struct member[]){
+#define COUNTER(ID, member, ...) {#member, json_real(report->rates[COUNTER_##ID])},
+#include "client/cli/top/counters.def"
+        {NULL, NULL}});
 
-    return OBJECT({"sets", json_real(rates[COUNTER_SETS])},
-                  {"fires", json_real(rates[COUNTER_FIRES])},
-                  {"cancels", json_real(rates[COUNTER_CANCELS])},
-                  {"missed", report->first ? json_null() : json_real(rates[COUNTER_MISSED])},
-                  {"tasks_started", json_real(rates[COUNTER_TASKS_STARTED])},
-                  {"tasks_done", json_real(rates[COUNTER_TASKS_DONE])},
-                  {"tasks_failed", json_real(rates[COUNTER_TASKS_FAILED])},
-                  {"tasks_dead", json_real(rates[COUNTER_TASKS_DEAD])});
+    if (report->first)
+        json_object_set_new(rates, "missed", json_null());
+    return rates;
 }
 
 static json_t *describe_lateness(const struct report *report)

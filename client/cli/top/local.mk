@@ -3,6 +3,7 @@
 client_cli_libcli_la_SOURCES += \
 	client/cli/top/canvas.c \
 	client/cli/top/canvas.h \
+	client/cli/top/counters.def \
 	client/cli/top/groups.c \
 	client/cli/top/json.c \
 	client/cli/top/remedy.c \

@@ -14,15 +14,8 @@ static void on_status(timerd *td, const timerd_status_row *row, void *data)
     (void)td;
     sample->totals = *row;
     COPY_TEXT(sample->space, row->space);
-    sample->counters[COUNTER_SETS] = row->sets;
-    sample->counters[COUNTER_FIRES] = row->fires;
-    sample->counters[COUNTER_CANCELS] = row->cancels;
-    sample->counters[COUNTER_MISSED] = row->missed;
-    sample->counters[COUNTER_TASKS_STARTED] = row->tasks_started;
-    sample->counters[COUNTER_TASKS_DONE] = row->tasks_done;
-    sample->counters[COUNTER_TASKS_FAILED] = row->tasks_failed;
-    sample->counters[COUNTER_TASKS_DEAD] = row->tasks_dead;
-
+#define COUNTER(ID, member, ...) sample->counters[COUNTER_##ID] = row->member;
+#include "client/cli/top/counters.def"
     sample->late = must_realloc(sample->late, (row->late_buckets + 1) * sizeof *sample->late);
     for (size_t i = 0; i < row->late_buckets; i++)
         sample->late[i] = (struct late_bucket){row->late_bounds[i], row->late_counts[i]};
@@ -88,14 +81,8 @@ static enum counter counter_of(const timerd_happening *happening)
         timerd_thing thing;
         const char *actions[6]; /* ends in NULL */
     } counted[COUNTERS] = {
-        [COUNTER_SETS] = {TIMERD_THING_TIMER,
-                          {"set", "replaced", "updated", "restored", "imported"}},
-        [COUNTER_FIRES] = {TIMERD_THING_TIMER, {"fired"}},
-        [COUNTER_CANCELS] = {TIMERD_THING_TIMER, {"cancelled"}},
-        [COUNTER_TASKS_STARTED] = {TIMERD_THING_TASK, {"started"}},
-        [COUNTER_TASKS_DONE] = {TIMERD_THING_TASK, {"done"}},
-        [COUNTER_TASKS_FAILED] = {TIMERD_THING_TASK, {"failed"}},
-        [COUNTER_TASKS_DEAD] = {TIMERD_THING_TASK, {"dead"}},
+#define COUNTER(ID, member, thing, ...) {thing, {__VA_ARGS__}},
+#include "client/cli/top/counters.def"
     };
 
     for (enum counter i = 0; i < COUNTERS; i++)

@@ -32,14 +32,8 @@ enum {
 
 /* The daemon's running totals, which `top` shows as rates. */
 enum counter {
-    COUNTER_SETS,
-    COUNTER_FIRES,
-    COUNTER_CANCELS,
-    COUNTER_MISSED,
-    COUNTER_TASKS_STARTED,
-    COUNTER_TASKS_DONE,
-    COUNTER_TASKS_FAILED,
-    COUNTER_TASKS_DEAD,
+#define COUNTER(ID, ...) COUNTER_##ID,
+#include "client/cli/top/counters.def"
     COUNTERS,
 };
 

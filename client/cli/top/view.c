@@ -170,32 +170,12 @@ static void write_client(struct pen pen, enum style style, const char *name, uin
     pen_write(&pen, style, suffix);
 }
 
-static int draw_remedy(struct canvas *canvas, int y, const struct busy_group *group,
-                       const struct cli *cli)
-{
-    struct pen line = line_at(canvas, y);
-    struct text command = {0};
-
-    take_columns(&line, sizeof ALARM_TAG);
-    if (!remedy_write(&command, cli, group->name, canvas->unicode, (size_t)canvas->width)) {
-        pen_write(&line, STYLE_PLAIN,
-                  "They are in no group that could be paused: stop the client.");
-        return y + 1;
-    }
-    pen_write(&line, STYLE_PLAIN,
-              group->has_subgroups ? "To stop it, and the groups below: " : "To stop it: ");
-    if (line.x + (int)display_width(bytes_of(command.data)) > line.end)
-        line = line_at(canvas, y + 1);
-    for (char *rest = command.data; rest; line = line_at(canvas, line.y + 1))
-        pen_write(&line, STYLE_STRONG, strsep(&rest, "\n"));
-    text_free(&command);
-    return line.y;
-}
-
+/* Says who floods a group, and below that how to stop it. */
 static int draw_alarm(struct canvas *canvas, int y, const struct busy_group *group,
                       const struct cli *cli)
 {
     struct pen line = line_at(canvas, y);
+    struct text command = {0};
 
     pen_write(&line, STYLE_BANNER, ALARM_TAG);
     pen_format(&line, STYLE_ALARM, " %s fresh names/s from %s", brief(group->fresh).text,
@@ -203,7 +183,22 @@ static int draw_alarm(struct canvas *canvas, int y, const struct busy_group *gro
     if (group->pid)
         pen_format(&line, STYLE_ALARM, ", pid %" PRIu32 ",", group->pid);
     pen_format(&line, STYLE_ALARM, " in %s", group->name);
-    return draw_remedy(canvas, y + 1, group, cli);
+
+    line = line_at(canvas, y + 1);
+    take_columns(&line, sizeof ALARM_TAG);
+    if (!remedy_write(&command, cli, group->name, canvas->unicode, (size_t)canvas->width)) {
+        pen_write(&line, STYLE_PLAIN,
+                  "They are in no group that could be paused: stop the client.");
+        return y + 2;
+    }
+    pen_write(&line, STYLE_PLAIN,
+              group->has_subgroups ? "To stop it, and the groups below: " : "To stop it: ");
+    if (line.x + (int)display_width(bytes_of(command.data)) > line.end)
+        line = line_at(canvas, y + 2);
+    for (char *rest = command.data; rest; line = line_at(canvas, line.y + 1))
+        pen_write(&line, STYLE_STRONG, strsep(&rest, "\n"));
+    text_free(&command);
+    return line.y;
 }
 
 static uint64_t sum(const uint64_t *counts, int size)
