@@ -470,12 +470,21 @@ static int64_t number_or(struct value value, int64_t otherwise)
     return value.given ? value.number : otherwise;
 }
 
-static enum exit_code serve_in_foreground(struct cli *cli, const struct arguments *arguments)
+enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
 {
     /* Static, since timerd_close later revokes the tasks that we hold. */
     static struct worker worker;
     const struct value *option = arguments->option;
     char **program = arguments->program;
+
+    if (program && !program[0])
+        return cli_invalid(cli, "a command is missing after '--'");
+    if (!program && (option[OPT_TIMEOUT].given || option[OPT_KILL_AFTER].given))
+        return cli_invalid(cli, "--timeout and --kill-after need a command, after '--'");
+    if (option[OPT_TIMEOUT].given && option[OPT_TIMEOUT].number == 0)
+        return cli_invalid(cli, "--timeout must be more than 0; leave it out for no limit");
+    if (program && cli->in_shell)
+        return cli_invalid(cli, "in the shell, serve prints its tasks and runs no command");
 
     worker = (struct worker){
         .cli = cli,
@@ -486,33 +495,17 @@ static enum exit_code serve_in_foreground(struct cli *cli, const struct argument
                     .kill_after = number_or(option[OPT_KILL_AFTER], KILL_AFTER_DEFAULT)},
     };
     list_init(&worker.runs);
-    if (!open_event_sources(&worker))
+    /*
+     * The shell runs the callbacks from its own loop. It may serve many queues, and they can share
+     * the worker because, without a program, the callbacks only print.
+     */
+    if (!cli->in_shell && !open_event_sources(&worker))
         return cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot wait for events: %s", strerror(errno));
 
     enum exit_code code = cli_finish(cli, send_serve(&worker), program ? SHOW_NOTHING : 0);
 
-    if (code != EXIT_OK)
+    if (code != EXIT_OK || cli->in_shell)
         return code;
     run_loop(&worker);
     return worker.code;
-}
-
-enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
-{
-    const struct value *option = arguments->option;
-    const timerd_serve_options *options =
-        TIMERD_SERVE(.credit = exactly(option[OPT_CREDIT]), .on_revoked = print_revoked);
-
-    if (arguments->program && !arguments->program[0])
-        return cli_invalid(cli, "a command is missing after '--'");
-    if (!arguments->program && (option[OPT_TIMEOUT].given || option[OPT_KILL_AFTER].given))
-        return cli_invalid(cli, "--timeout and --kill-after need a command, after '--'");
-    if (option[OPT_TIMEOUT].given && option[OPT_TIMEOUT].number == 0)
-        return cli_invalid(cli, "--timeout must be more than 0; leave it out for no limit");
-    if (!cli->in_shell)
-        return serve_in_foreground(cli, arguments);
-    if (arguments->program)
-        return cli_invalid(cli, "in the shell, serve prints its tasks and runs no command");
-    return cli_finish(cli, timerd_serve(cli->td, arguments->operand[0], options, print_start, cli),
-                      0);
 }
