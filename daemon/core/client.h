@@ -2,7 +2,7 @@
  * A client of a space, as the core sees it: who it is, what it owns, and how events reach it.
  *
  * Every timer, clock and pause flag has an owner. A client owns its ephemeral ones, which end when
- * it leaves (client_remove.h). The durable ones belong to the space's "durable owner", a struct
+ * it leaves (client_remove.c). The durable ones belong to the space's "durable owner", a struct
  * client with id 0 that has no connection and gets no events. So most code handles both lifetimes
  * alike.
  */
@@ -23,7 +23,7 @@ enum backlog {
     BACKLOG_OVERRUN, /* in addition, the events for its watches are dropped */
 };
 
-/* The state of a client's `advance --settle`. See clock_settle.h. */
+/* The state of a client's `advance --settle`. See clock_settle.c. */
 struct clock_settle {
     uint64_t next_id; /* no task with a lower id is still waited for */
     uint64_t end_id;  /* the first id that was given out after the latest step */
@@ -41,7 +41,7 @@ struct client {
     char name[LABEL_BYTES_MAX + 1];
     struct identity identity;
     bool is_operator;    /* its changes to clocks, groups and queues go to the audit log */
-    bool answers_probes; /* it understands EVENT_PROBE; see clock_settle.h */
+    bool answers_probes; /* it understands EVENT_PROBE; see clock_settle.c */
     enum backlog backlog;
     /*
      * One of the client's leases has run out, and it has shown no sign of life since. It may be
@@ -144,5 +144,23 @@ struct space_clients {
 
 void space_clients_init(struct space_clients *clients);
 void space_clients_release(struct space_clients *clients);
+
+/* ---- Leaving (client_remove.c) --------------------------------------------------------------- */
+
+/*
+ * Takes the client out of its space. It gets no more events, and a later pass frees it, so the
+ * caller must not use it again. A job that it started goes on without it. This cannot fail.
+ */
+void client_leave(struct client *client);
+
+/*
+ * Does some of the work of ending what departed clients own, in proportion to the number of
+ * `requests` that were just handled. Call it between requests. Passes alone would fall ever further
+ * behind clients that connect, set many timers and leave.
+ */
+void clients_clear_departed(struct space *space, int requests);
+
+/* Ends one of the objects that the client owns. Returns false if none was left. */
+bool client_clear_step(struct client *client);
 
 #endif

@@ -1,9 +1,15 @@
-#include "daemon/core/client_remove.h"
-
+/*
+ * What happens when a client leaves: its ephemeral timers, clocks, pauses and tasks end, the tasks
+ * that it held fail, and its subscriptions are dropped.
+ *
+ * A client may own millions of objects, so a job ends them in slices. The client is marked as
+ * `gone` at once, and from then on none of its timers fires and none of its tasks starts.
+ */
 #include <assert.h>
 #include <stdlib.h>
 
-#include "daemon/core/clock/clock_remove.h"
+#include "daemon/core/client.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/queue/worker.h"

@@ -6,7 +6,7 @@
 
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
-#include "daemon/core/queue/dispatch.h"
+#include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 
 void space_jobs_init(struct space_jobs *jobs)

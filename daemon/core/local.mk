@@ -6,7 +6,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/client.c \
 	daemon/core/client.h \
 	daemon/core/client_remove.c \
-	daemon/core/client_remove.h \
 	daemon/core/event.h \
 	daemon/core/job.c \
 	daemon/core/job.h \
@@ -23,7 +22,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/space.c \
 	daemon/core/space.h \
 	daemon/core/space_remove.c \
-	daemon/core/space_remove.h \
 	daemon/core/space_run.c \
 	daemon/core/space_run.h \
 	daemon/core/clock/clock.c \
@@ -31,11 +29,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/clock/clock_advance.c \
 	daemon/core/clock/clock_advance.h \
 	daemon/core/clock/clock_change.c \
-	daemon/core/clock/clock_change.h \
 	daemon/core/clock/clock_remove.c \
-	daemon/core/clock/clock_remove.h \
 	daemon/core/clock/clock_settle.c \
-	daemon/core/clock/clock_settle.h \
 	daemon/core/durable/change.c \
 	daemon/core/durable/change.h \
 	daemon/core/durable/job_checkpoint.c \
@@ -64,7 +59,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/inspect/why.c \
 	daemon/core/inspect/why.h \
 	daemon/core/queue/dispatch.c \
-	daemon/core/queue/dispatch.h \
 	daemon/core/queue/queue.c \
 	daemon/core/queue/queue.h \
 	daemon/core/queue/queue_settings.c \
@@ -76,11 +70,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/queue/task_request.c \
 	daemon/core/queue/task_request.h \
 	daemon/core/queue/wait_list.c \
-	daemon/core/queue/wait_list.h \
 	daemon/core/queue/worker.c \
 	daemon/core/queue/worker.h \
 	daemon/core/sched/alarm.c \
-	daemon/core/sched/alarm.h \
 	daemon/core/sched/client_timeline.c \
 	daemon/core/sched/client_timeline.h \
 	daemon/core/sched/heap.c \
@@ -104,7 +96,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/timer_change.c \
 	daemon/core/timer/timer_change.h \
 	daemon/core/timer/timer_fire.c \
-	daemon/core/timer/timer_fire.h \
 	daemon/core/timer/timer_set.c \
 	daemon/core/timer/timer_set.h \
 	daemon/core/timer/timer_validate.c \

@@ -42,11 +42,11 @@ struct plan {
     union {
         struct {
             struct timer *timer;
-            struct timer *old; /* that it replaces, or NULL */
+            struct timer *old; /* the timer that it replaces, or NULL */
             struct bytes name;
             enum action action;  /* for the history */
             bool recalls;        /* it withdraws the unseen tasks of the old timer's last fire */
-            bool date_was_reset; /* while the client that restores it was away */
+            bool date_was_reset; /* the date was reset while its client was away */
         } set;
         struct {
             struct timer *timer;
@@ -55,7 +55,7 @@ struct plan {
             struct task *task;           /* for a durable timer's forced fire */
             struct in_flight *in_flight; /* where that task will belong */
             bool keep_fired;             /* of a cancel */
-            bool paused;                 /* of a pause or resume */
+            bool paused;                 /* the pause that the timer is to have */
             bool last;                   /* of a fire */
         } timer;
         struct flag_plan flags;
@@ -64,8 +64,8 @@ struct plan {
             struct client_timeline *follower; /* of a create that also follows, or NULL */
             enum action action;               /* of a create, for the history */
             bool is_new;                      /* of a create */
-            bool paused;                      /* of a pause or resume */
-            int64_t scale;                    /* of a change of scale */
+            bool paused;                      /* the pause that the clock is to have */
+            int64_t scale;                    /* the scale that the clock is to have */
         } clock;
         struct {
             struct task *task;
@@ -75,7 +75,7 @@ struct plan {
             int verdict;                 /* of a report: an enum verdict */
             bool seen;                   /* of an import: a worker has had it */
         } task;
-        void *job; /* a job from malloc that has not started, in its module's own struct */
+        void *job; /* a job that has not started, in its module's own struct */
     };
 };
 

@@ -5,7 +5,7 @@
  * The core does no I/O and reads no system clock. Its "driver" (the service, the simulator or a
  * test) passes the time in, and gets events and durable changes out through two callbacks: `emit`
  * here, and `record` in durable/change.h. space_run.h shows how to drive a space, and
- * space_remove.h how to free one.
+ * space_remove.c how to free one.
  */
 #ifndef DAEMON_CORE_SPACE_H
 #define DAEMON_CORE_SPACE_H
@@ -18,6 +18,7 @@
 #include "daemon/core/inspect/counters.h"
 #include "daemon/core/inspect/watch.h"
 #include "daemon/core/memory_budget.h"
+#include "daemon/core/plan.h"
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/quota.h"
 #include "daemon/core/timer/timer.h"
@@ -84,7 +85,7 @@ struct space {
     struct space_watches watches;
 
     struct prefetch_cursor prefetch_cursor;
-    bool is_being_removed; /* a job is emptying the space; see space_remove.h */
+    bool is_being_removed; /* a job is emptying the space; see space_remove.c */
     bool is_dismantled;    /* it is being freed, so the history is told nothing more */
     bool was_removed;      /* space_dismantle has started the job that empties it */
 };
@@ -156,5 +157,37 @@ static inline bool history_is_wanted(const struct space *space)
 {
     return space->core->history || space->watches.topics[WATCH_HISTORY].count > 0;
 }
+
+/* ---- Emptying and freeing (space_remove.c) --------------------------------------------------- */
+
+/*
+ * Plans the request. The answer's `count` is the number of timers, tasks and clocks removed.
+ * Refuses while the space has another client, or the caller has timers of its own.
+ */
+void space_remove_prepare(struct plan *plan, struct result *result);
+
+/*
+ * Does about `budget` steps of the work of space_free, so that a large space can be freed without a
+ * long pause. Every client must have left. Returns true when it is time to call space_free.
+ */
+bool space_dismantle(struct space *space, int budget);
+
+/* Frees a space and all that it holds, however long that takes. Every client must have left. */
+void space_free(struct space *space);
+
+/* Starts a removal that no client waits for, as after a restart. Returns NULL without memory. */
+struct job *space_start_removal(struct space *space);
+
+/* ---- Due alarms (alarm.c) -------------------------------------------------------------------- */
+
+/*
+ * Acts on the due alarm of a timer or task, which may free that object, and then starts the tasks
+ * that have become ready. Returns the timer if another of its periods is due too, and otherwise
+ * NULL.
+ */
+struct timer *alarm_dispatch(struct space *space, struct alarm *alarm);
+
+/* Dispatches the first alarm on or below `timeline`. That alarm must be due. */
+void alarm_dispatch_first(struct space *space, struct timeline *timeline);
 
 #endif

@@ -1,11 +1,16 @@
-#include "daemon/core/space_remove.h"
-
+/*
+ * Emptying a space, for the request `space rm`, and freeing a space.
+ *
+ * `space rm` is a job that deletes every durable object, also from the store. To clients it is one
+ * change: while the space's `is_being_removed` is set, the driver makes other clients' requests
+ * wait. Freeing a space takes the same steps, but tells neither the store nor the history.
+ */
 #include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 
-#include "daemon/core/client_remove.h"
-#include "daemon/core/clock/clock_remove.h"
+#include "daemon/core/client.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/queue/task.h"
@@ -113,7 +118,7 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
     checkpoint->kind = JOB_SPACE_REMOVE;
 }
 
-/* `removal` is zeroed. */
+/* Starts the job. `removal` must be zeroed, and the job takes it over. */
 static struct job *start_removal(struct removal *removal, struct space *space,
                                  struct client *requester)
 {

@@ -1,8 +1,7 @@
 #include "daemon/core/space_run.h"
 
-#include "daemon/core/queue/dispatch.h"
+#include "daemon/core/queue/queue.h"
 #include "daemon/core/queue/worker.h"
-#include "daemon/core/sched/alarm.h"
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/timer/date_change.h"
 

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "daemon/core/client_remove.h"
+#include "daemon/core/client.h"
 #include "daemon/service/committer.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"

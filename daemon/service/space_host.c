@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/core/space_run.h"
 #include "daemon/core/timer/date_change.h"
 #include "daemon/service/fleet/lease.h"

@@ -6,7 +6,7 @@
  * limited both by a count and by time, so that no client or space can make the others wait for
  * long. What a turn has no time for goes first in the next one.
  */
-#include "daemon/core/client_remove.h"
+#include "daemon/core/client.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/request/request.h"

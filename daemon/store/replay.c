@@ -3,8 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "daemon/core/clock/clock_change.h"
-#include "daemon/core/clock/clock_remove.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/prefetch.h"
 #include "daemon/core/queue/queue_settings.h"

@@ -6,7 +6,7 @@
  * keeps its time in a timeline (sched/timeline.h), and on or below a manual clock a second timeline
  * counts ticks.
  *
- * clock_change.h scales and pauses clocks, clock_advance.h moves them, and clock_remove.h removes
+ * clock_change.c scales and pauses clocks, clock_advance.h moves them, and clock_remove.c removes
  * them.
  */
 #ifndef DAEMON_CORE_CLOCK_CLOCK_H
@@ -227,5 +227,61 @@ struct space_clocks {
  * false without memory.
  */
 bool space_clocks_init(struct space *space);
+
+/* ---- Scale and pause (clock_change.c) -------------------------------------------------------- */
+
+/*
+ * These plan a change of a clock's speed against its parent, and of its pause. Its reading does not
+ * jump.
+ */
+void clock_scale_prepare(struct plan *plan, struct target target, int64_t scale,
+                         struct result *result);
+
+void clock_pause_prepare(struct plan *plan, struct target target, bool paused,
+                         struct result *result);
+
+/*
+ * For a space that has just been loaded: sets each clock that `freezes` back to what it read at
+ * `stopped`, the moment when the daemon went down.
+ */
+void clocks_skip_downtime(struct space *space, struct moment stopped);
+
+/*
+ * Call it after changing a clock's reading or speed. It updates the deadlines above the clock, and
+ * has the clock's followers and the store told.
+ */
+void clock_note_change(struct clock *clock);
+
+/* ---- Removal (clock_remove.c) ---------------------------------------------------------------- */
+
+/* Plans the request. Without `force`, it refuses a clock that has children or is in use. */
+void clock_remove_prepare(struct plan *plan, struct target target, bool force,
+                          struct result *result);
+
+/* Removes a clock at once instead of in slices, for a replay and for the removal of a space. */
+void clock_destroy(struct clock *clock);
+
+/* Takes one step in removing all clocks of an owner. Returns false if none was left. */
+bool clocks_remove_own(struct client *owner);
+
+/* Starts a removal that no client waits for, as after a restart. Returns NULL without memory. */
+struct job *clock_start_removal(struct clock *clock);
+
+/* ---- Settling an advance (clock_settle.c) ---------------------------------------------------- */
+
+/* Call it before the step, which `client` takes on `clock`. */
+void clock_settle_begin(struct client *client, const struct clock *clock);
+
+/* Call it after the step. It sends the probes. */
+void clock_settle_end(struct client *client, const struct clock *clock);
+
+/* Notes a client's answer to a probe: it has handled all events that came before that probe. */
+void clock_settle_note_probed(struct client *client, uint64_t probe);
+
+/*
+ * Returns how many probes and tasks the client's latest step is known to wait for. The search is
+ * bounded, so a count above 0 is only a hint, but 0 means that the step has settled.
+ */
+uint64_t clock_settle_count_open(struct client *client);
 
 #endif

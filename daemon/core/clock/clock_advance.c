@@ -3,12 +3,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "daemon/core/clock/clock_change.h"
-#include "daemon/core/clock/clock_settle.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/prefetch.h"
 #include "daemon/core/queue/task.h"
-#include "daemon/core/sched/alarm.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/timer.h"
@@ -25,12 +22,12 @@ struct move {
 
     bool ticks;             /* it is a tick, and not an advance */
     int64_t left;           /* the ticks or nanoseconds still to go */
-    int64_t done;           /* of a move that a reconnect cut off: the part that was done before */
+    int64_t done;           /* how far it had got before a reconnect cut it off */
     enum advance_mode mode; /* of an advance */
 
     int64_t dt_ns; /* the length of each tick */
     enum tick_phase phase;
-    bool own_only;     /* only the requester's timers fire; see clock_fire_own_due */
+    bool own_only;     /* only the requester's timers fire; see clock_fire_own_due_prepare */
     struct heap batch; /* the alarms that are due in the present tick */
 };
 

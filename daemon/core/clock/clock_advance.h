@@ -26,7 +26,7 @@ enum advance_mode {
     ADVANCE_WALK,   /* stops at each deadline on the way */
     ADVANCE_JUMP,   /* goes the whole way at once, so that timers fire late */
     ADVANCE_STEP,   /* ends at the first deadline */
-    ADVANCE_SETTLE, /* a step whose fires the client then waits for; see clock_settle.h */
+    ADVANCE_SETTLE, /* a step whose fires the client then waits for; see clock_settle.c */
 };
 
 /* Plans moving a manual clock by `frames` ticks, each of `dt_ns` before scaling. See plan.h. */

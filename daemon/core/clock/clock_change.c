@@ -1,5 +1,9 @@
-#include "daemon/core/clock/clock_change.h"
-
+/*
+ * Changes to how a clock runs: its scale, its pause, and the time that it skips while the daemon is
+ * down. Any change to a clock's reading or speed goes between group_ops_save_reading and
+ * clock_note_change.
+ */
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"

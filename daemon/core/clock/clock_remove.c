@@ -1,8 +1,14 @@
-#include "daemon/core/clock/clock_remove.h"
-
-#include <limits.h>
+/*
+ * Removing a clock, with its descendants and all that is on them.
+ *
+ * The clock is cut from its tree at once, which stops it and hides it from clients. A job then
+ * takes it down in slices, leaves first: timers are ended, sleeping tasks are cancelled, and leases
+ * and back-offs move to "real". A timer that a request touches in the meantime is ended on the spot
+ * (see timer_apply_pending).
+ */
 #include <stdlib.h>
 
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/queue/queue_settings.h"

@@ -1,5 +1,15 @@
-#include "daemon/core/clock/clock_settle.h"
-
+/*
+ * The daemon's part of `advance --settle`: telling when the fires of one step have been handled.
+ *
+ * The client advances a clock to its next deadline (a "step"), and polls clock_settle_count_open
+ * until that is 0 before it takes the next. So the timers that handlers set take part in the
+ * advance too. Two kinds of work are waited for:
+ * - Another client whose timer fired is sent a probe after its fires, and answers the probe once it
+ *   has handled them.
+ * - The tasks that the step fired, and the work that was pushed since, must have ended. A task that
+ *   cannot end by a worker's effort alone, as in a paused queue, is not waited for.
+ */
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/inspect/why.h"
 #include "daemon/core/space.h"
 

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 
 #include "daemon/core/clock/clock_advance.h"
-#include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/queue/task_request.h"
-#include "daemon/core/space_remove.h"
 #include "daemon/core/timer/group_op.h"
 
 static enum job_progress step_other(struct job *job)

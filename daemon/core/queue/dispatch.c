@@ -1,5 +1,12 @@
-#include "daemon/core/queue/dispatch.h"
-
+/*
+ * Dispatch: the one place where tasks start.
+ *
+ * A change to a queue, a task or a worker starts nothing itself. It only marks the queue as dirty,
+ * or the worker's route as ready. dispatch_tasks runs at the end of each request, alarm and slice
+ * of a job, and matches tasks with workers. So clients hear of the tasks that a step ended before
+ * those that it started.
+ */
+#include "daemon/core/queue/queue.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"

@@ -2,7 +2,7 @@
  * A named queue: its tasks, which of them may start next, and its turn among the queues of a group.
  *
  * Nobody creates a queue. It is made when something first refers to its name, and freed with the
- * last reference. task.h has the life of a task, queue_settings.h the settings, and dispatch.h how
+ * last reference. task.h has the life of a task, queue_settings.h the settings, and dispatch.c how
  * tasks are matched with workers.
  */
 #ifndef DAEMON_CORE_QUEUE_QUEUE_H
@@ -35,7 +35,7 @@ struct queue {
     bool has_settings;   /* its own name has settings or a pause */
 
     struct list tasks;   /* all of them, including the dead, by rising id; see task_list.h */
-    struct heap waiting; /* see wait_list.h; every task of the queue has a reservation in it */
+    struct heap waiting; /* see wait_list.c; every task of the queue has a reservation in it */
     uint64_t base_id;    /* the id from which the keys in `waiting` count */
     struct task *front;  /* the oldest live task, apart from those counted below; or NULL */
     uint32_t live_before_front; /* live tasks older than `front`; all live ones if that is NULL */
@@ -136,5 +136,16 @@ void space_queues_init(struct space_queues *queues, const struct core *core);
 
 /* Frees the indexes. No queue, task, setting or route may be left. */
 void space_queues_release(struct space_queues *queues);
+
+/* ---- Starting tasks (dispatch.c) ------------------------------------------------------------- */
+
+/*
+ * Starts the tasks that can start, up to a bound. The next call goes on with the rest. A queue
+ * whose task cannot start for lack of memory is tried again in the next pass.
+ */
+void dispatch_tasks(struct space *space);
+
+/* Whether dispatch_tasks has anything to look at. */
+bool dispatch_has_work(const struct space *space);
 
 #endif

@@ -58,8 +58,8 @@ void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, stru
 struct settings queue_settings_resolve(const struct space *space, struct bytes name);
 
 /*
- * Gives a name its settings from the store. Refuses and returns false if they are not valid, or
- * without memory.
+ * Gives a name its settings from the store. Refuses and returns false if the core cannot work with
+ * them, or without memory.
  */
 bool queue_settings_restore(struct space *space, struct bytes name, const struct settings *settings,
                             struct result *result);

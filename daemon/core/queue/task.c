@@ -6,7 +6,6 @@
 
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/queue/task_list.h"
-#include "daemon/core/queue/wait_list.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"

@@ -13,7 +13,7 @@
  * a durable task stays as TASK_DEAD until it is retried or cancelled, and an ephemeral one is
  * freed. A task is "live" in every state but TASK_DEAD.
  *
- * Each step records a durable task for the store. None starts another task; see dispatch.h.
+ * Each step records a durable task for the store. None starts another task; see dispatch.c.
  */
 #ifndef DAEMON_CORE_QUEUE_TASK_H
 #define DAEMON_CORE_QUEUE_TASK_H
@@ -85,7 +85,7 @@ struct task {
     bool ephemeral;
     bool report_end; /* the pusher is to get EVENT_END */
     bool keeps_turn; /* it is being retried in a serial queue, so it waits ahead of all others */
-    bool follows;    /* it waits, but is not in the heap; see wait_list.h */
+    bool follows;    /* it waits, but is not in the heap; see wait_list.c */
     bool pooled : 1; /* its memory is from the pool, and not from malloc */
     bool has_fired_by : 1;
     bool has_walk : 1; /* a task walk may have it as its `next` */

@@ -1,7 +1,7 @@
 /*
  * A queue's list of all its tasks, by rising id, and two things that depend on that order: walks
  * over the list, and finding the oldest live task, which barriers need. The order in which tasks
- * start is another one; see wait_list.h.
+ * start is another one; see wait_list.c.
  */
 #ifndef DAEMON_CORE_QUEUE_TASK_LIST_H
 #define DAEMON_CORE_QUEUE_TASK_LIST_H
@@ -42,5 +42,20 @@ void task_walk_start(struct task_walk *walk, struct queue *queue);
 struct task *task_walk_next(struct task_walk *walk);
 
 void task_walk_stop(struct task_walk *walk);
+
+/* ---- The order of starting (wait_list.c) ----------------------------------------------------- */
+
+/* Adds a waiting task, which must already be in its queue's list. This cannot fail. */
+void wait_list_add(struct task *task);
+
+/* Removes a waiting task, which must still be in its queue's list. */
+void wait_list_remove(struct task *task);
+
+/*
+ * If the task after `task` in the list `follows`, moves it into the heap. Call it for any task that
+ * has just been inserted in the list, since it may have come between a follower and its
+ * predecessor.
+ */
+void wait_list_drop_follower(const struct task *task);
 
 #endif

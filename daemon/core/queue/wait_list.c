@@ -1,4 +1,13 @@
-#include "daemon/core/queue/wait_list.h"
+/*
+ * The order in which a queue's waiting tasks start: first any task that `keeps_turn`, and then by
+ * (priority, id). The first waiting task is always at the top of the queue's `waiting` heap.
+ *
+ * Most tasks start right after the task that was pushed before them. Such a task stays out of the
+ * heap and is only marked as one that `follows`. It enters the heap when its predecessor in the
+ * queue's list stops waiting. So in a queue of one priority the heap has one entry, however deep
+ * the queue is.
+ */
+#include "daemon/core/queue/task_list.h"
 
 /*
  * Packs the priority and as much of the id as fits into one key. The heap would order equal keys

@@ -1,6 +1,6 @@
 /*
  * Workers: which clients serve which queues, and how many tasks each may hold at once (its
- * "credit"). The workers of one name take turns. dispatch.h gives them their tasks.
+ * "credit"). The workers of one name take turns. dispatch.c gives them their tasks.
  */
 #ifndef DAEMON_CORE_QUEUE_WORKER_H
 #define DAEMON_CORE_QUEUE_WORKER_H

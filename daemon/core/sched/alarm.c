@@ -1,10 +1,12 @@
-#include "daemon/core/sched/alarm.h"
-
+/*
+ * What happens when an alarm is due: a timer fires, or a task's lease, back-off or sleep ends.
+ * Passes and moves of clocks both go through here.
+ */
 #include "daemon/core/prefetch.h"
-#include "daemon/core/queue/dispatch.h"
+#include "daemon/core/queue/queue.h"
 #include "daemon/core/queue/task.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/timer.h"
-#include "daemon/core/timer/timer_fire.h"
 
 struct timer *alarm_dispatch(struct space *space, struct alarm *alarm)
 {

@@ -219,7 +219,7 @@ static bool is_outdated(const struct task *task, const struct timer *timer)
            !bytes_equal(task_payload(task), timer_payload(timer));
 }
 
-/* Makes a waiting task stand for a later fire too. */
+/* Merges a later fire into a waiting task, which then stands for both. */
 static void merge(struct task *task, const struct fire *later)
 {
     struct fire merged = *later;

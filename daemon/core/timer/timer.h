@@ -3,7 +3,7 @@
  *
  * An ephemeral timer belongs to a client and fires to it as an event. A durable timer belongs to
  * the durable owner and fires into a queue as a task (in_flight.h). timer_set.h makes timers,
- * timer_fire.h fires them, and timer_change.h and pause.h have the other requests.
+ * timer_fire.c fires them, and timer_change.h and pause.h have the other requests.
  *
  * Group operations and removals of clocks reach timers in slices. So any code that comes upon a
  * timer must call timer_apply_pending before using it, as timer_find and timer_resolve do.
@@ -283,5 +283,20 @@ struct space_timers {
 
 void space_timers_init(struct space_timers *timers, const struct core *core);
 void space_timers_release(struct space_timers *timers);
+
+/* ---- Firing (timer_fire.c) ------------------------------------------------------------------- */
+
+/*
+ * Fires, skips or holds back a timer whose alarm is due. That may free it. Returns the timer if
+ * another of its periods is due too, and otherwise NULL.
+ */
+struct timer *timer_on_alarm(struct timer *timer);
+
+/*
+ * Fires the timer's next period now, which may free the timer. It cannot fail. For a durable timer,
+ * `reserved` is a task from in_flight_new_task, which this uses or frees. For an ephemeral timer it
+ * is NULL.
+ */
+void timer_force(struct timer *timer, bool last, struct task *reserved);
 
 #endif

@@ -3,7 +3,6 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/timer_fire.h"
 #include "daemon/core/timer/timer_validate.h"
 
 bool timer_check_cancel(const struct timer *timer, struct result *result)

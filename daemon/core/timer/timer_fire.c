@@ -1,9 +1,17 @@
-#include "daemon/core/timer/timer_fire.h"
-
+/*
+ * Firing a timer: the rules for periods that were missed, and the delivery of the fire.
+ *
+ * A fire is worked out in full before anything changes. It is then delivered, as an event to the
+ * client of an ephemeral timer or as a task in the queue of a durable one, and the timer moves on
+ * to its next period. If the client is not reading, the store is behind, or there is no memory for
+ * the task, the timer stays due and its client timeline is parked. So a fire may be late, but is
+ * not lost.
+ */
 #include <assert.h>
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/timer.h"
 
 /* One fire, worked out before anything changes. */
 struct firing {

@@ -397,7 +397,10 @@ static bool races_last_fire(const struct set_request *request, const struct time
 static bool check_in_time(const struct set_request *request, const struct timer *old,
                           struct result *result)
 {
-    /* An update keeps `n`, and so would have no period left. */
+    /*
+     * An update is always too late: it keeps the count of periods, and so would leave the timer
+     * none.
+     */
     bool is_in_time = request->if_exists == IF_EXISTS_UPDATE ? timer_check_unfinished(old, result)
                                                              : timer_check_cancel(old, result);
 

@@ -19,8 +19,9 @@ struct checked_set {
 };
 
 /*
- * Fills in `set`, or refuses and returns false. `clock` is the clock of a timer from the store, and
- * otherwise NULL. Afterwards, release `set->repeat.cached_cron` with cron_cache_release.
+ * Fills in `set`, or refuses and returns false. `clock` is NULL for a request. For a timer from the
+ * store it is that timer's clock, and only the structure is checked. Afterwards, release
+ * `set->repeat.cached_cron` with cron_cache_release.
  */
 bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result);

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"
 #include "daemon/service/reply/reply.h"

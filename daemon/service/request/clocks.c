@@ -1,8 +1,6 @@
 /* The handlers for clocks. See struct handler in request.h. */
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
-#include "daemon/core/clock/clock_change.h"
-#include "daemon/core/clock/clock_remove.h"
-#include "daemon/core/clock/clock_settle.h"
 #include "daemon/service/request/fingerprint.h"
 
 static void prepare_clock_create(struct call *call, struct plan *plan)

@@ -3,7 +3,7 @@
  * is a changing request. See struct handler in request.h.
  */
 #include "daemon/service/reply/inspect.h"
-#include "daemon/core/clock/clock_settle.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/committer.h"
 #include "daemon/service/request/request.h"

@@ -1,5 +1,5 @@
 /* The handlers for whole spaces. See struct handler in request.h. */
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/service/access.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"

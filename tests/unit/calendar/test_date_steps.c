@@ -1,5 +1,5 @@
 /* What steps of the system's date do to timers. Each test starts at 06:00. */
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/space_run.h"
 #include "daemon/core/timer/date_change.h"
 #include "tests/unit/calendar/dated_world.h"

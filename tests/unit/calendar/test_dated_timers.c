@@ -1,5 +1,5 @@
 /* Timers with a date or a cron expression, and dated clocks. Each test starts at 06:00. */
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 #include "tests/unit/calendar/dated_world.h"
 
 #define HOURLY(...) TIMER("a", CRON("0 * * * *"), __VA_ARGS__)

@@ -1,6 +1,6 @@
 #include "tests/unit/core/random_requests.h"
 
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 
 #define PICK(dice, array) ((array)[roll(dice, COUNT_OF(array))])
 

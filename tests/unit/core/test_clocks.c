@@ -1,5 +1,5 @@
 /* Ticks, advances and removals that take many slices, with other clients at work between them. */
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 

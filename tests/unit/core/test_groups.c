@@ -1,5 +1,5 @@
 /* A group's cancel, pause or resume holds from one instant, whatever happens between its slices. */
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 #include "tests/unit/support/world.h"
 
 static void expect_all_left(struct actor *actor, const char *prefix, enum timer_phase phase,

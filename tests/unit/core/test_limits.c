@@ -1,5 +1,5 @@
 /* Each limit of the core, from just inside and just outside. */
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/space_run.h"
 #include "tests/unit/support/world.h"
 

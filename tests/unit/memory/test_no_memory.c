@@ -1,5 +1,5 @@
 /* Corners of running out of memory that the scenario of test_each_allocation does not reach. */
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/core/space_run.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer_change.h"

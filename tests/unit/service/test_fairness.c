@@ -1,7 +1,7 @@
 /* A greedy client gets its share of the loop and no more. Work is counted in turns. */
 #include <stdio.h>
 
-#include "daemon/core/clock/clock_change.h"
+#include "daemon/core/clock/clock.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/suites.h"
 

@@ -1,7 +1,7 @@
 /* When a space's journal starts a compaction, and when it puts one off. */
 #include <stdio.h>
 
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/core/space_run.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"

@@ -1,6 +1,6 @@
 /* A replay takes what a request would be refused for, unless the core cannot work with it. */
 #include "daemon/core/queue/queue_settings.h"
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/core/space_run.h"
 #include "daemon/store/replay.h"
 #include "proto/frame.h"

@@ -6,9 +6,8 @@
 #ifndef TESTS_UNIT_SUPPORT_WHOLE_REQUESTS_H
 #define TESTS_UNIT_SUPPORT_WHOLE_REQUESTS_H
 
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
-#include "daemon/core/clock/clock_change.h"
-#include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/queue/queue_settings.h"
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/space.h"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "common/calendar/zone_file.h"
-#include "daemon/core/client_remove.h"
+#include "daemon/core/client.h"
 #include "daemon/core/inspect/history.h"
-#include "daemon/core/space_remove.h"
+#include "daemon/core/space.h"
 #include "daemon/core/space_run.h"
 #include "daemon/core/timer/date_change.h"
 

@@ -8,8 +8,8 @@
 #ifndef TESTS_UNIT_SUPPORT_WORLD_H
 #define TESTS_UNIT_SUPPORT_WORLD_H
 
+#include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
-#include "daemon/core/clock/clock_remove.h"
 #include "daemon/core/inspect/listing.h"
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/queue/worker.h"
