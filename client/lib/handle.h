@@ -55,6 +55,7 @@ struct timerd {
     struct table records; /* of struct record, by tag */
     struct arena scratch; /* for a message that is unpacked only to be looked at */
     unsigned generation;  /* tells the process that opened the handle from its children */
+    int rejection;        /* the error of the call under way, if an argument is bad; else 0 */
     char last_error[TEXT_SIZE];
 
     /* From timerd_options. */

@@ -27,57 +27,54 @@ ENDS_WITH(timerd_clock_past, ticks);
 ENDS_WITH(timerd_timer_past, n);
 ENDS_WITH(timerd_task_past, wait);
 
-int read_options(timerd *td, void *known, size_t size, const void *given)
+void read_options(timerd *td, void *known, size_t size, const void *given)
 {
     size_t given_size = given ? *(const size_t *)given : 0;
 
     memset(known, 0, size);
-    if (!given)
-        return 0;
-    if (given_size < sizeof given_size)
-        return FAIL(td, EINVAL, "the options have no size: make them with their TIMERD_ macro");
-    for (size_t i = size; i < given_size; i++) {
+    if (given && given_size < sizeof given_size)
+        REJECT(td, EINVAL, "the options have no size: make them with their TIMERD_ macro");
+    for (size_t i = size; i < given_size && !td->rejection; i++) {
         if (((const char *)given)[i])
-            return FAIL(td, ENOTSUP, "an option is set that libtimerd %s lacks", PACKAGE_VERSION);
+            REJECT(td, ENOTSUP, "an option is set that libtimerd %s lacks", PACKAGE_VERSION);
     }
-    memcpy(known, given, given_size < size ? given_size : size);
-    return 0;
+    if (given && !td->rejection)
+        memcpy(known, given, given_size < size ? given_size : size);
 }
 
-static int check_text(timerd *td, const char *what, const char *fault)
+void check_name_argument(timerd *td, const char *what, const char *name)
 {
-    return fault ? FAIL(td, EINVAL, "%s %s", what, fault) : 0;
+    const char *fault = name_check(bytes_of(name));
+
+    if (fault)
+        REJECT(td, EINVAL, "%s %s", what, fault);
 }
 
-int check_name_argument(timerd *td, const char *what, const char *name)
+void check_path_argument(timerd *td, const char *what, const char *path)
 {
-    return check_text(td, what, name_check(bytes_of(name)));
+    const char *fault = name_check_path(bytes_of(path));
+
+    if (fault)
+        REJECT(td, EINVAL, "%s %s", what, fault);
 }
 
-int check_path_argument(timerd *td, const char *what, const char *path)
+struct bytes read_payload(timerd *td, const char *string, const void *data, size_t size)
 {
-    return check_text(td, what, name_check_path(bytes_of(path)));
-}
+    struct bytes payload = size > 0 ? (struct bytes){data, size} : bytes_of(string);
 
-int read_payload(timerd *td, const char *string, const void *data, size_t size,
-                 struct bytes *payload)
-{
-    *payload = size > 0 ? (struct bytes){data, size} : bytes_of(string);
     if (string && (data || size > 0))
-        return FAIL(td, EINVAL, "give either `payload`, a string, or `bytes` and `bytes_size`");
+        REJECT(td, EINVAL, "give either `payload`, a string, or `bytes` and `bytes_size`");
     if (size > 0 && !data)
-        return FAIL(td, EINVAL, "a size is given for bytes that are NULL");
-    if (payload->size > TIMERD_PAYLOAD_MAX)
-        return FAIL(td, EMSGSIZE, "a payload or result has %zu bytes; the most is 64 KiB",
-                    payload->size);
-    return 0;
+        REJECT(td, EINVAL, "a size is given for bytes that are NULL");
+    if (payload.size > TIMERD_PAYLOAD_MAX)
+        REJECT(td, EMSGSIZE, "a payload or result has %zu bytes; the most is 64 KiB", payload.size);
+    return payload;
 }
 
-int read_min_priority(timerd *td, int64_t option, protobuf_c_boolean *has, int32_t *value)
+void read_min_priority(timerd *td, int64_t option, protobuf_c_boolean *has, int32_t *value)
 {
     if (value_of(option) < INT32_MIN || value_of(option) > INT32_MAX)
-        return FAIL(td, EINVAL, "a priority must fit in 32 bits");
+        REJECT(td, EINVAL, "a priority must fit in 32 bits");
     *has = option != 0;
     *value = (int32_t)value_of(option);
-    return 0;
 }

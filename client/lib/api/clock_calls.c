@@ -10,31 +10,34 @@ enum {
     TAKES_FRAMES = 4,
 };
 
-static int read_scale(timerd *td, double scale, int64_t *millionths)
+/* Returns the scale in millionths, as the wire has it. */
+static int64_t read_scale(timerd *td, double scale)
 {
     /* Written so that a NaN fails too. */
-    if (!(scale >= 0 && scale <= (double)SCALE_ONE))
-        return FAIL(td, EINVAL, "a scale must be from 0 to 1,000,000");
+    if (!(scale >= 0 && scale <= (double)SCALE_ONE)) {
+        REJECT(td, EINVAL, "a scale must be from 0 to 1,000,000");
+        return 0;
+    }
 
     double exact = scale * (double)SCALE_ONE;
+    int64_t whole = (int64_t)exact;
 
-    *millionths = (int64_t)exact;
-    *millionths += exact - (double)*millionths >= 0.5;
-    return 0;
+    return whole + (exact - (double)whole >= 0.5);
 }
 
-/* Copies the options into `known`, and checks them and the name. `takes` has TAKES_ flags. */
-static int read_change(timerd *td, const char *name, const timerd_clock_change_options *options,
-                       timerd_clock_change_options *known, unsigned takes)
+/* Checks the name and the options, and returns a copy of the options. `takes` has TAKES_ flags. */
+static timerd_clock_change_options read_change(timerd *td, const char *name,
+                                               const timerd_clock_change_options *options,
+                                               unsigned takes)
 {
-    int error = READ_OPTIONS(td, *known, options);
-    unsigned given = (known->force ? TAKES_FORCE : 0U) |
-                     (known->jump || known->step ? TAKES_MODE : 0U) |
-                     (known->frames ? TAKES_FRAMES : 0U);
+    timerd_clock_change_options known;
 
-    if (error == 0 && (given & ~takes))
-        return FAIL(td, EINVAL, "an option is set that is for another call");
-    return error < 0 ? error : check_name_argument(td, "the clock's name", name);
+    READ_OPTIONS(td, known, options);
+    if ((known.force && !(takes & TAKES_FORCE)) || (known.frames && !(takes & TAKES_FRAMES)) ||
+        ((known.jump || known.step) && !(takes & TAKES_MODE)))
+        REJECT(td, EINVAL, "an option is set that is for another call");
+    check_name_argument(td, "the clock's name", name);
+    return known;
 }
 
 /* `past` is NULL except in an import, which does not follow the clock. */
@@ -43,14 +46,17 @@ static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime
 {
     Timerd__ClockCreate create = TIMERD__CLOCK_CREATE__INIT;
     timerd_clock_options known;
-    int64_t scale = 0;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error == 0 && lifetime != TIMERD_EPHEMERAL && lifetime != TIMERD_DURABLE)
-        error = FAIL(td, EINVAL, "a clock needs a lifetime");
-    if (error < 0 || (error = check_name_argument(td, "the clock's name", name)) < 0 ||
-        (error = read_scale(td, known.scale == (double)TIMERD_ZERO ? 0 : known.scale, &scale)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    if (lifetime != TIMERD_EPHEMERAL && lifetime != TIMERD_DURABLE)
+        REJECT(td, EINVAL, "a clock needs a lifetime");
+    check_name_argument(td, "the clock's name", name);
+
+    int64_t scale = read_scale(td, known.scale == (double)TIMERD_ZERO ? 0 : known.scale);
+
+    /* A scale that is out of range must not be converted to an integer below. */
+    if (td->rejection)
+        return outbox_reject(td, td->rejection);
     PUT_STRING(create, name, name);
     PUT_NONZERO(create, ephemeral, lifetime == TIMERD_EPHEMERAL);
 #define NUMBER(ID, member, field, ...) PUT_OPTION(create, field, known.member);
@@ -75,10 +81,8 @@ timerd_request timerd_import_clock(timerd *td, const char *name,
 {
     Timerd__ClockPast message = TIMERD__CLOCK_PAST__INIT;
     timerd_clock_past known;
-    int error = READ_OPTIONS(td, known, past);
 
-    if (error < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, past);
     PUT(message, now_ns, known.now);
     PUT_NONZERO(message, ticks, known.ticks);
     PUT_NONZERO(message, paused, known.paused);
@@ -89,12 +93,9 @@ timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
                                   const timerd_clock_change_options *options)
 {
     Timerd__ClockScale message = TIMERD__CLOCK_SCALE__INIT;
-    timerd_clock_change_options known;
-    int error = read_change(td, name, options, &known, 0);
+    timerd_clock_change_options known = read_change(td, name, options, 0);
 
-    if (error < 0 || (error = read_scale(td, scale, &message.scale)) < 0)
-        return outbox_reject(td, error);
-    message.has_scale = true;
+    PUT(message, scale, read_scale(td, scale));
     PUT_TARGET(message, name, known.client);
     return outbox_submit(td, REQUEST(CLOCK_SCALE, clock_scale, &message), false);
 }
@@ -103,11 +104,8 @@ static timerd_request set_paused(timerd *td, const char *name,
                                  const timerd_clock_change_options *options, bool paused)
 {
     Timerd__ClockPause pause = TIMERD__CLOCK_PAUSE__INIT;
-    timerd_clock_change_options known;
-    int error = read_change(td, name, options, &known, 0);
+    timerd_clock_change_options known = read_change(td, name, options, 0);
 
-    if (error < 0)
-        return outbox_reject(td, error);
     PUT_TARGET(pause, name, known.client);
     PUT_NONZERO(pause, paused, paused);
     return outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
@@ -129,11 +127,8 @@ timerd_request timerd_clock_remove(timerd *td, const char *name,
                                    const timerd_clock_change_options *options)
 {
     Timerd__ClockRemove message = TIMERD__CLOCK_REMOVE__INIT;
-    timerd_clock_change_options known;
-    int error = read_change(td, name, options, &known, TAKES_FORCE);
+    timerd_clock_change_options known = read_change(td, name, options, TAKES_FORCE);
 
-    if (error < 0)
-        return outbox_reject(td, error);
     PUT_TARGET(message, name, known.client);
     PUT_NONZERO(message, force, known.force);
     return outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
@@ -143,11 +138,8 @@ timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
                                  const timerd_clock_change_options *options)
 {
     Timerd__ClockTick tick = TIMERD__CLOCK_TICK__INIT;
-    timerd_clock_change_options known;
-    int error = read_change(td, name, options, &known, TAKES_FRAMES);
+    timerd_clock_change_options known = read_change(td, name, options, TAKES_FRAMES);
 
-    if (error < 0)
-        return outbox_reject(td, error);
     PUT_TARGET(tick, name, known.client);
     PUT(tick, dt_ns, dt);
     PUT_NONZERO(tick, frames, known.frames);
@@ -158,13 +150,10 @@ timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
                                     const timerd_clock_change_options *options)
 {
     Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
-    timerd_clock_change_options known;
-    int error = read_change(td, name, options, &known, TAKES_MODE);
+    timerd_clock_change_options known = read_change(td, name, options, TAKES_MODE);
 
-    if (error == 0 && known.jump && known.step)
-        error = FAIL(td, EINVAL, "an advance jumps or steps, not both");
-    if (error < 0)
-        return outbox_reject(td, error);
+    if (known.jump && known.step)
+        REJECT(td, EINVAL, "an advance jumps or steps, not both");
     PUT_TARGET(advance, name, known.client);
     PUT(advance, by_ns, by);
     if (known.jump)
@@ -182,10 +171,8 @@ int timerd_tick(timerd *td, const char *clock, timerd_ns dt, timerd_ns timeout)
 static timerd_request follow_clock(timerd *td, const char *name, bool stop)
 {
     Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
-    int error = check_name_argument(td, "the clock's name", name);
 
-    if (error < 0)
-        return outbox_reject(td, error);
+    check_name_argument(td, "the clock's name", name);
     PUT_STRING(follow, name, name);
     PUT_NONZERO(follow, stop, stop);
     return outbox_submit(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow), false);
@@ -205,10 +192,12 @@ timerd_request timerd_clock_unfollow(timerd *td, const char *name)
 static int find_by_name(timerd *td, const char *name, struct mirrored_clock **clock)
 {
     struct bytes path = bytes_of(name ? name : "real");
-    int error = check_process(td);
+    const char *fault = name_check(path);
 
-    if (error < 0 || (error = check_name_argument(td, "the clock's name", path.data)) < 0)
-        return error;
+    if (check_process(td) < 0)
+        return -ECHILD;
+    if (fault)
+        return FAIL(td, EINVAL, "the clock's name %s", fault);
     *clock = name_tree_find(&td->clocks.own, path);
     if (!*clock)
         *clock = name_tree_find(&td->clocks.durable, path);

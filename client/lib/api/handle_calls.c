@@ -39,10 +39,10 @@ int timerd_open(timerd **td, const timerd_options *options)
     if (!handle)
         return -ENOMEM;
 
-    int error = READ_OPTIONS(handle, known, options);
+    READ_OPTIONS(handle, known, options);
 
-    if (error == 0)
-        error = handle_note_process(handle);
+    int error = handle->rejection ? handle->rejection : handle_note_process(handle);
+
     if (error == 0)
         error = take_names(handle, &known);
     if (error == 0)

@@ -4,27 +4,16 @@
 #include "client/lib/mirror/listing.h"
 
 /* Starts a listing that uses the List request. A `name` of NULL means everything. */
-static timerd_request list(timerd *td, Timerd__List__Subject subject, const char *name,
-                           const timerd_list_options *options, void (*on_row)(void), void *data)
+static timerd_request list(timerd *td, Timerd__List__Subject subject, timerd_event_type row_type,
+                           const char *name, const timerd_list_options *options,
+                           void (*on_row)(void), void *data)
 {
-    static const timerd_event_type row_types[] = {
-        [TIMERD__LIST__SUBJECT__TIMERS] = TIMERD_EVENT_TIMER_ROW,
-        [TIMERD__LIST__SUBJECT__CLOCKS] = TIMERD_EVENT_CLOCK_ROW,
-        [TIMERD__LIST__SUBJECT__QUEUES] = TIMERD_EVENT_QUEUE_ROW,
-        [TIMERD__LIST__SUBJECT__TASKS] = TIMERD_EVENT_TASK_ROW,
-        [TIMERD__LIST__SUBJECT__PAUSES] = TIMERD_EVENT_PAUSE_ROW,
-        [TIMERD__LIST__SUBJECT__CLIENTS] = TIMERD_EVENT_CLIENT_ROW,
-        [TIMERD__LIST__SUBJECT__HISTORY] = TIMERD_EVENT_HAPPENING,
-        [TIMERD__LIST__SUBJECT__CAUSES] = TIMERD_EVENT_CAUSE_ROW,
-        [TIMERD__LIST__SUBJECT__SETTINGS] = TIMERD_EVENT_SETTINGS_ROW,
-        [TIMERD__LIST__SUBJECT__FORECAST] = TIMERD_EVENT_FORECAST_ROW,
-    };
     Timerd__List message = TIMERD__LIST__INIT;
     timerd_list_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (name && (error = check_path_argument(td, "the name", name)) < 0))
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    if (name)
+        check_path_argument(td, "the name", name);
     PUT(message, subject, subject);
     PUT_TARGET(message, name, known.client);
     PUT_STRING(message, clock, known.clock);
@@ -34,65 +23,70 @@ static timerd_request list(timerd *td, Timerd__List__Subject subject, const char
     PUT_NONZERO(message, limit, known.limit);
     PUT_NONZERO(message, task, known.task);
     PUT_OPTION(message, since_ns, known.since);
-    return listing_start(td, REQUEST(LIST, list, &message), row_types[subject], on_row, data);
+    return listing_start(td, REQUEST(LIST, list, &message), row_type, on_row, data);
 }
+
+/* Lists TIMERD__LIST__SUBJECT__<WHAT>, whose rows are events of type TIMERD_EVENT_<ROW>. */
+#define LIST(td, WHAT, ROW, name, options, on_row, data)                                           \
+    list(td, TIMERD__LIST__SUBJECT__##WHAT, TIMERD_EVENT_##ROW, name, options,                     \
+         (void (*)(void))(on_row), data)
 
 timerd_request timerd_list_timers(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_timer_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__TIMERS, name, options, (void (*)(void))on_row, data);
+    return LIST(td, TIMERS, TIMER_ROW, name, options, on_row, data);
 }
 
 timerd_request timerd_list_clocks(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_clock_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__CLOCKS, name, options, (void (*)(void))on_row, data);
+    return LIST(td, CLOCKS, CLOCK_ROW, name, options, on_row, data);
 }
 
 timerd_request timerd_list_pauses(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_pause_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__PAUSES, name, options, (void (*)(void))on_row, data);
+    return LIST(td, PAUSES, PAUSE_ROW, name, options, on_row, data);
 }
 
 timerd_request timerd_list_queues(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_queue_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__QUEUES, name, options, (void (*)(void))on_row, data);
+    return LIST(td, QUEUES, QUEUE_ROW, name, options, on_row, data);
 }
 
 timerd_request timerd_list_tasks(timerd *td, const char *queue, const timerd_list_options *options,
                                  timerd_task_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__TASKS, queue, options, (void (*)(void))on_row, data);
+    return LIST(td, TASKS, TASK_ROW, queue, options, on_row, data);
 }
 
 timerd_request timerd_list_clients(timerd *td, timerd_client_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__CLIENTS, NULL, NULL, (void (*)(void))on_row, data);
+    return LIST(td, CLIENTS, CLIENT_ROW, NULL, NULL, on_row, data);
 }
 
 timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settings_row_fn *on_row,
                                     void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__SETTINGS, queue, NULL, (void (*)(void))on_row, data);
+    return LIST(td, SETTINGS, SETTINGS_ROW, queue, NULL, on_row, data);
 }
 
 timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_cause_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__CAUSES, name, options, (void (*)(void))on_row, data);
+    return LIST(td, CAUSES, CAUSE_ROW, name, options, on_row, data);
 }
 
 timerd_request timerd_list_history(timerd *td, const char *name, const timerd_list_options *options,
                                    timerd_happening_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__HISTORY, name, options, (void (*)(void))on_row, data);
+    return LIST(td, HISTORY, HAPPENING, name, options, on_row, data);
 }
 
 timerd_request timerd_show_forecast(timerd *td, timerd_forecast_row_fn *on_row, void *data)
 {
-    return list(td, TIMERD__LIST__SUBJECT__FORECAST, NULL, NULL, (void (*)(void))on_row, data);
+    return LIST(td, FORECAST, FORECAST_ROW, NULL, NULL, on_row, data);
 }
 
 timerd_request timerd_show_task(timerd *td, uint64_t task, timerd_task_row_fn *on_row, void *data)

@@ -4,67 +4,45 @@
 #include "client/lib/mirror/tasks.h"
 #include "proto/option.h"
 
-/* A push that has `on_start` or `sleep` need not also say its kind. */
-static int choose_kind(timerd *td, const timerd_push_options *options, timerd_task_kind *kind)
+/* Checks a push, and returns its message, which borrows from `options`. */
+static Timerd__Push describe_push(timerd *td, const char *queue, const timerd_push_options *options)
 {
-    *kind = options->kind;
-    if (*kind == TIMERD_TASK_WORK && options->on_start)
-        *kind = TIMERD_TASK_SELF;
-    else if (*kind == TIMERD_TASK_WORK && options->sleep)
-        *kind = TIMERD_TASK_SLEEP;
-    if (*kind != TIMERD_TASK_SELF &&
+    Timerd__Push push = TIMERD__PUSH__INIT;
+    timerd_task_kind kind = options->kind;
+
+    /* A push that has `on_start` or `sleep` need not also say its kind. */
+    if (kind == TIMERD_TASK_WORK && options->on_start)
+        kind = TIMERD_TASK_SELF;
+    else if (kind == TIMERD_TASK_WORK && options->sleep)
+        kind = TIMERD_TASK_SLEEP;
+    check_name_argument(td, "the queue's name", queue);
+    if (kind != TIMERD_TASK_SELF &&
         (options->on_start || options->on_revoked || options->done_on_return))
-        return FAIL(td, EINVAL, "only a task for this handle itself is started here");
-    return 0;
-}
-
-/* Checks a push, and fills in `known` and `message`. */
-static int describe_push(timerd *td, const char *queue, const timerd_push_options *options,
-                         timerd_push_options *known, Timerd__Push *message)
-{
-    timerd_task_kind kind;
-    struct bytes payload;
-    int error = READ_OPTIONS(td, *known, options);
-
-    if (error < 0 || (error = check_name_argument(td, "the queue's name", queue)) < 0 ||
-        (error = choose_kind(td, known, &kind)) < 0 ||
-        (error = read_payload(td, known->payload, known->bytes, known->bytes_size, &payload)) < 0)
-        return error;
-    PUT_STRING(*message, queue, queue);
-    PUT_BYTES(*message, payload, payload);
-    PUT_NONZERO(*message, priority, known->priority);
-    PUT_NONZERO(*message, kind, (Timerd__TaskKind)kind);
-    PUT_NONZERO(*message, ephemeral, known->ephemeral);
-    PUT_NONZERO(*message, report_end,
-                kind == TIMERD_TASK_SELF || known->report_end || known->on_end);
-    PUT_OPTION(*message, sleep_ns, known->sleep);
-    PUT_STRING(*message, clock, known->clock);
-    return 0;
+        REJECT(td, EINVAL, "only a task for this handle itself is started here");
+    PUT_STRING(push, queue, queue);
+    PUT_BYTES(push, payload,
+              read_payload(td, options->payload, options->bytes, options->bytes_size));
+    PUT_NONZERO(push, priority, options->priority);
+    PUT_NONZERO(push, kind, (Timerd__TaskKind)kind);
+    PUT_NONZERO(push, ephemeral, options->ephemeral);
+    PUT_NONZERO(push, report_end,
+                kind == TIMERD_TASK_SELF || options->report_end || options->on_end);
+    PUT_OPTION(push, sleep_ns, options->sleep);
+    PUT_STRING(push, clock, options->clock);
+    return push;
 }
 
 timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_options *options)
 {
-    Timerd__Push message = TIMERD__PUSH__INIT;
     timerd_push_options known;
-    int error = describe_push(td, queue, options, &known, &message);
 
-    if (error < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
 
-    bool tracked = message.report_end;
-    struct push *push =
-        tracked ? push_new(queue, &known, message.kind == TIMERD__TASK_KIND__SELF) : NULL;
+    Timerd__Push push = describe_push(td, queue, &known);
 
-    if (tracked && !push)
-        return outbox_reject(td, FAIL_NO_MEMORY(td));
-
-    timerd_request request = outbox_submit(td, REQUEST(PUSH, push, &message), tracked);
-
-    if (request < 0)
-        free(push);
-    else if (push)
-        pushes_add(td, push, (uint64_t)request);
-    return request;
+    if (!push.report_end || td->rejection)
+        return outbox_submit(td, REQUEST(PUSH, push, &push), false);
+    return tasks_submit_push(td, &push, &known);
 }
 
 static Timerd__Fire describe_past_fire(const timerd_task_past *past)
@@ -88,17 +66,17 @@ timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_pu
                                   const timerd_task_past *past)
 {
     Timerd__ImportTask message = TIMERD__IMPORT_TASK__INIT;
-    Timerd__Push push = TIMERD__PUSH__INIT;
     timerd_push_options known;
     timerd_task_past known_past;
     char clean[REASON_SIZE];
-    int error = describe_push(td, queue, options, &known, &push);
 
-    if (error < 0 || (error = READ_OPTIONS(td, known_past, past)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+
+    Timerd__Push push = describe_push(td, queue, &known);
+
+    READ_OPTIONS(td, known_past, past);
     if (push.ephemeral || push.report_end)
-        return outbox_reject(td,
-                             FAIL(td, EINVAL, "an imported task is durable, and has no callbacks"));
+        REJECT(td, EINVAL, "an imported task is durable, and has no callbacks");
 
     Timerd__Fire fire = describe_past_fire(&known_past);
 
@@ -143,11 +121,8 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
 
 timerd_request timerd_done(timerd *td, timerd_token token, const void *result, size_t size)
 {
-    struct bytes bytes;
-    int error = read_payload(td, NULL, result, size, &bytes);
-
-    return error < 0 ? outbox_reject(td, error)
-                     : report(td, token, TIMERD__REPORT__VERDICT__DONE, bytes, NULL);
+    return report(td, token, TIMERD__REPORT__VERDICT__DONE, read_payload(td, NULL, result, size),
+                  NULL);
 }
 
 timerd_request timerd_fail(timerd *td, timerd_token token, const char *reason)
@@ -201,9 +176,9 @@ static int64_t setting_to_wire(const struct option_spec *spec, int64_t option)
 /*
  * The daemon checks the ranges. This refuses only a number that its field on the wire cannot hold.
  */
-static int read_settings(timerd *td, const timerd_queue_options *options,
-                         Timerd__QueueSettings *settings)
+static Timerd__QueueSettings read_settings(timerd *td, const timerd_queue_options *options)
 {
+    Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     struct broken_rule broken;
 
 #define NUMBER(ID, member, field, type, ...)                                                       \
@@ -211,25 +186,25 @@ static int read_settings(timerd *td, const timerd_queue_options *options,
         const struct option_spec *spec = SPEC_OF(member, __VA_ARGS__);                             \
         int64_t value = setting_to_wire(spec, options->member);                                    \
                                                                                                    \
-        PUT(*settings, field, (__typeof__(settings->field))value);                                 \
-        if (settings->field != value && !option_check_number(spec, value, &broken))                \
-            return FAIL(td, EINVAL, "%s", broken.message);                                         \
+        PUT(settings, field, (__typeof__(settings.field))value);                                   \
+        if (settings.field != value && !option_check_number(spec, value, &broken))                 \
+            REJECT(td, EINVAL, "%s", broken.message);                                              \
     }
-#define TEXT(ID, member, field, ...) PUT_STRING(*settings, field, options->member);
+#define TEXT(ID, member, field, ...) PUT_STRING(settings, field, options->member);
 #include "proto/queue_spec.def"
-    return 0;
+    return settings;
 }
 
 timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options)
 {
-    Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     Timerd__QueueSet set = TIMERD__QUEUE_SET__INIT;
     timerd_queue_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (error = check_path_argument(td, "the queue's name", queue)) < 0 ||
-        (error = read_settings(td, &known, &settings)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    check_path_argument(td, "the queue's name", queue);
+
+    Timerd__QueueSettings settings = read_settings(td, &known);
+
     PUT_STRING(set, queue, queue);
     PUT_NONZERO(set, reset, known.reset);
     set.settings = &settings;
@@ -239,10 +214,8 @@ timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queu
 static timerd_request set_paused(timerd *td, const char *queue, bool paused)
 {
     Timerd__QueuePause pause = TIMERD__QUEUE_PAUSE__INIT;
-    int error = check_path_argument(td, "the queue's name", queue);
 
-    if (error < 0)
-        return outbox_reject(td, error);
+    check_path_argument(td, "the queue's name", queue);
     PUT_STRING(pause, queue, queue);
     PUT_NONZERO(pause, paused, paused);
     return outbox_submit(td, REQUEST(QUEUE_PAUSE, queue_pause, &pause), false);
@@ -262,10 +235,8 @@ timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *rea
 {
     Timerd__QueueClear clear = TIMERD__QUEUE_CLEAR__INIT;
     char clean[REASON_SIZE];
-    int error = check_name_argument(td, "the queue's name", queue);
 
-    if (error < 0)
-        return outbox_reject(td, error);
+    check_name_argument(td, "the queue's name", queue);
     PUT_STRING(clear, queue, queue);
     PUT_REASON(clear, reason, clean);
     return outbox_submit(td, REQUEST(QUEUE_CLEAR, queue_clear, &clear), false);

@@ -83,12 +83,14 @@ int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
 {
     timerd_settle_options known;
     timerd_ns so_far = 0;
-    int result = READ_OPTIONS(td, known, options);
+    int result;
 
-    if (result == 0 && td->once.is_given)
-        result = FAIL(td, EINVAL, "settling makes many requests, so it takes no once key");
-    if (result < 0 || (result = check_name_argument(td, "the clock's name", clock)) < 0) {
-        result = (int)outbox_reject(td, result);
+    READ_OPTIONS(td, known, options);
+    if (td->once.is_given)
+        REJECT(td, EINVAL, "settling makes many requests, so it takes no once key");
+    check_name_argument(td, "the clock's name", clock);
+    if (td->rejection) {
+        result = (int)outbox_reject(td, td->rejection);
     } else {
         known.timeout = known.timeout ? known.timeout : TIMEOUT_DEFAULT;
         handle_enter(td);

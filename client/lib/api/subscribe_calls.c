@@ -11,39 +11,16 @@ timerd_request timerd_serve(timerd *td, const char *queue, const timerd_serve_op
                             timerd_task_fn *on_start, void *data)
 {
     Timerd__Serve serve = TIMERD__SERVE__INIT;
-    struct subscription *subscription = NULL;
-    timerd_serve_options known;
-    int error = READ_OPTIONS(td, known, options);
+    struct subscriber wants = {.on_start = on_start, .watch.data = data};
 
-    if (error == 0 && (value_of(known.credit) < 0 || known.credit > CREDIT_MAX))
-        error = FAIL(td, EINVAL, "the credit must be from 0 to 1,000,000");
-    if (error < 0 || (error = check_path_argument(td, "the queue's name", queue)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, wants.serve, options);
+    if (value_of(wants.serve.credit) < 0 || wants.serve.credit > CREDIT_MAX)
+        REJECT(td, EINVAL, "the credit must be from 0 to 1,000,000");
+    check_path_argument(td, "the queue's name", queue);
+    wants.stopped = wants.serve.credit == TIMERD_ZERO;
     PUT_STRING(serve, queue, queue);
-    serve.has_credit = known.credit != 0;
-    serve.credit = (uint32_t)value_of(known.credit);
-
-    timerd_request request =
-        subscription_submit(td, SUBJECT_SERVE, queue, REQUEST(SERVE, serve, &serve), &subscription);
-
-    if (subscription) {
-        subscription->stopped = known.credit == TIMERD_ZERO;
-        subscription->serve = known;
-        subscription->on_start = on_start;
-        subscription->watch.data = data;
-    }
-    return request;
-}
-
-static int check_callbacks(timerd *td, Timerd__Watch__Subject subject,
-                           const timerd_watch_options *known)
-{
-    bool is_misplaced =
-        (subject != TIMERD__WATCH__SUBJECT__QUEUES && (known->on_task_end || known->on_drained)) ||
-        (subject != TIMERD__WATCH__SUBJECT__TIMERS && (known->on_fire || known->on_timer_end)) ||
-        (subject != TIMERD__WATCH__SUBJECT__HISTORY && known->on_happening);
-
-    return is_misplaced ? FAIL(td, EINVAL, "a callback is for another kind of watch") : 0;
+    PUT_OPTION(serve, credit, wants.serve.credit);
+    return subscription_submit(td, SUBJECT_SERVE, queue, REQUEST(SERVE, serve, &serve), &wants);
 }
 
 /* Starts or changes a watch. With no options, it stops the watch. */
@@ -51,25 +28,19 @@ static timerd_request watch(timerd *td, Timerd__Watch__Subject subject, const ch
                             const timerd_watch_options *options)
 {
     Timerd__Watch message = TIMERD__WATCH__INIT;
-    struct subscription *subscription = NULL;
-    timerd_watch_options known;
-    int error = READ_OPTIONS(td, known, options);
+    struct subscriber wants = {.stopped = options == NULL};
+    const timerd_watch_options *known = &wants.watch;
 
-    if (error < 0 || (error = check_path_argument(td, "the name to watch", name)) < 0 ||
-        (error = check_callbacks(td, subject, &known)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, wants.watch, options);
+    check_path_argument(td, "the name to watch", name);
+    if ((subject != TIMERD__WATCH__SUBJECT__QUEUES && (known->on_task_end || known->on_drained)) ||
+        (subject != TIMERD__WATCH__SUBJECT__TIMERS && (known->on_fire || known->on_timer_end)) ||
+        (subject != TIMERD__WATCH__SUBJECT__HISTORY && known->on_happening))
+        REJECT(td, EINVAL, "a callback is for another kind of watch");
     PUT(message, subject, subject);
     PUT_STRING(message, name, name);
-    PUT_NONZERO(message, stop, options == NULL);
-
-    timerd_request request =
-        subscription_submit(td, subject, name, REQUEST(WATCH, watch, &message), &subscription);
-
-    if (subscription) {
-        subscription->stopped = options == NULL;
-        subscription->watch = known;
-    }
-    return request;
+    PUT_NONZERO(message, stop, wants.stopped);
+    return subscription_submit(td, subject, name, REQUEST(WATCH, watch, &message), &wants);
 }
 
 timerd_request timerd_watch_queues(timerd *td, const char *name,

@@ -7,23 +7,28 @@
 #include "client/lib/mirror/timers.h"
 #include "common/client_scope.h"
 
-static int check_timer_options(timerd *td, const timerd_timer_options *options)
+static void check_timer_options(timerd *td, const timerd_timer_options *options)
 {
     if ((options->in || options->every) && (options->in_frames || options->every_frames))
-        return FAIL(td, EINVAL, "a timer counts time or frames, not both");
+        REJECT(td, EINVAL, "a timer counts time or frames, not both");
     if (bytes_of(options->cron).size > NAME_BYTES_MAX ||
         bytes_of(options->tz).size > NAME_BYTES_MAX)
-        return FAIL(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
+        REJECT(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
     if (options->queue && (options->on_fire || options->on_end))
-        return FAIL(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
-    return 0;
+        REJECT(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
 }
 
-static Timerd__Set describe_set(const char *name, const timerd_timer_options *options,
-                                struct bytes payload)
+/* Submits a Set, and makes the mirror of an ephemeral timer. `past` is NULL except in an import. */
+static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options,
+                                 Timerd__TimerPast *past)
 {
     Timerd__Set set = TIMERD__SET__INIT;
     bool frames = options->in_frames || options->every_frames;
+
+    check_name_argument(td, "the timer's name", name);
+    check_timer_options(td, options);
+
+    struct bytes payload = read_payload(td, options->payload, options->bytes, options->bytes_size);
 
     PUT_STRING(set, name, name);
 #define NUMBER(ID, member, field, ...) PUT_OPTION(set, field, options->member);
@@ -35,50 +40,19 @@ static Timerd__Set describe_set(const char *name, const timerd_timer_options *op
     PUT_NONZERO(set, frames, frames);
     /* A timer with no schedule at all fires at the next pass or tick. */
     set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
-    return set;
-}
-
-/* Submits a Set, and makes the mirror of an ephemeral timer. `past` is NULL except in an import. */
-static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options,
-                                 Timerd__TimerPast *past)
-{
-    struct bytes payload;
-    int error = check_name_argument(td, "the timer's name", name);
-
-    if (error < 0 || (error = check_timer_options(td, options)) < 0 ||
-        (error =
-             read_payload(td, options->payload, options->bytes, options->bytes_size, &payload)) < 0)
-        return outbox_reject(td, error);
-
-    Timerd__Set set = describe_set(name, options, payload);
-
     set.past = past;
-    if (options->queue)
+    if (options->queue || td->rejection)
         return outbox_submit(td, REQUEST(SET, set, &set), false);
-
-    struct timer *timer = timer_new(td, &set, options);
-
-    if (!timer)
-        return outbox_reject(td, FAIL_NO_MEMORY(td));
-
-    timerd_request request = outbox_submit(td, REQUEST(SET, set, &set), true);
-
-    if (request < 0)
-        timer_discard(timer);
-    else
-        timers_add(td, timer, (uint64_t)request);
-    return request;
+    return timers_submit(td, &set, options);
 }
 
 timerd_request timerd_set(timerd *td, const char *name, const timerd_timer_options *options)
 {
     timerd_timer_options known;
     timerd_name made = {0};
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0)
-        return outbox_reject(td, error);
-    if (name)
+    READ_OPTIONS(td, known, options);
+    if (name || td->rejection)
         return submit_set(td, name, &known, NULL);
     snprintf(made.name, sizeof made.name, "~/%s/%" PRIx64, td->timers.unnamed_prefix,
              ++td->timers.unnamed);
@@ -97,10 +71,9 @@ timerd_request timerd_import_timer(timerd *td, const char *name,
     Timerd__TimerPast message = TIMERD__TIMER_PAST__INIT;
     timerd_timer_options known;
     timerd_timer_past known_past;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (error = READ_OPTIONS(td, known_past, past)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    READ_OPTIONS(td, known_past, past);
     known.if_exists = known_past.replace ? TIMERD_IF_EXISTS_REPLACE : TIMERD_IF_EXISTS_KEEP;
     PUT_NONZERO(message, id, known_past.id);
     PUT_NONZERO(message, n, known_past.n);
@@ -135,58 +108,49 @@ timerd_request timerd_later(timerd *td, const char *clock, const char *name,
  * is an exception: a game that gives it means all that it has scheduled itself, and not the space's
  * durable timers or an operator's pause.
  */
-static int read_lifetime(timerd *td, const char *name, const char *client,
-                         timerd_lifetime *lifetime)
+static Timerd__Lifetime read_lifetime(timerd *td, const char *name, const char *client,
+                                      timerd_lifetime lifetime)
 {
     bool is_own = client_scope_parse(bytes_of(client), NULL) == SCOPE_OWN;
 
-    if (*lifetime != 0 && *lifetime != TIMERD_EPHEMERAL && *lifetime != TIMERD_DURABLE)
-        return FAIL(td, EINVAL, "a lifetime is TIMERD_EPHEMERAL or TIMERD_DURABLE");
-    if (*lifetime == 0 && is_own && strcmp(name, "/") == 0)
-        *lifetime = TIMERD_EPHEMERAL;
-    return 0;
+    if (lifetime != 0 && lifetime != TIMERD_EPHEMERAL && lifetime != TIMERD_DURABLE)
+        REJECT(td, EINVAL, "a lifetime is TIMERD_EPHEMERAL or TIMERD_DURABLE");
+    if (lifetime == 0 && is_own && name && strcmp(name, "/") == 0)
+        return TIMERD__LIFETIME__EPHEMERAL;
+    return (Timerd__Lifetime)lifetime;
 }
 
 timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_options *options)
 {
     Timerd__Cancel cancel = TIMERD__CANCEL__INIT;
     timerd_cancel_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
-        (error = read_lifetime(td, name, known.client, &known.lifetime)) < 0 ||
-        (error = read_min_priority(td, known.min_priority, &cancel.has_min_priority,
-                                   &cancel.min_priority)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    check_path_argument(td, "the timer's name", name);
+    PUT_NONZERO(cancel, lifetime, read_lifetime(td, name, known.client, known.lifetime));
+    read_min_priority(td, known.min_priority, &cancel.has_min_priority, &cancel.min_priority);
     PUT_TARGET(cancel, name, known.client);
     PUT_NONZERO(cancel, if_id, known.if_id);
     PUT_NONZERO(cancel, keep_fired, known.keep_fired);
-    PUT_NONZERO(cancel, lifetime, (Timerd__Lifetime)known.lifetime);
     PUT_STRING(cancel, clock, known.clock);
     PUT_NONZERO(cancel, dry_run, known.dry_run);
     return outbox_submit(td, REQUEST(CANCEL, cancel, &cancel), false);
-}
-
-static int check_lifetime(timerd *td, const char *name, timerd_lifetime lifetime)
-{
-    bool given = lifetime == TIMERD_EPHEMERAL || lifetime == TIMERD_DURABLE;
-
-    if (name_is_group(bytes_of(name)))
-        return given ? 0 : FAIL(td, EINVAL, "a group's pause needs a lifetime");
-    return lifetime == 0 ? 0 : FAIL(td, EINVAL, "only a group's pause has a lifetime");
 }
 
 timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options)
 {
     Timerd__Pause pause = TIMERD__PAUSE__INIT;
     timerd_pause_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
-        (error = check_lifetime(td, name, known.lifetime)) < 0 ||
-        (error = read_min_priority(td, known.min_priority, &pause.has_min_priority,
-                                   &pause.min_priority)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    check_path_argument(td, "the timer's name", name);
+    if (name_is_group(bytes_of(name))) {
+        if (known.lifetime != TIMERD_EPHEMERAL && known.lifetime != TIMERD_DURABLE)
+            REJECT(td, EINVAL, "a group's pause needs a lifetime");
+    } else if (known.lifetime != 0) {
+        REJECT(td, EINVAL, "only a group's pause has a lifetime");
+    }
+    read_min_priority(td, known.min_priority, &pause.has_min_priority, &pause.min_priority);
     PUT_TARGET(pause, name, known.client);
     PUT_NONZERO(pause, ephemeral, known.lifetime == TIMERD_EPHEMERAL);
     return outbox_submit(td, REQUEST(PAUSE, pause, &pause), false);
@@ -196,15 +160,13 @@ timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_op
 {
     Timerd__Resume resume = TIMERD__RESUME__INIT;
     timerd_pause_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error == 0 && known.min_priority)
-        error = FAIL(td, EINVAL, "a resume has no least priority");
-    if (error < 0 || (error = check_path_argument(td, "the timer's name", name)) < 0 ||
-        (error = read_lifetime(td, name, known.client, &known.lifetime)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    if (known.min_priority)
+        REJECT(td, EINVAL, "a resume has no least priority");
+    check_path_argument(td, "the timer's name", name);
+    PUT_NONZERO(resume, lifetime, read_lifetime(td, name, known.client, known.lifetime));
     PUT_TARGET(resume, name, known.client);
-    PUT_NONZERO(resume, lifetime, (Timerd__Lifetime)known.lifetime);
     return outbox_submit(td, REQUEST(RESUME, resume, &resume), false);
 }
 
@@ -212,13 +174,11 @@ timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_opt
 {
     Timerd__Shift shift = TIMERD__SHIFT__INIT;
     timerd_shift_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error == 0 &&
-        !!known.by + !!known.at_least + !!known.by_frames + !!known.at_least_frames != 1)
-        error = FAIL(td, EINVAL, "a shift needs exactly one amount");
-    if (error < 0 || (error = check_name_argument(td, "the timer's name", name)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    if (!!known.by + !!known.at_least + !!known.by_frames + !!known.at_least_frames != 1)
+        REJECT(td, EINVAL, "a shift needs exactly one amount");
+    check_name_argument(td, "the timer's name", name);
     PUT_TARGET(shift, name, known.client);
     PUT_NONZERO(shift, if_id, known.if_id);
     PUT_OPTION(shift, by, known.by ? known.by : known.by_frames);
@@ -231,10 +191,9 @@ timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_o
 {
     Timerd__FireNow fire = TIMERD__FIRE_NOW__INIT;
     timerd_fire_options known;
-    int error = READ_OPTIONS(td, known, options);
 
-    if (error < 0 || (error = check_name_argument(td, "the timer's name", name)) < 0)
-        return outbox_reject(td, error);
+    READ_OPTIONS(td, known, options);
+    check_name_argument(td, "the timer's name", name);
     PUT_TARGET(fire, name, known.client);
     PUT_NONZERO(fire, last, known.last);
     return outbox_submit(td, REQUEST(FIRE, fire, &fire), false);

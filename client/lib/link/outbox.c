@@ -92,6 +92,10 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
 {
     Timerd__Once once = TIMERD__ONCE__INIT;
     struct once_key key;
+
+    if (td->rejection)
+        return outbox_reject(td, td->rejection);
+
     int has_key = once_take(td, request, &key);
 
     if (check_process(td) < 0)
@@ -123,6 +127,7 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
 
 timerd_request outbox_reject(timerd *td, int error)
 {
+    td->rejection = 0;
     td->once.is_given = false;
     return error;
 }

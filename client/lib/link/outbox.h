@@ -13,6 +13,7 @@
  * 5. The next request carries `acknowledged`, which lets the daemon forget the answers so far.
  *
  * The ways in which it fails. A call that fails here has buffered nothing, and gets no answer.
+ *   The error of a bad argument, which a check has left in td->rejection (api/arguments.h).
  *   -ENOBUFS: the unanswered requests have reached the limit. Requests that finish work get extra
  *     room, and the library's own have no limit. A once key is kept for the retry (once_key.h).
  *   -ENOTCONN: the handle is closing, or its link is down for good.
@@ -71,8 +72,8 @@ void outbox_init(struct outbox *outbox, size_t limit);
 timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged);
 
 /*
- * For a public call that fails before it submits. Drops the once key, which was meant for that call
- * and must not go to the next. Returns `error`.
+ * Ends a public call that fails before it submits, and returns `error`. It clears td->rejection and
+ * drops the once key, which belong to that call and must not go to the next.
  */
 timerd_request outbox_reject(timerd *td, int error);
 

@@ -183,6 +183,9 @@ enum handling listing_on_answer(timerd *td, struct slot *slot, struct message *m
 timerd_request listing_start(timerd *td, Timerd__Request *request, timerd_event_type row_type,
                              void (*on_row)(void), void *data)
 {
+    if (td->rejection)
+        return outbox_reject(td, td->rejection);
+
     struct listing *listing = malloc(sizeof *listing);
     timerd_request number =
         listing ? outbox_submit(td, request, false) : outbox_reject(td, FAIL_NO_MEMORY(td));

@@ -24,7 +24,7 @@ static void free_subscription(timerd *td, struct subscription *subscription)
 
 void subscription_release(timerd *td, struct subscription *subscription)
 {
-    if (--subscription->references == 0 && subscription->stopped)
+    if (--subscription->references == 0 && subscription->wants.stopped)
         free_subscription(td, subscription);
 }
 
@@ -33,7 +33,7 @@ void subscription_on_answer(timerd *td, struct subscription *subscription, bool 
     if (!subscription)
         return;
     subscription->was_accepted |= accepted;
-    subscription->stopped |= !subscription->was_accepted && subscription->references == 1;
+    subscription->wants.stopped |= !subscription->was_accepted && subscription->references == 1;
     subscription_release(td, subscription);
 }
 
@@ -44,8 +44,11 @@ void subscriptions_free(timerd *td)
 }
 
 timerd_request subscription_submit(timerd *td, unsigned subject, const char *name,
-                                   Timerd__Request *request, struct subscription **subscribed)
+                                   Timerd__Request *request, const struct subscriber *wants)
 {
+    if (td->rejection)
+        return outbox_reject(td, td->rejection);
+
     struct name_tree *tree = &td->subscriptions.by_subject[subject];
     struct subscription *subscription = name_tree_find(tree, bytes_of(name));
 
@@ -54,7 +57,7 @@ timerd_request subscription_submit(timerd *td, unsigned subject, const char *nam
         if (!subscription)
             return outbox_reject(td, FAIL_NO_MEMORY(td));
         subscription->subject = subject;
-        subscription->stopped = true;
+        subscription->wants.stopped = true;
         record_insert(td, &subscription->record, RECORD_SUBSCRIPTION, td->outbox.next);
         list_append(&td->subscriptions.all, &subscription->link);
     }
@@ -68,7 +71,7 @@ timerd_request subscription_submit(timerd *td, unsigned subject, const char *nam
         return number;
     }
     outbox_find(&td->outbox, (uint64_t)number)->subscription = subscription;
-    *subscribed = subscription;
+    subscription->wants = *wants;
     return number;
 }
 
@@ -78,7 +81,7 @@ void serves_stop_all(timerd *td)
         Timerd__Serve serve = TIMERD__SERVE__INIT;
         char name[NAME_SIZE];
 
-        if (subscription->subject != SUBJECT_SERVE || subscription->stopped)
+        if (subscription->subject != SUBJECT_SERVE || subscription->wants.stopped)
             continue;
         PUT_BYTES(serve, queue, name_entry_path(&subscription->entry, name));
         PUT(serve, credit, 0);
@@ -97,7 +100,7 @@ static bool resubscribe(timerd *td, const struct subscription *subscription)
     struct bytes name = name_entry_path(&subscription->entry, buffer);
 
     PUT_BYTES(serve, queue, name);
-    PUT_NONZERO(serve, credit, (uint32_t)subscription->serve.credit);
+    PUT_NONZERO(serve, credit, (uint32_t)subscription->wants.serve.credit);
     PUT_BYTES(message, name, name);
     if (subscription->subject != SUBJECT_SERVE)
         PUT(message, subject, (Timerd__Watch__Subject)subscription->subject);
@@ -110,7 +113,7 @@ bool subscription_restore(timerd *td, const struct subscription *subscription)
     /* If its first request is still unanswered, sending that again will make it. */
     bool was_made = !outbox_find(&td->outbox, subscription->record.tag);
 
-    return !was_made || subscription->stopped || td->closing || resubscribe(td, subscription);
+    return !was_made || subscription->wants.stopped || td->closing || resubscribe(td, subscription);
 }
 
 void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,
@@ -119,7 +122,7 @@ void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Ans
     const struct subscription *subscription = subscription_find(td, tag);
     char name[NAME_SIZE];
 
-    if (subscription && !subscription->stopped)
+    if (subscription && !subscription->wants.stopped)
         answers_report_unrestored(td,
                                   subscription->subject == SUBJECT_SERVE ? "serving " : "watching ",
                                   name_entry_path(&subscription->entry, name), refusal, delivery);
@@ -127,7 +130,7 @@ void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Ans
 
 static bool is_watching(const timerd *td, const struct subscription *subscription)
 {
-    return subscription && subscription->subject != SUBJECT_SERVE && !subscription->stopped &&
+    return subscription && subscription->subject != SUBJECT_SERVE && !subscription->wants.stopped &&
            !td->closing;
 }
 
@@ -135,7 +138,7 @@ const timerd_watch_options *watch_find(const timerd *td, uint64_t tag)
 {
     const struct subscription *subscription = subscription_find(td, tag);
 
-    return is_watching(td, subscription) ? &subscription->watch : NULL;
+    return is_watching(td, subscription) ? &subscription->wants.watch : NULL;
 }
 
 enum handling watch_on_event(timerd *td, uint64_t tag, const Timerd__Reply *reply,
@@ -186,8 +189,8 @@ enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_
 
     state->next_overrun = subscription->link.next;
     if (is_watching(td, subscription)) {
-        DELIVER_VALUE(delivery, OVERRUN, overrun, overrun->lost, subscription->watch.on_overrun,
-                      subscription->watch.data);
+        DELIVER_VALUE(delivery, OVERRUN, overrun, overrun->lost,
+                      subscription->wants.watch.on_overrun, subscription->wants.watch.data);
         delivery->event.watched = true;
         state->overrun_is_unreported |= !delivery->callback && delivery != td->pulled;
     }

@@ -7,6 +7,14 @@
 
 #include "client/lib/delivery.h"
 
+/* What the application asked for in its latest call for a subscription. */
+struct subscriber {
+    bool stopped;               /* it wants no more tasks or events */
+    timerd_watch_options watch; /* a serve uses only `data` */
+    timerd_serve_options serve;
+    timerd_task_fn *on_start;
+};
+
 /*
  * There is one subscription for each subject and name. Subscribing again changes its options and
  * keeps its tag, so the events that are already on their way find the newest callbacks.
@@ -17,21 +25,17 @@ struct subscription {
     struct list link;  /* in td->subscriptions.all */
     unsigned subject;  /* SUBJECT_SERVE, or a Timerd__Watch__Subject */
     size_t references; /* by its unanswered requests, and by its tasks in hand */
-    bool stopped;      /* the application wants no more of it */
     bool was_accepted; /* the daemon has accepted at least one of its requests */
-
-    timerd_watch_options watch; /* a serve uses only `data` */
-    timerd_serve_options serve;
-    timerd_task_fn *on_start;
+    struct subscriber wants;
 };
 
 /*
  * Submits a Serve or a Watch under the tag of the subscription for `subject` and `name`, which it
- * makes if there is none. Returns as outbox_submit does. On success it sets *subscribed, and the
- * caller fills in the options and `stopped`.
+ * makes if there is none. Returns as outbox_submit does. Only on success does the subscription take
+ * a copy of `wants`.
  */
 timerd_request subscription_submit(timerd *td, unsigned subject, const char *name,
-                                   Timerd__Request *request, struct subscription **subscribed);
+                                   Timerd__Request *request, const struct subscriber *wants);
 
 /* Returns NULL if no subscription has this tag. */
 struct subscription *subscription_find(const timerd *td, uint64_t tag);

@@ -29,30 +29,32 @@ struct task_in_hand {
     bool finished;              /* it is done, but there was no memory for the report */
 };
 
-struct push *push_new(const char *queue, const timerd_push_options *options, bool self)
+timerd_request tasks_submit_push(timerd *td, Timerd__Push *message,
+                                 const timerd_push_options *options)
 {
-    size_t size = strlen(queue) + 1;
-    struct push *push = malloc(sizeof *push + size);
+    struct bytes queue = GET_BYTES(*message, queue);
+    struct push *push = malloc(sizeof *push + queue.size + 1);
+    timerd_request number = push ? outbox_submit(td, REQUEST(PUSH, push, message), true)
+                                 : outbox_reject(td, FAIL_NO_MEMORY(td));
 
-    if (!push)
-        return NULL;
+    if (!push || number < 0) {
+        free(push);
+        return number;
+    }
     *push = (struct push){
         .on_start = options->on_start,
         .on_revoked = options->on_revoked,
         .on_end = options->on_end,
         .data = options->data,
-        .ephemeral = options->ephemeral || self,
+        .ephemeral = options->ephemeral || message->kind == TIMERD__TASK_KIND__SELF,
         .done_on_return = options->done_on_return,
         .report_end = options->report_end || options->on_end,
     };
-    memcpy(push->queue, queue, size);
-    return push;
-}
-
-void pushes_add(timerd *td, struct push *push, uint64_t tag)
-{
-    record_insert(td, &push->record, RECORD_PUSH, tag);
+    bytes_copy(push->queue, queue);
+    push->queue[queue.size] = '\0';
+    record_insert(td, &push->record, RECORD_PUSH, (uint64_t)number);
     list_append(&td->tasks.pushes, &push->link);
+    return number;
 }
 
 static struct push *find_push(const timerd *td, uint64_t tag)
@@ -246,7 +248,8 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
     const struct push *push = start->self ? find_push(td, start->tag) : NULL;
 
-    if (delivery->stops_for_pull && ((serve && !serve->on_start) || (push && !push->on_start)))
+    if (delivery->stops_for_pull &&
+        ((serve && !serve->wants.on_start) || (push && !push->on_start)))
         return HANDLE_MUST_PULL;
     if (td->closing && !start->self)
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
@@ -263,11 +266,11 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     describe_start(start, delivery);
     if (serve) {
         serve->references++;
-        DELIVER(delivery, START, start, serve->on_start, serve->watch.data);
+        DELIVER(delivery, START, start, serve->wants.on_start, serve->wants.watch.data);
     } else {
         DELIVER(delivery, START, start, push->on_start, push->data);
     }
-    delivery->done_on_return = serve ? serve->serve.done_on_return : push->done_on_return;
+    delivery->done_on_return = serve ? serve->wants.serve.done_on_return : push->done_on_return;
     return HANDLED;
 }
 
@@ -279,7 +282,8 @@ static void revoke(timerd *td, struct task_in_hand *task, const char *reason,
 
     delivery->revoked = (timerd_revoked){task->token, reason};
     if (task->serve)
-        DELIVER(delivery, REVOKED, revoked, task->serve->serve.on_revoked, task->serve->watch.data);
+        DELIVER(delivery, REVOKED, revoked, task->serve->wants.serve.on_revoked,
+                task->serve->wants.watch.data);
     else if (push)
         DELIVER(delivery, REVOKED, revoked, push->on_revoked, push->data);
     free_in_hand(td, task);

@@ -9,16 +9,12 @@
 
 #include "client/lib/delivery.h"
 
-struct push;
-
 /*
- * Makes a push, or returns NULL without memory. `self` says that this handle is to run the task.
- * Pass the push to pushes_add once its request has been submitted, or else to free.
+ * Submits a Push whose start or end comes back to this handle, and keeps the callbacks for it.
+ * Returns as outbox_submit does.
  */
-struct push *push_new(const char *queue, const timerd_push_options *options, bool self);
-
-/* Takes over the push. `tag` is the number of its request. */
-void pushes_add(timerd *td, struct push *push, uint64_t tag);
+timerd_request tasks_submit_push(timerd *td, Timerd__Push *message,
+                                 const timerd_push_options *options);
 
 /* Handles the answer to a Push. If no End is to follow, the push is ended here. */
 void tasks_on_answer(timerd *td, const Timerd__Answer *answer);

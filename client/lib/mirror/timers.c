@@ -38,7 +38,9 @@ static size_t pack_rare_options(const Timerd__Set *set, char *out)
     return out ? timerd__set__pack(&rare, (uint8_t *)out) : timerd__set__get_packed_size(&rare);
 }
 
-struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options)
+/* Makes the mirror for a Set, or returns NULL without memory. */
+static struct timer *timer_new(timerd *td, const Timerd__Set *set,
+                               const timerd_timer_options *options)
 {
     struct bytes name = GET_BYTES(*set, name);
     size_t rare_size = has_rare_options(set) ? pack_rare_options(set, NULL) : 0;
@@ -120,14 +122,23 @@ void timers_index_newest(timerd *td)
     timers->unindexed_count = 0;
 }
 
-void timers_add(timerd *td, struct timer *timer, uint64_t tag)
+timerd_request timers_submit(timerd *td, Timerd__Set *set, const timerd_timer_options *options)
 {
-    record_insert(td, &timer->record, RECORD_TIMER, tag);
+    struct timer *timer = timer_new(td, set, options);
+    timerd_request number = timer ? outbox_submit(td, REQUEST(SET, set, set), true)
+                                  : outbox_reject(td, FAIL_NO_MEMORY(td));
+
+    if (!timer || number < 0) {
+        timer_discard(timer);
+        return number;
+    }
+    record_insert(td, &timer->record, RECORD_TIMER, (uint64_t)number);
     list_append(&td->timers.live, &timer->link);
     timer->by_name.hash = hash_name(td, timer_name(timer));
     td->timers.unindexed[td->timers.unindexed_count++] = timer;
     if (td->timers.unindexed_count == PREFETCH_BATCH)
         timers_index_newest(td);
+    return number;
 }
 
 static struct timer *find_by_tag(const timerd *td, uint64_t tag)

@@ -65,17 +65,11 @@ static inline bool timer_lacks_callback(const struct timer *timer)
     return !timer->on_fire && !timer->on_end;
 }
 
-/*
- * Makes the mirror for a Set, or returns NULL without memory. Pass it to timers_add once the Set
- * has been submitted, or else to timer_discard.
- */
-struct timer *timer_new(timerd *td, const Timerd__Set *set, const timerd_timer_options *options);
+/* Submits the Set of an ephemeral timer, and makes its mirror. Returns as outbox_submit does. */
+timerd_request timers_submit(timerd *td, Timerd__Set *set, const timerd_timer_options *options);
 
 /* Frees a timer that is in no list. NULL is ignored. */
 void timer_discard(struct timer *timer);
-
-/* Takes over the timer. `tag` is the number of its Set. */
-void timers_add(timerd *td, struct timer *timer, uint64_t tag);
 
 /*
  * Enters the newest timers in the table of names, which is done in batches to overlap the cache
