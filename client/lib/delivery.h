@@ -45,25 +45,8 @@ struct delivery {
     timerd_fire fire;
     timerd_queue_options given;
     union {
-        timerd_answer answer;
-        timerd_link link;
-        timerd_timer_end timer_end;
-        timerd_task start;
-        timerd_revoked revoked;
-        timerd_task_end task_end;
-        timerd_timer_row timer_row;
-        timerd_clock_row clock_row;
-        timerd_queue_row queue_row;
-        timerd_task_row task_row;
-        timerd_pause_row pause_row;
-        timerd_client_row client_row;
-        timerd_status_row status_row;
-        timerd_space_row space_row;
-        timerd_chunk chunk;
-        timerd_happening happening;
-        timerd_cause_row cause_row;
-        timerd_settings_row settings_row;
-        timerd_forecast_row forecast_row;
+#define EVENT(TYPE, member, type) type member;
+#include "client/lib/events.def"
     };
     char name[NAME_SIZE]; /* of a held fire, whose timer the callback may end */
 };

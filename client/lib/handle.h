@@ -37,7 +37,6 @@ struct timerd {
     /* mirror/ */
     struct timers timers;
     struct held_fires held_fires;
-    struct claims claims;
     struct pauses pauses;
     struct clocks clocks;
     struct tasks tasks;
@@ -116,6 +115,9 @@ bool handle_is_inherited(const timerd *td);
 
 /* Returns 0, or fails with -ECHILD in any process but the one that opened the handle. */
 int check_process(timerd *td);
+
+/* The least priority that a Cancel, a Pause or the report of a pause reaches. */
+#define LEAST_PRIORITY(message) ((message)->has_min_priority ? (message)->min_priority : INT32_MIN)
 
 /* Reads a string field of a reply. A field that the daemon left out reads as "". */
 static inline const char *text_of(const char *string)

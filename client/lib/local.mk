@@ -6,6 +6,7 @@ lib_LTLIBRARIES += client/lib/libtimerd.la
 
 client_lib_libclient_la_SOURCES = \
 	client/lib/delivery.h \
+	client/lib/events.def \
 	client/lib/handle.c \
 	client/lib/handle.h \
 	client/lib/rows.c \

@@ -139,7 +139,8 @@ static uint64_t offset_of(const struct outbox *outbox, uint64_t seq)
                               : outbox->consumed + buffer_size(&outbox->bytes);
 }
 
-struct bytes outbox_frame(const struct outbox *outbox, uint64_t seq)
+/* The frame of an unanswered request. It is good until the next submit or answer. */
+static struct bytes frame_of(const struct outbox *outbox, uint64_t seq)
 {
     uint64_t start = offset_of(outbox, seq);
 
@@ -147,9 +148,21 @@ struct bytes outbox_frame(const struct outbox *outbox, uint64_t seq)
                           offset_of(outbox, seq + 1) - start};
 }
 
+bool outbox_copy_frame(const struct outbox *outbox, uint64_t seq, struct buffer *to)
+{
+    struct bytes frame = frame_of(outbox, seq);
+    uint8_t *room = buffer_reserve(to, frame.size);
+
+    if (!room)
+        return false;
+    bytes_copy(room, frame);
+    buffer_commit(to, frame.size);
+    return true;
+}
+
 const Timerd__Request *outbox_unpack(timerd *td, uint64_t seq)
 {
-    struct bytes frame = outbox_frame(&td->outbox, seq);
+    struct bytes frame = frame_of(&td->outbox, seq);
     struct bytes body = {frame.data + FRAME_HEADER_BYTES, frame.size - FRAME_HEADER_BYTES};
 
     return frame_unpack(&timerd__request__descriptor, &td->scratch, body);

@@ -92,8 +92,8 @@ struct slot *outbox_find(const struct outbox *outbox, uint64_t seq);
  */
 const Timerd__Request *outbox_unpack(timerd *td, uint64_t seq);
 
-/* The frame of an unanswered request. It is good until the next submit or answer. */
-struct bytes outbox_frame(const struct outbox *outbox, uint64_t seq);
+/* Appends the frame of an unanswered request to a buffer. Returns false without memory. */
+bool outbox_copy_frame(const struct outbox *outbox, uint64_t seq, struct buffer *to);
 
 /* The number of the last request of which the socket has taken any byte. */
 uint64_t outbox_sent_through(const struct outbox *outbox);

@@ -78,28 +78,11 @@ static void run_callback(timerd *td, const struct delivery *delivery)
     const timerd_event *event = &delivery->event;
 
     switch (event->type) {
-        CALL(ANSWER, timerd_answer_fn, answer);
-        CALL(LINK, timerd_link_fn, link);
         CALL(FIRE, timerd_fire_fn, fire);
-        CALL(TIMER_END, timerd_timer_end_fn, timer_end);
-        CALL(START, timerd_task_fn, start);
-        CALL(REVOKED, timerd_revoked_fn, revoked);
-        CALL(TASK_END, timerd_task_end_fn, task_end);
         CALL(DRAINED, timerd_drained_fn, drained);
         CALL(OVERRUN, timerd_overrun_fn, overrun);
-        CALL(TIMER_ROW, timerd_timer_row_fn, timer_row);
-        CALL(CLOCK_ROW, timerd_clock_row_fn, clock_row);
-        CALL(QUEUE_ROW, timerd_queue_row_fn, queue_row);
-        CALL(TASK_ROW, timerd_task_row_fn, task_row);
-        CALL(PAUSE_ROW, timerd_pause_row_fn, pause_row);
-        CALL(CLIENT_ROW, timerd_client_row_fn, client_row);
-        CALL(STATUS_ROW, timerd_status_row_fn, status_row);
-        CALL(SPACE_ROW, timerd_space_row_fn, space_row);
-        CALL(CHUNK, timerd_chunk_fn, chunk);
-        CALL(HAPPENING, timerd_happening_fn, happening);
-        CALL(CAUSE_ROW, timerd_cause_row_fn, cause_row);
-        CALL(SETTINGS_ROW, timerd_settings_row_fn, settings_row);
-        CALL(FORECAST_ROW, timerd_forecast_row_fn, forecast_row);
+#define EVENT(TYPE, member, type) CALL(TYPE, type##_fn, member);
+#include "client/lib/events.def"
     }
 }
 
@@ -291,28 +274,33 @@ int timerd_run(timerd *td, timerd_ns timeout)
     return handle_leave(td, result);
 }
 
-/* Who is to be told the answer to a request of the application's; NULL if it has completed. */
-static struct completion *find_completion(timerd *td, timerd_request request)
+/*
+ * Finds who is to be told the answer to a request of the application's. Fails if the request has
+ * completed. A `request` that is the error of a failed call is passed on as it is.
+ */
+static int find_completion(timerd *td, timerd_request request, struct completion **completion)
 {
     struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
 
+    if (request < 0)
+        return (int)request;
+    if (check_process(td) < 0)
+        return -ECHILD;
     if (slot && !(slot->flags & OP_LISTS))
-        return slot->internal ? NULL : &slot->completion;
-    return listing_completion(td, request);
+        *completion = slot->internal ? NULL : &slot->completion;
+    else
+        *completion = listing_completion(td, request);
+    return *completion ? 0 : FAIL(td, ENOENT, "the request has completed");
 }
 
 timerd_request timerd_then(timerd *td, timerd_request request, timerd_answer_fn *on_answer,
                            void *data)
 {
-    if (request < 0)
-        return request;
-    if (check_process(td) < 0)
-        return -ECHILD;
+    struct completion *completion;
+    int error = find_completion(td, request, &completion);
 
-    struct completion *completion = find_completion(td, request);
-
-    if (!completion)
-        return FAIL(td, ENOENT, "the request has completed");
+    if (error < 0)
+        return error;
     *completion = (struct completion){on_answer, data, true};
     return request;
 }
@@ -327,23 +315,18 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
 {
     struct answers *answers = &td->answers;
     struct waiter waiter;
+    int result = find_completion(td, request, &(struct completion *){NULL});
 
     if (answer)
         *answer = NULL;
-    if (request < 0)
-        return (int)request;
-    if (check_process(td) < 0)
-        return -ECHILD;
-    if (!find_completion(td, request))
-        return FAIL(td, ENOENT, "the request has completed");
+    if (result < 0)
+        return result;
     waiter.outer = answers->waiters;
     waiter.request = request;
     waiter.answered = false;
     answers->waiters = &waiter;
     handle_enter(td);
-
-    int result = pump_until(td, is_answered, &waiter, timeout);
-
+    result = pump_until(td, is_answered, &waiter, timeout);
     answers->waiters = waiter.outer;
     if (!waiter.answered || td->closed)
         return handle_leave(td, result);

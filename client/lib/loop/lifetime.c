@@ -7,7 +7,6 @@
 #include "client/lib/link/once_key.h"
 #include "client/lib/loop/replies.h"
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
@@ -15,10 +14,14 @@
 /* Points to the handle's name tree of this index, or is NULL past the last one. */
 static struct name_tree *tree_at(timerd *td, size_t index)
 {
-    struct name_tree *trees[] = {&td->held_fires.by_timer, &td->held_fires.by_clock,
-                                 &td->claims.on_clocks,    &td->claims.on_timers,
-                                 &td->pauses.groups,       &td->clocks.own,
-                                 &td->clocks.durable,      NULL};
+    struct name_tree *trees[] = {&td->held_fires.by_timer,
+                                 &td->held_fires.by_clock,
+                                 &td->held_fires.claims_on_clocks,
+                                 &td->held_fires.claims_on_timers,
+                                 &td->pauses.groups,
+                                 &td->clocks.own,
+                                 &td->clocks.durable,
+                                 NULL};
 
     return index < SUBJECT_COUNT ? &td->subscriptions.by_subject[index]
                                  : trees[index - SUBJECT_COUNT];
@@ -60,17 +63,14 @@ timerd *handle_new(void)
 
 void handle_free(timerd *td)
 {
-    /* A child closes only its descriptor, and leaves the connection to its parent. */
-    if (td->link.fd >= 0 && handle_is_inherited(td))
+    /* Only a child still has a socket here. It leaves the connection itself to its parent. */
+    if (td->link.fd >= 0)
         close(td->link.fd);
-    else if (td->link.fd >= 0)
-        transport_close(td->link.fd);
     poller_close(&td->poller);
     name_walk_stop(&td->reconnect.pauses);
     subscriptions_free(td);
     lease_renewal_free(td);
     once_free(td);
-    claims_free(td);
     pauses_free(td);
     clocks_free(td);
     for (size_t i = 0; tree_at(td, i); i++)

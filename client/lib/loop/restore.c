@@ -9,7 +9,6 @@
 #include "client/lib/mirror/timers.h"
 
 enum {
-
     PORTION_BYTES = 128 << 10,
     PORTION_STEPS = 4096,
 };
@@ -34,22 +33,24 @@ void restore_reset(timerd *td)
     buffer_free(&restore->bytes);
 }
 
-/* The list that a stage walks, or NULL for a stage that keeps its position in another way. */
-static struct list *list_of(timerd *td, enum restore_stage stage)
+/* The stages that walk a list: where that is in the handle, and what restores a member of it. */
+static const struct list_stage {
+    size_t list;
+    bool (*restore_member)(timerd *td, struct list *link);
+} list_stages[STAGE_REQUESTS + 1] = {
+    [STAGE_DURABLE_CLOCKS] = {offsetof(timerd, clocks.all), clock_restore_durable},
+    [STAGE_OWN_CLOCKS] = {offsetof(timerd, clocks.all), clock_restore_own},
+    [STAGE_TASKS_IN_HAND] = {offsetof(timerd, tasks.in_hand), tasks_restore_in_hand},
+    [STAGE_PUSHES] = {offsetof(timerd, tasks.pushes), tasks_restore_push},
+    [STAGE_SUBSCRIPTIONS] = {offsetof(timerd, subscriptions.all), subscription_restore},
+};
+
+/* The list that the present stage walks, or NULL if it keeps its position in another way. */
+static struct list *stage_list(timerd *td)
 {
-    switch (stage) {
-    case STAGE_DURABLE_CLOCKS:
-    case STAGE_OWN_CLOCKS:
-        return &td->clocks.all;
-    case STAGE_TASKS_IN_HAND:
-        return &td->tasks.in_hand;
-    case STAGE_PUSHES:
-        return &td->tasks.pushes;
-    case STAGE_SUBSCRIPTIONS:
-        return &td->subscriptions.all;
-    default:
-        return NULL;
-    }
+    const struct list_stage *stage = &list_stages[td->reconnect.stage];
+
+    return stage->restore_member ? (void *)((char *)td + stage->list) : NULL;
 }
 
 static void next_stage(timerd *td)
@@ -58,7 +59,7 @@ static void next_stage(timerd *td)
 
     restore->stage = restore->stage == STAGE_REQUESTS ? STAGE_DONE : restore->stage + 1;
 
-    const struct list *list = list_of(td, restore->stage);
+    const struct list *list = stage_list(td);
 
     restore->next = list ? list->next : NULL;
     if (restore->stage == STAGE_PAUSES)
@@ -80,37 +81,13 @@ void restore_begin(timerd *td)
 /* Copies a request from the outbox, unless it has been answered. Returns false without memory. */
 static bool send_again(timerd *td, uint64_t seq)
 {
-    if (!outbox_find(&td->outbox, seq))
+    td->reconnect.resent = outbox_find(&td->outbox, seq) ? seq : 0;
+    if (!td->reconnect.resent)
         return true;
-
-    struct bytes frame = outbox_frame(&td->outbox, seq);
-    uint8_t *room = buffer_reserve(&td->reconnect.bytes, frame.size);
-
-    if (!room)
+    if (!outbox_copy_frame(&td->outbox, seq, &td->reconnect.bytes))
         return false;
-    bytes_copy(room, frame);
-    buffer_commit(&td->reconnect.bytes, frame.size);
     note_sent(&td->reconnect, seq);
     return true;
-}
-
-static bool restore_next_member(timerd *td)
-{
-    struct list *link = td->reconnect.next;
-
-    td->reconnect.next = link->next;
-    switch (td->reconnect.stage) {
-    case STAGE_DURABLE_CLOCKS:
-        return clock_restore_durable(td, container_of(link, struct mirrored_clock, link));
-    case STAGE_OWN_CLOCKS:
-        return clock_restore_own(td, container_of(link, struct mirrored_clock, link));
-    case STAGE_TASKS_IN_HAND:
-        return tasks_restore_in_hand(td, link);
-    case STAGE_PUSHES:
-        return tasks_restore_push(td, link);
-    default:
-        return subscription_restore(td, container_of(link, struct subscription, link));
-    }
 }
 
 /* Buffers the next restoring request, or moves to the next stage. Returns false without memory. */
@@ -118,21 +95,22 @@ static bool step(timerd *td)
 {
     struct reconnect *restore = &td->reconnect;
     const struct timer *timer = restore->timer;
-    struct group_pause *flags;
+    struct list *member = restore->next;
+    struct group_pause *pause;
 
-    if (restore->next != list_of(td, restore->stage))
-        return restore_next_member(td);
-    if (restore->stage == STAGE_PAUSES && (flags = name_walk_next(&restore->pauses)))
-        return pauses_restore(td, flags);
+    if (member != stage_list(td)) {
+        restore->next = member->next;
+        return list_stages[restore->stage].restore_member(td, member);
+    }
+    if (restore->stage == STAGE_PAUSES && (pause = name_walk_next(&restore->pauses)))
+        return pauses_restore(td, pause);
     if (restore->stage >= STAGE_OLDER_TIMERS && timer && timer->record.tag < restore->seq) {
         restore->timer = list_after(&td->timers.live, &timer->link, struct timer, link);
         /* If the timer's own Set has just been sent again, that sets it afresh. */
         return timer->record.tag == restore->resent || timers_restore_one(td, timer);
     }
-    if (restore->stage == STAGE_REQUESTS && restore->seq < restore->end) {
-        restore->resent = outbox_find(&td->outbox, restore->seq) ? restore->seq : 0;
+    if (restore->stage == STAGE_REQUESTS && restore->seq < restore->end)
         return send_again(td, restore->seq++);
-    }
     next_stage(td);
     return true;
 }

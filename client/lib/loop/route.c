@@ -7,6 +7,7 @@
 #include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/listing.h"
+#include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/rows.h"
@@ -29,7 +30,7 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
         tasks_on_answer(td, from);
     else if (request.flags & OP_LISTS)
         real_time_on_measurement(td, from);
-    else if (request.flags & OP_SUBSCRIBES)
+    else if ((request.flags & OP_SUBSCRIBES) && !request.internal)
         subscription_on_answer(td, request.subscription, from->status == TIMERD__STATUS__OK);
     outbox_mark_answered(&td->outbox, slot);
     if (!request.internal)
@@ -43,39 +44,19 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
     const Timerd__Answer *answer = message->reply->answer;
     struct slot *slot = outbox_find(&td->outbox, answer->seq);
 
-    if (answer->seq & RESTORE_BIT) {
+    if (answer->seq & RESTORE_BIT)
         reconnect_on_answer(td, answer, delivery);
-        return HANDLED;
-    }
-    if (!slot) {
+    else if (!slot)
         reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
-        return HANDLED;
-    }
-    if ((slot->flags & OP_LISTS) && slot->listing)
+    else if ((slot->flags & OP_LISTS) && slot->listing)
         return listing_on_answer(td, slot, message, delivery);
-    if (slot->op == TIMERD__REQUEST__OP_HELLO) {
-        if (td->link.state == LINK_ENDING)
-            outbox_mark_answered(&td->outbox, slot);
-        else
-            reconnect_on_welcome(td, answer, delivery);
-        return HANDLED;
-    }
-    return complete_request(td, slot, answer, delivery);
-}
-
-/* Makes up a TIMERD_UNKNOWN answer for the oldest open request. Returns false if there is none. */
-static bool end_one_request(timerd *td, struct delivery *delivery)
-{
-    Timerd__Answer answer = TIMERD__ANSWER__INIT;
-    Timerd__Reply reply = {.answer = &answer};
-
-    answer.seq = td->outbox.first;
-    answer.status = TIMERD__STATUS__UNKNOWN;
-    answer.message = td->link.message;
-    if (td->outbox.first == td->outbox.next)
-        return listing_end_one(td, &answer, delivery);
-    take_answer(td, &(struct message){.reply = &reply}, delivery);
-    return true;
+    else if (slot->op != TIMERD__REQUEST__OP_HELLO)
+        return complete_request(td, slot, answer, delivery);
+    else if (td->link.state == LINK_ENDING)
+        outbox_mark_answered(&td->outbox, slot);
+    else
+        reconnect_on_welcome(td, answer, delivery);
+    return HANDLED;
 }
 
 /*
@@ -111,7 +92,7 @@ enum handling route_reply(timerd *td, struct message *message, struct delivery *
     case TIMERD__REPLY__KIND_CLOCK_STATE:
         return clocks_on_state(td, reply->clock_state);
     case TIMERD__REPLY__KIND_GROUP_STATE:
-        return held_fires_on_group_state(td, reply->group_state);
+        return pauses_on_state(td, reply->group_state);
     case TIMERD__REPLY__KIND_START:
         return tasks_on_start(td, reply->start, delivery);
     case TIMERD__REPLY__KIND_REVOKED:
@@ -136,6 +117,15 @@ enum handling route_reply(timerd *td, struct message *message, struct delivery *
 
 void route_end_one(timerd *td, struct delivery *delivery)
 {
-    if (!end_one_request(td, delivery) && !timers_end_one(td) && !tasks_end_one(td, delivery))
+    Timerd__Answer answer = TIMERD__ANSWER__INIT;
+
+    /* The library makes up the answer to the oldest open request. */
+    answer.seq = td->outbox.first;
+    answer.status = TIMERD__STATUS__UNKNOWN;
+    answer.message = td->link.message;
+    if (td->outbox.first < td->outbox.next)
+        take_answer(td, &(struct message){.reply = &(Timerd__Reply){.answer = &answer}}, delivery);
+    else if (!listing_end_one(td, &answer, delivery) && !timers_end_one(td) &&
+             !tasks_end_one(td, delivery))
         td->link.state = LINK_DOWN;
 }

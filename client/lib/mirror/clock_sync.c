@@ -35,8 +35,9 @@ static void note_reading_at_break(const timerd *td, struct mirrored_clock *clock
     clock->at_break = subtract(reading_of(clock, time_ns, ticks), clock->shift);
 }
 
-bool clock_restore_durable(timerd *td, struct mirrored_clock *clock)
+bool clock_restore_durable(timerd *td, struct list *link)
 {
+    struct mirrored_clock *clock = container_of(link, struct mirrored_clock, link);
     Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
 
     if (clock->ephemeral)
@@ -50,8 +51,9 @@ bool clock_restore_durable(timerd *td, struct mirrored_clock *clock)
                                    REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
 }
 
-bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
+bool clock_restore_own(timerd *td, struct list *link)
 {
+    const struct mirrored_clock *clock = container_of(link, struct mirrored_clock, link);
     Timerd__ClockCreate create = TIMERD__CLOCK_CREATE__INIT;
     Timerd__ClockState state = TIMERD__CLOCK_STATE__INIT;
     struct clock_reading above = mirrored_clock_shift(clock->parent);
@@ -68,7 +70,7 @@ bool clock_restore_own(timerd *td, const struct mirrored_clock *clock)
     PUT_NONZERO(create, dated, clock->dated);
 #define EXTRA_NUMBER(ID, member, field, ...) PUT_NONZERO(create, field, clock->field);
 #include "proto/clock_spec.def"
-    PUT_NONZERO(state, parent_id, clock->parent ? mirrored_clock_identity(clock->parent) : 0);
+    PUT_NONZERO(state, parent_id, mirrored_clock_identity(clock->parent));
     PUT_NONZERO(state, paused, clock->paused);
     PUT_NONZERO(state, anchor_ns, clock->time.anchor);
     PUT_NONZERO(state, parent_anchor_ns, time_add(clock->time.parent_anchor, above.time_ns));

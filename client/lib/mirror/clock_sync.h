@@ -10,10 +10,11 @@
 
 /*
  * Each of these buffers the request that restores a clock of its kind, and skips a clock of the
- * other kind. Call them for parents before their children. They return false without memory.
+ * other kind. `link` is a member of td->clocks.all, where parents come before their children. They
+ * return false without memory.
  */
-bool clock_restore_durable(timerd *td, struct mirrored_clock *clock);
-bool clock_restore_own(timerd *td, const struct mirrored_clock *clock);
+bool clock_restore_durable(timerd *td, struct list *link);
+bool clock_restore_own(timerd *td, struct list *link);
 
 /*
  * Whether a clock's first state after a reconnect comes from another copy of the store than its

@@ -107,9 +107,7 @@ int clocks_init(timerd *td)
 
 void clocks_free(timerd *td)
 {
-    for (struct mirrored_clock *clock; (clock = name_tree_any(&td->clocks.own));)
-        clocks_forget(td, clock);
-    for (struct mirrored_clock *clock; (clock = name_tree_any(&td->clocks.durable));)
+    list_for_each(clock, &td->clocks.all, struct mirrored_clock, link)
         clocks_forget(td, clock);
     table_free(&td->clocks.by_id);
 }

@@ -95,12 +95,12 @@ static inline bool mirrored_clock_is_built_in(const struct mirrored_clock *clock
 }
 
 /*
- * The id by which a new connection can check that it has the same clock; 0 for an ephemeral clock,
- * which gets a new id there.
+ * The id by which a new connection can check that it has the same clock. It is 0 for NULL, and
+ * for an ephemeral clock, which gets a new id there.
  */
 static inline uint64_t mirrored_clock_identity(const struct mirrored_clock *clock)
 {
-    return clock->ephemeral ? 0 : clock->id;
+    return clock && !clock->ephemeral ? clock->id : 0;
 }
 
 /* For NULL, the name is absent and the shift is 0. */

@@ -86,8 +86,6 @@ static void named_list_remove(struct named_member *member)
     }
 }
 
-#define LEAST_PRIORITY(message) ((message)->has_min_priority ? (message)->min_priority : INT32_MIN)
-
 /* The effect borrows from the request. */
 static struct effect effect_of(const timerd *td, const Timerd__Request *request)
 {
@@ -154,7 +152,8 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
         return true;
 
     struct claim *claim = malloc(sizeof *claim + effect.name.size + effect.clock.size);
-    struct name_tree *tree = effect.on_clock ? &td->claims.on_clocks : &td->claims.on_timers;
+    struct name_tree *tree =
+        effect.on_clock ? &td->held_fires.claims_on_clocks : &td->held_fires.claims_on_timers;
 
     if (!claim || !named_list_append(tree, effect.name, &claim->member, NULL)) {
         free(claim);
@@ -172,7 +171,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
 /* Makes the claims of the requests since the last call. Returns false without memory. */
 static bool index_new_requests(timerd *td)
 {
-    uint64_t *seq = &td->claims.indexed;
+    uint64_t *seq = &td->held_fires.indexed;
 
     if (*seq < td->outbox.first)
         *seq = td->outbox.first;
@@ -201,41 +200,22 @@ int claims_cover(timerd *td, const struct timer *timer)
 
     if (!index_new_requests(td))
         return -ENOMEM;
-    for (size_t count = name_tree_covering(&td->claims.on_timers, timer_name(timer), lists);
+    for (size_t count =
+             name_tree_covering(&td->held_fires.claims_on_timers, timer_name(timer), lists);
          count > 0;) {
         if (any_covers(lists[--count], timer))
             return 1;
     }
-    if (td->claims.on_clocks.count == 0)
+    if (td->held_fires.claims_on_clocks.count == 0)
         return 0;
     for (const struct mirrored_clock *clock = timer->clock; clock; clock = clock->parent) {
         struct named_list *claims =
-            name_tree_find(&td->claims.on_clocks, mirrored_clock_name(clock));
+            name_tree_find(&td->held_fires.claims_on_clocks, mirrored_clock_name(clock));
 
         if (claims && any_covers(claims, timer))
             return 1;
     }
     return 0;
-}
-
-/* For a request that has been answered. It may have no claim. */
-static void claims_remove(struct slot *slot)
-{
-    if (!slot->claim)
-        return;
-    named_list_remove(&slot->claim->member);
-    free(slot->claim);
-    slot->claim = NULL;
-}
-
-void claims_free(timerd *td)
-{
-    for (uint64_t seq = td->outbox.first; seq < td->outbox.next; seq++) {
-        struct slot *slot = outbox_find(&td->outbox, seq);
-
-        if (slot && slot->concerns_held_fires)
-            claims_remove(slot);
-    }
 }
 
 void held_fires_drop(struct timer *timer)
@@ -436,14 +416,6 @@ int held_fires_release_one(timerd *td, struct delivery *delivery)
     return 1;
 }
 
-static void force_newest(struct held_fire_list *list)
-{
-    struct held_fire *held = list_last(&list->fires, struct held_fire, link);
-
-    list->forced += !held->forced;
-    held->forced = true;
-}
-
 /*
  * Applies a request to a timer whose last fire is held, as the daemon would have if it still had
  * the timer.
@@ -471,7 +443,10 @@ static void act_for_daemon(timerd *td, struct timer *timer, const struct effect 
         timers_end(td, timer, TIMERD_END_CANCELLED, true);
         answer->count += !single;
     } else if (effect->action == DOES_FIRE) {
-        force_newest(timer->held_fire_list);
+        struct held_fire *newest = list_last(&timer->held_fire_list->fires, struct held_fire, link);
+
+        timer->held_fire_list->forced += !newest->forced;
+        newest->forced = true;
     } else if (single) {
         timer->paused = effect->action == DOES_PAUSE;
     }
@@ -514,15 +489,8 @@ bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer)
         if (effect.action != DOES_OTHER)
             apply_to_timers(td, &effect, answer);
     }
-    claims_remove(slot);
+    if (slot->claim)
+        named_list_remove(&slot->claim->member);
+    free(slot->claim);
     return true;
-}
-
-enum handling held_fires_on_group_state(timerd *td, const Timerd__GroupState *state)
-{
-    if (!pauses_take_state(td, state))
-        return HANDLE_NO_MEMORY;
-    if (!name_check_path(bytes_of(state->name)))
-        held_fires_review_group(td, bytes_of(state->name));
-    return HANDLED;
 }

@@ -45,9 +45,6 @@ int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bo
  */
 bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer);
 
-/* Notes that a group has been paused or resumed, and marks its held fires for review. */
-enum handling held_fires_on_group_state(timerd *td, const Timerd__GroupState *state);
-
 /* Marks held fires for review: those of a timer, of a group, or on and below a clock. */
 void held_fires_review(timerd *td, const struct timer *timer);
 void held_fires_review_group(timerd *td, struct bytes group);
@@ -67,8 +64,5 @@ void held_fires_drop(struct timer *timer);
  * fires, a resume counts too, so that the fires of a whole group are let go together.
  */
 int claims_cover(timerd *td, const struct timer *timer);
-
-/* Frees the claims of the requests that are still unanswered. */
-void claims_free(timerd *td);
 
 #endif

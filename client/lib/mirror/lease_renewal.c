@@ -110,21 +110,18 @@ static void scan_input(timerd *td)
     }
 }
 
-static void renew(timerd *td, struct waiting_start *start, int64_t now)
-{
-    int64_t end_ns = time_add(now, start->lease_ns);
-
-    start->renew_ns = time_to_renew(end_ns, start->lease_ns);
-    if (now < start->end_ns && tasks_report(td, start->token, TIMERD__REPORT__VERDICT__RENEW) > 0)
-        start->end_ns = time_max(start->end_ns, end_ns);
-}
-
 static void renew_what_is_due(timerd *td, int64_t now)
 {
     td->renewals.next_renewal_ns = TIME_NEVER;
     list_for_each(start, &td->renewals.undispatched, struct waiting_start, link) {
-        if (start->renew_ns <= now)
-            renew(td, start, now);
+        if (start->renew_ns <= now) {
+            int64_t end_ns = time_add(now, start->lease_ns);
+
+            start->renew_ns = time_to_renew(end_ns, start->lease_ns);
+            if (now < start->end_ns &&
+                tasks_report(td, start->token, TIMERD__REPORT__VERDICT__RENEW) > 0)
+                start->end_ns = time_max(start->end_ns, end_ns);
+        }
         td->renewals.next_renewal_ns = time_min(td->renewals.next_renewal_ns, start->renew_ns);
     }
 }

@@ -10,14 +10,14 @@ struct listing {
     timerd_event_type row_type;
     void (*on_row)(void);
     void *data;
-    uint64_t rows;      /* delivered so far */
-    uint64_t client_id; /* of the connection that has its cursor; 0 before it has a cursor */
-    bool continues;     /* the next page has been asked for */
+    uint64_t rows; /* delivered so far */
+    uint64_t
+        client_id;  /* the handle's id on the connection of its cursor; 0 before it has a cursor */
+    bool continues; /* the next page has been asked for */
 
     /* Only while it waits for a cursor: a copy of its first request, to be sent again. */
     struct list waiting_link;
-    char *first_frame;
-    size_t first_size;
+    struct buffer first_frame;
 };
 
 struct completion *listing_completion(timerd *td, timerd_request request)
@@ -45,6 +45,16 @@ static bool has_more(const Timerd__Answer *answer)
     return (answer->page && answer->page->cursor) || (answer->backup && !answer->backup->last);
 }
 
+/* Submits a request whose answer goes to the listing. Returns false if that fails. */
+static bool submit_for(timerd *td, struct listing *listing, Timerd__Request *request)
+{
+    timerd_request number = outbox_submit_internal(td, request);
+
+    if (number > 0)
+        outbox_find(&td->outbox, (uint64_t)number)->listing = listing;
+    return number > 0;
+}
+
 static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd__Answer *answer)
 {
     Timerd__List list = TIMERD__LIST__INIT;
@@ -59,49 +69,25 @@ static bool ask_for_next_page(timerd *td, struct listing *listing, const Timerd_
     PUT(backup, offset, answer->backup ? answer->backup->next : 0);
     td->listings.paging += listing->client_id == 0;
     listing->client_id = td->link.client_id;
-
-    timerd_request request =
-        outbox_submit_internal(td, answer->backup ? REQUEST(BACKUP, backup, &backup) : more);
-
-    if (request > 0)
-        outbox_find(&td->outbox, (uint64_t)request)->listing = listing;
-    return request > 0;
-}
-
-/* `seq` is the refused request, which is still in the outbox. Returns false without memory. */
-static bool wait_for_turn(timerd *td, struct listing *listing, uint64_t seq)
-{
-    struct bytes frame = outbox_frame(&td->outbox, seq);
-
-    listing->first_frame = malloc(frame.size);
-    if (!listing->first_frame)
-        return false;
-    listing->first_size = frame.size;
-    bytes_copy(listing->first_frame, frame);
-    list_append(&td->listings.waiting, &listing->waiting_link);
-    return true;
+    return submit_for(td, listing, answer->backup ? REQUEST(BACKUP, backup, &backup) : more);
 }
 
 /* Sends the request of the listing that has waited longest again. Returns false without memory. */
 static bool give_next_turn(timerd *td)
 {
     struct listing *listing = list_first(&td->listings.waiting, struct listing, waiting_link);
+    struct bytes body;
 
     if (!listing || td->closing || td->link.for_good)
         return true;
+    frame_peek(&listing->first_frame, &body);
 
-    struct bytes body = {listing->first_frame + FRAME_HEADER_BYTES,
-                         listing->first_size - FRAME_HEADER_BYTES};
     const Timerd__Request *first = frame_unpack(&timerd__request__descriptor, &td->scratch, body);
-    timerd_request request =
-        first ? outbox_submit_internal(td, REQUEST(LIST, list, first->list)) : -ENOMEM;
 
-    if (request < 0)
+    if (!first || !submit_for(td, listing, REQUEST(LIST, list, first->list)))
         return false;
-    outbox_find(&td->outbox, (uint64_t)request)->listing = listing;
     list_remove(&listing->waiting_link);
-    free(listing->first_frame);
-    listing->first_frame = NULL;
+    buffer_free(&listing->first_frame);
     return true;
 }
 
@@ -126,7 +112,7 @@ static void complete(timerd *td, struct listing *listing, const Timerd__Answer *
     list_remove(&listing->link);
     list_remove(&listing->waiting_link);
     answers_complete(td, listing->completion, delivery);
-    free(listing->first_frame);
+    buffer_free(&listing->first_frame);
     free(listing);
 }
 
@@ -171,11 +157,13 @@ enum handling listing_on_answer(timerd *td, struct slot *slot, struct message *m
                         answer->status == TIMERD__STATUS__LIMIT && listing->client_id == 0 &&
                         td->listings.paging > 0 && !td->closing;
 
-    if (lacks_cursor && !wait_for_turn(td, listing, answer->seq))
+    if (lacks_cursor && !outbox_copy_frame(&td->outbox, answer->seq, &listing->first_frame))
         return HANDLE_NO_MEMORY;
     outbox_mark_answered(&td->outbox, slot);
-    if (lacks_cursor)
+    if (lacks_cursor) {
+        list_append(&td->listings.waiting, &listing->waiting_link);
         return HANDLED;
+    }
     message->listing = listing;
     return listing_on_page(td, message, delivery);
 }

@@ -85,35 +85,34 @@ static void apply_resume(timerd *td, const Timerd__Resume *resume)
 
 bool pauses_apply(timerd *td, const Timerd__Request *request)
 {
-    if (request->op_case == TIMERD__REQUEST__OP_RESUME) {
-        if (name_is_group(GET_BYTES(*request->resume, name)))
-            apply_resume(td, request->resume);
+    struct target target = operation_target(request);
+
+    if (!name_is_group(target.name))
         return true;
-    }
-
-    const Timerd__Pause *message = request->pause;
-
-    return !name_is_group(GET_BYTES(*message, name)) ||
-           set_threshold(td, GET_BYTES(*message, name),
-                         message->ephemeral ||
-                             client_scope_picks_clients(GET_BYTES(*message, client)),
-                         message->has_min_priority ? message->min_priority : INT32_MIN);
+    if (request->op_case == TIMERD__REQUEST__OP_PAUSE)
+        return set_threshold(td, target.name,
+                             request->pause->ephemeral || client_scope_picks_clients(target.client),
+                             LEAST_PRIORITY(request->pause));
+    apply_resume(td, request->resume);
+    return true;
 }
 
-bool pauses_take_state(timerd *td, const Timerd__GroupState *state)
+enum handling pauses_on_state(timerd *td, const Timerd__GroupState *state)
 {
     struct bytes group = bytes_of(state->name);
-    int64_t threshold = state->has_min_priority ? state->min_priority : INT32_MIN;
 
     if (name_check_path(group))
-        return true;
+        return HANDLED;
 
     const struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
-
     /* Track a durable pause only if this handle set it: of any other, the end may not be told. */
-    if (!state->ephemeral && (!pause || durable_threshold(td, pause) == NOT_PAUSED))
-        return true;
-    return set_threshold(td, group, state->ephemeral, state->paused ? threshold : NOT_PAUSED);
+    bool is_tracked = state->ephemeral || (pause && durable_threshold(td, pause) != NOT_PAUSED);
+    int64_t threshold = state->paused ? LEAST_PRIORITY(state) : NOT_PAUSED;
+
+    if (is_tracked && !set_threshold(td, group, state->ephemeral, threshold))
+        return HANDLE_NO_MEMORY;
+    held_fires_review_group(td, group);
+    return HANDLED;
 }
 
 bool pauses_restore(timerd *td, struct group_pause *pause)

@@ -11,8 +11,8 @@
 /* Notes a Pause or a Resume that the daemon has applied. Returns false without memory. */
 bool pauses_apply(timerd *td, const Timerd__Request *request);
 
-/* Notes a change to a group's pause that the daemon has announced. Returns false without memory. */
-bool pauses_take_state(timerd *td, const Timerd__GroupState *state);
+/* The daemon says that a group has been paused or resumed. Its held fires are marked for review. */
+enum handling pauses_on_state(timerd *td, const Timerd__GroupState *state);
 
 struct group_pause;
 

@@ -28,20 +28,17 @@ struct timers {
     uint64_t unnamed;
 };
 
-/* See held_fires.h. The trees hold named lists, whose members lead to timers with held fires. */
+/* See held_fires.h. Each entry of the trees is a list: of timers with held fires, or of claims. */
 struct held_fires {
     struct name_tree by_timer; /* under the timer's name */
     struct name_tree by_clock; /* under the name of its clock, and of each clock above that */
     struct list to_review;     /* fires whose reason for being held may have gone */
     bool unsorted;             /* `to_review` may not be in the order of arrival */
     uint64_t arrivals;         /* counts the fires that were held, to number them */
-};
 
-/* See held_fires.h. The trees hold named lists of claims. */
-struct claims {
-    struct name_tree on_timers; /* under the name of a timer or a group */
-    struct name_tree on_clocks;
-    uint64_t indexed; /* the requests before this one have been entered in the trees */
+    struct name_tree claims_on_timers; /* under the name of a timer or a group */
+    struct name_tree claims_on_clocks;
+    uint64_t indexed; /* the claims of the requests before this one are in the trees */
 };
 
 /* See pauses.h. */

@@ -30,8 +30,6 @@ void subscription_release(timerd *td, struct subscription *subscription)
 
 void subscription_on_answer(timerd *td, struct subscription *subscription, bool accepted)
 {
-    if (!subscription)
-        return;
     subscription->was_accepted |= accepted;
     subscription->wants.stopped |= !subscription->was_accepted && subscription->references == 1;
     subscription_release(td, subscription);
@@ -89,31 +87,28 @@ void serves_stop_all(timerd *td)
     }
 }
 
-static bool resubscribe(timerd *td, const struct subscription *subscription)
+bool subscription_restore(timerd *td, struct list *link)
 {
+    const struct subscription *subscription = container_of(link, struct subscription, link);
     Timerd__Serve serve = TIMERD__SERVE__INIT;
-    Timerd__Watch message = TIMERD__WATCH__INIT;
+    Timerd__Watch watch = TIMERD__WATCH__INIT;
     Timerd__Request *request = subscription->subject == SUBJECT_SERVE
                                    ? REQUEST(SERVE, serve, &serve)
-                                   : REQUEST(WATCH, watch, &message);
+                                   : REQUEST(WATCH, watch, &watch);
     char buffer[NAME_SIZE];
     struct bytes name = name_entry_path(&subscription->entry, buffer);
 
+    /* If its first request is still unanswered, sending that again will make it. */
+    if (outbox_find(&td->outbox, subscription->record.tag) || subscription->wants.stopped ||
+        td->closing)
+        return true;
     PUT_BYTES(serve, queue, name);
     PUT_NONZERO(serve, credit, (uint32_t)subscription->wants.serve.credit);
-    PUT_BYTES(message, name, name);
+    PUT_BYTES(watch, name, name);
     if (subscription->subject != SUBJECT_SERVE)
-        PUT(message, subject, (Timerd__Watch__Subject)subscription->subject);
+        PUT(watch, subject, (Timerd__Watch__Subject)subscription->subject);
     PUT(*request, tag, subscription->record.tag);
     return outbox_submit_restoring(td, RESTORE_SUBSCRIPTION, subscription->record.tag, request);
-}
-
-bool subscription_restore(timerd *td, const struct subscription *subscription)
-{
-    /* If its first request is still unanswered, sending that again will make it. */
-    bool was_made = !outbox_find(&td->outbox, subscription->record.tag);
-
-    return !was_made || subscription->wants.stopped || td->closing || resubscribe(td, subscription);
 }
 
 void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,

@@ -48,12 +48,15 @@ void subscriptions_free(timerd *td);
 
 /*
  * Handles the answer to a Serve or a Watch. A subscription that the daemon has only ever refused
- * ends here. NULL is ignored.
+ * ends here.
  */
 void subscription_on_answer(timerd *td, struct subscription *subscription, bool accepted);
 
-/* Buffers the request that subscribes again, if one is needed. Returns false without memory. */
-bool subscription_restore(timerd *td, const struct subscription *subscription);
+/*
+ * Buffers the request that subscribes again, if one is needed. `link` is a member of
+ * td->subscriptions.all. Returns false without memory.
+ */
+bool subscription_restore(timerd *td, struct list *link);
 
 /* Tells on_error. The subscription stays, and is tried again on the next connection. */
 void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Answer *refusal,

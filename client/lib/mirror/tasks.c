@@ -96,14 +96,6 @@ static void end_push(timerd *td, struct push *push, struct delivery *delivery)
         DELIVER(delivery, TASK_END, task_end, push->on_end, push->data);
 }
 
-static void end_locally(timerd *td, struct push *push, timerd_outcome outcome,
-                        struct delivery *delivery)
-{
-    delivery->task_end = (timerd_task_end){
-        .task = push->task, .queue = push->queue, .result = "", .reason = "", .outcome = outcome};
-    end_push(td, push, delivery);
-}
-
 /* A newer daemon's outcome must not be taken for one of those that the library adds. */
 static timerd_outcome read_outcome(const Timerd__End *end)
 {
@@ -307,8 +299,7 @@ bool tasks_end_one(timerd *td, struct delivery *delivery)
     if (task)
         revoke(td, task, td->closing ? "the handle was closed" : td->link.message, delivery);
     else if (push)
-        end_locally(td, push, push->ephemeral ? TIMERD_OUTCOME_LOST : TIMERD_OUTCOME_UNKNOWN,
-                    delivery);
+        end_push_later(td, push, push->ephemeral ? TIMERD_OUTCOME_LOST : TIMERD_OUTCOME_UNKNOWN);
     return task || push;
 }
 
@@ -317,10 +308,16 @@ bool tasks_report_locally(timerd *td, struct delivery *delivery)
     struct task_in_hand *task = list_first(&td->tasks.revoked, struct task_in_hand, link);
     struct push *push = list_first(&td->tasks.ended_pushes, struct push, link);
 
-    if (task)
+    if (task) {
         revoke(td, task, "it was taken back while the link was down", delivery);
-    else if (push)
-        end_locally(td, push, push->outcome, delivery);
+    } else if (push) {
+        delivery->task_end = (timerd_task_end){.task = push->task,
+                                               .queue = push->queue,
+                                               .result = "",
+                                               .reason = "",
+                                               .outcome = push->outcome};
+        end_push(td, push, delivery);
+    }
     return task || push;
 }
 

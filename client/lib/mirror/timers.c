@@ -245,14 +245,15 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     Timerd__Set set = TIMERD__SET__INIT;
     Timerd__TimerState state = TIMERD__TIMER_STATE__INIT;
     Timerd__Request *request = REQUEST(SET, set, &set);
-    const char *payload = timer->payload_size > 0 ? timer->name + timer->name_size + 1 : NULL;
+    const char *payload = timer->name + timer->name_size + 1;
 
     if (!timer->answered || timer->end_reason)
         return true;
     PUT(*request, tag, timer->record.tag);
     PUT_BYTES(set, name, timer_name(timer));
     PUT_BYTES(set, clock, mirrored_clock_name(timer->clock));
-    PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
+    if (timer->payload_size > 0)
+        PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
     set.has_delay = timer->delayed && !timer->dated;
     set.has_at_ns = timer->delayed && timer->dated;
     PUT_NONZERO(set, period, timer->period);
@@ -261,7 +262,7 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(set, priority, timer->priority);
     PUT_NONZERO(set, missed, (Timerd__Missed)timer->missed);
     PUT(state, id, timer->id);
-    PUT_NONZERO(state, clock_id, timer->clock ? mirrored_clock_identity(timer->clock) : 0);
+    PUT_NONZERO(state, clock_id, mirrored_clock_identity(timer->clock));
     PUT(state, due, time_add(timer->due, due_shift(timer)));
     PUT(state, since_ns, time_add(timer->since_ns, since_shift(timer)));
     if (timer->period || timer->has_cron)
@@ -273,20 +274,15 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(state, frozen, timer->frozen);
     PUT_NONZERO(state, paused, timer->paused);
     set.restore = &state;
-    if (timer->rare_size == 0)
-        return outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
+    if (timer->rare_size > 0) {
+        struct bytes packed = {payload + timer->payload_size, timer->rare_size};
+        const Timerd__Set *rare = frame_unpack(&timerd__set__descriptor, &td->scratch, packed);
 
-    const char *packed = timer->name + timer->name_size + 1 + timer->payload_size;
-    Timerd__Set *rare = timerd__set__unpack(NULL, timer->rare_size, (const uint8_t *)packed);
-
-    if (!rare)
-        return false;
-    copy_rare_options(&set, rare);
-
-    bool appended = outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
-
-    timerd__set__free_unpacked(rare, NULL);
-    return appended;
+        if (!rare)
+            return false;
+        copy_rare_options(&set, rare);
+    }
+    return outbox_submit_restoring(td, RESTORE_TIMER, timer->record.tag, request);
 }
 
 void timers_on_answer(timerd *td, const Timerd__Answer *answer)

@@ -100,8 +100,8 @@ void timers_deliver_fire(timerd *td, struct timer *timer, struct delivery *deliv
 void timers_finish(timerd *td, struct timer *timer);
 
 /*
- * Does that for the timers whose last fires are still in their callbacks, one of which is closing
- * the handle.
+ * Calls timers_finish for each timer whose last fire is still in its callback. timerd_close needs
+ * this when it is called from such a callback, which would return too late.
  */
 void timers_finish_all(timerd *td);
 
