@@ -21,13 +21,13 @@ static void register_handler(void)
     registration_error = pthread_atfork(NULL, NULL, count_fork);
 }
 
-int handle_note_process(timerd *td)
+bool handle_note_process(timerd *td)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, register_handler);
     td->generation = generation;
-    return -registration_error;
+    return registration_error == 0;
 }
 
 bool handle_is_inherited(const timerd *td)

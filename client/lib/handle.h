@@ -103,8 +103,8 @@ __attribute__((format(printf, 2, 3))) void note_error(timerd *td, const char *fo
 #define FAIL(td, error, ...) (note_error(td, __VA_ARGS__), -(error))
 #define FAIL_NO_MEMORY(td) FAIL(td, ENOMEM, "out of memory")
 
-/* Makes the calling process the owner of a new handle. Returns 0 or -ENOMEM. */
-int handle_note_process(timerd *td);
+/* Makes the calling process the owner of a new handle. Returns false without memory. */
+bool handle_note_process(timerd *td);
 
 /*
  * Whether this process got the handle through fork. A child shares the socket and the poller with

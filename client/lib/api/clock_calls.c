@@ -188,8 +188,8 @@ timerd_request timerd_clock_unfollow(timerd *td, const char *name)
     return follow_clock(td, name, true);
 }
 
-/* Finds a mirrored clock. As in the daemon, the handle's own clock hides a durable namesake. */
-static int find_by_name(timerd *td, const char *name, struct mirrored_clock **clock)
+/* Reads a mirrored clock. As in the daemon, the handle's own clock hides a durable namesake. */
+static int read_clock(timerd *td, const char *name, bool frames, int64_t *reading)
 {
     struct bytes path = bytes_of(name ? name : "real");
     const char *fault = name_check(path);
@@ -198,31 +198,24 @@ static int find_by_name(timerd *td, const char *name, struct mirrored_clock **cl
         return -ECHILD;
     if (fault)
         return FAIL(td, EINVAL, "the clock's name %s", fault);
-    *clock = name_tree_find(&td->clocks.own, path);
-    if (!*clock)
-        *clock = name_tree_find(&td->clocks.durable, path);
-    if (!*clock || td->link.client_id == 0)
+
+    struct mirrored_clock *clock = name_tree_find(&td->clocks.own, path);
+
+    if (!clock)
+        clock = name_tree_find(&td->clocks.durable, path);
+    if (!clock || td->link.client_id == 0)
         return FAIL(td, ENOENT, "this handle does not know the clock '%s' yet", path.data);
-    following_note_use(td, *clock);
+    following_note_use(td, clock);
+    *reading = frames ? mirrored_clock_frame(clock) : mirrored_clock_now(clock);
     return 0;
 }
 
 int timerd_now(timerd *td, const char *clock, timerd_ns *now)
 {
-    struct mirrored_clock *found;
-    int error = find_by_name(td, clock, &found);
-
-    if (error == 0)
-        *now = mirrored_clock_now(found);
-    return error;
+    return read_clock(td, clock, false, now);
 }
 
 int timerd_frame(timerd *td, const char *clock, int64_t *frame)
 {
-    struct mirrored_clock *found;
-    int error = find_by_name(td, clock, &found);
-
-    if (error == 0)
-        *frame = mirrored_clock_frame(found);
-    return error;
+    return read_clock(td, clock, true, frame);
 }

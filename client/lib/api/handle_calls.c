@@ -12,22 +12,29 @@ const char *timerd_version(void)
     return PACKAGE_VERSION;
 }
 
-/*
- * Copies the names of the space and the client. A program whose own name is not a valid client's
- * name is called "unnamed".
+/* Takes the options into a new handle, and tries to connect. Returns 0 or a negative errno value.
  */
-static int take_names(timerd *td, const timerd_options *options)
+static int start(timerd *td, const timerd_options *options)
 {
     const char *space = options->space ? options->space : "default";
     const char *name = options->name ? options->name : system_program_name();
 
+    /* A program's own name need not be valid as a client's name. */
     if (!options->name && name_check_client(bytes_of(name)))
         name = "unnamed";
     if (name_check_space(bytes_of(space)) || name_check_client(bytes_of(name)))
         return -EINVAL;
     snprintf(td->space, sizeof td->space, "%s", space);
     snprintf(td->name, sizeof td->name, "%s", name);
-    return 0;
+    td->on_error = options->on_error;
+    td->on_link = options->on_link;
+    td->data = options->data;
+    td->only_looks = options->only_looks;
+    outbox_init(&td->outbox, options->buffer_bytes);
+    if (!handle_note_process(td) || !clocks_init(td))
+        return -ENOMEM;
+    return reconnect_open(td, options->socket,
+                          options->patience ? value_of(options->patience) : TIME_NEVER);
 }
 
 int timerd_open(timerd **td, const timerd_options *options)
@@ -41,21 +48,8 @@ int timerd_open(timerd **td, const timerd_options *options)
 
     READ_OPTIONS(handle, known, options);
 
-    int error = handle->rejection ? handle->rejection : handle_note_process(handle);
+    int error = handle->rejection ? handle->rejection : start(handle, &known);
 
-    if (error == 0)
-        error = take_names(handle, &known);
-    if (error == 0)
-        error = clocks_init(handle);
-    if (error == 0) {
-        handle->on_error = known.on_error;
-        handle->on_link = known.on_link;
-        handle->data = known.data;
-        handle->only_looks = known.only_looks;
-        outbox_init(&handle->outbox, known.buffer_bytes);
-        error = reconnect_open(handle, known.socket,
-                               known.patience ? value_of(known.patience) : TIME_NEVER);
-    }
     if (error < 0)
         handle_free(handle);
     else

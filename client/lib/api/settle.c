@@ -10,20 +10,6 @@
 #define PAUSE_LEAST TIMERD_MICROS(50)
 #define PAUSE_MOST TIMERD_MILLIS(20)
 
-/* Advances by at most `by`, up to the next deadline. The answer has the `count` of fires. */
-static int step(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
-                const timerd_answer **answer)
-{
-    Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
-
-    PUT_TARGET(advance, clock, options->client);
-    PUT(advance, by_ns, by);
-    PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__SETTLE);
-    return timerd_wait(td,
-                       outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false),
-                       options->timeout, answer);
-}
-
 /*
  * Asks again and again how many fires are still unhandled. A single request that waited in the
  * daemon would not do: the daemon would not read the reports that this handle sends after it.
@@ -52,12 +38,21 @@ static int await_handlers(timerd *td, timerd_ns timeout)
 static int settle(timerd *td, const char *clock, timerd_ns by, const timerd_settle_options *options,
                   timerd_ns *moved)
 {
+    Timerd__ClockAdvance advance = TIMERD__CLOCK_ADVANCE__INIT;
     int64_t moved_at = system_boottime_ns();
 
+    PUT_TARGET(advance, clock, options->client);
+    PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__SETTLE);
     /* Go on after the whole of `by` has passed, since handlers may set timers that are due now. */
     for (;;) {
         const timerd_answer *answer;
-        int result = step(td, clock, by - *moved, options, &answer);
+
+        /* A step stops at the next deadline. Its answer has the `count` of fires there. */
+        PUT(advance, by_ns, by - *moved);
+
+        int result = timerd_wait(
+            td, outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false),
+            options->timeout, &answer);
 
         if (result != TIMERD_OK)
             return result;

@@ -7,17 +7,6 @@
 #include "client/lib/mirror/timers.h"
 #include "common/client_scope.h"
 
-static void check_timer_options(timerd *td, const timerd_timer_options *options)
-{
-    if ((options->in || options->every) && (options->in_frames || options->every_frames))
-        REJECT(td, EINVAL, "a timer counts time or frames, not both");
-    if (bytes_of(options->cron).size > NAME_BYTES_MAX ||
-        bytes_of(options->tz).size > NAME_BYTES_MAX)
-        REJECT(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
-    if (options->queue && (options->on_fire || options->on_end))
-        REJECT(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
-}
-
 /* Submits a Set, and makes the mirror of an ephemeral timer. `past` is NULL except in an import. */
 static timerd_request submit_set(timerd *td, const char *name, const timerd_timer_options *options,
                                  Timerd__TimerPast *past)
@@ -26,7 +15,13 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
     bool frames = options->in_frames || options->every_frames;
 
     check_name_argument(td, "the timer's name", name);
-    check_timer_options(td, options);
+    if ((options->in || options->every) && frames)
+        REJECT(td, EINVAL, "a timer counts time or frames, not both");
+    if (bytes_of(options->cron).size > NAME_BYTES_MAX ||
+        bytes_of(options->tz).size > NAME_BYTES_MAX)
+        REJECT(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
+    if (options->queue && (options->on_fire || options->on_end))
+        REJECT(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
 
     struct bytes payload = read_payload(td, options->payload, options->bytes, options->bytes_size);
 

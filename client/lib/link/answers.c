@@ -71,8 +71,8 @@ void answers_report_unrestored(timerd *td, const char *what, struct bytes name,
                                const Timerd__Answer *refusal, struct delivery *delivery)
 {
     answers_report_failure(td, read_status(refusal), delivery,
-                           "%s%.*s was refused after reconnecting: %s", what, (int)name.size,
-                           name.data, text_of(refusal->message));
+                           "%s%.*s was refused after reconnecting: %s", what, BYTES_ARG(name),
+                           text_of(refusal->message));
 }
 
 void answers_note_unreported(timerd *td, const struct delivery *delivery)

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "client/lib/link/outbox.h"
 #include "common/socket_path.h"
 
 enum {
@@ -110,7 +109,7 @@ bool link_has_unsent(const timerd *td)
     if (!link_has_socket(td))
         return false;
     return restore->in_progress ? buffer_size(&restore->bytes) > 0 || link_can_restore(td)
-                                : outbox_has_unsent(&td->outbox);
+                                : td->outbox.sent < buffer_size(&td->outbox.bytes);
 }
 
 size_t link_send_bytes(timerd *td, const uint8_t *bytes, size_t size)

@@ -15,13 +15,13 @@ struct retry {
 
 void timerd_once(timerd *td, const char *key, timerd_ns keep)
 {
-    struct once_key *next = &td->once.next;
+    struct once_key *given = &td->once.key;
 
     td->once.is_given = true;
-    next->size = bytes_of(key).size;
-    next->keep_ns = keep;
-    if (next->size <= sizeof next->bytes)
-        bytes_copy(next->bytes, bytes_of(key));
+    given->size = bytes_of(key).size;
+    given->keep_ns = keep;
+    if (given->size <= sizeof given->bytes)
+        bytes_copy(given->bytes, bytes_of(key));
 }
 
 static void free_retry(timerd *td, struct retry *retry)
@@ -38,12 +38,7 @@ void once_free(timerd *td)
         free_retry(td, retry);
 }
 
-static struct bytes bytes_in(const struct buffer *frame)
-{
-    return (struct bytes){(const char *)buffer_data(frame), buffer_size(frame)};
-}
-
-static int take_kept_key(timerd *td, const Timerd__Request *request, struct once_key *key)
+static int take_kept_key(timerd *td, const Timerd__Request *request)
 {
     struct buffer frame = {0};
     int result = 0;
@@ -55,8 +50,9 @@ static int take_kept_key(timerd *td, const Timerd__Request *request, struct once
             result = FAIL_NO_MEMORY(td);
             break;
         }
-        if (bytes_equal(bytes_in(&frame), bytes_in(&retry->frame))) {
-            *key = retry->key;
+        if (buffer_size(&frame) == buffer_size(&retry->frame) &&
+            memcmp(buffer_data(&frame), buffer_data(&retry->frame), buffer_size(&frame)) == 0) {
+            td->once.key = retry->key;
             free_retry(td, retry);
             result = 1;
             break;
@@ -66,12 +62,13 @@ static int take_kept_key(timerd *td, const Timerd__Request *request, struct once
     return result;
 }
 
-int once_take(timerd *td, const Timerd__Request *request, struct once_key *key)
+int once_take(timerd *td, const Timerd__Request *request)
 {
+    const struct once_key *key = &td->once.key;
+
     if (!td->once.is_given)
-        return td->once.retry_count > 0 ? take_kept_key(td, request, key) : 0;
+        return td->once.retry_count > 0 ? take_kept_key(td, request) : 0;
     td->once.is_given = false;
-    *key = td->once.next;
     if (key->size == 0 || key->size > sizeof key->bytes)
         return FAIL(td, EINVAL, "a once key must have 1 to 255 bytes");
     /* The application has given this key again itself, so a copy that was kept is not needed. */
@@ -82,13 +79,13 @@ int once_take(timerd *td, const Timerd__Request *request, struct once_key *key)
     return 1;
 }
 
-bool once_keep_for_retry(timerd *td, const Timerd__Request *request, const struct once_key *key)
+bool once_keep_for_retry(timerd *td, const Timerd__Request *request)
 {
     struct retry *retry = malloc(sizeof *retry);
 
     if (!retry)
         return false;
-    *retry = (struct retry){.key = *key, .op = request->op_case};
+    *retry = (struct retry){.key = td->once.key, .op = request->op_case};
     list_append(&td->once.retries, &retry->link);
     td->once.retry_count++;
     if (frame_write(&retry->frame, &request->base) < 0) {

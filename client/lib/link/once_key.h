@@ -12,13 +12,14 @@
 
 /*
  * Takes the key for a request, which must have no number or tag yet: the key just given, or else
- * one that was kept for it. Returns 1 if it has filled in `key`, 0 if there is no key, or fails
- * with -EINVAL or -ENOMEM.
+ * one that was kept for it. Returns 1 if it has left it in td->once.key, 0 if there is no key, or
+ * fails with -EINVAL or -ENOMEM.
  */
-int once_take(timerd *td, const Timerd__Request *request, struct once_key *key);
+int once_take(timerd *td, const Timerd__Request *request);
 
-/* Keeps the key of a request that found no room in the outbox. Returns false without memory. */
-bool once_keep_for_retry(timerd *td, const Timerd__Request *request, const struct once_key *key);
+/* Keeps td->once.key for a request that found no room in the outbox. Returns false without memory.
+ */
+bool once_keep_for_retry(timerd *td, const Timerd__Request *request);
 
 /* Frees the keys that are still kept. */
 void once_free(timerd *td);

@@ -91,12 +91,12 @@ static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
 timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
 {
     Timerd__Once once = TIMERD__ONCE__INIT;
-    struct once_key key;
+    const struct once_key *key = &td->once.key;
 
     if (td->rejection)
         return outbox_reject(td, td->rejection);
 
-    int has_key = once_take(td, request, &key);
+    int has_key = once_take(td, request);
 
     if (check_process(td) < 0)
         return -ECHILD;
@@ -105,15 +105,15 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
     if (has_key < 0)
         return has_key;
     if (!has_room(&td->outbox, request->op_case) && !td->link.for_good) {
-        if (has_key && !once_keep_for_retry(td, request, &key))
+        if (has_key && !once_keep_for_retry(td, request))
             return FAIL_NO_MEMORY(td);
         return FAIL(td, ENOBUFS, "too many requests are unanswered: dispatch, then try again");
     }
     if (tagged)
         PUT(*request, tag, td->outbox.next);
     if (has_key) {
-        PUT_BYTES(once, key, ((struct bytes){key.bytes, key.size}));
-        PUT_NONZERO(once, keep_ns, key.keep_ns);
+        PUT_BYTES(once, key, ((struct bytes){key->bytes, key->size}));
+        PUT_NONZERO(once, keep_ns, key->keep_ns);
         request->once = &once;
     }
 

@@ -107,12 +107,6 @@ bool outbox_has_only_internal(const struct outbox *outbox);
 /* Ends a request. Its slot must not be used afterwards. */
 void outbox_mark_answered(struct outbox *outbox, struct slot *slot);
 
-/* Whether the outbox has bytes that the socket has not taken. */
-static inline bool outbox_has_unsent(const struct outbox *outbox)
-{
-    return outbox->sent < buffer_size(&outbox->bytes);
-}
-
 /*
  * A restoring request has no slot. Its number says what it is about: RESTORE_BIT, then a
  * restore_kind, and in the low bits the id or tag of the thing that it restores.

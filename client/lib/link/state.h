@@ -116,8 +116,8 @@ struct once_key {
 
 /* See once_key.h. */
 struct once {
-    bool is_given; /* `next` holds a key for the next request */
-    struct once_key next;
+    bool is_given; /* `key` is for the next request */
+    struct once_key key;
     struct list retries; /* the keys of calls that found the outbox full, oldest first */
     size_t retry_count;
 };

@@ -220,11 +220,6 @@ int timerd_next(timerd *td, const timerd_event **event)
     return handle_leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
 }
 
-static int64_t deadline_after(timerd_ns timeout)
-{
-    return timeout == TIMERD_FOREVER ? TIME_NEVER : time_add(system_boottime_ns(), timeout);
-}
-
 /* Sleeps until there is work or the deadline has come, and then does one batch of the work. */
 static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
 {
@@ -246,7 +241,7 @@ static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
 static int pump_until(timerd *td, goal_fn *goal, const void *argument, timerd_ns timeout)
 {
     struct pump pump = {.goal = goal, .argument = argument};
-    int64_t deadline = deadline_after(timeout);
+    int64_t deadline = time_add(system_boottime_ns(), timeout); /* or TIME_NEVER */
 
     while (!td->closed && !goal(td, argument)) {
         int result = wait_and_pump(td, &pump, deadline);
@@ -262,7 +257,7 @@ static int pump_until(timerd *td, goal_fn *goal, const void *argument, timerd_ns
 int timerd_run(timerd *td, timerd_ns timeout)
 {
     struct pump pump = {0};
-    int64_t deadline = deadline_after(timeout);
+    int64_t deadline = time_add(system_boottime_ns(), timeout); /* or TIME_NEVER */
     int result = 0;
 
     handle_enter(td);

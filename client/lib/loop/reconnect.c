@@ -77,6 +77,12 @@ static void drop_input(timerd *td)
     lease_renewal_free(td);
 }
 
+void reconnect_start_over(timerd *td, const char *message)
+{
+    drop_input(td);
+    link_break(td, TIMERD_UNAVAILABLE, message);
+}
+
 void reconnect_abandon(timerd *td, const char *message)
 {
     drop_input(td);
@@ -142,17 +148,6 @@ void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct deliv
     delivery->link = (timerd_link){.up = true, .client_id = welcome->client_id, .message = ""};
     if (!td->closing)
         DELIVER(delivery, LINK, link, td->on_link, td->data);
-}
-
-void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
-{
-    if (answer->seq == (RESTORE_BIT | (uint64_t)RESTORE_HELLO << RESTORE_KIND_SHIFT)) {
-        reconnect_on_welcome(td, answer, delivery);
-    } else if (!restore_on_answer(td, answer, delivery)) {
-        /* Start over, as if the connection had been cut just before this answer. */
-        drop_input(td);
-        link_break(td, TIMERD_UNAVAILABLE, text_of(answer->message));
-    }
 }
 
 static void wait_to_reconnect(timerd *td)

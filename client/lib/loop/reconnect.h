@@ -41,14 +41,14 @@ void reconnect_and_send(timerd *td);
 /* Handles the answer to a Hello, and may make an event for on_link. */
 void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
 
-/* Handles an answer whose `seq` has RESTORE_BIT: that of a later Hello, or of a restore. */
-void reconnect_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
-
 /*
  * Call in LINK_BROKEN, once all replies have been handled. Goes on to LINK_WAITING or LINK_ENDING,
  * and may make an event for on_link.
  */
 void reconnect_on_break(timerd *td, struct delivery *delivery);
+
+/* Breaks the link as if it had been cut just before the present reply, and tries a new one. */
+void reconnect_start_over(timerd *td, const char *message);
 
 /* Ends the link for good, and drops the replies that have been read but not handled. */
 void reconnect_abandon(timerd *td, const char *message);

@@ -136,29 +136,3 @@ void restore_send_portion(timerd *td)
     buffer_free(bytes);
     outbox_send_from(&td->outbox, restore->end);
 }
-
-bool restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
-{
-    enum restore_kind kind =
-        (enum restore_kind)((answer->seq & ~RESTORE_BIT) >> RESTORE_KIND_SHIFT);
-    uint64_t number = answer->seq & RESTORE_NUMBER_MASK;
-    bool refused = answer->status != TIMERD__STATUS__OK;
-
-    if (kind == RESTORE_DURABLE_CLOCK && td->reconnect.open_follows > 0)
-        td->reconnect.open_follows--;
-    if (kind == RESTORE_TIMER)
-        timers_on_state(td, number, answer->timer);
-    else if (answer->status == TIMERD__STATUS__UNAVAILABLE) /* the daemon is out of memory */
-        return false;
-    else if ((kind == RESTORE_DURABLE_CLOCK || kind == RESTORE_OWN_CLOCK) && refused)
-        clocks_on_restore_refused(td, number);
-    else if (kind == RESTORE_TASK_IN_HAND && refused)
-        tasks_on_reclaim_refused(td, number);
-    else if (kind == RESTORE_PUSH && !answer->tracked)
-        tasks_on_push_untracked(td, number);
-    else if (kind == RESTORE_PAUSE)
-        pauses_on_restored(td, number, answer, delivery);
-    else if (kind == RESTORE_SUBSCRIPTION && refused)
-        subscription_on_restore_refused(td, number, answer, delivery);
-    return true;
-}

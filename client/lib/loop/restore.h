@@ -28,10 +28,4 @@ void restore_begin(timerd *td);
  */
 void restore_send_portion(timerd *td);
 
-/*
- * Hands the answer to a restoring request to its mirror. Returns false if the daemon had no memory
- * for the request, so that the restore must start over on another connection.
- */
-bool restore_on_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
-
 #endif

@@ -38,6 +38,33 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
     return HANDLED;
 }
 
+/* Handles the answer to a later connection's Hello, or to a request of its restore. */
+static void take_restore_answer(timerd *td, const Timerd__Answer *answer, struct delivery *delivery)
+{
+    uint64_t kind = (answer->seq & ~RESTORE_BIT) >> RESTORE_KIND_SHIFT;
+    uint64_t number = answer->seq & RESTORE_NUMBER_MASK;
+    bool refused = answer->status != TIMERD__STATUS__OK;
+
+    if (kind == RESTORE_DURABLE_CLOCK && td->reconnect.open_follows > 0)
+        td->reconnect.open_follows--;
+    if (kind == RESTORE_HELLO && number == 0)
+        reconnect_on_welcome(td, answer, delivery);
+    else if (kind == RESTORE_TIMER)
+        timers_on_state(td, number, answer->timer);
+    else if (answer->status == TIMERD__STATUS__UNAVAILABLE) /* the daemon is out of memory */
+        reconnect_start_over(td, text_of(answer->message));
+    else if ((kind == RESTORE_DURABLE_CLOCK || kind == RESTORE_OWN_CLOCK) && refused)
+        clocks_on_restore_refused(td, number);
+    else if (kind == RESTORE_TASK_IN_HAND && refused)
+        tasks_on_reclaim_refused(td, number);
+    else if (kind == RESTORE_PUSH && !answer->tracked)
+        tasks_on_push_untracked(td, number);
+    else if (kind == RESTORE_PAUSE)
+        pauses_on_restored(td, number, answer, delivery);
+    else if (kind == RESTORE_SUBSCRIPTION && refused)
+        subscription_on_restore_refused(td, number, answer, delivery);
+}
+
 /* Finds the request that an Answer is for. */
 static enum handling take_answer(timerd *td, struct message *message, struct delivery *delivery)
 {
@@ -45,7 +72,7 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
     struct slot *slot = outbox_find(&td->outbox, answer->seq);
 
     if (answer->seq & RESTORE_BIT)
-        reconnect_on_answer(td, answer, delivery);
+        take_restore_answer(td, answer, delivery);
     else if (!slot)
         reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
     else if ((slot->flags & OP_LISTS) && slot->listing)

@@ -97,12 +97,10 @@ static struct mirrored_clock *add(timerd *td, struct name_tree *tree, struct byt
     return clock;
 }
 
-int clocks_init(timerd *td)
+bool clocks_init(timerd *td)
 {
-    bool made = add(td, &td->clocks.durable, bytes_of("real"), CLOCK_ID_REAL) &&
-                add(td, &td->clocks.durable, bytes_of("wall"), CLOCK_ID_WALL);
-
-    return made ? 0 : -ENOMEM;
+    return add(td, &td->clocks.durable, bytes_of("real"), CLOCK_ID_REAL) &&
+           add(td, &td->clocks.durable, bytes_of("wall"), CLOCK_ID_WALL);
 }
 
 void clocks_free(timerd *td)

@@ -61,8 +61,8 @@ struct mirrored_clock {
     struct clock_reading at_break; /* its readings when the link broke, in local terms */
 };
 
-/* Makes the mirrors of "real" and "wall". Returns 0 or -ENOMEM. */
-int clocks_init(timerd *td);
+/* Makes the mirrors of "real" and "wall". Returns false without memory. */
+bool clocks_init(timerd *td);
 
 /* Forgets all clocks. The timers on them must have ended. */
 void clocks_free(timerd *td);
