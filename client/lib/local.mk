@@ -21,40 +21,30 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/api/subscribe_calls.c \
 	client/lib/api/timer_calls.c \
 	client/lib/link/answers.c \
-	client/lib/link/answers.h \
 	client/lib/link/link.c \
 	client/lib/link/link.h \
 	client/lib/link/once_key.c \
-	client/lib/link/once_key.h \
 	client/lib/link/outbox.c \
 	client/lib/link/outbox.h \
 	client/lib/link/state.h \
 	client/lib/link/transport.h \
 	client/lib/loop/dispatch.c \
 	client/lib/loop/lifetime.c \
-	client/lib/loop/lifetime.h \
+	client/lib/loop/loop.h \
 	client/lib/loop/reconnect.c \
-	client/lib/loop/reconnect.h \
 	client/lib/loop/replies.c \
-	client/lib/loop/replies.h \
 	client/lib/loop/restore.c \
-	client/lib/loop/restore.h \
 	client/lib/loop/route.c \
-	client/lib/loop/route.h \
 	client/lib/mirror/clock_sync.c \
-	client/lib/mirror/clock_sync.h \
 	client/lib/mirror/clocks.c \
 	client/lib/mirror/clocks.h \
 	client/lib/mirror/following.c \
-	client/lib/mirror/following.h \
 	client/lib/mirror/held_fires.c \
 	client/lib/mirror/held_fires.h \
 	client/lib/mirror/lease_renewal.c \
-	client/lib/mirror/lease_renewal.h \
 	client/lib/mirror/listing.c \
 	client/lib/mirror/listing.h \
 	client/lib/mirror/pauses.c \
-	client/lib/mirror/pauses.h \
 	client/lib/mirror/state.h \
 	client/lib/mirror/subscription.c \
 	client/lib/mirror/subscription.h \

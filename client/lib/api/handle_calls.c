@@ -3,8 +3,7 @@
 
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/loop/lifetime.h"
-#include "client/lib/loop/reconnect.h"
+#include "client/lib/loop/loop.h"
 #include "client/lib/mirror/clocks.h"
 
 const char *timerd_version(void)

@@ -4,7 +4,7 @@
  */
 #include "client/lib/api/arguments.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/loop/lifetime.h"
+#include "client/lib/loop/loop.h"
 
 #define TIMEOUT_DEFAULT TIMERD_SECONDS(10)
 #define PAUSE_LEAST TIMERD_MICROS(50)

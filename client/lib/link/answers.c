@@ -1,4 +1,11 @@
-#include "client/lib/link/answers.h"
+/*
+ * Tells the application what became of its requests. Each request completes exactly once.
+ *
+ * An answer goes to the callback that timerd_then gave for the request, and to any timerd_wait for
+ * it. A refusal that has neither goes to the handle's on_error. Without on_error it is counted as
+ * unreported, and the next timerd_sync or timerd_close returns it.
+ */
+#include "client/lib/link/outbox.h"
 
 #include <stdarg.h>
 #include <stdio.h>

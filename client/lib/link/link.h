@@ -1,6 +1,6 @@
 /*
  * The socket to the daemon: connecting it, moving bytes over it, and closing it. Only link_wait
- * blocks. This module does not know what the bytes mean, and loop/reconnect.h decides when to
+ * blocks. This module does not know what the bytes mean, and loop/reconnect.c decides when to
  * connect.
  */
 #ifndef CLIENT_LIB_LINK_LINK_H

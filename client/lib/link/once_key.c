@@ -1,4 +1,11 @@
-#include "client/lib/link/once_key.h"
+/*
+ * The idempotency key that timerd_once gives to the next request.
+ *
+ * A call that fails with -ENOBUFS is meant to be made again after a dispatch. If the second call
+ * went without its key, it could be applied twice. So the key is kept beside a copy of the packed
+ * request, and goes to the next request that has the same bytes.
+ */
+#include "client/lib/link/outbox.h"
 
 enum {
     /* A program that gives up on a call never takes its key back, so the oldest are dropped. */

@@ -1,7 +1,6 @@
 #include "client/lib/link/outbox.h"
 
 #include "client/lib/link/link.h"
-#include "client/lib/link/once_key.h"
 
 enum {
     LIMIT_DEFAULT = 16 << 20,

@@ -15,18 +15,18 @@
  * The ways in which it fails. A call that fails here has buffered nothing, and gets no answer.
  *   The error of a bad argument, which a check has left in td->rejection (api/arguments.h).
  *   -ENOBUFS: the unanswered requests have reached the limit. Requests that finish work get extra
- *     room, and the library's own have no limit. A once key is kept for the retry (once_key.h).
+ *     room, and the library's own have no limit. A once key is kept for the retry (once_key.c).
  *   -ENOTCONN: the handle is closing, or its link is down for good.
  *   -ECHILD: the handle belongs to the parent of this process.
  *   -EINVAL for a bad once key, -EMSGSIZE for a request of over 1 MiB, or -ENOMEM.
  *
- * A link that is down for the moment is no failure. Requests wait here, and loop/restore.h sends
+ * A link that is down for the moment is no failure. Requests wait here, and loop/restore.c sends
  * them. If the link never comes back, each is completed as TIMERD_UNKNOWN.
  */
 #ifndef CLIENT_LIB_LINK_OUTBOX_H
 #define CLIENT_LIB_LINK_OUTBOX_H
 
-#include "client/lib/handle.h"
+#include "client/lib/delivery.h"
 #include "proto/operation.h"
 
 /* Who is to be told a request's answer. */
@@ -129,10 +129,58 @@ enum restore_kind {
 };
 
 /*
- * Buffers a request that a new connection is sent ahead of the outbox (see loop/restore.h). Returns
+ * Buffers a request that a new connection is sent ahead of the outbox (see loop/restore.c). Returns
  * false without memory.
  */
 bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
                              Timerd__Request *request);
+
+/* ---- once_key.c: the key that timerd_once gives to a request */
+
+/*
+ * Takes the key for a request, which must have no number or tag yet: the key just given, or else
+ * one that was kept for it. Returns 1 if it has left it in td->once.key, 0 if there is no key, or
+ * fails with -EINVAL or -ENOMEM.
+ */
+int once_take(timerd *td, const Timerd__Request *request);
+
+/* Keeps td->once.key for a request that found no room in the outbox. Returns false without memory.
+ */
+bool once_keep_for_retry(timerd *td, const Timerd__Request *request);
+
+/* Frees the keys that are still kept. */
+void once_free(timerd *td);
+
+/* ---- answers.c: telling the application what became of a request */
+
+/* A call of timerd_wait that is under way. It lives on the stack of that call. */
+struct waiter {
+    struct waiter *outer; /* a wait further out on the stack, whose callback made this call */
+    timerd_request request;
+    bool answered;
+    timerd_answer answer;
+    char message[TEXT_SIZE];
+};
+
+/* Gives delivery->answer to its waiters, and makes an event of it for the right callback. */
+void answers_complete(timerd *td, struct completion completion, struct delivery *delivery);
+
+/*
+ * Reports a failure that belongs to no request of the application's. It makes an event for
+ * on_error, with a refusal of request 0.
+ */
+__attribute__((format(printf, 4, 5))) void answers_report_failure(timerd *td, timerd_status status,
+                                                                  struct delivery *delivery,
+                                                                  const char *format, ...);
+
+/*
+ * Reports such a failure for something that a new connection refused to take back. The message
+ * starts with `what` and `name`, as in "serving mail".
+ */
+void answers_report_unrestored(timerd *td, const char *what, struct bytes name,
+                               const Timerd__Answer *refusal, struct delivery *delivery);
+
+/* Call for an event that has no callback. If it is a refusal, it is counted as unreported. */
+void answers_note_unreported(timerd *td, const struct delivery *delivery);
 
 #endif

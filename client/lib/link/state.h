@@ -14,7 +14,7 @@ enum {
     TEXT_SIZE = 768 /* of a buffer for a message to people; a longer message is cut */
 };
 
-/* loop/reconnect.h describes the moves from one state to another. */
+/* loop/reconnect.c describes the moves from one state to another. */
 enum link_state {
     LINK_WAITING,  /* there is no socket until the next attempt to connect */
     LINK_GREETING, /* the socket is connected, and the daemon's Welcome has not come yet */
@@ -57,7 +57,7 @@ struct link {
     char message[TEXT_SIZE];
 };
 
-/* What a restore sends on a new connection, in this order. See loop/restore.h. */
+/* What a restore sends on a new connection, in this order. See loop/restore.c. */
 enum restore_stage {
     STAGE_DONE, /* also before a restore begins */
     STAGE_DURABLE_CLOCKS,
@@ -114,7 +114,7 @@ struct once_key {
     char bytes[NAME_BYTES_MAX];
 };
 
-/* See once_key.h. */
+/* See once_key.c. */
 struct once {
     bool is_given; /* `key` is for the next request */
     struct once_key key;
@@ -122,7 +122,7 @@ struct once {
     size_t retry_count;
 };
 
-/* See answers.h. */
+/* See answers.c. */
 struct answers {
     struct waiter *waiters; /* the calls of timerd_wait that are under way, innermost first */
     timerd_answer returned; /* what timerd_wait last lent to its caller */

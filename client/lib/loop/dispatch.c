@@ -3,7 +3,7 @@
  *
  * The normal path, for timerd_dispatch (run_pump):
  * 1. Connect if that is due, and send what the outbox holds.
- * 2. Take one step (replies.h), which handles a reply or a part of one, and may make an event. When
+ * 2. Take one step (replies.c), which handles a reply or a part of one, and may make an event. When
  *    no reply is left, read from the socket.
  * 3. Run the event's callback, and then what must follow it, such as the end of a timer.
  * 4. Repeat from 2, until nothing is left or the caller's limit of callbacks has been reached.
@@ -20,17 +20,14 @@
  *   timerd_close, which must finish, drops such replies.
  * - On a handle that uses timerd_next, a blocking call stops with -EAGAIN in front of an event that
  *   has no callback, since that event would be lost.
- * - A lost connection is no failure here: see reconnect.h. Once the link is down for good, and all
+ * - A lost connection is no failure here: see reconnect.c. Once the link is down for good, and all
  *   that was open has been reported, the calls return -ENOTCONN.
  */
 #include <limits.h>
 
-#include "client/lib/link/answers.h"
 #include "client/lib/link/link.h"
-#include "client/lib/loop/lifetime.h"
-#include "client/lib/loop/reconnect.h"
-#include "client/lib/loop/replies.h"
-#include "client/lib/mirror/lease_renewal.h"
+#include "client/lib/link/outbox.h"
+#include "client/lib/loop/loop.h"
 #include "client/lib/mirror/listing.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"

@@ -1,15 +1,18 @@
-#include "client/lib/loop/lifetime.h"
+/*
+ * The life of a handle's memory. timerd_open allocates it. A callback may close the handle while
+ * calls further out on the stack still use it, so it is freed only when the outermost call returns.
+ */
+#include "client/lib/loop/loop.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 #include "client/lib/link/link.h"
-#include "client/lib/link/once_key.h"
-#include "client/lib/loop/replies.h"
+#include "client/lib/link/outbox.h"
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/lease_renewal.h"
-#include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
+#include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 
 /* Points to the handle's name tree of this index, or is NULL past the last one. */
 static struct name_tree *tree_at(timerd *td, size_t index)

@@ -1,13 +1,37 @@
-#include "client/lib/loop/reconnect.h"
+/*
+ * The life of the connection: greeting the daemon, losing it, and trying again.
+ *
+ * The normal path, through the states of enum link_state:
+ * 1. GREETING. The socket is connected, and a Hello is sent. The first Hello is request 1 of the
+ *    outbox, and the application's requests follow it without waiting.
+ * 2. UP. The Welcome has come, and on_link is told.
+ * 3. BROKEN. The stream has ended, or the daemon has sent a Closing. The replies that were read
+ *    before that are still handled.
+ * 4. WAITING. on_link is told, and the handle's ephemeral tasks end as lost. Its timers, clocks and
+ *    unanswered requests are kept. It tries to connect after 5 ms, and doubles that up to 250 ms.
+ * 5. GREETING again. This Hello says how far the earlier connections got, so that the daemon can
+ *    tell which requests it has already applied. Nothing else is sent until the Welcome.
+ * 6. UP again. restore.c gives the daemon back what the handle had, and then the outbox goes on.
+ *
+ * The ways in which it fails:
+ * - No daemon is listening at timerd_open. With patience, the handle starts in BROKEN; without, the
+ *   open fails. Any other error of the first connect fails the open.
+ * - The daemon refuses a Hello, or closes the connection, with TIMERD_UNAVAILABLE or TIMERD_LIMIT.
+ *   The handle goes on trying. on_link hears of the outage once, and once of a refusal during it.
+ * - The new connection breaks too, or either side has no memory for the restore. The next
+ *   connection starts the restore afresh.
+ * - The daemon gives any other status, or sends nonsense, or the patience runs out. The link is
+ *   then down for good. In ENDING, every open request completes as TIMERD_UNKNOWN, and every timer
+ *   and task ends. DOWN follows.
+ */
+#include "client/lib/loop/loop.h"
 
 #include <stdio.h>
 
 #include "client/lib/link/link.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/loop/restore.h"
-#include "client/lib/mirror/clock_sync.h"
+#include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/held_fires.h"
-#include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/tasks.h"
 
 #define BACKOFF_MIN_NS INT64_C(5000000)

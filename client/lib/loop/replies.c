@@ -1,9 +1,10 @@
-#include "client/lib/loop/replies.h"
+/*
+ * Produces the handle's events, one step at a time, from the replies that have been read and from
+ * what the mirrors still have to report. It does not read the socket, and runs no callback.
+ */
+#include "client/lib/loop/loop.h"
 
-#include "client/lib/loop/reconnect.h"
-#include "client/lib/loop/route.h"
 #include "client/lib/mirror/held_fires.h"
-#include "client/lib/mirror/lease_renewal.h"
 #include "client/lib/mirror/tasks.h"
 #include "proto/codec.h"
 

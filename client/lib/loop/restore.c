@@ -1,9 +1,21 @@
-#include "client/lib/loop/restore.h"
+/*
+ * Gives a new connection what the handle had. The daemon drops a client's ephemeral things with its
+ * connection, so the mirrors send them again as they last knew them, and the unanswered requests
+ * follow. enum restore_stage has the order, and RECONNECTING in timerd.proto the rules.
+ *
+ * The answer to an ephemeral Set may have overtaken the answers to earlier requests. So each timer
+ * is restored at its own place among the requests, where an earlier cancel that is sent again
+ * cannot reach it.
+ *
+ * The application goes on running meanwhile, and its new requests wait in the outbox until the
+ * restore has been sent. A clock that the daemon refuses is forgotten, a timer ends as lost, and a
+ * task in hand is revoked. A refused pause, serve or watch is reported to on_error.
+ */
+#include "client/lib/loop/loop.h"
 
 #include "client/lib/link/link.h"
 #include "client/lib/link/outbox.h"
-#include "client/lib/mirror/clock_sync.h"
-#include "client/lib/mirror/pauses.h"
+#include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/mirror/timers.h"

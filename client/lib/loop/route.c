@@ -1,15 +1,17 @@
-#include "client/lib/loop/route.h"
+/*
+ * Hands each reply from the daemon to the mirror that it concerns. A new kind of reply, or an
+ * answer that a mirror must see, is added here.
+ */
+#include "client/lib/loop/loop.h"
 
-#include "client/lib/link/answers.h"
 #include "client/lib/link/link.h"
-#include "client/lib/loop/reconnect.h"
-#include "client/lib/mirror/clock_sync.h"
-#include "client/lib/mirror/following.h"
+#include "client/lib/link/outbox.h"
+#include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/listing.h"
-#include "client/lib/mirror/pauses.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 #include "client/lib/rows.h"
 
 /* Brings the mirrors into line with an answer, and then completes its request. */

@@ -1,4 +1,9 @@
-#include "client/lib/mirror/clock_sync.h"
+/*
+ * Brings the mirrored clocks into line with a new connection. It finds out how the daemon's clock
+ * "real" relates to this process's boot time, follows the durable clocks again, notices if they
+ * have jumped, and makes the handle's own clocks again.
+ */
+#include "client/lib/mirror/clocks.h"
 
 #include "client/lib/link/link.h"
 #include "client/lib/link/outbox.h"

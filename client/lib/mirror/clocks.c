@@ -1,7 +1,5 @@
 #include "client/lib/mirror/clocks.h"
 
-#include "client/lib/mirror/clock_sync.h"
-#include "client/lib/mirror/following.h"
 #include "client/lib/mirror/held_fires.h"
 
 enum {

@@ -49,7 +49,7 @@ struct mirrored_clock {
     bool ephemeral;
     bool dated;
 
-    /* See following.h. */
+    /* See following.c. */
     bool pinned;
     bool unfollowed; /* the daemon has stopped sending its states */
     struct list idle_link;
@@ -121,5 +121,55 @@ bool mirrored_clock_is_stopped(const struct mirrored_clock *clock);
 
 /* Whether the clock, which may be NULL, or a clock above it has this name. */
 bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name);
+
+/* ---- following.c: how long a durable clock is followed */
+
+/*
+ * Call when a clock has been read, or may have become idle. It may stop following the idle clock
+ * that was used longest ago.
+ */
+void following_note_use(timerd *td, struct mirrored_clock *clock);
+
+/* Takes the clock out of the list of idle clocks, if it is there. */
+void following_leave_idle(timerd *td, struct mirrored_clock *clock);
+
+/*
+ * Handles the answer to a ClockCreate or a ClockFollow, which `internal` says was the library's
+ * own. Returns false, having changed nothing, without memory.
+ */
+bool following_on_answer(timerd *td, const Timerd__Answer *answer, bool internal);
+
+/* ---- clock_sync.c: bringing the clocks into line with a new connection */
+
+/*
+ * Each of these buffers the request that restores a clock of its kind, and skips a clock of the
+ * other kind. `link` is a member of td->clocks.all, where parents come before their children. They
+ * return false without memory.
+ */
+bool clock_restore_durable(timerd *td, struct list *link);
+bool clock_restore_own(timerd *td, struct list *link);
+
+/*
+ * Whether a clock's first state after a reconnect comes from another copy of the store than its
+ * previous state did. Any other change is an ordinary one, which timers feel as they always do.
+ */
+bool clock_has_jumped(const timerd *td, const struct mirrored_clock *clock,
+                      const Timerd__ClockState *state);
+
+/*
+ * Call once the clock has taken such a state. Sets its shift so that its local readings go on from
+ * where the link broke.
+ */
+void clock_absorb_jump(struct mirrored_clock *clock);
+
+/*
+ * Finds how far "real" is ahead of boot time. The daemon usually has the same boot time as this
+ * process, and then its Welcome gives the exact amount. In another time namespace it has not, and
+ * the amount is measured over a round trip.
+ */
+void real_time_on_welcome(timerd *td, const Timerd__Welcome *welcome);
+
+/* Handles the answer to the List request that makes that round trip. */
+void real_time_on_measurement(timerd *td, const Timerd__Answer *answer);
 
 #endif

@@ -1,4 +1,12 @@
-#include "client/lib/mirror/following.h"
+/*
+ * Decides how long the handle follows a durable clock. To follow a clock is to be sent its states,
+ * which costs memory here and in the daemon.
+ *
+ * A clock that the application has created or followed is pinned until it unfollows the clock. Any
+ * other clock is followed while a timer or a clock below it needs it. After that it is idle. The
+ * most recently used idle clocks are kept, since the next timer is likely to be on one of them.
+ */
+#include "client/lib/mirror/clocks.h"
 
 #include "client/lib/link/outbox.h"
 

@@ -1,7 +1,7 @@
 #include "client/lib/mirror/held_fires.h"
 
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/pauses.h"
+#include "client/lib/mirror/timers.h"
 #include "common/client_scope.h"
 
 /* A list in a name tree. It is made for its first member, and freed when its last member leaves. */

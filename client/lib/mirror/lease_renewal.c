@@ -1,8 +1,13 @@
-#include "client/lib/mirror/lease_renewal.h"
+/*
+ * Keeps alive the leases of tasks that have been read from the socket but not yet given to the
+ * application. A lease runs from the moment when the daemon sends the Start, and an application may
+ * take only a few events at a time, or be slow with the tasks ahead. Once the application has a
+ * task, renewing is its own job.
+ */
+#include "client/lib/mirror/tasks.h"
 
 #include "client/lib/link/link.h"
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/tasks.h"
 
 #define POLL_INTERVAL_NS INT64_C(2000000)
 

@@ -1,6 +1,11 @@
-#include "client/lib/mirror/pauses.h"
+/*
+ * The pauses on groups of timers that this handle has set, or that another client has set for it.
+ * They are mirrored for two reasons: a new connection must be given the ephemeral ones again, and a
+ * held last fire must stay held while a group's pause covers its timer.
+ */
+#include "client/lib/mirror/timers.h"
 
-#include "client/lib/link/answers.h"
+#include "client/lib/link/outbox.h"
 #include "client/lib/mirror/held_fires.h"
 #include "common/client_scope.h"
 

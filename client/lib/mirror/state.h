@@ -41,7 +41,7 @@ struct held_fires {
     uint64_t indexed; /* the claims of the requests before this one are in the trees */
 };
 
-/* See pauses.h. */
+/* See pauses.c. */
 struct pauses {
     struct name_tree groups;
     struct list restoring; /* groups whose restoring Pause is unanswered, in the order sent */
@@ -54,7 +54,7 @@ struct clocks {
     struct list all;          /* parents come before their children */
     struct name_tree own;     /* this handle's ephemeral clocks */
     struct name_tree durable; /* the durable clocks that it follows, and "real" and "wall" */
-    struct list idle;         /* see following.h; the least recently used comes first */
+    struct list idle;         /* see following.c; the least recently used comes first */
     size_t idle_count;
 
     /* The request with which clock_sync.c last read the clock "real", and when it was made. */
@@ -72,7 +72,7 @@ struct tasks {
     bool has_unsent_reports;  /* some task in hand is `finished` */
 };
 
-/* See lease_renewal.h. The times are boot times. */
+/* See lease_renewal.c. The times are boot times. */
 struct renewals {
     struct list undispatched; /* the Starts in the scanned part of the link's input */
     size_t scanned;           /* how many bytes of the input have been searched for Starts */

@@ -70,4 +70,26 @@ bool tasks_report_locally(timerd *td, struct delivery *delivery);
 /* For a link that is down for good: ends one task in hand or one push. False if none is left. */
 bool tasks_end_one(timerd *td, struct delivery *delivery);
 
+/* ---- lease_renewal.c: the leases of tasks that the application has not been given yet */
+
+/*
+ * If replies have been waiting for 2 ms, reads ahead, renews the leases that need it, and sends the
+ * outbox, so that reports on finished tasks leave too. Cheap enough to call after every task.
+ */
+void lease_renewal_poll(timerd *td);
+
+/* Call for each reply that leaves the link's input. `size` is that of its frame. */
+void lease_renewal_note_taken(timerd *td, size_t size, const Timerd__Reply *reply);
+
+/*
+ * Call for the Start that was taken last, which may have lain in the socket for any time. If its
+ * lease is over, another worker may have the task by now, so this releases it and returns false. If
+ * a third of the lease has passed, this renews it, so that the application gets at least two thirds
+ * of the time that it is told.
+ */
+bool lease_renewal_check_start(timerd *td, const Timerd__Start *start);
+
+/* Forgets the Starts that were found in the link's input. Call whenever that input is dropped. */
+void lease_renewal_free(timerd *td);
+
 #endif
