@@ -51,9 +51,11 @@ timerd_request timerd_set(timerd *td, const char *name, const timerd_timer_optio
         return submit_set(td, name, &known, NULL);
     snprintf(made.name, sizeof made.name, "~/%s/%" PRIx64, td->timers.unnamed_prefix,
              ++td->timers.unnamed);
+    td->once.is_unnamed = true;
 
     timerd_request request = submit_set(td, made.name, &known, NULL);
 
+    td->once.is_unnamed = false;
     if (request > 0 && known.made_name)
         *known.made_name = made;
     return request;

@@ -3,7 +3,8 @@
  *
  * A call that fails with -ENOBUFS is meant to be made again after a dispatch. If the second call
  * went without its key, it could be applied twice. So the key is kept beside a copy of the packed
- * request, and goes to the next request that has the same bytes.
+ * request, and goes to the next request that has the same bytes, apart from what the library has
+ * chosen itself.
  */
 #include "client/lib/link/outbox.h"
 
@@ -45,6 +46,23 @@ void once_free(timerd *td)
         free_retry(td, retry);
 }
 
+/*
+ * Packs a request without its tag, and without the name of an unnamed timer, since each attempt at
+ * a call gets new ones. Returns false if that fails.
+ */
+static bool pack_for_comparing(const timerd *td, Timerd__Request request, struct buffer *frame)
+{
+    Timerd__Set set;
+
+    request.has_tag = false;
+    if (td->once.is_unnamed) {
+        set = *request.set;
+        set.has_name = false;
+        request.set = &set;
+    }
+    return frame_write(frame, &request.base) == 0;
+}
+
 static int take_kept_key(timerd *td, const Timerd__Request *request)
 {
     struct buffer frame = {0};
@@ -53,7 +71,7 @@ static int take_kept_key(timerd *td, const Timerd__Request *request)
     list_for_each(retry, &td->once.retries, struct retry, link) {
         if (retry->op != request->op_case)
             continue;
-        if (buffer_size(&frame) == 0 && frame_write(&frame, &request->base) < 0) {
+        if (buffer_size(&frame) == 0 && !pack_for_comparing(td, *request, &frame)) {
             result = FAIL_NO_MEMORY(td);
             break;
         }
@@ -95,7 +113,7 @@ bool once_keep_for_retry(timerd *td, const Timerd__Request *request)
     *retry = (struct retry){.key = td->once.key, .op = request->op_case};
     list_append(&td->once.retries, &retry->link);
     td->once.retry_count++;
-    if (frame_write(&retry->frame, &request->base) < 0) {
+    if (!pack_for_comparing(td, *request, &retry->frame)) {
         free_retry(td, retry);
         return false;
     }

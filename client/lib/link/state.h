@@ -116,7 +116,8 @@ struct once_key {
 
 /* See once_key.c. */
 struct once {
-    bool is_given; /* `key` is for the next request */
+    bool is_given;   /* `key` is for the next request */
+    bool is_unnamed; /* the call under way is a timerd_set that has made up its timer's name */
     struct once_key key;
     struct list retries; /* the keys of calls that found the outbox full, oldest first */
     size_t retry_count;

@@ -313,6 +313,56 @@ START_TEST(a_call_that_is_repeated_after_a_full_buffer_keeps_its_key)
 }
 END_TEST
 
+/* The library chooses the name and the tag, and each attempt at the call gets new ones. */
+START_TEST(a_repeated_call_keeps_its_key_though_its_name_and_tag_have_changed)
+{
+    timerd *td = open_unattended(TIMERD_OPTIONS(.buffer_bytes = 1));
+    const timerd_timer_options *durable = TIMERD_TIMER(.in = TIMERD_MINUTES(5), .queue = "mail");
+    const timerd_push_options *tagged = TIMERD_PUSH(.payload = "gold", .report_end = true);
+
+    timerd_once(td, "unnamed", 0);
+    ck_assert_int_eq(timerd_set(td, NULL, durable), -ENOBUFS);
+    timerd_once(td, "tagged", 0);
+    ck_assert_int_eq(timerd_push(td, "mail", tagged), -ENOBUFS);
+    timerd_once(td, "watch", 0);
+    ck_assert_int_eq(timerd_watch_queues(td, "mail", NULL), -ENOBUFS);
+    ck_assert_int_eq(timerd_sync(td, PATIENCE_NS), TIMERD_OK);
+
+    /* A named timer is another call, so it leaves the key alone. */
+    ok(td, timerd_set(td, "named", durable));
+    timerd_once(game, "unnamed", 0);
+    ck_assert_int_eq(timerd_wait(game, timerd_cancel(game, "none/", NULL), PATIENCE_NS, NULL),
+                     TIMERD_OK);
+
+    /* Each repeat shows that it has its key: by a conflict, a replay or a refusal. */
+    ck_assert_int_eq(timerd_wait(td, timerd_set(td, NULL, durable), PATIENCE_NS, NULL),
+                     TIMERD_CONFLICT);
+    ok(td, timerd_push(td, "mail", tagged));
+    timerd_once(game, "tagged", 0);
+    ck_assert(ok(game, timerd_push(game, "mail", tagged))->replayed);
+    ck_assert_int_eq(timerd_wait(td, timerd_watch_queues(td, "mail", NULL), PATIENCE_NS, NULL),
+                     TIMERD_INVALID);
+    ck_assert_int_eq(timerd_close(td), 0);
+}
+END_TEST
+
+/* A check that fails leaves its error in the handle until the call ends. */
+START_TEST(a_bad_argument_fails_its_own_call_only_and_the_first_fault_is_told)
+{
+    timerd_ns moved;
+
+    ck_assert_int_eq(timerd_resume(game, NULL, TIMERD_PAUSE(.min_priority = 1)), -EINVAL);
+    ck_assert_str_eq(timerd_last_error(game), "a resume has no least priority");
+    ok(game, timerd_set(game, "a", ON_SIM(.in = MS(5))));
+    ck_assert_int_eq(timerd_serve(game, "//", NULL, NULL, NULL), -EINVAL);
+    ok(game, timerd_set(game, "b", ON_SIM(.in = MS(5))));
+    ck_assert_int_eq(timerd_list_timers(game, "//", NULL, NULL, NULL), -EINVAL);
+    ok(game, timerd_set(game, "c", ON_SIM(.in = MS(5))));
+    ck_assert_int_eq(timerd_settle(game, NULL, 1, NULL, &moved), -EINVAL);
+    ok(game, timerd_set(game, "d", ON_SIM(.in = MS(5))));
+}
+END_TEST
+
 static void count_and_dawdle_once(timerd *td, const timerd_answer *answer, void *data)
 {
     unsigned *accepted = data;
@@ -351,5 +401,7 @@ Suite *test_suite(void)
         older_options_leave_later_fields_at_their_defaults,
         newer_options_work_unless_a_new_field_is_set,
         a_call_that_is_repeated_after_a_full_buffer_keeps_its_key,
+        a_repeated_call_keeps_its_key_though_its_name_and_tag_have_changed,
+        a_bad_argument_fails_its_own_call_only_and_the_first_fault_is_told,
         a_close_waits_for_a_backlog_that_takes_over_a_second);
 }
