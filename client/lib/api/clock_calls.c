@@ -66,7 +66,7 @@ static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime
     PUT_NONZERO(create, dated, known.dated);
     PUT_NONZERO(create, follow, !past);
     create.past = past;
-    return outbox_submit(td, REQUEST(CLOCK_CREATE, clock_create, &create), false);
+    return outbox_submit(td, REQUEST(CLOCK_CREATE, clock_create, &create));
 }
 
 timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime lifetime,
@@ -97,7 +97,7 @@ timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
 
     PUT(message, scale, read_scale(td, scale));
     PUT_TARGET(message, name, known.client);
-    return outbox_submit(td, REQUEST(CLOCK_SCALE, clock_scale, &message), false);
+    return outbox_submit(td, REQUEST(CLOCK_SCALE, clock_scale, &message));
 }
 
 static timerd_request set_paused(timerd *td, const char *name,
@@ -108,7 +108,7 @@ static timerd_request set_paused(timerd *td, const char *name,
 
     PUT_TARGET(pause, name, known.client);
     PUT_NONZERO(pause, paused, paused);
-    return outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause), false);
+    return outbox_submit(td, REQUEST(CLOCK_PAUSE, clock_pause, &pause));
 }
 
 timerd_request timerd_clock_pause(timerd *td, const char *name,
@@ -131,7 +131,7 @@ timerd_request timerd_clock_remove(timerd *td, const char *name,
 
     PUT_TARGET(message, name, known.client);
     PUT_NONZERO(message, force, known.force);
-    return outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message), false);
+    return outbox_submit(td, REQUEST(CLOCK_REMOVE, clock_remove, &message));
 }
 
 timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
@@ -143,7 +143,7 @@ timerd_request timerd_clock_tick(timerd *td, const char *name, timerd_ns dt,
     PUT_TARGET(tick, name, known.client);
     PUT(tick, dt_ns, dt);
     PUT_NONZERO(tick, frames, known.frames);
-    return outbox_submit(td, REQUEST(CLOCK_TICK, clock_tick, &tick), false);
+    return outbox_submit(td, REQUEST(CLOCK_TICK, clock_tick, &tick));
 }
 
 timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
@@ -160,7 +160,7 @@ timerd_request timerd_clock_advance(timerd *td, const char *name, timerd_ns by,
         PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__JUMP);
     if (known.step)
         PUT(advance, mode, TIMERD__CLOCK_ADVANCE__MODE__STEP);
-    return outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false);
+    return outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance));
 }
 
 int timerd_tick(timerd *td, const char *clock, timerd_ns dt, timerd_ns timeout)
@@ -175,7 +175,7 @@ static timerd_request follow_clock(timerd *td, const char *name, bool stop)
     check_name_argument(td, "the clock's name", name);
     PUT_STRING(follow, name, name);
     PUT_NONZERO(follow, stop, stop);
-    return outbox_submit(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow), false);
+    return outbox_submit(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
 }
 
 timerd_request timerd_clock_follow(timerd *td, const char *name)

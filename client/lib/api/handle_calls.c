@@ -60,12 +60,12 @@ timerd_request timerd_space_remove(timerd *td)
 {
     Timerd__RemoveSpace message = TIMERD__REMOVE_SPACE__INIT;
 
-    return outbox_submit(td, REQUEST(REMOVE_SPACE, remove_space, &message), false);
+    return outbox_submit(td, REQUEST(REMOVE_SPACE, remove_space, &message));
 }
 
 timerd_request timerd_space_release(timerd *td)
 {
     Timerd__ReleaseSpace message = TIMERD__RELEASE_SPACE__INIT;
 
-    return outbox_submit(td, REQUEST(RELEASE_SPACE, release_space, &message), false);
+    return outbox_submit(td, REQUEST(RELEASE_SPACE, release_space, &message));
 }

@@ -41,7 +41,7 @@ timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_opti
     Timerd__Push push = describe_push(td, queue, &known);
 
     if (!push.report_end || td->rejection)
-        return outbox_submit(td, REQUEST(PUSH, push, &push), false);
+        return outbox_submit(td, REQUEST(PUSH, push, &push));
     return tasks_submit_push(td, &push, &known);
 }
 
@@ -89,7 +89,7 @@ timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_pu
     PUT_REASON(message, known_past.reason, clean);
     PUT_STRING(message, timer, known_past.timer);
     message.fire = known_past.timer ? &fire : NULL;
-    return outbox_submit(td, REQUEST(IMPORT_TASK, import_task, &message), false);
+    return outbox_submit(td, REQUEST(IMPORT_TASK, import_task, &message));
 }
 
 timerd_request timerd_push_call(timerd *td, const char *queue, timerd_task_fn *on_start, void *data)
@@ -112,7 +112,7 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
     PUT_BYTES(message, result, result);
     PUT_REASON(message, reason, clean);
 
-    timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message), false);
+    timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message));
 
     if (request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW)
         tasks_forget(td, token);
@@ -152,7 +152,7 @@ timerd_request timerd_task_cancel(timerd *td, uint64_t task, const char *reason)
 
     PUT(cancel, task, task);
     PUT_REASON(cancel, reason, clean);
-    return outbox_submit(td, REQUEST(TASK_CANCEL, task_cancel, &cancel), false);
+    return outbox_submit(td, REQUEST(TASK_CANCEL, task_cancel, &cancel));
 }
 
 timerd_request timerd_task_retry(timerd *td, uint64_t task)
@@ -160,7 +160,7 @@ timerd_request timerd_task_retry(timerd *td, uint64_t task)
     Timerd__TaskRetry retry = TIMERD__TASK_RETRY__INIT;
 
     PUT(retry, task, task);
-    return outbox_submit(td, REQUEST(TASK_RETRY, task_retry, &retry), false);
+    return outbox_submit(td, REQUEST(TASK_RETRY, task_retry, &retry));
 }
 
 /*
@@ -208,7 +208,7 @@ timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queu
     PUT_STRING(set, queue, queue);
     PUT_NONZERO(set, reset, known.reset);
     set.settings = &settings;
-    return outbox_submit(td, REQUEST(QUEUE_SET, queue_set, &set), false);
+    return outbox_submit(td, REQUEST(QUEUE_SET, queue_set, &set));
 }
 
 static timerd_request set_paused(timerd *td, const char *queue, bool paused)
@@ -218,7 +218,7 @@ static timerd_request set_paused(timerd *td, const char *queue, bool paused)
     check_path_argument(td, "the queue's name", queue);
     PUT_STRING(pause, queue, queue);
     PUT_NONZERO(pause, paused, paused);
-    return outbox_submit(td, REQUEST(QUEUE_PAUSE, queue_pause, &pause), false);
+    return outbox_submit(td, REQUEST(QUEUE_PAUSE, queue_pause, &pause));
 }
 
 timerd_request timerd_queue_pause(timerd *td, const char *queue)
@@ -239,5 +239,5 @@ timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *rea
     check_name_argument(td, "the queue's name", queue);
     PUT_STRING(clear, queue, queue);
     PUT_REASON(clear, reason, clean);
-    return outbox_submit(td, REQUEST(QUEUE_CLEAR, queue_clear, &clear), false);
+    return outbox_submit(td, REQUEST(QUEUE_CLEAR, queue_clear, &clear));
 }

@@ -21,9 +21,9 @@ static int await_handlers(timerd *td, timerd_ns timeout)
 
     for (timerd_ns pause = PAUSE_LEAST;; pause = time_min(2 * pause, PAUSE_MOST)) {
         const timerd_answer *answer;
-        int result = timerd_wait(
-            td, outbox_submit(td, REQUEST(GET_UNSETTLED, get_unsettled, &question), false), timeout,
-            &answer);
+        int result =
+            timerd_wait(td, outbox_submit(td, REQUEST(GET_UNSETTLED, get_unsettled, &question)),
+                        timeout, &answer);
 
         if (result != TIMERD_OK || answer->count == 0)
             return result;
@@ -50,9 +50,9 @@ static int settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
         /* A step stops at the next deadline. Its answer has the `count` of fires there. */
         PUT(advance, by_ns, by - *moved);
 
-        int result = timerd_wait(
-            td, outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance), false),
-            options->timeout, &answer);
+        int result =
+            timerd_wait(td, outbox_submit(td, REQUEST(CLOCK_ADVANCE, clock_advance, &advance)),
+                        options->timeout, &answer);
 
         if (result != TIMERD_OK)
             return result;

@@ -37,7 +37,7 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
     set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
     set.past = past;
     if (options->queue || td->rejection)
-        return outbox_submit(td, REQUEST(SET, set, &set), false);
+        return outbox_submit(td, REQUEST(SET, set, &set));
     return timers_submit(td, &set, options);
 }
 
@@ -131,7 +131,7 @@ timerd_request timerd_cancel(timerd *td, const char *name, const timerd_cancel_o
     PUT_NONZERO(cancel, keep_fired, known.keep_fired);
     PUT_STRING(cancel, clock, known.clock);
     PUT_NONZERO(cancel, dry_run, known.dry_run);
-    return outbox_submit(td, REQUEST(CANCEL, cancel, &cancel), false);
+    return outbox_submit(td, REQUEST(CANCEL, cancel, &cancel));
 }
 
 timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options)
@@ -150,7 +150,7 @@ timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_opt
     read_min_priority(td, known.min_priority, &pause.has_min_priority, &pause.min_priority);
     PUT_TARGET(pause, name, known.client);
     PUT_NONZERO(pause, ephemeral, known.lifetime == TIMERD_EPHEMERAL);
-    return outbox_submit(td, REQUEST(PAUSE, pause, &pause), false);
+    return outbox_submit(td, REQUEST(PAUSE, pause, &pause));
 }
 
 timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options)
@@ -164,7 +164,7 @@ timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_op
     check_path_argument(td, "the timer's name", name);
     PUT_NONZERO(resume, lifetime, read_lifetime(td, name, known.client, known.lifetime));
     PUT_TARGET(resume, name, known.client);
-    return outbox_submit(td, REQUEST(RESUME, resume, &resume), false);
+    return outbox_submit(td, REQUEST(RESUME, resume, &resume));
 }
 
 timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options)
@@ -181,7 +181,7 @@ timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_opt
     PUT_OPTION(shift, by, known.by ? known.by : known.by_frames);
     PUT_OPTION(shift, at_least, known.at_least ? known.at_least : known.at_least_frames);
     PUT_NONZERO(shift, frames, known.by_frames || known.at_least_frames);
-    return outbox_submit(td, REQUEST(SHIFT, shift, &shift), false);
+    return outbox_submit(td, REQUEST(SHIFT, shift, &shift));
 }
 
 timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_options *options)
@@ -193,5 +193,5 @@ timerd_request timerd_fire_now(timerd *td, const char *name, const timerd_fire_o
     check_name_argument(td, "the timer's name", name);
     PUT_TARGET(fire, name, known.client);
     PUT_NONZERO(fire, last, known.last);
-    return outbox_submit(td, REQUEST(FIRE, fire, &fire), false);
+    return outbox_submit(td, REQUEST(FIRE, fire, &fire));
 }

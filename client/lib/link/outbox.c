@@ -87,7 +87,7 @@ static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
                                     size - outbox->limit < outbox->limit / 2 + FINISHING_BYTES);
 }
 
-timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
+timerd_request outbox_submit(timerd *td, Timerd__Request *request)
 {
     Timerd__Once once = TIMERD__ONCE__INIT;
     const struct once_key *key = &td->once.key;
@@ -108,8 +108,6 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged)
             return FAIL_NO_MEMORY(td);
         return FAIL(td, ENOBUFS, "too many requests are unanswered: dispatch, then try again");
     }
-    if (tagged)
-        PUT(*request, tag, td->outbox.next);
     if (has_key) {
         PUT_BYTES(once, key, ((struct bytes){key->bytes, key->size}));
         PUT_NONZERO(once, keep_ns, key->keep_ns);

@@ -56,8 +56,13 @@ struct slot {
  * A pointer to a Request for the operation TIMERD__REQUEST__OP_<OP>, whose `field` points to
  * `message`. It lasts until the end of the enclosing block.
  */
-#define REQUEST(OP, field, message)                                                                \
+#define REQUEST(OP, field, message) TAGGED_REQUEST(OP, field, message, 0)
+
+/* A Request with a tag, which the daemon repeats in the events about what the request makes. */
+#define TAGGED_REQUEST(OP, field, message, its_tag)                                                \
     (&(Timerd__Request){.base = PROTOBUF_C_MESSAGE_INIT(&timerd__request__descriptor),             \
+                        .has_tag = (its_tag) != 0,                                                 \
+                        .tag = (its_tag),                                                          \
                         .op_case = TIMERD__REQUEST__OP_##OP,                                       \
                         .field = (message)})
 
@@ -65,11 +70,11 @@ struct slot {
 void outbox_init(struct outbox *outbox, size_t limit);
 
 /*
- * Buffers a request of the application's, with the once key if one was given. With `tagged`, its
- * number also becomes its tag, which the daemon repeats in the events about what the request made.
- * Returns the number, or a negative errno value. Nothing of `request` is kept.
+ * Buffers a request of the application's, with the once key if one was given. Returns its
+ * number, which is td->outbox.next before the call, or a negative errno value. Nothing of `request`
+ * is kept.
  */
-timerd_request outbox_submit(timerd *td, Timerd__Request *request, bool tagged);
+timerd_request outbox_submit(timerd *td, Timerd__Request *request);
 
 /*
  * Ends a public call that fails before it submits, and returns `error`. It clears td->rejection and

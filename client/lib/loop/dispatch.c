@@ -125,10 +125,9 @@ static int next_step(timerd *td, struct delivery *delivery, bool *may_read)
  */
 static int run_pump(timerd *td, struct pump *pump)
 {
-    struct delivery delivery;
+    struct delivery delivery = {.stops_for_pull = pump->stops_for_pull};
     int stepped = 0;
 
-    delivery.stops_for_pull = pump->stops_for_pull;
     reconnect_and_send(td);
     for (int silent = 0; silent < SILENT_STEPS_MAX && pump->callbacks_left > 0 && !td->closed;) {
         if ((pump->goal && pump->goal(td, pump->argument)) ||

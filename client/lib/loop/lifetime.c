@@ -30,8 +30,14 @@ static struct name_tree *tree_at(timerd *td, size_t index)
                                  : trees[index - SUBJECT_COUNT];
 }
 
-static void init_containers(timerd *td, struct hash_key key)
+timerd *handle_new(void)
 {
+    timerd *td = calloc(1, sizeof *td);
+    struct hash_key key;
+
+    if (!td)
+        return NULL;
+
     struct list *lists[] = {
         &td->timers.live,          &td->timers.ended,     &td->timers.finishing,
         &td->held_fires.to_review, &td->pauses.restoring, &td->clocks.all,
@@ -41,21 +47,11 @@ static void init_containers(timerd *td, struct hash_key key)
         &td->once.retries,
     };
 
+    system_random(&key, sizeof key);
     for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++)
         list_init(lists[i]);
     for (size_t i = 0; tree_at(td, i); i++)
         name_tree_init(tree_at(td, i), key);
-}
-
-timerd *handle_new(void)
-{
-    timerd *td = calloc(1, sizeof *td);
-    struct hash_key key;
-
-    if (!td)
-        return NULL;
-    system_random(&key, sizeof key);
-    init_containers(td, key);
     td->timers.key = key;
     snprintf(td->timers.unnamed_prefix, sizeof td->timers.unnamed_prefix, "%011llx",
              (unsigned long long)(hash_bytes(key, bytes_of("unnamed")) >> 20));

@@ -157,9 +157,6 @@ int replies_next(timerd *td, struct delivery *delivery)
     delivery->callback = NULL;
     delivery->done_on_return = false;
     delivery->finishing = NULL;
-    delivery->ended = NULL;
-    delivery->message = NULL;
-    delivery->owned = NULL;
     timers_index_newest(td);
     if (timers_report_end(td, delivery))
         return 1;

@@ -18,25 +18,23 @@
 static enum handling complete_request(timerd *td, struct slot *slot, const Timerd__Answer *from,
                                       struct delivery *delivery)
 {
-    struct slot request = *slot;
-
     if ((slot->flags & OP_FOLLOWS_CLOCK) && !following_on_answer(td, from, slot->internal))
         return HANDLE_NO_MEMORY;
     slot = outbox_find(&td->outbox, from->seq); /* a submit above may have moved the slot */
     delivery->answer = read_answer(from);
     if (slot->concerns_held_fires && !held_fires_on_answer(td, slot, &delivery->answer))
         return HANDLE_NO_MEMORY;
-    if (request.op == TIMERD__REQUEST__OP_SET)
+    if (slot->op == TIMERD__REQUEST__OP_SET)
         timers_on_answer(td, from);
-    else if (request.op == TIMERD__REQUEST__OP_PUSH)
+    else if (slot->op == TIMERD__REQUEST__OP_PUSH)
         tasks_on_answer(td, from);
-    else if (request.flags & OP_LISTS)
+    else if (slot->flags & OP_LISTS)
         real_time_on_measurement(td, from);
-    else if ((request.flags & OP_SUBSCRIBES) && !request.internal)
-        subscription_on_answer(td, request.subscription, from->status == TIMERD__STATUS__OK);
+    else if ((slot->flags & OP_SUBSCRIBES) && !slot->internal)
+        subscription_on_answer(td, slot->subscription, from->status == TIMERD__STATUS__OK);
+    if (!slot->internal)
+        answers_complete(td, slot->completion, delivery);
     outbox_mark_answered(&td->outbox, slot);
-    if (!request.internal)
-        answers_complete(td, request.completion, delivery);
     return HANDLED;
 }
 

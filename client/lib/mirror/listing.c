@@ -176,7 +176,7 @@ timerd_request listing_start(timerd *td, Timerd__Request *request, timerd_event_
 
     struct listing *listing = malloc(sizeof *listing);
     timerd_request number =
-        listing ? outbox_submit(td, request, false) : outbox_reject(td, FAIL_NO_MEMORY(td));
+        listing ? outbox_submit(td, request) : outbox_reject(td, FAIL_NO_MEMORY(td));
 
     if (!listing || number < 0) {
         free(listing);

@@ -62,7 +62,7 @@ timerd_request subscription_submit(timerd *td, unsigned subject, const char *nam
     subscription->references++;
     PUT(*request, tag, subscription->record.tag);
 
-    timerd_request number = outbox_submit(td, request, false);
+    timerd_request number = outbox_submit(td, request);
 
     if (number < 0) {
         subscription_release(td, subscription);

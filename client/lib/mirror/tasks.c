@@ -33,8 +33,9 @@ timerd_request tasks_submit_push(timerd *td, Timerd__Push *message,
 {
     struct bytes queue = GET_BYTES(*message, queue);
     struct push *push = malloc(sizeof *push + queue.size + 1);
-    timerd_request number = push ? outbox_submit(td, REQUEST(PUSH, push, message), true)
-                                 : outbox_reject(td, FAIL_NO_MEMORY(td));
+    timerd_request number =
+        push ? outbox_submit(td, TAGGED_REQUEST(PUSH, push, message, td->outbox.next))
+             : outbox_reject(td, FAIL_NO_MEMORY(td));
 
     if (!push || number < 0) {
         free(push);
@@ -173,9 +174,14 @@ void tasks_forget(timerd *td, timerd_token token)
         free_in_hand(td, task);
 }
 
-static void report_done(timerd *td, struct task_in_hand *task)
+void tasks_done_unless_reported(timerd *td, timerd_token token)
 {
-    timerd_request request = tasks_report(td, task->token, TIMERD__REPORT__VERDICT__DONE);
+    struct task_in_hand *task = find_in_hand(td, token);
+
+    if (!task)
+        return;
+
+    timerd_request request = tasks_report(td, token, TIMERD__REPORT__VERDICT__DONE);
 
     task->finished = request == -ENOMEM;
     td->tasks.has_unsent_reports |= task->finished;
@@ -186,14 +192,6 @@ static void report_done(timerd *td, struct task_in_hand *task)
     free_in_hand(td, task);
 }
 
-void tasks_done_unless_reported(timerd *td, timerd_token token)
-{
-    struct task_in_hand *task = find_in_hand(td, token);
-
-    if (task)
-        report_done(td, task);
-}
-
 int tasks_report_finished(timerd *td)
 {
     if (!td->tasks.has_unsent_reports)
@@ -201,7 +199,7 @@ int tasks_report_finished(timerd *td)
     td->tasks.has_unsent_reports = false;
     list_for_each(task, &td->tasks.in_hand, struct task_in_hand, link) {
         if (task->finished)
-            report_done(td, task);
+            tasks_done_unless_reported(td, task->token);
     }
     return td->tasks.has_unsent_reports ? -ENOMEM : 1;
 }
@@ -342,29 +340,28 @@ bool tasks_restore_in_hand(timerd *td, struct list *link)
 {
     const struct task_in_hand *task = container_of(link, struct task_in_hand, link);
     Timerd__Reclaim reclaim = TIMERD__RECLAIM__INIT;
-    Timerd__Request *request = REQUEST(RECLAIM, reclaim, &reclaim);
     char name[NAME_SIZE];
 
     if (!task->serve)
         return true;
-    PUT(*request, tag, task->serve->record.tag);
     PUT(reclaim, task, task->token.task);
     PUT(reclaim, fence, task->token.fence);
     PUT_BYTES(reclaim, served, name_entry_path(&task->serve->entry, name));
-    return outbox_submit_restoring(td, RESTORE_TASK_IN_HAND, task->token.fence, request);
+    return outbox_submit_restoring(
+        td, RESTORE_TASK_IN_HAND, task->token.fence,
+        TAGGED_REQUEST(RECLAIM, reclaim, &reclaim, task->serve->record.tag));
 }
 
 bool tasks_restore_push(timerd *td, struct list *link)
 {
     const struct push *push = container_of(link, struct push, link);
     Timerd__Reclaim reclaim = TIMERD__RECLAIM__INIT;
-    Timerd__Request *request = REQUEST(RECLAIM, reclaim, &reclaim);
 
     if (outbox_find(&td->outbox, push->record.tag))
         return true;
-    PUT(*request, tag, push->record.tag);
     PUT(reclaim, task, push->task);
-    return outbox_submit_restoring(td, RESTORE_PUSH, push->record.tag, request);
+    return outbox_submit_restoring(td, RESTORE_PUSH, push->record.tag,
+                                   TAGGED_REQUEST(RECLAIM, reclaim, &reclaim, push->record.tag));
 }
 
 void tasks_on_reclaim_refused(timerd *td, uint64_t fence)

@@ -125,8 +125,9 @@ void timers_index_newest(timerd *td)
 timerd_request timers_submit(timerd *td, Timerd__Set *set, const timerd_timer_options *options)
 {
     struct timer *timer = timer_new(td, set, options);
-    timerd_request number = timer ? outbox_submit(td, REQUEST(SET, set, set), true)
-                                  : outbox_reject(td, FAIL_NO_MEMORY(td));
+    timerd_request number = timer
+                                ? outbox_submit(td, TAGGED_REQUEST(SET, set, set, td->outbox.next))
+                                : outbox_reject(td, FAIL_NO_MEMORY(td));
 
     if (!timer || number < 0) {
         timer_discard(timer);
@@ -244,12 +245,11 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
 {
     Timerd__Set set = TIMERD__SET__INIT;
     Timerd__TimerState state = TIMERD__TIMER_STATE__INIT;
-    Timerd__Request *request = REQUEST(SET, set, &set);
+    Timerd__Request *request = TAGGED_REQUEST(SET, set, &set, timer->record.tag);
     const char *payload = timer->name + timer->name_size + 1;
 
     if (!timer->answered || timer->end_reason)
         return true;
-    PUT(*request, tag, timer->record.tag);
     PUT_BYTES(set, name, timer_name(timer));
     PUT_BYTES(set, clock, mirrored_clock_name(timer->clock));
     if (timer->payload_size > 0)
