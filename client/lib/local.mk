@@ -25,7 +25,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/link/link.h \
 	client/lib/link/once_key.c \
 	client/lib/link/outbox.c \
-	client/lib/link/outbox.h \
 	client/lib/link/state.h \
 	client/lib/link/transport.h \
 	client/lib/loop/dispatch.c \
@@ -40,7 +39,6 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/clocks.h \
 	client/lib/mirror/following.c \
 	client/lib/mirror/held_fires.c \
-	client/lib/mirror/held_fires.h \
 	client/lib/mirror/lease_renewal.c \
 	client/lib/mirror/listing.c \
 	client/lib/mirror/listing.h \

@@ -1,6 +1,6 @@
 /* The public calls that make requests about clocks, and those that read a mirrored clock. */
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/clocks.h"
 
 /* The fields of timerd_clock_change_options that a call takes, besides `client`. */

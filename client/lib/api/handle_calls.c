@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/loop/loop.h"
 #include "client/lib/mirror/clocks.h"
 

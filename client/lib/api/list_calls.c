@@ -1,6 +1,6 @@
 /* The public calls whose answers come as rows. mirror/listing.h fetches their pages. */
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/listing.h"
 
 /* Starts a listing that uses the List request. A `name` of NULL means everything. */

@@ -1,6 +1,6 @@
 /* The public calls that make requests about tasks and queues. */
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/tasks.h"
 #include "proto/option.h"
 

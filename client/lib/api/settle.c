@@ -3,7 +3,7 @@
  * the fires of that step have been handled, by whichever clients they went to.
  */
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/loop/loop.h"
 
 #define TIMEOUT_DEFAULT TIMERD_SECONDS(10)

@@ -1,6 +1,6 @@
 /* The public calls that serve queues, and that watch queues, timers and the history. */
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/subscription.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "client/lib/api/arguments.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/timers.h"
 #include "common/client_scope.h"
 

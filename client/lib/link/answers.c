@@ -5,7 +5,7 @@
  * it. A refusal that has neither goes to the handle's on_error. Without on_error it is counted as
  * unreported, and the next timerd_sync or timerd_close returns it.
  */
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 
 #include <stdarg.h>
 #include <stdio.h>

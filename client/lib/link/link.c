@@ -1,3 +1,8 @@
+/*
+ * The socket to the daemon: connecting it, moving bytes over it, and closing it. Only link_wait
+ * blocks. This module does not know what the bytes mean, and loop/reconnect.c decides when to
+ * connect.
+ */
 #include "client/lib/link/link.h"
 
 #include <limits.h>

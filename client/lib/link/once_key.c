@@ -6,7 +6,7 @@
  * request, and goes to the next request that has the same bytes, apart from what the library has
  * chosen itself.
  */
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 
 enum {
     /* A program that gives up on a call never takes its key back, so the oldest are dropped. */

@@ -1,5 +1,28 @@
-#include "client/lib/link/outbox.h"
-
+/*
+ * The outbox keeps each request, as packed bytes, from the call that makes it until its answer.
+ *
+ * The normal path:
+ * 1. A public call checks its arguments, builds the message, and calls outbox_submit. The request
+ *    gets the next number, which is its `seq` and the timerd_request that the call returns.
+ * 2. Its frame is appended to the outbox's bytes, and it gets a slot. Nothing is sent yet.
+ * 3. The next dispatch, flush or blocking call sends the bytes (link_send_requests). They stay in
+ *    the outbox, so that they can be sent again on a new connection, and so that a mirror can read
+ *    back what a request was.
+ * 4. The answer arrives, and loop/route.c calls outbox_mark_answered. Answers may come out of
+ *    order, so bytes and slots are dropped only up to the oldest unanswered request.
+ * 5. The next request carries `acknowledged`, which lets the daemon forget the answers so far.
+ *
+ * The ways in which it fails. A call that fails here has buffered nothing, and gets no answer.
+ *   The error of a bad argument, which a check has left in td->rejection (api/arguments.h).
+ *   -ENOBUFS: the unanswered requests have reached the limit. Requests that finish work get extra
+ *     room, and the library's own have no limit. A once key is kept for the retry (once_key.c).
+ *   -ENOTCONN: the handle is closing, or its link is down for good.
+ *   -ECHILD: the handle belongs to the parent of this process.
+ *   -EINVAL for a bad once key, -EMSGSIZE for a request of over 1 MiB, or -ENOMEM.
+ *
+ * A link that is down for the moment is no failure. Requests wait here, and loop/restore.c sends
+ * them. If the link never comes back, each is completed as TIMERD_UNKNOWN.
+ */
 #include "client/lib/link/link.h"
 
 enum {

@@ -95,7 +95,7 @@ struct reconnect {
     uint64_t end;            /* the first request that was made after the Welcome */
 };
 
-/* The requests from the oldest unanswered one on, with their bytes. See outbox.h. */
+/* The requests from the oldest unanswered one on, with their bytes. See outbox.c. */
 struct outbox {
     struct slot *slots;    /* a ring, indexed by a request's number */
     size_t capacity;       /* of `slots`: 0 or a power of two */

@@ -26,7 +26,6 @@
 #include <limits.h>
 
 #include "client/lib/link/link.h"
-#include "client/lib/link/outbox.h"
 #include "client/lib/loop/loop.h"
 #include "client/lib/mirror/listing.h"
 #include "client/lib/mirror/subscription.h"

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "client/lib/link/link.h"
-#include "client/lib/link/outbox.h"
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/mirror/tasks.h"

@@ -29,10 +29,9 @@
 #include <stdio.h>
 
 #include "client/lib/link/link.h"
-#include "client/lib/link/outbox.h"
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 
 #define BACKOFF_MIN_NS INT64_C(5000000)
 #define BACKOFF_MAX_NS INT64_C(250000000)

@@ -4,8 +4,8 @@
  */
 #include "client/lib/loop/loop.h"
 
-#include "client/lib/mirror/held_fires.h"
 #include "client/lib/mirror/tasks.h"
+#include "client/lib/mirror/timers.h"
 #include "proto/codec.h"
 
 enum {

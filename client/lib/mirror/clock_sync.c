@@ -6,7 +6,6 @@
 #include "client/lib/mirror/clocks.h"
 
 #include "client/lib/link/link.h"
-#include "client/lib/link/outbox.h"
 
 static struct clock_reading subtract(struct clock_reading a, struct clock_reading b)
 {

@@ -1,6 +1,6 @@
 #include "client/lib/mirror/clocks.h"
 
-#include "client/lib/mirror/held_fires.h"
+#include "client/lib/mirror/timers.h"
 
 enum {
     DEPTH_MAX = 8

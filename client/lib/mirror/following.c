@@ -8,7 +8,7 @@
  */
 #include "client/lib/mirror/clocks.h"
 
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 
 enum {
     IDLE_CLOCKS_MAX = 64

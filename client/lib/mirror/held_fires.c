@@ -1,7 +1,35 @@
-#include "client/lib/mirror/held_fires.h"
+/*
+ * Holds back fires that were on their way when this handle cancelled, replaced or paused their
+ * timer. So the application never sees a fire of a timer after a cancel of it that succeeds.
+ *
+ * The normal path:
+ * 1. The application cancels, replaces or pauses. Until it is answered, that request is a claim on
+ *    the timers that it would reach.
+ * 2. A fire arrives for a claimed timer. The daemon sends the replies about one timer in order, so
+ *    it sent this fire before it applied the request. The fire is copied and held, and the timer's
+ *    later fires queue behind it.
+ * 3. The answer arrives. If the request ended the timer, its held fires are dropped. Otherwise they
+ *    are marked for review.
+ * 4. A review delivers a fire unless its timer is paused or has another claim on it. A fire that
+ *    stays is reviewed again whenever the timer, its groups or its clocks change. Fires that are
+ *    let go together are delivered in the order in which they came.
+ *
+ * The ways in which it fails, and the special cases:
+ * - The request is refused, or only repeats an earlier answer to its once key. The review then
+ *   delivers the fires, as if nothing had happened.
+ * - The held fire was the timer's last, so the daemon no longer has the timer. The library then
+ *   acts for the daemon: the timer can still be cancelled, replaced, paused, resumed and fired, and
+ *   a TIMERD_NOT_FOUND from the daemon becomes TIMERD_OK.
+ * - A fire that timerd_fire_now forced passes any pause, and takes the fires ahead of it along.
+ * - Without memory nothing changes, and the same reply is tried again later.
+ * - When the handle closes, or its link is down for good, held fires are dropped.
+ *
+ * Requests are read back from the outbox and indexed as claims only when a fire arrives while they
+ * are unanswered. So a cancel costs nothing extra unless it races with a fire.
+ */
+#include "client/lib/mirror/timers.h"
 
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/timers.h"
 #include "common/client_scope.h"
 
 /* A list in a name tree. It is made for its first member, and freed when its last member leaves. */

@@ -1,6 +1,6 @@
 #include "client/lib/mirror/listing.h"
 
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/rows.h"
 
 struct listing {

@@ -11,7 +11,7 @@
 #define CLIENT_LIB_MIRROR_LISTING_H
 
 #include "client/lib/delivery.h"
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 
 /*
  * Submits the first request of a listing. `on_row` may be NULL, and is called as the type that goes

@@ -5,8 +5,7 @@
  */
 #include "client/lib/mirror/timers.h"
 
-#include "client/lib/link/outbox.h"
-#include "client/lib/mirror/held_fires.h"
+#include "client/lib/link/link.h"
 #include "common/client_scope.h"
 
 /* A pause is kept as its threshold: the least priority that it covers. This one covers none. */

@@ -28,7 +28,7 @@ struct timers {
     uint64_t unnamed;
 };
 
-/* See held_fires.h. Each entry of the trees is a list: of timers with held fires, or of claims. */
+/* See held_fires.c. Each entry of the trees is a list: of timers with held fires, or of claims. */
 struct held_fires {
     struct name_tree by_timer; /* under the timer's name */
     struct name_tree by_clock; /* under the name of its clock, and of each clock above that */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/rows.h"
 
 struct subscription *subscription_find(const timerd *td, uint64_t tag)

@@ -1,6 +1,6 @@
 #include "client/lib/mirror/tasks.h"
 
-#include "client/lib/link/outbox.h"
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/subscription.h"
 #include "client/lib/rows.h"
 

@@ -1,7 +1,6 @@
 #include "client/lib/mirror/timers.h"
 
 #include "client/lib/mirror/clocks.h"
-#include "client/lib/mirror/held_fires.h"
 #include "client/lib/rows.h"
 
 /*

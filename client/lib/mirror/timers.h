@@ -10,6 +10,7 @@
 #define CLIENT_LIB_MIRROR_TIMERS_H
 
 #include "client/lib/delivery.h"
+#include "client/lib/link/link.h"
 
 /* An ephemeral timer. Its times are in the local terms of its clock: see struct mirrored_clock. */
 struct timer {
@@ -84,7 +85,7 @@ void timers_on_answer(timerd *td, const Timerd__Answer *answer);
 /* Buffers the Set that restores a timer, if the daemon had it. Returns false without memory. */
 bool timers_restore_one(timerd *td, const struct timer *timer);
 
-/* Makes an event of a fire, or holds it (see held_fires.h). */
+/* Makes an event of a fire, or holds it (see held_fires.c). */
 enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery);
 
 /* The daemon has ended a timer in some other way than by its last fire. */
@@ -145,5 +146,39 @@ bool pauses_cover(const timerd *td, struct bytes name, int32_t priority);
 
 /* Forgets all pauses, for a handle that is being freed. */
 void pauses_free(timerd *td);
+
+/* ---- held_fires.c: fires that crossed a cancel, a replace or a pause */
+
+/*
+ * Holds a fire if it must wait. Returns 1 if it has kept a copy, 0 if the fire is to be delivered
+ * now, or -ENOMEM.
+ */
+int held_fires_hold(timerd *td, struct timer *timer, const timerd_fire *fire, bool forced);
+
+/*
+ * Call for the answer to a request that has `concerns_held_fires`. It may change the answer's
+ * status, message and count. Returns false, having changed nothing, without memory.
+ */
+bool held_fires_on_answer(timerd *td, struct slot *slot, timerd_answer *answer);
+
+/* Marks held fires for review: those of a timer, of a group, or on and below a clock. */
+void held_fires_review(timerd *td, const struct timer *timer);
+void held_fires_review_group(timerd *td, struct bytes group);
+void held_fires_review_clock(timerd *td, const struct mirrored_clock *clock);
+
+/*
+ * Reviews the oldest fire that is marked, and makes an event of it if it may go. Returns 1, or 0 if
+ * none is marked, or fails as replies_next does.
+ */
+int held_fires_release_one(timerd *td, struct delivery *delivery);
+
+/* Frees a timer's held fires, if it has any, without delivering them. */
+void held_fires_drop(struct timer *timer);
+
+/*
+ * Whether an unanswered request may end or pause the timer: 1, 0 or -ENOMEM. If the timer has held
+ * fires, a resume counts too, so that the fires of a whole group are let go together.
+ */
+int claims_cover(timerd *td, const struct timer *timer);
 
 #endif
