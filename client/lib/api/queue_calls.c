@@ -173,38 +173,27 @@ static int64_t setting_to_wire(const struct option_spec *spec, int64_t option)
     return option_to_wire(spec, takes_zero ? value_of(option) : option);
 }
 
-/*
- * The daemon checks the ranges. This refuses only a number that its field on the wire cannot hold.
- */
-static Timerd__QueueSettings read_settings(timerd *td, const timerd_queue_options *options)
+timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options)
 {
+    Timerd__QueueSet set = TIMERD__QUEUE_SET__INIT;
     Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     struct broken_rule broken;
+    timerd_queue_options known;
 
+    READ_OPTIONS(td, known, options);
+    check_path_argument(td, "the queue's name", queue);
+    /* The daemon checks the ranges. Only a number that its field cannot hold is refused here. */
 #define NUMBER(ID, member, field, type, ...)                                                       \
-    if (options->member) {                                                                         \
+    if (known.member) {                                                                            \
         const struct option_spec *spec = SPEC_OF(member, __VA_ARGS__);                             \
-        int64_t value = setting_to_wire(spec, options->member);                                    \
+        int64_t value = setting_to_wire(spec, known.member);                                       \
                                                                                                    \
         PUT(settings, field, (__typeof__(settings.field))value);                                   \
         if (settings.field != value && !option_check_number(spec, value, &broken))                 \
             REJECT(td, EINVAL, "%s", broken.message);                                              \
     }
-#define TEXT(ID, member, field, ...) PUT_STRING(settings, field, options->member);
+#define TEXT(ID, member, field, ...) PUT_STRING(settings, field, known.member);
 #include "proto/queue_spec.def"
-    return settings;
-}
-
-timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options)
-{
-    Timerd__QueueSet set = TIMERD__QUEUE_SET__INIT;
-    timerd_queue_options known;
-
-    READ_OPTIONS(td, known, options);
-    check_path_argument(td, "the queue's name", queue);
-
-    Timerd__QueueSettings settings = read_settings(td, &known);
-
     PUT_STRING(set, queue, queue);
     PUT_NONZERO(set, reset, known.reset);
     set.settings = &settings;

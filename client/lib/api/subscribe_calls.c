@@ -11,15 +11,19 @@ timerd_request timerd_serve(timerd *td, const char *queue, const timerd_serve_op
                             timerd_task_fn *on_start, void *data)
 {
     Timerd__Serve serve = TIMERD__SERVE__INIT;
-    struct subscriber wants = {.on_start = on_start, .watch.data = data};
+    timerd_serve_options known;
 
-    READ_OPTIONS(td, wants.serve, options);
-    if (value_of(wants.serve.credit) < 0 || wants.serve.credit > CREDIT_MAX)
+    READ_OPTIONS(td, known, options);
+    if (value_of(known.credit) < 0 || known.credit > CREDIT_MAX)
         REJECT(td, EINVAL, "the credit must be from 0 to 1,000,000");
     check_path_argument(td, "the queue's name", queue);
-    wants.stopped = wants.serve.credit == TIMERD_ZERO;
     PUT_STRING(serve, queue, queue);
-    PUT_OPTION(serve, credit, wants.serve.credit);
+    PUT_OPTION(serve, credit, known.credit);
+
+    struct subscriber wants = {.stopped = known.credit == TIMERD_ZERO,
+                               .credit = serve.credit,
+                               .worker = {on_start, known.on_revoked, data, known.done_on_return}};
+
     return subscription_submit(td, SUBJECT_SERVE, queue, REQUEST(SERVE, serve, &serve), &wants);
 }
 

@@ -64,40 +64,35 @@ static bool set_threshold(timerd *td, struct bytes group, bool own, int64_t thre
     return true;
 }
 
-/*
- * Clears what the daemon has cleared. Without a lifetime, a resume lifts the handle's own pause. It
- * lifts the durable pause if there is no own one, or if it is for all clients.
- */
-static void apply_resume(timerd *td, const Timerd__Resume *resume)
-{
-    struct bytes group = GET_BYTES(*resume, name);
-    struct bytes client = GET_BYTES(*resume, client);
-    const struct group_pause *pause = name_tree_find(&td->pauses.groups, group);
-    bool clears_own = true;
-    bool clears_durable =
-        client_scope_parse(client, NULL) == SCOPE_ALL || !pause || pause->own == NOT_PAUSED;
-
-    if (resume->has_lifetime) {
-        clears_own = resume->lifetime == TIMERD__LIFETIME__EPHEMERAL;
-        clears_durable = !clears_own;
-    }
-    if (clears_own)
-        set_threshold(td, group, true, NOT_PAUSED);
-    if (clears_durable && !client_scope_picks_clients(client))
-        set_threshold(td, group, false, NOT_PAUSED);
-}
-
 bool pauses_apply(timerd *td, const Timerd__Request *request)
 {
     struct target target = operation_target(request);
+    bool picks_clients = client_scope_picks_clients(target.client);
 
     if (!name_is_group(target.name))
         return true;
     if (request->op_case == TIMERD__REQUEST__OP_PAUSE)
-        return set_threshold(td, target.name,
-                             request->pause->ephemeral || client_scope_picks_clients(target.client),
+        return set_threshold(td, target.name, request->pause->ephemeral || picks_clients,
                              LEAST_PRIORITY(request->pause));
-    apply_resume(td, request->resume);
+
+    /*
+     * A Resume clears here what it has cleared in the daemon. Without a lifetime, that is the
+     * handle's own pause; and the durable pause if there is no own one, or if it is for all
+     * clients.
+     */
+    const struct group_pause *pause = name_tree_find(&td->pauses.groups, target.name);
+    bool clears_own = true;
+    bool clears_durable =
+        client_scope_parse(target.client, NULL) == SCOPE_ALL || !pause || pause->own == NOT_PAUSED;
+
+    if (request->resume->has_lifetime) {
+        clears_own = request->resume->lifetime == TIMERD__LIFETIME__EPHEMERAL;
+        clears_durable = !clears_own;
+    }
+    if (clears_own)
+        set_threshold(td, target.name, true, NOT_PAUSED);
+    if (clears_durable && !picks_clients)
+        set_threshold(td, target.name, false, NOT_PAUSED);
     return true;
 }
 

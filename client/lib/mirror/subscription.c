@@ -103,7 +103,7 @@ bool subscription_restore(timerd *td, struct list *link)
         td->closing)
         return true;
     PUT_BYTES(serve, queue, name);
-    PUT_NONZERO(serve, credit, (uint32_t)subscription->wants.serve.credit);
+    PUT_NONZERO(serve, credit, subscription->wants.credit);
     PUT_BYTES(watch, name, name);
     if (subscription->subject != SUBJECT_SERVE)
         PUT(watch, subject, (Timerd__Watch__Subject)subscription->subject);
@@ -123,17 +123,13 @@ void subscription_on_restore_refused(timerd *td, uint64_t tag, const Timerd__Ans
                                   name_entry_path(&subscription->entry, name), refusal, delivery);
 }
 
-static bool is_watching(const timerd *td, const struct subscription *subscription)
-{
-    return subscription && subscription->subject != SUBJECT_SERVE && !subscription->wants.stopped &&
-           !td->closing;
-}
-
 const timerd_watch_options *watch_find(const timerd *td, uint64_t tag)
 {
     const struct subscription *subscription = subscription_find(td, tag);
 
-    return is_watching(td, subscription) ? &subscription->wants.watch : NULL;
+    if (!subscription || subscription->subject == SUBJECT_SERVE || subscription->wants.stopped)
+        return NULL;
+    return td->closing ? NULL : &subscription->wants.watch;
 }
 
 enum handling watch_on_event(timerd *td, uint64_t tag, const Timerd__Reply *reply,
@@ -179,13 +175,12 @@ enum handling watch_on_overrun(timerd *td, const Timerd__Overrun *overrun, size_
         return HANDLED;
     }
 
-    const struct subscription *subscription =
-        container_of(state->next_overrun, struct subscription, link);
+    uint64_t tag = container_of(state->next_overrun, struct subscription, link)->record.tag;
+    const timerd_watch_options *watch = watch_find(td, tag);
 
-    state->next_overrun = subscription->link.next;
-    if (is_watching(td, subscription)) {
-        DELIVER_VALUE(delivery, OVERRUN, overrun, overrun->lost,
-                      subscription->wants.watch.on_overrun, subscription->wants.watch.data);
+    state->next_overrun = state->next_overrun->next;
+    if (watch) {
+        DELIVER_VALUE(delivery, OVERRUN, overrun, overrun->lost, watch->on_overrun, watch->data);
         delivery->event.watched = true;
         state->overrun_is_unreported |= !delivery->callback && delivery != td->pulled;
     }

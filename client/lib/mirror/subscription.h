@@ -7,12 +7,20 @@
 
 #include "client/lib/delivery.h"
 
+/* The application's side of a task that starts here, whether from a serve or from its own push. */
+struct worker {
+    timerd_task_fn *on_start;
+    timerd_revoked_fn *on_revoked;
+    void *data;
+    bool done_on_return;
+};
+
 /* What the application asked for in its latest call for a subscription. */
 struct subscriber {
     bool stopped;               /* it wants no more tasks or events */
-    timerd_watch_options watch; /* a serve uses only `data` */
-    timerd_serve_options serve;
-    timerd_task_fn *on_start;
+    timerd_watch_options watch; /* of a watch */
+    struct worker worker;       /* of a serve */
+    uint32_t credit;            /* of a serve; 0 for the default */
 };
 
 /*

@@ -7,14 +7,11 @@
 struct push {
     struct record record;
     struct list link;
-    timerd_task_fn *on_start;
-    timerd_revoked_fn *on_revoked;
+    struct worker worker; /* its `data` is also for `on_end` */
     timerd_task_end_fn *on_end;
-    void *data;
     uint64_t task;          /* the task's id; 0 until the Push has been answered */
     timerd_outcome outcome; /* to be reported, once it is in td->tasks.ended_pushes */
     bool ephemeral;
-    bool done_on_return;
     bool report_end;
     char queue[];
 };
@@ -24,7 +21,7 @@ struct task_in_hand {
     struct list link;
     timerd_token token;
     struct subscription *serve; /* NULL if this handle pushed the task for itself */
-    uint64_t push_tag;          /* of that push */
+    uint64_t push_tag;          /* of that push, which may end before the task leaves the hand */
     bool finished;              /* it is done, but there was no memory for the report */
 };
 
@@ -42,12 +39,9 @@ timerd_request tasks_submit_push(timerd *td, Timerd__Push *message,
         return number;
     }
     *push = (struct push){
-        .on_start = options->on_start,
-        .on_revoked = options->on_revoked,
+        .worker = {options->on_start, options->on_revoked, options->data, options->done_on_return},
         .on_end = options->on_end,
-        .data = options->data,
         .ephemeral = options->ephemeral || message->kind == TIMERD__TASK_KIND__SELF,
-        .done_on_return = options->done_on_return,
         .report_end = options->report_end || options->on_end,
     };
     bytes_copy(push->queue, queue);
@@ -93,7 +87,7 @@ static void end_push(timerd *td, struct push *push, struct delivery *delivery)
     handle_unlink(td, &push->link);
     delivery->owned = push;
     if (push->report_end)
-        DELIVER(delivery, TASK_END, task_end, push->on_end, push->data);
+        DELIVER(delivery, TASK_END, task_end, push->on_end, push->worker.data);
 }
 
 /* A newer daemon's outcome must not be taken for one of those that the library adds. */
@@ -236,13 +230,13 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     timerd_token token = {start->task, start->fence};
     struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
     const struct push *push = start->self ? find_push(td, start->tag) : NULL;
+    const struct worker *worker = serve ? &serve->wants.worker : push ? &push->worker : NULL;
 
-    if (delivery->stops_for_pull &&
-        ((serve && !serve->wants.on_start) || (push && !push->on_start)))
+    if (delivery->stops_for_pull && worker && !worker->on_start)
         return HANDLE_MUST_PULL;
     if (td->closing && !start->self)
         tasks_report(td, token, TIMERD__REPORT__VERDICT__RELEASE);
-    if (td->closing || (!serve && !push) || !lease_renewal_check_start(td, start))
+    if (td->closing || !worker || !lease_renewal_check_start(td, start))
         return HANDLED;
 
     struct task_in_hand *task = malloc(sizeof *task);
@@ -253,13 +247,10 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     table_insert(&td->tasks.by_fence, &task->node, hash_id(token.fence));
     list_append(&td->tasks.in_hand, &task->link);
     describe_start(start, delivery);
-    if (serve) {
+    if (serve)
         serve->references++;
-        DELIVER(delivery, START, start, serve->wants.on_start, serve->wants.watch.data);
-    } else {
-        DELIVER(delivery, START, start, push->on_start, push->data);
-    }
-    delivery->done_on_return = serve ? serve->wants.serve.done_on_return : push->done_on_return;
+    DELIVER(delivery, START, start, worker->on_start, worker->data);
+    delivery->done_on_return = worker->done_on_return;
     return HANDLED;
 }
 
@@ -268,13 +259,13 @@ static void revoke(timerd *td, struct task_in_hand *task, const char *reason,
                    struct delivery *delivery)
 {
     const struct push *push = task->serve ? NULL : find_push(td, task->push_tag);
+    const struct worker *worker = task->serve ? &task->serve->wants.worker
+                                  : push      ? &push->worker
+                                              : NULL;
 
     delivery->revoked = (timerd_revoked){task->token, reason};
-    if (task->serve)
-        DELIVER(delivery, REVOKED, revoked, task->serve->wants.serve.on_revoked,
-                task->serve->wants.watch.data);
-    else if (push)
-        DELIVER(delivery, REVOKED, revoked, push->on_revoked, push->data);
+    if (worker)
+        DELIVER(delivery, REVOKED, revoked, worker->on_revoked, worker->data);
     free_in_hand(td, task);
 }
 
