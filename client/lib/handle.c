@@ -69,13 +69,13 @@ void record_remove(timerd *td, struct record *record)
     table_remove(&td->records, &record->node);
 }
 
-struct record *record_find(const timerd *td, enum record_kind kind, uint64_t tag)
+void *record_find(const timerd *td, enum record_kind kind, uint64_t tag)
 {
     struct table_node *node = table_find(&td->records, hash_id(tag));
 
     while (node && ((struct record *)node)->tag != tag)
         node = table_find_next(node);
-    return node && node->flags == kind ? (struct record *)node : NULL;
+    return node && node->flags == kind ? node : NULL;
 }
 
 void handle_unlink(timerd *td, struct list *link)

@@ -87,8 +87,11 @@ struct record {
 void record_insert(timerd *td, struct record *record, enum record_kind kind, uint64_t tag);
 void record_remove(timerd *td, struct record *record);
 
-/* Returns NULL if no record of that kind has the tag, as when the thing has already ended. */
-struct record *record_find(const timerd *td, enum record_kind kind, uint64_t tag);
+/*
+ * Returns the record, which is also the start of a timer or a push. NULL if no record of that kind
+ * has the tag, as when the thing has already ended.
+ */
+void *record_find(const timerd *td, enum record_kind kind, uint64_t tag);
 
 /*
  * Takes a clock, task, push or subscription out of its list. A restore walks these lists a portion

@@ -45,27 +45,11 @@ timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_opti
     return tasks_submit_push(td, &push, &known);
 }
 
-static Timerd__Fire describe_past_fire(const timerd_task_past *past)
-{
-    Timerd__Fire fire = TIMERD__FIRE__INIT;
-
-    PUT(fire, id, past->timer_id);
-    PUT(fire, n, past->n);
-    PUT_NONZERO(fire, missed, past->missed);
-    if (!past->counts_frames)
-        PUT(fire, due_ns, past->due);
-    PUT(fire, now_ns, past->now);
-    PUT_NONZERO(fire, dated, past->dated);
-    PUT_NONZERO(fire, dt_ns, past->dt);
-    PUT_NONZERO(fire, frame, past->frame);
-    PUT_NONZERO(fire, last, past->last);
-    return fire;
-}
-
 timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_push_options *options,
                                   const timerd_task_past *past)
 {
     Timerd__ImportTask message = TIMERD__IMPORT_TASK__INIT;
+    Timerd__Fire fire = TIMERD__FIRE__INIT;
     timerd_push_options known;
     timerd_task_past known_past;
     char clean[REASON_SIZE];
@@ -78,8 +62,6 @@ timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_pu
     if (push.ephemeral || push.report_end)
         REJECT(td, EINVAL, "an imported task is durable, and has no callbacks");
 
-    Timerd__Fire fire = describe_past_fire(&known_past);
-
     PUT(message, id, known_past.id);
     message.push = &push;
     PUT_NONZERO(message, attempt, known_past.attempt);
@@ -88,6 +70,18 @@ timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_pu
     PUT_NONZERO(message, wait_ns, known_past.wait);
     PUT_REASON(message, known_past.reason, clean);
     PUT_STRING(message, timer, known_past.timer);
+
+    /* The fire counts only if a timer made the task. */
+    PUT(fire, id, known_past.timer_id);
+    PUT(fire, n, known_past.n);
+    PUT_NONZERO(fire, missed, known_past.missed);
+    if (!known_past.counts_frames)
+        PUT(fire, due_ns, known_past.due);
+    PUT(fire, now_ns, known_past.now);
+    PUT_NONZERO(fire, dated, known_past.dated);
+    PUT_NONZERO(fire, dt_ns, known_past.dt);
+    PUT_NONZERO(fire, frame, known_past.frame);
+    PUT_NONZERO(fire, last, known_past.last);
     message.fire = known_past.timer ? &fire : NULL;
     return outbox_submit(td, REQUEST(IMPORT_TASK, import_task, &message));
 }

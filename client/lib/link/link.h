@@ -35,7 +35,7 @@ size_t link_send_bytes(timerd *td, const uint8_t *bytes, size_t size);
 void link_send_requests(timerd *td);
 
 /*
- * Whether a restore has more to send now. It has not while it awaits the states of the durable
+ * Whether a restore has more to send now. It has nothing while it awaits the states of the durable
  * clocks: what is on those clocks can be restored only once it is known whether they have jumped.
  */
 bool link_can_restore(const timerd *td);
@@ -193,8 +193,7 @@ bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number
  */
 int once_take(timerd *td, const Timerd__Request *request);
 
-/* Keeps td->once.key for a request that found no room in the outbox. Returns false without memory.
- */
+/* Keeps that key for a request that found no room in the outbox. Returns false without memory. */
 bool once_keep_for_retry(timerd *td, const Timerd__Request *request);
 
 /* Frees the keys that are still kept. */

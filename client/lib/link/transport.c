@@ -145,11 +145,13 @@ void poller_close(struct poller *poller)
     poller->fd = -1;
 }
 
-static void watch_socket(struct poller *poller, int socket_fd, bool writing)
+void poller_set(struct poller *poller, int socket_fd, bool writing, int64_t wake_ns)
 {
     struct epoll_event event = {.events = writing ? EPOLLIN | EPOLLOUT : EPOLLIN};
     bool same = socket_fd == poller->socket_fd;
 
+    if (poller->fd < 0)
+        return;
     if (!same && poller->socket_fd >= 0)
         epoll_ctl(poller->fd, EPOLL_CTL_DEL, poller->socket_fd, NULL);
     if (socket_fd >= 0 && (!same || writing != poller->writing) &&
@@ -157,13 +159,6 @@ static void watch_socket(struct poller *poller, int socket_fd, bool writing)
         socket_fd = -1; /* so that the next call tries again */
     poller->socket_fd = socket_fd;
     poller->writing = writing;
-}
-
-void poller_set(struct poller *poller, int socket_fd, bool writing, int64_t wake_ns)
-{
-    if (poller->fd < 0)
-        return;
-    watch_socket(poller, socket_fd, writing);
     if (wake_ns == poller->wake_ns)
         return;
 

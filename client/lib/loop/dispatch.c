@@ -1,5 +1,6 @@
 /*
- * The public calls that run callbacks, hand out events, or block.
+ * The public calls that run callbacks, hand out events, or block. A pump is one run of the steps
+ * below, with its limits.
  *
  * The normal path, for timerd_dispatch (run_pump):
  * 1. Connect if that is due, and send what the outbox holds.
@@ -215,7 +216,10 @@ int timerd_next(timerd *td, const timerd_event **event)
     return handle_leave(td, result < 0 ? FAIL_NO_MEMORY(td) : result > 0 ? 1 : fail_if_down(td));
 }
 
-/* Sleeps until there is work or the deadline has come, and then does one batch of the work. */
+/*
+ * Sleeps until there is work or the deadline has come, and then does one batch of the work. A
+ * timeout of TIMERD_FOREVER gives the deadline TIME_NEVER, since time_add saturates.
+ */
 static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
 {
     int result = fail_if_down(td);
@@ -236,7 +240,7 @@ static int wait_and_pump(timerd *td, struct pump *pump, int64_t deadline)
 static int pump_until(timerd *td, goal_fn *goal, const void *argument, timerd_ns timeout)
 {
     struct pump pump = {.goal = goal, .argument = argument};
-    int64_t deadline = time_add(system_boottime_ns(), timeout); /* or TIME_NEVER */
+    int64_t deadline = time_add(system_boottime_ns(), timeout);
 
     while (!td->closed && !goal(td, argument)) {
         int result = wait_and_pump(td, &pump, deadline);
@@ -252,7 +256,7 @@ static int pump_until(timerd *td, goal_fn *goal, const void *argument, timerd_ns
 int timerd_run(timerd *td, timerd_ns timeout)
 {
     struct pump pump = {0};
-    int64_t deadline = time_add(system_boottime_ns(), timeout); /* or TIME_NEVER */
+    int64_t deadline = time_add(system_boottime_ns(), timeout);
     int result = 0;
 
     handle_enter(td);
@@ -270,12 +274,13 @@ int timerd_run(timerd *td, timerd_ns timeout)
  */
 static int find_completion(timerd *td, timerd_request request, struct completion **completion)
 {
-    struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
-
     if (request < 0)
         return (int)request;
     if (check_process(td) < 0)
         return -ECHILD;
+
+    struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
+
     if (slot && !(slot->flags & OP_LISTS))
         *completion = slot->internal ? NULL : &slot->completion;
     else

@@ -16,14 +16,10 @@
 /* Points to the handle's name tree of this index, or is NULL past the last one. */
 static struct name_tree *tree_at(timerd *td, size_t index)
 {
-    struct name_tree *trees[] = {&td->held_fires.by_timer,
-                                 &td->held_fires.by_clock,
-                                 &td->held_fires.claims_on_clocks,
-                                 &td->held_fires.claims_on_timers,
-                                 &td->pauses.groups,
-                                 &td->clocks.own,
-                                 &td->clocks.durable,
-                                 NULL};
+    struct held_fires *held = &td->held_fires;
+    struct name_tree *trees[] = {
+        &held->by_timer,    &held->by_clock, &held->timer_claims, &held->clock_claims,
+        &td->pauses.groups, &td->clocks.own, &td->clocks.durable, NULL};
 
     return index < SUBJECT_COUNT ? &td->subscriptions.by_subject[index]
                                  : trees[index - SUBJECT_COUNT];

@@ -45,10 +45,11 @@ void handle_update_poller(timerd *td);
  * 5. Once the replies of a broken link have all been handled, report the break.
  * 6. Once the link is down for good, end one thing that is still open.
  *
- * `delivery` must be zeroed or released. Returns 1 if it took a step, which may have filled in an
- * event; release the delivery afterwards. Returns 0 if there is nothing to do until more is read.
- * Fails with -ENOMEM, or with -EAGAIN because of delivery->stops_for_pull, and the same step can
- * then be tried again.
+ * `delivery` must be zeroed, or have been released since its last step.
+ *
+ * Returns 1 if it took a step, which may have filled in an event; release the delivery afterwards.
+ * Returns 0 if there is nothing to do until more is read. Fails with -ENOMEM, or with -EAGAIN
+ * because of delivery->stops_for_pull, and the same step can then be tried again.
  */
 int replies_next(timerd *td, struct delivery *delivery);
 

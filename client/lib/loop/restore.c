@@ -46,7 +46,7 @@ void restore_reset(timerd *td)
 
 /* The stages that walk a list: where that is in the handle, and what restores a member of it. */
 static const struct list_stage {
-    size_t list;
+    size_t list_offset;
     bool (*restore_member)(timerd *td, struct list *link);
 } list_stages[STAGE_REQUESTS + 1] = {
     [STAGE_DURABLE_CLOCKS] = {offsetof(timerd, clocks.all), clock_restore_durable},
@@ -61,7 +61,7 @@ static struct list *stage_list(timerd *td)
 {
     const struct list_stage *stage = &list_stages[td->reconnect.stage];
 
-    return stage->restore_member ? (void *)((char *)td + stage->list) : NULL;
+    return stage->restore_member ? (void *)((char *)td + stage->list_offset) : NULL;
 }
 
 static void next_stage(timerd *td)

@@ -12,13 +12,16 @@
 #include "client/lib/mirror/timers.h"
 #include "client/lib/rows.h"
 
-/* Brings the mirrors into line with an answer, and then completes its request. */
+/*
+ * Brings the mirrors into line with an answer, and then completes its request. Only
+ * following_on_answer may submit a request, which can move the slot.
+ */
 static enum handling complete_request(timerd *td, struct slot *slot, const Timerd__Answer *from,
                                       struct delivery *delivery)
 {
     if ((slot->flags & OP_FOLLOWS_CLOCK) && !following_on_answer(td, from, slot->internal))
         return HANDLE_NO_MEMORY;
-    slot = outbox_find(&td->outbox, from->seq); /* a submit above may have moved the slot */
+    slot = outbox_find(&td->outbox, from->seq);
     delivery->answer = read_answer(from);
     if (slot->concerns_held_fires && !held_fires_on_answer(td, slot, &delivery->answer))
         return HANDLE_NO_MEMORY;

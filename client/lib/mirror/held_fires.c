@@ -181,7 +181,7 @@ static bool index_request(timerd *td, struct slot *slot, uint64_t seq)
 
     struct claim *claim = malloc(sizeof *claim + effect.name.size + effect.clock.size);
     struct name_tree *tree =
-        effect.on_clock ? &td->held_fires.claims_on_clocks : &td->held_fires.claims_on_timers;
+        effect.on_clock ? &td->held_fires.clock_claims : &td->held_fires.timer_claims;
 
     if (!claim || !named_list_append(tree, effect.name, &claim->member, NULL)) {
         free(claim);
@@ -228,17 +228,16 @@ int claims_cover(timerd *td, const struct timer *timer)
 
     if (!index_new_requests(td))
         return -ENOMEM;
-    for (size_t count =
-             name_tree_covering(&td->held_fires.claims_on_timers, timer_name(timer), lists);
+    for (size_t count = name_tree_covering(&td->held_fires.timer_claims, timer_name(timer), lists);
          count > 0;) {
         if (any_covers(lists[--count], timer))
             return 1;
     }
-    if (td->held_fires.claims_on_clocks.count == 0)
+    if (td->held_fires.clock_claims.count == 0)
         return 0;
     for (const struct mirrored_clock *clock = timer->clock; clock; clock = clock->parent) {
         struct named_list *claims =
-            name_tree_find(&td->held_fires.claims_on_clocks, mirrored_clock_name(clock));
+            name_tree_find(&td->held_fires.clock_claims, mirrored_clock_name(clock));
 
         if (claims && any_covers(claims, timer))
             return 1;

@@ -1,6 +1,5 @@
 #include "client/lib/mirror/listing.h"
 
-#include "client/lib/link/link.h"
 #include "client/lib/rows.h"
 
 struct listing {

@@ -36,8 +36,8 @@ struct held_fires {
     bool unsorted;             /* `to_review` may not be in the order of arrival */
     uint64_t arrivals;         /* counts the fires that were held, to number them */
 
-    struct name_tree claims_on_timers; /* under the name of a timer or a group */
-    struct name_tree claims_on_clocks;
+    struct name_tree timer_claims; /* under the name of a timer or a group */
+    struct name_tree clock_claims;
     uint64_t indexed; /* the claims of the requests before this one are in the trees */
 };
 

@@ -21,7 +21,7 @@ struct task_in_hand {
     struct list link;
     timerd_token token;
     struct subscription *serve; /* NULL if this handle pushed the task for itself */
-    uint64_t push_tag;          /* of that push, which may end before the task leaves the hand */
+    uint64_t push_tag;          /* of that push, which may end first */
     bool finished;              /* it is done, but there was no memory for the report */
 };
 
@@ -51,11 +51,6 @@ timerd_request tasks_submit_push(timerd *td, Timerd__Push *message,
     return number;
 }
 
-static struct push *find_push(const timerd *td, uint64_t tag)
-{
-    return (struct push *)record_find(td, RECORD_PUSH, tag);
-}
-
 /* tasks_report_locally will report the end. */
 static void end_push_later(timerd *td, struct push *push, timerd_outcome outcome)
 {
@@ -66,7 +61,7 @@ static void end_push_later(timerd *td, struct push *push, timerd_outcome outcome
 
 void tasks_on_answer(timerd *td, const Timerd__Answer *answer)
 {
-    struct push *push = find_push(td, answer->seq);
+    struct push *push = record_find(td, RECORD_PUSH, answer->seq);
     /* Accepted but not tracked: it was pushed on an earlier connection, and has ended since. */
     bool missed = answer->status == TIMERD__STATUS__OK && !answer->replayed;
 
@@ -102,7 +97,7 @@ static timerd_outcome read_outcome(const Timerd__End *end)
 enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
                            struct delivery *delivery)
 {
-    struct push *push = step == 0 && end->pushed ? find_push(td, end->tag) : NULL;
+    struct push *push = step == 0 && end->pushed ? record_find(td, RECORD_PUSH, end->tag) : NULL;
     const timerd_watch_options *watch = end->has_watch_tag ? watch_find(td, end->watch_tag) : NULL;
 
     if (delivery->stops_for_pull && push && push->report_end && !push->on_end)
@@ -207,29 +202,11 @@ void tasks_release_all(timerd *td)
     }
 }
 
-static void describe_start(const Timerd__Start *start, struct delivery *delivery)
-{
-    delivery->start = (timerd_task){
-        .token = {start->task, start->fence},
-        .queue = text_of(start->queue),
-        .payload = data_of(start->payload),
-        .payload_size = start->payload.len,
-        .lease = start->lease_ns,
-        .attempt = start->attempt,
-    };
-    if (start->fire) {
-        delivery->fire = read_fire(start->fire);
-        delivery->fire.payload = delivery->start.payload;
-        delivery->fire.payload_size = delivery->start.payload_size;
-        delivery->start.fire = &delivery->fire;
-    }
-}
-
 enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct delivery *delivery)
 {
     timerd_token token = {start->task, start->fence};
     struct subscription *serve = start->self ? NULL : subscription_find(td, start->tag);
-    const struct push *push = start->self ? find_push(td, start->tag) : NULL;
+    const struct push *push = start->self ? record_find(td, RECORD_PUSH, start->tag) : NULL;
     const struct worker *worker = serve ? &serve->wants.worker : push ? &push->worker : NULL;
 
     if (delivery->stops_for_pull && worker && !worker->on_start)
@@ -246,7 +223,20 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
     *task = (struct task_in_hand){.token = token, .serve = serve, .push_tag = start->tag};
     table_insert(&td->tasks.by_fence, &task->node, hash_id(token.fence));
     list_append(&td->tasks.in_hand, &task->link);
-    describe_start(start, delivery);
+    delivery->start = (timerd_task){
+        .token = token,
+        .queue = text_of(start->queue),
+        .payload = data_of(start->payload),
+        .payload_size = start->payload.len,
+        .lease = start->lease_ns,
+        .attempt = start->attempt,
+    };
+    if (start->fire) {
+        delivery->fire = read_fire(start->fire);
+        delivery->fire.payload = delivery->start.payload;
+        delivery->fire.payload_size = delivery->start.payload_size;
+        delivery->start.fire = &delivery->fire;
+    }
     if (serve)
         serve->references++;
     DELIVER(delivery, START, start, worker->on_start, worker->data);
@@ -258,7 +248,7 @@ enum handling tasks_on_start(timerd *td, const Timerd__Start *start, struct deli
 static void revoke(timerd *td, struct task_in_hand *task, const char *reason,
                    struct delivery *delivery)
 {
-    const struct push *push = task->serve ? NULL : find_push(td, task->push_tag);
+    const struct push *push = task->serve ? NULL : record_find(td, RECORD_PUSH, task->push_tag);
     const struct worker *worker = task->serve ? &task->serve->wants.worker
                                   : push      ? &push->worker
                                               : NULL;
@@ -368,7 +358,7 @@ void tasks_on_reclaim_refused(timerd *td, uint64_t fence)
 
 void tasks_on_push_untracked(timerd *td, uint64_t tag)
 {
-    struct push *push = find_push(td, tag);
+    struct push *push = record_find(td, RECORD_PUSH, tag);
 
     if (push)
         end_push_later(td, push, TIMERD_OUTCOME_UNKNOWN);

@@ -141,11 +141,6 @@ timerd_request timers_submit(timerd *td, Timerd__Set *set, const timerd_timer_op
     return number;
 }
 
-static struct timer *find_by_tag(const timerd *td, uint64_t tag)
-{
-    return (struct timer *)record_find(td, RECORD_TIMER, tag);
-}
-
 /* Moves a timer out of the live ones, so that the daemon's events no longer find it. */
 static void retire(timerd *td, struct timer *timer, struct list *into)
 {
@@ -286,7 +281,7 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
 
 void timers_on_answer(timerd *td, const Timerd__Answer *answer)
 {
-    struct timer *timer = find_by_tag(td, answer->seq);
+    struct timer *timer = record_find(td, RECORD_TIMER, answer->seq);
 
     /* The library made this answer up. The timer may have been set, so it ends like the others. */
     if (!timer || td->link.state == LINK_ENDING)
@@ -303,7 +298,7 @@ void timers_on_answer(timerd *td, const Timerd__Answer *answer)
 
 void timers_on_state(timerd *td, uint64_t tag, const Timerd__TimerState *state)
 {
-    struct timer *timer = find_by_tag(td, tag);
+    struct timer *timer = record_find(td, RECORD_TIMER, tag);
 
     if (timer && state) {
         take_state(timer, state);
@@ -315,7 +310,7 @@ void timers_on_state(timerd *td, uint64_t tag, const Timerd__TimerState *state)
 
 enum handling timers_on_gone(timerd *td, const Timerd__Gone *gone)
 {
-    struct timer *timer = find_by_tag(td, gone->tag);
+    struct timer *timer = record_find(td, RECORD_TIMER, gone->tag);
     timerd_end_reason reason = read_end_reason(gone);
 
     /* The fires before a missed period still count, so the end waits for them. */
@@ -347,7 +342,7 @@ void timers_finish_all(timerd *td)
 
 enum handling timers_on_fire(timerd *td, const Timerd__Fire *fire, struct delivery *delivery)
 {
-    struct timer *timer = find_by_tag(td, fire->tag);
+    struct timer *timer = record_find(td, RECORD_TIMER, fire->tag);
 
     if (!timer || td->closing)
         return HANDLED;
