@@ -7,6 +7,8 @@
  * - mirror/ keeps a record of what the handle has in the daemon: timers, clocks, tasks and more.
  * - link/ moves the bytes, and keeps each request until it has been answered.
  *
+ * link/ and loop/ have one header each for their calls. mirror/ has one for each kind of thing.
+ *
  * A handle belongs to one thread at a time, and to the process that opened it.
  */
 #ifndef CLIENT_LIB_HANDLE_H

@@ -1,7 +1,7 @@
 /*
  * Checks what the application passes to a public call, and copies it into a request.
  *
- * A check that fails rejects the call, but does not leave it. The call goes on to build its
+ * A check that fails rejects the call, but does not end it. The call goes on to build its
  * message, and outbox_submit then returns the error of the first failed check in place of buffering
  * anything. So each call that checks must end in outbox_submit or outbox_reject, and it must test
  * td->rejection before it relies on an argument in any other way.

@@ -11,8 +11,7 @@ const char *timerd_version(void)
     return PACKAGE_VERSION;
 }
 
-/* Takes the options into a new handle, and tries to connect. Returns 0 or a negative errno value.
- */
+/* Gives a new handle its options, and tries to connect. Returns 0 or a negative errno value. */
 static int start(timerd *td, const timerd_options *options)
 {
     const char *space = options->space ? options->space : "default";

@@ -187,7 +187,7 @@ bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number
 /* ---- once_key.c: the key that timerd_once gives to a request */
 
 /*
- * Takes the key for a request, which must have no number or tag yet: the key just given, or else
+ * Takes the key for a request, which must have no number yet: the key just given, or else
  * one that was kept for it. Returns 1 if it has left it in td->once.key, 0 if there is no key, or
  * fails with -EINVAL or -ENOMEM.
  */

@@ -13,7 +13,8 @@
  * 5. The next request carries `acknowledged`, which lets the daemon forget the answers so far.
  *
  * The ways in which it fails. A call that fails here has buffered nothing, and gets no answer.
- *   The error of a bad argument, which a check has left in td->rejection (api/arguments.h).
+ *   -EINVAL, -ENOTSUP or -EMSGSIZE: an argument is bad, and a check has left that error in
+ *     td->rejection (api/arguments.h).
  *   -ENOBUFS: the unanswered requests have reached the limit. Requests that finish work get extra
  *     room, and the library's own have no limit. A once key is kept for the retry (once_key.c).
  *   -ENOTCONN: the handle is closing, or its link is down for good.

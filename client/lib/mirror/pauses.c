@@ -76,9 +76,9 @@ bool pauses_apply(timerd *td, const Timerd__Request *request)
                              LEAST_PRIORITY(request->pause));
 
     /*
-     * A Resume clears here what it has cleared in the daemon. Without a lifetime, that is the
-     * handle's own pause; and the durable pause if there is no own one, or if it is for all
-     * clients.
+     * A Resume lifts here what it has lifted in the daemon. Without a lifetime, it lifts the
+     * handle's own pause. It lifts the durable pause if there is no own pause, or if the Resume is
+     * for all clients.
      */
     const struct group_pause *pause = name_tree_find(&td->pauses.groups, target.name);
     bool clears_own = true;

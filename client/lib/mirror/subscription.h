@@ -7,7 +7,7 @@
 
 #include "client/lib/delivery.h"
 
-/* The application's side of a task that starts here, whether from a serve or from its own push. */
+/* The callbacks for a task that starts here, from a serve or from a push of this handle. */
 struct worker {
     timerd_task_fn *on_start;
     timerd_revoked_fn *on_revoked;

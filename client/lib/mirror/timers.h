@@ -5,6 +5,9 @@
  *
  * A timer's mirror is made with its Set. However the timer ends, even by a refusal of that Set, its
  * end is reported exactly once, and then the mirror is freed.
+ *
+ * The pauses of groups and the held fires decide which fires are delivered, so pauses.c and
+ * held_fires.c are declared here too.
  */
 #ifndef CLIENT_LIB_MIRROR_TIMERS_H
 #define CLIENT_LIB_MIRROR_TIMERS_H
