@@ -134,11 +134,6 @@ void name_tree_init(struct name_tree *tree, struct hash_key key)
     list_init(&tree->walks);
 }
 
-void name_tree_set_group_size(struct name_tree *tree, size_t size)
-{
-    tree->group_size = size;
-}
-
 void name_tree_free(struct name_tree *tree)
 {
     table_free(&tree->table);

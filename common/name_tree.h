@@ -43,8 +43,9 @@ struct name_tree {
     struct hash_key key;
     struct list walks; /* that are under way */
     struct pool *pool; /* for its groups and entries; NULL for malloc */
-    size_t group_size;
-    size_t count; /* of entries, without the groups */
+    size_t
+        group_size; /* raise it to make each group a zeroed struct that starts with a name_group */
+    size_t count;   /* of entries, without the groups */
 };
 
 /*
@@ -60,9 +61,6 @@ struct name_walk {
 
 /* `key` should be random. The tree must not be moved. */
 void name_tree_init(struct name_tree *tree, struct hash_key key);
-
-/* Groups made from now on are zeroed structs of this size, which start with a name_group. */
-void name_tree_set_group_size(struct name_tree *tree, size_t size);
 
 /* Frees the index of a tree that has no entries left. */
 void name_tree_free(struct name_tree *tree);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/calendar/date.h"
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 
 #define DIGITS "0123456789"
 
@@ -130,7 +130,7 @@ enum exit_code read_zone(const struct cli *cli, const char *name, struct zone **
 
     *zone = NULL;
 
-    int error = name ? zone_load(name, strlen(name), zone, message, sizeof message) : 0;
+    int error = name ? zone_load(name, zone, message) : 0;
     bool is_mistake = error == -EINVAL || error == -ENOENT;
 
     if (error == 0)
@@ -148,8 +148,8 @@ enum exit_code read_date(const struct cli *cli, const char *option, const char *
     if (code != EXIT_OK)
         return code;
 
-    int error = zone_name ? date_parse_in(zone, text, strlen(text), at_ns, phrase, sizeof phrase)
-                          : date_parse(text, strlen(text), at_ns, phrase, sizeof phrase);
+    int error = zone_name ? date_parse_in(zone, bytes_of(text), at_ns, phrase)
+                          : date_parse(bytes_of(text), at_ns, phrase);
 
     zone_free(zone);
     return error < 0 ? cli_invalid(cli, "%s: '%s' %s", option, text, phrase) : EXIT_OK;

@@ -1,7 +1,7 @@
 /*
- * Reading durations and numbers as people type them, for timerctl and the configuration. Each
- * function returns NULL on success, and otherwise a static phrase that completes a sentence such as
- * "'45' ...".
+ * Durations and numbers as people type them: "1h15m", "2.5s", "-250ms". Each parse_ function
+ * returns NULL on success, and otherwise a static phrase that completes a sentence such as "'45'
+ * ...".
  */
 #ifndef COMMON_CALENDAR_AMOUNT_H
 #define COMMON_CALENDAR_AMOUNT_H
@@ -22,5 +22,16 @@ const char *parse_integer(const char *text, int64_t *value);
 
 /* Reads a clock's scale: a decimal of up to six places, from 0 to 1,000,000. */
 const char *parse_scale(const char *text, int64_t *millionths);
+
+#define DURATION_SIZE sizeof "-106751d23h47m16.854775808s"
+
+/*
+ * Writes a duration for people, and returns `text`. It is rounded to four digits, or from a minute
+ * up to whole seconds, or from a day up to whole minutes.
+ */
+char *duration_format(int64_t ns, char text[static DURATION_SIZE]);
+
+/* Writes a duration to the nanosecond, and returns `text`. */
+char *duration_format_exactly(int64_t ns, char text[static DURATION_SIZE]);
 
 #endif

@@ -45,15 +45,14 @@ struct cron {
  * Returns 0, or -EINVAL with a message in printable ASCII if the text is malformed, names no day
  * that exists, or means different things to different cron programs. Then `*cron` is left alone.
  */
-int cron_parse(const char *text, size_t size, struct cron *cron, char *message,
-               size_t message_size);
+int cron_parse(struct bytes text, struct cron *cron, char message[static CALENDAR_MESSAGE_SIZE]);
 
 /*
  * As cron_parse, but reads what other programs would read differently by the rules above. It is for
  * timers that exist already, in a store, an export or a client, and must keep their meaning.
  */
-int cron_parse_lenient(const char *text, size_t size, struct cron *cron, char *message,
-                       size_t message_size);
+int cron_parse_lenient(struct bytes text, struct cron *cron,
+                       char message[static CALENDAR_MESSAGE_SIZE]);
 
 /* The first fire after `after_ns`, or INT64_MAX if there is none. */
 int64_t cron_next(const struct cron *cron, const struct zone *zone, int64_t after_ns);

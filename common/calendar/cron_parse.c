@@ -142,8 +142,8 @@ static const char *add_term(struct bytes term, enum field field, struct values *
     return NULL;
 }
 
-static int read_field(struct bytes text, enum field field, struct values *values, char *message,
-                      size_t message_size)
+static int read_field(struct bytes text, enum field field, struct values *values,
+                      char message[static CALENDAR_MESSAGE_SIZE])
 {
     const struct field_rules *rules = &rules_of[field];
 
@@ -153,7 +153,7 @@ static int read_field(struct bytes text, enum field field, struct values *values
         bool is_long = term.size > QUOTED_BYTES_MAX;
 
         if (fault)
-            return EXPLAIN(-EINVAL, message, message_size,
+            return EXPLAIN(-EINVAL, message,
                            "the cron expression's %s '%.*s%s' %s; its values are %d to %d%s",
                            rules->title, is_long ? QUOTED_BYTES_MAX : (int)term.size, term.data,
                            is_long ? "..." : "", fault, rules->least, rules->most, rules->others);
@@ -196,25 +196,25 @@ static bool is_plain_text(struct bytes text)
 }
 
 /* Finds the text of all six fields. Returns how many of them were written, or -EINVAL. */
-static int find_fields(struct bytes text, struct bytes words[FIELDS], char *message,
-                       size_t message_size)
+static int find_fields(struct bytes text, struct bytes words[FIELDS],
+                       char message[static CALENDAR_MESSAGE_SIZE])
 {
     size_t count = split(text, words);
 
     if (!is_plain_text(text))
-        return EXPLAIN(-EINVAL, message, message_size,
+        return EXPLAIN(-EINVAL, message,
                        "the cron expression has a character that is not printable ASCII");
     if (count > 0 && *words[0].data == '@') {
         const char *meaning = count == 1 ? meaning_of(words[0]) : NULL;
 
         if (!meaning)
-            return EXPLAIN(-EINVAL, message, message_size,
+            return EXPLAIN(-EINVAL, message,
                            "the cron expression is not one of @hourly, @daily, @midnight, @weekly, "
                            "@monthly, @yearly and @annually");
         count = split(bytes_of(meaning), words);
     }
     if (count != FIELDS && count != FIELDS - 1)
-        return EXPLAIN(-EINVAL, message, message_size,
+        return EXPLAIN(-EINVAL, message,
                        "the cron expression has %zu field%s; it needs five (minute, hour, day, "
                        "month, weekday), or six with the second first",
                        count, count == 1 ? "" : "s");
@@ -265,15 +265,15 @@ static bool has_a_day(const struct cron *cron)
  * the other programs that have seconds or "#" always want both. A step such as "sat/2" is written
  * to mean every other Saturday, which no program does.
  */
-static int check_one_meaning(const struct values values[FIELDS], bool has_seconds, char *message,
-                             size_t message_size)
+static int check_one_meaning(const struct values values[FIELDS], bool has_seconds,
+                             char message[static CALENDAR_MESSAGE_SIZE])
 {
     const struct values *days = &values[DAY];
     const struct values *weekdays = &values[WEEKDAY];
 
     if (!days->is_any && !weekdays->is_any &&
         (has_seconds || days->has_star || weekdays->has_star || weekdays->nth_weekdays))
-        return EXPLAIN(-EINVAL, message, message_size,
+        return EXPLAIN(-EINVAL, message,
                        "the cron expression restricts both the day and the weekday, and programs "
                        "disagree on whether both must match; for a month's first Monday, write * "
                        "as the day and mon#1 as the weekday; for either one, set two timers");
@@ -281,7 +281,7 @@ static int check_one_meaning(const struct values values[FIELDS], bool has_second
         struct bytes term = values[field].idle_step;
 
         if (term.size > 0)
-            return EXPLAIN(-EINVAL, message, message_size,
+            return EXPLAIN(-EINVAL, message,
                            "the cron expression's %s '%.*s' has a step that is never taken, as "
                            "steps stop at the field's end; leave it out, or %s",
                            rules_of[field].title,
@@ -294,37 +294,37 @@ static int check_one_meaning(const struct values values[FIELDS], bool has_second
     return 0;
 }
 
-static int parse(struct bytes text, bool is_lenient, struct cron *cron, char *message,
-                 size_t message_size)
+static int parse(struct bytes text, bool is_lenient, struct cron *cron,
+                 char message[static CALENDAR_MESSAGE_SIZE])
 {
     struct bytes words[FIELDS];
     struct values values[FIELDS] = {0};
-    int written = find_fields(text, words, message, message_size);
+    int written = find_fields(text, words, message);
     int error = written < 0 ? written : 0;
 
     for (enum field field = SECOND; error == 0 && field < FIELDS; field++)
-        error = read_field(words[field], field, &values[field], message, message_size);
+        error = read_field(words[field], field, &values[field], message);
     if (error == 0 && !is_lenient)
-        error = check_one_meaning(values, written == FIELDS, message, message_size);
+        error = check_one_meaning(values, written == FIELDS, message);
     if (error < 0)
         return error;
 
     struct cron parsed = combine(values);
 
     if (!has_a_day(&parsed))
-        return EXPLAIN(-EINVAL, message, message_size,
+        return EXPLAIN(-EINVAL, message,
                        "the cron expression can never fire: none of its months has such a day");
     *cron = parsed;
     return 0;
 }
 
-int cron_parse(const char *text, size_t size, struct cron *cron, char *message, size_t message_size)
+int cron_parse(struct bytes text, struct cron *cron, char message[static CALENDAR_MESSAGE_SIZE])
 {
-    return parse((struct bytes){text, size}, false, cron, message, message_size);
+    return parse(text, false, cron, message);
 }
 
-int cron_parse_lenient(const char *text, size_t size, struct cron *cron, char *message,
-                       size_t message_size)
+int cron_parse_lenient(struct bytes text, struct cron *cron,
+                       char message[static CALENDAR_MESSAGE_SIZE])
 {
-    return parse((struct bytes){text, size}, true, cron, message, message_size);
+    return parse(text, true, cron, message);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "common/calendar/civil.h"
-#include "common/calendar/offset.h"
 #include "common/calendar/reading.h"
 #include "common/scale.h"
 
@@ -153,27 +152,27 @@ bool date_is_meant(const char *text)
     return take_number(&rest) >= 0 && take_one(&rest, "-/");
 }
 
-int date_parse(const char *text, size_t size, int64_t *at_ns, char *message, size_t message_size)
+int date_parse(struct bytes text, int64_t *at_ns, char message[static CALENDAR_MESSAGE_SIZE])
 {
     struct written written;
-    const char *fault = read_written((struct bytes){text, size}, &written);
+    const char *fault = read_written(text, &written);
 
     if (!fault && !written.has_offset)
         fault = "needs an offset, such as Z or +08:00, or a time zone";
     if (fault)
-        return EXPLAIN(-EINVAL, message, message_size, "%s", fault);
+        return EXPLAIN(-EINVAL, message, "%s", fault);
     *at_ns = nanoseconds_of(&written);
     return 0;
 }
 
-int date_parse_in(const struct zone *zone, const char *text, size_t size, int64_t *at_ns,
-                  char *message, size_t message_size)
+int date_parse_in(const struct zone *zone, struct bytes text, int64_t *at_ns,
+                  char message[static CALENDAR_MESSAGE_SIZE])
 {
     struct written written;
-    const char *fault = read_written((struct bytes){text, size}, &written);
+    const char *fault = read_written(text, &written);
 
     if (fault)
-        return EXPLAIN(-EINVAL, message, message_size, "%s", fault);
+        return EXPLAIN(-EINVAL, message, "%s", fault);
 
     int64_t instants_ns[2];
     int count =
@@ -186,10 +185,9 @@ int date_parse_in(const struct zone *zone, const char *text, size_t size, int64_
         return 0;
     }
     if (count == 0)
-        return EXPLAIN(-EINVAL, message, message_size,
-                       "is skipped in that time zone, as its clocks go forward");
+        return EXPLAIN(-EINVAL, message, "is skipped in that time zone, as its clocks go forward");
     if (count == 2)
-        return EXPLAIN(-EINVAL, message, message_size,
+        return EXPLAIN(-EINVAL, message,
                        "is ambiguous in that time zone, as its clocks go back: add %s for the "
                        "first time, or %s for the second",
                        offset_format(offset_minutes(zone, instants_ns[0]), first),

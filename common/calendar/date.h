@@ -22,14 +22,14 @@ bool date_is_meant(const char *text);
  * Reads a date of the years 1678 to 2261, which must have an offset. Returns 0, or -EINVAL with a
  * phrase that completes a sentence such as "the date ...".
  */
-int date_parse(const char *text, size_t size, int64_t *at_ns, char *message, size_t message_size);
+int date_parse(struct bytes text, int64_t *at_ns, char message[static CALENDAR_MESSAGE_SIZE]);
 
 /*
  * As date_parse(), but a date without an offset is a local time in `zone`. A local time that the
  * zone skips or repeats is refused.
  */
-int date_parse_in(const struct zone *zone, const char *text, size_t size, int64_t *at_ns,
-                  char *message, size_t message_size);
+int date_parse_in(const struct zone *zone, struct bytes text, int64_t *at_ns,
+                  char message[static CALENDAR_MESSAGE_SIZE]);
 
 /*
  * Writes any instant, exactly, and returns `text`. RFC 3339 has no seconds in an offset, so the few

@@ -12,14 +12,10 @@ common_calendar_libcalendar_la_SOURCES = \
 	common/calendar/cron_search.c \
 	common/calendar/date.c \
 	common/calendar/date.h \
-	common/calendar/duration.c \
-	common/calendar/duration.h \
 	common/calendar/offset.c \
-	common/calendar/offset.h \
 	common/calendar/reading.h \
 	common/calendar/zone.c \
 	common/calendar/zone.h \
 	common/calendar/zone_file.c \
-	common/calendar/zone_file.h \
 	common/calendar/zone_rule.c \
 	common/calendar/zone_rule.h

@@ -1,4 +1,4 @@
-#include "common/calendar/offset.h"
+/* Offsets from UTC as people write them, at the end of a date or in place of a time zone. */
 
 #include <errno.h>
 #include <stdlib.h>

@@ -6,17 +6,19 @@
 #ifndef COMMON_CALENDAR_READING_H
 #define COMMON_CALENDAR_READING_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "common/bytes.h"
+#include "common/calendar/zone.h"
 
 #define DIGITS "0123456789"
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define BLANKS " \t\r\n"
 
 /* Writes a message for people, and has the value `error`. */
-#define EXPLAIN(error, message, message_size, ...)                                                 \
-    (snprintf(message, message_size, __VA_ARGS__), (error))
+#define EXPLAIN(error, message, ...)                                                               \
+    (snprintf(message, CALENDAR_MESSAGE_SIZE, __VA_ARGS__), (error))
 
 static inline bool is_one_of(char byte, const char *set)
 {
@@ -115,5 +117,26 @@ static inline bool take_digits(struct bytes *text, size_t count, int *value)
     *value = value_of_digits(take_bytes(text, count));
     return true;
 }
+
+/* ---- Offsets from UTC, in offset.c ----------------------------------------------------------- */
+
+#define OFFSET_SIZE sizeof "+08:00"
+
+/* Completes a sentence about a text such as "UTC+8". */
+#define OFFSET_IS_AMBIGUOUS                                                                        \
+    "means east of Greenwich to most people and west to POSIX: write an offset such as +08:00, "   \
+    "which is east, or use a time zone such as Asia/Shanghai"
+
+/*
+ * Takes "+08:00", "+0800" or "+08" off the front of `*text`, as seconds east of Greenwich. Returns
+ * 0, -EINVAL if something else is there, or -ERANGE for too many hours or minutes.
+ */
+int offset_take(struct bytes *text, int32_t *offset_s);
+
+/* Whether the text starts like "UTC+8" or "GMT-5". */
+bool offset_is_ambiguous(struct bytes text);
+
+/* Writes minutes east of Greenwich as "+08:00", and returns `text`. */
+char *offset_format(int minutes, char text[static OFFSET_SIZE]);
 
 #endif

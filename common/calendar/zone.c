@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #include "common/calendar/civil.h"
-#include "common/calendar/offset.h"
 #include "common/calendar/reading.h"
 #include "common/calendar/zone_rule.h"
 #include "common/scale.h"
@@ -52,13 +51,13 @@ bool zone_name_is_offset(struct bytes name, int32_t *offset_s)
     return offset_take(&name, offset_s) == 0 && name.size == 0;
 }
 
-const char *zone_name_check(const char *name, size_t size)
+const char *zone_name_check(struct bytes name)
 {
-    struct bytes rest = {name, size};
+    struct bytes rest = name;
 
-    if (size == 0)
+    if (name.size == 0)
         return "is empty";
-    if (size > ZONE_NAME_BYTES_MAX)
+    if (name.size > ZONE_NAME_BYTES_MAX)
         return "is longer than 64 bytes";
     if (zone_name_is_offset(rest, &(int32_t){0}))
         return NULL;
@@ -72,7 +71,7 @@ const char *zone_name_check(const char *name, size_t size)
     while (has_word && take_one(&rest, "/"));
     if (has_word && rest.size == 0)
         return NULL;
-    return offset_is_ambiguous((struct bytes){name, size})
+    return offset_is_ambiguous(name)
                ? OFFSET_IS_AMBIGUOUS
                : "is not an IANA name, such as America/New_York, or an offset, such as +08:00";
 }
@@ -244,10 +243,9 @@ static struct zone *make_zone(const struct block *block, const struct zone_rule 
     return fitted ? fitted : zone;
 }
 
-int zone_parse(const void *data, size_t size, struct zone **zone, char *message,
-               size_t message_size)
+int zone_parse(struct bytes source, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE])
 {
-    struct bytes file = {data, size};
+    struct bytes file = source;
     struct block block;
     struct zone_rule rule = {0};
     bool has_rule;
@@ -257,9 +255,9 @@ int zone_parse(const void *data, size_t size, struct zone **zone, char *message,
     /* The first block, of 32-bit times, is for old readers. */
     if ((fault = take_block(&file, 4, &block)) || (fault = take_block(&file, 8, &block)) ||
         (fault = check_block(&block)) || (fault = read_footer(file, &rule, &has_rule)))
-        return EXPLAIN(-EINVAL, message, message_size, "%s", fault);
-    *zone = make_zone(&block, has_rule ? &rule : NULL, (struct bytes){data, size});
-    return *zone ? 0 : EXPLAIN(-ENOMEM, message, message_size, "there is no memory for it");
+        return EXPLAIN(-EINVAL, message, "%s", fault);
+    *zone = make_zone(&block, has_rule ? &rule : NULL, source);
+    return *zone ? 0 : EXPLAIN(-ENOMEM, message, "there is no memory for it");
 }
 
 struct zone *zone_fixed(int32_t offset_s)

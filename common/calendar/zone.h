@@ -14,7 +14,7 @@
 
 enum {
     ZONE_NAME_BYTES_MAX = 64,
-    CALENDAR_MESSAGE_SIZE = 256, /* enough for the messages of everything in this folder */
+    CALENDAR_MESSAGE_SIZE = 256, /* of the buffer for any message from this folder */
 };
 
 struct zone;
@@ -36,14 +36,13 @@ struct zone_span {
  * Whether this is an offset such as "+08:00", or could be an IANA name and so is safe to look for
  * in a folder. Returns NULL, or a static phrase that completes "the time zone's name ...".
  */
-const char *zone_name_check(const char *name, size_t size);
+const char *zone_name_check(struct bytes name);
 
 /*
  * Makes a zone, which the caller frees, from bytes that need not be trusted. It copies them.
  * Returns 0, or -EINVAL or -ENOMEM with a message.
  */
-int zone_parse(const void *data, size_t size, struct zone **zone, char *message,
-               size_t message_size);
+int zone_parse(struct bytes source, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE]);
 
 /* Makes a zone whose offset never changes. NULL without memory. */
 struct zone *zone_fixed(int32_t offset_s);
@@ -63,5 +62,24 @@ struct zone_span zone_span_at(const struct zone *zone, int64_t at_ns);
  * that time is skipped or out of range, 2 if it is repeated.
  */
 int zone_instants(const struct zone *zone, int64_t local_ns, int64_t instants_ns[2]);
+
+/* ---- Zones by name, in zone_file.c ----------------------------------------------------------- */
+
+enum {
+    ZONE_FILE_BYTES_MAX = 64 << 10 /* IANA's largest has about 4 KiB */
+};
+
+/*
+ * Reads a zone, which the caller frees, from $TZDIR or else /usr/share/zoneinfo. The name need not
+ * be trusted, and may be in any letter case. "UTC" needs no file, and gives the NULL zone. Nor does
+ * an offset such as "+08:00" need one.
+ *
+ * Returns 0, or with a message: -EINVAL for a bad name or a file that is no usable zone, -ENOENT
+ * for an unknown zone, or whatever kept the file from being read.
+ */
+int zone_load(const char *name, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE]);
+
+/* As zone_load(), and it corrects the letter case of `name` in place: "utc" becomes "UTC". */
+int zone_load_and_spell(char *name, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE]);
 
 #endif

@@ -1,4 +1,5 @@
-#include "common/calendar/zone_file.h"
+/* Time zones by name, from the system's files. Nothing else in this folder does I/O. */
+#include "common/calendar/zone.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/calendar/offset.h"
 #include "common/calendar/reading.h"
 
 static const char *zone_folder(void)
@@ -18,29 +18,11 @@ static const char *zone_folder(void)
     return chosen && *chosen ? chosen : "/usr/share/zoneinfo";
 }
 
-/* Returns the bytes read, which are fewer at the end of the file, or a negative errno value. */
-static ssize_t read_fully(int fd, char *data, size_t size)
-{
-    size_t filled = 0;
-
-    while (filled < size) {
-        ssize_t got = read(fd, data + filled, size - filled);
-
-        if (got == 0)
-            break;
-        if (got > 0)
-            filled += (size_t)got;
-        else if (errno != EINTR)
-            return -errno;
-    }
-    return (ssize_t)filled;
-}
-
 /*
  * read_zone() and the open_ functions return 0 or a negative errno value. They write `cause` only
  * if that value does not explain the failure.
  */
-static int read_zone(int fd, struct zone **zone, char *cause, size_t cause_size)
+static int read_zone(int fd, struct zone **zone, char cause[static CALENDAR_MESSAGE_SIZE])
 {
     struct stat status;
 
@@ -49,23 +31,23 @@ static int read_zone(int fd, struct zone **zone, char *cause, size_t cause_size)
     if (S_ISDIR(status.st_mode))
         return -ENOENT;
     if (!S_ISREG(status.st_mode))
-        return EXPLAIN(-EINVAL, cause, cause_size, "it is not a regular file");
+        return EXPLAIN(-EINVAL, cause, "it is not a regular file");
     if (status.st_size > ZONE_FILE_BYTES_MAX)
-        return EXPLAIN(-EINVAL, cause, cause_size, "the file is larger than 64 KiB");
+        return EXPLAIN(-EINVAL, cause, "the file is larger than 64 KiB");
 
     char *data = malloc((size_t)status.st_size + 1); /* never 0, which may give NULL */
 
     if (!data)
         return -ENOMEM;
 
-    ssize_t size = read_fully(fd, data, (size_t)status.st_size);
-    int error = size < 0 ? (int)size : zone_parse(data, (size_t)size, zone, cause, cause_size);
+    ssize_t size = read(fd, data, (size_t)status.st_size);
+    int error = size < 0 ? -errno : zone_parse((struct bytes){data, (size_t)size}, zone, cause);
 
     free(data);
     return error;
 }
 
-static int open_zone(const char *name, struct zone **zone, char *cause, size_t cause_size)
+static int open_zone(const char *name, struct zone **zone, char cause[static CALENDAR_MESSAGE_SIZE])
 {
     char path[PATH_MAX];
 
@@ -78,7 +60,7 @@ static int open_zone(const char *name, struct zone **zone, char *cause, size_t c
     if (fd < 0)
         return errno == ENOTDIR ? -ENOENT : -errno;
 
-    int error = read_zone(fd, zone, cause, cause_size);
+    int error = read_zone(fd, zone, cause);
 
     close(fd);
     return error;
@@ -107,9 +89,10 @@ static int spell_segment(char *name, size_t start)
     return error;
 }
 
-static int open_in_any_case(char *name, struct zone **zone, char *cause, size_t cause_size)
+static int open_in_any_case(char *name, struct zone **zone,
+                            char cause[static CALENDAR_MESSAGE_SIZE])
 {
-    int error = open_zone(name, zone, cause, cause_size);
+    int error = open_zone(name, zone, cause);
     size_t size = strlen(name);
 
     if (error != -ENOENT)
@@ -118,7 +101,7 @@ static int open_in_any_case(char *name, struct zone **zone, char *cause, size_t 
         if ((error = spell_segment(name, start)) < 0)
             return error;
     }
-    return open_zone(name, zone, cause, cause_size);
+    return open_zone(name, zone, cause);
 }
 
 static const char *advice_for_missing(const char *name)
@@ -132,45 +115,35 @@ static const char *advice_for_missing(const char *name)
            "install the package tzdata-legacy, and for a new one, update tzdata";
 }
 
-static int check_name(const char *name, size_t size, char *message, size_t message_size)
-{
-    const char *fault = zone_name_check(name, size);
-
-    return fault ? EXPLAIN(-EINVAL, message, message_size, "the time zone's name %s", fault) : 0;
-}
-
-int zone_load_and_spell(char *name, struct zone **zone, char *message, size_t message_size)
+int zone_load_and_spell(char *name, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE])
 {
     char cause[CALENDAR_MESSAGE_SIZE] = "";
     int32_t offset_s;
-    int error = check_name(name, strlen(name), message, message_size);
+    const char *fault = zone_name_check(bytes_of(name));
+    int error = 0;
 
     *zone = NULL;
-    if (error < 0)
-        return error;
+    if (fault)
+        return EXPLAIN(-EINVAL, message, "the time zone's name %s", fault);
     if (equal_in_any_case(bytes_of(name), bytes_of("UTC")))
         bytes_copy(name, bytes_of("UTC"));
     else if (zone_name_is_offset(bytes_of(name), &offset_s))
         error = (*zone = zone_fixed(offset_s)) ? 0 : -ENOMEM;
     else
-        error = open_in_any_case(name, zone, cause, sizeof cause);
+        error = open_in_any_case(name, zone, cause);
     if (error == 0)
         return 0;
     if (error == -ENOENT)
-        return EXPLAIN(error, message, message_size, "there is no time zone '%s': %s", name,
+        return EXPLAIN(error, message, "there is no time zone '%s': %s", name,
                        advice_for_missing(name));
-    return EXPLAIN(error, message, message_size, "cannot use the time zone '%s': %s", name,
+    return EXPLAIN(error, message, "cannot use the time zone '%s': %.160s", name,
                    *cause ? cause : strerror(-error));
 }
 
-int zone_load(const char *name, size_t size, struct zone **zone, char *message, size_t message_size)
+int zone_load(const char *name, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE])
 {
-    char copy[ZONE_NAME_BYTES_MAX + 1] = "";
-    int error = check_name(name, size, message, message_size);
+    char copy[ZONE_NAME_BYTES_MAX + 2]; /* a name that is cut short is still refused as too long */
 
-    *zone = NULL;
-    if (error < 0)
-        return error;
-    memcpy(copy, name, size);
-    return zone_load_and_spell(copy, zone, message, message_size);
+    snprintf(copy, sizeof copy, "%s", name);
+    return zone_load_and_spell(copy, zone, message);
 }

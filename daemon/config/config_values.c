@@ -10,7 +10,6 @@
 #include <strings.h>
 
 #include "common/calendar/amount.h"
-#include "common/calendar/duration.h"
 #include "common/scale.h"
 
 static const char digits[] = "0123456789";

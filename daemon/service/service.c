@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/timer/date_change.h"
 #include "daemon/service/access.h"

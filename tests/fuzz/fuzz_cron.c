@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char message[CALENDAR_MESSAGE_SIZE] = "";
     struct cron cron;
 
-    if (cron_parse((const char *)data, size, &cron, message, sizeof message) < 0) {
+    if (cron_parse((struct bytes){(const char *)data, size}, &cron, message) < 0) {
         REQUIRE(message[0]);
         for (const char *byte = message; *byte; byte++)
             REQUIRE(isprint((unsigned char)*byte));

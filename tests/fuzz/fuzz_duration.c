@@ -1,6 +1,6 @@
 /* The input is a duration, or one of the other values that people type for timerctl. */
 #include "client/cli/options.h"
-#include "common/calendar/duration.h"
+#include "common/calendar/amount.h"
 #include "common/scale.h"
 #include "tests/fuzz/fuzz.h"
 

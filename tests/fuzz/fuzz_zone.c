@@ -26,8 +26,7 @@ static void check_instant(const struct zone *zone, int64_t at_ns)
     }
     check_date_round_trip(zone, at_ns);
     for (size_t i = 0; i < COUNT_OF(expressions); i++) {
-        REQUIRE(
-            !cron_parse(expressions[i], strlen(expressions[i]), &cron, message, sizeof message));
+        REQUIRE(!cron_parse(bytes_of(expressions[i]), &cron, message));
         check_next_fire(&cron, zone, at_ns);
     }
 }
@@ -38,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct zone *zone;
     int64_t at_ns = INT64_MIN;
 
-    if (zone_parse(data, size, &zone, message, sizeof message) < 0) {
+    if (zone_parse((struct bytes){(const char *)data, size}, &zone, message) < 0) {
         REQUIRE(!zone && message[0]);
         return 0;
     }

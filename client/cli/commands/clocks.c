@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "client/cli/command.h"
+#include "common/calendar/amount.h"
 #include "common/calendar/date.h"
-#include "common/calendar/duration.h"
 
 static enum exit_code run_create(struct cli *cli, const struct arguments *arguments)
 {

@@ -55,7 +55,7 @@ static enum exit_code run_cron(struct cli *cli, const struct arguments *argument
     struct cron cron;
     struct zone *zone = NULL;
 
-    if (cron_parse(expression, strlen(expression), &cron, message, sizeof message) < 0)
+    if (cron_parse(bytes_of(expression), &cron, message) < 0)
         return cli_invalid(cli, "%s", message);
     if (count > FIRES_MAX)
         return cli_invalid(cli, "--count: '%s' is more than %d", option[OPT_COUNT].text, FIRES_MAX);

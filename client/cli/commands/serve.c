@@ -31,7 +31,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/commands/supervisor.h"
-#include "common/calendar/duration.h"
+#include "common/calendar/amount.h"
 #include "common/list.h"
 #include "common/utf8.h"
 

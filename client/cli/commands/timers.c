@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "client/cli/command.h"
-#include "common/calendar/duration.h"
+#include "common/calendar/amount.h"
 #include "common/name.h"
 #include "common/scale.h"
 

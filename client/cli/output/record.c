@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "common/calendar/amount.h"
 #include "common/calendar/date.h"
-#include "common/calendar/duration.h"
 #include "common/utf8.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "common/calendar/duration.h"
+#include "common/calendar/amount.h"
 
 #define ALARM_TAG " FLOOD "
 

@@ -15,8 +15,8 @@
 
 #include "client/cli/command.h"
 #include "client/cli/transfer/entry.h"
+#include "common/calendar/amount.h"
 #include "common/calendar/date.h"
-#include "common/calendar/duration.h"
 #include "common/name.h"
 #include "common/utf8.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/calendar/duration.h"
+#include "common/calendar/amount.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"

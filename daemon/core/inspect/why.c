@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/calendar/amount.h"
 #include "common/calendar/date.h"
-#include "common/calendar/duration.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"

@@ -8,7 +8,7 @@
 void space_queues_init(struct space_queues *queues, const struct core *core)
 {
     name_tree_init(&queues->by_name, core->hash_key);
-    name_tree_set_group_size(&queues->by_name, sizeof(struct queue_group));
+    queues->by_name.group_size = sizeof(struct queue_group);
     queues->by_name.pool = core->pool;
     name_tree_init(&queues->settings, core->hash_key);
     queues->settings_version = 1;

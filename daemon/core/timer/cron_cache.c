@@ -62,7 +62,7 @@ static struct cached_cron *add(struct cron_cache *all, uint32_t hash, struct byt
     char message[CALENDAR_MESSAGE_SIZE];
     struct cron cron;
 
-    if (cron_parse_lenient(text.data, text.size, &cron, message, sizeof message) < 0) {
+    if (cron_parse_lenient(text, &cron, message) < 0) {
         result_refuse(result, STATUS_INVALID, "%s", message);
         return NULL;
     }
@@ -88,8 +88,7 @@ static bool check_expression(struct bytes text, enum timer_source source, struct
 
     if (text.size > NAME_BYTES_MAX)
         return REFUSE(result, STATUS_INVALID, "a cron expression has at most 255 bytes");
-    return source != SOURCE_NEW ||
-           cron_parse(text.data, text.size, &(struct cron){0}, message, sizeof message) == 0 ||
+    return source != SOURCE_NEW || cron_parse(text, &(struct cron){0}, message) == 0 ||
            REFUSE(result, STATUS_INVALID, "%s", message);
 }
 

@@ -24,7 +24,7 @@ void named_zone_reload(struct named_zones *all, struct named_zone *zone)
 {
     struct zone *rules;
 
-    zone->error = all->load(zone->name, &rules, zone->message, sizeof zone->message);
+    zone->error = all->load(zone->name, &rules, zone->message);
     if (zone->error < 0) {
         all->have_errors = true;
         return;
@@ -54,7 +54,7 @@ static struct named_zone *add(struct named_zones *all, struct bytes name)
 struct named_zone *named_zone_acquire(struct named_zones *all, struct bytes name,
                                       struct result *result)
 {
-    const char *fault = zone_name_check(name.data, name.size);
+    const char *fault = zone_name_check(name);
     struct named_zone *zone = all->first;
 
     if (fault) {
@@ -90,7 +90,7 @@ bool named_zone_restore(struct named_zones *all, struct bytes name, struct bytes
 {
     char message[CALENDAR_MESSAGE_SIZE];
     struct zone *rules;
-    int error = zone_parse(file.data, file.size, &rules, message, sizeof message);
+    int error = zone_parse(file, &rules, message);
 
     if (error == -ENOMEM)
         return REFUSE_NO_MEMORY(result);

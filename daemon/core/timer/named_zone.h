@@ -38,7 +38,7 @@ struct named_zones {
      * Reads a zone's file, as zone_load_and_spell does. It is a callback because the core does no
      * I/O.
      */
-    int (*load)(char *name, struct zone **zone, char *message, size_t message_size);
+    int (*load)(char *name, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE]);
     struct named_zone *first;
     bool have_new_rules; /* the driver clears this, and has every space review its timers */
     bool have_errors;    /* the driver clears this, and logs the zones' errors */

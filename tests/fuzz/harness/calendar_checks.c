@@ -4,7 +4,7 @@
 
 #include "common/calendar/civil.h"
 #include "common/calendar/date.h"
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 #include "common/hash.h"
 #include "common/scale.h"
 
@@ -22,7 +22,7 @@ const struct zone *awkward_zone(uint64_t choice)
     char message[CALENDAR_MESSAGE_SIZE];
 
     if (!zones[i])
-        REQUIRE(zone_load(names[i], strlen(names[i]), &zones[i], message, sizeof message) == 0);
+        REQUIRE(zone_load(names[i], &zones[i], message) == 0);
     return zones[i];
 }
 
@@ -78,6 +78,6 @@ void check_date_round_trip(const struct zone *zone, int64_t at_ns)
 
     if (year < CIVIL_YEAR_MIN || year > CIVIL_YEAR_MAX)
         return;
-    REQUIRE(date_parse(text, strlen(text), &read_ns, message, sizeof message) == 0);
+    REQUIRE(date_parse(bytes_of(text), &read_ns, message) == 0);
     REQUIRE(read_ns == at_ns);
 }

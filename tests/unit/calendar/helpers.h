@@ -6,7 +6,7 @@
 
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 #include "common/scale.h"
 #include "tests/unit/support/suites.h"
 
@@ -17,7 +17,7 @@ static inline struct zone *zone_named(const char *name)
     char message[CALENDAR_MESSAGE_SIZE];
     struct zone *zone;
 
-    if (zone_load(name, strlen(name), &zone, message, sizeof message) < 0)
+    if (zone_load(name, &zone, message) < 0)
         ck_abort_msg("%s", message);
     return zone;
 }
@@ -27,7 +27,7 @@ static inline struct cron cron_of(const char *text)
     char message[CALENDAR_MESSAGE_SIZE];
     struct cron cron;
 
-    if (cron_parse(text, strlen(text), &cron, message, sizeof message) < 0)
+    if (cron_parse(bytes_of(text), &cron, message) < 0)
         ck_abort_msg("'%s': %s", text, message);
     return cron;
 }
@@ -37,7 +37,7 @@ static inline int64_t instant(const char *date)
     char message[CALENDAR_MESSAGE_SIZE];
     int64_t at_ns;
 
-    if (date_parse(date, strlen(date), &at_ns, message, sizeof message) < 0)
+    if (date_parse(bytes_of(date), &at_ns, message) < 0)
         ck_abort_msg("'%s' %s", date, message);
     return at_ns;
 }

@@ -34,8 +34,7 @@ static void expect_refusal(const char *text, const char *part)
     char message[CALENDAR_MESSAGE_SIZE];
     struct cron cron;
 
-    ck_assert_msg(cron_parse(text, strlen(text), &cron, message, sizeof message) == -EINVAL,
-                  "'%s' was accepted", text);
+    ck_assert_msg(cron_parse(bytes_of(text), &cron, message) == -EINVAL, "'%s' was accepted", text);
     expect_fault(text, message, part);
 }
 
@@ -120,7 +119,8 @@ START_TEST(a_timer_that_has_such_an_expression_keeps_its_meaning)
         struct cron wanted = cron_of(cases[i][1]);
         struct cron got;
 
-        ck_assert_int_eq(cron_parse_lenient(cases[i][0], strlen(cases[i][0]), &got, NULL, 0), 0);
+        ck_assert_int_eq(
+            cron_parse_lenient(bytes_of(cases[i][0]), &got, (char[CALENDAR_MESSAGE_SIZE]){0}), 0);
         ck_assert_mem_eq(&got, &wanted, sizeof got);
     }
 }
@@ -137,7 +137,7 @@ START_TEST(any_bytes_are_refused_in_plain_words_or_fire)
         char message[CALENDAR_MESSAGE_SIZE] = "";
         struct cron cron;
 
-        if (cron_parse(copy, size, &cron, message, sizeof message) == 0)
+        if (cron_parse((struct bytes){copy, size}, &cron, message) == 0)
             REQUIRE(cron_next(&cron, NULL, 0) != INT64_MAX);
         for (const char *at = message; *at; at++)
             REQUIRE(*at >= ' ' && *at <= '~');

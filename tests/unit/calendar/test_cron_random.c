@@ -93,7 +93,7 @@ static bool invent(struct model *model, uint64_t *seed, const struct tm *near, s
     *model = (struct model){0};
     for (int field = SECOND; field < FIELDS; field++)
         invent_field(model, seed, field, values[field]);
-    if (cron_parse_lenient(model->text, strlen(model->text), cron, message, sizeof message) == 0)
+    if (cron_parse_lenient(bytes_of(model->text), cron, message) == 0)
         return true;
     expect_fault(model->text, message, "never");
     return false;

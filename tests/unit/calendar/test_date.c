@@ -11,10 +11,10 @@
 static int parse(const char *text, const char *zone_name, int64_t *at_ns, char *message)
 {
     if (!zone_name)
-        return date_parse(text, strlen(text), at_ns, message, CALENDAR_MESSAGE_SIZE);
+        return date_parse(bytes_of(text), at_ns, message);
 
     struct zone *zone = zone_named(zone_name);
-    int error = date_parse_in(zone, text, strlen(text), at_ns, message, CALENDAR_MESSAGE_SIZE);
+    int error = date_parse_in(zone, bytes_of(text), at_ns, message);
 
     zone_free(zone);
     return error;
@@ -174,7 +174,8 @@ START_TEST(whatever_is_read_can_be_written_and_read_again)
         char *copy = exact_copy(text, size);
         int64_t at_ns;
 
-        if (date_parse_in(zone, copy, size, &at_ns, NULL, 0) == 0)
+        if (date_parse_in(zone, (struct bytes){copy, size}, &at_ns,
+                          (char[CALENDAR_MESSAGE_SIZE]){0}) == 0)
             REQUIRE(instant(date_format(zone, at_ns, text)) == at_ns);
         free(copy);
     }

@@ -6,7 +6,7 @@
 
 #include "tests/unit/calendar/helpers.h"
 
-#define EXPECT_NAME(name, part) expect_fault(name, zone_name_check(name, strlen(name)), part)
+#define EXPECT_NAME(name, part) expect_fault(name, zone_name_check(bytes_of(name)), part)
 
 /* Each transition has a type of its own; type 0 is UTC. */
 struct recipe {
@@ -73,7 +73,7 @@ static struct zone *zone_of(struct file file)
 {
     char *copy = exact_copy(file.data, file.size);
     struct zone *zone;
-    int error = zone_parse(copy, file.size, &zone, message, sizeof message);
+    int error = zone_parse((struct bytes){copy, file.size}, &zone, message);
 
     free(copy);
     REQUIRE(error == (zone ? 0 : -EINVAL));
@@ -103,7 +103,7 @@ static void expect_no_load(const char *name, int error, const char *part)
 {
     struct zone *zone;
 
-    ck_assert_int_eq(zone_load(name, strlen(name), &zone, message, sizeof message), error);
+    ck_assert_int_eq(zone_load(name, &zone, message), error);
     expect_fault(name, message, part);
 }
 
@@ -119,7 +119,7 @@ START_TEST(a_name_cannot_leave_the_folder)
     EXPECT_NAME("localtime", "another machine");
     EXPECT_NAME("LocalTime", "another machine");
     EXPECT_NAME("A1234567890123456789012345678901234567890123456789012345678901234", "64");
-    ck_assert(zone_name_check("UTC\0x", 5));
+    ck_assert(zone_name_check((struct bytes){"UTC\0x", 5}));
 }
 END_TEST
 
@@ -129,7 +129,7 @@ static void expect_spelling(const char *typed, const char *proper, int32_t offse
     struct zone *zone;
 
     snprintf(name, sizeof name, "%s", typed);
-    ck_assert_msg(zone_load_and_spell(name, &zone, message, sizeof message) == 0, "%s", message);
+    ck_assert_msg(zone_load_and_spell(name, &zone, message) == 0, "%s", message);
     ck_assert_str_eq(name, proper);
     ck_assert_int_eq(zone_span_at(zone, instant("2024-01-01T00:00Z")).offset_s, offset_s);
     zone_free(zone);

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/suites.h"
 
@@ -10,12 +10,11 @@
 
 static const char *installed; /* the zone that "Realm" stands for, or NULL while it is missing */
 
-static int load_realm(char *name, struct zone **zone, char *message, size_t message_size)
+static int load_realm(char *name, struct zone **zone, char message[static CALENDAR_MESSAGE_SIZE])
 {
     bytes_copy(name, bytes_of("Realm"));
-    snprintf(message, message_size, "it is missing");
-    return installed ? zone_load(installed, strlen(installed), zone, message, message_size)
-                     : -ENOENT;
+    snprintf(message, CALENDAR_MESSAGE_SIZE, "it is missing");
+    return installed ? zone_load(installed, zone, message) : -ENOENT;
 }
 
 /* Daily at 04:00 in "Realm". With a `state`, as a client restores it. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "client/cli/options.h"
-#include "common/calendar/duration.h"
+#include "common/calendar/amount.h"
 #include "tests/unit/support/suites.h"
 
 START_TEST(durations_are_read_exactly)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 #include "daemon/core/client.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/space.h"

@@ -11,7 +11,7 @@ static int64_t next_by_cron(struct input *input, const struct entry *timer, int6
     const struct zone *zone;
     struct cron cron;
 
-    if (cron_parse_lenient(text.data, text.size, &cron, message, sizeof message) < 0 ||
+    if (cron_parse_lenient(text, &cron, message) < 0 ||
         input_zone(input, entry_text(timer, TIMER_TZ), &zone, message) < 0)
         return after_ns;
     return cron_next(&cron, zone, after_ns);

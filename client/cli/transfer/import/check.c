@@ -207,7 +207,7 @@ static bool check_cron(struct input *input, struct entry *timer)
     char message[CALENDAR_MESSAGE_SIZE];
 
     return !text.data || timer_has_past(timer) ||
-           cron_parse(text.data, text.size, &(struct cron){0}, message, sizeof message) == 0 ||
+           cron_parse(text, &(struct cron){0}, message) == 0 ||
            input_fault(input, timer, "cron: %s", message);
 }
 

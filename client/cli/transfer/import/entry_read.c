@@ -6,9 +6,9 @@
 #include <math.h>
 
 #include "client/cli/transfer/import/import.h"
+#include "common/calendar/amount.h"
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
-#include "common/calendar/duration.h"
 #include "common/name.h"
 
 /* One field of an entry, with the value that is to be read into it. */
@@ -43,8 +43,7 @@ static bool read_text(const struct slot *slot)
         return refuse(slot, "must be a string, without \\u0000");
     if (type == VALUE_CRON && text.size > NAME_BYTES_MAX)
         return refuse(slot, "is longer than 255 bytes");
-    if ((type == VALUE_CRON && cron_parse_lenient(text.data, text.size, &(struct cron){0}, message,
-                                                  sizeof message) < 0) ||
+    if ((type == VALUE_CRON && cron_parse_lenient(text, &(struct cron){0}, message) < 0) ||
         (type == VALUE_ZONE && input_zone(slot->input, text.data, &zone, message) < 0))
         return input_fault(slot->input, slot->entry, "%s: %s", slot->key, message);
     if (type <= VALUE_PATH && (phrase = text_fault(type, text)))
@@ -202,8 +201,8 @@ static bool read_date_field(const struct slot *slot)
         return refuse(slot, "must be a date, such as \"2027-06-01T10:00:00Z\"");
 
     int error = tz && input_zone(slot->input, tz, &zone, phrase) == 0
-                    ? date_parse_in(zone, text, strlen(text), &at_ns, phrase, sizeof phrase)
-                    : date_parse(text, strlen(text), &at_ns, phrase, sizeof phrase);
+                    ? date_parse_in(zone, bytes_of(text), &at_ns, phrase)
+                    : date_parse(bytes_of(text), &at_ns, phrase);
 
     return error < 0 ? refuse(slot, phrase) : take_in_range(slot, at_ns, true);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "client/cli/transfer/import/import.h"
-#include "common/calendar/zone_file.h"
+#include "common/calendar/zone.h"
 
 struct fault {
     uint64_t line;
@@ -87,7 +87,7 @@ int input_zone(struct input *input, const char *name, const struct zone **zone,
     while (known && strcmp(known->name, name) != 0)
         known = known->next;
     if (!known) {
-        int error = zone_load(name, strlen(name), &loaded, message, CALENDAR_MESSAGE_SIZE);
+        int error = zone_load(name, &loaded, message);
 
         if (error < 0)
             return error;
