@@ -76,6 +76,28 @@ class Coverage(unittest.TestCase):
                         self.assertIn(anchor, [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles])
 
 
+class Architecture(unittest.TestCase):
+    TEXT = (SOURCE / "docs/architecture.md").read_text()
+
+    def assert_exists(self, path):
+        self.assertTrue(any((SOURCE / (path + ending)).exists() for ending in ("", ".c")), path)
+
+    def test_the_paths_that_it_names_exist(self):
+        paths = re.findall(r"`((?:\.ci|client|common|daemon|docs|proto|tests)/[\w./-]*)`", self.TEXT)
+        self.assertIn("daemon/core/plan.h", paths)
+        for path in paths:
+            if not path.startswith(".ci"):  # The tarball leaves that folder out.
+                self.assert_exists(path)
+
+    def test_the_modules_of_its_map_exist(self):
+        sections = re.findall(r"(?ms)^### [^\n]*`(.*?)`\n(.*?)(?=^#)", self.TEXT)
+        self.assertIn("daemon/core/", dict(sections))
+        for folder, text in sections:
+            for first_cell in re.findall(r"(?m)^\| (.*?) \|", text):
+                for module in re.findall(r"`(.*?)`", first_cell):
+                    self.assert_exists(folder + module)
+
+
 class Examples(DaemonTestCase):
     def test_the_program_of_libtimerd_3(self):
         (text,) = examples("libtimerd.3")
