@@ -90,7 +90,7 @@ class Architecture(unittest.TestCase):
                 self.assert_exists(path)
 
     def test_the_modules_of_its_map_exist(self):
-        sections = re.findall(r"(?ms)^### [^\n]*`(.*?)`\n(.*?)(?=^#)", self.TEXT)
+        sections = re.findall(r"(?ms)^### [^`\n]*`(.*?)`\n(.*?)(?=^#)", self.TEXT)
         self.assertIn("daemon/core/", dict(sections))
         for folder, text in sections:
             for first_cell in re.findall(r"(?m)^\| (.*?) \|", text):
