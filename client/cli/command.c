@@ -83,17 +83,6 @@ static void read_command_word(struct command_line *parsed, const char *word)
     explain_unknown_command(&parsed->fault, parsed->prefix, word);
 }
 
-static void read_operand(struct command_line *parsed, const char *word)
-{
-    struct arguments *arguments = &parsed->arguments;
-
-    if (arguments->operands < count_operands(parsed->command, true))
-        arguments->operand[arguments->operands++] = word;
-    else
-        text_format(&parsed->fault, "unexpected argument '%s'; usage: timerctl %s %s", word,
-                    parsed->command->name, parsed->command->operands);
-}
-
 static void read_option(struct command_line *parsed, char **words, int *index)
 {
     const struct command *command = parsed->command;
@@ -116,24 +105,28 @@ static bool looks_like_option(const char *word)
 
 void command_parse(struct command_line *parsed, char **words)
 {
+    struct arguments *arguments = &parsed->arguments;
     bool options_ended = false;
 
     for (int i = 0; words[i]; i++) {
         if (parsed->fault.size > 0) {
             /* After a mistake only --json matters, since it decides how the mistake is printed. */
-            parsed->arguments.option[OPT_JSON].given |= strcmp(words[i], "--json") == 0;
+            arguments->option[OPT_JSON].given |= strcmp(words[i], "--json") == 0;
         } else if (!options_ended && strcmp(words[i], "--") == 0) {
             options_ended = true;
             if (parsed->command && parsed->command->runs_program) {
-                parsed->arguments.program = words + i + 1;
+                arguments->program = words + i + 1;
                 return;
             }
         } else if (!options_ended && looks_like_option(words[i])) {
             read_option(parsed, words, &i);
-        } else if (parsed->command) {
-            read_operand(parsed, words[i]);
-        } else {
+        } else if (!parsed->command) {
             read_command_word(parsed, words[i]);
+        } else if (arguments->operands < count_operands(parsed->command, true)) {
+            arguments->operand[arguments->operands++] = words[i];
+        } else {
+            text_format(&parsed->fault, "unexpected argument '%s'; usage: timerctl %s %s", words[i],
+                        parsed->command->name, parsed->command->operands);
         }
     }
 }

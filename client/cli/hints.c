@@ -244,6 +244,7 @@ void hint_still_paused(struct cli *cli, const char *path)
 
 /* ---- Spaces and queues ---------------------------------------------------------------------- */
 
+/* Hints that the space or queue that was typed is not in use. */
 static void hint_unused(const char *noun, const struct spelling *spelling)
 {
     if (*spelling->best)
@@ -258,19 +259,6 @@ static void consider_space(timerd *td, const timerd_space_row *row, void *spelli
 {
     (void)td;
     spelling_consider(spelling, bytes_of(row->name));
-}
-
-/* Returns whether it gave the hint. */
-static bool hint_unused_space(struct cli *cli)
-{
-    static struct spelling spelling;
-
-    spelling = (struct spelling){.typed = bytes_of(cli->space)};
-    if (count_rows(cli->td, timerd_list_spaces(cli->td, consider_space, &spelling)) < 0 ||
-        spelling.is_known)
-        return false;
-    hint_unused("space", &spelling);
-    return true;
 }
 
 /* Whether two names are the same but for their numbers, as rewards/42 and rewards/43 are. */
@@ -356,6 +344,7 @@ void hint_unused_names(struct cli *cli, const struct command *command,
                        const struct arguments *arguments)
 {
     static timerd_status_row totals;
+    static struct spelling space;
     const char *queue = command_names(command) == NAMES_OF_QUEUES
                             ? arguments->operand[0]
                             : arguments->option[OPT_QUEUE].text;
@@ -370,7 +359,12 @@ void hint_unused_names(struct cli *cli, const struct command *command,
 
     bool may_be_unused = totals.clients <= 1 && totals.timers == 0 && totals.queues == 0;
 
-    if (!(cli->space && may_be_unused && hint_unused_space(cli)) && queue)
+    space = (struct spelling){.typed = bytes_of(cli->space)};
+    if (cli->space && may_be_unused &&
+        count_rows(cli->td, timerd_list_spaces(cli->td, consider_space, &space)) >= 0 &&
+        !space.is_known)
+        hint_unused("space", &space);
+    else if (queue)
         hint_unused_queue(cli, queue, &totals, cli->changes || command->stays);
 }
 

@@ -88,24 +88,21 @@ void option_read(enum option option, char **words, int *index, struct value *val
 {
     const struct option_spec *spec = &option_specs[option];
     const char *equals = strchr(words[*index], '=');
+    const char *next = words[*index + 1];
     struct text phrase = {0};
 
-    *value = (struct value){.given = true, .text = equals ? equals + 1 : NULL};
+    *value = (struct value){.given = true, .number = spec->type == VALUE_FLAG};
     if (spec->type == VALUE_FLAG) {
-        value->number = 1;
         if (equals)
             text_format(fault, "%s takes no value", spec->flag);
         return;
     }
-    /*
-     * An option as the next word means that the value was forgotten. "--payload=--json" is allowed.
-     */
-    if (!equals && (!words[*index + 1] || option_named(words[*index + 1]) != OPT_END)) {
+    /* An option as the next word means a forgotten value. "--payload=--json" is allowed. */
+    if (!equals && (!next || option_named(next) != OPT_END)) {
         text_format(fault, "%s needs a value", spec->flag);
         return;
     }
-    if (!equals)
-        value->text = words[++*index];
+    value->text = equals ? equals + 1 : words[++*index];
     read_value(spec, value, &phrase);
     if (phrase.size > 0)
         text_format(fault, "%s: '%s' %s", spec->flag, value->text, phrase.data);

@@ -465,11 +465,6 @@ static bool open_event_sources(struct worker *worker)
     return fcntl(reports[0], F_SETFL, O_NONBLOCK) == 0 && timerd_fd(worker->cli->td) >= 0;
 }
 
-static int64_t number_or(struct value value, int64_t otherwise)
-{
-    return value.given ? value.number : otherwise;
-}
-
 enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
 {
     /* Static, since timerd_close later revokes the tasks that we hold. */
@@ -491,8 +486,10 @@ enum exit_code run_serve(struct cli *cli, const struct arguments *arguments)
         .queue = arguments->operand[0],
         .credit = program && !option[OPT_CREDIT].given ? 1 : exactly(option[OPT_CREDIT]),
         .options = {.program = program,
-                    .timeout = number_or(option[OPT_TIMEOUT], TIMERD_FOREVER),
-                    .kill_after = number_or(option[OPT_KILL_AFTER], KILL_AFTER_DEFAULT)},
+                    .timeout =
+                        option[OPT_TIMEOUT].given ? option[OPT_TIMEOUT].number : TIMERD_FOREVER,
+                    .kill_after = option[OPT_KILL_AFTER].given ? option[OPT_KILL_AFTER].number
+                                                               : KILL_AFTER_DEFAULT},
     };
     list_init(&worker.runs);
     /*

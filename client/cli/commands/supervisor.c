@@ -279,12 +279,12 @@ static void supervise(const struct supervisor_options *options, int input_fd, pi
         close_unneeded_files(&supervisor);
         error = relay_start(&supervisor.relay);
     }
+    /* After a failure to start, whatever did start is killed at once. */
+    supervisor.phase = error == 0 ? RUNNING : KILLING;
+    wait_for_processes(&supervisor);
     if (error == 0) {
-        wait_for_processes(&supervisor);
         relay_finish(&supervisor.relay, &supervisor.report);
     } else {
-        supervisor.phase = KILLING;
-        wait_for_processes(&supervisor);
         supervisor.report.outcome = RUN_NOT_STARTED;
         supervisor.report.code = error;
     }

@@ -146,10 +146,9 @@ void pen_write(struct pen *pen, enum style style, const char *text)
     bool fits = pen->x + (int)display_width(bytes_of(escaped.data)) <= pen->end;
 
     put_text(pen, style, escaped.data, fits ? pen->end : pen->end - 1);
-    if (!fits) {
-        put_text(pen, style, pen->canvas->unicode ? "…" : ">", pen->end);
-        pen_fill(pen, style);
-    }
+    /* The blank fills the column that is left over if the cut came before a wide character. */
+    if (!fits)
+        put_text(pen, style, pen->canvas->unicode ? "… " : "> ", pen->end);
     text_free(&escaped);
 }
 
@@ -164,8 +163,9 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...)
     pen_write(pen, style, text);
 }
 
-void pen_fill(struct pen *pen, enum style style)
+void pen_fill(struct pen *pen, enum style style, const char *text)
 {
+    pen_write(pen, style, text);
     while (pen->x < pen->end)
         put_text(pen, style, " ", pen->end);
 }

@@ -59,12 +59,12 @@ bool canvas_shows_as_it_is(const char *text, bool unicode);
 
 /*
  * These write at the pen and move it on. Text that does not fit ends in an ellipsis. pen_fill
- * writes blanks up to the pen's end.
+ * follows its text with blanks up to the pen's end.
  */
 void pen_write(struct pen *pen, enum style style, const char *text);
 __attribute__((format(printf, 3, 4))) void pen_format(struct pen *pen, enum style style,
                                                       const char *format, ...);
-void pen_fill(struct pen *pen, enum style style);
+void pen_fill(struct pen *pen, enum style style, const char *text);
 
 /*
  * Writes text against the pen's end, and moves the end to its left. Text that does not fit is left

@@ -13,7 +13,6 @@ struct writer {
     struct text *out;
     bool unicode;
     size_t width;
-
     const char *open; /* the opening quote of the word being written, or "" */
 };
 
@@ -67,7 +66,6 @@ static void put_word(struct writer *writer, const char *word)
         put(writer, bytes_of(" "));
     put(writer, bytes_of(open));
     writer->open = open;
-
     while (*word)
         word += put_character(writer, word, in_bytes);
     text_append(writer->out, bytes_of(*open ? "'" : ""));
@@ -81,7 +79,7 @@ bool remedy_write(struct text *out, const struct cli *cli, const char *group, bo
 
     if (strcmp(group, "/") == 0)
         return false;
-    text_append(out, bytes_of(""));
+    text_append(out, bytes_of("")); /* so that `put` finds a string there */
     put_word(&writer, "timerctl");
     if (cli->socket) {
         put_word(&writer, "--socket");

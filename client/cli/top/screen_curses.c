@@ -47,13 +47,6 @@ static void handle_signals(void (*handler)(int))
     sigaction(SIGTERM, &action, NULL);
 }
 
-/* Whether the daemon is away or silent, so that the figures on the screen are old. */
-static bool is_waiting(const struct top *top)
-{
-    return top->cli->link_message[0] ||
-           (top->asking && steady_now() - top->asked_at > SILENCE_NOTICED);
-}
-
 /* `repaint` is for when something else may have written to the terminal. */
 static void show_frame(const struct top *top, bool waiting, bool repaint)
 {
@@ -63,8 +56,7 @@ static void show_frame(const struct top *top, bool waiting, bool repaint)
     if (top->frames > 0)
         view_draw(&canvas, &top->report, top->cli);
     if (waiting) {
-        pen_write(&first_line, STYLE_BANNER, " Waiting for the daemon. These figures are old.");
-        pen_fill(&first_line, STYLE_BANNER);
+        pen_fill(&first_line, STYLE_BANNER, " Waiting for the daemon. These figures are old.");
     }
     erase();
     for (int y = 0; y < canvas.height; y++) {
@@ -123,7 +115,9 @@ static int show_frames(struct top *top)
         if (outcome < 0 || (outcome = top_advance(top)) != 0)
             return outcome;
 
-        bool waiting = is_waiting(top);
+        /* If the daemon is away or silent, the figures on the screen are old. */
+        bool waiting = top->cli->link_message[0] ||
+                       (top->asking && steady_now() - top->asked_at > SILENCE_NOTICED);
 
         /* A change of the connection is also reported on standard error, which spoils the frame. */
         repaint |= waiting != was_waiting || client_id != top->cli->client_id;

@@ -96,7 +96,7 @@ static void draw_title(struct pen pen, const struct report *report)
                duration_format(uptime - uptime % TIMERD_SECONDS(1), duration),
                brief_count(report->sample->totals.clients).text,
                brief_count(report->sample->totals.clocks).text);
-    pen_fill(&pen, STYLE_TITLE);
+    pen_fill(&pen, STYLE_TITLE, "");
 }
 
 static void draw_heading(struct pen *line, const char *label, const char *value)
@@ -287,7 +287,7 @@ static void write_column(struct pen *row, enum style style, int width, const cha
         return;
     row->end = column.x;
     pen_write_right(&column, style, text);
-    pen_fill(&column, style);
+    pen_fill(&column, style, "");
 }
 
 /* Draws the part of a row of groups that comes before the client. */
@@ -297,8 +297,7 @@ static void draw_group_row(struct pen row, enum style style, const char *name, c
     write_column(&row, style, 10, cancels);
     write_column(&row, style, 9, fires);
     write_column(&row, style, 7, sets);
-    pen_write(&row, style, name);
-    pen_fill(&row, style);
+    pen_fill(&row, style, name);
 }
 
 static void draw_groups(struct canvas *canvas, int y, int rows, const struct report *report)
@@ -308,8 +307,7 @@ static void draw_groups(struct canvas *canvas, int y, int rows, const struct rep
 
     draw_group_row(take_columns(&line, width), STYLE_TITLE, "BUSIEST GROUPS", "SET/s", "FIRED/s",
                    "CANCEL/s");
-    pen_write(&line, STYLE_TITLE, "  SET BY");
-    pen_fill(&line, STYLE_TITLE);
+    pen_fill(&line, STYLE_TITLE, "  SET BY");
     for (int i = 0; i < rows && i < (int)report->group_count; i++) {
         const struct busy_group *group = &report->groups[i];
         enum style style = group->flooded ? STYLE_ALARM : STYLE_PLAIN;
@@ -329,14 +327,12 @@ static void draw_clients(struct pen pen, int rows, const struct report *report)
 
     write_column(&row, STYLE_TITLE, 7, "TIMERS");
     write_column(&row, STYLE_TITLE, 6, "REQ/s");
-    pen_write(&row, STYLE_TITLE, "BUSIEST CLIENTS");
-    pen_fill(&row, STYLE_TITLE);
+    pen_fill(&row, STYLE_TITLE, "BUSIEST CLIENTS");
     for (int i = 0; i < rows && i < (int)report->sample->client_count && i < TABLE_ROWS_MAX; i++) {
         const struct client_sample *client = &report->sample->clients[i];
         enum style style = client->row.slow ? STYLE_WARNING : STYLE_PLAIN;
 
-        pen.y++;
-        row = pen;
+        row = (struct pen){pen.canvas, pen.x, pen.y + 1 + i, pen.end};
         write_column(&row, style, 7, brief_count(client->row.timers).text);
         write_column(&row, style, 6, brief(client->requests).text);
         pen_write_right(&row, style, client->row.slow ? " slow" : "");
@@ -351,14 +347,12 @@ static void draw_queues(struct pen pen, int rows, const struct report *report)
     write_column(&row, STYLE_TITLE, 6, "DEAD");
     write_column(&row, STYLE_TITLE, 6, "RUN");
     write_column(&row, STYLE_TITLE, 6, "WAIT");
-    pen_write(&row, STYLE_TITLE, "DEEPEST QUEUES");
-    pen_fill(&row, STYLE_TITLE);
+    pen_fill(&row, STYLE_TITLE, "DEEPEST QUEUES");
     for (int i = 0; i < rows && i < (int)report->sample->queue_count; i++) {
         const struct queue_sample *queue = &report->sample->queues[i];
         const char *state = queue->row.paused ? " paused" : queue->row.blocked ? " blocked" : "";
 
-        pen.y++;
-        row = pen;
+        row = (struct pen){pen.canvas, pen.x, pen.y + 1 + i, pen.end};
         write_column(&row, queue->row.dead ? STYLE_WARNING : STYLE_PLAIN, 6,
                      brief_count(queue->row.dead).text);
         write_column(&row, STYLE_PLAIN, 6, brief_count(queue->row.running).text);
