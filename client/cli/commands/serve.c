@@ -121,7 +121,7 @@ static int start_run(struct worker *worker, const timerd_task *task)
     if (pid < 0)
         return error;
 
-    struct run *run = must_realloc(NULL, sizeof *run);
+    struct run *run = must_have(malloc(sizeof *run));
     timerd_ns every = task->lease / RENEWALS_PER_LEASE;
 
     *run = (struct run){.supervisor = pid,

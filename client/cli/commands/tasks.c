@@ -55,7 +55,7 @@ static enum exit_code explain_outcome(struct cli *cli, const struct awaited_task
 static enum exit_code push_and_wait(struct cli *cli, const struct arguments *arguments,
                                     timerd_push_options options, bool quiet)
 {
-    struct awaited_task *awaited = must_realloc(NULL, sizeof *awaited);
+    struct awaited_task *awaited = must_have(malloc(sizeof *awaited));
 
     /* In the shell, the answer must be the last thing that a command prints. */
     bool answers_first = !quiet && !cli->in_shell;

@@ -37,8 +37,9 @@ void listing_add(struct listing *listing, struct record record, struct row_order
     /* The array grows whenever the count reaches a power of two, so it needs no capacity. */
     if ((listing->count & (listing->count - 1)) == 0)
         listing->rows =
-            must_realloc(listing->rows, (2 * listing->count + 1) * sizeof *listing->rows);
-    listing->rows[listing->count++] = (struct row){order, must_realloc(text.data, text.size + 1)};
+            must_have(realloc(listing->rows, (2 * listing->count + 1) * sizeof *listing->rows));
+    listing->rows[listing->count++] =
+        (struct row){order, must_have(realloc(text.data, text.size + 1))};
 }
 
 static int compare_rows(const void *a, const void *b)

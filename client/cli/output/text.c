@@ -18,11 +18,6 @@ void *must_have(void *memory)
     return memory;
 }
 
-void *must_realloc(void *memory, size_t size)
-{
-    return must_have(realloc(memory, size));
-}
-
 void text_free(struct text *text)
 {
     free(text->data);
@@ -33,7 +28,7 @@ static char *extend(struct text *text, size_t size)
 {
     if (text->size + size >= text->capacity) {
         text->capacity = 2 * (text->size + size) + 64;
-        text->data = must_realloc(text->data, text->capacity);
+        text->data = must_have(realloc(text->data, text->capacity));
     }
     text->size += size;
     text->data[text->size] = '\0';

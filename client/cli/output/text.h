@@ -18,11 +18,7 @@ struct text {
     size_t capacity;
 };
 
-/*
- * must_realloc is realloc, and must_have returns its argument. In place of returning NULL, both
- * print "out of memory" and exit.
- */
-void *must_realloc(void *memory, size_t size);
+/* Returns the result of an allocation. If that is NULL, it prints "out of memory" and exits. */
 void *must_have(void *memory);
 
 /* Frees the string, and leaves it empty and ready for use. */

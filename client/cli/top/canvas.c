@@ -37,7 +37,7 @@ static bool may_use_unicode(void)
 struct canvas canvas_new(int width, int height)
 {
     size_t count = (size_t)width * (size_t)height;
-    struct cell *cells = must_realloc(NULL, (count + 1) * sizeof *cells);
+    struct cell *cells = must_have(malloc((count + 1) * sizeof *cells));
 
     for (size_t i = 0; i < count; i++)
         cells[i] = (struct cell){.text = " "};

@@ -16,7 +16,7 @@ static void on_status(timerd *td, const timerd_status_row *row, void *data)
     COPY_TEXT(sample->space, row->space);
 #define COUNTER(ID, member, ...) sample->counters[COUNTER_##ID] = row->member;
 #include "client/cli/top/counters.def"
-    sample->late = must_realloc(sample->late, (row->late_buckets + 1) * sizeof *sample->late);
+    sample->late = must_have(realloc(sample->late, (row->late_buckets + 1) * sizeof *sample->late));
     for (size_t i = 0; i < row->late_buckets; i++)
         sample->late[i] = (struct late_bucket){row->late_bounds[i], row->late_counts[i]};
 }
@@ -43,7 +43,8 @@ static void on_client(timerd *td, const timerd_client_row *row, void *data)
         return;
     /* The array doubles whenever it is full, which the count alone tells. */
     if ((count & (count + 1)) == 0)
-        sample->clients = must_realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients);
+        sample->clients =
+            must_have(realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients));
     COPY_TEXT(sample->clients[count].name, row->name);
     sample->clients[sample->client_count++].row = *row;
 }
@@ -140,7 +141,7 @@ int sample_start(struct sample *sample, const struct cli *cli, timerd_ns window)
     sample->date = wall_now();
     sample->own_id = cli->client_id;
     sample->history_span = window;
-    sample->events = must_realloc(NULL, SAMPLE_EVENTS_MAX * sizeof *sample->events);
+    sample->events = must_have(malloc(SAMPLE_EVENTS_MAX * sizeof *sample->events));
 
     timerd_request requests[] = {
         timerd_show_status(td, on_status, sample),

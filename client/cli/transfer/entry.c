@@ -179,7 +179,7 @@ void entries_add(struct entries *entries, const struct entry *entry)
 
     if (entries->count == entries->capacity) {
         entries->capacity = 2 * entries->capacity + 16;
-        entries->at = must_realloc(entries->at, entries->capacity * sizeof *entries->at);
+        entries->at = must_have(realloc(entries->at, entries->capacity * sizeof *entries->at));
     }
 
     struct entry *copy = &entries->at[entries->count++];

@@ -20,7 +20,8 @@ bool input_fault(struct input *input, struct entry *entry, const char *format, .
 
     if (input->fault_count == input->fault_capacity) {
         input->fault_capacity = 2 * input->fault_capacity + 16;
-        input->faults = must_realloc(input->faults, input->fault_capacity * sizeof *input->faults);
+        input->faults =
+            must_have(realloc(input->faults, input->fault_capacity * sizeof *input->faults));
     }
     va_start(arguments, format);
     if (vasprintf(&message, format, arguments) < 0)
