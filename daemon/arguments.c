@@ -54,6 +54,7 @@ static int usage_error(const char *fault)
     return EXIT_USAGE;
 }
 
+/* Copies the value, and blanks it in `argv` if it is a URL, which may hold a password. */
 static const char *take_store(char *value, char **store)
 {
     free(*store);
@@ -92,45 +93,30 @@ void arguments_free(struct arguments *arguments)
     free(arguments->target);
 }
 
-static int take_option(int option, char *value, struct arguments *arguments)
+/* Returns NULL, or what is wrong with the option's value. */
+static const char *take_option(int option, char *value, struct arguments *arguments)
 {
-    const char *fault = NULL;
-
     switch (option) {
     case 'f':
-        fault = take_path(value, &arguments->config);
-        break;
+        return take_path(value, &arguments->config);
     case 's':
-        fault = take_path(value, &arguments->socket);
-        break;
+        return take_path(value, &arguments->socket);
     case 'd':
-        fault = take_store(value, &arguments->store);
-        break;
+        return take_store(value, &arguments->store);
     case 't':
-        fault = take_store(value, &arguments->target);
-        break;
+        return take_store(value, &arguments->target);
     case 'e':
         arguments->space_to_move = value;
-        fault = name_check_space(bytes_of(value)) ? "--move-space takes a space's name" : NULL;
-        break;
+        return name_check_space(bytes_of(value)) ? "--move-space takes a space's name" : NULL;
     case 'm':
         arguments->metrics = value;
-        fault = address_parse(value, &(struct address){0});
-        break;
+        return address_parse(value, &(struct address){0});
     case 'y':
         arguments->has_history = size_parse(value, &arguments->history_bytes);
-        fault = arguments->has_history ? NULL : "--history takes a size, such as 64M";
-        break;
-    case 'h':
-        printf(usage, installed_config);
-        return EXIT_SUCCESS;
-    case 'v':
-        puts("timerd " PACKAGE_VERSION);
-        return EXIT_SUCCESS;
-    default:
-        break;
+        return arguments->has_history ? NULL : "--history takes a size, such as 64M";
+    default: /* a flag, which getopt_long has set */
+        return NULL;
     }
-    return fault ? usage_error(fault) : KEEP_GOING;
 }
 
 /* getopt's own message would repeat a value, which may have a password. */
@@ -164,13 +150,21 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
         {0},
     };
 
+    const char *fault;
+
     *arguments = (struct arguments){0};
     for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        int status = option == '?' || option == ':' ? refuse_option(option, argv[optind - 1])
-                                                    : take_option(option, optarg, arguments);
-
-        if (status != KEEP_GOING)
-            return status;
+        if (option == 'h' || option == 'v') {
+            if (option == 'h')
+                printf(usage, installed_config);
+            else
+                puts("timerd " PACKAGE_VERSION);
+            return EXIT_SUCCESS;
+        }
+        if (option == '?' || option == ':')
+            return refuse_option(option, argv[optind - 1]);
+        if ((fault = take_option(option, optarg, arguments)))
+            return usage_error(fault);
     }
     if (arguments->check_config && !arguments->config && optind < argc &&
         !config_may_hold_password(argv[optind]))
@@ -180,8 +174,6 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
                   config_may_hold_password(argv[optind]) ? "(a URL)" : argv[optind]);
         return usage_error(NULL);
     }
-
-    const char *fault = check_together(arguments);
-
+    fault = check_together(arguments);
     return fault ? usage_error(fault) : KEEP_GOING;
 }

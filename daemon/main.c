@@ -56,17 +56,6 @@ static bool prepare_default_socket(char path[static PATH_MAX])
     return true;
 }
 
-/* Each client is a descriptor, and the usual soft limit is 1,024. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 /*
  * Opens /dev/null as each standard stream that is closed. Otherwise a socket or the store could get
  * that stream's number, and the log would be written into it.
@@ -83,7 +72,7 @@ static void fill_standard_streams(void)
 
 static void prepare_process(void)
 {
-    struct rlimit addresses;
+    struct rlimit limit;
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is a full disk */
@@ -91,9 +80,11 @@ static void prepare_process(void)
     mallopt(M_MMAP_THRESHOLD, 512 << 10);
     mallopt(M_TRIM_THRESHOLD, 2 << 20);
     /* A second arena, for the store's thread, would take 64 MiB of what the limit allows. */
-    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         mallopt(M_ARENA_MAX, 1);
-    raise_descriptor_limit();
+    /* Each client is a descriptor, and the usual soft limit is 1,024. */
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static bool is_offline(const struct arguments *arguments)
@@ -121,6 +112,7 @@ static int run_offline(struct service *service, const struct arguments *argument
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+/* Chooses the store and the socket, and then serves or runs an offline command. */
 static int run(struct service *service, const struct arguments *arguments,
                const struct config *config)
 {
@@ -161,24 +153,6 @@ static int run(struct service *service, const struct arguments *arguments,
     }
     prepare_process();
     return event_loop_run(service, &options) ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static int run_with_service(const struct arguments *arguments, const struct config *config)
-{
-    struct service service;
-    struct hash_key key;
-
-    if (getrandom(&key, sizeof key, 0) != sizeof key) {
-        log_error("cannot start: %s", strerror(errno));
-        return EXIT_FAILURE;
-    }
-    service_init(&service, system_time_source(), key,
-                 (struct process_identity){(uint32_t)getpid(), geteuid()});
-
-    int status = run(&service, arguments, config);
-
-    service_free(&service);
-    return status;
 }
 
 /*
@@ -222,6 +196,9 @@ static int configure_and_run(struct arguments *arguments)
 {
     struct config config = config_defaults;
     struct result result;
+    struct service service;
+    struct hash_key key;
+    int status = EXIT_FAILURE;
 
     fill_standard_streams();
     if (!arguments->check_config && !is_offline(arguments) && !systemd_take_socket())
@@ -233,10 +210,16 @@ static int configure_and_run(struct arguments *arguments)
         return EXIT_FAILURE;
     }
     log_set_level(config.log_level);
-
-    int status = arguments->check_config ? check_config(arguments->config, &config)
-                                         : run_with_service(arguments, &config);
-
+    if (arguments->check_config) {
+        status = check_config(arguments->config, &config);
+    } else if (getrandom(&key, sizeof key, 0) != sizeof key) {
+        log_error("cannot start: %s", strerror(errno));
+    } else {
+        service_init(&service, system_time_source(), key,
+                     (struct process_identity){(uint32_t)getpid(), geteuid()});
+        status = run(&service, arguments, &config);
+        service_free(&service);
+    }
     config_free(&config);
     return status;
 }

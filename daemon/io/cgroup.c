@@ -1,10 +1,11 @@
-#include "daemon/io/cgroup.h"
-
+/* Finds the memory limit that control groups, of version 1 or 2, put on this process. */
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "daemon/io/memory_meter.h"
 
 enum {
     LINE_SIZE = 2 * PATH_MAX
@@ -56,8 +57,7 @@ static void lower_to_groups(uint64_t *limit, const char *mount_point, const char
          end = strrchr(folder + strlen(mount_point), '/')) {
         *end = '\0';
         lower_to(limit, folder, "memory.max", "");
-        /* Beyond this one the kernel throttles the process so hard that its timers would be late.
-         */
+        /* Past memory.high, the kernel throttles the process so hard that timers are late. */
         lower_to(limit, folder, "memory.high", "");
         /* Version 1. Its statistics also tell of the ancestors that a container cannot see. */
         lower_to(limit, folder, "memory.limit_in_bytes", "");

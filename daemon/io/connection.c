@@ -12,19 +12,13 @@
 #include "daemon/service/reply/reply.h"
 #include "proto/frame.h"
 
-/* Reads start small and grow while they come back full, so that idle clients cost little. */
 enum {
+    /* Reads start small and grow while they come back full, so that idle clients cost little. */
     READ_BYTES_MIN = 4 << 10,
     READ_BYTES_MAX = 64 << 10,
-};
-
-enum {
     /* Descriptors that are kept for the loop, the store, a backup, metrics and time zones. */
-    OWN_DESCRIPTORS = 40
-};
-
-/* How long to wait between checks of whether an unresponsive client has read. The wait doubles. */
-enum {
+    OWN_DESCRIPTORS = 40,
+    /* The wait between checks of whether an unresponsive client has read. It doubles each time. */
     READ_CHECK_MIN_US = 1000,
     READ_CHECK_MAX_US = 256000,
 };
@@ -195,20 +189,6 @@ void connections_turn_away(struct connections *connections, int fd)
     close(fd);
 }
 
-/* Returns false without memory. */
-static bool start_reading(struct connection *connection)
-{
-    struct event_base *base = connection->all->base;
-    int fd = connection->fd;
-
-    connection->readable.event = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, connection);
-    connection->writable.event =
-        event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
-    connection->read_check = evtimer_new(base, on_read_check, connection);
-    return connection->readable.event && connection->writable.event && connection->read_check &&
-           set_interest(&connection->readable, true);
-}
-
 void connections_add(struct connections *connections, int fd)
 {
     if (connections->count >= connections->most) {
@@ -216,6 +196,7 @@ void connections_add(struct connections *connections, int fd)
         return;
     }
 
+    struct event_base *base = connections->base;
     size_t group_count = peer_count_groups(connections, fd);
     struct connection *connection =
         malloc(sizeof *connection + group_count * sizeof *connection->groups);
@@ -229,7 +210,12 @@ void connections_add(struct connections *connections, int fd)
                  peer_identify(connections, fd, connection->groups, group_count));
     list_append(&connections->all, &connection->link);
     connections->count++;
-    if (!start_reading(connection))
+    connection->readable.event = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, connection);
+    connection->writable.event =
+        event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
+    connection->read_check = evtimer_new(base, on_read_check, connection);
+    if (!connection->readable.event || !connection->writable.event || !connection->read_check ||
+        !set_interest(&connection->readable, true))
         free_connection(connection);
 }
 

@@ -1,5 +1,7 @@
 /*
- * The clients' sockets. A connection moves bytes between the kernel and its session
+ * The daemon's sockets: those of its clients, the one that it listens on, and the metrics port.
+ *
+ * A connection moves bytes between the kernel and its session
  * (daemon/service/session_io.h), and is freed when that session is over.
  */
 #ifndef DAEMON_IO_CONNECTION_H
@@ -73,5 +75,17 @@ struct listener *listener_open(const char *path, struct connections *connections
 
 /* Stops listening, and removes the socket unless it is systemd's. NULL is ignored. */
 void listener_close(struct listener *listener);
+
+/* ---- The metrics port (metrics_http.c) ------------------------------------------------------- */
+
+/*
+ * Listens on "HOST:PORT", "[IPV6]:PORT", or "PORT" of the loopback address. Returns NULL, having
+ * logged why, if it cannot.
+ */
+struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
+                                       const char *address);
+
+/* Closes the port and its connections. The loop must not run afterwards. NULL is ignored. */
+void metrics_http_close(struct metrics_http *metrics);
 
 #endif

@@ -7,7 +7,6 @@
 #include "daemon/core/inspect/history.h"
 #include "daemon/io/connection.h"
 #include "daemon/io/memory_meter.h"
-#include "daemon/io/metrics_http.h"
 #include "daemon/io/store_driver.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
@@ -15,7 +14,7 @@
 
 struct event_loop {
     const struct event_loop_options *options;
-    struct config reloaded;
+    struct config reloaded; /* as of the latest SIGHUP */
     struct event_base *base;
     struct service *service;
     struct connections connections;
@@ -24,15 +23,6 @@ struct event_loop {
     struct metrics_http *metrics; /* or NULL */
     bool stopping;
 };
-
-static void on_stop_signal(evutil_socket_t number, short what, void *argument)
-{
-    struct event_loop *loop = argument;
-
-    (void)what;
-    log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-    loop->stopping = true;
-}
 
 /* Returns false, and keeps the old settings, if the file has a mistake. */
 static bool reload_config(struct event_loop *loop)
@@ -56,17 +46,21 @@ static bool reload_config(struct event_loop *loop)
     return true;
 }
 
-static void on_reload_signal(evutil_socket_t number, short what, void *argument)
+static void on_signal(evutil_socket_t number, short what, void *argument)
 {
     struct event_loop *loop = argument;
 
-    (void)number;
     (void)what;
-    systemd_notify_reloading();
-    service_reload_zones(loop->service);
-    if (!loop->options->config_path || reload_config(loop))
-        log_info("reloaded on SIGHUP");
-    systemd_notify_reloaded();
+    if (number == SIGHUP) {
+        systemd_notify_reloading();
+        service_reload_zones(loop->service);
+        if (!loop->options->config_path || reload_config(loop))
+            log_info("reloaded on SIGHUP");
+        systemd_notify_reloaded();
+    } else {
+        log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+        loop->stopping = true;
+    }
 }
 
 static bool run_loop(struct event_loop *loop)
@@ -146,29 +140,6 @@ static bool serve(struct event_loop *loop)
     return served;
 }
 
-static bool serve_until_signal(struct event_loop *loop)
-{
-    struct event *signals[] = {evsignal_new(loop->base, SIGTERM, on_stop_signal, loop),
-                               evsignal_new(loop->base, SIGINT, on_stop_signal, loop),
-                               evsignal_new(loop->base, SIGHUP, on_reload_signal, loop)};
-    size_t count = sizeof signals / sizeof(struct event *);
-    bool ready = timerfds_open(&loop->timerfds, loop->base);
-
-    for (size_t i = 0; i < count; i++)
-        ready = ready && signals[i] && event_add(signals[i], NULL) == 0;
-    if (!ready)
-        log_error("cannot set up timers and signals: %s", strerror(errno));
-
-    bool served = ready && serve(loop);
-
-    timerfds_close(&loop->timerfds);
-    for (size_t i = 0; i < count; i++) {
-        if (signals[i])
-            event_free(signals[i]);
-    }
-    return served;
-}
-
 bool event_loop_run(struct service *service, const struct event_loop_options *options)
 {
     struct event_loop loop = {
@@ -181,8 +152,24 @@ bool event_loop_run(struct service *service, const struct event_loop_options *op
     service_configure(service, options->config);
     connections_init(&loop.connections, loop.base, service);
 
-    bool served = serve_until_signal(&loop);
+    struct event *signals[] = {evsignal_new(loop.base, SIGTERM, on_signal, &loop),
+                               evsignal_new(loop.base, SIGINT, on_signal, &loop),
+                               evsignal_new(loop.base, SIGHUP, on_signal, &loop)};
+    size_t count = sizeof signals / sizeof(struct event *);
+    bool ready = timerfds_open(&loop.timerfds, loop.base);
 
+    for (size_t i = 0; i < count; i++)
+        ready = ready && signals[i] && event_add(signals[i], NULL) == 0;
+    if (!ready)
+        log_error("cannot set up timers and signals: %s", strerror(errno));
+
+    bool served = ready && serve(&loop);
+
+    timerfds_close(&loop.timerfds);
+    for (size_t i = 0; i < count; i++) {
+        if (signals[i])
+            event_free(signals[i]);
+    }
     service->config = options->config;
     config_free(&loop.reloaded);
     event_base_free(loop.base);

@@ -122,9 +122,9 @@ static bool start_listening(struct listener *listener)
  */
 static bool get_socket(struct listener *listener)
 {
-    listener->fd = systemd_socket();
-    if (listener->fd < 0)
+    if (!systemd_socket_path())
         return take_lock(listener) && clear_path(&listener->address) && start_listening(listener);
+    listener->fd = SYSTEMD_PASSED_FD;
     if (listener->connections->service->config->socket_group.given)
         log_warning("'socket_group' does not apply to a socket that the service manager passed: "
                     "set SocketGroup= in the socket unit");

@@ -4,7 +4,6 @@ noinst_LTLIBRARIES += daemon/libio.la
 
 daemon_libio_la_SOURCES = \
 	daemon/io/cgroup.c \
-	daemon/io/cgroup.h \
 	daemon/io/connection.c \
 	daemon/io/connection.h \
 	daemon/io/event_loop.c \
@@ -13,7 +12,6 @@ daemon_libio_la_SOURCES = \
 	daemon/io/memory_meter.c \
 	daemon/io/memory_meter.h \
 	daemon/io/metrics_http.c \
-	daemon/io/metrics_http.h \
 	daemon/io/node_identity.c \
 	daemon/io/peer.c \
 	daemon/io/store_driver.c \

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "common/scale.h"
-#include "daemon/io/cgroup.h"
 
 enum {
     /* For the store: the stacks of its threads, its library's cache, and its copy of a commit. */

@@ -16,4 +16,13 @@
  */
 const struct memory_meter *memory_meter_start(void);
 
+/* ---- Control groups (cgroup.c) --------------------------------------------------------------- */
+
+/*
+ * Returns the lowest limit, in bytes, of the process's group and of those of its ancestors that it
+ * can see; or UINT64_MAX if it finds none. `process` is the folder that has the files "cgroup" and
+ * "mountinfo", which is /proc/self except in tests.
+ */
+uint64_t cgroup_memory_limit(const char *process);
+
 #endif

@@ -1,5 +1,7 @@
-#include "daemon/io/metrics_http.h"
-
+/*
+ * A small HTTP server, which gives Prometheus the daemon's totals at /metrics. Anybody who reaches
+ * the port may ask, so it names no space, and its connections are few and short.
+ */
 #include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -9,6 +11,7 @@
 #include <stdlib.h>
 
 #include "daemon/config/config_values.h"
+#include "daemon/io/connection.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/inspect.h"
 

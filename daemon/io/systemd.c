@@ -18,7 +18,6 @@
 #include "daemon/store/store_thread.h"
 
 enum {
-    PASSED_FD = 3,
     US_PER_SECOND = 1000000,
     EXTENSION_US = 90 * US_PER_SECOND,
     FEEDS_PER_PERIOD = 3,
@@ -28,8 +27,7 @@ enum {
 
 /* A process has one manager, as it has one environment. */
 static struct {
-    int passed_fd;
-    struct sockaddr_un passed_address;
+    struct sockaddr_un passed_address; /* its path is empty if no socket was passed */
 
     int notify_fd;
     struct sockaddr_un notify_address;
@@ -41,7 +39,7 @@ static struct {
 
     const struct service *service; /* NULL until it is ready */
     struct event *feeding;         /* NULL without a watchdog */
-} manager = {.passed_fd = -1, .notify_fd = -1};
+} manager = {.notify_fd = -1};
 
 /* 0 unless the variable holds a number. */
 static uint64_t environment_number(const char *variable)
@@ -99,25 +97,19 @@ bool systemd_take_socket(void)
 
     if (count == 0)
         return true;
-    if (count > 1 || !listens_on_path(PASSED_FD, &manager.passed_address) ||
-        evutil_make_socket_nonblocking(PASSED_FD) < 0 ||
-        evutil_make_socket_closeonexec(PASSED_FD) < 0) {
+    if (count > 1 || !listens_on_path(SYSTEMD_PASSED_FD, &manager.passed_address) ||
+        evutil_make_socket_nonblocking(SYSTEMD_PASSED_FD) < 0 ||
+        evutil_make_socket_closeonexec(SYSTEMD_PASSED_FD) < 0) {
         log_error("the service manager must pass one listening Unix socket: "
                   "give the socket unit one ListenStream=PATH, and Accept=no");
         return false;
     }
-    manager.passed_fd = PASSED_FD;
     return true;
 }
 
 const char *systemd_socket_path(void)
 {
-    return manager.passed_fd >= 0 ? manager.passed_address.sun_path : NULL;
-}
-
-int systemd_socket(void)
-{
-    return manager.passed_fd;
+    return manager.passed_address.sun_path[0] ? manager.passed_address.sun_path : NULL;
 }
 
 /* ---- Notifications -------------------------------------------------------------------------- */
@@ -150,17 +142,17 @@ __attribute__((format(printf, 2, 3))) static void notify(int flags, const char *
 {
     char message[512];
     va_list arguments;
-    ssize_t sent;
 
     if (manager.notify_fd < 0)
         return;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    do {
-        sent = sendto(manager.notify_fd, message, strlen(message), flags | MSG_NOSIGNAL,
-                      (struct sockaddr *)&manager.notify_address, manager.notify_address_size);
-    } while (sent < 0 && errno == EINTR);
+
+    ssize_t sent = TEMP_FAILURE_RETRY(
+        sendto(manager.notify_fd, message, strlen(message), flags | MSG_NOSIGNAL,
+               (struct sockaddr *)&manager.notify_address, manager.notify_address_size));
+
     if (sent < 0 && !(flags & MSG_DONTWAIT))
         log_warning("cannot notify the service manager: %s", strerror(errno));
 }
@@ -245,25 +237,20 @@ static void feed_watchdog(evutil_socket_t fd, short what, void *argument)
     notify_with_status(MSG_DONTWAIT, "WATCHDOG=1");
 }
 
-static bool start_feeding(struct event_base *base)
+bool systemd_notify_ready(struct event_base *base, const struct service *service)
 {
     uint64_t every_us = environment_number("WATCHDOG_USEC") / FEEDS_PER_PERIOD;
     struct timeval every = {(time_t)(every_us / US_PER_SECOND),
                             (suseconds_t)(every_us % US_PER_SECOND)};
 
-    if (manager.notify_fd < 0 || every_us == 0 ||
-        (getenv("WATCHDOG_PID") && !environment_names_us("WATCHDOG_PID")))
-        return true;
-    manager.feeding = event_new(base, -1, EV_PERSIST, feed_watchdog, NULL);
-    return manager.feeding && event_add(manager.feeding, &every) == 0;
-}
-
-bool systemd_notify_ready(struct event_base *base, const struct service *service)
-{
     stop_extending();
-    if (!start_feeding(base)) {
-        log_error("cannot set a timer for the watchdog");
-        return false;
+    if (manager.notify_fd >= 0 && every_us > 0 &&
+        (!getenv("WATCHDOG_PID") || environment_names_us("WATCHDOG_PID"))) {
+        manager.feeding = event_new(base, -1, EV_PERSIST, feed_watchdog, NULL);
+        if (!manager.feeding || event_add(manager.feeding, &every) < 0) {
+            log_error("cannot set a timer for the watchdog");
+            return false;
+        }
     }
     manager.service = service;
     notify_with_status(0, "READY=1");

@@ -10,6 +10,8 @@
 
 #include "daemon/service/service.h"
 
+#define SYSTEMD_PASSED_FD 3 /* the descriptor of the socket, if one is passed */
+
 /* Whether standard error is connected to systemd's journal. */
 bool systemd_journal_has_stderr(void);
 
@@ -19,11 +21,8 @@ bool systemd_journal_has_stderr(void);
  */
 bool systemd_take_socket(void);
 
-/* The path of the socket that was taken, or NULL. */
+/* The path of the socket that was taken, or NULL. That socket is listening, and does not block. */
 const char *systemd_socket_path(void);
-
-/* The socket that was taken, which is listening and does not block; or -1. */
-int systemd_socket(void);
 
 /* From now until the daemon is ready, asks for more time to start whenever it has done work. */
 void systemd_notify_starting(void);
@@ -34,7 +33,7 @@ void systemd_notify_starting(void);
  */
 bool systemd_notify_ready(struct event_base *base, const struct service *service);
 
-/* These two go before and after a reload. */
+/* Say that a reload of the configuration begins, and that it is over. */
 void systemd_notify_reloading(void);
 void systemd_notify_reloaded(void);
 

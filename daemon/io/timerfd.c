@@ -68,17 +68,13 @@ static uint64_t hash_boottime_offset(void)
  * Two boot times can be compared only if they were read in the same boot and under the same shift.
  * So a daemon that restarts in another time namespace counts its downtime as after a reboot.
  */
-static uint64_t identify_boot_clock(void)
+struct time_source system_time_source(void)
 {
     uint64_t boot_id = system_boot_id();
 
-    return boot_id ? boot_id ^ hash_boottime_offset() : 0;
-}
-
-struct time_source system_time_source(void)
-{
     system_date_was_stepped();
-    return (struct time_source){.read = read_system_time, .boot = identify_boot_clock()};
+    return (struct time_source){.read = read_system_time,
+                                .boot = boot_id ? boot_id ^ hash_boottime_offset() : 0};
 }
 
 static void arm(const struct timerfd *timer, int flags, int64_t at_ns)
@@ -88,50 +84,37 @@ static void arm(const struct timerfd *timer, int flags, int64_t at_ns)
     timerfd_settime(timer->fd, TFD_TIMER_ABSTIME | flags, &setting, NULL);
 }
 
-static void drain(int fd)
-{
-    uint64_t expirations;
-
-    if (read(fd, &expirations, sizeof expirations) < 0)
-        return; /* that it woke the loop is all that matters */
-}
-
-static void on_deadline(evutil_socket_t fd, short what, void *argument)
-{
-    struct timerfds *timerfds = argument;
-
-    (void)what;
-    drain(fd);
-    timerfds->armed_ns = TIME_NEVER;
-}
-
 /*
  * The timer for steps of the date never expires. The kernel cancels it when the date is set, and
  * after a suspend, which wakes the loop.
  */
-static void on_date_step(evutil_socket_t fd, short what, void *argument)
+static void on_timer(evutil_socket_t fd, short what, void *argument)
 {
     struct timerfds *timerfds = argument;
+    uint64_t expirations;
 
     (void)what;
-    drain(fd);
-    arm(&timerfds->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
+    (void)!read(fd, &expirations, sizeof expirations); /* that the loop woke is all that matters */
+    if (fd == timerfds->deadline.fd)
+        timerfds->armed_ns = TIME_NEVER;
+    else
+        arm(&timerfds->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
 }
 
 static bool open_timer(struct timerfd *timer, struct event_base *base, clockid_t clock,
-                       event_callback_fn callback, struct timerfds *timerfds)
+                       struct timerfds *timerfds)
 {
     timer->fd = timerfd_create(clock, TFD_NONBLOCK | TFD_CLOEXEC);
     if (timer->fd >= 0)
-        timer->event = event_new(base, timer->fd, EV_READ | EV_PERSIST, callback, timerfds);
+        timer->event = event_new(base, timer->fd, EV_READ | EV_PERSIST, on_timer, timerfds);
     return timer->event && event_add(timer->event, NULL) == 0;
 }
 
 bool timerfds_open(struct timerfds *timerfds, struct event_base *base)
 {
     *timerfds = (struct timerfds){.deadline.fd = -1, .date_step.fd = -1, .armed_ns = TIME_NEVER};
-    if (!open_timer(&timerfds->deadline, base, CLOCK_BOOTTIME, on_deadline, timerfds) ||
-        !open_timer(&timerfds->date_step, base, CLOCK_REALTIME, on_date_step, timerfds))
+    if (!open_timer(&timerfds->deadline, base, CLOCK_BOOTTIME, timerfds) ||
+        !open_timer(&timerfds->date_step, base, CLOCK_REALTIME, timerfds))
         return false;
     arm(&timerfds->date_step, TFD_TIMER_CANCEL_ON_SET, TIME_END);
     return true;

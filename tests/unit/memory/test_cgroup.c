@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/io/cgroup.h"
+#include "daemon/io/memory_meter.h"
 #include "tests/support/suite.h"
 
 #define NO_LIMIT_V1 "9223372036854771712\n"
