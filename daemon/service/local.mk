@@ -48,7 +48,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/reply/subject.h \
 	daemon/service/request/clocks.c \
 	daemon/service/request/fingerprint.c \
-	daemon/service/request/fingerprint.h \
 	daemon/service/request/inspect.c \
 	daemon/service/request/prefetch.c \
 	daemon/service/request/queues.c \

@@ -1,7 +1,7 @@
 /* The handlers for clocks. See struct handler in request.h. */
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
-#include "daemon/service/request/fingerprint.h"
+#include "daemon/service/request/request.h"
 
 static void prepare_clock_create(struct call *call, struct plan *plan)
 {
@@ -53,29 +53,9 @@ static void replay_clock_create(struct call *call)
         session_drop(call->session, NO_MEMORY_MESSAGE);
 }
 
-static void simplify_clock_create(Timerd__Request *copy)
-{
-    Timerd__ClockCreate *create = copy->clock_create;
-
-#define NUMBER(ID, member, field, type, ...)                                                       \
-    OMIT_DEFAULT(create, field, SPEC_OF(member, __VA_ARGS__));
-#define TEXT(ID, member, field, type, ...)                                                         \
-    OMIT_DEFAULT_TEXT(create, field, SPEC_OF(member, __VA_ARGS__));
-#include "proto/clock_spec.def"
-    create->has_follow = false;
-    /* Below another clock, the default start may be that clock's date. */
-    if (!create->has_parent)
-        OMIT(create, start_ns, 0);
-}
-
 static void prepare_clock_scale(struct call *call, struct plan *plan)
 {
     clock_scale_prepare(plan, call->target, call->request->clock_scale->scale, call->result);
-}
-
-static void simplify_clock_scale(Timerd__Request *copy)
-{
-    OMIT(copy->clock_scale, scale, 0);
 }
 
 static void prepare_clock_pause(struct call *call, struct plan *plan)
@@ -115,12 +95,6 @@ static void prepare_clock_tick(struct call *call, struct plan *plan)
         clock_tick_prepare(plan, call->target, tick->dt_ns, frames, call->result);
 }
 
-static void simplify_clock_tick(Timerd__Request *copy)
-{
-    OMIT(copy->clock_tick, dt_ns, 0);
-    OMIT(copy->clock_tick, frames, 1);
-}
-
 static void prepare_clock_advance(struct call *call, struct plan *plan)
 {
     const Timerd__ClockAdvance *advance = call->request->clock_advance;
@@ -134,11 +108,6 @@ static void prepare_clock_advance(struct call *call, struct plan *plan)
 
     if (!continue_move(call, plan, whole))
         clock_advance_prepare(plan, call->target, advance->by_ns, mode, call->result);
-}
-
-static void simplify_clock_advance(Timerd__Request *copy)
-{
-    OMIT(copy->clock_advance, by_ns, 0);
 }
 
 /* The clock has moved already, but the caller's restored timers on it have yet to fire. */
@@ -167,15 +136,11 @@ static void handle_clock_follow(struct call *call)
 }
 
 const struct handler clock_create_handler = {.prepare = prepare_clock_create,
-                                             .replay = replay_clock_create,
-                                             .simplify = simplify_clock_create};
-const struct handler clock_scale_handler = {.prepare = prepare_clock_scale,
-                                            .simplify = simplify_clock_scale};
+                                             .replay = replay_clock_create};
+const struct handler clock_scale_handler = {.prepare = prepare_clock_scale};
 const struct handler clock_pause_handler = {.prepare = prepare_clock_pause};
 const struct handler clock_remove_handler = {.prepare = prepare_clock_remove};
-const struct handler clock_tick_handler = {
-    .prepare = prepare_clock_tick, .redo = redo_move, .simplify = simplify_clock_tick};
-const struct handler clock_advance_handler = {
-    .prepare = prepare_clock_advance, .redo = redo_move, .simplify = simplify_clock_advance};
+const struct handler clock_tick_handler = {.prepare = prepare_clock_tick, .redo = redo_move};
+const struct handler clock_advance_handler = {.prepare = prepare_clock_advance, .redo = redo_move};
 const struct handler clock_follow_handler = {.handle = handle_clock_follow};
 const struct handler get_unsettled_handler = {.handle = handle_get_unsettled};

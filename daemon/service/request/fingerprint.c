@@ -1,9 +1,29 @@
-#include "daemon/service/request/fingerprint.h"
-
+/*
+ * The fingerprint of a request that has a once key: a hash of what the request means. It is stored
+ * with the key, to tell a repeat of the request from another request under the same key.
+ *
+ * Clients spell one request in many ways: one sends `priority: 0` where another leaves it out, and
+ * `timerctl` says `client: "all"` where a program says nothing. So the request is simplified first.
+ * Since fingerprints are stored, the way that they are computed is part of the stored format.
+ */
 #include <ctype.h>
 #include <stdlib.h>
 
 #include "common/calendar/zone.h"
+#include "daemon/core/timer/timer_set.h"
+#include "daemon/service/request/request.h"
+
+/* Leave a field out if it has the value that its absence stands for. */
+#define OMIT(message, field, value) ((message)->has_##field &= (message)->field != (value))
+#define OMIT_TEXT(message, field, text)                                                            \
+    ((message)->has_##field &= !bytes_equal(GET_BYTES(*(message), field), bytes_of(text)))
+
+/* Leave an option out if it has its spec's default. An option without a default stays. */
+#define OMIT_DEFAULT(message, field, spec)                                                         \
+    ((message)->has_##field &=                                                                     \
+     (spec)->has_no_default || (int64_t)(message)->field != (spec)->default_value)
+#define OMIT_DEFAULT_TEXT(message, field, spec)                                                    \
+    ((spec)->default_text ? (void)OMIT_TEXT(message, field, (spec)->default_text) : (void)0)
 
 /*
  * Leaves out each flag and enum that is 0, since in an operation's message an absent one means 0.
@@ -20,14 +40,96 @@ static void omit_unset_options(ProtobufCMessage *message)
     }
 }
 
-/* A zone's name may be in any letter case. The request itself keeps its spelling. */
-static void lower_zone(Timerd__Set *set, uint8_t buffer[static ZONE_NAME_BYTES_MAX])
+/* `zone` gets the time zone's name in lower case, and `set` borrows it. */
+static void simplify_set(Timerd__Set *set, uint8_t zone[static ZONE_NAME_BYTES_MAX])
 {
-    if (set->tz.len > ZONE_NAME_BYTES_MAX)
-        return;
-    for (size_t i = 0; i < set->tz.len; i++)
-        buffer[i] = (uint8_t)tolower(set->tz.data[i]);
-    set->tz.data = buffer;
+    /* A zone's name may be in any letter case. The request itself keeps its spelling. */
+    if (set->tz.len <= ZONE_NAME_BYTES_MAX) {
+        for (size_t i = 0; i < set->tz.len; i++)
+            zone[i] = (uint8_t)tolower(set->tz.data[i]);
+        set->tz.data = zone;
+    }
+#define NUMBER(ID, member, field, type, ...) OMIT_DEFAULT(set, field, SPEC_OF(member, __VA_ARGS__));
+#define TEXT(ID, member, field, type, ...)                                                         \
+    OMIT_DEFAULT_TEXT(set, field, SPEC_OF(member, __VA_ARGS__));
+#include "proto/timer_spec.def"
+    OMIT_TEXT(set, clock, timer_default_clock(set->has_at_ns || set->has_cron));
+    OMIT_TEXT(set, tz, "utc");
+    if (!set->has_period && !set->has_cron)
+        OMIT(set, count, 1);
+}
+
+static void simplify_clock_create(Timerd__ClockCreate *create)
+{
+#define NUMBER(ID, member, field, type, ...)                                                       \
+    OMIT_DEFAULT(create, field, SPEC_OF(member, __VA_ARGS__));
+#define TEXT(ID, member, field, type, ...)                                                         \
+    OMIT_DEFAULT_TEXT(create, field, SPEC_OF(member, __VA_ARGS__));
+#include "proto/clock_spec.def"
+    create->has_follow = false;
+    /* Below another clock, the default start may be that clock's date. */
+    if (!create->has_parent)
+        OMIT(create, start_ns, 0);
+}
+
+/*
+ * Takes out of a copy of a request each number and text that has its default value, and each field
+ * that only asks for events. An operation that has no such field needs no case.
+ */
+static void simplify(Timerd__Request *copy, uint8_t zone[static ZONE_NAME_BYTES_MAX])
+{
+    switch (copy->op_case) {
+    case TIMERD__REQUEST__OP_SET:
+        simplify_set(copy->set, zone);
+        break;
+    case TIMERD__REQUEST__OP_CLOCK_CREATE:
+        simplify_clock_create(copy->clock_create);
+        break;
+    case TIMERD__REQUEST__OP_CANCEL:
+        OMIT(copy->cancel, if_id, 0);
+        OMIT(copy->cancel, min_priority, INT32_MIN);
+        break;
+    case TIMERD__REQUEST__OP_SHIFT:
+        OMIT(copy->shift, if_id, 0);
+        break;
+    case TIMERD__REQUEST__OP_PAUSE:
+        OMIT(copy->pause, min_priority, INT32_MIN);
+        break;
+    case TIMERD__REQUEST__OP_CLOCK_SCALE:
+        OMIT(copy->clock_scale, scale, 0);
+        break;
+    case TIMERD__REQUEST__OP_CLOCK_TICK:
+        OMIT(copy->clock_tick, dt_ns, 0);
+        OMIT(copy->clock_tick, frames, 1);
+        break;
+    case TIMERD__REQUEST__OP_CLOCK_ADVANCE:
+        OMIT(copy->clock_advance, by_ns, 0);
+        break;
+    case TIMERD__REQUEST__OP_PUSH:
+        OMIT_TEXT(copy->push, payload, "");
+        OMIT_TEXT(copy->push, clock, "real");
+        OMIT(copy->push, priority, 0);
+        OMIT(copy->push, sleep_ns, 0);
+        copy->push->has_report_end = false;
+        break;
+    case TIMERD__REQUEST__OP_IMPORT_TASK:
+        OMIT_TEXT(copy->import_task, reason, "");
+        OMIT(copy->import_task, attempt, 0);
+        OMIT(copy->import_task, wait_ns, 0);
+        break;
+    case TIMERD__REQUEST__OP_REPORT:
+        OMIT_TEXT(copy->report, result, "");
+        OMIT_TEXT(copy->report, reason, "");
+        break;
+    case TIMERD__REQUEST__OP_TASK_CANCEL:
+        OMIT_TEXT(copy->task_cancel, reason, "");
+        break;
+    case TIMERD__REQUEST__OP_QUEUE_CLEAR:
+        OMIT_TEXT(copy->queue_clear, reason, "");
+        break;
+    default:
+        break;
+    }
 }
 
 /*
@@ -98,10 +200,7 @@ bool fingerprint_request(const struct call *call, struct buffer *scratch, struct
         return false;
     simple.ping = memcpy(copy, message, message->descriptor->sizeof_message);
     omit_unset_options(copy);
-    if (simple.op_case == TIMERD__REQUEST__OP_SET)
-        lower_zone(simple.set, zone);
-    if (call->handler->simplify)
-        call->handler->simplify(&simple);
+    simplify(&simple, zone);
     if ((target.client.data && scope == SCOPE_OWN) ||
         (scope == SCOPE_ALL && all_may_mean_own(call)))
         omit_client(copy);

@@ -1,7 +1,7 @@
 /* The handlers for queues and tasks. See struct handler in request.h. */
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/queue/worker.h"
-#include "daemon/service/request/fingerprint.h"
+#include "daemon/service/request/request.h"
 
 static struct push_request read_push(const Timerd__Push *push, uint64_t tag)
 {
@@ -32,15 +32,6 @@ static void replay_push(struct call *call)
     struct push_request request = read_push(call->request->push, call->request->tag);
 
     task_adopt(call->client, &request, call->result);
-}
-
-static void simplify_push(Timerd__Request *copy)
-{
-    OMIT_TEXT(copy->push, payload, "");
-    OMIT_TEXT(copy->push, clock, "real");
-    OMIT(copy->push, priority, 0);
-    OMIT(copy->push, sleep_ns, 0);
-    copy->push->has_report_end = false;
 }
 
 static struct fire read_fire(const Timerd__Fire *fire)
@@ -82,13 +73,6 @@ static void prepare_import_task(struct call *call, struct plan *plan)
     task_import_prepare(plan, &request, call->result);
 }
 
-static void simplify_import_task(Timerd__Request *copy)
-{
-    OMIT_TEXT(copy->import_task, reason, "");
-    OMIT(copy->import_task, attempt, 0);
-    OMIT(copy->import_task, wait_ns, 0);
-}
-
 static void prepare_report(struct call *call, struct plan *plan)
 {
     const Timerd__Report *report = call->request->report;
@@ -101,12 +85,6 @@ static void prepare_report(struct call *call, struct plan *plan)
     };
 
     task_report_prepare(plan, &request, call->result);
-}
-
-static void simplify_report(Timerd__Request *copy)
-{
-    OMIT_TEXT(copy->report, result, "");
-    OMIT_TEXT(copy->report, reason, "");
 }
 
 static void handle_serve(struct call *call)
@@ -135,11 +113,6 @@ static void prepare_task_cancel(struct call *call, struct plan *plan)
     const Timerd__TaskCancel *cancel = call->request->task_cancel;
 
     task_cancel_prepare(plan, cancel->task, GET_BYTES(*cancel, reason), call->result);
-}
-
-static void simplify_task_cancel(Timerd__Request *copy)
-{
-    OMIT_TEXT(copy->task_cancel, reason, "");
 }
 
 static void prepare_task_retry(struct call *call, struct plan *plan)
@@ -184,22 +157,13 @@ static void prepare_queue_clear(struct call *call, struct plan *plan)
     queue_clear_prepare(plan, GET_BYTES(*clear, queue), GET_BYTES(*clear, reason), call->result);
 }
 
-static void simplify_queue_clear(Timerd__Request *copy)
-{
-    OMIT_TEXT(copy->queue_clear, reason, "");
-}
-
-const struct handler push_handler = {
-    .prepare = prepare_push, .replay = replay_push, .simplify = simplify_push};
-const struct handler import_task_handler = {.prepare = prepare_import_task,
-                                            .simplify = simplify_import_task};
-const struct handler report_handler = {.prepare = prepare_report, .simplify = simplify_report};
+const struct handler push_handler = {.prepare = prepare_push, .replay = replay_push};
+const struct handler import_task_handler = {.prepare = prepare_import_task};
+const struct handler report_handler = {.prepare = prepare_report};
 const struct handler serve_handler = {.handle = handle_serve};
 const struct handler reclaim_handler = {.handle = handle_reclaim};
-const struct handler task_cancel_handler = {.prepare = prepare_task_cancel,
-                                            .simplify = simplify_task_cancel};
+const struct handler task_cancel_handler = {.prepare = prepare_task_cancel};
 const struct handler task_retry_handler = {.prepare = prepare_task_retry};
 const struct handler queue_set_handler = {.prepare = prepare_queue_set};
 const struct handler queue_pause_handler = {.prepare = prepare_queue_pause};
-const struct handler queue_clear_handler = {.prepare = prepare_queue_clear,
-                                            .simplify = simplify_queue_clear};
+const struct handler queue_clear_handler = {.prepare = prepare_queue_clear};

@@ -33,11 +33,9 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/space_run.h"
 #include "daemon/service/reply/reply_order.h"
-#include "daemon/service/request/fingerprint.h"
 #include "daemon/service/session.h"
 #include "proto/codec.h"
 

@@ -6,6 +6,7 @@
 #ifndef DAEMON_SERVICE_REQUEST_REQUEST_H
 #define DAEMON_SERVICE_REQUEST_REQUEST_H
 
+#include "daemon/core/durable/once_key.h"
 #include "daemon/core/plan.h"
 #include "daemon/service/reply/reply.h"
 #include "proto/frame.h"
@@ -52,7 +53,8 @@ struct call {
 
 /*
  * The daemon's code for one operation. It turns the message into a call of the core. An operation
- * whose effect is EFFECT_READS has `handle`, and any other has `prepare`.
+ * whose effect is EFFECT_READS has `handle`, and any other has `prepare`. If a changing
+ * operation has fields with defaults, list them in fingerprint.c too.
  */
 struct handler {
     void (*handle)(struct call *call);
@@ -71,11 +73,6 @@ struct handler {
      * OK, or UNKNOWN. Prepares the part that the reconnect undid, and refuses in `outcome`.
      */
     void (*redo)(struct call *call, struct plan *plan, struct result *outcome);
-    /*
-     * Takes out of a copy of the request each field that has its default value, or that only asks
-     * for events, so that requests which mean the same get the same fingerprint.
-     */
-    void (*simplify)(Timerd__Request *copy);
 };
 
 #define OPERATION(NAME, member, ...) extern const struct handler member##_handler;
@@ -104,6 +101,13 @@ void request_apply(struct call *call);
  * the call's result is the answer or STATUS_WAIT, and a job may have been started.
  */
 bool resend_has_answer(struct call *call);
+
+/*
+ * Fills in the fingerprints of `once`. `scratch` is used for packing, and stays empty. Returns
+ * false without memory.
+ */
+bool fingerprint_request(const struct call *call, struct buffer *scratch,
+                         struct once_request *once);
 
 /* Works out the column `effect` of operations.def for a call. */
 enum request_effect request_effect_of(const struct call *call);

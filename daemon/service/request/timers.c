@@ -5,7 +5,7 @@
 #include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
-#include "daemon/service/request/fingerprint.h"
+#include "daemon/service/request/request.h"
 
 static struct timer_progress read_timer_progress(const Timerd__TimerState *state)
 {
@@ -48,20 +48,6 @@ static void prepare_set(struct call *call, struct plan *plan)
         request.past = &past;
     }
     timer_set_prepare(plan, &request, call->result);
-}
-
-static void simplify_set(Timerd__Request *copy)
-{
-    Timerd__Set *set = copy->set;
-
-#define NUMBER(ID, member, field, type, ...) OMIT_DEFAULT(set, field, SPEC_OF(member, __VA_ARGS__));
-#define TEXT(ID, member, field, type, ...)                                                         \
-    OMIT_DEFAULT_TEXT(set, field, SPEC_OF(member, __VA_ARGS__));
-#include "proto/timer_spec.def"
-    OMIT_TEXT(set, clock, timer_default_clock(set->has_at_ns || set->has_cron));
-    OMIT_TEXT(set, tz, "utc"); /* the zone's name has been put in lower case by now */
-    if (!set->has_period && !set->has_cron)
-        OMIT(set, count, 1);
 }
 
 enum {
@@ -109,12 +95,6 @@ static void redo_cancel(struct call *call, struct plan *plan, struct result *out
         timer_cancel_prepare(plan, &cancel, outcome);
 }
 
-static void simplify_cancel(Timerd__Request *copy)
-{
-    OMIT(copy->cancel, if_id, 0);
-    OMIT(copy->cancel, min_priority, INT32_MIN);
-}
-
 static void prepare_shift(struct call *call, struct plan *plan)
 {
     const Timerd__Shift *shift = call->request->shift;
@@ -129,11 +109,6 @@ static void prepare_shift(struct call *call, struct plan *plan)
     };
 
     timer_shift_prepare(plan, &request, call->result);
-}
-
-static void simplify_shift(Timerd__Request *copy)
-{
-    OMIT(copy->shift, if_id, 0);
 }
 
 static struct pause_request read_pause(const struct call *call)
@@ -166,11 +141,6 @@ static void redo_pause(struct call *call, struct plan *plan, struct result *outc
         timer_pause_prepare(plan, &pause, outcome);
 }
 
-static void simplify_pause(Timerd__Request *copy)
-{
-    OMIT(copy->pause, min_priority, INT32_MIN);
-}
-
 static void prepare_resume(struct call *call, struct plan *plan)
 {
     timer_resume_prepare(plan, call->target, call->result);
@@ -192,11 +162,9 @@ static void prepare_fire(struct call *call, struct plan *plan)
     timer_fire_prepare(plan, call->target, fire->last, call->result);
 }
 
-const struct handler set_handler = {.prepare = prepare_set, .simplify = simplify_set};
-const struct handler cancel_handler = {
-    .prepare = prepare_cancel, .redo = redo_cancel, .simplify = simplify_cancel};
-const struct handler shift_handler = {.prepare = prepare_shift, .simplify = simplify_shift};
-const struct handler pause_handler = {
-    .prepare = prepare_pause, .redo = redo_pause, .simplify = simplify_pause};
+const struct handler set_handler = {.prepare = prepare_set};
+const struct handler cancel_handler = {.prepare = prepare_cancel, .redo = redo_cancel};
+const struct handler shift_handler = {.prepare = prepare_shift};
+const struct handler pause_handler = {.prepare = prepare_pause, .redo = redo_pause};
 const struct handler resume_handler = {.prepare = prepare_resume, .redo = redo_resume};
 const struct handler fire_handler = {.prepare = prepare_fire};
