@@ -1,7 +1,7 @@
 /*
  * Loads a space from its stored batches into a new space host, and decides how long the space was
  * down. An embedded store is loaded whole at the start (space_load_all). A fleet's space is loaded
- * in slices when its lease is granted (fleet/lease_load.c).
+ * in slices when its lease is granted (fleet/lease.c).
  *
  * The steps are: space_load_start; for each batch, space_load_count_batch and a call of the replay;
  * space_load_resume_time; finishing the replay; and space_load_end.

@@ -10,6 +10,7 @@
 #include "daemon/service/session.h"
 
 #define LOCKED_RETRY_NS (50 * NS_PER_MILLISECOND)
+#define LOAD_SLICE_STEPS 512
 
 static int64_t now_of(const struct lease *lease)
 {
@@ -67,7 +68,9 @@ static void stop_loading(struct lease *lease)
 {
     list_remove(&lease->busy_link);
     fleet_withdraw_query(&lease->service->fleet, &lease->pending_query);
-    lease_load_end(&lease->load);
+    space_load_end(&lease->load.space);
+    buffer_free(&lease->load.bodies);
+    buffer_free(&lease->load.next_bodies);
 }
 
 static void give_up_space_host(struct lease *lease)
@@ -111,7 +114,7 @@ void lease_free(struct lease *lease)
     free(lease);
 }
 
-/* ---- Greetings ------------------------------------------------------------------------------ */
+/* ---- Hellos --------------------------------------------------------------------------------- */
 
 static bool refuse_as_lost(const struct lease *lease, struct result *result)
 {
@@ -202,10 +205,17 @@ static void serve_if_ready(struct lease *lease)
     lease_note_use(lease);
 }
 
+/* Whether a batch has been fetched, and is not yet replayed to its end. */
+static bool has_batch(const struct lease_load *load)
+{
+    return load->rest.size > 0 || load->space.next < load->unfetched;
+}
+
 /* After a step of loading, which ended in `fault` or NULL: arranges the next step. */
 static void go_on_loading(struct lease *lease, const char *fault)
 {
     struct fleet *fleet = &lease->service->fleet;
+    bool has_fetched_all = lease->load.unfetched > lease->claim.last;
     struct result refusal = {0};
 
     list_remove(&lease->busy_link);
@@ -215,39 +225,75 @@ static void go_on_loading(struct lease *lease, const char *fault)
                       lease->service->committer.name, lease->space, lease->load.space.next - 1,
                       fault);
         bar(lease, &refusal);
-    } else if (lease->load.is_done) {
-        stop_loading(lease);
-        lease->is_loaded = true;
-        serve_if_ready(lease);
-    } else {
-        if (lease_load_wants_batches(&lease->load))
-            fleet_queue_query(fleet, &lease->pending_query, FLEET_QUERY_FETCH);
-        if (lease_load_has_work(&lease->load))
-            list_append(&fleet->busy, &lease->busy_link);
+        return;
     }
+    if (!has_fetched_all && buffer_size(&lease->load.next_bodies) == 0)
+        fleet_queue_query(fleet, &lease->pending_query, FLEET_QUERY_FETCH);
+    if (has_fetched_all || has_batch(&lease->load))
+        list_append(&fleet->busy, &lease->busy_link);
+}
+
+static void begin_batch(struct lease_load *load)
+{
+    if (buffer_size(&load->bodies) == 0) {
+        buffer_free(&load->bodies);
+        load->bodies = load->next_bodies;
+        load->next_bodies = (struct buffer){0};
+    }
+    load->rest = fetch_take_body(&load->bodies);
+    space_load_count_batch(&load->space, load->rest.size);
 }
 
 void lease_load_slice(struct lease *lease)
 {
-    go_on_loading(lease, lease_load_run_slice(&lease->load, lease->real_less_boottime_ns));
+    struct lease_load *load = &lease->load;
+    struct space_load *space = &load->space;
+    const char *fault = NULL;
+    int budget = LOAD_SLICE_STEPS;
+
+    while (!fault && budget > 0 && has_batch(load)) {
+        if (load->rest.size == 0)
+            begin_batch(load);
+        fault = replay_batch_slice(space->replay, &load->rest, &budget);
+    }
+    if (!fault && !has_batch(load) && load->unfetched > lease->claim.last && !load->is_finishing) {
+        /* If this daemon had the space last, its own clock knows the downtime best. */
+        bool was_here = strcmp(lease->claim.owner, lease->service->fleet.holder.name) == 0;
+
+        space_load_resume_time(space, was_here && space_load_is_of_this_boot(space)
+                                          ? space_load_guess_offset(space)
+                                          : lease->real_less_boottime_ns);
+        load->is_finishing = true;
+    }
+    if (load->is_finishing)
+        fault = replay_finish_slice(space->replay, &budget);
+    if (load->is_finishing && !fault && budget > 0) {
+        stop_loading(lease);
+        lease->is_loaded = true;
+        serve_if_ready(lease);
+    } else {
+        go_on_loading(lease, fault);
+    }
 }
 
 static void start_loading(struct lease *lease)
 {
     struct service *service = lease->service;
-    const char *fault = lease_load_start(&lease->load, service, lease->space, &lease->claim);
+    const char *fault =
+        space_load_start(&lease->load.space, service, lease->space, lease->claim.first);
 
     assert(lease->state == LEASE_ASKED);
     lease->state = LEASE_LOADING;
+    lease->load.unfetched = lease->claim.first;
     lease->space_host = lease->load.space.space_host;
     lease->real_less_boottime_ns = time_subtract(lease->claim.real_ns, now_of(lease));
-    if (lease->space_host)
-        lease->space_host->lease = lease;
     id_reserve_adopt(service, &lease->claim.meta);
     extend(lease, service->fleet.sent_ns);
     service->fleet.review_ns = time_min(service->fleet.review_ns, service->fleet.renew_ns);
-    if (lease->space_host)
+    if (lease->space_host) {
+        lease->space_host->lease = lease;
         lease_renew(lease);
+    }
     go_on_loading(lease, fault);
 }
 
@@ -255,7 +301,7 @@ void lease_describe_query(const struct lease *lease, struct fleet_query *query)
 {
     memcpy(query->space, lease->space, sizeof query->space);
     query->claim = (struct claim){lease->claim.wanted_tenure, .real_ns = now_of(lease)};
-    query->fetch = (struct fetch){.from = lease->load.unfetched, .last = lease->load.last};
+    query->fetch = (struct fetch){.from = lease->load.unfetched, .last = lease->claim.last};
 }
 
 /* Returns false, with what the waiting Hellos are to be told, if the query did not succeed. */
@@ -287,7 +333,9 @@ void lease_note_query(struct lease *lease, struct fleet_query *query)
         lease->claim = query->claim;
         start_loading(lease);
     } else {
-        lease_load_add(&lease->load, &query->fetch);
+        lease->load.unfetched = query->fetch.from;
+        lease->load.next_bodies = query->fetch.bodies;
+        query->fetch.bodies = (struct buffer){0};
         go_on_loading(lease, NULL);
     }
 }

@@ -5,7 +5,7 @@
  * The normal path:
  * 1. ASKED. A Hello names a space that is not served here. It waits, while a query claims the
  *    space. The store grants the lease with a new epoch, which every commit of the space must show.
- * 2. LOADING. The space's batches are fetched and replayed (lease_load.c), and a first commit
+ * 2. LOADING. The space's batches are fetched and replayed in slices, and a first commit
  *    renews the lease and reserves ids.
  * 3. SERVED. The Hellos that waited are let in. Each commit of the space renews the lease, and one
  *    is made for that purpose four times in each term.
@@ -40,17 +40,17 @@ enum lease_state {
     LEASE_BARRED, /* its space cannot be loaded, and it is left to run out */
 };
 
-/* The state of loading a leased space. */
+/*
+ * The state of loading a leased space. That goes a slice at a time, so that the daemon's other
+ * spaces go on. While one fetch's batches are being replayed, the next fetch is under way.
+ */
 struct lease_load {
     struct space_load space;
     uint64_t unfetched;        /* the number of the first batch that has not been fetched */
-    uint64_t last;             /* the number of the space's last batch */
     struct buffer bodies;      /* the batches that are being replayed */
     struct buffer next_bodies; /* the batches of the fetch after that */
     struct bytes rest;         /* of the batch that is being replayed */
-    bool trusts_boot;  /* this daemon had the space last, so its own clock knows the downtime */
-    bool is_finishing; /* all batches have been replayed, and the time is set */
-    bool is_done;
+    bool is_finishing;         /* all batches have been replayed, and the time is set */
 };
 
 struct lease {
@@ -137,30 +137,5 @@ void lease_review(struct lease *lease, int64_t now_ns);
 
 /* Replays some of the batches that have been fetched. */
 void lease_load_slice(struct lease *lease);
-
-/* ---- Loading in slices (lease_load.c) -------------------------------------------------------- */
-
-/* Makes the space host, for the batches that `claim` tells of. Returns NULL, or what went wrong. */
-const char *lease_load_start(struct lease_load *load, struct service *service, const char *space,
-                             const struct claim *claim);
-
-/*
- * Replays some records, and sets `is_done` after the last. The space's `real` then goes on by
- * `real_less_boottime_ns`, unless this daemon's own clock knows better. Returns NULL, or what went
- * wrong.
- */
-const char *lease_load_run_slice(struct lease_load *load, int64_t real_less_boottime_ns);
-
-/* Whether a slice has anything to do before more batches come. */
-bool lease_load_has_work(const struct lease_load *load);
-
-/* Whether to fetch more batches now. */
-bool lease_load_wants_batches(const struct lease_load *load);
-
-/* Takes the bodies of a fetch, which lease_load_wants_batches has asked for. */
-void lease_load_add(struct lease_load *load, struct fetch *fetch);
-
-/* Frees all but the space host. A zeroed load is ignored. */
-void lease_load_end(struct lease_load *load);
 
 #endif
