@@ -238,7 +238,7 @@ void connections_flush(struct connections *connections)
 void connections_close(struct connections *connections, const char *why)
 {
     list_for_each(connection, &connections->all, struct connection, link) {
-        reply_closing(&connection->session, STATUS_UNAVAILABLE, why);
+        reply_and_close(&connection->session, STATUS_UNAVAILABLE, why);
         send_output(connection);
         free_connection(connection);
     }

@@ -95,9 +95,8 @@ static void review_spaces(const struct service *service, struct list *hosts)
              * cache.
              */
             if (access < session->access && !session->closing) {
-                reply_closing(session, STATUS_DENIED,
-                              "the configuration has taken away this client's access");
-                session_close(session);
+                reply_and_close(session, STATUS_DENIED,
+                                "the configuration has taken away this client's access");
                 session->io.muted = true;
             }
         }

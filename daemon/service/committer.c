@@ -85,21 +85,6 @@ static void review_room(struct service *service)
     }
 }
 
-/* Takes in the store's report of its room, which comes back with each commit. */
-static void note_room(struct service *service, const struct commit *commit)
-{
-    struct committer *committer = &service->committer;
-    int64_t now_ns = service_now(service).real_ns;
-
-    committer->retry_ns = now_ns + RETRY_NS;
-    disk_budget_note_report(&committer->disk_budget, commit);
-    /* A compaction that did not fit may do so now, although the level is the same. */
-    if (committer->low && now_ns >= committer->review_ns) {
-        committer->review_ns = now_ns + RETRY_NS;
-        committer->disk_budget.has_changed = true;
-    }
-}
-
 /* ---- Committing ----------------------------------------------------------------------------- */
 
 void committer_mark_time(struct service *service)
@@ -246,7 +231,7 @@ void committer_note_presence(struct committer *committer, const char *cause)
 
 static void note_committed(struct space_host *host, struct batch *batch)
 {
-    struct lease *lease = host->lease;
+    struct lease *lease = host->lease; /* a host without one may be freed below */
 
     if (buffer_size(&batch->body) > 0 && batch->lease.outcome == LEASE_HELD) {
         journal_note_committed(&host->journal, batch);
@@ -261,6 +246,7 @@ static void note_committed(struct space_host *host, struct batch *batch)
 void committer_note_outcome(struct service *service, struct commit *commit)
 {
     struct committer *committer = &service->committer;
+    int64_t now_ns = service_now(service).real_ns;
 
     assert(committer->state == COMMIT_UNDER_WAY && commit == &committer->commit);
     if (commit->outcome == COMMIT_FAILED) {
@@ -269,11 +255,15 @@ void committer_note_outcome(struct service *service, struct commit *commit)
     }
     committer->state = commit->outcome == COMMIT_DONE ? COMMIT_NONE : COMMIT_TO_REPEAT;
     committer->no_memory = commit->outcome == COMMIT_NO_MEMORY;
-    if (committer->no_memory) {
-        committer->retry_ns = service_now(service).real_ns + RETRY_NS;
+    committer->retry_ns = now_ns + RETRY_NS;
+    if (committer->no_memory)
         return;
+    disk_budget_note_report(&committer->disk_budget, commit);
+    /* A compaction that did not fit may do so now, although the level is the same. */
+    if (committer->low && now_ns >= committer->review_ns) {
+        committer->review_ns = now_ns + RETRY_NS;
+        committer->disk_budget.has_changed = true;
     }
-    note_room(service, commit);
     if (commit->count > 0)
         committer_note_presence(committer, commit->outcome == COMMIT_AWAY ? commit->message : NULL);
     if (commit->outcome == COMMIT_DONE) {

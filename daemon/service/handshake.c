@@ -78,9 +78,9 @@ static bool open_reply_cache(struct session *session, const Timerd__Hello *hello
     struct space *space = session->space_host->space;
     struct reply_cache *reply_cache = reply_cache_find(space, hello->session);
 
-    if (last && !reply_cache && !can_tell_what_was_applied(session->service, last))
-        session->request.unknown_before = last->sent_through + 1;
     if (last) {
+        if (!reply_cache && !can_tell_what_was_applied(session->service, last))
+            session->request.unknown_before = last->sent_through + 1;
         session->request.cut_move_seq = last->move_seq;
         session->request.cut_move_done = last->moved;
     }

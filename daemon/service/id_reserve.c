@@ -10,6 +10,8 @@
  * for that. It stays below the id clock if it can. Where it has to pass it, the next start waits
  * for the clock (id_reserve_wait).
  */
+#include <sys/param.h>
+
 #include "daemon/service/service.h"
 
 /* How many ids one commit reserves. */
@@ -23,27 +25,21 @@ static int64_t read_id_clock(const struct committer *committer, struct moment no
     return time_max(now.wall_ns / 1000, 0) + (int64_t)committer->meta.id_lead;
 }
 
-static void skip_ids(struct core *core, uint64_t next_id)
-{
-    if (core->next_id < next_id)
-        core->next_id = next_id;
-}
-
 void id_reserve_adopt(struct service *service, const struct store_meta *stored)
 {
     struct committer *committer = &service->committer;
     struct core *core = &service->core;
+    struct moment now = service_now(service);
 
     /* A backup has no store id, so the store that is restored from it gets a new, random one. */
     if (stored->store_id)
         committer->meta.store_id = stored->store_id;
     if (committer->meta.id_lead < stored->id_lead) {
         committer->meta.id_lead = stored->id_lead;
-        skip_ids(core, (uint64_t)read_id_clock(committer, service_now(service)));
+        core->next_id = MAX(core->next_id, (uint64_t)read_id_clock(committer, now));
     }
-    skip_ids(core, stored->id_ceiling);
-    if (core->forgotten_id < stored->forgotten_id)
-        core->forgotten_id = stored->forgotten_id;
+    core->next_id = MAX(core->next_id, stored->id_ceiling);
+    core->forgotten_id = MAX(core->forgotten_id, stored->forgotten_id);
 }
 
 int64_t id_reserve_wait(const struct service *service)

@@ -42,7 +42,6 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/reply/rows.c \
 	daemon/service/reply/rows.h \
 	daemon/service/reply/space_list.c \
-	daemon/service/reply/status.c \
 	daemon/service/reply/subject.c \
 	daemon/service/reply/subject.h \
 	daemon/service/request/clocks.c \

@@ -6,7 +6,6 @@
 #include "daemon/service/committer.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"
-#include "daemon/service/session_io.h"
 
 void session_init(struct session *session, struct service *service, struct principal principal)
 {

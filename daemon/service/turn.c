@@ -11,7 +11,6 @@
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/request/request.h"
 #include "daemon/service/session.h"
-#include "daemon/service/session_io.h"
 
 /* The budget of a turn. Each limit stands for some hundreds of microseconds of work. */
 enum {
@@ -40,14 +39,12 @@ static bool handle_next(struct session *session)
     int found = frame_peek(&session->io.input, &body);
     size_t unsent = session_unsent_bytes(session);
 
-    if (found < 0) {
-        reply_closing(session, STATUS_LIMIT, "a message is longer than 1 MiB");
-        session_close(session);
-    } else if (found == 0 && !session->client && buffer_size(&session->io.input) >= INPUT_BYTES) {
-        /* Before its Hello, no limit on clients counts this one, and it may have no rights. */
-        reply_closing(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
-        session_close(session);
-    }
+    /* Before its Hello, a client may have no rights and no limit counts it, so it gets less room.
+     */
+    if (found < 0)
+        reply_and_close(session, STATUS_LIMIT, "a message is longer than 1 MiB");
+    else if (found == 0 && !session->client && buffer_size(&session->io.input) >= INPUT_BYTES)
+        reply_and_close(session, STATUS_LIMIT, "the greeting is longer than 64 KiB");
     if (found <= 0)
         return false;
     if (request_handle(session, body))

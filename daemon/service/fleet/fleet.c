@@ -67,9 +67,8 @@ static void evict(struct session *session, const struct result *why, bool in_ord
         result_refuse(&answer, STATUS_UNKNOWN, "%s", why->message);
     if (awaits_release)
         reply_answer(session, session->request.seq, &answer, (struct attachments){0});
-    reply_closing(session, why->answer.status, why->message);
+    reply_and_close(session, why->answer.status, why->message);
     session->io.muted = true;
-    session_close(session);
 }
 
 void fleet_evict_sessions(struct space_host *host, const struct result *why, bool in_order)

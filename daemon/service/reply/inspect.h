@@ -1,7 +1,7 @@
 /*
- * Builds the answers to the requests that only look: pages of listings (cursor.c), of spaces
- * (space_list.c), the status (status.c) and the metrics (metrics.c). A page or a status lives in
- * the service's reply arena, until the next one is built. It is NULL after a refusal.
+ * Builds the answers to the requests that only look: pages of listings (cursor.c) and of spaces
+ * (space_list.c), and the metrics (metrics.c). A page lives in the service's reply arena, until the
+ * next one is built. It is NULL after a refusal.
  */
 #ifndef DAEMON_SERVICE_REPLY_INSPECT_H
 #define DAEMON_SERVICE_REPLY_INSPECT_H
@@ -32,9 +32,6 @@ Timerd__Page *space_list_page(struct session *session, const struct space_list *
 
 /* Answers a ListSpaces that has waited for a shared store's list, and wakes its session. */
 void space_list_answer(struct session *session, const struct fleet_query *query);
-
-/* The status of the daemon and of the session's space. It borrows from both, so send it at once. */
-Timerd__DaemonStatus *status_describe(struct session *session, struct result *result);
 
 /*
  * The metrics in Prometheus's text format: those of the daemon, and those of the asker's space. If

@@ -110,13 +110,14 @@ void reply_and_resume(struct session *session, const struct result *result,
     session_wake(session);
 }
 
-void reply_closing(struct session *session, enum status status, const char *message)
+void reply_and_close(struct session *session, enum status status, const char *message)
 {
     Timerd__Closing closing = TIMERD__CLOSING__INIT;
 
     PUT(closing, status, (Timerd__Status)status);
     closing.message = (char *)message;
     SEND_AS(session, CLOSING, closing, &closing, reply_order_of_notice(session, ORDER_LAST), false);
+    session_close(session);
 }
 
 static void send_fire(struct session *session, const struct event *event)

@@ -35,8 +35,8 @@ void reply_to_request(struct session *session, const struct result *result,
 void reply_and_resume(struct session *session, const struct result *result,
                       struct attachments attachments);
 
-/* Tells the client why its session is ending, after all its other replies. It does not close it. */
-void reply_closing(struct session *session, enum status status, const char *message);
+/* Closes the session, and tells its client why, after all its other replies. */
+void reply_and_close(struct session *session, enum status status, const char *message);
 
 /* The core's `emit` callback. A client's `context` is its session. */
 void reply_event(struct client *client, const struct event *event);

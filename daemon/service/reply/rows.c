@@ -67,21 +67,6 @@ static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
                               : TIMERD__TIMER_ROW__PAUSED_BY__CLOCK;
 }
 
-static void put_dates(struct page_builder *builder, Timerd__TimerRow *row,
-                      const struct timer *timer)
-{
-    const struct cached_cron *cached_cron = timer_repeat(timer).cached_cron;
-
-    if (!timer->finished && timer_clock(timer)->dated && timer->unit == UNIT_NANOSECONDS &&
-        !timer_keeps_time_left(timer))
-        PUT(*row, due_ns, timer->due);
-    PUT_NONZERO(*row, dated, timer->dated);
-    if (cached_cron) {
-        row->cron = row_copy_string(builder, cached_cron->text);
-        row->tz = row_copy_string(builder, cached_cron->zone->name);
-    }
-}
-
 static void *timer_row(struct page_builder *builder, const struct timer *timer)
 {
     struct repeat repeat = timer_repeat(timer);
@@ -114,7 +99,14 @@ static void *timer_row(struct page_builder *builder, const struct timer *timer)
         PUT(row, field, (__typeof__(row.field))repeat.field);
 #define EXTRA_TEXT(ID, member, field, ...) row.field = row_copy_string(builder, repeat.field.data);
 #include "proto/timer_spec.def"
-    put_dates(builder, &row, timer);
+    if (!timer->finished && timer_clock(timer)->dated && timer->unit == UNIT_NANOSECONDS &&
+        !timer_keeps_time_left(timer))
+        PUT(row, due_ns, timer->due);
+    PUT_NONZERO(row, dated, timer->dated);
+    if (repeat.cached_cron) {
+        row.cron = row_copy_string(builder, repeat.cached_cron->text);
+        row.tz = row_copy_string(builder, repeat.cached_cron->zone->name);
+    }
     return row_copy(builder, &row, sizeof row);
 }
 

@@ -18,8 +18,7 @@ enum {
  */
 struct page_builder {
     Timerd__Page page;
-    void
-        *rows; /* room for PAGE_ROWS pointers, which becomes the page's field for its kind of row */
+    void *rows; /* room for PAGE_ROWS pointers; it becomes the page's field for its kind of row */
     struct arena *arena;
     int64_t date_ns; /* the present date, for the ages of history entries */
     size_t used;     /* bytes so far */

@@ -10,8 +10,9 @@
 #include <stdlib.h>
 
 #include "common/calendar/zone.h"
-#include "daemon/core/timer/timer_set.h"
 #include "daemon/service/request/request.h"
+#include "proto/clock_spec.h"
+#include "proto/timer_spec.h"
 
 /* Leave a field out if it has the value that its absence stands for. */
 #define OMIT(message, field, value) ((message)->has_##field &= (message)->field != (value))

@@ -98,15 +98,6 @@ static bool check_known(const ProtobufCMessage *message, struct result *result)
     return true;
 }
 
-static bool check_well_formed(const struct call *call)
-{
-    if (!call->operation)
-        return REFUSE(call->result, STATUS_INVALID, "the request has no operation");
-    return !call->request->once || call->effect != EFFECT_READS ||
-           REFUSE(call->result, STATUS_INVALID,
-                  "a once key is for a request that changes something");
-}
-
 /* Refuses a request that would keep memory which the budget has no room for. */
 static bool check_memory(const struct call *call)
 {
@@ -263,8 +254,14 @@ static void begin(struct call *call)
 /* Returns whether the request may go ahead now. If not, the result is a refusal or STATUS_WAIT. */
 static bool check_allowed(const struct call *call)
 {
+    if (!call->operation)
+        return REFUSE(call->result, STATUS_INVALID, "the request has no operation");
+
     bool writes = call->effect != EFFECT_READS || (call->operation->flags & OP_TAKES_TASKS);
 
+    if (call->request->once && call->effect == EFFECT_READS)
+        return REFUSE(call->result, STATUS_INVALID,
+                      "a once key is for a request that changes something");
     if (call->session->only_looks && writes)
         return REFUSE(call->result, STATUS_DENIED, "this client said that it would only look");
     if (call->session->access < ACCESS_WRITE && writes)
@@ -302,8 +299,8 @@ static bool handle(struct call *call, bool is_known)
     call->target = operation_target(request);
     begin(call);
     call->effect = request_effect_of(call);
-    if ((is_known || check_known(&request->base, call->result)) && check_well_formed(call) &&
-        check_allowed(call) && !is_pointless(call)) {
+    if ((is_known || check_known(&request->base, call->result)) && check_allowed(call) &&
+        !is_pointless(call)) {
         call->handler = dispatch_rows[request->op_case].handler;
         session->request.order = dispatch_rows[request->op_case].order;
         if (call->effect == EFFECT_READS)
@@ -337,10 +334,8 @@ bool request_handle(struct session *session, struct bytes body)
     struct call call = {
         .session = session, .client = session->client, .request = request, .result = &result};
 
-    if (request && session->client)
-        return handle(&call, is_known);
     if (request)
-        return handshake_handle(session, request);
+        return session->client ? handle(&call, is_known) : handshake_handle(session, request);
     /* It may be a resend of a request that was applied, so it must not be refused unread. */
     if (arena->no_memory) {
         session_drop(session, "there is no memory for its requests");

@@ -65,8 +65,7 @@ static enum request_effect of_task(const struct call *call, uint64_t id)
     return task && task->ephemeral ? EFFECT_OWN : EFFECT_SHARED;
 }
 
-/* A once key is stored even if its request finds no timer, so such a request does change something.
- */
+/* A request with a once key changes something even if it finds no timer: the key is stored. */
 static enum request_effect if_timer_exists(const struct call *call, enum request_effect effect)
 {
     struct target target = call->target;
