@@ -114,26 +114,6 @@ const char *systemd_socket_path(void)
 
 /* ---- Notifications -------------------------------------------------------------------------- */
 
-/* The socket is not connected, so it still works after the manager has executed itself again. */
-static void open_notifications(void)
-{
-    const char *path = getenv("NOTIFY_SOCKET");
-
-    if (!path || !*path)
-        return;
-    if (!strchr("/@", path[0]) || socket_path_to_address(path, &manager.notify_address) < 0) {
-        log_warning("NOTIFY_SOCKET is not the address of a Unix socket: %s", path);
-        return;
-    }
-    if (path[0] == '@')
-        manager.notify_address.sun_path[0] = '\0';
-    manager.notify_address_size =
-        (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
-    manager.notify_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (manager.notify_fd < 0)
-        log_warning("cannot notify the service manager: %s", strerror(errno));
-}
-
 /*
  * Messages that will be repeated are sent with MSG_DONTWAIT, so that a busy manager stalls no
  * timer.
@@ -183,9 +163,24 @@ static void *extend_while_working(void *unused)
 
 void systemd_notify_starting(void)
 {
-    open_notifications();
-    if (manager.notify_fd < 0)
+    const char *path = getenv("NOTIFY_SOCKET");
+
+    if (!path || !*path)
         return;
+    if (!strchr("/@", path[0]) || socket_path_to_address(path, &manager.notify_address) < 0) {
+        log_warning("NOTIFY_SOCKET is not the address of a Unix socket: %s", path);
+        return;
+    }
+    if (path[0] == '@')
+        manager.notify_address.sun_path[0] = '\0';
+    manager.notify_address_size =
+        (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
+    /* It is not connected, so it still works after the manager has executed itself again. */
+    manager.notify_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (manager.notify_fd < 0) {
+        log_warning("cannot notify the service manager: %s", strerror(errno));
+        return;
+    }
     notify(0, "STATUS=Loading the store");
     manager.extending =
         sem_init(&manager.start_is_over, 0, 0) == 0 &&

@@ -16,7 +16,8 @@ enum {
 
 void fleet_init(struct fleet *fleet)
 {
-    *fleet = (struct fleet){.review_ns = TIME_NEVER};
+    /* The probe needs only an answer, so it asks for an empty list. */
+    *fleet = (struct fleet){.review_ns = TIME_NEVER, .probe.after = INT64_MAX};
     list_init(&fleet->leases);
     list_init(&fleet->busy);
     list_init(&fleet->spaces_to_free);
@@ -124,11 +125,8 @@ struct fleet_query *fleet_take_query(struct service *service)
     list_remove(&fleet->asker->link);
     query->kind = fleet->asker->kind;
     query->fetch = (struct fetch){0};
-    if (fleet->asker == &fleet->probe)
-        query->space_list.after = INT64_MAX;
-    else if (query->kind == FLEET_QUERY_SPACE_LIST)
-        query->space_list.after =
-            container_of(fleet->asker, struct session, fleet.pending_query)->fleet.space_list_after;
+    if (query->kind == FLEET_QUERY_SPACE_LIST)
+        query->space_list.after = fleet->asker->after;
     else
         lease_describe_query(container_of(fleet->asker, struct lease, pending_query), query);
     return query;

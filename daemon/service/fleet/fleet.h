@@ -23,6 +23,7 @@ struct space_host;
 struct pending_query {
     struct list link;
     enum fleet_query_kind kind;
+    uint64_t after; /* for a list of spaces: the cursor that it follows */
 };
 
 /* The part of struct session that is used only with a shared store. */
@@ -31,7 +32,6 @@ struct fleet_state {
     struct lease *awaited_lease;        /* that its Hello waits for, or NULL */
     struct list pending_hello_link;     /* in that lease's `pending_hellos` */
     struct pending_query pending_query; /* for its ListSpaces */
-    uint64_t space_list_after;          /* the cursor of that ListSpaces */
     bool awaits_release;                /* the last commit of its space answers its ReleaseSpace */
 };
 

@@ -304,39 +304,35 @@ void lease_describe_query(const struct lease *lease, struct fleet_query *query)
     query->fetch = (struct fetch){.from = lease->load.unfetched, .last = lease->claim.last};
 }
 
-/* Returns false, with what the waiting Hellos are to be told, if the query did not succeed. */
-static bool check_query(const struct lease *lease, const struct fleet_query *query,
-                        struct result *refusal)
-{
-    if (query->failed)
-        return REFUSE(refusal, STATUS_UNAVAILABLE, "%s", query->message);
-    if (query->kind == FLEET_QUERY_CLAIM && query->claim.outcome == CLAIM_HELD)
-        return REFUSE(refusal, STATUS_UNAVAILABLE, "the space '%s' is served by %s", lease->space,
-                      query->claim.owner);
-    return query->kind != FLEET_QUERY_CLAIM || query->claim.outcome == CLAIM_GRANTED ||
-           refuse_as_lost(lease, refusal);
-}
-
 void lease_note_query(struct lease *lease, struct fleet_query *query)
 {
     struct result refusal = {0};
 
-    if (!check_query(lease, query, &refusal)) {
-        refuse_hellos(lease, &refusal, query->failed);
+    if (query->failed) {
+        result_refuse(&refusal, STATUS_UNAVAILABLE, "%s", query->message);
+        refuse_hellos(lease, &refusal, true);
         if (query->fetch.damaged)
             bar(lease, &refusal);
         else if (query->kind == FLEET_QUERY_FETCH)
             lease_end(lease, LEASE_RETURNED);
         else
             lease_free(lease);
-    } else if (query->kind == FLEET_QUERY_CLAIM) {
-        lease->claim = query->claim;
-        start_loading(lease);
-    } else {
+    } else if (query->kind == FLEET_QUERY_FETCH) {
         lease->load.unfetched = query->fetch.from;
         lease->load.next_bodies = query->fetch.bodies;
         query->fetch.bodies = (struct buffer){0};
         go_on_loading(lease, NULL);
+    } else if (query->claim.outcome == CLAIM_GRANTED) {
+        lease->claim = query->claim;
+        start_loading(lease);
+    } else {
+        if (query->claim.outcome == CLAIM_HELD)
+            result_refuse(&refusal, STATUS_UNAVAILABLE, "the space '%s' is served by %s",
+                          lease->space, query->claim.owner);
+        else
+            refuse_as_lost(lease, &refusal);
+        refuse_hellos(lease, &refusal, false);
+        lease_free(lease);
     }
 }
 

@@ -16,7 +16,7 @@ static void handle_list_spaces(struct call *call)
         return;
     }
     session->awaits_store = true;
-    session->fleet.space_list_after = call->request->list_spaces->cursor;
+    session->fleet.pending_query.after = call->request->list_spaces->cursor;
     fleet_queue_query(fleet, &session->fleet.pending_query, FLEET_QUERY_SPACE_LIST);
 }
 
