@@ -13,20 +13,19 @@ enum {
     SPARE_SLABS_KEPT = 64, /* further empty slabs give their memory back to the system */
 };
 
-/* At the start of a block that is aligned to its size, so a thing's address gives its slab. */
+/* A slab's header. A slab is aligned to its size, so an object's address gives its slab. */
 struct slab {
     struct pool *pool;
     struct region *region;
     struct slab *next;
-    struct slab **link; /* NULL while it is full */
-    void *released;     /* each holds the address of the next */
+    struct slab **link; /* the pointer that points here; NULL while the slab is full */
+    void *released;     /* a list of free objects; each holds the address of the next */
     uint32_t untouched; /* the offset from which nothing has been handed out yet */
     uint32_t used;
     uint32_t size;
 };
 
-/* Stands for an empty slab in a list. It lies outside the slab, so all of that can be given back.
- */
+/* Lists an empty slab. It lies outside the slab, so that the whole slab can be given back. */
 struct empty_slab {
     struct empty_slab *next;
     struct region *region;
@@ -36,7 +35,7 @@ struct region {
     struct region *older;
     char *memory;
     size_t slabs_used;
-    size_t slabs_spare;                          /* of those */
+    size_t slabs_spare;                          /* how many of the used slabs are empty again */
     struct empty_slab entries[SLABS_PER_REGION]; /* one for each slab, in the same order */
 };
 
@@ -94,8 +93,7 @@ static struct slab *take_empty_slab(struct pool *pool)
     slab = slab_at(region, region->slabs_used++);
     slab->region = region;
 #ifdef MADV_POPULATE_WRITE
-    /* A pool that has grown this far will fill the slab, and one call is cheaper than its faults.
-     */
+    /* A pool this large will fill the slab, and one call is cheaper than its page faults. */
     if (region->older)
         madvise(slab, SLAB_BYTES, MADV_POPULATE_WRITE);
 #endif
@@ -124,7 +122,7 @@ void *pool_allocate(struct pool *pool, size_t size)
     size_t steps = (size + POOL_STEP - 1) / POOL_STEP;
 
 #ifdef __SANITIZE_ADDRESS__
-    steps = 0; /* it can only watch over what comes from malloc */
+    steps = 0; /* the sanitizer checks only memory that comes from malloc */
 #endif
     if (!pool || steps == 0 || size > POOL_BYTES_MAX)
         return NULL;
@@ -135,7 +133,7 @@ void *pool_allocate(struct pool *pool, size_t size)
         slab = take_empty_slab(pool);
         if (!slab)
             return NULL;
-        /* Things of 128 bytes then lie on two cache lines, not three. */
+        /* Starting at offset 64, objects of 128 bytes lie on two cache lines, not three. */
         *slab = (struct slab){.pool = pool,
                               .region = slab->region,
                               .untouched = 64,
@@ -226,7 +224,7 @@ static void remove_region(struct region **link)
     free(region);
 }
 
-/* Returns how many it took off the list. */
+/* Returns how many slabs it took off the list. */
 static size_t forget_slabs_of_empty_regions(struct empty_slab **link)
 {
     size_t count = 0;

@@ -1,6 +1,7 @@
 /*
- * Memory for millions of small things: slabs of one size each, with no header for a thing and sizes
- * in steps of 8 bytes. malloc would add 15 bytes to each on average. Zeroed is empty.
+ * A pool is an allocator for millions of small objects, to each of which malloc would add 15 bytes
+ * on average. It maps regions from the system and cuts them into slabs. Each slab holds objects of
+ * one size, a multiple of 8 bytes, without a header for each. A zeroed pool is empty.
  */
 #ifndef COMMON_POOL_H
 #define COMMON_POOL_H
@@ -14,26 +15,27 @@ enum {
 };
 
 struct pool {
-    struct slab *partial[POOL_BYTES_MAX / POOL_STEP]; /* by size: those with room */
-    size_t allocated_bytes;                           /* of the things that are in use */
+    struct slab *partial[POOL_BYTES_MAX / POOL_STEP]; /* by size: the slabs that have room */
+    size_t allocated_bytes;                           /* of the objects that are in use */
     struct region *regions;
-    struct empty_slab *spare; /* empty ones */
+    struct empty_slab *spare; /* empty slabs that keep their memory */
     size_t spare_count;
-    struct empty_slab *bare; /* empty ones that have given their memory back */
-    bool is_paced;           /* only pool_give_back does that, and not a release */
-    bool has_emptied;        /* a region, since it was last trimmed */
+    struct empty_slab *bare; /* empty slabs that have given their memory back */
+    bool is_paced;           /* memory goes back only in pool_give_back, not in pool_release */
+    bool has_emptied;        /* a region has become empty since the last pool_trim */
 };
 
-/* NULL without memory, without a pool, and for more than POOL_BYTES_MAX. */
+/* Returns NULL without memory, if `pool` is NULL, and for more than POOL_BYTES_MAX bytes. */
 void *pool_allocate(struct pool *pool, size_t size);
 void pool_release(void *memory);
 
-/* Prefetches what releasing it needs. Memory that is not from a pool does no harm. */
+/* Prefetches what pool_release will need. Memory that is not from a pool does no harm. */
 void pool_prefetch_release(const void *memory);
 
 /*
- * Things that end in random order empty nearly all their slabs at the very last, and each costs a
- * system call. So an owner that minds its latency paces the pool, and gives back a few at a time.
+ * Objects that end in random order empty nearly all their slabs at the very end, and giving a slab
+ * back costs a system call. So an owner that minds its latency sets `is_paced`, and gives back a
+ * few slabs at a time for as long as the pool has a surplus of empty ones.
  */
 bool pool_has_surplus(const struct pool *pool);
 void pool_give_back(struct pool *pool, int most_slabs);
@@ -41,7 +43,7 @@ void pool_give_back(struct pool *pool, int most_slabs);
 /* Unmaps the regions that hold nothing. Returns whether there were any. */
 bool pool_trim(struct pool *pool);
 
-/* All that was allocated must have been released. */
+/* Unmaps all regions. Every object must have been released. */
 void pool_free(struct pool *pool);
 
 #endif
