@@ -45,6 +45,15 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
     return buffer->block + buffer->end;
 }
 
+bool buffer_append(struct buffer *buffer, const void *data, size_t size)
+{
+    if (!buffer_reserve(buffer, size))
+        return false;
+    memcpy(buffer->block + buffer->end, data, size);
+    buffer_commit(buffer, size);
+    return true;
+}
+
 void buffer_trim(struct buffer *buffer, size_t keep)
 {
     if (buffer_size(buffer) == 0 && buffer->capacity > keep)

@@ -5,6 +5,7 @@
 #ifndef COMMON_BUFFER_H
 #define COMMON_BUFFER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,6 +42,9 @@ static inline void buffer_commit(struct buffer *buffer, size_t size)
 {
     buffer->end += size;
 }
+
+/* Appends a copy of `size` bytes, which must not be 0. Returns false without memory. */
+bool buffer_append(struct buffer *buffer, const void *data, size_t size);
 
 /* Drops `size` bytes from the front. The buffer must hold that many. */
 static inline void buffer_consume(struct buffer *buffer, size_t size)

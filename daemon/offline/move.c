@@ -15,7 +15,6 @@
 #include <sys/param.h>
 
 #include "daemon/offline/offline.h"
-#include "daemon/service/log.h"
 
 /* The source or the target of the move: a store, and what it has of the space. */
 struct side {
@@ -28,8 +27,6 @@ struct side {
     uint64_t last;            /* the number of the latest batch, even if that was dropped */
     bool was_written;
 };
-
-#define FAIL(...) (log_error(__VA_ARGS__), false)
 
 static size_t count_of(const struct side *side)
 {
@@ -49,37 +46,34 @@ static const char *keep_batch(void *context, const char *space, uint64_t number,
     if (strcmp(space, side->space) != 0)
         return NULL;
 
-    uint8_t *place = buffer_reserve(&side->log, sizeof batch);
-
     /* Allocated to size, since a buffer's minimum would waste much on a million small batches. */
-    batch.body = (struct buffer){place ? malloc(body.size + 1) : NULL, 0, body.size, body.size + 1};
-    if (!batch.body.block)
-        return NO_MEMORY_MESSAGE;
-    bytes_copy(batch.body.block, body);
+    batch.body = (struct buffer){malloc(body.size + 1), 0, body.size, body.size + 1};
     bytes_copy(batch.space, bytes_of(space));
-    memcpy(place, &batch, sizeof batch);
-    buffer_commit(&side->log, sizeof batch);
+    if (!batch.body.block || !buffer_append(&side->log, &batch, sizeof batch)) {
+        free(batch.body.block);
+        return NO_MEMORY_MESSAGE;
+    }
+    bytes_copy(batch.body.block, body);
     side->last = number;
     return NULL;
 }
 
-static bool run_fleet_query(struct side *side, struct fleet_query *fleet_query,
-                            enum fleet_query_kind kind)
+static bool run_query(struct side *side, struct fleet_query *query, enum fleet_query_kind kind)
 {
-    fleet_query->kind = kind;
-    side->store->run_fleet_query(side->store, fleet_query);
-    return !fleet_query->failed || FAIL("%s", fleet_query->message);
+    query->kind = kind;
+    side->store->run_fleet_query(side->store, query);
+    return !query->failed || FAIL("%s", query->message);
 }
 
-static bool read_shared(struct side *side, struct fleet_query *fleet_query)
+static bool read_shared(struct side *side, struct fleet_query *query)
 {
-    const struct claim *claim = &fleet_query->claim;
-    struct fetch *fetch = &fleet_query->fetch;
+    const struct claim *claim = &query->claim;
+    struct fetch *fetch = &query->fetch;
     const char *fault = NULL;
 
-    bytes_copy(fleet_query->space, bytes_of(side->space));
-    fleet_query->claim.keeps_owner = true; /* so that a refused move costs no client its space */
-    if (!run_fleet_query(side, fleet_query, FLEET_QUERY_CLAIM))
+    bytes_copy(query->space, bytes_of(side->space));
+    query->claim.keeps_owner = true; /* so that a refused move costs no client its space */
+    if (!run_query(side, query, FLEET_QUERY_CLAIM))
         return false;
     if (claim->outcome != CLAIM_GRANTED)
         return FAIL("%s: the space '%s' is served by %s; release it there first", side->name,
@@ -91,14 +85,13 @@ static bool read_shared(struct side *side, struct fleet_query *fleet_query)
                                        .figures = claim->figures};
     *fetch = (struct fetch){.from = claim->first, .last = claim->last};
     for (uint64_t number = claim->first; !fault && number <= claim->last; number++) {
-        if (buffer_size(&fetch->bodies) == 0 &&
-            !run_fleet_query(side, fleet_query, FLEET_QUERY_FETCH))
+        if (buffer_size(&fetch->bodies) == 0 && !run_query(side, query, FLEET_QUERY_FETCH))
             break;
         fault = keep_batch(side, side->space, number, fetch_take_body(&fetch->bodies));
     }
     side->last = claim->last;
     buffer_free(&fetch->bodies);
-    return fault ? FAIL("%s: %s", side->name, fault) : !fleet_query->failed;
+    return fault ? FAIL("%s: %s", side->name, fault) : !query->failed;
 }
 
 static bool commit(struct side *side, struct batch *batches, size_t count)
@@ -134,7 +127,7 @@ static bool leave(struct side *side, bool drops)
     return left;
 }
 
-/* So that nothing is moved that a daemon could not load. */
+/* Loads the space into the service, so that nothing is moved that a daemon could not load. */
 static bool replay_side(struct service *service, const struct side *side)
 {
     struct space_load *space_load = &service->committer.space_load;

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "daemon/service/log.h"
 #include "daemon/store/postgres/postgres_store.h"
 #include "daemon/store/sqlite/sqlite_store.h"
 
@@ -45,15 +44,13 @@ static void print_spaces(const struct service *service)
 bool offline_check_store(struct service *service, const char *location)
 {
     const char *name;
-
     struct store *store = offline_open_store(service, location, false, &name);
-    bool whole = store && space_load_all(service, store, name);
+    bool whole =
+        store && (space_load_all(service, store, name) || FAIL("%s", service->committer.failure));
 
     if (whole) {
         print_spaces(service);
         printf("%s is whole (format %d)\n", name, store->format);
-    } else if (store) {
-        log_error("%s", service->committer.failure);
     }
     if (store)
         store->close(store);
@@ -90,10 +87,8 @@ static bool accept_loss(struct service *service, struct store *store, const stru
 
     if (commit)
         store->commit(store, commit);
-    if (!commit || commit->outcome != COMMIT_DONE) {
-        log_error("%s", commit ? commit->message : NO_MEMORY_MESSAGE);
-        return false;
-    }
+    if (!commit || commit->outcome != COMMIT_DONE)
+        return FAIL("%s", commit ? commit->message : NO_MEMORY_MESSAGE);
     print_loss(&service->committer, loss);
     print_spaces(service);
     printf("%s is salvaged\n", service->committer.name);
@@ -103,23 +98,19 @@ static bool accept_loss(struct service *service, struct store *store, const stru
 bool offline_salvage_store(struct service *service, const char *location)
 {
     struct wal_loss loss = {0};
-    bool is_usable = false;
 
-    if (config_is_url(location)) {
-        log_error("--salvage is for a store in a folder");
-        return false;
-    }
+    if (config_is_url(location))
+        return FAIL("--salvage is for a store in a folder");
 
     struct store *store = sqlite_store_open(location, false, &loss, service->committer.failure);
+    bool is_usable = store && space_load_all(service, store, location);
 
-    if (!store || !space_load_all(service, store, location)) {
+    if (!is_usable)
         log_error("%s", service->committer.failure);
-    } else if (loss.fault[0]) {
+    else if (loss.fault[0])
         is_usable = accept_loss(service, store, &loss);
-    } else {
+    else
         printf("%s is whole, and needs no salvage\n", location);
-        is_usable = true;
-    }
     if (store)
         store->close(store);
     return is_usable;

@@ -8,6 +8,7 @@
 #ifndef DAEMON_OFFLINE_OFFLINE_H
 #define DAEMON_OFFLINE_OFFLINE_H
 
+#include "daemon/service/log.h"
 #include "daemon/service/service.h"
 #include "daemon/store/backend.h"
 
@@ -27,6 +28,9 @@ bool offline_salvage_store(struct service *service, const char *location);
  */
 bool offline_move_space(struct service *service, const char *space, const char *from,
                         const char *to);
+
+/* For the commands above: logs an error, and is false. */
+#define FAIL(...) (log_error(__VA_ARGS__), false)
 
 /*
  * For the commands above: opens a store of either kind, which the caller closes. `name` gets the

@@ -6,6 +6,7 @@
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/timer/timer.h"
+#include "daemon/store/encode.h"
 #include "proto/frame.h"
 
 /* The kind of object with which a compaction goes on from each stage. */
@@ -20,22 +21,13 @@ enum {
     STAGES = sizeof kind_of_stage / sizeof *kind_of_stage
 };
 
-static bool append(struct buffer *out, Stored__Bookmark *bookmark)
-{
-    Stored__Record record = STORED__RECORD__INIT;
-
-    record.kind_case = STORED__RECORD__KIND_BOOKMARK;
-    record.bookmark = bookmark;
-    return frame_write(out, &record.base) == 0;
-}
-
 static bool encode(struct buffer *out, Stored__Bookmark__Stage stage, uint64_t bytes_left)
 {
     Stored__Bookmark bookmark = STORED__BOOKMARK__INIT;
 
     PUT(bookmark, stage, stage);
     PUT(bookmark, bytes_left, bytes_left);
-    return append(out, &bookmark);
+    return ENCODE_RECORD(out, BOOKMARK, bookmark, &bookmark);
 }
 
 bool bookmark_encode_start(struct buffer *out, uint64_t bytes_left)
@@ -57,24 +49,13 @@ bool bookmark_encode_end(struct buffer *out, uint32_t bytes_per_thousand)
     Stored__Bookmark bookmark = STORED__BOOKMARK__INIT;
 
     PUT(bookmark, bytes_per_thousand, bytes_per_thousand);
-    return append(out, &bookmark);
+    return ENCODE_RECORD(out, BOOKMARK, bookmark, &bookmark);
 }
 
 /* A timer's id alone would not do: format 1 let an import give two timers the same. */
 static uint64_t key_of(uint64_t id, struct bytes name)
 {
     return hash_bytes((struct hash_key){.k0 = id}, name);
-}
-
-/* If there is no memory to note an object, the compaction merely writes it a second time. */
-static void note_written(struct bookmark *bookmark, uint64_t key)
-{
-    uint8_t *place = buffer_reserve(&bookmark->written, sizeof key);
-
-    if (place) {
-        memcpy(place, &key, sizeof key);
-        buffer_commit(&bookmark->written, sizeof key);
-    }
 }
 
 /*
@@ -84,13 +65,18 @@ static void note_written(struct bookmark *bookmark, uint64_t key)
 static void follow_put(struct bookmark *bookmark, const Stored__Record *record)
 {
     enum change_type kind = bookmark->kind;
+    uint64_t key;
 
     if (record->kind_case == STORED__RECORD__KIND_TIMER && kind == CHANGE_TIMER_PUT)
-        note_written(bookmark, key_of(record->timer->id, GET_BYTES(*record->timer, name)));
-    if (record->kind_case == STORED__RECORD__KIND_TASK && kind == CHANGE_TASK_PUT)
-        note_written(bookmark, record->task->id);
-    if (record->kind_case == STORED__RECORD__KIND_ONCE && kind == CHANGE_ONCE_PUT)
-        note_written(bookmark, key_of(0, GET_BYTES(*record->once, key)));
+        key = key_of(record->timer->id, GET_BYTES(*record->timer, name));
+    else if (record->kind_case == STORED__RECORD__KIND_TASK && kind == CHANGE_TASK_PUT)
+        key = record->task->id;
+    else if (record->kind_case == STORED__RECORD__KIND_ONCE && kind == CHANGE_ONCE_PUT)
+        key = key_of(0, GET_BYTES(*record->once, key));
+    else
+        return;
+    /* If there is no memory to note an object, the compaction merely writes it a second time. */
+    buffer_append(&bookmark->written, &key, sizeof key);
 }
 
 static void follow_bookmark(struct bookmark *bookmark, const Stored__Bookmark *found,

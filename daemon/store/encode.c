@@ -5,16 +5,6 @@
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/pause.h"
-#include "daemon/store/record.pb-c.h"
-#include "proto/frame.h"
-
-/* Appends a Record whose `field` is `value`. It is false without memory. */
-#define WRITE(out, KIND, field, value)                                                             \
-    (frame_write(out,                                                                              \
-                 &(Stored__Record){.base = PROTOBUF_C_MESSAGE_INIT(&stored__record__descriptor),   \
-                                   .kind_case = STORED__RECORD__KIND_##KIND,                       \
-                                   .field = (value)}                                               \
-                      .base) == 0)
 
 static struct bytes unless_empty(struct bytes bytes)
 {
@@ -69,7 +59,7 @@ static bool put_timer(struct buffer *out, const struct timer *timer)
         PUT(record, field, (__typeof__(record.field))repeat.field);
 #define EXTRA_TEXT(ID, member, field, ...) PUT_BYTES(record, field, repeat.field);
 #include "proto/timer_spec.def"
-    return WRITE(out, TIMER, timer, &record);
+    return ENCODE_RECORD(out, TIMER, timer, &record);
 }
 
 static bool put_timer_state(struct buffer *out, const struct timer *timer)
@@ -78,7 +68,7 @@ static bool put_timer_state(struct buffer *out, const struct timer *timer)
     Stored__Timer record;
 
     fill_timer_state(&record, timer, name);
-    return WRITE(out, TIMER_STATE, timer_state, &record);
+    return ENCODE_RECORD(out, TIMER_STATE, timer_state, &record);
 }
 
 static bool put_zone(struct buffer *out, const struct named_zone *zone)
@@ -87,7 +77,7 @@ static bool put_zone(struct buffer *out, const struct named_zone *zone)
 
     PUT_BYTES(record, name, bytes_of(zone->name));
     PUT_BYTES(record, file, zone_source(zone->rules));
-    return WRITE(out, ZONE, zone, &record);
+    return ENCODE_RECORD(out, ZONE, zone, &record);
 }
 
 static void fill_fire(Stored__Fire *record, const struct fire *fire)
@@ -130,7 +120,7 @@ static bool put_task(struct buffer *out, const struct task *task, bool is_whole)
         record.fire = &fire;
     }
     if (!is_whole)
-        return WRITE(out, TASK_STATE, task_state, &record);
+        return ENCODE_RECORD(out, TASK_STATE, task_state, &record);
     PUT_BYTES(record, queue, name_entry_path(&task->queue->entry, queue));
     PUT_BYTES(record, payload, unless_empty(task_payload(task)));
     PUT_NONZERO(record, priority, task->alarm.priority);
@@ -138,7 +128,7 @@ static bool put_task(struct buffer *out, const struct task *task, bool is_whole)
     PUT_NONZERO(record, sleep_ns, task->kind == TASK_SLEEP ? task->sleep_ns : 0);
     if (task->has_fired_by)
         PUT_BYTES(record, timer, in_flight_name(task->fired_by->in_flight));
-    return WRITE(out, TASK, task, &record);
+    return ENCODE_RECORD(out, TASK, task, &record);
 }
 
 static bool put_clock(struct buffer *out, const struct clock *clock)
@@ -161,7 +151,7 @@ static bool put_clock(struct buffer *out, const struct clock *clock)
     PUT_NONZERO(record, anchor_ticks, clock->ticks ? clock->ticks->slope.anchor : 0);
     PUT_NONZERO(record, parent_anchor_ticks, clock->ticks ? clock->ticks->slope.parent_anchor : 0);
     PUT_NONZERO(record, carry, clock->carry);
-    return WRITE(out, CLOCK, clock, &record);
+    return ENCODE_RECORD(out, CLOCK, clock, &record);
 }
 
 static bool put_flag(struct buffer *out, const struct pause_flag *flag)
@@ -171,7 +161,7 @@ static bool put_flag(struct buffer *out, const struct pause_flag *flag)
 
     PUT_BYTES(record, name, name_entry_path(&flag->entry, name));
     PUT(record, min_priority, flag->min_priority);
-    return WRITE(out, FLAG, flag, &record);
+    return ENCODE_RECORD(out, FLAG, flag, &record);
 }
 
 static bool put_rule(struct buffer *out, const struct settings_entry *rule)
@@ -193,7 +183,7 @@ static bool put_rule(struct buffer *out, const struct settings_entry *rule)
     PUT_NONZERO(record, lease_clock,
                 rule->settings.lease_clock ? rule->settings.lease_clock->id : 0);
     PUT_NONZERO(record, paused, rule->settings.paused);
-    return WRITE(out, RULE, rule, &record);
+    return ENCODE_RECORD(out, RULE, rule, &record);
 }
 
 static Stored__Answer describe_answer(const struct answer *answer, const char *message)
@@ -231,7 +221,7 @@ static bool put_once(struct buffer *out, const struct once_key *once)
     Stored__Answer answer = describe_answer(&once->answer, once->message);
 
     record.answer = &answer;
-    return WRITE(out, ONCE, once, &record);
+    return ENCODE_RECORD(out, ONCE, once, &record);
 }
 
 /* Whether `next` can share a record with `last`, as the answers to a run of sets usually can. */
@@ -262,7 +252,7 @@ static bool put_reply_cache(struct buffer *out, const struct reply_cache *reply_
                continues_run(&reply_cache->replies[i], &reply_cache->replies[i + 1]);
              i++)
             PUT(record, more, record.more + 1);
-        if (!WRITE(out, CACHED_REPLY, cached_reply, &record))
+        if (!ENCODE_RECORD(out, CACHED_REPLY, cached_reply, &record))
             return false;
     }
     return true;
@@ -276,7 +266,8 @@ static bool put_saved_readings(struct buffer *out, const struct list *saved_read
         PUT(record, clock, saved_reading->clock->id);
         PUT(record, time_ns, saved_reading->reading.time_ns);
         PUT_NONZERO(record, ticks, saved_reading->reading.ticks);
-        if (saved_reading->clock->durable && !WRITE(out, SAVED_READING, saved_reading, &record))
+        if (saved_reading->clock->durable &&
+            !ENCODE_RECORD(out, SAVED_READING, saved_reading, &record))
             return false;
     }
     return true;
@@ -313,7 +304,7 @@ static bool put_job(struct buffer *out, const struct job_checkpoint *checkpoint)
     PUT_NONZERO(record, left, checkpoint->left);
     PUT_NONZERO(record, dt_ns, checkpoint->dt_ns);
     PUT_NONZERO(record, in_tick, checkpoint->in_tick);
-    return WRITE(out, JOB, job, &record) &&
+    return ENCODE_RECORD(out, JOB, job, &record) &&
            (!checkpoint->saved_readings || put_saved_readings(out, checkpoint->saved_readings));
 }
 
@@ -327,15 +318,17 @@ bool encode_change(struct buffer *out, enum change_type type, const void *object
     case CHANGE_TIMER_STATE:
         return put_timer_state(out, object);
     case CHANGE_TIMER_DELETE:
-        return WRITE(out, TIMER_DELETE, timer_delete, frame_binary(name_entry_path(object, name)));
+        return ENCODE_RECORD(out, TIMER_DELETE, timer_delete,
+                             frame_binary(name_entry_path(object, name)));
     case CHANGE_CLOCK_PUT:
         return put_clock(out, object);
     case CHANGE_CLOCK_DELETE:
-        return WRITE(out, CLOCK_DELETE, clock_delete, ((const struct clock *)object)->id);
+        return ENCODE_RECORD(out, CLOCK_DELETE, clock_delete, ((const struct clock *)object)->id);
     case CHANGE_FLAG_PUT:
         return put_flag(out, object);
     case CHANGE_FLAG_DELETE:
-        return WRITE(out, FLAG_DELETE, flag_delete, frame_binary(name_entry_path(object, name)));
+        return ENCODE_RECORD(out, FLAG_DELETE, flag_delete,
+                             frame_binary(name_entry_path(object, name)));
     case CHANGE_SETTINGS_PUT:
         return put_rule(out, object);
     case CHANGE_TASK_PUT:
@@ -343,14 +336,15 @@ bool encode_change(struct buffer *out, enum change_type type, const void *object
     case CHANGE_TASK_STATE:
         return put_task(out, object, false);
     case CHANGE_TASK_DELETE:
-        return WRITE(out, TASK_DELETE, task_delete, ((const struct task *)object)->alarm.id);
+        return ENCODE_RECORD(out, TASK_DELETE, task_delete,
+                             ((const struct task *)object)->alarm.id);
     case CHANGE_ONCE_PUT:
         return put_once(out, object);
     case CHANGE_REPLY_CACHE_PUT:
         return put_reply_cache(out, object);
     case CHANGE_REPLY_CACHE_DELETE:
-        return WRITE(out, REPLY_CACHE_DELETE, reply_cache_delete,
-                     ((const struct reply_cache *)object)->key);
+        return ENCODE_RECORD(out, REPLY_CACHE_DELETE, reply_cache_delete,
+                             ((const struct reply_cache *)object)->key);
     case CHANGE_ZONE_PUT:
         return put_zone(out, object);
     case CHANGE_JOB:
@@ -369,5 +363,5 @@ bool encode_mark(struct buffer *out, const struct mark *mark)
     PUT(record, wall_ns, mark->time.wall_ns);
     PUT(record, boot, mark->boot);
     PUT(record, real_less_boottime_ns, mark->real_less_boottime_ns);
-    return WRITE(out, MARK, mark, &record);
+    return ENCODE_RECORD(out, MARK, mark, &record);
 }

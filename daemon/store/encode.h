@@ -2,8 +2,17 @@
 #ifndef DAEMON_STORE_ENCODE_H
 #define DAEMON_STORE_ENCODE_H
 
-#include "common/buffer.h"
 #include "daemon/core/space.h"
+#include "daemon/store/record.pb-c.h"
+#include "proto/frame.h"
+
+/* Appends a Record whose `field` is `value`. It is false without memory. */
+#define ENCODE_RECORD(out, KIND, field, value)                                                     \
+    (frame_write(out,                                                                              \
+                 &(Stored__Record){.base = PROTOBUF_C_MESSAGE_INIT(&stored__record__descriptor),   \
+                                   .kind_case = STORED__RECORD__KIND_##KIND,                       \
+                                   .field = (value)}                                               \
+                      .base) == 0)
 
 /*
  * The record that ends each batch: when the batch was closed, and what ties the space's real clock

@@ -287,24 +287,6 @@ static void write_bookmark(struct journal *journal)
                                                     (uint64_t)journal->usage.to_rewrite);
 }
 
-/*
- * Returns whether all objects are written. A step may write a large payload, so a slice also ends
- * when the backlog is full.
- */
-static bool run_snapshot(struct journal *journal, int steps)
-{
-    bool complete = false;
-
-    for (; steps > 0 && !complete && !has_backlog(journal); steps--) {
-        enum change_type kind = journal->snapshot.kind;
-
-        complete = snapshot_run(&journal->snapshot, 1);
-        if (journal->snapshot.kind != kind)
-            write_bookmark(journal);
-    }
-    return complete;
-}
-
 /* The old batches are dropped by the batch that has the last slice, so never without that slice. */
 static void finish_compacting(struct journal *journal)
 {
@@ -328,13 +310,20 @@ void journal_compact(struct journal *journal)
         start_compacting(journal);
 
     int steps = journal->limits->compaction_steps + 2 * journal->changes_since_slice;
+    bool complete = false;
 
     if (journal->disk_budget->level >= DISK_TIGHT)
         steps *= TIGHT_STEPS_FACTOR;
     journal->in_slice = true;
+    /* A step may write a large payload, so a slice also ends when the backlog is full. */
+    for (int i = 0; i < time_min(steps, COMPACTION_STEPS_MAX) && !complete && !has_backlog(journal);
+         i++) {
+        enum change_type kind = journal->snapshot.kind;
 
-    bool complete = run_snapshot(journal, (int)time_min(steps, COMPACTION_STEPS_MAX));
-
+        complete = snapshot_run(&journal->snapshot, 1);
+        if (journal->snapshot.kind != kind)
+            write_bookmark(journal);
+    }
     journal->in_slice = false;
     journal->changes_since_slice = 0;
     if (complete)

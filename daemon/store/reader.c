@@ -25,7 +25,7 @@ struct reader {
     uint64_t filled; /* parts so far; the next goes to this index, modulo RING_PARTS */
     uint64_t visited;
     bool is_refused; /* the visitor has found a fault */
-    bool has_ended;  /* the second thread has */
+    bool has_ended;  /* the second thread has finished loading */
     bool is_whole;   /* what the store's `load` returned */
 };
 
@@ -49,8 +49,7 @@ static bool publish(struct reader *reader)
     return is_wanted;
 }
 
-/* Splits a batch into parts, and hands each to the caller's thread or, if there is only one, visits
- * it. */
+/* Splits a batch into parts. Each goes to the caller's thread, or is visited here if that is us. */
 static const char *split_batch(void *context, const char *space, uint64_t number, struct bytes body)
 {
     struct reader *reader = context;
@@ -87,7 +86,7 @@ static void *read_ahead(void *argument)
     return NULL;
 }
 
-/* ---- The caller's --------------------------------------------------------------------------- */
+/* ---- The caller's thread -------------------------------------------------------------------- */
 
 /* Gives back the part that was just visited, if any. Returns the next, or NULL at the end. */
 static const struct batch_part *await_part(struct reader *reader, bool has_visited)

@@ -1,7 +1,7 @@
 /*
  * Unpacks a batch a few records at a time. Such a run is small enough to stay in the cache, and
- * lets the replay prefetch what its records will touch. Unpacking needs no space, so any thread may
- * do it.
+ * lets the replay prefetch what its records will touch. Unpacking touches no struct space, so any
+ * thread may do it.
  */
 #include "daemon/store/reader.h"
 

@@ -360,14 +360,6 @@ static void prefetch_run(const struct replay *replay, const struct record_run *r
     prefetch_timers(&replay->space->durable, names, count);
 }
 
-static const char *take_mark(struct replay *replay, const Stored__Mark *mark)
-{
-    replay->mark =
-        (struct mark){{mark->real_ns, mark->wall_ns}, mark->boot, mark->real_less_boottime_ns};
-    replay->is_in_batch = false;
-    return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed" : NULL;
-}
-
 /* A log may end millions of small things and then make large ones, which need that memory. */
 static void give_back_memory(struct pool *pool)
 {
@@ -379,6 +371,8 @@ static void give_back_memory(struct pool *pool)
 
 const char *replay_run(struct replay *replay, const struct record_run *run)
 {
+    const Stored__Mark *mark = run->mark;
+
     if (!replay->is_in_batch)
         buffer_consume(&replay->jobs, buffer_size(&replay->jobs));
     replay->is_in_batch = true;
@@ -388,7 +382,12 @@ const char *replay_run(struct replay *replay, const struct record_run *run)
         if (!apply(replay, run->records[i]))
             return replay->result.message;
     }
-    return run->mark ? take_mark(replay, run->mark) : run->fault;
+    if (!mark)
+        return run->fault;
+    replay->mark =
+        (struct mark){{mark->real_ns, mark->wall_ns}, mark->boot, mark->real_less_boottime_ns};
+    replay->is_in_batch = false;
+    return mark->real_ns < 0 || mark->real_ns > REAL_END_NS ? "its mark is malformed" : NULL;
 }
 
 const char *replay_batch_slice(struct replay *replay, struct bytes *body, int *budget)
@@ -412,26 +411,22 @@ const char *replay_batch(struct replay *replay, struct bytes body)
     return replay_batch_slice(replay, &body, &(int){INT_MAX});
 }
 
-/* A clock whose parent was deleted is on its way out, whether or not a job says so. */
-static bool remove_orphans(struct replay *replay)
-{
-    list_for_each(known, &replay->clock_list, struct known_clock, link) {
-        struct job_checkpoint checkpoint = {.kind = JOB_CLOCK_REMOVE, .clock = known->clock};
-
-        if (is_displaced(known))
-            return REFUSE_RECORD(replay, "two clocks have one name");
-        if (is_orphan(known) && !replay_start_job(replay, &checkpoint))
-            return false;
-    }
-    return true;
-}
-
+/* Restarts the unfinished jobs, and accounts for the time for which the daemon was down. */
 static bool catch_up(struct replay *replay)
 {
     struct space *space = replay->space;
 
-    if (!replay_jobs(replay) || !remove_orphans(replay))
+    if (!replay_jobs(replay))
         return false;
+    list_for_each(known, &replay->clock_list, struct known_clock, link) {
+        struct job_checkpoint removal = {.kind = JOB_CLOCK_REMOVE, .clock = known->clock};
+
+        if (is_displaced(known))
+            return REFUSE_RECORD(replay, "two clocks have one name");
+        /* A clock whose parent was deleted is on its way out, whether or not a job says so. */
+        if (is_orphan(known) && !replay_start_job(replay, &removal))
+            return false;
+    }
     clocks_skip_downtime(space, replay->mark.time);
     /* The date, and the rules of zones, may have changed while the daemon was down. */
     date_change_review_all(space, date_was_reset(replay->mark.time, space->now));

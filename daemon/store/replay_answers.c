@@ -206,11 +206,10 @@ bool replay_jobs(struct replay *replay)
     struct job *group_op = NULL;
     struct bytes packed;
 
-    while (frame_peek(&replay->jobs, &packed) > 0) {
+    for (struct buffer rest = replay->jobs; frame_take(&rest, &packed);) {
         const Stored__Record *record =
             frame_unpack(&stored__record__descriptor, &replay->run.arena, packed);
 
-        buffer_consume(&replay->jobs, FRAME_HEADER_BYTES + packed.size);
         if (!record)
             return REFUSE_NO_MEMORY(&replay->result);
         if (record->kind_case == STORED__RECORD__KIND_SAVED_READING) {

@@ -53,19 +53,14 @@ static struct fire read_fire(const Stored__Fire *fire)
         fire->frame,    fire->last, fire->forced, fire->counts_frames, fire->dated};
 }
 
-static bool state_makes_sense(uint32_t kind, const Stored__Task *record)
-{
-    uint32_t last = kind == TASK_BARRIER ? TASK_WAITING
-                    : kind == TASK_SLEEP ? TASK_RUNNING
-                                         : TASK_DEAD;
-
-    return record->state >= TASK_WAITING && record->state <= last &&
-           !name_check_reason(GET_BYTES(*record, reason));
-}
-
 static bool take_state(struct replay *replay, struct task *task, const Stored__Task *record)
 {
-    if (!state_makes_sense(task->kind, record))
+    uint32_t last_state = task->kind == TASK_BARRIER ? TASK_WAITING
+                          : task->kind == TASK_SLEEP ? TASK_RUNNING
+                                                     : TASK_DEAD;
+
+    if (record->state < TASK_WAITING || record->state > last_state ||
+        name_check_reason(GET_BYTES(*record, reason)))
         return REFUSE_RECORD(replay, "a task's state is malformed");
     task->state = (uint8_t)record->state;
     task->attempt = record->attempt;
@@ -97,7 +92,6 @@ static bool check_task(struct replay *replay, const Stored__Task *record)
         record->has_timer != (record->fire != NULL) || (record->fire && record->kind != TASK_WORK))
         return REFUSE_RECORD(replay, "a task is malformed");
     return check_name(result, "a task's queue", GET_BYTES(*record, queue)) &&
-
            (!record->has_timer || check_name(result, "a task's timer", GET_BYTES(*record, timer)));
 }
 

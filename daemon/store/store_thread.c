@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/scale.h"
+#include "common/system_clock.h"
 
 /*
  * A store counts as idle after this long without a commit. It is less than the time between the
@@ -30,32 +31,24 @@ struct store_thread {
     bool stopping;
 };
 
-/* Waits for an item, for a signal to stop, or until it is time to tidy. */
-static void await_work(struct store_thread *thread, enum tidy_time next_tidy)
+/*
+ * Waits for an item, or until it is time to tidy; `*item` is then NULL. Returns false if the thread
+ * is to stop.
+ */
+static bool take_work(struct store_thread *thread, void **item)
 {
-    struct timespec idle_at;
+    enum tidy_time next_tidy = thread->store->next_tidy;
+    int64_t idle_ns = next_tidy == TIDY_WHEN_IDLE ? system_clock_ns(CLOCK_MONOTONIC) + IDLE_NS : 0;
+    struct timespec idle_at = {idle_ns / NS_PER_SECOND, idle_ns % NS_PER_SECOND};
 
-    if (next_tidy == TIDY_WHEN_IDLE) {
-        clock_gettime(CLOCK_MONOTONIC, &idle_at);
-        idle_at.tv_sec += (idle_at.tv_nsec + IDLE_NS) / NS_PER_SECOND;
-        idle_at.tv_nsec = (idle_at.tv_nsec + IDLE_NS) % NS_PER_SECOND;
-    }
+    pthread_mutex_lock(&thread->mutex);
     while (!thread->submitted && !thread->stopping && next_tidy != TIDY_NOW) {
         if (next_tidy == TIDY_NEVER)
             pthread_cond_wait(&thread->changed, &thread->mutex);
         else if (pthread_cond_clockwait(&thread->changed, &thread->mutex, CLOCK_MONOTONIC,
                                         &idle_at))
-            return;
+            break;
     }
-}
-
-/*
- * Waits for work, and returns false if the thread is to stop. `*item` is NULL when it is to tidy.
- */
-static bool take_work(struct store_thread *thread, void **item)
-{
-    pthread_mutex_lock(&thread->mutex);
-    await_work(thread, thread->store->next_tidy);
     *item = thread->submitted;
     thread->submitted = NULL;
 

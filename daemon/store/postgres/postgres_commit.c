@@ -35,23 +35,12 @@ enum {
     TEXT = 25,
 };
 
-/* The statement's arrays: first a row for each space, then one for each batch. */
+/* The statement's arrays, from $1 on. Those before SPACE have a row for each space. */
 enum column {
     NAME,
-    PLACE,
-    EPOCH,
-    FATE,
-    BEFORE,
-    LAST,
-    KEEP_FROM,
-    REAL_NS,
-    ID_CEILING,
-    CLIENTS,
-    TIMERS,
-    CLOCKS,
-    TASKS,
-    STORED_BYTES,
-    SPACE,
+    LEASE_NUMBERS, /* the first of 13: see put_lease */
+    /* These have a row for each batch. */
+    SPACE = LEASE_NUMBERS + 13,
     NUMBER,
     CHECKSUM,
     BODY,
@@ -112,33 +101,19 @@ struct array_header {
 };
 
 struct arrays {
-    struct buffer bytes[COLUMNS];
+    struct buffer bytes[COLUMNS]; /* each is an array_header and the elements */
     uint32_t lengths[COLUMNS];
     bool no_memory;
 };
 
-static void append(struct arrays *arrays, enum column column, const void *data, size_t size)
-{
-    uint8_t *room = buffer_reserve(&arrays->bytes[column], size);
-
-    arrays->no_memory |= !room;
-    if (room) {
-        memcpy(room, data, size);
-        buffer_commit(&arrays->bytes[column], size);
-    }
-}
-
 /* Appends an element to a column's array. `value` must not be empty. */
 static void put(struct arrays *arrays, enum column column, struct bytes value)
 {
-    append(arrays, column, &(uint32_t){htobe32((uint32_t)value.size)}, sizeof(uint32_t));
-    append(arrays, column, value.data, value.size);
-    arrays->lengths[column]++;
-}
+    uint32_t size = htobe32((uint32_t)value.size);
 
-static void put_number(struct arrays *arrays, enum column column, uint64_t number)
-{
-    put(arrays, column, (struct bytes){(const char *)&(uint64_t){htobe64(number)}, sizeof number});
+    arrays->no_memory |= !buffer_append(&arrays->bytes[column], &size, sizeof size) ||
+                         !buffer_append(&arrays->bytes[column], value.data, value.size);
+    arrays->lengths[column]++;
 }
 
 /*
@@ -149,25 +124,28 @@ static void put_lease(struct arrays *arrays, const struct batch *first, const st
                       size_t place)
 {
     const struct lease_terms *lease = &last->lease;
+    /* In the order of the columns of `lease` in the statement. */
     const uint64_t numbers[] = {
-        [PLACE] = place,
-        [EPOCH] = lease->epoch,
-        [FATE] = lease->fate,
-        [BEFORE] = first->number - (buffer_size(&first->body) > 0),
-        [LAST] = last->number,
-        [KEEP_FROM] = last->keep_from,
-        [REAL_NS] = (uint64_t)lease->real_ns,
-        [ID_CEILING] = lease->id_ceiling,
-        [CLIENTS] = lease->figures.clients,
-        [TIMERS] = lease->figures.timers,
-        [CLOCKS] = lease->figures.clocks,
-        [TASKS] = lease->figures.tasks,
-        [STORED_BYTES] = lease->figures.stored_bytes,
+        place,
+        lease->epoch,
+        lease->fate,
+        first->number - (buffer_size(&first->body) > 0), /* where the log ended before */
+        last->number,
+        last->keep_from,
+        (uint64_t)lease->real_ns,
+        lease->id_ceiling,
+        lease->figures.clients,
+        lease->figures.timers,
+        lease->figures.clocks,
+        lease->figures.tasks,
+        lease->figures.stored_bytes,
     };
 
+    _Static_assert(sizeof numbers / sizeof *numbers == SPACE - LEASE_NUMBERS,
+                   "one for each column");
     put(arrays, NAME, bytes_of(last->space));
-    for (enum column column = PLACE; column <= STORED_BYTES; column++)
-        put_number(arrays, column, numbers[column]);
+    for (enum column column = LEASE_NUMBERS; column < SPACE; column++)
+        put(arrays, column, INT8_OF(numbers[column - LEASE_NUMBERS]));
 }
 
 static void put_batch(struct arrays *arrays, const struct batch *batch)
@@ -177,15 +155,17 @@ static void put_batch(struct arrays *arrays, const struct batch *batch)
     if (body.size == 0 || batch->keep_from > batch->number)
         return;
     put(arrays, SPACE, bytes_of(batch->space));
-    put_number(arrays, NUMBER, batch->number);
-    put_number(arrays, CHECKSUM, batch_checksum(batch->space, batch->number, body));
+    put(arrays, NUMBER, INT8_OF(batch->number));
+    put(arrays, CHECKSUM, INT8_OF(batch_checksum(batch->space, batch->number, body)));
     put(arrays, BODY, body);
 }
 
 static void fill(struct arrays *arrays, const struct batch *batches, size_t from, size_t end)
 {
+    const struct array_header blank = {0}; /* until finish_array knows the length */
+
     for (enum column column = 0; column < COLUMNS; column++)
-        append(arrays, column, &(struct array_header){0}, sizeof(struct array_header));
+        arrays->no_memory |= !buffer_append(&arrays->bytes[column], &blank, sizeof blank);
     for (size_t i = from, first = from; i < end; i++) {
         put_batch(arrays, &batches[i]);
         if (i + 1 < end && strcmp(batches[i + 1].space, batches[i].space) == 0)
@@ -206,38 +186,30 @@ static struct bytes finish_array(struct arrays *arrays, enum column column)
     return (struct bytes){(const char *)buffer_data(bytes), buffer_size(bytes)};
 }
 
-static PGresult *ask(struct postgres_store *store, const struct commit *commit,
-                     struct arrays *arrays)
-{
-    struct parameters parameters = {0};
-
-    if (arrays->no_memory) {
-        postgres_fail(store, "there is no memory for a commit");
-        postgres_disconnect(store);
-        return NULL;
-    }
-    for (enum column column = 0; column < COLUMNS; column++)
-        parameters_add(&parameters, finish_array(arrays, column));
-    parameters_add_number(&parameters,
-                          (uint64_t)(store->lease_holder.lease_ns / NS_PER_MILLISECOND));
-    parameters_add_number(&parameters, commit->meta.forgotten_id);
-    parameters_add_number(&parameters, commit->meta.id_lead);
-    return postgres_ask_prepared(store, statement, &parameters);
-}
-
 static bool write_batches(struct postgres_store *store, struct commit *commit, size_t from,
                           size_t end)
 {
     struct arrays arrays = {0};
+    struct bytes parameters[] = {
+        [COLUMNS] = INT8_OF(store->lease_holder.lease_ns / NS_PER_MILLISECOND),
+        INT8_OF(commit->meta.forgotten_id),
+        INT8_OF(commit->meta.id_lead),
+        {0},
+    };
+    PGresult *held = NULL;
 
     fill(&arrays, commit->batches, from, end);
-
-    PGresult *held = ask(store, commit, &arrays);
-
+    if (arrays.no_memory) {
+        postgres_fail(store, "there is no memory for a commit");
+        postgres_disconnect(store);
+        commit->outcome = COMMIT_NO_MEMORY;
+    } else {
+        for (enum column column = 0; column < COLUMNS; column++)
+            parameters[column] = finish_array(&arrays, column);
+        held = postgres_ask_prepared(store, statement, parameters);
+    }
     for (enum column column = 0; column < COLUMNS; column++)
         buffer_free(&arrays.bytes[column]);
-    if (arrays.no_memory)
-        commit->outcome = COMMIT_NO_MEMORY;
     if (!held)
         return false;
     for (size_t i = from; i < end; i++)

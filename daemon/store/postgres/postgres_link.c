@@ -13,37 +13,16 @@
 #define RECONNECT_NS (100 * NS_PER_MILLISECOND)
 
 enum {
-    BINARY = 1
+    BINARY = 1, /* libpq's code for the format of a value */
+    PARAMETERS_MAX = 24,
 };
-
-void parameters_add(struct parameters *parameters, struct bytes bytes)
-{
-    assert(parameters->count < PARAMETERS_MAX);
-    parameters->values[parameters->count] = bytes.data;
-    parameters->formats[parameters->count] = BINARY;
-    parameters->sizes[parameters->count++] = (int)bytes.size;
-}
-
-void parameters_add_number(struct parameters *parameters, uint64_t number)
-{
-    uint64_t *place = &parameters->numbers[parameters->count];
-
-    *place = htobe64(number);
-    parameters_add(parameters, (struct bytes){(const char *)place, sizeof *place});
-}
-
-struct bytes postgres_bytes(const PGresult *rows, int row, int column)
-{
-    return (struct bytes){PQgetvalue(rows, row, column), (size_t)PQgetlength(rows, row, column)};
-}
 
 uint64_t postgres_number(const PGresult *rows, int row, int column)
 {
-    struct bytes value = postgres_bytes(rows, row, column);
     uint64_t number = 0;
 
-    if (value.size == sizeof number)
-        bytes_copy(&number, value);
+    if (PQgetlength(rows, row, column) == sizeof number)
+        memcpy(&number, PQgetvalue(rows, row, column), sizeof number);
     return be64toh(number);
 }
 
@@ -187,26 +166,36 @@ static PGresult *exchange(struct postgres_store *store, bool was_queued)
     return NULL;
 }
 
+/* A NULL `sql` stands for the prepared statement. */
 PGresult *postgres_ask(struct postgres_store *store, const char *sql,
-                       const struct parameters *parameters)
+                       const struct bytes *parameters)
 {
-    const struct parameters *given = parameters ? parameters : &(struct parameters){0};
+    const char *values[PARAMETERS_MAX] = {0};
+    int sizes[PARAMETERS_MAX] = {0};
+    int formats[PARAMETERS_MAX] = {0};
+    int count = 0;
 
-    return exchange(store, PQsendQueryParams(store->connection, sql, given->count, NULL,
-                                             given->values, given->sizes, given->formats, BINARY));
+    for (; parameters && parameters[count].data; count++) {
+        assert(count < PARAMETERS_MAX);
+        values[count] = parameters[count].data;
+        sizes[count] = (int)parameters[count].size;
+        formats[count] = BINARY;
+    }
+    return exchange(store, sql ? PQsendQueryParams(store->connection, sql, count, NULL, values,
+                                                   sizes, formats, BINARY)
+                               : PQsendQueryPrepared(store->connection, PREPARED, count, values,
+                                                     sizes, formats, BINARY));
 }
 
 PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
-                                const struct parameters *parameters)
+                                const struct bytes *parameters)
 {
     if (store->is_pooled)
         return postgres_ask(store, sql, parameters);
     if (!store->has_prepared)
         PQclear(exchange(store, PQsendPrepare(store->connection, PREPARED, sql, 0, NULL)));
     store->has_prepared = store->connection != NULL;
-    return exchange(store, PQsendQueryPrepared(store->connection, PREPARED, parameters->count,
-                                               parameters->values, parameters->sizes,
-                                               parameters->formats, BINARY));
+    return postgres_ask(store, NULL, parameters);
 }
 
 bool postgres_execute(struct postgres_store *store, const char *sql)

@@ -1,4 +1,6 @@
 /* Reads batches from PostgreSQL, and checks that none is damaged or missing. */
+#include <sys/param.h>
+
 #include "daemon/store/postgres/postgres_state.h"
 
 /* Selects the batches that start within the next 4 MiB. length() does not read a body. */
@@ -20,7 +22,7 @@ static bool take_row(struct postgres_store *store, const char *space, const PGre
     if (fetch->damaged)
         return store_fail_batch(&store->store, space, fetch->from, "it is missing");
 
-    struct bytes body = postgres_bytes(rows, row, 2);
+    struct bytes body = {PQgetvalue(rows, row, 2), (size_t)PQgetlength(rows, row, 2)};
 
     fetch->damaged = postgres_number(rows, row, 1) != batch_checksum(space, fetch->from, body);
     if (fetch->damaged)
@@ -40,17 +42,13 @@ static bool take_row(struct postgres_store *store, const char *space, const PGre
 
 bool postgres_fetch(struct postgres_store *store, const char *space, struct fetch *fetch)
 {
-    uint64_t most = fetch->from + FETCH_BATCHES_MAX - 1;
-    struct parameters parameters = {0};
+    uint64_t last = MIN(fetch->last, fetch->from + FETCH_BATCHES_MAX - 1);
+    struct bytes parameters[] = {bytes_of(space), INT8_OF(fetch->from), INT8_OF(last), {0}};
+    PGresult *rows = postgres_ask(store, fetch_statement, parameters);
+    bool whole = rows != NULL;
 
-    parameters_add(&parameters, bytes_of(space));
-    parameters_add_number(&parameters, fetch->from);
-    parameters_add_number(&parameters, fetch->last < most ? fetch->last : most);
-
-    PGresult *rows = postgres_ask(store, fetch_statement, &parameters);
-    bool whole = rows && take_row(store, space, rows, 0, fetch);
-
-    for (int row = 1; whole && row < PQntuples(rows); row++)
+    /* Row 0 is taken even if there is none, which reports the first batch as missing. */
+    for (int row = 0; whole && row < MAX(PQntuples(rows), 1); row++)
         whole = take_row(store, space, rows, row, fetch);
     PQclear(rows);
     return whole;
@@ -93,7 +91,7 @@ bool postgres_load(struct store *base, struct store_meta *meta, batch_visitor *v
         struct fetch fetch = {.from = postgres_number(rows, row, 1),
                               .last = postgres_number(rows, row, 2)};
 
-        whole = load_space(store, postgres_bytes(rows, row, 0).data, fetch, visit, context);
+        whole = load_space(store, PQgetvalue(rows, row, 0), fetch, visit, context);
     }
     PQclear(rows);
     postgres_disconnect(store);

@@ -60,9 +60,9 @@ static const char space_list_statement[] =
     " FROM timerd_spaces, LATERAL (SELECT seat IS NOT NULL AND expires > now() AS is_held) AS lease"
     " WHERE id > $1::int8 AND (is_held OR first <= last) ORDER BY id LIMIT $2::int8";
 
-static void copy_text(char *to, size_t size, struct bytes text)
+static void copy_text(char *to, size_t size, const char *text)
 {
-    snprintf(to, size, "%s", text.data);
+    snprintf(to, size, "%s", text);
     to[utf8_valid_size(bytes_of(to))] = '\0';
 }
 
@@ -74,25 +74,16 @@ static struct space_figures read_figures(const PGresult *rows, int row, int colu
         postgres_number(rows, row, column + 4)};
 }
 
-/* Adds $1 to $5. */
-static void describe_claim(struct parameters *parameters, const char *space,
-                           const struct lease_holder *lease_holder, const struct claim *claim)
-{
-    parameters_add(parameters, bytes_of(space));
-    parameters_add(parameters, bytes_of(lease_holder->name));
-    parameters_add(parameters, bytes_of(lease_holder->node));
-    parameters_add_number(parameters, lease_holder->instance_id);
-    parameters_add_number(parameters, claim->wanted_tenure);
-}
+/* The parameters $1 to $5. */
+#define CLAIM_PARAMETERS(space, holder, claim)                                                     \
+    bytes_of(space), bytes_of((holder)->name), bytes_of((holder)->node),                           \
+        INT8_OF((holder)->instance_id), INT8_OF((claim)->wanted_tenure)
 
 /* Finds out who has the space. It sets CLAIM_GRANTED if taking the lease is worth trying. */
 static bool look(struct postgres_store *store, const char *space, struct claim *claim)
 {
-    struct parameters parameters = {0};
-
-    describe_claim(&parameters, space, &store->lease_holder, claim);
-
-    PGresult *rows = postgres_ask(store, look_statement, &parameters);
+    struct bytes parameters[] = {CLAIM_PARAMETERS(space, &store->lease_holder, claim), {0}};
+    PGresult *rows = postgres_ask(store, look_statement, parameters);
 
     if (!rows)
         return false;
@@ -101,9 +92,8 @@ static bool look(struct postgres_store *store, const char *space, struct claim *
     bool is_free = !exists || postgres_number(rows, 0, 2);
     bool is_in_tenure = exists ? postgres_number(rows, 0, 3) : claim->wanted_tenure == 0;
 
-    copy_text(claim->owner, sizeof claim->owner,
-              exists ? postgres_bytes(rows, 0, 0) : bytes_of(""));
-    copy_text(claim->node, sizeof claim->node, exists ? postgres_bytes(rows, 0, 1) : bytes_of(""));
+    copy_text(claim->owner, sizeof claim->owner, exists ? PQgetvalue(rows, 0, 0) : "");
+    copy_text(claim->node, sizeof claim->node, exists ? PQgetvalue(rows, 0, 1) : "");
     claim->outcome = !is_in_tenure ? CLAIM_STALE : is_free ? CLAIM_GRANTED : CLAIM_HELD;
     PQclear(rows);
     return true;
@@ -113,13 +103,11 @@ static bool look(struct postgres_store *store, const char *space, struct claim *
 static bool take(struct postgres_store *store, const char *space,
                  const struct lease_holder *lease_holder, struct claim *claim)
 {
-    struct parameters parameters = {0};
-
-    describe_claim(&parameters, space, lease_holder, claim);
-    parameters_add_number(&parameters, (uint64_t)(lease_holder->lease_ns / NS_PER_MILLISECOND));
-    parameters_add_number(&parameters, (uint64_t)claim->real_ns);
-
-    PGresult *rows = postgres_ask(store, take_statement, &parameters);
+    struct bytes parameters[] = {CLAIM_PARAMETERS(space, lease_holder, claim),
+                                 INT8_OF(lease_holder->lease_ns / NS_PER_MILLISECOND),
+                                 INT8_OF(claim->real_ns),
+                                 {0}};
+    PGresult *rows = postgres_ask(store, take_statement, parameters);
 
     if (!rows)
         return false;
@@ -173,12 +161,8 @@ static bool claim_space(struct postgres_store *store, const char *space, struct 
 
 static bool list_spaces(struct postgres_store *store, struct space_list *space_list)
 {
-    struct parameters parameters = {0};
-
-    parameters_add_number(&parameters, space_list->after);
-    parameters_add_number(&parameters, SPACE_LIST_MAX);
-
-    PGresult *rows = postgres_ask(store, space_list_statement, &parameters);
+    struct bytes parameters[] = {INT8_OF(space_list->after), INT8_OF(SPACE_LIST_MAX), {0}};
+    PGresult *rows = postgres_ask(store, space_list_statement, parameters);
 
     if (!rows)
         return false;
@@ -187,8 +171,8 @@ static bool list_spaces(struct postgres_store *store, struct space_list *space_l
         struct space_list_entry *entry = &space_list->entries[space_list->count++];
 
         entry->id = postgres_number(rows, row, 0);
-        copy_text(entry->name, sizeof entry->name, postgres_bytes(rows, row, 1));
-        copy_text(entry->owner, sizeof entry->owner, postgres_bytes(rows, row, 2));
+        copy_text(entry->name, sizeof entry->name, PQgetvalue(rows, row, 1));
+        copy_text(entry->owner, sizeof entry->owner, PQgetvalue(rows, row, 2));
         entry->figures = read_figures(rows, row, 3);
     }
     PQclear(rows);

@@ -89,28 +89,21 @@ static bool read_meta(struct postgres_store *store)
     return true;
 }
 
-static bool upgrade(struct postgres_store *store)
+bool postgres_prepare_to_write(struct postgres_store *store)
 {
     char cause[MESSAGE_SIZE];
 
-    if (postgres_execute(store, upgrades[store->store.format]))
-        return true;
+    do {
+        if (!read_meta(store))
+            return false;
+        if (store->store.format == STORE_FORMAT)
+            return true;
+    } while (postgres_execute(store, upgrades[store->store.format]));
     store->retry_ns = system_clock_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
     /* The message starts with the store's name, which postgres_fail puts in front again. */
     memcpy(cause, store->store.message, sizeof cause);
     return postgres_fail(store, "cannot be upgraded from format %d%s", store->store.format,
                          cause + strlen(store->name));
-}
-
-bool postgres_prepare_to_write(struct postgres_store *store)
-{
-    while (read_meta(store)) {
-        if (store->store.format == STORE_FORMAT)
-            return true;
-        if (!upgrade(store))
-            break;
-    }
-    return false;
 }
 
 /* It looks before it creates, so that a user who may not create tables can use existing ones. */

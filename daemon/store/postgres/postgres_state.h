@@ -8,13 +8,10 @@
 #ifndef DAEMON_STORE_POSTGRES_POSTGRES_STATE_H
 #define DAEMON_STORE_POSTGRES_POSTGRES_STATE_H
 
+#include <endian.h>
 #include <libpq-fe.h>
 
 #include "daemon/store/postgres/postgres_store.h"
-
-enum {
-    PARAMETERS_MAX = 24
-};
 
 struct postgres_store {
     struct store store;
@@ -32,14 +29,9 @@ struct postgres_store {
     uint64_t store_id;
 };
 
-/* A statement's parameters. Zeroed, there are none. Numbers are copied, and bytes are borrowed. */
-struct parameters {
-    int count;
-    const char *values[PARAMETERS_MAX];
-    int sizes[PARAMETERS_MAX];
-    int formats[PARAMETERS_MAX];
-    uint64_t numbers[PARAMETERS_MAX];
-};
+/* A number in the binary form of an int8. The bytes last until the end of the enclosing block. */
+#define INT8_OF(number)                                                                            \
+    ((struct bytes){(const char *)&(uint64_t){htobe64((uint64_t)(number))}, sizeof(uint64_t)})
 
 /*
  * A FROM item for each statement that writes. Whatever the server's defaults are, its commit waits
@@ -51,16 +43,8 @@ struct parameters {
     "   CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')"                       \
     "     THEN set_config('synchronous_commit', 'on', true) END AS b) AS settings "
 
-/* Each adds the next parameter, of at most PARAMETERS_MAX. */
-void parameters_add(struct parameters *parameters, struct bytes bytes);
-void parameters_add_number(struct parameters *parameters, uint64_t number);
-
-/*
- * Each reads one value of a result. SQL's NULL reads as 0, or as empty. The bytes belong to the
- * result, and are followed by a 0 byte.
- */
+/* Reads an int8 of a result. SQL's NULL reads as 0. */
 uint64_t postgres_number(const PGresult *rows, int row, int column);
-struct bytes postgres_bytes(const PGresult *rows, int row, int column);
 
 #define postgres_fail(postgres, ...) store_fail(&(postgres)->store, __VA_ARGS__)
 
@@ -82,14 +66,15 @@ bool postgres_reach(struct postgres_store *store);
 bool postgres_prepare_to_write(struct postgres_store *store);
 
 /*
- * Runs a statement, and returns its rows for the caller to PQclear. `parameters` may be NULL. A
- * failure returns NULL and ends the connection; the statement may have been committed all the same.
+ * Runs a statement, and returns its rows for the caller to PQclear. `parameters` is NULL, or a list
+ * that ends with absent bytes. A failure returns NULL and ends the connection; the statement may
+ * have been committed all the same.
  */
 PGresult *postgres_ask(struct postgres_store *store, const char *sql,
-                       const struct parameters *parameters);
+                       const struct bytes *parameters);
 /* Like postgres_ask, but the server plans the statement only once. It is for the commit alone. */
 PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
-                                const struct parameters *parameters);
+                                const struct bytes *parameters);
 /* Like postgres_ask, for a statement without parameters whose rows do not matter. */
 bool postgres_execute(struct postgres_store *store, const char *sql);
 

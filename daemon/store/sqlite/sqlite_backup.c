@@ -4,6 +4,7 @@
  * then read out in chunks, because the daemon may not be able to write where it is wanted.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,46 +26,44 @@ bool sqlite_backup_abandon(struct sqlite_store *store, const char *fault)
     return had_one;
 }
 
-/* Rows on their way from the store to the copy. */
-struct transfer {
-    sqlite3_stmt *select;
-    sqlite3_stmt *insert;
-    int code; /* of the first failure */
-};
-
-static struct transfer start_transfer(struct sqlite_store *store, const char *select,
-                                      const char *insert)
+/* Inserts the row that `select` has just given. */
+static int copy_row(sqlite3_stmt *select, sqlite3_stmt *insert)
 {
-    struct transfer transfer = {0};
+    for (int i = 0; i < sqlite3_column_count(select); i++) {
+        int code = sqlite3_bind_value(insert, i + 1, sqlite3_column_value(select, i));
 
-    transfer.code = sqlite3_prepare_v2(store->db, select, -1, &transfer.select, NULL);
-    if (transfer.code == SQLITE_OK)
-        transfer.code =
-            sqlite3_prepare_v2(store->backup.copy.db, insert, -1, &transfer.insert, NULL);
-    return transfer;
-}
-
-/* Returns false after the last row, or a failure. */
-static bool transfer_row(struct transfer *transfer)
-{
-    if (transfer->code || sqlite3_step(transfer->select) != SQLITE_ROW)
-        return false;
-    for (int i = 0; i < sqlite3_column_count(transfer->select) && !transfer->code; i++)
-        transfer->code =
-            sqlite3_bind_value(transfer->insert, i + 1, sqlite3_column_value(transfer->select, i));
-    if (transfer->code == SQLITE_OK) {
-        sqlite3_step(transfer->insert);
-        transfer->code = sqlite3_reset(transfer->insert);
+        if (code != SQLITE_OK)
+            return code;
     }
-    return transfer->code == SQLITE_OK;
+    sqlite3_step(insert);
+    return sqlite3_reset(insert);
 }
 
-static int end_transfer(struct transfer *transfer)
+/*
+ * Inserts into the copy what a query of the store gives. With `next_row` the rows are batches: then
+ * it stops after one step's worth, and counts `*next_row` on for each.
+ */
+static int copy_rows(struct sqlite_store *store, const char *select_sql, const char *insert_sql,
+                     int64_t *next_row)
 {
-    int code = sqlite3_finalize(transfer->select);
+    sqlite3_stmt *select = NULL;
+    sqlite3_stmt *insert = NULL;
+    int code = sqlite3_prepare_v2(store->db, select_sql, -1, &select, NULL);
 
-    sqlite3_finalize(transfer->insert);
-    return transfer->code ? transfer->code : code;
+    if (code == SQLITE_OK)
+        code = sqlite3_prepare_v2(store->backup.copy.db, insert_sql, -1, &insert, NULL);
+    for (int64_t bytes = 0;
+         code == SQLITE_OK && bytes < STEP_BYTES && sqlite3_step(select) == SQLITE_ROW;) {
+        if ((code = copy_row(select, insert)) == SQLITE_OK && next_row) {
+            bytes += sqlite3_column_bytes(select, 2);
+            ++*next_row;
+        }
+    }
+
+    int read_code = sqlite3_finalize(select);
+
+    sqlite3_finalize(insert);
+    return code ? code : read_code;
 }
 
 /*
@@ -85,70 +84,40 @@ static int start_copying(struct sqlite_store *store)
     if (code != SQLITE_OK)
         return code;
 
-    struct transfer spaces =
-        start_transfer(store, "SELECT * FROM spaces", "INSERT INTO spaces VALUES (?, ?, ?, ?)");
-
-    while (transfer_row(&spaces))
-        continue;
     store->backup.next_row = 0;
-    return end_transfer(&spaces);
+    return copy_rows(store, "SELECT * FROM spaces", "INSERT INTO spaces VALUES (?, ?, ?, ?)", NULL);
 }
 
-/* Finds the row ids that remain to be copied of the next space. `*last` is 0 if all are copied. */
-static int find_rows_to_copy(const struct sqlite_backup *backup, int64_t *first, int64_t *last)
+/* Copies some batches of the first space that has any left, or else finishes the copy. */
+static int copy_next_batches(struct sqlite_store *store)
 {
-    sqlite3_stmt *row;
-    int code = sqlite3_prepare_v2(backup->copy.db,
-                                  "SELECT max(?1, id << " SQL_NUMBER_BITS
-                                  " | first), id << " SQL_NUMBER_BITS " | last AS stop"
-                                  " FROM spaces WHERE id >= ?1 >> " SQL_NUMBER_BITS
-                                  " AND stop >= ?1 ORDER BY id LIMIT 1",
-                                  -1, &row, NULL);
+    struct sqlite_backup *backup = &store->backup;
+    int64_t ids[2]; /* of the first and the last row that remain of that space; or 0 */
+    char sql[256];
 
-    *first = *last = 0;
-    if (code != SQLITE_OK)
-        return code;
-    sqlite3_bind_int64(row, 1, backup->next_row);
-    if (sqlite3_step(row) == SQLITE_ROW) {
-        *first = sqlite3_column_int64(row, 0);
-        *last = sqlite3_column_int64(row, 1);
-    }
-    return sqlite3_finalize(row);
-}
+    snprintf(sql, sizeof sql,
+             "SELECT max(next, id << " SQL_NUMBER_BITS " | first), id << " SQL_NUMBER_BITS
+             " | last AS stop"
+             " FROM spaces, (SELECT %" PRId64 " AS next)"
+             " WHERE id >= next >> " SQL_NUMBER_BITS " AND stop >= next ORDER BY id LIMIT 1",
+             backup->next_row);
 
-static int copy_batches(struct sqlite_store *store, int64_t first, int64_t last)
-{
-    struct transfer batches =
-        start_transfer(store, "SELECT * FROM batches WHERE id BETWEEN ? AND ?",
-                       "INSERT INTO batches VALUES (?, ?, ?)");
-    int64_t next = first;
+    int code = sqlite_ask(backup->copy.db, sql, ids);
 
-    if (batches.code == SQLITE_OK) {
-        sqlite3_bind_int64(batches.select, 1, first);
-        sqlite3_bind_int64(batches.select, 2, last);
-    }
-    for (int64_t bytes = 0;
-         bytes < STEP_BYTES && next - first < STEP_ROWS && transfer_row(&batches); next++)
-        bytes += sqlite3_column_bytes(batches.select, 2);
-    store->backup.next_row = next;
-
-    int code = end_transfer(&batches);
-
-    return code == SQLITE_OK && next == first ? SQLITE_CORRUPT : code;
+    if (code != SQLITE_OK || ids[1] == 0)
+        return code ? code : new_database_finish(&backup->copy);
+    snprintf(sql, sizeof sql,
+             "SELECT * FROM batches WHERE id BETWEEN %" PRId64 " AND %" PRId64 " LIMIT %d", ids[0],
+             ids[1], STEP_ROWS);
+    backup->next_row = ids[0];
+    code = copy_rows(store, sql, "INSERT INTO batches VALUES (?, ?, ?)", &backup->next_row);
+    return code == SQLITE_OK && backup->next_row == ids[0] ? SQLITE_CORRUPT : code;
 }
 
 void sqlite_backup_copy_some(struct sqlite_store *store)
 {
-    int64_t first;
-    int64_t last;
+    int code = sqlite_backup_is_copying(store) ? copy_next_batches(store) : SQLITE_OK;
 
-    if (!sqlite_backup_is_copying(store))
-        return;
-
-    int code = find_rows_to_copy(&store->backup, &first, &last);
-
-    if (code == SQLITE_OK)
-        code = last ? copy_batches(store, first, last) : new_database_finish(&store->backup.copy);
     if (code != SQLITE_OK)
         sqlite_backup_abandon(store, sqlite3_errstr(code));
 }

@@ -3,6 +3,14 @@
 
 #include "daemon/store/sqlite/sqlite_state.h"
 
+static const char select_spaces[] = "SELECT id, name, first, last FROM spaces";
+static const char select_batches[] =
+    "SELECT id, checksum, body FROM batches WHERE id >= ? ORDER BY id";
+static const char count_dropped[] =
+    "SELECT count(*) FROM dropped CROSS JOIN batches WHERE id BETWEEN first AND last";
+static const char count_faults[] =
+    "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'";
+
 struct loader {
     struct sqlite_store *store;
     batch_visitor *visit;
@@ -107,21 +115,6 @@ static bool load_space(struct loader *loader, sqlite3_stmt *row)
     return true;
 }
 
-static bool load_spaces(struct loader *loader)
-{
-    struct sqlite_store *store = loader->store;
-    sqlite3_stmt *row;
-    bool whole = true;
-
-    if (sqlite3_prepare_v2(store->db, "SELECT id, name, first, last FROM spaces", -1, &row, NULL))
-        return unreadable(store, "the table 'spaces'");
-    while (whole && sqlite3_step(row) == SQLITE_ROW)
-        whole = load_space(loader, row);
-    if (sqlite3_finalize(row) != SQLITE_OK && whole)
-        return unreadable(store, "the table 'spaces'");
-    return whole;
-}
-
 /*
  * Checks what no checksum covers: SQLite's own structure, and that each batch belongs to a space.
  */
@@ -132,15 +125,9 @@ static bool check_the_rest(const struct loader *loader)
     int64_t dropped = 0;
     int64_t faults;
 
-    if (sqlite_ask(store->db, "SELECT count(*) FROM batches", &count) != SQLITE_OK ||
-        (store->store.format > 1 &&
-         sqlite_ask(
-             store->db,
-             "SELECT count(*) FROM dropped CROSS JOIN batches WHERE id BETWEEN first AND last",
-             &dropped) != SQLITE_OK) ||
-        sqlite_ask(store->db,
-                   "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok'",
-                   &faults) != SQLITE_OK)
+    if (sqlite_ask(store->db, "SELECT count(*) FROM batches", &count) ||
+        (store->store.format > 1 && sqlite_ask(store->db, count_dropped, &dropped)) ||
+        sqlite_ask(store->db, count_faults, &faults))
         return unreadable(store, "one of its pages");
     count -= dropped;
     if (count != loader->batch_count)
@@ -162,13 +149,17 @@ bool sqlite_load(struct store *base, struct store_meta *meta, batch_visitor *vis
     if (!load_meta(store))
         return false;
     *meta = store->meta;
-    if (sqlite3_prepare_v2(store->db,
-                           "SELECT id, checksum, body FROM batches WHERE id >= ? ORDER BY id", -1,
-                           &loader.batches, NULL))
+    if (sqlite3_prepare_v2(store->db, select_batches, -1, &loader.batches, NULL))
         return unreadable(store, "the table 'batches'");
 
-    bool whole = load_spaces(&loader);
+    sqlite3_stmt *spaces;
+    bool whole = sqlite3_prepare_v2(store->db, select_spaces, -1, &spaces, NULL) == SQLITE_OK ||
+                 unreadable(store, "the table 'spaces'");
 
+    while (whole && sqlite3_step(spaces) == SQLITE_ROW)
+        whole = load_space(&loader, spaces);
+    if (sqlite3_finalize(spaces) != SQLITE_OK && whole)
+        whole = unreadable(store, "the table 'spaces'");
     sqlite3_finalize(loader.batches);
     return whole && check_the_rest(&loader);
 }

@@ -122,8 +122,8 @@ struct sqlite_store {
 
 /* ---- sqlite_store.c ---- */
 
-/* Runs a query that gives one number. If it gives no row, the number is 0. */
-int sqlite_ask(sqlite3 *db, const char *sql, int64_t *number);
+/* Runs a query, and writes a number for each column of its first row; 0 if there is no row. */
+int sqlite_ask(sqlite3 *db, const char *sql, int64_t *numbers);
 /* Runs statements, and ignores any rows. */
 int sqlite_execute(sqlite3 *db, const char *sql);
 

@@ -13,14 +13,18 @@
 
 #include "daemon/store/sqlite/sqlite_state.h"
 
-int sqlite_ask(sqlite3 *db, const char *sql, int64_t *number)
+int sqlite_ask(sqlite3 *db, const char *sql, int64_t *numbers)
 {
     sqlite3_stmt *statement;
     int code = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
 
     if (code != SQLITE_OK)
         return code;
-    *number = sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+
+    bool has_row = sqlite3_step(statement) == SQLITE_ROW;
+
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+        numbers[i] = has_row ? sqlite3_column_int64(statement, i) : 0;
     return sqlite3_finalize(statement);
 }
 

@@ -14,12 +14,10 @@ enum {
     WAL_MAGIC = 0x377f0682, /* plus 1 if the checksums read words as big-endian */
 };
 
-/* The numbers in these three are big-endian. */
-
-struct checksum {
-    uint32_t first;
-    uint32_t second;
-};
+/*
+ * The header and a frame, as they are in SQLite's log, with big-endian numbers. A checksum is two
+ * sums of 32 bits.
+ */
 
 struct wal_header {
     uint32_t magic;
@@ -27,18 +25,19 @@ struct wal_header {
     uint32_t page_bytes;
     uint32_t checkpoints;
     uint64_t salts; /* they change when the log starts over, and are repeated in each frame */
-    struct checksum checksum;
+    uint64_t checksum;
 };
 
 struct frame {
     uint32_t page_number;
     uint32_t commit; /* not 0 in the last frame of a commit */
     uint64_t salts;
-    struct checksum
-        checksum; /* of the first two fields and the page, going on from the last frame's */
+    /* Of the first two fields and the page, going on from the checksum of the frame before. */
+    uint64_t checksum;
     uint32_t page[PAGE_BYTES / sizeof(uint32_t)];
 };
 
+/* What WAL_LENGTH_FILE holds. */
 struct length_record {
     uint64_t salts;
     uint64_t frames;
@@ -129,8 +128,8 @@ struct scan {
     bool is_big_endian;
 
     /* The checksum that the previous frame has, and the one that it should have. */
-    struct checksum stored;
-    struct checksum computed;
+    uint64_t stored;
+    uint64_t computed;
     bool follows_lost_commit; /* the previous frame ends a commit that SQLite will not replay */
 
     uint32_t good_frames;      /* from the first on, with none bad between */
@@ -144,11 +143,11 @@ struct scan {
     bool has_reached_database;    /* a checkpoint of this log has at least begun */
 };
 
-static struct checksum add_to_checksum(const struct scan *scan, struct checksum sum,
-                                       const void *bytes, size_t size)
+static uint64_t add_to_checksum(const struct scan *scan, uint64_t sum, const void *bytes,
+                                size_t size)
 {
-    uint32_t first = be32toh(sum.first);
-    uint32_t second = be32toh(sum.second);
+    uint32_t first = (uint32_t)(be64toh(sum) >> 32);
+    uint32_t second = (uint32_t)be64toh(sum);
     uint32_t pair[2];
 
     for (size_t offset = 0; offset < size; offset += sizeof pair) {
@@ -156,20 +155,14 @@ static struct checksum add_to_checksum(const struct scan *scan, struct checksum 
         first += (scan->is_big_endian ? be32toh(pair[0]) : le32toh(pair[0])) + second;
         second += (scan->is_big_endian ? be32toh(pair[1]) : le32toh(pair[1])) + first;
     }
-    return (struct checksum){htobe32(first), htobe32(second)};
+    return htobe64((uint64_t)first << 32 | second);
 }
 
-static struct checksum checksum_of(const struct scan *scan, const struct frame *frame,
-                                   struct checksum before)
+static uint64_t checksum_of(const struct scan *scan, const struct frame *frame, uint64_t before)
 {
-    return add_to_checksum(scan,
-                           add_to_checksum(scan, before, frame, offsetof(struct frame, salts)),
-                           frame->page, sizeof frame->page);
-}
+    uint64_t sum = add_to_checksum(scan, before, frame, offsetof(struct frame, salts));
 
-static bool checksums_equal(struct checksum a, struct checksum b)
-{
-    return a.first == b.first && a.second == b.second;
+    return add_to_checksum(scan, sum, frame->page, sizeof frame->page);
 }
 
 static off_t offset_of_frame(uint32_t index)
@@ -183,28 +176,11 @@ static void check_header(struct scan *scan)
     bool has_magic = (be32toh(header->magic) & ~1U) == WAL_MAGIC;
 
     scan->is_big_endian = be32toh(header->magic) & 1;
-    scan->computed =
-        add_to_checksum(scan, (struct checksum){0}, header, offsetof(struct wal_header, checksum));
+    scan->computed = add_to_checksum(scan, 0, header, offsetof(struct wal_header, checksum));
     scan->stored = header->checksum;
-    scan->has_header = has_magic && checksums_equal(scan->computed, scan->stored);
+    scan->has_header = has_magic && scan->computed == scan->stored;
     if (!scan->has_header)
         scan->is_big_endian = BYTE_ORDER == BIG_ENDIAN;
-}
-
-static void take_stamp(struct scan *scan, struct stamp stamp)
-{
-    scan->last_stamp = stamp;
-    scan->has_reached_database |= stamp.current != 0 && stamp.current == scan->database.current;
-}
-
-static void take_good_commit(struct scan *scan)
-{
-    struct stamp stamp = scan->last_stamp;
-
-    scan->committed_frames = scan->good_frames;
-    scan->committed_stamp = stamp;
-    scan->continues_database |= scan->has_reached_database ||
-                                (stamp.current != 0 && stamp.previous == scan->database.current);
 }
 
 /*
@@ -214,15 +190,15 @@ static void take_good_commit(struct scan *scan)
  */
 static void take_frame(struct scan *scan, const struct frame *frame, uint32_t index)
 {
-    struct checksum computed = checksum_of(scan, frame, scan->stored);
+    struct stamp *stamp = &scan->last_stamp;
+    uint64_t computed = checksum_of(scan, frame, scan->stored);
     /* It belongs to this use of the log file, and is not left from an earlier one. */
     bool is_current = frame->salts == scan->header.salts && frame->page_number != 0;
     /* Its checksum goes on from the one that is stored in the frame before. */
-    bool is_valid = is_current && checksums_equal(computed, frame->checksum);
+    bool is_valid = is_current && computed == frame->checksum;
     /* Or from what that frame's contents give, in case only its stored checksum is damaged. */
     bool is_linked =
-        is_valid ||
-        (is_current && checksums_equal(checksum_of(scan, frame, scan->computed), frame->checksum));
+        is_valid || (is_current && checksum_of(scan, frame, scan->computed) == frame->checksum);
     /* SQLite will read it: it is valid, and so is all before it. */
     bool is_good = is_valid && scan->has_header && scan->good_frames == index;
     /* In a torn frame, a header that spans two sectors may have the commit field of an old one. */
@@ -231,10 +207,18 @@ static void take_frame(struct scan *scan, const struct frame *frame, uint32_t in
         SECTOR_BYTES;
 
     scan->good_frames += is_good;
-    if (is_current && be32toh(frame->page_number) == STAMP_PAGE)
-        take_stamp(scan, stamp_in(frame->page));
-    if (is_good && frame->commit)
-        take_good_commit(scan);
+    if (is_current && be32toh(frame->page_number) == STAMP_PAGE) {
+        *stamp = stamp_in(frame->page);
+        scan->has_reached_database |=
+            stamp->current != 0 && stamp->current == scan->database.current;
+    }
+    if (is_good && frame->commit) {
+        scan->committed_frames = scan->good_frames;
+        scan->committed_stamp = *stamp;
+        scan->continues_database |=
+            scan->has_reached_database ||
+            (stamp->current != 0 && stamp->previous == scan->database.current);
+    }
     scan->lost_commits += !is_good && is_current && frame->commit;
     scan->has_lost_synced_commit |= scan->follows_lost_commit && is_linked;
     scan->follows_lost_commit = !is_good && frame->commit && (is_linked || is_header_in_one_sector);
