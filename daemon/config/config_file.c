@@ -2,7 +2,7 @@
  * Reads timerd.conf into a struct config. ini_file.c splits the text into sections and settings,
  * config_values.c reads each kind of value, and this file knows which keys there are.
  */
-
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,22 +17,7 @@ enum {
     NODE_BYTES_MAX = 255,
 };
 
-enum daemon_key {
-    KEY_SOCKET,
-    KEY_SOCKET_GROUP,
-    KEY_STORE,
-    KEY_NODE,
-    KEY_SPACE_LEASE,
-    KEY_RELEASE_AFTER,
-    KEY_LOG_LEVEL,
-    KEY_METRICS,
-    KEY_HISTORY,
-    KEY_MEMORY,
-    KEY_CLIENTS,
-    KEY_SPACES,
-    DAEMON_KEYS,
-};
-
+/* The keys of [daemon]. read_daemon_setting has a branch for each. */
 static const char *const daemon_keys[] = {"socket",      "socket_group",  "store",     "node",
                                           "space_lease", "release_after", "log_level", "metrics",
                                           "history",     "memory",        "clients",   "spaces",
@@ -43,13 +28,13 @@ struct parser {
     struct config *config;
     bool in_daemon;
     struct space_section *section; /* the [space] that is being read, or NULL */
-    bool seen[DAEMON_KEYS];
+    bool seen[sizeof daemon_keys / sizeof *daemon_keys];
 };
 
 static bool check_first(bool *seen, const char *key, struct result *result)
 {
     if (*seen)
-        return REFUSE(result, STATUS_INVALID, "'%s' is given twice", key);
+        return INVALID(result, "'%s' is given twice", key);
     *seen = true;
     return true;
 }
@@ -63,22 +48,15 @@ static bool keep_text(const char *value, char **place, struct result *result)
 
 static bool keep_path(const char *path, char **place, struct result *result)
 {
-    return path[0] == '/'
-               ? keep_text(path, place, result)
-               : REFUSE(result, STATUS_INVALID, "'%s' is not a path that starts with /", path);
+    return path[0] == '/' ? keep_text(path, place, result)
+                          : INVALID(result, "'%s' is not a path that starts with /", path);
 }
 
-static bool check_address(const char *text, struct result *result)
+static bool read_metrics(const char *value, char **metrics, struct result *result)
 {
-    const char *fault = address_parse(text, &(struct address){0});
+    const char *fault = address_parse(value, &(struct address){0});
 
-    return !fault || REFUSE(result, STATUS_INVALID, "%s", fault);
-}
-
-static bool check_node(const char *node, struct result *result)
-{
-    return (*node && strlen(node) <= NODE_BYTES_MAX) ||
-           REFUSE(result, STATUS_INVALID, "a node has 1 to %d bytes", NODE_BYTES_MAX);
+    return fault ? INVALID(result, "%s", fault) : keep_text(value, metrics, result);
 }
 
 static bool read_store(const char *value, char **store, struct result *result)
@@ -86,54 +64,49 @@ static bool read_store(const char *value, char **store, struct result *result)
     const char *fault = config_check_store(value);
 
     if (fault)
-        return REFUSE(result, STATUS_INVALID, "%s", fault);
+        return INVALID(result, "%s", fault);
     if (strcasecmp(value, "none") == 0)
         return keep_text("none", store, result);
     return config_is_url(value) ? keep_text(value, store, result) : keep_path(value, store, result);
 }
 
-static bool read_socket_group(const char *value, struct id_list *group, struct result *result)
-{
-    return config_read_ids(value, true, group, result) &&
-           ((group->count == 1 && !group->everyone) ||
-            REFUSE(result, STATUS_INVALID, "a socket has one group"));
-}
-
-static bool read_daemon_setting(struct config *config, enum daemon_key key, const char *value,
+static bool read_daemon_setting(struct config *config, const char *key, const char *value,
                                 struct result *result)
 {
-    switch (key) {
-    case KEY_SOCKET:
+    if (strcmp(key, "socket") == 0)
         return keep_path(value, &config->socket, result);
-    case KEY_SOCKET_GROUP:
-        return read_socket_group(value, &config->socket_group, result);
-    case KEY_STORE:
+    if (strcmp(key, "socket_group") == 0)
+        return config_read_ids(value, true, &config->socket_group, result) &&
+               ((config->socket_group.count == 1 && !config->socket_group.everyone) ||
+                INVALID(result, "a socket has one group"));
+    if (strcmp(key, "store") == 0)
         return read_store(value, &config->store, result);
-    case KEY_NODE:
-        return check_node(value, result) && keep_text(value, &config->node, result);
-    case KEY_SPACE_LEASE:
+    if (strcmp(key, "node") == 0)
+        return *value && strlen(value) <= NODE_BYTES_MAX
+                   ? keep_text(value, &config->node, result)
+                   : INVALID(result, "a node has 1 to %d bytes", NODE_BYTES_MAX);
+    if (strcmp(key, "space_lease") == 0)
         return config_read_duration(value, NS_PER_SECOND, 600 * NS_PER_SECOND, &config->lease_ns,
                                     result);
-    case KEY_RELEASE_AFTER:
+    if (strcmp(key, "release_after") == 0)
         return config_read_duration(value, 0, TIME_NEVER, &config->release_after_ns, result);
-    case KEY_LOG_LEVEL:
+    if (strcmp(key, "log_level") == 0)
         return config_read_log_level(value, &config->log_level, result);
-    case KEY_METRICS:
-        return check_address(value, result) && keep_text(value, &config->metrics, result);
-    case KEY_HISTORY:
+    if (strcmp(key, "metrics") == 0)
+        return read_metrics(value, &config->metrics, result);
+    if (strcmp(key, "history") == 0)
         return config_read_size(value, &config->history_bytes, result) &&
                (config->history_bytes <= UINT64_C(1) << 40 ||
-                REFUSE(result, STATUS_INVALID, "the history takes at most 1T"));
-    case KEY_MEMORY:
+                INVALID(result, "the history takes at most 1T"));
+    if (strcmp(key, "memory") == 0)
         return strcasecmp(value, "auto") == 0 ||
                (config_read_size(value, &config->memory_bytes, result) &&
                 (config->memory_bytes >= CONFIG_MEMORY_MIN ||
-                 REFUSE(result, STATUS_INVALID, "the memory must be at least 1M")));
-    case KEY_CLIENTS:
+                 INVALID(result, "the memory must be at least 1M")));
+    if (strcmp(key, "clients") == 0)
         return config_read_count(value, &config->clients_max, result);
-    default:
-        return config_read_count(value, &config->spaces_max, result);
-    }
+    assert(strcmp(key, "spaces") == 0);
+    return config_read_count(value, &config->spaces_max, result);
 }
 
 /* ---- [space PATTERN] ------------------------------------------------------------------------ */
@@ -155,8 +128,8 @@ static bool read_space_setting(struct space_section *section, const char *key, c
                    (quota == QUOTA_BYTES ? config_read_size : config_read_count)(
                        value, &section->quotas.most[quota], result);
     }
-    return REFUSE(result, STATUS_INVALID, "a [space] has no setting '%s'%s", key,
-                  config_find_word(key, daemon_keys) >= 0 ? "; that is for [daemon]" : "");
+    return INVALID(result, "a [space] has no setting '%s'%s", key,
+                   config_find_word(key, daemon_keys) >= 0 ? "; that is for [daemon]" : "");
 }
 
 /*
@@ -174,10 +147,10 @@ static bool add_section(struct parser *parser, const char *pattern, struct resul
     size_t place = 0;
 
     if (fault)
-        return REFUSE(result, STATUS_INVALID, "the space's name or pattern %s", fault);
+        return INVALID(result, "the space's name or pattern %s", fault);
     for (size_t i = 0; i < config->section_count; i++) {
         if (strcmp(config->sections[i].pattern, pattern) == 0)
-            return REFUSE(result, STATUS_INVALID, "[space %s] is given twice", pattern);
+            return INVALID(result, "[space %s] is given twice", pattern);
         place += specificity(config->sections[i].pattern) <= specificity(pattern);
     }
 
@@ -203,11 +176,11 @@ static bool check_unquoted(const char *pattern, struct result *result)
     const char *bracket = strrchr(pattern, '[');
 
     if (bracket && !strchr(bracket, ']'))
-        return REFUSE(result, STATUS_INVALID, "the pattern '%s' lacks a ']'", pattern);
+        return INVALID(result, "the pattern '%s' lacks a ']'", pattern);
     for (const char *rest = pattern; *rest; rest++) {
         if (strchr(" \t,|\"'", *rest) || (unsigned char)*rest > 0x7f)
-            return REFUSE(
-                result, STATUS_INVALID,
+            return INVALID(
+                result,
                 "a section is for one name or pattern; if this is one, write [space \"%s\"]",
                 pattern);
     }
@@ -216,9 +189,8 @@ static bool check_unquoted(const char *pattern, struct result *result)
 
 /* ---- The file ------------------------------------------------------------------------------- */
 
-static bool on_section(void *context, const char *title, struct result *result)
+static bool start_section(struct parser *parser, const char *title, struct result *result)
 {
-    struct parser *parser = context;
     size_t word = strcspn(title, " \t");
     const char *pattern = title + word + strspn(title + word, " \t");
     size_t size = strlen(pattern);
@@ -229,8 +201,7 @@ static bool on_section(void *context, const char *title, struct result *result)
     if (parser->in_daemon)
         return true;
     if (word != strlen("space") || strncasecmp(title, "space", word) != 0 || size == 0)
-        return REFUSE(result, STATUS_INVALID, "a section is [daemon] or [space NAME], not [%s]",
-                      title);
+        return INVALID(result, "a section is [daemon] or [space NAME], not [%s]", title);
 
     size_t quoted = size >= 2 && strchr("\"'", pattern[0]) && pattern[size - 1] == pattern[0];
 
@@ -238,41 +209,45 @@ static bool on_section(void *context, const char *title, struct result *result)
     return (quoted || check_unquoted(bare, result)) && add_section(parser, bare, result);
 }
 
-static bool on_setting(void *context, const char *key, const char *value, struct result *result)
+static bool take_setting(struct parser *parser, const char *key, const char *value,
+                         struct result *result)
 {
-    struct parser *parser = context;
     int known = config_find_word(key, daemon_keys);
 
     /* The later refusals quote the key or the value, so first refuse what may hold a password. */
     if (strchr(key, '@'))
-        return REFUSE(result, STATUS_INVALID, "this is no setting; a URL must be on one line");
+        return INVALID(result, "this is no setting; a URL must be on one line");
     if (strcmp(key, "store") != 0 && config_may_hold_password(value))
-        return REFUSE(result, STATUS_INVALID, "only 'store' takes a URL, and '%s' does not", key);
+        return INVALID(result, "only 'store' takes a URL, and '%s' does not", key);
     if (parser->section)
         return read_space_setting(parser->section, key, value, result);
     if (!parser->in_daemon)
-        return REFUSE(result, STATUS_INVALID,
-                      "'%s' is in no section: put [daemon] or [space NAME] above it", key);
+        return INVALID(result, "'%s' is in no section: put [daemon] or [space NAME] above it", key);
     if (known < 0)
-        return REFUSE(result, STATUS_INVALID, "[daemon] has no setting '%s'", key);
+        return INVALID(result, "[daemon] has no setting '%s'", key);
     return check_first(&parser->seen[known], key, result) &&
-           read_daemon_setting(parser->config, (enum daemon_key)known, value, result);
+           read_daemon_setting(parser->config, key, value, result);
 }
 
 bool config_parse(const char *path, struct bytes text, struct config *config, struct result *result)
 {
     struct parser parser = {.config = config};
+    struct ini_line line = {0};
     struct result fault;
 
     *config = config_defaults;
     result_init(&fault);
-
-    int line = ini_file_read(text, &(struct ini_listener){on_section, on_setting, &parser}, &fault);
-
-    if (line == 0)
+    while (fault.answer.status == STATUS_OK && ini_file_next(&text, &line, &fault)) {
+        if (line.is_section)
+            start_section(&parser, line.value, &fault);
+        else
+            take_setting(&parser, line.key, line.value, &fault);
+    }
+    if (fault.answer.status == STATUS_OK)
         return true;
     config_free(config);
-    return REFUSE(result, fault.answer.status, "%.300s:%d: %.400s", path, line, fault.message);
+    return REFUSE(result, fault.answer.status, "%.300s:%d: %.400s", path, line.number,
+                  fault.message);
 }
 
 bool config_load(const char *path, struct config *config, struct result *result)
@@ -284,7 +259,7 @@ bool config_load(const char *path, struct config *config, struct result *result)
 
     *config = config_defaults;
 
-    bool loaded = error ? REFUSE(result, STATUS_INVALID, "%.600s: %s", path, strerror(error))
+    bool loaded = error ? INVALID(result, "%.600s: %s", path, strerror(error))
                         : config_parse(path, (struct bytes){text, size}, config, result);
 
     if (file)

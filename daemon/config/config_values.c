@@ -45,8 +45,7 @@ bool config_read_count(const char *text, uint64_t *count, struct result *result)
     int power = rest == text ? -1 : config_find_word(rest + strspn(rest, " "), units);
 
     if (power < 0 || number > UINT32_MAX)
-        return REFUSE(result, STATUS_INVALID, "'%s' is not a count, such as 5000, 2M or unlimited",
-                      text);
+        return INVALID(result, "'%s' is not a count, such as 5000, 2M or unlimited", text);
     for (*count = number; power > 0; power--)
         *count *= 1000;
     return true;
@@ -82,13 +81,9 @@ bool size_parse(const char *text, uint64_t *size)
 
 bool config_read_size(const char *text, uint64_t *size, struct result *result)
 {
-    uint64_t read = CONFIG_UNLIMITED;
-
-    if (strcasecmp(text, "unlimited") != 0 && !size_parse(text, &read))
-        return REFUSE(result, STATUS_INVALID, "'%s' is not a size, such as 4096, 512M or 2 GiB",
-                      text);
-    *size = read;
-    return true;
+    *size = CONFIG_UNLIMITED;
+    return strcasecmp(text, "unlimited") == 0 || size_parse(text, size) ||
+           INVALID(result, "'%s' is not a size, such as 4096, 512M or 2 GiB", text);
 }
 
 bool config_read_duration(const char *text, int64_t least_ns, int64_t most_ns, int64_t *duration_ns,
@@ -99,11 +94,10 @@ bool config_read_duration(const char *text, int64_t least_ns, int64_t most_ns, i
     char bound[DURATION_SIZE];
 
     if (fault || read.frames)
-        return REFUSE(result, STATUS_INVALID, "'%s' is not a duration, such as 10s or 2m", text);
+        return INVALID(result, "'%s' is not a duration, such as 10s or 2m", text);
     if (read.amount < least_ns || read.amount > most_ns)
-        return REFUSE(result, STATUS_INVALID, "'%s' is %s than %s", text,
-                      read.amount < least_ns ? "less" : "more",
-                      duration_format(read.amount < least_ns ? least_ns : most_ns, bound));
+        return INVALID(result, "'%s' is %s than %s", text, read.amount < least_ns ? "less" : "more",
+                       duration_format(read.amount < least_ns ? least_ns : most_ns, bound));
     *duration_ns = read.amount;
     return true;
 }
@@ -113,10 +107,8 @@ bool config_read_switch(const char *text, bool *on, struct result *result)
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
     int place = config_find_word(text, words);
 
-    if (place < 0)
-        return REFUSE(result, STATUS_INVALID, "'%s' is neither yes nor no", text);
     *on = place % 2 == 1;
-    return true;
+    return place >= 0 || INVALID(result, "'%s' is neither yes nor no", text);
 }
 
 bool config_read_log_level(const char *text, enum log_level *level, struct result *result)
@@ -124,43 +116,28 @@ bool config_read_log_level(const char *text, enum log_level *level, struct resul
     static const char *const words[] = {"error", "warning", "info", NULL};
     int place = config_find_word(text, words);
 
-    if (place < 0)
-        return REFUSE(result, STATUS_INVALID, "'%s' is not a log level: error, warning or info",
-                      text);
     *level = (enum log_level)place;
-    return true;
+    return place >= 0 || INVALID(result, "'%s' is not a log level: error, warning or info", text);
 }
 
-static bool find_id(const char *name, bool of_group, uint32_t *id, struct result *result)
+/* Adds a user or a group. `name` is taken as a number only if nobody has it as a name. */
+static bool add_member(struct id_list *list, const char *name, bool of_group, struct result *result)
 {
     const struct group *group = of_group ? getgrnam(name) : NULL;
     const struct passwd *user = of_group ? NULL : getpwnam(name);
-    unsigned long long number = name[strspn(name, digits)] ? UINT32_MAX : strtoull(name, NULL, 10);
+    unsigned long long id = name[strspn(name, digits)] ? UINT32_MAX : strtoull(name, NULL, 10);
 
     if (group || user)
-        number = group ? group->gr_gid : user->pw_uid;
-    *id = (uint32_t)number;
-    return number < UINT32_MAX ||
-           REFUSE(result, STATUS_INVALID, "there is no %s '%s'", of_group ? "group" : "user", name);
-}
-
-static bool add_member(struct id_list *list, const char *name, bool of_group, struct result *result)
-{
-    uint32_t id;
-
-    if (strcmp(name, "*") == 0) {
-        list->everyone = true;
-        return true;
-    }
-    if (!find_id(name, of_group, &id, result))
-        return false;
+        id = group ? group->gr_gid : user->pw_uid;
+    if (id >= UINT32_MAX)
+        return INVALID(result, "there is no %s '%s'", of_group ? "group" : "user", name);
 
     uint32_t *ids = reallocarray(list->ids, list->count + 1, sizeof *ids);
 
     if (!ids)
         return REFUSE_NO_MEMORY(result);
     list->ids = ids;
-    list->ids[list->count++] = id;
+    list->ids[list->count++] = (uint32_t)id;
     return true;
 }
 
@@ -174,7 +151,9 @@ bool config_read_ids(const char *text, bool of_groups, struct id_list *list, str
         size_t size = strcspn(text, separators);
 
         snprintf(name, sizeof name, "%.*s", (int)size, text);
-        if (!add_member(list, name, of_groups, result))
+        if (strcmp(name, "*") == 0)
+            list->everyone = true;
+        else if (!add_member(list, name, of_groups, result))
             return false;
         text += size;
     }

@@ -1,7 +1,7 @@
 /*
  * Reads the values of settings as people write them, for the configuration file and for the command
- * line. A function that takes a `result` returns false after putting a refusal there, and then
- * leaves its output unchanged.
+ * line. A function that takes a `result` returns false after putting a refusal there, and its
+ * output must then not be used.
  */
 #ifndef DAEMON_CONFIG_CONFIG_VALUES_H
 #define DAEMON_CONFIG_CONFIG_VALUES_H
@@ -9,6 +9,9 @@
 #include <sys/socket.h>
 
 #include "daemon/config/config.h"
+
+/* Refuses a line of the file or a value, with a message as for printf. It is false. */
+#define INVALID(result, ...) REFUSE(result, STATUS_INVALID, __VA_ARGS__)
 
 /* A TCP address, ready for bind(). */
 struct address {
@@ -59,18 +62,22 @@ bool config_read_ids(const char *text, bool of_groups, struct id_list *list, str
 
 /* ---- ini_file.c: splitting the text into sections and settings ------------------------------- */
 
-/*
- * The callbacks end the reading by putting a refusal in `result` and returning false. The strings
- * that they get last only for the call.
- */
-struct ini_listener {
-    bool (*on_section)(void *context, const char *title, struct result *result);
-    /* The key is in lower case, with "_" for "-". The value has no quotes and no comment. */
-    bool (*on_setting)(void *context, const char *key, const char *value, struct result *result);
-    void *context;
+enum {
+    INI_LINE_BYTES_MAX = 4096 /* without indentation and comment */
 };
 
-/* Returns 0 if all was read, and otherwise the number of the line that `result` refuses. */
-int ini_file_read(struct bytes text, const struct ini_listener *listener, struct result *result);
+/* The line that was read last. Start with a zeroed one. */
+struct ini_line {
+    int number; /* from 1 */
+    bool is_section;
+    char key[INI_LINE_BYTES_MAX];   /* in lower case, with "_" for "-"; a section has none */
+    char value[INI_LINE_BYTES_MAX]; /* without quotes and comment; or a section's title */
+};
+
+/*
+ * Takes the next section title or setting off `*text`. Returns false at the end of the text, and
+ * also for a malformed line, which it refuses in `result`.
+ */
+bool ini_file_next(struct bytes *text, struct ini_line *line, struct result *result);
 
 #endif

@@ -10,10 +10,6 @@
 
 #include "common/utf8.h"
 
-enum {
-    LINE_BYTES_MAX = 4096 /* without indentation and comment */
-};
-
 static struct bytes trim(struct bytes text)
 {
     while (text.size > 0 && isblank((unsigned char)text.data[0]))
@@ -63,74 +59,59 @@ static struct bytes without_comment(struct bytes line)
 
 static bool check_line(struct bytes line, struct result *result)
 {
-    if (line.size > LINE_BYTES_MAX)
-        return REFUSE(result, STATUS_INVALID, "the line has more than %d bytes", LINE_BYTES_MAX);
+    if (line.size > INI_LINE_BYTES_MAX)
+        return INVALID(result, "the line has more than %d bytes", INI_LINE_BYTES_MAX);
     for (size_t size; line.size > 0; line = (struct bytes){line.data + size, line.size - size}) {
         size = utf8_character_size(line);
         if (size == 0 || ((unsigned char)line.data[0] < ' ' && line.data[0] != '\t'))
-            return REFUSE(result, STATUS_INVALID, "this is not UTF-8 text");
+            return INVALID(result, "this is not UTF-8 text");
         if (size == 2 && memcmp(line.data, "\u00a0", 2) == 0)
-            return REFUSE(result, STATUS_INVALID, "the line has a no-break space; use a plain one");
+            return INVALID(result, "the line has a no-break space; use a plain one");
     }
     return true;
 }
 
-static bool read_section(struct bytes line, const struct ini_listener *listener,
-                         struct result *result)
+static bool read_section(struct bytes text, struct ini_line *line, struct result *result)
 {
-    char title[LINE_BYTES_MAX];
-
-    if (line.data[line.size - 1] != ']')
-        return REFUSE(result, STATUS_INVALID, "a section's title ends with ']'");
-    snprintf(title, sizeof title, "%.*s",
-             BYTES_ARG(trim((struct bytes){line.data + 1, line.size - 2})));
-    return listener->on_section(listener->context, title, result);
+    if (text.data[text.size - 1] != ']')
+        return INVALID(result, "a section's title ends with ']'");
+    text = trim((struct bytes){text.data + 1, text.size - 2});
+    snprintf(line->value, sizeof line->value, "%.*s", BYTES_ARG(text));
+    return true;
 }
 
-static struct bytes without_quotes(struct bytes value)
+static bool read_setting(struct bytes text, struct ini_line *line, struct result *result)
 {
-    bool is_quoted =
-        value.size >= 2 && is_quote(value.data[0]) && value.data[value.size - 1] == value.data[0];
-
-    return is_quoted ? (struct bytes){value.data + 1, value.size - 2} : value;
-}
-
-static bool read_setting(struct bytes line, const struct ini_listener *listener,
-                         struct result *result)
-{
-    char key[LINE_BYTES_MAX];
-    char value[LINE_BYTES_MAX];
     size_t sign = 0;
 
-    while (sign < line.size && line.data[sign] != '=' && line.data[sign] != ':')
+    while (sign < text.size && text.data[sign] != '=' && text.data[sign] != ':')
         sign++;
-    if (sign == line.size)
-        return REFUSE(result, STATUS_INVALID, "expected 'key = value', or a [section]");
+    if (sign == text.size)
+        return INVALID(result, "expected 'key = value', or a [section]");
 
-    struct bytes before = trim((struct bytes){line.data, sign});
-    struct bytes after =
-        without_quotes(trim((struct bytes){line.data + sign + 1, line.size - sign - 1}));
+    struct bytes key = trim((struct bytes){text.data, sign});
+    struct bytes value = trim((struct bytes){text.data + sign + 1, text.size - sign - 1});
 
-    snprintf(key, sizeof key, "%.*s", BYTES_ARG(before));
-    for (char *letter = key; *letter; letter++)
+    snprintf(line->key, sizeof line->key, "%.*s", BYTES_ARG(key));
+    for (char *letter = line->key; *letter; letter++)
         *letter = (char)(*letter == '-' ? '_' : tolower((unsigned char)*letter));
-    snprintf(value, sizeof value, "%.*s", BYTES_ARG(after));
-    return listener->on_setting(listener->context, key, value, result);
+    if (value.size >= 2 && is_quote(value.data[0]) && value.data[value.size - 1] == value.data[0])
+        value = (struct bytes){value.data + 1, value.size - 2};
+    snprintf(line->value, sizeof line->value, "%.*s", BYTES_ARG(value));
+    return true;
 }
 
-int ini_file_read(struct bytes text, const struct ini_listener *listener, struct result *result)
+bool ini_file_next(struct bytes *text, struct ini_line *line, struct result *result)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
+    struct bytes next = {0};
 
-    if (text.size >= 3 && memcmp(text.data, byte_order_mark, 3) == 0)
-        text = (struct bytes){text.data + 3, text.size - 3};
-    for (int number = 1; text.size > 0; number++) {
-        struct bytes line = without_comment(take_line(&text));
-
-        if (line.size > 0 &&
-            !(check_line(line, result) &&
-              (line.data[0] == '[' ? read_section : read_setting)(line, listener, result)))
-            return number;
-    }
-    return 0;
+    if (line->number == 0 && text->size >= 3 && memcmp(text->data, byte_order_mark, 3) == 0)
+        *text = (struct bytes){text->data + 3, text->size - 3};
+    for (; next.size == 0 && text->size > 0; line->number++)
+        next = without_comment(take_line(text));
+    if (next.size == 0 || !check_line(next, result))
+        return false;
+    line->is_section = next.data[0] == '[';
+    return line->is_section ? read_section(next, line, result) : read_setting(next, line, result);
 }
