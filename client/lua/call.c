@@ -1,6 +1,5 @@
-#include "client/lua/call.h"
-
-#include "client/lua/events.h"
+/* The steps that begin and end each call which makes a request. */
+#include "client/lua/core.h"
 
 struct once {
     const char *once;

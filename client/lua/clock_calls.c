@@ -1,7 +1,8 @@
-/* The calls of `timerd.core` that make requests about clocks. call.h has their arguments. */
-#include "client/lua/call.h"
+/* The calls of `timerd.core` that make requests about clocks. core.h has their arguments. */
+#include "client/lua/core.h"
 
 #define NAME "the clock's name"
+#define CLIENT_FIELD FIELD(timerd_clock_change_options, client, STRING)
 
 /* The lifetime is an argument in C, and an option in Lua. This struct has room for both. */
 struct creation {
@@ -26,26 +27,19 @@ static int call_clock_create(lua_State *L)
     return call_end(L, td, timerd_clock_create(td, name, creation.lifetime, &creation.options));
 }
 
-static const struct field change_fields[] = {
-    FIELD(timerd_clock_change_options, client, STRING),
-    {0},
-};
-NAMED_CALL(clock_pause, NAME, timerd_clock_change_options, change_fields)
-NAMED_CALL(clock_resume, NAME, timerd_clock_change_options, change_fields)
+NAMED_CALL(clock_pause, NAME, timerd_clock_change_options, CLIENT_FIELD)
+NAMED_CALL(clock_resume, NAME, timerd_clock_change_options, CLIENT_FIELD)
 
-static const struct field remove_fields[] = {
-    FIELD(timerd_clock_change_options, force, BOOLEAN),
-    FIELD(timerd_clock_change_options, client, STRING),
-    {0},
-};
-NAMED_CALL(clock_remove, NAME, timerd_clock_change_options, remove_fields)
+NAMED_CALL(clock_remove, NAME, timerd_clock_change_options,
+           FIELD(timerd_clock_change_options, force, BOOLEAN), CLIENT_FIELD)
 
 static int call_clock_scale(lua_State *L)
 {
+    static const struct field fields[] = {CLIENT_FIELD, {0}};
     const char *name = read_string(L, CALL_FIRST, NAME);
     double scale = read_number(L, CALL_FIRST + 1, "the scale");
     timerd_clock_change_options options = {.size = sizeof options};
-    timerd *td = call_begin(L, change_fields, &options);
+    timerd *td = call_begin(L, fields, &options);
 
     return call_end(L, td, timerd_clock_scale(td, name, scale, &options));
 }
@@ -65,7 +59,7 @@ static int move(lua_State *L, move_fn *request, const struct field *fields)
 
 static const struct field tick_fields[] = {
     FIELD(timerd_clock_change_options, frames, COUNT),
-    FIELD(timerd_clock_change_options, client, STRING),
+    CLIENT_FIELD,
     {0},
 };
 FORWARD_CALL(clock_tick, move, timerd_clock_tick, tick_fields)
@@ -73,7 +67,7 @@ FORWARD_CALL(clock_tick, move, timerd_clock_tick, tick_fields)
 static const struct field advance_fields[] = {
     FIELD(timerd_clock_change_options, jump, BOOLEAN),
     FIELD(timerd_clock_change_options, step, BOOLEAN),
-    FIELD(timerd_clock_change_options, client, STRING),
+    CLIENT_FIELD,
     {0},
 };
 FORWARD_CALL(clock_advance, move, timerd_clock_advance, advance_fields)

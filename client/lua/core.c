@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "client/lua/call.h"
-
 /* The key, in Lua's registry, of the set of this module's own Lua files. */
 #define OWN_SOURCES "timerd.sources"
 

@@ -1,4 +1,5 @@
-#include "client/lua/events.h"
+/* The library's callbacks, and for each kind of event or row the table that Lua gets. */
+#include "client/lua/core.h"
 
 struct delivery {
     void *receiver;

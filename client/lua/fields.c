@@ -1,4 +1,5 @@
-#include "client/lua/fields.h"
+/* Converts between Lua's values and tables and the library's numbers and structs. */
+#include "client/lua/core.h"
 
 #include <math.h>
 #include <stdio.h>

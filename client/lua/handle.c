@@ -2,8 +2,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "client/lua/call.h"
-#include "client/lua/events.h"
+#include "client/lua/core.h"
 
 #define HANDLE_TYPE "timerd.core"
 

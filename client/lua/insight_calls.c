@@ -1,6 +1,5 @@
-/* The calls of `timerd.core` that start watches and listings. call.h has their arguments. */
-#include "client/lua/call.h"
-#include "client/lua/events.h"
+/* The calls of `timerd.core` that start watches and listings. core.h has their arguments. */
+#include "client/lua/core.h"
 
 typedef timerd_request watch_fn(timerd *td, const char *name, const timerd_watch_options *options);
 
@@ -49,10 +48,11 @@ static const struct field watch_history_fields[] = {
 FORWARD_CALL(watch_history, watch, timerd_watch_history, watch_history_fields,
              (timerd_watch_options){.on_happening = relay_happening})
 
-/* Defines the call for timerd_<name>, a listing. */
-#define LISTING_CALL(name, fields, on_row)                                                         \
+/* Defines the call for timerd_<name>, a listing. The fields of its options follow `on_row`. */
+#define LISTING_CALL(name, on_row, ...)                                                            \
     static int call_##name(lua_State *L)                                                           \
     {                                                                                              \
+        static const struct field fields[] = {__VA_ARGS__, {0}};                                   \
         const char *path = read_optional_string(L, CALL_FIRST, "the name to list");                \
         timerd_list_options options = {.size = sizeof options};                                    \
         timerd *td = call_begin_keyless(L, fields, &options);                                      \
@@ -60,40 +60,29 @@ FORWARD_CALL(watch_history, watch, timerd_watch_history, watch_history_fields,
         return call_end(L, td, timerd_##name(td, path, &options, on_row, call_receiver(L)));       \
     }
 
-static const struct field list_timers_fields[] = {
-    FIELD(timerd_list_options, client, STRING),
-    FIELD(timerd_list_options, clock, STRING),
-    FIELD(timerd_list_options, queue, STRING),
-    WORD_FIELD(timerd_list_options, state, timer_states),
-    FIELD(timerd_list_options, limit, COUNT),
-    FIELD(timerd_list_options, due_within, SECONDS),
-    {0},
-};
-LISTING_CALL(list_timers, list_timers_fields, relay_timer_row)
+/* clang-format off */
+LISTING_CALL(list_timers, relay_timer_row,
+             FIELD(timerd_list_options, client, STRING),
+             FIELD(timerd_list_options, clock, STRING),
+             FIELD(timerd_list_options, queue, STRING),
+             WORD_FIELD(timerd_list_options, state, timer_states),
+             FIELD(timerd_list_options, limit, COUNT),
+             FIELD(timerd_list_options, due_within, SECONDS))
 
-static const struct field list_fields[] = {
-    FIELD(timerd_list_options, client, STRING),
-    {0},
-};
-LISTING_CALL(list_clocks, list_fields, relay_clock_row)
-LISTING_CALL(list_pauses, list_fields, relay_pause_row)
-LISTING_CALL(list_queues, list_fields, relay_queue_row)
-LISTING_CALL(list_tasks, list_fields, relay_task_row)
+LISTING_CALL(list_clocks, relay_clock_row, FIELD(timerd_list_options, client, STRING))
+LISTING_CALL(list_pauses, relay_pause_row, FIELD(timerd_list_options, client, STRING))
+LISTING_CALL(list_queues, relay_queue_row, FIELD(timerd_list_options, client, STRING))
+LISTING_CALL(list_tasks, relay_task_row, FIELD(timerd_list_options, client, STRING))
 
-static const struct field list_causes_fields[] = {
-    FIELD(timerd_list_options, client, STRING),
-    FIELD(timerd_list_options, task, COUNT),
-    {0},
-};
-LISTING_CALL(list_causes, list_causes_fields, relay_cause_row)
+LISTING_CALL(list_causes, relay_cause_row,
+             FIELD(timerd_list_options, client, STRING),
+             FIELD(timerd_list_options, task, COUNT))
 
-static const struct field list_history_fields[] = {
-    FIELD(timerd_list_options, task, COUNT),
-    FIELD(timerd_list_options, since, PERIOD),
-    FIELD(timerd_list_options, limit, COUNT),
-    {0},
-};
-LISTING_CALL(list_history, list_history_fields, relay_history_row)
+LISTING_CALL(list_history, relay_history_row,
+             FIELD(timerd_list_options, task, COUNT),
+             FIELD(timerd_list_options, since, PERIOD),
+             FIELD(timerd_list_options, limit, COUNT))
+/* clang-format on */
 
 static int call_show_task(lua_State *L)
 {

@@ -2,14 +2,11 @@
 
 lua_core_sources = \
 	client/lua/call.c \
-	client/lua/call.h \
 	client/lua/clock_calls.c \
 	client/lua/core.c \
 	client/lua/core.h \
 	client/lua/events.c \
-	client/lua/events.h \
 	client/lua/fields.c \
-	client/lua/fields.h \
 	client/lua/handle.c \
 	client/lua/insight_calls.c \
 	client/lua/queue_calls.c \

@@ -1,8 +1,7 @@
 /*
- * The calls of `timerd.core` that make requests about queues and tasks. call.h has their arguments.
+ * The calls of `timerd.core` that make requests about queues and tasks. core.h has their arguments.
  */
-#include "client/lua/call.h"
-#include "client/lua/events.h"
+#include "client/lua/core.h"
 
 #define NAME "the queue's name"
 
@@ -63,7 +62,15 @@ static const struct field queue_set_fields[] = {
 #include "proto/queue_spec.def"
     {0},
 };
-NAMED_CALL(queue_set, NAME, timerd_queue_options, queue_set_fields)
+
+static int call_queue_set(lua_State *L)
+{
+    const char *queue = read_string(L, CALL_FIRST, NAME);
+    timerd_queue_options options = {.size = sizeof options};
+    timerd *td = call_begin(L, queue_set_fields, &options);
+
+    return call_end(L, td, timerd_queue_set(td, queue, &options));
+}
 
 BARE_CALL(queue_pause, NAME)
 BARE_CALL(queue_resume, NAME)

@@ -1,9 +1,8 @@
 /*
- * The calls of `timerd.core` that make requests about timers and their groups. call.h has their
+ * The calls of `timerd.core` that make requests about timers and their groups. core.h has their
  * arguments.
  */
-#include "client/lua/call.h"
-#include "client/lua/events.h"
+#include "client/lua/core.h"
 
 #define NAME "the timer's name"
 
@@ -43,50 +42,37 @@ static int call_set(lua_State *L)
     return 2;
 }
 
-static const struct field cancel_fields[] = {
-    FIELD(timerd_cancel_options, client, STRING),
-    WORD_FIELD(timerd_cancel_options, lifetime, lifetime_kinds),
-    FIELD(timerd_cancel_options, if_id, COUNT),
-    FIELD(timerd_cancel_options, keep_fired, BOOLEAN),
-    FIELD(timerd_cancel_options, dry_run, BOOLEAN),
-    FIELD(timerd_cancel_options, clock, STRING),
-    FIELD(timerd_cancel_options, min_priority, EXACT_INTEGER),
-    {0},
-};
-NAMED_CALL(cancel, NAME, timerd_cancel_options, cancel_fields)
+/* clang-format off */
+NAMED_CALL(cancel, NAME, timerd_cancel_options,
+           FIELD(timerd_cancel_options, client, STRING),
+           WORD_FIELD(timerd_cancel_options, lifetime, lifetime_kinds),
+           FIELD(timerd_cancel_options, if_id, COUNT),
+           FIELD(timerd_cancel_options, keep_fired, BOOLEAN),
+           FIELD(timerd_cancel_options, dry_run, BOOLEAN),
+           FIELD(timerd_cancel_options, clock, STRING),
+           FIELD(timerd_cancel_options, min_priority, EXACT_INTEGER))
 
-static const struct field pause_fields[] = {
-    FIELD(timerd_pause_options, client, STRING),
-    WORD_FIELD(timerd_pause_options, lifetime, lifetime_kinds),
-    FIELD(timerd_pause_options, min_priority, EXACT_INTEGER),
-    {0},
-};
-NAMED_CALL(pause, NAME, timerd_pause_options, pause_fields)
+NAMED_CALL(pause, NAME, timerd_pause_options,
+           FIELD(timerd_pause_options, client, STRING),
+           WORD_FIELD(timerd_pause_options, lifetime, lifetime_kinds),
+           FIELD(timerd_pause_options, min_priority, EXACT_INTEGER))
 
-static const struct field resume_fields[] = {
-    FIELD(timerd_pause_options, client, STRING),
-    WORD_FIELD(timerd_pause_options, lifetime, lifetime_kinds),
-    {0},
-};
-NAMED_CALL(resume, NAME, timerd_pause_options, resume_fields)
+NAMED_CALL(resume, NAME, timerd_pause_options,
+           FIELD(timerd_pause_options, client, STRING),
+           WORD_FIELD(timerd_pause_options, lifetime, lifetime_kinds))
 
-static const struct field shift_fields[] = {
-    FIELD(timerd_shift_options, by, SECONDS),
-    FIELD(timerd_shift_options, at_least, SECONDS),
-    FIELD(timerd_shift_options, by_frames, EXACT_INTEGER),
-    FIELD(timerd_shift_options, at_least_frames, EXACT_INTEGER),
-    FIELD(timerd_shift_options, client, STRING),
-    FIELD(timerd_shift_options, if_id, COUNT),
-    {0},
-};
-NAMED_CALL(shift, NAME, timerd_shift_options, shift_fields)
+NAMED_CALL(shift, NAME, timerd_shift_options,
+           FIELD(timerd_shift_options, by, SECONDS),
+           FIELD(timerd_shift_options, at_least, SECONDS),
+           FIELD(timerd_shift_options, by_frames, EXACT_INTEGER),
+           FIELD(timerd_shift_options, at_least_frames, EXACT_INTEGER),
+           FIELD(timerd_shift_options, client, STRING),
+           FIELD(timerd_shift_options, if_id, COUNT))
 
-static const struct field fire_now_fields[] = {
-    FIELD(timerd_fire_options, last, BOOLEAN),
-    FIELD(timerd_fire_options, client, STRING),
-    {0},
-};
-NAMED_CALL(fire_now, NAME, timerd_fire_options, fire_now_fields)
+NAMED_CALL(fire_now, NAME, timerd_fire_options,
+           FIELD(timerd_fire_options, last, BOOLEAN),
+           FIELD(timerd_fire_options, client, STRING))
+/* clang-format on */
 
 const luaL_Reg timer_calls[] = {
     CALL(set), CALL(cancel), CALL(pause), CALL(resume), CALL(shift), CALL(fire_now), {0},
