@@ -156,8 +156,8 @@ static void add_clock(timerd *td, const timerd_clock_row *row, void *clocks)
 
 enum exit_code fetch_clocks(struct cli *cli, struct entries *clocks)
 {
-    enum exit_code code = cli_await(cli, timerd_list_clocks(cli->td, NULL, NULL, add_clock, clocks),
-                                    &(timerd_answer){0});
+    enum exit_code code =
+        cli_await(cli, timerd_list_clocks(cli->td, NULL, NULL, add_clock, clocks), NULL);
 
     entries_sort(clocks, entry_by_name);
     return code;

@@ -189,20 +189,16 @@ static void on_task(timerd *td, const timerd_task_row *row, void *exporter)
         write_after_clock(exporter, entry_of_task(row), TASK_CLOCK);
 }
 
-static enum exit_code await(struct exporter *exporter, timerd_request listing)
-{
-    return cli_await(exporter->cli, listing, &(timerd_answer){0});
-}
-
 /*
  * Timers are listed before tasks. So a timer that fires meanwhile is exported as a timer, as its
  * task or as both, and is never missed. import/arrange.c sorts out the case of both.
  */
 static enum exit_code write_records(struct exporter *exporter)
 {
-    timerd *td = exporter->cli->td;
+    struct cli *cli = exporter->cli;
+    timerd *td = cli->td;
     const char *group = exporter->group;
-    enum exit_code code = fetch_clocks(exporter->cli, &exporter->clocks);
+    enum exit_code code = fetch_clocks(cli, &exporter->clocks);
 
     if (code != EXIT_OK)
         return code;
@@ -210,13 +206,13 @@ static enum exit_code write_records(struct exporter *exporter)
         if (is_in_group(exporter, entry_text(clock, ENTRY_NAME)))
             write_clock(exporter, entry_text(clock, ENTRY_NAME));
     }
-    code = await(exporter, timerd_list_pauses(td, group, NULL, on_pause, exporter));
+    code = cli_await(cli, timerd_list_pauses(td, group, NULL, on_pause, exporter), NULL);
     if (code == EXIT_OK)
-        code = await(exporter, timerd_list_settings(td, group, on_settings, exporter));
+        code = cli_await(cli, timerd_list_settings(td, group, on_settings, exporter), NULL);
     if (code == EXIT_OK)
-        code = await(exporter, timerd_list_timers(td, group, NULL, on_timer, exporter));
+        code = cli_await(cli, timerd_list_timers(td, group, NULL, on_timer, exporter), NULL);
     if (code == EXIT_OK)
-        code = await(exporter, timerd_list_tasks(td, NULL, NULL, on_task, exporter));
+        code = cli_await(cli, timerd_list_tasks(td, NULL, NULL, on_task, exporter), NULL);
     return code;
 }
 

@@ -113,7 +113,7 @@ static void order_tasks(struct entries *tasks)
 void input_arrange(struct input *input)
 {
     for_each_entry(clock, &input->of[ENTRY_CLOCK])
-        clock->rank = (uint8_t)input_clock_depth(input, clock);
+        clock->rank = (uint8_t)input_lineage(input, entry_text(clock, CLOCK_PARENT)).depth;
     entries_sort(&input->of[ENTRY_CLOCK], by_rank);
     order_tasks(&input->of[ENTRY_TASK]);
     /* New ids then rise with the lines, so timers that are due together fire in that order. */

@@ -16,17 +16,8 @@
 /* Ids follow the date in microseconds, and the daemon takes none further ahead of it than this. */
 #define ID_LEAD_MAX (INT64_C(1) << 49)
 
-/* What follows from a clock together with the clocks above it. */
-struct lineage {
-    const char
-        *missing; /* the name of a clock that neither the input nor the daemon has, or NULL */
-    bool faulty;  /* the line of one of the clocks has an error, so the rest means nothing */
-    int depth;    /* more than CLOCK_DEPTH_MAX for a clock that is below itself */
-    struct clock_traits traits;
-};
-
-/* Walks up from a clock. The daemon's clock of a name counts first: an import cannot change it. */
-static struct lineage trace(const struct input *input, const char *name)
+/* The daemon's clock of a name counts first, because an import cannot change it. */
+struct lineage input_lineage(const struct input *input, const char *name)
 {
     struct lineage lineage = {0};
 
@@ -47,16 +38,6 @@ static struct lineage trace(const struct input *input, const char *name)
     return lineage;
 }
 
-int input_clock_depth(const struct input *input, const struct entry *clock)
-{
-    return 1 + trace(input, entry_text(clock, CLOCK_PARENT)).depth;
-}
-
-bool input_clock_is_dated(const struct input *input, const char *name)
-{
-    return trace(input, name).traits.is_dated;
-}
-
 /* Each check notes the entry's first error, and returns whether there was none. */
 
 /* Notes a rule of the daemon that the entry breaks. `clock` is the name of a timer's clock. */
@@ -71,7 +52,7 @@ static bool refuse(struct input *input, struct entry *entry, const struct broken
 
 static bool check_clock_exists(struct input *input, struct entry *entry, int field)
 {
-    struct lineage lineage = trace(input, entry_text(entry, field));
+    struct lineage lineage = input_lineage(input, entry_text(entry, field));
 
     return !lineage.missing || lineage.faulty ||
            input_fault(input, entry, "there is no clock '%s', in the input or in the daemon",
@@ -121,7 +102,7 @@ static bool check_clock_rules(struct input *input, struct entry *clock)
 static bool check_clock(struct input *input, struct entry *clock)
 {
     const char *name = entry_text(clock, ENTRY_NAME);
-    struct lineage above = trace(input, entry_text(clock, CLOCK_PARENT));
+    struct lineage above = input_lineage(input, entry_text(clock, CLOCK_PARENT));
 
     if (clock_is_built_in(name))
         return input_fault(input, clock, "the clock '%s' is built in", name);
@@ -190,7 +171,7 @@ static bool check_clock_suits(struct input *input, struct entry *timer,
 {
     const char *name = request->clock.data ? request->clock.data
                                            : timer_default_clock(set_request_is_dated(request));
-    struct lineage clock = trace(input, name);
+    struct lineage clock = input_lineage(input, name);
     struct broken_rule broken;
 
     if (clock.missing || clock.faulty)

@@ -264,12 +264,19 @@ static int find_field(const struct entry *entry, const char *key)
     return -1;
 }
 
-/* Puts each value in its field's slot. A null counts as absent, except in field 0. */
-static void fill_slots(struct input *input, json_t *object, struct entry *entry,
-                       struct slot slots[static ENTRY_FIELDS_MAX])
+bool entry_read(struct input *input, json_t *object, struct entry *entry)
 {
+    struct slot slots[ENTRY_FIELDS_MAX] = {0};
+
+    if (!find_kind(object, entry))
+        return input_fault(
+            input, entry,
+            "a record is an object with one of the keys timer, task, queue, clock and pause");
+
     const struct entry_format *format = &entry_formats[entry->kind];
 
+    /* The values are read in the order of their fields. A null counts as absent, except in field 0.
+     */
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *key = json_object_iter_key(at);
         json_t *value = json_object_iter_value(at);
@@ -288,17 +295,6 @@ static void fill_slots(struct input *input, json_t *object, struct entry *entry,
             slots[field] =
                 (struct slot){input, entry, field, &format->fields[field], key, value, text};
     }
-}
-
-bool entry_read(struct input *input, json_t *object, struct entry *entry)
-{
-    struct slot slots[ENTRY_FIELDS_MAX] = {0};
-
-    if (!find_kind(object, entry))
-        return input_fault(
-            input, entry,
-            "a record is an object with one of the keys timer, task, queue, clock and pause");
-    fill_slots(input, object, entry, slots);
     for (const struct slot *slot = slots; slot < slots + ENTRY_FIELDS_MAX; slot++) {
         if (slot->key)
             read_value(slot);

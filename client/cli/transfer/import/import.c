@@ -62,11 +62,10 @@ static enum exit_code prepare(struct importer *importer, FILE *file)
 static bool confirm_prune(const struct importer *importer)
 {
     size_t count = count_unskipped(&importer->prune_timers);
-
-    if (count == 0)
-        return true;
-
     struct text shown = {0};
+
+    if (!importer->asks || count == 0)
+        return true;
 
     text_escaped(&shown, bytes_of(importer->prune_group));
     fprintf(stderr, "Import, and cancel %zu timer%s in %s?", count, count == 1 ? "" : "s",
@@ -134,7 +133,7 @@ enum exit_code run_import(struct cli *cli, const struct arguments *arguments)
     enum exit_code code = prepare(&importer, file);
 
     if (code == EXIT_OK && !importer.dry_run)
-        code = !importer.asks || confirm_prune(&importer) ? import_apply(&importer) : EXIT_OTHER;
+        code = confirm_prune(&importer) ? import_apply(&importer) : EXIT_OTHER;
     if (code == EXIT_OK && !importer.dry_run && importer.prune_group)
         code = prune_cancel(&importer);
     if (code == EXIT_OK)

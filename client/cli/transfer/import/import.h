@@ -13,9 +13,11 @@
 #define CLIENT_CLI_TRANSFER_IMPORT_IMPORT_H
 
 #include <jansson.h>
+#include <stdio.h>
 
 #include "client/cli/output/output.h"
 #include "client/cli/transfer/entry.h"
+#include "proto/timer_spec.h"
 
 /* What to do with a line that differs from what the daemon has under its name or id. */
 enum on_conflict {
@@ -45,10 +47,9 @@ struct importer {
     struct progress progress;
     enum on_conflict on_conflict;
     bool dry_run;
-    bool asks;               /* for a yes on the terminal, before it prunes */
-    const char *prune_group; /* the value of --prune, or NULL */
-    struct entries
-        prune_timers; /* the daemon's timers in that group; the spared ones are skipped */
+    bool asks;                   /* for a yes on the terminal, before it prunes */
+    const char *prune_group;     /* the group that --prune names, or NULL */
+    struct entries prune_timers; /* the daemon's timers in it; the spared ones are skipped */
     struct input input;
 };
 
@@ -113,11 +114,16 @@ int input_zone(struct input *input, const char *name, const struct zone **zone,
 
 void input_free(struct input *input);
 
-/* check.c: the depth of a clock of a checked input; 1 if it is manual or below a built-in clock. */
-int input_clock_depth(const struct input *input, const struct entry *clock);
+/* What follows from a clock together with the clocks above it. */
+struct lineage {
+    const char *missing; /* a clock that neither the input nor the daemon has, or NULL */
+    bool faulty;         /* the line of one of the clocks has an error, so the rest means nothing */
+    int depth; /* 0 for a built-in clock; more than CLOCK_DEPTH_MAX for one that is below itself */
+    struct clock_traits traits;
+};
 
-/* check.c: whether a clock of the daemon or of the input tells the date. NULL is "real". */
-bool input_clock_is_dated(const struct input *input, const char *name);
+/* check.c: walks up from a clock of the daemon or of the input. NULL is "real". */
+struct lineage input_lineage(const struct input *input, const char *name);
 
 /* A pass makes one kind of request for each entry of a list. */
 struct pass {
@@ -142,5 +148,50 @@ bool pass_take_found_or_not(struct entry *entry, const timerd_answer *answer);
  */
 enum exit_code pass_run(struct importer *importer, const struct pass *pass,
                         struct entries *entries);
+
+/* ---- json_stream.c -------------------------------------------------------------------------- */
+
+/*
+ * Reads the values of a file of JSON one at a time, in bounded memory. They may be one a line,
+ * pretty-printed, or the elements of an array, and files of any of these forms may be joined.
+ */
+
+enum {
+    /* Room for the largest payload, even with each of its bytes escaped. */
+    JSON_VALUE_BYTES_MAX = 1 << 20
+};
+
+struct json_stream {
+    FILE *file;
+    struct bytes unread; /* in `buffer`, and followed by a 0 byte */
+    uint64_t line;       /* of the first unread byte */
+    bool in_array;
+    int error; /* the errno value of a read that failed, or 0 */
+    char buffer[2 * JSON_VALUE_BYTES_MAX + 1];
+};
+
+enum json_result {
+    JSON_GOT_VALUE,
+    JSON_GOT_BAD_LINE, /* the line has been passed over, and the next value may be read */
+    /* After these, nothing more can be read. */
+    JSON_GOT_BAD_DOCUMENT,
+    JSON_GOT_TOO_MUCH,
+    JSON_GOT_END,
+};
+
+struct json_item {
+    uint64_t line;      /* where the value starts, or where the error is */
+    json_t *value;      /* for the caller to release; or NULL */
+    json_error_t error; /* for a bad line or document, its `text` says what is wrong */
+};
+
+/*
+ * Starts on a file, which stays the caller's. It reads ahead, so `unread` has the file's start.
+ * Release the stream with free().
+ */
+struct json_stream *json_stream_new(FILE *file);
+
+/* Fills in `item` with the next value or error. A failed read sets `error`, and ends the input. */
+enum json_result json_stream_next(struct json_stream *stream, struct json_item *item);
 
 #endif

@@ -1,9 +1,8 @@
-#include "client/cli/transfer/import/json_stream.h"
-
+/* Takes the values of JSON off the file of an import, one at a time. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "client/cli/output/text.h"
+#include "client/cli/transfer/import/import.h"
 
 enum {
     CHARACTER_BYTES_MAX = 4,

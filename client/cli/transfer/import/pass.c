@@ -91,17 +91,16 @@ static int ask(timerd *td, struct window *window, struct entry *entry)
 static enum exit_code explain_refusal(struct cli *cli, const struct window *window,
                                       const char *source)
 {
-    struct text place = {0};
+    char line[32] = "";
 
-    text_append(&place, bytes_of(window->line ? source : window->pass->doing));
+    /* A timer that is being pruned is on no line of the input. */
     if (window->line)
-        text_format(&place, ":%" PRIu64, window->line);
+        snprintf(line, sizeof line, ":%" PRIu64, window->line);
 
     enum exit_code code =
-        cli_refuse(cli, window->status, "%s: %s; the import stopped there, and can be run again",
-                   place.data, window->message.data);
+        cli_refuse(cli, window->status, "%s%s: %s; the import stopped there, and can be run again",
+                   window->line ? source : window->pass->doing, line, window->message.data);
 
-    text_free(&place);
     return cli->link_status == TIMERD_UNAVAILABLE ? EXIT_UNREACHED : code;
 }
 

@@ -16,16 +16,15 @@ static void on_timer(timerd *td, const timerd_timer_row *row, void *timers)
 enum exit_code prune_list(struct importer *importer)
 {
     struct cli *cli = importer->cli;
-    const char *fault = name_check_path(bytes_of(importer->prune_group));
+    const char *group = importer->prune_group;
+    const char *fault = name_check_path(bytes_of(group));
 
     if (fault)
         return cli_invalid(cli, "--prune: the group's name %s", fault);
-    if (!name_is_group(bytes_of(importer->prune_group)))
-        return cli_invalid(cli, "--prune takes a group, such as '%s/'", importer->prune_group);
+    if (!name_is_group(bytes_of(group)))
+        return cli_invalid(cli, "--prune takes a group, such as '%s/'", group);
     return cli_await(
-        cli,
-        timerd_list_timers(cli->td, importer->prune_group, NULL, on_timer, &importer->prune_timers),
-        &(timerd_answer){0});
+        cli, timerd_list_timers(cli->td, group, NULL, on_timer, &importer->prune_timers), NULL);
 }
 
 static bool headers_cover(const struct entries *headers, const char *group)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "client/cli/transfer/import/import.h"
-#include "client/cli/transfer/import/json_stream.h"
 
 enum {
     FAULTS_MAX = 1000 /* a file with more errors is not an export, and may never end */

@@ -143,8 +143,8 @@ static void survey_clock(struct importer *importer, struct entry *clock)
     if (!present || importer->on_conflict == ON_CONFLICT_KEEP)
         return;
 
-    int fixed = compare_clock_creation(
-        clock, present, input_clock_is_dated(input, entry_text(clock, CLOCK_PARENT)));
+    struct lineage above = input_lineage(input, entry_text(clock, CLOCK_PARENT));
+    int fixed = compare_clock_creation(clock, present, above.traits.is_dated);
     int changeable = compare_fields(clock, present, BIT(CLOCK_SCALE) | BIT(CLOCK_PAUSED));
 
     if (fixed != SAME)
@@ -340,7 +340,7 @@ static enum exit_code survey_timers(struct importer *importer)
         cli_may_take_long(importer->cli, "looking at timers", &search.rows);
         code = cli_await(importer->cli,
                          timerd_list_timers(importer->cli->td, NULL, everyones, on_timer, &search),
-                         &(timerd_answer){0});
+                         NULL);
     }
     for (size_t i = 0; i < timers->count; i++)
         decide_on_timer(importer, &search.matches[i]);
@@ -354,14 +354,13 @@ enum exit_code import_survey(struct importer *importer)
     struct cli *cli = importer->cli;
     const struct entries *of = importer->input.of;
     enum exit_code code = EXIT_OK;
-    timerd_answer answer;
 
     for_each_entry(clock, &of[ENTRY_CLOCK])
         survey_clock(importer, clock);
     if (of[ENTRY_PAUSE].count > 0)
-        code = cli_await(cli, timerd_list_pauses(cli->td, NULL, NULL, on_pause, importer), &answer);
+        code = cli_await(cli, timerd_list_pauses(cli->td, NULL, NULL, on_pause, importer), NULL);
     if (code == EXIT_OK && of[ENTRY_QUEUE].count > 0)
-        code = cli_await(cli, timerd_list_settings(cli->td, NULL, on_settings, importer), &answer);
+        code = cli_await(cli, timerd_list_settings(cli->td, NULL, on_settings, importer), NULL);
     if (code == EXIT_OK)
         code = survey_tasks(importer);
     return code == EXIT_OK ? survey_timers(importer) : code;
