@@ -112,35 +112,29 @@ static const char *add_to(struct duration *sum, struct decimal number, int64_t u
     return NULL;
 }
 
-/* Adds one number with its unit. */
-static const char *take_term(const char **text, bool first, struct duration *sum)
-{
-    struct decimal number;
-    int64_t unit_ns;
-    const char *fault = take_decimal(text, &number);
-
-    if (fault)
-        return strspn(*text, DIGITS ".") ? fault : "is not a duration, such as 250ms, 1h15m or 30f";
-    *text = skip_spaces(*text);
-    if (first && number.digits == 0 && **text == '\0')
-        return NULL;
-    if ((fault = take_unit(text, &unit_ns)))
-        return fault;
-    if (!first && sum->frames != (unit_ns == 0))
-        return "mixes time and frames";
-    sum->frames = unit_ns == 0;
-    *text = skip_spaces(*text);
-    return add_to(sum, number, sum->frames ? 1 : unit_ns);
-}
-
 /* Reads numbers with units, as in "1h15m". */
 static const char *read_terms(const char *text, struct duration *sum)
 {
-    const char *fault = NULL;
+    for (bool first = true; first || *text; first = false, text = skip_spaces(text)) {
+        struct decimal number;
+        int64_t unit_ns;
+        const char *fault = take_decimal(&text, &number);
 
-    for (bool first = true; !fault && (first || *text); first = false)
-        fault = take_term(&text, first, sum);
-    return fault;
+        if (fault)
+            return strspn(text, DIGITS ".") ? fault
+                                            : "is not a duration, such as 250ms, 1h15m or 30f";
+        text = skip_spaces(text);
+        if (first && number.digits == 0 && *text == '\0')
+            return NULL; /* a lone 0 needs no unit */
+        if ((fault = take_unit(&text, &unit_ns)))
+            return fault;
+        if (!first && sum->frames != (unit_ns == 0))
+            return "mixes time and frames";
+        sum->frames = unit_ns == 0;
+        if ((fault = add_to(sum, number, sum->frames ? 1 : unit_ns)))
+            return fault;
+    }
+    return NULL;
 }
 
 /* Reads what follows the "P" of "P1DT2H30M". Each unit comes at most once, in the table's order. */

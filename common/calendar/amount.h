@@ -1,7 +1,7 @@
 /*
  * Durations and numbers as people type them: "1h15m", "2.5s", "-250ms". Each parse_ function
- * returns NULL on success, and otherwise a static phrase that completes a sentence such as "'45'
- * ...".
+ * returns NULL on success. Otherwise it returns a static phrase, such as "needs a unit", to print
+ * after the text that was given.
  */
 #ifndef COMMON_CALENDAR_AMOUNT_H
 #define COMMON_CALENDAR_AMOUNT_H

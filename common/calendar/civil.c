@@ -16,11 +16,6 @@ const char *const civil_weekday_names[7] = {
     "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 };
 
-static bool is_leap(int year)
-{
-    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-}
-
 static int64_t leap_days_before(int64_t year)
 {
     return floor_divide(year - 1, 4) - floor_divide(year - 1, 100) + floor_divide(year - 1, 400);
@@ -35,8 +30,9 @@ static int64_t new_years_day(int64_t year)
 static int days_before_month(int year, int month)
 {
     static const int common[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
 
-    return common[month - 1] + (month > 2 && is_leap(year));
+    return common[month - 1] + (month > 2 && is_leap);
 }
 
 int civil_month_length(int year, int month)

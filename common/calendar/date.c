@@ -1,11 +1,13 @@
 #include "common/calendar/date.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "common/calendar/civil.h"
 #include "common/calendar/reading.h"
 #include "common/scale.h"
 
+#define OFFSET_SIZE sizeof "+08:00"
 #define MALFORMED "is not written like 2027-06-01T10:00Z or 2027-06-01 10:00:30+08:00"
 
 enum {
@@ -124,6 +126,15 @@ static int64_t nanoseconds_of(const struct written *written)
                       written->second - written->offset_s;
 
     return seconds * NS_PER_SECOND + written->fraction_ns;
+}
+
+/* Writes minutes east of Greenwich as "+08:00", and returns `text`. */
+static char *offset_format(int minutes, char text[static OFFSET_SIZE])
+{
+    unsigned size = (unsigned)abs(minutes);
+
+    snprintf(text, OFFSET_SIZE, "%c%02u:%02u", minutes < 0 ? '-' : '+', size / 60 % 24, size % 60);
+    return text;
 }
 
 static int offset_minutes(const struct zone *zone, int64_t at_ns)

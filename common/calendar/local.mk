@@ -12,7 +12,6 @@ common_calendar_libcalendar_la_SOURCES = \
 	common/calendar/cron_search.c \
 	common/calendar/date.c \
 	common/calendar/date.h \
-	common/calendar/offset.c \
 	common/calendar/reading.h \
 	common/calendar/zone.c \
 	common/calendar/zone.h \

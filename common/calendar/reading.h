@@ -118,9 +118,7 @@ static inline bool take_digits(struct bytes *text, size_t count, int *value)
     return true;
 }
 
-/* ---- Offsets from UTC, in offset.c ----------------------------------------------------------- */
-
-#define OFFSET_SIZE sizeof "+08:00"
+/* ---- Offsets from UTC, in zone.c ------------------------------------------------------------- */
 
 /* Completes a sentence about a text such as "UTC+8". */
 #define OFFSET_IS_AMBIGUOUS                                                                        \
@@ -135,8 +133,5 @@ int offset_take(struct bytes *text, int32_t *offset_s);
 
 /* Whether the text starts like "UTC+8" or "GMT-5". */
 bool offset_is_ambiguous(struct bytes text);
-
-/* Writes minutes east of Greenwich as "+08:00", and returns `text`. */
-char *offset_format(int minutes, char text[static OFFSET_SIZE]);
 
 #endif

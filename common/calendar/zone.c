@@ -46,6 +46,33 @@ struct block {
     bool has_leap_seconds;
 };
 
+int offset_take(struct bytes *text, int32_t *offset_s)
+{
+    char sign = take_one(text, "+-");
+    int hours;
+    int minutes = 0;
+
+    if (!sign || !take_digits(text, 2, &hours))
+        return -EINVAL;
+
+    bool has_colon = take_one(text, ":");
+
+    if (!take_digits(text, 2, &minutes) && has_colon)
+        return -EINVAL;
+    if (hours > 23 || minutes > 59)
+        return -ERANGE;
+    *offset_s = (sign == '-' ? -1 : 1) * (hours * SECONDS_PER_HOUR + minutes * SECONDS_PER_MINUTE);
+    return 0;
+}
+
+bool offset_is_ambiguous(struct bytes text)
+{
+    if (!take_word(&text, "UTC") && !take_word(&text, "GMT"))
+        return false;
+    take_while(&text, BLANKS);
+    return take_one(&text, "+-") && take_one(&text, DIGITS);
+}
+
 bool zone_name_is_offset(struct bytes name, int32_t *offset_s)
 {
     return offset_take(&name, offset_s) == 0 && name.size == 0;

@@ -16,10 +16,10 @@ static bool take_abbreviation(struct bytes *text)
     return take_while(text, LETTERS).size > 0;
 }
 
-/* [+-]h[:m[:s]] */
-static bool take_time(struct bytes *text, int32_t *time_s)
+/* Takes [+-]h[:m[:s]]. POSIX counts an offset westwards, so an offset is read `negated`. */
+static bool take_time(struct bytes *text, bool negated, int32_t *time_s)
 {
-    int sign = take_one(text, "+-") == '-' ? -1 : 1;
+    int sign = (take_one(text, "+-") == '-') != negated ? -1 : 1;
     int hours;
     int minutes = 0;
     int seconds = 0;
@@ -29,16 +29,6 @@ static bool take_time(struct bytes *text, int32_t *time_s)
         (take_one(text, ":") && !take_between(text, 0, 59, &seconds)))
         return false;
     *time_s = sign * (hours * SECONDS_PER_HOUR + minutes * SECONDS_PER_MINUTE + seconds);
-    return true;
-}
-
-static bool take_offset(struct bytes *text, int32_t *offset_s)
-{
-    int32_t west_s;
-
-    if (!take_time(text, &west_s))
-        return false;
-    *offset_s = -west_s;
     return true;
 }
 
@@ -64,13 +54,13 @@ static bool take_change(struct bytes *text, struct yearly_change *change)
 {
     change->time_s = 2 * SECONDS_PER_HOUR;
     return take_one(text, ",") && take_day(text, change) &&
-           (!take_one(text, "/") || take_time(text, &change->time_s));
+           (!take_one(text, "/") || take_time(text, false, &change->time_s));
 }
 
 bool zone_rule_parse(struct bytes text, struct zone_rule *rule)
 {
     *rule = (struct zone_rule){0};
-    if (!take_abbreviation(&text) || !take_offset(&text, &rule->standard_offset_s))
+    if (!take_abbreviation(&text) || !take_time(&text, true, &rule->standard_offset_s))
         return false;
     if (text.size == 0)
         return true;
@@ -78,7 +68,7 @@ bool zone_rule_parse(struct bytes text, struct zone_rule *rule)
     rule->daylight_offset_s = rule->standard_offset_s + SECONDS_PER_HOUR;
     if (!take_abbreviation(&text) || text.size == 0)
         return false;
-    if (*text.data != ',' && !take_offset(&text, &rule->daylight_offset_s))
+    if (*text.data != ',' && !take_time(&text, true, &rule->daylight_offset_s))
         return false;
     return take_change(&text, &rule->to_daylight) && take_change(&text, &rule->to_standard) &&
            text.size == 0;
