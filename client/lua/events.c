@@ -66,7 +66,7 @@ static void pump_deliver(void *receiver, const char *callback, const struct fiel
  * Defines `relay_<name>`, which makes a table by `fields`, and has Lua pass it to `callback` of a
  * receiver.
  */
-#define RELAY(name, type, receiver, callback, fields)                                              \
+#define RELAY_BY(name, type, receiver, callback, fields)                                           \
     void relay_##name(timerd *td, const type *event, void *data)                                   \
     {                                                                                              \
         (void)td;                                                                                  \
@@ -74,42 +74,43 @@ static void pump_deliver(void *receiver, const char *callback, const struct fiel
         pump_deliver(receiver, callback, fields, event);                                           \
     }
 
+/* Like RELAY_BY, with the fields themselves after `callback`. */
+#define RELAY(name, type, receiver, callback, ...)                                                 \
+    static const struct field name##_fields[] = {__VA_ARGS__, {0}};                                \
+    RELAY_BY(name, type, receiver, callback, name##_fields)
+
+/* clang-format off */
+
 /* ---- The handle */
 
 /*
  * An amount that may be time or frames is given in both forms, here and in rows. The Lua side
  * removes the form that does not apply.
  */
-static const struct field answer_fields[] = {
-    FIELD(timerd_answer, request, INTEGER),
-    FIELD(timerd_answer, status, STATUS),
-    FIELD(timerd_answer, message, STRING),
-    FIELD(timerd_answer, id, COUNT),
-    WORD_FIELD(timerd_answer, state, timer_states),
-    FIELD(timerd_answer, created, BOOLEAN),
-    FIELD(timerd_answer, replayed, BOOLEAN),
-    FIELD(timerd_answer, in_flight, COUNT),
-    FIELD(timerd_answer, withdrawn, COUNT),
-    FIELD(timerd_answer, count, COUNT),
-    FIELD(timerd_answer, frames, BOOLEAN),
-    FIELD(timerd_answer, moved, SECONDS),
-    FIELD(timerd_answer, left, SECONDS),
-    FIELD_AS("moved_frames", timerd_answer, moved, INTEGER, NULL),
-    FIELD_AS("left_frames", timerd_answer, left, INTEGER, NULL),
-    {0},
-};
-RELAY(answer, timerd_answer, HANDLE_RECEIVER, "on_answer", answer_fields)
+RELAY(answer, timerd_answer, HANDLE_RECEIVER, "on_answer",
+      FIELD(timerd_answer, request, INTEGER),
+      FIELD(timerd_answer, status, STATUS),
+      FIELD(timerd_answer, message, STRING),
+      FIELD(timerd_answer, id, COUNT),
+      WORD_FIELD(timerd_answer, state, timer_states),
+      FIELD(timerd_answer, created, BOOLEAN),
+      FIELD(timerd_answer, replayed, BOOLEAN),
+      FIELD(timerd_answer, in_flight, COUNT),
+      FIELD(timerd_answer, withdrawn, COUNT),
+      FIELD(timerd_answer, count, COUNT),
+      FIELD(timerd_answer, frames, BOOLEAN),
+      FIELD(timerd_answer, moved, SECONDS),
+      FIELD(timerd_answer, left, SECONDS),
+      FIELD_AS("moved_frames", timerd_answer, moved, INTEGER, NULL),
+      FIELD_AS("left_frames", timerd_answer, left, INTEGER, NULL))
 
-static const struct field link_fields[] = {
-    FIELD(timerd_link, up, BOOLEAN),
-    FIELD(timerd_link, for_good, BOOLEAN),
-    FIELD(timerd_link, refused, BOOLEAN),
-    FIELD(timerd_link, client_id, COUNT),
-    FIELD(timerd_link, status, STATUS),
-    FIELD(timerd_link, message, STRING),
-    {0},
-};
-RELAY(link, timerd_link, HANDLE_RECEIVER, "on_link", link_fields)
+RELAY(link, timerd_link, HANDLE_RECEIVER, "on_link",
+      FIELD(timerd_link, up, BOOLEAN),
+      FIELD(timerd_link, for_good, BOOLEAN),
+      FIELD(timerd_link, refused, BOOLEAN),
+      FIELD(timerd_link, client_id, COUNT),
+      FIELD(timerd_link, status, STATUS),
+      FIELD(timerd_link, message, STRING))
 
 /* ---- Timers */
 
@@ -128,53 +129,41 @@ static const struct field fire_fields[] = {
     FIELD(timerd_fire, dated, BOOLEAN),
     {0},
 };
-RELAY(fire, timerd_fire, data, "on_fire", fire_fields)
+RELAY_BY(fire, timerd_fire, data, "on_fire", fire_fields)
 
-static const struct field timer_end_fields[] = {
-    FIELD(timerd_timer_end, name, STRING),
-    FIELD(timerd_timer_end, id, COUNT),
-    WORD_FIELD(timerd_timer_end, reason, end_reasons),
-    FIELD(timerd_timer_end, own, BOOLEAN),
-    {0},
-};
-RELAY(timer_end, timerd_timer_end, data, "on_timer_end", timer_end_fields)
+RELAY(timer_end, timerd_timer_end, data, "on_timer_end",
+      FIELD(timerd_timer_end, name, STRING),
+      FIELD(timerd_timer_end, id, COUNT),
+      WORD_FIELD(timerd_timer_end, reason, end_reasons),
+      FIELD(timerd_timer_end, own, BOOLEAN))
 
 /* ---- Tasks */
 
-static const struct field start_fields[] = {
-    FIELD_AS("id", timerd_task, token.task, COUNT, NULL),
-    FIELD_AS("fence", timerd_task, token.fence, COUNT, NULL),
-    FIELD(timerd_task, queue, STRING),
-    FIELD(timerd_task, payload, BYTES),
-    FIELD_AS("fire", timerd_task, fire, TABLE, fire_fields),
-    FIELD(timerd_task, lease, SECONDS),
-    FIELD(timerd_task, attempt, COUNT),
-    {0},
-};
-RELAY(start, timerd_task, data, "on_start", start_fields)
+RELAY(start, timerd_task, data, "on_start",
+      FIELD_AS("id", timerd_task, token.task, COUNT, NULL),
+      FIELD_AS("fence", timerd_task, token.fence, COUNT, NULL),
+      FIELD(timerd_task, queue, STRING),
+      FIELD(timerd_task, payload, BYTES),
+      FIELD_AS("fire", timerd_task, fire, TABLE, fire_fields),
+      FIELD(timerd_task, lease, SECONDS),
+      FIELD(timerd_task, attempt, COUNT))
 
-static const struct field revoked_fields[] = {
-    FIELD_AS("id", timerd_revoked, token.task, COUNT, NULL),
-    FIELD_AS("fence", timerd_revoked, token.fence, COUNT, NULL),
-    FIELD(timerd_revoked, reason, STRING),
-    {0},
-};
-RELAY(revoked, timerd_revoked, HANDLE_RECEIVER, "on_revoked", revoked_fields)
+RELAY(revoked, timerd_revoked, HANDLE_RECEIVER, "on_revoked",
+      FIELD_AS("id", timerd_revoked, token.task, COUNT, NULL),
+      FIELD_AS("fence", timerd_revoked, token.fence, COUNT, NULL),
+      FIELD(timerd_revoked, reason, STRING))
 
-static const struct field task_end_fields[] = {
-    FIELD_AS("id", timerd_task_end, task, COUNT, NULL),
-    FIELD(timerd_task_end, queue, STRING),
-    FIELD(timerd_task_end, result, BYTES),
-    FIELD(timerd_task_end, reason, STRING),
-    WORD_FIELD(timerd_task_end, outcome, task_outcomes),
-    FIELD(timerd_task_end, also_pushed, BOOLEAN),
-    {0},
-};
-RELAY(task_end, timerd_task_end, data, "on_task_end", task_end_fields)
+RELAY(task_end, timerd_task_end, data, "on_task_end",
+      FIELD_AS("id", timerd_task_end, task, COUNT, NULL),
+      FIELD(timerd_task_end, queue, STRING),
+      FIELD(timerd_task_end, result, BYTES),
+      FIELD(timerd_task_end, reason, STRING),
+      WORD_FIELD(timerd_task_end, outcome, task_outcomes),
+      FIELD(timerd_task_end, also_pushed, BOOLEAN))
 
 /* ---- Watches */
 
-RELAY(drained, char, data, "on_drained", NULL)
+RELAY_BY(drained, char, data, "on_drained", NULL)
 
 static const struct field happening_fields[] = {
     FIELD(timerd_happening, date, SECONDS),
@@ -191,7 +180,7 @@ static const struct field happening_fields[] = {
     FIELD(timerd_happening, pid, COUNT),
     {0},
 };
-RELAY(happening, timerd_happening, data, "on_happening", happening_fields)
+RELAY_BY(happening, timerd_happening, data, "on_happening", happening_fields)
 
 void relay_overrun(timerd *td, uint64_t lost, void *data)
 {
@@ -231,7 +220,7 @@ static const struct field timer_row_fields[] = {
 #include "proto/timer_spec.def"
     {0},
 };
-RELAY(timer_row, timerd_timer_row, data, "on_row", timer_row_fields)
+RELAY_BY(timer_row, timerd_timer_row, data, "on_row", timer_row_fields)
 
 static const struct field clock_row_fields[] = {
     FIELD(timerd_clock_row, name, STRING),
@@ -249,15 +238,12 @@ static const struct field clock_row_fields[] = {
 #include "proto/clock_spec.def"
     {0},
 };
-RELAY(clock_row, timerd_clock_row, data, "on_row", clock_row_fields)
+RELAY_BY(clock_row, timerd_clock_row, data, "on_row", clock_row_fields)
 
-static const struct field pause_row_fields[] = {
-    FIELD(timerd_pause_row, name, STRING),
-    FIELD(timerd_pause_row, client, STRING),
-    FIELD(timerd_pause_row, min_priority, INTEGER),
-    {0},
-};
-RELAY(pause_row, timerd_pause_row, data, "on_row", pause_row_fields)
+RELAY(pause_row, timerd_pause_row, data, "on_row",
+      FIELD(timerd_pause_row, name, STRING),
+      FIELD(timerd_pause_row, client, STRING),
+      FIELD(timerd_pause_row, min_priority, INTEGER))
 
 static const struct field queue_row_fields[] = {
     FIELD(timerd_queue_row, name, STRING),
@@ -270,34 +256,29 @@ static const struct field queue_row_fields[] = {
 #include "proto/queue_spec.def"
     {0},
 };
-RELAY(queue_row, timerd_queue_row, data, "on_row", queue_row_fields)
+RELAY_BY(queue_row, timerd_queue_row, data, "on_row", queue_row_fields)
 
-static const struct field task_row_fields[] = {
-    FIELD(timerd_task_row, id, COUNT),
-    FIELD(timerd_task_row, queue, STRING),
-    WORD_FIELD(timerd_task_row, state, task_states),
-    WORD_FIELD(timerd_task_row, kind, task_kinds),
-    FIELD(timerd_task_row, attempt, COUNT),
-    FIELD(timerd_task_row, priority, INTEGER),
-    FIELD(timerd_task_row, payload, BYTES),
-    FIELD(timerd_task_row, client, STRING),
-    FIELD(timerd_task_row, worker, STRING),
-    FIELD(timerd_task_row, left, SECONDS),
-    FIELD(timerd_task_row, reason, STRING),
-    FIELD_AS("fire", timerd_task_row, fire, TABLE, fire_fields),
-    {0},
-};
-RELAY(task_row, timerd_task_row, data, "on_row", task_row_fields)
+RELAY(task_row, timerd_task_row, data, "on_row",
+      FIELD(timerd_task_row, id, COUNT),
+      FIELD(timerd_task_row, queue, STRING),
+      WORD_FIELD(timerd_task_row, state, task_states),
+      WORD_FIELD(timerd_task_row, kind, task_kinds),
+      FIELD(timerd_task_row, attempt, COUNT),
+      FIELD(timerd_task_row, priority, INTEGER),
+      FIELD(timerd_task_row, payload, BYTES),
+      FIELD(timerd_task_row, client, STRING),
+      FIELD(timerd_task_row, worker, STRING),
+      FIELD(timerd_task_row, left, SECONDS),
+      FIELD(timerd_task_row, reason, STRING),
+      FIELD_AS("fire", timerd_task_row, fire, TABLE, fire_fields))
 
-static const struct field cause_row_fields[] = {
-    WORD_FIELD(timerd_cause_row, thing, thing_kinds),
-    FIELD(timerd_cause_row, name, STRING),
-    FIELD(timerd_cause_row, id, COUNT),
-    FIELD(timerd_cause_row, client, STRING),
-    FIELD(timerd_cause_row, cause, STRING),
-    FIELD(timerd_cause_row, text, STRING),
-    {0},
-};
-RELAY(cause_row, timerd_cause_row, data, "on_row", cause_row_fields)
+RELAY(cause_row, timerd_cause_row, data, "on_row",
+      WORD_FIELD(timerd_cause_row, thing, thing_kinds),
+      FIELD(timerd_cause_row, name, STRING),
+      FIELD(timerd_cause_row, id, COUNT),
+      FIELD(timerd_cause_row, client, STRING),
+      FIELD(timerd_cause_row, cause, STRING),
+      FIELD(timerd_cause_row, text, STRING))
 
-RELAY(history_row, timerd_happening, data, "on_row", happening_fields)
+RELAY_BY(history_row, timerd_happening, data, "on_row", happening_fields)
+/* clang-format on */
