@@ -36,4 +36,10 @@ static inline void bytes_copy(void *to, struct bytes from)
         memcpy(to, from.data, from.size);
 }
 
+/* Whether the C string `text` begins with `start`. */
+static inline bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 #endif

@@ -7,8 +7,8 @@
 
 #include "common/name.h"
 #include "common/socket_path.h"
+#include "daemon/config/config.h"
 #include "daemon/config/config_values.h"
-#include "daemon/config/places.h"
 #include "daemon/service/log.h"
 
 static const char usage[] =

@@ -10,8 +10,7 @@ daemon_libconfig_la_SOURCES = \
 	daemon/config/config_values.c \
 	daemon/config/config_values.h \
 	daemon/config/ini_file.c \
-	daemon/config/places.c \
-	daemon/config/places.h
+	daemon/config/places.c
 
 # The path of the installed configuration is compiled in, and changes with the prefix.
 AM_CPPFLAGS += -DPKGSYSCONFDIR='"$(pkgsysconfdir)"'

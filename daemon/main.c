@@ -19,13 +19,12 @@
 #include "common/socket_path.h"
 #include "daemon/arguments.h"
 #include "daemon/config/config.h"
-#include "daemon/config/places.h"
 #include "daemon/io/event_loop.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
-#include "daemon/store/postgres/postgres_store.h"
+#include "daemon/store/backend.h"
 
 /*
  * Chooses the socket's path for this user, and makes its folder. Returns false, having logged why.

@@ -14,11 +14,6 @@ const struct config config_defaults = {
     .spaces_max = 4096,
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 bool config_is_url(const char *store)
 {
     return starts_with(store, "postgresql://") || starts_with(store, "postgres://");

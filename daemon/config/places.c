@@ -1,5 +1,4 @@
-#include "daemon/config/places.h"
-
+/* The default locations of the daemon's state and of its configuration file. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>

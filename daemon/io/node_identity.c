@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "common/utf8.h"
-#include "daemon/config/places.h"
+#include "daemon/config/config.h"
 #include "daemon/io/store_driver.h"
 #include "daemon/io/timerfd.h"
 #include "daemon/service/log.h"

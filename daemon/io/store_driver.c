@@ -5,7 +5,6 @@
 
 #include "daemon/service/committer.h"
 #include "daemon/service/log.h"
-#include "daemon/store/sqlite/sqlite_store.h"
 
 bool store_driver_has_failed(const struct store_driver *driver)
 {

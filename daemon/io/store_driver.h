@@ -8,7 +8,7 @@
 #include <event2/event.h>
 
 #include "daemon/service/service.h"
-#include "daemon/store/postgres/postgres_store.h"
+#include "daemon/store/fleet_query.h"
 #include "daemon/store/store_thread.h"
 
 /* A connection to the store, with the thread that uses it. */

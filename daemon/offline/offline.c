@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "daemon/store/postgres/postgres_store.h"
-#include "daemon/store/sqlite/sqlite_store.h"
+#include "daemon/store/fleet_query.h"
 
 struct store *offline_open_store(const struct service *service, const char *location,
                                  bool may_create, const char **name)

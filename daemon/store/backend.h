@@ -1,6 +1,7 @@
 /*
  * The interface of a store: a place that keeps batches (commit.h) and knows nothing of what is in
- * them. sqlite/ and postgres/ implement it, and so does the simulator's disk.
+ * them. sqlite/ and postgres/ implement it, and so does the simulator's disk. The functions
+ * that open the first two are at the end.
  */
 #ifndef DAEMON_STORE_BACKEND_H
 #define DAEMON_STORE_BACKEND_H
@@ -28,6 +29,7 @@ typedef const char *batch_visitor(void *context, const char *space, uint64_t num
                                   struct bytes body);
 
 struct fleet_query;
+struct lease_holder;
 
 /* When a store wants `tidy` to be called again, if no commit comes first. */
 enum tidy_time {
@@ -70,5 +72,52 @@ __attribute__((format(printf, 2, 3))) bool store_fail(struct store *store, const
 
 /* Like store_fail, for a fault in one batch. */
 bool store_fail_batch(struct store *store, const char *space, uint64_t number, const char *fault);
+
+/* ---- sqlite/ -------------------------------------------------------------------------------- */
+
+/* The embedded store: one SQLite file in a folder of its own. docs/storage.md has the format. */
+
+#define DAMAGED_WAL_FILE "timerd.db-wal.damaged"
+
+/* What is wrong with a write-ahead log. */
+struct wal_loss {
+    char fault[MESSAGE_SIZE]; /* "" if the log is whole */
+    uint32_t commits;         /* at least so many are lost */
+    bool is_kept;             /* the damaged log has been kept, as DAMAGED_WAL_FILE */
+};
+
+/*
+ * Locks the folder, which is made if `may_create`, and opens its store. Nothing that is there is
+ * changed before the first commit. Returns NULL with the reason in `message`.
+ *
+ * A damaged write-ahead log is refused, unless `loss` points to a zeroed struct. Then the store is
+ * salvaged, and `loss` says what that costs. The first commit makes the loss final; closing the
+ * store without a commit puts the log back as it was.
+ */
+struct store *sqlite_store_open(const char *folder, bool may_create, struct wal_loss *loss,
+                                char message[static MESSAGE_SIZE]);
+
+/* ---- postgres/ ------------------------------------------------------------------------------ */
+
+/* The store that a fleet's daemons share: three tables in PostgreSQL. See docs/fleets.md. */
+
+enum {
+    STORE_NAME_SIZE = 256
+};
+
+/*
+ * Writes the URL without its password and options, for messages. Returns NULL, or a static message
+ * if the URL is malformed.
+ */
+const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZE]);
+
+/*
+ * Makes one connection. With `may_create` it also makes the tables, or upgrades old ones; without,
+ * nothing is changed until a space is claimed. A server that is down or takes no writes is no
+ * failure: the store's `message` then says so, and each later call tries again. Returns NULL with
+ * the reason in `message`. No message has the password.
+ */
+struct store *postgres_store_open(const char *url, const struct lease_holder *lease_holder,
+                                  bool may_create, char message[static MESSAGE_SIZE]);
 
 #endif

@@ -12,8 +12,6 @@
 #include "common/name.h"
 #include "daemon/core/result.h"
 
-struct store; /* see backend.h */
-
 /* What a store keeps besides batches. */
 struct store_meta {
     uint64_t store_id;     /* random; a client can tell by it that the store was replaced */

@@ -25,7 +25,6 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/replay_tasks.c \
 	daemon/store/store_thread.c \
 	daemon/store/store_thread.h \
-	daemon/store/postgres/postgres_store.h \
 	daemon/store/sqlite/reserve.c \
 	daemon/store/sqlite/sqlite_backup.c \
 	daemon/store/sqlite/sqlite_commit.c \
@@ -34,7 +33,6 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/sqlite/sqlite_schema.c \
 	daemon/store/sqlite/sqlite_state.h \
 	daemon/store/sqlite/sqlite_store.c \
-	daemon/store/sqlite/sqlite_store.h \
 	daemon/store/sqlite/sqlite_wal.c \
 	daemon/store/sqlite/sqlite_wal.h
 daemon_libstore_la_LIBADD = daemon/librecords.la $(SQLITE_LIBS) $(LIBPQ_LIBS) -lpthread

@@ -46,15 +46,9 @@ void replay_free_tasks(struct replay *replay)
     table_free(&replay->tasks);
 }
 
-static struct fire read_fire(const Stored__Fire *fire)
-{
-    return (struct fire){
-        fire->timer_id, fire->n,    fire->missed, fire->due_ns,        fire->now_ns, fire->dt_ns,
-        fire->frame,    fire->last, fire->forced, fire->counts_frames, fire->dated};
-}
-
 static bool take_state(struct replay *replay, struct task *task, const Stored__Task *record)
 {
+    const Stored__Fire *fire = record->fire;
     uint32_t last_state = task->kind == TASK_BARRIER ? TASK_WAITING
                           : task->kind == TASK_SLEEP ? TASK_RUNNING
                                                      : TASK_DEAD;
@@ -69,8 +63,11 @@ static bool take_state(struct replay *replay, struct task *task, const Stored__T
     task->keeps_turn = record->keeps_turn;
     if (task->kind != TASK_SLEEP)
         task->fence = record->fence;
-    if (task->has_fired_by && record->fire)
-        task->fired_by->fire = read_fire(record->fire);
+    if (task->has_fired_by && fire)
+        task->fired_by->fire = (struct fire){fire->timer_id,      fire->n,      fire->missed,
+                                             fire->due_ns,        fire->now_ns, fire->dt_ns,
+                                             fire->frame,         fire->last,   fire->forced,
+                                             fire->counts_frames, fire->dated};
     free(task->reason);
     task->reason = record->reason.len > 0 ? strdup((const char *)record->reason.data) : NULL;
     return task->reason || record->reason.len == 0 || REFUSE_NO_MEMORY(&replay->result);
@@ -81,18 +78,6 @@ bool replay_task_state(struct replay *replay, const Stored__Task *record)
     struct task *task = find_task(replay, record->id);
 
     return !task || take_state(replay, task, record);
-}
-
-static bool check_task(struct replay *replay, const Stored__Task *record)
-{
-    struct result *result = &replay->result;
-
-    if (record->id >= ID_CEILING || record->payload.len > STORED_PAYLOAD_BYTES_MAX ||
-        record->kind == TASK_SELF || record->kind > TASK_BARRIER ||
-        record->has_timer != (record->fire != NULL) || (record->fire && record->kind != TASK_WORK))
-        return REFUSE_RECORD(replay, "a task is malformed");
-    return check_name(result, "a task's queue", GET_BYTES(*record, queue)) &&
-           (!record->has_timer || check_name(result, "a task's timer", GET_BYTES(*record, timer)));
 }
 
 /* Makes a task that is in no queue yet. Returns NULL without memory. */
@@ -120,7 +105,14 @@ static struct task *make_task(struct space *space, const Stored__Task *record)
 
 bool replay_task(struct replay *replay, const Stored__Task *record)
 {
-    if (!check_task(replay, record))
+    struct result *result = &replay->result;
+
+    if (record->id >= ID_CEILING || record->payload.len > STORED_PAYLOAD_BYTES_MAX ||
+        record->kind == TASK_SELF || record->kind > TASK_BARRIER ||
+        record->has_timer != (record->fire != NULL) || (record->fire && record->kind != TASK_WORK))
+        return REFUSE_RECORD(replay, "a task is malformed");
+    if (!check_name(result, "a task's queue", GET_BYTES(*record, queue)) ||
+        (record->has_timer && !check_name(result, "a task's timer", GET_BYTES(*record, timer))))
         return false;
     replay_task_delete(replay, record->id);
     if (!heap_reserve(&replay->task_order))

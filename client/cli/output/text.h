@@ -38,11 +38,6 @@ void text_escaped(struct text *text, struct bytes bytes);
  */
 int text_take_json(const char *json, size_t size, void *text);
 
-static inline bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The size of the byte-order mark that a line starts with, or 0. */
 size_t text_mark_size(const char *line);
 

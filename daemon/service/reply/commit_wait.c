@@ -57,12 +57,8 @@ static bool release_batch(struct commit_wait_batch *batch, struct buffer *output
     size_t size = buffer_size(&batch->replies);
 
     if (size > 0) {
-        uint8_t *room = buffer_reserve(output, size);
-
-        if (!room)
+        if (!buffer_append(output, buffer_data(&batch->replies), size))
             return false;
-        memcpy(room, buffer_data(&batch->replies), size);
-        buffer_commit(output, size);
         buffer_consume(&batch->replies, size);
         buffer_trim(&batch->replies, IDLE_BYTES);
     }

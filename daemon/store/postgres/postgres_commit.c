@@ -230,24 +230,19 @@ static size_t end_of_statement(const struct commit *commit, size_t end)
     return end;
 }
 
-static bool write_all(struct postgres_store *store, struct commit *commit)
-{
-    bool is_long = end_of_statement(commit, 0) < commit->count;
-
-    if (!postgres_reach(store) || (is_long && !postgres_execute(store, "BEGIN")))
-        return false;
-    for (size_t from = 0, end; from < commit->count; from = end) {
-        end = end_of_statement(commit, from);
-        if (!write_batches(store, commit, from, end))
-            return false;
-    }
-    return !is_long || postgres_execute(store, "COMMIT");
-}
-
 void postgres_commit(struct store *base, struct commit *commit)
 {
+    struct postgres_store *store = (struct postgres_store *)base;
+    bool is_long = end_of_statement(commit, 0) < commit->count;
+    bool ok = commit->count == 0 ||
+              (postgres_reach(store) && (!is_long || postgres_execute(store, "BEGIN")));
+
     commit->outcome = COMMIT_AWAY;
-    if (commit->count == 0 || write_all((struct postgres_store *)base, commit))
+    for (size_t from = 0, end; ok && from < commit->count; from = end) {
+        end = end_of_statement(commit, from);
+        ok = write_batches(store, commit, from, end);
+    }
+    if (ok && (!is_long || postgres_execute(store, "COMMIT")))
         commit->outcome = COMMIT_DONE;
     memcpy(commit->message, base->message, MESSAGE_SIZE);
 }

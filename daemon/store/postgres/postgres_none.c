@@ -1,7 +1,7 @@
 /* Stands in for the PostgreSQL back end in a build without libpq. */
 #include <stdio.h>
 
-#include "daemon/store/postgres/postgres_store.h"
+#include "daemon/store/backend.h"
 
 static const char absent[] = "this timerd was built without PostgreSQL";
 

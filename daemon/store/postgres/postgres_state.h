@@ -11,7 +11,7 @@
 #include <endian.h>
 #include <libpq-fe.h>
 
-#include "daemon/store/postgres/postgres_store.h"
+#include "daemon/store/fleet_query.h"
 
 struct postgres_store {
     struct store store;

@@ -129,12 +129,11 @@ static bool check_the_rest(const struct loader *loader)
         (store->store.format > 1 && sqlite_ask(store->db, count_dropped, &dropped)) ||
         sqlite_ask(store->db, count_faults, &faults))
         return unreadable(store, "one of its pages");
-    count -= dropped;
-    if (count != loader->batch_count)
+    if (count - dropped != loader->batch_count)
         return sqlite_fail(store,
                            "is damaged: the table 'spaces' accounts for %" PRId64 " of its %" PRId64
                            " batches",
-                           loader->batch_count, count);
+                           loader->batch_count, count - dropped);
     return faults == 0 || sqlite_fail(store, "is damaged: SQLite's integrity_check finds faults");
 }
 

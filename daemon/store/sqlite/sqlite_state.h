@@ -10,7 +10,7 @@
 #include <sqlite3.h>
 #include <sys/types.h>
 
-#include "daemon/store/sqlite/sqlite_store.h"
+#include "daemon/store/backend.h"
 #include "daemon/store/sqlite/sqlite_wal.h"
 
 /* ---- reserve.c: the disk under the store ----------------------------------------------------- */

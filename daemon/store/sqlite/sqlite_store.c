@@ -1,6 +1,4 @@
 /* Opening and closing the embedded store, and salvaging one whose write-ahead log is damaged. */
-#include "daemon/store/sqlite/sqlite_store.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -215,7 +213,11 @@ static bool check_identity(struct sqlite_store *store)
                        format, STORE_FORMAT);
 }
 
-static void describe_wal_fault(const struct wal_report *report, char text[static MESSAGE_SIZE])
+/*
+ * Refuses a damaged log, unless `loss` is given: then it puts the log aside, and describes the
+ * loss.
+ */
+static bool check_wal(struct sqlite_store *store, struct wal_loss *loss)
 {
     static const char *const faults[] = {
         [WAL_MISSING] = "is missing, although the store was not closed",
@@ -224,18 +226,6 @@ static void describe_wal_fault(const struct wal_report *report, char text[static
         [WAL_BAD_FRAME] = "has a bad frame, with later commits behind it,",
         [WAL_CUT_SHORT] = "has lost its end, which was on disk,",
     };
-    int used = snprintf(text, MESSAGE_SIZE, WAL_FILE " %s", faults[report->state]);
-
-    if (report->state == WAL_BAD_FRAME || report->state == WAL_CUT_SHORT)
-        snprintf(text + used, MESSAGE_SIZE - (size_t)used, " at byte %" PRIu64, report->good_bytes);
-}
-
-/*
- * Refuses a damaged log, unless `loss` is given: then it puts the log aside, and describes the
- * loss.
- */
-static bool check_wal(struct sqlite_store *store, struct wal_loss *loss)
-{
     struct wal_report report;
     char fault[MESSAGE_SIZE];
 
@@ -245,12 +235,17 @@ static bool check_wal(struct sqlite_store *store, struct wal_loss *loss)
     store->stamp = report.stamp;
     if (report.state == WAL_WHOLE)
         return true;
-    describe_wal_fault(&report, loss ? loss->fault : fault);
+
+    int used = snprintf(fault, sizeof fault, WAL_FILE " %s", faults[report.state]);
+
+    if (report.state == WAL_BAD_FRAME || report.state == WAL_CUT_SHORT)
+        snprintf(fault + used, sizeof fault - (size_t)used, " at byte %" PRIu64, report.good_bytes);
     if (!loss)
         return sqlite_fail(store,
                            "is damaged: %s. Restore a backup into an empty folder, or accept the "
                            "loss with 'timerd --salvage'",
                            fault);
+    memcpy(loss->fault, fault, sizeof fault);
     loss->commits = report.lost_commits;
     loss->is_kept = report.exists;
     return !report.exists || put_wal_aside(store, &report);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/store/sqlite/sqlite_store.h"
+#include "daemon/store/backend.h"
 #include "tests/support/suite.h"
 #include "tests/unit/memory/faults.h"
 

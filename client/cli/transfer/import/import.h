@@ -32,6 +32,7 @@ enum on_conflict {
  */
 struct input {
     const char *source; /* the file's name, for messages */
+    struct json_stream *stream;
     struct entries of[ENTRY_KINDS];
     struct entries daemon_clocks; /* the durable clocks that the daemon has already, by name */
     struct fault *faults;

@@ -107,6 +107,7 @@ void input_free(struct input *input)
     for (int kind = 0; kind < ENTRY_KINDS; kind++)
         entries_free(&input->of[kind]);
     entries_free(&input->daemon_clocks);
+    free(input->stream);
     for (size_t i = 0; i < input->fault_count; i++)
         free(input->faults[i].message);
     free(input->faults);

@@ -63,11 +63,6 @@ static void skip_to_value(struct json_stream *stream)
     }
 }
 
-static void describe_error(struct json_item *item, const char *text)
-{
-    snprintf(item->error.text, sizeof item->error.text, "%s", text);
-}
-
 /* After an error, goes on with the next line. That works only in a file with one value a line. */
 static enum json_result recover(struct json_stream *stream, struct json_item *item, size_t window)
 {
@@ -85,7 +80,8 @@ static enum json_result recover(struct json_stream *stream, struct json_item *it
     if (is_cut && !newline)
         return JSON_GOT_TOO_MUCH;
     if (item->error.line > 1)
-        describe_error(item, "the line ends in the middle of an object");
+        snprintf(item->error.text, JSON_ERROR_TEXT_LENGTH,
+                 "the line ends in the middle of an object");
     consume(stream, (size_t)(next - start));
     return JSON_GOT_BAD_LINE;
 }
@@ -97,7 +93,8 @@ enum json_result json_stream_next(struct json_stream *stream, struct json_item *
     skip_to_value(stream);
     *item = (struct json_item){.line = stream->unread.size > 0 ? stream->line : last_line};
     if (stream->unread.size == 0) {
-        describe_error(item, "the array was cut short: its ] is missing");
+        snprintf(item->error.text, JSON_ERROR_TEXT_LENGTH,
+                 "the array was cut short: its ] is missing");
         return stream->in_array ? JSON_GOT_BAD_DOCUMENT : JSON_GOT_END;
     }
 

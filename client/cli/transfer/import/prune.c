@@ -27,22 +27,12 @@ enum exit_code prune_list(struct importer *importer)
         cli, timerd_list_timers(cli->td, group, NULL, on_timer, &importer->prune_timers), NULL);
 }
 
-static bool headers_cover(const struct entries *headers, const char *group)
-{
-    for_each_entry(header, headers) {
-        const char *exported = entry_text(header, HEADER_GROUP);
-
-        if (!exported || name_covers(bytes_of(exported), bytes_of(group)))
-            return true;
-    }
-    return false;
-}
-
 enum exit_code prune_choose(struct importer *importer)
 {
     const struct input *input = &importer->input;
     const struct entries *headers = &input->of[ENTRY_HEADER];
     const struct entries *timers = &input->of[ENTRY_TIMER];
+    bool is_covered = false;
 
     /* A program that fails halfway leaves whole lines. Its other timers must not be cancelled. */
     if (headers->count == 0)
@@ -50,7 +40,12 @@ enum exit_code prune_choose(struct importer *importer)
                            "--prune must know that %s is whole: start it with the line "
                            "{\"timerd_export\":2}, and end it with {\"end\":true}",
                            input->source);
-    if (!headers_cover(headers, importer->prune_group))
+    for_each_entry(header, headers) {
+        const char *exported = entry_text(header, HEADER_GROUP);
+
+        is_covered |= !exported || name_covers(bytes_of(exported), bytes_of(importer->prune_group));
+    }
+    if (!is_covered)
         return cli_invalid(
             importer->cli, "%s is an export of '%s', so it cannot tell what belongs in '%s'",
             input->source, entry_text(headers->at, HEADER_GROUP), importer->prune_group);

@@ -3,7 +3,6 @@
  * and its last line. A file may be several exports joined, or lines with neither of the two.
  */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "client/cli/transfer/import/import.h"
 
@@ -53,9 +52,7 @@ static void take_object(struct scan *scan, json_t *object)
     entries_add(&scan->input->of[entry.kind], &entry);
 }
 
-/*
- * Reads values until it must stop. Returns the last result, which is JSON_GOT_END if all is read.
- */
+/* Reads values until it must stop. Returns the last result: JSON_GOT_END if all is read. */
 static enum json_result take_values(struct scan *scan, struct json_stream *stream,
                                     struct progress *progress)
 {
@@ -89,10 +86,11 @@ static bool is_utf16(struct bytes start)
             !start.data[0] != !start.data[1]);
 }
 
-static enum exit_code read_stream(struct importer *importer, struct json_stream *stream)
+enum exit_code import_read(struct importer *importer, FILE *file)
 {
     const struct cli *cli = importer->cli;
     struct input *input = &importer->input;
+    struct json_stream *stream = input->stream = json_stream_new(file);
     struct scan scan = {.input = input};
 
     /* A failed export leaves an empty file. An export of an empty space still has two lines. */
@@ -119,13 +117,4 @@ static enum exit_code read_stream(struct importer *importer, struct json_stream 
     if (!input->is_partial)
         note_if_cut_short(&scan, scan.line);
     return EXIT_OK;
-}
-
-enum exit_code import_read(struct importer *importer, FILE *file)
-{
-    struct json_stream *stream = json_stream_new(file);
-    enum exit_code code = read_stream(importer, stream);
-
-    free(stream);
-    return code;
 }

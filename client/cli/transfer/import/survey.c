@@ -202,6 +202,7 @@ static void on_settings(timerd *td, const timerd_settings_row *row, void *data)
 
 /* ---- Tasks ---------------------------------------------------------------------------------- */
 
+/* Marks a task that differs as `replaces`. import_survey then applies --on-conflict to it. */
 static void on_task(timerd *td, const timerd_task_row *row, void *data)
 {
     struct entry *task = data;
@@ -215,19 +216,6 @@ static void on_task(timerd *td, const timerd_task_row *row, void *data)
 static timerd_request show_task(timerd *td, struct entry *task)
 {
     return timerd_show_task(td, (uint64_t)entry_id(task), on_task, task);
-}
-
-static enum exit_code survey_tasks(struct importer *importer)
-{
-    static const struct pass pass = {"looking for tasks", show_task, pass_take_found_or_not};
-    struct input *input = &importer->input;
-    enum exit_code code = pass_run(importer, &pass, &input->of[ENTRY_TASK]);
-
-    for_each_entry(task, &input->of[ENTRY_TASK]) {
-        if (task->replaces && !resolve(importer, task))
-            input_fault(input, task, "the daemon has another task with this id");
-    }
-    return code;
 }
 
 /* ---- Timers --------------------------------------------------------------------------------- */
@@ -351,8 +339,9 @@ static enum exit_code survey_timers(struct importer *importer)
 
 enum exit_code import_survey(struct importer *importer)
 {
+    static const struct pass task_search = {"looking for tasks", show_task, pass_take_found_or_not};
     struct cli *cli = importer->cli;
-    const struct entries *of = importer->input.of;
+    struct entries *of = importer->input.of;
     enum exit_code code = EXIT_OK;
 
     for_each_entry(clock, &of[ENTRY_CLOCK])
@@ -362,6 +351,10 @@ enum exit_code import_survey(struct importer *importer)
     if (code == EXIT_OK && of[ENTRY_QUEUE].count > 0)
         code = cli_await(cli, timerd_list_settings(cli->td, NULL, on_settings, importer), NULL);
     if (code == EXIT_OK)
-        code = survey_tasks(importer);
+        code = pass_run(importer, &task_search, &of[ENTRY_TASK]);
+    for_each_entry(task, &of[ENTRY_TASK]) {
+        if (task->replaces && !resolve(importer, task))
+            input_fault(&importer->input, task, "the daemon has another task with this id");
+    }
     return code == EXIT_OK ? survey_timers(importer) : code;
 }
