@@ -30,8 +30,6 @@ struct clock_settle {
     int64_t left_ns;  /* what is left of the whole advance after the latest step */
 };
 
-struct core;
-
 struct client {
     struct table_node node; /* in the space's `clients.by_id` */
     struct list link; /* in the space's `clients.all`, or `clients.departed` once it has left */

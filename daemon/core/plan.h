@@ -112,11 +112,9 @@ static inline void plan_free_job(struct plan *plan)
 static inline void *plan_job(struct plan *plan, size_t size, void (*start)(struct plan *),
                              struct result *result)
 {
-    plan->job = calloc(1, size);
-    if (!plan->job) {
-        (void)REFUSE_NO_MEMORY(result);
+    plan->job = check_allocated(result, calloc(1, size));
+    if (!plan->job)
         return NULL;
-    }
     plan->apply = start;
     plan->abandon = plan_free_job;
     return plan->job;

@@ -101,6 +101,14 @@ __attribute__((format(printf, 3, 4))) void result_refuse(struct result *result, 
 #define REFUSE_NO_MEMORY(result)                                                                   \
     ((result)->no_memory = true, REFUSE(result, STATUS_UNAVAILABLE, NO_MEMORY_MESSAGE))
 
+/* Returns `object`. If that is NULL, because an allocation has failed, it also refuses. */
+static inline void *check_allocated(struct result *result, void *object)
+{
+    if (!object)
+        (void)REFUSE_NO_MEMORY(result);
+    return object;
+}
+
 /*
  * Each check returns true if the value is valid, and otherwise refuses. `what` starts the message,
  * as in "the timer's name". A path is a name, or a group that ends in "/".

@@ -33,11 +33,11 @@ static bool remove_timer(struct removal *removal)
 {
     struct timer *timer = name_tree_any(&removal->job.space->durable.timers);
 
-    if (timer) {
-        timer_free(timer);
-        removal->job.answer.count++;
-    }
-    return timer != NULL;
+    if (!timer)
+        return false;
+    timer_free(timer);
+    removal->job.answer.count++;
+    return true;
 }
 
 static bool remove_task(struct removal *removal)
@@ -109,7 +109,7 @@ static enum job_progress step_removal(struct job *job)
 static void free_removal(struct job *job)
 {
     job->space->is_being_removed = false;
-    free(container_of(job, struct removal, job));
+    free(job);
 }
 
 static void describe_removal(const struct job *job, struct job_checkpoint *checkpoint)

@@ -272,6 +272,7 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
     return clock;
 }
 
+/* Stamps a new durable clock with the open batch, and gives it to the store. */
 static void record_new(struct clock *clock)
 {
     clock->changed_in = clock->space->changes.open;
@@ -368,12 +369,10 @@ void clock_create_prepare(struct plan *plan, const struct clock_create_request *
 void clock_follow(struct client *caller, struct bytes name, struct result *result)
 {
     struct clock *clock = clock_resolve(caller, name, result);
-    struct client_timeline *share = clock ? client_timeline_get(caller, clock) : NULL;
+    struct client_timeline *share;
 
-    if (share)
+    if (clock && (share = check_allocated(result, client_timeline_get(caller, clock))))
         client_timeline_follow(share);
-    else if (clock)
-        (void)REFUSE_NO_MEMORY(result);
 }
 
 void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struct result *result)
@@ -424,10 +423,7 @@ void clock_review_heartbeat(struct clock *clock)
         if (needs == clock->needs_heartbeat)
             return;
         clock->needs_heartbeat = needs;
-        if (needs)
-            clock->parent->heartbeat_children++;
-        else
-            clock->parent->heartbeat_children--;
+        clock->parent->heartbeat_children += needs ? 1 : -1;
     }
 }
 

@@ -55,8 +55,8 @@ struct clock {
     struct list freezing_link; /* in the space's `clocks.freezing` */
     uint64_t changed_in;       /* the batch that has its latest change; see durable/change.h */
 
-    uint32_t users;              /* how many timers and tasks have their alarm on it */
-    uint32_t heartbeat_children; /* how many of its children have `needs_heartbeat` */
+    uint32_t users;             /* how many timers and tasks have their alarm on it */
+    int32_t heartbeat_children; /* how many of its children have `needs_heartbeat` */
     uint8_t depth; /* 0 if built in; 1 if manual or a child of a built-in clock; and so on */
     bool manual : 1;
     bool durable : 1;

@@ -73,19 +73,14 @@ static void note_progress(const struct move *move, int64_t amount)
     }
 }
 
-static void push_anchor(struct slope *slope, int64_t by)
-{
-    slope->anchor = time_min(time_add(slope->anchor, by), TIME_END);
-}
-
 /* Adds time and ticks to a clock, which stops at the end of its range. Returns the time added. */
 static int64_t push_forward(struct clock *clock, int64_t by_ns, int64_t ticks)
 {
     by_ns = time_min(by_ns, time_subtract(TIME_END, clock_now(clock)));
     group_ops_save_reading(clock);
-    push_anchor(&clock->time->slope, by_ns);
+    clock->time->slope.anchor = time_min(time_add(clock->time->slope.anchor, by_ns), TIME_END);
     if (ticks)
-        push_anchor(&clock->ticks->slope, ticks);
+        clock->ticks->slope.anchor = time_min(clock->ticks->slope.anchor + ticks, TIME_END);
     clock_note_change(clock);
     return by_ns;
 }
@@ -229,13 +224,6 @@ static void put_back_batch(struct move *move)
         move->phase = COLLECTING;
 }
 
-static void lend_batch(struct clock *root, struct heap *batch)
-{
-    root->time->batch = batch;
-    if (root->ticks)
-        root->ticks->batch = batch;
-}
-
 /*
  * Returns the clock that holds the move of this clock's tree. The built-in clocks are never moved,
  * so each of their children heads a tree of its own. So does a clock that has been cut off for
@@ -248,14 +236,21 @@ static struct clock *tree_head(struct clock *clock)
     return clock;
 }
 
+/* Makes `move`, which may be NULL, the move of a tree, whose timelines then use its batch. */
+static void set_move(struct clock *head, struct move *move)
+{
+    head->move_job = move ? &move->job : NULL;
+    head->time->batch = move ? &move->batch : NULL;
+    if (head->ticks)
+        head->ticks->batch = head->time->batch;
+}
+
 static void free_move(struct job *job)
 {
     struct move *move = container_of(job, struct move, job);
-    struct clock *head = tree_head(move->clock);
 
     put_back_batch(move);
-    lend_batch(head, NULL);
-    head->move_job = NULL;
+    set_move(tree_head(move->clock), NULL);
     free(move);
 }
 
@@ -285,8 +280,7 @@ static void start_move(struct move *move, struct client *requester)
     assert(!head->move_job);
     move->batch.priority_first = true;
     job_start(&move->job, move->ticks ? &tick_type : &advance_type, head->space, requester);
-    head->move_job = &move->job;
-    lend_batch(head, &move->batch);
+    set_move(head, move);
 }
 
 bool clock_is_free_to_move(struct clock *clock)

@@ -32,8 +32,7 @@ static void cut_off(struct clock *clock)
     clock_unname(clock);
     client_timelines_leave_parent(clock);
     timeline_detach(clock->time);
-    if (clock->ticks)
-        timeline_detach(clock->ticks);
+    timeline_detach(clock->ticks);
     list_remove(&clock->sibling_link);
     clock->removed = true;
     clock_review_heartbeat(clock);
@@ -118,17 +117,13 @@ void clock_destroy(struct clock *clock)
 
 bool clocks_remove_own(struct client *owner)
 {
-    if (owner->dismantling) {
-        if (!dismantle_step(owner->dismantling))
-            owner->dismantling = NULL;
-        return true;
-    }
-
-    struct clock *clock = name_tree_any(&owner->clocks);
+    struct clock *clock = owner->dismantling ? owner->dismantling : name_tree_any(&owner->clocks);
 
     if (!clock)
         return false;
-    if (clock_is_removed(clock)) {
+    if (owner->dismantling) {
+        owner->dismantling = dismantle_step(clock) ? clock : NULL;
+    } else if (clock_is_removed(clock)) {
         clock_unname(clock);
     } else {
         cut_off(clock);
@@ -148,12 +143,14 @@ static void describe_removal(const struct job *job, struct job_checkpoint *check
     checkpoint->kind = checkpoint->clock->durable ? JOB_CLOCK_REMOVE : JOB_OTHER;
 }
 
-static struct job *start_removal(struct removal *removal, struct client *requester)
+static struct job *start_removal(struct removal *removal, struct clock *clock,
+                                 struct client *requester)
 {
     static const struct job_type type = {.step = step_removal, .describe = describe_removal};
 
-    cut_off(removal->clock);
-    job_start(&removal->job, &type, removal->clock->space, requester);
+    removal->clock = clock;
+    cut_off(clock);
+    job_start(&removal->job, &type, clock->space, requester);
     return &removal->job;
 }
 
@@ -161,10 +158,7 @@ struct job *clock_start_removal(struct clock *clock)
 {
     struct removal *removal = malloc(sizeof *removal);
 
-    if (!removal)
-        return NULL;
-    removal->clock = clock;
-    return start_removal(removal, NULL);
+    return removal ? start_removal(removal, clock, NULL) : NULL;
 }
 
 /* Returns a phrase that says what uses the clock, or NULL if nothing does. */
@@ -184,7 +178,7 @@ static void apply_removal(struct plan *plan)
     struct removal *removal = plan->job;
 
     history_note_clock(removal->clock, plan->caller, ACTION_REMOVED, 0);
-    start_removal(removal, plan->caller);
+    start_removal(removal, removal->clock, plan->caller);
 }
 
 void clock_remove_prepare(struct plan *plan, struct target target, bool force,

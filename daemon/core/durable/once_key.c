@@ -117,16 +117,11 @@ struct once_key *once_key_begin(struct client *caller, const struct once_request
     uint32_t hash = (uint32_t)hash_bytes(space->core->hash_key, request->key);
     struct once_key *once = find(space, request->key, hash);
 
-    if (once) {
+    if (once)
         replay(once, request, result);
-        return NULL;
-    }
-    if (!check_room(space, request, result))
-        return NULL;
-    once = add(space, request, hash);
-    if (!once)
-        (void)REFUSE_NO_MEMORY(result);
-    return once;
+    else if (check_room(space, request, result))
+        return check_allocated(result, add(space, request, hash));
+    return NULL;
 }
 
 void once_key_remember(struct space *space, struct once_key *once, const struct result *result)

@@ -62,24 +62,18 @@ static bool count_some(struct due_histogram *histogram, const struct client_time
     return histogram->slot < heap->count;
 }
 
-static struct client_timeline *current_client_timeline(const struct due_histogram *histogram,
-                                                       struct space *space)
-{
-    struct client *owner = space_owner(space, histogram->owner_id);
-
-    if (!owner)
-        return NULL;
-    return histogram->clock_id ? client_timeline_find(owner, histogram->clock_id)
-                               : list_first(&owner->timelines, struct client_timeline, client_link);
-}
-
 bool due_histogram_step(struct due_histogram *histogram, struct space *space)
 {
-    struct client_timeline *share = current_client_timeline(histogram, space);
+    struct client *owner = space_owner(space, histogram->owner_id);
+    struct client_timeline *share = NULL;
 
+    if (owner)
+        share = histogram->clock_id
+                    ? client_timeline_find(owner, histogram->clock_id)
+                    : list_first(&owner->timelines, struct client_timeline, client_link);
     if (share && !count_some(histogram, share)) {
-        share = list_after(&share->client->timelines, &share->client_link, struct client_timeline,
-                           client_link);
+        share =
+            list_after(&owner->timelines, &share->client_link, struct client_timeline, client_link);
         histogram->slot = 0;
     }
     histogram->clock_id = share ? share->clock->id : 0;

@@ -7,6 +7,7 @@
 enum {
     CHUNK_BYTES = (16 << 10) - 16,
     SEARCH_CHUNKS_MAX = 192, /* how far history_find_latest looks back in each ring */
+    ENTRIES_PER_STEP = 8,    /* how many entries one step of a query looks at */
 };
 
 /*
@@ -260,9 +261,7 @@ bool history_find_latest(const struct history *history, uint64_t space, struct h
     return latest != NULL;
 }
 
-enum {
-    ENTRIES_PER_STEP = 8
-};
+/* ---- The query ------------------------------------------------------------------------------- */
 
 /*
  * A query with a limit lists the latest matches. So it first walks the whole history and notes
@@ -319,18 +318,14 @@ static bool matches(const struct history_query *query, const struct history_entr
            (entry->timer.data && name_covers(name, entry->timer));
 }
 
-static bool read_row(struct history_query *query, struct history_place place)
-{
-    return history_read(query->history, place, query->space, &query->row);
-}
-
 static bool step_latest(struct history_query *query, void **row)
 {
     if (query->found - query->read > query->limit)
         query->read = query->found - query->limit;
     if (query->read == query->found)
         return false;
-    if (read_row(query, query->latest[query->read++ % query->limit]))
+    if (history_read(query->history, query->latest[query->read++ % query->limit], query->space,
+                     &query->row))
         *row = &query->row;
     return true;
 }
@@ -345,7 +340,8 @@ bool history_query_step(struct history_query *query, void **row)
     for (int i = 0; i < ENTRIES_PER_STEP && !*row; i++) {
         if (!history_walk_next(&query->walk, query->history, &place))
             return query->limit > 0 && step_latest(query, row);
-        if (!read_row(query, place) || !matches(query, &query->row))
+        if (!history_read(query->history, place, query->space, &query->row) ||
+            !matches(query, &query->row))
             continue;
         if (query->limit > 0)
             query->latest[query->found++ % query->limit] = place;

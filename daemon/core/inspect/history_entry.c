@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/calendar/amount.h"
+#include "common/utf8.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
@@ -75,16 +76,6 @@ void history_note_clock(const struct clock *clock, const struct client *by, enum
                                  .name = name_entry_path(&clock->entry, name)});
 }
 
-/* Cuts a text to HISTORY_TEXT_MAX bytes, without splitting a UTF-8 character. */
-static struct bytes shorten(struct bytes text)
-{
-    size_t size = text.size < HISTORY_TEXT_MAX ? text.size : HISTORY_TEXT_MAX;
-
-    while (size < text.size && size > 0 && (text.data[size] & 0xc0) == 0x80)
-        size--;
-    return (struct bytes){text.data, size};
-}
-
 void history_note_task(const struct task *task, const struct client *by, enum action action,
                        struct bytes reason)
 {
@@ -92,6 +83,9 @@ void history_note_task(const struct task *task, const struct client *by, enum ac
 
     if (!history_is_wanted(task->queue->space))
         return;
+    /* A long reason is cut, but not in the middle of a character. */
+    if (reason.size > HISTORY_TEXT_MAX)
+        reason.size = utf8_valid_size((struct bytes){reason.data, HISTORY_TEXT_MAX});
     note(task->queue->space, by,
          &(struct history_entry){.object = OBJECT_TASK,
                                  .action = action,
@@ -102,7 +96,7 @@ void history_note_task(const struct task *task, const struct client *by, enum ac
                                  .timer = task->has_fired_by
                                               ? in_flight_name(task->fired_by->in_flight)
                                               : (struct bytes){0},
-                                 .text = shorten(reason)});
+                                 .text = reason});
 }
 
 const char *history_object_name(enum object object)

@@ -15,7 +15,6 @@
 
 struct client;
 struct clock;
-struct space;
 struct task;
 struct timer;
 

@@ -35,6 +35,12 @@ struct listing {
     void *state; /* from malloc: by subject, a cause, a due_histogram or a history_query */
 };
 
+/* Whether each owner has its own objects of this subject. */
+static bool is_owned(enum list_subject subject)
+{
+    return subject == LIST_TIMERS || subject == LIST_CLOCKS || subject == LIST_PAUSES;
+}
+
 static struct name_tree *tree_of(struct client *owner, enum list_subject subject)
 {
     if (subject == LIST_CLOCKS)
@@ -47,8 +53,6 @@ static bool check_options(const struct list_request *request, struct result *res
     enum list_subject subject = request->subject;
     bool filters = request->clock.data || request->queue.data || request->phase != PHASE_NONE ||
                    request->has_due_within || (request->has_limit && subject != LIST_HISTORY);
-    bool owned = subject == LIST_TIMERS || subject == LIST_CLOCKS || subject == LIST_PAUSES ||
-                 subject == LIST_CAUSES;
     bool has_tasks = subject == LIST_TASKS || subject == LIST_HISTORY || subject == LIST_CAUSES;
 
     if (subject < LIST_TIMERS)
@@ -57,7 +61,7 @@ static bool check_options(const struct list_request *request, struct result *res
         return REFUSE(result, STATUS_INVALID, "only a listing of timers has filters and a limit");
     if (request->has_since && subject != LIST_HISTORY)
         return REFUSE(result, STATUS_INVALID, "only the history goes back for a time");
-    if (request->target.client.data && !owned)
+    if (request->target.client.data && !is_owned(subject) && subject != LIST_CAUSES)
         return REFUSE(result, STATUS_INVALID,
                       "only timers, clocks and pauses are listed by client");
     if (request->task && (!has_tasks || request->target.name.data))
@@ -97,22 +101,15 @@ static bool anyone_has(const struct scope *scope, enum list_subject subject, str
 static const char *missing_noun(const struct scope *scope, enum list_subject subject,
                                 struct bytes name)
 {
+    static const char *const nouns[] = {
+        [LIST_TIMERS] = "timer", [LIST_CLOCKS] = "clock", [LIST_PAUSES] = "paused group"};
     const struct queue *queue = name_tree_find(&scope->space->queues.by_name, name);
 
-    switch (subject) {
-    case LIST_TIMERS:
-        return anyone_has(scope, subject, name) ? NULL : "timer";
-    case LIST_CLOCKS:
-        return anyone_has(scope, subject, name) ? NULL : "clock";
-    case LIST_PAUSES:
-        return anyone_has(scope, subject, name) ? NULL : "paused group";
-    case LIST_QUEUES:
+    if (subject == LIST_QUEUES)
         return queue && queue_exists(queue) ? NULL : "queue";
-    case LIST_CAUSES:
+    if (subject == LIST_CAUSES)
         return queue || anyone_has(scope, LIST_TIMERS, name) ? NULL : "timer or queue";
-    default:
-        return NULL;
-    }
+    return is_owned(subject) && !anyone_has(scope, subject, name) ? nouns[subject] : NULL;
 }
 
 /*
@@ -239,8 +236,6 @@ static bool step_causes(struct listing *listing, void **row)
     struct queue *queue = name_tree_find(&space->queues.by_name, bytes_of(listing->name));
     void *object = NULL;
 
-    if (listing->ended)
-        return false;
     if (!listing->task && step_owned(listing, &object)) {
         if (object && (object = timer_apply_pending(object)))
             why_timer(listing->state, object);
@@ -255,17 +250,10 @@ static bool step_causes(struct listing *listing, void **row)
     return true;
 }
 
-static bool step_due_histogram(struct listing *listing, void **row)
+bool listing_step(struct listing *listing, void **row)
 {
     if (listing->ended)
         return false;
-    listing->ended = !due_histogram_step(listing->state, listing->scope.space);
-    *row = listing->ended ? listing->state : NULL;
-    return true;
-}
-
-bool listing_step(struct listing *listing, void **row)
-{
     switch (listing->subject) {
     case LIST_TASKS:
         return step_tasks(listing, row);
@@ -274,7 +262,9 @@ bool listing_step(struct listing *listing, void **row)
     case LIST_CAUSES:
         return step_causes(listing, row);
     case LIST_FORECAST:
-        return step_due_histogram(listing, row);
+        listing->ended = !due_histogram_step(listing->state, listing->scope.space);
+        *row = listing->ended ? listing->state : NULL;
+        return true;
     case LIST_SETTINGS:
         return (*row = name_walk_next(&listing->walk)) != NULL;
     case LIST_QUEUES: {

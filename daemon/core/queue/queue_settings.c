@@ -230,11 +230,10 @@ void queue_set_prepare(struct plan *plan, const struct queue_set_request *reques
 
 void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result)
 {
-    struct review *review = check_path(result, "the queue's name", name)
-                                ? prepare_change(plan, name, paused, result)
-                                : NULL;
+    struct review *review;
 
-    if (review) {
+    if (check_path(result, "the queue's name", name) &&
+        (review = prepare_change(plan, name, paused, result))) {
         review->settings.paused = paused;
         review->action = paused ? ACTION_PAUSED : ACTION_RESUMED;
     }

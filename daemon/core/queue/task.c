@@ -48,6 +48,7 @@ static void wait_in_queue(struct task *task, bool keeps_turn)
     queue_mark_dirty(task->queue);
 }
 
+/* Makes a task that has been out of the wait list wait again, and records that. */
 static void return_to_queue(struct task *task, bool keeps_turn)
 {
     wait_in_queue(task, keeps_turn);
@@ -402,8 +403,7 @@ void queue_pass_barriers(struct queue *queue)
     queue_release(queue);
 }
 
-/* Ends a live task, and then the barriers that waited for it. */
-static void end(struct task *task, enum outcome outcome, struct bytes text)
+void task_end(struct task *task, enum outcome outcome, struct bytes text)
 {
     struct queue *queue = task->queue;
 
@@ -421,11 +421,6 @@ void task_revoke(const struct task *task, struct bytes reason, bool reported)
                     &(struct event){.type = EVENT_REVOKED, .revoked = {task, reason, reported}});
 }
 
-void task_complete(struct task *task, struct bytes result)
-{
-    end(task, OUTCOME_DONE, result);
-}
-
 void task_cancel(struct task *task, struct bytes reason)
 {
     if (task->state == TASK_DEAD) {
@@ -436,7 +431,7 @@ void task_cancel(struct task *task, struct bytes reason)
         return;
     }
     task_revoke(task, reason.size > 0 ? reason : bytes_of("the task was cancelled"), false);
-    end(task, OUTCOME_CANCELLED, reason);
+    task_end(task, OUTCOME_CANCELLED, reason);
 }
 
 /* ---- Leases and retries --------------------------------------------------------------------- */
@@ -476,7 +471,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
     task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
     task->queue->space->counters.tasks_failed++;
     if (final || (attempts > 0 && task->attempt >= attempts)) {
-        end(task, OUTCOME_DEAD, reason);
+        task_end(task, OUTCOME_DEAD, reason);
         return;
     }
     history_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
@@ -508,7 +503,7 @@ void task_on_alarm(struct task *task)
     struct bytes expired = bytes_of("its lease ran out");
 
     if (task->kind == TASK_SLEEP) {
-        task_complete(task, (struct bytes){0});
+        task_end(task, OUTCOME_DONE, (struct bytes){0});
     } else if (task->state == TASK_RUNNING) {
         /*
          * A holder that has a job is alive: its own advance of a clock may be what ended the lease.

@@ -5,8 +5,8 @@
  * 1. A push or a durable timer's fire makes the task (task_new, task_enter). It is TASK_WAITING.
  * 2. When its turn comes, dispatch gives it to a client, its "holder" (task_start). It is
  *    TASK_RUNNING, and its lease runs on the queue's lease clock.
- * 3. The holder reports that it is done (task_complete). Its pusher and watchers are told, and it
- *    is freed.
+ * 3. The holder reports that it is done (task_end). Its pusher and watchers are told, and it is
+ *    freed.
  *
  * An attempt fails if the holder says so, the lease runs out, or the holder leaves (task_fail). The
  * task is then TASK_RETRYING for a back-off, and waits for its turn again. After its last attempt,
@@ -40,8 +40,7 @@ enum task_state {
 struct fired_by {
     union {
         struct in_flight *in_flight;
-        char
-            *stored_timer_name; /* while a replay holds the task: see daemon/store/replay_tasks.c */
+        char *stored_timer_name; /* while daemon/store/replay_tasks.c holds the task */
     };
     struct list unseen_link; /* in the in-flight set's `unseen`, until a worker gets the task */
     struct fire fire;
@@ -181,8 +180,11 @@ void task_release(struct task *task);
  */
 void task_fail(struct task *task, struct bytes reason, bool final);
 
-/* Ends a running task as done, and frees it. */
-void task_complete(struct task *task, struct bytes result);
+/*
+ * Ends a live task, and then the barriers that waited for it. `text` is its result, or the reason
+ * for its end. The task is freed, unless it is durable and `outcome` is OUTCOME_DEAD.
+ */
+void task_end(struct task *task, enum outcome outcome, struct bytes text);
 
 /* Ends a task in any state as cancelled, and frees it. */
 void task_cancel(struct task *task, struct bytes reason);

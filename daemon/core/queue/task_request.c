@@ -30,7 +30,7 @@ static bool check_push(const struct push_request *request, struct result *result
            REFUSE(result, STATUS_INVALID, "only a task that sleeps has a length and a clock");
 }
 
-/* Checks a push, and returns a task from task_new with its fields. Refuses and returns NULL. */
+/* Makes the task for a push, which has not entered its queue. If it refuses, it returns NULL. */
 static struct task *reserve_task(struct client *caller, const struct push_request *request,
                                  bool has_fired_by, struct result *result)
 {
@@ -52,10 +52,8 @@ static struct task *reserve_task(struct client *caller, const struct push_reques
 
     if (queue)
         queue_release(queue);
-    if (!task) {
-        (void)REFUSE_NO_MEMORY(result);
+    if (!check_allocated(result, task))
         return NULL;
-    }
     task->kind = (uint8_t)request->kind;
     task->ephemeral = ephemeral;
     task->report_end = request->report_end;
@@ -120,17 +118,12 @@ void task_reclaim(struct client *caller, const struct report_request *token, str
                   uint64_t tag, struct result *result)
 {
     struct task *task = task_find(caller->space, token->task);
+    struct worker *worker;
 
-    if (!task || !task_is_held(task) || task->fence != token->fence || task->holder) {
+    if (!task || !task_is_held(task) || task->fence != token->fence || task->holder)
         result_refuse(result, STATUS_LEASE_LOST, "the task was taken back while the link was down");
-        return;
-    }
-    if (!check_path(result, "the queue's name", served))
-        return;
-
-    struct worker *worker = worker_get(caller, served, tag, result);
-
-    if (worker)
+    else if (check_path(result, "the queue's name", served) &&
+             (worker = worker_get(caller, served, tag, result)))
         task_set_holder(task, caller, worker);
 }
 
@@ -156,7 +149,7 @@ static void apply_report(struct plan *plan)
     if (task->holder != plan->caller && verdict != VERDICT_RENEW)
         task_revoke(task, bytes_of("another client reported on it"), true);
     if (verdict == VERDICT_DONE)
-        task_complete(task, plan->task.text);
+        task_end(task, OUTCOME_DONE, plan->task.text);
     else if (verdict == VERDICT_RENEW)
         task_renew(task);
     else if (verdict == VERDICT_RELEASE)
@@ -325,7 +318,7 @@ void queue_clear_prepare(struct plan *plan, struct bytes name, struct bytes reas
         !name_tree_find(&space->queues.by_name, name))
         return;
     plan->job = new_clear(space, name, name_clean_reason(reason, clean));
-    if (plan->job || REFUSE_NO_MEMORY(result)) {
+    if (check_allocated(result, plan->job)) {
         plan->apply = apply_clear;
         plan->abandon = abandon_clear;
     }

@@ -27,7 +27,7 @@ struct timeline *timeline_new(struct pool *pool, struct timeline *parent)
 
 void timeline_detach(struct timeline *timeline)
 {
-    if (!timeline->parent)
+    if (!timeline || !timeline->parent)
         return;
     timeline->slope.anchor = timeline_now(timeline);
     timeline_drop(timeline->parent, &timeline->alarm);

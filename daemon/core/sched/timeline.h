@@ -37,7 +37,7 @@ void timeline_free(struct timeline *timeline);
 
 /*
  * Cuts a timeline from its parent. It becomes a root that stays at its present reading. None of its
- * alarms may be in a batch.
+ * alarms may be in a batch. NULL is ignored.
  */
 void timeline_detach(struct timeline *timeline);
 

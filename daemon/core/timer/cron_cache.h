@@ -12,7 +12,7 @@
 
 struct cached_cron {
     struct table_node node;
-    struct cron_cache *all;  /* the cache that it is in */
+    struct cron_cache *cache;
     struct named_zone *zone; /* it holds a reference to the zone */
     size_t references;
     struct cron cron;
@@ -42,7 +42,7 @@ enum timer_source {
  * Finds or parses an expression in the zone `tz`, which is UTC if absent, and takes a reference.
  * Refuses and returns NULL if the expression or the zone is not valid, or without memory.
  */
-struct cached_cron *cron_cache_acquire(struct cron_cache *all, struct hash_key key,
+struct cached_cron *cron_cache_acquire(struct cron_cache *cache, struct hash_key key,
                                        struct bytes cron, struct bytes tz, enum timer_source source,
                                        struct result *result);
 

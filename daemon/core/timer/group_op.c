@@ -169,6 +169,7 @@ bool group_ops_apply(struct timer *timer)
     return true;
 }
 
+/* Brings the part's next timer up to date, or frees the part if it has no timer left. */
 static void visit_one(struct part *part)
 {
     struct timer *timer = name_walk_next(&part->walk);
@@ -347,7 +348,6 @@ bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct rea
     return true;
 }
 
-/* Cancels the timer if the operation covers it. Returns false if that freed the timer. */
 static void apply_cancel(struct plan *plan)
 {
     struct group_op *op = plan->job;

@@ -2,12 +2,6 @@
 
 #include "daemon/core/space.h"
 
-enum stage {
-    TALLY_NEW,
-    TALLY_OF_TIMERS,
-    TALLY_OF_TREE,
-};
-
 static struct in_flight *find_indexed(const struct space *space, struct bytes name)
 {
     list_for_each(unindexed, &space->timers.in_flight.unindexed, struct in_flight, unindexed_link) {

@@ -126,7 +126,11 @@ void in_flight_leave(struct timer *timer);
  */
 struct in_flight_tally {
     struct name_walk walk;
-    uint8_t stage;
+    enum {
+        TALLY_NEW,
+        TALLY_OF_TIMERS,
+        TALLY_OF_TREE
+    } stage; /* what `walk` goes over */
 };
 
 /* Adds the tasks of the next set to `*tasks`. Returns false once the count is complete. */

@@ -7,55 +7,55 @@
 #include "common/calendar/reading.h"
 #include "daemon/core/space.h"
 
-static void take_rules(struct named_zones *all, struct named_zone *zone, struct zone *rules,
+static void take_rules(struct named_zones *zones, struct named_zone *zone, struct zone *rules,
                        enum zone_source source)
 {
     bool are_new =
         !named_zone_has_rules(zone) || !bytes_equal(zone_source(rules), zone_source(zone->rules));
 
     /* A zone that is only now being made has no timers that would have to follow. */
-    all->have_new_rules |= are_new && zone->references > 0;
+    zones->have_new_rules |= are_new && zone->references > 0;
     zone_free(zone->rules);
     zone->rules = rules;
     zone->source = source;
 }
 
-void named_zone_reload(struct named_zones *all, struct named_zone *zone)
+void named_zone_reload(struct named_zones *zones, struct named_zone *zone)
 {
     struct zone *rules;
 
-    zone->error = all->load(zone->name, &rules, zone->message);
+    zone->error = zones->load(zone->name, &rules, zone->message);
     if (zone->error < 0) {
-        all->have_errors = true;
+        zones->have_errors = true;
         return;
     }
     zone->is_logged = false;
-    take_rules(all, zone, rules, ZONE_FROM_SYSTEM);
+    take_rules(zones, zone, rules, ZONE_FROM_SYSTEM);
 }
 
 /* Makes a zone without references, and tries to read its file. Returns NULL without memory. */
-static struct named_zone *add(struct named_zones *all, struct bytes name)
+static struct named_zone *add(struct named_zones *zones, struct bytes name)
 {
     struct named_zone *zone = calloc(1, sizeof *zone);
 
     if (!zone)
         return NULL;
     bytes_copy(zone->name, name);
-    named_zone_reload(all, zone);
+    named_zone_reload(zones, zone);
     if (zone->error == -ENOMEM) {
         free(zone);
         return NULL;
     }
-    zone->next = all->first;
-    all->first = zone;
+    zone->next = zones->first;
+    zones->first = zone;
     return zone;
 }
 
-struct named_zone *named_zone_acquire(struct named_zones *all, struct bytes name,
+struct named_zone *named_zone_acquire(struct named_zones *zones, struct bytes name,
                                       struct result *result)
 {
     const char *fault = zone_name_check(name);
-    struct named_zone *zone = all->first;
+    struct named_zone *zone = zones->first;
 
     if (fault) {
         result_refuse(result, STATUS_INVALID, "the time zone's name %s", fault);
@@ -63,17 +63,15 @@ struct named_zone *named_zone_acquire(struct named_zones *all, struct bytes name
     }
     while (zone && !equal_in_any_case(bytes_of(zone->name), name))
         zone = zone->next;
-    if (!zone && !(zone = add(all, name))) {
-        (void)REFUSE_NO_MEMORY(result);
+    if (!zone && !(zone = check_allocated(result, add(zones, name))))
         return NULL;
-    }
     zone->references++;
     return zone;
 }
 
-void named_zone_release(struct named_zones *all, struct named_zone *zone)
+void named_zone_release(struct named_zones *zones, struct named_zone *zone)
 {
-    struct named_zone **link = &all->first;
+    struct named_zone **link = &zones->first;
 
     assert(zone->references > 0);
     if (--zone->references > 0)
@@ -85,7 +83,7 @@ void named_zone_release(struct named_zones *all, struct named_zone *zone)
     free(zone);
 }
 
-bool named_zone_restore(struct named_zones *all, struct bytes name, struct bytes file,
+bool named_zone_restore(struct named_zones *zones, struct bytes name, struct bytes file,
                         struct result *result)
 {
     char message[CALENDAR_MESSAGE_SIZE];
@@ -97,28 +95,26 @@ bool named_zone_restore(struct named_zones *all, struct bytes name, struct bytes
     if (error < 0)
         return REFUSE(result, STATUS_INVALID, "a time zone is malformed: %s", message);
 
-    struct named_zone *zone = named_zone_acquire(all, name, result);
+    struct named_zone *zone = named_zone_acquire(zones, name, result);
 
     if (!zone || zone->source == ZONE_FROM_SYSTEM) {
         zone_free(rules);
     } else {
-        take_rules(all, zone, rules, ZONE_FROM_STORE);
+        take_rules(zones, zone, rules, ZONE_FROM_STORE);
         zone->references += !zone->is_pinned;
         zone->is_pinned = true;
     }
     if (zone)
-        named_zone_release(all, zone);
+        named_zone_release(zones, zone);
     return zone != NULL;
 }
 
-void named_zones_free(struct named_zones *all)
+void named_zones_free(struct named_zones *zones)
 {
-    for (struct named_zone *next = all->first; next;) {
-        struct named_zone *zone = next;
-
+    for (struct named_zone *zone = zones->first, *next; zone; zone = next) {
         next = zone->next;
         if (zone->is_pinned)
-            named_zone_release(all, zone);
+            named_zone_release(zones, zone);
     }
 }
 
@@ -148,11 +144,9 @@ bool zone_use_add(struct space *space, struct named_zone *zone)
 {
     struct zone_use **link = find_use(space, zone);
 
-    if (!*link) {
-        if (!(*link = calloc(1, sizeof **link)))
-            return false;
-        (*link)->zone = zone;
-    }
+    if (!*link && !(*link = calloc(1, sizeof **link)))
+        return false;
+    (*link)->zone = zone;
     (*link)->timers++;
     return true;
 }

@@ -63,31 +63,28 @@ static inline bool named_zone_has_rules(const struct named_zone *zone)
  * reference. The zone may be without rules. Refuses and returns NULL for a malformed name, or
  * without memory.
  */
-struct named_zone *named_zone_acquire(struct named_zones *all, struct bytes name,
+struct named_zone *named_zone_acquire(struct named_zones *zones, struct bytes name,
                                       struct result *result);
 
 /* Gives up a reference. The last one frees the zone. */
-void named_zone_release(struct named_zones *all, struct named_zone *zone);
+void named_zone_release(struct named_zones *zones, struct named_zone *zone);
 
 /* Reads the zone's file again. If that fails, the zone keeps the rules that it has. */
-void named_zone_reload(struct named_zones *all, struct named_zone *zone);
+void named_zone_reload(struct named_zones *zones, struct named_zone *zone);
 
 /*
  * Gives a zone the TZif file that a space has stored, unless the system has its own. Refuses and
  * returns false if the name or the file is malformed, or without memory.
  */
-bool named_zone_restore(struct named_zones *all, struct bytes name, struct bytes file,
+bool named_zone_restore(struct named_zones *zones, struct bytes name, struct bytes file,
                         struct result *result);
 
 /* Frees the pinned zones. Call it once every space has been freed. */
-void named_zones_free(struct named_zones *all);
+void named_zones_free(struct named_zones *zones);
 
 struct space;
 
-/*
- * Counts a timer of the space as using the zone. The first one has the zone's rules stored. Returns
- * false without memory.
- */
+/* Counts a timer of the space as using the zone. Returns false without memory. */
 bool zone_use_add(struct space *space, struct named_zone *zone);
 
 /* Has the next commit store the rules of a zone that is in use, unless they are stored already. */

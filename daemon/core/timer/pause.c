@@ -64,6 +64,7 @@ static void apply_own_flag(struct plan *plan)
     plan->result->answer.phase = timer_phase(timer);
 }
 
+/* Plans setting or clearing the flag of a single timer. */
 static void prepare_own_flag(struct plan *plan, struct target target, bool paused,
                              struct result *result)
 {
@@ -152,7 +153,7 @@ static void apply_flags(struct plan *plan)
 static void prepare_flags(struct plan *plan, struct result *result)
 {
     plan->flags.op = group_op_new(plan->caller->space, plan->flags.group, (struct bytes){0});
-    if (plan->flags.op ? reserve_flags(&plan->flags, result) : REFUSE_NO_MEMORY(result)) {
+    if (check_allocated(result, plan->flags.op) && reserve_flags(&plan->flags, result)) {
         plan->apply = apply_flags;
         plan->abandon = abandon_flags;
     } else {

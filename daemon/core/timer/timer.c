@@ -198,18 +198,20 @@ void timer_announce_end(const struct timer *timer, enum gone_reason reason, cons
 
 void timer_release(struct timer *timer)
 {
+    struct space *space = timer_owner(timer)->space;
+
     assert(!timer->has_in_flight);
     timeline_drop(timer_timeline(timer), &timer->alarm);
     timer_clock(timer)->users--;
-    timer_owner(timer)->space->totals.timers--;
-    timer_owner(timer)->space->totals.payload_bytes -= timer->payload_size;
+    space->totals.timers--;
+    space->totals.payload_bytes -= timer->payload_size;
     if (timer_is_durable(timer)) {
-        timer_owner(timer)->space->totals.durable_payload_bytes -= timer->payload_size;
+        space->totals.durable_payload_bytes -= timer->payload_size;
         queue_release(timer->queue);
     }
     if (timer->has_repeat && timer->repeat->cached_cron) {
-        timer_owner(timer)->space->totals.cron_timers--;
-        zone_use_remove(timer_owner(timer)->space, timer->repeat->cached_cron->zone);
+        space->totals.cron_timers--;
+        zone_use_remove(space, timer->repeat->cached_cron->zone);
         cron_cache_release(timer->repeat->cached_cron);
     }
     name_entry_free(&timer->entry);

@@ -26,7 +26,10 @@ enum unit {
 
 enum {
     /* Under MISSED_ALL, the most fires for one stall, and the most tasks that wait. */
-    CATCH_UP_MAX = 1000
+    CATCH_UP_MAX = 1000,
+    /* The most flags that cover a timer: each group above it may have an ephemeral and a durable
+     * one. */
+    TIMER_PAUSE_COUNT_MAX = 2 * NAME_COVERING_MAX,
 };
 
 /*
@@ -177,11 +180,6 @@ int64_t timer_deadline(const struct timer *timer);
 
 /* Moves the timer's alarm to timer_deadline. Call it after any change to what that depends on. */
 void timer_reschedule(struct timer *timer);
-
-enum {
-    /* Each group above it may have an ephemeral and a durable flag. */
-    TIMER_PAUSE_COUNT_MAX = 2 * NAME_COVERING_MAX
-};
 
 /* Returns the number of the last period. For a timer without an end, that is the highest number. */
 static inline uint64_t repeat_last(struct repeat repeat)

@@ -3,7 +3,6 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/timer_validate.h"
 
 bool timer_check_cancel(const struct timer *timer, struct result *result)
 {
@@ -70,7 +69,9 @@ static bool check_shift(const struct timer *timer, const struct shift_request *r
                       request->frames ? "time, not frames" : "frames, not time");
     if (request->has_by && amount < 0)
         amount = time_subtract(0, amount);
-    return timer_check_amount(timer_clock(timer), timer->unit, "the shift", amount, result) &&
+    if (timer->unit == UNIT_FRAMES)
+        amount = frame_start(0, timer_clock(timer)->fps, amount);
+    return check_duration(result, "the shift", amount) &&
            timer_check_id(timer, request->if_id, result) && timer_check_unfinished(timer, result);
 }
 

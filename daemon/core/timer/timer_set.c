@@ -321,7 +321,7 @@ bool timer_restore(struct clock *clock, const struct set_request *request, struc
     struct timer *timer = NULL;
 
     if (timer_validate(&set, &clock->space->durable, clock, request, result) &&
-        ((timer = reserve(&set, old, false)) || REFUSE_NO_MEMORY(result)))
+        (timer = check_allocated(result, reserve(&set, old, false))))
         install(timer, request->name, old);
     cron_cache_release(set.repeat.cached_cron);
     return timer != NULL;
@@ -393,22 +393,6 @@ static bool races_last_fire(const struct set_request *request, const struct time
     return old && request->if_id && old->finished;
 }
 
-/* For such a request: refuses with STATUS_TOO_LATE if the last fire can no longer be withdrawn. */
-static bool check_in_time(const struct set_request *request, const struct timer *old,
-                          struct result *result)
-{
-    /*
-     * An update is always too late: it keeps the count of periods, and so would leave the timer
-     * none.
-     */
-    bool is_in_time = request->if_exists == IF_EXISTS_UPDATE ? timer_check_unfinished(old, result)
-                                                             : timer_check_cancel(old, result);
-
-    if (!is_in_time)
-        result->answer.in_flight = in_flight_count(timer_owner(old)->space, request->name);
-    return is_in_time;
-}
-
 /*
  * Returns whether the request is to make a timer, given the `old` timer of that name, which may be
  * NULL. If not, `result` has the answer or the refusal.
@@ -421,9 +405,15 @@ static bool check_if_exists(const struct checked_set *set, const struct timer *o
 
     if (old && request->if_exists == IF_EXISTS_FAIL)
         return REFUSE(result, STATUS_CONFLICT, "the timer '%.*s' exists", BYTES_ARG(request->name));
+    /*
+     * A request that races the last fire is too late if that fire can no longer be withdrawn. An
+     * update always is: it keeps the count of periods, and so would leave the timer none.
+     */
     if (request->if_exists != IF_EXISTS_KEEP && races_last_fire(request, old) &&
-        !check_in_time(request, old, result))
+        !(update ? timer_check_unfinished(old, result) : timer_check_cancel(old, result))) {
+        result->answer.in_flight = in_flight_count(set->owner->space, request->name);
         return false;
+    }
     if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
         answer_with(old, result);
         return false;
@@ -468,13 +458,10 @@ static void prepare_valid(struct plan *plan, const struct checked_set *set, stru
         return;
 
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
-    struct timer *timer = reserve(set, old, update);
 
-    if (!timer) {
-        (void)REFUSE_NO_MEMORY(result);
+    plan->set.timer = check_allocated(result, reserve(set, old, update));
+    if (!plan->set.timer)
         return;
-    }
-    plan->set.timer = timer;
     plan->set.old = old;
     plan->set.name = request->name;
     plan->set.action = action_of(request, old);

@@ -5,23 +5,6 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
-bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
-                        struct result *result)
-{
-    return check_duration(result, what,
-                          unit == UNIT_FRAMES ? frame_start(0, clock->fps, amount) : amount);
-}
-
-static bool check_options(const struct set_request *request, struct result *result)
-{
-    struct broken_rule broken;
-
-    return check_name(result, "the timer's name", request->name) &&
-           check_payload(result, "the payload", request->payload) &&
-           (!request->queue.data || check_name(result, "the queue's name", request->queue)) &&
-           (set_request_check(request, &broken) || refuse_by_rule(result, &broken));
-}
-
 static bool check_clock(const struct checked_set *set, struct result *result)
 {
     const struct set_request *request = set->request;
@@ -75,9 +58,14 @@ static enum timer_source source_of(const struct set_request *request)
 static bool check_request(struct checked_set *set, struct client *caller, struct result *result)
 {
     const struct set_request *request = set->request;
+    struct broken_rule broken;
 
-    if (!check_options(request, result))
+    if (!check_name(result, "the timer's name", request->name) ||
+        !check_payload(result, "the payload", request->payload) ||
+        (request->queue.data && !check_name(result, "the queue's name", request->queue)))
         return false;
+    if (!set_request_check(request, &broken))
+        return refuse_by_rule(result, &broken);
     set->clock = set->dated && !request->clock.data ? caller->space->clocks.wall
                                                     : clock_resolve(caller, request->clock, result);
     return set->clock && check_clock(set, result);

@@ -34,10 +34,6 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
 bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result);
 
-/* Refuses an amount of time or frames that is negative, or longer than 100 years. */
-bool timer_check_amount(const struct clock *clock, enum unit unit, const char *what, int64_t amount,
-                        struct result *result);
-
 /* Refuses a state that a timer with this `repeat` cannot be in. */
 bool timer_check_progress(const struct timer_progress *progress, struct repeat repeat,
                           struct result *result);
