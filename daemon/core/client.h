@@ -30,6 +30,8 @@ struct clock_settle {
     int64_t left_ns;  /* what is left of the whole advance after the latest step */
 };
 
+struct core; /* see space.h */
+
 struct client {
     struct table_node node; /* in the space's `clients.by_id` */
     struct list link; /* in the space's `clients.all`, or `clients.departed` once it has left */

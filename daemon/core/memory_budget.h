@@ -58,18 +58,13 @@ static inline uint64_t memory_used(const struct memory_budget *budget)
     return memory_allocated(budget) + budget->fragmented;
 }
 
-/* The use at which a purpose stops. Only for a budget that has a limit. */
-static inline uint64_t memory_threshold(const struct memory_budget *budget,
-                                        enum memory_purpose purpose)
-{
-    return budget->limit / MEMORY_FOR_GROWTH * purpose +
-           (purpose > MEMORY_FOR_GROWTH ? budget->overdraft : 0);
-}
-
 /* Whether memory may be taken for this purpose now. */
 static inline bool memory_allows(const struct memory_budget *budget, enum memory_purpose purpose)
 {
-    return budget->limit == 0 || memory_used(budget) < memory_threshold(budget, purpose);
+    uint64_t overdraft = purpose > MEMORY_FOR_GROWTH ? budget->overdraft : 0;
+
+    return budget->limit == 0 ||
+           memory_used(budget) < budget->limit / MEMORY_FOR_GROWTH * purpose + overdraft;
 }
 
 /* Like memory_allows, for a request: if it returns false, it has refused with STATUS_LIMIT. */

@@ -18,18 +18,16 @@ void client_resume(struct client *client)
     }
     client_timelines_unpark(client);
     workers_resume(client);
-    queues_mark_dirty(client->space, &client->stalled_queues);
     if (client->job)
         job_wake(client->job);
 }
 
 void client_note_responsive(struct client *client)
 {
-    if (!client->unresponsive)
-        return;
-    client->unresponsive = false;
-    workers_resume(client);
-    queues_mark_dirty(client->space, &client->stalled_queues);
+    if (client->unresponsive) {
+        client->unresponsive = false;
+        workers_resume(client);
+    }
 }
 
 void space_begin_request(struct client *client)

@@ -5,11 +5,11 @@
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
 
-struct clock *clock_root(struct clock *clock)
+struct clock *clock_root(const struct clock *clock)
 {
     while (clock->parent)
         clock = clock->parent;
-    return clock;
+    return (struct clock *)clock;
 }
 
 bool clock_is_stopped(const struct clock *clock)
@@ -21,11 +21,7 @@ bool clock_is_stopped(const struct clock *clock)
 
 bool clock_is_removed(const struct clock *clock)
 {
-    if (clock->space->clocks.removals == 0)
-        return false;
-    while (clock->parent)
-        clock = clock->parent;
-    return clock->removed;
+    return clock->space->clocks.removals > 0 && clock_root(clock)->removed;
 }
 
 void clock_unname(struct clock *clock)

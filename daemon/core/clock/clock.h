@@ -196,7 +196,8 @@ static inline int64_t clock_frame(const struct clock *clock, struct reading read
     return clock->fps ? frame_at(clock->start_ns, clock->fps, reading.time_ns) : reading.ticks;
 }
 
-struct clock *clock_root(struct clock *clock);
+/* Returns the topmost ancestor, or the clock itself. Like strchr, it drops the `const`. */
+struct clock *clock_root(const struct clock *clock);
 
 /* Whether the clock or one of its ancestors is paused. */
 bool clock_is_stopped(const struct clock *clock);

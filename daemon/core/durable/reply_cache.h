@@ -17,8 +17,8 @@
 #ifndef DAEMON_CORE_DURABLE_REPLY_CACHE_H
 #define DAEMON_CORE_DURABLE_REPLY_CACHE_H
 
+#include "common/scale.h"
 #include "daemon/core/client.h"
-#include "daemon/core/sched/heap.h"
 
 /* How long a cache waits for its client. A restart of the daemon begins the wait afresh. */
 #define REPLY_CACHE_KEEP_NS (600 * NS_PER_SECOND)

@@ -36,9 +36,14 @@ static void note(struct space *space, const struct client *by, struct history_en
         history_add(core->history, category, space->history_key, entry);
     if (category == CATEGORY_OPERATORS && entry->object != OBJECT_TIMER && core->audit)
         core->audit(by, entry);
-    if (watches_exist(space, WATCH_HISTORY))
-        watches_tell_either(space, WATCH_HISTORY, entry->name, entry->timer,
-                            &(struct event){.type = EVENT_HISTORY_ENTRY, .history_entry = entry});
+    if (!watches_exist(space, WATCH_HISTORY))
+        return;
+
+    struct event event = {.type = EVENT_HISTORY_ENTRY, .history_entry = entry};
+
+    watches_tell(space, WATCH_HISTORY, entry->name, &event, NULL);
+    if (entry->timer.data)
+        watches_tell_more(space, WATCH_HISTORY, entry->timer, &event, NULL);
 }
 
 void history_note_name(const struct client *by, enum object object, struct bytes name,

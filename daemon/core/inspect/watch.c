@@ -100,9 +100,8 @@ const struct watcher *watch_covering(const struct client *client, enum watch_sub
     return watcher;
 }
 
-/* Sends the event to the watchers of `name`, except those that have had it in this round. */
-static void tell(struct space *space, enum watch_subject subject, struct bytes name,
-                 const struct event *event, const struct client *except)
+void watches_tell_more(struct space *space, enum watch_subject subject, struct bytes name,
+                       const struct event *event, const struct client *except)
 {
     void *topics[NAME_COVERING_MAX];
     size_t count = name_tree_covering(&space->watches.topics[subject], name, topics);
@@ -132,13 +131,5 @@ void watches_tell(struct space *space, enum watch_subject subject, struct bytes 
                   const struct event *event, const struct client *except)
 {
     space->watches.round++;
-    tell(space, subject, name, event, except);
-}
-
-void watches_tell_either(struct space *space, enum watch_subject subject, struct bytes name,
-                         struct bytes other_name, const struct event *event)
-{
-    watches_tell(space, subject, name, event, NULL);
-    if (other_name.data)
-        tell(space, subject, other_name, event, NULL);
+    watches_tell_more(space, subject, name, event, except);
 }

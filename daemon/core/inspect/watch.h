@@ -56,9 +56,12 @@ const struct watcher *watch_covering(const struct client *client, enum watch_sub
 void watches_tell(struct space *space, enum watch_subject subject, struct bytes name,
                   const struct event *event, const struct client *except);
 
-/* Like watches_tell, for the clients that watch either name. `other_name` may be absent. */
-void watches_tell_either(struct space *space, enum watch_subject subject, struct bytes name,
-                         struct bytes other_name, const struct event *event);
+/*
+ * Sends the event of the latest watches_tell to the watchers of another name too, except for the
+ * clients that have had it.
+ */
+void watches_tell_more(struct space *space, enum watch_subject subject, struct bytes name,
+                       const struct event *event, const struct client *except);
 
 /* The watches' part of a space. */
 struct space_watches {

@@ -78,8 +78,7 @@ static void apply_push(struct plan *plan)
 static void abandon_task(struct plan *plan)
 {
     task_discard(plan->task.task);
-    if (plan->task.in_flight)
-        in_flight_unreserve(plan->caller->space, plan->task.in_flight);
+    in_flight_unreserve(plan->caller->space, plan->task.in_flight);
 }
 
 void task_push_prepare(struct plan *plan, const struct push_request *request, struct result *result)
@@ -106,12 +105,6 @@ void task_track(struct client *caller, uint64_t id, uint64_t tag, struct result 
     task_set_pusher(task, caller, tag);
     task->report_end = true;
     result->tracked = true;
-}
-
-void task_adopt(struct client *caller, const struct push_request *request, struct result *result)
-{
-    if (request->report_end)
-        task_track(caller, result->answer.id, request->tag, result);
 }
 
 void task_reclaim(struct client *caller, const struct report_request *token, struct bytes served,

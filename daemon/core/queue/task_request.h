@@ -46,14 +46,9 @@ void task_push_prepare(struct plan *plan, const struct push_request *request,
                        struct result *result);
 
 /*
- * Call it when a push was answered with a remembered answer. If the push asks to be told of the
- * task's end, this arranges that as task_track does.
- */
-void task_adopt(struct client *caller, const struct push_request *request, struct result *result);
-
-/*
- * For a client that has reconnected: has a durable task report its end to the caller, and sets
- * `result->tracked`. It does nothing if the task has ended, or reports to another client.
+ * For a client that has reconnected, or whose push got a remembered answer: has a durable task
+ * report its end to the caller, and sets `result->tracked`. It does nothing if the task has ended,
+ * or reports to another client.
  */
 void task_track(struct client *caller, uint64_t id, uint64_t tag, struct result *result);
 

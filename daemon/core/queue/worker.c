@@ -120,6 +120,7 @@ void workers_resume(struct client *client)
         list_remove(&worker->turn_link);
         reconsider(worker);
     }
+    queues_mark_dirty(client->space, &client->stalled_queues);
 }
 
 struct worker *route_next_worker(struct route *route)

@@ -58,7 +58,7 @@ void worker_take(struct worker *worker, uint64_t fence);
 /* Counts a task out of the worker's hand. A worker with no credit is freed with its last task. */
 void worker_give_back(struct worker *worker);
 
-/* Lets the client's stalled workers take turns again. */
+/* Lets the client's stalled workers take turns again, and has its stalled queues looked at. */
 void workers_resume(struct client *client);
 
 /*

@@ -89,23 +89,17 @@ static void free_part(struct part *part)
     free(part);
 }
 
-static bool cancel_covers(const struct group_op *op, const struct timer *timer)
-{
-    const struct clock *clock = timer_clock(timer);
-    char name[NAME_SIZE];
-
-    if (timer->alarm.priority < op->min_priority || !timer_can_be_cancelled(timer))
-        return false;
-    return !op->clock.data ||
-           (clock->owner && bytes_equal(name_entry_path(&clock->entry, name), op->clock));
-}
-
 /* Cancels the timer if the operation covers it. Returns false if that freed the timer. */
 static bool cancel_timer(struct group_op *op, struct timer *timer)
 {
+    const struct clock *clock = timer_clock(timer);
     struct answer *answer = &op->job.answer;
+    char name[NAME_SIZE];
 
-    if (!cancel_covers(op, timer))
+    if (timer->alarm.priority < op->min_priority || !timer_can_be_cancelled(timer))
+        return true;
+    if (op->clock.data &&
+        !(clock->owner && bytes_equal(name_entry_path(&clock->entry, name), op->clock)))
         return true;
     answer->count++;
     if (!op->dry_run)
@@ -296,23 +290,17 @@ static void describe_group_op(const struct job *job, struct job_checkpoint *chec
     checkpoint->saved_readings = &op->saved_readings;
 }
 
-static void start(struct group_op *op, struct space *space, struct client *requester)
+void group_op_start(struct group_op *op, struct space *space, struct client *requester)
 {
     static const struct job_type type = {
         .step = step_group_op, .free = free_group_op, .describe = describe_group_op};
-
-    if (!op->cancels)
-        list_append(&space->timers.group_ops, &op->link);
-    job_start(&op->job, &type, space, requester);
-}
-
-void group_op_start(struct group_op *op, struct client *requester)
-{
-    struct part *own = list_last(&requester->group_ops, struct part, owner_link);
+    struct part *own = requester ? list_last(&requester->group_ops, struct part, owner_link) : NULL;
 
     if (own && own->group_op == op)
         list_move_to_back(&op->parts, &own->group_op_link);
-    start(op, requester->space, requester);
+    if (!op->cancels)
+        list_append(&space->timers.group_ops, &op->link);
+    job_start(&op->job, &type, space, requester);
 }
 
 struct job *group_op_restore(struct space *space, const struct job_checkpoint *checkpoint)
@@ -331,7 +319,7 @@ struct job *group_op_restore(struct space *space, const struct job_checkpoint *c
         op->min_priority = (int32_t)checkpoint->to;
     else
         op->durable_flag = (struct flag_change){checkpoint->from, checkpoint->to};
-    start(op, space, NULL);
+    group_op_start(op, space, NULL);
     return &op->job;
 }
 
@@ -354,7 +342,7 @@ static void apply_cancel(struct plan *plan)
 
     if (!op->dry_run)
         history_note_name(plan->caller, OBJECT_GROUP, op->group, ACTION_CANCELLED, op->ephemeral);
-    group_op_start(op, plan->caller);
+    group_op_start(op, plan->caller->space, plan->caller);
 }
 
 static void abandon_cancel(struct plan *plan)
@@ -386,8 +374,8 @@ void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *req
     op->keep_fired = request->keep_fired;
     op->dry_run = request->dry_run;
     op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
-    plan->job = op;
     op->ephemeral = scope.lifetime == LIFETIME_EPHEMERAL;
+    plan->job = op;
     plan->apply = apply_cancel;
     plan->abandon = abandon_cancel;
 }

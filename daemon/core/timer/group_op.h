@@ -55,8 +55,8 @@ bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct 
 /* Frees an operation that was not started. NULL is ignored. */
 void group_op_discard(struct group_op *op);
 
-/* Starts the operation's job, which then owns it. This cannot fail. */
-void group_op_start(struct group_op *op, struct client *requester);
+/* Starts the operation's job, which then owns it. `requester` may be NULL. This cannot fail. */
+void group_op_start(struct group_op *op, struct space *space, struct client *requester);
 
 /*
  * Applies the operations that have not reached the timer yet. Returns false if one of them freed

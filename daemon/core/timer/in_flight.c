@@ -292,6 +292,8 @@ struct in_flight *in_flight_reserve(struct space *space, struct bytes name)
 
 void in_flight_unreserve(struct space *space, struct in_flight *in_flight)
 {
+    if (!in_flight)
+        return;
     in_flight->tasks--;
     free_if_empty(space, in_flight);
 }

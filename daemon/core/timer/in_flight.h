@@ -88,6 +88,8 @@ struct task *in_flight_new_task(const struct timer *timer);
  * still to come. So adding that task needs no memory. NULL without memory.
  */
 struct in_flight *in_flight_reserve(struct space *space, struct bytes name);
+
+/* Undoes in_flight_reserve, which may free the set. NULL is ignored. */
 void in_flight_unreserve(struct space *space, struct in_flight *in_flight);
 
 /*

@@ -147,7 +147,7 @@ static void apply_flags(struct plan *plan)
         if (flag)
             apply_flag(plan->caller, flags, owner, flag);
     }
-    group_op_start(flags->op, plan->caller);
+    group_op_start(flags->op, plan->caller->space, plan->caller);
 }
 
 static void prepare_flags(struct plan *plan, struct result *result)

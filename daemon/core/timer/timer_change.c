@@ -119,8 +119,7 @@ void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
 static void apply_fire(struct plan *plan)
 {
     timer_force(plan->timer.timer, plan->timer.last, plan->timer.task);
-    if (plan->timer.in_flight)
-        in_flight_unreserve(plan->caller->space, plan->timer.in_flight);
+    in_flight_unreserve(plan->caller->space, plan->timer.in_flight);
 }
 
 static void abandon_fire(struct plan *plan)
@@ -134,16 +133,14 @@ static bool reserve_task(struct plan *plan, const struct timer *timer, struct by
 {
     struct space *space = plan->caller->space;
 
-    if (!memory_allows(&space->core->memory, MEMORY_FOR_FIRES) ||
-        !(plan->timer.in_flight = in_flight_reserve(space, name)))
-        return false;
-    plan->timer.task = in_flight_new_task(timer);
-    if (!plan->timer.task) {
-        in_flight_unreserve(space, plan->timer.in_flight);
-        return false;
+    if (memory_allows(&space->core->memory, MEMORY_FOR_FIRES) &&
+        (plan->timer.in_flight = in_flight_reserve(space, name)) &&
+        (plan->timer.task = in_flight_new_task(timer))) {
+        plan->abandon = abandon_fire;
+        return true;
     }
-    plan->abandon = abandon_fire;
-    return true;
+    in_flight_unreserve(space, plan->timer.in_flight);
+    return false;
 }
 
 void timer_fire_prepare(struct plan *plan, struct target target, bool last, struct result *result)

@@ -424,17 +424,6 @@ static bool check_if_exists(const struct checked_set *set, const struct timer *o
     return !update || timer_validate_update(set, old, result);
 }
 
-static bool check_room(const struct checked_set *set, const struct timer *old,
-                       struct result *result)
-{
-    const struct space *space = set->owner->space;
-    size_t size = set->request->payload.size;
-    size_t freed = old ? old->payload_size : 0;
-
-    return quota_check(space, QUOTA_TIMERS, !old, result) &&
-           quota_check(space, QUOTA_BYTES, size > freed ? size - freed : 0, result);
-}
-
 static enum action action_of(const struct set_request *request, const struct timer *old)
 {
     if (request->past)
@@ -453,12 +442,16 @@ static void prepare_valid(struct plan *plan, const struct checked_set *set, stru
 
     if ((request->progress && !check_own_restore(set, result)) ||
         !find_existing(plan->caller, set, &old, result) ||
-        !timer_check_id(old, request->if_id, result) || !check_if_exists(set, old, result) ||
-        !check_room(set, old, result))
+        !timer_check_id(old, request->if_id, result) || !check_if_exists(set, old, result))
         return;
 
+    size_t freed = old ? old->payload_size : 0;
+    size_t added = request->payload.size > freed ? request->payload.size - freed : 0;
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
 
+    if (!quota_check(plan->caller->space, QUOTA_TIMERS, !old, result) ||
+        !quota_check(plan->caller->space, QUOTA_BYTES, added, result))
+        return;
     plan->set.timer = check_allocated(result, reserve(set, old, update));
     if (!plan->set.timer)
         return;

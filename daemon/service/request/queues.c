@@ -31,7 +31,8 @@ static void replay_push(struct call *call)
 {
     struct push_request request = read_push(call->request->push, call->request->tag);
 
-    task_adopt(call->client, &request, call->result);
+    if (request.report_end)
+        task_track(call->client, call->result->answer.id, request.tag, call->result);
 }
 
 static struct fire read_fire(const Timerd__Fire *fire)
