@@ -45,7 +45,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/inspect/counters.def \
 	daemon/core/inspect/counters.h \
 	daemon/core/inspect/due_histogram.c \
-	daemon/core/inspect/due_histogram.h \
 	daemon/core/inspect/history.c \
 	daemon/core/inspect/history.h \
 	daemon/core/inspect/history_entry.c \
@@ -53,11 +52,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/inspect/listing.c \
 	daemon/core/inspect/listing.h \
 	daemon/core/inspect/top_n.c \
-	daemon/core/inspect/top_n.h \
 	daemon/core/inspect/watch.c \
 	daemon/core/inspect/watch.h \
 	daemon/core/inspect/why.c \
-	daemon/core/inspect/why.h \
 	daemon/core/queue/dispatch.c \
 	daemon/core/queue/queue.c \
 	daemon/core/queue/queue.h \

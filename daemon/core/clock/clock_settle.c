@@ -10,7 +10,8 @@
  *   cannot end by a worker's effort alone, as in a paused queue, is not waited for.
  */
 #include "daemon/core/clock/clock.h"
-#include "daemon/core/inspect/why.h"
+#include "daemon/core/inspect/listing.h"
+#include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"
 
 enum {

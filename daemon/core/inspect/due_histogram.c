@@ -1,6 +1,11 @@
-#include "daemon/core/inspect/due_histogram.h"
-
+/*
+ * A count of a space's timers by how soon they are next due in real time, which clients know as the
+ * forecast. It is taken a step at a time, so timers that change meanwhile may be counted twice or
+ * not at all.
+ */
+#include "daemon/core/inspect/listing.h"
 #include "daemon/core/sched/client_timeline.h"
+#include "daemon/core/space.h"
 
 /* A step can be this long because it reads consecutive keys of a heap, and touches no timer. */
 enum {

@@ -2,10 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/core/inspect/due_histogram.h"
 #include "daemon/core/inspect/history.h"
-#include "daemon/core/inspect/top_n.h"
-#include "daemon/core/inspect/why.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/queue/task_list.h"
 #include "daemon/core/space.h"

@@ -8,6 +8,7 @@
 #ifndef DAEMON_CORE_INSPECT_LISTING_H
 #define DAEMON_CORE_INSPECT_LISTING_H
 
+#include "daemon/core/inspect/history_entry.h"
 #include "daemon/core/scope.h"
 
 /* What is listed, and the struct that each row is. The values are those of the protocol. */
@@ -45,6 +46,7 @@ struct list_request {
 };
 
 struct listing;
+struct queue;
 
 /*
  * Starts a listing, and copies what it needs of the request. Refuses and returns NULL if the
@@ -61,5 +63,79 @@ void listing_close(struct listing *listing);
  * the next row, which is valid until the next call into the core, or NULL if this step found none.
  */
 bool listing_step(struct listing *listing, void **row);
+
+/* ---- The first N timers (top_n.c) ------------------------------------------------------------ */
+
+/* A timer's place in the order. It is kept by name, because the timer may end before it is read. */
+struct rank {
+    int tier;
+    int32_t priority;
+    int64_t key; /* the time or ticks left */
+    uint64_t id;
+    uint64_t owner_id;
+    char name[NAME_SIZE];
+};
+
+struct top_n;
+
+/* Makes an empty ranking that keeps `limit` timers. Release it with free(). NULL without memory. */
+struct top_n *top_n_new(uint32_t limit);
+
+/* Considers a timer for the ranking. */
+void top_n_offer(struct top_n *top_n, const struct timer *timer);
+
+/* After the last offer, returns the ranked timers one by one, in order, and then NULL. */
+const struct rank *top_n_next(struct top_n *top_n);
+
+/* ---- The forecast (due_histogram.c) ---------------------------------------------------------- */
+
+/* Zero it to start. All three series begin now, so a timer may be counted in each of them. */
+struct due_histogram {
+    uint64_t seconds[60];
+    uint64_t minutes[60];
+    uint64_t hours[24];
+    uint64_t later;   /* timers that are due in 24 hours or more */
+    uint64_t stopped; /* timers that time alone will not fire, such as paused ones */
+
+    /*
+     * Where the count has got to. Owners and their heaps may change between steps, so the position
+     * is kept as ids and an index, and not as pointers.
+     */
+    uint64_t owner_id;
+    uint64_t clock_id; /* 0 for the owner's first client timeline */
+    uint32_t slot;
+    uint64_t running; /* timers counted so far */
+};
+
+/* Counts a bounded number of timers. Returns false once the histogram is complete. */
+bool due_histogram_step(struct due_histogram *histogram, struct space *space);
+
+/* ---- Causes (why.c) -------------------------------------------------------------------------- */
+
+enum {
+    CAUSE_TEXT_SIZE = 3072
+};
+
+/* An explanation. Its pointers are valid until the space next changes. */
+struct cause {
+    enum object object;
+    uint64_t id;
+    const struct name_entry *entry; /* the name of the timer, or of the queue */
+    const struct client *owner;     /* of a timer; NULL for a queue or a task */
+    const char *word;               /* a static string, such as "no_worker" */
+    size_t size;                    /* of `text` */
+    char text[CAUSE_TEXT_SIZE];
+};
+
+/* Each of these three fills in `cause`, and cannot fail. */
+void why_timer(struct cause *cause, const struct timer *timer);
+void why_task(struct cause *cause, const struct task *task);
+void why_queue(struct cause *cause, struct queue *queue);
+
+/*
+ * Whether the task waits for nothing but work to be done: it is running, or will start as soon as
+ * the workers have finished what they have. `advance --settle` waits for such tasks.
+ */
+bool why_is_only_work(const struct task *task);
 
 #endif

@@ -1,7 +1,11 @@
-#include "daemon/core/inspect/top_n.h"
-
+/*
+ * Picks the first N out of a stream of timers, for `ls --limit`, in memory that depends only on N.
+ * Timers that have had their last fire rank first, then timers by their time left, and last those
+ * that count ticks, by their ticks left.
+ */
 #include <stdlib.h>
 
+#include "daemon/core/inspect/listing.h"
 #include "daemon/core/space.h"
 
 enum {

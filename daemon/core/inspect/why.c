@@ -1,5 +1,7 @@
-#include "daemon/core/inspect/why.h"
-
+/*
+ * `timerctl why`: what a timer, a queue or a task is waiting for, as a word for programs and a
+ * sentence for people. It changes nothing that a client can see.
+ */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,6 +9,7 @@
 #include "common/calendar/amount.h"
 #include "common/calendar/date.h"
 #include "daemon/core/inspect/history.h"
+#include "daemon/core/inspect/listing.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"

@@ -1,7 +1,6 @@
 #include "daemon/service/reply/rows.h"
 
-#include "daemon/core/inspect/due_histogram.h"
-#include "daemon/core/inspect/why.h"
+#include "daemon/core/inspect/listing.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/pause.h"
 #include "daemon/service/session.h"

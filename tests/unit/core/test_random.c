@@ -4,9 +4,8 @@
  */
 #include <stdlib.h>
 
-#include "daemon/core/inspect/due_histogram.h"
 #include "daemon/core/inspect/history.h"
-#include "daemon/core/inspect/why.h"
+#include "daemon/core/inspect/listing.h"
 #include "daemon/core/space_run.h"
 #include "tests/unit/core/random_requests.h"
 

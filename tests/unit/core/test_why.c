@@ -1,5 +1,5 @@
 /* The causes that pass too quickly for timerctl to see. The others are in tests/cases. */
-#include "daemon/core/inspect/why.h"
+#include "daemon/core/inspect/listing.h"
 #include "tests/unit/support/world.h"
 
 static struct cause cause;
