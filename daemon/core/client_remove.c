@@ -16,7 +16,7 @@
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
-#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 
 enum {
     CLEARING_PER_REQUEST = 2 /* steps; more than it takes to end what one request can make */

@@ -12,7 +12,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/memory_budget.h \
 	daemon/core/plan.h \
 	daemon/core/prefetch.c \
-	daemon/core/prefetch.h \
 	daemon/core/quota.c \
 	daemon/core/quota.h \
 	daemon/core/result.c \
@@ -87,7 +86,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/named_zone.c \
 	daemon/core/timer/named_zone.h \
 	daemon/core/timer/pause.c \
-	daemon/core/timer/pause.h \
 	daemon/core/timer/timer.c \
 	daemon/core/timer/timer.h \
 	daemon/core/timer/timer_change.c \
@@ -95,5 +93,4 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/timer_fire.c \
 	daemon/core/timer/timer_set.c \
 	daemon/core/timer/timer_set.h \
-	daemon/core/timer/timer_validate.c \
-	daemon/core/timer/timer_validate.h
+	daemon/core/timer/timer_validate.c

@@ -1,5 +1,12 @@
-#include "daemon/core/prefetch.h"
-
+/*
+ * Prefetching of the timers and tasks that the next requests or fires will touch.
+ *
+ * With a million timers, most of a request's time goes to cache misses. These functions ask for the
+ * memory of a whole batch in stages, so that the misses overlap (see common/prefetch.h). They
+ * change nothing that a client can see, and do nothing in a small space.
+ */
+#include "common/prefetch.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
 enum {

@@ -190,4 +190,18 @@ struct timer *alarm_dispatch(struct space *space, struct alarm *alarm);
 /* Dispatches the first alarm on or below `timeline`. That alarm must be due. */
 void alarm_dispatch_first(struct space *space, struct timeline *timeline);
 
+/* ---- Prefetching (prefetch.c) ---------------------------------------------------------------- */
+
+/*
+ * Prefetches for setting, changing or ending these timers. The names need not be valid. `count` is
+ * at most PREFETCH_BATCH, here and in prefetch_tasks.
+ */
+void prefetch_timers(const struct client *owner, const struct bytes *names, size_t count);
+
+/* Prefetches for ending these tasks, and for starting the tasks that wait behind them. */
+void prefetch_tasks(const struct space *space, const uint64_t *ids, size_t count);
+
+/* Call it before taking the first alarm of `heap`. It prefetches the alarms that are due next. */
+void prefetch_next_alarms(struct space *space, const struct heap *heap);
+
 #endif

@@ -15,8 +15,8 @@
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"
-#include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
+#include "daemon/core/timer/timer_change.h"
 
 struct removal {
     struct job job;

@@ -4,7 +4,7 @@
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 
 static struct bytes unless_empty(struct bytes bytes)
 {

@@ -1,16 +1,16 @@
 #include "daemon/store/replay.h"
+#include "common/prefetch.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/reply_cache.h"
-#include "daemon/core/prefetch.h"
 #include "daemon/core/queue/queue_settings.h"
+#include "daemon/core/space.h"
 #include "daemon/core/timer/date_change.h"
-#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
-#include "daemon/core/timer/timer_validate.h"
 #include "daemon/store/replay_state.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "daemon/core/durable/job_checkpoint.h"
-#include "daemon/core/prefetch.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"

@@ -13,7 +13,7 @@
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 
 enum {
     SEARCH_TASKS_MAX = 10000 /* so that a deep queue does not stall the loop */

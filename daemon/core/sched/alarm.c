@@ -2,7 +2,6 @@
  * What happens when an alarm is due: a timer fires, or a task's lease, back-off or sleep ends.
  * Passes and moves of clocks both go through here.
  */
-#include "daemon/core/prefetch.h"
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/queue/task.h"
 #include "daemon/core/space.h"

@@ -1,9 +1,16 @@
-#include "daemon/core/timer/pause.h"
-
+/*
+ * The requests that pause and resume a timer or a group of timers.
+ *
+ * A timer has a pause flag of its own, and each owner can put a flag on a group. A timer is frozen
+ * while any flag covers it. A group's flag also covers the timers that are set there later. It is
+ * changed at once, and a group operation (group_op.h) then brings each timer's `pause_count` up to
+ * date.
+ */
 #include <stdlib.h>
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
+#include "daemon/core/timer/timer_change.h"
 
 static unsigned flags_covering(const struct client *owner, struct bytes name, int32_t priority)
 {

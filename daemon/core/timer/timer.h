@@ -3,7 +3,7 @@
  *
  * An ephemeral timer belongs to a client and fires to it as an event. A durable timer belongs to
  * the durable owner and fires into a queue as a task (in_flight.h). timer_set.h makes timers,
- * timer_fire.c fires them, and timer_change.h and pause.h have the other requests.
+ * timer_fire.c fires them, and timer_change.h has the other requests.
  *
  * Group operations and removals of clocks reach timers in slices. So any code that comes upon a
  * timer must call timer_apply_pending before using it, as timer_find and timer_resolve do.

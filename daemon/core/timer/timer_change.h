@@ -1,6 +1,6 @@
 /*
- * The requests that cancel, shift and fire timers. pause.h has those that pause and resume them,
- * and plan.h explains the *_prepare functions.
+ * The requests that change timers which exist: cancel, shift, fire, pause and resume. plan.h
+ * explains the *_prepare functions.
  */
 #ifndef DAEMON_CORE_TIMER_TIMER_CHANGE_H
 #define DAEMON_CORE_TIMER_TIMER_CHANGE_H
@@ -48,5 +48,42 @@ void timer_fire_prepare(struct plan *plan, struct target target, bool last, stru
 
 /* Refuses, with STATUS_TOO_LATE, a timer whose last fire has been handed to a worker. */
 bool timer_check_cancel(const struct timer *timer, struct result *result);
+
+/* ---- Pause and resume (pause.c) -------------------------------------------------------------- */
+
+/*
+ * The flag on a group. A durable flag covers everyone's timers, and an ephemeral flag only its
+ * owner's.
+ */
+struct pause_flag {
+    struct name_entry entry;
+    struct client *owner;
+    int32_t min_priority; /* it covers the timers whose priority is at least this */
+};
+
+struct pause_request {
+    struct target target;
+    /* These options are for a group only. */
+    bool ephemeral;
+    bool has_min_priority;
+    int32_t min_priority;
+};
+
+/*
+ * These plan the requests (see plan.h). The target is a timer, or a group if its name ends in "/".
+ * For a group they start a job, whose answer counts the timers.
+ */
+void timer_pause_prepare(struct plan *plan, const struct pause_request *request,
+                         struct result *result);
+void timer_resume_prepare(struct plan *plan, struct target target, struct result *result);
+
+/* Returns how many groups' flags cover a timer that has this owner, name and priority. */
+unsigned pauses_covering(const struct client *owner, struct bytes name, int32_t priority);
+
+/* Sets a durable flag from the store, without changing any timer. Returns false without memory. */
+bool pause_flag_restore(struct space *space, struct bytes group, int32_t min_priority);
+
+/* Frees a flag. It changes no timer, and does not tell the store. */
+void pause_flag_free(struct pause_flag *flag);
 
 #endif

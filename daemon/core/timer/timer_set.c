@@ -4,9 +4,7 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/date_change.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer_change.h"
-#include "daemon/core/timer/timer_validate.h"
 
 /*
  * Sets `*existing` to the timer that has the name, or to NULL. Refuses if that timer is durable and

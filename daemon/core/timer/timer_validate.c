@@ -1,9 +1,12 @@
-#include "daemon/core/timer/timer_validate.h"
-
+/*
+ * Checks a request to set a timer, and finds the owner, clock and cron expression that it refers
+ * to. The rules that need no space are in proto/timer_spec.h, which `timerctl import` uses too.
+ */
 #include <inttypes.h>
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/timer_set.h"
 
 static bool check_clock(const struct checked_set *set, struct result *result)
 {

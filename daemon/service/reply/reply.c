@@ -2,7 +2,7 @@
 
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/reply/rows.h"
 

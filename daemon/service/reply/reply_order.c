@@ -1,8 +1,8 @@
 #include "daemon/service/reply/reply_order.h"
 
 #include "daemon/core/queue/task.h"
-#include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer.h"
+#include "daemon/core/timer/timer_change.h"
 #include "daemon/service/session.h"
 
 static const struct subject no_subject = {SUBJECT_NONE};

@@ -2,7 +2,7 @@
 
 #include "daemon/core/inspect/listing.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/pause.h"
+#include "daemon/core/timer/timer_change.h"
 #include "daemon/service/session.h"
 #include "proto/frame.h"
 

@@ -11,7 +11,6 @@
 #include "daemon/core/queue/queue_settings.h"
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/space.h"
-#include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
 

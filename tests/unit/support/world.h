@@ -14,7 +14,6 @@
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/space.h"
-#include "daemon/core/timer/pause.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
 #include "tests/unit/support/suites.h"
