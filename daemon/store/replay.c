@@ -1,9 +1,9 @@
 #include "daemon/store/replay.h"
-#include "common/prefetch.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
+#include "common/prefetch.h"
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/queue/queue_settings.h"

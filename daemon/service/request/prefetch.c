@@ -3,9 +3,9 @@
  * that they name. See common/prefetch.h. The requests are not unpacked or checked, since a wrong
  * guess does no harm.
  */
-#include "common/prefetch.h"
 #include "daemon/service/request/request.h"
 
+#include "common/prefetch.h"
 #include "daemon/core/space.h"
 #include "proto/codec.h"
 #include "proto/frame.h"
