@@ -73,8 +73,8 @@ static char *unescape(char *path)
     for (const char *from = path; *from; to++) {
         bool is_escape = from[0] == '\\' && strspn(from + 1, "01234567") >= 3;
 
-        *to = is_escape ? (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'))
-                        : *from;
+        *to = (char)(is_escape ? (from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0')
+                               : *from);
         from += is_escape ? 4 : 1;
     }
     *to = '\0';
