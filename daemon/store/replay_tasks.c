@@ -83,7 +83,6 @@ bool replay_task_state(struct replay *replay, const Stored__Task *record)
 /* Makes a task that is in no queue yet. Returns NULL without memory. */
 static struct task *make_task(struct space *space, const Stored__Task *record)
 {
-    uint64_t next_id = space->core->next_id;
     struct queue *queue = queue_acquire(space, GET_BYTES(*record, queue));
 
     if (!queue)
@@ -93,7 +92,6 @@ static struct task *make_task(struct space *space, const Stored__Task *record)
         task_new(queue, record->priority, GET_BYTES(*record, payload), record->has_timer);
 
     queue_release(queue);
-    space->core->next_id = next_id; /* a stored task has its id, and must not use up another */
     if (!task)
         return NULL;
     task->alarm.id = record->id;
