@@ -23,7 +23,6 @@ enum memory_purpose {
     MEMORY_FOR_FIRES = 20,    /* the tasks that durable timers fire into */
     MEMORY_FOR_RESTORES = 22, /* what clients restore after a reconnect, and other small things */
     MEMORY_FOR_CLIENTS = 23,  /* new clients and workers, who are needed to free memory */
-    MEMORY_FOR_BUFFERS = 24,  /* the large buffers of clients that are slow to read or to write */
 };
 
 /* A zeroed budget allows everything. */
@@ -33,11 +32,12 @@ struct memory_budget {
     const struct pool *pool;          /* must be set if `allocated` is */
     uint64_t fragmented; /* free bytes that count as used, since nothing fits in them */
     /*
-     * How far the use was above the limit when the limit was set. It raises the levels above
-     * MEMORY_FOR_GROWTH, so that a daemon whose budget was lowered can still work off what it
-     * holds.
+     * The margin: the levels above MEMORY_FOR_GROWTH count from `margin_start`, in steps of
+     * `margin_step`. Normally those are the limit and a 16th of it. A daemon that begins with more
+     * than its limit has its margin higher up, so that it can still work off what it holds.
      */
-    uint64_t overdraft;
+    uint64_t margin_start;
+    uint64_t margin_step;
 };
 
 /* The bytes that are allocated from malloc and from the pool. */
@@ -61,10 +61,12 @@ static inline uint64_t memory_used(const struct memory_budget *budget)
 /* Whether memory may be taken for this purpose now. */
 static inline bool memory_allows(const struct memory_budget *budget, enum memory_purpose purpose)
 {
-    uint64_t overdraft = purpose > MEMORY_FOR_GROWTH ? budget->overdraft : 0;
+    uint64_t level =
+        purpose > MEMORY_FOR_GROWTH
+            ? budget->margin_start + budget->margin_step * (purpose - MEMORY_FOR_GROWTH)
+            : budget->limit / MEMORY_FOR_GROWTH * purpose;
 
-    return budget->limit == 0 ||
-           memory_used(budget) < budget->limit / MEMORY_FOR_GROWTH * purpose + overdraft;
+    return budget->limit == 0 || memory_used(budget) < level;
 }
 
 /* Like memory_allows, for a request: if it returns false, it has refused with STATUS_LIMIT. */

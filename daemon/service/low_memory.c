@@ -11,6 +11,8 @@
 enum {
     /* Measuring the footprint is a system call, so most turns go without. */
     UNMEASURED_TURNS_MAX = 64,
+    /* A daemon that holds nearly all that is available still needs to fire and take a worker. */
+    MARGIN_STEP_MIN = 256 << 10,
     /* A client whose buffers are smaller than this is never dropped for them. */
     SMALL_BUFFERS_BYTES = 16 << 10,
     LARGEST_BUFFERS_BYTES = 64 << 20,
@@ -23,10 +25,31 @@ static uint64_t excess(uint64_t amount, uint64_t allowed)
     return amount > allowed ? amount - allowed : 0;
 }
 
+/* The default limit, which is half of the memory that is available. */
+static uint64_t default_limit(const struct memory_meter *meter)
+{
+    return CONFIG_MEMORY_MIN + excess(meter->available() / 2, CONFIG_MEMORY_MIN);
+}
+
 /*
- * The default is half of what is available. Of the other half, the purposes above MEMORY_FOR_GROWTH
- * may take half and holes in the heap a quarter. The rest is for what a single turn can add.
+ * A normal margin ends below 150% of the limit, which leaves a quarter for holes in the heap and a
+ * quarter for what a single turn can add. A margin that starts higher gets smaller steps, so that
+ * it stays below 175% of the default limit, however often a full daemon is restarted.
  */
+void low_memory_place_margin(struct service *service)
+{
+    struct memory_budget *budget = &service->core.memory;
+
+    if (budget->limit == 0)
+        return;
+
+    uint64_t ceiling = MAX(budget->limit, default_limit(service->low_memory.meter)) / 4 * 7;
+
+    budget->margin_start = MAX(budget->limit, memory_allocated(budget));
+    budget->margin_step = MIN(budget->limit / MEMORY_FOR_GROWTH,
+                              MAX(excess(ceiling, budget->margin_start) / 12, MARGIN_STEP_MIN));
+}
+
 void low_memory_configure(struct service *service)
 {
     const struct memory_meter *meter = service->low_memory.meter;
@@ -35,14 +58,16 @@ void low_memory_configure(struct service *service)
     if (!meter)
         return;
 
-    uint64_t safe = CONFIG_MEMORY_MIN + excess(meter->available() / 2, CONFIG_MEMORY_MIN);
     uint64_t wanted = service->config->memory_bytes;
+    uint64_t limit = wanted == CONFIG_UNLIMITED ? 0 : wanted > 0 ? wanted : default_limit(meter);
 
-    budget->limit = wanted == CONFIG_UNLIMITED ? 0 : wanted > 0 ? wanted : safe;
-    /* Capped, or each restart of a full daemon would raise the levels further. */
-    budget->overdraft = excess(MIN(memory_allocated(budget), safe), budget->limit);
+    /* Otherwise each reload would move the margin of a full daemon further up. */
+    if (limit == budget->limit)
+        return;
+    budget->limit = limit;
     budget->fragmented = 0;
     service->low_memory.peak_footprint = meter->footprint();
+    low_memory_place_margin(service);
 }
 
 void low_memory_start(struct service *service, const struct memory_meter *meter)
@@ -58,6 +83,7 @@ void low_memory_start(struct service *service, const struct memory_meter *meter)
  * things usually fit in them. But a footprint that reaches a new peak shows that the present holes
  * are of no use. Those beyond a quarter of the budget then count as used, until they are filled or
  * given back. Holes that are made later count as free again, so ending things always makes room.
+ * Holes never count for more than the limit, so that by themselves they stop no fire and no client.
  */
 static void measure_fragmentation(struct service *service)
 {
@@ -71,7 +97,8 @@ static void measure_fragmentation(struct service *service)
     state->allocated = memory_allocated(budget);
     state->unmeasured_turns = 0;
 
-    uint64_t holes = excess(state->footprint, state->allocated + budget->limit / 4);
+    uint64_t holes =
+        MIN(excess(state->footprint, state->allocated + budget->limit / 4), budget->limit);
 
     if (state->footprint > state->peak_footprint) {
         state->peak_footprint = state->footprint;
@@ -102,14 +129,15 @@ static void warn(struct service *service)
 {
     const struct memory_budget *budget = &service->core.memory;
     int64_t now_ns = service_now(service).real_ns;
+    bool holds_fires = !memory_allows(budget, MEMORY_FOR_FIRES);
+    int64_t *next_ns = &service->low_memory.next_warning_ns[holds_fires];
 
-    if (now_ns < service->low_memory.next_warning_ns)
+    if (now_ns < *next_ns)
         return;
-    service->low_memory.next_warning_ns = now_ns + WARNING_INTERVAL_NS;
+    *next_ns = now_ns + WARNING_INTERVAL_NS;
     log_warning("the daemon has reached its limit, memory = %" PRIu64
                 ": refusing new timers, tasks and clocks until some have ended%s",
-                budget->limit,
-                memory_allows(budget, MEMORY_FOR_FIRES) ? "" : "; durable timers wait to fire");
+                budget->limit, holds_fires ? "; durable timers wait to fire" : "");
 }
 
 /*
@@ -124,7 +152,7 @@ static size_t drop_if_large(struct session *session, size_t bytes)
     size_t held = session->io.input.capacity + session->io.output.capacity +
                   commit_wait_size(&session->reply.waiting);
 
-    if (held < bytes || memory_allows(&session->service->core.memory, MEMORY_FOR_BUFFERS))
+    if (held < bytes || memory_allows(&session->service->core.memory, MEMORY_FOR_GROWTH))
         return held;
     session_drop(session, "its messages take too much of the daemon's memory");
     session_note_write_closed(session);
@@ -165,11 +193,13 @@ void low_memory_turn(struct service *service)
         memory_allocated(budget) > state->allocated + budget->limit / 64)
         measure_fragmentation(service);
     if (memory_allows(budget, MEMORY_FOR_GROWTH)) {
-        budget->overdraft = 0;
+        if (budget->margin_start > budget->limit)
+            low_memory_place_margin(service);
         state->tried_bytes = state->misfit_bytes = 0;
         return;
     }
     warn(service);
-    if (!memory_allows(budget, MEMORY_FOR_BUFFERS))
+    /* It visits every session, so it is done no more often than the measuring. */
+    if (state->unmeasured_turns == 0)
         drop_largest_sessions(service);
 }

@@ -27,7 +27,7 @@ struct low_memory {
     int unmeasured_turns;
     size_t tried_bytes;  /* the largest request that was let into the holes since the last peak */
     size_t misfit_bytes; /* requests of this size or more are known not to fit them; 0 if none is */
-    int64_t next_warning_ns;
+    int64_t next_warning_ns[2]; /* that the budget is used up; and that fires wait too */
 };
 
 /* Gives the service a budget, once its store is loaded. `meter` must outlast the service. */
@@ -35,6 +35,9 @@ void low_memory_start(struct service *service, const struct memory_meter *meter)
 
 /* Works the budget out again, from the configuration and the system's limits. */
 void low_memory_configure(struct service *service);
+
+/* Starts the budget's margin at the present use, if that is above the limit. For after a load. */
+void low_memory_place_margin(struct service *service);
 
 /*
  * Whether to accept a request of so many bytes although the budget is used up, because part of the

@@ -133,8 +133,7 @@ static bool reserve_task(struct plan *plan, const struct timer *timer, struct by
 {
     struct space *space = plan->caller->space;
 
-    if (memory_allows(&space->core->memory, MEMORY_FOR_FIRES) &&
-        (plan->timer.in_flight = in_flight_reserve(space, name)) &&
+    if ((plan->timer.in_flight = in_flight_reserve(space, name)) &&
         (plan->timer.task = in_flight_new_task(timer))) {
         plan->abandon = abandon_fire;
         return true;
@@ -162,6 +161,9 @@ void timer_fire_prepare(struct plan *plan, struct target target, bool last, stru
     else if (timer_lacks_zone(timer))
         result_refuse(result, STATUS_UNAVAILABLE, "the timer's next period is not known, as %s",
                       timer->repeat->cached_cron->zone->message);
+    else if (timer_is_durable(timer) &&
+             !memory_check(&owner->space->core->memory, MEMORY_FOR_FIRES, result))
+        return;
     else if (timer_is_durable(timer) && !reserve_task(plan, timer, target.name))
         (void)REFUSE_NO_MEMORY(result);
     else

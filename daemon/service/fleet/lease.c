@@ -249,6 +249,7 @@ void lease_load_slice(struct lease *lease)
     struct lease_load *load = &lease->load;
     struct space_load *space = &load->space;
     const char *fault = NULL;
+    bool is_alone = lease->service->space_host_index.count == 0;
     int budget = LOAD_SLICE_STEPS;
 
     while (!fault && budget > 0 && has_batch(load)) {
@@ -267,8 +268,13 @@ void lease_load_slice(struct lease *lease)
     }
     if (load->is_finishing)
         fault = replay_finish_slice(space->replay, &budget);
+    /* A space that is alone always loads, as a store does. It may not crowd out other spaces. */
+    if (!fault && !is_alone && !memory_allows(&lease->service->core.memory, MEMORY_FOR_FIRES))
+        fault = "this daemon has too little of its `memory` left";
     if (load->is_finishing && !fault && budget > 0) {
         stop_loading(lease);
+        if (is_alone)
+            low_memory_place_margin(lease->service);
         lease->is_loaded = true;
         serve_if_ready(lease);
     } else {

@@ -18,7 +18,8 @@
  *   clients try again.
  * - The space has changed hands since a client last had it, which shows in its tenure. That client
  *   is told that the space is lost.
- * - The space cannot be loaded. The lease is BARRED: it refuses Hellos until it has run out.
+ * - The space cannot be loaded, as it is damaged or does not fit in memory beside the other spaces.
+ *   The lease is BARRED: it refuses Hellos until it has run out.
  * - The space's row is locked. Its batch is kept back and tried again, so that the other spaces'
  *   commits need not wait.
  * - The store refuses the epoch, or no renewal succeeds in time. The epoch fences only writes, so

@@ -50,12 +50,13 @@ class BudgetTestCase(ConfiguredTestCase):
 @unittest.skipIf(os.environ["TIMERD_SANITIZER_FLAGS"], "the sanitizers need terabytes of addresses")
 @unless_emulated("the limit would be on QEMU's own memory")
 class WithoutConfiguration(BudgetTestCase):
-    def start_under(self, limit):
+    def start_under(self, limit, *options):
         if self.daemon.is_started():
             self.kill()
         self.daemon = Daemon("prlimit")
         self.addCleanup(self.daemon.close)
-        self.daemon.start([limit, os.environ["TIMERD"], "--socket", self.daemon.socket, "--store", self.store])
+        self.daemon.start([limit, os.environ["TIMERD"], "--socket", self.daemon.socket, "--store", self.store,
+                           *options])
         return self.client()
 
     def check_flood(self, request, limit=f"--as={256 * MIB}"):
@@ -107,6 +108,22 @@ class WithoutConfiguration(BudgetTestCase):
     def test_a_limit_on_data_counts_too(self):
         self.check_flood(timer(b"flood/" + NUMBER, 5000, queue=b"q"), f"--data={256 * MIB}")
 
+    def test_a_store_that_far_exceeds_the_default_can_be_worked_off(self):
+        config = self.store.with_name("unlimited.conf")
+        config.write_text("[daemon]\nmemory = unlimited\n")
+        game = self.start_under(f"--as={1024 * MIB}", "--config", config)
+        for _ in range(12):
+            pipeline(game, [dict(push=dict(queue=b"q", payload=b"x" * 65536))] * 100)
+        game.call(clock_create=dict(name=b"world", manual=True))
+        game.call(**timer(b"due", queue=b"served"))
+
+        game = self.start_under(f"--as={144 * MIB}")
+        status = self.status()
+        self.assertGreater(status.memory_used, 1.45 * status.memory_budget)
+        game.call(serve=dict(queue=b"served"))
+        game.call(**advance(HOUR))
+        self.assertEqual([event.start.fire.name for event in game.events if event.HasField("start")], ["due"])
+
     def test_holes_that_nothing_fits_in_count_as_used(self):
         game = self.start_under(f"--as={128 * MIB}")
         game.call(clock_create=dict(name=b"world", manual=True))
@@ -157,6 +174,30 @@ class WithConfiguration(BudgetTestCase):
         self.assertGreater(self.status().memory_budget, 16 * MIB)
         self.reload("[daemon]\nmemory = 100k", "the memory must be at least 1M")
 
+    def test_reloads_that_leave_it_alone_make_no_more_room_for_fires(self):
+        self.game.call(set=dict(name=b"waiting", delay=HOUR, queue=b"q"))
+        self.fill()
+        for _ in range(3):
+            self.game.call(**advance(HOUR))
+            self.reload("[daemon]\nmemory = 8M")
+        self.assertLess(self.status().memory_used, 11 * MIB)
+        self.assert_refused(self.game, "LIMIT", FULL, fire=dict(name=b"waiting"))
+
+    def test_holes_from_a_larger_budget_stop_no_fire_and_no_client(self):
+        self.reload("[daemon]\nmemory = 64M")
+        pipeline(self.game, [timer(b"large/%d" % n, 20000) for n in range(2000)])
+        self.game.call(**timer(b"pin", 20000, queue=b"served"))
+        self.game.call(cancel=dict(name=b"large/"))
+        self.reload("[daemon]\nmemory = 8M")
+        self.flood(self.game, timer(b"flood/" + NUMBER, 16))
+        self.game.call(cancel=dict(name=b"flood/"))
+
+        worker = self.client()
+        worker.call(serve=dict(queue=b"served"))
+        self.game.call(**advance(HOUR))
+        self.assertEqual(worker.event().start.fire.name, "pin")
+        self.game.call(**timer(b"again"))
+
     def test_a_store_that_exceeds_it_loads_and_fires(self):
         self.fill()
         self.stop()
@@ -190,6 +231,12 @@ class WithConfiguration(BudgetTestCase):
         while (answer := pipeline(client, cancels)[-1]).status == pb.OK:
             self.assertLess(self.status().memory_used, 24 * MIB)
         self.assertIn(FULL, answer.message)
+
+    def test_buffers_alone_cannot_keep_it_used_up(self):
+        while self.status().memory_used < 8 * MIB and "too much of the daemon's memory" not in self.daemon.log():
+            with contextlib.suppress(ConnectionError):
+                self.client().socket.sendall(LENGTH.pack(MIB) + bytes(MIB - 1))
+        self.game.call(**timer(b"more"))
 
     def test_clients_with_large_buffers_are_dropped(self):
         for _ in range(30):

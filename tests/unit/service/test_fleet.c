@@ -1,4 +1,5 @@
 /* A service in a fleet, with the test in the place of the shared store. */
+#include "daemon/service/space_host.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/suites.h"
 
@@ -89,8 +90,56 @@ START_TEST(a_lease_whose_fetch_failed_behind_a_claim_is_given_back)
 }
 END_TEST
 
+/* Grants the lease of a space that has no batches, and does the commit that renews it. */
+static void grant_empty(const char *space)
+{
+    struct fleet_query *query = expect_query(FLEET_QUERY_CLAIM, space);
+
+    query->failed = false;
+    query->claim = (struct claim){.outcome = CLAIM_GRANTED, .epoch = 1, .first = 1};
+    fleet_note_query(&service, query);
+    run_until_idle();
+    for (struct commit *commit; (commit = committer_take_commit(&service)); run_until_idle()) {
+        commit->outcome = COMMIT_DONE;
+        committer_note_outcome(&service, commit);
+    }
+}
+
+static uint64_t no_bytes(void)
+{
+    return 0;
+}
+
+static uint64_t hundred_mebibytes(void)
+{
+    return 100 << 20;
+}
+
+START_TEST(a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone)
+{
+    static _Atomic int64_t allocated;
+    static const struct memory_meter meter = {&allocated, no_bytes, hundred_mebibytes};
+
+    low_memory_start(&service, &meter);
+    greet(&first, "north");
+    allocated = 70 << 20;
+    grant_empty("north");
+    ck_assert_uint_eq(read_all(&first).answers, 1);
+    ck_assert(memory_allows(&service.core.memory, MEMORY_FOR_FIRES));
+
+    greet(&second, "south");
+    allocated = 85 << 20;
+    grant_empty("south");
+    ck_assert_uint_eq(read_all(&second).refusals, 1);
+    ck_assert_ptr_null(space_host_find(&service, bytes_of("south")));
+    session_free(&first);
+    session_free(&second);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return SUITE_WITH("fleet", setup, teardown, a_claim_that_failed_behind_a_fetch_is_made_again,
-                      a_lease_whose_fetch_failed_behind_a_claim_is_given_back);
+                      a_lease_whose_fetch_failed_behind_a_claim_is_given_back,
+                      a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone);
 }
