@@ -35,6 +35,7 @@
 
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/space_run.h"
+#include "daemon/core/timer/timer.h"
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/session.h"
 #include "proto/codec.h"
@@ -98,6 +99,20 @@ static bool check_known(const ProtobufCMessage *message, struct result *result)
     return true;
 }
 
+/* Whether the request is a set that leaves a timer as it is, or puts one no larger in its place. */
+static bool sets_nothing_new(const struct call *call)
+{
+    if (call->request->op_case != TIMERD__REQUEST__OP_SET || name_check(call->target.name))
+        return false;
+
+    const Timerd__Set *set = call->request->set;
+    struct client *owner = set->has_queue ? &call->client->space->durable : call->client;
+    const struct timer *old = timer_find(owner, call->target.name);
+
+    return old &&
+           (set->if_exists == TIMERD__IF_EXISTS__KEEP || set->payload.len <= old->payload_size);
+}
+
 /* Refuses a request that would keep memory which the budget has no room for. */
 static bool check_memory(const struct call *call)
 {
@@ -106,6 +121,9 @@ static bool check_memory(const struct call *call)
     unsigned flags = call->operation->flags;
     bool keeps_key = call->request->once != NULL; /* for up to a day, whatever else it does */
 
+    if (memory == MEMORY_GROWS && !memory_allows(budget, MEMORY_FOR_GROWTH) &&
+        sets_nothing_new(call))
+        memory = MEMORY_KEEPS;
     if (memory == MEMORY_GROWS || (keeps_key && !(flags & OP_FREES_DISK)))
         return (budget->fragmented > 0 &&
                 low_memory_try_holes(call->session->service,

@@ -175,13 +175,15 @@ class WithConfiguration(BudgetTestCase):
         self.reload("[daemon]\nmemory = 100k", "the memory must be at least 1M")
 
     def test_reloads_that_leave_it_alone_make_no_more_room_for_fires(self):
-        self.game.call(set=dict(name=b"waiting", delay=HOUR, queue=b"q"))
+        self.game.call(set=dict(name=b"waiting", period=HOUR, missed="ALL", queue=b"q", payload=b"x" * 65536))
         self.fill()
         for _ in range(3):
             self.game.call(**advance(HOUR))
             self.reload("[daemon]\nmemory = 8M")
         self.assertLess(self.status().memory_used, 11 * MIB)
-        self.assert_refused(self.game, "LIMIT", FULL, fire=dict(name=b"waiting"))
+        with self.assertRaisesRegex(Refused, f"LIMIT: {FULL}"):
+            for _ in range(50):
+                self.game.call(fire=dict(name=b"waiting"))
 
     def test_holes_from_a_larger_budget_stop_no_fire_and_no_client(self):
         self.reload("[daemon]\nmemory = 64M")
@@ -215,6 +217,16 @@ class WithConfiguration(BudgetTestCase):
         self.game.call(list=dict(subject="TIMERS", limit=5))
         self.game.call(once=dict(key=b"k"), cancel=dict(name=b"flood/"))
         self.game.call(**timer(b"again"))
+
+    def test_a_full_daemon_takes_a_set_that_adds_nothing(self):
+        self.game.call(**timer(b"declared", 100, queue=b"q"))
+        self.fill()
+        self.reload("[daemon]\nmemory = 4M")
+        for if_exists in "KEEP", "UPDATE", "REPLACE":
+            self.game.call(**timer(b"declared", 100, queue=b"q", if_exists=if_exists))
+        self.game.call(**timer(b"declared", 101, queue=b"q", if_exists="KEEP"))
+        self.assert_refused(self.game, "LIMIT", FULL, **timer(b"declared", 101, queue=b"q"))
+        self.assert_refused(self.game, "LIMIT", FULL, **timer(b"new", queue=b"q", if_exists="KEEP"))
 
     def test_subscriptions_are_bounded_and_leave_room_for_a_worker(self):
         self.flood(self.game, dict(watch=dict(subject="TIMERS", name=b"w" * 200 + NUMBER)))

@@ -99,8 +99,11 @@ START_TEST(a_fire_that_waits_for_memory_is_tried_again_in_time)
 
     DO(&game, timer_set, TIMER("a", IN(1), INTO("q")));
     allocated = 2000;
-    world.space->core->memory =
-        (struct memory_budget){.limit = 1600, .allocated = &allocated, .pool = &pool};
+    world.space->core->memory = (struct memory_budget){.limit = 1600,
+                                                       .margin_start = 1600,
+                                                       .margin_step = 100,
+                                                       .allocated = &allocated,
+                                                       .pool = &pool};
     elapse(1);
     run_pass();
     ck_assert_uint_eq(world.space->totals.durable_tasks, 0);
