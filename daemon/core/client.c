@@ -1,5 +1,6 @@
 #include "daemon/core/client.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "daemon/core/clock/clock.h"
@@ -44,6 +45,7 @@ void client_init(struct client *client, struct space *space)
 
 void client_release(struct client *client)
 {
+    assert(client->timers.count == 0 && client->pauses.count == 0);
     name_tree_free(&client->timers);
     name_tree_free(&client->clocks);
     name_tree_free(&client->pauses);

@@ -7,6 +7,8 @@
  * queue's list stops waiting. So in a queue of one priority the heap has one entry, however deep
  * the queue is.
  */
+#include <assert.h>
+
 #include "daemon/core/queue/task_list.h"
 
 /*
@@ -44,6 +46,7 @@ static bool can_follow(const struct task *task)
 
 void wait_list_add(struct task *task)
 {
+    assert(list_is_linked(&task->queue_link));
     task->follows = can_follow(task);
     if (!task->follows)
         enter_heap(task);

@@ -135,6 +135,7 @@ void timeline_drop(struct timeline *timeline, struct alarm *alarm)
 
 struct alarm *timeline_first(struct timeline **timeline)
 {
+    assert((*timeline)->heap.count > 0);
     for (;;) {
         struct alarm *alarm = (*timeline)->heap.slots[0].alarm;
 
