@@ -48,8 +48,7 @@ enum value_type {
 struct option_spec {
     const char *name; /* the member in timerd.h, and the key in Lua */
     const char *key;  /* the key in an export, where that is not `name` */
-    enum value_type type;
-    int64_t least; /* the range of an integer, a scale, a duration or a date */
+    int64_t least;    /* the range of an integer, a scale, a duration or a date */
     int64_t most;
     const char *const *words; /* for VALUE_WORD: a list of words.h */
 
@@ -58,6 +57,7 @@ struct option_spec {
     const char *default_text; /* what it means to leave out a text; or NULL */
     bool has_no_default;      /* leaving the number out is not the same as giving any value */
     bool goes_with_skip;      /* a timer has the option if it skips late fires, and only then */
+    enum value_type type;
 
     const char *flag;        /* in timerctl, such as "--grace" */
     const char *placeholder; /* what the help calls the value; NULL for the usual N or D */

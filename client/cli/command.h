@@ -49,6 +49,7 @@ struct command {
     const char *examples;              /* one a line, without "timerctl" */
     struct command_option options[32]; /* the first unused entry ends the list */
     unsigned names;    /* what its first operand names, if command_names would guess wrong */
+    unsigned shown;    /* for `change`: the fields of the answer to print, from enum shown */
     bool takes_once;   /* its `run` changes something, so it takes --once; `change` implies this */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool only_looks;   /* it works even where the daemon does not serve the space */
@@ -60,7 +61,6 @@ struct command {
 
     /* Sends the one request that changes something. The caller sets the once key and waits. */
     timerd_request (*change)(timerd *td, const struct arguments *arguments);
-    unsigned shown;             /* the fields of the answer to print, from enum shown */
     const char *progress_label; /* if the request may take long; else NULL */
 
     /* Sends the one request whose rows go to `listing`. The caller waits, and prints them. */

@@ -123,7 +123,7 @@ static void print_table(const struct listing *listing, size_t count)
     for (size_t i = 0; i < count; i++)
         widen(widths, listing->rows[i].text);
     /* An optional column that is empty so far gets an empty heading too. */
-    for (size_t i = 0; *column; i++, column = strchrnul(column, ' ')) {
+    for (size_t i = 0; i == 0 || *column; i++, column = strchrnul(column, ' ')) {
         column += *column == ' ';
 
         struct bytes heading = {column, strcspn(column, "?=")};

@@ -108,7 +108,8 @@ struct due_histogram {
 };
 
 /* Counts a bounded number of timers. Returns false once the histogram is complete. */
-bool due_histogram_step(struct due_histogram *histogram, struct space *space);
+__attribute__((nonnull)) bool due_histogram_step(struct due_histogram *histogram,
+                                                 struct space *space);
 
 /* ---- Causes (why.c) -------------------------------------------------------------------------- */
 

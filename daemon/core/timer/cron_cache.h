@@ -47,7 +47,7 @@ struct cached_cron *cron_cache_acquire(struct cron_cache *cache, struct hash_key
                                        struct result *result);
 
 /* Gives up a reference. The last one frees the entry. NULL is ignored. */
-void cron_cache_release(struct cached_cron *cached_cron);
+void cron_cache_release(struct cached_cron *entry);
 
 /* Returns the first match after `after_ns`, or TIME_NEVER. The zone must have rules. */
 static inline int64_t cached_cron_next(const struct cached_cron *cached_cron, int64_t after_ns)

@@ -94,6 +94,7 @@ enum request_effect request_effect_of(const struct call *call)
 {
     const Timerd__Request *request = call->request;
 
+    /* NOLINTBEGIN(bugprone-branch-clone): many rows have the same value */
     switch (request->op_case) {
 #define OPERATION(NAME, member, subject, target, action, order, effect, memory, flags)             \
     case TIMERD__REQUEST__OP_##NAME:                                                               \
@@ -103,4 +104,5 @@ enum request_effect request_effect_of(const struct call *call)
     default: /* the request has no operation */
         return EFFECT_READS;
     }
+    /* NOLINTEND(bugprone-branch-clone) */
 }

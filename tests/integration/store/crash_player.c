@@ -1,5 +1,6 @@
 /*
- * The clients of test_crash_consistency.py. Each appends what it sees to a file, which is its database.
+ * The clients of test_crash_consistency.py. Each appends what it sees to a file, which is its
+ * database.
  *
  *     crash_player game NAME FILE FIRST   plays from action FIRST on, under once keys
  *     crash_player survivor NAME FILE 0   the same without keys, and with ephemeral timers too

@@ -5,38 +5,43 @@ import os
 import shlex
 import subprocess
 import threading
+import unittest
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from harness import DEADLINE_SECONDS
+from harness import DEADLINE_SECONDS, Daemon
 
 
 class Zone:
     """Runs the zone server on the manual clock "qa". The end of the `with` block kills it without warning."""
 
-    def __init__(self, command, environment):
+    def __init__(self, command: Sequence[str | Path], environment: dict[str, str]) -> None:
         self.process = subprocess.Popen([*command, "qa"], env=environment, stdout=subprocess.PIPE, text=True)
         self.watchdog = threading.Timer(DEADLINE_SECONDS, self.process.kill)
 
-    def __enter__(self):
+    def __enter__(self) -> "Zone":
         self.watchdog.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.watchdog.cancel()
         self.process.kill()
         self.process.communicate()
 
-    def lines(self, count):
+    def lines(self, count: int) -> list[str]:
+        assert self.process.stdout
         return [self.process.stdout.readline().rstrip("\n") for _ in range(count)]
 
 
-def play(test, daemon, command, environment):
+def play(test: unittest.TestCase, daemon: Daemon, command: Sequence[str | Path], environment: dict[str, str]) -> None:
     """Plays the scenario against the server that `command` starts, and asserts through the TestCase `test`."""
-    def ctl(line, check=True):
+    def ctl(line: str, check: bool = True) -> list[Any]:
         ended = subprocess.run([os.environ["TIMERCTL"], "--space", "zone-7", "--json", *shlex.split(line)], check=check,
                                env=daemon.environment(), stdout=subprocess.PIPE, text=True, timeout=DEADLINE_SECONDS)
         return [json.loads(row) for row in ended.stdout.splitlines()]
 
-    def send(text, check=True):
+    def send(text: str, check: bool = True) -> Any:
         (end,) = [row for row in ctl(f"task push commands --payload '{text}' --wait", check) if "outcome" in row]
         return end.get("result") or end.get("reason") or end["outcome"]
 

@@ -46,8 +46,9 @@ static bool refuse(struct input *input, struct entry *entry, const struct broken
 {
     const char *message = broken->in_export ? broken->in_export : broken->message;
 
-    return broken->is_about_clock ? input_fault(input, entry, "the clock '%s' %s", clock, message)
-                                  : input_fault(input, entry, "%s", message);
+    return clock && broken->is_about_clock
+               ? input_fault(input, entry, "the clock '%s' %s", clock, message)
+               : input_fault(input, entry, "%s", message);
 }
 
 static bool check_clock_exists(struct input *input, struct entry *entry, int field)
