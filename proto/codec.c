@@ -207,6 +207,21 @@ static inline const ProtobufCFieldDescriptor *end_of_run(const ProtobufCMessageD
     return next;
 }
 
+/*
+ * Most fields of a message are absent, and this one test passes over nearly all of those. It reads
+ * a `has_` flag, the case of a oneof, or the low half of a repeated field's count.
+ */
+static inline bool is_flagged_absent(const ProtobufCMessage *message,
+                                     const ProtobufCFieldDescriptor *field)
+{
+    uint32_t quantifier;
+
+    if (field->quantifier_offset == 0)
+        return false;
+    memcpy(&quantifier, (const char *)message + field->quantifier_offset, sizeof quantifier);
+    return quantifier == 0;
+}
+
 uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t *end)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
@@ -217,7 +232,9 @@ uint8_t *codec_pack(const ProtobufCMessage *message, uint8_t *out, const uint8_t
     while (next != last) {
         const ProtobufCFieldDescriptor *field = next++;
 
-        if (__builtin_expect(field->label != PROTOBUF_C_LABEL_OPTIONAL, false)) {
+        if (__builtin_expect(is_flagged_absent(message, field), true))
+            continue;
+        if (field->label != PROTOBUF_C_LABEL_OPTIONAL) {
             if (!(out = put_all_values(out, end, message, field)))
                 return NULL;
             continue;

@@ -145,11 +145,15 @@ static bool enqueue(struct session *session, const Timerd__Reply *reply, uint64_
 static void note_backlog(struct session *session)
 {
     struct client *client = session->client;
-    size_t size = backlog_bytes(session);
 
     if (buffer_size(&session->io.output) > 0)
         list_append_once(&session->service->changed, &session->io.changed_link);
-    if (size < SLOW_BYTES || !client)
+    if (!client || session_unsent_bytes(session) < SLOW_BYTES)
+        return;
+
+    size_t size = backlog_bytes(session);
+
+    if (size < SLOW_BYTES)
         return;
     if (client->backlog != BACKLOG_OVERRUN)
         client->backlog = size < OVERRUN_BYTES ? BACKLOG_SLOW : BACKLOG_OVERRUN;
