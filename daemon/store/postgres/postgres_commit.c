@@ -38,9 +38,21 @@ enum {
 /* The statement's arrays, from $1 on. Those before SPACE have a row for each space. */
 enum column {
     NAME,
-    LEASE_NUMBERS, /* the first of 13: see put_lease */
+    PLACE,
+    EPOCH,
+    FATE,
+    BEFORE,
+    LAST,
+    KEEP_FROM,
+    REAL_NS,
+    ID_CEILING,
+    CLIENTS,
+    TIMERS,
+    CLOCKS,
+    TASKS,
+    STORED_BYTES,
     /* These have a row for each batch. */
-    SPACE = LEASE_NUMBERS + 13,
+    SPACE,
     NUMBER,
     CHECKSUM,
     BODY,
@@ -124,28 +136,25 @@ static void put_lease(struct arrays *arrays, const struct batch *first, const st
                       size_t place)
 {
     const struct lease_terms *lease = &last->lease;
-    /* In the order of the columns of `lease` in the statement. */
     const uint64_t numbers[] = {
-        place,
-        lease->epoch,
-        lease->fate,
-        first->number - (buffer_size(&first->body) > 0), /* where the log ended before */
-        last->number,
-        last->keep_from,
-        (uint64_t)lease->real_ns,
-        lease->id_ceiling,
-        lease->figures.clients,
-        lease->figures.timers,
-        lease->figures.clocks,
-        lease->figures.tasks,
-        lease->figures.stored_bytes,
+        [PLACE] = place,
+        [EPOCH] = lease->epoch,
+        [FATE] = lease->fate,
+        [BEFORE] = first->number - (buffer_size(&first->body) > 0), /* where the log ended before */
+        [LAST] = last->number,
+        [KEEP_FROM] = last->keep_from,
+        [REAL_NS] = (uint64_t)lease->real_ns,
+        [ID_CEILING] = lease->id_ceiling,
+        [CLIENTS] = lease->figures.clients,
+        [TIMERS] = lease->figures.timers,
+        [CLOCKS] = lease->figures.clocks,
+        [TASKS] = lease->figures.tasks,
+        [STORED_BYTES] = lease->figures.stored_bytes,
     };
 
-    _Static_assert(sizeof numbers / sizeof *numbers == SPACE - LEASE_NUMBERS,
-                   "one for each column");
     put(arrays, NAME, bytes_of(last->space));
-    for (enum column column = LEASE_NUMBERS; column < SPACE; column++)
-        put(arrays, column, INT8_OF(numbers[column - LEASE_NUMBERS]));
+    for (enum column column = PLACE; column <= STORED_BYTES; column++)
+        put(arrays, column, INT8_OF(numbers[column]));
 }
 
 static void put_batch(struct arrays *arrays, const struct batch *batch)
