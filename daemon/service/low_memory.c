@@ -25,12 +25,6 @@ static uint64_t excess(uint64_t amount, uint64_t allowed)
     return amount > allowed ? amount - allowed : 0;
 }
 
-/* The default limit, which is half of the memory that is available. */
-static uint64_t default_limit(const struct memory_meter *meter)
-{
-    return CONFIG_MEMORY_MIN + excess(meter->available() / 2, CONFIG_MEMORY_MIN);
-}
-
 /*
  * A normal margin ends below 150% of the limit, which leaves a quarter for holes in the heap and a
  * quarter for what a single turn can add. A margin that starts higher gets smaller steps, so that
@@ -43,7 +37,7 @@ void low_memory_place_margin(struct service *service)
     if (budget->limit == 0)
         return;
 
-    uint64_t ceiling = MAX(budget->limit, default_limit(service->low_memory.meter)) / 4 * 7;
+    uint64_t ceiling = MAX(budget->limit, service->low_memory.default_limit) / 4 * 7;
 
     budget->margin_start = MAX(budget->limit, memory_allocated(budget));
     budget->margin_step = MIN(budget->limit / MEMORY_FOR_GROWTH,
@@ -59,7 +53,10 @@ void low_memory_configure(struct service *service)
         return;
 
     uint64_t wanted = service->config->memory_bytes;
-    uint64_t limit = wanted == CONFIG_UNLIMITED ? 0 : wanted > 0 ? wanted : default_limit(meter);
+    uint64_t half = CONFIG_MEMORY_MIN + excess(meter->available() / 2, CONFIG_MEMORY_MIN);
+    uint64_t limit = wanted == CONFIG_UNLIMITED ? 0 : wanted > 0 ? wanted : half;
+
+    service->low_memory.default_limit = half;
 
     /* Otherwise each reload would move the margin of a full daemon further up. */
     if (limit == budget->limit)

@@ -21,6 +21,7 @@ struct memory_meter {
 /* This module's part of the service. Zeroed, there is no meter and so no budget. */
 struct low_memory {
     const struct memory_meter *meter;
+    uint64_t default_limit;  /* half of what is available. Finding that out takes a millisecond */
     uint64_t footprint;      /* at the latest measurement */
     uint64_t allocated;      /* at the latest measurement */
     uint64_t peak_footprint; /* of all measurements */
