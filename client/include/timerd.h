@@ -159,6 +159,9 @@ typedef struct timerd_answer {
     uint64_t count;     /* how many things a group operation changed, or a listing had */
     int64_t moved;
     int64_t left;
+    timerd_ns eta; /* real time until the timer's next fire, if `has_eta` */
+    bool has_eta;  /* false if something stops the timer, such as a pause */
+    uint32_t step; /* in a transaction: the step that this is about, from 1 */
 } timerd_answer;
 
 typedef void timerd_answer_fn(timerd *td, const timerd_answer *answer, void *data);
@@ -199,6 +202,31 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout,
  */
 void timerd_once(timerd *td, const char *key, timerd_ns keep);
 
+/* ---- Transactions --------------------------------------------------------------------------- */
+
+#define TIMERD_STEPS_MAX 256
+
+/*
+ * The calls between timerd_begin and timerd_commit are the steps of a transaction. They are sent
+ * together, and are applied in order, at one instant, or not at all:
+ *
+ *     timerd_once(td, "order-7731", 0);
+ *     timerd_begin(td);
+ *     timerd_set(td, "city/7/barracks",
+ *                TIMERD_TIMER(.in = TIMERD_HOURS(8), .queue = "city/7/builds",
+ *                             .if_exists = TIMERD_IF_EXISTS_FAIL));
+ *     timerd_push(td, "city/7/mail", TIMERD_PUSH(.payload = "started"));
+ *     timerd_then(td, timerd_commit(td), on_ordered, city);
+ *
+ * Each step's call returns a request of its own, which completes with that step's answer. The
+ * commit completes last, with the `count` of steps. If a step is refused, the commit and every step
+ * get that refusal, and its `step` says which it was. If a step's call fails, so does the commit.
+ * timerd_abort drops the steps.
+ */
+int timerd_begin(timerd *td);
+timerd_request timerd_commit(timerd *td);
+void timerd_abort(timerd *td);
+
 /* ---- The handle ----------------------------------------------------------------------------- */
 
 /* What `on_link` is told when the connection to the daemon comes up or goes down. */
@@ -238,6 +266,8 @@ typedef struct timerd_options {
     size_t buffer_bytes;
     /* How long to keep trying a daemon that is away; default for ever. TIMERD_ZERO: not at all. */
     timerd_ns patience;
+    /* The clock of timers and sleeps that name none; default $TIMERD_CLOCK, or else "real". */
+    const char *clock;
 } timerd_options;
 
 #define TIMERD_OPTIONS(...) TIMERD_MAKE(timerd_options, __VA_ARGS__)
@@ -403,6 +433,10 @@ typedef struct timerd_timer_options {
     timerd_ns at;
     const char *cron; /* "[SECOND] MINUTE HOUR DAY MONTH WEEKDAY", or "@daily" and its kin */
     const char *tz;   /* of `cron`: an IANA name, or an offset such as "+08:00"; default "UTC" */
+    /* Repeats every so many calendar days, at the local time that `at` has in `tz`. */
+    int64_t every_days;
+    timerd_ns until;  /* a date: no period is due after it */
+    timerd_ns spread; /* each fire is late by a time below this, which follows from the name */
 } timerd_timer_options;
 
 #define TIMERD_TIMER(...) TIMERD_MAKE(timerd_timer_options, __VA_ARGS__)
@@ -488,6 +522,10 @@ typedef struct timerd_shift_options {
     timerd_ns at_least; /* make sure that this much is left */
     int64_t by_frames;
     int64_t at_least_frames;
+    double by_percent; /* a share of what is left, to four places: -1 is 1% sooner */
+    bool dated;        /* for a group: also shift the timers that were set with `at` */
+    timerd_ns min;     /* with `by_percent`: move by at least this much */
+    int64_t min_frames;
 } timerd_shift_options;
 
 #define TIMERD_SHIFT(...) TIMERD_MAKE(timerd_shift_options, __VA_ARGS__)
@@ -527,6 +565,8 @@ typedef struct timerd_clock_options {
     double scale;       /* against the parent, to six places; default 1; takes TIMERD_ZERO */
     timerd_ns start;    /* the first reading; takes TIMERD_ZERO */
     timerd_ns max_step; /* manual: a longer tick counts as this */
+    /* True or false. A durable clock with this set runs only while some client holds it. */
+    int64_t while_held;
 } timerd_clock_options;
 
 #define TIMERD_CLOCK(...) TIMERD_MAKE(timerd_clock_options, __VA_ARGS__)
@@ -542,10 +582,11 @@ timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime
 typedef struct timerd_clock_change_options {
     size_t size;
     const char *client;
-    bool force;      /* remove: cancel what is on and below it, rather than TIMERD_CONFLICT */
-    bool jump;       /* advance: go there at once, as a stall would */
-    bool step;       /* advance: stop after the fires of the first deadline on the way */
-    uint64_t frames; /* tick: how many; default 1 */
+    bool force;         /* remove: cancel what is on and below it, rather than TIMERD_CONFLICT */
+    bool jump;          /* advance: go there at once, as a stall would */
+    bool step;          /* advance: stop after the fires of the first deadline on the way */
+    uint64_t frames;    /* tick: how many; default 1 */
+    timerd_ns duration; /* scale: the earlier scale returns after this much of the parent's time */
 } timerd_clock_change_options;
 
 #define TIMERD_CLOCK_CHANGE(...) TIMERD_MAKE(timerd_clock_change_options, __VA_ARGS__)
@@ -559,6 +600,13 @@ timerd_request timerd_clock_pause(timerd *td, const char *name,
                                   const timerd_clock_change_options *options);
 timerd_request timerd_clock_resume(timerd *td, const char *name,
                                    const timerd_clock_change_options *options);
+
+/*
+ * Take and give up this handle's hold of a clock that was created with `while_held`. A hold ends
+ * with the connection, and is restored after a reconnect.
+ */
+timerd_request timerd_clock_hold(timerd *td, const char *name);
+timerd_request timerd_clock_release(timerd *td, const char *name);
 
 /*
  * Removes a clock. If anything is on or below it, that is TIMERD_CONFLICT, unless `force` is set.
@@ -751,6 +799,9 @@ timerd_request timerd_renew(timerd *td, timerd_token token);
 /* Gives the task back to its place in the queue. The attempt is not counted. */
 timerd_request timerd_release(timerd *td, timerd_token token);
 
+/* Like timerd_release, but the task first waits for `delay` on the queue's lease clock. */
+timerd_request timerd_release_after(timerd *td, timerd_token token, timerd_ns delay);
+
 /* Ends a task in any state, or forgets a dead one. `reason` may be NULL. */
 timerd_request timerd_task_cancel(timerd *td, uint64_t task, const char *reason);
 
@@ -773,6 +824,9 @@ typedef struct timerd_queue_options {
     timerd_on_dead on_dead;
     bool reset;              /* first forget the settings given to this name */
     const char *lease_clock; /* a durable clock for leases and back-off; for tests */
+    /* At most `rate` tasks start in each `rate_period`, evenly. TIMERD_FOREVER lifts the limit. */
+    int64_t rate;
+    timerd_ns rate_period; /* default 1 s */
 } timerd_queue_options;
 
 #define TIMERD_QUEUE(...) TIMERD_MAKE(timerd_queue_options, __VA_ARGS__)
@@ -789,6 +843,40 @@ timerd_request timerd_queue_resume(timerd *td, const char *queue);
 
 /* Cancels every task of one queue that has not ended. `reason` may be NULL. Answers `count`. */
 timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *reason);
+
+/* Chooses among the dead tasks of a queue or a group of queues. */
+typedef struct timerd_dead_options {
+    size_t size;
+    bool dry_run;       /* count, and change nothing */
+    const char *reason; /* only those whose reason contains this text */
+    uint64_t limit;     /* at most this many */
+} timerd_dead_options;
+
+#define TIMERD_DEAD(...) TIMERD_MAKE(timerd_dead_options, __VA_ARGS__)
+
+/* Retry dead tasks with fresh attempts, or forget them. They answer `count`. */
+timerd_request timerd_queue_retry(timerd *td, const char *queue,
+                                  const timerd_dead_options *options);
+timerd_request timerd_queue_clear_dead(timerd *td, const char *queue,
+                                       const timerd_dead_options *options);
+
+/* ---- Moving a group to another space -------------------------------------------------------- */
+
+/*
+ * Removes all that is durable in a group, at one instant, and pushes one task into `queue` whose
+ * payload holds it. `target` says where it is to go, or is NULL. Answers the task's `id`.
+ */
+timerd_request timerd_pack(timerd *td, const char *group, const char *queue, const char *target);
+
+/*
+ * Creates all that such a payload holds in this handle's space, or nothing. The space repeats its
+ * verdict until timerd_unpack_forget says that the source has finished.
+ */
+timerd_request timerd_unpack(timerd *td, const void *payload, size_t size);
+timerd_request timerd_unpack_forget(timerd *td, const void *payload, size_t size);
+
+/* After a refusal by the target: ends the task of a pack, and puts its group back. */
+timerd_request timerd_put_back(timerd *td, timerd_token token);
 
 /* ---- Watching ------------------------------------------------------------------------------- */
 
@@ -897,6 +985,11 @@ typedef struct timerd_timer_row {
     timerd_ns grace;      /* for TIMERD_MISSED_SKIP */
     const char *cron;
     const char *tz;
+    timerd_ns eta; /* real time until its next fire, if `has_eta` */
+    bool has_eta;  /* false if something stops it */
+    int64_t every_days;
+    timerd_ns until;
+    timerd_ns spread;
 } timerd_timer_row;
 
 typedef struct timerd_clock_row {
@@ -917,6 +1010,10 @@ typedef struct timerd_clock_row {
     bool freeze;
     timerd_ns start;
     int64_t ticks;
+    bool while_held;
+    uint32_t holders;     /* how many clients hold it */
+    timerd_ns scale_left; /* of its parent's time, until `next_scale` returns; 0 if none is to */
+    double next_scale;
 } timerd_clock_row;
 
 typedef struct timerd_queue_row {
@@ -934,6 +1031,8 @@ typedef struct timerd_queue_row {
     timerd_ns backoff;
     timerd_ns backoff_max;
     const char *lease_clock;
+    int64_t rate;
+    timerd_ns rate_period;
 } timerd_queue_row;
 
 typedef enum timerd_task_state {
@@ -963,6 +1062,7 @@ typedef struct timerd_task_row {
     timerd_ns sleep;
     const char *clock; /* of a sleep */
     bool seen; /* a worker has had it, although a release or a retry may have put `attempt` back */
+    timerd_ns age; /* real time since it was pushed or fired */
 } timerd_task_row;
 
 /* The settings that were given to one queue or one group of queues. */
@@ -1091,6 +1191,9 @@ typedef struct timerd_list_options {
     timerd_ns due_within; /* takes TIMERD_ZERO */
     uint64_t task;        /* history and causes: this task's, in place of a name */
     timerd_ns since;      /* history: no longer ago than this; and `limit` takes the latest */
+    /* For tasks only. */
+    timerd_task_state task_state;
+    const char *reason; /* only those whose reason contains this text */
 } timerd_list_options;
 
 #define TIMERD_LIST(...) TIMERD_MAKE(timerd_list_options, __VA_ARGS__)

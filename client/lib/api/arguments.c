@@ -9,20 +9,21 @@
                        offsetof(type, field) + sizeof((type *)0)->field == sizeof(type),           \
                    #type)
 
-ENDS_WITH(timerd_options, patience);
-ENDS_WITH(timerd_timer_options, tz);
+ENDS_WITH(timerd_options, clock);
+ENDS_WITH(timerd_timer_options, spread);
 ENDS_WITH(timerd_cancel_options, min_priority);
 ENDS_WITH(timerd_pause_options, min_priority);
-ENDS_WITH(timerd_shift_options, at_least_frames);
+ENDS_WITH(timerd_shift_options, min_frames);
 ENDS_WITH(timerd_fire_options, client);
-ENDS_WITH(timerd_clock_options, max_step);
-ENDS_WITH(timerd_clock_change_options, frames);
+ENDS_WITH(timerd_clock_options, while_held);
+ENDS_WITH(timerd_clock_change_options, duration);
 ENDS_WITH(timerd_settle_options, data);
 ENDS_WITH(timerd_push_options, data);
 ENDS_WITH(timerd_serve_options, on_revoked);
-ENDS_WITH(timerd_queue_options, lease_clock);
+ENDS_WITH(timerd_queue_options, rate_period);
+ENDS_WITH(timerd_dead_options, limit);
 ENDS_WITH(timerd_watch_options, data);
-ENDS_WITH(timerd_list_options, since);
+ENDS_WITH(timerd_list_options, reason);
 ENDS_WITH(timerd_clock_past, ticks);
 ENDS_WITH(timerd_timer_past, n);
 ENDS_WITH(timerd_task_past, wait);
