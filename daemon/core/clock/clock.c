@@ -19,6 +19,16 @@ bool clock_is_stopped(const struct clock *clock)
     return clock != NULL;
 }
 
+int64_t clock_real_time_until(const struct clock *clock, int64_t due_ns)
+{
+    const struct clock *root = clock_root(clock);
+    int64_t root_due_ns = root == clock ? due_ns : timeline_root_time(clock->time, due_ns);
+
+    if (root_due_ns == TIME_NEVER || !clock_is_built_in(root))
+        return TIME_NEVER;
+    return time_max(0, time_subtract(root_due_ns, root->time->slope.anchor));
+}
+
 bool clock_is_removed(const struct clock *clock)
 {
     return clock->space->clocks.removals > 0 && clock_root(clock)->removed;

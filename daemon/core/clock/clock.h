@@ -202,6 +202,13 @@ struct clock *clock_root(const struct clock *clock);
 /* Whether the clock or one of its ancestors is paused. */
 bool clock_is_stopped(const struct clock *clock);
 
+/*
+ * Returns the real time until the clock reads `due_ns`, counting each scale that is to end on the
+ * way, or 0 if the clock has got there. Returns TIME_NEVER if something stops the clock first, or
+ * if its root is manual.
+ */
+int64_t clock_real_time_until(const struct clock *clock, int64_t due_ns);
+
 /* Whether the clock or one of its ancestors is being removed. To clients it is then gone. */
 bool clock_is_removed(const struct clock *clock);
 

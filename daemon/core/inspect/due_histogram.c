@@ -12,33 +12,15 @@ enum {
     SLOTS_PER_STEP = 64
 };
 
-/*
- * Returns the real seconds that one nanosecond of the clock takes, or 0 if the clock does not run
- * by itself.
- */
-static double seconds_per_nanosecond(const struct clock *clock)
-{
-    double seconds = 1e-9;
-
-    if (clock->ticks || clock_is_stopped(clock) || clock_is_removed(clock))
-        return 0;
-    for (; clock->parent; clock = clock->parent) {
-        if (clock->time->slope.scale == 0)
-            return 0;
-        seconds *= (double)SCALE_ONE / (double)clock->time->slope.scale;
-    }
-    return seconds;
-}
-
-static void count(struct due_histogram *histogram, double left_s)
+static void count(struct due_histogram *histogram, int64_t left_s)
 {
     histogram->running++;
-    if (left_s >= 24 * 3600) {
+    if (left_s >= INT64_C(24) * 3600) {
         histogram->later++;
         return;
     }
 
-    unsigned second = left_s > 0 ? (unsigned)left_s : 0;
+    unsigned second = (unsigned)left_s;
 
     histogram->hours[second / 3600]++;
     if (second < 3600)
@@ -50,19 +32,16 @@ static void count(struct due_histogram *histogram, double left_s)
 /* Counts the next few timers of a client timeline. Returns whether it has more. */
 static bool count_some(struct due_histogram *histogram, const struct client_timeline *share)
 {
-    double rate = seconds_per_nanosecond(share->clock);
-
-    if (!share->time || rate == 0)
+    if (!share->time || share->clock->ticks || clock_is_stopped(share->clock))
         return false;
 
     const struct heap *heap = &share->time->heap;
-    int64_t now_ns = clock_now(share->clock);
 
     for (int i = 0; i < SLOTS_PER_STEP && histogram->slot < heap->count; i++) {
-        int64_t due_ns = heap->slots[histogram->slot++].key;
+        int64_t left_ns = clock_real_time_until(share->clock, heap->slots[histogram->slot++].key);
 
-        if (due_ns != TIME_NEVER)
-            count(histogram, (double)time_subtract(due_ns, now_ns) * rate);
+        if (left_ns != TIME_NEVER)
+            count(histogram, left_ns / NS_PER_SECOND);
     }
     return histogram->slot < heap->count;
 }
