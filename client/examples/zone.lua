@@ -23,11 +23,13 @@ end
 ---@type table<string, async fun(subject: string, detail: string): string?>
 local commands = {}
 
--- An upgrade is a durable timer. Whichever process serves "builds" when it is due completes it.
+-- An upgrade is a durable timer. Whichever process serves "builds/" when it is due completes it.
+-- Each city has a queue of its own, so a task that keeps failing holds up no other city.
 
 function commands.upgrade(city)
     local started, _, status = td:set("city/" .. city .. "/barracks", {
-        after = 8 * HOUR, clock = clock, queue = "builds", payload = city, if_exists = "fail",
+        after = 8 * HOUR, clock = clock, queue = "builds/city-" .. city, payload = city,
+        if_exists = "fail",
     }):wait()
     return started and "started" or status
 end
@@ -40,14 +42,16 @@ function commands.speed_up(city, item)
     return shifted and ("%.0f minutes left"):format(shifted.left / MINUTE) or status
 end
 
-td:serve("builds", function(task)
+td:serve("builds/", function(task)
     say("city %s: the barracks are ready", task.payload)
 end)
 
 -- A player's timers share a group, so one pause holds them all.
 
 function commands.buff(player, buff)
-    td:set("player/" .. player .. "/" .. buff, { after = 30 * MINUTE, clock = clock, queue = "buffs" })
+    td:set("player/" .. player .. "/" .. buff, {
+        after = 30 * MINUTE, clock = clock, queue = "buffs/" .. player,
+    })
 end
 
 function commands.logout(player)
@@ -60,7 +64,7 @@ function commands.login(player)
     td:queue_resume("rewards/" .. player)
 end
 
-td:serve("buffs", function(task)
+td:serve("buffs/", function(task)
     say("%s wears off", task.fire.name)
 end)
 

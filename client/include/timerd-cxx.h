@@ -87,13 +87,12 @@ template <typename Options> class builder
     TIMERD_SET_1(type, a) TIMERD_SET_1(type, b) TIMERD_SET_1(type, c) TIMERD_SET_1(type, d)
 
 /* This takes 28 fields, more than any struct has. The arguments that are not given are empty. */
-#define TIMERD_BUILD(type, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, \
-                     s, t, u, v, w, x, y, z, aa, ab, ...) \
+#define TIMERD_BUILD(type, a,b,c,d, e,f,g,h, i,j,k,l, m,n,o,p, q,r,s,t, u,v,w,x, y,z,A,B, ...) \
     (::timerd_detail::builder<type>() \
          TIMERD_SET_4(type, a, b, c, d) TIMERD_SET_4(type, e, f, g, h) \
          TIMERD_SET_4(type, i, j, k, l) TIMERD_SET_4(type, m, n, o, p) \
          TIMERD_SET_4(type, q, r, s, t) TIMERD_SET_4(type, u, v, w, x) \
-         TIMERD_SET_4(type, y, z, aa, ab).get())
+         TIMERD_SET_4(type, y, z, A, B).get())
 #define TIMERD_MAKE(type, ...) TIMERD_BUILD(type, __VA_ARGS__,,,,,,,,,,,,,,,,,,,,,,,,,,,,)
 /* clang-format on */
 

@@ -151,9 +151,9 @@ int main(void)
     timerd_set(td, "city/7/barracks",
                TIMERD_TIMER(.in = TIMERD_SECONDS(1),
                             .if_exists = TIMERD_IF_EXISTS_KEEP,
-                            .queue = "builds",
+                            .queue = "builds/city-7",
                             .payload = "level 2"));
-    timerd_serve(td, "builds", NULL, on_build_due, &built);
+    timerd_serve(td, "builds/", NULL, on_build_due, &built);
     while (!built && timerd_run(td, TIMERD_FOREVER) == 0)
         continue;
     return timerd_close(td) == 0 && built ? 0 : 1;

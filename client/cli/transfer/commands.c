@@ -21,7 +21,7 @@ const struct command transfer_commands[] = {
                    "anything. What exists is skipped, so an import that was cut short can be run\n"
                    "again; but a clock, or a line with an id, that differs from it is an error.\n"
                    "A line written by hand needs only what set would:\n"
-                   "  {\"timer\":\"city/7/barracks\",\"in\":\"8h\",\"queue\":\"builds\"}",
+                   "  {\"timer\":\"city/7/barracks\",\"in\":\"8h\",\"queue\":\"builds/7\"}",
         .examples = "import timers.jsonl\nimport --prune city/ --dry-run cities.jsonl",
         .options =
             {

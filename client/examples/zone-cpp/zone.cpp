@@ -25,8 +25,8 @@ class Zone
   public:
     Zone(timerd *td, const char *clock) : td(td), clock(clock)
     {
-        serve<&Zone::on_build_due>("builds", true);
-        serve<&Zone::on_buff_over>("buffs", true);
+        serve<&Zone::on_build_due>("builds/", true);
+        serve<&Zone::on_buff_over>("buffs/", true);
         serve<&Zone::on_reset>("resets", true);
         serve<&Zone::on_reward>("rewards/", false);
         serve<&Zone::on_command>("commands", false);
@@ -96,12 +96,14 @@ class Zone
             timerd_fail_final(td, task->token, "no such command");
     }
 
-    // An upgrade is a durable timer. Whichever process serves "builds" when it is due completes it.
+    // An upgrade is a durable timer. Whichever process serves "builds/" when it is due completes
+    // it. Each city has a queue of its own, so a task that keeps failing holds up no other city.
 
     timerd_request upgrade(const std::string &city)
     {
         return timerd_set(td, ("city/" + city + "/barracks").c_str(),
-                          TIMERD_TIMER(.in = TIMERD_HOURS(8), .clock = clock, .queue = "builds",
+                          TIMERD_TIMER(.in = TIMERD_HOURS(8), .clock = clock,
+                                       .queue = ("builds/city-" + city).c_str(),
                                        .payload = city.c_str(),
                                        .if_exists = TIMERD_IF_EXISTS_FAIL));
     }
@@ -124,7 +126,8 @@ class Zone
     timerd_request buff(const std::string &player, const std::string &name)
     {
         return timerd_set(td, ("player/" + player + "/" + name).c_str(),
-                          TIMERD_TIMER(.in = TIMERD_MINUTES(30), .clock = clock, .queue = "buffs"));
+                          TIMERD_TIMER(.in = TIMERD_MINUTES(30), .clock = clock,
+                                       .queue = ("buffs/" + player).c_str()));
     }
 
     timerd_request logout(const std::string &player)
