@@ -220,6 +220,8 @@ enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, un
         record_add(&record, "moved", amount, answer->moved);
     if (shown & SHOW_LEFT)
         record_add(&record, "left", amount, answer->left);
+    if (answer->has_eta)
+        record_add(&record, "eta", FIELD_TIME, answer->eta);
     if (answer->replayed)
         record_add(&record, "replayed", FIELD_FLAG, true);
     cli_print(cli, &record);

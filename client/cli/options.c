@@ -75,6 +75,8 @@ static void read_value(const struct option_spec *spec, struct value *value, stru
         value->number = TIMERD_FOREVER;
     else if (type == VALUE_INTEGER || type == VALUE_LIMIT)
         read_integer(spec, value, fault);
+    else if ((value->share = spec == &option_specs[OPT_BY] && strchr(value->text, '%')))
+        text_append(fault, bytes_of(parse_percentage(value->text, &value->number)));
     else if (type == VALUE_TIME || type == VALUE_AMOUNT)
         text_append(fault, bytes_of(read_duration(spec, value)));
     else if (type == VALUE_SCALE)

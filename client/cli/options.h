@@ -21,7 +21,9 @@ enum option {
 struct value {
     bool given;
     bool frames; /* `number` counts frames, not nanoseconds */
-    /* A duration, an integer, a scale in millionths, the index of a word, or 1 for a flag. */
+    bool share;  /* it was given as a percentage */
+    /* A duration, an integer, a scale or share in millionths, the index of a word, or 1 for a flag.
+     */
     int64_t number;
     const char *text; /* as it was typed; NULL for a flag */
 };

@@ -61,6 +61,8 @@ static timerd_timer_row timer_row(const Timerd__TimerRow *row)
         .missed = (timerd_missed)row->missed,
         .left = row->left_ns,
         .left_frames = row->left_frames,
+        .eta = row->eta_ns,
+        .has_eta = row->has_eta_ns,
         .every = row->period,
         .n = row->n,
         .count = row->count,
@@ -349,5 +351,7 @@ timerd_answer read_answer(const Timerd__Answer *from)
         .count = from->count,
         .moved = from->moved,
         .left = from->left,
+        .eta = from->eta_ns,
+        .has_eta = from->has_eta_ns,
     };
 }

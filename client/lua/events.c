@@ -101,6 +101,8 @@ RELAY(answer, timerd_answer, HANDLE_RECEIVER, "on_answer",
       FIELD(timerd_answer, frames, BOOLEAN),
       FIELD(timerd_answer, moved, SECONDS),
       FIELD(timerd_answer, left, SECONDS),
+      FIELD(timerd_answer, has_eta, BOOLEAN),
+      FIELD(timerd_answer, eta, SECONDS),
       FIELD_AS("moved_frames", timerd_answer, moved, INTEGER, NULL),
       FIELD_AS("left_frames", timerd_answer, left, INTEGER, NULL))
 
@@ -204,6 +206,8 @@ static const struct field timer_row_fields[] = {
     WORD_FIELD(timerd_timer_row, missed, missed_rules),
     FIELD(timerd_timer_row, left, SECONDS),
     FIELD(timerd_timer_row, left_frames, INTEGER),
+    FIELD(timerd_timer_row, has_eta, BOOLEAN),
+    FIELD(timerd_timer_row, eta, SECONDS),
     FIELD(timerd_timer_row, every, SECONDS),
     FIELD_AS("every_frames", timerd_timer_row, every, INTEGER, NULL),
     FIELD(timerd_timer_row, n, COUNT),

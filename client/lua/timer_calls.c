@@ -66,6 +66,10 @@ NAMED_CALL(shift, NAME, timerd_shift_options,
            FIELD(timerd_shift_options, at_least, SECONDS),
            FIELD(timerd_shift_options, by_frames, EXACT_INTEGER),
            FIELD(timerd_shift_options, at_least_frames, EXACT_INTEGER),
+           FIELD(timerd_shift_options, by_percent, SCALE),
+           FIELD(timerd_shift_options, min, SECONDS),
+           FIELD(timerd_shift_options, min_frames, EXACT_INTEGER),
+           FIELD(timerd_shift_options, dated, BOOLEAN),
            FIELD(timerd_shift_options, client, STRING),
            FIELD(timerd_shift_options, if_id, COUNT))
 

@@ -245,6 +245,21 @@ const char *parse_scale(const char *text, int64_t *millionths)
     return NULL;
 }
 
+const char *parse_percentage(const char *text, int64_t *millionths)
+{
+    const int64_t one_percent = SCALE_ONE / 100;
+    int sign = *text == '-' ? -1 : 1;
+    struct decimal number;
+
+    text += *text == '-' || *text == '+';
+    if (take_decimal(&text, &number) || strcmp(text, "%") != 0)
+        return "is not a percentage, such as -1% or 2.5%";
+    if (number.divisor > one_percent)
+        return "has more than four decimal places";
+    *millionths = sign * time_narrow(number.digits * one_percent / number.divisor);
+    return NULL;
+}
+
 /* ---- Writing --------------------------------------------------------------------------------- */
 
 struct unit {

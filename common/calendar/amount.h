@@ -23,6 +23,9 @@ const char *parse_integer(const char *text, int64_t *value);
 /* Reads a clock's scale: a decimal of up to six places, from 0 to 1,000,000. */
 const char *parse_scale(const char *text, int64_t *millionths);
 
+/* Reads a percentage of up to four decimal places, with an optional sign, such as "-2.5%". */
+const char *parse_percentage(const char *text, int64_t *millionths);
+
 #define DURATION_SIZE sizeof "-106751d23h47m16.854775808s"
 
 /*

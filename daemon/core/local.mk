@@ -93,4 +93,6 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/timer_fire.c \
 	daemon/core/timer/timer_set.c \
 	daemon/core/timer/timer_set.h \
+	daemon/core/timer/timer_shift.c \
+	daemon/core/timer/timer_shift.h \
 	daemon/core/timer/timer_validate.c

@@ -56,6 +56,8 @@ struct answer {
     uint64_t count;     /* how many objects the request affected */
     int64_t moved;      /* how far a clock or a deadline moved */
     int64_t left;       /* until the timer's next fire */
+    int64_t eta_ns;     /* the real time until that fire, if `has_eta` */
+    bool has_eta;
     bool created;
     bool frames;   /* `moved` and `left` are frames, and not nanoseconds */
     bool replayed; /* this is the remembered answer of an earlier request */
@@ -65,8 +67,9 @@ static inline bool answer_equals(const struct answer *a, const struct answer *b)
 {
     return a->status == b->status && a->phase == b->phase && a->id == b->id &&
            a->in_flight == b->in_flight && a->withdrawn == b->withdrawn && a->count == b->count &&
-           a->moved == b->moved && a->left == b->left && a->created == b->created &&
-           a->frames == b->frames && a->replayed == b->replayed;
+           a->moved == b->moved && a->left == b->left && a->eta_ns == b->eta_ns &&
+           a->has_eta == b->has_eta && a->created == b->created && a->frames == b->frames &&
+           a->replayed == b->replayed;
 }
 
 enum {

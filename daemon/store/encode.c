@@ -199,6 +199,8 @@ static Stored__Answer describe_answer(const struct answer *answer, const char *m
     PUT_NONZERO(record, count, answer->count);
     PUT_NONZERO(record, moved, answer->moved);
     PUT_NONZERO(record, left, answer->left);
+    if (answer->has_eta)
+        PUT(record, eta_ns, answer->eta_ns);
     PUT_NONZERO(record, frames, answer->frames);
     PUT_NONZERO(record, replayed, answer->replayed);
     PUT_BYTES(record, message, bytes_of(message));
@@ -230,12 +232,51 @@ static bool continues_run(const struct cached_reply *last, const struct cached_r
     struct answer expected = last->answer;
 
     expected.id += expected.id != 0;
+    expected.left = next->answer.left;
+    expected.eta_ns = next->answer.eta_ns;
     return next->seq == last->seq + 1 && next->ephemeral == last->ephemeral &&
            expected.status == STATUS_OK && answer_equals(&next->answer, &expected);
 }
 
+enum {
+    RUN_MORE_MAX = 256
+};
+
+/* What may differ between the replies of a run. */
+struct run_amounts {
+    int64_t left[RUN_MORE_MAX];
+    int64_t eta_ns[RUN_MORE_MAX];
+};
+
+/*
+ * Makes the record of `first` also stand for as many as possible of the replies that follow it, up
+ * to `end`. The record borrows from `amounts`.
+ */
+static void extend_run(Stored__CachedReply *record, const struct cached_reply *first,
+                       const struct cached_reply *end, struct run_amounts *amounts)
+{
+    bool left_differs = false;
+    bool eta_differs = false;
+    uint32_t more = 0;
+
+    for (const struct cached_reply *next = first + 1;
+         next < end && more < RUN_MORE_MAX && continues_run(next - 1, next); next++) {
+        amounts->left[more] = next->answer.left;
+        amounts->eta_ns[more++] = next->answer.eta_ns;
+        left_differs |= next->answer.left != first->answer.left;
+        eta_differs |= next->answer.eta_ns != first->answer.eta_ns;
+    }
+    PUT_NONZERO(*record, more, more);
+    record->more_left = amounts->left;
+    record->n_more_left = left_differs ? more : 0;
+    record->more_eta_ns = amounts->eta_ns;
+    record->n_more_eta_ns = eta_differs ? more : 0;
+}
+
 static bool put_reply_cache(struct buffer *out, const struct reply_cache *reply_cache)
 {
+    struct run_amounts amounts;
+
     for (size_t i = reply_cache->unwritten; i < reply_cache->end; i++) {
         const struct cached_reply *cached_reply = &reply_cache->replies[i];
         Stored__CachedReply record = STORED__CACHED_REPLY__INIT;
@@ -248,10 +289,8 @@ static bool put_reply_cache(struct buffer *out, const struct reply_cache *reply_
         PUT(record, seq, cached_reply->seq);
         PUT_NONZERO(record, ephemeral, cached_reply->ephemeral);
         record.answer = &answer;
-        for (; i + 1 < reply_cache->end &&
-               continues_run(&reply_cache->replies[i], &reply_cache->replies[i + 1]);
-             i++)
-            PUT(record, more, record.more + 1);
+        extend_run(&record, cached_reply, reply_cache->replies + reply_cache->end, &amounts);
+        i += record.more;
         if (!ENCODE_RECORD(out, CACHED_REPLY, cached_reply, &record))
             return false;
     }

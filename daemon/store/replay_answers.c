@@ -24,6 +24,8 @@ static bool read_answer(struct replay *replay, const Stored__Answer *record, str
         .count = record->count,
         .moved = record->moved,
         .left = record->left,
+        .eta_ns = record->eta_ns,
+        .has_eta = record->has_eta_ns,
         .created = record->created,
         .frames = record->frames,
         .replayed = record->replayed,
@@ -86,6 +88,10 @@ bool replay_cached_reply(struct replay *replay, const Stored__CachedReply *recor
             return false;
         reply_cache_add(replay->reply_cache, record->seq + i, record->ephemeral, &first);
         first.answer.id += first.answer.id != 0;
+        if (i < record->n_more_left)
+            first.answer.left = record->more_left[i];
+        if (i < record->n_more_eta_ns)
+            first.answer.eta_ns = record->more_eta_ns[i];
     }
     return true;
 }

@@ -246,7 +246,8 @@ static enum exit_code run_cancel(struct cli *cli, const struct arguments *argume
     if (!options->dry_run)
         command_use_once_key(cli, arguments);
     return cli_finish(cli, timerd_cancel(cli->td, name, options),
-                      count_if_group(name) | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
+                      (count_if_group(name) ? SHOW_COUNT : SHOW_LEFT) | SHOW_WITHDRAWN |
+                          SHOW_IN_FLIGHT);
 }
 
 static enum exit_code run_pause(struct cli *cli, const struct arguments *arguments)
@@ -288,19 +289,29 @@ static timerd_request ask_pauses(timerd *td, const struct arguments *arguments, 
 
 static enum exit_code run_shift(struct cli *cli, const struct arguments *arguments)
 {
+    const char *name = arguments->operand[0];
     struct value by = arguments->option[OPT_BY];
     struct value at_least = arguments->option[OPT_AT_LEAST];
+    struct value min = arguments->option[OPT_MIN];
     timerd_shift_options options =
         *TIMERD_SHIFT(.client = arguments->client,
-                      .if_id = (uint64_t)arguments->option[OPT_IF_ID].number);
+                      .if_id = (uint64_t)arguments->option[OPT_IF_ID].number,
+                      .dated = arguments->option[OPT_DATED].given);
 
     if (by.given == at_least.given)
         return cli_invalid(cli, "shift needs either --by or --at-least");
-    *(by.frames ? &options.by_frames : &options.by) = exactly(by);
+    if (min.given && !by.share)
+        return cli_invalid(cli, "--min goes with a share, as in --by -1%%");
+    if (by.share)
+        options.by_percent = by.number ? 100 * exact_scale(by) : (double)TIMERD_ZERO;
+    else
+        *(by.frames ? &options.by_frames : &options.by) = exactly(by);
     *(at_least.frames ? &options.at_least_frames : &options.at_least) = exactly(at_least);
+    *(min.frames ? &options.min_frames : &options.min) = exactly(min);
+    cli_may_take_long(cli, "Shifting timers", NULL);
     command_use_once_key(cli, arguments);
-    return cli_finish(cli, timerd_shift(cli->td, arguments->operand[0], &options),
-                      SHOW_MOVED | SHOW_LEFT);
+    return cli_finish(cli, timerd_shift(cli->td, name, &options),
+                      count_if_group(name) ? SHOW_COUNT : SHOW_MOVED | SHOW_LEFT);
 }
 
 static timerd_request ask_fire(timerd *td, const struct arguments *arguments)
@@ -452,14 +463,21 @@ const struct command timer_commands[] = {
     },
     {
         .name = "shift",
-        .operands = "NAME",
-        .summary = "Move a timer's deadlines, never to before now",
-        .examples =
-            "shift city/7/barracks --by -15m --once item-7731\nshift auction/9 --at-least 30s",
+        .operands = "NAME|GROUP/",
+        .summary = "Move the deadlines of a timer or a group, never to before now",
+        .details =
+            "A group takes only --by with a time. It passes over timers that follow a calendar or\n"
+            "count frames.",
+        .examples = "shift city/7/barracks --by -15m --once item-7731\n"
+                    "shift city/7/barracks --by -1% --min 1m\n"
+                    "shift auction/9 --at-least 30s\n"
+                    "shift realm/ --by 3h --once patch-12",
         .options =
             {
-                {OPT_BY, "later by D, or sooner by -D"},
+                {OPT_BY, "later by D, or sooner by -D; D may be a share of what is left, as 1%"},
+                {OPT_MIN, "with a share, move by at least D"},
                 {OPT_AT_LEAST, "make sure that D is left"},
+                {OPT_DATED, "of a group, also those that were set with a date"},
                 {OPT_IF_ID, "only if the timer has this id"},
                 {OPT_CLIENT, NULL},
             },

@@ -167,20 +167,41 @@ timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_op
     return outbox_submit(td, REQUEST(RESUME, resume, &resume));
 }
 
+/* Returns a percentage in millionths, as the wire has it. */
+static int64_t read_share(timerd *td, double percent)
+{
+    /* Written so that a NaN fails too. */
+    if (!(percent >= -100 && percent <= 10000)) {
+        REJECT(td, EINVAL, "a share must be from -100%% to 10,000%%");
+        return 0;
+    }
+    return (int64_t)(percent * (double)SCALE_ONE / 100 + (percent < 0 ? -0.5 : 0.5));
+}
+
 timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options)
 {
     Timerd__Shift shift = TIMERD__SHIFT__INIT;
     timerd_shift_options known;
 
     READ_OPTIONS(td, known, options);
-    if (!!known.by + !!known.at_least + !!known.by_frames + !!known.at_least_frames != 1)
+
+    bool by_share = known.by_percent != 0;
+
+    if (!!known.by + !!known.at_least + !!known.by_frames + !!known.at_least_frames + by_share != 1)
         REJECT(td, EINVAL, "a shift needs exactly one amount");
-    check_name_argument(td, "the timer's name", name);
+    if (!!known.min + !!known.min_frames > by_share)
+        REJECT(td, EINVAL, "only a shift by a share has a minimum, which is time or frames");
+    check_path_argument(td, "the timer's name", name);
     PUT_TARGET(shift, name, known.client);
     PUT_NONZERO(shift, if_id, known.if_id);
     PUT_OPTION(shift, by, known.by ? known.by : known.by_frames);
     PUT_OPTION(shift, at_least, known.at_least ? known.at_least : known.at_least_frames);
-    PUT_NONZERO(shift, frames, known.by_frames || known.at_least_frames);
+    if (by_share)
+        PUT(shift, by_share,
+            known.by_percent == (double)TIMERD_ZERO ? 0 : read_share(td, known.by_percent));
+    PUT_OPTION(shift, min, known.min ? known.min : known.min_frames);
+    PUT_NONZERO(shift, frames, known.by_frames || known.at_least_frames || known.min_frames);
+    PUT_NONZERO(shift, dated, known.dated);
     return outbox_submit(td, REQUEST(SHIFT, shift, &shift));
 }
 

@@ -73,6 +73,7 @@ local function trim_timer_row(row)
     row.every_frames = repeats and row.unit ~= "time" and row.every_frames or nil
     row.left = row.unit ~= "ticks" and row.left or nil
     row.left_frames = row.unit ~= "time" and row.left_frames or nil
+    row.eta, row.has_eta = row.has_eta and row.eta or nil, nil
     row.due, row.has_due = row.has_due and row.due or nil, nil
     row.grace = row.missed == "skip" and row.grace or nil
 end

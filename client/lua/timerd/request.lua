@@ -25,6 +25,7 @@ require("timerd.core").never_blame()
 ---@field left number?
 ---@field moved_frames integer? In place of `moved`, for a timer that counts frames.
 ---@field left_frames integer?
+---@field eta number? The real time until the timer's next fire. Nil if something stops it.
 ---@field rows table[]? Of a listing.
 
 --- Every call that changes something takes these.
@@ -84,6 +85,7 @@ function Request:_complete(answer)
     else
         answer.moved_frames, answer.left_frames = nil, nil
     end
+    answer.eta, answer.has_eta = answer.has_eta and answer.eta or nil, nil
     answer.frames, answer.request = nil, nil
     self.answer = answer
     if self._finish then

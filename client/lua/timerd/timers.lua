@@ -75,12 +75,16 @@ local Handle = require "timerd.handle"
 ---@class timerd.ResumeOptions: timerd.Scope
 ---@field lifetime timerd.Lifetime? Only a pause of this lifetime. For "/" with no `client`, default "ephemeral".
 
---- Give one of the four amounts.
+--- Give one of the five amounts.
 ---@class timerd.ShiftOptions: timerd.Scope
 ---@field by number? Negative is sooner.
 ---@field at_least number?
 ---@field by_frames integer?
 ---@field at_least_frames integer?
+---@field by_percent number? A share of what is left, to four places: -1 is 1% sooner.
+---@field min number? With `by_percent`: move by at least this much.
+---@field min_frames integer?
+---@field dated boolean? For a group: also shift the timers that were set with `at`.
 ---@field if_id integer?
 
 ---@class timerd.FireOptions: timerd.Scope
@@ -134,7 +138,7 @@ local function set_ephemeral(self, name, options)
     return request
 end
 
---- Sets a timer. Answers `id`, `created`, `state`, `in_flight` and `withdrawn`.
+--- Sets a timer. Answers `id`, `created`, `state`, `eta`, `in_flight` and `withdrawn`.
 ---@param name string? With nil, a name is made, and is the request's `name`.
 ---@param options timerd.TimerOptions?
 ---@return timerd.Request
@@ -184,7 +188,7 @@ function Handle:later(name, on_fire, clock)
 end
 
 --- Ends a timer or a group, and stops the coroutines there. With an option that narrows it, it stops
---- only those whose sleep it ends. Answers `withdrawn`, `in_flight`, and `count` for a group.
+--- only those whose sleep it ends. Answers `withdrawn`, `in_flight`, and `left` or for a group `count`.
 ---@param name string
 ---@param options timerd.CancelOptions?
 ---@return timerd.Request
@@ -205,7 +209,8 @@ Handle.pause = Handle._method("pause")
 ---@type fun(self: timerd.Handle, name: string, options: timerd.ResumeOptions?): timerd.Request
 Handle.resume = Handle._method("resume")
 
---- Moves the next deadline and all after it. Answers `moved` and `left`, or the same in frames.
+--- Moves the next deadline and all after it. Answers `moved` and `left`, or the same in frames, and `eta`.
+--- A group takes only `by`, and answers `count`.
 ---@type fun(self: timerd.Handle, name: string, options: timerd.ShiftOptions): timerd.Request
 Handle.shift = Handle._method("shift")
 

@@ -57,6 +57,27 @@ int64_t timer_left_ns(const struct timer *timer)
     return time_max(0, time_subtract(timer_deadline(timer), clock_now(clock)));
 }
 
+int64_t timer_eta(const struct timer *timer)
+{
+    if (timer_lacks_zone(timer))
+        return TIME_NEVER;
+    return clock_real_time_until(timer_clock(timer), timer_deadline(timer));
+}
+
+void timer_answer_left(const struct timer *timer, struct answer *answer)
+{
+    answer->left = timer_left(timer);
+    answer->frames = timer->unit != UNIT_NANOSECONDS;
+}
+
+void timer_answer_eta(const struct timer *timer, struct answer *answer)
+{
+    int64_t eta_ns = timer_eta(timer);
+
+    answer->has_eta = eta_ns != TIME_NEVER;
+    answer->eta_ns = answer->has_eta ? eta_ns : 0;
+}
+
 enum timer_phase timer_phase(const struct timer *timer)
 {
     if (timer->finished)
@@ -80,6 +101,14 @@ int64_t timer_deadline(const struct timer *timer)
 void timer_reschedule(struct timer *timer)
 {
     timeline_move(timer_timeline(timer), &timer->alarm, timer_deadline(timer));
+}
+
+void timer_move_deadline(struct timer *timer, int64_t due, const struct client *by)
+{
+    timer->due = due;
+    timer_reschedule(timer);
+    timer_record_state(timer);
+    timer_tell_owner(timer, by);
 }
 
 void timer_set_pauses(struct timer *timer, bool paused, unsigned pause_count,

@@ -173,6 +173,16 @@ int64_t timer_left(const struct timer *timer);
 /* Like timer_left, but converts frames to nanoseconds. Ticks have no length, and stay ticks. */
 int64_t timer_left_ns(const struct timer *timer);
 
+/*
+ * Returns the real time until the next fire, at the present speeds of the timer's clocks. It is
+ * TIME_NEVER if time alone will not fire the timer, as when it is paused or its clock is manual.
+ */
+int64_t timer_eta(const struct timer *timer);
+
+/* These put timer_left, with its unit, and timer_eta into an answer. */
+void timer_answer_left(const struct timer *timer, struct answer *answer);
+void timer_answer_eta(const struct timer *timer, struct answer *answer);
+
 enum timer_phase timer_phase(const struct timer *timer);
 
 /* Returns the timer's key on its timeline, which is TIME_NEVER while it cannot fire. */
@@ -180,6 +190,9 @@ int64_t timer_deadline(const struct timer *timer);
 
 /* Moves the timer's alarm to timer_deadline. Call it after any change to what that depends on. */
 void timer_reschedule(struct timer *timer);
+
+/* Gives the timer a new `due` at the request of `by`, and tells the store and the owner. */
+void timer_move_deadline(struct timer *timer, int64_t due, const struct client *by);
 
 /* Returns the number of the last period. For a timer without an end, that is the highest number. */
 static inline uint64_t repeat_last(struct repeat repeat)

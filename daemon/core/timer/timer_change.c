@@ -17,6 +17,7 @@ static void apply_cancel(struct plan *plan)
 {
     bool durable = timer_is_durable(plan->timer.timer);
 
+    timer_answer_left(plan->timer.timer, &plan->result->answer);
     plan->result->answer.withdrawn =
         timer_cancel_one(plan->timer.timer, plan->timer.keep_fired, plan->caller);
     if (durable)
@@ -54,66 +55,6 @@ void timer_cancel_prepare(struct plan *plan, const struct cancel_request *reques
             "a clock, a least priority and a dry run are for a group, which ends in \"/\"");
     else
         prepare_single_cancel(plan, request, result);
-}
-
-static bool check_shift(const struct timer *timer, const struct shift_request *request,
-                        struct result *result)
-{
-    int64_t amount = request->has_by ? request->by : request->at_least;
-
-    if (timer_repeat(timer).cached_cron)
-        return REFUSE(result, STATUS_INVALID,
-                      "a cron timer keeps its dates, and cannot be shifted");
-    if (request->frames != (timer->unit != UNIT_NANOSECONDS))
-        return REFUSE(result, STATUS_INVALID, "the timer counts %s",
-                      request->frames ? "time, not frames" : "frames, not time");
-    if (request->has_by && amount < 0)
-        amount = time_subtract(0, amount);
-    if (timer->unit == UNIT_FRAMES)
-        amount = frame_start(0, timer_clock(timer)->fps, amount);
-    return check_duration(result, "the shift", amount) &&
-           timer_check_id(timer, request->if_id, result) && timer_check_unfinished(timer, result);
-}
-
-static void apply_shift(struct plan *plan)
-{
-    struct timer *timer = plan->timer.timer;
-
-    plan->result->answer.moved = time_subtract(plan->timer.due, timer->due);
-    if (plan->timer.due != timer->due) {
-        timer->due = plan->timer.due;
-        timer_reschedule(timer);
-        timer_record_state(timer);
-        timer_note(timer, plan->caller, ACTION_SHIFTED, plan->result->answer.moved);
-        timer_tell_owner(timer, plan->caller);
-    }
-    plan->result->answer.left = timer_left(timer);
-    plan->result->answer.frames = timer->unit != UNIT_NANOSECONDS;
-}
-
-void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
-                         struct result *result)
-{
-    if (request->has_by == request->has_at_least) {
-        result_refuse(result, STATUS_INVALID,
-                      "a shift needs either an amount or a least time left");
-        return;
-    }
-
-    struct timer *timer = timer_resolve(plan->caller, request->target, result);
-
-    if (!timer || !check_shift(timer, request, result))
-        return;
-
-    int64_t due = timer->due;
-
-    if (request->has_by)
-        due = time_max(time_add(due, request->by), timer_earliest(timer));
-    else if (timer_left(timer) < request->at_least)
-        due = time_add(timer_present(timer), request->at_least);
-    plan->timer.timer = timer;
-    plan->timer.due = due;
-    plan->apply = apply_shift;
 }
 
 static void apply_fire(struct plan *plan)

@@ -1,6 +1,6 @@
 /*
- * The requests that change timers which exist: cancel, shift, fire, pause and resume. plan.h
- * explains the *_prepare functions.
+ * The requests that change timers which exist: cancel, fire, pause and resume. timer_shift.h has
+ * shift, and plan.h explains the *_prepare functions.
  */
 #ifndef DAEMON_CORE_TIMER_TIMER_CHANGE_H
 #define DAEMON_CORE_TIMER_TIMER_CHANGE_H
@@ -19,27 +19,12 @@ struct cancel_request {
     bool dry_run;
 };
 
-/* Exactly one of `by` and `at_least` must be given. */
-struct shift_request {
-    struct target target;
-    uint64_t if_id;
-    bool has_by;
-    bool has_at_least;
-    int64_t by;       /* how far to move the deadline; negative is earlier */
-    int64_t at_least; /* move the deadline only if less than this is left */
-    bool frames;      /* the amount is in frames, and not nanoseconds */
-};
-
 /*
  * Plans the cancel of a timer, or of a group if the name ends in "/". The answer counts the fired
- * tasks that were withdrawn, and those that remain.
+ * tasks that were withdrawn, and those that remain. For one timer, it also says what was left.
  */
 void timer_cancel_prepare(struct plan *plan, const struct cancel_request *request,
                           struct result *result);
-
-/* Plans moving a timer's next deadline and all later ones, but not to before now. */
-void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
-                         struct result *result);
 
 /*
  * Plans firing a timer's next period now, even if it is paused. With `last`, that is its last fire.

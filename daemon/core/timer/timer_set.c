@@ -340,6 +340,7 @@ static void answer_with(const struct timer *timer, struct result *result)
 {
     result->answer.id = timer->alarm.id;
     result->answer.phase = timer_phase(timer);
+    timer_answer_eta(timer, &result->answer);
     if (timer->has_in_flight)
         result->answer.in_flight = timer->in_flight->tasks;
 }

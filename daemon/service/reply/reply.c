@@ -69,6 +69,8 @@ static void send_answer(struct session *session, uint64_t seq, const struct resu
     PUT_NONZERO(answer, count, from->count);
     PUT_NONZERO(answer, moved, from->moved);
     PUT_NONZERO(answer, left, from->left);
+    if (from->has_eta)
+        PUT(answer, eta_ns, from->eta_ns);
     PUT_NONZERO(answer, frames, from->frames);
     PUT_NONZERO(answer, replayed, from->replayed);
     PUT_NONZERO(answer, tracked, result->tracked);

@@ -92,6 +92,7 @@ static void simplify(Timerd__Request *copy, uint8_t zone[static ZONE_NAME_BYTES_
         break;
     case TIMERD__REQUEST__OP_SHIFT:
         OMIT(copy->shift, if_id, 0);
+        OMIT(copy->shift, min, 0);
         break;
     case TIMERD__REQUEST__OP_PAUSE:
         OMIT(copy->pause, min_priority, INT32_MIN);

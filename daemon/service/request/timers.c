@@ -4,6 +4,7 @@
 
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
+#include "daemon/core/timer/timer_shift.h"
 #include "daemon/service/request/request.h"
 
 static struct timer_progress read_timer_progress(const Timerd__TimerState *state)
@@ -94,18 +95,28 @@ static void redo_cancel(struct call *call, struct plan *plan, struct result *out
         timer_cancel_prepare(plan, &cancel, outcome);
 }
 
-static void prepare_shift(struct call *call, struct plan *plan)
+static struct shift_request read_shift(const struct call *call)
 {
     const Timerd__Shift *shift = call->request->shift;
-    struct shift_request request = {
+
+    return (struct shift_request){
         .target = call->target,
         .if_id = shift->if_id,
         .has_by = shift->has_by,
         .has_at_least = shift->has_at_least,
+        .has_by_share = shift->has_by_share,
         .by = shift->by,
         .at_least = shift->at_least,
+        .by_share = shift->by_share,
+        .min = shift->min,
         .frames = shift->frames,
+        .dated = shift->dated,
     };
+}
+
+static void prepare_shift(struct call *call, struct plan *plan)
+{
+    struct shift_request request = read_shift(call);
 
     timer_shift_prepare(plan, &request, call->result);
 }

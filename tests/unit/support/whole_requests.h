@@ -13,6 +13,7 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
+#include "daemon/core/timer/timer_shift.h"
 
 /* The body of a function that has `caller` and `result`. The rehearsal uses up no ids. */
 #define CARRY_OUT(prepare, ...)                                                                    \

@@ -1,0 +1,101 @@
+#include "daemon/core/timer/timer_shift.h"
+
+#include "daemon/core/space.h"
+
+/* A shift may take away all of the time left, or add up to 10,000% of it. */
+#define SHARE_MIN (-SCALE_ONE)
+#define SHARE_MAX (100 * SCALE_ONE)
+
+static int64_t magnitude(int64_t amount)
+{
+    return amount < 0 ? time_subtract(0, amount) : amount;
+}
+
+/* Checks what can be checked without the timer. */
+static bool check_options(const struct shift_request *request, struct result *result)
+{
+    if (request->has_by + request->has_at_least + request->has_by_share != 1)
+        return REFUSE(result, STATUS_INVALID,
+                      "a shift needs exactly one of an amount, a share and a least time left");
+    if (request->by_share < SHARE_MIN || request->by_share > SHARE_MAX)
+        return REFUSE(result, STATUS_INVALID, "a share must be from -100%% to 10,000%%");
+    if (request->min != 0 && request->by_share == 0)
+        return REFUSE(result, STATUS_INVALID,
+                      "a minimum is for a shift by a share other than 0, such as -1%%");
+    if (request->min < 0)
+        return REFUSE(result, STATUS_INVALID,
+                      "a minimum cannot be negative: the share gives the direction");
+    if (request->dated && !name_is_group(request->target.name))
+        return REFUSE(result, STATUS_INVALID,
+                      "including dated timers is for a group, which ends in \"/\"");
+    return true;
+}
+
+/* Returns how far a request without `at_least` asks to move the timer, in the timer's unit. */
+static int64_t amount_of(const struct timer *timer, const struct shift_request *request)
+{
+    if (request->has_by)
+        return request->by;
+
+    wide_int share = (wide_int)timer_left(timer) * magnitude(request->by_share) / SCALE_ONE;
+    int64_t amount = time_max(time_narrow(share), request->min);
+
+    return request->by_share < 0 ? -amount : amount;
+}
+
+static bool check_timer(const struct timer *timer, const struct shift_request *request,
+                        struct result *result)
+{
+    bool has_unit = !request->has_by_share || request->min != 0;
+    int64_t amount =
+        request->has_at_least ? request->at_least : magnitude(amount_of(timer, request));
+
+    if (timer_repeat(timer).cached_cron)
+        return REFUSE(result, STATUS_INVALID,
+                      "a cron timer keeps its dates, and cannot be shifted");
+    if (has_unit && request->frames != (timer->unit != UNIT_NANOSECONDS))
+        return REFUSE(result, STATUS_INVALID, "the timer counts %s",
+                      request->frames ? "time, not frames" : "frames, not time");
+    if (timer->unit == UNIT_FRAMES)
+        amount = frame_start(0, timer_clock(timer)->fps, amount);
+    return check_duration(result, "the shift", amount) &&
+           timer_check_id(timer, request->if_id, result) && timer_check_unfinished(timer, result);
+}
+
+static int64_t shifted_due(const struct timer *timer, const struct shift_request *request)
+{
+    if (!request->has_at_least)
+        return time_max(time_add(timer->due, amount_of(timer, request)), timer_earliest(timer));
+    if (timer_left(timer) < request->at_least)
+        return time_add(timer_present(timer), request->at_least);
+    return timer->due;
+}
+
+static void apply_shift(struct plan *plan)
+{
+    struct timer *timer = plan->timer.timer;
+    struct answer *answer = &plan->result->answer;
+
+    answer->moved = time_subtract(plan->timer.due, timer->due);
+    if (answer->moved != 0) {
+        timer_move_deadline(timer, plan->timer.due, plan->caller);
+        timer_note(timer, plan->caller, ACTION_SHIFTED, answer->moved);
+    }
+    timer_answer_left(timer, answer);
+    timer_answer_eta(timer, answer);
+}
+
+void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
+                         struct result *result)
+{
+    if (!check_options(request, result))
+        return;
+
+    struct timer *timer = timer_resolve(plan->caller, request->target, result);
+
+    if (!timer || !check_timer(timer, request, result))
+        return;
+    plan->timer.timer = timer;
+    plan->timer.due = shifted_due(timer, request);
+    plan->apply = apply_shift;
+}
