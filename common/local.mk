@@ -23,6 +23,7 @@ common_libcommon_la_SOURCES = \
 	common/scale.h \
 	common/socket_path.c \
 	common/socket_path.h \
+	common/spread.h \
 	common/system_clock.h \
 	common/table.c \
 	common/table.h \

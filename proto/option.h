@@ -22,6 +22,7 @@
 enum {
     CLOCK_DEPTH_MAX = 8, /* of a tree of clocks, without the built-in one at its root */
     CLOCK_FPS_MAX = 1000000,
+    EVERY_DAYS_MAX = 365 * 100,
 };
 
 enum value_type {
@@ -46,9 +47,10 @@ enum value_type {
 };
 
 struct option_spec {
-    const char *name; /* the member in timerd.h, and the key in Lua */
-    const char *key;  /* the key in an export, where that is not `name` */
-    int64_t least;    /* the range of an integer, a scale, a duration or a date */
+    const char *name;    /* the member in timerd.h, and the key in Lua */
+    const char *key;     /* the key in an export, where that is not `name` */
+    const char *lua_key; /* the key in Lua, where `name` is one of its keywords */
+    int64_t least;       /* the range of an integer, a scale, a duration or a date */
     int64_t most;
     const char *const *words; /* for VALUE_WORD: a list of words.h */
 
@@ -57,6 +59,7 @@ struct option_spec {
     const char *default_text; /* what it means to leave out a text; or NULL */
     bool has_no_default;      /* leaving the number out is not the same as giving any value */
     bool goes_with_skip;      /* a timer has the option if it skips late fires, and only then */
+    bool includes_day;        /* a date without a time of day stands for the end of that day */
     enum value_type type;
 
     const char *flag;        /* in timerctl, such as "--grace" */

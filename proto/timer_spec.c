@@ -16,6 +16,31 @@ static bool check_extras(const struct set_request *request, struct broken_rule *
     return true;
 }
 
+static bool check_every_days(const struct set_request *request, struct broken_rule *broken)
+{
+    bool is_finished = request->past && request->past->finished;
+
+    if (request->every_days < 1 || request->every_days > EVERY_DAYS_MAX)
+        return break_rule(broken, NULL, "the number of days must be from 1 to %d", EVERY_DAYS_MAX);
+    if (request->has_period || request->cron.data)
+        return break_rule(broken, "a timer with 'every_days' has no 'every' or 'cron'",
+                          "a timer that repeats by calendar days has no period or cron");
+    if (!request->has_at_ns && !is_finished)
+        return break_rule(broken, "a timer with 'every_days' needs 'at'",
+                          "a timer that repeats by calendar days needs a first date, which gives "
+                          "its time of day");
+    return set_request_check_spread(request, NS_PER_SECOND * 86400 * request->every_days, broken);
+}
+
+bool set_request_check_spread(const struct set_request *request, int64_t shortest_period_ns,
+                              struct broken_rule *broken)
+{
+    return request->spread_ns <= shortest_period_ns ||
+           break_rule(broken, NULL,
+                      "the spread is longer than the timer's shortest period, which is %.10gs",
+                      (double)shortest_period_ns / NS_PER_SECOND);
+}
+
 bool set_request_check(const struct set_request *request, struct broken_rule *broken)
 {
     bool repeats = set_request_repeats(request);
@@ -33,9 +58,12 @@ bool set_request_check(const struct set_request *request, struct broken_rule *br
                           "a timer repeats by a period or by cron, not both");
     if (request->frames && set_request_is_dated(request))
         return break_rule(broken, NULL, "a timer counts frames or keeps dates, not both");
-    if (request->tz.data && !request->cron.data)
-        return break_rule(broken, "a timer with 'tz' needs 'cron' or 'at'",
-                          "only a cron timer has a time zone");
+    if (request->frames && request->spread_ns)
+        return break_rule(broken, NULL, "a timer that counts frames has no spread");
+    if (request->tz.data && !set_request_has_calendar(request))
+        return break_rule(
+            broken, "a timer with 'tz' needs 'cron' or 'at'",
+            "only a cron timer has a time zone, or one that repeats by calendar days");
     if (request->has_period && request->period < (request->frames ? 1 : NS_PER_MILLISECOND))
         return break_rule(broken, NULL, "a period must be at least 1ms, or one frame");
     if (request->has_count && (request->count == 0 || request->count > INT64_MAX))
@@ -46,7 +74,10 @@ bool set_request_check(const struct set_request *request, struct broken_rule *br
     if (request->has_grace_ns && request->missed != MISSED_SKIP)
         return break_rule(broken, "a timer with 'grace' needs \"missed\":\"skip\"",
                           "only a timer that skips late fires has a grace");
-    return true;
+    if (request->has_every_days)
+        return check_every_days(request, broken);
+    return !request->has_period || request->frames ||
+           set_request_check_spread(request, request->period, broken);
 }
 
 /* `fps` is 0 unless the amount counts frames of a known length. */
@@ -66,6 +97,11 @@ static bool refuse_clock(struct broken_rule *broken, const char *in_export, cons
     return false;
 }
 
+static bool is_in_1970(int64_t date_ns)
+{
+    return date_ns > 0 && date_ns < END_OF_1970_NS;
+}
+
 bool set_request_check_clock(const struct set_request *request, const struct clock_traits *clock,
                              struct broken_rule *broken)
 {
@@ -75,7 +111,7 @@ bool set_request_check_clock(const struct set_request *request, const struct clo
         return refuse_clock(broken, "does not tell the date",
                             "does not tell the date: use 'wall', or a clock that starts at a date");
     /* A date in seconds, milliseconds or microseconds falls in 1970 when read as nanoseconds. */
-    if (clock->suspects_1970 && request->at_ns > 0 && request->at_ns < END_OF_1970_NS)
+    if (clock->suspects_1970 && (is_in_1970(request->at_ns) || is_in_1970(request->until_ns)))
         return break_rule(broken,
                           "the date is in 1970: was it made from a number in the wrong unit?",
                           "the date is in 1970: a date counts nanoseconds since 1970, not seconds "

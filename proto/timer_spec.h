@@ -50,6 +50,9 @@ struct set_request {
     /* For a timer that comes back from the store or after a reconnect; otherwise NULL. */
     const struct timer_progress *progress;
     uint64_t clock_id; /* after a reconnect: the durable clock that the timer was on, or 0 */
+    /* With `past` or `progress`: the offset of an every-days timer in its cycle (day_cycle.h). */
+    int64_t cycle_offset_ns;
+    bool has_cycle_offset;
 };
 
 #define END_OF_1970_NS (NS_PER_SECOND * 86400 * 365)
@@ -62,14 +65,20 @@ struct clock_traits {
     bool suspects_1970; /* it tells the real date, and the timer is new: see timer_spec.c */
 };
 
+/* Whether the timer repeats by the local time of a zone. */
+static inline bool set_request_has_calendar(const struct set_request *request)
+{
+    return request->cron.data || request->has_every_days;
+}
+
 static inline bool set_request_repeats(const struct set_request *request)
 {
-    return request->has_period || request->cron.data;
+    return request->has_period || set_request_has_calendar(request);
 }
 
 static inline bool set_request_is_dated(const struct set_request *request)
 {
-    return request->has_at_ns || request->cron.data;
+    return request->has_at_ns || request->has_until_ns || set_request_has_calendar(request);
 }
 
 /* The clock of a timer that names none. */
@@ -96,5 +105,12 @@ bool set_request_check(const struct set_request *request, struct broken_rule *br
 bool set_request_check_clock(const struct set_request *request, const struct clock_traits *clock,
                              struct broken_rule *broken);
 bool set_request_check_past(const struct set_request *request, struct broken_rule *broken);
+
+/*
+ * Checks `spread` against the shortest period of the request's cron expression. The caller works
+ * that out, as this layer does not parse expressions.
+ */
+bool set_request_check_spread(const struct set_request *request, int64_t shortest_period_ns,
+                              struct broken_rule *broken);
 
 #endif

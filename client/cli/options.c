@@ -137,8 +137,8 @@ enum exit_code read_zone(const struct cli *cli, const char *name, struct zone **
     return cli_refuse(cli, is_mistake ? TIMERD_INVALID : TIMERD_UNAVAILABLE, "--tz: %s", message);
 }
 
-enum exit_code read_date(const struct cli *cli, const char *option, const char *text,
-                         const char *zone_name, int64_t *at_ns)
+static enum exit_code read_instant(const struct cli *cli, const char *option, const char *text,
+                                   const char *zone_name, bool includes_day, int64_t *at_ns)
 {
     char phrase[CALENDAR_MESSAGE_SIZE];
     struct zone *zone;
@@ -150,8 +150,23 @@ enum exit_code read_date(const struct cli *cli, const char *option, const char *
     int error = zone_name ? date_parse_in(zone, bytes_of(text), at_ns, phrase)
                           : date_parse(bytes_of(text), at_ns, phrase);
 
+    if (error == 0 && includes_day)
+        *at_ns = date_last_instant(zone, bytes_of(text), *at_ns);
     zone_free(zone);
     return error < 0 ? cli_invalid(cli, "%s: '%s' %s", option, text, phrase) : EXIT_OK;
+}
+
+enum exit_code read_date(const struct cli *cli, const char *option, const char *text,
+                         const char *zone_name, int64_t *at_ns)
+{
+    return read_instant(cli, option, text, zone_name, false, at_ns);
+}
+
+enum exit_code read_date_option(const struct cli *cli, enum option option, const char *zone_name,
+                                struct value *value)
+{
+    return read_instant(cli, option_name(option), value->text, zone_name,
+                        option_specs[option].includes_day, &value->number);
 }
 
 enum exit_code read_time(const struct cli *cli, const char *label, const char *text,

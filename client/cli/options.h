@@ -99,6 +99,10 @@ enum exit_code read_zone(const struct cli *cli, const char *name, struct zone **
 enum exit_code read_date(const struct cli *cli, const char *option, const char *text,
                          const char *zone_name, int64_t *at_ns);
 
+/* As read_date, for a value of `option`. A bare day may stand for its end: see `includes_day`. */
+enum exit_code read_date_option(const struct cli *cli, enum option option, const char *zone_name,
+                                struct value *value);
+
 /* Reads a duration that must not be in frames. `label` goes before the text in a refusal. */
 enum exit_code read_time(const struct cli *cli, const char *label, const char *text,
                          timerd_ns *time);

@@ -423,8 +423,9 @@ typedef struct timerd_timer_options {
     void *data;
     timerd_name *made_name; /* with a NULL name: receives one, before the call returns */
     /*
-     * `at` and `cron`, in place of `in` and `every`, make the timer dated. Its clock must be dated
-     * too, and is "wall" by default. A pause withholds its fires, and leaves its dates as they are.
+     * `at` and `cron`, in place of `in` and `every`, make the timer dated, and so does `until`. Its
+     * clock must be dated too, and is "wall" by default. A pause withholds its fires, and
+     * leaves its dates as they are.
      *
      * `at` is a date, such as TIMERD_SECONDS(a time_t). On "wall", one in 1970 is TIMERD_INVALID,
      * except for TIMERD_ZERO. With `cron`, the timer is first due at the first match from this date
@@ -432,11 +433,16 @@ typedef struct timerd_timer_options {
      */
     timerd_ns at;
     const char *cron; /* "[SECOND] MINUTE HOUR DAY MONTH WEEKDAY", or "@daily" and its kin */
-    const char *tz;   /* of `cron`: an IANA name, or an offset such as "+08:00"; default "UTC" */
+    const char *tz;   /* of `cron` or `every_days`: an IANA name, or as "+08:00"; default "UTC" */
     /* Repeats every so many calendar days, at the local time that `at` has in `tz`. */
     int64_t every_days;
-    timerd_ns until;  /* a date: no period is due after it */
-    timerd_ns spread; /* each fire is late by a time below this, which follows from the name */
+    /* A date after which no period is due. If that leaves none ahead, it is TIMERD_TOO_LATE. */
+    timerd_ns until;
+    /*
+     * Each fire is late by a fixed time below this, which follows from the name. It is at most the
+     * shortest period. A fire's `due` stays as scheduled, while the time left includes the spread.
+     */
+    timerd_ns spread;
 } timerd_timer_options;
 
 #define TIMERD_TIMER(...) TIMERD_MAKE(timerd_timer_options, __VA_ARGS__)
@@ -978,18 +984,20 @@ typedef struct timerd_timer_row {
     size_t payload_size;
     int32_t priority;
     bool paused;          /* by its own flag, and not by a group's */
-    bool dated;           /* it was set with `at` or `cron` */
+    bool dated;           /* it was set with `at`, `cron` or `until` */
     bool has_due;         /* it is dated, or runs on a dated clock; and has not had its last fire */
     bool first_by_period; /* it was set with no first deadline */
-    timerd_ns due;        /* the next deadline, as a date */
+    timerd_ns due;        /* the next deadline, as a date and without the spread */
     timerd_ns grace;      /* for TIMERD_MISSED_SKIP */
     const char *cron;
     const char *tz;
     timerd_ns eta; /* real time until its next fire, if `has_eta` */
     bool has_eta;  /* false if something stops it */
     int64_t every_days;
-    timerd_ns until;
+    timerd_ns until; /* TIMERD_FOREVER if it has none */
     timerd_ns spread;
+    /* With `every_days`: it is due this far into each cycle of local days from 1970-01-01. */
+    timerd_ns cycle_offset;
 } timerd_timer_row;
 
 typedef struct timerd_clock_row {
@@ -1306,6 +1314,7 @@ typedef struct timerd_timer_past {
     bool replace; /* take the place of a timer that has the name, as timerd_set would */
     uint64_t id;  /* 0 for a new one */
     uint64_t n;
+    timerd_ns cycle_offset; /* as in its row; takes TIMERD_ZERO. By default it follows from `at` */
 } timerd_timer_past;
 
 typedef struct timerd_task_past {

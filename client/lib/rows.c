@@ -82,6 +82,8 @@ static timerd_timer_row timer_row(const Timerd__TimerRow *row)
 #include "proto/timer_spec.def"
         .cron = row->cron,
         .tz = row->tz,
+        .every_days = row->every_days,
+        .cycle_offset = row->cycle_offset_ns,
     };
 }
 

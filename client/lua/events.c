@@ -219,6 +219,7 @@ static const struct field timer_row_fields[] = {
     FIELD(timerd_timer_row, has_due, BOOLEAN),
     FIELD(timerd_timer_row, due, SECONDS),
     FIELD(timerd_timer_row, cron, STRING),
+    FIELD(timerd_timer_row, every_days, INTEGER),
     FIELD(timerd_timer_row, tz, STRING),
 #define EXTRA(ID, member, field, type, ...) SPEC_FIELD(timerd_timer_row, member, __VA_ARGS__),
 #include "proto/timer_spec.def"

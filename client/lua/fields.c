@@ -108,6 +108,13 @@ static enum field_kind kind_by_spec(const struct option_spec *spec, size_t size)
     }
 }
 
+static const char *key_of(const struct field *field)
+{
+    const struct option_spec *spec = field->detail;
+
+    return field->kind == FIELD_BY_SPEC && spec->lua_key ? spec->lua_key : field->key;
+}
+
 /* Returns the field as it is, or for FIELD_BY_SPEC fills in `plain` with the kind that is meant. */
 static const struct field *resolve(const struct field *field, struct field *plain)
 {
@@ -115,8 +122,8 @@ static const struct field *resolve(const struct field *field, struct field *plai
 
     if (field->kind != FIELD_BY_SPEC)
         return field;
-    *plain = (struct field){field->key, kind_by_spec(spec, field->size), field->offset, field->size,
-                            spec->words};
+    *plain = (struct field){key_of(field), kind_by_spec(spec, field->size), field->offset,
+                            field->size, spec->words};
     return plain;
 }
 
@@ -199,7 +206,7 @@ static void expect_key(lua_State *L, const struct form *forms, const char *key)
 
     for (const struct form *form = forms; form->fields; form++) {
         for (const struct field *field = form->fields; field->key; field++) {
-            if (strcmp(field->key, key) == 0)
+            if (strcmp(key_of(field), key) == 0)
                 return;
         }
     }
@@ -207,7 +214,7 @@ static void expect_key(lua_State *L, const struct form *forms, const char *key)
     for (; forms->fields; forms++) {
         for (const struct field *field = forms->fields; field->key; field++, gap = ", ") {
             luaL_addstring(&known, gap);
-            luaL_addstring(&known, field->key);
+            luaL_addstring(&known, key_of(field));
         }
     }
     luaL_pushresult(&known);
@@ -227,7 +234,7 @@ void fields_read(lua_State *L, int index, const struct form *forms)
     for (; forms->fields; forms++) {
         for (const struct field *field = forms->fields; field->key; field++) {
             luaL_checkstack(L, LUA_MINSTACK, NULL);
-            if (lua_getfield(L, index, field->key) == LUA_TNIL)
+            if (lua_getfield(L, index, key_of(field)) == LUA_TNIL)
                 lua_pop(L, 1);
             else
                 read_option(L, lua_gettop(L), resolve(field, &plain),
@@ -283,7 +290,10 @@ static void push_field(lua_State *L, const struct field *field, const void *plac
         break;
     case FIELD_SECONDS:
     case FIELD_PERIOD:
-        push_seconds(L, *(const timerd_ns *)place);
+        if (*(const timerd_ns *)place == TIMERD_FOREVER)
+            lua_pushnumber(L, HUGE_VAL);
+        else
+            push_seconds(L, *(const timerd_ns *)place);
         break;
     case FIELD_SCALE:
         lua_pushnumber(L, *(const double *)place);
@@ -307,6 +317,6 @@ void fields_push(lua_State *L, const struct field *fields, const void *source)
     lua_createtable(L, 0, count);
     for (const struct field *field = fields; field->key; field++) {
         push_field(L, resolve(field, &plain), (const char *)source + field->offset);
-        lua_setfield(L, -2, field->key);
+        lua_setfield(L, -2, key_of(field));
     }
 }

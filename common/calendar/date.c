@@ -155,6 +155,18 @@ static int64_t end_of_gap(const struct zone *zone, int64_t local_ns)
     return span.start_ns;
 }
 
+/* The instant at which the day begins, for a date that has no time of day. */
+static int64_t start_of_day(const struct zone *zone, const struct written *written)
+{
+    int64_t local_ns = nanoseconds_of(written);
+    int64_t instants_ns[2];
+
+    if (written->has_offset)
+        return local_ns;
+    return zone_instants(zone, local_ns, instants_ns) > 0 ? instants_ns[0]
+                                                          : end_of_gap(zone, local_ns);
+}
+
 bool date_is_meant(const char *text)
 {
     struct bytes rest = bytes_of(text);
@@ -192,7 +204,7 @@ int date_parse_in(const struct zone *zone, struct bytes text, int64_t *at_ns,
     char second[OFFSET_SIZE];
 
     if (!written.has_time) {
-        *at_ns = count > 0 ? instants_ns[0] : end_of_gap(zone, nanoseconds_of(&written));
+        *at_ns = start_of_day(zone, &written);
         return 0;
     }
     if (count == 0)
@@ -205,6 +217,16 @@ int date_parse_in(const struct zone *zone, struct bytes text, int64_t *at_ns,
                        offset_format(offset_minutes(zone, instants_ns[1]), second));
     *at_ns = instants_ns[0];
     return 0;
+}
+
+int64_t date_last_instant(const struct zone *zone, struct bytes text, int64_t at_ns)
+{
+    struct written written;
+
+    if (read_written(text, &written) || written.has_time)
+        return at_ns;
+    written.date.day++;
+    return start_of_day(zone, &written) - 1;
 }
 
 char *date_format(const struct zone *zone, int64_t at_ns, char text[static DATE_SIZE])

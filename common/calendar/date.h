@@ -32,6 +32,12 @@ int date_parse_in(const struct zone *zone, struct bytes text, int64_t *at_ns,
                   char message[static CALENDAR_MESSAGE_SIZE]);
 
 /*
+ * For a `text` that was read as `at_ns` in `zone`: the last instant that it includes. That is
+ * `at_ns` itself, or the end of the day if the text has no time of day.
+ */
+int64_t date_last_instant(const struct zone *zone, struct bytes text, int64_t at_ns);
+
+/*
  * Writes any instant, exactly, and returns `text`. RFC 3339 has no seconds in an offset, so the few
  * such offsets, all from before 1973, lose them, and the time of day makes up for it.
  */

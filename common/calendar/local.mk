@@ -12,6 +12,8 @@ common_calendar_libcalendar_la_SOURCES = \
 	common/calendar/cron_search.c \
 	common/calendar/date.c \
 	common/calendar/date.h \
+	common/calendar/day_cycle.c \
+	common/calendar/day_cycle.h \
 	common/calendar/reading.h \
 	common/calendar/zone.c \
 	common/calendar/zone.h \

@@ -86,6 +86,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/named_zone.c \
 	daemon/core/timer/named_zone.h \
 	daemon/core/timer/pause.c \
+	daemon/core/timer/schedule.c \
+	daemon/core/timer/schedule.h \
 	daemon/core/timer/timer.c \
 	daemon/core/timer/timer.h \
 	daemon/core/timer/timer_change.c \

@@ -35,6 +35,7 @@ static void fill_timer_state(Stored__Timer *record, const struct timer *timer,
 static bool put_timer(struct buffer *out, const struct timer *timer)
 {
     struct repeat repeat = timer_repeat(timer);
+    struct extras extras = timer_extras(timer);
     char name[NAME_SIZE];
     char queue[NAME_SIZE];
     Stored__Timer record;
@@ -49,15 +50,17 @@ static bool put_timer(struct buffer *out, const struct timer *timer)
     PUT_NONZERO(record, count, repeat.period || repeat.cached_cron ? repeat.count : 0);
     PUT_NONZERO(record, dated, timer->dated);
     if (repeat.cached_cron) {
-        PUT_BYTES(record, cron, bytes_of(repeat.cached_cron->text));
+        PUT_BYTES(record, cron, unless_empty(bytes_of(repeat.cached_cron->text)));
+        PUT_NONZERO(record, every_days, repeat.cached_cron->cycle.days);
+        PUT_NONZERO(record, cycle_offset_ns, repeat.cached_cron->cycle.offset_ns);
         PUT_BYTES(record, tz, bytes_of(repeat.cached_cron->zone->name));
     }
     PUT_NONZERO(record, frames, timer->unit != UNIT_NANOSECONDS);
     PUT_NONZERO(record, missed, timer->missed);
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
-    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)repeat.field, timer->missed))       \
-        PUT(record, field, (__typeof__(record.field))repeat.field);
-#define EXTRA_TEXT(ID, member, field, ...) PUT_BYTES(record, field, repeat.field);
+    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)extras.field, timer->missed))       \
+        PUT(record, field, (__typeof__(record.field))extras.field);
+#define EXTRA_TEXT(ID, member, field, ...) PUT_BYTES(record, field, extras.field);
 #include "proto/timer_spec.def"
     return ENCODE_RECORD(out, TIMER, timer, &record);
 }

@@ -237,7 +237,12 @@ static bool put_timer(struct replay *replay, const Stored__Timer *record)
         .cron = GET_BYTES(*record, cron),
         .tz = GET_BYTES(*record, tz),
         .has_delay = record->delayed && !record->dated,
-        .has_at_ns = record->dated && (record->delayed || !record->has_cron),
+        .has_at_ns =
+            record->dated && (record->delayed || !(record->has_cron || record->has_until_ns)),
+        .every_days = record->every_days,
+        .has_every_days = record->has_every_days,
+        .cycle_offset_ns = record->cycle_offset_ns,
+        .has_cycle_offset = true,
         .has_period = record->has_period,
         .has_count = record->has_count,
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \

@@ -8,5 +8,6 @@ EXTRA_DIST += \
 	tests/cases/durable-timers.txt \
 	tests/cases/queues.txt \
 	tests/cases/run_cases.py \
+	tests/cases/schedules.txt \
 	tests/cases/test_cases.py \
 	tests/cases/timers.txt

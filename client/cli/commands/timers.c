@@ -42,21 +42,23 @@ static enum exit_code read_timer_options(const struct cli *cli, struct arguments
                                          timerd_timer_options *options)
 {
     struct value *option = arguments.option;
-    bool dated = option[OPT_AT].given || option[OPT_CRON].given;
+    bool has_calendar = option[OPT_CRON].given || option[OPT_EVERY_DAYS].given;
+    bool has_date = option[OPT_AT].given || option[OPT_UNTIL].given;
     enum exit_code code = EXIT_OK;
 
-    if (!dated && !option[OPT_IN].given && !option[OPT_EVERY].given)
+    if (option[OPT_EVERY_DAYS].given && !option[OPT_AT].given)
+        return cli_invalid(cli, "--every-days needs --at, for its first day and its time of day");
+    if (!has_calendar && !option[OPT_AT].given && !option[OPT_IN].given && !option[OPT_EVERY].given)
         return cli_invalid(cli, "a timer needs --in, --at, --every or --cron");
-    if (!dated && option[OPT_TZ].given)
-        return cli_invalid(cli, "--tz needs --at or --cron");
+    if (!has_calendar && !has_date && option[OPT_TZ].given)
+        return cli_invalid(cli, "--tz needs --at or --cron, or --until");
     for (enum option i = OPT_HELP; i < OPTIONS && code == EXIT_OK; i++) {
         if (option[i].given && option_specs[i].type == VALUE_DATE)
-            code = read_date(cli, option_name(i), option[i].text, option[OPT_TZ].text,
-                             &option[i].number);
+            code = read_date_option(cli, i, option[OPT_TZ].text, &option[i]);
     }
-    /* A delay of 0 goes with either unit. And without --cron, --tz was only for reading dates. */
+    /* A delay of 0 goes with either unit. Without a calendar, --tz was only for the dates. */
     option[OPT_IN].frames |= option[OPT_EVERY].frames && option[OPT_IN].number == 0;
-    if (!option[OPT_CRON].given)
+    if (!has_calendar)
         option[OPT_TZ].text = NULL;
 #define OPTION(ID, member, ...) SET_OPTION(options->member, option[OPT_##ID]);
 #define AMOUNT(ID, member, ...)                                                                    \
@@ -342,6 +344,7 @@ const struct command timer_commands[] = {
                 {OPT_AT, NULL},
                 {OPT_EVERY, NULL},
                 {OPT_CRON, NULL},
+                {OPT_EVERY_DAYS, NULL},
                 {OPT_TZ, NULL},
                 {OPT_COUNT, NULL},
                 {OPT_QUEUE, NULL},
@@ -373,7 +376,8 @@ const struct command timer_commands[] = {
                 {OPT_CLIENT, NULL},
             },
         .list = ask_ls,
-        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron TZ?=tz CLOCK=clock "
+        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron "
+                   "EVERY_DAYS?=every_days TZ?=tz UNTIL?=until CLOCK=clock "
                    "QUEUE=queue CLIENT=client PAYLOAD=payload",
         .if_empty = "No timers.",
     },

@@ -61,10 +61,12 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
     record_add(&record, "left", unit, unit == FIELD_TIME ? row->left : row->left_frames);
     if (row->has_due)
         record_add(&record, "due", FIELD_INSTANT, row->due);
-    if (row->cron) {
+    if (row->cron)
         record_text(&record, "cron", row->cron);
+    if (row->every_days)
+        record_add(&record, "every_days", FIELD_NUMBER, row->every_days);
+    if (row->cron || row->every_days)
         record_text(&record, "tz", row->tz ? row->tz : "UTC");
-    }
     if (row->every)
         record_add(&record, "every", unit, row->every);
     record_number(&record, "n", row->n);

@@ -42,6 +42,7 @@ static const struct option_spec timer_fields[] = {
 #include "proto/timer_spec.def"
     [TIMER_N] = {"n", .type = VALUE_INTEGER, RANGE(0, INT64_MAX)},
     [TIMER_FIRST_BY_PERIOD] = {"first_by_period", .type = VALUE_FLAG},
+    [TIMER_CYCLE_OFFSET] = {"cycle_offset", .type = VALUE_TIME, RANGE(0, DURATION_MAX)},
     [TIMER_FINISHED] = {"finished", .type = VALUE_FLAG},
     [TIMER_END_OF_LINE] = {0},
 };
@@ -125,22 +126,27 @@ bool queue_has_settings(const struct entry *queue)
     return (queue->given & ~(1U << ENTRY_NAME | 1U << QUEUE_PAUSED)) != 0;
 }
 
+bool timer_has_calendar(const struct entry *timer)
+{
+    return entry_has(timer, TIMER_CRON) || entry_has(timer, TIMER_EVERY_DAYS);
+}
+
 int64_t timer_periods(const struct entry *timer)
 {
-    bool repeats = entry_has(timer, TIMER_EVERY) || entry_has(timer, TIMER_CRON);
+    bool repeats = entry_has(timer, TIMER_EVERY) || timer_has_calendar(timer);
 
     return repeats ? entry_number(timer, TIMER_COUNT) : 1;
 }
 
 bool timer_is_dated(const struct entry *timer)
 {
-    return entry_has(timer, TIMER_AT) || entry_has(timer, TIMER_CRON);
+    return entry_has(timer, TIMER_AT) || entry_has(timer, TIMER_UNTIL) || timer_has_calendar(timer);
 }
 
 bool timer_has_past(const struct entry *timer)
 {
     return entry_has(timer, TIMER_ID) || entry_number(timer, TIMER_N) > 0 ||
-           entry_has(timer, TIMER_FIRST_BY_PERIOD);
+           entry_has(timer, TIMER_FIRST_BY_PERIOD) || entry_has(timer, TIMER_CYCLE_OFFSET);
 }
 
 enum {

@@ -81,6 +81,7 @@ enum {
     TIMER_IN,
     TIMER_EVERY,
     TIMER_CRON,
+    TIMER_EVERY_DAYS,
     TIMER_TZ, /* must be read before TIMER_AT, which may be a date in this zone */
     TIMER_AT,
     TIMER_COUNT,
@@ -91,6 +92,7 @@ enum {
     TIMER_PAUSED,
     TIMER_N,
     TIMER_FIRST_BY_PERIOD,
+    TIMER_CYCLE_OFFSET,
     TIMER_FINISHED,
     TIMER_PAYLOAD,
     TIMER_END_OF_LINE,
@@ -184,6 +186,9 @@ bool date_has_text(int64_t at_ns);
 
 /* Whether a queue's line has anything besides its name and its pause. */
 bool queue_has_settings(const struct entry *queue);
+
+/* Whether a timer repeats by the local time of a zone. */
+bool timer_has_calendar(const struct entry *timer);
 
 /* Whether a timer has a date or a cron expression. */
 bool timer_is_dated(const struct entry *timer);

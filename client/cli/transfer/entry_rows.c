@@ -109,16 +109,18 @@ static void put_schedule(struct entry *entry, const timerd_timer_row *row)
 
     if (row->dated && row->has_due)
         entry_put(entry, TIMER_AT, row->due);
-    else if (!row->cron)
+    else if (!row->cron && !row->every_days)
         entry_put_marked(entry, TIMER_IN, frames ? row->left_frames : row->left, frames);
     if (row->every)
         entry_put_marked(entry, TIMER_EVERY, row->every, frames);
     entry_put_text(entry, TIMER_CRON, row->cron);
+    if (row->every_days) {
+        entry_put(entry, TIMER_EVERY_DAYS, row->every_days);
+        entry_put(entry, TIMER_CYCLE_OFFSET, row->cycle_offset);
+    }
     entry_put_text(entry, TIMER_TZ, unless("UTC", row->tz));
-    if (row->every || row->cron)
+    if (row->every || timer_has_calendar(entry))
         entry_put_nonzero(entry, TIMER_COUNT, (int64_t)row->count);
-    entry_put_text(entry, TIMER_CLOCK,
-                   unless(timer_default_clock(timer_is_dated(entry)), row->clock));
 }
 
 struct entry entry_of_timer(const timerd_timer_row *row)
@@ -136,6 +138,8 @@ struct entry entry_of_timer(const timerd_timer_row *row)
         entry_put(&entry, TIMER_##ID, (int64_t)row->member);
 #define EXTRA_TEXT(ID, member, ...) entry_put_text(&entry, TIMER_##ID, row->member);
 #include "proto/timer_spec.def"
+    entry_put_text(&entry, TIMER_CLOCK,
+                   unless(timer_default_clock(timer_is_dated(&entry)), row->clock));
     entry_put_nonzero(&entry, TIMER_PAUSED, row->paused);
     entry_put_nonzero(&entry, TIMER_N, (int64_t)row->n);
     entry_put_nonzero(&entry, TIMER_FIRST_BY_PERIOD, row->first_by_period && row->n == 0);

@@ -25,7 +25,7 @@ ENDS_WITH(timerd_dead_options, limit);
 ENDS_WITH(timerd_watch_options, data);
 ENDS_WITH(timerd_list_options, reason);
 ENDS_WITH(timerd_clock_past, ticks);
-ENDS_WITH(timerd_timer_past, n);
+ENDS_WITH(timerd_timer_past, cycle_offset);
 ENDS_WITH(timerd_task_past, wait);
 
 void read_options(timerd *td, void *known, size_t size, const void *given)

@@ -20,6 +20,8 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
     if (bytes_of(options->cron).size > NAME_BYTES_MAX ||
         bytes_of(options->tz).size > NAME_BYTES_MAX)
         REJECT(td, EINVAL, "a cron expression or a time zone has at most 255 bytes");
+    if (value_of(options->every_days) != (uint32_t)options->every_days)
+        REJECT(td, EINVAL, "the number of days is negative, or far too large");
     if (options->queue && (options->on_fire || options->on_end))
         REJECT(td, EINVAL, "a durable timer fires into its queue, and takes no callbacks");
 
@@ -33,8 +35,9 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
 #define BYTES(ID, member, field, ...) PUT_BYTES(set, field, payload);
 #include "proto/timer_spec.def"
     PUT_NONZERO(set, frames, frames);
+    set.has_until_ns &= options->until != TIMERD_FOREVER;
     /* A timer with no schedule at all fires at the next pass or tick. */
-    set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron;
+    set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron && !set.has_every_days;
     set.past = past;
     if (options->queue || td->rejection)
         return outbox_submit(td, REQUEST(SET, set, &set));
@@ -76,6 +79,7 @@ timerd_request timerd_import_timer(timerd *td, const char *name,
     PUT_NONZERO(message, n, known_past.n);
     PUT_NONZERO(message, finished, known_past.finished);
     PUT_NONZERO(message, first_by_period, known_past.first_by_period);
+    PUT_OPTION(message, cycle_offset_ns, known_past.cycle_offset);
     return submit_set(td, name, &known, &message);
 }
 

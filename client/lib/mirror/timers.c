@@ -2,15 +2,16 @@
 
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/rows.h"
+#include "common/spread.h"
 
 /*
- * The rare options are `cron`, `tz` and the extra ones of timer_spec.def. The mirror needs them
- * only to send them again after a reconnect. So it keeps them as a packed Set after the payload,
- * and a timer without any takes no memory for them.
+ * The rare options are `cron`, `every_days`, `tz` and the extra ones of timer_spec.def. The mirror
+ * needs them only to send them again after a reconnect. So it keeps them as a packed Set after the
+ * payload, and a timer without any takes no memory for them.
  */
 static bool has_rare_options(const Timerd__Set *set)
 {
-    bool has_any = set->has_cron;
+    bool has_any = set->has_cron || set->has_every_days;
 
 #define EXTRA(ID, member, field, ...) has_any |= set->has_##field;
 #include "proto/timer_spec.def"
@@ -23,6 +24,7 @@ static bool has_rare_options(const Timerd__Set *set)
 static void copy_rare_options(Timerd__Set *to, const Timerd__Set *from)
 {
     COPY_FIELD(to, from, cron);
+    COPY_FIELD(to, from, every_days);
     COPY_FIELD(to, from, tz);
 #define EXTRA(ID, member, field, ...) COPY_FIELD(to, from, field);
 #include "proto/timer_spec.def"
@@ -55,7 +57,8 @@ static struct timer *timer_new(timerd *td, const Timerd__Set *set,
         .on_fire = options->on_fire,
         .on_end = options->on_end,
         .data = options->data,
-        .due = set->has_delay ? set->delay : set->period,
+        .due = time_add(set->has_delay ? set->delay : set->period,
+                        spread_offset(name, set->spread_ns)),
         .period = set->period,
         .count = set->count,
         .rare_size = (uint32_t)rare_size,
@@ -64,8 +67,8 @@ static struct timer *timer_new(timerd *td, const Timerd__Set *set,
         .missed = (uint8_t)set->missed,
         .replaces = set->if_exists == TIMERD__IF_EXISTS__REPLACE,
         .delayed = set->has_delay || set->has_at_ns,
-        .dated = set->has_at_ns || set->has_cron,
-        .has_cron = set->has_cron,
+        .dated = set->has_at_ns || set->has_cron || set->has_until_ns,
+        .has_calendar = set->has_cron || set->has_every_days,
         .frames = set->frames,
         .pooled = pooled != NULL,
         .name_size = (uint8_t)name.size,
@@ -219,6 +222,8 @@ static void take_state(struct timer *timer, const Timerd__TimerState *state)
     timer->after_ns = state->has_after_ns ? state->after_ns : TIME_NEVER;
     timer->n = state->n;
     timer->dropped = state->dropped;
+    if (timer->has_calendar)
+        timer->cycle_offset_ns = state->cycle_offset_ns;
 }
 
 /*
@@ -250,7 +255,10 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
         PUT_BYTES(set, payload, ((struct bytes){payload, timer->payload_size}));
     set.has_delay = timer->delayed && !timer->dated;
     set.has_at_ns = timer->delayed && timer->dated;
-    PUT_NONZERO(set, period, timer->period);
+    if (timer->has_calendar)
+        PUT(state, cycle_offset_ns, timer->cycle_offset_ns);
+    else
+        PUT_NONZERO(set, period, timer->period);
     PUT_NONZERO(set, frames, timer->frames);
     PUT_NONZERO(set, count, timer->count);
     PUT_NONZERO(set, priority, timer->priority);
@@ -259,9 +267,9 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(state, clock_id, mirrored_clock_identity(timer->clock));
     PUT(state, due, time_add(timer->due, due_shift(timer)));
     PUT(state, since_ns, time_add(timer->since_ns, since_shift(timer)));
-    if (timer->period || timer->has_cron)
+    if (timer->has_calendar || timer->period)
         PUT(state, now_ns, time_add(timer->seen_ns, seen_shift(timer)));
-    if (timer->has_cron && timer->after_ns != TIME_NEVER)
+    if (timer->has_calendar && timer->after_ns != TIME_NEVER)
         PUT(state, after_ns, timer->after_ns);
     PUT_NONZERO(state, n, timer->n);
     PUT_NONZERO(state, dropped, timer->dropped);

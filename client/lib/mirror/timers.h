@@ -37,23 +37,26 @@ struct timer {
     uint64_t dropped; /* periods that were skipped since its last fire */
 
     /* From its Set, and then its state. They are mixed so that the struct stays small. */
-    int64_t period;
+    union {
+        int64_t period;
+        int64_t cycle_offset_ns; /* in its place if `has_calendar`: as in TimerState */
+    };
     uint64_t count;
     uint32_t rare_size; /* of its packed rare options (see timers.c); 0 if it has none */
     uint32_t payload_size;
     int32_t priority;
-    uint8_t missed;     /* a Timerd__Missed */
-    uint8_t end_reason; /* a timerd_end_reason once the daemon no longer has the timer; else 0 */
-    bool own_end : 1;   /* a request of this handle's ended it */
-    bool answered : 1;  /* the daemon has accepted its Set */
-    bool replaces : 1;  /* its Set replaces any timer of the same name */
-    bool delayed : 1;   /* its Set gave a first deadline */
-    bool frames : 1;    /* it counts frames, not nanoseconds */
-    bool frozen : 1;    /* its own pause or a group's holds it */
-    bool paused : 1;    /* its own pause is set */
-    bool pooled : 1;    /* its memory is from the pool, not from malloc */
-    bool dated : 1;     /* it was set with `at` or `cron` */
-    bool has_cron : 1;
+    uint8_t missed;        /* a Timerd__Missed */
+    uint8_t end_reason;    /* a timerd_end_reason once the daemon no longer has the timer; else 0 */
+    bool own_end : 1;      /* a request of this handle's ended it */
+    bool answered : 1;     /* the daemon has accepted its Set */
+    bool replaces : 1;     /* its Set replaces any timer of the same name */
+    bool delayed : 1;      /* its Set gave a first deadline */
+    bool frames : 1;       /* it counts frames, not nanoseconds */
+    bool frozen : 1;       /* its own pause or a group's holds it */
+    bool paused : 1;       /* its own pause is set */
+    bool pooled : 1;       /* its memory is from the pool, not from malloc */
+    bool dated : 1;        /* it was set with `at`, `cron` or `until` */
+    bool has_calendar : 1; /* it was set with `cron` or `every_days` */
     uint8_t name_size;
     char name[]; /* followed by a 0 byte, the payload and the rare options */
 };

@@ -76,6 +76,9 @@ local function trim_timer_row(row)
     row.eta, row.has_eta = row.has_eta and row.eta or nil, nil
     row.due, row.has_due = row.has_due and row.due or nil, nil
     row.grace = row.missed == "skip" and row.grace or nil
+    row.every_days = row.every_days > 0 and row.every_days or nil
+    row.until_date = row.until_date < math.huge and row.until_date or nil
+    row.spread = row.spread > 0 and row.spread or nil
 end
 
 --- Makes the method for a listing, which collects the rows and adds them to the answer.

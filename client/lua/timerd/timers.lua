@@ -43,8 +43,11 @@ local Handle = require "timerd.handle"
 ---@field every_frames integer?
 ---@field at number? A date, as os.time gives it.
 ---@field cron string?
----@field tz string? Of `cron`: an IANA name, or an offset such as "+08:00"; default "UTC".
----@field clock string? Default "real", or "wall" with `at` or `cron`.
+---@field every_days integer? Repeats every so many calendar days, at the local time that `at` has in `tz`.
+---@field until_date number? No period is due after this date. `until` is a keyword of Lua.
+---@field spread number? Each fire is late by a time below this, which follows from the name.
+---@field tz string? Of `cron` or `every_days`: an IANA name, or an offset such as "+08:00"; default "UTC".
+---@field clock string? Default "real", or "wall" with `at`, `cron` or `until_date`.
 ---@field count integer? Periods in all.
 ---@field priority integer? Lower goes first.
 ---@field missed timerd.Missed?

@@ -40,25 +40,27 @@ static bool check_zone(struct named_zones *zones, struct named_zone *zone, enum 
 }
 
 static struct cached_cron *find(const struct cron_cache *cache, uint32_t hash, struct bytes text,
-                                const struct named_zone *zone)
+                                struct day_cycle cycle, const struct named_zone *zone)
 {
     for (struct table_node *node = table_find(&cache->index, hash); node;
          node = table_find_next(node)) {
         struct cached_cron *entry = container_of(node, struct cached_cron, node);
 
-        if (entry->zone == zone && bytes_equal(bytes_of(entry->text), text))
+        if (entry->zone == zone && bytes_equal(bytes_of(entry->text), text) &&
+            entry->cycle.days == cycle.days && entry->cycle.offset_ns == cycle.offset_ns)
             return entry;
     }
     return NULL;
 }
 
 static struct cached_cron *add(struct cron_cache *cache, uint32_t hash, struct bytes text,
-                               struct named_zone *zone, struct result *result)
+                               struct day_cycle cycle, struct named_zone *zone,
+                               struct result *result)
 {
     char message[CALENDAR_MESSAGE_SIZE];
-    struct cron cron;
+    struct cron cron = {0};
 
-    if (cron_parse_lenient(text, &cron, message) < 0) {
+    if (!cycle.days && cron_parse_lenient(text, &cron, message) < 0) {
         result_refuse(result, STATUS_INVALID, "%s", message);
         return NULL;
     }
@@ -69,6 +71,7 @@ static struct cached_cron *add(struct cron_cache *cache, uint32_t hash, struct b
         return NULL;
     entry->cache = cache;
     entry->zone = zone;
+    entry->cycle = cycle;
     entry->cron = cron;
     bytes_copy(entry->text, text);
     zone->references++;
@@ -86,11 +89,24 @@ static bool check_expression(struct bytes text, enum timer_source source, struct
            REFUSE(result, STATUS_INVALID, "%s", message);
 }
 
+/* Returns the request's cycle, or for a cron expression one of no days. */
+static struct day_cycle cycle_of(const struct set_request *request, const struct named_zone *zone)
+{
+    if (!request->has_every_days)
+        return (struct day_cycle){0};
+    if (request->has_cycle_offset)
+        return day_cycle_from_local(request->every_days, request->cycle_offset_ns);
+    return day_cycle_through(request->every_days, zone->rules, request->at_ns);
+}
+
 struct cached_cron *cron_cache_acquire(struct cron_cache *cache, struct hash_key key,
-                                       struct bytes cron, struct bytes tz, enum timer_source source,
+                                       const struct set_request *request, enum timer_source source,
                                        struct result *result)
 {
-    if (!check_expression(cron, source, result))
+    struct bytes cron = request->cron;
+    struct bytes tz = request->tz;
+
+    if (cron.data && !check_expression(cron, source, result))
         return NULL;
 
     struct named_zone *zone =
@@ -100,10 +116,13 @@ struct cached_cron *cron_cache_acquire(struct cron_cache *cache, struct hash_key
     if (!zone)
         return NULL;
     if (check_zone(&cache->zones, zone, source, result)) {
-        uint32_t hash = (uint32_t)(hash_bytes(key, cron) + hash_id((uintptr_t)zone));
+        struct day_cycle cycle = cycle_of(request, zone);
+        int64_t numbers[] = {cycle.days, cycle.offset_ns};
+        struct bytes identity = cron.data ? cron : (struct bytes){(char *)numbers, sizeof numbers};
+        uint32_t hash = (uint32_t)(hash_bytes(key, identity) + hash_id((uintptr_t)zone));
 
-        if (!(entry = find(cache, hash, cron, zone)))
-            entry = add(cache, hash, cron, zone, result);
+        if (!(entry = find(cache, hash, cron, cycle, zone)))
+            entry = add(cache, hash, cron, cycle, zone, result);
     }
     if (entry)
         entry->references++;
@@ -125,4 +144,13 @@ void cron_cache_release(struct cached_cron *entry)
     }
     named_zone_release(&cache->zones, entry->zone);
     free(entry);
+}
+
+uint64_t cached_cron_scan(const struct cached_cron *entry, int64_t after_ns, int64_t until_ns,
+                          uint64_t max, int64_t *last_ns)
+{
+    const struct zone *zone = entry->zone->rules;
+
+    return entry->cycle.days ? day_cycle_scan(entry->cycle, zone, after_ns, until_ns, max, last_ns)
+                             : cron_scan(&entry->cron, zone, after_ns, until_ns, max, last_ns);
 }

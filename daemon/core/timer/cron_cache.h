@@ -1,20 +1,26 @@
 /*
  * Parsed cron expressions, each with its time zone. All timers of the daemon that have the same
  * expression and zone share one, by reference counting.
+ *
+ * The cycle of an every-days timer is kept here too, in place of an expression. It follows the same
+ * rules for zones, dates and pauses, so the core calls a timer of either kind a cron timer.
  */
 #ifndef DAEMON_CORE_TIMER_CRON_CACHE_H
 #define DAEMON_CORE_TIMER_CRON_CACHE_H
 
 #include "common/calendar/cron.h"
+#include "common/calendar/day_cycle.h"
 #include "common/hash.h"
 #include "common/table.h"
 #include "daemon/core/timer/named_zone.h"
+#include "proto/timer_spec.h"
 
 struct cached_cron {
     struct table_node node;
     struct cron_cache *cache;
     struct named_zone *zone; /* it holds a reference to the zone */
     size_t references;
+    struct day_cycle cycle; /* if its `days` are not 0, `cron` and `text` are empty */
     struct cron cron;
     char text[]; /* the expression as it was given, with a 0 byte */
 };
@@ -39,20 +45,19 @@ enum timer_source {
 };
 
 /*
- * Finds or parses an expression in the zone `tz`, which is UTC if absent, and takes a reference.
- * Refuses and returns NULL if the expression or the zone is not valid, or without memory.
+ * Finds or makes the entry for a request's `cron` or `every_days` in its zone, which is UTC if
+ * absent, and takes a reference. Refuses and returns NULL if the expression or the zone is not
+ * valid, or without memory.
  */
 struct cached_cron *cron_cache_acquire(struct cron_cache *cache, struct hash_key key,
-                                       struct bytes cron, struct bytes tz, enum timer_source source,
+                                       const struct set_request *request, enum timer_source source,
                                        struct result *result);
 
 /* Gives up a reference. The last one frees the entry. NULL is ignored. */
 void cron_cache_release(struct cached_cron *entry);
 
-/* Returns the first match after `after_ns`, or TIME_NEVER. The zone must have rules. */
-static inline int64_t cached_cron_next(const struct cached_cron *cached_cron, int64_t after_ns)
-{
-    return cron_next(&cached_cron->cron, cached_cron->zone->rules, after_ns);
-}
+/* Counts matches, as cron_scan does. The zone must have rules. */
+uint64_t cached_cron_scan(const struct cached_cron *entry, int64_t after_ns, int64_t until_ns,
+                          uint64_t max, int64_t *last_ns);
 
 #endif

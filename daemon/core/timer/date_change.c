@@ -4,6 +4,7 @@
 
 #include "daemon/core/inspect/listing.h"
 #include "daemon/core/space.h"
+#include "daemon/core/timer/schedule.h"
 
 enum {
     FORCED_IN_A_ROW_MAX = 1000 /* more periods than anybody would `fire` ahead of their time */
@@ -45,18 +46,16 @@ bool date_was_reset_since(struct clock *clock, int64_t reading_ns)
  */
 static bool has_passed_the_future(const struct timer *timer, int64_t now_ns)
 {
-    const struct cron *cron = &timer->repeat->cached_cron->cron;
-    const struct zone *zone = timer->repeat->cached_cron->zone->rules;
     /* So many of the periods just before the deadline may have been fired early by request. */
     uint64_t forced = timer->repeat->dropped > 0
                           ? 0
                           : (uint64_t)time_min((int64_t)timer->repeat->n, FORCED_IN_A_ROW_MAX);
     int64_t last_ns;
-    uint64_t passed = cron_scan(cron, zone, now_ns, timer->due - 1, UINT64_MAX, &last_ns);
+    uint64_t passed = schedule_scan(timer, now_ns, timer->due - 1, UINT64_MAX, &last_ns);
 
     if (passed <= forced)
         return false;
-    cron_scan(cron, zone, now_ns, timer->due - 1, passed - forced, &last_ns);
+    schedule_scan(timer, now_ns, timer->due - 1, passed - forced, &last_ns);
     return date_was_reset_since(timer_clock(timer), last_ns);
 }
 
@@ -78,13 +77,24 @@ static bool is_from_the_future(const struct timer *timer, int64_t now_ns, bool a
     return after_reset || (repeat->cached_cron && has_passed_the_future(timer, now_ns));
 }
 
+/*
+ * Returns a cron timer's first match after an instant. If new rules of its zone leave it none, it
+ * keeps the deadline that it has, because its last fire is still owed.
+ */
+static int64_t match_or_present_due(const struct timer *timer, int64_t after_ns)
+{
+    int64_t due = schedule_next_match(timer, after_ns);
+
+    return schedule_allows(timer, due) ? due : timer->due;
+}
+
 /* Returns the timer's first deadline after `now_ns`, going back from its present deadline. */
 static int64_t rewound_due(const struct timer *timer, int64_t now_ns)
 {
     const struct repeat *repeat = timer->repeat;
 
     if (repeat->cached_cron)
-        return cached_cron_next(repeat->cached_cron, now_ns);
+        return match_or_present_due(timer, now_ns);
 
     uint64_t periods = ((uint64_t)timer->due - (uint64_t)now_ns - 1) / (uint64_t)repeat->period;
 
@@ -109,9 +119,8 @@ void date_change_infer_start(struct timer *timer)
      * If the deadline is a match, the matches before it may have been fired early, so start after
      * them.
      */
-    if (timer->repeat->n > 0 && cached_cron_next(cached_cron, before_due_ns) == timer->due)
-        cron_scan(&cached_cron->cron, cached_cron->zone->rules, after_ns, before_due_ns, UINT64_MAX,
-                  &after_ns);
+    if (timer->repeat->n > 0 && schedule_next_match(timer, before_due_ns) == timer->due)
+        schedule_scan(timer, after_ns, before_due_ns, UINT64_MAX, &after_ns);
     timer->repeat->after_ns = after_ns;
 }
 
@@ -132,7 +141,7 @@ static bool follow_zone(struct timer *timer, int64_t now_ns)
 
     date_change_infer_start(timer);
     if (cached_cron && timer->repeat->after_ns != AFTER_NONE)
-        timer->due = cached_cron_next(cached_cron, time_max(now_ns, timer->repeat->after_ns));
+        timer->due = match_or_present_due(timer, time_max(now_ns, timer->repeat->after_ns));
     return timer->due != old_due;
 }
 

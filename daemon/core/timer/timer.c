@@ -105,7 +105,7 @@ void timer_reschedule(struct timer *timer)
 
 void timer_move_deadline(struct timer *timer, int64_t due, const struct client *by)
 {
-    timer->due = due;
+    timer->due = time_min(due, timer_latest(timer));
     timer_reschedule(timer);
     timer_record_state(timer);
     timer_tell_owner(timer, by);

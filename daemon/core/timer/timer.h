@@ -42,9 +42,6 @@ struct repeat {
     uint64_t count;                  /* how many periods it has in all; 0 for no end */
     uint64_t n;                      /* how many periods have passed */
     uint64_t dropped;                /* periods that MISSED_SKIP dropped since the last fire */
-    /* The extra options, such as `grace_ns`. A text points into the timer's block, or is absent. */
-#define EXTRA(ID, member, field, type, ...) type field;
-#include "proto/timer_spec.def"
     /*
      * For a cron timer, `due` is the first match after this instant, and is worked out from here
      * again when the zone's rules change. The instant is when the timer was set or last fired, or
@@ -54,9 +51,18 @@ struct repeat {
     int64_t after_ns;
 };
 
+/* The part that a timer has only if one of its extra options is not at its default. */
+struct extras {
+    /* The options, such as `grace_ns`. A text points into the timer's block, or is absent. */
+#define EXTRA(ID, member, field, type, ...) type field;
+#include "proto/timer_spec.def"
+    int64_t spread_offset_ns; /* how late `spread_ns` makes the fires of this timer */
+};
+
 /*
- * One allocation holds this struct, a struct repeat if `has_repeat`, the last segment of the name,
- * the payload, and the texts of any extra options. There may be millions, so every byte counts.
+ * One allocation holds this struct, a struct repeat if `has_repeat`, a struct extras if
+ * `has_extras`, the last segment of the name, the payload, and the texts of any extra options.
+ * There may be millions, so every byte counts.
  */
 struct timer {
     struct name_entry entry;
@@ -65,7 +71,7 @@ struct timer {
     /*
      * The next deadline, in `unit`. While the timer is frozen, `due` and `since_ns` are relative to
      * the present, so that they need no update as the clock runs. But the `due` of a dated timer
-     * always stays a date.
+     * always stays a date. It includes any spread, unlike timer_scheduled.
      */
     int64_t due;
     int64_t since_ns; /* the reading from which the next fire's `dt` counts */
@@ -78,12 +84,13 @@ struct timer {
     uint64_t applied_through; /* every group operation with an id up to this has been applied */
     uint32_t payload_size;
     uint8_t unit;
-    uint8_t missed;
     uint8_t pause_count; /* how many groups' pause flags cover it */
+    uint8_t missed : 2;  /* an enum missed_rule */
     bool paused : 1;     /* its own pause flag */
     bool has_repeat : 1;
-    bool delayed : 1;  /* its first deadline was given, rather than taken from the period */
-    bool dated : 1;    /* it was set with a date or a cron expression */
+    bool has_extras : 1; /* this implies `has_repeat` */
+    bool delayed : 1;    /* its first deadline was given, rather than taken from the period */
+    bool dated : 1;      /* it was set with a date or a cron expression */
     bool finished : 1; /* it is durable, has had its last period, and waits for its tasks to end */
     bool has_in_flight : 1;
     bool awaits_zone : 1; /* it has come due while its time zone has no rules */
@@ -140,12 +147,30 @@ static inline struct repeat timer_repeat(const struct timer *timer)
 {
     if (timer->has_repeat)
         return timer->repeat[0];
-    return (struct repeat){
-        .count = 1,
-        .n = timer->finished,
+    return (struct repeat){.count = 1, .n = timer->finished};
+}
+
+/* Returns the timer's extra options, or their defaults if it has none. */
+static inline struct extras timer_extras(const struct timer *timer)
+{
+    if (timer->has_extras)
+        return *(const struct extras *)&timer->repeat[1];
+    return (struct extras){
 #define EXTRA_NUMBER(ID, member, field, type, ...) .field = (type)DEFAULT_OF(__VA_ARGS__),
 #include "proto/timer_spec.def"
     };
+}
+
+/* Returns the next deadline as it is scheduled, before the spread makes it later. */
+static inline int64_t timer_scheduled(const struct timer *timer)
+{
+    return time_subtract(timer->due, timer_extras(timer).spread_offset_ns);
+}
+
+/* Returns the latest `due` that the timer's `until` allows, or TIME_NEVER if it has none. */
+static inline int64_t timer_latest(const struct timer *timer)
+{
+    return time_add(timer_extras(timer).until_ns, timer_extras(timer).spread_offset_ns);
 }
 
 /* Whether this is a cron timer whose zone has no rules, so that it cannot fire. */
@@ -191,7 +216,10 @@ int64_t timer_deadline(const struct timer *timer);
 /* Moves the timer's alarm to timer_deadline. Call it after any change to what that depends on. */
 void timer_reschedule(struct timer *timer);
 
-/* Gives the timer a new `due` at the request of `by`, and tells the store and the owner. */
+/*
+ * Gives the timer a new `due`, but at most timer_latest, at the request of `by`. It tells the store
+ * and the owner.
+ */
 void timer_move_deadline(struct timer *timer, int64_t due, const struct client *by);
 
 /* Returns the number of the last period. For a timer without an end, that is the highest number. */

@@ -11,7 +11,7 @@
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
-#include "daemon/core/timer/timer.h"
+#include "daemon/core/timer/schedule.h"
 
 /* One fire, worked out before anything changes. */
 struct firing {
@@ -19,37 +19,6 @@ struct firing {
     uint64_t periods; /* how many periods this one fire stands for */
     int64_t next_due;
 };
-
-/*
- * Counting a cron timer's matches over this much time is charged as one step of a pass. A step is
- * about a microsecond, and cron_scan takes 50 to 260 ns for a month.
- */
-#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 120)
-
-/*
- * Counts the periods that are due by `position` after the first one, but at most `max`. `*last_due`
- * gets the deadline of the last period counted, or of the first one if none is.
- */
-static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
-                              int64_t *last_due)
-{
-    const struct cached_cron *cached_cron = timer->repeat->cached_cron;
-    int64_t period = timer->repeat->period;
-    uint64_t count;
-
-    *last_due = timer->due;
-    if (cached_cron) {
-        count = cron_scan(&cached_cron->cron, cached_cron->zone->rules, timer->due, position, max,
-                          last_due);
-        timer_owner(timer)->space->extra_steps +=
-            (int)(time_subtract(*last_due, timer->due) / SCAN_PER_STEP_NS);
-        return count;
-    }
-    count = ((uint64_t)position - (uint64_t)timer->due) / (uint64_t)period;
-    count = count < max ? count : max;
-    *last_due = time_narrow(timer->due + (wide_int)count * period);
-    return count;
-}
 
 /*
  * Returns how many periods the next fire stands for at `position`, under the timer's rule for
@@ -64,26 +33,20 @@ static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t
     if ((repeat.period == 0 && !repeat.cached_cron) || timer->missed == MISSED_DELAY)
         return 1;
 
-    uint64_t later = later_periods(timer, position, max, due);
+    uint64_t later = schedule_later_periods(timer, position, max, due);
 
     /* Each period gets its own fire, except that those before the last CATCH_UP_MAX are merged. */
     if (timer->missed == MISSED_ALL && later > 0)
-        later = later_periods(timer, position,
-                              later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
+        later = schedule_later_periods(timer, position,
+                                       later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
     return later + 1;
 }
 
-static int64_t period_after(const struct timer *timer, int64_t position)
-{
-    struct repeat repeat = timer_repeat(timer);
-
-    return repeat.cached_cron ? cached_cron_next(repeat.cached_cron, position)
-                              : time_add(position, repeat.period);
-}
-
+/* The last of the fire's `periods` is at `due`, and the next period counts from `from`. */
 static struct firing work_out_fire(const struct timer *timer, struct reading reading,
-                                   uint64_t periods, int64_t due)
+                                   uint64_t periods, int64_t due, int64_t from)
 {
+    int64_t next_due = schedule_period_after(timer, from);
     const struct clock *clock = timer_clock(timer);
     struct repeat repeat = timer_repeat(timer);
     int64_t dt_ns = time_subtract(timer_is_frozen(timer) ? 0 : reading.time_ns, timer->since_ns);
@@ -91,11 +54,11 @@ static struct firing work_out_fire(const struct timer *timer, struct reading rea
         .timer_id = timer->alarm.id,
         .n = repeat.n + periods,
         .missed = repeat.dropped + periods - 1,
-        .due_ns = due,
+        .due_ns = time_subtract(due, timer_extras(timer).spread_offset_ns),
         .now_ns = reading.time_ns,
         .dt_ns = time_max(dt_ns, 0), /* the date may have been stepped back */
         .frame = clock_frame(clock, reading),
-        .last = repeat.n + periods == repeat_last(repeat),
+        .last = repeat.n + periods == repeat_last(repeat) || !schedule_allows(timer, next_due),
         .counts_frames = timer->unit != UNIT_NANOSECONDS,
         .dated = clock->dated,
     };
@@ -104,7 +67,7 @@ static struct firing work_out_fire(const struct timer *timer, struct reading rea
         fire.due_ns = frame_start(clock->start_ns, clock->fps, due);
     else if (timer->unit == UNIT_TICKS)
         fire.due_ns = reading.time_ns;
-    return (struct firing){fire, periods, period_after(timer, due)};
+    return (struct firing){fire, periods, next_due};
 }
 
 /* Takes the timer past the periods of a fire that was delivered or skipped. */
@@ -175,6 +138,13 @@ static void skip(struct timer *timer, const struct firing *firing)
         timer_tell_owner(timer, NULL);
 }
 
+static bool is_past_grace(const struct timer *timer, const struct fire *fire)
+{
+    struct extras extras = timer_extras(timer);
+
+    return time_subtract(fire->now_ns, fire->due_ns + extras.spread_offset_ns) > extras.grace_ns;
+}
+
 static bool is_due(const struct timer *timer, struct reading reading)
 {
     return timer_deadline(timer) <= (timer->unit == UNIT_TICKS ? reading.ticks : reading.time_ns);
@@ -211,12 +181,10 @@ struct timer *timer_on_alarm(struct timer *timer)
     int64_t position = timer_position(timer, reading);
     int64_t due;
     uint64_t periods = periods_due(timer, position, &due);
-    struct firing firing = work_out_fire(timer, reading, periods, due);
+    struct firing firing =
+        work_out_fire(timer, reading, periods, due, timer->missed == MISSED_DELAY ? position : due);
 
-    if (timer->missed == MISSED_DELAY)
-        firing.next_due = period_after(timer, position);
-    if (timer->missed == MISSED_SKIP &&
-        time_subtract(reading.time_ns, firing.fire.due_ns) > timer->repeat->grace_ns) {
+    if (timer->missed == MISSED_SKIP && is_past_grace(timer, &firing.fire)) {
         skip(timer, &firing);
         return NULL;
     }
@@ -229,7 +197,8 @@ struct timer *timer_on_alarm(struct timer *timer)
 
 void timer_force(struct timer *timer, bool last, struct task *reserved)
 {
-    struct firing firing = work_out_fire(timer, clock_read(timer_clock(timer)), 1, timer->due);
+    struct firing firing =
+        work_out_fire(timer, clock_read(timer_clock(timer)), 1, timer->due, timer->due);
 
     assert(!timer->finished);
     firing.fire.due_ns = firing.fire.now_ns;

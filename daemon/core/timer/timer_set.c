@@ -1,9 +1,11 @@
 #include "daemon/core/timer/timer_set.h"
 
+#include "common/spread.h"
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/date_change.h"
 #include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/schedule.h"
 #include "daemon/core/timer/timer_change.h"
 
 /*
@@ -32,12 +34,14 @@ static bool find_existing(struct client *caller, const struct checked_set *set,
 static void keep_extras(struct timer *timer, const struct set_request *request)
 {
     __attribute__((unused)) char *tail = name_entry_tail(&timer->entry) + timer->payload_size;
+    struct extras *extras = (struct extras *)&timer->repeat[1];
 
+    extras->spread_offset_ns = spread_offset(request->name, request->spread_ns);
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
-    timer->repeat->field = (type)GIVEN_OR_DEFAULT(*request, field, __VA_ARGS__);
+    extras->field = (type)GIVEN_OR_DEFAULT(*request, field, __VA_ARGS__);
 #define EXTRA_TEXT(ID, member, field, ...)                                                         \
     if (request->field.size > 0) {                                                                 \
-        timer->repeat->field = (struct bytes){tail, request->field.size};                          \
+        extras->field = (struct bytes){tail, request->field.size};                                 \
         tail = mempcpy(tail, request->field.data, request->field.size);                            \
         *tail++ = '\0';                                                                            \
     }
@@ -51,65 +55,99 @@ static void keep_extras(struct timer *timer, const struct set_request *request)
 static struct timer *allocate(const struct checked_set *set, struct client_timeline *share)
 {
     const struct set_request *request = set->request;
-    bool has_repeat = set_request_repeats(request);
+    bool has_extras = false;
     size_t tail_size = request->payload.size;
 
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
-    has_repeat |=                                                                                  \
+    has_extras |=                                                                                  \
         timer_has_extra(SPEC_OF(member, __VA_ARGS__),                                              \
                         GIVEN_OR_DEFAULT(*request, field, __VA_ARGS__), request->missed);
 #define EXTRA_TEXT(ID, member, field, ...)                                                         \
-    has_repeat |= request->field.size > 0;                                                         \
+    has_extras |= request->field.size > 0;                                                         \
     tail_size += request->field.size ? request->field.size + 1 : 0;
 #include "proto/timer_spec.def"
 
-    size_t size = sizeof(struct timer) + (has_repeat ? sizeof(struct repeat) : 0);
+    bool has_repeat = has_extras || set_request_repeats(request);
+    size_t size = sizeof(struct timer) + (has_repeat ? sizeof(struct repeat) : 0) +
+                  (has_extras ? sizeof(struct extras) : 0);
     struct timer *timer = name_entry_new_in(&set->owner->timers, size, request->name, tail_size);
 
     if (!timer)
         return NULL;
     timer->client_timeline = share;
     timer->unit = (uint8_t)set->unit;
-    timer->missed = (uint8_t)request->missed;
+    timer->missed = request->missed & 3;
     timer->pause_count = (uint8_t)pauses_covering(set->owner, request->name, request->priority);
     timer->alarm = alarm_make(ALARM_TIMER, 0, request->priority);
     timer->delayed = request->has_delay || request->has_at_ns;
     timer->dated = set->dated;
     timer->has_repeat = has_repeat;
+    timer->has_extras = has_extras;
     timer->payload_size = (uint32_t)request->payload.size;
     bytes_copy(name_entry_tail(&timer->entry), request->payload);
-    if (has_repeat) {
+    if (has_repeat)
         timer->repeat[0] = set->repeat;
+    if (has_extras)
         keep_extras(timer, request);
-    }
     return timer;
 }
 
-/* Makes a cron timer due at its first match after an instant. */
+/* Converts a time as it is scheduled to the scale of the timer's `due`. */
+static int64_t with_spread(const struct timer *timer, int64_t scheduled)
+{
+    return time_add(scheduled, timer_extras(timer).spread_offset_ns);
+}
+
+/* Makes a cron timer due at the first match that is scheduled after an instant. */
 static void follow_cron(struct timer *timer, int64_t after_ns)
 {
-    timer->repeat->after_ns = after_ns;
-    timer->due = cached_cron_next(timer->repeat->cached_cron, after_ns);
+    timer->repeat->after_ns = with_spread(timer, after_ns);
+    timer->due = schedule_next_match(timer, timer->repeat->after_ns);
+}
+
+/*
+ * Returns the instant from which an every-days timer searches for its first date. That is half a
+ * day before it, so that the date is still found if new rules of the zone bring it forward.
+ */
+static int64_t before_first_day(const struct set_request *request)
+{
+    return time_subtract(request->at_ns, NS_PER_SECOND * 12 * 3600);
+}
+
+static void start_at_date(struct timer *timer, const struct checked_set *set)
+{
+    const struct set_request *request = set->request;
+    int64_t due = with_spread(timer, request->at_ns);
+
+    /* In an import, the date is the deadline itself. */
+    if (!set->repeat.cached_cron || set->source != SOURCE_NEW) {
+        timer->due = due;
+    } else if (request->cron.data) {
+        follow_cron(timer, time_subtract(request->at_ns, 1));
+    } else {
+        follow_cron(timer, before_first_day(request));
+        /* The second pass of a repeated hour is no match, but it is the date that was asked for. */
+        if (timer->due != due)
+            timer->repeat->after_ns = AFTER_NONE;
+        timer->due = due;
+    }
 }
 
 static void set_first_deadline(struct timer *timer, const struct checked_set *set)
 {
     const struct set_request *request = set->request;
-    const struct cached_cron *cached_cron = set->repeat.cached_cron;
     int64_t delay = request->has_delay ? request->delay : request->period;
 
-    /*
-     * With a cron expression, the date says from when it matches. But in an import, the date is the
-     * deadline itself.
-     */
-    if (request->has_at_ns && cached_cron && set->source == SOURCE_NEW)
-        follow_cron(timer, time_subtract(request->at_ns, 1));
-    else if (request->has_at_ns)
-        timer->due = request->at_ns;
-    else if (cached_cron && !request->has_delay)
+    if (request->frames) /* The present frame has begun, so a delay of 0 means the next. */
+        delay = time_max(delay, 1);
+    else if (!request->past) /* An import's delay is the time left, which includes the spread. */
+        delay = with_spread(timer, delay);
+    if (request->has_at_ns)
+        start_at_date(timer, set);
+    else if (set->repeat.cached_cron && !request->has_delay)
         follow_cron(timer, timer_present(timer));
-    else /* The present frame has begun, so a delay of 0 means the next. */
-        timer->due = time_add(timer_present(timer), request->frames ? time_max(delay, 1) : delay);
+    else
+        timer->due = time_add(timer_present(timer), delay);
 }
 
 /* Gives a new or imported timer its id and its first deadline. */
@@ -175,23 +213,35 @@ static int64_t updated_due(const struct timer *old, const struct checked_set *se
     return time_max(time_add(old->due, set->repeat.period - was.period), timer_earliest(old));
 }
 
+/* Returns how much later an update's new spread makes the timer. Its schedule stays. */
+static int64_t spread_change(const struct timer *timer, const struct timer *old)
+{
+    return timer_extras(timer).spread_offset_ns - timer_extras(old).spread_offset_ns;
+}
+
 /*
- * Sets the deadline after an update of a cron timer. A new expression or zone counts from now, or
- * from a start date that is still ahead. A fire that is overdue happens first.
+ * Sets the deadline after an update of a cron timer. A new expression, cycle or zone counts from
+ * now, or from a start date that is still ahead. A period whose date has come fires first.
  */
-static void update_cron(struct timer *timer, const struct timer *old)
+static void update_cron(struct timer *timer, const struct timer *old,
+                        const struct set_request *request)
 {
     const struct repeat *was = old->repeat;
     bool awaits_first = was->n == 0 && old->delayed;
+    int64_t now_ns = timer_present(old);
+    int64_t after_ns = time_subtract(was->after_ns, timer_extras(old).spread_offset_ns);
 
-    timer->due = old->due;
-    timer->repeat->after_ns = was->after_ns;
-    if (timer->repeat->cached_cron == was->cached_cron || timer_left(old) == 0)
+    timer->due = with_spread(timer, timer_scheduled(old));
+    if (was->after_ns != AFTER_NONE)
+        timer->repeat->after_ns = with_spread(timer, after_ns);
+    if (timer->repeat->cached_cron == was->cached_cron || timer_scheduled(old) <= now_ns)
         return;
-    if (!awaits_first)
-        follow_cron(timer, timer_present(old));
+    if (request->has_every_days)
+        follow_cron(timer, time_max(now_ns, before_first_day(request)));
+    else if (!awaits_first)
+        follow_cron(timer, now_ns);
     else if (was->after_ns != AFTER_NONE)
-        follow_cron(timer, time_max(timer_present(old), was->after_ns));
+        follow_cron(timer, time_max(now_ns, after_ns));
 }
 
 /* For an update: gives the new timer the old one's id, pause, periods and time waited. */
@@ -213,10 +263,10 @@ static void continue_from(struct timer *timer, const struct timer *old,
     if (takes_date)
         set_first_deadline(timer, set);
     else if (was.cached_cron)
-        update_cron(timer, old);
+        update_cron(timer, old, request);
     else
         timer->due = time_narrow((wide_int)updated_due(old, set) - timer_present(old) +
-                                 timer_present(timer));
+                                 timer_present(timer) + spread_change(timer, old));
     timer->since_ns = time_narrow(old->since_ns + (wide_int)thaw * clock_now(set->clock));
     if (timer->has_repeat) {
         timer->repeat->n = was.n;
@@ -420,7 +470,7 @@ static bool check_if_exists(const struct checked_set *set, const struct timer *o
     /* A finished timer is imported only if it has tasks, because it ends with the last of them. */
     if (request->past && request->past->finished)
         return in_flight_has_tasks_of(set->owner->space, request->name, request->past->id);
-    return !update || timer_validate_update(set, old, result);
+    return !update || !old || timer_validate_update(set, old, result);
 }
 
 static enum action action_of(const struct set_request *request, const struct timer *old)
@@ -455,6 +505,10 @@ static void prepare_valid(struct plan *plan, const struct checked_set *set, stru
     if (!plan->set.timer)
         return;
     plan->set.old = old;
+    if (set->dated && !timer_validate_dates(set, plan->set.timer, update, result)) {
+        abandon_set(plan);
+        return;
+    }
     plan->set.name = request->name;
     plan->set.action = action_of(request, old);
     plan->set.recalls = races_last_fire(request, old);

@@ -70,11 +70,17 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
 
 /*
  * Refuses an update that would change the clock, unit, queue or kind of schedule of `timer`, or
- * leave it no period. If the name is free, `timer` is NULL, and it refuses a timer whose dates have
- * all passed.
+ * whose count would leave it no period.
  */
 bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result);
+
+/*
+ * Refuses, with STATUS_TOO_LATE, a dated timer that has no period left. `timer` is the one that the
+ * request has made, and `continues` says that it updates an older one.
+ */
+bool timer_validate_dates(const struct checked_set *set, const struct timer *timer, bool continues,
+                          struct result *result);
 
 /* Refuses a state that a timer with this `repeat` cannot be in. */
 bool timer_check_progress(const struct timer_progress *progress, struct repeat repeat,

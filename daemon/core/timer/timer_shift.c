@@ -51,8 +51,10 @@ static bool check_timer(const struct timer *timer, const struct shift_request *r
         request->has_at_least ? request->at_least : magnitude(amount_of(timer, request));
 
     if (timer_repeat(timer).cached_cron)
-        return REFUSE(result, STATUS_INVALID,
-                      "a cron timer keeps its dates, and cannot be shifted");
+        return REFUSE(result, STATUS_INVALID, "%s keeps its dates, and cannot be shifted",
+                      timer->repeat->cached_cron->cycle.days
+                          ? "a timer that repeats by calendar days"
+                          : "a cron timer");
     if (has_unit && request->frames != (timer->unit != UNIT_NANOSECONDS))
         return REFUSE(result, STATUS_INVALID, "the timer counts %s",
                       request->frames ? "time, not frames" : "frames, not time");
@@ -76,7 +78,7 @@ static void apply_shift(struct plan *plan)
     struct timer *timer = plan->timer.timer;
     struct answer *answer = &plan->result->answer;
 
-    answer->moved = time_subtract(plan->timer.due, timer->due);
+    answer->moved = time_subtract(time_min(plan->timer.due, timer_latest(timer)), timer->due);
     if (answer->moved != 0) {
         timer_move_deadline(timer, plan->timer.due, plan->caller);
         timer_note(timer, plan->caller, ACTION_SHIFTED, answer->moved);

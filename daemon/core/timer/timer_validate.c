@@ -6,6 +6,7 @@
 
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
+#include "daemon/core/timer/schedule.h"
 #include "daemon/core/timer/timer_set.h"
 
 static bool check_clock(const struct checked_set *set, struct result *result)
@@ -16,9 +17,9 @@ static bool check_clock(const struct checked_set *set, struct result *result)
         .fps = clock->fps,
         .is_ticked = clock->ticks != NULL,
         .is_dated = clock->dated,
-        .suspects_1970 = request->has_at_ns && set->source == SOURCE_NEW &&
-                         clock_root(clock) == clock->space->clocks.wall &&
-                         clock_now(clock) >= END_OF_1970_NS,
+        .suspects_1970 =
+            (request->has_at_ns || request->has_until_ns) && set->source == SOURCE_NEW &&
+            clock_root(clock) == clock->space->clocks.wall && clock_now(clock) >= END_OF_1970_NS,
     };
     struct broken_rule broken;
     char name[NAME_SIZE];
@@ -85,6 +86,10 @@ static bool check_stored(const struct checked_set *set, struct result *result)
     bool has_sound_period =
         request->period > 0 && request->period <= DURATION_MAX && !request->cron.data;
     bool can_count_frames = !set->dated && (clock->fps || clock->ticks);
+    bool has_sound_days = request->every_days > 0 && request->every_days <= EVERY_DAYS_MAX &&
+                          !request->has_period && !request->cron.data;
+    bool has_sound_spread =
+        !duration_fault(request->spread_ns) && (!request->spread_ns || !request->frames);
 
     /* A word that this release lacks was stored by a later one, and its meaning is unknown. */
 #define EXTRA_NUMBER(ID, member, field, ctype, ...)                                                \
@@ -97,6 +102,7 @@ static bool check_stored(const struct checked_set *set, struct result *result)
         !check_name(result, "the queue's name", request->queue))
         return false;
     return ((!request->has_period || has_sound_period) && (!request->frames || can_count_frames) &&
+            (!request->has_every_days || has_sound_days) && has_sound_spread &&
             (!set->dated || clock->dated) && request->count <= INT64_MAX) ||
            REFUSE(result, STATUS_INVALID,
                   "a timer's schedule is malformed, or does not suit its clock");
@@ -123,10 +129,10 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
         return false;
     if (request->frames)
         set->unit = set->clock->fps ? UNIT_FRAMES : UNIT_TICKS;
-    if (!request->cron.data)
+    if (!set_request_has_calendar(request))
         return true;
-    set->repeat.cached_cron = cron_cache_acquire(&core->cron_cache, core->hash_key, request->cron,
-                                                 request->tz, set->source, result);
+    set->repeat.cached_cron =
+        cron_cache_acquire(&core->cron_cache, core->hash_key, request, set->source, result);
     return set->repeat.cached_cron != NULL;
 }
 
@@ -136,8 +142,9 @@ static const char *forbidden_change(const struct checked_set *set, const struct 
     char queue[NAME_SIZE];
 
     if ((old.period == 0) != (set->repeat.period == 0) ||
-        !old.cached_cron != !set->repeat.cached_cron)
-        return "kind of schedule: once, every period or cron";
+        !old.cached_cron != !set->repeat.cached_cron ||
+        (old.cached_cron && !old.cached_cron->cycle.days != !set->request->every_days))
+        return "kind of schedule: once, every period, calendar days or cron";
     if (timer_clock(timer) != set->clock)
         return "clock";
     if (timer->unit != set->unit)
@@ -148,31 +155,9 @@ static const char *forbidden_change(const struct checked_set *set, const struct 
     return NULL;
 }
 
-/* Whether the last of the periods that start at the request's date is no longer ahead. */
-static bool is_over(const struct checked_set *set)
-{
-    const struct repeat *repeat = &set->repeat;
-    int64_t at_ns = set->request->at_ns;
-    int64_t now_ns = clock_now(set->clock);
-
-    if (!set->request->has_at_ns || repeat->count == 0)
-        return false;
-    if (!repeat->cached_cron)
-        return at_ns + (wide_int)(repeat->count - 1) * repeat->period <= now_ns;
-    return cron_scan(&repeat->cached_cron->cron, repeat->cached_cron->zone->rules,
-                     time_subtract(at_ns, 1), now_ns, repeat->count,
-                     &(int64_t){0}) == repeat->count;
-}
-
 bool timer_validate_update(const struct checked_set *set, const struct timer *timer,
                            struct result *result)
 {
-    if (!timer)
-        return !is_over(set) ||
-               REFUSE(
-                   result, STATUS_TOO_LATE,
-                   "the timer's last date has passed, and an update does not make it happen again");
-
     const char *change = forbidden_change(set, timer);
     uint64_t n = timer_repeat(timer).n;
 
@@ -181,4 +166,39 @@ bool timer_validate_update(const struct checked_set *set, const struct timer *ti
     return set->repeat.count == 0 || set->repeat.count > n ||
            REFUSE(result, STATUS_CONFLICT,
                   "the timer has had period %" PRIu64 ", so that count leaves it none", n);
+}
+
+/*
+ * Whether all the periods of a new timer are in the past, so that it must not be made. Otherwise a
+ * date that has passed is just due at once.
+ */
+static bool is_over(const struct checked_set *set, const struct timer *timer)
+{
+    enum if_exists rule = set->request->if_exists;
+    int64_t now_ns = clock_now(set->clock);
+
+    if (set->source != SOURCE_NEW || !set->request->has_at_ns || timer->due > now_ns ||
+        (rule != IF_EXISTS_UPDATE && !schedule_ends_by_date(timer, now_ns)))
+        return false;
+    /* A timer that is declared again may have had a period that is due at this very instant. */
+    if (rule == IF_EXISTS_UPDATE || rule == IF_EXISTS_KEEP)
+        return !schedule_reaches_past(timer, now_ns);
+    return !schedule_reaches_past(timer, time_subtract(now_ns, 1));
+}
+
+bool timer_validate_dates(const struct checked_set *set, const struct timer *timer, bool continues,
+                          struct result *result)
+{
+    if (set->request->progress || timer->finished)
+        return true;
+    if (!schedule_allows(timer, timer->due))
+        return REFUSE(result, STATUS_TOO_LATE, "%s%s",
+                      timer->due == TIME_NEVER ? "the timer's calendar has no date left"
+                                               : "the timer's next period would be after 'until'",
+                      continues ? "; it stays as it was, unless you cancel it" : "");
+    return continues || !is_over(set, timer) ||
+           REFUSE(result, STATUS_TOO_LATE, "the timer's last date has passed%s",
+                  set->request->if_exists == IF_EXISTS_UPDATE
+                      ? ", and an update does not make it happen again"
+                      : "");
 }

@@ -47,6 +47,8 @@ static Timerd__TimerState describe_timer(const struct timer *timer)
     PUT(state, now_ns, clock_now(timer_clock(timer)));
     if (timer_repeat(timer).cached_cron && timer->repeat->after_ns != AFTER_NONE)
         PUT(state, after_ns, timer->repeat->after_ns);
+    if (timer_repeat(timer).cached_cron && timer->repeat->cached_cron->cycle.days)
+        PUT(state, cycle_offset_ns, timer->repeat->cached_cron->cycle.offset_ns);
     PUT_NONZERO(state, dropped, timer_repeat(timer).dropped);
     PUT_NONZERO(state, frozen, timer_is_frozen(timer));
     PUT_NONZERO(state, paused, timer->paused);

@@ -69,6 +69,7 @@ static Timerd__TimerRow__PausedBy paused_by(const struct timer *timer)
 static void *timer_row(struct page_builder *builder, const struct timer *timer)
 {
     struct repeat repeat = timer_repeat(timer);
+    struct extras extras = timer_extras(timer);
     Timerd__TimerRow row = TIMERD__TIMER_ROW__INIT;
 
     row.name = row_copy_path(builder, &timer->entry);
@@ -94,16 +95,19 @@ static void *timer_row(struct page_builder *builder, const struct timer *timer)
     PUT_NONZERO(row, paused, timer->paused);
     PUT_NONZERO(row, first_by_period, !timer->delayed);
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
-    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)repeat.field, timer->missed))       \
-        PUT(row, field, (__typeof__(row.field))repeat.field);
-#define EXTRA_TEXT(ID, member, field, ...) row.field = row_copy_string(builder, repeat.field.data);
+    if (timer_has_extra(SPEC_OF(member, __VA_ARGS__), (int64_t)extras.field, timer->missed))       \
+        PUT(row, field, (__typeof__(row.field))extras.field);
+#define EXTRA_TEXT(ID, member, field, ...) row.field = row_copy_string(builder, extras.field.data);
 #include "proto/timer_spec.def"
     if (!timer->finished && timer_clock(timer)->dated && timer->unit == UNIT_NANOSECONDS &&
         !timer_keeps_time_left(timer))
-        PUT(row, due_ns, timer->due);
+        PUT(row, due_ns, timer_scheduled(timer));
     PUT_NONZERO(row, dated, timer->dated);
     if (repeat.cached_cron) {
-        row.cron = row_copy_string(builder, repeat.cached_cron->text);
+        if (!repeat.cached_cron->cycle.days)
+            row.cron = row_copy_string(builder, repeat.cached_cron->text);
+        PUT_NONZERO(row, every_days, repeat.cached_cron->cycle.days);
+        PUT_NONZERO(row, cycle_offset_ns, repeat.cached_cron->cycle.offset_ns);
         row.tz = row_copy_string(builder, repeat.cached_cron->zone->name);
     }
     return row_copy(builder, &row, sizeof row);

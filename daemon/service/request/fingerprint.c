@@ -54,9 +54,10 @@ static void simplify_set(Timerd__Set *set, uint8_t zone[static ZONE_NAME_BYTES_M
 #define TEXT(ID, member, field, type, ...)                                                         \
     OMIT_DEFAULT_TEXT(set, field, SPEC_OF(member, __VA_ARGS__));
 #include "proto/timer_spec.def"
-    OMIT_TEXT(set, clock, timer_default_clock(set->has_at_ns || set->has_cron));
+    OMIT_TEXT(set, clock,
+              timer_default_clock(set->has_at_ns || set->has_cron || set->has_until_ns));
     OMIT_TEXT(set, tz, "utc");
-    if (!set->has_period && !set->has_cron)
+    if (!set->has_period && !set->has_cron && !set->has_every_days)
         OMIT(set, count, 1);
 }
 

@@ -41,11 +41,15 @@ static void prepare_set(struct call *call, struct plan *plan)
         progress = read_timer_progress(set->restore);
         request.progress = &progress;
         request.clock_id = set->restore->clock_id;
+        request.cycle_offset_ns = set->restore->cycle_offset_ns;
+        request.has_cycle_offset = set->restore->has_cycle_offset_ns;
     }
     if (set->past) {
         past = (struct timer_past){set->past->id, set->past->n, set->past->finished,
                                    set->past->first_by_period};
         request.past = &past;
+        request.cycle_offset_ns = set->past->cycle_offset_ns;
+        request.has_cycle_offset = set->past->has_cycle_offset_ns;
     }
     timer_set_prepare(plan, &request, call->result);
 }

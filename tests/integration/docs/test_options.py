@@ -23,6 +23,7 @@ class Row:
         self.id, self.member, self.field = re.split(r",\s*", text)[:3]
         self.flag = self.attribute("flag")
         self.key = self.attribute("key") or self.member
+        self.lua_key = self.attribute("lua_key") or self.member
         self.type = re.search(r"\.type = VALUE_(\w+)", text)[1]
 
     def attribute(self, name):
@@ -49,7 +50,7 @@ class Manual(unittest.TestCase):
             text = (SOURCE / f"client/lua/timerd/{thing}s.lua").read_text()
             fields = text.split(f"---@class timerd.{thing.title()}Options")[1].split("\n\n")[0]
             for row in rows(thing):
-                self.assertIn(f"---@field {'after' if row.member == 'in' else row.member} ", fields)
+                self.assertIn(f"---@field {'after' if row.member == 'in' else row.lua_key} ", fields)
 
 
 def sample(row):

@@ -318,7 +318,8 @@ END_TEST
 
 START_TEST(dates_at_the_ends_of_the_range_are_safe)
 {
-    DO(&game, timer_set, TIMER("never", AT(INT64_MAX), CRON("@daily")));
+    REFUSED(STATUS_TOO_LATE, "no date left", &game, timer_set,
+            TIMER("never", AT(INT64_MAX), CRON("@daily")));
     DO(&game, timer_set, TIMER("every", AT(INT64_MIN), EVERY(NS_PER_MILLISECOND)));
     DO(&game, timer_set, TIMER("a", AT(INT64_MIN), CRON("* * * * * *"), ZONE("Europe/Paris")));
     run_until_idle();

@@ -125,6 +125,7 @@ static timerd_request import_timer(timerd *td, const struct entry *timer)
         .n = (uint64_t)entry_number(timer, TIMER_N),
         .finished = entry_has(timer, TIMER_FINISHED),
         .first_by_period = entry_has(timer, TIMER_FIRST_BY_PERIOD),
+        .cycle_offset = exactly(entry_value(timer, TIMER_CYCLE_OFFSET)),
     };
 
 #define OPTION(ID, member, ...) SET_OPTION(options.member, entry_value(timer, TIMER_##ID));
@@ -134,10 +135,10 @@ static timerd_request import_timer(timerd *td, const struct entry *timer)
 #define BYTES(...)
 #include "proto/timer_spec.def"
     options.if_exists = TIMERD_IF_EXISTS_KEEP;
-    /* Without `cron`, the zone was only for reading the date. */
-    options.tz = options.cron ? options.tz : NULL;
-    /* A cron timer that is new must be a plain set: an import takes `at` as its exact deadline. */
-    if (options.cron && !timer_has_past(timer))
+    /* Without a calendar, the zone was only for reading the dates. */
+    options.tz = timer_has_calendar(timer) ? options.tz : NULL;
+    /* An import takes `at` or `in` as the exact deadline, so these need a plain set when new. */
+    if ((timer_has_calendar(timer) || options.until || options.spread) && !timer_has_past(timer))
         return timerd_set(td, entry_text(timer, ENTRY_NAME), &options);
     return timerd_import_timer(td, entry_text(timer, ENTRY_NAME), &options, &past);
 }
@@ -162,7 +163,8 @@ static timerd_request request_timer(timerd *td, struct entry *timer)
 static bool take_created(struct entry *entry, const timerd_answer *answer)
 {
     entry->skipped = !answer->created && !entry->replaces;
-    return answer->status == TIMERD_OK;
+    /* A timer whose dates have all passed needs nothing. */
+    return answer->status == TIMERD_OK || (answer->status == TIMERD_TOO_LATE && entry->skipped);
 }
 
 /* The timer that makes way for a finished one may have ended, or be ending, by itself. */

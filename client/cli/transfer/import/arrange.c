@@ -3,6 +3,7 @@
  */
 #include "client/cli/transfer/import/import.h"
 #include "common/calendar/cron.h"
+#include "common/calendar/day_cycle.h"
 
 static int64_t next_by_cron(struct input *input, const struct entry *timer, int64_t after_ns)
 {
@@ -15,6 +16,23 @@ static int64_t next_by_cron(struct input *input, const struct entry *timer, int6
         input_zone(input, entry_text(timer, TIMER_TZ), &zone, message) < 0)
         return after_ns;
     return cron_next(&cron, zone, after_ns);
+}
+
+static int64_t next_by_days(struct input *input, const struct entry *timer, int64_t after_ns)
+{
+    uint32_t days = (uint32_t)entry_number(timer, TIMER_EVERY_DAYS);
+    char message[CALENDAR_MESSAGE_SIZE];
+    const struct zone *zone;
+
+    if (input_zone(input, entry_text(timer, TIMER_TZ), &zone, message) < 0)
+        return after_ns;
+
+    struct day_cycle cycle =
+        entry_has(timer, TIMER_CYCLE_OFFSET)
+            ? day_cycle_from_local(days, entry_number(timer, TIMER_CYCLE_OFFSET))
+            : day_cycle_through(days, zone, entry_number(timer, TIMER_AT));
+
+    return day_cycle_next(cycle, zone, after_ns);
 }
 
 /* The timer fired after the export wrote its line, and must not fire the task's period again. */
@@ -32,6 +50,9 @@ static void catch_up(struct input *input, struct entry *timer, const struct entr
     else if (entry_has(timer, TIMER_AT) && entry_has(timer, TIMER_CRON))
         entry_put(timer, TIMER_AT,
                   next_by_cron(input, timer, time_max(at_ns, entry_number(task, TASK_DUE))));
+    else if (entry_has(timer, TIMER_AT) && entry_has(timer, TIMER_EVERY_DAYS))
+        entry_put(timer, TIMER_AT,
+                  next_by_days(input, timer, time_max(at_ns, entry_number(task, TASK_DUE))));
     else if (entry_has(timer, TIMER_AT))
         entry_put(timer, TIMER_AT, time_narrow(at_ns + passed));
     else if (entry_has(timer, TIMER_IN))

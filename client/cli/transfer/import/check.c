@@ -161,8 +161,8 @@ static struct set_request request_of(const struct entry *timer, const struct tim
     request.field = (type)entry_number(timer, TIMER_##ID);
 #define TEXT(ID, member, field, ...) request.field = bytes_of(entry_text(timer, TIMER_##ID));
 #include "proto/timer_spec.def"
-    /* Beside `at` alone, the zone was only for reading the date, and is not sent. */
-    if (request.has_at_ns && !request.cron.data)
+    /* Without a calendar, the zone was only for reading the dates, and is not sent. */
+    if (timer_is_dated(timer) && !timer_has_calendar(timer))
         request.tz = (struct bytes){0};
     return request;
 }
@@ -209,7 +209,9 @@ static bool check_timer(struct input *input, struct entry *timer)
         return input_fault(input, timer, "a timer counts time or frames, not both");
     if (!set_request_check(&request, &broken) || !set_request_check_past(&request, &broken))
         return refuse(input, timer, &broken, NULL);
-    return check_cron(input, timer) && check_needs(input, timer, TIMER_FINISHED, TIMER_ID) &&
+    return check_cron(input, timer) &&
+           check_needs(input, timer, TIMER_CYCLE_OFFSET, TIMER_EVERY_DAYS) &&
+           check_needs(input, timer, TIMER_FINISHED, TIMER_ID) &&
            check_id(input, timer, TIMER_ID) && check_clock_suits(input, timer, &request);
 }
 

@@ -192,7 +192,7 @@ static bool read_date_field(const struct slot *slot)
     const char *tz = slot->entry->kind == ENTRY_TIMER ? entry_text(slot->entry, TIMER_TZ) : NULL;
     const char *text = slot->text;
     char phrase[CALENDAR_MESSAGE_SIZE];
-    const struct zone *zone;
+    const struct zone *zone = NULL;
     int64_t at_ns;
 
     if (is_far_date(slot->value))
@@ -204,7 +204,11 @@ static bool read_date_field(const struct slot *slot)
                     ? date_parse_in(zone, bytes_of(text), &at_ns, phrase)
                     : date_parse(bytes_of(text), &at_ns, phrase);
 
-    return error < 0 ? refuse(slot, phrase) : take_in_range(slot, at_ns, true);
+    if (error < 0)
+        return refuse(slot, phrase);
+    if (slot->spec->includes_day)
+        at_ns = date_last_instant(zone, bytes_of(text), at_ns);
+    return take_in_range(slot, at_ns, true);
 }
 
 static bool read_value(const struct slot *slot)

@@ -94,13 +94,16 @@ static int compare_tasks(const struct entry *line, const struct entry *present)
 static int compare_timers(const struct entry *line, const struct entry *present)
 {
     uint32_t fields = BIT(TIMER_QUEUE) | BIT(TIMER_CLOCK) | BIT(TIMER_EVERY) | BIT(TIMER_CRON) |
-                      BIT(TIMER_PRIORITY) | BIT(TIMER_MISSED) | BIT(TIMER_PAYLOAD);
+                      BIT(TIMER_EVERY_DAYS) | BIT(TIMER_PRIORITY) | BIT(TIMER_MISSED) |
+                      BIT(TIMER_PAYLOAD);
 
 #define EXTRA(ID, ...) fields |= BIT(TIMER_##ID);
 #include "proto/timer_spec.def"
-    if (entry_has(line, TIMER_CRON))
+    if (entry_has(line, TIMER_CYCLE_OFFSET))
+        fields |= BIT(TIMER_CYCLE_OFFSET);
+    if (timer_has_calendar(line))
         fields |= BIT(TIMER_TZ);
-    if (entry_has(line, TIMER_CRON) || entry_has(line, TIMER_EVERY))
+    if (timer_has_calendar(line) || entry_has(line, TIMER_EVERY))
         fields |= BIT(TIMER_COUNT);
     return compare_fields(line, present, fields);
 }
