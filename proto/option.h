@@ -22,6 +22,7 @@
 enum {
     CLOCK_DEPTH_MAX = 8, /* of a tree of clocks, without the built-in one at its root */
     CLOCK_FPS_MAX = 1000000,
+    RATE_STARTS_MAX = 1000000000, /* the N of a queue's rate N/D */
     EVERY_DAYS_MAX = 365 * 100,
 };
 
@@ -44,6 +45,7 @@ enum value_type {
     VALUE_AMOUNT,  /* a duration, or a number of frames */
     VALUE_DATE,    /* nanoseconds since 1970 */
     VALUE_READING, /* what a clock reads: a duration, or a date */
+    VALUE_RATE,    /* a number and a duration, as in "500/1s"; only in timerctl */
 };
 
 struct option_spec {

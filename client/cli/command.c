@@ -40,6 +40,15 @@ bool command_takes(const struct command *command, enum option option)
     return option <= OPT_SPACE || command_option_help(command, option);
 }
 
+enum option command_option(const struct command *command, enum option option)
+{
+    for (size_t i = 0; option && command && command->options[i].option; i++) {
+        if (strcmp(option_name(command->options[i].option), option_name(option)) == 0)
+            return command->options[i].option;
+    }
+    return option;
+}
+
 unsigned command_names(const struct command *command)
 {
     if (command->names)
@@ -86,7 +95,7 @@ static void read_command_word(struct command_line *parsed, const char *word)
 static void read_option(struct command_line *parsed, char **words, int *index)
 {
     const struct command *command = parsed->command;
-    enum option option = option_named(words[*index]);
+    enum option option = command_option(command, option_named(words[*index]));
 
     if (option != OPT_END && command_takes(command, option))
         option_read(option, words, index, &parsed->arguments.option[option], &parsed->fault);

@@ -122,6 +122,9 @@ enum exit_code command_run(struct cli *cli, char **words);
 /* The command's help for an option. NULL if its row does not list it, or `command` is NULL. */
 const char *command_option_help(const struct command *command, enum option option);
 
+/* Of the options that share a flag, the one that `command` takes. Otherwise `option` itself. */
+enum option command_option(const struct command *command, enum option option);
+
 /* Whether `command` accepts `option`. With NULL, whether the option may precede any command. */
 bool command_takes(const struct command *command, enum option option);
 

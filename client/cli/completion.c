@@ -219,6 +219,7 @@ static void offer_next(struct completion *completion, struct words *line)
     const struct value *option = parsed.arguments.option;
 
     command_parse(&parsed, line->list + 1);
+    open = command_option(parsed.command, open);
     completion->socket = option[OPT_SOCKET].text;
     if (option[OPT_SPACE].given)
         completion->space = option[OPT_SPACE].text;

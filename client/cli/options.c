@@ -1,5 +1,6 @@
 #include "client/cli/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -62,6 +63,32 @@ static void read_integer(const struct option_spec *spec, struct value *value, st
         text_format(fault, "is more than %lld", (long long)spec->most);
 }
 
+/* Reads "500/1s", or "500/s" for short, or "none". Returns NULL, or what is wrong with the text. */
+static const char *read_rate(struct value *value)
+{
+    const char *text = value->text;
+    size_t digits = strspn(text, DIGITS);
+    struct text period = {0};
+    struct duration duration = {0};
+
+    value->number = strcmp(text, "none") == 0 ? TIMERD_FOREVER : 0;
+    if (value->number)
+        return NULL;
+    if (digits == 0 || digits > 18 || text[digits] != '/')
+        return "is neither a rate, such as 500/1s, nor 'none'";
+    value->number = strtoll(text, NULL, 10);
+    text += digits + 1;
+    text_format(&period, "%s%s", islower((unsigned char)*text) ? "1" : "", text);
+
+    bool is_time = !parse_duration(period.data, &duration) && !duration.frames;
+
+    text_free(&period);
+    value->period_ns = duration.amount;
+    if (value->number == 0)
+        return "would start nothing; 'queue pause' does that, and 'none' lifts a rate";
+    return is_time && duration.amount > 0 ? NULL : "needs a time above 0 after the /, as in 500/1s";
+}
+
 /*
  * Leaves `fault` empty, or with a phrase about the value. A date stays text here, as its meaning
  * may depend on a --tz that comes later.
@@ -79,6 +106,8 @@ static void read_value(const struct option_spec *spec, struct value *value, stru
         text_append(fault, bytes_of(parse_percentage(value->text, &value->number)));
     else if (type == VALUE_TIME || type == VALUE_AMOUNT)
         text_append(fault, bytes_of(read_duration(spec, value)));
+    else if (type == VALUE_RATE)
+        text_append(fault, bytes_of(read_rate(value)));
     else if (type == VALUE_SCALE)
         text_append(fault, bytes_of(parse_scale(value->text, &value->number)));
     else if (type == VALUE_WORD && (value->number = word_find(spec->words, value->text)) < 0)

@@ -25,7 +25,8 @@ struct value {
     /* A duration, an integer, a scale or share in millionths, the index of a word, or 1 for a flag.
      */
     int64_t number;
-    const char *text; /* as it was typed; NULL for a flag */
+    int64_t period_ns; /* of a rate, whose `number` is the tasks in each period */
+    const char *text;  /* as it was typed; NULL for a flag */
 };
 
 /* What a command line gives to a command. The strings belong to the command line. */

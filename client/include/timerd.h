@@ -805,13 +805,16 @@ timerd_request timerd_renew(timerd *td, timerd_token token);
 /* Gives the task back to its place in the queue. The attempt is not counted. */
 timerd_request timerd_release(timerd *td, timerd_token token);
 
-/* Like timerd_release, but the task first waits for `delay` on the queue's lease clock. */
+/*
+ * Like timerd_release, but the task first waits for `delay` on the queue's lease clock, as in a
+ * back-off. So in a serial queue no other task overtakes it.
+ */
 timerd_request timerd_release_after(timerd *td, timerd_token token, timerd_ns delay);
 
 /* Ends a task in any state, or forgets a dead one. `reason` may be NULL. */
 timerd_request timerd_task_cancel(timerd *td, uint64_t task, const char *reason);
 
-/* Returns a dead task to its place, with fresh attempts. */
+/* Returns a dead task to its place, with fresh attempts; or ends a task's back-off now. */
 timerd_request timerd_task_retry(timerd *td, uint64_t task);
 
 typedef enum timerd_on_dead {
@@ -830,9 +833,13 @@ typedef struct timerd_queue_options {
     timerd_on_dead on_dead;
     bool reset;              /* first forget the settings given to this name */
     const char *lease_clock; /* a durable clock for leases and back-off; for tests */
-    /* At most `rate` tasks start in each `rate_period`, evenly. TIMERD_FOREVER lifts the limit. */
+    /*
+     * At most `rate` tasks start in each `rate_period`, evenly. The queues of a group share its
+     * rate, and every rate that covers a queue applies. TIMERD_FOREVER lifts this name's rate.
+     */
     int64_t rate;
-    timerd_ns rate_period; /* default 1 s */
+    timerd_ns rate_period; /* with `rate`; default 1 s */
+    timerd_ns rate_wait;   /* with `rate`, for export and import: the time until the next start */
 } timerd_queue_options;
 
 #define TIMERD_QUEUE(...) TIMERD_MAKE(timerd_queue_options, __VA_ARGS__)
@@ -1039,7 +1046,7 @@ typedef struct timerd_queue_row {
     timerd_ns backoff;
     timerd_ns backoff_max;
     const char *lease_clock;
-    int64_t rate;
+    int64_t rate; /* the slowest of the rates that cover it; 0 if there is none */
     timerd_ns rate_period;
 } timerd_queue_row;
 
@@ -1070,7 +1077,9 @@ typedef struct timerd_task_row {
     timerd_ns sleep;
     const char *clock; /* of a sleep */
     bool seen; /* a worker has had it, although a release or a retry may have put `attempt` back */
-    timerd_ns age; /* real time since it was pushed or fired */
+    /* The date of its push or fire, and the time since. Both are 0 if that is not known. */
+    timerd_ns pushed;
+    timerd_ns age;
 } timerd_task_row;
 
 /* The settings that were given to one queue or one group of queues. */
@@ -1336,7 +1345,8 @@ typedef struct timerd_task_past {
     timerd_ns now;
     timerd_ns dt;
     int64_t frame;
-    timerd_ns wait; /* what is left of its back-off; 0 if it is not waiting to retry */
+    timerd_ns wait;   /* what is left of its back-off; 0 if it is not waiting to retry */
+    timerd_ns pushed; /* as in timerd_task_row */
 } timerd_task_past;
 
 #define TIMERD_CLOCK_PAST(...) TIMERD_MAKE(timerd_clock_past, __VA_ARGS__)

@@ -122,6 +122,8 @@ static timerd_queue_row queue_row(const Timerd__QueueRow *row)
         .dead = row->dead,
         .paused = row->paused,
         .blocked = row->blocked,
+        .rate = settings->rate,
+        .rate_period = settings->rate_period_ns,
 #define NUMBER(ID, member, field, type, ...)                                                       \
     .member = AS_MEMBER(timerd_queue_row, member,                                                  \
                         option_from_wire(SPEC_OF(member, __VA_ARGS__), settings->field)),
@@ -154,6 +156,8 @@ static timerd_task_row task_row(const Timerd__TaskRow *row, timerd_fire *fire)
         .sleep = row->sleep_ns,
         .clock = row->clock,
         .seen = row->seen,
+        .pushed = row->pushed_ns,
+        .age = row->age_ns,
     };
 }
 
@@ -162,7 +166,10 @@ static timerd_settings_row settings_row(const Timerd__SettingsRow *row, timerd_q
     Timerd__QueueSettings none = TIMERD__QUEUE_SETTINGS__INIT;
     const Timerd__QueueSettings *from = row->settings ? row->settings : &none;
 
-    *given = (timerd_queue_options){.size = sizeof *given};
+    *given = (timerd_queue_options){.size = sizeof *given,
+                                    .rate = from->rate,
+                                    .rate_period = from->rate_period_ns,
+                                    .rate_wait = from->rate_wait_ns};
 #define NUMBER(ID, member, field, type, ...)                                                       \
     if (from->has_##field)                                                                         \
         given->member = (__typeof__(given->member))TIMERD_EXACTLY(                                 \

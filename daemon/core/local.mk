@@ -59,12 +59,15 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/queue/queue.h \
 	daemon/core/queue/queue_settings.c \
 	daemon/core/queue/queue_settings.h \
+	daemon/core/queue/rate.c \
+	daemon/core/queue/rate.h \
 	daemon/core/queue/task.c \
 	daemon/core/queue/task.h \
 	daemon/core/queue/task_list.c \
 	daemon/core/queue/task_list.h \
 	daemon/core/queue/task_request.c \
 	daemon/core/queue/task_request.h \
+	daemon/core/queue/turn.h \
 	daemon/core/queue/wait_list.c \
 	daemon/core/queue/worker.c \
 	daemon/core/queue/worker.h \

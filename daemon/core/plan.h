@@ -72,6 +72,7 @@ struct plan {
             struct bytes text;           /* a result or a reason; for an import, the timer's name */
             struct in_flight *in_flight; /* of an import that a timer fired, or NULL */
             uint64_t tag;                /* of a push */
+            int64_t after_ns;            /* of a release */
             int verdict;                 /* of a report: an enum verdict */
             bool seen;                   /* of an import: a worker has had it */
         } task;

@@ -129,6 +129,7 @@ static bool put_task(struct buffer *out, const struct task *task, bool is_whole)
     PUT_NONZERO(record, priority, task->alarm.priority);
     PUT_NONZERO(record, kind, task->kind);
     PUT_NONZERO(record, sleep_ns, task->kind == TASK_SLEEP ? task->sleep_ns : 0);
+    PUT_NONZERO(record, pushed_ms, (uint64_t)task->pushed_ms);
     if (task->has_fired_by)
         PUT_BYTES(record, timer, in_flight_name(task->fired_by->in_flight));
     return ENCODE_RECORD(out, TASK, task, &record);
@@ -186,6 +187,12 @@ static bool put_rule(struct buffer *out, const struct settings_entry *rule)
     PUT_NONZERO(record, lease_clock,
                 rule->settings.lease_clock ? rule->settings.lease_clock->id : 0);
     PUT_NONZERO(record, paused, rule->settings.paused);
+    if (rule->rate) {
+        PUT(record, rate, rule->rate->limit.starts);
+        PUT(record, rate_period_ns, rule->rate->limit.period_ns);
+        PUT(record, rate_clock, rule->rate->clock->id);
+        PUT(record, rate_latest_ns, rate_latest_start(rule->rate));
+    }
     return ENCODE_RECORD(out, RULE, rule, &record);
 }
 

@@ -276,6 +276,9 @@ static bool put_rule(struct replay *replay, const Stored__Rule *record)
 {
     struct settings settings = {.lease_clock = replay_clock(replay, record->lease_clock),
                                 .paused = record->paused};
+    struct stored_rate rate = {.limit = {record->rate, record->rate_period_ns},
+                               .clock = replay_clock(replay, record->rate_clock),
+                               .latest_ns = record->rate_latest_ns};
 
     for (int i = 0; i < SETTINGS; i++)
         settings.value[i] = SETTING_UNSET;
@@ -284,7 +287,7 @@ static bool put_rule(struct replay *replay, const Stored__Rule *record)
             return REFUSE_RECORD(replay, "a queue has an unknown setting");
         settings.value[record->settings[i]->which] = record->settings[i]->value;
     }
-    return queue_settings_restore(replay->space, GET_BYTES(*record, name), &settings,
+    return queue_settings_restore(replay->space, GET_BYTES(*record, name), &settings, &rate,
                                   &replay->result);
 }
 
@@ -433,6 +436,7 @@ static bool catch_up(struct replay *replay)
             return false;
     }
     clocks_skip_downtime(space, replay->mark.time);
+    queue_settings_resume_rates(space);
     /* The date, and the rules of zones, may have changed while the daemon was down. */
     date_change_review_all(space, date_was_reset(replay->mark.time, space->now));
     list_for_each(reply_cache, &space->reply_caches.all, struct reply_cache, link) {

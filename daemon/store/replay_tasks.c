@@ -96,6 +96,7 @@ static struct task *make_task(struct space *space, const Stored__Task *record)
         return NULL;
     task->alarm.id = record->id;
     task->kind = (uint8_t)record->kind;
+    task_set_pushed(task, time_narrow((wide_int)record->pushed_ms * NS_PER_MILLISECOND));
     if (task->kind == TASK_SLEEP)
         task->sleep_ns = record->sleep_ns;
     return task;

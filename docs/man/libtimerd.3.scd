@@ -87,7 +87,7 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 *timerd_serve*
 	Be a worker.
 
-*timerd_done*, *timerd_fail*, *timerd_fail_final*, *timerd_renew*, *timerd_release*
+*timerd_done*, *timerd_fail*, *timerd_fail_final*, *timerd_renew*, *timerd_release*, *timerd_release_after*
 	Report on a task that this worker has been given.
 
 *timerd_task_cancel*, *timerd_task_retry*

@@ -7,6 +7,7 @@ EXTRA_DIST += \
 	tests/cases/clocks.txt \
 	tests/cases/durable-timers.txt \
 	tests/cases/queues.txt \
+	tests/cases/rates.txt \
 	tests/cases/run_cases.py \
 	tests/cases/schedules.txt \
 	tests/cases/test_cases.py \

@@ -8,7 +8,9 @@ static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void
 
 static timerd_request ask_set(timerd *td, const struct arguments *arguments)
 {
-    timerd_queue_options options = {sizeof options, .reset = arguments->option[OPT_RESET].given};
+    timerd_queue_options options = {sizeof options, .reset = arguments->option[OPT_RESET].given,
+                                    .rate = arguments->option[OPT_RATE].number,
+                                    .rate_period = arguments->option[OPT_RATE].period_ns};
 
 #define OPTION(ID, member, ...) SET_OPTION(options.member, arguments->option[OPT_##ID]);
 #include "proto/queue_spec.def"
@@ -65,12 +67,17 @@ const struct command queue_commands[] = {
         .name = "queue set",
         .operands = "NAME|GROUP/",
         .summary = "Give settings to a queue or a group of queues",
-        .details = "For each setting the longest name wins. What is not given stays as it is.",
-        .examples = "queue set mail --concurrency 8 --lease 2m\nqueue set rewards/ --on-dead block",
+        .details =
+            "For each setting the longest name wins. What is not given stays as it is.\n"
+            "The queues of a group share its rate, and every rate that covers a queue applies.",
+        .examples =
+            "queue set mail --concurrency 8 --lease 2m\nqueue set rewards/ --on-dead block\n"
+            "queue set mail/ --rate 500/1s",
         .options =
             {
 #define OPTION(ID, ...) {OPT_##ID, NULL},
 #include "proto/queue_spec.def"
+                {OPT_RATE, "start at most N tasks in each D, evenly; or 'none'"},
                 {OPT_RESET, "first forget the settings given to this name"},
             },
         .takes_unused_name = true,

@@ -176,7 +176,7 @@ static timerd_request ask_renew(timerd *td, const struct arguments *arguments)
 
 static timerd_request ask_release(timerd *td, const struct arguments *arguments)
 {
-    return timerd_release(td, arguments->token);
+    return timerd_release_after(td, arguments->token, arguments->option[OPT_DELAY].number);
 }
 
 const struct command task_commands[] = {
@@ -212,7 +212,7 @@ const struct command task_commands[] = {
         .takes_unused_name = true,
         .list = ask_ls,
         .columns = "ID=task QUEUE=queue STATE=state KIND=kind ATTEMPT=attempt WORKER=worker "
-                   "LEFT=left PAYLOAD=payload",
+                   "LEFT=left AGE=age REASON?=reason PAYLOAD=payload",
         .if_empty = "No tasks.",
     },
     {
@@ -225,7 +225,7 @@ const struct command task_commands[] = {
     {
         .name = "task retry",
         .operands = "ID",
-        .summary = "Return a dead task to its place, with fresh attempts",
+        .summary = "Give a dead task fresh attempts, or end a back-off now",
         .examples = "task retry 1798187200000017",
         .change = ask_retry,
     },
@@ -290,7 +290,10 @@ const struct command task_commands[] = {
         .name = "task release",
         .operands = "TOKEN",
         .summary = "Give a task back, without counting the attempt",
-        .examples = "task release 1798187200000017.1798187200000018",
+        .details =
+            "With --after it waits as in a back-off, so in a serial queue it keeps its turn.",
+        .examples = "task release 1798187200000017.1798187200000018 --after 5m",
+        .options = {{OPT_DELAY, "come back only after D of the lease clock"}},
         .change = ask_release,
     },
     {0},

@@ -122,6 +122,10 @@ void list_queue(timerd *td, const timerd_queue_row *row, void *listing)
     add_option(&record, SPEC_OF(member, __VA_ARGS__), row->member);
 #define TEXT(ID, member, ...) record_text(&record, #member, row->member);
 #include "proto/queue_spec.def"
+    if (row->rate) {
+        record_add(&record, "rate", FIELD_NUMBER, row->rate);
+        record_add(&record, "rate_period", FIELD_TIME, row->rate_period);
+    }
     listing_add(listing, record, (struct row_order){0});
 }
 
@@ -143,6 +147,8 @@ void list_task(timerd *td, const timerd_task_row *row, void *listing)
     }
     if (row->state == TIMERD_TASK_RUNNING || row->state == TIMERD_TASK_RETRYING)
         record_add(&record, "left", FIELD_TIME, row->left);
+    if (row->pushed)
+        record_add(&record, "age", FIELD_TIME, row->age);
     if (row->timer)
         record_text(&record, "timer", row->timer);
     if (row->reason)

@@ -25,6 +25,10 @@ static const struct option_spec queue_fields[] = {
     [ENTRY_NAME] = {"queue", .type = VALUE_PATH},
 #define OPTION(ID, member, field, type, ...) [QUEUE_##ID] = {#member, __VA_ARGS__},
 #include "proto/queue_spec.def"
+    [QUEUE_RATE] = {"rate", .type = VALUE_INTEGER, RANGE(1, RATE_STARTS_MAX)},
+    [QUEUE_RATE_PERIOD] = {"rate_period", .type = VALUE_TIME,
+                           RANGE(NS_PER_MILLISECOND, DURATION_MAX), .default_value = NS_PER_SECOND},
+    [QUEUE_RATE_WAIT] = {"rate_wait", .type = VALUE_TIME, RANGE(0, DURATION_MAX)},
     [QUEUE_PAUSED] = {"paused", .type = VALUE_FLAG},
     {0},
 };

@@ -66,6 +66,9 @@ enum {
     QUEUE_NAME,
 #define OPTION(ID, ...) QUEUE_##ID,
 #include "proto/queue_spec.def"
+    QUEUE_RATE,
+    QUEUE_RATE_PERIOD,
+    QUEUE_RATE_WAIT,
     QUEUE_PAUSED,
 };
 

@@ -60,6 +60,9 @@ struct entry entry_of_queue(const timerd_settings_row *row)
 #define NUMBER(ID, member, ...) put_option(&entry, QUEUE_##ID, row->given->member);
 #define TEXT(ID, member, ...) entry_put_text(&entry, QUEUE_##ID, row->given->member);
 #include "proto/queue_spec.def"
+    entry_put_nonzero(&entry, QUEUE_RATE, row->given->rate);
+    entry_put_nonzero(&entry, QUEUE_RATE_PERIOD, row->given->rate_period);
+    entry_put_nonzero(&entry, QUEUE_RATE_WAIT, time_min(row->given->rate_wait, DURATION_MAX));
     entry_put_nonzero(&entry, QUEUE_PAUSED, row->paused);
     return entry;
 }
@@ -91,6 +94,7 @@ struct entry entry_of_task(const timerd_task_row *row)
         entry_put_text(&entry, TASK_CLOCK, unless("real", row->clock));
     }
     entry_put_nonzero(&entry, TASK_BARRIER, row->kind == TIMERD_TASK_BARRIER);
+    entry_put_nonzero(&entry, TASK_PUSHED, row->pushed);
     entry_put_nonzero(&entry, TASK_ATTEMPT, row->attempt);
     entry_put_nonzero(&entry, TASK_DEAD, row->state == TIMERD_TASK_DEAD);
     entry_put_nonzero(&entry, TASK_SEEN, row->seen && row->attempt == 0);

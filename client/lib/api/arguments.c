@@ -20,13 +20,13 @@ ENDS_WITH(timerd_clock_change_options, duration);
 ENDS_WITH(timerd_settle_options, data);
 ENDS_WITH(timerd_push_options, data);
 ENDS_WITH(timerd_serve_options, on_revoked);
-ENDS_WITH(timerd_queue_options, rate_period);
+ENDS_WITH(timerd_queue_options, rate_wait);
 ENDS_WITH(timerd_dead_options, limit);
 ENDS_WITH(timerd_watch_options, data);
 ENDS_WITH(timerd_list_options, reason);
 ENDS_WITH(timerd_clock_past, ticks);
 ENDS_WITH(timerd_timer_past, cycle_offset);
-ENDS_WITH(timerd_task_past, wait);
+ENDS_WITH(timerd_task_past, pushed);
 
 void read_options(timerd *td, void *known, size_t size, const void *given)
 {

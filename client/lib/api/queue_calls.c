@@ -68,6 +68,7 @@ timerd_request timerd_import_task(timerd *td, const char *queue, const timerd_pu
     PUT_NONZERO(message, dead, known_past.dead);
     PUT_NONZERO(message, seen, known_past.seen);
     PUT_NONZERO(message, wait_ns, known_past.wait);
+    PUT_NONZERO(message, pushed_ns, known_past.pushed);
     PUT_REASON(message, known_past.reason, clean);
     PUT_STRING(message, timer, known_past.timer);
 
@@ -95,7 +96,7 @@ timerd_request timerd_push_call(timerd *td, const char *queue, timerd_task_fn *o
 
 /* Submits a Report of the application's. Any verdict but RENEW takes the task out of hand. */
 static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict,
-                             struct bytes result, const char *reason)
+                             struct bytes result, const char *reason, timerd_ns after)
 {
     Timerd__Report message = TIMERD__REPORT__INIT;
     char clean[REASON_SIZE];
@@ -105,6 +106,7 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
     PUT(message, verdict, verdict);
     PUT_BYTES(message, result, result);
     PUT_REASON(message, reason, clean);
+    PUT_NONZERO(message, after_ns, after);
 
     timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message));
 
@@ -116,27 +118,38 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
 timerd_request timerd_done(timerd *td, timerd_token token, const void *result, size_t size)
 {
     return report(td, token, TIMERD__REPORT__VERDICT__DONE, read_payload(td, NULL, result, size),
-                  NULL);
+                  NULL, 0);
 }
 
 timerd_request timerd_fail(timerd *td, timerd_token token, const char *reason)
 {
-    return report(td, token, TIMERD__REPORT__VERDICT__FAILED, (struct bytes){0}, reason);
+    return report(td, token, TIMERD__REPORT__VERDICT__FAILED, (struct bytes){0}, reason, 0);
 }
 
 timerd_request timerd_fail_final(timerd *td, timerd_token token, const char *reason)
 {
-    return report(td, token, TIMERD__REPORT__VERDICT__FINAL, (struct bytes){0}, reason);
+    return report(td, token, TIMERD__REPORT__VERDICT__FINAL, (struct bytes){0}, reason, 0);
 }
 
 timerd_request timerd_renew(timerd *td, timerd_token token)
 {
-    return report(td, token, TIMERD__REPORT__VERDICT__RENEW, (struct bytes){0}, NULL);
+    return report(td, token, TIMERD__REPORT__VERDICT__RENEW, (struct bytes){0}, NULL, 0);
 }
 
 timerd_request timerd_release(timerd *td, timerd_token token)
 {
-    return report(td, token, TIMERD__REPORT__VERDICT__RELEASE, (struct bytes){0}, NULL);
+    return timerd_release_after(td, token, 0);
+}
+
+timerd_request timerd_release_after(timerd *td, timerd_token token, timerd_ns delay)
+{
+    const char *fault = duration_fault(value_of(delay));
+
+    /* The handle lets go of the task as it sends a report, so the daemon must not refuse this. */
+    if (fault)
+        REJECT(td, EINVAL, "the time until it comes back %s", fault);
+    return report(td, token, TIMERD__REPORT__VERDICT__RELEASE, (struct bytes){0}, NULL,
+                  value_of(delay));
 }
 
 timerd_request timerd_task_cancel(timerd *td, uint64_t task, const char *reason)
@@ -167,6 +180,19 @@ static int64_t setting_to_wire(const struct option_spec *spec, int64_t option)
     return option_to_wire(spec, takes_zero ? value_of(option) : option);
 }
 
+static void put_rate(timerd *td, Timerd__QueueSettings *settings,
+                     const timerd_queue_options *options)
+{
+    if (options->rate == TIMERD_FOREVER)
+        PUT(*settings, rate, 0);
+    else if (options->rate < 0 || options->rate > UINT32_MAX)
+        REJECT(td, EINVAL, "a rate must be from 1 to 1,000,000,000 tasks");
+    else
+        PUT_NONZERO(*settings, rate, (uint32_t)options->rate);
+    PUT_OPTION(*settings, rate_period_ns, options->rate_period);
+    PUT_OPTION(*settings, rate_wait_ns, options->rate_wait);
+}
+
 timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queue_options *options)
 {
     Timerd__QueueSet set = TIMERD__QUEUE_SET__INIT;
@@ -188,6 +214,7 @@ timerd_request timerd_queue_set(timerd *td, const char *queue, const timerd_queu
     }
 #define TEXT(ID, member, field, ...) PUT_STRING(settings, field, known.member);
 #include "proto/queue_spec.def"
+    put_rate(td, &settings, &known);
     PUT_STRING(set, queue, queue);
     PUT_NONZERO(set, reset, known.reset);
     set.settings = &settings;

@@ -35,6 +35,8 @@ static struct clock *alarm_clock(const struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER)
         return timer_clock(container_of(alarm, struct timer, alarm));
+    if (alarm->kind == ALARM_RATE)
+        return container_of(alarm, struct rate, alarm)->clock;
     return container_of(alarm, struct task, alarm)->clock;
 }
 
@@ -43,6 +45,8 @@ static void alarm_put_back(struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER) {
         timer_reschedule(container_of(alarm, struct timer, alarm));
+    } else if (alarm->kind == ALARM_RATE) {
+        rate_reschedule(container_of(alarm, struct rate, alarm));
     } else {
         struct task *task = container_of(alarm, struct task, alarm);
 

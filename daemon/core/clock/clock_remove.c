@@ -75,6 +75,8 @@ static bool dismantle_leaf(struct clock *clock)
             list_first(&clock->lease_settings, struct settings_entry, clock_link));
     else if (!list_is_empty(&clock->sleepers))
         task_lose_clock(list_first(&clock->sleepers, struct task, link));
+    else if (any_alarm(clock->time) && any_alarm(clock->time)->kind == ALARM_RATE)
+        queue_settings_review_rate(container_of(any_alarm(clock->time), struct rate, alarm));
     else if (any_alarm(clock->time))
         task_lose_clock(container_of(any_alarm(clock->time), struct task, alarm));
     else

@@ -115,7 +115,9 @@ static void explain_on_clock(struct cause *cause, const struct task *task)
 {
     int64_t left_ns = time_max(0, time_subtract(task->due_ns, clock_now(task->clock)));
 
-    if (task->state == TASK_RETRYING) {
+    if (task->state == TASK_RETRYING && task->attempt == 0) {
+        say(cause, "retrying", "a worker released it, and it comes back in %s", DURATION(left_ns));
+    } else if (task->state == TASK_RETRYING) {
         say(cause, "retrying", "attempt %" PRIu32 " failed", task->attempt);
         say_reason(cause, task);
         say(cause, NULL, ", the next is in %s", DURATION(left_ns));
@@ -192,13 +194,25 @@ static void explain_slow_client(struct cause *cause, const struct client *client
         client->identity.pid);
 }
 
+static void explain_rate(struct cause *cause, const struct rate *rate)
+{
+    say(cause, NULL, "the rate of %s is %" PRIu32 "/%s, and lets the next task start in %s",
+        NAME_OF(rate->entry), rate->limit.starts, DURATION(rate->limit.period_ns),
+        DURATION(rate_wait_ns(rate)));
+    explain_clock(cause, rate->clock, ", but ");
+    cause->word = "rate_limited";
+}
+
 /* Explains why the next task of a queue has not started, although the queue has room for it. */
 static void explain_turn(struct cause *cause, const struct task *task)
 {
     const struct worker *worker = task->kind == TASK_WORK ? find_worker(task->queue) : NULL;
+    const struct rate *rate = task->kind == TASK_SLEEP ? NULL : rate_holding_up(task->queue);
 
     if (task->kind == TASK_WORK && !worker)
         say(cause, "no_worker", "no worker serves %s", NAME_OF(task->queue));
+    else if (rate)
+        explain_rate(cause, rate);
     else if (task->kind == TASK_SELF && task->pusher && !client_takes_tasks(task->pusher))
         explain_slow_client(cause, task->pusher);
     else if (worker && !client_takes_tasks(worker->client))
@@ -293,8 +307,9 @@ bool why_is_only_work(const struct task *task)
         return false;
 
     const struct task *other = queue_next_task(queue) ? NULL : occupant(queue);
+    const struct rate *rate = rate_holding_up(queue);
 
-    return !other || task_is_held(other);
+    return (!other || task_is_held(other)) && (!rate || rate_is_brisk(rate));
 }
 
 /* ---- Timers --------------------------------------------------------------------------------- */

@@ -18,6 +18,7 @@ void space_queues_init(struct space_queues *queues, const struct core *core)
     list_init(&queues->dirty);
     list_init(&queues->no_memory);
     list_init(&queues->ready_routes);
+    list_init(&queues->let_go);
 }
 
 void space_queues_release(struct space_queues *queues)
@@ -37,9 +38,8 @@ struct queue *queue_acquire(struct space *space, struct bytes name)
         if (!queue)
             return NULL;
         queue->space = space;
-        queue->turn.queue = queue;
         list_init(&queue->tasks);
-        list_init(&queue->turn.link);
+        turn_init(&queue->turn, TURN_QUEUE);
         list_init(&queue->dirty_link);
         list_init(&queue->change_link);
     }
@@ -52,7 +52,7 @@ void queue_release(struct queue *queue)
     assert(queue->references > 0);
     if (--queue->references > 0)
         return;
-    queue_leave_rotation(queue);
+    rotation_leave(queue->space, &queue->turn);
     list_remove(&queue->dirty_link);
     name_tree_remove(&queue->space->queues.by_name, &queue->entry);
     name_entry_free(&queue->entry);
@@ -138,14 +138,11 @@ static struct turn *turn_of(struct name_group *group)
     return group->entry.group ? &((struct queue_group *)group)->turn : NULL;
 }
 
-void queue_join_rotation(struct queue *queue)
+void rotation_join(struct space *space, struct turn *turn)
 {
-    struct name_group *group = queue->entry.group;
-
-    assert(!queue_is_ready(queue));
-    for (struct turn *turn = &queue->turn; turn;
+    for (struct name_group *group = turn_entry(turn)->group; turn;
          turn = turn_of(group), group = group->entry.group) {
-        struct list *rotation = rotation_of(queue->space, group);
+        struct list *rotation = rotation_of(space, group);
         bool had_turn = !list_is_empty(rotation);
 
         list_append(rotation, &turn->link);
@@ -154,41 +151,45 @@ void queue_join_rotation(struct queue *queue)
     }
 }
 
-void queue_leave_rotation(struct queue *queue)
+void rotation_leave(struct space *space, struct turn *turn)
 {
-    struct name_group *group = queue->entry.group;
-
-    if (!queue_is_ready(queue))
+    if (!list_is_linked(&turn->link))
         return;
-    for (struct turn *turn = &queue->turn; turn;
+    for (struct name_group *group = turn_entry(turn)->group; turn;
          turn = turn_of(group), group = group->entry.group) {
-        list_remove(&turn->link);
-        if (!list_is_empty(rotation_of(queue->space, group)))
+        bool was_in_rotation = !turn->waits_for_rate;
+
+        turn_leave(turn);
+        if (!was_in_rotation || !list_is_empty(rotation_of(space, group)))
             return;
     }
 }
 
 void queue_end_turn(struct queue *queue)
 {
-    for (struct name_group *group = queue->entry.group; turn_of(group); group = group->entry.group)
+    for (struct name_group *group = queue->entry.group;
+         turn_of(group) && !turn_of(group)->waits_for_rate; group = group->entry.group)
         list_move_to_back(rotation_of(queue->space, group->entry.group), &turn_of(group)->link);
-    queue_leave_rotation(queue);
+    rotation_leave(queue->space, &queue->turn);
 }
 
 struct queue *queue_whose_turn(struct space *space, struct bytes path)
 {
-    if (list_is_empty(&space->queues.ready))
+    struct space_queues *queues = &space->queues;
+
+    /* Only in a group that waits for a rate can a queue be ready while "/" is not. */
+    if (list_is_empty(&queues->ready) && queues->rates == 0 && list_is_empty(&queues->let_go))
         return NULL;
     if (!name_is_group(path)) {
-        struct queue *queue = name_tree_find(&space->queues.by_name, path);
+        struct queue *queue = name_tree_find(&queues->by_name, path);
 
         return queue && queue_is_ready(queue) ? queue : NULL;
     }
 
-    struct name_group *group = name_tree_group(&space->queues.by_name, path);
+    struct name_group *group = name_tree_group(&queues->by_name, path);
     struct turn *turn = group ? list_first(rotation_of(space, group), struct turn, link) : NULL;
 
-    while (turn && !turn->queue)
+    while (turn && turn->kind == TURN_GROUP)
         turn = list_first(&container_of(turn, struct queue_group, turn)->ready, struct turn, link);
-    return turn ? turn->queue : NULL;
+    return turn ? container_of(turn, struct queue, turn) : NULL;
 }

@@ -9,23 +9,13 @@
 #define DAEMON_CORE_QUEUE_QUEUE_H
 
 #include "daemon/core/queue/queue_settings.h"
+#include "daemon/core/queue/turn.h"
 #include "daemon/core/sched/heap.h"
-
-/*
- * A place in a group's "rotation": the list of its members that have a task for a worker, in the
- * order in which they are served. A queue is in its group's rotation while it is ready, and a group
- * is in its parent's while any of its members is. So a worker finds a task without looking at idle
- * queues.
- */
-struct turn {
-    struct list link;
-    struct queue *queue; /* NULL if this is the turn of a group */
-};
 
 struct queue_group {
     struct name_group group;
     struct turn turn;
-    struct list ready; /* the group's rotation; zeroed until it is first used */
+    struct list ready; /* the group's rotation (see turn.h); zeroed until it is first used */
 };
 
 struct queue {
@@ -95,14 +85,23 @@ void queues_mark_dirty(struct space *space, struct list *queues);
 /* Whether the queue is in its group's rotation, because its next task is waiting for a worker. */
 static inline bool queue_is_ready(const struct queue *queue)
 {
-    return list_is_linked(&queue->turn.link);
+    return list_is_linked(&queue->turn.link) && !queue->turn.waits_for_rate;
 }
 
-/* Puts a queue that is not ready at the back of its group's rotation. */
-void queue_join_rotation(struct queue *queue);
+/* Returns the entry in the space's `queues.by_name` that the turn of a queue or a group is for. */
+static inline struct name_entry *turn_entry(struct turn *turn)
+{
+    return turn->kind == TURN_QUEUE ? &container_of(turn, struct queue, turn)->entry
+                                    : &container_of(turn, struct queue_group, turn)->group.entry;
+}
 
-/* Takes the queue out of the rotation, if it is there. */
-void queue_leave_rotation(struct queue *queue);
+/* Puts the turn of a queue or a group, which is in no list, at the back of its parent's rotation.
+ */
+void rotation_join(struct space *space, struct turn *turn);
+
+/* Takes the turn of a queue or a group out of its parent's rotation, or ends its wait for a rate.
+ */
+void rotation_leave(struct space *space, struct turn *turn);
 
 /*
  * After the queue was served: takes it out of the rotation, and sends each group that holds it to
@@ -130,6 +129,8 @@ struct space_queues {
     struct list dirty;            /* queues that may be able to start a task */
     struct list no_memory;        /* queues that failed to start one for lack of memory */
     struct list ready_routes;     /* routes that may have both a task and a worker for it */
+    struct list let_go;           /* turns that a rate holds up no longer; see rate.h */
+    size_t rates;                 /* how many names have a rate */
 };
 
 void space_queues_init(struct space_queues *queues, const struct core *core);

@@ -12,15 +12,19 @@ static const struct option_spec *const specs[SETTINGS] = {
 };
 
 /*
- * The job that follows a change. It stamps each queue that the changed name covers, and has
- * dispatch look at it.
+ * The job that follows a change. It puts each rate that the changed name covers on the right lease
+ * clock. Then it stamps each queue that the name covers, and has dispatch look at it.
  */
 struct review {
     struct job job;
-    struct name_walk walk;
+    struct name_walk rates;
+    struct name_walk queues;
     /* The change, from when it is prepared until it is applied. */
     struct settings_entry *entry;
     struct settings settings; /* what the entry is to have */
+    struct rate_limit limit;  /* the rate that it is to have */
+    int64_t rate_wait_ns;
+    struct rate *new_rate; /* if it is to have a rate, and has none */
     enum action action;
 };
 
@@ -41,12 +45,14 @@ struct settings queue_settings_resolve(const struct space *space, struct bytes n
     for (int i = 0; i < SETTINGS; i++)
         settings.value[i] = specs[i]->default_value;
     for (size_t i = 0; i < count; i++) {
-        const struct settings *given = &((const struct settings_entry *)entries[i])->settings;
+        const struct settings_entry *entry = entries[i];
+        const struct settings *given = &entry->settings;
 
         overlay(settings.value, given->value);
         if (given->lease_clock)
             settings.lease_clock = given->lease_clock;
         settings.paused |= given->paused;
+        settings.has_rate |= entry->rate != NULL;
     }
     return settings;
 }
@@ -94,7 +100,7 @@ static struct settings_entry *get_entry(struct space *space, struct bytes name)
 
 static bool says_something(const struct settings_entry *entry)
 {
-    bool says = entry->settings.paused || entry->settings.lease_clock;
+    bool says = entry->settings.paused || entry->settings.lease_clock || entry->rate;
 
     for (int i = 0; i < SETTINGS; i++)
         says |= entry->settings.value[i] != SETTING_UNSET;
@@ -117,10 +123,29 @@ static void publish(struct settings_entry *entry)
         free_entry(entry);
 }
 
+static void lift_rate(struct settings_entry *entry)
+{
+    rate_free(entry->rate);
+    entry->rate = NULL;
+}
+
+void queue_settings_review_rate(struct rate *rate)
+{
+    if (rate_follow_lease_clock(rate))
+        changes_note(&rate->entry->space->changes, CHANGE_SETTINGS_PUT, rate->entry);
+}
+
 static enum job_progress step_review(struct job *job)
 {
     struct review *review = container_of(job, struct review, job);
-    struct queue *queue = name_walk_next(&review->walk);
+    const struct settings_entry *entry = name_walk_next(&review->rates);
+
+    if (entry && entry->rate)
+        queue_settings_review_rate(entry->rate);
+    if (entry)
+        return JOB_MORE;
+
+    struct queue *queue = name_walk_next(&review->queues);
 
     if (!queue)
         return JOB_DONE;
@@ -133,8 +158,25 @@ static void free_review(struct job *job)
 {
     struct review *review = container_of(job, struct review, job);
 
-    name_walk_stop(&review->walk);
+    name_walk_stop(&review->rates);
+    name_walk_stop(&review->queues);
     free(review);
+}
+
+/* Call it once the entry has its other new settings, since they decide the rate's clock. */
+static void apply_rate(const struct review *review)
+{
+    struct settings_entry *entry = review->entry;
+
+    if (review->limit.starts == 0) {
+        lift_rate(entry);
+        return;
+    }
+    if (review->new_rate)
+        entry->rate = review->new_rate;
+    rate_follow_lease_clock(entry->rate);
+    rate_change(entry->rate, review->limit);
+    rate_delay(entry->rate, review->rate_wait_ns);
 }
 
 static void apply_change(struct plan *plan)
@@ -146,12 +188,16 @@ static void apply_change(struct plan *plan)
     char buffer[NAME_SIZE];
     struct bytes name = name_entry_path(&review->entry->entry, buffer);
 
-    name_walk_start(&review->walk, &space->queues.by_name, name);
+    if (space->queues.rates > 0 &&
+        review->settings.lease_clock != review->entry->settings.lease_clock)
+        name_walk_start(&review->rates, &space->queues.settings, name);
+    name_walk_start(&review->queues, &space->queues.by_name, name);
     job_start(&review->job, &type, space, plan->caller);
     if (review->action == ACTION_CONFIGURED ||
         review->settings.paused != review->entry->settings.paused)
         history_note_name(plan->caller, OBJECT_QUEUE, name, review->action, false);
     review->entry->settings = review->settings;
+    apply_rate(review);
     publish(review->entry);
 }
 
@@ -159,6 +205,7 @@ static void abandon_change(struct plan *plan)
 {
     struct review *review = plan->job;
 
+    rate_free(review->new_rate);
     if (!says_something(review->entry))
         free_entry(review->entry);
     free(review);
@@ -177,7 +224,7 @@ static struct review *prepare_change(struct plan *plan, struct bytes name, bool 
                              !name_tree_find(&space->queues.settings, name), result))
         return NULL;
 
-    struct review *review = malloc(sizeof *review);
+    struct review *review = calloc(1, sizeof *review);
 
     if (!review || !(review->entry = get_entry(space, name))) {
         free(review);
@@ -185,6 +232,8 @@ static struct review *prepare_change(struct plan *plan, struct bytes name, bool 
         return NULL;
     }
     review->settings = review->entry->settings;
+    if (review->entry->rate)
+        review->limit = review->entry->rate->limit;
     plan->job = review;
     plan->apply = apply_change;
     plan->abandon = abandon_change;
@@ -202,13 +251,40 @@ static bool check_values(const int64_t values[SETTINGS], struct result *result)
     return true;
 }
 
+static bool check_rate(const struct queue_set_request *request, struct result *result)
+{
+    if (request->rate.starts == 0)
+        return (request->rate.period_ns == 0 && request->rate_wait_ns == 0) ||
+               REFUSE(result, STATUS_INVALID, "only a rate has a period and a wait");
+    return rate_check_limit(request->rate, result) &&
+           check_duration(result, "the wait of a rate", request->rate_wait_ns);
+}
+
+/* Adds the request's rate to a plan. Without memory, it refuses and leaves the plan empty. */
+static void prepare_rate(struct plan *plan, const struct queue_set_request *request,
+                         struct result *result)
+{
+    struct review *review = plan->job;
+
+    if (request->has_rate || request->reset)
+        review->limit = request->rate;
+    review->rate_wait_ns = request->rate_wait_ns;
+    if (review->limit.starts == 0 || review->entry->rate)
+        return;
+    review->new_rate = rate_new(review->entry, review->limit);
+    if (!check_allocated(result, review->new_rate)) {
+        plan_abandon(plan);
+        plan_init(plan, plan->caller);
+    }
+}
+
 void queue_set_prepare(struct plan *plan, const struct queue_set_request *request,
                        struct result *result)
 {
     struct clock *clock = NULL;
 
     if (!check_path(result, "the queue's name", request->queue) ||
-        !check_values(request->value, result))
+        !check_values(request->value, result) || !check_rate(request, result))
         return;
     if (request->lease_clock.data) {
         clock = clock_resolve(plan->caller, request->lease_clock, result);
@@ -226,6 +302,7 @@ void queue_set_prepare(struct plan *plan, const struct queue_set_request *reques
     if (clock)
         review->settings.lease_clock = clock;
     review->action = ACTION_CONFIGURED;
+    prepare_rate(plan, request, result);
 }
 
 void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result)
@@ -253,10 +330,13 @@ static bool is_workable(int which, int64_t value)
 }
 
 bool queue_settings_restore(struct space *space, struct bytes name, const struct settings *settings,
-                            struct result *result)
+                            const struct stored_rate *rate, struct result *result)
 {
     if (!check_path(result, "the queue's name", name))
         return false;
+    if (rate->limit.starts > 0 &&
+        (rate->limit.period_ns <= 0 || rate->limit.period_ns > DURATION_MAX))
+        return REFUSE(result, STATUS_INVALID, "a queue's rate is malformed");
     for (int i = 0; i < SETTINGS; i++) {
         if (settings->value[i] != SETTING_UNSET && !is_workable(i, settings->value[i]))
             return REFUSE(result, STATUS_INVALID, "a queue's setting is malformed");
@@ -267,8 +347,31 @@ bool queue_settings_restore(struct space *space, struct bytes name, const struct
     if (!entry)
         return REFUSE_NO_MEMORY(result);
     entry->settings = *settings;
+    lift_rate(entry);
+    if (rate->limit.starts > 0)
+        entry->rate = rate_new(entry, rate->limit);
+    if (entry->rate && rate->clock)
+        rate_restore(entry->rate, rate->clock, rate->latest_ns);
+
+    bool is_whole = rate->limit.starts == 0 || entry->rate;
+
     publish(entry);
-    return true;
+    return is_whole || REFUSE_NO_MEMORY(result);
+}
+
+void queue_settings_resume_rates(struct space *space)
+{
+    struct name_walk walk;
+
+    if (space->queues.rates == 0)
+        return;
+    name_walk_start(&walk, &space->queues.settings, bytes_of("/"));
+    for (const struct settings_entry *entry; (entry = name_walk_next(&walk));) {
+        if (entry->rate) {
+            queue_settings_review_rate(entry->rate);
+            rate_update(entry->rate);
+        }
+    }
 }
 
 void queue_settings_lose_clock(struct settings_entry *entry)
@@ -285,6 +388,7 @@ bool queue_settings_remove_one(struct space *space)
         return false;
     unset_all(&entry->settings);
     entry->settings.paused = false;
+    lift_rate(entry);
     publish(entry);
     return true;
 }

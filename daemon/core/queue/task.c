@@ -2,8 +2,10 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "common/calendar/amount.h"
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/queue/task_list.h"
 #include "daemon/core/queue/worker.h"
@@ -171,11 +173,12 @@ struct task *task_new(struct queue *queue, int32_t priority, struct bytes payloa
     *task = (struct task){
         .alarm = alarm_make(ALARM_TASK, 0, priority),
         .queue = queue,
-        .payload_size = (uint32_t)payload.size,
+        .payload_size = payload.size & 0xffffff,
         .state = TASK_WAITING,
         .pooled = pooled != NULL,
         .has_fired_by = has_fired_by,
     };
+    task_set_pushed(task, queue->space->now.wall_ns);
     list_init(&task->link);
     list_init(&task->pusher_link);
     bytes_copy(task->fired_by + has_fired_by, payload);
@@ -226,6 +229,7 @@ void task_replace(struct task *old, struct task *task)
 
     wait_list_remove(old);
     task->alarm.id = old->alarm.id;
+    task->pushed_ms = old->pushed_ms;
     task->fired_by[0] = old->fired_by[0];
     list_insert_before(&old->fired_by->unseen_link, &task->fired_by->unseen_link);
     list_remove(&old->fired_by->unseen_link);
@@ -312,6 +316,8 @@ bool task_start(struct task *task, struct client *holder, struct worker *worker)
     history_note_task(task, holder, ACTION_STARTED, (struct bytes){0});
     if (!holder)
         return true;
+    if (settings->has_rate)
+        rates_count_start(queue);
     task_set_holder(task, holder, worker);
     if (task->has_fired_by)
         in_flight_note_hand_out(task);
@@ -442,13 +448,32 @@ void task_renew(struct task *task)
     move_deadline(task, queue_settings(task->queue)->value[SETTING_LEASE]);
 }
 
-void task_release(struct task *task)
+/* Takes a held task from its holder, to wait for `wait_ns` on the clock that its lease was on. */
+static void back_off(struct task *task, int64_t wait_ns)
 {
+    take_from_holder(task);
+    task->state = TASK_RETRYING;
+    task->queue->retrying++;
+    move_deadline(task, wait_ns);
+    task_record(task, CHANGE_TASK_STATE);
+}
+
+void task_release(struct task *task, int64_t after_ns)
+{
+    char length[DURATION_SIZE];
+    char detail[sizeof "for " + DURATION_SIZE] = "";
+
     assert(task_is_held(task));
-    history_note_task(task, task->queue->space->actor, ACTION_RELEASED, (struct bytes){0});
-    stop(task);
+    if (after_ns > 0)
+        snprintf(detail, sizeof detail, "for %s", duration_format(after_ns, length));
+    history_note_task(task, task->queue->space->actor, ACTION_RELEASED, bytes_of(detail));
     task->attempt--;
-    return_to_queue(task, false);
+    if (after_ns > 0) {
+        back_off(task, after_ns);
+    } else {
+        stop(task);
+        return_to_queue(task, false);
+    }
 }
 
 static int64_t backoff_ns(const struct settings *settings, uint32_t attempt)
@@ -475,15 +500,10 @@ void task_fail(struct task *task, struct bytes reason, bool final)
         return;
     }
     history_note_task(task, task->queue->space->actor, ACTION_FAILED, reason);
-    if (backoff == 0) {
+    if (backoff == 0)
         retry_now(task);
-    } else {
-        take_from_holder(task);
-        task->state = TASK_RETRYING;
-        task->queue->retrying++;
-        move_deadline(task, backoff);
-        task_record(task, CHANGE_TASK_STATE);
-    }
+    else
+        back_off(task, backoff);
 }
 
 void task_revive(struct task *task)
@@ -496,6 +516,13 @@ void task_revive(struct task *task)
         in_flight_count_dead(task, -1);
     return_to_queue(task, false);
     task_list_note_live(task);
+}
+
+void task_end_backoff(struct task *task)
+{
+    assert(task->state == TASK_RETRYING);
+    history_note_task(task, task->queue->space->actor, ACTION_RETRIED, (struct bytes){0});
+    retry_now(task);
 }
 
 void task_on_alarm(struct task *task)

@@ -78,22 +78,35 @@ struct task {
 
     char *reason;     /* why its latest attempt failed, or NULL */
     uint32_t attempt; /* how often it has started, not counting releases */
-    uint32_t payload_size;
-    uint8_t kind;
-    uint8_t state;
-    bool ephemeral;
-    bool report_end; /* the pusher is to get EVENT_END */
-    bool keeps_turn; /* it is being retried in a serial queue, so it waits ahead of all others */
-    bool follows;    /* it waits, but is not in the heap; see wait_list.c */
-    bool pooled : 1; /* its memory is from the pool, and not from malloc */
+    unsigned payload_size : 24;
+    bool ephemeral : 1;
+    bool report_end : 1; /* the pusher is to get EVENT_END */
+    bool
+        keeps_turn : 1; /* it is being retried in a serial queue, so it waits ahead of all others */
+    bool follows : 1;   /* it waits, but is not in the heap; see wait_list.c */
+    bool pooled : 1;    /* its memory is from the pool, and not from malloc */
     bool has_fired_by : 1;
     bool has_walk : 1; /* a task walk may have it as its `next` */
+    uint8_t kind;
+    uint8_t state;
+    uint64_t pushed_ms : 48; /* use task_pushed_ns and task_set_pushed */
     struct fired_by fired_by[];
 };
 
 static inline struct bytes task_payload(const struct task *task)
 {
     return (struct bytes){(const char *)(task->fired_by + task->has_fired_by), task->payload_size};
+}
+
+/* The date on which the task was pushed or fired, to the millisecond. 0 if that is not known. */
+static inline int64_t task_pushed_ns(const struct task *task)
+{
+    return (int64_t)task->pushed_ms * NS_PER_MILLISECOND;
+}
+
+static inline void task_set_pushed(struct task *task, int64_t date_ns)
+{
+    task->pushed_ms = (uint64_t)(time_max(0, date_ns) / NS_PER_MILLISECOND) & UINT64_MAX >> 16;
 }
 
 /*
@@ -171,8 +184,11 @@ void task_revoke(const struct task *task, struct bytes reason, bool reported);
 /* Starts the lease of a held task afresh. */
 void task_renew(struct task *task);
 
-/* Puts a held task back in its queue, without counting the attempt. */
-void task_release(struct task *task);
+/*
+ * Puts a held task back in its queue, without counting the attempt. If `after_ns` is above 0, the
+ * task is first TASK_RETRYING for that long, as in a back-off.
+ */
+void task_release(struct task *task, int64_t after_ns);
 
 /*
  * Ends the attempt of a held task as a failure. If that was its last attempt, or `final` is set,
@@ -191,6 +207,9 @@ void task_cancel(struct task *task, struct bytes reason);
 
 /* Makes a dead task wait again, with all of its attempts, in its old place in the order. */
 void task_revive(struct task *task);
+
+/* Ends the back-off of a task that is TASK_RETRYING now. Its attempts stay as they are. */
+void task_end_backoff(struct task *task);
 
 /* Acts on a task whose lease, back-off or sleep has run out. That may free it. */
 void task_on_alarm(struct task *task);

@@ -130,7 +130,11 @@ static bool check_report(const struct report_request *request, struct result *re
         return REFUSE(result, STATUS_INVALID, "only a task that is done has a result");
     if (request->reason.size > 0 && !fails)
         return REFUSE(result, STATUS_INVALID, "only a task that failed has a reason");
-    return check_payload(result, "the result", request->result);
+    if (request->after_ns != 0 && request->verdict != VERDICT_RELEASE)
+        return REFUSE(result, STATUS_INVALID,
+                      "only a task that is released comes back after a time");
+    return check_payload(result, "the result", request->result) &&
+           check_duration(result, "the time until it comes back", request->after_ns);
 }
 
 static void apply_report(struct plan *plan)
@@ -146,7 +150,7 @@ static void apply_report(struct plan *plan)
     else if (verdict == VERDICT_RENEW)
         task_renew(task);
     else if (verdict == VERDICT_RELEASE)
-        task_release(task);
+        task_release(task, plan->task.after_ns);
     else
         task_fail(task, name_clean_reason(plan->task.text, reason), verdict == VERDICT_FINAL);
 }
@@ -167,6 +171,7 @@ void task_report_prepare(struct plan *plan, const struct report_request *request
     }
     plan->task.task = task;
     plan->task.verdict = (int)request->verdict;
+    plan->task.after_ns = request->after_ns;
     plan->task.text = request->verdict == VERDICT_DONE ? request->result : request->reason;
     plan->apply = apply_report;
 }
@@ -188,7 +193,12 @@ void task_cancel_prepare(struct plan *plan, uint64_t id, struct bytes reason, st
 
 static void apply_retry(struct plan *plan)
 {
-    task_revive(plan->task.task);
+    struct task *task = plan->task.task;
+
+    if (task->state == TASK_DEAD)
+        task_revive(task);
+    else
+        task_end_backoff(task);
 }
 
 void task_retry_prepare(struct plan *plan, uint64_t id, struct result *result)
@@ -196,10 +206,11 @@ void task_retry_prepare(struct plan *plan, uint64_t id, struct result *result)
     struct task *task = task_resolve(plan->caller->space, id, result);
 
     plan->task.task = task;
-    if (task && task->state == TASK_DEAD)
+    if (task && (task->state == TASK_DEAD || task->state == TASK_RETRYING))
         plan->apply = apply_retry;
     else if (task)
-        result_refuse(result, STATUS_CONFLICT, "task %" PRIu64 " is not dead", id);
+        result_refuse(result, STATUS_CONFLICT,
+                      "task %" PRIu64 " is not dead, nor waiting out a back-off", id);
 }
 
 static enum job_progress step_clear(struct job *job)
@@ -330,7 +341,7 @@ static bool check_import(const struct space *space, const struct import_request 
         return REFUSE(result, STATUS_INVALID,
                       "a fire needs its timer's id, and its period's number");
     if (request->wait_ns != 0 &&
-        (push->kind != TASK_WORK || request->dead || request->attempt == 0))
+        (push->kind != TASK_WORK || request->dead || (request->attempt == 0 && !request->seen)))
         return REFUSE(result, STATUS_INVALID,
                       "only work that has had an attempt, and is not dead, waits to be retried");
     return check_duration(result, "the wait", request->wait_ns) &&
@@ -380,6 +391,7 @@ static void keep_turn(struct task *task)
 static void fill_in_imported(struct task *task, const struct import_request *request)
 {
     task->alarm.id = request->id;
+    task_set_pushed(task, request->pushed_ns);
     task->attempt = request->attempt;
     task->state = request->dead ? TASK_DEAD : TASK_WAITING;
     if (request->wait_ns > 0) {

@@ -39,6 +39,7 @@ struct report_request {
     enum verdict verdict;
     struct bytes result;
     struct bytes reason;
+    int64_t after_ns; /* of VERDICT_RELEASE: how long the task first waits */
 };
 
 /* Plans adding a task at the end of a queue. The answer has its id. */
@@ -71,7 +72,10 @@ void task_report_prepare(struct plan *plan, const struct report_request *request
 void task_cancel_prepare(struct plan *plan, uint64_t id, struct bytes reason,
                          struct result *result);
 
-/* Plans giving a dead task all of its attempts again. Refuses a task that is not dead. */
+/*
+ * Plans giving a dead task all of its attempts again, or ending a task's back-off. Refuses a task
+ * in any other state.
+ */
 void task_retry_prepare(struct plan *plan, uint64_t id, struct result *result);
 
 /* Plans a job that cancels the queue's live tasks, but not those that are pushed while it runs. */
@@ -84,8 +88,9 @@ struct import_request {
     struct push_request push;
     uint32_t attempt;
     bool dead;
-    bool seen;       /* a worker has had it, even if no attempt is counted */
-    int64_t wait_ns; /* what is left of its back-off, on the queue's lease clock */
+    bool seen;         /* a worker has had it, even if no attempt is counted */
+    int64_t wait_ns;   /* what is left of its back-off, on the queue's lease clock */
+    int64_t pushed_ns; /* the date on which it was pushed or fired, or 0 if that is not known */
     struct bytes reason;
     struct bytes timer; /* absent unless a timer fired it */
     struct fire fire;

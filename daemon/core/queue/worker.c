@@ -26,6 +26,7 @@ void worker_free(struct worker *worker)
     free(worker);
     if (list_is_empty(&route->workers)) {
         list_remove(&route->ready_link);
+        turn_leave(&route->turn);
         name_tree_remove(&space->queues.routes, &route->entry);
         free(route);
     }
@@ -63,6 +64,7 @@ struct worker *worker_get(struct client *client, struct bytes queue, uint64_t ta
         list_init(&route->workers);
         list_init(&route->available);
         list_init(&route->ready_link);
+        turn_init(&route->turn, TURN_ROUTE);
     }
     if (!worker || !route) {
         free(worker);

@@ -6,6 +6,7 @@
 #define DAEMON_CORE_QUEUE_WORKER_H
 
 #include "daemon/core/client.h"
+#include "daemon/core/queue/turn.h"
 
 enum {
     CREDIT_DEFAULT = 64,
@@ -18,7 +19,8 @@ struct route {
     struct list workers;
     struct list available;  /* the workers that have credit left, in the order of their turns */
     struct list ready_link; /* in the space's `queues.ready_routes` */
-    uint64_t last_fence;    /* of the last task handed out here; lower means longer ago */
+    struct turn turn;    /* in a list only while a rate that covers the whole route holds it up */
+    uint64_t last_fence; /* of the last task handed out here; lower means longer ago */
 };
 
 /* One client's subscription to one route. */
@@ -67,7 +69,7 @@ void workers_resume(struct client *client);
  */
 struct worker *route_next_worker(struct route *route);
 
-/* Has the next dispatch look at the routes that cover a queue which has become ready. */
+/* Has the next dispatch look at the routes that cover a queue or a group which has become ready. */
 void routes_note_ready(struct space *space, struct bytes queue);
 
 #endif

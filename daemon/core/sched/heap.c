@@ -7,7 +7,7 @@
 
 enum {
     ARITY = 4,
-    INDEX_MAX = (1 << 29) - 1,
+    INDEX_MAX = (1 << 28) - 1,
     SPARSE = 4, /* the array shrinks when less than a quarter of it is reserved */
 };
 

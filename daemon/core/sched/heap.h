@@ -22,14 +22,15 @@ enum alarm_kind {
     ALARM_TIMELINE,
     ALARM_TIMER,
     ALARM_TASK,
+    ALARM_RATE,
     ALARM_OTHER,
 };
 
 struct alarm {
     uint64_t id;         /* the id of the timer or task; it breaks ties, so the older goes first */
     int32_t priority;    /* lower goes first */
-    unsigned index : 29; /* its slot, while it is in a heap */
-    unsigned kind : 2;
+    unsigned index : 28; /* its slot, while it is in a heap */
+    unsigned kind : 3;
     bool batched : 1; /* it is in a tick's batch instead of its timeline; see timeline.h */
 };
 
@@ -48,7 +49,7 @@ struct heap {
 
 static inline struct alarm alarm_make(enum alarm_kind kind, uint64_t id, int32_t priority)
 {
-    return (struct alarm){.id = id, .priority = priority, .kind = kind & 3U};
+    return (struct alarm){.id = id, .priority = priority, .kind = kind & 7U};
 }
 
 /* Makes room for one more alarm. Returns false without memory. */

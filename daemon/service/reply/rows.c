@@ -139,7 +139,8 @@ static void *clock_row(struct page_builder *builder, const struct clock *clock)
     return row_copy(builder, &row, sizeof row);
 }
 
-static Timerd__QueueSettings *settings_of(struct page_builder *builder, const struct settings *from)
+static Timerd__QueueSettings *settings_of(struct page_builder *builder, const struct settings *from,
+                                          struct rate_limit rate, int64_t rate_wait_ns)
 {
     Timerd__QueueSettings settings = TIMERD__QUEUE_SETTINGS__INIT;
     const struct clock *clock = from->lease_clock;
@@ -152,15 +153,21 @@ static Timerd__QueueSettings *settings_of(struct page_builder *builder, const st
         PUT_BYTES(
             settings, lease_clock,
             bytes_of(clock_is_removed(clock) ? "real" : row_copy_path(builder, &clock->entry)));
+    PUT_NONZERO(settings, rate, rate.starts);
+    PUT_NONZERO(settings, rate_period_ns, rate.period_ns);
+    PUT_NONZERO(settings, rate_wait_ns, rate_wait_ns);
     return row_copy(builder, &settings, sizeof settings);
 }
 
 static void *settings_row(struct page_builder *builder, const struct settings_entry *entry)
 {
     Timerd__SettingsRow row = TIMERD__SETTINGS_ROW__INIT;
+    const struct rate *rate = entry->rate;
 
     row.name = row_copy_path(builder, &entry->entry);
-    row.settings = settings_of(builder, &entry->settings);
+    row.settings =
+        settings_of(builder, &entry->settings, rate ? rate->limit : (struct rate_limit){0},
+                    rate ? rate_wait_ns(rate) : 0);
     PUT_NONZERO(row, paused, entry->settings.paused);
     return row_copy(builder, &row, sizeof row);
 }
@@ -175,7 +182,7 @@ static void *queue_row(struct page_builder *builder, struct queue *queue)
     PUT(row, dead, queue->dead);
     PUT_NONZERO(row, paused, queue_settings(queue)->paused);
     PUT_NONZERO(row, blocked, queue_is_blocked(queue));
-    row.settings = settings_of(builder, queue_settings(queue));
+    row.settings = settings_of(builder, queue_settings(queue), rate_limit_in_force(queue), 0);
     return row_copy(builder, &row, sizeof row);
 }
 
@@ -230,6 +237,9 @@ static void *task_row(struct page_builder *builder, const struct task *task)
             clock_is_removed(task->clock) ? NULL : row_copy_path(builder, &task->clock->entry);
     }
     row.reason = row_copy_string(builder, task->reason);
+    PUT_NONZERO(row, pushed_ns, task_pushed_ns(task));
+    if (row.has_pushed_ns)
+        PUT(row, age_ns, time_max(0, time_subtract(builder->date_ns, row.pushed_ns)));
     return row_copy(builder, &row, sizeof row);
 }
 

@@ -119,10 +119,12 @@ static void simplify(Timerd__Request *copy, uint8_t zone[static ZONE_NAME_BYTES_
         OMIT_TEXT(copy->import_task, reason, "");
         OMIT(copy->import_task, attempt, 0);
         OMIT(copy->import_task, wait_ns, 0);
+        OMIT(copy->import_task, pushed_ns, 0);
         break;
     case TIMERD__REQUEST__OP_REPORT:
         OMIT_TEXT(copy->report, result, "");
         OMIT_TEXT(copy->report, reason, "");
+        OMIT(copy->report, after_ns, 0);
         break;
     case TIMERD__REQUEST__OP_TASK_CANCEL:
         OMIT_TEXT(copy->task_cancel, reason, "");

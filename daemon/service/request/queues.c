@@ -66,6 +66,7 @@ static void prepare_import_task(struct call *call, struct plan *plan)
         .dead = import->dead,
         .seen = import->seen,
         .wait_ns = import->wait_ns,
+        .pushed_ns = import->pushed_ns,
         .reason = GET_BYTES(*import, reason),
         .timer = GET_BYTES(*import, timer),
         .fire = import->fire ? read_fire(import->fire) : (struct fire){0},
@@ -83,6 +84,7 @@ static void prepare_report(struct call *call, struct plan *plan)
         .verdict = (enum verdict)GET_ENUM(*report, verdict),
         .result = GET_BYTES(*report, result),
         .reason = GET_BYTES(*report, reason),
+        .after_ns = report->after_ns,
     };
 
     task_report_prepare(plan, &request, call->result);
@@ -138,6 +140,11 @@ static void prepare_queue_set(struct call *call, struct plan *plan)
     .value[SETTING_##ID] = setting(given->has_##field, given->field),
 #include "proto/queue_spec.def"
         .lease_clock = GET_BYTES(*given, lease_clock),
+        .has_rate = given->has_rate,
+        .rate = {given->rate, given->rate > 0 && !given->has_rate_period_ns
+                                  ? NS_PER_SECOND
+                                  : given->rate_period_ns},
+        .rate_wait_ns = given->rate_wait_ns,
         .reset = set->reset,
     };
 

@@ -79,7 +79,7 @@ class Site:
 
     def rows(self, command):
         self.ok(command)
-        return self.shell.rows
+        return [{key: value for key, value in row.items() if key != "age_ns"} for row in self.shell.rows]
 
     def timers(self):
         return sorted(row["timer"] for row in self.rows("ls"))

@@ -19,6 +19,8 @@ class Restart(StoreTestCase):
             shell.ok(command)
             rows += shell.rows
         shell.ok("task ls")
+        for row in shell.rows:
+            del row["age_ns"]
         # A lease starts afresh, and its worker has a new id.
         fleeting = ("worker", "worker_id", "left_ns")
         running = [{k: v for k, v in r.items() if k not in fleeting} for r in shell.rows if r["state"] == "running"]
@@ -244,6 +246,8 @@ class Restart(StoreTestCase):
 
         def listed(client):
             pages = [list(client.pages(subject=subject)) for subject in ["TIMERS", "TASKS", "QUEUES"]]
+            for task in (task for page in pages[1] for task in page.tasks):
+                task.ClearField("age_ns")
             return [[sorted(map(str, [*p.timers, *p.tasks, *p.queues])) for p in subject] for subject in pages]
 
         before = listed(client)

@@ -59,7 +59,10 @@ static timerd_request request_queue_pause(timerd *td, struct entry *queue)
 
 static timerd_request request_settings(timerd *td, struct entry *queue)
 {
-    timerd_queue_options options = {sizeof options, .reset = queue->replaces};
+    timerd_queue_options options = {sizeof options, .reset = queue->replaces,
+                                    .rate = entry_number(queue, QUEUE_RATE),
+                                    .rate_period = entry_number(queue, QUEUE_RATE_PERIOD),
+                                    .rate_wait = entry_number(queue, QUEUE_RATE_WAIT)};
 
     if (!queue_has_settings(queue) && !queue->replaces)
         return 0;
@@ -108,6 +111,7 @@ static timerd_request request_task(timerd *td, struct entry *task)
         .counts_frames = !entry_has(task, TASK_DUE),
         .dated = entry_has(task, TASK_DATED),
         .wait = entry_number(task, TASK_WAIT),
+        .pushed = entry_number(task, TASK_PUSHED),
     };
 
     return timerd_import_task(td, entry_text(task, TASK_QUEUE), &options, &past);

@@ -118,7 +118,9 @@ static bool check_queue(struct input *input, struct entry *queue)
 {
     if (!queue_has_settings(queue) && !entry_has(queue, QUEUE_PAUSED))
         return input_fault(input, queue, "a queue needs a setting, or a pause");
-    return check_clock_exists(input, queue, QUEUE_LEASE_CLOCK);
+    return check_needs(input, queue, QUEUE_RATE_PERIOD, QUEUE_RATE) &&
+           check_needs(input, queue, QUEUE_RATE_WAIT, QUEUE_RATE) &&
+           check_clock_exists(input, queue, QUEUE_LEASE_CLOCK);
 }
 
 static bool check_task(struct input *input, struct entry *task)
@@ -134,8 +136,9 @@ static bool check_task(struct input *input, struct entry *task)
     }
     if (!entry_has(task, TASK_QUEUE))
         return input_fault(input, task, "a task needs a 'queue'");
-    if (entry_has(task, TASK_WAIT) && entry_number(task, TASK_ATTEMPT) == 0)
-        return input_fault(input, task, "a task with 'wait' has had an 'attempt'");
+    if (entry_has(task, TASK_WAIT) && entry_number(task, TASK_ATTEMPT) == 0 &&
+        !entry_has(task, TASK_SEEN))
+        return input_fault(input, task, "a task with 'wait' has had an 'attempt', or is 'seen'");
     return check_not_both(input, task, TASK_SLEEP, TASK_BARRIER) &&
            check_not_both(input, task, TASK_DEAD, TASK_WAIT) &&
            check_needs(input, task, TASK_CLOCK, TASK_SLEEP) &&

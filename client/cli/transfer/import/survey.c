@@ -72,10 +72,12 @@ static int compare_clock_creation(const struct entry *line, const struct entry *
 /* Compares two pauses, or two queues. */
 static int compare_settings(const struct entry *line, const struct entry *present)
 {
+    /* A rate's wait changes as time passes, and its period has a default. */
+    uint32_t fields = (line->given | present->given) & ~BIT(QUEUE_RATE_WAIT);
     /* A setting that is left out is inherited, and so differs from every value that is given. */
-    uint32_t only_one = line->given ^ present->given;
+    uint32_t only_one = (line->given ^ present->given) & fields & ~BIT(QUEUE_RATE_PERIOD);
 
-    return only_one ? __builtin_ctz(only_one) : compare_fields(line, present, line->given);
+    return only_one ? __builtin_ctz(only_one) : compare_fields(line, present, fields);
 }
 
 static int compare_tasks(const struct entry *line, const struct entry *present)
