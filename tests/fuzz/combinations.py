@@ -23,7 +23,8 @@ def timers(clock: str) -> Iterator[str]:
     pasts = ["", "past { first_by_period: true }", "past { n: 1 }", "past { n: 1 first_by_period: true }"]
     for number, options in combine(
         ["", "delay: 0", "delay: 1000000", "at_ns: 0", f"at_ns: {2 * 10**18}"],
-        ["", "period: 500000000", 'cron: "0 4 * * *"'],
+        ["", "period: 500000000", 'cron: "0 4 * * *"', 'every_days: 2 tz: "Asia/Tokyo"',
+         f"period: 500000000 until_ns: {2 * 10**18} spread_ns: 400000000"],
         ["", "count: 1", "count: 2"],
         ["", "missed: SKIP grace_ns: 0", "missed: DELAY paused: true"],
         pasts,

@@ -1,13 +1,5 @@
 #include "daemon/core/timer/schedule.h"
 
-#include "daemon/core/space.h"
-
-/*
- * Counting a cron timer's matches over this much time is charged as one step of a pass. A step is
- * about a microsecond, and cron_scan takes 50 to 260 ns for a month.
- */
-#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 120)
-
 uint64_t schedule_scan(const struct timer *timer, int64_t after_ns, int64_t until_ns, uint64_t max,
                        int64_t *last_ns)
 {
@@ -39,12 +31,8 @@ uint64_t schedule_later_periods(const struct timer *timer, int64_t position, uin
     position = time_min(position, timer_latest(timer));
     if (position <= timer->due)
         return 0;
-    if (timer->repeat->cached_cron) {
-        count = schedule_scan(timer, timer->due, position, max, last_due);
-        timer_owner(timer)->space->extra_steps +=
-            (int)(time_subtract(*last_due, timer->due) / SCAN_PER_STEP_NS);
-        return count;
-    }
+    if (timer->repeat->cached_cron)
+        return schedule_scan(timer, timer->due, position, max, last_due);
     count = ((uint64_t)position - (uint64_t)timer->due) / (uint64_t)period;
     count = count < max ? count : max;
     *last_due = time_narrow(timer->due + (wide_int)count * period);

@@ -21,6 +21,24 @@ struct firing {
 };
 
 /*
+ * Counting a cron timer's matches over this much time is charged as one step of a pass. A step is
+ * about a microsecond, and cron_scan takes 50 to 260 ns for a month.
+ */
+#define SCAN_PER_STEP_NS (NS_PER_SECOND * 86400 * 120)
+
+/* As schedule_later_periods, and charges a long search to the pass. */
+static uint64_t later_periods(const struct timer *timer, int64_t position, uint64_t max,
+                              int64_t *last_due)
+{
+    uint64_t count = schedule_later_periods(timer, position, max, last_due);
+
+    if (count > 0 && timer->repeat->cached_cron)
+        timer_owner(timer)->space->extra_steps +=
+            (int)(time_subtract(*last_due, timer->due) / SCAN_PER_STEP_NS);
+    return count;
+}
+
+/*
  * Returns how many periods the next fire stands for at `position`, under the timer's rule for
  * missed periods. `*due` gets the deadline of the last of them.
  */
@@ -33,12 +51,12 @@ static uint64_t periods_due(const struct timer *timer, int64_t position, int64_t
     if ((repeat.period == 0 && !repeat.cached_cron) || timer->missed == MISSED_DELAY)
         return 1;
 
-    uint64_t later = schedule_later_periods(timer, position, max, due);
+    uint64_t later = later_periods(timer, position, max, due);
 
     /* Each period gets its own fire, except that those before the last CATCH_UP_MAX are merged. */
     if (timer->missed == MISSED_ALL && later > 0)
-        later = schedule_later_periods(timer, position,
-                                       later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
+        later = later_periods(timer, position,
+                              later < CATCH_UP_MAX ? 0 : later - (CATCH_UP_MAX - 1), due);
     return later + 1;
 }
 

@@ -90,6 +90,49 @@ START_TEST(dated_timers_and_clocks_are_restored)
 }
 END_TEST
 
+START_TEST(time_left_includes_the_spread)
+{
+    const timerd_ns offset = 874824595064; /* of the name "b", in an hour */
+
+    create_qa();
+
+    timerd_request set =
+        timerd_set(game, "b", ON_QA(.every = TIMERD_HOURS(2), .spread = TIMERD_HOURS(1)));
+
+    ck_assert_int_eq(left_of("b"), TIMERD_HOURS(2) + offset);
+    ok(game, set);
+    ck_assert_int_eq(left_of("b"), TIMERD_HOURS(2) + offset);
+    advance_qa(3);
+    expect_story("b #1 at 2");
+    ck_assert_int_eq(left_of("b"), TIMERD_HOURS(1) + offset);
+    restart_daemon();
+    ck_assert_int_eq(left_of("b"), TIMERD_HOURS(1) + offset);
+    ck_assert_int_eq(timer_row(game, "b").left, TIMERD_HOURS(1) + offset);
+}
+END_TEST
+
+START_TEST(an_end_makes_a_timer_dated_unless_it_is_forever)
+{
+    create_qa();
+    timerd_set(game, "ends", ON_QA(.every = TIMERD_HOURS(9), .until = NEW_YEAR + TIMERD_DAYS(1)));
+    timerd_set(game, "goes-on", ON_QA(.every = TIMERD_HOURS(9), .until = TIMERD_FOREVER));
+    timerd_pause(game, "ends", NULL);
+    timerd_pause(game, "goes-on", NULL);
+    advance_qa(4);
+    ck_assert_int_eq(left_of("ends"), TIMERD_HOURS(5));
+    ck_assert_int_eq(left_of("goes-on"), TIMERD_HOURS(9));
+    ck_assert_int_eq(timer_row(game, "goes-on").until, TIMERD_FOREVER);
+}
+END_TEST
+
+START_TEST(a_number_of_days_is_not_cut_to_32_bits)
+{
+    ck_assert_int_eq(
+        timerd_set(game, "a", TIMERD_TIMER(.at = NEW_YEAR, .every_days = (INT64_C(1) << 32) + 1)),
+        -EINVAL);
+}
+END_TEST
+
 START_TEST(a_date_on_the_wall_clock_is_restored)
 {
     timerd_ns now;
@@ -118,7 +161,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return story_suite("dates", time_left_follows_the_clock_even_in_a_pause,
-                       dated_timers_and_clocks_are_restored, a_date_on_the_wall_clock_is_restored,
-                       the_first_instant_of_1970_is_a_date, a_refused_calendar_ends_its_timer);
+    return story_suite(
+        "dates", time_left_follows_the_clock_even_in_a_pause, dated_timers_and_clocks_are_restored,
+        a_date_on_the_wall_clock_is_restored, the_first_instant_of_1970_is_a_date,
+        a_refused_calendar_ends_its_timer, time_left_includes_the_spread,
+        an_end_makes_a_timer_dated_unless_it_is_forever, a_number_of_days_is_not_cut_to_32_bits);
 }

@@ -169,6 +169,22 @@ test("dates and calendars are in the seconds of os.time", function(s, td)
     lu.assertEquals(select(3, td:set("bad", { cron = "never" }):wait()), "invalid")
 end)
 
+test("a schedule has calendar days, an end and a spread", function(s, td)
+    local new_year = 1893456000
+    td:clock_create("qa", { lifetime = "ephemeral", manual = true, dated = true, start = new_year })
+    td:set("siege", {
+        clock = "qa", at = new_year + 60, every_days = 2, until_date = new_year + 3 * timerd.DAY, spread = 600,
+        on_fire = function(fire) s:note(os.date("!%d %H:%M:%S", fire.due), fire.now > fire.due, fire.last) end,
+    })
+    td:set("plain", { clock = "qa", after = 9 * timerd.DAY })
+    local row = td:list_timers("siege"):wait().rows[1]
+    lu.assertEquals({ row.every_days, row.until_date, row.spread }, { 2, new_year + 3 * timerd.DAY, 600 })
+    row = td:list_timers("plain"):wait().rows[1]
+    lu.assertEquals({ row.every_days, row.until_date, row.spread }, {})
+    td:settle("qa", 5 * timerd.DAY)
+    s:expect("01 00:01:00 true false", "03 00:01:00 true true")
+end)
+
 test("clocks scale, pause, count frames and go", function(s, td)
     td:clock_create("match", { lifetime = "ephemeral", parent = "game", fps = 10, scale = 0 })
     td:set("spawn", { clock = "match", after = 100, on_end = s:noting("spawn", "reason") })

@@ -8,6 +8,8 @@ unit_calendar_programs = \
 	tests/unit/calendar/test_date \
 	tests/unit/calendar/test_date_steps \
 	tests/unit/calendar/test_dated_timers \
+	tests/unit/calendar/test_day_cycle \
+	tests/unit/calendar/test_schedules \
 	tests/unit/calendar/test_zdump \
 	tests/unit/calendar/test_zone \
 	tests/unit/calendar/test_zone_reload
@@ -19,6 +21,8 @@ tests_unit_calendar_test_cron_random_LDADD = $(calendar_libs)
 tests_unit_calendar_test_date_LDADD = $(calendar_libs)
 tests_unit_calendar_test_date_steps_LDADD = $(WORLD_LIBS)
 tests_unit_calendar_test_dated_timers_LDADD = $(WORLD_LIBS)
+tests_unit_calendar_test_day_cycle_LDADD = $(calendar_libs)
+tests_unit_calendar_test_schedules_LDADD = $(WORLD_LIBS)
 tests_unit_calendar_test_zdump_LDADD = common/calendar/libcalendar.la $(STORY_LIBS)
 tests_unit_calendar_test_zone_LDADD = $(calendar_libs)
 tests_unit_calendar_test_zone_reload_LDADD = $(RIG_LIBS)

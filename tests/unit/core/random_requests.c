@@ -58,6 +58,14 @@ static void make_dated(struct dice *dice, struct set_request *request)
     request->has_at_ns = !request->cron.data || one_in(dice, 4);
     request->at_ns = request->has_at_ns ? some_date(dice) : 0;
     request->has_delay = !request->has_at_ns && one_in(dice, 4);
+    if (request->has_period && one_in(dice, 4)) {
+        request->has_period = false;
+        request->period = 0;
+        request->has_every_days = true;
+        request->every_days = 1 + roll(dice, 2);
+    }
+    request->has_until_ns = one_in(dice, 4);
+    request->until_ns = request->has_until_ns ? some_date(dice) + some_time(dice) : 0;
 }
 
 static struct set_request some_timer(struct dice *dice)
@@ -78,6 +86,8 @@ static struct set_request some_timer(struct dice *dice)
     request.missed = roll(dice, 4);
     request.if_exists = roll(dice, 4);
     request.paused = one_in(dice, 10);
+    request.has_spread_ns = one_in(dice, 8);
+    request.spread_ns = request.has_spread_ns ? some_time(dice) / 2 : 0;
     if (one_in(dice, 3))
         make_dated(dice, &request);
     return request;

@@ -115,6 +115,8 @@ static void set_timers(void)
     ADD(GAME, SET_DURABLE("city/tax", "auto", .every = SECONDS(4), .clock = "zone/1",
                           .if_exists = TIMERD_IF_EXISTS_UPDATE));
     ADD(GAME, SET_DURABLE("city/fair", "idle", .cron = "0 12 * * *", .tz = "Asia/Kolkata"));
+    ADD(GAME, SET_DURABLE("city/siege", "idle", .every_days = 14, .at = TIMERD_DAYS(40000),
+                          .tz = "Europe/Rome", .until = TIMERD_DAYS(40100), .spread = SECONDS(9)));
     ADD(GAME, timerd_import_timer(GAME, "ruin/a", TIMERD_TIMER(.queue = "idle", .in = SECONDS(4)),
                                   TIMERD_TIMER_PAST(.id = 7)));
 }
