@@ -10,11 +10,13 @@
 
 #include <stdbool.h>
 
-#include "common/calendar/civil.h"
 #include "common/scale.h"
 
 enum {
-    PLACES = 4
+    PLACES = 4,
+    SUNDAY = 0,
+    SATURDAY = 6,
+    CALENDAR_CYCLE_YEARS = 28, /* after which the weekdays and leap days repeat, within a century */
 };
 
 static const uint32_t place_seconds[PLACES] = {SECONDS_PER_DAY, SECONDS_PER_HOUR,
@@ -54,21 +56,67 @@ static struct place place_of(uint64_t set)
     return (struct place){set, count_bits(set)};
 }
 
-/* The set of a month's days that match, where bit 0 is the month's first day. */
-static uint64_t matching_days(const struct cron *cron, int64_t first_day, uint32_t length)
+/* In the sets of a month's days that follow, bit 0 is the month's first day. */
+
+static uint64_t days_of_dates(struct cron_dates dates, uint32_t length)
 {
-    uint64_t days = cron->days >> 1;
-    int first_weekday = civil_weekday(first_day);
+    uint64_t days = dates.from_start >> 1;
 
-    if (cron->days & CRON_LAST_DAY)
-        days |= UINT64_C(1) << (length - 1);
-    /* Each week's seven bits are rotated, so that they start with the month's first weekday. */
-    for (uint32_t day = 0; cron->weekdays >> day != 0; day += 7) {
-        uint64_t week = cron->weekdays >> day & bits_below(7);
-
-        days |= ((week | week << 7) >> first_weekday & bits_below(7)) << day;
-    }
+    for (uint64_t rest = dates.from_end & bits_below(length); rest; rest &= rest - 1)
+        days |= UINT64_C(1) << (length - 1 - nth_bit(rest, 0));
     return days & bits_below(length);
+}
+
+/* Moves each Saturday and Sunday of `days` to the nearest workday of the same month. */
+static uint64_t nearest_workdays(uint64_t days, uint32_t first_weekday, uint32_t length)
+{
+    uint64_t workdays = 0;
+
+    for (; days; days &= days - 1) {
+        uint32_t day = nth_bit(days, 0);
+        uint32_t weekday = (first_weekday + day) % 7;
+
+        if (weekday == SATURDAY)
+            day = day > 0 ? day - 1 : day + 2;
+        else if (weekday == SUNDAY)
+            day = day + 1 < length ? day + 1 : day - 2;
+        workdays |= UINT64_C(1) << day;
+    }
+    return workdays;
+}
+
+/* Which of the seven days from `day` on have their weekday in the low seven bits of `weekdays`. */
+static uint64_t days_of_week(uint64_t weekdays, uint32_t day, uint32_t first_weekday)
+{
+    uint64_t week = weekdays & bits_below(7);
+
+    return ((week | week << 7) >> (first_weekday + day) % 7 & bits_below(7)) << day;
+}
+
+static uint64_t matching_days(const struct cron_days *rules, int64_t first_day, uint32_t length)
+{
+    uint32_t first_weekday = (uint32_t)civil_weekday(first_day);
+    uint64_t days =
+        days_of_dates(rules->dates, length) |
+        nearest_workdays(days_of_dates(rules->workdays, length), first_weekday, length) |
+        days_of_week(rules->last_weekdays, length - 7, first_weekday);
+
+    for (uint32_t day = 0; rules->weekdays >> day != 0; day += 7)
+        days |= days_of_week(rules->weekdays >> day, day, first_weekday);
+    return days & bits_below(length);
+}
+
+static bool has_year(const struct cron *cron, int year)
+{
+    int bit = year - CRON_YEAR_MIN;
+
+    return cron->last_year == 0 ||
+           (bit >= 0 && year <= (int)cron->last_year && (cron->years[bit / 64] >> bit % 64 & 1));
+}
+
+static int64_t start_of_year_s(int year)
+{
+    return civil_day_of((struct civil_date){year, 1, 1}) * SECONDS_PER_DAY;
 }
 
 /* Counts the matches before `second`, which counts from the month's start and may be its end. */
@@ -114,8 +162,10 @@ static struct tally scan_local(const struct cron *cron, int64_t from_s, int64_t 
         int64_t month_s = first_day * SECONDS_PER_DAY;
         int64_t end_s = time_min(to_s, (first_day + length) * SECONDS_PER_DAY);
 
-        if (cron->months >> date.month & 1) {
-            places[0] = place_of(matching_days(cron, first_day, length));
+        if (!has_year(cron, date.year)) {
+            end_s = start_of_year_s(date.year + 1);
+        } else if (cron->months >> date.month & 1) {
+            places[0] = place_of(matching_days(&cron->days, first_day, length));
 
             uint32_t passed = matches_before(places, (uint32_t)(from_s - month_s));
             uint32_t found = matches_before(places, (uint32_t)(end_s - month_s)) - passed;
@@ -167,6 +217,9 @@ uint64_t cron_scan(const struct cron *cron, const struct zone *zone, int64_t aft
     int64_t to_s = second_after(until_ns);
     struct tally tally = {0};
 
+    /* No zone is a whole day behind UTC. */
+    if (cron->last_year)
+        to_s = time_min(to_s, start_of_year_s((int)cron->last_year + 1) + SECONDS_PER_DAY);
     while (from_s < to_s && tally.count < max) {
         struct zone_span span = zone_span_at(zone, from_s * NS_PER_SECOND);
         int64_t end_s = time_min(to_s, second_after(span.end_ns - 1));
@@ -185,4 +238,65 @@ int64_t cron_next(const struct cron *cron, const struct zone *zone, int64_t afte
 
     cron_scan(cron, zone, after_ns, INT64_MAX, 1, &next_ns);
     return next_ns;
+}
+
+/* The least difference between two members of a set, or INT32_MAX if it has fewer than two. */
+static int64_t least_gap(uint64_t set)
+{
+    int64_t gap = INT32_MAX;
+
+    for (; set & (set - 1); set &= set - 1)
+        gap = time_min(gap, nth_bit(set, 1) - nth_bit(set, 0));
+    return gap;
+}
+
+static int64_t last_bit(uint64_t set)
+{
+    return 63 - __builtin_clzll(set);
+}
+
+/* The fewest days from one day that matches to the next, or INT32_MAX if only one day does. */
+static int64_t least_gap_of_days(const struct cron *cron)
+{
+    int64_t gap = INT32_MAX;
+    int64_t previous_day = INT32_MIN;
+
+    for (int year = CRON_YEAR_MIN; year <= CIVIL_YEAR_MAX && gap > 1; year++) {
+        /* One cycle has every pair of successive years, and so every gap of up to a year. */
+        if (cron->last_year == 0 && year > CRON_YEAR_MIN + CALENDAR_CYCLE_YEARS && gap <= 366)
+            break;
+        for (uint64_t months = has_year(cron, year) ? cron->months : 0; months && gap > 1;
+             months &= months - 1) {
+            int month = (int)nth_bit(months, 0);
+            int64_t first_day = civil_day_of((struct civil_date){year, month, 1});
+            uint64_t days =
+                matching_days(&cron->days, first_day, (uint32_t)civil_month_length(year, month));
+
+            if (days == 0)
+                continue;
+            gap = time_min(gap, least_gap(days));
+            gap = time_min(gap, first_day + nth_bit(days, 0) - previous_day);
+            previous_day = first_day + last_bit(days);
+        }
+    }
+    return gap;
+}
+
+/* Where a digit steps to its next value, the lower digits go back from their last to their first.
+ */
+int64_t cron_shortest_period(const struct cron *cron)
+{
+    const uint64_t sets[PLACES] = {0, cron->hours, cron->minutes, cron->seconds};
+    int64_t shortest_s = INT64_MAX;
+    int64_t back_s = 0;
+
+    for (size_t i = PLACES; i-- > 0;) {
+        int64_t gap = i > 0 ? least_gap(sets[i]) : least_gap_of_days(cron);
+
+        if (gap < INT32_MAX)
+            shortest_s = time_min(shortest_s, gap * place_seconds[i] - back_s);
+        if (i > 0)
+            back_s += (last_bit(sets[i]) - nth_bit(sets[i], 0)) * place_seconds[i];
+    }
+    return time_narrow((wide_int)shortest_s * NS_PER_SECOND);
 }

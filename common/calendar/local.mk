@@ -8,6 +8,8 @@ common_calendar_libcalendar_la_SOURCES = \
 	common/calendar/civil.c \
 	common/calendar/civil.h \
 	common/calendar/cron.h \
+	common/calendar/cron_field.c \
+	common/calendar/cron_field.h \
 	common/calendar/cron_parse.c \
 	common/calendar/cron_search.c \
 	common/calendar/date.c \

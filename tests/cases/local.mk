@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	tests/cases/calendar.txt \
 	tests/cases/causes.txt \
 	tests/cases/clocks.txt \
+	tests/cases/cron.txt \
 	tests/cases/durable-timers.txt \
 	tests/cases/queues.txt \
 	tests/cases/rates.txt \

@@ -17,7 +17,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     /* What is accepted names a day that exists. */
-    REQUIRE(cron_next(&cron, NULL, 0) != INT64_MAX);
+    int64_t first_ns = cron_next(&cron, NULL, -1);
+    int64_t second_ns = cron_next(&cron, NULL, first_ns);
+
+    REQUIRE(first_ns != INT64_MAX);
+    REQUIRE(cron_shortest_period(&cron) > 0);
+    REQUIRE(second_ns == INT64_MAX || cron_shortest_period(&cron) <= second_ns - first_ns);
     check_next_fire(&cron, zone, awkward_instant(zone, choice));
     check_next_fire(&cron, zone, INT64_MIN);
     return 0;

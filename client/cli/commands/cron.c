@@ -26,7 +26,8 @@ static enum exit_code print_fires(struct cli *cli, const struct cron *cron, cons
     struct listing listing = {
         .cli = cli,
         .columns = zone ? "DAY=weekday LOCAL=local UTC=due IN=in" : "DAY=weekday UTC=due IN=in",
-        .if_empty = "It does not fire again before dates end, in 2262.",
+        .if_empty = cron->last_year ? "It does not fire again: its years are over."
+                                    : "It does not fire again before dates end, in 2262.",
     };
     int64_t due_ns = after_ns;
 
@@ -54,16 +55,21 @@ static enum exit_code run_cron(struct cli *cli, const struct arguments *argument
     char message[CALENDAR_MESSAGE_SIZE];
     struct cron cron;
     struct zone *zone = NULL;
+    struct bytes zone_name = bytes_of(option[OPT_TZ].text);
+    char own_zone[ZONE_NAME_BYTES_MAX + 1];
 
-    if (cron_parse(bytes_of(expression), &cron, message) < 0)
+    if (cron_parse(bytes_of(expression), &cron, message) < 0 ||
+        cron_choose_zone(bytes_of(expression), &zone_name, message) < 0)
         return cli_invalid(cli, "%s", message);
     if (count > FIRES_MAX)
         return cli_invalid(cli, "--count: '%s' is more than %d", option[OPT_COUNT].text, FIRES_MAX);
 
-    enum exit_code code = read_zone(cli, option[OPT_TZ].text, &zone);
+    const char *tz =
+        option[OPT_TZ].given ? option[OPT_TZ].text : cron_zone_name(bytes_of(expression), own_zone);
+    enum exit_code code = read_zone(cli, tz, &zone);
 
     if (code == EXIT_OK && option[OPT_AFTER].given)
-        code = read_date(cli, "--after", option[OPT_AFTER].text, option[OPT_TZ].text, &after_ns);
+        code = read_date(cli, "--after", option[OPT_AFTER].text, tz, &after_ns);
     if (code == EXIT_OK)
         code = print_fires(cli, &cron, zone, after_ns, count);
     zone_free(zone);
@@ -76,18 +82,19 @@ const struct command cron_commands[] = {
         .operands = "EXPR",
         .summary = "Show when a cron expression would fire; needs no daemon",
         .details =
-            "EXPR, in quotes, is '[SECOND] MINUTE HOUR DAY MONTH WEEKDAY', or one of @hourly,\n"
-            "@daily, @weekly, @monthly and @yearly. A field is *, or a list such as 1,15 or "
-            "mon-fri\n"
-            "or 8-20/4. Sunday is 0 or 7, day L is a month's last, and mon#1 is its first Monday.\n"
-            "With five fields, if neither DAY nor WEEKDAY is *, either may match; with six "
-            "fields,\n"
-            "or beside */n or #, one of them must be *. Unless HOUR or MINUTE has a * or every\n"
-            "value, a time that daylight saving skips fires as the gap ends, and one that it "
-            "repeats\n"
+            "EXPR, in quotes, is '[SECOND] MINUTE HOUR DAY MONTH WEEKDAY', or that with a\n"
+            "SECOND and then a YEAR, or one of @hourly, @daily, @weekly, @monthly and @yearly.\n"
+            "CRON_TZ=ZONE may come first. A field is *, or a list such as 1,15 or mon-fri or\n"
+            "8-20/4 or 22-2. DAY may be L (the last), L-2, 15W (the nearest workday) or LW.\n"
+            "WEEKDAY may be mon#1 (a month's first Monday) or friL (its last Friday), and\n"
+            "Sunday is 0 or 7. In either, ? is as *, but beside it a weekday needs its name.\n"
+            "With five plain fields, if neither DAY nor WEEKDAY is *, either may match;\n"
+            "otherwise one of them must be *. Unless HOUR or MINUTE has a * or every value, a\n"
+            "time that daylight saving skips fires as the gap ends, and one that it repeats\n"
             "fires the first time.",
         .examples = "cron '0 4 * * *' --tz Asia/Shanghai\n"
                     "cron '*/20 18-22 * * fri,sat' --count 20\n"
+                    "cron '0 0 18 ? * friL 2027'\n"
                     "cron '30 2 * * *' --tz Europe/Berlin --after '2027-03-26 12:00'",
         .options =
             {

@@ -5,6 +5,7 @@
 
 #include "client/cli/command.h"
 #include "common/calendar/amount.h"
+#include "common/calendar/cron.h"
 #include "common/name.h"
 #include "common/scale.h"
 
@@ -44,6 +45,10 @@ static enum exit_code read_timer_options(const struct cli *cli, struct arguments
     struct value *option = arguments.option;
     bool has_calendar = option[OPT_CRON].given || option[OPT_EVERY_DAYS].given;
     bool has_date = option[OPT_AT].given || option[OPT_UNTIL].given;
+    char own_zone[ZONE_NAME_BYTES_MAX + 1];
+    const char *tz = option[OPT_TZ].given
+                         ? option[OPT_TZ].text
+                         : cron_zone_name(bytes_of(option[OPT_CRON].text), own_zone);
     enum exit_code code = EXIT_OK;
 
     if (option[OPT_EVERY_DAYS].given && !option[OPT_AT].given)
@@ -54,7 +59,7 @@ static enum exit_code read_timer_options(const struct cli *cli, struct arguments
         return cli_invalid(cli, "--tz needs --at or --cron, or --until");
     for (enum option i = OPT_HELP; i < OPTIONS && code == EXIT_OK; i++) {
         if (option[i].given && option_specs[i].type == VALUE_DATE)
-            code = read_date_option(cli, i, option[OPT_TZ].text, &option[i]);
+            code = read_date_option(cli, i, tz, &option[i]);
     }
     /* A delay of 0 goes with either unit. Without a calendar, --tz was only for the dates. */
     option[OPT_IN].frames |= option[OPT_EVERY].frames && option[OPT_IN].number == 0;

@@ -79,14 +79,18 @@ static struct cached_cron *add(struct cron_cache *cache, uint32_t hash, struct b
     return entry;
 }
 
-static bool check_expression(struct bytes text, enum timer_source source, struct result *result)
+/* Also sets an absent `*tz` to the zone that the expression itself names, if any. */
+static bool check_expression(struct bytes text, struct bytes *tz, enum timer_source source,
+                             struct result *result)
 {
     char message[CALENDAR_MESSAGE_SIZE];
 
     if (text.size > NAME_BYTES_MAX)
         return REFUSE(result, STATUS_INVALID, "a cron expression has at most 255 bytes");
-    return source != SOURCE_NEW || cron_parse(text, &(struct cron){0}, message) == 0 ||
-           REFUSE(result, STATUS_INVALID, "%s", message);
+    if ((source == SOURCE_NEW && cron_parse(text, &(struct cron){0}, message) < 0) ||
+        cron_choose_zone(text, tz, message) < 0)
+        return REFUSE(result, STATUS_INVALID, "%s", message);
+    return true;
 }
 
 /* Returns the request's cycle, or for a cron expression one of no days. */
@@ -106,7 +110,7 @@ struct cached_cron *cron_cache_acquire(struct cron_cache *cache, struct hash_key
     struct bytes cron = request->cron;
     struct bytes tz = request->tz;
 
-    if (cron.data && !check_expression(cron, source, result))
+    if (cron.data && !check_expression(cron, &tz, source, result))
         return NULL;
 
     struct named_zone *zone =

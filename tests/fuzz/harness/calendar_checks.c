@@ -34,19 +34,43 @@ int64_t awkward_instant(const struct zone *zone, uint64_t choice)
     return choice % 2 ? at_ns : time_add(zone_span_at(zone, at_ns).end_ns, away_s * NS_PER_SECOND);
 }
 
+static bool has_date(struct cron_dates dates, int day, int length)
+{
+    return day >= 1 && day <= length &&
+           ((dates.from_start >> day & 1) || (dates.from_end >> (length - day) & 1));
+}
+
+static bool is_nearest_workday(struct cron_dates dates, int day, int weekday, int length)
+{
+    bool for_weekend = (weekday == 5 && (has_date(dates, day + 1, length) ||
+                                         (day + 2 == length && has_date(dates, length, length)))) ||
+                       (weekday == 1 && (has_date(dates, day - 1, length) ||
+                                         (day == 3 && has_date(dates, 1, length))));
+
+    return for_weekend || (weekday >= 1 && weekday <= 5 && has_date(dates, day, length));
+}
+
 /* By libc's calendar, not ours. */
 static bool matches(const struct cron *cron, time_t local_s)
 {
     struct tm now;
-    struct tm tomorrow;
 
     gmtime_r(&local_s, &now);
-    gmtime_r(&(time_t){local_s + SECONDS_PER_DAY}, &tomorrow);
 
-    bool day_matches = (cron->days >> now.tm_mday & 1) || (cron->weekdays >> now.tm_wday & 1) ||
-                       ((cron->days & CRON_LAST_DAY) && tomorrow.tm_mday == 1);
+    struct tm end = {.tm_year = now.tm_year, .tm_mon = now.tm_mon + 1, .tm_mday = 0};
+    const struct cron_days *days = &cron->days;
+    int year = 1900 + now.tm_year - CRON_YEAR_MIN;
 
-    return day_matches && (cron->months >> (now.tm_mon + 1) & 1) &&
+    timegm(&end);
+
+    bool day_matches = has_date(days->dates, now.tm_mday, end.tm_mday) ||
+                       is_nearest_workday(days->workdays, now.tm_mday, now.tm_wday, end.tm_mday) ||
+                       (days->weekdays >> ((now.tm_mday - 1) / 7 * 7 + now.tm_wday) & 1) ||
+                       (now.tm_mday + 7 > end.tm_mday && (days->last_weekdays >> now.tm_wday & 1));
+    bool year_matches =
+        !cron->last_year || (year >= 0 && (cron->years[year / 64] >> year % 64 & 1));
+
+    return day_matches && year_matches && (cron->months >> (now.tm_mon + 1) & 1) &&
            (cron->hours >> now.tm_hour & 1) && (cron->minutes >> now.tm_min & 1) &&
            (cron->seconds >> now.tm_sec & 1);
 }

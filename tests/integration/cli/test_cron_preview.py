@@ -39,12 +39,23 @@ class Preview(unittest.TestCase):
     def test_it_stops_where_dates_end(self):
         self.assertEqual(len(self.cron("@yearly", "--json", "--after", "2260-06-01T00:00Z").splitlines()), 2)
 
+    def test_the_expression_may_name_the_zone_of_the_dates_too(self):
+        line = self.cron("CRON_TZ=Asia/Shanghai @daily", "--json", "--after", "2027-06-01 23:00", "--count", "1")
+        self.assertEqual(json.loads(line)["local"], "2027-06-02T00:00:00+08:00")
+
+    def test_it_shows_nothing_once_the_years_are_over(self):
+        self.assertEqual(self.cron("0 0 0 1 1 ? 2020", "--json"), "")
+
     def test_mistakes_are_usage_errors_that_say_why(self):
         for words, part in [
             (["0 0 31 6 *"], "can never fire"),
             (["@daily", "--tz", "Mars/Olympus"], "--tz: there is no time zone 'Mars/Olympus'"),
             (["@daily", "--after", "2027-06-01 10:00"], "--after: '2027-06-01 10:00' needs an offset"),
             (["@daily", "--after", "2027-03-14 02:20", "--tz", "America/Chicago"], "is skipped"),
+            (["TZ=Asia/Tokyo @daily", "--tz", "UTC"], "names its own time zone"),
+            (["TZ=Mars/Olympus @daily"], "there is no time zone 'Mars/Olympus'"),
+            (["0 0 12 ? * 2"], "Monday to Quartz, and Tuesday to other"),
+            (["@every 5m"], "--every"),
             (["@daily", "--count", "100001"], "is more than 100000"),
         ]:
             with self.subTest(words):

@@ -27,7 +27,14 @@ enum {
 struct model {
     char text[256];
     bool has[FIELDS][60];
-    bool has_last_day;
+    bool has_from_end[31];         /* "L-N" */
+    bool has_workday[32];          /* "NW" */
+    bool has_workday_from_end[31]; /* "L-NW" */
+    bool has_nth[7][6];            /* "mon#N" */
+    bool has_last[7];              /* "monL" */
+    struct {
+        int first, last, step; /* the step is 0 if there is no such field */
+    } years;
     bool has_star[FIELDS];
     bool is_star[FIELDS];
 };
@@ -43,74 +50,167 @@ static int between(uint64_t *seed, int least, int most)
     return least + (int)random_below(seed, (uint32_t)(most - least + 1));
 }
 
+static const int least[] = {0, 0, 0, 1, 1, 0};
+static const int most[] = {59, 59, 23, 31, 12, 7};
+
+/* Counts on from `first` until it comes to `last`, as on a dial. */
 static void allow(struct model *model, int field, int first, int last, int step)
 {
-    for (int value = first; value <= last; value += step)
-        model->has[field][field == WEEKDAY ? value % 7 : value] = true;
+    bool wraps = last < first;
+
+    if (wraps && field == WEEKDAY) {
+        first %= 7;
+        last %= 7;
+    }
+    for (int value = first, passed = 0;; passed++) {
+        if (passed % step == 0)
+            model->has[field][field == WEEKDAY ? value % 7 : value] = true;
+        if (value == last)
+            break;
+        value = value == most[field] - (wraps && field == WEEKDAY) ? least[field] : value + 1;
+    }
 }
 
-/* Values are often `near`, or beside it, so that they meet the transition. */
-static void invent_field(struct model *model, uint64_t *seed, int field, int near)
+/* Half the time, the value is `near` or beside it. */
+static int pick_value(uint64_t *seed, int low, int high, int near)
 {
-    static const int least[] = {0, 0, 0, 1, 1, 0};
-    static const int most[] = {59, 59, 23, 31, 12, 7};
+    int value = between(seed, 0, 1) ? between(seed, low, high) : near + between(seed, -1, 1);
+
+    return (int)time_min(time_max(value, low), high);
+}
+
+static int month_length(const struct tm *date)
+{
+    struct tm end = {.tm_year = date->tm_year, .tm_mon = date->tm_mon + 1, .tm_mday = 0};
+
+    timegm(&end);
+    return end.tm_mday;
+}
+
+static void invent_day_term(struct model *model, uint64_t *seed, const struct tm *near)
+{
+    int day = pick_value(seed, 1, 31, near->tm_mday);
+    int back = pick_value(seed, 0, 30, month_length(near) - near->tm_mday);
+    int form = between(seed, 0, 2);
+
+    if (form == 0) {
+        WRITE(model, "%dW", day);
+        model->has_workday[day] = true;
+        return;
+    }
+    WRITE(model, back > 0 ? "L-%d" : "L", back);
+    WRITE(model, "%s", form == 1 ? "W" : "");
+    (form == 1 ? model->has_workday_from_end : model->has_from_end)[back] = true;
+}
+
+static void invent_weekday_term(struct model *model, uint64_t *seed, const struct tm *near)
+{
+    static const char *const names[] = {"sun", "mon", "tue", "wed", "thu", "fri", "sat"};
+    int weekday = pick_value(seed, 0, 6, near->tm_wday);
+    int nth = pick_value(seed, 1, 5, (near->tm_mday + 6) / 7);
+
+    if (between(seed, 0, 1)) {
+        WRITE(model, "%s#%d", names[weekday], nth);
+        model->has_nth[weekday][nth] = true;
+    } else {
+        WRITE(model, "%sL", names[weekday]);
+        model->has_last[weekday] = true;
+    }
+}
+
+static void invent_range(struct model *model, uint64_t *seed, int field, int near)
+{
+    int first = pick_value(seed, least[field], most[field], near);
+    int last = between(seed, 0, 2) ? first : between(seed, least[field], most[field]);
+    int step = between(seed, 1, 3);
+
+    WRITE(model, "%d-%d/%d", first, last, step);
+    allow(model, field, first, last, step);
+}
+
+/* Values are often those of `near`, or beside them, so that they meet the transition. */
+static void invent_field(struct model *model, uint64_t *seed, int field, const struct tm *near)
+{
+    int values[] = {near->tm_sec,  near->tm_min,     near->tm_hour,
+                    near->tm_mday, near->tm_mon + 1, near->tm_wday};
     int form = between(seed, 0, field >= DAY ? 3 : 7);
 
     if (form <= 1) {
         int step = form == 0 || between(seed, 0, 1) ? 1 : between(seed, 2, most[field]);
+        bool asks = (field == DAY || field == WEEKDAY) && between(seed, 0, 2) == 0;
 
-        WRITE(model, step > 1 ? "*/%d " : "* ", step);
+        WRITE(model, step > 1 ? "*/%d " : asks ? "? " : "* ", step);
         allow(model, field, least[field], most[field], step);
         model->has_star[field] = true;
         model->is_star[field] = step == 1;
         return;
     }
-    if (field == DAY && between(seed, 0, 3) == 0) {
-        WRITE(model, "L,");
-        model->has_last_day = true;
-    }
     for (int terms = between(seed, 1, 3); terms > 0; terms--) {
-        int first = between(seed, 0, 1) ? between(seed, least[field], most[field])
-                                        : near + between(seed, -1, 1);
-
-        first = (int)time_min(time_max(first, least[field]), most[field]);
-
-        int last = between(seed, 0, 2) ? first : between(seed, first, most[field]);
-        int step = between(seed, 1, 3);
-
-        WRITE(model, "%d-%d/%d%s", first, last, step, terms > 1 ? "," : " ");
-        allow(model, field, first, last, step);
+        if (field == DAY && between(seed, 0, 1))
+            invent_day_term(model, seed, near);
+        else if (field == WEEKDAY && (strchr(model->text, '?') || between(seed, 0, 1)))
+            invent_weekday_term(model, seed, near);
+        else
+            invent_range(model, seed, field, values[field]);
+        WRITE(model, terms > 1 ? "," : " ");
     }
 }
 
 /* Returns false if the parser says that it can never fire. */
 static bool invent(struct model *model, uint64_t *seed, const struct tm *near, struct cron *cron)
 {
-    int values[] = {near->tm_sec,  near->tm_min,     near->tm_hour,
-                    near->tm_mday, near->tm_mon + 1, near->tm_wday};
     char message[CALENDAR_MESSAGE_SIZE];
 
     *model = (struct model){0};
     for (int field = SECOND; field < FIELDS; field++)
-        invent_field(model, seed, field, values[field]);
+        invent_field(model, seed, field, near);
+    if (between(seed, 0, 3) == 0) {
+        model->years.first = 1900 + near->tm_year + between(seed, -2, 1);
+        model->years.last = model->years.first + between(seed, 0, 4);
+        model->years.step = between(seed, 1, 2);
+        WRITE(model, "%d-%d/%d", model->years.first, model->years.last, model->years.step);
+    }
     if (cron_parse_lenient(bytes_of(model->text), cron, message) == 0)
         return true;
     expect_fault(model->text, message, "never");
     return false;
 }
 
+/* Whether `date` is, of all its month's days from Monday to Friday, the nearest to day `target`. */
+static bool is_nearest_workday(const struct tm *date, int length, int target)
+{
+    int nearest = -99;
+
+    for (int day = 1; day <= length; day++) {
+        int weekday = (date->tm_wday + 35 + day - date->tm_mday) % 7;
+
+        if (weekday >= 1 && weekday <= 5 && abs(day - target) < abs(nearest - target))
+            nearest = day;
+    }
+    return nearest == date->tm_mday;
+}
+
 static bool day_matches(const struct model *model, time_t day)
 {
     struct tm date;
-    struct tm next;
 
     gmtime_r(&(time_t){day * DAY_S}, &date);
-    gmtime_r(&(time_t){(day + 1) * DAY_S}, &next);
 
-    bool by_day = model->has[DAY][date.tm_mday] || (model->has_last_day && next.tm_mday == 1);
-    bool by_weekday = model->has[WEEKDAY][date.tm_wday];
+    int length = month_length(&date);
+    int year = 1900 + date.tm_year;
+    bool by_day = model->has[DAY][date.tm_mday] || model->has_from_end[length - date.tm_mday];
+    bool by_weekday = model->has[WEEKDAY][date.tm_wday] ||
+                      model->has_nth[date.tm_wday][(date.tm_mday + 6) / 7] ||
+                      (model->has_last[date.tm_wday] && date.tm_mday + 7 > length);
     bool needs_both = model->is_star[DAY] || model->is_star[WEEKDAY];
 
+    for (int target = 1; target <= length; target++) {
+        if (model->has_workday[target] || model->has_workday_from_end[length - target])
+            by_day |= is_nearest_workday(&date, length, target);
+    }
+    if (model->years.step && (year < model->years.first || year > model->years.last ||
+                              (year - model->years.first) % model->years.step != 0))
+        return false;
     return model->has[MONTH][date.tm_mon + 1] &&
            (needs_both ? by_day && by_weekday : by_day || by_weekday);
 }
@@ -213,9 +313,9 @@ static void compare(struct trial *trial)
     for (int i = 0; i < 40; i++) {
         int64_t after_ns = pick_instant(trial);
         int64_t until_ns = pick_instant(trial);
-        uint32_t most = i % 2 ? 4 : 2 * (uint32_t)fire_count + 1;
+        uint32_t bound = i % 2 ? 4 : 2 * (uint32_t)fire_count + 1;
 
-        compare_scan(trial, after_ns, until_ns, random_below(&trial->seed, most));
+        compare_scan(trial, after_ns, until_ns, random_below(&trial->seed, bound));
     }
 }
 
@@ -255,6 +355,7 @@ START_TEST(every_second_around_a_gap)
     try_transition("Australia/Lord_Howe", "2024-10-05T15:30Z");
     try_transition("Pacific/Apia", "2011-12-30T10:00Z");     /* a whole day */
     try_transition("America/Asuncion", "2023-10-01T04:00Z"); /* a month's first hour */
+    try_transition("Asia/Amman", "2021-03-25T22:00Z");       /* a month's last Friday */
     try_transition("Africa/Monrovia", "1972-01-07T00:44:30Z");
 }
 END_TEST
@@ -263,21 +364,34 @@ START_TEST(every_second_around_a_repeat)
 {
     try_transition("Europe/Berlin", "2021-10-31T01:00Z");
     try_transition("Australia/Lord_Howe", "2024-04-06T15:00Z");
+    try_transition("Africa/Cairo", "2024-10-31T21:00Z");     /* a month's last workday */
+    try_transition("Africa/Sao_Tome", "2019-01-01T01:00Z");  /* a year's first hours */
     try_transition("Antarctica/Troll", "2024-10-27T01:00Z"); /* two hours */
     try_transition("America/St_Johns", "2009-11-01T02:31Z"); /* back into the month before */
 }
 END_TEST
 
-START_TEST(every_day_of_twelve_years)
+/* The least time between two of the model's fires. */
+static int64_t shortest_period(void)
+{
+    int64_t shortest_ns = INT64_MAX;
+
+    for (size_t i = 1; i < fire_count; i++)
+        shortest_ns = time_min(shortest_ns, fires_ns[i] - fires_ns[i - 1]);
+    return shortest_ns;
+}
+
+/* These years have every calendar that a year can have, and 2100, which is no leap year. */
+START_TEST(every_day_of_forty_years)
 {
     struct trial trial = {
         .zone_name = "UTC",
-        .from_ns = instant("2094-01-01T00:00Z") - 1,
+        .from_ns = instant("2066-01-01T00:00Z") - 1,
         .to_ns = instant("2106-01-01T00:00Z") - 1,
     };
 
     for (int i = 0; i < 300; i++) {
-        struct tm near = {.tm_mday = 30, .tm_mon = 1};
+        struct tm near = {.tm_mday = i % 2 ? 28 : 1, .tm_mon = 1, .tm_year = 199};
         bool can_fire = invent(&trial.model, &trial.seed, &near, &trial.cron);
 
         trial.cron.seconds = trial.cron.minutes = trial.cron.hours = 1; /* at midnight */
@@ -287,8 +401,13 @@ START_TEST(every_day_of_twelve_years)
                 fires_ns[fire_count++] = at_ns;
         }
         ck_assert_msg(can_fire == (fire_count > 0), "'%s'", trial.model.text);
-        if (can_fire)
-            compare(&trial);
+        if (!can_fire)
+            continue;
+        compare(&trial);
+        /* A longer period may be at its shortest in other years. */
+        if (trial.model.years.step || shortest_period() <= 366 * 24 * HOUR_NS)
+            ck_assert_msg(cron_shortest_period(&trial.cron) == shortest_period(), "'%s'",
+                          trial.model.text);
     }
 }
 END_TEST
@@ -296,5 +415,5 @@ END_TEST
 Suite *test_suite(void)
 {
     return SUITE("cron_random", every_second_around_a_gap, every_second_around_a_repeat,
-                 every_day_of_twelve_years);
+                 every_day_of_forty_years);
 }

@@ -31,21 +31,47 @@ static bool refuse(const struct slot *slot, const char *phrase)
     return input_fault(slot->input, slot->entry, "%s %s", slot->key, phrase);
 }
 
+/* Gives a timer its zone. Its cron expression has been read by now, and must not name another. */
+static bool read_zone_name(const struct slot *slot, const char *name)
+{
+    struct bytes cron = bytes_of(entry_text(slot->entry, TIMER_CRON));
+    char message[CALENDAR_MESSAGE_SIZE];
+    const struct zone *zone;
+
+    if (cron_choose_zone(cron, (struct bytes[]){bytes_of(name)}, message) < 0 ||
+        input_zone(slot->input, name, &zone, message) < 0)
+        return input_fault(slot->input, slot->entry, "%s: %s", slot->key, message);
+    entry_put_text(slot->entry, TIMER_TZ, name);
+    return true;
+}
+
+/* The zone that an expression names is kept as if the line had it as `tz`. */
+static bool read_cron(const struct slot *slot)
+{
+    struct bytes text = bytes_of(slot->text);
+    const char *zone_name = cron_zone_name(text, slot->input->cron_zone);
+    char message[CALENDAR_MESSAGE_SIZE];
+
+    if (text.size > NAME_BYTES_MAX)
+        return refuse(slot, "is longer than 255 bytes");
+    if (cron_parse_lenient(text, &(struct cron){0}, message) < 0)
+        return input_fault(slot->input, slot->entry, "%s: %s", slot->key, message);
+    entry_put_text(slot->entry, slot->field, slot->text);
+    return !zone_name || read_zone_name(slot, zone_name);
+}
+
 static bool read_text(const struct slot *slot)
 {
     enum value_type type = slot->spec->type;
     struct bytes text = bytes_of(slot->text);
-    char message[CALENDAR_MESSAGE_SIZE];
-    const struct zone *zone;
     const char *phrase;
 
     if (!slot->text)
         return refuse(slot, "must be a string, without \\u0000");
-    if (type == VALUE_CRON && text.size > NAME_BYTES_MAX)
-        return refuse(slot, "is longer than 255 bytes");
-    if ((type == VALUE_CRON && cron_parse_lenient(text, &(struct cron){0}, message) < 0) ||
-        (type == VALUE_ZONE && input_zone(slot->input, text.data, &zone, message) < 0))
-        return input_fault(slot->input, slot->entry, "%s: %s", slot->key, message);
+    if (type == VALUE_CRON)
+        return read_cron(slot);
+    if (type == VALUE_ZONE)
+        return read_zone_name(slot, slot->text);
     if (type <= VALUE_PATH && (phrase = text_fault(type, text)))
         return refuse(slot, phrase);
     entry_put_text(slot->entry, slot->field, slot->text);

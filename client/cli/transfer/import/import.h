@@ -39,8 +39,9 @@ struct input {
     size_t fault_count;
     size_t fault_capacity;
     struct known_zone *zones;
-    bool is_partial;                  /* errors ended the reading early */
-    char payload[TIMERD_PAYLOAD_MAX]; /* the latest payload that was decoded from base64 */
+    bool is_partial;                         /* errors ended the reading early */
+    char payload[TIMERD_PAYLOAD_MAX];        /* the latest payload that was decoded from base64 */
+    char cron_zone[ZONE_NAME_BYTES_MAX + 1]; /* the latest zone that a cron expression named */
 };
 
 struct importer {
@@ -95,7 +96,7 @@ enum exit_code prune_cancel(struct importer *importer);
 /*
  * entry_read.c: fills in an entry, which has only its line so far, from an object of JSON, and
  * notes the errors in its values. Returns false if it cannot tell what the entry is about. The
- * entry borrows its text from `object` and from `input->payload`.
+ * entry borrows its text from `object` and from `input`.
  */
 bool entry_read(struct input *input, json_t *object, struct entry *entry);
 
