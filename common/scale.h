@@ -88,6 +88,32 @@ static inline int64_t slope_invert(struct slope slope, int64_t due)
     return time_narrow(slope.parent_anchor + elapsed);
 }
 
+/* A change of speed that is set ahead: from the parent's reading `at` on, the scale is `scale`. */
+struct bend {
+    int64_t at; /* TIME_NEVER for no change */
+    int64_t scale;
+};
+
+/* The bend that comes when the parent has gone on by `left` from `parent_now`. */
+static inline struct bend bend_in(int64_t parent_now, int64_t left, int64_t scale)
+{
+    return (struct bend){time_min(time_add(parent_now, left), TIME_END), scale};
+}
+
+/* The slope that takes over at the bend. One that was anchored after the bend keeps its anchors. */
+static inline struct slope slope_after(struct slope slope, struct bend bend)
+{
+    int64_t at = time_max(bend.at, slope.parent_anchor);
+
+    return (struct slope){slope_read(slope, at), at, bend.scale};
+}
+
+/* As slope_read, for a clock whose slope has a bend. */
+static inline int64_t slope_read_bent(struct slope slope, struct bend bend, int64_t parent_now)
+{
+    return slope_read(parent_now < bend.at ? slope : slope_after(slope, bend), parent_now);
+}
+
 /* The number of the frame at `now`, for a clock whose frame 0 began at `start`. */
 static inline int64_t frame_at(int64_t start, uint32_t fps, int64_t now)
 {

@@ -12,6 +12,8 @@ struct clock_past {
     int64_t now_ns;
     int64_t ticks;
     bool paused;
+    int64_t scale_left_ns; /* of its parent's time, until `next_scale` returns; 0 if none is to */
+    int64_t next_scale;
 };
 
 /*

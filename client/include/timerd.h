@@ -578,8 +578,8 @@ typedef struct timerd_clock_options {
 #define TIMERD_CLOCK(...) TIMERD_MAKE(timerd_clock_options, __VA_ARGS__)
 
 /*
- * Creates a clock. If it exists with the same parent, lifetime, `fps`, `max_step` and `freeze`,
- * nothing changes; with others it is TIMERD_CONFLICT. Answers `id` and `created`.
+ * Creates a clock. If it exists with the same parent, lifetime, `fps`, `max_step`, `freeze` and
+ * `while_held`, nothing changes; with others it is TIMERD_CONFLICT. Answers `id` and `created`.
  */
 timerd_request timerd_clock_create(timerd *td, const char *name, timerd_lifetime lifetime,
                                    const timerd_clock_options *options);
@@ -608,8 +608,10 @@ timerd_request timerd_clock_resume(timerd *td, const char *name,
                                    const timerd_clock_change_options *options);
 
 /*
- * Take and give up this handle's hold of a clock that was created with `while_held`. A hold ends
- * with the connection, and is restored after a reconnect.
+ * Take and give up this handle's hold of a clock that was created with `while_held`. A handle has
+ * at most one hold of a clock, so doing either twice changes nothing. Neither takes a once key. A
+ * hold ends with the connection, and is restored after a reconnect. If that is refused, on_error is
+ * told.
  */
 timerd_request timerd_clock_hold(timerd *td, const char *name);
 timerd_request timerd_clock_release(timerd *td, const char *name);
@@ -1314,6 +1316,8 @@ typedef struct timerd_clock_past {
     bool paused;
     timerd_ns now;
     int64_t ticks;
+    timerd_ns scale_left;
+    double next_scale; /* counts only with `scale_left`; 0 means 0 */
 } timerd_clock_past;
 
 typedef struct timerd_timer_past {

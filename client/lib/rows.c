@@ -107,6 +107,9 @@ static timerd_clock_row clock_row(const Timerd__ClockRow *row)
         .freeze = row->freeze,
         .start = row->start_ns,
         .ticks = row->ticks,
+        .holders = row->holders,
+        .scale_left = row->scale_left_ns,
+        .next_scale = (double)row->next_scale / (double)SCALE_ONE,
     };
 }
 

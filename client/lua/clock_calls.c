@@ -35,7 +35,8 @@ NAMED_CALL(clock_remove, NAME, timerd_clock_change_options,
 
 static int call_clock_scale(lua_State *L)
 {
-    static const struct field fields[] = {CLIENT_FIELD, {0}};
+    static const struct field fields[] = {
+        FIELD(timerd_clock_change_options, duration, PERIOD), CLIENT_FIELD, {0}};
     const char *name = read_string(L, CALL_FIRST, NAME);
     double scale = read_number(L, CALL_FIRST + 1, "the scale");
     timerd_clock_change_options options = {.size = sizeof options};
@@ -72,13 +73,13 @@ static const struct field advance_fields[] = {
 };
 FORWARD_CALL(clock_advance, move, timerd_clock_advance, advance_fields)
 
+BARE_CALL(clock_hold, NAME)
+BARE_CALL(clock_release, NAME)
 BARE_CALL(clock_follow, NAME)
 BARE_CALL(clock_unfollow, NAME)
 
 const luaL_Reg clock_calls[] = {
-    CALL(clock_create),   CALL(clock_pause),
-    CALL(clock_resume),   CALL(clock_remove),
-    CALL(clock_scale),    CALL(clock_tick),
-    CALL(clock_advance),  CALL(clock_follow),
-    CALL(clock_unfollow), {0},
+    CALL(clock_create),   CALL(clock_pause), CALL(clock_resume),  CALL(clock_remove),
+    CALL(clock_scale),    CALL(clock_tick),  CALL(clock_advance), CALL(clock_follow),
+    CALL(clock_unfollow), CALL(clock_hold),  CALL(clock_release), {0},
 };

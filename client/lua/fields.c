@@ -91,6 +91,7 @@ static enum field_kind kind_by_spec(const struct option_spec *spec, size_t size)
 {
     switch (spec->type) {
     case VALUE_FLAG:
+        return FIELD_BOOLEAN;
     case VALUE_WORD:
         return size == sizeof(bool) ? FIELD_BOOLEAN : FIELD_WORD;
     case VALUE_INTEGER:
@@ -178,7 +179,10 @@ static void read_option(lua_State *L, int index, const struct field *field, void
         break;
     case FIELD_BOOLEAN:
         expect(L, index, what, LUA_TBOOLEAN);
-        *(bool *)place = lua_toboolean(L, index);
+        if (field->size == sizeof(int64_t))
+            *(int64_t *)place = lua_toboolean(L, index);
+        else
+            *(bool *)place = lua_toboolean(L, index);
         break;
     case FIELD_STRING:
         *(const char **)place = read_string(L, index, what);

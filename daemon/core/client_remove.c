@@ -1,6 +1,6 @@
 /*
  * What happens when a client leaves: its ephemeral timers, clocks, pauses and tasks end, the tasks
- * that it held fail, and its subscriptions are dropped.
+ * that it held fail, the clocks that it held are released, and its subscriptions are dropped.
  *
  * A client may own millions of objects, so a job ends them in slices. The client is marked as
  * `gone` at once, and from then on none of its timers fires and none of its tasks starts.
@@ -23,7 +23,8 @@ enum {
 };
 
 /*
- * Tasks go first, because other clients wait for them. Clocks go last, because timers are on them.
+ * Holds go first, because their clocks run meanwhile. Tasks are next, because other clients wait
+ * for them. Clocks go last, because timers are on them.
  */
 bool client_clear_step(struct client *client)
 {
@@ -31,6 +32,8 @@ bool client_clear_step(struct client *client)
     struct timer *timer;
     struct pause_flag *flag;
 
+    if (clocks_release_one(client))
+        return true;
     if ((task = list_first(&client->pushed_tasks, struct task, pusher_link)))
         task_lose_pusher(task);
     else if ((task = list_first(&client->held_tasks, struct task, link)))
@@ -82,6 +85,9 @@ void client_leave(struct client *client)
         client->job->requester = NULL;
         job_wake(client->job);
     }
+    /* A clock is to stop at this very instant. Only holds beyond a slice wait for the job. */
+    for (int i = 0; i < JOB_SLICE_STEPS && clocks_release_one(client); i++)
+        continue;
     job_start(&client->departure, &departure, client->space, NULL);
 }
 

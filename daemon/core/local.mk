@@ -28,6 +28,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/clock/clock_advance.c \
 	daemon/core/clock/clock_advance.h \
 	daemon/core/clock/clock_change.c \
+	daemon/core/clock/clock_hold.c \
 	daemon/core/clock/clock_remove.c \
 	daemon/core/clock/clock_settle.c \
 	daemon/core/durable/change.c \

@@ -61,11 +61,12 @@ struct plan {
         struct flag_plan flags;
         struct {
             struct clock *clock;
-            struct client_timeline *follower; /* of a create that also follows, or NULL */
+            struct client_timeline *follower; /* of a hold, or of a create that follows */
             enum action action;               /* of a create, for the history */
             bool is_new;                      /* of a create */
             bool paused;                      /* the pause that the clock is to have */
             int64_t scale;                    /* the scale that the clock is to have */
+            int64_t for_ns;                   /* how long that scale is to last */
         } clock;
         struct {
             struct task *task;

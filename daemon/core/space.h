@@ -187,8 +187,8 @@ struct job *space_start_removal(struct space *space);
  */
 struct timer *alarm_dispatch(struct space *space, struct alarm *alarm);
 
-/* Dispatches the first alarm on or below `timeline`. That alarm must be due. */
-void alarm_dispatch_first(struct space *space, struct timeline *timeline);
+/* Dispatches the first alarm on or below `timeline`, which must be due, and returns its kind. */
+enum alarm_kind alarm_dispatch_first(struct space *space, struct timeline *timeline);
 
 /* ---- Prefetching (prefetch.c) ---------------------------------------------------------------- */
 

@@ -138,6 +138,7 @@ static bool put_task(struct buffer *out, const struct task *task, bool is_whole)
 static bool put_clock(struct buffer *out, const struct clock *clock)
 {
     Stored__Clock record = STORED__CLOCK__INIT;
+    struct bend bend = timeline_bend(clock->time);
     char name[NAME_SIZE];
 
     PUT(record, id, clock->id);
@@ -148,8 +149,13 @@ static bool put_clock(struct buffer *out, const struct clock *clock)
 #include "proto/clock_spec.def"
     PUT_NONZERO(record, freezes, clock->freezes);
     PUT_NONZERO(record, dated, clock->dated);
-    PUT_NONZERO(record, paused, clock->time->stopped);
+    PUT_NONZERO(record, paused, clock->paused);
+    PUT_NONZERO(record, held, clock->holders > 0);
     PUT_NONZERO(record, scale, clock->time->slope.scale);
+    if (bend.at != TIME_NEVER) {
+        PUT(record, scale_end_ns, bend.at);
+        PUT(record, next_scale, bend.scale);
+    }
     PUT_NONZERO(record, anchor_ns, clock->time->slope.anchor);
     PUT_NONZERO(record, parent_anchor_ns, clock->time->slope.parent_anchor);
     PUT_NONZERO(record, anchor_ticks, clock->ticks ? clock->ticks->slope.anchor : 0);

@@ -130,8 +130,11 @@ static bool put_clock(struct replay *replay, const Stored__Clock *record)
     struct clock_progress progress = {
         .time = {record->anchor_ns, record->parent_anchor_ns, record->scale},
         .ticks = {record->anchor_ticks, record->parent_anchor_ticks, SCALE_ONE},
+        .bend = {record->scale_end_ns, record->next_scale},
         .carry = record->carry,
+        .has_bend = record->has_scale_end_ns,
         .paused = record->paused,
+        .held = record->held,
     };
     struct clock_create_request request = {
         .name = GET_BYTES(*record, name),
@@ -148,8 +151,8 @@ static bool put_clock(struct replay *replay, const Stored__Clock *record)
     if (!clock_makes_sense(replay, record, parent) || !clock_progress_is_valid(&progress))
         return REFUSE_RECORD(replay, "a clock is malformed");
     if (known)
-        clock_set_progress(known->clock, &progress);
-    if (known || (record->parent && !parent))
+        return clock_set_progress(known->clock, &progress) || REFUSE_NO_MEMORY(&replay->result);
+    if (record->parent && !parent)
         return true;
     known = calloc(1, sizeof *known);
     if (!known || !(known->clock = clock_restore(replay->space, record->id, parent, &request))) {

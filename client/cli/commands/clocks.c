@@ -62,7 +62,27 @@ static timerd_request ask_scale(timerd *td, const struct arguments *arguments)
 {
     return timerd_clock_scale(td, arguments->operand[0],
                               (double)arguments->amount / (double)SCALE_ONE,
-                              TIMERD_CLOCK_CHANGE(.client = arguments->client));
+                              TIMERD_CLOCK_CHANGE(.client = arguments->client,
+                                                  .duration = exactly(arguments->option[OPT_FOR])));
+}
+
+/* A hold ends with its client, so outside the shell the command stays until it is stopped. */
+static enum exit_code run_hold(struct cli *cli, const struct arguments *arguments)
+{
+    enum exit_code code = cli_finish(cli, timerd_clock_hold(cli->td, arguments->operand[0]), 0);
+
+    if (code != EXIT_OK || cli->in_shell)
+        return code;
+    cli_warn("holding the clock '%s' until this command is stopped", arguments->operand[0]);
+    return cli_run_until(cli, NULL);
+}
+
+static enum exit_code run_release(struct cli *cli, const struct arguments *arguments)
+{
+    if (!cli->in_shell)
+        return cli_invalid(cli, "a client can release only its own hold, so this command is for "
+                                "'timerctl shell'; 'clock pause' stops a clock whoever holds it");
+    return cli_finish(cli, timerd_clock_release(cli->td, arguments->operand[0]), 0);
 }
 
 static timerd_request ask_tick(timerd *td, const struct arguments *arguments)
@@ -170,8 +190,8 @@ const struct command clock_commands[] = {
         .examples = "clock ls",
         .options = {{OPT_CLIENT, NULL}},
         .list = ask_ls,
-        .columns =
-            "NAME=clock PARENT=parent NOW=now FRAME=frame SCALE=scale PAUSED=paused CLIENT=client",
+        .columns = "NAME=clock PARENT=parent NOW=now FRAME=frame SCALE=scale FOR?=scale_left "
+                   "THEN?=next_scale PAUSED=paused HOLDERS?=holders CLIENT=client",
         .if_empty = "No clocks.",
     },
     {
@@ -203,10 +223,32 @@ const struct command clock_commands[] = {
         .name = "clock scale",
         .operands = "NAME X",
         .summary = "Change a clock's speed",
-        .details = "X is from 0 to 1000000, with up to six decimal places.",
-        .examples = "clock scale realm/eu 0.25",
-        .options = {{OPT_CLIENT, NULL}},
+        .details =
+            "X is from 0 to 1000000, with up to six decimal places. It replaces any --for that\n"
+            "is under way. To stack speed-ups, nest clocks.",
+        .examples = "clock scale realm/eu 0.25\nclock scale city/7/builders 2 --for 1h",
+        .options = {{OPT_FOR, "return to the earlier scale after D of the parent's time"},
+                    {OPT_CLIENT, NULL}},
         .change = ask_scale,
+    },
+    {
+        .name = "clock hold",
+        .operands = "NAME",
+        .summary = "Let a clock that has --while-held run",
+        .details =
+            "A hold ends with its client. So outside 'timerctl shell', this command stays, and\n"
+            "holds the clock until it is stopped.",
+        .examples = "clock hold player/42/online",
+        .stays = true,
+        .run = run_hold,
+    },
+    {
+        .name = "clock release",
+        .operands = "NAME",
+        .summary = "In the shell, give up a hold",
+        .details = "The clock stops if no other client holds it.",
+        .examples = "clock release player/42/online",
+        .run = run_release,
     },
     {
         .name = "clock tick",

@@ -96,6 +96,10 @@ void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
     record_add(&record, "now", row->dated ? FIELD_INSTANT : FIELD_TIME, row->now);
     record_add(&record, "frame", FIELD_NUMBER, row->frame);
     record_add(&record, "scale", FIELD_SCALE, llround(row->scale * 1e6));
+    if (row->scale_left > 0) {
+        record_add(&record, "scale_left", FIELD_TIME, row->scale_left);
+        record_add(&record, "next_scale", FIELD_SCALE, llround(row->next_scale * 1e6));
+    }
     record_add(&record, "paused", FIELD_FLAG, row->paused);
     record_add(&record, "stopped", FIELD_FLAG, row->stopped);
     record_text(&record, "offline", name_of(offline_rules, row->freeze));
@@ -103,6 +107,8 @@ void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
     if (row->member)                                                                               \
         add_option(&record, SPEC_OF(member, __VA_ARGS__), row->member);
 #include "proto/clock_spec.def"
+    if (row->while_held)
+        record_number(&record, "holders", row->holders);
     if (row->at_end)
         record_add(&record, "at_end", FIELD_FLAG, true);
     listing_add(listing, record, (struct row_order){0});

@@ -11,6 +11,9 @@ static const struct option_spec clock_fields[] = {
 #include "proto/clock_spec.def"
     [CLOCK_NOW] = {"now", .type = VALUE_READING, RANGE(-INT64_MAX, TIME_END)},
     [CLOCK_TICKS] = {"ticks", .type = VALUE_INTEGER, RANGE(0, TIME_END / 2)},
+    [CLOCK_SCALE_LEFT] = {"scale_left", .type = VALUE_TIME, RANGE(1, DURATION_MAX)},
+    [CLOCK_NEXT_SCALE] = {"next_scale", .type = VALUE_SCALE, RANGE(0, SCALE_MAX),
+                          .default_value = SCALE_ONE},
     [CLOCK_PAUSED] = {"paused", .type = VALUE_FLAG},
     {0},
 };
@@ -123,6 +126,13 @@ bool date_has_text(int64_t at_ns)
 {
     /* The year 1678 starts this many days before 1970, and the year 2262 this many after it. */
     return at_ns >= -TIMERD_DAYS(106650) && at_ns < TIMERD_DAYS(106651);
+}
+
+int64_t clock_lasting_scale(const struct entry *clock)
+{
+    int field = entry_has(clock, CLOCK_SCALE_LEFT) ? CLOCK_NEXT_SCALE : CLOCK_SCALE;
+
+    return entry_has(clock, field) ? entry_number(clock, field) : SCALE_ONE;
 }
 
 bool queue_has_settings(const struct entry *queue)

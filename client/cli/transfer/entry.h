@@ -56,6 +56,8 @@ enum {
     CLOCK_NOW,
     CLOCK_TICKS,
     CLOCK_SCALE,
+    CLOCK_SCALE_LEFT,
+    CLOCK_NEXT_SCALE,
 #define EXTRA(ID, ...) CLOCK_##ID,
 #include "proto/clock_spec.def"
     CLOCK_OFFLINE,
@@ -186,6 +188,9 @@ void entry_put_payload(struct entry *entry, int field, struct bytes payload);
 
 /* Whether a date has a text that can be read back. Any other date is written as a number. */
 bool date_has_text(int64_t at_ns);
+
+/* The scale that a clock has once any scale with an end is over. */
+int64_t clock_lasting_scale(const struct entry *clock);
 
 /* Whether a queue's line has anything besides its name and its pause. */
 bool queue_has_settings(const struct entry *queue);

@@ -28,6 +28,10 @@ static struct entry entry_of_clock(const timerd_clock_row *row)
     entry_put_nonzero(&entry, CLOCK_TICKS, row->ticks);
     if (scale != SCALE_ONE)
         entry_put(&entry, CLOCK_SCALE, scale);
+    if (row->scale_left > 0) {
+        entry_put(&entry, CLOCK_SCALE_LEFT, row->scale_left);
+        entry_put(&entry, CLOCK_NEXT_SCALE, llround(row->next_scale * (double)SCALE_ONE));
+    }
 #define EXTRA_NUMBER(ID, member, ...) entry_put_nonzero(&entry, CLOCK_##ID, row->member);
 #include "proto/clock_spec.def"
     entry_put_nonzero(&entry, CLOCK_OFFLINE, row->freeze);

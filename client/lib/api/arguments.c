@@ -24,7 +24,7 @@ ENDS_WITH(timerd_queue_options, rate_wait);
 ENDS_WITH(timerd_dead_options, limit);
 ENDS_WITH(timerd_watch_options, data);
 ENDS_WITH(timerd_list_options, reason);
-ENDS_WITH(timerd_clock_past, ticks);
+ENDS_WITH(timerd_clock_past, next_scale);
 ENDS_WITH(timerd_timer_past, cycle_offset);
 ENDS_WITH(timerd_task_past, pushed);
 

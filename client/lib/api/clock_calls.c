@@ -8,6 +8,7 @@ enum {
     TAKES_FORCE = 1,
     TAKES_MODE = 2,
     TAKES_FRAMES = 4,
+    TAKES_DURATION = 8,
 };
 
 /* Returns the scale in millionths, as the wire has it. */
@@ -34,7 +35,8 @@ static timerd_clock_change_options read_change(timerd *td, const char *name,
 
     READ_OPTIONS(td, known, options);
     if ((known.force && !(takes & TAKES_FORCE)) || (known.frames && !(takes & TAKES_FRAMES)) ||
-        ((known.jump || known.step) && !(takes & TAKES_MODE)))
+        ((known.jump || known.step) && !(takes & TAKES_MODE)) ||
+        (known.duration && !(takes & TAKES_DURATION)))
         REJECT(td, EINVAL, "an option is set that is for another call");
     check_name_argument(td, "the clock's name", name);
     return known;
@@ -86,6 +88,10 @@ timerd_request timerd_import_clock(timerd *td, const char *name,
     PUT(message, now_ns, known.now);
     PUT_NONZERO(message, ticks, known.ticks);
     PUT_NONZERO(message, paused, known.paused);
+    if (known.scale_left) {
+        PUT(message, scale_left_ns, known.scale_left);
+        PUT(message, next_scale, read_scale(td, known.next_scale));
+    }
     return create_clock(td, name, TIMERD_DURABLE, options, &message);
 }
 
@@ -93,9 +99,10 @@ timerd_request timerd_clock_scale(timerd *td, const char *name, double scale,
                                   const timerd_clock_change_options *options)
 {
     Timerd__ClockScale message = TIMERD__CLOCK_SCALE__INIT;
-    timerd_clock_change_options known = read_change(td, name, options, 0);
+    timerd_clock_change_options known = read_change(td, name, options, TAKES_DURATION);
 
     PUT(message, scale, read_scale(td, scale));
+    PUT_OPTION(message, for_ns, known.duration);
     PUT_TARGET(message, name, known.client);
     return outbox_submit(td, REQUEST(CLOCK_SCALE, clock_scale, &message));
 }
@@ -121,6 +128,26 @@ timerd_request timerd_clock_resume(timerd *td, const char *name,
                                    const timerd_clock_change_options *options)
 {
     return set_paused(td, name, options, false);
+}
+
+static timerd_request set_held(timerd *td, const char *name, bool held)
+{
+    Timerd__ClockHold hold = TIMERD__CLOCK_HOLD__INIT;
+
+    check_name_argument(td, "the clock's name", name);
+    PUT_STRING(hold, name, name);
+    PUT_NONZERO(hold, held, held);
+    return outbox_submit(td, REQUEST(CLOCK_HOLD, clock_hold, &hold));
+}
+
+timerd_request timerd_clock_hold(timerd *td, const char *name)
+{
+    return set_held(td, name, true);
+}
+
+timerd_request timerd_clock_release(timerd *td, const char *name)
+{
+    return set_held(td, name, false);
 }
 
 timerd_request timerd_clock_remove(timerd *td, const char *name,

@@ -175,6 +175,7 @@ enum restore_kind {
     RESTORE_PUSH,
     RESTORE_PAUSE,
     RESTORE_SUBSCRIPTION,
+    RESTORE_HOLD,
 };
 
 /*

@@ -196,6 +196,7 @@ void reconnect_on_break(timerd *td, struct delivery *delivery)
 {
     struct link *link = &td->link;
 
+    clocks_on_break(td);
     link->for_good |= link->reported_down && system_boottime_ns() >= link->give_up_ns;
     if (link->for_good)
         link->state = LINK_ENDING;

@@ -56,6 +56,8 @@ static void take_restore_answer(timerd *td, const Timerd__Answer *answer, struct
         reconnect_start_over(td, text_of(answer->message));
     else if ((kind == RESTORE_DURABLE_CLOCK || kind == RESTORE_OWN_CLOCK) && refused)
         clocks_on_restore_refused(td, number);
+    else if (kind == RESTORE_HOLD && refused)
+        clocks_on_hold_refused(td, number, answer, delivery);
     else if (kind == RESTORE_TASK_IN_HAND && refused)
         tasks_on_reclaim_refused(td, number);
     else if (kind == RESTORE_PUSH && !answer->tracked)

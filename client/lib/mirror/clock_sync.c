@@ -1,7 +1,7 @@
 /*
  * Brings the mirrored clocks into line with a new connection. It finds out how the daemon's clock
- * "real" relates to this process's boot time, follows the durable clocks again, notices if they
- * have jumped, and makes the handle's own clocks again.
+ * "real" relates to this process's boot time, follows and holds the durable clocks again, notices
+ * if they have jumped, and makes the handle's own clocks again.
  */
 #include "client/lib/mirror/clocks.h"
 
@@ -33,10 +33,21 @@ static void note_reading_at_break(const timerd *td, struct mirrored_clock *clock
         time_ns =
             time_subtract(mirrored_clock_now(clock), system_boottime_ns() - td->reconnect.broke_ns);
     } else if (clock->parent && !clock->paused) {
-        time_ns = slope_read(clock->time, clock->parent->at_break.time_ns);
+        time_ns = slope_read_bent(clock->time, clock->bend, clock->parent->at_break.time_ns);
         ticks = slope_read(clock->ticks, clock->parent->at_break.ticks);
     }
     clock->at_break = subtract(reading_of(clock, time_ns, ticks), clock->shift);
+}
+
+static bool restore_hold(timerd *td, const struct mirrored_clock *clock)
+{
+    Timerd__ClockHold hold = TIMERD__CLOCK_HOLD__INIT;
+
+    PUT_BYTES(hold, name, mirrored_clock_name(clock));
+    PUT(hold, held, true);
+    PUT(hold, id, clock->id);
+    return outbox_submit_restoring(td, RESTORE_HOLD, clock->id,
+                                   REQUEST(CLOCK_HOLD, clock_hold, &hold));
 }
 
 bool clock_restore_durable(timerd *td, struct list *link)
@@ -51,7 +62,9 @@ bool clock_restore_durable(timerd *td, struct list *link)
         return true;
     PUT_BYTES(follow, name, mirrored_clock_name(clock));
     td->reconnect.open_follows++;
-    return outbox_submit_restoring(td, RESTORE_DURABLE_CLOCK, clock->id,
+    /* The hold goes first, so that a refusal still finds the mirror, whose name it reports. */
+    return (!clock->held || restore_hold(td, clock)) &&
+           outbox_submit_restoring(td, RESTORE_DURABLE_CLOCK, clock->id,
                                    REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
 }
 
@@ -81,6 +94,10 @@ bool clock_restore_own(timerd *td, struct list *link)
     PUT_NONZERO(state, anchor_ticks, clock->ticks.anchor);
     PUT_NONZERO(state, parent_anchor_ticks, time_add(clock->ticks.parent_anchor, above.ticks));
     PUT_NONZERO(state, carry, clock->carry);
+    if (clock->bend.at != TIME_NEVER) {
+        PUT(state, scale_end_ns, time_min(time_add(clock->bend.at, above.time_ns), TIME_END));
+        PUT(state, next_scale, clock->bend.scale);
+    }
     create.restore = &state;
     return outbox_submit_restoring(td, RESTORE_OWN_CLOCK, clock->id,
                                    REQUEST(CLOCK_CREATE, clock_create, &create));

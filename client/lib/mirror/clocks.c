@@ -1,5 +1,6 @@
 #include "client/lib/mirror/clocks.h"
 
+#include "client/lib/link/link.h"
 #include "client/lib/mirror/timers.h"
 
 enum {
@@ -113,6 +114,7 @@ static bool is_valid_state(const timerd *td, const Timerd__ClockState *state)
     const struct mirrored_clock *parent = clocks_find(td, state->parent_id);
 
     return !name_check(bytes_of(state->name)) && state->scale >= 0 && state->scale <= SCALE_MAX &&
+           state->next_scale >= 0 && state->next_scale <= SCALE_MAX &&
            (state->parent_id == 0 || (parent && parent->depth < DEPTH_MAX));
 }
 
@@ -156,6 +158,10 @@ static void take_state(const timerd *td, struct mirrored_clock *clock,
 
     clock->time = (struct slope){
         state->anchor_ns, time_subtract(state->parent_anchor_ns, above.time_ns), state->scale};
+    clock->bend = (struct bend){TIME_NEVER, state->scale};
+    if (state->has_scale_end_ns)
+        clock->bend =
+            (struct bend){time_subtract(state->scale_end_ns, above.time_ns), state->next_scale};
     clock->ticks = (struct slope){
         state->anchor_ticks, time_subtract(state->parent_anchor_ticks, above.ticks), SCALE_ONE};
     clock->start_ns = state->start_ns;
@@ -165,6 +171,7 @@ static void take_state(const timerd *td, struct mirrored_clock *clock,
     clock->carry = state->carry;
     clock->dated = state->dated;
     clock->unfollowed = false;
+    clock->is_halted = false;
     clock->breaks = td->reconnect.breaks;
     clock->store_id = td->link.store_id;
     clock->raw_parent_anchor_ns = state->parent_anchor_ns;
@@ -174,6 +181,28 @@ static void take_state(const timerd *td, struct mirrored_clock *clock,
 void clocks_on_restore_refused(timerd *td, uint64_t id)
 {
     clocks_forget(td, find_by_id(td, id, true));
+}
+
+void clocks_on_hold_refused(timerd *td, uint64_t id, const Timerd__Answer *refusal,
+                            struct delivery *delivery)
+{
+    struct mirrored_clock *clock = find_by_id(td, id, true);
+
+    if (!clock)
+        return;
+    clock->held = false;
+    answers_report_unrestored(td, "holding ", mirrored_clock_name(clock), refusal, delivery);
+    following_note_use(td, clock);
+}
+
+void clocks_on_break(timerd *td)
+{
+    list_for_each(clock, &td->clocks.all, struct mirrored_clock, link) {
+        if (clock->while_held) {
+            clock->halted_ns = mirrored_clock_now(clock);
+            clock->is_halted = true;
+        }
+    }
 }
 
 enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
@@ -221,8 +250,10 @@ int64_t mirrored_clock_now(const struct mirrored_clock *clock)
         return system_date_ns();
     if (!parent || clock->paused)
         return clock->time.anchor;
-    return slope_read(clock->time,
-                      time_subtract(mirrored_clock_now(parent), parent->shift.time_ns));
+    if (clock->is_halted)
+        return clock->halted_ns;
+    return slope_read_bent(clock->time, clock->bend,
+                           time_subtract(mirrored_clock_now(parent), parent->shift.time_ns));
 }
 
 int64_t mirrored_clock_ticks(const struct mirrored_clock *clock)

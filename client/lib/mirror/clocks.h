@@ -38,6 +38,7 @@ struct mirrored_clock {
 
     /* How its readings follow from its parent's. "real" reads boot time plus time.anchor. */
     struct slope time;
+    struct bend bend; /* of `time` */
     struct slope ticks;
     struct clock_reading shift;
     int64_t start_ns;
@@ -45,9 +46,12 @@ struct mirrored_clock {
 #define EXTRA(ID, member, field, type, ...) type field;
 #include "proto/clock_spec.def"
     uint8_t depth; /* 0 for a built-in clock, and otherwise 1 more than any parent's */
-    bool paused;
+    bool paused;   /* or it wants a holder */
     bool ephemeral;
     bool dated;
+    bool held;      /* by this handle */
+    bool is_halted; /* it reads `halted_ns` until its next state; see clocks_on_break */
+    int64_t halted_ns;
 
     /* See following.c. */
     bool pinned;
@@ -72,6 +76,16 @@ enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state);
 
 /* The daemon no longer has the clock that had this id before the link broke. */
 void clocks_on_restore_refused(timerd *td, uint64_t id);
+
+/* The daemon has refused to restore the hold of that clock, which is reported to on_error. */
+void clocks_on_hold_refused(timerd *td, uint64_t id, const Timerd__Answer *refusal,
+                            struct delivery *delivery);
+
+/*
+ * The link has broken, and this handle's holds have ended. So each clock that runs only while it is
+ * held is taken to stand still until the daemon says otherwise.
+ */
+void clocks_on_break(timerd *td);
 
 /* The clock that has this id on the present connection, or NULL. */
 struct mirrored_clock *clocks_find(const timerd *td, uint64_t id);
@@ -134,8 +148,8 @@ void following_note_use(timerd *td, struct mirrored_clock *clock);
 void following_leave_idle(timerd *td, struct mirrored_clock *clock);
 
 /*
- * Handles the answer to a ClockCreate or a ClockFollow, which `internal` says was the library's
- * own. Returns false, having changed nothing, without memory.
+ * Handles the answer to a ClockCreate, ClockHold or ClockFollow, which `internal` says was the
+ * library's own. Returns false, having changed nothing, without memory.
  */
 bool following_on_answer(timerd *td, const Timerd__Answer *answer, bool internal);
 

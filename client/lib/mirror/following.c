@@ -3,8 +3,9 @@
  * which costs memory here and in the daemon.
  *
  * A clock that the application has created or followed is pinned until it unfollows the clock. Any
- * other clock is followed while a timer or a clock below it needs it. After that it is idle. The
- * most recently used idle clocks are kept, since the next timer is likely to be on one of them.
+ * other clock is followed while the handle holds it, or a timer or a clock below it needs it. After
+ * that it is idle. The most recently used idle clocks are kept, since the next timer is likely to
+ * be on one of them.
  */
 #include "client/lib/mirror/clocks.h"
 
@@ -17,8 +18,8 @@ enum {
 /* A single reference is that of the tree, so no timer and no child clock uses this clock. */
 static bool is_idle(const struct mirrored_clock *clock)
 {
-    return clock->tree && clock->references == 1 && !clock->pinned && !clock->ephemeral &&
-           !mirrored_clock_is_built_in(clock);
+    return clock->tree && clock->references == 1 && !clock->pinned && !clock->held &&
+           !clock->ephemeral && !mirrored_clock_is_built_in(clock);
 }
 
 void following_leave_idle(timerd *td, struct mirrored_clock *clock)
@@ -66,14 +67,14 @@ static bool conclude_stop(timerd *td, struct mirrored_clock *clock)
     return outbox_submit_internal(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow)) != -ENOMEM;
 }
 
-/* The durable clock that a ClockCreate or a ClockFollow is about, or NULL. */
+/* The durable clock that a ClockCreate, ClockHold or ClockFollow is about, or NULL. */
 static struct mirrored_clock *subject_of(timerd *td, const Timerd__Request *request)
 {
     bool creates = request->op_case == TIMERD__REQUEST__OP_CLOCK_CREATE;
 
     if (creates && (request->clock_create->ephemeral || !request->clock_create->follow))
         return NULL;
-    if (!creates && request->clock_follow->has_id)
+    if (request->op_case == TIMERD__REQUEST__OP_CLOCK_FOLLOW && request->clock_follow->has_id)
         return clocks_find(td, request->clock_follow->id);
     return name_tree_find(&td->clocks.durable, operation_target(request).name);
 }
@@ -88,6 +89,12 @@ bool following_on_answer(timerd *td, const Timerd__Answer *answer, bool internal
 
     if (!clock)
         return request != NULL;
+    if (request->op_case == TIMERD__REQUEST__OP_CLOCK_HOLD) {
+        if (answer->status == TIMERD__STATUS__OK)
+            clock->held = request->clock_hold->held;
+        following_note_use(td, clock);
+        return true;
+    }
 
     bool stops =
         request->op_case == TIMERD__REQUEST__OP_CLOCK_FOLLOW && request->clock_follow->stop;

@@ -18,6 +18,10 @@ local Handle = require "timerd.handle"
 ---@field max_step number? Manual: a longer tick counts as this.
 ---@field freeze boolean? Durable: stands still while the daemon is down.
 ---@field dated boolean? `start` is a date.
+---@field while_held boolean? Durable: runs only while some client holds it.
+
+---@class timerd.ScaleOptions: timerd.Scope
+---@field duration number? The earlier scale returns after this much of the parent's time.
 
 ---@class timerd.ClockRemoveOptions: timerd.Scope
 ---@field force boolean? Cancel what is on and below it.
@@ -45,7 +49,7 @@ function Handle:clock_create(name, options)
     return self:_request("clock_create", options, name)
 end
 
----@type fun(self: timerd.Handle, name: string, scale: number, options: timerd.Scope?): timerd.Request
+---@type fun(self: timerd.Handle, name: string, scale: number, options: timerd.ScaleOptions?): timerd.Request
 Handle.clock_scale = Handle._method_with_value("clock_scale")
 
 ---@type fun(self: timerd.Handle, name: string, options: timerd.Scope?): timerd.Request
@@ -64,6 +68,20 @@ Handle.clock_tick = Handle._method_with_value("clock_tick")
 --- Moves a clock from deadline to deadline. Answers `moved`.
 ---@type fun(self: timerd.Handle, name: string, by: number, options: timerd.AdvanceOptions?): timerd.Request
 Handle.clock_advance = Handle._method_with_value("clock_advance")
+
+--- Lets a clock that was created with `while_held` run, until `clock_release` or the handle's end.
+---@param name string
+---@return timerd.Request
+function Handle:clock_hold(name)
+    return Handle._request(self, "clock_hold", nil, name)
+end
+
+--- Gives up this handle's hold. The clock stops if no other client holds it.
+---@param name string
+---@return timerd.Request
+function Handle:clock_release(name)
+    return Handle._request(self, "clock_release", nil, name)
+end
 
 --- Makes a clock that someone else created known to `now` and `frame`.
 ---@param name string

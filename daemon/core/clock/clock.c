@@ -12,11 +12,22 @@ struct clock *clock_root(const struct clock *clock)
     return (struct clock *)clock;
 }
 
-bool clock_is_stopped(const struct clock *clock)
+const struct clock *clock_stopped_by(const struct clock *clock)
 {
     while (clock && !clock->time->stopped)
         clock = clock->parent;
-    return clock != NULL;
+    return clock;
+}
+
+struct speed clock_speed(const struct clock *clock)
+{
+    struct bend ahead;
+    int64_t scale = timeline_present_slope(clock->time, &ahead).scale;
+    int64_t left_ns =
+        ahead.at == TIME_NEVER ? 0 : time_subtract(ahead.at, clock_now(clock->parent));
+
+    /* More can be left than any request may ask for, if the date has been set back. */
+    return (struct speed){scale, time_min(left_ns, DURATION_MAX), ahead.scale};
 }
 
 int64_t clock_real_time_until(const struct clock *clock, int64_t due_ns)
@@ -194,7 +205,8 @@ static bool check_create(const struct clock_create_request *request, struct resu
     if (!clock_request_check(request, &broken))
         return refuse_by_rule(result, &broken);
     return !request->progress ||
-           (request->ephemeral && clock_progress_is_valid(request->progress)) ||
+           (request->ephemeral && clock_progress_is_valid(request->progress) &&
+            !(request->manual && request->progress->has_bend)) ||
            REFUSE(result, STATUS_INVALID, "the clock cannot be restored to that state");
 }
 
@@ -240,11 +252,22 @@ void clock_anchor(struct clock *clock, struct reading reading)
     }
 }
 
-void clock_set_stopped(struct clock *clock, bool stopped)
+void clock_review_stop(struct clock *clock)
 {
-    clock->time->stopped = stopped;
+    clock->time->stopped = clock->paused || (clock->while_held && clock->holders == 0);
     if (clock->ticks)
-        clock->ticks->stopped = stopped;
+        clock->ticks->stopped = clock->time->stopped;
+}
+
+/* Has a new clock go on from where an export found it. Returns false without memory. */
+static bool take_past(struct clock *clock, const struct clock_past *past)
+{
+    clock_anchor(clock, (struct reading){past->now_ns, past->ticks});
+    clock->paused = past->paused;
+    return past->scale_left_ns == 0 ||
+           timeline_set_bend(
+               clock->time, clock,
+               bend_in(clock_now(clock->parent), past->scale_left_ns, past->next_scale));
 }
 
 /* Makes a clock with the request's options, but tells nobody of it. Returns NULL without memory. */
@@ -265,16 +288,18 @@ static struct clock *add_clock(struct client *owner, uint64_t id, struct clock *
 #define EXTRA_NUMBER(ID, member, field, ...) clock->field = request->field;
 #include "proto/clock_spec.def"
     clock->time->slope.scale = request->scale;
-    clock_anchor(clock, request->past
-                            ? (struct reading){request->past->now_ns, request->past->ticks}
-                            : (struct reading){clock->start_ns, 0});
-    clock_set_stopped(clock, request->past && request->past->paused);
     clock->freezes = request->freeze;
-    if (clock->freezes && parent && !parent->ticks)
+    clock_anchor(clock, (struct reading){clock->start_ns, 0});
+    if ((request->past && !take_past(clock, request->past)) ||
+        (request->progress && !clock_set_progress(clock, request->progress))) {
+        clock->id = 0; /* the store has no record of the clock, and needs none of its end */
+        clock_free(clock);
+        return NULL;
+    }
+    if (clock->while_held || (clock->freezes && parent && !parent->ticks))
         list_append(&space->clocks.freezing, &clock->freezing_link);
+    clock_review_stop(clock);
     clock_review_heartbeat(clock);
-    if (request->progress)
-        clock_set_progress(clock, request->progress);
     return clock;
 }
 
@@ -404,13 +429,21 @@ void clock_record_with_ancestors(const struct clock *clock)
 bool clock_progress_is_valid(const struct clock_progress *progress)
 {
     return progress->carry < SCALE_ONE && progress->time.anchor <= TIME_END &&
-           progress->ticks.anchor <= TIME_END;
+           progress->ticks.anchor <= TIME_END && progress->bend.at <= TIME_END &&
+           progress->bend.scale >= 0 && progress->bend.scale <= SCALE_MAX;
 }
 
-void clock_set_progress(struct clock *clock, const struct clock_progress *progress)
+bool clock_set_progress(struct clock *clock, const struct clock_progress *progress)
 {
+    /* In a replay, the clock may have been cut from its parent. */
+    if (!progress->has_bend || !clock->parent)
+        timeline_drop_bend(clock->time);
+    else if (!timeline_set_bend(clock->time, clock, progress->bend))
+        return false;
     clock->time->slope = progress->time;
-    clock_set_stopped(clock, progress->paused);
+    clock->paused = progress->paused;
+    clock->holders = progress->held && clock->while_held;
+    clock_review_stop(clock);
     clock->carry = progress->carry;
     timeline_refresh(clock->time);
     if (clock->ticks) {
@@ -418,13 +451,14 @@ void clock_set_progress(struct clock *clock, const struct clock_progress *progre
         timeline_refresh(clock->ticks);
     }
     clock_review_heartbeat(clock);
+    return true;
 }
 
 void clock_review_heartbeat(struct clock *clock)
 {
     for (; clock->parent; clock = clock->parent) {
         bool runs = !clock->removed && !clock->time->stopped && clock->time->slope.scale > 0;
-        bool needs = runs && (clock->freezes || clock->heartbeat_children > 0);
+        bool needs = runs && (clock_skips_downtime(clock) || clock->heartbeat_children > 0);
 
         if (needs == clock->needs_heartbeat)
             return;

@@ -6,8 +6,8 @@
  * keeps its time in a timeline (sched/timeline.h), and on or below a manual clock a second timeline
  * counts ticks.
  *
- * clock_change.c scales and pauses clocks, clock_advance.h moves them, and clock_remove.c removes
- * them.
+ * clock_change.c scales and pauses clocks, clock_hold.c runs those that need a holder,
+ * clock_advance.h moves them, and clock_remove.c removes them.
  */
 #ifndef DAEMON_CORE_CLOCK_CLOCK_H
 #define DAEMON_CORE_CLOCK_CLOCK_H
@@ -37,13 +37,9 @@ struct clock {
     struct list children;
     struct list sibling_link;
 
-    struct timeline *time;  /* has the clock's scale; it is `stopped` by the clock's own pause */
+    struct timeline *time;  /* has the clock's scale; it is `stopped` while paused or unheld */
     struct timeline *ticks; /* NULL unless its root is manual */
     int64_t start_ns;       /* its first reading, from which frames are counted */
-    uint32_t carry;         /* the millionths of a nanosecond that scaled ticks have left over */
-    /* The extra options, such as `fps` and `max_step_ns`. Each is 0 if it was not given. */
-#define EXTRA(ID, member, field, type, ...) type field;
-#include "proto/clock_spec.def"
 
     struct list client_timelines;
     struct list sleepers;       /* the TASK_SLEEP tasks that sleep on it, or wait to */
@@ -56,15 +52,21 @@ struct clock {
     uint64_t changed_in;       /* the batch that has its latest change; see durable/change.h */
 
     uint32_t users;             /* how many timers and tasks have their alarm on it */
+    uint32_t holders;           /* how many clients hold it */
     int32_t heartbeat_children; /* how many of its children have `needs_heartbeat` */
+    /* The extra options, such as `fps` and `max_step_ns`. Each is 0 if it was not given. */
+#define EXTRA(ID, member, field, type, ...) type field;
+#include "proto/clock_spec.def"
     uint8_t depth; /* 0 if built in; 1 if manual or a child of a built-in clock; and so on */
     bool manual : 1;
     bool durable : 1;
+    bool paused : 1;
     bool dated : 1;   /* its reading is a date, in nanoseconds since 1970 */
     bool freezes : 1; /* stands still while the daemon is down */
     bool removed : 1; /* it is being removed; for its descendants, see clock_is_removed */
-    /* If its parent runs, so does a clock that `freezes`, here or below. */
+    /* If its parent runs, so does a clock that skips downtime, here or below. */
     bool needs_heartbeat : 1;
+    uint32_t carry; /* the millionths of a nanosecond that scaled ticks have left over */
 };
 
 /* What a clock reads at one instant. `ticks` is 0 unless its root is manual. */
@@ -77,8 +79,18 @@ struct reading {
 struct clock_progress {
     struct slope time;
     struct slope ticks;
+    struct bend bend; /* of `time`, if `has_bend` */
     uint32_t carry;
+    bool has_bend;
     bool paused;
+    bool held; /* only from the store: it had a holder, as it will until clocks_skip_downtime */
+};
+
+/* A clock's scale at one instant. */
+struct speed {
+    int64_t scale;
+    int64_t left_ns;    /* of its parent's time, until `next_scale` returns; 0 if the scale lasts */
+    int64_t next_scale; /* the same as `scale` if that lasts */
 };
 
 /*
@@ -139,11 +151,13 @@ struct clock *clock_restore(struct space *space, uint64_t id, struct clock *pare
  * Whether a state from a client or the store is in range, so that clock_set_progress may take it.
  */
 bool clock_progress_is_valid(const struct clock_progress *progress);
-void clock_set_progress(struct clock *clock, const struct clock_progress *progress);
+
+/* Returns false without memory. */
+bool clock_set_progress(struct clock *clock, const struct clock_progress *progress);
 
 /*
- * Whether any clock that `freezes` is running. If so, the store must record the time now and then
- * (a "heartbeat"), so that after a crash it is known when the daemon went down.
+ * Whether any clock that skips downtime is running. If so, the store must record the time now and
+ * then (a "heartbeat"), so that after a crash it is known when the daemon went down.
  */
 bool clocks_need_heartbeat(const struct space *space);
 
@@ -164,8 +178,10 @@ bool clock_check_scale(int64_t scale, struct result *result);
  */
 void clock_anchor(struct clock *clock, struct reading reading);
 
-/* Sets the clock's own pause. The caller must refresh its timelines. */
-void clock_set_stopped(struct clock *clock, bool stopped);
+/* Stops or starts the timelines, by the clock's pause and holders. The caller must refresh them. */
+void clock_review_stop(struct clock *clock);
+
+struct speed clock_speed(const struct clock *clock);
 
 /* Takes the clock out of its owner's names, if it is still there. The clock lives on. */
 void clock_unname(struct clock *clock);
@@ -176,6 +192,12 @@ void clock_free(struct clock *clock);
 static inline bool clock_is_built_in(const struct clock *clock)
 {
     return clock->depth == 0;
+}
+
+/* Whether the clock stands still while the daemon is down. */
+static inline bool clock_skips_downtime(const struct clock *clock)
+{
+    return clock->freezes || clock->while_held;
 }
 
 static inline int64_t clock_now(const struct clock *clock)
@@ -199,8 +221,13 @@ static inline int64_t clock_frame(const struct clock *clock, struct reading read
 /* Returns the topmost ancestor, or the clock itself. Like strchr, it drops the `const`. */
 struct clock *clock_root(const struct clock *clock);
 
-/* Whether the clock or one of its ancestors is paused. */
-bool clock_is_stopped(const struct clock *clock);
+/* Returns the nearest of the clock and its ancestors that is paused or unheld, or NULL. */
+const struct clock *clock_stopped_by(const struct clock *clock);
+
+static inline bool clock_is_stopped(const struct clock *clock)
+{
+    return clock_stopped_by(clock) != NULL;
+}
 
 /*
  * Returns the real time until the clock reads `due_ns`, counting each scale that is to end on the
@@ -226,7 +253,7 @@ static inline int64_t clock_overdue(const struct clock *root)
 struct space_clocks {
     struct clock *real;
     struct clock *wall;
-    struct list freezing; /* clocks under "real" or "wall" that have `freezes`, oldest first */
+    struct list freezing; /* the clocks that clocks_skip_downtime corrects, oldest first */
     size_t removals;      /* how many trees of clocks are being removed */
 };
 
@@ -248,9 +275,19 @@ void clock_scale_prepare(struct plan *plan, struct target target, int64_t scale,
 void clock_pause_prepare(struct plan *plan, struct target target, bool paused,
                          struct result *result);
 
+/* Plans a scale that gives way to the lasting one after `for_ns` of the parent's time. */
+void clock_scale_for_prepare(struct plan *plan, struct target target, int64_t scale, int64_t for_ns,
+                             struct result *result);
+
+/* Handles the alarm at the end of such a scale. It changes no reading and no deadline. */
+void clock_on_bend(struct clock *clock);
+
+/* Sets the count of a clock's holders, which starts or stops it if that was 0 or becomes 0. */
+void clock_set_holders(struct clock *clock, uint32_t holders);
+
 /*
- * For a space that has just been loaded: sets each clock that `freezes` back to what it read at
- * `stopped`, the moment when the daemon went down.
+ * For a space that has just been loaded: sets each clock that skips downtime back to what it read
+ * at `stopped`, the moment when the daemon went down, and ends the holds that there were then.
  */
 void clocks_skip_downtime(struct space *space, struct moment stopped);
 
@@ -259,6 +296,18 @@ void clocks_skip_downtime(struct space *space, struct moment stopped);
  * has the clock's followers and the store told.
  */
 void clock_note_change(struct clock *clock);
+
+/* ---- Holds (clock_hold.c) -------------------------------------------------------------------- */
+
+/*
+ * Plans the caller's hold of a clock, which also follows it, or its release. `id` is that of the
+ * clock which a client held before a reconnect, and otherwise 0.
+ */
+void clock_hold_prepare(struct plan *plan, struct bytes name, uint64_t id, bool held,
+                        struct result *result);
+
+/* Ends one of the holds of a client that has left. Returns false if none was left. */
+bool clocks_release_one(struct client *client);
 
 /* ---- Removal (clock_remove.c) ---------------------------------------------------------------- */
 

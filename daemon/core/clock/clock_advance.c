@@ -30,13 +30,15 @@ struct move {
     struct heap batch; /* the alarms that are due in the present tick */
 };
 
-/* Returns the clock that a timer's or a task's alarm is on. */
+/* Returns the clock that an alarm is on. */
 static struct clock *alarm_clock(const struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER)
         return timer_clock(container_of(alarm, struct timer, alarm));
     if (alarm->kind == ALARM_RATE)
         return container_of(alarm, struct rate, alarm)->clock;
+    if (alarm->kind == ALARM_BEND)
+        return container_of(alarm, struct bend_alarm, alarm)->clock->parent;
     return container_of(alarm, struct task, alarm)->clock;
 }
 
@@ -45,6 +47,9 @@ static void alarm_put_back(struct alarm *alarm)
 {
     if (alarm->kind == ALARM_TIMER) {
         timer_reschedule(container_of(alarm, struct timer, alarm));
+    } else if (alarm->kind == ALARM_BEND) {
+        timeline_move(alarm_clock(alarm)->time, alarm,
+                      container_of(alarm, struct bend_alarm, alarm)->bend.at);
     } else if (alarm->kind == ALARM_RATE) {
         rate_reschedule(container_of(alarm, struct rate, alarm));
     } else {
@@ -110,7 +115,7 @@ static enum job_progress step_advance(struct job *job)
 
     if (clock_is_stopped(clock)) {
         job->answer.status = STATUS_CONFLICT;
-        job->message = "the clock was paused before the advance had ended";
+        job->message = "the clock was paused or released before the advance had ended";
         return JOB_DONE;
     }
     /*
@@ -120,8 +125,9 @@ static enum job_progress step_advance(struct job *job)
     if (must_wait(move))
         return JOB_STALLED;
     if (ahead <= 0) {
-        alarm_dispatch_first(job->space, clock->time);
-        if (move->mode >= ADVANCE_STEP) {
+        /* The end of a scale is no deadline, so a step goes on past it. */
+        if (alarm_dispatch_first(job->space, clock->time) != ALARM_BEND &&
+            move->mode >= ADVANCE_STEP) {
             job->answer.count++;
             move->left = 0;
         }
@@ -169,6 +175,9 @@ static bool collect(struct move *move)
     struct alarm *alarm = timeline_first(&timeline);
 
     prefetch_next_alarms(move->job.space, &timeline->heap);
+    /* A bend is handled last in its tick, but followers hear of the new scale before any fire. */
+    if (alarm->kind == ALARM_BEND)
+        client_timelines_note_change(container_of(alarm, struct bend_alarm, alarm)->clock);
     /* Without memory for the batch, fire the alarm now: out of order is better than never. */
     if (!timeline_batch(timeline, alarm, &move->batch, key))
         alarm_dispatch(move->job.space, alarm);
@@ -239,13 +248,12 @@ static struct clock *tree_head(struct clock *clock)
     return clock;
 }
 
-/* Makes `move`, which may be NULL, the move of a tree, whose timelines then use its batch. */
+/* Makes `move`, which may be NULL, the move of a tree. A manual tree's ticks use its batch. */
 static void set_move(struct clock *head, struct move *move)
 {
     head->move_job = move ? &move->job : NULL;
-    head->time->batch = move ? &move->batch : NULL;
     if (head->ticks)
-        head->ticks->batch = head->time->batch;
+        head->time->batch = head->ticks->batch = move ? &move->batch : NULL;
 }
 
 static void free_move(struct job *job)
@@ -394,8 +402,9 @@ void clock_advance_prepare(struct plan *plan, struct target target, int64_t by_n
         !check_may_advance(clock, result))
         return;
     if (clock_is_stopped(clock))
-        result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is stopped by a pause",
-                      BYTES_ARG(target.name));
+        result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is stopped %s",
+                      BYTES_ARG(target.name),
+                      clock_stopped_by(clock)->paused ? "by a pause" : "for want of a holder");
     else
         prepare_move(plan, (struct move){.clock = clock, .left = by_ns, .mode = mode},
                      apply_advance, result);

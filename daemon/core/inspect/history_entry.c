@@ -70,6 +70,12 @@ void history_note_timer(const struct timer *timer, struct bytes name, const stru
 void history_note_clock(const struct clock *clock, const struct client *by, enum action action,
                         int64_t value)
 {
+    history_remark_clock(clock, by, action, value, NULL);
+}
+
+void history_remark_clock(const struct clock *clock, const struct client *by, enum action action,
+                          int64_t value, const char *remark)
+{
     char name[NAME_SIZE];
 
     note(clock->space, by,
@@ -78,7 +84,8 @@ void history_note_clock(const struct clock *clock, const struct client *by, enum
                                  .ephemeral = !clock->durable,
                                  .id = clock->id,
                                  .value = value,
-                                 .name = name_entry_path(&clock->entry, name)});
+                                 .name = name_entry_path(&clock->entry, name),
+                                 .text = bytes_of(remark)});
 }
 
 void history_note_task(const struct task *task, const struct client *by, enum action action,
@@ -118,20 +125,35 @@ const char *history_object_name(enum object object)
 const char *history_action_name(enum action action)
 {
     static const char *const names[] = {
-        [ACTION_SET] = "set",           [ACTION_REPLACED] = "replaced",
-        [ACTION_UPDATED] = "updated",   [ACTION_RESTORED] = "restored",
-        [ACTION_IMPORTED] = "imported", [ACTION_FIRED] = "fired",
-        [ACTION_SKIPPED] = "skipped",   [ACTION_EXPIRED] = "missed",
-        [ACTION_SHIFTED] = "shifted",   [ACTION_PAUSED] = "paused",
-        [ACTION_RESUMED] = "resumed",   [ACTION_CANCELLED] = "cancelled",
-        [ACTION_LOST] = "lost",         [ACTION_LOST_CLOCK] = "lost",
-        [ACTION_CREATED] = "created",   [ACTION_SCALED] = "scaled",
-        [ACTION_ADVANCED] = "advanced", [ACTION_TICKED] = "ticked",
-        [ACTION_REMOVED] = "removed",   [ACTION_CONFIGURED] = "configured",
-        [ACTION_CLEARED] = "cleared",   [ACTION_PUSHED] = "pushed",
-        [ACTION_STARTED] = "started",   [ACTION_DONE] = "done",
-        [ACTION_FAILED] = "failed",     [ACTION_RELEASED] = "released",
-        [ACTION_DEAD] = "dead",         [ACTION_RETRIED] = "retried",
+        [ACTION_SET] = "set",
+        [ACTION_REPLACED] = "replaced",
+        [ACTION_UPDATED] = "updated",
+        [ACTION_RESTORED] = "restored",
+        [ACTION_IMPORTED] = "imported",
+        [ACTION_FIRED] = "fired",
+        [ACTION_SKIPPED] = "skipped",
+        [ACTION_EXPIRED] = "missed",
+        [ACTION_SHIFTED] = "shifted",
+        [ACTION_PAUSED] = "paused",
+        [ACTION_RESUMED] = "resumed",
+        [ACTION_CANCELLED] = "cancelled",
+        [ACTION_LOST] = "lost",
+        [ACTION_LOST_CLOCK] = "lost",
+        [ACTION_CREATED] = "created",
+        [ACTION_SCALED] = "scaled",
+        [ACTION_ADVANCED] = "advanced",
+        [ACTION_TICKED] = "ticked",
+        [ACTION_HELD] = "held",
+        [ACTION_REMOVED] = "removed",
+        [ACTION_CONFIGURED] = "configured",
+        [ACTION_CLEARED] = "cleared",
+        [ACTION_PUSHED] = "pushed",
+        [ACTION_STARTED] = "started",
+        [ACTION_DONE] = "done",
+        [ACTION_FAILED] = "failed",
+        [ACTION_RELEASED] = "released",
+        [ACTION_DEAD] = "dead",
+        [ACTION_RETRIED] = "retried",
     };
 
     return names[action];
@@ -173,7 +195,9 @@ char *history_entry_detail(const struct history_entry *entry,
     else if (action == ACTION_TICKED)
         write_count(buffer, entry->value, "frame", "");
     else if (action == ACTION_SCALED)
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.13g", (double)entry->value / (double)SCALE_ONE);
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.13g%s%.*s",
+                 (double)entry->value / (double)SCALE_ONE, entry->text.size > 0 ? " " : "",
+                 BYTES_ARG(entry->text));
     else if (action == ACTION_STARTED)
         snprintf(buffer, HISTORY_DETAIL_SIZE, "attempt %" PRId64, entry->value);
     return buffer;

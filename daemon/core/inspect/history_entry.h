@@ -47,6 +47,7 @@ enum action {
     ACTION_SCALED,   /* the new scale */
     ACTION_ADVANCED, /* how far the clock was moved */
     ACTION_TICKED,   /* the number of ticks */
+    ACTION_HELD,
     ACTION_REMOVED,
     ACTION_CONFIGURED,
     ACTION_CLEARED,
@@ -76,7 +77,7 @@ struct history_entry {
     int64_t value;
     struct bytes name;  /* of the object; for a task, of its queue */
     struct bytes timer; /* for a task, the name of the timer that fired it, if one did */
-    struct bytes text;  /* the reason for a failure or a cancel */
+    struct bytes text;  /* the reason for a failure or a cancel, or a remark on a clock */
     struct bytes actor; /* the name of the client that did it; empty if the daemon did */
     struct identity identity;
 };
@@ -97,6 +98,10 @@ void history_note_clock(const struct clock *clock, const struct client *by, enum
                         int64_t value);
 void history_note_task(const struct task *task, const struct client *by, enum action action,
                        struct bytes reason);
+
+/* As history_note_clock, with a few words that end the entry's detail. `remark` may be NULL. */
+void history_remark_clock(const struct clock *clock, const struct client *by, enum action action,
+                          int64_t value, const char *remark);
 
 /* Return the words that clients see for an object and an action, as static strings. */
 const char *history_object_name(enum object object);

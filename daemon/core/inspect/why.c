@@ -64,16 +64,19 @@ static void say_paused(struct cause *cause, const struct space *space, enum obje
  */
 static bool explain_clock(struct cause *cause, const struct clock *clock, const char *before)
 {
-    const struct clock *still = clock;
+    const struct clock *still = clock_stopped_by(clock);
 
-    while (still->parent && !still->time->stopped)
-        still = still->parent;
-    if (still->time->stopped) {
+    if (still && still->paused) {
         say(cause, "clock_paused", "%sclock %s ", before, NAME_OF(still));
         say_paused(cause, clock->space, OBJECT_CLOCK, NAME_OF(still), still->id, !still->durable);
         return true;
     }
-    for (still = clock; still->parent && still->time->slope.scale > 0;)
+    if (still) {
+        say(cause, "clock_unheld", "%sclock %s runs only while it is held, and no client holds it",
+            before, NAME_OF(still));
+        return true;
+    }
+    for (still = clock; still->parent && clock_speed(still).scale > 0;)
         still = still->parent;
     if (still->manual)
         say(cause, "clock_manual", "%sclock %s is manual, and moves only by a tick or an advance",
@@ -81,6 +84,19 @@ static bool explain_clock(struct cause *cause, const struct clock *clock, const 
     else if (still->parent)
         say(cause, "clock_still", "%sclock %s stands still, at scale 0", before, NAME_OF(still));
     return still->manual || still->parent;
+}
+
+/* Appends each scale that is going to end, of the clock and of those above it. */
+static void say_passing_scales(struct cause *cause, const struct clock *clock)
+{
+    for (; clock->parent; clock = clock->parent) {
+        struct speed speed = clock_speed(clock);
+
+        if (speed.left_ns > 0)
+            say(cause, NULL, "; clock %s goes from scale %.13g back to %.13g in %s", NAME_OF(clock),
+                (double)speed.scale / (double)SCALE_ONE,
+                (double)speed.next_scale / (double)SCALE_ONE, DURATION(speed.left_ns));
+    }
 }
 
 /* ---- Tasks ---------------------------------------------------------------------------------- */
@@ -417,6 +433,7 @@ void why_timer(struct cause *cause, const struct timer *timer)
         return;
     }
     say_when(cause, timer, explain_hold(cause, timer));
+    say_passing_scales(cause, timer_clock(timer));
     if (in_flight) {
         say(cause, NULL, "; meanwhile ");
         explain_fired(cause, timer, in_flight);

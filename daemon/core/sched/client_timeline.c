@@ -120,7 +120,7 @@ void client_timeline_unfollow(struct client_timeline *share)
                           .clock_state = {.clock = share->clock, .unfollowed = true}};
 
     if (has_timers(share->time) || has_timers(share->ticks) || share->followed_children > 0 ||
-        share->clock->owner == share->client)
+        client_timeline_is_holding(share) || share->clock->owner == share->client)
         return;
     if (client_timeline_is_following(share))
         client_emit(share->client, &event);

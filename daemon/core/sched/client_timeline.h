@@ -26,12 +26,18 @@ struct client_timeline {
 
 enum {
     CLIENT_TIMELINE_FOLLOWING = 1,
-    CLIENT_TIMELINE_POOLED = 2, /* its memory is from the pool, and not from malloc */
+    CLIENT_TIMELINE_POOLED = 2,  /* its memory is from the pool, and not from malloc */
+    CLIENT_TIMELINE_HOLDING = 4, /* the client holds the clock; see clock_hold.c */
 };
 
 static inline bool client_timeline_is_following(const struct client_timeline *share)
 {
     return share->node.flags & CLIENT_TIMELINE_FOLLOWING;
+}
+
+static inline bool client_timeline_is_holding(const struct client_timeline *share)
+{
+    return share->node.flags & CLIENT_TIMELINE_HOLDING;
 }
 
 /* Returns the client's share of the clock with this id, or NULL if it has none. */
@@ -61,7 +67,7 @@ void client_timelines_note_change(struct clock *clock);
 /*
  * Stops following this one clock, tells the client so, and frees the share. It does nothing while
  * the client still needs the clock's states: because it has timers on the clock, follows a clock
- * below it, or owns it and may have to restore it after a reconnect.
+ * below it, holds it, or owns it and may have to restore it after a reconnect.
  */
 void client_timeline_unfollow(struct client_timeline *share);
 

@@ -22,6 +22,7 @@ enum alarm_kind {
     ALARM_TIMELINE,
     ALARM_TIMER,
     ALARM_TASK,
+    ALARM_BEND,
     ALARM_RATE,
     ALARM_OTHER,
 };

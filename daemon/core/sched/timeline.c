@@ -30,6 +30,7 @@ void timeline_detach(struct timeline *timeline)
     if (!timeline || !timeline->parent)
         return;
     timeline->slope.anchor = timeline_now(timeline);
+    timeline_drop_bend(timeline);
     timeline_drop(timeline->parent, &timeline->alarm);
     timeline->parent = NULL;
 }
@@ -43,23 +44,84 @@ void timeline_free(struct timeline *timeline)
     (timeline->pooled ? pool_release : free)(timeline);
 }
 
+int64_t timeline_read(const struct timeline *timeline, int64_t parent_now)
+{
+    if (timeline->stopped)
+        return timeline->slope.anchor;
+    if (timeline->bend_alarm)
+        return slope_read_bent(timeline->slope, timeline->bend_alarm->bend, parent_now);
+    return slope_read(timeline->slope, parent_now);
+}
+
 int64_t timeline_now(const struct timeline *timeline)
 {
-    if (!timeline->parent || timeline->stopped)
-        return timeline->slope.anchor;
-    return slope_read(timeline->slope, timeline_now(timeline->parent));
+    return timeline->parent ? timeline_read(timeline, timeline_now(timeline->parent))
+                            : timeline->slope.anchor;
+}
+
+struct slope timeline_present_slope(const struct timeline *timeline, struct bend *ahead)
+{
+    struct slope slope = timeline->slope;
+
+    *ahead = timeline_bend(timeline);
+    if (ahead->at == TIME_NEVER || timeline_now(timeline->parent) < ahead->at)
+        return slope;
+    if (timeline->stopped)
+        slope.scale = ahead->scale;
+    else
+        slope = slope_after(slope, *ahead);
+    ahead->at = TIME_NEVER;
+    return slope;
+}
+
+bool timeline_set_bend(struct timeline *timeline, struct clock *clock, struct bend bend)
+{
+    assert(timeline->parent);
+    if (!timeline->bend_alarm) {
+        struct bend_alarm *added = malloc(sizeof *added);
+
+        if (!added || !heap_reserve(&timeline->parent->heap)) {
+            free(added);
+            return false;
+        }
+        *added = (struct bend_alarm){alarm_make(ALARM_BEND, UINT64_MAX, INT32_MAX), bend, clock};
+        timeline_add_reserved(timeline->parent, &added->alarm, TIME_NEVER);
+        timeline->bend_alarm = added;
+    }
+    timeline->bend_alarm->bend = bend;
+    timeline_move(timeline->parent, &timeline->bend_alarm->alarm, bend.at);
+    return true;
+}
+
+void timeline_drop_bend(struct timeline *timeline)
+{
+    if (!timeline->parent || !timeline->bend_alarm)
+        return;
+    timeline_drop(timeline->parent, &timeline->bend_alarm->alarm);
+    free(timeline->bend_alarm);
+    timeline->bend_alarm = NULL;
 }
 
 /* Returns the parent's first reading at which the timeline has reached `due`, or TIME_NEVER. */
 static int64_t parent_time(const struct timeline *timeline, int64_t due)
 {
-    int64_t reached = timeline->stopped ? TIME_NEVER : slope_invert(timeline->slope, due);
+    struct slope slope = timeline->slope;
+
+    if (timeline->stopped)
+        return TIME_NEVER;
+    if (timeline->bend_alarm) {
+        struct slope later = slope_after(slope, timeline->bend_alarm->bend);
+
+        slope = due > later.anchor ? later : slope;
+    }
+
+    int64_t reached = slope_invert(slope, due);
 
     /*
      * At scale 0, a deadline that has been reached stays due, even if the date has since been set
      * back to before the anchor.
      */
-    if (timeline->slope.scale == 0 && reached != TIME_NEVER)
+    if (slope.scale == 0 && reached != TIME_NEVER)
         return time_min(reached, timeline_now(timeline->parent));
     return reached;
 }

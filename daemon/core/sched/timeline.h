@@ -6,6 +6,10 @@
  * scaling a timeline re-keys a single entry at each level above it, however many alarms it holds.
  * Each clock has a timeline, and each client timeline has one below its clock's.
  *
+ * A timeline's slope may have a "bend": a reading of its parent at which another scale takes over.
+ * Readings and deadlines are worked out across the bend, so they are exact however late anything
+ * runs. The bend's alarm is there only so that the change is stored and announced.
+ *
  * During a tick, the root has a "batch". The alarms that are due move from their timelines into
  * that one heap, so that they fire by priority. They keep their reservations in their timelines,
  * and moving or dropping such an alarm takes it out of the batch.
@@ -16,11 +20,20 @@
 #include "common/pool.h"
 #include "daemon/core/sched/heap.h"
 
+struct bend_alarm {
+    struct alarm alarm; /* in the parent's heap, after all other alarms that are due by `bend.at` */
+    struct bend bend;
+    struct clock *clock; /* whose timeline bends */
+};
+
 struct timeline {
     struct alarm alarm; /* in the parent's heap; has the id and priority of the first alarm */
     struct heap heap;
     struct timeline *parent;
-    struct heap *batch; /* only for a root during a tick; otherwise NULL */
+    union {
+        struct heap *batch;            /* of a root: NULL except during a tick */
+        struct bend_alarm *bend_alarm; /* of any other timeline: NULL unless it has a bend */
+    };
     struct slope slope; /* maps the parent's time to this timeline's */
     bool stopped;       /* nothing on it is due; like a root, it reads `slope.anchor` */
     bool pooled;        /* its memory is from the pool, and not from malloc */
@@ -36,15 +49,41 @@ struct timeline *timeline_new(struct pool *pool, struct timeline *parent);
 void timeline_free(struct timeline *timeline);
 
 /*
- * Cuts a timeline from its parent. It becomes a root that stays at its present reading. None of its
- * alarms may be in a batch. NULL is ignored.
+ * Cuts a timeline from its parent. It becomes a root that stays at its present reading, and
+ * loses any bend. None of its alarms may be in a batch. NULL is ignored.
  */
 void timeline_detach(struct timeline *timeline);
 
 /* Returns the timeline's present reading. */
 int64_t timeline_now(const struct timeline *timeline);
 
-/* Updates the timeline's keys in its ancestors. Call it after changing `slope` or `stopped`. */
+/* Returns what a timeline that is not a root reads when its parent reads `parent_now`. */
+int64_t timeline_read(const struct timeline *timeline, int64_t parent_now);
+
+/* Returns the timeline's bend, which its parent may have passed already. */
+static inline struct bend timeline_bend(const struct timeline *timeline)
+{
+    return timeline->parent && timeline->bend_alarm
+               ? timeline->bend_alarm->bend
+               : (struct bend){TIME_NEVER, timeline->slope.scale};
+}
+
+/*
+ * Returns the slope that holds now, and sets `*ahead` to the bend if that is still to come. This is
+ * what clients are told, so that it makes no difference to them when the bend's alarm is handled.
+ */
+struct slope timeline_present_slope(const struct timeline *timeline, struct bend *ahead);
+
+/*
+ * Gives `clock`'s timeline, which is not a root, a bend in place of any that it has. Only a first
+ * bend takes memory; without that, it returns false and changes nothing.
+ */
+bool timeline_set_bend(struct timeline *timeline, struct clock *clock, struct bend bend);
+
+/* Takes away the timeline's bend, if it has one, and leaves its slope as it is. */
+void timeline_drop_bend(struct timeline *timeline);
+
+/* Updates the timeline's keys in its ancestors. Call it after changing its slope, bend or stop. */
 void timeline_refresh(struct timeline *timeline);
 
 /* Adds an alarm that is due at `due`. Returns false, changing nothing, without memory. */

@@ -70,7 +70,7 @@ static struct reading reading_at_instant(const struct group_op *op, struct clock
 
     struct reading above = reading_at_instant(op, clock->parent);
 
-    return (struct reading){slope_read(clock->time->slope, above.time_ns),
+    return (struct reading){timeline_read(clock->time, above.time_ns),
                             clock->ticks ? slope_read(clock->ticks->slope, above.ticks) : 0};
 }
 

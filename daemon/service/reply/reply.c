@@ -168,13 +168,20 @@ static void send_clock_state(struct session *session, const struct event *event)
     PUT_NONZERO(state, removed, event->clock_state.removed);
     PUT_NONZERO(state, unfollowed, event->clock_state.unfollowed);
     if (!state.removed && !state.unfollowed) {
+        struct bend ahead;
+        struct slope slope = timeline_present_slope(clock->time, &ahead);
+
         state.name = path_of(&clock->entry, name);
         PUT_NONZERO(state, ephemeral, !clock->durable);
         PUT_NONZERO(state, parent_id, clock->parent ? clock->parent->id : 0);
         PUT_NONZERO(state, paused, clock->time->stopped);
-        PUT(state, scale, clock->time->slope.scale);
-        PUT_NONZERO(state, anchor_ns, clock->time->slope.anchor);
-        PUT_NONZERO(state, parent_anchor_ns, clock->time->slope.parent_anchor);
+        PUT(state, scale, slope.scale);
+        if (ahead.at != TIME_NEVER) {
+            PUT(state, scale_end_ns, ahead.at);
+            PUT(state, next_scale, ahead.scale);
+        }
+        PUT_NONZERO(state, anchor_ns, slope.anchor);
+        PUT_NONZERO(state, parent_anchor_ns, slope.parent_anchor);
         PUT_NONZERO(state, anchor_ticks, clock->ticks ? clock->ticks->slope.anchor : 0);
         PUT_NONZERO(state, parent_anchor_ticks,
                     clock->ticks ? clock->ticks->slope.parent_anchor : 0);

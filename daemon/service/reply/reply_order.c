@@ -282,8 +282,23 @@ uint64_t reply_order_of_answer(struct session *session, const struct result *res
     return batch;
 }
 
+/*
+ * Most states of a clock count without their answer, because the resent request changes nothing
+ * more, or goes on from the state. But a scale with an end would start afresh.
+ */
+static bool counts_alone(const struct client *client, const struct event *event)
+{
+    if (event->type != EVENT_CLOCK_STATE)
+        return event->watched;
+
+    const struct clock *clock = event->clock_state.clock;
+
+    return clock->owner != client || client->moved_clock ||
+           timeline_bend(clock->time).at == TIME_NEVER;
+}
+
 bool reply_order_is_paired(const struct session *session, const struct event *event)
 {
     return session->request.is_own && session->client->reply_cache && !session->client->job &&
-           event->type != EVENT_CLOCK_STATE && !event->watched;
+           !counts_alone(session->client, event);
 }

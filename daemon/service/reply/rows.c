@@ -116,6 +116,7 @@ static void *timer_row(struct page_builder *builder, const struct timer *timer)
 static void *clock_row(struct page_builder *builder, const struct clock *clock)
 {
     struct reading reading = clock_read(clock);
+    struct speed speed = clock_speed(clock);
     Timerd__ClockRow row = TIMERD__CLOCK_ROW__INIT;
 
     row.name = row_copy_path(builder, &clock->entry);
@@ -126,8 +127,13 @@ static void *clock_row(struct page_builder *builder, const struct clock *clock)
     PUT_OWNER(builder, row, clock->owner);
     PUT(row, now_ns, reading.time_ns);
     PUT(row, frame, clock_frame(clock, reading));
-    PUT(row, scale, clock->time->slope.scale);
-    PUT_NONZERO(row, paused, clock->time->stopped);
+    PUT(row, scale, speed.scale);
+    if (speed.left_ns > 0) {
+        PUT(row, scale_left_ns, speed.left_ns);
+        PUT(row, next_scale, speed.next_scale);
+    }
+    PUT_NONZERO(row, holders, clock->holders);
+    PUT_NONZERO(row, paused, clock->paused);
     PUT_NONZERO(row, stopped, clock_is_stopped(clock));
     PUT_NONZERO(row, at_end, reading.time_ns == TIME_END);
     PUT_NONZERO(row, freeze, clock->freezes);

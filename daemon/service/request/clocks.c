@@ -26,14 +26,17 @@ static void prepare_clock_create(struct call *call, struct plan *plan)
         progress = (struct clock_progress){
             .time = {state->anchor_ns, state->parent_anchor_ns, request.scale},
             .ticks = {state->anchor_ticks, state->parent_anchor_ticks, SCALE_ONE},
+            .bend = {state->scale_end_ns, state->next_scale},
             .carry = state->carry,
+            .has_bend = state->has_scale_end_ns,
             .paused = state->paused,
         };
         request.progress = &progress;
         request.parent_id = state->parent_id;
     }
     if (create->past) {
-        past = (struct clock_past){create->past->now_ns, create->past->ticks, create->past->paused};
+        past = (struct clock_past){create->past->now_ns, create->past->ticks, create->past->paused,
+                                   create->past->scale_left_ns, create->past->next_scale};
         request.past = &past;
     }
     clock_create_prepare(plan, &request, call->result);
@@ -55,12 +58,29 @@ static void replay_clock_create(struct call *call)
 
 static void prepare_clock_scale(struct call *call, struct plan *plan)
 {
-    clock_scale_prepare(plan, call->target, call->request->clock_scale->scale, call->result);
+    const Timerd__ClockScale *scale = call->request->clock_scale;
+
+    if (scale->has_for_ns)
+        clock_scale_for_prepare(plan, call->target, scale->scale, scale->for_ns, call->result);
+    else
+        clock_scale_prepare(plan, call->target, scale->scale, call->result);
 }
 
 static void prepare_clock_pause(struct call *call, struct plan *plan)
 {
     clock_pause_prepare(plan, call->target, call->request->clock_pause->paused, call->result);
+}
+
+static void prepare_clock_hold(struct call *call, struct plan *plan)
+{
+    const Timerd__ClockHold *hold = call->request->clock_hold;
+
+    /* A repeat under the key would answer OK to a client that holds nothing. */
+    if (call->request->once)
+        result_refuse(call->result, STATUS_INVALID,
+                      "a hold ends with its connection, so it takes no once key");
+    else
+        clock_hold_prepare(plan, call->target.name, hold->id, hold->held, call->result);
 }
 
 static void prepare_clock_remove(struct call *call, struct plan *plan)
@@ -139,6 +159,7 @@ const struct handler clock_create_handler = {.prepare = prepare_clock_create,
                                              .replay = replay_clock_create};
 const struct handler clock_scale_handler = {.prepare = prepare_clock_scale};
 const struct handler clock_pause_handler = {.prepare = prepare_clock_pause};
+const struct handler clock_hold_handler = {.prepare = prepare_clock_hold};
 const struct handler clock_remove_handler = {.prepare = prepare_clock_remove};
 const struct handler clock_tick_handler = {.prepare = prepare_clock_tick, .redo = redo_move};
 const struct handler clock_advance_handler = {.prepare = prepare_clock_advance, .redo = redo_move};

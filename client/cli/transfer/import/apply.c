@@ -10,25 +10,47 @@ static bool has_reading(const struct entry *clock)
     return entry_has(clock, CLOCK_START) || entry_has(clock, CLOCK_NOW);
 }
 
+static double as_factor(int64_t scale)
+{
+    return (double)scale / (double)SCALE_ONE;
+}
+
 static timerd_request request_clock(timerd *td, struct entry *clock)
 {
     const char *name = entry_text(clock, ENTRY_NAME);
     int start = entry_has(clock, CLOCK_START) ? CLOCK_START : CLOCK_NOW;
     int now = entry_has(clock, CLOCK_NOW) ? CLOCK_NOW : CLOCK_START;
-    int64_t scale = entry_has(clock, CLOCK_SCALE) ? entry_number(clock, CLOCK_SCALE) : SCALE_ONE;
+    int64_t lasting = clock_lasting_scale(clock);
     timerd_clock_options options = {sizeof options, .dated = entry_is_marked(clock, start)};
 
     if (clock->replaces)
-        return timerd_clock_scale(td, name, (double)scale / (double)SCALE_ONE, NULL);
+        return timerd_clock_scale(td, name, as_factor(lasting), NULL);
 #define OPTION(ID, member, ...) SET_OPTION(options.member, entry_value(clock, CLOCK_##ID));
 #include "proto/clock_spec.def"
-    if (!has_reading(clock))
+    if (!has_reading(clock)) {
+        options.scale = exact_scale((struct value){.given = true, .number = lasting});
         return timerd_clock_create(td, name, TIMERD_DURABLE, &options);
+    }
     options.start = exactly(entry_value(clock, start));
-    return timerd_import_clock(td, name, &options,
-                               TIMERD_CLOCK_PAST(.now = entry_number(clock, now),
-                                                 .ticks = entry_number(clock, CLOCK_TICKS),
-                                                 .paused = entry_has(clock, CLOCK_PAUSED)));
+    return timerd_import_clock(
+        td, name, &options,
+        TIMERD_CLOCK_PAST(.now = entry_number(clock, now),
+                          .ticks = entry_number(clock, CLOCK_TICKS),
+                          .paused = entry_has(clock, CLOCK_PAUSED),
+                          .scale_left = entry_number(clock, CLOCK_SCALE_LEFT),
+                          .next_scale = as_factor(lasting)));
+}
+
+/* A clock that did not get its past from request_clock has only its lasting scale so far. */
+static timerd_request request_scale_for(timerd *td, struct entry *clock)
+{
+    int64_t scale = entry_has(clock, CLOCK_SCALE) ? entry_number(clock, CLOCK_SCALE) : SCALE_ONE;
+
+    if (!entry_has(clock, CLOCK_SCALE_LEFT) || (has_reading(clock) && !clock->replaces))
+        return 0;
+    return timerd_clock_scale(
+        td, entry_text(clock, ENTRY_NAME), as_factor(scale),
+        TIMERD_CLOCK_CHANGE(.duration = entry_number(clock, CLOCK_SCALE_LEFT)));
 }
 
 static timerd_request request_clock_pause(timerd *td, struct entry *clock)
@@ -195,6 +217,7 @@ enum exit_code import_apply(struct importer *importer)
         struct pass pass;
     } steps[] = {
         {ENTRY_CLOCK, {"clocks", request_clock, take_created}},
+        {ENTRY_CLOCK, {"scales of clocks", request_scale_for, NULL}},
         {ENTRY_CLOCK, {"pauses of clocks", request_clock_pause, NULL}},
         {ENTRY_PAUSE, {"pauses of groups", request_pause, NULL}},
         {ENTRY_QUEUE, {"pauses of queues", request_queue_pause, NULL}},

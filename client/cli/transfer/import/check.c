@@ -111,6 +111,8 @@ static bool check_clock(struct input *input, struct entry *clock)
         return input_fault(input, clock,
                            "the clock is below itself, or more than 8 deep in its tree");
     return check_clock_rules(input, clock) && check_needs(input, clock, CLOCK_TICKS, CLOCK_NOW) &&
+           check_needs(input, clock, CLOCK_NEXT_SCALE, CLOCK_SCALE_LEFT) &&
+           check_not_both(input, clock, CLOCK_MANUAL, CLOCK_SCALE_LEFT) &&
            check_clock_exists(input, clock, CLOCK_PARENT);
 }
 

@@ -150,7 +150,10 @@ static void survey_clock(struct importer *importer, struct entry *clock)
 
     struct lineage above = input_lineage(input, entry_text(clock, CLOCK_PARENT));
     int fixed = compare_clock_creation(clock, present, above.traits.is_dated);
-    int changeable = compare_fields(clock, present, BIT(CLOCK_SCALE) | BIT(CLOCK_PAUSED));
+    /* A scale that has an end goes by itself, like a timer's time left, so it is not compared. */
+    int changeable = clock_lasting_scale(clock) != clock_lasting_scale(present)
+                         ? CLOCK_SCALE
+                         : compare_fields(clock, present, BIT(CLOCK_PAUSED));
 
     if (fixed != SAME)
         add_conflict(importer, clock, fixed, ", which only removing the clock can change");
