@@ -58,8 +58,11 @@ static enum exit_code read_timer_options(const struct cli *cli, struct arguments
     if (!has_calendar && !has_date && option[OPT_TZ].given)
         return cli_invalid(cli, "--tz needs --at or --cron, or --until");
     for (enum option i = OPT_HELP; i < OPTIONS && code == EXIT_OK; i++) {
+        /* The end of a calendar is in that calendar's zone, even if that is only the default. */
+        const char *zone = !tz && has_calendar && i == OPT_UNTIL ? "UTC" : tz;
+
         if (option[i].given && option_specs[i].type == VALUE_DATE)
-            code = read_date_option(cli, i, tz, &option[i]);
+            code = read_date_option(cli, i, zone, &option[i]);
     }
     /* A delay of 0 goes with either unit. Without a calendar, --tz was only for the dates. */
     option[OPT_IN].frames |= option[OPT_EVERY].frames && option[OPT_IN].number == 0;

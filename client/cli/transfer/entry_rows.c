@@ -143,7 +143,8 @@ struct entry entry_of_timer(const timerd_timer_row *row)
     entry_put_nonzero(&entry, TIMER_MISSED, row->missed);
 #define EXTRA_NUMBER(ID, member, ...)                                                              \
     if (timer_has_extra(entry_spec(&entry, TIMER_##ID), (int64_t)row->member, row->missed))        \
-        entry_put(&entry, TIMER_##ID, (int64_t)row->member);
+        entry_put_marked(&entry, TIMER_##ID, (int64_t)row->member,                                 \
+                         entry_spec(&entry, TIMER_##ID)->type == VALUE_DATE);
 #define EXTRA_TEXT(ID, member, ...) entry_put_text(&entry, TIMER_##ID, row->member);
 #include "proto/timer_spec.def"
     entry_put_text(&entry, TIMER_CLOCK,

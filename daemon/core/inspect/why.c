@@ -417,6 +417,10 @@ static void say_when(struct cause *cause, const struct timer *timer, bool held)
     if (timer_extras(timer).spread_ns)
         say(cause, NULL, "; its spread makes each fire %s late",
             DURATION(timer_extras(timer).spread_offset_ns));
+    if (timer_latest(timer) != TIME_NEVER)
+        say(cause, NULL, "; no period is due after %s",
+            date_format(cached_cron ? cached_cron->zone->rules : NULL, timer_extras(timer).until_ns,
+                        date));
 }
 
 void why_timer(struct cause *cause, const struct timer *timer)

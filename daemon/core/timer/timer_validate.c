@@ -108,6 +108,18 @@ static bool check_stored(const struct checked_set *set, struct result *result)
                   "a timer's schedule is malformed, or does not suit its clock");
 }
 
+static bool check_cron_spread(const struct checked_set *set, struct result *result)
+{
+    const struct set_request *request = set->request;
+    struct broken_rule broken;
+
+    if (!request->cron.data || !request->spread_ns || request->progress)
+        return true;
+    return set_request_check_spread(request, cron_shortest_period(&set->repeat.cached_cron->cron),
+                                    &broken) ||
+           refuse_by_rule(result, &broken);
+}
+
 bool timer_validate(struct checked_set *set, struct client *caller, struct clock *clock,
                     const struct set_request *request, struct result *result)
 {
@@ -133,7 +145,7 @@ bool timer_validate(struct checked_set *set, struct client *caller, struct clock
         return true;
     set->repeat.cached_cron =
         cron_cache_acquire(&core->cron_cache, core->hash_key, request, set->source, result);
-    return set->repeat.cached_cron != NULL;
+    return set->repeat.cached_cron && check_cron_spread(set, result);
 }
 
 static const char *forbidden_change(const struct checked_set *set, const struct timer *timer)

@@ -52,11 +52,12 @@ static bool timer_loads(Stored__Timer timer)
 }
 
 static const Stored__Timer against_the_rules[] = {
-    {GIVEN(period, 1000)},                      /* under a millisecond */
-    {GIVEN(delayed, false)},                    /* neither a first deadline nor a period */
-    {GIVEN(delayed, true), GIVEN(count, 5)},    /* a count without a period */
-    {GIVEN(delayed, true), TEXT(tz, "UTC")},    /* a zone without cron */
-    {GIVEN(delayed, true), GIVEN(grace_ns, 5)}, /* a grace without skipping */
+    {GIVEN(period, 1000)},                         /* under a millisecond */
+    {GIVEN(delayed, false)},                       /* neither a first deadline nor a period */
+    {GIVEN(delayed, true), GIVEN(count, 5)},       /* a count without a period */
+    {GIVEN(delayed, true), TEXT(tz, "UTC")},       /* a zone without cron */
+    {GIVEN(delayed, true), GIVEN(grace_ns, 5)},    /* a grace without skipping */
+    {GIVEN(period, 1000), GIVEN(spread_ns, 5000)}, /* a spread longer than the period */
     {GIVEN(delayed, true), GIVEN(missed, MISSED_SKIP), GIVEN(grace_ns, INT64_MAX)},
 };
 
@@ -79,6 +80,8 @@ static const Stored__Timer unworkable[] = {
     {GIVEN(frames, true)}, /* on a clock that has none */
     {GIVEN(dated, true)},  /* on a clock that does not tell the date */
     {GIVEN(missed, 99)},
+    {GIVEN(period, 1000), GIVEN(spread_ns, -1)},
+    {GIVEN(period, 1000), GIVEN(until_ns, 5)}, /* on a clock that does not tell the date */
     {TEXT(name, "a//b")},
     {TEXT(queue, "q/")},
     {TEXT(payload, too_long)},

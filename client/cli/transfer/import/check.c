@@ -198,6 +198,24 @@ static bool check_cron(struct input *input, struct entry *timer)
            input_fault(input, timer, "cron: %s", message);
 }
 
+/* The rules for `until` and `spread` that set_request_check leaves to the daemon. */
+static bool check_schedule(struct input *input, struct entry *timer,
+                           const struct set_request *request)
+{
+    char message[CALENDAR_MESSAGE_SIZE];
+    struct broken_rule broken;
+    struct cron cron;
+
+    if (timer_has_past(timer) && request->has_at_ns && request->has_until_ns &&
+        request->at_ns > request->until_ns)
+        return input_fault(input, timer, "the timer's next date, 'at', is after its 'until'");
+    if (!request->spread_ns || !request->cron.data ||
+        cron_parse_lenient(request->cron, &cron, message) < 0)
+        return true;
+    return set_request_check_spread(request, cron_shortest_period(&cron), &broken) ||
+           refuse(input, timer, &broken, NULL);
+}
+
 static bool check_timer(struct input *input, struct entry *timer)
 {
     struct timer_past past = {.n = (uint64_t)entry_number(timer, TIMER_N),
@@ -214,7 +232,7 @@ static bool check_timer(struct input *input, struct entry *timer)
         return input_fault(input, timer, "a timer counts time or frames, not both");
     if (!set_request_check(&request, &broken) || !set_request_check_past(&request, &broken))
         return refuse(input, timer, &broken, NULL);
-    return check_cron(input, timer) &&
+    return check_cron(input, timer) && check_schedule(input, timer, &request) &&
            check_needs(input, timer, TIMER_CYCLE_OFFSET, TIMER_EVERY_DAYS) &&
            check_needs(input, timer, TIMER_FINISHED, TIMER_ID) &&
            check_id(input, timer, TIMER_ID) && check_clock_suits(input, timer, &request);

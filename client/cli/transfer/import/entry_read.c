@@ -213,9 +213,21 @@ static bool is_far_date(const json_t *value)
     return json_is_integer(value) && !date_has_text(json_integer_value(value));
 }
 
+/* Returns the zone of a date that has no offset, as `set` would choose it; or NULL. */
+static const char *zone_of_date(const struct slot *slot)
+{
+    const struct entry *entry = slot->entry;
+
+    if (entry->kind != ENTRY_TIMER)
+        return NULL;
+    if (entry_has(entry, TIMER_TZ))
+        return entry_text(entry, TIMER_TZ);
+    return slot->field == TIMER_UNTIL && timer_has_calendar(entry) ? "UTC" : NULL;
+}
+
 static bool read_date_field(const struct slot *slot)
 {
-    const char *tz = slot->entry->kind == ENTRY_TIMER ? entry_text(slot->entry, TIMER_TZ) : NULL;
+    const char *tz = zone_of_date(slot);
     const char *text = slot->text;
     char phrase[CALENDAR_MESSAGE_SIZE];
     const struct zone *zone = NULL;
