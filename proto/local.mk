@@ -11,7 +11,9 @@ proto_libproto_la_SOURCES = \
 	proto/operation.c \
 	proto/operation.h \
 	proto/operations.def \
-	proto/target.h
+	proto/target.h \
+	proto/transaction.c \
+	proto/transaction.h
 proto_libproto_la_LIBADD = proto/libmessages.la proto/libspec.la common/libcommon.la $(PROTOBUF_C_LIBS)
 
 # The options of timers, clocks and queues. This part needs no protobuf, so the core can use it.

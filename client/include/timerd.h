@@ -218,13 +218,32 @@ void timerd_once(timerd *td, const char *key, timerd_ns keep);
  *     timerd_push(td, "city/7/mail", TIMERD_PUSH(.payload = "started"));
  *     timerd_then(td, timerd_commit(td), on_ordered, city);
  *
+ * A step changes one durable thing. It is timerd_set, _cancel, _shift, _pause, _resume or
+ * _fire_now; timerd_push, _done, _fail, _fail_final or _task_cancel; or timerd_clock_create,
+ * _scale, _pause or _resume. Any other request fails with -EINVAL, and so does one for a group or
+ * for something ephemeral. Past TIMERD_STEPS_MAX steps, or 1 MiB in all, a call fails with
+ * -EMSGSIZE.
+ *
  * Each step's call returns a request of its own, which completes with that step's answer. The
  * commit completes last, with the `count` of steps. If a step is refused, the commit and every step
- * get that refusal, and its `step` says which it was. If a step's call fails, so does the commit.
- * timerd_abort drops the steps.
+ * get that refusal, and its `step` says which it was. `on_error` is told only of the commit's.
+ *
+ * While a transaction is open, the calls that dispatch or wait fail with -EBUSY. So does
+ * timerd_begin, which can fail in no other way. A callback must end the transaction that it begins.
  */
 int timerd_begin(timerd *td);
+
+/*
+ * Ends the transaction, and sends it. If a call in it has failed, this fails with the first such
+ * error, so it is enough to check here. After any failure nothing is sent, and the steps complete
+ * with a refusal. After -ENOBUFS, dispatch and make the whole transaction again.
+ *
+ * A task on which a step reports stays in hand until the transaction has been applied. If it is not
+ * applied, report on the task in another way: `done_on_return` will not.
+ */
 timerd_request timerd_commit(timerd *td);
+
+/* Ends the transaction, if one is open, and sends nothing. Its steps get TIMERD_UNAVAILABLE. */
 void timerd_abort(timerd *td);
 
 /* ---- The handle ----------------------------------------------------------------------------- */

@@ -34,6 +34,7 @@ struct timerd {
     struct poller poller;
     struct outbox outbox;
     struct once once;
+    struct transaction transaction;
     struct answers answers;
 
     /* mirror/ */

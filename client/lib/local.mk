@@ -20,12 +20,14 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/api/settle.c \
 	client/lib/api/subscribe_calls.c \
 	client/lib/api/timer_calls.c \
+	client/lib/api/transaction_calls.c \
 	client/lib/link/answers.c \
 	client/lib/link/link.c \
 	client/lib/link/link.h \
 	client/lib/link/once_key.c \
 	client/lib/link/outbox.c \
 	client/lib/link/state.h \
+	client/lib/link/transaction.c \
 	client/lib/link/transport.h \
 	client/lib/loop/dispatch.c \
 	client/lib/loop/lifetime.c \

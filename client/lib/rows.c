@@ -365,5 +365,6 @@ timerd_answer read_answer(const Timerd__Answer *from)
         .left = from->left,
         .eta = from->eta_ns,
         .has_eta = from->has_eta_ns,
+        .step = from->step,
     };
 }

@@ -35,6 +35,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/durable/change.h \
 	daemon/core/durable/job_checkpoint.c \
 	daemon/core/durable/job_checkpoint.h \
+	daemon/core/durable/kept_answer.h \
 	daemon/core/durable/once_key.c \
 	daemon/core/durable/once_key.h \
 	daemon/core/durable/reply_cache.c \
@@ -101,4 +102,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timer/timer_set.h \
 	daemon/core/timer/timer_shift.c \
 	daemon/core/timer/timer_shift.h \
-	daemon/core/timer/timer_validate.c
+	daemon/core/timer/timer_validate.c \
+	daemon/core/transaction/plan_list.c \
+	daemon/core/transaction/plan_list.h \
+	daemon/core/transaction/transaction.c \
+	daemon/core/transaction/transaction.h

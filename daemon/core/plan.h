@@ -12,8 +12,7 @@
  * A plan points at live objects and borrows the request's bytes, and what it has reserved is only
  * half made. So until it is applied or abandoned, the space must not be run, listed or committed.
  * Other plans may be prepared and applied meanwhile, if they change other objects and none of the
- * plans starts a job. Several plans are applied in the order in which they were prepared, or
- * abandoned in the reverse order.
+ * plans starts a job. transaction/plan_list.h does that.
  */
 #ifndef DAEMON_CORE_PLAN_H
 #define DAEMON_CORE_PLAN_H
@@ -37,6 +36,7 @@ struct plan {
     struct result *result;              /* set while the plan is applied */
     void (*apply)(struct plan *plan);   /* NULL if nothing is to change */
     void (*abandon)(struct plan *plan); /* NULL if nothing is reserved */
+    bool name_is_vacated; /* for a set: an earlier plan ends the durable timer that has the name */
 
     /* What prepare has found and reserved. Only the module that filled it in reads it. */
     union {
@@ -77,6 +77,7 @@ struct plan {
             int verdict;                 /* of a report: an enum verdict */
             bool seen;                   /* of an import: a worker has had it */
         } task;
+        struct transaction *transaction;
         void *job; /* a job that has not started, in its module's own struct */
     };
 };
@@ -87,6 +88,7 @@ static inline void plan_init(struct plan *plan, struct client *caller)
     plan->caller = caller;
     plan->apply = NULL;
     plan->abandon = NULL;
+    plan->name_is_vacated = false;
 }
 
 static inline void plan_apply(struct plan *plan, struct result *result)

@@ -32,7 +32,7 @@ const char *quota_name(enum quota quota)
     return specifications[quota].name;
 }
 
-static uint64_t in_use(const struct space *space, enum quota quota)
+uint64_t quota_in_use(const struct space *space, enum quota quota)
 {
     switch (quota) {
     case QUOTA_TIMERS:
@@ -56,11 +56,20 @@ static uint64_t in_use(const struct space *space, enum quota quota)
     }
 }
 
-bool quota_check(const struct space *space, enum quota quota, uint64_t more, struct result *result)
+bool quota_check_from(const struct space *space, enum quota quota, uint64_t used, int64_t more,
+                      struct result *result)
 {
     uint64_t most = space->quotas.most[quota];
 
-    return more == 0 || in_use(space, quota) + more <= most ||
+    return more <= 0 || used + (uint64_t)more <= most ||
            REFUSE(result, STATUS_LIMIT, "the space has reached its limit: %s = %" PRIu64,
                   quota_name(quota), most);
+}
+
+bool quota_check(const struct space *space, enum quota quota, int64_t more, struct result *result)
+{
+    if (space->quota_tally)
+        space->quota_tally[quota] += more;
+    return more <= 0 || space->quota_tally ||
+           quota_check_from(space, quota, quota_in_use(space, quota), more, result);
 }

@@ -32,7 +32,17 @@ struct quotas quotas_default(void);
 /* Returns the quota's key in the configuration file, as a static string. */
 const char *quota_name(enum quota quota);
 
-/* Returns whether the space has room for `more` units. If not, refuses with STATUS_LIMIT. */
-bool quota_check(const struct space *space, enum quota quota, uint64_t more, struct result *result);
+uint64_t quota_in_use(const struct space *space, enum quota quota);
+
+/*
+ * Returns whether the space has room for `more` units, which is negative for a request that frees
+ * some. If not, refuses with STATUS_LIMIT. While a list of plans is being prepared, it only adds
+ * them to the space's `quota_tally`, since the list is checked as a whole.
+ */
+bool quota_check(const struct space *space, enum quota quota, int64_t more, struct result *result);
+
+/* Makes that check as if `used` units were in use. */
+bool quota_check_from(const struct space *space, enum quota quota, uint64_t used, int64_t more,
+                      struct result *result);
 
 #endif

@@ -61,6 +61,7 @@ struct answer {
     bool created;
     bool frames;   /* `moved` and `left` are frames, and not nanoseconds */
     bool replayed; /* this is the remembered answer of an earlier request */
+    uint32_t step; /* the step of a transaction that was refused, from 1; or 0 */
 };
 
 static inline bool answer_equals(const struct answer *a, const struct answer *b)
@@ -69,7 +70,7 @@ static inline bool answer_equals(const struct answer *a, const struct answer *b)
            a->in_flight == b->in_flight && a->withdrawn == b->withdrawn && a->count == b->count &&
            a->moved == b->moved && a->left == b->left && a->eta_ns == b->eta_ns &&
            a->has_eta == b->has_eta && a->created == b->created && a->frames == b->frames &&
-           a->replayed == b->replayed;
+           a->replayed == b->replayed && a->step == b->step;
 }
 
 enum {
@@ -81,7 +82,9 @@ struct result {
     struct answer answer;
     bool no_memory; /* the request was refused because an allocation failed */
     bool tracked;   /* later events about the timer or task will carry the request's tag */
-    const struct timer *timer;  /* the tracked timer, valid until the next call into the core */
+    const struct timer *timer; /* the tracked timer, valid until the next call into the core */
+    /* Of a transaction that was applied, and otherwise NULL. Release it: durable/kept_answer.h. */
+    struct step_answers *steps;
     char message[MESSAGE_SIZE]; /* why the request was refused */
 };
 
@@ -91,6 +94,7 @@ static inline void result_init(struct result *result)
     result->no_memory = false;
     result->tracked = false;
     result->timer = NULL;
+    result->steps = NULL;
     result->message[0] = '\0';
 }
 

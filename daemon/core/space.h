@@ -68,6 +68,7 @@ struct space {
     bool was_over_budget;     /* at the end of the last pass, there was no memory for fires */
     struct space_totals totals;
     struct quotas quotas;
+    int64_t *quota_tally; /* NULL, or for each quota what a plan of a list adds; see quota_check */
     struct counters counters;
     struct changes changes;
     uint64_t history_key;       /* tells this space's entries from others' in the shared history */

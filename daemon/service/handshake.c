@@ -25,7 +25,8 @@
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 
-static char *features[] = {"timers", "clocks", "queues", "once", "resend", "calendars"};
+static char *features[] = {"timers", "clocks",    "queues",      "once",
+                           "resend", "calendars", "transactions"};
 
 static bool has_feature(struct bytes name)
 {

@@ -55,4 +55,5 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/request/request_state.h \
 	daemon/service/request/resend.c \
 	daemon/service/request/spaces.c \
+	daemon/service/request/transaction.c \
 	daemon/service/request/timers.c

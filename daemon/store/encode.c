@@ -5,6 +5,7 @@
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer_change.h"
+#include "proto/transaction.h"
 
 static struct bytes unless_empty(struct bytes bytes)
 {
@@ -219,8 +220,26 @@ static Stored__Answer describe_answer(const struct answer *answer, const char *m
         PUT(record, eta_ns, answer->eta_ns);
     PUT_NONZERO(record, frames, answer->frames);
     PUT_NONZERO(record, replayed, answer->replayed);
+    PUT_NONZERO(record, step, answer->step);
     PUT_BYTES(record, message, bytes_of(message));
     return record;
+}
+
+struct step_records {
+    Stored__Answer answers[TRANSACTION_STEPS_MAX];
+    Stored__Answer *list[TRANSACTION_STEPS_MAX];
+};
+
+/* Describes the answers to a transaction's steps, which may be NULL. Returns their number. */
+static size_t describe_steps(struct step_records *records, const struct step_answers *steps)
+{
+    size_t count = steps ? steps->count : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        records->answers[i] = describe_answer(&steps->answers[i], NULL);
+        records->list[i] = &records->answers[i];
+    }
+    return count;
 }
 
 static Stored__Once describe_once(const struct once_key *once, int64_t expiry_ns)
@@ -236,9 +255,13 @@ static Stored__Once describe_once(const struct once_key *once, int64_t expiry_ns
 static bool put_once(struct buffer *out, const struct once_key *once)
 {
     Stored__Once record = describe_once(once, once_key_expiry(once));
-    Stored__Answer answer = describe_answer(&once->answer, once->message);
+    Stored__Answer answer =
+        describe_answer(&once->answer, kept_message(&once->answer, once->detail));
+    struct step_records steps;
 
     record.answer = &answer;
+    record.n_steps = describe_steps(&steps, kept_steps(&once->answer, once->detail));
+    record.steps = steps.list;
     return ENCODE_RECORD(out, ONCE, once, &record);
 }
 
@@ -251,7 +274,8 @@ static bool continues_run(const struct cached_reply *last, const struct cached_r
     expected.left = next->answer.left;
     expected.eta_ns = next->answer.eta_ns;
     return next->seq == last->seq + 1 && next->ephemeral == last->ephemeral &&
-           expected.status == STATUS_OK && answer_equals(&next->answer, &expected);
+           expected.status == STATUS_OK && answer_equals(&next->answer, &expected) &&
+           !last->detail.steps && !next->detail.steps;
 }
 
 enum {
@@ -292,11 +316,13 @@ static void extend_run(Stored__CachedReply *record, const struct cached_reply *f
 static bool put_reply_cache(struct buffer *out, const struct reply_cache *reply_cache)
 {
     struct run_amounts amounts;
+    struct step_records steps;
 
     for (size_t i = reply_cache->unwritten; i < reply_cache->end; i++) {
         const struct cached_reply *cached_reply = &reply_cache->replies[i];
         Stored__CachedReply record = STORED__CACHED_REPLY__INIT;
-        Stored__Answer answer = describe_answer(&cached_reply->answer, cached_reply->message);
+        Stored__Answer answer = describe_answer(
+            &cached_reply->answer, kept_message(&cached_reply->answer, cached_reply->detail));
 
         if (i == reply_cache->unwritten) {
             PUT(record, reply_cache, reply_cache->key);
@@ -305,6 +331,9 @@ static bool put_reply_cache(struct buffer *out, const struct reply_cache *reply_
         PUT(record, seq, cached_reply->seq);
         PUT_NONZERO(record, ephemeral, cached_reply->ephemeral);
         record.answer = &answer;
+        record.n_steps =
+            describe_steps(&steps, kept_steps(&cached_reply->answer, cached_reply->detail));
+        record.steps = steps.list;
         extend_run(&record, cached_reply, reply_cache->replies + reply_cache->end, &amounts);
         i += record.more;
         if (!ENCODE_RECORD(out, CACHED_REPLY, cached_reply, &record))

@@ -8,6 +8,7 @@
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/store/replay_state.h"
+#include "proto/transaction.h"
 
 static bool read_answer(struct replay *replay, const Stored__Answer *record, struct result *result)
 {
@@ -29,10 +30,30 @@ static bool read_answer(struct replay *replay, const Stored__Answer *record, str
         .created = record->created,
         .frames = record->frames,
         .replayed = record->replayed,
+        .step = record->step,
     };
     if (record->message.len > 0)
         snprintf(result->message, sizeof result->message, "%s", (const char *)record->message.data);
     return true;
+}
+
+/* Gives a result the answers to its steps, if it has any. Release them even after a failure. */
+static bool read_steps(struct replay *replay, Stored__Answer *const *records, size_t count,
+                       struct result *result)
+{
+    struct result step;
+
+    if (count == 0)
+        return true;
+    if (count > TRANSACTION_STEPS_MAX)
+        return REFUSE_RECORD(replay, "a remembered transaction has too many steps");
+    result->steps = check_allocated(&replay->result, step_answers_new(count));
+    for (size_t i = 0; result->steps && i < count; i++) {
+        if (!read_answer(replay, records[i], &step))
+            return false;
+        result->steps->answers[i] = step.answer;
+    }
+    return result->steps != NULL;
 }
 
 static struct once_key *restore_key(struct replay *replay, const Stored__Once *record)
@@ -55,11 +76,17 @@ static struct once_key *restore_key(struct replay *replay, const Stored__Once *r
 bool replay_once(struct replay *replay, const Stored__Once *record)
 {
     struct result first;
-    struct once_key *once =
-        read_answer(replay, record->answer, &first) ? restore_key(replay, record) : NULL;
+
+    if (!read_answer(replay, record->answer, &first))
+        return false;
+
+    struct once_key *once = read_steps(replay, record->steps, record->n_steps, &first)
+                                ? restore_key(replay, record)
+                                : NULL;
 
     if (once)
         once_key_remember(replay->space, once, &first);
+    step_answers_release(first.steps);
     return once != NULL;
 }
 
@@ -75,6 +102,24 @@ static bool open_reply_cache(struct replay *replay, const Stored__CachedReply *r
     return reply_cache_reserve(replay->reply_cache, &replay->result);
 }
 
+/* Adds the replies that a record stands for. `reply` is the first, and is changed into the others.
+ */
+static bool add_replies(struct replay *replay, const Stored__CachedReply *record,
+                        struct result *reply)
+{
+    for (uint64_t i = 0; i <= record->more; i++) {
+        if (!reply_cache_reserve(replay->reply_cache, &replay->result))
+            return false;
+        reply_cache_add(replay->reply_cache, record->seq + i, record->ephemeral, reply);
+        reply->answer.id += reply->answer.id != 0;
+        if (i < record->n_more_left)
+            reply->answer.left = record->more_left[i];
+        if (i < record->n_more_eta_ns)
+            reply->answer.eta_ns = record->more_eta_ns[i];
+    }
+    return true;
+}
+
 bool replay_cached_reply(struct replay *replay, const Stored__CachedReply *record)
 {
     struct result first;
@@ -83,17 +128,12 @@ bool replay_cached_reply(struct replay *replay, const Stored__CachedReply *recor
         return REFUSE_RECORD(replay, "a run of remembered answers is too long");
     if (!read_answer(replay, record->answer, &first) || !open_reply_cache(replay, record))
         return false;
-    for (uint64_t i = 0; i <= record->more; i++) {
-        if (!reply_cache_reserve(replay->reply_cache, &replay->result))
-            return false;
-        reply_cache_add(replay->reply_cache, record->seq + i, record->ephemeral, &first);
-        first.answer.id += first.answer.id != 0;
-        if (i < record->n_more_left)
-            first.answer.left = record->more_left[i];
-        if (i < record->n_more_eta_ns)
-            first.answer.eta_ns = record->more_eta_ns[i];
-    }
-    return true;
+
+    bool added = read_steps(replay, record->steps, record->n_steps, &first) &&
+                 add_replies(replay, record, &first);
+
+    step_answers_release(first.steps);
+    return added;
 }
 
 static bool is_amount(int64_t amount)

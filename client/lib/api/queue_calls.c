@@ -110,7 +110,7 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
 
     timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message));
 
-    if (request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW)
+    if (request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW && !td->transaction.is_open)
         tasks_forget(td, token);
     return request;
 }

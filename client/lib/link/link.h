@@ -89,10 +89,12 @@ struct slot {
     bool concerns_held_fires; /* it may end, pause, resume or fire one of this handle's timers */
     unsigned flags;           /* of its operation: enum operation_flag */
     struct completion completion;
+    struct step *step; /* if it is a step of a transaction, and so has no frame; or NULL */
     union {
         struct subscription *subscription; /* with OP_SUBSCRIBES */
         struct listing *listing; /* with OP_LISTS; NULL if clock_sync.c made the request */
         struct claim *claim;     /* with `concerns_held_fires`; NULL until it has been indexed */
+        uint64_t next_step; /* of a transaction: its steps before this request have completed */
     };
 };
 
@@ -122,7 +124,8 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request);
 
 /*
  * Ends a public call that fails before it submits, and returns `error`. It clears td->rejection and
- * drops the once key, which belong to that call and must not go to the next.
+ * drops the once key, which belong to that call and must not go to the next. An open transaction
+ * can then no longer be committed.
  */
 timerd_request outbox_reject(timerd *td, int error);
 
@@ -131,6 +134,12 @@ timerd_request outbox_reject(timerd *td, int error);
  * limit, and works while the handle is closing. Returns as outbox_submit does.
  */
 timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request);
+
+/*
+ * Gives a step the next number, and a slot that owns `step` from then on. Returns false without
+ * memory.
+ */
+bool outbox_add_step(timerd *td, const Timerd__Request *request, struct step *step);
 
 /* The slot of an unanswered request, or NULL. The pointer is good until the next submit. */
 struct slot *outbox_find(const struct outbox *outbox, uint64_t seq);
@@ -184,6 +193,50 @@ enum restore_kind {
  */
 bool outbox_submit_restoring(timerd *td, enum restore_kind kind, uint64_t number,
                              Timerd__Request *request);
+
+/* ---- transaction.c: the steps of a transaction */
+
+struct step {
+    struct list link; /* in td->transaction's `steps` or `dropped`; in no list once it is sent */
+    uint64_t seq;
+    uint32_t number;    /* in its transaction, from 1 */
+    bool is_unnamed;    /* as in struct once */
+    timerd_token token; /* of the task that it reports on, or zero */
+    /* The answer of a step that has been dropped. */
+    struct step_refusal {
+        timerd_status status;
+        uint32_t failed_step;
+        const char *message;
+    } refusal;
+    size_t size;
+    uint8_t packed[]; /* the step as a Request */
+};
+
+static inline struct bytes step_bytes(const struct step *step)
+{
+    return (struct bytes){(const char *)step->packed, step->size};
+}
+
+/* Takes the place of outbox_submit while a transaction is open. */
+timerd_request transaction_add_step(timerd *td, Timerd__Request *request);
+
+/* Notes that a call in the open transaction has failed, with the text of td->last_error. */
+void transaction_note_failure(timerd *td, int error);
+
+/*
+ * Closes the open transaction, and submits its steps as one request. Returns as outbox_submit does.
+ * After a failure, call transaction_drop.
+ */
+timerd_request transaction_submit(timerd *td);
+
+/* Closes the transaction, and has its steps completed with this refusal. `message` is static. */
+void transaction_drop(timerd *td, timerd_status status, const char *message);
+
+/* The slot of the first unanswered step of the unanswered request `commit`, or NULL. */
+struct slot *transaction_next_step(timerd *td, uint64_t commit);
+
+/* Returns 0, or fails with -EBUSY while a transaction is open. */
+int transaction_check_none_open(timerd *td);
 
 /* ---- once_key.c: the key that timerd_once gives to a request */
 

@@ -8,6 +8,8 @@
  */
 #include "client/lib/link/link.h"
 
+#include "proto/transaction.h"
+
 enum {
     /* A program that gives up on a call never takes its key back, so the oldest are dropped. */
     RETRIES_MAX = 64
@@ -50,17 +52,30 @@ void once_free(timerd *td)
  * Packs a request without its tag, and without the name of an unnamed timer, since each attempt at
  * a call gets new ones. Returns false if that fails.
  */
-static bool pack_for_comparing(const timerd *td, Timerd__Request request, struct buffer *frame)
+static bool pack_one(Timerd__Request request, bool is_unnamed, struct buffer *frame)
 {
     Timerd__Set set;
 
     request.has_tag = false;
-    if (td->once.is_unnamed) {
+    if (is_unnamed) {
         set = *request.set;
         set.has_name = false;
         request.set = &set;
     }
     return frame_write(frame, &request.base) == 0;
+}
+
+/* The same for any request. A transaction is the one that is being committed. */
+static bool pack_for_comparing(const timerd *td, Timerd__Request request, struct buffer *frame)
+{
+    if (request.op_case != TIMERD__REQUEST__OP_TRANSACTION || request.transaction->n_steps == 0)
+        return pack_one(request, td->once.is_unnamed, frame);
+    list_for_each(step, &td->transaction.steps, struct step, link) {
+        if (!pack_one(step_to_request(request.transaction->steps[step->number - 1]),
+                      step->is_unnamed, frame))
+            return false;
+    }
+    return true;
 }
 
 static int take_kept_key(timerd *td, const Timerd__Request *request)

@@ -26,6 +26,8 @@
  */
 #include "client/lib/link/link.h"
 
+#include "proto/transaction.h"
+
 enum {
     LIMIT_DEFAULT = 16 << 20,
     /* Requests that finish work may pass the limit by half of it, and by this much more. */
@@ -71,6 +73,24 @@ static bool reserve_slot(struct outbox *outbox)
     return true;
 }
 
+bool outbox_add_step(timerd *td, const Timerd__Request *request, struct step *step)
+{
+    struct outbox *outbox = &td->outbox;
+
+    if (!reserve_slot(outbox))
+        return false;
+    *slot_at(outbox, outbox->next++) = (struct slot){
+        .offset = outbox->consumed + buffer_size(&outbox->bytes),
+        .op = (uint8_t)request->op_case,
+        .flags = operation_of(request->op_case)->flags,
+        /* A step changes only what is durable, so it reaches our timers only through a clock. */
+        .concerns_held_fires = request->op_case == TIMERD__REQUEST__OP_CLOCK_PAUSE,
+        .completion.taken = true, /* on_error is told of a refusal once, for the commit */
+        .step = step,
+    };
+    return true;
+}
+
 timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
 {
     struct outbox *outbox = &td->outbox;
@@ -103,12 +123,19 @@ timerd_request outbox_submit_internal(timerd *td, Timerd__Request *request)
     return (timerd_request)request->seq;
 }
 
-static bool has_room(const struct outbox *outbox, Timerd__Request__OpCase op)
+static bool finishes_work(const Timerd__Request *request)
+{
+    if (request->op_case == TIMERD__REQUEST__OP_TRANSACTION)
+        return transaction_count_steps(request->transaction, OP_FINISHES_WORK) > 0;
+    return operation_of(request->op_case)->flags & OP_FINISHES_WORK;
+}
+
+static bool has_room(const struct outbox *outbox, const Timerd__Request *request)
 {
     size_t size = buffer_size(&outbox->bytes);
 
-    return size < outbox->limit || ((operation_of(op)->flags & OP_FINISHES_WORK) &&
-                                    size - outbox->limit < outbox->limit / 2 + FINISHING_BYTES);
+    return size < outbox->limit ||
+           (finishes_work(request) && size - outbox->limit < outbox->limit / 2 + FINISHING_BYTES);
 }
 
 timerd_request outbox_submit(timerd *td, Timerd__Request *request)
@@ -118,6 +145,8 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request)
 
     if (td->rejection)
         return outbox_reject(td, td->rejection);
+    if (td->transaction.is_open)
+        return transaction_add_step(td, request);
 
     int has_key = once_take(td, request);
 
@@ -127,7 +156,7 @@ timerd_request outbox_submit(timerd *td, Timerd__Request *request)
         return FAIL(td, ENOTCONN, "the handle is closing");
     if (has_key < 0)
         return has_key;
-    if (!has_room(&td->outbox, request->op_case) && !td->link.for_good) {
+    if (!has_room(&td->outbox, request) && !td->link.for_good) {
         if (has_key && !once_keep_for_retry(td, request))
             return FAIL_NO_MEMORY(td);
         return FAIL(td, ENOBUFS, "too many requests are unanswered: dispatch, then try again");
@@ -150,6 +179,8 @@ timerd_request outbox_reject(timerd *td, int error)
 {
     td->rejection = 0;
     td->once.is_given = false;
+    if (td->transaction.is_open)
+        transaction_note_failure(td, error);
     return error;
 }
 
@@ -171,6 +202,9 @@ static struct bytes frame_of(const struct outbox *outbox, uint64_t seq)
 
 bool outbox_copy_frame(const struct outbox *outbox, uint64_t seq, struct buffer *to)
 {
+    if (slot_at(outbox, seq)->step)
+        return true;
+
     struct bytes frame = frame_of(outbox, seq);
     uint8_t *room = buffer_reserve(to, frame.size);
 
@@ -183,6 +217,11 @@ bool outbox_copy_frame(const struct outbox *outbox, uint64_t seq, struct buffer 
 
 const Timerd__Request *outbox_unpack(timerd *td, uint64_t seq)
 {
+    const struct step *step = slot_at(&td->outbox, seq)->step;
+
+    if (step)
+        return frame_unpack(&timerd__request__descriptor, &td->scratch, step_bytes(step));
+
     struct bytes frame = frame_of(&td->outbox, seq);
     struct bytes body = {frame.data + FRAME_HEADER_BYTES, frame.size - FRAME_HEADER_BYTES};
 
@@ -215,6 +254,10 @@ bool outbox_has_only_internal(const struct outbox *outbox)
 void outbox_mark_answered(struct outbox *outbox, struct slot *slot)
 {
     slot->answered = true;
+    if (slot->step) {
+        list_remove(&slot->step->link);
+        free(slot->step);
+    }
     while (outbox->first < outbox->next && slot_at(outbox, outbox->first)->answered)
         outbox->first++;
 

@@ -123,6 +123,23 @@ struct once {
     size_t retry_count;
 };
 
+/* See transaction.c. All but `dropped` is about the transaction that is open. */
+struct transaction {
+    bool is_open;
+    bool has_key;
+    struct once_key key;
+    struct list steps;
+    uint32_t calls; /* how many steps it has, counting those whose call failed */
+    size_t bytes;   /* of its steps, packed */
+
+    /* The first call that failed. `error` is 0 if none has. */
+    int error;
+    uint32_t failed_step;
+    char message[TEXT_SIZE];
+
+    struct list dropped; /* steps that will never be sent, and have yet to be completed */
+};
+
 /* See answers.c. */
 struct answers {
     struct waiter *waiters; /* the calls of timerd_wait that are under way, innermost first */

@@ -16,6 +16,8 @@
  * The ways in which it fails:
  * - A callback may call anything. It may dispatch or wait, so the pump nests. It may close the
  *   handle, so the pump looks at `closed` after each callback, and the call returns -ECANCELED.
+ * - No callback may run inside an open transaction, whose steps its requests would become. So these
+ *   calls fail with -EBUSY there, and a transaction that a callback leaves open is dropped.
  * - A callback may fork. In the child no further callback runs, and calls fail with -ECHILD.
  * - Without memory for a step, the reply stays where it is, and the call returns -ENOMEM. Only
  *   timerd_close, which must finish, drops such replies.
@@ -83,6 +85,18 @@ static void run_callback(timerd *td, const struct delivery *delivery)
     }
 }
 
+/* Nobody has been told that the steps are lost, so the first one's refusal goes to on_error. */
+static void drop_forgotten_transaction(timerd *td)
+{
+    const struct step *first = list_first(&td->transaction.steps, struct step, link);
+    struct slot *slot = first ? outbox_find(&td->outbox, first->seq) : NULL;
+
+    if (slot && !slot->completion.on_answer)
+        slot->completion.taken = false;
+    tasks_note_commit(td);
+    transaction_drop(td, TIMERD_INVALID, "a transaction was neither committed nor aborted");
+}
+
 /* Runs an event's callback, and then does what had to wait for it. */
 static void deliver(timerd *td, struct delivery *delivery)
 {
@@ -92,6 +106,8 @@ static void deliver(timerd *td, struct delivery *delivery)
         run_callback(td, delivery);
     if (td->closed)
         return;
+    if (td->transaction.is_open)
+        drop_forgotten_transaction(td);
     if (delivery->finishing)
         timers_finish(td, delivery->finishing);
     if (delivery->done_on_return)
@@ -168,6 +184,8 @@ int timerd_dispatch(timerd *td, unsigned max_events)
 {
     struct pump pump = {.callbacks_left = max_events, .may_read = true};
 
+    if (transaction_check_none_open(td) < 0)
+        return -EBUSY;
     handle_enter(td);
 
     int result = run_pump(td, &pump);
@@ -199,6 +217,8 @@ int timerd_next(timerd *td, const timerd_event **event)
     *event = NULL;
     if (check_process(td) < 0)
         return -ECHILD;
+    if (transaction_check_none_open(td) < 0)
+        return -EBUSY;
     if (!td->pulled && !(td->pulled = calloc(1, sizeof *td->pulled)))
         return FAIL_NO_MEMORY(td);
     handle_enter(td);
@@ -259,6 +279,8 @@ int timerd_run(timerd *td, timerd_ns timeout)
     int64_t deadline = time_add(system_boottime_ns(), timeout);
     int result = 0;
 
+    if (transaction_check_none_open(td) < 0)
+        return -EBUSY;
     handle_enter(td);
     while (result == 0 && !pump.stepped && !td->closed)
         result = wait_and_pump(td, &pump, deadline);
@@ -316,6 +338,8 @@ int timerd_wait(timerd *td, timerd_request request, timerd_ns timeout, const tim
         *answer = NULL;
     if (result < 0)
         return result;
+    if (transaction_check_none_open(td) < 0)
+        return -EBUSY;
     waiter.outer = answers->waiters;
     waiter.request = request;
     waiter.answered = false;
@@ -350,6 +374,8 @@ int timerd_sync(timerd *td, timerd_ns timeout)
 
     if (check_process(td) < 0)
         return -ECHILD;
+    if (transaction_check_none_open(td) < 0)
+        return -EBUSY;
     handle_enter(td);
 
     int result = pump_until(td, all_are_in, &last, timeout);
@@ -396,6 +422,8 @@ int timerd_close(timerd *td)
     if (!td || td->closing)
         return 0;
     td->closing = true;
+    if (td->transaction.is_open)
+        drop_forgotten_transaction(td);
     /* In a child process, all that is open ends locally, with no request and no callback. */
     if (handle_is_inherited(td))
         reconnect_abandon(td, "the handle belongs to another process");

@@ -34,12 +34,12 @@ timerd *handle_new(void)
         return NULL;
 
     struct list *lists[] = {
-        &td->timers.live,          &td->timers.ended,     &td->timers.finishing,
-        &td->held_fires.to_review, &td->pauses.restoring, &td->clocks.all,
-        &td->clocks.idle,          &td->tasks.pushes,     &td->tasks.ended_pushes,
-        &td->tasks.in_hand,        &td->tasks.revoked,    &td->renewals.undispatched,
-        &td->subscriptions.all,    &td->listings.all,     &td->listings.waiting,
-        &td->once.retries,
+        &td->timers.live,          &td->timers.ended,      &td->timers.finishing,
+        &td->held_fires.to_review, &td->pauses.restoring,  &td->clocks.all,
+        &td->clocks.idle,          &td->tasks.pushes,      &td->tasks.ended_pushes,
+        &td->tasks.in_hand,        &td->tasks.revoked,     &td->renewals.undispatched,
+        &td->subscriptions.all,    &td->listings.all,      &td->listings.waiting,
+        &td->once.retries,         &td->transaction.steps, &td->transaction.dropped,
     };
 
     system_random(&key, sizeof key);

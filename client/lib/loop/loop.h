@@ -43,7 +43,8 @@ void handle_update_poller(timerd *td);
  * 3. Report the end of a task or push of which the daemon will say nothing.
  * 4. Handle the next reply, or the next part of the present one.
  * 5. Once the replies of a broken link have all been handled, report the break.
- * 6. Once the link is down for good, end one thing that is still open.
+ * 6. Complete a step of a transaction that will never be sent.
+ * 7. Once the link is down for good, end one thing that is still open.
  *
  * `delivery` must be zeroed, or have been released since its last step.
  *
@@ -69,6 +70,9 @@ void message_release(struct message *message);
 
 /* Takes one step with message->reply, which may fill in an event. */
 enum handling route_reply(timerd *td, struct message *message, struct delivery *delivery);
+
+/* Completes the oldest step of a transaction that will never be sent. There must be one. */
+enum handling route_dropped_step(timerd *td, struct delivery *delivery);
 
 /*
  * For a link that is down for good: ends one open request, timer or task, in that order. Enters

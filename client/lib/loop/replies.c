@@ -170,6 +170,8 @@ int replies_next(timerd *td, struct delivery *delivery)
         return found < 0 ? found : step_reply(td, delivery);
     if (td->link.state == LINK_BROKEN)
         reconnect_on_break(td, delivery);
+    else if (!list_is_empty(&td->transaction.dropped))
+        return route_dropped_step(td, delivery) == HANDLED ? 1 : -ENOMEM;
     else if (td->link.state == LINK_ENDING)
         route_end_one(td, delivery);
     else
@@ -184,6 +186,7 @@ bool replies_have_work(const timerd *td)
     return !list_is_empty(&td->timers.ended) || !list_is_empty(&td->held_fires.to_review) ||
            !list_is_empty(&td->tasks.ended_pushes) || has_unhandled_reply(td) ||
            !list_is_empty(&td->tasks.revoked) || td->tasks.has_unsent_reports ||
+           !list_is_empty(&td->transaction.dropped) ||
            (!td->link.awaits_pair && frame_peek(&td->link.input, &body) != 0) ||
            td->link.state == LINK_BROKEN || td->link.state == LINK_ENDING;
 }

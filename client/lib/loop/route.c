@@ -29,6 +29,8 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
         timers_on_answer(td, from);
     else if (slot->op == TIMERD__REQUEST__OP_PUSH)
         tasks_on_answer(td, from);
+    else if (slot->op == TIMERD__REQUEST__OP_REPORT && slot->step)
+        tasks_on_step_answer(td, slot->step, from->status == TIMERD__STATUS__OK);
     else if (slot->flags & OP_LISTS)
         real_time_on_measurement(td, from);
     else if ((slot->flags & OP_SUBSCRIBES) && !slot->internal)
@@ -37,6 +39,38 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
         answers_complete(td, slot->completion, delivery);
     outbox_mark_answered(&td->outbox, slot);
     return HANDLED;
+}
+
+/* Completes the next step of a transaction, or after its last step the transaction itself. */
+static enum handling complete_transaction(timerd *td, struct slot *commit,
+                                          const Timerd__Reply *reply, struct delivery *delivery)
+{
+    struct slot *slot = transaction_next_step(td, reply->answer->seq);
+
+    if (!slot)
+        return complete_request(td, commit, reply->answer, delivery);
+
+    /* A refusal has no steps, and is the answer to them all. */
+    uint32_t number = slot->step->number;
+    Timerd__Answer answer = number <= reply->n_steps ? *reply->steps[number - 1] : *reply->answer;
+
+    answer.seq = slot->step->seq;
+
+    enum handling handling = complete_request(td, slot, &answer, delivery);
+
+    return handling == HANDLED ? HANDLE_AGAIN : handling;
+}
+
+enum handling route_dropped_step(timerd *td, struct delivery *delivery)
+{
+    const struct step *step = list_first(&td->transaction.dropped, struct step, link);
+    Timerd__Answer answer = TIMERD__ANSWER__INIT;
+
+    answer.seq = step->seq;
+    answer.status = (Timerd__Status)step->refusal.status;
+    answer.step = step->refusal.failed_step;
+    answer.message = (char *)step->refusal.message;
+    return complete_request(td, outbox_find(&td->outbox, step->seq), &answer, delivery);
 }
 
 /* Handles the answer to a later connection's Hello, or to a request of its restore. */
@@ -80,6 +114,8 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
         reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
     else if ((slot->flags & OP_LISTS) && slot->listing)
         return listing_on_answer(td, slot, message, delivery);
+    else if (slot->op == TIMERD__REQUEST__OP_TRANSACTION)
+        return complete_transaction(td, slot, message->reply, delivery);
     else if (slot->op != TIMERD__REQUEST__OP_HELLO)
         return complete_request(td, slot, answer, delivery);
     else if (td->link.state == LINK_ENDING)

@@ -23,6 +23,9 @@ struct task_in_hand {
     struct subscription *serve; /* NULL if this handle pushed the task for itself */
     uint64_t push_tag;          /* of that push, which may end first */
     bool finished;              /* it is done, but there was no memory for the report */
+    bool is_in_commit;          /* a transaction has reported on it, whatever became of that */
+    bool is_lost;       /* a new connection did not get it back, perhaps because of `open_step` */
+    uint64_t open_step; /* the unanswered step that reports on it, or 0 */
 };
 
 timerd_request tasks_submit_push(timerd *td, Timerd__Push *message,
@@ -167,7 +170,7 @@ void tasks_done_unless_reported(timerd *td, timerd_token token)
 {
     struct task_in_hand *task = find_in_hand(td, token);
 
-    if (!task)
+    if (!task || task->is_in_commit)
         return;
 
     timerd_request request = tasks_report(td, token, TIMERD__REPORT__VERDICT__DONE);
@@ -305,6 +308,31 @@ static void note_taken_back(timerd *td, struct task_in_hand *task)
     list_append(&td->tasks.revoked, &task->link);
 }
 
+void tasks_note_commit(timerd *td)
+{
+    list_for_each(step, &td->transaction.steps, struct step, link) {
+        struct task_in_hand *task = find_in_hand(td, step->token);
+
+        if (task) {
+            task->is_in_commit = true;
+            task->open_step = step->seq;
+        }
+    }
+}
+
+void tasks_on_step_answer(timerd *td, const struct step *step, bool applied)
+{
+    struct task_in_hand *task = find_in_hand(td, step->token);
+
+    if (task && applied) {
+        free_in_hand(td, task);
+    } else if (task && task->open_step == step->seq) {
+        task->open_step = 0;
+        if (task->is_lost)
+            note_taken_back(td, task);
+    }
+}
+
 void tasks_lose_ephemeral(timerd *td)
 {
     list_for_each(task, &td->tasks.in_hand, struct task_in_hand, link) {
@@ -351,7 +379,10 @@ void tasks_on_reclaim_refused(timerd *td, uint64_t fence)
          node = table_find_next(node)) {
         struct task_in_hand *task = container_of(node, struct task_in_hand, node);
 
-        if (task->token.fence == fence)
+        if (task->token.fence != fence)
+            continue;
+        task->is_lost = true;
+        if (!task->open_step)
             note_taken_back(td, task);
     }
 }

@@ -2,7 +2,8 @@
  * The mirror of tasks. It keeps two kinds of record:
  * - A push, for a task whose start or end comes back to this handle. Each push ends exactly once.
  *   If the daemon cannot say how, the library makes up the end.
- * - A task in hand, from its Start until the application reports on it, or it is revoked.
+ * - A task in hand, from its Start until the application reports on it, or it is revoked. A
+ *   report in a transaction may be refused for another step, so it counts only once it is applied.
  */
 #ifndef CLIENT_LIB_MIRROR_TASKS_H
 #define CLIENT_LIB_MIRROR_TASKS_H
@@ -32,6 +33,16 @@ enum handling tasks_on_end(timerd *td, const Timerd__End *end, size_t step,
 
 /* The application has reported on the task, so it is no longer in hand. */
 void tasks_forget(timerd *td, timerd_token token);
+
+/*
+ * Call when the open transaction is about to be committed. The tasks that it reports on stay in
+ * hand, but `done_on_return` must no longer finish them without the other steps.
+ */
+void tasks_note_commit(timerd *td);
+
+/* Handles the answer to a step that reports on a task. */
+struct step;
+void tasks_on_step_answer(timerd *td, const struct step *step, bool applied);
 
 /* Submits a Report of the library's own. Returns as outbox_submit_internal does. */
 timerd_request tasks_report(timerd *td, timerd_token token, Timerd__Report__Verdict verdict);

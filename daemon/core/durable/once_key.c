@@ -1,6 +1,5 @@
 #include "daemon/core/durable/once_key.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/core/space.h"
@@ -17,7 +16,8 @@ static void forget(struct space *space, struct once_key *once)
     heap_remove(&space->once_keys.expiries, &once->alarm);
     heap_release(&space->once_keys.expiries);
     list_remove(&once->link);
-    free(once->message);
+    space->once_keys.steps -= once_key_steps(once);
+    answer_detail_free(&once->answer, once->detail);
     free(once);
 }
 
@@ -98,11 +98,8 @@ static void replay(const struct once_key *once, const struct once_request *reque
                once->fingerprint != request->literal_fingerprint) {
         result_refuse(result, STATUS_CONFLICT, "the once key was used for a different request");
     } else {
-        result->answer = once->answer;
+        result_recall(result, &once->answer, once->detail);
         result->answer.replayed = true;
-        if (once->answer.status != STATUS_OK)
-            snprintf(result->message, sizeof result->message, "%s",
-                     once->message ? once->message : "it was refused the first time");
     }
 }
 
@@ -135,7 +132,8 @@ void once_key_remember(struct space *space, struct once_key *once, const struct 
         return;
     }
     once->answer = result->answer;
-    once->message = status == STATUS_OK ? NULL : strdup(result->message);
+    once->detail = answer_detail_keep(result);
+    space->once_keys.steps += once_key_steps(once);
     heap_move(&space->once_keys.expiries, &once->alarm,
               time_min(time_add(space->now.real_ns, once->keep_ns), TIME_END));
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);

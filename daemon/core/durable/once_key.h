@@ -17,6 +17,7 @@
 #define DAEMON_CORE_DURABLE_ONCE_KEY_H
 
 #include "daemon/core/client.h"
+#include "daemon/core/durable/kept_answer.h"
 #include "daemon/core/sched/heap.h"
 
 #define ONCE_KEEP_MAX_NS (86400 * NS_PER_SECOND)
@@ -29,7 +30,7 @@ struct once_key {
     uint64_t fingerprint; /* a hash of the request that first used the key */
     int64_t keep_ns;
     struct answer answer;
-    char *message; /* of a refusal, or NULL */
+    union answer_detail detail;
     uint8_t key_size;
     char key[];
 };
@@ -58,6 +59,14 @@ void once_key_end(struct client *caller, struct once_key *once, const struct res
  * Gives a key its answer, and records it. Frees the key instead if the result is not worth keeping.
  */
 void once_key_remember(struct space *space, struct once_key *once, const struct result *result);
+
+/* Returns how many answers to the steps of a transaction the key has. */
+static inline uint32_t once_key_steps(const struct once_key *once)
+{
+    const struct step_answers *steps = kept_steps(&once->answer, once->detail);
+
+    return steps ? steps->count : 0;
+}
 
 /* Returns the reading of "real" at which the key expires, or TIME_NEVER if it has no answer yet. */
 int64_t once_key_expiry(const struct once_key *once);
@@ -96,6 +105,7 @@ void space_once_keys_release(struct space *space);
 struct space_once_keys {
     struct table by_key;
     struct heap expiries;
+    uint64_t steps;   /* how many answers to the steps of transactions the keys have */
     struct list all;  /* newest first */
     struct list walk; /* a marker in `all`, just before the walk's next key */
 };

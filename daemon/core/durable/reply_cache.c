@@ -101,8 +101,11 @@ void reply_cache_acknowledge(struct reply_cache *cache, uint64_t seq)
 {
     if (seq > cache->acknowledged)
         cache->acknowledged = seq;
-    while (cache->first < cache->end && cache->replies[cache->first].seq <= seq)
-        free(cache->replies[cache->first++].message);
+    while (cache->first < cache->end && cache->replies[cache->first].seq <= seq) {
+        const struct cached_reply *reply = &cache->replies[cache->first++];
+
+        answer_detail_free(&reply->answer, reply->detail);
+    }
     if (cache->unwritten < cache->first)
         cache->unwritten = cache->first;
     if (cache->first == cache->end && cache->capacity > IDLE_CAPACITY && !cache->job) {
@@ -182,7 +185,7 @@ void reply_cache_add(struct reply_cache *cache, uint64_t seq, bool ephemeral,
     *reply = (struct cached_reply){
         .seq = seq,
         .answer = result->answer,
-        .message = result->answer.status == STATUS_OK ? NULL : strdup(result->message),
+        .detail = answer_detail_keep(result),
         .ephemeral = ephemeral,
     };
     if (cache->unwritten > index)

@@ -19,6 +19,7 @@
 
 #include "common/scale.h"
 #include "daemon/core/client.h"
+#include "daemon/core/durable/kept_answer.h"
 
 /* How long a cache waits for its client. A restart of the daemon begins the wait afresh. */
 #define REPLY_CACHE_KEEP_NS (600 * NS_PER_SECOND)
@@ -30,7 +31,7 @@ enum {
 struct cached_reply {
     uint64_t seq; /* the request's sequence number */
     struct answer answer;
-    char *message;  /* of a refusal, or NULL */
+    union answer_detail detail;
     bool ephemeral; /* only the client's own objects changed, and a reconnect undoes that */
 };
 

@@ -7,6 +7,7 @@
 
 enum {
     RECORD_BYTES = 64, /* the usual size of a record, without its payload */
+    STEP_BYTES = 24,   /* the answer to one step of a transaction */
     TASK_BYTES = 104,  /* the same for a task, whose record is larger */
 };
 
@@ -119,8 +120,9 @@ uint64_t snapshot_estimate_change(enum change_type type, const void *object)
     case CHANGE_CLOCK_PUT:
     case CHANGE_FLAG_PUT:
     case CHANGE_SETTINGS_PUT:
-    case CHANGE_ONCE_PUT:
         return RECORD_BYTES;
+    case CHANGE_ONCE_PUT:
+        return RECORD_BYTES + once_key_steps(object) * (uint64_t)STEP_BYTES;
     default:
         return 0;
     }
@@ -133,5 +135,6 @@ uint64_t snapshot_estimate_bytes(const struct space *space)
                        space->queues.settings.count + space->once_keys.by_key.count;
 
     return objects * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES +
-           space->totals.durable_payload_bytes + space->changes.zone_bytes;
+           space->once_keys.steps * STEP_BYTES + space->totals.durable_payload_bytes +
+           space->changes.zone_bytes;
 }

@@ -38,7 +38,7 @@ static struct task *reserve_task(struct client *caller, const struct push_reques
     struct clock *clock = NULL;
 
     if (!check_push(request, result) || !quota_check(caller->space, QUOTA_TASKS, 1, result) ||
-        !quota_check(caller->space, QUOTA_BYTES, request->payload.size, result))
+        !quota_check(caller->space, QUOTA_BYTES, (int64_t)request->payload.size, result))
         return NULL;
     if (request->kind == TASK_SLEEP) {
         clock = clock_resolve(caller, request->clock, result);

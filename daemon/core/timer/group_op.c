@@ -383,7 +383,8 @@ void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *req
 void group_ops_save_reading(struct clock *clock)
 {
     list_for_each(op, &clock->space->timers.group_ops, struct group_op, link) {
-        if (find_saved_reading(op, clock) ||
+        /* A clock that is newer than the operation has none of its timers. */
+        if (clock->id > op->id || find_saved_reading(op, clock) ||
             group_op_add_saved_reading(&op->job, clock, reading_at_instant(op, clock)))
             continue;
         /*

@@ -353,11 +353,6 @@ bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fir
     return true;
 }
 
-static bool is_own(const struct task *task)
-{
-    return task->fired_by->in_flight->generation == task->fired_by->generation;
-}
-
 void in_flight_note_hand_out(struct task *task)
 {
     if (list_is_linked(&task->fired_by->unseen_link)) {
@@ -368,7 +363,7 @@ void in_flight_note_hand_out(struct task *task)
 
 void in_flight_count_dead(const struct task *task, int change)
 {
-    if (is_own(task))
+    if (in_flight_is_own(task))
         task->fired_by->in_flight->own_dead += (uint32_t)change;
 }
 
@@ -381,7 +376,7 @@ void in_flight_remove_task(struct task *task)
     if (task->state == TASK_DEAD)
         in_flight_count_dead(task, -1);
     in_flight->tasks--;
-    if (is_own(task) && --in_flight->own_tasks == 0 && in_flight->timer &&
+    if (in_flight_is_own(task) && --in_flight->own_tasks == 0 && in_flight->timer &&
         in_flight->timer->finished && in_flight->timer->alarm.id == in_flight->timer_id)
         timer_free(in_flight->timer);
     free_if_empty(space, in_flight);

@@ -54,6 +54,12 @@ static inline struct queue *timer_queue(const struct timer *timer)
     return timer->has_in_flight ? timer->in_flight->queue : timer->queue;
 }
 
+/* Whether a fired task is one of its set's own tasks. */
+static inline bool in_flight_is_own(const struct task *task)
+{
+    return task->fired_by->in_flight->generation == task->fired_by->generation;
+}
+
 /* Returns the timer's set if tasks that this very timer fired remain, and otherwise NULL. */
 struct in_flight *in_flight_of_timer(const struct timer *timer);
 

@@ -1,6 +1,8 @@
 #include "daemon/core/timer/timer_set.h"
 
 #include "common/spread.h"
+#include <assert.h>
+
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/date_change.h"
@@ -12,14 +14,14 @@
  * Sets `*existing` to the timer that has the name, or to NULL. Refuses if that timer is durable and
  * the new one would be ephemeral, or the other way round.
  */
-static bool find_existing(struct client *caller, const struct checked_set *set,
+static bool find_existing(const struct plan *plan, const struct checked_set *set,
                           struct timer **existing, struct result *result)
 {
     struct bytes name = set->request->name;
 
-    *existing = timer_find(caller, name);
-    if (!*existing && !set->request->progress)
-        *existing = timer_find(&caller->space->durable, name);
+    *existing = timer_find(plan->caller, name);
+    if (!*existing && !set->request->progress && !plan->name_is_vacated)
+        *existing = timer_find(&plan->caller->space->durable, name);
     if (!*existing || timer_owner(*existing) == set->owner)
         return true;
     return REFUSE(
@@ -312,11 +314,12 @@ static bool take_resources(struct timer *timer, const struct checked_set *set)
 }
 
 /*
- * Makes the timer and puts it on its clock. Unless `old` has the name, it takes the name too. An
- * update also makes a new timer, because the payload may have another size. Returns NULL without
- * memory.
+ * Makes the timer and puts it on its clock. With `takes_name` it takes the name too. An update,
+ * of the timer `updated`, also makes a new timer, because the payload may have another size.
+ * Returns NULL without memory.
  */
-static struct timer *reserve(const struct checked_set *set, struct timer *old, bool update)
+static struct timer *reserve(const struct checked_set *set, const struct timer *updated,
+                             bool takes_name)
 {
     struct name_tree *timers = &set->owner->timers;
     struct client_timeline *share = client_timeline_get(set->owner, set->clock);
@@ -329,14 +332,14 @@ static struct timer *reserve(const struct checked_set *set, struct timer *old, b
     if (set->request->progress) {
         timer->alarm.id = set->request->progress->id;
         timer_set_progress(timer, set->request->progress);
-    } else if (update) {
-        continue_from(timer, old, set);
+    } else if (updated) {
+        continue_from(timer, updated, set);
     } else {
         start_afresh(timer, set);
     }
     if (!take_resources(timer, set))
         return NULL;
-    if (!old && name_tree_insert(timers, set->request->name, &timer->entry) < 0) {
+    if (takes_name && name_tree_insert(timers, set->request->name, &timer->entry) < 0) {
         timer_release(timer);
         return NULL;
     }
@@ -369,7 +372,7 @@ bool timer_restore(struct clock *clock, const struct set_request *request, struc
     struct timer *timer = NULL;
 
     if (timer_validate(&set, &clock->space->durable, clock, request, result) &&
-        (timer = check_allocated(result, reserve(&set, old, false))))
+        (timer = check_allocated(result, reserve(&set, NULL, !old))))
         install(timer, request->name, old);
     cron_cache_release(set.repeat.cached_cron);
     return timer != NULL;
@@ -406,6 +409,12 @@ static void apply_set(struct plan *plan)
         space_reserve_id(space, timer->alarm.id);
         timer->applied_through = space_next_id(space);
     }
+    if (plan->name_is_vacated) {
+        /* The transaction has kept the name's groups, so this needs no memory. */
+        int error = name_tree_insert(&space->durable.timers, plan->set.name, &timer->entry);
+
+        assert(error == 0);
+    }
     install(timer, plan->set.name, plan->set.old);
     if (plan->set.action == ACTION_RESTORED)
         catch_up_after_reconnect(timer, plan->set.name, plan->set.date_was_reset);
@@ -424,11 +433,16 @@ static void apply_set(struct plan *plan)
     }
 }
 
+static void apply_keep(struct plan *plan)
+{
+    answer_with(plan->set.old, plan->result);
+}
+
 static void abandon_set(struct plan *plan)
 {
     struct timer *timer = plan->set.timer;
 
-    if (!plan->set.old)
+    if (!plan->set.old && !plan->name_is_vacated)
         name_tree_remove(&timer_owner(timer)->timers, &timer->entry);
     timer_release(timer);
 }
@@ -444,9 +458,9 @@ static bool races_last_fire(const struct set_request *request, const struct time
 
 /*
  * Returns whether the request is to make a timer, given the `old` timer of that name, which may be
- * NULL. If not, `result` has the answer or the refusal.
+ * NULL. If not, it has refused, or the plan only answers.
  */
-static bool check_if_exists(const struct checked_set *set, const struct timer *old,
+static bool check_if_exists(struct plan *plan, const struct checked_set *set, struct timer *old,
                             struct result *result)
 {
     const struct set_request *request = set->request;
@@ -464,7 +478,8 @@ static bool check_if_exists(const struct checked_set *set, const struct timer *o
         return false;
     }
     if (old && (request->if_exists == IF_EXISTS_KEEP || (update && old->finished))) {
-        answer_with(old, result);
+        plan->set.old = old;
+        plan->apply = apply_keep;
         return false;
     }
     /* A finished timer is imported only if it has tasks, because it ends with the last of them. */
@@ -490,18 +505,18 @@ static void prepare_valid(struct plan *plan, const struct checked_set *set, stru
     struct timer *old;
 
     if ((request->progress && !check_own_restore(set, result)) ||
-        !find_existing(plan->caller, set, &old, result) ||
-        !timer_check_id(old, request->if_id, result) || !check_if_exists(set, old, result))
+        !find_existing(plan, set, &old, result) || !timer_check_id(old, request->if_id, result) ||
+        !check_if_exists(plan, set, old, result))
         return;
 
-    size_t freed = old ? old->payload_size : 0;
-    size_t added = request->payload.size > freed ? request->payload.size - freed : 0;
+    int64_t added = (int64_t)request->payload.size - (old ? old->payload_size : 0);
     bool update = old && request->if_exists == IF_EXISTS_UPDATE;
 
     if (!quota_check(plan->caller->space, QUOTA_TIMERS, !old, result) ||
         !quota_check(plan->caller->space, QUOTA_BYTES, added, result))
         return;
-    plan->set.timer = check_allocated(result, reserve(set, old, update));
+    plan->set.timer =
+        check_allocated(result, reserve(set, update ? old : NULL, !old && !plan->name_is_vacated));
     if (!plan->set.timer)
         return;
     plan->set.old = old;

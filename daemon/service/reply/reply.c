@@ -1,10 +1,12 @@
 #include "daemon/service/reply/reply.h"
 
+#include "daemon/core/durable/kept_answer.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/reply/rows.h"
+#include "proto/transaction.h"
 
 /* Sends `message` as the field `field` of a Reply. */
 #define SEND_AS(session, KIND, field, message, batch, is_paired)                                   \
@@ -55,6 +57,24 @@ static Timerd__TimerState describe_timer(const struct timer *timer)
     return state;
 }
 
+static inline void fill_answer(Timerd__Answer *answer, const struct answer *from)
+{
+    PUT(*answer, status, (Timerd__Status)from->status);
+    PUT_NONZERO(*answer, id, from->id);
+    PUT_NONZERO(*answer, created, from->created);
+    PUT_NONZERO(*answer, in_flight, from->in_flight);
+    PUT_NONZERO(*answer, withdrawn, from->withdrawn);
+    PUT_NONZERO(*answer, count, from->count);
+    PUT_NONZERO(*answer, moved, from->moved);
+    PUT_NONZERO(*answer, left, from->left);
+    if (from->has_eta)
+        PUT(*answer, eta_ns, from->eta_ns);
+    PUT_NONZERO(*answer, frames, from->frames);
+    PUT_NONZERO(*answer, replayed, from->replayed);
+    PUT_NONZERO(*answer, phase, (Timerd__TimerPhase)from->phase);
+    PUT_NONZERO(*answer, step, from->step);
+}
+
 static void send_answer(struct session *session, uint64_t seq, const struct result *result,
                         struct attachments attachments, uint64_t batch)
 {
@@ -63,20 +83,8 @@ static void send_answer(struct session *session, uint64_t seq, const struct resu
     Timerd__TimerState timer;
 
     PUT(answer, seq, seq);
-    PUT(answer, status, (Timerd__Status)from->status);
-    PUT_NONZERO(answer, id, from->id);
-    PUT_NONZERO(answer, created, from->created);
-    PUT_NONZERO(answer, in_flight, from->in_flight);
-    PUT_NONZERO(answer, withdrawn, from->withdrawn);
-    PUT_NONZERO(answer, count, from->count);
-    PUT_NONZERO(answer, moved, from->moved);
-    PUT_NONZERO(answer, left, from->left);
-    if (from->has_eta)
-        PUT(answer, eta_ns, from->eta_ns);
-    PUT_NONZERO(answer, frames, from->frames);
-    PUT_NONZERO(answer, replayed, from->replayed);
+    fill_answer(&answer, from);
     PUT_NONZERO(answer, tracked, result->tracked);
-    PUT_NONZERO(answer, phase, (Timerd__TimerPhase)from->phase);
     if (from->status != STATUS_OK)
         answer.message = (char *)result->message;
     if (result->timer) {
@@ -104,6 +112,34 @@ void reply_to_request(struct session *session, const struct result *result,
 
     send_answer(session, request->seq, request->repeats ? &request->repeated : result, attachments,
                 reply_order_of_answer(session, result));
+}
+
+void reply_with_steps(struct session *session, const struct result *result, const bool *tracked)
+{
+    Timerd__Reply reply = TIMERD__REPLY__INIT;
+    Timerd__Answer whole = TIMERD__ANSWER__INIT;
+    Timerd__Answer steps[TRANSACTION_STEPS_MAX];
+    Timerd__Answer *list[TRANSACTION_STEPS_MAX];
+
+    if (!result->steps) {
+        reply_to_request(session, result, (struct attachments){0});
+        return;
+    }
+    for (uint32_t i = 0; i < result->steps->count; i++) {
+        list[i] = &steps[i];
+        timerd__answer__init(&steps[i]);
+        fill_answer(&steps[i], &result->steps->answers[i]);
+        PUT(steps[i], step, i + 1);
+        PUT_NONZERO(steps[i], replayed, result->answer.replayed);
+        PUT_NONZERO(steps[i], tracked, tracked && tracked[i]);
+    }
+    PUT(whole, seq, session->request.seq);
+    fill_answer(&whole, &result->answer);
+    reply.kind_case = TIMERD__REPLY__KIND_ANSWER;
+    reply.answer = &whole;
+    reply.n_steps = result->steps->count;
+    reply.steps = list;
+    session_send(session, &reply, reply_order_of_answer(session, result));
 }
 
 void reply_and_resume(struct session *session, const struct result *result,

@@ -29,6 +29,12 @@ void reply_to_request(struct session *session, const struct result *result,
                       struct attachments attachments);
 
 /*
+ * As reply_to_request, for a transaction. If it was applied, the reply has the answer to each step.
+ * `tracked` says for each step whether it is tracked, or is NULL if none is.
+ */
+void reply_with_steps(struct session *session, const struct result *result, const bool *tracked);
+
+/*
  * As reply_to_request, for a request that has waited for the store or for a job. Its session then
  * goes on.
  */

@@ -297,6 +297,18 @@ static bool counts_alone(const struct client *client, const struct event *event)
            timeline_bend(clock->time).at == TIME_NEVER;
 }
 
+void reply_order_block_clock(struct session *session, struct bytes name)
+{
+    struct result ignored;
+
+    if (!replies_can_wait(session) || name_check(name))
+        return;
+
+    struct subject clock = {SUBJECT_CLOCK, name, clock_resolve(session->client, name, &ignored)};
+
+    (void)place(session, ORDER_MIXED, &clock, 0);
+}
+
 bool reply_order_is_paired(const struct session *session, const struct event *event)
 {
     return session->request.is_own && session->client->reply_cache && !session->client->job &&

@@ -71,6 +71,12 @@ uint64_t reply_order_of_event(struct session *session, const struct event *event
 /* For the answer to the session's open request. */
 uint64_t reply_order_of_answer(struct session *session, const struct result *result);
 
+/*
+ * For an answer of ORDER_DURABLE that is also about the clock of this name, which need not be
+ * valid: keeps later replies about that clock behind the answer. Call it just before the answer.
+ */
+void reply_order_block_clock(struct session *session, struct bytes name);
+
 /* For a reply that is about the session itself, and has no subject. */
 uint64_t reply_order_of_notice(struct session *session, enum order order);
 

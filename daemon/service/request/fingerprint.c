@@ -13,6 +13,7 @@
 #include "daemon/service/request/request.h"
 #include "proto/clock_spec.h"
 #include "proto/timer_spec.h"
+#include "proto/transaction.h"
 
 /* Leave a field out if it has the value that its absence stands for. */
 #define OMIT(message, field, value) ((message)->has_##field &= (message)->field != (value))
@@ -191,7 +192,8 @@ static bool hash_operation(const Timerd__Request *request, struct buffer *scratc
     return true;
 }
 
-bool fingerprint_request(const struct call *call, struct buffer *scratch, struct once_request *once)
+static bool fingerprint_operation(const struct call *call, struct buffer *scratch,
+                                  struct once_request *once)
 {
     const Timerd__Request *request = call->request;
     const ProtobufCMessage *message = operation_message(request);
@@ -216,4 +218,36 @@ bool fingerprint_request(const struct call *call, struct buffer *scratch, struct
     free(copy);
     once->keeps_literal = scope == SCOPE_ALL && is_anothers_name(call);
     return hashed;
+}
+
+static uint64_t chain(uint64_t so_far, uint64_t next)
+{
+    return hash_bytes((struct hash_key){.k0 = so_far, .k1 = next}, bytes_of("step"));
+}
+
+/* Two transactions mean the same if their steps do, one by one. */
+static bool fingerprint_transaction(const struct call *whole, struct buffer *scratch,
+                                    struct once_request *once)
+{
+    const Timerd__Transaction *transaction = whole->request->transaction;
+
+    once->fingerprint = TIMERD__REQUEST__OP_TRANSACTION;
+    for (size_t i = 0; i < transaction->n_steps; i++) {
+        Timerd__Request request = step_to_request(transaction->steps[i]);
+        struct call call = call_for_part(whole, &request, NULL);
+        struct once_request step = {0};
+
+        if (call.operation && !fingerprint_operation(&call, scratch, &step))
+            return false;
+        once->fingerprint = chain(once->fingerprint, step.fingerprint);
+    }
+    once->literal_fingerprint = once->fingerprint;
+    return true;
+}
+
+bool fingerprint_request(const struct call *call, struct buffer *scratch, struct once_request *once)
+{
+    if (call->request->op_case == TIMERD__REQUEST__OP_TRANSACTION)
+        return fingerprint_transaction(call, scratch, once);
+    return fingerprint_operation(call, scratch, once);
 }

@@ -39,6 +39,7 @@
 #include "daemon/service/reply/reply_order.h"
 #include "daemon/service/session.h"
 #include "proto/codec.h"
+#include "proto/transaction.h"
 
 enum {
     FEW_CACHED_REPLIES = 1024
@@ -113,8 +114,36 @@ static bool sets_nothing_new(const struct call *call)
            (set->if_exists == TIMERD__IF_EXISTS__KEEP || set->payload.len <= old->payload_size);
 }
 
-/* Refuses a request that would keep memory which the budget has no room for. */
-static bool check_memory(const struct call *call)
+struct call call_for_part(const struct call *whole, const Timerd__Request *request,
+                          struct result *result)
+{
+    const struct operation *operation = operation_of(request->op_case);
+
+    return (struct call){
+        .session = whole->session,
+        .client = whole->client,
+        .request = request,
+        .operation = operation,
+        .handler = operation ? dispatch_rows[request->op_case].handler : NULL,
+        .target = operation_target(request),
+        .effect = whole->effect,
+        .result = result,
+    };
+}
+
+static bool frees_disk(const struct call *call)
+{
+    const Timerd__Request *request = call->request;
+
+    if (request->op_case != TIMERD__REQUEST__OP_TRANSACTION)
+        return call->operation->flags & OP_FREES_DISK;
+
+    size_t count = transaction_count_steps(request->transaction, OP_FREES_DISK);
+
+    return count > 0 && count == request->transaction->n_steps;
+}
+
+bool request_check_memory(const struct call *call)
 {
     const struct memory_budget *budget = &call->session->service->core.memory;
     enum memory_class memory = operation_memory_class(call->request);
@@ -124,7 +153,7 @@ static bool check_memory(const struct call *call)
     if (memory == MEMORY_GROWS && !memory_allows(budget, MEMORY_FOR_GROWTH) &&
         sets_nothing_new(call))
         memory = MEMORY_KEEPS;
-    if (memory == MEMORY_GROWS || (keeps_key && !(flags & OP_FREES_DISK)))
+    if (memory == MEMORY_GROWS || (keeps_key && !frees_disk(call)))
         return (budget->fragmented > 0 &&
                 low_memory_try_holes(call->session->service,
                                      timerd__request__get_packed_size(call->request))) ||
@@ -138,7 +167,7 @@ void request_apply(struct call *call)
 {
     struct plan plan;
 
-    if (!check_memory(call))
+    if (!request_check_memory(call))
         return;
     if (call->effect == EFFECT_READS) {
         call->handler->handle(call);
@@ -186,7 +215,7 @@ static bool check_disk(const struct call *call)
 {
     const struct space_host *space_host = call->session->space_host;
     bool behind = space_host_has_store(space_host) && journal_is_behind(&space_host->journal);
-    bool needs_no_room = (call->operation->flags & OP_FREES_DISK) || call->effect == EFFECT_NOTHING;
+    bool needs_no_room = frees_disk(call) || call->effect == EFFECT_NOTHING;
     bool has_room =
         committer_has_room(&space_host->service->committer, call->effect == EFFECT_ADDS);
 
@@ -326,8 +355,13 @@ static bool handle(struct call *call, bool is_known)
         else
             change(call);
     }
-    if (space_conclude(call->client, call->result) && !session->awaits_store)
-        reply_to_request(session, call->result, call->attachments);
+    if (space_conclude(call->client, call->result) && !session->awaits_store) {
+        if (request->op_case == TIMERD__REQUEST__OP_TRANSACTION)
+            transaction_reply(call);
+        else
+            reply_to_request(session, call->result, call->attachments);
+    }
+    step_answers_release(call->result->steps);
     session->request.is_own = false;
     session->request.orders_all = false;
     session->service->caller = NULL;

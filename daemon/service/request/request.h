@@ -1,7 +1,8 @@
 /*
  * The way of a request from its frame to its handler, and from there to its answer. request.c
  * describes the steps. This header is also what the handlers are written against: there is one for
- * each row of proto/operations.def, in timers.c, clocks.c, queues.c, inspect.c and spaces.c.
+ * each row of proto/operations.def, in timers.c, clocks.c, queues.c, inspect.c, spaces.c and
+ * transaction.c.
  */
 #ifndef DAEMON_SERVICE_REQUEST_REQUEST_H
 #define DAEMON_SERVICE_REQUEST_REQUEST_H
@@ -49,6 +50,7 @@ struct call {
     enum request_effect effect;
     struct result *result;
     struct attachments attachments; /* for the answer; they live in the service's reply arena */
+    bool *tracked_steps; /* of a transaction: the `tracked` of each step's result; or NULL */
 };
 
 /*
@@ -93,6 +95,16 @@ int prefetch_requests(const struct client *client, struct buffer input);
 
 /* The rest is for this folder. */
 
+/*
+ * Makes the call for a request that is a part of the call `whole`, such as a step. Its `operation`
+ * and `handler` are NULL if the request has no operation.
+ */
+struct call call_for_part(const struct call *whole, const Timerd__Request *request,
+                          struct result *result);
+
+/* Refuses, and returns false for, a request that would keep more memory than the budget allows. */
+bool request_check_memory(const struct call *call);
+
 /* Runs the request's handler, unless the memory budget refuses the request. */
 void request_apply(struct call *call);
 
@@ -108,6 +120,9 @@ bool resend_has_answer(struct call *call);
  */
 bool fingerprint_request(const struct call *call, struct buffer *scratch,
                          struct once_request *once);
+
+/* Takes the place of reply_to_request for a transaction. */
+void transaction_reply(const struct call *call);
 
 /* Works out the column `effect` of operations.def for a call. */
 enum request_effect request_effect_of(const struct call *call);

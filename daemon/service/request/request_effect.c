@@ -4,6 +4,7 @@
  */
 #include "daemon/core/queue/task.h"
 #include "daemon/service/request/request.h"
+#include "proto/transaction.h"
 
 bool target_reaches_own(struct client *caller, struct target target)
 {
@@ -87,6 +88,9 @@ static enum request_effect if_timer_exists(const struct call *call, enum request
 #define RESUMES of_resume(call)
 /* It changes the task that has this id. */
 #define CHANGES_TASK(id) of_task(call, id)
+/* It makes these steps, all of which are durable. */
+#define OF_STEPS(transaction)                                                                      \
+    (transaction_count_steps(transaction, OP_CREATES) > 0 ? EFFECT_ADDS : EFFECT_SHARED)
 /* As the given rule, but EFFECT_NOTHING if the request names one timer and there is none. */
 #define IF_TIMER_EXISTS(rule) if_timer_exists(call, rule)
 

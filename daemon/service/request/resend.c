@@ -12,8 +12,6 @@
  */
 #include "daemon/service/request/request.h"
 
-#include <stdio.h>
-
 #include "daemon/core/durable/reply_cache.h"
 
 /* Does what the reconnect undid. The call's result is the answer to repeat. */
@@ -62,9 +60,7 @@ bool resend_has_answer(struct call *call)
         return true;
     }
     if (cached_reply) {
-        result->answer = cached_reply->answer;
-        snprintf(result->message, sizeof result->message, "%s",
-                 cached_reply->message ? cached_reply->message : "it was refused the first time");
+        result_recall(result, &cached_reply->answer, cached_reply->detail);
     } else if (seq < call->session->request.unknown_before && call->effect != EFFECT_OWN) {
         result_refuse(
             result, STATUS_UNKNOWN,

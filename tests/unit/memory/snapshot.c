@@ -163,7 +163,7 @@ void snapshot_take(struct text *text, struct service *service, bool lasting_only
             continue;
         list_for_each(once, &space->once_keys.all, struct once_key, link)
             add_count(text, "bytes of a once key's message",
-                      once->message ? strlen(once->message) : 0);
+                      bytes_of(kept_message(&once->answer, once->detail)).size);
         add_rows(text, space, LIST_QUEUES, lasting_only);
         add_rows(text, space, LIST_TASKS, lasting_only);
         add_count(text, "watched pauses", space->watches.topics[WATCH_PAUSES].count);
