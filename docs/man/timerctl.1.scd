@@ -109,7 +109,7 @@ months and years, which have no fixed length. ISO 8601, such as PT1H30M or P1DT1
 
 A _DATE_ is written as in RFC 3339, and needs either an offset or *--tz*: 2027-06-01T10:00Z, or
 '2027-06-01 10:00' --tz Asia/Shanghai. A space may replace the T, slashes the hyphens (2027/01/05), and UTC the Z.
-The seconds may be left out, and so may the whole time of day, which then means the start of that day.
+The seconds may be left out, and so may the whole time of day, which then means the start of that day, or for *--until* its end.
 
 A date is refused, with the reason, if it does not exist, or if daylight saving skips or repeats it. *set* accepts a
 date that has passed, and says so on standard error.
@@ -169,7 +169,7 @@ The first key of an object says what it is. Each entry below is such a key, with
 *timer*
 	id, state (armed, paused, firing, dead), paused_by (timer, group, clock), clock, queue or client,
 	left_ns or left_frames, n, count, priority, missed_rule, payload; on a dated clock due_ns;
-	every_ns or every_frames, or cron and tz.
+	every_ns or every_frames, or cron or every_days with tz; until_ns, spread_ns.
 
 *clock*
 	parent, now_ns, frame, scale, paused, offline.
