@@ -92,6 +92,16 @@ static void read_command_word(struct command_line *parsed, const char *word)
     explain_unknown_command(&parsed->fault, parsed->prefix, word);
 }
 
+static void keep_rename(struct command_line *parsed)
+{
+    struct arguments *arguments = &parsed->arguments;
+
+    if (arguments->rename_count == RENAMES_MAX)
+        text_format(&parsed->fault, "--rename can be given at most %d times", RENAMES_MAX);
+    else
+        arguments->renames[arguments->rename_count++] = arguments->option[OPT_RENAME].text;
+}
+
 static void read_option(struct command_line *parsed, char **words, int *index)
 {
     const struct command *command = parsed->command;
@@ -104,6 +114,8 @@ static void read_option(struct command_line *parsed, char **words, int *index)
     else
         text_format(&parsed->fault, "'%s' is not an option that comes before the command",
                     words[*index]);
+    if (option == OPT_RENAME && parsed->fault.size == 0)
+        keep_rename(parsed);
 }
 
 /* A word such as "-5" is an operand, so that the command can say what is wrong with its value. */

@@ -29,6 +29,10 @@ struct value {
     const char *text;  /* as it was typed; NULL for a flag */
 };
 
+enum {
+    RENAMES_MAX = 64
+};
+
 /* What a command line gives to a command. The strings belong to the command line. */
 struct arguments {
     struct value option[OPTIONS];
@@ -36,6 +40,8 @@ struct arguments {
     int operands;           /* how many were given */
     char **program;     /* what follows "--" in a command that runs one, ending in NULL; or NULL */
     const char *client; /* the value of --client, or its default */
+    const char *renames[RENAMES_MAX]; /* each value of --rename, which alone may be repeated */
+    size_t rename_count;
     /* These are filled in by arguments_parse_operands. */
     timerd_token token; /* a TOKEN; of an ID, only `task` is set */
     int64_t amount;     /* a scale X in millionths, or a time DT */

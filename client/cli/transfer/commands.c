@@ -22,13 +22,15 @@ const struct command transfer_commands[] = {
                    "again; but a clock, or a line with an id, that differs from it is an error.\n"
                    "A line written by hand needs only what set would:\n"
                    "  {\"timer\":\"city/7/barracks\",\"in\":\"8h\",\"queue\":\"builds/7\"}",
-        .examples = "import timers.jsonl\nimport --prune city/ --dry-run cities.jsonl",
+        .examples = "import timers.jsonl\nimport --prune city/ --dry-run cities.jsonl\n"
+                    "import --rename realm/=realm-2/ --on-conflict keep zone-2.jsonl",
         .options =
             {
                 {OPT_DRY_RUN, "check and count, and change nothing"},
                 {OPT_ON_CONFLICT,
                  "if a line differs from what exists: fail (default), keep or replace"},
                 {OPT_PRUNE, "also cancel the group's durable timers that are not in the input"},
+                {OPT_RENAME, "merge a zone, with this group renamed; may be repeated"},
                 {OPT_YES, "do not ask before pruning"},
             },
         .run = run_import,

@@ -134,6 +134,8 @@ struct entry {
     bool skipped : 1;    /* the import has nothing to do for it, usually because it exists */
     bool replaces : 1;   /* it takes the place of something different of the same name or id */
     bool renumbered : 1; /* it is a timer that gets a new id, because its own is in use */
+    bool renamed : 1;    /* --rename has changed one of the names in it */
+    bool has_offset : 1; /* a merge has added an offset to its id */
     bool written : 1;    /* it is a clock that the export has written already */
     union {
         int64_t number;

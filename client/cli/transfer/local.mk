@@ -15,7 +15,9 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/import/import.h \
 	client/cli/transfer/import/input.c \
 	client/cli/transfer/import/json_stream.c \
+	client/cli/transfer/import/merge.c \
 	client/cli/transfer/import/pass.c \
 	client/cli/transfer/import/prune.c \
 	client/cli/transfer/import/read.c \
+	client/cli/transfer/import/rename.c \
 	client/cli/transfer/import/survey.c

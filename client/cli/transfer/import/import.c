@@ -41,6 +41,16 @@ static enum exit_code read_and_check(struct importer *importer, FILE *file)
     return refuse_if_faulty(importer, "");
 }
 
+static enum exit_code keep_ids_apart(struct importer *importer)
+{
+    enum exit_code code = import_keep_ids_apart(importer);
+
+    /* The new ids may be higher than the daemon takes. */
+    if (code == EXIT_OK && importer->id_offset > 0)
+        input_check(&importer->input);
+    return code == EXIT_OK ? refuse_if_faulty(importer, "") : code;
+}
+
 /* Does all the steps that come before the first change. */
 static enum exit_code prepare(struct importer *importer, FILE *file)
 {
@@ -53,7 +63,8 @@ static enum exit_code prepare(struct importer *importer, FILE *file)
         (importer->prune_group && (code = prune_choose(importer)) != EXIT_OK))
         return code;
     input_match_timers_with_tasks(&importer->input);
-    if ((code = import_survey(importer)) != EXIT_OK)
+    if ((importer->input.renaming.count > 0 && (code = keep_ids_apart(importer)) != EXIT_OK) ||
+        (code = import_survey(importer)) != EXIT_OK)
         return code;
     input_arrange(&importer->input);
     return refuse_if_faulty(importer, importer->on_conflict == ON_CONFLICT_FAIL ? advice : "");
@@ -90,7 +101,7 @@ static void print_summary(const struct importer *importer)
         skipped += importer->input.of[kind].count - created;
         for_each_entry(entry, &importer->input.of[kind]) {
             replaced += entry->replaces && !entry->skipped;
-            renumbered += entry->renumbered && !entry->skipped;
+            renumbered += (entry->renumbered || entry->has_offset) && !entry->skipped;
         }
     }
     record_number(&record, "skipped", skipped);
@@ -98,6 +109,8 @@ static void print_summary(const struct importer *importer)
         record_number(&record, "replaced", replaced);
     if (renumbered > 0)
         record_number(&record, "renumbered", renumbered);
+    if (importer->id_offset > 0)
+        record_number(&record, "id_offset", (uint64_t)importer->id_offset);
     if (importer->prune_group)
         record_number(&record, "pruned", count_unskipped(&importer->prune_timers));
     if (importer->dry_run)
@@ -130,8 +143,10 @@ enum exit_code run_import(struct cli *cli, const struct arguments *arguments)
     if (!file)
         return cli_invalid(cli, "cannot open '%s': %s", path, strerror(errno));
 
-    enum exit_code code = prepare(&importer, file);
+    enum exit_code code = rename_start(&importer, arguments);
 
+    if (code == EXIT_OK)
+        code = prepare(&importer, file);
     if (code == EXIT_OK && !importer.dry_run)
         code = confirm_prune(&importer) ? import_apply(&importer) : EXIT_OTHER;
     if (code == EXIT_OK && !importer.dry_run && importer.prune_group)

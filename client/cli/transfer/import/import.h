@@ -17,6 +17,7 @@
 
 #include "client/cli/output/output.h"
 #include "client/cli/transfer/entry.h"
+#include "common/name.h"
 #include "proto/timer_spec.h"
 
 /* What to do with a line that differs from what the daemon has under its name or id. */
@@ -24,6 +25,21 @@ enum on_conflict {
     ON_CONFLICT_FAIL,
     ON_CONFLICT_KEEP,
     ON_CONFLICT_REPLACE,
+};
+
+enum {
+    RENAMED_SIZE = 2 * NAME_SIZE /* room for a name that has become too long */
+};
+
+/* What --rename asks for. Without that option, `count` is 0. */
+struct renaming {
+    struct rename_rule {
+        struct bytes from;
+        struct bytes to;
+    } rules[RENAMES_MAX];
+    size_t count;
+    json_t *queues;                             /* the old name of each queue so far, by its new */
+    char names[ENTRY_FIELDS_MAX][RENAMED_SIZE]; /* the new names in the latest line */
 };
 
 /*
@@ -39,6 +55,7 @@ struct input {
     size_t fault_count;
     size_t fault_capacity;
     struct known_zone *zones;
+    struct renaming renaming;
     bool is_partial;                         /* errors ended the reading early */
     char payload[TIMERD_PAYLOAD_MAX];        /* the latest payload that was decoded from base64 */
     char cron_zone[ZONE_NAME_BYTES_MAX + 1]; /* the latest zone that a cron expression named */
@@ -52,8 +69,12 @@ struct importer {
     bool asks;                   /* for a yes on the terminal, before it prunes */
     const char *prune_group;     /* the group that --prune names, or NULL */
     struct entries prune_timers; /* the daemon's timers in it; the spared ones are skipped */
+    int64_t id_offset;           /* what a merge adds to the ids */
     struct input input;
 };
+
+/* rename.c: takes the values of --rename, and refuses a malformed one. */
+enum exit_code rename_start(struct importer *importer, const struct arguments *arguments);
 
 /* prune.c: lists the group's timers. It goes first, so that timers set from now on are spared. */
 enum exit_code prune_list(struct importer *importer);
@@ -75,6 +96,12 @@ enum exit_code prune_choose(struct importer *importer);
  * a finished timer that has no task, because it ended during the export.
  */
 void input_match_timers_with_tasks(struct input *input);
+
+/*
+ * merge.c, only with --rename: if the daemon has some id of the input for something else, adds an
+ * offset to the input's ids.
+ */
+enum exit_code import_keep_ids_apart(struct importer *importer);
 
 /*
  * survey.c: compares the input with what the daemon has. It marks entries as `skipped`, `replaces`
@@ -99,6 +126,12 @@ enum exit_code prune_cancel(struct importer *importer);
  * entry borrows its text from `object` and from `input`.
  */
 bool entry_read(struct input *input, json_t *object, struct entry *entry);
+
+/* rename.c: renames what the entry names, or notes why not. It borrows the names from `input`. */
+void rename_entry(struct input *input, struct entry *entry);
+
+/* survey.c: whether a line describes the daemon's task, whatever their ids. */
+bool survey_is_same_task(const struct entry *line, const struct entry *present);
 
 /* input.c: notes an error on the entry's line, and marks the entry as faulty. Returns false. */
 __attribute__((format(printf, 3, 4))) bool input_fault(struct input *input, struct entry *entry,

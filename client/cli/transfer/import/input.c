@@ -108,6 +108,7 @@ void input_free(struct input *input)
         entries_free(&input->of[kind]);
     entries_free(&input->daemon_clocks);
     free(input->stream);
+    json_decref(input->renaming.queues);
     for (size_t i = 0; i < input->fault_count; i++)
         free(input->faults[i].message);
     free(input->faults);

@@ -39,6 +39,7 @@ static void take_object(struct scan *scan, json_t *object)
     }
     if (!entry_read(scan->input, object, &entry))
         return;
+    rename_entry(scan->input, &entry);
     if (entry.kind == ENTRY_HEADER) {
         note_if_cut_short(scan, scan->place > 0 ? scan->line : scan->line - 1);
         scan->open_header = scan->line;

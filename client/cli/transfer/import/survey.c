@@ -92,6 +92,11 @@ static int compare_tasks(const struct entry *line, const struct entry *present)
     return compare_fields(line, present, fields);
 }
 
+bool survey_is_same_task(const struct entry *line, const struct entry *present)
+{
+    return compare_tasks(line, present) == SAME;
+}
+
 /* Compares the options of two timers, and not their ids. */
 static int compare_timers(const struct entry *line, const struct entry *present)
 {

@@ -1,0 +1,237 @@
+/*
+ * Keeps the ids of a zone that is merged by --rename apart from those that the space has already.
+ *
+ * If any id of the input is in use for something else, the same offset is added to all of them.
+ * That keeps the order of tasks, and each fire with its timer. The offset is a multiple of ID_STEP,
+ * so a second run finds what the first has created by looking at each multiple. It needs no record
+ * of the first run, and is not misled if the ids that were in the way have become free since.
+ */
+#include <stdlib.h>
+
+#include "client/cli/transfer/import/import.h"
+
+/* Ids follow the date in microseconds, so this is twelve days' worth. */
+#define ID_STEP INT64_C(1000000000000)
+
+enum {
+    STEPS_MAX = 64, /* the bits of a set of steps */
+    NOT_FOUND = -1,
+};
+
+/* An id of the input. A timer's may come from its own line, or only from a task that it fired. */
+struct known_id {
+    int64_t id;
+    const struct entry *entry;
+    bool is_of_timer;
+    int found_at; /* the step at which the daemon has this very timer or task, or NOT_FOUND */
+};
+
+struct id_search {
+    struct known_id *ids; /* sorted by_id, and each id once */
+    size_t count;
+    uint64_t found; /* bit N: with N steps added, the daemon has something of the input */
+    uint64_t taken; /* bit N: with N steps added, an id is that of something else */
+    uint64_t rows;  /* seen so far, for the progress line */
+};
+
+/* Ids that differ by whole steps are equal here. */
+static int by_remainder(const void *a, const void *b)
+{
+    const struct known_id *first = a;
+    const struct known_id *second = b;
+
+    return first->is_of_timer != second->is_of_timer
+               ? COMPARE(first->is_of_timer, second->is_of_timer)
+               : COMPARE(first->id % ID_STEP, second->id % ID_STEP);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    int order = by_remainder(a, b);
+
+    return order != 0 ? order
+                      : COMPARE(((const struct known_id *)a)->id, ((const struct known_id *)b)->id);
+}
+
+static void add_id(struct id_search *search, const struct entry *entry, int field, bool is_of_timer)
+{
+    if (entry_has(entry, field))
+        search->ids[search->count++] =
+            (struct known_id){entry_number(entry, field), entry, is_of_timer, NOT_FOUND};
+}
+
+static void collect_ids(struct id_search *search, const struct entries *of)
+{
+    size_t most = of[ENTRY_TIMER].count + 2 * of[ENTRY_TASK].count;
+    size_t distinct = 0;
+
+    search->ids = must_have(calloc(most + 1, sizeof *search->ids));
+    for_each_entry(timer, &of[ENTRY_TIMER])
+        add_id(search, timer, TIMER_ID, true);
+    for_each_entry(task, &of[ENTRY_TASK]) {
+        add_id(search, task, TASK_ID, false);
+        add_id(search, task, TASK_TIMER_ID, true);
+    }
+    qsort(search->ids, search->count, sizeof *search->ids, by_id);
+    for (size_t i = 0; i < search->count; i++) {
+        if (distinct == 0 || by_id(&search->ids[distinct - 1], &search->ids[i]) != 0)
+            search->ids[distinct++] = search->ids[i];
+    }
+    search->count = distinct;
+}
+
+static const char *timer_name_in(const struct entry *entry)
+{
+    return entry_text(entry, entry->kind == ENTRY_TASK ? (int)TASK_TIMER : (int)ENTRY_NAME);
+}
+
+static struct bytes payload_of(const struct entry *task)
+{
+    return (struct bytes){entry_text(task, TASK_PAYLOAD), task->payload_size};
+}
+
+static bool is_same(const struct known_id *known, const struct entry *present)
+{
+    if (known->is_of_timer)
+        return strcmp(timer_name_in(known->entry), timer_name_in(present)) == 0;
+
+    struct entry task = *known->entry;
+    int64_t timer_id = entry_number(present, TASK_TIMER_ID);
+
+    if (timer_id != 0 && (timer_id - entry_number(&task, TASK_TIMER_ID)) % ID_STEP == 0)
+        entry_put(&task, TASK_TIMER_ID, timer_id);
+    /* Only a later period can have given a timer's task another payload. */
+    if (entry_number(&task, TASK_N) == entry_number(present, TASK_N) &&
+        !bytes_equal(payload_of(&task), payload_of(present)))
+        return false;
+    return survey_is_same_task(&task, present);
+}
+
+/* Compares an id of the daemon with each id of the input that some offset would turn into it. */
+static void consider(struct id_search *search, struct known_id present, bool is_durable)
+{
+    struct known_id *end = search->ids + search->count;
+    struct known_id *known =
+        bsearch(&present, search->ids, search->count, sizeof present, by_remainder);
+
+    while (known && known > search->ids && by_remainder(known - 1, &present) == 0)
+        known--;
+    for (; known && known < end && by_remainder(known, &present) == 0; known++) {
+        int64_t step = (present.id - known->id) / ID_STEP;
+
+        if (step < 0 || step >= STEPS_MAX)
+            continue;
+        if (is_durable && is_same(known, present.entry)) {
+            known->found_at = (int)step;
+            search->found |= UINT64_C(1) << step;
+        } else {
+            search->taken |= UINT64_C(1) << step;
+        }
+    }
+}
+
+static void on_timer(timerd *td, const timerd_timer_row *row, void *data)
+{
+    struct id_search *search = data;
+    struct entry timer = entry_of_timer(row);
+
+    (void)td;
+    search->rows++;
+    consider(search, (struct known_id){entry_id(&timer), &timer, .is_of_timer = true},
+             row->queue != NULL);
+}
+
+static void on_task(timerd *td, const timerd_task_row *row, void *data)
+{
+    struct id_search *search = data;
+    struct entry task = entry_of_task(row);
+
+    (void)td;
+    search->rows++;
+    consider(search, (struct known_id){entry_id(&task), &task, .is_of_timer = false}, !row->client);
+    if (row->fire)
+        consider(search, (struct known_id){(int64_t)row->fire->id, &task, .is_of_timer = true},
+                 true);
+}
+
+static enum exit_code look_at_daemon(struct cli *cli, struct id_search *search)
+{
+    const timerd_list_options *everyones = TIMERD_LIST(.client = TIMERD_ALL_CLIENTS);
+
+    cli_may_take_long(cli, "looking at ids", &search->rows);
+
+    enum exit_code code =
+        cli_await(cli, timerd_list_timers(cli->td, NULL, everyones, on_timer, search), NULL);
+
+    if (code != EXIT_OK)
+        return code;
+    cli_may_take_long(cli, "looking at ids", &search->rows);
+    return cli_await(cli, timerd_list_tasks(cli->td, NULL, NULL, on_task, search), NULL);
+}
+
+/* The step that an earlier run took, or else the first that is free; NOT_FOUND if none is. */
+static int choose_step(const struct id_search *search)
+{
+    uint64_t free_steps = ~search->taken;
+
+    if (search->found & free_steps)
+        return 63 - __builtin_clzll(search->found & free_steps);
+    return free_steps ? __builtin_ctzll(free_steps) : NOT_FOUND;
+}
+
+/*
+ * Two zones may each have pushed a task like this to a queue that they share. So the daemon's task
+ * counts as this one only at the step that all other ids take.
+ */
+static bool may_have_twin(const struct known_id *known)
+{
+    return !known->entry->renamed && !entry_has(known->entry, TASK_TIMER) && !known->is_of_timer;
+}
+
+/* What the daemon has already keeps the id that it has there. Returns whether the id changes. */
+static bool move_id(const struct id_search *search, struct entry *entry, int field,
+                    bool is_of_timer, int step)
+{
+    struct known_id key = {entry_number(entry, field), .is_of_timer = is_of_timer};
+    const struct known_id *known = bsearch(&key, search->ids, search->count, sizeof key, by_id);
+
+    if (!known)
+        return false;
+    if (known->found_at != NOT_FOUND && !may_have_twin(known))
+        step = known->found_at;
+    entry_put(entry, field, key.id + step * ID_STEP);
+    return step > 0;
+}
+
+static enum exit_code move_ids(struct importer *importer, const struct id_search *search)
+{
+    struct entries *of = importer->input.of;
+    int step = choose_step(search);
+
+    if (step == NOT_FOUND)
+        return cli_refuse(importer->cli, TIMERD_LIMIT,
+                          "the space has %d zones with these ids already; nothing was changed",
+                          STEPS_MAX);
+    for_each_entry(timer, &of[ENTRY_TIMER])
+        timer->has_offset = move_id(search, timer, TIMER_ID, true, step);
+    for_each_entry(task, &of[ENTRY_TASK]) {
+        task->has_offset = move_id(search, task, TASK_ID, false, step);
+        move_id(search, task, TASK_TIMER_ID, true, step);
+    }
+    importer->id_offset = step * ID_STEP;
+    return EXIT_OK;
+}
+
+enum exit_code import_keep_ids_apart(struct importer *importer)
+{
+    struct id_search search = {0};
+
+    collect_ids(&search, importer->input.of);
+
+    enum exit_code code = search.count > 0 ? look_at_daemon(importer->cli, &search) : EXIT_OK;
+
+    if (code == EXIT_OK)
+        code = move_ids(importer, &search);
+    free(search.ids);
+    return code;
+}

@@ -1,0 +1,195 @@
+"""`timerctl import --rename`, which merges zones that may have the same names and the same ids."""
+
+import json
+import unittest
+
+from test_transfer import END, HEADER, NOTHING, Site, jsonl, payloads, timer
+
+STEP = 10**12
+RENAME = ("--rename", "realm/=realm-2/")
+NAMES = ("clock", "parent", "pause", "queue", "lease_clock", "timer")
+
+
+def fire(task, name, timer_id, queue, **fields):
+    return {"task": task, "queue": queue, "timer": name, "timer_id": timer_id, "n": 1, "due": "1s", "now": "1s",
+            **fields}
+
+
+def zone(mark):
+    """Zones that differ only in their payloads. The queues "mail" and "resets" are outside the realm."""
+    return [
+        {"clock": "realm/world", "manual": True, "start": "0s", "now": "1h"},
+        {"clock": "realm/7/speed", "parent": "realm/world", "start": "0s", "now": "0s", "scale": 2},
+        {"pause": "realm/9/"},
+        {"queue": "realm/builds/", "attempts": 3, "lease_clock": "realm/world"},
+        {"task": 20, "queue": "mail", "payload": f"{mark} first"},
+        {"task": 21, "queue": "mail", "barrier": True},
+        {"task": 22, "queue": "mail", "payload": f"{mark} second"},
+        {"task": 23, "queue": "realm/builds/7", "sleep": "1h", "clock": "realm/7/speed"},
+        fire(24, "realm/7/gate", 11, "resets", last=True, payload=f"{mark} gate"),
+        fire(25, "realm/7/gone", 12, "resets", last=True, payload=f"{mark} gone"),
+        timer("realm/7/wall", id=10, clock="realm/7/speed", queue="realm/builds/7", payload=mark),
+        {"timer": "realm/7/gate", "id": 11, "in": "0s", "queue": "resets", "n": 1, "finished": True},
+    ]
+
+
+def renamed(record):
+    return {key: value.replace("realm/", "realm-2/") if key in NAMES else value for key, value in record.items()}
+
+
+def in_order(records):
+    return sorted(json.dumps(record, sort_keys=True) for record in records)
+
+
+class Merge(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        self.site = Site(self)
+
+    def names(self, key):
+        return sorted(record[key] for record in self.site.records() if next(iter(record)) == key)
+
+    def test_every_name_and_reference_is_renamed_and_free_ids_are_kept(self):
+        plain = Site(self)
+        plain.load(jsonl(*zone("b")))
+        answer = self.site.load(jsonl(*zone("b")), *RENAME)
+        self.assertEqual(answer, {**NOTHING, "clocks": 2, "pauses": 1, "queues": 1, "tasks": 6, "timers": 2})
+        self.assertEqual(in_order(self.site.records()), in_order(map(renamed, plain.records())))
+
+    def test_zones_with_the_same_ids_lose_no_task_and_confuse_no_fire(self):
+        for rule in ("fail", "keep", "replace"):
+            with self.subTest(rule):
+                site = Site(self)
+                site.load(jsonl(*zone("a")))
+                answer = site.load(jsonl(*zone("b")), *RENAME, "--on-conflict", rule)
+                self.assertEqual((answer["tasks"], answer["renumbered"], answer["id_offset"]), (6, 8, STEP))
+                site.crash()
+                self.assertEqual(payloads(site.work_off("mail")), ["a first", "a second", "b first", "b second"])
+                gate = site.take("resets")
+                site.ok(f"task done {gate['token']}")
+                self.assertEqual(site.timers(), ["realm-2/7/gate", "realm-2/7/wall", "realm/7/wall"])
+                fires = [(event["timer"], event["id"]) for event in site.work_off("resets") if "timer" in event]
+                self.assertEqual(fires, [("realm/7/gone", 12), ("realm-2/7/gate", 11 + STEP),
+                                         ("realm-2/7/gone", 12 + STEP)])
+                self.assertEqual(site.timers(), ["realm-2/7/wall", "realm/7/wall"])
+
+    def test_tasks_that_look_alike_are_both_kept(self):
+        for rule in ((), RENAME, RENAME):
+            self.site.load(jsonl({"task": 5, "queue": "mail", "payload": "hello"}, timer("realm/a", id=10)), *rule)
+        self.assertEqual(self.names("task"), [5, 5 + STEP])
+
+    def test_a_timer_that_both_zones_have_keeps_the_fires_of_both(self):
+        for mark, rule in [("a", ()), ("b", RENAME), ("b", RENAME)]:
+            lines = jsonl(timer("reset", id=10, every="1d", n=1, payload=mark), fire(11, "reset", 10, "q", payload=mark))
+            self.site.load(lines, *rule, "--on-conflict", "keep")
+        self.assertEqual(payloads(self.site.work_off("q")), ["a", "b"])
+
+    def test_a_timer_does_not_take_the_id_of_a_fire_that_is_in_flight(self):
+        self.site.load(jsonl(fire(24, "realm/gone", 10, "q")))
+        self.assertEqual(self.site.load(jsonl(timer("realm/a", id=10)), *RENAME)["id_offset"], STEP)
+
+    def test_a_merge_that_stopped_anywhere_is_run_again(self):
+        whole = Site(self)
+        whole.load(jsonl(*zone("a")))
+        whole.load(jsonl(*zone("b")), *RENAME)
+        ids = in_order(record.get("task", record.get("id")) for record in whole.records())
+        for done in range(5, len(zone("b")) + 1):
+            with self.subTest(done):
+                site = Site(self)
+                site.load(jsonl(*zone("a")))
+                site.load(jsonl(*zone("b")[:done]), *RENAME)
+                self.assertEqual(site.load(jsonl(*zone("b")), *RENAME)["skipped"], done)
+                self.assertEqual(in_order(record.get("task", record.get("id")) for record in site.records()), ids)
+
+    def test_a_second_run_doubles_nothing_when_the_ids_have_become_free(self):
+        self.site.load(jsonl({"task": 5, "queue": "a", "payload": "a"}))
+        lines = [{"task": 5, "queue": "realm/q", "payload": "first"}, {"task": 6, "queue": "realm/q", "payload": "second"}]
+        self.site.load(jsonl(lines[0]), *RENAME)
+        self.site.work_off("a")
+        self.assertEqual(self.site.load(jsonl(*lines), *RENAME)["tasks"], 1)
+        self.assertEqual(payloads(self.site.work_off("realm-2/q")), ["first", "second"])
+
+    def test_a_second_run_doubles_nothing_when_its_other_ids_have_been_taken(self):
+        lines = [{"task": 5, "queue": "realm/q", "payload": "first"}, {"task": 6, "queue": "realm/q", "payload": "second"}]
+        self.site.load(jsonl(lines[0]), *RENAME)
+        self.site.load(jsonl({"task": 6, "queue": "a", "payload": "a"}))
+        self.site.load(jsonl(*lines), *RENAME)
+        self.assertEqual(self.names("task"), [5, 6, 6 + STEP])
+
+    def test_many_zones_go_into_one_group(self):
+        for repeat in (False, True):
+            for number in range(3):
+                answer = self.site.load(jsonl(timer(f"realm/{number}", id=10)), *RENAME)
+                self.assertEqual((answer.get("id_offset", 0), answer["skipped"]), (number * STEP, repeat))
+
+    def test_what_is_not_renamed_goes_by_the_rule_for_conflicts(self):
+        self.site.load(jsonl(timer("reset", id=10, payload="a"), timer("realm/a", id=11)))
+        other = jsonl(timer("reset", id=11, payload="b"), timer("realm/a", id=10))
+        self.site.load(other, *RENAME, code=2)
+        self.assertIn("the timer 'reset' exists", self.site.errors[0]["error"])
+        self.assertEqual(self.site.timers(), ["realm/a", "reset"])
+        self.assertEqual(self.site.load(other, *RENAME, "--on-conflict", "keep")["timers"], 1)
+        for replaced in (1, None):
+            self.assertEqual(self.site.load(other, *RENAME, "--on-conflict", "replace").get("replaced"), replaced)
+        self.assertEqual([row["payload"] for row in self.site.rows("show reset")], ["b"])
+
+    def test_the_longest_group_counts_and_a_name_is_renamed_once(self):
+        lines = [timer(name) for name in ("a/1", "b/2", "a/x/3", "ab/4", "a")]
+        self.site.load(jsonl(*lines), "--rename", "a/=b/", "--rename=b/=a/", "--rename", "a/x/=/")
+        self.assertEqual(self.site.timers(), ["3", "a", "a/2", "ab/4", "b/1"])
+
+    def test_everything_goes_into_a_group_except_the_built_in_clocks(self):
+        lines = [{"pause": "/"}, {"clock": "c", "parent": "wall"}, timer("real", clock="real", queue="wall")]
+        self.site.load(jsonl(*lines), "--rename", "/=z/")
+        clock, pause, wall = self.site.records()
+        self.assertEqual((clock["clock"], clock["parent"], pause["pause"]), ("z/c", "wall", "z/"))
+        self.assertEqual((wall["timer"], wall["queue"], wall.get("clock")), ("z/real", "z/wall", None))
+
+    def test_a_name_that_does_not_fit_or_collides_is_refused_before_anything_changes(self):
+        for lines, error in [
+            ([timer("realm/" + "x" * 249)], "once it is renamed"),
+            ([timer("a", queue="realm/" + "x" * 249)], "queue: once it is renamed"),
+            ([timer("deep/" + "/".join("x" * 15))], "once it is renamed"),
+            ([timer("realm/a"), timer("realm-2/a")], "the timer 'realm-2/a' is on line 2 too"),
+            ([{"clock": "realm/a"}, {"clock": "realm-2/a"}], "the clock 'realm-2/a' is on line 2 too"),
+            ([timer("a", queue="realm/q"), {"task": 5, "queue": "realm-2/q"}], "would both be named 'realm-2/q'"),
+        ]:
+            with self.subTest(error):
+                self.site.load(jsonl(timer("fine"), *lines), *RENAME, "--rename", "deep/=very/deep/", code=2)
+                self.assertIn(error, self.site.errors[0]["error"])
+                self.assertEqual(self.site.records(), [])
+
+    def test_a_malformed_rule_is_refused(self):
+        for rules, message in [
+            (["a=b"], "is not two groups"),
+            (["a/=b"], "is not two groups"),
+            (["a//=b/"], "a group's name"),
+            (["a/=b/", "a/=c/"], "'a/' is renamed twice"),
+            ([f"{number}/=b/" for number in range(65)], "at most 64 times"),
+        ]:
+            with self.subTest(rules[0]):
+                answer = self.site.load(b"", *(f"--rename={rule}" for rule in rules), code=2)
+                self.assertIn(message, answer["message"])
+
+    def test_a_dry_run_and_a_prune_go_by_the_new_names(self):
+        self.site.load(jsonl(timer("realm/a", id=10), timer("realm-2/old")))
+        lines = jsonl({**HEADER, "group": "realm/"}, timer("realm/a", id=10), END)
+        answer = self.site.load(lines, *RENAME, "--prune", "realm-2/", "--dry-run")
+        self.assertEqual((answer["timers"], answer["pruned"], answer["id_offset"]), (1, 1, STEP))
+        self.assertEqual(self.site.timers(), ["realm-2/old", "realm/a"])
+        self.site.load(lines, *RENAME, "--prune", "realm-2/")
+        self.assertEqual(self.site.timers(), ["realm-2/a", "realm/a"])
+
+
+class ZoneInAnExpression(unittest.TestCase):
+    def test_it_is_the_zone_of_the_line_and_outlasts_a_restart_and_an_export(self):
+        old, new = Site(self), Site(self)
+        line = {"timer": "a", "cron": "CRON_TZ=Asia/Tokyo 0 0 4 LW * ? 2200-2201", "at": "2200-02-28 04:00", "queue": "q"}
+        old.load(jsonl({**line, "tz": "UTC"}), code=2)
+        self.assertIn("names its own time zone", old.errors[0]["error"])
+        old.load(jsonl(line))
+        old.crash()
+        new.load(old.export())
+        (row,) = new.rows("show a")
+        self.assertEqual((row["cron"], row["tz"], row["due"]), (line["cron"], "Asia/Tokyo", "2200-02-27T19:00:00Z"))
