@@ -509,8 +509,8 @@ typedef struct timerd_cancel_options {
 /*
  * Ends a timer or a group. Once this has returned, no fire callback of those timers runs, even
  * for a fire that was on its way. TIMERD_TOO_LATE: a worker has had a durable timer's last fire.
- * Answers `withdrawn`, `in_flight`, and `count` for a group. A refund is safe after TIMERD_OK
- * with `in_flight` 0.
+ * Answers `withdrawn`, `in_flight`, and `left` or for a group `count`. A refund is safe after
+ * TIMERD_OK with `in_flight` 0.
  *
  * Without a `lifetime` it ends timers of both kinds, except that "/" with no `client` ends only
  * this handle's ephemeral ones.
@@ -538,7 +538,7 @@ typedef struct timerd_pause_options {
 timerd_request timerd_pause(timerd *td, const char *name, const timerd_pause_options *options);
 timerd_request timerd_resume(timerd *td, const char *name, const timerd_pause_options *options);
 
-/* Give exactly one of the four amounts, in the timer's unit. Each takes TIMERD_ZERO. */
+/* Give exactly one of the five amounts, in the timer's unit. Each takes TIMERD_ZERO. */
 typedef struct timerd_shift_options {
     size_t size;
     const char *client;
@@ -555,7 +555,12 @@ typedef struct timerd_shift_options {
 
 #define TIMERD_SHIFT(...) TIMERD_MAKE(timerd_shift_options, __VA_ARGS__)
 
-/* Moves the next deadline and all after it, never to before now. Answers `moved` and `left`. */
+/*
+ * Moves the next deadline and all after it, never to before now. Answers `moved`, `left` and `eta`.
+ *
+ * A group takes only `by`, and answers `count`. It passes over timers that follow a calendar or
+ * count frames.
+ */
 timerd_request timerd_shift(timerd *td, const char *name, const timerd_shift_options *options);
 
 typedef struct timerd_fire_options {
@@ -1224,9 +1229,9 @@ typedef struct timerd_list_options {
     const char *clock;
     const char *queue; /* a queue or a group */
     timerd_timer_state state;
-    /* Only the first so many, at most 10,000: fired ones, then by time left, then by ticks left. */
+    /* Only the first so many, at most 10,000: fired ones, then by `eta`, then by what is left. */
     uint32_t limit;
-    timerd_ns due_within; /* takes TIMERD_ZERO */
+    timerd_ns due_within; /* by `eta`, or on a manual clock by `left`; takes TIMERD_ZERO */
     uint64_t task;        /* history and causes: this task's, in place of a name */
     timerd_ns since;      /* history: no longer ago than this; and `limit` takes the latest */
     /* For tasks only. */

@@ -61,6 +61,7 @@ struct event {
     enum event_type type;
     bool watched; /* one of the client's watches covers it; `watch_tag` is that watch's tag */
     uint64_t watch_tag;
+    bool by_own_job; /* EVENT_TIMER_STATE: the owner's own request on a group made the change */
     union {
         struct {
             const struct timer *timer;

@@ -4,6 +4,7 @@
 #include "daemon/core/queue/worker.h"
 #include "daemon/core/sched/client_timeline.h"
 #include "daemon/core/timer/date_change.h"
+#include "daemon/core/timer/group_op.h"
 
 /* How soon to try again what could not be done for lack of memory. */
 #define NO_MEMORY_RETRY_NS (10 * NS_PER_MILLISECOND)
@@ -82,7 +83,7 @@ static void dispatch_due_alarms(struct space *space, int budget)
 void space_run(struct space *space, int budget)
 {
     /* Durable timers are parked when a fire finds no memory for its task, so try them again. */
-    if (client_is_reading(&space->durable))
+    if (client_is_reading(&space->durable) && !group_ops_hold_fires(&space->durable))
         client_timelines_unpark(&space->durable);
     if (space->timers.review_owed)
         date_change_review_all(space, false);

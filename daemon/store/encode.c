@@ -384,6 +384,8 @@ static bool put_job(struct buffer *out, const struct job_checkpoint *checkpoint)
     PUT_NONZERO(record, from, checkpoint->from);
     PUT_NONZERO(record, to, checkpoint->to);
     PUT_NONZERO(record, keep_fired, checkpoint->keep_fired);
+    PUT_NONZERO(record, by_ns, checkpoint->by_ns);
+    PUT_NONZERO(record, dated, checkpoint->dated);
     PUT_NONZERO(record, clock, checkpoint->clock ? checkpoint->clock->id : 0);
     PUT_NONZERO(record, left, checkpoint->left);
     PUT_NONZERO(record, dt_ns, checkpoint->dt_ns);

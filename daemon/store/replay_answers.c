@@ -153,6 +153,8 @@ static bool fits_in(struct replay *replay, const struct job_checkpoint *checkpoi
     case JOB_TICK:
         return clock_is_free_to_move(checkpoint->clock) && is_amount(checkpoint->left) &&
                is_amount(checkpoint->dt_ns);
+    case JOB_SHIFT:
+        return checkpoint->by_ns >= -DURATION_MAX && checkpoint->by_ns <= DURATION_MAX;
     case JOB_SPACE_REMOVE:
         return !replay->space->is_being_removed;
     default:
@@ -170,7 +172,7 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record,
     const struct clock *clock = checkpoint->clock;
 
     checkpoint->kind = (enum job_kind)record->kind;
-    if (record->kind > JOB_SPACE_REMOVE)
+    if (record->kind > JOB_SHIFT)
         return REFUSE_RECORD(replay, "an unfinished operation is of an unknown kind");
     if (checkpoint->kind >= JOB_CLOCK_REMOVE && checkpoint->kind <= JOB_TICK &&
         (!clock || clock_is_built_in(clock)))
@@ -183,7 +185,8 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record,
     if (checkpoint->kind == JOB_CLEAR)
         return check_name(&replay->result, "a cleared queue's name", checkpoint->name) &&
                check_reason(&replay->result, checkpoint->text);
-    return (checkpoint->kind != JOB_CANCEL && checkpoint->kind != JOB_FLAG) ||
+    return (checkpoint->kind != JOB_CANCEL && checkpoint->kind != JOB_FLAG &&
+            checkpoint->kind != JOB_SHIFT) ||
            check_path(&replay->result, "a group's name", checkpoint->name);
 }
 
@@ -213,6 +216,8 @@ static struct job *restore_job(struct replay *replay, const Stored__Job *record)
         .from = record->from,
         .to = record->to,
         .keep_fired = record->keep_fired,
+        .by_ns = record->by_ns,
+        .dated = record->dated,
         .clock = replay_clock(replay, record->clock),
         .left = record->left,
         .dt_ns = record->dt_ns,
@@ -268,7 +273,7 @@ bool replay_jobs(struct replay *replay)
 
         if (!job)
             return false;
-        group_op = record->job->kind == JOB_FLAG ? job : NULL;
+        group_op = record->job->kind == JOB_FLAG || record->job->kind == JOB_SHIFT ? job : NULL;
     }
     return true;
 }

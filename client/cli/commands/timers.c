@@ -372,19 +372,22 @@ const struct command timer_commands[] = {
     {
         .name = "ls",
         .operands = "[GROUP/]",
-        .summary = "List timers, least time left first",
+        .summary = "List timers, the soonest first",
+        .details =
+            "LEFT is the time left on the timer's clock, and ETA the real time until it fires.",
         .examples = "ls player/42/\nls --due-within 5m --limit 20",
         .options =
             {
                 {OPT_CLOCK, "only those on this clock"},
                 {OPT_QUEUE, "only those that fire into this queue, or group of queues"},
                 {OPT_STATE, "only those that are armed, paused, firing or dead"},
-                {OPT_DUE_WITHIN, "only those with at most D left"},
+                {OPT_DUE_WITHIN, "only those that fire within D"},
                 {OPT_LIMIT, "only the first N"},
                 {OPT_CLIENT, NULL},
             },
         .list = ask_ls,
-        .columns = "NAME=timer STATE=state LEFT=left DUE?=due EVERY=every|cron "
+        .columns = "NAME=timer STATE=state LEFT=left ETA?=eta DUE?=due CLOCK-DATE?=clock_date "
+                   "EVERY=every|cron "
                    "EVERY_DAYS?=every_days TZ?=tz UNTIL?=until CLOCK=clock "
                    "QUEUE=queue CLIENT=client PAYLOAD=payload",
         .if_empty = "No timers.",

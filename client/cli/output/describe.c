@@ -39,14 +39,39 @@ static void add_owner(struct record *record, const char *name, uint64_t id)
     }
 }
 
+/* The order of the daemon's `limit`: see List in timerd.proto. */
+static struct row_order order_of_timer(const timerd_timer_row *row)
+{
+    struct row_order order = {{2, row->left, row->priority, (int64_t)row->id}};
+
+    if (row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD) {
+        order.key[0] = 0;
+    } else if (row->has_eta) {
+        order.key[0] = 1;
+        order.key[1] = row->eta;
+    } else if (row->unit == TIMERD_UNIT_TICKS) {
+        order.key[0] = 3;
+        order.key[1] = row->left_frames;
+    }
+    return order;
+}
+
+/*
+ * Only on "wall" is a deadline the real date of the fire, since another clock may be scaled or have
+ * a calendar of its own. So people see that clock's date under another key, and only if the timer
+ * was set by a date.
+ */
+static void add_due(struct record *record, const timerd_timer_row *row, bool json)
+{
+    if (json || strcmp(row->clock, "wall") == 0)
+        record_add(record, "due", FIELD_INSTANT, row->due);
+    else if (row->dated)
+        record_add(record, "clock_date", FIELD_INSTANT, row->due);
+}
+
 void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
 {
     enum field_type unit = row->unit == TIMERD_UNIT_TIME ? FIELD_TIME : FIELD_FRAMES;
-    bool fired = row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD;
-    bool ticks = row->unit == TIMERD_UNIT_TICKS;
-    /* Timers that have fired come first, and those that count ticks last. Then least left first. */
-    struct row_order order = {{fired ? 0 : 1 + ticks, ticks ? row->left_frames : row->left,
-                               row->priority, (int64_t)row->id}};
     struct record record = record_start("timer", row->name);
 
     (void)td;
@@ -59,8 +84,10 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
         record_text(&record, "queue", row->queue);
     add_owner(&record, row->client, row->client_id);
     record_add(&record, "left", unit, unit == FIELD_TIME ? row->left : row->left_frames);
+    if (row->has_eta)
+        record_add(&record, "eta", FIELD_TIME, row->eta);
     if (row->has_due)
-        record_add(&record, "due", FIELD_INSTANT, row->due);
+        add_due(&record, row, ((struct listing *)listing)->cli->json);
     if (row->cron)
         record_text(&record, "cron", row->cron);
     if (row->every_days)
@@ -82,7 +109,7 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
         record_text(&record, #member, row->member);
 #include "proto/timer_spec.def"
     record_binary(&record, "payload", row->payload, row->payload_size);
-    listing_add(listing, record, order);
+    listing_add(listing, record, order_of_timer(row));
 }
 
 void list_clock(timerd *td, const timerd_clock_row *row, void *listing)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    COLUMNS_MAX = 12,
+    COLUMNS_MAX = 16,
     GAP = 2, /* the blanks between columns */
 };
 

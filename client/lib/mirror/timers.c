@@ -222,6 +222,8 @@ static void take_state(struct timer *timer, const Timerd__TimerState *state)
     timer->after_ns = state->has_after_ns ? state->after_ns : TIME_NEVER;
     timer->n = state->n;
     timer->dropped = state->dropped;
+    if (state->has_group_seq)
+        timer->group_seq = (uint32_t)state->group_seq;
     if (timer->has_calendar)
         timer->cycle_offset_ns = state->cycle_offset_ns;
 }
@@ -238,6 +240,16 @@ static void take_fire(struct timer *timer, const Timerd__Fire *fire)
     timer->since_ns = timer->frozen ? 0 : time_subtract(fire->now_ns, since_shift(timer));
     timer->n = fire->n;
     timer->dropped = 0;
+}
+
+/* Returns the number of the unanswered shift of a group that the timer has had already, or 0. */
+static uint64_t open_group_shift(const timerd *td, const struct timer *timer)
+{
+    uint64_t first = td->outbox.first;
+    uint64_t seq = first + (uint32_t)(timer->group_seq - first);
+    const struct slot *slot = timer->group_seq ? outbox_find(&td->outbox, seq) : NULL;
+
+    return slot && slot->op == TIMERD__REQUEST__OP_SHIFT ? seq : 0;
 }
 
 bool timers_restore_one(timerd *td, const struct timer *timer)
@@ -275,6 +287,7 @@ bool timers_restore_one(timerd *td, const struct timer *timer)
     PUT_NONZERO(state, dropped, timer->dropped);
     PUT_NONZERO(state, frozen, timer->frozen);
     PUT_NONZERO(state, paused, timer->paused);
+    PUT_NONZERO(state, group_seq, open_group_shift(td, timer));
     set.restore = &state;
     if (timer->rare_size > 0) {
         struct bytes packed = {payload + timer->payload_size, timer->rare_size};

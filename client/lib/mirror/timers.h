@@ -42,6 +42,7 @@ struct timer {
         int64_t cycle_offset_ns; /* in its place if `has_calendar`: as in TimerState */
     };
     uint64_t count;
+    uint32_t group_seq; /* the low half of the latest TimerState.group_seq */
     uint32_t rare_size; /* of its packed rare options (see timers.c); 0 if it has none */
     uint32_t payload_size;
     int32_t priority;

@@ -124,6 +124,8 @@ static enum job_progress step_advance(struct job *job)
      */
     if (must_wait(move))
         return JOB_STALLED;
+    if (group_ops_step_before_move(move->clock))
+        return JOB_MORE;
     if (ahead <= 0) {
         /* The end of a scale is no deadline, so a step goes on past it. */
         if (alarm_dispatch_first(job->space, clock->time) != ALARM_BEND &&
@@ -219,6 +221,8 @@ static enum job_progress step_ticks(struct job *job)
         return JOB_DONE;
     if (must_wait(move))
         return JOB_STALLED;
+    if (group_ops_step_before_move(move->clock))
+        return JOB_MORE;
     if (move->phase == BETWEEN_TICKS)
         begin_tick(move);
     else if (move->phase == FIRING)

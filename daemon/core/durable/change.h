@@ -59,7 +59,7 @@ struct changes {
     uint64_t open;      /* the number of the batch that takes changes now */
     uint64_t committed; /* the number of the last batch that is on disk */
 
-    uint64_t flags_changed_in; /* the batch of the latest change to a durable pause flag */
+    uint64_t flags_changed_in; /* the batch of the latest durable pause flag or group shift */
     struct list clocks;        /* clocks that have changed in the open batch */
     struct list reply_caches;  /* reply caches that have unwritten replies */
     struct list queues;        /* queues whose stamp is not committed yet; each has a reference */

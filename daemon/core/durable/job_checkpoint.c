@@ -29,6 +29,7 @@ static struct job *start_again(struct space *space, const struct job_checkpoint 
     switch (checkpoint->kind) {
     case JOB_CANCEL:
     case JOB_FLAG:
+    case JOB_SHIFT:
         return group_op_restore(space, checkpoint);
     case JOB_CLEAR:
         return queue_start_clear(space, checkpoint->name, checkpoint->text, checkpoint->id);

@@ -21,11 +21,12 @@ enum job_kind {
     JOB_ADVANCE,
     JOB_TICK,
     JOB_SPACE_REMOVE,
+    JOB_SHIFT, /* the shift of a group */
 };
 
 /*
- * What a clock read at the instant of a group's pause or resume. It is saved only if the clock is
- * changed while that operation is under way, since otherwise it can be worked out.
+ * What a clock read at the instant of a group's pause, resume or shift. It is saved only if the
+ * clock is changed while that operation is under way, since otherwise it can be worked out.
  */
 struct saved_reading {
     struct list group_op_link;
@@ -49,6 +50,8 @@ struct job_checkpoint {
     int64_t from;          /* JOB_FLAG: the flag before, as in struct flag_change */
     int64_t to;            /* JOB_FLAG: the flag after; JOB_CANCEL: the least priority to cover */
     bool keep_fired;
+    int64_t by_ns; /* JOB_SHIFT: this and `dated` are as in struct group_shift */
+    bool dated;
     const struct list *saved_readings;
 
     struct clock *clock; /* the clock that is being removed or moved */
@@ -62,7 +65,7 @@ struct job_checkpoint {
 /* Starts a stored job again, without a requester. Returns NULL without memory. */
 struct job *job_restore(struct space *space, const struct job_checkpoint *checkpoint);
 
-/* Gives a saved reading to the job of a JOB_FLAG. Returns false without memory. */
+/* Gives a saved reading to the job of a JOB_FLAG or JOB_SHIFT. Returns false without memory. */
 bool group_op_add_saved_reading(struct job *job, struct clock *clock, struct reading reading);
 
 #endif

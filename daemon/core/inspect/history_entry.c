@@ -54,6 +54,17 @@ void history_note_name(const struct client *by, enum object object, struct bytes
              .object = object, .action = action, .ephemeral = ephemeral, .name = name});
 }
 
+void history_note_group_shift(const struct client *by, struct bytes group, int64_t by_ns,
+                              bool ephemeral)
+{
+    note(by->space, by,
+         &(struct history_entry){.object = OBJECT_GROUP,
+                                 .action = ACTION_SHIFTED,
+                                 .ephemeral = ephemeral,
+                                 .value = by_ns,
+                                 .name = group});
+}
+
 void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
                         enum action action, int64_t value)
 {

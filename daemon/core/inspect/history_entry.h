@@ -91,6 +91,10 @@ enum {
 void history_note_name(const struct client *by, enum object object, struct bytes name,
                        enum action action, bool ephemeral);
 
+/* Notes that the client `by` shifted a group. */
+void history_note_group_shift(const struct client *by, struct bytes group, int64_t by_ns,
+                              bool ephemeral);
+
 /* Note what happened to a timer, clock or task. `by` is the client that did it, or NULL. */
 void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
                         enum action action, int64_t value);

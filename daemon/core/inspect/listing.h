@@ -70,7 +70,7 @@ bool listing_step(struct listing *listing, void **row);
 struct rank {
     int tier;
     int32_t priority;
-    int64_t key; /* the time or ticks left */
+    int64_t key; /* the order within the tier */
     uint64_t id;
     uint64_t owner_id;
     char name[NAME_SIZE];

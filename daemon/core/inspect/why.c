@@ -414,6 +414,8 @@ static void say_when(struct cause *cause, const struct timer *timer, bool held)
             date_format(cached_cron ? cached_cron->zone->rules : NULL, timer->due, date));
     if (!clock_is_built_in(clock))
         say(cause, NULL, " on clock %s", NAME_OF(clock));
+    if (!clock_is_built_in(clock) && timer_eta(timer) != TIME_NEVER)
+        say(cause, NULL, ", which is in %s of real time", DURATION(timer_eta(timer)));
     if (timer_extras(timer).spread_ns)
         say(cause, NULL, "; its spread makes each fire %s late",
             DURATION(timer_extras(timer).spread_offset_ns));

@@ -19,23 +19,26 @@ struct part {
 
 struct group_op {
     struct job job;
-    struct list link; /* in the space's `timers.group_ops`, unless it cancels */
+    struct list link;   /* in the space's `timers.group_ops`, unless it cancels */
+    enum job_kind kind; /* JOB_FLAG, JOB_SHIFT or JOB_CANCEL */
     uint64_t id;
     struct moment instant; /* from which it holds */
     struct list parts;     /* those that are not finished, in the order in which they are visited */
     struct list saved_readings;
     struct bytes group;
+    bool reaches_durable; /* only known for a cancel or a shift */
 
-    struct flag_change durable_flag;
+    struct flag_change durable_flag; /* of a pause or resume */
+    struct group_shift shift;        /* all zero unless it is a shift */
 
-    bool cancels; /* it is a cancel, and not a pause or resume; the fields below are for a cancel */
+    /* These fields are for a cancel. */
     bool keep_fired;
     bool dry_run;
     bool ephemeral; /* it covers only ephemeral timers */
     int32_t min_priority;
-    struct bytes clock;    /* the name of the only clock to cover; absent for all clocks */
-    bool counts_in_flight; /* it covers durable timers, so it ends by counting their tasks */
-    struct in_flight_tally tally;
+    struct bytes clock; /* the name of the only clock to cover; absent for all clocks */
+    struct in_flight_tally
+        tally; /* if it reaches durable timers, it ends by counting their tasks */
 
     char names[]; /* the bytes of `group` and `clock` */
 };
@@ -140,6 +143,29 @@ static void count_pauses(const struct part *part, struct timer *timer)
         timer_tell_owner(timer, op->job.requester);
 }
 
+static bool shift_covers(struct group_shift shift, const struct timer *timer)
+{
+    return !timer->finished && timer->unit == UNIT_NANOSECONDS &&
+           !timer_repeat(timer).cached_cron && (shift.dated || !timer->dated);
+}
+
+static void shift_timer(struct group_op *op, struct timer *timer)
+{
+    if (!shift_covers(op->shift, timer))
+        return;
+    op->job.answer.count++;
+    if (timer->has_had_shift && timer_owner(timer) == op->job.requester) {
+        timer->has_had_shift = false;
+        return;
+    }
+
+    struct reading reading = reading_at_instant(op, timer_clock(timer));
+
+    /* A timer that does not move is stored all the same, or a restart would count it again. */
+    timer_move_deadline(timer, timer_shifted_due(timer, op->shift.by_ns, reading),
+                        op->job.requester);
+}
+
 bool group_ops_apply(struct timer *timer)
 {
     char buffer[NAME_SIZE];
@@ -155,12 +181,20 @@ bool group_ops_apply(struct timer *timer)
             name = name_entry_path(&timer->entry, buffer);
         if (!name_covers(op->group, name) || clock_is_removed(timer_clock(timer)))
             continue;
-        if (!op->cancels)
+        if (op->kind == JOB_FLAG)
             count_pauses(part, timer);
+        else if (op->kind == JOB_SHIFT)
+            shift_timer(op, timer);
         else if (!cancel_timer(op, timer))
             return false;
     }
     return true;
+}
+
+/* Whether the operation brings deadlines forward, so that fires must wait until it has. */
+static bool hastens(const struct group_op *op)
+{
+    return op->shift.by_ns < 0;
 }
 
 /* Brings the part's next timer up to date, or frees the part if it has no timer left. */
@@ -168,10 +202,44 @@ static void visit_one(struct part *part)
 {
     struct timer *timer = name_walk_next(&part->walk);
 
-    if (timer)
+    if (timer) {
         timer_apply_pending(timer);
-    else
-        free_part(part);
+        return;
+    }
+    if (hastens(part->group_op) && client_is_reading(part->owner))
+        client_timelines_unpark(part->owner);
+    free_part(part);
+}
+
+/* The requester's own part is the last, so a requester that does not read holds up nobody else. */
+static bool is_stalled(const struct part *part)
+{
+    return part->owner == part->group_op->job.requester && !client_is_reading(part->owner);
+}
+
+bool group_ops_hold_fires(const struct client *owner)
+{
+    list_for_each(part, &owner->group_ops, struct part, owner_link) {
+        if (hastens(part->group_op))
+            return true;
+    }
+    return false;
+}
+
+bool group_ops_step_before_move(const struct clock *clock)
+{
+    list_for_each(op, &clock->space->timers.group_ops, struct group_op, link) {
+        if (!hastens(op))
+            continue;
+        list_for_each(part, &op->parts, struct part, group_op_link) {
+            /* An ephemeral clock has no timers but its owner's. */
+            if ((clock->durable || part->owner == clock->owner) && !is_stalled(part)) {
+                visit_one(part);
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static enum job_progress step_group_op(struct job *job)
@@ -179,16 +247,13 @@ static enum job_progress step_group_op(struct job *job)
     struct group_op *op = container_of(job, struct group_op, job);
     struct part *part = list_first(&op->parts, struct part, group_op_link);
 
-    /*
-     * The requester's own part is the last, so a requester that does not read holds up nobody else.
-     */
-    if (part && part->owner == job->requester && !client_is_reading(job->requester))
+    if (part && is_stalled(part))
         return JOB_STALLED;
     if (part) {
         visit_one(part);
         return JOB_MORE;
     }
-    if (op->counts_in_flight &&
+    if (op->kind == JOB_CANCEL && op->reaches_durable &&
         in_flight_tally_step(&op->tally, job->space, op->group, &job->answer.in_flight))
         return JOB_MORE;
     if (op->dry_run)
@@ -222,6 +287,7 @@ struct group_op *group_op_new(struct space *space, struct bytes group, struct by
     if (!op)
         return NULL;
     *op = (struct group_op){
+        .kind = JOB_FLAG,
         .id = space_next_id(space),
         .instant = space->now,
         .group = {op->names, group.size},
@@ -279,14 +345,16 @@ static void describe_group_op(const struct job *job, struct job_checkpoint *chec
 
     if (!first || !client_is_durable(first->owner) || op->dry_run)
         return;
-    checkpoint->kind = op->cancels ? JOB_CANCEL : JOB_FLAG;
+    checkpoint->kind = op->kind;
     checkpoint->id = op->id;
     checkpoint->name = op->group;
     checkpoint->text = op->clock;
     checkpoint->instant = op->instant;
     checkpoint->from = op->durable_flag.from;
-    checkpoint->to = op->cancels ? op->min_priority : op->durable_flag.to;
+    checkpoint->to = op->kind == JOB_CANCEL ? op->min_priority : op->durable_flag.to;
     checkpoint->keep_fired = op->keep_fired;
+    checkpoint->by_ns = op->shift.by_ns;
+    checkpoint->dated = op->shift.dated;
     checkpoint->saved_readings = &op->saved_readings;
 }
 
@@ -298,7 +366,7 @@ void group_op_start(struct group_op *op, struct space *space, struct client *req
 
     if (own && own->group_op == op)
         list_move_to_back(&op->parts, &own->group_op_link);
-    if (!op->cancels)
+    if (op->kind != JOB_CANCEL)
         list_append(&space->timers.group_ops, &op->link);
     job_start(&op->job, &type, space, requester);
 }
@@ -313,10 +381,13 @@ struct job *group_op_restore(struct space *space, const struct job_checkpoint *c
     }
     op->id = checkpoint->id;
     op->instant = checkpoint->instant;
-    op->cancels = op->counts_in_flight = checkpoint->kind == JOB_CANCEL;
+    op->kind = checkpoint->kind;
+    op->reaches_durable = true;
     op->keep_fired = checkpoint->keep_fired;
-    if (op->cancels)
+    if (op->kind == JOB_CANCEL)
         op->min_priority = (int32_t)checkpoint->to;
+    else if (op->kind == JOB_SHIFT)
+        op->shift = (struct group_shift){checkpoint->by_ns, checkpoint->dated};
     else
         op->durable_flag = (struct flag_change){checkpoint->from, checkpoint->to};
     group_op_start(op, space, NULL);
@@ -345,39 +416,78 @@ static void apply_cancel(struct plan *plan)
     group_op_start(op, plan->caller->space, plan->caller);
 }
 
-static void abandon_cancel(struct plan *plan)
+static void discard_planned(struct plan *plan)
 {
     group_op_discard(plan->job);
+}
+
+/*
+ * Plans an operation on the timers that the target reaches, which `apply` will start. Returns it
+ * for the caller to fill in, or refuses and returns NULL.
+ */
+static struct group_op *plan_group_op(struct plan *plan, struct target target, struct bytes clock,
+                                      void (*apply)(struct plan *), struct result *result)
+{
+    struct scope scope;
+
+    if (!check_path(result, "the group's name", target.name) ||
+        !scope_parse_target(&scope, plan->caller, target, result) ||
+        (clock.data && !clock_check_filter(&scope, clock, result)))
+        return NULL;
+
+    struct group_op *op =
+        check_allocated(result, group_op_new(plan->caller->space, target.name, clock));
+
+    if (!op)
+        return NULL;
+    scope_for_each(owner, &scope) {
+        if (!add_part(op, owner, no_change)) {
+            group_op_discard(op);
+            return check_allocated(result, NULL);
+        }
+        op->reaches_durable |= client_is_durable(owner);
+    }
+    op->ephemeral = scope.lifetime == LIFETIME_EPHEMERAL;
+    plan->job = op;
+    plan->apply = apply;
+    plan->abandon = discard_planned;
+    return op;
 }
 
 void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *request,
                              struct result *result)
 {
-    struct scope scope;
+    struct group_op *op =
+        plan_group_op(plan, request->target, request->clock, apply_cancel, result);
 
-    if (!check_path(result, "the group's name", request->target.name) ||
-        !scope_parse_target(&scope, plan->caller, request->target, result) ||
-        (request->clock.data && !clock_check_filter(&scope, request->clock, result)))
+    if (!op)
         return;
-
-    struct group_op *op = group_op_new(plan->caller->space, request->target.name, request->clock);
-
-    scope_for_each(owner, &scope) {
-        if (!op || !add_part(op, owner, no_change)) {
-            group_op_discard(op);
-            (void)REFUSE_NO_MEMORY(result);
-            return;
-        }
-        op->counts_in_flight |= client_is_durable(owner);
-    }
-    op->cancels = true;
+    op->kind = JOB_CANCEL;
     op->keep_fired = request->keep_fired;
     op->dry_run = request->dry_run;
     op->min_priority = request->has_min_priority ? request->min_priority : INT32_MIN;
-    op->ephemeral = scope.lifetime == LIFETIME_EPHEMERAL;
-    plan->job = op;
-    plan->apply = apply_cancel;
-    plan->abandon = abandon_cancel;
+}
+
+static void apply_shift(struct plan *plan)
+{
+    struct group_op *op = plan->job;
+    struct space *space = plan->caller->space;
+
+    /* An owner restores what it has been told, so it must not hear of a shift that may be lost. */
+    space->changes.flags_changed_in = space->changes.open;
+    history_note_group_shift(plan->caller, op->group, op->shift.by_ns, !op->reaches_durable);
+    group_op_start(op, space, plan->caller);
+}
+
+void group_op_shift_prepare(struct plan *plan, struct target target, struct group_shift shift,
+                            struct result *result)
+{
+    struct group_op *op = plan_group_op(plan, target, (struct bytes){0}, apply_shift, result);
+
+    if (!op)
+        return;
+    op->kind = JOB_SHIFT;
+    op->shift = shift;
 }
 
 void group_ops_save_reading(struct clock *clock)

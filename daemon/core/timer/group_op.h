@@ -1,15 +1,18 @@
 /*
- * Group operations: the cancel, pause or resume of all timers in a group.
+ * Group operations: the cancel, pause, resume or shift of all timers in a group.
  *
  * To clients, the operation takes effect at one instant. But a group may hold millions of timers,
- * so a job visits them in slices, with other requests and fires in between. Three rules hide that:
+ * so a job visits them in slices, with other requests and fires in between. Four rules hide that:
  * - The operation takes an id from the counter that timers' ids come from, and each timer has in
  *   `applied_through` the id up to which operations have been applied to it. So no operation is
  *   applied twice, and none is applied to a timer that was set after it.
  * - Whatever touches a timer first calls timer_apply_pending, which applies the operations that
  *   have not reached the timer yet, oldest first.
- * - A pause or resume uses the clock's reading at the operation's instant. If the clock is changed
- *   before the job ends, that reading is saved first.
+ * - A pause, resume or shift uses the clock's reading at the operation's instant. If the clock is
+ *   changed before the job ends, that reading is saved first.
+ * - A shift to earlier times makes timers due that the heaps still have at their old deadlines. So
+ *   an owner's timers do not fire, and their clocks are not moved, until the shift has visited
+ * them.
  *
  * If the daemon stops, the part that concerns durable timers goes on after the restart
  * (durable/job_checkpoint.h).
@@ -31,11 +34,20 @@ struct flag_change {
     int64_t to;
 };
 
+struct group_shift {
+    int64_t by_ns; /* negative is earlier */
+    bool dated;    /* it also covers the timers that were set with a date */
+};
+
 struct group_op;
 
 /* Plans the cancel of a group (see plan.h). The job's answer counts the timers and their tasks. */
 void group_op_cancel_prepare(struct plan *plan, const struct cancel_request *request,
                              struct result *result);
+
+/* Plans the shift of a group. The job's answer counts the timers that it covers. */
+void group_op_shift_prepare(struct plan *plan, struct target target, struct group_shift shift,
+                            struct result *result);
 
 /*
  * Makes an operation that holds from now and covers no timers yet. `clock` is absent except for a
@@ -65,7 +77,19 @@ void group_op_start(struct group_op *op, struct space *space, struct client *req
 bool group_ops_apply(struct timer *timer);
 
 /*
- * Call it before a clock's reading or speed changes, so that each unfinished pause or resume keeps
+ * Whether a shift to earlier times has yet to visit timers of this owner. A due timer is then
+ * parked, and the shift lets it go again.
+ */
+bool group_ops_hold_fires(const struct client *owner);
+
+/*
+ * Call it before each step of a tick or an advance. If a shift may yet bring deadlines on or below
+ * the clock forward, this does a step of that shift and returns true, and the move must not go on.
+ */
+bool group_ops_step_before_move(const struct clock *clock);
+
+/*
+ * Call it before a clock's reading or speed changes, so that each unfinished operation keeps
  * what the clock read at its instant.
  */
 void group_ops_save_reading(struct clock *clock);

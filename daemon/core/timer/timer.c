@@ -27,18 +27,33 @@ int64_t timer_position(const struct timer *timer, struct reading reading)
                                            : clock_frame(timer_clock(timer), reading);
 }
 
-int64_t timer_present(const struct timer *timer)
+static int64_t present_at(const struct timer *timer, struct reading reading)
 {
-    return timer_keeps_time_left(timer) ? 0 : timer_position(timer, clock_read(timer_clock(timer)));
+    return timer_keeps_time_left(timer) ? 0 : timer_position(timer, reading);
 }
 
-int64_t timer_earliest(const struct timer *timer)
+int64_t timer_present(const struct timer *timer)
+{
+    return present_at(timer, clock_read(timer_clock(timer)));
+}
+
+static int64_t earliest_at(const struct timer *timer, struct reading reading)
 {
     /*
      * The present tick has happened already, so a timer that counts ticks is due at the next one at
      * the soonest.
      */
-    return time_min(timer->due, timer_present(timer) + (timer->unit == UNIT_TICKS));
+    return time_min(timer->due, present_at(timer, reading) + (timer->unit == UNIT_TICKS));
+}
+
+int64_t timer_earliest(const struct timer *timer)
+{
+    return earliest_at(timer, clock_read(timer_clock(timer)));
+}
+
+int64_t timer_shifted_due(const struct timer *timer, int64_t amount, struct reading reading)
+{
+    return time_max(time_add(timer->due, amount), earliest_at(timer, reading));
 }
 
 int64_t timer_left(const struct timer *timer)
@@ -147,9 +162,12 @@ void timer_note(const struct timer *timer, const struct client *by, enum action 
 
 void timer_tell_owner(const struct timer *timer, const struct client *by)
 {
-    if (timer_tag(timer) || by != timer_owner(timer))
-        client_emit(timer_owner(timer),
-                    &(struct event){.type = EVENT_TIMER_STATE, .timer_state = timer});
+    struct client *owner = timer_owner(timer);
+
+    if (timer_tag(timer) || by != owner)
+        client_emit(owner, &(struct event){.type = EVENT_TIMER_STATE,
+                                           .by_own_job = by == owner && owner->job,
+                                           .timer_state = timer});
 }
 
 struct timer *timer_apply_pending(struct timer *timer)

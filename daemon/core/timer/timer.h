@@ -94,6 +94,9 @@ struct timer {
     bool finished : 1; /* it is durable, has had its last period, and waits for its tasks to end */
     bool has_in_flight : 1;
     bool awaits_zone : 1; /* it has come due while its time zone has no rules */
+    /* Its client restored it after it had had a group's shift, which that client will send again.
+     */
+    bool has_had_shift : 1;
     struct repeat repeat[];
 };
 
@@ -217,6 +220,12 @@ int64_t timer_deadline(const struct timer *timer);
 void timer_reschedule(struct timer *timer);
 
 /*
+ * Returns the timer's `due` after a shift by `amount` at the clock's `reading`. A shift moves no
+ * deadline to before that reading, but one that is overdue already may stay where it is.
+ */
+int64_t timer_shifted_due(const struct timer *timer, int64_t amount, struct reading reading);
+
+/*
  * Gives the timer a new `due`, but at most timer_latest, at the request of `by`. It tells the store
  * and the owner.
  */
@@ -315,7 +324,7 @@ struct in_flight_index {
 
 /* The timers' part of a space. The timers themselves are in their owners' trees of names. */
 struct space_timers {
-    struct list group_ops; /* the pauses and resumes of groups that are under way */
+    struct list group_ops; /* the pauses, resumes and shifts of groups that are under way */
     enum review_owed review_owed;
     struct in_flight_index in_flight;
 };

@@ -10,6 +10,7 @@
 #include <assert.h>
 
 #include "daemon/core/space.h"
+#include "daemon/core/timer/group_op.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/schedule.h"
 
@@ -182,7 +183,7 @@ struct timer *timer_on_alarm(struct timer *timer)
 
     struct reading reading = clock_read(timer_clock(timer));
 
-    if (!client_is_reading(timer_owner(timer))) {
+    if (!client_is_reading(timer_owner(timer)) || group_ops_hold_fires(timer_owner(timer))) {
         hold_back(timer);
         return NULL;
     }

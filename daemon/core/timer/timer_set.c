@@ -181,6 +181,7 @@ void timer_set_progress(struct timer *timer, const struct timer_progress *progre
     timer->pause_count = (uint8_t)progress->pause_count;
     timer->paused = progress->paused;
     timer->finished = progress->finished;
+    timer->has_had_shift = progress->has_had_shift;
     if (timer->has_repeat) {
         timer->repeat->n = progress->n;
         timer->repeat->dropped = progress->dropped;

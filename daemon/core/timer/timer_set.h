@@ -29,6 +29,7 @@ struct timer_progress {
     bool has_seen;
     bool paused;
     bool finished;
+    bool has_had_shift; /* as in struct timer */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "daemon/core/timer/timer_shift.h"
 
 #include "daemon/core/space.h"
+#include "daemon/core/timer/group_op.h"
 
 /* A shift may take away all of the time left, or add up to 10,000% of it. */
 #define SHARE_MIN (-SCALE_ONE)
@@ -67,7 +68,7 @@ static bool check_timer(const struct timer *timer, const struct shift_request *r
 static int64_t shifted_due(const struct timer *timer, const struct shift_request *request)
 {
     if (!request->has_at_least)
-        return time_max(time_add(timer->due, amount_of(timer, request)), timer_earliest(timer));
+        return timer_shifted_due(timer, amount_of(timer, request), clock_read(timer_clock(timer)));
     if (timer_left(timer) < request->at_least)
         return time_add(timer_present(timer), request->at_least);
     return timer->due;
@@ -87,12 +88,9 @@ static void apply_shift(struct plan *plan)
     timer_answer_eta(timer, answer);
 }
 
-void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
-                         struct result *result)
+static void prepare_single(struct plan *plan, const struct shift_request *request,
+                           struct result *result)
 {
-    if (!check_options(request, result))
-        return;
-
     struct timer *timer = timer_resolve(plan->caller, request->target, result);
 
     if (!timer || !check_timer(timer, request, result))
@@ -100,4 +98,29 @@ void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
     plan->timer.timer = timer;
     plan->timer.due = shifted_due(timer, request);
     plan->apply = apply_shift;
+}
+
+static void prepare_group(struct plan *plan, const struct shift_request *request,
+                          struct result *result)
+{
+    if (request->if_id)
+        result_refuse(result, STATUS_INVALID, "a group has no id to check");
+    else if (!request->has_by || request->frames)
+        result_refuse(
+            result, STATUS_INVALID,
+            "a group is shifted by a time, and not by frames, by a share or to a least time left");
+    else if (check_duration(result, "the shift", magnitude(request->by)))
+        group_op_shift_prepare(plan, request->target,
+                               (struct group_shift){request->by, request->dated}, result);
+}
+
+void timer_shift_prepare(struct plan *plan, const struct shift_request *request,
+                         struct result *result)
+{
+    if (!check_options(request, result))
+        return;
+    if (name_is_group(request->target.name))
+        prepare_group(plan, request, result);
+    else
+        prepare_single(plan, request, result);
 }

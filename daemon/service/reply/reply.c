@@ -191,6 +191,8 @@ static void send_timer_state(struct session *session, const struct event *event)
 {
     Timerd__TimerState state = describe_timer(event->timer_state);
 
+    if (event->by_own_job)
+        PUT(state, group_seq, session->request.seq);
     SEND(session, TIMER_STATE, timer_state, &state);
 }
 

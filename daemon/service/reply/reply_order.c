@@ -72,7 +72,7 @@ static enum order with_the_next_change(struct space_host *host)
     return ORDER_DURABLE;
 }
 
-/* Whether a durable pause or resume of a group is not on disk yet. */
+/* Whether a durable pause or resume of a group, or the shift of one, is not on disk yet. */
 static bool flags_are_uncommitted(const struct space *space)
 {
     return space->changes.flags_changed_in > space->changes.committed;
@@ -86,7 +86,7 @@ static enum order of_timer(struct space_host *host, const struct timer *timer, s
 }
 
 /*
- * A timer's state may show a durable pause or resume of its group, and must then wait for that. It
+ * A timer's state may show a pause, resume or shift of its group, and must then wait for that. It
  * need not if it shows only what the timer's owner has just done.
  */
 static enum order of_timer_state(const struct session *session, const struct timer *timer)

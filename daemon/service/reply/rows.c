@@ -86,6 +86,8 @@ static void *timer_row(struct page_builder *builder, const struct timer *timer)
         PUT(row, left_ns, timer_left_ns(timer));
     if (timer->unit != UNIT_NANOSECONDS)
         PUT(row, left_frames, timer_left(timer));
+    row.eta_ns = timer_eta(timer);
+    row.has_eta_ns = row.eta_ns != TIME_NEVER;
     PUT_NONZERO(row, period, repeat.period);
     PUT_NONZERO(row, n, repeat.n);
     PUT_NONZERO(row, count, repeat.count);

@@ -33,8 +33,9 @@ enum request_effect {
      */
     EFFECT_NOTHING,
     /*
-     * It may move another client's ephemeral timer or clock. That client restores what it has been
-     * told, so it is told only once the answer is on disk; otherwise a resend would move it twice.
+     * It may move another client's ephemeral timer or clock, or a group with ephemeral timers.
+     * Their owner restores what it has been told, so it is told only once the answer is on disk;
+     * otherwise a resend would move them twice.
      */
     EFFECT_FOREIGN,
 };

@@ -36,7 +36,8 @@ static enum request_effect of_move(const struct call *call)
 {
     if (is_own(call))
         return EFFECT_OWN;
-    return call->target.client.data ? EFFECT_FOREIGN : EFFECT_SHARED;
+    return call->target.client.data || name_is_group(call->target.name) ? EFFECT_FOREIGN
+                                                                        : EFFECT_SHARED;
 }
 
 static enum request_effect of_pause(const struct call *call, bool ephemeral)

@@ -19,7 +19,8 @@ static struct timer_progress read_timer_progress(const Timerd__TimerState *state
                                    .n = state->n,
                                    .dropped = state->dropped,
                                    .pause_count = state->frozen && !state->paused,
-                                   .paused = state->paused};
+                                   .paused = state->paused,
+                                   .has_had_shift = state->has_group_seq};
 }
 
 static void prepare_set(struct call *call, struct plan *plan)
@@ -125,6 +126,15 @@ static void prepare_shift(struct call *call, struct plan *plan)
     timer_shift_prepare(plan, &request, call->result);
 }
 
+static void redo_shift(struct call *call, struct plan *plan, struct result *outcome)
+{
+    struct shift_request shift = read_shift(call);
+    char id[ID_SIZE];
+
+    if (narrow_to_own(call->client, &shift.target, id))
+        timer_shift_prepare(plan, &shift, outcome);
+}
+
 static struct pause_request read_pause(const struct call *call)
 {
     const Timerd__Pause *pause = call->request->pause;
@@ -178,7 +188,7 @@ static void prepare_fire(struct call *call, struct plan *plan)
 
 const struct handler set_handler = {.prepare = prepare_set};
 const struct handler cancel_handler = {.prepare = prepare_cancel, .redo = redo_cancel};
-const struct handler shift_handler = {.prepare = prepare_shift};
+const struct handler shift_handler = {.prepare = prepare_shift, .redo = redo_shift};
 const struct handler pause_handler = {.prepare = prepare_pause, .redo = redo_pause};
 const struct handler resume_handler = {.prepare = prepare_resume, .redo = redo_resume};
 const struct handler fire_handler = {.prepare = prepare_fire};
