@@ -101,10 +101,20 @@ static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *
 {
     const char *status = timerd_status_name(answer->status);
     struct record record = record_start("status", status);
+    uint32_t step = answer->step ? answer->step : cli->step;
+    size_t file_line = cli->step_lines && step <= TIMERD_STEPS_MAX ? cli->step_lines[step] : 0;
     struct text line = {0};
 
     progress_clear();
     record_text(&record, "message", answer->message);
+    if (file_line > 0) {
+        record_number(&record, "line", file_line);
+        text_format(&line, "line %zu: ", file_line);
+    }
+    if (step > 0) {
+        record_number(&record, "step", step);
+        text_format(&line, "step %" PRIu32 ": ", step);
+    }
     if (answer->in_flight > 0)
         record_number(&record, "in_flight", answer->in_flight);
     if (answer->replayed)
@@ -204,6 +214,11 @@ enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, un
 
     if ((shown & SHOW_NOTHING) && !cli->in_shell)
         return EXIT_OK;
+    if (answer->step > 0) {
+        /* A line of text shows only the value of its first field. */
+        record = cli->json ? (struct record){0} : record;
+        record_number(&record, "step", answer->step);
+    }
     if (shown & SHOW_ID)
         record_number(&record, "id", answer->id);
     if (shown & SHOW_STATE)
@@ -233,8 +248,39 @@ enum exit_code cli_done(const struct cli *cli)
     return cli_answer(cli, &(timerd_answer){0}, SHOW_NOTHING);
 }
 
+/* How to print the answer to one step. The answer's callback frees it. */
+struct step_row {
+    const struct cli *cli;
+    unsigned shown;
+};
+
+static void print_step(timerd *td, const timerd_answer *answer, void *data)
+{
+    struct step_row *row = data;
+
+    (void)td;
+    if (answer->status == TIMERD_OK)
+        cli_answer(row->cli, answer, row->shown);
+    free(row);
+}
+
+static enum exit_code finish_step(struct cli *cli, timerd_request request, unsigned shown)
+{
+    if (request < 0)
+        return cli_fail(cli, (int)request);
+
+    struct step_row *row = must_have(malloc(sizeof *row));
+
+    *row = (struct step_row){cli, shown};
+    timerd_then(cli->td, request, print_step, row);
+    return EXIT_OK;
+}
+
 enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned shown)
 {
+    if (cli->step)
+        return finish_step(cli, request, shown);
+
     timerd_answer answer = {0};
     enum exit_code code = cli_await(cli, request, &answer);
 

@@ -39,6 +39,12 @@ struct cli {
     const char *progress_label; /* see cli_may_take_long */
     const uint64_t *progress_count;
 
+    struct transaction *transaction; /* the open one, or NULL: see commands/transaction.c */
+    uint32_t step; /* while its commit runs the noted commands: which one, from 1; else 0 */
+    /* If its steps are from a file: the line of each by its number, and at 0 the line being read.
+     */
+    const size_t *step_lines;
+
     /* About the connection. */
     timerd *td;                /* NULL until cli_connect */
     uint64_t client_id;        /* from the latest handshake; 0 before the first */
@@ -109,13 +115,19 @@ void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64
  */
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);
 
-/* Prints "ok" with the fields of `answer` that `shown` selects. Returns EXIT_OK. */
+/*
+ * Prints "ok", or the number of a transaction's step, with the fields of `answer` that `shown`
+ * selects. Returns EXIT_OK.
+ */
 enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, unsigned shown);
 
 /* Ends a command that has printed its own output. Only the shell adds an "ok". */
 enum exit_code cli_done(const struct cli *cli);
 
-/* Calls cli_await and then cli_answer, which is how most commands end. */
+/*
+ * Calls cli_await and then cli_answer, which is how most commands end. For a step of a transaction
+ * it returns at once, and the answer is printed when it comes.
+ */
 enum exit_code cli_finish(struct cli *cli, timerd_request request, unsigned shown);
 
 /*

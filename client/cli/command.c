@@ -6,6 +6,7 @@ const struct command_family command_families[] = {
     {"Clocks", clock_commands},
     {"Queues", queue_commands},
     {"Tasks", task_commands},
+    {"Transactions", transaction_commands},
     {"Finding out", inspect_commands},
     {"The live view", top_commands},
     {"Export and import", transfer_commands},
@@ -129,6 +130,7 @@ void command_parse(struct command_line *parsed, char **words)
     struct arguments *arguments = &parsed->arguments;
     bool options_ended = false;
 
+    parsed->words = words;
     for (int i = 0; words[i]; i++) {
         if (parsed->fault.size > 0) {
             /* After a mistake only --json matters, since it decides how the mistake is printed. */
@@ -168,14 +170,17 @@ static void check_complete(struct command_line *parsed, const struct cli *cli)
         text_format(&parsed->fault, "--once-for needs --once");
     else if (option[OPT_EPHEMERAL].given && option[OPT_DURABLE].given)
         text_format(&parsed->fault, "give only one of --ephemeral and --durable");
+    else if (cli->transaction && (option[OPT_SOCKET].given || option[OPT_SPACE].given))
+        text_format(&parsed->fault, "a transaction has one socket and one space");
     else if (cli->in_shell && (option[OPT_SOCKET].given || option[OPT_SPACE].given))
         text_format(&parsed->fault, "a shell keeps the socket and the space that it started with");
 }
 
 /* Runs a command in whichever of the three ways its row gives. */
-static enum exit_code execute(struct cli *cli, const struct command *command,
-                              struct arguments *arguments)
+static enum exit_code execute(struct cli *cli, struct command_line *parsed)
 {
+    const struct command *command = parsed->command;
+    struct arguments *arguments = &parsed->arguments;
     struct listing listing = {.cli = cli,
                               .columns = command->columns,
                               .if_empty = command->if_empty,
@@ -184,6 +189,8 @@ static enum exit_code execute(struct cli *cli, const struct command *command,
 
     if (code != EXIT_OK)
         return code;
+    if (transaction_takes(cli, command))
+        return transaction_note(cli, parsed);
     if (command->run)
         return command->run(cli, arguments);
     if (command->list)
@@ -220,9 +227,11 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
     cli->stays |= command->stays;
     cli->only_looks = command->only_looks;
     cli->changes = command_takes(command, OPT_ONCE);
-    /* By default, names reach every client's objects; but in the shell, only its own. */
-    parsed->arguments.client =
-        option[OPT_CLIENT].given || cli->in_shell ? option[OPT_CLIENT].text : TIMERD_ALL_CLIENTS;
+    /* By default, names reach every client's objects; but in the shell and in steps, only its own.
+     */
+    parsed->arguments.client = option[OPT_CLIENT].given || cli->in_shell || cli->transaction
+                                   ? option[OPT_CLIENT].text
+                                   : TIMERD_ALL_CLIENTS;
 
     enum exit_code code = command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
 
@@ -231,7 +240,7 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
     hint_unused_names(cli, command, &parsed->arguments);
     if (command->takes_unused_name)
         hint_group(cli, command, &parsed->arguments);
-    code = execute(cli, command, &parsed->arguments);
+    code = execute(cli, parsed);
     if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
         hint_group(cli, command, &parsed->arguments);
     return code;
@@ -247,6 +256,8 @@ enum exit_code command_run(struct cli *cli, char **words)
 
     enum exit_code code = run_parsed(cli, &parsed);
 
+    if (code != EXIT_OK && transaction_takes(cli, parsed.command))
+        transaction_spoil(cli);
     cli->json = was_json;
     cli->change_sent = false;
     text_free(&parsed.fault);
@@ -264,7 +275,7 @@ timerd_lifetime command_lifetime(const struct cli *cli, const struct arguments *
 {
     if (!arguments->option[OPT_EPHEMERAL].given)
         return TIMERD_DURABLE;
-    if (!cli->in_shell && !arguments->option[OPT_CLIENT].given)
+    if (!cli->in_shell && !cli->step && !arguments->option[OPT_CLIENT].given)
         cli_warn("what --ephemeral makes ends with this command; in 'timerctl shell' it lasts");
     return TIMERD_EPHEMERAL;
 }

@@ -51,6 +51,8 @@ struct command {
     unsigned names;    /* what its first operand names, if command_names would guess wrong */
     unsigned shown;    /* for `change`: the fields of the answer to print, from enum shown */
     bool takes_once;   /* its `run` changes something, so it takes --once; `change` implies this */
+    bool is_step;      /* it can be a step of a transaction, and must then end in cli_finish */
+    bool frames_steps; /* it begins or ends a transaction */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool only_looks;   /* it works even where the daemon does not serve the space */
     bool runs_program; /* the words after "--" are a program to run */
@@ -78,6 +80,7 @@ extern const struct command cron_commands[];
 extern const struct command clock_commands[];
 extern const struct command queue_commands[];
 extern const struct command task_commands[];
+extern const struct command transaction_commands[];
 extern const struct command inspect_commands[];
 extern const struct command top_commands[];
 extern const struct command transfer_commands[];
@@ -103,6 +106,7 @@ extern const struct command_family command_families[];
 
 /* A command line, as far as command_parse has understood it. */
 struct command_line {
+    char **words;
     struct arguments arguments;
     const struct command *command; /* NULL until its whole name has come */
     char prefix[16]; /* the first word of a two-word name and a space, such as "clock "; or "" */
@@ -165,6 +169,23 @@ void help_print(FILE *out, const struct command *command, const char *prefix);
  * there. Returns EXIT_NOT_FOUND if the word is a file's name, which the shell completes itself.
  */
 enum exit_code completion_print(const struct cli *cli, const char *line, const char *tail);
+
+/* ---- commands/transaction.c: the open transaction ------------------------------------------- */
+
+/*
+ * Whether a line is meant as a step of an open transaction, and is not to be run now. `command` is
+ * NULL if the line has none.
+ */
+bool transaction_takes(const struct cli *cli, const struct command *command);
+
+/* Notes such a line, or refuses it. */
+enum exit_code transaction_note(struct cli *cli, const struct command_line *parsed);
+
+/* Makes the commit fail, because a step could not be noted. It does nothing if none is open. */
+void transaction_spoil(struct cli *cli);
+
+/* Drops the open transaction. */
+void transaction_close(struct cli *cli);
 
 /* ---- hints.c: what the user probably meant -------------------------------------------------- */
 

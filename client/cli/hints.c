@@ -169,7 +169,7 @@ void explain_unknown_option(struct text *message, const struct command *command,
 
 static bool wants_hints(const struct cli *cli)
 {
-    return cli->td && !cli->json && !cli->in_shell;
+    return !cli->step && cli->td && !cli->json && !cli->in_shell;
 }
 
 /*
@@ -238,7 +238,7 @@ static void hint_if_above(timerd *td, const timerd_pause_row *row, void *path)
 /* This hint is given in the shell too, where `resume /` leaves durable pauses by default. */
 void hint_still_paused(struct cli *cli, const char *path)
 {
-    if (cli->td && !cli->json)
+    if (cli->td && !cli->json && !cli->step)
         count_rows(cli->td, timerd_list_pauses(cli->td, NULL, NULL, hint_if_above, (void *)path));
 }
 

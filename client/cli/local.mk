@@ -13,6 +13,8 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/connect.c \
 	client/cli/help.c \
 	client/cli/hints.c \
+	client/cli/lines.c \
+	client/cli/lines.h \
 	client/cli/options.c \
 	client/cli/options.def \
 	client/cli/options.h \
@@ -31,6 +33,7 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/commands/supervisor.h \
 	client/cli/commands/tasks.c \
 	client/cli/commands/timers.c \
+	client/cli/commands/transaction.c \
 	client/cli/output/describe.c \
 	client/cli/output/listing.c \
 	client/cli/output/output.h \

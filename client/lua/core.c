@@ -78,6 +78,7 @@ int luaopen_timerd_core(lua_State *L)
     luaL_setfuncs(L, clock_calls, 0);
     luaL_setfuncs(L, queue_calls, 0);
     luaL_setfuncs(L, insight_calls, 0);
+    luaL_setfuncs(L, transaction_calls, 0);
     lua_pushstring(L, timerd_version());
     lua_setfield(L, -2, "version");
     return 1;

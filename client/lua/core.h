@@ -183,7 +183,8 @@ enum {
 };
 
 /* The calls, for core.c to register. */
-extern const luaL_Reg timer_calls[], clock_calls[], queue_calls[], insight_calls[];
+extern const luaL_Reg timer_calls[], clock_calls[], queue_calls[], insight_calls[],
+    transaction_calls[];
 
 /* The receiver's number, as the `data` to give to the library. NULL if there is no receiver. */
 void *call_receiver(lua_State *L);

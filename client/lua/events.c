@@ -103,6 +103,7 @@ RELAY(answer, timerd_answer, HANDLE_RECEIVER, "on_answer",
       FIELD(timerd_answer, left, SECONDS),
       FIELD(timerd_answer, has_eta, BOOLEAN),
       FIELD(timerd_answer, eta, SECONDS),
+      FIELD(timerd_answer, step, COUNT),
       FIELD_AS("moved_frames", timerd_answer, moved, INTEGER, NULL),
       FIELD_AS("left_frames", timerd_answer, left, INTEGER, NULL))
 

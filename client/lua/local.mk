@@ -11,6 +11,7 @@ lua_core_sources = \
 	client/lua/insight_calls.c \
 	client/lua/queue_calls.c \
 	client/lua/timer_calls.c \
+	client/lua/transaction_calls.c \
 	proto/words.c
 
 lua_parts = \
@@ -24,7 +25,8 @@ lua_parts = \
 	client/lua/timerd/request.lua \
 	client/lua/timerd/scheduler.lua \
 	client/lua/timerd/task.lua \
-	client/lua/timerd/timers.lua
+	client/lua/timerd/timers.lua \
+	client/lua/timerd/transaction.lua
 EXTRA_DIST += client/lua/timerd.lua $(lua_parts)
 
 # It is not linked with Lua: the program that loads it has that.

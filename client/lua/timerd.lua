@@ -15,6 +15,7 @@ require "timerd.coroutines"
 require "timerd.insight"
 require "timerd.queues"
 require "timerd.timers"
+require "timerd.transaction"
 
 ---@class timerd
 local timerd = {

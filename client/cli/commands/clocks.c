@@ -181,6 +181,7 @@ const struct command clock_commands[] = {
                 {OPT_EPHEMERAL, "end with this client"},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_create,
     },
     {
@@ -209,6 +210,7 @@ const struct command clock_commands[] = {
         .summary = "Stop a clock, and all below it",
         .examples = "clock pause realm/eu",
         .options = {{OPT_CLIENT, NULL}},
+        .is_step = true,
         .change = ask_pause,
     },
     {
@@ -217,6 +219,7 @@ const struct command clock_commands[] = {
         .summary = "Let a clock go on",
         .examples = "clock resume realm/eu",
         .options = {{OPT_CLIENT, NULL}},
+        .is_step = true,
         .change = ask_resume,
     },
     {
@@ -229,6 +232,7 @@ const struct command clock_commands[] = {
         .examples = "clock scale realm/eu 0.25\nclock scale city/7/builders 2 --for 1h",
         .options = {{OPT_FOR, "return to the earlier scale after D of the parent's time"},
                     {OPT_CLIENT, NULL}},
+        .is_step = true,
         .change = ask_scale,
     },
     {

@@ -2,30 +2,24 @@
  * `shell`: runs the commands of standard input, one a line, on one connection. It waits for input
  * and for the daemon at the same time, so that fires and other events are printed as they come.
  */
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "client/cli/command.h"
-#include "client/cli/words.h"
+#include "client/cli/lines.h"
 
 #define PROMPT "timerctl> "
+#define STEP_PROMPT "    step> "
 
 enum {
-    READ_BYTES = 16 << 10,
-    LINE_BYTES_MAX = 1 << 20, /* the longest line, counting the lines that continue it */
-    DISPATCH_BATCH = 256,
+    DISPATCH_BATCH = 256
 };
 
 struct shell {
     struct cli *cli;
-    struct text line; /* the part of the current line that has been read */
-    size_t scanned;   /* how much of `line` has been added to `words` */
-    struct words words;
-    bool after_return; /* the last byte was CR, so an LF now ends no line */
+    struct lines lines;
     bool interactive;
-    bool over;
     enum exit_code code;
 };
 
@@ -37,88 +31,39 @@ static void record_exit_code(struct shell *shell, enum exit_code code)
 {
     if (code != EXIT_OK || shell->interactive)
         shell->code = code;
-    shell->over |= code == EXIT_UNREACHED;
+    shell->lines.over |= code == EXIT_UNREACHED;
 }
 
-static void run_line(struct shell *shell)
+static void run_line(void *context, char **words)
 {
-    const struct words *words = &shell->words;
+    struct shell *shell = context;
 
-    if (strlen(shell->line.data) < shell->line.size)
-        record_exit_code(
-            shell, cli_invalid(shell->cli, "a line has a 0 byte: is the input UTF-16, not UTF-8?"));
-    else if (words->quote)
-        record_exit_code(shell, cli_invalid(shell->cli, "a quote is not closed"));
-    else if (words->count == 1 && (!strcmp(*words->list, "exit") || !strcmp(*words->list, "quit")))
-        shell->over = true;
-    else if (words->count > 0)
-        record_exit_code(shell, command_run(shell->cli, words->list));
+    if (!words[1] && (strcmp(words[0], "exit") == 0 || strcmp(words[0], "quit") == 0))
+        shell->lines.over = true;
+    else
+        record_exit_code(shell, command_run(shell->cli, words));
 }
 
-/*
- * At a line's end: runs the line, or drops its final backslash and waits for the rest. The last
- * line of the input can have no rest, so there a final backslash stands for itself.
- */
-static void end_line(struct shell *shell, bool is_last)
+static void refuse_line(void *context, timerd_status status, const char *message)
 {
-    struct text *line = &shell->line;
+    struct shell *shell = context;
 
-    text_append(line, bytes_of("")); /* so that even an empty line is a string */
-
-    size_t start = shell->scanned > 0 ? shell->scanned : text_mark_size(line->data);
-    bool is_continued = *words_add(&shell->words, line->data + start) == '\\';
-
-    if (is_continued && !is_last) {
-        shell->scanned = --line->size;
-        return;
-    }
-    words_add(&shell->words, is_continued ? "\\\\" : "");
-    words_finish(&shell->words);
-    run_line(shell);
-    words_free(&shell->words);
-    shell->scanned = line->size = 0;
-}
-
-/* A line that is too long ends the shell. Skipping to its end is no option: that may never come. */
-static void add_to_line(struct shell *shell, char byte)
-{
-    if (shell->line.size < LINE_BYTES_MAX) {
-        text_append(&shell->line, (struct bytes){&byte, 1});
-        return;
-    }
-    record_exit_code(shell,
-                     cli_refuse(shell->cli, TIMERD_LIMIT,
-                                "a line is longer than 1 MiB; the rest of the input was not read"));
-    shell->over = true;
+    record_exit_code(shell, cli_refuse(shell->cli, status, "%s", message));
+    transaction_spoil(shell->cli);
 }
 
 static void read_input(struct shell *shell)
 {
-    char bytes[READ_BYTES];
-    ssize_t size = read(STDIN_FILENO, bytes, sizeof bytes);
-
-    if (size < 0 && (errno == EINTR || errno == EAGAIN))
-        return;
-    if (size < 0)
-        record_exit_code(
-            shell, cli_refuse(shell->cli, TIMERD_UNAVAILABLE, "cannot read: %s", strerror(errno)));
-    for (ssize_t i = 0; i < size && !shell->over; i++) {
-        if (bytes[i] == '\r' || (bytes[i] == '\n' && !shell->after_return))
-            end_line(shell, false);
-        else if (bytes[i] != '\n')
-            add_to_line(shell, bytes[i]);
-        shell->after_return = bytes[i] == '\r';
-    }
-    if (size == 0)
-        end_line(shell, true);
-    shell->over |= size <= 0;
-    if (shell->interactive && !shell->over)
-        fputs(PROMPT, stderr);
+    lines_read(&shell->lines, STDIN_FILENO);
+    if (shell->interactive && !shell->lines.over)
+        fputs(shell->cli->transaction ? STEP_PROMPT : PROMPT, stderr);
 }
 
 enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
 {
-    struct shell shell = {.cli = cli, .interactive = isatty(STDIN_FILENO)};
+    struct shell shell = {.cli = cli,
+                          .lines = {run_line, refuse_line, .context = &shell},
+                          .interactive = isatty(STDIN_FILENO)};
     struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {timerd_fd(cli->td), POLLIN, 0}};
 
     (void)arguments;
@@ -128,7 +73,7 @@ enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
         return cli_fail(cli, watched[1].fd);
     cli->in_shell = true;
     fputs(shell.interactive ? PROMPT : "", stderr);
-    while (!shell.over) {
+    while (!shell.lines.over) {
         if (poll(watched, 2, -1) < 0)
             continue;
 
@@ -141,7 +86,11 @@ enum exit_code run_shell(struct cli *cli, const struct arguments *arguments)
         if (watched[0].revents)
             read_input(&shell);
     }
-    text_free(&shell.line);
-    words_free(&shell.words);
+    if (cli->transaction) {
+        transaction_close(cli);
+        if (shell.code != EXIT_UNREACHED)
+            shell.code = cli_invalid(cli, "the shell ended before the commit, so no step was sent");
+    }
+    lines_free(&shell.lines);
     return shell.code;
 }

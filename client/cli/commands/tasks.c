@@ -111,7 +111,8 @@ static enum exit_code run_push(struct cli *cli, const struct arguments *argument
                      .clock = option[OPT_CLOCK].text, .ephemeral = option[OPT_EPHEMERAL].given);
     bool self = options.kind == TIMERD_TASK_SELF;
     /* An ephemeral task would be cancelled as soon as the command exits. */
-    bool waits = option[OPT_WAIT].given || (!cli->in_shell && (self || options.ephemeral));
+    bool waits =
+        option[OPT_WAIT].given || (!cli->in_shell && !cli->step && (self || options.ephemeral));
 
     if (option[OPT_SELF].given + option[OPT_SLEEP].given + option[OPT_BARRIER].given > 1)
         return cli_invalid(cli, "give only one of --self, --sleep and --barrier");
@@ -124,6 +125,8 @@ static enum exit_code run_push(struct cli *cli, const struct arguments *argument
     options.on_revoked = self ? print_revoked : NULL;
     options.on_end = cli->in_shell ? print_end : NULL;
     options.data = cli;
+    if (cli->step)
+        return cli_finish(cli, timerd_push(cli->td, arguments->operand[0], &options), SHOW_ID);
 
     timerd_answer answer = {0};
     enum exit_code code =
@@ -202,6 +205,7 @@ const struct command task_commands[] = {
                 {OPT_TIMEOUT, "stop waiting after D"},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_push,
     },
     {
@@ -235,6 +239,7 @@ const struct command task_commands[] = {
         .summary = "End a task in any state, or forget a dead one",
         .examples = "task cancel 1798187200000017 --reason refunded",
         .options = {{OPT_REASON, "passed on to its worker and its pusher"}},
+        .is_step = true,
         .change = ask_cancel,
     },
     {
@@ -269,6 +274,7 @@ const struct command task_commands[] = {
         .summary = "Report that a task is done",
         .examples = "task done 1798187200000017.1798187200000018 --result sent",
         .options = {{OPT_RESULT, "passed on to its pusher"}},
+        .is_step = true,
         .change = ask_done,
     },
     {
@@ -277,6 +283,7 @@ const struct command task_commands[] = {
         .summary = "Report that a task failed",
         .examples = "task fail 1798187200000017.1798187200000018 --reason 'database busy'",
         .options = {{OPT_REASON, "why"}, {OPT_FINAL, "do not try again"}},
+        .is_step = true,
         .change = ask_fail,
     },
     {

@@ -105,11 +105,14 @@ static enum exit_code run_set(struct cli *cli, const struct arguments *arguments
     timerd_timer_options options = {.size = sizeof options};
     enum exit_code code = read_timer_options(cli, *arguments, &options);
     bool stays = !options.queue && !cli->in_shell;
+    unsigned shown = SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_WITHDRAWN | SHOW_IN_FLIGHT;
     timerd_answer answer = {0};
     char ago[DURATION_SIZE];
 
     if (code != EXIT_OK)
         return code;
+    if (cli->step)
+        return cli_finish(cli, timerd_set(cli->td, arguments->operand[0], &options), shown);
     if (!options.queue) {
         options.on_fire = print_fire;
         options.on_end = stays ? on_end : print_gone;
@@ -126,7 +129,7 @@ static enum exit_code run_set(struct cli *cli, const struct arguments *arguments
     if (passed > 0 && !answer.replayed &&
         (answer.created || options.if_exists == TIMERD_IF_EXISTS_REPLACE))
         cli_warn("note: the date of --at has passed; it was %s ago", duration_format(passed, ago));
-    cli_answer(cli, &answer, SHOW_ID | SHOW_STATE | SHOW_CREATED | SHOW_WITHDRAWN | SHOW_IN_FLIGHT);
+    cli_answer(cli, &answer, shown);
     code = stays ? cli_run_until(cli, &awaited.over) : EXIT_OK;
     return code == EXIT_OK && stays && !awaited.fired ? EXIT_OTHER : code;
 }
@@ -246,7 +249,7 @@ static enum exit_code run_cancel(struct cli *cli, const struct arguments *argume
                       .lifetime = chosen_lifetime(option), .dry_run = option[OPT_DRY_RUN].given,
                       .clock = option[OPT_CLOCK].text,
                       .min_priority = exactly(option[OPT_MIN_PRIORITY]));
-    bool asks = count_if_group(name) && !cli->in_shell && !option[OPT_YES].given &&
+    bool asks = count_if_group(name) && !cli->in_shell && !cli->step && !option[OPT_YES].given &&
                 !options->dry_run && isatty(STDIN_FILENO);
     enum exit_code code = asks ? confirm_cancel(cli, name, *options) : EXIT_OK;
 
@@ -367,6 +370,7 @@ const struct command timer_commands[] = {
                 {OPT_PAUSED, NULL},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_set,
     },
     {
@@ -432,6 +436,7 @@ const struct command timer_commands[] = {
                 {OPT_CLIENT, NULL},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_cancel,
     },
     {
@@ -447,6 +452,7 @@ const struct command timer_commands[] = {
                 {OPT_CLIENT, NULL},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_pause,
     },
     {
@@ -464,6 +470,7 @@ const struct command timer_commands[] = {
                 {OPT_CLIENT, NULL},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_resume,
     },
     {
@@ -497,6 +504,7 @@ const struct command timer_commands[] = {
                 {OPT_CLIENT, NULL},
             },
         .takes_once = true,
+        .is_step = true,
         .run = run_shift,
     },
     {
@@ -505,6 +513,7 @@ const struct command timer_commands[] = {
         .summary = "Fire a timer's next period now",
         .examples = "fire city/7/barracks",
         .options = {{OPT_LAST, "and end the timer"}, {OPT_CLIENT, NULL}},
+        .is_step = true,
         .change = ask_fire,
     },
     {0},

@@ -26,6 +26,8 @@ require("timerd.core").never_blame()
 ---@field moved_frames integer? In place of `moved`, for a timer that counts frames.
 ---@field left_frames integer?
 ---@field eta number? The real time until the timer's next fire. Nil if something stops it.
+---@field step integer? In a transaction: the step that this is about, or that was refused, from 1.
+---@field steps timerd.Answer[]? Of a transaction that was applied.
 ---@field rows table[]? Of a listing.
 
 --- Every call that changes something takes these.
@@ -69,6 +71,7 @@ end
 ---@param answer timerd.Answer
 function Request:_report(answer)
     local subject = self.name and ("%s %s"):format(self._call, self.name) or self._call
+    subject = answer.step and ("%s, step %d"):format(subject, answer.step) or subject
     self._handle._scheduler:report(("%s: %s: %s"):format(subject, answer.status, answer.message), answer.status)
 end
 
@@ -87,6 +90,7 @@ function Request:_complete(answer)
     end
     answer.eta, answer.has_eta = answer.has_eta and answer.eta or nil, nil
     answer.frames, answer.request = nil, nil
+    answer.step = answer.step > 0 and answer.step or nil
     self.answer = answer
     if self._finish then
         self._finish(answer)

@@ -21,6 +21,9 @@ require("timerd.core").never_blame()
 ---@field package _handle timerd.Handle
 ---@field package _thread timerd.Thread
 ---@field package _on_revoked timerd.OnRevoked?
+---@field package _commits integer? How many unanswered transactions report on it.
+---@field package _refusal string? Why a transaction that reported on it was not applied.
+---@field package _ending table? How its handler ended, if that was while a transaction was unanswered.
 local Task = { __name = "timerd.Task" }
 Task.__index = Task
 
@@ -75,7 +78,12 @@ local function conclude(self, outcome, value)
     if handle._tasks[token_of(self)] ~= self or handle._state ~= "open" then
         return
     end
-    if outcome == "done" then
+    if (self._commits or 0) > 0 then
+        self._ending = { outcome, value }
+    elseif outcome == "done" and self._refusal then
+        -- Completing it here would be a part of the transaction without the rest.
+        self:fail(self._refusal)
+    elseif outcome == "done" then
         local ok, failure = pcall(self.done, self, type(value) == "string" and value or nil)
         if not ok then
             handle._scheduler:report(Scheduler.describe(failure), "error")
@@ -84,6 +92,24 @@ local function conclude(self, outcome, value)
         end
     else
         self:fail(outcome == "failed" and Scheduler.describe(value) or "its handler was stopped")
+    end
+end
+
+--- A transaction that reports on the task has been sent. The handler's end waits for its answer.
+function Task:_begin_commit()
+    self._commits = (self._commits or 0) + 1
+end
+
+---@param answer timerd.Answer The transaction's.
+function Task:_end_commit(answer)
+    self._commits = self._commits - 1
+    if answer.status == "ok" then
+        self._handle._tasks[token_of(self)] = nil
+    else
+        self._refusal = ("its transaction was refused: %s: %s"):format(answer.status, answer.message)
+    end
+    if self._ending then
+        conclude(self, self._ending[1], self._ending[2])
     end
 end
 
