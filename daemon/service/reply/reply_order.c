@@ -309,6 +309,12 @@ void reply_order_block_clock(struct session *session, struct bytes name)
     (void)place(session, ORDER_MIXED, &clock, 0);
 }
 
+void reply_order_block_all(struct session *session)
+{
+    session->request.order = ORDER_MIXED;
+    session->reply.subject_kind = SUBJECT_NONE;
+}
+
 bool reply_order_is_paired(const struct session *session, const struct event *event)
 {
     return session->request.is_own && session->client->reply_cache && !session->client->job &&

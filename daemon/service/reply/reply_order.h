@@ -77,6 +77,9 @@ uint64_t reply_order_of_answer(struct session *session, const struct result *res
  */
 void reply_order_block_clock(struct session *session, struct bytes name);
 
+/* Keeps all later replies behind the answer to the session's open request. */
+void reply_order_block_all(struct session *session);
+
 /* For a reply that is about the session itself, and has no subject. */
 uint64_t reply_order_of_notice(struct session *session, enum order order);
 

@@ -264,6 +264,20 @@ static void change_and_remember(struct call *call)
                                 call->result);
 }
 
+/*
+ * A crash may lose a refusal that waits for the disk, and the resend may then be applied. If that
+ * would change ephemeral objects, the client must not hear of its later changes before the refusal,
+ * or it would restore them ahead of the resend.
+ */
+static void order_refusal(const struct call *call)
+{
+    enum status status = call->result->answer.status;
+
+    if (status != STATUS_OK && status != STATUS_WAIT &&
+        (call->effect == EFFECT_OWN || call->effect == EFFECT_FOREIGN))
+        reply_order_block_all(call->session);
+}
+
 /* Steps 4 to 7, for a request that changes something. */
 static void change(struct call *call)
 {
@@ -273,12 +287,10 @@ static void change(struct call *call)
     request->is_own = call->effect == EFFECT_OWN;
     if (undone_by_reconnect)
         request->order = ORDER_FREE;
-    if (resend_has_answer(call))
-        return;
-    if (undone_by_reconnect)
-        request_apply(call);
-    else
-        change_and_remember(call);
+    if (!resend_has_answer(call))
+        (undone_by_reconnect ? request_apply : change_and_remember)(call);
+    if (!undone_by_reconnect)
+        order_refusal(call);
 }
 
 static void begin(struct call *call)

@@ -108,6 +108,19 @@ class StalledDisk(StoreTestCase):
         fires = [name for kind, name in self.take_events() if kind == "fire"]
         self.assertEqual(fires, ["player/2/first", "second"])
 
+    def test_nothing_overtakes_a_refusal_to_shift_ephemeral_timers(self):
+        """A crash may lose the refusal. The resend must then not come after changes that the client has heard of."""
+        admin = self.client()
+        admin.send(**durable("other"))
+        admin.call(get_status={})
+        shift = self.game.send(shift=dict(name=b"player/1/", by=2**62))
+        tick = self.game.send(clock_tick=dict(name=b"match", dt_ns=1))
+        admin.call(get_status={})
+        self.stall.unlink()
+        self.game.call(ping={})
+        self.assertEqual(self.game.early_answers(), [shift, tick])
+        self.assertEqual([self.game.answer(seq).status for seq in (shift, tick)], [pb.INVALID, pb.OK])
+
     def test_no_answer_comes_between_a_paired_event_and_its_own(self):
         self.game.call(tag=4, set=dict(name=b"moved", delay=HOUR))
         held = [
