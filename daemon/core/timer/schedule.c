@@ -31,7 +31,7 @@ uint64_t schedule_later_periods(const struct timer *timer, int64_t position, uin
     position = time_min(position, timer_latest(timer));
     if (position <= timer->due)
         return 0;
-    if (timer->repeat->cached_cron)
+    if (period == 0)
         return schedule_scan(timer, timer->due, position, max, last_due);
     count = ((uint64_t)position - (uint64_t)timer->due) / (uint64_t)period;
     count = count < max ? count : max;
