@@ -5,6 +5,8 @@ noinst_LTLIBRARIES += common/libcommon.la
 common_libcommon_la_SOURCES = \
 	common/arena.c \
 	common/arena.h \
+	common/base64.c \
+	common/base64.h \
 	common/buffer.c \
 	common/buffer.h \
 	common/bytes.h \

@@ -8,6 +8,8 @@ proto_libproto_la_SOURCES = \
 	proto/codec.h \
 	proto/frame.c \
 	proto/frame.h \
+	proto/move_payload.c \
+	proto/move_payload.h \
 	proto/operation.c \
 	proto/operation.h \
 	proto/operations.def \
@@ -21,6 +23,7 @@ proto_libspec_la_SOURCES = \
 	proto/clock_spec.c \
 	proto/clock_spec.def \
 	proto/clock_spec.h \
+	proto/move_mark.h \
 	proto/option.c \
 	proto/option.h \
 	proto/queue_spec.def \

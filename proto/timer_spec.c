@@ -137,6 +137,8 @@ bool set_request_check_past(const struct set_request *request, struct broken_rul
     /* `if_id` may withdraw the very tasks that a finished timer lives by. */
     if (past->finished && request->if_id)
         return break_rule(broken, NULL, "a finished timer is imported without if_id");
+    if (past->dropped > past->n || (past->has_left && set_request_is_dated(request)))
+        return break_rule(broken, NULL, "the timer cannot have been in that state");
     if (past->first_by_period && !repeats)
         return break_rule(broken, "a timer with 'first_by_period' needs 'every' or 'cron'",
                           "only a timer that repeats is first_by_period");

@@ -31,6 +31,12 @@ struct timer_past {
     uint64_t n;  /* the periods that it has had */
     bool finished;
     bool first_by_period; /* it was set with no first deadline */
+    /* The rest is known only in a move. */
+    bool tasks_follow; /* its tasks are created after it, in the same change */
+    bool has_left;
+    int64_t left;     /* in place of `delay`; negative if the timer is overdue */
+    int64_t dt_ns;    /* what its next fire's `dt` has come to */
+    uint64_t dropped; /* the periods that were skipped since its last fire */
 };
 
 /*

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const end_reasons[] = {
-    "",     "fired",   "cancelled", "replaced", "missed", "clock_removed",
-    "lost", "not_set", "closed",    NULL};
+const char *const end_reasons[] = {"",       "fired",         "cancelled", "replaced",
+                                   "missed", "clock_removed", "lost",      "not_set",
+                                   "closed", "packed",        NULL};
 const char *const if_exists_rules[] = {"replace", "keep", "update", "fail", NULL};
 const char *const lifetime_kinds[] = {"", "ephemeral", "durable", NULL};
 const char *const missed_rules[] = {"merge", "all", "skip", "delay", NULL};

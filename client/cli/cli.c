@@ -115,6 +115,8 @@ static enum exit_code print_refusal(const struct cli *cli, const timerd_answer *
         record_number(&record, "step", step);
         text_format(&line, "step %" PRIu32 ": ", step);
     }
+    if (answer->id > 0)
+        record_number(&record, "id", answer->id);
     if (answer->in_flight > 0)
         record_number(&record, "in_flight", answer->in_flight);
     if (answer->replayed)

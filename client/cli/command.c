@@ -10,6 +10,7 @@ const struct command_family command_families[] = {
     {"Finding out", inspect_commands},
     {"The live view", top_commands},
     {"Export and import", transfer_commands},
+    {"Moving a group", move_commands},
     {"The daemon", daemon_commands},
     {"Spaces", space_commands},
     {NULL, NULL},

@@ -84,11 +84,12 @@ extern const struct command transaction_commands[];
 extern const struct command inspect_commands[];
 extern const struct command top_commands[];
 extern const struct command transfer_commands[];
+extern const struct command move_commands[];
 extern const struct command daemon_commands[];
 extern const struct command space_commands[];
 
 /* The commands whose code is not in the file of their row. */
-command_fn run_backup, run_export, run_import, run_queue_wait, run_serve, run_shell;
+command_fn run_backup, run_export, run_import, run_move, run_queue_wait, run_serve, run_shell;
 
 /* One section of the help. */
 struct command_family {

@@ -375,7 +375,8 @@ typedef enum timerd_end_reason {
     TIMERD_END_CLOCK_REMOVED = 5,
     TIMERD_END_LOST = 6,    /* it could not be restored; for a watcher, its client went */
     TIMERD_END_NOT_SET = 7, /* the set was refused or replayed, or kept the timer that was there */
-    TIMERD_END_CLOSED = 8
+    TIMERD_END_CLOSED = 8,
+    TIMERD_END_PACKED = 9 /* for a watcher: timerd_pack took it, to go on in another space */
 } timerd_end_reason;
 
 typedef struct timerd_timer_end {
@@ -902,20 +903,46 @@ timerd_request timerd_queue_clear_dead(timerd *td, const char *queue,
 /* ---- Moving a group to another space -------------------------------------------------------- */
 
 /*
+ * A move is a task. Its worker takes these steps, and may be killed or be late at any of them:
+ *
+ *   1. timerd_unpack at the target. If the answer's `id` is 0, timerd_fail, and stop.
+ *   2. At the source, timerd_done if the answer was TIMERD_OK, and otherwise timerd_put_back.
+ *   3. If that is answered TIMERD_OK, timerd_unpack_forget at the target.
+ */
+
+/*
  * Removes all that is durable in a group, at one instant, and pushes one task into `queue` whose
- * payload holds it. `target` says where it is to go, or is NULL. Answers the task's `id`.
+ * payload holds it. Use one queue for each target. `target` is any text that tells the worker where
+ * the group is to go, or NULL. Answers the task's `id`, and the `count` of things.
+ *
+ * TIMERD_CONFLICT: a worker has one of the group's tasks, or something that stays depends on one of
+ * its clocks. TIMERD_LIMIT: it does not fit in a payload. TIMERD_NOT_FOUND: it holds nothing.
  */
 timerd_request timerd_pack(timerd *td, const char *group, const char *queue, const char *target);
 
 /*
- * Creates all that such a payload holds in this handle's space, or nothing. The space repeats its
- * verdict until timerd_unpack_forget says that the source has finished.
+ * Creates all that such a payload holds in this handle's space, or nothing. An answer whose `id` is
+ * not 0 is the space's verdict, whatever its status. The space repeats it, with `replayed`, until
+ * it learns that the move's task has ended, and from then on answers TIMERD_TOO_LATE.
  */
 timerd_request timerd_unpack(timerd *td, const void *payload, size_t size);
+
+/* Tells the space that the task of this payload has ended. Never call it before that is so. */
 timerd_request timerd_unpack_forget(timerd *td, const void *payload, size_t size);
 
-/* After a refusal by the target: ends the task of a pack, and puts its group back. */
-timerd_request timerd_put_back(timerd *td, timerd_token token);
+/*
+ * After a verdict that refuses: ends the move's task as cancelled, and creates its group again, as
+ * one change. If it is refused, as when a name has been taken since, report the task as failed.
+ */
+timerd_request timerd_put_back(timerd *td, timerd_token token, const char *reason);
+
+typedef struct timerd_move {
+    char group[256];
+    char target[1025]; /* "" if timerd_pack was given none */
+} timerd_move;
+
+/* Reads what a move's payload is about. Returns 0, -EINVAL for any other payload, or -ENOMEM. */
+int timerd_read_move(const void *payload, size_t size, timerd_move *move);
 
 /* ---- Watching ------------------------------------------------------------------------------- */
 
@@ -1141,6 +1168,11 @@ typedef struct timerd_forecast_row {
     uint64_t stopped; /* paused, fired, or on a clock that does not run by itself */
 } timerd_forecast_row;
 
+/* A verdict of timerd_unpack, for an export. To import it, pass `text` to timerd_unpack. */
+typedef struct timerd_verdict_row {
+    const char *text;
+} timerd_verdict_row;
+
 typedef struct timerd_pause_row {
     const char *name;
     const char *client;
@@ -1219,6 +1251,7 @@ typedef void timerd_client_row_fn(timerd *td, const timerd_client_row *row, void
 typedef void timerd_space_row_fn(timerd *td, const timerd_space_row *row, void *data);
 typedef void timerd_status_row_fn(timerd *td, const timerd_status_row *row, void *data);
 typedef void timerd_settings_row_fn(timerd *td, const timerd_settings_row *row, void *data);
+typedef void timerd_verdict_row_fn(timerd *td, const timerd_verdict_row *row, void *data);
 typedef void timerd_cause_row_fn(timerd *td, const timerd_cause_row *row, void *data);
 typedef void timerd_forecast_row_fn(timerd *td, const timerd_forecast_row *row, void *data);
 
@@ -1281,6 +1314,9 @@ timerd_request timerd_show_forecast(timerd *td, timerd_forecast_row_fn *on_row, 
 /* Lists the queues and groups of queues that have settings or a pause of their own. */
 timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settings_row_fn *on_row,
                                     void *data);
+
+/* The verdicts that the space keeps for moves that were sent to it. */
+timerd_request timerd_list_verdicts(timerd *td, timerd_verdict_row_fn *on_row, void *data);
 
 /* Lists what the timers and the queue of one name are waiting for. */
 timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_list_options *options,
@@ -1415,7 +1451,8 @@ typedef enum timerd_event_type {
     TIMERD_EVENT_CAUSE_ROW = 19,
     TIMERD_EVENT_SETTINGS_ROW = 20,
     TIMERD_EVENT_FORECAST_ROW = 21,
-    TIMERD_EVENT_SPACE_ROW = 22
+    TIMERD_EVENT_SPACE_ROW = 22,
+    TIMERD_EVENT_VERDICT_ROW = 23
 } timerd_event_type;
 
 /* One event, as timerd_next gives it. `type` says which member of `as` is set. */
@@ -1446,6 +1483,7 @@ typedef struct timerd_event {
         const timerd_settings_row *settings_row;
         const timerd_forecast_row *forecast_row;
         const timerd_space_row *space_row;
+        const timerd_verdict_row *verdict_row;
     } as;
 } timerd_event;
 

@@ -16,6 +16,7 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/api/clock_calls.c \
 	client/lib/api/handle_calls.c \
 	client/lib/api/list_calls.c \
+	client/lib/api/move_calls.c \
 	client/lib/api/queue_calls.c \
 	client/lib/api/settle.c \
 	client/lib/api/subscribe_calls.c \

@@ -30,6 +30,8 @@ timerd_end_reason read_end_reason(const Timerd__Gone *gone)
         return TIMERD_END_CLOCK_REMOVED;
     case TIMERD__GONE__REASON__LOST:
         return TIMERD_END_LOST;
+    case TIMERD__GONE__REASON__PACKED:
+        return TIMERD_END_PACKED;
     case TIMERD__GONE__REASON__REPLACED:
         return TIMERD_END_REPLACED;
     default:
@@ -332,6 +334,8 @@ bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t inde
                  settings_row(page->settings[index], &delivery->given));
         READ_ROW(FORECAST_ROW, forecast_row, forecasts, forecast_row(page->forecasts[index]));
         READ_ROW(SPACE_ROW, space_row, spaces, space_row(page->spaces[index]));
+        READ_ROW(VERDICT_ROW, verdict_row, verdicts,
+                 (timerd_verdict_row){text_of(page->verdicts[index]->text)});
     case TIMERD_EVENT_CHUNK:
         if (chunk.len == 0 || index > 0)
             return false;

@@ -20,6 +20,7 @@ lua_parts = \
 	client/lua/timerd/coroutines.lua \
 	client/lua/timerd/handle.lua \
 	client/lua/timerd/insight.lua \
+	client/lua/timerd/moves.lua \
 	client/lua/timerd/promise.lua \
 	client/lua/timerd/queues.lua \
 	client/lua/timerd/request.lua \

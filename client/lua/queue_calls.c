@@ -1,6 +1,8 @@
 /*
  * The calls of `timerd.core` that make requests about queues and tasks. core.h has their arguments.
  */
+#include <errno.h>
+
 #include "client/lua/core.h"
 
 #define NAME "the queue's name"
@@ -158,6 +160,7 @@ static int report_failure(lua_State *L, timerd_request report(timerd *, timerd_t
 
 FORWARD_CALL(fail, report_failure, timerd_fail)
 FORWARD_CALL(fail_final, report_failure, timerd_fail_final)
+FORWARD_CALL(put_back, report_failure, timerd_put_back)
 
 static int report_on_lease(lua_State *L, timerd_request report(timerd *, timerd_token))
 {
@@ -170,12 +173,64 @@ static int report_on_lease(lua_State *L, timerd_request report(timerd *, timerd_
 FORWARD_CALL(renew, report_on_lease, timerd_renew)
 FORWARD_CALL(release, report_on_lease, timerd_release)
 
+/* ---- Moves */
+
+static int call_pack(lua_State *L)
+{
+    const char *group = read_string(L, CALL_FIRST, "the group's name");
+    const char *queue = read_string(L, CALL_FIRST + 1, NAME);
+    const char *target =
+        lua_isnoneornil(L, CALL_FIRST + 2) ? NULL : read_string(L, CALL_FIRST + 2, "the target");
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_pack(td, group, queue, target));
+}
+
+static int send_payload(lua_State *L, timerd_request send(timerd *, const void *, size_t))
+{
+    size_t size;
+    const char *payload = read_bytes(L, CALL_FIRST, "the payload", &size);
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, send(td, payload, size));
+}
+
+FORWARD_CALL(unpack, send_payload, timerd_unpack)
+FORWARD_CALL(unpack_forget, send_payload, timerd_unpack_forget)
+
+/* read_move(payload): returns the group and the target, or nothing for any other payload. */
+static int call_read_move(lua_State *L)
+{
+    size_t size;
+    const char *payload = read_bytes(L, 1, "the payload", &size);
+    timerd_move move;
+    int error = timerd_read_move(payload, size, &move);
+
+    if (error == -ENOMEM)
+        errors_raise(L, "out of memory");
+    lua_pushstring(L, move.group);
+    lua_pushstring(L, move.target);
+    return error < 0 ? 0 : 2;
+}
+
 const luaL_Reg queue_calls[] = {
-    CALL(push),         CALL(serve),
-    CALL(queue_set),    CALL(queue_pause),
-    CALL(queue_resume), CALL(queue_clear),
-    CALL(task_cancel),  CALL(task_retry),
-    CALL(done),         CALL(fail),
-    CALL(fail_final),   CALL(renew),
-    CALL(release),      {0},
+    CALL(push),
+    CALL(serve),
+    CALL(queue_set),
+    CALL(queue_pause),
+    CALL(queue_resume),
+    CALL(queue_clear),
+    CALL(task_cancel),
+    CALL(task_retry),
+    CALL(done),
+    CALL(fail),
+    CALL(fail_final),
+    CALL(renew),
+    CALL(release),
+    CALL(pack),
+    CALL(unpack),
+    CALL(unpack_forget),
+    CALL(put_back),
+    CALL(read_move),
+    {0},
 };

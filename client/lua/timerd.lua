@@ -13,6 +13,7 @@ local Handle = require "timerd.handle"
 require "timerd.clocks"
 require "timerd.coroutines"
 require "timerd.insight"
+require "timerd.moves"
 require "timerd.queues"
 require "timerd.timers"
 require "timerd.transaction"
@@ -29,6 +30,10 @@ local timerd = {
     DAY = 24 * 60 * 60,
 
     open = Handle.open,
+
+    --- Returns the group and the target that the payload of a pack names, or nothing for any other payload.
+    ---@type fun(payload: string): string?, string?
+    read_move = core.read_move,
 }
 
 return timerd

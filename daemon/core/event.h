@@ -31,6 +31,7 @@ enum gone_reason {
     GONE_CLOCK_REMOVED,
     GONE_LOST, /* its client left */
     GONE_REPLACED,
+    GONE_PACKED,
 };
 
 /* How a task ended. The values are those of the protocol. */

@@ -56,6 +56,10 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/inspect/watch.c \
 	daemon/core/inspect/watch.h \
 	daemon/core/inspect/why.c \
+	daemon/core/move/packing.c \
+	daemon/core/move/packing.h \
+	daemon/core/move/verdict.c \
+	daemon/core/move/verdict.h \
 	daemon/core/queue/dispatch.c \
 	daemon/core/queue/queue.c \
 	daemon/core/queue/queue.h \

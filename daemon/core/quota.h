@@ -16,8 +16,8 @@ enum quota {
     QUOTA_PAUSED_GROUPS,
     QUOTA_QUEUE_SETTINGS, /* names of queues and groups that have settings or a pause */
     QUOTA_SUBSCRIPTIONS,  /* names that are served or watched */
-    QUOTA_ONCE_KEYS,
-    QUOTA_BYTES, /* the payloads of all timers and tasks */
+    QUOTA_ONCE_KEYS,      /* and the verdicts of moves */
+    QUOTA_BYTES,          /* the payloads of all timers and tasks */
     QUOTAS,
 };
 

@@ -19,6 +19,7 @@ struct space *space_new(struct core *core, struct moment now)
     space_queues_init(&space->queues, core);
     changes_init(&space->changes);
     space_once_keys_init(&space->once_keys);
+    space_moves_init(&space->moves, core->hash_key);
     space_reply_caches_init(&space->reply_caches);
     space_watches_init(&space->watches, core);
     if (!space_clocks_init(space)) {
@@ -35,6 +36,7 @@ void space_release(struct space *space)
     space_watches_release(&space->watches);
     space_reply_caches_release(&space->reply_caches);
     space_once_keys_release(space);
+    space_moves_release(&space->moves);
     space_queues_release(&space->queues);
     space_timers_release(&space->timers);
     space_clients_release(&space->clients);
@@ -46,7 +48,8 @@ bool space_holds_nothing(const struct space *space)
 {
     return space->totals.timers == 0 && space->totals.clocks == 0 &&
            space->durable.pauses.count == 0 && space->queues.tasks.count == 0 &&
-           space->queues.settings.count == 0 && space->once_keys.by_key.count == 0;
+           space->queues.settings.count == 0 && space->once_keys.by_key.count == 0 &&
+           verdicts_count(&space->moves) == 0;
 }
 
 bool space_is_empty(const struct space *space)

@@ -18,6 +18,7 @@
 #include "daemon/core/inspect/counters.h"
 #include "daemon/core/inspect/watch.h"
 #include "daemon/core/memory_budget.h"
+#include "daemon/core/move/verdict.h"
 #include "daemon/core/plan.h"
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/quota.h"
@@ -82,6 +83,7 @@ struct space {
     struct space_timers timers;
     struct space_queues queues;
     struct space_once_keys once_keys;
+    struct space_moves moves;
     struct space_reply_caches reply_caches;
     struct space_watches watches;
 
@@ -100,7 +102,8 @@ struct space *space_new(struct core *core, struct moment now);
 /* The last step of space_free: frees a space that has no timer, clock or task left. */
 void space_release(struct space *space);
 
-/* Whether the space has no timer, clock, task, queue setting, once key or durable pause. */
+/* Whether the space has no timer, clock, task, queue setting, once key, verdict or durable pause.
+ */
 bool space_holds_nothing(const struct space *space);
 
 /*

@@ -101,7 +101,7 @@ static enum job_progress step_removal(struct job *job)
         removal->started = true;
     }
     if (remove_task(removal) || queue_settings_remove_one(space) || remove_flag(removal) ||
-        remove_clock(removal) || once_keys_remove_one(space))
+        remove_clock(removal) || once_keys_remove_one(space) || verdicts_remove_one(space))
         return JOB_MORE;
     return JOB_DONE;
 }

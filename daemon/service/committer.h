@@ -129,6 +129,9 @@ int64_t id_reserve_wait(const struct service *service);
  */
 void id_reserve_adopt(struct service *service, const struct store_meta *stored);
 
+/* Returns an id above all that were given out, and as high as the next one may be by now. */
+uint64_t id_reserve_unused(const struct service *service);
+
 /* Whether the next commit must move the ceiling, even if no space has changed. */
 bool id_reserve_is_due(const struct service *service);
 

@@ -50,6 +50,12 @@ int64_t id_reserve_wait(const struct service *service)
     return ahead > 0 && ahead <= IDS_RESERVED_MIN ? ahead * 1000 : 0;
 }
 
+uint64_t id_reserve_unused(const struct service *service)
+{
+    return MAX(service->core.next_id,
+               (uint64_t)read_id_clock(&service->committer, service_now(service)));
+}
+
 bool id_reserve_is_due(const struct service *service)
 {
     return service->committer.stopping ||

@@ -30,6 +30,8 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/fleet/fleet.h \
 	daemon/service/fleet/lease.c \
 	daemon/service/fleet/lease.h \
+	daemon/service/move/pack.c \
+	daemon/service/move/unpack.c \
 	daemon/service/reply/commit_wait.c \
 	daemon/service/reply/commit_wait.h \
 	daemon/service/reply/cursor.c \

@@ -3,6 +3,7 @@
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/move/verdict.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer_change.h"
 #include "proto/transaction.h"
@@ -265,6 +266,44 @@ static bool put_once(struct buffer *out, const struct once_key *once)
     return ENCODE_RECORD(out, ONCE, once, &record);
 }
 
+static bool put_source(struct buffer *out, const struct move_source *source)
+{
+    Stored__Verdict record = STORED__VERDICT__INIT;
+
+    PUT(record, source, source->id);
+    PUT(record, floor, source->floor);
+    return ENCODE_RECORD(out, VERDICT, verdict, &record);
+}
+
+static Stored__Verdict describe_move_key(const struct move_key *key)
+{
+    Stored__Verdict record = STORED__VERDICT__INIT;
+
+    PUT(record, source, key->source);
+    PUT_NONZERO(record, id, key->id);
+    return record;
+}
+
+static bool put_verdict(struct buffer *out, const struct verdict_entry *verdict)
+{
+    Stored__Verdict record = describe_move_key(&verdict->key);
+    Stored__Answer answer = describe_answer(
+        &(struct answer){.status = verdict->status, .count = verdict->count}, verdict->message);
+
+    PUT(record, number, verdict->key.number);
+    PUT_NONZERO(record, previous, verdict->key.previous);
+    PUT_NONZERO(record, finished, verdict->finished);
+    record.answer = &answer;
+    return ENCODE_RECORD(out, VERDICT, verdict, &record);
+}
+
+static bool delete_verdict(struct buffer *out, const struct move_key *key)
+{
+    Stored__Verdict record = describe_move_key(key);
+
+    return ENCODE_RECORD(out, VERDICT_DELETE, verdict_delete, &record);
+}
+
 /* Whether `next` can share a record with `last`, as the answers to a run of sets usually can. */
 static bool continues_run(const struct cached_reply *last, const struct cached_reply *next)
 {
@@ -424,6 +463,12 @@ bool encode_change(struct buffer *out, enum change_type type, const void *object
     case CHANGE_TASK_DELETE:
         return ENCODE_RECORD(out, TASK_DELETE, task_delete,
                              ((const struct task *)object)->alarm.id);
+    case CHANGE_SOURCE_PUT:
+        return put_source(out, object);
+    case CHANGE_VERDICT_PUT:
+        return put_verdict(out, object);
+    case CHANGE_VERDICT_DELETE:
+        return delete_verdict(out, object);
     case CHANGE_ONCE_PUT:
         return put_once(out, object);
     case CHANGE_REPLY_CACHE_PUT:

@@ -330,6 +330,11 @@ static bool apply(struct replay *replay, const Stored__Record *record)
     case STORED__RECORD__KIND_ZONE:
         return named_zone_restore(&space->core->cron_cache.zones, GET_BYTES(*record->zone, name),
                                   GET_BYTES(*record->zone, file), &replay->result);
+    case STORED__RECORD__KIND_VERDICT:
+        return replay_verdict(replay, record->verdict);
+    case STORED__RECORD__KIND_VERDICT_DELETE:
+        verdict_delete(space, record->verdict_delete->source, record->verdict_delete->id);
+        return true;
     case STORED__RECORD__KIND_ONCE:
         return replay_once(replay, record->once);
     case STORED__RECORD__KIND_CACHED_REPLY:

@@ -1,5 +1,6 @@
 /*
- * The replay of once keys and cached replies, and of the unfinished jobs that still owe an answer.
+ * The replay of once keys, verdicts and cached replies, and of the unfinished jobs that still owe
+ * an answer.
  */
 #include <stdio.h>
 
@@ -88,6 +89,25 @@ bool replay_once(struct replay *replay, const Stored__Once *record)
         once_key_remember(replay->space, once, &first);
     step_answers_release(first.steps);
     return once != NULL;
+}
+
+bool replay_verdict(struct replay *replay, const Stored__Verdict *record)
+{
+    struct move_key key = {record->source, record->id, record->number, record->previous, 0};
+    struct verdict_entry *verdict = verdict_find(replay->space, &key);
+    struct result first;
+
+    if (record->id == 0)
+        return move_source_restore(replay->space, record->source, record->floor) ||
+               REFUSE_NO_MEMORY(&replay->result);
+    if (!read_answer(replay, record->answer, &first))
+        return false;
+    if (!verdict &&
+        !(verdict = verdict_new(replay->space, &key, first.answer.status, bytes_of(first.message))))
+        return REFUSE_NO_MEMORY(&replay->result);
+    verdict->count = first.answer.count;
+    verdict->finished = record->finished;
+    return true;
 }
 
 /* Makes `replay->reply_cache` the record's cache, and reserves room in it for one more reply. */

@@ -52,6 +52,7 @@ void replay_free_tasks(struct replay *replay);
 
 /* In replay_answers.c. replay_jobs restarts the jobs that are kept in `jobs`. */
 bool replay_once(struct replay *replay, const Stored__Once *record);
+bool replay_verdict(struct replay *replay, const Stored__Verdict *record);
 bool replay_cached_reply(struct replay *replay, const Stored__CachedReply *record);
 bool replay_jobs(struct replay *replay);
 

@@ -96,6 +96,17 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 *timerd_queue_set*, *timerd_queue_pause*, *timerd_queue_resume*, *timerd_queue_clear*
 	Change a queue.
 
+## Moving a group
+
+*timerd_pack*, *timerd_read_move*
+	Take a group out of its space, into the payload of a task; and read where it is to go.
+
+*timerd_unpack*, *timerd_put_back*, *timerd_unpack_forget*
+	Create the group at its target, or again at its source; and say that the move is over.
+
+*timerd_list_verdicts*
+	List what the space has answered to moves, for an export.
+
 ## Looking
 
 *timerd_list_timers*, *timerd_list_clocks*, *timerd_list_pauses*, *timerd_list_queues*, *timerd_list_settings*, *timerd_list_tasks*, *timerd_show_task*

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <wchar.h>
 
+#include "common/base64.h"
 #include "common/calendar/date.h"
 #include "common/utf8.h"
 
@@ -105,20 +106,7 @@ size_t text_mark_size(const char *line)
 
 void text_base64(struct text *text, struct bytes bytes)
 {
-    static const char digits[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
-
-    extend(text, 0);
-    for (size_t start = 0; start < bytes.size; start += 3) {
-        size_t count = bytes.size - start < 3 ? bytes.size - start : 3;
-        char *out = extend(text, 4);
-        uint32_t group = 0;
-
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)(unsigned char)bytes.data[start + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            out[i] = digits[i <= count ? (group >> (18 - 6 * i)) & 63 : 64];
-    }
+    base64_encode(bytes, extend(text, base64_size(bytes.size)));
 }
 
 void text_date_to_second(struct text *text, int64_t ns)

@@ -54,6 +54,11 @@ static const struct option_spec timer_fields[] = {
     [TIMER_END_OF_LINE] = {0},
 };
 
+static const struct option_spec verdict_fields[] = {
+    [ENTRY_NAME] = {"verdict", .type = VALUE_TEXT},
+    {0},
+};
+
 static const struct option_spec header_fields[] = {
     [HEADER_VERSION] = {"timerd_export", .type = VALUE_INTEGER, RANGE(1, INT64_MAX)},
     [HEADER_GROUP] = {"group", .type = VALUE_GROUP},
@@ -70,7 +75,7 @@ const struct entry_format entry_formats[ENTRY_KINDS] = {
     [ENTRY_CLOCK] = {"clock", clock_fields}, [ENTRY_PAUSE] = {"pause", pause_fields},
     [ENTRY_QUEUE] = {"queue", queue_fields}, [ENTRY_TASK] = {"task", task_fields},
     [ENTRY_TIMER] = {"timer", timer_fields}, [ENTRY_HEADER] = {"header", header_fields},
-    [ENTRY_END] = {"last line", end_fields},
+    [ENTRY_END] = {"last line", end_fields}, [ENTRY_VERDICT] = {"verdict", verdict_fields},
 };
 
 const char *entry_key(const struct entry *entry, int field)

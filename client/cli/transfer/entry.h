@@ -26,6 +26,7 @@ enum entry_kind {
     ENTRY_QUEUE,
     ENTRY_TASK,
     ENTRY_TIMER,
+    ENTRY_VERDICT,
     RECORD_KINDS,
     ENTRY_HEADER = RECORD_KINDS,
     ENTRY_END,

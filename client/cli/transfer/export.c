@@ -189,6 +189,33 @@ static void on_task(timerd *td, const timerd_task_row *row, void *exporter)
         write_after_clock(exporter, entry_of_task(row), TASK_CLOCK);
 }
 
+static void on_verdict(timerd *td, const timerd_verdict_row *row, void *exporter)
+{
+    struct entry entry = {.kind = ENTRY_VERDICT};
+
+    (void)td;
+    entry_put_text(&entry, ENTRY_NAME, row->text);
+    write_line(exporter, &entry);
+}
+
+/*
+ * Verdicts go with the whole space only. They are listed first, so that none says that a group has
+ * arrived which the export lacks. A daemon that does not know them has none.
+ */
+static enum exit_code write_verdicts(struct exporter *exporter)
+{
+    timerd *td = exporter->cli->td;
+
+    if (strcmp(exporter->group, "/") != 0)
+        return EXIT_OK;
+
+    int status =
+        timerd_wait(td, timerd_list_verdicts(td, on_verdict, exporter), TIMERD_FOREVER, NULL);
+
+    return status == TIMERD_OK || status == TIMERD_UNSUPPORTED ? EXIT_OK
+                                                               : cli_fail(exporter->cli, status);
+}
+
 /*
  * Timers are listed before tasks. So a timer that fires meanwhile is exported as a timer, as its
  * task or as both, and is never missed. import/arrange.c sorts out the case of both.
@@ -253,8 +280,10 @@ static enum exit_code write_export(struct exporter *exporter)
     entry_put(&end, END_MARK, true);
     write_line(exporter, &header);
 
-    enum exit_code code = write_records(exporter);
+    enum exit_code code = write_verdicts(exporter);
 
+    if (code == EXIT_OK)
+        code = write_records(exporter);
     if (code == EXIT_OK && exporter->late_clocks.count > 0)
         code = write_late_clocks(exporter);
     if (code == EXIT_OK)

@@ -6,6 +6,8 @@ client_cli_libcli_la_SOURCES += \
 	client/cli/transfer/entry.h \
 	client/cli/transfer/entry_rows.c \
 	client/cli/transfer/export.c \
+	client/cli/transfer/move.c \
+	client/cli/transfer/pack.c \
 	client/cli/transfer/task_fields.def \
 	client/cli/transfer/import/apply.c \
 	client/cli/transfer/import/arrange.c \

@@ -72,6 +72,11 @@ timerd_request timerd_list_settings(timerd *td, const char *queue, timerd_settin
     return LIST(td, SETTINGS, SETTINGS_ROW, queue, NULL, on_row, data);
 }
 
+timerd_request timerd_list_verdicts(timerd *td, timerd_verdict_row_fn *on_row, void *data)
+{
+    return LIST(td, VERDICTS, VERDICT_ROW, NULL, NULL, on_row, data);
+}
+
 timerd_request timerd_list_causes(timerd *td, const char *name, const timerd_list_options *options,
                                   timerd_cause_row_fn *on_row, void *data)
 {

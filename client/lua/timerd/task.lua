@@ -33,6 +33,11 @@ local function token_of(task)
     return task.id .. ":" .. task.fence
 end
 
+--- From here on, the end of the task's handler is not reported.
+function Task:_let_go()
+    self._handle._tasks[token_of(self)] = nil
+end
+
 --- Makes the method for one kind of report. Each kind but a renewal gives the task up.
 ---@param call string
 ---@return function
@@ -41,7 +46,7 @@ local function report_method(call)
         arguments.expect_self(self, Task)
         local request = self._handle:_request(call, nil, self.id, self.fence, text)
         if call ~= "renew" then
-            self._handle._tasks[token_of(self)] = nil
+            self:_let_go()
         end
         return request
     end
@@ -65,6 +70,10 @@ Task.fail_final = report_method("fail_final")
 --- Gives the task back to its place in the queue. The attempt is not counted.
 ---@type fun(self: timerd.Task): timerd.Request
 Task.release = report_method("release")
+
+--- Ends the task of a pack, and puts its group back. Call it only after a verdict that refuses.
+---@type fun(self: timerd.Task, reason: any?): timerd.Request
+Task.put_back = report_method("put_back")
 
 --- Starts the lease afresh.
 ---@type fun(self: timerd.Task): timerd.Request

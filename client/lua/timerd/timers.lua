@@ -12,7 +12,7 @@ local Handle = require "timerd.handle"
 ---@alias timerd.Lifetime "ephemeral"|"durable"
 ---@alias timerd.Missed "merge"|"all"|"skip"|"delay"
 ---@alias timerd.TimerState "armed"|"paused"|"firing"|"dead"
----@alias timerd.EndReason "fired"|"cancelled"|"replaced"|"missed"|"clock_removed"|"lost"|"not_set"|"closed"
+---@alias timerd.EndReason "fired"|"cancelled"|"replaced"|"missed"|"clock_removed"|"lost"|"not_set"|"closed"|"packed"
 ---@alias timerd.OnFire fun(fire: timerd.Fire)
 
 --- (id, n) identifies a fire. Times are on the timer's clock.

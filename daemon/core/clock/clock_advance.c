@@ -318,19 +318,24 @@ struct job *clock_move_restore(const struct job_checkpoint *checkpoint)
     return &move->job;
 }
 
+bool clock_check_no_move(struct clock *clock, struct result *result)
+{
+    const struct job *move_job = tree_head(clock)->move_job;
+
+    if (move_job && job_is_stalled(move_job) && requester_is_behind(move_job))
+        return REFUSE(result, STATUS_UNAVAILABLE,
+                      "the clock is being moved by client '%s', which is not reading its fires",
+                      move_job->requester->name);
+    if (move_job)
+        result->answer.status = STATUS_WAIT;
+    return !move_job;
+}
+
 /* Plans a move that `apply` will start, unless another move of the tree is in its way. */
 static void prepare_move(struct plan *plan, struct move move, void (*apply)(struct plan *),
                          struct result *result)
 {
-    const struct job *move_job = tree_head(move.clock)->move_job;
-
-    if (move_job && job_is_stalled(move_job) && requester_is_behind(move_job))
-        result_refuse(result, STATUS_UNAVAILABLE,
-                      "the clock is being moved by client '%s', which is not reading its fires",
-                      move_job->requester->name);
-    else if (move_job)
-        result->answer.status = STATUS_WAIT;
-    else if (plan_job(plan, sizeof move, apply, result))
+    if (clock_check_no_move(move.clock, result) && plan_job(plan, sizeof move, apply, result))
         *(struct move *)plan->job = move;
 }
 

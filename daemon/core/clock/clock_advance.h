@@ -64,6 +64,12 @@ void clock_fire_own_due_prepare(struct plan *plan, struct target target, struct 
 bool clock_is_free_to_move(struct clock *clock);
 
 /*
+ * Returns true if no tick or advance is under way in the clock's tree. Otherwise it answers
+ * STATUS_WAIT, or refuses if that move waits for a client that is not reading.
+ */
+bool clock_check_no_move(struct clock *clock, struct result *result);
+
+/*
  * Call it before `clock` is cut from its tree. Any move in that tree puts its batch back, and a
  * move of `clock` itself or of a descendant is ended.
  */

@@ -40,6 +40,9 @@ enum change_type {
     CHANGE_TASK_PUT,     /* task */
     CHANGE_TASK_STATE,
     CHANGE_TASK_DELETE,
+    CHANGE_SOURCE_PUT,      /* move_source */
+    CHANGE_VERDICT_PUT,     /* verdict_entry */
+    CHANGE_VERDICT_DELETE,  /* move_key; one without an `id` stands for its source */
     CHANGE_ONCE_PUT,        /* once_key */
     CHANGE_REPLY_CACHE_PUT, /* reply_cache; only its unwritten replies are recorded */
     CHANGE_REPLY_CACHE_DELETE,

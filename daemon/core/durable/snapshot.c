@@ -18,6 +18,8 @@ static void begin_kind(struct snapshot *snapshot, enum change_type kind)
         [CHANGE_CLOCK_PUT] = &space->durable.clocks,
         [CHANGE_FLAG_PUT] = &space->durable.pauses,
         [CHANGE_SETTINGS_PUT] = &space->queues.settings,
+        [CHANGE_SOURCE_PUT] = &space->moves.sources,
+        [CHANGE_VERDICT_PUT] = &space->moves.verdicts,
         [CHANGE_TIMER_PUT] = &space->durable.timers,
         [CHANGE_TASK_PUT] = &space->queues.by_name,
     };
@@ -88,7 +90,9 @@ bool snapshot_run(struct snapshot *snapshot, int budget)
     } kinds[] = {
         [CHANGE_CLOCK_PUT] = {step_named, CHANGE_FLAG_PUT},
         [CHANGE_FLAG_PUT] = {step_named, CHANGE_SETTINGS_PUT},
-        [CHANGE_SETTINGS_PUT] = {step_named, CHANGE_TIMER_PUT},
+        [CHANGE_SETTINGS_PUT] = {step_named, CHANGE_SOURCE_PUT},
+        [CHANGE_SOURCE_PUT] = {step_named, CHANGE_VERDICT_PUT},
+        [CHANGE_VERDICT_PUT] = {step_named, CHANGE_TIMER_PUT},
         [CHANGE_TIMER_PUT] = {step_named, CHANGE_TASK_PUT},
         [CHANGE_TASK_PUT] = {step_tasks, CHANGE_ONCE_PUT},
         [CHANGE_ONCE_PUT] = {step_once_keys, CHANGE_REPLY_CACHE_PUT},
@@ -120,6 +124,8 @@ uint64_t snapshot_estimate_change(enum change_type type, const void *object)
     case CHANGE_CLOCK_PUT:
     case CHANGE_FLAG_PUT:
     case CHANGE_SETTINGS_PUT:
+    case CHANGE_SOURCE_PUT:
+    case CHANGE_VERDICT_PUT:
         return RECORD_BYTES;
     case CHANGE_ONCE_PUT:
         return RECORD_BYTES + once_key_steps(object) * (uint64_t)STEP_BYTES;
@@ -132,7 +138,8 @@ uint64_t snapshot_estimate_bytes(const struct space *space)
 {
     const struct client *durable = &space->durable;
     uint64_t objects = durable->timers.count + durable->clocks.count + durable->pauses.count +
-                       space->queues.settings.count + space->once_keys.by_key.count;
+                       space->queues.settings.count + space->once_keys.by_key.count +
+                       verdicts_count(&space->moves);
 
     return objects * RECORD_BYTES + space->totals.durable_tasks * TASK_BYTES +
            space->once_keys.steps * STEP_BYTES + space->totals.durable_payload_bytes +

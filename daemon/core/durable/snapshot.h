@@ -2,10 +2,10 @@
  * A snapshot records every durable object of a space again, a slice at a time, so that a compaction
  * can drop the batches from before it began. The space goes on changing meanwhile.
  *
- * It goes kind by kind: clocks, pause flags, queue settings, timers, tasks, once keys and reply
- * caches. No kind refers to a later one. So when a replay meets a record that refers to an object
- * which it has not seen, it may skip the record: the snapshot had not yet reached that record's
- * kind, and writes the object again later.
+ * It goes kind by kind: clocks, pause flags, queue settings, verdicts, timers, tasks, once keys and
+ * reply caches. No kind refers to a later one. So when a replay meets a record that refers to an
+ * object which it has not seen, it may skip the record: the snapshot had not yet reached that
+ * record's kind, and writes the object again later.
  */
 #ifndef DAEMON_CORE_DURABLE_SNAPSHOT_H
 #define DAEMON_CORE_DURABLE_SNAPSHOT_H

@@ -165,6 +165,9 @@ const char *history_action_name(enum action action)
         [ACTION_RELEASED] = "released",
         [ACTION_DEAD] = "dead",
         [ACTION_RETRIED] = "retried",
+        [ACTION_PACKED] = "packed",
+        [ACTION_UNPACKED] = "unpacked",
+        [ACTION_PUT_BACK] = "put_back",
     };
 
     return names[action];

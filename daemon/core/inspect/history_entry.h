@@ -58,6 +58,9 @@ enum action {
     ACTION_RELEASED,
     ACTION_DEAD,
     ACTION_RETRIED,
+    ACTION_PACKED,
+    ACTION_UNPACKED,
+    ACTION_PUT_BACK,
 };
 
 /* Who is at the other end of a client's connection. */

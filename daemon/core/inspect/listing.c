@@ -279,6 +279,7 @@ bool listing_step(struct listing *listing, void **row)
         *row = listing->ended ? listing->state : NULL;
         return true;
     case LIST_SETTINGS:
+    case LIST_VERDICTS:
         return (*row = name_walk_next(&listing->walk)) != NULL;
     case LIST_QUEUES: {
         struct queue *queue = name_walk_next(&listing->walk);
@@ -336,6 +337,8 @@ struct listing *listing_open(struct client *caller, const struct list_request *r
     bytes_copy(listing->queue, request->queue);
     if (request->subject == LIST_QUEUES || (request->subject == LIST_TASKS && !request->task))
         name_walk_start(&listing->walk, &caller->space->queues.by_name, bytes_of(listing->name));
+    if (request->subject == LIST_VERDICTS)
+        name_walk_start(&listing->walk, &caller->space->moves.verdicts, bytes_of(listing->name));
     if (request->subject == LIST_SETTINGS)
         name_walk_start(&listing->walk, &caller->space->queues.settings, bytes_of(listing->name));
     return listing;

@@ -23,6 +23,7 @@ enum list_subject {
     LIST_CAUSES,     /* cause */
     LIST_SETTINGS,   /* settings_entry */
     LIST_FORECAST,   /* due_histogram */
+    LIST_VERDICTS,   /* verdict_entry */
 };
 
 enum {

@@ -334,11 +334,9 @@ static void explain_fired(struct cause *cause, const struct timer *timer,
                           const struct in_flight *in_flight)
 {
     const struct task *task = find_task(timer_queue(timer), 0, timer->alarm.id);
-    const struct fired_by *unseen =
-        in_flight ? list_first(&in_flight->unseen, struct fired_by, unseen_link) : NULL;
 
-    if (!task && unseen)
-        task = container_of(unseen, struct task, fired_by);
+    if (!task)
+        task = in_flight_oldest_unseen(in_flight);
     if (!task) {
         say(cause, "behind", "it has fired, and its task is deep in queue %s",
             NAME_OF(timer_queue(timer)));

@@ -26,6 +26,7 @@ struct review {
     int64_t rate_wait_ns;
     struct rate *new_rate; /* if it is to have a rate, and has none */
     enum action action;
+    bool is_of_move; /* its caller does not wait for it */
 };
 
 static void overlay(int64_t values[SETTINGS], const int64_t given[SETTINGS])
@@ -192,7 +193,7 @@ static void apply_change(struct plan *plan)
         review->settings.lease_clock != review->entry->settings.lease_clock)
         name_walk_start(&review->rates, &space->queues.settings, name);
     name_walk_start(&review->queues, &space->queues.by_name, name);
-    job_start(&review->job, &type, space, plan->caller);
+    job_start(&review->job, &type, space, review->is_of_move ? NULL : plan->caller);
     if (review->action == ACTION_CONFIGURED ||
         review->settings.paused != review->entry->settings.paused)
         history_note_name(plan->caller, OBJECT_QUEUE, name, review->action, false);
@@ -303,6 +304,19 @@ void queue_set_prepare(struct plan *plan, const struct queue_set_request *reques
         review->settings.lease_clock = clock;
     review->action = ACTION_CONFIGURED;
     prepare_rate(plan, request, result);
+}
+
+void queue_settings_move_prepare(struct plan *plan, const struct queue_set_request *request,
+                                 bool paused, struct result *result)
+{
+    queue_set_prepare(plan, request, result);
+    if (!plan->apply)
+        return;
+
+    struct review *review = plan->job;
+
+    review->settings.paused = paused;
+    review->is_of_move = true;
 }
 
 void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result)

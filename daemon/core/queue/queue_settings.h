@@ -61,6 +61,10 @@ void queue_set_prepare(struct plan *plan, const struct queue_set_request *reques
                        struct result *result);
 void queue_pause_prepare(struct plan *plan, struct bytes name, bool paused, struct result *result);
 
+/* For a move: plans the settings and the pause together. The caller does not wait for the job. */
+void queue_settings_move_prepare(struct plan *plan, const struct queue_set_request *request,
+                                 bool paused, struct result *result);
+
 /* Works out the settings that are in force for a queue of this name. queue_settings caches this. */
 struct settings queue_settings_resolve(const struct space *space, struct bytes name);
 

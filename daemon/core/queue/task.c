@@ -30,6 +30,18 @@ struct task *task_resolve(const struct space *space, uint64_t id, struct result 
     return task;
 }
 
+struct task *task_resolve_token(const struct space *space, uint64_t id, uint64_t fence,
+                                struct result *result)
+{
+    struct task *task = task_find(space, id);
+
+    if (task && task_is_held(task) && task->fence == fence)
+        return task;
+    result_refuse(result, STATUS_LEASE_LOST, "the token is no longer current: task %" PRIu64 " %s",
+                  id, task ? "was taken back" : "has ended");
+    return NULL;
+}
+
 void task_record(struct task *task, enum change_type type)
 {
     const struct changes *changes = &task->queue->space->changes;
@@ -231,8 +243,8 @@ void task_replace(struct task *old, struct task *task)
     task->alarm.id = old->alarm.id;
     task->pushed_ms = old->pushed_ms;
     task->fired_by[0] = old->fired_by[0];
-    list_insert_before(&old->fired_by->unseen_link, &task->fired_by->unseen_link);
-    list_remove(&old->fired_by->unseen_link);
+    list_insert_before(&old->fired_by->link, &task->fired_by->link);
+    list_remove(&old->fired_by->link);
     task_list_replace(old, task);
     table_remove(&space->queues.tasks, &old->node);
     table_insert(&space->queues.tasks, &task->node, hash_id(task->alarm.id));
@@ -495,7 +507,7 @@ void task_fail(struct task *task, struct bytes reason, bool final)
     free(task->reason);
     task->reason = reason.size > 0 ? strndup(reason.data, reason.size) : NULL;
     task->queue->space->counters.tasks_failed++;
-    if (final || (attempts > 0 && task->attempt >= attempts)) {
+    if (final || (attempts > 0 && task->attempt >= attempts && !task_is_move(task))) {
         task_end(task, OUTCOME_DEAD, reason);
         return;
     }

@@ -20,6 +20,7 @@
 
 #include "daemon/core/durable/change.h"
 #include "daemon/core/queue/queue.h"
+#include "proto/move_mark.h"
 
 /* The values of this enum and of the next are those of the protocol. */
 enum task_kind {
@@ -42,9 +43,10 @@ struct fired_by {
         struct in_flight *in_flight;
         char *stored_timer_name; /* while daemon/store/replay_tasks.c holds the task */
     };
-    struct list unseen_link; /* in the in-flight set's `unseen`, until a worker gets the task */
+    struct list link; /* in the in-flight set's `fired` */
     struct fire fire;
-    uint64_t generation; /* the in-flight set's `generation` when the task joined it */
+    uint64_t generation : 63; /* the in-flight set's `generation` when the task joined it */
+    bool unseen : 1;          /* it counts in the set's `unseen_count` */
 };
 
 /* One allocation holds this struct, a struct fired_by if `has_fired_by`, and then the payload. */
@@ -109,6 +111,12 @@ static inline void task_set_pushed(struct task *task, int64_t date_ns)
     task->pushed_ms = (uint64_t)(time_max(0, date_ns) / NS_PER_MILLISECOND) & UINT64_MAX >> 16;
 }
 
+/* Whether a pack made the task, so that its payload may be all that is left of a group. */
+static inline bool task_is_move(const struct task *task)
+{
+    return !task->ephemeral && !task->has_fired_by && payload_is_move(task_payload(task));
+}
+
 /*
  * Whether a client has the task. After a restart, `holder` is NULL until that client has come back
  * and reclaimed it.
@@ -128,6 +136,10 @@ struct task *task_find(const struct space *space, uint64_t id);
 
 /* Like task_find, for a request: if it returns NULL, it has refused. */
 struct task *task_resolve(const struct space *space, uint64_t id, struct result *result);
+
+/* Returns the task that a worker's token is for. Refuses and returns NULL if the token is stale. */
+struct task *task_resolve_token(const struct space *space, uint64_t id, uint64_t fence,
+                                struct result *result);
 
 /*
  * Makes a durable TASK_WORK with a copy of the payload, and reserves its room in the queue. It has

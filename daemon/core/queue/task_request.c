@@ -161,14 +161,11 @@ void task_report_prepare(struct plan *plan, const struct report_request *request
     if (!check_report(request, result))
         return;
 
-    struct task *task = task_find(plan->caller->space, request->task);
+    struct task *task =
+        task_resolve_token(plan->caller->space, request->task, request->fence, result);
 
-    if (!task || !task_is_held(task) || task->fence != request->fence) {
-        result_refuse(result, STATUS_LEASE_LOST,
-                      "the token is no longer current: task %" PRIu64 " %s", request->task,
-                      task ? "was taken back" : "has ended");
+    if (!task)
         return;
-    }
     plan->task.task = task;
     plan->task.verdict = (int)request->verdict;
     plan->task.after_ns = request->after_ns;
@@ -388,19 +385,28 @@ static void keep_turn(struct task *task)
     }
 }
 
+/*
+ * Lets an imported task go on with its back-off or its turn. That depends on its queue's settings
+ * and other tasks, which may come in the same change, so it is left until the plan is applied.
+ */
+static void resume_imported(struct task *task)
+{
+    if (task->due_ns > 0) {
+        task->state = TASK_RETRYING;
+        task->clock = queue_settings(task->queue)->lease_clock;
+        task->due_ns = time_add(clock_now(task->clock), task->due_ns);
+    } else if (task->attempt > 0 && task->state != TASK_DEAD && task->kind != TASK_BARRIER) {
+        keep_turn(task);
+    }
+}
+
 static void fill_in_imported(struct task *task, const struct import_request *request)
 {
     task->alarm.id = request->id;
     task_set_pushed(task, request->pushed_ns);
     task->attempt = request->attempt;
     task->state = request->dead ? TASK_DEAD : TASK_WAITING;
-    if (request->wait_ns > 0) {
-        task->state = TASK_RETRYING;
-        task->clock = queue_settings(task->queue)->lease_clock;
-        task->due_ns = time_add(clock_now(task->clock), request->wait_ns);
-    } else if (request->attempt > 0 && !request->dead && task->kind != TASK_BARRIER) {
-        keep_turn(task);
-    }
+    task->due_ns = request->wait_ns; /* until resume_imported makes it a deadline */
     if (task->has_fired_by)
         task->fired_by->fire = request->fire;
 }
@@ -418,6 +424,7 @@ static void apply_import(struct plan *plan)
      */
     if (plan->task.seen)
         task->fence = space_next_id(space);
+    resume_imported(task);
     space_reserve_id(space, id);
     if (task->has_fired_by) {
         struct fire fire = task->fired_by->fire;

@@ -302,6 +302,11 @@ struct group_op *group_op_new(struct space *space, struct bytes group, struct by
     return op;
 }
 
+struct bytes group_op_group(const struct group_op *op)
+{
+    return op->group;
+}
+
 /* Adds a part for an owner, unless it has no timers in the group. Returns false without memory. */
 static bool add_part(struct group_op *op, struct client *owner, struct flag_change own_flag)
 {

@@ -64,6 +64,9 @@ struct group_op *group_op_new(struct space *space, struct bytes group, struct by
  */
 bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct flag_change change);
 
+/* Returns the operation's own copy of its group's name. */
+struct bytes group_op_group(const struct group_op *op);
+
 /* Frees an operation that was not started. NULL is ignored. */
 void group_op_discard(struct group_op *op);
 

@@ -19,7 +19,8 @@ static struct in_flight *in_flight_find(const struct space *space, struct bytes 
 
     const struct timer *timer = name_tree_find(&space->durable.timers, name);
 
-    return timer ? timer_in_flight(timer) : find_indexed(space, name);
+    /* A timer whose set request is only prepared has not adopted the set of its name yet. */
+    return timer && timer->has_in_flight ? timer->in_flight : find_indexed(space, name);
 }
 
 static bool is_indexed(const struct in_flight *in_flight)
@@ -77,7 +78,7 @@ static struct in_flight *in_flight_new(struct space *space, struct bytes name, s
     in_flight->name_size = (uint8_t)name.size;
     bytes_copy(name_entry_tail(&in_flight->entry), name);
     name_entry_tail(&in_flight->entry)[name.size] = '\0';
-    list_init(&in_flight->unseen);
+    list_init(&in_flight->fired);
     list_init(&in_flight->unindexed_link);
     if (timer)
         attach(in_flight, timer);
@@ -196,13 +197,34 @@ static struct task *task_of(struct fired_by *fired_by)
     return container_of(fired_by, struct task, fired_by);
 }
 
+struct task *in_flight_oldest_unseen(const struct in_flight *in_flight)
+{
+    if (in_flight_unseen_count(in_flight) == 0)
+        return NULL;
+
+    struct list *link = in_flight->fired.prev;
+
+    for (uint32_t i = 1; i < in_flight->unseen_count; i++)
+        link = link->prev;
+    return task_of(container_of(link, struct fired_by, link));
+}
+
+struct task *in_flight_next_unseen(const struct task *task)
+{
+    struct fired_by *next =
+        list_after(&task->fired_by->in_flight->fired, &task->fired_by->link, struct fired_by, link);
+
+    return next ? task_of(next) : NULL;
+}
+
 uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason)
 {
     uint64_t count = in_flight_unseen_count(in_flight);
 
-    for (uint64_t i = 0; i < count; i++)
-        task_cancel(task_of(list_first(&in_flight->unseen, struct fired_by, unseen_link)),
-                    bytes_of(reason));
+    for (struct task *next, *task = in_flight_oldest_unseen(in_flight); task; task = next) {
+        next = in_flight_next_unseen(task);
+        task_cancel(task, bytes_of(reason));
+    }
     return count;
 }
 
@@ -230,22 +252,27 @@ static void merge(struct task *task, const struct fire *later)
  */
 static void start_generation(struct in_flight *in_flight, uint64_t timer_id)
 {
-    list_for_each(fired_by, &in_flight->unseen, struct fired_by, unseen_link)
-        list_remove(&fired_by->unseen_link);
+    struct list *link = &in_flight->fired;
+
+    for (; in_flight->unseen_count > 0; in_flight->unseen_count--) {
+        link = link->prev;
+        container_of(link, struct fired_by, link)->unseen = false;
+    }
     in_flight->timer_id = timer_id;
     in_flight->generation++;
     in_flight->own_tasks = 0;
     in_flight->own_dead = 0;
-    in_flight->unseen_count = 0;
 }
 
 static void add_task(struct in_flight *in_flight, struct task *task, const struct fire *fire)
 {
     if (in_flight->timer_id != fire->timer_id)
         start_generation(in_flight, fire->timer_id);
-    task->fired_by[0] = (struct fired_by){
-        .in_flight = in_flight, .fire = *fire, .generation = in_flight->generation};
-    list_append(&in_flight->unseen, &task->fired_by->unseen_link);
+    task->fired_by[0] = (struct fired_by){.in_flight = in_flight,
+                                          .fire = *fire,
+                                          .generation = in_flight->generation & INT64_MAX,
+                                          .unseen = true};
+    list_append(&in_flight->fired, &task->fired_by->link);
     in_flight->tasks++;
     in_flight->own_tasks++;
     in_flight->unseen_count++;
@@ -269,7 +296,7 @@ bool in_flight_restore_task(struct task *task, struct bytes name, const struct f
      */
     if (!is_of_this_timer && (is_taken || fire->timer_id < in_flight->timer_id)) {
         task->fired_by[0] = (struct fired_by){.in_flight = in_flight, .fire = *fire};
-        list_init(&task->fired_by->unseen_link);
+        list_insert_before(in_flight->fired.next, &task->fired_by->link);
         in_flight->tasks++;
         return true;
     }
@@ -311,7 +338,7 @@ static struct task *task_to_merge_into(struct in_flight *in_flight, const struct
     if (in_flight->timer_id != timer->alarm.id || in_flight->unseen_count < room)
         return NULL;
 
-    struct task *newest = task_of(list_last(&in_flight->unseen, struct fired_by, unseen_link));
+    struct task *newest = task_of(list_last(&in_flight->fired, struct fired_by, link));
 
     /* An unseen task always waits, unless a stored record has claimed otherwise. */
     return newest->state == TASK_WAITING ? newest : NULL;
@@ -355,10 +382,14 @@ bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fir
 
 void in_flight_note_hand_out(struct task *task)
 {
-    if (list_is_linked(&task->fired_by->unseen_link)) {
-        list_remove(&task->fired_by->unseen_link);
-        task->fired_by->in_flight->unseen_count--;
-    }
+    struct fired_by *fired_by = task->fired_by;
+
+    if (!fired_by->unseen)
+        return;
+    fired_by->unseen = false;
+    fired_by->in_flight->unseen_count--;
+    list_remove(&fired_by->link);
+    list_insert_before(fired_by->in_flight->fired.next, &fired_by->link);
 }
 
 void in_flight_count_dead(const struct task *task, int change)
@@ -372,7 +403,8 @@ void in_flight_remove_task(struct task *task)
     struct space *space = task->queue->space;
     struct in_flight *in_flight = task->fired_by->in_flight;
 
-    in_flight_note_hand_out(task);
+    in_flight->unseen_count -= task->fired_by->unseen;
+    list_remove(&task->fired_by->link);
     if (task->state == TASK_DEAD)
         in_flight_count_dead(task, -1);
     in_flight->tasks--;

@@ -34,7 +34,11 @@ struct in_flight {
      * The id alone would not do, because an import can bring an old id back.
      */
     uint64_t generation;
-    struct list unseen; /* the own tasks that no worker has been given, oldest first */
+    /*
+     * All the tasks, by their `fired_by`. The last `unseen_count` are the own tasks that no worker
+     * has been given, oldest first.
+     */
+    struct list fired;
 };
 
 static inline struct bytes in_flight_name(const struct in_flight *in_flight)
@@ -74,6 +78,12 @@ bool in_flight_is_dead(const struct timer *timer);
 
 /* Returns the number of unseen tasks, or 0 for NULL. */
 uint64_t in_flight_unseen_count(const struct in_flight *in_flight);
+
+/* Returns the oldest unseen task, or NULL if there is none or the set is NULL. */
+struct task *in_flight_oldest_unseen(const struct in_flight *in_flight);
+
+/* Returns the unseen task that is next after this unseen one, or NULL. */
+struct task *in_flight_next_unseen(const struct task *task);
 
 /* Cancels the unseen tasks, which may free the set, and returns their number. NULL gives 0. */
 uint64_t in_flight_withdraw(struct in_flight *in_flight, const char *reason);

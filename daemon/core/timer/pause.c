@@ -116,8 +116,9 @@ static void abandon_flags(struct plan *plan)
         watcher_free(flags->watcher);
 }
 
+/* The caller is told of the change only if `tells_caller`, since it normally asked for it. */
 static void apply_flag(struct client *caller, const struct flag_plan *flags, struct client *owner,
-                       struct pause_flag *flag)
+                       struct pause_flag *flag, bool tells_caller)
 {
     bool paused = flags->threshold != NO_FLAG;
     bool changed = !flag->owner || flag->min_priority != flags->threshold;
@@ -134,7 +135,8 @@ static void apply_flag(struct client *caller, const struct flag_plan *flags, str
 
         changes->flags_changed_in = changes->open;
         changes_note(changes, paused ? CHANGE_FLAG_PUT : CHANGE_FLAG_DELETE, flag);
-        watches_tell(owner->space, WATCH_PAUSES, flags->group, &event, caller);
+        watches_tell(owner->space, WATCH_PAUSES, flags->group, &event,
+                     tells_caller ? NULL : caller);
     } else if (changed && owner != caller) {
         client_emit(owner, &event);
     }
@@ -152,7 +154,7 @@ static void apply_flags(struct plan *plan)
         struct pause_flag *flag = name_tree_find(&owner->pauses, flags->group);
 
         if (flag)
-            apply_flag(plan->caller, flags, owner, flag);
+            apply_flag(plan->caller, flags, owner, flag, false);
     }
     group_op_start(flags->op, plan->caller->space, plan->caller);
 }
@@ -234,4 +236,33 @@ void timer_resume_prepare(struct plan *plan, struct target target, struct result
                                     ? LIFETIME_EPHEMERAL
                                     : LIFETIME_DURABLE;
     prepare_flags(plan, result);
+}
+
+static void apply_moved_flag(struct plan *plan)
+{
+    struct space *space = plan->caller->space;
+
+    apply_flag(plan->caller, &plan->flags, &space->durable,
+               name_tree_find(&space->durable.pauses, plan->flags.group), true);
+    group_op_start(plan->flags.op, space, NULL);
+}
+
+void pause_flag_move_prepare(struct plan *plan, struct bytes group, int64_t threshold,
+                             struct result *result)
+{
+    struct space *space = plan->caller->space;
+
+    if (!parse_group(plan, (struct target){.name = group, .lifetime = LIFETIME_DURABLE}, result))
+        return;
+    plan->flags.threshold = threshold;
+    prepare_flags(plan, result);
+    if (!plan->apply)
+        return;
+    plan->apply = apply_moved_flag;
+    plan->flags.group = group_op_group(plan->flags.op);
+
+    struct pause_flag *flag = name_tree_find(&space->durable.pauses, group);
+
+    if (!flag->owner)
+        flag->min_priority = (int32_t)threshold;
 }

@@ -220,7 +220,8 @@ void timer_announce_end(const struct timer *timer, enum gone_reason reason, cons
     static const enum action actions[] = {[GONE_CANCELLED] = ACTION_CANCELLED,
                                           [GONE_MISSED] = ACTION_EXPIRED,
                                           [GONE_CLOCK_REMOVED] = ACTION_LOST_CLOCK,
-                                          [GONE_LOST] = ACTION_LOST};
+                                          [GONE_LOST] = ACTION_LOST,
+                                          [GONE_PACKED] = ACTION_PACKED};
     struct client *owner = timer_owner(timer);
     bool tell_owner = !timer_is_durable(timer) && !owner->gone && (timer->tag || by != owner);
     bool tell_watchers = watches_exist(owner->space, WATCH_TIMERS) && !timer->finished;

@@ -62,6 +62,14 @@ void timer_pause_prepare(struct plan *plan, const struct pause_request *request,
                          struct result *result);
 void timer_resume_prepare(struct plan *plan, struct target target, struct result *result);
 
+/*
+ * For a move: plans adding a durable flag that covers the priorities from `threshold` on, or with
+ * NO_FLAG, removing one that exists. Timers that are prepared after a new flag are under it. The
+ * name is copied, and the caller does not wait for the job.
+ */
+void pause_flag_move_prepare(struct plan *plan, struct bytes group, int64_t threshold,
+                             struct result *result);
+
 /* Returns how many groups' flags cover a timer that has this owner, name and priority. */
 unsigned pauses_covering(const struct client *owner, struct bytes name, int32_t priority);
 

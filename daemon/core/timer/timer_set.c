@@ -168,8 +168,13 @@ static void start_afresh(struct timer *timer, const struct checked_set *set)
     timer->alarm.id = past->id ? past->id : timer->alarm.id;
     timer->finished = past->finished;
     timer->delayed &= !past->first_by_period;
-    if (timer->has_repeat)
+    timer->since_ns = time_subtract(timer->since_ns, past->dt_ns);
+    if (past->has_left)
+        timer->due = time_add(timer_present(timer), past->left);
+    if (timer->has_repeat) {
         timer->repeat->n = past->n;
+        timer->repeat->dropped = past->dropped;
+    }
     date_change_infer_start(timer);
 }
 
@@ -484,7 +489,7 @@ static bool check_if_exists(struct plan *plan, const struct checked_set *set, st
         return false;
     }
     /* A finished timer is imported only if it has tasks, because it ends with the last of them. */
-    if (request->past && request->past->finished)
+    if (request->past && request->past->finished && !request->past->tasks_follow)
         return in_flight_has_tasks_of(set->owner->space, request->name, request->past->id);
     return !update || !old || timer_validate_update(set, old, result);
 }

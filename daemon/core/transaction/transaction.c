@@ -35,7 +35,7 @@ static bool is_about_timer(enum step_kind kind)
 static bool is_unseen_in(const struct task *task, const struct in_flight *in_flight)
 {
     return task && task->has_fired_by && task->fired_by->in_flight == in_flight &&
-           list_is_linked(&task->fired_by->unseen_link);
+           task->fired_by->unseen;
 }
 
 static bool withdraws(const struct reach *reach)
@@ -142,8 +142,7 @@ static bool may_pass(const struct reach *earlier, const struct task *barrier)
     const struct task *task = earlier->task;
 
     if (withdraws(earlier))
-        task = container_of(list_first(&earlier->unseen->unseen, struct fired_by, unseen_link),
-                            struct task, fired_by);
+        task = in_flight_oldest_unseen(earlier->unseen);
     return task && task->queue == barrier->queue && task->alarm.id < barrier->alarm.id &&
            task->kind != TASK_BARRIER && task->state != TASK_DEAD;
 }
@@ -259,8 +258,9 @@ static void tally_freed(struct space *space, const struct reach *reach)
         note_freed(space, QUOTA_TASKS, reach->task->payload_size);
     if (!withdraws(reach))
         return;
-    list_for_each(fired_by, &reach->unseen->unseen, struct fired_by, unseen_link)
-        note_freed(space, QUOTA_TASKS, container_of(fired_by, struct task, fired_by)->payload_size);
+    for (const struct task *task = in_flight_oldest_unseen(reach->unseen); task;
+         task = in_flight_next_unseen(task))
+        note_freed(space, QUOTA_TASKS, task->payload_size);
 }
 
 static bool check_step(struct transaction *transaction, const struct step *step,

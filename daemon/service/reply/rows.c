@@ -1,10 +1,14 @@
 #include "daemon/service/reply/rows.h"
 
+#include <sys/param.h>
+
+#include "common/utf8.h"
 #include "daemon/core/inspect/listing.h"
 #include "daemon/core/timer/in_flight.h"
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/service/session.h"
 #include "proto/frame.h"
+#include "proto/move_payload.h"
 
 void page_start(struct page_builder *builder, const struct session *session)
 {
@@ -336,6 +340,35 @@ static void *cause_row(struct page_builder *builder, const struct cause *cause)
     return row_copy(builder, &row, sizeof row);
 }
 
+static void *verdict_row(struct page_builder *builder, const struct verdict_entry *entry)
+{
+    /* The message is cut so that the text is no longer than the texts of an export may be. */
+    struct bytes message = {entry->message, strnlen(entry->message, REASON_BYTES_MAX / 2)};
+    Timerd__VerdictRow row = TIMERD__VERDICT_ROW__INIT;
+    Timerd__Move__Verdict verdict = TIMERD__MOVE__VERDICT__INIT;
+    Timerd__Move move = TIMERD__MOVE__INIT;
+    char text[REASON_SIZE];
+
+    message.size = utf8_valid_size(message);
+    PUT(verdict, status, (Timerd__Status)entry->status);
+    PUT_BYTES(verdict, message, message);
+    PUT_NONZERO(verdict, count, entry->count);
+    PUT_NONZERO(verdict, finished, entry->finished);
+    PUT(move, id, entry->key.id);
+    PUT(move, source, entry->key.source);
+    PUT(move, number, entry->key.number);
+    PUT_NONZERO(move, previous, entry->key.previous);
+    PUT(move, oldest, MIN(entry->source->floor, entry->key.number));
+    PUT_BYTES(move, group, bytes_of("/"));
+    move.verdict = &verdict;
+
+    struct bytes payload = move_payload_write(&move, builder->arena);
+
+    builder->failed |= !payload.data;
+    row.text = row_copy_string(builder, row_text(text, payload));
+    return row_copy(builder, &row, sizeof row);
+}
+
 #define PUT_SERIES(builder, row, field, series)                                                    \
     ((row).field = row_copy(builder, series, sizeof(series)),                                      \
      (row).n_##field = sizeof(series) / sizeof *(series))
@@ -373,5 +406,6 @@ void page_add(struct page_builder *builder, enum list_subject subject, void *obj
         ADD(CAUSES, causes, cause_row);
         ADD(SETTINGS, settings, settings_row);
         ADD(FORECAST, forecasts, forecast_row);
+        ADD(VERDICTS, verdicts, verdict_row);
     }
 }

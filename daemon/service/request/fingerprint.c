@@ -127,6 +127,12 @@ static void simplify(Timerd__Request *copy, uint8_t zone[static ZONE_NAME_BYTES_
         OMIT_TEXT(copy->report, reason, "");
         OMIT(copy->report, after_ns, 0);
         break;
+    case TIMERD__REQUEST__OP_PACK:
+        OMIT_TEXT(copy->pack, target, "");
+        break;
+    case TIMERD__REQUEST__OP_PUT_BACK:
+        OMIT_TEXT(copy->put_back, reason, "");
+        break;
     case TIMERD__REQUEST__OP_TASK_CANCEL:
         OMIT_TEXT(copy->task_cancel, reason, "");
         break;

@@ -45,6 +45,7 @@ static struct fire read_fire(const Timerd__Fire *fire)
                          .dt_ns = fire->dt_ns,
                          .frame = fire->frame,
                          .last = fire->last,
+                         .forced = fire->forced,
                          .counts_frames = !fire->has_due_ns,
                          .dated = fire->dated};
 }
@@ -129,13 +130,14 @@ static int64_t setting(bool present, int64_t value)
     return present ? time_max(value, SETTING_UNSET + 1) : SETTING_UNSET;
 }
 
-static void prepare_queue_set(struct call *call, struct plan *plan)
+struct queue_set_request read_queue_settings(struct bytes queue, const Timerd__QueueSettings *given)
 {
     static const Timerd__QueueSettings none = TIMERD__QUEUE_SETTINGS__INIT;
-    const Timerd__QueueSet *set = call->request->queue_set;
-    const Timerd__QueueSettings *given = set->settings ? set->settings : &none;
-    struct queue_set_request request = {
-        .queue = GET_BYTES(*set, queue),
+
+    if (!given)
+        given = &none;
+    return (struct queue_set_request){
+        .queue = queue,
 #define NUMBER(ID, member, field, ...)                                                             \
     .value[SETTING_##ID] = setting(given->has_##field, given->field),
 #include "proto/queue_spec.def"
@@ -145,9 +147,15 @@ static void prepare_queue_set(struct call *call, struct plan *plan)
                                   ? NS_PER_SECOND
                                   : given->rate_period_ns},
         .rate_wait_ns = given->rate_wait_ns,
-        .reset = set->reset,
     };
+}
 
+static void prepare_queue_set(struct call *call, struct plan *plan)
+{
+    const Timerd__QueueSet *set = call->request->queue_set;
+    struct queue_set_request request = read_queue_settings(GET_BYTES(*set, queue), set->settings);
+
+    request.reset = set->reset;
     queue_set_prepare(plan, &request, call->result);
 }
 

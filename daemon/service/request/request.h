@@ -9,6 +9,7 @@
 
 #include "daemon/core/durable/once_key.h"
 #include "daemon/core/plan.h"
+#include "daemon/core/queue/queue_settings.h"
 #include "daemon/service/reply/reply.h"
 #include "proto/frame.h"
 #include "proto/operation.h"
@@ -49,6 +50,7 @@ struct call {
     const struct handler *handler;
     struct target target; /* the timer, group or clock that the request names, if any */
     enum request_effect effect;
+    bool is_unpacked; /* it is one of the things in the payload of a move */
     struct result *result;
     struct attachments attachments; /* for the answer; they live in the service's reply arena */
     bool *tracked_steps; /* of a transaction: the `tracked` of each step's result; or NULL */
@@ -94,7 +96,7 @@ bool request_handle(struct session *session, struct bytes body);
  */
 int prefetch_requests(const struct client *client, struct buffer input);
 
-/* The rest is for this folder. */
+/* The rest is for this folder, and for the handlers in daemon/service/move/. */
 
 /*
  * Makes the call for a request that is a part of the call `whole`, such as a step. Its `operation`
@@ -124,6 +126,10 @@ bool fingerprint_request(const struct call *call, struct buffer *scratch,
 
 /* Takes the place of reply_to_request for a transaction. */
 void transaction_reply(const struct call *call);
+
+/* Reads the settings that a message gives to a queue. `given` may be NULL. */
+struct queue_set_request read_queue_settings(struct bytes queue,
+                                             const Timerd__QueueSettings *given);
 
 /* Works out the column `effect` of operations.def for a call. */
 enum request_effect request_effect_of(const struct call *call);

@@ -46,8 +46,17 @@ static void prepare_set(struct call *call, struct plan *plan)
         request.has_cycle_offset = set->restore->has_cycle_offset_ns;
     }
     if (set->past) {
-        past = (struct timer_past){set->past->id, set->past->n, set->past->finished,
-                                   set->past->first_by_period};
+        past = (struct timer_past){
+            .id = set->past->id,
+            .n = set->past->n,
+            .finished = set->past->finished,
+            .first_by_period = set->past->first_by_period,
+            .tasks_follow = call->is_unpacked,
+            .has_left = set->past->has_left,
+            .left = set->past->left,
+            .dt_ns = set->past->dt_ns,
+            .dropped = set->past->dropped,
+        };
         request.past = &past;
         request.cycle_offset_ns = set->past->cycle_offset_ns;
         request.has_cycle_offset = set->past->has_cycle_offset_ns;

@@ -101,6 +101,9 @@ static void inspect_row(const timerd_event *event)
     case TIMERD_EVENT_CAUSE_ROW:
         TEXTS(event->as.cause_row->name, event->as.cause_row->cause, event->as.cause_row->text);
         break;
+    case TIMERD_EVENT_VERDICT_ROW:
+        TEXTS(event->as.verdict_row->text);
+        break;
     case TIMERD_EVENT_SETTINGS_ROW:
         TEXTS(event->as.settings_row->name, optional(event->as.settings_row->given->lease_clock));
         break;

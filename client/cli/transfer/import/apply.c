@@ -186,6 +186,13 @@ static timerd_request request_timer(timerd *td, struct entry *timer)
     return timer->replaces && !entry_has(timer, TIMER_FINISHED) ? 0 : import_timer(td, timer);
 }
 
+static timerd_request request_verdict(timerd *td, struct entry *verdict)
+{
+    const char *text = entry_text(verdict, ENTRY_NAME);
+
+    return timerd_unpack(td, text, strlen(text));
+}
+
 static bool take_created(struct entry *entry, const timerd_answer *answer)
 {
     entry->skipped = !answer->created && !entry->replaces;
@@ -226,6 +233,7 @@ enum exit_code import_apply(struct importer *importer)
         {ENTRY_TASK, {"tasks to replace", request_task_cancel, pass_take_found_or_not}},
         {ENTRY_TASK, {"tasks", request_task, take_created}},
         {ENTRY_TIMER, {"timers", request_timer, take_timer}},
+        {ENTRY_VERDICT, {"verdicts", request_verdict, take_created}},
     };
     enum exit_code code = EXIT_OK;
 

@@ -256,13 +256,23 @@ static void check_unique(struct input *input, struct entries *entries, bool by_i
     }
 }
 
+/* A verdict is written as the payload of a move is, but names the group that no pack can take. */
+static bool check_verdict(struct input *input, struct entry *verdict)
+{
+    const char *text = entry_text(verdict, ENTRY_NAME);
+    timerd_move move;
+
+    if (timerd_read_move(text, strlen(text), &move) == 0 && strcmp(move.group, "/") == 0)
+        return true;
+    input_fault(input, verdict, "the verdict is damaged");
+    return false;
+}
+
 void input_check(struct input *input)
 {
     static bool (*const checks[RECORD_KINDS])(struct input *, struct entry *) = {
-        [ENTRY_CLOCK] = check_clock,
-        [ENTRY_QUEUE] = check_queue,
-        [ENTRY_TASK] = check_task,
-        [ENTRY_TIMER] = check_timer,
+        [ENTRY_CLOCK] = check_clock, [ENTRY_QUEUE] = check_queue,     [ENTRY_TASK] = check_task,
+        [ENTRY_TIMER] = check_timer, [ENTRY_VERDICT] = check_verdict,
     };
 
     for (int kind = 0; kind < RECORD_KINDS; kind++) {

@@ -2,10 +2,12 @@
  * Reads an object of JSON into an entry, by the formats of entry.c. Each value is checked by itself
  * here: its type, its form and its range. check.c looks at how the values fit together.
  */
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "client/cli/transfer/import/import.h"
+#include "common/base64.h"
 #include "common/calendar/amount.h"
 #include "common/calendar/cron.h"
 #include "common/calendar/date.h"
@@ -84,30 +86,12 @@ static bool read_text(const struct slot *slot)
  */
 static const char *decode_base64(struct bytes *payload, char out[static TIMERD_PAYLOAD_MAX])
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *end = payload->data + payload->size;
-    const char *at = payload->data;
-    uint32_t pending = 0;
-    unsigned bits = 0;
-    size_t size = 0;
+    ssize_t size = base64_decode(*payload, out, TIMERD_PAYLOAD_MAX);
 
-    for (; at < end && *at != '='; at++) {
-        const char *digit = memchr(digits, *at, sizeof digits - 1);
-
-        if (*at == '\n' || *at == '\r')
-            continue;
-        if (!digit)
-            return "is not base64";
-        pending = (pending & 0xff) << 6 | (uint32_t)(digit - digits);
-        if ((bits += 6) < 8)
-            continue;
-        if (size == TIMERD_PAYLOAD_MAX)
-            return "is larger than 64 KiB";
-        bits -= 8;
-        out[size++] = (char)(pending >> bits);
-    }
-    *payload = (struct bytes){out, size};
-    return bits == 6 || at + strspn(at, "=\r\n") != end ? "is not base64" : NULL;
+    if (size < 0)
+        return size == -EMSGSIZE ? "is larger than 64 KiB" : "is not base64";
+    *payload = (struct bytes){out, (size_t)size};
+    return NULL;
 }
 
 static bool read_payload(const struct slot *slot)
@@ -284,8 +268,8 @@ static bool read_value(const struct slot *slot)
  */
 static bool find_kind(const json_t *object, struct entry *entry)
 {
-    static const enum entry_kind kinds[] = {ENTRY_TASK,  ENTRY_TIMER,  ENTRY_QUEUE, ENTRY_CLOCK,
-                                            ENTRY_PAUSE, ENTRY_HEADER, ENTRY_END};
+    static const enum entry_kind kinds[] = {ENTRY_TASK,  ENTRY_TIMER,   ENTRY_QUEUE,  ENTRY_CLOCK,
+                                            ENTRY_PAUSE, ENTRY_VERDICT, ENTRY_HEADER, ENTRY_END};
 
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         entry->kind = (uint8_t)kinds[i];

@@ -87,7 +87,8 @@ static bool confirm_prune(const struct importer *importer)
 
 static void print_summary(const struct importer *importer)
 {
-    static const char *const keys[RECORD_KINDS] = {"clocks", "pauses", "queues", "tasks", "timers"};
+    static const char *const keys[RECORD_KINDS] = {"clocks", "pauses", "queues",
+                                                   "tasks",  "timers", "verdicts"};
     struct record record = {0};
     size_t skipped = 0;
     size_t replaced = 0;
@@ -97,7 +98,8 @@ static void print_summary(const struct importer *importer)
     for (int kind = 0; kind < RECORD_KINDS; kind++) {
         size_t created = count_unskipped(&importer->input.of[kind]);
 
-        record_number(&record, keys[kind], created);
+        if (kind != ENTRY_VERDICT || created > 0)
+            record_number(&record, keys[kind], created);
         skipped += importer->input.of[kind].count - created;
         for_each_entry(entry, &importer->input.of[kind]) {
             replaced += entry->replaces && !entry->skipped;
