@@ -126,7 +126,7 @@ class Examples(DaemonTestCase):
         self.assertEqual(serve[1], "serve")
         with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=self.daemon.environment()) as worker:
             try:
-                output(os.environ["TIMERCTL"], "queue", "wait", serve[2], env=self.daemon.environment())
+                output(os.environ["TIMERCTL"], "queue", "wait", "builds/city-7", env=self.daemon.environment())
             finally:
                 worker.terminate()
             self.assertIn("level 2", worker.stdout.read())
