@@ -62,9 +62,12 @@ void clock_scale_prepare(struct plan *plan, struct target target, int64_t scale,
 
     if (!clock || !clock_check_scale(scale, result))
         return;
+
+    struct speed speed = clock_speed(clock);
+
     plan->clock.clock = clock;
     plan->clock.scale = scale;
-    if (scale != clock->time->slope.scale || timeline_bend(clock->time).at != TIME_NEVER)
+    if (scale != speed.scale || speed.left_ns > 0)
         plan->apply = apply_scale;
 }
 

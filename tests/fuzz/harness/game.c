@@ -230,11 +230,15 @@ static timerd_request make_request(const Fuzz__Call *call)
     case FUZZ__CALL__VERB__CLOCK_CREATE:
         return timerd_clock_create(td, name, lifetime,
                                    TIMERD_CLOCK(.parent = call->clock, .manual = has(call, 2),
-                                                .fps = has(call, 4) ? 60 : 0));
+                                                .fps = has(call, 4) ? 60 : 0,
+                                                .while_held = has(call, 8)));
     case FUZZ__CALL__VERB__CLOCK_FOLLOW:
+        if (has(call, 2))
+            return (has(call, 1) ? timerd_clock_release : timerd_clock_hold)(td, name);
         return timerd_clock_follow(td, name);
     case FUZZ__CALL__VERB__CLOCK_SCALE:
-        return timerd_clock_scale(td, name, call->variant, NULL);
+        return timerd_clock_scale(td, name, call->variant,
+                                  TIMERD_CLOCK_CHANGE(.duration = call->amount));
     case FUZZ__CALL__VERB__CLOCK_PAUSE:
         return (has(call, 1) ? timerd_clock_resume : timerd_clock_pause)(td, name, NULL);
     case FUZZ__CALL__VERB__CLOCK_REMOVE:

@@ -306,6 +306,53 @@ START_TEST(a_last_fire_stays_kept_back_on_a_paused_clock_that_is_unfollowed)
 }
 END_TEST
 
+START_TEST(a_reading_crosses_the_end_of_a_scale_without_the_daemon)
+{
+    ok(game, timerd_clock_create(game, "p", TIMERD_EPHEMERAL, TIMERD_CLOCK(.scale = TIMERD_ZERO)));
+    ok(game, timerd_set(game, "a", TIMERD_TIMER(.clock = "p", .in = MS(1000))));
+    ok(game, timerd_clock_scale(game, "p", 3, TIMERD_CLOCK_CHANGE(.duration = MS(50))));
+
+    /* The handle is not dispatched, so it hears nothing of the end. */
+    for (timerd_ns end = now_of("real") + MS(50); now_of("real") <= end;)
+        ck_assert_int_le(now_of("p"), MS(150));
+    ck_assert_int_eq(now_of("p"), MS(150));
+    ck_assert_int_eq(left_of("a"), MS(850));
+    ck_assert_int_eq(clock_row(game, "p").now, MS(150));
+    ck_assert_int_eq(timerd_clock_pause(game, "p", TIMERD_CLOCK_CHANGE(.duration = 1)), -EINVAL);
+}
+END_TEST
+
+START_TEST(a_held_clock_is_kept_and_stands_still_while_the_daemon_is_away)
+{
+    timerd *other = open_client("other");
+    char name[16];
+
+    ok(other, timerd_clock_create(other, "p", TIMERD_DURABLE, TIMERD_CLOCK(.while_held = true)));
+    close_client(other);
+    ok(game, timerd_clock_hold(game, "p"));
+    /* More idle clocks than the handle keeps. */
+    for (int i = 0; i < 100; i++) {
+        snprintf(name, sizeof name, "idle/%d", i);
+        timerd_import_clock(game, name, TIMERD_CLOCK(.while_held = true), NULL);
+        timerd_clock_hold(game, name);
+        timerd_clock_release(game, name);
+    }
+    settle();
+    settle();
+    ck_assert_int_eq(timerd_now(game, "idle/0", &(timerd_ns){0}), -ENOENT);
+    ck_assert_int_gt(now_of("p"), 0);
+
+    /* The new daemon has no store, so the hold cannot be restored. */
+    test_daemon_restart(&server);
+    await_length_of("link down");
+
+    timerd_ns stopped = now_of("p");
+
+    ck_assert_int_eq(now_of("p"), stopped);
+    await_story("link down; refused: not_found");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite("readings", running_clocks_agree_with_the_daemon, readings_need_no_daemon,
@@ -319,5 +366,7 @@ Suite *test_suite(void)
                        a_clock_that_is_followed_or_has_a_timer_is_not_let_go,
                        a_follow_or_a_set_that_crosses_the_librarys_stop_wins,
                        an_unfollowed_clock_is_forgotten_once_no_timer_needs_it,
-                       a_last_fire_stays_kept_back_on_a_paused_clock_that_is_unfollowed);
+                       a_last_fire_stays_kept_back_on_a_paused_clock_that_is_unfollowed,
+                       a_reading_crosses_the_end_of_a_scale_without_the_daemon,
+                       a_held_clock_is_kept_and_stands_still_while_the_daemon_is_away);
 }

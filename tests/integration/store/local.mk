@@ -2,6 +2,7 @@
 
 store_scripts = \
 	tests/integration/store/test_backup.py \
+	tests/integration/store/test_clock_speeds.py \
 	tests/integration/store/test_crash_consistency.py \
 	tests/integration/store/test_damage.py \
 	tests/integration/store/test_disk.py \

@@ -161,6 +161,7 @@ static void create_clock(struct dice *dice, struct actor *actor)
     request.parent = bytes_of(request.manual ? NULL : PICK(dice, clocks));
     request.ephemeral = one_in(dice, 3);
     request.has_fps = one_in(dice, 3);
+    request.while_held = one_in(dice, 5);
     request.fps = request.has_fps ? 3 : 0;
     request.follow = one_in(dice, 2);
     request.dated = request.has_start_ns = one_in(dice, 2);
@@ -174,12 +175,17 @@ static void change_clock(struct dice *dice, struct actor *actor)
     struct target target = some_clock(dice);
     int64_t scale = PICK(dice, scales);
     bool flag = one_in(dice, 4);
-    uint32_t kind = roll(dice, 5);
+    int64_t for_ns = SECONDS(roll(dice, 4));
+    uint32_t kind = roll(dice, 9);
 
     if (kind == 0)
         SEND(actor, clock_remove, target, !flag);
     else if (kind == 1)
         SEND(actor, clock_scale, target, scale);
+    else if (kind < 4)
+        SEND(actor, clock_scale_for, target, scale, for_ns);
+    else if (kind < 6)
+        SEND(actor, clock_hold, target.name, !flag);
     else
         SEND(actor, clock_pause, target, flag);
 }

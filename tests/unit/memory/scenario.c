@@ -99,6 +99,13 @@ static void make_clocks(void)
     ASK(GAME, timerd_clock_scale(GAME, "zone/1", 2, NULL));
     ASK(GAME, timerd_clock_pause(GAME, "hero", NULL));
     ASK(GAME, timerd_clock_resume(GAME, "hero", NULL));
+    ADD(GAME, timerd_clock_create(GAME, "play", TIMERD_DURABLE,
+                                  TIMERD_CLOCK(.parent = "world", .while_held = true)));
+    ASK(GAME, timerd_clock_scale(GAME, "play", 2, TIMERD_CLOCK_CHANGE(.duration = SECONDS(1))));
+    ASK(GAME, timerd_clock_scale(GAME, "hero", 1, TIMERD_CLOCK_CHANGE(.duration = TIMERD_DAYS(9))));
+    ASK(WORKER, timerd_clock_hold(WORKER, "play"));
+    ASK(WORKER, timerd_clock_release(WORKER, "play"));
+    ASK(GAME, timerd_clock_hold(GAME, "play"));
 }
 
 static void set_timers(void)

@@ -76,6 +76,18 @@ static inline void clock_scale(struct client *caller, struct target target, int6
     CARRY_OUT(clock_scale_prepare, target, scale);
 }
 
+static inline void clock_scale_for(struct client *caller, struct target target, int64_t scale,
+                                   int64_t for_ns, struct result *result)
+{
+    CARRY_OUT(clock_scale_for_prepare, target, scale, for_ns);
+}
+
+static inline void clock_hold(struct client *caller, struct bytes name, bool held,
+                              struct result *result)
+{
+    CARRY_OUT(clock_hold_prepare, name, 0, held);
+}
+
 static inline void clock_pause(struct client *caller, struct target target, bool paused,
                                struct result *result)
 {
