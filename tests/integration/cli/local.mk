@@ -10,6 +10,7 @@ cli_scripts = \
 	tests/integration/cli/test_serve.py \
 	tests/integration/cli/test_text.py \
 	tests/integration/cli/test_top.py \
+	tests/integration/cli/test_transaction.py \
 	tests/integration/cli/test_transfer.py
 TESTS += $(cli_scripts)
 EXTRA_DIST += $(cli_scripts)

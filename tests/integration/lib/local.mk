@@ -14,6 +14,7 @@ lib_programs = \
 	tests/integration/lib/test_requests \
 	tests/integration/lib/test_scale \
 	tests/integration/lib/test_settle \
+	tests/integration/lib/test_transactions \
 	tests/integration/lib/test_watches \
 	tests/integration/lib/test_workers
 check_PROGRAMS += $(lib_programs)
@@ -34,6 +35,7 @@ tests_integration_lib_test_readings_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_requests_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_scale_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_settle_LDADD = $(STORY_LIBS)
+tests_integration_lib_test_transactions_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_watches_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_workers_LDADD = $(STORY_LIBS)
 

@@ -7,7 +7,8 @@ lua_tests = \
 	tests/integration/lua/test_manual.lua \
 	tests/integration/lua/test_processes.py \
 	tests/integration/lua/test_queues.lua \
-	tests/integration/lua/test_timers.lua
+	tests/integration/lua/test_timers.lua \
+	tests/integration/lua/test_transactions.lua
 TESTS += $(lua_tests)
 EXTRA_DIST += $(lua_tests) tests/integration/lua/run_lua.py tests/integration/lua/stage.lua
 LUA_LOG_COMPILER = $(PYTHON) $(top_srcdir)/tests/integration/lua/run_lua.py

@@ -5,7 +5,8 @@ memory_programs = \
 	tests/unit/memory/test_each_allocation \
 	tests/unit/memory/test_no_memory \
 	tests/unit/memory/test_plans \
-	tests/unit/memory/test_sqlite
+	tests/unit/memory/test_sqlite \
+	tests/unit/memory/test_transactions
 check_PROGRAMS += $(memory_programs)
 TESTS += $(memory_programs)
 
@@ -42,3 +43,10 @@ tests_unit_memory_test_plans_LDFLAGS = $(FAULT_LINK_FLAGS)
 
 tests_unit_memory_test_sqlite_LDADD = $(FAULT_LIBS) $(SQLITE_LIBS)
 tests_unit_memory_test_sqlite_LDFLAGS = $(FAULT_LINK_FLAGS)
+
+tests_unit_memory_test_transactions_SOURCES = \
+	tests/unit/memory/rig.c \
+	tests/unit/memory/snapshot.c \
+	tests/unit/memory/test_transactions.c
+tests_unit_memory_test_transactions_LDADD = client/lib/libclient.la $(FAULT_LIBS)
+tests_unit_memory_test_transactions_LDFLAGS = $(FAULT_LINK_FLAGS)
