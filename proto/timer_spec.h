@@ -51,6 +51,7 @@ struct set_request {
 #define NUMBER(ID, member, field, ...) bool has_##field;
 #include "proto/timer_spec.def"
     bool frames;                   /* `delay` and `period` count frames, not nanoseconds */
+    bool clock_is_default;         /* if `clock` is not dated, a dated timer goes on "wall" */
     uint64_t tag;                  /* by which the client tracks the timer; 0 if it does not */
     const struct timer_past *past; /* for an import; otherwise NULL */
     /* For a timer that comes back from the store or after a reconnect; otherwise NULL. */

@@ -22,7 +22,7 @@ AM_TESTS_ENVIRONMENT = \
 	       PYTHONPATH='$(subst $() ,:,$(test_python_path))' \
 	       PYTHONDONTWRITEBYTECODE=1 \
 	       CK_TIMEOUT_MULTIPLIER=$${CK_TIMEOUT_MULTIPLIER:-10}; \
-	unset TIMERD_SOCKET TIMERD_SPACE;
+	unset TIMERD_SOCKET TIMERD_SPACE TIMERD_CLOCK;
 
 if !HAVE_TEST_TOOLS
 check_DATA += missing-test-tools

@@ -145,6 +145,9 @@ timerd_ns cli_time_left(const struct cli *cli);
  */
 timerd_ns cli_patience(const struct cli *cli, timerd_ns most);
 
+/* The value of TIMERD_CLOCK, which the library makes the handle's default clock; or NULL. */
+const char *cli_default_clock(void);
+
 /* Copies the row to the timerd_status_row at `data`. The copy's pointers must not be used. */
 timerd_status_row_fn cli_copy_status;
 

@@ -32,6 +32,13 @@ timerd_ns cli_patience(const struct cli *cli, timerd_ns most)
     return left < most ? left : most;
 }
 
+const char *cli_default_clock(void)
+{
+    const char *clock = getenv("TIMERD_CLOCK");
+
+    return clock && *clock ? clock : NULL;
+}
+
 static void on_link(timerd *td, const timerd_link *link, void *data)
 {
     struct cli *cli = data;
@@ -127,6 +134,8 @@ enum exit_code cli_connect(struct cli *cli)
         return EXIT_OK;
     if (fault)
         return cli_invalid(cli, "the space's name %s", fault);
+    if (cli_default_clock() && (fault = name_check(bytes_of(cli_default_clock()))))
+        return cli_invalid(cli, "TIMERD_CLOCK: the clock's name %s", fault);
 
     int error = timerd_open(
         &cli->td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space, .name = "timerctl",

@@ -285,7 +285,11 @@ typedef struct timerd_options {
     size_t buffer_bytes;
     /* How long to keep trying a daemon that is away; default for ever. TIMERD_ZERO: not at all. */
     timerd_ns patience;
-    /* The clock of timers and sleeps that name none; default $TIMERD_CLOCK, or else "real". */
+    /*
+     * The default clock: that of each timer and sleep which names none, and the parent of each new
+     * clock which names none. By default it is $TIMERD_CLOCK, or else "real". A dated timer is on
+     * "wall" unless the default clock is dated. Imports, leases and time limits never use it.
+     */
     const char *clock;
 } timerd_options;
 
@@ -415,7 +419,7 @@ typedef struct timerd_name {
 
 typedef struct timerd_timer_options {
     size_t size;
-    const char *clock; /* default "real" */
+    const char *clock; /* NULL for the handle's default clock */
     /*
      * Give time or frames, not both. With no field set, the timer fires at the next pass or tick.
      * A repeating timer is first due after one period, or at once with `.in = TIMERD_ZERO`.
@@ -487,7 +491,7 @@ timerd_request timerd_every(timerd *td, const char *name, timerd_ns period, time
                             void *data);
 
 /*
- * Calls `on_fire` at the clock's next pass or tick (NULL is "real"), once, however often it is
+ * Calls `on_fire` at the clock's next pass or tick (NULL is the default), once, however often it is
  * asked for under this name before then.
  */
 timerd_request timerd_later(timerd *td, const char *clock, const char *name,
@@ -588,7 +592,7 @@ int timerd_frames_left(timerd *td, const char *name, int64_t *left);
 
 typedef struct timerd_clock_options {
     size_t size;
-    const char *parent; /* default "real" */
+    const char *parent; /* NULL for the handle's default clock */
     bool manual;        /* no parent: only ticks and advances move it */
     bool freeze;        /* durable: stands still while the daemon is down */
     bool dated;         /* `start` is a date; a clock below a dated one is dated anyway */
@@ -643,6 +647,8 @@ timerd_request timerd_clock_release(timerd *td, const char *name);
 
 /*
  * Removes a clock. If anything is on or below it, that is TIMERD_CONFLICT, unless `force` is set.
+ * With a group, it removes the group's clocks, durable ones too, and answers their `count`. They
+ * may then be below one another.
  */
 timerd_request timerd_clock_remove(timerd *td, const char *name,
                                    const timerd_clock_change_options *options);
@@ -690,10 +696,10 @@ int timerd_settle(timerd *td, const char *clock, timerd_ns by, const timerd_sett
                   timerd_ns *moved);
 
 /*
- * These read a clock's time and its frame, with no round trip; NULL is "real". The handle knows the
- * built-in clocks once the link is up. It knows another clock once it has had the answer to
- * creating it, following it, or setting an ephemeral timer on it. They return 0, or -ENOENT for a
- * clock that the handle does not know.
+ * These read a clock's time and its frame, with no round trip; NULL is the default clock. The
+ * handle knows that and the built-in clocks once the link is up. It knows another clock once it has
+ * had the answer to creating it, following it, or setting an ephemeral timer on it. They return 0,
+ * or -ENOENT for a clock that the handle does not know.
  */
 int timerd_now(timerd *td, const char *clock, timerd_ns *now);
 int timerd_frame(timerd *td, const char *clock, int64_t *frame);
@@ -773,7 +779,7 @@ typedef struct timerd_push_options {
     const void *bytes;
     size_t bytes_size;
     timerd_ns sleep;     /* counted from the task's start */
-    const char *clock;   /* of the sleep; default "real" */
+    const char *clock;   /* of the sleep; NULL for the handle's default clock */
     bool ephemeral;      /* cancelled when this handle goes */
     bool done_on_return; /* self: done when `on_start` returns, unless that reported on it */
     bool report_end;     /* for timerd_next; `on_end` implies it */

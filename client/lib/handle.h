@@ -67,7 +67,14 @@ struct timerd {
     bool only_looks;
     char space[LABEL_BYTES_MAX + 1];
     char name[LABEL_BYTES_MAX + 1];
+    char default_clock[NAME_SIZE]; /* "" if it has none */
 };
+
+/* The clock of a request that names `given`, which may be NULL. NULL leaves it to the daemon. */
+static inline const char *clock_or_default(const timerd *td, const char *given)
+{
+    return given || !td->default_clock[0] ? given : td->default_clock;
+}
 
 /* A tag is looked up together with its kind, so a wrong reply cannot confuse the structs. */
 enum record_kind {

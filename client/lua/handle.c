@@ -36,6 +36,7 @@ static const struct field open_fields[] = {
     FIELD(timerd_options, buffer_bytes, COUNT),
     FIELD(timerd_options, patience, SECONDS),
     FIELD(timerd_options, only_looks, BOOLEAN),
+    FIELD(timerd_options, clock, STRING),
     FUNCTION_FIELD(on_error),
     FUNCTION_FIELD(on_link),
     {0},
@@ -58,7 +59,8 @@ static int open_handle(lua_State *L)
     int error = -timerd_open(box, &options);
 
     if (error == EINVAL)
-        errors_raise(L, "option 'space', 'name' or 'patience' is not valid");
+        errors_raise(
+            L, "option 'space', 'name', 'patience' or 'clock' (or TIMERD_CLOCK) is not valid");
     errno = error;
     return error ? luaL_fileresult(L, false, "cannot reach timerd") : 1;
 }
@@ -89,7 +91,7 @@ static int is_inherited(lua_State *L)
     timerd *td = *box_of(L);
     timerd_ns now;
 
-    lua_pushboolean(L, td && timerd_now(td, NULL, &now) == -ECHILD);
+    lua_pushboolean(L, td && timerd_now(td, "real", &now) == -ECHILD);
     return 1;
 }
 
@@ -229,7 +231,8 @@ static int get_fd(lua_State *L)
 
 static int take_reading(lua_State *L, int reading(timerd *, const char *, int64_t *), bool is_time)
 {
-    const char *name = read_string(L, 2, "the name");
+    bool is_of_clock = reading == timerd_now || reading == timerd_frame;
+    const char *name = is_of_clock && lua_isnoneornil(L, 2) ? NULL : read_string(L, 2, "the name");
     timerd *td = handle_get(L);
     int64_t value;
 

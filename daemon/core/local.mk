@@ -30,6 +30,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/clock/clock_change.c \
 	daemon/core/clock/clock_hold.c \
 	daemon/core/clock/clock_remove.c \
+	daemon/core/clock/clock_remove.h \
+	daemon/core/clock/clock_remove_group.c \
 	daemon/core/clock/clock_settle.c \
 	daemon/core/durable/change.c \
 	daemon/core/durable/change.h \

@@ -69,6 +69,17 @@ struct client *scope_after(const struct scope *scope, uint64_t id)
     return NULL;
 }
 
+bool scope_has(const struct scope *scope, const struct client *owner)
+{
+    if (client_is_durable(owner))
+        return reaches_durable(scope);
+    if (scope->lifetime == LIFETIME_DURABLE)
+        return false;
+    if (scope->kind == SCOPE_NAMED)
+        return strcmp(owner->name, scope->name) == 0;
+    return scope->kind == SCOPE_ALL || owner->id == scope->id;
+}
+
 static void refuse_several(const struct scope *scope, struct bytes name,
                            const struct object_type *type, struct result *result)
 {

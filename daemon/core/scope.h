@@ -40,6 +40,9 @@ bool scope_parse_target(struct scope *scope, struct client *caller, struct targe
 struct client *scope_first(const struct scope *scope);
 struct client *scope_after(const struct scope *scope, uint64_t id);
 
+/* Whether the owner is in the scope, or was until it left. */
+bool scope_has(const struct scope *scope, const struct client *owner);
+
 #define scope_for_each(owner, scope)                                                               \
     for (struct client * (owner) = scope_first(scope); (owner);                                    \
          (owner) = scope_after(scope, (owner)->id))

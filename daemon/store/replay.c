@@ -103,7 +103,8 @@ struct job *replay_start_job(struct replay *replay, const struct job_checkpoint 
 
     if (!job)
         (void)REFUSE_NO_MEMORY(&replay->result);
-    else if (checkpoint->kind == JOB_CLOCK_REMOVE)
+    else if (checkpoint->clock &&
+             (checkpoint->kind == JOB_CLOCK_REMOVE || checkpoint->kind == JOB_CLOCK_GROUP_REMOVE))
         find_clock(replay, checkpoint->clock->id)->has_removal = true;
     return job;
 }

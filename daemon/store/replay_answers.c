@@ -169,6 +169,12 @@ static bool fits_in(struct replay *replay, const struct job_checkpoint *checkpoi
     switch (checkpoint->kind) {
     case JOB_CLOCK_REMOVE:
         return !replay_has_removal(replay, checkpoint->clock);
+    case JOB_CLOCK_GROUP_REMOVE:
+        return !name_check_path(checkpoint->name) && name_is_group(checkpoint->name) &&
+               checkpoint->from >= 0 && checkpoint->from <= CLOCK_GROUP_REMOVING &&
+               (!checkpoint->clock || (checkpoint->from == CLOCK_GROUP_REMOVING &&
+                                       !clock_is_built_in(checkpoint->clock) &&
+                                       !replay_has_removal(replay, checkpoint->clock)));
     case JOB_ADVANCE:
     case JOB_TICK:
         return clock_is_free_to_move(checkpoint->clock) && is_amount(checkpoint->left) &&
@@ -192,7 +198,7 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record,
     const struct clock *clock = checkpoint->clock;
 
     checkpoint->kind = (enum job_kind)record->kind;
-    if (record->kind > JOB_SHIFT)
+    if (record->kind > JOB_CLOCK_GROUP_REMOVE)
         return REFUSE_RECORD(replay, "an unfinished operation is of an unknown kind");
     if (checkpoint->kind >= JOB_CLOCK_REMOVE && checkpoint->kind <= JOB_TICK &&
         (!clock || clock_is_built_in(clock)))

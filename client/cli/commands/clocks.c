@@ -4,6 +4,7 @@
 #include "client/cli/command.h"
 #include "common/calendar/amount.h"
 #include "common/calendar/date.h"
+#include "common/name.h"
 
 static enum exit_code run_create(struct cli *cli, const struct arguments *arguments)
 {
@@ -51,11 +52,17 @@ static timerd_request ask_resume(timerd *td, const struct arguments *arguments)
                                TIMERD_CLOCK_CHANGE(.client = arguments->client));
 }
 
-static timerd_request ask_rm(timerd *td, const struct arguments *arguments)
+static enum exit_code run_rm(struct cli *cli, const struct arguments *arguments)
 {
-    return timerd_clock_remove(td, arguments->operand[0],
-                               TIMERD_CLOCK_CHANGE(.client = arguments->client,
-                                                   .force = arguments->option[OPT_FORCE].given));
+    const char *name = arguments->operand[0];
+    bool is_group = name_is_group(bytes_of(name));
+    const timerd_clock_change_options *options =
+        TIMERD_CLOCK_CHANGE(.client = arguments->client,
+                            .force = arguments->option[OPT_FORCE].given);
+
+    cli_may_take_long(cli, is_group ? "Removing the clocks" : "Removing the clock", NULL);
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli, timerd_clock_remove(cli->td, name, options), is_group ? SHOW_COUNT : 0);
 }
 
 static timerd_request ask_scale(timerd *td, const struct arguments *arguments)
@@ -281,12 +288,13 @@ const struct command clock_commands[] = {
     },
     {
         .name = "clock rm",
-        .operands = "NAME",
-        .summary = "Remove a clock",
-        .examples = "clock rm room/9 --force",
+        .operands = "NAME|GROUP/",
+        .summary = "Remove a clock, or the clocks of a group",
+        .details = "Without --force, nothing changes if anything else depends on one of them.",
+        .examples = "clock rm room/9 --force\nclock rm player/42/",
         .options = {{OPT_FORCE, "cancel what is on and below it"}, {OPT_CLIENT, NULL}},
-        .change = ask_rm,
-        .progress_label = "Removing the clock",
+        .takes_once = true,
+        .run = run_rm,
     },
     {0},
 };

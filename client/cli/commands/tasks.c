@@ -198,7 +198,7 @@ const struct command task_commands[] = {
                 {OPT_PRIORITY, "lower goes first; default 0"},
                 {OPT_SELF, "start it here, not at a worker"},
                 {OPT_SLEEP, "just occupy its turn for D"},
-                {OPT_CLOCK, "the clock of the sleep; default real"},
+                {OPT_CLOCK, "the clock of the sleep; default $TIMERD_CLOCK or real"},
                 {OPT_BARRIER, "be done when all tasks before it have ended"},
                 {OPT_EPHEMERAL, "be cancelled when this client goes"},
                 {OPT_WAIT, "stay until the task has ended"},

@@ -79,7 +79,8 @@ static enum exit_code read_timer_options(const struct cli *cli, struct arguments
 static void copy_reading(timerd *td, const timerd_clock_row *row, void *now)
 {
     (void)td;
-    *(timerd_ns *)now = row->now;
+    if (row->dated)
+        *(timerd_ns *)now = row->now;
 }
 
 /*
@@ -89,14 +90,15 @@ static void copy_reading(timerd *td, const timerd_clock_row *row, void *now)
 static timerd_ns time_since_date(timerd *td, const timerd_timer_options *options)
 {
     timerd_ns at = options->at == TIMERD_ZERO ? 0 : options->at;
-    timerd_ns now = options->clock ? at : wall_now();
+    const char *clock = options->clock ? options->clock : cli_default_clock();
+    timerd_ns now = wall_now();
 
     if (options->at == 0)
         return 0;
     /* A failure is ignored: if there is no such clock, the set will be refused for it. */
-    if (options->clock)
-        timerd_wait(td, timerd_list_clocks(td, options->clock, NULL, copy_reading, &now),
-                    TIMERD_FOREVER, NULL);
+    if (clock)
+        timerd_wait(td, timerd_list_clocks(td, clock, NULL, copy_reading, &now), TIMERD_FOREVER,
+                    NULL);
     return time_subtract(now, at);
 }
 

@@ -9,6 +9,7 @@ enum {
     TAKES_MODE = 2,
     TAKES_FRAMES = 4,
     TAKES_DURATION = 8,
+    TAKES_GROUP = 16, /* in place of a name */
 };
 
 /* Returns the scale in millionths, as the wire has it. */
@@ -38,8 +39,24 @@ static timerd_clock_change_options read_change(timerd *td, const char *name,
         ((known.jump || known.step) && !(takes & TAKES_MODE)) ||
         (known.duration && !(takes & TAKES_DURATION)))
         REJECT(td, EINVAL, "an option is set that is for another call");
-    check_name_argument(td, "the clock's name", name);
+    if (takes & TAKES_GROUP)
+        check_path_argument(td, "the clock's name", name);
+    else
+        check_name_argument(td, "the clock's name", name);
     return known;
+}
+
+/*
+ * Puts a clock that names no parent below the handle's default clock. It starts at 0 as it would
+ * below "real", even if the default clock is dated.
+ */
+static void use_default_parent(const timerd *td, const char *name, timerd_clock_options *options)
+{
+    if (!td->default_clock[0] || options->parent || options->manual ||
+        bytes_equal(bytes_of(name), bytes_of(td->default_clock)))
+        return;
+    options->parent = td->default_clock;
+    options->start = options->start ? options->start : TIMERD_ZERO;
 }
 
 /* `past` is NULL except in an import, which does not follow the clock. */
@@ -59,6 +76,8 @@ static timerd_request create_clock(timerd *td, const char *name, timerd_lifetime
     /* A scale that is out of range must not be converted to an integer below. */
     if (td->rejection)
         return outbox_reject(td, td->rejection);
+    if (!past)
+        use_default_parent(td, name, &known);
     PUT_STRING(create, name, name);
     PUT_NONZERO(create, ephemeral, lifetime == TIMERD_EPHEMERAL);
 #define NUMBER(ID, member, field, ...) PUT_OPTION(create, field, known.member);
@@ -154,7 +173,7 @@ timerd_request timerd_clock_remove(timerd *td, const char *name,
                                    const timerd_clock_change_options *options)
 {
     Timerd__ClockRemove message = TIMERD__CLOCK_REMOVE__INIT;
-    timerd_clock_change_options known = read_change(td, name, options, TAKES_FORCE);
+    timerd_clock_change_options known = read_change(td, name, options, TAKES_FORCE | TAKES_GROUP);
 
     PUT_TARGET(message, name, known.client);
     PUT_NONZERO(message, force, known.force);
@@ -218,7 +237,8 @@ timerd_request timerd_clock_unfollow(timerd *td, const char *name)
 /* Reads a mirrored clock. As in the daemon, the handle's own clock hides a durable namesake. */
 static int read_clock(timerd *td, const char *name, bool frames, int64_t *reading)
 {
-    struct bytes path = bytes_of(name ? name : "real");
+    const char *chosen = clock_or_default(td, name);
+    struct bytes path = bytes_of(chosen ? chosen : "real");
     const char *fault = name_check(path);
 
     if (check_process(td) < 0)
@@ -230,6 +250,9 @@ static int read_clock(timerd *td, const char *name, bool frames, int64_t *readin
 
     if (!clock)
         clock = name_tree_find(&td->clocks.durable, path);
+    /* The default clock may have been created since it was last asked for. */
+    if (!clock && !name)
+        (void)following_ask_for_default(td);
     if (!clock || td->link.client_id == 0)
         return FAIL(td, ENOENT, "this handle does not know the clock '%s' yet", path.data);
     following_note_use(td, clock);

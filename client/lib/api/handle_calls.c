@@ -16,12 +16,18 @@ static int start(timerd *td, const timerd_options *options)
 {
     const char *space = options->space ? options->space : "default";
     const char *name = options->name ? options->name : system_program_name();
+    const char *clock = options->clock ? options->clock : secure_getenv("TIMERD_CLOCK");
 
     /* A program's own name need not be valid as a client's name. */
     if (!options->name && name_check_client(bytes_of(name)))
         name = "unnamed";
-    if (name_check_space(bytes_of(space)) || name_check_client(bytes_of(name)))
+    /* An empty variable counts as unset, and "real" is what the daemon assumes anyway. */
+    if (clock && ((!options->clock && !*clock) || strcmp(clock, "real") == 0))
+        clock = NULL;
+    if (name_check_space(bytes_of(space)) || name_check_client(bytes_of(name)) ||
+        (clock && name_check(bytes_of(clock))))
         return -EINVAL;
+    snprintf(td->default_clock, sizeof td->default_clock, "%s", clock ? clock : "");
     snprintf(td->space, sizeof td->space, "%s", space);
     snprintf(td->name, sizeof td->name, "%s", name);
     td->on_error = options->on_error;

@@ -37,6 +37,8 @@ timerd_request timerd_push(timerd *td, const char *queue, const timerd_push_opti
     timerd_push_options known;
 
     READ_OPTIONS(td, known, options);
+    if (known.kind == TIMERD_TASK_SLEEP || known.sleep)
+        known.clock = clock_or_default(td, known.clock);
 
     Timerd__Push push = describe_push(td, queue, &known);
 

@@ -39,6 +39,10 @@ static timerd_request submit_set(timerd *td, const char *name, const timerd_time
     /* A timer with no schedule at all fires at the next pass or tick. */
     set.has_delay |= !set.has_period && !set.has_at_ns && !set.has_cron && !set.has_every_days;
     set.past = past;
+    if (td->default_clock[0] && !options->clock && !past) {
+        PUT_BYTES(set, clock, bytes_of(td->default_clock));
+        PUT(set, clock_is_default, true);
+    }
     if (options->queue || td->rejection)
         return outbox_submit(td, REQUEST(SET, set, &set));
     return timers_submit(td, &set, options);

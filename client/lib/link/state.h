@@ -50,6 +50,7 @@ struct link {
     bool refused;          /* the daemon refused the latest Hello */
     bool reported_down;    /* the application has been told of the present outage */
     bool reported_refusal; /* and it has been told of a refused Hello during that outage */
+    bool owes_up;          /* the Welcome has come, and on_link has not been told yet */
     bool for_good;         /* there will be no further attempt to connect */
 
     /* Why the link last went down. */

@@ -95,6 +95,12 @@ void reconnect_and_send(timerd *td);
 void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct delivery *delivery);
 
 /*
+ * Tells on_link that the link is up, if that is owed. It waits for the default clock's state, so
+ * that the callback can read that clock as it could read "real".
+ */
+void reconnect_report_up(timerd *td, struct delivery *delivery);
+
+/*
  * Call in LINK_BROKEN, once all replies have been handled. Goes on to LINK_WAITING or LINK_ENDING,
  * and may make an event for on_link.
  */

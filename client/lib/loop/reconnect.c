@@ -4,7 +4,7 @@
  * The normal path, through the states of enum link_state:
  * 1. GREETING. The socket is connected, and a Hello is sent. The first Hello is request 1 of the
  *    outbox, and the application's requests follow it without waiting.
- * 2. UP. The Welcome has come, and on_link is told.
+ * 2. UP. The Welcome has come. on_link is told, once the state of any default clock has come too.
  * 3. BROKEN. The stream has ended, or the daemon has sent a Closing. The replies that were read
  *    before that are still handled.
  * 4. WAITING. on_link is told, and the handle's ephemeral tasks end as lost. Its timers, clocks and
@@ -82,7 +82,11 @@ int reconnect_open(timerd *td, const char *path, int64_t patience_ns)
 
     Timerd__Hello hello = make_hello(td);
     timerd_request greeting = outbox_submit_internal(td, REQUEST(HELLO, hello, &hello));
-    int error = greeting < 0 ? (int)greeting : link_connect(link);
+    int error = greeting < 0 ? (int)greeting : following_ask_for_default(td);
+
+    if (error == 0)
+        error = link_connect(link);
+
     bool absent = error == -ENOENT || error == -ECONNREFUSED || error == -EAGAIN;
 
     if (error < 0 && (!absent || patience_ns <= 0))
@@ -168,7 +172,18 @@ void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct deliv
             restore_begin(td);
     }
     real_time_on_welcome(td, welcome);
-    delivery->link = (timerd_link){.up = true, .client_id = welcome->client_id, .message = ""};
+    link->owes_up = true;
+    reconnect_report_up(td, delivery);
+}
+
+void reconnect_report_up(timerd *td, struct delivery *delivery)
+{
+    struct link *link = &td->link;
+
+    if (!link->owes_up || following_awaits_default(td))
+        return;
+    link->owes_up = false;
+    delivery->link = (timerd_link){.up = true, .client_id = link->client_id, .message = ""};
     if (!td->closing)
         DELIVER(delivery, LINK, link, td->on_link, td->data);
 }
@@ -197,6 +212,7 @@ void reconnect_on_break(timerd *td, struct delivery *delivery)
     struct link *link = &td->link;
 
     clocks_on_break(td);
+    link->owes_up = false;
     link->for_good |= link->reported_down && system_boottime_ns() >= link->give_up_ns;
     if (link->for_good)
         link->state = LINK_ENDING;

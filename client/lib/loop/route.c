@@ -38,6 +38,8 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
     if (!slot->internal)
         answers_complete(td, slot->completion, delivery);
     outbox_mark_answered(&td->outbox, slot);
+    if (td->link.owes_up)
+        reconnect_report_up(td, delivery);
     return HANDLED;
 }
 

@@ -91,6 +91,7 @@ static struct mirrored_clock *add(timerd *td, struct name_tree *tree, struct byt
     list_init(&clock->idle_link);
     clock->tree = tree;
     clock->ephemeral = tree == &td->clocks.own;
+    clock->pinned = bytes_equal(name, bytes_of(td->default_clock));
     clock->references = 1;
     clock->id = id;
     return clock;
@@ -279,9 +280,9 @@ bool mirrored_clock_is_stopped(const struct mirrored_clock *clock)
     return clock && clock->tree;
 }
 
-bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name)
+bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes path)
 {
-    while (clock && !bytes_equal(mirrored_clock_name(clock), name))
+    while (clock && !name_covers(path, mirrored_clock_name(clock)))
         clock = clock->parent;
-    return clock != NULL;
+    return clock && !(name_is_group(path) && mirrored_clock_is_built_in(clock));
 }

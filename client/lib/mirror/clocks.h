@@ -133,8 +133,11 @@ int64_t mirrored_clock_frame(const struct mirrored_clock *clock);
 /* Whether the clock, which may be NULL, or a clock above it is paused. */
 bool mirrored_clock_is_stopped(const struct mirrored_clock *clock);
 
-/* Whether the clock, which may be NULL, or a clock above it has this name. */
-bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes name);
+/*
+ * Whether the clock, which may be NULL, or a clock above it has this name or is in this group. The
+ * built-in clocks are in no group.
+ */
+bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes path);
 
 /* ---- following.c: how long a durable clock is followed */
 
@@ -143,6 +146,15 @@ bool mirrored_clock_is_within(const struct mirrored_clock *clock, struct bytes n
  * that was used longest ago.
  */
 void following_note_use(timerd *td, struct mirrored_clock *clock);
+
+/*
+ * Asks for the states of the handle's default clock, unless it has none or is asking already. A
+ * clock that does not exist yet is no error. Returns 0 or a negative errno value.
+ */
+int following_ask_for_default(timerd *td);
+
+/* Whether that request is unanswered. */
+bool following_awaits_default(timerd *td);
 
 /* Takes the clock out of the list of idle clocks, if it is there. */
 void following_leave_idle(timerd *td, struct mirrored_clock *clock);

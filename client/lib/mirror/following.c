@@ -2,10 +2,10 @@
  * Decides how long the handle follows a durable clock. To follow a clock is to be sent its states,
  * which costs memory here and in the daemon.
  *
- * A clock that the application has created or followed is pinned until it unfollows the clock. Any
- * other clock is followed while the handle holds it, or a timer or a clock below it needs it. After
- * that it is idle. The most recently used idle clocks are kept, since the next timer is likely to
- * be on one of them.
+ * A clock that the application has created or followed is pinned until it unfollows the clock. So
+ * is the handle's default clock. Any other clock is followed while the handle holds it, or a timer
+ * or a clock below it needs it. After that it is idle. The most recently used idle clocks are kept,
+ * since the next timer is likely to be on one of them.
  */
 #include "client/lib/mirror/clocks.h"
 
@@ -48,6 +48,26 @@ void following_note_use(timerd *td, struct mirrored_clock *clock)
     list_append(&td->clocks.idle, &clock->idle_link);
     if (++td->clocks.idle_count > IDLE_CLOCKS_MAX)
         stop_following_oldest(td);
+}
+
+bool following_awaits_default(timerd *td)
+{
+    return td->clocks.default_follow && outbox_find(&td->outbox, td->clocks.default_follow);
+}
+
+int following_ask_for_default(timerd *td)
+{
+    Timerd__ClockFollow follow = TIMERD__CLOCK_FOLLOW__INIT;
+
+    if (!td->default_clock[0] || following_awaits_default(td) || td->closing || td->link.for_good)
+        return 0;
+    PUT_BYTES(follow, name, bytes_of(td->default_clock));
+
+    timerd_request request =
+        outbox_submit_internal(td, REQUEST(CLOCK_FOLLOW, clock_follow, &follow));
+
+    td->clocks.default_follow = request > 0 ? (uint64_t)request : 0;
+    return request > 0 ? 0 : (int)request;
 }
 
 /*

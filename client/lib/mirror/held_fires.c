@@ -222,24 +222,29 @@ static bool any_covers(struct named_list *claims, const struct timer *timer)
     return false;
 }
 
-int claims_cover(timerd *td, const struct timer *timer)
+/* Looks at the claims on a name, and on each group that holds it. */
+static bool any_on_name_covers(const struct name_tree *claims, struct bytes name,
+                               const struct timer *timer)
 {
     void *lists[NAME_COVERING_MAX];
 
+    for (size_t count = name_tree_covering(claims, name, lists); count > 0;) {
+        if (any_covers(lists[--count], timer))
+            return true;
+    }
+    return false;
+}
+
+int claims_cover(timerd *td, const struct timer *timer)
+{
     if (!index_new_requests(td))
         return -ENOMEM;
-    for (size_t count = name_tree_covering(&td->held_fires.timer_claims, timer_name(timer), lists);
-         count > 0;) {
-        if (any_covers(lists[--count], timer))
-            return 1;
-    }
+    if (any_on_name_covers(&td->held_fires.timer_claims, timer_name(timer), timer))
+        return 1;
     if (td->held_fires.clock_claims.count == 0)
         return 0;
     for (const struct mirrored_clock *clock = timer->clock; clock; clock = clock->parent) {
-        struct named_list *claims =
-            name_tree_find(&td->held_fires.clock_claims, mirrored_clock_name(clock));
-
-        if (claims && any_covers(claims, timer))
+        if (any_on_name_covers(&td->held_fires.clock_claims, mirrored_clock_name(clock), timer))
             return 1;
     }
     return 0;

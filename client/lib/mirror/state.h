@@ -56,6 +56,7 @@ struct clocks {
     struct name_tree durable; /* the durable clocks that it follows, and "real" and "wall" */
     struct list idle;         /* see following.c; the least recently used comes first */
     size_t idle_count;
+    uint64_t default_follow; /* the latest request to follow the default clock, or 0 */
 
     /* The request with which clock_sync.c last read the clock "real", and when it was made. */
     timerd_request measurement;

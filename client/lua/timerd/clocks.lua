@@ -10,7 +10,7 @@ local Handle = require "timerd.handle"
 
 ---@class timerd.ClockOptions: timerd.Once
 ---@field lifetime timerd.Lifetime
----@field parent string? Default "real".
+---@field parent string? Nil for the handle's default clock.
 ---@field manual boolean? No parent: only ticks and advances move it.
 ---@field fps integer? Frames follow the clock's own time, rather than ticks.
 ---@field scale number?
@@ -58,6 +58,7 @@ Handle.clock_pause = Handle._method("clock_pause")
 ---@type fun(self: timerd.Handle, name: string, options: timerd.Scope?): timerd.Request
 Handle.clock_resume = Handle._method("clock_resume")
 
+--- Removes a clock, or the clocks of a group, and then answers `count`.
 ---@type fun(self: timerd.Handle, name: string, options: timerd.ClockRemoveOptions?): timerd.Request
 Handle.clock_remove = Handle._method("clock_remove")
 
@@ -114,15 +115,15 @@ function Handle:settle(name, by, options)
 end
 
 --- A clock's reading, with no round trip. Nil for a clock that the handle does not know yet.
----@param name string? Default "real".
+---@param name string? Nil for the handle's default clock.
 ---@return number? seconds
 ---@return string? message
 function Handle:now(name)
     arguments.expect_self(self, Handle)
-    return core.now(self._core, name or "real")
+    return core.now(self._core, name)
 end
 
----@param name string
+---@param name string? Nil for the handle's default clock.
 ---@return integer? frame
 ---@return string? message
 function Handle:frame(name)

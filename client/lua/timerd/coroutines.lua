@@ -15,7 +15,7 @@ local Handle = require "timerd.handle"
 ---@alias timerd.CoroutineOutcome "done"|"failed"|"stopped"
 
 ---@class timerd.SleepOptions
----@field clock string? Default the coroutine's, or "real".
+---@field clock string? Default the coroutine's, or else the handle's.
 ---@field priority integer? Its place within a frame; default the coroutine's, or 0.
 
 ---@class timerd.SpawnOptions: timerd.SleepOptions

@@ -31,6 +31,7 @@ local HANDLE_RECEIVER = 0
 ---@field name string? Shown to operators.
 ---@field patience number? How long to keep trying a daemon that is away; default for ever.
 ---@field buffer_bytes integer? Most bytes of unanswered requests; default 16 MiB.
+---@field clock string? The default clock of timers, sleeps and new clocks; default $TIMERD_CLOCK, or "real".
 ---@field only_looks boolean? It changes nothing, and never makes a daemon of a fleet take the space.
 ---@field on_error timerd.OnError? Errors in callbacks and coroutines, and refusals that nobody takes.
 ---@field on_link fun(link: timerd.Link)?

@@ -47,7 +47,7 @@ local Handle = require "timerd.handle"
 ---@field until_date number? No period is due after this date. `until` is a keyword of Lua.
 ---@field spread number? Each fire is late by a time below this, which follows from the name.
 ---@field tz string? Of `cron` or `every_days`: an IANA name, or an offset such as "+08:00"; default "UTC".
----@field clock string? Default "real", or "wall" with `at`, `cron` or `until_date`.
+---@field clock string? Default the handle's; for a dated timer "wall", unless the handle's is dated.
 ---@field count integer? Periods in all.
 ---@field priority integer? Lower goes first.
 ---@field missed timerd.Missed?
@@ -154,7 +154,7 @@ function Handle:set(name, options)
     return set_ephemeral(self, name, options)
 end
 
---- Sets a timer that fires once, on the real clock.
+--- Sets a timer that fires once, on the default clock.
 ---@param name string?
 ---@param delay number
 ---@param on_fire timerd.OnFire
@@ -166,7 +166,7 @@ function Handle:after(name, delay, on_fire)
     return set_ephemeral(self, name, { after = delay, on_fire = on_fire })
 end
 
---- Sets a timer that repeats, on the real clock.
+--- Sets a timer that repeats, on the default clock.
 ---@param name string?
 ---@param period number
 ---@param on_fire timerd.OnFire
@@ -181,7 +181,7 @@ end
 --- Calls back at the clock's next pass or tick, once, however often it is asked for before then.
 ---@param name string
 ---@param on_fire timerd.OnFire
----@param clock string? Default "real".
+---@param clock string? Nil for the handle's default clock.
 ---@return timerd.Request
 function Handle:later(name, on_fire, clock)
     arguments.expect_self(self, Handle)

@@ -115,6 +115,7 @@ bool space_clocks_init(struct space *space)
     struct space_clocks *clocks = &space->clocks;
 
     list_init(&clocks->freezing);
+    list_init(&clocks->group_removals);
     clocks->real = clock_new(&space->durable, bytes_of("real"), NULL, false);
     if (!clocks->real)
         return false;
@@ -145,11 +146,20 @@ static void *find_clock(struct client *owner, struct bytes name)
 
 static const struct object_type clock_type = {"clock", "the clock's name", find_clock};
 
-struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result)
+struct clock *clock_find(struct client *caller, struct bytes name, struct result *result)
 {
     if (!name.data)
         return caller->space->clocks.real;
     return scope_find(caller, (struct target){.name = name}, &clock_type, result);
+}
+
+struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result)
+{
+    struct clock *clock = clock_find(caller, name, result);
+
+    if (!clock || clock_is_built_in(clock))
+        return clock;
+    return clock_check_available(caller->space, name, result) ? clock : NULL;
 }
 
 static bool check_changeable(const struct clock *clock, struct bytes name, struct result *result)
@@ -363,7 +373,8 @@ void clock_create_prepare(struct plan *plan, const struct clock_create_request *
     struct client *caller = plan->caller;
     struct clock *parent = NULL;
 
-    if (!check_create(request, result))
+    if (!check_create(request, result) ||
+        !clock_check_available(caller->space, request->name, result))
         return;
     if (!request->manual) {
         parent = clock_resolve(caller, request->parent, result);
@@ -399,7 +410,7 @@ void clock_create_prepare(struct plan *plan, const struct clock_create_request *
 
 void clock_follow(struct client *caller, struct bytes name, struct result *result)
 {
-    struct clock *clock = clock_resolve(caller, name, result);
+    struct clock *clock = clock_find(caller, name, result);
     struct client_timeline *share;
 
     if (clock && (share = check_allocated(result, client_timeline_get(caller, clock))))
@@ -408,7 +419,7 @@ void clock_follow(struct client *caller, struct bytes name, struct result *resul
 
 void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struct result *result)
 {
-    const struct clock *named = id == 0 ? clock_resolve(caller, name, result) : NULL;
+    const struct clock *named = id == 0 ? clock_find(caller, name, result) : NULL;
     struct client_timeline *share = client_timeline_find(caller, named ? named->id : id);
 
     /*

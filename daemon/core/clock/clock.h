@@ -17,6 +17,8 @@
 #include "daemon/core/scope.h"
 #include "proto/clock_spec.h"
 
+struct job_checkpoint;
+
 enum {
     CLOCK_ID_REAL = 1,
     CLOCK_ID_WALL = 2,
@@ -112,6 +114,12 @@ void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struc
 /*
  * Returns the caller's own clock of this name, or else the durable one. An absent name means
  * "real". Refuses and returns NULL if there is no such clock.
+ */
+struct clock *clock_find(struct client *caller, struct bytes name, struct result *result);
+
+/*
+ * Like clock_find, for a request that is to put something on or below the clock. While the clock's
+ * group is being removed, it sets STATUS_WAIT and returns NULL.
  */
 struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result);
 
@@ -253,8 +261,9 @@ static inline int64_t clock_overdue(const struct clock *root)
 struct space_clocks {
     struct clock *real;
     struct clock *wall;
-    struct list freezing; /* the clocks that clocks_skip_downtime corrects, oldest first */
-    size_t removals;      /* how many trees of clocks are being removed */
+    struct list freezing;       /* the clocks that clocks_skip_downtime corrects, oldest first */
+    size_t removals;            /* how many trees of clocks are being removed */
+    struct list group_removals; /* see clock_remove_group.c */
 };
 
 /*
@@ -323,6 +332,22 @@ bool clocks_remove_own(struct client *owner);
 
 /* Starts a removal that no client waits for, as after a restart. Returns NULL without memory. */
 struct job *clock_start_removal(struct clock *clock);
+
+/* ---- Removal of a group (clock_remove_group.c) ----------------------------------------------- */
+
+/*
+ * Plans the request. Its job answers the `count` of the group's clocks, or without `force` a
+ * conflict if anything else depends on one of them.
+ */
+void clock_remove_group_prepare(struct plan *plan, struct target target, bool force,
+                                struct result *result);
+
+/* Returns false, with STATUS_WAIT, while a group that covers this clock's name is being removed. */
+bool clock_check_available(struct space *space, struct bytes name, struct result *result);
+
+/* Starts a stored JOB_CLOCK_GROUP_REMOVE again. Returns NULL without memory. */
+struct job *clock_restore_group_removal(struct space *space,
+                                        const struct job_checkpoint *checkpoint);
 
 /* ---- Settling an advance (clock_settle.c) ---------------------------------------------------- */
 

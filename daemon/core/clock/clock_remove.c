@@ -6,9 +6,10 @@
  * and back-offs move to "real". A timer that a request touches in the meantime is ended on the spot
  * (see timer_apply_pending).
  */
+#include "daemon/core/clock/clock_remove.h"
+
 #include <stdlib.h>
 
-#include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
 #include "daemon/core/durable/job_checkpoint.h"
 #include "daemon/core/queue/queue_settings.h"
@@ -23,11 +24,11 @@ struct removal {
     struct clock *clock;
 };
 
-/* Makes the clock the root of a removed tree, in which nothing comes due any more. */
-static void cut_off(struct clock *clock)
+void clock_cut_off(struct clock *clock)
 {
     if (clock->removed)
         return;
+    group_removals_let_go(clock);
     clock_move_interrupt(clock);
     clock_unname(clock);
     client_timelines_leave_parent(clock);
@@ -84,10 +85,7 @@ static bool dismantle_leaf(struct clock *clock)
     return true;
 }
 
-/*
- * Takes one object or clock out of the tree of `top`. Returns false once it has freed `top` itself.
- */
-static bool dismantle_step(struct clock *top)
+bool clock_dismantle_step(struct clock *top)
 {
     struct clock *clock = top;
 
@@ -111,9 +109,9 @@ void clock_destroy(struct clock *clock)
      * of its end comes later. So it is cut off, but not freed.
      */
     list_for_each(child, &clock->children, struct clock, sibling_link)
-        cut_off(child);
-    cut_off(clock);
-    while (dismantle_step(clock))
+        clock_cut_off(child);
+    clock_cut_off(clock);
+    while (clock_dismantle_step(clock))
         continue;
 }
 
@@ -124,11 +122,11 @@ bool clocks_remove_own(struct client *owner)
     if (!clock)
         return false;
     if (owner->dismantling) {
-        owner->dismantling = dismantle_step(clock) ? clock : NULL;
+        owner->dismantling = clock_dismantle_step(clock) ? clock : NULL;
     } else if (clock_is_removed(clock)) {
         clock_unname(clock);
     } else {
-        cut_off(clock);
+        clock_cut_off(clock);
         owner->dismantling = clock;
     }
     return true;
@@ -136,7 +134,8 @@ bool clocks_remove_own(struct client *owner)
 
 static enum job_progress step_removal(struct job *job)
 {
-    return dismantle_step(container_of(job, struct removal, job)->clock) ? JOB_MORE : JOB_DONE;
+    return clock_dismantle_step(container_of(job, struct removal, job)->clock) ? JOB_MORE
+                                                                               : JOB_DONE;
 }
 
 static void describe_removal(const struct job *job, struct job_checkpoint *checkpoint)
@@ -151,7 +150,7 @@ static struct job *start_removal(struct removal *removal, struct clock *clock,
     static const struct job_type type = {.step = step_removal, .describe = describe_removal};
 
     removal->clock = clock;
-    cut_off(clock);
+    clock_cut_off(clock);
     job_start(&removal->job, &type, clock->space, requester);
     return &removal->job;
 }
@@ -163,11 +162,8 @@ struct job *clock_start_removal(struct clock *clock)
     return removal ? start_removal(removal, clock, NULL) : NULL;
 }
 
-/* Returns a phrase that says what uses the clock, or NULL if nothing does. */
-static const char *use_of(const struct clock *clock)
+const char *clock_use(const struct clock *clock)
 {
-    if (!list_is_empty(&clock->children))
-        return "there are clocks below it";
     if (!list_is_empty(&clock->lease_settings))
         return "it is a queue's lease clock";
     if (!list_is_empty(&clock->sleepers))
@@ -189,9 +185,15 @@ void clock_remove_prepare(struct plan *plan, struct target target, bool force,
     struct clock *clock = clock_resolve_to_change(plan->caller, target, result);
     struct removal *removal;
 
-    if (clock && !force && use_of(clock))
+    if (!clock)
+        return;
+
+    const char *use =
+        list_is_empty(&clock->children) ? clock_use(clock) : "there are clocks below it";
+
+    if (use && !force)
         result_refuse(result, STATUS_CONFLICT, "the clock '%.*s' is in use: %s",
-                      BYTES_ARG(target.name), use_of(clock));
-    else if (clock && (removal = plan_job(plan, sizeof *removal, apply_removal, result)))
+                      BYTES_ARG(target.name), use);
+    else if ((removal = plan_job(plan, sizeof *removal, apply_removal, result)))
         removal->clock = clock;
 }

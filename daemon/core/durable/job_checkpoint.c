@@ -35,6 +35,8 @@ static struct job *start_again(struct space *space, const struct job_checkpoint 
         return queue_start_clear(space, checkpoint->name, checkpoint->text, checkpoint->id);
     case JOB_CLOCK_REMOVE:
         return clock_start_removal(checkpoint->clock);
+    case JOB_CLOCK_GROUP_REMOVE:
+        return clock_restore_group_removal(space, checkpoint);
     case JOB_ADVANCE:
     case JOB_TICK:
         return clock_move_restore(checkpoint);

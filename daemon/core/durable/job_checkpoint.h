@@ -22,6 +22,15 @@ enum job_kind {
     JOB_TICK,
     JOB_SPACE_REMOVE,
     JOB_SHIFT, /* the shift of a group */
+    JOB_CLOCK_GROUP_REMOVE,
+};
+
+/* How far a JOB_CLOCK_GROUP_REMOVE is, in its `from`. The values are stored, and must not change.
+ */
+enum clock_group_stage {
+    CLOCK_GROUP_CHECKING,
+    CLOCK_GROUP_COUNTING, /* in place of checking, with `force` */
+    CLOCK_GROUP_REMOVING,
 };
 
 /*

@@ -70,8 +70,10 @@ static bool check_request(struct checked_set *set, struct client *caller, struct
         return false;
     if (!set_request_check(request, &broken))
         return refuse_by_rule(result, &broken);
-    set->clock = set->dated && !request->clock.data ? caller->space->clocks.wall
-                                                    : clock_resolve(caller, request->clock, result);
+    set->clock = clock_resolve(caller, request->clock, result);
+    if (set->dated && set->clock && !set->clock->dated &&
+        (!request->clock.data || request->clock_is_default))
+        set->clock = caller->space->clocks.wall;
     return set->clock && check_clock(set, result);
 }
 

@@ -63,7 +63,7 @@ static void prepare_clock(const struct arrival *arrival, Timerd__ClockCreate *cr
     result_init(&lookup);
     if (!create->past || create->follow || !name.data)
         refuse_malformed(result, "a clock");
-    else if (clock_resolve(plan->caller, name, &lookup))
+    else if (clock_find(plan->caller, name, &lookup))
         refuse_taken(result, "the clock", name);
     else
         prepare_as_request(arrival, &clock_create_handler,
@@ -269,7 +269,7 @@ static void prepare_verdict(struct arrival *arrival, const struct move_key *key,
     result_init(&verdict);
     if (pass_ids_of_source(arrival, &verdict))
         prepare_contents(arrival, &verdict);
-    if (verdict.answer.status == STATUS_UNAVAILABLE) {
+    if (verdict.answer.status == STATUS_UNAVAILABLE || verdict.answer.status == STATUS_WAIT) {
         *result = verdict;
         return;
     }

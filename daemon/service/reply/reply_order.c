@@ -239,7 +239,7 @@ static struct subject subject_of_answer(const struct session *session, const str
     if (name_check_path(subject.name))
         return no_subject;
     if (subject.kind == SUBJECT_CLOCK)
-        subject.clock = clock_resolve(session->client, subject.name, &ignored);
+        subject.clock = clock_find(session->client, subject.name, &ignored);
     else if (result->timer)
         subject.clock = timer_clock(result->timer);
     return subject;
@@ -304,7 +304,7 @@ void reply_order_block_clock(struct session *session, struct bytes name)
     if (!replies_can_wait(session) || name_check(name))
         return;
 
-    struct subject clock = {SUBJECT_CLOCK, name, clock_resolve(session->client, name, &ignored)};
+    struct subject clock = {SUBJECT_CLOCK, name, clock_find(session->client, name, &ignored)};
 
     (void)place(session, ORDER_MIXED, &clock, 0);
 }

@@ -1,6 +1,6 @@
 /*
- * A subject has a path in two trees. In the tree of names it goes through the groups of a timer; in
- * the tree of clocks, through the clocks above. The set has a mark for each place where a path
+ * A subject has a path in two trees. In the tree of names it goes through the groups of its name;
+ * in the tree of clocks, through the clocks above. The set has a mark for each place where a path
  * ends, and another for each place that a path passes. So a subject overlaps with the set if it
  * passes an end, or ends at a place that is passed.
  */
@@ -32,16 +32,15 @@ static size_t list_places(struct hash_key key, const struct subject *subject,
     struct bytes name = subject->name;
     size_t count = 0;
 
-    if (subject->kind == SUBJECT_TIMERS) {
-        places[count++] = (struct place){hash_place(key, SUBJECT_TIMERS, bytes_of("/")), false};
+    if (name.data) {
+        places[count++] = (struct place){hash_place(key, subject->kind, bytes_of("/")), false};
         for (size_t size = 2; size < name.size; size++) {
             if (name.data[size - 1] == '/')
                 places[count++] = (struct place){
-                    hash_place(key, SUBJECT_TIMERS, (struct bytes){name.data, size}), false};
+                    hash_place(key, subject->kind, (struct bytes){name.data, size}), false};
         }
-    }
-    if (name.data)
         places[count++] = (struct place){hash_place(key, subject->kind, name), true};
+    }
     /* The built-in clocks never change, so two timers have nothing in common by being on one. */
     for (const struct clock *clock = subject->clock; clock && !clock_is_built_in(clock);
          clock = clock->parent) {

@@ -85,7 +85,22 @@ static void prepare_clock_hold(struct call *call, struct plan *plan)
 
 static void prepare_clock_remove(struct call *call, struct plan *plan)
 {
-    clock_remove_prepare(plan, call->target, call->request->clock_remove->force, call->result);
+    bool force = call->request->clock_remove->force;
+
+    if (name_is_group(call->target.name))
+        clock_remove_group_prepare(plan, call->target, force, call->result);
+    else
+        clock_remove_prepare(plan, call->target, force, call->result);
+}
+
+/* The group's durable clocks are gone, but the caller has restored its own. */
+static void redo_clock_remove(struct call *call, struct plan *plan, struct result *outcome)
+{
+    struct target target = call->target;
+    char id[CLIENT_ID_SIZE];
+
+    if (target_narrow_to_own(call->client, &target, id))
+        clock_remove_group_prepare(plan, target, call->request->clock_remove->force, outcome);
 }
 
 /*
@@ -160,7 +175,8 @@ const struct handler clock_create_handler = {.prepare = prepare_clock_create,
 const struct handler clock_scale_handler = {.prepare = prepare_clock_scale};
 const struct handler clock_pause_handler = {.prepare = prepare_clock_pause};
 const struct handler clock_hold_handler = {.prepare = prepare_clock_hold};
-const struct handler clock_remove_handler = {.prepare = prepare_clock_remove};
+const struct handler clock_remove_handler = {.prepare = prepare_clock_remove,
+                                             .redo = redo_clock_remove};
 const struct handler clock_tick_handler = {.prepare = prepare_clock_tick, .redo = redo_move};
 const struct handler clock_advance_handler = {.prepare = prepare_clock_advance, .redo = redo_move};
 const struct handler clock_follow_handler = {.handle = handle_clock_follow};

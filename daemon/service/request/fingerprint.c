@@ -58,6 +58,7 @@ static void simplify_set(Timerd__Set *set, uint8_t zone[static ZONE_NAME_BYTES_M
     OMIT_TEXT(set, clock,
               timer_default_clock(set->has_at_ns || set->has_cron || set->has_until_ns));
     OMIT_TEXT(set, tz, "utc");
+    set->has_clock_is_default = false;
     if (!set->has_period && !set->has_cron && !set->has_every_days)
         OMIT(set, count, 1);
 }

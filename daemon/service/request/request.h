@@ -137,4 +137,15 @@ enum request_effect request_effect_of(const struct call *call);
 /* Whether a target's `client` and lifetime cover the caller's own ephemeral objects. */
 bool target_reaches_own(struct client *caller, struct target target);
 
+enum {
+    CLIENT_ID_SIZE = 24
+};
+
+/*
+ * For a `redo`: narrows a group's target to the caller's own objects, and has it borrow `id`.
+ * Returns false if it is no group, or does not cover those.
+ */
+bool target_narrow_to_own(struct client *caller, struct target *target,
+                          char id[static CLIENT_ID_SIZE]);
+
 #endif

@@ -2,6 +2,9 @@
  * Works out what a request changes: its enum request_effect. The macros near the end are the rules
  * that the column `effect` of proto/operations.def may name.
  */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "daemon/core/queue/task.h"
 #include "daemon/service/request/request.h"
 #include "proto/transaction.h"
@@ -10,6 +13,16 @@ bool target_reaches_own(struct client *caller, struct target target)
 {
     return target.lifetime != LIFETIME_DURABLE &&
            client_scope_has_caller(target.client, caller->id, caller->name);
+}
+
+bool target_narrow_to_own(struct client *caller, struct target *target,
+                          char id[static CLIENT_ID_SIZE])
+{
+    if (!name_is_group(target->name) || !target_reaches_own(caller, *target))
+        return false;
+    snprintf(id, CLIENT_ID_SIZE, "%" PRIu64, caller->id);
+    target->client = bytes_of(id);
+    return true;
 }
 
 /* Whether the call names an entry of `own`, which is one of the caller's own name trees. */

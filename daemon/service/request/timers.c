@@ -1,7 +1,4 @@
 /* The handlers for timers and groups of timers. See struct handler in request.h. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "daemon/core/timer/timer_change.h"
 #include "daemon/core/timer/timer_set.h"
 #include "daemon/core/timer/timer_shift.h"
@@ -30,6 +27,7 @@ static void prepare_set(struct call *call, struct plan *plan)
         .name = GET_BYTES(*set, name),
         .tag = call->request->tag,
         .frames = set->frames,
+        .clock_is_default = set->clock_is_default,
 #define NUMBER(ID, member, field, type, ...)                                                       \
     .field = (type)set->field, .has_##field = set->has_##field,
 #define TEXT(ID, member, field, ...) .field = GET_BYTES(*set, field),
@@ -64,20 +62,6 @@ static void prepare_set(struct call *call, struct plan *plan)
     timer_set_prepare(plan, &request, call->result);
 }
 
-enum {
-    ID_SIZE = 24
-};
-
-/* Narrows a group's target to the caller's own timers. Returns false if it does not cover those. */
-static bool narrow_to_own(struct client *caller, struct target *target, char id[static ID_SIZE])
-{
-    if (!name_is_group(target->name) || !target_reaches_own(caller, *target))
-        return false;
-    snprintf(id, ID_SIZE, "%" PRIu64, caller->id);
-    target->client = bytes_of(id);
-    return true;
-}
-
 static struct cancel_request read_cancel(const struct call *call)
 {
     const Timerd__Cancel *cancel = call->request->cancel;
@@ -103,9 +87,9 @@ static void prepare_cancel(struct call *call, struct plan *plan)
 static void redo_cancel(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct cancel_request cancel = read_cancel(call);
-    char id[ID_SIZE];
+    char id[CLIENT_ID_SIZE];
 
-    if (narrow_to_own(call->client, &cancel.target, id))
+    if (target_narrow_to_own(call->client, &cancel.target, id))
         timer_cancel_prepare(plan, &cancel, outcome);
 }
 
@@ -138,9 +122,9 @@ static void prepare_shift(struct call *call, struct plan *plan)
 static void redo_shift(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct shift_request shift = read_shift(call);
-    char id[ID_SIZE];
+    char id[CLIENT_ID_SIZE];
 
-    if (narrow_to_own(call->client, &shift.target, id))
+    if (target_narrow_to_own(call->client, &shift.target, id))
         timer_shift_prepare(plan, &shift, outcome);
 }
 
@@ -168,9 +152,9 @@ static void redo_pause(struct call *call, struct plan *plan, struct result *outc
 {
     struct pause_request pause = read_pause(call);
     bool durable = !pause.ephemeral && !client_scope_picks_clients(pause.target.client);
-    char id[ID_SIZE];
+    char id[CLIENT_ID_SIZE];
 
-    if (!durable && narrow_to_own(call->client, &pause.target, id))
+    if (!durable && target_narrow_to_own(call->client, &pause.target, id))
         timer_pause_prepare(plan, &pause, outcome);
 }
 
@@ -182,9 +166,9 @@ static void prepare_resume(struct call *call, struct plan *plan)
 static void redo_resume(struct call *call, struct plan *plan, struct result *outcome)
 {
     struct target target = call->target;
-    char id[ID_SIZE];
+    char id[CLIENT_ID_SIZE];
 
-    if (target.client.data && narrow_to_own(call->client, &target, id))
+    if (target.client.data && target_narrow_to_own(call->client, &target, id))
         timer_resume_prepare(plan, target, outcome);
 }
 

@@ -12,7 +12,7 @@ shift 3
 
 work=$(mktemp -d)
 trap 'rm -rf --one-file-system "$work"' EXIT
-unset MAKEFLAGS MAKELEVEL TIMERD_BUILD TIMERD_SOCKET TIMERD_SPACE
+unset MAKEFLAGS MAKELEVEL TIMERD_BUILD TIMERD_SOCKET TIMERD_SPACE TIMERD_CLOCK
 
 # Shows the output only of a command that fails.
 quietly() {

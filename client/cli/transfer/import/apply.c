@@ -28,6 +28,8 @@ static timerd_request request_clock(timerd *td, struct entry *clock)
 #define OPTION(ID, member, ...) SET_OPTION(options.member, entry_value(clock, CLOCK_##ID));
 #include "proto/clock_spec.def"
     if (!has_reading(clock)) {
+        /* A line means the same whatever the handle's default clock is. */
+        options.parent = options.parent || options.manual ? options.parent : "real";
         options.scale = exact_scale((struct value){.given = true, .number = lasting});
         return timerd_clock_create(td, name, TIMERD_DURABLE, &options);
     }
@@ -164,8 +166,10 @@ static timerd_request import_timer(timerd *td, const struct entry *timer)
     /* Without a calendar, the zone was only for reading the dates. */
     options.tz = timer_has_calendar(timer) ? options.tz : NULL;
     /* An import takes `at` or `in` as the exact deadline, so these need a plain set when new. */
-    if ((timer_has_calendar(timer) || options.until || options.spread) && !timer_has_past(timer))
+    if ((timer_has_calendar(timer) || options.until || options.spread) && !timer_has_past(timer)) {
+        options.clock = options.clock ? options.clock : timer_default_clock(timer_is_dated(timer));
         return timerd_set(td, entry_text(timer, ENTRY_NAME), &options);
+    }
     return timerd_import_timer(td, entry_text(timer, ENTRY_NAME), &options, &past);
 }
 
