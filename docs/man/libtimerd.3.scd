@@ -57,7 +57,7 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	Change a timer or a group.
 
 *timerd_shift*, *timerd_fire_now*
-	Move a deadline.
+	Move the deadline of a timer, or with *timerd_shift* those of a group.
 
 *timerd_left*, *timerd_frames_left*
 	Read how long a timer has left, without asking the daemon.

@@ -105,6 +105,8 @@ are ns, us, ms, s, m, h, d, w and their long forms. A bare number other than 0 i
 months and years, which have no fixed length. ISO 8601, such as PT1H30M or P1DT12H, and HH:MM:SS, such as
 01:30:00, are durations too.
 
+The option *--by* of *shift* also takes a share of the time left, such as -1% or 2.5%.
+
 # DATES
 
 A _DATE_ is written as in RFC 3339, and needs either an offset or *--tz*: 2027-06-01T10:00Z, or
@@ -161,14 +163,15 @@ ok moved=1m
 The first key of an object says what it is. Each entry below is such a key, with the main fields that follow it.
 
 *status*
-	An answer, with message on a refusal. For *set*: id, state, created, withdrawn, in_flight. For *cancel*:
-	withdrawn, in_flight. For *shift*: moved_ns, left_ns. For *clock advance*: moved_ns. For
+	An answer, with message on a refusal. For *set*: id, state, created, withdrawn, in_flight, eta_ns. For *cancel*:
+	withdrawn, in_flight, left_ns. For *shift*: moved_ns, left_ns, eta_ns. For *clock advance*: moved_ns. For
 	*task push*: id. For *resume*: state. For *backup*: bytes. For a group: count.
 	For a repeat under *--once*: replayed.
 
 *timer*
 	id, state (armed, paused, firing, dead), paused_by (timer, group, clock), clock, queue or client,
-	left_ns or left_frames, n, count, priority, missed_rule, payload; on a dated clock due_ns;
+	left_ns or left_frames, n, count, priority, missed_rule, payload; unless something stops it eta_ns;
+	on a dated clock due_ns, which is a date on that clock;
 	every_ns or every_frames, or cron or every_days with tz; until_ns, spread_ns.
 
 *clock*

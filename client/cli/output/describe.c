@@ -42,18 +42,12 @@ static void add_owner(struct record *record, const char *name, uint64_t id)
 /* The order of the daemon's `limit`: see List in timerd.proto. */
 static struct row_order order_of_timer(const timerd_timer_row *row)
 {
-    struct row_order order = {{2, row->left, row->priority, (int64_t)row->id}};
+    bool fired = row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD;
+    bool ticks = row->unit == TIMERD_UNIT_TICKS;
+    timerd_ns wait = row->has_eta ? row->eta : row->left;
 
-    if (row->state == TIMERD_TIMER_FIRING || row->state == TIMERD_TIMER_DEAD) {
-        order.key[0] = 0;
-    } else if (row->has_eta) {
-        order.key[0] = 1;
-        order.key[1] = row->eta;
-    } else if (row->unit == TIMERD_UNIT_TICKS) {
-        order.key[0] = 3;
-        order.key[1] = row->left_frames;
-    }
-    return order;
+    return (struct row_order){
+        {fired ? 0 : 1 + ticks, ticks ? row->left_frames : wait, row->priority, (int64_t)row->id}};
 }
 
 /*

@@ -145,21 +145,13 @@ static struct client *next_owner(struct listing *listing)
     return owner;
 }
 
-/*
- * A timer that is stopped is not due at all, unless the listing asks for paused ones. Then it goes
- * by its time left, as does a timer on a manual clock.
- */
-static bool is_due_within(const struct listing *listing, const struct timer *timer)
+/* A timer without an ETA goes by its time left. */
+static bool is_due_within(const struct timer *timer, int64_t within_ns)
 {
     int64_t eta_ns = timer_eta(timer);
-    bool is_stopped =
-        !timer->finished && (timer_phase(timer) == PHASE_PAUSED || !timer_clock(timer)->ticks);
 
-    if (eta_ns != TIME_NEVER)
-        return eta_ns <= listing->due_within_ns;
-    if (timer->unit == UNIT_TICKS || (is_stopped && listing->phase != PHASE_PAUSED))
-        return false;
-    return timer_left_ns(timer) <= listing->due_within_ns;
+    return timer->unit != UNIT_TICKS &&
+           (eta_ns == TIME_NEVER ? timer_left_ns(timer) : eta_ns) <= within_ns;
 }
 
 static bool timer_matches(const struct listing *listing, const struct timer *timer)
@@ -173,7 +165,7 @@ static bool timer_matches(const struct listing *listing, const struct timer *tim
         (!timer_is_durable(timer) ||
          !name_covers(bytes_of(listing->queue), name_entry_path(&timer_queue(timer)->entry, name))))
         return false;
-    if (listing->has_due_within && !is_due_within(listing, timer))
+    if (listing->has_due_within && !is_due_within(timer, listing->due_within_ns))
         return false;
     return listing->phase == PHASE_NONE || listing->phase == timer_phase(timer);
 }

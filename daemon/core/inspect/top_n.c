@@ -1,7 +1,7 @@
 /*
  * Picks the first N out of a stream of timers, for `ls --limit`, in memory that depends only on N.
- * Timers that have had their last fire rank first, then timers by their ETA, then those without one
- * by their time left, and last those that count ticks, by their ticks left.
+ * Timers that have had their last fire rank first, then timers by their ETA or without one by their
+ * time left, and last those that count ticks, by their ticks left.
  */
 #include <stdlib.h>
 
@@ -10,7 +10,6 @@
 
 enum {
     TIER_FIRED,
-    TIER_ETA,
     TIER_TIME,
     TIER_TICKS,
 };
@@ -19,8 +18,9 @@ enum {
 struct top_n {
     uint32_t limit;
     uint32_t count;
-    uint32_t read;       /* how many top_n_next has returned */
-    bool was_cut;        /* `order[limit - 1]` is the rank that a new candidate has to beat */
+    uint32_t read; /* how many top_n_next has returned */
+    bool was_cut;  /* `order[limit - 1]` is the rank that a new candidate has to beat */
+    int64_t first_offer_ns;
     struct rank **order; /* points to each of `ranks`, so that sorting moves only pointers */
     struct rank ranks[];
 };
@@ -62,20 +62,16 @@ static void sort_and_cut(struct top_n *top_n)
     }
 }
 
-static void place(struct rank *rank, const struct timer *timer)
+/*
+ * An ETA is counted from when the ranking began. Real time passes between offers, so timers that
+ * are offered late would otherwise seem to be due sooner.
+ */
+static int64_t key_of(const struct top_n *top_n, const struct timer *timer)
 {
+    int64_t elapsed_ns = timer_owner(timer)->space->now.real_ns - top_n->first_offer_ns;
     int64_t eta_ns = timer_eta(timer);
 
-    if (eta_ns != TIME_NEVER) {
-        rank->tier = TIER_ETA;
-        /* Real time passes between offers, so the key is the instant of the fire. */
-        rank->key = time_add(timer_owner(timer)->space->now.real_ns, eta_ns);
-    } else {
-        rank->tier = timer->finished             ? TIER_FIRED
-                     : timer->unit == UNIT_TICKS ? TIER_TICKS
-                                                 : TIER_TIME;
-        rank->key = timer_left_ns(timer);
-    }
+    return eta_ns == TIME_NEVER ? timer_left_ns(timer) : time_add(eta_ns, elapsed_ns);
 }
 
 void top_n_offer(struct top_n *top_n, const struct timer *timer)
@@ -83,7 +79,10 @@ void top_n_offer(struct top_n *top_n, const struct timer *timer)
     struct rank *rank = top_n->order[top_n->count];
     char buffer[NAME_SIZE];
 
-    place(rank, timer);
+    if (top_n->count == 0)
+        top_n->first_offer_ns = timer_clock(timer)->space->now.real_ns;
+    rank->tier = timer->finished ? TIER_FIRED : timer->unit == UNIT_TICKS ? TIER_TICKS : TIER_TIME;
+    rank->key = key_of(top_n, timer);
     rank->priority = timer->alarm.priority;
     rank->id = timer->alarm.id;
     if (top_n->was_cut && compare(&rank, &top_n->order[top_n->limit - 1]) > 0)

@@ -17,7 +17,7 @@ static bool check_options(const struct shift_request *request, struct result *re
 {
     if (request->has_by + request->has_at_least + request->has_by_share != 1)
         return REFUSE(result, STATUS_INVALID,
-                      "a shift needs exactly one of an amount, a share and a least time left");
+                      "a shift needs either an amount, a share or a least time left");
     if (request->by_share < SHARE_MIN || request->by_share > SHARE_MAX)
         return REFUSE(result, STATUS_INVALID, "a share must be from -100%% to 10,000%%");
     if (request->min != 0 && request->by_share == 0)
