@@ -224,7 +224,9 @@ static timerd_request make_request(const Fuzz__Call *call)
     case FUZZ__CALL__VERB__RESUME:
         return timerd_resume(td, name, NULL);
     case FUZZ__CALL__VERB__SHIFT:
-        return timerd_shift(td, name, TIMERD_SHIFT(.by = call->amount));
+        return timerd_shift(td, name,
+                            has(call, 1) ? TIMERD_SHIFT(.by_percent = -1, .min = call->amount)
+                                         : TIMERD_SHIFT(.by = call->amount, .dated = has(call, 2)));
     case FUZZ__CALL__VERB__FIRE:
         return timerd_fire_now(td, name, TIMERD_FIRE(.last = has(call, 1)));
     case FUZZ__CALL__VERB__CLOCK_CREATE:

@@ -272,7 +272,20 @@ class Output(CliTestCase):
         self.assertIn(" due=1999-12-31T23:00:00Z ", self.ctl("set a --at 2000-01-01T00:00+01")[0])
         self.assertFalse({"due", "now"} & set(self.objects("set a --in 0")[-1]))
         self.ctl("set a --in 1h --queue q")
-        self.assertEqual(self.ctl("ls")[0].split()[:4], ["NAME", "STATE", "LEFT", "EVERY"])
+        self.assertEqual(self.ctl("ls")[0].split()[:5], ["NAME", "STATE", "LEFT", "ETA", "EVERY"])
+
+    def test_no_date_is_shown_as_due_on_a_scaled_clock(self):
+        self.ctl("clock create realm --parent wall --scale 1.2")
+        self.assertIn(" eta=5h", self.ctl("set build --clock realm --in 6h --queue q")[0])
+        self.assertEqual(self.ctl("ls")[0].split()[:5], ["NAME", "STATE", "LEFT", "ETA", "EVERY"])
+        self.assertRegex(self.ctl("show build")[0], r"\neta +4h5")
+        self.assertNotIn("due", self.ctl("show build")[0])
+        self.assertLessEqual({"due_ns", "eta_ns"}, set(self.objects("show build")[0]))
+        self.ctl("set sale --clock realm --at 2100-01-01T00:00Z --queue q")
+        self.assertRegex(self.ctl("show sale")[0], r"\nclock_date +2100-01-01T00:00:00Z\n")
+        self.assertEqual(self.ctl("ls")[0].split()[3:5], ["ETA", "CLOCK-DATE"])
+        self.ctl("set patch --at 2100-01-01T00:00Z --queue q")
+        self.assertRegex(self.ctl("show patch")[0], r"\ndue +2100-01-01T00:00:00Z\n")
 
     def test_a_payload_that_is_not_utf8_comes_as_base64(self):
         self.ctl("task push q --payload", b"\xff\xfea\x01")

@@ -123,6 +123,9 @@ static void change_timer(struct dice *dice, struct actor *actor)
     bool flag = one_in(dice, 2);
     uint32_t kind = roll(dice, 5);
 
+    if (flag)
+        shift = (struct shift_request){target, .has_by_share = true, .min = some_time(dice),
+                                       .by_share = (int64_t)roll(dice, 2000000) - SCALE_ONE};
     if (kind == 0)
         SEND(actor, timer_cancel, CANCEL(target, .keep_fired = flag));
     else if (kind == 1)
@@ -140,7 +143,9 @@ static void change_group(struct dice *dice, struct actor *actor)
     struct target target = some_target(dice, PICK(dice, groups));
     bool narrow = one_in(dice, 3);
     bool flag = one_in(dice, 2);
-    uint32_t kind = roll(dice, 8);
+    struct shift_request shift = {target, .has_by = true, .by = some_time(dice) - SECONDS(2),
+                                  .dated = flag};
+    uint32_t kind = roll(dice, 10);
 
     if (kind == 0)
         SEND(actor, timer_cancel, CANCEL(target, .has_min_priority = narrow, .keep_fired = flag));
@@ -148,6 +153,8 @@ static void change_group(struct dice *dice, struct actor *actor)
         SEND(actor, timer_cancel, CANCEL(target, ON("x"), .dry_run = flag));
     else if (kind == 2)
         SEND(actor, timer_pause, PAUSE(target, .has_min_priority = narrow, .ephemeral = flag));
+    else if (kind < 5)
+        SEND(actor, timer_shift, &shift);
     else
         SEND(actor, timer_resume, target);
 }

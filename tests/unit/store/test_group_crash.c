@@ -1,0 +1,187 @@
+/*
+ * Group operations end as they would have, after a crash between any two slices. Three of them are
+ * under way at once, their clock changes, and a compaction runs meanwhile.
+ */
+#include "daemon/core/durable/snapshot.h"
+#include "daemon/core/space_run.h"
+#include "daemon/store/replay.h"
+#include "tests/unit/support/world.h"
+
+#define SHIFT(name, ns) (&(struct shift_request){NAMED(name), .has_by = true, .by = (ns)})
+
+enum {
+    TIMERS = 60,
+    BATCHES_MAX = 400,
+    DATED_ONE_IN = 5,
+};
+
+/* The batches that a store would hold. */
+static struct {
+    struct buffer batches[BATCHES_MAX];
+    size_t first;
+    size_t open;
+} stored;
+
+static void record(void *context, enum change_type type, const void *object)
+{
+    (void)context;
+    REQUIRE(encode_change(&stored.batches[stored.open], type, object));
+}
+
+static void commit(void)
+{
+    space_close_batch(world.space);
+    REQUIRE(encode_mark(&stored.batches[stored.open], &(struct mark){.time = world.now}));
+    REQUIRE(++stored.open < BATCHES_MAX);
+}
+
+static struct space *load(void)
+{
+    struct space *space = space_new(&world.core, (struct moment){0});
+    struct replay *replay = replay_new(space);
+
+    for (size_t i = stored.first; i < stored.open; i++) {
+        const struct buffer *batch = &stored.batches[i];
+
+        REQUIRE(
+            !replay_batch(replay, (struct bytes){(char *)buffer_data(batch), buffer_size(batch)}));
+    }
+    space_set_time(space, world.now);
+    REQUIRE(!replay_finish(replay));
+    replay_free(replay);
+    return space;
+}
+
+static struct once_request key_of(const char *text)
+{
+    return (struct once_request){.key = bytes_of(text), .keep_ns = ONCE_KEEP_MAX_NS};
+}
+
+/* Leaves a shift unfinished, under a key that will keep its answer. */
+static void begin_shift(struct actor *actor, const char *key, const struct shift_request *shift)
+{
+    struct once_request request = key_of(key);
+    struct client *client = begin_request(actor);
+    struct once_key *once = once_key_begin(client, &request, &actor->result);
+
+    timer_shift(client, shift, &actor->result);
+    once_key_end(client, once, &actor->result);
+    ck_assert(!end_request(actor));
+}
+
+static uint64_t count_under(struct space *space, const char *key)
+{
+    struct once_request request = key_of(key);
+    struct result result;
+
+    result_init(&result);
+    REQUIRE(!once_key_begin(&space->durable, &request, &result) && result.answer.replayed);
+    return result.answer.count;
+}
+
+/* Timer i is due after i + 1 seconds, some of them by a date. */
+static void set_timers(void)
+{
+    DO(&game, clock_create, CLOCK("zone", .parent = bytes_of("wall")));
+    for (unsigned i = 0; i < TIMERS; i++) {
+        bool dated = i % DATED_ONE_IN == 0;
+
+        DO(&game, timer_set,
+           TIMER(numbered("mob/", i), ON("zone"), INTO("q"), .has_delay = !dated,
+                 .delay = dated ? 0 : SECONDS(i + 1), .has_at_ns = dated,
+                 .at_ns = dated ? world.now.wall_ns + SECONDS(i + 1) : 0));
+    }
+}
+
+static void begin_operations(void)
+{
+    struct shift_request later = {NAMED("/"), .has_by = true, .by = SECONDS(100), .dated = true};
+
+    begin_shift(&admin, "sooner", SHIFT("mob/", -SECONDS(30)));
+    elapse(SECONDS(1));
+    begin_shift(&other, "later", &later);
+    BEGIN(&game, timer_pause, PAUSE(NAMED("mob/")));
+}
+
+static void expect_outcome(struct space *space, int64_t start_ns)
+{
+    while (space_next_run(space) <= space->now.real_ns)
+        space_run(space, JOB_SLICE_STEPS);
+    for (unsigned i = 0; i < TIMERS; i++) {
+        const struct timer *timer = timer_find(&space->durable, bytes_of(numbered("mob/", i)));
+        int64_t due = SECONDS(i + 1);
+
+        REQUIRE(timer && timer_is_frozen(timer));
+        /* The pause came after a second, and left all but the dated timers with their time left. */
+        if (timer->dated)
+            ck_assert_int_eq(timer->due, start_ns + due + SECONDS(100));
+        else
+            ck_assert_int_eq(timer->due, time_max(due - SECONDS(30), 0) + SECONDS(99));
+    }
+    ck_assert_uint_eq(count_under(space, "sooner"), TIMERS - TIMERS / DATED_ONE_IN);
+    ck_assert_uint_eq(count_under(space, "later"), TIMERS);
+}
+
+/* The compaction takes `pace` steps in each batch. With 0 there is none. */
+static void crash_after_each_batch(int pace)
+{
+    struct actor operator;
+    struct snapshot snapshot;
+    int64_t start_ns = world.now.wall_ns;
+
+    world.space->changes.record = record;
+    set_timers();
+    world.core.job_steps = 2;
+    begin_operations();
+    elapse(SECONDS(1));
+    join(&operator, "operator");
+    DO(&operator, clock_scale, NAMED("zone"), 3 * SCALE_ONE);
+    leave(&operator);
+    commit();
+
+    size_t snapshot_first = stored.open;
+
+    snapshot_start(&snapshot, world.space, CHANGE_CLOCK_PUT);
+    for (bool compacts = pace > 0; compacts || !list_is_empty(&world.space->jobs.all);) {
+        run_pass();
+        if (compacts && !(compacts = !snapshot_run(&snapshot, pace)))
+            stored.first = snapshot_first;
+        commit();
+
+        struct space *loaded = load();
+
+        expect_outcome(loaded, start_ns);
+        space_free(loaded);
+    }
+    snapshot_stop(&snapshot);
+    expect_outcome(world.space, start_ns);
+    world.space->changes.record = NULL;
+    while (stored.open > 0)
+        buffer_free(&stored.batches[--stored.open]);
+    stored.first = 0;
+}
+
+START_TEST(without_a_compaction)
+{
+    crash_after_each_batch(0);
+}
+END_TEST
+
+START_TEST(with_a_compaction_that_keeps_pace_with_them)
+{
+    crash_after_each_batch(1);
+}
+END_TEST
+
+START_TEST(with_a_compaction_that_ends_before_them)
+{
+    crash_after_each_batch(20);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return WORLD_SUITE("group crash", without_a_compaction,
+                       with_a_compaction_that_keeps_pace_with_them,
+                       with_a_compaction_that_ends_before_them);
+}
