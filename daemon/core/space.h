@@ -74,6 +74,7 @@ struct space {
     struct changes changes;
     uint64_t history_key;       /* tells this space's entries from others' in the shared history */
     const struct client *actor; /* the client whose request is being carried out, or NULL */
+    uint16_t step;              /* the step of that request that is being applied, from 1; or 0 */
     int extra_steps;            /* see space_take_extra_steps */
 
     struct client durable; /* the durable owner; see client.h */

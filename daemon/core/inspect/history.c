@@ -23,8 +23,9 @@ struct record {
     struct identity identity;
     uint8_t object;
     uint8_t action;
-    bool ephemeral;
-    bool frames;
+    unsigned ephemeral : 1;
+    unsigned frames : 1;
+    unsigned step : 9;
     uint8_t sizes[4]; /* of the four texts */
 };
 
@@ -129,6 +130,7 @@ void history_add(struct history *history, enum history_category category, uint64
         .action = (uint8_t)entry->action,
         .ephemeral = entry->ephemeral,
         .frames = entry->frames,
+        .step = entry->step & 0x1ffU,
         .sizes = {(uint8_t)entry->name.size, (uint8_t)entry->timer.size, (uint8_t)entry->text.size,
                   (uint8_t)entry->actor.size},
     };
@@ -153,6 +155,7 @@ static struct history_entry unpack(const struct record *record)
         .action = record->action,
         .ephemeral = record->ephemeral,
         .frames = record->frames,
+        .step = record->step,
         .id = record->id,
         .value = record->value,
         .identity = record->identity,

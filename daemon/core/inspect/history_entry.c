@@ -28,6 +28,7 @@ static void note(struct space *space, const struct client *by, struct history_en
     enum history_category category = category_of(entry, by);
 
     entry->date_ns = space->now.wall_ns;
+    entry->step = space->step;
     if (by) {
         entry->actor = bytes_of(by->name);
         entry->identity = by->identity;
@@ -214,5 +215,8 @@ char *history_entry_detail(const struct history_entry *entry,
                  BYTES_ARG(entry->text));
     else if (action == ACTION_STARTED)
         snprintf(buffer, HISTORY_DETAIL_SIZE, "attempt %" PRId64, entry->value);
+    if (entry->step > 0)
+        snprintf(strchr(buffer, '\0'), HISTORY_DETAIL_SIZE - strlen(buffer),
+                 "%sin step %u of a transaction", *buffer ? ", " : "", entry->step);
     return buffer;
 }

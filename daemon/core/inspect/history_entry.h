@@ -75,7 +75,8 @@ struct history_entry {
     enum object object;
     enum action action;
     bool ephemeral;
-    bool frames; /* a length of time in `value` is in frames, and not nanoseconds */
+    bool frames;   /* a length of time in `value` is in frames, and not nanoseconds */
+    uint16_t step; /* of the transaction that did it, from 1; or 0 */
     uint64_t id;
     int64_t value;
     struct bytes name;  /* of the object; for a task, of its queue */
@@ -87,7 +88,7 @@ struct history_entry {
 
 enum {
     HISTORY_TEXT_MAX = 255, /* a longer reason is cut */
-    HISTORY_DETAIL_SIZE = HISTORY_TEXT_MAX + 1,
+    HISTORY_DETAIL_SIZE = HISTORY_TEXT_MAX + sizeof ", in step 65535 of a transaction",
 };
 
 /* Notes what the client `by` did to a group or a queue. */
@@ -115,8 +116,8 @@ const char *history_object_name(enum object object);
 const char *history_action_name(enum action action);
 
 /*
- * Writes the entry's value or reason as a phrase for people, such as "by -15m", or "" if there is
- * nothing to say. Returns `buffer`.
+ * Writes the entry's value or reason, and its step, as a phrase for people, such as "by -15m", or
+ * "" if there is nothing to say. Returns `buffer`.
  */
 char *history_entry_detail(const struct history_entry *entry,
                            char buffer[static HISTORY_DETAIL_SIZE]);

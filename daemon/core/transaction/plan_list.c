@@ -72,9 +72,13 @@ void plan_list_apply(struct plan_list *list)
     struct result result;
 
     for (struct plan_item *item = list->items; item < list->items + list->count; item++) {
+        struct space *space = item->plan.caller->space;
+
         result_init(&result);
         result.answer = item->answer;
+        space->step = (uint16_t)(item - list->items + 1);
         plan_apply(&item->plan, &result);
+        space->step = 0;
         assert(result.answer.status == STATUS_OK && !item->plan.caller->job);
         item->answer = result.answer;
         item->tracked = result.tracked;
