@@ -175,7 +175,8 @@ The first key of an object says what it is. Each entry below is such a key, with
 	every_ns or every_frames, or cron or every_days with tz; until_ns, spread_ns.
 
 *clock*
-	parent, now_ns, frame, scale, paused, offline.
+	parent, now_ns, frame, scale, paused, stopped, offline. Under *--for*: scale_left_ns and
+	next_scale. With *--while-held*: while_held and holders.
 
 *queue*
 	waiting, running, dead, paused, blocked, and the settings in force. attempts is a number or "forever".
