@@ -9,39 +9,56 @@ static bool load(struct store *store, struct store_meta *meta, batch_visitor *vi
     const struct disk *disk = (struct disk *)store;
 
     *meta = disk->meta;
-    for (size_t i = 0; i < disk->count; i++) {
-        const struct batch *batch = &disk->batches[i];
-        const char *fault = visit(context, batch->space, batch->number, batch_body(batch));
+    for (const struct disk_log *log = disk->logs; log < disk->logs + DISK_SPACES; log++) {
+        for (size_t i = 0; i < log->count; i++) {
+            const struct batch *batch = &log->batches[i];
+            const char *fault = visit(context, batch->space, batch->number, batch_body(batch));
 
-        REQUIRE(!fault, "batch %zu cannot be replayed: %s", i, fault);
+            REQUIRE(!fault, "batch %zu of '%s' cannot be replayed: %s", i, batch->space, fault);
+        }
     }
     return true;
 }
 
+static struct disk_log *log_of(struct disk *disk, const char *space)
+{
+    struct disk_log *unused = NULL;
+
+    for (struct disk_log *log = disk->logs; log < disk->logs + DISK_SPACES; log++) {
+        if (log->count == 0)
+            unused = log;
+        else if (strcmp(log->batches[0].space, space) == 0)
+            return log;
+    }
+    REQUIRE(unused, "too many spaces");
+    return unused;
+}
+
 static void keep(struct disk *disk, const struct batch *batch)
 {
+    struct disk_log *log = log_of(disk, batch->space);
     struct bytes body = batch_body(batch);
     size_t dropped = 0;
 
-    REQUIRE(disk->count == 0 || batch->number == disk->batches[disk->count - 1].number + 1,
+    REQUIRE(log->count == 0 || batch->number == log->batches[log->count - 1].number + 1,
             "the batches' numbers have a gap");
-    disk->batches = realloc(disk->batches, (disk->count + 1) * sizeof *batch);
-    REQUIRE(disk->batches, "out of memory");
+    log->batches = realloc(log->batches, (log->count + 1) * sizeof *batch);
+    REQUIRE(log->batches, "out of memory");
 
-    struct batch *copy = &disk->batches[disk->count++];
+    struct batch *copy = &log->batches[log->count++];
 
     *copy = *batch;
     copy->body = (struct buffer){0};
     bytes_copy(buffer_reserve(&copy->body, body.size), body);
     buffer_commit(&copy->body, body.size);
     disk->used += body.size;
-    while (dropped < disk->count && disk->batches[dropped].number < batch->keep_from) {
-        disk->used -= buffer_size(&disk->batches[dropped].body);
-        buffer_free(&disk->batches[dropped++].body);
+    while (dropped < log->count && log->batches[dropped].number < batch->keep_from) {
+        disk->used -= buffer_size(&log->batches[dropped].body);
+        buffer_free(&log->batches[dropped++].body);
     }
-    disk->count -= dropped;
+    log->count -= dropped;
     disk->compactions += dropped > 0;
-    memmove(disk->batches, disk->batches + dropped, disk->count * sizeof *batch);
+    memmove(log->batches, log->batches + dropped, log->count * sizeof *batch);
 }
 
 static uint64_t bytes_of_batches(const struct batch *batches, size_t count)
@@ -89,7 +106,9 @@ void disk_init(struct disk *disk)
 
 void disk_free(struct disk *disk)
 {
-    for (size_t i = 0; i < disk->count; i++)
-        buffer_free(&disk->batches[i].body);
-    free(disk->batches);
+    for (struct disk_log *log = disk->logs; log < disk->logs + DISK_SPACES; log++) {
+        for (size_t i = 0; i < log->count; i++)
+            buffer_free(&log->batches[i].body);
+        free(log->batches);
+    }
 }

@@ -1,5 +1,5 @@
 /*
- * The simulated store: a back end that keeps one space's batches in memory, where they outlast a
+ * The simulated store: a back end that keeps the spaces' batches in memory, where they outlast a
  * crash of the daemon. It can run out of room, as a real disk does.
  */
 #ifndef TESTS_SIM_DISK_H
@@ -7,11 +7,20 @@
 
 #include "daemon/store/backend.h"
 
+enum {
+    DISK_SPACES = 2
+};
+
+/* The batches of one space. A log that has none is free for any space. */
+struct disk_log {
+    struct batch *batches;
+    size_t count;
+};
+
 struct disk {
     struct store store;
     struct store_meta meta;
-    struct batch *batches;
-    size_t count;
+    struct disk_log logs[DISK_SPACES];
     uint64_t used;     /* by the batches, in bytes */
     uint64_t capacity; /* of a disk that the store itself can fill; otherwise 0 */
     int commits_left;  /* that still fit while another program has filled the disk; otherwise -1 */

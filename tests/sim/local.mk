@@ -4,23 +4,51 @@ check_PROGRAMS += tests/sim/sim
 TESTS += tests/sim/sim
 
 tests_sim_sim_SOURCES = \
-	tests/sim/audit.c \
-	tests/sim/audit.h \
 	tests/sim/bystander.c \
 	tests/sim/bystander.h \
 	tests/sim/disk.c \
 	tests/sim/disk.h \
-	tests/sim/frozen_worker.c \
-	tests/sim/frozen_worker.h \
-	tests/sim/full_disk.c \
-	tests/sim/full_disk.h \
 	tests/sim/machine.c \
 	tests/sim/machine.h \
 	tests/sim/main.c \
-	tests/sim/model.c \
-	tests/sim/model.h \
-	tests/sim/player.c \
-	tests/sim/player.h \
+	tests/sim/model/clocks.c \
+	tests/sim/model/clocks.h \
+	tests/sim/model/effects.h \
+	tests/sim/model/groups.c \
+	tests/sim/model/model.c \
+	tests/sim/model/model.h \
+	tests/sim/model/order.h \
+	tests/sim/model/passing_time.c \
+	tests/sim/model/timers.c \
+	tests/sim/model/transactions.c \
+	tests/sim/paths.c \
+	tests/sim/paths.h \
+	tests/sim/player/audit.c \
+	tests/sim/player/audit.h \
+	tests/sim/player/chooser.c \
+	tests/sim/player/chooser.h \
+	tests/sim/player/inventory.c \
+	tests/sim/player/inventory.h \
+	tests/sim/player/names.c \
+	tests/sim/player/names.h \
+	tests/sim/player/orders.c \
+	tests/sim/player/orders.h \
+	tests/sim/player/player.c \
+	tests/sim/player/player.h \
+	tests/sim/player/porter.c \
+	tests/sim/player/porter.h \
+	tests/sim/scenes/frozen_worker.c \
+	tests/sim/scenes/frozen_worker.h \
+	tests/sim/scenes/full_disk.c \
+	tests/sim/scenes/full_disk.h \
+	tests/sim/scenes/mass_mail.c \
+	tests/sim/scenes/mass_mail.h \
+	tests/sim/scenes/play_time.c \
+	tests/sim/scenes/play_time.h \
+	tests/sim/scenes/scene.c \
+	tests/sim/scenes/scene.h \
+	tests/sim/scenes/speed_buff.c \
+	tests/sim/scenes/speed_buff.h \
 	tests/sim/sim.h \
 	tests/support/no_poller.c
 tests_sim_sim_LDADD = client/lib/libclient.la $(DAEMON_LIBS)

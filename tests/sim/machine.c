@@ -28,6 +28,7 @@ struct machine machine;
 
 static struct service service;
 static struct wire wires[WIRES];
+static ptrdiff_t wires_used; /* the others have never been open */
 static struct commit *commit_under_way;
 static bool commit_stored;
 static bool favouring;
@@ -43,6 +44,7 @@ void machine_pass_time(int64_t ns)
 {
     sim.boottime_ns += ns;
     sim.date_ns += ns;
+    machine.uptime_ns += machine.running ? ns : 0;
 }
 
 void machine_step_date(int64_t by_ns)
@@ -81,6 +83,7 @@ static void close_daemon_end(struct wire *wire)
     session_free(&wire->session);
     buffer_free(&wire->to_daemon);
     wire->daemon_open = false;
+    machine.outages++;
 }
 
 static void carry_to_daemon(struct wire *wire)
@@ -141,7 +144,7 @@ void machine_turn(void)
 {
     if (!machine.running)
         return;
-    for (struct wire *wire = wires; wire < wires + WIRES; wire++) {
+    for (struct wire *wire = wires; wire < wires + wires_used; wire++) {
         if (wire->daemon_open)
             carry_to_daemon(wire);
     }
@@ -149,7 +152,7 @@ void machine_turn(void)
     if (service_next_turn(&service) <= sim.boottime_ns)
         service_turn(&service);
     run_disk();
-    for (struct wire *wire = wires; wire < wires + WIRES; wire++) {
+    for (struct wire *wire = wires; wire < wires + wires_used; wire++) {
         if (wire->daemon_open)
             carry_to_client(wire);
     }
@@ -163,12 +166,13 @@ static void cut_short(struct buffer *buffer)
 
 void machine_cut_link(void)
 {
-    struct wire *wire = &wires[roll(8)];
+    struct wire *wire = &wires[roll(wires_used > 8 ? wires_used : 8)];
 
     if (!wire->daemon_open || wire->favoured)
         return;
     trace("link %d is cut", (int)(wire - wires));
     wire->cut = true;
+    machine.outages++;
     cut_short(&wire->to_client);
     cut_short(&wire->to_daemon);
 }
@@ -178,7 +182,7 @@ void machine_crash(void)
     if (!machine.running)
         return;
     trace("the daemon crashes");
-    for (struct wire *wire = wires; wire < wires + WIRES; wire++) {
+    for (struct wire *wire = wires; wire < wires + wires_used; wire++) {
         if (!wire->daemon_open)
             continue;
         cut_short(&wire->to_client);
@@ -225,11 +229,28 @@ void machine_cause_outages(int64_t calm)
         machine_cut_link();
 }
 
+void machine_trouble_disk(int64_t calm)
+{
+    if (one_in(machine.disk_stalled ? 20 : calm))
+        machine.disk_stalled = !machine.disk_stalled;
+    if (one_in(machine.disk.commits_left >= 0 ? 60 : 4 * calm))
+        machine.disk.commits_left = machine.disk.commits_left >= 0 ? -1 : (int)roll(20);
+}
+
+void machine_calm_down(void)
+{
+    machine.rough = machine.disk_stalled = false;
+    machine.disk.commits_left = -1;
+    machine.may_block = true;
+    machine_start(false);
+}
+
 void machine_begin(void)
 {
     machine = (struct machine){0};
     disk_init(&machine.disk);
     boot = 1;
+    wires_used = 0;
 }
 
 void machine_end(void)
@@ -279,6 +300,8 @@ int transport_connect(const char *path)
     if (wire == wires + WIRES)
         return -EAGAIN;
     *wire = (struct wire){.client_open = true, .daemon_open = true, .favoured = favouring};
+    machine.outages++;
+    wires_used = wire - wires < wires_used ? wires_used : wire - wires + 1;
     session_init(&wire->session, &service, (struct principal){.kind = PRINCIPAL_UNIX});
     return (int)(wire - wires);
 }

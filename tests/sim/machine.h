@@ -12,6 +12,8 @@ struct machine {
     bool rebooted;  /* the daemon has had to judge its downtime by the date */
     bool may_block; /* whether the library may wait; if not, a wait fails the seed */
     uint64_t crashes;
+    uint64_t outages;  /* rises whenever a connection begins, is cut or ends, as in a crash */
+    int64_t uptime_ns; /* for how long the daemon has been running, in all */
 };
 
 extern struct machine machine;
@@ -41,6 +43,12 @@ void machine_cut_link(void);
  * often, and starts a crashed daemon again after a few calls.
  */
 void machine_cause_outages(int64_t calm);
+
+/* Call it in each step. It stalls the disk or has another program fill it, and ends such spells. */
+void machine_trouble_disk(int64_t calm);
+
+/* Ends the troubles of the disk and the links, starts the daemon, and lets the library wait. */
+void machine_calm_down(void);
 
 void machine_step_date(int64_t by_ns);
 

@@ -26,7 +26,8 @@ status=0
 for fault in ../tests/sim/faults/*.patch; do
     patch -s -d .. -p1 <"$fault"
     build
-    if tests/sim/sim --seeds 2000 >log 2>&1; then
+    # A fault that only keeps the seeds from some path has not been caught by a check.
+    if tests/sim/sim --seeds 2000 >log 2>&1 || grep -q '^No seed reached' log; then
         echo "MISSED $(basename "$fault" .patch)"
         status=1
     else

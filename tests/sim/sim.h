@@ -4,11 +4,11 @@
  *
  *   main.c           plays each seed from start to end
  *   machine.h        the daemon and its links, which crash and are cut; disk.h is its store
- *   player.h         clients that make random requests
- *   model.h          what those requests must do
+ *   player/player.h  clients that make random requests, and the audit of what they saw
+ *   model/model.h    what those requests must do
  *   bystander.h      a client that nobody may delay
- *   frozen_worker.h  a scene with a worker that stops; full_disk.h has one with a small disk
- *   audit.h          the comparison with the model at the end
+ *   scenes/          short stories that some seeds play afterwards, such as that of a full disk
+ *   paths.h          the count of the situations that the seeds have reached
  *
  * This header has what they all use: the time, random numbers, tracing and failing.
  */
@@ -17,8 +17,13 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <timerd.h>
 
 #define MS(n) (INT64_C(1000000) * (n))
+
+enum {
+    NOBODY = -1
+};
 
 struct sim {
     uint64_t seed;
@@ -26,6 +31,7 @@ struct sim {
     bool tracing;
     int64_t boottime_ns;
     int64_t date_ns;
+    int culprit; /* the player whose model is being checked, for a failure to name; or NOBODY */
 };
 
 extern struct sim sim;
@@ -35,10 +41,13 @@ int64_t roll(int64_t bound);
 bool one_in(int64_t odds);
 
 /*
- * Lets a few milliseconds pass, and runs a turn of the daemon and a frame of each player and of the
- * bystander.
+ * Lets a few milliseconds pass, and runs a turn of the daemon and a frame of each player, of the
+ * porter and of the bystander.
  */
 void sim_step(void);
+
+/* Opens a handle to the simulated daemon. A `space` of NULL is the default one. */
+timerd *sim_open(const char *space);
 
 /* Prints a line with the simulated time, if --trace was given. */
 __attribute__((format(printf, 1, 2))) void trace(const char *format, ...);

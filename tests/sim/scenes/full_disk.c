@@ -1,4 +1,4 @@
-#include "tests/sim/full_disk.h"
+#include "tests/sim/scenes/full_disk.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -148,8 +148,7 @@ static void audit_stock(void)
 
 void play_full_disk(void)
 {
-    filler = (struct filler){.calm = 100 + roll(2000)};
-    REQUIRE(timerd_open(&filler.td, TIMERD_OPTIONS(.socket = "sim")) == 0, "no handle");
+    filler = (struct filler){.td = sim_open(NULL), .calm = 100 + roll(2000)};
     if (one_in(2))
         start_repeating_timers();
     /* What the players have stored stays, so it must be a small part. */

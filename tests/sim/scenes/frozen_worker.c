@@ -1,4 +1,4 @@
-#include "tests/sim/frozen_worker.h"
+#include "tests/sim/scenes/frozen_worker.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -86,17 +86,9 @@ static void await_ends(const char *otherwise)
     }
 }
 
-static timerd *open_handle(void)
-{
-    timerd *td;
-
-    REQUIRE(timerd_open(&td, TIMERD_OPTIONS(.socket = "sim")) == 0, "no handle");
-    return td;
-}
-
 static timerd *open_worker(void)
 {
-    timerd *td = open_handle();
+    timerd *td = sim_open(NULL);
 
     timerd_serve(td, "crew/", TIMERD_SERVE(.credit = roll(TASKS_MAX) + 1, .done_on_return = true),
                  on_start, NULL);
@@ -106,7 +98,7 @@ static timerd *open_worker(void)
 
 void play_frozen_worker(void)
 {
-    crew = (struct crew){.pusher = open_handle(), .sleeper = open_worker()};
+    crew = (struct crew){.pusher = sim_open(NULL), .sleeper = open_worker()};
     timerd_queue_set(crew.pusher, "crew/",
                      TIMERD_QUEUE(.concurrency = roll(8) + 1, .lease = LEASE, .attempts = 3,
                                   .backoff = TIMERD_EXACTLY(MS(roll(3) * 10))));
