@@ -8,6 +8,7 @@ EXTRA_DIST += \
 	tests/cases/clocks.txt \
 	tests/cases/cron.txt \
 	tests/cases/durable-timers.txt \
+	tests/cases/moves.txt \
 	tests/cases/queues.txt \
 	tests/cases/rates.txt \
 	tests/cases/run_cases.py \

@@ -5,6 +5,7 @@ lua_tests = \
 	tests/integration/lua/test_coroutines.lua \
 	tests/integration/lua/test_handle.lua \
 	tests/integration/lua/test_manual.lua \
+	tests/integration/lua/test_moves.lua \
 	tests/integration/lua/test_processes.py \
 	tests/integration/lua/test_queues.lua \
 	tests/integration/lua/test_timers.lua \

@@ -8,6 +8,8 @@ store_scripts = \
 	tests/integration/store/test_disk.py \
 	tests/integration/store/test_full_disk.py \
 	tests/integration/store/test_migration.py \
+	tests/integration/store/test_move_kills.py \
+	tests/integration/store/test_moves.py \
 	tests/integration/store/test_power_cut.py \
 	tests/integration/store/test_restart.py
 TESTS += $(store_scripts)
@@ -23,7 +25,8 @@ tests_integration_store_crash_player_LDADD = client/lib/libtimerd.la
 .PHONY: test-kills test-endless-log test-every-write
 test-kills:
 	KILLS=$${KILLS:-1000} $(MAKE) $(AM_MAKEFLAGS) check \
-		TESTS='tests/integration/store/test_crash_consistency.py $(filter %/test_as_store.py,$(TESTS))'
+		TESTS='$(addprefix tests/integration/store/,test_crash_consistency.py test_move_kills.py) \
+			$(filter %/test_as_store.py,$(TESTS))'
 test-endless-log:
 	SHIFTS=20000 $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/integration/store/test_restart.py
 test-every-write:

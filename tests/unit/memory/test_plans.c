@@ -10,30 +10,10 @@
 #include "tests/support/suite.h"
 #include "tests/unit/memory/faults.h"
 #include "tests/unit/memory/snapshot.h"
+#include "tests/unit/support/requests.h"
 #include "tests/unit/support/rig.h"
 
-#define HOUR (3600 * NS_PER_SECOND)
 #define HOLDS(condition) REQUIRE(condition, "sample %d: %s", sample_number, #condition)
-
-#define WITH(field, value) .has_##field = true, .field = (value)
-#define TEXT(field, text) .has_##field = true, .field = {sizeof(text) - 1, (uint8_t *)(text)}
-#define MESSAGE(Type, type, ...)                                                                   \
-    (&(Timerd__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&timerd__##type##__descriptor), __VA_ARGS__})
-#define REQUEST(NAME, member, Type, ...)                                                           \
-    {                                                                                              \
-        .op_case = TIMERD__REQUEST__OP_##NAME, .member = MESSAGE(Type, member, __VA_ARGS__)        \
-    }
-#define SET(name_text, ...) REQUEST(SET, set, Set, TEXT(name, name_text), __VA_ARGS__)
-#define FIRE(name_text)                                                                            \
-    {                                                                                              \
-        .op_case = TIMERD__REQUEST__OP_FIRE,                                                       \
-        .fire = MESSAGE(FireNow, fire_now, TEXT(name, name_text))                                  \
-    }
-#define CREATE(name_text, ...)                                                                     \
-    REQUEST(CLOCK_CREATE, clock_create, ClockCreate, TEXT(name, name_text), __VA_ARGS__)
-#define PUSH(queue_text, ...) REQUEST(PUSH, push, Push, TEXT(queue, queue_text), __VA_ARGS__)
-#define IMPORT(...) REQUEST(IMPORT_TASK, import_task, ImportTask, __VA_ARGS__)
-#define INTO(queue_text) .push = MESSAGE(Push, push, TEXT(queue, queue_text))
 
 enum {
     RUNNING_TASK = 9001,
@@ -60,6 +40,15 @@ static const Timerd__Request scene[] = {
     IMPORT(WITH(id, RUNNING_TASK), INTO("work")),
     IMPORT(WITH(id, DEAD_TASK), INTO("graves"), WITH(dead, true)),
     REQUEST(SERVE, serve, Serve, TEXT(queue, "work")),
+    CREATE("away/clock", TEXT(parent, "zone")),
+    SET("away/tax", WITH(period, HOUR), TEXT(queue, "taxes"), TEXT(clock, "away/clock")),
+    FIRE("away/tax"),
+    REQUEST(PAUSE, pause, Pause, TEXT(name, "away/")),
+    REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "away/mail"), WITH(paused, true)),
+    REQUEST(PACK, pack, Pack, TEXT(group, "away/"), TEXT(queue, "moves")),
+    REQUEST(SERVE, serve, Serve, TEXT(queue, "moves")),
+    CREATE("city/clock", TEXT(parent, "zone")),
+    REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "city/mail"), WITH(paused, true)),
 };
 
 /* Each of these changes something. A report gets its fence when the scene has been played. */
@@ -113,6 +102,10 @@ static const Timerd__Request samples[] = {
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "work"), WITH(paused, true)),
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "tolls"), WITH(paused, false)),
     REQUEST(QUEUE_CLEAR, queue_clear, QueueClear, TEXT(queue, "taxes")),
+    REQUEST(PACK, pack, Pack, TEXT(group, "city/"), TEXT(queue, "new/queue")),
+    REQUEST(PACK, pack, Pack, TEXT(group, "frozen/"), TEXT(queue, "moves")),
+    REQUEST(UNPACK, unpack, Unpack, ),
+    REQUEST(PUT_BACK, put_back, PutBack, ),
     REQUEST(REMOVE_SPACE, remove_space, RemoveSpace, ),
 };
 
@@ -172,6 +165,22 @@ static void describe_space(struct text *text)
              (long long)space_next_run(space));
 }
 
+/* Gives an unpack or a put-back the task of the scene's pack. */
+static void refer_to_move(const Timerd__Request *request)
+{
+    const struct queue *moves =
+        name_tree_find(&session->client->space->queues.by_name, bytes_of("moves"));
+    const struct task *task = list_first(&moves->tasks, struct task, queue_link);
+
+    arena_reset(&service.request_arena);
+    if (request->op_case == TIMERD__REQUEST__OP_UNPACK)
+        PUT_BYTES(*request->unpack, payload, task_payload(task));
+    if (request->op_case == TIMERD__REQUEST__OP_PUT_BACK) {
+        PUT(*request->put_back, task, task->alarm.id);
+        PUT(*request->put_back, fence, task->fence);
+    }
+}
+
 static void prepare(const Timerd__Request *request, struct plan *plan, struct result *result)
 {
     struct call call = {.session = session,
@@ -183,6 +192,7 @@ static void prepare(const Timerd__Request *request, struct plan *plan, struct re
 
     if (request->op_case == TIMERD__REQUEST__OP_REPORT)
         PUT(*request->report, fence, task_find(call.client->space, RUNNING_TASK)->fence);
+    refer_to_move(request);
     result_init(result);
     plan_init(plan, call.client);
     handlers[request->op_case]->prepare(&call, plan);

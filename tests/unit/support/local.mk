@@ -6,7 +6,8 @@ tests_unit_support_libworld_la_SOURCES = \
 	tests/unit/support/world.c \
 	tests/unit/support/world.h \
 	tests/unit/support/whole_requests.h
-tests_unit_support_librig_la_SOURCES = tests/unit/support/rig.c tests/unit/support/rig.h
+tests_unit_support_librig_la_SOURCES = \
+	tests/unit/support/requests.h tests/unit/support/rig.c tests/unit/support/rig.h
 
 CORE_TEST_LIBS = daemon/libcore.la proto/libspec.la \
 	common/libcommon.la common/calendar/libcalendar.la $(TEST_LIBS)
