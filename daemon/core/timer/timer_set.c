@@ -152,8 +152,21 @@ static void set_first_deadline(struct timer *timer, const struct checked_set *se
         timer->due = time_add(timer_present(timer), delay);
 }
 
-/* Gives a new or imported timer its id and its first deadline. */
-static void start_afresh(struct timer *timer, const struct checked_set *set)
+/*
+ * Whether `old` has a period whose date has come, and whose fire only the spread is holding back.
+ * A timer that replaces it on the same calendar and clock takes that period over, since a game that
+ * sets its daily reset again at each login would otherwise lose a day.
+ */
+static bool owes_spread_period(const struct timer *old, const struct checked_set *set)
+{
+    return set->repeat.cached_cron && set->repeat.cached_cron == timer_repeat(old).cached_cron &&
+           set->source == SOURCE_NEW && timer_clock(old) == set->clock && !old->finished &&
+           timer_scheduled(old) <= timer_present(old) && timer_present(old) < old->due;
+}
+
+/* Gives a new or imported timer its id and its first deadline. It replaces `old`, if not NULL. */
+static void start_afresh(struct timer *timer, const struct timer *old,
+                         const struct checked_set *set)
 {
     const struct set_request *request = set->request;
     const struct timer_past *past = request->past;
@@ -161,7 +174,10 @@ static void start_afresh(struct timer *timer, const struct checked_set *set)
     timer->applied_through = space_next_id(set->owner->space);
     timer->alarm.id = timer->applied_through;
     timer->paused = request->paused;
-    set_first_deadline(timer, set);
+    if (old && !request->has_at_ns && owes_spread_period(old, set))
+        follow_cron(timer, timer_scheduled(old) - 1);
+    else
+        set_first_deadline(timer, set);
     timer->since_ns = timer_is_frozen(timer) ? 0 : clock_now(set->clock);
     if (!past)
         return;
@@ -320,11 +336,11 @@ static bool take_resources(struct timer *timer, const struct checked_set *set)
 }
 
 /*
- * Makes the timer and puts it on its clock. With `takes_name` it takes the name too. An update,
- * of the timer `updated`, also makes a new timer, because the payload may have another size.
- * Returns NULL without memory.
+ * Makes the timer and puts it on its clock. With `takes_name` it takes the name too. `old` is the
+ * timer that it replaces or updates, or NULL. An update also makes a new timer, because the payload
+ * may have another size. Returns NULL without memory.
  */
-static struct timer *reserve(const struct checked_set *set, const struct timer *updated,
+static struct timer *reserve(const struct checked_set *set, const struct timer *old,
                              bool takes_name)
 {
     struct name_tree *timers = &set->owner->timers;
@@ -338,10 +354,10 @@ static struct timer *reserve(const struct checked_set *set, const struct timer *
     if (set->request->progress) {
         timer->alarm.id = set->request->progress->id;
         timer_set_progress(timer, set->request->progress);
-    } else if (updated) {
-        continue_from(timer, updated, set);
+    } else if (old && set->request->if_exists == IF_EXISTS_UPDATE) {
+        continue_from(timer, old, set);
     } else {
-        start_afresh(timer, set);
+        start_afresh(timer, old, set);
     }
     if (!take_resources(timer, set))
         return NULL;
@@ -521,8 +537,7 @@ static void prepare_valid(struct plan *plan, const struct checked_set *set, stru
     if (!quota_check(plan->caller->space, QUOTA_TIMERS, !old, result) ||
         !quota_check(plan->caller->space, QUOTA_BYTES, added, result))
         return;
-    plan->set.timer =
-        check_allocated(result, reserve(set, update ? old : NULL, !old && !plan->name_is_vacated));
+    plan->set.timer = check_allocated(result, reserve(set, old, !old && !plan->name_is_vacated));
     if (!plan->set.timer)
         return;
     plan->set.old = old;
