@@ -61,10 +61,14 @@ static bool walk_group(struct packing *packing, struct name_tree *tree, visit_fn
     return goes_on;
 }
 
-static bool visit_clock(struct packing *packing, void *clock, struct result *result)
+static bool visit_clock(struct packing *packing, void *object, struct result *result)
 {
+    struct clock *clock = object;
+    char name[NAME_SIZE];
+
     return clock_is_removed(clock) ||
-           (clock_check_no_move(clock, result) && add(packing, clock, result));
+           (clock_check_available(clock->space, name_entry_path(&clock->entry, name), result) &&
+            clock_check_no_move(clock, result) && add(packing, clock, result));
 }
 
 static bool visit_settings(struct packing *packing, void *object, struct result *result)

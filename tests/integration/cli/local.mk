@@ -4,6 +4,7 @@ cli_scripts = \
 	tests/integration/cli/test_cli.py \
 	tests/integration/cli/test_completion.py \
 	tests/integration/cli/test_cron_preview.py \
+	tests/integration/cli/test_default_clock.py \
 	tests/integration/cli/test_insight.py \
 	tests/integration/cli/test_long_commands.py \
 	tests/integration/cli/test_merge.py \

@@ -43,8 +43,10 @@ class Preview(unittest.TestCase):
         line = self.cron("CRON_TZ=Asia/Shanghai @daily", "--json", "--after", "2027-06-01 23:00", "--count", "1")
         self.assertEqual(json.loads(line)["local"], "2027-06-02T00:00:00+08:00")
 
-    def test_it_shows_nothing_once_the_years_are_over(self):
-        self.assertEqual(self.cron("0 0 0 1 1 ? 2020", "--json"), "")
+    def test_it_says_when_the_years_are_over(self):
+        done = subprocess.run([os.environ["TIMERCTL"], "cron", "0 0 0 1 1 ? 2020"], capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stdout), (0, ""))
+        self.assertIn("its years are over", done.stderr)
 
     def test_mistakes_are_usage_errors_that_say_why(self):
         for words, part in [

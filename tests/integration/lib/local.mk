@@ -4,6 +4,7 @@ lib_programs = \
 	tests/integration/lib/test_clients \
 	tests/integration/lib/test_cost \
 	tests/integration/lib/test_dates \
+	tests/integration/lib/test_default_clock \
 	tests/integration/lib/test_ends \
 	tests/integration/lib/test_fork \
 	tests/integration/lib/test_listings \
@@ -25,6 +26,7 @@ tests_integration_lib_test_cost_LDADD = tests/support/libstory.la tests/integrat
 	client/lib/libtransport.la proto/libproto.la $(TEST_LIBS)
 tests_integration_lib_test_cost_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=frame_write
 tests_integration_lib_test_dates_LDADD = $(STORY_LIBS)
+tests_integration_lib_test_default_clock_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_ends_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_fork_LDADD = $(STORY_LIBS)
 tests_integration_lib_test_listings_LDADD = $(STORY_LIBS)

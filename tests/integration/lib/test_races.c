@@ -151,6 +151,22 @@ START_TEST(the_removal_of_a_clock_above_drops_them)
 }
 END_TEST
 
+START_TEST(the_removal_of_a_group_of_clocks_drops_them)
+{
+    leave_fires_unread();
+    timerd_clock_remove(game, "/", TIMERD_CLOCK_CHANGE(.force = true));
+    expect_story("mob/loop ended: clock removed; mob/once ended: clock removed");
+}
+END_TEST
+
+START_TEST(the_removal_of_another_group_of_clocks_lets_them_through)
+{
+    leave_fires_unread();
+    timerd_clock_remove(game, "room/", TIMERD_CLOCK_CHANGE(.force = true));
+    expect_story(LOOP_FIRES "; " ONCE_FIRES);
+}
+END_TEST
+
 START_TEST(a_refused_removal_lets_them_through)
 {
     leave_fires_unread();
@@ -336,9 +352,10 @@ Suite *test_suite(void)
         a_cancel_for_another_id_lets_them_through, a_refused_cancel_lets_them_through,
         a_replayed_cancel_lets_them_through, a_replace_drops_them_and_not_its_own,
         a_replace_by_id_is_refused_after_the_last_fire, a_refused_replace_lets_them_through,
-        the_removal_of_a_clock_above_drops_them, a_refused_removal_lets_them_through,
-        a_pause_keeps_them_until_the_resume, they_wait_until_no_flag_covers_them,
-        a_resume_delivers_them_in_the_order_that_they_came,
+        the_removal_of_a_clock_above_drops_them, the_removal_of_a_group_of_clocks_drops_them,
+        the_removal_of_another_group_of_clocks_lets_them_through,
+        a_refused_removal_lets_them_through, a_pause_keeps_them_until_the_resume,
+        they_wait_until_no_flag_covers_them, a_resume_delivers_them_in_the_order_that_they_came,
         a_missed_last_period_ends_the_timer_after_what_was_kept,
         a_pause_of_a_clock_above_keeps_them, another_client_can_lift_the_pause,
         what_is_kept_back_can_still_be_cancelled,

@@ -46,6 +46,27 @@ test("a sleep is on the real clock unless it says otherwise", function(s, td)
     s:expect("slow")
 end)
 
+test("timers, sleeps and readings that name no clock are on the handle's default clock", function(s, td)
+    local driven = s:open { clock = "game" }
+    driven:after("after", 1, s:noting("after", "now"))
+    driven:every("every", 1.5, s:noting("every", "now"))
+    driven:later("later", s:noting("later", "now"))
+    driven:spawn(nil, function()
+        s:note("slept", driven:sleep(2).now, driven:now())
+        s:note("frame", driven:sleep_frames(1).frame, driven:frame())
+    end)
+    s:sync(driven)
+    s:expect()
+    for _ = 1, 2 do
+        assert(driven:clock_tick("game", 1):wait())
+    end
+    s:expect("later 1.0", "after 1.0", "every 2.0", "slept 2.0 2.0")
+    assert(driven:clock_tick("game", 0):wait())
+    s:expect("frame 3 3")
+    lu.assertEquals(assert(td:clock_remove("/", { force = true }):wait()).count, 1)
+    lu.assertErrorMsgContains("'clock'", s.open, s, { clock = "game/" })
+end)
+
 test("a coroutine sleeps for frames, and misses none", function(s, td)
     td:spawn(nil, GAME, function()
         for _, frames in ipairs { 1, 1, 3, 0 } do

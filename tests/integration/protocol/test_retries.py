@@ -101,6 +101,17 @@ class Lifetimes(StoreTestCase):
         timers, _ = self.resend_after_a_crash(dict(cancel=dict(name=b"/", lifetime=pb.EPHEMERAL)))
         self.assertEqual(timers, {"durable"})
 
+    def test_the_removal_of_a_group_of_clocks_is_done_again_only_for_the_restored_ones(self):
+        self.start()
+        for _ in range(2):
+            self.client().call(clock_create=dict(name=b"p/durable"))
+            self.crash()
+            game = self.client(session=7)
+            game.call(clock_create=dict(name=b"p/own", ephemeral=True))
+            self.assertEqual(game.call(clock_remove=dict(name=b"p/")).count, 2)
+        clocks = game.call(list=dict(subject=pb.List.CLOCKS, name=b"p/")).page.clocks
+        self.assertEqual([clock.name for clock in clocks], ["p/durable"])
+
     def test_a_durable_cancel_spares_the_restored_timers(self):
         timers, _ = self.resend_after_a_crash(dict(cancel=dict(name=b"/", lifetime=pb.DURABLE)))
         self.assertEqual(timers, {"own"})

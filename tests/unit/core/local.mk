@@ -1,6 +1,7 @@
 # The core, on injected time.
 
 unit_core_programs = \
+	tests/unit/core/test_clock_groups \
 	tests/unit/core/test_clock_speeds \
 	tests/unit/core/test_clocks \
 	tests/unit/core/test_counters \
@@ -21,6 +22,7 @@ unit_core_programs = \
 check_PROGRAMS += $(unit_core_programs)
 TESTS += $(unit_core_programs)
 
+tests_unit_core_test_clock_groups_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_clock_speeds_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_clocks_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_counters_LDADD = $(CORE_TEST_LIBS)

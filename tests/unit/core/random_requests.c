@@ -6,7 +6,7 @@
 
 static const char *const timers[] = {"a/1", "a/2", "a/b/1", "a/b/2", "a/b/300", "c/1", "c/2", "d"};
 static const char *const groups[] = {"/", "a/", "a/b/", "c/"};
-static const char *const clocks[] = {"m", "n", "x", "y", "z", "real", "wall"};
+static const char *const clocks[] = {"m", "n", "x", "g/y", "g/z", "real", "wall"};
 static const char *const queues[] = {"q/1", "q/2", "r"};
 static const char *const routes[] = {"q/1", "q/", "r", "/"};
 static const char *const scopes[] = {NULL, NULL, NULL, "all", "all", "game", "other"};
@@ -185,6 +185,8 @@ static void change_clock(struct dice *dice, struct actor *actor)
     int64_t for_ns = SECONDS(roll(dice, 4));
     uint32_t kind = roll(dice, 9);
 
+    if (kind == 0 && one_in(dice, 3))
+        target.name = bytes_of(one_in(dice, 4) ? "/" : "g/");
     if (kind == 0)
         SEND(actor, clock_remove, target, !flag);
     else if (kind == 1)

@@ -52,6 +52,14 @@ static struct space *load(void)
     return space;
 }
 
+static void forget_batches(void)
+{
+    world.space->changes.record = NULL;
+    while (stored.open > 0)
+        buffer_free(&stored.batches[--stored.open]);
+    stored.first = 0;
+}
+
 static struct once_request key_of(const char *text)
 {
     return (struct once_request){.key = bytes_of(text), .keep_ns = ONCE_KEEP_MAX_NS};
@@ -155,10 +163,7 @@ static void crash_after_each_batch(int pace)
     }
     snapshot_stop(&snapshot);
     expect_outcome(world.space, start_ns);
-    world.space->changes.record = NULL;
-    while (stored.open > 0)
-        buffer_free(&stored.batches[--stored.open]);
-    stored.first = 0;
+    forget_batches();
 }
 
 START_TEST(without_a_compaction)
@@ -179,9 +184,84 @@ START_TEST(with_a_compaction_that_ends_before_them)
 }
 END_TEST
 
+/* ---- The removal of a group of clocks ------------------------------------------------------- */
+
+/* With `force`, the group also has timers, and a clock of another name below it. */
+static void begin_removal(bool force)
+{
+    struct once_request request = key_of("rm");
+
+    DO(&game, clock_create, MANUAL("world"));
+    DO(&game, clock_create, CLOCK("zone/m", .parent = bytes_of("world")));
+    DO(&game, clock_create, CLOCK("zone/z", .parent = bytes_of("zone/m")));
+    DO(&game, clock_create, CLOCK("zone/a", .parent = bytes_of("zone/z")));
+    DO(&game, clock_create, CLOCK("zone/own", .parent = bytes_of("zone/z"), .ephemeral = true));
+    DO(&game, timer_set, TIMER("dawn", IN(1), ON("world"), INTO("q")));
+    if (force)
+        DO(&game, clock_create, CLOCK("guest", .parent = bytes_of("zone/a")));
+    for (unsigned i = 0; force && i < 8; i++)
+        DO(&game, timer_set,
+           TIMER(numbered("mob/", i), IN(1), ON(i % 2 ? "guest" : "zone/z"), INTO("q")));
+    world.core.job_steps = 1;
+
+    struct client *client = begin_request(&game);
+    struct once_key *once = once_key_begin(client, &request, &game.result);
+
+    clock_remove(client, NAMED("zone/"), force, &game.result);
+    once_key_end(client, once, &game.result);
+    ck_assert(!end_request(&game));
+}
+
+static void expect_removed(struct space *space)
+{
+    while (space_next_run(space) <= space->now.real_ns)
+        space_run(space, JOB_SLICE_STEPS);
+    ck_assert_uint_eq(space->totals.clocks, 1);
+    ck_assert_uint_eq(space->totals.timers, 1);
+    ck_assert_uint_eq(space->clocks.removals, 0);
+    /* If the count starts over, the crash has taken the ephemeral clock out of it. */
+    REQUIRE(count_under(space, "rm") == 4 || count_under(space, "rm") == 3);
+}
+
+/* A whole compaction runs before batch number `compact_at`. */
+static void crash_during_removal(bool force, size_t compact_at)
+{
+    world.space->changes.record = record;
+    begin_removal(force);
+    do {
+        struct snapshot snapshot;
+
+        if (stored.open == compact_at) {
+            stored.first = stored.open;
+            snapshot_start(&snapshot, world.space, CHANGE_CLOCK_PUT);
+            REQUIRE(snapshot_run(&snapshot, MANY));
+            snapshot_stop(&snapshot);
+        }
+        run_pass();
+        commit();
+
+        struct space *loaded = load();
+
+        expect_removed(loaded);
+        space_free(loaded);
+    } while (!game.answered);
+    ck_assert_uint_eq(count_under(world.space, "rm"), 4);
+    forget_batches();
+}
+
+START_TEST(a_group_of_clocks_is_removed_whole)
+{
+    for (size_t round = 0; round < 100; round++) {
+        crash_during_removal(round % 2, round / 2);
+        world_teardown();
+        world_setup();
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return WORLD_SUITE("group crash", without_a_compaction,
                        with_a_compaction_that_keeps_pace_with_them,
-                       with_a_compaction_that_ends_before_them);
+                       with_a_compaction_that_ends_before_them, a_group_of_clocks_is_removed_whole);
 }

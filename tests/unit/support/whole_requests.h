@@ -97,7 +97,8 @@ static inline void clock_pause(struct client *caller, struct target target, bool
 static inline void clock_remove(struct client *caller, struct target target, bool force,
                                 struct result *result)
 {
-    CARRY_OUT(clock_remove_prepare, target, force);
+    CARRY_OUT((name_is_group(target.name) ? clock_remove_group_prepare : clock_remove_prepare),
+              target, force);
 }
 
 static inline void clock_tick(struct client *caller, struct target target, int64_t dt_ns,
