@@ -13,5 +13,6 @@ EXTRA_DIST += \
 	tests/cases/rates.txt \
 	tests/cases/run_cases.py \
 	tests/cases/schedules.txt \
+	tests/cases/shifts.txt \
 	tests/cases/test_cases.py \
 	tests/cases/timers.txt

@@ -62,6 +62,8 @@ static const Timerd__Request samples[] = {
     REQUEST(CANCEL, cancel, Cancel, TEXT(name, "city/tax")),
     REQUEST(CANCEL, cancel, Cancel, TEXT(name, "city/")),
     REQUEST(SHIFT, shift, Shift, TEXT(name, "city/wall"), WITH(by, HOUR)),
+    REQUEST(SHIFT, shift, Shift, TEXT(name, "city/wall"), WITH(by_share, -10000)),
+    REQUEST(SHIFT, shift, Shift, TEXT(name, "city/"), WITH(by, HOUR)),
     REQUEST(PAUSE, pause, Pause, TEXT(name, "city/wall")),
     REQUEST(PAUSE, pause, Pause, TEXT(name, "city/")),
     REQUEST(PAUSE, pause, Pause, TEXT(name, "city/"), WITH(ephemeral, true)),
