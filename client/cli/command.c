@@ -169,6 +169,9 @@ static void check_complete(struct command_line *parsed, const struct cli *cli)
                     command->operands);
     else if (option[OPT_ONCE_FOR].given && !option[OPT_ONCE].given)
         text_format(&parsed->fault, "--once-for needs --once");
+    else if (command_takes(command, OPT_DEAD) && !option[OPT_DEAD].given &&
+             (option[OPT_LIMIT].given || option[OPT_DRY_RUN].given))
+        text_format(&parsed->fault, "--limit and --dry-run need --dead");
     else if (option[OPT_EPHEMERAL].given && option[OPT_DURABLE].given)
         text_format(&parsed->fault, "give only one of --ephemeral and --durable");
     else if (cli->transaction && (option[OPT_SOCKET].given || option[OPT_SPACE].given))

@@ -20,6 +20,10 @@
 #include "client/cli/options.h"
 #include "client/cli/output/output.h"
 
+enum {
+    LISTING_LIMIT_MAX = 10000 /* the highest limit that the daemon takes for a listing */
+};
+
 /* An option that a command takes, with what it means for that command. */
 struct command_option {
     enum option option;

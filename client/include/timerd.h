@@ -1273,7 +1273,7 @@ typedef struct timerd_list_options {
     timerd_ns due_within; /* by `eta`, or on a manual clock by `left`; takes TIMERD_ZERO */
     uint64_t task;        /* history and causes: this task's, in place of a name */
     timerd_ns since;      /* history: no longer ago than this; and `limit` takes the latest */
-    /* For tasks only. */
+    /* For tasks only. They take `limit` too, which gives the oldest so many. */
     timerd_task_state task_state;
     const char *reason; /* only those whose reason contains this text */
 } timerd_list_options;

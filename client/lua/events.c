@@ -261,6 +261,8 @@ static const struct field queue_row_fields[] = {
     FIELD(timerd_queue_row, dead, COUNT),
     FIELD(timerd_queue_row, paused, BOOLEAN),
     FIELD(timerd_queue_row, blocked, BOOLEAN),
+    FIELD(timerd_queue_row, rate, COUNT),
+    FIELD(timerd_queue_row, rate_period, SECONDS),
 #define OPTION(ID, member, field, type, ...) SPEC_FIELD(timerd_queue_row, member, __VA_ARGS__),
 #include "proto/queue_spec.def"
     {0},
@@ -279,6 +281,7 @@ RELAY(task_row, timerd_task_row, data, "on_row",
       FIELD(timerd_task_row, worker, STRING),
       FIELD(timerd_task_row, left, SECONDS),
       FIELD(timerd_task_row, reason, STRING),
+      FIELD(timerd_task_row, age, SECONDS),
       FIELD_AS("fire", timerd_task_row, fire, TABLE, fire_fields))
 
 RELAY(cause_row, timerd_cause_row, data, "on_row",

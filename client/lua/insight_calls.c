@@ -72,7 +72,12 @@ LISTING_CALL(list_timers, relay_timer_row,
 LISTING_CALL(list_clocks, relay_clock_row, FIELD(timerd_list_options, client, STRING))
 LISTING_CALL(list_pauses, relay_pause_row, FIELD(timerd_list_options, client, STRING))
 LISTING_CALL(list_queues, relay_queue_row, FIELD(timerd_list_options, client, STRING))
-LISTING_CALL(list_tasks, relay_task_row, FIELD(timerd_list_options, client, STRING))
+
+LISTING_CALL(list_tasks, relay_task_row,
+             FIELD(timerd_list_options, client, STRING),
+             FIELD_AS("state", timerd_list_options, task_state, WORD, task_states),
+             FIELD(timerd_list_options, reason, STRING),
+             FIELD(timerd_list_options, limit, COUNT))
 
 LISTING_CALL(list_causes, relay_cause_row,
              FIELD(timerd_list_options, client, STRING),

@@ -59,6 +59,8 @@ static int call_serve(lua_State *L)
 static const struct field queue_set_fields[] = {
 #define NUMBER(ID, member, field, type, ...) SPEC_FIELD(timerd_queue_options, member, __VA_ARGS__),
 #include "proto/queue_spec.def"
+    FIELD(timerd_queue_options, rate, LIMIT),
+    FIELD(timerd_queue_options, rate_period, PERIOD),
     FIELD(timerd_queue_options, reset, BOOLEAN),
 #define TEXT(ID, member, field, type, ...) SPEC_FIELD(timerd_queue_options, member, __VA_ARGS__),
 #include "proto/queue_spec.def"
@@ -76,6 +78,13 @@ static int call_queue_set(lua_State *L)
 
 BARE_CALL(queue_pause, NAME)
 BARE_CALL(queue_resume, NAME)
+
+#define DEAD_FIELDS                                                                                \
+    FIELD(timerd_dead_options, reason, STRING), FIELD(timerd_dead_options, limit, COUNT),          \
+        FIELD(timerd_dead_options, dry_run, BOOLEAN)
+
+NAMED_CALL(queue_retry, NAME, timerd_dead_options, DEAD_FIELDS)
+NAMED_CALL(queue_clear_dead, NAME, timerd_dead_options, DEAD_FIELDS)
 
 /*
  * Reads a reason, which is often an error and so may be any Lua value. A 0 byte would end the C
@@ -127,7 +136,7 @@ static int call_task_retry(lua_State *L)
     return call_end(L, td, timerd_task_retry(td, task));
 }
 
-/* ---- Reports. Each takes the task's id and fence, and then a result or a reason. */
+/* ---- Reports. Each takes the task's id and fence, and then a result, a reason or a delay. */
 
 enum {
     REPORT_TEXT = CALL_FIRST + 2
@@ -162,16 +171,23 @@ FORWARD_CALL(fail, report_failure, timerd_fail)
 FORWARD_CALL(fail_final, report_failure, timerd_fail_final)
 FORWARD_CALL(put_back, report_failure, timerd_put_back)
 
-static int report_on_lease(lua_State *L, timerd_request report(timerd *, timerd_token))
+static int call_renew(lua_State *L)
 {
     timerd_token token = read_token(L);
     timerd *td = call_begin(L, NULL, NULL);
 
-    return call_end(L, td, report(td, token));
+    return call_end(L, td, timerd_renew(td, token));
 }
 
-FORWARD_CALL(renew, report_on_lease, timerd_renew)
-FORWARD_CALL(release, report_on_lease, timerd_release)
+static int call_release(lua_State *L)
+{
+    timerd_token token = read_token(L);
+    timerd_ns delay =
+        lua_isnoneornil(L, REPORT_TEXT) ? 0 : read_seconds(L, REPORT_TEXT, "the delay");
+    timerd *td = call_begin(L, NULL, NULL);
+
+    return call_end(L, td, timerd_release_after(td, token, delay));
+}
 
 /* ---- Moves */
 
@@ -220,6 +236,8 @@ const luaL_Reg queue_calls[] = {
     CALL(queue_pause),
     CALL(queue_resume),
     CALL(queue_clear),
+    CALL(queue_retry),
+    CALL(queue_clear_dead),
     CALL(task_cancel),
     CALL(task_retry),
     CALL(done),

@@ -25,9 +25,10 @@ enum backlog {
 
 /* The state of a client's `advance --settle`. See clock_settle.c. */
 struct clock_settle {
-    uint64_t next_id; /* no task with a lower id is still waited for */
-    uint64_t end_id;  /* the first id that was given out after the latest step */
-    int64_t left_ns;  /* what is left of the whole advance after the latest step */
+    uint64_t first_id; /* the first id that was given out during the latest step */
+    uint64_t next_id;  /* no task with a lower id is still waited for */
+    uint64_t end_id;   /* the first id that was given out after the latest step */
+    int64_t left_ns;   /* what is left of the whole advance after the latest step */
 };
 
 struct core; /* see space.h */

@@ -62,6 +62,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/move/packing.h \
 	daemon/core/move/verdict.c \
 	daemon/core/move/verdict.h \
+	daemon/core/queue/dead_tasks.c \
+	daemon/core/queue/dead_tasks.h \
 	daemon/core/queue/dispatch.c \
 	daemon/core/queue/queue.c \
 	daemon/core/queue/queue.h \

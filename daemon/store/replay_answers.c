@@ -198,7 +198,7 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record,
     const struct clock *clock = checkpoint->clock;
 
     checkpoint->kind = (enum job_kind)record->kind;
-    if (record->kind > JOB_CLOCK_GROUP_REMOVE)
+    if (record->kind > JOB_FORGET_DEAD)
         return REFUSE_RECORD(replay, "an unfinished operation is of an unknown kind");
     if (checkpoint->kind >= JOB_CLOCK_REMOVE && checkpoint->kind <= JOB_TICK &&
         (!clock || clock_is_built_in(clock)))
@@ -208,6 +208,9 @@ static bool choose_kind(struct replay *replay, const Stored__Job *record,
     if (!fits_in(replay, checkpoint))
         return REFUSE_RECORD(replay,
                              "an unfinished operation is malformed, or at odds with another");
+    if (checkpoint->kind == JOB_RETRY_DEAD || checkpoint->kind == JOB_FORGET_DEAD)
+        return check_path(&replay->result, "a queue's name", checkpoint->name) &&
+               check_reason(&replay->result, checkpoint->text);
     if (checkpoint->kind == JOB_CLEAR)
         return check_name(&replay->result, "a cleared queue's name", checkpoint->name) &&
                check_reason(&replay->result, checkpoint->text);

@@ -93,7 +93,7 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 *timerd_task_cancel*, *timerd_task_retry*
 	End any task, or revive a dead one.
 
-*timerd_queue_set*, *timerd_queue_pause*, *timerd_queue_resume*, *timerd_queue_clear*
+*timerd_queue_set*, *timerd_queue_pause*, *timerd_queue_resume*, *timerd_queue_clear*, *timerd_queue_retry*, *timerd_queue_clear_dead*
 	Change a queue.
 
 ## Moving a group

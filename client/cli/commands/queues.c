@@ -27,8 +27,28 @@ static timerd_request ask_resume(timerd *td, const struct arguments *arguments)
     return timerd_queue_resume(td, arguments->operand[0]);
 }
 
+static timerd_dead_options dead_options(const struct arguments *arguments)
+{
+    const struct value *option = arguments->option;
+
+    return *TIMERD_DEAD(.reason = option[OPT_REASON].text,
+                        .limit = (uint64_t)option[OPT_LIMIT].number,
+                        .dry_run = option[OPT_DRY_RUN].given);
+}
+
+static timerd_request ask_retry(timerd *td, const struct arguments *arguments)
+{
+    timerd_dead_options options = dead_options(arguments);
+
+    return timerd_queue_retry(td, arguments->operand[0], &options);
+}
+
 static timerd_request ask_clear(timerd *td, const struct arguments *arguments)
 {
+    timerd_dead_options options = dead_options(arguments);
+
+    if (arguments->option[OPT_DEAD].given)
+        return timerd_queue_clear_dead(td, arguments->operand[0], &options);
     return timerd_queue_clear(td, arguments->operand[0], arguments->option[OPT_REASON].text);
 }
 
@@ -101,13 +121,38 @@ const struct command queue_commands[] = {
     },
     {
         .name = "queue clear",
-        .operands = "NAME",
-        .summary = "Cancel every task of a queue that has not ended",
-        .examples = "queue clear player/42/tutorial --reason skipped",
-        .options = {{OPT_REASON, "passed on to workers and pushers"}},
+        .operands = "NAME|GROUP/",
+        .summary = "Cancel a queue's tasks that have not ended, or forget dead ones",
+        .details = "Only with --dead does it take a group.",
+        .examples = "queue clear player/42/tutorial --reason skipped\n"
+                    "queue clear mail/ --dead --reason 'no such user'",
+        .options =
+            {
+                {OPT_REASON, "told to workers and pushers; with --dead, as for 'queue retry'"},
+                {OPT_DEAD, "forget the dead tasks, and leave the others"},
+                {OPT_LIMIT, "with --dead: at most N tasks"},
+                {OPT_DRY_RUN, "with --dead: count them, and change nothing"},
+            },
         .change = ask_clear,
         .shown = SHOW_COUNT,
         .progress_label = "Cancelling tasks",
+    },
+    {
+        .name = "queue retry",
+        .operands = "NAME|GROUP/",
+        .summary = "Give the dead tasks of a queue or a group fresh attempts",
+        .examples =
+            "queue retry mail/ --reason 'smtp 421' --dry-run\nqueue retry mail/ --limit 100",
+        .options =
+            {
+                {OPT_REASON, "only those whose reason contains TEXT"},
+                {OPT_LIMIT, "at most N tasks"},
+                {OPT_DRY_RUN, "count them, and change nothing"},
+            },
+        .takes_unused_name = true,
+        .change = ask_retry,
+        .shown = SHOW_COUNT,
+        .progress_label = "Retrying tasks",
     },
     {
         .name = "queue watch",

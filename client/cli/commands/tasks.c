@@ -140,7 +140,15 @@ static enum exit_code run_push(struct cli *cli, const struct arguments *argument
 
 static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
-    return timerd_list_tasks(td, arguments->operand[0], NULL, list_task, listing);
+    const struct value *option = arguments->option;
+    int64_t limit = option[OPT_LIMIT].number;
+    /* For a higher limit, all rows are fetched, and the listing prints the first. */
+    const timerd_list_options *options =
+        TIMERD_LIST(.task_state = (timerd_task_state)option[OPT_TASK_STATE].number,
+                    .reason = option[OPT_REASON].text,
+                    .limit = limit <= LISTING_LIMIT_MAX ? (uint32_t)limit : 0);
+
+    return timerd_list_tasks(td, arguments->operand[0], options, list_task, listing);
 }
 
 static timerd_request ask_show(timerd *td, const struct arguments *arguments, void *listing)
@@ -212,7 +220,13 @@ const struct command task_commands[] = {
         .name = "task ls",
         .operands = "[QUEUE|GROUP/]",
         .summary = "List tasks, oldest first",
-        .examples = "task ls builds/",
+        .examples = "task ls builds/\ntask ls mail/ --state dead --reason smtp --limit 20",
+        .options =
+            {
+                {OPT_TASK_STATE, "only waiting, running, retrying or dead ones"},
+                {OPT_REASON, "only those whose latest failure's reason contains TEXT"},
+                {OPT_LIMIT, "only the oldest N"},
+            },
         .takes_unused_name = true,
         .list = ask_ls,
         .columns = "ID=task QUEUE=queue STATE=state KIND=kind ATTEMPT=attempt WORKER=worker "

@@ -23,6 +23,8 @@ static timerd_request list(timerd *td, Timerd__List__Subject subject, timerd_eve
     PUT_NONZERO(message, limit, known.limit);
     PUT_NONZERO(message, task, known.task);
     PUT_OPTION(message, since_ns, known.since);
+    PUT_NONZERO(message, task_state, (Timerd__TaskRow__State)known.task_state);
+    PUT_STRING(message, reason, known.reason);
     return listing_start(td, REQUEST(LIST, list, &message), row_type, on_row, data);
 }
 

@@ -253,3 +253,34 @@ timerd_request timerd_queue_clear(timerd *td, const char *queue, const char *rea
     PUT_REASON(clear, reason, clean);
     return outbox_submit(td, REQUEST(QUEUE_CLEAR, queue_clear, &clear));
 }
+
+/* Checks a choice of dead tasks, and returns its message, which borrows the texts. */
+static Timerd__DeadTasks describe_dead(timerd *td, const char *queue,
+                                       const timerd_dead_options *options)
+{
+    Timerd__DeadTasks dead = TIMERD__DEAD_TASKS__INIT;
+    timerd_dead_options known;
+
+    READ_OPTIONS(td, known, options);
+    check_path_argument(td, "the queue's name", queue);
+    PUT_STRING(dead, queue, queue);
+    PUT_STRING(dead, reason, known.reason);
+    PUT_NONZERO(dead, limit, known.limit);
+    PUT_NONZERO(dead, dry_run, known.dry_run);
+    return dead;
+}
+
+timerd_request timerd_queue_retry(timerd *td, const char *queue, const timerd_dead_options *options)
+{
+    Timerd__DeadTasks dead = describe_dead(td, queue, options);
+
+    return outbox_submit(td, REQUEST(QUEUE_RETRY, queue_retry, &dead));
+}
+
+timerd_request timerd_queue_clear_dead(timerd *td, const char *queue,
+                                       const timerd_dead_options *options)
+{
+    Timerd__DeadTasks dead = describe_dead(td, queue, options);
+
+    return outbox_submit(td, REQUEST(QUEUE_CLEAR_DEAD, queue_clear_dead, &dead));
+}

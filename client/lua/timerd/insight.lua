@@ -65,6 +65,14 @@ Handle.watch_timers = watch_method("watch_timers")
 ---@type fun(self: timerd.Handle, name: string, options: timerd.HistoryWatch?): timerd.Request
 Handle.watch_history = watch_method("watch_history")
 
+--- Leaves out the rate of a queue that has none.
+---@param row table
+local function trim_queue_row(row)
+    if row.rate == 0 then
+        row.rate, row.rate_period = nil, nil
+    end
+end
+
 --- Leaves out what does not apply to a timer.
 ---@param row table
 local function trim_timer_row(row)
@@ -132,9 +140,14 @@ Handle.list_clocks = list_method("list_clocks")
 Handle.list_pauses = list_method("list_pauses")
 
 ---@type fun(self: timerd.Handle, name: string?, options: timerd.ListOptions?): timerd.Request
-Handle.list_queues = list_method("list_queues")
+Handle.list_queues = list_method("list_queues", trim_queue_row)
 
----@type fun(self: timerd.Handle, queue: string?, options: timerd.ListOptions?): timerd.Request
+---@class timerd.TaskListOptions: timerd.ListOptions
+---@field state "waiting"|"running"|"retrying"|"dead"|nil
+---@field reason string? Only the tasks whose latest failure's reason contains this text.
+---@field limit integer? Only the oldest so many, at most 10,000.
+
+---@type fun(self: timerd.Handle, queue: string?, options: timerd.TaskListOptions?): timerd.Request
 Handle.list_tasks = list_method("list_tasks")
 
 ---@type fun(self: timerd.Handle, id: integer): timerd.Request

@@ -45,6 +45,14 @@ local Handle = require "timerd.handle"
 ---@field on_dead "continue"|"block"|nil
 ---@field reset boolean? First forget the settings given to this name.
 ---@field lease_clock string?
+---@field rate number? At most so many tasks start in each `rate_period`, evenly. math.huge lifts the rate.
+---@field rate_period number? Default 1.
+
+--- Chooses among dead tasks.
+---@class timerd.DeadOptions: timerd.Once
+---@field reason string? Only those whose reason contains this text.
+---@field limit integer? At most this many.
+---@field dry_run boolean? Count them, and change nothing.
 
 Handle._on_revoked = Task._revoke
 
@@ -173,10 +181,18 @@ Handle.queue_resume = Handle._method("queue_resume")
 ---@type fun(self: timerd.Handle, queue: string, reason: string?, options: timerd.Once?): timerd.Request
 Handle.queue_clear = Handle._method_with_value("queue_clear")
 
+--- Gives the dead tasks of a queue or a group fresh attempts. Answers `count`.
+---@type fun(self: timerd.Handle, queue: string, options: timerd.DeadOptions?): timerd.Request
+Handle.queue_retry = Handle._method("queue_retry")
+
+--- Forgets the dead tasks of a queue or a group. Answers `count`.
+---@type fun(self: timerd.Handle, queue: string, options: timerd.DeadOptions?): timerd.Request
+Handle.queue_clear_dead = Handle._method("queue_clear_dead")
+
 --- Ends a task in any state, or forgets a dead one.
 ---@type fun(self: timerd.Handle, id: integer, reason: string?, options: timerd.Once?): timerd.Request
 Handle.task_cancel = Handle._method_with_value("task_cancel")
 
---- Returns a dead task to its place, with fresh attempts.
+--- Returns a dead task to its place, with fresh attempts; or ends a task's back-off now.
 ---@type fun(self: timerd.Handle, id: integer, options: timerd.Once?): timerd.Request
 Handle.task_retry = Handle._method("task_retry")

@@ -67,8 +67,9 @@ Task.fail = report_method("fail")
 ---@type fun(self: timerd.Task, reason: any?): timerd.Request
 Task.fail_final = report_method("fail_final")
 
---- Gives the task back to its place in the queue. The attempt is not counted.
----@type fun(self: timerd.Task): timerd.Request
+--- Gives the task back to its place in the queue. The attempt is not counted. With `after`, the task
+--- first waits that long, as in a back-off.
+---@type fun(self: timerd.Task, after: number?): timerd.Request
 Task.release = report_method("release")
 
 --- Ends the task of a pack, and puts its group back. Call it only after a verdict that refuses.

@@ -8,6 +8,7 @@
  *   has handled them.
  * - The tasks that the step fired, and the work that was pushed since, must have ended. A task that
  *   cannot end by a worker's effort alone, as in a paused queue, is not waited for.
+ *   Once a later step has let a rate start such a task, that step waits for it.
  */
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/inspect/listing.h"
@@ -21,6 +22,7 @@ enum {
 void clock_settle_begin(struct client *client, const struct clock *clock)
 {
     client->clock_settle.next_id = client->clock_settle.end_id = client->space->core->next_id;
+    client->clock_settle.first_id = client->clock_settle.next_id;
     /* Every owner of a timer on or below the clock has a share of the clock. */
     list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link)
         share->client->has_fired = false;
@@ -75,11 +77,31 @@ static bool has_open_task(struct client *client)
     return settle->next_id < end_id;
 }
 
+/* Whether the worker still has a task that started under a rate during the step. */
+static bool holds_rated_task(const struct client *worker, const struct clock_settle *settle)
+{
+    const struct list *held = &worker->held_tasks;
+
+    /* The list is in the order of the fences, so the search ends at the step's first. */
+    for (struct list *link = held->prev; link != held && settle->end_id != 0; link = link->prev) {
+        const struct task *task = container_of(link, struct task, link);
+
+        if (task->fence < settle->first_id)
+            break;
+        if (task->fence < settle->end_id && task->kind == TASK_WORK &&
+            queue_settings(task->queue)->has_rate)
+            return true;
+    }
+    return false;
+}
+
 uint64_t clock_settle_count_open(struct client *client)
 {
     uint64_t count = has_open_task(client);
 
-    list_for_each(other, &client->space->clients.all, struct client, link)
+    list_for_each(other, &client->space->clients.all, struct client, link) {
         count += other->probe != 0 && other->probe >= client->clock_settle.end_id;
+        count += client->space->queues.rates > 0 && holds_rated_task(other, &client->clock_settle);
+    }
     return count;
 }

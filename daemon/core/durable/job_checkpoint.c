@@ -4,6 +4,7 @@
 
 #include "daemon/core/clock/clock_advance.h"
 #include "daemon/core/durable/reply_cache.h"
+#include "daemon/core/queue/dead_tasks.h"
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/timer/group_op.h"
 
@@ -33,6 +34,9 @@ static struct job *start_again(struct space *space, const struct job_checkpoint 
         return group_op_restore(space, checkpoint);
     case JOB_CLEAR:
         return queue_start_clear(space, checkpoint->name, checkpoint->text, checkpoint->id);
+    case JOB_RETRY_DEAD:
+    case JOB_FORGET_DEAD:
+        return dead_tasks_restore(space, checkpoint);
     case JOB_CLOCK_REMOVE:
         return clock_start_removal(checkpoint->clock);
     case JOB_CLOCK_GROUP_REMOVE:

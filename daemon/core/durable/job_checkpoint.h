@@ -23,6 +23,8 @@ enum job_kind {
     JOB_SPACE_REMOVE,
     JOB_SHIFT, /* the shift of a group */
     JOB_CLOCK_GROUP_REMOVE,
+    JOB_RETRY_DEAD,  /* `queue retry` */
+    JOB_FORGET_DEAD, /* `queue clear --dead` */
 };
 
 /* How far a JOB_CLOCK_GROUP_REMOVE is, in its `from`. The values are stored, and must not change.
@@ -45,7 +47,10 @@ struct saved_reading {
     struct reading reading;
 };
 
-/* Each kind uses a few of the fields. The pointers are borrowed from the job or from the record. */
+/*
+ * Each kind uses a few of the fields. The pointers are borrowed from the job or from the record.
+ * The two kinds for dead tasks use those of JOB_CLEAR, and have their limit in `left`.
+ */
 struct job_checkpoint {
     enum job_kind kind;
     struct answer answer;            /* as far as the job has got */

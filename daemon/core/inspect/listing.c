@@ -18,15 +18,17 @@ struct listing {
     uint64_t owner_id; /* the owner whose objects are being walked */
     struct name_walk walk;
     struct task_walk tasks;
-    uint64_t task; /* the one task to show, or 0 */
+    uint64_t task;            /* the one task to show, or 0 */
+    int task_state;           /* the filter by state; 0 for none */
+    char reason[REASON_SIZE]; /* the filter by reason; "" for none */
 
     char clock[NAME_SIZE]; /* the filter by clock; "" for none */
     char queue[NAME_SIZE]; /* the filter by queue; "" for none */
     enum timer_phase phase;
     bool has_due_within;
     int64_t due_within_ns;
-    struct top_n *top_n; /* only for timers with a limit */
-    bool ranked;         /* all timers have been offered to `top_n` */
+    struct top_n *top_n; /* only for timers or tasks with a limit */
+    bool ranked;         /* all have been offered to `top_n` */
 
     bool ended;  /* for causes and the forecast: the last row has been given */
     void *state; /* from malloc: by subject, a cause, a due_histogram or a history_query */
@@ -49,13 +51,18 @@ static bool check_options(const struct list_request *request, struct result *res
 {
     enum list_subject subject = request->subject;
     bool filters = request->clock.data || request->queue.data || request->phase != PHASE_NONE ||
-                   request->has_due_within || (request->has_limit && subject != LIST_HISTORY);
+                   request->has_due_within;
     bool has_tasks = subject == LIST_TASKS || subject == LIST_HISTORY || subject == LIST_CAUSES;
 
     if (subject < LIST_TIMERS)
         return REFUSE(result, STATUS_INVALID, "a listing needs a subject");
     if (filters && subject != LIST_TIMERS)
-        return REFUSE(result, STATUS_INVALID, "only a listing of timers has filters and a limit");
+        return REFUSE(result, STATUS_INVALID, "only a listing of timers has these filters");
+    if ((request->task_state || request->reason.data) && subject != LIST_TASKS)
+        return REFUSE(result, STATUS_INVALID, "only tasks are listed by a task's state or reason");
+    if (request->has_limit && subject != LIST_TIMERS && subject != LIST_TASKS &&
+        subject != LIST_HISTORY)
+        return REFUSE(result, STATUS_INVALID, "only timers, tasks and the history take a limit");
     if (request->has_since && subject != LIST_HISTORY)
         return REFUSE(result, STATUS_INVALID, "only the history goes back for a time");
     if (request->target.client.data && !is_owned(subject) && subject != LIST_CAUSES)
@@ -79,7 +86,8 @@ static bool check_values(const struct list_request *request, struct result *resu
     return (!name.data || check_path(result, "the name", name)) &&
            (!request->queue.data || check_path(result, "the queue's name", request->queue)) &&
            check_duration(result, "the time to be due within", request->due_within_ns) &&
-           check_duration(result, "the time to go back", request->since_ns);
+           check_duration(result, "the time to go back", request->since_ns) &&
+           check_reason(result, request->reason);
 }
 
 static bool anyone_has(const struct scope *scope, enum list_subject subject, struct bytes name)
@@ -213,15 +221,23 @@ static bool step_ranked(struct listing *listing, void **row)
     return rank != NULL;
 }
 
+/* Returns the task if it passes the filters, and otherwise NULL. `task` may be NULL. */
+static struct task *if_task_matches(const struct listing *listing, struct task *task)
+{
+    bool matches = task && (!listing->task_state || task->state == listing->task_state) &&
+                   task_reason_contains(task, listing->reason);
+
+    return matches ? task : NULL;
+}
+
 static bool step_tasks(struct listing *listing, void **row)
 {
-    if (listing->task) {
-        *row = task_find(listing->scope.space, listing->task);
-        listing->task = 0;
-        return true;
-    }
-    *row = task_walk_next(&listing->tasks);
-    if (*row)
+    struct task *task = listing->task ? task_find(listing->scope.space, listing->task)
+                                      : task_walk_next(&listing->tasks);
+
+    listing->task = 0;
+    *row = if_task_matches(listing, task);
+    if (task)
         return true;
 
     struct queue *queue = name_walk_next(&listing->walk);
@@ -229,6 +245,23 @@ static bool step_tasks(struct listing *listing, void **row)
     if (queue)
         task_walk_start(&listing->tasks, queue);
     return queue != NULL;
+}
+
+/* A step through tasks with a limit, in the manner of step_ranked. */
+static bool step_oldest_tasks(struct listing *listing, void **row)
+{
+    if (!listing->ranked) {
+        listing->ranked = !step_tasks(listing, row);
+        if (*row && !top_n_offer_task(listing->top_n, ((const struct task *)*row)->alarm.id))
+            task_walk_stop(&listing->tasks);
+        *row = NULL;
+        return true;
+    }
+
+    const struct rank *rank = top_n_next(listing->top_n);
+
+    *row = rank ? if_task_matches(listing, task_find(listing->scope.space, rank->id)) : NULL;
+    return rank != NULL;
 }
 
 /*
@@ -261,7 +294,7 @@ bool listing_step(struct listing *listing, void **row)
         return false;
     switch (listing->subject) {
     case LIST_TASKS:
-        return step_tasks(listing, row);
+        return listing->top_n ? step_oldest_tasks(listing, row) : step_tasks(listing, row);
     case LIST_HISTORY:
         return history_query_step(listing->state, row);
     case LIST_CAUSES:
@@ -321,12 +354,14 @@ struct listing *listing_open(struct client *caller, const struct list_request *r
     listing->subject = request->subject;
     listing->scope = scope;
     listing->task = request->task;
+    listing->task_state = request->task_state;
     listing->phase = request->phase;
     listing->has_due_within = request->has_due_within;
     listing->due_within_ns = request->due_within_ns;
     bytes_copy(listing->name, request->target.name.data ? request->target.name : bytes_of("/"));
     bytes_copy(listing->clock, request->clock);
     bytes_copy(listing->queue, request->queue);
+    bytes_copy(listing->reason, request->reason);
     if (request->subject == LIST_QUEUES || (request->subject == LIST_TASKS && !request->task))
         name_walk_start(&listing->walk, &caller->space->queues.by_name, bytes_of(listing->name));
     if (request->subject == LIST_VERDICTS)

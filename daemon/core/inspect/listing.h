@@ -36,7 +36,10 @@ struct list_request {
     uint64_t task;        /* the id of the one task to show, or 0 */
     bool has_since;       /* only for the history: go back no further than `since_ns` */
     int64_t since_ns;
-    /* These filters are for timers. The history takes a limit too. */
+    /* These two filters are for tasks. */
+    int task_state; /* an enum task_state, or 0 for any */
+    struct bytes reason;
+    /* These filters are for timers. Tasks and the history take a limit too. */
     struct bytes clock;
     struct bytes queue;
     enum timer_phase phase;
@@ -65,7 +68,7 @@ void listing_close(struct listing *listing);
  */
 bool listing_step(struct listing *listing, void **row);
 
-/* ---- The first N timers (top_n.c) ------------------------------------------------------------ */
+/* ---- The first N rows (top_n.c) -------------------------------------------------------------- */
 
 /* A timer's place in the order. It is kept by name, because the timer may end before it is read. */
 struct rank {
@@ -84,6 +87,9 @@ struct top_n *top_n_new(uint32_t limit);
 
 /* Considers a timer for the ranking. */
 void top_n_offer(struct top_n *top_n, const struct timer *timer);
+
+/* Considers a task, by its id alone. Returns false if neither it nor a later task can rank. */
+bool top_n_offer_task(struct top_n *top_n, uint64_t id);
 
 /* After the last offer, returns the ranked timers one by one, in order, and then NULL. */
 const struct rank *top_n_next(struct top_n *top_n);

@@ -1,7 +1,8 @@
 /*
  * Picks the first N out of a stream of timers, for `ls --limit`, in memory that depends only on N.
  * Timers that have had their last fire rank first, then timers by their ETA or without one by their
- * time left, and last those that count ticks, by their ticks left.
+ * time left, and last those that count ticks, by their ticks left. A ranking of tasks goes by their
+ * ids.
  */
 #include <stdlib.h>
 
@@ -94,6 +95,16 @@ void top_n_offer(struct top_n *top_n, const struct timer *timer)
     memcpy(rank->name, name.data, name.size + 1);
     if (++top_n->count == 2 * top_n->limit)
         sort_and_cut(top_n);
+}
+
+bool top_n_offer_task(struct top_n *top_n, uint64_t id)
+{
+    if (top_n->was_cut && id > top_n->order[top_n->limit - 1]->id)
+        return false;
+    *top_n->order[top_n->count] = (struct rank){.id = id};
+    if (++top_n->count == 2 * top_n->limit)
+        sort_and_cut(top_n);
+    return true;
 }
 
 const struct rank *top_n_next(struct top_n *top_n)

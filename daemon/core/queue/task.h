@@ -117,6 +117,12 @@ static inline bool task_is_move(const struct task *task)
     return !task->ephemeral && !task->has_fired_by && payload_is_move(task_payload(task));
 }
 
+/* Whether `text` is part of the reason for the task's latest failure. "" is part of any. */
+static inline bool task_reason_contains(const struct task *task, const char *text)
+{
+    return strstr(task->reason ? task->reason : "", text) != NULL;
+}
+
 /*
  * Whether a client has the task. After a restart, `holder` is NULL until that client has come back
  * and reclaimed it.

@@ -76,6 +76,12 @@ static void simplify_clock_create(Timerd__ClockCreate *create)
         OMIT(create, start_ns, 0);
 }
 
+static void simplify_dead_tasks(Timerd__DeadTasks *dead)
+{
+    OMIT_TEXT(dead, reason, "");
+    OMIT(dead, limit, 0);
+}
+
 /*
  * Takes out of a copy of a request each number and text that has its default value, and each field
  * that only asks for events. An operation that has no such field needs no case.
@@ -136,6 +142,12 @@ static void simplify(Timerd__Request *copy, uint8_t zone[static ZONE_NAME_BYTES_
         break;
     case TIMERD__REQUEST__OP_TASK_CANCEL:
         OMIT_TEXT(copy->task_cancel, reason, "");
+        break;
+    case TIMERD__REQUEST__OP_QUEUE_RETRY:
+        simplify_dead_tasks(copy->queue_retry);
+        break;
+    case TIMERD__REQUEST__OP_QUEUE_CLEAR_DEAD:
+        simplify_dead_tasks(copy->queue_clear_dead);
         break;
     case TIMERD__REQUEST__OP_QUEUE_CLEAR:
         OMIT_TEXT(copy->queue_clear, reason, "");

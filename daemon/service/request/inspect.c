@@ -40,6 +40,8 @@ static void handle_list(struct call *call)
         .limit = list->limit,
         .has_since = list->has_since_ns,
         .since_ns = list->since_ns,
+        .task_state = GET_ENUM(*list, task_state),
+        .reason = GET_BYTES(*list, reason),
     };
 
     if (request.subject == LIST_CLIENTS)

@@ -1,4 +1,5 @@
 /* The handlers for queues and tasks. See struct handler in request.h. */
+#include "daemon/core/queue/dead_tasks.h"
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/queue/worker.h"
 #include "daemon/service/request/request.h"
@@ -173,6 +174,32 @@ static void prepare_queue_clear(struct call *call, struct plan *plan)
     queue_clear_prepare(plan, GET_BYTES(*clear, queue), GET_BYTES(*clear, reason), call->result);
 }
 
+static void prepare_dead_tasks(struct call *call, struct plan *plan)
+{
+    bool forgets = call->request->op_case == TIMERD__REQUEST__OP_QUEUE_CLEAR_DEAD;
+    const Timerd__DeadTasks *dead =
+        forgets ? call->request->queue_clear_dead : call->request->queue_retry;
+    struct dead_tasks_request request = {
+        .queue = GET_BYTES(*dead, queue),
+        .reason = GET_BYTES(*dead, reason),
+        .limit = dead->limit,
+        .forgets = forgets,
+        .dry_run = dead->dry_run,
+    };
+
+    dead_tasks_prepare(plan, &request, call->result);
+}
+
+/* A dry run only reads, but it takes the same job to count the tasks. */
+static void count_dead_tasks(struct call *call)
+{
+    struct plan plan;
+
+    plan_init(&plan, call->client);
+    prepare_dead_tasks(call, &plan);
+    plan_apply(&plan, call->result);
+}
+
 const struct handler push_handler = {.prepare = prepare_push, .replay = replay_push};
 const struct handler import_task_handler = {.prepare = prepare_import_task};
 const struct handler report_handler = {.prepare = prepare_report};
@@ -183,3 +210,7 @@ const struct handler task_retry_handler = {.prepare = prepare_task_retry};
 const struct handler queue_set_handler = {.prepare = prepare_queue_set};
 const struct handler queue_pause_handler = {.prepare = prepare_queue_pause};
 const struct handler queue_clear_handler = {.prepare = prepare_queue_clear};
+const struct handler queue_retry_handler = {.prepare = prepare_dead_tasks,
+                                            .handle = count_dead_tasks};
+const struct handler queue_clear_dead_handler = {.prepare = prepare_dead_tasks,
+                                                 .handle = count_dead_tasks};
