@@ -169,7 +169,7 @@ void explain_unknown_option(struct text *message, const struct command *command,
 
 static bool wants_hints(const struct cli *cli)
 {
-    return !cli->step && cli->td && !cli->json && !cli->in_shell;
+    return !cli->transaction && cli->td && !cli->json && !cli->in_shell;
 }
 
 /*

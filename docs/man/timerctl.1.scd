@@ -144,6 +144,8 @@ ok moved=1m
 - *--client* defaults to *own*: the shell's own ephemeral things, and the durable ones.
 - Every task that the shell pushes prints an *end* event when it ends.
 - No command asks for confirmation.
+- Between *begin* and *commit*, a step answers ok when it is noted, and the daemon checks it at the commit. That prints a row
+  for each step, and then its own answer. If the shell ends before the commit, nothing is sent, and it exits with 2.
 - A line, with those that continue it, has at most 1 MiB. A longer one is refused with the status limit, and
   ends the shell.
 - It ends at *exit* or the end of its input. A script exits with 0 only if every command succeeded, and
@@ -167,6 +169,10 @@ The first key of an object says what it is. Each entry below is such a key, with
 	withdrawn, in_flight, left_ns. For *shift*: moved_ns, left_ns, eta_ns. For *clock advance*: moved_ns. For
 	*task push*: id. For *resume*: state. For *backup*: bytes. For a group: count.
 	For a repeat under *--once*: replayed.
+
+*step*
+	From *commit* and *transaction*: the number of a step, from 1, with the fields of its answer. The status that
+	follows has count. A refusal has step, and for *transaction* also the line.
 
 *timer*
 	id, state (armed, paused, firing, dead), paused_by (timer, group, clock), clock, queue or client,

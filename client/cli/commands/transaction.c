@@ -236,9 +236,12 @@ static enum exit_code read_steps(struct cli *cli, int fd)
     transaction->file = NULL;
     transaction->lines[0] = 0;
     lines_free(&lines);
-    if (transaction->code == EXIT_OK && transaction->has_begin && !transaction->has_commit)
+    if (transaction->code != EXIT_OK || transaction->has_commit)
+        return transaction->code;
+    if (transaction->has_begin)
         return cli_invalid(cli, "the input has a begin but no commit: was it cut short?");
-    return transaction->code;
+    /* A program that failed to write its steps must not use up the once key. */
+    return transaction->count > 0 ? EXIT_OK : cli_invalid(cli, "the input has no steps");
 }
 
 static enum exit_code run_transaction(struct cli *cli, const struct arguments *arguments)

@@ -67,6 +67,7 @@ class Transaction(DaemonTestCase):
 
     def test_a_script_that_is_cut_short_or_goes_on_sends_nothing(self):
         self.assert_refused("begin\n" + ORDER, 2, "no commit")
+        self.assert_refused("# Nothing yet\n", 2, "no steps")
         self.assert_refused(f"begin\n{ORDER}commit\ntask push q", 2, "line 5")
         self.assert_refused(f"begin --once a\n{ORDER}commit", 2, "both", "--once", "b")
         self.assert_refused("", 3, "cannot open", str(self.daemon.folder / "missing"))

@@ -178,6 +178,31 @@ static void run_tasks(void)
     ASK(WORKER, timerd_done(WORKER, in_hand, "gold", 4));
 }
 
+/* The old timer is the only member of its groups, which go with it. */
+static timerd_request order(const char *key, const char *last_step_cancels)
+{
+    timerd_once(GAME, key, 0);
+    timerd_begin(GAME);
+    timerd_clock_create(GAME, "order/buff", TIMERD_DURABLE, NULL);
+    timerd_clock_pause(GAME, "order/buff", NULL);
+    timerd_cancel(GAME, "order/1/wall", NULL);
+    SET_DURABLE("order/1/wall", "order/builds", .in = SECONDS(9), .clock = "order/buff");
+    PUSH("order/mail", .payload = "started");
+    timerd_cancel(GAME, last_step_cancels, NULL);
+    return timerd_commit(GAME);
+}
+
+static void transact(void)
+{
+    ADD(GAME, SET_DURABLE("order/1/wall", "idle", .in = SECONDS(60)));
+    ADD(GAME, SET_DURABLE("spare", "idle", .in = SECONDS(60)));
+    ADD(GAME, order("refused", "nothing"));
+    ADD(GAME, order("order", "spare"));
+    trial_restart();
+    ADD(GAME, order("order", "spare"));
+    ASK(GAME, timerd_queue_clear(GAME, "order/mail", NULL));
+}
+
 /* The answers count the rows. */
 static void look(void)
 {
@@ -245,6 +270,7 @@ void scenario_play(void)
     set_timers();
     change_timers();
     run_tasks();
+    transact();
     look();
     race_with_fires();
     finish_with_a_full_outbox();
