@@ -28,11 +28,14 @@ class Clocks(StoreTestCase):
                               capture_output=True, text=True, timeout=DEADLINE_SECONDS)
 
     def compact(self):
-        """A backup has the log compacted first, once something has changed."""
+        """Has the log compacted, as a backup does after any change, and kills the daemon."""
         client = self.client()
         client.call(**durable("ballast"))
         client.call(cancel=dict(name=b"ballast"))
+        first = self.stored_batches()[0][0]
         self.back_up()
+        self.kill()
+        self.assertGreater(self.stored_batches()[0][0], first)
 
 
 class Scales(Clocks):
@@ -62,6 +65,7 @@ class Scales(Clocks):
             self.assertEqual(self.clock(shell, "p", "scale", "scale_left_ns", "next_scale"), [2, left * MINUTE, 0])
             self.assertEqual(self.clock(shell, "ended", "scale", "scale_left_ns"), [4, None])
             self.compact()
+            self.start()
         shell.ok("clock advance w 1d")
         self.assertEqual(self.clock(shell, "p", "scale", "now_ns"), [0, 2 * HOUR])
 
@@ -156,7 +160,7 @@ class Holds(Clocks):
 
     def test_a_clock_restarts_unheld_and_has_not_counted_the_downtime(self):
         self.start()
-        for hours, end in ((1, self.kill), (2, self.stop), (3, lambda: (self.compact(), self.kill()))):
+        for hours, end in ((1, self.kill), (2, self.stop), (3, self.compact)):
             client, shell = self.client(), self.shell()
             shell.ok("clock create p --while-held", "clock create below --parent p")
             client.call(clock_hold=dict(name=b"p", held=True))

@@ -373,11 +373,11 @@ END_TEST
 
 START_TEST(a_client_that_leaves_releases_many_holds_in_slices_and_first)
 {
+    set_many(&other, TIMER("mob/", IN(SECONDS(1))));
     for (unsigned i = 0; i < MANY; i++) {
         DO(&game, clock_create, CLOCK(numbered("p/", i), .while_held = true));
         DO(&other, clock_hold, bytes_of(numbered("p/", i)), true);
     }
-    set_many(&other, TIMER("mob/", IN(SECONDS(1))));
     leave(&other);
     ck_assert(clocks_need_heartbeat(world.space));
     while (clocks_need_heartbeat(world.space)) {
