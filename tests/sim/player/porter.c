@@ -74,13 +74,18 @@ static void begin_leg(enum place source)
     porter.verdicts = 0;
 }
 
-/* The library forgets a clock that has left the space. */
+/*
+ * The library forgets a clock that has left the space. Following it again may fail if that request
+ * is resent after the next pack, but then that journey's end follows it.
+ */
 static void end_journey(void)
 {
     const struct player *player = porter.player;
 
     for (int clock = 0; clock < CLOCKS && player->model.side[DURABLE].clocks[clock].exists; clock++)
-        timerd_clock_follow(player->td, name_of_clock(player->number, DURABLE, clock));
+        timerd_then(player->td,
+                    timerd_clock_follow(player->td, name_of_clock(player->number, DURABLE, clock)),
+                    NULL, NULL);
     porter.player = NULL;
 }
 

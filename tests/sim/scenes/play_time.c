@@ -9,6 +9,9 @@
 #include "tests/sim/scenes/scene.h"
 #include "tests/sim/sim.h"
 
+/* It is much longer than a look takes, so a clock that ran meanwhile stands out. */
+#define LONG_DOWNTIME MS(2000)
+
 enum {
     HOLDERS = 2,
     ROUNDS = 6,
@@ -163,6 +166,10 @@ static void pass_real_time(const struct look *before)
 {
     for (int64_t steps = roll(30); steps > 0; steps--)
         scene_step();
+    if (one_in(6)) {
+        machine_crash();
+        machine_pass_time(LONG_DOWNTIME);
+    }
 
     struct look after = take_look();
     int64_t ran = after.rows[HELD].now - before->rows[HELD].now;
