@@ -1,5 +1,6 @@
 #include "client/lib/rows.h"
 
+#include "client/lib/link/transport.h"
 #include "proto/option.h"
 
 timerd_fire read_fire(const Timerd__Fire *fire)
@@ -162,7 +163,7 @@ static timerd_task_row task_row(const Timerd__TaskRow *row, timerd_fire *fire)
         .clock = row->clock,
         .seen = row->seen,
         .pushed = row->pushed_ns,
-        .age = row->age_ns,
+        .age = row->pushed_ns ? time_max(0, time_subtract(system_date_ns(), row->pushed_ns)) : 0,
     };
 }
 

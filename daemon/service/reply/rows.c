@@ -250,8 +250,6 @@ static void *task_row(struct page_builder *builder, const struct task *task)
     }
     row.reason = row_copy_string(builder, task->reason);
     PUT_NONZERO(row, pushed_ns, task_pushed_ns(task));
-    if (row.has_pushed_ns)
-        PUT(row, age_ns, time_max(0, time_subtract(builder->date_ns, row.pushed_ns)));
     return row_copy(builder, &row, sizeof row);
 }
 

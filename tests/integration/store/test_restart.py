@@ -246,8 +246,6 @@ class Restart(StoreTestCase):
 
         def listed(client):
             pages = [list(client.pages(subject=subject)) for subject in ["TIMERS", "TASKS", "QUEUES"]]
-            for task in (task for page in pages[1] for task in page.tasks):
-                task.ClearField("age_ns")
             return [[sorted(map(str, [*p.timers, *p.tasks, *p.queues])) for p in subject] for subject in pages]
 
         before = listed(client)
