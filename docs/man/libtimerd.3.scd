@@ -48,6 +48,9 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 *timerd_once*
 	Make the next request safe to repeat.
 
+*timerd_begin*, *timerd_commit*, *timerd_abort*
+	Make the calls between them one transaction, or drop them.
+
 ## Timers
 
 *timerd_set*, *timerd_after*, *timerd_every*, *timerd_later*

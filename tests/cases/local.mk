@@ -15,4 +15,5 @@ EXTRA_DIST += \
 	tests/cases/schedules.txt \
 	tests/cases/shifts.txt \
 	tests/cases/test_cases.py \
-	tests/cases/timers.txt
+	tests/cases/timers.txt \
+	tests/cases/transactions.txt

@@ -140,7 +140,7 @@ static void change_timers(void)
     ASK(GAME, shift_once("boost", "ruin/a"));
     ASK(GAME, shift_once("waste", "nothing"));
     ASK(GAME, shift_once("waste", "nothing"));
-    ASK(GAME, shift_once("patch", "/"));
+    ASK(GAME, shift_once("patch", "ruin/"));
     ASK(GAME, timerd_pause(GAME, "hero/", TIMERD_PAUSE(.lifetime = TIMERD_EPHEMERAL)));
     ASK(GAME, timerd_pause(GAME, "city/", TIMERD_PAUSE(.lifetime = TIMERD_DURABLE)));
     ASK(GAME, timerd_fire_now(GAME, "city/fair", NULL));
