@@ -115,7 +115,7 @@ bool space_clocks_init(struct space *space)
     struct space_clocks *clocks = &space->clocks;
 
     list_init(&clocks->freezing);
-    list_init(&clocks->group_removals);
+    list_init(&clocks->doomed_groups);
     clocks->real = clock_new(&space->durable, bytes_of("real"), NULL, false);
     if (!clocks->real)
         return false;
@@ -151,6 +151,17 @@ struct clock *clock_find(struct client *caller, struct bytes name, struct result
     if (!name.data)
         return caller->space->clocks.real;
     return scope_find(caller, (struct target){.name = name}, &clock_type, result);
+}
+
+bool clock_check_available(struct space *space, struct bytes name, struct result *result)
+{
+    list_for_each(group, &space->clocks.doomed_groups, struct doomed_group, link) {
+        if (name_covers(bytes_of(group->name), name)) {
+            result->answer.status = STATUS_WAIT;
+            return false;
+        }
+    }
+    return true;
 }
 
 struct clock *clock_resolve(struct client *caller, struct bytes name, struct result *result)

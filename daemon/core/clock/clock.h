@@ -117,6 +117,9 @@ void clock_unfollow(struct client *caller, uint64_t id, struct bytes name, struc
  */
 struct clock *clock_find(struct client *caller, struct bytes name, struct result *result);
 
+/* Returns false, with STATUS_WAIT, while a group that covers this clock's name is being removed. */
+bool clock_check_available(struct space *space, struct bytes name, struct result *result);
+
 /*
  * Like clock_find, for a request that is to put something on or below the clock. While the clock's
  * group is being removed, it sets STATUS_WAIT and returns NULL.
@@ -257,13 +260,24 @@ static inline int64_t clock_overdue(const struct clock *root)
     return due == TIME_NEVER ? -TIME_NEVER : time_subtract(root->time->slope.anchor, due);
 }
 
+/*
+ * A group whose clocks a job is removing, and how far that job is. When a clock is cut off, the two
+ * pointers are moved past it.
+ */
+struct doomed_group {
+    struct list link;     /* in the space's `clocks.doomed_groups` */
+    struct clock *child;  /* while checking: the next child to look at, of the clock last counted */
+    struct clock *member; /* while removing: the clock of the group that is to go next */
+    char name[NAME_SIZE];
+};
+
 /* The clocks' part of a space. The clocks themselves are in their owners' trees of names. */
 struct space_clocks {
     struct clock *real;
     struct clock *wall;
-    struct list freezing;       /* the clocks that clocks_skip_downtime corrects, oldest first */
-    size_t removals;            /* how many trees of clocks are being removed */
-    struct list group_removals; /* see clock_remove_group.c */
+    struct list freezing; /* the clocks that clocks_skip_downtime corrects, oldest first */
+    size_t removals;      /* how many trees of clocks are being removed */
+    struct list doomed_groups;
 };
 
 /*
@@ -341,9 +355,6 @@ struct job *clock_start_removal(struct clock *clock);
  */
 void clock_remove_group_prepare(struct plan *plan, struct target target, bool force,
                                 struct result *result);
-
-/* Returns false, with STATUS_WAIT, while a group that covers this clock's name is being removed. */
-bool clock_check_available(struct space *space, struct bytes name, struct result *result);
 
 /* Starts a stored JOB_CLOCK_GROUP_REMOVE again. Returns NULL without memory. */
 struct job *clock_restore_group_removal(struct space *space,

@@ -24,11 +24,28 @@ struct removal {
     struct clock *clock;
 };
 
+static bool is_within(const struct clock *clock, const struct clock *top)
+{
+    while (clock && clock != top)
+        clock = clock->parent;
+    return clock != NULL;
+}
+
+static void move_group_removals_past(const struct clock *clock)
+{
+    list_for_each(group, &clock->space->clocks.doomed_groups, struct doomed_group, link) {
+        if (is_within(group->child, clock))
+            group->child = group->child == clock ? clock_next_sibling(clock) : NULL;
+        if (is_within(group->member, clock))
+            group->member = NULL;
+    }
+}
+
 void clock_cut_off(struct clock *clock)
 {
     if (clock->removed)
         return;
-    group_removals_let_go(clock);
+    move_group_removals_past(clock);
     clock_move_interrupt(clock);
     clock_unname(clock);
     client_timelines_leave_parent(clock);

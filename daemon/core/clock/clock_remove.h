@@ -16,7 +16,10 @@ void clock_cut_off(struct clock *clock);
 /* Takes one object or clock out of such a tree. Returns false once it has freed `top` itself. */
 bool clock_dismantle_step(struct clock *top);
 
-/* Tells the removals of groups that the clock is about to be cut off. */
-void group_removals_let_go(const struct clock *clock);
+/* The next child of the clock's parent, or NULL. */
+static inline struct clock *clock_next_sibling(const struct clock *clock)
+{
+    return list_after(&clock->parent->children, &clock->sibling_link, struct clock, sibling_link);
+}
 
 #endif

@@ -16,50 +16,14 @@
 
 struct group_removal {
     struct job job;
-    struct list link; /* in the space's `clocks.group_removals` */
+    struct doomed_group doomed;
     enum clock_group_stage stage;
     struct scope scope;
     struct listing *to_count;
     struct listing *to_remove;
-    struct clock *child;  /* while checking: the next child to look at, of the clock last counted */
-    struct clock *member; /* while removing: the clock of the group that is to go next */
     struct clock *leaf; /* while removing: the clock that has been cut off, and is being emptied */
-    char group[NAME_SIZE];
     char message[MESSAGE_SIZE];
 };
-
-bool clock_check_available(struct space *space, struct bytes name, struct result *result)
-{
-    list_for_each(removal, &space->clocks.group_removals, struct group_removal, link) {
-        if (name_covers(bytes_of(removal->group), name)) {
-            result->answer.status = STATUS_WAIT;
-            return false;
-        }
-    }
-    return true;
-}
-
-static struct clock *next_sibling(const struct clock *clock)
-{
-    return list_after(&clock->parent->children, &clock->sibling_link, struct clock, sibling_link);
-}
-
-static bool is_within(const struct clock *clock, const struct clock *top)
-{
-    while (clock && clock != top)
-        clock = clock->parent;
-    return clock != NULL;
-}
-
-void group_removals_let_go(const struct clock *clock)
-{
-    list_for_each(removal, &clock->space->clocks.group_removals, struct group_removal, link) {
-        if (is_within(removal->child, clock))
-            removal->child = removal->child == clock ? next_sibling(clock) : NULL;
-        if (is_within(removal->member, clock))
-            removal->member = NULL;
-    }
-}
 
 static enum job_progress refuse(struct group_removal *removal, const struct clock *clock,
                                 const char *use)
@@ -75,13 +39,13 @@ static enum job_progress refuse(struct group_removal *removal, const struct cloc
 
 static enum job_progress check_child(struct group_removal *removal)
 {
-    const struct clock *child = removal->child;
+    const struct clock *child = removal->doomed.child;
     char name[NAME_SIZE];
 
     if (!scope_has(&removal->scope, child->owner) ||
-        !name_covers(bytes_of(removal->group), name_entry_path(&child->entry, name)))
+        !name_covers(bytes_of(removal->doomed.name), name_entry_path(&child->entry, name)))
         return refuse(removal, child->parent, "a clock below it is not among those to remove");
-    removal->child = next_sibling(child);
+    removal->doomed.child = clock_next_sibling(child);
     return JOB_MORE;
 }
 
@@ -106,14 +70,14 @@ static enum job_progress count_next(struct group_removal *removal)
     removal->job.answer.count++;
     if (removal->stage == CLOCK_GROUP_COUNTING)
         return JOB_MORE;
-    removal->child = list_first(&clock->children, struct clock, sibling_link);
+    removal->doomed.child = list_first(&clock->children, struct clock, sibling_link);
     return clock_use(clock) ? refuse(removal, clock, clock_use(clock)) : JOB_MORE;
 }
 
 /* Cuts off a clock without children: the member itself, or else one below it. */
 static void cut_off_leaf(struct group_removal *removal)
 {
-    struct clock *leaf = removal->member;
+    struct clock *leaf = removal->doomed.member;
 
     while (!list_is_empty(&leaf->children))
         leaf = list_first(&leaf->children, struct clock, sibling_link);
@@ -127,12 +91,12 @@ static enum job_progress step_group_removal(struct job *job)
     struct group_removal *removal = container_of(job, struct group_removal, job);
 
     if (removal->stage != CLOCK_GROUP_REMOVING)
-        return removal->child ? check_child(removal) : count_next(removal);
+        return removal->doomed.child ? check_child(removal) : count_next(removal);
     if (removal->leaf)
         removal->leaf = clock_dismantle_step(removal->leaf) ? removal->leaf : NULL;
-    else if (removal->member)
+    else if (removal->doomed.member)
         cut_off_leaf(removal);
-    else if (!find_member(removal->to_remove, &removal->member))
+    else if (!find_member(removal->to_remove, &removal->doomed.member))
         return JOB_DONE;
     return JOB_MORE;
 }
@@ -145,7 +109,7 @@ static void describe_group_removal(const struct job *job, struct job_checkpoint 
     if (!scope_has(&removal->scope, &job->space->durable))
         return;
     checkpoint->kind = JOB_CLOCK_GROUP_REMOVE;
-    checkpoint->name = bytes_of(removal->group);
+    checkpoint->name = bytes_of(removal->doomed.name);
     checkpoint->from = removal->stage;
     checkpoint->clock = removal->leaf && removal->leaf->durable ? removal->leaf : NULL;
     if (removal->stage != CLOCK_GROUP_REMOVING)
@@ -158,7 +122,7 @@ static void discard(struct group_removal *removal)
         listing_close(removal->to_count);
     if (removal->to_remove)
         listing_close(removal->to_remove);
-    list_remove(&removal->link);
+    list_remove(&removal->doomed.link);
     free(removal);
 }
 
@@ -176,7 +140,7 @@ static struct group_removal *group_removal_new(struct client *caller, struct tar
 
     if (!removal)
         return NULL;
-    list_init(&removal->link);
+    list_init(&removal->doomed.link);
     removal->stage = stage;
     if (!check_path(result, "the group's name", target.name) ||
         !scope_parse(&removal->scope, caller, target.client, result) ||
@@ -185,7 +149,7 @@ static struct group_removal *group_removal_new(struct client *caller, struct tar
         discard(removal);
         return NULL;
     }
-    bytes_copy(removal->group, target.name);
+    bytes_copy(removal->doomed.name, target.name);
     return removal;
 }
 
@@ -195,7 +159,7 @@ static void start(struct group_removal *removal, struct client *requester)
         .step = step_group_removal, .free = free_group_removal, .describe = describe_group_removal};
     struct space *space = removal->scope.space;
 
-    list_append(&space->clocks.group_removals, &removal->link);
+    list_append(&space->clocks.doomed_groups, &removal->doomed.link);
     job_start(&removal->job, &type, space, requester);
 }
 

@@ -8,6 +8,7 @@ from test_transfer import END, HEADER, NOTHING, Site, jsonl, payloads, timer
 STEP = 10**12
 RENAME = ("--rename", "realm/=realm-2/")
 NAMES = ("clock", "parent", "pause", "queue", "lease_clock", "timer")
+TWO_TASKS = [{"task": 5, "queue": "realm/q", "payload": "first"}, {"task": 6, "queue": "realm/q", "payload": "second"}]
 
 
 def fire(task, name, timer_id, queue, **fields):
@@ -81,7 +82,8 @@ class Merge(unittest.TestCase):
 
     def test_a_timer_that_both_zones_have_keeps_the_fires_of_both(self):
         for mark, rule in [("a", ()), ("b", RENAME), ("b", RENAME)]:
-            lines = jsonl(timer("reset", id=10, every="1d", n=1, payload=mark), fire(11, "reset", 10, "q", payload=mark))
+            lines = jsonl(timer("reset", id=10, every="1d", n=1, payload=mark),
+                          fire(11, "reset", 10, "q", payload=mark))
             self.site.load(lines, *rule, "--on-conflict", "keep")
         self.assertEqual(payloads(self.site.work_off("q")), ["a", "b"])
 
@@ -104,17 +106,15 @@ class Merge(unittest.TestCase):
 
     def test_a_second_run_doubles_nothing_when_the_ids_have_become_free(self):
         self.site.load(jsonl({"task": 5, "queue": "a", "payload": "a"}))
-        lines = [{"task": 5, "queue": "realm/q", "payload": "first"}, {"task": 6, "queue": "realm/q", "payload": "second"}]
-        self.site.load(jsonl(lines[0]), *RENAME)
+        self.site.load(jsonl(TWO_TASKS[0]), *RENAME)
         self.site.work_off("a")
-        self.assertEqual(self.site.load(jsonl(*lines), *RENAME)["tasks"], 1)
+        self.assertEqual(self.site.load(jsonl(*TWO_TASKS), *RENAME)["tasks"], 1)
         self.assertEqual(payloads(self.site.work_off("realm-2/q")), ["first", "second"])
 
     def test_a_second_run_doubles_nothing_when_its_other_ids_have_been_taken(self):
-        lines = [{"task": 5, "queue": "realm/q", "payload": "first"}, {"task": 6, "queue": "realm/q", "payload": "second"}]
-        self.site.load(jsonl(lines[0]), *RENAME)
+        self.site.load(jsonl(TWO_TASKS[0]), *RENAME)
         self.site.load(jsonl({"task": 6, "queue": "a", "payload": "a"}))
-        self.site.load(jsonl(*lines), *RENAME)
+        self.site.load(jsonl(*TWO_TASKS), *RENAME)
         self.assertEqual(self.names("task"), [5, 6, 6 + STEP])
 
     def test_many_zones_go_into_one_group(self):
@@ -185,7 +185,8 @@ class Merge(unittest.TestCase):
 class ZoneInAnExpression(unittest.TestCase):
     def test_it_is_the_zone_of_the_line_and_outlasts_a_restart_and_an_export(self):
         old, new = Site(self), Site(self)
-        line = {"timer": "a", "cron": "CRON_TZ=Asia/Tokyo 0 0 4 LW * ? 2200-2201", "at": "2200-02-28 04:00", "queue": "q"}
+        line = {"timer": "a", "cron": "CRON_TZ=Asia/Tokyo 0 0 4 LW * ? 2200-2201",
+                "at": "2200-02-28 04:00", "queue": "q"}
         old.load(jsonl({**line, "tz": "UTC"}), code=2)
         self.assertIn("names its own time zone", old.errors[0]["error"])
         old.load(jsonl(line))
