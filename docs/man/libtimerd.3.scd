@@ -71,7 +71,10 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	Create a clock, and remove it.
 
 *timerd_clock_scale*, *timerd_clock_pause*, *timerd_clock_resume*
-	Change a clock's speed, stop it, and let it go on.
+	Change a clock's speed, for good or for a while, stop it, and let it go on.
+
+*timerd_clock_hold*, *timerd_clock_release*
+	Hold a clock that runs only while it is held, and give up that hold.
 
 *timerd_clock_tick*, *timerd_clock_advance*
 	Move a clock forward.
