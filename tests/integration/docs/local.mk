@@ -13,7 +13,8 @@ tests_integration_docs_test_examples_LDADD = $(STORY_LIBS)
 
 docs_scripts = \
 	tests/integration/docs/test_guides.py \
-	tests/integration/docs/test_options.py
+	tests/integration/docs/test_options.py \
+	tests/integration/docs/test_recipes.py
 TESTS += $(docs_scripts)
 EXTRA_DIST += $(docs_scripts)
 

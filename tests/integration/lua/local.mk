@@ -8,6 +8,7 @@ lua_tests = \
 	tests/integration/lua/test_moves.lua \
 	tests/integration/lua/test_processes.py \
 	tests/integration/lua/test_queues.lua \
+	tests/integration/lua/test_recipes.lua \
 	tests/integration/lua/test_timers.lua \
 	tests/integration/lua/test_transactions.lua
 TESTS += $(lua_tests)

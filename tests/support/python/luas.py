@@ -26,7 +26,7 @@ class Lua:
         source, build = os.environ["TIMERD_SOURCE_DIR"], os.environ["TIMERD_BUILD_DIR"]
         environment = {name: value for name, value in daemon.environment().items() if not name.startswith("LUA_")}
         environment["LUA_PATH"] = f"{source}/client/lua/?.lua;{source}/tests/integration/lua/?.lua;;"
-        environment["LUA_CPATH"] = f"{build}/tests/integration/lua/{self.version}/?.so"
+        environment["LUA_CPATH"] = f"{build}/tests/integration/lua/{self.version}/?.so;;"
         if os.environ["TIMERD_SANITIZER_FLAGS"]:
             environment["LD_PRELOAD"] = sanitizer_runtime()
             # Else LeakSanitizer guesses where a loaded module's thread-local data ends, and may crash.
