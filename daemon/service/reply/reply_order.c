@@ -258,6 +258,19 @@ static enum order order_of_answer(const struct session *session, const struct re
     return status == STATUS_NOT_FOUND || status == STATUS_CONFLICT ? ORDER_DURABLE : ORDER_FREE;
 }
 
+/*
+ * A request about the caller's own timer may have caused no event that blocks the timer's clock. A
+ * later move of that clock must wait all the same, or a resend would find the timer further on.
+ */
+static void block_clock_of_own_timer(struct session *session, struct subject subject,
+                                     uint64_t batch)
+{
+    const struct timer *timer = name_tree_find(&session->client->timers, subject.name);
+
+    subject.clock = timer ? timer_clock(timer) : NULL;
+    commit_wait_block(&session->reply.waiting, batch, &subject);
+}
+
 uint64_t reply_order_of_answer(struct session *session, const struct result *result)
 {
     if (!replies_can_wait(session) || space_host_pending_batch(session->space_host) == 0)
@@ -271,6 +284,8 @@ uint64_t reply_order_of_answer(struct session *session, const struct result *res
 
     batch = place(session, order, &subject,
                   later_batch(batch, unless_committed(session, state->last_event_batch)));
+    if (batch > 0 && session->request.is_own && subject.kind == SUBJECT_TIMERS && !subject.clock)
+        block_clock_of_own_timer(session, subject, batch);
     /*
      * A client takes the first answer after a paired event to be that event's answer. So if this
      * answer waits longer than such an event, no other reply may come between the two.

@@ -121,6 +121,17 @@ class StalledDisk(StoreTestCase):
         self.assertEqual(self.game.early_answers(), [shift, tick])
         self.assertEqual([self.game.answer(seq).status for seq in (shift, tick)], [pb.INVALID, pb.OK])
 
+    def test_no_tick_overtakes_an_answer_about_a_timer_that_it_moves(self):
+        """The shift causes no event. If a crash lost its answer and not the tick's, its resend would move the timer."""
+        self.game.call(set=dict(name=b"player/2/stun", clock=b"match", delay=HOUR))
+        held = [
+            self.game.send(pause=dict(name=b"player/2/", min_priority=9)),
+            self.game.send(shift=dict(name=b"player/2/stun", at_least=HOUR)),
+            self.game.send(clock_tick=dict(name=b"match", dt_ns=1)),
+        ]
+        self.game.call(set=dict(name=b"mob/1", delay=HOUR))
+        self.release(held)
+
     def test_no_answer_comes_between_a_paired_event_and_its_own(self):
         self.game.call(tag=4, set=dict(name=b"moved", delay=HOUR))
         held = [
