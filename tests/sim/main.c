@@ -78,12 +78,11 @@ void violated(const char *format, ...)
     _Exit(EXIT_FAILURE);
 }
 
-/* An assertion of the daemon must name its seed too. It raises the signal itself, so stdio is safe.
- */
+/* Names the seed when an assertion fails. The program has raised the signal, so stdio is safe. */
 static void on_abort(int number)
 {
     (void)number;
-    violated("it has aborted"); // NOLINT(bugprone-signal-handler,cert-sig30-c)
+    violated("it has aborted");
 }
 
 void sim_step(void)
@@ -229,7 +228,7 @@ int main(int argc, char **argv)
             return 2;
         }
     }
-    signal(SIGABRT, on_abort);
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL);
     for (time_t end = time(NULL) + (time_t)seconds; seconds ? time(NULL) < end : played < seeds;) {
         play(first + played++);
         crashes += machine.crashes;

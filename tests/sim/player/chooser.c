@@ -47,15 +47,20 @@ static int random_slot(enum verb verb)
     }
 }
 
+static void roll_options_of_set(struct order *order)
+{
+    order->period = MS(10) * roll(4);
+    order->count = order->period ? (uint64_t)roll(order->side == DURABLE ? 6 : 400) + 1 : 1;
+    order->priority = order->side == EPHEMERAL ? (int32_t)roll(3) : 0;
+}
+
 static struct order random_order(enum verb verb, enum side side)
 {
     struct order order = {.verb = verb, .side = side, .slot = random_slot(verb)};
 
     order.amount = MS(10) * roll(12);
     if (verb == SET) {
-        order.period = MS(10) * roll(4);
-        order.count = order.period ? (uint64_t)roll(side == DURABLE ? 6 : 400) + 1 : 1;
-        order.priority = side == EPHEMERAL ? (int32_t)roll(3) : 0;
+        roll_options_of_set(&order);
     } else if (verb == SHIFT || verb == SHIFT_GROUP || verb == SHIFT_ALL) {
         order.amount -= MS(50);
     } else if (verb == SHIFT_SHARE) {

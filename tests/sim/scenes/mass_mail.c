@@ -44,16 +44,19 @@ static struct mail {
     int unfinished;        /* tasks whose report has not been answered "ok" */
     struct start starts[STARTS_MAX];
     int start_count;
+    int packs;
 } mail;
 
 /*
  * Checks each stretch of time that ends with the newest start. The daemon does not store each start
- * of a rate that is faster than one in BURST, so such a rate may have one more burst after a crash.
+ * of a rate that is faster than one in BURST, so such a rate may have one more burst after a crash
+ * or a pack.
  */
 static void check_pace(int queue, int64_t interval)
 {
     int64_t latest = mail.starts[mail.start_count - 1].latest;
-    int64_t bursts = 1 + (interval < BURST ? (int64_t)(machine.crashes - mail.crashes) : 0);
+    int64_t bursts =
+        1 + (interval < BURST ? (int64_t)(machine.crashes - mail.crashes) + mail.packs : 0);
     int64_t gaps = 0;
 
     for (int i = mail.start_count - 1; i >= 0; i--) {
@@ -161,8 +164,10 @@ static void play_wave(void)
     }
     advance(0);
     for (int round = 0; mail.unfinished > 0; round++) {
-        if (one_in(20))
+        if (one_in(20)) {
+            mail.packs++;
             path_reach_if(scene_pack_and_put_back(mail.td, "mail/"), PATH_PACK_WITH_RATE);
+        }
         /* A task whose start was lost in a crash comes again only once its lease has run out. */
         if (round > TASKS_PER_WAVE / 2)
             advance(LEASE / 2);
