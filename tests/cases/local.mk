@@ -4,6 +4,7 @@ TESTS += tests/cases/test_cases.py
 EXTRA_DIST += \
 	tests/cases/calendar.txt \
 	tests/cases/causes.txt \
+	tests/cases/clock-groups.txt \
 	tests/cases/clock-speeds.txt \
 	tests/cases/clocks.txt \
 	tests/cases/cron.txt \

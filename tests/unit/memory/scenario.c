@@ -254,6 +254,7 @@ static void end_things(void)
     trial_step_date(-TIMERD_DAYS(2));
     ADD(GAME, timerd_queue_set(GAME, "work/mine", TIMERD_QUEUE(.lease_clock = "zone/1")));
     ADD(GAME, PUSH("work/mine", .priority = 1));
+    ASK(GAME, timerd_clock_remove(GAME, "zone/", TIMERD_CLOCK_CHANGE(.force = true)));
     ASK(GAME, timerd_clock_remove(GAME, "world", TIMERD_CLOCK_CHANGE(.force = true)));
     ASK(GAME, timerd_cancel(GAME, "city/", NULL));
     trial_close(&WORKER);
