@@ -68,7 +68,7 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 ## Clocks
 
 *timerd_clock_create*, *timerd_clock_remove*
-	Create a clock, and remove it.
+	Create a clock, and remove it or a group of clocks.
 
 *timerd_clock_scale*, *timerd_clock_pause*, *timerd_clock_resume*
 	Change a clock's speed, for good or for a while, stop it, and let it go on.
@@ -140,6 +140,10 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 *TIMERD_SOCKET*
 	The daemon's socket, unless *timerd_open* is given one. Without either, the library tries the user's
 	socket and then the system's; *timerd*(8) gives their paths.
+
+*TIMERD_CLOCK*
+	The handle's default clock, unless *timerd_open* is given one. Timers, sleeps and new clocks that name no clock
+	use it in place of "real".
 
 # EXAMPLE
 
