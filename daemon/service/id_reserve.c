@@ -9,6 +9,10 @@
  * that is higher. The ceiling is raised when half of the ids below it are used, so no request waits
  * for that. It stays below the id clock if it can. Where it has to pass it, the next start waits
  * for the clock (id_reserve_wait).
+ *
+ * The counter also leaps after the id clock from time to time. Otherwise two daemons that started
+ * together would count through the same numbers, and most of the timers and tasks that a move takes
+ * from one to the other would meet their own ids there.
  */
 #include <sys/param.h>
 
@@ -62,12 +66,27 @@ bool id_reserve_is_due(const struct service *service)
            service->core.next_id >= service->committer.reserve_again_id;
 }
 
+/*
+ * The leap leaves room for a whole reservation below the id clock, or in a young daemon for half of
+ * its age. It goes no further than the ids may before the ceiling is raised.
+ */
+static void follow_id_clock(struct service *service, int64_t clock, struct moment now)
+{
+    int64_t room = time_min((now.real_ns - service->started_ns) / 2000, IDS_RESERVED_MAX);
+    int64_t next_id = (int64_t)service->core.next_id;
+    int64_t target = time_min(clock - room, (int64_t)service->committer.reserve_again_id);
+
+    if (clock - room - next_id >= IDS_RESERVED_MIN && target > next_id)
+        service->core.next_id = (uint64_t)target;
+}
+
 void id_reserve_update(struct service *service, struct moment now)
 {
     struct committer *committer = &service->committer;
     struct store_meta *meta = &committer->meta;
     int64_t clock = read_id_clock(committer, now);
 
+    follow_id_clock(service, clock, now);
     if (id_reserve_is_due(service)) {
         uint64_t next_id = service->core.next_id;
         int64_t behind = clock - (int64_t)next_id;

@@ -291,6 +291,14 @@ static void look_at_task(struct mover *mover)
                  "the move is over, but its end was not seen; the group is in one of the spaces");
 }
 
+static void warn_if_held_up(timerd *td, const timerd_cause_row *row, void *data)
+{
+    (void)td;
+    (void)data;
+    if (strcmp(row->cause, "queue_paused") == 0 || strcmp(row->cause, "queue_blocked") == 0)
+        cli_warn("waiting for task %" PRIu64 ": %s", row->id, row->text);
+}
+
 /* Works on the move's queue until its task has ended. It prints only a failure. */
 static enum exit_code finish(struct mover *mover, const struct open_move *move)
 {
@@ -306,6 +314,8 @@ static enum exit_code finish(struct mover *mover, const struct open_move *move)
     }
     if (move->state == TIMERD_TASK_DEAD || move->state == TIMERD_TASK_RETRYING)
         await(source, timerd_task_retry(source->td, move->task));
+    await(source, timerd_list_causes(source->td, NULL, TIMERD_LIST(.task = move->task),
+                                     warn_if_held_up, NULL));
     while (code == EXIT_OK && !mover->is_over) {
         look_at_task(mover);
         if (!mover->is_over)

@@ -56,6 +56,24 @@ static bool follows_from_step(const struct clock_settle *settle, const struct ta
     return task->has_fired_by ? task->alarm.id < settle->end_id : task->kind == TASK_WORK;
 }
 
+/* Returns the lowest id of a task that is at least `from` and below `end_id`, or else `end_id`. */
+static uint64_t find_next_id(struct space *space, uint64_t from, uint64_t end_id)
+{
+    struct name_walk walk;
+
+    name_walk_start(&walk, &space->queues.by_name, bytes_of("/"));
+    for (const struct queue *queue; (queue = name_walk_next(&walk));) {
+        for (struct list *link = queue->tasks.prev; link != &queue->tasks; link = link->prev) {
+            uint64_t id = container_of(link, struct task, queue_link)->alarm.id;
+
+            if (id < from)
+                break;
+            end_id = id < end_id ? id : end_id;
+        }
+    }
+    return end_id;
+}
+
 /*
  * Looks for a task to wait for, by trying the ids that were given out since the step began. It also
  * returns true if it has not tried them all yet.
@@ -71,9 +89,13 @@ static bool has_open_task(struct client *client)
         const struct task *task = task_find(client->space, settle->next_id);
 
         if (task && follows_from_step(settle, task) && why_is_only_work(task))
-            break;
+            return true;
         settle->next_id++;
     }
+    /* The counter leaps at times, and then it is quicker to ask each queue for the next id. */
+    if (end_id >
+        settle->next_id + client->space->queues.by_name.count + client->space->queues.tasks.count)
+        settle->next_id = find_next_id(client->space, settle->next_id, end_id);
     return settle->next_id < end_id;
 }
 

@@ -293,6 +293,8 @@ void why_task(struct cause *cause, const struct task *task)
     *cause =
         (struct cause){.object = OBJECT_TASK, .id = task->alarm.id, .entry = &task->queue->entry};
     explain_task(cause, task);
+    if (task_is_move(task))
+        say(cause, NULL, "; it holds a packed group, which is lost if it is cancelled");
 }
 
 void why_queue(struct cause *cause, struct queue *queue)

@@ -56,8 +56,8 @@ struct packing *packing_gather(struct space *space, struct bytes group, struct b
 /* Refuses a group that does not fit in a payload. Returns false. */
 bool packing_refuse_size(const struct packing *packing, struct result *result);
 
-/* Gives the next move into `queue` its key, all but the `source`. */
-struct move_key packing_new_key(struct space *space, struct bytes queue);
+/* Gives the next move into the queue of this name its key, all but the `source`. */
+struct move_key packing_new_key(struct space *space, struct bytes name);
 
 /*
  * Plans the request (see plan.h), and takes `packing` over. `id` is the `number` of the move's key.

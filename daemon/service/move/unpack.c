@@ -204,7 +204,8 @@ static struct arrival *read_payload(const struct call *call, struct bytes payloa
 
     if (!arrival || arena->no_memory)
         return check_allocated(call->result, NULL);
-    if (!move || move->id == 0 || move->oldest > move->number || move->number >= ID_CEILING) {
+    if (!move || move->id == 0 || move->oldest > move->number || move->number >= ID_CEILING ||
+        move->has_contents == (move->verdict != NULL)) {
         result_refuse(call->result, STATUS_INVALID, "the payload is %s",
                       payload_is_move(payload) ? "damaged, or cut short" : "not that of a move");
         return NULL;
@@ -374,8 +375,8 @@ static void prepare_put_back(struct call *call, struct plan *plan)
 
     if (!arrival)
         return;
-    if (task->ephemeral) {
-        result_refuse(call->result, STATUS_INVALID, "the task of a move is durable");
+    if (!task_is_move(task) || arrival->move->verdict) {
+        result_refuse(call->result, STATUS_INVALID, "no pack has made this task");
         return;
     }
     arrival->task = task;

@@ -2,9 +2,10 @@
 
 import json
 import subprocess
+import time
 import unittest
 
-from durable import durable, pipeline
+from durable import HOUR, durable, pipeline
 from harness import DEADLINE_SECONDS
 from pyclient import pb
 from zones import ZonesTestCase
@@ -150,6 +151,53 @@ class Moves(ZonesTestCase):
             source, target = target, source
         self.assertEqual(len(set(ids)), len(ids))
 
+    def test_zones_that_started_together_do_not_count_through_the_same_ids(self):
+        east, west = self.client(self.east), self.client(self.west)
+        # An import takes both counters to the same number.
+        same = max(client.call(push=dict(queue=b"q")).id for client in (east, west)) + 1
+        ids = []
+        for client in (east, west):
+            client.call(import_task=dict(id=same, push=dict(queue=b"q")))
+        for client in (east, west):
+            deadline = time.monotonic() + DEADLINE_SECONDS
+            while client.call(push=dict(queue=b"q")).id < max(ids, default=same) + 10**5:
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.02)
+            ids += [answer.id for answer in pipeline(client, [durable(f"t/{i}") for i in range(100)])]
+        self.assertEqual(len(set(ids)), 200)
+
+    def test_timers_that_meet_their_ids_move_and_are_exported_all_the_same(self):
+        same = self.client(self.east).call(**durable("p/wall")).id
+        self.client(self.west).call(set=dict(durable("other")["set"], past=dict(id=same)))
+        self.assertEqual(self.east.run("move", "p/", *self.west.as_target()).returncode, 0)
+        self.west.run("--space", "copy", "import", given=self.west.run("export").stdout)
+        self.assertEqual([row["id"] for row in self.west.rows("--space", "copy", "ls")], [same] * 2)
+
+    def test_an_advance_settles_across_a_leap_of_the_ids(self):
+        self.west.play("clock create world --manual", "set boss --clock world --in 1h --queue raids")
+        worker = self.client(self.west)
+        worker.call(serve=dict(queue=b"raids"))
+        with subprocess.Popen(self.west.command("clock", "advance", "world", "2h", "--settle")) as advance:
+            first = worker.event().start
+            worker.call(import_task=dict(id=first.task + 10**13, push=dict(queue=b"other")))
+            worker.call(push=dict(queue=b"raids"))
+            worker.call(report=dict(task=first.task, fence=first.fence, verdict="DONE"))
+            second = worker.event().start
+            self.assertEqual(self.west.rows("clock", "show", "world")[0]["now_ns"], HOUR)
+            worker.call(report=dict(task=second.task, fence=second.fence, verdict="DONE"))
+            try:
+                self.assertEqual(advance.wait(DEADLINE_SECONDS), 0)
+            finally:
+                advance.kill()
+
+    def test_a_run_says_why_it_waits(self):
+        self.east.play("set p/wall --in 8h --queue builds", "queue pause /")
+        moved = self.east.run("move", "p/", "--to", "near", "--timeout", "1s")
+        self.assertRegex(moved.stderr, "waiting for task .* paused.*it holds a packed group")
+        self.assertIn("run 'timerctl move' to finish", moved.stderr)
+        self.east.play("queue resume /", "move")
+        self.assertEqual(self.east.timers("--space", "near"), ["p/wall"])
+
     def test_a_taken_id_refuses_the_group(self):
         task = self.client(self.east).call(push=dict(queue=b"p/mail")).id
         self.client(self.west).call(import_task=dict(id=task, push=dict(queue=b"other")))
@@ -161,7 +209,7 @@ class Moves(ZonesTestCase):
         self.west.play("set b/wall --in 1h --queue builds")
         taken, refused, ended = self.pack("a/"), self.pack("b/"), self.pack("c/", "other")
         first = [self.unpack(taken), self.unpack(refused)]
-        self.assertEqual([(a["status"], a["id"]) for a in first], [("ok", taken["task"]), ("conflict", refused["task"])])
+        self.assertEqual({a["id"]: a["status"] for a in first}, {taken["task"]: "ok", refused["task"]: "conflict"})
         self.unpack(ended)
         self.unpack(ended, "--forget")
         self.west.play("cancel / --durable")

@@ -183,7 +183,7 @@ static void refer_to_move(const Timerd__Request *request)
     }
 }
 
-static void prepare(const Timerd__Request *request, struct plan *plan, struct result *result)
+static void try_to_prepare(const Timerd__Request *request, struct plan *plan, struct result *result)
 {
     struct call call = {.session = session,
                         .client = session->client,
@@ -198,6 +198,11 @@ static void prepare(const Timerd__Request *request, struct plan *plan, struct re
     result_init(result);
     plan_init(plan, call.client);
     handlers[request->op_case]->prepare(&call, plan);
+}
+
+static void prepare(const Timerd__Request *request, struct plan *plan, struct result *result)
+{
+    try_to_prepare(request, plan, result);
     REQUIRE(plan->apply, "sample %d changes nothing: %s", sample_number, result->message);
 }
 
@@ -226,6 +231,28 @@ START_TEST(an_abandoned_request_leaves_the_space_as_it_was)
     REQUIRE(!text_surplus(&after, &before), "sample %d has left: %s", _i,
             text_surplus(&after, &before));
     HOLDS(!text_surplus(&before, &after));
+}
+END_TEST
+
+START_TEST(a_request_that_finds_no_memory_says_so_and_leaves_the_space_as_it_was)
+{
+    static struct text before;
+    static struct text after;
+    struct result result;
+    struct plan plan;
+
+    sample_number = _i;
+    describe_space(&before);
+    for (uint64_t nth = 1; nth == 1 || faults.struck; nth++) {
+        faults_plan(FAULT_ONCE, nth);
+        faults_expose(true);
+        try_to_prepare(&samples[_i], &plan, &result);
+        faults_expose(false);
+        HOLDS(plan.apply || result.no_memory);
+        plan_abandon(&plan);
+        describe_space(&after);
+        HOLDS(!text_surplus(&after, &before) && !text_surplus(&before, &after));
+    }
 }
 END_TEST
 
@@ -274,6 +301,8 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tests, setup, rig_teardown);
     tcase_add_loop_test(tests, an_abandoned_request_leaves_the_space_as_it_was, 0, count);
     tcase_add_loop_test(tests, a_prepared_request_is_applied_without_memory, 0, count);
+    tcase_add_loop_test(
+        tests, a_request_that_finds_no_memory_says_so_and_leaves_the_space_as_it_was, 0, count);
     tcase_add_test(tests, each_changing_operation_has_a_sample);
     suite_add_tcase(suite, tests);
     return suite;

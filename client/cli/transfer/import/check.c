@@ -268,6 +268,12 @@ static bool check_verdict(struct input *input, struct entry *verdict)
     return false;
 }
 
+/* Whether `timerctl export` wrote the input, since a first line written by hand has no date. */
+static bool is_export(const struct input *input)
+{
+    return input->of[ENTRY_HEADER].count == 1 && entry_has(input->of[ENTRY_HEADER].at, HEADER_DATE);
+}
+
 void input_check(struct input *input)
 {
     static bool (*const checks[RECORD_KINDS])(struct input *, struct entry *) = {
@@ -276,7 +282,8 @@ void input_check(struct input *input)
     };
 
     for (int kind = 0; kind < RECORD_KINDS; kind++) {
-        if (kind == ENTRY_TASK || kind == ENTRY_TIMER)
+        /* Timers that came from different daemons may have one id, and so may their export. */
+        if (kind == ENTRY_TASK || (kind == ENTRY_TIMER && !is_export(input)))
             check_unique(input, &input->of[kind], true);
         if (kind != ENTRY_TASK)
             check_unique(input, &input->of[kind], false);
