@@ -177,7 +177,8 @@ class Moves(ZonesTestCase):
         self.west.play("clock create world --manual", "set boss --clock world --in 1h --queue raids")
         worker = self.client(self.west)
         worker.call(serve=dict(queue=b"raids"))
-        with subprocess.Popen(self.west.command("clock", "advance", "world", "2h", "--settle")) as advance:
+        command = self.west.command("clock", "advance", "world", "2h", "--settle")
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as advance:
             first = worker.event().start
             worker.call(import_task=dict(id=first.task + 10**13, push=dict(queue=b"other")))
             worker.call(push=dict(queue=b"raids"))
