@@ -186,9 +186,10 @@ The first key of an object says what it is. Each entry below is such a key, with
 
 *queue*
 	waiting, running, dead, paused, blocked, and the settings in force. attempts is a number or "forever".
+	rate and rate_period_ns are those of the slowest rate that covers the queue, if any does.
 
 *task*
-	queue, state (waiting, running, retrying, dead), kind, attempt, payload.
+	queue, state (waiting, running, retrying, dead), kind, attempt, age_ns, reason, payload.
 
 *group*
 	From *pauses*: min_priority, which is -2147483648 for every priority.

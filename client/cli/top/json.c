@@ -116,7 +116,8 @@ static json_t *describe_queues(const struct sample *sample)
             rows,
             OBJECT({"queue", json_string(sample->queues[i].name)}, {"waiting", count(row->waiting)},
                    {"running", count(row->running)}, {"dead", count(row->dead)},
-                   {"paused", json_boolean(row->paused)}, {"blocked", json_boolean(row->blocked)}));
+                   {"paused", json_boolean(row->paused)}, {"blocked", json_boolean(row->blocked)},
+                   {"has_rate", json_boolean(row->rate)}));
     }
     return rows;
 }

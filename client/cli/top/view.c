@@ -350,7 +350,10 @@ static void draw_queues(struct pen pen, int rows, const struct report *report)
     pen_fill(&row, STYLE_TITLE, "DEEPEST QUEUES");
     for (int i = 0; i < rows && i < (int)report->sample->queue_count; i++) {
         const struct queue_sample *queue = &report->sample->queues[i];
-        const char *state = queue->row.paused ? " paused" : queue->row.blocked ? " blocked" : "";
+        const char *state = queue->row.paused    ? " paused"
+                            : queue->row.blocked ? " blocked"
+                            : queue->row.rate    ? " has rate"
+                                                 : "";
 
         row = (struct pen){pen.canvas, pen.x, pen.y + 1 + i, pen.end};
         write_column(&row, queue->row.dead ? STYLE_WARNING : STYLE_PLAIN, 6,

@@ -43,6 +43,7 @@ class Manual(unittest.TestCase):
         for thing in THINGS:
             cell = re.search(rf"(?m)^\| `{thing}`: [^|]*\|([^|]*)\|", page)[1]
             keys = {row.key for row in rows(thing)} - {"if_exists", "if_id"}
+            keys |= {"rate", "rate_period"} if thing == "queue" else set()  # --rate has no row
             self.assertEqual(set(re.findall(r"`(\w+)`", cell)), keys | {"paused"}, thing)
 
     def test_the_lua_annotations_have_each_option(self):
