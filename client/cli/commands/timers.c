@@ -9,11 +9,6 @@
 #include "common/name.h"
 #include "common/scale.h"
 
-enum {
-    /* The largest limit that the daemon takes. For more, all rows are fetched and cut here. */
-    DAEMON_LIMIT_MAX = 10000
-};
-
 /*
  * The timer that `set` or `wait` stays for. This is static because its callbacks can outlast the
  * command: rows may come after a time-out, and timerd_close reports the timer's end.
@@ -144,7 +139,7 @@ static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void
         TIMERD_LIST(.client = arguments->client, .clock = option[OPT_CLOCK].text,
                     .queue = option[OPT_QUEUE].text,
                     .state = (timerd_timer_state)option[OPT_STATE].number,
-                    .limit = limit <= DAEMON_LIMIT_MAX ? (uint32_t)limit : 0,
+                    .limit = limit <= LISTING_LIMIT_MAX ? (uint32_t)limit : 0,
                     .due_within = exactly(option[OPT_DUE_WITHIN]));
 
     return timerd_list_timers(td, arguments->operand[0], options, list_timer, listing);

@@ -190,16 +190,6 @@ static void prepare_dead_tasks(struct call *call, struct plan *plan)
     dead_tasks_prepare(plan, &request, call->result);
 }
 
-/* A dry run only reads, but it takes the same job to count the tasks. */
-static void count_dead_tasks(struct call *call)
-{
-    struct plan plan;
-
-    plan_init(&plan, call->client);
-    prepare_dead_tasks(call, &plan);
-    plan_apply(&plan, call->result);
-}
-
 const struct handler push_handler = {.prepare = prepare_push, .replay = replay_push};
 const struct handler import_task_handler = {.prepare = prepare_import_task};
 const struct handler report_handler = {.prepare = prepare_report};
@@ -210,7 +200,5 @@ const struct handler task_retry_handler = {.prepare = prepare_task_retry};
 const struct handler queue_set_handler = {.prepare = prepare_queue_set};
 const struct handler queue_pause_handler = {.prepare = prepare_queue_pause};
 const struct handler queue_clear_handler = {.prepare = prepare_queue_clear};
-const struct handler queue_retry_handler = {.prepare = prepare_dead_tasks,
-                                            .handle = count_dead_tasks};
-const struct handler queue_clear_dead_handler = {.prepare = prepare_dead_tasks,
-                                                 .handle = count_dead_tasks};
+const struct handler queue_retry_handler = {.prepare = prepare_dead_tasks};
+const struct handler queue_clear_dead_handler = {.prepare = prepare_dead_tasks};

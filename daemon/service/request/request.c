@@ -169,7 +169,8 @@ void request_apply(struct call *call)
 
     if (!request_check_memory(call))
         return;
-    if (call->effect == EFFECT_READS) {
+    /* A dry run only reads, but is planned like the change that it stands for. */
+    if (call->effect == EFFECT_READS && call->handler->handle) {
         call->handler->handle(call);
         return;
     }

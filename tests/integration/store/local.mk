@@ -11,6 +11,7 @@ store_scripts = \
 	tests/integration/store/test_move_kills.py \
 	tests/integration/store/test_moves.py \
 	tests/integration/store/test_power_cut.py \
+	tests/integration/store/test_queue_state.py \
 	tests/integration/store/test_restart.py
 TESTS += $(store_scripts)
 EXTRA_DIST += $(store_scripts)

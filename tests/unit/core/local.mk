@@ -16,6 +16,7 @@ unit_core_programs = \
 	tests/unit/core/test_once \
 	tests/unit/core/test_queues \
 	tests/unit/core/test_random \
+	tests/unit/core/test_rates \
 	tests/unit/core/test_readers \
 	tests/unit/core/test_scopes \
 	tests/unit/core/test_why
@@ -41,6 +42,7 @@ tests_unit_core_test_random_SOURCES = \
 	tests/unit/core/random_requests.h \
 	tests/unit/core/test_random.c
 tests_unit_core_test_random_LDADD = $(WORLD_LIBS)
+tests_unit_core_test_rates_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_readers_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_scopes_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_why_LDADD = $(WORLD_LIBS)

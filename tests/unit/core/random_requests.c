@@ -241,6 +241,7 @@ static void work(struct dice *dice, struct actor *actor)
     uint32_t kind = roll(dice, 8);
 
     request.verdict = VERDICT_DONE + roll(dice, 5);
+    request.after_ns = request.verdict == VERDICT_RELEASE && one_in(dice, 2) ? some_time(dice) : 0;
     if (kind == 0)
         SEND(actor, task_cancel_by_id, request.task, bytes_of("no"));
     else if (kind == 1)
@@ -262,6 +263,9 @@ static void configure_queue(struct dice *dice, struct actor *actor)
     request.value[SETTING_BACKOFF_MAX] = SETTING_UNSET;
     request.value[SETTING_ON_DEAD] = one_in(dice, 10);
     request.lease_clock = bytes_of(PICK(dice, clocks));
+    request.has_rate = one_in(dice, 2);
+    if (request.has_rate && one_in(dice, 2))
+        request.rate = (struct rate_limit){1 + roll(dice, 400), SECONDS(1 + roll(dice, 3))};
     SEND(actor, queue_set, &request);
 }
 
@@ -269,8 +273,11 @@ static void change_queue(struct dice *dice, struct actor *actor)
 {
     struct bytes route = bytes_of(PICK(dice, routes));
     struct watch_request request = {.name = route, .subject = roll(dice, 2)};
-    uint32_t kind = roll(dice, 4);
+    struct dead_tasks_request dead = {.queue = route, .limit = roll(dice, 3)};
+    uint32_t kind = roll(dice, 5);
 
+    dead.forgets = one_in(dice, 2);
+    dead.dry_run = one_in(dice, 4);
     request.stop = one_in(dice, 3);
     if (kind == 0)
         SEND(actor, queue_clear, route, bytes_of(NULL));
@@ -278,6 +285,8 @@ static void change_queue(struct dice *dice, struct actor *actor)
         SEND(actor, queue_pause, route, one_in(dice, 6));
     else if (kind == 2)
         SEND(actor, watch, &request);
+    else if (kind == 3)
+        SEND(actor, dead_tasks, &dead);
     else
         configure_queue(dice, actor);
 }
@@ -305,6 +314,11 @@ struct list_request random_listing(struct dice *dice, const struct actor *actor)
         request.target = OF("all", one_in(dice, 2) ? PICK(dice, timers) : PICK(dice, queues));
     else if (request.subject == LIST_HISTORY)
         request.target = NAMED(one_in(dice, 2) ? PICK(dice, timers) : PICK(dice, groups));
+    if (request.subject == LIST_TASKS) {
+        request.task_state = (int)roll(dice, TASK_DEAD + 1);
+        request.has_limit = one_in(dice, 2);
+        request.limit = 1 + roll(dice, 200);
+    }
     if (request.subject == LIST_HISTORY) {
         request.has_limit = one_in(dice, 2);
         request.limit = 1 + roll(dice, 200);

@@ -124,7 +124,9 @@ static void check_queue_at_rest(struct queue *queue)
     REQUIRE(queue->running == in_state[TASK_RUNNING] && queue->dead == in_state[TASK_DEAD]);
     REQUIRE(queue->retrying == in_state[TASK_RETRYING]);
     REQUIRE(queue->live == in_state[TASK_WAITING] + queue->running + queue->retrying);
-    /* What could start is waiting for a worker with credit. */
+    /* What could start is waiting for a rate, or for a worker with credit. */
+    if (next && next->kind != TASK_SLEEP && rate_holding_up(queue))
+        return;
     REQUIRE(!next || next->kind == TASK_WORK);
     for (size_t i = 0; next && i < count; i++) {
         list_for_each(worker, &((struct route *)routes[i])->workers, struct worker, route_link)

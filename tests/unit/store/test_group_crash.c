@@ -4,66 +4,14 @@
  */
 #include "daemon/core/durable/snapshot.h"
 #include "daemon/core/space_run.h"
-#include "daemon/store/replay.h"
-#include "tests/unit/support/world.h"
+#include "tests/unit/store/stored_log.h"
 
 #define SHIFT(name, ns) (&(struct shift_request){NAMED(name), .has_by = true, .by = (ns)})
 
 enum {
     TIMERS = 60,
-    BATCHES_MAX = 400,
     DATED_ONE_IN = 5,
 };
-
-/* The batches that a store would hold. */
-static struct {
-    struct buffer batches[BATCHES_MAX];
-    size_t first;
-    size_t open;
-} stored;
-
-static void record(void *context, enum change_type type, const void *object)
-{
-    (void)context;
-    REQUIRE(encode_change(&stored.batches[stored.open], type, object));
-}
-
-static void commit(void)
-{
-    space_close_batch(world.space);
-    REQUIRE(encode_mark(&stored.batches[stored.open], &(struct mark){.time = world.now}));
-    REQUIRE(++stored.open < BATCHES_MAX);
-}
-
-static struct space *load(void)
-{
-    struct space *space = space_new(&world.core, (struct moment){0});
-    struct replay *replay = replay_new(space);
-
-    for (size_t i = stored.first; i < stored.open; i++) {
-        const struct buffer *batch = &stored.batches[i];
-
-        REQUIRE(
-            !replay_batch(replay, (struct bytes){(char *)buffer_data(batch), buffer_size(batch)}));
-    }
-    space_set_time(space, world.now);
-    REQUIRE(!replay_finish(replay));
-    replay_free(replay);
-    return space;
-}
-
-static void forget_batches(void)
-{
-    world.space->changes.record = NULL;
-    while (stored.open > 0)
-        buffer_free(&stored.batches[--stored.open]);
-    stored.first = 0;
-}
-
-static struct once_request key_of(const char *text)
-{
-    return (struct once_request){.key = bytes_of(text), .keep_ns = ONCE_KEEP_MAX_NS};
-}
 
 /* Leaves a shift unfinished, under a key that will keep its answer. */
 static void begin_shift(struct actor *actor, const char *key, const struct shift_request *shift)
@@ -75,16 +23,6 @@ static void begin_shift(struct actor *actor, const char *key, const struct shift
     timer_shift(client, shift, &actor->result);
     once_key_end(client, once, &actor->result);
     ck_assert(!end_request(actor));
-}
-
-static uint64_t count_under(struct space *space, const char *key)
-{
-    struct once_request request = key_of(key);
-    struct result result;
-
-    result_init(&result);
-    REQUIRE(!once_key_begin(&space->durable, &request, &result) && result.answer.replayed);
-    return result.answer.count;
 }
 
 /* Timer i is due after i + 1 seconds, some of them by a date. */
@@ -137,7 +75,7 @@ static void crash_after_each_batch(int pace)
     struct snapshot snapshot;
     int64_t start_ns = world.now.wall_ns;
 
-    world.space->changes.record = record;
+    stored_log_open();
     set_timers();
     world.core.job_steps = 2;
     begin_operations();
@@ -145,7 +83,7 @@ static void crash_after_each_batch(int pace)
     join(&operator, "operator");
     DO(&operator, clock_scale, NAMED("zone"), 3 * SCALE_ONE);
     leave(&operator);
-    commit();
+    stored_log_commit();
 
     size_t snapshot_first = stored.open;
 
@@ -154,16 +92,16 @@ static void crash_after_each_batch(int pace)
         run_pass();
         if (compacts && !(compacts = !snapshot_run(&snapshot, pace)))
             stored.first = snapshot_first;
-        commit();
+        stored_log_commit();
 
-        struct space *loaded = load();
+        struct space *loaded = stored_log_load();
 
         expect_outcome(loaded, start_ns);
         space_free(loaded);
     }
     snapshot_stop(&snapshot);
     expect_outcome(world.space, start_ns);
-    forget_batches();
+    stored_log_close();
 }
 
 START_TEST(without_a_compaction)
@@ -226,7 +164,7 @@ static void expect_removed(struct space *space)
 /* A whole compaction runs before batch number `compact_at`. */
 static void crash_during_removal(bool force, size_t compact_at)
 {
-    world.space->changes.record = record;
+    stored_log_open();
     begin_removal(force);
     do {
         struct snapshot snapshot;
@@ -238,15 +176,15 @@ static void crash_during_removal(bool force, size_t compact_at)
             snapshot_stop(&snapshot);
         }
         run_pass();
-        commit();
+        stored_log_commit();
 
-        struct space *loaded = load();
+        struct space *loaded = stored_log_load();
 
         expect_removed(loaded);
         space_free(loaded);
     } while (!game.answered);
     ck_assert_uint_eq(count_under(world.space, "rm"), 4);
-    forget_batches();
+    stored_log_close();
 }
 
 START_TEST(a_group_of_clocks_is_removed_whole)

@@ -8,6 +8,7 @@
 
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/clock/clock_advance.h"
+#include "daemon/core/queue/dead_tasks.h"
 #include "daemon/core/queue/queue_settings.h"
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/space.h"
@@ -152,6 +153,12 @@ static inline void queue_pause(struct client *caller, struct bytes name, bool pa
                                struct result *result)
 {
     CARRY_OUT(queue_pause_prepare, name, paused);
+}
+
+static inline void dead_tasks(struct client *caller, const struct dead_tasks_request *request,
+                              struct result *result)
+{
+    CARRY_OUT(dead_tasks_prepare, request);
 }
 
 static inline void queue_clear(struct client *caller, struct bytes name, struct bytes reason,
