@@ -58,7 +58,7 @@ struct call {
 
 /*
  * The daemon's code for one operation. It turns the message into a call of the core. An operation
- * whose effect is EFFECT_READS has `handle`, and any other has `prepare`. If a changing
+ * whose effect is always EFFECT_READS has `handle`, and any other has `prepare`. If a changing
  * operation has fields with defaults, list them in fingerprint.c too.
  */
 struct handler {
