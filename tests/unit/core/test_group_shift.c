@@ -116,6 +116,8 @@ START_TEST(a_tick_between_slices_fires_all_that_the_shift_makes_due)
 {
     DO(&game, clock_create, CLOCK("g", .manual = true, .ephemeral = true));
     set_scattered(&game, "g", NULL);
+    /* The shift visits these durable timers first. */
+    set_many(&other, TIMER("mob/far/", IN(SECONDS(1000)), INTO("q")));
     expect_order();
     BEGIN(&admin, timer_shift, SHIFT(OF("all", "mob/"), -SECONDS(99)));
     DO(&game, clock_tick, NAMED("g"), SECONDS(2), 1);
