@@ -1268,9 +1268,9 @@ typedef struct timerd_list_options {
     const char *clock;
     const char *queue; /* a queue or a group */
     timerd_timer_state state;
-    /* Only the first so many, at most 10,000: fired ones, then by `eta`, then by what is left. */
+    /* Only the first so many, at most 10,000: fired ones, then as `due_within`, then by ticks. */
     uint32_t limit;
-    timerd_ns due_within; /* by `eta`, or on a manual clock by `left`; takes TIMERD_ZERO */
+    timerd_ns due_within; /* by `eta`, or without one by `left`; takes TIMERD_ZERO */
     uint64_t task;        /* history and causes: this task's, in place of a name */
     timerd_ns since;      /* history: no longer ago than this; and `limit` takes the latest */
     /* For tasks only. They take `limit` too, which gives the oldest so many. */
