@@ -127,17 +127,16 @@ class Moves(ZonesTestCase):
 
     def test_new_ids_and_fences_are_above_the_sources(self):
         source = self.client(self.east)
-        ahead = source.call(push=dict(queue=b"q")).id + 10**12
-        source.call(import_task=dict(id=ahead, push=dict(queue=b"p/mail")))
+        task = source.call(push=dict(queue=b"p/mail")).id
+        highest = source.call(import_task=dict(id=task + 10**12, push=dict(queue=b"stays"))).id
         self.assertEqual(self.east.run("move", "p/", *self.west.as_target()).returncode, 0)
-        highest = source.call(push=dict(queue=b"q")).id
+        self.west.crash()
         target = self.client(self.west)
         target.call(serve=dict(queue=b"p/mail"))
         start = target.event().start
-        self.assertEqual(start.task, ahead)
-        self.assertGreater(start.fence, ahead)
-        self.west.crash()
-        self.assertGreater(self.client(self.west).call(push=dict(queue=b"q")).id, highest)
+        self.assertEqual(start.task, task)
+        self.assertGreater(start.fence, highest)
+        self.assertGreater(target.call(push=dict(queue=b"q")).id, highest)
 
     def test_zones_that_swap_players_do_not_give_out_the_same_ids(self):
         source, target = self.east, self.west
