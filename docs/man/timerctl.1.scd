@@ -168,6 +168,7 @@ The first key of an object says what it is. Each entry below is such a key, with
 	An answer, with message on a refusal. For *set*: id, state, created, withdrawn, in_flight, eta_ns. For *cancel*:
 	withdrawn, in_flight, left_ns. For *shift*: moved_ns, left_ns, eta_ns. For *clock advance*: moved_ns. For
 	*task push*: id. For *resume*: state. For *backup*: bytes. For a group: count.
+	For *pack*, and for a verdict of *unpack* whatever its status: id. For *move*: group, to, id.
 	For a repeat under *--once*: replayed.
 
 *step*
@@ -231,7 +232,7 @@ The first key of an object says what it is. Each entry below is such a key, with
 	timer, id, n, missed, due_ns (not for frames), now_ns, dt_ns, frame, last, payload.
 
 *gone*
-	timer, id, reason (cancelled, missed, clock_removed, lost).
+	timer, id, reason (cancelled, missed, clock_removed, lost, packed).
 
 *start*
 	task, queue, token, fence, attempt, payload; from a timer, the fire's fields too.
