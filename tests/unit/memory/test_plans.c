@@ -85,6 +85,7 @@ static const Timerd__Request samples[] = {
     REQUEST(CLOCK_SCALE, clock_scale, ClockScale, TEXT(name, "zone"), WITH(scale, 5)),
     REQUEST(CLOCK_PAUSE, clock_pause, ClockPause, TEXT(name, "zone"), WITH(paused, true)),
     REQUEST(CLOCK_REMOVE, clock_remove, ClockRemove, TEXT(name, "world"), WITH(force, true)),
+    REQUEST(CLOCK_REMOVE, clock_remove, ClockRemove, TEXT(name, "/"), WITH(force, true)),
     REQUEST(CLOCK_TICK, clock_tick, ClockTick, TEXT(name, "world"), WITH(dt_ns, HOUR)),
     REQUEST(CLOCK_ADVANCE, clock_advance, ClockAdvance, TEXT(name, "world"), WITH(by_ns, HOUR),
             WITH(mode, TIMERD__CLOCK_ADVANCE__MODE__JUMP)),
