@@ -48,6 +48,15 @@ static unsigned roll(size_t bound)
     return (unsigned)((random_state >> 32) * bound >> 32);
 }
 
+static void start_rig(void)
+{
+    const timerd_options *options = TIMERD_OPTIONS(.socket = "rig");
+
+    rig_begin(false, false);
+    REQUIRE(rig_start() && timerd_open(&admin, options) == 0 && timerd_open(&game, options) == 0,
+            "the rig does not start");
+}
+
 static void sync_both(void)
 {
     REQUIRE(timerd_sync(admin, TIMERD_FOREVER) >= 0 && timerd_sync(game, TIMERD_FOREVER) >= 0,
@@ -267,12 +276,8 @@ static void expect_durable(int seed)
 
 static void play(int seed, bool singly)
 {
-    const timerd_options *options = TIMERD_OPTIONS(.socket = "rig");
-
     random_state = (uint64_t)seed;
-    rig_begin(false, false);
-    REQUIRE(rig_start() && timerd_open(&admin, options) == 0 && timerd_open(&game, options) == 0,
-            "the rig does not start");
+    start_rig();
     timerd_clock_create(game, "game", TIMERD_DURABLE, TIMERD_CLOCK(.manual = true));
     timerd_queue_set(game, "work/", TIMERD_QUEUE(.concurrency = 2));
     sync_both();
@@ -306,6 +311,31 @@ START_TEST(a_transaction_equals_its_steps_made_singly_or_none_of_them)
     for (timerd_status status = TIMERD_OK; status <= TIMERD_INVALID; status++)
         ck_assert_msg(seen[status] > (unsigned)seeds / 4, "only %u transactions were %s",
                       seen[status], timerd_status_name(status));
+}
+END_TEST
+
+/* Looking up the second step's timer makes the group's cancel withdraw the first step's task. */
+START_TEST(a_group_cancel_under_way_comes_before_every_step)
+{
+    const timerd_answer *answer;
+
+    start_rig();
+    for (size_t i = 0; i < 3; i++)
+        timerd_set(game, timer_names[i], TIMERD_TIMER(.in = HOURS(1), .queue = "idle"));
+    timerd_fire_now(game, timer_names[_i], NULL);
+    sync_both();
+    rig.service.core.job_steps = 1;
+    timerd_cancel(admin, "a/", NULL);
+    timerd_flush(admin);
+    timerd_begin(game);
+    timerd_task_cancel(game, pick_task(false).task, NULL);
+    timerd_set(game, timer_names[_i], TIMERD_TIMER(.in = HOURS(1), .queue = "idle"));
+    ck_assert_int_eq(timerd_wait(game, timerd_commit(game), TIMERD_FOREVER, &answer),
+                     TIMERD_NOT_FOUND);
+    ck_assert_uint_eq(answer->step, 1);
+    timerd_close(admin);
+    timerd_close(game);
+    rig_end();
 }
 END_TEST
 
@@ -344,10 +374,7 @@ static void commit_and_crash(bool loses_task)
     timerd_token token = {0};
 
     text_clear(&events);
-    rig_begin(false, false);
-    REQUIRE(rig_start() && timerd_open(&admin, TIMERD_OPTIONS(.socket = "rig")) == 0 &&
-                timerd_open(&game, TIMERD_OPTIONS(.socket = "rig")) == 0,
-            "the rig does not start");
+    start_rig();
     timerd_serve(game, "work", TIMERD_SERVE(.on_revoked = note_revoked), take_token, &token);
     timerd_push(game, "work", NULL);
     sync_both();
@@ -392,6 +419,7 @@ Suite *test_suite(void)
 
     tcase_set_timeout(tests, 120);
     tcase_add_test(tests, a_transaction_equals_its_steps_made_singly_or_none_of_them);
+    tcase_add_loop_test(tests, a_group_cancel_under_way_comes_before_every_step, 0, 3);
     tcase_add_test(tests, a_resend_has_the_first_answers_and_revokes_nothing);
     tcase_add_test(tests, a_task_that_was_lost_meanwhile_is_revoked_after_the_refusal);
     suite_add_tcase(suite, tests);
