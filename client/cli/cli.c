@@ -209,18 +209,32 @@ enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer 
     return EXIT_OK;
 }
 
+#define STEP_SIZE sizeof "step 4294967295"
+
+/* A step's row must not be taken for the answer that ends the command. It may borrow `text`. */
+static struct record start_answer(const struct cli *cli, const timerd_answer *answer,
+                                  char text[static STEP_SIZE])
+{
+    struct record record = {0};
+
+    if (answer->step == 0)
+        return record_start("status", "ok");
+    snprintf(text, STEP_SIZE, "step %" PRIu32, answer->step);
+    if (cli->json)
+        record_number(&record, "step", answer->step);
+    else
+        record_text(&record, "step", text);
+    return record;
+}
+
 enum exit_code cli_answer(const struct cli *cli, const timerd_answer *answer, unsigned shown)
 {
     enum field_type amount = answer->frames ? FIELD_FRAMES : FIELD_TIME;
-    struct record record = record_start("status", "ok");
+    char step[STEP_SIZE];
+    struct record record = start_answer(cli, answer, step);
 
     if ((shown & SHOW_NOTHING) && !cli->in_shell)
         return EXIT_OK;
-    if (answer->step > 0) {
-        /* A line of text shows only the value of its first field. */
-        record = cli->json ? (struct record){0} : record;
-        record_number(&record, "step", answer->step);
-    }
     if (shown & SHOW_ID)
         record_number(&record, "id", answer->id);
     if (shown & SHOW_STATE)

@@ -31,9 +31,9 @@ enum step_kind {
 
 /* What a step is about. It must not name a group, or make something ephemeral. */
 struct step {
-    enum step_kind kind;
     struct target target; /* the timer or clock */
     uint64_t task;
+    enum step_kind kind;
     bool keep_fired;  /* of a cancel */
     bool replaces_id; /* of a set: it replaces a timer, which it names by `if_id` */
 };

@@ -29,7 +29,7 @@ class Transaction(DaemonTestCase):
         file = self.daemon.folder / "order.txt"
         file.write_text(ORDER)
         self.assertRegex(self.ctl("transaction", file).stdout.decode(),
-                         r"^ok step=1 id=\d+ state=armed created eta=8h\nok step=2 id=\d+\nok count=2\n$")
+                         r"^step 1 id=\d+ state=armed created eta=8h\nstep 2 id=\d+\nok count=2\n$")
 
     def test_a_script_with_begin_and_commit_is_the_same_transaction(self):
         first = self.objects("transaction", "--once", "k", text=ORDER)
@@ -74,7 +74,8 @@ class Transaction(DaemonTestCase):
 
     def test_it_takes_256_steps(self):
         self.assert_refused("task push q\n" * 257, 1, "limit: line 257: ")
-        self.assertEqual(self.objects("shell", text="begin\n" + "task push q\n" * 257 + "commit")[-1]["status"], "limit")
+        script = "begin\n" + "task push q\n" * 257 + "commit"
+        self.assertEqual(self.objects("shell", text=script)[-1]["status"], "limit")
         self.assertEqual(self.objects("transaction", text="task push q\n" * 256)[-1], dict(status="ok", count=256))
 
     def test_a_shell_that_ends_before_the_commit_fails_and_sends_nothing(self):
