@@ -33,8 +33,24 @@ START_TEST(the_subject_is_in_the_first_field)
 }
 END_TEST
 
+/* proto/transaction.c turns a step into a request by its number alone. */
+START_TEST(each_field_of_a_step_is_that_of_a_request)
+{
+    const ProtobufCMessageDescriptor *step = &timerd__step__descriptor;
+
+    for (const ProtobufCFieldDescriptor *field = step->fields;
+         field < step->fields + step->n_fields; field++) {
+        const ProtobufCFieldDescriptor *twin =
+            protobuf_c_message_descriptor_get_field(request, field->id);
+
+        ck_assert_str_eq(twin->name, field->name);
+        ck_assert_ptr_eq(twin->descriptor, field->descriptor);
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return SUITE("operation", each_operation_has_a_row_and_no_other_field_has,
-                 the_subject_is_in_the_first_field);
+                 the_subject_is_in_the_first_field, each_field_of_a_step_is_that_of_a_request);
 }

@@ -15,6 +15,10 @@
 
 #define HOLDS(condition) REQUIRE(condition, "sample %d: %s", sample_number, #condition)
 
+#define STEP(NAME, member, Type, ...)                                                              \
+    MESSAGE(Step, step, .op_case = TIMERD__STEP__OP_##NAME,                                        \
+            .member = MESSAGE(Type, member, __VA_ARGS__))
+
 enum {
     RUNNING_TASK = 9001,
     DEAD_TASK = 9002,
@@ -49,6 +53,19 @@ static const Timerd__Request scene[] = {
     REQUEST(SERVE, serve, Serve, TEXT(queue, "moves")),
     CREATE("city/clock", TEXT(parent, "zone")),
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "city/mail"), WITH(paused, true)),
+};
+
+/* The second step takes a name whose group goes with the first step's timer. */
+static Timerd__Step *steps[] = {
+    STEP(CANCEL, cancel, Cancel, TEXT(name, "frozen/lake")),
+    STEP(SET, set, Set, TEXT(name, "frozen/lake"), WITH(delay, HOUR), TEXT(queue, "new/queue")),
+    STEP(CLOCK_CREATE, clock_create, ClockCreate, TEXT(name, "buff"), WITH(follow, true)),
+    STEP(CLOCK_SCALE, clock_scale, ClockScale, TEXT(name, "buff"), WITH(for_ns, HOUR)),
+    STEP(SET, set, Set, TEXT(name, "new/wall"), WITH(delay, HOUR), TEXT(queue, "build"),
+         TEXT(clock, "buff")),
+    STEP(CANCEL, cancel, Cancel, TEXT(name, "city/tax")),
+    STEP(PUSH, push, Push, TEXT(queue, "taxes"), WITH(report_end, true)),
+    STEP(TASK_CANCEL, task_cancel, TaskCancel, WITH(task, RUNNING_TASK)),
 };
 
 /* Each of these changes something. A report gets its fence when the scene has been played. */
@@ -105,10 +122,16 @@ static const Timerd__Request samples[] = {
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "work"), WITH(paused, true)),
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "tolls"), WITH(paused, false)),
     REQUEST(QUEUE_CLEAR, queue_clear, QueueClear, TEXT(queue, "taxes")),
+    {.op_case = TIMERD__REQUEST__OP_QUEUE_RETRY,
+     .queue_retry = MESSAGE(DeadTasks, dead_tasks, TEXT(queue, "graves"))},
+    {.op_case = TIMERD__REQUEST__OP_QUEUE_CLEAR_DEAD,
+     .queue_clear_dead = MESSAGE(DeadTasks, dead_tasks, TEXT(queue, "/"))},
     REQUEST(PACK, pack, Pack, TEXT(group, "city/"), TEXT(queue, "new/queue")),
     REQUEST(PACK, pack, Pack, TEXT(group, "frozen/"), TEXT(queue, "moves")),
     REQUEST(UNPACK, unpack, Unpack, ),
     REQUEST(PUT_BACK, put_back, PutBack, ),
+    REQUEST(TRANSACTION, transaction, Transaction, .n_steps = sizeof steps / sizeof(void *),
+            .steps = steps),
     REQUEST(REMOVE_SPACE, remove_space, RemoveSpace, ),
 };
 
@@ -271,6 +294,7 @@ START_TEST(a_prepared_request_is_applied_without_memory)
     plan_apply(&plan, &result);
     faults_expose(false);
     HOLDS(result.answer.status == STATUS_OK);
+    step_answers_release(result.steps);
     describe_space(&after);
     HOLDS(text_surplus(&after, &before) || text_surplus(&before, &after));
 }
