@@ -132,6 +132,7 @@ START_TEST(it_stays_known_however_many_other_clocks_are_used)
     timerd *td = open_on("sim");
     char name[16];
 
+    ck_assert_int_eq(now_of(td, NULL), 0);
     for (int i = 0; i < 100; i++) {
         snprintf(name, sizeof name, "p/%d", i);
         ok(game, timerd_clock_create(game, name, TIMERD_DURABLE, TIMERD_CLOCK(.manual = true)));

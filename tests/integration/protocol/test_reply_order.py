@@ -63,6 +63,14 @@ class StalledDisk(StoreTestCase):
         self.release([])
         self.assertEqual(self.take_events(), [("clock_state", "player/1")])
 
+    def test_the_removal_of_a_group_holds_up_a_new_clock_in_it_which_a_resend_would_remove(self):
+        held = [
+            self.game.send(clock_remove=dict(name=b"room/")),
+            self.game.send(clock_create=dict(name=b"room/9", ephemeral=True, follow=True)),
+        ]
+        self.assert_the_rest_goes_on()
+        self.release(held)
+
     def test_a_groups_pause_holds_up_only_what_is_in_that_group(self):
         held = [
             self.game.send(pause=dict(name=b"player/1/")),
