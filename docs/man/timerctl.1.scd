@@ -282,6 +282,10 @@ out leaves the clock where it had got to.
 *TIMERD_SOCKET*, *TIMERD_SPACE*
 	The defaults of *--socket* and *--space*.
 
+*TIMERD_CLOCK*
+	The default of *--clock* for *set* and *task push*, and of *--parent*. A dated timer uses it only if it is dated.
+	*import* does not use it.
+
 *NO_COLOR*
 	Turns off the colour that a terminal gets.
 
