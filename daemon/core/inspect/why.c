@@ -288,13 +288,18 @@ static void explain_task(struct cause *cause, const struct task *task)
     }
 }
 
+static void say_if_move(struct cause *cause, const struct task *task)
+{
+    if (task_is_move(task))
+        say(cause, NULL, "; it holds a packed group, which is lost if it is cancelled");
+}
+
 void why_task(struct cause *cause, const struct task *task)
 {
     *cause =
         (struct cause){.object = OBJECT_TASK, .id = task->alarm.id, .entry = &task->queue->entry};
     explain_task(cause, task);
-    if (task_is_move(task))
-        say(cause, NULL, "; it holds a packed group, which is lost if it is cancelled");
+    say_if_move(cause, task);
 }
 
 void why_queue(struct cause *cause, struct queue *queue)
@@ -308,6 +313,7 @@ void why_queue(struct cause *cause, struct queue *queue)
     if (task) {
         say(cause, NULL, "task %" PRIu64 ": ", task->alarm.id);
         explain_task(cause, task);
+        say_if_move(cause, task);
     } else if (queue_settings(queue)->paused) {
         explain_paused_queue(cause, queue);
     } else {

@@ -76,7 +76,7 @@ void plan_list_apply(struct plan_list *list)
 
         result_init(&result);
         result.answer = item->answer;
-        space->step = (uint16_t)(item - list->items + 1);
+        space->step = list->is_transaction ? (uint16_t)(item - list->items + 1) : 0;
         plan_apply(&item->plan, &result);
         space->step = 0;
         assert(result.answer.status == STATUS_OK && !item->plan.caller->job);

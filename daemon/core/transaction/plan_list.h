@@ -13,6 +13,7 @@
 
 struct plan_list {
     size_t count;
+    bool is_transaction; /* set it to have the history number the plans as steps */
     struct plan_item {
         struct plan plan;
         int64_t

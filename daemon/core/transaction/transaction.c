@@ -308,6 +308,7 @@ static void apply_transaction(struct plan *plan)
     struct transaction *transaction = plan->transaction;
     const struct plan_list *plans = transaction->plans;
 
+    transaction->plans->is_transaction = true;
     plan_list_apply(transaction->plans);
     for (size_t i = 0; i < plans->count; i++) {
         transaction->answers->answers[i] = plans->items[i].answer;
