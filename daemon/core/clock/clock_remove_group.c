@@ -59,12 +59,23 @@ static bool find_member(struct listing *listing, struct clock **clock)
     return has_more;
 }
 
+/* The history and the daemon's log get one entry, however many clocks the group has. */
+static void begin_removing(struct group_removal *removal)
+{
+    struct job *job = &removal->job;
+
+    removal->stage = CLOCK_GROUP_REMOVING;
+    if (job->answer.count > 0)
+        history_note_name(job->requester ? job->requester : &job->space->durable, OBJECT_CLOCK,
+                          bytes_of(removal->doomed.name), ACTION_REMOVED, false);
+}
+
 static enum job_progress count_next(struct group_removal *removal)
 {
     struct clock *clock;
 
     if (!find_member(removal->to_count, &clock))
-        removal->stage = CLOCK_GROUP_REMOVING;
+        begin_removing(removal);
     if (!clock)
         return JOB_MORE;
     removal->job.answer.count++;
@@ -81,7 +92,6 @@ static void cut_off_leaf(struct group_removal *removal)
 
     while (!list_is_empty(&leaf->children))
         leaf = list_first(&leaf->children, struct clock, sibling_link);
-    history_note_clock(leaf, removal->job.requester, ACTION_REMOVED, 0);
     clock_cut_off(leaf);
     removal->leaf = leaf;
 }

@@ -65,6 +65,7 @@ class StalledDisk(StoreTestCase):
 
     def test_the_removal_of_a_group_holds_up_a_new_clock_in_it_which_a_resend_would_remove(self):
         held = [
+            self.game.send(clock_create=dict(name=b"room/1")),
             self.game.send(clock_remove=dict(name=b"room/")),
             self.game.send(clock_create=dict(name=b"room/9", ephemeral=True, follow=True)),
         ]
