@@ -97,10 +97,13 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	Report on a task that this worker has been given.
 
 *timerd_task_cancel*, *timerd_task_retry*
-	End any task, or revive a dead one.
+	End any task, or retry one that is dead or in its back-off.
 
-*timerd_queue_set*, *timerd_queue_pause*, *timerd_queue_resume*, *timerd_queue_clear*, *timerd_queue_retry*, *timerd_queue_clear_dead*
+*timerd_queue_set*, *timerd_queue_pause*, *timerd_queue_resume*, *timerd_queue_clear*
 	Change a queue.
+
+*timerd_queue_retry*, *timerd_queue_clear_dead*
+	Retry or forget the dead tasks of a queue or a group.
 
 ## Moving a group
 

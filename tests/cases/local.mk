@@ -12,6 +12,7 @@ EXTRA_DIST += \
 	tests/cases/moves.txt \
 	tests/cases/queues.txt \
 	tests/cases/rates.txt \
+	tests/cases/retries.txt \
 	tests/cases/run_cases.py \
 	tests/cases/schedules.txt \
 	tests/cases/shifts.txt \

@@ -147,42 +147,36 @@ START_TEST(waiting_takes_one_pass_for_each_start_and_an_idle_rate_none)
 END_TEST
 
 /*
- * Lets one task start in each second. A walk of the crowd would outlast a call of dispatch_tasks,
- * and so leave work behind.
+ * The worker has credit while the rate is closed, and none when it opens. A walk of the crowd would
+ * outlast a call of dispatch_tasks, and so leave work behind.
  */
-static void expect_cheap_starts_in_turn(bool reports)
+static void expect_cheap_starts_in_turn(const char *served)
 {
-    run_until_idle();
-    for (size_t count = starts.count; count < 50; count++) {
-        elapse(SECONDS(1));
-        space_run(world.space, 0);
-        alarm_dispatch_first(world.space, world.space->clocks.real->time);
+    set_rate("a/mail/", "real", 1, SECONDS(1));
+    push_to_each("a/mail/", CROWD);
+    for (size_t count = 0; count < 50; count++) {
+        DO(&game, worker_serve, bytes_of(served), CREDIT_MAX, 0);
         REQUIRE(!dispatch_has_work(world.space));
-        if (reports)
-            report(&game, VERDICT_RELEASE);
-        REQUIRE(!dispatch_has_work(world.space));
-        run_until_idle();
         ck_assert_uint_eq(starts.count, count + 1);
         for (size_t i = 0; i < count; i++)
             REQUIRE(starts.queue[i] != starts.queue[count]);
+        DO(&game, task_push, PUSH(INTO(numbered("a/mail/", (unsigned)count))));
+        DO(&game, worker_serve, bytes_of(served), 0, 0);
+        elapse(SECONDS(1));
+        run_pass();
+        REQUIRE(!dispatch_has_work(world.space));
     }
 }
 
 START_TEST(a_start_walks_no_queues_with_a_worker_above_the_rate)
 {
-    set_rate("a/mail/", "real", 1, SECONDS(1));
-    push_to_each("a/mail/", CROWD);
-    DO(&game, worker_serve, bytes_of("/"), CREDIT_MAX, 0);
-    expect_cheap_starts_in_turn(false);
+    expect_cheap_starts_in_turn("/");
 }
 END_TEST
 
-START_TEST(a_start_walks_no_queues_with_a_worker_that_is_busy)
+START_TEST(a_start_walks_no_queues_with_a_worker_of_the_group)
 {
-    set_rate("mail/", "real", 1, SECONDS(1));
-    push_to_each("mail/", CROWD);
-    DO(&game, worker_serve, bytes_of("mail/"), 1, 0);
-    expect_cheap_starts_in_turn(true);
+    expect_cheap_starts_in_turn("a/mail/");
 }
 END_TEST
 
@@ -299,7 +293,7 @@ Suite *test_suite(void)
                       a_daemon_that_wakes_late_still_reaches_the_rate,
                       waiting_takes_one_pass_for_each_start_and_an_idle_rate_none,
                       a_start_walks_no_queues_with_a_worker_above_the_rate,
-                      a_start_walks_no_queues_with_a_worker_that_is_busy,
+                      a_start_walks_no_queues_with_a_worker_of_the_group,
                       a_start_walks_no_routes_under_nested_rates,
                       queues_with_rates_of_their_own_share_their_groups_in_turn,
                       lifting_a_rate_frees_all_that_waited_for_it,

@@ -203,6 +203,23 @@ static void transact(void)
     ASK(GAME, timerd_queue_clear(GAME, "order/mail", NULL));
 }
 
+static void pace_tasks(void)
+{
+    ADD(GAME,
+        timerd_queue_set(GAME, "work/paced", TIMERD_QUEUE(.rate = 1, .rate_period = SECONDS(2))));
+    ADD(GAME, PUSH("work/paced", .payload = "letter"));
+    ASK(WORKER, timerd_release_after(WORKER, in_hand, SECONDS(1)));
+    trial_restart();
+    trial_pass_time(SECONDS(2));
+    ASK(WORKER, timerd_fail_final(WORKER, in_hand, "no ink"));
+    ASK(GAME, timerd_queue_retry(GAME, "work/", TIMERD_DEAD(.dry_run = true)));
+    ASK(GAME, timerd_queue_retry(GAME, "work/", TIMERD_DEAD(.reason = "ink")));
+    ASK(GAME, timerd_queue_set(GAME, "work/paced", TIMERD_QUEUE(.rate = TIMERD_FOREVER)));
+    ASK(WORKER, timerd_fail_final(WORKER, in_hand, "no paper"));
+    ASK(GAME, timerd_list_tasks(GAME, "/", TIMERD_LIST(.reason = "paper", .limit = 1), NULL, NULL));
+    ASK(GAME, timerd_queue_clear_dead(GAME, "work/", NULL));
+}
+
 /* The answers count the rows. */
 static void look(void)
 {
@@ -271,6 +288,7 @@ void scenario_play(void)
     set_timers();
     change_timers();
     run_tasks();
+    pace_tasks();
     transact();
     look();
     race_with_fires();
