@@ -122,6 +122,11 @@ static const Timerd__Request samples[] = {
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "work"), WITH(paused, true)),
     REQUEST(QUEUE_PAUSE, queue_pause, QueuePause, TEXT(queue, "tolls"), WITH(paused, false)),
     REQUEST(QUEUE_CLEAR, queue_clear, QueueClear, TEXT(queue, "taxes")),
+    REQUEST(QUEUE_SET, queue_set, QueueSet, TEXT(queue, "new/queue"),
+            .settings =
+                MESSAGE(QueueSettings, queue_settings, WITH(rate, 3), TEXT(lease_clock, "zone"))),
+    REQUEST(REPORT, report, Report, WITH(task, RUNNING_TASK),
+            WITH(verdict, TIMERD__REPORT__VERDICT__RELEASE), WITH(after_ns, HOUR)),
     {.op_case = TIMERD__REQUEST__OP_QUEUE_RETRY,
      .queue_retry = MESSAGE(DeadTasks, dead_tasks, TEXT(queue, "graves"))},
     {.op_case = TIMERD__REQUEST__OP_QUEUE_CLEAR_DEAD,
