@@ -262,8 +262,8 @@ void rates_count_start(struct queue *queue)
 
     for (size_t i = 0; i < count; i++) {
         count_start(rates[i]);
-        /* A restart may lose a shorter wait, since idle time would have earned as much. */
-        if (rate_wait_ns(rates[i]) >= SLACK_NS) {
+        /* A restart may lose a faster rate's start, since idle time would have earned as much. */
+        if (length_of(rates[i]->limit, 1) >= SLACK_NS) {
             changes_note(changes, CHANGE_SETTINGS_PUT, rates[i]->entry);
             queue_stamp(queue, changes->open);
         }

@@ -80,6 +80,20 @@ class QueueState(StoreTestCase):
         self.crash()
         self.expect_start_after(self.game, 45)
 
+    def test_a_restart_does_not_repeat_a_start_that_came_late(self):
+        self.game.ok("clock create g --manual", "queue set m/ --rate 1/15ms --lease 1d --lease-clock g", "serve m/")
+        for name in "a", "b":
+            self.ctl("default", "task", "push", f"m/{name}")
+            self.game.ok(f"task done {self.game.event('start')['token']}")
+            if name == "a":
+                self.game.ok("clock advance g 24ms")
+        self.ctl("default", "task", "push", "m/c")
+        self.crash()
+        self.game.ok("clock advance g 5ms")
+        self.assertEqual(self.game.events, [])
+        self.game.ok("clock advance g 1ms")
+        self.assertEqual(self.game.event("start")["queue"], "m/c")
+
     def test_a_task_for_the_client_itself_uses_the_rate_for_good(self):
         self.game.ok("queue set own --rate 1/1h", "task push own --self")
         self.game.event("start")
