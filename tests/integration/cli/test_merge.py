@@ -117,6 +117,13 @@ class Merge(unittest.TestCase):
         self.site.load(jsonl(*TWO_TASKS), *RENAME)
         self.assertEqual(self.names("task"), [5, 6, 6 + STEP])
 
+    def test_a_second_run_doubles_nothing_when_two_timers_of_the_zone_have_one_id(self):
+        self.site.load(jsonl(timer("realm/a", id=10)))
+        header = {**HEADER, "date": "2027-01-01T00:00:00Z"}
+        lines = jsonl(header, timer("realm/a", id=10), timer("realm/b", id=10), {"task": 5, "queue": "mail"}, END)
+        self.site.load(lines, *RENAME)
+        self.assertEqual(self.site.load(lines, *RENAME), {**NOTHING, "skipped": 3, "id_offset": STEP})
+
     def test_many_zones_go_into_one_group(self):
         for repeat in (False, True):
             for number in range(3):

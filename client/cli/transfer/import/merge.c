@@ -27,7 +27,7 @@ struct known_id {
 };
 
 struct id_search {
-    struct known_id *ids; /* sorted by_id, and each id once */
+    struct known_id *ids; /* sorted by_id, and each timer and task once */
     size_t count;
     uint64_t found; /* bit N: with N steps added, the daemon has something of the input */
     uint64_t taken; /* bit N: with N steps added, an id is that of something else */
@@ -45,12 +45,23 @@ static int by_remainder(const void *a, const void *b)
                : COMPARE(first->id % ID_STEP, second->id % ID_STEP);
 }
 
+static const char *timer_name_in(const struct entry *entry)
+{
+    return entry_text(entry, entry->kind == ENTRY_TASK ? (int)TASK_TIMER : (int)ENTRY_NAME);
+}
+
+/* Timers that came from different daemons may have one id, so their names tell them apart. */
 static int by_id(const void *a, const void *b)
 {
+    const struct known_id *first = a;
+    const struct known_id *second = b;
     int order = by_remainder(a, b);
 
-    return order != 0 ? order
-                      : COMPARE(((const struct known_id *)a)->id, ((const struct known_id *)b)->id);
+    if (order == 0)
+        order = COMPARE(first->id, second->id);
+    if (order == 0 && first->is_of_timer)
+        order = strcmp(timer_name_in(first->entry), timer_name_in(second->entry));
+    return order;
 }
 
 static void add_id(struct id_search *search, const struct entry *entry, int field, bool is_of_timer)
@@ -80,11 +91,6 @@ static void collect_ids(struct id_search *search, const struct entries *of)
     search->count = distinct;
 }
 
-static const char *timer_name_in(const struct entry *entry)
-{
-    return entry_text(entry, entry->kind == ENTRY_TASK ? (int)TASK_TIMER : (int)ENTRY_NAME);
-}
-
 static struct bytes payload_of(const struct entry *task)
 {
     return (struct bytes){entry_text(task, TASK_PAYLOAD), task->payload_size};
@@ -110,6 +116,8 @@ static bool is_same(const struct known_id *known, const struct entry *present)
 /* Compares an id of the daemon with each id of the input that some offset would turn into it. */
 static void consider(struct id_search *search, struct known_id present, bool is_durable)
 {
+    uint64_t found = 0;
+    uint64_t taken = 0;
     struct known_id *end = search->ids + search->count;
     struct known_id *known =
         bsearch(&present, search->ids, search->count, sizeof present, by_remainder);
@@ -123,11 +131,13 @@ static void consider(struct id_search *search, struct known_id present, bool is_
             continue;
         if (is_durable && is_same(known, present.entry)) {
             known->found_at = (int)step;
-            search->found |= UINT64_C(1) << step;
+            found |= UINT64_C(1) << step;
         } else {
-            search->taken |= UINT64_C(1) << step;
+            taken |= UINT64_C(1) << step;
         }
     }
+    search->found |= found;
+    search->taken |= taken & ~found;
 }
 
 static void on_timer(timerd *td, const timerd_timer_row *row, void *data)
@@ -192,11 +202,12 @@ static bool may_have_twin(const struct known_id *known)
 static bool move_id(const struct id_search *search, struct entry *entry, int field,
                     bool is_of_timer, int step)
 {
-    struct known_id key = {entry_number(entry, field), .is_of_timer = is_of_timer};
+    if (!entry_has(entry, field))
+        return false;
+
+    struct known_id key = {entry_number(entry, field), entry, .is_of_timer = is_of_timer};
     const struct known_id *known = bsearch(&key, search->ids, search->count, sizeof key, by_id);
 
-    if (!known)
-        return false;
     if (known->found_at != NOT_FOUND && !may_have_twin(known))
         step = known->found_at;
     entry_put(entry, field, key.id + step * ID_STEP);
