@@ -231,8 +231,7 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
     cli->stays |= command->stays;
     cli->only_looks = command->only_looks;
     cli->changes = command_takes(command, OPT_ONCE);
-    /* By default, names reach every client's objects; but in the shell and in steps, only its own.
-     */
+    /* By default a name reaches every client's objects, except in the shell and in a step. */
     parsed->arguments.client = option[OPT_CLIENT].given || cli->in_shell || cli->transaction
                                    ? option[OPT_CLIENT].text
                                    : TIMERD_ALL_CLIENTS;
@@ -262,6 +261,8 @@ enum exit_code command_run(struct cli *cli, char **words)
 
     if (code != EXIT_OK && transaction_takes(cli, parsed.command))
         transaction_spoil(cli);
+    if (code != EXIT_OK && parsed.command && strcmp(parsed.command->name, "begin") == 0)
+        transaction_refuse_begin(cli);
     cli->json = was_json;
     cli->change_sent = false;
     text_free(&parsed.fault);

@@ -189,6 +189,12 @@ enum exit_code transaction_note(struct cli *cli, const struct command_line *pars
 /* Makes the commit fail, because a step could not be noted. It does nothing if none is open. */
 void transaction_spoil(struct cli *cli);
 
+/*
+ * Call when a `begin` has been refused. The shell then opens a transaction that cannot be
+ * committed, since a script's steps would otherwise be applied one by one.
+ */
+void transaction_refuse_begin(struct cli *cli);
+
 /* Drops the open transaction. */
 void transaction_close(struct cli *cli);
 

@@ -146,6 +146,7 @@ ok moved=1m
 - No command asks for confirmation.
 - Between *begin* and *commit*, a step answers ok when it is noted, and the daemon checks it at the commit. That prints a row
   for each step, and then its own answer. If the shell ends before the commit, nothing is sent, and it exits with 2.
+- If *begin* itself is refused, the commands after it are still only noted, and the commit is refused.
 - A line, with those that continue it, has at most 1 MiB. A longer one is refused with the status limit, and
   ends the shell.
 - It ends at *exit* or the end of its input. A script exits with 0 only if every command succeeded, and

@@ -47,9 +47,12 @@ static void run_line(void *context, char **words)
 static void refuse_line(void *context, timerd_status status, const char *message)
 {
     struct shell *shell = context;
+    const struct words *words = &shell->lines.words;
 
     record_exit_code(shell, cli_refuse(shell->cli, status, "%s", message));
     transaction_spoil(shell->cli);
+    if (words->count > 0 && strcmp(words->text.data, "begin") == 0)
+        transaction_refuse_begin(shell->cli);
 }
 
 static void read_input(struct shell *shell)

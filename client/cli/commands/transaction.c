@@ -20,6 +20,7 @@ struct transaction {
     uint32_t count;
     char **steps[TIMERD_STEPS_MAX]; /* the words of each */
     uint32_t refused_step;          /* the first one that could not be noted, from 1; or 0 */
+    bool begin_was_refused;
 
     /* Only for `transaction`. The file may have its own `begin` and `commit`, as a script does. */
     struct lines *file;
@@ -107,10 +108,20 @@ void transaction_spoil(struct cli *cli)
         cli->transaction->refused_step = cli->transaction->count + 1;
 }
 
+void transaction_refuse_begin(struct cli *cli)
+{
+    if (!cli->in_shell || cli->transaction)
+        return;
+    cli->transaction = must_have(calloc(1, sizeof *cli->transaction));
+    cli->transaction->begin_was_refused = true;
+}
+
 /* ---- Committing ----------------------------------------------------------------------------- */
 
 static enum exit_code refuse_spoilt(struct cli *cli)
 {
+    if (cli->transaction->begin_was_refused)
+        return cli_invalid(cli, "the transaction's begin was refused, so nothing was sent");
     cli->step = cli->transaction->refused_step;
 
     enum exit_code code =
@@ -155,7 +166,9 @@ static enum exit_code run_begin(struct cli *cli, const struct arguments *argumen
 
     if (!transaction && !cli->in_shell)
         return refuse_outside(cli);
-    if (!transaction) {
+    if (transaction && transaction->begin_was_refused && transaction->count == 0)
+        transaction_close(cli);
+    if (!cli->transaction) {
         open_transaction(cli, arguments);
         return cli_done(cli);
     }
@@ -181,7 +194,8 @@ static enum exit_code run_commit(struct cli *cli, const struct arguments *argume
         return EXIT_OK;
     }
 
-    enum exit_code code = cli->transaction->refused_step ? refuse_spoilt(cli) : send_steps(cli);
+    bool is_spoilt = cli->transaction->begin_was_refused || cli->transaction->refused_step;
+    enum exit_code code = is_spoilt ? refuse_spoilt(cli) : send_steps(cli);
 
     transaction_close(cli);
     return code;
@@ -276,10 +290,10 @@ const struct command transaction_commands[] = {
         .summary = "Apply several changes at one instant, or none of them",
         .details =
             "Each line of FILE, or of standard input, is a step, written as in the shell. A step\n"
-            "changes one durable thing: set, cancel, shift, pause, resume or fire; task push, "
-            "done,\n"
-            "fail or cancel; clock create, scale, pause or resume. There may be 256. It prints a\n"
-            "row for each step, or the refusal of one. The lines may be inside begin and commit.",
+            "changes one durable thing: set, cancel, shift, pause, resume or fire; task push,\n"
+            "done, fail or cancel; clock create, scale, pause or resume. There may be 256 steps,\n"
+            "with or without begin and commit around them. It prints a row for each step, or\n"
+            "the refusal of one.",
         .examples = "transaction --once order-7731 order.txt",
         .takes_once = true,
         .run = run_transaction,
@@ -287,9 +301,8 @@ const struct command transaction_commands[] = {
     {
         .name = "begin",
         .summary = "In the shell: note the next commands as the steps of a transaction",
-        .details = "A listing still runs at once, and shows the state before the transaction. If "
-                   "any other\n"
-                   "command is refused, the commit is refused too.",
+        .details = "A listing still runs at once, and shows the state before the transaction.\n"
+                   "If begin or any other command is refused, the commit is refused too.",
         .examples = "begin --once order-7731",
         .takes_once = true,
         .frames_steps = true,

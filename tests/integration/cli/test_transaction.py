@@ -86,6 +86,17 @@ class Transaction(DaemonTestCase):
         answer = self.objects("shell", text=f"begin\n{ORDER}task push 'mail\ncommit")[-1]
         self.assertEqual((answer["status"], answer["step"], self.objects("ls")), ("invalid", 3, []))
 
+    def test_the_steps_after_a_refused_begin_are_not_applied_one_by_one(self):
+        for begin in ("begin --once", "begin --onse k", "begin order-1", "begin --once o'brien"):
+            with self.subTest(begin=begin):
+                answers = self.objects("shell", text=f"{begin}\n{ORDER}commit")
+                self.assertEqual([answer["status"] for answer in answers], ["invalid", "ok", "ok", "invalid"])
+                self.assertEqual((self.objects("ls"), self.objects("task", "ls")), ([], []))
+
+    def test_a_refused_begin_can_be_given_again(self):
+        answer = self.objects("shell", text=f"begin --onse k\nbegin --once k\n{ORDER}commit")[-1]
+        self.assertEqual(answer, dict(status="ok", count=2))
+
     def test_begin_is_for_the_shell(self):
         self.assertEqual([self.ctl(word).returncode for word in ("begin", "commit", "abort")], [2, 2, 2])
 
