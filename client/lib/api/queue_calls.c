@@ -112,7 +112,9 @@ static timerd_request report(timerd *td, timerd_token token, Timerd__Report__Ver
 
     timerd_request request = outbox_submit(td, REQUEST(REPORT, report, &message));
 
-    if (request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW && !td->transaction.is_open)
+    if (td->transaction.is_open && request < 0)
+        tasks_note_failed_step(td, token);
+    if (!td->transaction.is_open && request > 0 && verdict != TIMERD__REPORT__VERDICT__RENEW)
         tasks_forget(td, token);
     return request;
 }

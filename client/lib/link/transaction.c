@@ -5,8 +5,7 @@
  * 1. While a transaction is open, outbox_submit hands each request of the application's to
  *    transaction_add_step. The step gets a number and a slot like any request, so the mirrors and
  *    timerd_then treat it as one. But its bytes are kept with the slot, and are never sent alone.
- * 2. transaction_submit makes one request of all the steps, which is sent, and sent again, as
- * usual.
+ * 2. transaction_submit makes one request of all the steps. It is sent and resent like any other.
  * 3. Its answer completes each step, and then the request itself (loop/route.c).
  *
  * The ways in which it fails:

@@ -320,6 +320,14 @@ void tasks_note_commit(timerd *td)
     }
 }
 
+void tasks_note_failed_step(timerd *td, timerd_token token)
+{
+    struct task_in_hand *task = find_in_hand(td, token);
+
+    if (task)
+        task->is_in_commit = true;
+}
+
 void tasks_on_step_answer(timerd *td, const struct step *step, bool applied)
 {
     struct task_in_hand *task = find_in_hand(td, step->token);

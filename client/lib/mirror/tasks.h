@@ -40,6 +40,9 @@ void tasks_forget(timerd *td, timerd_token token);
  */
 void tasks_note_commit(timerd *td);
 
+/* The same holds for a task whose report has failed to become a step, and so dooms the commit. */
+void tasks_note_failed_step(timerd *td, timerd_token token);
+
 /* Handles the answer to a step that reports on a task. */
 struct step;
 void tasks_on_step_answer(timerd *td, const struct step *step, bool applied);

@@ -105,6 +105,12 @@ local function conclude(self, outcome, value)
     end
 end
 
+--- A transaction that reports on the task was not applied. If the handler just returns, the task fails.
+---@param cause string
+function Task:_miss_commit(cause)
+    self._refusal = "its transaction " .. cause
+end
+
 --- A transaction that reports on the task has been sent. The handler's end waits for its answer.
 function Task:_begin_commit()
     self._commits = (self._commits or 0) + 1
@@ -114,9 +120,9 @@ end
 function Task:_end_commit(answer)
     self._commits = self._commits - 1
     if answer.status == "ok" then
-        self._handle._tasks[token_of(self)] = nil
+        self:_let_go()
     else
-        self._refusal = ("its transaction was refused: %s: %s"):format(answer.status, answer.message)
+        self:_miss_commit(("was refused: %s: %s"):format(answer.status, answer.message))
     end
     if self._ending then
         conclude(self, self._ending[1], self._ending[2])

@@ -138,6 +138,9 @@ function Handle:transaction(options, body)
     local ok, request = pcall(submit, self, steps, options, answers)
     if not ok then
         core.abort(self._core)
+        for _, task in ipairs(tx._tasks) do
+            task:_miss_commit("was not sent: " .. request)
+        end
         error(request, 0)
     end
     for _, task in ipairs(tx._tasks) do

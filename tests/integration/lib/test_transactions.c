@@ -296,6 +296,8 @@ static void report_in_a_transaction(timerd *td, const timerd_task *task, void *d
 
     (void)data;
     timerd_begin(td);
+    for (int i = 0; strcmp(how, "too long") == 0 && i < TIMERD_STEPS_MAX; i++)
+        timerd_push(td, "mail", NULL);
     timerd_done(td, task->token, "in a step", 9);
     if (strcmp(how, "refused") == 0)
         spoil(td);
@@ -316,9 +318,11 @@ START_TEST(done_on_return_never_does_a_part_of_a_transaction)
     expect_story("aborted: done");
     timerd_push(game, "work/3", TIMERD_PUSH(.payload = "refused"));
     timerd_push(game, "work/4", TIMERD_PUSH(.payload = "failed"));
+    timerd_push(game, "work/5", TIMERD_PUSH(.payload = "too long"));
     expect_story("refused: not_found");
     ck_assert_uint_eq(queue_row(game, "work/3").running, 1);
     ck_assert_uint_eq(queue_row(game, "work/4").running, 1);
+    ck_assert_uint_eq(queue_row(game, "work/5").running, 1);
 }
 END_TEST
 

@@ -137,4 +137,17 @@ test("a refused transaction fails its task, unless the handler reports on it", f
     s:sync()
 end)
 
+test("a transaction that could not be sent fails its task, even if the error is caught", function(_, td)
+    td:queue_set("q", { attempts = 1 })
+    td:serve("q", function(task)
+        pcall(td.transaction, td, function(tx)
+            tx:done(task)
+            tx:cancel("city/")
+        end)
+    end)
+    local _, reason, outcome = td:push_wait("q")
+    lu.assertEquals(outcome, "dead")
+    lu.assertStrContains(reason, "its transaction was not sent")
+end)
+
 stage.run()
