@@ -50,7 +50,7 @@ uint64_t quota_in_use(const struct space *space, enum quota quota)
                space->watches.topics[WATCH_TIMERS].count +
                space->watches.topics[WATCH_HISTORY].count;
     case QUOTA_ONCE_KEYS:
-        return space->once_keys.by_key.count + verdicts_count(&space->moves);
+        return once_keys_in_use(&space->once_keys) + verdicts_count(&space->moves);
     default:
         return space->totals.payload_bytes;
     }

@@ -103,9 +103,9 @@ Each is the most that one space may hold.
 
 *timers* = _COUNT_, *tasks* = _COUNT_, *once_keys* = _COUNT_
 	The default is 50M. At the limit of *once_keys*, only requests that add something are refused.
-	The verdicts that a space keeps for moves count as keys.
 	Other requests with a key, such as cancels, are still accepted, until the limit is exceeded by
-	the quotas of *timers* and *tasks* together.
+	the quotas of *timers* and *tasks* together. The key of a transaction counts once for each step,
+	from the time that it has been applied. The verdicts that a space keeps for moves count as keys too.
 
 *clocks* = _COUNT_, *paused_groups* = _COUNT_
 	The default is 5M.

@@ -10,13 +10,23 @@ void space_once_keys_init(struct space_once_keys *once_keys)
     list_init(&once_keys->walk);
 }
 
+/* Adds the answers to a key's steps to the space's totals, or with a `sign` of -1 takes them out.
+ */
+static void count_steps(struct space_once_keys *once_keys, const struct once_key *once, int sign)
+{
+    int64_t steps = once_key_steps(once);
+
+    once_keys->steps += (uint64_t)(sign * steps);
+    once_keys->with_steps += (uint64_t)(sign * (steps > 0));
+}
+
 static void forget(struct space *space, struct once_key *once)
 {
     table_remove(&space->once_keys.by_key, &once->node);
     heap_remove(&space->once_keys.expiries, &once->alarm);
     heap_release(&space->once_keys.expiries);
     list_remove(&once->link);
-    space->once_keys.steps -= once_key_steps(once);
+    count_steps(&space->once_keys, once, -1);
     answer_detail_free(&once->answer, once->detail);
     free(once);
 }
@@ -85,7 +95,7 @@ static bool check_room(const struct space *space, const struct once_request *req
     const uint64_t *most = space->quotas.most;
     wide_int ceiling = (wide_int)most[QUOTA_ONCE_KEYS] + most[QUOTA_TIMERS] + most[QUOTA_TASKS];
 
-    return (!request->adds && space->once_keys.by_key.count < ceiling) ||
+    return (!request->adds && once_keys_in_use(&space->once_keys) < ceiling) ||
            quota_check(space, QUOTA_ONCE_KEYS, 1, result);
 }
 
@@ -133,7 +143,7 @@ void once_key_remember(struct space *space, struct once_key *once, const struct 
     }
     once->answer = result->answer;
     once->detail = answer_detail_keep(result);
-    space->once_keys.steps += once_key_steps(once);
+    count_steps(&space->once_keys, once, 1);
     heap_move(&space->once_keys.expiries, &once->alarm,
               time_min(time_add(space->now.real_ns, once->keep_ns), TIME_END));
     changes_note(&space->changes, CHANGE_ONCE_PUT, once);

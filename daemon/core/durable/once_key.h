@@ -105,11 +105,18 @@ void space_once_keys_release(struct space *space);
 struct space_once_keys {
     struct table by_key;
     struct heap expiries;
-    uint64_t steps;   /* how many answers to the steps of transactions the keys have */
-    struct list all;  /* newest first */
-    struct list walk; /* a marker in `all`, just before the walk's next key */
+    uint64_t steps;      /* how many answers to the steps of transactions the keys have */
+    uint64_t with_steps; /* how many keys have such answers */
+    struct list all;     /* newest first */
+    struct list walk;    /* a marker in `all`, just before the walk's next key */
 };
 
 void space_once_keys_init(struct space_once_keys *once_keys);
+
+/* For the quota. A transaction's key keeps an answer for each step, so it counts once for each. */
+static inline uint64_t once_keys_in_use(const struct space_once_keys *once_keys)
+{
+    return once_keys->by_key.count - once_keys->with_steps + once_keys->steps;
+}
 
 #endif

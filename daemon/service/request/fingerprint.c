@@ -235,7 +235,6 @@ static bool fingerprint_operation(const struct call *call, struct buffer *scratc
                   hash_operation(&simple, scratch, &once->fingerprint);
 
     free(copy);
-    once->keeps_literal = scope == SCOPE_ALL && is_anothers_name(call);
     return hashed;
 }
 
@@ -268,5 +267,7 @@ bool fingerprint_request(const struct call *call, struct buffer *scratch, struct
 {
     if (call->request->op_case == TIMERD__REQUEST__OP_TRANSACTION)
         return fingerprint_transaction(call, scratch, once);
+    once->keeps_literal =
+        client_scope_parse(call->target.client, NULL) == SCOPE_ALL && is_anothers_name(call);
     return fingerprint_operation(call, scratch, once);
 }
