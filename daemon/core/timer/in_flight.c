@@ -340,8 +340,8 @@ static struct task *task_to_merge_into(struct in_flight *in_flight, const struct
 
     struct task *newest = task_of(list_last(&in_flight->fired, struct fired_by, link));
 
-    /* An unseen task always waits, unless a stored record has claimed otherwise. */
-    return newest->state == TASK_WAITING ? newest : NULL;
+    /* An unseen task waits in its timer's queue, unless a record or an import says otherwise. */
+    return newest->state == TASK_WAITING && newest->queue == in_flight->queue ? newest : NULL;
 }
 
 bool in_flight_add_fire(struct timer *timer, struct bytes name, const struct fire *fire,

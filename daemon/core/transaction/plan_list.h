@@ -16,8 +16,7 @@ struct plan_list {
     bool is_transaction; /* set it to have the history number the plans as steps */
     struct plan_item {
         struct plan plan;
-        int64_t
-            usage[QUOTAS]; /* how much the plan adds to each quota's use; negative if it frees */
+        int64_t usage[QUOTAS]; /* what it adds to each quota's use; negative if it frees */
         /* These two are the plan's result, once the list has been applied. */
         struct answer answer;
         bool tracked;

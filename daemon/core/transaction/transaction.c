@@ -15,7 +15,7 @@ struct reach {
     struct bytes clock_name;        /* of the clock that it creates or changes; or absent */
     const struct timer *ends;       /* the timer that it ends without replacing it, or NULL */
     const struct task *task;        /* the task that it names, or NULL */
-    const struct in_flight *unseen; /* it withdraws this set's unseen tasks, or merges into one */
+    const struct in_flight *unseen; /* whose unseen tasks it withdraws or merges into, or NULL */
     struct name_entry *placeholder; /* see vacate_name */
 };
 
@@ -38,9 +38,10 @@ static bool is_unseen_in(const struct task *task, const struct in_flight *in_fli
            task->fired_by->unseen;
 }
 
-static bool withdraws(const struct reach *reach)
+/* Returns the first task that the step withdraws, or NULL. in_flight_next_unseen gives the rest. */
+static const struct task *first_withdrawn(const struct reach *reach)
 {
-    return reach->unseen && reach->kind != STEP_FIRE;
+    return reach->kind == STEP_FIRE ? NULL : in_flight_oldest_unseen(reach->unseen);
 }
 
 /* ---- Timers --------------------------------------------------------------------------------- */
@@ -136,15 +137,22 @@ static void check_nothing_remains(const struct space *space, const struct reach 
 
 /* ---- Tasks ---------------------------------------------------------------------------------- */
 
+static bool holds_up(const struct task *task, const struct task *barrier)
+{
+    return task && task->queue == barrier->queue && task->alarm.id < barrier->alarm.id &&
+           task->kind != TASK_BARRIER && task->state != TASK_DEAD;
+}
+
 /* Whether an earlier step may let a barrier end, by ending a task that the barrier waits for. */
 static bool may_pass(const struct reach *earlier, const struct task *barrier)
 {
-    const struct task *task = earlier->task;
-
-    if (withdraws(earlier))
-        task = in_flight_oldest_unseen(earlier->unseen);
-    return task && task->queue == barrier->queue && task->alarm.id < barrier->alarm.id &&
-           task->kind != TASK_BARRIER && task->state != TASK_DEAD;
+    /* Imported tasks of one timer can be in any queues, and in any order. */
+    for (const struct task *task = first_withdrawn(earlier); task;
+         task = in_flight_next_unseen(task)) {
+        if (holds_up(task, barrier))
+            return true;
+    }
+    return holds_up(earlier->task, barrier);
 }
 
 /* Whether the step ends one of the tasks that a finished timer waits for. */
@@ -256,10 +264,7 @@ static void tally_freed(struct space *space, const struct reach *reach)
         note_freed(space, QUOTA_TIMERS, reach->ends->payload_size);
     if (reach->task && reach->kind != STEP_FAIL)
         note_freed(space, QUOTA_TASKS, reach->task->payload_size);
-    if (!withdraws(reach))
-        return;
-    for (const struct task *task = in_flight_oldest_unseen(reach->unseen); task;
-         task = in_flight_next_unseen(task))
+    for (const struct task *task = first_withdrawn(reach); task; task = in_flight_next_unseen(task))
         note_freed(space, QUOTA_TASKS, task->payload_size);
 }
 

@@ -6,8 +6,8 @@
  * transaction, and plan_list.h then applies them all. That is sound only if no step changes what a
  * later one has planned on. This module has the rules that see to that:
  * - Only one step may change a given timer, task or clock. A step also changes what it reaches
- *   indirectly: a timer's unseen tasks, the finished timer whose last task it ends, and the
- * barriers behind a task that it ends.
+ *   indirectly: a timer's unseen tasks, the finished timer whose last task it ends, and any
+ *   barrier behind a task that it ends.
  * - A clock that a step creates may be used by later steps, and changed by one of them.
  * - A set may follow the cancel of its name, or the `done` that ends the timer of that name.
  */

@@ -105,6 +105,16 @@ class Limits(Base):
         self.assert_step_refused(client, "LIMIT", 7, "timers", *room, durable("c"))
         client.call(**transaction(*room))
 
+    def test_a_once_key_counts_once_for_each_step(self):
+        self.start_with("[space *]\nonce_keys = 4")
+        client = self.client()
+        client.call(**transaction(PUSH, PUSH, PUSH, once=b"three"))
+        self.kill()
+        self.start_with("[space *]\nonce_keys = 4")
+        client = self.client()
+        client.call(**transaction(PUSH, once=b"one"))
+        self.assert_refused(client, "LIMIT", "once_keys = 4", **transaction(PUSH, once=b"more"))
+
     def test_a_full_disk_takes_one_only_if_it_adds_nothing(self):
         tight = self.daemon.folder / "tight"
         self.start(tight=tight, reserve=self.store / "reserve")
@@ -115,6 +125,27 @@ class Limits(Base):
         client.call(**cancel("a"))
         self.assert_refused(client, "UNAVAILABLE", "full", **transaction(cancel("b"), PUSH))
         client.call(**transaction(cancel("b"), cancel("c")))
+
+
+class ImportedTasks(Base):
+    """An import can put the unseen tasks of one timer into queues other than the timer's."""
+
+    def setUp(self):
+        super().setUp()
+        self.start()
+        self.game = self.client()
+        timer = self.game.call(**durable("t")).id
+        for n, queue in enumerate((b"a", b"b"), 1):
+            self.game.call(import_task=dict(id=timer + 100 + n, push=dict(queue=queue, payload=b"old"), timer=b"t",
+                                            fire=dict(id=timer, n=n)))
+
+    def test_a_barrier_may_wait_for_any_of_those_that_a_cancel_withdraws(self):
+        barrier = self.game.call(push=dict(queue=b"b", kind="BARRIER")).id
+        self.assert_step_refused(self.game, "INVALID", 2, "barrier", cancel("t"), dict(task_cancel=dict(task=barrier)))
+
+    def test_a_fire_is_not_merged_into_another_queue(self):
+        self.game.call(**transaction(dict(fire=dict(name=b"t"))))
+        self.assertEqual(self.game.call(**cancel("t")).withdrawn, 3)
 
 
 class Crashes(Base):
