@@ -83,7 +83,7 @@ static void dispatch_due_alarms(struct space *space, int budget)
 void space_run(struct space *space, int budget)
 {
     /* Durable timers are parked when a fire finds no memory for its task, so try them again. */
-    if (client_is_reading(&space->durable) && !group_ops_hold_fires(&space->durable))
+    if (client_is_reading(&space->durable) && !group_ops_hasten(&space->durable))
         client_timelines_unpark(&space->durable);
     if (space->timers.review_owed)
         date_change_review_all(space, false);

@@ -21,6 +21,7 @@ struct move {
 
     bool ticks;             /* it is a tick, and not an advance */
     int64_t left;           /* the ticks or nanoseconds still to go */
+    int64_t steps_lent;     /* to the shifts of groups, less the steps that it has taken since */
     int64_t done;           /* how far it had got before a reconnect cut it off */
     enum advance_mode mode; /* of an advance */
 
@@ -68,6 +69,37 @@ static bool must_wait(const struct move *move)
 {
     return requester_is_behind(&move->job) ||
            (move->clock->durable && !client_is_reading(&move->job.space->durable));
+}
+
+/*
+ * Does a step of a group's shift that must end before the move goes on, or returns false. New
+ * shifts wait until the move has had as many steps of its own as it has lent.
+ */
+static bool helps_shift(struct move *move)
+{
+    /* What a shift makes due while a tick's batch is being fired is left to the next tick. */
+    if (move->phase != FIRING && group_ops_step_before_move(move->clock)) {
+        move->steps_lent++;
+        return true;
+    }
+    if (move->steps_lent > 0 && --move->steps_lent == 0)
+        jobs_retry_waiting(move->job.space);
+    return false;
+}
+
+/*
+ * Applies to an alarm the group operations that are under way. Returns true if that has moved or
+ * freed it, so that the deadline at which it was found does not count.
+ */
+static bool was_out_of_date(struct alarm *alarm)
+{
+    if (alarm->kind != ALARM_TIMER)
+        return false;
+
+    struct timer *timer = container_of(alarm, struct timer, alarm);
+    int64_t old_due = timer->due;
+
+    return !timer_apply_pending(timer) || timer->due != old_due;
 }
 
 /*
@@ -124,9 +156,13 @@ static enum job_progress step_advance(struct job *job)
      */
     if (must_wait(move))
         return JOB_STALLED;
-    if (group_ops_step_before_move(move->clock))
+    if (helps_shift(move))
         return JOB_MORE;
     if (ahead <= 0) {
+        struct timeline *timeline = clock->time;
+
+        if (move->mode >= ADVANCE_STEP && was_out_of_date(timeline_first(&timeline)))
+            return JOB_MORE;
         /* The end of a scale is no deadline, so a step goes on past it. */
         if (alarm_dispatch_first(job->space, clock->time) != ALARM_BEND &&
             move->mode >= ADVANCE_STEP) {
@@ -177,6 +213,8 @@ static bool collect(struct move *move)
     struct alarm *alarm = timeline_first(&timeline);
 
     prefetch_next_alarms(move->job.space, &timeline->heap);
+    if (was_out_of_date(alarm))
+        return true;
     /* A bend is handled last in its tick, but followers hear of the new scale before any fire. */
     if (alarm->kind == ALARM_BEND)
         client_timelines_note_change(container_of(alarm, struct bend_alarm, alarm)->clock);
@@ -221,7 +259,7 @@ static enum job_progress step_ticks(struct job *job)
         return JOB_DONE;
     if (must_wait(move))
         return JOB_STALLED;
-    if (group_ops_step_before_move(move->clock))
+    if (helps_shift(move))
         return JOB_MORE;
     if (move->phase == BETWEEN_TICKS)
         begin_tick(move);
@@ -296,6 +334,16 @@ static void start_move(struct move *move, struct client *requester)
     move->batch.priority_first = true;
     job_start(&move->job, move->ticks ? &tick_type : &advance_type, head->space, requester);
     set_move(head, move);
+}
+
+bool clock_moves_are_behind_shifts(const struct space *space)
+{
+    list_for_each(job, &space->jobs.runnable, struct job, link) {
+        if ((job->type == &tick_type || job->type == &advance_type) &&
+            container_of(job, struct move, job)->steps_lent > 0)
+            return true;
+    }
+    return false;
 }
 
 bool clock_is_free_to_move(struct clock *clock)

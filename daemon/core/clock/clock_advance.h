@@ -78,4 +78,10 @@ void clock_move_interrupt(struct clock *clock);
 /* Starts a move again from its checkpoint, without a requester. Returns NULL without memory. */
 struct job *clock_move_restore(const struct job_checkpoint *checkpoint);
 
+/*
+ * Whether the shift of a group to earlier times has held up a move that has yet to make up for it.
+ * A new shift of that kind must then wait, since a stream of them would hold the move up for ever.
+ */
+bool clock_moves_are_behind_shifts(const struct space *space);
+
 #endif

@@ -211,13 +211,12 @@ static void visit_one(struct part *part)
     free_part(part);
 }
 
-/* The requester's own part is the last, so a requester that does not read holds up nobody else. */
 static bool is_stalled(const struct part *part)
 {
     return part->owner == part->group_op->job.requester && !client_is_reading(part->owner);
 }
 
-bool group_ops_hold_fires(const struct client *owner)
+bool group_ops_hasten(const struct client *owner)
 {
     list_for_each(part, &owner->group_ops, struct part, owner_link) {
         if (hastens(part->group_op))
@@ -226,14 +225,33 @@ bool group_ops_hold_fires(const struct client *owner)
     return false;
 }
 
+bool group_ops_hold_fire(const struct timer *timer)
+{
+    struct clock *clock = timer_clock(timer);
+
+    list_for_each(part, &timer_owner(timer)->group_ops, struct part, owner_link) {
+        /* Under a manual clock, it is the move that waits. */
+        if (hastens(part->group_op) && !clock->ticks &&
+            timer_deadline(timer) >= reading_at_instant(part->group_op, clock).time_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the owner may have timers on or below the clock. */
+static bool may_use(const struct client *owner, const struct clock *clock)
+{
+    return (clock->durable || owner == clock->owner) &&
+           (!list_is_empty(&clock->children) || client_timeline_find(owner, clock->id));
+}
+
 bool group_ops_step_before_move(const struct clock *clock)
 {
     list_for_each(op, &clock->space->timers.group_ops, struct group_op, link) {
         if (!hastens(op))
             continue;
         list_for_each(part, &op->parts, struct part, group_op_link) {
-            /* An ephemeral clock has no timers but its owner's. */
-            if ((clock->durable || part->owner == clock->owner) && !is_stalled(part)) {
+            if (may_use(part->owner, clock) && !is_stalled(part)) {
                 visit_one(part);
                 return true;
             }
@@ -247,10 +265,14 @@ static enum job_progress step_group_op(struct job *job)
     struct group_op *op = container_of(job, struct group_op, job);
     struct part *part = list_first(&op->parts, struct part, group_op_link);
 
-    if (part && is_stalled(part))
-        return JOB_STALLED;
     if (part) {
-        visit_one(part);
+        /* Each owner's fires wait for its own part, so the parts take turns. */
+        if (hastens(op))
+            list_move_to_back(&op->parts, &part->group_op_link);
+        if (!is_stalled(part))
+            visit_one(part);
+        else if (part == list_first(&op->parts, struct part, group_op_link))
+            return JOB_STALLED;
         return JOB_MORE;
     }
     if (op->kind == JOB_CANCEL && op->reaches_durable &&
@@ -343,12 +365,20 @@ bool group_op_add_change(struct group_op *op, struct client *flag_owner, struct 
     return true;
 }
 
+static bool has_durable_part(const struct group_op *op)
+{
+    list_for_each(part, &op->parts, struct part, group_op_link) {
+        if (client_is_durable(part->owner))
+            return true;
+    }
+    return false;
+}
+
 static void describe_group_op(const struct job *job, struct job_checkpoint *checkpoint)
 {
     const struct group_op *op = container_of(job, struct group_op, job);
-    const struct part *first = list_first(&op->parts, struct part, group_op_link);
 
-    if (!first || !client_is_durable(first->owner) || op->dry_run)
+    if (!has_durable_part(op) || op->dry_run)
         return;
     checkpoint->kind = op->kind;
     checkpoint->id = op->id;
@@ -369,6 +399,7 @@ void group_op_start(struct group_op *op, struct space *space, struct client *req
         .step = step_group_op, .free = free_group_op, .describe = describe_group_op};
     struct part *own = requester ? list_last(&requester->group_ops, struct part, owner_link) : NULL;
 
+    /* The requester's part goes last, so that it holds up no other if it stalls. */
     if (own && own->group_op == op)
         list_move_to_back(&op->parts, &own->group_op_link);
     if (op->kind != JOB_CANCEL)

@@ -11,8 +11,8 @@
  * - A pause, resume or shift uses the clock's reading at the operation's instant. If the clock is
  *   changed before the job ends, that reading is saved first.
  * - A shift to earlier times makes timers due that the heaps still have at their old deadlines. So
- *   an owner's timers do not fire, and their clocks are not moved, until the shift has visited
- * them.
+ *   until it has visited an owner's timers, that owner's later fires wait, and so do moves of the
+ *   clocks that the owner uses.
  *
  * If the daemon stops, the part that concerns durable timers goes on after the restart
  * (durable/job_checkpoint.h).
@@ -79,15 +79,20 @@ void group_op_start(struct group_op *op, struct space *space, struct client *req
  */
 bool group_ops_apply(struct timer *timer);
 
-/*
- * Whether a shift to earlier times has yet to visit timers of this owner. A due timer is then
- * parked, and the shift lets it go again.
- */
-bool group_ops_hold_fires(const struct client *owner);
+/* Whether a shift to earlier times has yet to visit timers of this owner. */
+bool group_ops_hasten(const struct client *owner);
 
 /*
- * Call it before each step of a tick or an advance. If a shift may yet bring deadlines on or below
- * the clock forward, this does a step of that shift and returns true, and the move must not go on.
+ * Whether such a shift may yet put another of the owner's timers ahead of this one, which is due.
+ * It is then parked, and the shift lets it go again. No shift moves a deadline to before its own
+ * instant, so a timer never waits for one that began after it had come due.
+ */
+bool group_ops_hold_fire(const struct timer *timer);
+
+/*
+ * Call it before a tick or an advance looks at deadlines. If a shift may yet bring deadlines on or
+ * below the clock forward, this does a step of that shift and returns true, and the move must not
+ * go on.
  */
 bool group_ops_step_before_move(const struct clock *clock);
 

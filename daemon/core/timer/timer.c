@@ -120,8 +120,12 @@ void timer_reschedule(struct timer *timer)
 
 void timer_move_deadline(struct timer *timer, int64_t due, const struct client *by)
 {
+    int64_t old_due = timer->due;
+
     timer->due = time_min(due, timer_latest(timer));
-    timer_reschedule(timer);
+    /* A timer that stays where it is must keep its place in the batch of a tick. */
+    if (timer->due != old_due)
+        timer_reschedule(timer);
     timer_record_state(timer);
     timer_tell_owner(timer, by);
 }

@@ -178,20 +178,22 @@ static void hold_back(struct timer *timer)
 
 struct timer *timer_on_alarm(struct timer *timer)
 {
+    int64_t old_due = timer->due;
+
     if (!timer_apply_pending(timer))
         return NULL;
 
     struct reading reading = clock_read(timer_clock(timer));
 
-    if (!client_is_reading(timer_owner(timer)) || group_ops_hold_fires(timer_owner(timer))) {
+    /* A group operation has moved the timer, so other alarms may come before it. */
+    if (timer->due != old_due)
+        return is_due(timer, reading) ? timer : NULL;
+    if (!client_is_reading(timer_owner(timer)) || group_ops_hold_fire(timer)) {
         hold_back(timer);
         return NULL;
     }
     timer->awaits_zone = timer_lacks_zone(timer);
-    /*
-     * The timer may not be due after all: timer_apply_pending may have paused or moved it, or it
-     * awaits its zone.
-     */
+    /* The timer may not be due after all: it may have been paused just now, or await its zone. */
     if (!is_due(timer, reading)) {
         timer_reschedule(timer);
         return NULL;

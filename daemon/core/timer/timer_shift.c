@@ -1,5 +1,6 @@
 #include "daemon/core/timer/timer_shift.h"
 
+#include "daemon/core/clock/clock_advance.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/group_op.h"
 
@@ -109,6 +110,8 @@ static void prepare_group(struct plan *plan, const struct shift_request *request
         result_refuse(
             result, STATUS_INVALID,
             "a group is shifted by a time, and not by frames, by a share or to a least time left");
+    else if (request->by < 0 && clock_moves_are_behind_shifts(plan->caller->space))
+        result->answer.status = STATUS_WAIT;
     else if (check_duration(result, "the shift", magnitude(request->by)))
         group_op_shift_prepare(plan, request->target,
                                (struct group_shift){request->by, request->dated}, result);

@@ -175,6 +175,116 @@ START_TEST(a_shift_goes_on_and_lets_the_timers_fire_when_its_requester_leaves)
 }
 END_TEST
 
+/* Runs passes while two clients shift "mob/" to earlier times, again and again and out of step. */
+static void run_stream_of_shifts(void)
+{
+    for (int pass = 0; pass < 200; pass++) {
+        if (!admin.client->job)
+            (void)SEND(&admin, timer_shift, SHIFT(OF("all", "mob/"), -1));
+        if (!other.client->job && pass >= 5)
+            (void)SEND(&other, timer_shift, SHIFT(OF("all", "mob/"), -1));
+        elapse(1000);
+        run_pass();
+    }
+}
+
+START_TEST(a_timer_waits_only_for_the_shifts_that_began_before_it_was_due)
+{
+    set_many(&game, TIMER("mob/", IN(SECONDS(1000)), INTO("q")));
+    DO(&game, timer_set, TIMER("build", IN(20000), INTO("q")));
+    run_stream_of_shifts();
+    ck_assert_uint_eq(world.space->queues.tasks.count, 1);
+}
+END_TEST
+
+START_TEST(a_stream_of_shifts_lets_a_tick_through)
+{
+    DO(&game, clock_create, MANUAL("g"));
+    set_many(&game, TIMER("mob/", IN(SECONDS(1000)), ON("g"), INTO("q")));
+    set_many(&game, TIMER("due/", IN(1), ON("g")));
+    run_stream_of_shifts();
+    (void)SEND(&game, clock_tick, NAMED("g"), SECONDS(1), 1);
+    run_stream_of_shifts();
+    ck_assert(game.answered);
+    ck_assert_uint_eq(game.heard[EVENT_FIRE], MANY);
+}
+END_TEST
+
+START_TEST(a_client_with_few_timers_in_the_group_does_not_wait_for_all_the_others)
+{
+    set_many(&game, TIMER("mob/", IN(SECONDS(1000)), INTO("q")));
+    DO(&game, timer_set, TIMER("mob/own", IN(SECONDS(1000))));
+    DO(&game, timer_set, TIMER("frame", IN(1)));
+    BEGIN(&game, timer_shift, SHIFT(NAMED("mob/"), -SECONDS(1)));
+    elapse(1);
+    run_pass();
+    expect_story(&game, "fire frame; ");
+}
+END_TEST
+
+START_TEST(a_tick_does_not_wait_for_an_owner_that_has_nothing_on_its_clock)
+{
+    DO(&game, clock_create, MANUAL("g"));
+    DO(&game, timer_set, TIMER("frame", IN(1), ON("g")));
+    set_many(&game, TIMER("mob/", IN(SECONDS(1000)), INTO("q")));
+    BEGIN(&admin, timer_shift, SHIFT(NAMED("mob/"), -SECONDS(1)));
+    ck_assert(SEND(&game, clock_tick, NAMED("g"), SECONDS(1), 1));
+    expect_story(&game, "fire frame; ");
+}
+END_TEST
+
+START_TEST(a_shift_to_earlier_times_takes_no_fire_out_of_a_tick)
+{
+    DO(&game, clock_create, MANUAL("g"));
+    set_many(&game, TIMER("mob/", IN(1), ON("g")));
+    BEGIN(&other, clock_tick, NAMED("g"), SECONDS(1), 1);
+    while (game.heard[EVENT_FIRE] == 0)
+        run_pass();
+    DO(&admin, timer_shift, SHIFT(OF("all", "mob/"), -SECONDS(1)));
+    await_answer(&other);
+    ck_assert_uint_eq(game.heard[EVENT_FIRE], MANY);
+}
+END_TEST
+
+START_TEST(a_tick_fires_what_is_still_due_after_a_shift_to_later_times)
+{
+    DO(&game, clock_create, MANUAL("g"));
+    set_scattered(&game, "g", NULL);
+    for (unsigned i = 0; i < MANY * 3 / 2; i++)
+        DO(&game, timer_set, TIMER(numbered("mob/far/", i), IN(SECONDS(1000)), INTO("q")));
+    DO(&game, timer_set, TIMER("outside", IN(SECONDS(101)), ON("g")));
+    expect_order();
+    BEGIN(&admin, timer_shift, SHIFT(OF("all", "mob/"), SECONDS(5)));
+    DO(&other, clock_tick, NAMED("g"), SECONDS(200), 1);
+    ck_assert_uint_eq(game.heard[EVENT_FIRE], MANY + 1);
+}
+END_TEST
+
+START_TEST(timers_that_are_late_even_after_a_shift_to_later_times_fire_in_order)
+{
+    set_scattered(&game, NULL, NULL);
+    DO(&game, timer_set, TIMER("outside", IN(SECONDS(101))));
+    expect_order();
+    BEGIN(&admin, timer_shift, SHIFT(OF("all", "mob/"), SECONDS(5)));
+    elapse(SECONDS(200));
+    run_until_idle();
+    ck_assert_uint_eq(game.heard[EVENT_FIRE], MANY + 1);
+}
+END_TEST
+
+START_TEST(a_step_does_not_stop_at_a_deadline_that_a_shift_has_moved)
+{
+    DO(&game, clock_create, MANUAL("g"));
+    set_scattered(&game, "g", NULL);
+    BEGIN(&admin, timer_shift, SHIFT(OF("all", "mob/"), SECONDS(5)));
+
+    struct answer step = ASK(&other, clock_advance, NAMED("g"), SECONDS(200), ADVANCE_STEP);
+
+    ck_assert_int_eq(step.moved, SECONDS(105));
+    ck_assert_uint_eq(step.count, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return WORLD_SUITE(
@@ -187,5 +297,13 @@ Suite *test_suite(void)
         a_requester_that_does_not_read_holds_up_nobody_else,
         a_shift_stops_at_its_own_instant_when_the_clock_changes_between_slices,
         operations_under_way_together_apply_in_their_order,
-        a_shift_goes_on_and_lets_the_timers_fire_when_its_requester_leaves);
+        a_shift_goes_on_and_lets_the_timers_fire_when_its_requester_leaves,
+        a_timer_waits_only_for_the_shifts_that_began_before_it_was_due,
+        a_stream_of_shifts_lets_a_tick_through,
+        a_client_with_few_timers_in_the_group_does_not_wait_for_all_the_others,
+        a_tick_does_not_wait_for_an_owner_that_has_nothing_on_its_clock,
+        a_shift_to_earlier_times_takes_no_fire_out_of_a_tick,
+        a_tick_fires_what_is_still_due_after_a_shift_to_later_times,
+        timers_that_are_late_even_after_a_shift_to_later_times_fire_in_order,
+        a_step_does_not_stop_at_a_deadline_that_a_shift_has_moved);
 }
