@@ -56,6 +56,7 @@ struct command {
     unsigned shown;    /* for `change`: the fields of the answer to print, from enum shown */
     bool takes_once;   /* its `run` changes something, so it takes --once; `change` implies this */
     bool is_step;      /* it can be a step of a transaction, and must then end in cli_finish */
+    bool only_asks;    /* its `run` only prints, so it runs at once inside a transaction */
     bool frames_steps; /* it begins or ends a transaction */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool only_looks;   /* it works even where the daemon does not serve the space */

@@ -76,6 +76,8 @@ This is what happens to the command and its task in each case:
 - *The command fails, or runs for longer than --timeout.* Whatever is left of it is stopped, and then the attempt
   fails. The reason has the exit code, and the last lines of standard error, up to 900 bytes.
 - *The task is cancelled, or its lease is lost.* The command is stopped.
+- *The command reports on the task itself*, as with *task done $TIMERD_TASK.$TIMERD_FENCE* in a *transaction* that
+  also sets the next timer. The report counts, and the command is stopped, so make this its last action.
 - *serve gets a second SIGTERM, SIGINT or SIGHUP.* The command is stopped, and the task is released without
   counting the attempt, even if the command then exits with 0. A third signal sends SIGKILL at once.
 - *serve is killed.* The command's processes get SIGKILL at once, and the attempt fails.

@@ -104,6 +104,7 @@ const struct command cron_commands[] = {
                 {OPT_COUNT, "how many fires; default 5"},
             },
         .needs_no_daemon = true,
+        .only_asks = true,
         .run = run_cron,
     },
     {0},

@@ -82,6 +82,7 @@ const struct command daemon_commands[] = {
         .summary = "Print the metrics of the space, in Prometheus's text format",
         .examples = "metrics",
         .only_looks = true,
+        .only_asks = true,
         .run = run_metrics,
     },
     {

@@ -97,6 +97,7 @@ const struct command inspect_commands[] = {
         .examples = "why city/7/barracks\nwhy builds/city-7\nwhy --task 1798190297501423",
         .options = {{OPT_TASK, "this task, in place of a name"}, {OPT_CLIENT, NULL}},
         .names = NAMES_OF_TIMERS | NAMES_OF_QUEUES,
+        .only_asks = true,
         .run = run_why,
     },
     {
@@ -115,6 +116,7 @@ const struct command inspect_commands[] = {
             },
         .names = NAMES_OF_ALL,
         .takes_unused_name = true,
+        .only_asks = true,
         .run = run_history,
     },
     {

@@ -79,7 +79,7 @@ bool transaction_takes(const struct cli *cli, const struct command *command)
 {
     if (!cli->transaction || cli->step || (command && command->frames_steps))
         return false;
-    return !command || !command->list || cli->transaction->file;
+    return !command || !(command->list || command->only_asks) || cli->transaction->file;
 }
 
 enum exit_code transaction_note(struct cli *cli, const struct command_line *parsed)
@@ -301,7 +301,7 @@ const struct command transaction_commands[] = {
     {
         .name = "begin",
         .summary = "In the shell: note the next commands as the steps of a transaction",
-        .details = "A listing still runs at once, and shows the state before the transaction.\n"
+        .details = "A listing, why or history runs at once, and does not show the noted steps.\n"
                    "If begin or any other command is refused, the commit is refused too.",
         .examples = "begin --once order-7731",
         .takes_once = true,
