@@ -140,6 +140,7 @@ static bool gather(struct service *service, struct moment now)
     struct commit *commit = &committer->commit;
     size_t count = 0;
 
+    id_reserve_leap(service, now);
     if (id_reserve_is_due(service))
         fleet_renew_all(service);
     list_for_each(host, &committer->dirty, struct space_host, dirty_link)

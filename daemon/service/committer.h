@@ -44,6 +44,7 @@ struct committer {
     struct journal_limits limits;
     struct store_meta meta;       /* as of the latest commit */
     uint64_t reserve_again_id;    /* once the ids reach it, more are reserved */
+    int64_t leap_origin;          /* no leap passes this id plus the daemon's age in microseconds */
     int64_t last_stored_ns;       /* the date of the latest batch that was loaded, or 0 */
     struct space_load space_load; /* the space that is being loaded */
     char failure[MESSAGE_SIZE];   /* why the daemon must exit, or "" */
@@ -129,8 +130,11 @@ int64_t id_reserve_wait(const struct service *service);
  */
 void id_reserve_adopt(struct service *service, const struct store_meta *stored);
 
-/* Returns an id above all that were given out, and as high as the next one may be by now. */
-uint64_t id_reserve_unused(const struct service *service);
+/* The highest id that the counter may leap to by now. The counter may be past it already. */
+uint64_t id_reserve_leap_limit(const struct service *service, struct moment now);
+
+/* Lets the counter leap, before a commit is built. That may make a reservation due. */
+void id_reserve_leap(struct service *service, struct moment now);
 
 /* Whether the next commit must move the ceiling, even if no space has changed. */
 bool id_reserve_is_due(const struct service *service);

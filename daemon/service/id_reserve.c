@@ -10,16 +10,17 @@
  * for that. It stays below the id clock if it can. Where it has to pass it, the next start waits
  * for the clock (id_reserve_wait).
  *
- * The counter also leaps after the id clock from time to time. Otherwise two daemons that started
- * together would count through the same numbers, and most of the timers and tasks that a move takes
- * from one to the other would meet their own ids there.
+ * The counter also leaps ahead as time passes. Otherwise two daemons that started together would
+ * count through the same numbers, and most of the tasks that a move takes from one to the other
+ * would meet their own ids there. Leaps go by the time that has really passed, so a date that is
+ * wrong for a while does not draw the ids after it.
  */
 #include <sys/param.h>
 
 #include "daemon/service/service.h"
 
-/* How many ids one commit reserves. */
-#define IDS_RESERVED_MAX (INT64_C(1) << 22)
+/* How many ids one commit reserves. Leaps use up half of the most in about half a minute. */
+#define IDS_RESERVED_MAX (INT64_C(1) << 26)
 #define IDS_RESERVED_MIN (ID_WAIT_MAX_NS / 1000)
 /* The lead is capped as the id of an import is, so that wild dates cannot use the ids up. */
 #define ID_LEAD_MAX ((int64_t)(ID_CEILING / 16))
@@ -54,30 +55,40 @@ int64_t id_reserve_wait(const struct service *service)
     return ahead > 0 && ahead <= IDS_RESERVED_MIN ? ahead * 1000 : 0;
 }
 
-uint64_t id_reserve_unused(const struct service *service)
-{
-    return MAX(service->core.next_id,
-               (uint64_t)read_id_clock(&service->committer, service_now(service)));
-}
-
 bool id_reserve_is_due(const struct service *service)
 {
     return service->committer.stopping ||
            service->core.next_id >= service->committer.reserve_again_id;
 }
 
-/*
- * The leap leaves room for a whole reservation below the id clock, or in a young daemon for half of
- * its age. It goes no further than the ids may before the ceiling is raised.
- */
-static void follow_id_clock(struct service *service, int64_t clock, struct moment now)
+static int64_t age_us(const struct service *service, struct moment now)
 {
-    int64_t room = time_min((now.real_ns - service->started_ns) / 2000, IDS_RESERVED_MAX);
-    int64_t next_id = (int64_t)service->core.next_id;
-    int64_t target = time_min(clock - room, (int64_t)service->committer.reserve_again_id);
+    return (now.real_ns - service->started_ns) / 1000;
+}
 
-    if (clock - room - next_id >= IDS_RESERVED_MIN && target > next_id)
-        service->core.next_id = (uint64_t)target;
+uint64_t id_reserve_leap_limit(const struct service *service, struct moment now)
+{
+    const struct committer *committer = &service->committer;
+
+    return (uint64_t)time_min(read_id_clock(committer, now),
+                              committer->leap_origin + age_us(service, now));
+}
+
+void id_reserve_leap(struct service *service, struct moment now)
+{
+    struct committer *committer = &service->committer;
+    int64_t next_id = (int64_t)service->core.next_id;
+    int64_t age = age_us(service, now);
+
+    committer->leap_origin = time_max(committer->leap_origin, next_id - age);
+
+    /* It leaves room for a whole reservation, or in a young daemon for half of its age. */
+    int64_t goal =
+        (int64_t)id_reserve_leap_limit(service, now) - time_min(age / 2, IDS_RESERVED_MAX);
+
+    /* The ids that are given out during the commit must be below the ceiling that is stored. */
+    if (goal - next_id >= IDS_RESERVED_MIN && committer->reserve_again_id > (uint64_t)next_id)
+        service->core.next_id = MIN((uint64_t)goal, committer->reserve_again_id);
 }
 
 void id_reserve_update(struct service *service, struct moment now)
@@ -86,7 +97,6 @@ void id_reserve_update(struct service *service, struct moment now)
     struct store_meta *meta = &committer->meta;
     int64_t clock = read_id_clock(committer, now);
 
-    follow_id_clock(service, clock, now);
     if (id_reserve_is_due(service)) {
         uint64_t next_id = service->core.next_id;
         int64_t behind = clock - (int64_t)next_id;

@@ -35,6 +35,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
         .config = &config_defaults,
     };
     committer_init(&service->committer, hash_bytes(key, bytes_of("store")) | 1);
+    service->committer.leap_origin = (int64_t)service->core.next_id;
     fleet_init(&service->fleet);
     list_init(&service->space_hosts);
     list_init(&service->stand_ins);

@@ -203,7 +203,7 @@ static struct bytes write_payload(const struct call *call, const struct packing 
     PUT(move, number, key->number);
     PUT_NONZERO(move, previous, key->previous);
     PUT(move, oldest, key->oldest);
-    PUT(move, next_id, id_reserve_unused(call->session->service));
+    PUT(move, next_id, call->session->service->core.next_id);
     PUT_BYTES(move, group, packing->group);
     COPY(move, *pack, target);
 

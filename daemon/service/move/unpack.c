@@ -8,6 +8,7 @@
  * move's task, in the same batch.
  */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "daemon/core/queue/task_request.h"
 #include "daemon/core/space.h"
@@ -205,7 +206,7 @@ static struct arrival *read_payload(const struct call *call, struct bytes payloa
     if (!arrival || arena->no_memory)
         return check_allocated(call->result, NULL);
     if (!move || move->id == 0 || move->oldest > move->number || move->number >= ID_CEILING ||
-        move->has_contents == (move->verdict != NULL)) {
+        (move->verdict ? move->has_contents : !move->has_contents || move->number == 0)) {
         result_refuse(call->result, STATUS_INVALID, "the payload is %s",
                       payload_is_move(payload) ? "damaged, or cut short" : "not that of a move");
         return NULL;
@@ -247,17 +248,20 @@ static void apply_unpack(struct plan *plan)
 }
 
 /*
- * Makes new ids higher than the source's. The counter moves on as far as it may, and not just past
- * the source's: two counters that stood close together would give out the same ids.
+ * Makes new ids higher than the source's. A counter that has to move for that leaps as far as it
+ * may, because two counters that stood close together would give out the same ids.
  */
 static bool pass_ids_of_source(const struct arrival *arrival, struct result *result)
 {
+    const struct service *service = arrival->call->session->service;
     struct space *space = arrival->call->client->space;
+    uint64_t source_id = arrival->move->next_id;
 
-    if (!space_check_id(space, arrival->move->next_id, result))
+    if (!space_check_id(space, source_id, result))
         return false;
-    space_reserve_id(space, arrival->move->next_id);
-    space_reserve_id(space, id_reserve_unused(arrival->call->session->service));
+    if (source_id > space->core->next_id)
+        space_reserve_id(space,
+                         MAX(source_id, id_reserve_leap_limit(service, service_now(service))));
     return true;
 }
 

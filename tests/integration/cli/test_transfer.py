@@ -276,6 +276,7 @@ class RoundTrip(TransferTestCase):
 class Tasks(TransferTestCase):
     def test_older_tasks_and_barriers_take_their_places_among_newer_ones(self):
         first = self.old.push("q", "q", "q --barrier", "q", "q --priority 1")
+        self.new.crash()  # its ids go on from the date, so they are above the other daemon's
         later = self.new.push("q", "q --barrier", "q --priority 2")
         self.new.load(self.old.export())
         self.assertEqual([row["task"] for row in self.new.rows("task ls q")], first + later)

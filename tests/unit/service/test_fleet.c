@@ -1,16 +1,22 @@
 /* A service in a fleet, with the test in the place of the shared store. */
+#include "daemon/service/fleet/lease.h"
 #include "daemon/service/space_host.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/suites.h"
 
+#define YEAR (NS_PER_SECOND * 365 * 24 * 3600)
+
+static int64_t date_at_start_ns; /* change it to set the date */
+
 static struct moment read_time(void *context)
 {
     (void)context;
-    return (struct moment){now_ns, now_ns};
+    return (struct moment){.real_ns = now_ns, .wall_ns = date_at_start_ns + now_ns};
 }
 
 static void setup(void)
 {
+    date_at_start_ns = 57 * YEAR;
     service_init(&service, (struct time_source){.read = read_time}, (struct hash_key){1, 2},
                  (struct process_identity){0});
     ck_assert(fleet_join(&service, &(struct lease_holder){.lease_ns = MS(30000)}, "shared"));
@@ -137,9 +143,78 @@ START_TEST(a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone)
 }
 END_TEST
 
+/*
+ * Lets ten minutes pass, with a commit for the space "north" ten times a second. Each ceiling must
+ * be stored with both leases. Returns how often it was raised.
+ */
+static int be_busy(void)
+{
+    int raises = 0;
+
+    for (int i = 0; i < 6000; i++) {
+        uint64_t ceiling = service.committer.meta.id_ceiling;
+
+        now_ns += MS(100);
+        run_until_idle();
+        lease_renew(space_host_find(&service, bytes_of("north"))->lease);
+
+        struct commit *commit = committer_take_commit(&service);
+
+        ck_assert_uint_lt(service.core.next_id, ceiling);
+        ck_assert(commit->meta.id_ceiling == ceiling || commit->count == 2);
+        raises += commit->meta.id_ceiling != ceiling;
+        commit->outcome = COMMIT_DONE;
+        committer_note_outcome(&service, commit);
+        ck_assert_ptr_null(committer_take_commit(&service));
+    }
+    return raises;
+}
+
+static void serve_two_spaces(void)
+{
+    greet(&first, "north");
+    grant_empty("north");
+    greet(&second, "south");
+    grant_empty("south");
+}
+
+START_TEST(ids_keep_pace_with_time_and_seldom_raise_the_ceiling)
+{
+    serve_two_spaces();
+    be_busy();
+    ck_assert_int_le(be_busy(), 20);
+    ck_assert_int_gt((int64_t)service.core.next_id,
+                     (date_at_start_ns + now_ns - MS(120000)) / 1000);
+    session_free(&first);
+    session_free(&second);
+}
+END_TEST
+
+START_TEST(a_date_that_is_wrong_for_a_while_does_not_draw_the_ids_after_it)
+{
+    const int64_t errors[] = {40 * YEAR, 0, -40 * YEAR, 0};
+    int64_t true_ns = date_at_start_ns;
+
+    serve_two_spaces();
+    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+        date_at_start_ns = true_ns + errors[i];
+        be_busy();
+
+        uint64_t most = (uint64_t)(true_ns + now_ns) / 1000 + 100;
+
+        ck_assert_uint_le(service.core.next_id, most);
+        ck_assert_uint_le(id_reserve_leap_limit(&service, service_now(&service)), most);
+    }
+    session_free(&first);
+    session_free(&second);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return SUITE_WITH("fleet", setup, teardown, a_claim_that_failed_behind_a_fetch_is_made_again,
                       a_lease_whose_fetch_failed_behind_a_claim_is_given_back,
-                      a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone);
+                      a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone,
+                      ids_keep_pace_with_time_and_seldom_raise_the_ceiling,
+                      a_date_that_is_wrong_for_a_while_does_not_draw_the_ids_after_it);
 }
