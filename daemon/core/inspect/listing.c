@@ -30,8 +30,9 @@ struct listing {
     struct top_n *top_n; /* only for timers or tasks with a limit */
     bool ranked;         /* all have been offered to `top_n` */
 
-    bool ended;  /* for causes and the forecast: the last row has been given */
-    void *state; /* from malloc: by subject, a cause, a due_histogram or a history_query */
+    bool at_floors; /* for verdicts: the walk has gone on to their sources */
+    bool ended;     /* for causes and the forecast: the last row has been given */
+    void *state;    /* from malloc: a cause, a due_histogram, a history_query or a floor's row */
 };
 
 /* Whether each owner has its own objects of this subject. */
@@ -288,6 +289,22 @@ static bool step_causes(struct listing *listing, void **row)
     return true;
 }
 
+/* The floors come last, so that a verdict which goes meanwhile is covered by its floor. */
+static bool step_verdicts(struct listing *listing, void **row)
+{
+    void *object = name_walk_next(&listing->walk);
+
+    if (listing->at_floors) {
+        *row = object && move_source_describe(object, listing->state) ? listing->state : NULL;
+        return object != NULL;
+    }
+    if (!(*row = object)) {
+        listing->at_floors = true;
+        name_walk_start(&listing->walk, &listing->scope.space->moves.sources, bytes_of("/"));
+    }
+    return true;
+}
+
 bool listing_step(struct listing *listing, void **row)
 {
     if (listing->ended)
@@ -303,8 +320,9 @@ bool listing_step(struct listing *listing, void **row)
         listing->ended = !due_histogram_step(listing->state, listing->scope.space);
         *row = listing->ended ? listing->state : NULL;
         return true;
-    case LIST_SETTINGS:
     case LIST_VERDICTS:
+        return step_verdicts(listing, row);
+    case LIST_SETTINGS:
         return (*row = name_walk_next(&listing->walk)) != NULL;
     case LIST_QUEUES: {
         struct queue *queue = name_walk_next(&listing->walk);
@@ -331,6 +349,8 @@ static bool allocate_state(struct listing *listing, const struct space *space,
         return (listing->state = history_query_new(space, request)) != NULL;
     if (request->subject == LIST_CAUSES)
         return (listing->state = malloc(sizeof(struct cause))) != NULL;
+    if (request->subject == LIST_VERDICTS)
+        return (listing->state = malloc(sizeof(struct verdict_entry) + sizeof "")) != NULL;
     if (request->subject == LIST_FORECAST)
         return (listing->state = calloc(1, sizeof(struct due_histogram))) != NULL;
     return !request->has_limit || (listing->top_n = top_n_new(request->limit));

@@ -9,6 +9,7 @@ enum {
     KEY_SIZE = sizeof "0123456789abcdef-0123456789abcdef",
     /* A request adds at most one verdict, so dropping this many with each soon catches up. */
     DROPS_MAX = 1024,
+    FLOOR_MOVE_ID = 2, /* the ids of real moves are odd */
 };
 
 void space_moves_init(struct space_moves *moves, struct hash_key key)
@@ -178,6 +179,17 @@ void verdict_record(struct verdict_entry *verdict)
 {
     changes_note(&verdict->source->space->changes, CHANGE_VERDICT_PUT, verdict);
     raise_floor(verdict->source, verdict->key.oldest);
+}
+
+bool move_source_describe(struct move_source *source, struct verdict_entry *row)
+{
+    *row = (struct verdict_entry){
+        .source = source,
+        .key = {.source = source->id, .id = FLOOR_MOVE_ID, .number = source->floor - 1},
+        .finished = true,
+    };
+    row->message[0] = '\0';
+    return source->floor > 0;
 }
 
 bool move_source_restore(struct space *space, uint64_t id, uint64_t floor)

@@ -89,6 +89,13 @@ void verdict_answer(const struct verdict_entry *verdict, struct result *result);
 /* Stores a new or changed verdict, and drops those that are no longer needed, which it may be. */
 void verdict_record(struct verdict_entry *verdict);
 
+/*
+ * Describes a source's floor for an export, as the verdict of a finished move just below it. To
+ * record that verdict raises a floor as far. `row` needs room for an empty message. Returns false
+ * if the floor is still 0.
+ */
+bool move_source_describe(struct move_source *source, struct verdict_entry *row);
+
 /* Gives a source its floor from the store. Returns false without memory. */
 bool move_source_restore(struct space *space, uint64_t id, uint64_t floor);
 
