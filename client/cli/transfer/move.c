@@ -21,8 +21,7 @@
 #include "common/buffer.h"
 #include "common/hash.h"
 #include "common/name.h"
-
-#define MOVE_QUEUES "timerd/moves/"
+#include "proto/move_mark.h"
 
 /* A move whose task had not ended when we looked. */
 struct open_move {
@@ -328,7 +327,7 @@ static enum exit_code finish(struct mover *mover, const struct open_move *move)
     return code;
 }
 
-static void print_move(const struct cli *cli, const struct open_move *move)
+static enum exit_code print_move(const struct cli *cli, const struct open_move *move)
 {
     struct record record = record_start("status", "ok");
 
@@ -336,6 +335,7 @@ static void print_move(const struct cli *cli, const struct open_move *move)
     record_text(&record, "to", move->names.target);
     record_number(&record, "id", move->task);
     cli_print(cli, &record);
+    return EXIT_OK;
 }
 
 /* Finishes a move that the command did not ask for, and says on standard error how that went. */
@@ -368,24 +368,47 @@ static void add_open_move(timerd *td, const timerd_task_row *row, void *data)
 
 /* ---- The command ----------------------------------------------------------------------------- */
 
-static enum exit_code pack_and_finish(struct mover *mover, struct open_move *move)
+/* Reports a move of the wanted group that an earlier run began, and that has left nothing here. */
+static enum exit_code report_earlier(const struct mover *mover, const struct open_move *earlier,
+                                     const struct open_move *wanted)
 {
-    struct cli *source = &mover->source;
-    timerd_answer packed = {0};
-    enum exit_code code = check_target(mover, move->names.target);
-
-    source->changes = true;
-    if (code == EXIT_OK)
-        code = cli_await(
-            source, timerd_pack(source->td, move->names.group, move->queue, move->names.target),
-            &packed);
-    move->task = packed.id;
-    return code == EXIT_OK ? finish(mover, move) : code;
+    if (strcmp(earlier->names.target, wanted->names.target) == 0)
+        return print_move(mover->cli, earlier);
+    return cli_refuse(mover->cli, TIMERD_CONFLICT,
+                      "the group '%s' was on its way to %s already, and is there now",
+                      earlier->names.group, earlier->names.target);
 }
 
 /*
- * Finishes the open moves, and then makes the `wanted` one, unless that is NULL or its group was on
- * its way already. If there is one, only its outcome counts.
+ * Packs the group and takes it to its target. It does so even after an `earlier` move of the group
+ * has been finished, because the group may have arrived long ago, and have come back since.
+ */
+static enum exit_code make_move(struct mover *mover, struct open_move *move,
+                                const struct open_move *earlier)
+{
+    struct cli *source = &mover->source;
+    enum exit_code code = check_target(mover, move->names.target);
+
+    if (code != EXIT_OK)
+        return code;
+
+    timerd_answer packed =
+        await(source, timerd_pack(source->td, move->names.group, move->queue, move->names.target));
+
+    if (earlier && packed.status == TIMERD_NOT_FOUND)
+        return report_earlier(mover, earlier, move);
+    if (packed.status != TIMERD_OK)
+        return cli_refuse(source, packed.status, "%s%s", packed.message,
+                          packed.status == TIMERD_UNKNOWN ? "; run 'timerctl move' to finish" : "");
+    source->change_sent = true;
+    move->task = packed.id;
+    code = finish(mover, move);
+    return code == EXIT_OK ? print_move(mover->cli, move) : code;
+}
+
+/*
+ * Finishes the open moves, and then makes the `wanted` one, unless that is NULL. If there is one,
+ * only the outcome for its group counts.
  */
 static enum exit_code finish_all(struct mover *mover, struct open_move *wanted)
 {
@@ -411,15 +434,9 @@ static enum exit_code finish_all(struct mover *mover, struct open_move *wanted)
                          : cli_refuse(mover->cli, TIMERD_UNAVAILABLE,
                                       "%zu of the moves did not reach their targets", left);
 
-    enum exit_code code = own ? finish(mover, own) : pack_and_finish(mover, wanted);
+    enum exit_code code = own ? finish(mover, own) : EXIT_OK;
 
-    if (code == EXIT_OK && own && strcmp(own->names.target, wanted->names.target) != 0)
-        return cli_refuse(mover->cli, TIMERD_CONFLICT,
-                          "the group '%s' was on its way to %s already, and is there now",
-                          own->names.group, own->names.target);
-    if (code == EXIT_OK)
-        print_move(mover->cli, own ? own : wanted);
-    return code;
+    return code == EXIT_OK ? make_move(mover, wanted, own) : code;
 }
 
 static enum exit_code read_wanted(const struct cli *cli, const struct arguments *arguments,

@@ -195,6 +195,9 @@ static const struct worker *find_worker(const struct queue *queue)
     while (count > 0) {
         const struct route *route = routes[--count];
 
+        if (is_in_move_queues(bytes_of(NAME_OF(queue))) &&
+            !is_in_move_queues(bytes_of(NAME_OF(route))))
+            break;
         list_for_each(worker, &route->workers, struct worker, route_link) {
             if (worker->credit > 0 && !worker->client->gone)
                 return worker;

@@ -38,6 +38,9 @@ static struct task *next_task(struct dead_tasks_job *dead, bool *is_at_end)
 
 static bool is_chosen(const struct dead_tasks_job *dead, const struct task *task)
 {
+    /* The task of a move is the only copy of its group. */
+    if (dead->forgets && task_is_move(task))
+        return false;
     return task->state == TASK_DEAD && task->alarm.id < dead->id_ceiling &&
            task->fence < dead->id_ceiling && task_reason_contains(task, dead->reason);
 }

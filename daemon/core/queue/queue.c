@@ -29,6 +29,15 @@ void space_queues_release(struct space_queues *queues)
     table_free(&queues->tasks);
 }
 
+/* A game's worker that serves "/" would report the task of a move as done, and so lose its group.
+ */
+static void set_moves_apart(struct space *space)
+{
+    struct name_group *group = name_tree_group(&space->queues.by_name, bytes_of(MOVE_QUEUES));
+
+    ((struct queue_group *)group)->turn.stands_apart = true;
+}
+
 struct queue *queue_acquire(struct space *space, struct bytes name)
 {
     struct queue *queue = name_tree_find(&space->queues.by_name, name);
@@ -42,6 +51,8 @@ struct queue *queue_acquire(struct space *space, struct bytes name)
         turn_init(&queue->turn, TURN_QUEUE);
         list_init(&queue->dirty_link);
         list_init(&queue->change_link);
+        if (is_in_move_queues(name))
+            set_moves_apart(space);
     }
     queue->references++;
     return queue;
@@ -132,10 +143,12 @@ static struct list *rotation_of(struct space *space, struct name_group *group)
     return ready;
 }
 
-/* Returns the group's place in its parent's rotation, or NULL for the root. */
+/* Returns the group's place in its parent's rotation, or NULL if it takes none. */
 static struct turn *turn_of(struct name_group *group)
 {
-    return group->entry.group ? &((struct queue_group *)group)->turn : NULL;
+    struct turn *turn = group->entry.group ? &((struct queue_group *)group)->turn : NULL;
+
+    return turn && !turn->stands_apart ? turn : NULL;
 }
 
 void rotation_join(struct space *space, struct turn *turn)
@@ -177,8 +190,9 @@ struct queue *queue_whose_turn(struct space *space, struct bytes path)
 {
     struct space_queues *queues = &space->queues;
 
-    /* Only in a group that waits for a rate can a queue be ready while "/" is not. */
-    if (list_is_empty(&queues->ready) && queues->rates == 0 && list_is_empty(&queues->let_go))
+    /* A queue is ready while "/" is not only if its group waits for a rate, or stands apart. */
+    if (list_is_empty(&queues->ready) && queues->rates == 0 && list_is_empty(&queues->let_go) &&
+        !is_in_move_queues(path))
         return NULL;
     if (!name_is_group(path)) {
         struct queue *queue = name_tree_find(&queues->by_name, path);

@@ -24,6 +24,7 @@ struct turn {
     struct list link;
     enum turn_kind kind;
     bool waits_for_rate; /* `link` is in a list of turns that wait, and not in a rotation */
+    bool stands_apart;   /* it is the group MOVE_QUEUES, which never joins its parent's rotation */
 };
 
 static inline void turn_init(struct turn *turn, enum turn_kind kind)
