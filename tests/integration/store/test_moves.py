@@ -1,5 +1,6 @@
 """Moves between spaces and daemons: what travels, the verdicts, and `timerctl move`."""
 
+import base64
 import json
 import subprocess
 import time
@@ -67,7 +68,10 @@ class Moves(ZonesTestCase):
         self.east.play(f"task cancel {task['task']}")
 
     def verdicts(self):
-        return [line for line in self.west.run("export").stdout.splitlines() if "verdict" in json.loads(line)]
+        """The ids of the moves that the west has a verdict for. Its floors are listed too, under the id 2."""
+        texts = [row.text for page in self.client(self.west).pages(subject="VERDICTS") for row in page.verdicts]
+        moves = [pb.Move.FromString(base64.b64decode(text.partition(":")[2] + "==")[8:]) for text in texts]
+        return [move.id for move in moves if move.id != 2]
 
     def exported(self, zone):
         """The player's lines of an export, without the first, which has the date."""
@@ -110,7 +114,7 @@ class Moves(ZonesTestCase):
         self.east.crash()
         self.assertEqual(self.exported(self.east), before)
         self.assertEqual(self.east.rows("task", "ls", "timerd/"), [])
-        self.assertEqual(self.west.run("export").stdout.count("\n"), 2)
+        self.assertEqual((self.exported(self.west), self.verdicts()), (['{"end":true}'], []))
 
     def test_a_moved_player_goes_on_as_one_who_stayed(self):
         def history(space):
@@ -227,13 +231,66 @@ class Moves(ZonesTestCase):
         self.assertEqual(self.unpack(ended)["status"], "too_late")
 
         export = self.west.run("export").stdout
-        self.assertIn("verdicts=2", self.west.run("--space", "copy", "import", given=export).stdout)
-        self.assertIn("skipped=2", self.west.run("--space", "copy", "import", given=export).stdout)
+        self.assertIn("verdicts=3", self.west.run("--space", "copy", "import", given=export).stdout)
+        self.assertIn("skipped=4", self.west.run("--space", "copy", "import", given=export).stdout)
         self.assertEqual([self.unpack(task, "--space", "copy") for task in (taken, refused)], repeated)
         self.assertEqual(self.west.timers() + self.west.timers("--space", "copy"), [])
         self.assertNotIn("verdict", self.west.run("export", "a/").stdout)
         damaged = self.west.run("--space", "copy", "import", given=export.replace("timerd-move:", "timerd-move:A"))
         self.assertIn("the verdict is damaged", damaged.stderr)
+
+    def test_a_slow_mover_creates_nothing_in_an_imported_copy_of_its_target(self):
+        ended, waiting = self.pack("a/"), self.pack("b/")
+        self.unpack(ended)
+        self.end(ended)
+        self.unpack(ended, "--forget")
+        self.west.play("cancel a/wall")
+        self.west.run("--space", "copy", "import", given=self.west.run("export").stdout)
+        self.west.crash()
+        self.assertEqual(self.unpack(ended, "--space", "copy")["status"], "too_late")
+        self.assertEqual(self.unpack(waiting, "--space", "copy")["status"], "ok")
+        self.assertEqual(self.west.timers("--space", "copy"), ["b/wall"])
+
+    def test_a_source_that_is_restored_does_not_repeat_a_move_or_lose_a_later_one(self):
+        queue, target = "timerd/moves/west", f"default@{self.west.socket}"
+        self.pack("p/", queue, target)
+        copy = self.east.run("export").stdout
+        self.assertEqual(self.east.run("move").returncode, 0)
+        self.west.play("cancel p/wall")
+        self.east.run("import", given=copy)
+        self.pack("q/", queue, target)
+        self.assertIn("has been told that it has finished", self.east.run("move").stderr)
+        self.assertEqual(self.west.timers(), ["q/wall"])
+        self.assertEqual([row["state"] for row in self.east.rows("task", "ls")], ["dead"])
+
+    def test_sources_with_the_same_names_do_not_speak_for_each_other(self):
+        self.east.play("set a/wall --in 8h --queue builds", "pack a/ --into moves")
+        (waiting,) = self.east.rows("task", "ls")
+        for zone, space in [(self.east, "other"), (self.west, "default")]:
+            # The import makes this move's number higher than the waiting one's.
+            self.client(zone, space=space).call(import_task=dict(id=waiting["task"], push=dict(queue=b"q")))
+            zone.run("--space", space, "shell", given=f"set {space}/wall --in 8h --queue q\npack {space}/ --into moves")
+            (task,) = zone.rows("--space", space, "task", "ls", "moves")
+            self.assertEqual(self.unpack(task)["status"], "ok")
+        self.assertEqual(self.unpack(waiting)["status"], "ok")
+
+    def test_a_worker_of_all_queues_is_not_handed_a_move(self):
+        worker = self.client(self.east)
+        worker.call(serve=dict(queue=b"/"))
+        task = self.pack("p/", "timerd/moves/near", "near")
+        self.east.play("task push timerd/other")
+        self.assertEqual(worker.event().start.queue, "timerd/other")
+        self.assertEqual(self.east.rows("why", "--task", str(task["task"]))[0]["cause"], "no_worker")
+        self.assertEqual(self.east.run("move").returncode, 0)
+        self.assertEqual(self.east.timers("--space", "near"), ["p/wall"])
+
+    def test_a_group_that_came_back_before_its_move_was_finished_is_moved_again(self):
+        for place in ("first", "second"):
+            task = self.pack(f"{place}/", "timerd/moves/first", "first")
+            self.east.run("--space", "first", "unpack", given=task["payload"])
+            self.assertEqual(self.east.run("--space", "first", "move", f"{place}/", "--to", "default").returncode, 0)
+            self.assertEqual(self.east.run("move", f"{place}/", "--to", place).returncode, 0)
+            self.assertEqual((self.east.timers(), self.east.timers("--space", place)), ([], [f"{place}/wall"]))
 
     def test_removing_a_space_removes_its_verdicts(self):
         task = self.pack("a/")
