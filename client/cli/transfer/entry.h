@@ -124,10 +124,11 @@ extern const struct entry_format entry_formats[ENTRY_KINDS];
 
 /* A field that is not given reads as 0 or NULL. Text is borrowed, unless entries_add copied it. */
 struct entry {
-    uint64_t line;   /* in the input of an import, from 1 */
-    uint32_t place;  /* among the entries that start on that line, from 0 */
-    uint32_t given;  /* a bit for each field that the entry has */
-    uint32_t marked; /* a bit for each amount that is in frames, and each reading that is a date */
+    uint64_t line;    /* in the input of an import, from 1 */
+    uint32_t place;   /* among the entries that start on that line, from 0 */
+    uint32_t given;   /* a bit for each field that the entry has */
+    uint32_t marked;  /* a bit for each amount that is in frames, and each reading that is a date */
+    uint32_t renamed; /* a bit for each name that --rename has changed */
     uint32_t payload_size;
     uint8_t kind;        /* an enum entry_kind */
     uint8_t rank;        /* among its kind, a lower rank is imported first */
@@ -135,7 +136,6 @@ struct entry {
     bool skipped : 1;    /* the import has nothing to do for it, usually because it exists */
     bool replaces : 1;   /* it takes the place of something different of the same name or id */
     bool renumbered : 1; /* it is a timer that gets a new id, because its own is in use */
-    bool renamed : 1;    /* --rename has changed one of the names in it */
     bool has_offset : 1; /* a merge has added an offset to its id */
     bool written : 1;    /* it is a clock that the export has written already */
     union {
@@ -156,6 +156,11 @@ static inline bool entry_has(const struct entry *entry, int field)
 static inline bool entry_is_marked(const struct entry *entry, int field)
 {
     return (entry->marked >> field) & 1;
+}
+
+static inline bool entry_is_renamed(const struct entry *entry, int field)
+{
+    return (entry->renamed >> field) & 1;
 }
 
 static inline int64_t entry_number(const struct entry *entry, int field)
@@ -197,6 +202,12 @@ int64_t clock_lasting_scale(const struct entry *clock);
 
 /* Whether a queue's line has anything besides its name and its pause. */
 bool queue_has_settings(const struct entry *queue);
+
+/* The date on which a task was pushed or fired, as exactly as the daemon keeps it; 0 if unknown. */
+static inline int64_t task_date_ms(const struct entry *task)
+{
+    return entry_number(task, TASK_PUSHED) / TIMERD_MILLIS(1);
+}
 
 /* Whether a timer repeats by the local time of a zone. */
 bool timer_has_calendar(const struct entry *timer);

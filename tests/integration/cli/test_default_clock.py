@@ -1,9 +1,10 @@
 """timerctl under TIMERD_CLOCK."""
 
+import json
 import os
 from unittest import mock
 
-from test_transfer import TransferTestCase, jsonl, timer
+from test_transfer import Site, TransferTestCase, jsonl, timer
 
 
 class DefaultClock(TransferTestCase):
@@ -35,6 +36,28 @@ class DefaultClock(TransferTestCase):
         self.old.load(jsonl(*lines))
         self.assertEqual(self.clocks(), {"in": "real", "spread": "real", "cron": "wall"})
         self.assertEqual(self.old.rows("clock show c")[0]["parent"], "real")
+
+    def transfer_everything(self):
+        """Imports, moves and exports in new spaces, and returns the clocks that things end up on."""
+        site = Site(self)
+        site.ok("clock create qa --manual --start 2020-06-01T00:00Z")
+        site.load(jsonl({"clock": "p/c"}, {"clock": "p/started", "start": "1h"}, timer("p/in"),
+                        timer("p/own", clock="p/c"), timer("p/until", every="1d", until="2200-01-01T00:00Z"),
+                        {"timer": "p/days", "every_days": 2, "at": "2200-01-01T00:00Z", "queue": "q"},
+                        {"task": 5, "queue": "p/naps", "sleep": "1h"}))
+        site.finish(site.spawn("move", "p/", "--to", "there"))
+        export, _ = site.finish(site.spawn("--space", "there", "export"))
+        keys = ("timer", "task", "clock", "parent")
+        return sorted(str([json.loads(line).get(key) for key in keys]) for line in export.splitlines())
+
+    def test_no_value_changes_an_import_a_move_or_an_export(self):
+        os.environ["TIMERD_CLOCK"] = ""
+        plain = self.transfer_everything()
+        self.assertIn(str(["p/own", None, "p/c", None]), plain)
+        for value in ("qa", "wall", "p/c", "missing"):
+            with self.subTest(value):
+                os.environ["TIMERD_CLOCK"] = value
+                self.assertEqual(self.transfer_everything(), plain)
 
     def test_a_shell_s_timers_are_restored_on_their_clocks(self):
         self.new.ok("clock create qa --manual")

@@ -1,5 +1,6 @@
 """`timerctl import --rename`, which merges zones that may have the same names and the same ids."""
 
+import itertools
 import json
 import unittest
 
@@ -8,6 +9,8 @@ from test_transfer import END, HEADER, NOTHING, Site, jsonl, payloads, timer
 STEP = 10**12
 RENAME = ("--rename", "realm/=realm-2/")
 NAMES = ("clock", "parent", "pause", "queue", "lease_clock", "timer")
+DATES = {"a": "2026-01-01T00:00:00.001Z", "b": "2026-01-01T00:00:00.002Z", "c": "2026-01-01T00:00:00.003Z"}
+KEEP = ("--on-conflict", "keep")
 TWO_TASKS = [{"task": 5, "queue": "realm/q", "payload": "first"}, {"task": 6, "queue": "realm/q", "payload": "second"}]
 
 
@@ -16,9 +19,17 @@ def fire(task, name, timer_id, queue, **fields):
             **fields}
 
 
-def zone(mark):
-    """Zones that differ only in their payloads. The queues "mail" and "resets" are outside the realm."""
-    return [
+def hello(pushed=None):
+    return {"task": 5, "queue": "mail", "payload": "hello", "pushed": pushed}
+
+
+def zone(mark, has_dates=True):
+    """Zones that differ only in their payloads and in the dates of their tasks, which 1.0 did not export.
+
+    The queues "mail" and "resets" are outside the realm.
+    """
+    date = {"pushed": DATES[mark]} if has_dates else {}
+    records = [
         {"clock": "realm/world", "manual": True, "start": "0s", "now": "1h"},
         {"clock": "realm/7/speed", "parent": "realm/world", "start": "0s", "now": "0s", "scale": 2},
         {"pause": "realm/9/"},
@@ -32,6 +43,7 @@ def zone(mark):
         timer("realm/7/wall", id=10, clock="realm/7/speed", queue="realm/builds/7", payload=mark),
         {"timer": "realm/7/gate", "id": 11, "in": "0s", "queue": "resets", "n": 1, "finished": True},
     ]
+    return [{**record, **date} if "task" in record else record for record in records]
 
 
 def renamed(record):
@@ -59,11 +71,11 @@ class Merge(unittest.TestCase):
         self.assertEqual(in_order(self.site.records()), in_order(map(renamed, plain.records())))
 
     def test_zones_with_the_same_ids_lose_no_task_and_confuse_no_fire(self):
-        for rule in ("fail", "keep", "replace"):
-            with self.subTest(rule):
+        for rule, has_dates in itertools.product(("fail", "keep", "replace"), (True, False)):
+            with self.subTest(rule, has_dates=has_dates):
                 site = Site(self)
-                site.load(jsonl(*zone("a")))
-                answer = site.load(jsonl(*zone("b")), *RENAME, "--on-conflict", rule)
+                site.load(jsonl(*zone("a", has_dates)))
+                answer = site.load(jsonl(*zone("b", has_dates)), *RENAME, "--on-conflict", rule)
                 self.assertEqual((answer["tasks"], answer["renumbered"], answer["id_offset"]), (6, 8, STEP))
                 site.crash()
                 self.assertEqual(payloads(site.work_off("mail")), ["a first", "a second", "b first", "b second"])
@@ -76,9 +88,45 @@ class Merge(unittest.TestCase):
                 self.assertEqual(site.timers(), ["realm-2/7/wall", "realm/7/wall"])
 
     def test_tasks_that_look_alike_are_both_kept(self):
-        for rule in ((), RENAME, RENAME):
-            self.site.load(jsonl({"task": 5, "queue": "mail", "payload": "hello"}, timer("realm/a", id=10)), *rule)
+        for name, rule in [("realm/a", ()), ("realm/b", RENAME), ("realm/b", RENAME)]:
+            self.site.load(jsonl(hello(), timer(name, id=10)), *rule)
         self.assertEqual(self.names("task"), [5, 5 + STEP])
+
+    def test_tasks_that_differ_only_in_their_dates_are_all_kept(self):
+        for date in 2 * [*DATES.values(), "2026-01-01T00:00:00.004567Z"]:
+            self.site.load(jsonl(hello(date), {**fire(6, "reset", 4, "q"), "pushed": date}), *RENAME)
+        self.assertEqual(self.names("task"), [task + step * STEP for step in range(4) for task in (5, 6)])
+
+    def test_a_plain_import_does_not_skip_a_task_of_another_date(self):
+        self.site.load(jsonl(hello(DATES["a"])))
+        self.site.load(jsonl(hello(DATES["b"])), code=2)
+        self.assertIn("another task with this id", self.site.errors[0]["error"])
+        self.assertEqual(self.site.load(jsonl(hello()))["skipped"], 1)
+
+    def test_a_task_that_may_be_the_daemon_s_own_or_another_is_a_conflict(self):
+        for line in (hello(), fire(5, "reset", 4, "q"), {"task": 5, "queue": "q", "sleep": "1h", "clock": "realm/c"}):
+            with self.subTest(line):
+                site = Site(self)
+                lines = jsonl(line, {"clock": "realm/c"})
+                site.load(lines)
+                site.load(lines, *RENAME, code=2)
+                self.assertIn("no date", site.errors[0]["error"])
+                out, notes = site.finish(site.spawn("import", *RENAME, *KEEP), lines)
+                self.assertIn(b"tasks=0", out)
+                self.assertIn("stdin:1: note:", notes)
+
+    def test_a_space_that_is_merged_onto_itself_gets_a_copy_of_only_what_is_renamed(self):
+        for has_dates in (True, False):
+            with self.subTest(has_dates):
+                site = Site(self)
+                site.load(jsonl(*zone("a", has_dates)))
+                export = site.export()
+                if not has_dates:
+                    site.load(export, *RENAME, code=2)
+                self.assertEqual(site.load(export, *RENAME, *(() if has_dates else KEEP))["tasks"], 3)
+                self.assertEqual(site.load(export, *RENAME, *(() if has_dates else KEEP))["tasks"], 0)
+                self.assertEqual(payloads(site.work_off("mail")), ["a first", "a second"])
+                self.assertEqual(site.timers(), ["realm-2/7/gate", "realm-2/7/wall", "realm/7/gate", "realm/7/wall"])
 
     def test_a_timer_that_both_zones_have_keeps_the_fires_of_both(self):
         for mark, rule in [("a", ()), ("b", RENAME), ("b", RENAME)]:
@@ -96,12 +144,13 @@ class Merge(unittest.TestCase):
         whole.load(jsonl(*zone("a")))
         whole.load(jsonl(*zone("b")), *RENAME)
         ids = in_order(record.get("task", record.get("id")) for record in whole.records())
-        for done in range(5, len(zone("b")) + 1):
-            with self.subTest(done):
-                site = Site(self)
-                site.load(jsonl(*zone("a")))
-                site.load(jsonl(*zone("b")[:done]), *RENAME)
-                self.assertEqual(site.load(jsonl(*zone("b")), *RENAME)["skipped"], done)
+        for done, has_dates in itertools.product(range(5, len(zone("b")) + 1), (True, False)):
+            with self.subTest(done, has_dates=has_dates):
+                site, lines = Site(self), zone("b", has_dates)
+                site.load(jsonl(*zone("a", has_dates)))
+                site.load(jsonl(*lines[:done]), *RENAME)
+                rule = KEEP if not has_dates and "mail" in lines[done - 1].values() else ()
+                self.assertEqual(site.load(jsonl(*lines), *RENAME, *rule)["skipped"], done)
                 self.assertEqual(in_order(record.get("task", record.get("id")) for record in site.records()), ids)
 
     def test_a_second_run_doubles_nothing_when_the_ids_have_become_free(self):

@@ -99,7 +99,7 @@ void input_match_timers_with_tasks(struct input *input);
 
 /*
  * merge.c, only with --rename: if the daemon has some id of the input for something else, adds an
- * offset to the input's ids.
+ * offset to the input's ids. It notes a conflict for each task that the daemon may or may not have.
  */
 enum exit_code import_keep_ids_apart(struct importer *importer);
 
@@ -129,6 +129,10 @@ bool entry_read(struct input *input, json_t *object, struct entry *entry);
 
 /* rename.c: renames what the entry names, or notes why not. It borrows the names from `input`. */
 void rename_entry(struct input *input, struct entry *entry);
+
+/* rename.c: returns a name's new form, written to `name`; or `old` itself if no rule covers it. */
+const char *rename_name(const struct renaming *renaming, const char *old,
+                        char name[static RENAMED_SIZE]);
 
 /* survey.c: whether a line describes the daemon's task, whatever their ids. */
 bool survey_is_same_task(const struct entry *line, const struct entry *present);

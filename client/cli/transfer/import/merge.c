@@ -5,7 +5,12 @@
  * That keeps the order of tasks, and each fire with its timer. The offset is a multiple of ID_STEP,
  * so a second run finds what the first has created by looking at each multiple. It needs no record
  * of the first run, and is not misled if the ids that were in the way have become free since.
+ *
+ * A task of the input may also look like one that the daemon has. That is the same task if an
+ * earlier run has created it or the input is the space's own export, and another if both zones have
+ * pushed such a task. Its date tells which. If it has none, the rest of the input may tell.
  */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/cli/transfer/import/import.h"
@@ -23,15 +28,19 @@ struct known_id {
     int64_t id;
     const struct entry *entry;
     bool is_of_timer;
-    int found_at; /* the step at which the daemon has this very timer or task, or NOT_FOUND */
+    uint64_t found; /* the steps at which the daemon has a timer or a task like this one */
 };
 
+/* In a set of steps, bit N is about the input's ids with N times ID_STEP added. */
 struct id_search {
+    struct importer *importer;
     struct known_id *ids; /* sorted by_id, and each timer and task once */
     size_t count;
-    uint64_t found; /* bit N: with N steps added, the daemon has something of the input */
-    uint64_t taken; /* bit N: with N steps added, an id is that of something else */
-    uint64_t rows;  /* seen so far, for the progress line */
+    uint64_t found;   /* the daemon has something like a timer or task of the input */
+    uint64_t own;     /* and that can only have come from this zone */
+    uint64_t taken;   /* an id is that of something else */
+    uint64_t foreign; /* and that can only have come from another zone */
+    uint64_t rows;    /* seen so far, for the progress line */
 };
 
 /* Ids that differ by whole steps are equal here. */
@@ -45,9 +54,14 @@ static int by_remainder(const void *a, const void *b)
                : COMPARE(first->id % ID_STEP, second->id % ID_STEP);
 }
 
+static int timer_name_field(const struct entry *entry)
+{
+    return entry->kind == ENTRY_TASK ? (int)TASK_TIMER : (int)ENTRY_NAME;
+}
+
 static const char *timer_name_in(const struct entry *entry)
 {
-    return entry_text(entry, entry->kind == ENTRY_TASK ? (int)TASK_TIMER : (int)ENTRY_NAME);
+    return entry_text(entry, timer_name_field(entry));
 }
 
 /* Timers that came from different daemons may have one id, so their names tell them apart. */
@@ -68,7 +82,7 @@ static void add_id(struct id_search *search, const struct entry *entry, int fiel
 {
     if (entry_has(entry, field))
         search->ids[search->count++] =
-            (struct known_id){entry_number(entry, field), entry, is_of_timer, NOT_FOUND};
+            (struct known_id){entry_number(entry, field), entry, .is_of_timer = is_of_timer};
 }
 
 static void collect_ids(struct id_search *search, const struct entries *of)
@@ -110,7 +124,32 @@ static bool is_same(const struct known_id *known, const struct entry *present)
     if (entry_number(&task, TASK_N) == entry_number(present, TASK_N) &&
         !bytes_equal(payload_of(&task), payload_of(present)))
         return false;
-    return survey_is_same_task(&task, present);
+    return task_date_ms(&task) == task_date_ms(present) && survey_is_same_task(&task, present);
+}
+
+/* Whether the daemon has the timer or task under its old names, as after its own export. */
+static bool is_original(const struct renaming *renaming, const struct known_id *known,
+                        struct entry present)
+{
+    int field = timer_name_field(&present);
+    char timer[RENAMED_SIZE];
+    char queue[RENAMED_SIZE];
+
+    if (entry_has(&present, field))
+        entry_put_text(&present, field, rename_name(renaming, entry_text(&present, field), timer));
+    if (present.kind == ENTRY_TASK)
+        entry_put_text(&present, TASK_QUEUE,
+                       rename_name(renaming, entry_text(&present, TASK_QUEUE), queue));
+    return is_same(known, &present);
+}
+
+/* Whether another zone could have something that looks the same: no new name or date marks it. */
+static bool may_have_twin(const struct known_id *known)
+{
+    const struct entry *entry = known->entry;
+
+    return !entry_is_renamed(entry, timer_name_field(entry)) &&
+           (known->is_of_timer || (!entry_is_renamed(entry, TASK_QUEUE) && !task_date_ms(entry)));
 }
 
 /* Compares an id of the daemon with each id of the input that some offset would turn into it. */
@@ -118,6 +157,7 @@ static void consider(struct id_search *search, struct known_id present, bool is_
 {
     uint64_t found = 0;
     uint64_t taken = 0;
+    uint64_t foreign = 0;
     struct known_id *end = search->ids + search->count;
     struct known_id *known =
         bsearch(&present, search->ids, search->count, sizeof present, by_remainder);
@@ -129,15 +169,22 @@ static void consider(struct id_search *search, struct known_id present, bool is_
 
         if (step < 0 || step >= STEPS_MAX)
             continue;
+
+        uint64_t bit = UINT64_C(1) << step;
+
         if (is_durable && is_same(known, present.entry)) {
-            known->found_at = (int)step;
-            found |= UINT64_C(1) << step;
+            known->found |= bit;
+            found |= bit;
+            search->own |= may_have_twin(known) ? 0 : bit;
         } else {
-            taken |= UINT64_C(1) << step;
+            taken |= bit;
+            if (!is_original(&search->importer->input.renaming, known, *present.entry))
+                foreign |= bit;
         }
     }
     search->found |= found;
     search->taken |= taken & ~found;
+    search->foreign |= foreign & ~found;
 }
 
 static void on_timer(timerd *td, const timerd_timer_row *row, void *data)
@@ -179,23 +226,44 @@ static enum exit_code look_at_daemon(struct cli *cli, struct id_search *search)
     return cli_await(cli, timerd_list_tasks(cli->td, NULL, NULL, on_task, search), NULL);
 }
 
+static int last_step(uint64_t steps)
+{
+    return 63 - __builtin_clzll(steps);
+}
+
 /* The step that an earlier run took, or else the first that is free; NOT_FOUND if none is. */
 static int choose_step(const struct id_search *search)
 {
     uint64_t free_steps = ~search->taken;
 
     if (search->found & free_steps)
-        return 63 - __builtin_clzll(search->found & free_steps);
+        return last_step(search->found & free_steps);
     return free_steps ? __builtin_ctzll(free_steps) : NOT_FOUND;
 }
 
-/*
- * Two zones may each have pushed a task like this to a queue that they share. So the daemon's task
- * counts as this one only at the step that all other ids take.
- */
-static bool may_have_twin(const struct known_id *known)
+/* To skip such a task might lose it, and to create it might double it. So that needs consent. */
+static void report_doubt(struct importer *importer, struct entry *task)
 {
-    return !known->entry->renamed && !entry_has(known->entry, TASK_TIMER) && !known->is_of_timer;
+    static const char doubt[] = "the daemon has a task like this one, and no date tells whether it "
+                                "is the same";
+
+    if (importer->on_conflict == ON_CONFLICT_FAIL)
+        input_fault(&importer->input, task,
+                    "%s; if so, use --on-conflict keep, and if not, rename its queue", doubt);
+    else
+        fprintf(stderr, "%s:%" PRIu64 ": note: %s; the line is skipped\n", importer->input.source,
+                task->line, doubt);
+}
+
+/* The steps at which the daemon has this very task, going by whose the other ids there are. */
+static uint64_t rule_out_twins(const struct id_search *search, struct entry *task, uint64_t found)
+{
+    uint64_t surely = found & search->own & ~search->foreign;
+    uint64_t perhaps = found & (search->own | ~search->foreign);
+
+    if (!surely && perhaps)
+        report_doubt(search->importer, task);
+    return surely ? surely : perhaps;
 }
 
 /* What the daemon has already keeps the id that it has there. Returns whether the id changes. */
@@ -207,9 +275,12 @@ static bool move_id(const struct id_search *search, struct entry *entry, int fie
 
     struct known_id key = {entry_number(entry, field), entry, .is_of_timer = is_of_timer};
     const struct known_id *known = bsearch(&key, search->ids, search->count, sizeof key, by_id);
+    uint64_t found = known->found;
 
-    if (known->found_at != NOT_FOUND && !may_have_twin(known))
-        step = known->found_at;
+    if (!is_of_timer && may_have_twin(known))
+        found = rule_out_twins(search, entry, found);
+    if (found && !(found >> step & 1))
+        step = last_step(found);
     entry_put(entry, field, key.id + step * ID_STEP);
     return step > 0;
 }
@@ -235,7 +306,7 @@ static enum exit_code move_ids(struct importer *importer, const struct id_search
 
 enum exit_code import_keep_ids_apart(struct importer *importer)
 {
-    struct id_search search = {0};
+    struct id_search search = {.importer = importer};
 
     collect_ids(&search, importer->input.of);
 

@@ -59,17 +59,30 @@ static struct bytes prefix_of(struct bytes path)
     return bytes_equal(path, bytes_of("/")) ? (struct bytes){path.data, 0} : path;
 }
 
-static void apply_rule(struct input *input, struct entry *entry, int field,
-                       const struct rename_rule *rule)
+const char *rename_name(const struct renaming *renaming, const char *old,
+                        char name[static RENAMED_SIZE])
 {
-    const char *old = entry_text(entry, field);
+    const struct rename_rule *rule = rule_for(renaming, old);
+
+    if (!rule)
+        return old;
+
     const char *rest = old + prefix_of(rule->from).size;
-    char *name = input->renaming.names[field];
 
     if (*rest == '\0' || strcmp(old, "/") == 0)
         snprintf(name, RENAMED_SIZE, "%.*s", BYTES_ARG(rule->to));
     else
         snprintf(name, RENAMED_SIZE, "%.*s%s", BYTES_ARG(prefix_of(rule->to)), rest);
+    return name;
+}
+
+static void rename_field(struct input *input, struct entry *entry, int field)
+{
+    const char *old = entry_text(entry, field);
+    const char *name = rename_name(&input->renaming, old, input->renaming.names[field]);
+
+    if (strcmp(name, old) == 0)
+        return;
 
     const char *fault = name_check_path(bytes_of(name));
 
@@ -78,7 +91,7 @@ static void apply_rule(struct input *input, struct entry *entry, int field,
                     fault);
     else
         entry_put_text(entry, field, name);
-    entry->renamed = true;
+    entry->renamed |= 1U << field;
 }
 
 /*
@@ -118,10 +131,8 @@ void rename_entry(struct input *input, struct entry *entry)
             continue;
 
         const char *old = entry_text(entry, field);
-        const struct rename_rule *rule = rule_for(&input->renaming, old);
 
-        if (rule)
-            apply_rule(input, entry, field, rule);
+        rename_field(input, entry, field);
         if (strcmp(entry_key(entry, field), "queue") == 0)
             check_queue_stays_apart(input, entry, old, entry_text(entry, field));
     }

@@ -86,6 +86,8 @@ static int compare_tasks(const struct entry *line, const struct entry *present)
 
     if (entry_has(line, TASK_SLEEP) != entry_has(present, TASK_SLEEP))
         return TASK_SLEEP;
+    if (task_date_ms(line) && task_date_ms(present) && task_date_ms(line) != task_date_ms(present))
+        return TASK_PUSHED;
     /* A timer's task takes on the values of each period that merges into it. */
     if (!entry_has(line, TASK_TIMER))
         fields |= BIT(TASK_PRIORITY) | BIT(TASK_PAYLOAD);
