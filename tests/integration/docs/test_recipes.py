@@ -53,6 +53,13 @@ class Recipes(DaemonTestCase):
         siege = self.rows("show events/eu/siege")[0]
         self.assertEqual((siege["state"], siege["n"]), ("firing", 8))
 
+    def test_a_zone_that_opens_in_the_season_waits_for_the_next_siege(self):
+        (siege,) = commands("Regional resets")
+        self.shell(f"timerctl clock create qa --manual --start 2027-03-25T00:00Z\n{siege}timerctl clock advance qa 1h",
+                   TIMERD_CLOCK="qa")
+        self.assertEqual([row for row in self.rows("task ls") if "task" in row], [])
+        self.assertEqual(self.hours_left(), {"events/eu/siege": 9 * 24 + 17})
+
     def test_maintenance_costs_no_time_and_leaves_the_reset(self):
         pausing, shifting = commands("A maintenance window")
         self.open_zone("default", 1)
@@ -61,8 +68,9 @@ class Recipes(DaemonTestCase):
         program.chmod(0o755)
         self.shell(pausing)
         self.assertEqual(self.hours_left(), {"player/42/barracks": 1, "player/42/reset": 1})
-        self.shell(shifting * 2)
-        self.assertEqual(self.hours_left(), {"player/42/barracks": 4, "player/42/reset": 1})
+        self.shell("""timerctl set realm/truce --in 1h --clock qa --queue events
+                      timerctl set realm/reset --cron '0 4 * * *' --clock qa --queue events""" + "\n" + shifting * 2)
+        self.assertEqual([self.hours_left()[name] for name in ("realm/truce", "realm/reset")], [4, 1])
 
     def test_dead_mails_are_retried_by_their_reason(self):
         (tidying,) = commands("Mass mail")
@@ -81,19 +89,23 @@ class Recipes(DaemonTestCase):
     def test_a_player_moves(self):
         (moving,) = commands("Moving a player")
         self.open_zone("zone-1", 8)
-        self.shell("timerctl clock create qa --manual --start 2027-03-15T00:00Z; timerctl clock create world --parent qa",
+        self.shell("""timerctl clock create qa --manual --start 2027-03-15T00:00Z
+                      timerctl clock create world --parent qa""",
                    TIMERD_SPACE="zone-2")
         self.shell(moving)
         self.assertEqual(self.hours_left("zone-1"), {})
         self.assertEqual(self.hours_left("zone-2"), {"player/42/barracks": 8, "player/42/reset": 4})
 
     def test_zones_merge(self):
-        (merging,) = commands("Merging zones")
+        trying, merging = commands("Merging zones")
         self.open_zone("zone-1", 8)
         self.open_zone("zone-2", 9)
         self.shell("timerctl --space zone-2 clock advance qa 2h; timerctl --space zone-2 task push mail/42")
-        self.shell(merging)
+        for space, hours in ("zone-1", 5), ("zone-2", 6):
+            self.shell(f"timerctl --space {space} set events/fair --in {hours}h --clock qa --queue events")
+        self.assertIn("events/fair", self.shell(f"{{\n{trying}}} 2>&1 || true\n{merging}"))
         self.assertEqual(self.hours_left("zone-1"), {
+            "events/fair": 5,
             "player/42/barracks": 8, "player/42/reset": 4, "player/z2/42/barracks": 7, "player/z2/42/reset": 4})
         self.assertEqual([row["queue"] for row in self.rows("task ls", "zone-1") if "task" in row], ["mail/z2/42"])
         self.assertEqual(self.hours_left("zone-2"), {})

@@ -66,12 +66,17 @@ local function recipe(name, body)
     end)
 end
 
+-- Starts an upgrade for player 42, and returns its timer's id.
+local function start(game, order)
+    return game.start_upgrade("42", order).steps[1].id
+end
+
 local STARTED = "deliver mail/42 The upgrade has started."
 
 recipe("a second order is refused with its mail, and a repeated one counts once", function(s, game)
     lu.assertFalse(game.start_upgrade("42", "a").replayed)
     lu.assertTrue(game.start_upgrade("42", "a").replayed)
-    lu.assertEquals(select(3, game.start_upgrade("42", "b")), "conflict")
+    lu.assertEquals(game.start_upgrade("42", "b").status, "conflict")
     game.pass(100 * HOUR - 1)
     s:expect(STARTED)
     game.pass(1)
@@ -79,32 +84,44 @@ recipe("a second order is refused with its mail, and a repeated one counts once"
 end)
 
 recipe("thirty helps in one frame each count, and so does each item, once", function(s, game)
-    assert(game.start_upgrade("42", "a"))
+    local id = start(game, "a")
     for ally = 1, 30 do
-        game.help("42", "a", ally)
+        game.help("42", id, ally)
     end
-    game.help("42", "a", 30)
-    lu.assertEquals(math.floor(game.use_speed_up("42", "x").left), 266292 - 15 * MINUTE)
-    lu.assertEquals(math.floor(game.use_speed_up("42", "x").left), 266292 - 15 * MINUTE)
+    game.help("42", id, 30)
+    lu.assertEquals(math.floor(game.use_speed_up("42", id, "x").left), 266292 - 15 * MINUTE)
+    lu.assertEquals(math.floor(game.use_speed_up("42", id, "x").left), 266292 - 15 * MINUTE)
     game.pass(0)
     s:expect(STARTED)
 end)
 
-recipe("a refund is for the time left, and is nothing once a worker has the upgrade", function(s, game)
-    assert(game.start_upgrade("42", "a"))
-    game.pass(25 * HOUR)
-    lu.assertEquals({ game.cancel_upgrade("42", "a"), game.cancel_upgrade("42", "a") }, { 3750, 3750 })
-
-    function game.finish_upgrade(order)
-        s:note("refund", game.cancel_upgrade("42", order))
-    end
-    assert(game.start_upgrade("42", "b"))
+recipe("a late help, item or cancel does not reach the next upgrade", function(s, game)
+    local id = start(game, "a")
     game.pass(100 * HOUR)
-    s:expect(STARTED, STARTED, "refund 0")
+    start(game, "b")
+    lu.assertNil(game.help("42", id, 1):wait())
+    lu.assertNil(game.use_speed_up("42", id, "x"))
+    lu.assertNil(game.cancel_upgrade("42", id))
+    game.pass(0)
+    s:expect(STARTED, "finish_upgrade a", STARTED)
+end)
+
+recipe("a player gets either the building, or a refund for the time left", function(s, game)
+    local id = start(game, "a")
+    game.pass(25 * HOUR)
+    lu.assertEquals({ game.cancel_upgrade("42", id), game.cancel_upgrade("42", id) }, { 3750, 3750 })
+
+    game.td:queue_pause("builds/")
+    id = start(game, "b")
+    game.pass(100 * HOUR)
+    lu.assertNil(game.cancel_upgrade("42", id))
+    game.td:queue_resume("builds/")
+    assert(game.td:push_wait("builds/42", { kind = "barrier" }))
+    s:expect(STARTED, STARTED, "finish_upgrade b")
 end)
 
 recipe("a speed buff ends while no game runs", function(s, game)
-    assert(game.start_upgrade("42", "a"))
+    start(game, "a")
     assert(game.use_speed_buff("42", "x"))
     game.pass(0)
     game.td:close()
@@ -123,7 +140,7 @@ stage.test("the countdown allows for the end of the buff", function(s, td)
     local game = start_game(s)
     game.deliver = function() end
     game.create_player("42")
-    assert(game.start_upgrade("42", "a"))
+    start(game, "a")
     assert(game.use_speed_buff("42", "x"))
     lu.assertEquals(math.ceil(game.countdown("42") / HOUR), 99)
     assert(td:clock_pause("world"):wait())
@@ -257,6 +274,16 @@ recipe("the outbox takes the gold exactly if the upgrade starts", function(s, ga
     game.pass(100 * HOUR)
     s:expect(STARTED, "finish_upgrade a", STARTED, "finish_upgrade c")
     lu.assertEquals({ gold(), game.sql "SELECT * FROM outbox" }, { 2000, {} })
+end)
+
+recipe("the outbox refunds only an order that can never start", function(s, game)
+    game.sql "INSERT INTO players VALUES ('43', 5000)"
+    game.buy_upgrade("43", "a") -- this player has no clock
+    assert(game.td:push("other", { once = "order-b" }):wait())
+    game.buy_upgrade("42", "b") -- the key was used for something else, which a step knows nothing of
+    lu.assertEquals(game.sql "SELECT gold FROM players ORDER BY id", { { gold = 7000 }, { gold = 5000 } })
+    lu.assertEquals(game.sql "SELECT order_id FROM outbox", { { order_id = "b" } })
+    s:expect()
 end)
 
 stage.run()
