@@ -267,8 +267,8 @@ typedef struct timerd_options {
     const char *name;   /* shown to operators; default the program's name */
     /*
      * Refusals that nobody takes. Without it, timerd_sync and timerd_close report them. `request`
-     * is 0 where a daemon that has come back refuses a serve, a watch or an ephemeral pause, and
-     * where a watch that has no `on_overrun` has lost events.
+     * is 0 where a daemon that has come back refuses a serve, a watch or an ephemeral pause, where
+     * a hold is lost, and where a watch that has no `on_overrun` has lost events.
      */
     timerd_answer_fn *on_error;
     /*
@@ -639,8 +639,8 @@ timerd_request timerd_clock_resume(timerd *td, const char *name,
 /*
  * Take and give up this handle's hold of a clock that was created with `while_held`. A handle has
  * at most one hold of a clock, so doing either twice changes nothing. Neither takes a once key. A
- * hold ends with the connection, and is restored after a reconnect. If that is refused, on_error is
- * told.
+ * hold ends with the connection, and is restored after a reconnect. on_error is told if that is
+ * refused, or if another client removes or packs the clock. A clock that comes back is not held.
  */
 timerd_request timerd_clock_hold(timerd *td, const char *name);
 timerd_request timerd_clock_release(timerd *td, const char *name);

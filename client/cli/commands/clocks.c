@@ -248,7 +248,7 @@ const struct command clock_commands[] = {
         .summary = "Let a clock that has --while-held run",
         .details =
             "A hold ends with its client. So outside 'timerctl shell', this command stays, and\n"
-            "holds the clock until it is stopped.",
+            "holds the clock until it is stopped. It fails if the clock is removed or packed.",
         .examples = "clock hold player/42/online",
         .stays = true,
         .run = run_hold,

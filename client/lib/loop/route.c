@@ -158,7 +158,7 @@ enum handling route_reply(timerd *td, struct message *message, struct delivery *
         timers_on_state(td, reply->timer_state->tag, reply->timer_state);
         return HANDLED;
     case TIMERD__REPLY__KIND_CLOCK_STATE:
-        return clocks_on_state(td, reply->clock_state);
+        return clocks_on_state(td, reply->clock_state, delivery);
     case TIMERD__REPLY__KIND_GROUP_STATE:
         return pauses_on_state(td, reply->group_state);
     case TIMERD__REPLY__KIND_START:

@@ -206,12 +206,59 @@ void clocks_on_break(timerd *td)
     }
 }
 
-enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state)
+/*
+ * The durable clock that a state shows to be gone, or NULL. The state of a new clock of the same
+ * name shows that too, and may come before the news about the old one.
+ */
+static struct mirrored_clock *find_gone(timerd *td, const Timerd__ClockState *state)
+{
+    if (state->removed)
+        return clocks_find(td, state->id);
+    if (state->ephemeral || name_check(bytes_of(state->name)))
+        return NULL;
+
+    struct mirrored_clock *namesake = name_tree_find(&td->clocks.durable, bytes_of(state->name));
+
+    return namesake && namesake->id != state->id ? namesake : NULL;
+}
+
+static bool takes_away(const Timerd__Request *request, const struct mirrored_clock *clock)
+{
+    if (request->op_case == TIMERD__REQUEST__OP_PACK)
+        return mirrored_clock_is_within(clock, GET_BYTES(*request->pack, group));
+    return request->op_case == TIMERD__REQUEST__OP_CLOCK_REMOVE &&
+           mirrored_clock_is_within(clock, operation_target(request).name);
+}
+
+/*
+ * Ends the hold of a clock that is gone. That is news unless the handle's oldest open request,
+ * which is the one that the daemon is working on, asks for it.
+ */
+static enum handling lose_hold(timerd *td, struct mirrored_clock *clock, struct delivery *delivery)
+{
+    const Timerd__Request *request = NULL;
+
+    if (outbox_find(&td->outbox, td->outbox.first) &&
+        !(request = outbox_unpack(td, td->outbox.first)))
+        return HANDLE_NO_MEMORY;
+    clock->held = false;
+    if (!request || !takes_away(request, clock))
+        answers_report_failure(td, TIMERD_NOT_FOUND, delivery,
+                               "the hold of the clock '%s' has ended: it was removed or packed",
+                               mirrored_clock_name(clock).data);
+    return HANDLE_AGAIN;
+}
+
+enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state,
+                              struct delivery *delivery)
 {
     struct mirrored_clock *clock = clocks_find(td, state->id);
+    struct mirrored_clock *gone = clock && !state->removed ? NULL : find_gone(td, state);
 
     if (state->id <= CLOCK_ID_WALL)
         return HANDLED;
+    if (gone && gone->held)
+        return lose_hold(td, gone, delivery);
     if (clock && state->unfollowed)
         clock->unfollowed = true;
     if (state->removed)

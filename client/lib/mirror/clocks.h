@@ -71,8 +71,12 @@ bool clocks_init(timerd *td);
 /* Forgets all clocks. The timers on them must have ended. */
 void clocks_free(timerd *td);
 
-/* Makes, updates or forgets the mirror of a clock. A state that makes no sense is ignored. */
-enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state);
+/*
+ * Makes, updates or forgets the mirror of a clock. A state that makes no sense is ignored. If it
+ * shows that another client has taken away a clock which this handle held, on_error is told.
+ */
+enum handling clocks_on_state(timerd *td, const Timerd__ClockState *state,
+                              struct delivery *delivery);
 
 /* The daemon no longer has the clock that had this id before the link broke. */
 void clocks_on_restore_refused(timerd *td, uint64_t id);

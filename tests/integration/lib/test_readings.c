@@ -353,6 +353,27 @@ START_TEST(a_held_clock_is_kept_and_stands_still_while_the_daemon_is_away)
 }
 END_TEST
 
+START_TEST(a_holder_hears_that_its_clock_has_gone_unless_it_asked_for_that)
+{
+    static const char *const names[] = {"removed/p", "packed/p", "released/p", "taken/p"};
+    timerd *other = open_client("other");
+
+    for (size_t i = 0; i < COUNT(names); i++) {
+        ok(game,
+           timerd_clock_create(game, names[i], TIMERD_DURABLE, TIMERD_CLOCK(.while_held = true)));
+        ok(game, timerd_clock_hold(game, names[i]));
+    }
+    ok(game, timerd_clock_release(game, "released/p"));
+    ok(other, timerd_clock_remove(other, "released/p", NULL));
+    ok(game, timerd_pack(game, "packed/", "moves", NULL));
+    ok(other, timerd_clock_remove(other, "taken/p", NULL));
+    /* The handle hears of "taken/p" while this request about another clock is open. */
+    ok(game, timerd_clock_remove(game, "removed/", NULL));
+    close_client(other);
+    expect_story("refused: not_found");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return story_suite("readings", running_clocks_agree_with_the_daemon, readings_need_no_daemon,
@@ -368,5 +389,6 @@ Suite *test_suite(void)
                        an_unfollowed_clock_is_forgotten_once_no_timer_needs_it,
                        a_last_fire_stays_kept_back_on_a_paused_clock_that_is_unfollowed,
                        a_reading_crosses_the_end_of_a_scale_without_the_daemon,
-                       a_held_clock_is_kept_and_stands_still_while_the_daemon_is_away);
+                       a_held_clock_is_kept_and_stands_still_while_the_daemon_is_away,
+                       a_holder_hears_that_its_clock_has_gone_unless_it_asked_for_that);
 }

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 import unittest
 
@@ -221,17 +222,54 @@ class Holds(Clocks):
         answer = client.answer(client.send(once=dict(key=b"k"), clock_hold=dict(name=b"p", held=True)))
         self.assertEqual(answer.status, pb.INVALID)
 
+    def holder(self, name):
+        """Starts `timerctl clock hold`, and waits until it holds the clock."""
+        holder = subprocess.Popen([os.environ["TIMERCTL"], "clock", "hold", name], env=self.daemon.environment(),
+                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        self.addCleanup(holder.__exit__, None, None, None)
+        self.addCleanup(holder.kill)
+        self.assertIn("until this command is stopped", holder.stderr.readline())
+        return holder
+
+    def test_a_holder_is_told_when_its_clock_is_taken_away(self):
+        self.start()
+        shell = self.shell()
+        for command in ("clock rm 42/played", "clock rm 42/", "pack 42/ --into moves", "clock rm world --force"):
+            with self.subTest(command):
+                shell.ok("clock create world", "clock create 42/played --parent world --while-held")
+                holder = self.holder("42/played")
+                shell.ok(command)
+                self.assertEqual(holder.wait(DEADLINE_SECONDS), 3)
+                self.assertIn("'42/played' has ended", holder.stderr.read())
+
+    def test_a_holder_is_told_of_a_new_clock_whose_state_overtakes_the_refusal(self):
+        stall = self.daemon.folder / "stall"
+        self.start()
+        shell = self.shell()
+        shell.ok("clock create 42/played --while-held")
+        holder = self.holder("42/played")
+        holder.send_signal(signal.SIGSTOP)
+        self.crash(stall=stall)
+        shell.ok("clock rm 42/played", "clock create 42/played --while-held")
+        writer = self.client()
+        stall.touch()
+        self.addCleanup(stall.unlink, missing_ok=True)
+        writer.send(**durable("ballast"))  # The refusal of the hold waits for this commit.
+        holder.send_signal(signal.SIGCONT)
+        watchdog = threading.Timer(DEADLINE_SECONDS, holder.kill)
+        watchdog.start()
+        self.addCleanup(watchdog.cancel)
+        self.assertTrue(any("'42/played' has ended" in line for line in holder.stderr))
+
     def test_timerctl_holds_a_clock_until_it_is_stopped(self):
         self.start()
         shell = self.shell()
         shell.ok("clock create p --while-held", "clock create plain", "clock scale p 2 --for 1h")
         self.assertEqual(self.timerctl("clock", "hold", "plain").returncode, 2)
+        self.assertIn("timerctl clock show p", self.timerctl("why", "p").stderr)
+        self.assertIn("timerctl history q", self.timerctl("why", "q").stderr)
         self.assertIn("timerctl shell", self.timerctl("clock", "release", "p").stderr)
-        holder = subprocess.Popen([os.environ["TIMERCTL"], "clock", "hold", "p"], env=self.daemon.environment(),
-                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-        self.addCleanup(holder.__exit__, None, None, None)
-        self.addCleanup(holder.kill)
-        self.assertIn("until this command is stopped", holder.stderr.readline())
+        holder = self.holder("p")
         self.assertRegex(self.timerctl("clock", "ls").stdout, r"SCALE +FOR +THEN +PAUSED +HOLDERS .*\np .* no +1 ")
         holder.terminate()
         self.await_holders(shell, "p", 0)
