@@ -35,10 +35,17 @@ static bool check_every_days(const struct set_request *request, struct broken_ru
 bool set_request_check_spread(const struct set_request *request, int64_t shortest_period_ns,
                               struct broken_rule *broken)
 {
-    return request->spread_ns <= shortest_period_ns ||
-           break_rule(broken, NULL,
-                      "the spread is longer than the timer's shortest period, which is %.10gs",
-                      (double)shortest_period_ns / NS_PER_SECOND);
+    static const int64_t unit_seconds[] = {86400, 3600, 60, 1};
+    int unit = 0;
+
+    if (request->spread_ns <= shortest_period_ns)
+        return true;
+    /* The library links this file but not duration_format, so take the largest unit that fits. */
+    while (unit_seconds[unit] > 1 && shortest_period_ns % (unit_seconds[unit] * NS_PER_SECOND) != 0)
+        unit++;
+    return break_rule(
+        broken, NULL, "the spread is longer than the timer's shortest period, which is %.10g%c",
+        (double)shortest_period_ns / (double)(unit_seconds[unit] * NS_PER_SECOND), "dhms"[unit]);
 }
 
 bool set_request_check(const struct set_request *request, struct broken_rule *broken)

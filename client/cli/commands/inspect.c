@@ -1,4 +1,6 @@
 /* The commands that tell what things wait for, what happened to them, and what is happening. */
+#include <stdio.h>
+
 #include "client/cli/command.h"
 #include "common/name.h"
 
@@ -21,6 +23,30 @@ static int print_causes(struct cli *cli, const char *name, const timerd_list_opt
                        TIMERD_FOREVER, NULL);
 }
 
+static void note_clock(timerd *td, const timerd_clock_row *row, void *is_clock)
+{
+    (void)td;
+    (void)row;
+    *(bool *)is_clock = true;
+}
+
+/* Refuses a name that is no timer's or queue's, and says where else to look. */
+static enum exit_code refuse_unknown(struct cli *cli, const char *name, const char *client)
+{
+    char message[sizeof cli->link_message];
+    bool is_clock = false;
+
+    snprintf(message, sizeof message, "%s", timerd_last_error(cli->td));
+    timerd_wait(
+        cli->td,
+        timerd_list_clocks(cli->td, name, TIMERD_LIST(.client = client), note_clock, &is_clock),
+        TIMERD_FOREVER, NULL);
+    return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. %s %s", message,
+                      is_clock ? "For the clock of that name, see: timerctl clock show"
+                               : "If it has ended, see: timerctl history",
+                      name);
+}
+
 static enum exit_code run_why(struct cli *cli, const struct arguments *arguments)
 {
     const char *name = arguments->operand[0];
@@ -38,9 +64,10 @@ static enum exit_code run_why(struct cli *cli, const struct arguments *arguments
         result = print_causes(cli, NULL, TIMERD_LIST(.task = task));
     if (result != TIMERD_NOT_FOUND)
         return result == TIMERD_OK ? cli_done(cli) : cli_fail(cli, result);
-    return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history %s%s",
-                      timerd_last_error(cli->td), name ? "" : "--task ",
-                      name ? name : arguments->option[OPT_TASK].text);
+    if (name)
+        return refuse_unknown(cli, name, arguments->client);
+    return cli_refuse(cli, TIMERD_NOT_FOUND, "%s. If it has ended, see: timerctl history --task %s",
+                      timerd_last_error(cli->td), arguments->option[OPT_TASK].text);
 }
 
 static enum exit_code run_history(struct cli *cli, const struct arguments *arguments)

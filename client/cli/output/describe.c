@@ -123,7 +123,7 @@ void list_clock(timerd *td, const timerd_clock_row *row, void *listing)
     }
     record_add(&record, "paused", FIELD_FLAG, row->paused);
     record_add(&record, "stopped", FIELD_FLAG, row->stopped);
-    record_text(&record, "offline", name_of(offline_rules, row->freeze));
+    record_text(&record, "offline", name_of(offline_rules, row->freeze || row->while_held));
 #define EXTRA_NUMBER(ID, member, field, type, ...)                                                 \
     if (row->member)                                                                               \
         add_option(&record, SPEC_OF(member, __VA_ARGS__), row->member);

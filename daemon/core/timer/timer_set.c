@@ -1,8 +1,8 @@
 #include "daemon/core/timer/timer_set.h"
 
-#include "common/spread.h"
 #include <assert.h>
 
+#include "common/spread.h"
 #include "daemon/core/queue/queue.h"
 #include "daemon/core/space.h"
 #include "daemon/core/timer/date_change.h"

@@ -200,11 +200,22 @@ static bool is_over(const struct checked_set *set, const struct timer *timer)
     return !schedule_reaches_past(timer, time_subtract(now_ns, 1));
 }
 
+/* Whether the request starts after an end that is still to come, so that it is not just late. */
+static bool has_swapped_dates(const struct checked_set *set)
+{
+    const struct set_request *request = set->request;
+
+    return request->has_at_ns && request->has_until_ns && request->at_ns > request->until_ns &&
+           request->until_ns > clock_now(set->clock);
+}
+
 bool timer_validate_dates(const struct checked_set *set, const struct timer *timer, bool continues,
                           struct result *result)
 {
     if (set->request->progress || timer->finished)
         return true;
+    if (has_swapped_dates(set))
+        return REFUSE(result, STATUS_INVALID, "the timer's first date, 'at', is after its 'until'");
     if (!schedule_allows(timer, timer->due))
         return REFUSE(result, STATUS_TOO_LATE, "%s%s",
                       timer->due == TIME_NEVER ? "the timer's calendar has no date left"

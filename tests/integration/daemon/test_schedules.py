@@ -140,9 +140,10 @@ class Importing(ScheduleTestCase):
     def test_mistakes_are_found_before_anything_changes(self):
         for fields, phrase in (
             ({"every_days": 2}, "needs 'at'"),
-            ({"every": "1m", "spread": "2m"}, "shortest period"),
-            ({"cron": "0 9,10 * * *", "spread": "2h"}, "shortest period"),
+            ({"every": "1m", "spread": "2m"}, "shortest period, which is 1m"),
+            ({"cron": "0 9,10 * * *", "spread": "2h"}, "shortest period, which is 1h"),
             ({"id": 7, "at": "2030-01-02T00:00Z", "until": "2030-01-01Z"}, "after its 'until'"),
+            ({"at": "2030-01-02T00:00Z", "until": "2030-01-01Z"}, "after its 'until'"),
             ({"every": "1m", "cycle_offset": "1h"}, "every_days"),
             ({"every": "1m", "clock": "real", "until": "2030-01-01Z"}, "does not tell the date"),
         ):

@@ -206,8 +206,7 @@ static bool check_schedule(struct input *input, struct entry *timer,
     struct broken_rule broken;
     struct cron cron;
 
-    if (timer_has_past(timer) && request->has_at_ns && request->has_until_ns &&
-        request->at_ns > request->until_ns)
+    if (request->has_at_ns && request->has_until_ns && request->at_ns > request->until_ns)
         return input_fault(input, timer, "the timer's next date, 'at', is after its 'until'");
     if (!request->spread_ns || !request->cron.data ||
         cron_parse_lenient(request->cron, &cron, message) < 0)
