@@ -122,6 +122,35 @@ START_TEST(with_a_compaction_that_ends_before_them)
 }
 END_TEST
 
+/* The owners take turns in such a shift, so the durable one is not always at the front. */
+START_TEST(a_shift_of_several_owners_spares_the_timers_that_are_replaced_meanwhile)
+{
+    stored_log_open();
+    DO(&game, clock_create, MANUAL("g"));
+    for (unsigned i = 0; i < TIMERS; i++) {
+        DO(&other, timer_set, TIMER(numbered("mob/own/", i), IN(SECONDS(10)), ON("g")));
+        DO(&game, timer_set, TIMER(numbered("mob/", i), IN(SECONDS(10)), ON("g"), INTO("q")));
+    }
+    world.core.job_steps = 1;
+    begin_shift(&other, "sooner", SHIFT("mob/", -SECONDS(3)));
+    for (unsigned replaced = 0; replaced < TIMERS; replaced++) {
+        stored_log_commit();
+
+        struct space *loaded = stored_log_load();
+
+        for (unsigned i = 0; i < TIMERS; i++)
+            ck_assert_int_eq(timer_find(&loaded->durable, bytes_of(numbered("mob/", i)))->due,
+                             SECONDS(i < replaced ? 20 : 7));
+        space_free(loaded);
+        DO(&game, timer_set,
+           TIMER(numbered("mob/", replaced), IN(SECONDS(20)), ON("g"), INTO("q")));
+        run_pass();
+    }
+    ck_assert_uint_eq(await_answer(&other).count, 2 * TIMERS);
+    stored_log_close();
+}
+END_TEST
+
 /* ---- The removal of a group of clocks ------------------------------------------------------- */
 
 /* With `force`, the group also has timers, and a clock of another name below it. */
@@ -201,5 +230,7 @@ Suite *test_suite(void)
 {
     return WORLD_SUITE("group crash", without_a_compaction,
                        with_a_compaction_that_keeps_pace_with_them,
-                       with_a_compaction_that_ends_before_them, a_group_of_clocks_is_removed_whole);
+                       with_a_compaction_that_ends_before_them,
+                       a_shift_of_several_owners_spares_the_timers_that_are_replaced_meanwhile,
+                       a_group_of_clocks_is_removed_whole);
 }
