@@ -22,8 +22,7 @@ struct value {
     bool given;
     bool frames; /* `number` counts frames, not nanoseconds */
     bool share;  /* it was given as a percentage */
-    /* A duration, an integer, a scale or share in millionths, the index of a word, or 1 for a flag.
-     */
+    /* A duration, an integer, a scale or share in millionths, a word's index, or 1 for a flag. */
     int64_t number;
     int64_t period_ns; /* of a rate, whose `number` is the tasks in each period */
     const char *text;  /* as it was typed; NULL for a flag */

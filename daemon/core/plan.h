@@ -52,6 +52,7 @@ struct plan {
             struct timer *timer;
             struct bytes name;
             int64_t due;                 /* of a shift */
+            int64_t share;               /* that the shift asks for, in millionths; or 0 */
             struct task *task;           /* for a durable timer's forced fire */
             struct in_flight *in_flight; /* where that task will belong */
             bool keep_fired;             /* of a cancel */

@@ -66,17 +66,44 @@ void history_note_group_shift(const struct client *by, struct bytes group, int64
                                  .name = group});
 }
 
+static struct history_entry timer_entry(const struct timer *timer, struct bytes name,
+                                        enum action action, int64_t value)
+{
+    return (struct history_entry){.object = OBJECT_TIMER,
+                                  .action = action,
+                                  .ephemeral = !timer_is_durable(timer),
+                                  .frames = timer->unit != UNIT_NANOSECONDS,
+                                  .id = timer->alarm.id,
+                                  .value = value,
+                                  .name = name};
+}
+
 void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
                         enum action action, int64_t value)
 {
-    note(timer_owner(timer)->space, by,
-         &(struct history_entry){.object = OBJECT_TIMER,
-                                 .action = action,
-                                 .ephemeral = !timer_is_durable(timer),
-                                 .frames = timer->unit != UNIT_NANOSECONDS,
-                                 .id = timer->alarm.id,
-                                 .value = value,
-                                 .name = name});
+    struct history_entry entry = timer_entry(timer, name, action, value);
+
+    note(timer_owner(timer)->space, by, &entry);
+}
+
+void history_note_shift(const struct timer *timer, const struct client *by, int64_t moved,
+                        int64_t share)
+{
+    char name[NAME_SIZE];
+    char remark[HISTORY_TEXT_MAX];
+
+    if (!history_is_wanted(by->space))
+        return;
+
+    struct history_entry entry =
+        timer_entry(timer, name_entry_path(&timer->entry, name), ACTION_SHIFTED, moved);
+
+    if (share != 0) {
+        snprintf(remark, sizeof remark, ", for a share of %.9g%%",
+                 100.0 * (double)share / (double)SCALE_ONE);
+        entry.text = bytes_of(remark);
+    }
+    note(by->space, by, &entry);
 }
 
 void history_note_clock(const struct clock *clock, const struct client *by, enum action action,
@@ -179,9 +206,11 @@ static void write_amount(char *buffer, const char *before, const struct history_
     char text[DURATION_SIZE];
 
     if (entry->frames)
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %" PRId64 "f", before, entry->value);
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %" PRId64 "f%.*s", before, entry->value,
+                 BYTES_ARG(entry->text));
     else
-        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %s", before, duration_format(entry->value, text));
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "%s %s%.*s", before,
+                 duration_format(entry->value, text), BYTES_ARG(entry->text));
 }
 
 static void write_count(char *buffer, int64_t count, const char *noun, const char *after)

@@ -81,7 +81,7 @@ struct history_entry {
     int64_t value;
     struct bytes name;  /* of the object; for a task, of its queue */
     struct bytes timer; /* for a task, the name of the timer that fired it, if one did */
-    struct bytes text;  /* the reason for a failure or a cancel, or a remark on a clock */
+    struct bytes text;  /* the reason for a failure or a cancel, or a remark on `value` */
     struct bytes actor; /* the name of the client that did it; empty if the daemon did */
     struct identity identity;
 };
@@ -95,7 +95,9 @@ enum {
 void history_note_name(const struct client *by, enum object object, struct bytes name,
                        enum action action, bool ephemeral);
 
-/* Notes that the client `by` shifted a group. */
+/* Note that the client `by` shifted a timer or a group. `share` is in millionths, or 0 for none. */
+void history_note_shift(const struct timer *timer, const struct client *by, int64_t moved,
+                        int64_t share);
 void history_note_group_shift(const struct client *by, struct bytes group, int64_t by_ns,
                               bool ephemeral);
 

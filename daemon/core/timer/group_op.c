@@ -23,7 +23,7 @@ struct group_op {
     enum job_kind kind; /* JOB_FLAG, JOB_SHIFT or JOB_CANCEL */
     uint64_t id;
     struct moment instant; /* from which it holds */
-    struct list parts;     /* those that are not finished, in the order in which they are visited */
+    struct list parts;     /* those that are not finished; the first is visited next */
     struct list saved_readings;
     struct bytes group;
     bool reaches_durable; /* only known for a cancel or a shift */
@@ -36,9 +36,8 @@ struct group_op {
     bool dry_run;
     bool ephemeral; /* it covers only ephemeral timers */
     int32_t min_priority;
-    struct bytes clock; /* the name of the only clock to cover; absent for all clocks */
-    struct in_flight_tally
-        tally; /* if it reaches durable timers, it ends by counting their tasks */
+    struct bytes clock;           /* the name of the only clock to cover; absent for all clocks */
+    struct in_flight_tally tally; /* it ends by counting the tasks of durable timers */
 
     char names[]; /* the bytes of `group` and `clock` */
 };
@@ -272,7 +271,7 @@ static enum job_progress step_group_op(struct job *job)
         if (!is_stalled(part))
             visit_one(part);
         else if (part == list_first(&op->parts, struct part, group_op_link))
-            return JOB_STALLED;
+            return JOB_STALLED; /* no other part is left */
         return JOB_MORE;
     }
     if (op->kind == JOB_CANCEL && op->reaches_durable &&

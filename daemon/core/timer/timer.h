@@ -94,8 +94,7 @@ struct timer {
     bool finished : 1; /* it is durable, has had its last period, and waits for its tasks to end */
     bool has_in_flight : 1;
     bool awaits_zone : 1; /* it has come due while its time zone has no rules */
-    /* Its client restored it after it had had a group's shift, which that client will send again.
-     */
+    /* It was restored with a group's shift in it, so the resend of that shift must spare it. */
     bool has_had_shift : 1;
     struct repeat repeat[];
 };

@@ -83,7 +83,7 @@ static void apply_shift(struct plan *plan)
     answer->moved = time_subtract(time_min(plan->timer.due, timer_latest(timer)), timer->due);
     if (answer->moved != 0) {
         timer_move_deadline(timer, plan->timer.due, plan->caller);
-        timer_note(timer, plan->caller, ACTION_SHIFTED, answer->moved);
+        history_note_shift(timer, plan->caller, answer->moved, plan->timer.share);
     }
     timer_answer_left(timer, answer);
     timer_answer_eta(timer, answer);
@@ -98,6 +98,7 @@ static void prepare_single(struct plan *plan, const struct shift_request *reques
         return;
     plan->timer.timer = timer;
     plan->timer.due = shifted_due(timer, request);
+    plan->timer.share = request->has_by_share ? request->by_share : 0;
     plan->apply = apply_shift;
 }
 
