@@ -12,6 +12,7 @@ void changes_init(struct changes *changes)
     list_init(&changes->clocks);
     list_init(&changes->reply_caches);
     list_init(&changes->queues);
+    list_init(&changes->stalled_rates);
 }
 
 /*
@@ -50,6 +51,7 @@ void space_close_batch(struct space *space)
 void space_note_committed(struct space *space, uint64_t batch)
 {
     space->changes.committed = batch;
+    list_append_all(&space->queues.let_go, &space->changes.stalled_rates);
     list_for_each(queue, &space->changes.queues, struct queue, change_link) {
         if (queue->changed_in > batch)
             break;

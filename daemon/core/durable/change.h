@@ -66,6 +66,7 @@ struct changes {
     struct list clocks;        /* clocks that have changed in the open batch */
     struct list reply_caches;  /* reply caches that have unwritten replies */
     struct list queues;        /* queues whose stamp is not committed yet; each has a reference */
+    struct list stalled_rates; /* the turns of the rates that wait for a commit; see rate.h */
 
     struct zone_use *zones; /* the time zones of the space's timers; see named_zone.h */
     uint64_t zone_bytes;    /* the room that the rules of those zones take in the log */

@@ -107,7 +107,8 @@ static void wait_for_rate(struct route *route, struct queue *queue, struct rate 
 
 /*
  * Lets the first turn of a list go on. An open rate lets one of its own turns go, and then lines up
- * again. If an outer rate is closed, it waits for that instead, with all of its turns.
+ * again. If an outer rate is closed, it waits for that instead, with all of its turns. A closed
+ * rate is in such a list only because it has waited for the store.
  */
 static void let_first_go(struct space *space, struct list *turns)
 {
@@ -123,6 +124,8 @@ static void let_first_go(struct space *space, struct list *turns)
     } else if (turn->kind == TURN_ROUTE) {
         list_append_once(&space->queues.ready_routes,
                          &container_of(turn, struct route, turn)->ready_link);
+    } else if (container_of(turn, struct rate, turn)->is_closed) {
+        rate_resume(container_of(turn, struct rate, turn));
     } else {
         struct rate *rate = container_of(turn, struct rate, turn);
         struct rate *outer = rate_holding_up_rate(rate);

@@ -11,6 +11,12 @@
  */
 #define SLACK_NS (10 * NS_PER_MILLISECOND)
 
+/*
+ * A start may wait this long for the store before its rate stops. It waits for at most two commits,
+ * so a store that takes half of this for each does not lower the rate.
+ */
+#define STALL_NS (100 * NS_PER_MILLISECOND)
+
 bool rate_check_limit(struct rate_limit limit, struct result *result)
 {
     if (limit.starts < 1 || limit.starts > RATE_STARTS_MAX)
@@ -51,14 +57,35 @@ void rate_reschedule(struct rate *rate)
                   rate->is_closed ? start_time(rate, 1) : TIME_NEVER);
 }
 
+/* Other lease clocks are for tests, whose results must not depend on the disk's speed. */
+static bool is_behind_stalled_store(const struct rate *rate)
+{
+    const struct space *space = rate->entry->space;
+
+    for (int parity = 0; parity < 2; parity++) {
+        struct first_start first = rate->first_starts[parity];
+
+        if (first.batch > space->changes.committed && space->now.real_ns - first.real_ns > STALL_NS)
+            return clock_is_built_in(rate->clock);
+    }
+    return false;
+}
+
 void rate_update(struct rate *rate)
 {
-    rate->is_closed = rate_wait_ns(rate) > 0;
-    rate_reschedule(rate);
-    if (rate->is_closed)
+    struct space *space = rate->entry->space;
+    bool is_due = rate_wait_ns(rate) == 0;
+    bool is_stalled = is_due && is_behind_stalled_store(rate);
+    bool was_closed = rate->is_closed;
+
+    rate->is_closed = !is_due || is_stalled;
+    timeline_move(rate->clock->time, &rate->alarm, is_due ? TIME_NEVER : start_time(rate, 1));
+    if (was_closed || rate->is_closed)
         turn_leave(&rate->turn);
-    else if (!list_is_empty(&rate->waiting) && !rate->turn.waits_for_rate)
-        turn_wait(&rate->turn, &rate->entry->space->queues.let_go);
+    if (is_stalled)
+        turn_wait(&rate->turn, &space->changes.stalled_rates);
+    else if (is_due && !list_is_empty(&rate->waiting) && !rate->turn.waits_for_rate)
+        turn_wait(&rate->turn, &space->queues.let_go);
 }
 
 static void set_latest_start(struct rate *rate, int64_t latest_ns)
@@ -66,6 +93,11 @@ static void set_latest_start(struct rate *rate, int64_t latest_ns)
     rate->anchor_ns = latest_ns;
     rate->steps = 0;
     rate_update(rate);
+}
+
+void rate_resume(struct rate *rate)
+{
+    set_latest_start(rate, clock_now(rate->clock));
 }
 
 void rate_change(struct rate *rate, struct rate_limit limit)
@@ -267,5 +299,12 @@ void rates_count_start(struct queue *queue)
             changes_note(changes, CHANGE_SETTINGS_PUT, rates[i]->entry);
             queue_stamp(queue, changes->open);
         }
+    }
+    /* The queue's stamp is the batch that this start waits for, if it waits at all. */
+    for (size_t i = 0; i < count && queue->changed_in > changes->committed; i++) {
+        struct first_start *first = &rates[i]->first_starts[queue->changed_in % 2];
+
+        if (first->batch != queue->changed_in)
+            *first = (struct first_start){queue->changed_in, queue->space->now.real_ns};
     }
 }

@@ -10,6 +10,10 @@
  * list, which stands for all that the rate holds up there: a worker's route, a whole group, or a
  * queue. An open rate lets its waiting turns go one by one, until one of them closes it again.
  *
+ * A durable start reaches its worker only once it is on disk, so behind a stalled store the starts
+ * would gather, and then arrive as one burst. A rate therefore also stays closed while one of its
+ * starts has waited long for the store.
+ *
  * Only tasks that go to a client count. A sleep or a barrier neither waits for a rate nor uses it.
  */
 #ifndef DAEMON_CORE_QUEUE_RATE_H
@@ -33,7 +37,7 @@ struct rate_limit {
 #define RATE_UNUSED INT64_MIN
 
 struct rate {
-    struct alarm alarm; /* always on `clock`, where it is never due while the rate is open */
+    struct alarm alarm; /* always on `clock`, and only due when the next start is */
     struct settings_entry *entry;
     struct clock *clock;
     struct rate_limit limit;
@@ -43,9 +47,18 @@ struct rate {
      */
     int64_t anchor_ns;
     int64_t steps;
+    /* The first start in each of the two batches that may be uncommitted, by the batch's parity. */
+    struct first_start {
+        uint64_t batch;
+        int64_t real_ns;
+    } first_starts[2];
     bool is_closed;
     struct list waiting; /* the turns that it holds up, in the order in which they are to go */
-    /* While it is open and has such turns: in `queues.let_go`, or in an outer rate's `waiting`. */
+    /*
+     * While it is open and has such turns, this is in `queues.let_go` or an outer rate's `waiting`.
+     * While only the store keeps it closed, it is in `changes.stalled_rates`, which each commit
+     * moves to `queues.let_go`.
+     */
     struct turn turn;
 };
 
@@ -84,6 +97,9 @@ void rate_delay(struct rate *rate, int64_t wait_ns);
 
 /* Opens or closes the rate by the present time, and sets its alarm. Call it when that is due. */
 void rate_update(struct rate *rate);
+
+/* After a commit, lets a rate that waited for the store go on. The next start is D/N from now. */
+void rate_resume(struct rate *rate);
 
 /* Sets the alarm of a rate that a tick has taken off its clock, and is not going to fire. */
 void rate_reschedule(struct rate *rate);

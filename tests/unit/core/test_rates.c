@@ -130,6 +130,86 @@ START_TEST(a_daemon_that_wakes_late_still_reaches_the_rate)
 }
 END_TEST
 
+static void record_nothing(void *context, enum change_type type, const void *object)
+{
+    (void)context, (void)type, (void)object;
+}
+
+/* Gives the space a store, and a worker a backlog under a rate. */
+static void serve_with_a_store(const char *clock, uint32_t per_second)
+{
+    set_rate("q", clock, per_second, SECONDS(1));
+    push_many(&admin, PUSH(INTO("q")));
+    world.space->changes.record = record_nothing;
+    world.space->changes.open = 1;
+    DO(&game, worker_serve, bytes_of("q"), CREDIT_MAX, 0);
+}
+
+/* Seals the open batch, and commits it after `length_ns`. Only then would its starts be sent. */
+static void commit_in(int64_t length_ns)
+{
+    uint64_t batch = world.space->changes.open++;
+
+    for (int64_t ns = 0; ns < length_ns; ns += MILLISECONDS(1)) {
+        elapse(MILLISECONDS(1));
+        run_pass();
+    }
+    space_note_committed(world.space, batch);
+    run_pass();
+}
+
+START_TEST(a_store_that_takes_50ms_for_each_commit_does_not_lower_the_rate)
+{
+    serve_with_a_store("real", 500);
+    while (world.now.real_ns < SECONDS(2))
+        commit_in(MILLISECONDS(50));
+    ck_assert_uint_eq(starts.count, 5 + 1000);
+}
+END_TEST
+
+START_TEST(only_100ms_worth_of_starts_gather_behind_a_stalled_store)
+{
+    serve_with_a_store("real", 500);
+    commit_in(SECONDS(3));
+    ck_assert_uint_le(starts.count, 5 + 50);
+
+    /* The batch that was open meanwhile stalls too, and nothing polls for its end. */
+    size_t gathered = starts.count;
+
+    elapse(SECONDS(1));
+    run_pass();
+    ck_assert_uint_eq(starts.count, gathered);
+    ck_assert_int_gt(space_next_run(world.space), SECONDS(3600));
+    commit_in(0);
+    for (int i = 0; i < 100; i++)
+        commit_in(MILLISECONDS(10));
+    ck_assert_uint_eq(starts.count, gathered + 500);
+}
+END_TEST
+
+START_TEST(a_slow_rate_counts_from_the_end_of_a_stall)
+{
+    serve_with_a_store("real", 1);
+    commit_in(SECONDS(5));
+    commit_in(MILLISECONDS(999));
+    ck_assert_uint_eq(starts.count, 1);
+    commit_in(MILLISECONDS(1));
+    ck_assert_uint_eq(starts.count, 2);
+}
+END_TEST
+
+START_TEST(a_rate_on_a_manual_clock_does_not_wait_for_the_store)
+{
+    serve_with_a_store("real", 1);
+    elapse(SECONDS(5));
+    run_pass();
+    ck_assert_uint_eq(starts.count, 1);
+    set_rate("q", "g", 1, SECONDS(1));
+    advance(SECONDS(9));
+    ck_assert_uint_eq(starts.count, 11);
+}
+END_TEST
+
 START_TEST(waiting_takes_one_pass_for_each_start_and_an_idle_rate_none)
 {
     set_rate("q", "real", 1, SECONDS(3600));
@@ -291,6 +371,10 @@ Suite *test_suite(void)
                       no_second_has_over_510_starts_at_500_also_after_the_workers_were_away,
                       a_period_that_does_not_divide_evenly_builds_up_no_error,
                       a_daemon_that_wakes_late_still_reaches_the_rate,
+                      a_store_that_takes_50ms_for_each_commit_does_not_lower_the_rate,
+                      only_100ms_worth_of_starts_gather_behind_a_stalled_store,
+                      a_slow_rate_counts_from_the_end_of_a_stall,
+                      a_rate_on_a_manual_clock_does_not_wait_for_the_store,
                       waiting_takes_one_pass_for_each_start_and_an_idle_rate_none,
                       a_start_walks_no_queues_with_a_worker_above_the_rate,
                       a_start_walks_no_queues_with_a_worker_of_the_group,
