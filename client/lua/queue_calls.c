@@ -112,6 +112,13 @@ static const char *read_reason(lua_State *L, int index)
 
 static int call_queue_clear(lua_State *L)
 {
+    /* Taken as a reason, the options for dead tasks would cancel all the live ones. */
+    if (lua_istable(L, CALL_FIRST + 1)) {
+        if (!lua_getmetatable(L, CALL_FIRST + 1))
+            errors_raise(L, "the reason must be a string; for dead tasks, call queue_clear_dead");
+        lua_pop(L, 1);
+    }
+
     const char *queue = read_string(L, CALL_FIRST, NAME);
     const char *reason = read_reason(L, CALL_FIRST + 1);
     timerd *td = call_begin(L, NULL, NULL);

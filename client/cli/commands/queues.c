@@ -1,5 +1,10 @@
 /* The commands about queues. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "client/cli/command.h"
+#include "common/name.h"
 
 static timerd_request ask_ls(timerd *td, const struct arguments *arguments, void *listing)
 {
@@ -43,13 +48,42 @@ static timerd_request ask_retry(timerd *td, const struct arguments *arguments)
     return timerd_queue_retry(td, arguments->operand[0], &options);
 }
 
-static timerd_request ask_clear(timerd *td, const struct arguments *arguments)
+/*
+ * If the reason of a plain clear would choose dead tasks, --dead was probably forgotten, so this
+ * asks the user. A count that the daemon refuses is no cause to ask.
+ */
+static bool confirm_clear(timerd *td, const char *queue, const char *reason)
 {
-    timerd_dead_options options = dead_options(arguments);
+    const timerd_answer *answer;
+    timerd_request count =
+        timerd_queue_clear_dead(td, queue, TIMERD_DEAD(.reason = reason, .dry_run = true));
 
-    if (arguments->option[OPT_DEAD].given)
-        return timerd_queue_clear_dead(td, arguments->operand[0], &options);
-    return timerd_queue_clear(td, arguments->operand[0], arguments->option[OPT_REASON].text);
+    if (timerd_wait(td, count, TIMERD_SECONDS(10), &answer) != TIMERD_OK || answer->count == 0)
+        return true;
+    fprintf(stderr,
+            "%" PRIu64 " dead %s that reason, but --dead is missing. "
+            "Cancel all live tasks instead?",
+            answer->count, answer->count == 1 ? "task has" : "tasks have");
+    return cli_confirm("cancelled");
+}
+
+static enum exit_code run_clear(struct cli *cli, const struct arguments *arguments)
+{
+    const char *queue = arguments->operand[0];
+    timerd_dead_options options = dead_options(arguments);
+    bool is_for_dead = arguments->option[OPT_DEAD].given;
+    bool asks = !is_for_dead && options.reason && *options.reason &&
+                !name_is_group(bytes_of(queue)) && !arguments->option[OPT_YES].given &&
+                !cli->in_shell && isatty(STDIN_FILENO);
+
+    if (asks && !confirm_clear(cli->td, queue, options.reason))
+        return EXIT_OTHER;
+    cli_may_take_long(cli, options.dry_run ? "Counting tasks" : "Cancelling tasks", NULL);
+    command_use_once_key(cli, arguments);
+    return cli_finish(cli,
+                      is_for_dead ? timerd_queue_clear_dead(cli->td, queue, &options)
+                                  : timerd_queue_clear(cli->td, queue, options.reason),
+                      SHOW_COUNT);
 }
 
 static enum exit_code run_watch(struct cli *cli, const struct arguments *arguments)
@@ -123,19 +157,21 @@ const struct command queue_commands[] = {
         .name = "queue clear",
         .operands = "NAME|GROUP/",
         .summary = "Cancel a queue's tasks that have not ended, or forget dead ones",
-        .details = "Only with --dead does it take a group.",
+        .details =
+            "Without --dead, it takes no group, and cancels every live task whatever\n"
+            "the --reason. With --dead, only those are forgotten whose reason contains TEXT.",
         .examples = "queue clear player/42/tutorial --reason skipped\n"
                     "queue clear mail/ --dead --reason 'no such user'",
         .options =
             {
-                {OPT_REASON, "told to workers and pushers; with --dead, as for 'queue retry'"},
+                {OPT_REASON, "told to workers and pushers; with --dead, chooses the tasks"},
                 {OPT_DEAD, "forget the dead tasks, and leave the others"},
                 {OPT_LIMIT, "with --dead: at most N tasks"},
                 {OPT_DRY_RUN, "with --dead: count them, and change nothing"},
+                {OPT_YES, "do not ask whether --dead was forgotten"},
             },
-        .change = ask_clear,
-        .shown = SHOW_COUNT,
-        .progress_label = "Cancelling tasks",
+        .takes_once = true,
+        .run = run_clear,
     },
     {
         .name = "queue retry",

@@ -514,6 +514,23 @@ class Confirmation(CliTestCase):
             self.assertEqual(self.cancel_on_terminal("cancel p/", typed, 1), (question + "Nothing was cancelled.\n", 2))
         self.assertEqual(self.cancel_on_terminal("cancel p/", b"y\n", 0), (question, 0))
 
+    def clear_on_terminal(self, options, typed, code):
+        """Clears a queue with a live and a dead task. Returns the question, and the states that are left."""
+        tasks = b'{"task":7,"queue":"q"}\n{"task":8,"queue":"q","dead":true,"reason":"smtp 421"}'
+        self.finish(self.start("import", stdin=subprocess.PIPE), script=tasks)
+        ours, theirs = self.terminal()
+        os.write(ours, typed)
+        return self.ctl("queue clear q " + options, code=code, stdin=theirs)[1], self.column("task ls", "state")
+
+    def test_a_clear_asks_if_its_reason_would_choose_dead_tasks(self):
+        question = "1 dead task has that reason, but --dead is missing. Cancel all live tasks instead? [y/N] "
+        refused = question + "Nothing was cancelled.\n", ["waiting", "dead"]
+        self.assertEqual(self.clear_on_terminal("--reason smtp", b"n\n", 1), refused)
+        self.assertEqual(self.clear_on_terminal("--reason smtp", b"y\n", 0), (question, ["dead"]))
+        for options in "", "--reason skipped", "--reason smtp --yes":
+            self.assertEqual(self.clear_on_terminal(options, b"n\n", 0), ("", ["dead"]))
+        self.assertEqual(self.clear_on_terminal("--reason smtp --dead", b"n\n", 0), ("", ["waiting"]))
+
     def test_nothing_else_asks(self):
         self.assertEqual(self.cancel_on_terminal("cancel p/ --yes", b"n\n", 0), ("", 0))
         self.assertEqual(self.cancel_on_terminal("cancel p/ --dry-run", b"n\n", 0), ("", 2))

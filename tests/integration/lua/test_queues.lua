@@ -202,6 +202,14 @@ test("dead tasks are listed, retried and forgotten by their reason", function(s,
     lu.assertEquals(td:queue_clear_dead("q/", { limit = 1 }):wait().count, 1)
 end)
 
+test("a clear that is given the options for dead tasks cancels nothing", function(_, td)
+    td:push("q")
+    lu.assertErrorMsgContains("queue_clear_dead", td.queue_clear, td, "q", { dead = true, dry_run = true })
+    lu.assertError(td.queue_clear, td, "q", "smtp", { dead = true })
+    lu.assertEquals(#td:list_tasks("q"):wait().rows, 1)
+    lu.assertEquals(td:queue_clear("q", setmetatable({}, { __tostring = function() return "x" end })):wait().count, 1)
+end)
+
 test("credit limits the handlers under way", function(s, td)
     td:queue_set("q", { concurrency = 9, attempts = math.huge })
     for i = 1, 3 do
