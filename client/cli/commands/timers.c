@@ -374,8 +374,7 @@ const struct command timer_commands[] = {
         .name = "ls",
         .operands = "[GROUP/]",
         .summary = "List timers, the soonest first",
-        .details =
-            "LEFT is the time left on the timer's clock, and ETA the real time until it fires.",
+        .details = "LEFT and DUE go by the timer's own clock. ETA is the real time until it fires.",
         .examples = "ls player/42/\nls --due-within 5m --limit 20",
         .options =
             {
@@ -387,8 +386,7 @@ const struct command timer_commands[] = {
                 {OPT_CLIENT, NULL},
             },
         .list = ask_ls,
-        .columns = "NAME=timer STATE=state LEFT=left ETA?=eta DUE?=due CLOCK-DATE?=clock_date "
-                   "EVERY=every|cron "
+        .columns = "NAME=timer STATE=state LEFT=left ETA?=eta DUE?=due EVERY=every|cron "
                    "EVERY_DAYS?=every_days TZ?=tz UNTIL?=until CLOCK=clock "
                    "QUEUE=queue CLIENT=client PAYLOAD=payload",
         .if_empty = "No timers.",
@@ -486,7 +484,7 @@ const struct command timer_commands[] = {
         .summary = "Move the deadlines of a timer or a group, never to before now",
         .details =
             "A group takes only --by with a time. It passes over timers that follow a calendar or\n"
-            "count frames.",
+            "count frames, and without --dated over those with --at or --until.",
         .examples = "shift city/7/barracks --by -15m --once item-7731\n"
                     "shift city/7/barracks --by -1% --min 1m\n"
                     "shift auction/9 --at-least 30s\n"

@@ -51,16 +51,13 @@ static struct row_order order_of_timer(const timerd_timer_row *row)
 }
 
 /*
- * Only on "wall" is a deadline the real date of the fire, since another clock may be scaled or have
- * a calendar of its own. So people see that clock's date under another key, and only if the timer
- * was set by a date.
+ * Whether a table leaves out the timer's date. On a scaled clock, people would take it for the real
+ * date of the fire, unless it is the date that they gave.
  */
-static void add_due(struct record *record, const timerd_timer_row *row, bool json)
+static bool hides_due(const struct listing *listing, const timerd_timer_row *row)
 {
-    if (json || strcmp(row->clock, "wall") == 0)
-        record_add(record, "due", FIELD_INSTANT, row->due);
-    else if (row->dated)
-        record_add(record, "clock_date", FIELD_INSTANT, row->due);
+    return listing->columns && !listing->cli->json && !row->dated && row->has_eta &&
+           row->eta != row->left;
 }
 
 void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
@@ -80,8 +77,8 @@ void list_timer(timerd *td, const timerd_timer_row *row, void *listing)
     record_add(&record, "left", unit, unit == FIELD_TIME ? row->left : row->left_frames);
     if (row->has_eta)
         record_add(&record, "eta", FIELD_TIME, row->eta);
-    if (row->has_due)
-        add_due(&record, row, ((struct listing *)listing)->cli->json);
+    if (row->has_due && !hides_due(listing, row))
+        record_add(&record, "due", FIELD_INSTANT, row->due);
     if (row->cron)
         record_text(&record, "cron", row->cron);
     if (row->every_days)

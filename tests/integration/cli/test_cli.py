@@ -274,18 +274,27 @@ class Output(CliTestCase):
         self.ctl("set a --in 1h --queue q")
         self.assertEqual(self.ctl("ls")[0].split()[:5], ["NAME", "STATE", "LEFT", "ETA", "EVERY"])
 
-    def test_no_date_is_shown_as_due_on_a_scaled_clock(self):
+    def test_a_table_leaves_out_the_date_that_a_scale_makes_misleading(self):
         self.ctl("clock create realm --parent wall --scale 1.2")
         self.assertIn(" eta=5h", self.ctl("set build --clock realm --in 6h --queue q")[0])
         self.assertEqual(self.ctl("ls")[0].split()[:5], ["NAME", "STATE", "LEFT", "ETA", "EVERY"])
         self.assertRegex(self.ctl("show build")[0], r"\neta +4h5")
-        self.assertNotIn("due", self.ctl("show build")[0])
+        self.assertRegex(self.ctl("show build")[0], r"\ndue +20")
+        self.assertIn("due_ns", self.objects("ls")[0])
         self.assertLessEqual({"due_ns", "eta_ns"}, set(self.objects("show build")[0]))
         self.ctl("set sale --clock realm --at 2100-01-01T00:00Z --queue q")
-        self.assertRegex(self.ctl("show sale")[0], r"\nclock_date +2100-01-01T00:00:00Z\n")
-        self.assertEqual(self.ctl("ls")[0].split()[3:5], ["ETA", "CLOCK-DATE"])
+        self.assertRegex(self.ctl("show sale")[0], r"\ndue +2100-01-01T00:00:00Z\n")
+        self.assertEqual(self.ctl("ls")[0].split()[3:5], ["ETA", "DUE"])
         self.ctl("set patch --at 2100-01-01T00:00Z --queue q")
         self.assertRegex(self.ctl("show patch")[0], r"\ndue +2100-01-01T00:00:00Z\n")
+
+    def test_a_table_has_the_dates_of_a_clock_that_is_not_scaled(self):
+        self.ctl("clock create realm --parent wall")
+        self.ctl("clock create test --manual --start 2100-01-01T00:00Z")
+        self.ctl("set a --clock realm --in 1h --queue q")
+        self.ctl("set b --clock test --in 1h --queue q")
+        self.assertEqual(self.ctl("ls --clock realm")[0].split()[3:5], ["ETA", "DUE"])
+        self.assertIn(" 2100-01-01T01:00:00Z ", self.ctl("ls --clock test")[0])
 
     def test_a_payload_that_is_not_utf8_comes_as_base64(self):
         self.ctl("task push q --payload", b"\xff\xfea\x01")
