@@ -65,10 +65,10 @@ START_TEST(an_abort_completes_the_steps_and_drops_the_key)
     timerd_begin(game);
     noted(timerd_push(game, "mail", TIMERD_PUSH(.on_end = note_task_end)));
     timerd_abort(game);
+    timerd_push(game, "next", NULL); /* a key that was left would go to this request */
     expect_story_so_far("");
     expect_story("unavailable 0; not pushed");
-    ck_assert_uint_eq(status_of(game).tasks, 0);
-    ok(game, timerd_push(game, "mail", NULL));
+    ck_assert_uint_eq(status_of(game).tasks, 1);
     timerd_once(game, "order", 0);
     ok(game, timerd_push(game, "other", NULL));
     ck_assert_int_eq(timerd_commit(game), -EINVAL);
