@@ -49,17 +49,14 @@ static bool take_suffix(struct bytes *term, char letter)
 }
 
 /* Takes a number or a name off `term`. Returns -1 if the field has no such value. */
-static int take_value(struct bytes *term, enum cron_field field, struct cron_values *values)
+static int take_value(struct bytes *term, enum cron_field field)
 {
     const struct field_rules *rules = &rules_of[field];
     struct bytes word = take_while(term, LETTERS);
 
     if (word.size == 0) {
-        struct bytes digits = take_while(term, DIGITS);
-        int number = digits.size > 0 ? value_of_digits(digits) : -1;
+        int number = take_number(term);
 
-        if (values->number.size == 0)
-            values->number = digits;
         return number >= rules->least && number <= rules->most ? number : -1;
     }
     for (int i = 0; i < rules->name_count; i++) {
@@ -76,7 +73,7 @@ static int take_value(struct bytes *term, enum cron_field field, struct cron_val
 /* "mon#2" */
 static const char *add_nth_weekday(struct bytes term, struct cron_values *values)
 {
-    int weekday = take_value(&term, CRON_WEEKDAY, values);
+    int weekday = take_value(&term, CRON_WEEKDAY);
     int week = take_one(&term, "#") ? take_number(&term) : -1;
 
     if (weekday < 0 || week < 1 || week > WEEKS_MAX || term.size > 0)
@@ -88,7 +85,7 @@ static const char *add_nth_weekday(struct bytes term, struct cron_values *values
 /* "friL" or "L5", without its "L" */
 static const char *add_last_weekday(struct bytes term, struct cron_values *values)
 {
-    int weekday = take_value(&term, CRON_WEEKDAY, values);
+    int weekday = take_value(&term, CRON_WEEKDAY);
 
     if (weekday < 0 || term.size > 0)
         return "is not one weekday and an L";
@@ -113,7 +110,7 @@ static const char *add_nearest_workday(struct bytes term, struct cron_values *va
     if (take_word(&term, "L"))
         return add_day_from_end(term, &values->days.workdays);
 
-    int day = take_value(&term, CRON_DAY, values);
+    int day = take_value(&term, CRON_DAY);
 
     if (day < 0 || term.size > 0)
         return "is not one day and a W";
@@ -140,9 +137,9 @@ static void include(struct cron_values *values, enum cron_field field, int first
 }
 
 /* Takes what follows the "-" of a range. "25-L" runs to the end of each month. */
-static int take_range_end(struct bytes *term, enum cron_field field, struct cron_values *values)
+static int take_range_end(struct bytes *term, enum cron_field field)
 {
-    return field == CRON_DAY && take_word(term, "L") ? DAYS_MAX : take_value(term, field, values);
+    return field == CRON_DAY && take_word(term, "L") ? DAYS_MAX : take_value(term, field);
 }
 
 /* "*", "A" or "A-B", each with or without a step */
@@ -151,9 +148,9 @@ static const char *add_range(struct bytes term, enum cron_field field, struct cr
     const struct field_rules *rules = &rules_of[field];
     const struct bytes whole = term;
     bool is_star = take_one(&term, "*");
-    int first = is_star ? rules->least : take_value(&term, field, values);
+    int first = is_star ? rules->least : take_value(&term, field);
     bool is_range = !is_star && take_one(&term, "-");
-    int last = is_range ? take_range_end(&term, field, values) : first;
+    int last = is_range ? take_range_end(&term, field) : first;
     bool has_step = take_one(&term, "/");
     int step = has_step ? take_number(&term) : 1;
 

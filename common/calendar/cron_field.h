@@ -26,7 +26,6 @@ struct cron_values {
     bool has_every_value;
     bool is_any;            /* it is "?", or has a "*" that no step thins out */
     bool is_question_mark;  /* it is "?" */
-    struct bytes number;    /* the first value that is written in digits */
     struct bytes idle_step; /* a term such as "sat/2", whose step leads to no second value */
 };
 

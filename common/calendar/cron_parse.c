@@ -178,28 +178,55 @@ static struct cron combine(const struct cron_values values[CRON_FIELDS])
     return cron;
 }
 
-/* A "?" comes from Quartz, whose Sunday is 1, or from Spring and others, whose Monday is. */
-static int check_weekday_names(const struct cron_values values[CRON_FIELDS],
-                               char message[static CALENDAR_MESSAGE_SIZE])
+enum {
+    SPELLING_SIZE = 48 /* a little more than CRON_QUOTE shows */
+};
+
+/*
+ * Copies a valid field of weekdays, with a name in place of each weekday's number. `sunday` is the
+ * number that Sunday is taken to have. Returns the lowest of those numbers, or -1 if there is none.
+ */
+static int spell_weekdays(struct bytes text, int sunday, char spelling[static SPELLING_SIZE])
 {
-    struct bytes digits = values[CRON_WEEKDAY].number;
+    int lowest = -1;
+    size_t size = 0;
 
-    if (!values[CRON_DAY].is_question_mark || digits.size == 0)
+    while (text.size > 0) {
+        const char *suffix = take_word(&text, "L") ? "L" : ""; /* "L5" becomes "FriL" */
+        int number = take_number(&text);
+        struct bytes rest = take_until(&text, ",-");
+
+        rest.size += take_one(&text, ",-") != '\0';
+        if (number >= 0 && (lowest < 0 || number < lowest))
+            lowest = number;
+        snprintf(spelling + size, SPELLING_SIZE - size, "%.3s%s%.*s",
+                 number < 0 ? "" : civil_weekday_names[(number + 7 - sunday) % 7], suffix,
+                 BYTES_ARG(rest));
+        size = strlen(spelling);
+    }
+    return lowest;
+}
+
+/* A "?" comes from Quartz, whose Sunday is 1, or from Spring and others, whose Monday is. */
+static int check_weekday_names(struct bytes weekdays, char message[static CALENDAR_MESSAGE_SIZE])
+{
+    char usual[SPELLING_SIZE];
+    char quartz[SPELLING_SIZE];
+    int number = spell_weekdays(weekdays, 0, usual);
+
+    if (number < 0)
         return 0;
-
-    int number = value_of_digits(digits);
-    const char *usual = civil_weekday_names[number % 7];
-
     if (number == 0)
         return EXPLAIN(-EINVAL, message,
-                       "beside a ?, a weekday needs its name: 0 is %s to most cron programs, and "
-                       "no day to Quartz; write %.3s",
-                       usual, usual);
+                       "beside a ?, a weekday needs its name: 0 is Sunday to most cron programs, "
+                       "and no day to Quartz; write %.*s%s",
+                       CRON_QUOTE(bytes_of(usual)));
+    spell_weekdays(weekdays, 1, quartz);
     return EXPLAIN(-EINVAL, message,
                    "beside a ?, a weekday needs its name: %d is %s to Quartz, and %s to other cron "
-                   "programs; write %.3s or %.3s",
-                   number, civil_weekday_names[number - 1], usual, civil_weekday_names[number - 1],
-                   usual);
+                   "programs; write %.*s%s or %.*s%s",
+                   number, civil_weekday_names[number - 1], civil_weekday_names[number % 7],
+                   CRON_QUOTE(bytes_of(quartz)), CRON_QUOTE(bytes_of(usual)));
 }
 
 /* Whether a field of days has a "#", a "W", or an "L" that is more than the month's last day. */
@@ -236,7 +263,7 @@ static int check_one_meaning(const struct cron_values values[CRON_FIELDS], bool 
                            "steps stop at the field's end; leave it out, or %s",
                            cron_field_title(field), CRON_QUOTE(term),
                            field == CRON_WEEKDAY ? "name weeks of the month, as in mon#1,mon#3, or "
-                                                   "repeat by a period such as 2w"
+                                                   "use --every-days 14"
                                                  : "repeat by a period");
     }
     return 0;
@@ -255,7 +282,8 @@ static int parse(struct bytes text, bool is_lenient, struct cron *cron,
         if (cron_field_read(words[field], field, &values[field], message) < 0)
             return -EINVAL;
     }
-    if (check_weekday_names(values, message) < 0 ||
+    if ((values[CRON_DAY].is_question_mark &&
+         check_weekday_names(words[CRON_WEEKDAY], message) < 0) ||
         (!is_lenient && check_one_meaning(values, written > 5, message) < 0))
         return -EINVAL;
 

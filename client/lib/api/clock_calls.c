@@ -46,17 +46,11 @@ static timerd_clock_change_options read_change(timerd *td, const char *name,
     return known;
 }
 
-/*
- * Puts a clock that names no parent below the handle's default clock. It starts at 0 as it would
- * below "real", even if the default clock is dated.
- */
+/* Puts a clock that names no parent below the handle's default clock. */
 static void use_default_parent(const timerd *td, const char *name, timerd_clock_options *options)
 {
-    if (!td->default_clock[0] || options->parent || options->manual ||
-        bytes_equal(bytes_of(name), bytes_of(td->default_clock)))
-        return;
-    options->parent = td->default_clock;
-    options->start = options->start ? options->start : TIMERD_ZERO;
+    if (!options->manual && !bytes_equal(bytes_of(name), bytes_of(td->default_clock)))
+        options->parent = clock_or_default(td, options->parent);
 }
 
 /* `past` is NULL except in an import, which does not follow the clock. */

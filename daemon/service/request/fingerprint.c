@@ -9,7 +9,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "common/calendar/zone.h"
+#include "common/calendar/cron.h"
 #include "daemon/service/request/request.h"
 #include "proto/clock_spec.h"
 #include "proto/timer_spec.h"
@@ -45,6 +45,12 @@ static void omit_unset_options(ProtobufCMessage *message)
 /* `zone` gets the time zone's name in lower case, and `set` borrows it. */
 static void simplify_set(Timerd__Set *set, uint8_t zone[static ZONE_NAME_BYTES_MAX])
 {
+    struct bytes tz = GET_BYTES(*set, tz);
+    char ignored[CALENDAR_MESSAGE_SIZE];
+
+    /* The zone that a cron expression names may or may not be given beside it too. */
+    if (set->has_cron && cron_choose_zone(GET_BYTES(*set, cron), &tz, ignored) == 0 && tz.data)
+        PUT_BYTES(*set, tz, tz);
     /* A zone's name may be in any letter case. The request itself keeps its spelling. */
     if (set->tz.len <= ZONE_NAME_BYTES_MAX) {
         for (size_t i = 0; i < set->tz.len; i++)

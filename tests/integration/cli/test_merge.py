@@ -190,6 +190,25 @@ class Merge(unittest.TestCase):
             self.assertEqual(self.site.load(other, *RENAME, "--on-conflict", "replace").get("replaced"), replaced)
         self.assertEqual([row["payload"] for row in self.site.rows("show reset")], ["b"])
 
+    def test_what_keep_discards_is_counted_and_named(self):
+        def lines(mark, scale):
+            return jsonl({"clock": "world", "scale": scale}, {"clock": "same"}, {"queue": "q", "attempts": scale},
+                         {"task": 5, "queue": "mail", "payload": mark}, timer("same", id=9),
+                         *(timer(f"tech/{number}", id=10 + number, payload=mark) for number in range(30)))
+
+        self.site.load(lines("a", 1))
+        out, notes = self.site.finish(self.site.spawn("--json", "import", *KEEP), lines("b", 2))
+        self.assertEqual(json.loads(out), {**NOTHING, "skipped": 35, "discarded": 33})
+        for part in ("stdin:1: note: the clock 'world' exists with another 'scale'", "stdin:3: note: the queue 'q'",
+                     "stdin:4: note: the task 5", "the timer 'tech/0' exists with another 'payload'", "13 more lines"):
+            self.assertIn(part, notes)
+        self.assertEqual(len(notes.splitlines()), 21)
+
+    def test_a_rule_that_renames_nothing_is_pointed_out(self):
+        rules = (*RENAME, "--rename", "relam/=realm-2/")
+        _, notes = self.site.finish(self.site.spawn("import", *rules), jsonl(timer("realm/a")))
+        self.assertEqual(notes, "timerctl: --rename: no name of the input is in 'relam/'\n")
+
     def test_the_longest_group_counts_and_a_name_is_renamed_once(self):
         lines = [timer(name) for name in ("a/1", "b/2", "a/x/3", "ab/4", "a")]
         self.site.load(jsonl(*lines), "--rename", "a/=b/", "--rename=b/=a/", "--rename", "a/x/=/")

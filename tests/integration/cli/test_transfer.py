@@ -385,7 +385,7 @@ class Conflicts(TransferTestCase):
         self.old.ok("set auction/10 --in 1h --paused --queue q")
         export = self.old.export()
         self.assertEqual(self.refused(export), ["the timer 'auction/9' exists, and differs in 'id'"])
-        self.assertEqual(self.new.load(export, "--on-conflict", "keep"), dict(NOTHING, timers=1, skipped=1))
+        self.assertEqual(self.new.load(export, "--on-conflict", "keep"), dict(NOTHING, timers=1, skipped=1, discarded=1))
         self.assertEqual(self.new.shell.row("show auction/9")["payload"], "shield")
         answer = self.new.load(export, "--on-conflict", "replace")
         self.assertEqual(answer, dict(NOTHING, timers=1, skipped=1, replaced=1))
@@ -478,7 +478,7 @@ class Conflicts(TransferTestCase):
         differences = ("a", "scale"), ("b", "paused"), ("c", "scale")
         errors = [f"the clock '{name}' exists, and differs in '{key}'" for name, key in differences]
         self.assertEqual(self.refused(export), errors)
-        self.assertEqual(self.new.load(export, "--on-conflict", "keep"), dict(NOTHING, skipped=3))
+        self.assertEqual(self.new.load(export, "--on-conflict", "keep"), dict(NOTHING, skipped=3, discarded=3))
         self.assertEqual(self.new.load(export, "--on-conflict", "replace"), dict(NOTHING, clocks=3, replaced=3))
         self.assertEqual(self.new.records(), self.old.records())
 
@@ -488,7 +488,7 @@ class Conflicts(TransferTestCase):
             line = jsonl({"clock": "c", "manual": True, key: value})
             for options in [], ["--on-conflict", "replace"]:
                 self.assertIn(f"differs in '{key}'", *self.refused(line, *options))
-            self.assertEqual(self.new.load(line, "--on-conflict", "keep"), dict(NOTHING, skipped=1))
+            self.assertEqual(self.new.load(line, "--on-conflict", "keep"), dict(NOTHING, skipped=1, discarded=1))
 
     def test_another_task_of_the_same_queue_has_the_id(self):
         (taken,) = self.new.push("q --payload mine")

@@ -75,7 +75,7 @@ START_TEST(a_dated_timer_is_on_it_only_if_it_is_dated)
 }
 END_TEST
 
-START_TEST(a_new_clock_follows_it_and_starts_at_zero)
+START_TEST(a_new_clock_follows_it_and_takes_its_date)
 {
     create_dated("era");
 
@@ -84,7 +84,7 @@ START_TEST(a_new_clock_follows_it_and_starts_at_zero)
     ok(td, timerd_clock_create(td, "player", TIMERD_DURABLE, TIMERD_CLOCK(.scale = 2)));
     ok(td, timerd_clock_create(td, "match", TIMERD_DURABLE, TIMERD_CLOCK(.manual = true)));
     ok(td, timerd_clock_advance(td, "era", MS(10), NULL));
-    ck_assert_int_eq(now_of(td, "player"), MS(20));
+    ck_assert_int_eq(now_of(td, "player"), JUNE_2027 + MS(20));
     ck_assert_int_eq(now_of(td, "match"), 0);
 }
 END_TEST
@@ -176,7 +176,7 @@ Suite *test_suite(void)
 {
     return story_suite("default clock", timers_and_sleeps_that_name_no_clock_are_on_it,
                        a_dated_timer_is_on_it_only_if_it_is_dated,
-                       a_new_clock_follows_it_and_starts_at_zero, imports_and_leases_do_not_use_it,
+                       a_new_clock_follows_it_and_takes_its_date, imports_and_leases_do_not_use_it,
                        it_can_be_read_as_soon_as_the_link_is_up_and_the_option_wins,
                        it_stays_known_however_many_other_clocks_are_used,
                        it_may_be_created_after_the_handle_is_opened,

@@ -87,10 +87,14 @@ START_TEST(a_weekday_beside_a_question_mark_needs_its_name)
 {
     expect_refusal("0 0 12 ? * 2", "2 is Monday to Quartz, and Tuesday to other");
     expect_refusal("0 12 ? * 1", "1 is Sunday to Quartz, and Monday to other");
-    expect_refusal("0 0 12 ? * mon-7", "write Sat or Sun");
-    expect_refusal("0 0 12 ? * 6#3", "write Fri or Sat");
-    expect_refusal("0 0 12 ? * 6L 2027", "write Fri or Sat");
+    expect_refusal("0 0 12 ? * mon-7", "write mon-Sat or mon-Sun");
+    expect_refusal("0 0 12 ? * 6#3", "write Fri#3 or Sat#3");
+    expect_refusal("0 0 12 ? * 6L 2027", "write FriL or SatL");
+    expect_refusal("0 0 12 ? * monday,tuesday,wednesday,thursday,friday,saturday,7", "...");
+    expect_refusal("0 0 12 ? * L6", "write FriL or SatL");
+    expect_refusal("0 0 12 ? * 2-6/2,7#1", "write Mon-Fri/2,Sat#1 or Tue-Sat/2,Sun#1");
     expect_refusal("0 0 12 ? * 0", "no day to Quartz; write Sun");
+    expect_refusal("0 0 12 ? * 3,0L", "no day to Quartz; write Wed,SunL");
     expect_same("0 0 12 ? * fri#3,mon-fri/2", "0 12 * * 5#3,1-5/2");
 }
 END_TEST
@@ -171,7 +175,7 @@ START_TEST(what_programs_read_differently_is_refused)
     expect_refusal("0 0 L-1 * fri", "two timers");
     expect_same("0 0 L * fri", "0 0 L-0 * 5");
     expect_refusal("0 20 * * sat/2", "weekday 'sat/2' has a step that is never taken");
-    expect_refusal("0 20 * * sun/7", "such as 2w");
+    expect_refusal("0 20 * * sun/7", "--every-days 14");
     expect_refusal("5,30/45 * * * *", "minute '30/45' has a step that is never taken");
     expect_refusal("0 0 1 1/12 *", "never taken");
     expect_same("0 29/30 * * * *", "29,59 * * * *");

@@ -37,6 +37,7 @@ static enum exit_code read_and_check(struct importer *importer, FILE *file)
         return refuse_if_faulty(importer, ", and it was read no further");
     if (code != EXIT_OK || (code = fetch_clocks(importer->cli, &input->daemon_clocks)) != EXIT_OK)
         return code;
+    rename_warn_of_unused(&input->renaming);
     input_check(input);
     return refuse_if_faulty(importer, "");
 }
@@ -66,6 +67,9 @@ static enum exit_code prepare(struct importer *importer, FILE *file)
     if ((importer->input.renaming.count > 0 && (code = keep_ids_apart(importer)) != EXIT_OK) ||
         (code = import_survey(importer)) != EXIT_OK)
         return code;
+    if (importer->discarded > DISCARDS_NAMED_MAX)
+        cli_warn("%zu more lines differ from what exists, and are skipped",
+                 importer->discarded - DISCARDS_NAMED_MAX);
     input_arrange(&importer->input);
     return refuse_if_faulty(importer, importer->on_conflict == ON_CONFLICT_FAIL ? advice : "");
 }
@@ -107,6 +111,8 @@ static void print_summary(const struct importer *importer)
         }
     }
     record_number(&record, "skipped", skipped);
+    if (importer->discarded > 0)
+        record_number(&record, "discarded", importer->discarded);
     if (replaced > 0)
         record_number(&record, "replaced", replaced);
     if (renumbered > 0)

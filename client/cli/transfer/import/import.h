@@ -28,7 +28,8 @@ enum on_conflict {
 };
 
 enum {
-    RENAMED_SIZE = 2 * NAME_SIZE /* room for a name that has become too long */
+    RENAMED_SIZE = 2 * NAME_SIZE, /* room for a name that has become too long */
+    DISCARDS_NAMED_MAX = 20,      /* the discarded lines that get a note each */
 };
 
 /* What --rename asks for. Without that option, `count` is 0. */
@@ -36,6 +37,7 @@ struct renaming {
     struct rename_rule {
         struct bytes from;
         struct bytes to;
+        bool is_used; /* it has covered a name of the input */
     } rules[RENAMES_MAX];
     size_t count;
     json_t *queues;                             /* the old name of each queue so far, by its new */
@@ -70,6 +72,7 @@ struct importer {
     const char *prune_group;     /* the group that --prune names, or NULL */
     struct entries prune_timers; /* the daemon's timers in it; the spared ones are skipped */
     int64_t id_offset;           /* what a merge adds to the ids */
+    size_t discarded;            /* the lines that are skipped although they differ */
     struct input input;
 };
 
@@ -81,6 +84,9 @@ enum exit_code prune_list(struct importer *importer);
 
 /* read.c: reads the file. Errors in lines go to the input; a file that is unreadable is refused. */
 enum exit_code import_read(struct importer *importer, FILE *file);
+
+/* rename.c: warns of each rule that covered no name of the input, since it may be mistyped. */
+void rename_warn_of_unused(const struct renaming *renaming);
 
 /*
  * check.c: notes what the daemon would refuse, and names or ids that come twice. It needs
@@ -133,6 +139,12 @@ void rename_entry(struct input *input, struct entry *entry);
 /* rename.c: returns a name's new form, written to `name`; or `old` itself if no rule covers it. */
 const char *rename_name(const struct renaming *renaming, const char *old,
                         char name[static RENAMED_SIZE]);
+
+/*
+ * survey.c: counts a line that gives way to something else of its name or id, and names it on
+ * standard error. `how` continues a sentence such as "the timer 'a' exists".
+ */
+void survey_note_discard(struct importer *importer, const struct entry *entry, const char *how);
 
 /* survey.c: whether a line describes the daemon's task, whatever their ids. */
 bool survey_is_same_task(const struct entry *line, const struct entry *present);

@@ -10,7 +10,6 @@
  * earlier run has created it or the input is the space's own export, and another if both zones have
  * pushed such a task. Its date tells which. If it has none, the rest of the input may tell.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/cli/transfer/import/import.h"
@@ -244,15 +243,12 @@ static int choose_step(const struct id_search *search)
 /* To skip such a task might lose it, and to create it might double it. So that needs consent. */
 static void report_doubt(struct importer *importer, struct entry *task)
 {
-    static const char doubt[] = "the daemon has a task like this one, and no date tells whether it "
-                                "is the same";
-
     if (importer->on_conflict == ON_CONFLICT_FAIL)
         input_fault(&importer->input, task,
-                    "%s; if so, use --on-conflict keep, and if not, rename its queue", doubt);
+                    "the daemon has a task like this one, and no date tells whether it is the "
+                    "same; if so, use --on-conflict keep, and if not, rename its queue");
     else
-        fprintf(stderr, "%s:%" PRIu64 ": note: %s; the line is skipped\n", importer->input.source,
-                task->line, doubt);
+        survey_note_discard(importer, task, "with no date to tell whether it is the same");
 }
 
 /* The steps at which the daemon has this very task, going by whose the other ids there are. */

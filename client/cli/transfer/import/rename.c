@@ -10,7 +10,8 @@ static enum exit_code read_rule(const struct cli *cli, const char *text, struct 
 
     if (!middle || !name_is_group(bytes_of(middle + 2)))
         return cli_invalid(cli, "--rename: '%s' is not two groups, as in realm/=realm-2/", text);
-    *rule = (struct rename_rule){{text, (size_t)(middle + 1 - text)}, bytes_of(middle + 2)};
+    *rule = (struct rename_rule){.from = {text, (size_t)(middle + 1 - text)},
+                                 .to = bytes_of(middle + 2)};
 
     const char *fault = name_check_path(rule->from);
 
@@ -79,8 +80,12 @@ const char *rename_name(const struct renaming *renaming, const char *old,
 static void rename_field(struct input *input, struct entry *entry, int field)
 {
     const char *old = entry_text(entry, field);
-    const char *name = rename_name(&input->renaming, old, input->renaming.names[field]);
+    struct renaming *renaming = &input->renaming;
+    const struct rename_rule *rule = rule_for(renaming, old);
+    const char *name = rename_name(renaming, old, renaming->names[field]);
 
+    if (rule)
+        renaming->rules[rule - renaming->rules].is_used = true;
     if (strcmp(name, old) == 0)
         return;
 
@@ -135,5 +140,14 @@ void rename_entry(struct input *input, struct entry *entry)
         rename_field(input, entry, field);
         if (strcmp(entry_key(entry, field), "queue") == 0)
             check_queue_stays_apart(input, entry, old, entry_text(entry, field));
+    }
+}
+
+void rename_warn_of_unused(const struct renaming *renaming)
+{
+    for (size_t i = 0; i < renaming->count; i++) {
+        if (!renaming->rules[i].is_used)
+            cli_warn("--rename: no name of the input is in '%.*s'",
+                     BYTES_ARG(renaming->rules[i].from));
     }
 }

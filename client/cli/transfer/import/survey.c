@@ -117,11 +117,42 @@ static int compare_timers(const struct entry *line, const struct entry *present)
     return compare_fields(line, present, fields);
 }
 
+void survey_note_discard(struct importer *importer, const struct entry *entry, const char *how)
+{
+    struct text name = {0};
+
+    if (++importer->discarded > DISCARDS_NAMED_MAX)
+        return;
+    if (entry->kind == ENTRY_TASK) {
+        text_format(&name, "%" PRId64, entry_id(entry));
+    } else {
+        text_append(&name, bytes_of("'"));
+        text_escaped(&name, bytes_of(entry_text(entry, ENTRY_NAME)));
+        text_append(&name, bytes_of("'"));
+    }
+    progress_clear();
+    fprintf(stderr, "%s:%" PRIu64 ": note: the %s %s exists %s, and is kept\n",
+            importer->input.source, entry->line, entry_formats[entry->kind].noun, name.data, how);
+    text_free(&name);
+}
+
+/* For a line that is skipped although it differs in `field` from what the daemon has. */
+static void note_difference(struct importer *importer, const struct entry *entry, int field)
+{
+    char how[64] = "as another task";
+
+    if (entry->kind != ENTRY_TASK)
+        snprintf(how, sizeof how, "with another '%s'", entry_key(entry, field));
+    survey_note_discard(importer, entry, how);
+}
+
 /* Applies --on-conflict to a line that differs. Returns false if the line is an error. */
-static bool resolve(struct importer *importer, struct entry *entry)
+static bool resolve(struct importer *importer, struct entry *entry, int field)
 {
     entry->replaces = importer->on_conflict == ON_CONFLICT_REPLACE;
     entry->skipped = !entry->replaces;
+    if (importer->on_conflict == ON_CONFLICT_KEEP)
+        note_difference(importer, entry, field);
     return importer->on_conflict != ON_CONFLICT_FAIL;
 }
 
@@ -152,7 +183,7 @@ static void survey_clock(struct importer *importer, struct entry *clock)
         entries_find(&input->daemon_clocks, entry_text(clock, ENTRY_NAME));
 
     clock->skipped = present != NULL;
-    if (!present || importer->on_conflict == ON_CONFLICT_KEEP)
+    if (!present)
         return;
 
     struct lineage above = input_lineage(input, entry_text(clock, CLOCK_PARENT));
@@ -162,9 +193,16 @@ static void survey_clock(struct importer *importer, struct entry *clock)
                          ? CLOCK_SCALE
                          : compare_fields(clock, present, BIT(CLOCK_PAUSED));
 
+    if (importer->on_conflict == ON_CONFLICT_KEEP) {
+        int field = fixed != SAME ? fixed : changeable;
+
+        if (field != SAME || is_behind(present, clock))
+            note_difference(importer, clock, field != SAME ? field : CLOCK_NOW);
+        return;
+    }
     if (fixed != SAME)
         add_conflict(importer, clock, fixed, ", which only removing the clock can change");
-    else if (changeable != SAME && !resolve(importer, clock))
+    else if (changeable != SAME && !resolve(importer, clock, changeable))
         add_conflict(importer, clock, changeable, "");
     else if (is_behind(present, clock))
         add_conflict(importer, clock, CLOCK_NOW,
@@ -183,10 +221,8 @@ static void survey_setting(struct importer *importer, struct entry *entry,
     int field = compare_settings(entry, present);
 
     entry->skipped = true;
-    if (field != SAME && !resolve(importer, entry))
-        fprintf(stderr, "%s:%" PRIu64 ": note: the %s exists with another '%s', and is kept\n",
-                importer->input.source, entry->line, entry_formats[entry->kind].noun,
-                entry_key(entry, field));
+    if (field != SAME && !resolve(importer, entry, field))
+        note_difference(importer, entry, field);
 }
 
 static void on_pause(timerd *td, const timerd_pause_row *row, void *data)
@@ -311,7 +347,7 @@ static void decide_on_timer(struct importer *importer, const struct timer_match 
     if (timer->skipped)
         return;
     timer->skipped = match->namesake_id != 0;
-    if (timer->skipped && has_id && field != SAME && !resolve(importer, timer))
+    if (timer->skipped && has_id && field != SAME && !resolve(importer, timer, field))
         add_conflict(importer, timer, field, "");
     timer->renumbered =
         has_id && (match->id_is_taken || (same_id && !count_on(timer, match->namesake_n)));
@@ -368,7 +404,7 @@ enum exit_code import_survey(struct importer *importer)
     if (code == EXIT_OK)
         code = pass_run(importer, &task_search, &of[ENTRY_TASK]);
     for_each_entry(task, &of[ENTRY_TASK]) {
-        if (task->replaces && !resolve(importer, task))
+        if (task->replaces && !resolve(importer, task, TASK_ID))
             input_fault(&importer->input, task, "the daemon has another task with this id");
     }
     return code == EXIT_OK ? survey_timers(importer) : code;
