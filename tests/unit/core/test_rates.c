@@ -260,11 +260,11 @@ START_TEST(a_start_walks_no_queues_with_a_worker_of_the_group)
 }
 END_TEST
 
-START_TEST(a_start_walks_no_routes_under_nested_rates)
+static void expect_cheap_starts_under_nested_rates(int64_t outer_ns, int64_t inner_ns)
 {
     world.space->quotas.most[QUOTA_SUBSCRIPTIONS] = CROWD;
-    set_rate("mail/", "real", 1, SECONDS(1));
-    set_rate("mail/eu/", "real", 1, SECONDS(1));
+    set_rate("mail/", "real", 1, outer_ns);
+    set_rate("mail/eu/", "real", 1, inner_ns);
     push_to_each("mail/eu/", CROWD);
     for (unsigned i = 0; i < CROWD; i++)
         DO(&game, worker_serve, bytes_of(numbered("mail/eu/", i)), 1, 0);
@@ -277,6 +277,17 @@ START_TEST(a_start_walks_no_routes_under_nested_rates)
         }
         ck_assert_uint_eq(starts.count, count);
     }
+}
+
+START_TEST(a_start_walks_no_routes_if_the_outer_rate_opens_first)
+{
+    expect_cheap_starts_under_nested_rates(MILLISECONDS(900), SECONDS(1));
+}
+END_TEST
+
+START_TEST(a_start_walks_no_routes_if_the_inner_rate_opens_first)
+{
+    expect_cheap_starts_under_nested_rates(SECONDS(1), MILLISECONDS(900));
 }
 END_TEST
 
@@ -378,7 +389,8 @@ Suite *test_suite(void)
                       waiting_takes_one_pass_for_each_start_and_an_idle_rate_none,
                       a_start_walks_no_queues_with_a_worker_above_the_rate,
                       a_start_walks_no_queues_with_a_worker_of_the_group,
-                      a_start_walks_no_routes_under_nested_rates,
+                      a_start_walks_no_routes_if_the_outer_rate_opens_first,
+                      a_start_walks_no_routes_if_the_inner_rate_opens_first,
                       queues_with_rates_of_their_own_share_their_groups_in_turn,
                       lifting_a_rate_frees_all_that_waited_for_it,
                       a_worker_may_leave_while_it_waits_for_a_rate,
