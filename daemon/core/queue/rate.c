@@ -174,8 +174,7 @@ struct rate *rate_new(struct settings_entry *entry, struct rate_limit limit)
         free(rate);
         return NULL;
     }
-    /* Its alarm is the last of an instant, so that the start goes to the right task of that
-     * instant. */
+    /* Its alarm is the last of an instant, so the tasks fired then can compete for the start. */
     *rate = (struct rate){.alarm = alarm_make(ALARM_RATE, UINT64_MAX, INT32_MAX),
                           .entry = entry,
                           .limit = limit,
