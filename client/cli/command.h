@@ -215,6 +215,9 @@ void explain_unknown_option(struct text *message, const struct command *command,
 void hint_unused_names(struct cli *cli, const struct command *command,
                        const struct arguments *arguments);
 
+/* The same for the space alone, on a connection that a command has opened itself. */
+void hint_unused_space(struct cli *cli);
+
 /*
  * Hints if a command that accepts a group got a name that nothing has, and the name either contains
  * a * or would be a group in use if it ended in a slash.

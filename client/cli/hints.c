@@ -340,18 +340,12 @@ static void hint_unused_queue(struct cli *cli, const char *queue, const timerd_s
         hint_unused("queue", &spelling);
 }
 
-void hint_unused_names(struct cli *cli, const struct command *command,
-                       const struct arguments *arguments)
+/* Hints if the space is not in use, and otherwise if `queue` is not. That may be NULL. */
+static void hint_space_or_queue(struct cli *cli, const char *queue, bool only_near_miss)
 {
     static timerd_status_row totals;
     static struct spelling space;
-    const char *queue = command_names(command) == NAMES_OF_QUEUES
-                            ? arguments->operand[0]
-                            : arguments->option[OPT_QUEUE].text;
 
-    if (queue &&
-        (name_check_path(bytes_of(queue)) || strchr(queue, '*') || strcmp(queue, "/") == 0))
-        queue = NULL;
     if (!wants_hints(cli) || (!cli->space && !queue) ||
         count_rows(cli->td, timerd_show_status(cli->td, cli_copy_status, &totals)) < 0 ||
         totals.not_served)
@@ -365,7 +359,25 @@ void hint_unused_names(struct cli *cli, const struct command *command,
         !space.is_known)
         hint_unused("space", &space);
     else if (queue)
-        hint_unused_queue(cli, queue, &totals, cli->changes || command->stays);
+        hint_unused_queue(cli, queue, &totals, only_near_miss);
+}
+
+void hint_unused_space(struct cli *cli)
+{
+    hint_space_or_queue(cli, NULL, false);
+}
+
+void hint_unused_names(struct cli *cli, const struct command *command,
+                       const struct arguments *arguments)
+{
+    const char *queue = command_names(command) == NAMES_OF_QUEUES
+                            ? arguments->operand[0]
+                            : arguments->option[OPT_QUEUE].text;
+
+    if (queue &&
+        (name_check_path(bytes_of(queue)) || strchr(queue, '*') || strcmp(queue, "/") == 0))
+        queue = NULL;
+    hint_space_or_queue(cli, queue, cli->changes || command->stays);
 }
 
 static void hint_if_unserved(timerd *td, const timerd_cause_row *row, void *data)

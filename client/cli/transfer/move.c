@@ -391,6 +391,7 @@ static enum exit_code make_move(struct mover *mover, struct open_move *move,
 
     if (code != EXIT_OK)
         return code;
+    hint_unused_space(&mover->target);
 
     timerd_answer packed =
         await(source, timerd_pack(source->td, move->names.group, move->queue, move->names.target));
@@ -408,25 +409,30 @@ static enum exit_code make_move(struct mover *mover, struct open_move *move,
 
 /*
  * Finishes the open moves, and then makes the `wanted` one, unless that is NULL. If there is one,
- * only the outcome for its group counts.
+ * only the outcome for its group counts, and moves that are in other hands are not waited for.
  */
 static enum exit_code finish_all(struct mover *mover, struct open_move *wanted)
 {
     const struct open_move *moves = (const void *)mover->open_moves.block;
     size_t count = buffer_size(&mover->open_moves) / sizeof *moves;
-    const struct open_move *own = NULL;
-    const char *given_up = ""; /* a queue whose target is away */
+    const struct open_move *own = NULL; /* an open move of the wanted group */
+    const char *given_up = "";          /* a queue whose target is away */
     size_t left = 0;
 
-    for (const struct open_move *move = moves; count > 0; move++, count--) {
-        if (wanted && !own && strcmp(move->names.group, wanted->names.group) == 0) {
+    for (size_t i = 0; i < count; i++) {
+        const struct open_move *move = &moves[i];
+        bool is_behind_own = own && strcmp(move->queue, own->queue) == 0;
+
+        if (wanted && !own && strcmp(move->names.group, wanted->names.group) == 0)
             own = move;
-        } else if (wanted && (move->state == TIMERD_TASK_RUNNING ||
-                              (own && strcmp(move->queue, own->queue) == 0))) {
+        if (move == own || is_behind_own || (wanted && move->state == TIMERD_TASK_RUNNING))
             continue;
-        } else if (strcmp(move->queue, given_up) == 0 || finish_another(mover, move) != EXIT_OK) {
-            given_up = mover->is_over ? given_up : move->queue;
+        if (strcmp(move->queue, given_up) == 0) {
             left++;
+        } else if (finish_another(mover, move) != EXIT_OK) {
+            left++;
+            if (!mover->is_over)
+                given_up = move->queue;
         }
     }
     if (!wanted)

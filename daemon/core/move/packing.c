@@ -244,7 +244,9 @@ static bool check_timers_of(const struct packing *packing, const struct clock *c
     list_for_each(share, &clock->client_timelines, struct client_timeline, clock_link) {
         const struct name_entry *timer = find_staying(packing, share->time);
 
-        if (!timer && !(timer = find_staying(packing, share->ticks)))
+        if (!timer)
+            timer = find_staying(packing, share->ticks);
+        if (!timer)
             continue;
         if (share->client->gone)
             return wait_for_job(result);
@@ -260,6 +262,8 @@ static bool check_dependents(const struct packing *packing, const struct clock *
 {
     const struct name_entry *queue = find_staying(packing, clock->time);
 
+    if (queue)
+        return refuse_dependent(clock, "a task of the queue", queue, result);
     list_for_each(child, &clock->children, struct clock, sibling_link) {
         if (child->owner->gone)
             return wait_for_job(result);
@@ -272,11 +276,9 @@ static bool check_dependents(const struct packing *packing, const struct clock *
             return refuse_dependent(clock, "the queue", &entry->entry, result);
     }
     list_for_each(task, &clock->sleepers, struct task, link) {
-        if (queue || (task_stays(packing, task) && (queue = &task->queue->entry)))
-            break;
+        if (task_stays(packing, task))
+            return refuse_dependent(clock, "a task of the queue", &task->queue->entry, result);
     }
-    if (queue)
-        return refuse_dependent(clock, "a task of the queue", queue, result);
     return check_timers_of(packing, clock, result);
 }
 

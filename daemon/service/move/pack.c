@@ -31,8 +31,7 @@ static void *describe_clock(struct page_builder *builder, void *clock)
 #include "proto/clock_spec.def"
     create.has_start_ns = true;
     COPY(create, *row, dated);
-    /* A clock with frames cannot be imported before its start, where a date that is set back may
-     * have taken it. */
+    /* A date that is set back can take a clock before its start, which frames do not allow. */
     PUT(past, now_ns, row->fps ? time_max(row->now_ns, row->start_ns) : row->now_ns);
     COPY(past, *row, ticks);
     COPY(past, *row, paused);
@@ -155,8 +154,11 @@ static struct bytes describe_contents(struct page_builder *builder, const struct
             size += builder->failed ? 0 : protobuf_c_message_get_packed_size(list[i]);
         }
     }
-    if (builder->failed ? !REFUSE_NO_MEMORY(result)
-                        : size > PAYLOAD_BYTES_MAX && !packing_refuse_size(packing, result))
+    if (builder->failed)
+        (void)REFUSE_NO_MEMORY(result);
+    else if (size > PAYLOAD_BYTES_MAX)
+        packing_refuse_size(packing, result);
+    if (result->answer.status != STATUS_OK)
         return (struct bytes){0};
 
     Timerd__MoveContents contents = TIMERD__MOVE_CONTENTS__INIT;

@@ -154,7 +154,8 @@ static void prepare_thing(void *context, size_t index, struct plan *plan, struct
     const struct arrival *arrival = context;
     const Timerd__MoveContents *contents = arrival->contents;
 
-    /* A put-back may use the room of the task that it ends. */
+    /* A put-back may use the room of the task that it ends, so the list's sum counts that as freed.
+     */
     if (index == 0 && arrival->task) {
         quota_check(plan->caller->space, QUOTA_TASKS, -1, result);
         quota_check(plan->caller->space, QUOTA_BYTES, -(int64_t)arrival->task->payload_size,

@@ -142,6 +142,15 @@ class Moves(ZonesTestCase):
         self.assertGreater(start.fence, highest)
         self.assertGreater(target.call(push=dict(queue=b"q")).id, highest)
 
+    def test_a_target_does_not_count_on_from_the_ids_of_its_source(self):
+        self.west.stop()
+        self.west.start(["--socket", self.west.socket, "--store", "none"])  # without commits, its ids stand still
+        self.east.crash()  # its ids go on from the date, so they are the higher ones
+        task = self.pack("p/")
+        time.sleep(0.1)
+        self.assertEqual(self.unpack(task)["status"], "ok")
+        self.assertGreater(self.client(self.west).call(push=dict(queue=b"q")).id, task["task"] + 50_000)
+
     def test_zones_that_swap_players_do_not_give_out_the_same_ids(self):
         source, target = self.east, self.west
         clients = {zone: self.client(zone) for zone in (source, target)}
@@ -417,6 +426,12 @@ class Moves(ZonesTestCase):
         self.assertEqual([run.wait(DEADLINE_SECONDS) for run in runs], [4, 0, 0] * 4)
         self.assertEqual((len(self.east.timers()), len(self.west.timers())), (4, 12))
         self.assertEqual(self.verdicts(), [])
+
+    def test_a_target_that_is_not_in_use_gets_a_hint(self):
+        self.east.play("set p/wall --in 8h --queue builds", "set q/wall --in 8h --queue builds")
+        self.assertIn("the space 'zone-2' is not in use", self.east.run("move", "p/", "--to", "zone-2").stderr)
+        self.assertIn("did you mean 'zone-2'?", self.east.run("move", "q/", "--to", "zoen-2").stderr)
+        self.assertEqual(self.east.run("--space", "zoen-2", "move", "q/", "--to", "zone-2").stderr, "")
 
     def test_mistakes_on_the_command_line_move_nothing(self):
         self.east.play("set p/wall --in 8h --queue builds")
