@@ -47,6 +47,14 @@ static void note(struct space *space, const struct client *by, struct history_en
         watches_tell_more(space, WATCH_HISTORY, entry->timer, &event, NULL);
 }
 
+/* Cuts a long text, but not in the middle of a character. */
+static struct bytes cut(struct bytes text)
+{
+    if (text.size > HISTORY_TEXT_MAX)
+        text.size = utf8_valid_size((struct bytes){text.data, HISTORY_TEXT_MAX});
+    return text;
+}
+
 void history_note_name(const struct client *by, enum object object, struct bytes name,
                        enum action action, bool ephemeral)
 {
@@ -76,6 +84,13 @@ static struct history_entry timer_entry(const struct timer *timer, struct bytes 
                                   .id = timer->alarm.id,
                                   .value = value,
                                   .name = name};
+}
+
+void history_note_pack(const struct client *by, struct bytes group, struct bytes target)
+{
+    note(by->space, by,
+         &(struct history_entry){
+             .object = OBJECT_GROUP, .action = ACTION_PACKED, .name = group, .text = cut(target)});
 }
 
 void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
@@ -134,9 +149,6 @@ void history_note_task(const struct task *task, const struct client *by, enum ac
 
     if (!history_is_wanted(task->queue->space))
         return;
-    /* A long reason is cut, but not in the middle of a character. */
-    if (reason.size > HISTORY_TEXT_MAX)
-        reason.size = utf8_valid_size((struct bytes){reason.data, HISTORY_TEXT_MAX});
     note(task->queue->space, by,
          &(struct history_entry){.object = OBJECT_TASK,
                                  .action = action,
@@ -147,7 +159,7 @@ void history_note_task(const struct task *task, const struct client *by, enum ac
                                  .timer = task->has_fired_by
                                               ? in_flight_name(task->fired_by->in_flight)
                                               : (struct bytes){0},
-                                 .text = reason});
+                                 .text = cut(reason)});
 }
 
 const char *history_object_name(enum object object)
@@ -242,6 +254,8 @@ char *history_entry_detail(const struct history_entry *entry,
         snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.13g%s%.*s",
                  (double)entry->value / (double)SCALE_ONE, entry->text.size > 0 ? " " : "",
                  BYTES_ARG(entry->text));
+    else if (action == ACTION_PACKED && entry->text.size > 0)
+        snprintf(buffer, HISTORY_DETAIL_SIZE, "to %.*s", BYTES_ARG(entry->text));
     else if (action == ACTION_STARTED)
         snprintf(buffer, HISTORY_DETAIL_SIZE, "attempt %" PRId64, entry->value);
     if (entry->step > 0)

@@ -101,6 +101,9 @@ void history_note_shift(const struct timer *timer, const struct client *by, int6
 void history_note_group_shift(const struct client *by, struct bytes group, int64_t by_ns,
                               bool ephemeral);
 
+/* Notes that the client `by` packed a group. `target` may be empty. */
+void history_note_pack(const struct client *by, struct bytes group, struct bytes target);
+
 /* Note what happened to a timer, clock or task. `by` is the client that did it, or NULL. */
 void history_note_timer(const struct timer *timer, struct bytes name, const struct client *by,
                         enum action action, int64_t value);

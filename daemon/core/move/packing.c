@@ -375,7 +375,7 @@ static void apply_pack(struct plan *plan)
     struct packing *packing = plan->job;
     struct task *task = packing->task;
 
-    history_note_name(plan->caller, OBJECT_GROUP, packing->group, ACTION_PACKED, false);
+    history_note_pack(plan->caller, packing->group, packing->target);
     for (size_t i = 0; i < packing->of[PACKED_TIMERS].count; i++)
         timer_end(packing->of[PACKED_TIMERS].at[i], GONE_PACKED, plan->caller);
     /* The newest goes first, so that no barrier is done because the tasks before it have left. */

@@ -32,6 +32,7 @@ enum {
 struct packing {
     struct space *space;
     struct bytes group;
+    struct bytes target; /* for the history; the service may set it */
     struct {
         void **at; /* a part of `things` */
         size_t count;

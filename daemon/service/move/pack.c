@@ -238,6 +238,7 @@ static void prepare_pack(struct call *call, struct plan *plan)
     struct move_key key = packing_new_key(space, queue);
     struct bytes payload = write_payload(call, packing, &key);
 
+    packing->target = GET_BYTES(*pack, target);
     if (payload.data)
         packing_prepare(plan, packing, queue, key.number, payload, call->result);
     else
