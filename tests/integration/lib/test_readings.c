@@ -325,7 +325,7 @@ END_TEST
 START_TEST(a_held_clock_is_kept_and_stands_still_while_the_daemon_is_away)
 {
     timerd *other = open_client("other");
-    char name[16];
+    char name[32];
 
     ok(other, timerd_clock_create(other, "p", TIMERD_DURABLE, TIMERD_CLOCK(.while_held = true)));
     close_client(other);
