@@ -257,11 +257,12 @@ enum exit_code command_run(struct cli *cli, char **words)
     command_parse(&parsed, words);
     cli->json |= parsed.arguments.option[OPT_JSON].given;
 
+    const char *first_word = parsed.command ? parsed.command->name : words[0];
     enum exit_code code = run_parsed(cli, &parsed);
 
     if (code != EXIT_OK && transaction_takes(cli, parsed.command))
         transaction_spoil(cli);
-    if (code != EXIT_OK && parsed.command && strcmp(parsed.command->name, "begin") == 0)
+    if (code != EXIT_OK && first_word && was_meant_as(first_word, "begin"))
         transaction_refuse_begin(cli);
     cli->json = was_json;
     cli->change_sent = false;

@@ -208,6 +208,9 @@ void transaction_close(struct cli *cli);
 void explain_unknown_command(struct text *message, const char *prefix, const char *word);
 void explain_unknown_option(struct text *message, const struct command *command, const char *word);
 
+/* Whether `typed` is the word `meant`, or a misspelling of it. */
+bool was_meant_as(const char *typed, const char *meant);
+
 /*
  * Hints if a command that is about to run names a space or a queue that is not in use. Spaces and
  * queues are created on first use, so the daemon would not refuse a mistyped name.

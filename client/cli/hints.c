@@ -91,6 +91,14 @@ static void spelling_consider(struct spelling *spelling, struct bytes candidate)
     }
 }
 
+bool was_meant_as(const char *typed, const char *meant)
+{
+    struct spelling spelling = {.typed = bytes_of(typed)};
+
+    spelling_consider(&spelling, bytes_of(meant));
+    return spelling.is_known || *spelling.best;
+}
+
 /* ---- Unknown commands and options ----------------------------------------------------------- */
 
 /*
@@ -111,6 +119,7 @@ static const struct {
     {{"get", "info", "describe", "inspect", "status"}, "show"},
     {{"unpause", "continue"}, "resume"},
     {{"log", "logs"}, "history"},
+    {{"rollback"}, "abort"},
     {{"tasks"}, "task ls"},
     {{"queues"}, "queue ls"},
     {{"clocks"}, "clock ls"},

@@ -51,7 +51,7 @@ static void refuse_line(void *context, timerd_status status, const char *message
 
     record_exit_code(shell, cli_refuse(shell->cli, status, "%s", message));
     transaction_spoil(shell->cli);
-    if (words->count > 0 && strcmp(words->text.data, "begin") == 0)
+    if (words->count > 0 && was_meant_as(words->text.data, "begin"))
         transaction_refuse_begin(shell->cli);
 }
 

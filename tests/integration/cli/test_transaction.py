@@ -87,7 +87,7 @@ class Transaction(DaemonTestCase):
         self.assertEqual((answer["status"], answer["step"], self.objects("ls")), ("invalid", 3, []))
 
     def test_the_steps_after_a_refused_begin_are_not_applied_one_by_one(self):
-        for begin in ("begin --once", "begin --onse k", "begin order-1", "begin --once o'brien"):
+        for begin in ("begin --once", "begin --onse k", "begin order-1", "begin --once o'brien", "BEGIN", "begn"):
             with self.subTest(begin=begin):
                 answers = self.objects("shell", text=f"{begin}\n{ORDER}commit")
                 self.assertEqual([answer["status"] for answer in answers], ["invalid", "ok", "ok", "invalid"])
