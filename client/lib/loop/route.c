@@ -53,8 +53,8 @@ static enum handling complete_transaction(timerd *td, struct slot *commit,
         return complete_request(td, commit, reply->answer, delivery);
 
     /* A refusal has no steps, and is the answer to them all. */
-    uint32_t number = slot->step->number;
-    Timerd__Answer answer = number <= reply->n_steps ? *reply->steps[number - 1] : *reply->answer;
+    size_t index = slot->step->number - 1;
+    Timerd__Answer answer = index < reply->n_steps ? *reply->steps[index] : *reply->answer;
 
     answer.seq = slot->step->seq;
 

@@ -385,7 +385,8 @@ class Conflicts(TransferTestCase):
         self.old.ok("set auction/10 --in 1h --paused --queue q")
         export = self.old.export()
         self.assertEqual(self.refused(export), ["the timer 'auction/9' exists, and differs in 'id'"])
-        self.assertEqual(self.new.load(export, "--on-conflict", "keep"), dict(NOTHING, timers=1, skipped=1, discarded=1))
+        self.assertEqual(self.new.load(export, "--on-conflict", "keep"),
+                         dict(NOTHING, timers=1, skipped=1, discarded=1))
         self.assertEqual(self.new.shell.row("show auction/9")["payload"], "shield")
         answer = self.new.load(export, "--on-conflict", "replace")
         self.assertEqual(answer, dict(NOTHING, timers=1, skipped=1, replaced=1))

@@ -55,10 +55,12 @@ class Commands(DaemonTestCase):
         return re.findall(r'"timer":\s*"(.*?)"', self.shell(f"timerctl --json {options} ls"))
 
     def test_export(self):
-        moving, reconciling = blocks("sh", "docs/export.md")
+        moving, merging, reconciling = blocks("sh", "docs/export.md")
         self.shell("timerctl set city/7/walls --in 1h --queue builds; timerctl set mail/1 --in 2h --queue mail")
         self.shell(moving)
         self.assertEqual((self.names("--space zone-2"), self.names("--space staging")), (["city/7/walls"], []))
+        self.shell("timerctl --space zone-2 set realm/war --in 1h --queue wars\n" + merging)
+        self.assertCountEqual(self.names("--space zone-1"), ["city/7/walls", "realm-2/war"])
 
         (lines,) = blocks("json", "docs/export.md")
         program = self.daemon.folder / "timers-from-database"

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import threading
+import time
 import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -147,6 +148,7 @@ class Ownership(FleetTestCase):
         self.assertEqual(self.cluster.sql("SELECT name FROM timerd_spaces ORDER BY 1"), [["default"], ["kept"]])
 
     def test_moves_do_not_use_up_ids(self):
+        before_start = time.monotonic()
         a = self.host("release_after = 0")
         ids = []
         for _ in range(10):
@@ -154,7 +156,8 @@ class Ownership(FleetTestCase):
                 ids.append(client.call(push=dict(queue=b"q")).id)
             wait_until(lambda: a.log().count("has been released") == len(ids), "it is released")
         self.assertEqual(ids, sorted(ids))
-        self.assertLess(ids[-1] - ids[0], 1000)
+        # A young daemon's ids also leap by themselves, by up to half of its age in microseconds.
+        self.assertLess(ids[-1] - ids[0], 1000 + (time.monotonic() - before_start) * 1e6 / 2)
 
 
 class Nodes(FleetTestCase):
