@@ -155,8 +155,10 @@ static inline struct repeat timer_repeat(const struct timer *timer)
 /* Returns the timer's extra options, or their defaults if it has none. */
 static inline struct extras timer_extras(const struct timer *timer)
 {
+    const void *after_repeat = timer->repeat + timer->has_repeat;
+
     if (timer->has_extras)
-        return *(const struct extras *)&timer->repeat[1];
+        return *(const struct extras *)after_repeat;
     return (struct extras){
 #define EXTRA_NUMBER(ID, member, field, type, ...) .field = (type)DEFAULT_OF(__VA_ARGS__),
 #include "proto/timer_spec.def"
