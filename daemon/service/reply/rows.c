@@ -1,7 +1,5 @@
 #include "daemon/service/reply/rows.h"
 
-#include <sys/param.h>
-
 #include "common/utf8.h"
 #include "daemon/core/inspect/listing.h"
 #include "daemon/core/timer/in_flight.h"
@@ -356,7 +354,9 @@ static void *verdict_row(struct page_builder *builder, const struct verdict_entr
     PUT(move, source, entry->key.source);
     PUT(move, number, entry->key.number);
     PUT_NONZERO(move, previous, entry->key.previous);
-    PUT(move, oldest, MIN(entry->source->floor, entry->key.number));
+    /* This restores the source's floor, which has a row of its own, numbered just below it. */
+    if (entry->key.number < entry->source->floor)
+        PUT(move, oldest, entry->key.number);
     PUT_BYTES(move, group, bytes_of("/"));
     move.verdict = &verdict;
 

@@ -240,7 +240,7 @@ class Moves(ZonesTestCase):
         self.assertEqual(self.unpack(ended)["status"], "too_late")
 
         export = self.west.run("export").stdout
-        self.assertIn("verdicts=3", self.west.run("--space", "copy", "import", given=export).stdout)
+        self.assertIn("verdicts=4 skipped=0", self.west.run("--space", "copy", "import", given=export).stdout)
         self.assertIn("skipped=4", self.west.run("--space", "copy", "import", given=export).stdout)
         self.assertEqual([self.unpack(task, "--space", "copy") for task in (taken, refused)], repeated)
         self.assertEqual(self.west.timers() + self.west.timers("--space", "copy"), [])
