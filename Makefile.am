@@ -47,6 +47,7 @@ include tests/support/local.mk
 include tests/unit/support/local.mk
 include tests/unit/common/local.mk
 include tests/unit/calendar/local.mk
+include tests/unit/clock/local.mk
 include tests/unit/core/local.mk
 include tests/unit/store/local.mk
 include tests/unit/service/local.mk

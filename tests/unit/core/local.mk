@@ -1,11 +1,7 @@
 # The core, on injected time.
 
 unit_core_programs = \
-	tests/unit/core/test_clock_groups \
-	tests/unit/core/test_clock_speeds \
-	tests/unit/core/test_clocks \
 	tests/unit/core/test_counters \
-	tests/unit/core/test_eta \
 	tests/unit/core/test_group_shift \
 	tests/unit/core/test_groups \
 	tests/unit/core/test_heap \
@@ -23,11 +19,7 @@ unit_core_programs = \
 check_PROGRAMS += $(unit_core_programs)
 TESTS += $(unit_core_programs)
 
-tests_unit_core_test_clock_groups_LDADD = $(WORLD_LIBS)
-tests_unit_core_test_clock_speeds_LDADD = $(WORLD_LIBS)
-tests_unit_core_test_clocks_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_counters_LDADD = $(CORE_TEST_LIBS)
-tests_unit_core_test_eta_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_group_shift_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_groups_LDADD = $(WORLD_LIBS)
 tests_unit_core_test_heap_LDADD = $(CORE_TEST_LIBS)
