@@ -196,8 +196,8 @@ class RoundTrip(TransferTestCase):
         self.new.ok("queue set wide --concurrency 2", "pause held/ --min-priority 5", "shift t/once --by 1h")
         self.new.ok("clock tick world 1s", "resume t/paused")
         records = self.new.records()
-        self.assertEqual(self.new.load(export, "--dry-run"), dict(NOTHING, skipped=33, dry_run=True))
-        self.assertEqual(self.new.load(export), dict(NOTHING, skipped=33))
+        self.assertEqual(self.new.load(export, "--dry-run"), dict(NOTHING, skipped=33, discarded=2, dry_run=True))
+        self.assertEqual(self.new.load(export), dict(NOTHING, skipped=33, discarded=2))
         self.assertEqual(self.new.records(), records)
 
     def test_an_import_that_stopped_anywhere_is_run_again(self):
