@@ -43,16 +43,13 @@ static bool refuse_malformed(struct result *result, const char *what)
 }
 
 /* Prepares one of the payload's messages as if the caller had sent it. */
-static void prepare_as_request(const struct arrival *arrival, const struct handler *handler,
-                               const Timerd__Request *request, struct plan *plan,
-                               struct result *result)
+static void prepare_as_request(const struct arrival *arrival, Timerd__Request request,
+                               struct plan *plan, struct result *result)
 {
-    struct call call = *arrival->call;
+    struct call call = call_for_part(arrival->call, &request, result);
 
-    call.request = request;
-    call.result = result;
     call.is_unpacked = true;
-    handler->prepare(&call, plan);
+    call.handler->prepare(&call, plan);
 }
 
 static void prepare_clock(const struct arrival *arrival, Timerd__ClockCreate *create,
@@ -67,8 +64,10 @@ static void prepare_clock(const struct arrival *arrival, Timerd__ClockCreate *cr
     else if (clock_find(plan->caller, name, &lookup))
         refuse_taken(result, "the clock", name);
     else
-        prepare_as_request(arrival, &clock_create_handler,
-                           &(Timerd__Request){.clock_create = create}, plan, result);
+        prepare_as_request(
+            arrival,
+            (Timerd__Request){.op_case = TIMERD__REQUEST__OP_CLOCK_CREATE, .clock_create = create},
+            plan, result);
 }
 
 static void prepare_pause(const Timerd__PauseRow *row, struct plan *plan, struct result *result)
@@ -121,7 +120,9 @@ static void prepare_timer(const struct arrival *arrival, Timerd__Set *set, struc
     else if (timer_find(&plan->caller->space->durable, name))
         refuse_taken(result, "the timer", name);
     else
-        prepare_as_request(arrival, &set_handler, &(Timerd__Request){.set = set}, plan, result);
+        prepare_as_request(arrival,
+                           (Timerd__Request){.op_case = TIMERD__REQUEST__OP_SET, .set = set}, plan,
+                           result);
 }
 
 static void prepare_task(const struct arrival *arrival, size_t index, struct plan *plan,
@@ -136,8 +137,10 @@ static void prepare_task(const struct arrival *arrival, size_t index, struct pla
         result_refuse(result, STATUS_CONFLICT, "a task with the id %" PRIu64 " exists",
                       tasks[index]->id);
     else
-        prepare_as_request(arrival, &import_task_handler,
-                           &(Timerd__Request){.import_task = tasks[index]}, plan, result);
+        prepare_as_request(arrival,
+                           (Timerd__Request){.op_case = TIMERD__REQUEST__OP_IMPORT_TASK,
+                                             .import_task = tasks[index]},
+                           plan, result);
 }
 
 /* Whether `*index` is in a list of `count` things. If not, it counts on from the list's end. */
@@ -154,8 +157,7 @@ static void prepare_thing(void *context, size_t index, struct plan *plan, struct
     const struct arrival *arrival = context;
     const Timerd__MoveContents *contents = arrival->contents;
 
-    /* A put-back may use the room of the task that it ends, so the list's sum counts that as freed.
-     */
+    /* A put-back may use the room of the task that it ends, so count that room as freed. */
     if (index == 0 && arrival->task) {
         quota_check(plan->caller->space, QUOTA_TASKS, -1, result);
         quota_check(plan->caller->space, QUOTA_BYTES, -(int64_t)arrival->task->payload_size,

@@ -288,10 +288,14 @@ static void change(struct call *call)
     request->is_own = call->effect == EFFECT_OWN;
     if (undone_by_reconnect)
         request->order = ORDER_FREE;
+    if (undone_by_reconnect) {
+        if (!resend_has_answer(call))
+            request_apply(call);
+        return;
+    }
     if (!resend_has_answer(call))
-        (undone_by_reconnect ? request_apply : change_and_remember)(call);
-    if (!undone_by_reconnect)
-        order_refusal(call);
+        change_and_remember(call);
+    order_refusal(call);
 }
 
 static void begin(struct call *call)
