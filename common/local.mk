@@ -12,6 +12,7 @@ common_libcommon_la_SOURCES = \
 	common/bytes.h \
 	common/client_scope.c \
 	common/client_scope.h \
+		common/digest.h \
 	common/hash.c \
 	common/hash.h \
 	common/list.h \

@@ -286,11 +286,21 @@ typedef struct timerd_options {
     /* How long to keep trying a daemon that is away; default for ever. TIMERD_ZERO: not at all. */
     timerd_ns patience;
     /*
+     * In a fleet: the handle uses the space wherever it is served, as a shop or a worker does. It
+     * follows the space when that moves, never gets TIMERD_SPACE_LOST, and keeps no owner waiting.
+     */
+    bool guest;
+    /*
+     * In a fleet: the handle talks only to the daemon on its socket, to ask about that daemon or to
+     * drain it. Otherwise a guest, or a handle that only looks, is relayed to the space's daemon.
+     */
+    bool no_relay;
+    /*
      * The default clock: that of each timer and sleep which names none, and the parent of each new
      * clock which names none. By default it is $TIMERD_CLOCK, or else "real". A dated timer is on
      * "wall" unless the default clock is dated. Imports, leases and time limits never use it.
      */
-    const char *clock;
+        const char *clock;
 } timerd_options;
 
 #define TIMERD_OPTIONS(...) TIMERD_MAKE(timerd_options, __VA_ARGS__)

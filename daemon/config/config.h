@@ -49,10 +49,17 @@ struct space_section {
 
 /* All settings. It owns its strings and arrays. */
 struct config {
-    char *socket; /* each of the four strings is NULL unless its key was given */
+    char *socket; /* each of the strings is NULL unless its key was given */
     char *store;
     char *metrics;
     char *node;
+    char *listen;    /* the address of the TLS port */
+    char *advertise; /* the address at which other hosts reach that port */
+    char *tls_cert;
+    char *tls_key;
+    char *upstream; /* a URL with a token, so it must never be shown */
+    uint32_t socket_mode;
+
     struct id_list socket_group; /* has exactly one id if it was given */
     enum log_level log_level;
     uint64_t history_bytes;

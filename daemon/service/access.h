@@ -5,6 +5,7 @@
 #ifndef DAEMON_SERVICE_ACCESS_H
 #define DAEMON_SERVICE_ACCESS_H
 
+#include "common/digest.h"
 #include "daemon/config/config.h"
 #include "daemon/core/inspect/history_entry.h"
 
@@ -18,6 +19,11 @@ struct space_host;
 enum principal_kind {
     PRINCIPAL_NOBODY, /* has no right at all, even where a rule says "*" */
     PRINCIPAL_UNIX,   /* a process on this host, as the kernel reports it on the Unix socket */
+    PRINCIPAL_TOKEN,  /* whoever has shown a token's secret */
+};
+
+enum {
+    PEER_ADDRESS_SIZE = 56 /* room for "[IPV6]:PORT" */
 };
 
 /* Whose rights a session has. A zeroed principal is nobody, and not root. */
@@ -25,6 +31,12 @@ struct principal {
     enum principal_kind kind;
     uint32_t pid;            /* only for logs and listings */
     struct credentials user; /* of PRINCIPAL_UNIX. Its groups must outlast the session */
+    struct digest token;     /* of PRINCIPAL_TOKEN: the hash of the secret */
+
+    /* What is known of a peer on the network. Such a peer is nobody until its Hello says more. */
+    char address[PEER_ADDRESS_SIZE]; /* only for logs; "" on the Unix socket */
+    bool has_key;
+    struct digest key; /* the hash of a public key whose private half the peer has proved to have */
 };
 
 /* Whether the session's principal is root or the daemon's own user, whom no rule keeps out. */
