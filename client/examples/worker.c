@@ -1,6 +1,7 @@
 /*
  * A worker on a libevent loop. It hands out rewards: in order for each player, and side by side
- * for different players. Start several, and they share the work.
+ * for different players. Start several, and they share the work. It is a guest, so in a fleet
+ * they may run on any hosts.
  *
  *     timerctl task push rewards/player-42 --payload "100 gold"
  *
@@ -108,7 +109,7 @@ int main(void)
     event_add(terminate, NULL);
     event_add(interrupt, NULL);
 
-    int error = timerd_open(&worker.td, TIMERD_OPTIONS(.on_link = on_link));
+    int error = timerd_open(&worker.td, TIMERD_OPTIONS(.guest = true, .on_link = on_link));
     if (error == 0)
         error = timerd_libevent_attach(&glue, worker.base, worker.td);
     if (error == 0) {

@@ -300,7 +300,7 @@ typedef struct timerd_options {
      * clock which names none. By default it is $TIMERD_CLOCK, or else "real". A dated timer is on
      * "wall" unless the default clock is dated. Imports, leases and time limits never use it.
      */
-        const char *clock;
+    const char *clock;
 } timerd_options;
 
 #define TIMERD_OPTIONS(...) TIMERD_MAKE(timerd_options, __VA_ARGS__)
@@ -1208,6 +1208,7 @@ typedef struct timerd_client_row {
     bool slow;         /* so far behind that it is sent no fires or tasks */
     uint64_t requests; /* since it connected */
     uint64_t sets;     /* since it connected */
+    bool guest;        /* see timerd_options */
 } timerd_client_row;
 
 typedef struct timerd_space_row {
@@ -1256,6 +1257,12 @@ typedef struct timerd_status_row {
      */
     uint64_t memory_used;
     uint64_t memory_budget;
+    /* The rest is about the whole daemon too. */
+    bool draining;         /* see timerd_drain */
+    const char *not_ready; /* why its /readyz fails; NULL if it is ready */
+    const char *listen;    /* the address of its TLS port; NULL if it has none */
+    const char *pin;       /* the SHA-256 of that port's key, in hex; or NULL */
+    uint64_t relays;       /* how many of its clients it relays to other daemons */
 } timerd_status_row;
 
 typedef void timerd_timer_row_fn(timerd *td, const timerd_timer_row *row, void *data);

@@ -65,6 +65,8 @@ struct timerd {
     timerd_link_fn *on_link;
     void *data;
     bool only_looks;
+    bool guest;
+    bool no_relay;
     char space[LABEL_BYTES_MAX + 1];
     char name[LABEL_BYTES_MAX + 1];
     char default_clock[NAME_SIZE]; /* "" if it has none */

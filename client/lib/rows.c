@@ -255,6 +255,7 @@ static timerd_client_row client_row(const Timerd__ClientRow *row)
         .slow = row->slow,
         .requests = row->requests,
         .sets = row->sets,
+        .guest = row->guest,
     };
 }
 
@@ -304,6 +305,11 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
             status->n_late_counts == status->n_late_bounds_ns ? status->n_late_counts : 0,
         .late_bounds = status->late_bounds_ns,
         .late_counts = status->late_counts,
+        .draining = status->draining,
+        .not_ready = status->not_ready,
+        .listen = status->listen,
+        .pin = status->pin,
+        .relays = status->relays,
     };
 }
 

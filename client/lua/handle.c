@@ -36,6 +36,8 @@ static const struct field open_fields[] = {
     FIELD(timerd_options, buffer_bytes, COUNT),
     FIELD(timerd_options, patience, SECONDS),
     FIELD(timerd_options, only_looks, BOOLEAN),
+    FIELD(timerd_options, guest, BOOLEAN),
+    FIELD(timerd_options, no_relay, BOOLEAN),
     FIELD(timerd_options, clock, STRING),
     FUNCTION_FIELD(on_error),
     FUNCTION_FIELD(on_link),

@@ -205,6 +205,7 @@ void list_client(timerd *td, const timerd_client_row *row, void *listing)
     record_number(&record, "tasks", row->tasks);
     record_number(&record, "backlog_bytes", row->backlog_bytes);
     record_add(&record, "slow", FIELD_FLAG, row->slow);
+    record_add(&record, "guest", FIELD_FLAG, row->guest);
     listing_add(listing, record, (struct row_order){{(int64_t)row->id}});
 }
 
@@ -234,6 +235,14 @@ void list_status(timerd *td, const timerd_status_row *row, void *listing)
     record_text(&record, "store", row->store);
     record_add(&record, "store_full", FIELD_FLAG, row->store_full);
     record_add(&record, "store_away", FIELD_FLAG, row->store_away);
+    record_add(&record, "draining", FIELD_FLAG, row->draining);
+    if (row->not_ready)
+        record_text(&record, "not_ready", row->not_ready);
+    if (row->listen)
+        record_text(&record, "listen", row->listen);
+    if (row->pin)
+        record_text(&record, "pin", row->pin);
+    record_number(&record, "relays", row->relays);
     record_number(&record, "memory_used", row->memory_used);
     record_number(&record, "memory_budget", row->memory_budget);
     record_number(&record, "spaces", row->spaces);

@@ -34,6 +34,8 @@ static int start(timerd *td, const timerd_options *options)
     td->on_link = options->on_link;
     td->data = options->data;
     td->only_looks = options->only_looks;
+    td->guest = options->guest;
+    td->no_relay = options->no_relay;
     outbox_init(&td->outbox, options->buffer_bytes);
     if (!handle_note_process(td) || !clocks_init(td))
         return -ENOMEM;

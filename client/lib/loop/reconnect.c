@@ -47,6 +47,8 @@ static Timerd__Hello make_hello(const timerd *td)
     PUT(hello, answers_probes, true);
     PUT(hello, finishes_listings, true);
     PUT_NONZERO(hello, only_looks, td->only_looks);
+    PUT_NONZERO(hello, guest, td->guest);
+    PUT_NONZERO(hello, no_relay, td->no_relay);
     /* A handle that will not come back needs no answers kept for it. */
     if (td->link.patience_ns > 0)
         PUT(hello, session, td->reconnect.session);

@@ -33,6 +33,8 @@ local HANDLE_RECEIVER = 0
 ---@field buffer_bytes integer? Most bytes of unanswered requests; default 16 MiB.
 ---@field clock string? The default clock of timers, sleeps and new clocks; default $TIMERD_CLOCK, or "real".
 ---@field only_looks boolean? It changes nothing, and never makes a daemon of a fleet take the space.
+---@field guest boolean? In a fleet: it uses the space wherever that is served, and follows it when it moves.
+---@field no_relay boolean? In a fleet: it talks only to the daemon on its socket, and is never relayed.
 ---@field on_error timerd.OnError? Errors in callbacks and coroutines, and refusals that nobody takes.
 ---@field on_link fun(link: timerd.Link)?
 
