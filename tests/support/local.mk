@@ -28,6 +28,7 @@ EXTRA_DIST += \
 	tests/support/totals.sh \
 	tests/support/unittest_main.py \
 	tests/support/with_daemon.py \
+		tests/support/python/cable.py \
 	tests/support/python/cluster.py \
 	tests/support/python/configured.py \
 	tests/support/python/durable.py \

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from cable import LOOPBACK, Cable, reserve_port
 from cluster import Cluster
 from durable import Shell, shim_environment
 from harness import DEADLINE_SECONDS, Daemon
@@ -66,12 +67,40 @@ class Host(LaunchedDaemon):
         return subprocess.run(command, capture_output=True, text=True, env=self.environment(), timeout=DEADLINE_SECONDS)
 
 
+class HostWithPort(Host):
+    """A host that listens on `port` of loopback. With a cable, the other hosts reach it through `self.cable`."""
+
+    def __init__(self, url: str, settings: str, with_cable: bool) -> None:
+        self._reservation = reserve_port()
+        self._has_cable = with_cable
+        self.port = advertised = int(self._reservation.getsockname()[1])
+        if with_cable:
+            self.cable = Cable(self.port)
+            advertised = self.cable.port
+        super().__init__(url, f"listen = {LOOPBACK}:{self.port}\nadvertise = {LOOPBACK}:{advertised}\n{settings}")
+
+    def close(self) -> None:
+        with self._reservation:
+            if self._has_cable:
+                self._has_cable = False
+                self.cable.close()
+            super().close()
+
+
 class FleetTestCase(unittest.TestCase):
     def setUp(self) -> None:
         self.cluster = empty_cluster()
 
     def host(self, settings: str = "", url: str | None = None, **shim: object) -> Host:
         host = Host(url or self.cluster.url, settings)
+        self.addCleanup(host.close)
+        host.boot(**shim)
+        return host
+
+    def host_with_port(
+        self, settings: str = "", url: str | None = None, with_cable: bool = False, **shim: object
+    ) -> HostWithPort:
+        host = HostWithPort(url or self.cluster.url, settings, with_cable)
         self.addCleanup(host.close)
         host.boot(**shim)
         return host
@@ -103,8 +132,8 @@ class FleetTestCase(unittest.TestCase):
         self.addCleanup(relay.close)
         return relay
 
-    def shell(self, host: Daemon) -> Shell:
-        shell = Shell(host)
+    def shell(self, host: Daemon, space: str = "default") -> Shell:
+        shell = Shell(host, space)
         self.addCleanup(shell.close)
         return shell
 
