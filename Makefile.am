@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -DPACKAGE_VERSION='"$(PACKAGE_VERSION)"' \
 	-I$(top_builddir) -I$(top_srcdir) -I$(top_srcdir)/client/include \
 	$(LIBEVENT_CFLAGS) $(PROTOBUF_C_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
-	$(LIBPQ_CFLAGS) $(NCURSES_CFLAGS) $(CHECK_CFLAGS)
+	$(LIBPQ_CFLAGS) $(OPENSSL_CFLAGS) $(NCURSES_CFLAGS) $(CHECK_CFLAGS)
 BASE_CFLAGS = -std=c11 -fvisibility=hidden $(SANITIZER_FLAGS)
 AM_CFLAGS = $(BASE_CFLAGS) $(WARNING_CFLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
@@ -61,6 +61,7 @@ include tests/integration/fleet/local.mk
 include tests/integration/install/local.mk
 include tests/integration/lib/local.mk
 include tests/integration/lua/local.mk
+include tests/integration/network/local.mk
 include tests/integration/protocol/local.mk
 include tests/integration/store/local.mk
 include tests/cases/local.mk

@@ -67,6 +67,17 @@ AS_IF([test "$with_postgresql,$have_postgresql" = yes,no],
 AM_CONDITIONAL([HAVE_POSTGRESQL], [test "$have_postgresql" = yes])
 AC_SUBST([have_postgresql])
 
+AC_ARG_WITH([openssl],
+    [AS_HELP_STRING([--without-openssl], [build a daemon that has only the Unix socket])],
+    [], [with_openssl=check])
+have_openssl=no
+AS_IF([test "$with_openssl" != no],
+      [PKG_CHECK_MODULES([OPENSSL], [libssl >= 3.0 libcrypto], [have_openssl=yes], [have_openssl=no])])
+AS_IF([test "$with_openssl,$have_openssl" = yes,no],
+      [AC_MSG_ERROR([OpenSSL 3 is missing: run ./bootstrap deps])])
+AM_CONDITIONAL([HAVE_OPENSSL], [test "$have_openssl" = yes])
+AC_SUBST([have_openssl])
+
 # Only `make check` needs Check and Python. It says so when one of them is missing.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AC_ARG_VAR([PYTHON], [a Python 3 that can import google.protobuf, for the tests])

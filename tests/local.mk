@@ -18,6 +18,7 @@ AM_TESTS_ENVIRONMENT = \
 	       TIMERD_HAS_NCURSES='$(have_ncurses)' \
 	       LUA53='$(LUA53)' LUA54='$(LUA54)' CC='$(CC)' \
 	       TIMERD_HAS_POSTGRESQL='$(have_postgresql)' \
+	       TIMERD_HAS_OPENSSL='$(have_openssl)' \
 	       PYTHON='$(PYTHON)' \
 	       PYTHONPATH='$(subst $() ,:,$(test_python_path))' \
 	       PYTHONDONTWRITEBYTECODE=1 \

@@ -12,6 +12,7 @@ daemon_libio_la_SOURCES = \
 	daemon/io/memory_meter.c \
 	daemon/io/memory_meter.h \
 	daemon/io/metrics_http.c \
+	daemon/io/net/tls.h \
 	daemon/io/node_identity.c \
 	daemon/io/peer.c \
 	daemon/io/store_driver.c \
@@ -19,4 +20,6 @@ daemon_libio_la_SOURCES = \
 	daemon/io/systemd.c \
 	daemon/io/systemd.h \
 	daemon/io/timerfd.c \
-	daemon/io/timerfd.h
+	daemon/io/timerfd.h \
+	daemon/io/transport.h
+daemon_libio_la_LIBADD = $(OPENSSL_LIBS)

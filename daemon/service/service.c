@@ -71,6 +71,11 @@ void service_configure(struct service *service, const struct config *config)
     low_memory_configure(service);
 }
 
+void service_set_port(struct service *service, const struct port_identity *port)
+{
+    service->port = *port;
+}
+
 static void log_zone_errors(struct service *service)
 {
     for (struct named_zone *zone = service->core.cron_cache.zones.first; zone; zone = zone->next) {

@@ -15,6 +15,7 @@
 #define DAEMON_SERVICE_SERVICE_H
 
 #include "common/arena.h"
+#include "common/digest.h"
 #include "daemon/config/config.h"
 #include "daemon/service/committer.h"
 #include "daemon/service/fleet/fleet.h"
@@ -36,12 +37,24 @@ struct process_identity {
     uint32_t uid;
 };
 
+enum {
+    PORT_ADDRESS_SIZE = 264 /* room for "HOST:PORT" */
+};
+
+/* The daemon's TLS port. Its addresses are "HOST:PORT" or "[IPV6]:PORT", or "" if it has none. */
+struct port_identity {
+    char listen[PORT_ADDRESS_SIZE];    /* what it is bound to */
+    char advertise[PORT_ADDRESS_SIZE]; /* where other hosts reach it */
+    struct digest key;                 /* the pin of its key */
+};
+
 struct service {
     struct core core; /* what all spaces share */
     struct pool pool;
     struct time_source time;
     int64_t started_ns;
     struct process_identity process;
+    struct port_identity port;
     const struct config *config;
     struct committer committer;
     struct fleet fleet;
@@ -69,6 +82,7 @@ struct service {
     struct list partial_frames;
     uint64_t client_count;
     int64_t complaints_until_ns; /* see service_may_complain */
+    int64_t stranger_complaints_until_ns;
     int64_t next_zone_reload_ns;
     struct list changed; /* sessions that their connection should look at */
 
@@ -107,19 +121,34 @@ static inline bool service_has_requests(const struct service *service)
  */
 void service_configure(struct service *service, const struct config *config);
 
-/*
- * Whether to log a message that clients can cause at will. It allows ten at once, and then one a
- * second.
- */
+/* Tells of the port: before the store is opened, and again after each reload. */
+void service_set_port(struct service *service, const struct port_identity *port);
+
+/* Allows ten messages at once, and then one a second. `until_ns` is the state of that allowance. */
+static inline bool complaint_is_allowed(int64_t *until_ns, int64_t now_ns)
+{
+    int64_t next_ns = time_max(*until_ns, now_ns) + NS_PER_SECOND;
+
+    if (next_ns > now_ns + 10 * NS_PER_SECOND)
+        return false;
+    *until_ns = next_ns;
+    return true;
+}
+
+/* Whether to log a message that clients can cause at will. */
 static inline bool service_may_complain(struct service *service)
 {
-    int64_t now_ns = service_now(service).real_ns;
-    int64_t until_ns = time_max(service->complaints_until_ns, now_ns) + NS_PER_SECOND;
+    return complaint_is_allowed(&service->complaints_until_ns, service_now(service).real_ns);
+}
 
-    if (until_ns > now_ns + 10 * NS_PER_SECOND)
-        return false;
-    service->complaints_until_ns = until_ns;
-    return true;
+/*
+ * Whether to log a message that anybody who reaches the port can cause. Those have an allowance of
+ * their own, so that a flood silences no other warning.
+ */
+static inline bool service_may_complain_of_stranger(struct service *service)
+{
+    return complaint_is_allowed(&service->stranger_complaints_until_ns,
+                                service_now(service).real_ns);
 }
 
 /*

@@ -23,7 +23,7 @@ unpack_libraries() {
     rm -rf "$all" "$root.new"
     mkdir -p "$folder" "$root.new/usr"
     FOREIGN=arm64 "$source_dir/tests/support/debian_root.sh" "$all" libc6-dev libstdc++6 libevent-dev \
-        libprotobuf-c-dev libjansson-dev libsqlite3-dev libncurses-dev libpq-dev liblua5.4-dev lua5.4 check
+        libprotobuf-c-dev libjansson-dev libsqlite3-dev libncurses-dev libpq-dev libssl-dev liblua5.4-dev lua5.4 check
     mv "$all/usr/lib" "$all/usr/include" "$root.new/usr"
     [[ -L $all/lib ]] || cp -a "$all/lib/." "$root.new/usr/lib"
     ln -s usr/lib "$root.new/lib"

@@ -1,0 +1,13 @@
+# The TLS port, and daemons that reach each other through it.
+
+network_tests =
+# These need PostgreSQL too.
+network_fleet_tests =
+
+if HAVE_OPENSSL
+TESTS += $(network_tests)
+if HAVE_POSTGRESQL
+TESTS += $(network_fleet_tests)
+endif
+endif
+EXTRA_DIST += $(network_tests) $(network_fleet_tests)
