@@ -13,7 +13,8 @@
 
 static const char usage[] =
     "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | URL | none]\n"
-    "              [--metrics ADDRESS] [--history SIZE]\n"
+    "              [--metrics ADDRESS] [--history SIZE] [--listen ADDRESS]\n"
+    "       timerd --upstream [URL] [--config FILE] [--socket PATH] [--metrics ADDRESS]\n"
     "       timerd --check-config FILE\n"
     "       timerd --check [--store DIR | URL]\n"
     "       timerd --salvage [--store DIR]\n"
@@ -33,17 +34,25 @@ static const char usage[] =
     "  --store postgresql://USER@HOST/DATABASE\n"
     "                 keep them there, so that spaces can move between hosts\n"
     "  --store none   keep them in memory: they outlive their client, but not the daemon\n"
+    "  --listen ADDRESS\n"
+    "                 also take clients over TLS, on HOST:PORT, or on PORT of 127.0.0.1\n"
+    "  --upstream [URL]\n"
+    "                 have no store, and relay the socket's clients to the daemon at\n"
+    "                 timerds://TOKEN@HOST:PORT. Default: $TIMERD_URL\n"
     "  --metrics ADDRESS\n"
-    "                 serve totals to Prometheus, on HOST:PORT, or on PORT of 127.0.0.1\n"
+    "                 serve /metrics, /healthz and /readyz over HTTP, on an address as above\n"
     "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
     "  --check        verify a store without changing it. A folder must not be in use\n"
-    "  --check-config verify a configuration file, and exit\n"
+    "  --check-config verify a configuration file together with the variables, and exit\n"
     "  --salvage      accept the loss from a damaged or missing timerd.db-wal, so that the\n"
     "                 store opens\n"
     "  --move-space NAME --to DIR | URL\n"
     "                 move a space that is not being served from the store to another\n"
     "  --help         show this\n"
-    "  --version      show the version\n";
+    "  --version      show the version\n"
+    "\n"
+    "Each key of [daemon] in timerd.conf(5) can be given as a variable, such as TIMERD_STORE.\n"
+    "A flag beats a variable, and a variable beats the file.\n";
 
 /* Prints `fault`, unless that is NULL, and a hint. Returns the exit status. */
 static int usage_error(const char *fault)
@@ -54,27 +63,47 @@ static int usage_error(const char *fault)
     return EXIT_USAGE;
 }
 
-/* Copies the value, and blanks it in `argv` if it is a URL, which may hold a password. */
-static const char *take_store(char *value, char **store)
+/* A URL may hold a secret, and every user can read a command line. */
+static void blank_url(char *argument)
 {
-    free(*store);
-    if (!(*store = strdup(value)))
-        return "out of memory";
-    if (config_is_url(value))
-        memset(strstr(value, "://") + 3, 0, strlen(strstr(value, "://") + 3));
-    return config_check_store(*store);
+    char *scheme_end = argument ? strstr(argument, "://") : NULL;
+
+    if (scheme_end)
+        memset(scheme_end + 3, 0, strlen(scheme_end + 3));
 }
 
-/* Messages quote paths, so a misplaced URL must not pass for one. */
-static const char *take_path(const char *value, const char **path)
+static bool take_target(const char *value, char **target, struct result *result)
 {
-    *path = value;
-    return config_may_hold_password(value) ? "only --store and --to take a URL" : NULL;
+    const char *fault = config_check_store(value);
+
+    free(*target);
+    *target = strdup(value);
+    return fault ? INVALID(result, "%s", fault) : check_allocated(result, *target) != NULL;
+}
+
+/* Without a URL of its own, --upstream takes that of TIMERD_URL. */
+static bool take_upstream(const char *url, struct setting_sources *settings, struct result *result)
+{
+    if (url)
+        return settings_add_flag(settings, "upstream", url, result);
+
+    struct bytes variable = config_variable("TIMERD_URL");
+    struct result fault;
+
+    if (variable.size == 0)
+        return INVALID(result, "--upstream needs a URL, after it or in TIMERD_URL");
+
+    char *copy = check_allocated(result, strndup(variable.data, variable.size));
+    bool taken = copy && (settings_add_flag(settings, "upstream", copy, &fault) ||
+                          INVALID(result, "TIMERD_URL, for %.700s", fault.message));
+
+    free(copy);
+    return taken;
 }
 
 static const char *check_together(const struct arguments *arguments)
 {
-    if (arguments->check_config && !arguments->config)
+    if (arguments->check_config && !arguments->settings.file)
         return "--check-config needs a file";
     if (!arguments->space_to_move != !arguments->target)
         return "--move-space and --to go together";
@@ -89,33 +118,30 @@ static const char *check_together(const struct arguments *arguments)
 
 void arguments_free(struct arguments *arguments)
 {
-    free(arguments->store);
+    settings_free_sources(&arguments->settings);
     free(arguments->target);
 }
 
-/* Returns NULL, or what is wrong with the option's value. */
-static const char *take_option(int option, char *value, struct arguments *arguments)
+static bool take_option(const struct option *option, const char *value, struct arguments *arguments,
+                        struct result *result)
 {
-    switch (option) {
+    switch (option->val) {
+    case 'k':
+        return settings_add_flag(&arguments->settings, option->name, value, result);
+    case 'u':
+        return take_upstream(value, &arguments->settings, result);
     case 'f':
-        return take_path(value, &arguments->config);
-    case 's':
-        return take_path(value, &arguments->socket);
-    case 'd':
-        return take_store(value, &arguments->store);
+        /* Messages quote this path, so a misplaced URL must not pass for one. */
+        arguments->settings.file = value;
+        return !config_may_hold_password(value) || INVALID(result, "--config takes no URL");
     case 't':
-        return take_store(value, &arguments->target);
+        return take_target(value, &arguments->target, result);
     case 'e':
         arguments->space_to_move = value;
-        return name_check_space(bytes_of(value)) ? "--move-space takes a space's name" : NULL;
-    case 'm':
-        arguments->metrics = value;
-        return address_parse(value, &(struct address){0});
-    case 'y':
-        arguments->has_history = size_parse(value, &arguments->history_bytes);
-        return arguments->has_history ? NULL : "--history takes a size, such as 64M";
+        return !name_check_space(bytes_of(value)) ||
+               INVALID(result, "--move-space takes a space's name");
     default: /* a flag, which getopt_long has set */
-        return NULL;
+        return true;
     }
 }
 
@@ -132,14 +158,34 @@ static int refuse_option(int option, const char *word)
     return usage_error(NULL);
 }
 
+/* Takes the words that follow the options, up to the NULL that ends `argv`. */
+static int take_rest(char **words, struct arguments *arguments)
+{
+    if (*words && arguments->check_config && !arguments->settings.file &&
+        !config_may_hold_password(*words))
+        arguments->settings.file = *words++;
+    if (*words) {
+        log_error("unexpected argument '%s'",
+                  config_may_hold_password(*words) || strchr(*words, '@') ? "(a URL)" : *words);
+        return usage_error(NULL);
+    }
+
+    const char *fault = check_together(arguments);
+
+    return fault ? usage_error(fault) : KEEP_GOING;
+}
+
 int arguments_parse(int argc, char **argv, struct arguments *arguments)
 {
     const struct option known[] = {
         {"config", required_argument, NULL, 'f'},
-        {"socket", required_argument, NULL, 's'},
-        {"store", required_argument, NULL, 'd'},
-        {"metrics", required_argument, NULL, 'm'},
-        {"history", required_argument, NULL, 'y'},
+        /* With 'k', the option's name is a key of [daemon]. */
+        {"socket", required_argument, NULL, 'k'},
+        {"store", required_argument, NULL, 'k'},
+        {"listen", required_argument, NULL, 'k'},
+        {"metrics", required_argument, NULL, 'k'},
+        {"history", required_argument, NULL, 'k'},
+        {"upstream", optional_argument, NULL, 'u'},
         {"check", no_argument, &arguments->check_store, true},
         {"check-config", no_argument, &arguments->check_config, true},
         {"help", no_argument, NULL, 'h'},
@@ -149,11 +195,10 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
         {"salvage", no_argument, &arguments->salvage, true},
         {0},
     };
-
-    const char *fault;
+    struct result result;
 
     *arguments = (struct arguments){0};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+    for (int option, index = 0; (option = getopt_long(argc, argv, ":h", known, &index)) != -1;) {
         if (option == 'h' || option == 'v') {
             if (option == 'h')
                 printf(usage, installed_config);
@@ -163,17 +208,12 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
         }
         if (option == '?' || option == ':')
             return refuse_option(option, argv[optind - 1]);
-        if ((fault = take_option(option, optarg, arguments)))
-            return usage_error(fault);
+        /* getopt_long finds an optional value only after "=". */
+        if (option == 'u' && !optarg && optind < argc && argv[optind][0] != '-')
+            optarg = argv[optind++];
+        if (!take_option(&known[index], optarg, arguments, &result))
+            return usage_error(result.message);
+        blank_url(optarg);
     }
-    if (arguments->check_config && !arguments->config && optind < argc &&
-        !config_may_hold_password(argv[optind]))
-        arguments->config = argv[optind++];
-    if (optind < argc) {
-        log_error("unexpected argument '%s'",
-                  config_may_hold_password(argv[optind]) ? "(a URL)" : argv[optind]);
-        return usage_error(NULL);
-    }
-    fault = check_together(arguments);
-    return fault ? usage_error(fault) : KEEP_GOING;
+    return take_rest(argv + optind, arguments);
 }

@@ -2,8 +2,7 @@
 #ifndef DAEMON_ARGUMENTS_H
 #define DAEMON_ARGUMENTS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "daemon/config/settings.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -12,14 +11,9 @@ enum {
 
 /* A string that was not given is NULL. */
 struct arguments {
-    const char *config;
-    const char *socket;
-    char *store;  /* a copy, since a URL is blanked in `argv` */
-    char *target; /* of --to; a copy too */
+    struct setting_sources settings; /* --config, and the flags that stand for keys of [daemon] */
+    char *target;                    /* of --to; a copy, since a URL is blanked in `argv` */
     const char *space_to_move;
-    const char *metrics;
-    bool has_history;
-    uint64_t history_bytes;
     /* These flags are ints, so that getopt_long can set them. */
     int check_store;
     int check_config;
@@ -28,7 +22,7 @@ struct arguments {
 
 /*
  * Returns KEEP_GOING or, having printed the help or an error, the exit status. It blanks the URLs
- * in `argv`, since they may hold a password and every user can read a command line. Call
+ * in `argv`, since they may hold a secret and every user can read a command line. Call
  * arguments_free either way.
  */
 int arguments_parse(int argc, char **argv, struct arguments *arguments);

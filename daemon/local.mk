@@ -10,7 +10,9 @@ daemon_libconfig_la_SOURCES = \
 	daemon/config/config_values.c \
 	daemon/config/config_values.h \
 	daemon/config/ini_file.c \
-	daemon/config/places.c
+	daemon/config/places.c \
+	daemon/config/settings.c \
+	daemon/config/settings.h
 
 # The path of the installed configuration is compiled in, and changes with the prefix.
 AM_CPPFLAGS += -DPKGSYSCONFDIR='"$(pkgsysconfdir)"'

@@ -18,7 +18,6 @@
 
 #include "common/socket_path.h"
 #include "daemon/arguments.h"
-#include "daemon/config/config.h"
 #include "daemon/io/event_loop.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
@@ -26,28 +25,16 @@
 #include "daemon/service/log.h"
 #include "daemon/store/backend.h"
 
-/*
- * Chooses the socket's path for this user, and makes its folder. Returns false, having logged why.
- */
-static bool prepare_default_socket(char path[static PATH_MAX])
+/* Makes the folder of this user's default socket. Returns false, having logged why. */
+static bool prepare_default_socket(const char *path)
 {
-    bool system = geteuid() == 0;
+    char folder[PATH_MAX];
 
-    if (system) {
-        snprintf(path, PATH_MAX, "%s", SOCKET_PATH_SYSTEM);
-    } else if (socket_path_of_user(path, PATH_MAX) < 0) {
-        log_error("XDG_RUNTIME_DIR is too long");
+    snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') - path), path);
+    if (mkdir(folder, geteuid() == 0 ? 0755 : 0700) < 0 && errno != EEXIST) {
+        log_error("cannot create %s: %s; give --socket PATH", folder, strerror(errno));
         return false;
     }
-
-    char *slash = strrchr(path, '/');
-
-    *slash = '\0';
-    if (mkdir(path, system ? 0755 : 0700) < 0 && errno != EEXIST) {
-        log_error("cannot create %s: %s; give --socket PATH", path, strerror(errno));
-        return false;
-    }
-    *slash = '/';
     if (socket_path_check_folder(path) < 0) {
         log_error("another user can change the folder of %s; give --socket PATH", path);
         return false;
@@ -112,62 +99,51 @@ static int run_offline(struct service *service, const struct arguments *argument
 }
 
 /* Chooses the store and the socket, and then serves or runs an offline command. */
-static int run(struct service *service, const struct arguments *arguments,
-               const struct config *config)
+static int run(struct service *service, const struct arguments *arguments, struct config *config)
 {
-    struct event_loop_options options = {
-        .socket_path = arguments->socket ? arguments->socket : config->socket,
-        .store = arguments->store ? arguments->store : config->store,
-        .metrics_address = arguments->metrics ? arguments->metrics : config->metrics,
-        .history_bytes = arguments->has_history ? arguments->history_bytes : config->history_bytes,
-        .config_path = arguments->config,
-        .config = config,
-    };
-    char default_socket[PATH_MAX];
-    char default_store[PATH_MAX];
+    const struct setting_sources *sources = &arguments->settings;
+    const char *passed = systemd_socket_path();
+    char variables[MESSAGE_SIZE];
+    struct result result;
 
-    if (!options.store) {
-        if (!places_state_folder(default_store)) {
-            log_error("neither XDG_STATE_HOME nor HOME is set; give --store DIR");
-            return EXIT_FAILURE;
-        }
-        options.store = default_store;
-    } else if (strcmp(options.store, "none") == 0) {
-        options.store = NULL;
+    if (!places_choose(config, &result)) {
+        log_error("%s", result.message);
+        return EXIT_FAILURE;
     }
     if (is_offline(arguments))
-        return run_offline(service, arguments, options.store);
-    if (systemd_socket_path()) {
-        if (options.socket_path && strcmp(options.socket_path, systemd_socket_path()) != 0)
-            log_warning("not listening on %s, since the service manager passed %s",
-                        options.socket_path, systemd_socket_path());
-        options.socket_path = systemd_socket_path();
-    }
-    if (arguments->config == installed_config)
+        return run_offline(service, arguments, config->store);
+    if (sources->file == installed_config)
         log_info("the configuration is %s", installed_config);
-    if (!options.socket_path) {
-        if (!prepare_default_socket(default_socket))
-            return EXIT_FAILURE;
-        options.socket_path = default_socket;
-    }
+    if (*settings_name_variables(sources, variables))
+        log_info("settings from the environment: %s", variables);
+    if (passed && !config->socket_is_default && strcmp(config->socket, passed) != 0)
+        log_warning("not listening on %s, since the service manager passed %s", config->socket,
+                    passed);
+    if (!passed && config->socket_is_default && !prepare_default_socket(config->socket))
+        return EXIT_FAILURE;
     prepare_process();
-    return event_loop_run(service, &options) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return event_loop_run(service, config, sources) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /*
- * For --check-config, once the file has been read. All that is left to check is the store's URL,
- * which only libpq can judge.
+ * For --check-config, once the settings have been read. All that is left to check is the store's
+ * URL, which only libpq can judge.
  */
-static int check_config(const char *path, const struct config *config)
+static int check_config(const struct setting_sources *sources, const struct config *config)
 {
     char name[STORE_NAME_SIZE];
+    char variables[MESSAGE_SIZE];
     bool has_url = config->store && config_is_url(config->store);
     const char *fault = has_url ? postgres_store_name(config->store, name) : NULL;
 
     if (fault)
-        log_error("%s: %s", path, fault);
+        log_error("%s: %s",
+                  settings_override(sources, "store") ? "TIMERD_STORE or --store" : sources->file,
+                  fault);
+    else if (*settings_name_variables(sources, variables))
+        printf("%s is valid, together with %s\n", sources->file, variables);
     else
-        printf("%s is valid\n", path);
+        printf("%s is valid\n", sources->file);
     return fault ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -179,16 +155,34 @@ static int check_config(const char *path, const struct config *config)
 static bool needs_installed_config(const struct arguments *arguments)
 {
     char default_store[PATH_MAX];
-    const char *socket = systemd_socket_path() ? systemd_socket_path() : arguments->socket;
-    const char *store = arguments->store;
+    const char *socket = settings_override(&arguments->settings, "socket");
+    const char *store = settings_override(&arguments->settings, "store");
 
-    if (!socket && geteuid() == 0)
-        socket = SOCKET_PATH_SYSTEM;
-    if (!store && places_state_folder(default_store))
+    if (is_offline(arguments) && store)
+        return false;
+    if (!store && !settings_override(&arguments->settings, "upstream") &&
+        places_state_folder(default_store))
         store = default_store;
     if (is_offline(arguments))
-        return !arguments->store && places_need_installed_config(NULL, store);
+        socket = NULL;
+    else if (systemd_socket_path())
+        socket = systemd_socket_path();
+    else if (!socket && geteuid() == 0)
+        socket = SOCKET_PATH_SYSTEM;
     return places_need_installed_config(socket, store);
+}
+
+/* The caller frees `config` either way. */
+static bool configure(struct arguments *arguments, struct config *config, struct result *result)
+{
+    if (!settings_add_variables(&arguments->settings, result))
+        return false;
+    if (!arguments->settings.file && needs_installed_config(arguments))
+        arguments->settings.file = installed_config;
+    if (!settings_load(&arguments->settings, config, result))
+        return false;
+    log_set_level(config->log_level);
+    return true;
 }
 
 static int configure_and_run(struct arguments *arguments)
@@ -202,15 +196,10 @@ static int configure_and_run(struct arguments *arguments)
     fill_standard_streams();
     if (!arguments->check_config && !is_offline(arguments) && !systemd_take_socket())
         return EXIT_FAILURE;
-    if (!arguments->config && needs_installed_config(arguments))
-        arguments->config = installed_config;
-    if (arguments->config && !config_load(arguments->config, &config, &result)) {
+    if (!configure(arguments, &config, &result)) {
         log_error("%s", result.message);
-        return EXIT_FAILURE;
-    }
-    log_set_level(config.log_level);
-    if (arguments->check_config) {
-        status = check_config(arguments->config, &config);
+    } else if (arguments->check_config) {
+        status = check_config(&arguments->settings, &config);
     } else if (getrandom(&key, sizeof key, 0) != sizeof key) {
         log_error("cannot start: %s", strerror(errno));
     } else {

@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "common/scale.h"
+#include "daemon/config/settings.h"
 
 const struct config config_defaults = {
+    .socket_mode = 0660,
+    .socket_group = CONFIG_NO_GROUP,
     .log_level = LOG_LEVEL_INFO,
     .history_bytes = 8 << 20,
     .lease_ns = 10 * NS_PER_SECOND,
@@ -47,35 +50,8 @@ void config_free(struct config *config)
             free(config->sections[i].id_lists[list].ids);
     }
     free(config->sections);
-    free(config->socket_group.ids);
-    free(config->socket);
-    free(config->store);
-    free(config->metrics);
-    free(config->node);
+    settings_free_texts(config);
     *config = config_defaults;
-}
-
-static bool differ(const char *a, const char *b)
-{
-    return !bytes_equal(bytes_of(a), bytes_of(b));
-}
-
-const char *config_needs_restart(const struct config *old, const struct config *new)
-{
-    if (differ(old->socket, new->socket))
-        return "socket";
-    if (old->socket_group.given != new->socket_group.given ||
-        (old->socket_group.given && old->socket_group.ids[0] != new->socket_group.ids[0]))
-        return "socket_group";
-    if (differ(old->store, new->store))
-        return "store";
-    if (differ(old->metrics, new->metrics))
-        return "metrics";
-    if (differ(old->node, new->node))
-        return "node";
-    if (old->lease_ns != new->lease_ns)
-        return "space_lease";
-    return old->history_bytes != new->history_bytes ? "history" : NULL;
 }
 
 static bool covers(const struct space_section *section, const char *space)

@@ -1,5 +1,5 @@
 /*
- * The daemon's settings, as config_file.c reads them from timerd.conf, and the questions that the
+ * The daemon's settings, as settings.h and config_file.c read them, and the questions that the
  * service asks of them: a space's quotas, and who may use it. timerd.conf(5) describes each key.
  */
 #ifndef DAEMON_CONFIG_CONFIG_H
@@ -13,6 +13,7 @@
 /* What a count or a size of "unlimited" is read as. */
 #define CONFIG_UNLIMITED (UINT64_C(1) << 62)
 #define CONFIG_MEMORY_MIN (UINT64_C(1) << 20)
+#define CONFIG_NO_GROUP UINT32_MAX
 
 enum log_level {
     LOG_LEVEL_ERROR,
@@ -49,7 +50,7 @@ struct space_section {
 
 /* All settings. It owns its strings and arrays. */
 struct config {
-    char *socket; /* each of the strings is NULL unless its key was given */
+    char *socket; /* each of the strings is NULL unless it was given, but see places_choose */
     char *store;
     char *metrics;
     char *node;
@@ -57,10 +58,10 @@ struct config {
     char *advertise; /* the address at which other hosts reach that port */
     char *tls_cert;
     char *tls_key;
-    char *upstream; /* a URL with a token, so it must never be shown */
+    char *upstream;         /* a URL with a token, so it must never be shown */
+    bool socket_is_default; /* places_choose has set `socket` */
     uint32_t socket_mode;
-
-    struct id_list socket_group; /* has exactly one id if it was given */
+    uint32_t socket_group; /* or CONFIG_NO_GROUP */
     enum log_level log_level;
     uint64_t history_bytes;
     int64_t lease_ns;         /* in a fleet: how long a silent daemon keeps its spaces */
@@ -104,9 +105,6 @@ const char *config_check_store(const char *store);
 /* Frees what `config` owns, and sets it back to the defaults. */
 void config_free(struct config *config);
 
-/* Returns the key of a setting that has changed but that a reload cannot apply, or NULL. */
-const char *config_needs_restart(const struct config *old, const struct config *new);
-
 /* A space's quotas. Each comes from the most specific section that sets it, or is the default. */
 struct quotas config_quotas(const struct config *config, const char *space);
 
@@ -135,6 +133,12 @@ extern const char installed_config[];
  * the environment names neither a state folder nor a home.
  */
 bool places_state_folder(char path[static PATH_MAX]);
+
+/*
+ * Gives `socket` and `store` this user's defaults where they are unset. Afterwards `store` is NULL
+ * if the daemon is to have none. Returns false, with a refusal, if there is no default.
+ */
+bool places_choose(struct config *config, struct result *result);
 
 /*
  * Whether a daemon with this socket and store must obey the installed configuration, although it

@@ -1,34 +1,27 @@
 /*
  * Reads timerd.conf into a struct config. ini_file.c splits the text into sections and settings,
- * config_values.c reads each kind of value, and this file knows which keys there are.
+ * config_values.c reads each kind of value, and settings.c knows the keys of [daemon].
  */
-#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "common/name.h"
-#include "common/scale.h"
 #include "daemon/config/config_values.h"
+#include "daemon/config/settings.h"
 
 enum {
-    FILE_BYTES_MAX = 1 << 20,
-    NODE_BYTES_MAX = 255,
+    FILE_BYTES_MAX = 1 << 20
 };
 
-/* The keys of [daemon]. read_daemon_setting has a branch for each. */
-static const char *const daemon_keys[] = {"socket",      "socket_group",  "store",     "node",
-                                          "space_lease", "release_after", "log_level", "metrics",
-                                          "history",     "memory",        "clients",   "spaces",
-                                          NULL};
 static const char *const id_list_keys[] = {"users", "groups", "read_users", "read_groups", NULL};
 
 struct parser {
     struct config *config;
     bool in_daemon;
     struct space_section *section; /* the [space] that is being read, or NULL */
-    bool seen[sizeof daemon_keys / sizeof *daemon_keys];
+    bool seen[SETTING_COUNT];
 };
 
 static bool check_first(bool *seen, const char *key, struct result *result)
@@ -39,74 +32,9 @@ static bool check_first(bool *seen, const char *key, struct result *result)
     return true;
 }
 
-/* ---- [daemon] ------------------------------------------------------------------------------- */
-
 static bool keep_text(const char *value, char **place, struct result *result)
 {
     return (*place = strdup(value)) || REFUSE_NO_MEMORY(result);
-}
-
-static bool keep_path(const char *path, char **place, struct result *result)
-{
-    return path[0] == '/' ? keep_text(path, place, result)
-                          : INVALID(result, "'%s' is not a path that starts with /", path);
-}
-
-static bool read_metrics(const char *value, char **metrics, struct result *result)
-{
-    const char *fault = address_parse(value, &(struct address){0});
-
-    return fault ? INVALID(result, "%s", fault) : keep_text(value, metrics, result);
-}
-
-static bool read_store(const char *value, char **store, struct result *result)
-{
-    const char *fault = config_check_store(value);
-
-    if (fault)
-        return INVALID(result, "%s", fault);
-    if (strcasecmp(value, "none") == 0)
-        return keep_text("none", store, result);
-    return config_is_url(value) ? keep_text(value, store, result) : keep_path(value, store, result);
-}
-
-static bool read_daemon_setting(struct config *config, const char *key, const char *value,
-                                struct result *result)
-{
-    if (strcmp(key, "socket") == 0)
-        return keep_path(value, &config->socket, result);
-    if (strcmp(key, "socket_group") == 0)
-        return config_read_ids(value, true, &config->socket_group, result) &&
-               ((config->socket_group.count == 1 && !config->socket_group.everyone) ||
-                INVALID(result, "a socket has one group"));
-    if (strcmp(key, "store") == 0)
-        return read_store(value, &config->store, result);
-    if (strcmp(key, "node") == 0)
-        return *value && strlen(value) <= NODE_BYTES_MAX
-                   ? keep_text(value, &config->node, result)
-                   : INVALID(result, "a node has 1 to %d bytes", NODE_BYTES_MAX);
-    if (strcmp(key, "space_lease") == 0)
-        return config_read_duration(value, NS_PER_SECOND, 600 * NS_PER_SECOND, &config->lease_ns,
-                                    result);
-    if (strcmp(key, "release_after") == 0)
-        return config_read_duration(value, 0, TIME_NEVER, &config->release_after_ns, result);
-    if (strcmp(key, "log_level") == 0)
-        return config_read_log_level(value, &config->log_level, result);
-    if (strcmp(key, "metrics") == 0)
-        return read_metrics(value, &config->metrics, result);
-    if (strcmp(key, "history") == 0)
-        return config_read_size(value, &config->history_bytes, result) &&
-               (config->history_bytes <= UINT64_C(1) << 40 ||
-                INVALID(result, "the history takes at most 1T"));
-    if (strcmp(key, "memory") == 0)
-        return strcasecmp(value, "auto") == 0 ||
-               (config_read_size(value, &config->memory_bytes, result) &&
-                (config->memory_bytes >= CONFIG_MEMORY_MIN ||
-                 INVALID(result, "the memory must be at least 1M")));
-    if (strcmp(key, "clients") == 0)
-        return config_read_count(value, &config->clients_max, result);
-    assert(strcmp(key, "spaces") == 0);
-    return config_read_count(value, &config->spaces_max, result);
 }
 
 /* ---- [space PATTERN] ------------------------------------------------------------------------ */
@@ -129,7 +57,7 @@ static bool read_space_setting(struct space_section *section, const char *key, c
                        value, &section->quotas.most[quota], result);
     }
     return INVALID(result, "a [space] has no setting '%s'%s", key,
-                   config_find_word(key, daemon_keys) >= 0 ? "; that is for [daemon]" : "");
+                   settings_find(key) >= 0 ? "; that is for [daemon]" : "");
 }
 
 /*
@@ -212,21 +140,21 @@ static bool start_section(struct parser *parser, const char *title, struct resul
 static bool take_setting(struct parser *parser, const char *key, const char *value,
                          struct result *result)
 {
-    int known = config_find_word(key, daemon_keys);
+    int known = settings_find(key);
 
     /* The later refusals quote the key or the value, so first refuse what may hold a password. */
     if (strchr(key, '@'))
         return INVALID(result, "this is no setting; a URL must be on one line");
-    if (strcmp(key, "store") != 0 && config_may_hold_password(value))
-        return INVALID(result, "only 'store' takes a URL, and '%s' does not", key);
+    if (parser->in_daemon && known >= 0)
+        return check_first(&parser->seen[known], key, result) &&
+               settings_read_line(known, value, parser->config, result);
+    if (known < 0 && config_may_hold_password(value))
+        return REFUSE_URL(result, key);
     if (parser->section)
         return read_space_setting(parser->section, key, value, result);
     if (!parser->in_daemon)
         return INVALID(result, "'%s' is in no section: put [daemon] or [space NAME] above it", key);
-    if (known < 0)
-        return INVALID(result, "[daemon] has no setting '%s'", key);
-    return check_first(&parser->seen[known], key, result) &&
-           read_daemon_setting(parser->config, key, value, result);
+    return INVALID(result, "[daemon] has no setting '%s'", key);
 }
 
 bool config_parse(const char *path, struct bytes text, struct config *config, struct result *result)

@@ -63,7 +63,7 @@ static int read_unit(const char *text)
     return letter ? (int)(letter - letters) + 1 : 0;
 }
 
-bool size_parse(const char *text, uint64_t *size)
+static bool size_parse(const char *text, uint64_t *size)
 {
     size_t whole = strspn(text, digits);
     size_t decimals = text[whole] == '.' ? strspn(text + whole + 1, digits) : 0;

@@ -1,6 +1,6 @@
 /*
- * Reads the values of settings as people write them, for the configuration file and for the command
- * line. A function that takes a `result` returns false after putting a refusal there, and its
+ * Reads the values of settings as people write them, in the configuration file, a variable or a
+ * flag. A function that takes a `result` returns false after putting a refusal there, and its
  * output must then not be used.
  */
 #ifndef DAEMON_CONFIG_CONFIG_VALUES_H
@@ -12,6 +12,9 @@
 
 /* Refuses a line of the file or a value, with a message as for printf. It is false. */
 #define INVALID(result, ...) REFUSE(result, STATUS_INVALID, __VA_ARGS__)
+/* Refuses a URL under the wrong key without quoting it, since it may hold a secret. */
+#define REFUSE_URL(result, key)                                                                    \
+    INVALID(result, "only 'store' and 'upstream' take a URL, and '%s' does not", key)
 
 /* A TCP address, ready for bind(). */
 struct address {
@@ -25,12 +28,6 @@ struct address {
  */
 const char *address_parse(const char *text, struct address *address);
 
-/*
- * Reads "4096", "512M", "512 MiB" or "1.5gb". K, M, G and T are powers of 1,024 however they are
- * spelled. Returns false if it is something else, or 2^62 or more.
- */
-bool size_parse(const char *text, uint64_t *size);
-
 /* Returns the index of `text` in `words`, which ends with NULL, or -1. Case does not matter. */
 int config_find_word(const char *text, const char *const *words);
 
@@ -39,7 +36,10 @@ int config_find_word(const char *text, const char *const *words);
  */
 bool config_read_count(const char *text, uint64_t *count, struct result *result);
 
-/* Reads what size_parse does, or "unlimited". */
+/*
+ * Reads "4096", "512M", "512 MiB" or "1.5gb", below 2^62, or "unlimited". K, M, G and T are powers
+ * of 1,024 however they are spelled.
+ */
 bool config_read_size(const char *text, uint64_t *size, struct result *result);
 
 /*
@@ -79,5 +79,11 @@ struct ini_line {
  * also for a malformed line, which it refuses in `result`.
  */
 bool ini_file_next(struct bytes *text, struct ini_line *line, struct result *result);
+
+/*
+ * A variable's value, which is empty if it is unset. Like a value in the file, it loses the blanks
+ * and quotes around it: a container's variables often come from files, with their line endings.
+ */
+struct bytes config_variable(const char *name);
 
 #endif

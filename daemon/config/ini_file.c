@@ -7,14 +7,15 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/utf8.h"
 
 static struct bytes trim(struct bytes text)
 {
-    while (text.size > 0 && isblank((unsigned char)text.data[0]))
+    while (text.size > 0 && isspace((unsigned char)text.data[0]))
         text = (struct bytes){text.data + 1, text.size - 1};
-    while (text.size > 0 && isblank((unsigned char)text.data[text.size - 1]))
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
         text.size--;
     return text;
 }
@@ -37,6 +38,19 @@ static struct bytes take_line(struct bytes *rest)
 static bool is_quote(char character)
 {
     return character == '"' || character == '\'';
+}
+
+static struct bytes unwrap(struct bytes value)
+{
+    value = trim(value);
+    if (value.size >= 2 && is_quote(value.data[0]) && value.data[value.size - 1] == value.data[0])
+        return (struct bytes){value.data + 1, value.size - 2};
+    return value;
+}
+
+struct bytes config_variable(const char *name)
+{
+    return unwrap(bytes_of(getenv(name)));
 }
 
 /* A comment or a quotation begins only at the start of a word. A quotation hides any # or ;. */
@@ -90,13 +104,11 @@ static bool read_setting(struct bytes text, struct ini_line *line, struct result
         return INVALID(result, "expected 'key = value', or a [section]");
 
     struct bytes key = trim((struct bytes){text.data, sign});
-    struct bytes value = trim((struct bytes){text.data + sign + 1, text.size - sign - 1});
+    struct bytes value = unwrap((struct bytes){text.data + sign + 1, text.size - sign - 1});
 
     snprintf(line->key, sizeof line->key, "%.*s", BYTES_ARG(key));
     for (char *letter = line->key; *letter; letter++)
         *letter = (char)(*letter == '-' ? '_' : tolower((unsigned char)*letter));
-    if (value.size >= 2 && is_quote(value.data[0]) && value.data[value.size - 1] == value.data[0])
-        value = (struct bytes){value.data + 1, value.size - 2};
     snprintf(line->value, sizeof line->value, "%.*s", BYTES_ARG(value));
     return true;
 }

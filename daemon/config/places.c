@@ -1,4 +1,4 @@
-/* The default locations of the daemon's state and of its configuration file. */
+/* The default locations of the daemon's socket, state and configuration file. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/socket_path.h"
-#include "daemon/config/config.h"
+#include "daemon/config/config_values.h"
 
 const char installed_config[] = PKGSYSCONFDIR "/timerd.conf";
 
@@ -23,6 +23,33 @@ bool places_state_folder(char path[static PATH_MAX])
     else if (home && home[0] == '/')
         snprintf(path, PATH_MAX, "%s/.local/state/timerd", home);
     return path[0] != '\0';
+}
+
+static bool choose_store(struct config *config, struct result *result)
+{
+    char folder[PATH_MAX];
+
+    if (config->store && strcmp(config->store, "none") == 0) {
+        free(config->store);
+        config->store = NULL;
+        return true;
+    }
+    if (config->store || config->upstream)
+        return true;
+    return places_state_folder(folder)
+               ? check_allocated(result, config->store = strdup(folder)) != NULL
+               : INVALID(result, "neither XDG_STATE_HOME nor HOME is set; give --store DIR");
+}
+
+bool places_choose(struct config *config, struct result *result)
+{
+    char path[PATH_MAX] = SOCKET_PATH_SYSTEM;
+
+    config->socket_is_default = !config->socket;
+    if (!config->socket && geteuid() != 0 && socket_path_of_user(path, sizeof path) < 0)
+        return INVALID(result, "XDG_RUNTIME_DIR is too long");
+    return (config->socket || check_allocated(result, config->socket = strdup(path))) &&
+           choose_store(config, result);
 }
 
 /* As realpath, but the last part of the path need not exist yet. */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "daemon/config/config.h"
 #include "daemon/core/inspect/history.h"
 #include "daemon/io/connection.h"
 #include "daemon/io/memory_meter.h"
@@ -13,8 +12,9 @@
 #include "daemon/service/log.h"
 
 struct event_loop {
-    const struct event_loop_options *options;
-    struct config reloaded; /* as of the latest SIGHUP */
+    struct config *config; /* the settings that are in force */
+    const struct setting_sources *sources;
+    const char *socket_path;
     struct event_base *base;
     struct service *service;
     struct connections connections;
@@ -24,23 +24,26 @@ struct event_loop {
     bool stopping;
 };
 
-/* Returns false, and keeps the old settings, if the file has a mistake. */
+/* Returns false, and keeps the old settings, if the new ones have a mistake. */
 static bool reload_config(struct event_loop *loop)
 {
-    struct config config;
+    struct config old = *loop->config;
+    struct config new;
     struct result result;
 
-    if (!config_load(loop->options->config_path, &config, &result)) {
+    if (!settings_load(loop->sources, &new, &result) || !places_choose(&new, &result)) {
         log_error("%s; the old settings stay", result.message);
+        config_free(&new);
         return false;
     }
 
-    const char *fixed = config_needs_restart(loop->options->config, &config);
+    const char *fixed = settings_need_restart(&old, &new);
 
-    config_free(&loop->reloaded);
-    loop->reloaded = config;
-    log_set_level(config.log_level);
-    service_configure(loop->service, &loop->reloaded);
+    settings_keep_fixed(&old, &new);
+    *loop->config = new;
+    log_set_level(new.log_level);
+    service_configure(loop->service, loop->config);
+    config_free(&old);
     if (fixed)
         log_warning("the new '%s' takes effect at the next start", fixed);
     return true;
@@ -54,7 +57,7 @@ static void on_signal(evutil_socket_t number, short what, void *argument)
     if (number == SIGHUP) {
         systemd_notify_reloading();
         service_reload_zones(loop->service);
-        if (!loop->options->config_path || reload_config(loop))
+        if (reload_config(loop))
             log_info("reloaded on SIGHUP");
         systemd_notify_reloaded();
     } else {
@@ -93,17 +96,16 @@ static bool load(struct event_loop *loop)
 {
     /* The history has a setting of its own, so it is allocated before the meter starts. */
     struct history *history =
-        loop->options->history_bytes > 0 ? history_new(loop->options->history_bytes) : NULL;
+        loop->config->history_bytes > 0 ? history_new(loop->config->history_bytes) : NULL;
 
-    if (loop->options->history_bytes > 0 && !history) {
+    if (loop->config->history_bytes > 0 && !history) {
         log_error("there is not enough memory for that much history");
         return false;
     }
 
     const struct memory_meter *meter = memory_meter_start();
-    bool loaded =
-        !loop->options->store || store_driver_open(&loop->store, loop->base, loop->options->store,
-                                                   loop->options->socket_path);
+    bool loaded = !loop->config->store || store_driver_open(&loop->store, loop->base,
+                                                            loop->config->store, loop->socket_path);
 
     /* A replay is not history, and no budget may keep a store from loading. */
     loop->service->core.history = history;
@@ -119,16 +121,16 @@ static bool serve(struct event_loop *loop)
 {
     systemd_notify_starting();
 
-    struct listener *listener = listener_open(loop->options->socket_path, &loop->connections);
-    bool served = listener && load(loop) &&
-                  (!loop->options->metrics_address ||
-                   (loop->metrics = metrics_http_open(loop->base, loop->service,
-                                                      loop->options->metrics_address)));
+    struct listener *listener = listener_open(loop->socket_path, &loop->connections);
+    bool served =
+        listener && load(loop) &&
+        (!loop->config->metrics ||
+         (loop->metrics = metrics_http_open(loop->base, loop->service, loop->config->metrics)));
 
-    if (served && !loop->options->store)
+    if (served && !loop->config->store && !loop->config->upstream)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
     if (served) {
-        log_info("version %s, listening on %s", PACKAGE_VERSION, loop->options->socket_path);
+        log_info("version %s, listening on %s", PACKAGE_VERSION, loop->socket_path);
         served = systemd_notify_ready(loop->base, loop->service) && run_loop(loop);
     }
     systemd_notify_stopping();
@@ -140,16 +142,22 @@ static bool serve(struct event_loop *loop)
     return served;
 }
 
-bool event_loop_run(struct service *service, const struct event_loop_options *options)
+bool event_loop_run(struct service *service, struct config *config,
+                    const struct setting_sources *sources)
 {
-    struct event_loop loop = {
-        .options = options, .base = event_base_new(), .service = service, .store.service = service};
+    struct event_loop loop = {.config = config,
+                              .sources = sources,
+                              .socket_path =
+                                  systemd_socket_path() ? systemd_socket_path() : config->socket,
+                              .base = event_base_new(),
+                              .service = service,
+                              .store.service = service};
 
     if (!loop.base) {
         log_error("cannot start: %s", strerror(errno));
         return false;
     }
-    service_configure(service, options->config);
+    service_configure(service, config);
     connections_init(&loop.connections, loop.base, service);
 
     struct event *signals[] = {evsignal_new(loop.base, SIGTERM, on_signal, &loop),
@@ -170,8 +178,6 @@ bool event_loop_run(struct service *service, const struct event_loop_options *op
         if (signals[i])
             event_free(signals[i]);
     }
-    service->config = options->config;
-    config_free(&loop.reloaded);
     event_base_free(loop.base);
     return served;
 }

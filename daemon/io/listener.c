@@ -102,15 +102,16 @@ static bool clear_path(const struct sockaddr_un *address)
 static bool start_listening(struct listener *listener)
 {
     const struct sockaddr_un *address = &listener->address;
-    const struct id_list *group = &listener->connections->service->config->socket_group;
-    mode_t mask = umask(0117); /* open to its owner and group */
+    const struct config *config = listener->connections->service->config;
+    mode_t mask = umask(0777 & ~config->socket_mode);
 
     listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     listener->bound = listener->fd >= 0 &&
                       bind(listener->fd, (const struct sockaddr *)address, sizeof *address) == 0;
     umask(mask);
     if (listener->bound &&
-        (!group->given || lchown(address->sun_path, (uid_t)-1, group->ids[0]) == 0) &&
+        (config->socket_group == CONFIG_NO_GROUP ||
+         lchown(address->sun_path, (uid_t)-1, config->socket_group) == 0) &&
         listen(listener->fd, SOMAXCONN) == 0)
         return true;
     log_error("cannot listen on %s: %s", address->sun_path, strerror(errno));
@@ -122,12 +123,17 @@ static bool start_listening(struct listener *listener)
  */
 static bool get_socket(struct listener *listener)
 {
+    const struct config *config = listener->connections->service->config;
+
     if (!systemd_socket_path())
         return take_lock(listener) && clear_path(&listener->address) && start_listening(listener);
     listener->fd = SYSTEMD_PASSED_FD;
-    if (listener->connections->service->config->socket_group.given)
+    if (config->socket_group != CONFIG_NO_GROUP)
         log_warning("'socket_group' does not apply to a socket that the service manager passed: "
                     "set SocketGroup= in the socket unit");
+    if (config->socket_mode != config_defaults.socket_mode)
+        log_warning("'socket_mode' does not apply to a socket that the service manager passed: "
+                    "set SocketMode= in the socket unit");
     return true;
 }
 

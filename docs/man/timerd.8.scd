@@ -7,7 +7,9 @@ timerd - keep clocks, timers and task queues for game servers
 # SYNOPSIS
 
 *timerd* [*--config* _FILE_] [*--socket* _PATH_] [*--store* _STORE_] [*--metrics* _ADDRESS_]
-\[*--history* _SIZE_]
+\[*--history* _SIZE_] [*--listen* _ADDRESS_]
+
+*timerd --upstream* [_URL_] [*--config* _FILE_] [*--socket* _PATH_] [*--metrics* _ADDRESS_]
 
 *timerd --check-config* _FILE_
 
@@ -29,7 +31,7 @@ left behind by a killed daemon is replaced.
 
 *--config* _FILE_
 	Read limits, access rules and defaults for the other options: see *timerd.conf*(5). An option
-	on the command line overrides the file.
+	on the command line overrides a variable (see *ENVIRONMENT*), and a variable overrides the file.
 
 	Without this option, the daemon reads _@pkgsysconfdir@/timerd.conf_, but only if that file exists
 	and the daemon uses the system's socket or store. Those are the ones in *FILES*, or the ones
@@ -37,7 +39,8 @@ left behind by a killed daemon is replaced.
 	*--config /dev/null*.
 
 *--socket* _PATH_
-	Where to listen; see *FILES* for the default. The socket is open to its owner and its group.
+	Where to listen; see *FILES* for the default. The socket is open to its owner and its group,
+	unless *socket_mode* says otherwise.
 
 *--store* _STORE_
 	The folder where durable things are kept; see *FILES* for the default. With *none* they are
@@ -46,9 +49,19 @@ left behind by a killed daemon is replaced.
 	A URL that starts with *postgresql://* names a database that the daemons of several hosts
 	share. It takes all of libpq's options and variables, and its password file.
 
+*--listen* _ADDRESS_
+	Also take clients over TLS, on _HOST_:_PORT_, or on _PORT_ of 127.0.0.1. _HOST_ is in numbers, such
+	as 0.0.0.0 or [::]. Such a client needs a token: see _network.md_.
+
+*--upstream* [_URL_]
+	Have no store, and relay the socket's clients to the daemon at _URL_, which looks like
+	*timerds://*_TOKEN_*@*_HOST_*:*_PORT_. Without _URL_, it takes *TIMERD_URL*. Prefer that: every user
+	can read a command line, and the daemon can blank the URL there only once it runs. This option
+	does not go with a store or with *--listen*.
+
 *--metrics* _ADDRESS_
-	Serve totals to Prometheus over HTTP, on _HOST_:_PORT_, or on _PORT_ of 127.0.0.1. Without it,
-	the daemon opens no port.
+	Serve totals to Prometheus over HTTP, on an address like that of *--listen*. The port also has
+	_/healthz_ and _/readyz_: see _containers.md_. Without either option, the daemon opens no port.
 
 *--history* _SIZE_
 	Memory for *timerctl history*, such as 64M. The default is 8M, and 0 keeps none.
@@ -71,7 +84,9 @@ left behind by a killed daemon is replaced.
 	folder, no daemon may be using it. If the move is interrupted, run it again.
 
 *--check-config* _FILE_
-	Verify a configuration file, and exit. An error is reported with its line number.
+	Verify a configuration file together with this command's variables and options, and exit. An error
+	is reported with its line number or its variable. To verify only variables, give _/dev/null_. It
+	opens no store, port or certificate.
 
 *--help*, *--version*
 	Print a summary of the options, or the version.
@@ -132,6 +147,16 @@ user alone. At its first start, that service copies the sample configuration to
 _~/.config/timerd/timerd.conf_.
 
 # ENVIRONMENT
+
+*TIMERD\_*_KEY_
+	Each key of *[daemon]* in *timerd.conf*(5), in capitals, such as *TIMERD_STORE* or *TIMERD_LOG_LEVEL*.
+	It overrides the file, also after a reload. An empty variable counts as unset, and blanks and
+	quotes around a value are dropped. The log names the variables that are in use.
+
+	Clients read *TIMERD_SOCKET* too, so that one variable leads them and the daemon to the same place.
+
+*TIMERD_URL*
+	The URL for an *--upstream* that has none. Without that option, it is not read.
 
 *LISTEN_FDS*, *LISTEN_PID*
 	One listening Unix socket with a path, as in *sd_listen_fds*(3). It takes the place of *--socket*.

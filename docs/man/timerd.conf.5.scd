@@ -34,16 +34,26 @@ _LIST_
 
 # THE DAEMON
 
-These keys go under *[daemon]*.
+These keys go under *[daemon]*. Each can also be given as a variable, such as *TIMERD_SPACE_LEASE*,
+which overrides the file.
 
 ## Keys that take effect at the next start
 
-*socket* = _PATH_, *store* = _STORE_, *metrics* = _ADDRESS_, *history* = _SIZE_
+*socket* = _PATH_, *store* = _STORE_, *metrics* = _ADDRESS_, *history* = _SIZE_, *listen* = _ADDRESS_, *upstream* = _URL_
 	The same as the options of these names in *timerd*(8), which override them. A path must be absolute.
 
 *socket_group* = _GROUP_
 	The group that may connect; by default the daemon's. Under systemd, set *SocketGroup=* in
 	*timerd.socket* instead.
+
+*socket_mode* = _MODE_
+	Who may connect, in octal, from 0600 to 0777. The default is 0660: the socket's owner and its
+	group. With 0666, everybody who can reach its folder may. Under systemd, set *SocketMode=* in
+	*timerd.socket* instead.
+
+*advertise* = _HOST_:_PORT_
+	With a store in PostgreSQL: the address at which the other daemons reach this one's TLS port.
+	_HOST_ may be a name. See _fleets.md_.
 
 *node* = _TEXT_
 	With a store in PostgreSQL: an id for this daemon, of up to 255 bytes, that no other daemon
@@ -56,6 +66,10 @@ These keys go under *[daemon]*.
 	to 10m. The default is 10s.
 
 ## Keys that take effect on SIGHUP
+
+*tls_cert* = _PATH_, *tls_key* = _PATH_
+	The TLS port's certificate with its chain, and its private key, both in PEM. Give both or
+	neither. Without them, the daemon makes a key of its own.
 
 *release_after* = _DURATION_ | *never*
 	With a store in PostgreSQL: how long to keep a space that has no client. The default is 30s.

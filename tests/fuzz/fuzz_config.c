@@ -1,5 +1,5 @@
 /* The input is a configuration file. */
-#include "daemon/config/config.h"
+#include "daemon/config/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PATH "fuzz.conf"
@@ -12,7 +12,7 @@ static bool parse(const char *text, size_t size, struct config *config)
     if (config_parse(PATH, (struct bytes){text, size}, config, &result))
         return true;
     REQUIRE(strncmp(result.message, PATH ":", strlen(PATH ":")) == 0);
-    REQUIRE(config->section_count == 0 && !config_needs_restart(&config_defaults, config));
+    REQUIRE(config->section_count == 0 && !settings_need_restart(&config_defaults, config));
     return false;
 }
 
@@ -22,7 +22,7 @@ static void check_same(const struct config *a, const struct config *b, const cha
     struct quotas first = config_quotas(a, space);
     struct quotas second = config_quotas(b, space);
 
-    REQUIRE(!config_needs_restart(a, b) && a->section_count == b->section_count);
+    REQUIRE(!settings_need_restart(a, b) && a->section_count == b->section_count);
     REQUIRE(config_access(a, space, &who) == config_access(b, space, &who));
     REQUIRE(memcmp(first.most, second.most, sizeof first.most) == 0);
     REQUIRE(first.may_advance == second.may_advance);

@@ -145,4 +145,4 @@ class History(OptionsTestCase):
     def test_a_size_that_is_wrong_stops_the_daemon(self):
         wrong = self.timerd(*self.arguments("--history", "lots"))
         self.assertEqual(wrong.returncode, 2)
-        self.assertIn("takes a size", wrong.stderr)
+        self.assertIn("--history: 'lots' is not a size", wrong.stderr)

@@ -50,6 +50,7 @@ class Coverage(unittest.TestCase):
     def test_timerd_conf_5_and_the_sample_have_exactly_the_keys(self):
         parser = (SOURCE / "daemon/config/config_file.c").read_text()
         tables = re.findall(r"_keys\[\] = \{(.*?)\}", parser, re.DOTALL)
+        tables += re.findall(r'\{("\w+"), read_', (SOURCE / "daemon/config/settings.c").read_text())
         tables += re.findall(r"\[QUOTA_\w+\] = \{(.*?)\}", (SOURCE / "daemon/core/quota.c").read_text())
         tables += re.findall(r'strcmp\(key, ("\w+")\)', parser)
         keys = set(re.findall(r'"(\w+)"', "".join(tables)))

@@ -26,7 +26,8 @@ START_TEST(sizes_are_read_with_their_units)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         uint64_t size;
 
-        ck_assert_msg(size_parse(cases[i].text, &size), "'%s' is refused", cases[i].text);
+        ck_assert_msg(config_read_size(cases[i].text, &size, &(struct result){0}),
+                      "'%s' is refused", cases[i].text);
         ck_assert_uint_eq(size, cases[i].size);
     }
 }
@@ -53,7 +54,8 @@ START_TEST(other_sizes_are_refused)
                                         "99999999999999999999999"};
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        ck_assert_msg(!size_parse(texts[i], &(uint64_t){0}), "'%s' is accepted", texts[i]);
+        ck_assert_msg(!config_read_size(texts[i], &(uint64_t){0}, &(struct result){0}),
+                      "'%s' is accepted", texts[i]);
 }
 END_TEST
 
