@@ -985,6 +985,8 @@ typedef struct timerd_happening {
     const char *client; /* who did it; NULL if nobody did, as for a lease that ran out */
     uint32_t uid;
     uint32_t pid;
+    const char *token; /* as in timerd_client_row */
+    const char *via;
 } timerd_happening;
 
 typedef void timerd_happening_fn(timerd *td, const timerd_happening *happening, void *data);
@@ -1209,6 +1211,9 @@ typedef struct timerd_client_row {
     uint64_t requests; /* since it connected */
     uint64_t sets;     /* since it connected */
     bool guest;        /* see timerd_options */
+    const char
+        *token;      /* the name of its token, or NULL. With one, `uid` is UINT32_MAX and `pid` 0 */
+    const char *via; /* the daemon that relays it, on whose host `uid` and `pid` hold; or NULL */
 } timerd_client_row;
 
 typedef struct timerd_space_row {

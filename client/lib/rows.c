@@ -201,6 +201,8 @@ timerd_happening read_happening(const Timerd__Happening *row)
         .client = row->client_name,
         .uid = row->uid,
         .pid = row->pid,
+        .token = row->token,
+        .via = row->via,
     };
 }
 
@@ -256,6 +258,8 @@ static timerd_client_row client_row(const Timerd__ClientRow *row)
         .requests = row->requests,
         .sets = row->sets,
         .guest = row->guest,
+        .token = row->token,
+        .via = row->via,
     };
 }
 

@@ -181,6 +181,8 @@ static const struct field happening_fields[] = {
     FIELD(timerd_happening, client, STRING),
     FIELD(timerd_happening, uid, COUNT),
     FIELD(timerd_happening, pid, COUNT),
+    FIELD(timerd_happening, token, STRING),
+    FIELD(timerd_happening, via, STRING),
     {0},
 };
 RELAY_BY(happening, timerd_happening, data, "on_happening", happening_fields)

@@ -67,6 +67,19 @@ struct client *client_join(struct space *space, struct bytes name, void *context
     return client;
 }
 
+void client_set_identity(struct client *client, struct identity identity)
+{
+    char *token = client->identity_texts;
+    char *via = token + TOKEN_NAME_BYTES_MAX;
+
+    assert(identity.token.size <= TOKEN_NAME_BYTES_MAX && identity.via.size <= VIA_BYTES_MAX);
+    bytes_copy(token, identity.token);
+    bytes_copy(via, identity.via);
+    identity.token.data = identity.token.size > 0 ? token : NULL;
+    identity.via.data = identity.via.size > 0 ? via : NULL;
+    client->identity = identity;
+}
+
 struct client *client_find(const struct space *space, uint64_t id)
 {
     struct table_node *node = table_find(&space->clients.by_id, hash_id(id));

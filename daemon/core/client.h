@@ -40,9 +40,9 @@ struct client {
     void *context; /* for the driver, which keeps the client's session here */
     uint64_t id;   /* 0 for the durable owner */
     char name[LABEL_BYTES_MAX + 1];
-    struct identity identity;
-    bool is_operator;    /* its changes to clocks, groups and queues go to the audit log */
-    bool answers_probes; /* it understands EVENT_PROBE; see clock_settle.c */
+    struct identity identity; /* see client_set_identity */
+    bool is_operator;         /* its changes to clocks, groups and queues go to the audit log */
+    bool answers_probes;      /* it understands EVENT_PROBE; see clock_settle.c */
     enum backlog backlog;
     /*
      * One of the client's leases has run out, and it has shown no sign of life since. It may be
@@ -90,6 +90,8 @@ struct client {
     struct list waiting_link;  /* in the space's `clients.waiting` */
     struct job departure;      /* the job that ends what it owns, once it has left */
     struct clock *dismantling; /* the tree of clocks that its departure is taking down, or NULL */
+
+    char identity_texts[TOKEN_NAME_BYTES_MAX + VIA_BYTES_MAX];
 };
 
 /*
@@ -97,6 +99,9 @@ struct client {
  * frees it some time after client_leave. Returns NULL without memory.
  */
 struct client *client_join(struct space *space, struct bytes name, void *context);
+
+/* Says who the client is. The texts are copied, since its jobs may outlast its connection. */
+void client_set_identity(struct client *client, struct identity identity);
 
 /* Returns the client with this id, or NULL if there is none or it has left. */
 struct client *client_find(const struct space *space, uint64_t id);

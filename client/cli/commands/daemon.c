@@ -74,7 +74,8 @@ const struct command daemon_commands[] = {
         .summary = "List the clients of the space",
         .examples = "clients",
         .list = ask_clients,
-        .columns = "NAME=client ID=id PID=pid UID=uid AGE=age TIMERS=timers TASKS=tasks "
+        .columns = "NAME=client ID=id PID=pid UID=uid TOKEN?=token VIA?=via AGE=age TIMERS=timers "
+                   "TASKS=tasks "
                    "BACKLOG=backlog_bytes SLOW=slow",
     },
     {

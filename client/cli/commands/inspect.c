@@ -78,7 +78,7 @@ static enum exit_code run_history(struct cli *cli, const struct arguments *argum
     struct listing listing = {
         .cli = cli,
         .columns = "DATE=date AGO=age ACTION=action THING=thing NAME=name ID?=id TIMER?=timer "
-                   "BY=by UID=uid PID=pid DETAIL?=detail",
+                   "BY=by UID=uid PID=pid TOKEN?=token VIA?=via DETAIL?=detail",
         .if_empty =
             "Nothing in the history. It has only the latest events since the daemon started.",
     };

@@ -192,14 +192,29 @@ void list_pause(timerd *td, const timerd_pause_row *row, void *listing)
     listing_add(listing, record, (struct row_order){0});
 }
 
+/* Says who a client is. One that has a token has no ids. */
+static void add_identity(struct record *record, uint32_t uid, uint32_t pid, const char *token,
+                         const char *via)
+{
+    if (token) {
+        record_text(record, "pid", NULL);
+        record_text(record, "uid", NULL);
+        record_text(record, "token", token);
+    } else {
+        record_number(record, "pid", pid);
+        record_number(record, "uid", uid);
+    }
+    if (via)
+        record_text(record, "via", via);
+}
+
 void list_client(timerd *td, const timerd_client_row *row, void *listing)
 {
     struct record record = record_start("client", row->name);
 
     (void)td;
     record_number(&record, "id", row->id);
-    record_number(&record, "pid", row->pid);
-    record_number(&record, "uid", row->uid);
+    add_identity(&record, row->uid, row->pid, row->token, row->via);
     record_add(&record, "age", FIELD_TIME, row->age);
     record_number(&record, "timers", row->timers);
     record_number(&record, "tasks", row->tasks);
@@ -310,8 +325,7 @@ static void add_happening(struct record *record, const timerd_happening *happeni
     record_text(record, "detail", happening->detail);
     if (happening->client) {
         record_text(record, "by", happening->client);
-        record_number(record, "uid", happening->uid);
-        record_number(record, "pid", happening->pid);
+        add_identity(record, happening->uid, happening->pid, happening->token, happening->via);
     }
 }
 
@@ -443,9 +457,16 @@ static void write_happening(struct text *line, const timerd_happening *happening
         text_format(line, " from timer %s", happening->timer);
     if (*happening->detail)
         text_format(line, ": %s", happening->detail);
-    if (happening->client)
-        text_format(line, " (%s, uid %" PRIu32 ", pid %" PRIu32 ")", happening->client,
-                    happening->uid, happening->pid);
+    if (!happening->client)
+        return;
+    if (happening->token)
+        text_format(line, " (%s, token %s", happening->client, happening->token);
+    else
+        text_format(line, " (%s, uid %" PRIu32 ", pid %" PRIu32, happening->client, happening->uid,
+                    happening->pid);
+    if (happening->via)
+        text_format(line, ", via %s", happening->via);
+    text_format(line, ")");
 }
 
 void print_happening(timerd *td, const timerd_happening *happening, void *data)

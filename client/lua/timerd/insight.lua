@@ -22,6 +22,8 @@ local Handle = require "timerd.handle"
 ---@field client string? Who did it.
 ---@field uid integer
 ---@field pid integer
+---@field token string? The name of its token. `uid` is then 4294967295, and `pid` 0.
+---@field via string? The daemon that relayed it.
 
 ---@class timerd.Watch
 ---@field on_overrun fun(overrun: { lost: integer })? The handle read too slowly. Default: tell `on_error`.

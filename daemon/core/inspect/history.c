@@ -10,23 +10,22 @@ enum {
     ENTRIES_PER_STEP = 8,    /* how many entries one step of a query looks at */
 };
 
-/*
- * An entry as it lies in a ring. Its four texts follow it: the name, the timer's name, the reason
- * and the actor's name.
- */
+/* An entry as it lies in a ring. */
 struct record {
     uint64_t sequence; /* orders the entries of all rings */
     uint64_t space;
     int64_t date_ns;
     uint64_t id;
     int64_t value;
-    struct identity identity;
+    uint32_t uid;
+    uint32_t pid;
     uint8_t object;
     uint8_t action;
     unsigned ephemeral : 1;
     unsigned frames : 1;
     unsigned step : 9;
-    uint8_t sizes[4]; /* of the four texts */
+    uint8_t sizes[6];
+    char texts[]; /* the name, the timer's name, the reason, the actor's name, its token and via */
 };
 
 /* A ring is overwritten a whole chunk at a time, so adding an entry never reads an old one. */
@@ -90,13 +89,13 @@ static uint64_t oldest_chunk(const struct ring *ring)
 
 static uint32_t padded(size_t text_size)
 {
-    return (uint32_t)((sizeof(struct record) + text_size + 7) & ~(size_t)7);
+    return (uint32_t)((offsetof(struct record, texts) + text_size + 7) & ~(size_t)7);
 }
 
 static uint32_t record_size(const struct record *record)
 {
     return padded((size_t)record->sizes[0] + record->sizes[1] + record->sizes[2] +
-                  record->sizes[3]);
+                  record->sizes[3] + record->sizes[4] + record->sizes[5]);
 }
 
 static char *append(char *place, struct bytes text)
@@ -109,8 +108,9 @@ void history_add(struct history *history, enum history_category category, uint64
                  const struct history_entry *entry)
 {
     struct ring *ring = &history->rings[category];
-    uint32_t size =
-        padded(entry->name.size + entry->timer.size + entry->text.size + entry->actor.size);
+    const struct identity *identity = &entry->identity;
+    uint32_t size = padded(entry->name.size + entry->timer.size + entry->text.size +
+                           entry->actor.size + identity->token.size + identity->via.size);
 
     if (ring->open->used + size > CHUNK_BYTES) {
         ring->open = chunk_at(ring, ++ring->newest);
@@ -125,17 +125,21 @@ void history_add(struct history *history, enum history_category category, uint64
         .date_ns = entry->date_ns,
         .id = entry->id,
         .value = entry->value,
-        .identity = entry->identity,
+        .uid = identity->uid,
+        .pid = identity->pid,
         .object = (uint8_t)entry->object,
         .action = (uint8_t)entry->action,
         .ephemeral = entry->ephemeral,
         .frames = entry->frames,
         .step = entry->step & 0x1ffU,
         .sizes = {(uint8_t)entry->name.size, (uint8_t)entry->timer.size, (uint8_t)entry->text.size,
-                  (uint8_t)entry->actor.size},
+                  (uint8_t)entry->actor.size, (uint8_t)identity->token.size,
+                  (uint8_t)identity->via.size},
     };
-    append(append(append(append((char *)(record + 1), entry->name), entry->timer), entry->text),
-           entry->actor);
+
+    char *end = append(append(append(record->texts, entry->name), entry->timer), entry->text);
+
+    append(append(append(end, entry->actor), identity->token), identity->via);
     ring->open->used += size;
     ring->open->last_date_ns = entry->date_ns;
 }
@@ -158,10 +162,11 @@ static struct history_entry unpack(const struct record *record)
         .step = record->step,
         .id = record->id,
         .value = record->value,
-        .identity = record->identity,
+        .identity = {.uid = record->uid, .pid = record->pid},
     };
-    struct bytes *texts[] = {&entry.name, &entry.timer, &entry.text, &entry.actor};
-    const char *next = (const char *)(record + 1);
+    struct bytes *texts[] = {&entry.name,  &entry.timer,          &entry.text,
+                             &entry.actor, &entry.identity.token, &entry.identity.via};
+    const char *next = record->texts;
 
     for (size_t i = 0; i < sizeof record->sizes; next += record->sizes[i++])
         *texts[i] = (struct bytes){record->sizes[i] > 0 ? next : NULL, record->sizes[i]};

@@ -9,6 +9,29 @@
 #include "daemon/core/space.h"
 #include "daemon/core/timer/in_flight.h"
 
+static struct identity_text describe(const struct identity *identity, const char *kind, uint32_t id)
+{
+    struct identity_text out;
+    int size = identity->token.size > 0
+                   ? snprintf(out.text, sizeof out.text, "token %.*s", BYTES_ARG(identity->token))
+                   : snprintf(out.text, sizeof out.text, "%s %" PRIu32, kind, id);
+
+    if (identity->via.size > 0)
+        snprintf(out.text + size, sizeof out.text - (size_t)size, " via %.*s",
+                 BYTES_ARG(identity->via));
+    return out;
+}
+
+struct identity_text identity_user(const struct identity *identity)
+{
+    return describe(identity, "uid", identity->uid);
+}
+
+struct identity_text identity_process(const struct identity *identity)
+{
+    return describe(identity, "pid", identity->pid);
+}
+
 static enum history_category category_of(const struct history_entry *entry, const struct client *by)
 {
     bool is_control = entry->object != OBJECT_TIMER && entry->object != OBJECT_TASK;

@@ -63,11 +63,27 @@ enum action {
     ACTION_PUT_BACK,
 };
 
-/* Who is at the other end of a client's connection. */
+enum {
+    TOKEN_NAME_BYTES_MAX = 32,
+    VIA_BYTES_MAX = 127, /* a longer name of a daemon is cut */
+};
+
+/* Who is at the other end of a client's connection. It borrows its texts. */
 struct identity {
     uint32_t uid;
     uint32_t pid;
+    struct bytes token; /* the name of its token, which replaces the ids; or empty */
+    struct bytes via;   /* the daemon that relays it, on whose host the ids hold; or empty */
 };
+
+/* A struct, so that a function can return it and a call can be an argument of printf. */
+struct identity_text {
+    char text[sizeof "token  via " + TOKEN_NAME_BYTES_MAX + VIA_BYTES_MAX];
+};
+
+/* These two write "uid 7" and "pid 912", or else "token shop". " via DAEMON" may follow. */
+struct identity_text identity_user(const struct identity *identity);
+struct identity_text identity_process(const struct identity *identity);
 
 /* An entry owns none of the texts that it points to. */
 struct history_entry {

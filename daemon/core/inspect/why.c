@@ -54,8 +54,8 @@ static void say_paused(struct cause *cause, const struct space *space, enum obje
 
     int64_t ago_s = time_subtract(space->now.wall_ns, pause.date_ns) / NS_PER_SECOND;
 
-    say(cause, NULL, "was paused %s ago by uid %" PRIu32 " (%.*s)",
-        DURATION(time_max(1, ago_s) * NS_PER_SECOND), pause.identity.uid, BYTES_ARG(pause.actor));
+    say(cause, NULL, "was paused %s ago by %s (%.*s)", DURATION(time_max(1, ago_s) * NS_PER_SECOND),
+        identity_user(&pause.identity).text, BYTES_ARG(pause.actor));
 }
 
 /*
@@ -140,8 +140,8 @@ static void explain_on_clock(struct cause *cause, const struct task *task)
     } else if (task->kind == TASK_SLEEP) {
         say(cause, "sleeping", "sleeping for another %s", DURATION(left_ns));
     } else if (task->holder) {
-        say(cause, "running", "held by %s, pid %" PRIu32 ", lease ends in %s", task->holder->name,
-            task->holder->identity.pid, DURATION(left_ns));
+        say(cause, "running", "held by %s, %s, lease ends in %s", task->holder->name,
+            identity_process(&task->holder->identity).text, DURATION(left_ns));
     } else {
         say(cause, "worker_away",
             "held by a worker that has not come back since the daemon restarted, lease ends in %s",
@@ -208,9 +208,8 @@ static const struct worker *find_worker(const struct queue *queue)
 
 static void explain_slow_client(struct cause *cause, const struct client *client)
 {
-    say(cause, "client_slow",
-        "client %s, pid %" PRIu32 ", is not reading its events and may be stuck", client->name,
-        client->identity.pid);
+    say(cause, "client_slow", "client %s, %s, is not reading its events and may be stuck",
+        client->name, identity_process(&client->identity).text);
 }
 
 static void explain_rate(struct cause *cause, const struct rate *rate)
@@ -238,10 +237,10 @@ static void explain_turn(struct cause *cause, const struct task *task)
         explain_slow_client(cause, worker->client);
     else if (worker && worker->in_hand >= worker->credit)
         say(cause, "workers_busy",
-            "the workers of %s are busy: %s, pid %" PRIu32 ", holds %" PRIu32
-            " task%s and takes no more",
-            NAME_OF(worker->route), worker->client->name, worker->client->identity.pid,
-            worker->in_hand, worker->in_hand == 1 ? "" : "s");
+            "the workers of %s are busy: %s, %s, holds %" PRIu32 " task%s and takes no more",
+            NAME_OF(worker->route), worker->client->name,
+            identity_process(&worker->client->identity).text, worker->in_hand,
+            worker->in_hand == 1 ? "" : "s");
     else
         say(cause, "starting", "about to start");
 }

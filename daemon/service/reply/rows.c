@@ -266,11 +266,14 @@ static void *client_row(struct page_builder *builder, const struct client *clien
 {
     const struct session *session = client->context;
     Timerd__ClientRow row = TIMERD__CLIENT_ROW__INIT;
+    struct history_texts texts;
 
     PUT(row, id, client->id);
     row.name = row_copy_string(builder, client->name);
-    PUT(row, pid, session->principal.pid);
-    PUT(row, uid, session->principal.user.uid);
+    PUT(row, pid, client->identity.pid);
+    PUT(row, uid, client->identity.uid);
+    row.token = row_copy_string(builder, row_text(texts.token, client->identity.token));
+    row.via = row_copy_string(builder, row_text(texts.via, client->identity.via));
     PUT(row, age_ns, service_now(session->service).real_ns - session->opened_ns);
     PUT(row, timers, client->timers.count);
     PUT(row, tasks, client->held_count);
@@ -306,6 +309,8 @@ Timerd__Happening row_of_history(const struct history_entry *entry, int64_t now_
     if (row.client_name) {
         PUT(row, uid, entry->identity.uid);
         PUT(row, pid, entry->identity.pid);
+        row.token = row_text(texts->token, entry->identity.token);
+        row.via = row_text(texts->via, entry->identity.via);
     }
     return row;
 }
@@ -319,6 +324,8 @@ static void *history_row(struct page_builder *builder, const struct history_entr
     row.timer = row_copy_string(builder, row.timer);
     row.detail = row_copy_string(builder, row.detail);
     row.client_name = row_copy_string(builder, row.client_name);
+    row.token = row_copy_string(builder, row.token);
+    row.via = row_copy_string(builder, row.via);
     return row_copy(builder, &row, sizeof row);
 }
 

@@ -46,6 +46,8 @@ struct history_texts {
     char name[NAME_SIZE];
     char timer[NAME_SIZE];
     char actor[LABEL_BYTES_MAX + 1];
+    char token[TOKEN_NAME_BYTES_MAX + 1];
+    char via[VIA_BYTES_MAX + 1];
     char detail[HISTORY_DETAIL_SIZE];
 };
 

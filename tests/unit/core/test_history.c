@@ -157,22 +157,23 @@ END_TEST
 
 START_TEST(the_longest_entries_come_back_whole)
 {
-    char texts[4][UINT8_MAX];
+    char texts[6][UINT8_MAX];
     struct history_place place;
     struct history_entry read;
-    struct history_entry longest = {.object = OBJECT_TASK,
-                                    .action = ACTION_RETRIED,
-                                    .ephemeral = true,
-                                    .id = UINT64_MAX,
-                                    .value = INT64_MIN,
-                                    .name = {texts[0], UINT8_MAX},
-                                    .timer = {texts[1], UINT8_MAX},
-                                    .text = {texts[2], UINT8_MAX},
-                                    .actor = {texts[3], UINT8_MAX},
-                                    .identity = {1000, 912}};
+    struct history_entry longest = {
+        .object = OBJECT_TASK,
+        .action = ACTION_RETRIED,
+        .ephemeral = true,
+        .id = UINT64_MAX,
+        .value = INT64_MIN,
+        .name = {texts[0], UINT8_MAX},
+        .timer = {texts[1], UINT8_MAX},
+        .text = {texts[2], UINT8_MAX},
+        .actor = {texts[3], UINT8_MAX},
+        .identity = {1000, 912, {texts[4], TOKEN_NAME_BYTES_MAX}, {texts[5], VIA_BYTES_MAX}}};
     unsigned count = 0;
 
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 6; i++)
         memset(texts[i], 'a' + i, UINT8_MAX);
     for (int i = 0; i < 100; i++)
         history_add(history, CATEGORY_TASKS, SPACE, &longest);
@@ -183,6 +184,8 @@ START_TEST(the_longest_entries_come_back_whole)
         ck_assert(bytes_equal(read.text, longest.text) && bytes_equal(read.actor, longest.actor));
         ck_assert(read.object == OBJECT_TASK && read.action == ACTION_RETRIED && read.ephemeral);
         ck_assert(read.id == UINT64_MAX && read.value == INT64_MIN && read.identity.pid == 912);
+        ck_assert(bytes_equal(read.identity.token, longest.identity.token));
+        ck_assert(bytes_equal(read.identity.via, longest.identity.via));
     }
     ck_assert_uint_ge(count, 15);
 }
