@@ -82,24 +82,22 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
             check_limit(spaces, service->config->spaces_max, room, "spaces", result));
 }
 
+/* A session that gains a right gets it with its next Hello: a reader has no reply cache. */
+static void review_session(struct session *session, const char *space)
+{
+    if (access_of_session(session, space) < session->access && !session->closing) {
+        reply_and_close(session, STATUS_DENIED,
+                        "the configuration has taken away this client's access");
+        session->io.muted = true;
+    }
+}
+
 static void review_spaces(const struct service *service, struct list *hosts)
 {
     list_for_each(host, hosts, struct space_host, link) {
         host->space->quotas = config_quotas(service->config, host->name);
-        list_for_each(client, &host->space->clients.all, struct client, link) {
-            struct session *session = client->context;
-            enum access access = access_of_session(session, host->name);
-
-            /*
-             * A session that gains a right gets it with its next Hello: a reader has no reply
-             * cache.
-             */
-            if (access < session->access && !session->closing) {
-                reply_and_close(session, STATUS_DENIED,
-                                "the configuration has taken away this client's access");
-                session->io.muted = true;
-            }
-        }
+        list_for_each(client, &host->space->clients.all, struct client, link)
+            review_session(client->context, host->name);
     }
 }
 
@@ -107,6 +105,8 @@ void access_review(struct service *service)
 {
     review_spaces(service, &service->space_hosts);
     review_spaces(service, &service->stand_ins);
+    list_for_each(relay, &service->relays.all, struct relay, link)
+        review_session(relay->session, relay->space);
 }
 
 void access_audit(const struct client *by, const struct history_entry *entry)

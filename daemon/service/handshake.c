@@ -6,7 +6,8 @@
  * 1. The Hello's version, names and required features are checked.
  * 2. The principal's rights to the space are checked, and the limits on clients and spaces.
  * 3. The space is found or made. In a fleet, this daemon must first hold the space's lease, so the
- *    Hello may have to wait. It is then handled again from step 1.
+ *    Hello may have to wait. It is then handled again from step 1. If another daemon is to serve
+ *    the session, the Hello is passed on instead (relay/relay.h), and that daemon answers it.
  * 4. The session gets a client in the core. A Hello with a session id also gets the reply cache of
  *    that id, from which resent requests are answered. An older connection with that id is ended.
  * 5. The answer carries a Welcome.
@@ -15,6 +16,8 @@
  * - Any step can refuse. The answer then says why, and the session is closed.
  * - A client resumes, but its reply cache is gone, because the client was away too long or this is
  *   another store. It is let in, and its resent requests are answered with UNKNOWN.
+ * - The Hello was held up on its way, and its client has connected again since. It is refused, and
+ *   the newer connection stays.
  * - No Hello comes in time, and the session is dropped (session_timeout.c).
  */
 #include <assert.h>
@@ -72,25 +75,31 @@ static bool can_tell_what_was_applied(const struct service *service, const Timer
     return last->away_ns < REPLY_CACHE_KEEP_NS || last->client_id > service->core.forgotten_id;
 }
 
-/* Gives the client the reply cache of its session id. Returns false without memory. */
-static bool open_reply_cache(struct session *session, const Timerd__Hello *hello)
+/* Gives the client the reply cache of its session id, and ends the connection that had it. */
+static bool open_reply_cache(struct session *session, const Timerd__Hello *hello,
+                             struct result *result)
 {
     const Timerd__Resumption *last = hello->resumption;
     struct space *space = session->space_host->space;
     struct reply_cache *reply_cache = reply_cache_find(space, hello->session);
+    struct session *rival =
+        reply_cache && reply_cache->client ? reply_cache->client->context : NULL;
 
     if (last) {
+        session->attempt = last->attempt;
         if (!reply_cache && !can_tell_what_was_applied(session->service, last))
             session->request.unknown_before = last->sent_through + 1;
         session->request.cut_move_seq = last->move_seq;
         session->request.cut_move_done = last->moved;
     }
-    if (reply_cache && reply_cache->client)
-        session_abandon(reply_cache->client->context);
+    if (rival && rival->attempt > session->attempt)
+        return REFUSE(result, STATUS_UNAVAILABLE, "this client has connected again since");
+    if (rival)
+        session_abandon(rival);
     reply_cache = reply_cache_get(space, hello->session);
     if (reply_cache)
         reply_cache_attach(reply_cache, session->client);
-    return reply_cache != NULL;
+    return reply_cache || REFUSE_NO_MEMORY(result);
 }
 
 /*
@@ -105,40 +114,73 @@ static uint64_t tenure_of(const Timerd__Resumption *last)
     return !last ? 0 : last->tenure ? last->tenure : last->client_id ? long_over : 0;
 }
 
-/* Returns false with a refusal, or with STATUS_WAIT. */
-static bool join(struct session *session, const Timerd__Hello *hello, struct result *result)
+static struct bytes name_of(const Timerd__Hello *hello)
 {
-    struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
-    struct bytes name = hello->has_name ? GET_BYTES(*hello, name) : bytes_of("unnamed");
-    bool is_operator = bytes_equal(name, bytes_of("timerctl"));
+    return hello->has_name ? GET_BYTES(*hello, name) : bytes_of("unnamed");
+}
 
-    if (!access_check(session, space, is_operator, result))
-        return false;
-    session->only_looks = hello->only_looks;
-    session->reply.finishes_listings = hello->finishes_listings;
-    session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
-    session->fleet.tenure = tenure_of(hello->resumption);
+static bool is_operator(const Timerd__Hello *hello)
+{
+    return bytes_equal(name_of(hello), bytes_of("timerctl"));
+}
 
-    struct space_host *host = fleet_is_joined(&session->service->fleet)
-                                  ? fleet_find_space_host(session, space, result)
-                                  : space_host_get(session->service, space);
-
-    /* Unless the fleet has refused the Hello or has it wait, there was no memory. */
-    if (!host)
-        return result->answer.status == STATUS_OK && REFUSE_NO_MEMORY(result);
+/* Step 4. */
+static bool enter(struct session *session, struct space_host *host, const Timerd__Hello *hello,
+                  struct result *result)
+{
     session_enter_space_host(session, host);
     space_host_set_time(session->space_host, service_now(session->service));
-    session->client = client_join(session->space_host->space, name, session);
+    session->client = client_join(session->space_host->space, name_of(hello), session);
     if (!session->client)
         return REFUSE_NO_MEMORY(result);
     session->client->identity =
         (struct identity){.uid = session->principal.user.uid, .pid = session->principal.pid};
     session->service->client_count++;
-    session->client->is_operator = is_operator;
+    session->client->is_operator = is_operator(hello);
     session->client->answers_probes = hello->answers_probes;
     /* A read-only session has no answers to keep, and may not end another client's session. */
-    return !hello->session || session->is_read_only || open_reply_cache(session, hello) ||
-           REFUSE_NO_MEMORY(result);
+    return !hello->session || session->is_read_only || open_reply_cache(session, hello, result);
+}
+
+/*
+ * Step 3. Returns the space host to enter. Otherwise the session has a relay, or `result` has a
+ * refusal or STATUS_WAIT, or there was no memory.
+ */
+static struct space_host *find_space_host(struct session *session, struct bytes space,
+                                          struct result *result)
+{
+    struct service *service = session->service;
+
+    if (service->relays.upstream.name) {
+        (void)relay_open_upstream(session);
+        return NULL;
+    }
+    return fleet_is_joined(&service->fleet) ? fleet_find_space_host(session, space, result)
+                                            : space_host_get(service, space);
+}
+
+/* Steps 2 to 4. Returns false with a refusal, or with STATUS_WAIT. */
+static bool join(struct session *session, const Timerd__Hello *hello, struct result *result)
+{
+    struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
+    int64_t interval_ns = hello->heartbeat_ms * NS_PER_MILLISECOND;
+
+    if (!access_check(session, space, is_operator(hello), result))
+        return false;
+    session->only_looks = hello->only_looks;
+    session->reply.finishes_listings = hello->finishes_listings;
+    session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
+    session->fleet.tenure = tenure_of(hello->resumption);
+    if (hello->heartbeats && !heartbeat_start(&session->heartbeat, session, interval_ns))
+        return REFUSE_NO_MEMORY(result);
+
+    struct space_host *host = session->relay ? NULL : find_space_host(session, space, result);
+
+    if (host)
+        return enter(session, host, hello, result);
+    if (session->relay)
+        return relay_greet(session->relay, hello, space, result);
+    return result->answer.status == STATUS_OK && REFUSE_NO_MEMORY(result);
 }
 
 bool handshake_handle(struct session *session, const Timerd__Request *request)
@@ -161,6 +203,8 @@ bool handshake_handle(struct session *session, const Timerd__Request *request)
         session_close(session);
         return true;
     }
+    if (session->relay)
+        return true;
     PUT(welcome, version, PROTOCOL_VERSION);
     PUT(welcome, client_id, session->client->id);
     welcome.daemon_version = PACKAGE_VERSION;

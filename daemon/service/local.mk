@@ -32,6 +32,10 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/fleet/lease.h \
 	daemon/service/move/pack.c \
 	daemon/service/move/unpack.c \
+	daemon/service/relay/heartbeat.c \
+	daemon/service/relay/heartbeat.h \
+	daemon/service/relay/relay.c \
+	daemon/service/relay/relay.h \
 	daemon/service/reply/commit_wait.c \
 	daemon/service/reply/commit_wait.h \
 	daemon/service/reply/cursor.c \

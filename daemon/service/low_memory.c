@@ -147,7 +147,7 @@ static size_t drop_if_large(struct session *session, size_t bytes)
     buffer_trim(&session->io.output, 0);
 
     size_t held = session->io.input.capacity + session->io.output.capacity +
-                  commit_wait_size(&session->reply.waiting);
+                  commit_wait_size(&session->reply.waiting) + relay_trim(session->relay);
 
     if (held < bytes || memory_allows(&session->service->core.memory, MEMORY_FOR_GROWTH))
         return held;
@@ -155,6 +155,10 @@ static size_t drop_if_large(struct session *session, size_t bytes)
     session_note_write_closed(session);
     buffer_free(&session->io.input);
     buffer_free(&session->io.output);
+    if (session->relay) {
+        buffer_free(&session->relay->input);
+        buffer_free(&session->relay->output);
+    }
     return 0;
 }
 
@@ -172,6 +176,8 @@ static void drop_largest_sessions(struct service *service)
         held = 0;
         list_for_each(session, &service->awaiting_hello, struct session, io.deadline_link)
             held += drop_if_large(session, bytes);
+        list_for_each(relay, &service->relays.all, struct relay, link)
+            held += drop_if_large(relay->session, bytes);
         list_for_each(host, &service->space_hosts, struct space_host, link) {
             list_for_each(session, &host->members, struct session, member_link)
                 held += drop_if_large(session, bytes);

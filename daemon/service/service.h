@@ -8,7 +8,8 @@
  * 2. Call service_turn.
  * 3. Give the store the next commit (committer.h) and the next fleet query (fleet/fleet.h), and
  *    report those that are done.
- * 4. Send the output of the sessions that are in `changed`.
+ * 4. Send the output of the sessions that are in `changed`, and tend the links of those that are
+ *    relayed (relay/relay.h).
  * 5. Sleep until service_next_turn, or until a client or the store has something new.
  */
 #ifndef DAEMON_SERVICE_SERVICE_H
@@ -20,6 +21,7 @@
 #include "daemon/service/committer.h"
 #include "daemon/service/fleet/fleet.h"
 #include "daemon/service/low_memory.h"
+#include "daemon/service/relay/relay.h"
 
 /*
  * Where the service gets the time. Here, and in every time that the service is told or asked for,
@@ -59,6 +61,7 @@ struct service {
     struct committer committer;
     struct fleet fleet;
     struct low_memory low_memory;
+    struct relays relays;
 
     struct table space_host_index; /* the spaces that are served, by name */
     struct list space_hosts;       /* the same spaces, in the order of their `number` */
@@ -80,7 +83,7 @@ struct service {
     struct list heavy;
     struct list awaiting_hello; /* this list and the next are for session_timeout.c */
     struct list partial_frames;
-    uint64_t client_count;
+    uint64_t client_count;       /* the sessions that are in a space, or are relayed */
     int64_t complaints_until_ns; /* see service_may_complain */
     int64_t stranger_complaints_until_ns;
     int64_t next_zone_reload_ns;

@@ -71,6 +71,8 @@ void session_free(struct session *session)
 {
     session_leave_space_host(session);
     lease_forget_hello(session);
+    relay_free(session->relay);
+    heartbeat_stop(&session->heartbeat);
     list_remove(&session->runnable_link);
     list_remove(&session->io.changed_link);
     list_remove(&session->io.deadline_link);

@@ -11,6 +11,8 @@
  *    and leaves its space, which ends its ephemeral timers, clocks and tasks.
  * 5. When its last reply has been sent, session_is_over says so, and the connection frees it.
  *
+ * A session that is relayed enters no space, and its turns only pass frames on (relay/relay.h).
+ *
  * The other ways in which it ends:
  * - It is closed, after a reply that says why: its Hello was refused, it sent a frame that is too
  *   long, a reload took away its rights, or its space left this daemon.
@@ -34,6 +36,7 @@ struct session {
     bool only_looks;    /* its Hello said so */
     bool is_read_only;  /* it only looks, or may only read. It neither takes nor keeps a lease */
     int64_t opened_ns;
+    uint64_t attempt; /* see Resumption.attempt in the protocol */
 
     struct space_host *space_host; /* NULL before the handshake, and after an eviction */
     struct list member_link;       /* in the space host's `members` */
@@ -50,6 +53,8 @@ struct session {
     struct request_state request;
     struct reply_state reply;
     struct fleet_state fleet;
+    struct relay *relay;        /* NULL unless another daemon is to serve it */
+    struct heartbeat heartbeat; /* stopped unless its peer is a daemon */
 };
 
 /* Starts a session, which has HANDSHAKE_TIMEOUT_NS to say Hello. It must not move afterwards. */
@@ -86,8 +91,8 @@ bool session_may_send(const struct session *session);
 /* ---- The first request (handshake.c) --------------------------------------------------------- */
 
 /*
- * Answers a session's first request, after which the session has a client or is closing. Returns
- * false, without an answer, if the request has to wait for a lease.
+ * Answers a session's first request, after which the session has a client, is relayed or is
+ * closing. Returns false, without an answer, if the request has to wait for a lease.
  */
 bool handshake_handle(struct session *session, const Timerd__Request *request);
 

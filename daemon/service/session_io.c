@@ -87,7 +87,10 @@ void session_note_sent(struct session *session, size_t size)
         if (session_has_request(session))
             session_wake(session);
     }
-    if (client && client->backlog != BACKLOG_NONE && backlog_bytes(session) <= RESUME_BYTES) {
+    if (session->relay && buffer_size(&session->relay->input) > 0) {
+        session_wake(session);
+    } else if (client && client->backlog != BACKLOG_NONE &&
+               backlog_bytes(session) <= RESUME_BYTES) {
         client_resume(client);
         space_host_reschedule(session->space_host);
     } else if (!service_has_requests(session->service)) {

@@ -51,6 +51,7 @@ static bool handle_next(struct session *session)
         buffer_consume(&session->io.input, FRAME_HEADER_BYTES + body.size);
     else
         session->waiting = true;
+    heartbeat_take_signals(session);
     session->io.requested_bytes += session_unsent_bytes(session) - unsent;
     if (session->client && session->client->timers.count > session->io.most_timers)
         session->io.most_timers = session->client->timers.count;
@@ -67,7 +68,8 @@ static int handle_requests(struct session *session)
     int64_t spent_ns = 0;
     int handled = 0;
 
-    while (!session->closing && !is_busy(session) &&
+    heartbeat_take_signals(session);
+    while (!session->closing && !is_busy(session) && !relay_is_running(session->relay) &&
            session->io.requested_bytes < REQUESTED_BYTES_MAX) {
         if (session->client && session->request.prefetched-- <= 0)
             session->request.prefetched = prefetch_requests(session->client, session->io.input) - 1;
@@ -88,21 +90,30 @@ static int handle_requests(struct session *session)
     return handled;
 }
 
-/* Gives a session its share of the turn. Returns how many requests it handled. */
+/*
+ * Gives a session its share of the turn. Returns how many requests it handled, or how many frames
+ * it relayed.
+ */
 static int run_session(struct session *session)
 {
     int handled = handle_requests(session);
+    bool took_a_message = handled > 0;
 
-    if (session->io.input_ended && !session_has_request(session) &&
-        (session->io.write_closed || !is_busy(session)))
+    if (relay_is_running(session->relay)) {
+        handled += relay_run(session->relay, &took_a_message);
+        session->is_heavy = handled > LIGHT_REQUESTS_MAX;
+    } else if (session->io.input_ended && !session_has_request(session) &&
+               (session->io.write_closed || !is_busy(session))) {
         session->closing = true;
+    }
     if (session->client && handled > 0)
         clients_clear_departed(session->client->space, handled);
     if (session->closing)
         session_leave_space(session);
     if (session->space_host)
         space_host_reschedule(session->space_host);
-    session_timeout_update(session, handled > 0);
+    heartbeat_tend_session(session, took_a_message);
+    session_timeout_update(session, took_a_message);
     list_append_once(&session->service->changed, &session->io.changed_link);
     return handled;
 }
@@ -192,6 +203,7 @@ void service_turn(struct service *service)
 {
     low_memory_turn(service);
     fleet_turn(service);
+    heartbeats_wake_due(service);
     /* Heavy ones first, or a light session that turns out to be heavy would get a second slice. */
     run_sessions(service, &service->heavy);
     run_sessions(service, &service->light);
@@ -211,6 +223,7 @@ int64_t service_next_turn(const struct service *service)
     int64_t next_ns = time_min(heap_first_key(&service->schedule), fleet_next_turn(service));
 
     next_ns = time_min(next_ns, committer_next_commit(&service->committer));
+    next_ns = time_min(next_ns, heap_first_key(&service->relays.beats));
     return time_min(next_ns,
                     time_min(session_timeouts_next(service), service_next_zone_reload(service)));
 }

@@ -62,6 +62,7 @@ static bool greet_again(timerd *td)
     Timerd__Hello hello = make_hello(td);
     Timerd__Resumption resumption = TIMERD__RESUMPTION__INIT;
 
+    PUT(resumption, attempt, restore->breaks);
     PUT(resumption, sent_through, restore->sent_through);
     PUT(resumption, away_ns, system_boottime_ns() - restore->last_send_ns);
     PUT_NONZERO(resumption, store_id, td->link.store_id);

@@ -141,6 +141,8 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
     print_metric(&page, "spaces",
                  asker ? access_count_readable(asker) : service->space_host_index.count,
                  "Spaces that are in use.");
+    print_metric(&page, "relays", service->relays.count,
+                 "Connected clients that are relayed to another daemon.");
     print_metric(&page, "store_full", service->committer.low,
                  "1 while only the store's reserve is left.");
     print_metric(&page, "store_away", service->committer.is_away,

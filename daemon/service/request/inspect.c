@@ -76,6 +76,7 @@ static void handle_get_status(struct call *call)
     PUT(*status, uptime_ns, service_now(service).real_ns - service->started_ns);
     status->store = (char *)service->committer.name;
     PUT_NONZERO(*status, store_full, service->committer.low);
+    PUT_NONZERO(*status, relays, service->relays.count);
     PUT_NONZERO(*status, store_away, service->committer.is_away);
     PUT(*status, memory_used, memory_used(&service->core.memory));
     PUT(*status, memory_budget, service->core.memory.limit);
