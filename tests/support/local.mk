@@ -28,12 +28,13 @@ EXTRA_DIST += \
 	tests/support/totals.sh \
 	tests/support/unittest_main.py \
 	tests/support/with_daemon.py \
-		tests/support/python/cable.py \
+	tests/support/python/cable.py \
 	tests/support/python/cluster.py \
 	tests/support/python/configured.py \
 	tests/support/python/durable.py \
 	tests/support/python/harness.py \
 	tests/support/python/hosts.py \
+	tests/support/python/ledger.py \
 	tests/support/python/luas.py \
 	tests/support/python/namespaces.py \
 	tests/support/python/pyclient.py \

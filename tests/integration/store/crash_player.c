@@ -1,12 +1,17 @@
 /*
- * The clients of test_crash_consistency.py. Each appends what it sees to a file, which is its
- * database.
+ * The clients of the ledger tests (see tests/support/python/ledger.py). Each appends what it sees
+ * to a file, which is its database.
  *
- *     crash_player game NAME FILE FIRST   plays from action FIRST on, under once keys
- *     crash_player survivor NAME FILE 0   the same without keys, and with ephemeral timers too
- *     crash_player worker NAME FILE 0
+ *     crash_player ROLE NAME FILE FIRST CROWD REST [guest]
  *
- * A game finishes its round when its input ends. It prints a byte before each group cancel.
+ *     game       plays from action FIRST on, under once keys
+ *     zone       is a game that also keeps noting when it is served
+ *     survivor   plays without keys, and with ephemeral timers too
+ *     worker     completes the tasks of the others
+ *
+ * A game cancels CROWD timers at once now and then, and prints a byte before it does. It rests for
+ * REST milliseconds after every few actions. It finishes its round when its input ends. A player
+ * whose link is down for good exits with the link's status. The space is $TIMERD_SPACE.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,15 +20,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <timerd.h>
 #include <unistd.h>
 
 enum {
     WINDOW = 6,
-    CROWD = 1500,
     ROUNDS_PER_CROWD = 4,
     PLAYERS = 3,
 };
+
+#define PROBE_EVERY_NS TIMERD_MILLIS(40)
 
 /* The actions of a round, in order. */
 enum {
@@ -40,8 +47,25 @@ enum {
 
 static const char *self;
 static int file;
+static long crowd;
+static timerd_ns rest_ns;
 static unsigned unanswered;
 static unsigned open_timers;
+
+/* A zone's probe needs no store, and so shows a daemon that serves a space without a lease. */
+static struct {
+    bool is_wanted;
+    bool is_out;
+    timerd_ns sent_ns;
+} probe;
+
+static timerd_ns now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return TIMERD_SECONDS(now.tv_sec) + now.tv_nsec;
+}
 
 /* One write a line, so that a kill leaves whole lines. */
 __attribute__((format(printf, 1, 2))) static void record(const char *format, ...)
@@ -73,6 +97,26 @@ static void on_error(timerd *td, const timerd_answer *answer, void *data)
     record("error %s\n", answer->message);
 }
 
+static void on_status(timerd *td, const timerd_status_row *row, void *data)
+{
+    (void)td;
+    (void)data;
+    record("daemon %" PRIu32 "\n", row->pid);
+}
+
+static void on_link(timerd *td, const timerd_link *link, void *data)
+{
+    (void)data;
+    if (link->up) {
+        record("up %" PRIu64 " %u\n", link->client_id, unanswered);
+        timerd_then(td, timerd_show_status(td, on_status, NULL), NULL, NULL);
+        return;
+    }
+    record("down %" PRId64 " %s\n", now_ns(), link->message);
+    if (link->for_good)
+        exit((int)link->status);
+}
+
 static void on_answer(timerd *td, const timerd_answer *answer, void *data)
 {
     (void)td;
@@ -98,10 +142,38 @@ static void on_end(timerd *td, const timerd_timer_end *end, void *data)
         record("error %s ended for reason %d\n", end->name, end->reason);
 }
 
+static void on_probed(timerd *td, const timerd_answer *answer, void *data)
+{
+    probe.is_out = false;
+    if (answer->status == TIMERD_OK)
+        record("served %" PRId64 " %" PRId64 "\n", probe.sent_ns, now_ns());
+    else
+        on_error(td, answer, data);
+}
+
+static void run(timerd *td, timerd_ns timeout)
+{
+    if (probe.is_wanted && !probe.is_out && now_ns() >= probe.sent_ns + PROBE_EVERY_NS) {
+        probe.is_out = true;
+        probe.sent_ns = now_ns();
+        timerd_then(td, timerd_set(td, "probe", TIMERD_TIMER(.in = TIMERD_DAYS(9))), on_probed,
+                    NULL);
+    }
+    timerd_run(td, probe.is_wanted && timeout > PROBE_EVERY_NS ? PROBE_EVERY_NS : timeout);
+}
+
 static void await_answers(timerd *td, unsigned at_most)
 {
     while (unanswered > at_most)
-        timerd_run(td, TIMERD_FOREVER);
+        run(td, TIMERD_FOREVER);
+}
+
+static void rest(timerd *td)
+{
+    timerd_ns end = now_ns() + rest_ns;
+
+    for (timerd_ns left = rest_ns; left > 0; left = end - now_ns())
+        run(td, left);
 }
 
 /* Setting them again is harmless, as long as the cancel has not been sent. */
@@ -109,8 +181,8 @@ static void gather_crowd(timerd *td)
 {
     static const char banner[200] = "banner";
 
-    for (int i = 0; i < CROWD; i++)
-        timerd_set(td, text("%s/crowd/%d", self, i),
+    for (long i = 0; i < crowd; i++)
+        timerd_set(td, text("%s/crowd/%ld", self, i),
                    TIMERD_TIMER(.in = TIMERD_DAYS(9), .queue = "never", .bytes = banner,
                                 .bytes_size = sizeof banner));
     timerd_sync(td, TIMERD_FOREVER);
@@ -165,6 +237,8 @@ static void play(timerd *td, uintptr_t first, bool survives)
         uintptr_t round = number / ACTIONS;
         uintptr_t action = number % ACTIONS;
 
+        if (number % WINDOW == 0)
+            rest(td);
         await_answers(td, WINDOW - 1);
         if (action == REWARD && round % ROUNDS_PER_CROWD == 0)
             gather_crowd(td);
@@ -209,9 +283,14 @@ int main(int argc, char **argv)
 {
     timerd *td;
 
-    if (argc != 5 || timerd_open(&td, TIMERD_OPTIONS(.on_error = on_error)) < 0)
+    if (argc < 7 || timerd_open(&td, TIMERD_OPTIONS(.space = getenv("TIMERD_SPACE"),
+                                                    .name = argv[2], .guest = argc > 7,
+                                                    .on_error = on_error, .on_link = on_link)) < 0)
         return 2;
     self = argv[2];
+    crowd = strtol(argv[5], NULL, 10);
+    rest_ns = TIMERD_MILLIS(strtol(argv[6], NULL, 10));
+    probe.is_wanted = strcmp(argv[1], "zone") == 0;
     file = open(argv[3], O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     if (strcmp(argv[1], "worker") == 0) {
         timerd_serve(td, "work/", NULL, on_task, NULL);

@@ -53,7 +53,12 @@ class Host(LaunchedDaemon):
     def __init__(self, url: str, settings: str) -> None:
         super().__init__()
         self.url = url
-        (self.folder / "timerd.conf").write_text(f"[daemon]\n{settings}\n")
+        self._port_settings = ""
+        self.configure(settings)
+
+    def configure(self, settings: str) -> None:
+        """Replaces the settings, for the next start or reload."""
+        (self.folder / "timerd.conf").write_text(f"[daemon]\n{self._port_settings}\n{settings}\n")
 
     def boot(self, **shim: object) -> None:
         arguments = ["--socket", self.socket, "--store", self.url, "--config", str(self.folder / "timerd.conf")]
@@ -77,7 +82,11 @@ class HostWithPort(Host):
         if with_cable:
             self.cable = Cable(self.port)
             advertised = self.cable.port
-        super().__init__(url, f"listen = {LOOPBACK}:{self.port}\nadvertise = {LOOPBACK}:{advertised}\n{settings}")
+        super().__init__(url, settings)
+        self._port_settings = (
+            f"listen = {LOOPBACK}:{self.port}\nadvertise = {LOOPBACK}:{advertised}\ntls_key = {self.folder}/tls.key"
+        )
+        self.configure(settings)
 
     def close(self) -> None:
         with self._reservation:
