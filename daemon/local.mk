@@ -12,7 +12,17 @@ daemon_libconfig_la_SOURCES = \
 	daemon/config/ini_file.c \
 	daemon/config/places.c \
 	daemon/config/settings.c \
-	daemon/config/settings.h
+	daemon/config/settings.h \
+	daemon/config/tokens.c \
+	daemon/config/tokens.h \
+	daemon/config/url.c \
+	daemon/config/url.h
+daemon_libconfig_la_LIBADD = $(OPENSSL_LIBS)
+if HAVE_OPENSSL
+daemon_libconfig_la_SOURCES += daemon/config/token_hash.c
+else
+daemon_libconfig_la_SOURCES += daemon/config/token_hash_absent.c
+endif
 
 # The path of the installed configuration is compiled in, and changes with the prefix.
 AM_CPPFLAGS += -DPKGSYSCONFDIR='"$(pkgsysconfdir)"'

@@ -29,7 +29,7 @@ bool config_may_hold_password(const char *text)
     const char *colon = strchr(text, ':');
     bool is_path = text[0] == '/' || text[0] == '.';
 
-    return strstr(text, "://") || after[strspn(after, " ")] == '=' ||
+    return strstr(text, "://") || token_is_in(text) || after[strspn(after, " ")] == '=' ||
            (!is_path && colon && strchr(colon, '@'));
 }
 
@@ -48,7 +48,10 @@ void config_free(struct config *config)
         free(config->sections[i].pattern);
         for (int list = 0; list < ID_LISTS; list++)
             free(config->sections[i].id_lists[list].ids);
+        free(config->sections[i].tokens.tokens);
+        free(config->sections[i].read_tokens.tokens);
     }
+    free(config->tokens.tokens);
     free(config->sections);
     settings_free_texts(config);
     *config = config_defaults;
@@ -123,4 +126,21 @@ enum access config_access(const struct config *config, const char *space,
     if (writers ? is_among(writers, who) : !readers)
         return ACCESS_WRITE;
     return readers && is_among(readers, who) ? ACCESS_READ : ACCESS_NONE;
+}
+
+enum access config_token_access(const struct config *config, const char *space, const char *token)
+{
+    bool writes = false;
+    bool reads = false;
+
+    /* For each of the two lists, the most specific section that has it comes last, and decides. */
+    for (size_t i = 0; i < config->section_count; i++) {
+        const struct space_section *section = &config->sections[i];
+
+        if (section->tokens.given && covers(section, space))
+            writes = tokens_find_name(&section->tokens, token);
+        if (section->read_tokens.given && covers(section, space))
+            reads = tokens_find_name(&section->read_tokens, token);
+    }
+    return writes ? ACCESS_WRITE : reads ? ACCESS_READ : ACCESS_NONE;
 }

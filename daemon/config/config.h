@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stddef.h>
 
+#include "daemon/config/tokens.h"
 #include "daemon/core/quota.h"
 
 /* What a count or a size of "unlimited" is read as. */
@@ -43,6 +44,8 @@ struct space_section {
     char *pattern;
     bool has_wildcard;
     struct id_list id_lists[ID_LISTS];
+    struct token_list tokens;
+    struct token_list read_tokens;
     struct quotas quotas;
     bool has_quota[QUOTAS]; /* which of `quotas` this section sets */
     bool has_advance;       /* whether it sets `quotas.may_advance` */
@@ -69,6 +72,7 @@ struct config {
     uint64_t memory_bytes;    /* the budget; 0 to work it out from the system's limits */
     uint64_t clients_max;
     uint64_t spaces_max;
+    struct token_list tokens; /* an entry for each hash */
     size_t section_count;
     struct space_section *sections; /* the least specific first */
 };
@@ -93,7 +97,7 @@ extern const struct config config_defaults;
 /* Whether a store's location is a PostgreSQL URL. Otherwise it is a folder. */
 bool config_is_url(const char *store);
 
-/* Whether text looks like a URL or a connection string, and so must not be quoted in a message. */
+/* Whether text looks like a URL, a connection string or a token, which no message may quote. */
 bool config_may_hold_password(const char *text);
 
 /*
@@ -111,6 +115,10 @@ struct quotas config_quotas(const struct config *config, const char *space);
 /* What the lists allow `who` in a space. It is for the caller to let root in regardless. */
 enum access config_access(const struct config *config, const char *space,
                           const struct credentials *who);
+
+/* What the lists allow the token with this name in a space: nothing, unless one of them names it.
+ */
+enum access config_token_access(const struct config *config, const char *space, const char *token);
 
 /*
  * Reads the file at `path` into `config`, which the caller frees. On failure `config` holds the

@@ -1,6 +1,7 @@
 /*
  * Reads timerd.conf into a struct config. ini_file.c splits the text into sections and settings,
- * config_values.c reads each kind of value, and settings.c knows the keys of [daemon].
+ * config_values.c reads each kind of value, settings.c knows the keys of [daemon], and tokens.c
+ * those about tokens.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -15,11 +16,15 @@ enum {
     FILE_BYTES_MAX = 1 << 20
 };
 
+#define SECRET_IN_FILE "this line has a token's secret; the daemon needs only its name and its hash"
+
 static const char *const id_list_keys[] = {"users", "groups", "read_users", "read_groups", NULL};
 
 struct parser {
     struct config *config;
+    struct ini_line line;
     bool in_daemon;
+    bool in_token;
     struct space_section *section; /* the [space] that is being read, or NULL */
     bool seen[SETTING_COUNT];
 };
@@ -39,14 +44,20 @@ static bool keep_text(const char *value, char **place, struct result *result)
 
 /* ---- [space PATTERN] ------------------------------------------------------------------------ */
 
-static bool read_space_setting(struct space_section *section, const char *key, const char *value,
+static bool read_space_setting(struct space_section *section, const struct ini_line *line,
                                struct result *result)
 {
+    const char *key = line->key;
+    const char *value = line->value;
     int list = config_find_word(key, id_list_keys);
 
     if (list >= 0)
         return config_read_ids(value, list == ID_LIST_GROUPS || list == ID_LIST_READ_GROUPS,
                                &section->id_lists[list], result);
+    if (strcmp(key, "tokens") == 0)
+        return tokens_read_list(&section->tokens, value, line->number, result);
+    if (strcmp(key, "read_tokens") == 0)
+        return tokens_read_list(&section->read_tokens, value, line->number, result);
     if (strcmp(key, "advance") == 0)
         return check_first(&section->has_advance, key, result) &&
                config_read_switch(value, &section->quotas.may_advance, result);
@@ -126,14 +137,21 @@ static bool start_section(struct parser *parser, const char *title, struct resul
 
     parser->section = NULL;
     parser->in_daemon = strcasecmp(title, "daemon") == 0;
+    parser->in_token = word == strlen("token") && strncasecmp(title, "token", word) == 0;
     if (parser->in_daemon)
         return true;
-    if (word != strlen("space") || strncasecmp(title, "space", word) != 0 || size == 0)
-        return INVALID(result, "a section is [daemon] or [space NAME], not [%s]", title);
+    if (token_is_in(title))
+        return INVALID(result, SECRET_IN_FILE);
+    if (!parser->in_token &&
+        (word != strlen("space") || strncasecmp(title, "space", word) != 0 || size == 0))
+        return INVALID(result, "a section is [daemon], [space NAME] or [token NAME], not [%s]",
+                       title);
 
     size_t quoted = size >= 2 && strchr("\"'", pattern[0]) && pattern[size - 1] == pattern[0];
 
     snprintf(bare, sizeof bare, "%.*s", (int)(size - 2 * quoted), pattern + quoted);
+    if (parser->in_token)
+        return tokens_start_section(&parser->config->tokens, bare, parser->line.number, result);
     return (quoted || check_unquoted(bare, result)) && add_section(parser, bare, result);
 }
 
@@ -145,13 +163,17 @@ static bool take_setting(struct parser *parser, const char *key, const char *val
     /* The later refusals quote the key or the value, so first refuse what may hold a password. */
     if (strchr(key, '@'))
         return INVALID(result, "this is no setting; a URL must be on one line");
+    if (token_is_in(key) || (token_is_in(value) && strcmp(key, "upstream") != 0))
+        return INVALID(result, SECRET_IN_FILE);
+    if (parser->in_token)
+        return tokens_read_setting(&parser->config->tokens, key, value, result);
     if (parser->in_daemon && known >= 0)
         return check_first(&parser->seen[known], key, result) &&
                settings_read_line(known, value, parser->config, result);
     if (known < 0 && config_may_hold_password(value))
         return REFUSE_URL(result, key);
     if (parser->section)
-        return read_space_setting(parser->section, key, value, result);
+        return read_space_setting(parser->section, &parser->line, result);
     if (!parser->in_daemon)
         return INVALID(result, "'%s' is in no section: put [daemon] or [space NAME] above it", key);
     return INVALID(result, "[daemon] has no setting '%s'", key);
@@ -160,21 +182,21 @@ static bool take_setting(struct parser *parser, const char *key, const char *val
 bool config_parse(const char *path, struct bytes text, struct config *config, struct result *result)
 {
     struct parser parser = {.config = config};
-    struct ini_line line = {0};
+    struct ini_line *line = &parser.line;
     struct result fault;
 
     *config = config_defaults;
     result_init(&fault);
-    while (fault.answer.status == STATUS_OK && ini_file_next(&text, &line, &fault)) {
-        if (line.is_section)
-            start_section(&parser, line.value, &fault);
+    while (fault.answer.status == STATUS_OK && ini_file_next(&text, line, &fault)) {
+        if (line->is_section)
+            start_section(&parser, line->value, &fault);
         else
-            take_setting(&parser, line.key, line.value, &fault);
+            take_setting(&parser, line->key, line->value, &fault);
     }
-    if (fault.answer.status == STATUS_OK)
+    if (fault.answer.status == STATUS_OK && tokens_check(config, &line->number, &fault))
         return true;
     config_free(config);
-    return REFUSE(result, fault.answer.status, "%.300s:%d: %.400s", path, line.number,
+    return REFUSE(result, fault.answer.status, "%.300s:%d: %.400s", path, line->number,
                   fault.message);
 }
 

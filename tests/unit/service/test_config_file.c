@@ -59,7 +59,7 @@ START_TEST(a_fault_is_named_with_its_line)
 {
     static const char *const cases[][2] = {
         {"timers = 1", "f:1: 'timers' is in no section"},
-        {"\n[limits]", "f:2: a section is [daemon] or [space NAME]"},
+        {"\n[limits]", "f:2: a section is [daemon], [space NAME] or [token NAME]"},
         {"[space]", "f:1: a section is"},
         {"[space a", "f:1: a section's title ends with"},
         {"[space a/b]", "f:1: the space's name or pattern"},
