@@ -2,7 +2,9 @@
 #ifndef COMMON_SOCKET_PATH_H
 #define COMMON_SOCKET_PATH_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/un.h>
 
 #define SOCKET_PATH_SYSTEM "/run/timerd/timerd.sock"
@@ -19,6 +21,12 @@ int socket_path_of_user(char *path, size_t size);
  * returns -EPERM or another negative errno value.
  */
 int socket_path_check_folder(const char *path);
+
+/* Whether a URL stands where a path belongs. It may hold a secret, so it must not be shown. */
+static inline bool socket_path_is_url(const char *path)
+{
+    return strstr(path, "://") != NULL;
+}
 
 /* Fills in `address`. Returns 0, -EINVAL for an empty path, or -ENAMETOOLONG. */
 int socket_path_to_address(const char *path, struct sockaddr_un *address);

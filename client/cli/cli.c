@@ -46,6 +46,19 @@ bool cli_confirm(const char *done)
     return false;
 }
 
+/* Cuts the token out of each URL in a message, which may quote a word that was mistyped. */
+static void hide_tokens(char *message)
+{
+    for (char *at = message; (at = strcasestr(at, "timerds://"));) {
+        at += strlen("timerds://");
+
+        const char *end = at + strcspn(at, "@ '");
+
+        if (*end == '@')
+            memmove(at, end, strlen(end) + 1);
+    }
+}
+
 void cli_warn(const char *format, ...)
 {
     char message[2048];
@@ -55,6 +68,7 @@ void cli_warn(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    hide_tokens(message);
     text_escaped(&escaped, bytes_of(message));
     progress_clear();
     fprintf(stderr, "timerctl: %s\n", escaped.data);
@@ -140,6 +154,7 @@ enum exit_code cli_refuse(const struct cli *cli, timerd_status status, const cha
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    hide_tokens(message);
     return print_refusal(cli, &(timerd_answer){.status = status, .message = message});
 }
 

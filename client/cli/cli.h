@@ -33,9 +33,11 @@ struct cli {
     /* About the command that is running. */
     timerd_ns deadline; /* from its --timeout, on the clock of steady_now; or TIMERD_FOREVER */
     bool stays;         /* it waits for ever for a daemon that it has once reached */
-    bool only_looks;  /* passed to timerd_open: connecting does not make the daemon take a space */
-    bool changes;     /* it changes something in the daemon */
-    bool change_sent; /* it has sent a request, which the daemon may have applied */
+    bool is_prompt;     /* it does not wait for a daemon that is absent, silent or refusing */
+    bool only_looks;    /* this and the next are passed to timerd_open */
+    bool no_relay;
+    bool changes;               /* it changes something in the daemon */
+    bool change_sent;           /* it has sent a request, which the daemon may have applied */
     const char *progress_label; /* see cli_may_take_long */
     const uint64_t *progress_count;
 
@@ -49,6 +51,8 @@ struct cli {
     timerd *td;                /* NULL until cli_connect */
     uint64_t client_id;        /* from the latest handshake; 0 before the first */
     bool refused;              /* a daemon was there at the latest attempt, but refused us */
+    bool remote;               /* the connection is up, and is relayed to another host */
+    timerd_ns refusal_eta;     /* how long the daemon expects that refusal to last, or 0 */
     timerd_status link_status; /* TIMERD_OK until the library gives up reconnecting */
     char link_message[512];    /* why the connection is down; empty while it is up */
     /* EXIT_OK unless the daemon, after a reconnect, refused to restore a serve or a watch. */
@@ -70,6 +74,21 @@ enum shown {
 
 /* Connects to the daemon and waits for the handshake, unless `cli` is connected already. */
 enum exit_code cli_connect(struct cli *cli);
+
+/*
+ * A further connection for the running command, which is not open yet, and reports its failures as
+ * `like` does. The caller closes its `td`.
+ */
+struct cli cli_another(const struct cli *like, const char *socket, const char *space);
+
+/*
+ * Whether an open connection is relayed to another host, or is being refused. While the daemon is
+ * away it waits, as a request would.
+ */
+bool cli_is_elsewhere(struct cli *cli);
+
+/* Refuses a URL that was given for a socket. `source` is such as "--socket"; `path` may be NULL. */
+enum exit_code cli_check_socket(const struct cli *cli, const char *source, const char *path);
 
 /*
  * Adds " [y/N]" to a question that the caller has printed on standard error, and reads the reply.

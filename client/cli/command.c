@@ -204,6 +204,42 @@ static enum exit_code execute(struct cli *cli, struct command_line *parsed)
     return cli_finish(cli, command->change(cli->td, arguments), command->shown);
 }
 
+/* Connects, unless that has been done, and runs a command with its hints. */
+static enum exit_code connect_and_execute(struct cli *cli, struct command_line *parsed)
+{
+    const struct command *command = parsed->command;
+
+    cli->only_looks = command->only_looks;
+    cli->no_relay = command->no_relay;
+    cli->is_prompt = parsed->arguments.option[OPT_CHECK].given;
+    cli->changes = command_takes(command, OPT_ONCE);
+
+    enum exit_code code = command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
+
+    if (code != EXIT_OK)
+        return code;
+    hint_unused_names(cli, command, &parsed->arguments);
+    if (command->takes_unused_name)
+        hint_group(cli, command, &parsed->arguments);
+    code = execute(cli, parsed);
+    if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
+        hint_group(cli, command, &parsed->arguments);
+    return code;
+}
+
+/*
+ * Runs a shell's command on a connection of its own. If that is refused the shell goes on, since
+ * its own connection is not affected.
+ */
+static enum exit_code execute_apart(const struct cli *shell, struct command_line *parsed)
+{
+    struct cli apart = cli_another(shell, shell->socket, shell->space);
+    enum exit_code code = connect_and_execute(&apart, parsed);
+
+    timerd_close(apart.td);
+    return code == EXIT_UNREACHED ? EXIT_OTHER : code;
+}
+
 static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
 {
     const struct value *option = parsed->arguments.option;
@@ -229,24 +265,14 @@ static enum exit_code run_parsed(struct cli *cli, struct command_line *parsed)
                         ? steady_now() + option[OPT_TIMEOUT].number
                         : TIMERD_FOREVER;
     cli->stays |= command->stays;
-    cli->only_looks = command->only_looks;
-    cli->changes = command_takes(command, OPT_ONCE);
     /* By default a name reaches every client's objects, except in the shell and in a step. */
     parsed->arguments.client = option[OPT_CLIENT].given || cli->in_shell || cli->transaction
                                    ? option[OPT_CLIENT].text
                                    : TIMERD_ALL_CLIENTS;
-
-    enum exit_code code = command->needs_no_daemon ? EXIT_OK : cli_connect(cli);
-
-    if (code != EXIT_OK)
-        return code;
-    hint_unused_names(cli, command, &parsed->arguments);
-    if (command->takes_unused_name)
-        hint_group(cli, command, &parsed->arguments);
-    code = execute(cli, parsed);
-    if (code == EXIT_NOT_FOUND && !command->takes_unused_name)
-        hint_group(cli, command, &parsed->arguments);
-    return code;
+    if (cli->in_shell && command->no_relay && !transaction_takes(cli, command) &&
+        (command->ends_clients || cli_is_elsewhere(cli)))
+        return execute_apart(cli, parsed);
+    return connect_and_execute(cli, parsed);
 }
 
 enum exit_code command_run(struct cli *cli, char **words)

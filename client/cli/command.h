@@ -60,6 +60,8 @@ struct command {
     bool frames_steps; /* it begins or ends a transaction */
     bool stays;        /* it runs until it is stopped, and so waits for the daemon for ever */
     bool only_looks;   /* it works even where the daemon does not serve the space */
+    bool no_relay;     /* it is about the daemon on the socket, wherever the space is */
+    bool ends_clients; /* it disconnects the clients of a space, a shell among them */
     bool runs_program; /* the words after "--" are a program to run */
     bool needs_no_daemon;   /* command_run does not connect for it */
     bool takes_unused_name; /* it accepts a name that nothing has, so hints come before it runs */

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "client/cli/command.h"
+#include "client/cli/upstream.h"
 #include "client/cli/words.h"
 #include "common/utf8.h"
 
@@ -119,8 +120,10 @@ static void offer_names(struct completion *completion, unsigned names)
     struct text group = {0};
     timerd *td;
 
-    if (timerd_open(&td, TIMERD_OPTIONS(.socket = completion->socket, .space = completion->space,
-                                        .name = "timerctl", .patience = TIMERD_ZERO)) < 0)
+    if (upstream_choose_socket(&completion->socket) < 0 ||
+        timerd_open(&td,
+                    TIMERD_OPTIONS(.socket = completion->socket, .space = completion->space,
+                                   .name = "timerctl", .guest = true, .patience = TIMERD_ZERO)) < 0)
         return;
     if (slash)
         text_format(&group, "%.*s", (int)(slash + 1 - completion->typed), completion->typed);
@@ -272,5 +275,6 @@ enum exit_code completion_print(const struct cli *cli, const char *line, const c
     text_free(&completion.out);
     text_free(&completion.latest);
     words_free(&words);
+    upstream_stop();
     return completion.wants_file ? EXIT_NOT_FOUND : EXIT_OK;
 }

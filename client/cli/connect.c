@@ -1,15 +1,17 @@
 /*
  * Connecting to the daemon, and telling the user when the connection is lost or comes back.
  *
- * cli_connect opens a handle and waits two seconds for the handshake, which normally comes at once.
- * From then on the library reconnects by itself, and on_link only reports what it does.
+ * cli_connect opens a handle, always as a guest, and waits two seconds for the handshake, which
+ * normally comes at once. From then on the library reconnects by itself, and on_link only reports
+ * what it does.
  *
  * If the handshake does not succeed:
  * - No socket accepts the connection. The command fails, and says where it looked.
- * - The socket is there, but the daemon is silent, as it is while it loads its store. The command
- *   waits up to 30 seconds more.
- * - The daemon refuses for the time being, as when another host serves the space. A command that
- *   stays goes on trying, and any other command fails.
+ * - The socket is there, but the daemon is silent, as it is while it loads its store or the space.
+ *   The command waits up to 30 seconds more.
+ * - The daemon refuses for the time being. A command that stays goes on trying. Any other tries for
+ *   two seconds, in which a space can change hands, and then fails with the latest cause. It tries
+ *   for longer if the daemon expects the cause to pass, as when a dead host's lease has yet to end.
  * - The daemon refuses for good, as when the user has no access. The command fails with that
  *   status.
  */
@@ -17,13 +19,18 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "client/cli/cli.h"
+#include "client/cli/upstream.h"
 #include "common/name.h"
+#include "common/scale.h"
+#include "common/socket_path.h"
 
 /* How long to wait for a daemon: before it is known to exist, and once it is. */
 #define FIRST_PATIENCE TIMERD_SECONDS(2)
 #define PATIENCE TIMERD_SECONDS(30)
+#define RETRY_PAUSE_US 100000
 
 timerd_ns cli_patience(const struct cli *cli, timerd_ns most)
 {
@@ -48,6 +55,8 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
         cli_warn("%s%s%s", link->up ? "the daemon is back" : "waiting for the daemon",
                  link->refused ? ": " : "", link->refused ? link->message : "");
     cli->refused = link->refused;
+    cli->refusal_eta = link->eta;
+    cli->remote = link->remote;
     cli->client_id = link->up ? link->client_id : cli->client_id;
     cli->link_status = link->for_good ? link->status : TIMERD_OK;
     snprintf(cli->link_message, sizeof cli->link_message, "%s", link->message);
@@ -90,8 +99,23 @@ static enum exit_code explain_no_daemon(const struct cli *cli, int error)
     return EXIT_UNREACHED;
 }
 
+static enum exit_code explain_no_relay(const struct cli *cli, int error)
+{
+    cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot start 'timerd --upstream' for TIMERD_URL%s%s",
+               error < 0 ? ": " : "", error < 0 ? strerror(-error) : "");
+    return EXIT_UNREACHED;
+}
+
+/* Our own relay's socket exists before the relay starts, so it is never merely late. */
+static bool has_lost_own_relay(const struct cli *cli)
+{
+    return upstream_applies(cli->socket) && *cli->link_message && !cli->refused;
+}
+
 static enum exit_code explain_no_handshake(struct cli *cli)
 {
+    if (has_lost_own_relay(cli))
+        return explain_no_relay(cli, 0);
     if (cli->link_status != TIMERD_OK)
         return cli_refuse(cli, cli->link_status, "%s", cli->link_message);
     cli_refuse(cli, TIMERD_UNAVAILABLE, "%s",
@@ -104,31 +128,94 @@ static enum exit_code explain_no_handshake(struct cli *cli)
  * Returns 0 if a daemon has the socket, even one that is still loading its store, and otherwise a
  * negative errno value.
  */
-static int probe(struct cli *cli)
+static int probe(const struct cli *cli, const char *socket)
 {
     timerd *td;
-    int error = timerd_open(&td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space,
+    int error = timerd_open(&td, TIMERD_OPTIONS(.socket = socket, .space = cli->space,
                                                 .name = "timerctl", .only_looks = true,
-                                                .patience = TIMERD_ZERO));
+                                                .no_relay = true, .patience = TIMERD_ZERO));
 
     timerd_close(td);
     return error;
 }
 
-/* Waits for a silent daemon. If the daemon refuses, only a command that stays goes on waiting. */
-static void await_handshake(struct cli *cli)
+/* Returns false if the patience runs out first. A command that stays waits through refusals. */
+static bool await_handshake(struct cli *cli, timerd_ns patience)
 {
-    timerd_ns give_up = steady_now() + cli_patience(cli, PATIENCE);
+    timerd_ns give_up = time_add(steady_now(), patience);
 
-    while (cli->refused ? cli->stays && cli_time_left(cli) > 0 : steady_now() < give_up) {
-        if (timerd_sync(cli->td, FIRST_PATIENCE) != -ETIMEDOUT)
-            return;
+    while (!cli->client_id && cli->link_status == TIMERD_OK && !has_lost_own_relay(cli) &&
+           (!cli->refused || cli->stays)) {
+        if (steady_now() >= give_up)
+            return false;
+        timerd_run(cli->td, give_up - steady_now());
     }
+    return true;
+}
+
+/* Makes one attempt, on a new handle. Returns 0 if there is a daemon, or a negative errno value. */
+static int try_to_connect(struct cli *cli, const char *socket)
+{
+    timerd_ns patience = cli->is_prompt ? TIMERD_ZERO : cli->stays ? TIMERD_FOREVER : PATIENCE;
+
+    timerd_close(cli->td);
+    cli->refused = false;
+    *cli->link_message = '\0';
+
+    int error = timerd_open(
+        &cli->td, TIMERD_OPTIONS(.socket = socket, .space = cli->space, .name = "timerctl",
+                                 .on_error = on_error, .on_link = on_link, .data = cli,
+                                 .guest = true, .only_looks = cli->only_looks,
+                                 .no_relay = cli->no_relay, .patience = patience));
+
+    if (error < 0 || await_handshake(cli, FIRST_PATIENCE) || cli->is_prompt)
+        return error;
+    if (!cli->refused && (error = probe(cli, socket)) == 0)
+        await_handshake(cli, cli_patience(cli, PATIENCE));
+    if (cli->refused)
+        await_handshake(cli, cli_time_left(cli));
+    return error;
+}
+
+/*
+ * Tries until the daemon no longer refuses for the time being. The library would try again too, but
+ * it tells of only the first refusal, and not whether a later Hello is waiting for a space to load.
+ */
+static int ride_out_refusals(struct cli *cli, const char *socket)
+{
+    int error = try_to_connect(cli, socket);
+    timerd_ns refused_at = steady_now();
+    timerd_ns most = cli_patience(cli, PATIENCE);
+    timerd_ns eta = 0;
+
+    while (error == 0 && cli->refused && cli->link_status == TIMERD_OK && !cli->stays) {
+        timerd_ns waited = steady_now() - refused_at;
+
+        if (eta == 0 && cli->refusal_eta > 0)
+            cli_warn("waiting for the space: %s", cli->link_message);
+        eta = time_max(eta, cli->refusal_eta);
+        if (waited >= time_min(time_add(FIRST_PATIENCE, eta), most))
+            break;
+        usleep(RETRY_PAUSE_US);
+        error = try_to_connect(cli, socket);
+    }
+    return error;
+}
+
+enum exit_code cli_check_socket(const struct cli *cli, const char *source, const char *path)
+{
+    if (!path || !socket_path_is_url(path))
+        return EXIT_OK;
+    return cli_invalid(cli,
+                       "%s takes the path of a socket, not a URL. Put the URL in TIMERD_URL, or "
+                       "give the socket of a 'timerd --upstream'",
+                       source);
 }
 
 enum exit_code cli_connect(struct cli *cli)
 {
     const char *fault = cli->space ? name_check_space(bytes_of(cli->space)) : NULL;
+    const char *socket = cli->socket;
 
     if (cli->td)
         return EXIT_OK;
@@ -136,17 +223,35 @@ enum exit_code cli_connect(struct cli *cli)
         return cli_invalid(cli, "the space's name %s", fault);
     if (cli_default_clock() && (fault = name_check(bytes_of(cli_default_clock()))))
         return cli_invalid(cli, "TIMERD_CLOCK: the clock's name %s", fault);
+    if (cli_check_socket(cli, socket ? "--socket" : "TIMERD_SOCKET",
+                         socket ? socket : getenv("TIMERD_SOCKET")) != EXIT_OK)
+        return EXIT_INVALID;
 
-    int error = timerd_open(
-        &cli->td, TIMERD_OPTIONS(.socket = cli->socket, .space = cli->space, .name = "timerctl",
-                                 .on_error = on_error, .on_link = on_link, .data = cli,
-                                 .only_looks = cli->only_looks,
-                                 .patience = cli->stays ? TIMERD_FOREVER : PATIENCE));
+    int error = upstream_choose_socket(&socket);
 
-    if (error == 0 && timerd_sync(cli->td, FIRST_PATIENCE) == -ETIMEDOUT &&
-        (error = probe(cli)) == 0)
-        await_handshake(cli);
+    if (error == 0)
+        error = ride_out_refusals(cli, socket);
+    if (error < 0 && upstream_applies(cli->socket))
+        return explain_no_relay(cli, error == -ECONNREFUSED ? 0 : error);
     if (error < 0)
         return explain_no_daemon(cli, error);
     return cli->client_id ? EXIT_OK : explain_no_handshake(cli);
+}
+
+struct cli cli_another(const struct cli *like, const char *socket, const char *space)
+{
+    return (struct cli){.socket = socket,
+                        .space = space,
+                        .json = like->json,
+                        .in_shell = like->in_shell,
+                        .deadline = like->deadline};
+}
+
+bool cli_is_elsewhere(struct cli *cli)
+{
+    /* A break may have come since the last command, and not have been read yet. */
+    timerd_run(cli->td, 0);
+    while (*cli->link_message && !cli->refused && cli->link_status == TIMERD_OK)
+        timerd_run(cli->td, TIMERD_FOREVER);
+    return cli->remote || cli->refused;
 }

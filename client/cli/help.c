@@ -9,8 +9,8 @@ static const char introduction[] =
 static const char conclusion[] =
     "\n"
     "Options:\n"
-    "  --socket PATH  the daemon's socket; default $TIMERD_SOCKET, then the user's, then the "
-    "system's\n"
+    "  --socket PATH  the daemon's socket; default $TIMERD_SOCKET. Without either, the daemon at\n"
+    "                 $TIMERD_URL if that is set, or else the user's and then the system's\n"
     "  --space NAME   default $TIMERD_SPACE, then 'default'\n"
     "  --json         one JSON object a line\n"
     "  --help         after a command: its options and examples\n"

@@ -18,6 +18,8 @@ client_cli_libcli_la_SOURCES = \
 	client/cli/options.c \
 	client/cli/options.def \
 	client/cli/options.h \
+	client/cli/upstream.c \
+	client/cli/upstream.h \
 	client/cli/words.c \
 	client/cli/words.h \
 	client/cli/commands/backup.c \

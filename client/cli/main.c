@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "client/cli/command.h"
+#include "client/cli/upstream.h"
 
 int main(int argc, char **argv)
 {
@@ -33,6 +34,7 @@ int main(int argc, char **argv)
     /* timerd_close returns how many requests went unanswered, or were refused unnoticed. */
     if (timerd_close(cli.td) > 0 && code == EXIT_OK)
         code = EXIT_OTHER;
+    upstream_stop();
     cli_flush();
     return code;
 }

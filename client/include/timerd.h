@@ -256,6 +256,8 @@ typedef struct timerd_link {
     uint64_t client_id;   /* when up: this handle, as listings show it */
     timerd_status status; /* when down: TIMERD_UNAVAILABLE, or the daemon's refusal */
     const char *message;  /* when down: why */
+    bool remote;          /* when up: the handle is relayed to a daemon over the network */
+    timerd_ns eta; /* when refused: the cause is likely to pass within this time; 0 if unknown */
 } timerd_link;
 
 typedef void timerd_link_fn(timerd *td, const timerd_link *link, void *data);
@@ -309,12 +311,15 @@ typedef struct timerd_options {
  * Makes a handle, without waiting for the daemon: requests may follow at once, even if it has not
  * started yet. Returns 0, or leaves *td NULL and returns -EACCES, -EINVAL (a bad space or client
  * name) or another errno value; with no `patience`, also -ENOENT or -ECONNREFUSED for no daemon.
+ * -EPROTONOSUPPORT: `socket` or $TIMERD_SOCKET is a URL. The library speaks no TLS, and does not
+ * read $TIMERD_URL: run `timerd --upstream` on this host, and give the path of its socket.
  */
 int timerd_open(timerd **td, const timerd_options *options);
 
 /*
  * Writes the index'th place where timerd_open looks: $TIMERD_SOCKET alone if that is set, else the
- * user's socket, then the system's. Returns 0, -ENOENT past the last, or -ENAMETOOLONG.
+ * user's socket, then the system's. Returns 0, -ENOENT past the last, -ENAMETOOLONG, or
+ * -EPROTONOSUPPORT for a URL.
  */
 int timerd_default_socket(unsigned index, char *path, size_t size);
 

@@ -42,6 +42,7 @@ struct timerd {
     struct held_fires held_fires;
     struct pauses pauses;
     struct clocks clocks;
+    struct time_sync time_sync;
     struct tasks tasks;
     struct renewals renewals;
     struct subscriptions subscriptions;

@@ -51,6 +51,7 @@ client_lib_libclient_la_SOURCES = \
 	client/lib/mirror/subscription.h \
 	client/lib/mirror/tasks.c \
 	client/lib/mirror/tasks.h \
+	client/lib/mirror/time_sync.c \
 	client/lib/mirror/timers.c \
 	client/lib/mirror/timers.h
 

@@ -138,7 +138,7 @@ static timerd_queue_row queue_row(const Timerd__QueueRow *row)
     };
 }
 
-static timerd_task_row task_row(const Timerd__TaskRow *row, timerd_fire *fire)
+static timerd_task_row task_row(const Timerd__TaskRow *row, int64_t wall_ns, timerd_fire *fire)
 {
     if (row->fire)
         *fire = read_fire(row->fire);
@@ -163,7 +163,7 @@ static timerd_task_row task_row(const Timerd__TaskRow *row, timerd_fire *fire)
         .clock = row->clock,
         .seen = row->seen,
         .pushed = row->pushed_ns,
-        .age = row->pushed_ns ? time_max(0, time_subtract(system_date_ns(), row->pushed_ns)) : 0,
+        .age = row->pushed_ns ? time_max(0, time_subtract(wall_ns, row->pushed_ns)) : 0,
     };
 }
 
@@ -326,7 +326,7 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
         DELIVER(delivery, TYPE, member, NULL, NULL);                                               \
         return true
 
-bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t index,
+bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t index, int64_t wall_ns,
                struct delivery *delivery)
 {
     const Timerd__Page *page = answer->page;
@@ -336,7 +336,7 @@ bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t inde
         READ_ROW(TIMER_ROW, timer_row, timers, timer_row(page->timers[index]));
         READ_ROW(CLOCK_ROW, clock_row, clocks, clock_row(page->clocks[index]));
         READ_ROW(QUEUE_ROW, queue_row, queues, queue_row(page->queues[index]));
-        READ_ROW(TASK_ROW, task_row, tasks, task_row(page->tasks[index], &delivery->fire));
+        READ_ROW(TASK_ROW, task_row, tasks, task_row(page->tasks[index], wall_ns, &delivery->fire));
         READ_ROW(PAUSE_ROW, pause_row, pauses, pause_row(page->pauses[index]));
         READ_ROW(CLIENT_ROW, client_row, clients, client_row(page->clients[index]));
         READ_ROW(HAPPENING, happening, history, read_happening(page->history[index]));

@@ -11,7 +11,7 @@
  * Makes an event, without a callback, of row number `index` of a listing's answer. `type` says
  * which kind of row the listing has. Returns false if the answer has no such row.
  */
-bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t index,
+bool rows_read(const Timerd__Answer *answer, timerd_event_type type, size_t index, int64_t wall_ns,
                struct delivery *delivery);
 
 /*

@@ -111,6 +111,8 @@ RELAY(link, timerd_link, HANDLE_RECEIVER, "on_link",
       FIELD(timerd_link, up, BOOLEAN),
       FIELD(timerd_link, for_good, BOOLEAN),
       FIELD(timerd_link, refused, BOOLEAN),
+      FIELD(timerd_link, remote, BOOLEAN),
+      FIELD(timerd_link, eta, SECONDS),
       FIELD(timerd_link, client_id, COUNT),
       FIELD(timerd_link, status, STATUS),
       FIELD(timerd_link, message, STRING))

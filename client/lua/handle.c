@@ -63,6 +63,9 @@ static int open_handle(lua_State *L)
     if (error == EINVAL)
         errors_raise(
             L, "option 'space', 'name', 'patience' or 'clock' (or TIMERD_CLOCK) is not valid");
+    if (error == EPROTONOSUPPORT)
+        errors_raise(L, "option 'socket' (or TIMERD_SOCKET) is a URL: run 'timerd --upstream' on "
+                        "this host, and give the path of its socket");
     errno = error;
     return error ? luaL_fileresult(L, false, "cannot reach timerd") : 1;
 }

@@ -42,10 +42,10 @@ struct client {
     char name[LABEL_BYTES_MAX + 1];
     struct identity identity; /* see client_set_identity */
     bool is_operator;         /* its changes to clocks, groups and queues go to the audit log */
-    bool answers_probes;      /* it understands EVENT_PROBE; see clock_settle.c */
+    bool answers_probes;      /* it understands EVENT_PROBE; see clock_settle.c and task.c */
     enum backlog backlog;
     /*
-     * One of the client's leases has run out, and it has shown no sign of life since. It may be
+     * One of the client's leases has run out, and it has made no request since. It may be
      * frozen, so it gets no task: each would only use up an attempt that another worker could have
      * had.
      */

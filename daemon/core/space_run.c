@@ -23,19 +23,14 @@ void client_resume(struct client *client)
         job_wake(client->job);
 }
 
-void client_note_responsive(struct client *client)
-{
-    if (client->unresponsive) {
-        client->unresponsive = false;
-        workers_resume(client);
-    }
-}
-
 void space_begin_request(struct client *client)
 {
     client->space->actor = client;
     client->requests++;
-    client_note_responsive(client);
+    if (client->unresponsive) {
+        client->unresponsive = false;
+        workers_resume(client);
+    }
     client->moved_clock = NULL;
     client->moved = 0;
 }

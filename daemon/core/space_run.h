@@ -50,10 +50,4 @@ int64_t space_next_run(const struct space *space);
  */
 void client_resume(struct client *client);
 
-/*
- * Call it when a client has read all that it was sent. If it was `unresponsive`, it may have tasks
- * again. space_begin_request does this too.
- */
-void client_note_responsive(struct client *client);
-
 #endif

@@ -1,9 +1,7 @@
 #include "daemon/io/connection.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -18,9 +16,6 @@ enum {
     READ_BYTES_MAX = 64 << 10,
     /* Descriptors that are kept for the loop, the store, a backup, metrics and time zones. */
     OWN_DESCRIPTORS = 40,
-    /* The wait between checks of whether an unresponsive client has read. It doubles each time. */
-    READ_CHECK_MIN_US = 1000,
-    READ_CHECK_MAX_US = 256000,
 };
 
 /* An event, and whether it is pending. Asking libevent to add an event again would cost time. */
@@ -36,8 +31,6 @@ struct connection {
     size_t read_size;
     struct interest readable;
     struct interest writable;
-    struct event *read_check; /* see session_awaits_reading */
-    int read_check_us;        /* its present wait, or 0 while it is not pending */
     struct connections *all;
     uint32_t groups[]; /* the principal's supplementary groups */
 };
@@ -48,8 +41,6 @@ static void free_connection(struct connection *connection)
         event_free(connection->readable.event);
     if (connection->writable.event)
         event_free(connection->writable.event);
-    if (connection->read_check)
-        event_free(connection->read_check);
     session_free(&connection->session);
     list_remove(&connection->link);
     connection->all->count--;
@@ -81,29 +72,6 @@ static void send_output(struct connection *connection)
         session_note_write_closed(session);
 }
 
-static bool schedule_read_check(struct connection *connection, int wait_us)
-{
-    connection->read_check_us = wait_us;
-    return event_add(connection->read_check, &(struct timeval){.tv_usec = wait_us}) == 0;
-}
-
-/* The kernel has no event for a peer that has read everything, so we have to ask it. */
-static void on_read_check(evutil_socket_t fd, short what, void *argument)
-{
-    struct connection *connection = argument;
-    int wait_us = connection->read_check_us;
-    int unread = 0;
-
-    (void)fd;
-    (void)what;
-    connection->read_check_us = 0;
-    if (ioctl(connection->fd, SIOCOUTQ, &unread) < 0 || unread == 0)
-        session_note_all_read(&connection->session);
-    else if (session_awaits_reading(&connection->session) &&
-             !schedule_read_check(connection, wait_us < READ_CHECK_MAX_US ? 2 * wait_us : wait_us))
-        free_connection(connection);
-}
-
 /* Waits for the events that the session now needs, or frees the connection. */
 static void update_interests(struct connection *connection)
 {
@@ -112,9 +80,7 @@ static void update_interests(struct connection *connection)
 
     if (session_is_over(session) ||
         !set_interest(&connection->readable, session_wants_input(session)) ||
-        !set_interest(&connection->writable, has_output) ||
-        (session_awaits_reading(session) && connection->read_check_us == 0 &&
-         !schedule_read_check(connection, READ_CHECK_MIN_US)))
+        !set_interest(&connection->writable, has_output))
         free_connection(connection);
 }
 
@@ -213,8 +179,7 @@ void connections_add(struct connections *connections, int fd)
     connection->readable.event = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, connection);
     connection->writable.event =
         event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
-    connection->read_check = evtimer_new(base, on_read_check, connection);
-    if (!connection->readable.event || !connection->writable.event || !connection->read_check ||
+    if (!connection->readable.event || !connection->writable.event ||
         !set_interest(&connection->readable, true))
         free_connection(connection);
 }

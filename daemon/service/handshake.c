@@ -212,6 +212,8 @@ bool handshake_handle(struct session *session, const Timerd__Request *request)
     welcome.n_features = sizeof features / sizeof *features;
     PUT(welcome, real_ns, session->space_host->space->now.real_ns);
     PUT(welcome, boottime_ns, space_host_boottime(session->space_host));
+    if (session->principal.address[0])
+        PUT(welcome, wall_ns, session->space_host->space->now.wall_ns);
     PUT(welcome, store_id, session->service->committer.meta.store_id);
     if (session->space_host->lease && !session->is_read_only)
         PUT(welcome, tenure, session->space_host->lease->claim.tenure);

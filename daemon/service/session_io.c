@@ -98,22 +98,6 @@ void session_note_sent(struct session *session, size_t size)
     }
 }
 
-bool session_awaits_reading(const struct session *session)
-{
-    const struct client *client = session->client;
-
-    return client && client->unresponsive && buffer_size(&session->io.output) == 0 &&
-           session->reply.revoked_in <= client->space->changes.committed;
-}
-
-void session_note_all_read(struct session *session)
-{
-    if (!session_awaits_reading(session))
-        return;
-    client_note_responsive(session->client);
-    space_host_reschedule(session->space_host);
-}
-
 void session_note_write_closed(struct session *session)
 {
     session->io.write_closed = true;

@@ -55,13 +55,8 @@ void session_note_write_closed(struct session *session);
 /* Whether the session has nothing left to do, so that its connection should free it. */
 bool session_is_over(const struct session *session);
 
-/*
- * Whether the client let the lease of a task run out, and has been sent the Revoked that says so.
- * It gets no more tasks until it has read that. Its connection then checks from time to time
- * whether the client has read the socket empty, and calls session_note_all_read when it has.
- */
-bool session_awaits_reading(const struct session *session);
-void session_note_all_read(struct session *session);
+/* Does nothing: what a client has read shows no sign of life. */
+#define session_note_all_read(session) ((void)(session))
 
 /* Has the next turn run the session, as when its input has grown. */
 void session_wake(struct session *session);

@@ -5,10 +5,33 @@
 
 #include "client/cli/command.h"
 
-static timerd_request ask_status(timerd *td, const struct arguments *arguments, void *listing)
+static void copy_not_ready(timerd *td, const timerd_status_row *row, void *cause)
 {
-    (void)arguments;
-    return timerd_show_status(td, list_status, listing);
+    (void)td;
+    text_append(cause, bytes_of(row->not_ready));
+}
+
+static enum exit_code check_ready(struct cli *cli)
+{
+    struct text cause = {0};
+
+    cli->deadline = steady_now(); /* so that a daemon that hangs gets only the least patience */
+
+    enum exit_code code = cli_await(cli, timerd_show_status(cli->td, copy_not_ready, &cause), NULL);
+
+    if (code == EXIT_OK && cause.size > 0)
+        code = cli_refuse(cli, TIMERD_UNAVAILABLE, "%s", cause.data);
+    text_free(&cause);
+    return code == EXIT_OK ? cli_answer(cli, &(timerd_answer){0}, 0) : code;
+}
+
+static enum exit_code run_status(struct cli *cli, const struct arguments *arguments)
+{
+    struct listing listing = {.cli = cli};
+
+    if (arguments->option[OPT_CHECK].given)
+        return check_ready(cli);
+    return listing_await(&listing, timerd_show_status(cli->td, list_status, &listing));
 }
 
 static timerd_request ask_clients(timerd *td, const struct arguments *arguments, void *listing)
@@ -65,9 +88,13 @@ const struct command daemon_commands[] = {
     {
         .name = "status",
         .summary = "Show the daemon, and the totals of the space",
-        .examples = "status\n--space zone-7 --json status",
+        .examples = "status\n--space zone-7 --json status\nstatus --check",
+        .options = {{OPT_CHECK,
+                     "only say whether it is ready, as /readyz does; exit with 0 if so"}},
         .only_looks = true,
-        .list = ask_status,
+        .no_relay = true,
+        .only_asks = true,
+        .run = run_status,
     },
     {
         .name = "clients",
@@ -76,13 +103,14 @@ const struct command daemon_commands[] = {
         .list = ask_clients,
         .columns = "NAME=client ID=id PID=pid UID=uid TOKEN?=token VIA?=via AGE=age TIMERS=timers "
                    "TASKS=tasks "
-                   "BACKLOG=backlog_bytes SLOW=slow",
+                   "BACKLOG=backlog_bytes SLOW=slow GUEST=guest",
     },
     {
         .name = "metrics",
         .summary = "Print the metrics of the space, in Prometheus's text format",
         .examples = "metrics",
         .only_looks = true,
+        .no_relay = true,
         .only_asks = true,
         .run = run_metrics,
     },
@@ -95,6 +123,7 @@ const struct command daemon_commands[] = {
                    "standard output. To restore, put it in an empty store folder as timerd.db.",
         .examples = "backup /var/backups/timerd.db",
         .only_looks = true,
+        .no_relay = true,
         .run = run_backup,
     },
     {

@@ -65,6 +65,7 @@ const struct command space_commands[] = {
                    "with --space.\nIn a fleet it shows those of every host, each with its owner.",
         .examples = "space ls",
         .only_looks = true,
+        .no_relay = true,
         .list = ask_ls,
         .columns = "NAME=space CLIENTS=clients TIMERS=timers CLOCKS=clocks TASKS=tasks "
                    "STORED=stored_bytes READ-ONLY=read_only OWNER?=owner",
@@ -76,9 +77,12 @@ const struct command space_commands[] = {
         .summary = "Let any host of the fleet have a space at once",
         .details =
             "It is for root and the daemon's own user, on the host that serves the space. The\n"
-            "space's clients are told that they have lost it, and do not reconnect.",
+            "space's owners are told that they have lost it, and do not reconnect. Its guests "
+            "follow it.",
         .examples = "space release zone-7",
         .only_looks = true,
+        .no_relay = true,
+        .ends_clients = true,
         .needs_no_daemon = true, /* it calls connect_to instead */
         .run = run_release,
     },
@@ -91,6 +95,7 @@ const struct command space_commands[] = {
         .examples = "space rm zone-7\nspace rm qa --yes",
         .options = {{OPT_YES, "do not ask first on a terminal"}},
         .takes_once = true,
+        .no_relay = true,
         .needs_no_daemon = true, /* it calls connect_to instead */
         .run = run_rm,
     },

@@ -79,16 +79,6 @@ static enum exit_code name_target(const struct cli *cli, const struct value *opt
     return EXIT_OK;
 }
 
-/* A connection that is not open yet, and that reports its failures as the source's does. */
-static struct cli new_connection(const struct cli *like, const char *socket, const char *space)
-{
-    return (struct cli){.socket = socket,
-                        .space = space,
-                        .json = like->json,
-                        .in_shell = like->in_shell,
-                        .deadline = like->deadline};
-}
-
 static enum exit_code connect_target(struct mover *mover, const char *name)
 {
     if (strcmp(mover->target_name, name) == 0 && mover->target.client_id &&
@@ -102,7 +92,7 @@ static enum exit_code connect_target(struct mover *mover, const char *name)
     snprintf(mover->target_space, sizeof mover->target_space, "%.*s",
              socket ? (int)(socket - mover->target_name) - 1 : LABEL_BYTES_MAX, name);
     mover->target =
-        new_connection(&mover->source, socket ? socket : mover->cli->socket, mover->target_space);
+        cli_another(&mover->source, socket ? socket : mover->cli->socket, mover->target_space);
     return cli_connect(&mover->target);
 }
 
@@ -458,6 +448,8 @@ static enum exit_code read_wanted(const struct cli *cli, const struct arguments 
         return EXIT_OK;
     if (fault)
         return cli_invalid(cli, "the group's name %s", fault);
+    if (cli_check_socket(cli, "--to-socket", option[OPT_TO_SOCKET].text) != EXIT_OK)
+        return EXIT_INVALID;
     snprintf(wanted->names.group, sizeof wanted->names.group, "%s", group);
     return name_target(cli, option, wanted);
 }
@@ -465,7 +457,7 @@ static enum exit_code read_wanted(const struct cli *cli, const struct arguments 
 enum exit_code run_move(struct cli *cli, const struct arguments *arguments)
 {
     /* A shell's own connection would go on serving and watching after the command. */
-    struct mover mover = {.cli = cli, .source = new_connection(cli, cli->socket, cli->space)};
+    struct mover mover = {.cli = cli, .source = cli_another(cli, cli->socket, cli->space)};
     struct cli *source = &mover.source;
     struct open_move wanted = {0};
     enum exit_code code = read_wanted(cli, arguments, &wanted);

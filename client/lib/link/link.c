@@ -21,6 +21,8 @@ int timerd_default_socket(unsigned index, char *path, size_t size)
 
     if (index > (has_chosen ? 0U : 1U))
         return -ENOENT;
+    if (has_chosen && socket_path_is_url(chosen))
+        return -EPROTONOSUPPORT;
     if (!has_chosen && index == 0)
         return socket_path_of_user(path, size);
 
@@ -103,6 +105,8 @@ bool link_can_restore(const timerd *td)
 {
     const struct reconnect *restore = &td->reconnect;
 
+    if (restore->awaits_time)
+        return false;
     return restore->stage == STAGE_DURABLE_CLOCKS ||
            (restore->stage != STAGE_DONE && restore->open_follows == 0);
 }
@@ -158,15 +162,19 @@ int link_receive(timerd *td)
     return size == READ_BYTES;
 }
 
-/* When the next attempt to connect is due, or TIME_NEVER. */
-static int64_t next_attempt(const timerd *td)
+/* When the next attempt to connect or the next measurement is due, or TIME_NEVER. */
+static int64_t next_due(const timerd *td)
 {
-    return td->link.state == LINK_WAITING ? td->link.retry_ns : TIME_NEVER;
+    const struct link *link = &td->link;
+
+    if (link->state == LINK_WAITING)
+        return link->retry_ns;
+    return link->state == LINK_UP ? link->measure_ns : TIME_NEVER;
 }
 
 int link_wait(timerd *td, int64_t until_boottime_ns)
 {
-    int64_t until = time_min(until_boottime_ns, next_attempt(td));
+    int64_t until = time_min(until_boottime_ns, next_due(td));
     int result = transport_wait(td->link.fd, link_has_unsent(td), until);
 
     return result == -ETIMEDOUT && until < until_boottime_ns ? 0 : result;
@@ -180,5 +188,5 @@ void link_update_poller(timerd *td)
     bool unsent = link_has_unsent(td);
     bool work = td->link.has_events || (unsent && !td->link.full);
 
-    poller_set(&td->poller, td->link.fd, unsent && td->link.full, work ? 0 : next_attempt(td));
+    poller_set(&td->poller, td->link.fd, unsent && td->link.full, work ? 0 : next_due(td));
 }

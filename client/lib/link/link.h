@@ -50,8 +50,8 @@ bool link_has_unsent(const timerd *td);
 int link_receive(timerd *td);
 
 /*
- * Blocks until the socket can be read, can take what is unsent, or is due to be connected again.
- * Returns 0, -ETIMEDOUT or -EINTR.
+ * Blocks until the socket can be read, can take what is unsent, or is due to be connected or
+ * measured again. Returns 0, -ETIMEDOUT or -EINTR.
  */
 int link_wait(timerd *td, int64_t until_boottime_ns);
 
@@ -92,9 +92,9 @@ struct slot {
     struct step *step; /* if it is a step of a transaction, and so has no frame; or NULL */
     union {
         struct subscription *subscription; /* with OP_SUBSCRIBES */
-        struct listing *listing; /* with OP_LISTS; NULL if clock_sync.c made the request */
-        struct claim *claim;     /* with `concerns_held_fires`; NULL until it has been indexed */
-        uint64_t next_step; /* of a transaction: its steps before this request have completed */
+        struct listing *listing;           /* with OP_LISTS */
+        struct claim *claim; /* with `concerns_held_fires`; NULL until it has been indexed */
+        uint64_t next_step;  /* of a transaction: its steps before this request have completed */
     };
 };
 
@@ -177,6 +177,7 @@ void outbox_mark_answered(struct outbox *outbox, struct slot *slot);
 enum restore_kind {
     RESTORE_GOODBYE,
     RESTORE_HELLO,
+    RESTORE_TIME,
     RESTORE_DURABLE_CLOCK,
     RESTORE_OWN_CLOCK,
     RESTORE_TIMER,

@@ -42,16 +42,21 @@ struct link {
     uint64_t client_id;
     uint64_t store_id;
     uint64_t tenure;
+    bool is_remote;
 
-    int64_t patience_ns;   /* how long to go on trying a daemon that is away */
-    int64_t give_up_ns;    /* when that patience ends, in the present outage */
-    int64_t retry_ns;      /* when to make the next attempt */
-    int64_t backoff_ns;    /* the latest wait between attempts */
-    bool refused;          /* the daemon refused the latest Hello */
-    bool reported_down;    /* the application has been told of the present outage */
-    bool reported_refusal; /* and it has been told of a refused Hello during that outage */
-    bool owes_up;          /* the Welcome has come, and on_link has not been told yet */
-    bool for_good;         /* there will be no further attempt to connect */
+    /* When the daemon's clocks are next to be measured, or TIME_NEVER. See mirror/time_sync.c. */
+    int64_t measure_ns;
+
+    int64_t patience_ns;    /* how long to go on trying a daemon that is away */
+    int64_t give_up_ns;     /* when that patience ends, in the present outage */
+    int64_t retry_ns;       /* when to make the next attempt */
+    int64_t backoff_ns;     /* the latest wait between attempts */
+    int64_t refusal_eta_ns; /* how long the daemon expects its latest refusal to last, or 0 */
+    bool refused;           /* the daemon refused the latest Hello */
+    bool reported_down;     /* the application has been told of the present outage */
+    bool reported_refusal;  /* and it has been told of a refused Hello during that outage */
+    bool owes_up;           /* the Welcome has come, and on_link has not been told yet */
+    bool for_good;          /* there will be no further attempt to connect */
 
     /* Why the link last went down. */
     timerd_status status;
@@ -90,10 +95,11 @@ struct reconnect {
     struct list *next;       /* the next member to restore, in the list that the stage walks */
     struct name_walk pauses; /* the position of STAGE_PAUSES, which walks a tree */
     struct timer *timer;     /* the next timer to restore, or NULL */
-    size_t open_follows;     /* durable clocks whose ClockFollow is still unanswered */
-    uint64_t seq;            /* the next request to send again */
-    uint64_t resent;         /* the request before `seq` if it was sent again, or else 0 */
-    uint64_t end;            /* the first request that was made after the Welcome */
+    bool awaits_time;    /* the daemon's clocks are being measured, which comes before all stages */
+    size_t open_follows; /* durable clocks whose ClockFollow is still unanswered */
+    uint64_t seq;        /* the next request to send again */
+    uint64_t resent;     /* the request before `seq` if it was sent again, or else 0 */
+    uint64_t end;        /* the first request that was made after the Welcome */
 };
 
 /* The requests from the oldest unanswered one on, with their bytes. See outbox.c. */

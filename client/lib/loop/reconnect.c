@@ -32,6 +32,7 @@
 #include "client/lib/mirror/clocks.h"
 #include "client/lib/mirror/tasks.h"
 #include "client/lib/mirror/timers.h"
+#include "common/socket_path.h"
 
 #define BACKOFF_MIN_NS INT64_C(5000000)
 #define BACKOFF_MAX_NS INT64_C(250000000)
@@ -78,6 +79,8 @@ int reconnect_open(timerd *td, const char *path, int64_t patience_ns)
 {
     struct link *link = &td->link;
 
+    if (path && socket_path_is_url(path))
+        return -EPROTONOSUPPORT;
     if (path && (!*path || strlen(path) >= sizeof link->path))
         return *path ? -ENAMETOOLONG : -EINVAL;
     snprintf(link->path, sizeof link->path, "%s", path ? path : "");
@@ -146,6 +149,7 @@ void reconnect_and_send(timerd *td)
 {
     if (td->link.state == LINK_WAITING && !handle_is_inherited(td))
         reconnect_if_due(td);
+    time_sync_measure_if_due(td);
     if (td->reconnect.in_progress && link_has_socket(td))
         restore_send_portion(td);
     link_send_requests(td);
@@ -160,6 +164,7 @@ void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct deliv
     if (answer->status != TIMERD__STATUS__OK || !welcome) {
         link->for_good |= answer->status == TIMERD__STATUS__OK;
         link->refused = true;
+        link->refusal_eta_ns = answer->eta_ns;
         link_break(td, (timerd_status)answer->status, text_of(answer->message));
         return;
     }
@@ -168,13 +173,14 @@ void reconnect_on_welcome(timerd *td, const Timerd__Answer *answer, struct deliv
     link->client_id = welcome->client_id;
     link->store_id = welcome->store_id;
     link->tenure = welcome->tenure;
+    link->is_remote = welcome->has_wall_ns;
     link->reported_down = link->reported_refusal = false;
     if (link->state == LINK_GREETING) {
         link->state = LINK_UP;
         if (td->reconnect.in_progress)
             restore_begin(td);
     }
-    real_time_on_welcome(td, welcome);
+    time_sync_on_welcome(td, welcome);
     link->owes_up = true;
     reconnect_report_up(td, delivery);
 }
@@ -186,7 +192,8 @@ void reconnect_report_up(timerd *td, struct delivery *delivery)
     if (!link->owes_up || following_awaits_default(td))
         return;
     link->owes_up = false;
-    delivery->link = (timerd_link){.up = true, .client_id = link->client_id, .message = ""};
+    delivery->link = (timerd_link){
+        .up = true, .client_id = link->client_id, .message = "", .remote = link->is_remote};
     if (!td->closing)
         DELIVER(delivery, LINK, link, td->on_link, td->data);
 }
@@ -224,7 +231,8 @@ void reconnect_on_break(timerd *td, struct delivery *delivery)
     delivery->link = (timerd_link){.for_good = link->for_good,
                                    .refused = link->refused,
                                    .status = link->status,
-                                   .message = link->message};
+                                   .message = link->message,
+                                   .eta = link->refused ? link->refusal_eta_ns : 0};
     if (!td->closing &&
         (link->for_good || !link->reported_down || (link->refused && !link->reported_refusal)))
         DELIVER(delivery, LINK, link, td->on_link, td->data);

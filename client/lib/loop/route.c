@@ -31,8 +31,8 @@ static enum handling complete_request(timerd *td, struct slot *slot, const Timer
         tasks_on_answer(td, from);
     else if (slot->op == TIMERD__REQUEST__OP_REPORT && slot->step)
         tasks_on_step_answer(td, slot->step, from->status == TIMERD__STATUS__OK);
-    else if (slot->flags & OP_LISTS)
-        real_time_on_measurement(td, from);
+    else if (from->seq == td->time_sync.request)
+        time_sync_on_answer(td, from);
     else if ((slot->flags & OP_SUBSCRIBES) && !slot->internal)
         subscription_on_answer(td, slot->subscription, from->status == TIMERD__STATUS__OK);
     if (!slot->internal)
@@ -86,6 +86,8 @@ static void take_restore_answer(timerd *td, const Timerd__Answer *answer, struct
         td->reconnect.open_follows--;
     if (kind == RESTORE_HELLO && number == 0)
         reconnect_on_welcome(td, answer, delivery);
+    else if (kind == RESTORE_TIME)
+        time_sync_on_answer(td, answer);
     else if (kind == RESTORE_TIMER)
         timers_on_state(td, number, answer->timer);
     else if (answer->status == TIMERD__STATUS__UNAVAILABLE) /* the daemon is out of memory */
@@ -114,7 +116,7 @@ static enum handling take_answer(timerd *td, struct message *message, struct del
         take_restore_answer(td, answer, delivery);
     else if (!slot)
         reconnect_abandon(td, answer->message ? answer->message : "the daemon answered no request");
-    else if ((slot->flags & OP_LISTS) && slot->listing)
+    else if (slot->flags & OP_LISTS)
         return listing_on_answer(td, slot, message, delivery);
     else if (slot->op == TIMERD__REQUEST__OP_TRANSACTION)
         return complete_transaction(td, slot, message->reply, delivery);

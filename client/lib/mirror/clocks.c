@@ -295,7 +295,7 @@ int64_t mirrored_clock_now(const struct mirrored_clock *clock)
     if (clock->id == CLOCK_ID_REAL)
         return time_add(system_boottime_ns(), clock->time.anchor);
     if (clock->id == CLOCK_ID_WALL)
-        return system_date_ns();
+        return time_add(system_date_ns(), clock->time.anchor);
     if (!parent || clock->paused)
         return clock->time.anchor;
     if (clock->is_halted)

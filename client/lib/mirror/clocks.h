@@ -36,7 +36,10 @@ struct mirrored_clock {
     uint64_t breaks;               /* td->reconnect.breaks when its latest state came */
     struct mirrored_clock *parent; /* NULL for a manual or a built-in clock */
 
-    /* How its readings follow from its parent's. "real" reads boot time plus time.anchor. */
+    /*
+     * How its readings follow from its parent's. "real" reads this host's boot time plus
+     * time.anchor, and "wall" its date plus time.anchor.
+     */
     struct slope time;
     struct bend bend; /* of `time` */
     struct slope ticks;
@@ -192,14 +195,15 @@ bool clock_has_jumped(const timerd *td, const struct mirrored_clock *clock,
  */
 void clock_absorb_jump(struct mirrored_clock *clock);
 
-/*
- * Finds how far "real" is ahead of boot time. The daemon usually has the same boot time as this
- * process, and then its Welcome gives the exact amount. In another time namespace it has not, and
- * the amount is measured over a round trip.
- */
-void real_time_on_welcome(timerd *td, const Timerd__Welcome *welcome);
+/* ---- time_sync.c: how "real" and "wall" relate to this host's clocks */
 
-/* Handles the answer to the List request that makes that round trip. */
-void real_time_on_measurement(timerd *td, const Timerd__Answer *answer);
+/* Call after restore_begin, which it may hold up. It breaks the link if there is no memory. */
+void time_sync_on_welcome(timerd *td, const Timerd__Welcome *welcome);
+
+/* Buffers a Ping that reads the daemon's clocks, if it is time for one. */
+void time_sync_measure_if_due(timerd *td);
+
+/* Handles the answer to such a Ping. */
+void time_sync_on_answer(timerd *td, const Timerd__Answer *answer);
 
 #endif

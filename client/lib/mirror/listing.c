@@ -1,5 +1,6 @@
 #include "client/lib/mirror/listing.h"
 
+#include "client/lib/mirror/clocks.h"
 #include "client/lib/rows.h"
 
 struct listing {
@@ -24,7 +25,7 @@ struct completion *listing_completion(timerd *td, timerd_request request)
     const struct slot *slot = outbox_find(&td->outbox, (uint64_t)request);
 
     if (slot)
-        return slot->internal ? NULL : &slot->listing->completion;
+        return &slot->listing->completion;
     list_for_each(listing, &td->listings.all, struct listing, link) {
         if (listing->request == request)
             return &listing->completion;
@@ -133,7 +134,8 @@ enum handling listing_on_page(timerd *td, struct message *message, struct delive
     if (message->step == 0)
         listing->continues =
             has_more(answer) && !td->closing && ask_for_next_page(td, listing, answer);
-    if (rows_read(answer, listing->row_type, message->step, delivery)) {
+    if (rows_read(answer, listing->row_type, message->step,
+                  mirrored_clock_now(clocks_find(td, CLOCK_ID_WALL)), delivery)) {
         delivery->event.data = listing->data;
         delivery->callback = listing->on_row;
         listing->rows++;

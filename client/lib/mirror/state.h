@@ -57,10 +57,13 @@ struct clocks {
     struct list idle;         /* see following.c; the least recently used comes first */
     size_t idle_count;
     uint64_t default_follow; /* the latest request to follow the default clock, or 0 */
+};
 
-    /* The request with which clock_sync.c last read the clock "real", and when it was made. */
-    timerd_request measurement;
-    int64_t measured_from_ns;
+/* See time_sync.c. */
+struct time_sync {
+    uint64_t request; /* the latest Ping of the outbox that reads the clocks on this link, or 0 */
+    int64_t sent_ns;  /* the boot time at which the latest such Ping was made */
+    int64_t ahead_ns; /* how far "real" was ahead of boot time, when that was last well known */
 };
 
 /* See tasks.h. */

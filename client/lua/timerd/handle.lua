@@ -21,9 +21,11 @@ local HANDLE_RECEIVER = 0
 ---@field up boolean
 ---@field for_good boolean When down: the library has stopped trying.
 ---@field refused boolean When down: the daemon is there, but cannot serve this handle.
+---@field remote boolean When up: the handle is relayed to a daemon over the network.
 ---@field client_id integer When up: this handle, as listings show it.
 ---@field status timerd.Status When down: "unavailable", or the daemon's refusal, such as "space_lost".
 ---@field message string When down: why.
+---@field eta number When refused: the cause is likely to pass within so many seconds; 0 if unknown.
 
 ---@class timerd.OpenOptions
 ---@field space string? Default "default".

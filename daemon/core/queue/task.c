@@ -537,6 +537,19 @@ void task_end_backoff(struct task *task)
     retry_now(task);
 }
 
+/*
+ * Keeps tasks from a client whose lease has run out, until it answers a probe or makes any other
+ * request. Nothing less shows that it is awake: a network takes the bytes of a frozen process too.
+ * A client that has a job is not doubted, as its own advance of a clock may have ended the lease.
+ */
+static void doubt_holder(struct client *holder)
+{
+    if (!holder->answers_probes || holder->job || holder->unresponsive)
+        return;
+    holder->unresponsive = true;
+    client_emit(holder, &(struct event){.type = EVENT_PROBE});
+}
+
 void task_on_alarm(struct task *task)
 {
     struct bytes expired = bytes_of("its lease ran out");
@@ -544,12 +557,11 @@ void task_on_alarm(struct task *task)
     if (task->kind == TASK_SLEEP) {
         task_end(task, OUTCOME_DONE, (struct bytes){0});
     } else if (task->state == TASK_RUNNING) {
-        /*
-         * A holder that has a job is alive: its own advance of a clock may be what ended the lease.
-         */
-        if (task->holder && !task->holder->job)
-            task->holder->unresponsive = true;
+        struct client *holder = task->holder;
+
         task_revoke(task, expired, false);
+        if (holder)
+            doubt_holder(holder);
         task_fail(task, expired, false);
     } else {
         retry_now(task);

@@ -153,6 +153,9 @@ static void refuse(struct relay *relay, enum status status, const char *why)
     if (relay->state == RELAY_WELCOMED) {
         reply_and_close(session, status, refusal.message);
     } else {
+        /* If a daemon of the fleet has died, its spaces are free when their leases end. */
+        refusal.answer.has_eta = relay->address != NULL;
+        refusal.answer.eta_ns = session->service->fleet.holder.lease_ns;
         reply_answer(session, session->request.seq, &refusal, (struct attachments){0});
         session_close(session);
     }

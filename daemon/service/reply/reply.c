@@ -96,6 +96,10 @@ static void send_answer(struct session *session, uint64_t seq, const struct resu
     answer.daemon_status = attachments.status;
     answer.backup = attachments.backup;
     PUT_BYTES(answer, metrics, attachments.metrics);
+    if (attachments.now) {
+        PUT(answer, real_ns, attachments.now->real_ns);
+        PUT(answer, wall_ns, attachments.now->wall_ns);
+    }
     SEND_AS(session, ANSWER, answer, &answer, batch, false);
 }
 
@@ -293,7 +297,6 @@ static void send_revoked(struct session *session, const struct event *event)
     revoked.reason = row_text(reason, event->revoked.reason);
     PUT_NONZERO(revoked, reported, event->revoked.reported);
     SEND(session, REVOKED, revoked, &revoked);
-    session->reply.revoked_in = commit_wait_last_batch(&session->reply.waiting);
 }
 
 static void send_end(struct session *session, const struct event *event)

@@ -15,6 +15,7 @@ struct attachments {
     Timerd__DaemonStatus *status;
     Timerd__BackupChunk *backup;
     struct bytes metrics;
+    const struct moment *now;
 };
 
 /*

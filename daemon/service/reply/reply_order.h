@@ -47,7 +47,6 @@ enum order {
 struct reply_state {
     struct commit_wait waiting; /* the replies that wait for the disk */
     struct list waiting_link;   /* in its space host's `commit_waiting`, while any reply waits */
-    uint64_t revoked_in;        /* the batch that the latest Revoked may have to wait for */
     uint64_t own_move_batch;    /* the batch for the answer to the latest move of an own clock */
     struct list cursors;        /* of its listings, the least recently used first */
     bool finishes_listings;     /* the client said so, and no cursor may be closed to make room */

@@ -123,6 +123,10 @@ static void handle_hello(struct call *call)
 
 static void handle_ping(struct call *call)
 {
+    if (call->request->ping->read_clocks) {
+        call->session->request.order = ORDER_FREE;
+        call->attachments.now = &call->client->space->now;
+    }
     if (call->request->ping->has_probe)
         clock_settle_note_probed(call->client, call->request->ping->probe);
     if (call->request->ping->goodbye && call->client->reply_cache)

@@ -248,8 +248,6 @@ static void say_welcome(int64_t real_ns, int64_t boottime_ns)
 START_TEST(another_boot_clock_is_measured_again_after_the_greeting)
 {
     Timerd__Answer answer = TIMERD__ANSWER__INIT;
-    Timerd__Page page = TIMERD__PAGE__INIT;
-    Timerd__ClockRow row = TIMERD__CLOCK_ROW__INIT;
     int64_t since = steady_ns();
     timerd *td = connect_to_fake(NULL);
     timerd_ns now;
@@ -258,11 +256,8 @@ START_TEST(another_boot_clock_is_measured_again_after_the_greeting)
     say_welcome(TIMERD_HOURS(6), since + TIMERD_DAYS(1));
     send_script();
     drain(td);
-    PUT(answer, seq, hear(TIMERD__REQUEST__OP_LIST)->seq);
-    PUT(row, now_ns, TIMERD_HOURS(5));
-    page.n_clocks = 1;
-    page.clocks = (Timerd__ClockRow *[]){&row};
-    answer.page = &page;
+    PUT(answer, seq, hear(TIMERD__REQUEST__OP_PING)->seq);
+    PUT(answer, real_ns, TIMERD_HOURS(5));
     SAY(ANSWER, answer, &answer);
     send_script();
     drain(td);

@@ -134,8 +134,10 @@ class MainJob(ProtocolTestCase):
         after = client.call(list=dict(subject=pb.List.CLOCKS, name=b"real")).page.clocks[0].now_ns
         self.assertTrue(client.welcome.real_ns <= start.lease_end_ns - start.lease_ns <= after)
 
-    def test_a_worker_whose_lease_ran_out_gets_no_task_until_it_reads(self):
-        frozen, healthy = self.connect(name="frozen"), self.connect()
+    def test_a_worker_whose_lease_ran_out_gets_no_task_until_it_answers_a_probe(self):
+        frozen, healthy = Client(self.daemon.socket), self.connect()
+        self.addCleanup(frozen.close)
+        frozen.call(hello=dict(version=1, name=b"frozen", answers_probes=True))
         healthy.call(clock_create=dict(name=b"g", manual=True))
         settings = dict(lease_clock=b"g", lease_ns=3000 * MS, attempts=2, concurrency=50)
         healthy.call(queue_set=dict(queue=b"q", settings=settings))
@@ -146,9 +148,21 @@ class MainJob(ProtocolTestCase):
         self.assertEqual([row.name for row in clients if row.slow], ["frozen"])
         healthy.call(serve=dict(queue=b"q", credit=49))
         self.assertEqual([event.start.task for event in healthy.events], tasks[:49])
-        # It only reads, as a worker does that gives a task up when it is revoked.
-        self.assertEqual([frozen.event().WhichOneof("kind") for _ in range(100)], ["start"] * 50 + ["revoked"] * 50)
+        # Reading is not enough, since a relay reads for a frozen worker too.
+        kinds = [frozen.event().WhichOneof("kind") for _ in range(101)]
+        self.assertEqual(kinds, ["start"] * 50 + ["revoked", "probe"] + ["revoked"] * 49)
+        self.assertEqual(healthy.call(list=dict(subject=pb.List.QUEUES)).page.queues[0].waiting, 1)
+        frozen.call(ping=dict(probe=0))
         self.assertEqual(frozen.event().start.task, tasks[49])
+
+    def test_a_worker_that_answers_no_probes_gets_tasks_without_a_word(self):
+        worker, other = self.connect(), self.connect()
+        other.call(clock_create=dict(name=b"g", manual=True))
+        other.call(queue_set=dict(queue=b"q", settings=dict(lease_clock=b"g", lease_ns=3000 * MS, attempts=2)))
+        worker.call(serve=dict(queue=b"q"))
+        other.call(push=dict(queue=b"q"))
+        other.call(clock_advance=dict(name=b"g", by_ns=HOUR))
+        self.assertEqual([worker.event().WhichOneof("kind") for _ in range(3)], ["start", "revoked", "start"])
 
     def test_an_enum_is_sent_even_when_it_has_its_first_value(self):
         client = self.connect()

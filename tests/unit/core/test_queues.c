@@ -154,6 +154,7 @@ END_TEST
 
 START_TEST(a_frozen_worker_gets_nothing_after_its_first_lease_has_run_out)
 {
+    game.client->answers_probes = true;
     set_concurrency("q", 100);
     DO(&game, worker_serve, bytes_of("q"), 64, 0);
     for (unsigned i = 0; i < 50; i++)
@@ -172,6 +173,7 @@ END_TEST
 
 START_TEST(tasks_wait_for_their_only_worker_to_wake)
 {
+    game.client->answers_probes = true;
     DO(&game, worker_serve, bytes_of("q"), 1, 0);
     DO(&admin, task_push, PUSH(WORK("work")));
     DO(&game, task_push, PUSH(INTO("own"), .payload = bytes_of("self"), .kind = TASK_SELF));
@@ -180,7 +182,9 @@ START_TEST(tasks_wait_for_their_only_worker_to_wake)
         run_until_idle();
     }
     expect_story(&game, "start work; start self; revoked work; revoked self; ");
-    client_note_responsive(game.client);
+    ck_assert_uint_eq(game.heard[EVENT_PROBE], 1);
+    space_begin_request(game.client);
+    space_conclude(game.client, &(struct result){0});
     run_until_idle();
     expect_story(&game, "start self; start work; ");
     ck_assert_uint_eq(task_find(world.space, game.token.task)->attempt, 2);

@@ -62,7 +62,8 @@ static void check_fire(const struct actor *actor, const struct timer *timer,
 static void read_everything(struct client *client)
 {
     client_resume(client);
-    client_note_responsive(client);
+    space_begin_request(client);
+    space_conclude(client, &(struct result){0});
 }
 
 static void check_start(const struct actor *actor, const struct task *task)
