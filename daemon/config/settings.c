@@ -8,10 +8,10 @@
 
 #include "common/scale.h"
 #include "daemon/config/config_values.h"
+#include "daemon/config/url.h"
 
 enum {
     NODE_BYTES_MAX = 255,
-    HOST_BYTES_MAX = 253,
     VARIABLE_NAME_SIZE = 32,
 };
 
@@ -72,18 +72,12 @@ static bool read_address(struct reading reading)
 
 static bool read_advertise(struct reading reading)
 {
-    const char *colon = strrchr(reading.text, ':');
-    bool is_valid = colon && colon > reading.text && colon - reading.text <= HOST_BYTES_MAX &&
-                    !address_parse(colon + 1, &(struct address){0});
-
-    return keep_checked(reading, is_valid ? NULL : "an address for other hosts is HOST:PORT");
+    return keep_checked(reading, host_port_parse(bytes_of(reading.text), &(struct host_port){0}));
 }
 
 static bool read_upstream(struct reading reading)
 {
-    return keep_checked(reading, starts_with(reading.text, "timerds://")
-                                     ? NULL
-                                     : "a daemon's URL is timerds://TOKEN@HOST:PORT");
+    return keep_checked(reading, url_parse(reading.text, &(struct url){0}));
 }
 
 static bool read_group(struct reading reading)

@@ -76,16 +76,4 @@ struct listener *listener_open(const char *path, struct connections *connections
 /* Stops listening, and removes the socket unless it is systemd's. NULL is ignored. */
 void listener_close(struct listener *listener);
 
-/* ---- The metrics port (metrics_http.c) ------------------------------------------------------- */
-
-/*
- * Listens on "HOST:PORT", "[IPV6]:PORT", or "PORT" of the loopback address. Returns NULL, having
- * logged why, if it cannot.
- */
-struct metrics_http *metrics_http_open(struct event_base *base, struct service *service,
-                                       const char *address);
-
-/* Closes the port and its connections. The loop must not run afterwards. NULL is ignored. */
-void metrics_http_close(struct metrics_http *metrics);
-
 #endif

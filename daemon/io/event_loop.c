@@ -6,6 +6,7 @@
 #include "daemon/core/inspect/history.h"
 #include "daemon/io/connection.h"
 #include "daemon/io/memory_meter.h"
+#include "daemon/io/metrics_http.h"
 #include "daemon/io/store_driver.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
@@ -122,10 +123,9 @@ static bool serve(struct event_loop *loop)
     systemd_notify_starting();
 
     struct listener *listener = listener_open(loop->socket_path, &loop->connections);
-    bool served =
-        listener && load(loop) &&
-        (!loop->config->metrics ||
-         (loop->metrics = metrics_http_open(loop->base, loop->service, loop->config->metrics)));
+    const char *metrics = loop->config->metrics;
+    bool served = listener && (!metrics || (loop->metrics = metrics_http_open(metrics))) &&
+                  load(loop) && metrics_http_serve(loop->metrics, loop->base, loop->service);
 
     if (served && !loop->config->store && !loop->config->upstream)
         log_warning("there is no store: durable things outlive their client, but not this daemon");

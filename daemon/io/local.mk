@@ -12,6 +12,7 @@ daemon_libio_la_SOURCES = \
 	daemon/io/memory_meter.c \
 	daemon/io/memory_meter.h \
 	daemon/io/metrics_http.c \
+	daemon/io/metrics_http.h \
 	daemon/io/net/tls.h \
 	daemon/io/node_identity.c \
 	daemon/io/peer.c \

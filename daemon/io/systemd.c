@@ -14,6 +14,7 @@
 
 #include "common/socket_path.h"
 #include "common/system_clock.h"
+#include "daemon/service/health.h"
 #include "daemon/service/log.h"
 #include "daemon/store/store_thread.h"
 
@@ -208,6 +209,7 @@ static void stop_extending(void)
 static void notify_with_status(int flags, const char *news)
 {
     const struct service *service = manager.service;
+    const char *fault = health_not_ready(service, false);
     uint64_t timers = 0;
     uint64_t tasks = 0;
 
@@ -219,9 +221,9 @@ static void notify_with_status(int flags, const char *news)
         timers += host->space->totals.timers;
         tasks += host->space->queues.tasks.count;
     }
-    notify(flags, "%s\nSTATUS=%s. Clients: %" PRIu64 ", timers: %" PRIu64 ", tasks: %" PRIu64, news,
-           service->committer.low ? "The store is full" : "Serving", service->client_count, timers,
-           tasks);
+    notify(flags, "%s\nSTATUS=%s%s. Clients: %" PRIu64 ", timers: %" PRIu64 ", tasks: %" PRIu64,
+           news, fault ? "Not ready: " : "Serving", fault ? fault : "", service->client_count,
+           timers, tasks);
 }
 
 static void feed_watchdog(evutil_socket_t fd, short what, void *argument)

@@ -9,6 +9,8 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/committer.c \
 	daemon/service/committer.h \
 	daemon/service/handshake.c \
+	daemon/service/health.c \
+	daemon/service/health.h \
 	daemon/service/id_reserve.c \
 	daemon/service/log.c \
 	daemon/service/log.h \

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/service/access.h"
+#include "daemon/service/health.h"
 #include "daemon/service/reply/inspect.h"
 
 enum {
@@ -143,10 +144,13 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
                  "Spaces that are in use.");
     print_metric(&page, "relays", service->relays.count,
                  "Connected clients that are relayed to another daemon.");
+    print_metric(&page, "ready", !health_not_ready(service, false), "1 while /readyz succeeds.");
     print_metric(&page, "store_full", service->committer.low,
                  "1 while only the store's reserve is left.");
     print_metric(&page, "store_away", service->committer.is_away,
                  "1 while PostgreSQL does not answer.");
+    print_metric(&page, "upstream_away", service->relays.upstream.fault[0] != '\0',
+                 "1 while the upstream cannot be reached.");
     print_metric(&page, "memory_used_bytes", memory_used(&service->core.memory),
                  "The memory that counts against the budget.");
     print_metric(&page, "memory_budget_bytes", service->core.memory.limit,
