@@ -131,16 +131,20 @@ bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct bytes s
 
 void relay_note_upstream(struct service *service, const char *fault)
 {
-    struct upstream *upstream = &service->relays.upstream;
+    struct relay_upstream *upstream = &service->relays.upstream;
+    char text[MESSAGE_SIZE] = "";
 
-    if (fault && !upstream->fault[0] && service_may_complain(service))
-        log_warning("cannot reach %s: %s", upstream->name, fault);
-    else if (!fault && upstream->fault[0] && service_may_complain(service))
-        log_info("reached %s", upstream->name);
-    upstream->fault[0] = '\0';
     if (fault)
-        snprintf(upstream->fault, sizeof upstream->fault, "cannot reach %s: %s", upstream->name,
-                 fault);
+        snprintf(text, sizeof text, "cannot reach %s: %s", upstream->name, fault);
+    if (strcmp(text, upstream->fault) == 0)
+        return;
+    memcpy(upstream->fault, text, sizeof text);
+    if (!service_may_complain(service))
+        return;
+    if (fault)
+        log_warning("%s", text);
+    else
+        log_info("reached %s", upstream->name);
 }
 
 /* Closes the session with a message that the client is ready for. */
@@ -287,7 +291,7 @@ static void check_end(struct relay *relay)
     if (relay->state == RELAY_WELCOMED && relay->output_ended && session->io.input_ended)
         session_close(session);
     else
-        refuse(relay, STATUS_UNAVAILABLE, "it has closed the connection");
+        refuse(relay, STATUS_UNAVAILABLE, RELAY_CLOSED_MESSAGE);
 }
 
 static void beat(struct relay *relay)

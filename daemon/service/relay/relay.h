@@ -33,6 +33,8 @@
 #include "daemon/service/relay/heartbeat.h"
 #include "proto/timerd.pb-c.h"
 
+#define RELAY_CLOSED_MESSAGE "it has closed the connection"
+
 enum {
     RELAY_BUFFER_BYTES = 64 << 10, /* no frame is added to a buffer that holds this much */
 };
@@ -64,7 +66,7 @@ struct relay {
 };
 
 /* The daemon to which this daemon relays all its sessions. The strings must outlast the service. */
-struct upstream {
+struct relay_upstream {
     const char *name; /* for messages, so it has no token in it. NULL if there is no upstream */
     const char *token;
     char fault[MESSAGE_SIZE]; /* why it could not be reached at the last try, or "" */
@@ -75,7 +77,7 @@ struct relays {
     struct list all;
     uint64_t count;
     struct heap beats; /* the heartbeats of relays, and of sessions whose peer is a daemon */
-    struct upstream upstream;
+    struct relay_upstream upstream;
 };
 
 /* ---- For the handshake ----------------------------------------------------------------------- */

@@ -7,6 +7,7 @@ unit_service_programs = \
 	tests/unit/service/test_fairness \
 	tests/unit/service/test_fleet \
 	tests/unit/service/test_payloads \
+	tests/unit/service/test_relay \
 	tests/unit/service/test_service \
 	tests/unit/service/test_session_timeout
 check_PROGRAMS += $(unit_service_programs)
@@ -18,5 +19,6 @@ tests_unit_service_test_config_values_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 tests_unit_service_test_fairness_LDADD = $(RIG_LIBS)
 tests_unit_service_test_fleet_LDADD = $(RIG_LIBS)
 tests_unit_service_test_payloads_LDADD = $(RIG_LIBS)
+tests_unit_service_test_relay_LDADD = $(RIG_LIBS)
 tests_unit_service_test_service_LDADD = $(RIG_LIBS)
 tests_unit_service_test_session_timeout_LDADD = $(RIG_LIBS)
