@@ -52,6 +52,7 @@ include tests/unit/core/local.mk
 include tests/unit/store/local.mk
 include tests/unit/service/local.mk
 include tests/unit/memory/local.mk
+include tests/unit/lib/local.mk
 include tests/unit/cli/local.mk
 include tests/integration/access/local.mk
 include tests/integration/cli/local.mk

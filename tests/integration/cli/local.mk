@@ -8,6 +8,7 @@ cli_scripts = \
 	tests/integration/cli/test_insight.py \
 	tests/integration/cli/test_long_commands.py \
 	tests/integration/cli/test_merge.py \
+	tests/integration/cli/test_reaching.py \
 	tests/integration/cli/test_serve.py \
 	tests/integration/cli/test_text.py \
 	tests/integration/cli/test_top.py \
