@@ -21,7 +21,7 @@ daemon_libconfig_la_LIBADD = $(OPENSSL_LIBS)
 if HAVE_OPENSSL
 daemon_libconfig_la_SOURCES += daemon/config/token_hash.c
 else
-daemon_libconfig_la_SOURCES += daemon/config/token_hash_absent.c
+daemon_libconfig_la_SOURCES += daemon/config/token_hash_none.c
 endif
 
 # The path of the installed configuration is compiled in, and changes with the prefix.

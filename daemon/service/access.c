@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/service/fleet/lease.h"
 #include "daemon/service/log.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
@@ -18,13 +19,39 @@ bool access_is_privileged(const struct session *session)
            (who->user.uid == 0 || who->user.uid == session->service->process.uid);
 }
 
+/* What this daemon's own rules allow. */
+static enum access access_by_rules(const struct session *session, const char *space)
+{
+    const struct config *config = session->service->config;
+    const struct principal *who = &session->principal;
+    const struct token *token;
+
+    switch (who->kind) {
+    case PRINCIPAL_UNIX:
+    case PRINCIPAL_RELAYED_USER:
+        return access_is_privileged(session) || who->relayed.is_privileged
+                   ? ACCESS_WRITE
+                   : config_access(config, space, &who->user);
+    case PRINCIPAL_TOKEN:
+        token = tokens_find_hash(&config->tokens, &who->token);
+        return token && strcmp(token->name, who->token_name) == 0
+                   ? config_token_access(config, space, token->name)
+                   : ACCESS_NONE;
+    default:
+        return ACCESS_NONE;
+    }
+}
+
 enum access access_of_session(const struct session *session, const char *space)
 {
-    if (session->principal.kind != PRINCIPAL_UNIX)
+    const struct principal *who = &session->principal;
+
+    if (who->is_relayed && strcmp(space, session->space_name) != 0)
         return ACCESS_NONE;
-    if (access_is_privileged(session))
-        return ACCESS_WRITE;
-    return config_access(session->service->config, space, &session->principal.user);
+
+    enum access access = access_by_rules(session, space);
+
+    return who->is_relayed && who->relayed.most < access ? who->relayed.most : access;
 }
 
 bool access_may_see(const struct session *session, const struct space_host *host)
@@ -54,27 +81,36 @@ static bool check_limit(uint64_t count, uint64_t most, uint64_t room, const char
                   most);
 }
 
+static bool refuse_space(const struct session *session, struct result *result)
+{
+    struct identity identity = access_identity(session);
+    bool is_unknown = identity.uid == UNIX_ID_UNKNOWN && identity.token.size == 0;
+
+    result_refuse(result, STATUS_DENIED, "%s may not use the space '%s'%s",
+                  is_unknown ? "a user whom the daemon cannot identify, such as one outside its "
+                               "user namespace,"
+                             : identity_user(&identity).text,
+                  session->space_name,
+                  session->principal.is_relayed ? ", by the rules of the daemon that serves it"
+                                                : "");
+    if (session->principal.kind != PRINCIPAL_UNIX)
+        access_log_refusal(session, result);
+    return false;
+}
+
 bool access_check(struct session *session, struct bytes space, bool is_operator,
                   struct result *result)
 {
-    const struct service *service = session->service;
-    const struct principal *who = &session->principal;
+    struct service *service = session->service;
     uint64_t room = is_operator && access_is_privileged(session) ? OPERATORS_ROOM : 0;
     size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_count
                                                      : service->space_host_index.count;
-    char name[LABEL_BYTES_MAX + 1] = "";
 
-    bytes_copy(name, space);
-    session->access = access_of_session(session, name);
-    if (session->access == ACCESS_NONE &&
-        (who->kind == PRINCIPAL_NOBODY || who->user.uid == UNIX_ID_UNKNOWN))
-        return REFUSE(result, STATUS_DENIED,
-                      "a user whom the daemon cannot identify, such as one outside its user "
-                      "namespace, may not use the space '%s'",
-                      name);
+    bytes_copy(session->space_name, space);
+    session->access = access_of_session(session, session->space_name);
     if (session->access == ACCESS_NONE)
-        return REFUSE(result, STATUS_DENIED, "uid %" PRIu32 " may not use the space '%s'",
-                      who->user.uid, name);
+        return refuse_space(session, result);
+    list_append_once(&service->admitted, &session->admitted_link);
     return (room > 0 || memory_check(&service->core.memory, MEMORY_FOR_CLIENTS, result)) &&
            check_limit(service->client_count, service->config->clients_max, room, "clients",
                        result) &&
@@ -83,40 +119,41 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
 }
 
 /* A session that gains a right gets it with its next Hello: a reader has no reply cache. */
-static void review_session(struct session *session, const char *space)
+static void review_session(struct session *session)
 {
-    if (access_of_session(session, space) < session->access && !session->closing) {
-        reply_and_close(session, STATUS_DENIED,
-                        "the configuration has taken away this client's access");
-        session->io.muted = true;
-    }
+    if (session->closing || access_of_session(session, session->space_name) >= session->access)
+        return;
+    lease_forget_hello(session);
+    reply_and_close(session, STATUS_DENIED,
+                    "the configuration has taken away this client's access");
+    session->io.muted = true;
 }
 
-static void review_spaces(const struct service *service, struct list *hosts)
+static void review_quotas(const struct config *config, struct list *hosts)
 {
-    list_for_each(host, hosts, struct space_host, link) {
-        host->space->quotas = config_quotas(service->config, host->name);
-        list_for_each(client, &host->space->clients.all, struct client, link)
-            review_session(client->context, host->name);
-    }
+    list_for_each(host, hosts, struct space_host, link)
+        host->space->quotas = config_quotas(config, host->name);
 }
 
 void access_review(struct service *service)
 {
-    review_spaces(service, &service->space_hosts);
-    review_spaces(service, &service->stand_ins);
-    list_for_each(relay, &service->relays.all, struct relay, link)
-        review_session(relay->session, relay->space);
+    review_quotas(service->config, &service->space_hosts);
+    review_quotas(service->config, &service->stand_ins);
+    list_for_each(session, &service->admitted, struct session, admitted_link)
+        review_session(session);
 }
 
 void access_audit(const struct client *by, const struct history_entry *entry)
 {
     const struct session *session = by->context;
     char detail[HISTORY_DETAIL_SIZE];
+    char pid[sizeof ", pid 4294967295"] = "";
 
+    if (by->identity.token.size == 0)
+        snprintf(pid, sizeof pid, ", pid %" PRIu32, by->identity.pid);
     history_entry_detail(entry, detail);
-    log_info("space %s: uid %" PRIu32 " (%s, pid %" PRIu32 ") %s %s %.*s%s%s",
-             session->space_host->name, by->identity.uid, by->name, by->identity.pid,
-             history_action_name(entry->action), history_object_name(entry->object),
-             BYTES_ARG(entry->name), *detail ? " " : "", detail);
+    log_info("space %s: %s (%s%s) %s %s %.*s%s%s", session->space_host->name,
+             identity_user(&by->identity).text, by->name, pid, history_action_name(entry->action),
+             history_object_name(entry->object), BYTES_ARG(entry->name), *detail ? " " : "",
+             detail);
 }

@@ -4,7 +4,8 @@
  *
  * The normal path:
  * 1. The Hello's version, names and required features are checked.
- * 2. The principal's rights to the space are checked, and the limits on clients and spaces.
+ * 2. The principal is settled, and its rights to the space are checked (access.h), as are the
+ * limits on clients and spaces.
  * 3. The space is found or made. In a fleet, this daemon must first hold the space's lease, so the
  *    Hello may have to wait. It is then handled again from step 1. If another daemon is to serve
  *    the session, the Hello is passed on instead (relay/relay.h), and that daemon answers it.
@@ -133,8 +134,7 @@ static bool enter(struct session *session, struct space_host *host, const Timerd
     session->client = client_join(session->space_host->space, name_of(hello), session);
     if (!session->client)
         return REFUSE_NO_MEMORY(result);
-    session->client->identity =
-        (struct identity){.uid = session->principal.user.uid, .pid = session->principal.pid};
+    client_set_identity(session->client, access_identity(session));
     session->service->client_count++;
     session->client->is_operator = is_operator(hello);
     session->client->answers_probes = hello->answers_probes;
@@ -165,7 +165,8 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     struct bytes space = hello->has_space ? GET_BYTES(*hello, space) : bytes_of("default");
     int64_t interval_ns = hello->heartbeat_ms * NS_PER_MILLISECOND;
 
-    if (!access_check(session, space, is_operator(hello), result))
+    if (!access_identify(session, hello, result) ||
+        !access_check(session, space, is_operator(hello), result))
         return false;
     session->only_looks = hello->only_looks;
     session->reply.finishes_listings = hello->finishes_listings;

@@ -43,6 +43,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
     list_init(&service->light);
     list_init(&service->heavy);
     list_init(&service->backlogged);
+    list_init(&service->admitted);
     list_init(&service->awaiting_hello);
     list_init(&service->partial_frames);
     list_init(&service->changed);

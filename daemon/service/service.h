@@ -81,6 +81,7 @@ struct service {
      */
     struct list light;
     struct list heavy;
+    struct list admitted;       /* the sessions whose access a reload reviews */
     struct list awaiting_hello; /* this list and the next are for session_timeout.c */
     struct list partial_frames;
     uint64_t client_count;       /* the sessions that are in a space, or are relayed */

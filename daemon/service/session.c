@@ -1,6 +1,7 @@
 #include "daemon/service/session.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "daemon/core/client.h"
 #include "daemon/service/committer.h"
@@ -15,6 +16,7 @@ void session_init(struct session *session, struct service *service, struct princ
         .reply.waiting.hash_key = service->core.hash_key,
         .opened_ns = service_now(service).real_ns,
     };
+    list_init(&session->admitted_link);
     list_init(&session->member_link);
     list_init(&session->fleet.pending_hello_link);
     list_init(&session->fleet.pending_query.link);
@@ -73,6 +75,8 @@ void session_free(struct session *session)
     lease_forget_hello(session);
     relay_free(session->relay);
     heartbeat_stop(&session->heartbeat);
+    free(session->principal.relayed.groups);
+    list_remove(&session->admitted_link);
     list_remove(&session->runnable_link);
     list_remove(&session->io.changed_link);
     list_remove(&session->io.deadline_link);

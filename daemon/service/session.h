@@ -32,9 +32,11 @@
 struct session {
     struct service *service;
     struct principal principal;
-    enum access access; /* to its space */
-    bool only_looks;    /* its Hello said so */
-    bool is_read_only;  /* it only looks, or may only read. It neither takes nor keeps a lease */
+    char space_name[LABEL_BYTES_MAX + 1]; /* that its Hello asked for */
+    enum access access;                   /* to that space */
+    struct list admitted_link;            /* in the service's `admitted`, once it has any access */
+    bool only_looks;                      /* its Hello said so */
+    bool is_read_only; /* it only looks, or may only read. It neither takes nor keeps a lease */
     int64_t opened_ns;
     uint64_t attempt; /* see Resumption.attempt in the protocol */
 

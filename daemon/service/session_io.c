@@ -114,8 +114,8 @@ bool session_is_over(const struct session *session)
 
 void session_drop(struct session *session, const char *why)
 {
-    if (!session->io.write_closed && service_may_complain(session->service))
-        log_warning("dropping the client with pid %" PRIu32 ": %s", session->principal.pid, why);
+    if (!session->io.write_closed && access_may_complain(session))
+        log_warning("dropping %s: %s", access_describe(session).text, why);
     session->io.write_closed = true;
     session_close(session);
 }

@@ -74,7 +74,10 @@ static void handle_get_status(struct call *call)
     status->version = PACKAGE_VERSION;
     PUT(*status, pid, service->process.pid);
     PUT(*status, uptime_ns, service_now(service).real_ns - service->started_ns);
-    status->store = (char *)service->committer.name;
+    /* Where the store is, is no business of a client from outside. */
+    status->store = session->principal.kind == PRINCIPAL_TOKEN && service->committer.in_use
+                        ? "hidden"
+                        : (char *)service->committer.name;
     PUT_NONZERO(*status, store_full, service->committer.low);
     PUT_NONZERO(*status, relays, service->relays.count);
     PUT_NONZERO(*status, store_away, service->committer.is_away);

@@ -329,9 +329,8 @@ static bool check_allowed(const struct call *call)
     if (call->session->only_looks && writes)
         return REFUSE(call->result, STATUS_DENIED, "this client said that it would only look");
     if (call->session->access < ACCESS_WRITE && writes)
-        return REFUSE(call->result, STATUS_DENIED,
-                      "uid %" PRIu32 " may only look at the space '%s'",
-                      call->session->principal.user.uid, call->session->space_host->name);
+        return REFUSE(call->result, STATUS_DENIED, "%s may only look at the space '%s'",
+                      identity_user(&call->client->identity).text, call->session->space_host->name);
     if (call->session->space_host->state == SPACE_HOST_STAND_IN &&
         !(call->operation->flags & OP_NEEDS_NO_SPACE))
         return REFUSE(call->result, STATUS_UNAVAILABLE, "this daemon does not serve the space '%s'",
