@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <timerd.h>
 
-#include "tests/sim/machine.h"
 #include "tests/sim/sim.h"
+#include "tests/sim/wire.h"
 
 #define PERIOD MS(20)
 
@@ -21,6 +21,7 @@ struct appointment {
     bool fired;
 };
 
+static struct host *host;
 /* Two handles, so that the one with the pulse does nothing durable. */
 static timerd *pulse;
 static timerd *planner;
@@ -55,7 +56,7 @@ static void on_appointment(timerd *td, const timerd_task *task, void *data)
     (void)td;
     (void)data;
     /* Across a reboot the daemon has only the date to go by, and that may have been stepped. */
-    REQUIRE(machine.rebooted || sim.boottime_ns >= appointment->not_before_ns,
+    REQUIRE(sim.downtime_is_guessed || sim.boottime_ns >= appointment->not_before_ns,
             "a durable timer fired early");
     appointment->fired = true;
 }
@@ -73,19 +74,28 @@ static void ignore(timerd *td, const timerd_answer *answer, void *data)
     (void)data;
 }
 
-void bystander_open(void)
+static void start_pulse(void)
 {
     timerd_ns left;
 
     pulses = 0;
-    turns_overdue = appointment_count = 0;
-    machine_favour_connections(true);
+    turns_overdue = 0;
+    wires_favour(true);
     timerd_open(&pulse, TIMERD_OPTIONS(.socket = "sim", .on_link = on_link));
-    machine_favour_connections(false);
+    wires_favour(false);
     timerd_wait(pulse, timerd_every(pulse, "pulse", PERIOD, on_pulse, NULL), MS(1000), NULL);
     REQUIRE(timerd_left(pulse, "pulse", &left) == 0, "the pulse was not set");
     first_ns = sim.boottime_ns + left;
-    timerd_open(&planner, TIMERD_OPTIONS(.socket = "sim", .on_error = ignore));
+}
+
+void bystander_open(void)
+{
+    host = sim.host;
+    appointment_count = 0;
+    if (!simulation.is_fleet)
+        start_pulse();
+    timerd_open(&planner,
+                TIMERD_OPTIONS(.socket = "sim", .guest = simulation.is_fleet, .on_error = ignore));
     timerd_queue_set(
         planner, "appointments",
         TIMERD_QUEUE(.lease = MS(500), .backoff = TIMERD_ZERO, .attempts = TIMERD_FOREVER));
@@ -96,20 +106,24 @@ void bystander_open(void)
 
 void bystander_close(void)
 {
+    sim.host = host;
     timerd_close(pulse);
     timerd_close(planner);
 }
 
 void bystander_run(void)
 {
-    machine_favour_connections(true);
-    timerd_dispatch(pulse, 64);
-    machine_favour_connections(false);
+    sim.host = host;
     timerd_dispatch(planner, 64);
+    if (!pulse)
+        return;
+    wires_favour(true);
+    timerd_dispatch(pulse, 64);
+    wires_favour(false);
 
     bool overdue = sim.boottime_ns >= first_ns + (int64_t)pulses * PERIOD;
 
-    turns_overdue = overdue && pulse_is_up && machine.running ? turns_overdue + 1 : 0;
+    turns_overdue = overdue && pulse_is_up && host->running ? turns_overdue + 1 : 0;
     REQUIRE(turns_overdue <= TURNS_ALLOWED, "the bystander's pulse is held up");
 }
 
@@ -120,6 +134,7 @@ void bystander_set_durable_timer(void)
 
     if (appointment_count == APPOINTMENTS_MAX)
         return;
+    sim.host = host;
     snprintf(number, sizeof number, "%d", appointment_count);
     appointments[appointment_count] = (struct appointment){sim.boottime_ns + delay, true, false};
     timerd_then(planner,

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 
+/* Connects on `sim.host`. In a fleet a pulse waits while its space moves, so it is left out. */
 void bystander_open(void);
 void bystander_close(void);
 

@@ -34,7 +34,7 @@ static struct disk_log *log_of(struct disk *disk, const char *space)
     return unused;
 }
 
-static void keep(struct disk *disk, const struct batch *batch)
+void disk_keep(struct disk *disk, const struct batch *batch)
 {
     struct disk_log *log = log_of(disk, batch->space);
     struct bytes body = batch_body(batch);
@@ -57,8 +57,16 @@ static void keep(struct disk *disk, const struct batch *batch)
         buffer_free(&log->batches[dropped++].body);
     }
     log->count -= dropped;
-    disk->compactions += dropped > 0;
+    sim.compactions += dropped > 0;
     memmove(log->batches, log->batches + dropped, log->count * sizeof *batch);
+}
+
+struct bytes disk_read(struct disk *disk, const char *space, uint64_t number)
+{
+    const struct disk_log *log = log_of(disk, space);
+
+    REQUIRE(log->count > 0 && number - log->batches[0].number < log->count, "a batch is missing");
+    return batch_body(&log->batches[number - log->batches[0].number]);
 }
 
 static uint64_t bytes_of_batches(const struct batch *batches, size_t count)
@@ -94,7 +102,7 @@ static void commit(struct store *store, struct commit *commit)
         disk->commits_left -= disk->commits_left > 0;
         disk->meta = commit->meta;
         for (size_t i = 0; i < commit->count; i++)
-            keep(disk, &commit->batches[i]);
+            disk_keep(disk, &commit->batches[i]);
     }
     commit->room = room_of(disk);
 }

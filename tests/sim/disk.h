@@ -8,7 +8,7 @@
 #include "daemon/store/backend.h"
 
 enum {
-    DISK_SPACES = 2
+    DISK_SPACES = 3
 };
 
 /* The batches of one space. A log that has none is free for any space. */
@@ -24,10 +24,15 @@ struct disk {
     uint64_t used;     /* by the batches, in bytes */
     uint64_t capacity; /* of a disk that the store itself can fill; otherwise 0 */
     int commits_left;  /* that still fit while another program has filled the disk; otherwise -1 */
-    uint64_t compactions;
 };
 
 void disk_init(struct disk *disk);
 void disk_free(struct disk *disk);
+
+/* Appends a copy of a batch to its log, and drops the batches that it makes needless. */
+void disk_keep(struct disk *disk, const struct batch *batch);
+
+/* The records of a batch, which the disk must have. They last until the disk changes. */
+struct bytes disk_read(struct disk *disk, const char *space, uint64_t number);
 
 #endif

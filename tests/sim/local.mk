@@ -3,13 +3,13 @@
 check_PROGRAMS += tests/sim/sim
 TESTS += tests/sim/sim
 
-tests_sim_sim_SOURCES = \
+SIM_COMMON = \
 	tests/sim/bystander.c \
 	tests/sim/bystander.h \
 	tests/sim/disk.c \
 	tests/sim/disk.h \
-	tests/sim/machine.c \
-	tests/sim/machine.h \
+	tests/sim/host.c \
+	tests/sim/host.h \
 	tests/sim/main.c \
 	tests/sim/model/clocks.c \
 	tests/sim/model/clocks.h \
@@ -39,6 +39,16 @@ tests_sim_sim_SOURCES = \
 	tests/sim/player/porter.h \
 	tests/sim/scenes/frozen_worker.c \
 	tests/sim/scenes/frozen_worker.h \
+	tests/sim/sim.h \
+	tests/sim/wire.c \
+	tests/sim/wire.h \
+	tests/support/no_poller.c
+
+tests_sim_sim_SOURCES = \
+	$(SIM_COMMON) \
+	tests/sim/lone.c \
+	tests/sim/machine.c \
+	tests/sim/machine.h \
 	tests/sim/scenes/full_disk.c \
 	tests/sim/scenes/full_disk.h \
 	tests/sim/scenes/mass_mail.c \
@@ -48,9 +58,7 @@ tests_sim_sim_SOURCES = \
 	tests/sim/scenes/scene.c \
 	tests/sim/scenes/scene.h \
 	tests/sim/scenes/speed_buff.c \
-	tests/sim/scenes/speed_buff.h \
-	tests/sim/sim.h \
-	tests/support/no_poller.c
+	tests/sim/scenes/speed_buff.h
 tests_sim_sim_LDADD = client/lib/libclient.la $(DAEMON_LIBS)
 
 # make simulate [SIMULATE='--seconds 3600 --first 50000']

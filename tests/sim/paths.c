@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tests/sim/sim.h"
+
 #define PATH_AS_NAME(name) #name,
-static const char *const names[PATH_COUNT] = {PATHS(PATH_AS_NAME)};
+static const char *const names[PATH_COUNT] = {LONE_PATHS(PATH_AS_NAME) FLEET_PATHS(PATH_AS_NAME)};
+static const char *const lone_names[] = {LONE_PATHS(PATH_AS_NAME)};
 static uint64_t counts[PATH_COUNT];
 
 void path_reach(enum path path)
@@ -17,18 +20,25 @@ void path_reach_if(bool condition, enum path path)
     counts[path] += condition;
 }
 
+static bool is_of_this_simulation(size_t path)
+{
+    return simulation.is_fleet == (path >= sizeof lone_names / sizeof *lone_names);
+}
+
 void paths_print(void)
 {
-    for (int path = 0; path < PATH_COUNT; path++)
-        printf("%10" PRIu64 "  %s\n", counts[path], names[path]);
+    for (size_t path = 0; path < PATH_COUNT; path++) {
+        if (is_of_this_simulation(path))
+            printf("%10" PRIu64 "  %s\n", counts[path], names[path]);
+    }
 }
 
 bool paths_check(void)
 {
     bool all_reached = true;
 
-    for (int path = 0; path < PATH_COUNT; path++) {
-        if (counts[path] == 0) {
+    for (size_t path = 0; path < PATH_COUNT; path++) {
+        if (is_of_this_simulation(path) && counts[path] == 0) {
             printf("No seed reached %s\n", names[path]);
             all_reached = false;
         }

@@ -7,7 +7,8 @@
 
 #include <stdbool.h>
 
-#define PATHS(X)                                                                                   \
+/* Those of a daemon that is in no fleet. */
+#define LONE_PATHS(X)                                                                              \
     X(TRANSACTION_APPLIED)                                                                         \
     X(TRANSACTION_ACROSS_OUTAGE)                                                                   \
     X(TRANSACTION_REFUSED_AT_FIRST_STEP)                                                           \
@@ -61,18 +62,45 @@
     X(UNPACK_REFUSAL_REPEATED)                                                                     \
     X(PUT_BACK)
 
+#define FLEET_PATHS(X)                                                                             \
+    X(DIAL_MEETS_NEW_KEY)                                                                          \
+    X(RELAY_BEHIND_UPSTREAM)                                                                       \
+    X(RELAY_HOLDS_BACK_REPLIES)                                                                    \
+    X(RELAY_GIVES_UP_SILENT_LINK)                                                                  \
+    X(TARGET_GIVES_UP_SILENT_LINK)                                                                 \
+    X(REQUESTS_COME_LATE)                                                                          \
+    X(HELLO_COMES_LATE)                                                                            \
+    X(HOLDER_FREEZES_BRIEFLY)                                                                      \
+    X(HOLDER_FREEZES_PAST_LEASE)                                                                   \
+    X(OLD_EPOCH_IS_FENCED)                                                                         \
+    X(COMMIT_IS_REPEATED)                                                                          \
+    X(TAKE_LOSES_RACE)                                                                             \
+    X(TAKE_AFTER_LEASE_RAN_OUT)                                                                    \
+    X(OWNER_RESUMES)                                                                               \
+    X(OWNER_LOSES_SPACE)                                                                           \
+    X(LOOKER_IS_RELAYED)                                                                           \
+    X(OWNER_WAITS_FOR_RIVAL)                                                                       \
+    X(RIVAL_TAKES_OVER)                                                                            \
+    X(SPACE_IS_RELEASED)                                                                           \
+    X(GUESTS_YIELD_TO_OWNER)                                                                       \
+    X(OWNER_RESUMES_AFTER_GUESTS)                                                                  \
+    X(DRAIN_ENDS_OWNER)                                                                            \
+    X(DRAIN_SPARES_OWNER_ELSEWHERE)                                                                \
+    X(STALLED_WORKER_KEEPS_TASK)                                                                   \
+    X(GUEST_READS_TIME_LEFT)
+
 #define PATH_AS_ENUM(name) PATH_##name,
 enum path {
-    PATHS(PATH_AS_ENUM) PATH_COUNT
+    LONE_PATHS(PATH_AS_ENUM) FLEET_PATHS(PATH_AS_ENUM) PATH_COUNT
 };
 
 void path_reach(enum path path);
 void path_reach_if(bool condition, enum path path);
 
-/* Prints each path's count. */
+/* Prints the count of each of this simulation's paths. */
 void paths_print(void);
 
-/* Prints the paths that no seed has reached, and returns whether there are none. */
+/* Prints those of them that no seed has reached, and returns whether there are none. */
 bool paths_check(void);
 
 #endif

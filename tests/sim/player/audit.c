@@ -3,11 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tests/sim/bystander.h"
+#include "tests/sim/player/chooser.h"
 #include "tests/sim/player/inventory.h"
 #include "tests/sim/player/names.h"
+#include "tests/sim/player/porter.h"
+
 #include "tests/sim/sim.h"
 
 #define PATIENCE MS(20000)
+
+enum {
+    SETTLING_ROUNDS = 2000
+};
 
 static uint64_t count_tasks(timerd *td, const char *queue)
 {
@@ -19,10 +27,33 @@ static uint64_t count_tasks(timerd *td, const char *queue)
     return answer->count;
 }
 
-bool audit_is_settled(struct player *player)
+static bool is_settled(struct player *player)
 {
+    sim.host = player->host;
     return count_tasks(player->td, name_of_queue(player->number)) == 0 &&
-           player->modelled == player->given && !player->model.queue_paused;
+           player->modelled == player->given && !player->model.queue_paused &&
+           player->in_hand_count == 0;
+}
+
+static bool all_is_settled(void)
+{
+    for (int i = 0; i < PLAYERS; i++) {
+        if (!is_settled(&players[i]))
+            return false;
+    }
+    return porter_is_idle() && bystander_is_settled();
+}
+
+void audit_settle(void)
+{
+    for (int round = 0, quiet = 0; quiet < 2; round++) {
+        REQUIRE(round < SETTLING_ROUNDS, "a request, a task or a timer is stuck");
+        for (int i = 0; i < PLAYERS; i++)
+            chooser_resume_queue(&players[i]);
+        for (int i = 0; i < 20; i++)
+            sim_step();
+        quiet = all_is_settled() ? quiet + 1 : 0;
+    }
 }
 
 static int compare_fences(const void *a, const void *b)
@@ -148,6 +179,7 @@ static void audit_player(struct player *player)
 {
     struct inventory inventory;
 
+    sim.host = player->host;
     inventory_begin(&inventory, player, player->td);
     REQUIRE(timerd_sync(player->td, PATIENCE) == TIMERD_OK && inventory.unanswered == 0,
             "the town cannot be listed");
@@ -168,6 +200,7 @@ void audit(void)
         receipts += player->receipts;
     }
     sim.culprit = NOBODY;
+    sim.host = players[0].host;
     REQUIRE(count_tasks(players[0].td, RECEIPTS) == receipts,
             "a report and its receipt were not applied together");
 }

@@ -7,8 +7,11 @@
 
 #include "tests/sim/player/player.h"
 
-/* Whether all of the player's requests are answered, and its queue is empty and not paused. */
-bool audit_is_settled(struct player *player);
+/*
+ * Steps until all requests are answered, the players' queues are empty, and neither the porter nor
+ * the bystander waits for anything. The daemons must be left in peace meanwhile.
+ */
+void audit_settle(void);
 
 /* Fails the seed at the first difference. All players must have settled. */
 void audit(void);

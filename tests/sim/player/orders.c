@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "tests/sim/machine.h"
 #include "tests/sim/player/names.h"
 #include "tests/sim/player/porter.h"
 #include "tests/sim/sim.h"
@@ -60,7 +59,7 @@ static void on_answer(timerd *td, const timerd_answer *answer, void *data)
           timerd_status_name(answer->status), answer->message);
     REQUIRE(!order->answered, "a request completed twice");
     order->answered = true;
-    order->met_outage = order->outages != machine.outages;
+    order->met_outage = order->outages != sim.outages;
     order->answer = *answer;
     for (; player->modelled < player->given && player->orders[player->modelled].answered;
          player->modelled++) {
@@ -247,9 +246,10 @@ void orders_give(struct player *player, struct order wanted)
     struct order *order = &player->orders[player->given];
 
     REQUIRE(player->given < ORDERS_MAX, "too many orders");
+    sim.host = player->host;
     *order = wanted;
     order->seen = player->modelled;
-    order->outages = machine.outages;
+    order->outages = sim.outages;
     order->answered = false;
     trace("p%d: order %zu: %s%s, side %d slot %d amount %" PRId64 " period %" PRId64
           " count %" PRIu64 " key %d",
@@ -264,6 +264,7 @@ void orders_give(struct player *player, struct order wanted)
 void orders_give_transaction(struct player *player, const struct order *steps, size_t count,
                              int key)
 {
+    sim.host = player->host;
     if (key)
         timerd_once(player->td, name_in_town(player->number, "order-%d", key), 0);
     REQUIRE(timerd_begin(player->td) == 0, "%s", timerd_last_error(player->td));

@@ -80,6 +80,7 @@ void player_run(struct player *player)
 
     if (player->stalled)
         return;
+    sim.host = player->host;
     REQUIRE(timerd_dispatch(td, (unsigned)roll(200) + 1) >= 0, "%s", timerd_last_error(td));
     while (player->in_hand_count > 0 && !one_in(4)) {
         struct sighting *start = player->in_hand[--player->in_hand_count];
@@ -118,13 +119,15 @@ static void set_up_queues(struct player *player)
 void player_open(struct player *player, int number)
 {
     player->number = number;
+    player->host = sim.host;
     player->stalled = false;
     player->keyed_commit = NULL;
     player->given = player->modelled = player->open_timers = 0;
     player->fire_count = player->start_count = player->in_hand_count = player->receipts = 0;
     memset(player->ended_before, 0, sizeof player->ended_before);
     model_reset(&player->model, chooser_pick_verbs(player));
-    REQUIRE(timerd_open(&player->td, TIMERD_OPTIONS(.socket = "sim", .on_error = on_error)) == 0,
+    REQUIRE(timerd_open(&player->td, TIMERD_OPTIONS(.socket = "sim", .guest = simulation.is_fleet,
+                                                    .on_error = on_error)) == 0,
             "a handle cannot be opened");
     for (enum side side = 0; side < SIDES; side++) {
         for (int clock = 0; clock < CLOCKS && player->model.side[side].clocks[clock].exists;
@@ -137,6 +140,7 @@ void player_open(struct player *player, int number)
 
 void player_close(struct player *player)
 {
+    sim.host = player->host;
     REQUIRE(timerd_close(player->td) == 0, "closing lost something");
     REQUIRE(player->open_timers == 0, "%zu timers never reported their end", player->open_timers);
     player->td = NULL;

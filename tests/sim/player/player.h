@@ -33,6 +33,7 @@ struct sighting {
 
 struct player {
     int number;
+    struct host *host;
     timerd *td;
     bool stalled;      /* it neither reads nor makes requests */
     bool gives[VERBS]; /* the verbs that it uses in this seed */
@@ -58,7 +59,7 @@ struct player {
 
 extern struct player players[PLAYERS];
 
-/* Connects the player and makes its clocks. The daemon and its disk must be working. */
+/* Connects the player on `sim.host`, and makes its clocks. The daemon and its store must work. */
 void player_open(struct player *player, int number);
 void player_close(struct player *player);
 

@@ -40,6 +40,7 @@ struct move_task {
 };
 
 static struct porter {
+    struct host *host;
     timerd *td[PLACES];
     struct player *player;
     const struct order *pack;
@@ -82,10 +83,12 @@ static void end_journey(void)
 {
     const struct player *player = porter.player;
 
+    sim.host = player->host;
     for (int clock = 0; clock < CLOCKS && player->model.side[DURABLE].clocks[clock].exists; clock++)
         timerd_then(player->td,
                     timerd_clock_follow(player->td, name_of_clock(player->number, DURABLE, clock)),
                     NULL, NULL);
+    sim.host = porter.host;
     porter.player = NULL;
 }
 
@@ -224,6 +227,7 @@ static void end_waiting_stage(void)
 
 void porter_run(void)
 {
+    sim.host = porter.host;
     for (enum place place = 0; place < PLACES && porter.td[place]; place++)
         REQUIRE(timerd_dispatch(porter.td[place], 64) >= 0, "%s",
                 timerd_last_error(porter.td[place]));
@@ -256,7 +260,7 @@ void porter_open(void)
 {
     bool is_needed = false;
 
-    porter = (struct porter){0};
+    porter = (struct porter){.host = sim.host};
     for (int i = 0; i < PLAYERS; i++)
         is_needed |= players[i].gives[PACK];
     for (enum place place = 0; place < PLACES && is_needed; place++) {
@@ -272,6 +276,7 @@ void porter_open(void)
 
 void porter_close(void)
 {
+    sim.host = porter.host;
     for (enum place place = 0; place < PLACES; place++)
         REQUIRE(timerd_close(porter.td[place]) == 0, "closing lost something");
 }

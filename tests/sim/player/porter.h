@@ -9,7 +9,7 @@
 
 #include "tests/sim/player/player.h"
 
-/* Connects, if any player packs in this seed. The daemon and its disk must be working. */
+/* Connects on `sim.host`, if any player packs in this seed. The daemon and its store must work. */
 void porter_open(void);
 void porter_close(void);
 

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <timerd.h>
 
-#include "tests/sim/machine.h"
 #include "tests/sim/sim.h"
 
 #define LEASE MS(100)

@@ -155,7 +155,7 @@ void play_full_disk(void)
     machine.disk.capacity = 8 * machine.disk.used + (uint64_t)(roll(256) + 256) * 1024;
     trace("the disk holds %" PRIu64 " bytes", machine.disk.capacity);
 
-    machine.rough = true;
+    sim.rough = true;
     while (!filler.refused) {
         set_next();
         await_answers(WINDOW);
@@ -167,7 +167,7 @@ void play_full_disk(void)
     cancel_most();
     await_room();
 
-    machine.rough = false;
+    sim.rough = false;
     machine_crash();
     machine_start(false);
     audit_stock();

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/sim/machine.h"
 #include "tests/sim/paths.h"
 #include "tests/sim/scenes/scene.h"
 #include "tests/sim/sim.h"
@@ -56,7 +55,7 @@ static void check_pace(int queue, int64_t interval)
 {
     int64_t latest = mail.starts[mail.start_count - 1].latest;
     int64_t bursts =
-        1 + (interval < BURST ? (int64_t)(machine.crashes - mail.crashes) + mail.packs : 0);
+        1 + (interval < BURST ? (int64_t)(sim.crashes - mail.crashes) + mail.packs : 0);
     int64_t gaps = 0;
 
     for (int i = mail.start_count - 1; i >= 0; i--) {
@@ -82,7 +81,7 @@ static void on_start(timerd *td, const timerd_task *task, void *data)
     trace("mail %" PRIu64 " of %s starts, between %" PRId64 " and %" PRId64, task->token.task,
           task->queue, mail.now, mail.goal);
     REQUIRE(mail.start_count < STARTS_MAX, "too many starts");
-    REQUIRE(task->attempt == 1 || mail.outages != machine.outages,
+    REQUIRE(task->attempt == 1 || mail.outages != sim.outages,
             "waiting for a rate has cost an attempt");
     mail.starts[mail.start_count++] = (struct start){queue, mail.now, mail.goal};
     mail.waiting[queue]--;
@@ -132,7 +131,7 @@ static void advance_through_backlog(void)
     bool has_backlog = all_queues_have((int)intervals);
     int first = mail.start_count;
 
-    if (!advance(intervals * mail.interval) || !has_backlog || mail.outages != machine.outages)
+    if (!advance(intervals * mail.interval) || !has_backlog || mail.outages != sim.outages)
         return;
     REQUIRE(mail.start_count - first >= intervals, "%d tasks started in the time of %" PRId64,
             mail.start_count - first, intervals);
@@ -151,9 +150,9 @@ static void on_pushed(timerd *td, const timerd_answer *answer, void *waiting)
 
 static void play_wave(void)
 {
-    uint64_t crashes = machine.crashes;
+    uint64_t crashes = sim.crashes;
 
-    mail.outages = machine.outages;
+    mail.outages = sim.outages;
     for (int i = 0; i < TASKS_PER_WAVE; i++) {
         int queue = i % QUEUES;
 
@@ -174,7 +173,7 @@ static void play_wave(void)
         else
             advance_through_backlog();
     }
-    path_reach_if(crashes != machine.crashes, PATH_RATE_MEETS_CRASH);
+    path_reach_if(crashes != sim.crashes, PATH_RATE_MEETS_CRASH);
 }
 
 static void set_up(void)
@@ -199,7 +198,7 @@ static void set_up(void)
 void play_mass_mail(void)
 {
     scene_begin();
-    mail = (struct mail){.td = scene_open(), .crashes = machine.crashes};
+    mail = (struct mail){.td = scene_open(), .crashes = sim.crashes};
     set_up();
     for (int wave = 0; wave < WAVES; wave++) {
         if (one_in(2))

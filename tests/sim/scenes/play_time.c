@@ -62,8 +62,7 @@ static void on_clock(timerd *td, const timerd_clock_row *row, void *data)
 
 static struct look take_look(void)
 {
-    struct look look = {
-        .asked = machine.uptime_ns, .outages = machine.outages, .crashes = machine.crashes};
+    struct look look = {.asked = machine.uptime_ns, .outages = sim.outages, .crashes = sim.crashes};
 
     INSIST(game.watcher, timerd_list_clocks(game.watcher, "play/", NULL, on_clock, &look));
     look.answered = machine.uptime_ns;
@@ -154,11 +153,11 @@ static void pass_manual_time(const struct look *before)
     timerd_ns now = -1;
 
     REQUIRE(follow_if_seen(&after, time, held) ||
-                (before->outages != machine.outages && follow_if_seen(&after, time, false)),
+                (before->outages != sim.outages && follow_if_seen(&after, time, false)),
             "a clock with %" PRIu32 " holders reads %" PRId64 " after %" PRId64, count_holds(),
             after.rows[HELD].now, before->rows[HELD].now);
     timerd_now(game.watcher, clock_names[BUFF], &now);
-    REQUIRE(now == game.chain[BUFF].now || before->outages != machine.outages,
+    REQUIRE(now == game.chain[BUFF].now || before->outages != sim.outages,
             "the library misreads a clock below a held one");
 }
 
@@ -177,7 +176,7 @@ static void pass_real_time(const struct look *before)
     if (count_holds() == 0)
         REQUIRE(ran == 0, "a clock that nobody holds has moved by %" PRId64, ran);
     REQUIRE(ran <= after.answered - before->asked, "a held clock ran while the daemon was down");
-    if (count_holds() > 0 && before->outages == machine.outages)
+    if (count_holds() > 0 && before->outages == sim.outages)
         REQUIRE(ran >= after.asked - before->answered, "a held clock has lost time");
 }
 
@@ -196,7 +195,7 @@ static void create_clocks(void)
 
 static void play_round(void)
 {
-    uint64_t crashes = machine.crashes;
+    uint64_t crashes = sim.crashes;
     bool was_held = count_holds() > 0;
 
     if (one_in(6))
@@ -210,17 +209,16 @@ static void play_round(void)
 
     struct look before = await_holders();
 
-    path_reach_if(was_held && count_holds() > 0 && crashes != machine.crashes,
-                  PATH_HOLD_IS_RESTORED);
+    path_reach_if(was_held && count_holds() > 0 && crashes != sim.crashes, PATH_HOLD_IS_RESTORED);
     if (game.is_manual)
         pass_manual_time(&before);
     else
         pass_real_time(&before);
     if (count_holds() == 0)
         path_reach(PATH_HELD_CLOCK_STANDS);
-    else if (before.crashes != machine.crashes)
+    else if (before.crashes != sim.crashes)
         path_reach(PATH_HELD_CLOCK_MEETS_CRASH);
-    else if (before.outages == machine.outages)
+    else if (before.outages == sim.outages)
         path_reach(PATH_HELD_CLOCK_RUNS);
 }
 

@@ -22,7 +22,7 @@ static struct scene {
 void scene_begin(void)
 {
     scene = (struct scene){.calm = 100 + roll(400)};
-    machine.rough = true;
+    sim.rough = true;
 }
 
 void scene_end(void)

@@ -111,7 +111,7 @@ static void cause_downtime(int64_t asked_ns)
     bool is_scaled = sim.boottime_ns < asked_ns + scale_left;
     int64_t downtime = MS(roll(150));
 
-    if (!machine.running || one_in(2))
+    if (!machine.host.running || one_in(2))
         return;
     machine_crash();
     machine_pass_time(downtime);
