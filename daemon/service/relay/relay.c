@@ -80,17 +80,15 @@ static bool write_hello(struct relay *relay, Timerd__Hello hello)
 {
     const struct session *session = relay->session;
     Timerd__Request request = TIMERD__REQUEST__INIT;
-    Timerd__Relayed relayed = TIMERD__RELAYED__INIT;
+    Timerd__Relayed relayed;
     Timerd__Resumption resumption;
 
     /* The target would take a field that this daemon does not know as vouched for. */
     hello.base.n_unknown_fields = 0;
-    hello.has_token = false;
-    hello.relayed = NULL;
     if (relay->address) {
-        /* access_vouch */
-        hello.relayed = &relayed;
+        access_vouch(session, &hello, &relayed);
     } else {
+        hello.relayed = NULL;
         PUT_BYTES(hello, token, bytes_of(session->service->relays.upstream.token));
         PUT_NONZERO(hello, only_looks, session->is_read_only);
     }
