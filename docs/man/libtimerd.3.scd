@@ -144,6 +144,10 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 	The daemon's socket, unless *timerd_open* is given one. Without either, the library tries the user's
 	socket and then the system's; *timerd*(8) gives their paths.
 
+*TIMERD_URL*
+	Is not read, since the library speaks no TLS. To reach a daemon on another host, run *timerd --upstream*, and
+	use its socket. For a URL in place of a socket's path, *timerd_open* returns -EPROTONOSUPPORT.
+
 *TIMERD_CLOCK*
 	The handle's default clock, unless *timerd_open* is given one. Timers, sleeps and new clocks that name no clock
 	use it in place of "real".

@@ -28,8 +28,8 @@ advance shows its progress there.
 # OPTIONS
 
 *--socket* _PATH_
-	The daemon's socket. The default is *TIMERD_SOCKET*. If that is not set, *timerctl* tries the user's socket
-	and then the system's; *timerd*(8) gives their paths.
+	The daemon's socket. The default is *TIMERD_SOCKET*. If that is not set, *timerctl* uses *TIMERD_URL*.
+	Without that too, it tries the user's socket and then the system's; *timerd*(8) gives their paths.
 
 *--space* _NAME_
 	The space to work in. The default is *TIMERD_SPACE*, or else "default".
@@ -52,6 +52,22 @@ advance shows its progress there.
 
 ; docs/man/print_commands.c puts a section here for each family of commands.
 @commands@
+
+# OTHER HOSTS
+
+In a fleet, *timerctl* is always a guest, also as *serve* and *shell*. It is relayed to the daemon that has its space,
+follows the space when that moves, and keeps no owner waiting. So *move* needs no *--to-socket* within a fleet.
+
+*status*, *metrics*, *backup*, *drain*, *space ls*, *space rm* and *space release* are never relayed within a fleet,
+not even in the shell. They go to the daemon on the socket.
+
+If the space cannot be had at the moment, as when it is changing hands, a command tries for two seconds. If the
+daemon that has the space cannot be reached, it says so and also waits for that daemon's lease to end, but for no more
+than 30 seconds or its *--timeout*. It then exits with 5, and gives the cause. A command whose connection breaks
+later tries for 30 seconds, and its request is applied once. A command that stays goes on trying.
+
+With *TIMERD_URL*, *timerctl* starts a *timerd --upstream* of its own, so *timerd* must be in *PATH*. No other
+process can use that relay. It reads no configuration, and ends with *timerctl*.
 
 # COMMANDS THAT STAY
 
@@ -199,10 +215,11 @@ The first key of an object says what it is. Each entry below is such a key, with
 	From *pauses*: min_priority, which is -2147483648 for every priority.
 
 *client*
-	id, pid, uid, timers, tasks, slow.
+	id, pid, uid, timers, tasks, slow, guest.
 
 *daemon*
 	From *status*; the value is the daemon's version. pid, uptime_ns, store, store_full, store_away,
+	draining, relays, not_ready if it is not ready, listen and pin if it has a port,
 	memory_used and memory_budget in bytes, space, not_served. Unless not_served is true, the
 	space's totals follow.
 
@@ -275,6 +292,9 @@ The first key of an object says what it is. Each entry below is such a key, with
 *1*
 	Anything else, such as limit, denied, or a *--timeout* that ran out
 
+*status --check* exits with 0 if the daemon is ready, and with 1 and the cause if it is not. It exits with 5 at once if
+no daemon is listening, and within seconds if the daemon does not answer, as while it loads its store.
+
 With the codes 1 and 5, the status in the message says whether it is safe to run the command again. The status
 unavailable means that its request was not applied. The status unknown means that it was, or may have been. For
 example, a *task push --wait* that times out leaves its task in the queue, and a *clock advance --settle* that times
@@ -284,6 +304,10 @@ out leaves the clock where it had got to.
 
 *TIMERD_SOCKET*, *TIMERD_SPACE*
 	The defaults of *--socket* and *--space*.
+
+*TIMERD_URL*
+	The address of a daemon's port, as timerds://TOKEN@HOST:PORT. It is used unless *--socket* or *TIMERD_SOCKET* names
+	a socket: see *OTHER HOSTS*.
 
 *TIMERD_CLOCK*
 	The default of *--clock* for *set* and *task push*, and of *--parent*. A dated timer uses it only if it is dated.

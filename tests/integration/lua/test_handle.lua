@@ -68,6 +68,15 @@ test("a handle that only looks changes nothing", function(s)
     lu.assertEquals(select(3, td:clock_pause("game"):wait()), "denied")
 end)
 
+test("a guest works outside a fleet, and a URL is no socket", function(s)
+    local td = s:open { guest = true, no_relay = true }
+    s:sync(td)
+    lu.assertEquals({ td.link.up, td.link.remote }, { true, false })
+    local _, message = pcall(timerd.open, { socket = "timerds://secret@127.0.0.1:1" })
+    lu.assertStrContains(message, "timerd --upstream")
+    lu.assertNotStrContains(message, "secret")
+end)
+
 test("with no daemon and no patience, open fails", function()
     lu.assertEquals({ timerd.open { socket = NO_DAEMON, patience = 0 } },
                     { nil, "cannot reach timerd: No such file or directory", 2 })

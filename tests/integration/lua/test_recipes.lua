@@ -95,6 +95,15 @@ recipe("thirty helps in one frame each count, and so does each item, once", func
     s:expect(STARTED)
 end)
 
+recipe("the shop sells a speed-up once, and none without an upgrade", function(s, game)
+    lu.assertEquals({ game.sell_speed_up(s.space, "42", "early") }, { nil, "not_found" })
+    start(game, "a")
+    lu.assertEquals(game.sell_speed_up(s.space, "42", "x"), 99 * HOUR)
+    lu.assertEquals(game.sell_speed_up(s.space, "42", "x"), 99 * HOUR)
+    game.pass(99 * HOUR)
+    s:expect(STARTED .. "; finish_upgrade a")
+end)
+
 recipe("a late help, item or cancel does not reach the next upgrade", function(s, game)
     local id = start(game, "a")
     game.pass(100 * HOUR)
