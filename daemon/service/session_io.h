@@ -55,9 +55,6 @@ void session_note_write_closed(struct session *session);
 /* Whether the session has nothing left to do, so that its connection should free it. */
 bool session_is_over(const struct session *session);
 
-/* Does nothing: what a client has read shows no sign of life. */
-#define session_note_all_read(session) ((void)(session))
-
 /* Has the next turn run the session, as when its input has grown. */
 void session_wake(struct session *session);
 
