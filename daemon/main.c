@@ -19,6 +19,7 @@
 #include "common/socket_path.h"
 #include "daemon/arguments.h"
 #include "daemon/io/event_loop.h"
+#include "daemon/io/net/tls.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
 #include "daemon/offline/offline.h"
@@ -126,8 +127,8 @@ static int run(struct service *service, const struct arguments *arguments, struc
 }
 
 /*
- * For --check-config, once the settings have been read. All that is left to check is the store's
- * URL, which only libpq can judge.
+ * For --check-config, once the settings have been read. All that is left to check is what only
+ * OpenSSL and libpq can judge: the certificate, and the store's URL.
  */
 static int check_config(const struct setting_sources *sources, const struct config *config)
 {
@@ -136,6 +137,8 @@ static int check_config(const struct setting_sources *sources, const struct conf
     bool has_url = config->store && config_is_url(config->store);
     const char *fault = has_url ? postgres_store_name(config->store, name) : NULL;
 
+    if (!tls_check_settings(config))
+        return EXIT_FAILURE;
     if (fault)
         log_error("%s: %s",
                   settings_override(sources, "store") ? "TIMERD_STORE or --store" : sources->file,

@@ -194,3 +194,13 @@ const char *address_parse(const char *text, struct address *address)
         return "the host must be localhost or in numbers, such as 127.0.0.1, 0.0.0.0 or [::1]";
     return NULL;
 }
+
+void address_format(const struct address *address, char *text, size_t size)
+{
+    char host[NI_MAXHOST] = "";
+    char port[NI_MAXSERV] = "";
+
+    getnameinfo((const struct sockaddr *)&address->socket, address->size, host, sizeof host, port,
+                sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+    snprintf(text, size, address->socket.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+}

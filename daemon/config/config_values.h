@@ -36,6 +36,9 @@ int config_find_word(const char *text, const char *const *words);
  */
 bool config_read_count(const char *text, uint64_t *count, struct result *result);
 
+/* Writes what address_parse reads: "IPV4:PORT" or "[IPV6]:PORT". */
+void address_format(const struct address *address, char *text, size_t size);
+
 /*
  * Reads "4096", "512M", "512 MiB" or "1.5gb", below 2^62, or "unlimited". K, M, G and T are powers
  * of 1,024 however they are spelled.

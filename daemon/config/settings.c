@@ -313,8 +313,8 @@ void settings_free_sources(struct setting_sources *sources)
 
 static bool check_together(const struct config *config, struct result *result)
 {
-    if (!config->tls_cert != !config->tls_key)
-        return INVALID(result, "'tls_cert' and 'tls_key' go together");
+    if (config->tls_cert && !config->tls_key)
+        return INVALID(result, "'tls_cert' needs 'tls_key'");
     if (config->upstream && config->store && strcmp(config->store, "none") != 0)
         return INVALID(result, "'upstream' does not go with 'store': the upstream has the store");
     if (config->upstream && (config->listen || config->advertise || config->tls_cert))

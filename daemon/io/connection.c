@@ -1,6 +1,5 @@
 #include "daemon/io/connection.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -11,49 +10,18 @@
 #include "proto/frame.h"
 
 enum {
-    /* Reads start small and grow while they come back full, so that idle clients cost little. */
-    READ_BYTES_MIN = 4 << 10,
-    READ_BYTES_MAX = 64 << 10,
-    /* Descriptors that are kept for the loop, the store, a backup, metrics and time zones. */
-    OWN_DESCRIPTORS = 40,
-};
-
-/* An event, and whether it is pending. Asking libevent to add an event again would cost time. */
-struct interest {
-    struct event *event;
-    bool added;
-};
-
-struct connection {
-    struct session session;
-    struct list link;
-    int fd;
-    size_t read_size;
-    struct interest readable;
-    struct interest writable;
-    struct connections *all;
-    uint32_t groups[]; /* the principal's supplementary groups */
+    /* Descriptors that are kept for the loop, the store, a backup, the ports and time zones. */
+    OWN_DESCRIPTORS = 40
 };
 
 static void free_connection(struct connection *connection)
 {
-    if (connection->readable.event)
-        event_free(connection->readable.event);
-    if (connection->writable.event)
-        event_free(connection->writable.event);
+    transport_close(connection->transport);
     session_free(&connection->session);
     list_remove(&connection->link);
+    list_remove(&connection->stranger_link);
     connection->all->count--;
-    close(connection->fd);
     free(connection);
-}
-
-static bool set_interest(struct interest *interest, bool wanted)
-{
-    if (wanted == interest->added)
-        return true;
-    interest->added = wanted;
-    return (wanted ? event_add(interest->event, NULL) : event_del(interest->event)) == 0;
 }
 
 static void send_output(struct connection *connection)
@@ -63,12 +31,11 @@ static void send_output(struct connection *connection)
     if (buffer_size(&session->io.output) == 0 || !session_may_send(session))
         return;
 
-    ssize_t sent = send(connection->fd, buffer_data(&session->io.output),
-                        buffer_size(&session->io.output), MSG_NOSIGNAL);
+    ssize_t sent = transport_send(connection->transport, &session->io.output);
 
-    if (sent >= 0)
+    if (sent > 0)
         session_note_sent(session, (size_t)sent);
-    else if (errno != EAGAIN && errno != EINTR)
+    else if (sent == TRANSPORT_LOST)
         session_note_write_closed(session);
 }
 
@@ -79,46 +46,31 @@ static void update_interests(struct connection *connection)
     bool has_output = !session->io.write_closed && buffer_size(&session->io.output) > 0;
 
     if (session_is_over(session) ||
-        !set_interest(&connection->readable, session_wants_input(session)) ||
-        !set_interest(&connection->writable, has_output))
+        !transport_await(connection->transport, session_wants_input(session), has_output))
         free_connection(connection);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *argument)
+static void on_readable(void *argument)
 {
     struct connection *connection = argument;
     struct session *session = &connection->session;
+    ssize_t size = transport_receive(connection->transport, &session->io.input);
 
-    (void)what;
-    buffer_trim(&session->io.input, 4 * connection->read_size);
-
-    uint8_t *room = buffer_reserve(&session->io.input, connection->read_size);
-
-    if (!room)
-        session_drop(session, NO_MEMORY_MESSAGE);
-
-    ssize_t size = room ? recv(fd, room, connection->read_size, 0) : 0;
-
-    if (size > 0) {
-        buffer_commit(&session->io.input, (size_t)size);
-        if ((size_t)size == connection->read_size && size < READ_BYTES_MAX)
-            connection->read_size *= 2;
-        else if (size < READ_BYTES_MIN && connection->read_size > READ_BYTES_MIN)
-            connection->read_size /= 2;
+    if (size > 0)
         session_wake(session);
-    } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
+    else if (size == TRANSPORT_NO_MEMORY)
+        session_drop(session, NO_MEMORY_MESSAGE);
+    else if (size == TRANSPORT_LOST && transport_fault(connection->transport))
+        session_drop(session, transport_fault(connection->transport));
+    if (size < 0)
         session_note_end_of_input(session);
-        /* A client that has shut down only its sending side still waits for its answers. */
-        if (send(fd, "", 0, MSG_NOSIGNAL) < 0 && errno == EPIPE)
-            session_note_write_closed(session);
-    }
+    if (size == TRANSPORT_LOST)
+        session_note_write_closed(session);
     update_interests(connection);
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *argument)
+static void on_writable(void *argument)
 {
-    (void)fd;
-    (void)what;
     send_output(argument);
     update_interests(argument);
 }
@@ -134,6 +86,7 @@ void connections_init(struct connections *connections, struct event_base *base,
         .service = service,
         .most = files.rlim_cur > OWN_DESCRIPTORS ? files.rlim_cur - OWN_DESCRIPTORS : 1};
     list_init(&connections->all);
+    list_init(&connections->strangers);
     peer_find_overflow_ids(connections);
 }
 
@@ -155,33 +108,87 @@ void connections_turn_away(struct connections *connections, int fd)
     close(fd);
 }
 
-void connections_add(struct connections *connections, int fd)
+/* A connection without a session or a transport. Without memory it closes `fd`, and is NULL. */
+static struct connection *new_connection(struct connections *connections, int fd,
+                                         size_t group_count)
 {
-    if (connections->count >= connections->most) {
-        connections_turn_away(connections, fd);
-        return;
-    }
-
-    struct event_base *base = connections->base;
-    size_t group_count = peer_count_groups(connections, fd);
     struct connection *connection =
         malloc(sizeof *connection + group_count * sizeof *connection->groups);
 
     if (!connection) {
         close(fd);
-        return;
+        return NULL;
     }
-    *connection = (struct connection){.all = connections, .fd = fd, .read_size = READ_BYTES_MIN};
-    session_init(&connection->session, connections->service,
-                 peer_identify(connections, fd, connection->groups, group_count));
+    *connection = (struct connection){.all = connections};
+    list_init(&connection->stranger_link);
     list_append(&connections->all, &connection->link);
     connections->count++;
-    connection->readable.event = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, connection);
-    connection->writable.event =
-        event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, connection);
-    if (!connection->readable.event || !connection->writable.event ||
-        !set_interest(&connection->readable, true))
+    return connection;
+}
+
+static struct transport_owner as_owner(struct connection *connection)
+{
+    return (struct transport_owner){on_readable, on_writable, connection};
+}
+
+static void start_reading(struct connection *connection, struct transport *transport)
+{
+    connection->transport = transport;
+    if (!transport || !transport_await(transport, true, false))
         free_connection(connection);
+}
+
+void connections_add(struct connections *connections, int fd)
+{
+    if (connections->count >= connections->most && connections_next_stranger(connections, NULL))
+        connection_evict(connections_next_stranger(connections, NULL));
+    if (connections->count >= connections->most) {
+        connections_turn_away(connections, fd);
+        return;
+    }
+
+    size_t group_count = peer_count_groups(connections, fd);
+    struct connection *connection = new_connection(connections, fd, group_count);
+
+    if (!connection)
+        return;
+    session_init(&connection->session, connections->service,
+                 peer_identify(connections, fd, connection->groups, group_count));
+    start_reading(connection,
+                  transport_of_unix_socket(connections->base, fd, as_owner(connection)));
+}
+
+void connections_add_stranger(struct connections *connections, int fd, const struct principal *peer,
+                              uint8_t source)
+{
+    struct connection *connection = new_connection(connections, fd, 0);
+
+    if (!connection)
+        return;
+    connection->source = source;
+    list_append(&connections->strangers, &connection->stranger_link);
+    session_init(&connection->session, connections->service, *peer);
+    start_reading(connection, tls_accept(connections->tls, fd, &connection->session.principal,
+                                         as_owner(connection)));
+}
+
+struct connection *connections_next_stranger(struct connections *connections,
+                                             const struct connection *previous)
+{
+    struct list *all = &connections->strangers;
+    const struct list *from = previous ? &previous->stranger_link : all;
+    struct connection *next;
+
+    while ((next = list_after(all, from, struct connection, stranger_link)) &&
+           next->session.principal.kind != PRINCIPAL_NOBODY)
+        list_remove(&next->stranger_link);
+    return next;
+}
+
+void connection_evict(struct connection *stranger)
+{
+    session_drop(&stranger->session, "it has not greeted, and others are waiting");
+    free_connection(stranger);
 }
 
 void connections_flush(struct connections *connections)
@@ -194,7 +201,7 @@ void connections_flush(struct connections *connections)
 
         list_remove(&session->io.changed_link);
         /* If the socket was full, on_writable sends when it has room again. */
-        if (!connection->writable.added)
+        if (!transport_awaits_output(connection->transport))
             send_output(connection);
         update_interests(connection);
     }

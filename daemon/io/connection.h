@@ -1,21 +1,31 @@
 /*
  * The daemon's sockets: those of its clients, the one that it listens on, and the metrics port.
  *
- * A connection moves bytes between the kernel and its session
+ * A connection moves bytes between its transport (transport.h) and its session
  * (daemon/service/session_io.h), and is freed when that session is over.
  */
 #ifndef DAEMON_IO_CONNECTION_H
 #define DAEMON_IO_CONNECTION_H
 
-#include <event2/event.h>
+#include "daemon/io/net/tls.h"
+#include "daemon/service/session.h"
 
-#include "daemon/service/access.h"
-#include "daemon/service/service.h"
+struct connection {
+    struct session session;
+    struct transport *transport;
+    struct connections *all;
+    struct list link;
+    struct list stranger_link;
+    uint8_t source;    /* of a stranger: a hash of where it comes from */
+    uint32_t groups[]; /* the principal's supplementary groups */
+};
 
 struct connections {
     struct event_base *base;
     struct service *service;
+    struct tls *tls; /* NULL unless the daemon has a port or an upstream */
     struct list all;
+    struct list strangers; /* the oldest first: see connections_next_stranger */
     uint64_t count;
     uint64_t most; /* connections that there are descriptors for */
     /*
@@ -33,10 +43,24 @@ void connections_init(struct connections *connections, struct event_base *base,
                       struct service *service);
 
 /*
- * Takes over a non-blocking socket, and starts a session for it. It closes the socket if there is
- * no descriptor or memory to spare.
+ * Takes over a non-blocking Unix socket, and starts a session for it. It closes the socket if there
+ * is no descriptor or memory to spare.
  */
 void connections_add(struct connections *connections, int fd);
+
+/* As connections_add for a socket from the port (net/port.h), which has seen to the descriptors. */
+void connections_add_stranger(struct connections *connections, int fd, const struct principal *peer,
+                              uint8_t source);
+
+/*
+ * Walks the connections from the port that have not shown who they are, from NULL to NULL. It takes
+ * those that have out of `strangers`.
+ */
+struct connection *connections_next_stranger(struct connections *connections,
+                                             const struct connection *previous);
+
+/* Closes and frees a stranger, to make room. */
+void connection_evict(struct connection *stranger);
 
 /* Tells a client that there is no descriptor to spare for it, and closes its socket. */
 void connections_turn_away(struct connections *connections, int fd);

@@ -7,6 +7,7 @@
 #include "daemon/io/connection.h"
 #include "daemon/io/memory_meter.h"
 #include "daemon/io/metrics_http.h"
+#include "daemon/io/net/port.h"
 #include "daemon/io/store_driver.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
@@ -22,6 +23,7 @@ struct event_loop {
     struct timerfds timerfds;
     struct store_driver store;
     struct metrics_http *metrics; /* or NULL */
+    struct port *port;            /* or NULL */
     bool stopping;
 };
 
@@ -45,6 +47,8 @@ static bool reload_config(struct event_loop *loop)
     log_set_level(new.log_level);
     service_configure(loop->service, loop->config);
     config_free(&old);
+    if (loop->port)
+        port_reload(loop->port);
     if (fixed)
         log_warning("the new '%s' takes effect at the next start", fixed);
     return true;
@@ -114,6 +118,22 @@ static bool load(struct event_loop *loop)
     return loaded;
 }
 
+/* Starts TLS and opens the port, if the settings ask for them. */
+static bool open_network(struct event_loop *loop)
+{
+    const struct config *config = loop->config;
+    bool has_port = config->listen || systemd_port_fd() >= 0;
+
+    if (has_port && config->upstream) {
+        log_error("a daemon with an upstream has no port, but the service manager passed one");
+        return false;
+    }
+    if (!has_port && !config->upstream)
+        return true;
+    loop->connections.tls = tls_open(loop->base);
+    return loop->connections.tls && (!has_port || (loop->port = port_open(&loop->connections)));
+}
+
 /*
  * The socket is claimed first, so that a second daemon touches no store. Clients that connect
  * meanwhile wait in the socket's backlog.
@@ -124,8 +144,9 @@ static bool serve(struct event_loop *loop)
 
     struct listener *listener = listener_open(loop->socket_path, &loop->connections);
     const char *metrics = loop->config->metrics;
-    bool served = listener && (!metrics || (loop->metrics = metrics_http_open(metrics))) &&
-                  load(loop) && metrics_http_serve(loop->metrics, loop->base, loop->service);
+    bool served = listener && open_network(loop) &&
+                  (!metrics || (loop->metrics = metrics_http_open(metrics))) && load(loop) &&
+                  metrics_http_serve(loop->metrics, loop->base, loop->service);
 
     if (served && !loop->config->store && !loop->config->upstream)
         log_warning("there is no store: durable things outlive their client, but not this daemon");
@@ -137,8 +158,10 @@ static bool serve(struct event_loop *loop)
     /* From here on nothing is stored, so the workers that are cut off keep their tasks. */
     store_driver_close(&loop->store);
     metrics_http_close(loop->metrics);
+    port_close(loop->port);
     listener_close(listener);
     connections_close(&loop->connections, "the daemon is stopping");
+    tls_close(loop->connections.tls);
     return served;
 }
 

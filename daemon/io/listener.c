@@ -127,7 +127,7 @@ static bool get_socket(struct listener *listener)
 
     if (!systemd_socket_path())
         return take_lock(listener) && clear_path(&listener->address) && start_listening(listener);
-    listener->fd = SYSTEMD_PASSED_FD;
+    listener->fd = systemd_socket_fd();
     if (config->socket_group != CONFIG_NO_GROUP)
         log_warning("'socket_group' does not apply to a socket that the service manager passed: "
                     "set SocketGroup= in the socket unit");

@@ -13,6 +13,8 @@ daemon_libio_la_SOURCES = \
 	daemon/io/memory_meter.h \
 	daemon/io/metrics_http.c \
 	daemon/io/metrics_http.h \
+	daemon/io/net/port.c \
+	daemon/io/net/port.h \
 	daemon/io/net/tls.h \
 	daemon/io/node_identity.c \
 	daemon/io/peer.c \
@@ -22,5 +24,22 @@ daemon_libio_la_SOURCES = \
 	daemon/io/systemd.h \
 	daemon/io/timerfd.c \
 	daemon/io/timerfd.h \
+	daemon/io/transport.c \
 	daemon/io/transport.h
 daemon_libio_la_LIBADD = $(OPENSSL_LIBS)
+
+if HAVE_OPENSSL
+daemon_libio_la_SOURCES += \
+	daemon/io/net/background.c \
+	daemon/io/net/background.h \
+	daemon/io/net/tcp.c \
+	daemon/io/net/tcp.h \
+	daemon/io/net/tls_context.c \
+	daemon/io/net/tls_dial.c \
+	daemon/io/net/tls_handshake.c \
+	daemon/io/net/tls_key.c \
+	daemon/io/net/tls_state.h \
+	daemon/io/net/tls_stream.c
+else
+daemon_libio_la_SOURCES += daemon/io/net/tls_none.c
+endif

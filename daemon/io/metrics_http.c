@@ -5,7 +5,6 @@
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <event2/listener.h>
-#include <netdb.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -269,17 +268,12 @@ static void stop_serving(struct metrics_http *metrics)
 /* With port 0 the system chooses the port, and the log is how to learn it. */
 static void log_address(int fd)
 {
-    struct sockaddr_storage bound = {0};
-    socklen_t size = sizeof bound;
-    char host[NI_MAXHOST];
-    char port[NI_MAXSERV];
+    struct address bound = {.size = sizeof bound.socket};
+    char text[PEER_ADDRESS_SIZE];
 
-    if (getsockname(fd, (struct sockaddr *)&bound, &size) == 0 &&
-        getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV) == 0)
-        log_info(bound.ss_family == AF_INET6 ? "metrics are at http://[%s]:%s/metrics"
-                                             : "metrics are at http://%s:%s/metrics",
-                 host, port);
+    getsockname(fd, (struct sockaddr *)&bound.socket, &bound.size);
+    address_format(&bound, text, sizeof text);
+    log_info("metrics are at http://%s/metrics", text);
 }
 
 /* Returns the listening socket, or -1 having logged why. */

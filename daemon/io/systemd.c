@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdarg.h>
@@ -19,6 +20,7 @@
 #include "daemon/store/store_thread.h"
 
 enum {
+    FIRST_PASSED_FD = 3,
     US_PER_SECOND = 1000000,
     EXTENSION_US = 90 * US_PER_SECOND,
     FEEDS_PER_PERIOD = 3,
@@ -29,6 +31,8 @@ enum {
 /* A process has one manager, as it has one environment. */
 static struct {
     struct sockaddr_un passed_address; /* its path is empty if no socket was passed */
+    int socket_fd;
+    int port_fd;
 
     int notify_fd;
     struct sockaddr_un notify_address;
@@ -40,7 +44,7 @@ static struct {
 
     const struct service *service; /* NULL until it is ready */
     struct event *feeding;         /* NULL without a watchdog */
-} manager = {.notify_fd = -1};
+} manager = {.socket_fd = -1, .port_fd = -1, .notify_fd = -1};
 
 /* 0 unless the variable holds a number. */
 static uint64_t environment_number(const char *variable)
@@ -83,29 +87,48 @@ static bool has_option(int fd, int option, int wanted)
            value == wanted;
 }
 
-/* A socket without a path would have no permissions to keep strangers out. */
-static bool listens_on_path(int fd, struct sockaddr_un *address)
+/* A Unix socket without a path would have no permissions to keep strangers out. */
+static bool has_path(int fd, struct sockaddr_un *address)
 {
-    return has_option(fd, SO_DOMAIN, AF_UNIX) && has_option(fd, SO_TYPE, SOCK_STREAM) &&
-           has_option(fd, SO_ACCEPTCONN, 1) &&
-           getsockname(fd, (struct sockaddr *)address, &(socklen_t){sizeof *address - 1}) == 0 &&
+    return getsockname(fd, (struct sockaddr *)address, &(socklen_t){sizeof *address - 1}) == 0 &&
            address->sun_path[0];
+}
+
+static bool take(int fd)
+{
+    bool is_tcp = has_option(fd, SO_PROTOCOL, IPPROTO_TCP);
+    int *place = is_tcp ? &manager.port_fd : &manager.socket_fd;
+
+    if (*place >= 0 || !has_option(fd, SO_TYPE, SOCK_STREAM) || !has_option(fd, SO_ACCEPTCONN, 1))
+        return false;
+    *place = fd;
+    return (is_tcp ||
+            (has_option(fd, SO_DOMAIN, AF_UNIX) && has_path(fd, &manager.passed_address))) &&
+           evutil_make_socket_nonblocking(fd) == 0 && evutil_make_socket_closeonexec(fd) == 0;
 }
 
 bool systemd_take_socket(void)
 {
     uint64_t count = environment_names_us("LISTEN_PID") ? environment_number("LISTEN_FDS") : 0;
 
-    if (count == 0)
-        return true;
-    if (count > 1 || !listens_on_path(SYSTEMD_PASSED_FD, &manager.passed_address) ||
-        evutil_make_socket_nonblocking(SYSTEMD_PASSED_FD) < 0 ||
-        evutil_make_socket_closeonexec(SYSTEMD_PASSED_FD) < 0) {
-        log_error("the service manager must pass one listening Unix socket: "
-                  "give the socket unit one ListenStream=PATH, and Accept=no");
-        return false;
+    for (uint64_t i = 0; i < count; i++) {
+        if (!take(FIRST_PASSED_FD + (int)i)) {
+            log_error("the service manager must pass listening sockets: give the socket unit one "
+                      "ListenStream=PATH, one ListenStream=PORT or both, and Accept=no");
+            return false;
+        }
     }
     return true;
+}
+
+int systemd_socket_fd(void)
+{
+    return manager.socket_fd;
+}
+
+int systemd_port_fd(void)
+{
+    return manager.port_fd;
 }
 
 const char *systemd_socket_path(void)

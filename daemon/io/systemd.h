@@ -1,5 +1,5 @@
 /*
- * What the daemon and systemd, or another service manager, say to each other: the socket that is
+ * What the daemon and systemd, or another service manager, say to each other: the sockets that are
  * passed by the protocol of sd_listen_fds(3), and notifications by that of sd_notify(3). Without a
  * manager, no call has any effect.
  */
@@ -10,19 +10,21 @@
 
 #include "daemon/service/service.h"
 
-#define SYSTEMD_PASSED_FD 3 /* the descriptor of the socket, if one is passed */
-
 /* Whether standard error is connected to systemd's journal. */
 bool systemd_journal_has_stderr(void);
 
 /*
- * Takes the listening socket, if one was passed. Returns false, having logged why, if what was
- * passed is not one listening Unix socket.
+ * Takes the sockets that were passed. Returns false, having logged why, unless they all listen, and
+ * are at most one Unix socket and one TCP socket.
  */
 bool systemd_take_socket(void);
 
-/* The path of the socket that was taken, or NULL. That socket is listening, and does not block. */
+/* The path of the Unix socket that was taken, or NULL. */
 const char *systemd_socket_path(void);
+
+/* The Unix socket and the TCP socket that were taken, or -1. They do not block. */
+int systemd_socket_fd(void);
+int systemd_port_fd(void);
 
 /* From now until the daemon is ready, asks for more time to start whenever it has done work. */
 void systemd_notify_starting(void);

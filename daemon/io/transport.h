@@ -9,7 +9,7 @@
  * 3. It calls transport_close, which it may do at any time, also from a callback.
  *
  * A TLS transport may be used from the start. Until it is connected and has verified its peer, it
- * merely takes and gives no bytes.
+ * merely takes and gives no bytes, and is not writable.
  *
  * If a TLS transport cannot be set up, or its peer's host vanishes, `on_readable` is called even if
  * input is not awaited, and transport_receive returns TRANSPORT_LOST. Callbacks come only from the
@@ -61,21 +61,48 @@ ssize_t transport_receive(struct transport *transport, struct buffer *input);
 ssize_t transport_send(struct transport *transport, const struct buffer *output);
 
 /*
- * After the last byte has been sent: lets the peer receive TRANSPORT_ENDED. Returns false if there
- * is no room for that yet. Then await output, and call it again.
- */
-bool transport_end_output(struct transport *transport);
-
-/* The bytes that were sent, and that the peer has not read or its host has not acknowledged. */
-size_t transport_unread_bytes(const struct transport *transport);
-
-/*
  * After TRANSPORT_LOST: a phrase that names the cause, but not the peer, such as "Connection
  * refused". It is NULL if the peer has simply closed the connection.
  */
 const char *transport_fault(const struct transport *transport);
 
+/* After TRANSPORT_LOST: whether a dialled peer failed verification, which no retry will mend. */
+bool transport_is_untrusted(const struct transport *transport);
+
 /* Closes and frees a transport. NULL is ignored. */
 void transport_close(struct transport *transport);
+
+/* ---- For the kinds of transport -------------------------------------------------------------- */
+
+struct transport_kind {
+    /* As transport_receive, for about `size` bytes at most. */
+    ssize_t (*receive)(struct transport *transport, struct buffer *input, size_t size);
+    ssize_t (*send)(struct transport *transport, const struct buffer *output);
+    /* Closes the socket and frees the struct. The two events below have been freed. */
+    void (*close)(struct transport *transport);
+};
+
+/* An event, and whether it is pending. Asking libevent to add an event again would cost time. */
+struct interest {
+    struct event *event; /* NULL until transport_start */
+    bool is_wanted;      /* by the owner */
+    bool is_held;        /* by the kind, which could do nothing on that event */
+    bool is_added;
+};
+
+/* The first member of each kind's struct. */
+struct transport {
+    const struct transport_kind *kind;
+    struct transport_owner owner;
+    int fd;
+    size_t read_size;
+    struct interest readable;
+    struct interest writable;
+    const char *fault;
+    bool is_untrusted;
+};
+
+/* Starts to call the owner back for events of the socket. Returns false without memory. */
+bool transport_start(struct transport *transport, struct event_base *base);
 
 #endif

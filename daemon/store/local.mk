@@ -13,6 +13,8 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/encode.c \
 	daemon/store/encode.h \
 	daemon/store/fleet_query.h \
+	daemon/store/folders.c \
+	daemon/store/folders.h \
 	daemon/store/journal.c \
 	daemon/store/journal.h \
 	daemon/store/reader.c \

@@ -37,6 +37,7 @@ EXTRA_DIST += \
 	tests/support/python/ledger.py \
 	tests/support/python/luas.py \
 	tests/support/python/namespaces.py \
+	tests/support/python/ported.py \
 	tests/support/python/pyclient.py \
 	tests/support/python/relay.py \
 	tests/support/python/stage.py \

@@ -7,9 +7,8 @@
 #ifndef DAEMON_IO_NET_TLS_H
 #define DAEMON_IO_NET_TLS_H
 
-#include "common/digest.h"
-#include "daemon/config/config.h"
 #include "daemon/io/transport.h"
+#include "daemon/service/access.h"
 
 struct tls;
 
@@ -19,11 +18,18 @@ struct tls *tls_open(struct event_base *base);
 /* Every transport must have been closed, and the loop must not run afterwards. NULL is ignored. */
 void tls_close(struct tls *tls);
 
+/*
+ * For --check-config: whether this build can do what the settings ask, and whether the certificate
+ * and its key are good. It makes no key. Returns false, having logged why.
+ */
+bool tls_check_settings(const struct config *config);
+
 /* ---- The daemon's key ------------------------------------------------------------------------ */
 
 /*
  * Gives the pin of the key that a daemon with these settings uses: the SHA-256 of its
- * SubjectPublicKeyInfo. It makes the key if the daemon would. Returns false, having logged why.
+ * SubjectPublicKeyInfo. It makes the key if the daemon would. `config` has been through
+ * places_choose. Returns false, having logged why.
  */
 bool tls_find_pin(const struct config *config, struct digest *pin);
 
@@ -37,9 +43,17 @@ bool tls_load_key(struct tls *tls, const struct config *config, struct digest *p
 
 /*
  * Takes over a non-blocking TCP socket, and starts the handshake. A key must have been loaded.
- * Without memory it closes the socket, and returns NULL.
+ * Before any byte is received, a key that the peer has proved is put into `peer`, which is borrowed
+ * until the transport is closed. Without memory it closes the socket, and returns NULL.
  */
-struct transport *tls_accept(struct tls *tls, int fd, struct transport_owner owner);
+struct transport *tls_accept(struct tls *tls, int fd, struct principal *peer,
+                             struct transport_owner owner);
+
+/*
+ * How long an accepted transport has been open, less the time in which its handshake waited for
+ * this daemon. It is 0 while the handshake is doing so.
+ */
+int64_t tls_peer_time_ns(const struct transport *transport);
 
 /* ---- Dialling -------------------------------------------------------------------------------- */
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/store/folders.h"
 #include "daemon/store/sqlite/sqlite_state.h"
 
 int sqlite_ask(sqlite3 *db, const char *sql, int64_t *numbers)
@@ -149,32 +150,6 @@ static void close_store(struct store *base)
     free(store);
 }
 
-/* Makes the folder and those above it, each on disk before it is used. */
-static bool make_folders(const char *folder)
-{
-    char path[PATH_MAX];
-    size_t length = (size_t)snprintf(path, sizeof path, "%s", folder);
-
-    while (length > 1 && path[length - 1] == '/')
-        path[--length] = '\0';
-    if (access(path, F_OK) == 0)
-        return true;
-
-    char *slash = strrchr(path, '/');
-    const char *parent = !slash ? "." : slash == path ? "/" : path;
-
-    if (slash)
-        *slash = '\0';
-    if (!make_folders(parent) || (mkdir(folder, 0700) < 0 && errno != EEXIST))
-        return false;
-
-    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = fd < 0 || fsync(fd) == 0;
-
-    close_if_open(fd);
-    return synced;
-}
-
 /*
  * We lock the folder, since closing any descriptor of the file would drop SQLite's own lock on it.
  */
@@ -182,7 +157,7 @@ static bool lock_folder(struct sqlite_store *store, const char *folder, bool may
 {
     if (!*folder || snprintf(store->path, PATH_MAX, "%s/" STORE_FILE, folder) >= PATH_MAX - 16)
         return sqlite_fail(store, "the folder's path is empty, or too long");
-    if (may_create && !make_folders(folder))
+    if (may_create && !folders_make(folder))
         return sqlite_fail(store, "cannot create its folder: %s", strerror(errno));
     store->folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (store->folder_fd < 0 && errno == ENOTDIR)

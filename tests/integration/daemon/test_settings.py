@@ -95,8 +95,7 @@ class Settings(ConfiguredTestCase):
 
     def test_what_cannot_work_is_refused(self):
         for variables, cause in [
-            (dict(tls_cert="/c"), "go together"),
-            (dict(tls_key="/k"), "go together"),
+            (dict(tls_cert="/c"), "needs 'tls_key'"),
             (dict(upstream=URL, store="/s"), "does not go with 'store'"),
             (dict(upstream=URL, listen=7439), "does not go with 'listen'"),
             (dict(upstream=URL, advertise="a:1"), "does not go with 'advertise'"),

@@ -100,13 +100,13 @@ class Managed(StoreTestCase):
     def test_an_unfit_socket_is_refused_before_the_store_is_touched(self):
         abstract = self.bound(socket.SOCK_STREAM, "\0" + self.daemon.socket)
         abstract.listen()
-        tcp = socket.create_server(("127.0.0.1", 0))
+        tcp = socket.socket()
         self.addCleanup(tcp.close)
         unfit = {
             "abstract": dict(passed=abstract),
             "datagram": dict(passed=self.bound(socket.SOCK_DGRAM, self.daemon.socket + "1")),
             "not listening": dict(passed=self.bound(socket.SOCK_STREAM, self.daemon.socket + "2")),
-            "TCP": dict(passed=tcp),
+            "TCP, not listening": dict(passed=tcp),
             "two": dict(LISTEN_FDS="2"),
         }
         for name, how in unfit.items():

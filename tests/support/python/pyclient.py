@@ -38,11 +38,13 @@ class Refused(Exception):
 class Client:
     """One connection. Calls block, for at most `timeout` seconds; EOFError means that the daemon closed it."""
 
-    def __init__(self, path: str, timeout: float = 60.0) -> None:
-        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+    def __init__(self, path: str | socket.socket, timeout: float = 60.0) -> None:
+        """Connects to the Unix socket at `path`, or takes over a socket that is connected, as with TLS."""
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) if isinstance(path, str) else path
         self.socket.settimeout(timeout)
         try:
-            self.socket.connect(path)
+            if isinstance(path, str):
+                self.socket.connect(path)
         except OSError:
             self.socket.close()
             raise
