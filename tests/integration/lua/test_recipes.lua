@@ -101,7 +101,7 @@ recipe("the shop sells a speed-up once, and none without an upgrade", function(s
     lu.assertEquals(game.sell_speed_up(s.space, "42", "x"), 99 * HOUR)
     lu.assertEquals(game.sell_speed_up(s.space, "42", "x"), 99 * HOUR)
     game.pass(99 * HOUR)
-    s:expect(STARTED .. "; finish_upgrade a")
+    s:expect(STARTED, "finish_upgrade a")
 end)
 
 recipe("a late help, item or cancel does not reach the next upgrade", function(s, game)
