@@ -17,6 +17,7 @@ enum {
 static void free_connection(struct connection *connection)
 {
     transport_close(connection->transport);
+    relay_link_close(&connection->relay_link);
     session_free(&connection->session);
     list_remove(&connection->link);
     list_remove(&connection->stranger_link);
@@ -200,6 +201,8 @@ void connections_flush(struct connections *connections)
         struct connection *connection = container_of(session, struct connection, session);
 
         list_remove(&session->io.changed_link);
+        if (relay_is_running(session->relay))
+            relay_link_tend(&connection->relay_link, connections, session->relay);
         /* If the socket was full, on_writable sends when it has room again. */
         if (!transport_awaits_output(connection->transport))
             send_output(connection);

@@ -7,12 +7,14 @@
 #ifndef DAEMON_IO_CONNECTION_H
 #define DAEMON_IO_CONNECTION_H
 
+#include "daemon/io/net/relay_link.h"
 #include "daemon/io/net/tls.h"
 #include "daemon/service/session.h"
 
 struct connection {
     struct session session;
     struct transport *transport;
+    struct relay_link relay_link;
     struct connections *all;
     struct list link;
     struct list stranger_link;
@@ -23,11 +25,12 @@ struct connection {
 struct connections {
     struct event_base *base;
     struct service *service;
-    struct tls *tls; /* NULL unless the daemon has a port or an upstream */
+    struct tls *tls;           /* NULL unless the daemon has a port or an upstream */
+    struct upstream *upstream; /* or NULL */
     struct list all;
     struct list strangers; /* the oldest first: see connections_next_stranger */
-    uint64_t count;
-    uint64_t most; /* connections that there are descriptors for */
+    uint64_t count;        /* of the connections, and of their relays' links */
+    uint64_t most;         /* connections that there are descriptors for */
     /*
      * In a user namespace, the kernel reports every user or group that the namespace does not map
      * under one "overflow" id, usually 65534. So that id says nothing about a peer, even if it is

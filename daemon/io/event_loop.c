@@ -8,6 +8,7 @@
 #include "daemon/io/memory_meter.h"
 #include "daemon/io/metrics_http.h"
 #include "daemon/io/net/port.h"
+#include "daemon/io/net/upstream.h"
 #include "daemon/io/store_driver.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
@@ -49,6 +50,7 @@ static bool reload_config(struct event_loop *loop)
     config_free(&old);
     if (loop->port)
         port_reload(loop->port);
+    upstream_load_roots(loop->connections.upstream);
     if (fixed)
         log_warning("the new '%s' takes effect at the next start", fixed);
     return true;
@@ -118,7 +120,7 @@ static bool load(struct event_loop *loop)
     return loaded;
 }
 
-/* Starts TLS and opens the port, if the settings ask for them. */
+/* Starts TLS, and opens the port or the upstream, if the settings ask for them. */
 static bool open_network(struct event_loop *loop)
 {
     const struct config *config = loop->config;
@@ -131,7 +133,11 @@ static bool open_network(struct event_loop *loop)
     if (!has_port && !config->upstream)
         return true;
     loop->connections.tls = tls_open(loop->base);
-    return loop->connections.tls && (!has_port || (loop->port = port_open(&loop->connections)));
+    if (loop->connections.tls && has_port)
+        loop->port = port_open(&loop->connections);
+    else if (loop->connections.tls)
+        loop->connections.upstream = upstream_open(&loop->connections);
+    return loop->port || loop->connections.upstream;
 }
 
 /*
@@ -161,6 +167,7 @@ static bool serve(struct event_loop *loop)
     port_close(loop->port);
     listener_close(listener);
     connections_close(&loop->connections, "the daemon is stopping");
+    upstream_close(loop->connections.upstream);
     tls_close(loop->connections.tls);
     return served;
 }

@@ -15,7 +15,11 @@ daemon_libio_la_SOURCES = \
 	daemon/io/metrics_http.h \
 	daemon/io/net/port.c \
 	daemon/io/net/port.h \
+	daemon/io/net/relay_link.c \
+	daemon/io/net/relay_link.h \
 	daemon/io/net/tls.h \
+	daemon/io/net/upstream.c \
+	daemon/io/net/upstream.h \
 	daemon/io/node_identity.c \
 	daemon/io/peer.c \
 	daemon/io/store_driver.c \
