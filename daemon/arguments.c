@@ -15,6 +15,7 @@ static const char usage[] =
     "Usage: timerd [--config FILE] [--socket PATH] [--store DIR | URL | none]\n"
     "              [--metrics ADDRESS] [--history SIZE] [--listen ADDRESS]\n"
     "       timerd --upstream [URL] [--config FILE] [--socket PATH] [--metrics ADDRESS]\n"
+    "       timerd --make-token NAME [--config FILE] [--store DIR | URL] [--listen ADDRESS]\n"
     "       timerd --check-config FILE\n"
     "       timerd --check [--store DIR | URL]\n"
     "       timerd --salvage [--store DIR]\n"
@@ -42,6 +43,8 @@ static const char usage[] =
     "  --metrics ADDRESS\n"
     "                 serve /metrics, /healthz and /readyz over HTTP, on an address as above\n"
     "  --history SIZE memory for 'timerctl history'. Default 8M; 0 keeps none\n"
+    "  --make-token NAME\n"
+    "                 print a new token for the TLS port, its URL and its lines for the file\n"
     "  --check        verify a store without changing it. A folder must not be in use\n"
     "  --check-config verify a configuration file together with the variables, and exit\n"
     "  --salvage      accept the loss from a damaged or missing timerd.db-wal, so that the\n"
@@ -109,6 +112,9 @@ static const char *check_together(const struct arguments *arguments)
         return "--move-space and --to go together";
     if (arguments->target && (arguments->check_store || arguments->check_config))
         return "--move-space does not go with a check";
+    if (arguments->token_to_make && (arguments->target || arguments->check_store ||
+                                     arguments->check_config || arguments->salvage))
+        return "--make-token does not go with a check, a move or a salvage";
     if (arguments->salvage &&
         (arguments->target || arguments->check_store || arguments->check_config))
         return "--salvage does not go with a check or a move";
@@ -140,6 +146,9 @@ static bool take_option(const struct option *option, const char *value, struct a
         arguments->space_to_move = value;
         return !name_check_space(bytes_of(value)) ||
                INVALID(result, "--move-space takes a space's name");
+    case 'n':
+        arguments->token_to_make = value;
+        return !token_check_name(value) || INVALID(result, "%s", token_check_name(value));
     default: /* a flag, which getopt_long has set */
         return true;
     }
@@ -191,6 +200,7 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {"move-space", required_argument, NULL, 'e'},
+        {"make-token", required_argument, NULL, 'n'},
         {"to", required_argument, NULL, 't'},
         {"salvage", no_argument, &arguments->salvage, true},
         {0},

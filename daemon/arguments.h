@@ -14,6 +14,7 @@ struct arguments {
     struct setting_sources settings; /* --config, and the flags that stand for keys of [daemon] */
     char *target;                    /* of --to; a copy, since a URL is blanked in `argv` */
     const char *space_to_move;
+    const char *token_to_make;
     /* These flags are ints, so that getopt_long can set them. */
     int check_store;
     int check_config;

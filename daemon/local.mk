@@ -35,6 +35,8 @@ daemon_timerd_SOURCES = \
 	daemon/arguments.c \
 	daemon/arguments.h \
 	daemon/main.c \
+	daemon/make_token.c \
+	daemon/make_token.h \
 	daemon/offline/move.c \
 	daemon/offline/offline.c \
 	daemon/offline/offline.h

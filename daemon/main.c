@@ -22,6 +22,7 @@
 #include "daemon/io/net/tls.h"
 #include "daemon/io/systemd.h"
 #include "daemon/io/timerfd.h"
+#include "daemon/make_token.h"
 #include "daemon/offline/offline.h"
 #include "daemon/service/log.h"
 #include "daemon/store/backend.h"
@@ -99,7 +100,7 @@ static int run_offline(struct service *service, const struct arguments *argument
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* Chooses the store and the socket, and then serves or runs an offline command. */
+/* Chooses the store and the socket, and then serves, makes a token or runs an offline command. */
 static int run(struct service *service, const struct arguments *arguments, struct config *config)
 {
     const struct setting_sources *sources = &arguments->settings;
@@ -113,6 +114,9 @@ static int run(struct service *service, const struct arguments *arguments, struc
     }
     if (is_offline(arguments))
         return run_offline(service, arguments, config->store);
+    if (arguments->token_to_make)
+        return make_token(arguments->token_to_make, config, sources->file) ? EXIT_SUCCESS
+                                                                           : EXIT_FAILURE;
     if (sources->file == installed_config)
         log_info("the configuration is %s", installed_config);
     if (*settings_name_variables(sources, variables))

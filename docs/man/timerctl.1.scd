@@ -215,7 +215,8 @@ The first key of an object says what it is. Each entry below is such a key, with
 	From *pauses*: min_priority, which is -2147483648 for every priority.
 
 *client*
-	id, pid, uid, timers, tasks, slow, guest.
+	id, pid, uid, timers, tasks, slow, guest. A client with a token has token, which is its name, and
+	null for pid and uid. A relayed client has via, the daemon that it came through.
 
 *daemon*
 	From *status*; the value is the daemon's version. pid, uptime_ns, store, store_full, store_away,
@@ -235,7 +236,7 @@ The first key of an object says what it is. Each entry below is such a key, with
 
 *action*
 	From *history*: thing (also group, clock), name, id, timer (that fired the task), ephemeral, date_ns,
-	date, age_ns, detail (for people); by, uid and pid if a client did it.
+	date, age_ns, detail (for people); by, uid and pid if a client did it, with token and via as for a client.
 
 *metric*
 	From *metrics*: value; le for a histogram's bucket.

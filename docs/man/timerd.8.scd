@@ -11,6 +11,8 @@ timerd - keep clocks, timers and task queues for game servers
 
 *timerd --upstream* [_URL_] [*--config* _FILE_] [*--socket* _PATH_] [*--metrics* _ADDRESS_]
 
+*timerd --make-token* _NAME_ [*--config* _FILE_] [*--store* _STORE_] [*--listen* _ADDRESS_]
+
 *timerd --check-config* _FILE_
 
 *timerd --check* [*--store* _STORE_]
@@ -65,6 +67,12 @@ left behind by a killed daemon is replaced.
 
 *--history* _SIZE_
 	Memory for *timerctl history*, such as 64M. The default is 8M, and 0 keeps none.
+
+*--make-token* _NAME_
+	Print a new random token for the TLS port, its URL, and its lines for *timerd.conf*(5), and exit.
+	Run it with the daemon's own settings, as root or as the daemon's user, since the URL has the
+	daemon's address and the pin of its key. It makes that key if there is none yet, and changes
+	nothing else. See _security.md_.
 
 *--check*
 	Verify a store by loading every space, change nothing, and exit. If the store is a folder, no

@@ -90,6 +90,15 @@ which overrides the file.
 	The most spaces in use. The default is 4096. A space that is empty and has no client is not in
 	use, and costs nothing.
 
+# TOKENS
+
+A section *[token* _NAME_*]* defines a token for the TLS port, and takes effect on SIGHUP. *timerd --make-token*
+prints one. _NAME_ has up to 32 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit.
+A daemon that was built without OpenSSL refuses such a section.
+
+*sha256* = _HEX_
+	The SHA-256 hash of the token's secret. Repeat the key to let two secrets work while one replaces the other.
+
 # SPACES
 
 These keys go under *[space* _NAME_*]*, and take effect on SIGHUP. _NAME_ is one space, or a pattern
@@ -107,6 +116,11 @@ and *read_groups*.
 
 *read_users* = _LIST_, *read_groups* = _LIST_
 	Who may only look.
+
+*tokens* = _NAMES_, *read_tokens* = _NAMES_
+	The tokens that may use the space, and those that may only look. _NAMES_ is like a _LIST_, but each name
+	needs a *[token]* section, and there is no \*. A token that is in neither list may do nothing. These two keys
+	change nothing for users, and the keys above nothing for tokens.
 
 *advance* = *yes* | *no*
 	Whether clocks that are not manual may be advanced. The default is *yes*.
@@ -160,4 +174,4 @@ bytes = 512 MiB
 
 *timerd*(8), *timerctl*(1)
 
-_@docdir@/configuration.md_, for what happens at a limit and for the security model.
+_@docdir@/configuration.md_, for what happens at a limit, and _@docdir@/security.md_ for who may do what.

@@ -52,7 +52,7 @@ class Coverage(unittest.TestCase):
         tables = re.findall(r"_keys\[\] = \{(.*?)\}", parser, re.DOTALL)
         tables += re.findall(r'\{("\w+"), read_', (SOURCE / "daemon/config/settings.c").read_text())
         tables += re.findall(r"\[QUOTA_\w+\] = \{(.*?)\}", (SOURCE / "daemon/core/quota.c").read_text())
-        tables += re.findall(r'strcmp\(key, ("\w+")\)', parser)
+        tables += re.findall(r'strcmp\(key, ("\w+")\)', parser + (SOURCE / "daemon/config/tokens.c").read_text())
         keys = set(re.findall(r'"(\w+)"', "".join(tables)))
         self.assertEqual(set(re.findall(r"\*(\w+)\* = ", page("timerd.conf.5"))), keys)
         self.assertEqual(set(re.findall(r"(?m)^#(\w+) =", (SOURCE / "systemd/timerd.conf").read_text())), keys)

@@ -170,7 +170,7 @@ START_TEST(the_sample_shows_the_defaults)
 
     ck_assert(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
     for (char *mark = text; (mark = strstr(mark, "\n#")); mark++)
-        mark[1] = mark[2] >= 'a' ? ' ' : '#';
+        mark[1] = mark[2] >= 'a' && !starts_with(mark + 2, "sha256") ? ' ' : '#';
     parse(text);
     for (enum quota quota = 0; quota < QUOTAS; quota++)
         ck_assert(config.sections->has_quota[quota] &&
