@@ -59,7 +59,8 @@ left behind by a killed daemon is replaced.
 	Have no store, and relay the socket's clients to the daemon at _URL_, which looks like
 	*timerds://*_TOKEN_*@*_HOST_*:*_PORT_. Without _URL_, it takes *TIMERD_URL*. Prefer that: every user
 	can read a command line, and the daemon can blank the URL there only once it runs. This option
-	does not go with a store or with *--listen*.
+	does not go with a store or with *--listen*. The clients have at most the token's rights, and this
+	daemon's access rules apply too. See _network.md_.
 
 *--metrics* _ADDRESS_
 	Serve totals to Prometheus over HTTP, on an address like that of *--listen*. The port also has

@@ -1,6 +1,7 @@
 # The TLS port, and daemons that reach each other through it.
 
-network_tests =
+network_tests = \
+	tests/integration/network/test_upstream.py
 # These need PostgreSQL too.
 network_fleet_tests =
 
