@@ -84,12 +84,21 @@ bool store_driver_finish(struct store_driver *driver)
 {
     struct service *service = driver->service;
 
-    if (service->fleet.query_is_out)
+    if (service->fleet.queries.is_out)
         fleet_note_query(service, store_thread_collect(driver->queries.thread, true));
     service->committer.stopping = true;
     committer_mark_time(service);
     fleet_return_all(service);
-    return commit_all(driver);
+    if (!commit_all(driver))
+        return false;
+
+    struct fleet_query *withdrawal = fleet_take_withdrawal(service);
+
+    if (withdrawal) {
+        store_thread_submit(driver->queries.thread, withdrawal);
+        (void)store_thread_collect(driver->queries.thread, true);
+    }
+    return true;
 }
 
 static bool start_thread(struct store_driver *driver, struct event_base *base, enum store_duty duty)

@@ -65,31 +65,44 @@ static bool run_query(struct side *side, struct fleet_query *query, enum fleet_q
     return !query->failed || FAIL("%s", query->message);
 }
 
+/* Takes the space's lease. That leaves the tenure alone, so a refused move costs no owner its
+ * space. */
+static bool take_space(struct side *side, struct fleet_query *query)
+{
+    bytes_copy(query->space, bytes_of(side->space));
+    do {
+        if (!run_query(side, query, FLEET_QUERY_LOOK))
+            return false;
+        if (query->look.is_held)
+            return FAIL("%s: the space '%s' is served by %s; release it there first", side->name,
+                        side->space, query->look.holder.name);
+        query->take = (struct take){.version = query->look.version};
+        if (!run_query(side, query, FLEET_QUERY_TAKE))
+            return false;
+    } while (query->take.epoch == 0);
+    return true;
+}
+
 static bool read_shared(struct side *side, struct fleet_query *query)
 {
-    const struct claim *claim = &query->claim;
+    const struct take *take = &query->take;
     struct fetch *fetch = &query->fetch;
     const char *fault = NULL;
 
-    bytes_copy(query->space, bytes_of(side->space));
-    query->claim.keeps_owner = true; /* so that a refused move costs no client its space */
-    if (!run_query(side, query, FLEET_QUERY_CLAIM))
+    if (!take_space(side, query))
         return false;
-    if (claim->outcome != CLAIM_GRANTED)
-        return FAIL("%s: the space '%s' is served by %s; release it there first", side->name,
-                    side->space, claim->owner);
-    side->meta = claim->meta;
-    side->lease = (struct lease_terms){.epoch = claim->epoch,
-                                       .real_ns = claim->real_ns,
-                                       .id_ceiling = claim->meta.id_ceiling,
-                                       .figures = claim->figures};
-    *fetch = (struct fetch){.from = claim->first, .last = claim->last};
-    for (uint64_t number = claim->first; !fault && number <= claim->last; number++) {
+    side->meta = take->meta;
+    side->lease = (struct lease_terms){.epoch = take->epoch,
+                                       .real_ns = take->real_ns,
+                                       .id_ceiling = take->meta.id_ceiling,
+                                       .figures = take->figures};
+    *fetch = (struct fetch){.from = take->first, .last = take->last};
+    for (uint64_t number = take->first; !fault && number <= take->last; number++) {
         if (buffer_size(&fetch->bodies) == 0 && !run_query(side, query, FLEET_QUERY_FETCH))
             break;
         fault = keep_batch(side, side->space, number, fetch_take_body(&fetch->bodies));
     }
-    side->last = claim->last;
+    side->last = take->last;
     buffer_free(&fetch->bodies);
     return fault ? FAIL("%s: %s", side->name, fault) : !query->failed;
 }

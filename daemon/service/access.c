@@ -73,10 +73,10 @@ uint64_t access_count_readable(const struct session *session)
     return count;
 }
 
-static bool check_limit(uint64_t count, uint64_t most, uint64_t room, const char *name,
-                        struct result *result)
+static bool check_limit(const struct session *session, uint64_t count, uint64_t most,
+                        const char *name, struct result *result)
 {
-    return count < most + room ||
+    return count < most + (session->is_operator ? OPERATORS_ROOM : 0) ||
            REFUSE(result, STATUS_LIMIT, "the daemon has reached its limit: %s = %" PRIu64, name,
                   most);
 }
@@ -98,24 +98,33 @@ static bool refuse_space(const struct session *session, struct result *result)
     return false;
 }
 
+bool access_check_space_limit(const struct session *session, struct result *result)
+{
+    const struct service *service = session->service;
+    size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_count
+                                                     : service->space_host_index.count;
+
+    return check_limit(session, spaces, service->config->spaces_max, "spaces", result);
+}
+
 bool access_check(struct session *session, struct bytes space, bool is_operator,
                   struct result *result)
 {
     struct service *service = session->service;
-    uint64_t room = is_operator && access_is_privileged(session) ? OPERATORS_ROOM : 0;
-    size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_count
-                                                     : service->space_host_index.count;
 
     bytes_copy(session->space_name, space);
     session->access = access_of_session(session, session->space_name);
     if (session->access == ACCESS_NONE)
         return refuse_space(session, result);
     list_append_once(&service->admitted, &session->admitted_link);
-    return (room > 0 || memory_check(&service->core.memory, MEMORY_FOR_CLIENTS, result)) &&
-           check_limit(service->client_count, service->config->clients_max, room, "clients",
+    session->is_operator = is_operator && access_is_privileged(session);
+    /* A fleet checks the spaces only when it comes to take one, since the Hello may be relayed. */
+    return (session->is_operator ||
+            memory_check(&service->core.memory, MEMORY_FOR_CLIENTS, result)) &&
+           check_limit(session, service->client_count, service->config->clients_max, "clients",
                        result) &&
-           (space_host_find(service, space) ||
-            check_limit(spaces, service->config->spaces_max, room, "spaces", result));
+           (fleet_is_joined(&service->fleet) || space_host_find(service, space) ||
+            access_check_space_limit(session, result));
 }
 
 /* A session that gains a right gets it with its next Hello: a reader has no reply cache. */

@@ -117,6 +117,9 @@ uint64_t access_count_readable(const struct session *session);
 bool access_check(struct session *session, struct bytes space, bool is_operator,
                   struct result *result);
 
+/* Refuses, and returns false, if the daemon may not make or take one more space for the session. */
+bool access_check_space_limit(const struct session *session, struct result *result);
+
 /*
  * After the configuration has changed: gives each space its new quotas, and closes the sessions
  * that have lost a right.

@@ -92,8 +92,8 @@ static bool accept_relayed(struct session *session, const Timerd__Relayed *relay
 
     if (!who->has_key || !fleet_is_joined(&session->service->fleet))
         return REFUSE(result, STATUS_DENIED, "only a daemon of the fleet may relay a client");
-    return REFUSE(result, STATUS_UNAVAILABLE,
-                  "no live daemon of the fleet has this key"); /* fleet_check_key */
+    if (!fleet_check_key(session, &who->key, result))
+        return false;
     if (!(relayed->has_token_sha256
               ? become_relayed_token(session, GET_BYTES(*relayed, token_sha256), result)
               : become_relayed_user(session, relayed, result)))

@@ -142,7 +142,7 @@ static bool gather(struct service *service, struct moment now)
 
     id_reserve_leap(service, now);
     if (id_reserve_is_due(service))
-        fleet_renew_all(service);
+        leases_renew_all(service);
     list_for_each(host, &committer->dirty, struct space_host, dirty_link)
         count++;
     commit->batches = malloc((count + 1) * sizeof *commit->batches);

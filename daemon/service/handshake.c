@@ -73,6 +73,9 @@ static bool can_tell_what_was_applied(const struct service *service, const Timer
 {
     if (last->has_store_id && last->store_id != service->committer.meta.store_id)
         return false;
+    /* The space's row, which says what has been forgotten, may have been deleted since. */
+    if (fleet_is_joined(&service->fleet) && last->away_ns >= EMPTY_ROW_KEEP_NS)
+        return false;
     return last->away_ns < REPLY_CACHE_KEEP_NS || last->client_id > service->core.forgotten_id;
 }
 
@@ -101,18 +104,6 @@ static bool open_reply_cache(struct session *session, const Timerd__Hello *hello
     if (reply_cache)
         reply_cache_attach(reply_cache, session->client);
     return reply_cache || REFUSE_NO_MEMORY(result);
-}
-
-/*
- * The tenure under which a resuming client had its space, or 0 for a new client. A client that had
- * the space from an embedded store cannot tell where it has been since, and gets a tenure that is
- * long over.
- */
-static uint64_t tenure_of(const Timerd__Resumption *last)
-{
-    const uint64_t long_over = 1;
-
-    return !last ? 0 : last->tenure ? last->tenure : last->client_id ? long_over : 0;
 }
 
 static struct bytes name_of(const Timerd__Hello *hello)
@@ -146,8 +137,8 @@ static bool enter(struct session *session, struct space_host *host, const Timerd
  * Step 3. Returns the space host to enter. Otherwise the session has a relay, or `result` has a
  * refusal or STATUS_WAIT, or there was no memory.
  */
-static struct space_host *find_space_host(struct session *session, struct bytes space,
-                                          struct result *result)
+static struct space_host *find_space_host(struct session *session, const Timerd__Hello *hello,
+                                          struct bytes space, struct result *result)
 {
     struct service *service = session->service;
 
@@ -155,7 +146,7 @@ static struct space_host *find_space_host(struct session *session, struct bytes 
         (void)relay_open_upstream(session);
         return NULL;
     }
-    return fleet_is_joined(&service->fleet) ? fleet_find_space_host(session, space, result)
+    return fleet_is_joined(&service->fleet) ? fleet_find_space_host(session, hello, space, result)
                                             : space_host_get(service, space);
 }
 
@@ -171,11 +162,12 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->only_looks = hello->only_looks;
     session->reply.finishes_listings = hello->finishes_listings;
     session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
-    session->fleet.tenure = tenure_of(hello->resumption);
+    session->is_guest = hello->guest;
     if (hello->heartbeats && !heartbeat_start(&session->heartbeat, session, interval_ns))
         return REFUSE_NO_MEMORY(result);
 
-    struct space_host *host = session->relay ? NULL : find_space_host(session, space, result);
+    struct space_host *host =
+        session->relay ? NULL : find_space_host(session, hello, space, result);
 
     if (host)
         return enter(session, host, hello, result);
@@ -216,8 +208,8 @@ bool handshake_handle(struct session *session, const Timerd__Request *request)
     if (session->principal.address[0])
         PUT(welcome, wall_ns, session->space_host->space->now.wall_ns);
     PUT(welcome, store_id, session->service->committer.meta.store_id);
-    if (session->space_host->lease && !session->is_read_only)
-        PUT(welcome, tenure, session->space_host->lease->claim.tenure);
+    if (session->fleet.is_owner)
+        PUT(welcome, tenure, session->space_host->lease->tenure);
     reply_answer(session, request->seq, &result, (struct attachments){.welcome = &welcome});
     return true;
 }

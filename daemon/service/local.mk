@@ -29,10 +29,20 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/space_load.c \
 	daemon/service/space_load.h \
 	daemon/service/turn.c \
+	daemon/service/fleet/directory.c \
+	daemon/service/fleet/drain.c \
+	daemon/service/fleet/eviction.c \
 	daemon/service/fleet/fleet.c \
 	daemon/service/fleet/fleet.h \
 	daemon/service/fleet/lease.c \
 	daemon/service/fleet/lease.h \
+	daemon/service/fleet/lease_hello.c \
+	daemon/service/fleet/lease_load.c \
+	daemon/service/fleet/lookup.c \
+	daemon/service/fleet/query_queue.c \
+	daemon/service/fleet/query_queue.h \
+	daemon/service/fleet/stand_in.c \
+	daemon/service/fleet/yield.c \
 	daemon/service/move/pack.c \
 	daemon/service/move/unpack.c \
 	daemon/service/relay/heartbeat.c \

@@ -76,6 +76,7 @@ void service_configure(struct service *service, const struct config *config)
 void service_set_port(struct service *service, const struct port_identity *port)
 {
     service->port = *port;
+    fleet_publish(service);
 }
 
 static void log_zone_errors(struct service *service)

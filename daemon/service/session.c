@@ -14,12 +14,13 @@ void session_init(struct session *session, struct service *service, struct princ
         .service = service,
         .principal = principal,
         .reply.waiting.hash_key = service->core.hash_key,
+        .fleet.first_wait_ns = TIME_NEVER,
         .opened_ns = service_now(service).real_ns,
     };
     list_init(&session->admitted_link);
     list_init(&session->member_link);
-    list_init(&session->fleet.pending_hello_link);
-    list_init(&session->fleet.pending_query.link);
+    list_init(&session->fleet.waiting_link);
+    list_init(&session->fleet.list_query.link);
     list_init(&session->runnable_link);
     list_init(&session->io.changed_link);
     list_init(&session->reply.waiting_link);
@@ -38,7 +39,7 @@ void session_leave_space(struct session *session)
     session->client = NULL;
     session->service->client_count--;
     backup_forget_session(session);
-    fleet_withdraw_query(&session->service->fleet, &session->fleet.pending_query);
+    query_queue_withdraw(&session->service->fleet.queries, &session->fleet.list_query);
     space_host_reschedule(session->space_host);
 }
 
@@ -49,6 +50,7 @@ void session_enter_space_host(struct session *session, struct space_host *host)
     list_append(&host->members, &session->member_link);
     host->sessions++;
     host->read_only_sessions += session->is_read_only;
+    host->owner_sessions += session->fleet.is_owner;
     lease_note_use(host->lease);
 }
 
@@ -65,6 +67,7 @@ void session_leave_space_host(struct session *session)
         return;
     host->sessions--;
     host->read_only_sessions -= session->is_read_only;
+    host->owner_sessions -= session->fleet.is_owner;
     lease_note_use(host->lease);
     space_host_reschedule(host);
 }

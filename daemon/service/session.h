@@ -37,6 +37,8 @@ struct session {
     struct list admitted_link;            /* in the service's `admitted`, once it has any access */
     bool only_looks;                      /* its Hello said so */
     bool is_read_only; /* it only looks, or may only read. It neither takes nor keeps a lease */
+    bool is_guest;     /* its Hello said so */
+    bool is_operator;  /* it is timerctl, run by a privileged user */
     int64_t opened_ns;
     uint64_t attempt; /* see Resumption.attempt in the protocol */
 
@@ -64,6 +66,13 @@ void session_init(struct session *session, struct service *service, struct princ
 
 /* Ends a session in any state, and frees what it holds, but not the struct itself. */
 void session_free(struct session *session);
+
+/* Has the next turn handle again the request that has had to wait. */
+static inline void session_retry(struct session *session)
+{
+    session->waiting = false;
+    session_wake(session);
+}
 
 /* Makes the session a member of a space host, which it keeps from being freed. */
 void session_enter_space_host(struct session *session, struct space_host *host);

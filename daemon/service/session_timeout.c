@@ -21,9 +21,9 @@ void session_timeout_update(struct session *session, bool took_a_message)
 {
     struct bytes body;
 
-    /* The timeout for the Hello runs on, unless the Hello has come and only waits for a lease. */
+    /* The timeout for the Hello runs on, unless the Hello has come and only waits for its space. */
     if (!session->space_host && !session->relay && !session->closing &&
-        !session->fleet.awaited_lease)
+        !session->fleet.awaited_lease && !session->fleet.lookup)
         return;
 
     /*

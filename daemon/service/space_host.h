@@ -35,6 +35,7 @@ struct space_host {
     struct list members;       /* its sessions */
     size_t sessions;           /* the number of its members */
     size_t read_only_sessions; /* how many of them are read-only */
+    size_t owner_sessions;     /* how many of them are owners, in a fleet */
     char name[LABEL_BYTES_MAX + 1];
     /*
      * The space's `real` less the boot time, so that `real` goes on from where it was after a

@@ -99,7 +99,7 @@ struct store *sqlite_store_open(const char *folder, bool may_create, struct wal_
 
 /* ---- postgres/ ------------------------------------------------------------------------------ */
 
-/* The store that a fleet's daemons share: three tables in PostgreSQL. See docs/fleets.md. */
+/* The store that a fleet's daemons share: four tables in PostgreSQL. See docs/fleets.md. */
 
 enum {
     STORE_NAME_SIZE = 256
@@ -113,7 +113,7 @@ const char *postgres_store_name(const char *url, char name[static STORE_NAME_SIZ
 
 /*
  * Makes one connection. With `may_create` it also makes the tables, or upgrades old ones; without,
- * nothing is changed until a space is claimed. A server that is down or takes no writes is no
+ * nothing is changed until a space is looked at. A server that is down or takes no writes is no
  * failure: the store's `message` then says so, and each later call tries again. Returns NULL with
  * the reason in `message`. No message has the password.
  */

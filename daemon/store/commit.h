@@ -32,8 +32,8 @@ struct space_figures {
 /* What a commit does with a space's lease. The SQL in postgres_commit.c relies on these numbers. */
 enum lease_fate {
     LEASE_RENEWED,
-    LEASE_RETURNED,  /* its clients may resume, unless another daemon takes the space first */
-    LEASE_FORFEITED, /* its clients may not resume */
+    LEASE_RETURNED,  /* its owners may resume, unless another node has an owner first */
+    LEASE_FORFEITED, /* its tenure ends, so no owner may resume */
 };
 
 /* What a finished commit found of a lease. Only with LEASE_HELD has it stored the space's batch. */
@@ -47,6 +47,8 @@ enum lease_outcome {
 struct lease_terms {
     uint64_t epoch;
     enum lease_fate fate;
+    bool for_guests; /* the daemon has no owner for the space, and would yield it */
+    uint64_t tenure; /* unless it is 0, the space gets this tenure, which belongs to this node */
     int64_t real_ns; /* the reading of the space's real clock */
     uint64_t id_ceiling;
     struct space_figures figures;

@@ -1,22 +1,35 @@
 /*
- * What a daemon of a fleet asks of the store that it shares, besides commits: to claim a space, to
- * fetch the space's batches, and to list the spaces.
+ * What a daemon of a fleet asks of the store that it shares, besides commits.
  *
- * Each space is leased to one daemon at a time. Every lease has a new epoch, and the store refuses
- * a batch that comes under an old epoch. A tenure is an unbroken run of leases by one node. A
- * client that has known one tenure is not let into another, since another host has had the space
- * meanwhile.
+ * Each space is leased to one daemon at a time, its holder. Every lease has a new epoch, and the
+ * store refuses a batch that comes under an old epoch. A tenure is an unbroken run of owners on one
+ * node. An owner that has known one tenure is not let into another, since another copy of its zone
+ * has had the space meanwhile. Only a commit changes a tenure: see struct lease_terms.
+ *
+ * The store decides nothing. A daemon looks at a space's row, decides by the rules in
+ * daemon/service/fleet/lookup.c, and takes the space on condition that the row is as it saw it.
+ *
+ * Each query is atomic, and counts time by the store's clock. One that has failed may have taken
+ * effect all the same.
  */
 #ifndef DAEMON_STORE_FLEET_QUERY_H
 #define DAEMON_STORE_FLEET_QUERY_H
 
+#include "common/digest.h"
+#include "common/scale.h"
 #include "daemon/store/backend.h"
 
 enum {
     OWNER_SIZE = 256,
     NODE_SIZE = 256,
+    ADVERTISED_SIZE = 264, /* room for the longest "HOST:PORT" */
     SPACE_LIST_MAX = 256,
 };
+
+/* How long a space stays wanted after a FLEET_QUERY_WANT. */
+#define WANTED_NS NS_PER_SECOND
+/* The row of a space that holds nothing is kept for at least this long after its last lease. */
+#define EMPTY_ROW_KEEP_NS (NS_PER_SECOND * 7 * 24 * 3600)
 
 /* The daemon that takes leases, as the store knows it. */
 struct lease_holder {
@@ -30,25 +43,48 @@ struct lease_holder {
     int64_t lease_ns;
 };
 
-enum claim_outcome {
-    CLAIM_GRANTED,
-    CLAIM_HELD,  /* another daemon, `owner`, has the lease */
-    CLAIM_STALE, /* the tenure that was asked for is over */
+/* A daemon's TLS port, as other daemons dial it. */
+struct fleet_port {
+    char address[ADVERTISED_SIZE]; /* "HOST:PORT", or "" if there is no port */
+    struct digest key;             /* the hash of the daemon's public key */
 };
 
-/* An attempt to take a space's lease. The caller sets the first three fields. */
-struct claim {
-    uint64_t wanted_tenure; /* or 0 for any */
-    bool keeps_owner;       /* leave the owner and its tenure as they are, for --move-space */
+/* A daemon that sessions may be relayed to. */
+struct fleet_peer {
+    char name[OWNER_SIZE];
+    struct fleet_port port;
+};
+
+/* Reads a space's row, and changes nothing. For a space without a row, all of the row is zero. */
+struct look {
+    bool wants_spare; /* set by the caller */
+
+    uint64_t version;    /* not 0, and another after each change of the row */
+    bool is_held;        /* another instance has a lease that has not run out or been given back */
+    bool for_guests;     /* as the latest take or commit said: the holder has no owner */
+    int64_t wanted_ns;   /* how much longer the space is wanted, or 0 */
+    uint64_t own_tenure; /* the space's tenure if that belongs to the caller's node, or else 0 */
+    /* The daemon that took the space last. It has a port only if its publication is live. */
+    struct fleet_peer holder;
+
+    /* If it is wanted: another live daemon that is not draining, picked at random; or zeros. */
+    struct fleet_peer spare;
+};
+
+/*
+ * Takes a space's lease for the holder's `lease_ns`, unless its row has changed since a look that
+ * found it free. It makes the row if there is none. The space is then no longer wanted, and its
+ * tenure is as it was.
+ */
+struct take {
+    /* The caller sets the first three fields. */
+    uint64_t version; /* from the look */
+    bool for_guests;
     int64_t real_ns; /* in: the real clock of a new space; out: the space's, by the store's time */
 
-    enum claim_outcome outcome;
-    char owner[OWNER_SIZE]; /* who had the lease until now; "" if nobody has had it */
-    char node[NODE_SIZE];   /* of that owner */
-    /* The rest is set only if the claim was granted. */
+    uint64_t epoch; /* above all earlier ones; or 0 if the row has changed, and nothing is set */
+    uint64_t own_tenure; /* as in struct look */
     struct store_meta meta;
-    uint64_t epoch;
-    uint64_t tenure;
     uint64_t first; /* the numbers of the log's batches; `first` is above `last` if there is none */
     uint64_t last;
     struct space_figures figures;
@@ -76,19 +112,46 @@ struct space_list {
     struct space_list_entry entries[SPACE_LIST_MAX];
 };
 
-enum fleet_query_kind {
-    FLEET_QUERY_CLAIM,
-    FLEET_QUERY_FETCH,
-    FLEET_QUERY_SPACE_LIST,
+/*
+ * What a daemon publishes about itself, under its instance id and with its name. That replaces its
+ * earlier publication, and is live for its `lease_ns`. One without an address withdraws.
+ */
+struct publication {
+    struct fleet_port port;
+    bool is_draining;
 };
 
-/* A query and its answer. Of `claim`, `fetch` and `space_list`, `kind` says which is in use. */
+/* The key of a live publication. */
+struct live_key {
+    struct digest key;
+    int64_t left_ns; /* how much longer it is live */
+};
+
+enum fleet_query_kind {
+    FLEET_QUERY_LOOK,       /* `look`, at `space` */
+    FLEET_QUERY_TAKE,       /* `take`, of `space` */
+    FLEET_QUERY_WANT,       /* marks the row of `space`, if there is one, as wanted by an owner */
+    FLEET_QUERY_FETCH,      /* `fetch`, from `space` */
+    FLEET_QUERY_SPACE_LIST, /* `space_list` */
+    /*
+     * Fills `space_list` with the spaces that are wanted, and whose lease this instance has not
+     * given back. It sets only their names, in any order, and ignores `after`.
+     */
+    FLEET_QUERY_WANTED_LIST,
+    FLEET_QUERY_PUBLISH,  /* `publication` */
+    FLEET_QUERY_KEY_LIST, /* appends a struct live_key to `keys` for each live publication */
+};
+
+/* A query and its answer. `kind` says which of the other members are in use. */
 struct fleet_query {
     enum fleet_query_kind kind;
     char space[LABEL_BYTES_MAX + 1];
-    struct claim claim;
+    struct look look;
+    struct take take;
     struct fetch fetch;
     struct space_list space_list;
+    struct publication publication;
+    struct buffer keys; /* the caller frees it */
 
     bool failed;
     char message[MESSAGE_SIZE];

@@ -6,35 +6,49 @@
 #include "daemon/core/space.h"
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/inspect.h"
-#include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 
 enum {
-    DISMANTLE_STEPS = 1024,
-    RENEWALS_PER_LEASE = 4,
+    DISMANTLE_STEPS = 1024
 };
 
 void fleet_init(struct fleet *fleet)
 {
-    /* The probe needs only an answer, so it asks for an empty list. */
-    *fleet = (struct fleet){.review_ns = TIME_NEVER, .probe.after = INT64_MAX};
+    *fleet = (struct fleet){.review_ns = TIME_NEVER};
+    query_queue_init(&fleet->queries);
+    list_init(&fleet->lookups);
     list_init(&fleet->leases);
     list_init(&fleet->busy);
     list_init(&fleet->spaces_to_free);
-    list_init(&fleet->pending_queries);
+    list_init(&fleet->drainers);
+    list_init(&fleet->directory.publish_query.link);
+    list_init(&fleet->directory.keys_query.link);
+    list_init(&fleet->directory.waiting);
+    list_init(&fleet->directory.asking);
+    list_init(&fleet->wanted_query.link);
+    list_init(&fleet->stand_in_query.link);
     list_init(&fleet->probe.link);
+}
+
+static void clear_query(struct fleet_query *query)
+{
+    buffer_free(&query->fetch.bodies);
+    buffer_free(&query->keys);
+    query->fetch.damaged = false;
 }
 
 void fleet_free(struct service *service)
 {
     struct fleet *fleet = &service->fleet;
 
+    lookups_free(service);
     list_for_each(lease, &fleet->leases, struct lease, link)
         lease_free(lease);
     list_for_each(host, &fleet->spaces_to_free, struct space_host, link)
         space_host_free(host);
+    buffer_free(&fleet->directory.keys);
     if (fleet->query)
-        buffer_free(&fleet->query->fetch.bodies);
+        clear_query(fleet->query);
     free(fleet->query);
 }
 
@@ -44,135 +58,17 @@ bool fleet_join(struct service *service, const struct lease_holder *holder, cons
     service->fleet.holder = *holder;
     service->committer.in_use = service->fleet.query != NULL;
     service->committer.name = store_name;
+    fleet_publish(service);
     return service->committer.in_use;
 }
 
-static struct lease *find_lease(const struct fleet *fleet, struct bytes space)
+bool fleet_is_loading(const struct service *service)
 {
-    list_for_each(lease, &fleet->leases, struct lease, link) {
-        if (bytes_equal(space, bytes_of(lease->space)))
-            return lease;
+    list_for_each(lease, &service->fleet.leases, struct lease, link) {
+        if (lease->state == LEASE_LOADING)
+            return true;
     }
-    return NULL;
-}
-
-static void evict(struct session *session, const struct result *why, bool in_order)
-{
-    bool awaits_release = session->fleet.awaits_release;
-    struct result answer = {0};
-
-    /* The output may begin in the middle of a frame, so it is sent either whole or not at all. */
-    session->io.write_closed |= !in_order && buffer_size(&session->io.output) > 0;
-    session_leave_space_host(session);
-    if (!in_order)
-        result_refuse(&answer, STATUS_UNKNOWN, "%s", why->message);
-    if (awaits_release)
-        reply_answer(session, session->request.seq, &answer, (struct attachments){0});
-    reply_and_close(session, why->answer.status, why->message);
-    session->io.muted = true;
-}
-
-void fleet_evict_sessions(struct space_host *host, const struct result *why, bool in_order)
-{
-    space_host_withdraw(host);
-    list_for_each(session, &host->members, struct session, member_link)
-        evict(session, why, in_order);
-}
-
-struct space_host *fleet_find_space_host(struct session *session, struct bytes space,
-                                         struct result *result)
-{
-    struct service *service = session->service;
-    struct space_host *host = space_host_find(service, space);
-
-    if (session->is_read_only)
-        return host ? host : space_host_new_stand_in(service, space);
-
-    struct lease *lease = host ? host->lease : find_lease(&service->fleet, space);
-
-    if (!lease)
-        lease = lease_ask(service, space, session->fleet.tenure);
-    return lease && lease_admit(lease, session, result) ? host : NULL;
-}
-
-/* ---- Queries -------------------------------------------------------------------------------- */
-
-void fleet_queue_query(struct fleet *fleet, struct pending_query *pending,
-                       enum fleet_query_kind kind)
-{
-    pending->kind = kind;
-    if (fleet->asker != pending)
-        list_append_once(&fleet->pending_queries, &pending->link);
-}
-
-void fleet_withdraw_query(struct fleet *fleet, struct pending_query *pending)
-{
-    list_remove(&pending->link);
-    if (fleet->asker == pending)
-        fleet->asker = NULL;
-}
-
-struct fleet_query *fleet_take_query(struct service *service)
-{
-    struct fleet *fleet = &service->fleet;
-    struct fleet_query *query = fleet->query;
-
-    if (fleet->query_is_out || list_is_empty(&fleet->pending_queries))
-        return NULL;
-    fleet->asker = list_first(&fleet->pending_queries, struct pending_query, link);
-    fleet->query_is_out = true;
-    fleet->sent_ns = service_now(service).real_ns;
-    list_remove(&fleet->asker->link);
-    query->kind = fleet->asker->kind;
-    query->fetch = (struct fetch){0};
-    if (query->kind == FLEET_QUERY_SPACE_LIST)
-        query->space_list.after = fleet->asker->after;
-    else
-        lease_describe_query(container_of(fleet->asker, struct lease, pending_query), query);
-    return query;
-}
-
-static void answer_query(struct fleet *fleet, struct pending_query *pending,
-                         struct fleet_query *query)
-{
-    if (pending == &fleet->probe)
-        return;
-    if (pending->kind == FLEET_QUERY_SPACE_LIST)
-        space_list_answer(container_of(pending, struct session, fleet.pending_query), query);
-    else
-        lease_note_query(container_of(pending, struct lease, pending_query), query);
-}
-
-void fleet_note_query(struct service *service, struct fleet_query *query)
-{
-    struct fleet *fleet = &service->fleet;
-    struct pending_query *pending = fleet->asker;
-    bool is_away = query->failed && !query->fetch.damaged;
-
-    assert(fleet->query_is_out && query == fleet->query);
-    fleet->query_is_out = false;
-    fleet->asker = NULL;
-    committer_note_presence(&service->committer, is_away ? query->message : NULL);
-    if (pending)
-        answer_query(fleet, pending, query);
-    buffer_free(&query->fetch.bodies);
-    /* The queries in line fail too, since each would wait as long only to learn the same. */
-    while (is_away && (pending = list_first(&fleet->pending_queries, struct pending_query, link))) {
-        list_remove(&pending->link);
-        query->kind = pending->kind;
-        answer_query(fleet, pending, query);
-    }
-}
-
-/* ---- Turns ---------------------------------------------------------------------------------- */
-
-void fleet_renew_all(struct service *service)
-{
-    struct fleet *fleet = &service->fleet;
-
-    fleet->renew_ns = service_now(service).real_ns + fleet->holder.lease_ns / RENEWALS_PER_LEASE;
-    list_for_each(lease, &fleet->leases, struct lease, link)
-        lease_renew(lease);
+    return false;
 }
 
 void fleet_return_all(struct service *service)
@@ -181,11 +77,100 @@ void fleet_return_all(struct service *service)
         lease_end(lease, LEASE_RETURNED);
 }
 
-/* A daemon that has a lease needs no probe, since its renewals find out when the store is back. */
-static int64_t next_probe(const struct service *service)
+/* ---- Queries -------------------------------------------------------------------------------- */
+
+static bool describe_list(struct service *service, struct pending_query *pending,
+                          struct fleet_query *query)
 {
-    return service->committer.is_away && service->fleet.lease_count == 0 ? service->fleet.probe_ns
-                                                                         : TIME_NEVER;
+    /* The probe needs only an answer, so it asks for an empty list. */
+    query->space_list.after =
+        pending == &service->fleet.probe
+            ? INT64_MAX
+            : container_of(pending, struct fleet_state, list_query)->list_cursor;
+    return true;
+}
+
+static void answer_list(struct service *service, struct pending_query *pending,
+                        struct fleet_query *query)
+{
+    if (pending != &service->fleet.probe)
+        space_list_answer(container_of(pending, struct session, fleet.list_query), query);
+}
+
+static const struct query_type list_type = {FLEET_QUERY_SPACE_LIST, describe_list, answer_list};
+
+void fleet_list_spaces(struct session *session, uint64_t cursor)
+{
+    session->awaits_store = true;
+    session->fleet.list_cursor = cursor;
+    query_queue_add(&session->service->fleet.queries, &session->fleet.list_query, &list_type);
+}
+
+struct fleet_query *fleet_take_query(struct service *service)
+{
+    struct query_queue *queue = &service->fleet.queries;
+    struct fleet_query *query = service->fleet.query;
+
+    for (struct pending_query *pending; !queue->is_out && (pending = query_queue_pop(queue));) {
+        query->kind = pending->type->kind;
+        if (pending->type->describe(service, pending, query)) {
+            queue->is_out = true;
+            queue->asker = pending;
+            queue->sent_ns = service_now(service).real_ns;
+            return query;
+        }
+    }
+    return NULL;
+}
+
+static void answer(struct service *service, struct pending_query *pending,
+                   struct fleet_query *query)
+{
+    if (pending->type->answer)
+        pending->type->answer(service, pending, query);
+}
+
+void fleet_note_query(struct service *service, struct fleet_query *query)
+{
+    struct query_queue *queue = &service->fleet.queries;
+    struct pending_query *pending = queue->asker;
+    bool is_away = query->failed && !query->fetch.damaged;
+
+    assert(queue->is_out && query == service->fleet.query);
+    queue->is_out = false;
+    queue->asker = NULL;
+    /* A store may answer queries and yet take no commit, so a daemon with a lease goes by those. */
+    if (is_away || service->fleet.lease_count == 0)
+        committer_note_presence(&service->committer, is_away ? query->message : NULL);
+    if (pending)
+        answer(service, pending, query);
+    clear_query(query);
+    /* The queries in line fail too, since each would wait as long only to learn the same. */
+    while (is_away && (pending = query_queue_pop(queue)))
+        answer(service, pending, query);
+}
+
+/* ---- Turns ---------------------------------------------------------------------------------- */
+
+static void review_leases(struct service *service, int64_t now_ns)
+{
+    struct fleet *fleet = &service->fleet;
+
+    fleet->review_ns = TIME_NEVER;
+    list_for_each(lease, &fleet->leases, struct lease, link)
+        lease_review(lease, now_ns);
+    if (fleet->lease_count > 0 && now_ns >= fleet->renew_ns)
+        leases_renew_all(service);
+    if (fleet->lease_count > 0)
+        fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
+    drain_review(service);
+}
+
+/* A daemon that has a lease needs no probe, since its renewals show whether the store answers. */
+static bool needs_probe(const struct fleet *fleet)
+{
+    return fleet_is_joined(fleet) && fleet->lease_count == 0 &&
+           !list_is_linked(&fleet->probe.link) && fleet->queries.asker != &fleet->probe;
 }
 
 void fleet_turn(struct service *service)
@@ -197,19 +182,11 @@ void fleet_turn(struct service *service)
 
     int64_t now_ns = service_now(service).real_ns;
 
-    if (now_ns >= fleet->review_ns) {
-        fleet->review_ns = TIME_NEVER;
-        list_for_each(lease, &fleet->leases, struct lease, link)
-            lease_review(lease, now_ns);
-        if (fleet->lease_count > 0 && now_ns >= fleet->renew_ns)
-            fleet_renew_all(service);
-        if (fleet->lease_count > 0)
-            fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
-    }
-    if (now_ns >= next_probe(service)) {
-        fleet->probe_ns = now_ns + NS_PER_SECOND;
-        fleet_queue_query(fleet, &fleet->probe, FLEET_QUERY_SPACE_LIST);
-    }
+    if (now_ns >= fleet->review_ns)
+        review_leases(service, now_ns);
+    if (needs_probe(fleet))
+        query_queue_plan(&fleet->queries, &fleet->probe, &list_type, now_ns + NS_PER_SECOND);
+    query_queue_advance(&fleet->queries, now_ns);
 
     struct lease *lease = list_first(&fleet->busy, struct lease, busy_link);
     struct space_host *space_to_free = list_first(&fleet->spaces_to_free, struct space_host, link);
@@ -224,7 +201,8 @@ int64_t fleet_next_turn(const struct service *service)
 {
     const struct fleet *fleet = &service->fleet;
 
-    if (!list_is_empty(&fleet->busy) || !list_is_empty(&fleet->spaces_to_free))
+    if (!list_is_empty(&fleet->busy) || !list_is_empty(&fleet->spaces_to_free) ||
+        needs_probe(fleet))
         return INT64_MIN;
-    return time_min(fleet->review_ns, next_probe(service));
+    return time_min(fleet->review_ns, fleet->queries.next_ns);
 }

@@ -3,21 +3,24 @@
  * the space until the daemon lets go of it.
  *
  * The normal path:
- * 1. ASKED. A Hello names a space that is not served here. It waits, while a query claims the
- *    space. The store grants the lease with a new epoch, which every commit of the space must show.
+ * 1. ASKED. A Hello has found its space free (lookup.c). It waits, while a query takes the space.
+ *    The store grants the lease with a new epoch, which every commit of the space must show.
  * 2. LOADING. The space's batches are fetched and replayed in slices, and a first commit
  *    renews the lease and reserves ids.
  * 3. SERVED. The Hellos that waited are let in. Each commit of the space renews the lease, and one
- *    is made for that purpose four times in each term.
- * 4. ENDING. The space has had no writing session for `release_after`, an operator has released it,
- *    or the daemon is stopping. Nothing more happens in it, and a last commit gives the lease back.
- *    The sessions then get their last replies, and are closed.
+ *    is made for that purpose four times in each term. A commit also says whether the space has an
+ *    owner here. If the tenure is not this node's, the first owner waits until a commit has started
+ *    a new one.
+ * 4. ENDING. The space has had no writing session for `release_after`, it is yielded to an owner
+ *    elsewhere, an operator has released it, or the daemon is stopping. Nothing more happens in it,
+ *    and a last commit gives the lease back. The sessions then get their last replies, and are
+ *    closed.
  *
  * The ways in which it fails:
- * - Another daemon has the space, or the store does not answer. The Hellos are refused, and their
- *   clients try again.
- * - The space has changed hands since a client last had it, which shows in its tenure. That client
- *   is told that the space is lost.
+ * - Another daemon is quicker to take the space. The Hellos are handled afresh.
+ * - The store does not answer. The Hellos are refused, and their clients try again.
+ * - The space has had another owner since a client last had it, which shows in its tenure. That
+ *   client is told that the space is lost.
  * - The space cannot be loaded, as it is damaged or does not fit in memory beside the other spaces.
  *   The lease is BARRED: it refuses Hellos until it has run out.
  * - The space's row is locked. Its batch is kept back and tried again, so that the other spaces'
@@ -32,6 +35,10 @@
 
 #include "daemon/service/fleet/fleet.h"
 #include "daemon/service/space_load.h"
+
+enum {
+    RENEWALS_PER_LEASE = 4
+};
 
 enum lease_state {
     LEASE_ASKED,
@@ -55,17 +62,21 @@ struct lease_load {
 };
 
 struct lease {
-    struct list link;      /* in the fleet's `leases` */
-    struct list busy_link; /* in the fleet's `busy` */
-    struct pending_query pending_query;
+    struct list link;           /* in the fleet's `leases` */
+    struct list busy_link;      /* in the fleet's `busy` */
+    struct pending_query query; /* its take, and then its fetches */
     struct service *service;
     char space[LABEL_BYTES_MAX + 1];
     enum lease_state state;
     enum lease_fate fate; /* what its next commit does with it */
-    struct claim claim;   /* what the store said when it granted the lease */
+    struct take take;     /* what the store said when it granted the lease */
+    char last_holder[OWNER_SIZE];
+    uint64_t tenure; /* as it is stored, if it is this node's; or else 0 */
+    bool for_guests; /* its latest batch says that the space has no owner here */
     struct lease_load load;
     struct space_host *space_host; /* NULL until the lease is granted, and while it is barred */
     struct list pending_hellos;    /* sessions whose Hello waits for the space */
+    size_t pending_owners;         /* how many of them are owners */
     bool is_loaded;
     bool was_renewed;              /* so the store has a ceiling above the ids that it will use */
     int64_t real_less_boottime_ns; /* of the space, going by the store's clock */
@@ -76,11 +87,24 @@ struct lease {
     char refusal[MESSAGE_SIZE];    /* what Hellos are told while it is barred */
 };
 
-/*
- * Makes a lease, and queues the query that claims it. A `wanted_tenure` that is not 0 asks for the
- * space only if it is still in that tenure. Returns NULL without memory.
- */
-struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wanted_tenure);
+/* The lease of a space, in any state; or NULL. */
+struct lease *lease_find(const struct service *service, struct bytes space);
+
+/* Makes a lease for a space that `look` has found free, and asks for it. NULL without memory. */
+struct lease *lease_ask(struct service *service, const char *space, const struct look *look);
+
+/* Whether it has been granted, and is not about to end. */
+static inline bool lease_is_held(const struct lease *lease)
+{
+    return lease->state == LEASE_LOADING || lease->state == LEASE_SERVED;
+}
+
+/* Whether an owner is in the space, or waits for it here. */
+static inline bool lease_has_owner(const struct lease *lease)
+{
+    return lease->pending_owners > 0 ||
+           (lease->space_host && lease->space_host->owner_sessions > 0);
+}
 
 /*
  * Frees the lease, and wakes the Hellos that wait for it. Its space host, which must have no
@@ -89,17 +113,18 @@ struct lease *lease_ask(struct service *service, struct bytes space, uint64_t wa
 void lease_free(struct lease *lease);
 
 /*
- * Whether a session's Hello may enter the space now. Otherwise it refuses, or sets STATUS_WAIT and
- * keeps the session in `pending_hellos`.
+ * Keeps a lease whose space cannot be loaded. Otherwise clients that keep trying would have the
+ * space loaded again and again.
  */
-bool lease_admit(struct lease *lease, struct session *session, struct result *result);
+void lease_bar(struct lease *lease, const struct result *refusal);
 
-/* The session's Hello waits for no lease any more, if it did. */
-void lease_forget_hello(struct session *session);
+/* Starts serving the space, if it is loaded and its first commit is done. */
+void lease_serve_if_ready(struct lease *lease);
 
 /*
- * Works out when the lease is to be given back for lack of use. Call it after a session has entered
- * or left, or the space may have become empty. NULL is ignored.
+ * Works out when the lease is to be given back for lack of use, and whether the store must hear of
+ * an owner. Call it after a session has entered or left, or the space may have become empty. NULL
+ * is ignored.
  */
 void lease_note_use(struct lease *lease);
 
@@ -108,6 +133,9 @@ bool lease_has_lapsed(const struct lease *lease);
 
 /* Has the next commit renew the lease, if it is held. */
 void lease_renew(struct lease *lease);
+
+/* Has the next commit renew every lease that is held. */
+void leases_renew_all(struct service *service);
 
 /* Stops serving the space, and has the next commit end the lease, if it is held. */
 void lease_end(struct lease *lease, enum lease_fate fate);
@@ -121,14 +149,8 @@ static inline bool lease_is_locked_out(const struct lease *lease)
     return lease && lease->locked_out.owner;
 }
 
-/* Fills in the claim or the fetch that the lease has asked for. */
-void lease_describe_query(const struct lease *lease, struct fleet_query *query);
-
 /* Adds to a batch of the space the terms on which it renews or ends the lease. */
-void lease_describe_batch(const struct lease *lease, struct batch *batch);
-
-/* Acts on the outcome of its claim or fetch. It may free the lease. */
-void lease_note_query(struct lease *lease, struct fleet_query *query);
+void lease_describe_batch(struct lease *lease, struct batch *batch);
 
 /* Acts on the outcome of its batch. It may free the lease. */
 void lease_note_committed(struct lease *lease, struct batch *batch);
@@ -136,7 +158,40 @@ void lease_note_committed(struct lease *lease, struct batch *batch);
 /* Acts on those of its times that have come. It may free the lease. */
 void lease_review(struct lease *lease, int64_t now_ns);
 
+/* ---- The Hellos that wait for a lease (lease_hello.c) ---------------------------------------- */
+
+/* Refuses, and returns false, if the session is an owner of a tenure other than `own_tenure`. */
+bool lease_check_tenure(const struct session *session, const char *space, uint64_t own_tenure,
+                        struct result *result);
+
+/*
+ * Whether a session's Hello may enter the space now. Otherwise it refuses, or sets STATUS_WAIT and
+ * keeps the session in `pending_hellos`.
+ */
+bool lease_admit(struct lease *lease, struct session *session, struct result *result);
+
+/* The session waits for nothing in the fleet any more, if it did. */
+void lease_forget_hello(struct session *session);
+
+/* Has the Hellos that wait handled again. lease_dismiss_hellos also lets go of them. */
+void lease_wake_hellos(struct lease *lease);
+void lease_dismiss_hellos(struct lease *lease);
+
+/* Answers the Hellos that wait with `refusal`. */
+void lease_refuse_hellos(struct lease *lease, const struct result *refusal);
+
+/* Once the lease is granted: refuses the waiting owners whose tenure is over. */
+void lease_refuse_stale_owners(struct lease *lease);
+
+/* ---- Loading (lease_load.c) ------------------------------------------------------------------ */
+
+/* Gives a lease that has just been granted its space host, or else bars it. */
+void lease_load_start(struct lease *lease);
+
 /* Replays some of the batches that have been fetched. */
 void lease_load_slice(struct lease *lease);
+
+/* Withdraws the lease's query, and frees what only the loading needs. */
+void lease_load_stop(struct lease *lease);
 
 #endif

@@ -281,6 +281,7 @@ static void *client_row(struct page_builder *builder, const struct client *clien
     PUT_NONZERO(row, slow, !client_takes_tasks(client));
     PUT(row, requests, client->requests);
     PUT(row, sets, client->sets);
+    PUT_NONZERO(row, guest, session->is_guest);
     return row_copy(builder, &row, sizeof row);
 }
 

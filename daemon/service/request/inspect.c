@@ -81,6 +81,7 @@ static void handle_get_status(struct call *call)
     PUT_NONZERO(*status, store_full, service->committer.low);
     PUT_NONZERO(*status, relays, service->relays.count);
     PUT_NONZERO(*status, store_away, service->committer.is_away);
+    PUT_NONZERO(*status, draining, service->fleet.is_draining);
     PUT(*status, memory_used, memory_used(&service->core.memory));
     PUT(*status, memory_budget, service->core.memory.limit);
     PUT_NONZERO(*status, not_served, session->space_host->state == SPACE_HOST_STAND_IN);

@@ -5,7 +5,7 @@
  * The statement goes through these steps:
  *
  * 1. `lease` and `locked`: lock the row of each space whose epoch is still ours.
- * 2. `held`: renew or give back those leases, and move the bounds of their logs.
+ * 2. `held`: renew or give back those leases, set their tenures, and move the bounds of their logs.
  * 3. `dropped` and `added`: delete the batches that a compaction has made needless, and insert the
  *    new ones.
  * 4. Return a row for each space that is still ours, which says whether it was written.
@@ -41,6 +41,8 @@ enum column {
     PLACE,
     EPOCH,
     FATE,
+    FOR_GUESTS,
+    TENURE,
     BEFORE,
     LAST,
     KEEP_FROM,
@@ -69,25 +71,27 @@ enum column {
  * next statement takes to arrive.
  */
 #define IDLE_LIMIT                                                                                 \
-    " set_config('idle_in_transaction_session_timeout', $19::int8::text, true) AS idle_limit"
+    " set_config('idle_in_transaction_session_timeout', $21::int8::text, true) AS idle_limit"
 
 static const char statement[] =
     "WITH lease AS (SELECT * FROM"
     " unnest($1::text[], $2::int8[], $3::int8[], $4::int8[], $5::int8[], $6::int8[], $7::int8[],"
-    "  $8::int8[], $9::int8[], $10::int8[], $11::int8[], $12::int8[], $13::int8[], $14::int8[])"
-    " AS l(name, place, epoch, fate, before, last, keep_from,"
+    "  $8::int8[], $9::int8[], $10::int8[], $11::int8[], $12::int8[], $13::int8[], $14::int8[],"
+    "  $15::int8[], $16::int8[])"
+    " AS l(name, place, epoch, fate, for_guests, tenure, before, last, keep_from,"
     "  real_ns, id_ceiling, clients, timers, clocks, tasks, stored_bytes)),"
     "locked AS (SELECT name" STILL_OURS " FOR UPDATE OF s SKIP LOCKED),"
     "held AS ("
     " UPDATE timerd_spaces s SET"
     "  first = greatest(s.first, l.keep_from), last = l.last,"
     "  renewed = clock_timestamp(), real_ns = l.real_ns,"
-    "  expires = clock_timestamp() + $19::int8 * interval '1 ms',"
-    "  seat = CASE l.fate WHEN 0 THEN s.seat END,"
-    "  tenure = CASE l.fate WHEN 2 THEN 0 ELSE s.tenure END,"
+    "  expires = clock_timestamp() + $21::int8 * interval '1 ms',"
+    "  seat = CASE l.fate WHEN 0 THEN s.seat END, for_guests = l.for_guests <> 0,"
+    "  tenure = CASE l.fate WHEN 2 THEN 0 ELSE coalesce(nullif(l.tenure, 0), s.tenure) END,"
+    "  node = CASE l.tenure WHEN 0 THEN s.node ELSE $24::text END,"
     "  id_ceiling = greatest(l.id_ceiling, CASE l.fate WHEN 0 THEN s.id_ceiling END),"
-    "  forgotten_id = greatest(s.forgotten_id, $20::int8),"
-    "  id_lead = greatest(s.id_lead, $21::int8),"
+    "  forgotten_id = greatest(s.forgotten_id, $22::int8),"
+    "  id_lead = greatest(s.id_lead, $23::int8),"
     "  clients = l.clients, timers = l.timers, clocks = l.clocks, tasks = l.tasks,"
     "  stored_bytes = l.stored_bytes"
     " FROM" WRITE_SETTINGS "," IDLE_LIMIT ","
@@ -99,7 +103,7 @@ static const char statement[] =
     "  AND b.space = held.name AND b.number >= was.first AND b.number < held.first),"
     "added AS ("
     " INSERT INTO timerd_batches"
-    " SELECT * FROM unnest($15::text[], $16::int8[], $17::int8[], $18::bytea[]) AS b(space)"
+    " SELECT * FROM unnest($17::text[], $18::int8[], $19::int8[], $20::bytea[]) AS b(space)"
     " WHERE b.space IN (SELECT name FROM held) ON CONFLICT DO NOTHING)"
     "SELECT place, (name IN (SELECT name FROM held))::int::int8" STILL_OURS;
 
@@ -140,6 +144,8 @@ static void put_lease(struct arrays *arrays, const struct batch *first, const st
         [PLACE] = place,
         [EPOCH] = lease->epoch,
         [FATE] = lease->fate,
+        [FOR_GUESTS] = lease->for_guests,
+        [TENURE] = lease->tenure,
         [BEFORE] = first->number - (buffer_size(&first->body) > 0), /* where the log ended before */
         [LAST] = last->number,
         [KEEP_FROM] = last->keep_from,
@@ -203,6 +209,7 @@ static bool write_batches(struct postgres_store *store, struct commit *commit, s
         [COLUMNS] = INT8_OF(store->lease_holder.lease_ns / NS_PER_MILLISECOND),
         INT8_OF(commit->meta.forgotten_id),
         INT8_OF(commit->meta.id_lead),
+        bytes_of(store->lease_holder.node),
         {0},
     };
     PGresult *held = NULL;

@@ -9,7 +9,7 @@
 #include "common/system_clock.h"
 #include "daemon/store/postgres/postgres_state.h"
 
-#define PREPARED "timerd_commit_1"
+#define PREPARED "timerd_commit_2"
 #define RECONNECT_NS (100 * NS_PER_MILLISECOND)
 
 enum {
@@ -200,7 +200,13 @@ PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
 
 bool postgres_execute(struct postgres_store *store, const char *sql)
 {
-    PGresult *rows = postgres_ask(store, sql, NULL);
+    return postgres_execute_with(store, sql, NULL);
+}
+
+bool postgres_execute_with(struct postgres_store *store, const char *sql,
+                           const struct bytes *parameters)
+{
+    PGresult *rows = postgres_ask(store, sql, parameters);
     bool done = rows != NULL;
 
     PQclear(rows);

@@ -50,8 +50,15 @@ static const char *const upgrades[] = {
      * commit to the spaces that it holds, which no newer daemon has written to.
      */
     UPGRADE_FROM(1, " ALTER TABLE timerd_spaces ADD node text NOT NULL DEFAULT '',"
-                    "   ADD id_lead int8 NOT NULL DEFAULT 0;"
-                    " ALTER TABLE timerd_spaces ALTER node DROP DEFAULT;"),
+                    "   ADD id_lead int8 NOT NULL DEFAULT 0,"
+                    "   ADD for_guests boolean NOT NULL DEFAULT false, ADD wanted timestamptz;"
+                    " ALTER TABLE timerd_spaces ALTER node DROP DEFAULT;"
+                    " CREATE INDEX timerd_spaces_wanted ON timerd_spaces (wanted)"
+                    "   WHERE wanted IS NOT NULL;"
+                    " CREATE TABLE timerd_daemons ("
+                    "   seat int8 PRIMARY KEY, name text NOT NULL, address text NOT NULL,"
+                    "   key bytea NOT NULL, draining boolean NOT NULL, expires timestamptz NOT NULL"
+                    " ) WITH (fillfactor = 50);"),
 };
 
 static_assert(sizeof upgrades / sizeof *upgrades == STORE_FORMAT, "each format needs an upgrade");

@@ -25,7 +25,7 @@ struct postgres_store {
     bool has_prepared;    /* the commit's statement is prepared on this connection */
     bool is_pooled;       /* there is a pooler, so a prepared statement may be gone at any time */
     int64_t retry_ns;     /* no new connection is tried before this time, on CLOCK_MONOTONIC */
-    int64_t prune_ns; /* when the rows of long-empty spaces are next deleted, on the same clock */
+    int64_t prune_ns; /* when the rows that are long unused are next deleted, on the same clock */
     uint64_t store_id;
 };
 
@@ -61,7 +61,8 @@ bool postgres_reach(struct postgres_store *store);
 
 /*
  * Checks that the tables are still those of the same store, and upgrades them if their format is
- * old. Call it before taking a lease: they may have been replaced while the connection was open.
+ * old. Call it before a query that leads to a lease or to trust: they may have been replaced while
+ * the connection was open.
  */
 bool postgres_prepare_to_write(struct postgres_store *store);
 
@@ -75,7 +76,9 @@ PGresult *postgres_ask(struct postgres_store *store, const char *sql,
 /* Like postgres_ask, but the server plans the statement only once. It is for the commit alone. */
 PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,
                                 const struct bytes *parameters);
-/* Like postgres_ask, for a statement without parameters whose rows do not matter. */
+/* Like postgres_ask, for a statement whose rows do not matter. */
+bool postgres_execute_with(struct postgres_store *store, const char *sql,
+                           const struct bytes *parameters);
 bool postgres_execute(struct postgres_store *store, const char *sql);
 
 /* The store's own functions: see backend.h. */

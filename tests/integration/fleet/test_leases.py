@@ -79,7 +79,6 @@ class Ownership(FleetTestCase):
 
         self.assertEqual(other.event().closing.status, pb.SPACE_LOST)
         self.assertEqual(self.refusal(a, **resuming(other))[0], "SPACE_LOST")
-        self.assertEqual(game.answer()["status"], "space_lost")
         self.assertEqual(self.client(b).call(get_status={}).daemon_status.timers, 1)
         moved = self.shell(b)
         self.assertTrue(moved.ok("shift t --by -15m --once k")["replayed"])

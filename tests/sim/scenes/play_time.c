@@ -29,7 +29,7 @@ enum {
 static const char *const clock_names[CHAIN_LENGTH] = {"play/0", "play/1", "play/2"};
 
 /* The clocks' rows at some moment between `asked` and `answered`, which are the daemon's uptime. */
-struct look {
+struct sighting {
     timerd_clock_row rows[CHAIN_LENGTH];
     int64_t asked;
     int64_t answered;
@@ -57,12 +57,13 @@ static uint32_t count_holds(void)
 static void on_clock(timerd *td, const timerd_clock_row *row, void *data)
 {
     (void)td;
-    ((struct look *)data)->rows[row->name[strlen("play/")] - '0'] = *row;
+    ((struct sighting *)data)->rows[row->name[strlen("play/")] - '0'] = *row;
 }
 
-static struct look take_look(void)
+static struct sighting take_look(void)
 {
-    struct look look = {.asked = machine.uptime_ns, .outages = sim.outages, .crashes = sim.crashes};
+    struct sighting look = {
+        .asked = machine.uptime_ns, .outages = sim.outages, .crashes = sim.crashes};
 
     INSIST(game.watcher, timerd_list_clocks(game.watcher, "play/", NULL, on_clock, &look));
     look.answered = machine.uptime_ns;
@@ -72,10 +73,10 @@ static struct look take_look(void)
 }
 
 /* The daemon may take a while to notice that a client has gone, and a client to reconnect. */
-static struct look await_holders(void)
+static struct sighting await_holders(void)
 {
     for (int looks = 0;; looks++) {
-        struct look look = take_look();
+        struct sighting look = take_look();
 
         if (look.rows[HELD].holders == count_holds())
             return look;
@@ -126,7 +127,7 @@ static void change_a_scale(void)
 }
 
 /* Moves the model on by `time`, if the look shows that this is what has happened. */
-static bool follow_if_seen(const struct look *look, int64_t time, bool held)
+static bool follow_if_seen(const struct sighting *look, int64_t time, bool held)
 {
     struct model_clock chain[CLOCKS];
 
@@ -142,14 +143,14 @@ static bool follow_if_seen(const struct look *look, int64_t time, bool held)
 }
 
 /* An outage may have ended the holds for a moment, and that may be the moment of the tick. */
-static void pass_manual_time(const struct look *before)
+static void pass_manual_time(const struct sighting *before)
 {
     int64_t time = MS(10) * (roll(12) + 1);
     bool held = count_holds() > 0;
 
     INSIST(game.watcher, timerd_clock_tick(game.watcher, clock_names[WORLD], time, NULL));
 
-    struct look after = take_look();
+    struct sighting after = take_look();
     timerd_ns now = -1;
 
     REQUIRE(follow_if_seen(&after, time, held) ||
@@ -161,7 +162,7 @@ static void pass_manual_time(const struct look *before)
             "the library misreads a clock below a held one");
 }
 
-static void pass_real_time(const struct look *before)
+static void pass_real_time(const struct sighting *before)
 {
     for (int64_t steps = roll(30); steps > 0; steps--)
         scene_step();
@@ -170,7 +171,7 @@ static void pass_real_time(const struct look *before)
         machine_pass_time(LONG_DOWNTIME);
     }
 
-    struct look after = take_look();
+    struct sighting after = take_look();
     int64_t ran = after.rows[HELD].now - before->rows[HELD].now;
 
     if (count_holds() == 0)
@@ -207,7 +208,7 @@ static void play_round(void)
     if (game.is_manual && one_in(2))
         change_a_scale();
 
-    struct look before = await_holders();
+    struct sighting before = await_holders();
 
     path_reach_if(was_held && count_holds() > 0 && crashes != sim.crashes, PATH_HOLD_IS_RESTORED);
     if (game.is_manual)

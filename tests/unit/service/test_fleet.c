@@ -38,10 +38,16 @@ static void greet(struct session *session, const char *space)
     run_until_idle();
 }
 
+/* The looks that come first find their spaces free. */
 static struct fleet_query *expect_query(enum fleet_query_kind kind, const char *space)
 {
-    struct fleet_query *query = fleet_take_query(&service);
+    struct fleet_query *query;
 
+    while ((query = fleet_take_query(&service)) && query->kind == FLEET_QUERY_LOOK) {
+        query->failed = false;
+        fleet_note_query(&service, query);
+        run_until_idle();
+    }
     ck_assert_ptr_nonnull(query);
     ck_assert_int_eq(query->kind, kind);
     ck_assert_str_eq(query->space, space);
@@ -52,7 +58,7 @@ static struct fleet_query *expect_query(enum fleet_query_kind kind, const char *
 static void grant(struct fleet_query *query)
 {
     query->failed = false;
-    query->claim = (struct claim){.outcome = CLAIM_GRANTED, .epoch = 1, .first = 1, .last = 1};
+    query->take = (struct take){.epoch = 1, .first = 1, .last = 1};
     fleet_note_query(&service, query);
 }
 
@@ -62,30 +68,31 @@ static void lose_the_store(struct fleet_query *query)
     query->failed = true;
     strcpy(query->message, "the store is away");
     fleet_note_query(&service, query);
+    run_until_idle();
     ck_assert_uint_eq(read_all(&first).refusals, 1);
     ck_assert_uint_eq(read_all(&second).refusals, 1);
     session_free(&first);
     session_free(&second);
 }
 
-START_TEST(a_claim_that_failed_behind_a_fetch_is_made_again)
+START_TEST(a_look_that_failed_behind_a_fetch_is_made_again)
 {
     greet(&first, "north");
-    grant(expect_query(FLEET_QUERY_CLAIM, "north"));
+    grant(expect_query(FLEET_QUERY_TAKE, "north"));
     greet(&second, "south");
     lose_the_store(expect_query(FLEET_QUERY_FETCH, "north"));
     greet(&second, "south");
-    expect_query(FLEET_QUERY_CLAIM, "south");
+    expect_query(FLEET_QUERY_TAKE, "south");
     session_free(&second);
 }
 END_TEST
 
-START_TEST(a_lease_whose_fetch_failed_behind_a_claim_is_given_back)
+START_TEST(a_lease_whose_fetch_failed_behind_a_take_is_given_back)
 {
     greet(&first, "north");
     greet(&second, "south");
-    grant(expect_query(FLEET_QUERY_CLAIM, "north"));
-    lose_the_store(expect_query(FLEET_QUERY_CLAIM, "south"));
+    grant(expect_query(FLEET_QUERY_TAKE, "north"));
+    lose_the_store(expect_query(FLEET_QUERY_TAKE, "south"));
 
     const struct commit *commit = committer_take_commit(&service);
 
@@ -97,12 +104,10 @@ START_TEST(a_lease_whose_fetch_failed_behind_a_claim_is_given_back)
 END_TEST
 
 /* Grants the lease of a space that has no batches, and does the commit that renews it. */
-static void grant_empty(const char *space)
+static void grant_empty(struct fleet_query *query)
 {
-    struct fleet_query *query = expect_query(FLEET_QUERY_CLAIM, space);
-
     query->failed = false;
-    query->claim = (struct claim){.outcome = CLAIM_GRANTED, .epoch = 1, .first = 1};
+    query->take = (struct take){.epoch = 1, .first = 1};
     fleet_note_query(&service, query);
     run_until_idle();
     for (struct commit *commit; (commit = committer_take_commit(&service)); run_until_idle()) {
@@ -128,14 +133,18 @@ START_TEST(a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone)
 
     low_memory_start(&service, &meter);
     greet(&first, "north");
+
+    struct fleet_query *take = expect_query(FLEET_QUERY_TAKE, "north");
+
     allocated = 70 << 20;
-    grant_empty("north");
+    grant_empty(take);
     ck_assert_uint_eq(read_all(&first).answers, 1);
     ck_assert(memory_allows(&service.core.memory, MEMORY_FOR_FIRES));
 
     greet(&second, "south");
+    take = expect_query(FLEET_QUERY_TAKE, "south");
     allocated = 85 << 20;
-    grant_empty("south");
+    grant_empty(take);
     ck_assert_uint_eq(read_all(&second).refusals, 1);
     ck_assert_ptr_null(space_host_find(&service, bytes_of("south")));
     session_free(&first);
@@ -173,9 +182,9 @@ static int be_busy(void)
 static void serve_two_spaces(void)
 {
     greet(&first, "north");
-    grant_empty("north");
+    grant_empty(expect_query(FLEET_QUERY_TAKE, "north"));
     greet(&second, "south");
-    grant_empty("south");
+    grant_empty(expect_query(FLEET_QUERY_TAKE, "south"));
 }
 
 START_TEST(ids_keep_pace_with_time_and_seldom_raise_the_ceiling)
@@ -212,8 +221,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return SUITE_WITH("fleet", setup, teardown, a_claim_that_failed_behind_a_fetch_is_made_again,
-                      a_lease_whose_fetch_failed_behind_a_claim_is_given_back,
+    return SUITE_WITH("fleet", setup, teardown, a_look_that_failed_behind_a_fetch_is_made_again,
+                      a_lease_whose_fetch_failed_behind_a_take_is_given_back,
                       a_space_that_does_not_fit_in_memory_is_loaded_only_if_it_is_alone,
                       ids_keep_pace_with_time_and_seldom_raise_the_ceiling,
                       a_date_that_is_wrong_for_a_while_does_not_draw_the_ids_after_it);
