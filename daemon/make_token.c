@@ -33,7 +33,9 @@ static bool is_in_fleet(const struct config *config)
 static void print_url(const char *secret, const struct config *config, const struct digest *pin)
 {
     char address[PORT_ADDRESS_SIZE];
-    bool has_address = port_advertised(config, address);
+    /* Port 0 is chosen only when the daemon starts. */
+    bool has_address = port_advertised(config, address) &&
+                       !host_port_parse(bytes_of(address), &(struct host_port){0});
 
     printf("Its URL, for a client's TIMERD_URL:\n\n    " URL_SCHEME "%s@%s%s%s\n\n", secret,
            has_address ? address : "HOST:PORT", pin ? "?pin=" : "",

@@ -10,6 +10,9 @@ fuzz_programs = \
 	tests/fuzz/fuzz_requests \
 	tests/fuzz/fuzz_store \
 	tests/fuzz/fuzz_zone
+if HAVE_OPENSSL
+fuzz_programs += tests/fuzz/fuzz_greeting
+endif
 check_PROGRAMS += $(fuzz_programs)
 check_LTLIBRARIES += tests/fuzz/libfuzz.la tests/fuzz/libscript.la
 
@@ -35,6 +38,7 @@ tests/fuzz/%.pb-c.c tests/fuzz/%.pb-c.h: $(top_srcdir)/tests/fuzz/%.proto
 
 script_sources = tests/fuzz/harness/script.c
 wire_sources = tests/fuzz/harness/wire.c tests/fuzz/harness/wire.h tests/support/no_poller.c
+tests_fuzz_fuzz_greeting_SOURCES = tests/fuzz/fuzz_greeting.c $(script_sources)
 tests_fuzz_fuzz_import_SOURCES = tests/fuzz/fuzz_import.c $(wire_sources)
 tests_fuzz_fuzz_requests_SOURCES = tests/fuzz/fuzz_requests.c $(script_sources)
 tests_fuzz_fuzz_store_SOURCES = tests/fuzz/fuzz_store.c $(script_sources)
@@ -60,6 +64,7 @@ tests_fuzz_fuzz_cron_LDADD = $(fuzz_calendar_libs)
 tests_fuzz_fuzz_date_LDADD = $(fuzz_calendar_libs)
 tests_fuzz_fuzz_duration_LDADD = $(fuzz_cli_libs) client/lib/libtransport.la $(fuzz_calendar_libs) \
 	$(JANSSON_LIBS) -lm
+tests_fuzz_fuzz_greeting_LDADD = $(fuzz_script_libs) $(DAEMON_LIBS)
 tests_fuzz_fuzz_import_LDADD = $(fuzz_cli_libs) $(DAEMON_LIBS) $(JANSSON_LIBS) -lm
 tests_fuzz_fuzz_replies_LDADD = $(fuzz_script_libs) client/lib/libclient.la $(DAEMON_LIBS)
 tests_fuzz_fuzz_requests_LDADD = $(fuzz_script_libs) $(DAEMON_LIBS)

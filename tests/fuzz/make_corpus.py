@@ -68,10 +68,11 @@ def zones() -> Inputs:
 def main(source: Path, output: Path, protoc: str) -> None:
     corpus = source / "tests/fuzz/corpus"
     targets = {
-        "config": configurations(corpus / "config", source),
+        "config": chain(configurations(corpus / "config", source), lines(corpus / "urls.txt")),
         "cron": lines(corpus / "cron.txt"),
         "date": lines(corpus / "date.txt"),
         "duration": lines(corpus / "duration.txt"),
+        "greeting": scripts(files(corpus / "greeting"), "Greetings", source, protoc),
         "import": files(corpus / "import"),
         "replies": scripts(files(corpus / "replies"), "Replies", source, protoc),
         "requests": scripts(chain(files(corpus / "requests"), combinations.scripts()), "Requests", source, protoc),

@@ -41,6 +41,7 @@ EXTRA_DIST += \
 	tests/support/python/pyclient.py \
 	tests/support/python/relay.py \
 	tests/support/python/relayed.py \
+	tests/support/python/rights.py \
 	tests/support/python/stage.py \
 	tests/support/python/zones.py \
 	tests/support/python/zone_story.py

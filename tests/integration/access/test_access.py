@@ -10,7 +10,8 @@ from configured import ConfiguredTestCase
 from durable import HOUR
 from harness import unless_emulated
 from namespaces import LaunchedDaemon
-from pyclient import Client, pb
+from pyclient import pb
+from rights import LOOKING, connect_as
 
 GAME, SUPPORT, STRANGER = 61001, 61002, 61003
 GAMES, HELPDESK, NOBODY = 62001, 62002, 62003
@@ -27,8 +28,6 @@ read_groups =
 users = *
 """
 
-LOOKING = "hello ping list watch get_status get_metrics get_unsettled clock_follow list_spaces".split()
-
 
 def overflow(kind):
     return int(Path(f"/proc/sys/kernel/overflow{kind}").read_text())
@@ -41,16 +40,7 @@ class OtherUsers(ConfiguredTestCase):
         os.chmod(self.daemon.socket, 0o666)
 
     def connect(self, uid, gid=NOBODY, groups=()):
-        own_groups, own_gid = os.getgroups(), os.getegid()
-        os.setgroups(list(groups))
-        os.setegid(gid)
-        os.seteuid(uid)
-        try:
-            client = Client(self.daemon.socket)
-        finally:
-            os.seteuid(0)
-            os.setegid(own_gid)
-            os.setgroups(own_groups)
+        client = connect_as(self.daemon.socket, uid, gid, groups)
         self.addCleanup(client.close)
         return client
 

@@ -1,9 +1,11 @@
 # The TLS port, and daemons that reach each other through it.
 
 network_tests = \
+	tests/integration/network/test_tokens.py \
 	tests/integration/network/test_upstream.py
 # These need PostgreSQL too.
-network_fleet_tests =
+network_fleet_tests = \
+	tests/integration/network/test_fleet_access.py
 
 if HAVE_OPENSSL
 TESTS += $(network_tests)

@@ -10,7 +10,9 @@ unit_service_programs = \
 	tests/unit/service/test_payloads \
 	tests/unit/service/test_relay \
 	tests/unit/service/test_service \
-	tests/unit/service/test_session_timeout
+	tests/unit/service/test_session_timeout \
+	tests/unit/service/test_tokens \
+	tests/unit/service/test_url
 check_PROGRAMS += $(unit_service_programs)
 TESTS += $(unit_service_programs)
 
@@ -24,3 +26,5 @@ tests_unit_service_test_payloads_LDADD = $(RIG_LIBS)
 tests_unit_service_test_relay_LDADD = $(RIG_LIBS)
 tests_unit_service_test_service_LDADD = $(RIG_LIBS)
 tests_unit_service_test_session_timeout_LDADD = $(RIG_LIBS)
+tests_unit_service_test_tokens_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
+tests_unit_service_test_url_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
