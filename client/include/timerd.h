@@ -1390,11 +1390,19 @@ timerd_request timerd_space_remove(timerd *td);
 
 /*
  * Stores this handle's space, and lets any daemon of the fleet have it at once. After the answer,
- * the links of all its handles end with TIMERD_SPACE_LOST. It is for root and the daemon's own
+ * the links of its owners end with TIMERD_SPACE_LOST. It is for root and the daemon's own
  * user, also with `only_looks`. TIMERD_NOT_FOUND: this daemon does not serve the space.
  * TIMERD_UNSUPPORTED: its store is not shared.
  */
 timerd_request timerd_space_release(timerd *td);
+
+/*
+ * Has the daemon release all its spaces, and take no more until `undo` or a restart. Open the
+ * handle with `only_looks` and `no_relay`. It is for root and the daemon's own user.
+ * TIMERD_UNSUPPORTED: its store is not shared. TIMERD_CONFLICT: the drain was undone meanwhile.
+ * TIMERD_UNKNOWN: the store is away; the daemon drains, but a lease has run out before its release.
+ */
+timerd_request timerd_drain(timerd *td, bool undo);
 
 /* ---- Importing ------------------------------------------------------------------------------ */
 

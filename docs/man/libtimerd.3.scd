@@ -132,8 +132,8 @@ To link statically, name _libtimerd.a_ and add *-lprotobuf-c*. The library needs
 
 ## Moving data
 
-*timerd_backup*, *timerd_space_remove*, *timerd_space_release*
-	Copy the store, remove a space, and let another host have one.
+*timerd_backup*, *timerd_space_remove*, *timerd_space_release*, *timerd_drain*
+	Copy the store, remove a space, and let other hosts have one space or all.
 
 *timerd_import_clock*, *timerd_import_timer*, *timerd_import_task*
 	Create a clock, timer or task from an export, with the id and state that it had.

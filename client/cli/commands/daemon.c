@@ -84,6 +84,11 @@ static enum exit_code run_metrics(struct cli *cli, const struct arguments *argum
     return code == EXIT_OK ? cli_done(cli) : code;
 }
 
+static enum exit_code run_drain(struct cli *cli, const struct arguments *arguments)
+{
+    return cli_finish(cli, timerd_drain(cli->td, arguments->option[OPT_UNDO].given), 0);
+}
+
 const struct command daemon_commands[] = {
     {
         .name = "status",
@@ -125,6 +130,19 @@ const struct command daemon_commands[] = {
         .only_looks = true,
         .no_relay = true,
         .run = run_backup,
+    },
+    {
+        .name = "drain",
+        .summary = "Give up all of this daemon's spaces to the rest of the fleet",
+        .details = "It is for root and the daemon's own user. The owners on this host lose their "
+                   "spaces, and\n"
+                   "guests follow them. The daemon takes no space until --undo or a restart.",
+        .examples = "drain\ndrain --undo",
+        .options = {{OPT_UNDO, "let the daemon take spaces again"}},
+        .only_looks = true,
+        .no_relay = true,
+        .ends_clients = true,
+        .run = run_drain,
     },
     {
         .name = "shell",

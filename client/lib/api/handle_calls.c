@@ -1,4 +1,4 @@
-/* The public calls that open a handle, and those about its space as a whole. */
+/* The public calls that open a handle, and those about its space or its daemon as a whole. */
 #include <stdio.h>
 
 #include "client/lib/api/arguments.h"
@@ -75,4 +75,12 @@ timerd_request timerd_space_release(timerd *td)
     Timerd__ReleaseSpace message = TIMERD__RELEASE_SPACE__INIT;
 
     return outbox_submit(td, REQUEST(RELEASE_SPACE, release_space, &message));
+}
+
+timerd_request timerd_drain(timerd *td, bool undo)
+{
+    Timerd__Drain message = TIMERD__DRAIN__INIT;
+
+    PUT_NONZERO(message, undo, undo);
+    return outbox_submit(td, REQUEST(DRAIN, drain, &message));
 }

@@ -6,6 +6,7 @@
 #include "daemon/core/clock/clock.h"
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/committer.h"
+#include "daemon/service/health.h"
 #include "daemon/service/request/request.h"
 
 static void handle_watch(struct call *call)
@@ -54,6 +55,21 @@ static void handle_list(struct call *call)
         call->attachments.page = cursor_first_page(call->session, &request, call->result);
 }
 
+/* Says whether the daemon is ready, and where its port is. The status borrows `pin`. */
+static void describe_reach(const struct session *session, Timerd__DaemonStatus *status,
+                           struct digest_text *pin)
+{
+    struct service *service = session->service;
+
+    status->not_ready =
+        (char *)health_not_ready(service, session->principal.kind != PRINCIPAL_TOKEN);
+    if (service->port.listen[0]) {
+        *pin = digest_format(&service->port.key);
+        status->listen = service->port.listen;
+        status->pin = pin->hex;
+    }
+}
+
 /* The status lives in the reply arena, and borrows from the service and the space. */
 static void handle_get_status(struct call *call)
 {
@@ -65,8 +81,9 @@ static void handle_get_status(struct call *call)
 
     Timerd__DaemonStatus *status = arena_allocate(&service->reply_arena, sizeof *status);
     int64_t *bounds_ns = arena_allocate(&service->reply_arena, LATE_BUCKETS * sizeof *bounds_ns);
+    struct digest_text *pin = arena_allocate(&service->reply_arena, sizeof *pin);
 
-    if (!status || !bounds_ns) {
+    if (!status || !bounds_ns || !pin) {
         (void)REFUSE_NO_MEMORY(call->result);
         return;
     }
@@ -82,6 +99,7 @@ static void handle_get_status(struct call *call)
     PUT_NONZERO(*status, relays, service->relays.count);
     PUT_NONZERO(*status, store_away, service->committer.is_away);
     PUT_NONZERO(*status, draining, service->fleet.is_draining);
+    describe_reach(session, status, pin);
     PUT(*status, memory_used, memory_used(&service->core.memory));
     PUT(*status, memory_budget, service->core.memory.limit);
     PUT_NONZERO(*status, not_served, session->space_host->state == SPACE_HOST_STAND_IN);

@@ -1,11 +1,13 @@
 # The TLS port, and daemons that reach each other through it.
 
 network_tests = \
+	tests/integration/network/test_remote_clients.py \
 	tests/integration/network/test_tokens.py \
 	tests/integration/network/test_upstream.py
 # These need PostgreSQL too.
 network_fleet_tests = \
-	tests/integration/network/test_fleet_access.py
+	tests/integration/network/test_fleet_access.py \
+	tests/integration/network/test_timerctl.py
 
 if HAVE_OPENSSL
 TESTS += $(network_tests)
@@ -14,3 +16,6 @@ TESTS += $(network_fleet_tests)
 endif
 endif
 EXTRA_DIST += $(network_tests) $(network_fleet_tests)
+
+check_PROGRAMS += tests/integration/network/read_left
+tests_integration_network_read_left_LDADD = client/lib/libtimerd.la

@@ -1,0 +1,110 @@
+"""The library and timerctl, with their daemon behind --upstream or TIMERD_URL."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from durable import HOUR, SECOND, Shell, shim_environment
+from harness import DEADLINE_SECONDS, Daemon
+from hosts import wait_until
+from ported import SECRET, PortTestCase
+
+DAY = 24 * HOUR
+
+
+class Upstream(PortTestCase):
+    def sidecar(self, **shim):
+        sidecar = Daemon()
+        self.addCleanup(sidecar.close)
+        sidecar.start(["--socket", sidecar.socket], {**shim_environment(shim), "TIMERD_UPSTREAM": self.daemon.url()})
+        return sidecar
+
+    def shell(self, daemon):
+        shell = Shell(daemon)
+        self.addCleanup(shell.close)
+        return shell
+
+    def boot_with(self, **shim):
+        self.daemon.write_config()
+        self.daemon.start(["--config", str(self.daemon.config)], shim_environment(shim))
+        self.daemon.read_port()
+
+    def test_left_is_right_to_a_round_trip_whichever_boot_clock_is_a_day_ahead(self):
+        program = os.environ["TIMERD_BUILD_DIR"] + "/tests/integration/network/read_left"
+        for daemons_lead, games_lead in [(DAY, 0), (0, DAY), (0, 0)]:
+            self.boot_with(boottime_ns=daemons_lead)
+            environment = {**shim_environment(dict(boottime_ns=games_lead)), "TIMERD_SOCKET": self.sidecar().socket}
+            error, elapsed = map(int, subprocess.check_output([program], env=environment).split())
+            self.assertLessEqual(abs(error), elapsed)
+            self.assertEqual(self.daemon.stop(), 0)
+
+    def test_a_tasks_age_goes_by_the_daemons_date(self):
+        self.boot_with(date_ns=-DAY)
+        shell = self.shell(self.sidecar())
+        shell.ok("task push q")
+        self.assertLess(shell.row("task ls")["age_ns"], HOUR)
+
+    def test_a_frozen_worker_uses_up_one_attempt_and_is_given_tasks_when_it_wakes(self):
+        self.daemon.boot()
+        worker, operator = self.shell(self.sidecar()), self.shell(self.daemon)
+        operator.ok("clock create g --manual", "queue set q --lease-clock g --lease 1s --backoff 0 --attempts 3")
+        worker.ok("serve q")
+        worker.send_signal(signal.SIGSTOP)
+        operator.ok("task push q")
+        for _ in range(20):
+            operator.ok("clock advance g 1m")
+        self.assertEqual([operator.row("task ls")[key] for key in ("state", "attempt")], ["waiting", 1])
+        worker.send_signal(signal.SIGCONT)
+        self.assertEqual(worker.event("start")["attempt"], 1)
+        worker.event("revoked")
+        self.assertEqual(worker.event("start")["attempt"], 2)
+
+
+class Url(PortTestCase):
+    def setUp(self):
+        super().setUp()
+        self.daemon.boot()
+
+    def environment(self, url=None):
+        return {**os.environ, "TIMERD_SOCKET": "", "TIMERD_URL": url or self.daemon.url(),
+                "PATH": f"{Path(os.environ['TIMERD']).parent}:{os.environ['PATH']}"}
+
+    def ctl(self, *words, url=None, code=0):
+        ended = subprocess.run([os.environ["TIMERCTL"], *words], env=self.environment(url), capture_output=True,
+                               text=True, timeout=DEADLINE_SECONDS)
+        self.assertEqual(ended.returncode, code, ended)
+        self.assertNotIn(SECRET, ended.stdout + ended.stderr)
+        return ended.stdout + ended.stderr
+
+    def test_commands_reach_the_daemon_with_the_tokens_rights(self):
+        self.assertRegex(self.ctl("set", "p/t", "--in", "1h", "--queue", "q"), r"\Aok id=.*\n\Z")
+        self.assertIn("ok group=p/", self.ctl("move", "p/", "--to", "b"))
+        self.assertAlmostEqual(json.loads(self.ctl("--json", "--space", "b", "show", "p/t"))["left_ns"], HOUR,
+                               delta=600 * SECOND)
+        self.assertEqual(json.loads(self.ctl("--json", "status"))["pin"], self.daemon.pin)
+        self.assertEqual(self.ctl("status", "--check"), "ok\n")
+        self.assertIn("denied", self.ctl("space", "rm", "b", "--yes", code=1))
+
+    def test_a_bad_url_fails_with_the_cause(self):
+        self.assertIn("denied", self.ctl("ls", url=self.daemon.url("another-secret"), code=1))
+        self.assertRegex(self.ctl("ls", url=self.daemon.url().replace(self.daemon.pin, "0" * 64), code=1), "pin")
+        self.assertRegex(self.ctl("ls", url=self.daemon.url() + "&typo=1", code=5), "(?s)^timerd: .*cannot start")
+        self.daemon.stop()
+        self.assertIn("cannot reach", self.ctl("ls", code=5))
+
+    def test_serve_finishes_its_task_after_ctrl_c(self):
+        started, may_end = self.daemon.folder / "started", self.daemon.folder / "may-end"
+        script = f"touch {started}; until [ -e {may_end} ]; do sleep 0.01; done"
+        with subprocess.Popen([os.environ["TIMERCTL"], "serve", "q", "--", "sh", "-c", script], env=self.environment(),
+                              start_new_session=True) as worker:
+            try:
+                self.ctl("task", "push", "q")
+                wait_until(started.exists, "the task starts")
+                os.killpg(worker.pid, signal.SIGINT)
+                may_end.touch()
+                self.assertEqual(worker.wait(DEADLINE_SECONDS), 0)
+            finally:
+                worker.kill()
+        self.assertEqual(self.ctl("--json", "task", "ls"), "")
