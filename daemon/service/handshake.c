@@ -172,7 +172,7 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     if (host)
         return enter(session, host, hello, result);
     if (session->relay)
-        return relay_greet(session->relay, hello, space, result);
+        return relay_greet(session->relay, hello, result);
     return result->answer.status == STATUS_OK && REFUSE_NO_MEMORY(result);
 }
 

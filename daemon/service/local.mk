@@ -45,6 +45,7 @@ daemon_libservice_la_SOURCES = \
 	daemon/service/fleet/yield.c \
 	daemon/service/move/pack.c \
 	daemon/service/move/unpack.c \
+	daemon/service/relay/dial_queue.c \
 	daemon/service/relay/heartbeat.c \
 	daemon/service/relay/heartbeat.h \
 	daemon/service/relay/relay.c \

@@ -38,6 +38,7 @@ void service_init(struct service *service, struct time_source time, struct hash_
     service->committer.leap_origin = (int64_t)service->core.next_id;
     fleet_init(&service->fleet);
     list_init(&service->relays.all);
+    list_init(&service->relays.dial_queues);
     list_init(&service->space_hosts);
     list_init(&service->stand_ins);
     list_init(&service->light);

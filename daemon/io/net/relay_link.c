@@ -97,6 +97,8 @@ static const char *dial(struct relay_link *link)
 
 void relay_link_tend(struct relay_link *link, struct connections *all, struct relay *relay)
 {
+    if (relay->state == RELAY_QUEUED)
+        return;
     if (!link->relay) {
         *link = (struct relay_link){.all = all, .relay = relay};
 

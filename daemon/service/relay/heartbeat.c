@@ -28,9 +28,19 @@ bool heartbeat_start(struct heartbeat *heartbeat, struct session *session, int64
         .session = session,
         .interval_ns = time_min(time_max(interval_ns, HEARTBEAT_MIN_NS), HEARTBEAT_MAX_NS),
     };
-    heap_push(beats, &heartbeat->alarm,
-              next_beat(heartbeat, service_now(session->service).real_ns));
+    heap_push(beats, &heartbeat->alarm, TIME_NEVER);
+    heartbeat_restart(heartbeat);
     return true;
+}
+
+void heartbeat_restart(struct heartbeat *heartbeat)
+{
+    struct service *service = heartbeat->session->service;
+
+    heartbeat->is_due = false;
+    heartbeat->silent_beats = 0;
+    heap_move(&service->relays.beats, &heartbeat->alarm,
+              next_beat(heartbeat, service_now(service).real_ns));
 }
 
 void heartbeat_stop(struct heartbeat *heartbeat)

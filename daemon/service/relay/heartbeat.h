@@ -51,6 +51,9 @@ struct heartbeat {
  */
 bool heartbeat_start(struct heartbeat *heartbeat, struct session *session, int64_t interval_ns);
 
+/* Forgets any silence so far, and has the next beat come after a whole interval. */
+void heartbeat_restart(struct heartbeat *heartbeat);
+
 /* Does nothing if it is stopped. */
 void heartbeat_stop(struct heartbeat *heartbeat);
 

@@ -13,8 +13,11 @@
  */
 #define FLEET_DIAL_NS NS_PER_SECOND
 
-/* More than a Hello can take on its way: the silence that is borne, and the target's timeout. */
-#define HELLO_DELAY_MAX_NS ((SILENT_BEATS_MAX + 1) * HEARTBEAT_MAX_NS + HANDSHAKE_TIMEOUT_NS)
+/* How long a relay waits for its turn to dial. */
+#define QUEUED_NS (10 * NS_PER_SECOND)
+
+/* More than the timeouts let a Hello take on its way: in the queue, the dial and the link. */
+#define HELLO_DELAY_MAX_NS (30 * NS_PER_SECOND)
 
 enum {
     BEATS_PER_LEASE = SILENT_BEATS_MAX + 1, /* so a silent holder is given up as its lease ends */
@@ -34,6 +37,7 @@ bool relay_open(struct session *session, const char *name, const char *address,
         return false;
     relay->session = session;
     list_init(&relay->link);
+    list_init(&relay->queue_link);
     memcpy(relay->target, name, name_size);
     if (address) {
         relay->address = memcpy(relay->target + name_size, address, address_size);
@@ -67,6 +71,7 @@ void relay_free(struct relay *relay)
     }
     relay->session->relay = NULL;
     list_remove(&relay->link);
+    dial_queue_leave(relay);
     heartbeat_stop(&relay->heartbeat);
     buffer_free(&relay->input);
     buffer_free(&relay->output);
@@ -106,8 +111,7 @@ static bool write_hello(struct relay *relay, Timerd__Hello hello)
     return frame_write(&relay->output, &request.base) == 0;
 }
 
-bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct bytes space,
-                 struct result *result)
+bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct result *result)
 {
     struct service *service = relay->session->service;
     int64_t interval_ns =
@@ -115,10 +119,8 @@ bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct bytes s
 
     assert(relay->state == RELAY_OPENED);
     if (!heartbeat_start(&relay->heartbeat, relay->session, interval_ns) ||
-        !write_hello(relay, *hello))
+        !write_hello(relay, *hello) || !dial_queue_join(relay))
         return REFUSE_NO_MEMORY(result);
-    relay->state = RELAY_DIALLING;
-    bytes_copy(relay->space, space);
     list_append(&service->relays.all, &relay->link);
     service->relays.count++;
     service->client_count++;
@@ -151,6 +153,8 @@ static void refuse(struct relay *relay, enum status status, const char *why)
     struct session *session = relay->session;
     struct result refusal = {0};
 
+    if (session->closing)
+        return;
     result_refuse(&refusal, status, "cannot reach %s: %s", relay->target, why);
     if (relay->state == RELAY_WELCOMED) {
         reply_and_close(session, status, refusal.message);
@@ -172,7 +176,13 @@ void relay_fail(struct relay *relay, enum status status, const char *why)
     if (!relay->address)
         relay_note_upstream(service, why);
     else if (service_may_complain(service))
-        log_warning("cannot reach %s, for the space '%s': %s", relay->target, relay->space, why);
+        log_warning("cannot reach %s, for the space '%s': %s", relay->target,
+                    relay->session->space_name, why);
+    /* Those that wait to dial would only learn the same. */
+    for (struct relay *next; relay->queue && (next = dial_queue_first(relay->queue));) {
+        refuse(next, status, why);
+        dial_queue_leave(next);
+    }
     refuse(relay, status, why);
 }
 
@@ -298,12 +308,18 @@ static void beat(struct relay *relay)
 
     heartbeat_beat(heartbeat, relay_wants_input(relay) ? &relay->input : NULL,
                    relay->output_ended ? NULL : &relay->output);
-    if (heartbeat->silent_beats >= SILENT_BEATS_MAX && relay->state != RELAY_DIALLING)
-        relay_fail(relay, STATUS_UNAVAILABLE, "it has fallen silent");
-    else if (relay->state == RELAY_DIALLING &&
-             (relay->address ? heartbeat->silent_beats * heartbeat->interval_ns >= FLEET_DIAL_NS
-                             : heartbeat->silent_beats >= SILENT_BEATS_MAX))
-        relay_fail(relay, STATUS_UNAVAILABLE, "it does not answer");
+
+    int64_t silent_ns = heartbeat->silent_beats * heartbeat->interval_ns;
+    bool is_dialling = relay->state == RELAY_DIALLING;
+
+    if (relay->state == RELAY_QUEUED) {
+        if (silent_ns >= QUEUED_NS)
+            refuse(relay, STATUS_UNAVAILABLE, "too many other clients are connecting to it");
+    } else if (is_dialling && relay->address ? silent_ns >= FLEET_DIAL_NS
+                                             : heartbeat->silent_beats >= SILENT_BEATS_MAX) {
+        relay_fail(relay, STATUS_UNAVAILABLE,
+                   is_dialling ? "it does not answer" : "it has fallen silent");
+    }
 }
 
 int relay_run(struct relay *relay, bool *took_a_message)
@@ -312,10 +328,12 @@ int relay_run(struct relay *relay, bool *took_a_message)
     int requests = pass_requests(relay);
 
     check_end(relay);
-    if (relay->session->closing)
-        heartbeat_stop(&relay->heartbeat);
-    else if (relay->heartbeat.is_due)
+    if (relay->heartbeat.is_due && !relay->session->closing)
         beat(relay);
+    if (relay->session->closing) {
+        dial_queue_leave(relay);
+        heartbeat_stop(&relay->heartbeat);
+    }
     *took_a_message |= requests > 0;
     return requests + replies;
 }
@@ -339,8 +357,9 @@ void relay_note_sent(struct relay *relay, size_t size)
     assert(size <= buffer_size(&relay->output));
     buffer_consume(&relay->output, size);
     if (relay->state == RELAY_DIALLING && size > 0) {
+        dial_queue_leave(relay);
         relay->state = RELAY_CONNECTED;
-        relay->heartbeat.took_frames = true;
+        heartbeat_restart(&relay->heartbeat);
         if (!relay->address)
             relay_note_upstream(session->service, NULL);
     }

@@ -6,7 +6,8 @@
  * The normal path:
  * 1. The session's Hello passes this daemon's checks. relay_open gives it a target, and relay_greet
  *    puts a rewritten Hello into the link's output.
- * 2. The driver finds the session in `changed`, sees that its relay is running, and dials.
+ * 2. Once it is the relay's turn to dial, the driver finds the session in `changed`, sees that its
+ *    relay is RELAY_DIALLING, and dials.
  * 3. The Welcome comes. Only then do the client's requests follow. So a link that was given up
  *    early carries no request, however late its bytes arrive. And a link that does carry requests
  * is known to the target, which ends it when the client greets again.
@@ -28,7 +29,6 @@
 
 #include "common/digest.h"
 #include "common/list.h"
-#include "common/name.h"
 #include "daemon/core/result.h"
 #include "daemon/service/relay/heartbeat.h"
 #include "proto/timerd.pb-c.h"
@@ -37,10 +37,12 @@
 
 enum {
     RELAY_BUFFER_BYTES = 64 << 10, /* no frame is added to a buffer that holds this much */
+    RELAY_DIALS_MAX = 64,          /* to one target at once */
 };
 
 enum relay_state {
     RELAY_OPENED,    /* it has a target, and waits for relay_greet */
+    RELAY_QUEUED,    /* it waits for other dials to the same target */
     RELAY_DIALLING,  /* the driver is to make the link */
     RELAY_CONNECTED, /* the target has proved who it is, and owes the answer to the Hello */
     RELAY_WELCOMED,
@@ -50,7 +52,8 @@ struct relay {
     struct session *session; /* which owns it */
     struct list link;        /* in the service's `relays.all`, unless it is only opened */
     enum relay_state state;
-    char space[LABEL_BYTES_MAX + 1];
+    struct dial_queue *queue; /* NULL unless it is queued or dialling */
+    struct list queue_link;
 
     const char *address; /* "HOST:PORT" of a daemon of the fleet, or NULL for the upstream */
     struct digest pin;   /* of that daemon's key */
@@ -76,6 +79,7 @@ struct relay_upstream {
 struct relays {
     struct list all;
     uint64_t count;
+    struct list dial_queues;
     struct heap beats; /* the heartbeats of relays, and of sessions whose peer is a daemon */
     struct relay_upstream upstream;
 };
@@ -92,9 +96,8 @@ bool relay_open(struct session *session, const char *name, const char *address,
 /* As relay_open, for the upstream. */
 bool relay_open_upstream(struct session *session);
 
-/* Passes the Hello on for `space`, so that the target answers it. Refuses without memory. */
-bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct bytes space,
-                 struct result *result);
+/* Passes the Hello on, so that the target answers it. Refuses without memory. */
+bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct result *result);
 
 /* ---- For the session ------------------------------------------------------------------------- */
 
@@ -141,5 +144,16 @@ void relay_fail(struct relay *relay, enum status status, const char *why);
 
 /* Notes why the upstream cannot be reached, or with NULL that it can. Logs only a change. */
 void relay_note_upstream(struct service *service, const char *fault);
+
+/* ---- Taking turns to dial (dial_queue.c) ----------------------------------------------------- */
+
+/* Makes a relay whose heartbeat has started queued or dialling. Returns false without memory. */
+bool dial_queue_join(struct relay *relay);
+
+/* The relay that has waited longest, or NULL. */
+struct relay *dial_queue_first(const struct dial_queue *queue);
+
+/* Takes a relay out of its queue, if it is in one. If it was dialling, the next may dial. */
+void dial_queue_leave(struct relay *relay);
 
 #endif

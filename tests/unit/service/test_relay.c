@@ -74,6 +74,19 @@ static struct session *greet_upstream(Timerd__Hello hello)
     return greet(hello);
 }
 
+/* Relays a new session to the daemon whose pin starts with `key`. */
+static struct session *greet_fleet(struct session *session, uint8_t key)
+{
+    Timerd__Hello hello = TIMERD__HELLO__INIT;
+
+    service.fleet.holder.lease_ns = SECONDS(1);
+    REQUIRE(relay_open(session, "host-a", "a:1", &(struct digest){{key}}));
+    PUT(hello, version, PROTOCOL_VERSION);
+    SEND(session, hello, HELLO, &hello);
+    run_until_idle();
+    return session;
+}
+
 static const Timerd__Hello *take_hello(struct session *session)
 {
     struct bytes body;
@@ -312,6 +325,33 @@ START_TEST(a_relayed_client_has_a_minute_to_finish_a_message)
 }
 END_TEST
 
+START_TEST(dials_to_one_target_take_turns_and_fail_together)
+{
+    static struct session crowd[RELAY_DIALS_MAX + 3];
+    struct session *last = &crowd[COUNT_OF(crowd) - 1];
+
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        session_init(&crowd[i], &service, (struct principal){.kind = PRINCIPAL_UNIX});
+        ck_assert_int_eq(greet_fleet(&crowd[i], 1)->relay->state,
+                         i < RELAY_DIALS_MAX ? RELAY_DIALLING : RELAY_QUEUED);
+    }
+    ck_assert_int_eq(greet_fleet(add_session(NULL), 2)->relay->state, RELAY_DIALLING);
+    wait_until(MS(900));
+    take_hello(&crowd[0]);
+    session_free(&crowd[1]);
+    ck_assert(last[-2].relay->state == RELAY_DIALLING && last[-1].relay->state == RELAY_DIALLING);
+    ck_assert_int_eq(last->relay->state, RELAY_QUEUED);
+    wait_until(SECONDS(1));
+    ck_assert_str_eq(last_reply(last)->answer->message, "cannot reach host-a: it does not answer");
+    ck_assert(!last[-1].closing);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        if (i != 1)
+            session_free(&crowd[i]);
+    }
+    ck_assert(list_is_empty(&service.relays.dial_queues));
+}
+END_TEST
+
 static uint64_t small_size(void)
 {
     return 1 << 20;
@@ -402,14 +442,8 @@ END_TEST
 
 START_TEST(a_daemon_of_the_fleet_that_does_not_answer_is_given_up_within_a_second)
 {
-    struct session *session = add_session(NULL);
-    Timerd__Hello hello = TIMERD__HELLO__INIT;
+    struct session *session = greet_fleet(add_session(NULL), 1);
 
-    service.fleet.holder.lease_ns = SECONDS(1);
-    ck_assert(relay_open(session, "host-a", "a:1", &(struct digest){{1}}));
-    PUT(hello, version, PROTOCOL_VERSION);
-    SEND(session, hello, HELLO, &hello);
-    run_until_idle();
     wait_until(SECONDS(1) - 1);
     ck_assert(!session->closing);
     wait_until(SECONDS(1));
@@ -520,7 +554,8 @@ Suite *test_suite(void)
         a_refusal_or_a_closing_of_the_target_is_the_last_word, half_a_reply_gives_way_to_a_closing,
         a_reply_that_is_too_long_ends_the_relay, a_clients_short_frames_are_not_taken_for_signals,
         a_failed_dial_answers_the_hello, neither_side_is_read_while_the_other_does_not_read,
-        relays_count_as_clients, a_relayed_client_has_a_minute_to_finish_a_message,
+        relays_count_as_clients, dials_to_one_target_take_turns_and_fail_together,
+        a_relayed_client_has_a_minute_to_finish_a_message,
         full_relays_are_dropped_when_memory_runs_out, a_silent_target_is_given_up_after_four_beats,
         a_long_reply_that_trickles_in_is_not_silence, a_client_that_stalls_keeps_its_relay,
         a_stall_of_this_daemon_is_not_the_peers_silence,
