@@ -74,6 +74,19 @@ static inline void session_retry(struct session *session)
     session_wake(session);
 }
 
+/*
+ * Refuses with STATUS_UNAVAILABLE, because of a fault of the store. The holder of a token is not
+ * told the fault, which may name the database's server and user. Returns false.
+ */
+static inline bool session_refuse_for_store(const struct session *session, const char *fault,
+                                            struct result *result)
+{
+    return REFUSE(result, STATUS_UNAVAILABLE, "%s",
+                  session->principal.kind == PRINCIPAL_TOKEN
+                      ? "the store cannot be used just now; the daemon's log says why"
+                      : fault);
+}
+
 /* Makes the session a member of a space host, which it keeps from being freed. */
 void session_enter_space_host(struct session *session, struct space_host *host);
 

@@ -1,6 +1,7 @@
 #include "daemon/service/fleet/lease.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/service/committer.h"
@@ -116,13 +117,10 @@ static void answer_take(struct service *service, struct pending_query *pending,
                         struct fleet_query *query)
 {
     struct lease *lease = container_of(pending, struct lease, query);
-    struct result refusal = {0};
 
     (void)service;
-    if (query->failed) {
-        result_refuse(&refusal, STATUS_UNAVAILABLE, "%s", query->message);
-        lease_refuse_hellos(lease, &refusal);
-    }
+    if (query->failed)
+        lease_refuse_hellos(lease, query->message);
     if (query->failed || query->take.epoch == 0)
         lease_free(lease);
     else
@@ -154,12 +152,12 @@ struct lease *lease_ask(struct service *service, const char *space, const struct
     return lease;
 }
 
-void lease_bar(struct lease *lease, const struct result *refusal)
+void lease_bar(struct lease *lease, const char *fault)
 {
-    log_error("%s", refusal->message);
-    memcpy(lease->refusal, refusal->message, MESSAGE_SIZE);
+    log_error("%s", fault);
+    snprintf(lease->fault, sizeof lease->fault, "%s", fault);
     lease->state = LEASE_BARRED;
-    lease_refuse_hellos(lease, refusal);
+    lease_refuse_hellos(lease, fault);
     give_up_space_host(lease);
 }
 
@@ -285,7 +283,7 @@ static void lose(struct lease *lease, const char *why)
                   lease->space, why);
     log_warning("%s", refusal.message);
     lease->service->fleet.has_lost_lease = true;
-    lease_refuse_hellos(lease, &refusal);
+    lease_refuse_hellos(lease, refusal.message);
     fleet_evict_sessions(lease->space_host, &refusal, false);
     lease_free(lease);
 }

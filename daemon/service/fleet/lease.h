@@ -84,7 +84,7 @@ struct lease {
     int64_t idle_until_ns;         /* when it is given back, unless a writing session comes */
     struct batch locked_out;       /* has an `owner` while it waits to be tried again */
     int64_t retry_ns;              /* when `locked_out` is tried again */
-    char refusal[MESSAGE_SIZE];    /* what Hellos are told while it is barred */
+    char fault[MESSAGE_SIZE];      /* why it is barred */
 };
 
 /* The lease of a space, in any state; or NULL. */
@@ -116,7 +116,7 @@ void lease_free(struct lease *lease);
  * Keeps a lease whose space cannot be loaded. Otherwise clients that keep trying would have the
  * space loaded again and again.
  */
-void lease_bar(struct lease *lease, const struct result *refusal);
+void lease_bar(struct lease *lease, const char *fault);
 
 /* Starts serving the space, if it is loaded and its first commit is done. */
 void lease_serve_if_ready(struct lease *lease);
@@ -177,8 +177,8 @@ void lease_forget_hello(struct session *session);
 void lease_wake_hellos(struct lease *lease);
 void lease_dismiss_hellos(struct lease *lease);
 
-/* Answers the Hellos that wait with `refusal`. */
-void lease_refuse_hellos(struct lease *lease, const struct result *refusal);
+/* Refuses the Hellos that wait, because of a fault of the store. */
+void lease_refuse_hellos(struct lease *lease, const char *fault);
 
 /* Once the lease is granted: refuses the waiting owners whose tenure is over. */
 void lease_refuse_stale_owners(struct lease *lease);

@@ -25,7 +25,7 @@ static void stop_waiting(struct session *session)
 bool lease_admit(struct lease *lease, struct session *session, struct result *result)
 {
     if (lease->state == LEASE_BARRED)
-        return REFUSE(result, STATUS_UNAVAILABLE, "%s", lease->refusal);
+        return session_refuse_for_store(session, lease->fault, result);
     if (lease->state != LEASE_ASKED &&
         !lease_check_tenure(session, lease->space, lease->tenure, result))
         return false;
@@ -69,15 +69,18 @@ static void refuse(struct session *session, const struct result *refusal)
     session_close(session);
 }
 
-void lease_refuse_hellos(struct lease *lease, const struct result *refusal)
+void lease_refuse_hellos(struct lease *lease, const char *fault)
 {
+    struct result refusal = {0};
+
     list_for_each(session, &lease->pending_hellos, struct session, fleet.waiting_link) {
         /* A read-only session causes no take when it tries again, and can get a stand-in. */
         if (session->is_read_only) {
             stop_waiting(session);
             session_retry(session);
         } else {
-            refuse(session, refusal);
+            (void)session_refuse_for_store(session, fault, &refusal);
+            refuse(session, &refusal);
         }
     }
 }

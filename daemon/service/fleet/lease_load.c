@@ -39,7 +39,7 @@ static void go_on_loading(struct lease *lease, const char *fault)
                       "%s: cannot load the space '%s', at batch %" PRIu64 ": %s",
                       lease->service->committer.name, lease->space, lease->load.space.next - 1,
                       fault);
-        lease_bar(lease, &refusal);
+        lease_bar(lease, refusal.message);
         return;
     }
     if (!has_fetched_all && buffer_size(&lease->load.next_bodies) == 0)
@@ -63,7 +63,6 @@ static void answer_fetch(struct service *service, struct pending_query *pending,
                          struct fleet_query *query)
 {
     struct lease *lease = container_of(pending, struct lease, query);
-    struct result refusal = {0};
 
     (void)service;
     if (!query->failed) {
@@ -71,13 +70,10 @@ static void answer_fetch(struct service *service, struct pending_query *pending,
         lease->load.next_bodies = query->fetch.bodies;
         query->fetch.bodies = (struct buffer){0};
         go_on_loading(lease, NULL);
-        return;
-    }
-    result_refuse(&refusal, STATUS_UNAVAILABLE, "%s", query->message);
-    if (query->fetch.damaged) {
-        lease_bar(lease, &refusal);
+    } else if (query->fetch.damaged) {
+        lease_bar(lease, query->message);
     } else {
-        lease_refuse_hellos(lease, &refusal);
+        lease_refuse_hellos(lease, query->message);
         lease_end(lease, LEASE_RETURNED);
     }
 }

@@ -257,7 +257,7 @@ static void route(struct session *session, const Timerd__Hello *hello, struct by
     if (!lookup)
         await_look(session, space, result);
     else if (lookup->has_failed)
-        result_refuse(result, STATUS_UNAVAILABLE, "%s", lookup->failure);
+        (void)session_refuse_for_store(session, lookup->failure, result);
     else if (session->fleet.is_owner)
         route_owner(session, lookup, !hello->resumption, result);
     else

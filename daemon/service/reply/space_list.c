@@ -64,7 +64,7 @@ void space_list_answer(struct session *session, const struct fleet_query *query)
     struct result result = {0};
 
     if (query->failed)
-        result_refuse(&result, STATUS_UNAVAILABLE, "%s", query->message);
+        (void)session_refuse_for_store(session, query->message, &result);
     else
         attachments.page = space_list_page(session, &query->space_list, 0, &result);
     reply_and_resume(session, &result, attachments);

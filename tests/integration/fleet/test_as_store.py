@@ -56,15 +56,7 @@ class Clocks(OnPostgres, test_restart.Clocks):
 
 
 class Library(OnPostgres, test_reconnect.Library):
-    def test_what_cannot_be_restored_is_reported(self):
-        """A new store cannot tell that nobody else has had the space."""
-        self.start()
-        shell = self.shell()
-        shell.ok("set own --in 1h")
-        self.kill()
-        self.wipe_store()
-        self.start()
-        self.assertEqual(shell.event("gone")["reason"], "lost")
+    pass
 
 
 class Resend(OnPostgres, test_reconnect.Resend):

@@ -18,12 +18,12 @@ SHORT_LEASE = "space_lease = 3s"
 
 
 class Player(threading.Thread):
-    """A game's handle that makes one request after another, until its link is down for good."""
+    """A game's handle that makes one request after another, until its link is down for good. See zone.c."""
 
     def __init__(self, host, command):
         super().__init__(daemon=True)
         self.process = subprocess.Popen(
-            [os.environ["TIMERCTL"], "--json", "shell"],
+            [os.environ["TIMERD_BUILD_DIR"] + "/tests/integration/fleet/zone"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -39,7 +39,7 @@ class Player(threading.Thread):
             self.process.stdin.write(command.encode() + b"\n")
         except BrokenPipeError:
             return False
-        return b'"ok"' in next((line for line in self.process.stdout if b'"status"' in line), b"")
+        return self.process.stdout.readline() == b"ok\n"
 
     def run(self):
         for number in count():
@@ -62,9 +62,9 @@ class ThreeDaemons(FleetTestCase):
         self.hosts = [self.host(settings, owners_url or url), self.host(settings, url), self.host(settings, url)]
         self.pushers, self.probers = [], []
         for index, host in enumerate(self.hosts):
-            self.pushers.append(Player(host, f"task push q --payload {index}-{{}}"))
+            self.pushers.append(Player(host, f"{index}-{{}}"))
             # It needs no database, and so shows a daemon that serves without a lease.
-            self.probers.append(Player(host, "set probe --in 1h"))
+            self.probers.append(Player(host, ""))
             self.addCleanup(self.pushers[-1].close)
             self.addCleanup(self.probers[-1].close)
             self.await_progress(self.pushers[:1])

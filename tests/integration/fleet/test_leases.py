@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import threading
 import time
@@ -74,6 +75,7 @@ class Ownership(FleetTestCase):
         game.ok("set own --in 1h", "serve work")
         task = game.ok("task push work")["id"]
         token = game.event("start")["token"]
+        game.send_signal(signal.SIGSTOP)  # a guest, which would take the space again
         released = a.timerctl("space", "release", "default")
         self.assertEqual((released.returncode, released.stderr), (0, ""))
 
@@ -110,6 +112,9 @@ class Ownership(FleetTestCase):
 
     def test_a_client_of_an_embedded_store_takes_no_space(self):
         self.assertEqual(self.refusal(self.host(), resumption=dict(client_id=5, store_id=9))[0], "SPACE_LOST")
+
+    def test_a_new_store_cannot_tell_that_nobody_else_has_had_the_space(self):
+        self.assertEqual(self.refusal(self.host(), resumption=dict(tenure=77))[0], "SPACE_LOST")
 
     def test_only_its_owner_releases_a_space(self):
         a, b = self.host(), self.host()

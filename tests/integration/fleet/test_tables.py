@@ -65,6 +65,13 @@ class Upgrading(TablesTestCase):
         self.assertEqual(self.refusal(other, resumption=dict(tenure=77))[0], "SPACE_LOST")
         self.assertEqual(self.client(upgraded, resumption=dict(tenure=77)).welcome.tenure, 77)
 
+    def test_guests_leave_a_tenure_of_the_old_format_alone(self):
+        upgraded, other = self.host(), self.host()
+        self.cluster.sql(f"UPDATE timerd_spaces SET owner = '{socket.gethostname()}:{upgraded.socket}', tenure = 77")
+        self.client(other, guest=True)
+        self.assertEqual(self.refusal(other, resumption=dict(tenure=77))[0], "SPACE_LOST")
+        self.assertEqual(self.client(upgraded, resumption=dict(tenure=77)).welcome.tenure, 77)
+
     def test_it_waits_for_a_dump_to_end(self):
         with self.cluster.holding("LOCK timerd_spaces IN ACCESS SHARE MODE"):
             host = self.host()
