@@ -156,6 +156,14 @@ class BothRules(FleetAccessTestCase):
                              {("till", "shop", None), ("timerctl", None, os.geteuid())})
         self.assertNotIn("hush", self.first.log() + self.daemon.log() + timerctl("clients") + timerctl("history"))
 
+    def test_a_token_is_not_told_where_the_store_is_even_when_that_is_away(self):
+        self.assertEqual(self.shop().call(get_status={}).daemon_status.store, "hidden")
+        shared_cluster().crash()
+        self.addCleanup(shared_cluster().start)
+        self.assertIn("postgresql://", self.refusal(Client(self.first.socket), space=b"free")[1])
+        self.assertEqual(self.refusal(tls_client(self.first.address), space=b"free", token=b"hush-of-shop"),
+                         ("UNAVAILABLE", "the daemon has trouble with its store; its log has the cause"))
+
 
 class Impostors(FleetAccessTestCase):
     def setUp(self):

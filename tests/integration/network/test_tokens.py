@@ -9,6 +9,7 @@ import unittest
 
 from durable import HOUR
 from harness import DEADLINE_SECONDS
+from luas import LUAS
 from ported import PortTestCase, greet, make_certificate, token_section
 from pyclient import Client, pb
 from rights import RightsTestCase, furnish
@@ -180,6 +181,13 @@ class Names(TokenTestCase):
         self.assertNotIn("token", clients[0])
         for row in [clients[1], *history]:
             self.assertEqual((row["token"], row["uid"], row["pid"]), ("shop", None, None))
+
+    @unittest.skipUnless(LUAS, "the Lua module is not built")
+    def test_lua_names_the_token(self):
+        script = 'print(require("timerd").open({ space = "zone" }):list_history("city/t"):wait().rows[1].token)'
+        for lua in LUAS:
+            done = run(lua.program, "-e", script, env=lua.environment(self.daemon))
+            self.assertEqual(done.stdout, "shop\n", done.stderr)
 
     def test_the_history_keeps_the_name_of_a_token_that_has_gone(self):
         self.daemon.reload("", **self.settings)
