@@ -7,6 +7,7 @@ network_tests = \
 # These need PostgreSQL too.
 network_fleet_tests = \
 	tests/integration/network/test_fleet_access.py \
+	tests/integration/network/test_relays.py \
 	tests/integration/network/test_timerctl.py
 
 if HAVE_OPENSSL

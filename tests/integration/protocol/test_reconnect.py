@@ -2,13 +2,14 @@
 
 import os
 import signal
+import socket
 import subprocess
 import time
 import unittest
 
 from durable import HOUR, MINUTE, SECOND, StoreTestCase
 from harness import DEADLINE_SECONDS, unless_emulated
-from pyclient import frame, pb
+from pyclient import LENGTH, frame, pb
 
 
 class Library(StoreTestCase):
@@ -29,6 +30,19 @@ class Library(StoreTestCase):
         self.assertEqual(shell.row("show p/b")["paused_by"], "group")
         self.assertAlmostEqual(shell.row("show far")["left_ns"], 9 * HOUR, delta=5 * MINUTE)
         self.assertEqual(shell.events, [])
+
+    def test_each_greeting_has_a_higher_attempt(self):
+        self.start()
+        self.shell().ok("ls")
+        self.daemon.stop()
+        attempts = []
+        with socket.create_server(self.daemon.socket, family=socket.AF_UNIX) as listener:
+            listener.settimeout(DEADLINE_SECONDS)
+            while len(attempts) < 3:
+                with listener.accept()[0] as peer, peer.makefile("rb") as stream:
+                    body = stream.read(*LENGTH.unpack(stream.read(LENGTH.size)))
+                attempts.append(pb.Request.FromString(body).hello.resumption.attempt)
+        self.assertEqual(attempts, [1, 2, 3])
 
     def test_a_restored_timer_keeps_a_grace_of_zero(self):
         self.start()
