@@ -1,7 +1,7 @@
 # The simulator. It has its own system under the library, and its own log under the daemon.
 
-check_PROGRAMS += tests/sim/sim
-TESTS += tests/sim/sim
+check_PROGRAMS += tests/sim/sim tests/sim/sim_fleet
+TESTS += tests/sim/sim tests/sim/sim_fleet
 
 SIM_COMMON = \
 	tests/sim/bystander.c \
@@ -61,12 +61,28 @@ tests_sim_sim_SOURCES = \
 	tests/sim/scenes/speed_buff.h
 tests_sim_sim_LDADD = client/lib/libclient.la $(DAEMON_LIBS)
 
+tests_sim_sim_fleet_SOURCES = \
+	$(SIM_COMMON) \
+	tests/sim/fleet/cluster.c \
+	tests/sim/fleet/cluster.h \
+	tests/sim/fleet/database.c \
+	tests/sim/fleet/database.h \
+	tests/sim/fleet/operator.c \
+	tests/sim/fleet/operator.h \
+	tests/sim/fleet/play.c \
+	tests/sim/fleet/scribe.c \
+	tests/sim/fleet/scribe.h \
+	tests/sim/fleet/stories.c \
+	tests/sim/fleet/stories.h
+tests_sim_sim_fleet_LDADD = $(tests_sim_sim_LDADD)
+
 # make simulate [SIMULATE='--seconds 3600 --first 50000']
 SIMULATE = --seeds 10000
 .PHONY: simulate simulate-faults
 simulate: $(BUILT_SOURCES)
-	$(MAKE) $(AM_MAKEFLAGS) tests/sim/sim
+	$(MAKE) $(AM_MAKEFLAGS) tests/sim/sim tests/sim/sim_fleet
 	tests/sim/sim $(SIMULATE)
+	tests/sim/sim_fleet $(SIMULATE)
 
 # Plants each of the faults in a copy of the sources, and expects the simulator to catch it.
 simulate-faults:

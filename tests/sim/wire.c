@@ -37,16 +37,18 @@ static ptrdiff_t wires_used; /* the others have never been open */
 static struct host *hosts;
 static size_t host_count;
 static bool favouring;
+static int64_t next_silence_ns; /* for the next link that is dialled, or 0 */
 
-#define FOR_EACH_SESSION(wire, host)                                                               \
-    for (struct wire *wire = wires; wire < wires + wires_used; wire++)                             \
-        if ((wire)->daemon_open && (wire)->to == (host))
+#define FOR_EACH_SESSION(it, host)                                                                 \
+    for (struct wire *it = wires; it < wires + wires_used; it++)                                   \
+        if ((it)->daemon_open && (it)->to == (host))
 
 void wires_begin(struct host *all_hosts, size_t count)
 {
     hosts = all_hosts;
     host_count = count;
     wires_used = 0;
+    next_silence_ns = 0;
 }
 
 void wires_favour(bool favour)
@@ -82,6 +84,12 @@ static bool is_silent(const struct wire *wire)
 {
     return is_link(wire) &&
            (sim.boottime_ns < wire->silent_until_ns || are_apart(wire->from, wire->to));
+}
+
+static void silence(struct wire *link, int64_t for_ns)
+{
+    trace("wire %td falls silent", link - wires);
+    link->silent_until_ns = time_add(sim.boottime_ns, for_ns);
 }
 
 /* ---- The client's end -------------------------------------------------------------------------
@@ -133,7 +141,8 @@ static ssize_t receive_from_daemon(struct wire *wire, void *bytes, size_t size)
 
 static bool needs_link(const struct session *session)
 {
-    return relay_is_running(session->relay) && !session->closing;
+    return relay_is_running(session->relay) && session->relay->state != RELAY_QUEUED &&
+           !session->closing;
 }
 
 static struct host *target_of(const struct wire *wire)
@@ -170,6 +179,9 @@ static void dial(struct wire *wire)
         trace("wire %td is relayed from %s to %s as wire %td", wire - wires, from->name, to->name,
               wire->link - wires);
         path_reach_if(is_link(wire), PATH_RELAY_BEHIND_UPSTREAM);
+        if (next_silence_ns && sim.rough)
+            silence(wire->link, next_silence_ns);
+        next_silence_ns = 0;
     }
 }
 
@@ -394,16 +406,16 @@ void wires_silence_one(int64_t for_ns)
     int64_t seen = 0;
 
     for (struct wire *wire = wires; wire < wires + wires_used; wire++) {
-        if (!is_link(wire) || !wire->daemon_open || is_silent(wire))
-            continue;
-        /* A link is seldom caught before its Hello, so one that is goes first. */
-        if (one_in(++seen) || !wire->session.space_host)
+        if (is_link(wire) && wire->daemon_open && !is_silent(wire) && one_in(++seen))
             pick = wire;
     }
-    if (!pick)
-        return;
-    trace("wire %td falls silent", pick - wires);
-    pick->silent_until_ns = time_add(sim.boottime_ns, for_ns);
+    if (pick)
+        silence(pick, for_ns);
+}
+
+void wires_silence_next(int64_t for_ns)
+{
+    next_silence_ns = for_ns;
 }
 
 /* ---- In place of the library's system calls ---------------------------------------------------

@@ -35,6 +35,9 @@ void wires_cut_one(void);
  */
 void wires_silence_one(int64_t for_ns);
 
+/* Does the same to the next link that is dialled in rough times, before its Hello has arrived. */
+void wires_silence_next(int64_t for_ns);
+
 /* How many of the links that a host has dialled are still open, at either end. */
 size_t wires_count_links(const struct host *from, bool only_silent);
 
