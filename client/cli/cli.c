@@ -202,19 +202,26 @@ static int wait_with_progress(struct cli *cli, timerd_request request, const tim
     return status;
 }
 
-enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer)
+int cli_wait(struct cli *cli, timerd_request request, const timerd_answer **answer)
 {
-    const timerd_answer *lent;
     timerd_ns patience = cli_patience(cli, TIMERD_FOREVER);
     int status = cli->progress_label && patience == TIMERD_FOREVER
-                     ? wait_with_progress(cli, request, &lent)
-                     : timerd_wait(cli->td, request, patience, &lent);
+                     ? wait_with_progress(cli, request, answer)
+                     : timerd_wait(cli->td, request, patience, answer);
 
     cli_may_take_long(cli, NULL, NULL);
     cli->change_sent |= cli->changes && request > 0;
     /* The answer may still come, and must not then be reported through on_error. */
     if (status == -ETIMEDOUT)
         timerd_then(cli->td, request, NULL, NULL);
+    return status;
+}
+
+enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer)
+{
+    const timerd_answer *lent;
+    int status = cli_wait(cli, request, &lent);
+
     if (status < 0)
         return cli_fail(cli, status);
     if (status != TIMERD_OK)

@@ -134,6 +134,9 @@ void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64
  */
 enum exit_code cli_await(struct cli *cli, timerd_request request, timerd_answer *answer);
 
+/* Waits as cli_await does, but prints no failure, and returns as timerd_wait does. */
+int cli_wait(struct cli *cli, timerd_request request, const timerd_answer **answer);
+
 /*
  * Prints "ok", or the number of a transaction's step, with the fields of `answer` that `shown`
  * selects. Returns EXIT_OK.

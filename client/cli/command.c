@@ -180,15 +180,32 @@ static void check_complete(struct command_line *parsed, const struct cli *cli)
         text_format(&parsed->fault, "a shell keeps the socket and the space that it started with");
 }
 
+/* A listing's cursor ends with its connection, so one that a reconnect cuts short starts again. */
+static enum exit_code run_listing(struct cli *cli, const struct command *command,
+                                  const struct arguments *arguments)
+{
+    struct listing listing = {.cli = cli,
+                              .columns = command->columns,
+                              .if_empty = command->if_empty,
+                              .limit = (size_t)arguments->option[OPT_LIMIT].number};
+    int tries_left = 3;
+    uint64_t client_id;
+    int status;
+
+    do {
+        client_id = cli->client_id;
+        listing_clear(&listing);
+        cli_may_take_long(cli, "Reading rows", &listing.count);
+        status = cli_wait(cli, command->list(cli->td, arguments, &listing), NULL);
+    } while (status == TIMERD_UNAVAILABLE && cli->client_id != client_id && --tries_left > 0);
+    return listing_end(&listing, status == TIMERD_OK ? EXIT_OK : cli_fail(cli, status));
+}
+
 /* Runs a command in whichever of the three ways its row gives. */
 static enum exit_code execute(struct cli *cli, struct command_line *parsed)
 {
     const struct command *command = parsed->command;
     struct arguments *arguments = &parsed->arguments;
-    struct listing listing = {.cli = cli,
-                              .columns = command->columns,
-                              .if_empty = command->if_empty,
-                              .limit = (size_t)arguments->option[OPT_LIMIT].number};
     enum exit_code code = arguments_parse_operands(cli, command->operands, arguments);
 
     if (code != EXIT_OK)
@@ -198,7 +215,7 @@ static enum exit_code execute(struct cli *cli, struct command_line *parsed)
     if (command->run)
         return command->run(cli, arguments);
     if (command->list)
-        return listing_await(&listing, command->list(cli->td, arguments, &listing));
+        return run_listing(cli, command, arguments);
     cli_may_take_long(cli, command->progress_label, NULL);
     command_use_once_key(cli, arguments);
     return cli_finish(cli, command->change(cli->td, arguments), command->shown);

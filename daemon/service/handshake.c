@@ -67,16 +67,22 @@ static bool check_hello(const Timerd__Hello *hello, struct result *result)
 /*
  * For a client that resumes and has no reply cache. That means that none of its requests was
  * applied, unless its cache may have been dropped since. The client's own count of its time away is
- * safe to use, since it is never less than the daemon's.
+ * never less than the daemon's if they are on one host. Another host's boot clock may have stood
+ * still, as in a virtual machine that was suspended, so then the space's clock counts too.
  */
-static bool can_tell_what_was_applied(const struct service *service, const Timerd__Resumption *last)
+static bool can_tell_what_was_applied(const struct session *session, const Timerd__Resumption *last)
 {
+    const struct service *service = session->service;
+    int64_t now_ns = session->space_host->space->now.real_ns;
+    int64_t away_ns = time_max(
+        last->away_ns, last->has_sent_real_ns ? time_subtract(now_ns, last->sent_real_ns) : 0);
+
     if (last->has_store_id && last->store_id != service->committer.meta.store_id)
         return false;
     /* The space's row, which says what has been forgotten, may have been deleted since. */
-    if (fleet_is_joined(&service->fleet) && last->away_ns >= EMPTY_ROW_KEEP_NS)
+    if (fleet_is_joined(&service->fleet) && away_ns >= EMPTY_ROW_KEEP_NS)
         return false;
-    return last->away_ns < REPLY_CACHE_KEEP_NS || last->client_id > service->core.forgotten_id;
+    return away_ns < REPLY_CACHE_KEEP_NS || last->client_id > service->core.forgotten_id;
 }
 
 /* Gives the client the reply cache of its session id, and ends the connection that had it. */
@@ -91,7 +97,7 @@ static bool open_reply_cache(struct session *session, const Timerd__Hello *hello
 
     if (last) {
         session->attempt = last->attempt;
-        if (!reply_cache && !can_tell_what_was_applied(session->service, last))
+        if (!reply_cache && !can_tell_what_was_applied(session, last))
             session->request.unknown_before = last->sent_through + 1;
         session->request.cut_move_seq = last->move_seq;
         session->request.cut_move_done = last->moved;

@@ -86,9 +86,9 @@ static timerd_ns time_since_date(timerd *td, const timerd_timer_options *options
 {
     timerd_ns at = options->at == TIMERD_ZERO ? 0 : options->at;
     const char *clock = options->clock ? options->clock : cli_default_clock();
-    timerd_ns now = wall_now();
+    timerd_ns now;
 
-    if (options->at == 0)
+    if (options->at == 0 || timerd_now(td, "wall", &now) < 0)
         return 0;
     /* A failure is ignored: if there is no such clock, the set will be refused for it. */
     if (clock)

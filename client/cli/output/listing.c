@@ -153,15 +153,21 @@ static void print_rows(struct listing *listing)
         printf("%s%s\n", i > 0 && !json ? "\n" : "", listing->rows[i].text);
 }
 
+void listing_clear(struct listing *listing)
+{
+    while (listing->count > 0)
+        free(listing->rows[--listing->count].text);
+    free(listing->rows);
+    listing->rows = NULL;
+}
+
 enum exit_code listing_end(struct listing *listing, enum exit_code code)
 {
     if (code == EXIT_OK && listing->count > 0)
         print_rows(listing);
     else if (code == EXIT_OK && !listing->cli->json && listing->if_empty)
         fprintf(stderr, "%s\n", listing->if_empty);
-    for (size_t i = 0; i < listing->count; i++)
-        free(listing->rows[i].text);
-    free(listing->rows);
+    listing_clear(listing);
     return code == EXIT_OK ? cli_done(listing->cli) : code;
 }
 

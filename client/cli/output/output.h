@@ -46,6 +46,9 @@ void listing_add(struct listing *listing, struct record record, struct row_order
  */
 enum exit_code listing_end(struct listing *listing, enum exit_code code);
 
+/* Drops the rows that have been added. */
+void listing_clear(struct listing *listing);
+
 /* Waits for the request whose callback adds the rows, and then calls listing_end. */
 enum exit_code listing_await(struct listing *listing, timerd_request request);
 

@@ -138,7 +138,7 @@ int sample_start(struct sample *sample, const struct cli *cli, timerd_ns window)
     int error = 0;
 
     sample_free(sample);
-    sample->date = wall_now();
+    timerd_now(td, "wall", &sample->date);
     sample->own_id = cli->client_id;
     sample->history_span = window;
     sample->events = must_have(malloc(SAMPLE_EVENTS_MAX * sizeof *sample->events));

@@ -66,6 +66,9 @@ static bool greet_again(timerd *td)
     PUT(resumption, attempt, restore->breaks);
     PUT(resumption, sent_through, restore->sent_through);
     PUT(resumption, away_ns, system_boottime_ns() - restore->last_send_ns);
+    if (td->link.is_remote)
+        PUT(resumption, sent_real_ns,
+            time_add(restore->last_send_ns, clocks_find(td, CLOCK_ID_REAL)->time.anchor));
     PUT_NONZERO(resumption, store_id, td->link.store_id);
     PUT_NONZERO(resumption, client_id, td->link.client_id);
     PUT_NONZERO(resumption, tenure, td->link.tenure);

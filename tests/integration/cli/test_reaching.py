@@ -9,9 +9,10 @@ import sys
 import threading
 from pathlib import Path
 
+from durable import durable, pipeline
 from harness import DEADLINE_SECONDS, DaemonTestCase
 from hosts import wait_until
-from pyclient import LENGTH, frame, pb
+from pyclient import LENGTH, Client, frame, pb
 
 SECRET = "s3cr3t-t0k3n"
 URL = f"timerds://{SECRET}@127.0.0.1:1"
@@ -25,6 +26,10 @@ with open(os.path.dirname(sys.argv[0]) + "/started", "a") as file:
 del os.environ["TIMERD_UPSTREAM"]
 os.execv({os.environ["TIMERD"]!r}, [*sys.argv, "--store", "none"])
 """
+
+
+def read_frame(stream):
+    return stream.recv(*LENGTH.unpack(stream.recv(LENGTH.size, socket.MSG_WAITALL)), socket.MSG_WAITALL)
 
 
 class ReachingTestCase(DaemonTestCase):
@@ -119,7 +124,7 @@ class Readiness(ReachingTestCase):
 
 
 class Refusals(ReachingTestCase):
-    """The test plays a daemon that refuses some Hellos, and then puts the real one in its place."""
+    """The test plays a daemon that refuses some Hellos or breaks a connection, and then puts the real one in its place."""
 
     def refuse(self, answers):
         path = self.daemon.folder / "refusing.sock"
@@ -129,8 +134,7 @@ class Refusals(ReachingTestCase):
             with listener:
                 for number, answer in enumerate(answers, 1):
                     with listener.accept()[0] as client:
-                        (size,) = LENGTH.unpack(client.recv(LENGTH.size))
-                        request = pb.Request.FromString(client.recv(size))
+                        request = pb.Request.FromString(read_frame(client))
                         if number == len(answers):
                             path.unlink()
                             path.symlink_to(self.daemon.socket)
@@ -156,3 +160,24 @@ class Refusals(ReachingTestCase):
     def test_a_denial_is_not_tried_again(self):
         path = self.refuse([dict(status="DENIED", message="no")])
         self.assertEqual(self.ctl("--socket", path, "ls", code=1), "timerctl: denied: no\n")
+
+    def test_a_listing_that_a_break_cuts_short_starts_again(self):
+        with Client(self.daemon.socket) as client:
+            client.hello()
+            pipeline(client, [durable(f"t/{number}") for number in range(5000)])
+        path = self.daemon.folder / "breaking.sock"
+        listener = socket.create_server(str(path), family=socket.AF_UNIX)
+
+        def carry_until_the_second_page():
+            with listener, listener.accept()[0] as caller, socket.socket(socket.AF_UNIX) as daemon:
+                daemon.connect(self.daemon.socket)
+                path.unlink()
+                path.symlink_to(self.daemon.socket)
+                while not pb.Request.FromString(request := read_frame(caller)).list.cursor:
+                    daemon.sendall(frame(request))
+                    caller.sendall(frame(read_frame(daemon)))
+
+        threading.Thread(target=carry_until_the_second_page, daemon=True).start()
+        printed = self.ctl("--socket", str(path), "ls")
+        self.assertIn("the daemon is back", printed)
+        self.assertEqual(printed.count("\nt/"), 5000)

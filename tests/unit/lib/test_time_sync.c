@@ -25,7 +25,8 @@ static struct {
     int64_t date_lead_ns;
     int64_t real_lead_ns; /* of the space's "real" over the daemon's boot time */
     int64_t hello_wait_ns;
-    int64_t due_ns; /* of the game's one timer */
+    int64_t due_ns;  /* of the game's one timer */
+    int64_t away_ns; /* as the latest Hello lets the daemon work it out */
     unsigned pings;
     bool has_hung_up;
     struct buffer input;
@@ -54,6 +55,8 @@ static void answer_request(const Timerd__Request *request)
     PUT(answer, seq, request->seq);
     if (request->op_case == TIMERD__REQUEST__OP_HELLO) {
         boottime_ns += peer.hello_wait_ns;
+        if (request->hello->resumption)
+            peer.away_ns = real_now() - request->hello->resumption->sent_real_ns;
         PUT(welcome, client_id, 7);
         PUT(welcome, real_ns, real_now());
         PUT(welcome, boottime_ns, boottime_ns + peer.boottime_lead_ns);
@@ -233,6 +236,17 @@ START_TEST(a_suspend_that_the_boot_clock_missed_is_made_up_for)
 }
 END_TEST
 
+START_TEST(the_daemon_can_tell_how_long_such_a_suspend_was)
+{
+    open_and_set(DAY);
+    peer.boottime_lead_ns += HOUR;
+    peer.has_hung_up = true;
+    run_for(TIMERD_SECONDS(1));
+    ck_assert_int_ge(peer.away_ns, HOUR);
+    ck_assert_int_le(peer.away_ns, HOUR + TIMERD_SECONDS(1));
+}
+END_TEST
+
 START_TEST(wall_is_the_date_of_the_daemons_host)
 {
     timerd_ns now;
@@ -277,6 +291,7 @@ Suite *test_suite(void)
                         count);
     tcase_add_test(tests, clocks_that_drift_apart_are_followed);
     tcase_add_test(tests, a_suspend_that_the_boot_clock_missed_is_made_up_for);
+    tcase_add_test(tests, the_daemon_can_tell_how_long_such_a_suspend_was);
     tcase_add_test(tests, wall_is_the_date_of_the_daemons_host);
     tcase_add_test(tests, a_daemon_on_this_host_is_read_exactly_and_never_asked);
     suite_add_tcase(suite, tests);

@@ -156,10 +156,27 @@ START_TEST(answers_wait_ten_minutes_for_their_client_and_are_then_unknown)
 }
 END_TEST
 
+START_TEST(a_client_whose_boot_clock_stood_still_gets_nothing_applied_twice)
+{
+    Timerd__Resumption resumption = TIMERD__RESUMPTION__INIT;
+
+    push_as_session(NULL, &resumption.client_id);
+    resumption.has_client_id = true;
+    PUT(resumption, sent_through, 1);
+    PUT(resumption, away_ns, MS(1));
+    PUT(resumption, sent_real_ns, first.client->space->now.real_ns);
+    now_ns += MS(600000);
+    run_until_idle();
+    ck_assert_int_eq(push_as_session(&resumption, &resumption.client_id).status,
+                     TIMERD__STATUS__UNKNOWN);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return SUITE_WITH(
         "service", rig_setup, rig_teardown, a_delay_counts_from_its_request_and_not_from_the_turn,
+        a_client_whose_boot_clock_stood_still_gets_nothing_applied_twice,
         a_stuck_reader_costs_bounded_memory_and_loses_no_period,
         unread_listings_make_their_clients_requests_wait, clients_that_tick_one_clock_take_turns,
         a_space_with_nothing_durable_goes_with_its_last_client,
