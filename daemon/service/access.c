@@ -11,14 +11,6 @@ enum {
     OPERATORS_ROOM = 16 /* past a limit, so that somebody can find out what has filled it */
 };
 
-bool access_is_privileged(const struct session *session)
-{
-    const struct principal *who = &session->principal;
-
-    return who->kind == PRINCIPAL_UNIX &&
-           (who->user.uid == 0 || who->user.uid == session->service->process.uid);
-}
-
 /* What this daemon's own rules allow. */
 static enum access access_by_rules(const struct session *session, const char *space)
 {

@@ -55,7 +55,7 @@ struct principal {
     struct digest key; /* the hash of a public key whose private half the peer has proved to have */
 };
 
-/* ---- Who the client is (access_principal.c) -------------------------------------------------- */
+/* ---- Who the client is (access_greeting.c) --------------------------------------------------- */
 
 /*
  * For a Hello: makes its token, or the client that it relays, the session's principal. Returns
@@ -68,6 +68,14 @@ bool access_identify(struct session *session, const Timerd__Hello *hello, struct
  * secret, and says in `relayed` who the client is. `relayed` borrows from the session.
  */
 void access_vouch(const struct session *session, Timerd__Hello *hello, Timerd__Relayed *relayed);
+
+/* ---- The principal (access_principal.c) ------------------------------------------------------ */
+
+/*
+ * Whether the principal is root or the daemon's own user on this host, whom no rule keeps out. Only
+ * they may act on the daemon or its store as a whole.
+ */
+bool access_is_privileged(const struct session *session);
 
 /* The principal as listings and the history show it. It borrows from the session. */
 struct identity access_identity(const struct session *session);
@@ -86,12 +94,6 @@ bool access_may_complain(const struct session *session);
 void access_log_refusal(const struct session *session, const struct result *refusal);
 
 /* ---- What it may do (access.c) --------------------------------------------------------------- */
-
-/*
- * Whether the principal is root or the daemon's own user on this host, whom no rule keeps out. Only
- * they may act on the daemon or its store as a whole.
- */
-bool access_is_privileged(const struct session *session);
 
 /*
  * What the present configuration lets the session's principal do in a space, which need not exist.

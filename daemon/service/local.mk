@@ -5,6 +5,7 @@ noinst_LTLIBRARIES += daemon/libservice.la
 daemon_libservice_la_SOURCES = \
 	daemon/service/access.c \
 	daemon/service/access.h \
+	daemon/service/access_greeting.c \
 	daemon/service/access_principal.c \
 	daemon/service/backup.c \
 	daemon/service/committer.c \

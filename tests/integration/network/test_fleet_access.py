@@ -204,7 +204,8 @@ class Impostors(FleetAccessTestCase):
         holder.boot(WRITING, advertise=f"127.0.0.1:{listener.getsockname()[1]}", **self.settings)
         self.kept(Client(holder.socket)).hello("castle")
         self.await_publications(3)
-        for pair in [self.own_pair, self.pair_without_its_key(holder), (self.certificate_of(self.daemon), self.daemon.key)]:
+        of_another_daemon = self.certificate_of(self.daemon), self.daemon.key
+        for pair in [self.own_pair, self.pair_without_its_key(holder), of_another_daemon]:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*pair)
             guest = self.kept(Client(self.first.socket))
