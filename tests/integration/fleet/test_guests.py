@@ -181,7 +181,6 @@ class Draining(GuestsTestCase):
 
     def test_a_daemon_outside_a_fleet_says_why_it_cannot_be_drained(self):
         with Daemon() as daemon:
-            daemon.start(["--socket", daemon.socket, "--store", "none"])
             client = self.client(daemon)
             answer = client.answer(client.send(drain={}))
             self.assertEqual((answer.status, "fleet" in answer.message), (pb.UNSUPPORTED, True))

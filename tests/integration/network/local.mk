@@ -6,6 +6,7 @@ network_tests = \
 	tests/integration/network/test_upstream.py
 # These need PostgreSQL too.
 network_fleet_tests = \
+	tests/integration/network/test_directory.py \
 	tests/integration/network/test_fleet_access.py \
 	tests/integration/network/test_relays.py \
 	tests/integration/network/test_timerctl.py
