@@ -61,9 +61,9 @@ AC_ARG_WITH([postgresql],
     [], [with_postgresql=check])
 have_postgresql=no
 AS_IF([test "$with_postgresql" != no],
-      [PKG_CHECK_MODULES([LIBPQ], [libpq >= 12], [have_postgresql=yes], [have_postgresql=no])])
+      [PKG_CHECK_MODULES([LIBPQ], [libpq >= 14], [have_postgresql=yes], [have_postgresql=no])])
 AS_IF([test "$with_postgresql,$have_postgresql" = yes,no],
-      [AC_MSG_ERROR([libpq is missing: run ./bootstrap deps])])
+      [AC_MSG_ERROR([libpq 14 or later is missing: run ./bootstrap deps])])
 AM_CONDITIONAL([HAVE_POSTGRESQL], [test "$have_postgresql" = yes])
 AC_SUBST([have_postgresql])
 

@@ -17,6 +17,20 @@ enum {
     PARAMETERS_MAX = 24,
 };
 
+/*
+ * Without the lock timeout, a statement that we have given up on would go on waiting for a locked
+ * table. The other settings make the server plan the commit once, with a plan that still suits when
+ * the tables have grown.
+ *
+ * $1 is the server's process, as it was named when we connected. A pooler names one that it has
+ * made up. The session is then not ours, and the settings last only for the transaction.
+ */
+static const char settings[] =
+    "SELECT pooled::int::int8, set_config('lock_timeout', '1s', pooled),"
+    " set_config('jit', 'off', pooled), set_config('enable_seqscan', 'off', pooled),"
+    " set_config('plan_cache_mode', 'force_generic_plan', pooled)"
+    " FROM (SELECT pg_backend_pid() <> $1::int8 AS pooled) AS connection";
+
 uint64_t postgres_number(const PGresult *rows, int row, int column)
 {
     uint64_t number = 0;
@@ -103,6 +117,8 @@ static bool await_socket(struct postgres_store *store, short events)
 
     while ((ready = poll(&socket, 1, patience_ms)) < 0 && errno == EINTR)
         continue;
+    /* A pooler lets us in while its server is down, and then falls silent. */
+    store->is_absent |= ready <= 0;
     if (ready <= 0)
         return postgres_fail(store, "the server has not answered in %d ms", patience_ms);
     return PQconsumeInput(store->connection) ||
@@ -127,14 +143,17 @@ static bool check_result(struct postgres_store *store, const PGresult *result)
 
     /* The prepared statement is missing, or exists already: a pooler has changed our session. */
     store->is_pooled |= code && (strcmp(code, "26000") == 0 || strcmp(code, "42P05") == 0);
-    /* Somebody has a lock that we need. */
-    store->is_absent |= code && strcmp(code, "55P03") == 0;
+    /* Somebody has a lock that we need, or a pooler has no connection to its server. */
+    store->is_absent |= code && (strcmp(code, "55P03") == 0 || starts_with(code, "08"));
     return PQresultStatus(result) == PGRES_TUPLES_OK ||
            PQresultStatus(result) == PGRES_COMMAND_OK ||
            postgres_fail(store, "%s", message ? message : PQresultErrorMessage(result));
 }
 
-/* The rows come before the commit, which may yet fail; so this reads on to the end. */
+/*
+ * The rows come before the commit, which may yet fail; so this reads on to the end. Of a pipeline
+ * it keeps the last statement's rows.
+ */
 static bool receive(struct postgres_store *store, PGresult **rows)
 {
     for (;;) {
@@ -145,6 +164,13 @@ static bool receive(struct postgres_store *store, PGresult **rows)
 
         PGresult *next = PQgetResult(store->connection);
 
+        if (PQresultStatus(next) == PGRES_PIPELINE_SYNC) {
+            PQclear(next);
+            return PQexitPipelineMode(store->connection) && *rows && !store->is_unreplicated;
+        }
+        if (!next && PQpipelineStatus(store->connection) == PQ_PIPELINE_ON &&
+            PQstatus(store->connection) == CONNECTION_OK)
+            continue;
         if (!next)
             return *rows && !store->is_unreplicated;
         PQclear(*rows);
@@ -167,8 +193,7 @@ static PGresult *exchange(struct postgres_store *store, bool was_queued)
 }
 
 /* A NULL `sql` stands for the prepared statement. */
-PGresult *postgres_ask(struct postgres_store *store, const char *sql,
-                       const struct bytes *parameters)
+static bool queue(PGconn *connection, const char *sql, const struct bytes *parameters)
 {
     const char *values[PARAMETERS_MAX] = {0};
     int sizes[PARAMETERS_MAX] = {0};
@@ -181,10 +206,38 @@ PGresult *postgres_ask(struct postgres_store *store, const char *sql,
         sizes[count] = (int)parameters[count].size;
         formats[count] = BINARY;
     }
-    return exchange(store, sql ? PQsendQueryParams(store->connection, sql, count, NULL, values,
-                                                   sizes, formats, BINARY)
-                               : PQsendQueryPrepared(store->connection, PREPARED, count, values,
-                                                     sizes, formats, BINARY));
+    return sql ? PQsendQueryParams(connection, sql, count, NULL, values, sizes, formats, BINARY)
+               : PQsendQueryPrepared(connection, PREPARED, count, values, sizes, formats, BINARY);
+}
+
+static bool queue_settings(PGconn *connection)
+{
+    return queue(connection, settings, (struct bytes[]){INT8_OF(PQbackendPID(connection)), {0}});
+}
+
+bool postgres_apply_settings(struct postgres_store *store)
+{
+    PGresult *rows = exchange(store, queue_settings(store->connection));
+    bool done = rows != NULL;
+
+    store->is_pooled |= done && postgres_number(rows, 0, 0);
+    PQclear(rows);
+    return done;
+}
+
+/*
+ * Behind a pooler, the settings go ahead of each statement. A pipeline makes one transaction of the
+ * two, which still takes one round trip and never waits for us. Nothing may precede a BEGIN.
+ */
+PGresult *postgres_ask(struct postgres_store *store, const char *sql,
+                       const struct bytes *parameters)
+{
+    PGconn *connection = store->connection;
+
+    if (!store->is_pooled || !sql || starts_with(sql, "BEGIN"))
+        return exchange(store, queue(connection, sql, parameters));
+    return exchange(store, PQenterPipelineMode(connection) && queue_settings(connection) &&
+                               queue(connection, sql, parameters) && PQpipelineSync(connection));
 }
 
 PGresult *postgres_ask_prepared(struct postgres_store *store, const char *sql,

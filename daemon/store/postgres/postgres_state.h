@@ -23,7 +23,7 @@ struct postgres_store {
     bool is_absent;       /* opening failed for a reason that may pass by itself */
     bool is_unreplicated; /* the latest statement's wait for a standby was cancelled */
     bool has_prepared;    /* the commit's statement is prepared on this connection */
-    bool is_pooled;       /* there is a pooler, so a prepared statement may be gone at any time */
+    bool is_pooled;       /* there is a pooler, so each transaction may be in another session */
     int64_t retry_ns;     /* no new connection is tried before this time, on CLOCK_MONOTONIC */
     int64_t prune_ns; /* when the rows that are long unused are next deleted, on the same clock */
     uint64_t store_id;
@@ -55,6 +55,7 @@ uint64_t postgres_number(const PGresult *rows, int row, int column);
 bool postgres_connect(struct postgres_store *store);
 void postgres_disconnect(struct postgres_store *store);
 bool postgres_open_tables(struct postgres_store *store);
+bool postgres_apply_settings(struct postgres_store *store);
 
 /* Makes sure of a connection to tables that this daemon understands. */
 bool postgres_reach(struct postgres_store *store);

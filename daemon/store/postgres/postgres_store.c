@@ -5,16 +5,6 @@
 #include "daemon/store/postgres/postgres_state.h"
 
 /*
- * Without the lock timeout, a statement that we have given up on would go on waiting for a locked
- * table. The other settings make the server plan the commit once, with a plan that still suits when
- * the tables have grown.
- */
-static const char session_settings[] =
-    "SELECT set_config('lock_timeout', '1s', false), set_config('jit', 'off', false),"
-    " set_config('plan_cache_mode', 'force_generic_plan', false),"
-    " set_config('enable_seqscan', 'off', false)";
-
-/*
  * An idle connection has nothing to read, unless the server has ended it. The first read may then
  * get the server's closing message, and only the second the end of the stream.
  */
@@ -30,8 +20,7 @@ bool postgres_reach(struct postgres_store *store)
     if (store->connection && is_alive(store->connection))
         return true;
     postgres_disconnect(store);
-    if (postgres_connect(store) && postgres_open_tables(store) &&
-        postgres_execute(store, session_settings))
+    if (postgres_connect(store) && postgres_open_tables(store) && postgres_apply_settings(store))
         return true;
     postgres_disconnect(store);
     return false;

@@ -5,6 +5,7 @@ fleet_tests = \
 	tests/integration/fleet/test_failover.py \
 	tests/integration/fleet/test_guests.py \
 	tests/integration/fleet/test_leases.py \
+	tests/integration/fleet/test_pgbouncer.py \
 	tests/integration/fleet/test_setup.py \
 	tests/integration/fleet/test_tables.py
 if HAVE_POSTGRESQL

@@ -112,9 +112,9 @@ class Cluster:
         return [line.split("\t") for line in output.splitlines()]
 
     @contextmanager
-    def holding(self, statement: str) -> Iterator[None]:
+    def holding(self, statement: str, url: str | None = None) -> Iterator[None]:
         """Runs a statement in a transaction that stays open, and so holds its locks, until the `with` block ends."""
-        command: list[str | Path] = [self._programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", self.url]
+        command: list[str | Path] = [self._programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", url or self.url]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as psql:
             print(f"BEGIN; {statement}; SELECT 'held';", file=psql.stdin, flush=True)
             assert psql.stdout and "held\n" in psql.stdout
