@@ -149,6 +149,10 @@ struct bytes metrics_write(struct service *service, const struct session *asker)
                  "1 while only the store's reserve is left.");
     print_metric(&page, "store_away", service->committer.is_away,
                  "1 while PostgreSQL does not answer.");
+    print_metric(&page, "draining", service->fleet.is_draining,
+                 "1 while the daemon takes no space.");
+    print_metric(&page, "space_loading", fleet_is_loading(service),
+                 "1 while a space is being loaded from PostgreSQL.");
     print_metric(&page, "upstream_away", service->relays.upstream.fault[0] != '\0',
                  "1 while the upstream cannot be reached.");
     print_metric(&page, "memory_used_bytes", memory_used(&service->core.memory),

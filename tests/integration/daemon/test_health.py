@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 
 from durable import StoreTestCase, durable, shim_environment
 from harness import DEADLINE_SECONDS
-from hosts import wait_until
+from hosts import FleetTestCase, wait_until
 
 
 def port_of(daemon):
@@ -35,6 +35,10 @@ class HealthTestCase(unittest.TestCase):
         metrics = get(daemon, "/metrics")[1]
         self.assertIn(f"\ntimerd_ready {int(not fault)}\n", metrics)
         self.assertIn(f"\ntimerd_{gauge} {int(bool(fault))}\n", metrics)
+        check = subprocess.run([os.environ["TIMERCTL"], "status", "--check"], env=daemon.environment(),
+                               capture_output=True, text=True, timeout=DEADLINE_SECONDS)
+        self.assertEqual(check.returncode != 0, bool(fault))
+        self.assertIn(fault or "", check.stderr)
 
 
 class Alone(HealthTestCase, StoreTestCase):
@@ -86,3 +90,40 @@ class Alone(HealthTestCase, StoreTestCase):
             peer.sendall(b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
             with peer.makefile("rb") as reply:
                 self.assertRegex(reply.read(), rb"(?s)^HTTP/1.1 200 OK\r\n.*\r\n\r\n\Z")
+
+
+@unittest.skipUnless(os.environ["TIMERD_HAS_POSTGRESQL"] == "yes", "built without PostgreSQL")
+class InAFleet(HealthTestCase, FleetTestCase):
+    def test_a_daemon_without_a_space_notices_that_the_database_is_away(self):
+        host = self.host("metrics = 0")
+        self.assert_becomes(host, None, "store_away")
+        self.cluster.crash()
+        try:
+            self.assert_becomes(host, "the store is away", "store_away")
+        finally:
+            self.cluster.start()
+        self.assert_becomes(host, None, "store_away")
+
+    def test_it_is_not_ready_while_it_is_drained(self):
+        host = self.host("metrics = 0")
+        self.assertEqual(host.timerctl("drain").returncode, 0)
+        self.assert_becomes(host, "the daemon is draining", "draining")
+        self.assertEqual(host.timerctl("drain", "--undo").returncode, 0)
+        self.assert_becomes(host, None, "draining")
+
+    def test_it_stays_ready_while_it_loads_one_space(self):
+        relay = self.relay()
+        owner = self.client(self.host())
+        owner.call(**durable("a"))
+        owner.call(release_space={})
+        host = self.host("metrics = 0\nspace_lease = 10m", url=relay.url)
+        seen = []
+
+        def look(*_):
+            seen.extend([get(host, "/readyz"), get(host, "/metrics")[1]])
+
+        relay.trap(b"SELECT number, checksum, body", look)
+        self.patient_client(host)
+        self.assertEqual(seen[0], (200, "ok\n"))
+        self.assertIn("\ntimerd_space_loading 1\n", seen[1])
+        self.assert_becomes(host, None, "space_loading")
