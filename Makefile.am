@@ -71,6 +71,7 @@ include tests/sim/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk
 include tests/long/soak/local.mk
+include tests/long/container/local.mk
 include tests/long/installs/local.mk
 include tests/long/vm/local.mk
 include tests/long/arm/local.mk

@@ -1,4 +1,6 @@
-# The units, the daemon's user and the sample configuration.
+# The units, the daemon's user, the sample configuration and the container's recipe.
+
+EXTRA_DIST += Dockerfile
 
 pkgsysconfdir = $(sysconfdir)/timerd
 # A user's systemd looks here under ~/.local too.
@@ -10,8 +12,9 @@ dist_systemunit_DATA = systemd/system/timerd.socket
 systemunit_DATA = systemd/system/timerd.service
 dist_userunit_DATA = systemd/user/timerd.socket
 userunit_DATA = systemd/user/timerd.service
-dist_dropin_DATA = systemd/drop-ins/metrics.conf
-dropin_DATA = systemd/drop-ins/postgresql.conf
+dist_dropin_DATA = systemd/drop-ins/listen.conf systemd/drop-ins/metrics.conf \
+	systemd/drop-ins/port.conf
+dropin_DATA = systemd/drop-ins/postgresql.conf systemd/drop-ins/upstream.conf
 dist_sysusers_DATA = systemd/sysusers/timerd.conf
 dist_pkgdata_DATA += systemd/timerd.conf
 

@@ -206,7 +206,8 @@ class Units(unittest.TestCase):
 
     def units(self, manager, *drop_ins):
         for name in drop_ins:
-            self.copy(f"drop-ins/{name}.conf", self.folder / f"timerd.service.d/{name}.conf")
+            unit = "timerd.socket" if name == "port" else "timerd.service"
+            self.copy(f"drop-ins/{name}.conf", self.folder / f"{unit}.d/{name}.conf")
         return [self.copy(f"{manager}/{name}", self.folder / name) for name in ("timerd.service", "timerd.socket")]
 
     def analyze(self, *arguments):
@@ -233,9 +234,16 @@ class Units(unittest.TestCase):
     def test_the_service_is_hardened(self):
         self.assertLessEqual(self.exposure(), 1.0)
 
+    def test_it_has_no_network_without_a_drop_in_or_with_a_passed_port(self):
+        service, listener = (unit.read_text() for unit in self.units("system"))
+        self.assertEqual(re.findall(r"(?m)^(?:IPAddress|PrivateNetwork|RestrictAddress).*", service),
+                         ["IPAddressDeny=any", "PrivateNetwork=yes", "RestrictAddressFamilies=AF_UNIX"])
+        self.assertEqual(re.findall(r"(?m)^Listen.*", listener), ["ListenStream=/run/timerd/timerd.sock"])
+        self.assertEqual(self.exposure(), self.exposure("port"))
+
     def test_the_drop_ins_open_it_only_a_little(self):
         closed = self.exposure()
-        for drop_ins in [["metrics"], ["postgresql"], ["metrics", "postgresql"]]:
+        for drop_ins in [["metrics"], ["postgresql"], ["listen"], ["upstream"], ["listen", "metrics", "postgresql"]]:
             with self.subTest(drop_ins):
                 shutil.rmtree(self.folder / "timerd.service.d", ignore_errors=True)
                 exposure = self.exposure(*drop_ins)
