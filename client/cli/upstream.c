@@ -66,10 +66,11 @@ static int listen_privately(int listener)
 /* Leaves the relay its URL and its socket, and no setting that was meant for another daemon. */
 static void prepare_environment(void)
 {
-    char *url = must_have(strdup(getenv("TIMERD_URL")));
+    struct text url = {0};
     char pid[16];
     char **kept = environ;
 
+    text_append(&url, bytes_of(getenv("TIMERD_URL")));
     for (char **entry = environ; *entry; entry++) {
         if (!starts_with(*entry, "TIMERD_") && !starts_with(*entry, "NOTIFY_SOCKET="))
             *kept++ = *entry;
@@ -78,9 +79,9 @@ static void prepare_environment(void)
     snprintf(pid, sizeof pid, "%d", (int)getpid());
     setenv("LISTEN_PID", pid, 1);
     setenv("LISTEN_FDS", "1", 1);
-    setenv("TIMERD_UPSTREAM", url, 1);
+    setenv("TIMERD_UPSTREAM", url.data, 1);
     setenv("TIMERD_LOG_LEVEL", "error", 1);
-    free(url);
+    text_free(&url);
 }
 
 /* Runs after the fork, and returns only on failure. */

@@ -124,7 +124,7 @@ class Readiness(ReachingTestCase):
 
 
 class Refusals(ReachingTestCase):
-    """The test plays a daemon that refuses some Hellos or breaks a connection, and then puts the real one in its place."""
+    """The test refuses some Hellos or breaks a connection, and then puts the real daemon in its own place."""
 
     def refuse(self, answers):
         path = self.daemon.folder / "refusing.sock"
@@ -155,7 +155,8 @@ class Refusals(ReachingTestCase):
 
     def test_a_refusal_that_is_expected_to_pass_is_waited_for(self):
         path = self.refuse([dict(status="UNAVAILABLE", message="cannot reach a", eta_ns=25 * SECOND)] * 25)
-        self.assertEqual(self.ctl("--socket", path, "--json", "ls"), "timerctl: waiting for the space: cannot reach a\n")
+        printed = self.ctl("--socket", path, "--json", "ls")
+        self.assertEqual(printed, "timerctl: waiting for the space: cannot reach a\n")
 
     def test_a_denial_is_not_tried_again(self):
         path = self.refuse([dict(status="DENIED", message="no")])
