@@ -8,7 +8,9 @@ network_tests = \
 network_fleet_tests = \
 	tests/integration/network/test_directory.py \
 	tests/integration/network/test_fleet_access.py \
+	tests/integration/network/test_ledger.py \
 	tests/integration/network/test_relays.py \
+	tests/integration/network/test_three_hosts.py \
 	tests/integration/network/test_timerctl.py
 
 if HAVE_OPENSSL
@@ -21,3 +23,9 @@ EXTRA_DIST += $(network_tests) $(network_fleet_tests)
 
 check_PROGRAMS += tests/integration/network/read_left
 tests_integration_network_read_left_LDADD = client/lib/libtimerd.la
+
+# The fleet's ledger test at full size, which is too long for CI.
+.PHONY: test-faults
+test-faults:
+	FAULTS=$${FAULTS:-1000} $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/integration/network/test_ledger.py
+	cat tests/integration/network/test_ledger.log

@@ -52,10 +52,12 @@ static timerd_ns rest_ns;
 static unsigned unanswered;
 static unsigned open_timers;
 
-/* A zone's probe needs no store, and so shows a daemon that serves a space without a lease. */
+/*
+ * A zone's probes need no store, and so show a daemon that serves a space without a lease. They do
+ * not wait for each other, so a daemon that thaws finds fresh ones.
+ */
 static struct {
     bool is_wanted;
-    bool is_out;
     timerd_ns sent_ns;
 } probe;
 
@@ -108,11 +110,11 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
 {
     (void)data;
     if (link->up) {
-        record("up %" PRIu64 " %u\n", link->client_id, unanswered);
+        record("up %" PRIu64 "\n", link->client_id);
         timerd_then(td, timerd_show_status(td, on_status, NULL), NULL, NULL);
         return;
     }
-    record("down %" PRId64 " %s\n", now_ns(), link->message);
+    record("down %u %" PRId64 " %s\n", unanswered, now_ns(), link->message);
     if (link->for_good)
         exit((int)link->status);
 }
@@ -144,20 +146,18 @@ static void on_end(timerd *td, const timerd_timer_end *end, void *data)
 
 static void on_probed(timerd *td, const timerd_answer *answer, void *data)
 {
-    probe.is_out = false;
     if (answer->status == TIMERD_OK)
-        record("served %" PRId64 " %" PRId64 "\n", probe.sent_ns, now_ns());
+        record("served %" PRId64 " %" PRId64 "\n", (timerd_ns)(intptr_t)data, now_ns());
     else
         on_error(td, answer, data);
 }
 
 static void run(timerd *td, timerd_ns timeout)
 {
-    if (probe.is_wanted && !probe.is_out && now_ns() >= probe.sent_ns + PROBE_EVERY_NS) {
-        probe.is_out = true;
+    if (probe.is_wanted && now_ns() >= probe.sent_ns + PROBE_EVERY_NS) {
         probe.sent_ns = now_ns();
         timerd_then(td, timerd_set(td, "probe", TIMERD_TIMER(.in = TIMERD_DAYS(9))), on_probed,
-                    NULL);
+                    (void *)(intptr_t)probe.sent_ns);
     }
     timerd_run(td, probe.is_wanted && timeout > PROBE_EVERY_NS ? PROBE_EVERY_NS : timeout);
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import os
+import socket
 import subprocess
 import time
 import unittest
@@ -70,6 +71,11 @@ class Host(LaunchedDaemon):
     def timerctl(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [os.environ["TIMERCTL"], *arguments]
         return subprocess.run(command, capture_output=True, text=True, env=self.environment(), timeout=DEADLINE_SECONDS)
+
+
+def name_of(host: Daemon) -> str:
+    """The name by which the fleet knows a daemon."""
+    return f"{socket.gethostname()}:{host.socket}"
 
 
 class HostWithPort(Host):
