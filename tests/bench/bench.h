@@ -128,5 +128,6 @@ void measure_latencies(void);
 void measure_restoring(void);
 void measure_idling(void);
 void measure_insight_cost(void);
+void measure_fleet(void);
 
 #endif

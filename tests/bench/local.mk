@@ -5,6 +5,9 @@ EXTRA_PROGRAMS = tests/bench/bench
 tests_bench_bench_SOURCES = \
 	tests/bench/beanstalkd_rows.c \
 	tests/bench/bench.h \
+	tests/bench/cluster.c \
+	tests/bench/cluster.h \
+	tests/bench/fleet_rows.c \
 	tests/bench/floor.c \
 	tests/bench/insight_cost.c \
 	tests/bench/load.c \

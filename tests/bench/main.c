@@ -33,6 +33,7 @@ static const struct trial {
      " postgres_set_cpu postgres_set_wal postgres_bytes ",
      {timerd_on_postgres, postgres_inserts},
      false},
+    {" owner_wait drain_wait relay_latency relay_ratio ", {measure_fleet}, false},
     {" longest_turn ", {measure_turns}, true},
     {" tenfold_set tenfold_cancel tenfold_memory ", {measure_growth}, true},
     {" pause_many clock_bytes queue_bytes ", {measure_clocks_and_queues}, false},

@@ -1,66 +1,15 @@
 /* timerd with its store in PostgreSQL, and a table of timers on the same server. */
 #include <inttypes.h>
-#include <libpq-fe.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/bench/cluster.h"
 #include "tests/bench/timerd_client.h"
 
 enum {
     PEER_TIMERS_MAX = 20000, /* it is too slow for the full load */
     LONE_REQUESTS = 2000,
 };
-
-struct cluster {
-    pid_t pid;
-    FILE *link; /* it ends when this is closed */
-    char url[2 * TEXT_BYTES];
-    PGconn *connection;
-};
-
-static void start_cluster(struct cluster *cluster)
-{
-    int ends[2];
-
-    VERIFY(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
-    VERIFY((cluster->pid = fork()) >= 0);
-    if (cluster->pid == 0) {
-        dup2(ends[1], STDIN_FILENO);
-        dup2(ends[1], STDOUT_FILENO);
-        execlp("python3", "python3", settings.cluster, settings.parent_folder, (char *)NULL);
-        _exit(127);
-    }
-    close(ends[1]);
-    cluster->link = fdopen(ends[0], "r");
-    if (!cluster->link || !fgets(cluster->url, sizeof cluster->url, cluster->link))
-        give_up("PostgreSQL does not start");
-    cluster->url[strcspn(cluster->url, "\n")] = '\0';
-    cluster->connection = PQconnectdb(cluster->url);
-    VERIFY(PQstatus(cluster->connection) == CONNECTION_OK);
-    sync();
-}
-
-static void stop_cluster(struct cluster *cluster)
-{
-    PQfinish(cluster->connection);
-    fclose(cluster->link);
-    waitpid(cluster->pid, NULL, 0);
-}
-
-static double ask(const struct cluster *cluster, const char *sql)
-{
-    PGresult *result = PQexec(cluster->connection, sql);
-    double number = PQntuples(result) > 0 ? strtod(PQgetvalue(result, 0, 0), NULL) : 0;
-
-    if (PQresultStatus(result) != PGRES_TUPLES_OK && PQresultStatus(result) != PGRES_COMMAND_OK)
-        give_up("%s", PQerrorMessage(cluster->connection));
-    PQclear(result);
-    return number;
-}
 
 /* What the daemon's connections have cost the server so far. */
 struct burden {
@@ -71,9 +20,10 @@ struct burden {
 static struct burden burden_of(const struct cluster *cluster)
 {
     return (struct burden){
-        ask(cluster, "SELECT sum(split_part(pg_read_file('/proc/' || pid || '/schedstat'), ' ', 1)"
-                     "::int8) / 1000 FROM pg_stat_activity WHERE application_name = 'timerd'"),
-        ask(cluster, "SELECT pg_current_wal_insert_lsn() - '0/0'")};
+        cluster_ask(cluster,
+                    "SELECT sum(split_part(pg_read_file('/proc/' || pid || '/schedstat'), ' ', 1)"
+                    "::int8) / 1000 FROM pg_stat_activity WHERE application_name = 'timerd'"),
+        cluster_ask(cluster, "SELECT pg_current_wal_insert_lsn() - '0/0'")};
 }
 
 static void report_burden(const struct cluster *cluster, struct burden before, size_t count,
@@ -132,7 +82,7 @@ void timerd_on_postgres(void)
     struct server first;
     struct server second;
 
-    start_cluster(&cluster);
+    cluster_start(&cluster);
     start_host(&first, "first", &cluster, NULL);
     start_host(&second, "second", &cluster, NULL);
 
@@ -143,7 +93,7 @@ void timerd_on_postgres(void)
            pipeline(td, set_timer, 0, settings.timers, &(struct load){.durable = true}));
     report_burden(&cluster, before, settings.timers, "postgres_set_cpu", "postgres_set_wal");
     report("postgres_bytes", TIMERD,
-           ask(&cluster, "SELECT pg_total_relation_size('timerd_batches')") /
+           cluster_ask(&cluster, "SELECT pg_total_relation_size('timerd_batches')") /
                (double)settings.timers);
     measure_lone_requests(&cluster, td);
     release(td);
@@ -157,7 +107,7 @@ void timerd_on_postgres(void)
     release(td);
     server_kill(&second);
     measure_moving_turns(&cluster);
-    stop_cluster(&cluster);
+    cluster_stop(&cluster);
 }
 
 static void send_insert(PGconn *connection, size_t index)
@@ -184,10 +134,10 @@ void postgres_inserts(void)
     size_t count = settings.timers < PEER_TIMERS_MAX ? settings.timers : PEER_TIMERS_MAX;
     struct cluster cluster;
 
-    start_cluster(&cluster);
-    ask(&cluster,
-        "CREATE TABLE timers (name text PRIMARY KEY, due int8, queue text, payload bytea);"
-        "CREATE INDEX ON timers (due)");
+    cluster_start(&cluster);
+    cluster_ask(&cluster,
+                "CREATE TABLE timers (name text PRIMARY KEY, due int8, queue text, payload bytea);"
+                "CREATE INDEX ON timers (due)");
     PQclear(PQprepare(cluster.connection, "set", "INSERT INTO timers VALUES ($1, $2, $3, $4)", 0,
                       NULL));
     VERIFY(PQenterPipelineMode(cluster.connection));
@@ -203,6 +153,6 @@ void postgres_inserts(void)
     }
     report("set_postgres", PEER, rate_since(start, count));
     VERIFY(PQexitPipelineMode(cluster.connection));
-    VERIFY(ask(&cluster, "SELECT count(*) FROM timers") == (double)count);
-    stop_cluster(&cluster);
+    VERIFY(cluster_ask(&cluster, "SELECT count(*) FROM timers") == (double)count);
+    cluster_stop(&cluster);
 }

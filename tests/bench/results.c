@@ -75,6 +75,10 @@ static struct row rows[] = {
     ALONE("postgres_set_cpu", "The server's CPU time for a pipelined set", " us", LESS, -1),
     ALONE("postgres_set_wal", "The server's WAL for that", " B", LESS, -1),
     ALONE("postgres_bytes", "The server's disk for each timer", " B", LESS, -1),
+    ALONE("owner_wait", "An owner's wait after `ls` on the wrong host", " s", LESS, 1),
+    ALONE("drain_wait", "The guests' wait after a drain", " s", LESS, 1),
+    ALONE("relay_latency", "A round trip through a relay", " us", LESS, -1),
+    ALONE("relay_ratio", "The same, against a direct one", "x", LESS, -1),
 };
 
 #define ROWS_END (rows + sizeof rows / sizeof *rows)
