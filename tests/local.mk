@@ -23,7 +23,8 @@ AM_TESTS_ENVIRONMENT = \
 	       PYTHONPATH='$(subst $() ,:,$(test_python_path))' \
 	       PYTHONDONTWRITEBYTECODE=1 \
 	       CK_TIMEOUT_MULTIPLIER=$${CK_TIMEOUT_MULTIPLIER:-10}; \
-	unset TIMERD_SOCKET TIMERD_URL TIMERD_SPACE TIMERD_CLOCK;
+	unset TIMERD_SOCKET TIMERD_URL TIMERD_SPACE TIMERD_CLOCK \
+	      $$($(SED) -n 's/^ *{"\([a-z_]*\)", read_.*/TIMERD_\U\1/p' '$(top_srcdir)/daemon/config/settings.c');
 
 if !HAVE_TEST_TOOLS
 check_DATA += missing-test-tools

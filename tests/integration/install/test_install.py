@@ -229,3 +229,7 @@ class Installed(unittest.TestCase):
     def test_the_library_needs_only_libc_and_protobuf_c(self):
         needed = {name for name in needed_libraries(self.lib / "libtimerd.so") if not name.startswith("ld-")}
         self.assertEqual(needed, {"libc", "libprotobuf-c"})
+
+    def test_timerctl_does_not_link_openssl(self):
+        needed = needed_libraries(next(self.root.rglob("bin/timerctl")))
+        self.assertEqual(needed & {"libssl", "libcrypto", "libtimerd"}, {"libtimerd"})

@@ -15,6 +15,7 @@ from machine import Machine
 CHANCE = random.Random(int(os.environ.get("SEED", 1)))
 CONFIG = "/etc/timerd/timerd.conf"
 DROP_INS = "/etc/systemd/system/timerd.service.d"
+SOCKET_DROP_INS = "/etc/systemd/system/timerd.socket.d"
 AS_ZONE = "runuser -u zone --"
 POWER_CUTS = 5
 
@@ -176,6 +177,48 @@ def a_drop_in_lets_it_use_postgresql(vm):
     vm.show("systemctl stop 'postgresql@*'")
 
 
+def use_the_port(vm, url):
+    """Sets a timer through a second daemon, whose upstream is the service."""
+    vm.show(f"systemd-run --unit relay -E TIMERD_URL='{url}' timerd --upstream --socket /run/relay.sock")
+    vm.wait_until("timerctl --socket /run/relay.sock set far --in 1h --queue q")
+    expect_in(vm.show("timerctl history far && timerctl cancel far && systemctl stop relay"), "shop")
+
+
+def make_token(vm, *arguments):
+    """Returns a URL, and the sections that let it use the default space."""
+    made = vm.ask(f"TIMERD_ADVERTISE=127.0.0.1:7439 timerd --make-token shop {' '.join(arguments)}")
+    sections = f"[token shop]\\n{re.search('sha256 = .*', made)[0]}\\n[space default]\\ntokens = shop\\n"
+    return re.search(r"timerds://\S+", made)[0], sections
+
+
+def drop_ins_open_the_tls_port(vm):
+    url, sections = make_token(vm)
+    reconfigure(vm, f"[daemon]\\nlisten = 7439\\n{sections}", status=1)
+    expect_in(vm.show("systemctl stop timerd && journalctl -t timerd -p err -n 1 -o cat"), "listen.conf")
+    reconfigure(vm, f"[daemon]\\nlisten = 7439\\n{sections}", "listen")
+    use_the_port(vm, url)
+    reconfigure(vm, sections)
+    vm.show(f"mkdir {SOCKET_DROP_INS} && cp /usr/share/timerd/drop-ins/port.conf {SOCKET_DROP_INS}")
+    vm.show("systemctl daemon-reload && systemctl stop timerd && systemctl restart timerd.socket")
+    use_the_port(vm, url)
+    vm.show("systemd-analyze security --threshold=10 timerd | tail -n 1")
+    vm.show(f"rm -r {SOCKET_DROP_INS}")
+    vm.show("systemctl daemon-reload && systemctl stop timerd && systemctl restart timerd.socket")
+    reconfigure(vm, "")
+
+
+def a_drop_in_gives_it_an_upstream(vm):
+    place = "--socket /run/far.sock --store /srv/far --listen 7439"
+    url, sections = make_token(vm, place)
+    vm.show(f"printf '{sections}' >/srv/far.conf && systemd-run --unit far timerd {place} --config /srv/far.conf")
+    vm.show(f"echo 'TIMERD_UPSTREAM={url}' | install -m 600 /dev/stdin /etc/timerd/upstream.env")
+    reconfigure(vm, "", "upstream")
+    vm.wait_until(f"{AS_ZONE} timerctl set near --in 1h --queue q")
+    expect_in(vm.show("systemctl reload timerd && timerctl --socket /run/far.sock ls"), "near")
+    reconfigure(vm, "")
+    vm.show("systemctl stop far && rm /etc/timerd/upstream.env")
+
+
 def a_user_has_a_daemon_of_their_own(vm):
     as_user = f"{AS_ZONE} env XDG_RUNTIME_DIR=/run/user/$(id -u zone)"
     vm.show("loginctl enable-linger zone && systemctl start user@$(id -u zone)")
@@ -260,6 +303,8 @@ CHAPTERS = [
     a_backup_is_restored,
     a_drop_in_opens_the_metrics_port,
     a_drop_in_lets_it_use_postgresql,
+    drop_ins_open_the_tls_port,
+    a_drop_in_gives_it_an_upstream,
     a_user_has_a_daemon_of_their_own,
     without_syncs_a_power_cut_does_lose_data,
 ]
