@@ -1236,7 +1236,7 @@ typedef struct timerd_status_row {
     const char *version;
     uint32_t pid;
     timerd_ns uptime;
-    const char *store; /* a folder, a URL, or "none": durable things end with the daemon */
+    const char *store; /* a folder or URL ("hidden" for a token), or "none": nothing is stored */
     uint64_t spaces;   /* that this user may read */
     bool store_full;   /* requests that add durable data get TIMERD_UNAVAILABLE */
     bool store_away;   /* PostgreSQL did not answer when it was last asked */
