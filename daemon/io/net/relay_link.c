@@ -100,7 +100,8 @@ void relay_link_tend(struct relay_link *link, struct connections *all, struct re
     if (relay->state == RELAY_QUEUED)
         return;
     if (!link->relay) {
-        *link = (struct relay_link){.all = all, .relay = relay};
+        link->all = all;
+        link->relay = relay;
 
         const char *fault = relay->session->closing ? NULL : dial(link);
 

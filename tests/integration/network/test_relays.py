@@ -81,7 +81,7 @@ class Silence(FleetTestCase):
         # Each of these lasts for as long as a silent peer is borne.
         for _ in range(2):
             mute = self.client(self.holder, heartbeats=True, heartbeat_ms=400)
-            self.assertRaises(EOFError, mute.event)
+            self.assertRaises(EOFError, mute.skip_replies, 100)
         stalled.call(cancel=dict(name=b"flood"))
 
     def test_requests_that_a_cut_link_delivers_late_are_not_applied(self):

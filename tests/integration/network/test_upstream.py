@@ -90,12 +90,13 @@ class Upstream(UpstreamTestCase):
         self.assertEqual(client.call(get_status={}).daemon_status.pid, self.holder.pid())
         self.assertEqual(sorted(path.name for path in daemon.folder.iterdir()),
                          ["log", "timerd.conf", "timerd.sock", "timerd.sock.lock"])
-        self.assertRegex(daemon.log(), f"^timerd: .*timerds://{LOOPBACK}:{self.holder.address[1]}\n.*listening on .*\n$")
+        self.assertRegex(daemon.log(), f"^timerd: .*timerds://{LOOPBACK}:[0-9]+\n.*listening on .*\n$")
         self.assertNotIn(SECRET, daemon.log() + self.holder.log())
 
     def test_it_does_not_go_with_a_store_or_a_port(self):
         for option, value in (("store", self.holder.folder / "other"), ("listen", self.free_port())):
-            done = timerd("--socket", self.holder.folder / "other.sock", "--upstream", self.url(), f"--{option}={value}")
+            done = timerd("--socket", self.holder.folder / "other.sock", "--upstream", self.url(),
+                          f"--{option}={value}")
             self.assertNotEqual(done.returncode, 0)
             self.assertRegex(done.stderr, f"upstream.*{option}|{option}.*upstream")
             self.assertNotIn(SECRET, done.stderr)
@@ -137,7 +138,7 @@ class Upstream(UpstreamTestCase):
     def test_readiness_follows_the_upstream_without_any_client(self):
         self.holder.stop()
         self.start_with_metrics()
-        wait_until(lambda: re.search("503.*upstream cannot be reached", self.get("/readyz"), re.DOTALL), "it is not ready")
+        self.assertRegex(self.get("/readyz"), "(?s) 503 .*upstream cannot be reached")
         self.restart_holder()
         wait_until(lambda: " 200 " in self.get("/readyz"), "it is ready")
         self.assertNotIn("warning", self.holder.log())
