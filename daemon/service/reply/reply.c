@@ -75,17 +75,6 @@ static inline void fill_answer(Timerd__Answer *answer, const struct answer *from
     PUT_NONZERO(*answer, step, from->step);
 }
 
-/* The errors of a shared store name its server, which a client from outside need not know. */
-static char *message_for(const struct session *session, const char *message)
-{
-    const struct service *service = session->service;
-
-    if (session->principal.kind == PRINCIPAL_TOKEN && fleet_is_joined(&service->fleet) &&
-        strstr(message, service->committer.name))
-        message = "the daemon has trouble with its store; its log has the cause";
-    return (char *)message;
-}
-
 static void send_answer(struct session *session, uint64_t seq, const struct result *result,
                         struct attachments attachments, uint64_t batch)
 {
@@ -97,7 +86,7 @@ static void send_answer(struct session *session, uint64_t seq, const struct resu
     fill_answer(&answer, from);
     PUT_NONZERO(answer, tracked, result->tracked);
     if (from->status != STATUS_OK)
-        answer.message = message_for(session, result->message);
+        answer.message = (char *)result->message;
     if (result->timer) {
         timer = describe_timer(result->timer);
         answer.timer = &timer;
@@ -170,7 +159,7 @@ void reply_and_close(struct session *session, enum status status, const char *me
     Timerd__Closing closing = TIMERD__CLOSING__INIT;
 
     PUT(closing, status, (Timerd__Status)status);
-    closing.message = message_for(session, message);
+    closing.message = (char *)message;
     SEND_AS(session, CLOSING, closing, &closing, reply_order_of_notice(session, ORDER_LAST), false);
     session_close(session);
 }

@@ -162,7 +162,7 @@ class BothRules(FleetAccessTestCase):
         self.addCleanup(shared_cluster().start)
         self.assertIn("postgresql://", self.refusal(Client(self.first.socket), space=b"free")[1])
         self.assertEqual(self.refusal(tls_client(self.first.address), space=b"free", token=b"hush-of-shop"),
-                         ("UNAVAILABLE", "the daemon has trouble with its store; its log has the cause"))
+                         ("UNAVAILABLE", "the store cannot be used just now; the daemon's log says why"))
 
 
 class Impostors(FleetAccessTestCase):
