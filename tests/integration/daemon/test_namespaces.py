@@ -60,10 +60,10 @@ class InstalledConfiguration(StoreTestCase):
         self.daemon.launcher = ["unshare", "--mount", "--propagation=private", "sh", "-c", PRIVATE_SYSTEM, "sh",
                                 *map(str, [scratch, above, self.installed, self.config])]
 
-    def obeys(self, *arguments, settings=""):
+    def obeys(self, *arguments, settings="", **variables):
         """Whether a daemon with these arguments has the installed file's rule."""
         self.config.write_text(f"[daemon]\n{settings}\n[space *]\ntimers = 0\n")
-        self.daemon.start(list(arguments))
+        self.daemon.start(list(arguments), {**os.environ, **variables})
         socket = re.search(r"listening on (.*)", self.daemon.log())[1]
         if socket.startswith(("/run/", "/var/run/")):
             socket = f"/proc/{self.daemon.pid()}/root/run/timerd/timerd.sock"
@@ -82,6 +82,14 @@ class InstalledConfiguration(StoreTestCase):
         self.assertFalse(self.obeys(*own_socket, *own_store))
         self.assertFalse(self.obeys(*own_socket, "--store", "none", settings="store = none"))
         self.assertFalse(self.obeys("--config", "/dev/null"))
+
+    def test_variables_name_the_socket_and_the_store_as_flags_do(self):
+        own = dict(TIMERD_SOCKET=self.daemon.socket, TIMERD_STORE=str(self.store))
+        for system in [dict(TIMERD_SOCKET="/run/timerd/timerd.sock"), dict(TIMERD_STORE="/var/lib/timerd"),
+                       dict(TIMERD_SOCKET=""), dict(TIMERD_STORE="")]:
+            self.assertTrue(self.obeys(**{**own, **system}), system)
+        self.assertTrue(self.obeys("--socket", "/run/timerd/timerd.sock", **own))
+        self.assertFalse(self.obeys(**own))
 
     def test_a_bad_one_stops_only_a_daemon_that_needs_it(self):
         self.assertFalse(self.obeys("--socket", self.daemon.socket, "--store", "none", settings="typo = 1"))

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from configured import ConfiguredTestCase
-from harness import DEADLINE_SECONDS
+from harness import DEADLINE_SECONDS, unless_emulated
 from hosts import wait_until
 
 SECRET = "hunter2hunter2"
@@ -118,6 +118,17 @@ class Settings(ConfiguredTestCase):
         for arguments, url in [(["--upstream", "--listen", "1"], URL + "\n"), (["--listen=1", "--upstream"], URL),
                                (["--upstream", URL, "--listen=1"], "no"), ([f"--upstream={URL}", "--listen=1"], "")]:
             self.assertIn("'upstream' does not go with 'listen'", self.check(*arguments, url=url).stderr)
+
+    @unless_emulated("QEMU's own command line has the URL")
+    def test_the_url_is_blanked_in_the_command_line(self):
+        """The daemon is caught while it waits for its configuration, so it needs neither OpenSSL nor an upstream."""
+        os.mkfifo(self.config)
+        for flags in [["--upstream", URL], [f"--upstream={URL}"]]:
+            command = [os.environ["TIMERD"], *flags, "--check-config", self.config]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process, open(self.config, "w"):
+                shown = Path(f"/proc/{process.pid}/cmdline").read_text()
+            self.assertIn("timerds://", shown)
+            self.assertNotIn(SECRET, shown)
 
     def test_no_message_quotes_a_url(self):
         bare = URL.split("//")[1]
