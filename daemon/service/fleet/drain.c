@@ -3,8 +3,7 @@
  * lookup.c then refuses its owners and sends its guests to other daemons.
  *
  * The Drain is answered when the last commit of each space is done. It fails if a lease runs out
- * first, because the store is away, or if it is undone meanwhile. A barred lease is not waited for:
- * it serves nobody, and runs out by itself.
+ * first, because the store is away, or if it is undone meanwhile.
  */
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/log.h"

@@ -152,13 +152,23 @@ struct lease *lease_ask(struct service *service, const char *space, const struct
     return lease;
 }
 
+static void become_barred(struct lease *lease)
+{
+    lease->state = LEASE_BARRED;
+    give_up_space_host(lease);
+    lease_dismiss_hellos(lease);
+}
+
 void lease_bar(struct lease *lease, const char *fault)
 {
     log_error("%s", fault);
     snprintf(lease->fault, sizeof lease->fault, "%s", fault);
-    lease->state = LEASE_BARRED;
     lease_refuse_hellos(lease, fault);
-    give_up_space_host(lease);
+    /* Without a space host there can be no commit, so the lease is left to run out. */
+    if (lease->space_host)
+        lease_end(lease, LEASE_RETURNED);
+    else
+        become_barred(lease);
 }
 
 void lease_serve_if_ready(struct lease *lease)
@@ -298,7 +308,10 @@ static void finish(struct lease *lease)
     if (lease->fate == LEASE_FORFEITED || has_stored_space(lease))
         log_info("%s", refusal.message);
     fleet_evict_sessions(lease->space_host, &refusal, true);
-    lease_free(lease);
+    if (lease->fault[0])
+        become_barred(lease);
+    else
+        lease_free(lease);
 }
 
 static void note_renewal(struct lease *lease, const struct lease_terms *terms)

@@ -22,7 +22,8 @@
  * - The space has had another owner since a client last had it, which shows in its tenure. That
  *   client is told that the space is lost.
  * - The space cannot be loaded, as it is damaged or does not fit in memory beside the other spaces.
- *   The lease is BARRED: it refuses Hellos until it has run out.
+ *   The lease is given back, so that another daemon may try. It stays here as BARRED for the rest
+ *   of its term, and refuses the Hellos that would take the space again.
  * - The space's row is locked. Its batch is kept back and tried again, so that the other spaces'
  *   commits need not wait.
  * - The store refuses the epoch, or no renewal succeeds in time. The epoch fences only writes, so
@@ -45,7 +46,7 @@ enum lease_state {
     LEASE_LOADING,
     LEASE_SERVED,
     LEASE_ENDING, /* its last commit is to come */
-    LEASE_BARRED, /* its space cannot be loaded, and it is left to run out */
+    LEASE_BARRED, /* its space cannot be loaded, and is not to be taken again yet */
 };
 
 /*
@@ -84,7 +85,7 @@ struct lease {
     int64_t idle_until_ns;         /* when it is given back, unless a writing session comes */
     struct batch locked_out;       /* has an `owner` while it waits to be tried again */
     int64_t retry_ns;              /* when `locked_out` is tried again */
-    char fault[MESSAGE_SIZE];      /* why it is barred */
+    char fault[MESSAGE_SIZE];      /* why its space cannot be loaded, or "" */
 };
 
 /* The lease of a space, in any state; or NULL. */
@@ -113,8 +114,8 @@ static inline bool lease_has_owner(const struct lease *lease)
 void lease_free(struct lease *lease);
 
 /*
- * Keeps a lease whose space cannot be loaded. Otherwise clients that keep trying would have the
- * space loaded again and again.
+ * Gives back a lease whose space cannot be loaded, and then bars it. Otherwise clients that keep
+ * trying would have the space loaded again and again.
  */
 void lease_bar(struct lease *lease, const char *fault);
 

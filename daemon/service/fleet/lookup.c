@@ -169,10 +169,10 @@ static void want(struct fleet *fleet, struct lookup *lookup)
 
 static void take(struct session *session, const struct lookup *lookup, struct result *result)
 {
-    struct lease *lease = access_check_space_limit(session, result)
-                              ? lease_ask(session->service, lookup->space, &lookup->look)
-                              : NULL;
+    struct lease *lease = lease_find(session->service, bytes_of(lookup->space)); /* a barred one */
 
+    if (!lease && access_check_space_limit(session, result))
+        lease = lease_ask(session->service, lookup->space, &lookup->look);
     if (lease)
         (void)lease_admit(lease, session, result);
 }
@@ -287,7 +287,7 @@ struct space_host *fleet_find_space_host(struct session *session, const Timerd__
     session->fleet.tenure = is_owner ? tenure_of(hello->resumption) : 0;
     if (may_stand_in && !(lease && lease->state == LEASE_SERVED) && !is_worth_looking(session))
         return stand_in_open(session, space);
-    if (!lease)
+    if (!lease || lease->state == LEASE_BARRED)
         route(session, hello, space, result);
     else if (lease_admit(lease, session, result))
         return lease->space_host;

@@ -96,6 +96,15 @@ class Yielding(GuestsTestCase):
             self.b.send_signal(signal.SIGCONT)
         self.assertEqual(timer_names(self.patient_client(self.a)), {"t"})
 
+    def test_a_daemon_that_cannot_load_a_space_keeps_no_owner_from_it(self):
+        zone = self.restart_under(self.a)
+        flip = "UPDATE timerd_batches SET checksum = checksum # 1"
+        self.cluster.sql(flip)
+        self.assertIn("checksum", self.refusal(self.b, guest=True)[1])
+        self.cluster.sql(flip)
+        self.assertEqual(timer_names(self.client(self.a, **resuming(zone))), {"t"})
+        self.assertIn("is served by", self.refusal(self.b, guest=True)[1])
+
     def test_a_take_fails_if_the_row_has_changed_since_the_look(self):
         def deliver_it_late(daemon, server, request):
             may_go_on.wait()
