@@ -138,7 +138,13 @@ void tls_dial_next(struct tls_transport *link)
         if (start_connecting(link, address))
             return;
     }
-    link->transport.fault = dial->refusal[0] ? dial->refusal : strerrordesc_np(dial->connect_error);
+    if (dial->refusal[0])
+        link->transport.fault = dial->refusal;
+    else if (dial->connect_error == EAFNOSUPPORT)
+        link->transport.fault =
+            "its kind of address is not available; under systemd, add a drop-in: see timerd(8)";
+    else
+        link->transport.fault = strerrordesc_np(dial->connect_error);
     tls_lose(link);
 }
 

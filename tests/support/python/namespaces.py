@@ -22,11 +22,12 @@ class LaunchedDaemon(Daemon):
     def __init__(self) -> None:
         super().__init__("env")
         self.launcher: list[str] = []
+        self.program = os.environ["TIMERD"]
 
     def start(self, arguments: list[str] | None = None, environment: dict[str, str] | None = None) -> None:
         if self.launcher:
             require(*self.launcher)
-        super().start([*self.launcher, os.environ["TIMERD"], *(arguments or [])], environment)
+        super().start([*self.launcher, self.program, *(arguments or [])], environment)
 
     def pid(self) -> int:
         assert self._process is not None, "timerd is not running"
