@@ -110,7 +110,7 @@ bool background_submit(struct background *background, struct background_call *ca
                                      background) == 0)
         background->thread_count++;
     if (background->thread_count > 0)
-        list_insert_before(call->is_urgent ? waiting->next : waiting, &call->link);
+        list_append(waiting, &call->link);
     pthread_mutex_unlock(&background->mutex);
     pthread_cond_signal(&background->changed);
     return background->thread_count > 0;

@@ -16,7 +16,6 @@ enum {
 struct background_call {
     void (*run)(struct background_call *call);    /* on another thread */
     void (*finish)(struct background_call *call); /* afterwards, in the loop */
-    bool is_urgent;                               /* it goes before the calls that are waiting */
     struct list link;                             /* not linked while it runs */
 };
 

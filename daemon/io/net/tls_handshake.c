@@ -82,6 +82,8 @@ static void run_paced_step(struct background_call *call)
 static void open_transport(struct tls_transport *link)
 {
     link->is_open = true;
+    tls_dial_free(link->dial);
+    link->dial = NULL;
     if (link->peer) {
         link->peer->has_key = link->has_peer_key;
         link->peer->key = link->peer_key;
@@ -110,8 +112,6 @@ static void finish_step(struct background_call *call)
 static void submit_step(struct tls_transport *link)
 {
     link->submitted_ns = system_clock_ns(CLOCK_MONOTONIC);
-    /* When many dials start at once, those whose peer is already waiting for us go first. */
-    link->call.is_urgent = link->dial && !SSL_in_before(link->ssl);
     if (!(link->dial ? tls_submit(link, link->tls->dialling, run_step, finish_step)
                      : tls_submit(link, link->tls->accepting, run_paced_step, finish_step)))
         fail(link);
