@@ -95,7 +95,7 @@ left behind by a killed daemon is replaced.
 *--check-config* _FILE_
 	Verify a configuration file together with this command's variables and options, and exit. An error
 	is reported with its line number or its variable. To verify only variables, give _/dev/null_. It
-	opens no store, port or certificate.
+	reads the files of *tls_cert* and *tls_key*, but opens no store or port.
 
 *--help*, *--version*
 	Print a summary of the options, or the version.
@@ -106,7 +106,8 @@ left behind by a killed daemon is replaced.
 	Store what has changed, and stop.
 
 *SIGHUP*
-	Read the configuration and the time zones again. If the new settings are bad, the old ones stay.
+	Read the configuration, the time zones, and the port's key and certificate again. If the new
+	ones are bad, the old ones stay.
 
 # EXIT STATUS
 
@@ -168,7 +169,8 @@ _~/.config/timerd/timerd.conf_.
 	The URL for an *--upstream* that has none. Without that option, it is not read.
 
 *LISTEN_FDS*, *LISTEN_PID*
-	One listening Unix socket with a path, as in *sd_listen_fds*(3). It takes the place of *--socket*.
+	Listening sockets, as in *sd_listen_fds*(3): one Unix socket with a path, one TCP socket, or both.
+	They take the places of *--socket* and *--listen*.
 
 *NOTIFY_SOCKET*, *WATCHDOG_USEC*, *WATCHDOG_PID*
 	Where to report readiness and status, and how often to feed the watchdog, as in *sd_notify*(3).
@@ -194,6 +196,10 @@ _SOCKET_*.node*
 	With a store in PostgreSQL, this file beside the socket holds the random id that tells this
 	daemon from the others. If the socket's folder cannot be written to, the id is kept in the file
 	_node_ in the default store's folder.
+
+_STORE_*/tls.key*
+	The key that the daemon makes for its port, unless *tls_key* names another file. If the store is
+	not a folder, the key is kept in the default store's folder: see _network.md_.
 
 _@pkgdatadir@/timerd.proto_
 	The protocol, for writing a client in another language.

@@ -68,8 +68,8 @@ which overrides the file.
 ## Keys that take effect on SIGHUP
 
 *tls_cert* = _PATH_, *tls_key* = _PATH_
-	The TLS port's certificate with its chain, and its private key, both in PEM. Give both or
-	neither. Without them, the daemon makes a key of its own.
+	The TLS port's certificate with its chain, and its private key, both in PEM. Without
+	*tls_cert*, the daemon makes a key of its own, and *tls_key* may say where to keep it. See _network.md_.
 
 *release_after* = _DURATION_ | *never*
 	With a store in PostgreSQL: how long to keep a space that has no client. The default is 30s.
