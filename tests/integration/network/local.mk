@@ -1,9 +1,14 @@
 # The TLS port, and daemons that reach each other through it.
 
 network_tests = \
+	tests/integration/network/test_dialling.py \
+	tests/integration/network/test_port.py \
+	tests/integration/network/test_port_key.py \
 	tests/integration/network/test_remote_clients.py \
+	tests/integration/network/test_strangers.py \
 	tests/integration/network/test_tokens.py \
-	tests/integration/network/test_upstream.py
+	tests/integration/network/test_upstream.py \
+	tests/integration/network/test_vanished_host.py
 # These need PostgreSQL too.
 network_fleet_tests = \
 	tests/integration/network/test_directory.py \
