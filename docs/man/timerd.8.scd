@@ -130,17 +130,24 @@ The service starts after *time-sync.target*; _service.md_ says how to make that 
 It is ready when the store has been loaded, and is given more time for as long as the
 loading makes progress. If the daemon fails, or its event loop stands still for 30 seconds, it is
 started again. *systemctl reload* checks the configuration, and then sends SIGHUP. *systemctl status* shows how
-many clients, timers and tasks there are; those figures are at most ten seconds old.
+many clients, timers and tasks there are, and why the daemon is not ready if it is not; all that is at most ten seconds old.
 
 The service can write only to _/var/lib/timerd_, and has no network. For a store in another folder,
-add *ReadWritePaths=* with *systemctl edit timerd*. Two drop-ins in _@pkgdatadir@/drop-ins_ open the network:
+add *ReadWritePaths=* with *systemctl edit timerd*. These drop-ins in _@pkgdatadir@/drop-ins_ open the network:
+
+_listen.conf_
+	Lets the daemon open the TLS port that *listen* names, and any host reach it.
 
 _metrics.conf_
 	Lets this host reach the metrics port. Name other hosts with *IPAddressAllow=*.
 
 _postgresql.conf_
-	Lets the daemon reach PostgreSQL over TCP. It reads passwords from _@pkgsysconfdir@/pgpass_,
+	Lets the daemon reach PostgreSQL over TCP, and the other daemons of its fleet. It reads passwords from _@pkgsysconfdir@/pgpass_,
 	which must belong to the user *timerd* and have mode 0600.
+
+_upstream.conf_
+	Lets the daemon reach an upstream. Put the line *TIMERD_UPSTREAM=*_URL_ into
+	_@pkgsysconfdir@/upstream.env_, and give that file mode 0600, since the URL has a token.
 
 To use one:
 
@@ -150,6 +157,17 @@ ln -s @pkgdatadir@/drop-ins/metrics.conf \\
     /etc/systemd/system/timerd.service.d/
 systemctl daemon-reload
 systemctl restart timerd
+```
+
+A further drop-in, _port.conf_, is for the socket unit. With it systemd opens the TLS port, so
+*listen* is not needed, and the service keeps its whole sandbox. Copy it, and change the port if you like:
+
+```
+install -D -m 644 -t /etc/systemd/system/timerd.socket.d \\
+    @pkgdatadir@/drop-ins/port.conf
+systemctl daemon-reload
+systemctl stop timerd
+systemctl restart timerd.socket timerd
 ```
 
 A user's own systemd has units of the same names, without the sandbox. Their socket is open to that
@@ -208,5 +226,5 @@ _@pkgdatadir@/timerd.proto_
 
 *timerctl*(1), *libtimerd*(3), *timerd.conf*(5)
 
-The guides in _@docdir@_: _service.md_ for setting it up, _storage.md_ for backups and damage, and
-_fleets.md_ for PostgreSQL.
+The guides in _@docdir@_: _service.md_ for setting it up, _storage.md_ for backups and damage,
+_fleets.md_ for PostgreSQL, _network.md_ for the TLS port, and _containers.md_ for images and probes.
