@@ -6,6 +6,7 @@ import ssl
 import unittest
 
 from harness import DEADLINE_SECONDS
+from hosts import wait_until
 from namespaces import LaunchedDaemon
 from ported import SECRET, PortTestCase, make_certificate, pin_of_key
 from pyclient import Client, Refused
@@ -144,14 +145,16 @@ class Reaching(DiallingTestCase):
         self.assert_fails("UNAVAILABLE.*cannot look up its name")
 
     def test_a_lookup_that_hangs_holds_up_neither_clients_nor_the_stop(self):
-        os.mkfifo(self.folder / "hosts")
+        os.mkfifo(self.folder / "hosts")  # opening it waits for a writer, and none comes
         self.use_names()
         self.dial("zone.test", "?pin=" + "0" * 64, port=7439)
+        threads = f"/proc/{self.dialler.pid()}/task"
+        before = len(os.listdir(threads))
         self.client().send(hello=dict(version=1))
-        with open(self.folder / "hosts", "wb"):  # returns once the lookup has begun, and keeps it waiting
-            with self.assertRaisesRegex(Refused, "UNSUPPORTED"):
-                self.client().call(hello=dict(version=0))
-            self.assertEqual(self.dialler.stop(), 0)
+        wait_until(lambda: len(os.listdir(threads)) > before, "the lookup's thread")
+        with self.assertRaisesRegex(Refused, "UNSUPPORTED"):
+            self.client().call(hello=dict(version=0))
+        self.assertEqual(self.dialler.stop(), 0)
 
     def test_a_burst_of_more_dials_than_the_port_has_room_for_all_get_in(self):
         self.daemon.boot()

@@ -78,6 +78,7 @@ class Strangers(PortTestCase):
         started = time.monotonic()
         for _ in range(200):
             self.assertEqual(self.stranger(b"x").recv(1), b"")
+            self.assertNotIn("in 5 seconds", self.daemon.log())
         self.assertLessEqual(self.daemon.log().count("does not speak TLS"), 11 + time.monotonic() - started)
         for _ in range(3):
             client = greet(self.connect())
