@@ -27,6 +27,7 @@ static timerd *pulse;
 static timerd *planner;
 static bool pulse_is_up;
 static int64_t first_ns; /* when the first pulse is due, in boot time */
+static int64_t last_pulse_ns;
 static uint64_t pulses;
 static int turns_overdue;
 static struct appointment appointments[APPOINTMENTS_MAX];
@@ -45,7 +46,11 @@ static void on_pulse(timerd *td, const timerd_fire *fire, void *data)
     (void)data;
     REQUIRE(fire->n == pulses + fire->missed + 1, "a pulse came twice, or is not counted");
     pulses = fire->n;
-    REQUIRE(sim.boottime_ns >= first_ns + (int64_t)(pulses - 1) * PERIOD, "a pulse is early");
+    /* Behind a relay, the library knows `first_ns` only to within a round trip. */
+    REQUIRE(sim.boottime_ns + (simulation.is_fleet ? PERIOD : 0) >=
+                first_ns + (int64_t)(pulses - 1) * PERIOD,
+            "a pulse is early");
+    last_pulse_ns = sim.boottime_ns;
     turns_overdue = 0;
 }
 
@@ -81,7 +86,8 @@ static void start_pulse(void)
     pulses = 0;
     turns_overdue = 0;
     wires_favour(true);
-    timerd_open(&pulse, TIMERD_OPTIONS(.socket = "sim", .on_link = on_link));
+    timerd_open(&pulse,
+                TIMERD_OPTIONS(.socket = "sim", .guest = simulation.is_fleet, .on_link = on_link));
     wires_favour(false);
     timerd_wait(pulse, timerd_every(pulse, "pulse", PERIOD, on_pulse, NULL), MS(1000), NULL);
     REQUIRE(timerd_left(pulse, "pulse", &left) == 0, "the pulse was not set");
@@ -92,8 +98,7 @@ void bystander_open(void)
 {
     host = sim.host;
     appointment_count = 0;
-    if (!simulation.is_fleet)
-        start_pulse();
+    start_pulse();
     timerd_open(&planner,
                 TIMERD_OPTIONS(.socket = "sim", .guest = simulation.is_fleet, .on_error = ignore));
     timerd_queue_set(
@@ -115,15 +120,14 @@ void bystander_run(void)
 {
     sim.host = host;
     timerd_dispatch(planner, 64);
-    if (!pulse)
-        return;
     wires_favour(true);
     timerd_dispatch(pulse, 64);
     wires_favour(false);
 
     bool overdue = sim.boottime_ns >= first_ns + (int64_t)pulses * PERIOD;
 
-    turns_overdue = overdue && pulse_is_up && host->running ? turns_overdue + 1 : 0;
+    turns_overdue =
+        overdue && pulse_is_up && host->running && !simulation.is_fleet ? turns_overdue + 1 : 0;
     REQUIRE(turns_overdue <= TURNS_ALLOWED, "the bystander's pulse is held up");
 }
 
@@ -149,5 +153,5 @@ bool bystander_is_settled(void)
         if (appointments[i].owed && !appointments[i].fired)
             return false;
     }
-    return true;
+    return sim.boottime_ns - last_pulse_ns < MS(500);
 }

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-/* Connects on `sim.host`. In a fleet a pulse waits while its space moves, so it is left out. */
+/* Connects on `sim.host`. In a fleet the pulse may be late, as it waits for its space. */
 void bystander_open(void);
 void bystander_close(void);
 
@@ -19,7 +19,7 @@ void bystander_run(void);
 
 void bystander_set_durable_timer(void);
 
-/* Whether each durable timer that was not refused has fired. */
+/* Whether each durable timer that was not refused has fired, and the pulse still beats. */
 bool bystander_is_settled(void);
 
 #endif

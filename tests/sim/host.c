@@ -61,8 +61,7 @@ void host_turn(struct host *host)
     sim.host = caller;
 }
 
-/* ---- In place of the daemon's log, and of what the library asks the system --------------------
- */
+/* ---- In place of the daemon's log, and of what the library asks the system ------------------- */
 
 void log_write(enum log_level level, const char *format, ...)
 {

@@ -82,6 +82,7 @@
     X(OWNER_WAITS_FOR_RIVAL)                                                                       \
     X(RIVAL_TAKES_OVER)                                                                            \
     X(SPACE_IS_RELEASED)                                                                           \
+    X(GUEST_OUTLASTS_LATE_HELLO)                                                                   \
     X(GUESTS_YIELD_TO_OWNER)                                                                       \
     X(OWNER_RESUMES_AFTER_GUESTS)                                                                  \
     X(DRAIN_ENDS_OWNER)                                                                            \

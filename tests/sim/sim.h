@@ -6,7 +6,6 @@
  *   lone.c           the seeds of `sim`: a daemon and its disk, which machine.h troubles
  *   fleet/play.c     the seeds of `sim_fleet`: daemons that share a database, and relay guests
  *   host.h, wire.h   a daemon with its clocks, and the sockets to it
-
  *   player/player.h  clients that make random requests, and the audit of what they saw
  *   model/model.h    what those requests must do
  *   bystander.h      a client that nobody may delay

@@ -39,9 +39,15 @@ static size_t host_count;
 static bool favouring;
 static int64_t next_silence_ns; /* for the next link that is dialled, or 0 */
 
-#define FOR_EACH_SESSION(it, host)                                                                 \
-    for (struct wire *it = wires; it < wires + wires_used; it++)                                   \
-        if ((it)->daemon_open && (it)->to == (host))
+/* The next wire that has a session at `host`, or NULL. With a `wire` of NULL, it is the first. */
+static struct wire *next_at(const struct host *host, struct wire *wire)
+{
+    for (wire = wire ? wire + 1 : wires; wire < wires + wires_used; wire++) {
+        if (wire->daemon_open && wire->to == host)
+            return wire;
+    }
+    return NULL;
+}
 
 void wires_begin(struct host *all_hosts, size_t count)
 {
@@ -92,8 +98,7 @@ static void silence(struct wire *link, int64_t for_ns)
     link->silent_until_ns = time_add(sim.boottime_ns, for_ns);
 }
 
-/* ---- The client's end -------------------------------------------------------------------------
- */
+/* ---- The client's end ------------------------------------------------------------------------ */
 
 static struct wire *open_wire(struct host *from, struct host *to, struct principal principal)
 {
@@ -136,8 +141,7 @@ static ssize_t receive_from_daemon(struct wire *wire, void *bytes, size_t size)
     return (ssize_t)size;
 }
 
-/* ---- A session's relay, which is the client of a link -----------------------------------------
- */
+/* ---- A session's relay, which is the client of a link ---------------------------------------- */
 
 static bool needs_link(const struct session *session)
 {
@@ -179,7 +183,7 @@ static void dial(struct wire *wire)
         trace("wire %td is relayed from %s to %s as wire %td", wire - wires, from->name, to->name,
               wire->link - wires);
         path_reach_if(is_link(wire), PATH_RELAY_BEHIND_UPSTREAM);
-        if (next_silence_ns && sim.rough)
+        if (next_silence_ns)
             silence(wire->link, next_silence_ns);
         next_silence_ns = 0;
     }
@@ -226,8 +230,7 @@ static void close_link(struct wire *wire)
     wire->link = NULL;
 }
 
-/* ---- The daemon's end -------------------------------------------------------------------------
- */
+/* ---- The daemon's end ------------------------------------------------------------------------ */
 
 static void close_daemon_end(struct wire *wire)
 {
@@ -290,8 +293,7 @@ static unsigned needs_of(const struct wire *wire)
 
 void wires_carry_in(struct host *host)
 {
-    FOR_EACH_SESSION(wire, host)
-    {
+    for (struct wire *wire = NULL; (wire = next_at(host, wire));) {
         if (!is_silent(wire))
             carry_to_daemon(wire);
         if (wire->link && needs_link(&wire->session))
@@ -337,8 +339,8 @@ static void carry_out(struct wire *wire)
 
 void wires_carry_out(struct host *host)
 {
-    FOR_EACH_SESSION(wire, host)
-    carry_out(wire);
+    for (struct wire *wire = NULL; (wire = next_at(host, wire));)
+        carry_out(wire);
 }
 
 size_t wires_count_links(const struct host *from, bool only_silent)
@@ -351,8 +353,7 @@ size_t wires_count_links(const struct host *from, bool only_silent)
     return count;
 }
 
-/* ---- Faults -----------------------------------------------------------------------------------
- */
+/* ---- Faults ---------------------------------------------------------------------------------- */
 
 static void cut_short(struct buffer *buffer)
 {
@@ -361,8 +362,7 @@ static void cut_short(struct buffer *buffer)
 
 void wires_close(struct host *host)
 {
-    FOR_EACH_SESSION(wire, host)
-    {
+    for (struct wire *wire = NULL; (wire = next_at(host, wire));) {
         reply_and_close(&wire->session, STATUS_UNAVAILABLE, "the daemon is stopping");
         carry_to_client(wire);
         close_daemon_end(wire);
@@ -371,8 +371,7 @@ void wires_close(struct host *host)
 
 void wires_crash(struct host *host, bool silently)
 {
-    FOR_EACH_SESSION(wire, host)
-    {
+    for (struct wire *wire = NULL; (wire = next_at(host, wire));) {
         cut_short(&wire->to_client);
         if (wire->link)
             cut_short(&wire->link->to_daemon);
@@ -418,8 +417,7 @@ void wires_silence_next(int64_t for_ns)
     next_silence_ns = for_ns;
 }
 
-/* ---- In place of the library's system calls ---------------------------------------------------
- */
+/* ---- In place of the library's system calls -------------------------------------------------- */
 
 /* The library reads the clocks of `sim.host`, so that must be the host of the handle. */
 static struct wire *wire_of(int fd)

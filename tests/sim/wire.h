@@ -16,8 +16,7 @@ void wires_begin(struct host *hosts, size_t count);
 /* For a host's turn: gives its sessions and relays the bytes that have come for them. */
 void wires_carry_in(struct host *host);
 
-/* For a host's turn: dials for its relays, sends its output, and frees the sessions that are over.
- */
+/* For a host's turn: dials for its relays, sends its output, and frees sessions that are over. */
 void wires_carry_out(struct host *host);
 
 /* Tells a daemon's clients that it is stopping, and closes its sessions and links. */
@@ -35,7 +34,7 @@ void wires_cut_one(void);
  */
 void wires_silence_one(int64_t for_ns);
 
-/* Does the same to the next link that is dialled in rough times, before its Hello has arrived. */
+/* Does the same to the next link that is dialled, before its Hello arrives. 0 takes that back. */
 void wires_silence_next(int64_t for_ns);
 
 /* How many of the links that a host has dialled are still open, at either end. */

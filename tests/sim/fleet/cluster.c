@@ -60,8 +60,7 @@ static struct daemon *daemon_of(const struct host *host)
     return &daemons[host - hosts];
 }
 
-/* ---- The way to the database ------------------------------------------------------------------
- */
+/* ---- The way to the database ----------------------------------------------------------------- */
 
 static void send_on(struct channel *channel)
 {
@@ -127,8 +126,7 @@ static void run_store(struct host *host)
         send_on(&daemon->queries);
 }
 
-/* ---- Starting and ending a daemon -------------------------------------------------------------
- */
+/* ---- Starting and ending a daemon ------------------------------------------------------------ */
 
 static void start(struct host *host)
 {
@@ -243,8 +241,7 @@ void cluster_end(void)
     config_free(&config);
 }
 
-/* ---- Running ----------------------------------------------------------------------------------
- */
+/* ---- Running --------------------------------------------------------------------------------- */
 
 struct host *cluster_find_holder(const char *space)
 {
@@ -375,6 +372,7 @@ void cluster_calm_down(void)
     trace("the mishaps end");
     sim.rough = false;
     sim.may_block = true;
+    wires_silence_next(0);
     for (int i = 0; i < HOSTS; i++) {
         hosts[i].frozen_until_ns = hosts[i].cut_off_until_ns = 0;
         daemons[i].starts_at_ns = daemons[i].store_away_until_ns = 0;

@@ -62,8 +62,7 @@ static struct row *row_of(const char *space)
     return &none;
 }
 
-/* ---- Commits ----------------------------------------------------------------------------------
- */
+/* ---- Commits --------------------------------------------------------------------------------- */
 
 static void renew(const struct lease_holder *caller, struct row *row,
                   const struct lease_terms *terms)
@@ -118,8 +117,7 @@ void database_commit(const struct lease_holder *caller, struct commit *commit)
     commit->outcome = COMMIT_DONE;
 }
 
-/* ---- Queries ----------------------------------------------------------------------------------
- */
+/* ---- Queries --------------------------------------------------------------------------------- */
 
 static bool is_live(const struct daemon_row *daemon)
 {

@@ -5,6 +5,7 @@
  * everybody must be served again in time. Some stories follow, and last the audit.
  */
 #include "daemon/service/relay/heartbeat.h"
+#include "daemon/service/session_io.h"
 #include "tests/sim/bystander.h"
 #include "tests/sim/fleet/database.h"
 #include "tests/sim/fleet/operator.h"
@@ -75,6 +76,16 @@ static void open_clients(void)
         scribe_open(any_host(), OWNER);
 }
 
+static void await_end_of_links(bool only_silent)
+{
+    int64_t end_ns = sim.boottime_ns + HANDSHAKE_TIMEOUT_NS + UPSTREAM_SILENCE;
+
+    for (struct host *host = hosts; host < hosts + HOSTS; host++) {
+        for (; wires_count_links(host, only_silent) > 0; sim_run_daemons(MS(10)))
+            REQUIRE(sim.boottime_ns < end_ns, "a daemon keeps a link that is of no more use");
+    }
+}
+
 static void close_clients(void)
 {
     for (int i = 0; i < PLAYERS; i++)
@@ -83,13 +94,7 @@ static void close_clients(void)
     bystander_close();
     sim.host = idlers_host;
     timerd_close(idler);
-
-    int64_t end_ns = sim.boottime_ns + UPSTREAM_SILENCE + RECOVERY;
-
-    for (struct host *host = hosts; host < hosts + HOSTS; host++) {
-        for (; wires_count_links(host, false) > 0; sim_run_daemons(MS(10)))
-            REQUIRE(sim.boottime_ns < end_ns, "a link outlasts its client");
-    }
+    await_end_of_links(false);
 }
 
 static void give_command(void)
@@ -146,6 +151,7 @@ static void recover(void)
                               (wires_count_links(&hosts[LAPTOP], true) ? UPSTREAM_SILENCE : 0),
                           "the mishaps ended");
     scribes_end();
+    await_end_of_links(true);
     audit_settle();
 }
 

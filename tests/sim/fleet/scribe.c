@@ -36,9 +36,17 @@ static struct ledger {
 
 static struct entry entries[ENTRIES_MAX];
 
-#define FOR_EACH_OPEN(it)                                                                          \
-    for (struct scribe *it = ledger.scribes; it < ledger.scribes + ledger.scribe_count; it++)      \
-        if ((it)->td)
+/* The next scribe that is open, or NULL. With a `scribe` of NULL, it is the first. */
+static struct scribe *next_open(struct scribe *scribe)
+{
+    const struct scribe *end = ledger.scribes + ledger.scribe_count;
+
+    for (scribe = scribe ? scribe + 1 : ledger.scribes; scribe < end; scribe++) {
+        if (scribe->td)
+            return scribe;
+    }
+    return NULL;
+}
 
 static int number_of(const struct scribe *scribe)
 {
@@ -62,9 +70,9 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
 
     (void)td;
     trace("s%d is %s %s", number_of(scribe), link->up ? "up" : "down:", link->message);
-    path_reach_if(link->up && scribe->was_welcomed && scribe->role == OWNER, PATH_OWNER_RESUMES);
+    path_reach_if(link->up && scribe->welcomes > 0 && scribe->role == OWNER, PATH_OWNER_RESUMES);
     scribe->is_up = link->up;
-    scribe->was_welcomed |= link->up;
+    scribe->welcomes += link->up;
     if (!link->for_good)
         return;
     REQUIRE(link->status == TIMERD_SPACE_LOST && scribe->role == OWNER && scribe->may_lose,
@@ -85,11 +93,10 @@ struct scribe *scribe_open(struct host *host, enum role role)
 
     *opened = (struct scribe){.host = host, .role = role};
     trace("s%d opens '%s' on %s, as %s", number_of(opened), ledger.space, host->name, roles[role]);
-    FOR_EACH_OPEN(scribe)
-    {
+    for (struct scribe *scribe = NULL; (scribe = next_open(scribe));) {
         if (are_rivals(scribe, opened)) {
             scribe->may_lose = true;
-            opened->may_lose |= !scribe->was_welcomed;
+            opened->may_lose |= scribe->welcomes == 0;
         }
     }
     sim.host = host;
@@ -115,12 +122,11 @@ void scribe_close(struct scribe *scribe)
 
 void scribes_excuse_owners(const struct host *host)
 {
-    FOR_EACH_OPEN(scribe)
-    scribe->may_lose |= node_of(scribe) == host;
+    for (struct scribe *scribe = NULL; (scribe = next_open(scribe));)
+        scribe->may_lose |= node_of(scribe) == host;
 }
 
-/* ---- Requests ---------------------------------------------------------------------------------
- */
+/* ---- Requests -------------------------------------------------------------------------------- */
 
 /* Where no daemon serves the space, a looker is shown an empty one. */
 static void note_count(const struct entry *entry, uint64_t count)
@@ -173,7 +179,7 @@ void scribe_ask(struct scribe *scribe)
     REQUIRE(ledger.entry_count++ < ENTRIES_MAX, "too many entries");
     entries[index] = (struct entry){.scribe = scribe,
                                     .asked_ns = sim.boottime_ns,
-                                    .follows_welcome = scribe->was_welcomed,
+                                    .follows_welcome = scribe->welcomes > 0,
                                     .acknowledged_before = ledger.acknowledged,
                                     .highest_id_before = ledger.highest_id,
                                     .status = TIMERD_UNKNOWN};
@@ -197,8 +203,7 @@ void scribes_run(void)
     if (!ledger.space)
         return;
     cluster_find_holder(ledger.space);
-    FOR_EACH_OPEN(scribe)
-    {
+    for (struct scribe *scribe = NULL; (scribe = next_open(scribe));) {
         sim.host = scribe->host;
         if (!scribe->stalled)
             timerd_dispatch(scribe->td, 64);
@@ -209,8 +214,8 @@ static void change_owners(struct scribe *scribe)
 {
     int owners = 0;
 
-    FOR_EACH_OPEN(other)
-    owners += other->role == OWNER && !other->has_lost;
+    for (struct scribe *other = NULL; (other = next_open(other));)
+        owners += other->role == OWNER && !other->has_lost;
     if (owners < 2 && ledger.scribe_count < SCRIBES_MAX / 2 && one_in(2))
         scribe_open(&hosts[roll(HOSTS)], OWNER);
     else if (scribe->td && scribe->role == OWNER && scribe->is_up && scribe->unanswered == 0)
@@ -229,15 +234,13 @@ void scribes_act(int64_t calm, bool rivals)
         change_owners(scribe);
 }
 
-/* ---- Checks -----------------------------------------------------------------------------------
- */
+/* ---- Checks ---------------------------------------------------------------------------------- */
 
 static bool is_served_since(const struct scribe *scribe, int64_t since_ns)
 {
     bool is_served = scribe->stalled || scribe->has_lost || scribe->served_ns >= since_ns;
 
-    FOR_EACH_OPEN(rival)
-    {
+    for (struct scribe *rival = NULL; (rival = next_open(rival));) {
         if (!is_served && are_rivals(scribe, rival) && rival->served_ns >= since_ns) {
             path_reach(PATH_OWNER_WAITS_FOR_RIVAL);
             return true;
@@ -253,8 +256,7 @@ void scribes_await_service(int64_t within_ns, const char *after)
     for (bool all_served = false; !all_served;) {
         sim_step();
         all_served = true;
-        FOR_EACH_OPEN(scribe)
-        {
+        for (struct scribe *scribe = NULL; (scribe = next_open(scribe));) {
             if (is_served_since(scribe, since_ns))
                 continue;
             REQUIRE(sim.boottime_ns - since_ns < within_ns,
@@ -270,8 +272,8 @@ void scribes_await_service(int64_t within_ns, const char *after)
 
 void scribes_wake(void)
 {
-    FOR_EACH_OPEN(scribe)
-    scribe->stalled = false;
+    for (struct scribe *scribe = NULL; (scribe = next_open(scribe));)
+        scribe->stalled = false;
 }
 
 static void on_row(timerd *td, const timerd_task_row *row, void *data)
@@ -332,13 +334,12 @@ static void audit_ledger(void)
 
 void scribes_end(void)
 {
-    FOR_EACH_OPEN(scribe)
-    {
+    for (struct scribe *scribe = NULL; (scribe = next_open(scribe));) {
         while (scribe->role == GUEST && scribe->unanswered > 0)
             scribes_await_service(MS(5000), "its last request");
     }
-    FOR_EACH_OPEN(scribe)
-    scribe_close(scribe);
+    for (struct scribe *scribe = NULL; (scribe = next_open(scribe));)
+        scribe_close(scribe);
     sim.host = &hosts[roll(DAEMONS)];
 
     timerd *td = sim_open(ledger.space);

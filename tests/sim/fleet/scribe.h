@@ -23,9 +23,9 @@ struct scribe {
     enum role role;
     bool stalled; /* it neither reads nor makes requests */
     bool is_up;
-    bool was_welcomed;
     bool may_lose; /* a rival or an operator has given cause for TIMERD_SPACE_LOST */
     bool has_lost;
+    int welcomes;
     int unanswered;
     int64_t served_ns; /* when it made the latest request that has succeeded */
 };

@@ -6,6 +6,7 @@
 #include "tests/sim/fleet/scribe.h"
 #include "tests/sim/paths.h"
 #include "tests/sim/scenes/frozen_worker.h"
+#include "tests/sim/wire.h"
 
 #define ARENA "arena"
 #define A_SECOND MS(1000)
@@ -22,8 +23,7 @@ static void step_for(int64_t ns)
         sim_step();
 }
 
-/* ---- A space changes hands --------------------------------------------------------------------
- */
+/* ---- A space changes hands ------------------------------------------------------------------- */
 
 static struct scribe *owner_comes_after_guests(struct host *home)
 {
@@ -37,6 +37,7 @@ static struct scribe *owner_comes_after_guests(struct host *home)
     struct scribe *owner = scribe_open(home, OWNER);
 
     scribes_await_service(A_SECOND, "an owner came");
+    scribes_await_service(A_SECOND, "the space went to its owner");
     REQUIRE(cluster_find_holder(ARENA) == home, "an owner is relayed");
     path_reach(PATH_GUESTS_YIELD_TO_OWNER);
     return owner;
@@ -57,6 +58,18 @@ static void owners_daemon_restarts(struct scribe *owner)
     path_reach_if(cluster_find_holder(ARENA) != owner->host, PATH_OWNER_RESUMES_AFTER_GUESTS);
     owner->stalled = false;
     scribes_await_service(A_SECOND, "the owner woke");
+    scribes_await_service(A_SECOND, "the space went back to its owner");
+}
+
+/* The owner is left stalled if its space has gone to another daemon. */
+static void guests_take_over(struct scribe *owner)
+{
+    owner->stalled = true;
+    cluster_stop(owner->host, A_SECOND / 2);
+    step_for(A_SECOND / 2);
+    scribes_await_service(A_SECOND, "the owner's daemon stopped");
+    owner->stalled = cluster_find_holder(ARENA) != owner->host;
+    scribes_await_service(A_SECOND, "the owner's daemon came back");
 }
 
 /* With no owner at the daemon, a drain must leave the tenure of one elsewhere alone. */
@@ -72,29 +85,47 @@ static void holder_is_drained(struct scribe *owner)
     operator_do(holder, UNDO);
 }
 
+/*
+ * A relay gives up on a link, whose bytes then arrive after its guest has connected again and had
+ * its request answered, and perhaps has left.
+ */
+static void hello_comes_late(struct host *host)
+{
+    wires_silence_next(2 * SPACE_LEASE);
+
+    struct scribe *guest = scribe_open(host, GUEST);
+
+    scribe_ask(guest);
+    step_for(2 * SPACE_LEASE - A_SECOND / 4);
+    REQUIRE(guest->unanswered == 0, "a guest waits for a link that has fallen silent");
+    if (one_in(2))
+        scribe_close(guest);
+    /* So that the holder knows the host's key, and handles the Hello before the link's end. */
+    scribe_open(host, GUEST);
+    step_for(A_SECOND / 2);
+    REQUIRE(guest->welcomes == 1, "a late Hello has ended a newer connection");
+    path_reach(PATH_GUEST_OUTLASTS_LATE_HELLO);
+}
+
 static void play_changing_hands(void)
 {
     scribes_begin(ARENA);
 
     struct scribe *owner = owner_comes_after_guests(&hosts[roll(DAEMONS)]);
 
+    if (one_in(4))
+        hello_comes_late(another_daemon(owner->host));
     if (one_in(2))
         owners_daemon_restarts(owner);
-    if (one_in(2)) {
-        owner->stalled = true;
-        cluster_stop(owner->host, A_SECOND / 2);
-        step_for(A_SECOND / 2);
-        scribes_await_service(A_SECOND, "the owner's daemon stopped");
-        owner->stalled = cluster_find_holder(ARENA) != owner->host;
-    }
+    if (one_in(2))
+        guests_take_over(owner);
     holder_is_drained(owner);
     owner->stalled = false;
     scribes_await_service(A_SECOND, "a drain was undone");
     scribes_end();
 }
 
-/* ---- A guest that is relayed ------------------------------------------------------------------
- */
+/* ---- A guest that is relayed ----------------------------------------------------------------- */
 
 struct worker {
     int starts;
