@@ -128,12 +128,12 @@ void arguments_free(struct arguments *arguments)
     free(arguments->target);
 }
 
-static bool take_option(const struct option *option, const char *value, struct arguments *arguments,
-                        struct result *result)
+static bool take_option(int option, const char *name, const char *value,
+                        struct arguments *arguments, struct result *result)
 {
-    switch (option->val) {
+    switch (option) {
     case 'k':
-        return settings_add_flag(&arguments->settings, option->name, value, result);
+        return settings_add_flag(&arguments->settings, name, value, result);
     case 'u':
         return take_upstream(value, &arguments->settings, result);
     case 'f':
@@ -221,7 +221,7 @@ int arguments_parse(int argc, char **argv, struct arguments *arguments)
         /* getopt_long finds an optional value only after "=". */
         if (option == 'u' && !optarg && optind < argc && argv[optind][0] != '-')
             optarg = argv[optind++];
-        if (!take_option(&known[index], optarg, arguments, &result))
+        if (!take_option(option, known[index].name, optarg, arguments, &result))
             return usage_error(result.message);
         blank_url(optarg);
     }

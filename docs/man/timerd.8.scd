@@ -176,7 +176,7 @@ _~/.config/timerd/timerd.conf_.
 
 # ENVIRONMENT
 
-*TIMERD\_*_KEY_
+*TIMERD_<KEY>*
 	Each key of *[daemon]* in *timerd.conf*(5), in capitals, such as *TIMERD_STORE* or *TIMERD_LOG_LEVEL*.
 	It overrides the file, also after a reload. An empty variable counts as unset, and blanks and
 	quotes around a value are dropped. The log names the variables that are in use.
