@@ -144,6 +144,7 @@ class Upstream(UpstreamTestCase):
         self.assertNotIn("warning", self.holder.log())
         self.holder.stop()
         wait_until(lambda: " 503 " in self.get("/readyz"), "it is no longer ready")
+        self.assertIn("\ntimerd_upstream_away 1\n", self.get("/metrics"))
 
     def test_it_takes_its_socket_from_the_service_manager(self):
         path = str(self.holder.folder / "passed.sock")
