@@ -124,8 +124,6 @@ struct tls *tls_open(struct event_base *base)
         log_error("cannot start TLS: %s", tls_error());
     } else {
         tls->base = base;
-        list_init(&tls->dials_under_way);
-        list_init(&tls->dials_waiting);
         return tls;
     }
     tls_close(tls);

@@ -13,19 +13,7 @@
 #define CONNECT_PATIENCE_NS (5 * NS_PER_SECOND)
 #define CONNECT_HASTE_NS (2 * NS_PER_SECOND)
 
-enum {
-    /*
-     * So many dials of one peer may be under way. With thousands at once, we would answer each so
-     * late that the peer took it for a stranger that stalls.
-     */
-    DIALS_PER_PEER = 32
-};
-
 struct tls_dial {
-    struct tls_transport *link;
-    struct list turn_link; /* in `dials_under_way` or `dials_waiting` */
-    bool is_under_way;
-
     char host[HOST_BYTES_MAX + 1];
     char port[sizeof "65535"];
     bool is_numeric; /* the host is an IP address */
@@ -40,6 +28,13 @@ struct tls_dial {
     /* Why a handshake failed, which says more than any address that cannot be reached. */
     char refusal[sizeof((struct tls_transport *)NULL)->fault];
 };
+
+void tls_dial_free(struct tls_dial *dial)
+{
+    if (dial && dial->addresses)
+        freeaddrinfo(dial->addresses);
+    free(dial);
+}
 
 bool tls_dial_verify(struct tls_transport *link, X509_STORE_CTX *chain)
 {
@@ -180,61 +175,11 @@ static void finish_lookup(struct background_call *call)
     tls_dial_next(link);
 }
 
-static void on_turn(evutil_socket_t fd, short what, void *argument)
-{
-    struct tls_transport *link = argument;
-
-    (void)fd;
-    (void)what;
-    link->dial->is_numeric = look_up(link->dial, AI_NUMERICHOST) == 0;
-    if (link->dial->is_numeric ||
-        !tls_submit(link, link->tls->looking_up, run_lookup, finish_lookup))
-        tls_dial_next(link);
-}
-
-static void give_turn(struct tls_dial *dial)
-{
-    struct tls_transport *link = dial->link;
-
-    dial->is_under_way = true;
-    list_move_to_back(&link->tls->dials_under_way, &dial->turn_link);
-    event_assign(link->step, link->tls->base, -1, 0, on_turn, link);
-    event_active(link->step, EV_TIMEOUT, 0);
-}
-
-static bool have_same_peer(const struct tls_dial *a, const struct tls_dial *b)
-{
-    return strcmp(a->port, b->port) == 0 && strcmp(a->host, b->host) == 0;
-}
-
-static void pass_turn_on(const struct tls_dial *dial)
-{
-    list_for_each(next, &dial->link->tls->dials_waiting, struct tls_dial, turn_link) {
-        if (have_same_peer(dial, next)) {
-            give_turn(next);
-            return;
-        }
-    }
-}
-
-void tls_dial_free(struct tls_dial *dial)
-{
-    if (!dial)
-        return;
-    list_remove(&dial->turn_link);
-    if (dial->is_under_way)
-        pass_turn_on(dial);
-    if (dial->addresses)
-        freeaddrinfo(dial->addresses);
-    free(dial);
-}
-
 struct transport *tls_dial(struct tls *tls, const struct tls_target *target,
                            struct transport_owner owner)
 {
     struct tls_transport *link = tls_transport_new(tls, -1, owner);
     struct tls_dial *dial = link ? calloc(1, sizeof *dial) : NULL;
-    int under_way = 0;
 
     assert(!target->shows_key || (target->pin && tls->keyed));
     if (!dial) {
@@ -242,17 +187,14 @@ struct transport *tls_dial(struct tls *tls, const struct tls_target *target,
         return NULL;
     }
     link->dial = dial;
-    dial->link = link;
     snprintf(dial->host, sizeof dial->host, "%s", target->host);
     snprintf(dial->port, sizeof dial->port, "%u", target->port);
     dial->has_pin = target->pin != NULL;
     if (target->pin)
         dial->pin = *target->pin;
     dial->shows_key = target->shows_key;
-    list_append(&tls->dials_waiting, &dial->turn_link);
-    list_for_each(other, &tls->dials_under_way, struct tls_dial, turn_link)
-        under_way += have_same_peer(dial, other);
-    if (under_way < DIALS_PER_PEER)
-        give_turn(dial);
+    dial->is_numeric = look_up(dial, AI_NUMERICHOST) == 0;
+    if (dial->is_numeric || !tls_submit(link, tls->looking_up, run_lookup, finish_lookup))
+        tls_dial_next(link);
     return &link->transport;
 }

@@ -82,8 +82,6 @@ static void run_paced_step(struct background_call *call)
 static void open_transport(struct tls_transport *link)
 {
     link->is_open = true;
-    tls_dial_free(link->dial);
-    link->dial = NULL;
     if (link->peer) {
         link->peer->has_key = link->has_peer_key;
         link->peer->key = link->peer_key;

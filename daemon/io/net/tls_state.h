@@ -2,7 +2,7 @@
  * What the files behind tls.h share.
  *
  * A TLS transport goes through these stages:
- * 1. If it is dialled, it waits for its turn, looks up the host and connects (tls_dial.c).
+ * 1. If it is dialled, it looks up the host and connects (tls_dial.c).
  * 2. It shakes hands (tls_handshake.c). The loop waits for the socket, and another thread runs each
  *    step. If the handshake of a dialled transport fails, the next address is tried.
  * 3. It is open, and moves bytes in the loop (tls_stream.c).
@@ -26,8 +26,6 @@ struct tls {
     struct background *dialling;
     struct background *looking_up;
     int64_t accepting_until_ns; /* belongs to the thread of `accepting`: see run_paced_step */
-    struct list dials_under_way;
-    struct list dials_waiting; /* for their turn: see DIALS_PER_PEER */
 };
 
 struct tls_transport {
@@ -105,7 +103,7 @@ void tls_dial_next(struct tls_transport *link);
  */
 bool tls_dial_verify(struct tls_transport *link, X509_STORE_CTX *chain);
 
-/* Lets the next dial of the same peer start. NULL is ignored. */
+/* NULL is ignored. */
 void tls_dial_free(struct tls_dial *dial);
 
 #endif
