@@ -87,7 +87,8 @@ void session_note_sent(struct session *session, size_t size)
         if (session_has_request(session))
             session_wake(session);
     }
-    if (session->relay && buffer_size(&session->relay->input) > 0) {
+    if (session->relay &&
+        (buffer_size(&session->relay->input) > 0 || session->relay->awaits_client)) {
         session_wake(session);
     } else if (client && client->backlog != BACKLOG_NONE &&
                backlog_bytes(session) <= RESUME_BYTES) {

@@ -83,6 +83,7 @@
     X(RIVAL_TAKES_OVER)                                                                            \
     X(SPACE_IS_RELEASED)                                                                           \
     X(GUEST_OUTLASTS_LATE_HELLO)                                                                   \
+    X(GUEST_LEAVES_BEFORE_WELCOME)                                                                 \
     X(GUESTS_YIELD_TO_OWNER)                                                                       \
     X(OWNER_RESUMES_AFTER_GUESTS)                                                                  \
     X(DRAIN_ENDS_OWNER)                                                                            \

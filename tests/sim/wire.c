@@ -270,11 +270,15 @@ static void carry_to_client(struct wire *wire)
     size_t size =
         session_may_send(session) ? portion(wire, MIN(room, buffer_size(&session->io.output))) : 0;
 
-    if (size > 0) {
-        if (!wire->cut && wire->client_open)
-            append(&wire->to_client, buffer_data(&session->io.output), size);
+    if (size == 0)
+        return;
+    if (!wire->cut && wire->client_open)
+        append(&wire->to_client, buffer_data(&session->io.output), size);
+    /* A relay relies on this: a send on a Unix socket fails as soon as the peer has closed it. */
+    if (!wire->client_open && session->relay && !is_link(wire))
+        session_note_write_closed(session);
+    else
         session_note_sent(session, size);
-    }
 }
 
 /* A bit for each thing that the session may need its connection to do. */
@@ -397,6 +401,15 @@ void wires_cut_one(void)
     sim.outages++;
     cut_short(&wire->to_client);
     cut_short(&wire->to_daemon);
+}
+
+void wires_cut_greeting(const struct host *host)
+{
+    for (struct wire *wire = NULL; (wire = next_at(host, wire));) {
+        const struct relay *relay = wire->session.relay;
+
+        wire->cut |= !is_link(wire) && relay && relay->state != RELAY_WELCOMED;
+    }
 }
 
 void wires_silence_one(int64_t for_ns)

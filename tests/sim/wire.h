@@ -40,6 +40,9 @@ void wires_silence_next(int64_t for_ns);
 /* How many of the links that a host has dialled are still open, at either end. */
 size_t wires_count_links(const struct host *from, bool only_silent);
 
+/* Resets the wires of a host's handles whose relays still wait for the Welcome. */
+void wires_cut_greeting(const struct host *host);
+
 /* While `favour` is set, each new wire of a handle is one that is never cut or slowed. */
 void wires_favour(bool favour);
 

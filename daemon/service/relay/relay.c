@@ -121,6 +121,7 @@ bool relay_greet(struct relay *relay, const Timerd__Hello *hello, struct result 
     if (!heartbeat_start(&relay->heartbeat, relay->session, interval_ns) ||
         !write_hello(relay, *hello) || !dial_queue_join(relay))
         return REFUSE_NO_MEMORY(result);
+    relay->awaits_client = hello->session != 0;
     list_append(&service->relays.all, &relay->link);
     service->relays.count++;
     service->client_count++;
@@ -262,13 +263,29 @@ static void end_output(struct relay *relay, int found)
     relay->output_ended = true;
 }
 
+/*
+ * A client that resends and has left before its Welcome may have had its requests applied over a
+ * newer connection, and the target may have forgotten that. So those requests are never passed on.
+ */
+static void check_client(struct relay *relay)
+{
+    struct session *session = relay->session;
+
+    if (session->io.write_closed)
+        session_close(session);
+    else if (relay->state == RELAY_WELCOMED && buffer_size(&session->io.output) == 0)
+        relay->awaits_client = false;
+}
+
 static int pass_requests(struct relay *relay)
 {
     struct session *session = relay->session;
     int count = 0;
 
-    while (relay->state == RELAY_WELCOMED && !session->closing && !relay->output_ended &&
-           buffer_size(&relay->output) < RELAY_BUFFER_BYTES) {
+    if (relay->awaits_client && !session->closing)
+        check_client(relay);
+    while (relay->state == RELAY_WELCOMED && !relay->awaits_client && !session->closing &&
+           !relay->output_ended && buffer_size(&relay->output) < RELAY_BUFFER_BYTES) {
         struct bytes body;
         int found = frame_peek(&session->io.input, &body);
 

@@ -9,8 +9,9 @@
  * 2. Once it is the relay's turn to dial, the driver finds the session in `changed`, sees that its
  *    relay is RELAY_DIALLING, and dials.
  * 3. The Welcome comes. Only then do the client's requests follow. So a link that was given up
- *    early carries no request, however late its bytes arrive. And a link that does carry requests
- * is known to the target, which ends it when the client greets again.
+ *    early carries no request, however late its bytes arrive. A link that does carry requests is
+ *    known to the target, which ends it when the client greets again. If the client resends, its
+ *    requests also wait until it has been sent the Welcome, as it may have greeted again by then.
  * 4. Each of the session's turns moves whole frames in both directions, while the buffer that they
  *    go to has room. Both daemons add heartbeats, which the client never sees (heartbeat.h).
  * 5. The client shuts its socket. A signal follows its last request, and the target closes the link
@@ -62,8 +63,9 @@ struct relay {
     struct buffer input;
     struct buffer output;
     struct heartbeat heartbeat;
-    bool input_ended;  /* the target will send no more */
-    bool output_ended; /* nothing more is added to the output */
+    bool awaits_client; /* it resends, and has not been sent the Welcome yet */
+    bool input_ended;   /* the target will send no more */
+    bool output_ended;  /* nothing more is added to the output */
 
     char target[]; /* what messages call it. The address is kept behind it */
 };

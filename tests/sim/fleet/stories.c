@@ -107,6 +107,23 @@ static void hello_comes_late(struct host *host)
     path_reach(PATH_GUEST_OUTLASTS_LATE_HELLO);
 }
 
+/* The guest gives up on a connection whose relay goes on waiting, and has left by its Welcome. */
+static void welcome_comes_late(struct host *host)
+{
+    wires_silence_next(SPACE_LEASE / 2);
+
+    struct scribe *guest = scribe_open(host, GUEST);
+
+    scribe_ask(guest);
+    step_for(SPACE_LEASE / 8);
+    wires_cut_greeting(host);
+    step_for(SPACE_LEASE / 4);
+    REQUIRE(guest->unanswered == 0, "a guest that has connected again is not served");
+    scribe_close(guest);
+    step_for(SPACE_LEASE / 2);
+    path_reach(PATH_GUEST_LEAVES_BEFORE_WELCOME);
+}
+
 static void play_changing_hands(void)
 {
     scribes_begin(ARENA);
@@ -115,6 +132,8 @@ static void play_changing_hands(void)
 
     if (one_in(4))
         hello_comes_late(another_daemon(owner->host));
+    if (one_in(4))
+        welcome_comes_late(another_daemon(owner->host));
     if (one_in(2))
         owners_daemon_restarts(owner);
     if (one_in(2))

@@ -186,6 +186,31 @@ START_TEST(requests_wait_for_the_welcome_even_if_the_client_has_gone)
 }
 END_TEST
 
+static struct session *resender_with_a_request(void)
+{
+    struct session *session = greet_upstream((Timerd__Hello){.has_session = true, .session = 7});
+
+    FROM_PEER(session, PING);
+    take_hello(session);
+    FROM_TARGET(session, WELCOME);
+    TO_TARGET(session, "");
+    return session;
+}
+
+START_TEST(a_client_that_resends_has_its_requests_passed_on_only_if_it_gets_its_welcome)
+{
+    struct session *staying = resender_with_a_request();
+    struct session *gone = resender_with_a_request();
+
+    TO_PEER(staying, WELCOME);
+    session_note_write_closed(gone);
+    run_until_idle();
+    TO_TARGET(staying, PING);
+    TO_TARGET(gone, "");
+    ck_assert(!staying->closing && session_is_over(gone));
+}
+END_TEST
+
 START_TEST(a_client_that_is_done_gets_its_answers_and_no_closing)
 {
     struct session *session = welcomed_relay();
@@ -550,6 +575,7 @@ Suite *test_suite(void)
         "relay", rig_setup, teardown, the_hello_gets_this_daemons_token_and_heartbeats,
         a_field_of_the_hello_that_this_daemon_does_not_know_is_left_out,
         requests_wait_for_the_welcome_even_if_the_client_has_gone,
+        a_client_that_resends_has_its_requests_passed_on_only_if_it_gets_its_welcome,
         a_client_that_is_done_gets_its_answers_and_no_closing,
         a_refusal_or_a_closing_of_the_target_is_the_last_word, half_a_reply_gives_way_to_a_closing,
         a_reply_that_is_too_long_ends_the_relay, a_clients_short_frames_are_not_taken_for_signals,
