@@ -65,8 +65,7 @@ static bool run_query(struct side *side, struct fleet_query *query, enum fleet_q
     return !query->failed || FAIL("%s", query->message);
 }
 
-/* Takes the space's lease. That leaves the tenure alone, so a refused move costs no owner its
- * space. */
+/* A take leaves the tenure alone, so a move that is refused costs no owner its space. */
 static bool take_space(struct side *side, struct fleet_query *query)
 {
     bytes_copy(query->space, bytes_of(side->space));

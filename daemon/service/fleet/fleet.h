@@ -30,7 +30,8 @@ struct fleet_state {
     bool may_relay;  /* its Hello lets it be relayed */
     uint64_t tenure; /* under which an owner last had the space, or 0 */
 
-    /* In the list of a lease, a lookup or the directory for its Hello, or the fleet's for a Drain.
+    /*
+     * In the list of a lease, a lookup or the directory for its Hello, or the fleet's for a Drain.
      */
     struct list waiting_link;
     struct lease *awaited_lease; /* or NULL */
@@ -142,8 +143,7 @@ void lookups_free(struct service *service);
 
 /* ---- Ports and keys (directory.c) ------------------------------------------------------------ */
 
-/* Publishes the daemon's port, if it has one, now and from then on. It does nothing outside a
- * fleet. */
+/* If the daemon is in a fleet and has a port: publishes that, now and from then on. */
 void fleet_publish(struct service *service);
 
 /*
@@ -163,7 +163,8 @@ const char *directory_why_unreachable(const struct service *service, const struc
 
 /* ---- Draining (drain.c) ---------------------------------------------------------------------- */
 
-/* Releases every space, and takes no more. The session's open request is answered when it is done.
+/*
+ * Releases every space, and takes no more. The session's open request is answered when it is done.
  */
 void fleet_drain(struct session *session);
 

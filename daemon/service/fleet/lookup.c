@@ -164,7 +164,8 @@ static void want(struct fleet *fleet, struct lookup *lookup)
         query_queue_add(&fleet->queries, &lookup->want_query, &type);
 }
 
-/* ---- The rules. Each leaves `result` as fleet_find_space_host does with NULL ------------------
+/*
+ * ---- The rules. Each leaves `result` as fleet_find_space_host does with NULL ------------------
  */
 
 static void take(struct session *session, const struct lookup *lookup, struct result *result)

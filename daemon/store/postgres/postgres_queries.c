@@ -25,16 +25,16 @@
  */
 #define TENURE_NODE "coalesce(nullif(s.node, ''), s.owner)"
 #define OWN_TENURE " CASE WHEN " TENURE_NODE " IN ($2::text, $3::text) THEN s.tenure END"
+#define WANTED_LEFT_NS LEFT_NS("s.wanted")
 /* Each change of a row gives it the id of another transaction. */
 #define VERSION " s.xmin::text::int8"
 
 static const char look_statement[] =
     "SELECT" VERSION ", (s.seat <> $4::int8 AND s.expires > clock_timestamp())::int::int8,"
-    " s.for_guests::int::int8," LEFT_NS("s.wanted") "," OWN_TENURE ", s.owner, d.address, d.key"
-                                                    " FROM timerd_spaces s"
-                                                    " LEFT JOIN timerd_daemons d ON d.seat = "
-                                                    "s.seat AND d.expires > clock_timestamp()"
-                                                    " WHERE s.name = $1::text";
+    " s.for_guests::int::int8," WANTED_LEFT_NS "," OWN_TENURE ", s.owner, d.address, d.key"
+    " FROM timerd_spaces s"
+    " LEFT JOIN timerd_daemons d ON d.seat = s.seat AND d.expires > clock_timestamp()"
+    " WHERE s.name = $1::text";
 
 /* At random, so that a guest's next try gets past a daemon that has just died. */
 static const char spare_statement[] =
@@ -69,7 +69,8 @@ static const char want_statement[] =
     "UPDATE timerd_spaces SET wanted = clock_timestamp() + $2::int8 * interval '1 ms'"
     " FROM" PASSING_WRITE "WHERE name = $1::text";
 
-/* Only rows that are wanted are in the index, so this costs the same however many spaces there are.
+/*
+ * Only rows that are wanted are in the index, so this costs the same however many spaces there are.
  */
 static const char wanted_list_statement[] =
     "SELECT name FROM timerd_spaces WHERE wanted > now() AND seat = $1::int8 LIMIT $2::int8";
