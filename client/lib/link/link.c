@@ -74,17 +74,25 @@ int link_connect(struct link *link)
     return 0;
 }
 
+static bool is_final(timerd_status status)
+{
+    return status != TIMERD_UNAVAILABLE && status != TIMERD_LIMIT;
+}
+
 void link_break(timerd *td, timerd_status status, const char *message)
 {
     struct link *link = &td->link;
 
-    /* A broken link may break again: a Closing that is handled late gives the better reason. */
-    if (link->state == LINK_ENDING || link->state == LINK_DOWN)
+    /*
+     * A broken link may break again: a Closing that is handled late gives the better reason. But a
+     * final reason stays, or a daemon that stops just then would hide a TIMERD_SPACE_LOST.
+     */
+    if (link->state == LINK_ENDING || link->state == LINK_DOWN ||
+        (link->state == LINK_BROKEN && is_final(link->status)))
         return;
     link->state = LINK_BROKEN;
     link->status = (int)status <= TIMERD_OK ? TIMERD_UNAVAILABLE : status;
-    link->for_good |= link->patience_ns <= 0 ||
-                      (link->status != TIMERD_UNAVAILABLE && link->status != TIMERD_LIMIT);
+    link->for_good |= link->patience_ns <= 0 || is_final(link->status);
     link->awaits_pair = false;
     if (message != link->message)
         snprintf(link->message, sizeof link->message, "%s", message);

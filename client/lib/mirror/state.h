@@ -63,7 +63,8 @@ struct clocks {
 struct time_sync {
     uint64_t request; /* the latest Ping of the outbox that reads the clocks on this link, or 0 */
     int64_t sent_ns;  /* the boot time at which the latest such Ping was made */
-    int64_t ahead_ns; /* how far "real" was ahead of boot time, when that was last well known */
+    /* How far "real" was ahead of boot time, when that was last well known; or INT64_MIN. */
+    int64_t ahead_ns;
 };
 
 /* See tasks.h. */

@@ -111,6 +111,8 @@ void time_sync_on_welcome(timerd *td, const Timerd__Welcome *welcome)
         return;
     }
     rebase_real(td, keep_or(sync->ahead_ns, real, real.least));
+    /* A Ping whose answer is read late must not bring back an amount that is known to be wrong. */
+    sync->ahead_ns = keep_or(sync->ahead_ns, real, INT64_MIN);
     if (welcome->has_boottime_ns && td->link.state == LINK_UP) {
         td->reconnect.awaits_time = td->reconnect.in_progress;
         measure(td);

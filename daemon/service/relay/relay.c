@@ -212,10 +212,12 @@ static void pass_reply(struct relay *relay, struct bytes body)
     if (!session->io.write_closed)
         copy_frame(relay, &session->io.output, body);
     if (relay->state == RELAY_WELCOMED ? body.data[0] == CLOSING_FIELD_KEY
-                                       : !is_welcome(relay, body))
+                                       : !is_welcome(relay, body)) {
         session_close(session);
-    else
+        session->io.muted = true;
+    } else {
         relay->state = RELAY_WELCOMED;
+    }
 }
 
 static int pass_replies(struct relay *relay)

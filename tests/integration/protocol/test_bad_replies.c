@@ -130,6 +130,24 @@ START_TEST(what_cannot_be_read_ends_the_link)
 }
 END_TEST
 
+START_TEST(a_final_reason_is_not_replaced_by_a_later_closing)
+{
+    timerd *td = greeted(note_link);
+    Timerd__Closing closing = TIMERD__CLOSING__INIT;
+
+    PUT(closing, status, TIMERD__STATUS__SPACE_LOST);
+    closing.message = "released";
+    SAY(CLOSING, closing, &closing);
+    PUT(closing, status, TIMERD__STATUS__UNAVAILABLE);
+    closing.message = "stopping";
+    SAY(CLOSING, closing, &closing);
+    send_script();
+    drain(td);
+    expect_story_so_far("down: released");
+    hang_up(td);
+}
+END_TEST
+
 START_TEST(unknown_replies_are_skipped_and_split_ones_are_joined)
 {
     timerd *td = greeted(note_link);
@@ -410,6 +428,7 @@ END_TEST
 Suite *test_suite(void)
 {
     return story_suite("nonsense", what_cannot_be_read_ends_the_link,
+                       a_final_reason_is_not_replaced_by_a_later_closing,
                        unknown_replies_are_skipped_and_split_ones_are_joined,
                        events_for_what_has_ended_or_never_was_are_dropped,
                        a_status_is_never_mistaken_for_an_errno_value,

@@ -213,6 +213,24 @@ START_TEST(a_timer_keeps_its_time_when_the_space_moves_and_is_slow_to_load)
 }
 END_TEST
 
+/* The Ping's bounds then also allow an amount of 0, which the Welcome has ruled out. */
+START_TEST(a_game_that_stalls_after_the_welcome_still_reads_the_time)
+{
+    timerd_ns now;
+
+    peer.real_lead_ns = TIMERD_SECONDS(2);
+    ck_assert_int_eq(timerd_open(&td, TIMERD_OPTIONS(.socket = "peer", .guest = true)), 0);
+    transport_wait(3, false, TIME_NEVER);
+    timerd_dispatch(td, 64);
+    transport_wait(3, false, TIME_NEVER);
+    ck_assert_uint_eq(peer.pings, 1);
+    boottime_ns += TIMERD_SECONDS(5);
+    timerd_dispatch(td, 64);
+    ck_assert_int_eq(timerd_now(td, "real", &now), 0);
+    expect_close(now - real_now());
+}
+END_TEST
+
 START_TEST(clocks_that_drift_apart_are_followed)
 {
     open_and_set(2 * DAY);
@@ -289,6 +307,7 @@ Suite *test_suite(void)
                         count);
     tcase_add_loop_test(tests, a_timer_keeps_its_time_when_the_space_moves_and_is_slow_to_load, 0,
                         count);
+    tcase_add_test(tests, a_game_that_stalls_after_the_welcome_still_reads_the_time);
     tcase_add_test(tests, clocks_that_drift_apart_are_followed);
     tcase_add_test(tests, a_suspend_that_the_boot_clock_missed_is_made_up_for);
     tcase_add_test(tests, the_daemon_can_tell_how_long_such_a_suspend_was);

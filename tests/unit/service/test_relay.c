@@ -2,6 +2,7 @@
  * Relays and heartbeats. The rig's service relays to an upstream whose bytes the test makes up, or
  * else serves a session whose peer is a daemon.
  */
+#include "daemon/service/reply/reply.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/suites.h"
 
@@ -240,6 +241,8 @@ START_TEST(a_refusal_or_a_closing_of_the_target_is_the_last_word)
     FROM_TARGET(closed, CLOSING);
     relay_note_end(closed->relay);
     run_until_idle();
+    reply_and_close(refused, STATUS_UNAVAILABLE, "the daemon is stopping");
+    reply_and_close(closed, STATUS_UNAVAILABLE, "the daemon is stopping");
     TO_TARGET(refused, "");
     TO_PEER(refused, DENIAL);
     TO_PEER(closed, CLOSING);
