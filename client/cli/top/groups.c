@@ -46,13 +46,23 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct timer_event *)a)->name, ((const struct timer_event *)b)->name);
 }
 
+static int compare_origins(const struct origin *a, const struct origin *b)
+{
+    if (a->pid != b->pid)
+        return a->pid < b->pid ? -1 : 1;
+
+    int order = strcmp(a->token, b->token);
+
+    return order ? order : strcmp(a->via, b->via);
+}
+
 static int compare_setters(const void *a, const void *b)
 {
     const struct timer_event *first = *(const struct timer_event *const *)a;
     const struct timer_event *second = *(const struct timer_event *const *)b;
     int order = strcmp(first->client, second->client);
 
-    return order ? order : (first->pid > second->pid) - (first->pid < second->pid);
+    return order ? order : compare_origins(&first->origin, &second->origin);
 }
 
 /* Notes in `group` which client, and which of its processes, made most of the sets. */
@@ -69,14 +79,14 @@ static void find_main_client(struct busy_group *group, const struct timer_event 
             continue;
         most = end - first;
 
-        /* The sets are sorted by pid, so a process that made over half has the middle one. */
-        uint32_t pid = setters[first + most / 2]->pid;
-        size_t by_pid = 0;
+        /* The sets are sorted by origin, so one that made over half has the middle one. */
+        const struct origin *middle = &setters[first + most / 2]->origin;
+        size_t share = 0;
 
         for (size_t i = first; i < end; i++)
-            by_pid += setters[i]->pid == pid;
+            share += compare_origins(&setters[i]->origin, middle) == 0;
         memcpy(group->client, setters[first]->client, sizeof group->client);
-        group->pid = 2 * by_pid > most ? pid : 0;
+        group->origin = 2 * share > most ? *middle : (struct origin){0};
     }
 }
 

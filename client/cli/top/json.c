@@ -64,6 +64,16 @@ static json_t *describe_due(const struct due *due)
                   {"stopped", count(due->stopped)});
 }
 
+/* Adds a token and a relay, where there is one, to the `row` of a client. Returns `row`. */
+static json_t *with_origin(const struct origin *origin, json_t *row)
+{
+    if (origin->token[0])
+        json_object_set_new(row, "token", must_have(json_string(origin->token)));
+    if (origin->via[0])
+        json_object_set_new(row, "via", must_have(json_string(origin->via)));
+    return row;
+}
+
 static json_t *describe_groups(const struct report *report, const struct cli *cli)
 {
     json_t *rows = json_array();
@@ -75,15 +85,18 @@ static json_t *describe_groups(const struct report *report, const struct cli *cl
         if (group->flooded)
             remedy_write(&remedy, cli, group->name, true, 0);
         json_array_append_new(
-            rows, OBJECT({"group", json_string(group->name)},
-                         {"sets", json_real(group->rates[COUNTER_SETS])},
-                         {"fires", json_real(group->rates[COUNTER_FIRES])},
-                         {"cancels", json_real(group->rates[COUNTER_CANCELS])},
-                         {"fresh", json_real(group->fresh)},
-                         {"client", group->client[0] ? json_string(group->client) : json_null()},
-                         {"pid", group->pid ? json_integer(group->pid) : json_null()},
-                         {"flooded", json_boolean(group->flooded)},
-                         {remedy.data ? "remedy" : NULL, json_string(remedy.data)}));
+            rows,
+            with_origin(
+                &group->origin,
+                OBJECT({"group", json_string(group->name)},
+                       {"sets", json_real(group->rates[COUNTER_SETS])},
+                       {"fires", json_real(group->rates[COUNTER_FIRES])},
+                       {"cancels", json_real(group->rates[COUNTER_CANCELS])},
+                       {"fresh", json_real(group->fresh)},
+                       {"client", group->client[0] ? json_string(group->client) : json_null()},
+                       {"pid", group->origin.pid ? count(group->origin.pid) : json_null()},
+                       {"flooded", json_boolean(group->flooded)},
+                       {remedy.data ? "remedy" : NULL, json_string(remedy.data)})));
         text_free(&remedy);
     }
     return rows;
@@ -97,10 +110,14 @@ static json_t *describe_clients(const struct sample *sample)
         const struct client_sample *client = &sample->clients[i];
 
         json_array_append_new(
-            rows, OBJECT({"client", json_string(client->name)}, {"id", count(client->row.id)},
-                         {"pid", count(client->row.pid)}, {"requests", json_real(client->requests)},
-                         {"sets", json_real(client->sets)}, {"timers", count(client->row.timers)},
-                         {"slow", json_boolean(client->row.slow)}));
+            rows,
+            with_origin(
+                &client->origin,
+                OBJECT({"client", json_string(client->name)}, {"id", count(client->row.id)},
+                       {"pid", client->origin.token[0] ? json_null() : count(client->origin.pid)},
+                       {"requests", json_real(client->requests)}, {"sets", json_real(client->sets)},
+                       {"timers", count(client->row.timers)},
+                       {"slow", json_boolean(client->row.slow)})));
     }
     return rows;
 }

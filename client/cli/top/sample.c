@@ -7,6 +7,15 @@
 
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", (text) ? (text) : "")
 
+static struct origin origin_of(uint32_t pid, const char *token, const char *via)
+{
+    struct origin origin = {.pid = pid};
+
+    COPY_TEXT(origin.token, token);
+    COPY_TEXT(origin.via, via);
+    return origin;
+}
+
 static void on_status(timerd *td, const timerd_status_row *row, void *data)
 {
     struct sample *sample = data;
@@ -46,6 +55,7 @@ static void on_client(timerd *td, const timerd_client_row *row, void *data)
         sample->clients =
             must_have(realloc(sample->clients, (2 * count + 1) * sizeof *sample->clients));
     COPY_TEXT(sample->clients[count].name, row->name);
+    sample->clients[count].origin = origin_of(row->pid, row->token, row->via);
     sample->clients[sample->client_count++].row = *row;
 }
 
@@ -113,9 +123,10 @@ static void on_happening(timerd *td, const timerd_happening *happening, void *da
 
     struct timer_event *event = &sample->events[sample->event_count++];
 
-    *event = (struct timer_event){.pid = happening->pid,
-                                  .counter = counter,
-                                  .created = strcmp(happening->action, "set") == 0};
+    *event =
+        (struct timer_event){.origin = origin_of(happening->pid, happening->token, happening->via),
+                             .counter = counter,
+                             .created = strcmp(happening->action, "set") == 0};
     COPY_TEXT(event->name, happening->name);
     COPY_TEXT(event->client, happening->client);
 }

@@ -52,11 +52,18 @@ struct late_bucket {
     uint64_t count;
 };
 
+/* What tells clients of the same name apart. A member that does not apply is 0 or "". */
+struct origin {
+    uint32_t pid;
+    char token[LABEL_SIZE];
+    char via[2 * LABEL_SIZE]; /* the daemon that relays the client, on whose host the pid is */
+};
+
 /* A set, fire or cancel of a timer, from the history. */
 struct timer_event {
     char name[NAME_SIZE];
     char client[LABEL_SIZE];
-    uint32_t pid;
+    struct origin origin;
     enum counter counter;
     bool created; /* a set that found the name free */
     bool claimed; /* counted in a group that groups_find has listed */
@@ -64,7 +71,8 @@ struct timer_event {
 
 struct client_sample {
     char name[LABEL_SIZE];
-    timerd_client_row row; /* its `name` pointer must not be used */
+    struct origin origin;
+    timerd_client_row row; /* its pointers must not be used */
     /* Per second. report_make fills these in. */
     double requests;
     double sets;
@@ -130,7 +138,7 @@ struct busy_group {
     double rates[COUNTERS]; /* only those of sets, fires and cancels are filled in */
     double fresh; /* the rate of sets that used a new name, directly in the group, only once */
     char client[LABEL_SIZE]; /* the name of the client that set the most, or "" */
-    uint32_t pid;            /* the process that made most of that client's sets, or 0 */
+    struct origin origin;    /* of over half of that client's sets, or else zeroed */
     bool flooded;            /* so many names are fresh that a client seems to have run away */
     bool has_subgroups;      /* some subgroup had events, whether it is listed or not */
 };

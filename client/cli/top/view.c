@@ -158,9 +158,11 @@ static int draw_summary(struct canvas *canvas, int y, const struct report *repor
     return y + 4;
 }
 
-/* Writes "name (pid)". If that does not fit, the name is cut and the pid is kept. */
-static void write_client(struct pen pen, enum style style, const char *name, uint32_t pid)
+/* Writes "name (pid)" and then any token and relay. The name is cut before the pid is. */
+static void write_client(struct pen pen, enum style style, const char *name,
+                         const struct origin *origin)
 {
+    uint32_t pid = origin->pid;
     char suffix[sizeof " (4294967295)"] = "";
     int size = pid ? snprintf(suffix, sizeof suffix, " (%" PRIu32 ")", pid) : 0;
 
@@ -168,6 +170,10 @@ static void write_client(struct pen pen, enum style style, const char *name, uin
     pen_write(&pen, style, name);
     pen.end += size;
     pen_write(&pen, style, suffix);
+    if (origin->token[0] && pen.x < pen.end)
+        pen_format(&pen, style, " (token %s)", origin->token);
+    if (origin->via[0] && pen.x < pen.end)
+        pen_format(&pen, style, " via %s", origin->via);
 }
 
 /* Says who floods a group, and below that how to stop it. */
@@ -180,9 +186,13 @@ static int draw_alarm(struct canvas *canvas, int y, const struct busy_group *gro
     pen_write(&line, STYLE_BANNER, ALARM_TAG);
     pen_format(&line, STYLE_ALARM, " %s fresh names/s from %s", brief(group->fresh).text,
                group->client);
-    if (group->pid)
-        pen_format(&line, STYLE_ALARM, ", pid %" PRIu32 ",", group->pid);
+    if (group->origin.pid)
+        pen_format(&line, STYLE_ALARM, ", pid %" PRIu32 ",", group->origin.pid);
+    if (group->origin.token[0])
+        pen_format(&line, STYLE_ALARM, ", token %s,", group->origin.token);
     pen_format(&line, STYLE_ALARM, " in %s", group->name);
+    if (group->origin.via[0])
+        pen_format(&line, STYLE_ALARM, ", via %s", group->origin.via);
 
     line = line_at(canvas, y + 1);
     take_columns(&line, sizeof ALARM_TAG);
@@ -317,7 +327,7 @@ static void draw_groups(struct canvas *canvas, int y, int rows, const struct rep
             take_columns(&line, width), style, group->name, brief(group->rates[COUNTER_SETS]).text,
             brief(group->rates[COUNTER_FIRES]).text, brief(group->rates[COUNTER_CANCELS]).text);
         take_columns(&line, 2);
-        write_client(line, style, group->client, group->pid);
+        write_client(line, style, group->client, &group->origin);
     }
 }
 
@@ -336,7 +346,7 @@ static void draw_clients(struct pen pen, int rows, const struct report *report)
         write_column(&row, style, 7, brief_count(client->row.timers).text);
         write_column(&row, style, 6, brief(client->requests).text);
         pen_write_right(&row, style, client->row.slow ? " slow" : "");
-        write_client(row, style, client->name, client->row.pid);
+        write_client(row, style, client->name, &client->origin);
     }
 }
 

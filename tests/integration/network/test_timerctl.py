@@ -1,6 +1,7 @@
 """timerctl in a fleet, on a host that does not have the space."""
 
 import json
+import os
 import signal
 
 from durable import HOUR, MINUTE, durable
@@ -28,6 +29,18 @@ class AnyHost(FleetTestCase):
         self.assertIn("zone", self.ctl(self.b, "top", "--count", "1"))
         self.assertEqual({row["client"]: row["guest"] for row in self.rows(self.b, "clients")},
                          dict(zone=False, timerctl=True))
+
+    def test_top_tells_the_equal_pids_of_two_hosts_apart(self):
+        relayed = self.client(self.b, name=b"zone", guest=True)
+        for number in range(10):
+            for client, group in [(self.zone, "both"), (relayed, "both"), (relayed, "far")]:
+                client.call(**durable(f"{group}/{number}"))
+        (frame,) = self.rows(self.a, "top", "--count", "1", "--interval", "100s")
+        (via,) = [row["via"] for row in self.rows(self.a, "clients") if "via" in row]
+        self.assertEqual({row["group"]: (row["pid"], row.get("via")) for row in frame["busiest_groups"]},
+                         {"p/": (os.getpid(), None), "both/": (None, None), "far/": (os.getpid(), via)})
+        self.assertCountEqual([row.get("via") for row in frame["busiest_clients"]], [None, via])
+        self.assertIn(f"zone ({os.getpid()}) via ", self.ctl(self.a, "top", "--count", "1", "--interval", "100s"))
 
     def test_moving_and_importing_between_two_other_hosts(self):
         c = self.host_with_port()
