@@ -55,7 +55,7 @@ static const char usage[] =
     "  --version      show the version\n"
     "\n"
     "Each key of [daemon] in timerd.conf(5) can be given as a variable, such as TIMERD_STORE.\n"
-    "A flag beats a variable, and a variable beats the file.\n";
+    "A flag beats a variable, and a variable other than TIMERD_SOCKET beats the file.\n";
 
 /* Prints `fault`, unless that is NULL, and a hint. Returns the exit status. */
 static int usage_error(const char *fault)

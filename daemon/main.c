@@ -119,7 +119,7 @@ static int run(struct service *service, const struct arguments *arguments, struc
                                                                            : EXIT_FAILURE;
     if (sources->file == installed_config)
         log_info("the configuration is %s", installed_config);
-    if (*settings_name_variables(sources, variables))
+    if (*settings_name_variables(sources, config, variables))
         log_info("settings from the environment: %s", variables);
     if (passed && !config->socket_is_default && strcmp(config->socket, passed) != 0)
         log_warning("not listening on %s, since the service manager passed %s", config->socket,
@@ -147,7 +147,7 @@ static int check_config(const struct setting_sources *sources, const struct conf
         log_error("%s: %s",
                   settings_override(sources, "store") ? "TIMERD_STORE or --store" : sources->file,
                   fault);
-    else if (*settings_name_variables(sources, variables))
+    else if (*settings_name_variables(sources, config, variables))
         printf("%s is valid, together with %s\n", sources->file, variables);
     else
         printf("%s is valid\n", sources->file);

@@ -227,6 +227,17 @@ static const char *name_variable(int index, char name[static VARIABLE_NAME_SIZE]
     return name;
 }
 
+/*
+ * Clients read TIMERD_SOCKET too, so it may have been exported to lead them to another daemon.
+ * That is why it alone gives way to the file.
+ */
+static bool gives_way(const struct setting_sources *sources, int index, const struct config *config)
+{
+    return settings[index].offset == offsetof(struct config, socket) && config->socket &&
+           !sources->overrides[index].is_flag &&
+           strcmp(config->socket, sources->overrides[index].text) != 0;
+}
+
 static bool apply_override(const struct setting_sources *sources, int index, struct config *config,
                            struct result *result)
 {
@@ -234,7 +245,8 @@ static bool apply_override(const struct setting_sources *sources, int index, str
     char name[VARIABLE_NAME_SIZE];
     struct result fault;
 
-    if (!text || read_setting(&settings[index], text, false, config, &fault))
+    if (!text || gives_way(sources, index, config) ||
+        read_setting(&settings[index], text, false, config, &fault))
         return true;
     return sources->overrides[index].is_flag
                ? INVALID(result, "--%s: %.600s", settings[index].key, fault.message)
@@ -289,7 +301,7 @@ const char *settings_override(const struct setting_sources *sources, const char 
 }
 
 const char *settings_name_variables(const struct setting_sources *sources,
-                                    char names[static MESSAGE_SIZE])
+                                    const struct config *config, char names[static MESSAGE_SIZE])
 {
     static_assert(SETTING_COUNT * (VARIABLE_NAME_SIZE + 2) < MESSAGE_SIZE, "all names fit");
     char name[VARIABLE_NAME_SIZE];
@@ -297,7 +309,8 @@ const char *settings_name_variables(const struct setting_sources *sources,
 
     *end = '\0';
     for (int i = 0; i < SETTING_COUNT; i++) {
-        if (sources->overrides[i].text && !sources->overrides[i].is_flag)
+        if (sources->overrides[i].text && !sources->overrides[i].is_flag &&
+            !gives_way(sources, i, config))
             end = stpcpy(stpcpy(end, end > names ? ", " : ""), name_variable(i, name));
     }
     return names;

@@ -1,7 +1,7 @@
 /*
  * The keys of [daemon], and the three places that give them values. A flag beats the variable
- * TIMERD_<KEY>, and that beats the file. Flags and variables are kept as text, so that a reload can
- * lay them over the new file.
+ * TIMERD_<KEY>, and that beats the file, except for TIMERD_SOCKET. Flags and variables are kept as
+ * text, so that a reload can lay them over the new file.
  *
  * To add a key, add its member to struct config and its row to the table in settings.c.
  *
@@ -36,9 +36,10 @@ bool settings_add_variables(struct setting_sources *sources, struct result *resu
 /* What a flag or a variable gives for `key`, or NULL. */
 const char *settings_override(const struct setting_sources *sources, const char *key);
 
-/* Writes the names of the variables that were added, with commas between, and returns `names`. */
+/* Writes the names of the variables that count in `config`, with commas between. Returns `names`.
+ */
 const char *settings_name_variables(const struct setting_sources *sources,
-                                    char names[static MESSAGE_SIZE]);
+                                    const struct config *config, char names[static MESSAGE_SIZE]);
 
 void settings_free_sources(struct setting_sources *sources);
 

@@ -35,7 +35,7 @@ _LIST_
 # THE DAEMON
 
 These keys go under *[daemon]*. Each can also be given as a variable, such as *TIMERD_SPACE_LEASE*,
-which overrides the file.
+which overrides the file. Only *TIMERD_SOCKET* gives way to the file.
 
 ## Keys that take effect at the next start
 

@@ -36,12 +36,25 @@ class Settings(ConfiguredTestCase):
 
     def test_a_flag_beats_a_variable_and_a_variable_the_file(self):
         file, variable, flag = (str(self.daemon.folder / name) for name in ["file", "variable", "flag"])
-        self.config.write_text(f"[daemon]\nstore = {file}\nsocket = {file}.sock\n")
+        self.config.write_text(f"[daemon]\nstore = {file}\n")
         for flags, value, store in [([], "", file), ([], variable, variable), (["--store", flag], variable, flag),
                                     (["--store", flag], "postgres:not looked at", flag)]:
             self.serve("--config", self.config, *flags, store=value)
             self.assertEqual(self.status().store, store)
             self.stop()
+
+    def test_the_files_socket_beats_the_variable_that_is_exported_for_clients(self):
+        other = self.daemon.folder / "other.sock"
+        self.config.write_text(f"[daemon]\nsocket = {self.daemon.socket}\n")
+        self.serve("--config", self.config, store="none", socket=other)
+        self.assertFalse(other.exists())
+        self.assertIn("from the environment: TIMERD_STORE\n", self.daemon.log())
+        self.reload(self.config.read_text())
+        self.assertNotIn("next start", self.daemon.log())
+        self.stop()
+        self.config.write_text(f"[daemon]\nsocket = {other}\n")
+        self.serve("--config", self.config, "--socket", self.daemon.socket, store="none")
+        self.assertFalse(other.exists())
 
     def test_variables_alone_set_it_up_and_are_named_in_the_log(self):
         self.serve(store="none", memory="8M")
