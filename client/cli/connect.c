@@ -54,6 +54,11 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
     if (!link->for_good && (cli->client_id || (cli->stays && link->refused)))
         cli_warn("%s%s%s", link->up ? "the daemon is back" : "waiting for the daemon",
                  link->refused ? ": " : "", link->refused ? link->message : "");
+    /* Such a command has endless patience, so nothing else makes the library give up in this way.
+     */
+    if (link->for_good && link->status == TIMERD_UNAVAILABLE && cli->stays && cli->client_id &&
+        upstream_applies(cli->socket))
+        cli_warn("the 'timerd --upstream' for TIMERD_URL has ended");
     cli->refused = link->refused;
     cli->refusal_eta = link->eta;
     cli->remote = link->remote;
@@ -92,9 +97,9 @@ static enum exit_code explain_no_daemon(const struct cli *cli, int error)
                    "no daemon is listening at %s. Start one with: timerd%s%s", places.data,
                    has_chosen ? " --socket " : "", has_chosen ? chosen : "");
     else
-        cli_refuse(cli, TIMERD_UNAVAILABLE, "cannot connect to %s: %s%s", places.data,
-                   strerror(-error),
-                   error == -EACCES ? ". The socket is open to its owner and its group" : "");
+        cli_refuse(
+            cli, TIMERD_UNAVAILABLE, "cannot connect to %s: %s%s", places.data, strerror(-error),
+            error == -EACCES ? ". By default the socket is open to its owner and its group" : "");
     text_free(&places);
     return EXIT_UNREACHED;
 }

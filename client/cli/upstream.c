@@ -87,7 +87,18 @@ static void prepare_environment(void)
 /* Runs after the fork, and returns only on failure. */
 static void become_relay(int listener, pid_t timerctl)
 {
-    /* In a process group of its own, the relay outlasts a Ctrl-C after which `serve` finishes. */
+    sigset_t stops;
+
+    /*
+     * `serve` still reports its last tasks after a signal that a terminal or a service manager has
+     * sent to all our processes. So the relay ignores those, and only SIGUSR1 stops it.
+     */
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGHUP);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigprocmask(SIG_SETMASK, &stops, NULL);
+    signal(SIGUSR1, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (setsid() < 0 || getppid() != timerctl || dup2(listener, PASSED_FD) < 0 ||
         fcntl(PASSED_FD, F_SETFD, 0) < 0)
@@ -130,6 +141,6 @@ int upstream_choose_socket(const char **socket)
 void upstream_stop(void)
 {
     /* If `serve` has reaped the relay, its pid may be another process's by now. */
-    if (relay > 0 && waitpid(relay, NULL, WNOHANG) == 0 && kill(relay, SIGTERM) == 0)
+    if (relay > 0 && waitpid(relay, NULL, WNOHANG) == 0 && kill(relay, SIGUSR1) == 0)
         waitpid(relay, NULL, 0);
 }

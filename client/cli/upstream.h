@@ -1,6 +1,7 @@
 /*
  * TIMERD_URL. timerctl speaks no TLS, so it reaches that URL through a `timerd --upstream` of its
  * own. There is at most one, for all of a run's connections, and it does not outlive timerctl.
+ * If it is killed, the library gives up on its socket, and so the command ends.
  */
 #ifndef CLIENT_CLI_UPSTREAM_H
 #define CLIENT_CLI_UPSTREAM_H

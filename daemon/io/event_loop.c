@@ -68,7 +68,7 @@ static void on_signal(evutil_socket_t number, short what, void *argument)
             log_info("reloaded on SIGHUP");
         systemd_notify_reloaded();
     } else {
-        log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+        log_info("stopping on SIG%s", sigabbrev_np(number));
         loop->stopping = true;
     }
 }
@@ -192,6 +192,7 @@ bool event_loop_run(struct service *service, struct config *config,
 
     struct event *signals[] = {evsignal_new(loop.base, SIGTERM, on_signal, &loop),
                                evsignal_new(loop.base, SIGINT, on_signal, &loop),
+                               evsignal_new(loop.base, SIGUSR1, on_signal, &loop),
                                evsignal_new(loop.base, SIGHUP, on_signal, &loop)};
     size_t count = sizeof signals / sizeof(struct event *);
     bool ready = timerfds_open(&loop.timerfds, loop.base);

@@ -64,11 +64,12 @@ not even in the shell. They go to the daemon on the socket.
 If the space cannot be had at the moment, as when it is changing hands, a command tries for two seconds. If the
 daemon that has the space cannot be reached, it says so and also waits for that daemon's lease to end, but for no more
 than 30 seconds or its *--timeout*. It then exits with 5, and gives the cause. A command whose connection breaks
-later tries for 30 seconds, and its request is applied once; but an *export* that is cut short fails, and must be run
-again. A command that stays goes on trying.
+later tries for 30 seconds, and its request is applied once; but an *export* or a *history* that is cut short fails, and
+must be run again. A command that stays goes on trying.
 
 With *TIMERD_URL*, *timerctl* starts a *timerd --upstream* of its own, so *timerd* must be in *PATH*. No other
-process can use that relay. It reads no configuration, and ends with *timerctl*.
+process can use that relay. It reads no configuration, and ends with *timerctl*. It ignores SIGTERM, SIGINT and SIGHUP,
+so that *serve* can report its last tasks. If it is killed, the command exits with 5.
 
 # COMMANDS THAT STAY
 

@@ -102,7 +102,7 @@ left behind by a killed daemon is replaced.
 
 # SIGNALS
 
-*SIGTERM*, *SIGINT*
+*SIGTERM*, *SIGINT*, *SIGUSR1*
 	Store what has changed, and stop.
 
 *SIGHUP*
@@ -181,7 +181,8 @@ _~/.config/timerd/timerd.conf_.
 	It overrides the file, also after a reload. An empty variable counts as unset, and blanks and
 	quotes around a value are dropped. The log names the variables that are in use.
 
-	Clients read *TIMERD_SOCKET* too, so that one variable leads them and the daemon to the same place.
+	*TIMERD_SOCKET* is the exception: it counts only if the file names no socket. Clients read it too,
+	so it may have been exported to lead them to another daemon.
 
 *TIMERD_URL*
 	The URL for an *--upstream* that has none. Without that option, it is not read.

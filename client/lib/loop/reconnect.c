@@ -131,6 +131,14 @@ static void plan_retry(struct link *link, int64_t now)
     link->retry_ns = time_min(now + link->backoff_ns, link->give_up_ns);
 }
 
+/* Whether the path stands for one open file, so that no other daemon can ever listen there. */
+static bool names_a_descriptor(const char *path)
+{
+    static const char folder[] = "/proc/self/fd/";
+
+    return strncmp(path, folder, strlen(folder)) == 0 && !strchr(path + strlen(folder), '/');
+}
+
 static void reconnect_if_due(timerd *td)
 {
     struct link *link = &td->link;
@@ -138,9 +146,14 @@ static void reconnect_if_due(timerd *td)
 
     if (now < link->retry_ns)
         return;
-    if (link_connect(link) == 0) {
+
+    int error = link_connect(link);
+
+    if (error == 0) {
         if (!greet_again(td))
             link_break(td, TIMERD_UNAVAILABLE, "out of memory");
+    } else if (error == -ECONNREFUSED && names_a_descriptor(link->path)) {
+        link_end(td, "the socket has closed for good");
     } else if (now >= link->give_up_ns) {
         link_end(td, link->message);
     } else {

@@ -162,7 +162,7 @@ class Refusals(ReachingTestCase):
         path = self.refuse([dict(status="DENIED", message="no")])
         self.assertEqual(self.ctl("--socket", path, "ls", code=1), "timerctl: denied: no\n")
 
-    def test_a_listing_that_a_break_cuts_short_starts_again(self):
+    def break_at_the_second_page(self):
         with Client(self.daemon.socket) as client:
             client.hello()
             pipeline(client, [durable(f"t/{number}") for number in range(5000)])
@@ -179,6 +179,21 @@ class Refusals(ReachingTestCase):
                     caller.sendall(frame(read_frame(daemon)))
 
         threading.Thread(target=carry_until_the_second_page, daemon=True).start()
-        printed = self.ctl("--socket", str(path), "ls")
+        return str(path)
+
+    def test_a_listing_that_a_break_cuts_short_starts_again(self):
+        printed = self.ctl("--socket", self.break_at_the_second_page(), "ls")
         self.assertIn("the daemon is back", printed)
         self.assertEqual(printed.count("\nt/"), 5000)
+
+    def test_a_history_that_is_cut_short_fails_and_shows_no_row(self):
+        printed = self.ctl("--socket", self.break_at_the_second_page(), "history", "--limit", "5000", code=1)
+        self.assertRegex(printed, "\\A(timerctl: .*\n)*timerctl: unavailable: the listing was cut short\n\\Z")
+
+    def test_an_export_that_is_cut_short_fails_and_cannot_be_imported(self):
+        printed = self.ctl("--socket", self.break_at_the_second_page(), "export", code=1)
+        self.assertIn("unavailable: the listing was cut short", printed)
+        exported = self.daemon.folder / "export"
+        exported.write_text("".join(line for line in printed.splitlines(True) if line.startswith("{")))
+        self.assertIn('"t/', exported.read_text())
+        self.assertIn("cut short", self.ctl("--space", "other", "import", str(exported), code=2))

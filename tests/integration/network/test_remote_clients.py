@@ -6,10 +6,10 @@ import signal
 import subprocess
 from pathlib import Path
 
-from durable import HOUR, SECOND, Shell, shim_environment
+from durable import HOUR, SECOND, Shell, durable, shim_environment
 from harness import DEADLINE_SECONDS, Daemon
 from hosts import wait_until
-from ported import SECRET, PortTestCase
+from ported import SECRET, PortTestCase, greet
 
 DAY = 24 * HOUR
 
@@ -94,17 +94,47 @@ class Url(PortTestCase):
         self.daemon.stop()
         self.assertIn("cannot reach", self.ctl("ls", code=5))
 
-    def test_serve_finishes_its_task_after_ctrl_c(self):
-        started, may_end = self.daemon.folder / "started", self.daemon.folder / "may-end"
-        script = f"touch {started}; until [ -e {may_end} ]; do sleep 0.01; done"
-        with subprocess.Popen([os.environ["TIMERCTL"], "serve", "q", "--", "sh", "-c", script], env=self.environment(),
-                              start_new_session=True) as worker:
-            try:
-                self.ctl("task", "push", "q")
-                wait_until(started.exists, "the task starts")
-                os.killpg(worker.pid, signal.SIGINT)
-                may_end.touch()
-                self.assertEqual(worker.wait(DEADLINE_SECONDS), 0)
-            finally:
-                worker.kill()
-        self.assertEqual(self.ctl("--json", "task", "ls"), "")
+    def start(self, *words):
+        command = subprocess.Popen([os.environ["TIMERCTL"], *words], env=self.environment(), start_new_session=True,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        self.addCleanup(command.communicate)
+        self.addCleanup(command.kill)
+        return command
+
+    def relay_of(self, command):
+        children = Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text().split()
+        (relay,) = [pid for pid in children if b"--config" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        return int(relay)
+
+    def test_serve_reports_its_last_task_when_its_relay_gets_the_signal_too(self):
+        for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
+            started, may_end = self.daemon.folder / f"started-{stop}", self.daemon.folder / f"may-end-{stop}"
+            script = f"touch {started}; until [ -e {may_end} ]; do sleep 0.01; done"
+            worker = self.start("serve", "q", "--", "sh", "-c", script)
+            self.ctl("task", "push", "q")
+            wait_until(started.exists, "the task starts")
+            os.kill(self.relay_of(worker), stop)
+            os.killpg(worker.pid, stop)
+            self.assertEqual(json.loads(self.ctl("--json", "task", "ls"))["state"], "running")
+            may_end.touch()
+            self.assertEqual((*worker.communicate(timeout=DEADLINE_SECONDS), worker.returncode), ("", "", 0))
+            self.assertEqual(self.ctl("--json", "task", "ls"), "")
+
+    def test_a_command_that_stays_ends_if_its_relay_is_killed(self):
+        for words, daemon_is_away in [(["serve", "q"], False), (["watch", "/"], True)]:
+            command = self.start(*words)
+            self.assertEqual(command.stdout.readline(), "ok\n")
+            if daemon_is_away:
+                self.daemon.stop()
+                self.assertIn("waiting for the daemon", command.stderr.readline())
+            os.kill(self.relay_of(command), signal.SIGKILL)
+            self.assertEqual(command.wait(DEADLINE_SECONDS), 5)
+            self.assertIn("'timerd --upstream' for TIMERD_URL has ended", command.stderr.read())
+
+    def test_top_names_a_token_in_place_of_a_pid(self):
+        greet(self.connect()).call(**durable("p/t"))
+        words = ["top", "--count", "1", "--interval", "100s"]
+        frame = json.loads(self.ctl("--json", *words))
+        for (row,) in [frame["busiest_groups"], frame["busiest_clients"]]:
+            self.assertEqual((row["client"], row["pid"], row["token"]), ("pyclient", None, "tests"))
+        self.assertIn("pyclient (token tests)", self.ctl(*words))
