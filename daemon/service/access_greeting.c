@@ -17,7 +17,7 @@
 #include "proto/frame.h"
 
 enum {
-    RELAYED_GROUPS_MAX = 512 /* keeps a Hello small. To leave out a group can only cost a right */
+    RELAYED_GROUPS_MAX = 512 /* fit into a stranger's Hello. One left out can only cost a right */
 };
 
 static bool become_token(struct session *session, const struct digest *hash, struct result *result)

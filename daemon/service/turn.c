@@ -25,6 +25,11 @@ enum {
     SLABS_PER_TURN = 32, /* empty slabs of the pool that go back to the system */
 };
 
+/* Anybody on the network may send a Hello, and a long one can take milliseconds to unpack. */
+enum {
+    STRANGERS_HELLO_BYTES_MAX = 4 << 10
+};
+
 /* Whether the session's next request must wait for an earlier one, or for its space. */
 static bool is_busy(const struct session *session)
 {
@@ -39,8 +44,12 @@ static bool handle_next(struct session *session)
     int found = frame_peek(&session->io.input, &body);
     size_t unsent = session_unsent_bytes(session);
 
-    /* Before its Hello, a client may have no rights and no limit counts it, so it gets less room.
-     */
+    if (found >= 0 && session->principal.kind == PRINCIPAL_NOBODY &&
+        (found ? body.size : buffer_size(&session->io.input)) > STRANGERS_HELLO_BYTES_MAX) {
+        reply_and_close(session, STATUS_LIMIT, "the greeting is longer than 4 KiB");
+        return false;
+    }
+    /* No limit counts a client before its Hello, so it gets less room. */
     if (found < 0)
         reply_and_close(session, STATUS_LIMIT, "a message is longer than 1 MiB");
     else if (found == 0 && !session->client && buffer_size(&session->io.input) >= INPUT_BYTES)

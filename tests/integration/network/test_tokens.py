@@ -90,6 +90,15 @@ class Reach(TokenTestCase):
             for client in [self.connect(), self.local()]:
                 self.assertEqual(self.refusal(client, space=b"zone", **hello)[0], "DENIED")
 
+    def test_a_stranger_is_refused_a_long_greeting_unread(self):
+        hello = dict(version=1, space=b"zone", token=SECRETS["shop"].encode(), require=[b"once"] * 700)
+        whole, part = self.connect(), self.connect()
+        whole.send(hello=hello)
+        part.socket.sendall(part.encode([dict(hello=hello)])[:-1])
+        for stranger in [whole, part]:
+            self.assertEqual(stranger.event().closing.message, "the greeting is longer than 4 KiB")
+        self.local().call(hello=hello)
+
     def test_a_refusal_does_not_tell_whether_a_space_exists(self):
         for token in [{}, dict(token=b"hush"), dict(token=SECRETS["other"].encode())]:
             present, absent = [self.refusal(self.connect(), space=space, **token) for space in [b"zone", b"void"]]
