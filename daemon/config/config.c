@@ -91,6 +91,11 @@ static bool has_id(const struct id_list *list, uint32_t id)
     return list->everyone;
 }
 
+static bool is_given(const struct id_list holders[static 2])
+{
+    return holders[0].given || holders[1].given;
+}
+
 /*
  * Finds the most specific section that says who has a right, and returns its pair of lists: the
  * users and then the groups. Returns NULL if no section says. The pair is taken as a whole, or
@@ -102,7 +107,7 @@ static const struct id_list *find_holders(const struct config *config, const cha
         const struct space_section *section = &config->sections[i - 1];
         const struct id_list *holders = &section->id_lists[users];
 
-        if ((holders[0].given || holders[1].given) && covers(section, space))
+        if (is_given(holders) && covers(section, space))
             return holders;
     }
     return NULL;
@@ -126,6 +131,19 @@ enum access config_access(const struct config *config, const char *space,
     if (writers ? is_among(writers, who) : !readers)
         return ACCESS_WRITE;
     return readers && is_among(readers, who) ? ACCESS_READ : ACCESS_NONE;
+}
+
+bool config_leaves_out(const struct config *config, const struct credentials *who)
+{
+    for (size_t i = 0; i < config->section_count; i++) {
+        const struct id_list *writers = &config->sections[i].id_lists[ID_LIST_USERS];
+        const struct id_list *readers = &config->sections[i].id_lists[ID_LIST_READ_USERS];
+
+        if ((is_given(writers) || is_given(readers)) && !is_among(writers, who) &&
+            !is_among(readers, who))
+            return true;
+    }
+    return false;
 }
 
 enum access config_token_access(const struct config *config, const char *space, const char *token)

@@ -116,8 +116,10 @@ struct quotas config_quotas(const struct config *config, const char *space);
 enum access config_access(const struct config *config, const char *space,
                           const struct credentials *who);
 
-/* What the lists allow the token with this name in a space: nothing, unless one of them names it.
- */
+/* Whether any section lists users or groups, and leaves `who` out. If none does, all are open. */
+bool config_leaves_out(const struct config *config, const struct credentials *who);
+
+/* What the lists allow the named token in a space: nothing, unless one of them names it. */
 enum access config_token_access(const struct config *config, const char *space, const char *token);
 
 /*

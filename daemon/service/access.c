@@ -38,12 +38,23 @@ enum access access_of_session(const struct session *session, const char *space)
 {
     const struct principal *who = &session->principal;
 
-    if (who->is_relayed && strcmp(space, session->space_name) != 0)
+    if (session->is_confined && strcmp(space, session->space_name) != 0)
         return ACCESS_NONE;
 
     enum access access = access_by_rules(session, space);
 
     return who->is_relayed && who->relayed.most < access ? who->relayed.most : access;
+}
+
+bool access_must_confine(const struct session *session)
+{
+    const struct principal *who = &session->principal;
+
+    if (!session->service->relays.upstream.name)
+        return who->is_relayed;
+    return who->kind == PRINCIPAL_TOKEN ||
+           (!access_is_privileged(session) &&
+            config_leaves_out(session->service->config, &who->user));
 }
 
 bool access_may_see(const struct session *session, const struct space_host *host)
@@ -58,7 +69,7 @@ uint64_t access_count_readable(const struct session *session)
 {
     uint64_t count = 0;
 
-    if (access_is_privileged(session))
+    if (access_is_privileged(session) && !session->is_confined)
         return session->service->space_host_index.count;
     list_for_each(host, &session->service->space_hosts, struct space_host, link)
         count += access_of_session(session, host->name) != ACCESS_NONE;
@@ -119,15 +130,24 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
             access_check_space_limit(session, result));
 }
 
+void access_withdraw(struct session *session, enum status status, const char *why)
+{
+    if (session->closing)
+        return;
+    lease_forget_hello(session);
+    reply_and_close(session, status, why);
+    session->io.muted = true;
+}
+
 /* A session that gains a right gets it with its next Hello: a reader has no reply cache. */
 static void review_session(struct session *session)
 {
-    if (session->closing || access_of_session(session, session->space_name) >= session->access)
-        return;
-    lease_forget_hello(session);
-    reply_and_close(session, STATUS_DENIED,
-                    "the configuration has taken away this client's access");
-    session->io.muted = true;
+    if (access_of_session(session, session->space_name) < session->access)
+        access_withdraw(session, STATUS_DENIED,
+                        "the configuration has taken away this client's access");
+    else if (!session->is_confined && access_must_confine(session))
+        access_withdraw(session, STATUS_UNAVAILABLE,
+                        "the configuration has closed other spaces to this client");
 }
 
 static void review_quotas(const struct config *config, struct list *hosts)

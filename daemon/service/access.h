@@ -97,10 +97,15 @@ void access_log_refusal(const struct session *session, const struct result *refu
 
 /*
  * What the present configuration lets the session's principal do in a space, which need not exist.
- * A relayed principal may do nothing outside its own space, since its daemon has vouched for no
- * other.
+ * A confined session may do nothing outside its own space.
  */
 enum access access_of_session(const struct session *session, const char *space);
+
+/*
+ * Whether the session may see only its own space, whatever its Hello says. That is so if the daemon
+ * that answers its listings is not the only one with rules for it.
+ */
+bool access_must_confine(const struct session *session);
 
 /*
  * Whether a listing of spaces shows this space to the session. The session's own space is left out
@@ -127,6 +132,9 @@ bool access_check_space_limit(const struct session *session, struct result *resu
  * that have lost a right.
  */
 void access_review(struct service *service);
+
+/* Closes a session that was let in, with `why` as its last message, unless it is closing. */
+void access_withdraw(struct session *session, enum status status, const char *why);
 
 /* The core's `audit` callback: logs what an operator has done to a clock, a group or a queue. */
 void access_audit(const struct client *by, const struct history_entry *entry);

@@ -5,7 +5,7 @@
  * The normal path:
  * 1. The Hello's version, names and required features are checked.
  * 2. The principal is settled, and its rights to the space are checked (access.h), as are the
- * limits on clients and spaces.
+ *    limits on clients and spaces.
  * 3. The space is found or made. In a fleet, this daemon must first hold the space's lease, so the
  *    Hello may have to wait. It is then handled again from step 1. If another daemon is to serve
  *    the session, the Hello is passed on instead (relay/relay.h), and that daemon answers it.
@@ -169,6 +169,7 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
     session->reply.finishes_listings = hello->finishes_listings;
     session->is_read_only = session->only_looks || session->access < ACCESS_WRITE;
     session->is_guest = hello->guest;
+    session->is_confined = hello->own_space_only || access_must_confine(session);
     if (hello->heartbeats && !heartbeat_start(&session->heartbeat, session, interval_ns))
         return REFUSE_NO_MEMORY(result);
 
@@ -177,8 +178,12 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
 
     if (host)
         return enter(session, host, hello, result);
-    if (session->relay)
-        return relay_greet(session->relay, hello, result);
+    if (session->relay) {
+        Timerd__Hello onward = *hello;
+
+        PUT_NONZERO(onward, own_space_only, session->is_confined);
+        return relay_greet(session->relay, &onward, result);
+    }
     return result->answer.status == STATUS_OK && REFUSE_NO_MEMORY(result);
 }
 

@@ -71,6 +71,7 @@ void service_configure(struct service *service, const struct config *config)
 {
     service->config = config;
     access_review(service);
+    fleet_review_keys(service);
     low_memory_configure(service);
 }
 

@@ -38,6 +38,7 @@ struct session {
     bool only_looks;                      /* its Hello said so */
     bool is_read_only; /* it only looks, or may only read. It neither takes nor keeps a lease */
     bool is_guest;     /* its Hello said so */
+    bool is_confined;  /* no listing or count shows it another space than its own */
     bool is_operator;  /* it is timerctl, run by a privileged user */
     int64_t opened_ns;
     uint64_t attempt; /* see Resumption.attempt in the protocol */

@@ -8,6 +8,9 @@
  * The keys are listed only when a Hello shows one that is not known to be live. One list answers
  * all the Hellos that came before it was asked for, and lists are spaced out, so strangers can
  * neither load the store nor keep a daemon of the fleet waiting.
+ *
+ * A relay that is open outlasts its key's publication until a reload. The store cannot tell a
+ * stolen key from that of an honest daemon which has a new one, or which cannot reach the store.
  */
 #include <assert.h>
 
@@ -15,7 +18,7 @@
 #include "daemon/service/session.h"
 
 #define LIST_EVERY_NS (100 * NS_PER_MILLISECOND)
-#define PUBLISH_RETRY_NS (200 * NS_PER_MILLISECOND)
+#define RETRY_NS (200 * NS_PER_MILLISECOND)
 
 static_assert((int)PORT_ADDRESS_SIZE == (int)ADVERTISED_SIZE, "an address is published whole");
 
@@ -54,7 +57,7 @@ static void answer_publication(struct service *service, struct pending_query *pe
                                struct fleet_query *query)
 {
     (void)pending;
-    plan_publication(service, query->failed ? PUBLISH_RETRY_NS
+    plan_publication(service, query->failed ? RETRY_NS
                                             : service->fleet.holder.lease_ns / RENEWALS_PER_LEASE);
 }
 
@@ -100,6 +103,14 @@ static bool describe_keys(struct service *service, struct pending_query *pending
     return !list_is_empty(&directory->asking);
 }
 
+static void keep_keys(struct fleet *fleet, struct fleet_query *query)
+{
+    buffer_free(&fleet->directory.keys);
+    fleet->directory.keys = query->keys;
+    fleet->directory.listed_ns = fleet->queries.sent_ns;
+    query->keys = (struct buffer){0};
+}
+
 static void answer_keys(struct service *service, struct pending_query *pending,
                         struct fleet_query *query)
 {
@@ -107,14 +118,10 @@ static void answer_keys(struct service *service, struct pending_query *pending,
 
     (void)pending;
     directory->list_has_failed = query->failed;
-    if (query->failed) {
+    if (query->failed)
         list_append_all(&directory->asking, &directory->waiting);
-    } else {
-        buffer_free(&directory->keys);
-        directory->keys = query->keys;
-        directory->listed_ns = service->fleet.queries.sent_ns;
-        query->keys = (struct buffer){0};
-    }
+    else
+        keep_keys(&service->fleet, query);
     list_for_each(session, &directory->asking, struct session, fleet.waiting_link) {
         list_remove(&session->fleet.waiting_link);
         session->fleet.has_awaited_keys = true;
@@ -122,10 +129,10 @@ static void answer_keys(struct service *service, struct pending_query *pending,
     }
 }
 
-static bool is_live(const struct service *service, const struct digest *key)
+/* Whether the latest list has the key, with a publication that lasts beyond `time_ns`. */
+static bool is_live(const struct directory *directory, const struct digest *key, int64_t time_ns)
 {
-    const struct directory *directory = &service->fleet.directory;
-    int64_t age_ns = service_now(service).real_ns - directory->listed_ns;
+    int64_t age_ns = time_ns - directory->listed_ns;
     struct live_key live;
 
     for (size_t at = 0; at < buffer_size(&directory->keys); at += sizeof live) {
@@ -143,7 +150,7 @@ bool fleet_check_key(struct session *session, const struct digest *key, struct r
     struct directory *directory = &fleet->directory;
 
     assert(fleet_is_joined(fleet));
-    session->fleet.has_fleet_key = session->fleet.has_fleet_key || is_live(session->service, key);
+    session->fleet.has_fleet_key |= is_live(directory, key, service_now(session->service).real_ns);
     if (session->fleet.has_fleet_key)
         return true;
     /* Not STATUS_DENIED, or the guests of a daemon that was frozen for a while would give up. */
@@ -156,4 +163,53 @@ bool fleet_check_key(struct session *session, const struct digest *key, struct r
     query_queue_plan(&fleet->queries, &directory->keys_query, &type, directory->next_list_ns);
     result->answer.status = STATUS_WAIT;
     return false;
+}
+
+/* ---- After a reload ------------------------------------------------------------------------- */
+
+/* The key of the daemon that relays the session, or to which it is relayed; or NULL. */
+static const struct digest *other_daemons_key(const struct session *session)
+{
+    if (session->principal.is_relayed)
+        return &session->principal.key;
+    return session->relay ? &session->relay->pin : NULL;
+}
+
+static bool describe_review(struct service *service, struct pending_query *pending,
+                            struct fleet_query *query)
+{
+    (void)service;
+    (void)pending;
+    (void)query;
+    return true;
+}
+
+static void answer_review(struct service *service, struct pending_query *pending,
+                          struct fleet_query *query)
+{
+    struct fleet *fleet = &service->fleet;
+
+    if (query->failed) {
+        query_queue_plan(&fleet->queries, pending, pending->type,
+                         service_now(service).real_ns + RETRY_NS);
+        return;
+    }
+    keep_keys(fleet, query);
+    list_for_each(session, &service->admitted, struct session, admitted_link) {
+        const struct digest *key = other_daemons_key(session);
+
+        if (key && !is_live(&fleet->directory, key, fleet->directory.listed_ns))
+            access_withdraw(session, STATUS_UNAVAILABLE,
+                            "this client is relayed with a key that is no longer published");
+    }
+}
+
+void fleet_review_keys(struct service *service)
+{
+    static const struct query_type type = {FLEET_QUERY_KEY_LIST, describe_review, answer_review};
+    struct fleet *fleet = &service->fleet;
+
+    if (has_port(service))
+        query_queue_plan(&fleet->queries, &fleet->directory.review_query, &type,
+                         service_now(service).real_ns);
 }

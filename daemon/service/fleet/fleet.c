@@ -23,6 +23,7 @@ void fleet_init(struct fleet *fleet)
     list_init(&fleet->drainers);
     list_init(&fleet->directory.publish_query.link);
     list_init(&fleet->directory.keys_query.link);
+    list_init(&fleet->directory.review_query.link);
     list_init(&fleet->directory.waiting);
     list_init(&fleet->directory.asking);
     list_init(&fleet->wanted_query.link);

@@ -55,6 +55,7 @@ struct directory {
     int64_t listed_ns;    /* when the store was asked for those */
     int64_t next_list_ns; /* it is not asked again before this */
     bool list_has_failed;
+    struct pending_query review_query; /* lists the keys after a reload */
     struct list waiting; /* sessions whose Hello waits for the next list to be asked for */
     struct list asking;  /* sessions whose Hello waits for the list that is under way */
 };
@@ -157,6 +158,12 @@ struct fleet_query *fleet_take_withdrawal(struct service *service);
  * refuses, or sets STATUS_WAIT and wakes the session later.
  */
 bool fleet_check_key(struct session *session, const struct digest *key, struct result *result);
+
+/*
+ * After a reload: once the store has listed the keys, ends the relays to and from each key that is
+ * no longer published. Their clients connect again.
+ */
+void fleet_review_keys(struct service *service);
 
 /* Why no session can be relayed to `peer`, as the end of a sentence about that peer; or NULL. */
 const char *directory_why_unreachable(const struct service *service, const struct fleet_peer *peer);

@@ -124,6 +124,10 @@ class BothRules(FleetAccessTestCase):
             self.set_rules(first, holder)
             self.assert_is_thrown_out(shop)
 
+    @as_root
+    def test_a_user_with_very_many_groups_is_relayed(self):
+        self.guest(connect_as(self.first.socket, GAME, NOBODY, range(2**31, 2**31 + 2000)), name=b"n" * 64)
+
     def test_the_holders_own_uid_is_not_privileged_when_it_is_relayed(self):
         context = self.proving(self.certificate_of(self.first), self.first.key)
         for uid in [0, os.geteuid()]:
@@ -163,6 +167,46 @@ class BothRules(FleetAccessTestCase):
         self.assertIn("postgresql://", self.refusal(Client(self.first.socket), space=b"free")[1])
         self.assertEqual(self.refusal(tls_client(self.first.address), space=b"free", token=b"hush-of-shop"),
                          ("UNAVAILABLE", "the store cannot be used just now; the daemon's log says why"))
+
+
+class ReplacedKeys(FleetAccessTestCase):
+    def replace_key(self, daemon):
+        daemon.key = daemon.folder / "new.key"
+        daemon.reload(WRITING, **self.settings)
+        shared_cluster().await_row(f"SELECT 1 FROM timerd_daemons WHERE encode(key, 'hex') = '{daemon.pin}'")
+
+    def assert_reload_ends(self, daemon, old):
+        old.call(ping={})
+        new = self.shop()
+        daemon.reload(WRITING, **self.settings)
+        closing = old.event().closing
+        self.assertEqual((closing.status, "no longer published" in closing.message), (pb.UNAVAILABLE, True))
+        for client in [new, self.owner]:
+            client.call(ping={})
+
+    def test_the_holders_next_reload_ends_what_the_old_key_relays(self):
+        old = self.shop()
+        self.replace_key(self.first)
+        self.assert_reload_ends(self.daemon, old)
+
+    def test_the_first_daemons_next_reload_ends_what_it_relays_to_the_old_key(self):
+        old = self.shop()
+        self.replace_key(self.daemon)
+        self.assert_reload_ends(self.first, old)
+
+    def test_a_reload_while_the_database_is_away_waits_for_it(self):
+        old = self.shop()
+        self.replace_key(self.first)
+        new = self.shop()
+        shared_cluster().crash()
+        try:
+            self.daemon.reload(WRITING, **self.settings)
+            wait_until(lambda: self.owner.call(get_status={}).daemon_status.store_away, "it has asked in vain")
+            old.call(ping={})
+        finally:
+            shared_cluster().start()
+        self.assertIn("no longer published", old.event().closing.message)
+        new.call(ping={})
 
 
 class Impostors(FleetAccessTestCase):

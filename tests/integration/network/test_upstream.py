@@ -12,8 +12,10 @@ from cable import LOOPBACK, reserve_port
 from harness import DEADLINE_SECONDS, Daemon
 from hosts import timerd, wait_until
 from ported import SECRET, PortedDaemon, token_section
-from pyclient import Client, Refused, pb
+from pyclient import Client, Refused, frame, pb
+from rights import connect_as
 
+USER = 61001
 READERS_SECRET = "the-readers-secret"
 RULES = f"""
 {token_section("game", SECRET)}
@@ -120,6 +122,62 @@ class Upstream(UpstreamTestCase):
         daemon.send_signal(signal.SIGHUP)
         self.assertEqual(writer.event().closing.status, pb.DENIED)
         reader.call(ping={})
+
+    def seen_by(self, client):
+        """The spaces that the client is shown. Its status and metrics must count no others."""
+        names = {row.name for row in client.call(list_spaces={}).page.spaces}
+        self.assertEqual(client.call(get_status={}).daemon_status.spaces, len(names))
+        self.assertIn(b"\ntimerd_spaces %d\n" % len(names), client.call(get_metrics={}).metrics)
+        return names
+
+    def fill_two_spaces(self):
+        self.holder.reload(RULES + "[space staff]\ntokens = game", store=self.holder.folder / "store")
+        for space in [b"default", b"staff"]:
+            self.client(self.holder, space=space).call(**relayed.durable_set("t"))
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can connect as other users")
+    def test_no_listing_shows_a_user_a_space_that_its_own_rules_close(self):
+        self.fill_two_spaces()
+        daemon = self.start_relaying(rules=f"[space staff]\nread_users = {USER}")
+        os.chmod(daemon.socket, 0o666)
+        daemon.folder.chmod(0o711)
+
+        def user():
+            client = connect_as(daemon.socket, USER, USER)
+            self.addCleanup(client.close)
+            client.call(hello=dict(version=1, own_space_only=False))
+            return client
+
+        early, root = user(), self.client(daemon)
+        self.assertEqual(self.seen_by(early), {"default", "staff"})
+        (daemon.folder / "timerd.conf").write_text("[space staff]\nusers =")
+        daemon.send_signal(signal.SIGHUP)
+        self.assertEqual(early.event().closing.status, pb.UNAVAILABLE)
+        self.assertEqual(self.seen_by(user()), {"default"})
+        self.assertEqual(self.seen_by(root), {"default", "staff"})
+
+    def test_a_token_of_its_own_and_a_client_that_asks_for_it_see_only_their_space(self):
+        self.fill_two_spaces()
+        daemon = self.start_relaying(rules=RULES)
+        for client in [self.client(daemon, token=SECRET.encode()), self.client(daemon, own_space_only=True),
+                       self.client(self.holder, own_space_only=True)]:
+            self.assertEqual(self.seen_by(client), {"default"})
+
+    def test_a_hello_counts_as_this_daemon_has_read_it_and_a_second_one_gains_nothing(self):
+        daemon = self.start_relaying(rules=STRICTER_RULES)
+        writer, reader = [dict(version=1, token=secret.encode()) for secret in [READERS_SECRET, SECRET]]
+        first, last = [pb.Hello(**hello, only_looks=False).SerializeToString() for hello in [writer, reader]]
+        unknown = b"\xf8\x07\x01"
+
+        def field(hello):
+            return b"\x7a" + bytes([len(hello)]) + hello
+
+        for body in [field(first + unknown + last), field(first) + unknown + field(last)]:
+            with Client(daemon.socket) as client:
+                client.socket.sendall(frame(body))
+                self.assertTrue(client.answer(0).HasField("welcome"))
+                self.assert_refused("INVALID", "has had its Hello", client.call, hello=writer)
+                self.assert_refused("DENIED", "only look", client.call, **relayed.durable_set("t"))
 
     def test_a_wrong_token_or_key_is_denied_with_its_cause(self):
         for url, cause in ((self.url("guess"), "token"), (self.url()[:-64] + "0" * 64, "does not match the pin"),
