@@ -144,7 +144,7 @@ static void explain_on_clock(struct cause *cause, const struct task *task)
             identity_process(&task->holder->identity).text, DURATION(left_ns));
     } else {
         say(cause, "worker_away",
-            "held by a worker that has not come back since the daemon restarted, lease ends in %s",
+            "sent to a worker before a restart or a move, and not claimed since, lease ends in %s",
             DURATION(left_ns));
     }
 
