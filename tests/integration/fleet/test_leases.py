@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import threading
 import time
 import unittest
@@ -13,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from durable import HOUR, MINUTE, SECOND, pipeline, timer_names
 from harness import DEADLINE_SECONDS
-from hosts import FleetTestCase, wait_until
+from hosts import FleetTestCase, name_of, wait_until
 from pyclient import pb
 
 TIMER = dict(set=dict(name=b"t", delay=HOUR, queue=b"q"))
@@ -21,10 +20,6 @@ TIMER = dict(set=dict(name=b"t", delay=HOUR, queue=b"q"))
 
 def resuming(client):
     return dict(resumption=dict(tenure=client.welcome.tenure))
-
-
-def name_of(host):
-    return f"{socket.gethostname()}:{host.socket}"
 
 
 class Ownership(FleetTestCase):
