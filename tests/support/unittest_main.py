@@ -8,10 +8,15 @@ import sys
 import unittest
 from pathlib import Path
 
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent / "python"))
+from namespaces import guard_default_places  # noqa: E402
+
 EXIT_SKIPPED = 77
 
 
 def main() -> int:
+    guard_default_places()
     path = Path(sys.argv[1]).resolve()
     sys.path.insert(0, str(path.parent))
     result = unittest.main(module=path.stem, argv=sys.argv[1:], verbosity=2, exit=False).result

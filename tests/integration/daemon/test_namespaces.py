@@ -10,7 +10,7 @@ from pathlib import Path
 
 from durable import HOUR, MINUTE, StoreTestCase
 from harness import DEADLINE_SECONDS
-from namespaces import LaunchedDaemon
+from namespaces import LaunchedDaemon, require
 
 
 class TimeNamespaces(StoreTestCase):
@@ -26,6 +26,17 @@ class TimeNamespaces(StoreTestCase):
             shell = self.shell()
             self.assertAlmostEqual(shell.row("show t")["left_ns"], 8 * HOUR, delta=10 * MINUTE)
             shell.close()
+
+
+class DefaultPlaces(unittest.TestCase):
+    def test_a_test_cannot_write_to_those_of_the_machine(self):
+        """It asks the folders, since a daemon that was not stopped would leave its files there."""
+        places = [Path(os.environ[name], "timerd") for name in ("XDG_RUNTIME_DIR", "XDG_STATE_HOME")]
+        if os.geteuid() == 0:
+            require("unshare", "--mount")
+            places += [Path("/run/timerd"), Path("/var/lib/timerd")]
+        for place in places:
+            self.assertFalse(os.access(place if place.exists() else place.parent, os.W_OK), place)
 
 
 # Hides the machine's own socket, store and configuration, and installs another configuration.

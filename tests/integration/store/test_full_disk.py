@@ -1,34 +1,18 @@
 """A small disk that the store itself fills."""
 
-import ctypes
 import os
 import signal
 import shutil
 import subprocess
 import time
 import unittest
-from pathlib import Path
 
 from durable import HOUR, SECOND, StoreTestCase, durable, pipeline, timer_names
 from harness import DEADLINE_SECONDS, Daemon
+from namespaces import enter_mount_namespace
 from pyclient import pb
 
 DISK_BYTES = int(os.environ.get("DISK_MIB", 16)) << 20
-CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
-
-
-def enter_mount_namespace():
-    """Returns whether this process now has mounts of its own."""
-    unshare, uid, gid = ctypes.CDLL(None).unshare, os.geteuid(), os.getegid()
-    if unshare(CLONE_NEWNS) != 0:
-        if unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0:
-            return False
-        try:
-            for name, text in dict(setgroups="deny", uid_map=f"0 {uid} 1", gid_map=f"0 {gid} 1").items():
-                Path("/proc/self", name).write_text(text)
-        except OSError:
-            return False
-    return subprocess.run(["mount", "--make-rprivate", "/"]).returncode == 0
 
 
 class FillsItsDisk:
