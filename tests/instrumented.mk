@@ -4,10 +4,11 @@
 configure_in = test -f $(1)/Makefile || { $(MKDIR_P) $(1) && cd $(1) && \
 	$(abs_top_srcdir)/configure --quiet CC='$(CC)' PYTHON='$(PYTHON)' CFLAGS='$(2)'; }
 
-# The tests that have a store, against a daemon under ThreadSanitizer. It reports into files, since
-# many of those daemons are killed.
+# The tests that have a store or a port, against a daemon under ThreadSanitizer. It reports into
+# files, since many of those daemons are killed.
 threaded_tests = \
 	$(filter tests/integration/fleet/test_leases.py,$(TESTS)) \
+	$(filter $(addprefix tests/integration/network/test_,dialling.py port_key.py strangers.py),$(TESTS)) \
 	tests/integration/access/test_limits.py \
 	tests/integration/daemon/test_spaces.py \
 	tests/integration/store/test_backup.py \

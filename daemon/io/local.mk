@@ -36,6 +36,8 @@ if HAVE_OPENSSL
 daemon_libio_la_SOURCES += \
 	daemon/io/net/background.c \
 	daemon/io/net/background.h \
+	daemon/io/net/resolver.c \
+	daemon/io/net/resolver.h \
 	daemon/io/net/tcp.c \
 	daemon/io/net/tcp.h \
 	daemon/io/net/tls_context.c \

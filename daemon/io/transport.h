@@ -66,7 +66,7 @@ ssize_t transport_send(struct transport *transport, const struct buffer *output)
  */
 const char *transport_fault(const struct transport *transport);
 
-/* After TRANSPORT_LOST: whether a dialled peer failed verification, which no retry will mend. */
+/* After TRANSPORT_LOST: whether each address that was dialled has failed verification. */
 bool transport_is_untrusted(const struct transport *transport);
 
 /* Closes and frees a transport. NULL is ignored. */

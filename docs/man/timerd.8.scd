@@ -95,7 +95,7 @@ left behind by a killed daemon is replaced.
 *--check-config* _FILE_
 	Verify a configuration file together with this command's variables and options, and exit. An error
 	is reported with its line number or its variable. To verify only variables, give _/dev/null_. It
-	reads the files of *tls_cert* and *tls_key*, but opens no store or port.
+	reads the keys and certificates that the settings name, but opens no store or port.
 
 *--help*, *--version*
 	Print a summary of the options, or the version.

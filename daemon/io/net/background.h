@@ -13,6 +13,8 @@ enum {
     BACKGROUND_THREADS_MAX = 4
 };
 
+#define BACKGROUND_NO_THREAD "the daemon cannot start a thread"
+
 struct background_call {
     void (*run)(struct background_call *call);    /* on another thread */
     void (*finish)(struct background_call *call); /* afterwards, in the loop */

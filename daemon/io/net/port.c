@@ -154,7 +154,7 @@ static void on_acceptable(evutil_socket_t fd, short what, void *argument)
     (void)fd;
     (void)what;
     for (int i = 0; i < ACCEPTS_PER_TURN && make_room(port->connections) && accept_one(port); i++) {
-        /* No stranger should make way for nobody. */
+        /* Otherwise make_room could close a stranger although nobody is waiting. */
         if (!has_backlog(port))
             return;
     }
@@ -200,7 +200,9 @@ static bool get_socket(struct port *port, const struct config *config,
                        struct port_identity *identity)
 {
     struct address bound = {.size = sizeof bound.socket};
-    const char *fault = port->fd < 0 ? start_listening(port, config->listen) : NULL;
+    struct address asked;
+    bool is_passed = port->fd >= 0;
+    const char *fault = is_passed ? NULL : start_listening(port, config->listen);
 
     if (fault) {
         log_error("cannot listen on %s: %s", config->listen, fault);
@@ -209,6 +211,10 @@ static bool get_socket(struct port *port, const struct config *config,
     getsockname(port->fd, (struct sockaddr *)&bound.socket, &bound.size);
     address_format(&bound, identity->listen, sizeof identity->listen);
     advertise(config, &bound, identity->advertise);
+    if (is_passed && config->listen && !address_parse(config->listen, &asked) &&
+        (asked.size != bound.size || memcmp(&asked.socket, &bound.socket, bound.size) != 0))
+        log_warning("not listening on %s, since the service manager passed %s", config->listen,
+                    identity->listen);
     return true;
 }
 

@@ -35,8 +35,7 @@ void tcp_prepare(int fd)
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_GAP_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    /* Without this, the probes of a closed window come ever more rarely, up to two minutes apart.
-     */
+    /* Otherwise the probes of a closed window get to be two minutes apart. */
     set_option(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, KEEPALIVE_IDLE_SECONDS * 1000);
 }
 

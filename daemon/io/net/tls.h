@@ -19,8 +19,8 @@ struct tls *tls_open(struct event_base *base);
 void tls_close(struct tls *tls);
 
 /*
- * For --check-config: whether this build can do what the settings ask, and whether the certificate
- * and its key are good. It makes no key. Returns false, having logged why.
+ * For --check-config: whether this build can do what the settings ask, and whether the keys and
+ * certificates that they name are good. It makes no key. Returns false, having logged why.
  */
 bool tls_check_settings(const struct config *config);
 

@@ -1,7 +1,9 @@
 /* Starts and stops OpenSSL, and holds the settings of all connections. */
 #include <errno.h>
 #include <openssl/err.h>
+#include <unistd.h>
 
+#include "daemon/config/url.h"
 #include "daemon/io/net/tls_state.h"
 #include "daemon/service/log.h"
 
@@ -68,8 +70,7 @@ SSL_CTX *tls_context_new(void)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_method());
 
-    /* The groups leave out finite fields, with which one handshake would cost as much as hundreds.
-     */
+    /* Groups over finite fields are left out, since their handshakes cost far more. */
     if (!context ||
         (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION &&
          !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) ||
@@ -92,7 +93,8 @@ SSL_CTX *tls_context_new(void)
     return context;
 }
 
-bool tls_load_roots(struct tls *tls, const char *ca)
+/* Returns NULL, having logged why. */
+static SSL_CTX *context_with_roots(const char *ca)
 {
     SSL_CTX *context = tls_context_new();
 
@@ -101,14 +103,38 @@ bool tls_load_roots(struct tls *tls, const char *ca)
         log_error("cannot read the trusted certificates in %s: %s", ca ? ca : "the system",
                   tls_error());
         SSL_CTX_free(context);
-        return false;
+        return NULL;
     }
     /* What a user has named is trusted, even if it is not a root. */
     if (ca)
         X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
-    SSL_CTX_free(tls->anonymous);
+    return context;
+}
+
+bool tls_load_roots(struct tls *tls, const char *ca)
+{
+    SSL_CTX *context = context_with_roots(ca);
+
+    if (!context)
+        return false;
+    SSL_CTX_free(tls->anonymous); /* each connection has a reference of its own */
     tls->anonymous = context;
     return true;
+}
+
+bool tls_check_settings(const struct config *config)
+{
+    struct url url;
+
+    if (config->upstream && !url_parse(config->upstream, &url) && *url.ca) {
+        SSL_CTX *context = context_with_roots(url.ca);
+
+        SSL_CTX_free(context);
+        return context != NULL;
+    }
+    /* A key without a certificate may be missing, since the daemon will make it. */
+    return !(config->tls_cert || (config->tls_key && access(config->tls_key, F_OK) == 0)) ||
+           tls_find_pin(config, &(struct digest){0});
 }
 
 struct tls *tls_open(struct event_base *base)
@@ -118,12 +144,13 @@ struct tls *tls_open(struct event_base *base)
     CRYPTO_set_mem_functions(counted_malloc, counted_realloc, counted_free);
     if (!tls || !(tls->accepting = background_new(base, 1)) ||
         !(tls->dialling = background_new(base, 1)) ||
-        !(tls->looking_up = background_new(base, BACKGROUND_THREADS_MAX))) {
+        !(tls->resolver.background = background_new(base, BACKGROUND_THREADS_MAX))) {
         log_error("cannot start TLS: %s", strerror(errno));
     } else if (!(tls->anonymous = tls_context_new())) {
         log_error("cannot start TLS: %s", tls_error());
     } else {
         tls->base = base;
+        list_init(&tls->resolver.unanswered);
         return tls;
     }
     tls_close(tls);
@@ -136,7 +163,7 @@ void tls_close(struct tls *tls)
         return;
     background_free(tls->accepting, true);
     background_free(tls->dialling, true);
-    background_free(tls->looking_up, false); /* a name server may take half a minute */
+    background_free(tls->resolver.background, false); /* a name server may take half a minute */
     SSL_CTX_free(tls->keyed);
     SSL_CTX_free(tls->anonymous);
     free(tls);

@@ -1,7 +1,6 @@
 /* Dialling: looks up a host, connects to each of its addresses in turn, and verifies the peer. */
 #include <assert.h>
 #include <errno.h>
-#include <netdb.h>
 #include <openssl/x509v3.h>
 
 #include "common/scale.h"
@@ -14,15 +13,15 @@
 #define CONNECT_HASTE_NS (2 * NS_PER_SECOND)
 
 struct tls_dial {
+    struct tls_transport *link;
     char host[HOST_BYTES_MAX + 1];
-    char port[sizeof "65535"];
-    bool is_numeric; /* the host is an IP address */
     bool has_pin;
     struct digest pin;
     bool shows_key;
 
-    int lookup_error;
-    struct addrinfo *addresses;
+    struct resolver_user asking;
+    int tried_count;             /* of the host's addresses */
+    int untrusted_count;         /* of those, how many had the wrong key or certificate */
     const struct addrinfo *next; /* the first that has not been tried */
     int connect_error;           /* of the latest address that could not be reached */
     /* Why a handshake failed, which says more than any address that cannot be reached. */
@@ -31,14 +30,14 @@ struct tls_dial {
 
 void tls_dial_free(struct tls_dial *dial)
 {
-    if (dial && dial->addresses)
-        freeaddrinfo(dial->addresses);
+    if (dial)
+        resolver_leave(&dial->asking);
     free(dial);
 }
 
 bool tls_dial_verify(struct tls_transport *link, X509_STORE_CTX *chain)
 {
-    const struct tls_dial *dial = link->dial;
+    struct tls_dial *dial = link->dial;
     struct digest pin;
 
     if (!dial->has_pin) {
@@ -54,7 +53,7 @@ bool tls_dial_verify(struct tls_transport *link, X509_STORE_CTX *chain)
     } else {
         return false;
     }
-    link->transport.is_untrusted = true;
+    dial->untrusted_count++;
     return false;
 }
 
@@ -64,7 +63,7 @@ static bool name_host(SSL *ssl, struct tls_dial *dial)
     X509_VERIFY_PARAM *wanted = SSL_get0_param(ssl);
 
     X509_VERIFY_PARAM_set_hostflags(wanted, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    if (dial->is_numeric)
+    if (dial->asking.is_numeric)
         return dial->has_pin || X509_VERIFY_PARAM_set1_ip_asc(wanted, dial->host);
     return SSL_set_tlsext_host_name(ssl, dial->host) &&
            X509_VERIFY_PARAM_set1_host(wanted, dial->host, 0);
@@ -135,9 +134,13 @@ void tls_dial_next(struct tls_transport *link)
         const struct addrinfo *address = dial->next;
 
         dial->next = address->ai_next;
+        dial->tried_count++;
         if (start_connecting(link, address))
             return;
     }
+    /* The right peer may be at an address that is only away for now. */
+    link->transport.is_untrusted =
+        dial->tried_count > 0 && dial->untrusted_count == dial->tried_count;
     if (dial->refusal[0])
         link->transport.fault = dial->refusal;
     else if (dial->connect_error == EAFNOSUPPORT)
@@ -148,38 +151,22 @@ void tls_dial_next(struct tls_transport *link)
     tls_lose(link);
 }
 
-static int look_up(struct tls_dial *dial, int flags)
+static void on_addresses(struct resolver_user *user, const struct addrinfo *addresses,
+                         const char *fault)
 {
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | flags};
-    int error = getaddrinfo(dial->host, dial->port, &hints, &dial->addresses);
+    struct tls_dial *dial = container_of(user, struct tls_dial, asking);
 
-    dial->next = dial->addresses;
-    return error;
-}
-
-static void run_lookup(struct background_call *call)
-{
-    struct tls_dial *dial = container_of(call, struct tls_transport, call)->dial;
-
-    dial->lookup_error = look_up(dial, 0);
-}
-
-static void finish_lookup(struct background_call *call)
-{
-    struct tls_transport *link = tls_take_back(call);
-
-    if (!link)
-        return;
-    if (link->dial->lookup_error != 0)
-        tls_blame(link, "cannot look up its name: %s", gai_strerror(link->dial->lookup_error));
-    tls_dial_next(link);
+    if (fault)
+        tls_blame(dial->link, "cannot look up its name: %s", fault);
+    dial->next = addresses;
+    tls_dial_next(dial->link);
 }
 
 struct transport *tls_dial(struct tls *tls, const struct tls_target *target,
                            struct transport_owner owner)
 {
     struct tls_transport *link = tls_transport_new(tls, -1, owner);
-    struct tls_dial *dial = link ? calloc(1, sizeof *dial) : NULL;
+    struct tls_dial *dial = link ? malloc(sizeof *dial) : NULL;
 
     assert(!target->shows_key || (target->pin && tls->keyed));
     if (!dial) {
@@ -187,14 +174,13 @@ struct transport *tls_dial(struct tls *tls, const struct tls_target *target,
         return NULL;
     }
     link->dial = dial;
-    snprintf(dial->host, sizeof dial->host, "%s", target->host);
-    snprintf(dial->port, sizeof dial->port, "%u", target->port);
-    dial->has_pin = target->pin != NULL;
+    *dial = (struct tls_dial){.link = link,
+                              .has_pin = target->pin != NULL,
+                              .shows_key = target->shows_key,
+                              .asking.on_answer = on_addresses};
     if (target->pin)
         dial->pin = *target->pin;
-    dial->shows_key = target->shows_key;
-    dial->is_numeric = look_up(dial, AI_NUMERICHOST) == 0;
-    if (dial->is_numeric || !tls_submit(link, tls->looking_up, run_lookup, finish_lookup))
-        tls_dial_next(link);
+    snprintf(dial->host, sizeof dial->host, "%s", target->host);
+    resolver_ask(&tls->resolver, &dial->asking, target->host, target->port);
     return &link->transport;
 }

@@ -62,7 +62,10 @@ static void run_step(struct background_call *call)
     tls_blame_outcome(link, link->outcome);
 }
 
-/* A flood must leave some time for the loop, also where the daemon has only one processor. */
+/*
+ * A flood must leave some time for the loop, also where the daemon has only one processor. Each
+ * step books twice the time that it took, and the thread rests while it is booked beyond BURST_NS.
+ */
 static void run_paced_step(struct background_call *call)
 {
     int64_t *until_ns = &container_of(call, struct tls_transport, call)->tls->accepting_until_ns;
@@ -94,10 +97,13 @@ static void open_transport(struct tls_transport *link)
 
 static void finish_step(struct background_call *call)
 {
-    struct tls_transport *link = tls_take_back(call);
+    struct tls_transport *link = container_of(call, struct tls_transport, call);
 
-    if (!link)
+    link->background = NULL;
+    if (link->is_abandoned) {
+        tls_transport_free(link);
         return;
+    }
     link->started_ns += system_clock_ns(CLOCK_MONOTONIC) - link->submitted_ns;
     if (link->outcome == SSL_ERROR_NONE)
         open_transport(link);
@@ -110,9 +116,14 @@ static void finish_step(struct background_call *call)
 static void submit_step(struct tls_transport *link)
 {
     link->submitted_ns = system_clock_ns(CLOCK_MONOTONIC);
-    if (!(link->dial ? tls_submit(link, link->tls->dialling, run_step, finish_step)
-                     : tls_submit(link, link->tls->accepting, run_paced_step, finish_step)))
-        fail(link);
+    link->call.run = link->dial ? run_step : run_paced_step;
+    link->call.finish = finish_step;
+    link->background = link->dial ? link->tls->dialling : link->tls->accepting;
+    if (background_submit(link->background, &link->call))
+        return;
+    link->background = NULL;
+    link->transport.fault = BACKGROUND_NO_THREAD;
+    fail(link);
 }
 
 /* OpenSSL gets memory and time only for a client whose first byte starts a handshake. */

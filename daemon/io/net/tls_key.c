@@ -212,11 +212,6 @@ bool tls_find_pin(const struct config *config, struct digest *pin)
     return context != NULL;
 }
 
-bool tls_check_settings(const struct config *config)
-{
-    return !config->tls_cert || tls_find_pin(config, &(struct digest){0});
-}
-
 bool tls_load_key(struct tls *tls, const struct config *config, struct digest *pin)
 {
     SSL_CTX *context = load(config, false, pin);

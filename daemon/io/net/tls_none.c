@@ -1,4 +1,6 @@
-/* Stands in for TLS in a build without OpenSSL. There is never a `struct tls` to call the rest on.
+/*
+ * Stands in for TLS in a build without OpenSSL. There is never a `struct tls`, so the functions
+ * that need one abort.
  */
 #include <stdlib.h>
 

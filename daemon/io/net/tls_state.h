@@ -14,7 +14,7 @@
 
 #include <openssl/ssl.h>
 
-#include "daemon/io/net/background.h"
+#include "daemon/io/net/resolver.h"
 #include "daemon/io/net/tls.h"
 
 struct tls {
@@ -24,7 +24,7 @@ struct tls {
     /* They are apart, so that neither a flood nor a slow name server holds up the others. */
     struct background *accepting;
     struct background *dialling;
-    struct background *looking_up;
+    struct resolver resolver;
     int64_t accepting_until_ns; /* belongs to the thread of `accepting`: see run_paced_step */
 };
 
@@ -39,8 +39,12 @@ struct tls_transport {
     char fault[200];     /* room for the transport's `fault` */
 
     /* Until it is open. */
-    struct event *step;            /* waits for the socket, with a time limit */
-    struct background *background; /* has `call`, and with it the three members below; or NULL */
+    struct event *step; /* waits for the socket, with a time limit */
+    /*
+     * The one that has `call`, or NULL. Meanwhile its thread may use the socket, `ssl`, `dial`, the
+     * fault and the three members after `call`, and the loop must not.
+     */
+    struct background *background;
     struct background_call call;
     int outcome; /* of the latest step, as from SSL_get_error */
     bool has_peer_key;
@@ -82,12 +86,8 @@ void tls_lose(struct tls_transport *link);
 bool tls_await_step(struct tls_transport *link, short what, int64_t patience_ns,
                     event_callback_fn then);
 
-/* Lends the transport to a thread for `run`. Returns false, with a fault, if it cannot. */
-bool tls_submit(struct tls_transport *link, struct background *background,
-                void (*run)(struct background_call *), void (*finish)(struct background_call *));
-
-/* For a `finish`: gives the call's transport, or NULL if that has been closed meanwhile. */
-struct tls_transport *tls_take_back(struct background_call *call);
+/* Frees a transport that was closed, once no thread has it. */
+void tls_transport_free(struct tls_transport *link);
 
 /* ---- tls_handshake.c ------------------------------------------------------------------------- */
 
@@ -99,8 +99,7 @@ void tls_handshake_start(struct tls_transport *link);
 /* After a failure that has set the fault: tries the next address, or loses the transport. */
 void tls_dial_next(struct tls_transport *link);
 
-/* On the handshake's thread: whether the peer is the one that was asked for. Else sets the fault.
- */
+/* On the handshake's thread: whether the peer is the right one. If not, it sets the fault. */
 bool tls_dial_verify(struct tls_transport *link, X509_STORE_CTX *chain);
 
 /* NULL is ignored. */

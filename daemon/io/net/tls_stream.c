@@ -120,6 +120,7 @@ static ssize_t tls_receive(struct transport *transport, struct buffer *input, si
         return link->end;
     start_checking(link);
     ERR_clear_error();
+    transport->writable.is_held = false;
     for (int i = 0; !link->end && (kept > 0 || (total < size && i < RECORDS_PER_RECEIVE)); i++) {
         size_t wanted = kept > 0 ? kept : size - total;
         uint8_t *room = buffer_reserve(input, wanted);
@@ -162,6 +163,8 @@ static ssize_t tls_send(struct transport *transport, const struct buffer *output
 
     int outcome = total < MIN(size, BYTES_PER_SEND) ? SSL_get_error(link->ssl, 0) : SSL_ERROR_NONE;
 
+    /* The peer has sent only a part of a change of keys, and sends have to wait for the rest. */
+    transport->writable.is_held = outcome == SSL_ERROR_WANT_READ;
     if (outcome == SSL_ERROR_NONE || outcome == SSL_ERROR_WANT_WRITE ||
         outcome == SSL_ERROR_WANT_READ)
         return (ssize_t)total;
@@ -171,7 +174,7 @@ static ssize_t tls_send(struct transport *transport, const struct buffer *output
 
 /* ---- Starting and closing -------------------------------------------------------------------- */
 
-static void free_transport(struct tls_transport *link)
+void tls_transport_free(struct tls_transport *link)
 {
     SSL_free(link->ssl);
     tcp_close(link->transport.fd);
@@ -193,7 +196,7 @@ static void tls_close_transport(struct transport *transport)
     if (link->background && !background_withdraw(link->background, &link->call))
         link->is_abandoned = true;
     else
-        free_transport(link);
+        tls_transport_free(link);
 }
 
 struct tls_transport *tls_transport_new(struct tls *tls, int fd, struct transport_owner owner)
@@ -227,28 +230,4 @@ bool tls_await_step(struct tls_transport *link, short what, int64_t patience_ns,
         return true;
     link->transport.fault = NO_MEMORY_MESSAGE;
     return false;
-}
-
-bool tls_submit(struct tls_transport *link, struct background *background,
-                void (*run)(struct background_call *), void (*finish)(struct background_call *))
-{
-    link->call.run = run;
-    link->call.finish = finish;
-    link->background = background;
-    if (background_submit(background, &link->call))
-        return true;
-    link->background = NULL;
-    link->transport.fault = "the daemon cannot start a thread";
-    return false;
-}
-
-struct tls_transport *tls_take_back(struct background_call *call)
-{
-    struct tls_transport *link = container_of(call, struct tls_transport, call);
-
-    link->background = NULL;
-    if (!link->is_abandoned)
-        return link;
-    free_transport(link);
-    return NULL;
 }

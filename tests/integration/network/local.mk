@@ -2,6 +2,7 @@
 
 network_tests = \
 	tests/integration/network/test_dialling.py \
+	tests/integration/network/test_key_updates.py \
 	tests/integration/network/test_port.py \
 	tests/integration/network/test_port_key.py \
 	tests/integration/network/test_remote_clients.py \
@@ -23,8 +24,11 @@ TESTS += $(network_tests)
 if HAVE_POSTGRESQL
 TESTS += $(network_fleet_tests)
 endif
+else
+TESTS += tests/integration/network/test_without_openssl.py
 endif
-EXTRA_DIST += $(network_tests) $(network_fleet_tests)
+EXTRA_DIST += $(network_tests) $(network_fleet_tests) \
+	tests/integration/network/test_without_openssl.py
 
 check_PROGRAMS += tests/integration/network/read_left
 tests_integration_network_read_left_LDADD = client/lib/libtimerd.la

@@ -3,6 +3,7 @@
 import os
 import socket
 import ssl
+import subprocess
 import unittest
 
 from harness import DEADLINE_SECONDS
@@ -86,6 +87,12 @@ class Verification(DiallingTestCase):
         with self.assertRaisesRegex(AssertionError, "cannot read the trusted certificates in /dev/null"):
             self.dial("127.0.0.1", "?ca=/dev/null", port=7439)
 
+    def test_a_file_without_certificates_fails_the_check(self):
+        for ca, status in ("/dev/null", 1), (make_certificate(self.folder / "ca")[0], 0):
+            done = subprocess.run([os.environ["TIMERD"], "--check-config", "/dev/null", "--upstream",
+                                   f"timerds://{SECRET}@127.0.0.1:1?ca={ca}"], capture_output=True, text=True)
+            self.assertEqual((done.returncode, "trusted certificates" in done.stderr), (status, status == 1))
+
     def test_a_peer_with_the_wrong_key_is_sent_nothing(self):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*make_certificate(self.folder / "other"))
@@ -112,6 +119,15 @@ class Reaching(DiallingTestCase):
             self.dial("zone.test", f"?pin={self.daemon.pin}")
             self.client().hello()
         impostor.await_log("alert bad certificate")
+
+    def test_a_wrong_key_at_one_address_is_not_final_while_another_is_away(self):
+        self.daemon.address = ("127.0.0.4", 0)
+        self.daemon.boot()
+        self.use_names()
+        for last_bytes, status in ([4, 7], "UNAVAILABLE"), ([7, 4], "UNAVAILABLE"), ([4], "DENIED"):
+            (self.folder / "hosts").write_text("".join(f"127.0.0.{i} zone.test\n" for i in last_bytes))
+            self.dial("zone.test", "?pin=" + "0" * 64)
+            self.assert_fails(f"{status}.*does not match the pin")
 
     def test_ipv6(self):
         self.daemon.address = ("::1", 0)
@@ -155,6 +171,23 @@ class Reaching(DiallingTestCase):
         with self.assertRaisesRegex(Refused, "UNSUPPORTED"):
             self.client().call(hello=dict(version=0))
         self.assertEqual(self.dialler.stop(), 0)
+
+    def test_dials_of_a_name_that_hangs_share_one_lookup_and_all_get_its_answer(self):
+        os.mkfifo(self.folder / "hosts")
+        self.use_names()
+        self.dial("zone.test", "?pin=" + "0" * 64, port=7439)
+        threads = f"/proc/{self.dialler.pid()}/task"
+        before = len(os.listdir(threads))
+        clients = [self.client() for _ in range(10)]
+        hellos = [client.send(hello=dict(version=1)) for client in clients]
+        for _ in range(2):  # the turn that has started the dials is over
+            with self.assertRaisesRegex(Refused, "UNSUPPORTED"):
+                self.client().call(hello=dict(version=0))
+        self.assertLessEqual(len(os.listdir(threads)), before + 2)  # ThreadSanitizer adds one of its own
+        clients[0].close()
+        open(self.folder / "hosts", "w").close()
+        for client, hello in zip(clients[1:], hellos[1:]):
+            self.assertIn("cannot look up its name", client.answer(hello).message)
 
     def test_a_burst_of_more_dials_than_the_port_has_room_for_all_get_in(self):
         self.daemon.boot()

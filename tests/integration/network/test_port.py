@@ -209,7 +209,7 @@ class Addresses(PortTestCase):
 class Activation(PortTestCase):
     def activate(self, *sockets, **settings):
         """Starts the daemon with these as its descriptors 3 and 4."""
-        self.daemon.write_config(listen=None, **settings)
+        self.daemon.write_config(**{"listen": None, **settings})
         first, last = sockets[0], sockets[-1]
         with open(self.daemon.folder / "log", "wb") as log:
             self.process = subprocess.Popen(
@@ -235,6 +235,14 @@ class Activation(PortTestCase):
         with Client(self.daemon.socket) as local:
             local.hello()
         self.stop()
+
+    def test_it_takes_the_place_of_listen_and_the_log_says_so(self):
+        tcp = self.tcp()
+        for listen, is_ignored in (self.daemon.address[1], False), ("127.0.0.2:7439", True):
+            self.activate(tcp, listen=listen)
+            greet(self.connect())
+            self.assertEqual(f"not listening on {listen}" in self.daemon.log(), is_ignored)
+            self.stop()
 
     def test_both_in_either_order(self):
         tcp = self.tcp()

@@ -86,6 +86,7 @@ class OwnKey(KeyTestCase):
         self.daemon.key.write_text("")
         with self.assertRaisesRegex(AssertionError, "cannot read the key in .*tls.key"):
             self.daemon.boot()
+        self.assertIn("cannot read the key in", self.timerd("--check-config", self.daemon.config).stderr)
         self.assertEqual(self.daemon.key.read_text(), "")
 
     def test_a_key_of_any_usual_kind_serves(self):

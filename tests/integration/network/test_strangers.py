@@ -128,6 +128,15 @@ class Strangers(PortTestCase):
         for _ in range(16):
             self.local().hello()
 
+    def test_reloads_that_replace_the_key_spoil_no_handshake(self):
+        self.daemon.boot()
+        hello = client_hello()
+        for _ in range(5):
+            streams = [self.stranger(hello) for _ in range(40)]
+            self.daemon.key.unlink()
+            self.daemon.reload()
+            self.assertEqual({stream.recv(1) for stream in streams}, {hello[:1]})
+
     def test_it_stops_cleanly_in_the_middle_of_many_handshakes(self):
         self.daemon.boot()
         hello = client_hello()
