@@ -33,7 +33,7 @@ struct cli {
     /* About the command that is running. */
     timerd_ns deadline; /* from its --timeout, on the clock of steady_now; or TIMERD_FOREVER */
     bool stays;         /* it waits for ever for a daemon that it has once reached */
-    bool is_prompt;     /* it does not wait for a daemon that is absent, silent or refusing */
+    bool is_check;      /* it is `status --check`, which does not wait for a daemon that is away */
     bool only_looks;    /* this and the next are passed to timerd_open */
     bool no_relay;
     bool changes;               /* it changes something in the daemon */

@@ -228,7 +228,7 @@ static enum exit_code connect_and_execute(struct cli *cli, struct command_line *
 
     cli->only_looks = command->only_looks;
     cli->no_relay = command->no_relay;
-    cli->is_prompt = parsed->arguments.option[OPT_CHECK].given;
+    cli->is_check = parsed->arguments.option[OPT_CHECK].given;
     cli->changes = command_takes(command, OPT_ONCE);
 
     enum exit_code code = command->needs_no_daemon ? EXIT_OK : cli_connect(cli);

@@ -161,19 +161,22 @@ static bool await_handshake(struct cli *cli, timerd_ns patience)
 /* Makes one attempt, on a new handle. Returns 0 if there is a daemon, or a negative errno value. */
 static int try_to_connect(struct cli *cli, const char *socket)
 {
-    timerd_ns patience = cli->is_prompt ? TIMERD_ZERO : cli->stays ? TIMERD_FOREVER : PATIENCE;
+    timerd_ns patience = cli->is_check ? TIMERD_ZERO : cli->stays ? TIMERD_FOREVER : PATIENCE;
+    /* A check is about the daemon that the user has named, which our own relay is not. */
+    bool no_upstream = cli->is_check && !upstream_applies(cli->socket);
 
     timerd_close(cli->td);
     cli->refused = false;
     *cli->link_message = '\0';
 
-    int error = timerd_open(
-        &cli->td, TIMERD_OPTIONS(.socket = socket, .space = cli->space, .name = "timerctl",
-                                 .on_error = on_error, .on_link = on_link, .data = cli,
-                                 .guest = true, .only_looks = cli->only_looks,
-                                 .no_relay = cli->no_relay, .patience = patience));
+    int error = timerd_open(&cli->td,
+                            TIMERD_OPTIONS(.socket = socket, .space = cli->space,
+                                           .name = "timerctl", .on_error = on_error,
+                                           .on_link = on_link, .data = cli, .guest = true,
+                                           .only_looks = cli->only_looks, .no_relay = cli->no_relay,
+                                           .no_upstream = no_upstream, .patience = patience));
 
-    if (error < 0 || await_handshake(cli, FIRST_PATIENCE) || cli->is_prompt)
+    if (error < 0 || await_handshake(cli, FIRST_PATIENCE) || cli->is_check)
         return error;
     if (!cli->refused && (error = probe(cli, socket)) == 0)
         await_handshake(cli, cli_patience(cli, PATIENCE));

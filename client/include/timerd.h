@@ -298,6 +298,11 @@ typedef struct timerd_options {
      */
     bool no_relay;
     /*
+     * With `only_looks`: a `timerd --upstream` does not pass the handle on, and gives its own
+     * status. Other daemons ignore this.
+     */
+    bool no_upstream;
+    /*
      * The default clock: that of each timer and sleep which names none, and the parent of each new
      * clock which names none. By default it is $TIMERD_CLOCK, or else "real". A dated timer is on
      * "wall" unless the default clock is dated. Imports, leases and time limits never use it.

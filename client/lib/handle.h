@@ -68,6 +68,7 @@ struct timerd {
     bool only_looks;
     bool guest;
     bool no_relay;
+    bool no_upstream;
     char space[LABEL_BYTES_MAX + 1];
     char name[LABEL_BYTES_MAX + 1];
     char default_clock[NAME_SIZE]; /* "" if it has none */

@@ -88,6 +88,7 @@ static bool run_loop(struct event_loop *loop)
         if (system_date_was_stepped())
             committer_mark_time(loop->service);
         service_turn(loop->service);
+        upstream_probe_if_wanted(loop->connections.upstream);
         store_driver_submit(&loop->store);
         connections_flush(&loop->connections);
         /* A connection that ended may have left changes behind. */

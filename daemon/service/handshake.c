@@ -26,6 +26,7 @@
 #include "daemon/core/durable/reply_cache.h"
 #include "daemon/service/access.h"
 #include "daemon/service/fleet/lease.h"
+#include "daemon/service/health.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 
@@ -148,6 +149,12 @@ static struct space_host *find_space_host(struct session *session, const Timerd_
 {
     struct service *service = session->service;
 
+    if (service->relays.upstream.name && hello->no_upstream && hello->only_looks) {
+        if (health_is_known(service))
+            return space_host_new_stand_in(service, space);
+        result->answer.status = STATUS_WAIT;
+        return NULL;
+    }
     if (service->relays.upstream.name) {
         (void)relay_open_upstream(session);
         return NULL;

@@ -68,7 +68,7 @@ later tries for 30 seconds, and its request is applied once; but an *export* or 
 must be run again. A command that stays goes on trying.
 
 With *TIMERD_URL*, *timerctl* starts a *timerd --upstream* of its own, so *timerd* must be in *PATH*. No other
-process can use that relay. It reads no configuration, and ends with *timerctl*. It ignores SIGTERM, SIGINT and SIGHUP,
+user can use that relay. It reads no configuration, and ends with *timerctl*. It ignores SIGTERM, SIGINT and SIGHUP,
 so that *serve* can report its last tasks. If it is killed, the command exits with 5.
 
 # COMMANDS THAT STAY
@@ -297,6 +297,8 @@ The first key of an object says what it is. Each entry below is such a key, with
 
 *status --check* exits with 0 if the daemon is ready, and with 1 and the cause if it is not. It exits with 5 at once if
 no daemon is listening, and within seconds if the daemon does not answer, as while it loads its store.
+On the socket of a *timerd --upstream* it checks that daemon, which is ready if it can reach its upstream. With
+*TIMERD_URL* it checks the daemon in the URL, and needs a space that the token may read.
 
 With the codes 1 and 5, the status in the message says whether it is safe to run the command again. The status
 unavailable means that its request was not applied. The status unknown means that it was, or may have been. For

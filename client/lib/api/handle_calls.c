@@ -36,6 +36,7 @@ static int start(timerd *td, const timerd_options *options)
     td->only_looks = options->only_looks;
     td->guest = options->guest;
     td->no_relay = options->no_relay;
+    td->no_upstream = options->no_upstream;
     outbox_init(&td->outbox, options->buffer_bytes);
     if (!handle_note_process(td) || !clocks_init(td))
         return -ENOMEM;

@@ -50,6 +50,7 @@ static Timerd__Hello make_hello(const timerd *td)
     PUT_NONZERO(hello, only_looks, td->only_looks);
     PUT_NONZERO(hello, guest, td->guest);
     PUT_NONZERO(hello, no_relay, td->no_relay);
+    PUT_NONZERO(hello, no_upstream, td->no_upstream);
     /* A handle that will not come back needs no answers kept for it. */
     if (td->link.patience_ns > 0)
         PUT(hello, session, td->reconnect.session);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/config/url.h"
+#include "daemon/service/health.h"
 #include "daemon/service/log.h"
 
 /* The wait before a probe, by whether the upstream was reached at the last try. */
@@ -43,7 +44,7 @@ void upstream_watch(struct upstream *upstream)
 
 static void end_probe(struct upstream *upstream, const char *fault)
 {
-    relay_note_upstream(upstream->connections->service, fault);
+    health_note_probe(upstream->connections->service, fault);
     transport_close(upstream->probe);
     upstream->probe = NULL;
     upstream_watch(upstream);
@@ -62,6 +63,21 @@ static void on_probe_connected(void *argument)
     end_probe(argument, NULL);
 }
 
+static void start_probe(struct upstream *upstream)
+{
+    evtimer_del(upstream->timer);
+    upstream->probe = upstream_dial(
+        upstream, (struct transport_owner){on_probe_failed, on_probe_connected, upstream});
+    if (!upstream->probe || !transport_await(upstream->probe, false, true))
+        end_probe(upstream, NO_MEMORY_MESSAGE);
+}
+
+void upstream_probe_if_wanted(struct upstream *upstream)
+{
+    if (upstream && !upstream->probe && upstream->connections->service->relays.upstream.wants_probe)
+        start_probe(upstream);
+}
+
 static void on_timer(evutil_socket_t fd, short what, void *argument)
 {
     struct upstream *upstream = argument;
@@ -69,14 +85,10 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
 
     (void)fd;
     (void)what;
-    if (relays->count > 0 && !relays->upstream.fault[0]) {
+    if (relays->count > 0 && !relays->upstream.fault[0])
         upstream_watch(upstream);
-        return;
-    }
-    upstream->probe = upstream_dial(
-        upstream, (struct transport_owner){on_probe_failed, on_probe_connected, upstream});
-    if (!upstream->probe || !transport_await(upstream->probe, false, true))
-        end_probe(upstream, NO_MEMORY_MESSAGE);
+    else
+        start_probe(upstream);
 }
 
 bool upstream_load_roots(struct upstream *upstream)

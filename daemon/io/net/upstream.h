@@ -3,7 +3,8 @@
  *
  * Relays find that out as they are used. When there are none, a probe does: a connection that is
  * closed as soon as the upstream has proved who it is. The daemon probes while the upstream cannot
- * be reached. If it has a metrics port, whose /readyz may be asked at any time, it always probes.
+ * be reached, and when a client asks whether it is ready. If it has a metrics port, whose /readyz
+ * may be asked at any time, it always probes.
  */
 #ifndef DAEMON_IO_NET_UPSTREAM_H
 #define DAEMON_IO_NET_UPSTREAM_H
@@ -30,5 +31,8 @@ struct transport *upstream_dial(struct upstream *upstream, struct transport_owne
 
 /* After a relay has ended: plans the next probe, if one is needed. NULL is ignored. */
 void upstream_watch(struct upstream *upstream);
+
+/* After each turn: starts a probe if a Hello waits for one. NULL is ignored. */
+void upstream_probe_if_wanted(struct upstream *upstream);
 
 #endif

@@ -75,6 +75,8 @@ struct relay_upstream {
     const char *name; /* for messages, so it has no token in it. NULL if there is no upstream */
     const char *token;
     char fault[MESSAGE_SIZE]; /* why it could not be reached at the last try, or "" */
+    bool wants_probe;         /* see health_is_known */
+    int64_t known_until_ns;
 };
 
 /* This module's part of the service. */

@@ -9,7 +9,8 @@ from pathlib import Path
 from durable import HOUR, SECOND, Shell, durable, shim_environment
 from harness import DEADLINE_SECONDS, Daemon
 from hosts import wait_until
-from ported import SECRET, PortTestCase, greet
+from ported import SECRET, PortTestCase, greet, token_section
+from pyclient import Client, Refused
 
 DAY = 24 * HOUR
 
@@ -39,6 +40,38 @@ class Upstream(PortTestCase):
             error, elapsed = map(int, subprocess.check_output([program], env=environment).split())
             self.assertLessEqual(abs(error), elapsed)
             self.assertEqual(self.daemon.stop(), 0)
+
+    def check(self, daemon):
+        ended = subprocess.run([os.environ["TIMERCTL"], "status", "--check"], env=daemon.environment(),
+                               capture_output=True, text=True, timeout=DEADLINE_SECONDS)
+        return ended.returncode, ended.stdout + ended.stderr
+
+    def test_a_sidecar_is_ready_while_it_reaches_its_upstream_whatever_its_token_may_read(self):
+        rules = token_section("tests", SECRET) + "[space dev]\ntokens = tests\n"
+        self.daemon.boot(rules)
+        sidecar, unused = self.sidecar(), self.sidecar()
+        self.assertEqual(self.check(sidecar), (0, "ok\n"))
+        self.daemon.stop()
+        code, cause = self.check(unused)
+        self.assertEqual(code, 1)
+        self.assertIn("cannot reach the upstream", cause)
+        wait_until(lambda: self.check(sidecar)[0] == 1, "the idle sidecar notices")
+        self.daemon.boot(rules)
+        wait_until(lambda: self.check(sidecar) == (0, "ok\n"), "it is ready again")
+
+    def test_a_client_that_is_not_passed_on_can_ask_only_about_the_sidecar(self):
+        self.daemon.boot()
+        sidecar = self.sidecar()
+        with Client(sidecar.socket) as client:
+            client.call(hello=dict(version=1, only_looks=True, no_upstream=True))
+            status = client.call(get_status={}).daemon_status
+            self.assertEqual((status.not_served, status.pin), (True, ""))
+            client.call(get_metrics={})
+            self.assertEqual(len(client.call(list_spaces={}).page.spaces), 0)
+            for request in [durable("t"), dict(list=dict(subject="TIMERS")), dict(backup={}), dict(drain={}),
+                            dict(release_space={}), dict(remove_space={})]:
+                self.assertRaises(Refused, client.call, **request)
+        self.assertEqual(sidecar.stop(), 0)
 
     def test_a_tasks_age_goes_by_the_daemons_date(self):
         self.boot_with(date_ns=-DAY)
@@ -85,6 +118,7 @@ class Url(PortTestCase):
                                delta=600 * SECOND)
         self.assertEqual(json.loads(self.ctl("--json", "status"))["pin"], self.daemon.pin)
         self.assertEqual(self.ctl("status", "--check"), "ok\n")
+        self.assertIn("denied", self.ctl("status", "--check", url=self.daemon.url("another-secret"), code=1))
         self.assertIn("denied", self.ctl("space", "rm", "b", "--yes", code=1))
 
     def test_a_bad_url_fails_with_the_cause(self):

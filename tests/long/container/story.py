@@ -160,9 +160,9 @@ def a_laptop_relays_to_a_daemon_with_a_port(image):
         section = re.search(r"\[token laptop\]\s+sha256 = \w+", made)[0]
         server.config.write_text(f"{section}\n[space dev]\ntokens = laptop\n")
         server.start()
-        with Pod(image, TIMERD_SPACE="dev", TIMERD_URL=re.search(r"timerds://\S+\w", made)[0]) as laptop:
+        with Pod(image, TIMERD_URL=re.search(r"timerds://\S+\w", made)[0]) as laptop:
             laptop.start("--upstream")
-            laptop.show("timerctl", "set", "far", "--in", "1h", "--queue", "q")
+            laptop.show("timerctl", "--space", "dev", "set", "far", "--in", "1h", "--queue", "q")
             assert "far" in server.show("timerctl", "--space", "dev", "ls")
             assert server.stop() == 0
             wait_until(lambda: not laptop.is_healthy())
