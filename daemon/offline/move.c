@@ -73,8 +73,9 @@ static bool take_space(struct side *side, struct fleet_query *query)
         if (!run_query(side, query, FLEET_QUERY_LOOK))
             return false;
         if (query->look.is_held)
-            return FAIL("%s: the space '%s' is served by %s; release it there first", side->name,
-                        side->space, query->look.holder.name);
+            return FAIL("%s: the space '%s' is served by %s; %srelease it there first", side->name,
+                        side->space, query->look.holder.name,
+                        query->look.for_guests ? "stop any guests that use it, and " : "");
         query->take = (struct take){.version = query->look.version};
         if (!run_query(side, query, FLEET_QUERY_TAKE))
             return false;

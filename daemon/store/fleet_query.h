@@ -6,11 +6,15 @@
  * node. An owner that has known one tenure is not let into another, since another copy of its zone
  * has had the space meanwhile. Only a commit changes a tenure: see struct lease_terms.
  *
- * The store decides nothing. A daemon looks at a space's row, decides by the rules in
+ * The store has no rules. A daemon looks at a space's row, decides by the rules in
  * daemon/service/fleet/lookup.c, and takes the space on condition that the row is as it saw it.
  *
  * Each query is atomic, and counts time by the store's clock. One that has failed may have taken
  * effect all the same.
+ *
+ * A lease that nobody knows of would never be yielded. So before its next query, the store gives
+ * back what this instance may hold for guests unawares: at first all that a dead predecessor held
+ * for them, and later the space of a take that has failed.
  */
 #ifndef DAEMON_STORE_FLEET_QUERY_H
 #define DAEMON_STORE_FLEET_QUERY_H
@@ -26,7 +30,7 @@ enum {
     SPACE_LIST_MAX = 256,
 };
 
-/* How long a space stays wanted after a FLEET_QUERY_WANT. */
+/* The shortest time for which a space is marked as wanted. */
 #define WANTED_NS NS_PER_SECOND
 /* The row of a space that holds nothing is kept for at least this long after its last lease. */
 #define EMPTY_ROW_KEEP_NS (NS_PER_SECOND * 7 * 24 * 3600)
@@ -63,6 +67,7 @@ struct look {
     bool is_held;        /* another instance has a lease that has not run out or been given back */
     bool for_guests;     /* as the latest take or commit said: the holder has no owner */
     int64_t wanted_ns;   /* how much longer the space is wanted, or 0 */
+    int64_t kept_ns;     /* what is left of a lease that this instance had for an owner, or 0 */
     uint64_t own_tenure; /* the space's tenure if that belongs to the caller's node, or else 0 */
     /* The daemon that took the space last. It has a port only if its publication is live. */
     struct fleet_peer holder;
@@ -72,8 +77,8 @@ struct look {
 };
 
 /*
- * Takes a space's lease for the holder's `lease_ns`, unless its row has changed since a look that
- * found it free. It makes the row if there is none. The space is then no longer wanted, and its
+ * Takes a space's lease for the holder's `lease_ns`, unless it is held, or its row has changed
+ * since the look. It makes the row if there is none. The space is then no longer wanted, and its
  * tenure is as it was.
  */
 struct take {
@@ -130,7 +135,7 @@ struct live_key {
 enum fleet_query_kind {
     FLEET_QUERY_LOOK,       /* `look`, at `space` */
     FLEET_QUERY_TAKE,       /* `take`, of `space` */
-    FLEET_QUERY_WANT,       /* marks the row of `space`, if there is one, as wanted by an owner */
+    FLEET_QUERY_WANT,       /* marks `space`, if it has a row, as wanted for `want_ns` */
     FLEET_QUERY_FETCH,      /* `fetch`, from `space` */
     FLEET_QUERY_SPACE_LIST, /* `space_list` */
     /*
@@ -148,6 +153,7 @@ struct fleet_query {
     char space[LABEL_BYTES_MAX + 1];
     struct look look;
     struct take take;
+    int64_t want_ns;
     struct fetch fetch;
     struct space_list space_list;
     struct publication publication;

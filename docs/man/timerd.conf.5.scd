@@ -72,7 +72,8 @@ which overrides the file. Only *TIMERD_SOCKET* gives way to the file.
 	*tls_cert*, the daemon makes a key of its own, and *tls_key* may say where to keep it. See _network.md_.
 
 *release_after* = _DURATION_ | *never*
-	With a store in PostgreSQL: how long to keep a space that has no client. The default is 30s.
+	With a store in PostgreSQL: how long to keep a space that has no client, and how long an owner
+	that was cut off keeps its space from other owners. The default is 30s.
 
 *log_level* = *error* | *warning* | *info*
 	The default is *info*.

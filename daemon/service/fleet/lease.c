@@ -23,6 +23,8 @@ static void plan_review(const struct lease *lease)
     fleet->review_ns =
         time_min(fleet->review_ns,
                  time_min(lease->until_ns, time_min(lease->idle_until_ns, lease->retry_ns)));
+    if (lease->kept_until_ns != 0)
+        fleet->review_ns = time_min(fleet->review_ns, lease->kept_until_ns);
 }
 
 /*
@@ -89,7 +91,7 @@ static bool describe_take(struct service *service, struct pending_query *pending
     (void)service;
     memcpy(query->space, lease->space, sizeof query->space);
     query->take = (struct take){.version = lease->take.version,
-                                .for_guests = !lease_has_owner(lease),
+                                .for_guests = lease_is_for_guests(lease),
                                 .real_ns = now_of(lease)};
     return true;
 }
@@ -141,6 +143,10 @@ struct lease *lease_ask(struct service *service, const char *space, const struct
         .idle_until_ns = TIME_NEVER,
         .retry_ns = TIME_NEVER,
     };
+    /* A take for guests must not cut short what a dead predecessor's owner has left of its lease.
+     */
+    if (look->kept_ns > 0 && look->own_tenure)
+        lease->kept_until_ns = time_add(now_of(lease), look->kept_ns);
     bytes_copy(lease->space, bytes_of(space));
     memcpy(lease->last_holder, look->holder.name, sizeof lease->last_holder);
     list_init(&lease->busy_link);
@@ -247,9 +253,15 @@ void lease_note_use(struct lease *lease)
     if (lease->state == LEASE_SERVED)
         plan_idle_end(lease);
     /* The store must learn when the first owner comes or the last one goes. */
-    if (lease->for_guests == lease_has_owner(lease) && lease->idle_until_ns != 0 &&
+    if (lease->for_guests != lease_is_for_guests(lease) && lease->idle_until_ns != 0 &&
         !lease_is_locked_out(lease))
         join_next_commit(lease);
+}
+
+void lease_keep_for_owner(struct lease *lease)
+{
+    lease->kept_until_ns = time_add(now_of(lease), lease->service->config->release_after_ns);
+    plan_review(lease);
 }
 
 /* The first owner starts a tenure. The epoch will do as its number, since none comes twice. */
@@ -264,7 +276,7 @@ void lease_describe_batch(struct lease *lease, struct batch *batch)
     const struct space_host *host = lease->space_host;
     bool goes_on = lease->fate == LEASE_RENEWED;
 
-    lease->for_guests = !lease_has_owner(lease);
+    lease->for_guests = lease_is_for_guests(lease);
     batch->lease = (struct lease_terms){
         .epoch = lease->take.epoch,
         /* A tenure that belongs to another node is not this daemon's to end. */
@@ -359,6 +371,10 @@ void lease_review(struct lease *lease, int64_t now_ns)
             join_next_commit(lease);
         if (now_ns >= lease->retry_ns)
             lease->retry_ns = TIME_NEVER;
+        if (lease->kept_until_ns != 0 && now_ns >= lease->kept_until_ns) {
+            lease->kept_until_ns = 0;
+            lease_note_use(lease);
+        }
         plan_review(lease);
     } else if (lease->state == LEASE_BARRED) {
         lease_free(lease);

@@ -8,9 +8,9 @@
  * 2. LOADING. The space's batches are fetched and replayed in slices, and a first commit
  *    renews the lease and reserves ids.
  * 3. SERVED. The Hellos that waited are let in. Each commit of the space renews the lease, and one
- *    is made for that purpose four times in each term. A commit also says whether the space has an
- *    owner here. If the tenure is not this node's, the first owner waits until a commit has started
- *    a new one.
+ *    is made for that purpose four times in each term. A commit also says whether the space is held
+ *    only for guests. If the tenure is not this node's, the first owner waits until a commit has
+ *    started a new one.
  * 4. ENDING. The space has had no writing session for `release_after`, it is yielded to an owner
  *    elsewhere, an operator has released it, or the daemon is stopping. Nothing more happens in it,
  *    and a last commit gives the lease back. The sessions then get their last replies, and are
@@ -72,8 +72,9 @@ struct lease {
     enum lease_fate fate; /* what its next commit does with it */
     struct take take;     /* what the store said when it granted the lease */
     char last_holder[OWNER_SIZE];
-    uint64_t tenure; /* as it is stored, if it is this node's; or else 0 */
-    bool for_guests; /* its latest batch says that the space has no owner here */
+    uint64_t tenure;       /* as it is stored, if it is this node's; or else 0 */
+    bool for_guests;       /* what its latest batch says of lease_is_for_guests */
+    int64_t kept_until_ns; /* unless it is 0: an owner that was cut off may return until then */
     struct lease_load load;
     struct space_host *space_host; /* NULL until the lease is granted, and while it is barred */
     struct list pending_hellos;    /* sessions whose Hello waits for the space */
@@ -106,6 +107,18 @@ static inline bool lease_has_owner(const struct lease *lease)
     return lease->pending_owners > 0 ||
            (lease->space_host && lease->space_host->owner_sessions > 0);
 }
+
+/* Whether the space would be yielded to an owner on another daemon. */
+static inline bool lease_is_for_guests(const struct lease *lease)
+{
+    return !lease_has_owner(lease) && lease->kept_until_ns == 0;
+}
+
+/*
+ * For an owner that has lost its connection, and may be about to connect again: the space is not
+ * yielded for `release_after`.
+ */
+void lease_keep_for_owner(struct lease *lease);
 
 /*
  * Frees the lease, and wakes the Hellos that wait for it. Its space host, which must have no

@@ -10,7 +10,8 @@
  *   held for guests     marks it as wanted, waits  is relayed       is relayed
  *   wanted              as above                   waits            waits
  *
- * - An owner whose tenure is over is told that the space is lost, and marks nothing.
+ * - An owner whose tenure is over is told that the space is lost, and marks nothing. Nor does one
+ *   whose daemon could not take the space, since the guests would be moved for nothing.
  * - A daemon that drains takes nothing. It refuses owners, and relays the guests of a free space to
  *   another daemon, which takes it.
  * - A Hello that has been relayed is not relayed again and does not wait for a wanted space, so no
@@ -34,9 +35,10 @@ struct lookup {
     struct list link;   /* in the fleet's `lookups` */
     struct list hellos; /* the sessions that wait for a look, or have been woken by one */
     char space[LABEL_BYTES_MAX + 1];
-    struct pending_query
-        look_query; /* always queued or under way; it frees the lookup in the end */
+    /* This is always queued or under way, and frees the lookup in the end. */
+    struct pending_query look_query;
     struct pending_query want_query;
+    int64_t want_queued_ns;
     uint64_t looks_sent;
 
     /* The latest answer. */
@@ -146,34 +148,51 @@ static bool look_again(struct session *session, int64_t patience_ns, struct resu
     return true;
 }
 
+/*
+ * The mark must last until the take, or the guests would have the space again. Two looks and the
+ * take may each wait in line for as long as this query has.
+ */
 static bool describe_want(struct service *service, struct pending_query *pending,
                           struct fleet_query *query)
 {
-    (void)service;
-    memcpy(query->space, container_of(pending, struct lookup, want_query)->space,
-           sizeof query->space);
+    const struct lookup *lookup = container_of(pending, struct lookup, want_query);
+    int64_t waited_ns = service_now(service).real_ns - lookup->want_queued_ns;
+
+    memcpy(query->space, lookup->space, sizeof query->space);
+    query->want_ns = WANTED_NS + 3 * waited_ns;
     return true;
 }
 
 /* Marks the space as wanted, unless the mark that it has will last a while yet. */
-static void want(struct fleet *fleet, struct lookup *lookup)
+static void want(struct service *service, struct lookup *lookup)
 {
     static const struct query_type type = {FLEET_QUERY_WANT, describe_want, NULL};
 
-    if (lookup->look.wanted_ns < WANTED_NS / 2)
-        query_queue_add(&fleet->queries, &lookup->want_query, &type);
+    if (lookup->look.wanted_ns >= WANTED_NS / 2 || list_is_linked(&lookup->want_query.link))
+        return;
+    lookup->want_queued_ns = service_now(service).real_ns;
+    query_queue_add(&service->fleet.queries, &lookup->want_query, &type);
 }
 
-/*
- * ---- The rules. Each leaves `result` as fleet_find_space_host does with NULL ------------------
- */
+/* ---- The rules. Each sets `result` as fleet_find_space_host does ---------------------------- */
+
+/* Refuses, and returns false, if this daemon has no room for the space or has failed to load it. */
+static bool check_can_take(struct session *session, const struct lookup *lookup,
+                           struct result *result)
+{
+    const struct lease *barred = lease_find(session->service, bytes_of(lookup->space));
+
+    return barred ? session_refuse_for_store(session, barred->fault, result)
+                  : access_check_space_limit(session, result);
+}
 
 static void take(struct session *session, const struct lookup *lookup, struct result *result)
 {
-    struct lease *lease = lease_find(session->service, bytes_of(lookup->space)); /* a barred one */
+    if (!check_can_take(session, lookup, result))
+        return;
 
-    if (!lease && access_check_space_limit(session, result))
-        lease = lease_ask(session->service, lookup->space, &lookup->look);
+    struct lease *lease = lease_ask(session->service, lookup->space, &lookup->look);
+
     if (lease)
         (void)lease_admit(lease, session, result);
 }
@@ -181,17 +200,18 @@ static void take(struct session *session, const struct lookup *lookup, struct re
 static void route_owner(struct session *session, struct lookup *lookup, bool is_first_try,
                         struct result *result)
 {
-    struct fleet *fleet = &session->service->fleet;
     const struct look *look = &lookup->look;
 
     if (!lease_check_tenure(session, lookup->space, look->own_tenure, result))
         return;
-    if (fleet->is_draining) {
+    if (session->service->fleet.is_draining) {
         result_refuse(result, STATUS_UNAVAILABLE, "this daemon is draining, and takes no space");
     } else if (!look->is_held) {
         take(session, lookup, result);
     } else if (look->for_guests) {
-        want(fleet, lookup);
+        if (!check_can_take(session, lookup, result))
+            return;
+        want(session->service, lookup);
         if (!look_again(session, PATIENCE_NS, result))
             result_refuse(result, STATUS_UNAVAILABLE,
                           "the space '%s' is served by %s, which has not yielded it yet",

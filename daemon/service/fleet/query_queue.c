@@ -4,7 +4,14 @@ void query_queue_init(struct query_queue *queue)
 {
     *queue = (struct query_queue){.next_ns = TIME_NEVER};
     list_init(&queue->line);
+    list_init(&queue->upkeep_line);
     list_init(&queue->planned);
+}
+
+static bool is_upkeep(enum fleet_query_kind kind)
+{
+    return kind == FLEET_QUERY_PUBLISH || kind == FLEET_QUERY_KEY_LIST ||
+           kind == FLEET_QUERY_WANTED_LIST;
 }
 
 static void join_line(struct query_queue *queue, struct pending_query *pending)
@@ -12,7 +19,8 @@ static void join_line(struct query_queue *queue, struct pending_query *pending)
     if (pending->is_planned)
         list_remove(&pending->link);
     pending->is_planned = false;
-    list_append_once(&queue->line, &pending->link);
+    list_append_once(is_upkeep(pending->type->kind) ? &queue->upkeep_line : &queue->line,
+                     &pending->link);
 }
 
 void query_queue_add(struct query_queue *queue, struct pending_query *pending,
@@ -57,9 +65,13 @@ void query_queue_advance(struct query_queue *queue, int64_t now_ns)
 
 struct pending_query *query_queue_pop(struct query_queue *queue)
 {
-    struct pending_query *pending = list_first(&queue->line, struct pending_query, link);
+    struct pending_query *upkeep = list_first(&queue->upkeep_line, struct pending_query, link);
+    struct pending_query *other = list_first(&queue->line, struct pending_query, link);
+    struct pending_query *next = upkeep && (queue->is_upkeeps_turn || !other) ? upkeep : other;
 
-    if (pending)
-        list_remove(&pending->link);
-    return pending;
+    if (!next)
+        return NULL;
+    list_remove(&next->link);
+    queue->is_upkeeps_turn = next == other;
+    return next;
 }

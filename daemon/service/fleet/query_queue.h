@@ -2,6 +2,9 @@
  * The queries that wait to be made of a shared store (daemon/store/fleet_query.h). One is under way
  * at a time, and the others wait in line. A query can also be planned for later, and joins the line
  * when its time has come. All times are boot times.
+ *
+ * Thousands of spaces may be in line to be taken. So the few queries on which the other daemons
+ * depend have a line of their own, and the two lines take turns.
  */
 #ifndef DAEMON_SERVICE_FLEET_QUERY_QUEUE_H
 #define DAEMON_SERVICE_FLEET_QUERY_QUEUE_H
@@ -31,7 +34,7 @@ struct query_type {
 
 /* A request for a query. Its `link` must be initialized. */
 struct pending_query {
-    struct list link; /* in the queue's `line` or `planned` */
+    struct list link; /* in one of the queue's lists */
     const struct query_type *type;
     bool is_planned;
     int64_t due_ns; /* if it is planned */
@@ -39,6 +42,8 @@ struct pending_query {
 
 struct query_queue {
     struct list line;
+    struct list upkeep_line; /* for the publication, the keys and the wanted spaces */
+    bool is_upkeeps_turn;
     struct list planned;
     int64_t next_ns; /* no planned query is due before this */
 
@@ -66,7 +71,7 @@ void query_queue_withdraw(struct query_queue *queue, struct pending_query *pendi
 /* Puts the planned requests that are due in line. */
 void query_queue_advance(struct query_queue *queue, int64_t now_ns);
 
-/* Takes the first request out of line. Returns NULL if there is none. */
+/* Takes the next request out of line. Returns NULL if there is none. */
 struct pending_query *query_queue_pop(struct query_queue *queue);
 
 #endif

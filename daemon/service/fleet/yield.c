@@ -8,7 +8,8 @@
  * 4. The mark keeps the guests' daemons from taking the space, so the owner's daemon gets it.
  *
  * All of that goes through the store, so it needs no port, and no connection that lasts. If an
- * owner has come here meanwhile, it keeps the space.
+ * owner has come here meanwhile, it keeps the space. So does one that may only have lost its
+ * connection: see lease_keep_for_owner.
  */
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/log.h"
@@ -18,7 +19,7 @@
 
 static bool may_yield(const struct lease *lease)
 {
-    return lease_is_held(lease) && !lease_has_owner(lease);
+    return lease_is_held(lease) && lease_is_for_guests(lease);
 }
 
 static bool describe(struct service *service, struct pending_query *pending,

@@ -25,13 +25,18 @@
  */
 #define TENURE_NODE "coalesce(nullif(s.node, ''), s.owner)"
 #define OWN_TENURE " CASE WHEN " TENURE_NODE " IN ($2::text, $3::text) THEN s.tenure END"
+#define IS_HELD " (s.seat <> $4::int8 AND s.expires > clock_timestamp()) IS TRUE"
 #define WANTED_LEFT_NS LEFT_NS("s.wanted")
-/* Each change of a row gives it the id of another transaction. */
+#define KEPT_NS " CASE WHEN s.seat = $4::int8 AND NOT s.for_guests THEN" LEFT_NS("s.expires") " END"
+/*
+ * Each change of a row gives it the id of another transaction, and freezing the row keeps that. A
+ * server that has lost commits gives out their ids again, so a take also checks the lease.
+ */
 #define VERSION " s.xmin::text::int8"
 
 static const char look_statement[] =
-    "SELECT" VERSION ", (s.seat <> $4::int8 AND s.expires > clock_timestamp())::int::int8,"
-    " s.for_guests::int::int8," WANTED_LEFT_NS "," OWN_TENURE ", s.owner, d.address, d.key"
+    "SELECT" VERSION ", (" IS_HELD ")::int::int8, s.for_guests::int::int8," WANTED_LEFT_NS
+    "," KEPT_NS "," OWN_TENURE ", s.owner, d.address, d.key"
     " FROM timerd_spaces s"
     " LEFT JOIN timerd_daemons d ON d.seat = s.seat AND d.expires > clock_timestamp()"
     " WHERE s.name = $1::text";
@@ -61,9 +66,14 @@ static const char take_statement[] =
     "  renewed = greatest(s.renewed, excluded.renewed),"
     "  real_ns = s.real_ns + 1000 * greatest(0,"
     "   (extract(epoch FROM excluded.renewed - s.renewed) * 1000000)::int8)"
-    " WHERE" VERSION " = $5::int8"
-    " RETURNING epoch," OWN_TENURE ", first, last, real_ns, id_ceiling, forgotten_id, id_lead,"
+    " WHERE" VERSION " = $5::int8 AND NOT" IS_HELD " RETURNING epoch," OWN_TENURE ","
+    "  first, last, real_ns, id_ceiling, forgotten_id, id_lead,"
     "  clients, timers, clocks, tasks, stored_bytes";
+
+static const char strays_statement[] =
+    "UPDATE timerd_spaces SET seat = NULL FROM" PASSING_WRITE
+    "WHERE name IN (SELECT name FROM timerd_spaces"
+    " WHERE seat = $1::int8 AND for_guests AND $2::text IN ('', name) FOR UPDATE SKIP LOCKED)";
 
 static const char want_statement[] =
     "UPDATE timerd_spaces SET wanted = clock_timestamp() + $2::int8 * interval '1 ms'"
@@ -168,8 +178,9 @@ static bool look_at(struct postgres_store *store, const char *space, struct look
         look->is_held = postgres_number(rows, 0, 1);
         look->for_guests = postgres_number(rows, 0, 2);
         look->wanted_ns = (int64_t)postgres_number(rows, 0, 3);
-        look->own_tenure = postgres_number(rows, 0, 4);
-        read_peer(rows, 5, &look->holder);
+        look->kept_ns = (int64_t)postgres_number(rows, 0, 4);
+        look->own_tenure = postgres_number(rows, 0, 5);
+        read_peer(rows, 6, &look->holder);
     }
     PQclear(rows);
     return !look->wants_spare || find_spare(store, &look->spare);
@@ -187,8 +198,11 @@ static bool take_space(struct postgres_store *store, const char *space, struct t
     };
     PGresult *rows = postgres_ask(store, take_statement, parameters);
 
-    if (!rows)
+    if (!rows) {
+        store->has_strays = true;
+        copy_text(store->stray, sizeof store->stray, space);
         return false;
+    }
     take->epoch = 0;
     if (PQntuples(rows) > 0) {
         take->epoch = postgres_number(rows, 0, 0);
@@ -208,9 +222,19 @@ static bool take_space(struct postgres_store *store, const char *space, struct t
     return true;
 }
 
-static bool want_space(struct postgres_store *store, const char *space)
+static bool give_back_strays(struct postgres_store *store)
 {
-    struct bytes parameters[] = {bytes_of(space), MILLISECONDS_OF(WANTED_NS), {0}};
+    struct bytes parameters[] = {
+        INT8_OF(store->lease_holder.instance_id), bytes_of(store->stray), {0}};
+
+    if (store->has_strays && postgres_prepare_to_write(store))
+        store->has_strays = !postgres_execute_with(store, strays_statement, parameters);
+    return !store->has_strays;
+}
+
+static bool want_space(struct postgres_store *store, const char *space, int64_t want_ns)
+{
+    struct bytes parameters[] = {bytes_of(space), MILLISECONDS_OF(want_ns), {0}};
 
     return postgres_execute_with(store, want_statement, parameters);
 }
@@ -312,7 +336,7 @@ static bool run(struct postgres_store *store, struct fleet_query *query)
     case FLEET_QUERY_TAKE:
         return prepare_and_prune(store) && take_space(store, query->space, &query->take);
     case FLEET_QUERY_WANT:
-        return want_space(store, query->space);
+        return want_space(store, query->space, query->want_ns);
     case FLEET_QUERY_FETCH:
         return postgres_fetch(store, query->space, &query->fetch);
     case FLEET_QUERY_SPACE_LIST:
@@ -331,6 +355,7 @@ void postgres_run_fleet_query(struct store *base, struct fleet_query *fleet_quer
 {
     struct postgres_store *store = (struct postgres_store *)base;
 
-    fleet_query->failed = !postgres_reach(store) || !run(store, fleet_query);
+    fleet_query->failed =
+        !postgres_reach(store) || !give_back_strays(store) || !run(store, fleet_query);
     memcpy(fleet_query->message, base->message, MESSAGE_SIZE);
 }

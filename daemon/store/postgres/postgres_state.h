@@ -27,6 +27,9 @@ struct postgres_store {
     int64_t retry_ns;     /* no new connection is tried before this time, on CLOCK_MONOTONIC */
     int64_t prune_ns; /* when the rows that are long unused are next deleted, on the same clock */
     uint64_t store_id;
+    /* It may hold spaces for guests unawares: the one that is named here, or with "" any. */
+    bool has_strays;
+    char stray[LABEL_BYTES_MAX + 1];
 };
 
 /* A number in the binary form of an int8. The bytes last until the end of the enclosing block. */

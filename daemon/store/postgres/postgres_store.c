@@ -100,6 +100,7 @@ struct store *postgres_store_open(const char *url, const struct lease_holder *le
         .lease_holder = *lease_holder,
         .url = strdup(url),
         .may_create = may_create,
+        .has_strays = true,
     };
 
     const char *fault = store->url ? postgres_store_name(url, store->name) : "out of memory";

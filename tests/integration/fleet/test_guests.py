@@ -1,6 +1,7 @@
 """Guests, yielding and draining, in a fleet that has no ports."""
 
 import signal
+import struct
 import threading
 import unittest
 
@@ -16,6 +17,14 @@ LASTING = "space_lease = 10m\nrelease_after = never"
 
 def resuming(client):
     return dict(resumption=dict(tenure=client.welcome.tenure))
+
+
+def deliver(server, request):
+    """Sends a trapped statement on to the server, and swallows the answer."""
+    server.sendall(request)
+    answer = b""
+    while not answer.endswith(b"Z\0\0\0\5I"):
+        answer += server.recv(4096)
 
 
 class GuestsTestCase(FleetTestCase):
@@ -105,17 +114,53 @@ class Yielding(GuestsTestCase):
         self.assertEqual(timer_names(self.client(self.a, **resuming(zone))), {"t"})
         self.assertIn("is served by", self.refusal(self.b, guest=True)[1])
 
+    def test_a_daemon_that_could_not_take_a_space_does_not_have_it_yielded(self):
+        guest = self.client(self.b, guest=True)
+        guest.call(**TIMER)
+        full = self.host(f"{LASTING}\nspaces = 1")
+        self.client(full, space=b"other")
+        self.assertEqual(self.refusal(full)[0], "LIMIT")
+        self.assertEqual(self.row("seat IS NOT NULL, wanted IS NULL"), ["t", "t"])
+        guest.call(**TIMER)
+
+    def test_a_new_daemon_gives_back_what_its_dead_predecessor_held_for_guests(self):
+        self.client(self.b, guest=True).call(**TIMER)
+        self.client(self.b, space=b"zone")
+        self.b.stop(signal.SIGKILL)
+        self.b.boot()
+        self.assertEqual(timer_names(self.patient_client(self.a)), {"t"})
+        self.assertIn("is served by", self.refusal(self.a, space=b"zone")[1])
+
+    def test_a_take_for_guests_whose_answer_was_lost_keeps_no_owner_waiting(self):
+        def lose_the_answer(daemon, server, request):
+            deliver(server, request)
+            daemon.close()
+
+        relay = self.relay()
+        host = self.host(LASTING, relay.url)
+        relay.trap(b"INSERT INTO timerd_spaces", lose_the_answer)
+        self.assertEqual(self.refusal(host, guest=True)[0], "UNAVAILABLE")
+        self.assertEqual(self.row("for_guests"), ["t"])
+        self.patient_client(self.a)
+
     def test_a_take_fails_if_the_row_has_changed_since_the_look(self):
+        self.check_a_late_take(version_comes_again=False)
+
+    def test_a_take_spares_a_live_lease_even_if_a_fail_over_has_repeated_the_version(self):
+        self.check_a_late_take(version_comes_again=True)
+
+    def check_a_late_take(self, version_comes_again):
+        def version():
+            return struct.pack(">iq", 8, int(self.row("xmin")[0]))
+
         def deliver_it_late(daemon, server, request):
             may_go_on.wait()
-            server.sendall(request)
-            answer = b""
-            while not answer.endswith(b"Z\0\0\0\5I"):
-                answer += server.recv(4096)
+            deliver(server, request.replace(seen, version()) if version_comes_again else request)
 
         relay, may_go_on = self.relay(), threading.Event()
         self.addCleanup(may_go_on.set)
         self.restart_under(self.a)
+        seen = version()
         late = self.connect(self.host(LASTING, relay.url))
         relay.trap(b"INSERT INTO timerd_spaces", deliver_it_late)
         greeting = late.send(hello=dict(version=1, guest=True))
@@ -124,6 +169,26 @@ class Yielding(GuestsTestCase):
         may_go_on.set()
         self.assertEqual(late.answer(greeting).status, pb.UNAVAILABLE)
         zone.call(**TIMER)
+
+
+class Standbys(GuestsTestCase):
+    def test_an_owner_that_the_daemon_has_cut_off_keeps_its_space(self):
+        zone = self.client(self.a)
+        zone.call(**TIMER)
+        zone.socket.sendall(b"\x7f" * 8)
+        self.assertEqual(zone.event().closing.status, pb.LIMIT)
+        self.client(self.a, guest=True).call(**TIMER)
+        self.assertIn("is served by", self.refusal(self.b)[1])
+        self.assertEqual(self.client(self.a, **resuming(zone)).welcome.tenure, zone.welcome.tenure)
+
+    def test_a_guest_that_is_first_back_after_a_crash_does_not_let_a_standby_in(self):
+        zone = self.client(self.a)
+        zone.call(**TIMER)
+        self.a.stop(signal.SIGKILL)
+        self.a.boot()
+        self.client(self.a, guest=True)
+        self.assertIn("is served by", self.refusal(self.b)[1])
+        self.assertEqual(self.client(self.a, **resuming(zone)).welcome.tenure, zone.welcome.tenure)
 
 
 class Following(GuestsTestCase):

@@ -42,7 +42,7 @@ static void answer_query(struct fleet_query *query)
                                     .first = 1,
                                     .last = store.batches};
     } else if (query->kind == FLEET_QUERY_WANT) {
-        store.row.wanted_ns = WANTED_NS;
+        store.row.wanted_ns = query->want_ns;
     } else if (query->kind == FLEET_QUERY_WANTED_LIST && store.wanted) {
         strcpy(query->space_list.entries[query->space_list.count++].name, store.wanted);
     } else if (query->kind == FLEET_QUERY_PUBLISH) {
@@ -171,6 +171,13 @@ static struct session *admitted(struct session *session)
 {
     EXPECT(session, STATUS_OK);
     return session;
+}
+
+static void hang_up(struct session *session)
+{
+    session_note_end_of_input(session);
+    session_leave_space_host(session);
+    settle();
 }
 
 static void hold_elsewhere(bool for_guests)
@@ -305,6 +312,22 @@ START_TEST(an_owner_renews_its_mark_and_does_not_wait_for_ever)
 }
 END_TEST
 
+START_TEST(a_mark_outlasts_the_owners_waits_in_a_long_line)
+{
+    Timerd__Hello hello = TIMERD__HELLO__INIT;
+
+    hold_elsewhere(true);
+    PUT(hello, version, PROTOCOL_VERSION);
+    SEND(add_session(NULL), hello, HELLO, &hello);
+    run_until_idle();
+    answer_query(fleet_take_query(&service));
+    run_until_idle();
+    now_ns += MS(2000);
+    answer_query(fleet_take_query(&service));
+    ck_assert_int_gt(store.row.wanted_ns, 3 * MS(2000));
+}
+END_TEST
+
 START_TEST(stale_and_standby_owners_write_nothing)
 {
     hold_elsewhere(true);
@@ -329,14 +352,68 @@ START_TEST(a_space_is_yielded_only_once_its_owner_has_left)
     store.wanted = "default";
     pass(MS(3000));
     ck_assert_int_eq(store.asked[FLEET_QUERY_WANTED_LIST], 0);
-    session_leave_space_host(zone);
-    settle();
+    hang_up(zone);
     ck_assert(store.terms.for_guests);
     pass(MS(200));
     ck_assert_int_eq(store.terms.fate, LEASE_RETURNED);
     EXPECT(worker, STATUS_UNAVAILABLE);
     pass(MS(3000));
     ck_assert_int_eq(store.asked[FLEET_QUERY_WANTED_LIST], 1);
+}
+END_TEST
+
+/* A space with a guest is not offered to other daemons for just so long from now. */
+static void expect_kept_for(int64_t ns)
+{
+    store.wanted = "default";
+    pass(ns - MS(10));
+    ck_assert(!store.terms.for_guests && store.terms.fate == LEASE_RENEWED);
+    pass(MS(10));
+    ck_assert(store.terms.for_guests);
+    pass(MS(200));
+    ck_assert_int_eq(store.terms.fate, LEASE_RETURNED);
+}
+
+START_TEST(a_space_is_kept_for_an_owner_that_was_dropped)
+{
+    struct session *zone = admitted(owner(0));
+
+    admitted(guest());
+    pass(MS(100));
+    session_drop(zone, "it is slow");
+    session_leave_space_host(zone);
+    expect_kept_for(service.config->release_after_ns);
+}
+END_TEST
+
+START_TEST(a_space_is_kept_for_an_owner_whose_network_connection_has_ended)
+{
+    struct session *zone = admitted(owner(0));
+
+    admitted(guest());
+    strcpy(zone->principal.address, "sidecar:1");
+    hang_up(zone);
+    expect_kept_for(service.config->release_after_ns);
+}
+END_TEST
+
+START_TEST(a_take_for_guests_does_not_shorten_the_lease_of_a_dead_predecessors_owner)
+{
+    store.row = (struct look){.version = 5, .own_tenure = TENURE, .kept_ns = MS(3100)};
+    admitted(guest());
+    ck_assert(!store.take.for_guests);
+    expect_kept_for(MS(3100));
+}
+END_TEST
+
+START_TEST(a_daemon_that_cannot_load_a_space_does_not_have_it_yielded)
+{
+    admitted(guest());
+    lease_bar(lease_find(&service, bytes_of("default")), "it is too large");
+    settle();
+    hold_elsewhere(true);
+    EXPECT(owner(0), STATUS_UNAVAILABLE);
+    ck_assert_int_eq(store.asked[FLEET_QUERY_WANT], 0);
 }
 END_TEST
 
@@ -533,6 +610,30 @@ START_TEST(a_port_is_published_again_in_time_and_after_a_failure)
 }
 END_TEST
 
+START_TEST(upkeep_and_a_long_line_of_takes_go_by_turns)
+{
+    const enum fleet_query_kind order[] = {FLEET_QUERY_PUBLISH,     FLEET_QUERY_TAKE,
+                                           FLEET_QUERY_KEY_LIST,    FLEET_QUERY_TAKE,
+                                           FLEET_QUERY_WANTED_LIST, FLEET_QUERY_TAKE};
+
+    admitted(guest());
+    for (char space[] = "a"; space[0] <= 'z'; space[0]++)
+        ck_assert_ptr_nonnull(lease_ask(&service, space, &store.row));
+    fleet_publish(&service);
+    run_until_idle();
+    ck_assert_int_eq(check_key(add_session(NULL), 2), STATUS_WAIT);
+    run_until_idle();
+    now_ns += MS(200);
+    run_until_idle();
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        struct fleet_query *query = fleet_take_query(&service);
+
+        ck_assert_int_eq(query->kind, order[i]);
+        answer_query(query);
+    }
+}
+END_TEST
+
 START_TEST(answers_to_queries_do_not_hide_that_commits_fail)
 {
     admitted(guest());
@@ -634,8 +735,13 @@ Suite *test_suite(void)
         a_stale_owner_behind_a_guests_take_starts_no_tenure, a_take_that_loses_a_race_looks_again,
         a_hello_is_not_judged_by_a_look_that_was_sent_before_it_came,
         an_owner_marks_the_space_and_waits_until_it_is_yielded,
-        an_owner_renews_its_mark_and_does_not_wait_for_ever, stale_and_standby_owners_write_nothing,
+        an_owner_renews_its_mark_and_does_not_wait_for_ever,
+        a_mark_outlasts_the_owners_waits_in_a_long_line, stale_and_standby_owners_write_nothing,
         a_space_is_yielded_only_once_its_owner_has_left,
+        a_space_is_kept_for_an_owner_that_was_dropped,
+        a_space_is_kept_for_an_owner_whose_network_connection_has_ended,
+        a_take_for_guests_does_not_shorten_the_lease_of_a_dead_predecessors_owner,
+        a_daemon_that_cannot_load_a_space_does_not_have_it_yielded,
         an_owner_that_waits_here_keeps_the_space_from_being_yielded,
         a_space_is_yielded_while_it_loads_and_its_guest_follows,
         a_guest_is_relayed_only_between_two_different_ports,
@@ -645,6 +751,7 @@ Suite *test_suite(void)
         the_limit_on_spaces_counts_only_those_that_are_taken,
         a_key_is_trusted_for_as_long_as_it_is_live, a_flood_of_unknown_keys_causes_few_queries,
         a_port_is_published_again_in_time_and_after_a_failure,
+        upkeep_and_a_long_line_of_takes_go_by_turns,
         answers_to_queries_do_not_hide_that_commits_fail,
         a_drain_is_answered_after_the_last_commit_and_only_owners_lose,
         a_drain_leaves_another_nodes_tenure_and_takes_nothing_until_it_is_undone,
