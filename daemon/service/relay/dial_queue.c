@@ -2,7 +2,7 @@
  * Limits how many links to one target are being dialled at once. After a fail-over, thousands of
  * guests come back together. If all dialled at once, each handshake would take so long that one
  * side or the other gave it up. Each target has its own queue, so one that is frozen delays no
- * other.
+ * other. Targets are told apart by address, since a fleet's daemons may share one certificate.
  */
 #include <stdlib.h>
 
@@ -10,22 +10,23 @@
 
 struct dial_queue {
     struct list link;    /* in the service's `relays.dial_queues` */
-    struct digest pin;   /* of the target; zeros for the upstream */
     int dialling;        /* the queue is freed when this is 0 */
     struct list waiting; /* the relays that are queued */
+    char address[];      /* of the target; "" for the upstream */
 };
 
-static struct dial_queue *get_queue(struct list *queues, const struct digest *pin)
+static struct dial_queue *get_queue(struct list *queues, const char *address)
 {
     list_for_each(queue, queues, struct dial_queue, link) {
-        if (digest_equal(&queue->pin, pin))
+        if (strcmp(queue->address, address) == 0)
             return queue;
     }
 
-    struct dial_queue *queue = malloc(sizeof *queue);
+    size_t address_size = strlen(address) + 1;
+    struct dial_queue *queue = calloc(1, sizeof *queue + address_size);
 
     if (queue) {
-        *queue = (struct dial_queue){.pin = *pin};
+        memcpy(queue->address, address, address_size);
         list_init(&queue->waiting);
         list_append(queues, &queue->link);
     }
@@ -43,7 +44,8 @@ static void start_dialling(struct relay *relay)
 
 bool dial_queue_join(struct relay *relay)
 {
-    relay->queue = get_queue(&relay->session->service->relays.dial_queues, &relay->pin);
+    relay->queue = get_queue(&relay->session->service->relays.dial_queues,
+                             relay->address ? relay->address : "");
     if (!relay->queue)
         return false;
     relay->state = RELAY_QUEUED;

@@ -96,10 +96,12 @@ static bool write_hello(struct relay *relay, Timerd__Hello hello)
         hello.relayed = NULL;
         PUT_BYTES(hello, token, bytes_of(session->service->relays.upstream.token));
         PUT_NONZERO(hello, only_looks, session->is_read_only);
+        PUT_NONZERO(hello, own_space_only, session->is_confined);
     }
     /* The target relies on the client's time away being no less than it is when the Hello comes. */
     if (hello.resumption) {
         resumption = *hello.resumption;
+        resumption.base.n_unknown_fields = 0;
         PUT(resumption, away_ns, time_add(resumption.away_ns, HELLO_DELAY_MAX_NS));
         hello.resumption = &resumption;
     }

@@ -75,13 +75,13 @@ static struct session *greet_upstream(Timerd__Hello hello)
     return greet(hello);
 }
 
-/* Relays a new session to the daemon whose pin starts with `key`. */
-static struct session *greet_fleet(struct session *session, uint8_t key)
+/* Relays a new session to the daemon at `address`. All daemons have the same key. */
+static struct session *greet_fleet(struct session *session, const char *address)
 {
     Timerd__Hello hello = TIMERD__HELLO__INIT;
 
     service.fleet.holder.lease_ns = SECONDS(1);
-    REQUIRE(relay_open(session, "host-a", "a:1", &(struct digest){{key}}));
+    REQUIRE(relay_open(session, "host-a", address, &(struct digest){{1}}));
     PUT(hello, version, PROTOCOL_VERSION);
     SEND(session, hello, HELLO, &hello);
     run_until_idle();
@@ -162,8 +162,12 @@ START_TEST(a_field_of_the_hello_that_this_daemon_does_not_know_is_left_out)
 
     struct session *session = add_session(NULL);
 
-    FROM_PEER(session, "\11\0\0\0\10\1\172\5\10\1\370\7\1");
-    ck_assert_uint_eq(take_hello(session)->base.n_unknown_fields, 0);
+    FROM_PEER(session, "\16\0\0\0\10\1\172\12\10\1\370\7\1\62\3\370\7\1");
+
+    const Timerd__Hello *hello = take_hello(session);
+
+    ck_assert_uint_eq(hello->base.n_unknown_fields, 0);
+    ck_assert_uint_eq(hello->resumption->base.n_unknown_fields, 0);
 }
 END_TEST
 
@@ -360,10 +364,10 @@ START_TEST(dials_to_one_target_take_turns_and_fail_together)
 
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         session_init(&crowd[i], &service, (struct principal){.kind = PRINCIPAL_UNIX});
-        ck_assert_int_eq(greet_fleet(&crowd[i], 1)->relay->state,
+        ck_assert_int_eq(greet_fleet(&crowd[i], "a:1")->relay->state,
                          i < RELAY_DIALS_MAX ? RELAY_DIALLING : RELAY_QUEUED);
     }
-    ck_assert_int_eq(greet_fleet(add_session(NULL), 2)->relay->state, RELAY_DIALLING);
+    ck_assert_int_eq(greet_fleet(add_session(NULL), "b:1")->relay->state, RELAY_DIALLING);
     wait_until(MS(900));
     take_hello(&crowd[0]);
     session_free(&crowd[1]);
@@ -470,7 +474,7 @@ END_TEST
 
 START_TEST(a_daemon_of_the_fleet_that_does_not_answer_is_given_up_within_a_second)
 {
-    struct session *session = greet_fleet(add_session(NULL), 1);
+    struct session *session = greet_fleet(add_session(NULL), "a:1");
 
     wait_until(SECONDS(1) - 1);
     ck_assert(!session->closing);
