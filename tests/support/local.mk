@@ -31,6 +31,7 @@ EXTRA_DIST += \
 	tests/support/python/cable.py \
 	tests/support/python/cluster.py \
 	tests/support/python/configured.py \
+	tests/support/python/database_relay.py \
 	tests/support/python/durable.py \
 	tests/support/python/harness.py \
 	tests/support/python/hosts.py \
@@ -39,7 +40,6 @@ EXTRA_DIST += \
 	tests/support/python/namespaces.py \
 	tests/support/python/ported.py \
 	tests/support/python/pyclient.py \
-	tests/support/python/relay.py \
 	tests/support/python/relayed.py \
 	tests/support/python/rights.py \
 	tests/support/python/stage.py \

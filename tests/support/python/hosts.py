@@ -16,11 +16,11 @@ from typing import Any
 
 from cable import LOOPBACK, Cable, reserve_port
 from cluster import Cluster
+from database_relay import Relay
 from durable import Shell, shim_environment
 from harness import DEADLINE_SECONDS, Daemon
 from namespaces import LaunchedDaemon
 from pyclient import Client, Refused, pb
-from relay import Relay
 
 
 @functools.cache
