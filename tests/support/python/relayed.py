@@ -66,11 +66,12 @@ class RelayTests(unittest.TestCase):
 
     def test_the_last_requests_of_a_client_that_exits_take_effect(self) -> None:
         watcher = self.direct()
-        with Client(self.relaying.socket) as client:
-            client.send(hello=dict(self.hello, name=b"hasty"))
-            for i in range(20):
-                client.send(**durable_set(f"t/{i}", payload=PAYLOAD))
-        wait_until(lambda: watcher.call(get_status={}).daemon_status.timers == 20, "all timers are set")
+        # Small requests fit into the socket, so that client has gone before its Welcome.
+        for payload in [b"", PAYLOAD]:
+            sets = [durable_set(f"{len(payload)}/{i}", payload=payload) for i in range(20)]
+            with Client(self.relaying.socket) as client:
+                client.socket.sendall(client.encode([dict(hello=dict(self.hello, name=b"hasty")), *sets]))
+        wait_until(lambda: watcher.call(get_status={}).daemon_status.timers == 40, "all timers are set")
         wait_until(lambda: not self.clients_named(watcher, "hasty"), "the session has ended")
 
     def test_large_messages_pass_both_ways(self) -> None:
