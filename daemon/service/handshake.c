@@ -185,12 +185,8 @@ static bool join(struct session *session, const Timerd__Hello *hello, struct res
 
     if (host)
         return enter(session, host, hello, result);
-    if (session->relay) {
-        Timerd__Hello onward = *hello;
-
-        PUT_NONZERO(onward, own_space_only, session->is_confined);
-        return relay_greet(session->relay, &onward, result);
-    }
+    if (session->relay)
+        return relay_greet(session->relay, hello, result);
     return result->answer.status == STATUS_OK && REFUSE_NO_MEMORY(result);
 }
 

@@ -107,7 +107,8 @@ left behind by a killed daemon is replaced.
 
 *SIGHUP*
 	Read the configuration, the time zones, and the port's key and certificate again. If the new
-	ones are bad, the old ones stay.
+	ones are bad, the old ones stay. Clients that have lost a right are disconnected, and so are
+	those that are relayed with a key that is no longer the fleet's: see _security.md_.
 
 # EXIT STATUS
 
