@@ -84,15 +84,14 @@ static void prepare_environment(void)
     text_free(&url);
 }
 
-/* Runs after the fork, and returns only on failure. */
-static void become_relay(int listener, pid_t timerctl)
+/*
+ * `serve` still reports its last tasks after a signal that a terminal or a service manager has sent
+ * to all our processes. So the relay starts with those signals blocked, and SIGUSR1 stops it.
+ */
+static void prepare_signals(void)
 {
     sigset_t stops;
 
-    /*
-     * `serve` still reports its last tasks after a signal that a terminal or a service manager has
-     * sent to all our processes. So the relay ignores those, and only SIGUSR1 stops it.
-     */
     sigemptyset(&stops);
     sigaddset(&stops, SIGHUP);
     sigaddset(&stops, SIGINT);
@@ -100,6 +99,12 @@ static void become_relay(int listener, pid_t timerctl)
     sigprocmask(SIG_SETMASK, &stops, NULL);
     signal(SIGUSR1, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+/* Runs after the fork, and returns only on failure. */
+static void become_relay(int listener, pid_t timerctl)
+{
+    prepare_signals();
     if (setsid() < 0 || getppid() != timerctl || dup2(listener, PASSED_FD) < 0 ||
         fcntl(PASSED_FD, F_SETFD, 0) < 0)
         return;

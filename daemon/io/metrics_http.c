@@ -176,8 +176,7 @@ static void on_request(struct evhttp_request *request, void *argument)
 
 /* ---- The server ----------------------------------------------------------------------------- */
 
-/* Closes the server's connections, but not the listening socket. Its loop must not run afterwards.
- */
+/* Closes the server's connections, but not the listening socket. Its loop must not run again. */
 static void stop_server(struct server *server)
 {
     if (server->http)

@@ -107,8 +107,7 @@ const struct command daemon_commands[] = {
         .examples = "clients",
         .list = ask_clients,
         .columns = "NAME=client ID=id PID=pid UID=uid TOKEN?=token VIA?=via AGE=age TIMERS=timers "
-                   "TASKS=tasks "
-                   "BACKLOG=backlog_bytes SLOW=slow GUEST=guest",
+                   "TASKS=tasks BACKLOG=backlog_bytes SLOW=slow GUEST=guest",
     },
     {
         .name = "metrics",
@@ -134,9 +133,9 @@ const struct command daemon_commands[] = {
     {
         .name = "drain",
         .summary = "Give up all of this daemon's spaces to the rest of the fleet",
-        .details = "It is for root and the daemon's own user. The owners on this host lose their "
-                   "spaces, and\n"
-                   "guests follow them. The daemon takes no space until --undo or a restart.",
+        .details =
+            "It is for root and the daemon's own user. Owners on this host lose their spaces, and\n"
+            "guests follow the spaces. The daemon takes no space until --undo or a restart.",
         .examples = "drain\ndrain --undo",
         .options = {{OPT_UNDO, "let the daemon take spaces again"}},
         .only_looks = true,
