@@ -104,7 +104,7 @@ static bool refuse_space(const struct session *session, struct result *result)
 bool access_check_space_limit(const struct session *session, struct result *result)
 {
     const struct service *service = session->service;
-    size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_count
+    size_t spaces = fleet_is_joined(&service->fleet) ? service->fleet.lease_index.count
                                                      : service->space_host_index.count;
 
     return check_limit(session, spaces, service->config->spaces_max, "spaces", result);

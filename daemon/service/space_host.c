@@ -47,7 +47,7 @@ void space_host_free(struct space_host *host)
     free(host);
 }
 
-static uint32_t hash_name(const struct service *service, struct bytes name)
+uint32_t space_name_hash(const struct service *service, struct bytes name)
 {
     return (uint32_t)hash_bytes(service->core.hash_key, name);
 }
@@ -96,13 +96,15 @@ void space_host_serve(struct space_host *host)
     host->state = SPACE_HOST_SERVED;
     host->number = ++service->space_hosts_made;
     host->space->quotas = config_quotas(service->config, host->name);
-    table_insert(&service->space_host_index, &host->node, hash_name(service, bytes_of(host->name)));
+    table_insert(&service->space_host_index, &host->node,
+                 space_name_hash(service, bytes_of(host->name)));
     list_append(&service->space_hosts, &host->link);
 }
 
 struct space_host *space_host_find(const struct service *service, struct bytes name)
 {
-    struct table_node *node = table_find(&service->space_host_index, hash_name(service, name));
+    struct table_node *node =
+        table_find(&service->space_host_index, space_name_hash(service, name));
 
     while (node && !bytes_equal(name, bytes_of(container_of(node, struct space_host, node)->name)))
         node = table_find_next(node);

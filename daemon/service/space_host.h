@@ -52,6 +52,9 @@ struct space_host {
 /* The space host that serves a space, or NULL. */
 struct space_host *space_host_find(const struct service *service, struct bytes name);
 
+/* For the tables that go by a space's name. */
+uint32_t space_name_hash(const struct service *service, struct bytes name);
+
 /* Makes a space host to load a space into. It is not served yet. Returns NULL without memory. */
 struct space_host *space_host_new(struct service *service, struct bytes name);
 

@@ -47,6 +47,8 @@ void fleet_free(struct service *service)
         lease_free(lease);
     list_for_each(host, &fleet->spaces_to_free, struct space_host, link)
         space_host_free(host);
+    table_free(&fleet->lookup_index);
+    table_free(&fleet->lease_index);
     buffer_free(&fleet->directory.keys);
     if (fleet->query)
         clear_query(fleet->query);
@@ -141,7 +143,7 @@ void fleet_note_query(struct service *service, struct fleet_query *query)
     queue->is_out = false;
     queue->asker = NULL;
     /* A store may answer queries and yet take no commit, so a daemon with a lease goes by those. */
-    if (is_away || service->fleet.lease_count == 0)
+    if (is_away || service->fleet.lease_index.count == 0)
         committer_note_presence(&service->committer, is_away ? query->message : NULL);
     if (pending)
         answer(service, pending, query);
@@ -160,9 +162,9 @@ static void review_leases(struct service *service, int64_t now_ns)
     fleet->review_ns = TIME_NEVER;
     list_for_each(lease, &fleet->leases, struct lease, link)
         lease_review(lease, now_ns);
-    if (fleet->lease_count > 0 && now_ns >= fleet->renew_ns)
+    if (fleet->lease_index.count > 0 && now_ns >= fleet->renew_ns)
         leases_renew_all(service);
-    if (fleet->lease_count > 0)
+    if (fleet->lease_index.count > 0)
         fleet->review_ns = time_min(fleet->review_ns, fleet->renew_ns);
     drain_review(service);
 }
@@ -170,7 +172,7 @@ static void review_leases(struct service *service, int64_t now_ns)
 /* A daemon that has a lease needs no probe, since its renewals show whether the store answers. */
 static bool needs_probe(const struct fleet *fleet)
 {
-    return fleet_is_joined(fleet) && fleet->lease_count == 0 &&
+    return fleet_is_joined(fleet) && fleet->lease_index.count == 0 &&
            !list_is_linked(&fleet->probe.link) && fleet->queries.asker != &fleet->probe;
 }
 

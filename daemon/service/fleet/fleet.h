@@ -16,6 +16,7 @@
 #ifndef DAEMON_SERVICE_FLEET_FLEET_H
 #define DAEMON_SERVICE_FLEET_FLEET_H
 
+#include "common/table.h"
 #include "daemon/service/fleet/query_queue.h"
 #include "proto/timerd.pb-c.h"
 
@@ -30,15 +31,13 @@ struct fleet_state {
     bool may_relay;  /* its Hello lets it be relayed */
     uint64_t tenure; /* under which an owner last had the space, or 0 */
 
-    /*
-     * In the list of a lease, a lookup or the directory for its Hello, or the fleet's for a Drain.
-     */
+    /* Its Hello waits in a lease, a lookup or the directory, or its Drain in `drainers`. */
     struct list waiting_link;
     struct lease *awaited_lease; /* or NULL */
     struct lookup *lookup;       /* or NULL */
-    uint64_t look_number;  /* of the first of that lookup's looks that was sent after it came */
-    int64_t first_wait_ns; /* when it first waited for its space to change hands */
-    bool has_awaited_keys; /* the fleet's keys have been listed for it */
+    uint64_t look_number;        /* of that lookup's first look since the Hello came */
+    int64_t first_wait_ns;       /* when it first waited for its space to change hands */
+    bool has_awaited_keys;       /* the fleet's keys have been listed for it */
     bool has_fleet_key;
 
     struct pending_query list_query; /* for its ListSpaces */
@@ -66,8 +65,9 @@ struct fleet {
     struct query_queue queries;
 
     struct list lookups;
+    struct table lookup_index; /* the lookups by their spaces' names */
     struct list leases;
-    size_t lease_count;
+    struct table lease_index;   /* the leases by their spaces' names */
     struct list busy;           /* leases that have batches to replay */
     struct list spaces_to_free; /* space hosts that have lost their lease, to be freed in slices */
     int64_t renew_ns;           /* when the leases are next renewed */
@@ -170,9 +170,7 @@ const char *directory_why_unreachable(const struct service *service, const struc
 
 /* ---- Draining (drain.c) ---------------------------------------------------------------------- */
 
-/*
- * Releases every space, and takes no more. The session's open request is answered when it is done.
- */
+/* Releases every space, and takes no more. The session's open request is answered after that. */
 void fleet_drain(struct session *session);
 
 void fleet_undo_drain(struct service *service);

@@ -43,15 +43,12 @@ bool lease_has_lapsed(const struct lease *lease)
 
 struct lease *lease_find(const struct service *service, struct bytes space)
 {
-    const struct space_host *host = space_host_find(service, space);
+    struct table_node *node =
+        table_find(&service->fleet.lease_index, space_name_hash(service, space));
 
-    if (host)
-        return host->lease;
-    list_for_each(lease, &service->fleet.leases, struct lease, link) {
-        if (bytes_equal(space, bytes_of(lease->space)))
-            return lease;
-    }
-    return NULL;
+    while (node && !bytes_equal(space, bytes_of(container_of(node, struct lease, node)->space)))
+        node = table_find_next(node);
+    return node ? container_of(node, struct lease, node) : NULL;
 }
 
 static void give_up_space_host(struct lease *lease)
@@ -77,7 +74,7 @@ void lease_free(struct lease *lease)
     give_up_space_host(lease);
     lease_dismiss_hellos(lease);
     list_remove(&lease->link);
-    lease->service->fleet.lease_count--;
+    table_remove(&lease->service->fleet.lease_index, &lease->node);
     free(lease);
 }
 
@@ -143,8 +140,7 @@ struct lease *lease_ask(struct service *service, const char *space, const struct
         .idle_until_ns = TIME_NEVER,
         .retry_ns = TIME_NEVER,
     };
-    /* A take for guests must not cut short what a dead predecessor's owner has left of its lease.
-     */
+    /* The owner of a dead predecessor has the rest of that lease in which to return. */
     if (look->kept_ns > 0 && look->own_tenure)
         lease->kept_until_ns = time_add(now_of(lease), look->kept_ns);
     bytes_copy(lease->space, bytes_of(space));
@@ -153,7 +149,8 @@ struct lease *lease_ask(struct service *service, const char *space, const struct
     list_init(&lease->query.link);
     list_init(&lease->pending_hellos);
     list_append(&service->fleet.leases, &lease->link);
-    service->fleet.lease_count++;
+    table_insert(&service->fleet.lease_index, &lease->node,
+                 space_name_hash(service, bytes_of(space)));
     query_queue_add(&service->fleet.queries, &lease->query, &type);
     return lease;
 }

@@ -64,6 +64,7 @@ struct lease_load {
 
 struct lease {
     struct list link;           /* in the fleet's `leases` */
+    struct table_node node;     /* in the fleet's `lease_index` */
     struct list busy_link;      /* in the fleet's `busy` */
     struct pending_query query; /* its take, and then its fetches */
     struct service *service;
@@ -180,7 +181,7 @@ bool lease_check_tenure(const struct session *session, const char *space, uint64
 
 /*
  * Whether a session's Hello may enter the space now. Otherwise it refuses, or sets STATUS_WAIT and
- * keeps the session in `pending_hellos`.
+ * keeps the session in `pending_hellos`. The lease must not be barred.
  */
 bool lease_admit(struct lease *lease, struct session *session, struct result *result);
 

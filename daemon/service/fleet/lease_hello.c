@@ -1,4 +1,6 @@
 /* The Hellos that ask for a space whose lease this daemon has, or has asked for. See lease.h. */
+#include <assert.h>
+
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
@@ -24,8 +26,7 @@ static void stop_waiting(struct session *session)
 
 bool lease_admit(struct lease *lease, struct session *session, struct result *result)
 {
-    if (lease->state == LEASE_BARRED)
-        return session_refuse_for_store(session, lease->fault, result);
+    assert(lease->state != LEASE_BARRED);
     if (lease->state != LEASE_ASKED &&
         !lease_check_tenure(session, lease->space, lease->tenure, result))
         return false;

@@ -32,8 +32,9 @@
 
 /* The looks at one space's row, which all the Hellos that name the space share. */
 struct lookup {
-    struct list link;   /* in the fleet's `lookups` */
-    struct list hellos; /* the sessions that wait for a look, or have been woken by one */
+    struct list link;       /* in the fleet's `lookups` */
+    struct table_node node; /* in the fleet's `lookup_index` */
+    struct list hellos;     /* the sessions that wait for a look, or have been woken by one */
     char space[LABEL_BYTES_MAX + 1];
     /* This is always queued or under way, and frees the lookup in the end. */
     struct pending_query look_query;
@@ -55,6 +56,7 @@ static void free_lookup(struct service *service, struct lookup *lookup)
     query_queue_withdraw(&service->fleet.queries, &lookup->look_query);
     query_queue_withdraw(&service->fleet.queries, &lookup->want_query);
     list_remove(&lookup->link);
+    table_remove(&service->fleet.lookup_index, &lookup->node);
     free(lookup);
 }
 
@@ -99,9 +101,15 @@ static void answer_look(struct service *service, struct pending_query *pending,
                      service_now(service).real_ns + delay_ns);
 }
 
-static struct lookup *get_lookup(struct fleet *fleet, struct bytes space)
+static struct lookup *get_lookup(struct service *service, struct bytes space)
 {
-    list_for_each(lookup, &fleet->lookups, struct lookup, link) {
+    struct fleet *fleet = &service->fleet;
+    uint32_t hash = space_name_hash(service, space);
+
+    for (struct table_node *node = table_find(&fleet->lookup_index, hash); node;
+         node = table_find_next(node)) {
+        struct lookup *lookup = container_of(node, struct lookup, node);
+
         if (bytes_equal(space, bytes_of(lookup->space)))
             return lookup;
     }
@@ -115,6 +123,7 @@ static struct lookup *get_lookup(struct fleet *fleet, struct bytes space)
     list_init(&lookup->look_query.link);
     list_init(&lookup->want_query.link);
     list_append(&fleet->lookups, &lookup->link);
+    table_insert(&fleet->lookup_index, &lookup->node, hash);
     return lookup;
 }
 
@@ -123,7 +132,7 @@ static void await_look(struct session *session, struct bytes space, struct resul
 {
     static const struct query_type type = {FLEET_QUERY_LOOK, describe_look, answer_look};
     struct fleet *fleet = &session->service->fleet;
-    struct lookup *lookup = get_lookup(fleet, space);
+    struct lookup *lookup = get_lookup(session->service, space);
 
     if (!lookup)
         return;
