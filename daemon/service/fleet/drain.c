@@ -10,15 +10,20 @@
 #include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 
+/*
+ * The answer does not wait for a commit of the session's space. It could be lost with that space's
+ * lease, and the client would send its Drain again after an undo.
+ */
 static void answer_drainers(struct fleet *fleet, const struct result *result)
 {
     list_for_each(session, &fleet->drainers, struct session, fleet.waiting_link) {
         list_remove(&session->fleet.waiting_link);
         session->fleet.awaits_drain = false;
+        reply_answer(session, session->request.seq, result, (struct attachments){0});
         if (session->client) {
-            reply_and_resume(session, result, (struct attachments){0});
+            session->awaits_store = false;
+            session_wake(session);
         } else {
-            reply_answer(session, session->request.seq, result, (struct attachments){0});
             reply_and_close(session, STATUS_UNAVAILABLE, "this daemon has released its spaces");
         }
     }

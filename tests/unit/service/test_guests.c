@@ -726,6 +726,23 @@ START_TEST(a_drain_that_is_undone_or_not_stored_says_so)
 }
 END_TEST
 
+/* Otherwise the answer is lost with the lease, and the Drain that is sent again undoes the undo. */
+START_TEST(a_drain_that_is_undone_is_answered_without_waiting_for_the_store)
+{
+    struct session *zone = admitted(owner(0));
+    struct session *admin = admitted(onlooker(true));
+    Timerd__Push push = TIMERD__PUSH__INIT;
+
+    PUT_BYTES(push, queue, bytes_of("q"));
+    SEND(zone, push, PUSH, &push);
+    settle();
+    store.holds_commits = true;
+    drain(admin, false);
+    drain(admitted(onlooker(true)), true);
+    EXPECT(admin, STATUS_CONFLICT);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return SUITE_WITH(
@@ -756,5 +773,6 @@ Suite *test_suite(void)
         a_drain_is_answered_after_the_last_commit_and_only_owners_lose,
         a_drain_leaves_another_nodes_tenure_and_takes_nothing_until_it_is_undone,
         a_drain_gives_back_a_space_that_is_granted_meanwhile,
-        a_drain_that_is_undone_or_not_stored_says_so);
+        a_drain_that_is_undone_or_not_stored_says_so,
+        a_drain_that_is_undone_is_answered_without_waiting_for_the_store);
 }
