@@ -12,7 +12,7 @@ common_libcommon_la_SOURCES = \
 	common/bytes.h \
 	common/client_scope.c \
 	common/client_scope.h \
-		common/digest.h \
+	common/digest.h \
 	common/hash.c \
 	common/hash.h \
 	common/list.h \
@@ -30,5 +30,9 @@ common_libcommon_la_SOURCES = \
 	common/system_clock.h \
 	common/table.c \
 	common/table.h \
+	common/typed.c \
+	common/typed.h \
+	common/url.c \
+	common/url.h \
 	common/utf8.c \
 	common/utf8.h

@@ -7,6 +7,7 @@
 
 #include "common/name.h"
 #include "common/socket_path.h"
+#include "common/typed.h"
 #include "daemon/config/config.h"
 #include "daemon/config/config_values.h"
 #include "daemon/service/log.h"
@@ -90,7 +91,7 @@ static bool take_upstream(const char *url, struct setting_sources *settings, str
     if (url)
         return settings_add_flag(settings, "upstream", url, result);
 
-    struct bytes variable = config_variable("TIMERD_URL");
+    struct bytes variable = typed_variable("TIMERD_URL");
     struct result fault;
 
     if (variable.size == 0)

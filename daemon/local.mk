@@ -14,9 +14,7 @@ daemon_libconfig_la_SOURCES = \
 	daemon/config/settings.c \
 	daemon/config/settings.h \
 	daemon/config/tokens.c \
-	daemon/config/tokens.h \
-	daemon/config/url.c \
-	daemon/config/url.h
+	daemon/config/tokens.h
 daemon_libconfig_la_LIBADD = $(OPENSSL_LIBS)
 if HAVE_OPENSSL
 daemon_libconfig_la_SOURCES += daemon/config/token_hash.c

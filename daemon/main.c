@@ -100,6 +100,11 @@ static int run_offline(struct service *service, const struct arguments *argument
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static void warn_of_typo(struct bytes typed, const char *meant)
+{
+    log_warning("%.*s is not a setting; did you mean %s?", (int)typed.size, typed.data, meant);
+}
+
 /* Chooses the store and the socket, and then serves, makes a token or runs an offline command. */
 static int run(struct service *service, const struct arguments *arguments, struct config *config)
 {
@@ -203,6 +208,7 @@ static int configure_and_run(struct arguments *arguments)
     fill_standard_streams();
     if (!arguments->check_config && !is_offline(arguments) && !systemd_take_socket())
         return EXIT_FAILURE;
+    settings_find_typos(warn_of_typo);
     if (!configure(arguments, &config, &result)) {
         log_error("%s", result.message);
     } else if (arguments->check_config) {

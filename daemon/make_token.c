@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "daemon/config/url.h"
+#include "common/url.h"
 #include "daemon/io/net/port.h"
 #include "daemon/io/net/tls.h"
 #include "daemon/service/log.h"
@@ -71,7 +71,9 @@ static void print_lines(const char *name, const struct digest *hash, const struc
            digest_format(hash).hex);
     printf("The token may use only the spaces whose section lists it. For example:\n\n"
            "    [space default]\n    tokens = %s\n\n"
-           "Under 'read_tokens' it may only read. Then reload with SIGHUP.\n",
+           "Under 'read_tokens' it may only read. Then reload with SIGHUP.\n"
+           "On the client, export TIMERD_URL, and name a space that lists the token:\n\n"
+           "    timerctl --space default ls\n",
            name);
 }
 

@@ -161,11 +161,13 @@ enum exit_code cli_refuse(const struct cli *cli, timerd_status status, const cha
 /*
  * The status to report when a command gives up waiting. TIMERD_UNAVAILABLE tells the user that
  * trying again is safe, so it is used only until a change has been sent. After that the status is
- * TIMERD_UNKNOWN.
+ * TIMERD_UNKNOWN. A command that has sent none, and has had its access taken away, is denied.
  */
 static timerd_status failure_status(const struct cli *cli)
 {
-    return cli->change_sent ? TIMERD_UNKNOWN : TIMERD_UNAVAILABLE;
+    if (cli->change_sent)
+        return TIMERD_UNKNOWN;
+    return cli->link_status == TIMERD_DENIED ? TIMERD_DENIED : TIMERD_UNAVAILABLE;
 }
 
 enum exit_code cli_fail(const struct cli *cli, int error)
@@ -177,7 +179,7 @@ enum exit_code cli_fail(const struct cli *cli, int error)
                                                                    : failure_status(cli);
     enum exit_code code = cli_refuse(cli, status, "%s", timerd_last_error(cli->td));
 
-    return error == -ENOTCONN ? EXIT_UNREACHED : code;
+    return error == -ENOTCONN && status != TIMERD_DENIED ? EXIT_UNREACHED : code;
 }
 
 void cli_may_take_long(struct cli *cli, const char *progress_label, const uint64_t *progress_count)

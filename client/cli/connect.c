@@ -26,6 +26,8 @@
 #include "common/name.h"
 #include "common/scale.h"
 #include "common/socket_path.h"
+#include "common/typed.h"
+#include "common/url.h"
 
 /* How long to wait for a daemon: before it is known to exist, and once it is. */
 #define FIRST_PATIENCE TIMERD_SECONDS(2)
@@ -92,7 +94,12 @@ static enum exit_code explain_no_daemon(const struct cli *cli, int error)
     text_append(&places, bytes_of(cli->socket));
     for (unsigned i = 0; !cli->socket && timerd_default_socket(i, path, sizeof path) == 0; i++)
         text_format(&places, "%s%s", i > 0 ? " or " : "", path);
-    if (error == -ENOENT || error == -ECONNREFUSED)
+    /* Such an address may have a token before it, so it is not quoted. */
+    if (error == -ENOENT && has_chosen && strchr(chosen, ':') && !strchr(chosen, '/'))
+        cli_refuse(cli, TIMERD_UNAVAILABLE,
+                   "a socket is a path, not HOST:PORT. To reach a daemon's port, name no socket, "
+                   "and put the URL from 'timerd --make-token' in TIMERD_URL");
+    else if (error == -ENOENT || error == -ECONNREFUSED)
         cli_refuse(cli, TIMERD_UNAVAILABLE,
                    "no daemon is listening at %s. Start one with: timerd%s%s", places.data,
                    has_chosen ? " --socket " : "", has_chosen ? chosen : "");
@@ -121,6 +128,8 @@ static enum exit_code explain_no_handshake(struct cli *cli)
 {
     if (has_lost_own_relay(cli))
         return explain_no_relay(cli, 0);
+    if (cli->link_status == TIMERD_DENIED && !cli->space && strstr(cli->link_message, "'default'"))
+        return cli_refuse(cli, TIMERD_DENIED, "%s. Name another with --space", cli->link_message);
     if (cli->link_status != TIMERD_OK)
         return cli_refuse(cli, cli->link_status, "%s", cli->link_message);
     cli_refuse(cli, TIMERD_UNAVAILABLE, "%s",
@@ -220,6 +229,17 @@ enum exit_code cli_check_socket(const struct cli *cli, const char *source, const
                        source);
 }
 
+/* Returns what is wrong with TIMERD_URL, or NULL. It reads the URL as the relay will. */
+static const char *check_url(void)
+{
+    struct bytes value = typed_variable("TIMERD_URL");
+    char *text = must_have(strndup(value.data, value.size));
+    const char *fault = url_parse(text, &(struct url){0});
+
+    free(text);
+    return fault;
+}
+
 enum exit_code cli_connect(struct cli *cli)
 {
     const char *fault = cli->space ? name_check_space(bytes_of(cli->space)) : NULL;
@@ -234,6 +254,8 @@ enum exit_code cli_connect(struct cli *cli)
     if (cli_check_socket(cli, socket ? "--socket" : "TIMERD_SOCKET",
                          socket ? socket : getenv("TIMERD_SOCKET")) != EXIT_OK)
         return EXIT_INVALID;
+    if (upstream_applies(socket) && (fault = check_url()))
+        return cli_invalid(cli, "TIMERD_URL: %s", fault);
 
     int error = upstream_choose_socket(&socket);
 

@@ -12,6 +12,7 @@
 
 #include "client/cli/command.h"
 #include "common/name.h"
+#include "common/typed.h"
 
 #define HINT_PATIENCE TIMERD_SECONDS(2)
 
@@ -35,39 +36,6 @@ struct spelling {
     size_t distance;      /* the number of typos between `typed` and `best` */
 };
 
-static bool same_letter(char a, char b)
-{
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-static struct bytes skip(struct bytes text, size_t count)
-{
-    return (struct bytes){text.data + count, text.size - count};
-}
-
-/*
- * Whether at most `typos` edits turn `a` into `b`, ignoring letter case. An edit inserts, drops or
- * changes a byte, or swaps two neighbours.
- */
-static bool is_within(struct bytes a, struct bytes b, size_t typos)
-{
-    while (a.size > 0 && b.size > 0 && same_letter(*a.data, *b.data)) {
-        a = skip(a, 1);
-        b = skip(b, 1);
-    }
-    if (a.size == 0 || b.size == 0)
-        return a.size + b.size <= typos;
-    if (typos-- == 0)
-        return false;
-
-    bool swapped = a.size > 1 && b.size > 1 && same_letter(a.data[0], b.data[1]) &&
-                   same_letter(a.data[1], b.data[0]);
-
-    return is_within(skip(a, 1), b, typos) || is_within(a, skip(b, 1), typos) ||
-           is_within(skip(a, 1), skip(b, 1), typos) ||
-           (swapped && is_within(skip(a, 2), skip(b, 2), typos));
-}
-
 /*
  * Makes `candidate` the best so far if it is close, and closer than the last. Close means one typo
  * away, or two for a word of eight bytes or more. Letter case is no typo.
@@ -83,7 +51,7 @@ static void spelling_consider(struct spelling *spelling, struct bytes candidate)
     }
     for (size_t typos = 0; typos <= typos_max && candidate.size < sizeof spelling->best; typos++) {
         if ((!*spelling->best || typos < spelling->distance) &&
-            is_within(spelling->typed, candidate, typos)) {
+            typed_is_within(spelling->typed, candidate, typos)) {
             bytes_copy(spelling->best, candidate);
             spelling->best[candidate.size] = '\0';
             spelling->distance = typos;

@@ -1278,6 +1278,7 @@ typedef struct timerd_status_row {
     const char *listen;    /* the address of its TLS port; NULL if it has none */
     const char *pin;       /* the SHA-256 of that port's key, in hex; or NULL */
     uint64_t relays;       /* how many of its clients it relays to other daemons */
+    const char *advertise; /* the address that it gives to other hosts for its port; or NULL */
 } timerd_status_row;
 
 typedef void timerd_timer_row_fn(timerd *td, const timerd_timer_row *row, void *data);

@@ -314,6 +314,7 @@ static timerd_status_row status_row(const Timerd__DaemonStatus *status)
         .listen = status->listen,
         .pin = status->pin,
         .relays = status->relays,
+        .advertise = status->advertise,
     };
 }
 

@@ -185,7 +185,9 @@ const char *address_parse(const char *text, struct address *address)
     int bracketed = colon && text[0] == '[' && colon[-1] == ']';
     char host[NI_MAXHOST] = "localhost";
 
-    if (port_size == 0 || port[port_size] || strtoul(port, NULL, 10) > 65535)
+    if (!*port || (port[port_size] && (!colon || strchr(port, ']'))))
+        return "the port is missing: an address is HOST:PORT or PORT";
+    if (port[port_size] || strtoul(port, NULL, 10) > 65535)
         return "an address is HOST:PORT or PORT, with a port of up to 65535";
     if (colon)
         snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * bracketed, text + bracketed);

@@ -83,10 +83,4 @@ struct ini_line {
  */
 bool ini_file_next(struct bytes *text, struct ini_line *line, struct result *result);
 
-/*
- * A variable's value, which is empty if it is unset. Like a value in the file, it loses the blanks
- * and quotes around it: a container's variables often come from files, with their line endings.
- */
-struct bytes config_variable(const char *name);
-
 #endif

@@ -9,16 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/typed.h"
 #include "common/utf8.h"
-
-static struct bytes trim(struct bytes text)
-{
-    while (text.size > 0 && isspace((unsigned char)text.data[0]))
-        text = (struct bytes){text.data + 1, text.size - 1};
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
 
 /* A lone CR ends a line too, or a file of such lines could pass for one comment. */
 static struct bytes take_line(struct bytes *rest)
@@ -35,24 +27,6 @@ static struct bytes take_line(struct bytes *rest)
     return line;
 }
 
-static bool is_quote(char character)
-{
-    return character == '"' || character == '\'';
-}
-
-static struct bytes unwrap(struct bytes value)
-{
-    value = trim(value);
-    if (value.size >= 2 && is_quote(value.data[0]) && value.data[value.size - 1] == value.data[0])
-        return (struct bytes){value.data + 1, value.size - 2};
-    return value;
-}
-
-struct bytes config_variable(const char *name)
-{
-    return unwrap(bytes_of(getenv(name)));
-}
-
 /* A comment or a quotation begins only at the start of a word. A quotation hides any # or ;. */
 static struct bytes without_comment(struct bytes line)
 {
@@ -61,14 +35,14 @@ static struct bytes without_comment(struct bytes line)
         bool starts_word = i == 0 || isblank((unsigned char)here[-1]);
 
         if (starts_word && (*here == '#' || *here == ';'))
-            return trim((struct bytes){line.data, i});
-        if ((starts_word || here[-1] == '=') && is_quote(*here)) {
+            return typed_trim((struct bytes){line.data, i});
+        if ((starts_word || here[-1] == '=') && typed_is_quote(*here)) {
             const char *end = memchr(here + 1, *here, line.size - i - 1);
 
             i = end ? (size_t)(end - line.data) : i;
         }
     }
-    return trim(line);
+    return typed_trim(line);
 }
 
 static bool check_line(struct bytes line, struct result *result)
@@ -89,7 +63,7 @@ static bool read_section(struct bytes text, struct ini_line *line, struct result
 {
     if (text.data[text.size - 1] != ']')
         return INVALID(result, "a section's title ends with ']'");
-    text = trim((struct bytes){text.data + 1, text.size - 2});
+    text = typed_trim((struct bytes){text.data + 1, text.size - 2});
     snprintf(line->value, sizeof line->value, "%.*s", BYTES_ARG(text));
     return true;
 }
@@ -103,8 +77,8 @@ static bool read_setting(struct bytes text, struct ini_line *line, struct result
     if (sign == text.size)
         return INVALID(result, "expected 'key = value', or a [section]");
 
-    struct bytes key = trim((struct bytes){text.data, sign});
-    struct bytes value = unwrap((struct bytes){text.data + sign + 1, text.size - sign - 1});
+    struct bytes key = typed_trim((struct bytes){text.data, sign});
+    struct bytes value = typed_unwrap((struct bytes){text.data + sign + 1, text.size - sign - 1});
 
     snprintf(line->key, sizeof line->key, "%.*s", BYTES_ARG(key));
     for (char *letter = line->key; *letter; letter++)

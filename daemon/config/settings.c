@@ -1,14 +1,17 @@
 #include "daemon/config/settings.h"
 
+#include <arpa/inet.h>
 #include <assert.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "common/scale.h"
+#include "common/typed.h"
+#include "common/url.h"
 #include "daemon/config/config_values.h"
-#include "daemon/config/url.h"
 
 enum {
     NODE_BYTES_MAX = 255,
@@ -70,9 +73,23 @@ static bool read_address(struct reading reading)
     return keep_checked(reading, address_parse(reading.text, &(struct address){0}));
 }
 
+static bool is_wildcard(const char *host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+
+    return (inet_aton(host, &v4) && v4.s_addr == INADDR_ANY) ||
+           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_UNSPECIFIED(&v6));
+}
+
 static bool read_advertise(struct reading reading)
 {
-    return keep_checked(reading, host_port_parse(bytes_of(reading.text), &(struct host_port){0}));
+    struct host_port address;
+    const char *fault = host_port_parse(bytes_of(reading.text), &address);
+
+    if (!fault && is_wildcard(address.host))
+        fault = "no host can dial 0.0.0.0 or [::]; give this host's own name or address";
+    return keep_checked(reading, fault);
 }
 
 static bool read_upstream(struct reading reading)
@@ -283,13 +300,32 @@ bool settings_add_variables(struct setting_sources *sources, struct result *resu
     char name[VARIABLE_NAME_SIZE];
 
     for (int i = 0; i < SETTING_COUNT; i++) {
-        struct bytes text = config_variable(name_variable(i, name));
+        struct bytes text = typed_variable(name_variable(i, name));
 
         if (text.size > 0 && !sources->overrides[i].text &&
             !add_override(sources, i, text, false, result))
             return false;
     }
     return true;
+}
+
+void settings_find_typos(void (*report)(struct bytes typed, const char *meant))
+{
+    char name[VARIABLE_NAME_SIZE];
+
+    for (char **entry = environ; *entry; entry++) {
+        struct bytes typed = {*entry, strcspn(*entry, "=")};
+
+        /* This one is the clients', and only looks like TIMERD_SPACES. */
+        if (bytes_equal(typed, bytes_of("TIMERD_SPACE")))
+            continue;
+        for (int i = 0; i < SETTING_COUNT; i++) {
+            struct bytes known = bytes_of(name_variable(i, name));
+
+            if (!bytes_equal(typed, known) && typed_is_within(typed, known, 1))
+                report(typed, name);
+        }
+    }
 }
 
 const char *settings_override(const struct setting_sources *sources, const char *key)

@@ -33,6 +33,12 @@ bool settings_add_flag(struct setting_sources *sources, const char *key, const c
 /* Checks and copies the variable of each key that has no flag. An empty one counts as unset. */
 bool settings_add_variables(struct setting_sources *sources, struct result *result);
 
+/*
+ * Reports each variable whose name is one typo away from a setting's. Other unknown names pass,
+ * since clients and Kubernetes have variables that start with TIMERD_ too.
+ */
+void settings_find_typos(void (*report)(struct bytes typed, const char *meant));
+
 /* What a flag or a variable gives for `key`, or NULL. */
 const char *settings_override(const struct setting_sources *sources, const char *key);
 

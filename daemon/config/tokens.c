@@ -137,12 +137,6 @@ bool tokens_check(const struct config *config, int *line, struct result *result)
 {
     const struct token_list *defined = &config->tokens;
 
-    for (size_t i = 0; i < defined->count; i++) {
-        if (!defined->tokens[i].has_hash) {
-            *line = defined->tokens[i].line;
-            return INVALID(result, "[token %s] lacks its 'sha256'", defined->tokens[i].name);
-        }
-    }
     for (size_t i = 0; i < config->section_count; i++) {
         const struct space_section *section = &config->sections[i];
 

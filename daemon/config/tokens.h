@@ -24,7 +24,7 @@ enum {
 struct token {
     char name[TOKEN_NAME_BYTES_MAX + 1];
     int line;
-    bool has_hash;
+    bool has_hash; /* a [token] without any hash is revoked */
     struct digest hash;
 };
 
@@ -64,8 +64,8 @@ bool tokens_read_setting(struct token_list *defined, const char *key, const char
 bool tokens_read_list(struct token_list *list, const char *text, int line, struct result *result);
 
 /*
- * At the end of the file: checks that each token has a hash, and that each name in a list is that
- * of a token. A refusal sets `*line`.
+ * At the end of the file: checks that each name in a list is that of a token. A refusal sets
+ * `*line`.
  */
 bool tokens_check(const struct config *config, int *line, struct result *result);
 

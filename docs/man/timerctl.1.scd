@@ -222,7 +222,7 @@ The first key of an object says what it is. Each entry below is such a key, with
 
 *daemon*
 	From *status*; the value is the daemon's version. pid, uptime_ns, store, store_full, store_away,
-	draining, relays, not_ready if it is not ready, listen and pin if it has a port,
+	draining, relays, not_ready if it is not ready, listen, advertise and pin if it has a port,
 	memory_used and memory_budget in bytes, space, not_served. Unless not_served is true, the
 	space's totals follow.
 
@@ -290,7 +290,7 @@ The first key of an object says what it is. Each entry below is such a key, with
 	conflict, too_late or lease_lost
 
 *5*
-	The daemon was not reached
+	The daemon was not reached, or it could not let the command into its space for the time being
 
 *1*
 	Anything else, such as limit, denied, or a *--timeout* that ran out

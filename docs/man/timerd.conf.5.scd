@@ -52,8 +52,9 @@ which overrides the file. Only *TIMERD_SOCKET* gives way to the file.
 	*timerd.socket* instead.
 
 *advertise* = _HOST_:_PORT_
-	With a store in PostgreSQL: the address at which the other daemons reach this one's TLS port.
-	_HOST_ may be a name. See _fleets.md_.
+	The address at which other hosts reach this daemon's TLS port. It goes into the URLs that
+	*timerd --make-token* prints, and the other daemons of a fleet dial it. _HOST_ may be a name, but
+	not 0.0.0.0 or [::]. See _network.md_.
 
 *node* = _TEXT_
 	With a store in PostgreSQL: an id for this daemon, of up to 255 bytes, that no other daemon
@@ -99,6 +100,7 @@ A daemon that was built without OpenSSL refuses such a section.
 
 *sha256* = _HEX_
 	The SHA-256 hash of the token's secret. Repeat the key to let two secrets work while one replaces the other.
+	A section without this key lets nobody in, and its name may stay in the lists.
 
 # SPACES
 

@@ -1,6 +1,6 @@
 /* The input is a configuration file, and is also tried as a URL. */
+#include "common/url.h"
 #include "daemon/config/settings.h"
-#include "daemon/config/url.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PATH "fuzz.conf"

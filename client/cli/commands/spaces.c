@@ -62,7 +62,8 @@ const struct command space_commands[] = {
         .name = "space ls",
         .summary = "List the spaces that are in use",
         .details = "It shows those that you may read. If you may not read 'default', name another "
-                   "with --space.\nIn a fleet it shows those of every host, each with its owner.",
+                   "with --space.\nIn a fleet it shows those of every host. "
+                   "OWNER is the daemon that has the space.",
         .examples = "space ls",
         .only_looks = true,
         .no_relay = true,

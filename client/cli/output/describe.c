@@ -255,6 +255,8 @@ void list_status(timerd *td, const timerd_status_row *row, void *listing)
         record_text(&record, "not_ready", row->not_ready);
     if (row->listen)
         record_text(&record, "listen", row->listen);
+    if (row->advertise)
+        record_text(&record, "advertise", row->advertise);
     if (row->pin)
         record_text(&record, "pin", row->pin);
     record_number(&record, "relays", row->relays);

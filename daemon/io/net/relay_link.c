@@ -1,6 +1,6 @@
 #include "daemon/io/net/relay_link.h"
 
-#include "daemon/config/url.h"
+#include "common/url.h"
 #include "daemon/io/net/upstream.h"
 
 void relay_link_close(struct relay_link *link)
@@ -44,8 +44,11 @@ static void send_output(struct relay_link *link)
 static void note_failed_dial(const struct relay_link *link)
 {
     const char *fault = transport_fault(link->transport);
-    bool is_lasting = !link->relay->address && transport_is_untrusted(link->transport);
+    bool is_untrusted = transport_is_untrusted(link->transport);
+    bool is_lasting = is_untrusted && !link->relay->address;
 
+    if (is_untrusted && !is_lasting)
+        fault = "what answers there lacks the key that it has published; is its 'advertise' right?";
     relay_fail(link->relay, is_lasting ? STATUS_DENIED : STATUS_UNAVAILABLE,
                fault ? fault : RELAY_CLOSED_MESSAGE);
 }

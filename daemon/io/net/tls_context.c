@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <unistd.h>
 
-#include "daemon/config/url.h"
+#include "common/url.h"
 #include "daemon/io/net/tls_state.h"
 #include "daemon/service/log.h"
 

@@ -4,7 +4,7 @@
 #include <openssl/x509v3.h>
 
 #include "common/scale.h"
-#include "daemon/config/url.h"
+#include "common/url.h"
 #include "daemon/io/net/tcp.h"
 #include "daemon/io/net/tls_state.h"
 
@@ -43,8 +43,14 @@ bool tls_dial_verify(struct tls_transport *link, X509_STORE_CTX *chain)
     if (!dial->has_pin) {
         if (X509_verify_cert(chain) > 0)
             return true;
-        tls_blame(link, "its certificate is not trusted: %s",
-                  X509_verify_cert_error_string(X509_STORE_CTX_get_error(chain)));
+
+        int error = X509_STORE_CTX_get_error(chain);
+
+        tls_blame(link, "its certificate is not trusted: %s%s",
+                  X509_verify_cert_error_string(error),
+                  error == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT
+                      ? ". End the URL with ?pin= and the pin that 'timerctl status' shows there"
+                      : "");
     } else if (tls_pin_of(X509_STORE_CTX_get0_cert(chain), &pin)) {
         if (digest_equal(&pin, &dial->pin))
             return true;

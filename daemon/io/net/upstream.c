@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/config/url.h"
+#include "common/url.h"
 #include "daemon/service/health.h"
 #include "daemon/service/log.h"
 

@@ -32,7 +32,7 @@ const char *directory_why_unreachable(const struct service *service, const struc
     if (!has_port(service))
         return "but this daemon has no port, and so cannot relay to it";
     if (!peer->port.address[0])
-        return "which has published no port to relay to";
+        return "which has no 'listen', or is frozen or dead and so no longer publishes its port";
     /* It may be a dead predecessor of this daemon, whose lease has not run out yet. */
     if (strcmp(peer->port.address, service->port.advertise) == 0)
         return "which has published the same address as this daemon";

@@ -66,6 +66,7 @@ static void describe_reach(const struct session *session, Timerd__DaemonStatus *
     if (service->port.listen[0]) {
         *pin = digest_format(&service->port.key);
         status->listen = service->port.listen;
+        status->advertise = service->port.advertise;
         status->pin = pin->hex;
     }
 }

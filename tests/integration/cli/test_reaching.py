@@ -71,6 +71,11 @@ class Urls(ReachingTestCase):
         ]:
             self.assertRegex(self.ctl(*words, code=2, **variables), f"{source} takes the path .* in TIMERD_URL")
 
+    def test_an_address_in_place_of_a_socket_leads_to_timerd_url(self):
+        for address in ["127.0.0.1:1", f"{SECRET}@127.0.0.1:1"]:
+            self.assertIn("TIMERD_URL", self.ctl("--socket", address, "ls", code=5))
+            self.assertIn("TIMERD_URL", self.ctl("ls", code=5, TIMERD_SOCKET=address))
+
     def test_a_misplaced_url_is_quoted_without_its_token(self):
         for words in [[URL, "ls"], [f"--url={URL}", "ls"], ["status", URL]]:
             self.assertIn("timerds://@127.0.0.1:1", self.ctl(*words, code=2))

@@ -106,6 +106,12 @@ class Settings(ConfiguredTestCase):
         self.assertEqual(self.check(store="none", spaces=5).stdout,
                          "/dev/null is valid, together with TIMERD_STORE, TIMERD_SPACES\n")
 
+    def test_a_mistyped_variable_gets_a_warning(self):
+        self.serve(store="none", lisen=0, space="a", url="unused", port="tcp://a", service_host="a")
+        self.assertIn("TIMERD_LISEN is not a setting; did you mean TIMERD_LISTEN?", self.daemon.log())
+        self.assertEqual(self.daemon.log().count("did you mean"), 1)
+        self.assertIn("did you mean TIMERD_STORE?", self.check(stroe="none").stderr)
+
     def test_what_cannot_work_is_refused(self):
         for variables, cause in [
             (dict(tls_cert="/c"), "needs 'tls_key'"),
@@ -113,7 +119,8 @@ class Settings(ConfiguredTestCase):
             (dict(upstream=URL, listen=7439), "does not go with 'listen'"),
             (dict(upstream=URL, advertise="a:1"), "does not go with 'advertise'"),
             (dict(listen="host-7:7439"), "in numbers"),
-            (dict(advertise="host-7"), "PORT"),
+            *(({key: host}, "port is missing") for key in ["listen", "advertise"] for host in ["127.0.0.1", "[::1]"]),
+            *((dict(advertise=f"{host}:1"), "no host can dial") for host in ["0.0.0.0", "0", "[::]", "[0::0]"]),
             *((dict(socket_mode=mode), "octal mode") for mode in ["432", "438", "1777", "rw", "0x1b6", "-1", "0060"]),
         ]:
             done = self.check(**variables)

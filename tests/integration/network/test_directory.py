@@ -62,7 +62,17 @@ class Publishing(DirectoryTestCase):
         self.cluster.sql(f"UPDATE timerd_daemons SET expires = now() WHERE address LIKE '%:{other.port}'")
         self.assertIn("no live daemon of the fleet has published", self.refusal(other, guest=True)[1])
         self.cluster.sql("UPDATE timerd_daemons SET expires = now()")
-        self.assertIn("has published no port", self.refusal(other, guest=True)[1])
+        self.assertRegex(self.refusal(other, guest=True)[1], "no 'listen'.*frozen")
+
+    def test_a_wrong_address_is_named(self):
+        holder, other, third = [self.published_host() for _ in range(3)]
+        self.client(holder)
+        self.cluster.sql(f"UPDATE timerd_daemons SET address = '127.0.0.1:{third.port}'"
+                         f" WHERE address LIKE '%:{holder.port}'")
+        self.assertRegex(self.refusal(other, guest=True)[1], f" at 127.0.0.1:{third.port}: .*'advertise'")
+        third.stop()
+        self.assertIn(f" at 127.0.0.1:{third.port}: Connection refused", self.refusal(other, guest=True)[1])
+        self.assertIn(f" at 127.0.0.1:{third.port}, for the space", other.log())
 
     def test_a_publication_waits_for_no_standby(self):
         host = self.published_host("space_lease = 1s")

@@ -9,7 +9,7 @@ from pathlib import Path
 from durable import HOUR, SECOND, Shell, durable, shim_environment
 from harness import DEADLINE_SECONDS, Daemon
 from hosts import wait_until
-from ported import SECRET, PortTestCase, greet, token_section
+from ported import SECRET, PortTestCase, greet, token_section, token_section
 from pyclient import Client, Refused
 
 DAY = 24 * HOUR
@@ -124,9 +124,38 @@ class Url(PortTestCase):
     def test_a_bad_url_fails_with_the_cause(self):
         self.assertIn("denied", self.ctl("ls", url=self.daemon.url("another-secret"), code=1))
         self.assertRegex(self.ctl("ls", url=self.daemon.url().replace(self.daemon.pin, "0" * 64), code=1), "pin")
-        self.assertRegex(self.ctl("ls", url=self.daemon.url() + "&typo=1", code=5), "(?s)^timerd: .*cannot start")
         self.daemon.stop()
         self.assertIn("cannot reach", self.ctl("ls", code=5))
+
+    def test_a_malformed_url_is_invalid(self):
+        for url, cause in [(self.daemon.url() + "&typo=1", "unknown parameter"), ("timerds://127.0.0.1:1", "a token"),
+                           (f"timerds://{SECRET}@127.0.0.1", "port is missing")]:
+            self.assertRegex(self.ctl("ls", url=url, code=2), rf"\Atimerctl: invalid: TIMERD_URL: .*{cause}.*\n\Z")
+        self.ctl("ls", url=f"'{self.daemon.url()}'\r\n")
+
+    def test_a_url_that_lacks_its_pin_gets_a_hint(self):
+        self.assertRegex(self.ctl("ls", url=self.daemon.url().split("?")[0], code=1), r"not trusted.*\?pin=")
+
+    def test_a_denied_default_space_gets_a_hint(self):
+        self.daemon.reload(token_section("shop", SECRET) + "[space zone-*]\ntokens = shop\n")
+        for words in [["status"], ["space", "ls"]]:
+            self.assertRegex(self.ctl(*words, code=1), "denied: .*'default'.*--space")
+        self.assertNotIn("--space", self.ctl("--space", "default", "ls", code=1))
+        self.assertNotIn("--space", self.ctl("ls", url=self.daemon.url("another-secret"), code=1))
+
+    def test_a_command_that_stays_is_denied_once_the_tokens_hash_is_removed(self):
+        commands = [self.start("watch", "/"), self.start("serve", "q")]
+        for command in commands:
+            self.assertEqual(command.stdout.readline(), "ok\n")
+        self.daemon.reload("[token tests]\n[space *]\ntokens = tests\n")
+        for command in commands:
+            self.assertEqual((command.wait(DEADLINE_SECONDS), command.stderr.read()[:17]), (1, "timerctl: denied:"))
+        self.assertIn("denied", self.ctl("ls", code=1))
+
+    def test_the_status_has_the_advertised_address(self):
+        self.daemon.stop()
+        self.daemon.boot(advertise="host-7:17439")
+        self.assertEqual(json.loads(self.ctl("--json", "status")).get("advertise"), "host-7:17439")
 
     def start(self, *words):
         command = subprocess.Popen([os.environ["TIMERCTL"], *words], env=self.environment(), start_new_session=True,

@@ -229,7 +229,7 @@ class MakeToken(PortTestCase):
         """The secret, the URL and the lines for the configuration."""
         done = self.make(name)
         self.assertEqual(done.returncode, 0, done.stderr)
-        secret, url, *lines = re.findall(r"(?m)^    .*", done.stdout)
+        secret, url, *lines = re.findall(r"(?m)^    (?!timerctl).*", done.stdout)
         return secret.strip(), url.strip(), "\n".join(lines) + "\n"
 
     def test_what_it_prints_gets_a_client_in(self):
@@ -240,6 +240,11 @@ class MakeToken(PortTestCase):
         self.assertEqual(url, self.daemon.url(secret))
         self.assertNotIn(secret, lines)
         self.daemon.reload(lines)
+        (command,) = re.findall(r"(?m)^    timerctl (--space .*)", self.make("desk").stdout)
+        path = f"{os.path.dirname(os.environ['TIMERD'])}:{os.environ['PATH']}"
+        first = run(os.environ["TIMERCTL"], *command.split(),
+                    env=dict(os.environ, TIMERD_SOCKET="", TIMERD_URL=url, PATH=path))
+        self.assertEqual(first.returncode, 0, first.stderr)
         sidecar = self.new_daemon()
         sidecar.start(["--socket", sidecar.socket, "--upstream"], {**os.environ, "TIMERD_URL": url})
         clients = run(os.environ["TIMERCTL"], "--json", "clients", env=sidecar.environment())

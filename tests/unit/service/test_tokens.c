@@ -99,7 +99,6 @@ START_TEST(a_fault_is_named_with_its_line)
         {"[token a b]", "f:1: a token's name has"},
         {"[token -a]", "f:1: a token's name has"},
         {"[token " RANDOM "]", "f:1: a token's name has"},
-        {"\n[token a]\n[token b]\n" HASH(1), "f:2: [token a] lacks its 'sha256'"},
         {"[token a]\nsha256 = " RANDOM, "f:2: 'sha256' takes 64 hex digits"},
         {"[token a]\nspaces = b", "f:2: a [token] has only the setting 'sha256'"},
         {SHOP_AND_DESK "[token shop]", "f:5: [token shop] is given twice"},

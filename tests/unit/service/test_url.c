@@ -1,5 +1,5 @@
 /* The URL of a daemon's port. */
-#include "daemon/config/url.h"
+#include "common/url.h"
 #include "tests/unit/support/suites.h"
 
 #define PIN "00112233445566778899aabbccddeeff00112233445566778899AABBCCDDEEFF"

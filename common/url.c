@@ -1,4 +1,4 @@
-#include "daemon/config/url.h"
+#include "common/url.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -67,7 +67,7 @@ const char *host_port_parse(struct bytes text, struct host_port *address)
     char port[sizeof "65535"];
 
     if (!colon || text.data[text.size - 1] == ']')
-        return ADDRESS_FORM;
+        return "the port is missing: " ADDRESS_FORM;
 
     struct bytes host = {text.data, (size_t)(colon - text.data)};
     bool is_ipv6 = host.size >= 2 && host.data[0] == '[' && colon[-1] == ']';

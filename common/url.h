@@ -8,8 +8,8 @@
  * HOST is a name, an IPv4 address, or an IPv6 address in brackets. TOKEN and FILE may have
  * percent-escapes. No message of this module quotes its input, since that holds a secret.
  */
-#ifndef DAEMON_CONFIG_URL_H
-#define DAEMON_CONFIG_URL_H
+#ifndef COMMON_URL_H
+#define COMMON_URL_H
 
 #include <limits.h>
 
