@@ -52,8 +52,8 @@ left behind by a killed daemon is replaced.
 	share. It takes all of libpq's options and variables, and its password file.
 
 *--listen* _ADDRESS_
-	Also take clients over TLS, on _HOST_:_PORT_, or on _PORT_ of 127.0.0.1. _HOST_ is in numbers, such
-	as 0.0.0.0 or [::]. Such a client needs a token: see _network.md_.
+	Also take clients over TLS, on _HOST_:_PORT_, or on _PORT_ of 127.0.0.1. _HOST_ is localhost, or
+	is in numbers, such as 0.0.0.0 or [::]. Such a client needs a token: see _network.md_.
 
 *--upstream* [_URL_]
 	Have no store, and relay the socket's clients to the daemon at _URL_, which looks like
@@ -184,6 +184,8 @@ _~/.config/timerd/timerd.conf_.
 
 	*TIMERD_SOCKET* is the exception: it counts only if the file names no socket. Clients read it too,
 	so it may have been exported to lead them to another daemon.
+
+	A variable whose name is one typo away from one of these gets a warning.
 
 *TIMERD_URL*
 	The URL for an *--upstream* that has none. Without that option, it is not read.

@@ -28,9 +28,8 @@ enum {
 bool relay_open(struct session *session, const char *name, const char *address,
                 const struct digest *pin)
 {
-    size_t name_size = strlen(name) + 1;
-    size_t address_size = address ? strlen(address) + 1 : 0;
-    struct relay *relay = calloc(1, sizeof *relay + name_size + address_size);
+    size_t size = strlen(name) + sizeof " at " + (address ? strlen(address) : 0);
+    struct relay *relay = calloc(1, sizeof *relay + size);
 
     assert(!session->relay && !session->client);
     if (!relay)
@@ -38,9 +37,11 @@ bool relay_open(struct session *session, const char *name, const char *address,
     relay->session = session;
     list_init(&relay->link);
     list_init(&relay->queue_link);
-    memcpy(relay->target, name, name_size);
+
+    char *end = stpcpy(relay->target, name);
+
     if (address) {
-        relay->address = memcpy(relay->target + name_size, address, address_size);
+        relay->address = memcpy(stpcpy(end, " at "), address, strlen(address) + 1);
         relay->pin = *pin;
     }
     session->relay = relay;

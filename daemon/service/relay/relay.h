@@ -67,7 +67,7 @@ struct relay {
     bool input_ended;   /* the target will send no more */
     bool output_ended;  /* nothing more is added to the output */
 
-    char target[]; /* what messages call it. The address is kept behind it */
+    char target[]; /* what messages call it. It ends with the address, if there is one */
 };
 
 /* The daemon to which this daemon relays all its sessions. The strings must outlast the service. */

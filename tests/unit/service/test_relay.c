@@ -374,7 +374,8 @@ START_TEST(dials_to_one_target_take_turns_and_fail_together)
     ck_assert(last[-2].relay->state == RELAY_DIALLING && last[-1].relay->state == RELAY_DIALLING);
     ck_assert_int_eq(last->relay->state, RELAY_QUEUED);
     wait_until(SECONDS(1));
-    ck_assert_str_eq(last_reply(last)->answer->message, "cannot reach host-a: it does not answer");
+    ck_assert_str_eq(last_reply(last)->answer->message,
+                     "cannot reach host-a at a:1: it does not answer");
     ck_assert(!last[-1].closing);
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         if (i != 1)
@@ -480,7 +481,7 @@ START_TEST(a_daemon_of_the_fleet_that_does_not_answer_is_given_up_within_a_secon
     ck_assert(!session->closing);
     wait_until(SECONDS(1));
     ck_assert_str_eq(last_reply(session)->answer->message,
-                     "cannot reach host-a: it does not answer");
+                     "cannot reach host-a at a:1: it does not answer");
 }
 END_TEST
 
