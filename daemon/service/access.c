@@ -130,7 +130,7 @@ bool access_check(struct session *session, struct bytes space, bool is_operator,
             access_check_space_limit(session, result));
 }
 
-void access_withdraw(struct session *session, enum status status, const char *why)
+static void withdraw(struct session *session, enum status status, const char *why)
 {
     if (session->closing)
         return;
@@ -143,11 +143,10 @@ void access_withdraw(struct session *session, enum status status, const char *wh
 static void review_session(struct session *session)
 {
     if (access_of_session(session, session->space_name) < session->access)
-        access_withdraw(session, STATUS_DENIED,
-                        "the configuration has taken away this client's access");
+        withdraw(session, STATUS_DENIED, "the configuration has taken away this client's access");
     else if (!session->is_confined && access_must_confine(session))
-        access_withdraw(session, STATUS_UNAVAILABLE,
-                        "the configuration has closed other spaces to this client");
+        withdraw(session, STATUS_UNAVAILABLE,
+                 "the configuration has closed other spaces to this client");
 }
 
 static void review_quotas(const struct config *config, struct list *hosts)

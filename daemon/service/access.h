@@ -133,9 +133,6 @@ bool access_check_space_limit(const struct session *session, struct result *resu
  */
 void access_review(struct service *service);
 
-/* Closes a session that was let in, with `why` as its last message, unless it is closing. */
-void access_withdraw(struct session *session, enum status status, const char *why);
-
 /* The core's `audit` callback: logs what an operator has done to a clock, a group or a queue. */
 void access_audit(const struct client *by, const struct history_entry *entry);
 

@@ -15,6 +15,7 @@
 #include <assert.h>
 
 #include "daemon/service/fleet/lease.h"
+#include "daemon/service/reply/reply.h"
 #include "daemon/service/session.h"
 
 #define LIST_EVERY_NS (100 * NS_PER_MILLISECOND)
@@ -198,9 +199,11 @@ static void answer_review(struct service *service, struct pending_query *pending
     list_for_each(session, &service->admitted, struct session, admitted_link) {
         const struct digest *key = other_daemons_key(session);
 
-        if (key && !is_live(&fleet->directory, key, fleet->directory.listed_ns))
-            access_withdraw(session, STATUS_UNAVAILABLE,
-                            "this client is relayed with a key that is no longer published");
+        if (!key || session->closing || is_live(&fleet->directory, key, fleet->directory.listed_ns))
+            continue;
+        reply_and_close(session, STATUS_UNAVAILABLE,
+                        "this client is relayed with a key that is no longer published");
+        session->io.muted = true;
     }
 }
 
