@@ -49,7 +49,7 @@ void fleet_drain(struct session *session)
     list_append(&fleet->drainers, &session->fleet.waiting_link);
     set_draining(session->service, true);
     list_for_each(lease, &fleet->leases, struct lease, link)
-        lease_end(lease, LEASE_FORFEITED);
+        lease_end(lease, LEASE_FORFEITED, "because its daemon is draining");
     fleet->review_ns = 0;
 }
 

@@ -77,7 +77,7 @@ bool fleet_is_loading(const struct service *service)
 void fleet_return_all(struct service *service)
 {
     list_for_each(lease, &service->fleet.leases, struct lease, link)
-        lease_end(lease, LEASE_RETURNED);
+        lease_end(lease, LEASE_RETURNED, "because its daemon is stopping");
 }
 
 /* ---- Queries -------------------------------------------------------------------------------- */

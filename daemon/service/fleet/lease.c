@@ -109,7 +109,7 @@ static void start_holding(struct lease *lease, const struct take *take)
     id_reserve_adopt(service, &take->meta);
     lease_renew(lease);
     if (service->fleet.is_draining)
-        lease_end(lease, LEASE_FORFEITED);
+        lease_end(lease, LEASE_FORFEITED, "because its daemon is draining");
 }
 
 static void answer_take(struct service *service, struct pending_query *pending,
@@ -169,7 +169,7 @@ void lease_bar(struct lease *lease, const char *fault)
     lease_refuse_hellos(lease, fault);
     /* Without a space host there can be no commit, so the lease is left to run out. */
     if (lease->space_host)
-        lease_end(lease, LEASE_RETURNED);
+        lease_end(lease, LEASE_RETURNED, "because it cannot be loaded");
     else
         become_barred(lease);
 }
@@ -216,7 +216,7 @@ static bool has_stored_space(const struct lease *lease)
     return lease->is_loaded && journal_is_stored(&lease->space_host->journal);
 }
 
-void lease_end(struct lease *lease, enum lease_fate fate)
+void lease_end(struct lease *lease, enum lease_fate fate, const char *why)
 {
     if (!lease_is_held(lease))
         return;
@@ -227,6 +227,7 @@ void lease_end(struct lease *lease, enum lease_fate fate)
         space_host_need_batch(lease->space_host);
     lease->state = LEASE_ENDING;
     lease->fate = fate;
+    lease->why_ended = why;
     lease->idle_until_ns = TIME_NEVER;
 }
 
@@ -313,7 +314,7 @@ static void finish(struct lease *lease)
     struct result refusal = {0};
 
     result_refuse(&refusal, lease->fate == LEASE_FORFEITED ? STATUS_SPACE_LOST : STATUS_UNAVAILABLE,
-                  "the space '%s' has been released", lease->space);
+                  "the space '%s' has been released %s", lease->space, lease->why_ended);
     if (lease->fate == LEASE_FORFEITED || has_stored_space(lease))
         log_info("%s", refusal.message);
     fleet_evict_sessions(lease->space_host, &refusal, true);
@@ -363,7 +364,7 @@ void lease_review(struct lease *lease, int64_t now_ns)
 {
     if (now_ns < lease->until_ns) {
         if (now_ns >= lease->idle_until_ns)
-            lease_end(lease, LEASE_RETURNED);
+            lease_end(lease, LEASE_RETURNED, "for lack of use");
         if (now_ns >= lease->retry_ns && lease_is_locked_out(lease))
             join_next_commit(lease);
         if (now_ns >= lease->retry_ns)

@@ -70,8 +70,9 @@ struct lease {
     struct service *service;
     char space[LABEL_BYTES_MAX + 1];
     enum lease_state state;
-    enum lease_fate fate; /* what its next commit does with it */
-    struct take take;     /* what the store said when it granted the lease */
+    enum lease_fate fate;  /* what its next commit does with it */
+    const char *why_ended; /* as lease_end was told */
+    struct take take;      /* what the store said when it granted the lease */
     char last_holder[OWNER_SIZE];
     uint64_t tenure;       /* as it is stored, if it is this node's; or else 0 */
     bool for_guests;       /* what its latest batch says of lease_is_for_guests */
@@ -152,8 +153,11 @@ void lease_renew(struct lease *lease);
 /* Has the next commit renew every lease that is held. */
 void leases_renew_all(struct service *service);
 
-/* Stops serving the space, and has the next commit end the lease, if it is held. */
-void lease_end(struct lease *lease, enum lease_fate fate);
+/*
+ * Stops serving the space, and has the next commit end the lease, if it is held. `why` is a static
+ * phrase, which follows "has been released" in the log and in what the clients are told.
+ */
+void lease_end(struct lease *lease, enum lease_fate fate, const char *why);
 
 /*
  * Whether a batch of the space waits to be tried again, so that no later one may be committed.

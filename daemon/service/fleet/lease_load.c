@@ -74,7 +74,7 @@ static void answer_fetch(struct service *service, struct pending_query *pending,
         lease_bar(lease, query->message);
     } else {
         lease_refuse_hellos(lease, query->message);
-        lease_end(lease, LEASE_RETURNED);
+        lease_end(lease, LEASE_RETURNED, "because it cannot be loaded");
     }
 }
 

@@ -43,7 +43,7 @@ static void answer(struct service *service, struct pending_query *pending,
 
         if (lease && may_yield(lease)) {
             log_info("yielding the space '%s' to an owner on another daemon", lease->space);
-            lease_end(lease, LEASE_RETURNED);
+            lease_end(lease, LEASE_RETURNED, "to an owner on another daemon");
         }
     }
     yield_watch(service);

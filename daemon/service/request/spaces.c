@@ -43,7 +43,7 @@ static void handle_release_space(struct call *call)
                       session->space_host->name);
     } else {
         session->awaits_store = session->fleet.awaits_release = true;
-        lease_end(session->space_host->lease, LEASE_FORFEITED);
+        lease_end(session->space_host->lease, LEASE_FORFEITED, "by an operator");
     }
 }
 

@@ -245,6 +245,16 @@ class Draining(GuestsTestCase):
         self.assertFalse(admin.call(get_status={}).daemon_status.draining)
         self.assertEqual(timer_names(self.client(self.a)), {"t"})
 
+    def test_a_guest_is_told_why_its_space_has_gone(self):
+        for space, cause, end in [("a", "by an operator", lambda: self.a.timerctl("space", "release", "a")),
+                                  ("b", "to an owner", lambda: self.client(self.b, space=b"b")),
+                                  ("c", "draining", lambda: self.a.timerctl("drain")),
+                                  ("d", "stopping", self.a.stop)]:
+            self.a.timerctl("drain", "--undo")
+            guest = self.client(self.a, space=space.encode(), guest=True)
+            end()
+            self.assertIn(cause, guest.event().closing.message)
+
     def test_it_spares_the_tenure_of_another_node_and_ends_with_a_restart(self):
         zone = self.restart_under(self.a)
         self.client(self.b, guest=True).call(drain={})

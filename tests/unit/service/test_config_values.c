@@ -85,13 +85,16 @@ END_TEST
 
 START_TEST(other_addresses_are_refused_with_the_part_that_is_wrong)
 {
-    static const char *const ports[] = {"",           "localhost",      "127.0.0.1",
-                                        "127.0.0.1:", "65536",          "-1",
-                                        "[::1]",      "localhost:http", "99999999999999999999999"};
+    static const char *const missing[] = {"",           "localhost", "127.0.0.1",
+                                          "127.0.0.1:", "[::1]",     "-1"};
+    static const char *const ports[] = {"65536", "localhost:-1", "localhost:http",
+                                        "99999999999999999999999"};
     static const char *const hosts[] = {":80",        "::1:80",         "[:80",
                                         "[]:80",      "[127.0.0.1]:80", "name.invalid:80",
                                         "127.0.1:80", "0:80",           "0127.0.0.1:80"};
 
+    for (size_t i = 0; i < COUNT_OF(missing); i++)
+        expect_fault(missing[i], address_parse(missing[i], &(struct address){0}), "is missing");
     for (size_t i = 0; i < COUNT_OF(ports); i++)
         expect_fault(ports[i], address_parse(ports[i], &(struct address){0}), "with a port");
     for (size_t i = 0; i < COUNT_OF(hosts); i++)
