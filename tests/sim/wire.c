@@ -285,13 +285,19 @@ static void carry_to_client(struct wire *wire)
 static unsigned needs_of(const struct wire *wire)
 {
     const struct session *session = &wire->session;
-    unsigned needs = session_is_over(session) | session_wants_input(session) << 1 |
-                     (buffer_size(&session->io.output) > 0 && session_may_send(session)) << 2 |
-                     (needs_link(session) != (wire->link != NULL)) << 3;
+    bool is_linked = wire->link && needs_link(session);
+    const bool bits[] = {
+        session_is_over(session),
+        session_wants_input(session),
+        buffer_size(&session->io.output) > 0 && session_may_send(session),
+        needs_link(session) != (wire->link != NULL),
+        is_linked && relay_wants_input(session->relay),
+        is_linked && buffer_size(&session->relay->output) > 0,
+    };
+    unsigned needs = 0;
 
-    if (wire->link && needs_link(session))
-        needs |= relay_wants_input(session->relay) << 4 | (buffer_size(&session->relay->output) > 0)
-                                                              << 5;
+    for (size_t i = 0; i < sizeof bits / sizeof *bits; i++)
+        needs |= (unsigned)bits[i] << i;
     return needs;
 }
 
