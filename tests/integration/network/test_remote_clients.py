@@ -9,7 +9,7 @@ from pathlib import Path
 from durable import HOUR, SECOND, Shell, durable, shim_environment
 from harness import DEADLINE_SECONDS, Daemon
 from hosts import wait_until
-from ported import SECRET, PortTestCase, greet, token_section, token_section
+from ported import SECRET, PortTestCase, greet, token_section
 from pyclient import Client, Refused
 
 DAY = 24 * HOUR
