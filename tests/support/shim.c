@@ -2,7 +2,7 @@
  * Preloaded into a daemon under test, to move its clocks and to break its disk.
  *
  *   SHIM_BOOTTIME_NS, SHIM_DATE_NS   added to the two clocks
- *   SHIM_STEP_NS                     each SIGUSR1 steps the date by this much
+ *   SHIM_STEP_NS                     each SIGUSR2 steps the date by this much
  *   SHIM_BOOT_ID                     a file to read in place of the system's boot id
  *   SHIM_FULL                        while this file exists, writes find no room
  *   SHIM_FILL_AT                     write number N is cut short, and makes that file
@@ -57,7 +57,7 @@ static struct timespec shifted(struct timespec time, int64_t by_ns)
 static atomic_int date_steps;
 static atomic_int date_watcher; /* the timerfd that asks to hear of steps */
 
-/* Handles SIGUSR1. As the kernel does at a step of the date, it wakes only `date_watcher`. */
+/* Handles SIGUSR2. As the kernel does at a step of the date, it wakes only `date_watcher`. */
 static void step_date(int signal_number)
 {
     const struct itimerspec at_once = {.it_value.tv_nsec = 1};
@@ -87,7 +87,7 @@ int timerfd_settime(int fd, int flags, const struct itimerspec *value, struct it
         unshifted.it_value = shifted(value->it_value, -setting("SHIM_BOOTTIME_NS"));
     if (flags & TFD_TIMER_CANCEL_ON_SET) {
         date_watcher = fd;
-        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = step_date, .sa_flags = SA_RESTART},
+        sigaction(SIGUSR2, &(struct sigaction){.sa_handler = step_date, .sa_flags = SA_RESTART},
                   NULL);
     }
     return (int)syscall(SYS_timerfd_settime, fd, flags, &unshifted, old);

@@ -85,7 +85,7 @@ class Steps(DatedTestCase):
         self.start_at("06:00", step_ns=8 * HOUR)
         self.game.call(set=dict(name=b"at", at_ns=date("14:00")))
         self.set(b"in", delay=8 * HOUR)
-        self.daemon.send_signal(signal.SIGUSR1)
+        self.daemon.send_signal(signal.SIGUSR2)
         self.assertEqual(self.game.event().fire.due_ns, date("14:00"))
         self.assertGreater(self.row(b"in").left_ns, 7 * HOUR)
 
@@ -112,7 +112,7 @@ class Steps(DatedTestCase):
     def test_a_correction_is_followed_told_and_stored(self):
         self.set_hourly_in_2071(step_ns=date("08:20") - date("2071-06-01 12:30"))
         self.game.call(tag=1, set=dict(name=b"own", cron=b"@hourly"))
-        self.daemon.send_signal(signal.SIGUSR1)
+        self.daemon.send_signal(signal.SIGUSR2)
         self.assertEqual(self.game.event().timer_state.due, date("09:00"))
         self.check_hourly_is_corrected()
 
