@@ -198,6 +198,7 @@ class ReplacedKeys(FleetAccessTestCase):
         old = self.shop()
         self.replace_key(self.first)
         new = self.shop()
+        shared_cluster().sql("CHECKPOINT")  # A publication does not wait for the disk, so the crash could undo it.
         shared_cluster().crash()
         try:
             self.daemon.reload(WRITING, **self.settings)

@@ -159,7 +159,8 @@ class Url(PortTestCase):
 
     def start(self, *words):
         command = subprocess.Popen([os.environ["TIMERCTL"], *words], env=self.environment(), start_new_session=True,
-                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                                   preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))  # undoes nohup
         self.addCleanup(command.communicate)
         self.addCleanup(command.kill)
         return command
