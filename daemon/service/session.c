@@ -54,10 +54,13 @@ void session_enter_space_host(struct session *session, struct space_host *host)
     lease_note_use(host->lease);
 }
 
-/* Whether the client itself has ended the session. Over a network, its sidecar may have. */
+/*
+ * Whether the client itself has ended the session. The mere end of a network connection does not
+ * tell, since a sidecar or a proxy may have ended it.
+ */
 static bool has_hung_up(const struct session *session)
 {
-    return session->io.input_ended && !session->principal.address[0];
+    return session->io.said_goodbye || (session->io.input_ended && !session->principal.address[0]);
 }
 
 void session_leave_space_host(struct session *session)
@@ -74,8 +77,8 @@ void session_leave_space_host(struct session *session)
     host->sessions--;
     host->read_only_sessions -= session->is_read_only;
     host->owner_sessions -= session->fleet.is_owner;
-    if (session->fleet.is_owner && !has_hung_up(session))
-        lease_keep_for_owner(host->lease);
+    if (session->fleet.is_owner)
+        lease_note_owner_left(host->lease, has_hung_up(session));
     lease_note_use(host->lease);
     space_host_reschedule(host);
 }

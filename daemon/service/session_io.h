@@ -36,6 +36,7 @@ struct io_state {
     struct list deadline_link; /* see session_timeout.c */
     int64_t deadline_ns;
     bool input_ended;  /* the client will send no more */
+    bool said_goodbye; /* the client has said that it is leaving, or its relay has said so */
     bool write_closed; /* nothing more can be sent */
     bool muted;        /* what is in the output is still sent, but nothing is added to it */
 };

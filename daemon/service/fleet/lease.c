@@ -256,9 +256,10 @@ void lease_note_use(struct lease *lease)
         join_next_commit(lease);
 }
 
-void lease_keep_for_owner(struct lease *lease)
+void lease_note_owner_left(struct lease *lease, bool has_hung_up)
 {
-    lease->kept_until_ns = time_add(now_of(lease), lease->service->config->release_after_ns);
+    lease->kept_until_ns =
+        has_hung_up ? 0 : time_add(now_of(lease), lease->service->config->release_after_ns);
     plan_review(lease);
 }
 

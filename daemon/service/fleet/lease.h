@@ -117,10 +117,10 @@ static inline bool lease_is_for_guests(const struct lease *lease)
 }
 
 /*
- * For an owner that has lost its connection, and may be about to connect again: the space is not
- * yielded for `release_after`.
+ * An owner that was cut off may be about to connect again, so its space is not yielded for
+ * `release_after`. One that has hung up ends any such wait.
  */
-void lease_keep_for_owner(struct lease *lease);
+void lease_note_owner_left(struct lease *lease, bool has_hung_up);
 
 /*
  * Frees the lease, and wakes the Hellos that wait for it. Its space host, which must have no

@@ -106,8 +106,10 @@ void heartbeat_take_signals(struct session *session)
 
         buffer_consume(input, FRAME_HEADER_BYTES + body.size);
         session->heartbeat.took_frames = true;
-        if (signal == SIGNAL_CLIENT_DONE || signal == SIGNAL_CLIENT_GONE)
+        if (signal == SIGNAL_CLIENT_DONE || signal == SIGNAL_CLIENT_GONE) {
+            session->io.said_goodbye = true;
             session_note_end_of_input(session);
+        }
         if (signal == SIGNAL_CLIENT_GONE)
             session_note_write_closed(session);
     }

@@ -152,6 +152,7 @@ static void handle_ping(struct call *call)
     }
     if (call->request->ping->has_probe)
         clock_settle_note_probed(call->client, call->request->ping->probe);
+    call->session->io.said_goodbye |= call->request->ping->goodbye;
     if (call->request->ping->goodbye && call->client->reply_cache)
         reply_cache_free(call->client->reply_cache);
 }

@@ -25,13 +25,23 @@ class Frames(FleetTestCase, relayed.RelayTests):
 
 
 class TwoRelays(FleetTestCase):
-    def test_a_guest_of_a_daemon_with_an_upstream_is_relayed_on(self):
-        holder, entry = self.host_with_port(OPEN_RULES), self.host_with_port(OPEN_RULES)
-        owner = self.client(holder)
+    def sidecar_of(self, entry):
         pin = self.client(entry, only_looks=True, no_relay=True).call(get_status={}).daemon_status.pin
         laptop = Daemon()
         self.addCleanup(laptop.close)
         laptop.start(["--socket", laptop.socket, "--upstream", f"timerds://{SECRET}@127.0.0.1:{entry.port}?pin={pin}"])
+        return laptop
+
+    def test_an_owner_that_exits_behind_an_upstream_keeps_no_other_owner_waiting(self):
+        first, second = self.host_with_port(f"release_after = 1h\n{OPEN_RULES}"), self.host_with_port(OPEN_RULES)
+        with self.client(self.sidecar_of(first)) as owner:
+            owner.call(**relayed.durable_set("t"))
+        self.assertEqual(len(next(self.patient_client(second).pages(subject=pb.List.TIMERS)).timers), 1)
+
+    def test_a_guest_of_a_daemon_with_an_upstream_is_relayed_on(self):
+        holder, entry = self.host_with_port(OPEN_RULES), self.host_with_port(OPEN_RULES)
+        owner = self.client(holder)
+        laptop = self.sidecar_of(entry)
         self.assertEqual(self.refusal(laptop)[0], "UNAVAILABLE")
         guest = self.connect(laptop)
         guest.send(hello=dict(version=1, guest=True))

@@ -397,6 +397,20 @@ START_TEST(a_space_is_kept_for_an_owner_whose_network_connection_has_ended)
 }
 END_TEST
 
+START_TEST(a_space_is_not_kept_for_an_owner_that_came_back_and_then_said_goodbye)
+{
+    admitted(guest());
+    for (int said_goodbye = 0; said_goodbye <= 1; said_goodbye++) {
+        struct session *zone = admitted(owner(0));
+
+        strcpy(zone->principal.address, "sidecar:1");
+        zone->io.said_goodbye = said_goodbye;
+        hang_up(zone);
+        ck_assert_int_eq(store.terms.for_guests, said_goodbye);
+    }
+}
+END_TEST
+
 START_TEST(a_take_for_guests_does_not_shorten_the_lease_of_a_dead_predecessors_owner)
 {
     store.row = (struct look){.version = 5, .own_tenure = TENURE, .kept_ns = MS(3100)};
@@ -757,6 +771,7 @@ Suite *test_suite(void)
         a_space_is_yielded_only_once_its_owner_has_left,
         a_space_is_kept_for_an_owner_that_was_dropped,
         a_space_is_kept_for_an_owner_whose_network_connection_has_ended,
+        a_space_is_not_kept_for_an_owner_that_came_back_and_then_said_goodbye,
         a_take_for_guests_does_not_shorten_the_lease_of_a_dead_predecessors_owner,
         a_daemon_that_cannot_load_a_space_does_not_have_it_yielded,
         an_owner_that_waits_here_keeps_the_space_from_being_yielded,
