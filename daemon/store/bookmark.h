@@ -18,7 +18,7 @@ struct bookmark {
     uint64_t first;              /* the batch in which an unfinished compaction began, or 0 */
     uint64_t bytes_before;       /* the size of the batches before that one */
     int64_t bytes_left;          /* what the compaction had yet to write */
-    enum change_type kind;       /* the kind of object that it had reached: see snapshot_kind */
+    enum change_type kind;       /* the kind of object that it had reached: see snapshot.h */
     uint32_t bytes_per_thousand; /* see struct journal; 0 if no compaction has finished */
     struct buffer written;       /* a uint64_t key for each object of `kind` that it has written */
 };

@@ -9,7 +9,7 @@
  *
  * All of that goes through the store, so it needs no port, and no connection that lasts. If an
  * owner has come here meanwhile, it keeps the space. So does one that may only have lost its
- * connection: see lease_keep_for_owner.
+ * connection: see lease_note_owner_left.
  */
 #include "daemon/service/fleet/lease.h"
 #include "daemon/service/log.h"
