@@ -1,6 +1,7 @@
 """How a daemon reaches another: names, addresses and verification. Its --upstream makes it dial."""
 
 import os
+import signal
 import socket
 import ssl
 import subprocess
@@ -82,6 +83,18 @@ class Verification(DiallingTestCase):
         self.assert_fails("DENIED.*not trusted")
         self.dial("127.0.0.1", "", SSL_CERT_FILE=str(self.ca))
         self.client().hello()
+
+    def test_a_reload_reads_the_authority_again_and_keeps_it_if_the_file_is_bad(self):
+        self.boot_as("IP:127.0.0.1")
+        trusted, _ = make_certificate(self.folder / "other")
+        self.dial("127.0.0.1", f"?ca={trusted}")
+        self.assert_fails("DENIED.*not trusted")
+        for reloads, content in enumerate([self.ca.read_text(), ""], 1):
+            trusted.write_text(content)
+            self.dialler.send_signal(signal.SIGHUP)
+            wait_until(lambda: self.dialler.log().count("reloaded on SIGHUP") == reloads, "it has reloaded")
+            self.client().hello()
+        self.assertIn(f"cannot read the trusted certificates in {trusted}", self.dialler.log())
 
     def test_a_file_without_certificates_stops_the_start(self):
         with self.assertRaisesRegex(AssertionError, "cannot read the trusted certificates in /dev/null"):

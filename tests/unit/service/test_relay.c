@@ -385,6 +385,35 @@ START_TEST(dials_to_one_target_take_turns_and_fail_together)
 }
 END_TEST
 
+START_TEST(a_relay_waits_ten_seconds_for_its_turn_to_dial)
+{
+    enum {
+        ROUNDS = 12
+    };
+    static struct session crowd[ROUNDS * RELAY_DIALS_MAX + 1];
+    struct session *last = &crowd[COUNT_OF(crowd) - 1];
+    struct session *next = crowd;
+
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        session_init(&crowd[i], &service, (struct principal){.kind = PRINCIPAL_UNIX});
+        greet_fleet(&crowd[i], "a:1");
+    }
+    /* Each round of clients leaves before its dials would fail, which would empty the queue. */
+    for (int round = 1; round < ROUNDS; round++) {
+        wait_until(round * MS(900));
+        while (next < &crowd[(size_t)round * RELAY_DIALS_MAX])
+            session_free(next++);
+    }
+    ck_assert(!last->closing);
+    wait_until(SECONDS(10));
+    ck_assert_str_eq(last_reply(last)->answer->message,
+                     "cannot reach host-a at a:1: too many other clients are connecting to it");
+    ck_assert(!last[-1].closing);
+    while (next <= last)
+        session_free(next++);
+}
+END_TEST
+
 static uint64_t small_size(void)
 {
     return 1 << 20;
@@ -589,6 +618,7 @@ Suite *test_suite(void)
         a_reply_that_is_too_long_ends_the_relay, a_clients_short_frames_are_not_taken_for_signals,
         a_failed_dial_answers_the_hello, neither_side_is_read_while_the_other_does_not_read,
         relays_count_as_clients, dials_to_one_target_take_turns_and_fail_together,
+        a_relay_waits_ten_seconds_for_its_turn_to_dial,
         a_relayed_client_has_a_minute_to_finish_a_message,
         full_relays_are_dropped_when_memory_runs_out, a_silent_target_is_given_up_after_four_beats,
         a_long_reply_that_trickles_in_is_not_silence, a_client_that_stalls_keeps_its_relay,
