@@ -15,9 +15,10 @@ struct host {
     void (*run_store)(struct host *host); /* does a turn's worth of the store's work; may be NULL */
 
     struct digest key;
-    struct host *upstream;    /* to which it relays all its sessions, or NULL */
-    int64_t frozen_until_ns;  /* its daemon has no turn, but its kernel still takes bytes */
-    int64_t cut_off_until_ns; /* no byte passes between it and the other hosts */
+    struct host *upstream;         /* to which it relays all its sessions, or NULL */
+    int64_t frozen_until_ns;       /* its daemon has no turn, but its kernel still takes bytes */
+    int64_t cut_off_until_ns;      /* no byte passes between it and the other hosts */
+    int64_t awaits_owner_until_ns; /* it may keep its space for an owner whose link was lost */
 
     bool running;
     struct service service;

@@ -23,6 +23,7 @@ struct wire {
     bool daemon_open;
     bool cut;
     bool favoured;
+    bool is_complete; /* of a link: its relay has sent all that it ever will, and none is lost */
     int64_t silent_until_ns;
     struct buffer to_daemon;
     struct buffer to_client;
@@ -219,6 +220,7 @@ static void carry_to_link(struct wire *wire)
         relay_note_sent(relay, (size_t)sent);
     else if (sent == -EPIPE)
         relay_note_write_closed(relay);
+    wire->link->is_complete |= sent > 0 && relay->output_ended && buffer_size(&relay->output) == 0;
 }
 
 static void close_link(struct wire *wire)
@@ -232,9 +234,20 @@ static void close_link(struct wire *wire)
 
 /* ---- The daemon's end ------------------------------------------------------------------------ */
 
+/* Whether the daemon may have missed the goodbye of an owner that came through this link. */
+static bool has_lost_owner(const struct wire *wire)
+{
+    return is_link(wire) && wire->session.fleet.is_owner && wire->session.space_host &&
+           (!wire->is_complete || wire->cut || wire->silent_until_ns || is_silent(wire));
+}
+
 static void close_daemon_end(struct wire *wire)
 {
-    trace("%s closes wire %td", wire->to->name, wire - wires);
+    struct host *host = wire->to;
+
+    trace("%s closes wire %td", host->name, wire - wires);
+    if (has_lost_owner(wire))
+        host->awaits_owner_until_ns = sim.boottime_ns + host->service.config->release_after_ns;
     path_reach_if(is_silent(wire), PATH_TARGET_GIVES_UP_SILENT_LINK);
     close_link(wire);
     session_free(&wire->session);
@@ -383,8 +396,10 @@ void wires_crash(struct host *host, bool silently)
 {
     for (struct wire *wire = NULL; (wire = next_at(host, wire));) {
         cut_short(&wire->to_client);
-        if (wire->link)
+        if (wire->link) {
             cut_short(&wire->link->to_daemon);
+            wire->link->is_complete = false;
+        }
 
         struct wire *link = wire->link;
 

@@ -84,6 +84,8 @@ static void on_link(timerd *td, const timerd_link *link, void *data)
 void scribes_begin(const char *space)
 {
     ledger = (struct ledger){.space = space};
+    for (struct host *host = hosts; host < hosts + DAEMONS; host++)
+        host->awaits_owner_until_ns = 0;
 }
 
 struct scribe *scribe_open(struct host *host, enum role role)
@@ -249,6 +251,16 @@ static bool is_served_since(const struct scribe *scribe, int64_t since_ns)
     return is_served;
 }
 
+/* An owner's wait counts only from when no other daemon may keep the space for its own owner. */
+static int64_t start_of_wait(const struct scribe *scribe, int64_t since_ns)
+{
+    for (const struct host *host = hosts; host < hosts + DAEMONS; host++) {
+        if (scribe->role == OWNER && host != node_of(scribe))
+            since_ns = time_max(since_ns, host->awaits_owner_until_ns);
+    }
+    return since_ns;
+}
+
 void scribes_await_service(int64_t within_ns, const char *after)
 {
     int64_t since_ns = sim.boottime_ns + 1;
@@ -259,7 +271,7 @@ void scribes_await_service(int64_t within_ns, const char *after)
         for (struct scribe *scribe = NULL; (scribe = next_open(scribe));) {
             if (is_served_since(scribe, since_ns))
                 continue;
-            REQUIRE(sim.boottime_ns - since_ns < within_ns,
+            REQUIRE(sim.boottime_ns - start_of_wait(scribe, since_ns) < within_ns,
                     "s%d is not served within %" PRId64 " ms after %s", number_of(scribe),
                     within_ns / MS(1), after);
             all_served = false;

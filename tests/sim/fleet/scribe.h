@@ -51,7 +51,8 @@ void scribes_act(int64_t calm, bool rivals);
 /*
  * Steps until each scribe has had a new request served, and fails the seed if that takes longer
  * than `within_ns`. Those that are stalled or have lost the space do not count, and neither does an
- * owner that waits for an owner on another node.
+ * owner that waits for an owner on another node. If that one's link was lost, the time counts from
+ * the end of `release_after`.
  */
 void scribes_await_service(int64_t within_ns, const char *after);
 
