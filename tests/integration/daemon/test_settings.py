@@ -2,14 +2,12 @@
 
 import os
 import re
-import signal
 import stat
 import subprocess
 from pathlib import Path
 
 from configured import ConfiguredTestCase
 from harness import DEADLINE_SECONDS, unless_emulated
-from hosts import wait_until
 
 SECRET = "hunter2hunter2"
 URL = f"timerds://{SECRET}@127.0.0.1:1"
@@ -60,8 +58,7 @@ class Settings(ConfiguredTestCase):
         self.serve(store="none", memory="8M")
         self.assertEqual(self.status().memory_budget, 8 * MIB)
         self.assertIn("from the environment: TIMERD_SOCKET, TIMERD_STORE, TIMERD_MEMORY\n", self.daemon.log())
-        self.daemon.send_signal(signal.SIGHUP)
-        wait_until(lambda: "reloaded" in self.daemon.log(), "it has reloaded")
+        self.daemon.send_sighup()
         self.assertEqual(self.status().memory_budget, 8 * MIB)
         self.assertNotIn("next start", self.daemon.log())
 

@@ -1,7 +1,6 @@
 """How a daemon reaches another: names, addresses and verification. Its --upstream makes it dial."""
 
 import os
-import signal
 import socket
 import ssl
 import subprocess
@@ -89,10 +88,9 @@ class Verification(DiallingTestCase):
         trusted, _ = make_certificate(self.folder / "other")
         self.dial("127.0.0.1", f"?ca={trusted}")
         self.assert_fails("DENIED.*not trusted")
-        for reloads, content in enumerate([self.ca.read_text(), ""], 1):
+        for content in [self.ca.read_text(), ""]:
             trusted.write_text(content)
-            self.dialler.send_signal(signal.SIGHUP)
-            wait_until(lambda: self.dialler.log().count("reloaded on SIGHUP") == reloads, "it has reloaded")
+            self.dialler.send_sighup()
             self.client().hello()
         self.assertIn(f"cannot read the trusted certificates in {trusted}", self.dialler.log())
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import signal
-import time
 from typing import Any
 
 from durable import StoreTestCase
-from harness import DEADLINE_SECONDS
 from pyclient import Client, pb
 
 
@@ -22,13 +19,8 @@ class ConfiguredTestCase(StoreTestCase):
 
     def reload(self, text: str, awaited: str = "reloaded on SIGHUP") -> None:
         """Replaces the file and sends SIGHUP. Returns once the log has `awaited` one more time."""
-        before = self.daemon.log().count(awaited)
         self.config.write_text(text)
-        self.daemon.send_signal(signal.SIGHUP)
-        deadline = time.monotonic() + DEADLINE_SECONDS
-        while self.daemon.log().count(awaited) == before:
-            self.assertLess(time.monotonic(), deadline, self.daemon.log())
-            time.sleep(0.005)
+        self.daemon.send_sighup(awaited)
 
     def assert_refused(self, client: Client, status: str, cause: str, **request: Any) -> None:
         answer = client.answer(client.send(**request))

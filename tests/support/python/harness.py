@@ -92,6 +92,18 @@ class Daemon:
         """What the daemon has written to stderr since it last started."""
         return (self.folder / "log").read_text(errors="replace")
 
+    def await_log(self, text: str, times: int = 1) -> None:
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        while self.log().count(text) < times:
+            assert time.monotonic() < deadline, f"the log lacks '{text}':\n{self.log()}"
+            time.sleep(0.005)
+
+    def send_sighup(self, awaited: str = "reloaded on SIGHUP") -> None:
+        """Has the daemon reload its files. Returns once the log has `awaited` one more time."""
+        before = self.log().count(awaited)
+        self.send_signal(signal.SIGHUP)
+        self.await_log(awaited, before + 1)
+
     def environment(self) -> dict[str, str]:
         """This process's environment, changed so that clients find this daemon."""
         return {**os.environ, "TIMERD_SOCKET": self.socket}

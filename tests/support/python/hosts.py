@@ -65,9 +65,6 @@ class Host(LaunchedDaemon):
         arguments = ["--socket", self.socket, "--store", self.url, "--config", str(self.folder / "timerd.conf")]
         self.start(arguments, shim_environment(shim))
 
-    def await_log(self, text: str) -> None:
-        wait_until(lambda: text in self.log(), f"the log has '{text}'")
-
     def timerctl(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [os.environ["TIMERCTL"], *arguments]
         return subprocess.run(command, capture_output=True, text=True, env=self.environment(), timeout=DEADLINE_SECONDS)

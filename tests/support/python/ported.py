@@ -5,11 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import signal
 import socket
 import ssl
 import subprocess
-import time
 import unittest
 from pathlib import Path
 from typing import Any
@@ -98,21 +96,13 @@ class PortedDaemon(LaunchedDaemon):
         self.config.write_text(f"[daemon]\n{lines}{rules}")
 
     def reload(self, rules: str = OPEN_RULES, **settings: str | Path | None) -> None:
-        before = self.log().count("reloaded on SIGHUP")
         self.write_config(rules, **settings)
-        self.send_signal(signal.SIGHUP)
-        self.await_log("reloaded on SIGHUP", before + 1)
+        self.send_sighup()
         self.read_port()
 
     def read_port(self) -> None:
         host, port, self.pin = re.findall(r"the TLS port is \[?(\S+?)\]?:(\d+), .* pin (\w+)", self.log())[-1]
         self.address = (host, int(port))
-
-    def await_log(self, text: str, times: int = 1) -> None:
-        deadline = time.monotonic() + DEADLINE_SECONDS
-        while self.log().count(text) < times:
-            assert time.monotonic() < deadline, f"the log lacks '{text}':\n{self.log()}"
-            time.sleep(0.005)
 
     def url(self, token: str = SECRET) -> str:
         return f"timerds://{token}@{self.address[0]}:{self.address[1]}?pin={self.pin}"
