@@ -4,8 +4,10 @@ unit_service_programs = \
 	tests/unit/service/test_access \
 	tests/unit/service/test_config_file \
 	tests/unit/service/test_config_values \
+	tests/unit/service/test_drain \
 	tests/unit/service/test_fairness \
 	tests/unit/service/test_fleet \
+	tests/unit/service/test_fleet_upkeep \
 	tests/unit/service/test_guests \
 	tests/unit/service/test_payloads \
 	tests/unit/service/test_relay \
@@ -19,9 +21,11 @@ TESTS += $(unit_service_programs)
 tests_unit_service_test_access_LDADD = $(RIG_LIBS)
 tests_unit_service_test_config_file_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
 tests_unit_service_test_config_values_LDADD = $(DAEMON_LIBS) $(TEST_LIBS)
+tests_unit_service_test_drain_LDADD = $(FLEET_RIG_LIBS)
 tests_unit_service_test_fairness_LDADD = $(RIG_LIBS)
 tests_unit_service_test_fleet_LDADD = $(RIG_LIBS)
-tests_unit_service_test_guests_LDADD = $(RIG_LIBS)
+tests_unit_service_test_fleet_upkeep_LDADD = $(FLEET_RIG_LIBS)
+tests_unit_service_test_guests_LDADD = $(FLEET_RIG_LIBS)
 tests_unit_service_test_payloads_LDADD = $(RIG_LIBS)
 tests_unit_service_test_relay_LDADD = $(RIG_LIBS)
 tests_unit_service_test_service_LDADD = $(RIG_LIBS)
