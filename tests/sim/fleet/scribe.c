@@ -254,8 +254,10 @@ static bool is_served_since(const struct scribe *scribe, int64_t since_ns)
 /* An owner's wait counts only from when no other daemon may keep the space for its own owner. */
 static int64_t start_of_wait(const struct scribe *scribe, int64_t since_ns)
 {
+    if (scribe->role != OWNER)
+        return since_ns;
     for (const struct host *host = hosts; host < hosts + DAEMONS; host++) {
-        if (scribe->role == OWNER && host != node_of(scribe))
+        if (host != node_of(scribe))
             since_ns = time_max(since_ns, host->awaits_owner_until_ns);
     }
     return since_ns;
